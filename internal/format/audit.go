@@ -1,0 +1,81 @@
+package format
+
+import (
+	"errors"
+	"sort"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// The actions with which the ledger records its own upkeep.
+const (
+	ActionCheckpoint  = "audit.checkpoint"
+	ActionAnchor      = "audit.anchor"
+	ActionHeartbeat   = "audit.heartbeat"
+	ActionKeyRotation = "audit.key_rotation"
+	ActionErasure     = "audit.erasure"
+)
+
+// Upkeep returns the subject of one of the audit actions.
+func Upkeep(action string) Subject {
+	return Subject{Actor: "deedlog", ActorKind: "system", Action: action}
+}
+
+// KeepsMeta reports whether an action's meta is needed for verification, and so
+// is never withheld or erased.
+func KeepsMeta(action string) bool {
+	return strings.HasPrefix(action, "audit.") || action == ActionRunOpen || action == ActionRunSeal
+}
+
+// OnlyAttests reports whether an action merely vouches for earlier events, so
+// that a log is complete without it.
+func OnlyAttests(action string) bool {
+	return action == ActionCheckpoint || action == ActionAnchor || action == ActionHeartbeat
+}
+
+// DecodeMeta parses the meta of one of the ledger's own events. It ignores
+// unknown members, which the event's hash covers.
+func DecodeMeta(meta []byte, v any) error { return plain(json.Unmarshal(meta, v)) }
+
+// CheckpointMeta is the meta of audit.checkpoint, and part of audit.anchor's.
+type CheckpointMeta struct {
+	Checkpoint string `json:"checkpoint"`
+	Proof      []Hash `json:"proof"` // consistency from the checkpoint's size to seq-1
+}
+
+// RotationMeta is the meta of audit.key_rotation.
+type RotationMeta struct {
+	Key PublicKey `json:"key"`
+}
+
+// An Erasure is the meta of audit.erasure.
+type Erasure struct {
+	Seqs   [][2]uint64 `json:"seqs"`
+	Reason string      `json:"reason"`
+}
+
+// ParseErasure parses the meta of audit.erasure.
+func ParseErasure(meta []byte) (Erasure, error) {
+	var e Erasure
+	if err := DecodeMeta(meta, &e); err != nil {
+		return Erasure{}, err
+	}
+	if len(e.Seqs) > 1000 {
+		return Erasure{}, errors.New("it lists more than 1,000 ranges")
+	}
+	var last uint64
+	for _, r := range e.Seqs {
+		if r[0] <= last || r[1] < r[0] {
+			return Erasure{}, errors.New("its ranges do not ascend")
+		}
+		last = r[1]
+	}
+	return e, nil
+}
+
+// Lists reports whether the erasure names this seq.
+func (e Erasure) Lists(seq uint64) bool {
+	i := sort.Search(len(e.Seqs), func(i int) bool { return e.Seqs[i][1] >= seq })
+	return i < len(e.Seqs) && e.Seqs[i][0] <= seq
+}

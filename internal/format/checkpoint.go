@@ -1,0 +1,134 @@
+package format
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"golang.org/x/mod/sumdb/note"
+)
+
+const checkpointDomain = "olivares.audit.checkpoint.v1"
+
+// A Checkpoint commits to the first Size events of a tenant.
+type Checkpoint struct {
+	Origin string
+	Size   uint64
+	Root   Hash
+}
+
+func (c Checkpoint) text() string {
+	return fmt.Sprintf("%s\n%d\n%s\n", c.Origin, c.Size, base64.StdEncoding.EncodeToString(c.Root[:]))
+}
+
+// A lineKind is one of the two ways in which a key signs a checkpoint.
+type lineKind struct {
+	id      uint32
+	message []byte
+}
+
+// lineKinds returns the domain-separated line, which a key of any algorithm can
+// make, and the standard Ed25519 line, which witnesses read.
+func (c Checkpoint) lineKinds(key PublicKey) []lineKind {
+	id := func(suffix string) uint32 {
+		sum := sha256.Sum256([]byte(c.Origin + "\n" + suffix))
+		return binary.BigEndian.Uint32(sum[:])
+	}
+	return []lineKind{
+		{id("\xff" + checkpointDomain + key.String()), lp(lp(nil, checkpointDomain), c.text())},
+		{id("\x01" + key.raw), []byte(c.text())},
+	}
+}
+
+// Sign returns the checkpoint as a C2SP signed note, with both lines by key.
+func (c Checkpoint) Sign(key PrivateKey) string {
+	signed := c.text() + "\n"
+	for _, kind := range c.lineKinds(key.Public()) {
+		sig := append(binary.BigEndian.AppendUint32(nil, kind.id), key.Sign(kind.message)...)
+		signed += "— " + c.Origin + " " + base64.StdEncoding.EncodeToString(sig) + "\n"
+	}
+	return signed
+}
+
+// A Note is a checkpoint with signature lines that have not been checked.
+type Note struct {
+	Checkpoint
+	lines []note.Signature
+}
+
+// ParseNote parses a signed checkpoint.
+func ParseNote(signed string) (*Note, error) {
+	text, lines, err := splitNote(signed)
+	if err != nil {
+		return nil, err
+	}
+	fields := strings.Split(text, "\n")
+	if len(fields) != 4 {
+		return nil, errors.New("a checkpoint has three lines: origin, size and root")
+	}
+	n := &Note{Checkpoint{Origin: fields[0]}, lines}
+	// Whatever fails to parse here also fails to encode back to the same text.
+	n.Size, _ = strconv.ParseUint(fields[1], 10, 64)
+	root, _ := base64.StdEncoding.DecodeString(fields[2])
+	copy(n.Root[:], root)
+	if n.Size < 1 || n.Size > MaxSeq || n.text() != text {
+		return nil, errors.New("its size or root is not well formed")
+	}
+	return n, nil
+}
+
+// splitNote returns a note's text and every distinct signature line. Opening it
+// with no keys keeps note.Open from skipping a key's second line unchecked.
+func splitNote(signed string) (string, []note.Signature, error) {
+	_, err := note.Open([]byte(signed), nil)
+	unverified, ok := errors.AsType[*note.UnverifiedNoteError](err)
+	if !ok {
+		return "", nil, errors.New("it is not a signed note")
+	}
+	return unverified.Note.Text, unverified.Note.UnverifiedSigs, nil
+}
+
+// SignedBy reports whether the note carries key's signature. It is an error if
+// any line has one of the key's ids and does not verify.
+func (n *Note) SignedBy(key PublicKey) (signed bool, err error) {
+	for _, kind := range n.lineKinds(key) {
+		for _, line := range n.lines {
+			if line.Name != n.Origin || line.Hash != kind.id {
+				continue
+			}
+			var sig Base64
+			if sig.UnmarshalText([]byte(line.Base64)) != nil || !key.Verify(kind.message, sig[4:]) {
+				return false, fmt.Errorf("its signature by key %s is not valid", key.ID())
+			}
+			signed = true
+		}
+	}
+	return signed, nil
+}
+
+// A Proof shows that the log at size From is a prefix of the log at size To.
+type Proof struct {
+	From   uint64 `json:"from"`
+	To     uint64 `json:"to"`
+	Hashes []Hash `json:"hashes"`
+}
+
+func (p Proof) check() error {
+	if p.From < 1 || p.From >= p.To || p.To > MaxSeq {
+		return errors.New(`a proof needs "from" and "to", with 0 < from < to`)
+	}
+	return nil
+}
+
+// ParseProof parses a proof file.
+func ParseProof(text []byte) (Proof, error) {
+	var p Proof
+	if err := Decode(text, &p); err != nil {
+		return Proof{}, err
+	}
+	return p, p.check()
+}

@@ -1,0 +1,206 @@
+// Package format defines the bytes of deedlog's evidence: events, steps, seals,
+// checkpoints, manifests, keys and the trust file. It does no I/O.
+//
+// Each preimage has one function, which the writer and the verifier share, and
+// each value has one accepted spelling. docs/format.md is the specification.
+package format
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog/internal/merkle"
+)
+
+// A Hash is 32 bytes, written as lowercase hex.
+type Hash = merkle.Hash
+
+// MaxSeq is the largest integer that every JSON implementation keeps exact.
+const MaxSeq = 1 << 53
+
+// canonical returns the RFC 8785 form of a JSON text. It is the only
+// canonicaliser. It rounds numbers to doubles, so input goes through
+// [CanonicalMeta], which first refuses those that would change.
+func canonical(text []byte) ([]byte, error) {
+	v := jsontext.Value(bytes.Clone(text))
+	err := v.Canonicalize()
+	return v, err
+}
+
+// Encode returns the RFC 8785 form of one of this package's types. It panics if
+// v holds invalid UTF-8: input is checked where it enters.
+func Encode(v any) []byte {
+	text, err := json.Marshal(v)
+	if err == nil {
+		text, err = canonical(text)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("format: cannot encode %T: %v", v, err))
+	}
+	return text
+}
+
+// decodeExact parses text into v, and fails unless v encodes to the same bytes.
+// That refuses missing, unknown and respelled members alike.
+func decodeExact(text []byte, v any) error {
+	if err := Decode(text, v); err != nil {
+		return err
+	}
+	if !bytes.Equal(Encode(v), text) {
+		return errors.New("a field is missing, or the JSON is not in canonical form")
+	}
+	return nil
+}
+
+// Decode parses JSON into v, and refuses members that v does not have.
+func Decode(text []byte, v any) error {
+	return plain(json.Unmarshal(text, v, json.RejectUnknownMembers(true)))
+}
+
+// plain rewords the JSON library's errors, which name Go types and vary their
+// wording on purpose.
+func plain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if errors.Is(err, jsontext.ErrDuplicateName) {
+			return fmt.Errorf("duplicate key %q", syntax.JSONPointer.LastToken())
+		}
+		return fmt.Errorf("not valid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
+	}
+	semantic, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return err
+	}
+	field := strings.TrimPrefix(string(semantic.JSONPointer), "/")
+	switch {
+	case errors.Is(err, json.ErrUnknownName):
+		return fmt.Errorf("unknown field %q", field)
+	case field == "":
+		return errors.New("not a JSON object")
+	case semantic.Err != nil:
+		return fmt.Errorf("field %q: %w", field, semantic.Err)
+	}
+	return fmt.Errorf("field %q has the wrong type", field)
+}
+
+// Limits on what is recorded.
+const (
+	MaxField   = 1 << 10  // bytes in a clear field
+	MaxMeta    = 64 << 10 // bytes of canonical meta
+	MaxNesting = 32       // levels of meta, the outer object included
+)
+
+// floatsWithExponent keeps a float such as 1e20 from being written as an
+// integer literal, which would then be refused.
+var floatsWithExponent = json.WithMarshalers(json.MarshalFunc(func(f float64) ([]byte, error) {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return nil, fmt.Errorf("JSON has no number %v", f)
+	}
+	return strconv.AppendFloat(nil, f, 'e', -1, 64), nil
+}))
+
+// MarshalMeta is [CanonicalMeta] for a Go value. Nil is the empty object.
+func MarshalMeta(v any) ([]byte, error) {
+	text, ok := v.(jsontext.Value)
+	if !ok {
+		var err error
+		if text, err = json.Marshal(v, floatsWithExponent); err != nil {
+			return nil, fmt.Errorf("meta cannot be written as JSON: %w", err)
+		}
+	}
+	return CanonicalMeta(text)
+}
+
+// CanonicalMeta returns the canonical form of a caller's JSON object. It
+// refuses whatever that form would alter, and whatever is past a limit.
+func CanonicalMeta(text []byte) ([]byte, error) {
+	if len(text) == 0 || string(text) == "null" {
+		return []byte("{}"), nil
+	}
+	if jsontext.Value(text).Kind() != '{' {
+		return nil, errors.New("meta must be a JSON object")
+	}
+	if err := checkTokens(text); err != nil {
+		return nil, fmt.Errorf("meta: %w", err)
+	}
+	meta, err := canonical(text)
+	if err != nil {
+		return nil, fmt.Errorf("meta: %w", plain(err))
+	}
+	return meta, CheckMetaSize(meta)
+}
+
+// CheckMetaSize refuses canonical meta that is past [MaxMeta].
+func CheckMetaSize(meta []byte) error {
+	if len(meta) > MaxMeta {
+		return fmt.Errorf("meta is %d bytes, over the limit of 64 KiB; record a hash of large data instead", len(meta))
+	}
+	return nil
+}
+
+func checkTokens(text []byte) error {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text))
+	for {
+		token, err := dec.ReadToken()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return plain(err)
+		case dec.StackDepth() > MaxNesting:
+			return fmt.Errorf("nesting is over the limit of %d", MaxNesting)
+		case token.Kind() == '0':
+			if err := checkNumber(token.String()); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func checkNumber(literal string) error {
+	if !strings.ContainsAny(literal, ".eE") {
+		if n, err := strconv.ParseInt(literal, 10, 64); err != nil || n > MaxSeq || n < -MaxSeq {
+			return fmt.Errorf("the integer %.40s is beyond 2^53 and would be rounded; write it as a string", literal)
+		}
+		return nil
+	}
+	f, err := strconv.ParseFloat(literal, 64)
+	digits, _, _ := strings.Cut(strings.ToLower(literal), "e")
+	if err != nil || f == 0 && strings.ContainsAny(digits, "123456789") {
+		return fmt.Errorf("the number %.40s is out of the range of a double; write it as a string", literal)
+	}
+	return nil
+}
+
+// Base64 is bytes that are written as padded standard base64 and nothing else.
+type Base64 []byte
+
+// MarshalText implements [encoding.TextMarshaler].
+func (b Base64) MarshalText() ([]byte, error) { return base64.StdEncoding.AppendEncode(nil, b), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (b *Base64) UnmarshalText(text []byte) error {
+	raw, err := base64.StdEncoding.Strict().AppendDecode(Base64{}, text)
+	if err != nil || bytes.ContainsAny(text, "\r\n") {
+		return errors.New("want padded standard base64")
+	}
+	*b = raw
+	return nil
+}
+
+// lp appends x behind its length.
+func lp[T string | []byte](b []byte, x T) []byte {
+	return append(binary.BigEndian.AppendUint32(b, uint32(len(x))), x...)
+}

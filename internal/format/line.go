@@ -1,0 +1,150 @@
+package format
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxLine bounds an archive line and a manifest. The longest event that the
+// limits allow is a tenth of it.
+const MaxLine = 1 << 20
+
+// AppendLine appends the event's archive line, LF included. The members are
+// written in canonical order, which saves sorting them for every event.
+func (e *Event) AppendLine(b []byte) []byte {
+	b = appendText(b, `{"action":`, e.Action)
+	b = appendText(b, `,"actor":`, e.Actor)
+	b = appendText(b, `,"actor_kind":`, e.ActorKind)
+	if e.ErasedBy != 0 {
+		b = strconv.AppendUint(append(b, `,"erased_by":`...), e.ErasedBy, 10)
+	}
+	b = appendHash(b, `,"hash":`, e.Hash)
+	if e.Meta != nil {
+		b = append(append(b, `,"meta":`...), e.Meta...)
+		b = appendHash(b, `,"meta_blind":`, e.MetaBlind)
+	} else {
+		b = appendHash(b, `,"meta_digest":`, e.KeptDigest)
+	}
+	b = appendText(b, `,"occurred_at":`, e.OccurredAt)
+	b = appendHash(b, `,"payload_hash":`, e.PayloadHash)
+	b = appendHash(b, `,"prev_hash":`, e.PrevHash)
+	b = strconv.AppendUint(append(b, `,"seq":`...), e.Seq, 10)
+	b = base64.StdEncoding.AppendEncode(append(b, `,"sig":"`...), e.Sig)
+	b = appendText(b, `","target_id":`, e.TargetID)
+	b = appendText(b, `,"target_kind":`, e.TargetKind)
+	b = appendText(b, `,"tenant":`, e.Tenant)
+	return append(b, "}\n"...)
+}
+
+func appendText(b []byte, member, value string) []byte {
+	// Only a damaged database holds invalid UTF-8. It is written as U+FFFD,
+	// and the line's hash then fails.
+	b, _ = jsontext.AppendQuote(append(b, member...), value)
+	return b
+}
+
+func appendHash(b []byte, member string, h Hash) []byte {
+	b = append(append(b, member...), '"')
+	return append(hex.AppendEncode(b, h[:]), '"')
+}
+
+// line is an archive line as parsed. A nil member was absent or null.
+type line struct {
+	Action      *string        `json:"action"`
+	Actor       *string        `json:"actor"`
+	ActorKind   *string        `json:"actor_kind"`
+	ErasedBy    *uint64        `json:"erased_by"`
+	Hash        *Hash          `json:"hash"`
+	Meta        jsontext.Value `json:"meta"`
+	MetaBlind   *Hash          `json:"meta_blind"`
+	MetaDigest  *Hash          `json:"meta_digest"`
+	OccurredAt  *string        `json:"occurred_at"`
+	PayloadHash *Hash          `json:"payload_hash"`
+	PrevHash    *Hash          `json:"prev_hash"`
+	Seq         *uint64        `json:"seq"`
+	Sig         *Base64        `json:"sig"`
+	TargetID    *string        `json:"target_id"`
+	TargetKind  *string        `json:"target_kind"`
+	Tenant      *string        `json:"tenant"`
+}
+
+// ParseLine parses an archive line, LF included. It fails unless every field is
+// there and well typed. exact says whether the event encodes to the same bytes.
+func ParseLine(text []byte) (e *Event, exact bool, err error) {
+	var l line
+	if err := json.Unmarshal(text, &l); err != nil {
+		return nil, false, plain(err)
+	}
+	if e, err = l.event(); err != nil {
+		return nil, false, err
+	}
+	return e, bytes.Equal(e.AppendLine(make([]byte, 0, len(text))), text), nil
+}
+
+// need returns a required member, or records the first one that is missing.
+func need[T any](member *T, name string, err *error) (value T) {
+	if member != nil {
+		return *member
+	}
+	if *err == nil {
+		*err = fmt.Errorf("field %q is missing", name)
+	}
+	return value
+}
+
+func (l *line) event() (*Event, error) {
+	var err error
+	e := &Event{
+		Tenant:     need(l.Tenant, "tenant", &err),
+		Seq:        need(l.Seq, "seq", &err),
+		OccurredAt: need(l.OccurredAt, "occurred_at", &err),
+		Subject: Subject{
+			Actor:      need(l.Actor, "actor", &err),
+			ActorKind:  need(l.ActorKind, "actor_kind", &err),
+			Action:     need(l.Action, "action", &err),
+			TargetKind: need(l.TargetKind, "target_kind", &err),
+			TargetID:   need(l.TargetID, "target_id", &err),
+		},
+		PayloadHash: need(l.PayloadHash, "payload_hash", &err),
+		PrevHash:    need(l.PrevHash, "prev_hash", &err),
+		Hash:        need(l.Hash, "hash", &err),
+		Sig:         need(l.Sig, "sig", &err),
+	}
+	if err != nil {
+		return nil, err
+	}
+	if e.Seq < 1 || e.Seq > MaxSeq {
+		return nil, errors.New("seq is out of range")
+	}
+	if _, err := ParseTimestamp(e.OccurredAt); err != nil {
+		return nil, fmt.Errorf("occurred_at: %w", err)
+	}
+	if err := checkActorKind(e.ActorKind); err != nil {
+		return nil, err
+	}
+	return e, l.readMeta(e)
+}
+
+func (l *line) readMeta(e *Event) (err error) {
+	switch {
+	case l.Meta.Kind() == '{' && l.MetaBlind != nil && l.MetaDigest == nil && l.ErasedBy == nil:
+		e.MetaBlind = *l.MetaBlind
+		e.Meta, err = canonical(l.Meta)
+		return err
+	case l.Meta != nil || l.MetaBlind != nil || l.MetaDigest == nil:
+		return errors.New("a line has either a meta object and meta_blind, or meta_digest and perhaps erased_by")
+	case l.ErasedBy != nil:
+		if e.ErasedBy = *l.ErasedBy; e.ErasedBy <= e.Seq || e.ErasedBy > MaxSeq {
+			return errors.New("erased_by does not point to a later event")
+		}
+	}
+	e.KeptDigest = *l.MetaDigest
+	return nil
+}

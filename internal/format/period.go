@@ -1,0 +1,48 @@
+package format
+
+import (
+	"fmt"
+	"regexp"
+	"time"
+)
+
+// A Period is whole UTC days: from Start, up to but without End.
+type Period struct{ Start, End time.Time }
+
+var (
+	quarterPattern = regexp.MustCompile(`^(\d{4})-[Qq]([1-4])$`)
+	datesPattern   = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:\.\.|/|,)(\d{4}-\d\d-\d\d)$`)
+)
+
+// ParsePeriod parses a year, a quarter, a month, a day or two dates.
+func ParsePeriod(s string) (Period, error) {
+	p := parsePeriod(s)
+	if !p.Start.Before(p.End) || p.End.Year() > 9999 {
+		return Period{}, fmt.Errorf("%.40q is not a period: write 2026, 2026-Q2, 2026-06, 2026-06-02, "+
+			"or two dates as 2026-04-01..2026-07-01, where the second is the first day left out", s)
+	}
+	return p, nil
+}
+
+func parsePeriod(s string) Period {
+	if m := quarterPattern.FindStringSubmatch(s); m != nil {
+		start := parsePeriod(m[1]).Start.AddDate(0, 3*int(m[2][0]-'1'), 0)
+		return Period{start, start.AddDate(0, 3, 0)}
+	}
+	if m := datesPattern.FindStringSubmatch(s); m != nil {
+		if first, second := parsePeriod(m[1]), parsePeriod(m[2]); !first.End.IsZero() {
+			return Period{first.Start, second.Start}
+		}
+	}
+	for layout, length := range map[string][3]int{"2006": {1, 0, 0}, "2006-01": {0, 1, 0}, time.DateOnly: {0, 0, 1}} {
+		if start, err := time.Parse(layout, s); err == nil {
+			return Period{start, start.AddDate(length[0], length[1], length[2])}
+		}
+	}
+	return Period{}
+}
+
+// String returns the period as two dates.
+func (p Period) String() string {
+	return p.Start.Format(time.DateOnly) + ".." + p.End.Format(time.DateOnly)
+}

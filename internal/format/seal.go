@@ -1,0 +1,96 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+const (
+	payloadType   = "application/vnd.in-toto+json"
+	statementType = "https://in-toto.io/Statement/v1"
+	predicateType = "urn:deedlog:run:v1"
+)
+
+// A Seal is the signed summary of a finished run.
+type Seal struct {
+	Origin string `json:"origin"`
+	Run    uint64 `json:"run"`
+	RunMeta
+	Count uint64 `json:"count"`
+	Head  Hash   `json:"head"` // the last leaf
+	End   string `json:"end"`
+	Root  Hash   `json:"-"` // carried as the statement's subject
+}
+
+type statement struct {
+	Type          string     `json:"_type"`
+	Subject       [1]subject `json:"subject"`
+	PredicateType string     `json:"predicateType"`
+	Predicate     Seal       `json:"predicate"`
+}
+
+type subject struct {
+	Name   string `json:"name"`
+	Digest struct {
+		Root Hash `json:"deedlogRunRoot"`
+	} `json:"digest"`
+}
+
+func (s Seal) statement() statement {
+	sub := subject{Name: fmt.Sprintf("%s/run/%d", s.Origin, s.Run)}
+	sub.Digest.Root = s.Root
+	return statement{statementType, [1]subject{sub}, predicateType, s}
+}
+
+// SealMeta is the meta of run.seal.
+type SealMeta struct {
+	Envelope Envelope `json:"envelope"`
+}
+
+// An Envelope is a DSSE envelope.
+type Envelope struct {
+	Payload     Base64              `json:"payload"`
+	PayloadType string              `json:"payloadType"`
+	Signatures  []envelopeSignature `json:"signatures"`
+}
+
+type envelopeSignature struct {
+	KeyID string `json:"keyid"`
+	Sig   Base64 `json:"sig"`
+}
+
+// pae is DSSE's pre-authentication encoding: the bytes that are signed.
+func (e *Envelope) pae() []byte {
+	return fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(e.PayloadType), e.PayloadType, len(e.Payload), []byte(e.Payload))
+}
+
+// Sign returns the seal as an in-toto statement in an envelope.
+func (s Seal) Sign(key PrivateKey) Envelope {
+	e := Envelope{Payload: Encode(s.statement()), PayloadType: payloadType}
+	e.Signatures = []envelopeSignature{{key.Public().ID(), key.Sign(e.pae())}}
+	return e
+}
+
+// SignedBy reports whether one of the signatures is key's, whatever its keyid.
+func (e *Envelope) SignedBy(key PublicKey) bool {
+	message := e.pae()
+	return slices.ContainsFunc(e.Signatures, func(s envelopeSignature) bool { return key.Verify(message, s.Sig) })
+}
+
+// Seal parses the payload. It checks no signature.
+func (e *Envelope) Seal() (Seal, error) {
+	if e.PayloadType != payloadType {
+		return Seal{}, fmt.Errorf("unknown payload type %.80q", e.PayloadType)
+	}
+	var st statement
+	if err := decodeExact(e.Payload, &st); err != nil {
+		return Seal{}, err
+	}
+	seal := st.Predicate
+	seal.Root = st.Subject[0].Digest.Root
+	if st.Predicate = seal; st != seal.statement() {
+		return Seal{}, errors.New("its type or subject is not that of a seal for this run")
+	}
+	return seal, nil
+}

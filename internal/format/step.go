@@ -1,0 +1,109 @@
+package format
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The actions that open and seal a run. Its steps are "run.<kind>".
+const (
+	ActionRunOpen = "run.open"
+	ActionRunSeal = "run.seal"
+	RunPrefix     = "run."
+)
+
+var stepKinds = []string{"prompt", "llm_call", "tool_call", "tool_result", "retrieval", "subagent", "approval", "guardrail", "other"}
+
+// CheckStepKind refuses a kind that this version does not record.
+func CheckStepKind(kind string) error {
+	if !slices.Contains(stepKinds, kind) {
+		return fmt.Errorf("%.40q is not a kind of step: use one of %s", kind, strings.Join(stepKinds, ", "))
+	}
+	return nil
+}
+
+// RunSubject returns the subject of one of a run's events.
+func RunSubject(actor, actorKind, action string, run uint64) Subject {
+	return Subject{actor, actorKind, action, "run", strconv.FormatUint(run, 10)}
+}
+
+// InRun reports whether the subject's action is one of a run's.
+func (s Subject) InRun() bool { return strings.HasPrefix(s.Action, RunPrefix) }
+
+// Run returns the id of the run that the subject targets, or 0.
+func (s Subject) Run() uint64 {
+	id, err := strconv.ParseUint(s.TargetID, 10, 64)
+	if err != nil || s.TargetKind != "run" || strconv.FormatUint(id, 10) != s.TargetID {
+		return 0
+	}
+	return id
+}
+
+// RunMeta is the meta of run.open. The seal repeats it.
+type RunMeta struct {
+	Suite    string `json:"suite"`
+	Session  string `json:"session"`
+	Source   string `json:"source"`
+	Previous uint64 `json:"previous,omitzero"`
+}
+
+// A Step is one thing that an agent did. Its canonical JSON is an event's meta
+// and a leaf of its run's tree.
+type Step struct {
+	StepLink
+	Time    string          `json:"time,omitzero"`
+	Name    string          `json:"name,omitzero"`
+	CallID  string          `json:"call_id,omitzero"`
+	Status  string          `json:"status,omitzero"`
+	Agent   string          `json:"agent,omitzero"`
+	User    string          `json:"user,omitzero"`
+	Attrs   jsontext.Value  `json:"attrs,omitempty"`
+	Content map[string]Hash `json:"content,omitempty"`
+}
+
+// A StepLink is the part of a step that fixes its place in a run.
+type StepLink struct {
+	Run   uint64 `json:"run"`
+	Index uint64 `json:"index"`
+	Kind  string `json:"kind"`
+	Prev  Hash   `json:"prev"`
+	Nonce string `json:"nonce"`
+}
+
+// ParseStepLink reads the members that every step has, and no others.
+func ParseStepLink(meta []byte) (StepLink, error) {
+	var s struct {
+		Run   *uint64 `json:"run"`
+		Index *uint64 `json:"index"`
+		Kind  *string `json:"kind"`
+		Prev  *Hash   `json:"prev"`
+		Nonce *string `json:"nonce"`
+	}
+	err := DecodeMeta(meta, &s)
+	link := StepLink{
+		Run:   need(s.Run, "run", &err),
+		Index: need(s.Index, "index", &err),
+		Kind:  need(s.Kind, "kind", &err),
+		Prev:  need(s.Prev, "prev", &err),
+		Nonce: need(s.Nonce, "nonce", &err),
+	}
+	if err == nil && link.Index > MaxSeq {
+		err = errors.New("index is out of range")
+	}
+	return link, err
+}
+
+// Commit returns the salted commitment that stands in for content.
+func Commit(salt Hash, content []byte) (commitment Hash) {
+	h := sha256.New()
+	h.Write(lp(lp(nil, "deedlog.content.v1"), salt[:]))
+	h.Write(content)
+	h.Sum(commitment[:0])
+	return commitment
+}
