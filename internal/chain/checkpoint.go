@@ -1,0 +1,67 @@
+package chain
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+)
+
+// CheckOrigin faults an origin that is not this tenant's in the trusted ledger.
+func (c Config) CheckOrigin(origin string) Fault {
+	ledger, tenant, _ := strings.Cut(origin, "/")
+	if c.Trust != nil && ledger != c.Trust.Ledger {
+		return faultf(OriginMismatch, "it is from %.140q, but the trust file is for the ledger %q", origin, c.Trust.Ledger)
+	}
+	if tenant != c.Tenant {
+		return faultf(OriginMismatch, "it is from %.140q, not from tenant %.80q", origin, c.Tenant)
+	}
+	return Fault{}
+}
+
+// CheckNote checks a checkpoint's origin and signatures, and returns the pinned
+// keys that signed it.
+func (c Config) CheckNote(note *format.Note) (signers []format.PublicKey, f Fault) {
+	if f := c.CheckOrigin(note.Origin); f.Reason != "" || c.Trust == nil {
+		return nil, f
+	}
+	for _, pinned := range c.Trust.CheckpointKeys {
+		signed, err := note.SignedBy(pinned.Key)
+		if err != nil {
+			return nil, faultf(CheckpointSigInvalid, "the checkpoint of size %d: %v", note.Size, err)
+		}
+		if signed {
+			signers = append(signers, pinned.Key)
+		}
+	}
+	if len(signers) == 0 {
+		return nil, faultf(CheckpointUnverifiable, "the trust file pins no key that signed the checkpoint of size %d", note.Size)
+	}
+	return signers, Fault{}
+}
+
+// MeetsRequirements reports whether signers include every required key.
+func (c Config) MeetsRequirements(signers []format.PublicKey) bool {
+	return c.Trust == nil || !slices.ContainsFunc(c.Trust.CheckpointKeys, func(k format.CheckpointKey) bool {
+		return k.Required && !slices.Contains(signers, k.Key)
+	})
+}
+
+func (c *Checker) checkCheckpointEvent(e *format.Event) {
+	var meta format.CheckpointMeta
+	var note *format.Note
+	err := format.DecodeMeta(e.Meta, &meta)
+	if err == nil {
+		note, err = format.ParseNote(meta.Checkpoint)
+	}
+	if err != nil {
+		c.report(e.Seq, faultf(CheckpointSigInvalid, "the checkpoint cannot be read: %v", err))
+		return
+	}
+	_, fault := c.config.CheckNote(note)
+	c.report(e.Seq, fault)
+	if c.tree != nil && merkle.SHA256.VerifyConsistency(note.Size, e.Seq-1, meta.Proof, note.Root, c.tree.Root()) != nil {
+		c.report(e.Seq, faultf(LogInconsistent, "the checkpoint of size %d is not of the events before it", note.Size))
+	}
+}

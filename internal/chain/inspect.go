@@ -1,0 +1,126 @@
+package chain
+
+import (
+	"bytes"
+	"errors"
+	"iter"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/parallel"
+)
+
+// An inspection is what can be learned from one event without its neighbours.
+// That is nearly all of the work, so it is done ahead on every core.
+type inspection struct {
+	event *format.Event // nil if the line did not parse
+	fault Fault         // BadLine or LineNotCanonical
+
+	hashOK bool
+	key    format.PublicKey // under which the signatures were checked
+	sigOK  bool
+
+	metaErr    error // why step or envelope could not be read
+	step       format.StepLink
+	stepSuite  *merkle.Suite // under which the step hashes to its payload_hash
+	envelope   format.Envelope
+	envelopeOK bool
+}
+
+func parse(line []byte) (in inspection) {
+	var exact bool
+	err := errors.New("the line is over the limit of 1 MiB")
+	if len(line) <= format.MaxLine {
+		in.event, exact, err = format.ParseLine(line)
+	}
+	switch {
+	case err != nil:
+		in.fault = Fault{BadLine, err.Error()}
+	case bytes.HasSuffix(line, []byte("\r\n")):
+		in.fault = Fault{LineNotCanonical, "the line ends in CR LF: an editor, git or a text-mode transfer has converted the file"}
+	case !exact:
+		in.fault = Fault{LineNotCanonical, "the line has an unknown field, or is not spelled as it was exported"}
+	}
+	return in
+}
+
+func (c *Checker) inspect(in *inspection) {
+	e := in.event
+	in.hashOK = e.ComputeHash() == e.Hash
+	switch {
+	case c.config.ChainOnly || e.Meta == nil || !e.InRun() || e.Action == format.ActionRunOpen:
+	case e.Action == format.ActionRunSeal:
+		var meta format.SealMeta
+		in.metaErr = format.DecodeMeta(e.Meta, &meta)
+		in.envelope = meta.Envelope
+	default:
+		in.step, in.metaErr = format.ParseStepLink(e.Meta)
+		for _, suite := range merkle.Suites {
+			if suite.Leaf(e.Meta) == e.PayloadHash {
+				in.stepSuite = suite
+				break
+			}
+		}
+	}
+	c.checkSignatures(in, c.keyAt(e.Seq))
+}
+
+// checkSignatures runs ahead of the rotations that the checker has seen, so key
+// is a guess. The checker calls it again where the guess was wrong.
+func (c *Checker) checkSignatures(in *inspection, key format.PublicKey) {
+	in.key = key
+	if c.config.Trust == nil {
+		in.sigOK, in.envelopeOK = true, true
+		return
+	}
+	in.sigOK = key.Verify(in.event.Signed(), in.event.Sig)
+	in.envelopeOK = in.envelope.Payload != nil && in.envelope.SignedBy(key)
+}
+
+func (c *Checker) keyAt(seq uint64) format.PublicKey {
+	key, _ := c.keys.Load().at(seq)
+	return key
+}
+
+// check inspects items in parallel and judges them in order.
+func check[T any](c *Checker, items iter.Seq[T], size func(T) int, read func(T) inspection) iter.Seq[*format.Event] {
+	inspectAll := func(batch []T) []inspection {
+		inspections := make([]inspection, len(batch))
+		for i, item := range batch {
+			if inspections[i] = read(item); inspections[i].event != nil {
+				c.inspect(&inspections[i])
+			}
+		}
+		return inspections
+	}
+	return func(yield func(*format.Event) bool) {
+		for inspections := range parallel.Map(batches(items, size), inspectAll) {
+			for i := range inspections {
+				if c.judge(&inspections[i]); !yield(inspections[i].event) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// batches groups items, bounding both their number and their bytes.
+func batches[T any](items iter.Seq[T], size func(T) int) iter.Seq[[]T] {
+	const maxItems, maxBytes = 128, 96 << 10
+	return func(yield func([]T) bool) {
+		var batch []T
+		var total int
+		for item := range items {
+			batch, total = append(batch, item), total+size(item)
+			if len(batch) == maxItems || total >= maxBytes {
+				if !yield(batch) {
+					return
+				}
+				batch, total = nil, 0
+			}
+		}
+		if len(batch) > 0 {
+			yield(batch)
+		}
+	}
+}

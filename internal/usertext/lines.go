@@ -1,0 +1,61 @@
+package usertext
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"iter"
+)
+
+// A Line is a line of a file that is not blank.
+type Line struct {
+	Number int    // from 1, blank lines included
+	Text   []byte // without its LF or CR LF; the caller may keep it
+	// Unterminated is set on a last line with no LF, which may still be growing.
+	Unterminated bool
+	// TooLong is set, and Text is nil, for a line past the limit.
+	TooLong bool
+}
+
+// Lines yields the lines of r, decoded as by [NewReader], as soon as each has
+// arrived. A line over limit bytes is yielded at once, and its rest is skipped.
+func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
+		in := bufio.NewReaderSize(NewReader(r), 64<<10)
+		for number := 1; ; number++ {
+			text, err := readLine(in, limit+len("\r\n"))
+			atEnd, cut := errors.Is(err, io.EOF), errors.Is(err, bufio.ErrBufferFull)
+			if err != nil && !atEnd && !cut {
+				yield(Line{}, err)
+				return
+			}
+			line := Line{Number: number, Text: bytes.TrimRight(text, "\r\n"), Unterminated: atEnd}
+			if cut || len(line.Text) > limit {
+				line.Text, line.TooLong = nil, true
+			}
+			if (line.TooLong || len(bytes.TrimSpace(line.Text)) > 0) && !yield(line, nil) || atEnd {
+				return
+			}
+			for errors.Is(err, bufio.ErrBufferFull) {
+				_, err = in.ReadSlice('\n')
+			}
+			if err != nil && !errors.Is(err, io.EOF) {
+				yield(Line{}, err)
+				return
+			}
+		}
+	}
+}
+
+// readLine reads through the next LF, or stops with [bufio.ErrBufferFull] once it
+// has more than limit bytes.
+func readLine(in *bufio.Reader, limit int) (text []byte, err error) {
+	for {
+		var part []byte
+		part, err = in.ReadSlice('\n')
+		if text = append(text, part...); !errors.Is(err, bufio.ErrBufferFull) || len(text) > limit {
+			return text, err
+		}
+	}
+}

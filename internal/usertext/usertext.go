@@ -1,0 +1,61 @@
+// Package usertext reads text as people save it, and prints it safely.
+package usertext
+
+import (
+	"bytes"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// NewReader drops a byte order mark, and decodes UTF-16 if the mark says so. It
+// leaves all other bytes as they are, valid or not.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, encoding.BOMOverride(transform.Nop))
+}
+
+// Decode is [NewReader] for a whole file.
+func Decode(file []byte) []byte {
+	text, _, _ := transform.Bytes(encoding.BOMOverride(transform.Nop), file) // it replaces, and never fails
+	return text
+}
+
+// Note undoes what editors and mail do to a signed note's line endings.
+func Note(file []byte) string {
+	return strings.ReplaceAll(string(bytes.TrimSpace(Decode(file))), "\r\n", "\n") + "\n"
+}
+
+// Printable escapes whatever a terminal would act on or hide, line breaks and
+// tabs included.
+func Printable(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// Number writes n with commas between the thousands.
+func Number[N int | uint64](n N) string {
+	digits := strconv.FormatUint(uint64(n), 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Count writes a number of things, as "1 step" or "1,200 steps".
+func Count[N int | uint64](n N, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return Number(n) + " " + many
+}

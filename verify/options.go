@@ -1,0 +1,47 @@
+package verify
+
+import (
+	"fmt"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// held is [Options], parsed.
+type held struct {
+	trust       *format.Trust
+	fingerprint format.Hash
+	checkpoints []*format.Note
+	proofs      []format.Proof
+	period      *format.Period
+}
+
+func parseOptions(opts Options) (h held, err error) {
+	if opts.Trust != nil {
+		if h.trust, h.fingerprint, err = format.ParseTrust(usertext.Decode(opts.Trust)); err != nil {
+			return held{}, fmt.Errorf("the trust file cannot be used: %w\nAsk the ledger's operator for the output of `deedlog trust`", err)
+		}
+	}
+	for i, text := range opts.Checkpoints {
+		note, err := format.ParseNote(usertext.Note(text))
+		if err != nil {
+			return held{}, fmt.Errorf("checkpoint %d cannot be used: %w\nIt should be the output of `deedlog checkpoint`, saved as UTF-8", i+1, err)
+		}
+		h.checkpoints = append(h.checkpoints, note)
+	}
+	for i, text := range opts.Proofs {
+		proof, err := format.ParseProof(usertext.Decode(text))
+		if err != nil {
+			return held{}, fmt.Errorf("proof %d cannot be used: %w\nIt should be one JSON object with \"from\", \"to\" and \"hashes\"", i+1, err)
+		}
+		h.proofs = append(h.proofs, proof)
+	}
+	if opts.Period != "" {
+		period, err := format.ParsePeriod(opts.Period)
+		if err != nil {
+			return held{}, err
+		}
+		h.period = &period
+	}
+	return h, nil
+}

@@ -1,0 +1,103 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// A tenant is the state of checking one tenant's folder.
+type tenant struct {
+	*verifier
+	folder  tenantFolder
+	config  chain.Config
+	checker *chain.Checker
+
+	// roots holds the log's root at each size that an outside checkpoint names,
+	// once the range has passed it.
+	roots map[uint64]*format.Hash
+	// firstAfterPeriod is the first event at or after the period's end.
+	firstAfterPeriod uint64
+	// doubted holds manifests whose signature fits no key that is known so far.
+	doubted []doubtedManifest
+}
+
+func (v *verifier) newTenant(folder tenantFolder) *tenant {
+	t := &tenant{verifier: v, folder: folder, roots: map[uint64]*format.Hash{}}
+	t.config = chain.Config{Tenant: folder.tenant, Trust: v.trust, From: folder.segments[0].From}
+	t.checker = chain.New(t.config, &v.findings)
+	for _, note := range v.checkpoints {
+		t.roots[note.Size] = nil
+	}
+	return t
+}
+
+// check checks the tenant, and reports whether it is complete if all is well.
+func (t *tenant) check(ctx context.Context) (r Range, complete bool, err error) {
+	var last *checkedSegment
+	for _, s := range t.folder.segments {
+		if last, err = t.checkSegment(ctx, s, last); err != nil {
+			return Range{}, false, err
+		}
+	}
+	t.judgeDoubtedManifests()
+	sum := t.checker.Finish()
+	r = Range{
+		FromSeq: sum.FromSeq, ToSeq: sum.ToSeq, StartsMidChain: sum.FromSeq > 1,
+		FirstAt: sum.FirstAt, LastAt: sum.LastAt,
+		Withheld: sum.Withheld, Erased: sum.Erased, SealedRuns: sum.SealedRuns, PartialRuns: sum.PartialRuns,
+	}
+	if last.manifest != nil && last.manifest.Cover == "" {
+		t.reportSegment(last.Span, last.ManifestFile(), chain.CheckpointMissing,
+			"the last manifest has no checkpoint: later segments were removed, or the export did not finish")
+	}
+	held, known := t.checkOutside(last)
+	r.LaterEvents = max(known, r.ToSeq) - r.ToSeq
+
+	if t.period == nil {
+		complete = !r.StartsMidChain && held > 0 && sum.LastDeed <= held && held <= r.ToSeq
+	} else {
+		complete = t.checkPeriod(r) && t.firstAfterPeriod <= held
+	}
+	if complete || !r.StartsMidChain {
+		r.CompleteToSeq = min(held, r.ToSeq)
+	}
+	return r, complete, nil
+}
+
+// observe notes what later checks need from the event just judged, or from the
+// start of a segment if e is nil.
+func (t *tenant) observe(e *format.Event) {
+	if tree, known := t.checker.Tree(); known {
+		if root, wanted := t.roots[tree.Size()]; wanted && root == nil {
+			t.roots[tree.Size()] = new(tree.Root())
+		}
+	}
+	if e != nil && t.period != nil && t.firstAfterPeriod == 0 && e.OccurredAt >= format.Timestamp(t.period.End) {
+		t.firstAfterPeriod = e.Seq
+	}
+}
+
+// checkPeriod reports whether the range holds the whole period.
+func (t *tenant) checkPeriod(r Range) bool {
+	starts := !r.StartsMidChain || r.FirstAt < format.Timestamp(t.period.Start)
+	if !starts {
+		t.reportRange(r.FromSeq, chain.PeriodIncomplete,
+			"the first event is dated %s, so earlier events of the period %s may be left out", r.FirstAt, t.period)
+	}
+	if t.firstAfterPeriod == 0 {
+		t.reportRange(r.ToSeq, chain.PeriodIncomplete,
+			"the last event is dated %s, so later events of the period %s may be left out", r.LastAt, t.period)
+	}
+	return starts && t.firstAfterPeriod != 0
+}
+
+// reportRange adds a finding that follows all of the tenant's segments.
+func (t *tenant) reportRange(seq uint64, reason, detail string, args ...any) {
+	t.findings.AddAfter(math.MaxUint64, chain.Finding{
+		Reason: reason, Tenant: t.folder.tenant, Seq: seq, Detail: fmt.Sprintf(detail, args...),
+	})
+}
