@@ -1,0 +1,109 @@
+package deedlog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/verify"
+)
+
+// CheckOptions configures [Ledger.Check]. The zero value checks every tenant.
+type CheckOptions struct {
+	Tenants []string
+	// Progress, if set, is told how many of a tenant's events have been checked.
+	Progress func(done, total int64)
+}
+
+// Check verifies the database against the ledger's own keys and the checkpoints
+// that it has signed. It writes nothing. It serves the operator: an auditor, who
+// does not trust this folder, verifies an export.
+func (l *Ledger) Check(ctx context.Context, opts CheckOptions) (*verify.Report, error) {
+	stored, err := l.store.Tenants(ctx)
+	if err != nil {
+		return nil, err
+	}
+	marked, err := l.keys.MarkedTenants()
+	if err != nil {
+		return nil, err
+	}
+	tenants := slices.Concat(stored, marked)
+	for _, tenant := range opts.Tenants {
+		if !slices.Contains(tenants, tenant) {
+			return nil, errNoEvents(tenant)
+		}
+	}
+	if len(opts.Tenants) > 0 {
+		tenants = opts.Tenants
+	}
+	report := &verify.Report{Ledger: l.name, Findings: []verify.Finding{}, Ranges: map[string]verify.Range{}}
+	var findings chain.Findings
+	for _, tenant := range slices.Compact(slices.Sorted(slices.Values(tenants))) {
+		if report.Ranges[tenant], err = l.checkTenant(ctx, tenant, opts.Progress, &findings); err != nil {
+			return nil, err
+		}
+	}
+	for _, f := range findings.List() {
+		report.Findings = append(report.Findings, verify.Finding(f))
+	}
+	report.TotalFindings = findings.Total()
+	report.Claims = verify.Claims{Integrity: verify.Unproven, Authenticity: verify.Unproven, Completeness: verify.Unproven, Time: verify.Unproven}
+	switch {
+	case findings.Damaged():
+		report.Verdict = verify.Failed
+	case findings.Total() > 0:
+		report.Verdict = verify.NotEstablished
+	default:
+		report.Verdict, report.Claims.Integrity, report.Claims.Authenticity = verify.Verified, verify.Proven, verify.Proven
+	}
+	return report, nil
+}
+
+func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(done, total int64), findings *chain.Findings) (verify.Range, error) {
+	// What the key folder vouches for is read before the head, and the keys to
+	// verify with after it, so that a checkpoint or rotation meanwhile is no alarm.
+	mark, err := l.keys.Mark(tenant)
+	if err != nil {
+		return verify.Range{}, err
+	}
+	public, err := l.keys.Read()
+	if err != nil {
+		return verify.Range{}, err
+	}
+	reached := mark.Tree.Size()
+	for _, key := range public.Trust.EventKeys {
+		reached = max(reached, key.LastSeq[tenant])
+	}
+	head, err := l.store.Head(ctx, tenant)
+	if err != nil {
+		return verify.Range{}, err
+	}
+	trust, err := l.pinned(ctx, tenant)
+	if err != nil {
+		return verify.Range{}, err
+	}
+	tick := ticker(progress, head.Seq)
+	sum, err := l.scan(ctx, scan{
+		Config: chain.Config{Tenant: tenant, Trust: trust, From: 1},
+		to:     head.Seq, start: merkle.SHA256.Empty(), wholeMeta: true,
+		visit: func(e *format.Event, tree merkle.Frontier) error {
+			if e.Seq == mark.Tree.Size() && tree.Size() == e.Seq && !tree.Equal(mark.Tree) {
+				findings.AddAfter(e.Seq, chain.Finding{Reason: chain.LogInconsistent, Tenant: tenant, Seq: e.Seq,
+					Detail: "the events up to here are not those for which a checkpoint was signed"})
+			}
+			tick()
+			return nil
+		},
+	}, findings)
+	if head.Seq < reached {
+		findings.Add(chain.Finding{Reason: chain.TailTruncated, Tenant: tenant, Seq: head.Seq + 1,
+			Detail: fmt.Sprintf("the tenant once had %d events, and the database has %d; was it restored from an old backup?", reached, head.Seq)})
+	}
+	return verify.Range{
+		FromSeq: sum.FromSeq, ToSeq: sum.ToSeq, FirstAt: sum.FirstAt, LastAt: sum.LastAt,
+		Withheld: sum.Withheld, Erased: sum.Erased, SealedRuns: sum.SealedRuns, PartialRuns: sum.PartialRuns,
+	}, err
+}

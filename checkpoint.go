@@ -1,0 +1,197 @@
+package deedlog
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+// CheckpointOptions configures [Ledger.Checkpoint]. The zero value is valid.
+type CheckpointOptions struct {
+	// Progress, if set, is told how many of the new events have been verified.
+	Progress func(done, total int64)
+}
+
+// Checkpoint returns a signed note that commits to all of a tenant's events. An
+// auditor who keeps it can later tell if any of them was removed or rewritten,
+// even by someone with every key.
+//
+// It first verifies the events since the last checkpoint, without blocking
+// writers. If there are none, it returns that checkpoint again.
+func (l *Ledger) Checkpoint(ctx context.Context, tenant string, opts CheckpointOptions) ([]byte, error) {
+	head, _, err := l.settle(ctx, tenant)
+	if err != nil {
+		return nil, err
+	}
+	c, err := l.cover(ctx, tenant, opts.Progress, func(c *checkpoint) bool {
+		return c.Size >= head.Seq || c.Size+1 == head.Seq && c.seq == head.Seq
+	})
+	if err != nil {
+		return nil, err
+	}
+	return []byte(c.note), nil
+}
+
+// A checkpoint is a signed note that the event at seq holds.
+type checkpoint struct {
+	format.Checkpoint
+	note string
+	seq  uint64
+}
+
+// settle returns a tenant's head, and its event key at that head. If the newest
+// event is from an earlier day it first appends a heartbeat, so that a period
+// in which nothing happened has an end.
+func (l *Ledger) settle(ctx context.Context, tenant string) (head store.Head, key format.PrivateKey, err error) {
+	err = l.write(ctx, tenant, func(tx *store.Tx) error {
+		if head, key = tx.Head(), tx.Key(); head.Seq == 0 {
+			return errNoEvents(tenant)
+		}
+		if head.OccurredAt < l.now().UTC().Format(time.DateOnly) {
+			head = tx.Append(store.Draft{Subject: format.Upkeep(format.ActionHeartbeat), Meta: []byte("{}")})
+		}
+		return nil
+	})
+	return head, key, err
+}
+
+func errNoEvents(tenant string) error {
+	return fmt.Errorf("tenant %s has no events; record some with `deedlog import` or `deedlog append`, or name another tenant", tenant)
+}
+
+// cover returns the newest checkpoint if it serves, and otherwise signs one.
+func (l *Ledger) cover(ctx context.Context, tenant string, progress func(done, total int64), serves func(*checkpoint) bool) (*checkpoint, error) {
+	unlock, err := l.keys.LockMark(ctx, tenant)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	mark, err := l.checkedMark(ctx, tenant)
+	if err != nil {
+		return nil, err
+	}
+	public, err := l.keys.Read()
+	if err != nil {
+		return nil, err
+	}
+	key, err := l.keys.CheckpointKey(public)
+	if err != nil {
+		return nil, err
+	}
+	if newest, err := l.newestCheckpoint(ctx, tenant, mark, key.Public()); err != nil || newest != nil && serves(newest) {
+		return newest, err
+	}
+	if mark, err = l.verifySince(ctx, tenant, mark, progress); err != nil {
+		return nil, err
+	}
+	// The mark is durable before the signature exists. After a crash between
+	// the two, the ledger is held to a state that it did reach.
+	if err := l.keys.SetMark(tenant, mark); err != nil {
+		return nil, err
+	}
+	c := &checkpoint{Checkpoint: l.checkpointOf(tenant, mark)}
+	c.note = c.Sign(key)
+	return c, l.write(ctx, tenant, func(tx *store.Tx) error {
+		proof, err := tx.Consistency(c.Checkpoint)
+		if err != nil {
+			return err
+		}
+		meta := format.Encode(format.CheckpointMeta{Checkpoint: c.note, Proof: proof})
+		c.seq = tx.Append(store.Draft{Subject: format.Upkeep(format.ActionCheckpoint), Meta: meta}).Seq
+		return nil
+	})
+}
+
+func (l *Ledger) checkpointOf(tenant string, mark keyring.Mark) format.Checkpoint {
+	return format.Checkpoint{Origin: format.Origin(l.name, tenant), Size: mark.Tree.Size(), Root: mark.Tree.Root()}
+}
+
+// newestCheckpoint returns the newest recorded checkpoint if it is of the mark
+// and signed by key, or nil.
+func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark keyring.Mark, key format.PublicKey) (*checkpoint, error) {
+	row, err := l.store.NewestCheckpoint(ctx, tenant)
+	if err != nil || row == nil {
+		return nil, err
+	}
+	var meta format.CheckpointMeta
+	if format.DecodeMeta(row.Meta, &meta) == nil {
+		if note, err := format.ParseNote(meta.Checkpoint); err == nil && note.Checkpoint == l.checkpointOf(tenant, mark) {
+			if signed, _ := note.SignedBy(key); signed {
+				return &checkpoint{note.Checkpoint, meta.Checkpoint, row.Seq}, nil
+			}
+		}
+	}
+	return nil, nil
+}
+
+// verifySince verifies the committed events after a mark, and returns the mark
+// that they lead to. It trusts no stored node of the tree.
+func (l *Ledger) verifySince(ctx context.Context, tenant string, mark keyring.Mark, progress func(done, total int64)) (keyring.Mark, error) {
+	head, err := l.store.Head(ctx, tenant)
+	if err != nil {
+		return mark, err
+	}
+	trust, err := l.pinned(ctx, tenant)
+	if err != nil {
+		return mark, err
+	}
+	var findings chain.Findings
+	size := mark.Tree.Size()
+	tick := ticker(progress, head.Seq-size)
+	_, err = l.scan(ctx, scan{
+		Config: chain.Config{Tenant: tenant, Trust: trust, From: size + 1, Prev: new(mark.Last), ChainOnly: true},
+		to:     head.Seq, start: mark.Tree,
+		visit: func(e *format.Event, tree merkle.Frontier) error {
+			mark = keyring.Mark{Tree: tree, Last: e.Hash}
+			tick()
+			return nil
+		},
+	}, &findings)
+	if err != nil {
+		return mark, err
+	}
+	return mark, refusal(&findings, "no checkpoint is signed")
+}
+
+// ticker returns a function that counts one event, and now and then reports.
+func ticker(progress func(done, total int64), total uint64) func() {
+	var done uint64
+	return func() {
+		if done++; progress != nil && (done%256 == 0 || done == total) {
+			progress(int64(done), int64(total))
+		}
+	}
+}
+
+func (l *Ledger) checkpointEvery(ctx context.Context, interval time.Duration, failed func(error)) {
+	if failed == nil {
+		failed = func(err error) { slog.Error("deedlog could not sign a checkpoint", "error", err) }
+	}
+	report := func(err error) {
+		if err != nil && ctx.Err() == nil {
+			failed(err)
+		}
+	}
+	ticks := time.NewTicker(interval)
+	defer ticks.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks.C:
+		}
+		tenants, err := l.store.Tenants(ctx)
+		report(err)
+		for _, tenant := range tenants {
+			_, err := l.Checkpoint(ctx, tenant, CheckpointOptions{})
+			report(err)
+		}
+	}
+}

@@ -1,0 +1,25 @@
+// Package deedlog records what AI agents do in a signed, append-only ledger, and
+// exports evidence that package verify checks offline.
+//
+// A ledger is a folder with a SQLite database and keys. It holds one hash chain
+// of signed events for each tenant. An agent's work is a run: a chain of steps
+// that ends in a seal. A step commits to its content and does not store it.
+//
+//	ledger, err := deedlog.Open(ctx, dir, deedlog.Options{})
+//	...
+//	run, err := ledger.OpenRun(ctx, "acme", deedlog.RunOptions{Session: "s1"})
+//	...
+//	_, err = run.Add(ctx, deedlog.Step{
+//		Kind:    deedlog.ToolCall,
+//		Name:    "Bash",
+//		Content: map[string][]byte{"command": []byte("rm -r build")},
+//	})
+//	...
+//	_, err = run.Seal(ctx, "closed")
+//
+// A call that returns nil has made its events durable. To record an action only
+// if it happens, and to let it happen only if it is recorded, do both in
+// [Ledger.Mutate].
+//
+// Any number of goroutines and processes on one host may use a ledger at once.
+package deedlog

@@ -1,0 +1,166 @@
+package deedlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/archive"
+	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// ExportOptions says what to export. The zero value exports everything.
+type ExportOptions struct {
+	// Tenants lists the tenants to export; by default all of them.
+	Tenants []string
+	// FromSeq and ToSeq, both included, limit the range.
+	FromSeq, ToSeq uint64
+	// Period limits the range to the events recorded in a period, and one on
+	// each side, which show that none of it is left out. It is in UTC, as "2026",
+	// "2026-Q2", "2026-06", "2026-06-02" or "2026-04-01..2026-07-01", where the
+	// second date is the first day left out.
+	Period string
+	// SegmentEvents is the number of events in a file; by default 10,000.
+	SegmentEvents uint64
+	// Checkpoints are notes that an auditor holds. The archive gets the proofs
+	// that join them to its range.
+	Checkpoints [][]byte
+	// Progress, if set, is told how many events are done: of those that are
+	// verified for a checkpoint, and then of those that are written.
+	Progress func(done, total int64)
+}
+
+// Exported describes one tenant of an archive.
+type Exported struct {
+	Tenant  string `json:"tenant"`
+	FromSeq uint64 `json:"from_seq"`
+	ToSeq   uint64 `json:"to_seq"`
+	// Warnings says, for people, where the archive may not hold what they expect.
+	Warnings []string `json:"warnings"`
+}
+
+// Export writes an archive to a folder, or to a zip file if path ends in ".zip".
+// It overwrites nothing, and the archive appears whole or not at all. Writers
+// go on meanwhile. Export signs a checkpoint if it has none that covers the range.
+func (l *Ledger) Export(ctx context.Context, path string, opts ExportOptions) ([]Exported, error) {
+	x, err := l.newExport(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	if x.out, err = archive.Create(path, x.Tenants); err != nil {
+		return nil, err
+	}
+	defer x.out.Discard()
+	exported := make([]Exported, len(x.Tenants))
+	for i, tenant := range x.Tenants {
+		if exported[i], err = x.tenant(ctx, tenant); err != nil {
+			return nil, err
+		}
+	}
+	if err := x.out.Publish(); err != nil {
+		return nil, err
+	}
+	return exported, nil
+}
+
+// An export is one call of Export, with its options parsed.
+type export struct {
+	ExportOptions
+	ledger  *Ledger
+	out     archive.Output
+	period  *format.Period
+	outside map[string][]format.Checkpoint // by tenant
+}
+
+func (l *Ledger) newExport(ctx context.Context, opts ExportOptions) (x *export, err error) {
+	x = &export{ExportOptions: opts, ledger: l, outside: map[string][]format.Checkpoint{}}
+	if len(x.Tenants) == 0 {
+		if x.Tenants, err = l.store.Tenants(ctx); err != nil || len(x.Tenants) == 0 {
+			return nil, cmp.Or(err, errors.New("the ledger has no events; record some with `deedlog import` or `deedlog append`"))
+		}
+	}
+	x.Tenants = slices.Compact(slices.Sorted(slices.Values(x.Tenants)))
+	for _, tenant := range x.Tenants {
+		if err := format.CheckName("tenant", tenant); err != nil {
+			return nil, err
+		}
+	}
+	if x.Period != "" {
+		if x.FromSeq != 0 || x.ToSeq != 0 {
+			return nil, errors.New("give a period or a range of seqs, not both")
+		}
+		period, err := format.ParsePeriod(x.Period)
+		if err != nil {
+			return nil, err
+		}
+		x.period = &period
+	}
+	for i, text := range x.Checkpoints {
+		note, err := format.ParseNote(usertext.Note(text))
+		if err != nil {
+			return nil, fmt.Errorf("checkpoint %d cannot be used: %w\nIt should be the output of `deedlog checkpoint`, saved as UTF-8", i+1, err)
+		}
+		tenant, ours := strings.CutPrefix(note.Origin, format.Origin(l.name, ""))
+		if !ours || !slices.Contains(x.Tenants, tenant) {
+			return nil, fmt.Errorf("checkpoint %d is of %.140q, which is not being exported; check the ledger and the tenant", i+1, note.Origin)
+		}
+		x.outside[tenant] = append(x.outside[tenant], note.Checkpoint)
+	}
+	return x, nil
+}
+
+func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
+	l := x.ledger
+	head, key, err := l.settle(ctx, tenant)
+	if err != nil {
+		return Exported{}, err
+	}
+	span, warnings, err := x.span(ctx, tenant, head.Seq)
+	if err != nil {
+		return Exported{}, err
+	}
+	cover, err := l.cover(ctx, tenant, x.Progress, func(c *checkpoint) bool { return c.Size >= span.To })
+	if err != nil {
+		return Exported{}, err
+	}
+	proofs, err := x.proofs(ctx, tenant, span.To, cover.Checkpoint)
+	if err != nil {
+		return Exported{}, err
+	}
+	start, err := l.store.Tree(ctx, tenant).Frontier(span.From - 1)
+	if err != nil {
+		return Exported{}, err
+	}
+	w := &archive.Writer{
+		Output: x.out, Origin: cover.Origin, Key: key, Last: span.To, SegmentEvents: cmp.Or(x.SegmentEvents, 10_000),
+		Tree: start, Cover: cover.note, Proofs: proofs,
+	}
+	// The signatures were verified when a checkpoint first covered them, and
+	// the hashes tie the rows to that checkpoint.
+	var findings chain.Findings
+	tick := ticker(x.Progress, span.To-span.From+1)
+	_, err = l.scan(ctx, scan{
+		Config: chain.Config{Tenant: tenant, From: span.From, ChainOnly: true},
+		to:     span.To, start: start, wholeMeta: true,
+		visit: func(e *format.Event, _ merkle.Frontier) error {
+			if err := refusal(&findings, "nothing is exported"); err != nil {
+				return err
+			}
+			tick()
+			return w.Add(e)
+		},
+	}, &findings)
+	if err := cmp.Or(err, refusal(&findings, "nothing is exported")); err != nil {
+		return Exported{}, err
+	}
+	if stored, err := l.store.Tree(ctx, tenant).Frontier(span.To); err != nil || !stored.Equal(w.Tree) {
+		return Exported{}, cmp.Or(err, errBadTree(tenant))
+	}
+	return Exported{tenant, span.From, span.To, warnings}, nil
+}

@@ -1,0 +1,92 @@
+package deedlog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// span returns the range to export from a tenant with head events, and what the
+// user should know about it.
+func (x *export) span(ctx context.Context, tenant string, head uint64) (span format.Span, warnings []string, err error) {
+	if x.period != nil {
+		return x.periodSpan(ctx, tenant, head)
+	}
+	span = format.Span{From: cmp.Or(x.FromSeq, 1), To: cmp.Or(x.ToSeq, head)}
+	if span.From > span.To || span.To > head {
+		return span, nil, fmt.Errorf("tenant %s has events 1 to %d, so it has no range from %d to %d", tenant, head, span.From, span.To)
+	}
+	n, err := x.ledger.store.StepsOfOtherMonths(ctx, tenant, span)
+	if n > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s recorded in another month than their own times say. "+
+			"Periods go by when a step was recorded, and it is protected only from then on.", usertext.Count(n, "step was", "steps were")))
+	}
+	return span, warnings, err
+}
+
+func (x *export) periodSpan(ctx context.Context, tenant string, head uint64) (span format.Span, warnings []string, err error) {
+	first, after, err := x.ledger.store.Bounds(ctx, tenant, *x.period, head)
+	if err != nil {
+		return span, nil, err
+	}
+	in, out, err := x.ledger.store.StepsAcross(ctx, tenant, *x.period)
+	warn := func(applies bool, text string, args ...any) {
+		if applies {
+			warnings = append(warnings, fmt.Sprintf(text, args...))
+		}
+	}
+	warn(after > head, "The period %s has not ended, so this archive cannot show that it holds all of it.", x.Period)
+	warn(first == after, "Nothing was recorded in the period %s.", x.Period)
+	warn(in > 0, "%s recorded in the period %s, though their own times fall in another.", usertext.Count(in, "step was", "steps were"), x.Period)
+	warn(out > 0, "%s recorded in another period, though their own times fall in %s. "+
+		"To hand them over, also export the period in which they were recorded.", usertext.Count(out, "step was", "steps were"), x.Period)
+	return format.Span{From: max(first-1, 1), To: min(after, head)}, warnings, err
+}
+
+// proofs joins the end of the range to the cover and to the auditor's
+// checkpoints. It checks each proof as the verifier will.
+func (x *export) proofs(ctx context.Context, tenant string, to uint64, cover format.Checkpoint) ([]format.Proof, error) {
+	head, err := x.ledger.store.Head(ctx, tenant)
+	if err != nil {
+		return nil, err
+	}
+	tree := x.ledger.store.Tree(ctx, tenant)
+	end, err := tree.Frontier(to)
+	if err != nil {
+		return nil, err
+	}
+	proofs := []format.Proof{}
+	for i, c := range append([]format.Checkpoint{cover}, x.outside[tenant]...) {
+		if c.Size > head.Seq {
+			return nil, fmt.Errorf("a given checkpoint is of %d events, and tenant %s has only %d: the ledger has lost events, or the checkpoint is not its own", c.Size, tenant, head.Seq)
+		}
+		small, large := format.Checkpoint{Size: to, Root: end.Root()}, c
+		if small.Size > large.Size {
+			small, large = large, small
+		}
+		hashes, err := tree.Consistency(small.Size, large.Size)
+		if err != nil {
+			return nil, err
+		}
+		switch fits := merkle.SHA256.VerifyConsistency(small.Size, large.Size, hashes, small.Root, large.Root) == nil; {
+		case !fits && i == 0:
+			return nil, errBadTree(tenant)
+		case !fits:
+			return nil, fmt.Errorf("the given checkpoint of size %d is of another history than tenant %s has now; run `deedlog check`", c.Size, tenant)
+		case c.Size != to:
+			proofs = append(proofs, format.Proof{From: small.Size, To: large.Size, Hashes: hashes})
+		}
+	}
+	slices.SortFunc(proofs, format.CompareProofs)
+	return slices.CompactFunc(proofs, func(a, b format.Proof) bool { return format.CompareProofs(a, b) == 0 }), nil
+}
+
+func errBadTree(tenant string) error {
+	return fmt.Errorf("%w: the events of tenant %s are not those that its checkpoint covers (log-inconsistent); run `deedlog check`", store.ErrDamaged, tenant)
+}

@@ -1,0 +1,156 @@
+package archive
+
+import (
+	"archive/zip"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/durable"
+)
+
+// An Output takes an archive's files one after another. They lie under a hidden
+// name, which the verifier does not read, until they are published.
+type Output interface {
+	// Next ends the file before, and starts one with this slash-separated name.
+	Next(name string) (io.Writer, error)
+	// Publish makes the files durable, and gives them their real name.
+	Publish() error
+	// Discard removes whatever has not been published.
+	Discard()
+}
+
+// Create starts an archive of these tenants: a zip file if path ends in ".zip",
+// and otherwise a folder, which may already hold other tenants.
+func Create(path string, tenants []string) (Output, error) {
+	if path == "" {
+		return nil, errors.New("the archive's path is empty")
+	}
+	path = filepath.Clean(path)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	if strings.EqualFold(filepath.Ext(path), ".zip") {
+		return createZip(path)
+	}
+	return createFolder(path, tenants)
+}
+
+func refuseExisting(path string) error {
+	_, err := os.Lstat(path)
+	switch {
+	case err == nil:
+		return fmt.Errorf("%s already exists, and an export overwrites nothing; choose another name", path)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	}
+	return err
+}
+
+func hiddenIn(dir string) string { return filepath.Join(dir, ".partial-"+rand.Text()[:8]) }
+
+func createFile(name string) (*os.File, error) {
+	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+}
+
+type folder struct {
+	path, hidden string
+	existed      bool
+	tenants      []string
+	file         *os.File
+}
+
+func createFolder(path string, tenants []string) (Output, error) {
+	f := &folder{path: path, hidden: hiddenIn(filepath.Dir(path)), tenants: tenants}
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return nil, refuseExisting(path)
+	} else if err == nil {
+		f.existed, f.hidden = true, hiddenIn(path)
+	}
+	for _, tenant := range tenants {
+		if err := refuseExisting(filepath.Join(path, tenant)); err != nil {
+			return nil, err
+		}
+	}
+	return f, os.Mkdir(f.hidden, 0o777)
+}
+
+func (f *folder) Next(name string) (_ io.Writer, err error) {
+	name = filepath.Join(f.hidden, filepath.FromSlash(name))
+	if err := errors.Join(f.endFile(), os.MkdirAll(filepath.Dir(name), 0o777)); err != nil {
+		return nil, err
+	}
+	f.file, err = createFile(name)
+	return f.file, err
+}
+
+func (f *folder) endFile() error {
+	file := f.file
+	if f.file = nil; file == nil {
+		return nil
+	}
+	return durable.Close(file)
+}
+
+func (f *folder) Publish() error {
+	err := errors.Join(f.endFile(), durable.SyncDir(f.hidden))
+	for _, tenant := range f.tenants {
+		err = errors.Join(err, durable.SyncDir(filepath.Join(f.hidden, tenant)))
+	}
+	if err != nil {
+		return err
+	}
+	if !f.existed {
+		return durable.Rename(f.hidden, f.path)
+	}
+	for _, tenant := range f.tenants {
+		if err := durable.Rename(filepath.Join(f.hidden, tenant), filepath.Join(f.path, tenant)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *folder) Discard() {
+	_ = f.endFile()
+	_ = os.RemoveAll(f.hidden)
+}
+
+type zipFile struct {
+	path string
+	file *os.File
+	zip  *zip.Writer
+}
+
+func createZip(path string) (Output, error) {
+	if err := refuseExisting(path); err != nil {
+		return nil, err
+	}
+	file, err := createFile(hiddenIn(filepath.Dir(path)))
+	if err != nil {
+		return nil, err
+	}
+	return &zipFile{path, file, zip.NewWriter(file)}, nil
+}
+
+func (z *zipFile) Next(name string) (io.Writer, error) {
+	return z.zip.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Now()})
+}
+
+func (z *zipFile) Publish() error {
+	if err := errors.Join(z.zip.Close(), durable.Close(z.file), refuseExisting(z.path)); err != nil {
+		return err
+	}
+	return durable.Rename(z.file.Name(), z.path)
+}
+
+func (z *zipFile) Discard() {
+	_ = z.file.Close()
+	_ = os.Remove(z.file.Name())
+}

@@ -1,0 +1,33 @@
+// Package filelock lets processes take turns, sleeping in the kernel rather
+// than polling. A lock dies with its process.
+package filelock
+
+import (
+	"context"
+
+	"github.com/gofrs/flock"
+)
+
+// Lock waits for the lock on the file at path, which it creates if need be.
+func Lock(ctx context.Context, path string) (unlock func(), err error) {
+	lock := flock.New(path)
+	// Unlock closes the file, which frees the lock even if it reports an error.
+	unlock = func() { _ = lock.Unlock() }
+	if free, err := lock.TryLock(); free || err != nil {
+		return unlock, err
+	}
+	locked := make(chan error)
+	go func() {
+		select {
+		case locked <- lock.Lock():
+		case <-ctx.Done():
+			unlock() // The wait cannot be interrupted, and its caller has left.
+		}
+	}()
+	select {
+	case err := <-locked:
+		return unlock, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}

@@ -1,0 +1,77 @@
+package keyring
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/durable"
+	"github.com/deedlog/deedlog/internal/filelock"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+)
+
+// A Mark is the largest state of a tenant's log that was verified, and for which
+// a checkpoint may exist. The ledger never signs a state that does not extend it.
+type Mark struct {
+	Tree merkle.Frontier
+	Last format.Hash // the hash of the last event in Tree
+}
+
+type markFile struct {
+	Size     uint64        `json:"size"`
+	Frontier []format.Hash `json:"frontier"`
+	Last     format.Hash   `json:"last_hash"`
+}
+
+// Mark returns a tenant's mark, which has size 0 before its first checkpoint.
+func (k Keyring) Mark(tenant string) (Mark, error) {
+	name := k.path("marks", tenant+".json")
+	text, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Mark{Tree: merkle.SHA256.Empty()}, nil
+	} else if err != nil {
+		return Mark{}, err
+	}
+	var file markFile
+	var tree merkle.Frontier
+	if err = format.Decode(text, &file); err == nil {
+		tree, err = merkle.SHA256.Frontier(file.Size, file.Frontier)
+	}
+	if err != nil {
+		return Mark{}, fmt.Errorf("%s is damaged (%w); restore it from a backup", name, err)
+	}
+	return Mark{tree, file.Last}, nil
+}
+
+// MarkedTenants returns the tenants that have a mark.
+func (k Keyring) MarkedTenants() (tenants []string, err error) {
+	entries, err := os.ReadDir(k.path("marks"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil // Some ways of copying a folder drop the empty ones in it.
+	}
+	for _, entry := range entries {
+		if tenant, ok := strings.CutSuffix(entry.Name(), ".json"); ok && format.CheckName("tenant", tenant) == nil {
+			tenants = append(tenants, tenant)
+		}
+	}
+	return tenants, err
+}
+
+// LockMark keeps other processes from signing the tenant's checkpoints.
+func (k Keyring) LockMark(ctx context.Context, tenant string) (unlock func(), err error) {
+	if err := os.MkdirAll(k.path("marks"), 0o700); err != nil {
+		return nil, err
+	}
+	return filelock.Lock(ctx, k.path("marks", tenant+".lock"))
+}
+
+// SetMark durably replaces a tenant's mark with one that extends it. The caller
+// holds the mark's lock.
+func (k Keyring) SetMark(tenant string, m Mark) error {
+	text := format.Encode(markFile{m.Tree.Size(), m.Tree.Peaks(), m.Last})
+	return durable.WriteFile(k.path("marks", tenant+".json"), append(text, '\n'))
+}

@@ -1,0 +1,157 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+)
+
+// ErrDamaged means that the database does not hold what was written to it.
+var ErrDamaged = errors.New("the database is damaged")
+
+// A Head is a tenant's newest event. It is zero if there is none.
+type Head struct {
+	Seq        uint64
+	Hash       format.Hash
+	OccurredAt string
+}
+
+// A Row is a stored event, with the log tree's nodes that it completes.
+type Row struct {
+	format.Event
+	Nodes []format.Hash
+}
+
+func (r *Row) node(level uint) (format.Hash, error) {
+	switch {
+	case level == 0:
+		return format.LogLeaf(r.Hash), nil
+	case level > uint(len(r.Nodes)):
+		return format.Hash{}, fmt.Errorf("%w: event %d lacks a node of the log tree; run `deedlog check`", ErrDamaged, r.Seq)
+	}
+	return r.Nodes[level-1], nil
+}
+
+// into scans a hash. A value of the wrong length is cut or padded, and is left
+// for verification to find and to place.
+type into struct{ hash *format.Hash }
+
+func (i into) Scan(value any) error {
+	b, _ := value.([]byte)
+	copy(i.hash[:], b)
+	return nil
+}
+
+func joinHashes(hashes []format.Hash) (b []byte) {
+	for _, h := range hashes {
+		b = append(b, h[:]...)
+	}
+	return b
+}
+
+func splitHashes(b []byte) (hashes []format.Hash) {
+	for chunk := range slices.Chunk(b, len(format.Hash{})) {
+		var h format.Hash
+		copy(h[:], chunk)
+		hashes = append(hashes, h)
+	}
+	return hashes
+}
+
+func readHead(query rowSource, tenant string) (h Head, err error) {
+	err = query(`SELECT seq, hash, occurred_at FROM deedlog_events WHERE tenant = ? ORDER BY seq DESC LIMIT 1`, tenant).
+		Scan(&h.Seq, into{&h.Hash}, &h.OccurredAt)
+	if errors.Is(err, sql.ErrNoRows) {
+		return Head{}, nil
+	}
+	return h, err
+}
+
+// Head returns a tenant's newest committed event.
+func (s *Store) Head(ctx context.Context, tenant string) (Head, error) {
+	return readHead(s.rows(ctx), tenant)
+}
+
+func missing(err error, seq uint64) error {
+	if errors.Is(err, sql.ErrNoRows) {
+		return fmt.Errorf("%w: event %d is missing; run `deedlog check`", ErrDamaged, seq)
+	}
+	return err
+}
+
+func tree(query rowSource, tenant string) merkle.Tree {
+	return merkle.Tree{Suite: merkle.SHA256, Node: func(last uint64, level uint) (format.Hash, error) {
+		var r Row
+		var nodes []byte
+		err := query(`SELECT seq, hash, nodes FROM deedlog_events WHERE tenant = ? AND seq = ?`, tenant, last).
+			Scan(&r.Seq, into{&r.Hash}, &nodes)
+		if err != nil {
+			return format.Hash{}, missing(err, last)
+		}
+		r.Nodes = splitHashes(nodes)
+		return r.node(level)
+	}}
+}
+
+// Tree returns a tenant's committed log tree.
+func (s *Store) Tree(ctx context.Context, tenant string) merkle.Tree {
+	return tree(s.rows(ctx), tenant)
+}
+
+const selectEvents = `SELECT tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
+	meta_digest, payload_hash, prev_hash, hash, sig, nodes, meta, meta_blind, coalesce(erased_by, 0)
+	FROM deedlog_events WHERE tenant = ?`
+
+func scanEvent(source row) (*Row, error) {
+	r := new(Row)
+	var nodes []byte
+	err := source.Scan(&r.Tenant, &r.Seq, &r.OccurredAt, &r.Actor, &r.ActorKind, &r.Action, &r.TargetKind, &r.TargetID,
+		into{&r.KeptDigest}, into{&r.PayloadHash}, into{&r.PrevHash}, into{&r.Hash}, &r.Sig, &nodes,
+		&r.Meta, into{&r.MetaBlind}, &r.ErasedBy)
+	r.Nodes = splitHashes(nodes)
+	return r, err
+}
+
+// Event returns an event that must exist.
+func (s *Store) Event(ctx context.Context, tenant string, seq uint64) (*Row, error) {
+	r, err := scanEvent(s.rows(ctx)(selectEvents+` AND seq = ?`, tenant, seq))
+	return r, missing(err, seq)
+}
+
+// NewestCheckpoint returns the newest audit.checkpoint event, or nil.
+func (s *Store) NewestCheckpoint(ctx context.Context, tenant string) (*Row, error) {
+	r, err := scanEvent(s.rows(ctx)(selectEvents+` AND action = 'audit.checkpoint' ORDER BY seq DESC LIMIT 1`, tenant))
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return r, err
+}
+
+// A Query selects events. Apart from the span, a zero field selects all.
+type Query struct {
+	format.Span
+	Action, Actor string
+	Run           uint64
+	Session       string
+	StepsOnly     bool
+}
+
+// Events yields the selected events in order.
+func (s *Store) Events(ctx context.Context, tenant string, q Query) iter.Seq2[*Row, error] {
+	var c conditions
+	c.and(q.Action != "", "action = ?", q.Action)
+	c.and(q.Actor != "", "actor = ?", q.Actor)
+	c.and(q.Run != 0, "run = ?", min(q.Run, format.MaxSeq))
+	c.and(q.Session != "", "run IN (SELECT run FROM deedlog_runs WHERE tenant = ? AND session = ?)", tenant, q.Session)
+	c.and(q.StepsOnly, "run IS NOT NULL AND action NOT IN (?, ?)", format.ActionRunOpen, format.ActionRunSeal)
+	return pages(min(q.From, format.MaxSeq), func(r *Row) uint64 { return r.Seq }, func(from uint64) ([]*Row, error) {
+		return collect(ctx, s, scanEvent, selectEvents+` AND seq BETWEEN ? AND ?`+c.sql+` ORDER BY seq`+onePage,
+			append([]any{tenant, from, min(q.To, format.MaxSeq)}, c.args...)...)
+	})
+}

@@ -1,0 +1,126 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+)
+
+type request struct {
+	op   func(*Tx) error
+	err  error
+	done chan struct{}
+}
+
+// Write runs op under the tenant's lock, and returns once what it staged is
+// durable. If op fails, nothing that it staged is kept.
+//
+// Writes that arrive during a commit share the next one. There is no timer, so
+// a lone writer waits for nothing but the disk. If Write returns ctx's error,
+// op has not run and never will.
+func (s *Store) Write(ctx context.Context, tenant string, op func(*Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	r := &request{op: op, done: make(chan struct{})}
+	if err := s.enqueue(tenant, r); err != nil {
+		return err
+	}
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+		if s.withdraw(tenant, r) {
+			return ctx.Err()
+		}
+		<-r.done
+	}
+	return r.err
+}
+
+func (s *Store) enqueue(tenant string, r *request) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return ErrClosed
+	}
+	waiting, draining := s.queues[tenant]
+	s.queues[tenant] = append(waiting, r)
+	if !draining {
+		s.busy.Go(func() { s.drain(tenant) })
+	}
+	return nil
+}
+
+func (s *Store) withdraw(tenant string, r *request) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i := slices.Index(s.queues[tenant], r)
+	if i >= 0 {
+		s.queues[tenant] = slices.Delete(s.queues[tenant], i, i+1)
+	}
+	return i >= 0
+}
+
+func (s *Store) drain(tenant string) {
+	for s.pending(tenant) {
+		var group []*request
+		begun := false
+		err := s.transact(context.Background(), tenant, func(tx *Tx) error {
+			group, begun = s.take(tenant), true
+			for _, r := range group {
+				r.err = tx.attempt(r.op)
+			}
+			return nil
+		})
+		if !begun {
+			group = s.take(tenant)
+		}
+		for _, r := range group {
+			r.err = cmp.Or(err, r.err)
+			close(r.done)
+		}
+	}
+}
+
+// pending reports whether requests wait. If none does, draining ends.
+func (s *Store) pending(tenant string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.queues[tenant]) > 0 {
+		return true
+	}
+	delete(s.queues, tenant)
+	return false
+}
+
+func (s *Store) take(tenant string) []*request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	group := s.queues[tenant]
+	s.queues[tenant] = nil
+	return group
+}
+
+// WriteAlone is like Write, in a transaction of its own and on the caller's
+// goroutine.
+func (s *Store) WriteAlone(ctx context.Context, tenant string, op func(*Tx) error) error {
+	if err := s.hold(ctx); err != nil {
+		return err
+	}
+	defer s.busy.Done()
+	return s.transact(ctx, tenant, op)
+}
+
+// hold keeps the store open until s.busy.Done is called.
+func (s *Store) hold(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return ErrClosed
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s.busy.Add(1)
+	return nil
+}

@@ -1,0 +1,105 @@
+-- +goose Up
+
+-- One row. event_key is the key with which a new tenant starts. Here and below a
+-- key only says which of the keys in the key folder to use; it is never trusted.
+CREATE TABLE deedlog_ledger (
+    name      TEXT NOT NULL,
+    event_key TEXT NOT NULL
+);
+
+CREATE TABLE deedlog_tenants (
+    tenant     TEXT   NOT NULL PRIMARY KEY,
+    event_key  TEXT   NOT NULL,
+    rotated_at BIGINT NOT NULL -- the seq of the rotation to event_key, or 0
+);
+
+-- What is hashed is stored as the very text that was hashed.
+CREATE TABLE deedlog_events (
+    tenant       TEXT   NOT NULL,
+    seq          BIGINT NOT NULL,
+    occurred_at  TEXT   NOT NULL,
+    actor        TEXT   NOT NULL,
+    actor_kind   TEXT   NOT NULL,
+    action       TEXT   NOT NULL,
+    target_kind  TEXT   NOT NULL,
+    target_id    TEXT   NOT NULL,
+    meta_digest  BYTEA  NOT NULL,
+    payload_hash BYTEA  NOT NULL,
+    prev_hash    BYTEA  NOT NULL,
+    hash         BYTEA  NOT NULL,
+    sig          BYTEA  NOT NULL,
+
+    -- Derived from the events, and can be rebuilt.
+    nodes        BYTEA,  -- the log tree's nodes that this event completes, from level 1 up
+    run          BIGINT,
+    step_time    TEXT,   -- a step's own time, written like occurred_at
+
+    -- An erasure clears the first three and sets the fourth.
+    meta         TEXT,
+    meta_blind   BYTEA,
+    salts        BYTEA,  -- 32 bytes for each role of the step's content, by role name
+    erased_by    BIGINT,
+
+    PRIMARY KEY (tenant, seq)
+);
+
+CREATE INDEX deedlog_events_of_run ON deedlog_events (tenant, run, seq)
+    WHERE run IS NOT NULL;
+CREATE INDEX deedlog_checkpoints ON deedlog_events (tenant, action, seq)
+    WHERE action = 'audit.checkpoint';
+CREATE INDEX deedlog_displaced_steps ON deedlog_events (tenant, step_time, occurred_at, seq)
+    WHERE substr(step_time, 1, 10) <> substr(occurred_at, 1, 10);
+
+-- +goose StatementBegin
+CREATE TRIGGER deedlog_events_are_kept BEFORE DELETE ON deedlog_events
+BEGIN
+    SELECT RAISE(ABORT, 'deedlog events cannot be deleted');
+END;
+-- +goose StatementEnd
+
+-- +goose StatementBegin
+CREATE TRIGGER deedlog_events_are_fixed BEFORE UPDATE OF
+    tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
+    meta_digest, payload_hash, prev_hash, hash, sig ON deedlog_events
+BEGIN
+    SELECT RAISE(ABORT, 'deedlog events cannot be changed');
+END;
+-- +goose StatementEnd
+
+-- +goose StatementBegin
+CREATE TRIGGER deedlog_meta_is_only_erased BEFORE UPDATE OF meta, meta_blind, salts, erased_by ON deedlog_events
+WHEN NOT (OLD.erased_by IS NULL AND NEW.erased_by IS NOT NULL AND NEW.erased_by > OLD.seq
+          AND NEW.meta IS NULL AND NEW.meta_blind IS NULL AND NEW.salts IS NULL)
+BEGIN
+    SELECT RAISE(ABORT, 'deedlog events cannot be changed');
+END;
+-- +goose StatementEnd
+
+-- The state of each run, derived from its events.
+CREATE TABLE deedlog_runs (
+    tenant     TEXT   NOT NULL,
+    run        BIGINT NOT NULL,
+    source     TEXT   NOT NULL,
+    session    TEXT   NOT NULL,
+    suite      TEXT   NOT NULL,
+    previous   BIGINT NOT NULL, -- or 0
+    actor      TEXT   NOT NULL,
+    actor_kind TEXT   NOT NULL,
+    opened_at  TEXT   NOT NULL,
+    last_at    TEXT   NOT NULL,
+    steps      BIGINT NOT NULL,
+    head       BYTEA  NOT NULL,
+    peaks      BYTEA,
+    seal_seq   BIGINT NOT NULL, -- or 0 while the run is open
+    end_reason TEXT   NOT NULL,
+    mac        BYTEA  NOT NULL, -- over the row, so that an edited row is never sealed
+    PRIMARY KEY (tenant, run)
+);
+
+CREATE INDEX deedlog_runs_of_session ON deedlog_runs (tenant, session, source, run);
+
+-- HMACs of the tenant and key of each step that has one. They outlive erasure.
+CREATE TABLE deedlog_step_keys (
+    mac BYTEA  NOT NULL PRIMARY KEY,
+    seq BIGINT NOT NULL
+) WITHOUT ROWID;

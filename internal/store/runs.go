@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"crypto/hmac"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+)
+
+// A Run is the state of a run: what is needed to extend it and to seal it.
+type Run struct {
+	ID uint64
+	format.RunMeta
+	Actor, ActorKind string
+	OpenedAt, LastAt string
+	Steps            uint64
+	Head             format.Hash
+	Peaks            []format.Hash
+	SealSeq          uint64 // 0 while the run is open
+	End              string
+
+	mac format.Hash
+}
+
+// IsOpen reports whether the run exists and is not sealed.
+func (r Run) IsOpen() bool { return r.ID != 0 && r.SealSeq == 0 }
+
+// Subject returns the subject of the run's event with this action.
+func (r Run) Subject(action string) format.Subject {
+	return format.RunSubject(r.Actor, r.ActorKind, action, r.ID)
+}
+
+// Tree returns the tree of the run's steps.
+func (r Run) Tree() (merkle.Frontier, error) {
+	suite := merkle.SuiteNamed(r.Suite)
+	if suite == nil {
+		return merkle.Frontier{}, fmt.Errorf("run %d has the hash suite %.40q, which this deedlog does not know", r.ID, r.Suite)
+	}
+	return suite.Frontier(r.Steps, r.Peaks)
+}
+
+// runMAC covers all that the next step or the seal will sign. Without it,
+// someone who can edit the database could have steps of their own sealed.
+func (s *Store) runMAC(tenant string, r Run) format.Hash {
+	return s.mac("run", tenant, r.ID, r.Source, r.Session, r.Suite, r.Previous, r.Actor, r.ActorKind,
+		r.Steps, r.Head, string(joinHashes(r.Peaks)), r.SealSeq)
+}
+
+const selectRuns = `SELECT run, source, session, suite, previous, actor, actor_kind, opened_at, last_at,
+	steps, head, peaks, seal_seq, end_reason, mac FROM deedlog_runs WHERE tenant = ?`
+
+func scanRun(source row) (r Run, err error) {
+	var peaks []byte
+	err = source.Scan(&r.ID, &r.Source, &r.Session, &r.Suite, &r.Previous, &r.Actor, &r.ActorKind, &r.OpenedAt, &r.LastAt,
+		&r.Steps, into{&r.Head}, &peaks, &r.SealSeq, &r.End, into{&r.mac})
+	r.Peaks = splitHashes(peaks)
+	return r, err
+}
+
+func (tx *Tx) storedRun(where string, args ...any) (Run, error) {
+	r, err := scanRun(tx.store.writer.row(selectRuns+where, append([]any{tx.tenant}, args...)...))
+	if errors.Is(err, sql.ErrNoRows) {
+		return Run{}, nil
+	} else if err != nil {
+		return Run{}, err
+	}
+	if want := tx.store.runMAC(tx.tenant, r); !hmac.Equal(r.mac[:], want[:]) {
+		return Run{}, fmt.Errorf("%w: the state of run %d was changed outside deedlog, so the run stays as it is", ErrDamaged, r.ID)
+	}
+	return r, nil
+}
+
+// Run returns a run, or the zero Run if there is none with this id.
+func (tx *Tx) Run(id uint64) (Run, error) {
+	if r, ok := tx.runs[id]; ok {
+		return r, nil
+	}
+	return tx.storedRun(` AND run = ?`, min(id, format.MaxSeq))
+}
+
+// NewestRun returns a session's newest run from a source, or the zero Run.
+func (tx *Tx) NewestRun(source, session string) (Run, error) {
+	newest, err := tx.storedRun(` AND session = ? AND source = ? ORDER BY run DESC LIMIT 1`, session, source)
+	for _, r := range tx.runs {
+		if r.ID >= newest.ID && r.Source == source && r.Session == session {
+			newest = r
+		}
+	}
+	return newest, err
+}
+
+// PutRun stages a run's new state.
+func (tx *Tx) PutRun(r Run) { put(tx, tx.runs, r.ID, r) }
+
+func (tx *Tx) saveRuns() error {
+	for _, r := range tx.runs {
+		mac := tx.store.runMAC(tx.tenant, r)
+		err := tx.store.writer.exec(`INSERT INTO deedlog_runs (
+			tenant, run, source, session, suite, previous, actor, actor_kind, opened_at, last_at,
+			steps, head, peaks, seal_seq, end_reason, mac
+		) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (tenant, run) DO UPDATE SET last_at = excluded.last_at, steps = excluded.steps, head = excluded.head,
+			peaks = excluded.peaks, seal_seq = excluded.seal_seq, end_reason = excluded.end_reason, mac = excluded.mac`,
+			tx.tenant, r.ID, r.Source, r.Session, r.Suite, r.Previous, r.Actor, r.ActorKind, r.OpenedAt, r.LastAt,
+			r.Steps, r.Head[:], joinHashes(r.Peaks), r.SealSeq, r.End, mac[:])
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A RunQuery selects runs. A zero field selects all.
+type RunQuery struct {
+	Session, Source string
+	OpenOnly        bool
+}
+
+// Runs yields the selected runs, oldest first.
+func (s *Store) Runs(ctx context.Context, tenant string, q RunQuery) iter.Seq2[Run, error] {
+	var c conditions
+	c.and(q.Session != "", "session = ?", q.Session)
+	c.and(q.Source != "", "source = ?", q.Source)
+	c.and(q.OpenOnly, "seal_seq = 0")
+	return pages(1, func(r Run) uint64 { return r.ID }, func(from uint64) ([]Run, error) {
+		return collect(ctx, s, scanRun, selectRuns+` AND run >= ?`+c.sql+` ORDER BY run`+onePage,
+			append([]any{tenant, from}, c.args...)...)
+	})
+}

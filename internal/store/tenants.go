@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// A Tenant says which event key a tenant uses.
+type Tenant struct {
+	Key       format.PublicKey
+	RotatedAt uint64 // the seq of the rotation to Key, or 0 if it began with it
+	Exists    bool   // false until its first event
+}
+
+func readTenant(query rowSource, name string) (t Tenant, err error) {
+	var key string
+	err = query(`SELECT event_key, rotated_at FROM deedlog_tenants WHERE tenant = ?`, name).Scan(&key, &t.RotatedAt)
+	if t.Exists = err == nil; errors.Is(err, sql.ErrNoRows) {
+		err = query(`SELECT event_key FROM deedlog_ledger`).Scan(&key)
+	}
+	if err != nil {
+		return Tenant{}, err
+	}
+	t.Key, err = format.ParsePublicKey(key)
+	return t, err
+}
+
+func (tx *Tx) saveTenant() error {
+	if tx.stored.Exists && tx.stored.RotatedAt == tx.rotatedAt {
+		return nil
+	}
+	return tx.store.writer.exec(`INSERT INTO deedlog_tenants (tenant, event_key, rotated_at) VALUES (?, ?, ?)
+		ON CONFLICT (tenant) DO UPDATE SET event_key = excluded.event_key, rotated_at = excluded.rotated_at`,
+		tx.tenant, tx.key.Public().String(), tx.rotatedAt)
+}
+
+// Tenant returns a tenant's key, or the one that it would start with.
+func (s *Store) Tenant(ctx context.Context, name string) (Tenant, error) {
+	return readTenant(s.rows(ctx), name)
+}
+
+// Tenants returns the names of the tenants that have events, sorted.
+func (s *Store) Tenants(ctx context.Context) ([]string, error) {
+	scan := func(r row) (name string, err error) {
+		err = r.Scan(&name)
+		return name, err
+	}
+	return collect(ctx, s, scan, `SELECT tenant FROM deedlog_tenants ORDER BY tenant`)
+}
+
+// Name returns the name of the ledger that the database was made for.
+func (s *Store) Name(ctx context.Context) (name string, err error) {
+	err = s.reader.QueryRowContext(ctx, `SELECT name FROM deedlog_ledger`).Scan(&name)
+	return name, err
+}
+
+// StartTenantsWith makes tenants that do not exist yet start with key. Once it
+// returns, [Store.Tenants] lists every tenant that still has an older one.
+func (s *Store) StartTenantsWith(ctx context.Context, key format.PublicKey) error {
+	if err := s.hold(ctx); err != nil {
+		return err
+	}
+	defer s.busy.Done()
+	return s.writer.transact(ctx, func(*sql.Tx) error {
+		return s.writer.exec(`UPDATE deedlog_ledger SET event_key = ?`, key.String())
+	}, func() {})
+}

@@ -1,0 +1,221 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/parallel"
+)
+
+// ErrBehind means that the database has lost events that it once had.
+var ErrBehind = errors.New("the database is behind")
+
+// A Tx stages changes to one tenant. They stay in memory until the commit, so
+// one operation of a group can fail without harming the others.
+type Tx struct {
+	store  *Store
+	sql    *sql.Tx
+	tenant string
+	stored Tenant // as the transaction found it
+
+	state
+	runs     map[uint64]Run
+	stepKeys map[format.Hash]uint64
+	undo     []func()
+}
+
+// state is the part of a transaction that a plain copy can restore.
+type state struct {
+	tip
+	key       format.PrivateKey
+	rotatedAt uint64
+	staged    []*staged
+}
+
+// A tip is the end of a tenant's chain and tree.
+type tip struct {
+	head Head
+	tree merkle.Frontier
+}
+
+type staged struct {
+	Row
+	draft Draft
+	key   format.PrivateKey
+}
+
+// A Draft is an event that has no place in the chain yet.
+type Draft struct {
+	format.Subject
+	Meta        []byte // canonical
+	PayloadHash format.Hash
+	Salts       []byte
+	StepTime    string
+}
+
+func (s *Store) transact(ctx context.Context, tenant string, op func(*Tx) error) error {
+	tx := &Tx{store: s, tenant: tenant, runs: map[uint64]Run{}, stepKeys: map[format.Hash]uint64{}}
+	return s.writer.transact(ctx, func(sqlTx *sql.Tx) error {
+		tx.sql = sqlTx
+		if err := tx.begin(); err != nil {
+			return err
+		}
+		if err := op(tx); err != nil {
+			return err
+		}
+		return tx.flush()
+	}, func() { s.writer.tips[tenant] = tx.tip })
+}
+
+// begin reads the tenant's head and key under the lock.
+func (tx *Tx) begin() (err error) {
+	w := tx.store.writer
+	if tx.stored, err = readTenant(w.row, tx.tenant); err != nil {
+		return err
+	}
+	if tx.key, err = tx.store.config.Signer(tx.stored.Key); err != nil {
+		return err
+	}
+	tx.rotatedAt = tx.stored.RotatedAt
+	if tx.head, err = readHead(w.row, tx.tenant); err != nil {
+		return err
+	}
+	last, known := w.tips[tx.tenant]
+	switch {
+	case known && last.head == tx.head:
+		tx.tree = last.tree
+	case known && last.head.Seq >= tx.head.Seq:
+		return fmt.Errorf("%w: it no longer has event %d of tenant %s, which this process wrote", ErrBehind, last.head.Seq, tx.tenant)
+	default:
+		tx.tree, err = tree(w.row, tx.tenant).Frontier(tx.head.Seq)
+	}
+	return err
+}
+
+// attempt runs op, and takes back what it staged if it fails.
+func (tx *Tx) attempt(op func(*Tx) error) error {
+	before := tx.state
+	tx.undo = tx.undo[:0]
+	err := op(tx)
+	if err != nil {
+		tx.state = before
+		for _, undo := range slices.Backward(tx.undo) {
+			undo()
+		}
+	}
+	return err
+}
+
+// put sets a map's entry in a way that attempt can take back.
+func put[K comparable, V any](tx *Tx, m map[K]V, key K, value V) {
+	old, existed := m[key]
+	m[key] = value
+	tx.undo = append(tx.undo, func() {
+		if m[key] = old; !existed {
+			delete(m, key)
+		}
+	})
+}
+
+// Head returns the tenant's newest event, staged or stored.
+func (tx *Tx) Head() Head { return tx.head }
+
+// Key returns the key that signs the next event.
+func (tx *Tx) Key() format.PrivateKey { return tx.key }
+
+// Append stages an event, and returns the new head. Signing is left to the
+// commit, because the next hash does not depend on it.
+func (tx *Tx) Append(d Draft) Head {
+	e := &staged{draft: d, key: tx.key}
+	e.Event = format.Event{
+		Tenant: tx.tenant, Seq: tx.head.Seq + 1,
+		OccurredAt: max(format.Timestamp(tx.store.config.Now()), tx.head.OccurredAt),
+		Subject:    d.Subject, Meta: d.Meta, PayloadHash: d.PayloadHash, PrevHash: tx.head.Hash,
+	}
+	rand.Read(e.MetaBlind[:])
+	e.Hash = e.ComputeHash()
+	tx.tree, e.Nodes = tx.tree.Append(format.LogLeaf(e.Hash))
+	tx.head = Head{e.Seq, e.Hash, e.OccurredAt}
+	tx.staged = append(tx.staged, e)
+	return tx.head
+}
+
+// Rotate stages the event with which the tenant's key hands over to next.
+func (tx *Tx) Rotate(next format.PrivateKey) {
+	meta := format.Encode(format.RotationMeta{Key: next.Public()})
+	tx.rotatedAt = tx.Append(Draft{Subject: format.Upkeep(format.ActionKeyRotation), Meta: meta}).Seq
+	tx.key = next
+}
+
+// Consistency proves that an earlier checkpoint is of the tenant's log as it
+// stands, staged events included. It checks the proof before it returns it.
+func (tx *Tx) Consistency(from format.Checkpoint) ([]format.Hash, error) {
+	t := tree(tx.store.writer.row, tx.tenant)
+	storedNode, storedSize := t.Node, tx.head.Seq-uint64(len(tx.staged))
+	t.Node = func(last uint64, level uint) (format.Hash, error) {
+		if last <= storedSize {
+			return storedNode(last, level)
+		}
+		return tx.staged[last-storedSize-1].node(level)
+	}
+	proof, err := t.Consistency(from.Size, tx.head.Seq)
+	if err == nil {
+		err = merkle.SHA256.VerifyConsistency(from.Size, tx.head.Seq, proof, from.Root, tx.tree.Root())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the stored log tree does not extend the checkpoint of size %d; run `deedlog check`", from.Size)
+	}
+	return proof, nil
+}
+
+// flush signs the staged events on all cores, and inserts them as they come.
+func (tx *Tx) flush() error {
+	if len(tx.staged) == 0 {
+		return nil
+	}
+	const chunk = 16
+	for signed := range parallel.Map(slices.Chunk(tx.staged, chunk), sign) {
+		for _, e := range signed {
+			if err := tx.insert(e); err != nil {
+				return err
+			}
+		}
+	}
+	if err := tx.saveTenant(); err != nil {
+		return err
+	}
+	if err := tx.saveRuns(); err != nil {
+		return err
+	}
+	return tx.saveStepKeys()
+}
+
+func sign(events []*staged) []*staged {
+	for _, e := range events {
+		e.Sig, e.KeptDigest = e.key.Sign(e.Signed()), e.MetaDigest()
+	}
+	return events
+}
+
+func (tx *Tx) insert(e *staged) error {
+	var run, stepTime any
+	if e.InRun() {
+		run = int64(e.Run())
+	}
+	if e.draft.StepTime != "" {
+		stepTime = e.draft.StepTime
+	}
+	return tx.store.writer.exec(`INSERT INTO deedlog_events (
+		tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
+		meta_digest, payload_hash, prev_hash, hash, sig, nodes, run, step_time, meta, meta_blind, salts
+	) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		e.Tenant, int64(e.Seq), e.OccurredAt, e.Actor, e.ActorKind, e.Action, e.TargetKind, e.TargetID,
+		e.KeptDigest[:], e.PayloadHash[:], e.PrevHash[:], e.Hash[:], e.Sig, joinHashes(e.Nodes), run, stepTime,
+		string(e.Meta), e.MetaBlind[:], e.draft.Salts)
+}

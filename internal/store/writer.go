@@ -1,0 +1,143 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/filelock"
+)
+
+const lockTimeout = 30 * time.Second
+
+var errBusy = fmt.Errorf("another writer has held the ledger's lock for %v; look for a stuck process or transaction, then try again", lockTimeout)
+
+// A writer is the one connection that writes. Only the holder of its lock may
+// use it.
+type writer struct {
+	db       *sql.DB
+	lockPath string
+	turn     chan struct{}
+
+	conn       *sql.Conn // nil until needed, and after any failure
+	statements map[string]*sql.Stmt
+	tips       map[string]tip // by tenant, as last committed by this process
+}
+
+func newWriter(path string) (*writer, error) {
+	db, err := openSQLite(path, "foreign_keys(1)")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxIdleConns(0) // so that a connection that is given up is really closed
+	return &writer{db: db, lockPath: path + ".lock", turn: make(chan struct{}, 1), tips: map[string]tip{}}, nil
+}
+
+// lock waits for this goroutine's turn to write. SQLite's own lock is what keeps
+// writers apart; this one spares them its polling, which starves the unlucky.
+func (w *writer) lock(ctx context.Context) (unlock func(), err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, errBusy)
+	defer cancel()
+	select {
+	case w.turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	unlockFile, err := filelock.Lock(ctx, w.lockPath)
+	if err != nil {
+		<-w.turn
+		return nil, err
+	}
+	return func() { unlockFile(); <-w.turn }, nil
+}
+
+// transact runs f in a transaction under the lock. ctx bounds only the wait for
+// the lock: a transaction that has begun runs to its end.
+func (w *writer) transact(ctx context.Context, f func(*sql.Tx) error, committed func()) error {
+	unlock, err := w.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if w.conn == nil {
+		if w.conn, err = w.db.Conn(context.Background()); err != nil {
+			return err
+		}
+		w.statements = map[string]*sql.Stmt{}
+	}
+	tx, err := w.conn.BeginTx(context.Background(), nil)
+	if err != nil {
+		return errors.Join(err, w.disconnect())
+	}
+	defer func() {
+		// Closing the connection rolls back whatever Rollback could not.
+		if err := tx.Rollback(); err != nil && !errors.Is(err, sql.ErrTxDone) {
+			_ = w.disconnect()
+		}
+	}()
+	if err := f(tx); err != nil {
+		return err
+	}
+	// A crash before this line leaves no trace. A crash or an error within it
+	// leaves all or nothing, and no receipt or signature has been given out.
+	if err := tx.Commit(); err != nil {
+		_ = w.disconnect()
+		return fmt.Errorf("the commit failed, so the write may not be recorded: %w", err)
+	}
+	committed()
+	return nil
+}
+
+func (w *writer) disconnect() (err error) {
+	if w.conn == nil {
+		return nil
+	}
+	for _, statement := range w.statements {
+		err = errors.Join(err, statement.Close())
+	}
+	err = errors.Join(err, w.conn.Close())
+	w.conn, w.statements = nil, nil
+	return err
+}
+
+func (w *writer) close() error { return errors.Join(w.disconnect(), w.db.Close()) }
+
+func (w *writer) prepared(query string) (statement *sql.Stmt, err error) {
+	if statement = w.statements[query]; statement == nil {
+		if statement, err = w.conn.PrepareContext(context.Background(), query); err == nil {
+			w.statements[query] = statement
+		}
+	}
+	return statement, err
+}
+
+func (w *writer) exec(query string, args ...any) error {
+	statement, err := w.prepared(query)
+	if err == nil {
+		_, err = statement.Exec(args...)
+	}
+	return err
+}
+
+// A rowSource runs a query for one row, within a transaction or outside one.
+type rowSource func(query string, args ...any) row
+
+type row interface{ Scan(dest ...any) error }
+
+type failedRow struct{ err error }
+
+func (r failedRow) Scan(...any) error { return r.err }
+
+func (w *writer) row(query string, args ...any) row {
+	statement, err := w.prepared(query)
+	if err != nil {
+		return failedRow{err}
+	}
+	return statement.QueryRow(args...)
+}
+
+func (s *Store) rows(ctx context.Context) rowSource {
+	return func(query string, args ...any) row { return s.reader.QueryRowContext(ctx, query, args...) }
+}

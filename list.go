@@ -1,0 +1,132 @@
+package deedlog
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+// Tenants returns the tenants that have events, sorted.
+func (l *Ledger) Tenants(ctx context.Context) ([]string, error) { return l.store.Tenants(ctx) }
+
+// An Entry is a recorded event, as stored. Listing does not verify it.
+type Entry struct {
+	Receipt
+	OccurredAt time.Time
+	Actor      string
+	ActorKind  string
+	Action     string
+	TargetKind string
+	TargetID   string
+	// Meta is canonical JSON, or nil if it was erased. For a step it is the step.
+	Meta []byte
+
+	event *format.Event
+}
+
+// MarshalJSON returns the event as it stands in an archive.
+func (e Entry) MarshalJSON() ([]byte, error) {
+	if e.event == nil {
+		return []byte("null"), nil
+	}
+	line := e.event.AppendLine(nil)
+	return line[:len(line)-1], nil
+}
+
+// An EventFilter selects events. A zero field selects all.
+type EventFilter struct {
+	FromSeq, ToSeq uint64 // both included
+	Period         string // when it was recorded, as in [ExportOptions]
+	Action, Actor  string
+	Run            uint64
+	Session        string
+	StepsOnly      bool
+}
+
+// Events yields a tenant's events in order. It ends at the first error.
+func (l *Ledger) Events(ctx context.Context, tenant string, f EventFilter) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		span, err := l.filterSpan(ctx, tenant, f)
+		if err != nil {
+			yield(Entry{}, err)
+			return
+		}
+		query := store.Query{Span: span, Action: f.Action, Actor: f.Actor, Run: f.Run, Session: f.Session, StepsOnly: f.StepsOnly}
+		for row, err := range l.store.Events(ctx, tenant, query) {
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			if !yield(Entry{
+				Receipt: Receipt{row.Seq, row.Hash}, OccurredAt: storedTime(row.OccurredAt),
+				Actor: row.Actor, ActorKind: row.ActorKind, Action: row.Action,
+				TargetKind: row.TargetKind, TargetID: row.TargetID, Meta: row.Meta, event: &row.Event,
+			}, nil) {
+				return
+			}
+		}
+	}
+}
+
+// filterSpan ends at the present head, so that a listing ends while writers run.
+func (l *Ledger) filterSpan(ctx context.Context, tenant string, f EventFilter) (format.Span, error) {
+	head, err := l.store.Head(ctx, tenant)
+	span := format.Span{From: f.FromSeq, To: min(cmp.Or(f.ToSeq, head.Seq), head.Seq)}
+	if err := cmp.Or(format.CheckName("tenant", tenant), err); err != nil || f.Period == "" {
+		return span, err
+	}
+	period, err := format.ParsePeriod(f.Period)
+	if err != nil {
+		return span, err
+	}
+	first, after, err := l.store.Bounds(ctx, tenant, period, head.Seq)
+	return format.Span{From: max(span.From, first), To: min(span.To, after-1)}, err
+}
+
+// storedTime gives the zero time for a damaged row, which Check reports.
+func storedTime(text string) time.Time {
+	t, _ := format.ParseTimestamp(text)
+	return t
+}
+
+// RunInfo describes a run.
+type RunInfo struct {
+	ID       uint64    `json:"run"`
+	Session  string    `json:"session"`
+	Source   string    `json:"source"`
+	Suite    string    `json:"suite"`
+	Previous uint64    `json:"previous,omitzero"` // the run that it continues
+	Steps    uint64    `json:"steps"`
+	Sealed   bool      `json:"sealed"`
+	End      string    `json:"end,omitzero"` // why it was sealed
+	OpenedAt time.Time `json:"opened_at"`
+	LastAt   time.Time `json:"last_at"` // when its newest event was recorded
+}
+
+// A RunFilter selects runs. A zero field selects all.
+type RunFilter struct {
+	Session, Source string
+	OpenOnly        bool
+}
+
+// Runs yields a tenant's runs, oldest first. It ends at the first error.
+func (l *Ledger) Runs(ctx context.Context, tenant string, f RunFilter) iter.Seq2[RunInfo, error] {
+	return func(yield func(RunInfo, error) bool) {
+		if err := format.CheckName("tenant", tenant); err != nil {
+			yield(RunInfo{}, err)
+			return
+		}
+		for r, err := range l.store.Runs(ctx, tenant, store.RunQuery(f)) {
+			if !yield(RunInfo{
+				ID: r.ID, Session: r.Session, Source: r.Source, Suite: r.Suite, Previous: r.Previous, Steps: r.Steps,
+				Sealed: r.SealSeq != 0, End: r.End, OpenedAt: storedTime(r.OpenedAt), LastAt: storedTime(r.LastAt),
+			}, err) {
+				return
+			}
+		}
+	}
+}

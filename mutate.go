@@ -1,0 +1,126 @@
+package deedlog
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+// A Tx changes the caller's own tables and appends events, in the transaction of
+// one [Ledger.Mutate]. It is valid until the callback returns.
+//
+// Its SQL may read the ledger's tables, whose names start with "deedlog_" and
+// whose layout may change. It cannot write to them, end the transaction, or use
+// PRAGMA or ATTACH.
+type Tx struct {
+	ledger *Ledger
+	events *store.Tx
+	sql    *sql.Tx
+	done   atomic.Bool
+
+	mu      sync.Mutex
+	failure error
+}
+
+type mutateKey struct{}
+
+var errWithinMutate = errors.New("the ledger cannot be written from within Mutate, which holds its lock; use the Tx")
+
+// withinMutate reports whether ctx is that of a running callback of l's. If so
+// the transaction fails, because the caller is about to be refused a write.
+func (l *Ledger) withinMutate(ctx context.Context) bool {
+	tx, ok := ctx.Value(mutateKey{}).(*Tx)
+	return ok && tx.ledger == l && !tx.done.Load() && tx.note(errWithinMutate) != nil
+}
+
+// Mutate runs f in one transaction with the ledger: f's changes to its own
+// tables and the events that it appends commit together, or neither does.
+//
+// The transaction fails if f returns an error or panics. It also fails if any
+// call on the Tx has failed, even where f ignores that error.
+//
+// f holds the ledger's write lock, so it should be quick. It must use the ctx
+// that it is given: a write to the Ledger with that ctx is refused at once, and
+// with another it waits for the lock until it times out.
+func (l *Ledger) Mutate(ctx context.Context, tenant string, f func(ctx context.Context, tx *Tx) error) error {
+	if err := errors.Join(format.CheckName("tenant", tenant), l.mayWrite(ctx)); err != nil {
+		return err
+	}
+	return l.store.WriteAlone(ctx, tenant, func(events *store.Tx) error {
+		return events.Lend(func(sqlTx *sql.Tx) error {
+			tx := &Tx{ledger: l, events: events, sql: sqlTx}
+			defer tx.done.Store(true)
+			return cmp.Or(f(context.WithValue(ctx, mutateKey{}, tx), tx), tx.finish(), ctx.Err())
+		})
+	})
+}
+
+// finish ends the use of tx, and returns the first failure of a call on it.
+func (tx *Tx) finish() error {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if tx.done.Store(true); tx.failure != nil {
+		return fmt.Errorf("the transaction was rolled back: %w", tx.failure)
+	}
+	return nil
+}
+
+// note remembers the first failure, and returns err.
+func (tx *Tx) note(err error) error {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	tx.failure = cmp.Or(tx.failure, err)
+	return err
+}
+
+// Append adds events to the transaction. The receipts can be stored in the
+// caller's tables, and hold only if Mutate returns nil.
+func (tx *Tx) Append(events ...Event) ([]Receipt, error) {
+	drafts, err := draftEvents(events)
+	if err != nil {
+		return nil, tx.note(err)
+	}
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if tx.done.Load() {
+		return nil, sql.ErrTxDone
+	}
+	return stage(tx.events, drafts), nil
+}
+
+// ExecContext is [sql.Tx.ExecContext].
+func (tx *Tx) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	result, err := tx.sql.ExecContext(ctx, query, args...)
+	return result, tx.note(err)
+}
+
+// QueryContext is [sql.Tx.QueryContext].
+func (tx *Tx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	rows, err := tx.sql.QueryContext(ctx, query, args...)
+	return rows, tx.note(err)
+}
+
+// QueryRowContext is [sql.Tx.QueryRowContext]. Finding no row is no failure.
+func (tx *Tx) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+	row := tx.sql.QueryRowContext(ctx, query, args...)
+	_ = tx.note(row.Err())
+	return row
+}
+
+// QueryContext reads the caller's own tables outside [Ledger.Mutate]. It takes no
+// lock, and cannot write.
+func (l *Ledger) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	return l.store.Reader().QueryContext(ctx, query, args...)
+}
+
+// QueryRowContext is [Ledger.QueryContext] for one row.
+func (l *Ledger) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+	return l.store.Reader().QueryRowContext(ctx, query, args...)
+}

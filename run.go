@@ -1,0 +1,235 @@
+package deedlog
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+// ErrSealed is returned for a step or a seal of a run that is already sealed.
+var ErrSealed = errors.New("the run is already sealed")
+
+// RunOptions describes a run. All of it is permanent and in clear.
+type RunOptions struct {
+	// Session is the agent's own id for the conversation. A run names the
+	// session's run before it, from the same source. OpenRun makes one up if it
+	// is empty.
+	Session   string
+	Source    string // what is recording; by default "sdk"
+	Actor     string // by default Source
+	ActorKind string // by default "agent"
+	Suite     string // "blake3-keccak256", the default, or "sha256"
+}
+
+func (o RunOptions) withDefaults() (RunOptions, error) {
+	o.Source = cmp.Or(o.Source, "sdk")
+	o.Actor, o.ActorKind = cmp.Or(o.Actor, o.Source), cmp.Or(o.ActorKind, "agent")
+	if o.Suite = cmp.Or(o.Suite, merkle.Blake3Keccak256.Name); merkle.SuiteNamed(o.Suite) == nil {
+		return o, fmt.Errorf(`%.40q is not a hash suite: use "blake3-keccak256" or "sha256"`, o.Suite)
+	}
+	return o, errors.Join(format.CheckField("session", o.Session), format.CheckField("source", o.Source),
+		format.RunSubject(o.Actor, o.ActorKind, format.ActionRunOpen, 0).Check())
+}
+
+// A Run is a handle on a chain of steps. The run's state is in the ledger, so
+// several goroutines and processes can add to it, and it outlives a restart.
+type Run struct {
+	ledger *Ledger
+	tenant string
+	id     uint64
+}
+
+// Run returns a handle on the run with this id, without looking it up.
+func (l *Ledger) Run(tenant string, id uint64) *Run { return &Run{l, tenant, id} }
+
+// ID returns the run's id, which is the seq of the event that opened it.
+func (r *Run) ID() uint64 { return r.id }
+
+// OpenRun opens a new run.
+func (l *Ledger) OpenRun(ctx context.Context, tenant string, opts RunOptions) (*Run, error) {
+	opts.Session = cmp.Or(opts.Session, rand.Text())
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	var run store.Run
+	err = l.write(ctx, tenant, func(tx *store.Tx) error {
+		previous, err := tx.NewestRun(opts.Source, opts.Session)
+		if err == nil {
+			run = openRun(tx, opts, previous.ID)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return l.Run(tenant, run.ID), nil
+}
+
+func openRun(tx *store.Tx, opts RunOptions, previous uint64) store.Run {
+	run := store.Run{ID: tx.Head().Seq + 1, Actor: opts.Actor, ActorKind: opts.ActorKind, RunMeta: format.RunMeta{
+		Suite: opts.Suite, Session: opts.Session, Source: opts.Source, Previous: previous,
+	}}
+	run.OpenedAt = tx.Append(store.Draft{Subject: run.Subject(format.ActionRunOpen), Meta: format.Encode(run.RunMeta)}).OccurredAt
+	run.LastAt = run.OpenedAt
+	tx.PutRun(run)
+	return run
+}
+
+// Add appends steps to the run, all or none, and returns once they are durable.
+// A step that is skipped for its [Step.Key] has the zero Receipt.
+func (r *Run) Add(ctx context.Context, steps ...Step) (receipts []Receipt, err error) {
+	drafts, err := draftSteps(steps)
+	if err != nil {
+		return nil, err
+	}
+	err = r.ledger.write(ctx, r.tenant, func(tx *store.Tx) error {
+		run, err := r.readOpen(tx)
+		if err == nil {
+			receipts, err = addSteps(tx, run.RunMeta, drafts, func() *store.Run { return &run })
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return receipts, nil
+}
+
+// Record is [Run.Add] for callers that know a session and not a run. It adds to
+// the session's open run from this source, and opens one if there is none and
+// some step is new. It returns the open run, or nil if there is still none.
+func (l *Ledger) Record(ctx context.Context, tenant string, opts RunOptions, steps ...Step) (*Run, []Receipt, error) {
+	if opts.Session == "" {
+		return nil, nil, errors.New("the session is missing")
+	}
+	opts, optsErr := opts.withDefaults()
+	drafts, err := draftSteps(steps)
+	if err := cmp.Or(optsErr, err); err != nil {
+		return nil, nil, err
+	}
+	var run store.Run
+	var receipts []Receipt
+	err = l.write(ctx, tenant, func(tx *store.Tx) (err error) {
+		if run, err = tx.NewestRun(opts.Source, opts.Session); err != nil {
+			return err
+		}
+		receipts, err = addSteps(tx, format.RunMeta{Source: opts.Source, Session: opts.Session}, drafts, func() *store.Run {
+			if !run.IsOpen() {
+				run = openRun(tx, opts, run.ID)
+			}
+			return &run
+		})
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case !run.IsOpen():
+		return nil, receipts, nil
+	}
+	return l.Run(tenant, run.ID), receipts, nil
+}
+
+func (r *Run) readOpen(tx *store.Tx) (store.Run, error) {
+	run, err := tx.Run(r.id)
+	switch {
+	case err != nil:
+	case run.ID == 0:
+		err = fmt.Errorf("tenant %s has no run %d; `deedlog runs` lists them", r.tenant, r.id)
+	case !run.IsOpen():
+		err = fmt.Errorf("run %d: %w", r.id, ErrSealed)
+	}
+	return run, err
+}
+
+// addSteps stages the steps that are new to the session. It asks for the run
+// only when it has a step to add.
+func addSteps(tx *store.Tx, of format.RunMeta, steps []draftStep, run func() *store.Run) ([]Receipt, error) {
+	receipts := make([]Receipt, len(steps))
+	for i, step := range steps {
+		var keys []format.Hash
+		if step.key != "" {
+			keys = append(keys, tx.StepKey(of, step.key))
+			if seq, err := tx.Recorded(keys[0]); err != nil {
+				return nil, err
+			} else if seq != 0 {
+				continue
+			}
+		}
+		head, err := addStep(tx, run(), step)
+		if err != nil {
+			return nil, numbered("step", i, len(steps), err)
+		}
+		for _, covered := range step.covers {
+			keys = append(keys, tx.StepKey(of, covered))
+		}
+		for _, key := range keys {
+			tx.Remember(key, head.Seq)
+		}
+		receipts[i] = receipt(head)
+	}
+	return receipts, nil
+}
+
+func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {
+	step.Run, step.Index, step.Prev = run.ID, run.Steps, run.Head
+	meta := format.Encode(step.Step)
+	tree, err := run.Tree()
+	if err := cmp.Or(err, format.CheckMetaSize(meta)); err != nil {
+		return store.Head{}, err
+	}
+	leaf := merkle.SuiteNamed(run.Suite).Leaf(meta)
+	head := tx.Append(store.Draft{
+		Subject: run.Subject(format.RunPrefix + step.Kind), Meta: meta, PayloadHash: leaf, Salts: step.salts, StepTime: step.Time,
+	})
+	tree, _ = tree.Append(leaf)
+	run.Steps, run.Head, run.Peaks, run.LastAt = tree.Size(), leaf, tree.Peaks(), head.OccurredAt
+	tx.PutRun(*run)
+	return head, nil
+}
+
+// Seal ends the run, which must have a step, with a signed statement of all its
+// steps. end says why, such as "idle"; by default it is "closed".
+func (r *Run) Seal(ctx context.Context, end string) (Receipt, error) {
+	end = cmp.Or(end, "closed")
+	if err := format.CheckField("end", end); err != nil {
+		return Receipt{}, err
+	}
+	var head store.Head
+	err := r.ledger.write(ctx, r.tenant, func(tx *store.Tx) error {
+		run, err := r.readOpen(tx)
+		if err != nil {
+			return err
+		}
+		if run.Steps == 0 {
+			return fmt.Errorf("run %d has no step yet, and a seal needs one", r.id)
+		}
+		tree, err := run.Tree()
+		if err != nil {
+			return err
+		}
+		envelope := format.Seal{
+			Origin: format.Origin(r.ledger.name, r.tenant), Run: run.ID, RunMeta: run.RunMeta,
+			Count: run.Steps, Head: run.Head, Root: tree.Root(), End: end,
+		}.Sign(tx.Key())
+		head = tx.Append(store.Draft{
+			Subject: run.Subject(format.ActionRunSeal), Meta: format.Encode(format.SealMeta{Envelope: envelope}),
+			PayloadHash: sha256.Sum256(envelope.Payload),
+		})
+		run.SealSeq, run.End, run.LastAt = head.Seq, end, head.OccurredAt
+		tx.PutRun(run)
+		return nil
+	})
+	if err != nil {
+		return Receipt{}, err
+	}
+	return receipt(head), nil
+}

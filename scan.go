@@ -1,0 +1,112 @@
+package deedlog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+// A scan passes stored events through the verifier's checks, and through those
+// that only the database needs.
+type scan struct {
+	chain.Config
+	to    uint64
+	start merkle.Frontier // the log tree before Config.From
+	// wholeMeta faults an event that has lost its meta to no recorded erasure.
+	wholeMeta bool
+	// visit is called for each event once it is judged, with the log tree up to it.
+	visit func(e *format.Event, tree merkle.Frontier) error
+}
+
+func (l *Ledger) scan(ctx context.Context, s scan, findings *chain.Findings) (chain.Summary, error) {
+	checker := chain.New(s.Config, findings)
+	checker.Resume(s.start)
+	before := findings.Total()
+	add := func(seq uint64, reason, detail string) {
+		findings.Add(chain.Finding{Reason: reason, Tenant: s.Tenant, Seq: seq, Detail: detail})
+	}
+
+	var readErr error
+	var firstBadNodes uint64
+	rows := func(yield func(*format.Event) bool) {
+		tree := s.start
+		for row, err := range l.store.Events(ctx, s.Tenant, store.Query{Span: format.Span{From: s.From, To: s.to}}) {
+			if readErr = err; err != nil {
+				return
+			}
+			var nodes []format.Hash
+			if tree, nodes = tree.Append(format.LogLeaf(row.Hash)); firstBadNodes == 0 && !slices.Equal(nodes, row.Nodes) {
+				firstBadNodes = row.Seq
+			}
+			if !yield(&row.Event) {
+				return
+			}
+		}
+	}
+	erasures := erasureLookup{store: l.store}
+	for e := range checker.Events(rows) {
+		if e.Meta == nil && s.wholeMeta {
+			if listed, err := erasures.lists(ctx, e); err != nil {
+				return chain.Summary{}, err
+			} else if !listed {
+				add(e.Seq, chain.MetaMissing, "its meta is gone, and no erasure is recorded for it")
+			}
+		}
+		tree, _ := checker.Tree()
+		if err := s.visit(e, tree); err != nil {
+			return chain.Summary{}, err
+		}
+	}
+	if readErr != nil {
+		return chain.Summary{}, readErr
+	}
+	summary := checker.Finish()
+	if summary.ToSeq < s.to {
+		add(summary.ToSeq+1, chain.SeqGap, "the event is missing")
+	}
+	// A changed event also spoils the nodes after it, which is no second finding.
+	if firstBadNodes != 0 && findings.Total() == before {
+		add(firstBadNodes, chain.LogInconsistent, "the stored log tree is not that of the events")
+	}
+	return summary, nil
+}
+
+// refusal turns a scan's first finding, if it has one, into an error.
+func refusal(findings *chain.Findings, outcome string) error {
+	if findings.Total() == 0 {
+		return nil
+	}
+	f := findings.List()[0]
+	return fmt.Errorf("%w, so %s: %s at event %d of tenant %s (%s)\nRun `deedlog check` to see all the damage, and restore the database from a backup",
+		store.ErrDamaged, outcome, f.Reason, f.Seq, f.Tenant, f.Detail)
+}
+
+// An erasureLookup remembers the erasure that it read last.
+type erasureLookup struct {
+	store   *store.Store
+	seq     uint64
+	erasure format.Erasure
+}
+
+// lists reports whether a recorded erasure accounts for e's missing meta.
+func (el *erasureLookup) lists(ctx context.Context, e *format.Event) (bool, error) {
+	if e.ErasedBy <= e.Seq || format.KeepsMeta(e.Action) {
+		return false, nil
+	}
+	if e.ErasedBy != el.seq {
+		el.seq, el.erasure = e.ErasedBy, format.Erasure{}
+		query := store.Query{Span: format.Span{From: el.seq, To: el.seq}, Action: format.ActionErasure}
+		for row, err := range el.store.Events(ctx, e.Tenant, query) {
+			if err != nil {
+				return false, err
+			}
+			el.erasure, _ = format.ParseErasure(row.Meta) // a malformed one lists nothing
+		}
+	}
+	return el.erasure.Lists(e.Seq), nil
+}

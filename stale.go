@@ -1,0 +1,71 @@
+package deedlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+func stalef(why string, args ...any) error {
+	return fmt.Errorf("%w: %s. Was it restored from an old backup?\n"+
+		"Writing would sign a second history, so this ledger refuses. Restore a newer backup, "+
+		"or keep this folder as it is and start a new ledger in another", ErrStale, fmt.Sprintf(why, args...))
+}
+
+// write is the way into the group commit.
+func (l *Ledger) write(ctx context.Context, tenant string, op func(*store.Tx) error) error {
+	if err := errors.Join(format.CheckName("tenant", tenant), l.mayWrite(ctx)); err != nil {
+		return err
+	}
+	return l.store.Write(ctx, tenant, op)
+}
+
+// mayWrite refuses a database that does not extend the marks of all tenants. A
+// restore takes every tenant back, also those whose mark cannot show it.
+func (l *Ledger) mayWrite(ctx context.Context) error {
+	if l.withinMutate(ctx) {
+		return errWithinMutate
+	}
+	if l.marksHold.Load() {
+		return nil
+	}
+	tenants, err := l.keys.MarkedTenants()
+	if err != nil {
+		return err
+	}
+	for _, tenant := range tenants {
+		if _, err := l.checkedMark(ctx, tenant); err != nil {
+			return err
+		}
+	}
+	l.marksHold.Store(true)
+	return nil
+}
+
+// checkedMark returns a tenant's mark if the database extends it. The mark is
+// read first: a checkpoint by another process in between is then no alarm.
+func (l *Ledger) checkedMark(ctx context.Context, tenant string) (keyring.Mark, error) {
+	mark, err := l.keys.Mark(tenant)
+	size := mark.Tree.Size()
+	if err != nil || size == 0 {
+		return mark, err
+	}
+	head, err := l.store.Head(ctx, tenant)
+	if err != nil {
+		return mark, err
+	}
+	if head.Seq < size {
+		l.marksHold.Store(false)
+		return mark, stalef("tenant %s has %d events, but a checkpoint of %d was signed", tenant, head.Seq, size)
+	}
+	tree, err := l.store.Tree(ctx, tenant).Frontier(size)
+	if err == nil && !tree.Equal(mark.Tree) {
+		l.marksHold.Store(false)
+		err = stalef("the first %d events of tenant %s are not those for which a checkpoint was signed", size, tenant)
+	}
+	return mark, err
+}

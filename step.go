@@ -1,0 +1,114 @@
+package deedlog
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// A Kind is the sort of thing that a step is.
+type Kind string
+
+// The kinds of step. A call that starts a subagent is a ToolCall; Subagent marks
+// the subagent's own start and end.
+const (
+	Prompt     Kind = "prompt"
+	LLMCall    Kind = "llm_call"
+	ToolCall   Kind = "tool_call"
+	ToolResult Kind = "tool_result"
+	Retrieval  Kind = "retrieval"
+	Subagent   Kind = "subagent"
+	Approval   Kind = "approval"
+	Guardrail  Kind = "guardrail"
+	Other      Kind = "other"
+)
+
+// A Step is one thing that an agent did. Only Kind is required. All but Content
+// and the keys is stored as the meta of an event, under the limits of [Event].
+type Step struct {
+	Kind   Kind
+	Time   time.Time // the source's claim, which is never proven
+	Name   string    // of the tool or the model
+	CallID string    // pairs a call with its result
+	Status string    // such as "ok", "error" or "denied"
+	Agent  string    // the subagent that acted
+	User   string
+	Attrs  map[string]any
+
+	// Content holds the bytes of the roles "input", "output", "command" and
+	// "source". The ledger keeps a salted commitment to each, never the bytes.
+	Content map[string][]byte
+
+	// Key, if set, identifies the step within its source and session. A step
+	// whose key is already recorded is skipped, so a retry never records twice.
+	Key string
+	// Covers lists further keys that count as recorded once this step is.
+	Covers []string
+}
+
+// A draftStep is a step that lacks only its place in a run.
+type draftStep struct {
+	format.Step
+	salts  []byte
+	key    string
+	covers []string
+}
+
+// draftSteps does all the work that needs no lock, hashing the content above all.
+func draftSteps(steps []Step) (drafts []draftStep, err error) {
+	drafts = make([]draftStep, len(steps))
+	for i, s := range steps {
+		if drafts[i], err = s.draft(); err != nil {
+			return nil, numbered("step", i, len(steps), err)
+		}
+	}
+	return drafts, nil
+}
+
+func (s Step) draft() (draftStep, error) {
+	if err := s.check(); err != nil {
+		return draftStep{}, err
+	}
+	d := draftStep{key: s.Key, covers: s.Covers, Step: format.Step{
+		Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User, Content: map[string]format.Hash{},
+	}}
+	var nonce [16]byte
+	rand.Read(nonce[:])
+	d.Kind, d.Nonce = string(s.Kind), hex.EncodeToString(nonce[:])
+	if !s.Time.IsZero() {
+		d.Time = format.Timestamp(s.Time)
+	}
+	if len(s.Attrs) > 0 {
+		// Marshalled in place, so that the limit on nesting counts from the step.
+		meta, err := format.MarshalMeta(map[string]any{"attrs": s.Attrs})
+		if err != nil {
+			return draftStep{}, err
+		}
+		d.Attrs = meta[len(`{"attrs":`) : len(meta)-len(`}`)]
+	}
+	for _, role := range slices.Sorted(maps.Keys(s.Content)) {
+		var salt format.Hash
+		rand.Read(salt[:])
+		d.Content[role], d.salts = format.Commit(salt, s.Content[role]), append(d.salts, salt[:]...)
+	}
+	return d, nil
+}
+
+func (s Step) check() error {
+	for role := range s.Content {
+		if !slices.Contains([]string{"input", "output", "command", "source"}, role) {
+			return fmt.Errorf(`%.40q is not a role of content: use "input", "output", "command" or "source"`, role)
+		}
+	}
+	if year := s.Time.UTC().Year(); year < 0 || year > 9999 {
+		return errors.New("the step's time is outside the years 0 to 9999")
+	}
+	return errors.Join(format.CheckStepKind(string(s.Kind)), format.CheckField("name", s.Name), format.CheckField("call_id", s.CallID),
+		format.CheckField("status", s.Status), format.CheckField("agent", s.Agent), format.CheckField("user", s.User))
+}
