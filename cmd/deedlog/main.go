@@ -1,0 +1,12 @@
+// Command deedlog records what AI agents do in a signed ledger, and exports
+// evidence that can be checked offline.
+package main
+
+import (
+	"os"
+
+	"github.com/deedlog/deedlog/internal/cli"
+	"github.com/deedlog/deedlog/internal/command"
+)
+
+func main() { os.Exit(command.Main(cli.New())) }

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+func (g *globals) appendCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "append",
+		Short: "Record events from JSON lines on stdin",
+		Long: `Record events from JSON lines on stdin, and print {"seq", "hash"} for each as soon
+as it is durable. A line has actor, actor_kind (agent, user or system) and action,
+and may have target_kind, target_id, meta and payload_hash.
+
+The first bad line stops the command. Exactly the lines before it are recorded.`,
+		Example: `  echo '{"actor":"ci","actor_kind":"system","action":"deploy"}' | deedlog append`,
+		Args:    noArgs,
+		RunE:    g.withLedger(appendEvents),
+	}
+}
+
+// One commit takes whatever has arrived during the one before, up to this much.
+const appendBatch = 1024
+
+func appendEvents(c *call) error {
+	// An empty append finds a ledger that refuses writes, before any input is taken.
+	if _, err := c.ledger.Append(c.ctx, c.tenant); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(c.ctx)
+	defer stop()
+	events := make(chan deedlog.Event, appendBatch)
+	var readErr error
+	go func() {
+		defer close(events)
+		readErr = readEvents(ctx, c.cmd.InOrStdin(), events)
+	}()
+	for {
+		var batch []deedlog.Event
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case first, more := <-events:
+			if !more {
+				return readErr
+			}
+			batch = append(batch, first)
+		}
+		for range min(len(events), appendBatch-1) {
+			batch = append(batch, <-events)
+		}
+		receipts, err := c.ledger.Append(ctx, c.tenant, batch...)
+		if err != nil {
+			return err
+		}
+		var out []byte
+		for _, r := range receipts {
+			out = fmt.Appendf(out, `{"seq":%d,"hash":"%x"}`+"\n", r.Seq, r.Hash[:])
+		}
+		if _, err := c.cmd.OutOrStdout().Write(out); err != nil {
+			return fmt.Errorf("events up to seq %d are recorded, but their receipts could not be printed: %w", receipts[len(receipts)-1].Seq, err)
+		}
+	}
+}
+
+func readEvents(ctx context.Context, in io.Reader, events chan<- deedlog.Event) error {
+	for line, err := range usertext.Lines(in, format.MaxLine) {
+		if err != nil {
+			return err
+		}
+		event, err := parseEvent(line)
+		if err != nil {
+			return fmt.Errorf("line %d: %w\nOnly the lines before it were recorded. Fix it, and append from that line on, one JSON object a line", line.Number, err)
+		}
+		select {
+		case events <- event:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// parseEvent makes all of the ledger's checks, so that a bad line is known by
+// its number and does not fail the lines that would share its commit.
+func parseEvent(line usertext.Line) (deedlog.Event, error) {
+	if line.TooLong {
+		return deedlog.Event{}, errors.New("it is over the limit of 1 MiB for a line, and meta may have 64 KiB")
+	}
+	var in struct {
+		Actor       string         `json:"actor"`
+		ActorKind   string         `json:"actor_kind"`
+		Action      string         `json:"action"`
+		TargetKind  string         `json:"target_kind"`
+		TargetID    string         `json:"target_id"`
+		Meta        jsontext.Value `json:"meta"`
+		PayloadHash format.Hash    `json:"payload_hash"`
+	}
+	if err := format.Decode(line.Text, &in); err != nil {
+		return deedlog.Event{}, err
+	}
+	subject := format.Subject{Actor: in.Actor, ActorKind: in.ActorKind, Action: in.Action, TargetKind: in.TargetKind, TargetID: in.TargetID}
+	_, err := format.CanonicalMeta(in.Meta)
+	return deedlog.Event{
+		Actor: in.Actor, ActorKind: in.ActorKind, Action: in.Action, TargetKind: in.TargetKind, TargetID: in.TargetID,
+		Meta: in.Meta, PayloadHash: in.PayloadHash,
+	}, errors.Join(subject.CheckCaller(), err)
+}

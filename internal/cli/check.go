@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/verifycmd"
+)
+
+func (g *globals) checkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check",
+		Short: "Verify the live ledger",
+		Long:  "Verify the live ledger against its own keys: every tenant, unless --tenant names one.",
+		Args:  noArgs,
+		RunE: g.withLedger(func(c *call) error {
+			bar := command.NewBar(c.cmd, "Checking")
+			opts := deedlog.CheckOptions{Progress: bar.Set}
+			if c.cmd.Flags().Changed("tenant") {
+				opts.Tenants = []string{c.tenant}
+			}
+			report, err := c.ledger.Check(c.ctx, opts)
+			bar.Close()
+			if err != nil {
+				return usage(err)
+			}
+			return verifycmd.Print(c.cmd.OutOrStdout(), report, c.json, verifycmd.LedgerText)
+		}),
+	}
+}

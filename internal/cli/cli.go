@@ -1,0 +1,155 @@
+// Package cli is the deedlog command.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/adrg/xdg"
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/verifycmd"
+)
+
+// globals holds the flags that every command takes.
+type globals struct {
+	dir    string
+	tenant string
+	json   bool
+}
+
+// New returns the root command.
+func New() *cobra.Command {
+	g := new(globals)
+	root := &cobra.Command{
+		Use:   "deedlog",
+		Short: "Record what AI agents do, as evidence that can be checked offline",
+		Example: `  deedlog init
+  deedlog import ~/.claude/projects
+  deedlog trust > trust.json
+  deedlog export evidence
+  deedlog-verify evidence --trust trust.json`,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&g.dir, "dir", "", "the ledger's `FOLDER` (default $DEEDLOG_DIR, or deedlog in your data folder)")
+	flags.StringVar(&g.tenant, "tenant", "default", "the `TENANT`, which has a chain of its own")
+	flags.BoolVar(&g.json, "json", false, "print JSON: one object, or one a line for a list")
+	_ = root.MarkPersistentFlagDirname("dir") // fails only for an unknown flag
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Start", g.initCommand(), demoCommand())
+	group("Record", g.importCommand(), g.appendCommand(), g.sealCommand())
+	group("Look", g.runsCommand(), g.stepsCommand(), g.eventsCommand())
+	group("Prove", g.trustCommand(), g.checkpointCommand(), g.exportCommand(), verifycmd.New("verify"))
+	group("Maintain", g.checkCommand(), g.keysCommand())
+	return root
+}
+
+// A call is one run of a command.
+type call struct {
+	globals
+	ctx    context.Context
+	cmd    *cobra.Command
+	args   []string
+	ledger *deedlog.Ledger
+}
+
+func (g *globals) run(work func(*call) error) func(*cobra.Command, []string) error {
+	return command.Run(func(cmd *cobra.Command, args []string) error {
+		// An unset shell variable must not select the default ledger.
+		if cmd.Flags().Changed("dir") && g.dir == "" {
+			return usage(errors.New("--dir is empty; name the ledger's folder"))
+		}
+		if err := format.CheckName("tenant", g.tenant); err != nil {
+			return usage(err)
+		}
+		c := &call{globals: *g, ctx: cmd.Context(), cmd: cmd, args: args}
+		c.dir = cmp.Or(g.dir, os.Getenv("DEEDLOG_DIR"), filepath.Join(xdg.DataHome, "deedlog"))
+		return work(c)
+	})
+}
+
+// withLedger is run for a command that needs the ledger open.
+func (g *globals) withLedger(work func(*call) error) func(*cobra.Command, []string) error {
+	return g.run(func(c *call) (err error) {
+		c.ledger, err = deedlog.Open(c.ctx, c.dir, deedlog.Options{})
+		if errors.Is(err, deedlog.ErrNoLedger) {
+			err = fmt.Errorf("%w\nRun `%s` to make one, or name its folder with --dir or DEEDLOG_DIR", err, c.suggest("init"))
+		}
+		if err != nil {
+			return usage(err)
+		}
+		defer func() { err = cmp.Or(err, c.ledger.Close()) }()
+		return work(c)
+	})
+}
+
+func usage(err error) error { return command.Exit(command.Usage, err) }
+
+var noArgs = command.Args(0, 0, "")
+
+// result prints a command's result: v as JSON, or else a line of text.
+func (c *call) result(v any, text string, args ...any) error {
+	if c.json {
+		return command.JSON(c.cmd.OutOrStdout(), v)
+	}
+	_, err := fmt.Fprintln(c.cmd.OutOrStdout(), usertext.Printable(fmt.Sprintf(text, args...)))
+	return err
+}
+
+func (c *call) say(text string, args ...any) { command.Say(c.cmd, text, args...) }
+
+func (c *call) warn(warnings []string) {
+	for _, warning := range warnings {
+		c.say("Warning: %s", warning)
+	}
+}
+
+// suggest writes a deedlog command for the same ledger and tenant as this one.
+func (c *call) suggest(words string) string {
+	line := "deedlog " + words
+	if c.cmd.Flags().Changed("dir") {
+		line += " --dir " + shellQuote(c.dir)
+	}
+	if c.cmd.Flags().Changed("tenant") {
+		line += " --tenant " + c.tenant
+	}
+	return line
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:=@+,-]+$`)
+
+func shellQuote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// periodFlag is a flag that refuses a bad period as wrong usage.
+type periodFlag struct{ text *string }
+
+func (p periodFlag) String() string { return *p.text }
+func (p periodFlag) Type() string   { return "PERIOD" }
+
+func (p periodFlag) Set(text string) error {
+	*p.text = text
+	_, err := format.ParsePeriod(text)
+	return err
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+)
+
+func (g *globals) exportCommand() *cobra.Command {
+	var opts deedlog.ExportOptions
+	var checkpoints []string
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "export PATH",
+		Short: "Write an archive for an auditor",
+		Long: `Write a tenant's events as an archive: a folder, or a zip file if PATH ends in .zip.
+It overwrites nothing, and recording goes on meanwhile.`,
+		Example: "  deedlog export evidence\n  deedlog export q2.zip --period 2026-Q2",
+		Args:    command.Args(1, 1, "the folder or .zip file to write"),
+		RunE: g.withLedger(func(c *call) (err error) {
+			if opts.SegmentEvents == 0 {
+				return usage(errors.New("--segment-events must be at least 1"))
+			}
+			if opts.Checkpoints, err = command.ReadSmall("checkpoint", checkpoints...); err != nil {
+				return err
+			}
+			if !all {
+				opts.Tenants = []string{c.tenant}
+			}
+			return export(c, c.args[0], opts)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.Var(periodFlag{&opts.Period}, "period", "only this period, in UTC: 2026, 2026-Q2, 2026-06, or 2026-04-01..2026-07-01 (without the last day)")
+	flags.Uint64Var(&opts.FromSeq, "from-seq", 0, "start at this `SEQ`")
+	flags.Uint64Var(&opts.ToSeq, "to-seq", 0, "end at this `SEQ`")
+	flags.Uint64Var(&opts.SegmentEvents, "segment-events", 10_000, "put `N` events in each file")
+	flags.StringArrayVar(&checkpoints, "checkpoint", nil, "join the archive to this checkpoint `FILE`, which the auditor holds; may be repeated")
+	flags.BoolVar(&all, "all-tenants", false, "export every tenant")
+	cmd.MarkFlagsMutuallyExclusive("period", "from-seq")
+	cmd.MarkFlagsMutuallyExclusive("period", "to-seq")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if all && cmd.Flags().Changed("tenant") {
+			return errors.New("give --tenant or --all-tenants, not both")
+		}
+		return nil
+	}
+	return cmd
+}
+
+func export(c *call, path string, opts deedlog.ExportOptions) error {
+	tenants, err := c.ledger.Tenants(c.ctx)
+	if err != nil {
+		return err
+	}
+	bar := command.NewBar(c.cmd, "Exporting")
+	opts.Progress = bar.Set
+	exported, err := c.ledger.Export(c.ctx, path, opts)
+	bar.Close()
+	if err != nil {
+		return err
+	}
+	var parts []string
+	for _, e := range exported {
+		c.warn(e.Warnings)
+		parts = append(parts, fmt.Sprintf("events %d to %d of tenant %s", e.FromSeq, e.ToSeq, e.Tenant))
+		tenants = slices.DeleteFunc(tenants, func(t string) bool { return t == e.Tenant })
+	}
+	if len(tenants) > 0 && !c.cmd.Flags().Changed("tenant") {
+		c.say("Left out: the tenants %s. Add --all-tenants to export them too.", strings.Join(tenants, ", "))
+	}
+	err = c.result(map[string]any{"path": path, "tenants": exported}, "Exported %s to %s.", strings.Join(parts, ", "), path)
+	next := "deedlog-verify " + shellQuote(path) + " --trust trust.json"
+	if opts.Period != "" {
+		next += " --period " + opts.Period
+	}
+	c.say("Next: %s", next)
+	return err
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/importer"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+func (g *globals) importCommand() *cobra.Command {
+	var suite string
+	cmd := &cobra.Command{
+		Use:   "import PATH...",
+		Short: "Record Claude Code transcripts",
+		Long: `Record Claude Code transcripts, from files or folders, and seal what was read.
+
+Prompts, commands and outputs are committed to and never stored. Importing again
+adds only what is new.`,
+		Args: command.Args(1, math.MaxInt, "a transcript or a folder of them, such as ~/.claude/projects"),
+		RunE: g.withLedger(func(c *call) error {
+			if merkle.SuiteNamed(suite) == nil {
+				return usage(fmt.Errorf("%q is not a hash suite: use blake3-keccak256 or sha256", suite))
+			}
+			bar := command.NewBar(c.cmd, "Importing")
+			sum, err := importer.Import(c.ctx, c.ledger, c.args, importer.Options{Tenant: c.tenant, Suite: suite, Progress: bar.Set})
+			bar.Close()
+			if err != nil {
+				return err
+			}
+			c.warn(sum.Warnings)
+			if sum.Files > 0 || c.json {
+				if err := c.result(sum, "%s", importText(sum)); err != nil {
+					return err
+				}
+			}
+			if len(sum.Failures) > 0 {
+				return importFailure(sum)
+			}
+			c.say("Next: %s > trust.json && %s", c.suggest("trust"), c.suggest("export evidence"))
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&suite, "suite", merkle.Blake3Keccak256.Name, "the hash `SUITE` of new runs: blake3-keccak256 or sha256")
+	return cmd
+}
+
+func importText(sum importer.Summary) string {
+	read := fmt.Sprintf("Read %s of %s", usertext.Count(sum.Files, "transcript", "transcripts"), usertext.Count(sum.Sessions, "session", "sessions"))
+	sealed := usertext.Count(sum.Sealed, "run", "runs")
+	switch {
+	case sum.Steps == 0 && sum.Sealed == 0:
+		return read + ". Nothing was new."
+	case sum.Steps == 0:
+		return read + ". Nothing was new. Sealed " + sealed + "."
+	}
+	var kinds []string
+	rest := sum.Steps
+	for _, kind := range [][2]string{{"prompt", "prompt"}, {"llm_call", "model call"}, {"tool_call", "tool call"}, {"tool_result", "tool result"}} {
+		kinds, rest = append(kinds, usertext.Count(sum.Kinds[kind[0]], kind[1], kind[1]+"s")), rest-sum.Kinds[kind[0]]
+	}
+	return fmt.Sprintf("%s. Recorded %s (%s, %s other) and sealed %s.",
+		read, usertext.Count(sum.Steps, "step", "steps"), strings.Join(kinds, ", "), usertext.Number(rest), sealed)
+}
+
+func importFailure(sum importer.Summary) error {
+	lines := make([]string, len(sum.Failures))
+	for i, failure := range sum.Failures {
+		lines[i] = usertext.Printable(failure)
+	}
+	next := "Give the .jsonl files that Claude Code keeps in ~/.claude/projects, or that folder"
+	if sum.Files > 0 {
+		next = "The rest was imported. Fix or leave out the above, and import again: nothing is recorded twice"
+	}
+	return errors.New(strings.Join(append(lines, next), "\n"))
+}

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+func (g *globals) initCommand() *cobra.Command {
+	var name string
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Make a ledger and its keys",
+		Args:  noArgs,
+		RunE: g.run(func(c *call) error {
+			if err := format.CheckName("ledger", name); err != nil && name != "" {
+				return usage(err)
+			}
+			initErr := deedlog.Init(c.ctx, c.dir, name)
+			if initErr != nil && !errors.Is(initErr, fs.ErrExist) {
+				return fmt.Errorf("no ledger was made: %w\nChoose a folder that you can write to with --dir", initErr)
+			}
+			ledger, err := deedlog.Open(c.ctx, c.dir, deedlog.Options{})
+			if err != nil {
+				return fmt.Errorf("%s holds a keys folder or a database already, and was left as it is: %w\nChoose another folder with --dir", c.dir, err)
+			}
+			defer ledger.Close()
+			if initErr != nil {
+				return fmt.Errorf("%s already holds the ledger %s, which was left as it is\nRecord to it with `%s`, or choose another folder with --dir", c.dir, ledger.Name(), c.suggest("import PATH"))
+			}
+			err = c.result(map[string]string{"ledger": ledger.Name(), "dir": c.dir}, "Made the ledger %s in %s.", ledger.Name(), c.dir)
+			c.say("That folder holds the private keys: keep it from the agents, and back it up as a whole.")
+			c.say("Next: %s", c.suggest("import ~/.claude/projects"))
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&name, "name", "", "the ledger's public, permanent `NAME` (default a unique one)")
+	return cmd
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+func (g *globals) sealCommand() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "seal (RUN | --all)",
+		Short: "Seal open runs",
+		Args:  command.Args(0, 1, ""),
+		RunE: g.withLedger(func(c *call) error {
+			if all == (len(c.args) == 1) {
+				return usage(fmt.Errorf("name one run or give --all; `%s` lists the open ones", c.suggest("runs --open")))
+			}
+			if all {
+				return sealAll(c)
+			}
+			id, err := parseRunID(c.args[0])
+			if err != nil {
+				return err
+			}
+			return seal(c, id)
+		}),
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "seal every open run of the tenant")
+	return cmd
+}
+
+func parseRunID(text string) (uint64, error) {
+	id, err := strconv.ParseUint(text, 10, 64)
+	if err != nil || id == 0 {
+		return 0, usage(fmt.Errorf("%q is not a run's number; `deedlog runs` lists them", text))
+	}
+	return id, nil
+}
+
+func seal(c *call, id uint64) error {
+	receipt, err := c.ledger.Run(c.tenant, id).Seal(c.ctx, "closed")
+	if err != nil {
+		return err
+	}
+	return c.result(map[string]any{"run": id, "seq": receipt.Seq, "hash": format.Hash(receipt.Hash)}, "Sealed run %d as event %d.", id, receipt.Seq)
+}
+
+func sealAll(c *call) error {
+	var failures []error
+	open := 0
+	for run, err := range c.ledger.Runs(c.ctx, c.tenant, deedlog.RunFilter{OpenOnly: true}) {
+		if err != nil {
+			return err
+		}
+		if open++; run.Steps == 0 {
+			c.say("Run %d has no step yet, so it stays open.", run.ID)
+			continue
+		}
+		switch err := seal(c, run.ID); {
+		case errors.Is(err, deedlog.ErrStale):
+			return err
+		case !errors.Is(err, deedlog.ErrSealed):
+			failures = append(failures, err)
+		}
+	}
+	if open == 0 {
+		c.say("No run is open.")
+	}
+	return errors.Join(failures...)
+}

@@ -1,0 +1,135 @@
+// Package command holds what both programs share: exit codes, errors, output and
+// progress bars. It links no database and no HTTP.
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// The exit codes other than 0.
+const (
+	Failed         = 1
+	Usage          = 2
+	NotEstablished = 3
+)
+
+type exit struct {
+	code int
+	err  error
+}
+
+func (e exit) Error() string { return fmt.Sprint(e.err) }
+func (e exit) Unwrap() error { return e.err }
+
+// Exit makes a command exit with code. err may be nil if all has been said.
+func Exit(code int, err error) error { return exit{code, err} }
+
+// Run adapts a command's work to cobra. An error is a failure unless it says
+// otherwise; cobra's own errors are then known to be about usage.
+func Run(work func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		err := work(cmd, args)
+		if _, coded := errors.AsType[exit](err); err == nil || coded {
+			return err
+		}
+		return Exit(Failed, err)
+	}
+}
+
+// Main runs a program, and returns its exit code.
+func Main(root *cobra.Command) int {
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	e, coded := errors.AsType[exit](err)
+	if !coded {
+		e = exit{Usage, fmt.Errorf("%s\nRun `%s --help` for usage", strings.TrimSpace(err.Error()), cmd.CommandPath())}
+	}
+	if errors.Is(e.err, context.Canceled) {
+		e.err = errors.New("interrupted; what was acknowledged is kept, and the command can be run again")
+	}
+	if e.err != nil {
+		prefix := root.Name() + ": "
+		for line := range strings.SplitSeq(e.err.Error(), "\n") {
+			fmt.Fprintln(root.ErrOrStderr(), prefix+usertext.Printable(line))
+			prefix = "  "
+		}
+	}
+	return e.code
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// Args requires between least and most arguments, and says what they are.
+func Args(least, most int, what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("name %s", what)
+		case len(args) > most:
+			return fmt.Errorf("unexpected argument %q", args[most])
+		}
+		return nil
+	}
+}
+
+// JSON prints v on one line.
+func JSON(w io.Writer, v any) error {
+	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		_, err = w.Write(append(text, '\n'))
+	}
+	return err
+}
+
+// Say tells the user something on stderr, which is not the command's result.
+func Say(cmd *cobra.Command, text string, args ...any) {
+	fmt.Fprintln(cmd.ErrOrStderr(), usertext.Printable(fmt.Sprintf(text, args...)))
+}
+
+// ReadSmall reads files that a flag names: trust files, checkpoints or proofs.
+func ReadSmall(what string, paths ...string) (files [][]byte, err error) {
+	const limit = 16 << 20
+	for _, path := range paths {
+		var text []byte
+		f, err := os.Open(path)
+		if err == nil {
+			text, err = io.ReadAll(io.LimitReader(f, limit+1))
+			f.Close()
+		}
+		switch {
+		case err != nil:
+			return nil, Exit(Usage, fmt.Errorf("the %s cannot be read: %w\nCheck the path", what, err))
+		case len(text) == 0:
+			return nil, Exit(Usage, fmt.Errorf("the %s %s is empty; the command that wrote it may have failed, so get it again", what, path))
+		case len(text) > limit:
+			return nil, Exit(Usage, fmt.Errorf("%s is over the limit of 16 MiB, so it is no %s; check the path", path, what))
+		}
+		files = append(files, text)
+	}
+	return files, nil
+}

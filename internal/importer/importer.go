@@ -1,0 +1,225 @@
+// Package importer records files of agent history in a ledger.
+package importer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/source/claude"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// A Summary says what an import did.
+type Summary struct {
+	Files    int            `json:"files"` // that were transcripts
+	Sessions int            `json:"sessions"`
+	Steps    int            `json:"steps"` // that were new
+	Kinds    map[string]int `json:"kinds"` // of the new steps
+	Sealed   int            `json:"sealed_runs"`
+	Unparsed int            `json:"unparsed_lines"`
+	Skipped  int            `json:"skipped_files"`
+	Warnings []string       `json:"warnings"`
+	// Failures names the input that was not recorded. The rest was.
+	Failures []string `json:"failures"`
+}
+
+// Options configures an import.
+type Options struct {
+	Tenant string
+	Suite  string
+	// Progress is told how many bytes have been read.
+	Progress func(done, total int64)
+}
+
+// One commit takes this much.
+const (
+	batchSteps = 1024
+	batchBytes = 32 << 20
+)
+
+type importer struct {
+	Options
+	ledger  *deedlog.Ledger
+	summary Summary
+
+	session string
+	batch   []deedlog.Step
+	size    int
+
+	runs      map[string]*deedlog.Run // by session; nil if it has no open run
+	displaced displaced
+}
+
+// Import records what is new in files and folders, and seals the runs of the
+// sessions that it read. After an error or a crash, running it again finishes
+// the job.
+func Import(ctx context.Context, ledger *deedlog.Ledger, paths []string, opts Options) (Summary, error) {
+	im := &importer{Options: opts, ledger: ledger, summary: Summary{Kinds: map[string]int{}}, runs: map[string]*deedlog.Run{}}
+	files, err := im.list(paths)
+	if err != nil {
+		return Summary{}, err
+	}
+	progress := &byteCounter{report: opts.Progress}
+	for _, f := range files {
+		progress.total += f.size
+	}
+	for _, f := range files {
+		end := progress.done + f.size
+		if err := im.importFile(ctx, f, progress); err != nil {
+			return im.summary, err
+		}
+		progress.done = end
+	}
+	if im.summary.Files == 0 && len(im.summary.Failures) == 0 {
+		im.fail("there is no Claude Code transcript in %s", strings.Join(paths, ", "))
+	}
+	if warning := im.displaced.warning(); warning != "" {
+		im.warn("%s", warning)
+	}
+	im.summary.Sessions = len(im.runs)
+	err = im.seal(ctx)
+	return im.summary, err
+}
+
+func (im *importer) warn(text string, args ...any) {
+	im.summary.Warnings = append(im.summary.Warnings, fmt.Sprintf(text, args...))
+}
+
+func (im *importer) fail(text string, args ...any) {
+	im.summary.Failures = append(im.summary.Failures, fmt.Sprintf(text, args...))
+}
+
+// importFile returns only the ledger's errors. A bad file costs no other.
+func (im *importer) importFile(ctx context.Context, f file, progress io.Writer) error {
+	in, err := os.Open(f.path)
+	if err != nil {
+		im.fail("%v", err)
+		return nil
+	}
+	defer in.Close()
+	var ledgerErr error
+	report, err := claude.Read(io.TeeReader(in, progress), func(s source.Step) error {
+		ledgerErr = im.add(ctx, s)
+		return ledgerErr
+	})
+	switch {
+	case ledgerErr != nil:
+		return ledgerErr
+	case errors.Is(err, source.ErrOtherFormat) && f.named:
+		im.fail("%s is %v", f.path, err)
+	case errors.Is(err, source.ErrOtherFormat):
+		if im.summary.Skipped++; f.expected() {
+			im.warn("Skipped %s: it is %v.", f.path, err)
+		}
+	case err != nil:
+		im.fail("%v", err)
+	case report.Lines == 0:
+		if im.summary.Skipped++; f.named {
+			im.warn("%s is empty.", f.path)
+		}
+	default:
+		im.summary.Files++
+		im.note(f, report)
+	}
+	return im.flush(ctx)
+}
+
+func (im *importer) note(f file, report source.Report) {
+	if im.summary.Unparsed += len(report.Unparsed); len(report.Unparsed) > 0 {
+		im.warn("%s: %s could not be parsed, and stands in the ledger as unparsed_line.", f.path, lineList(report.Unparsed))
+	}
+	if report.Unfinished != 0 {
+		im.warn("%s ends in the middle of line %d, which is left for the next import.", f.path, report.Unfinished)
+	}
+	if len(report.TooLong) > 0 {
+		im.fail("%s: %s is over the limit of 256 MiB, and stands in the ledger as oversized_line with no content", f.path, lineList(report.TooLong))
+	}
+}
+
+func lineList(numbers []int) string {
+	const shown = 5
+	var texts []string
+	for _, n := range numbers[:min(len(numbers), shown)] {
+		texts = append(texts, strconv.Itoa(n))
+	}
+	switch {
+	case len(numbers) == 1:
+		return "line " + texts[0]
+	case len(numbers) > shown:
+		texts = append(texts, "and "+usertext.Number(len(numbers)-shown)+" more")
+	}
+	return "each of lines " + strings.Join(texts, ", ")
+}
+
+func (im *importer) add(ctx context.Context, s source.Step) error {
+	if s.Session != im.session || len(im.batch) >= batchSteps || im.size >= batchBytes {
+		if err := im.flush(ctx); err != nil {
+			return err
+		}
+	}
+	im.session, im.size = s.Session, im.size+s.Size()
+	im.batch = append(im.batch, deedlog.Step{
+		Kind: deedlog.Kind(s.Kind), Time: s.Time, Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent,
+		Attrs: s.Attrs, Content: s.Content, Key: s.Key, Covers: s.Covers,
+	})
+	return nil
+}
+
+func (im *importer) flush(ctx context.Context) error {
+	if len(im.batch) == 0 {
+		return nil
+	}
+	opts := deedlog.RunOptions{Session: im.session, Source: claude.Source, Suite: im.Suite}
+	run, receipts, err := im.ledger.Record(ctx, im.Tenant, opts, im.batch...)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	for i, receipt := range receipts {
+		if receipt.Seq != 0 {
+			im.summary.Steps++
+			im.summary.Kinds[string(im.batch[i].Kind)]++
+			im.displaced.add(im.batch[i].Time, now)
+		}
+	}
+	im.runs[im.session], im.batch, im.size = run, nil, 0
+	return nil
+}
+
+// seal also seals the runs that an interrupted import left open.
+func (im *importer) seal(ctx context.Context) error {
+	for _, session := range slices.Sorted(maps.Keys(im.runs)) {
+		if im.runs[session] == nil {
+			continue
+		}
+		// Another import of the same session may have sealed it meanwhile.
+		if _, err := im.runs[session].Seal(ctx, "imported"); err == nil {
+			im.summary.Sealed++
+		} else if !errors.Is(err, deedlog.ErrSealed) {
+			return err
+		}
+	}
+	return nil
+}
+
+type byteCounter struct {
+	done, total int64
+	report      func(done, total int64)
+}
+
+func (c *byteCounter) Write(p []byte) (int, error) {
+	if c.done += int64(len(p)); c.report != nil {
+		c.report(c.done, c.total)
+	}
+	return len(p), nil
+}

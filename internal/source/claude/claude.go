@@ -1,0 +1,178 @@
+// Package claude turns Claude Code transcripts into steps. docs/import.md says
+// which lines become which steps, and which bytes each step commits to.
+package claude
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// Source names this source in runs, and is the actor of their events.
+const Source = "claude-transcript"
+
+const (
+	// A model's message is spread over several lines, perhaps with others in
+	// between. Steps are held back this far, so that it becomes one step.
+	windowSteps = 256
+	windowBytes = 64 << 20
+	// sniffLines is how far to look for a line that only a transcript has.
+	sniffLines = 100
+)
+
+// Read passes a transcript's steps to emit, in the order of the file. A step has
+// the same key whenever it is read, however much the file has grown.
+func Read(in io.Reader, emit func(source.Step) error) (source.Report, error) {
+	r := &reader{emit: emit, tools: map[text]text{}, repeats: map[[32]byte]int{}, replies: map[replyID]*reply{}}
+	for l, err := range usertext.Lines(in, source.MaxLine) {
+		if err != nil {
+			return r.report, err
+		}
+		if r.read(l); !r.recognised && (len(r.held) > sniffLines || r.heldBytes > source.MaxLine) {
+			break
+		}
+		for r.session != "" && (len(r.held) > windowSteps || r.heldBytes > windowBytes) {
+			if err := r.release(); err != nil {
+				return r.report, err
+			}
+		}
+	}
+	if !r.recognised && len(r.held) > 0 {
+		return source.Report{}, fmt.Errorf("%w%s", source.ErrOtherFormat, resemblance(r.held[0].Content["source"]))
+	}
+	for len(r.held) > 0 {
+		if err := r.release(); err != nil {
+			return r.report, err
+		}
+	}
+	return r.report, nil
+}
+
+type reader struct {
+	emit   func(source.Step) error
+	report source.Report
+
+	recognised bool
+	session    string // the last one named
+	held       []*heldStep
+	heldBytes  int
+
+	tools   map[text]text    // the names of the calls that await a result
+	repeats map[[32]byte]int // how often each line with no id of its own has occurred
+	replies map[replyID]*reply
+}
+
+type heldStep struct {
+	source.Step
+	size  int
+	reply *reply // of which this is the llm_call
+}
+
+// bookkeeping lists the types of line that are no deed of the agent or its user.
+var bookkeeping = []text{
+	"summary", "file-history-snapshot", "queue-operation", "progress", "permission-mode", "mode",
+	"last-prompt", "ai-title", "custom-title", "agent-name", "worktree-state",
+}
+
+func (r *reader) read(in usertext.Line) {
+	r.report.Lines++
+	l := &line{raw: in.Text}
+	err := decode(in.Text, l)
+	switch {
+	case in.TooLong:
+		r.report.TooLong = append(r.report.TooLong, in.Number)
+		r.add(&line{}, "", "other", "oversized_line").Content = nil
+		return
+	case err != nil && in.Unterminated && (r.recognised || r.report.Lines == 1 && bytes.HasPrefix(in.Text, []byte(`{"`))):
+		r.report.Unfinished = in.Number
+		return
+	}
+	known := slices.Contains(bookkeeping, l.Type)
+	r.recognised = r.recognised || err == nil && (known || l.Type != "" && l.Session != "")
+	if err != nil || l.Type == "" || !r.recognised {
+		r.report.Unparsed = append(r.report.Unparsed, in.Number)
+		r.add(&line{raw: in.Text}, "", "other", "unparsed_line").Status = "error"
+		return
+	}
+	if r.session == "" {
+		for _, s := range r.held {
+			s.Session = string(l.Session)
+		}
+	}
+	r.session = cmp.Or(string(l.Session), r.session)
+	if !known {
+		r.convert(l)
+	}
+}
+
+// add holds a new step of a line. part tells the line's steps apart.
+func (r *reader) add(l *line, part, kind string, name text) *heldStep {
+	s := &heldStep{size: len(l.raw), Step: source.Step{
+		Session: r.session, Key: r.identity(l) + "/" + part,
+		Kind: kind, Name: string(name), Time: l.time(), Agent: string(l.Agent),
+		Attrs: map[string]any{}, Content: map[string][]byte{"source": l.raw},
+	}}
+	if l.Sidechain {
+		s.Agent = cmp.Or(s.Agent, "sidechain")
+	}
+	s.set("cwd", l.Cwd)
+	s.set("source_id", l.UUID)
+	r.held, r.heldBytes = append(r.held, s), r.heldBytes+s.size
+	return s
+}
+
+// identity returns a line's uuid. A line without one is known by its bytes, and
+// by how often they have occurred in the file.
+func (r *reader) identity(l *line) string {
+	if l.UUID == "" && l.fallbackID == "" {
+		sum := sha256.Sum256(l.raw)
+		r.repeats[sum]++
+		l.fallbackID = fmt.Sprintf("%x#%d", sum, r.repeats[sum])
+	}
+	return cmp.Or(string(l.UUID), l.fallbackID)
+}
+
+func (s *heldStep) set(attr string, value text) {
+	if value != "" {
+		s.Attrs[attr] = string(value)
+	}
+}
+
+// release emits the oldest step that is held.
+func (r *reader) release() error {
+	s := r.held[0]
+	r.held[0], r.held, r.heldBytes = nil, r.held[1:], r.heldBytes-s.size
+	if s.reply != nil && r.replies[s.reply.id] == s.reply {
+		delete(r.replies, s.reply.id)
+	}
+	s.Session = cmp.Or(s.Session, "unknown")
+	s.Clean()
+	return r.emit(s.Step)
+}
+
+// resemblance names the formats that people mistake for a transcript.
+func resemblance(firstLine []byte) string {
+	for _, other := range [][2]string{
+		{`"session_meta"`, "a Codex rollout"},
+		{`"hook_event_name"`, "hook payloads"},
+		{`"resourceSpans"`, "OpenTelemetry data"},
+		{`"meta_blind"`, "a deedlog export, which `deedlog verify` checks"},
+		{`"actor_kind"`, "events, which `deedlog append` reads"},
+	} {
+		if bytes.Contains(firstLine, []byte(other[0])) {
+			return "; it looks like " + other[1]
+		}
+	}
+	for _, magic := range []string{"\x1f\x8b", "\x28\xb5\x2f\xfd", "PK\x03\x04"} {
+		if bytes.HasPrefix(firstLine, []byte(magic)) {
+			return "; it is compressed, so unpack it first"
+		}
+	}
+	return ""
+}

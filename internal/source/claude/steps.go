@@ -1,0 +1,138 @@
+package claude
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+// convert makes the steps of one line.
+func (r *reader) convert(l *line) {
+	switch {
+	case l.Type == "assistant":
+		r.assistant(l)
+	case l.Type == "user":
+		r.user(l)
+	case l.Type == "attachment":
+		r.attachment(l)
+	case l.Type == "system" && l.Subtype != "turn_duration":
+		r.add(l, "", "other", cmp.Or(l.Subtype, l.Type))
+	case l.Type != "system" && l.UUID != "":
+		// A type that a later client added to the conversation is kept, not lost.
+		r.add(l, "", "other", l.Type)
+	}
+}
+
+// clientText names what the client writes as if the user had, by its start.
+var clientText = [][2]string{
+	{"<command-", "slash_command"},
+	{"<local-command-", "command_output"},
+	{"<bash-stdout>", "command_output"},
+	{"<task-notification>", "notification"},
+	{"[Request interrupted", "interrupt"},
+}
+
+func (r *reader) user(l *line) {
+	r.endRepliesWithoutRequest()
+	content := blocks(l.Message.of.Content)
+	if slices.ContainsFunc(content, isResult) {
+		r.toolBlocks(l, content)
+		return
+	}
+	kind, name := "other", ""
+	words := strings.TrimSpace(firstText(content))
+	i := slices.IndexFunc(clientText, func(c [2]string) bool { return strings.HasPrefix(words, c[0]) })
+	switch {
+	case bool(l.CompactSummary):
+		name = "compact_summary"
+	case i >= 0:
+		name = clientText[i][1]
+	case bool(l.Sidechain) && l.ParentUUID == "":
+		kind = "subagent"
+	case bool(l.Meta || l.Sidechain) || !l.Origin.of.mayBeHuman():
+		name = "client_input"
+	default:
+		kind = "prompt"
+	}
+	s := r.add(l, "", kind, text(name))
+	s.commit("input", l.Message.of.Content)
+	s.set("permission_mode", l.Permission)
+	if kind == "subagent" {
+		s.Status = "started"
+	}
+}
+
+func (r *reader) attachment(l *line) {
+	a := l.Attachment.of
+	human := a.Type == "queued_command" && a.Mode != "task-notification" && a.Origin.of.mayBeHuman() && !bool(a.Meta || l.Meta || l.Sidechain)
+	if human {
+		r.add(l, "", "prompt", "").commit("input", a.Prompt)
+	} else {
+		r.add(l, "", "other", "attachment:"+a.Type)
+	}
+}
+
+// commit adds content, if the line has it.
+func (s *heldStep) commit(role string, content []byte) {
+	if content != nil {
+		s.Content[role] = content
+	}
+}
+
+// The suffixes also take in the tools that run at the model's provider.
+func isCall(b block) bool   { return strings.HasSuffix(string(b.Type), "tool_use") }
+func isResult(b block) bool { return strings.HasSuffix(string(b.Type), "tool_result") }
+
+func (r *reader) toolBlocks(l *line, content []block) {
+	for i, b := range content {
+		switch {
+		case isCall(b):
+			r.toolCall(r.add(l, strconv.Itoa(i), "tool_call", b.Name), b)
+		case isResult(b):
+			s := r.add(l, strconv.Itoa(i), "tool_result", r.tools[b.CallID])
+			toolResult(s, b)
+			s.set("subagent", l.Result.of.Agent)
+			delete(r.tools, b.CallID)
+		}
+	}
+	if detail := l.Result.of; detail.Agent != "" && detail.Status == "completed" {
+		s := r.add(l, "subagent", "subagent", detail.AgentType)
+		s.Agent, s.Status = string(detail.Agent), "ended"
+	}
+}
+
+func (r *reader) toolCall(s *heldStep, b block) {
+	r.tools[b.ID], s.CallID = b.Name, string(b.ID)
+	s.commit("input", b.Input)
+	var input toolInput
+	_ = decode(b.Input, &input) // any other input has no command and no path
+	if b.Name == "Bash" && input.Command != "" {
+		command := strings.TrimSuffix(string(input.Command), illFormed)
+		s.commit("command", []byte(command))
+		s.set("program", text(source.Program(command)))
+	}
+	if path := cmp.Or(input.FilePath, input.NotebookPath, input.Path); path != "" {
+		s.Attrs["paths"] = []string{string(path)}
+	}
+}
+
+var exitCode = regexp.MustCompile(`^Exit code (\d{1,3})\b`)
+
+func toolResult(s *heldStep, b block) {
+	s.CallID, s.Status = string(b.CallID), "ok"
+	s.commit("output", b.Content)
+	if !b.IsError {
+		return
+	}
+	s.Status = "error"
+	why := firstText(blocks(b.Content))
+	if strings.HasPrefix(why, "The user doesn't want to") {
+		s.Status, s.Attrs["decision"], s.Attrs["decided_by"] = "denied", "deny", "user"
+	} else if m := exitCode.FindStringSubmatch(why); m != nil {
+		s.Attrs["exit_code"], _ = strconv.Atoi(m[1])
+	}
+}

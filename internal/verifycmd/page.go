@@ -1,0 +1,44 @@
+package verifycmd
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mitchellh/go-wordwrap"
+
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// A page is a report as it is laid out. All text passes through write, which
+// escapes whatever the evidence may have put into it.
+type page struct {
+	strings.Builder
+	title string // printed before the next item, so that no section is empty
+}
+
+func (p *page) write(first, rest, text string, args ...any) {
+	const width = 96
+	wrapped := wordwrap.WrapString(usertext.Printable(fmt.Sprintf(text, args...)), uint(width-len(rest)))
+	p.WriteString(first + strings.ReplaceAll(wrapped, "\n", "\n"+rest) + "\n")
+}
+
+func (p *page) headline(text string, args ...any) { p.write("", "", text, args...) }
+
+func (p *page) section(title string) { p.title = title }
+
+func (p *page) item(text string, args ...any) {
+	if p.title != "" {
+		p.WriteString("\n" + p.title + "\n")
+		p.title = ""
+	}
+	p.write("  - ", "    ", text, args...)
+}
+
+func (p *page) itemIf(applies bool, text string, args ...any) {
+	if applies {
+		p.item(text, args...)
+	}
+}
+
+// more continues an item on a new line.
+func (p *page) more(text string, args ...any) { p.write("    ", "    ", text, args...) }
