@@ -114,10 +114,13 @@ func (fs *Findings) insert(p placed) {
 	fs.damaged = fs.damaged || isDamage(p.Reason)
 	i := sort.Search(len(fs.kept), func(i int) bool { return fs.kept[i].sortsAfter(p) })
 	if i > 0 && fs.kept[i-1].absorb(p) {
-		return
+		i--
+	} else {
+		fs.kept, fs.total = slices.Insert(fs.kept, i, p), fs.total+1
 	}
-	fs.total++
-	fs.kept = slices.Insert(fs.kept, i, p)
+	if i+1 < len(fs.kept) && fs.kept[i].absorb(fs.kept[i+1]) {
+		fs.kept, fs.total = slices.Delete(fs.kept, i+1, i+2), fs.total-1
+	}
 	if len(fs.kept) > maxFindings+1 {
 		fs.kept = slices.Delete(fs.kept, maxFindings, maxFindings+1)
 	}

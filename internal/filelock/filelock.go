@@ -8,11 +8,12 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Lock waits for the lock on the file at path, which it creates if need be.
-func Lock(ctx context.Context, path string) (unlock func(), err error) {
+// Lock waits for the lock on the file at path, which it creates if need be, and
+// returns the function that unlocks it.
+func Lock(ctx context.Context, path string) (func(), error) {
 	lock := flock.New(path)
 	// Unlock closes the file, which frees the lock even if it reports an error.
-	unlock = func() { _ = lock.Unlock() }
+	unlock := func() { _ = lock.Unlock() }
 	if free, err := lock.TryLock(); free || err != nil {
 		return unlock, err
 	}

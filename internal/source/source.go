@@ -90,7 +90,7 @@ func fitted(text string, limit int) string {
 // programPattern takes a first word only if it is plain, after plain variable
 // assignments. Where the shell would need to be parsed, a guess could put a
 // secret into the ledger.
-var programPattern = regexp.MustCompile(`^\s*(?:\w+=[\w./:,@%+=-]*[ \t]+)*([\w./+-]{1,200})(?:[\s;&|]|$)`)
+var programPattern = regexp.MustCompile(`^\s*(?:\w+=[\w./:,@%+=-]*[ \t]+)*([\w./+-]+)(?:[\s;&|]|$)`)
 
 // Program returns the name of the first program in a shell command, or "".
 func Program(command string) string {

@@ -124,9 +124,11 @@ func (s *Store) Event(ctx context.Context, tenant string, seq uint64) (*Row, err
 	return r, missing(err, seq)
 }
 
+const newestCheckpoint = ` AND action = 'audit.checkpoint' ORDER BY seq DESC LIMIT 1`
+
 // NewestCheckpoint returns the newest audit.checkpoint event, or nil.
 func (s *Store) NewestCheckpoint(ctx context.Context, tenant string) (*Row, error) {
-	r, err := scanEvent(s.rows(ctx)(selectEvents+` AND action = 'audit.checkpoint' ORDER BY seq DESC LIMIT 1`, tenant))
+	r, err := scanEvent(s.rows(ctx)(selectEvents+newestCheckpoint, tenant))
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}

@@ -1,0 +1,133 @@
+package deedlog
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/verify"
+)
+
+var ctx = context.Background()
+
+// A fixture is a ledger in a temporary folder, with a clock that tests move.
+type fixture struct {
+	*Ledger
+	t       T
+	root    string
+	dir     string
+	clock   atomic.Int64
+	exports atomic.Int64
+}
+
+func newFixture(t testing.TB) *fixture {
+	f := fixtureIn(t, t.TempDir())
+	t.Cleanup(func() { OK(t, f.Close()) })
+	return f
+}
+
+func fixtureIn(t T, root string) *fixture {
+	f := &fixture{t: t, root: root, dir: filepath.Join(root, "a ledger #1?")}
+	f.setClock("2026-06-02")
+	OK(t, Init(ctx, f.dir, "example"))
+	f.Ledger = f.open()
+	return f
+}
+
+func (f *fixture) setClock(day string) {
+	f.clock.Store(Must(time.Parse(time.DateOnly, day)).UnixNano())
+}
+
+// open opens the ledger as another process would.
+func (f *fixture) open() *Ledger {
+	return Must(Open(ctx, f.dir, Options{now: func() time.Time { return time.Unix(0, f.clock.Load()) }}))
+}
+
+// closed runs change while the ledger is closed.
+func (f *fixture) closed(change func()) {
+	OK(f.t, f.Close())
+	change()
+	f.Ledger = f.open()
+}
+
+func event(action string) Event {
+	return Event{Actor: "agent-7", ActorKind: "agent", Action: action, Meta: map[string]any{"total": 12.5}}
+}
+
+func (f *fixture) append(tenant string, n int) {
+	f.t.Helper()
+	events := make([]Event, n)
+	for i := range events {
+		events[i] = event("invoice.approve")
+	}
+	_, err := f.Append(ctx, tenant, events...)
+	OK(f.t, err)
+}
+
+func (f *fixture) checkpoint(tenant string) []byte {
+	return Must(f.Checkpoint(ctx, tenant, CheckpointOptions{}))
+}
+
+// actions lists the actions of tenant acme.
+func (f *fixture) actions() string {
+	var actions []string
+	for e, err := range f.Events(ctx, "acme", EventFilter{}) {
+		OK(f.t, err)
+		actions = append(actions, e.Action)
+	}
+	return strings.Join(actions, " ")
+}
+
+func (f *fixture) newPath() string {
+	return filepath.Join(f.root, fmt.Sprint("export", f.exports.Add(1)))
+}
+
+// verified exports, and requires the archive to verify with the same options.
+func (f *fixture) verified(opts ExportOptions) *verify.Report {
+	f.t.Helper()
+	path := f.newPath()
+	_, err := f.Export(ctx, path, opts)
+	OK(f.t, err)
+	r := Must(verify.Path(ctx, path, verify.Options{Trust: Must(f.Trust(ctx)), Checkpoints: opts.Checkpoints, Period: opts.Period}))
+	Equal(f.t, verdict(r), "verified", "the verdict")
+	return r
+}
+
+func verdict(r *verify.Report) string {
+	text := string(r.Verdict)
+	for _, f := range r.Findings {
+		text += fmt.Sprintf(" %s@%d", f.Reason, f.Seq)
+	}
+	return text
+}
+
+func (f *fixture) check() string { return verdict(Must(f.Check(ctx, CheckOptions{}))) }
+
+// tamper does what someone with the database can: drop the triggers and edit.
+func (f *fixture) tamper(statement string, args ...any) {
+	f.closed(func() {
+		copied := filepath.Join(f.root, "tampered.db")
+		OK(f.t, os.Rename(databasePath(f.dir), copied))
+		db := Must(sql.Open("sqlite", copied))
+		for _, trigger := range []string{"events_are_kept", "events_are_fixed", "meta_is_only_erased"} {
+			Must(db.ExecContext(ctx, "DROP TRIGGER IF EXISTS deedlog_"+trigger))
+		}
+		Equal(f.t, Must(Must(db.ExecContext(ctx, statement, args...)).RowsAffected()) > 0, true, "rows were changed")
+		OK(f.t, db.Close())
+		OK(f.t, os.Rename(copied, databasePath(f.dir)))
+	})
+}
+
+// backUp returns a function that puts the database back as it is now.
+func (f *fixture) backUp() (restore func()) {
+	var backup []byte
+	f.closed(func() { backup = Must(os.ReadFile(databasePath(f.dir))) })
+	return func() { f.closed(func() { OK(f.t, os.WriteFile(databasePath(f.dir), backup, 0o600)) }) }
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/verifycmd"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){
+		"deedlog":        func() { os.Exit(command.Main(New())) },
+		"deedlog-verify": func() { os.Exit(command.Main(verifycmd.New("deedlog-verify"))) },
+	})
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// exits CODE COMMAND... runs a command that must exit with that code.
+			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+				if err := ts.Exec(args[1], args[2:]...); fmt.Sprint(err) != "exit status "+args[0] {
+					ts.Fatalf("got %v, want exit status %s", err, args[0])
+				}
+			},
+			// replace FILE OLD NEW edits a file.
+			"replace": func(ts *testscript.TestScript, _ bool, args []string) {
+				text := strings.Replace(ts.ReadFile(args[0]), args[1], args[2], 1)
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(text), 0o600))
+			},
+			// cut-last-byte FILE removes the LF with which every file of a script ends.
+			"cut-last-byte": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.Truncate(ts.MkAbs(args[0]), int64(len(ts.ReadFile(args[0]))-1)))
+			},
+			// open-run DIR leaves a run open, as an agent that uses the library would.
+			"open-run": func(ts *testscript.TestScript, _ bool, args []string) {
+				ledger := Must(deedlog.Open(t.Context(), ts.MkAbs(args[0]), deedlog.Options{}))
+				defer ledger.Close()
+				Must(Must(ledger.OpenRun(t.Context(), "default", deedlog.RunOptions{})).Add(t.Context(), deedlog.Step{Kind: deedlog.Prompt}))
+			},
+		},
+	})
+}
+
+// program returns a command that runs with a temporary HOME.
+func program(t *testing.T, home, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), name, args...)
+	cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
+	return cmd
+}
+
+const eventLine = `{"actor":"a","actor_kind":"agent","action":"x"}` + "\n"
+
+func TestFiftyProcessesMakeOneChain(t *testing.T) {
+	home := t.TempDir()
+	OK(t, program(t, home, "deedlog", "init").Run())
+	var processes sync.WaitGroup
+	var receipts sync.Map
+	for range 50 {
+		processes.Go(func() {
+			cmd := program(t, home, "deedlog", "append")
+			cmd.Stdin = strings.NewReader(eventLine + eventLine)
+			out, err := cmd.CombinedOutput()
+			for receipt := range strings.Lines(string(out)) {
+				seq, _, _ := strings.Cut(receipt, ",")
+				if _, twice := receipts.LoadOrStore(seq, true); twice || err != nil {
+					t.Errorf("%v: %s", err, out)
+				}
+			}
+		})
+	}
+	processes.Wait()
+	report := string(Must(program(t, home, "deedlog", "check", "--json").Output()))
+	Equal(t, strings.Contains(report, `"to_seq":100,`), true, report)
+}
+
+func TestReceiptsComeAtOnceAndSurviveAKill(t *testing.T) {
+	home := t.TempDir()
+	OK(t, program(t, home, "deedlog", "init").Run())
+	cmd := program(t, home, "deedlog", "append")
+	in, out := Must(cmd.StdinPipe()), bufio.NewReader(Must(cmd.StdoutPipe()))
+	OK(t, cmd.Start())
+	var receipt string
+	for range 3 {
+		Must(io.WriteString(in, eventLine))
+		receipt = Must(out.ReadString('\n'))
+	}
+	OK(t, cmd.Process.Kill())
+	Refused(t, cmd.Wait(), "killed")
+	hash := regexp.MustCompile(`^\{"seq":3,("hash":"\w{64}")\}\n$`).FindStringSubmatch(receipt)[1]
+	Equal(t, strings.Contains(string(Must(program(t, home, "deedlog", "events", "--json").Output())), hash), true, "the event is there")
+}
+
+// The README's five commands, on real transcripts.
+func TestREADME(t *testing.T) {
+	home := t.TempDir()
+	OK(t, os.CopyFS(filepath.Join(home, ".claude", "projects"), os.DirFS(Shared(t, "agents/claude-transcripts"))))
+	script := regexp.MustCompile("(?s)```sh\n(deedlog init.*?)```").FindSubmatch(Must(os.ReadFile("../../README.md")))[1]
+	out, err := program(t, home, "sh", "-ec", string(script)).CombinedOutput()
+	Equal(t, err == nil && strings.Contains(string(out), "12 prompts, 40 model calls, 29 tool calls, 29 tool results") &&
+		strings.Contains(string(out), "VERIFIED"), true, string(out))
+	Refused(t, program(t, home, "deedlog-verify", "evidence").Run(), "exit status 3")
+}

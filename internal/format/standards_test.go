@@ -1,0 +1,116 @@
+package format
+
+import (
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/sha256"
+	"encoding/base64"
+	"math"
+	"math/big"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/mod/sumdb/note"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+func keyFromSeed(seed string) PrivateKey { return PrivateKey(ed25519.NewKeyFromSeed(Hex(seed))) }
+
+var testKey = keyFromSeed(strings.Repeat("07", 32))
+
+func TestJCSVectors(t *testing.T) {
+	inputs := Must(filepath.Glob(Shared(t, "standards/jcs/input/*.json")))
+	Equal(t, len(inputs), 6, "the number of vectors")
+	for _, input := range inputs {
+		want := Must(os.ReadFile(Shared(t, "standards/jcs/output/"+filepath.Base(input))))
+		Equal(t, string(Must(canonical(Must(os.ReadFile(input))))), string(want), filepath.Base(input))
+	}
+}
+
+func TestJCSNumberVectors(t *testing.T) {
+	for file, count := range map[string]int{"es6-numbers-10k.csv": 10000, "rfc8785-appendix-b.csv": 26} {
+		rows := strings.Fields(string(Must(os.ReadFile(Shared(t, "standards/jcs/"+file)))))
+		Equal(t, len(rows), count, "the number of vectors")
+		for _, row := range rows {
+			bits, want, _ := strings.Cut(row, ",")
+			meta, err := MarshalMeta(map[string]any{"n": math.Float64frombits(Must(strconv.ParseUint(bits, 16, 64)))})
+			if want == "ERROR" {
+				Refused(t, err, "JSON has no number")
+				continue
+			}
+			Equal(t, string(meta), `{"n":`+want+`}`, bits)
+			// A verifier accepts every number as JCS prints it.
+			Equal(t, string(Must(canonical(meta))), string(meta), "the second canonical form")
+		}
+	}
+}
+
+func TestEd25519Vectors(t *testing.T) {
+	tested := 0
+	for _, v := range SharedJSON[[]struct{ Alg, Seed, Public, Message, Signature string }](t, "standards/ed25519/rfc8032.json") {
+		key := keyFromSeed(v.Seed)
+		public := Must(ParsePublicKey("ed25519:" + base64.StdEncoding.EncodeToString(Hex(v.Public))))
+		Equal(t, key.Public(), public, "the public key")
+		Equal(t, public.Verify(Hex(v.Message), Hex(v.Signature)), v.Alg == "Ed25519", "the verdict on "+v.Alg)
+		if v.Alg == "Ed25519" {
+			Equal(t, string(key.Sign(Hex(v.Message))), string(Hex(v.Signature)), "the signature")
+			tested++
+		}
+	}
+	Equal(t, tested, 5, "the number of vectors")
+}
+
+func TestDSSEVector(t *testing.T) {
+	v := SharedJSON[struct {
+		PAE, XDecimal, YDecimal string
+		Envelope                Envelope
+	}](t, "standards/dsse/protocol-vector.json")
+	Equal(t, string(v.Envelope.pae()), v.PAE, "the PAE")
+	point := []byte{4}
+	for _, decimal := range []string{v.XDecimal, v.YDecimal} {
+		n, _ := new(big.Int).SetString(decimal, 10)
+		point = append(point, n.FillBytes(make([]byte, 32))...)
+	}
+	digest, sig := sha256.Sum256(v.Envelope.pae()), v.Envelope.Signatures[0].Sig
+	valid := ecdsa.Verify(Must(ecdsa.ParseUncompressedPublicKey(elliptic.P256(), point)), digest[:],
+		new(big.Int).SetBytes(sig[:32]), new(big.Int).SetBytes(sig[32:]))
+	Equal(t, valid, true, "the published signature over our PAE")
+}
+
+// vkey returns the name and key of a verifier key.
+func vkey(text string) (string, PublicKey) {
+	parts := strings.SplitN(text, "+", 3)
+	return parts[0], PublicKey{algEd25519, string(Must(base64.StdEncoding.DecodeString(parts[2]))[1:])}
+}
+
+func TestSignedNoteVectors(t *testing.T) {
+	vectors := SharedJSON[[]struct{ VKey, Note string }](t, "standards/c2sp/signed-notes.json")
+	Equal(t, len(vectors), 3, "the number of vectors")
+	for _, v := range vectors {
+		name, key := vkey(v.VKey)
+		text, lines, err := splitNote(v.Note)
+		OK(t, err)
+		Equal(t, lines[0].Hash, Checkpoint{Origin: name}.lineKinds(key)[1].id, "the key id")
+		Equal(t, key.Verify([]byte(text), Must(base64.StdEncoding.DecodeString(lines[0].Base64))[4:]), true, "the signature")
+	}
+}
+
+func TestRealCosignedCheckpoint(t *testing.T) {
+	v := SharedJSON[struct{ LogVKey, Checkpoint string }](t, "standards/c2sp/real-cosigned-checkpoint.json")
+	_, key := vkey(v.LogVKey)
+	n := Must(ParseNote(v.Checkpoint))
+	Equal(t, n.Size, 4026479, "the size")
+	Equal(t, Must(n.SignedBy(key)), true, "signed by the log")
+	Equal(t, Must(n.SignedBy(testKey.Public())), false, "signed by another key")
+}
+
+func TestStockToolsReadOurCheckpoints(t *testing.T) {
+	c := Checkpoint{"example/acme", 7, Hash{1}}
+	verifier := Must(note.NewVerifier(Must(note.NewEd25519VerifierKey(c.Origin, ed25519.PublicKey(testKey.Public().raw)))))
+	Equal(t, Must(note.Open([]byte(c.Sign(testKey)), note.VerifierList(verifier))).Text, c.text(), "the text")
+}

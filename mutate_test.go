@@ -1,0 +1,111 @@
+package deedlog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"testing"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+func invoices(t *testing.T) (f *fixture, count func() int) {
+	f = newFixture(t)
+	OK(t, f.Mutate(ctx, "acme", func(ctx context.Context, tx *Tx) error {
+		_, err := tx.ExecContext(ctx, `CREATE TABLE invoices (id INTEGER PRIMARY KEY)`)
+		return err
+	}))
+	f.append("acme", 1)
+	return f, func() (n int) {
+		OK(t, f.QueryRowContext(ctx, `SELECT count(*) FROM invoices`).Scan(&n))
+		return n
+	}
+}
+
+func TestMutateFailsWholeEvenIfErrorsAreIgnored(t *testing.T) {
+	f, count := invoices(t)
+	exec := func(statement string) func(context.Context, *Tx) {
+		return func(ctx context.Context, tx *Tx) { _, _ = tx.ExecContext(ctx, statement) }
+	}
+	for name, misstep := range map[string]func(context.Context, *Tx){
+		"a refused append":   func(_ context.Context, tx *Tx) { _, _ = tx.Append(event("audit.heartbeat")) },
+		"a failed statement": exec(`INSERT INTO invoices VALUES (1)`),
+		"a failed query":     func(ctx context.Context, tx *Tx) { _ = tx.QueryRowContext(ctx, `SELECT nothing`).Scan() },
+		"a commit":           exec(`COMMIT`),
+		"a hidden commit":    exec(`SELECT 1; END`),
+		"a rollback":         exec(`ROLLBACK`),
+		"an implied rollback": func(ctx context.Context, tx *Tx) {
+			_ = tx.QueryRowContext(ctx, `INSERT OR ROLLBACK INTO invoices VALUES (1) RETURNING id`).Scan(new(int))
+		},
+		"a pragma":            exec(`PRAGMA synchronous = OFF`),
+		"a dropped trigger":   exec(`DROP TRIGGER deedlog_events_are_kept`),
+		"a changed key":       exec(`UPDATE DEEDLOG_tenants SET event_key = ''`),
+		"a shadowing table":   exec(`CREATE TEMP TABLE deedlog_events (x)`),
+		"a trigger on events": exec(`CREATE TRIGGER skip BEFORE INSERT ON deedlog_events BEGIN SELECT RAISE(IGNORE); END`),
+		"a checkpoint":        func(ctx context.Context, _ *Tx) { _, _ = f.Checkpoint(ctx, "acme", CheckpointOptions{}) },
+		"an append outside":   func(ctx context.Context, _ *Tx) { _, _ = f.Append(ctx, "acme", event("a")) },
+	} {
+		err := f.Mutate(ctx, "acme", func(ctx context.Context, tx *Tx) error {
+			Must(tx.ExecContext(ctx, `INSERT INTO invoices VALUES (1)`))
+			Must(tx.Append(event("invoice.create")))
+			misstep(ctx, tx)
+			_, _ = tx.ExecContext(ctx, `INSERT INTO invoices VALUES (2)`)
+			return nil
+		})
+		Equal(t, err != nil, true, "the failure after "+name)
+		Equal(t, count(), 0, "the rows after "+name)
+		Equal(t, f.actions(), "invoice.approve", "the events after "+name)
+	}
+	f.append("acme", 1)
+	Equal(t, f.verified(ExportOptions{}).Ranges["acme"].ToSeq, 2, "to_seq")
+}
+
+func TestMutateRollsBackOnErrorAndPanic(t *testing.T) {
+	f, count := invoices(t)
+	mutate := func(end func() error) (err error) {
+		defer func() {
+			if recover() != nil {
+				err = errors.New("panicked")
+			}
+		}()
+		return f.Mutate(ctx, "acme", func(ctx context.Context, tx *Tx) error {
+			Must(tx.ExecContext(ctx, `INSERT INTO invoices VALUES (1)`))
+			Must(tx.Append(event("invoice.create")))
+			tx.QueryRowContext(ctx, `SELECT seq FROM deedlog_events`) // left open
+			return end()
+		})
+	}
+	Refused(t, mutate(func() error { return errors.New("declined") }), "declined")
+	Refused(t, mutate(func() error { panic("bug") }), "panicked")
+	Equal(t, count(), 0, "the rows")
+	OK(t, mutate(func() error { return nil }))
+	Equal(t, count(), 1, "the rows")
+	Equal(t, f.actions(), "invoice.approve invoice.create", "the events")
+}
+
+func TestMutateFailsIfTheEventCannotBeStored(t *testing.T) {
+	f, count := invoices(t)
+	f.tamper(`CREATE TRIGGER full BEFORE INSERT ON deedlog_events BEGIN SELECT RAISE(ABORT, 'disk full'); END; UPDATE deedlog_ledger SET name = name`)
+	Refused(t, f.Mutate(ctx, "acme", func(ctx context.Context, tx *Tx) error {
+		Must(tx.ExecContext(ctx, `INSERT INTO invoices VALUES (1)`))
+		Must(tx.Append(event("invoice.create")))
+		return nil
+	}), "disk full")
+	Equal(t, count(), 0, "the rows")
+}
+
+func TestATxEndsWithItsCallback(t *testing.T) {
+	f, _ := invoices(t)
+	var kept *Tx
+	var later func() error
+	OK(t, f.Mutate(ctx, "acme", func(ctx context.Context, tx *Tx) error {
+		kept, later = tx, func() error { _, err := f.Append(ctx, "acme", event("a")); return err }
+		return nil
+	}))
+	_, err := kept.Append(event("a"))
+	Equal(t, errors.Is(err, sql.ErrTxDone), true, "a late append is refused")
+	_, err = kept.ExecContext(ctx, `INSERT INTO invoices VALUES (1)`)
+	Equal(t, errors.Is(err, sql.ErrTxDone), true, "a late statement is refused")
+	OK(t, later())
+	Refused(t, f.QueryRowContext(ctx, `INSERT INTO invoices VALUES (1) RETURNING id`).Scan(new(int)), "readonly")
+}
