@@ -2,6 +2,7 @@ package verify
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -23,6 +24,8 @@ type tenantFolder struct {
 	tenant   string
 	path     string
 	segments []segment // in order
+	// strays are files that pass for a segment's and are not named like one.
+	strays []string
 }
 
 type segment struct {
@@ -39,6 +42,7 @@ const (
 func readLayout(evidence fs.FS) (*layout, error) {
 	l := new(layout)
 	folders := map[string]map[format.Span]segment{}
+	strays := map[string][]string{} // by folder
 	err := fs.WalkDir(evidence, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
@@ -51,7 +55,9 @@ func readLayout(evidence fs.FS) (*layout, error) {
 			l.leaveUnchecked(name + "/")
 			return fs.SkipDir
 		case !isSegment:
-			l.leaveUnchecked(name)
+			if l.leaveUnchecked(name); looksLikeEvidence(entry.Name()) {
+				strays[path.Dir(name)] = append(strays[path.Dir(name)], name)
+			}
 			return nil
 		}
 		info, err := fs.Stat(evidence, name)
@@ -78,7 +84,14 @@ func readLayout(evidence fs.FS) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l, l.addTenants(folders)
+	return l, l.addTenants(folders, strays)
+}
+
+// looksLikeEvidence reports whether someone who reads a tenant's folder by hand,
+// or as *.jsonl, would take the file for part of the record.
+func looksLikeEvidence(name string) bool {
+	name = strings.ToLower(name)
+	return !strings.HasPrefix(name, ".") && (strings.HasSuffix(name, ".jsonl") || strings.HasSuffix(name, ".manifest.json"))
 }
 
 func (l *layout) leaveUnchecked(name string) {
@@ -87,11 +100,11 @@ func (l *layout) leaveUnchecked(name string) {
 	}
 }
 
-func (l *layout) addTenants(folders map[string]map[format.Span]segment) error {
+func (l *layout) addTenants(folders map[string]map[format.Span]segment, strays map[string][]string) error {
 	names := slices.Sorted(maps.Keys(folders))
 	for _, name := range names {
 		if name == "." {
-			return fmt.Errorf("segment files lie at the top, as in one tenant's folder; give the folder that holds the tenant's folder")
+			return errors.New("segment files lie at the top, as in one tenant's folder; give the folder that holds the tenant's folder")
 		}
 		if path.Dir(name) != path.Dir(names[0]) {
 			return fmt.Errorf("there is more than one archive here (%q and %q); check one at a time", names[0], name)
@@ -99,7 +112,7 @@ func (l *layout) addTenants(folders map[string]map[format.Span]segment) error {
 		segments := slices.SortedFunc(maps.Values(folders[name]), func(a, b segment) int {
 			return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To))
 		})
-		l.tenants = append(l.tenants, tenantFolder{path.Base(name), name, segments})
+		l.tenants = append(l.tenants, tenantFolder{path.Base(name), name, segments, strays[name]})
 	}
 	return nil
 }

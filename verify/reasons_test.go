@@ -47,8 +47,15 @@ func TestDamageByAnyoneHoldingTheExport(t *testing.T) {
 	spliced := maps.Clone(files)
 	fork := eventAt(1, func(e *format.Event) { e.TargetID = "18" }).build().whole()
 	spliced[events1], spliced[manifest1] = fork[events1], fork[manifest1]
+	added := func(name string) fstest.MapFS {
+		more := maps.Clone(files)
+		more[name] = files[events1]
+		return more
+	}
 
 	expect(t, verify.Failed, trusting(),
+		damage{"events added", added("acme/seg-13-16.jsonl"), "manifest-missing@0"},
+		damage{"manifest added", added("acme/more.manifest.json"), "events-missing@0"},
 		damage{"no files", fstest.MapFS{}, "no-events@0"},
 		damage{"manifest removed", without(files, manifest2), "manifest-missing@5"},
 		damage{"events removed", without(files, events1), "seq-gap@1 events-missing@1"},

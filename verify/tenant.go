@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"path"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
@@ -44,6 +46,7 @@ func (t *tenant) check(ctx context.Context) (r Range, complete bool, err error) 
 		}
 	}
 	t.judgeDoubtedManifests()
+	t.reportStrays()
 	sum := t.checker.Finish()
 	r = Range{
 		FromSeq: sum.FromSeq, ToSeq: sum.ToSeq, StartsMidChain: sum.FromSeq > 1,
@@ -66,6 +69,16 @@ func (t *tenant) check(ctx context.Context) (r Range, complete bool, err error) 
 		r.CompleteToSeq = min(held, r.ToSeq)
 	}
 	return r, complete, nil
+}
+
+func (t *tenant) reportStrays() {
+	for _, name := range t.folder.strays {
+		f := chain.Finding{Reason: chain.ManifestMissing, Tenant: t.folder.tenant, File: name, Detail: "it is not named like a segment, so it pairs with nothing"}
+		if strings.EqualFold(path.Ext(name), ".json") {
+			f.Reason = chain.EventsMissing
+		}
+		t.findings.AddAfter(math.MaxUint64, f)
+	}
 }
 
 // observe notes what later checks need from the event just judged, or from the
