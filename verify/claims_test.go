@@ -76,7 +76,7 @@ func TestOutsideCheckpoints(t *testing.T) {
 	both := f.whole()
 	maps.Copy(both, beta.whole())
 	forged := bytes.Replace(f.checkpoint(12), []byte("\n12\n"), []byte("\n99\n"), 1)
-	saved := append([]byte("\ufeff"), bytes.ReplaceAll(f.checkpoint(12), []byte("\n"), []byte("\r\n"))...)
+	saved := append([]byte("\ufeff"), bytes.ReplaceAll(f.checkpoint(12), []byte("\n"), []byte(" \r\n"))...)
 
 	for _, c := range []struct {
 		name       string
@@ -88,7 +88,7 @@ func TestOutsideCheckpoints(t *testing.T) {
 	}{
 		{"none: the cover does not count", f.whole(), trusting(), "verified", false, 0},
 		{"at the end", f.whole(), trusting(f.checkpoint(12)), "verified", true, 12},
-		{"as Windows saves it", f.whole(), trusting(append(saved, "\r\n"...)), "verified", true, 12},
+		{"as mail and Windows save it", f.whole(), trusting(append(saved, "\r\n"...)), "verified", true, 12},
 		{"only a heartbeat follows", f.whole(), trusting(f.checkpoint(11)), "verified", true, 11},
 		{"an erasure follows", f.whole(), trusting(f.checkpoint(10)), "verified", false, 10},
 		{"mid-chain", f.export(5, 12, 12), trusting(f.checkpoint(12)), "verified", false, 0},

@@ -199,6 +199,20 @@ func TestWhatCountsAsWhat(t *testing.T) {
 	}
 }
 
+func TestOtherFormsAreRefusedWithTheCause(t *testing.T) {
+	f := newFixture(t)
+	for text, want := range map[string]string{
+		strings.ReplaceAll(session, "\n", "\r"): "end in CR alone",
+		"[\n" + user("1", `"a"`)[:20] + "\n]\n": "one JSON document",
+		"\x1f\x8b\x08\x00":                      "compressed",
+		`{"hook_event_name":"Stop"}`:            "hook payloads",
+	} {
+		failures := strings.Join(f.text(text).Failures, "")
+		Equal(t, strings.Contains(failures, want), true, failures)
+	}
+	Equal(t, f.outline(), "", "the steps")
+}
+
 func TestBadNamesAreCleanedAndMarked(t *testing.T) {
 	f := newFixture(t)
 	long := strings.Repeat(`é\u0001`, 100_000)

@@ -24,9 +24,14 @@ func Decode(file []byte) []byte {
 	return text
 }
 
-// Note undoes what editors and mail do to a signed note's line endings.
+// Note undoes what editors and mail do to the ends of a signed note's lines.
 func Note(file []byte) string {
-	return strings.ReplaceAll(string(bytes.TrimSpace(Decode(file))), "\r\n", "\n") + "\n"
+	var note strings.Builder
+	for line := range bytes.Lines(bytes.TrimSpace(Decode(file))) {
+		note.Write(bytes.TrimSpace(line))
+		note.WriteByte('\n')
+	}
+	return note.String()
 }
 
 // Printable escapes whatever a terminal would act on or hide, line breaks and

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -89,7 +90,7 @@ func (r *reader) read(in usertext.Line) {
 		r.report.TooLong = append(r.report.TooLong, in.Number)
 		r.add(&line{}, "", "other", "oversized_line").Content = nil
 		return
-	case err != nil && in.Unterminated && (r.recognised || r.report.Lines == 1 && bytes.HasPrefix(in.Text, []byte(`{"`))):
+	case err != nil && in.Unterminated && (r.recognised || r.report.Lines == 1 && errors.Is(err, io.ErrUnexpectedEOF)):
 		r.report.Unfinished = in.Number
 		return
 	}
@@ -164,10 +165,14 @@ func resemblance(firstLine []byte) string {
 		{`"resourceSpans"`, "OpenTelemetry data"},
 		{`"meta_blind"`, "a deedlog export, which `deedlog verify` checks"},
 		{`"actor_kind"`, "events, which `deedlog append` reads"},
+		{"}\r{", "lines that end in CR alone, where a transcript has LF"},
 	} {
 		if bytes.Contains(firstLine, []byte(other[0])) {
 			return "; it looks like " + other[1]
 		}
+	}
+	if bytes.HasPrefix(firstLine, []byte("[")) || string(firstLine) == "{" {
+		return "; it looks like one JSON document, where a transcript has one object a line"
 	}
 	for _, magic := range []string{"\x1f\x8b", "\x28\xb5\x2f\xfd", "PK\x03\x04"} {
 		if bytes.HasPrefix(firstLine, []byte(magic)) {
