@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -20,11 +21,18 @@ type file struct {
 func (f file) expected() bool { return f.named || strings.Contains(filepath.Base(f.path), ".jsonl") }
 
 func (im *importer) list(paths []string) (files []file, err error) {
+	for _, name := range []string{"ledger.db", "ledger.db-wal", "ledger.db-shm", "ledger.db.lock", "keys"} {
+		if info, err := os.Stat(filepath.Join(im.LedgerDir, name)); err == nil {
+			im.own = append(im.own, info)
+		}
+	}
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("%w\nNothing was imported. Claude Code keeps its transcripts in ~/.claude/projects", err)
+		case im.isOwn(info):
+			im.fail("%s is part of the ledger itself", path)
 		case info.IsDir():
 			files = append(files, im.listFolder(path)...)
 		default:
@@ -32,6 +40,12 @@ func (im *importer) list(paths []string) (files []file, err error) {
 		}
 	}
 	return files, nil
+}
+
+// isOwn matters beyond tidiness: opening and closing one of SQLite's files would
+// drop this process's locks on it.
+func (im *importer) isOwn(info fs.FileInfo) bool {
+	return slices.ContainsFunc(im.own, func(own fs.FileInfo) bool { return os.SameFile(own, info) })
 }
 
 // listFolder puts a folder's own files first, so that a session comes before its
@@ -48,6 +62,7 @@ func (im *importer) listFolder(dir string) (files []file) {
 		switch {
 		case err != nil:
 			im.warn("%v", err)
+		case im.isOwn(info):
 		case info.IsDir() && entry.Name() == "tool-results":
 			// Tools' output, which may quote a transcript and is not one.
 		case info.IsDir() && entry.Type()&fs.ModeSymlink != 0:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -37,6 +38,9 @@ type Summary struct {
 type Options struct {
 	Tenant string
 	Suite  string
+	// LedgerDir is the ledger's folder, whose database and keys are never read
+	// as input.
+	LedgerDir string
 	// Progress is told how many bytes have been read.
 	Progress func(done, total int64)
 }
@@ -58,6 +62,7 @@ type importer struct {
 
 	runs      map[string]*deedlog.Run // by session; nil if it has no open run
 	displaced displaced
+	own       []fs.FileInfo // the ledger's files
 }
 
 // Import records what is new in files and folders, and seals the runs of the

@@ -175,15 +175,17 @@ func TestWhatCountsAsWhat(t *testing.T) {
 	text := `{"type":"text","text":"ok"}`
 	for transcript, want := range map[string]string{
 		session + session: "prompt, llm_call model, tool_call Bash, tool_result Bash error",
-		user("1", `"a"`) + strings.Replace(user("1", `"a"`), `"s"`, `"fork"`, 1):                                         "prompt, prompt",
-		user("1", `"cut \ud83d"`) + user("2", "\"\xff\"") + user("3", `[{"type":"image"}]`):                              "prompt, prompt, prompt",
-		user("", `"yes"`) + user("", `"yes"`):                                                                            "prompt, prompt",
-		line("user", "1", `"cwd":5,"isMeta":"no","origin":[],"timestamp":"soon","message":{"content":"x"}`):              "prompt",
-		queued("1", "") + queued("2", `,"origin":{"kind":"peer"}`) + line("queue-operation", "", `"content":"x"`):        "prompt, other attachment:queued_command",
-		said("1", `"isMeta":true`) + said("2", `"isCompactSummary":true`) + user("3", `"[Request interrupted by user]"`): "other client_input, other compact_summary, other interrupt",
-		said("1", `"isSidechain":true`) + said("2", `"isSidechain":true,"parentUuid":"1"`):                               "subagent started, other client_input",
-		user("1", `[{"type":"tool_result","is_error":true,"content":"The user doesn't want to proceed."}]`):              "tool_result denied",
-		line("teleport", "1", `"to":"x"`) + line("progress", "2", `"a":1`):                                               "other teleport",
+		user("1", `"a"`) + strings.Replace(user("1", `"a"`), `"s"`, `"fork"`, 1):                                            "prompt, prompt",
+		user("1", `"cut \ud83d"`) + user("2", "\"\xff\"") + user("3", `[{"type":"image"}]`):                                 "prompt, prompt, prompt",
+		user("", `"yes"`) + user("", `"yes"`):                                                                               "prompt, prompt",
+		line("user", "1", `"cwd":5,"isMeta":"no","origin":[],"timestamp":"soon","message":{"content":"x"}`):                 "prompt",
+		queued("1", "") + queued("2", `,"origin":{"kind":"peer"}`) + line("queue-operation", "", `"content":"x"`):           "prompt, other attachment:queued_command",
+		said("1", `"isMeta":true`) + said("2", `"isCompactSummary":true`) + user("3", `"[Request interrupted by user]"`):    "other client_input, other compact_summary, other interrupt",
+		said("1", `"isSidechain":true`) + said("2", `"isSidechain":true,"parentUuid":"1"`):                                  "subagent started, other client_input",
+		user("1", `[{"type":"tool_result","is_error":true,"content":"The user doesn't want to proceed."}]`):                 "tool_result denied",
+		line("teleport", "1", `"to":"x"`) + line("progress", "2", `"a":1`):                                                  "other teleport",
+		reply("1", "r", 1, call) + reply("1", "r", 1, strings.Replace(call, "t1", "t2", 1)):                                 "llm_call model, tool_call Bash, tool_call Bash",
+		user("1", `"a"`) + `{"parentUuid":"1","type":"us` + strings.Replace(user("2", `"b"`), "{", `{"parentUuid":"1",`, 1): "prompt, other unparsed_line error, prompt",
 		// One message with a result between its lines, and two that a gateway gave one id.
 		reply("1", "r", 1, call) + user("2", result) + reply("3", "r", 1, text):              "llm_call model, tool_call Bash, tool_result Bash error",
 		reply("1", "", 1, text) + user("2", `"a"`) + reply("3", "", 1, text):                 "llm_call model, prompt, llm_call model",
@@ -205,6 +207,7 @@ func TestOtherFormsAreRefusedWithTheCause(t *testing.T) {
 		strings.ReplaceAll(session, "\n", "\r"): "end in CR alone",
 		"[\n" + user("1", `"a"`)[:20] + "\n]\n": "one JSON document",
 		"\x1f\x8b\x08\x00":                      "compressed",
+		"building\n{\"type\":\"progress\"}\n":   "not a Claude Code transcript",
 		`{"hook_event_name":"Stop"}`:            "hook payloads",
 	} {
 		failures := strings.Join(f.text(text).Failures, "")
@@ -218,10 +221,14 @@ func TestBadNamesAreCleanedAndMarked(t *testing.T) {
 	long := strings.Repeat(`é\u0001`, 100_000)
 	named := func(session string) string {
 		return fmt.Sprintf(`{"type":"assistant","uuid":"1","sessionId":"%s","cwd":"%s","message":{"content":[`+
-			`{"type":"tool_use","id":"a\u0000b","name":"cut \ud83d","input":{"file_path":"%[2]s"}}]}}`+"\n", session, long)
+			`{"type":"tool_use","id":"a\u0000b","name":"cut \ud83d","input":{}},{"type":"tool_use","name":"Read","input":{"file_path":"%[2]s"}},`+
+			`{"type":"tool_use","name":"mcp__api__get","input":{"path":"/users?key=secret"}}]}}`+"\n", session, long)
 	}
 	Equal(t, f.text(named(long+"a")+named(long+"b")).Sessions, 2, "the sessions")
-	Equal(t, bytes.Contains(f.steps()[1].Attrs, []byte(`"cleaned":["call_id","cwd","name","paths","session"]`)), true, "the mark")
+	steps := f.steps()
+	Equal(t, bytes.Contains(steps[1].Attrs, []byte(`"cleaned":["call_id","cwd","name","session"]`)), true, "the mark")
+	Equal(t, bytes.Contains(steps[2].Attrs, []byte(`"cleaned":["cwd","paths","session"]`)), true, "the mark on a path")
+	Equal(t, bytes.Contains(steps[3].Attrs, []byte("secret")), false, "another tool's path is stored")
 	f.verifies()
 }
 

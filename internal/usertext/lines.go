@@ -30,6 +30,7 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 				yield(Line{}, err)
 				return
 			}
+			text = bytes.TrimPrefix(text, []byte("\ufeff")) // as where two files were joined
 			line := Line{Number: number, Text: bytes.TrimRight(text, "\r\n"), Unterminated: atEnd}
 			if cut || len(line.Text) > limit {
 				line.Text, line.TooLong = nil, true

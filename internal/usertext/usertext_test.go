@@ -13,7 +13,7 @@ func TestLines(t *testing.T) {
 	for input, want := range map[string]string{
 		"":                                   "",
 		"a\n\n \t\r\nb\r\n":                  "1:a 4:b",
-		"\ufeffa\nb":                         "1:a 2:b…",
+		"\ufeffa\n\ufeffb":                   "1:a 2:b…",
 		"\xff\xfea\x00\r\x00\n\x00":          "1:a",
 		"a\xff\n":                            "1:a\xff",
 		"12345\r\n123456\n" + long + "\nb\n": "1:12345 2:long 3:long 4:b",

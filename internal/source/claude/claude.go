@@ -35,7 +35,8 @@ func Read(in io.Reader, emit func(source.Step) error) (source.Report, error) {
 		if err != nil {
 			return r.report, err
 		}
-		if r.read(l); !r.recognised && (len(r.held) > sniffLines || r.heldBytes > source.MaxLine) {
+		r.report.Lines++
+		if r.read(l); r.session == "" && (len(r.held) > sniffLines || r.heldBytes > source.MaxLine) {
 			break
 		}
 		for r.session != "" && (len(r.held) > windowSteps || r.heldBytes > windowBytes) {
@@ -44,7 +45,7 @@ func Read(in io.Reader, emit func(source.Step) error) (source.Report, error) {
 			}
 		}
 	}
-	if !r.recognised && len(r.held) > 0 {
+	if r.session == "" && len(r.held) > 0 {
 		return source.Report{}, fmt.Errorf("%w%s", source.ErrOtherFormat, resemblance(r.held[0].Content["source"]))
 	}
 	for len(r.held) > 0 {
@@ -59,10 +60,9 @@ type reader struct {
 	emit   func(source.Step) error
 	report source.Report
 
-	recognised bool
-	session    string // the last one named
-	held       []*heldStep
-	heldBytes  int
+	session   string // the last one named; empty until the input is recognised
+	held      []*heldStep
+	heldBytes int
 
 	tools   map[text]text    // the names of the calls that await a result
 	repeats map[[32]byte]int // how often each line with no id of its own has occurred
@@ -81,35 +81,63 @@ var bookkeeping = []text{
 	"last-prompt", "ai-title", "custom-title", "agent-name", "worktree-state",
 }
 
+var conversation = []text{"user", "assistant", "system", "attachment"}
+
 func (r *reader) read(in usertext.Line) {
-	r.report.Lines++
 	l := &line{raw: in.Text}
 	err := decode(in.Text, l)
 	switch {
 	case in.TooLong:
 		r.report.TooLong = append(r.report.TooLong, in.Number)
 		r.add(&line{}, "", "other", "oversized_line").Content = nil
-		return
-	case err != nil && in.Unterminated && (r.recognised || r.report.Lines == 1 && errors.Is(err, io.ErrUnexpectedEOF)):
+	case err == nil && r.accept(l):
+	case err != nil && in.Unterminated && (r.session != "" || len(r.held) == 0 && errors.Is(err, io.ErrUnexpectedEOF)):
 		r.report.Unfinished = in.Number
-		return
-	}
-	known := slices.Contains(bookkeeping, l.Type)
-	r.recognised = r.recognised || err == nil && (known || l.Type != "" && l.Session != "")
-	if err != nil || l.Type == "" || !r.recognised {
+	default:
+		broken, whole := splitTorn(in.Text)
 		r.report.Unparsed = append(r.report.Unparsed, in.Number)
-		r.add(&line{raw: in.Text}, "", "other", "unparsed_line").Status = "error"
-		return
-	}
-	if r.session == "" {
-		for _, s := range r.held {
-			s.Session = string(l.Session)
+		r.add(&line{raw: broken}, "", "other", "unparsed_line").Status = "error"
+		if whole != nil {
+			r.accept(whole)
 		}
 	}
-	r.session = cmp.Or(string(l.Session), r.session)
-	if !known {
+}
+
+// accept makes the steps of a line that parsed, if it is a transcript's. A file
+// is a transcript from the first such line that names a session.
+func (r *reader) accept(l *line) bool {
+	isBookkeeping := slices.Contains(bookkeeping, l.Type)
+	if r.session == "" && l.Session != "" && (isBookkeeping || slices.Contains(conversation, l.Type) || l.Type != "" && l.UUID != "") {
+		r.session = string(l.Session)
+		for _, s := range r.held {
+			s.Session = r.session
+		}
+	}
+	if r.session == "" || l.Type == "" {
+		return isBookkeeping
+	}
+	if r.session = cmp.Or(string(l.Session), r.session); !isBookkeeping {
 		r.convert(l)
 	}
+	return true
+}
+
+// splitTorn finds the record that a client wrote straight after one that a crash
+// had cut off, so that both are on one line.
+func splitTorn(text []byte) (broken []byte, whole *line) {
+	const start, tries = `{"parentUuid":`, 4
+	at := 0
+	for range tries {
+		i := bytes.Index(text[at+1:], []byte(start))
+		if i < 0 {
+			break
+		}
+		at += 1 + i
+		if l := (&line{raw: text[at:]}); decode(l.raw, l) == nil && l.Type != "" && l.UUID != "" && l.Session != "" {
+			return text[:at], l
+		}
+	}
+	return text, nil
 }
 
 // add holds a new step of a line. part tells the line's steps apart.
@@ -152,7 +180,6 @@ func (r *reader) release() error {
 	if s.reply != nil && r.replies[s.reply.id] == s.reply {
 		delete(r.replies, s.reply.id)
 	}
-	s.Session = cmp.Or(s.Session, "unknown")
 	s.Clean()
 	return r.emit(s.Step)
 }

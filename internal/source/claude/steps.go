@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -91,9 +92,9 @@ func (r *reader) toolBlocks(l *line, content []block) {
 	for i, b := range content {
 		switch {
 		case isCall(b):
-			r.toolCall(r.add(l, strconv.Itoa(i), "tool_call", b.Name), b)
+			r.toolCall(r.add(l, fmt.Sprint(i, "/", b.ID), "tool_call", b.Name), b)
 		case isResult(b):
-			s := r.add(l, strconv.Itoa(i), "tool_result", r.tools[b.CallID])
+			s := r.add(l, fmt.Sprint(i, "/", b.CallID), "tool_result", r.tools[b.CallID])
 			toolResult(s, b)
 			s.set("subagent", l.Result.of.Agent)
 			delete(r.tools, b.CallID)
@@ -105,6 +106,10 @@ func (r *reader) toolBlocks(l *line, content []block) {
 	}
 }
 
+// fileTools are the tools whose "path" is known to be a file's. Another tool's
+// may be anything, such as a URL with a secret in it.
+var fileTools = []text{"Read", "Write", "Edit", "MultiEdit", "NotebookRead", "NotebookEdit", "Glob", "Grep", "LS"}
+
 func (r *reader) toolCall(s *heldStep, b block) {
 	r.tools[b.ID], s.CallID = b.Name, string(b.ID)
 	s.commit("input", b.Input)
@@ -115,7 +120,7 @@ func (r *reader) toolCall(s *heldStep, b block) {
 		s.commit("command", []byte(command))
 		s.set("program", text(source.Program(command)))
 	}
-	if path := cmp.Or(input.FilePath, input.NotebookPath, input.Path); path != "" {
+	if path := cmp.Or(input.FilePath, input.NotebookPath, input.Path); path != "" && slices.Contains(fileTools, b.Name) {
 		s.Attrs["paths"] = []string{string(path)}
 	}
 }
