@@ -81,7 +81,7 @@ func (t *tenant) checkOutside(last *checkedSegment) (held, known uint64) {
 		}
 		signers, fault := t.config.CheckNote(note)
 		if fault.Reason != "" {
-			t.reportRange(note.Size, fault.Reason, "your checkpoint: %s", fault.Detail)
+			t.reportRange(0, fault.Reason, "your checkpoint: %s", fault.Detail)
 			continue
 		}
 		known = max(known, note.Size)

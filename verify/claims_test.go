@@ -3,6 +3,7 @@ package verify_test
 import (
 	"bytes"
 	"maps"
+	"os"
 	"testing"
 	"testing/fstest"
 
@@ -103,7 +104,7 @@ func TestOutsideCheckpoints(t *testing.T) {
 		{"a fork before the range", fork.export(9, 12, 12), trusting(f.checkpoint(8)), "failed log-inconsistent@8", false, 0},
 		{"a fork after the range", fork.export(1, 4, 12), trusting(f.checkpoint(12)), "failed log-inconsistent@12", false, 0},
 		{"a fork with its own proof", fork.export(1, 8, 8), with(trusting(f.checkpoint(12)), fork.proof(8, 12)), "failed log-inconsistent@12", false, 0},
-		{"a forged checkpoint", f.whole(), trusting(forged), "failed checkpoint-sig-invalid@99", false, 0},
+		{"a forged checkpoint", f.whole(), trusting(forged), "failed checkpoint-sig-invalid@0", false, 0},
 
 		{"a cut tail", f.export(1, 8, 8), trusting(f.checkpoint(12)), "failed tail-truncated@9", false, 0},
 		{"an absent tenant", f.whole(), trusting(beta.checkpoint(12)), "failed tail-truncated@0", false, 0},
@@ -130,4 +131,13 @@ func TestOutsideCheckpoints(t *testing.T) {
 			Equal(t, r.Claims.Time, verify.Unproven, "time")
 		})
 	}
+}
+
+// The example is frozen: evidence that was once exported must verify for good.
+func TestTheWorkedExample(t *testing.T) {
+	read := func(name string) []byte { return Must(os.ReadFile("testdata/v1/" + name)) }
+	r := Must(verify.Path(t.Context(), "testdata/v1/evidence", verify.Options{Trust: read("trust.json"), Checkpoints: [][]byte{read("checkpoint")}}))
+	Equal(t, string(r.Verdict)+found(r), "verified", "the verdict")
+	Equal(t, r.Claims.Completeness, verify.Proven, "completeness")
+	Equal(t, r.Ranges["default"].SealedRuns, 2, "the sealed runs")
 }

@@ -70,6 +70,11 @@ func TestFindingsAreBounded(t *testing.T) {
 	Equal(t, r.TotalFindings > 1500, true, "all are counted")
 }
 
+func TestFindingsDoNotQuoteMuch(t *testing.T) {
+	r := run(t, edited(honest().whole(), manifest1, "{", `{"`+strings.Repeat("a", 500_000)+`":1,`), trusting())
+	Equal(t, len(r.Findings[0].Detail) < 200, true, "the detail is short")
+}
+
 func zipped(t *testing.T, files fstest.MapFS, folder string, change func([]byte) []byte) string {
 	var b bytes.Buffer
 	w := zip.NewWriter(&b)
@@ -94,6 +99,10 @@ func TestZipFiles(t *testing.T) {
 	}
 	_, err := verify.Path(t.Context(), zipped(t, files, "", func(b []byte) []byte { return b[:len(b)/2] }), trusting())
 	Refused(t, err, "whole zip file")
+
+	locked := zipped(t, files, "", func(b []byte) []byte { b[bytes.Index(b, []byte("PK\x01\x02"))+8] |= 1; return b })
+	_, err = verify.Path(t.Context(), locked, trusting())
+	Refused(t, err, "encrypted")
 
 	// Tools differ in which of two entries with one name they unpack.
 	files[strings.Replace(events1, "acme", "acmf", 1)] = &fstest.MapFile{Data: []byte("forged\n")}

@@ -29,8 +29,8 @@ type Report struct {
 	// Ledger and TrustFingerprint describe the trust file, if there was one.
 	Ledger           string `json:"ledger,omitzero"`
 	TrustFingerprint string `json:"trust_fingerprint,omitzero"`
-	// TrustMayBeWrong is set if no manifest is signed by a pinned key. The
-	// trust file may then be another ledger's, or older than the export.
+	// TrustMayBeWrong is set if none of some tenant's manifests has a valid
+	// signature. The trust file may be another ledger's, or older than the export.
 	TrustMayBeWrong bool `json:"trust_may_be_wrong,omitzero"`
 	// Unchecked lists up to 100 files that lie beside the archive and are no
 	// part of it. The report says nothing about them.

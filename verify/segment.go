@@ -24,9 +24,10 @@ type checkedSegment struct {
 	coverSigners []format.PublicKey
 }
 
+// A doubtedManifest is read again when its time comes, and must be the same.
 type doubtedManifest struct {
 	format.Span
-	signed, sig []byte
+	digest format.Hash
 }
 
 func (t *tenant) reportSegment(s format.Span, file, reason, detail string, args ...any) {
@@ -145,21 +146,26 @@ func (t *tenant) checkManifest(s, before *checkedSegment) {
 		return
 	}
 	if signed := m.Signed(); t.checker.SignedAtOrAfter(s.To, signed, m.Sig) {
-		t.manifestsSigned++
+		t.anyManifestSigned = true
 	} else {
-		t.doubted = append(t.doubted, doubtedManifest{s.Span, signed, m.Sig})
+		t.doubted = append(t.doubted, doubtedManifest{s.Span, sha256.Sum256(signed)})
 	}
 }
 
 // judgeDoubtedManifests tries again with the keys that later rotations brought.
-func (t *tenant) judgeDoubtedManifests() {
-	for _, m := range t.doubted {
-		if t.checker.SignedAtOrAfter(m.To, m.signed, m.sig) {
-			t.manifestsSigned++
+func (t *tenant) judgeDoubtedManifests() error {
+	for _, d := range t.doubted {
+		m, err := t.files.manifest(path.Join(t.folder.path, d.ManifestFile()))
+		if unreadable(err) {
+			return err
+		}
+		if err == nil && sha256.Sum256(m.Signed()) == d.digest && t.checker.SignedAtOrAfter(d.To, m.Signed(), m.Sig) {
+			t.anyManifestSigned = true
 			continue
 		}
-		t.manifestsUnsigned++
-		t.reportSegment(m.Span, m.ManifestFile(), chain.ManifestSigInvalid,
-			"it is not signed by the key that is valid at event %d, nor by a later one", m.To)
+		t.reportSegment(d.Span, d.ManifestFile(), chain.ManifestSigInvalid,
+			"it is not signed by the key that is valid at event %d, nor by a later one", d.To)
 	}
+	t.trustMayBeWrong = t.trustMayBeWrong || len(t.doubted) > 0 && !t.anyManifestSigned
+	return nil
 }

@@ -24,7 +24,8 @@ type tenant struct {
 	// firstAfterPeriod is the first event at or after the period's end.
 	firstAfterPeriod uint64
 	// doubted holds manifests whose signature fits no key that is known so far.
-	doubted []doubtedManifest
+	doubted           []doubtedManifest
+	anyManifestSigned bool
 }
 
 func (v *verifier) newTenant(folder tenantFolder) *tenant {
@@ -45,7 +46,9 @@ func (t *tenant) check(ctx context.Context) (r Range, complete bool, err error) 
 			return Range{}, false, err
 		}
 	}
-	t.judgeDoubtedManifests()
+	if err := t.judgeDoubtedManifests(); err != nil {
+		return Range{}, false, err
+	}
 	t.reportStrays()
 	sum := t.checker.Finish()
 	r = Range{

@@ -62,6 +62,12 @@ func Path(ctx context.Context, path string, opts Options) (*Report, error) {
 		return nil, err
 	}
 	defer zipped.Close()
+	for _, f := range zipped.File {
+		const encrypted = 1
+		if f.Flags&encrypted != 0 || f.Method != zip.Store && f.Method != zip.Deflate {
+			return nil, fmt.Errorf("%s is encrypted, or compressed in an unusual way; unpack it, and check the folder", path)
+		}
+	}
 	return FS(ctx, zipped, opts)
 }
 
@@ -101,7 +107,7 @@ type verifier struct {
 	files    *files
 	findings chain.Findings
 
-	manifestsSigned, manifestsUnsigned int
+	trustMayBeWrong bool
 }
 
 func (v *verifier) conclude(r *Report, complete bool) {
@@ -114,7 +120,7 @@ func (v *verifier) conclude(r *Report, complete bool) {
 	}
 	if v.trust != nil {
 		r.Ledger, r.TrustFingerprint = v.trust.Ledger, v.fingerprint.String()
-		r.TrustMayBeWrong = v.manifestsSigned == 0 && v.manifestsUnsigned > 0
+		r.TrustMayBeWrong = v.trustMayBeWrong
 	}
 	r.Claims = Claims{Unproven, Unproven, Unproven, Unproven}
 	switch {

@@ -2,6 +2,7 @@ package chain
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sort"
 )
@@ -30,6 +31,7 @@ const (
 	LogInconsistent      = "log-inconsistent"
 	TailTruncated        = "tail-truncated"
 	NoEvents             = "no-events"
+	IndexMismatch        = "index-mismatch" // only in a live ledger
 
 	LeafHashMismatch   = "leaf-hash-mismatch"
 	EventCountMismatch = "event-count-mismatch"
@@ -111,6 +113,7 @@ func (fs *Findings) Add(f Finding) { fs.insert(placed{f, f.Seq, false}) }
 func (fs *Findings) AddAfter(seq uint64, f Finding) { fs.insert(placed{f, seq, true}) }
 
 func (fs *Findings) insert(p placed) {
+	p.Detail = fmt.Sprintf("%.500s", p.Detail) // it may quote the evidence
 	fs.damaged = fs.damaged || isDamage(p.Reason)
 	i := sort.Search(len(fs.kept), func(i int) bool { return fs.kept[i].sortsAfter(p) })
 	if i > 0 && fs.kept[i-1].absorb(p) {

@@ -75,7 +75,7 @@ func plain(err error) error {
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if errors.Is(err, jsontext.ErrDuplicateName) {
-			return fmt.Errorf("duplicate key %q", syntax.JSONPointer.LastToken())
+			return fmt.Errorf("duplicate key %.80q", syntax.JSONPointer.LastToken())
 		}
 		return fmt.Errorf("not valid JSON at byte %d: %w", syntax.ByteOffset, syntax.Err)
 	}
@@ -86,13 +86,13 @@ func plain(err error) error {
 	field := strings.TrimPrefix(string(semantic.JSONPointer), "/")
 	switch {
 	case errors.Is(err, json.ErrUnknownName):
-		return fmt.Errorf("unknown field %q", field)
+		return fmt.Errorf("unknown field %.80q", field)
 	case field == "":
 		return errors.New("not a JSON object")
 	case semantic.Err != nil:
-		return fmt.Errorf("field %q: %w", field, semantic.Err)
+		return fmt.Errorf("field %.80q: %w", field, semantic.Err)
 	}
-	return fmt.Errorf("field %q has the wrong type", field)
+	return fmt.Errorf("field %.80q has the wrong type", field)
 }
 
 // Limits on what is recorded.

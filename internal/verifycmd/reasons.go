@@ -26,6 +26,7 @@ var meanings = map[string]string{
 	chain.LogInconsistent:      "There are two different versions of the history.",
 	chain.TailTruncated:        "Events that are known to exist are left out.",
 	chain.NoEvents:             "There is no evidence here.",
+	chain.IndexMismatch:        "The ledger's listings do not show what its events say.",
 
 	chain.LeafHashMismatch:   "A step of an agent's run is not the one that was recorded.",
 	chain.EventCountMismatch: "A run has more or fewer steps than its seal says.",
@@ -47,6 +48,7 @@ const newTrustFile = "Ask the operator for the current trust file (`deedlog trus
 // remedies says what to do about the reasons that have an innocent explanation.
 var remedies = map[string]string{
 	chain.NoEvents:               "Give the folder or zip file that `deedlog export` wrote.",
+	chain.OriginMismatch:         "Check that the evidence, the trust file and your checkpoints are all of one ledger, and that no folder was renamed.",
 	chain.TailTruncated:          "If your checkpoint is newer than this export, ask for a new export. Otherwise ask why it stops early.",
 	chain.CheckpointUnverifiable: newTrustFile,
 	chain.KeyNotPinned:           newTrustFile,

@@ -140,7 +140,7 @@ func (p *page) proven(r *verify.Report) {
 	p.item("Integrity: none of these events was changed, removed or reordered since it was signed.")
 	p.item("Authenticity: each was signed with this ledger's keys.")
 	if r.Claims.Completeness == verify.Proven {
-		scope := "everything that the ledger held"
+		scope := "everything that tenant " + strings.Join(slices.Sorted(maps.Keys(r.Ranges)), " and tenant ") + " held"
 		if r.Period != "" {
 			scope += " for the period"
 		}
@@ -175,8 +175,11 @@ func completeness(r *verify.Report, g verify.Range) string {
 
 func (p *page) nextSteps(r *verify.Report) {
 	p.section("What to do next")
-	p.itemIf(r.TrustMayBeWrong, "No file is signed by a key in your trust file. It may be the wrong trust file, or older than the export. %s", newTrustFile)
 	var said []string
+	if r.TrustMayBeWrong {
+		p.item("You may have the wrong trust file, or one older than the export: its keys signed none of a tenant's files. %s", newTrustFile)
+		said = append(said, newTrustFile)
+	}
 	unexplained := false
 	for _, f := range r.Findings {
 		remedy, ok := remedies[f.Reason]

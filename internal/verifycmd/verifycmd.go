@@ -55,6 +55,12 @@ Exit codes: 0 verified; 1 failed; 2 wrong usage or unreadable input;
 			if err != nil {
 				return command.Exit(command.Usage, err)
 			}
+			// As a subcommand it inherits --tenant, which must not pass unchecked.
+			if tenant := cmd.Flags().Lookup("tenant"); tenant != nil && tenant.Changed && report.Verdict != verify.Failed {
+				if _, ok := report.Ranges[tenant.Value.String()]; !ok {
+					return command.Exit(command.Usage, fmt.Errorf("the evidence has no tenant %q; without --tenant, all that it has are checked", tenant.Value))
+				}
+			}
 			return Print(cmd.OutOrStdout(), report, asJSON, Text)
 		}),
 	}
