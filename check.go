@@ -8,6 +8,7 @@ import (
 	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/store"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -85,19 +86,26 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 	if err != nil {
 		return verify.Range{}, err
 	}
-	tick := ticker(progress, head.Seq)
+	tick, before := ticker(progress, head.Seq), findings.Total()
+	actions := map[string]uint64{}
 	sum, err := l.scan(ctx, scan{
 		Config: chain.Config{Tenant: tenant, Trust: trust, From: 1},
-		to:     head.Seq, start: merkle.SHA256.Empty(), wholeMeta: true,
+		to:     head.Seq, start: merkle.SHA256.Empty(), wholeMeta: true, listings: true,
 		visit: func(e *format.Event, tree merkle.Frontier) error {
 			if e.Seq == mark.Tree.Size() && tree.Size() == e.Seq && !tree.Equal(mark.Tree) {
 				findings.AddAfter(e.Seq, chain.Finding{Reason: chain.LogInconsistent, Tenant: tenant, Seq: e.Seq,
 					Detail: "the events up to here are not those for which a checkpoint was signed"})
 			}
+			if e.Action == format.ActionRunOpen || e.Action == format.ActionRunSeal {
+				actions[e.Action]++
+			}
 			tick()
 			return nil
 		},
 	}, findings)
+	if err == nil && findings.Total() == before {
+		err = l.checkIndexes(ctx, tenant, head.Seq, actions, findings)
+	}
 	if head.Seq < reached {
 		findings.Add(chain.Finding{Reason: chain.TailTruncated, Tenant: tenant, Seq: head.Seq + 1,
 			Detail: fmt.Sprintf("the tenant once had %d events, and the database has %d; was it restored from an old backup?", reached, head.Seq)})
@@ -106,4 +114,38 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 		FromSeq: sum.FromSeq, ToSeq: sum.ToSeq, FirstAt: sum.FirstAt, LastAt: sum.LastAt,
 		Withheld: sum.Withheld, Erased: sum.Erased, SealedRuns: sum.SealedRuns, PartialRuns: sum.PartialRuns,
 	}, err
+}
+
+// checkIndexes compares the tables that are derived from a tenant's events with
+// the number of openings and seals up to head.
+func (l *Ledger) checkIndexes(ctx context.Context, tenant string, head uint64, actions map[string]uint64, findings *chain.Findings) error {
+	report := func(seq uint64, detail string) {
+		findings.Add(chain.Finding{Reason: chain.IndexMismatch, Tenant: tenant, Seq: seq, Detail: detail})
+	}
+	t, err := l.store.Tenant(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	if err := t.Check(tenant); err != nil {
+		report(0, err.Error())
+	}
+	var opened, sealed uint64
+	for run, err := range l.store.Runs(ctx, tenant, store.RunQuery{}) {
+		if err != nil {
+			return err
+		}
+		if !l.store.Wrote(tenant, run) {
+			report(run.ID, "the state of this run was changed outside deedlog")
+		}
+		if run.ID <= head {
+			opened++
+		}
+		if run.SealSeq != 0 && run.SealSeq <= head {
+			sealed++
+		}
+	}
+	if opened != actions[format.ActionRunOpen] || sealed != actions[format.ActionRunSeal] {
+		report(0, "the list of runs does not have the runs and seals that the events have")
+	}
+	return nil
 }

@@ -30,7 +30,7 @@ func (l *Ledger) Checkpoint(ctx context.Context, tenant string, opts CheckpointO
 	if err != nil {
 		return nil, err
 	}
-	c, err := l.cover(ctx, tenant, opts.Progress, func(c *checkpoint) bool {
+	c, err := l.cover(ctx, tenant, format.MaxSeq, opts.Progress, func(c *checkpoint) bool {
 		return c.Size >= head.Seq || c.Size+1 == head.Seq && c.seq == head.Seq
 	})
 	if err != nil {
@@ -66,8 +66,9 @@ func errNoEvents(tenant string) error {
 	return fmt.Errorf("tenant %s has no events; record some with `deedlog import` or `deedlog append`, or name another tenant", tenant)
 }
 
-// cover returns the newest checkpoint if it serves, and otherwise signs one.
-func (l *Ledger) cover(ctx context.Context, tenant string, progress func(done, total int64), serves func(*checkpoint) bool) (*checkpoint, error) {
+// cover returns the newest checkpoint if it serves, and otherwise signs one of
+// all events up to limit.
+func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, progress func(done, total int64), serves func(*checkpoint) bool) (*checkpoint, error) {
 	unlock, err := l.keys.LockMark(ctx, tenant)
 	if err != nil {
 		return nil, err
@@ -88,7 +89,7 @@ func (l *Ledger) cover(ctx context.Context, tenant string, progress func(done, t
 	if newest, err := l.newestCheckpoint(ctx, tenant, mark, key.Public()); err != nil || newest != nil && serves(newest) {
 		return newest, err
 	}
-	if mark, err = l.verifySince(ctx, tenant, mark, progress); err != nil {
+	if mark, err = l.verifySince(ctx, tenant, mark, limit, progress); err != nil {
 		return nil, err
 	}
 	// The mark is durable before the signature exists. After a crash between
@@ -133,7 +134,7 @@ func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark keyri
 
 // verifySince verifies the committed events after a mark, and returns the mark
 // that they lead to. It trusts no stored node of the tree.
-func (l *Ledger) verifySince(ctx context.Context, tenant string, mark keyring.Mark, progress func(done, total int64)) (keyring.Mark, error) {
+func (l *Ledger) verifySince(ctx context.Context, tenant string, mark keyring.Mark, limit uint64, progress func(done, total int64)) (keyring.Mark, error) {
 	head, err := l.store.Head(ctx, tenant)
 	if err != nil {
 		return mark, err
@@ -144,10 +145,11 @@ func (l *Ledger) verifySince(ctx context.Context, tenant string, mark keyring.Ma
 	}
 	var findings chain.Findings
 	size := mark.Tree.Size()
-	tick := ticker(progress, head.Seq-size)
+	to := max(size, min(head.Seq, limit))
+	tick := ticker(progress, to-size)
 	_, err = l.scan(ctx, scan{
 		Config: chain.Config{Tenant: tenant, Trust: trust, From: size + 1, Prev: new(mark.Last), ChainOnly: true},
-		to:     head.Seq, start: mark.Tree,
+		to:     to, start: mark.Tree,
 		visit: func(e *format.Event, tree merkle.Frontier) error {
 			mark = keyring.Mark{Tree: tree, Last: e.Hash}
 			tick()

@@ -112,6 +112,46 @@ func TestDamageUnderACheckpointIsNotExported(t *testing.T) {
 	_, err := f.Export(ctx, f.newPath(), ExportOptions{})
 	Refused(t, err, "hash-mismatch at event 2")
 	f.verified(ExportOptions{FromSeq: 3})
+	f.tamper(`UPDATE deedlog_events SET sig = zeroblob(64) WHERE seq = 4`)
+	_, err = f.Export(ctx, f.newPath(), ExportOptions{FromSeq: 3})
+	Refused(t, err, "event-sig-invalid at event 4")
+}
+
+func TestTheEventsBeforeNewDamageCanBeExported(t *testing.T) {
+	f := newFixture(t)
+	f.append("acme", 9)
+	f.tamper(`UPDATE deedlog_events SET action = 'invoice.reject' WHERE seq = 5`)
+	f.verified(ExportOptions{ToSeq: 4})
+	_, err := f.Export(ctx, f.newPath(), ExportOptions{FromSeq: 6})
+	Refused(t, err, "hash-mismatch at event 5")
+	Equal(t, Must(f.keys.Mark("acme")).Tree.Size(), 4, "the mark")
+}
+
+func TestCheckFindsRecordsHiddenFromTheListings(t *testing.T) {
+	for statement, want := range map[string]string{
+		`UPDATE deedlog_events SET run = NULL WHERE seq = 2`: "index-mismatch@2",
+		`UPDATE deedlog_runs SET session = 'other'`:          "index-mismatch@1",
+		`DELETE FROM deedlog_runs`:                           "index-mismatch@0",
+		`DELETE FROM deedlog_tenants`:                        "index-mismatch@0",
+	} {
+		f := newFixture(t)
+		_, _, err := f.Record(ctx, "acme", RunOptions{Session: "s"}, Step{Kind: Prompt})
+		OK(t, err)
+		f.tamper(statement)
+		Equal(t, f.check(), "failed "+want, "the check after "+statement)
+	}
+}
+
+func TestATenantThatLostItsKeyRowIsNotPassedOver(t *testing.T) {
+	f := newFixture(t)
+	f.append("acme", 1)
+	f.tamper(`DELETE FROM deedlog_tenants`)
+	_, appendErr := f.Append(ctx, "acme", event("a"))
+	_, exportErr := f.Export(ctx, f.newPath(), ExportOptions{})
+	for _, err := range []error{appendErr, exportErr, f.RotateKey(ctx)} {
+		Refused(t, err, "which key")
+	}
+	Must(f.Trust(ctx))
 }
 
 func TestLostMetaNeedsAnErasure(t *testing.T) {

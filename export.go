@@ -12,6 +12,7 @@ import (
 	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/store"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
 
@@ -125,11 +126,16 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 	if err != nil {
 		return Exported{}, err
 	}
-	cover, err := l.cover(ctx, tenant, x.Progress, func(c *checkpoint) bool { return c.Size >= span.To })
+	serves := func(c *checkpoint) bool { return c.Size >= span.To }
+	cover, err := l.cover(ctx, tenant, format.MaxSeq, x.Progress, serves)
+	if errors.Is(err, store.ErrDamaged) {
+		// The damage may lie after the range, which can still be handed over.
+		cover, err = l.cover(ctx, tenant, span.To, x.Progress, serves)
+	}
 	if err != nil {
 		return Exported{}, err
 	}
-	proofs, err := x.proofs(ctx, tenant, span.To, cover.Checkpoint)
+	proofs, err := x.proofs(ctx, tenant, span, cover.Checkpoint)
 	if err != nil {
 		return Exported{}, err
 	}
@@ -137,16 +143,19 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 	if err != nil {
 		return Exported{}, err
 	}
+	trust, err := l.pinned(ctx, tenant)
+	if err != nil {
+		return Exported{}, err
+	}
 	w := &archive.Writer{
 		Output: x.out, Origin: cover.Origin, Key: key, Last: span.To, SegmentEvents: cmp.Or(x.SegmentEvents, 10_000),
 		Tree: start, Cover: cover.note, Proofs: proofs,
 	}
-	// The signatures were verified when a checkpoint first covered them, and
-	// the hashes tie the rows to that checkpoint.
+	// A signature is in no hash, so the checkpoint does not vouch for it.
 	var findings chain.Findings
 	tick := ticker(x.Progress, span.To-span.From+1)
 	_, err = l.scan(ctx, scan{
-		Config: chain.Config{Tenant: tenant, From: span.From, ChainOnly: true},
+		Config: chain.Config{Tenant: tenant, Trust: trust, From: span.From, ChainOnly: true},
 		to:     span.To, start: start, wholeMeta: true,
 		visit: func(e *format.Event, _ merkle.Frontier) error {
 			if err := refusal(&findings, "nothing is exported"); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -92,6 +93,19 @@ func TestExportRefusesWhatCannotVerify(t *testing.T) {
 		Refused(t, err, want)
 		Equal(t, len(Must(os.ReadDir(f.root))), 1, "the entries beside the ledger")
 	}
+}
+
+func TestAThousandCheckpoints(t *testing.T) {
+	f := newFixture(t)
+	f.append("acme", 2000)
+	key, tree := Must(f.keys.CheckpointKey(Must(f.keys.Read()))), f.store.Tree(ctx, "acme")
+	var held [][]byte
+	for size := uint64(1); size < 1000; size++ {
+		held = append(held, []byte(format.Checkpoint{Origin: "example/acme", Size: size, Root: Must(tree.Frontier(size)).Root()}.Sign(key)))
+	}
+	f.verified(ExportOptions{Checkpoints: held})
+	_, err := f.Export(ctx, f.newPath(), ExportOptions{Checkpoints: held, FromSeq: 1500})
+	Refused(t, err, "name fewer")
 }
 
 func TestExportsWhileFiftyWritersAppend(t *testing.T) {

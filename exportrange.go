@@ -24,7 +24,7 @@ func (x *export) span(ctx context.Context, tenant string, head uint64) (span for
 	}
 	n, err := x.ledger.store.StepsOfOtherMonths(ctx, tenant, span)
 	if n > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s recorded in another month than their own times say. "+
+		warnings = append(warnings, fmt.Sprintf("%s recorded in another month than the source's own time says. "+
 			"Periods go by when a step was recorded, and it is protected only from then on.", usertext.Count(n, "step was", "steps were")))
 	}
 	return span, warnings, err
@@ -43,15 +43,16 @@ func (x *export) periodSpan(ctx context.Context, tenant string, head uint64) (sp
 	}
 	warn(after > head, "The period %s has not ended, so this archive cannot show that it holds all of it.", x.Period)
 	warn(first == after, "Nothing was recorded in the period %s.", x.Period)
-	warn(in > 0, "%s recorded in the period %s, though their own times fall in another.", usertext.Count(in, "step was", "steps were"), x.Period)
-	warn(out > 0, "%s recorded in another period, though their own times fall in %s. "+
+	warn(in > 0, "%s recorded in the period %s, though the source's own time falls in another.", usertext.Count(in, "step was", "steps were"), x.Period)
+	warn(out > 0, "%s recorded in another period, though the source's own time falls in %s. "+
 		"To hand them over, also export the period in which they were recorded.", usertext.Count(out, "step was", "steps were"), x.Period)
 	return format.Span{From: max(first-1, 1), To: min(after, head)}, warnings, err
 }
 
 // proofs joins the end of the range to the cover and to the auditor's
 // checkpoints. It checks each proof as the verifier will.
-func (x *export) proofs(ctx context.Context, tenant string, to uint64, cover format.Checkpoint) ([]format.Proof, error) {
+func (x *export) proofs(ctx context.Context, tenant string, span format.Span, cover format.Checkpoint) ([]format.Proof, error) {
+	to := span.To
 	head, err := x.ledger.store.Head(ctx, tenant)
 	if err != nil {
 		return nil, err
@@ -84,7 +85,20 @@ func (x *export) proofs(ctx context.Context, tenant string, to uint64, cover for
 		}
 	}
 	slices.SortFunc(proofs, format.CompareProofs)
-	return slices.CompactFunc(proofs, func(a, b format.Proof) bool { return format.CompareProofs(a, b) == 0 }), nil
+	return fitProofs(slices.CompactFunc(proofs, func(a, b format.Proof) bool { return format.CompareProofs(a, b) == 0 }), span)
+}
+
+// fitProofs keeps the last manifest within its limit. The proofs of checkpoints
+// within the range can go, because the verifier computes those roots itself.
+func fitProofs(proofs []format.Proof, span format.Span) ([]format.Proof, error) {
+	fit := func() bool { return len(format.Encode(proofs)) <= format.MaxLine/2 }
+	if !fit() {
+		proofs = slices.DeleteFunc(proofs, func(p format.Proof) bool { return p.To == span.To && p.From >= span.From-1 })
+	}
+	if !fit() {
+		return nil, fmt.Errorf("the proofs for %d checkpoints outside the range are over the limit of 512 KiB; name fewer, the newest above all", len(proofs))
+	}
+	return proofs, nil
 }
 
 func errBadTree(tenant string) error {

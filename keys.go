@@ -1,6 +1,7 @@
 package deedlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -127,10 +128,10 @@ func (l *Ledger) checkKeysInUse(ctx context.Context) error {
 	// No tenant has the empty name, so it gives the key that new ones start with.
 	for _, tenant := range append(tenants, "") {
 		t, err := l.store.Tenant(ctx, tenant)
-		if err == nil {
-			_, err = l.signer(t.Key)
+		if err := cmp.Or(err, t.Check(tenant)); err != nil {
+			return err
 		}
-		if err != nil {
+		if _, err := l.signer(t.Key); err != nil {
 			return err
 		}
 	}

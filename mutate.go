@@ -18,12 +18,14 @@ import (
 //
 // Its SQL may read the ledger's tables, whose names start with "deedlog_" and
 // whose layout may change. It cannot write to them, end the transaction, or use
-// PRAGMA or ATTACH.
+// savepoints, temporary tables, PRAGMA or ATTACH.
 type Tx struct {
 	ledger *Ledger
 	events *store.Tx
 	sql    *sql.Tx
-	done   atomic.Bool
+
+	calls sync.Mutex // held during each call
+	done  atomic.Bool
 
 	mu      sync.Mutex
 	failure error
@@ -56,71 +58,89 @@ func (l *Ledger) Mutate(ctx context.Context, tenant string, f func(ctx context.C
 	return l.store.WriteAlone(ctx, tenant, func(events *store.Tx) error {
 		return events.Lend(func(sqlTx *sql.Tx) error {
 			tx := &Tx{ledger: l, events: events, sql: sqlTx}
-			defer tx.done.Store(true)
+			defer func() { _ = tx.finish() }() // also after a panic
 			return cmp.Or(f(context.WithValue(ctx, mutateKey{}, tx), tx), tx.finish(), ctx.Err())
 		})
 	})
 }
 
-// finish ends the use of tx, and returns the first failure of a call on it.
+// finish waits for the calls on tx that are under way, refuses later ones, and
+// returns the first failure.
 func (tx *Tx) finish() error {
-	tx.mu.Lock()
-	defer tx.mu.Unlock()
-	if tx.done.Store(true); tx.failure != nil {
-		return fmt.Errorf("the transaction was rolled back: %w", tx.failure)
+	tx.calls.Lock()
+	defer tx.calls.Unlock()
+	tx.done.Store(true)
+	if failure := tx.note(nil); failure != nil {
+		return fmt.Errorf("the transaction was rolled back: %w", failure)
 	}
 	return nil
 }
 
-// note remembers the first failure, and returns err.
+// note remembers err if it is the first failure, and returns the first failure.
 func (tx *Tx) note(err error) error {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
 	tx.failure = cmp.Or(tx.failure, err)
-	return err
+	return tx.failure
+}
+
+// call runs f unless the callback has returned. A goroutine that outlives it must
+// not slip a change or an event into the commit.
+func call[T any](tx *Tx, f func() (T, error)) (result T, err error) {
+	tx.calls.Lock()
+	defer tx.calls.Unlock()
+	if tx.done.Load() {
+		return result, sql.ErrTxDone
+	}
+	result, err = f()
+	_ = tx.note(err)
+	return result, err
 }
 
 // Append adds events to the transaction. The receipts can be stored in the
 // caller's tables, and hold only if Mutate returns nil.
 func (tx *Tx) Append(events ...Event) ([]Receipt, error) {
-	drafts, err := draftEvents(events)
-	if err != nil {
-		return nil, tx.note(err)
-	}
-	tx.mu.Lock()
-	defer tx.mu.Unlock()
-	if tx.done.Load() {
-		return nil, sql.ErrTxDone
-	}
-	return stage(tx.events, drafts), nil
+	return call(tx, func() ([]Receipt, error) {
+		drafts, err := draftEvents(events)
+		if err != nil {
+			return nil, err
+		}
+		return stage(tx.events, drafts), nil
+	})
 }
 
 // ExecContext is [sql.Tx.ExecContext].
 func (tx *Tx) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	result, err := tx.sql.ExecContext(ctx, query, args...)
-	return result, tx.note(err)
+	return call(tx, func() (sql.Result, error) { return tx.sql.ExecContext(ctx, query, args...) })
 }
 
 // QueryContext is [sql.Tx.QueryContext].
 func (tx *Tx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	rows, err := tx.sql.QueryContext(ctx, query, args...)
-	return rows, tx.note(err)
+	return call(tx, func() (*sql.Rows, error) { return tx.sql.QueryContext(ctx, query, args...) })
 }
 
 // QueryRowContext is [sql.Tx.QueryRowContext]. Finding no row is no failure.
 func (tx *Tx) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
-	row := tx.sql.QueryRowContext(ctx, query, args...)
-	_ = tx.note(row.Err())
+	row, _ := call(tx, func() (*sql.Row, error) {
+		row := tx.sql.QueryRowContext(ctx, query, args...)
+		return row, row.Err()
+	})
+	if row == nil {
+		// Only database/sql can make a Row that holds an error.
+		ended, end := context.WithCancel(ctx)
+		end()
+		row = tx.sql.QueryRowContext(ended, query)
+	}
 	return row
 }
 
 // QueryContext reads the caller's own tables outside [Ledger.Mutate]. It takes no
 // lock, and cannot write.
 func (l *Ledger) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	return l.store.Reader().QueryContext(ctx, query, args...)
+	return l.store.GuestReader().QueryContext(ctx, query, args...)
 }
 
 // QueryRowContext is [Ledger.QueryContext] for one row.
 func (l *Ledger) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
-	return l.store.Reader().QueryRowContext(ctx, query, args...)
+	return l.store.GuestReader().QueryRowContext(ctx, query, args...)
 }

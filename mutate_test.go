@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"runtime"
+	"slices"
 	"testing"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -37,13 +39,16 @@ func TestMutateFailsWholeEvenIfErrorsAreIgnored(t *testing.T) {
 		"an implied rollback": func(ctx context.Context, tx *Tx) {
 			_ = tx.QueryRowContext(ctx, `INSERT OR ROLLBACK INTO invoices VALUES (1) RETURNING id`).Scan(new(int))
 		},
-		"a pragma":            exec(`PRAGMA synchronous = OFF`),
-		"a dropped trigger":   exec(`DROP TRIGGER deedlog_events_are_kept`),
-		"a changed key":       exec(`UPDATE DEEDLOG_tenants SET event_key = ''`),
-		"a shadowing table":   exec(`CREATE TEMP TABLE deedlog_events (x)`),
-		"a trigger on events": exec(`CREATE TRIGGER skip BEFORE INSERT ON deedlog_events BEGIN SELECT RAISE(IGNORE); END`),
-		"a checkpoint":        func(ctx context.Context, _ *Tx) { _, _ = f.Checkpoint(ctx, "acme", CheckpointOptions{}) },
-		"an append outside":   func(ctx context.Context, _ *Tx) { _, _ = f.Append(ctx, "acme", event("a")) },
+		"a savepoint":               exec(`SAVEPOINT s`),
+		"a temporary table":         exec(`CREATE TABLE temp.z (x)`),
+		"a temporary virtual table": exec(`CREATE VIRTUAL TABLE temp.z USING fts5(x)`),
+		"a pragma":                  exec(`PRAGMA synchronous = OFF`),
+		"a dropped trigger":         exec(`DROP TRIGGER deedlog_events_are_kept`),
+		"a changed key":             exec(`UPDATE DEEDLOG_tenants SET event_key = ''`),
+		"a shadowing table":         exec(`CREATE TEMP TABLE deedlog_events (x)`),
+		"a trigger on events":       exec(`CREATE TRIGGER skip BEFORE INSERT ON deedlog_events BEGIN SELECT RAISE(IGNORE); END`),
+		"a checkpoint":              func(ctx context.Context, _ *Tx) { _, _ = f.Checkpoint(ctx, "acme", CheckpointOptions{}) },
+		"an append outside":         func(ctx context.Context, _ *Tx) { _, _ = f.Append(ctx, "acme", event("a")) },
 	} {
 		err := f.Mutate(ctx, "acme", func(ctx context.Context, tx *Tx) error {
 			Must(tx.ExecContext(ctx, `INSERT INTO invoices VALUES (1)`))
@@ -107,5 +112,32 @@ func TestATxEndsWithItsCallback(t *testing.T) {
 	_, err = kept.ExecContext(ctx, `INSERT INTO invoices VALUES (1)`)
 	Equal(t, errors.Is(err, sql.ErrTxDone), true, "a late statement is refused")
 	OK(t, later())
-	Refused(t, f.QueryRowContext(ctx, `INSERT INTO invoices VALUES (1) RETURNING id`).Scan(new(int)), "readonly")
+	Equal(t, kept.QueryRowContext(ctx, `SELECT 1`).Err() != nil, true, "a late query is refused")
+	Refused(t, f.QueryRowContext(ctx, `PRAGMA query_only = 0; INSERT INTO invoices VALUES (1) RETURNING id`).Scan(new(int)), "readonly")
+}
+
+func TestAGoroutineThatOutlivesItsCallbackChangesNothing(t *testing.T) {
+	f, count := invoices(t)
+	late := make(chan error)
+	OK(t, f.Mutate(ctx, "acme", func(ctx context.Context, tx *Tx) error {
+		Must(tx.Append(slices.Repeat([]Event{event("a")}, 500)...)) // so that the commit takes a while
+		go func() {
+			for !tx.done.Load() {
+				runtime.Gosched()
+			}
+			_, err := tx.ExecContext(ctx, `INSERT INTO invoices VALUES (1)`)
+			late <- err
+		}()
+		return nil
+	}))
+	Equal(t, errors.Is(<-late, sql.ErrTxDone) && count() == 0, true, "the late statement is refused")
+}
+
+func TestCallersCanMigrateTheirOwnTables(t *testing.T) {
+	f, _ := invoices(t)
+	OK(t, f.Mutate(ctx, "acme", func(ctx context.Context, tx *Tx) error {
+		_, err := tx.ExecContext(ctx, `ALTER TABLE invoices ADD COLUMN deedlog_seq INTEGER; CREATE INDEX by_seq ON invoices (deedlog_seq);
+			UPDATE invoices SET deedlog_seq = 1; ALTER TABLE invoices RENAME TO bills; DROP TABLE bills`)
+		return err
+	}))
 }

@@ -19,6 +19,8 @@ type scan struct {
 	start merkle.Frontier // the log tree before Config.From
 	// wholeMeta faults an event that has lost its meta to no recorded erasure.
 	wholeMeta bool
+	// listings faults an event that listings would show under the wrong run.
+	listings bool
 	// visit is called for each event once it is judged, with the log tree up to it.
 	visit func(e *format.Event, tree merkle.Frontier) error
 }
@@ -32,7 +34,7 @@ func (l *Ledger) scan(ctx context.Context, s scan, findings *chain.Findings) (ch
 	}
 
 	var readErr error
-	var firstBadNodes uint64
+	var firstBadNodes, firstMislisted uint64
 	rows := func(yield func(*format.Event) bool) {
 		tree := s.start
 		for row, err := range l.store.Events(ctx, s.Tenant, store.Query{Span: format.Span{From: s.From, To: s.to}}) {
@@ -42,6 +44,9 @@ func (l *Ledger) scan(ctx context.Context, s scan, findings *chain.Findings) (ch
 			var nodes []format.Hash
 			if tree, nodes = tree.Append(format.LogLeaf(row.Hash)); firstBadNodes == 0 && !slices.Equal(nodes, row.Nodes) {
 				firstBadNodes = row.Seq
+			}
+			if s.listings && firstMislisted == 0 && row.ListedRun != listedRun(&row.Event) {
+				firstMislisted = row.Seq
 			}
 			if !yield(&row.Event) {
 				return
@@ -73,7 +78,17 @@ func (l *Ledger) scan(ctx context.Context, s scan, findings *chain.Findings) (ch
 	if firstBadNodes != 0 && findings.Total() == before {
 		add(firstBadNodes, chain.LogInconsistent, "the stored log tree is not that of the events")
 	}
+	if firstMislisted != 0 && findings.Total() == before {
+		add(firstMislisted, chain.IndexMismatch, "the event is not listed under its own run")
+	}
 	return summary, nil
+}
+
+func listedRun(e *format.Event) uint64 {
+	if e.InRun() {
+		return e.Run()
+	}
+	return 0
 }
 
 // refusal turns a scan's first finding, if it has one, into an error.

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -107,6 +108,27 @@ func TestReceiptsComeAtOnceAndSurviveAKill(t *testing.T) {
 	Refused(t, cmd.Wait(), "killed")
 	hash := regexp.MustCompile(`^\{"seq":3,("hash":"\w{64}")\}\n$`).FindStringSubmatch(receipt)[1]
 	Equal(t, strings.Contains(string(Must(program(t, home, "deedlog", "events", "--json").Output())), hash), true, "the event is there")
+}
+
+// Closing any descriptor of a file drops a process's POSIX locks on it. The next
+// process to close the database would then delete the live write-ahead log.
+func TestCopyingAnOpenLedgerLosesNoEvent(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has locks that survive this")
+	}
+	dir := t.TempDir()
+	OK(t, deedlog.Init(t.Context(), dir, ""))
+	ledger := Must(deedlog.Open(t.Context(), dir, deedlog.Options{}))
+	defer ledger.Close()
+	event := deedlog.Event{Actor: "a", ActorKind: "agent", Action: "x"}
+	Must(ledger.Append(t.Context(), "default", event))
+	OK(t, os.CopyFS(t.TempDir(), os.DirFS(dir)))
+	for _, want := range []string{`{"seq":2,`, `{"seq":4,`} {
+		cmd := program(t, dir, "deedlog", "append", "--dir", dir)
+		cmd.Stdin = strings.NewReader(eventLine)
+		Equal(t, string(Must(cmd.Output())[:len(want)]), want, "the other process's receipt")
+		Must(ledger.Append(t.Context(), "default", event))
+	}
 }
 
 // The README's five commands, on real transcripts.

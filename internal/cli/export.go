@@ -33,7 +33,7 @@ It overwrites nothing, and recording goes on meanwhile.`,
 			if !all {
 				opts.Tenants = []string{c.tenant}
 			}
-			return export(c, c.args[0], opts)
+			return export(c, c.args[0], opts, checkpoints)
 		}),
 	}
 	flags := cmd.Flags()
@@ -54,7 +54,7 @@ It overwrites nothing, and recording goes on meanwhile.`,
 	return cmd
 }
 
-func export(c *call, path string, opts deedlog.ExportOptions) error {
+func export(c *call, path string, opts deedlog.ExportOptions, checkpointFiles []string) error {
 	tenants, err := c.ledger.Tenants(c.ctx)
 	if err != nil {
 		return err
@@ -79,6 +79,9 @@ func export(c *call, path string, opts deedlog.ExportOptions) error {
 	next := "deedlog-verify " + shellQuote(path) + " --trust trust.json"
 	if opts.Period != "" {
 		next += " --period " + opts.Period
+	}
+	for _, file := range checkpointFiles {
+		next += " --checkpoint " + shellQuote(file)
 	}
 	c.say("Next: %s", next)
 	return err

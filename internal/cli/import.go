@@ -29,7 +29,7 @@ adds only what is new.`,
 				return usage(fmt.Errorf("%q is not a hash suite: use blake3-keccak256 or sha256", suite))
 			}
 			bar := command.NewBar(c.cmd, "Importing")
-			sum, err := importer.Import(c.ctx, c.ledger, c.args, importer.Options{Tenant: c.tenant, Suite: suite, Progress: bar.Set})
+			sum, err := importer.Import(c.ctx, c.ledger, c.args, importer.Options{Tenant: c.tenant, Suite: suite, LedgerDir: c.dir, Progress: bar.Set})
 			bar.Close()
 			if err != nil {
 				return err

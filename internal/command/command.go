@@ -65,7 +65,7 @@ func Main(root *cobra.Command) int {
 		e = exit{Usage, fmt.Errorf("%s\nRun `%s --help` for usage", strings.TrimSpace(err.Error()), cmd.CommandPath())}
 	}
 	if errors.Is(e.err, context.Canceled) {
-		e.err = errors.New("interrupted; what was acknowledged is kept, and the command can be run again")
+		e.err = errors.New("interrupted; what was recorded so far is kept")
 	}
 	if e.err != nil {
 		prefix := root.Name() + ": "

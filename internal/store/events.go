@@ -26,6 +26,8 @@ type Head struct {
 type Row struct {
 	format.Event
 	Nodes []format.Hash
+	// ListedRun is the run under which listings show the event, or 0.
+	ListedRun uint64
 }
 
 func (r *Row) node(level uint) (format.Hash, error) {
@@ -105,7 +107,7 @@ func (s *Store) Tree(ctx context.Context, tenant string) merkle.Tree {
 }
 
 const selectEvents = `SELECT tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
-	meta_digest, payload_hash, prev_hash, hash, sig, nodes, meta, meta_blind, coalesce(erased_by, 0)
+	meta_digest, payload_hash, prev_hash, hash, sig, nodes, meta, meta_blind, coalesce(erased_by, 0), coalesce(run, 0)
 	FROM deedlog_events WHERE tenant = ?`
 
 func scanEvent(source row) (*Row, error) {
@@ -113,7 +115,7 @@ func scanEvent(source row) (*Row, error) {
 	var nodes []byte
 	err := source.Scan(&r.Tenant, &r.Seq, &r.OccurredAt, &r.Actor, &r.ActorKind, &r.Action, &r.TargetKind, &r.TargetID,
 		into{&r.KeptDigest}, into{&r.PayloadHash}, into{&r.PrevHash}, into{&r.Hash}, &r.Sig, &nodes,
-		&r.Meta, into{&r.MetaBlind}, &r.ErasedBy)
+		&r.Meta, into{&r.MetaBlind}, &r.ErasedBy, &r.ListedRun)
 	r.Nodes = splitHashes(nodes)
 	return r, err
 }

@@ -4,14 +4,19 @@ import (
 	"cmp"
 	"database/sql"
 	"errors"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"modernc.org/sqlite"
 )
 
-// Lend lets a caller's own SQL run in the transaction. That SQL cannot end the
-// transaction, change the connection's settings or write to the ledger's tables.
+// GuestReader returns read-only connections for a caller's own SQL. The store
+// does not use them, so their settings cannot affect it.
+func (s *Store) GuestReader() *sql.DB { return s.guest }
+
+// Lend lets a caller's own SQL run in the transaction. That SQL cannot end or
+// rewind the transaction, change the connection or write to the ledger's tables.
 func (tx *Tx) Lend(f func(*sql.Tx) error) (err error) {
 	// A statement can roll everything back, by ON CONFLICT ROLLBACK or on a full
 	// disk. Each one after it would then commit by itself, with no event.
@@ -43,11 +48,19 @@ func (tx *Tx) guard(authorize sqlite.AuthorizerFn, onCommit sqlite.CommitHookFn,
 	})
 }
 
-func authorizeGuest(action sqlite.AuthorizerActionCode, first, second, _, _ string) sqlite.AuthorizerReturnCode {
+var deniedToGuests = []sqlite.AuthorizerActionCode{
+	sqlite.AuthTransaction, sqlite.AuthPragma, sqlite.AuthAttach,
+	// Rolling back to a savepoint would undo a change and keep its event.
+	sqlite.AuthSavepoint,
+	// A temporary object outlives the transaction, and can shadow a ledger's table.
+	sqlite.AuthCreateTempTable, sqlite.AuthCreateTempView, sqlite.AuthCreateTempTrigger,
+}
+
+func authorizeGuest(action sqlite.AuthorizerActionCode, first, second, database, _ string) sqlite.AuthorizerReturnCode {
 	isLedgers := func(name string) bool { return strings.HasPrefix(strings.ToLower(name), "deedlog_") }
 	switch {
 	case action == sqlite.AuthRead:
-	case action == sqlite.AuthTransaction, action == sqlite.AuthPragma, action == sqlite.AuthAttach,
+	case slices.Contains(deniedToGuests, action), action == sqlite.AuthInsert && database == "temp",
 		isLedgers(first), isLedgers(second) && action != sqlite.AuthUpdate: // there, second is a column
 		return sqlite.AuthorizerDeny
 	}

@@ -48,7 +48,13 @@ func (r Run) Tree() (merkle.Frontier, error) {
 // someone who can edit the database could have steps of their own sealed.
 func (s *Store) runMAC(tenant string, r Run) format.Hash {
 	return s.mac("run", tenant, r.ID, r.Source, r.Session, r.Suite, r.Previous, r.Actor, r.ActorKind,
-		r.Steps, r.Head, string(joinHashes(r.Peaks)), r.SealSeq)
+		r.Steps, r.Head, string(joinHashes(r.Peaks)), r.SealSeq, r.End, r.OpenedAt, r.LastAt)
+}
+
+// Wrote reports whether a run that was read from the database is as it was written.
+func (s *Store) Wrote(tenant string, r Run) bool {
+	want := s.runMAC(tenant, r)
+	return hmac.Equal(r.mac[:], want[:])
 }
 
 const selectRuns = `SELECT run, source, session, suite, previous, actor, actor_kind, opened_at, last_at,
@@ -69,7 +75,7 @@ func (tx *Tx) storedRun(where string, args ...any) (Run, error) {
 	} else if err != nil {
 		return Run{}, err
 	}
-	if want := tx.store.runMAC(tx.tenant, r); !hmac.Equal(r.mac[:], want[:]) {
+	if !tx.store.Wrote(tx.tenant, r) {
 		return Run{}, fmt.Errorf("%w: the state of run %d was changed outside deedlog, so the run stays as it is", ErrDamaged, r.ID)
 	}
 	return r, nil

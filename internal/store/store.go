@@ -7,6 +7,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -20,7 +21,7 @@ import (
 	"sync"
 	"time"
 
-	_ "modernc.org/sqlite" // registers the driver
+	"modernc.org/sqlite"
 
 	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/format"
@@ -43,6 +44,7 @@ type Config struct {
 type Store struct {
 	config Config
 	reader *sql.DB
+	guest  *sql.DB
 	writer *writer
 
 	mu     sync.Mutex
@@ -58,7 +60,7 @@ func Create(ctx context.Context, path, name string, eventKey format.PublicKey) e
 	if err := os.WriteFile(partial, nil, 0o600); err != nil {
 		return err
 	}
-	db, err := openSQLite(partial, "journal_mode(WAL)")
+	db, err := openSQLite(partial, "rw", "journal_mode(WAL)")
 	if err != nil {
 		return err
 	}
@@ -73,27 +75,33 @@ func Create(ctx context.Context, path, name string, eventKey format.PublicKey) e
 
 // Open opens an existing database, and brings its schema up to date.
 func Open(ctx context.Context, path string, config Config) (*Store, error) {
-	reader, err := openSQLite(path, "query_only(1)")
-	if err != nil {
+	// None of these connects yet. The reader is "rw" so that, as the last
+	// connection to close, it can fold the write-ahead log into the database.
+	reader, readerErr := openSQLite(path, "rw", "query_only(1)")
+	guest, guestErr := openSQLite(path, "ro")
+	writer, err := newWriter(path)
+	if err := cmp.Or(readerErr, guestErr, err); err != nil {
 		return nil, err
 	}
-	s := &Store{config: config, reader: reader, queues: map[string][]*request{}}
-	if s.writer, err = newWriter(path); err != nil {
-		return nil, errors.Join(err, reader.Close())
-	}
+	s := &Store{config: config, reader: reader, guest: guest, writer: writer, queues: map[string][]*request{}}
 	if err := s.upgrade(ctx, migrations()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func openSQLite(path string, pragmas ...string) (*sql.DB, error) {
+// openSQLite opens a database in the mode "rw" or "ro". It never creates one.
+func openSQLite(path, mode string, pragmas ...string) (*sql.DB, error) {
+	// A process loses its POSIX locks on a file when any code in it closes that
+	// file, and another process would then delete the live write-ahead log. Linux
+	// has locks without that flaw. Elsewhere this fails, and changes nothing.
+	_, _ = sqlite.OFDLocking(true)
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
 	options := url.Values{
-		"mode":    {"rw"}, // never create
+		"mode":    {mode},
 		"_txlock": {"immediate"},
 		"_pragma": append([]string{fmt.Sprintf("busy_timeout(%d)", lockTimeout.Milliseconds()), "synchronous(FULL)", "fullfsync(1)"}, pragmas...),
 	}
@@ -111,11 +119,8 @@ func (s *Store) Close() error {
 		return nil
 	}
 	s.busy.Wait()
-	return errors.Join(s.writer.close(), s.reader.Close())
+	return errors.Join(s.guest.Close(), s.writer.close(), s.reader.Close())
 }
-
-// Reader returns a pool of connections that cannot write.
-func (s *Store) Reader() *sql.DB { return s.reader }
 
 // mac authenticates a list of values under the ledger's secret.
 func (s *Store) mac(values ...any) format.Hash {

@@ -57,6 +57,7 @@ func TestTriggersAllowOnlyErasure(t *testing.T) {
 	for _, change := range []string{`actor = 'x'`, `sig = x''`, `meta = '{"a":1}'`, `meta = NULL`, `erased_by = 2`} {
 		Refused(t, exec(`UPDATE deedlog_events SET `+change), "cannot be changed")
 	}
+	Refused(t, exec(`INSERT OR REPLACE INTO deedlog_events SELECT * FROM deedlog_events`), "cannot be changed")
 	OK(t, exec(erase))
 	Refused(t, exec(erase), "cannot be changed")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 
 	"github.com/deedlog/deedlog/internal/format"
 )
@@ -13,13 +14,24 @@ type Tenant struct {
 	Key       format.PublicKey
 	RotatedAt uint64 // the seq of the rotation to Key, or 0 if it began with it
 	Exists    bool   // false until its first event
+	lost      bool
+}
+
+// Check fails if the tenant has events and has lost the row that names its key.
+func (t Tenant) Check(name string) error {
+	if t.lost {
+		return fmt.Errorf("%w: it no longer says which key tenant %s uses; restore it from a backup", ErrDamaged, name)
+	}
+	return nil
 }
 
 func readTenant(query rowSource, name string) (t Tenant, err error) {
 	var key string
 	err = query(`SELECT event_key, rotated_at FROM deedlog_tenants WHERE tenant = ?`, name).Scan(&key, &t.RotatedAt)
 	if t.Exists = err == nil; errors.Is(err, sql.ErrNoRows) {
-		err = query(`SELECT event_key FROM deedlog_ledger`).Scan(&key)
+		// One statement, so that a first event in between is no alarm.
+		err = query(`SELECT event_key, EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ?1)
+			AND NOT EXISTS (SELECT 1 FROM deedlog_tenants WHERE tenant = ?1) FROM deedlog_ledger`, name).Scan(&key, &t.lost)
 	}
 	if err != nil {
 		return Tenant{}, err
@@ -42,13 +54,18 @@ func (s *Store) Tenant(ctx context.Context, name string) (Tenant, error) {
 	return readTenant(s.rows(ctx), name)
 }
 
-// Tenants returns the names of the tenants that have events, sorted.
+// Tenants returns the names of the tenants that have events, sorted. It skips
+// through the events' own index, so no tenant can be hidden from it.
 func (s *Store) Tenants(ctx context.Context) ([]string, error) {
 	scan := func(r row) (name string, err error) {
 		err = r.Scan(&name)
 		return name, err
 	}
-	return collect(ctx, s, scan, `SELECT tenant FROM deedlog_tenants ORDER BY tenant`)
+	return collect(ctx, s, scan, `WITH RECURSIVE tenants (name) AS (
+		SELECT min(tenant) FROM deedlog_events
+		UNION ALL
+		SELECT (SELECT min(tenant) FROM deedlog_events WHERE tenant > name) FROM tenants WHERE name IS NOT NULL
+	) SELECT name FROM tenants WHERE name IS NOT NULL ORDER BY name`)
 }
 
 // Name returns the name of the ledger that the database was made for.

@@ -79,6 +79,9 @@ func (tx *Tx) begin() (err error) {
 	if tx.stored, err = readTenant(w.row, tx.tenant); err != nil {
 		return err
 	}
+	if err := tx.stored.Check(tx.tenant); err != nil {
+		return err
+	}
 	if tx.key, err = tx.store.config.Signer(tx.stored.Key); err != nil {
 		return err
 	}

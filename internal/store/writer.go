@@ -27,7 +27,7 @@ type writer struct {
 }
 
 func newWriter(path string) (*writer, error) {
-	db, err := openSQLite(path, "foreign_keys(1)")
+	db, err := openSQLite(path, "rw", "foreign_keys(1)")
 	if err != nil {
 		return nil, err
 	}

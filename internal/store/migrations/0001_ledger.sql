@@ -57,10 +57,19 @@ BEGIN
 END;
 -- +goose StatementEnd
 
+-- INSERT OR REPLACE would delete a row without firing the trigger above.
+-- +goose StatementBegin
+CREATE TRIGGER deedlog_events_are_not_replaced BEFORE INSERT ON deedlog_events
+WHEN EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = NEW.tenant AND seq = NEW.seq)
+BEGIN
+    SELECT RAISE(ABORT, 'deedlog events cannot be changed');
+END;
+-- +goose StatementEnd
+
 -- +goose StatementBegin
 CREATE TRIGGER deedlog_events_are_fixed BEFORE UPDATE OF
     tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
-    meta_digest, payload_hash, prev_hash, hash, sig ON deedlog_events
+    meta_digest, payload_hash, prev_hash, hash, sig, nodes, run ON deedlog_events
 BEGIN
     SELECT RAISE(ABORT, 'deedlog events cannot be changed');
 END;
