@@ -121,12 +121,9 @@ func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark keyri
 	if err != nil || row == nil {
 		return nil, err
 	}
-	var meta format.CheckpointMeta
-	if format.DecodeMeta(row.Meta, &meta) == nil {
-		if note, err := format.ParseNote(meta.Checkpoint); err == nil && note.Checkpoint == l.checkpointOf(tenant, mark) {
-			if signed, _ := note.SignedBy(key); signed {
-				return &checkpoint{note.Checkpoint, meta.Checkpoint, row.Seq}, nil
-			}
+	if meta, note, err := format.ParseCheckpointMeta(row.Meta); err == nil && note.Checkpoint == l.checkpointOf(tenant, mark) {
+		if signed, _ := note.SignedBy(key); signed {
+			return &checkpoint{note.Checkpoint, meta.Checkpoint, row.Seq}, nil
 		}
 	}
 	return nil, nil

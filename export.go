@@ -13,7 +13,6 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/store"
-	"github.com/deedlog/deedlog/internal/usertext"
 )
 
 // ExportOptions says what to export. The zero value exports everything.
@@ -103,9 +102,9 @@ func (l *Ledger) newExport(ctx context.Context, opts ExportOptions) (x *export, 
 		x.period = &period
 	}
 	for i, text := range x.Checkpoints {
-		note, err := format.ParseNote(usertext.Note(text))
+		note, err := chain.ParseSavedNote(i, text)
 		if err != nil {
-			return nil, fmt.Errorf("checkpoint %d cannot be used: %w\nIt should be the output of `deedlog checkpoint`, saved as UTF-8", i+1, err)
+			return nil, err
 		}
 		tenant, ours := strings.CutPrefix(note.Origin, format.Origin(l.name, ""))
 		if !ours || !slices.Contains(x.Tenants, tenant) {
@@ -135,11 +134,16 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 	if err != nil {
 		return Exported{}, err
 	}
-	proofs, err := x.proofs(ctx, tenant, span, cover.Checkpoint)
+	tree := l.store.Tree(ctx, tenant)
+	end, err := tree.Frontier(span.To)
 	if err != nil {
 		return Exported{}, err
 	}
-	start, err := l.store.Tree(ctx, tenant).Frontier(span.From - 1)
+	proofs, err := x.proofs(ctx, tenant, span, end.Root(), cover.Checkpoint)
+	if err != nil {
+		return Exported{}, err
+	}
+	start, err := tree.Frontier(span.From - 1)
 	if err != nil {
 		return Exported{}, err
 	}
@@ -168,8 +172,8 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 	if err := cmp.Or(err, refusal(&findings, "nothing is exported")); err != nil {
 		return Exported{}, err
 	}
-	if stored, err := l.store.Tree(ctx, tenant).Frontier(span.To); err != nil || !stored.Equal(w.Tree) {
-		return Exported{}, cmp.Or(err, errBadTree(tenant))
+	if !end.Equal(w.Tree) {
+		return Exported{}, errBadTree(tenant)
 	}
 	return Exported{tenant, span.From, span.To, warnings}, nil
 }

@@ -49,25 +49,21 @@ func (x *export) periodSpan(ctx context.Context, tenant string, head uint64) (sp
 	return format.Span{From: max(first-1, 1), To: min(after, head)}, warnings, err
 }
 
-// proofs joins the end of the range to the cover and to the auditor's
+// proofs joins root, at the end of the range, to the cover and to the auditor's
 // checkpoints. It checks each proof as the verifier will.
-func (x *export) proofs(ctx context.Context, tenant string, span format.Span, cover format.Checkpoint) ([]format.Proof, error) {
+func (x *export) proofs(ctx context.Context, tenant string, span format.Span, root format.Hash, cover format.Checkpoint) ([]format.Proof, error) {
 	to := span.To
 	head, err := x.ledger.store.Head(ctx, tenant)
 	if err != nil {
 		return nil, err
 	}
 	tree := x.ledger.store.Tree(ctx, tenant)
-	end, err := tree.Frontier(to)
-	if err != nil {
-		return nil, err
-	}
 	proofs := []format.Proof{}
 	for i, c := range append([]format.Checkpoint{cover}, x.outside[tenant]...) {
 		if c.Size > head.Seq {
 			return nil, fmt.Errorf("a given checkpoint is of %d events, and tenant %s has only %d: the ledger has lost events, or the checkpoint is not its own", c.Size, tenant, head.Seq)
 		}
-		small, large := format.Checkpoint{Size: to, Root: end.Root()}, c
+		small, large := format.Checkpoint{Size: to, Root: root}, c
 		if small.Size > large.Size {
 			small, large = large, small
 		}

@@ -3,6 +3,7 @@ package verify
 import (
 	"fmt"
 
+	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
@@ -23,9 +24,9 @@ func parseOptions(opts Options) (h held, err error) {
 		}
 	}
 	for i, text := range opts.Checkpoints {
-		note, err := format.ParseNote(usertext.Note(text))
+		note, err := chain.ParseSavedNote(i, text)
 		if err != nil {
-			return held{}, fmt.Errorf("checkpoint %d cannot be used: %w\nIt should be the output of `deedlog checkpoint`, saved as UTF-8", i+1, err)
+			return held{}, err
 		}
 		h.checkpoints = append(h.checkpoints, note)
 	}

@@ -159,9 +159,11 @@ func (t *tenant) judgeDoubtedManifests() error {
 		if unreadable(err) {
 			return err
 		}
-		if err == nil && sha256.Sum256(m.Signed()) == d.digest && t.checker.SignedAtOrAfter(d.To, m.Signed(), m.Sig) {
-			t.anyManifestSigned = true
-			continue
+		if err == nil {
+			if signed := m.Signed(); sha256.Sum256(signed) == d.digest && t.checker.SignedAtOrAfter(d.To, signed, m.Sig) {
+				t.anyManifestSigned = true
+				continue
+			}
 		}
 		t.reportSegment(d.Span, d.ManifestFile(), chain.ManifestSigInvalid,
 			"it is not signed by the key that is valid at event %d, nor by a later one", d.To)

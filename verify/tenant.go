@@ -21,7 +21,8 @@ type tenant struct {
 	// roots holds the log's root at each size that an outside checkpoint names,
 	// once the range has passed it.
 	roots map[uint64]*format.Hash
-	// firstAfterPeriod is the first event at or after the period's end.
+	// firstAfterPeriod is the first event at or after periodEnd, a timestamp.
+	periodEnd        string
 	firstAfterPeriod uint64
 	// doubted holds manifests whose signature fits no key that is known so far.
 	doubted           []doubtedManifest
@@ -34,6 +35,9 @@ func (v *verifier) newTenant(folder tenantFolder) *tenant {
 	t.checker = chain.New(t.config, &v.findings)
 	for _, note := range v.checkpoints {
 		t.roots[note.Size] = nil
+	}
+	if v.period != nil {
+		t.periodEnd = format.Timestamp(v.period.End)
 	}
 	return t
 }
@@ -92,7 +96,7 @@ func (t *tenant) observe(e *format.Event) {
 			t.roots[tree.Size()] = new(tree.Root())
 		}
 	}
-	if e != nil && t.period != nil && t.firstAfterPeriod == 0 && e.OccurredAt >= format.Timestamp(t.period.End) {
+	if e != nil && t.period != nil && t.firstAfterPeriod == 0 && e.OccurredAt >= t.periodEnd {
 		t.firstAfterPeriod = e.Seq
 	}
 }

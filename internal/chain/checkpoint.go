@@ -1,12 +1,23 @@
 package chain
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/usertext"
 )
+
+// ParseSavedNote parses the auditor's checkpoint at index i, as people save it.
+func ParseSavedNote(i int, file []byte) (*format.Note, error) {
+	note, err := format.ParseNote(usertext.Note(file))
+	if err != nil {
+		return nil, fmt.Errorf("checkpoint %d cannot be used: %w\nIt should be the output of `deedlog checkpoint`, saved as UTF-8", i+1, err)
+	}
+	return note, nil
+}
 
 // CheckOrigin faults an origin that is not this tenant's in the trusted ledger.
 func (c Config) CheckOrigin(origin string) Fault {
@@ -49,12 +60,7 @@ func (c Config) MeetsRequirements(signers []format.PublicKey) bool {
 }
 
 func (c *Checker) checkCheckpointEvent(e *format.Event) {
-	var meta format.CheckpointMeta
-	var note *format.Note
-	err := format.DecodeMeta(e.Meta, &meta)
-	if err == nil {
-		note, err = format.ParseNote(meta.Checkpoint)
-	}
+	meta, note, err := format.ParseCheckpointMeta(e.Meta)
 	if err != nil {
 		c.report(e.Seq, faultf(CheckpointSigInvalid, "the checkpoint cannot be read: %v", err))
 		return

@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -79,7 +78,7 @@ func (s *schedule) rotate(seq uint64, next format.PublicKey) (*schedule, Fault) 
 	case index >= 0 && successorIndex >= 0:
 		fault = faultf(EventSigInvalid, "the new key is %s, but the trust file pins %s", next.ID(), successor.ID())
 	default:
-		fault = Fault{KeyNotPinned, fmt.Sprintf("the ledger changes to key %s here, which the trust file does not list as the next", next.ID())}
+		fault = faultf(KeyNotPinned, "the ledger changes to key %s here, which the trust file does not list as the next", next.ID())
 	}
 	return &schedule{s.tenant, s.pinned, append(slices.Clip(s.rotations), r)}, fault
 }

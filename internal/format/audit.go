@@ -44,6 +44,14 @@ type CheckpointMeta struct {
 	Proof      []Hash `json:"proof"` // consistency from the checkpoint's size to seq-1
 }
 
+// ParseCheckpointMeta parses that meta, and the note in it. It checks no signature.
+func ParseCheckpointMeta(text []byte) (meta CheckpointMeta, note *Note, err error) {
+	if err = DecodeMeta(text, &meta); err == nil {
+		note, err = ParseNote(meta.Checkpoint)
+	}
+	return meta, note, err
+}
+
 // RotationMeta is the meta of audit.key_rotation.
 type RotationMeta struct {
 	Key PublicKey `json:"key"`

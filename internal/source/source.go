@@ -11,7 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
+
+	"github.com/deedlog/deedlog/internal/format"
 )
 
 // MaxLine is the limit on one line of a source.
@@ -78,7 +79,7 @@ func (s *Step) Clean() {
 // fitted ends a name that it has to change with a hash of the original, so that
 // names which differ stay apart.
 func fitted(text string, limit int) string {
-	if len(text) <= limit && utf8.ValidString(text) && !strings.ContainsRune(text, 0) {
+	if len(text) <= limit && format.CheckField("name", text) == nil {
 		return text
 	}
 	sum := sha256.Sum256([]byte(text))

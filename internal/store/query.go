@@ -3,14 +3,14 @@ package store
 import (
 	"context"
 	"iter"
+	"strconv"
 )
 
 // Long reads go a page at a time, so that a slow consumer holds no transaction
 // open and cannot make the write-ahead log grow.
-const (
-	pageSize = 256
-	onePage  = ` LIMIT 256`
-)
+const pageSize = 256
+
+var onePage = ` LIMIT ` + strconv.Itoa(pageSize)
 
 func pages[T any](from uint64, key func(T) uint64, page func(from uint64) ([]T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
