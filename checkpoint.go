@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/chain"
@@ -78,15 +79,11 @@ func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, progres
 	if err != nil {
 		return nil, err
 	}
-	public, err := l.keys.Read()
+	keys, err := l.keys.Signers(keyring.Checkpoint)
 	if err != nil {
 		return nil, err
 	}
-	key, err := l.keys.CheckpointKey(public)
-	if err != nil {
-		return nil, err
-	}
-	if newest, err := l.newestCheckpoint(ctx, tenant, mark, key.Public()); err != nil || newest != nil && serves(newest) {
+	if newest, err := l.newestCheckpoint(ctx, tenant, mark, keys); err != nil || newest != nil && serves(newest) {
 		return newest, err
 	}
 	if mark, err = l.verifySince(ctx, tenant, mark, limit, progress); err != nil {
@@ -98,7 +95,7 @@ func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, progres
 		return nil, err
 	}
 	c := &checkpoint{Checkpoint: l.checkpointOf(tenant, mark)}
-	c.note = c.Sign(key)
+	c.note = c.Sign(keys...)
 	return c, l.write(ctx, tenant, func(tx *store.Tx) error {
 		proof, err := tx.Consistency(c.Checkpoint)
 		if err != nil {
@@ -115,18 +112,21 @@ func (l *Ledger) checkpointOf(tenant string, mark keyring.Mark) format.Checkpoin
 }
 
 // newestCheckpoint returns the newest recorded checkpoint if it is of the mark
-// and signed by key, or nil.
-func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark keyring.Mark, key format.PublicKey) (*checkpoint, error) {
+// and signed by all of keys, or nil.
+func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark keyring.Mark, keys []format.Signer) (*checkpoint, error) {
 	row, err := l.store.NewestCheckpoint(ctx, tenant)
 	if err != nil || row == nil {
 		return nil, err
 	}
-	if meta, note, err := format.ParseCheckpointMeta(row.Meta); err == nil && note.Checkpoint == l.checkpointOf(tenant, mark) {
-		if signed, _ := note.SignedBy(key); signed {
-			return &checkpoint{note.Checkpoint, meta.Checkpoint, row.Seq}, nil
-		}
+	meta, note, err := format.ParseCheckpointMeta(row.Meta)
+	serves := err == nil && note.Checkpoint == l.checkpointOf(tenant, mark) && !slices.ContainsFunc(keys, func(key format.Signer) bool {
+		signed, _ := note.SignedBy(key.Public())
+		return !signed
+	})
+	if !serves {
+		return nil, nil
 	}
-	return nil, nil
+	return &checkpoint{note.Checkpoint, meta.Checkpoint, row.Seq}, nil
 }
 
 // verifySince verifies the committed events after a mark, and returns the mark

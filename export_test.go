@@ -98,7 +98,7 @@ func TestExportRefusesWhatCannotVerify(t *testing.T) {
 func TestAThousandCheckpoints(t *testing.T) {
 	f := newFixture(t)
 	f.append("acme", 2000)
-	key, tree := Must(f.keys.CheckpointKey(Must(f.keys.Read()))), f.store.Tree(ctx, "acme")
+	key, tree := Must(f.keys.Signers("checkpoint"))[0], f.store.Tree(ctx, "acme")
 	var held [][]byte
 	for size := uint64(1); size < 1000; size++ {
 		held = append(held, []byte(format.Checkpoint{Origin: "example/acme", Size: size, Root: Must(tree.Frontier(size)).Root()}.Sign(key)))

@@ -3,6 +3,7 @@ module github.com/deedlog/deedlog
 go 1.26.0
 
 require (
+	filippo.io/mldsa v1.0.0
 	github.com/adrg/xdg v0.5.3
 	github.com/go-json-experiment/json v1.27.2
 	github.com/gofrs/flock v0.13.2

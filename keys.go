@@ -1,7 +1,6 @@
 package deedlog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,11 +11,10 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/store"
 )
 
 // Trust returns the trust file: the public keys with which an auditor verifies
-// this ledger's evidence. It changes with every [Ledger.RotateKey].
+// this ledger's evidence. It changes whenever a key does.
 func (l *Ledger) Trust(_ context.Context) ([]byte, error) {
 	public, err := l.keys.Read()
 	if err != nil {
@@ -76,99 +74,70 @@ func (l *Ledger) pinned(ctx context.Context, tenant string) (*format.Trust, erro
 	return &public.Trust, nil
 }
 
-// RotateKey replaces the event key in every tenant, and deletes the old one.
-// Recording goes on meanwhile, in other processes too, and runs stay open. If a
-// rotation was interrupted, RotateKey finishes that one.
+// KeyInfo describes one of the keys in the trust file.
+type KeyInfo struct {
+	Role string `json:"role"` // "event", "checkpoint" or "seal"
+	// ID is the key's algorithm, a colon, and a short hash of the key.
+	ID      string `json:"id"`
+	Retired bool   `json:"retired"`
+	// Required is set if evidence does not verify without this key's signature.
+	Required bool `json:"required"`
+}
+
+// Keys lists the ledger's keys by role, oldest first.
+func (l *Ledger) Keys(_ context.Context) (keys []KeyInfo, err error) {
+	public, err := l.keys.Read()
+	if err != nil {
+		return nil, err
+	}
+	for _, k := range public.Trust.EventKeys {
+		keys = append(keys, KeyInfo{Role: string(keyring.Event), ID: k.Key.ID(), Retired: k.LastSeq != nil})
+	}
+	for _, k := range public.Trust.CheckpointKeys {
+		keys = append(keys, KeyInfo{string(keyring.Checkpoint), k.Key.ID(), slices.Contains(public.Retired, k.Key), k.Required})
+	}
+	for _, k := range public.Trust.SealKeys {
+		keys = append(keys, KeyInfo{Role: string(keyring.Seal), ID: k.Key.ID(), Retired: slices.Contains(public.Retired, k.Key)})
+	}
+	return keys, nil
+}
+
+// AddKey makes a further key that signs every later checkpoint or seal, and
+// returns its id. role is "checkpoint" or "seal". algorithm is "ed25519",
+// "ecdsa-p256", "ml-dsa-44", "ml-dsa-65" or "ml-dsa-87", of each of which a role
+// has at most one key in use.
 //
-// Auditors need a new trust file afterwards. It also verifies older evidence.
-func (l *Ledger) RotateKey(ctx context.Context) error {
-	if err := l.mayWrite(ctx); err != nil {
-		return err
+// The trust file requires an ML-DSA checkpoint key. Under the new trust file,
+// earlier evidence verifies once [Ledger.ProveConsistency] joins it to a later
+// checkpoint.
+func (l *Ledger) AddKey(ctx context.Context, role, algorithm string) (id string, err error) {
+	return l.changeKey(ctx, role, algorithm, keyring.Change{AddNew: true})
+}
+
+// RetireKey stops using a checkpoint or seal key, deletes its private half, and
+// returns its id. The trust file still lists it, and no longer requires it.
+func (l *Ledger) RetireKey(ctx context.Context, role, algorithm string) (id string, err error) {
+	return l.changeKey(ctx, role, algorithm, keyring.Change{RetireOld: true})
+}
+
+// ReplaceKey is [Ledger.RetireKey] and [Ledger.AddKey] in one step. It returns
+// the new key's id.
+func (l *Ledger) ReplaceKey(ctx context.Context, role, algorithm string) (id string, err error) {
+	return l.changeKey(ctx, role, algorithm, keyring.Change{RetireOld: true, AddNew: true})
+}
+
+func (l *Ledger) changeKey(ctx context.Context, role, algorithm string, change keyring.Change) (string, error) {
+	if err := keyring.CheckChange(role, algorithm); err != nil {
+		return "", err
 	}
 	unlock, err := l.keys.Lock(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer unlock()
-	if err := l.checkKeysInUse(ctx); err != nil {
-		return err
-	}
-	// The new key is durable before anything names it. From here on a crash
-	// leaves some tenants on each key, both of which writers accept.
-	public, err := l.keys.BeginRotation()
+	key, err := l.keys.Change(keyring.Role(role), algorithm, change)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if err := l.store.StartTenantsWith(ctx, public.Next); err != nil {
-		return err
-	}
-	tenants, err := l.store.Tenants(ctx)
-	if err != nil {
-		return err
-	}
-	lastSeq := map[string]uint64{}
-	for _, tenant := range tenants {
-		seq, err := l.rotateTenant(ctx, tenant, public)
-		if err != nil {
-			return fmt.Errorf("the rotation stopped at tenant %s, and resumes when it is run again: %w", tenant, err)
-		}
-		if seq > 0 {
-			lastSeq[tenant] = seq
-		}
-	}
-	return l.keys.FinishRotation(public, lastSeq)
-}
-
-// checkKeysInUse keeps a rotation that cannot finish from starting.
-func (l *Ledger) checkKeysInUse(ctx context.Context) error {
-	tenants, err := l.store.Tenants(ctx)
-	if err != nil {
-		return err
-	}
-	// No tenant has the empty name, so it gives the key that new ones start with.
-	for _, tenant := range append(tenants, "") {
-		t, err := l.store.Tenant(ctx, tenant)
-		if err := cmp.Or(err, t.Check(tenant)); err != nil {
-			return err
-		}
-		if _, err := l.signer(t.Key); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// rotateTenant returns the last seq that the old key signed in the tenant.
-func (l *Ledger) rotateTenant(ctx context.Context, tenant string, public *keyring.Public) (uint64, error) {
-	next, err := l.signer(public.Next)
-	if err != nil {
-		return 0, err
-	}
-	err = l.write(ctx, tenant, func(tx *store.Tx) error {
-		if tx.Key().Public() != public.Next {
-			tx.Rotate(next)
-		}
-		return nil
-	})
-	if err != nil {
-		return 0, err
-	}
-	t, err := l.store.Tenant(ctx, tenant)
-	if err != nil {
-		return 0, err
-	}
-	// That seq goes into the trust file, so the database's word is not enough.
-	e, err := l.store.Event(ctx, tenant, max(t.RotatedAt, 1))
-	if err != nil {
-		return 0, err
-	}
-	signer, handsOver := public.Next, true
-	if t.RotatedAt > 0 {
-		signer = public.Current()
-		handsOver = e.Action == format.ActionKeyRotation && slices.Equal(e.Meta, format.Encode(format.RotationMeta{Key: public.Next}))
-	}
-	if !handsOver || e.ComputeHash() != e.Hash || !signer.Verify(e.Signed(), e.Sig) {
-		return 0, fmt.Errorf("%w: event %d does not start the new key; run `deedlog check`", store.ErrDamaged, e.Seq)
-	}
-	return t.RotatedAt, nil
+	return key.ID(), nil
 }

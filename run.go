@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/keyring"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/store"
 )
@@ -203,8 +204,12 @@ func (r *Run) Seal(ctx context.Context, end string) (Receipt, error) {
 	if err := format.CheckField("end", end); err != nil {
 		return Receipt{}, err
 	}
+	sealKeys, err := r.ledger.keys.Signers(keyring.Seal)
+	if err != nil {
+		return Receipt{}, err
+	}
 	var head store.Head
-	err := r.ledger.write(ctx, r.tenant, func(tx *store.Tx) error {
+	err = r.ledger.write(ctx, r.tenant, func(tx *store.Tx) error {
 		run, err := r.readOpen(tx)
 		if err != nil {
 			return err
@@ -219,7 +224,7 @@ func (r *Run) Seal(ctx context.Context, end string) (Receipt, error) {
 		envelope := format.Seal{
 			Origin: format.Origin(r.ledger.name, r.tenant), Run: run.ID, RunMeta: run.RunMeta,
 			Count: run.Steps, Head: run.Head, Root: tree.Root(), End: end,
-		}.Sign(tx.Key())
+		}.Sign(tx.Key(), sealKeys...)
 		head = tx.Append(store.Draft{
 			Subject: run.Subject(format.ActionRunSeal), Meta: format.Encode(format.SealMeta{Envelope: envelope}),
 			PayloadHash: sha256.Sum256(envelope.Payload),

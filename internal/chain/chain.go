@@ -223,7 +223,7 @@ func (c *Checker) read(in *inspection) {
 
 func (c *Checker) rotate(e *format.Event) Fault {
 	var meta format.RotationMeta
-	if err := format.DecodeMeta(e.Meta, &meta); err != nil || meta.Key.IsZero() {
+	if err := format.DecodeMeta(e.Meta, &meta); err != nil || meta.Key.Algorithm() != format.Ed25519 {
 		return Fault{BadLine, "the key rotation names no usable key"}
 	}
 	if c.config.Trust == nil {

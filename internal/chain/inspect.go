@@ -20,11 +20,11 @@ type inspection struct {
 	key    format.PublicKey // under which the signatures were checked
 	sigOK  bool
 
-	metaErr    error // why step or envelope could not be read
-	step       format.StepLink
-	stepSuite  *merkle.Suite // under which the step hashes to its payload_hash
-	envelope   format.Envelope
-	envelopeOK bool
+	metaErr       error // why step or envelope could not be read
+	step          format.StepLink
+	stepSuite     *merkle.Suite // under which the step hashes to its payload_hash
+	envelope      format.Envelope
+	envelopeFault Fault
 }
 
 func parse(line []byte) (in inspection) {
@@ -69,12 +69,10 @@ func (c *Checker) inspect(in *inspection) {
 // is a guess. The checker calls it again where the guess was wrong.
 func (c *Checker) checkSignatures(in *inspection, key format.PublicKey) {
 	in.key = key
-	if c.config.Trust == nil {
-		in.sigOK, in.envelopeOK = true, true
-		return
+	in.sigOK = c.config.Trust == nil || key.Verify(in.event.Signed(), in.event.Sig)
+	if in.event.Action == format.ActionRunSeal && !c.config.ChainOnly {
+		_, in.envelopeFault = c.config.checkEnvelope(&in.envelope, key)
 	}
-	in.sigOK = key.Verify(in.event.Signed(), in.event.Sig)
-	in.envelopeOK = in.envelope.Payload != nil && in.envelope.SignedBy(key)
 }
 
 func (c *Checker) keyAt(seq uint64) format.PublicKey {

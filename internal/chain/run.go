@@ -166,14 +166,13 @@ func (c *Checker) sealFaults(r *run, in *inspection) []Fault {
 	if err != nil {
 		return []Fault{faultf(RunInvalid, "the seal cannot be read: %v", err)}
 	}
-	faults := []Fault{c.config.CheckOrigin(seal.Origin)}
+	faults := []Fault{c.config.CheckOrigin(seal.Origin), in.envelopeFault}
 	fail := func(failed bool, reason, detail string, args ...any) {
 		if failed {
 			faults = append(faults, faultf(reason, detail, args...))
 		}
 	}
 	tree, possible := r.trees[merkle.SuiteNamed(seal.Suite)]
-	fail(!in.envelopeOK, SignatureInvalid, "the seal is not signed by key %s, which is valid at this seq", in.key.ID())
 	fail(sha256.Sum256(in.envelope.Payload) != e.PayloadHash, RunInvalid, "payload_hash is not the hash of the seal")
 	fail(seal.Run != e.Run() || !possible || r.opened != nil && *r.opened != seal.RunMeta,
 		RunInvalid, "the seal's run, suite, session or source is not this run's")
@@ -184,4 +183,27 @@ func (c *Checker) sealFaults(r *run, in *inspection) []Fault {
 	fail(possible && seal.Count == r.seen && r.seen > 0 && seal.Root != tree.Root(),
 		RootMismatch, "the seal's root is not that of the run's steps")
 	return faults
+}
+
+// checkEnvelope requires the event key's signature, and that of each pinned seal
+// key which the envelope names. It returns those seal keys.
+func (c Config) checkEnvelope(envelope *format.Envelope, eventKey format.PublicKey) (sealKeys []format.PublicKey, f Fault) {
+	switch {
+	case c.Trust == nil:
+		return nil, Fault{}
+	case eventKey.IsZero():
+		return nil, Fault{SignatureInvalid, "the trust file has no key that is valid at the seal's seq"}
+	case !envelope.SignedBy(eventKey):
+		return nil, faultf(SignatureInvalid, "the seal is not signed by key %s, which is valid at its seq", eventKey.ID())
+	}
+	for _, pinned := range c.Trust.SealKeys {
+		if !envelope.Names(pinned.Key) {
+			continue
+		}
+		if !envelope.SignedBy(pinned.Key) {
+			return nil, faultf(SignatureInvalid, "the seal's signature by key %s is not valid", pinned.Key.ID())
+		}
+		sealKeys = append(sealKeys, pinned.Key)
+	}
+	return sealKeys, Fault{}
 }

@@ -1,11 +1,16 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/keyring"
 )
 
 func (g *globals) trustCommand() *cobra.Command {
@@ -43,9 +48,72 @@ func (g *globals) keysCommand() *cobra.Command {
 		Use:   "keys",
 		Short: "Manage the ledger's keys",
 		Args:  noArgs,
-		RunE:  func(*cobra.Command, []string) error { return errors.New("name what to do: rotate") },
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("name what to do: list, rotate, add, replace or retire")
+		},
 	}
-	keys.AddCommand(&cobra.Command{
+	keys.AddCommand(g.keysListCommand(), g.keysRotateCommand(),
+		g.keyChangeCommand("add", "Add a key that signs every later checkpoint or seal", "Added the %s key %s.", (*deedlog.Ledger).AddKey),
+		g.keyChangeCommand("replace", "Retire a checkpoint or seal key, and add a new one in its place", "The new %s key is %s.", (*deedlog.Ledger).ReplaceKey),
+		g.keyChangeCommand("retire", "Stop using a checkpoint or seal key, and delete it", "Retired the %s key %s.", (*deedlog.Ledger).RetireKey))
+	return keys
+}
+
+func (g *globals) keysListCommand() *cobra.Command {
+	keys := listing[deedlog.KeyInfo]{
+		header: []any{"ROLE", "KEY", "STATE"},
+		row: func(k deedlog.KeyInfo) []any {
+			state := "in use"
+			if k.Retired {
+				state = "retired"
+			} else if k.Required {
+				state = "in use, required"
+			}
+			return []any{k.Role, k.ID, state}
+		},
+	}
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List the keys that the trust file has",
+		Args:  noArgs,
+		RunE:  g.withLedger(func(c *call) error { return keys.print(c, each(c.ledger.Keys(c.ctx))) }),
+	}
+}
+
+func (g *globals) keyChangeCommand(verb, short, done string, change func(*deedlog.Ledger, context.Context, string, string) (string, error)) *cobra.Command {
+	algorithms := strings.Join(format.Algorithms, ", ")
+	return &cobra.Command{
+		Use:   verb + " (checkpoint | seal) ALGORITHM",
+		Short: short,
+		Long: short + ".\n\nALGORITHM is one of " + algorithms + `.
+The trust file requires each ML-DSA checkpoint key that is in use.`,
+		Example: "  deedlog keys " + verb + " checkpoint ml-dsa-65",
+		Args:    command.Args(2, 2, "the role, checkpoint or seal, and the algorithm: one of "+algorithms),
+		RunE: g.withLedger(func(c *call) error {
+			role, algorithm := c.args[0], strings.ToLower(c.args[1])
+			if err := keyring.CheckChange(role, algorithm); err != nil {
+				return usage(err)
+			}
+			id, err := change(c.ledger, c.ctx, role, algorithm)
+			if err != nil {
+				return err
+			}
+			err = c.result(map[string]any{"role": role, "id": id}, done, role, id)
+			c.keysChanged()
+			if verb != "retire" && role == string(keyring.Checkpoint) && strings.HasPrefix(algorithm, "ml-dsa") {
+				c.say("It requires this key. Evidence made earlier verifies under it with a later checkpoint and a proof: see `deedlog prove --help`.")
+			}
+			return err
+		}),
+	}
+}
+
+func (c *call) keysChanged() {
+	c.say("Back up the ledger's folder again. Auditors need the new trust file: %s > trust.json", c.suggest("trust"))
+}
+
+func (g *globals) keysRotateCommand() *cobra.Command {
+	return &cobra.Command{
 		Use:   "rotate",
 		Short: "Replace the event key in every tenant",
 		Long: `Replace the event key in every tenant, and delete the old one. Recording goes on
@@ -61,9 +129,8 @@ meanwhile. If a rotation was interrupted, this finishes it.`,
 			}
 			key := trust.EventKeys[len(trust.EventKeys)-1].Key
 			err = c.result(map[string]any{"key": key, "trust_fingerprint": fingerprint}, "The event key is now %s.", key)
-			c.say("Back up the ledger's folder again. Auditors need the new trust file: %s > trust.json", c.suggest("trust"))
+			c.keysChanged()
 			return err
 		}),
-	})
-	return keys
+	}
 }

@@ -18,7 +18,6 @@ func (g *globals) runsCommand() *cobra.Command {
 	runs := listing[deedlog.RunInfo]{
 		none:   "such run",
 		header: []any{"RUN", "SESSION", "SOURCE", "STEPS", "STATE", "RECORDED"},
-		json:   func(r deedlog.RunInfo) ([]byte, error) { return json.Marshal(r) },
 		row: func(r deedlog.RunInfo) []any {
 			state := "open"
 			if r.Sealed {

@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
 
@@ -17,7 +18,22 @@ type listing[T any] struct {
 	none   string // said if there is no item
 	header []any
 	row    func(T) []any
-	json   func(T) ([]byte, error)
+	json   func(T) ([]byte, error) // by default the item is marshalled
+}
+
+// each yields the items of a call that returns a list, or its error.
+func each[T any](items []T, err error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if err != nil {
+			yield(*new(T), err)
+			return
+		}
+		for _, item := range items {
+			if !yield(item, nil) {
+				return
+			}
+		}
+	}
 }
 
 func (l listing[T]) print(c *call, items iter.Seq2[T, error]) error {
@@ -29,6 +45,8 @@ func (l listing[T]) print(c *call, items iter.Seq2[T, error]) error {
 	for item, err := range items {
 		switch {
 		case err != nil:
+		case c.json && l.json == nil:
+			err = command.JSON(out, item)
 		case c.json:
 			var text []byte
 			if text, err = l.json(item); err == nil {

@@ -32,27 +32,34 @@ type lineKind struct {
 }
 
 // lineKinds returns the domain-separated line, which a key of any algorithm can
-// make, and the standard Ed25519 line, which witnesses read.
+// make, and for an Ed25519 key the standard line, which witnesses read.
 func (c Checkpoint) lineKinds(key PublicKey) []lineKind {
 	id := func(suffix string) uint32 {
 		sum := sha256.Sum256([]byte(c.Origin + "\n" + suffix))
 		return binary.BigEndian.Uint32(sum[:])
 	}
-	return []lineKind{
-		{id("\xff" + checkpointDomain + key.String()), lp(lp(nil, checkpointDomain), c.text())},
-		{id("\x01" + key.raw), []byte(c.text())},
+	kinds := []lineKind{{id("\xff" + checkpointDomain + key.String()), lp(lp(nil, checkpointDomain), c.text())}}
+	if key.alg == Ed25519 {
+		kinds = append(kinds, lineKind{id("\x01" + key.raw), []byte(c.text())})
 	}
+	return kinds
 }
 
-// Sign returns the checkpoint as a C2SP signed note, with both lines by key.
-func (c Checkpoint) Sign(key PrivateKey) string {
-	signed := c.text() + "\n"
-	for _, kind := range c.lineKinds(key.Public()) {
-		sig := append(binary.BigEndian.AppendUint32(nil, kind.id), key.Sign(kind.message)...)
-		signed += "— " + c.Origin + " " + base64.StdEncoding.EncodeToString(sig) + "\n"
+// Sign returns the checkpoint as a C2SP signed note, with every line of each key.
+func (c Checkpoint) Sign(keys ...Signer) string {
+	var signed strings.Builder
+	signed.WriteString(c.text() + "\n")
+	for _, key := range keys {
+		for _, kind := range c.lineKinds(key.Public()) {
+			sig := append(binary.BigEndian.AppendUint32(nil, kind.id), key.Sign(kind.message)...)
+			signed.WriteString("— " + c.Origin + " " + base64.StdEncoding.EncodeToString(sig) + "\n")
+		}
 	}
-	return signed
+	return signed.String()
 }
+
+// Tenant returns the tenant that the origin names.
+func (c Checkpoint) Tenant() string { return TenantOf(c.Origin) }
 
 // A Note is a checkpoint with signature lines that have not been checked.
 type Note struct {

@@ -102,6 +102,12 @@ func CheckName(what, name string) error {
 // Origin names a tenant's log in checkpoints, seals and manifests.
 func Origin(ledger, tenant string) string { return ledger + "/" + tenant }
 
+// TenantOf returns the tenant of an origin.
+func TenantOf(origin string) string {
+	_, tenant, _ := strings.Cut(origin, "/")
+	return tenant
+}
+
 // CheckField refuses text that cannot be a clear field.
 func CheckField(name, value string) error {
 	switch {

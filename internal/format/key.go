@@ -1,16 +1,32 @@
 package format
 
 import (
+	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/elliptic"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
+
+	"filippo.io/mldsa"
 )
 
-const algEd25519 = "ed25519"
+// Ed25519 is the algorithm of every event key.
+const Ed25519 = "ed25519"
+
+const ecdsaP256 = "ecdsa-p256"
+
+// Algorithms lists those of seal and checkpoint keys.
+var Algorithms = []string{Ed25519, ecdsaP256, "ml-dsa-44", "ml-dsa-65", "ml-dsa-87"}
+
+var mldsaSizes = map[string]mldsa.Parameters{"ml-dsa-44": mldsa.MLDSA44(), "ml-dsa-65": mldsa.MLDSA65(), "ml-dsa-87": mldsa.MLDSA87()}
+
+// p256Prefix is the SubjectPublicKeyInfo of a P-256 key, up to its uncompressed
+// point. Requiring it gives each key one spelling.
+const p256Prefix = "\x30\x59\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07\x03\x42\x00"
 
 // A PublicKey is a key with its algorithm. Keys compare with ==, and the zero
 // key verifies nothing.
@@ -25,14 +41,35 @@ func ParsePublicKey(text string) (PublicKey, error) {
 	if !ok {
 		return PublicKey{}, errors.New("a key is written as <algorithm>:<base64>")
 	}
-	if alg != algEd25519 {
+	var raw Base64
+	err := raw.UnmarshalText([]byte(encoded))
+	k := PublicKey{alg, string(raw)}
+	switch {
+	case alg == Ed25519:
+		if err != nil || len(raw) != ed25519.PublicKeySize {
+			return PublicKey{}, errors.New("an ed25519 key is 32 bytes in padded standard base64")
+		}
+	case alg == ecdsaP256:
+		if err != nil || k.p256() == nil {
+			return PublicKey{}, errors.New("an ecdsa-p256 key is an SPKI with an uncompressed point, in padded standard base64")
+		}
+	case k.PostQuantum():
+		if size := mldsaSizes[alg].PublicKeySize(); err != nil || len(raw) != size {
+			return PublicKey{}, fmt.Errorf("an %s key is %d bytes in padded standard base64", alg, size)
+		}
+	default:
 		return PublicKey{}, fmt.Errorf("this version does not know the key algorithm %.40q", alg)
 	}
-	var raw Base64
-	if err := raw.UnmarshalText([]byte(encoded)); err != nil || len(raw) != ed25519.PublicKeySize {
-		return PublicKey{}, errors.New("an ed25519 key is 32 bytes in padded standard base64")
+	return k, nil
+}
+
+func (k PublicKey) p256() *ecdsa.PublicKey {
+	point, ok := strings.CutPrefix(k.raw, p256Prefix)
+	key, err := ecdsa.ParseUncompressedPublicKey(elliptic.P256(), []byte(point))
+	if !ok || err != nil {
+		return nil
 	}
-	return PublicKey{alg, string(raw)}, nil
+	return key
 }
 
 // String returns the key text.
@@ -52,6 +89,15 @@ func (k *PublicKey) UnmarshalText(text []byte) (err error) {
 // IsZero reports whether k is no key.
 func (k PublicKey) IsZero() bool { return k == PublicKey{} }
 
+// Algorithm returns one of [Algorithms].
+func (k PublicKey) Algorithm() string { return k.alg }
+
+// PostQuantum reports whether k is an ML-DSA key.
+func (k PublicKey) PostQuantum() bool {
+	_, ok := mldsaSizes[k.alg]
+	return ok
+}
+
 // ID returns a short name for the key. It is a hint, never a reason to trust.
 func (k PublicKey) ID() string {
 	sum := sha256.Sum256([]byte(k.String()))
@@ -60,18 +106,18 @@ func (k PublicKey) ID() string {
 
 // Verify reports whether sig is this key's signature of message.
 func (k PublicKey) Verify(message, sig []byte) bool {
-	return k.alg == algEd25519 && ed25519.Verify(ed25519.PublicKey(k.raw), message, sig)
+	switch k.alg {
+	case Ed25519:
+		return ed25519.Verify(ed25519.PublicKey(k.raw), message, sig)
+	case ecdsaP256:
+		digest := sha256.Sum256(message)
+		return ecdsa.VerifyASN1(k.p256(), digest[:], sig)
+	}
+	return k.PostQuantum() && k.verifyMLDSA(message, sig, "")
 }
 
-// A PrivateKey is an Ed25519 signing key held in memory.
-type PrivateKey ed25519.PrivateKey
-
-// Public returns the key that verifies k's signatures.
-func (k PrivateKey) Public() PublicKey {
-	return PublicKey{algEd25519, string(k[ed25519.SeedSize:])}
-}
-
-// Sign signs message.
-func (k PrivateKey) Sign(message []byte) []byte {
-	return ed25519.Sign(ed25519.PrivateKey(k), message)
+// verifyMLDSA is pure ML-DSA. Only the published vectors have a context.
+func (k PublicKey) verifyMLDSA(message, sig []byte, context string) bool {
+	key, err := mldsa.NewPublicKey(mldsaSizes[k.alg], []byte(k.raw))
+	return err == nil && mldsa.Verify(key, message, sig, &mldsa.Options{Context: context}) == nil
 }

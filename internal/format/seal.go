@@ -66,10 +66,18 @@ func (e *Envelope) pae() []byte {
 }
 
 // Sign returns the seal as an in-toto statement in an envelope.
-func (s Seal) Sign(key PrivateKey) Envelope {
+func (s Seal) Sign(eventKey PrivateKey, sealKeys ...Signer) Envelope {
 	e := Envelope{Payload: Encode(s.statement()), PayloadType: payloadType}
-	e.Signatures = []envelopeSignature{{key.Public().ID(), key.Sign(e.pae())}}
+	for _, key := range append([]Signer{eventKey}, sealKeys...) {
+		e.Signatures = append(e.Signatures, envelopeSignature{key.Public().ID(), key.Sign(e.pae())})
+	}
 	return e
+}
+
+// Names reports whether one of the signatures claims to be key's.
+func (e *Envelope) Names(key PublicKey) bool {
+	id := key.ID()
+	return slices.ContainsFunc(e.Signatures, func(s envelopeSignature) bool { return s.KeyID == id })
 }
 
 // SignedBy reports whether one of the signatures is key's, whatever its keyid.

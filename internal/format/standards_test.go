@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/sha256"
+	"crypto/x509"
 	"encoding/base64"
 	"math"
 	"math/big"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"filippo.io/mldsa"
 	"golang.org/x/mod/sumdb/note"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -85,7 +87,7 @@ func TestDSSEVector(t *testing.T) {
 // vkey returns the name and key of a verifier key.
 func vkey(text string) (string, PublicKey) {
 	parts := strings.SplitN(text, "+", 3)
-	return parts[0], PublicKey{algEd25519, string(Must(base64.StdEncoding.DecodeString(parts[2]))[1:])}
+	return parts[0], PublicKey{Ed25519, string(Must(base64.StdEncoding.DecodeString(parts[2]))[1:])}
 }
 
 func TestSignedNoteVectors(t *testing.T) {
@@ -113,4 +115,74 @@ func TestStockToolsReadOurCheckpoints(t *testing.T) {
 	c := Checkpoint{"example/acme", 7, Hash{1}}
 	verifier := Must(note.NewVerifier(Must(note.NewEd25519VerifierKey(c.Origin, ed25519.PublicKey(testKey.Public().raw)))))
 	Equal(t, Must(note.Open([]byte(c.Sign(testKey)), note.VerifierList(verifier))).Text, c.text(), "the text")
+}
+
+type acvp[T any] struct {
+	TestGroups []struct {
+		ParameterSet string
+		Tests        []T
+	}
+}
+
+func mldsaPublic(parameterSet, key string) PublicKey {
+	return Must(ParsePublicKey(strings.ToLower(parameterSet) + ":" + base64.StdEncoding.EncodeToString(Hex(key))))
+}
+
+func TestMLDSAKeyVectors(t *testing.T) {
+	tested := 0
+	for _, group := range SharedJSON[acvp[struct{ Seed, PK string }]](t, "standards/mldsa/keyGen-subset.json").TestGroups {
+		for _, v := range group.Tests {
+			want := mldsaPublic(group.ParameterSet, v.PK)
+			signer := NewSigner(Must(mldsa.NewPrivateKey(mldsaSizes[want.alg], Hex(v.Seed))))
+			Equal(t, signer.Public(), want, "the public key")
+			tested++
+		}
+	}
+	Equal(t, tested, 15, "the number of vectors")
+}
+
+func TestMLDSASignatureVectors(t *testing.T) {
+	type vector struct {
+		PK, Message, Context, Signature string
+		TestPassed                      bool
+	}
+	verdicts := map[bool]int{}
+	for _, group := range SharedJSON[acvp[vector]](t, "standards/mldsa/sigVer-external-pure.json").TestGroups {
+		for _, v := range group.Tests {
+			key := mldsaPublic(group.ParameterSet, v.PK)
+			Equal(t, key.verifyMLDSA(Hex(v.Message), Hex(v.Signature), string(Hex(v.Context))), v.TestPassed, "the verdict")
+			Equal(t, key.Verify(Hex(v.Message), Hex(v.Signature)), v.TestPassed && v.Context == "", "the verdict with no context")
+			verdicts[v.TestPassed]++
+		}
+	}
+	Equal(t, [2]int{verdicts[true], verdicts[false]}, [2]int{9, 36}, "the valid and invalid vectors")
+}
+
+func TestEachAlgorithmVerifiesOnlyItsOwnSignature(t *testing.T) {
+	message := []byte("message")
+	signers := map[string]Signer{}
+	for _, algorithm := range Algorithms {
+		signers[algorithm] = NewSigner(Must(GenerateKey(algorithm)))
+	}
+	for algorithm, signer := range signers {
+		key := Must(ParsePublicKey(signer.Public().String()))
+		Equal(t, key.Algorithm(), algorithm, "the algorithm")
+		Equal(t, key.Verify([]byte("massage"), signer.Sign(message)), false, "the verdict on another message")
+		for other := range signers {
+			Equal(t, key.Verify(message, signers[other].Sign(message)), other == algorithm, algorithm+" on "+other)
+			_, err := ParsePublicKey(strings.Replace(key.String(), algorithm, other, 1))
+			Equal(t, err == nil, other == algorithm, algorithm+" passing as "+other)
+		}
+	}
+}
+
+func TestP256KeysAreSPKI(t *testing.T) {
+	private := Must(GenerateKey("ecdsa-p256")).(*ecdsa.PrivateKey)
+	spki := Must(x509.MarshalPKIXPublicKey(private.Public()))
+	Equal(t, NewSigner(private).Public().String(), "ecdsa-p256:"+base64.StdEncoding.EncodeToString(spki), "the key text")
+	spki[len(spki)-1] ^= 1 // off the curve
+	for _, bad := range [][]byte{spki, Must(private.PublicKey.Bytes()), nil} {
+		_, err := ParsePublicKey("ecdsa-p256:" + base64.StdEncoding.EncodeToString(bad))
+		Refused(t, err, "SPKI")
+	}
 }

@@ -16,6 +16,7 @@ type Trust struct {
 	Ledger         string          `json:"ledger"`
 	EventKeys      []EventKey      `json:"event_keys"` // oldest first
 	CheckpointKeys []CheckpointKey `json:"checkpoint_keys"`
+	SealKeys       []SealKey       `json:"seal_keys,omitempty"`
 }
 
 // An EventKey signs events, seals and manifests.
@@ -35,6 +36,11 @@ func (k EventKey) EndedBefore(tenant string, seq uint64) bool {
 type CheckpointKey struct {
 	Key      PublicKey `json:"key"`
 	Required bool      `json:"required,omitzero"`
+}
+
+// A SealKey signs seals, beside the event key.
+type SealKey struct {
+	Key PublicKey `json:"key"`
 }
 
 // ParseTrust parses a trust file, in any layout, and returns its fingerprint.
@@ -65,8 +71,11 @@ func (t *Trust) Check() error {
 	case len(t.EventKeys) == 0:
 		return errors.New("it lists no event key")
 	case slices.ContainsFunc(t.EventKeys, func(k EventKey) bool { return k.Key.IsZero() }),
-		slices.ContainsFunc(t.CheckpointKeys, func(k CheckpointKey) bool { return k.Key.IsZero() }):
+		slices.ContainsFunc(t.CheckpointKeys, func(k CheckpointKey) bool { return k.Key.IsZero() }),
+		slices.ContainsFunc(t.SealKeys, func(k SealKey) bool { return k.Key.IsZero() }):
 		return errors.New(`an entry has no "key"`)
+	case slices.ContainsFunc(t.EventKeys, func(k EventKey) bool { return k.Key.alg != Ed25519 }):
+		return errors.New("an event key is not an ed25519 key")
 	}
 	return CheckName("ledger", t.Ledger)
 }

@@ -2,22 +2,19 @@
 //
 //	keyring.json          the ledger's name and public keys
 //	event-<id>.pem        the event key, as PKCS #8; two during a rotation
-//	checkpoint-<id>.pem   the checkpoint key
+//	checkpoint-<id>.pem   the checkpoint keys
+//	seal-<id>.pem         the seal keys, if any
 //	secret                keys the HMACs in the database
 //	marks/<tenant>.json   how far the tenant's log has been signed
 package keyring
 
 import (
 	"context"
-	"crypto/ed25519"
 	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/filelock"
@@ -39,6 +36,8 @@ type Public struct {
 	Trust  format.Trust `json:"trust"`
 	// Next is the new event key while a rotation is under way.
 	Next format.PublicKey `json:"next_event_key,omitzero"`
+	// Retired lists the checkpoint and seal keys of Trust that sign no more.
+	Retired []format.PublicKey `json:"retired_keys,omitempty"`
 }
 
 // Current returns the newest event key that the trust file lists.
@@ -59,8 +58,8 @@ func (k Keyring) Create(ledger string) (*Public, error) {
 	}
 	secret := make([]byte, secretSize)
 	rand.Read(secret)
-	event, eventErr := k.generate("event")
-	checkpoint, checkpointErr := k.generate("checkpoint")
+	event, eventErr := k.generate(Event, format.Ed25519)
+	checkpoint, checkpointErr := k.generate(Checkpoint, format.Ed25519)
 	if err := errors.Join(eventErr, checkpointErr, durable.WriteFile(k.path("secret"), secret)); err != nil {
 		return nil, err
 	}
@@ -83,7 +82,7 @@ func (k Keyring) Read() (*Public, error) {
 	if err = format.Decode(text, p); err == nil {
 		err = p.Trust.Check()
 	}
-	if err == nil && (p.Format != keyringFormat || len(p.Trust.CheckpointKeys) == 0) {
+	if err == nil && (p.Format != keyringFormat || p.inUse(Checkpoint, format.Ed25519).IsZero()) {
 		err = errors.New("it is not a " + keyringFormat)
 	}
 	if err != nil {
@@ -108,47 +107,4 @@ func (k Keyring) Secret() ([]byte, error) {
 // Lock keeps other processes from changing the keys.
 func (k Keyring) Lock(ctx context.Context) (unlock func(), err error) {
 	return filelock.Lock(ctx, k.path("keyring.lock"))
-}
-
-func (k Keyring) keyFile(role string, key format.PublicKey) string {
-	_, id, _ := strings.Cut(key.ID(), ":")
-	return k.path(role + "-" + id + ".pem")
-}
-
-func (k Keyring) generate(role string) (format.PublicKey, error) {
-	_, private, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return format.PublicKey{}, err
-	}
-	der, err := x509.MarshalPKCS8PrivateKey(private)
-	if err != nil {
-		return format.PublicKey{}, err
-	}
-	public := format.PrivateKey(private).Public()
-	return public, durable.WriteFile(k.keyFile(role, public), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
-}
-
-func (k Keyring) load(role string, public format.PublicKey) (format.PrivateKey, error) {
-	name := k.keyFile(role, public)
-	text, err := os.ReadFile(name)
-	if err != nil {
-		return nil, fmt.Errorf("the %s key cannot be read, so nothing is signed: %w; restore that file from a backup", role, err)
-	}
-	if block, _ := pem.Decode(text); block != nil {
-		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
-		if private, ok := parsed.(ed25519.PrivateKey); ok && format.PrivateKey(private).Public() == public {
-			return format.PrivateKey(private), nil
-		}
-	}
-	return nil, fmt.Errorf("%s does not hold the %s key %s; restore that file from a backup", name, role, public.ID())
-}
-
-// EventKey returns the private half of an event key.
-func (k Keyring) EventKey(public format.PublicKey) (format.PrivateKey, error) {
-	return k.load("event", public)
-}
-
-// CheckpointKey returns the private half of the current checkpoint key.
-func (k Keyring) CheckpointKey(p *Public) (format.PrivateKey, error) {
-	return k.load("checkpoint", p.Trust.CheckpointKeys[len(p.Trust.CheckpointKeys)-1].Key)
 }

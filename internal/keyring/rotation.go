@@ -1,9 +1,6 @@
 package keyring
 
 import (
-	"errors"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -16,7 +13,7 @@ func (k Keyring) BeginRotation() (*Public, error) {
 	if err != nil || !p.Next.IsZero() {
 		return p, err
 	}
-	if p.Next, err = k.generate("event"); err != nil {
+	if p.Next, err = k.generate(Event, format.Ed25519); err != nil {
 		return nil, err
 	}
 	return p, k.write(p)
@@ -36,8 +33,8 @@ func (p *Public) Rotated(lastSeq map[string]uint64) format.Trust {
 func (k Keyring) FinishRotation(p *Public, lastSeq map[string]uint64) error {
 	// A crash between these two steps leaves the rotation under way. No tenant
 	// needs the old key any more, so running it again finishes it.
-	if err := os.Remove(k.keyFile("event", p.Current())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := k.remove(Event, p.Current()); err != nil {
 		return err
 	}
-	return k.write(&Public{Format: keyringFormat, Trust: p.Rotated(lastSeq)})
+	return k.write(&Public{Format: keyringFormat, Trust: p.Rotated(lastSeq), Retired: p.Retired})
 }

@@ -1,0 +1,98 @@
+package keyring
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// listed returns all checkpoint keys or all seal keys, oldest first.
+func (p *Public) listed(role Role) (keys []format.PublicKey) {
+	if role == Seal {
+		for _, k := range p.Trust.SealKeys {
+			keys = append(keys, k.Key)
+		}
+		return keys
+	}
+	for _, k := range p.Trust.CheckpointKeys {
+		keys = append(keys, k.Key)
+	}
+	return keys
+}
+
+// allInUse is listed without the retired keys. It has at most one key of
+// each algorithm, which keeps a seal or a checkpoint well within an event's limit.
+func (p *Public) allInUse(role Role) []format.PublicKey {
+	return slices.DeleteFunc(p.listed(role), func(k format.PublicKey) bool { return slices.Contains(p.Retired, k) })
+}
+
+// inUse returns the key in use with this role and algorithm, or the zero key.
+func (p *Public) inUse(role Role, algorithm string) format.PublicKey {
+	for _, key := range p.allInUse(role) {
+		if key.Algorithm() == algorithm {
+			return key
+		}
+	}
+	return format.PublicKey{}
+}
+
+// CheckChange refuses a role or an algorithm that [Keyring.Change] does not take.
+func CheckChange(role, algorithm string) error {
+	switch {
+	case Role(role) == Event:
+		return errors.New("there is one event key, an ed25519 key, and `deedlog keys rotate` replaces it")
+	case Role(role) != Checkpoint && Role(role) != Seal:
+		return fmt.Errorf("%.40q is not a key's role: use checkpoint or seal", role)
+	case !slices.Contains(format.Algorithms, algorithm):
+		return fmt.Errorf("%.40q is not a key algorithm: use one of %s", algorithm, strings.Join(format.Algorithms, ", "))
+	}
+	return nil
+}
+
+// A Change is what to do about the key with some role and algorithm.
+type Change struct{ RetireOld, AddNew bool }
+
+// Change changes the checkpoint or seal keys, and returns the new key if there
+// is one, or else the old. The caller holds the lock.
+func (k Keyring) Change(role Role, algorithm string, change Change) (format.PublicKey, error) {
+	p, err := k.Read()
+	if err != nil {
+		return format.PublicKey{}, err
+	}
+	key := p.inUse(role, algorithm)
+	switch {
+	case change.RetireOld && key.IsZero():
+		return key, fmt.Errorf("the ledger uses no %s %s key; `deedlog keys list` shows its keys", algorithm, role)
+	case !change.RetireOld && !key.IsZero():
+		return key, fmt.Errorf("the ledger already uses the %s key %s; `deedlog keys replace %[1]s %[3]s` makes a new one in its place", role, key.ID(), algorithm)
+	case !change.AddNew && role == Checkpoint && algorithm == format.Ed25519:
+		return key, errors.New("the ed25519 checkpoint key signs the line that stock tools read, so it can be replaced and not retired")
+	case change.RetireOld:
+		p.Retired = append(p.Retired, key)
+	}
+	if change.AddNew {
+		if key, err = k.generate(role, algorithm); err != nil {
+			return key, err
+		}
+		if role == Seal {
+			p.Trust.SealKeys = append(p.Trust.SealKeys, format.SealKey{Key: key})
+		} else {
+			p.Trust.CheckpointKeys = append(p.Trust.CheckpointKeys, format.CheckpointKey{Key: key})
+		}
+	}
+	for i, c := range p.Trust.CheckpointKeys {
+		p.Trust.CheckpointKeys[i].Required = c.Key.PostQuantum() && !slices.Contains(p.Retired, c.Key)
+	}
+	// A crash before this write changes nothing. One after it leaves a retired
+	// key's file, which the next change deletes.
+	if err := k.write(p); err != nil {
+		return key, err
+	}
+	for _, retired := range p.Retired {
+		err = errors.Join(err, k.remove(Checkpoint, retired), k.remove(Seal, retired))
+	}
+	return key, err
+}

@@ -1,0 +1,94 @@
+package keyring
+
+import (
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"filippo.io/mldsa/x509"
+
+	"github.com/deedlog/deedlog/internal/durable"
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// A Role says what a key signs.
+type Role string
+
+// The roles, as they stand in the names of key files.
+const (
+	Event      Role = "event"
+	Checkpoint Role = "checkpoint"
+	Seal       Role = "seal"
+)
+
+func (k Keyring) keyFile(role Role, key format.PublicKey) string {
+	_, id, _ := strings.Cut(key.ID(), ":")
+	return k.path(string(role) + "-" + id + ".pem")
+}
+
+func (k Keyring) generate(role Role, algorithm string) (format.PublicKey, error) {
+	private, err := format.GenerateKey(algorithm)
+	if err != nil {
+		return format.PublicKey{}, err
+	}
+	der, err := x509.MarshalPKCS8PrivateKey(private)
+	if err != nil {
+		return format.PublicKey{}, err
+	}
+	public := format.NewSigner(private).Public()
+	return public, durable.WriteFile(k.keyFile(role, public), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+}
+
+func (k Keyring) load(role Role, public format.PublicKey) (format.Signer, error) {
+	name := k.keyFile(role, public)
+	text, err := os.ReadFile(name)
+	if err != nil {
+		return nil, fmt.Errorf("the %s key cannot be read, so nothing is signed: %w; restore that file from a backup", role, err)
+	}
+	if block, _ := pem.Decode(text); block != nil {
+		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
+		if signer := format.NewSigner(parsed); signer != nil && signer.Public() == public {
+			return signer, nil
+		}
+	}
+	return nil, fmt.Errorf("%s does not hold the %s key %s; restore that file from a backup", name, role, public.ID())
+}
+
+func (k Keyring) remove(role Role, public format.PublicKey) error {
+	if err := os.Remove(k.keyFile(role, public)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// EventKey returns the private half of an event key.
+func (k Keyring) EventKey(public format.PublicKey) (format.PrivateKey, error) {
+	signer, err := k.load(Event, public)
+	private, _ := signer.(format.PrivateKey)
+	return private, err
+}
+
+// Signers returns the checkpoint keys or the seal keys that are in use.
+func (k Keyring) Signers(role Role) ([]format.Signer, error) {
+	var tried []format.PublicKey
+	for {
+		p, err := k.Read()
+		if err != nil {
+			return nil, err
+		}
+		keys := p.allInUse(role)
+		signers := make([]format.Signer, len(keys))
+		for i := 0; i < len(keys) && err == nil; i++ {
+			signers[i], err = k.load(role, keys[i])
+		}
+		// Another process may have replaced a key after the list was read.
+		if err == nil || slices.Equal(keys, tried) {
+			return signers, err
+		}
+		tried = keys
+	}
+}
