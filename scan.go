@@ -123,5 +123,5 @@ func (el *erasureLookup) lists(ctx context.Context, e *format.Event) (bool, erro
 			el.erasure, _ = format.ParseErasure(row.Meta) // a malformed one lists nothing
 		}
 	}
-	return el.erasure.Lists(e.Seq), nil
+	return el.erasure.Seqs.Has(e.Seq), nil
 }

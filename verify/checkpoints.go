@@ -1,9 +1,8 @@
 package verify
 
 import (
-	"math"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
@@ -67,95 +66,116 @@ func (t *tenant) checkCover(s *checkedSegment) {
 	}
 }
 
-// checkOutside checks the auditor's checkpoints of this tenant, and the keys
-// that the trust file requires. It returns the size of the largest of them that
-// fits the evidence, and the largest size that the log is known to have reached.
-func (t *tenant) checkOutside(last *checkedSegment) (held, known uint64) {
-	met := t.config.MeetsRequirements(last.coverSigners)
-	if last.cover != nil {
-		known = last.cover.Size
+// A logView is what some evidence shows of a tenant's log.
+type logView struct {
+	last uint64 // the evidence's last event
+	// roots holds roots within an archive's range, by size.
+	roots map[uint64]*format.Hash
+	// ends holds the log at last and at the cover, as far as they are known.
+	ends         []format.Checkpoint
+	cover        *format.Note // nil if there is none, or it failed a check
+	coverSigners []format.PublicKey
+	proofs       []format.Proof // that the evidence carries
+	// reachesEnd is set for evidence that is taken to hold the newest events.
+	reachesEnd bool
+}
+
+// view returns what an archive shows, whose last segment this is.
+func (t *tenant) view(last *checkedSegment) logView {
+	view := logView{last: last.To, roots: t.roots, cover: last.cover, coverSigners: last.coverSigners, reachesEnd: t.period == nil}
+	if last.root != nil {
+		view.ends = append(view.ends, format.Checkpoint{Size: last.To, Root: *last.root})
 	}
-	for _, note := range t.checkpoints {
-		if tenantOf(note) != t.folder.tenant {
+	if last.cover != nil {
+		view.ends = append(view.ends, last.cover.Checkpoint)
+	}
+	if last.manifest != nil {
+		view.proofs = last.manifest.Proofs
+	}
+	return view
+}
+
+// checkOutside checks the auditor's checkpoints of a tenant, and the keys that
+// the trust file requires. It returns the size of the largest of them that fits
+// the evidence, and the largest size that the log is known to have reached.
+func (v *verifier) checkOutside(config chain.Config, view logView) (held, known uint64) {
+	v.compared = append(v.compared, config.Tenant)
+	met := config.MeetsRequirements(view.coverSigners)
+	if view.cover != nil {
+		known = view.cover.Size
+	}
+	for _, note := range v.checkpoints {
+		if note.Tenant() != config.Tenant {
 			continue
 		}
-		signers, fault := t.config.CheckNote(note)
+		signers, fault := config.CheckNote(note)
 		if fault.Reason != "" {
-			t.reportRange(0, fault.Reason, "your checkpoint: %s", fault.Detail)
+			v.reportf(config.Tenant, 0, fault.Reason, "your checkpoint: %s", fault.Detail)
 			continue
 		}
 		known = max(known, note.Size)
-		if t.join(note, last) {
+		if v.join(note, view) {
 			held = max(held, note.Size)
-			met = met || note.Size >= last.To && t.config.MeetsRequirements(signers)
+			met = met || note.Size >= view.last && config.MeetsRequirements(signers)
 		}
 	}
-	if !met && last.cover != nil {
-		t.reportRange(last.To, chain.RequirementUnmet, "no checkpoint of the whole range is signed by every key that the trust file requires")
+	if !met && view.cover != nil {
+		v.reportf(config.Tenant, view.last, chain.RequirementUnmet,
+			"neither the checkpoint of size %d nor a later one of yours is signed by every key that the trust file requires", view.cover.Size)
 	}
 	return held, known
 }
 
 // join reports whether an outside checkpoint is of the same history as the
 // evidence, and adds a finding if that is not shown.
-func (t *tenant) join(note *format.Note, last *checkedSegment) bool {
-	var states []format.Checkpoint
-	proofs, end := t.proofs, last.To
-	if root := t.roots[note.Size]; root != nil {
-		states = append(states, format.Checkpoint{Size: note.Size, Root: *root})
+func (v *verifier) join(note *format.Note, view logView) bool {
+	states, end := view.ends, view.last
+	if root := view.roots[note.Size]; root != nil {
+		states = []format.Checkpoint{{Size: note.Size, Root: *root}}
 	}
-	if last.root != nil {
-		states = append(states, format.Checkpoint{Size: last.To, Root: *last.root})
-	}
-	if last.cover != nil {
-		states, end = append(states, last.cover.Checkpoint), last.cover.Size
-	}
-	if last.manifest != nil {
-		proofs = slices.Concat(proofs, last.manifest.Proofs)
+	if view.cover != nil {
+		end = view.cover.Size
 	}
 	var relations []relation
 	for _, state := range states {
-		// A checkpoint within the range needs no proof, so none can fault it.
-		if relations = append(relations, relate(state, note.Checkpoint, proofs)); state.Size == note.Size {
+		// A checkpoint of a known size needs no proof, so none can fault it.
+		if relations = append(relations, relate(state, note.Checkpoint, slices.Concat(v.proofs, view.proofs))); state.Size == note.Size {
 			relations = relations[len(relations)-1:]
 			break
 		}
 	}
+	prove := fmt.Sprintf("`deedlog prove --tenant %s --from %d --to %d`", note.Tenant(), min(end, note.Size), max(end, note.Size))
 	switch {
 	case slices.Contains(relations, inconsistent):
-		t.reportRange(note.Size, chain.LogInconsistent,
+		v.reportf(note.Tenant(), note.Size, chain.LogInconsistent,
 			"your checkpoint of size %d is of another history than this evidence, or the proof that joins them is wrong", note.Size)
 	case slices.Contains(relations, consistent):
 		return true
-	case t.period == nil && note.Size > end:
-		t.reportRange(last.To+1, chain.TailTruncated,
-			"your checkpoint shows that the log had %d events, and this evidence ends at %d", note.Size, last.To)
+	case view.reachesEnd && note.Size > end:
+		v.reportf(note.Tenant(), view.last+1, chain.TailTruncated,
+			"your checkpoint shows that the log had %d events, and this evidence ends at %d; if it is merely older, %s joins them", note.Size, view.last, prove)
+	case len(states) == 0:
+		v.reportf(note.Tenant(), note.Size, chain.CheckpointUnjoined, "your checkpoint of size %d cannot be compared with damaged evidence", note.Size)
 	default:
-		t.reportRange(note.Size, chain.CheckpointUnjoined, "no proof joins your checkpoint of size %d to this evidence", note.Size)
+		v.reportf(note.Tenant(), note.Size, chain.CheckpointUnjoined, "no proof joins your checkpoint of size %d to this evidence; %s makes one", note.Size, prove)
 	}
 	return false
 }
 
 // checkAbsentTenants reports outside checkpoints of tenants that the evidence
 // does not hold.
-func (v *verifier) checkAbsentTenants(present map[string]Range) {
+func (v *verifier) checkAbsentTenants(evidence Evidence) {
 	for _, note := range v.checkpoints {
-		tenant := tenantOf(note)
-		if _, ok := present[tenant]; ok {
+		if slices.Contains(v.compared, note.Tenant()) {
 			continue
 		}
-		_, fault := chain.Config{Tenant: tenant, Trust: v.trust}.CheckNote(note)
+		_, fault := chain.Config{Tenant: note.Tenant(), Trust: v.trust}.CheckNote(note)
 		if fault.Reason == "" {
 			fault = chain.Fault{Reason: chain.TailTruncated, Detail: "it is of a tenant that is not in this evidence"}
-			if v.period != nil {
+			if v.period != nil || evidence != Archive {
 				fault.Reason = chain.CheckpointUnjoined
 			}
 		}
-		v.findings.AddAfter(math.MaxUint64, chain.Finding{Reason: fault.Reason, Tenant: tenant, Detail: "your checkpoint: " + fault.Detail})
+		v.reportf(note.Tenant(), 0, fault.Reason, "your checkpoint: %s", fault.Detail)
 	}
-}
-
-func tenantOf(note *format.Note) string {
-	_, tenant, _ := strings.Cut(note.Origin, "/")
-	return tenant
 }

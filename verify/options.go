@@ -15,6 +15,7 @@ type held struct {
 	checkpoints []*format.Note
 	proofs      []format.Proof
 	period      *format.Period
+	disclosure  *matcher
 }
 
 func parseOptions(opts Options) (h held, err error) {
@@ -36,6 +37,13 @@ func parseOptions(opts Options) (h held, err error) {
 			return held{}, fmt.Errorf("proof %d cannot be used: %w\nIt should be one JSON object with \"from\", \"to\" and \"hashes\"", i+1, err)
 		}
 		h.proofs = append(h.proofs, proof)
+	}
+	if opts.Disclosure != nil {
+		d, err := format.ParseDisclosure(usertext.Decode(opts.Disclosure))
+		if err != nil {
+			return held{}, fmt.Errorf("the disclosure cannot be used: %w\nIt should be the output of `deedlog disclose`", err)
+		}
+		h.disclosure = newMatcher(d)
 	}
 	if opts.Period != "" {
 		period, err := format.ParsePeriod(opts.Period)

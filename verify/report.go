@@ -1,5 +1,7 @@
 package verify
 
+import "encoding/json"
+
 // A Verdict is the outcome of a verification.
 type Verdict string
 
@@ -14,9 +16,24 @@ const (
 	NotEstablished Verdict = "not-established"
 )
 
+// Evidence is a kind of thing that can be verified.
+type Evidence string
+
+// The kinds of evidence.
+const (
+	Archive          Evidence = "archive"           // a range of events
+	Capsule          Evidence = "capsule"           // one run
+	InclusionProof   Evidence = "inclusion-proof"   // one event
+	ConsistencyProof Evidence = "consistency-proof" // two checkpoints, and no event
+)
+
 // A Report is the result of a verification.
 type Report struct {
 	Verdict Verdict `json:"verdict"`
+	// Evidence says what the evidence turned out to be. A caller that expects one
+	// kind must look here: a verdict is only about what was handed over. It is
+	// empty for a live ledger.
+	Evidence Evidence `json:"evidence,omitzero"`
 	// Findings holds the first 1,000 findings, by tenant and in chain order.
 	Findings      []Finding `json:"findings"`
 	TotalFindings int       `json:"total_findings"`
@@ -24,13 +41,22 @@ type Report struct {
 	Ranges map[string]Range `json:"ranges"`
 	Claims Claims           `json:"claims"`
 
+	// Run is a capsule's run, and Event its seal or an inclusion proof's event.
+	// These four are never set in a failed report.
+	Run         *Run         `json:"run,omitzero"`
+	Event       *Event       `json:"event,omitzero"`
+	Consistency *Consistency `json:"consistency,omitzero"`
+	// Disclosed holds the steps of [Options.Disclosure] that the evidence has.
+	Disclosed []Disclosed `json:"disclosed,omitzero"`
+
 	// Period is the period that was asked for, as two dates.
 	Period string `json:"period,omitzero"`
 	// Ledger and TrustFingerprint describe the trust file, if there was one.
 	Ledger           string `json:"ledger,omitzero"`
 	TrustFingerprint string `json:"trust_fingerprint,omitzero"`
 	// TrustMayBeWrong is set if none of some tenant's manifests has a valid
-	// signature. The trust file may be another ledger's, or older than the export.
+	// signature, or nothing in a capsule or a proof has. The trust file may be
+	// another ledger's, or older than the evidence.
 	TrustMayBeWrong bool `json:"trust_may_be_wrong,omitzero"`
 	// Unchecked lists up to 100 files that lie beside the archive and are no
 	// part of it. The report says nothing about them.
@@ -47,12 +73,15 @@ type Finding struct {
 	Seq uint64 `json:"seq"`
 	// ToSeq, if set, extends the finding to every event from Seq to ToSeq.
 	ToSeq uint64 `json:"to_seq,omitzero"`
-	File  string `json:"file"`
+	// Step is the index of the capsule's or the disclosure's step, if it concerns one.
+	Step *uint64 `json:"step,omitzero"`
+	File string  `json:"file"`
 	// Detail is for people, and its wording may change.
 	Detail string `json:"detail"`
 }
 
-// A Range is the events of one tenant that were checked.
+// A Range is the events of one tenant that were checked. For a capsule that is
+// its seal.
 type Range struct {
 	FromSeq        uint64 `json:"from_seq"`
 	ToSeq          uint64 `json:"to_seq"`
@@ -60,7 +89,9 @@ type Range struct {
 	// FirstAt and LastAt are by the ledger's own clock.
 	FirstAt string `json:"first_at"`
 	LastAt  string `json:"last_at"`
-	// Withheld and Erased count events that are there without their meta.
+	// Withheld and Erased count events that are there without their meta. Erased
+	// counts only those whose recorded erasure is in the evidence, so in a capsule
+	// every step that is left out counts as withheld.
 	Withheld uint64 `json:"withheld"`
 	Erased   uint64 `json:"erased"`
 	// SealedRuns lie wholly within the range. PartialRuns were opened before
@@ -74,6 +105,60 @@ type Range struct {
 	LaterEvents uint64 `json:"later_events"`
 	// TimedToSeq is how far a time authority vouches for the range.
 	TimedToSeq uint64 `json:"timed_to_seq"`
+}
+
+// A Run is what a capsule's seal says.
+type Run struct {
+	ID       uint64 `json:"run"`
+	Session  string `json:"session"`
+	Source   string `json:"source"`
+	Suite    string `json:"suite"`
+	Previous uint64 `json:"previous,omitzero"` // the run that it continues
+	End      string `json:"end"`               // why it was sealed
+	Steps    uint64 `json:"steps"`
+	// Withheld lists the steps of which the capsule has only the leaf, as
+	// [from, to] ranges of indexes.
+	Withheld [][2]uint64 `json:"withheld"`
+	// SealKeys lists the ids of the pinned seal keys that signed beside the event key.
+	SealKeys []string `json:"seal_keys"`
+}
+
+// An Event is one event that is shown to be under a checkpoint, its cover.
+type Event struct {
+	Tenant     string `json:"tenant"`
+	Seq        uint64 `json:"seq"`
+	Hash       string `json:"hash"`
+	OccurredAt string `json:"occurred_at"`
+	Actor      string `json:"actor"`
+	ActorKind  string `json:"actor_kind"`
+	Action     string `json:"action"`
+	TargetKind string `json:"target_kind"`
+	TargetID   string `json:"target_id"`
+	// Meta is nil if it is withheld or erased, and for a capsule's seal.
+	Meta json.RawMessage `json:"meta,omitzero"`
+
+	CoverSize uint64   `json:"cover_size"`
+	CoverKeys []string `json:"cover_keys"` // the ids of the pinned keys that signed it
+	// Confirmed is set in a verified report if an outside checkpoint covers the
+	// event. It then has not changed since the auditor received that checkpoint.
+	Confirmed bool `json:"confirmed"`
+}
+
+// Consistency says that a tenant's log at size From is the start of its log at
+// size To.
+type Consistency struct {
+	Tenant string `json:"tenant"`
+	From   uint64 `json:"from"`
+	To     uint64 `json:"to"`
+}
+
+// Disclosed is a step of the evidence, with content that it commits to.
+type Disclosed struct {
+	Tenant  string            `json:"tenant"`
+	Run     uint64            `json:"run"`
+	Index   uint64            `json:"index"`
+	Step    json.RawMessage   `json:"step"`
+	Content map[string][]byte `json:"content"` // by role; a step may have others
 }
 
 // A Claim is [Proven] or [Unproven].

@@ -2,8 +2,6 @@ package verify
 
 import (
 	"context"
-	"fmt"
-	"math"
 	"path"
 	"strings"
 
@@ -17,6 +15,7 @@ type tenant struct {
 	folder  tenantFolder
 	config  chain.Config
 	checker *chain.Checker
+	match   *matcher
 
 	// roots holds the log's root at each size that an outside checkpoint names,
 	// once the range has passed it.
@@ -30,8 +29,8 @@ type tenant struct {
 }
 
 func (v *verifier) newTenant(folder tenantFolder) *tenant {
-	t := &tenant{verifier: v, folder: folder, roots: map[uint64]*format.Hash{}}
-	t.config = chain.Config{Tenant: folder.tenant, Trust: v.trust, From: folder.segments[0].From}
+	t := &tenant{verifier: v, folder: folder, match: v.disclosure.of(folder.tenant), roots: map[uint64]*format.Hash{}}
+	t.config = chain.Config{Tenant: folder.tenant, Trust: v.trust, From: folder.segments[0].From, Disclosed: t.match.byLeaf}
 	t.checker = chain.New(t.config, &v.findings)
 	for _, note := range v.checkpoints {
 		t.roots[note.Size] = nil
@@ -64,7 +63,7 @@ func (t *tenant) check(ctx context.Context) (r Range, complete bool, err error) 
 		t.reportSegment(last.Span, last.ManifestFile(), chain.CheckpointMissing,
 			"the last manifest has no checkpoint: later segments were removed, or the export did not finish")
 	}
-	held, known := t.checkOutside(last)
+	held, known := t.checkOutside(t.config, t.view(last))
 	r.LaterEvents = max(known, r.ToSeq) - r.ToSeq
 
 	if t.period == nil {
@@ -84,7 +83,7 @@ func (t *tenant) reportStrays() {
 		if strings.EqualFold(path.Ext(name), ".json") {
 			f.Reason = chain.EventsMissing
 		}
-		t.findings.AddAfter(math.MaxUint64, f)
+		t.reportLast(f)
 	}
 }
 
@@ -96,7 +95,11 @@ func (t *tenant) observe(e *format.Event) {
 			t.roots[tree.Size()] = new(tree.Root())
 		}
 	}
-	if e != nil && t.period != nil && t.firstAfterPeriod == 0 && e.OccurredAt >= t.periodEnd {
+	if e == nil {
+		return
+	}
+	t.match.sawEvent(e)
+	if t.period != nil && t.firstAfterPeriod == 0 && e.OccurredAt >= t.periodEnd {
 		t.firstAfterPeriod = e.Seq
 	}
 }
@@ -105,19 +108,12 @@ func (t *tenant) observe(e *format.Event) {
 func (t *tenant) checkPeriod(r Range) bool {
 	starts := !r.StartsMidChain || r.FirstAt < format.Timestamp(t.period.Start)
 	if !starts {
-		t.reportRange(r.FromSeq, chain.PeriodIncomplete,
+		t.reportf(t.folder.tenant, r.FromSeq, chain.PeriodIncomplete,
 			"the first event is dated %s, so earlier events of the period %s may be left out", r.FirstAt, t.period)
 	}
 	if t.firstAfterPeriod == 0 {
-		t.reportRange(r.ToSeq, chain.PeriodIncomplete,
+		t.reportf(t.folder.tenant, r.ToSeq, chain.PeriodIncomplete,
 			"the last event is dated %s, so later events of the period %s may be left out", r.LastAt, t.period)
 	}
 	return starts && t.firstAfterPeriod != 0
-}
-
-// reportRange adds a finding that follows all of the tenant's segments.
-func (t *tenant) reportRange(seq uint64, reason, detail string, args ...any) {
-	t.findings.AddAfter(math.MaxUint64, chain.Finding{
-		Reason: reason, Tenant: t.folder.tenant, Seq: seq, Detail: fmt.Sprintf(detail, args...),
-	})
 }

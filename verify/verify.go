@@ -1,4 +1,5 @@
-// Package verify checks deedlog evidence offline.
+// Package verify checks deedlog evidence offline: an archive of events, the
+// capsule of one run, or a proof.
 //
 // The verdict is a function of the evidence and of what the auditor holds apart
 // from it: a trust file, and any checkpoints and proofs. Nothing in the evidence
@@ -20,13 +21,18 @@ package verify
 
 import (
 	"archive/zip"
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 
 	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/usertext"
 )
 
 // Options is what the auditor brings, apart from the evidence.
@@ -38,6 +44,9 @@ type Options struct {
 	Checkpoints [][]byte
 	// Proofs are consistency proofs that join those checkpoints to the evidence.
 	Proofs [][]byte
+	// Disclosure, if set, is a file of steps and their content, each of which
+	// must be in the evidence. [Report.Disclosed] then holds them.
+	Disclosure []byte
 	// Period, if set, must lie wholly within the evidence. It is in UTC, as
 	// "2026", "2026-Q2", "2026-06", "2026-06-02" or "2026-04-01..2026-07-01",
 	// where the second date is the first day left out.
@@ -46,7 +55,8 @@ type Options struct {
 	Progress func(done, total int64)
 }
 
-// Path checks the archive in a folder or a zip file.
+// Path checks an archive, in a folder or a zip file, or a file that [Reader]
+// takes. It tells them apart by their content.
 func Path(ctx context.Context, path string, opts Options) (*Report, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -55,13 +65,27 @@ func Path(ctx context.Context, path string, opts Options) (*Report, error) {
 	if info.IsDir() {
 		return FS(ctx, os.DirFS(path), opts)
 	}
-	zipped, err := zip.OpenReader(path)
-	if errors.Is(err, zip.ErrFormat) {
-		return nil, fmt.Errorf("%s is neither a folder nor a whole zip file; give the folder or zip that the export wrote", path)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	// The start decides, so that nobody reads a capsule while a zip behind it is checked.
+	text := bufio.NewReader(usertext.NewReader(io.TeeReader(file, &files{total: info.Size(), progress: opts.Progress})))
+	switch start, err := text.Peek(512); {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	case len(start) == 0:
+		return nil, fmt.Errorf("%s is empty; the command that wrote it may have failed, so get it again", path)
+	case bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")):
+		return Reader(ctx, text, opts)
+	}
+	zipped, err := zip.NewReader(file, info.Size())
+	if errors.Is(err, zip.ErrFormat) || !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a folder, a whole zip file or a JSON object; give what `deedlog export`, `capsule` or `prove` wrote", path)
 	} else if err != nil {
 		return nil, err
 	}
-	defer zipped.Close()
 	for _, f := range zipped.File {
 		const encrypted = 1
 		if f.Flags&encrypted != 0 || f.Method != zip.Store && f.Method != zip.Deflate {
@@ -74,7 +98,7 @@ func Path(ctx context.Context, path string, opts Options) (*Report, error) {
 // FS checks the archive in a file system. An error means that something could
 // not be read, and says nothing about the evidence: damage is in the report.
 func FS(ctx context.Context, evidence fs.FS, opts Options) (*Report, error) {
-	held, err := parseOptions(opts)
+	v, err := newVerifier(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -82,8 +106,8 @@ func FS(ctx context.Context, evidence fs.FS, opts Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &verifier{held: held, files: &files{fs: evidence, total: layout.bytes, progress: opts.Progress}}
-	report := &Report{Ranges: map[string]Range{}, Unchecked: layout.unchecked}
+	v.files = &files{fs: evidence, total: layout.bytes, progress: opts.Progress}
+	report := &Report{Evidence: Archive, Ranges: map[string]Range{}, Unchecked: layout.unchecked}
 	if len(layout.tenants) == 0 {
 		v.findings.AddAfter(0, chain.Finding{Reason: chain.NoEvents, Detail: "there is no <tenant>/seg-*.jsonl file here"})
 	}
@@ -96,7 +120,7 @@ func FS(ctx context.Context, evidence fs.FS, opts Options) (*Report, error) {
 		}
 		report.Ranges[folder.tenant], complete = r, complete && whole
 	}
-	v.checkAbsentTenants(report.Ranges)
+	v.checkRest(report)
 	v.conclude(report, complete)
 	return report, nil
 }
@@ -107,7 +131,35 @@ type verifier struct {
 	files    *files
 	findings chain.Findings
 
+	compared        []string // the tenants whose outside checkpoints have been checked
 	trustMayBeWrong bool
+}
+
+func newVerifier(opts Options) (*verifier, error) {
+	held, err := parseOptions(opts)
+	return &verifier{held: held}, err
+}
+
+func findingf(tenant string, seq uint64, reason, detail string, args ...any) chain.Finding {
+	return chain.Finding{Reason: reason, Tenant: tenant, Seq: seq, Detail: fmt.Sprintf(detail, args...)}
+}
+
+// reportLast adds a finding after all that its tenant has so far.
+func (v *verifier) reportLast(f chain.Finding) { v.findings.AddAfter(math.MaxUint64, f) }
+
+func (v *verifier) reportf(tenant string, seq uint64, reason, detail string, args ...any) {
+	v.reportLast(findingf(tenant, seq, reason, detail, args...))
+}
+
+// checkRest judges what the auditor brought and the evidence has not answered.
+func (v *verifier) checkRest(r *Report) {
+	v.checkAbsentTenants(r.Evidence)
+	if v.period != nil && r.Evidence != Archive {
+		v.reportf(v.compared[0], 0, chain.PeriodIncomplete, "only an archive can hold a whole period")
+	}
+	if v.disclosure != nil {
+		v.checkDisclosure(r)
+	}
 }
 
 func (v *verifier) conclude(r *Report, complete bool) {
@@ -126,6 +178,7 @@ func (v *verifier) conclude(r *Report, complete bool) {
 	switch {
 	case v.findings.Damaged():
 		r.Verdict = Failed
+		r.Run, r.Event, r.Consistency, r.Disclosed = nil, nil, nil, nil
 	case v.trust == nil || r.TotalFindings > 0:
 		r.Verdict = NotEstablished
 	default:
@@ -135,6 +188,9 @@ func (v *verifier) conclude(r *Report, complete bool) {
 			r.Claims.Completeness = Proven
 		}
 		return
+	}
+	if r.Event != nil {
+		r.Event.Confirmed = false
 	}
 	for tenant, unproven := range r.Ranges {
 		unproven.CompleteToSeq = 0

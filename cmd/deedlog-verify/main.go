@@ -9,4 +9,4 @@ import (
 	"github.com/deedlog/deedlog/internal/verifycmd"
 )
 
-func main() { os.Exit(command.Main(verifycmd.New("deedlog-verify"))) }
+func main() { os.Exit(command.Main(verifycmd.Program())) }

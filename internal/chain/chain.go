@@ -28,6 +28,9 @@ type Config struct {
 	// ChainOnly checks that the events are the ledger's own and in order, and
 	// not what they say.
 	ChainOnly bool
+	// Disclosed holds steps by their leaves. One that stands for an event with no
+	// meta is checked in its place.
+	Disclosed map[format.Hash][]byte
 }
 
 // A Summary counts what a checker has seen.
@@ -72,11 +75,7 @@ func New(config Config, findings *Findings) *Checker {
 	c := &Checker{config: config, findings: findings, next: config.From, prev: config.Prev, erasures: erasures{}}
 	c.summary.FromSeq, c.summary.ToSeq = config.From, config.From-1
 	c.runs = runs{byID: map[uint64]*run{}, unseenBelow: config.From}
-	keys := &schedule{tenant: config.Tenant}
-	if config.Trust != nil {
-		keys.pinned = config.Trust.EventKeys
-	}
-	c.keys.Store(keys)
+	c.keys.Store(config.schedule())
 	if config.From == 1 {
 		c.prev = new(format.Hash)
 		c.Resume(merkle.SHA256.Empty())

@@ -35,7 +35,7 @@ func (c *Checker) settleErasures(e *format.Event) {
 	}
 	for _, claim := range c.erasures[e.Seq] {
 		for seq := claim.From; seq <= claim.To; seq++ {
-			if erasure.Lists(seq) {
+			if erasure.Seqs.Has(seq) {
 				c.summary.Erased++
 			} else {
 				c.reportUnlisted(seq, claim.file, e.Seq)

@@ -40,6 +40,11 @@ const (
 	RootMismatch       = "root-mismatch"
 	SignatureInvalid   = "signature-invalid"
 	RunInvalid         = "run-invalid"
+
+	BadCapsule         = "bad-capsule"
+	BadProof           = "bad-proof"
+	InclusionInvalid   = "inclusion-invalid"
+	DisclosureMismatch = "disclosure-mismatch"
 )
 
 // Reasons that mean nothing is broken, but something is not established.
@@ -49,11 +54,12 @@ const (
 	KeyNotPinned           = "key-not-pinned"
 	CheckpointUnjoined     = "checkpoint-unjoined"
 	PeriodIncomplete       = "period-incomplete"
+	DisclosureUnmatched    = "disclosure-unmatched"
 )
 
 func isDamage(reason string) bool {
 	switch reason {
-	case CheckpointUnverifiable, RequirementUnmet, KeyNotPinned, CheckpointUnjoined, PeriodIncomplete:
+	case CheckpointUnverifiable, RequirementUnmet, KeyNotPinned, CheckpointUnjoined, PeriodIncomplete, DisclosureUnmatched:
 		return false
 	}
 	return true
@@ -64,7 +70,8 @@ type Finding struct {
 	Reason string
 	Tenant string
 	Seq    uint64
-	ToSeq  uint64 // if set, every seq from Seq to ToSeq has this finding
+	ToSeq  uint64  // if set, every seq from Seq to ToSeq has this finding
+	Step   *uint64 // the index of a capsule's or a disclosure's step
 	File   string
 	Detail string
 }

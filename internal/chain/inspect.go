@@ -21,6 +21,7 @@ type inspection struct {
 	sigOK  bool
 
 	metaErr       error // why step or envelope could not be read
+	hasStep       bool
 	step          format.StepLink
 	stepSuite     *merkle.Suite // under which the step hashes to its payload_hash
 	envelope      format.Envelope
@@ -48,15 +49,22 @@ func (c *Checker) inspect(in *inspection) {
 	e := in.event
 	in.hashOK = e.ComputeHash() == e.Hash
 	switch {
-	case c.config.ChainOnly || e.Meta == nil || !e.InRun() || e.Action == format.ActionRunOpen:
-	case e.Action == format.ActionRunSeal:
+	case c.config.ChainOnly:
+	case e.Action == format.ActionRunSeal && e.Meta != nil:
 		var meta format.SealMeta
 		in.metaErr = format.DecodeMeta(e.Meta, &meta)
 		in.envelope = meta.Envelope
-	default:
-		in.step, in.metaErr = format.ParseStepLink(e.Meta)
+	case e.IsStep():
+		step := e.Meta
+		if step == nil {
+			step = c.config.Disclosed[e.PayloadHash]
+		}
+		if in.hasStep = step != nil; !in.hasStep {
+			break
+		}
+		in.step, in.metaErr = format.ParseStepLink(step)
 		for _, suite := range merkle.Suites {
-			if suite.Leaf(e.Meta) == e.PayloadHash {
+			if suite.Leaf(step) == e.PayloadHash {
 				in.stepSuite = suite
 				break
 			}

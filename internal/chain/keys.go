@@ -14,6 +14,13 @@ type schedule struct {
 	rotations []rotation
 }
 
+func (c Config) schedule() *schedule {
+	if c.Trust == nil {
+		return &schedule{tenant: c.Tenant}
+	}
+	return &schedule{tenant: c.Tenant, pinned: c.Trust.EventKeys}
+}
+
 // A rotation hands the seqs after it to another key.
 type rotation struct {
 	seq   uint64

@@ -119,10 +119,10 @@ func (c *Checker) openRun(e *format.Event) Fault {
 // addStep checks a step, and goes on from the leaf and index that it states.
 func (r *run) addStep(in *inspection) (fault Fault) {
 	e := in.event
-	if e.Meta != nil {
+	if in.hasStep {
 		fault = r.stepFault(in)
 	}
-	if e.Meta != nil && in.metaErr == nil {
+	if in.hasStep && in.metaErr == nil {
 		r.length = new(in.step.Index)
 	}
 	if _, possible := r.trees[in.stepSuite]; possible && len(r.trees) > 1 {

@@ -56,7 +56,7 @@ func New() *cobra.Command {
 	group("Start", g.initCommand(), demoCommand())
 	group("Record", g.importCommand(), g.appendCommand(), g.sealCommand())
 	group("Look", g.runsCommand(), g.stepsCommand(), g.eventsCommand())
-	group("Prove", g.trustCommand(), g.checkpointCommand(), g.exportCommand(), verifycmd.New("verify"))
+	group("Prove", g.trustCommand(), g.checkpointCommand(), g.exportCommand(), verifycmd.Verify(), verifycmd.Match())
 	group("Maintain", g.checkCommand(), g.keysCommand())
 	return root
 }

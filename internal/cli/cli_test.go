@@ -24,7 +24,7 @@ import (
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"deedlog":        func() { os.Exit(command.Main(New())) },
-		"deedlog-verify": func() { os.Exit(command.Main(verifycmd.New("deedlog-verify"))) },
+		"deedlog-verify": func() { os.Exit(command.Main(verifycmd.Program())) },
 	})
 }
 

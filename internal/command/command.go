@@ -111,25 +111,41 @@ func Say(cmd *cobra.Command, text string, args ...any) {
 	fmt.Fprintln(cmd.ErrOrStderr(), usertext.Printable(fmt.Sprintf(text, args...)))
 }
 
-// ReadSmall reads files that a flag names: trust files, checkpoints or proofs.
+// Small is the limit on a trust file, a checkpoint, a proof or a file of keys.
+const Small = 16 << 20
+
+// ReadSmall reads the files that a repeated flag names.
 func ReadSmall(what string, paths ...string) (files [][]byte, err error) {
-	const limit = 16 << 20
 	for _, path := range paths {
-		var text []byte
-		f, err := os.Open(path)
-		if err == nil {
-			text, err = io.ReadAll(io.LimitReader(f, limit+1))
-			f.Close()
-		}
-		switch {
-		case err != nil:
-			return nil, Exit(Usage, fmt.Errorf("the %s cannot be read: %w\nCheck the path", what, err))
-		case len(text) == 0:
-			return nil, Exit(Usage, fmt.Errorf("the %s %s is empty; the command that wrote it may have failed, so get it again", what, path))
-		case len(text) > limit:
-			return nil, Exit(Usage, fmt.Errorf("%s is over the limit of 16 MiB, so it is no %s; check the path", path, what))
+		text, err := ReadFile(what, path, Small)
+		if err != nil {
+			return nil, err
 		}
 		files = append(files, text)
 	}
 	return files, nil
+}
+
+// ReadFile reads a file that the user names, of at most limit bytes.
+func ReadFile(what, path string, limit int64) (text []byte, err error) {
+	var size int64
+	f, err := os.Open(path)
+	if err == nil {
+		defer f.Close()
+		if info, err := f.Stat(); err == nil {
+			size = info.Size() // 0 for a pipe
+		}
+		if size <= limit {
+			text, err = io.ReadAll(io.LimitReader(f, limit+1))
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, Exit(Usage, fmt.Errorf("the %s cannot be read: %w\nCheck the path", what, err))
+	case max(size, int64(len(text))) > limit:
+		return nil, Exit(Usage, fmt.Errorf("%s is over the limit of %d MiB, so it is no %s; check the path", path, limit>>20, what))
+	case len(text) == 0:
+		return nil, Exit(Usage, fmt.Errorf("the %s %s is empty; the command that wrote it may have failed, so get it again", what, path))
+	}
+	return text, nil
 }

@@ -2,7 +2,6 @@ package format
 
 import (
 	"errors"
-	"sort"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -36,7 +35,7 @@ func OnlyAttests(action string) bool {
 
 // DecodeMeta parses the meta of one of the ledger's own events. It ignores
 // unknown members, which the event's hash covers.
-func DecodeMeta(meta []byte, v any) error { return plain(json.Unmarshal(meta, v)) }
+func DecodeMeta(meta []byte, v any) error { return Plain(json.Unmarshal(meta, v)) }
 
 // CheckpointMeta is the meta of audit.checkpoint, and part of audit.anchor's.
 type CheckpointMeta struct {
@@ -57,10 +56,13 @@ type RotationMeta struct {
 	Key PublicKey `json:"key"`
 }
 
+// MaxErasureRanges is how many ranges one audit.erasure may list.
+const MaxErasureRanges = 1000
+
 // An Erasure is the meta of audit.erasure.
 type Erasure struct {
-	Seqs   [][2]uint64 `json:"seqs"`
-	Reason string      `json:"reason"`
+	Seqs   Ranges `json:"seqs"`
+	Reason string `json:"reason"`
 }
 
 // ParseErasure parses the meta of audit.erasure.
@@ -69,7 +71,7 @@ func ParseErasure(meta []byte) (Erasure, error) {
 	if err := DecodeMeta(meta, &e); err != nil {
 		return Erasure{}, err
 	}
-	if len(e.Seqs) > 1000 {
+	if len(e.Seqs) > MaxErasureRanges {
 		return Erasure{}, errors.New("it lists more than 1,000 ranges")
 	}
 	var last uint64
@@ -80,10 +82,4 @@ func ParseErasure(meta []byte) (Erasure, error) {
 		last = r[1]
 	}
 	return e, nil
-}
-
-// Lists reports whether the erasure names this seq.
-func (e Erasure) Lists(seq uint64) bool {
-	i := sort.Search(len(e.Seqs), func(i int) bool { return e.Seqs[i][1] >= seq })
-	return i < len(e.Seqs) && e.Seqs[i][0] <= seq
 }

@@ -124,7 +124,8 @@ type Proof struct {
 	Hashes []Hash `json:"hashes"`
 }
 
-func (p Proof) check() error {
+// Check refuses sizes that no proof can have.
+func (p Proof) Check() error {
 	if p.From < 1 || p.From >= p.To || p.To > MaxSeq {
 		return errors.New(`a proof needs "from" and "to", with 0 < from < to`)
 	}
@@ -137,5 +138,5 @@ func ParseProof(text []byte) (Proof, error) {
 	if err := Decode(text, &p); err != nil {
 		return Proof{}, err
 	}
-	return p, p.check()
+	return p, p.Check()
 }

@@ -62,14 +62,59 @@ func decodeExact(text []byte, v any) error {
 	return nil
 }
 
-// Decode parses JSON into v, and refuses members that v does not have.
-func Decode(text []byte, v any) error {
-	return plain(json.Unmarshal(text, v, json.RejectUnknownMembers(true)))
+// relaid returns the canonical form of JSON that a tool may have laid out anew.
+// Numbers must be spelled as in that form: two that round to the same double are
+// not the same to every reader.
+func relaid(text []byte) ([]byte, error) {
+	kept := jsontext.Value(bytes.Clone(text))
+	if err := kept.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false)); err != nil {
+		return nil, Plain(err)
+	}
+	if want, err := canonical(kept); err != nil || !bytes.Equal(want, kept) {
+		return nil, errors.New("a number is not spelled as it was written; a tool that reformatted the file may have changed it")
+	}
+	return kept, nil
 }
 
-// plain rewords the JSON library's errors, which name Go types and vary their
+// DecodeRelaid parses JSON in any layout, and refuses missing, unknown and
+// respelled members. Any JSON text that v keeps is canonical.
+func DecodeRelaid(text []byte, v any) error {
+	text, err := relaid(text)
+	if err != nil {
+		return err
+	}
+	return decodeExact(text, v)
+}
+
+// DecodeMembers is [DecodeRelaid] for an object that was read member by member.
+func DecodeMembers(members map[string]jsontext.Value, v any) error {
+	text, err := json.Marshal(members)
+	if err != nil {
+		return Plain(err)
+	}
+	return DecodeRelaid(text, v)
+}
+
+// checkVersion refuses a file whose "format" is another.
+func checkVersion(text []byte, want string) error {
+	var version struct {
+		Format string `json:"format"`
+	}
+	err := DecodeMeta(text, &version)
+	if err == nil && version.Format != want {
+		err = fmt.Errorf("its format is %.40q, and this version reads %q", version.Format, want)
+	}
+	return err
+}
+
+// Decode parses JSON into v, and refuses members that v does not have.
+func Decode(text []byte, v any) error {
+	return Plain(json.Unmarshal(text, v, json.RejectUnknownMembers(true)))
+}
+
+// Plain rewords the JSON library's errors, which name Go types and vary their
 // wording on purpose.
-func plain(err error) error {
+func Plain(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -137,7 +182,7 @@ func CanonicalMeta(text []byte) ([]byte, error) {
 	}
 	meta, err := canonical(text)
 	if err != nil {
-		return nil, fmt.Errorf("meta: %w", plain(err))
+		return nil, fmt.Errorf("meta: %w", Plain(err))
 	}
 	return meta, CheckMetaSize(meta)
 }
@@ -158,7 +203,7 @@ func checkTokens(text []byte) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return plain(err)
+			return Plain(err)
 		case dec.StackDepth() > MaxNesting:
 			return fmt.Errorf("nesting is over the limit of %d", MaxNesting)
 		case token.Kind() == '0':

@@ -80,7 +80,7 @@ type line struct {
 func ParseLine(text []byte) (e *Event, exact bool, err error) {
 	var l line
 	if err := json.Unmarshal(text, &l); err != nil {
-		return nil, false, plain(err)
+		return nil, false, Plain(err)
 	}
 	if e, err = l.event(); err != nil {
 		return nil, false, err

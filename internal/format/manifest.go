@@ -83,11 +83,8 @@ func ParseManifest(file []byte) (*Manifest, error) {
 	if !ok {
 		return nil, errors.New("it does not end with a line feed")
 	}
-	var version struct {
-		Format string `json:"format"`
-	}
-	if DecodeMeta(text, &version) == nil && version.Format != ArchiveFormat {
-		return nil, fmt.Errorf("its format is %.40q, and this version reads %q", version.Format, ArchiveFormat)
+	if err := checkVersion(text, ArchiveFormat); err != nil {
+		return nil, err
 	}
 	m := new(Manifest)
 	if err := decodeExact(text, m); err != nil {
@@ -97,7 +94,7 @@ func ParseManifest(file []byte) (*Manifest, error) {
 		return nil, errors.New("its range is empty")
 	}
 	for i, p := range m.Proofs {
-		if err := p.check(); err != nil {
+		if err := p.Check(); err != nil {
 			return nil, err
 		}
 		if i > 0 && CompareProofs(m.Proofs[i-1], p) > 0 {

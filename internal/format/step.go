@@ -36,6 +36,11 @@ func RunSubject(actor, actorKind, action string, run uint64) Subject {
 // InRun reports whether the subject's action is one of a run's.
 func (s Subject) InRun() bool { return strings.HasPrefix(s.Action, RunPrefix) }
 
+// IsStep reports whether the subject is that of a run's step.
+func (s Subject) IsStep() bool {
+	return s.InRun() && s.Action != ActionRunOpen && s.Action != ActionRunSeal
+}
+
 // Run returns the id of the run that the subject targets, or 0.
 func (s Subject) Run() uint64 {
 	id, err := strconv.ParseUint(s.TargetID, 10, 64)

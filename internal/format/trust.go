@@ -3,7 +3,6 @@ package format
 import (
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 )
 
@@ -45,14 +44,8 @@ type SealKey struct {
 
 // ParseTrust parses a trust file, in any layout, and returns its fingerprint.
 func ParseTrust(text []byte) (t *Trust, fingerprint Hash, err error) {
-	var version struct {
-		Format string `json:"format"`
-	}
-	if err := DecodeMeta(text, &version); err != nil {
+	if err := checkVersion(text, TrustFormat); err != nil {
 		return nil, Hash{}, err
-	}
-	if version.Format != TrustFormat {
-		return nil, Hash{}, fmt.Errorf("its format is %.40q, not %q", version.Format, TrustFormat)
 	}
 	t = new(Trust)
 	if err := Decode(text, t); err != nil {

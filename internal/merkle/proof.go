@@ -2,6 +2,7 @@ package merkle
 
 import (
 	"errors"
+	"math/bits"
 
 	"github.com/transparency-dev/merkle/compact"
 	"github.com/transparency-dev/merkle/proof"
@@ -67,6 +68,19 @@ func (t Tree) read(ids []compact.NodeID) (hashes []Hash, err error) {
 // VerifyInclusion checks an RFC 9162 inclusion proof.
 func (s *Suite) VerifyInclusion(index, size uint64, leaf Hash, path []Hash, root Hash) error {
 	return proof.VerifyInclusion(hasher{s}, index, size, leaf[:], raw(path), root[:])
+}
+
+// RootUpTo returns the root of the tree that ends with a leaf, from that leaf's
+// verified inclusion proof: the siblings on its left are all that came before it.
+func (s *Suite) RootUpTo(index, size uint64, leaf Hash, path []Hash) Hash {
+	// From this level up, the leaf is on the tree's right edge.
+	edge := bits.Len64(index ^ (size - 1))
+	for level, sibling := range path {
+		if level >= edge || index>>level&1 == 1 {
+			leaf = s.Node(sibling, leaf)
+		}
+	}
+	return leaf
 }
 
 // VerifyConsistency checks an RFC 9162 consistency proof.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -34,16 +35,18 @@ func Note(file []byte) string {
 	return note.String()
 }
 
-// Printable escapes whatever a terminal would act on or hide, line breaks and
-// tabs included.
+// Printable escapes whatever a terminal would act on or hide, line breaks,
+// tabs and invalid UTF-8 included.
 func Printable(s string) string {
 	var b strings.Builder
-	for _, r := range s {
-		if unicode.IsGraphic(r) {
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
 			b.WriteRune(r)
 		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+			b.WriteString(strings.Trim(strconv.Quote(s[:size]), `"`))
 		}
+		s = s[size:]
 	}
 	return b.String()
 }

@@ -1,6 +1,7 @@
 package verifycmd
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
@@ -9,8 +10,8 @@ import (
 	"github.com/deedlog/deedlog/internal/usertext"
 )
 
-// A page is a report as it is laid out. All text passes through write, which
-// escapes whatever the evidence may have put into it.
+// A page is a report as it is laid out. All text passes through write or quote,
+// which escape whatever the evidence may have put into it.
 type page struct {
 	strings.Builder
 	title string // printed before the next item, so that no section is empty
@@ -42,3 +43,11 @@ func (p *page) itemIf(applies bool, text string, args ...any) {
 
 // more continues an item on a new line.
 func (p *page) more(text string, args ...any) { p.write("    ", "    ", text, args...) }
+
+// quote shows text of the evidence line by line, behind a bar that sets it apart
+// from the report's own words.
+func (p *page) quote(text []byte) {
+	for line := range bytes.Lines(text) {
+		p.WriteString("    | " + usertext.Printable(string(bytes.TrimSuffix(line, []byte("\n")))) + "\n")
+	}
+}

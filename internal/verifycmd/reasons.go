@@ -36,11 +36,17 @@ var meanings = map[string]string{
 	chain.SignatureInvalid:   "A run's seal is not signed by the key that you trust for it.",
 	chain.RunInvalid:         "A run was not opened, continued and sealed in the proper order.",
 
+	chain.BadCapsule:         "The capsule is damaged and cannot be read.",
+	chain.BadProof:           "The proof is damaged and cannot be read.",
+	chain.InclusionInvalid:   "This is not shown to be in the ledger's log.",
+	chain.DisclosureMismatch: "What is disclosed is not what was recorded.",
+
 	chain.CheckpointUnverifiable: "A checkpoint is signed by no key in your trust file.",
 	chain.RequirementUnmet:       "A signature that your trust file requires is absent.",
 	chain.KeyNotPinned:           "The ledger changed its key after your trust file was made.",
 	chain.CheckpointUnjoined:     "Your checkpoint could not be compared with this evidence.",
 	chain.PeriodIncomplete:       "The evidence does not reach over the whole period.",
+	chain.DisclosureUnmatched:    "A disclosed step is outside this evidence, so it could not be checked.",
 }
 
 const newTrustFile = "Ask the operator for the current trust file (`deedlog trust`), confirm its fingerprint with them, and check again."
@@ -49,10 +55,13 @@ const newTrustFile = "Ask the operator for the current trust file (`deedlog trus
 var remedies = map[string]string{
 	chain.NoEvents:               "Give the folder or zip file that `deedlog export` wrote.",
 	chain.OriginMismatch:         "Check that the evidence, the trust file and your checkpoints are all of one ledger, and that no folder was renamed.",
-	chain.TailTruncated:          "If your checkpoint is newer than this export, ask for a new export. Otherwise ask why it stops early.",
+	chain.TailTruncated:          "If your checkpoint is newer than this export, ask for a new export, or for that proof to give with --proof. Otherwise ask why it stops early.",
 	chain.CheckpointUnverifiable: newTrustFile,
 	chain.KeyNotPinned:           newTrustFile,
-	chain.RequirementUnmet:       "Ask the operator for a new export, signed by every required key.",
-	chain.CheckpointUnjoined:     "Send your checkpoint to the operator, and ask for an export made with `--checkpoint` and that file.",
-	chain.PeriodIncomplete:       "Ask the operator for an export made with `--period`, once the period has ended.",
+	chain.RequirementUnmet: "If the evidence is older than that key, ask the operator for a new checkpoint and a proof that joins the two (`deedlog prove`), " +
+		"and give them with --checkpoint and --proof. Otherwise ask why the signature is gone.",
+	chain.CheckpointUnjoined: "Ask the operator for the proof that is named above, and give it with --proof; or send them your checkpoint, " +
+		"and ask for evidence made with `--checkpoint` and that file.",
+	chain.PeriodIncomplete:    "Ask the operator for an export made with `--period`, once the period has ended.",
+	chain.DisclosureUnmatched: "Ask the operator for the capsule of that run, or an export that holds it.",
 }

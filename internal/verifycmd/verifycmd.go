@@ -1,5 +1,5 @@
-// Package verifycmd is the command that is both `deedlog verify` and
-// deedlog-verify, and its report for people.
+// Package verifycmd is the commands that deedlog and deedlog-verify share, verify
+// and match, and their report for people.
 package verifycmd
 
 import (
@@ -11,66 +11,112 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/verify"
 )
 
-// New returns the command under a name.
-func New(name string) *cobra.Command {
-	var trust, period string
-	var checkpoints, proofs []string
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use:   name + " PATH --trust FILE",
-		Short: "Check exported evidence offline",
-		Long: `Check an exported archive, a folder or a zip file, offline.
+const exitCodes = `
 
 Exit codes: 0 verified; 1 failed; 2 wrong usage or unreadable input;
-3 nothing is broken, but something is not established.`,
-		Args: command.Args(1, 1, "the evidence to check: a folder or a zip file"),
-		RunE: command.Run(func(cmd *cobra.Command, args []string) (err error) {
-			opts := verify.Options{Period: period}
-			if cmd.Flags().Changed("period") && period == "" {
-				return command.Exit(command.Usage, errors.New("--period is empty; write a period such as 2026-Q2"))
-			}
-			if cmd.Flags().Changed("trust") {
-				files, err := command.ReadSmall("trust file", trust)
-				if err != nil {
-					return err
-				}
-				opts.Trust = files[0]
-			}
-			if opts.Checkpoints, err = command.ReadSmall("checkpoint", checkpoints...); err != nil {
-				return err
-			}
-			if opts.Proofs, err = command.ReadSmall("proof", proofs...); err != nil {
-				return err
-			}
-			bar := command.NewBar(cmd, "Verifying")
-			opts.Progress = bar.Set
-			report, err := verify.Path(cmd.Context(), args[0], opts)
-			bar.Close()
-			if errors.Is(err, fs.ErrNotExist) {
-				err = fmt.Errorf("the evidence cannot be read: %w\nGive the folder or zip file that `deedlog export` wrote", err)
-			}
+3 nothing is broken, but something is not established.`
+
+// Program returns deedlog-verify: the verify command, with match below it.
+func Program() *cobra.Command {
+	root := Verify()
+	root.Use = "deedlog-" + root.Use
+	root.AddCommand(Match())
+	return root
+}
+
+// Verify returns the command that checks evidence.
+func Verify() *cobra.Command {
+	var a auditor
+	return a.withFlags(&cobra.Command{
+		Use:   "verify PATH --trust FILE",
+		Short: "Check an archive, a capsule or a proof offline",
+		Long: `Check evidence offline: an archive (a folder or a zip file), a capsule, or a proof.
+A consistency proof is checked against its two checkpoints; give each with --checkpoint.` + exitCodes,
+		Args: command.Args(1, 1, "the evidence to check: an archive, a capsule or a proof"),
+		RunE: command.Run(func(cmd *cobra.Command, args []string) error { return a.check(cmd, args[0], nil) }),
+	})
+}
+
+// Match returns the command that checks a disclosure against evidence.
+func Match() *cobra.Command {
+	var a auditor
+	return a.withFlags(&cobra.Command{
+		Use:   "match DISCLOSURE EVIDENCE --trust FILE",
+		Short: "Check disclosed content against evidence, and show it",
+		Long: `Verify an archive, a capsule or an inclusion proof, check that the disclosure's
+content is exactly what its steps committed to, and show that content.` + exitCodes,
+		Args: command.Args(2, 2, "the disclosure, and then the archive or capsule to check it against"),
+		RunE: command.Run(func(cmd *cobra.Command, args []string) error {
+			disclosure, err := command.ReadFile("disclosure", args[0], format.MaxDisclosure)
 			if err != nil {
-				return command.Exit(command.Usage, err)
+				return command.Exit(command.Usage, fmt.Errorf("%w\nThe disclosure comes first, and the evidence second", err))
 			}
-			// As a subcommand it inherits --tenant, which must not pass unchecked.
-			if tenant := cmd.Flags().Lookup("tenant"); tenant != nil && tenant.Changed && report.Verdict != verify.Failed {
-				if _, ok := report.Ranges[tenant.Value.String()]; !ok {
-					return command.Exit(command.Usage, fmt.Errorf("the evidence has no tenant %q; without --tenant, all that it has are checked", tenant.Value))
-				}
-			}
-			return Print(cmd.OutOrStdout(), report, asJSON, Text)
+			return a.check(cmd, args[1], disclosure)
 		}),
-	}
+	})
+}
+
+// auditor holds the flags that say what the auditor brings.
+type auditor struct {
+	trust, period       string
+	checkpoints, proofs []string
+	json                bool
+}
+
+func (a *auditor) withFlags(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.Flags()
-	flags.StringVar(&trust, "trust", "", "the trust `FILE`, which you got apart from the evidence")
-	flags.StringArrayVar(&checkpoints, "checkpoint", nil, "a checkpoint `FILE` that you kept; may be repeated")
-	flags.StringArrayVar(&proofs, "proof", nil, "a proof `FILE` that joins such a checkpoint to the evidence; may be repeated")
-	flags.StringVar(&period, "period", "", "require a whole `PERIOD`: 2026, 2026-Q2, 2026-06 or 2026-04-01..2026-07-01")
-	flags.BoolVar(&asJSON, "json", false, "print the report as JSON")
+	flags.StringVar(&a.trust, "trust", "", "the trust `FILE`, which you got apart from the evidence")
+	flags.StringArrayVar(&a.checkpoints, "checkpoint", nil, "a checkpoint `FILE` that you kept; may be repeated")
+	flags.StringArrayVar(&a.proofs, "proof", nil, "a proof `FILE` that joins such a checkpoint to the evidence; may be repeated")
+	flags.StringVar(&a.period, "period", "", "require a whole `PERIOD`: 2026, 2026-Q2, 2026-06 or 2026-04-01..2026-07-01")
+	flags.BoolVar(&a.json, "json", false, "print the report as JSON")
 	return cmd
+}
+
+func (a *auditor) options(cmd *cobra.Command) (opts verify.Options, err error) {
+	if opts.Period = a.period; cmd.Flags().Changed("period") && a.period == "" {
+		return opts, command.Exit(command.Usage, errors.New("--period is empty; write a period such as 2026-Q2"))
+	}
+	if cmd.Flags().Changed("trust") {
+		if opts.Trust, err = command.ReadFile("trust file", a.trust, command.Small); err != nil {
+			return opts, err
+		}
+	}
+	if opts.Checkpoints, err = command.ReadSmall("checkpoint", a.checkpoints...); err == nil {
+		opts.Proofs, err = command.ReadSmall("proof", a.proofs...)
+	}
+	return opts, err
+}
+
+func (a *auditor) check(cmd *cobra.Command, path string, disclosure []byte) error {
+	opts, err := a.options(cmd)
+	if err != nil {
+		return err
+	}
+	bar := command.NewBar(cmd, "Verifying")
+	opts.Disclosure, opts.Progress = disclosure, bar.Set
+	report, err := verify.Path(cmd.Context(), path, opts)
+	bar.Close()
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("the evidence cannot be read: %w\nGive what `deedlog export`, `capsule` or `prove` wrote", err)
+	}
+	if err != nil {
+		return command.Exit(command.Usage, err)
+	}
+	// As a subcommand it inherits --tenant, which must not pass unchecked.
+	if flag := cmd.Flags().Lookup("tenant"); flag != nil && flag.Changed && report.Verdict != verify.Failed && !hasTenant(report, flag.Value.String()) {
+		return command.Exit(command.Usage, fmt.Errorf("the evidence has no tenant %q; without --tenant, all that it has are checked", flag.Value))
+	}
+	return Print(cmd.OutOrStdout(), report, a.json, Text)
+}
+
+func hasTenant(r *verify.Report, tenant string) bool {
+	_, ok := r.Ranges[tenant]
+	return ok || r.Consistency != nil && r.Consistency.Tenant == tenant
 }
 
 // Print prints a report, and returns the verdict as an exit code. The code does

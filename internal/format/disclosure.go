@@ -1,0 +1,83 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	// DisclosureFormat names the version of the disclosure format.
+	DisclosureFormat = "deedlog.disclosure.v1"
+	// MaxDisclosure bounds a disclosure's file, which is read into memory.
+	MaxDisclosure = 512 << 20
+)
+
+// A Disclosure opens commitments of one run's steps.
+type Disclosure struct {
+	Format string          `json:"format"`
+	Origin string          `json:"origin"`
+	Run    uint64          `json:"run"`
+	Steps  []DisclosedStep `json:"steps"` // by ascending index
+}
+
+// A DisclosedStep is a step, and the opening of some of its roles.
+type DisclosedStep struct {
+	Step    jsontext.Value     `json:"step"`
+	Content map[string]Opening `json:"content"`
+
+	// ParseDisclosure reads these from Step.
+	Index       uint64          `json:"-"`
+	Commitments map[string]Hash `json:"-"`
+}
+
+// An Opening is what a commitment was made from.
+type Opening struct {
+	Salt Hash   `json:"salt"`
+	Data Base64 `json:"data"`
+}
+
+// ParseDisclosure parses a disclosure, in any layout. It checks no commitment.
+func ParseDisclosure(text []byte) (*Disclosure, error) {
+	if err := checkVersion(text, DisclosureFormat); err != nil {
+		return nil, err
+	}
+	d := new(Disclosure)
+	if err := Decode(text, d); err != nil {
+		return nil, err
+	}
+	if len(d.Steps) == 0 {
+		return nil, errors.New("it has no step")
+	}
+	for i := range d.Steps {
+		if err := d.Steps[i].parse(); err != nil {
+			return nil, fmt.Errorf("entry %d of its steps: %w", i+1, err)
+		}
+		if i > 0 && d.Steps[i].Index <= d.Steps[i-1].Index {
+			return nil, errors.New("its steps do not ascend")
+		}
+	}
+	return d, nil
+}
+
+func (s *DisclosedStep) parse() (err error) {
+	if s.Step, err = relaid(s.Step); err != nil {
+		return err
+	}
+	link, err := ParseStepLink(s.Step)
+	if err != nil {
+		return err
+	}
+	for role, opening := range s.Content {
+		if opening.Data == nil {
+			return fmt.Errorf("role %.40q has no data", role)
+		}
+	}
+	var step struct {
+		Content map[string]Hash `json:"content"`
+	}
+	err = DecodeMeta(s.Step, &step)
+	s.Index, s.Commitments = link.Index, step.Content
+	return err
+}

@@ -1,0 +1,83 @@
+package verifycmd
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/verify"
+)
+
+func sorted(ranges map[string]verify.Range) iter.Seq2[string, verify.Range] {
+	return func(yield func(string, verify.Range) bool) {
+		for _, tenant := range slices.Sorted(maps.Keys(ranges)) {
+			if !yield(tenant, ranges[tenant]) {
+				return
+			}
+		}
+	}
+}
+
+func (p *page) ranges(r *verify.Report) {
+	for tenant, g := range sorted(r.Ranges) {
+		if g.ToSeq < g.FromSeq {
+			p.item("Tenant %s: no event could be read.", tenant)
+			continue
+		}
+		p.item("Tenant %s: events %d to %d%s.", tenant, g.FromSeq, g.ToSeq, dates(g))
+		if r.Verdict == verify.Failed {
+			continue
+		}
+		if g.StartsMidChain {
+			p.more("It starts mid-chain: the events before %d are not here.", g.FromSeq)
+		}
+		p.more("Agent runs: %s whole and sealed, %s only in part (begun earlier, or not sealed yet).", usertext.Number(g.SealedRuns), usertext.Number(g.PartialRuns))
+		p.more("Events without their details: %s withheld, %s erased by a recorded erasure.", usertext.Number(g.Withheld), usertext.Number(g.Erased))
+	}
+}
+
+func dates(g verify.Range) string {
+	if g.FirstAt == "" {
+		return ""
+	}
+	return fmt.Sprintf(", recorded from %s to %s UTC", minute(g.FirstAt), minute(g.LastAt))
+}
+
+func (p *page) claimsOfArchive(r *verify.Report) {
+	p.section("What is proven")
+	p.item("Integrity: none of these events was changed, removed or reordered since it was signed.")
+	p.item("Authenticity: each was signed with this ledger's keys.")
+	if r.Claims.Completeness == verify.Proven {
+		scope := "everything that tenant " + strings.Join(slices.Sorted(maps.Keys(r.Ranges)), " and tenant ") + " held"
+		if r.Period != "" {
+			scope += " for the period"
+		}
+		p.item("Completeness: this is %s when you received your checkpoint, and nobody has rewritten it since, even with the keys.", scope)
+	}
+	p.provenContent(r)
+
+	p.section("What is not proven")
+	for tenant, g := range sorted(r.Ranges) {
+		if r.Claims.Completeness != verify.Proven {
+			p.item("Completeness of tenant %s: %s", tenant, completeness(r, g))
+		}
+		p.itemIf(g.LaterEvents > 0, "Anything about the %s that tenant %s is known to have after these.", usertext.Count(g.LaterEvents, "event", "events"), tenant)
+	}
+	p.neverProven(r)
+}
+
+func completeness(r *verify.Report, g verify.Range) string {
+	const risk = "whoever holds the ledger's keys could have left out or rewritten"
+	switch {
+	case g.CompleteToSeq == g.ToSeq:
+		return fmt.Sprintf("your checkpoint confirms these events, up to %d, and says nothing about any that are not here.", g.ToSeq)
+	case g.CompleteToSeq > 0:
+		return fmt.Sprintf("your checkpoint confirms events up to %d, but %s later ones.", g.CompleteToSeq, risk)
+	case g.StartsMidChain && r.Period == "":
+		return "this is only a part of the ledger. To check that it holds a whole period, add --period and a checkpoint that you kept."
+	}
+	return risk + " events, and signed the rest again. Only a checkpoint that you kept, and that covers them, shows that."
+}

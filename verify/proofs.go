@@ -1,0 +1,136 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+)
+
+// checkInclusion returns an error if the proof is malformed.
+func (d *document) checkInclusion(r *Report) error {
+	var file format.Inclusion
+	if err := d.decode(&file, format.InclusionFormat); err != nil {
+		return err
+	}
+	e, err := file.Log.Parse()
+	if err != nil {
+		return err
+	}
+	var erasure *format.Event
+	if file.Erasure != nil {
+		if erasure, err = file.Erasure.Parse(); err != nil {
+			return err
+		}
+	}
+	match := d.disclosure.of(e.Tenant)
+	config := chain.Config{Tenant: e.Tenant, Trust: d.trust, Disclosed: match.byLeaf}
+	for _, f := range chain.CheckAlone(config, e) {
+		d.trustMayBeWrong = d.trustMayBeWrong || f.Reason == chain.EventSigInvalid
+		d.reportLast(f)
+	}
+	match.sawEvent(e)
+
+	var counts Range
+	if erasure != nil {
+		counts.Erased = 1
+	} else if e.Meta == nil {
+		counts.Withheld = 1
+	}
+	cover := d.checkLog(r, config, e, file.Log, counts)
+	if erasure != nil {
+		for _, f := range chain.CheckAlone(config, erasure) {
+			d.reportLast(f)
+		}
+		d.checkIncluded(erasure, file.Erasure.Proof, cover)
+	}
+	if (erasure != nil || e.ErasedBy != 0) && !erases(erasure, e) {
+		d.reportf(e.Tenant, e.Seq, chain.MetaMissing, "the event and the erasure that comes with it do not name each other")
+	}
+	return nil
+}
+
+func erases(erasure, e *format.Event) bool {
+	if erasure == nil || erasure.Seq != e.ErasedBy || erasure.Action != format.ActionErasure {
+		return false
+	}
+	meta, err := format.ParseErasure(erasure.Meta)
+	return err == nil && meta.Seqs.Has(e.Seq)
+}
+
+// checkLog checks that e is under its cover and its anchors, and that they are of
+// the same history as the auditor's checkpoints. It describes e in the report,
+// and returns the cover unless that cannot be read.
+func (v *verifier) checkLog(r *Report, config chain.Config, e *format.Event, log format.LogProof, counts Range) *format.Note {
+	view := logView{last: e.Seq}
+	cover, signers := v.checkOwnNote(config, e, log.Checkpoint)
+	if v.checkIncluded(e, log.Proof, cover) {
+		upTo := format.Checkpoint{Size: e.Seq, Root: merkle.SHA256.RootUpTo(e.Seq-1, cover.Size, format.LogLeaf(e.Hash), log.Proof)}
+		view.ends, view.cover, view.coverSigners = []format.Checkpoint{upTo, cover.Checkpoint}, cover, signers
+	}
+	for _, anchor := range log.Anchors {
+		note, _ := v.checkOwnNote(config, e, anchor.Checkpoint)
+		if v.checkIncluded(e, anchor.Proof, note) && view.cover != nil && relate(note.Checkpoint, cover.Checkpoint, nil) == inconsistent {
+			v.reportf(e.Tenant, e.Seq, chain.LogInconsistent, "an anchor's checkpoint has the size of the cover, and another root")
+		}
+	}
+	held, known := v.checkOutside(config, view)
+
+	counts.FromSeq, counts.ToSeq, counts.StartsMidChain = e.Seq, e.Seq, e.Seq > 1
+	counts.FirstAt, counts.LastAt, counts.LaterEvents = e.OccurredAt, e.OccurredAt, max(known, e.Seq)-e.Seq
+	r.Ranges[e.Tenant] = counts
+	r.Event = &Event{
+		Tenant: e.Tenant, Seq: e.Seq, Hash: e.Hash.String(), OccurredAt: e.OccurredAt, Actor: e.Actor, ActorKind: e.ActorKind,
+		Action: e.Action, TargetKind: e.TargetKind, TargetID: e.TargetID, Meta: e.Meta,
+		CoverKeys: ids(signers), Confirmed: held >= e.Seq,
+	}
+	if cover != nil {
+		r.Event.CoverSize = cover.Size
+	}
+	return cover
+}
+
+// checkOwnNote checks a checkpoint that the evidence of e carries.
+func (v *verifier) checkOwnNote(config chain.Config, e *format.Event, text string) (*format.Note, []format.PublicKey) {
+	note, err := format.ParseNote(text)
+	if err != nil {
+		v.reportf(e.Tenant, e.Seq, chain.CheckpointSigInvalid, "its checkpoint cannot be read: %v", err)
+		return nil, nil
+	}
+	signers, fault := config.CheckNote(note)
+	if fault.Reason != "" {
+		v.reportf(e.Tenant, e.Seq, fault.Reason, "its checkpoint: %s", fault.Detail)
+	}
+	return note, signers
+}
+
+func (v *verifier) checkIncluded(e *format.Event, proof []format.Hash, note *format.Note) bool {
+	if note == nil {
+		return false
+	}
+	err := merkle.SHA256.VerifyInclusion(e.Seq-1, note.Size, format.LogLeaf(e.Hash), proof, note.Root)
+	if err != nil {
+		v.reportf(e.Tenant, e.Seq, chain.InclusionInvalid, "the proof does not put event %d under the checkpoint of size %d", e.Seq, note.Size)
+	}
+	return err == nil
+}
+
+// checkConsistency returns an error unless the auditor holds both of the proof's ends.
+func (v *verifier) checkConsistency(r *Report, proof format.Proof) error {
+	for _, later := range v.checkpoints {
+		for _, earlier := range v.checkpoints {
+			if earlier.Size != proof.From || later.Size != proof.To || earlier.Origin != later.Origin {
+				continue
+			}
+			// This proof alone must join the two, whatever other proofs were given.
+			view := logView{last: proof.To, cover: later, ends: []format.Checkpoint{later.Checkpoint}, proofs: []format.Proof{proof}}
+			v.proofs = slices.DeleteFunc(v.proofs, func(p format.Proof) bool { return format.CompareProofs(p, proof) == 0 })
+			v.checkOutside(chain.Config{Tenant: later.Tenant(), Trust: v.trust}, view)
+			r.Consistency = &Consistency{Tenant: later.Tenant(), From: proof.From, To: proof.To}
+			return nil
+		}
+	}
+	return fmt.Errorf("this proof joins two checkpoints of one tenant, of the sizes %d and %d; give both with --checkpoint", proof.From, proof.To)
+}
