@@ -2,6 +2,7 @@ package deedlog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -65,6 +66,17 @@ func (l *Ledger) settle(ctx context.Context, tenant string) (head store.Head, ke
 
 func errNoEvents(tenant string) error {
 	return fmt.Errorf("tenant %s has no events; record some with `deedlog import` or `deedlog append`, or name another tenant", tenant)
+}
+
+// coverUpTo returns a checkpoint over the events up to seq.
+func (l *Ledger) coverUpTo(ctx context.Context, tenant string, seq uint64, progress func(done, total int64)) (*checkpoint, error) {
+	serves := func(c *checkpoint) bool { return c.Size >= seq }
+	c, err := l.cover(ctx, tenant, format.MaxSeq, progress, serves)
+	if errors.Is(err, store.ErrDamaged) {
+		// The damage may lie after seq, and what precedes it can still be handed over.
+		return l.cover(ctx, tenant, seq, progress, serves)
+	}
+	return c, err
 }
 
 // cover returns the newest checkpoint if it serves, and otherwise signs one of

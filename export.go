@@ -12,7 +12,7 @@ import (
 	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/usertext"
 )
 
 // ExportOptions says what to export. The zero value exports everything.
@@ -26,6 +26,9 @@ type ExportOptions struct {
 	// "2026-Q2", "2026-06", "2026-06-02" or "2026-04-01..2026-07-01", where the
 	// second date is the first day left out.
 	Period string
+	// WithholdMeta leaves out the meta of all events but audit.*, run.open and
+	// run.seal. The archive still proves their order and authenticity.
+	WithholdMeta bool
 	// SegmentEvents is the number of events in a file; by default 10,000.
 	SegmentEvents uint64
 	// Checkpoints are notes that an auditor holds. The archive gets the proofs
@@ -125,12 +128,7 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 	if err != nil {
 		return Exported{}, err
 	}
-	serves := func(c *checkpoint) bool { return c.Size >= span.To }
-	cover, err := l.cover(ctx, tenant, format.MaxSeq, x.Progress, serves)
-	if errors.Is(err, store.ErrDamaged) {
-		// The damage may lie after the range, which can still be handed over.
-		cover, err = l.cover(ctx, tenant, span.To, x.Progress, serves)
-	}
+	cover, err := l.coverUpTo(ctx, tenant, span.To, x.Progress)
 	if err != nil {
 		return Exported{}, err
 	}
@@ -157,6 +155,7 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 	}
 	// A signature is in no hash, so the checkpoint does not vouch for it.
 	var findings chain.Findings
+	var erasedLater uint64
 	tick := ticker(x.Progress, span.To-span.From+1)
 	_, err = l.scan(ctx, scan{
 		Config: chain.Config{Tenant: tenant, Trust: trust, From: span.From, ChainOnly: true},
@@ -166,6 +165,11 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 				return err
 			}
 			tick()
+			if e.ErasedBy > span.To {
+				erasedLater++
+			} else if x.WithholdMeta && !format.KeepsMeta(e.Action) {
+				e = new(e.Withheld())
+			}
 			return w.Add(e)
 		},
 	}, &findings)
@@ -174,6 +178,10 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 	}
 	if !end.Equal(w.Tree) {
 		return Exported{}, errBadTree(tenant)
+	}
+	if erasedLater > 0 {
+		warnings = append(warnings, fmt.Sprintf("The erasure of %s is recorded after this range, so the auditor sees their details as withheld.",
+			usertext.Count(erasedLater, "event", "events")))
 	}
 	return Exported{tenant, span.From, span.To, warnings}, nil
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/store"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
 
@@ -61,7 +60,7 @@ func (x *export) proofs(ctx context.Context, tenant string, span format.Span, ro
 	proofs := []format.Proof{}
 	for i, c := range append([]format.Checkpoint{cover}, x.outside[tenant]...) {
 		if c.Size > head.Seq {
-			return nil, fmt.Errorf("a given checkpoint is of %d events, and tenant %s has only %d: the ledger has lost events, or the checkpoint is not its own", c.Size, tenant, head.Seq)
+			return nil, errLostEvents(tenant, c.Size, head.Seq)
 		}
 		small, large := format.Checkpoint{Size: to, Root: root}, c
 		if small.Size > large.Size {
@@ -75,7 +74,7 @@ func (x *export) proofs(ctx context.Context, tenant string, span format.Span, ro
 		case !fits && i == 0:
 			return nil, errBadTree(tenant)
 		case !fits:
-			return nil, fmt.Errorf("the given checkpoint of size %d is of another history than tenant %s has now; run `deedlog check`", c.Size, tenant)
+			return nil, errOtherHistory(tenant, c.Size)
 		case c.Size != to:
 			proofs = append(proofs, format.Proof{From: small.Size, To: large.Size, Hashes: hashes})
 		}
@@ -95,8 +94,4 @@ func fitProofs(proofs []format.Proof, span format.Span) ([]format.Proof, error) 
 		return nil, fmt.Errorf("the proofs for %d checkpoints outside the range are over the limit of 512 KiB; name fewer, the newest above all", len(proofs))
 	}
 	return proofs, nil
-}
-
-func errBadTree(tenant string) error {
-	return fmt.Errorf("%w: the events of tenant %s are not those that its checkpoint covers (log-inconsistent); run `deedlog check`", store.ErrDamaged, tenant)
 }

@@ -87,7 +87,7 @@ func openRun(tx *store.Tx, opts RunOptions, previous uint64) store.Run {
 // Add appends steps to the run, all or none, and returns once they are durable.
 // A step that is skipped for its [Step.Key] has the zero Receipt.
 func (r *Run) Add(ctx context.Context, steps ...Step) (receipts []Receipt, err error) {
-	drafts, err := draftSteps(steps)
+	drafts, err := r.ledger.draftSteps(steps)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (l *Ledger) Record(ctx context.Context, tenant string, opts RunOptions, ste
 		return nil, nil, errors.New("the session is missing")
 	}
 	opts, optsErr := opts.withDefaults()
-	drafts, err := draftSteps(steps)
+	drafts, err := l.draftSteps(steps)
 	if err := cmp.Or(optsErr, err); err != nil {
 		return nil, nil, err
 	}
@@ -144,11 +144,15 @@ func (r *Run) readOpen(tx *store.Tx) (store.Run, error) {
 	switch {
 	case err != nil:
 	case run.ID == 0:
-		err = fmt.Errorf("tenant %s has no run %d; `deedlog runs` lists them", r.tenant, r.id)
+		err = r.errAbsent()
 	case !run.IsOpen():
 		err = fmt.Errorf("run %d: %w", r.id, ErrSealed)
 	}
 	return run, err
+}
+
+func (r *Run) errAbsent() error {
+	return fmt.Errorf("tenant %s has no run %d; `deedlog runs` lists them", r.tenant, r.id)
 }
 
 // addSteps stages the steps that are new to the session. It asks for the run
@@ -159,7 +163,11 @@ func addSteps(tx *store.Tx, of format.RunMeta, steps []draftStep, run func() *st
 		var keys []format.Hash
 		if step.key != "" {
 			keys = append(keys, tx.StepKey(of, step.key))
-			if seq, err := tx.Recorded(keys[0]); err != nil {
+			seq, err := tx.Recorded(keys[0])
+			if seq != 0 {
+				err = backfill(tx, seq, step)
+			}
+			if err != nil {
 				return nil, err
 			} else if seq != 0 {
 				continue
@@ -191,6 +199,9 @@ func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {
 	head := tx.Append(store.Draft{
 		Subject: run.Subject(format.RunPrefix + step.Kind), Meta: meta, PayloadHash: leaf, Salts: step.salts, StepTime: step.Time,
 	})
+	if step.vaultEntry != nil {
+		tx.Vault(head.Seq, step.vaultEntry)
+	}
 	tree, _ = tree.Append(leaf)
 	run.Steps, run.Head, run.Peaks, run.LastAt = tree.Size(), leaf, tree.Peaks(), head.OccurredAt
 	tx.PutRun(*run)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
@@ -59,7 +61,7 @@ func (l *Ledger) scan(ctx context.Context, s scan, findings *chain.Findings) (ch
 			if listed, err := erasures.lists(ctx, e); err != nil {
 				return chain.Summary{}, err
 			} else if !listed {
-				add(e.Seq, chain.MetaMissing, "its meta is gone, and no erasure is recorded for it")
+				findings.Add(metaMissing(e))
 			}
 		}
 		tree, _ := checker.Tree()
@@ -96,7 +98,10 @@ func refusal(findings *chain.Findings, outcome string) error {
 	if findings.Total() == 0 {
 		return nil
 	}
-	f := findings.List()[0]
+	return damage(outcome, findings.List()[0])
+}
+
+func damage(outcome string, f chain.Finding) error {
 	return fmt.Errorf("%w, so %s: %s at event %d of tenant %s (%s)\nRun `deedlog check` to see all the damage, and restore the database from a backup",
 		store.ErrDamaged, outcome, f.Reason, f.Seq, f.Tenant, f.Detail)
 }
@@ -106,6 +111,30 @@ type erasureLookup struct {
 	store   *store.Store
 	seq     uint64
 	erasure format.Erasure
+}
+
+// checkMeta refuses an event whose meta is neither as it was hashed nor erased.
+func (el *erasureLookup) checkMeta(ctx context.Context, e *format.Event) error {
+	const outcome = "no evidence is made"
+	if e.ComputeHash() != e.Hash || e.Meta != nil && !jsontext.Value(e.Meta).IsValid() {
+		return damage(outcome, hashMismatch(e))
+	}
+	if e.Meta != nil {
+		return nil
+	}
+	listed, err := el.lists(ctx, e)
+	if err == nil && !listed {
+		err = damage(outcome, metaMissing(e))
+	}
+	return err
+}
+
+func hashMismatch(e *format.Event) chain.Finding {
+	return chain.Finding{Reason: chain.HashMismatch, Tenant: e.Tenant, Seq: e.Seq, Detail: "it is not as it was hashed"}
+}
+
+func metaMissing(e *format.Event) chain.Finding {
+	return chain.Finding{Reason: chain.MetaMissing, Tenant: e.Tenant, Seq: e.Seq, Detail: "its meta is gone, and no erasure is recorded for it"}
 }
 
 // lists reports whether a recorded erasure accounts for e's missing meta.

@@ -4,12 +4,12 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/vault"
 )
 
 // A Kind is the sort of thing that a step is.
@@ -42,7 +42,8 @@ type Step struct {
 	Attrs  map[string]any
 
 	// Content holds the bytes of the roles "input", "output", "command" and
-	// "source". The ledger keeps a salted commitment to each, never the bytes.
+	// "source". The ledger keeps a salted commitment to each, and the bytes only
+	// in the vault, if that is on: see [Ledger.SetVault].
 	Content map[string][]byte
 
 	// Key, if set, identifies the step within its source and session. A step
@@ -58,13 +59,26 @@ type draftStep struct {
 	salts  []byte
 	key    string
 	covers []string
+
+	content    map[string][]byte
+	vaultEntry []byte // nil if the vault is off
 }
 
-// draftSteps does all the work that needs no lock, hashing the content above all.
-func draftSteps(steps []Step) (drafts []draftStep, err error) {
+// draftSteps does all the work that needs no lock, above all hashing and
+// encrypting the content.
+func (l *Ledger) draftSteps(steps []Step) (drafts []draftStep, err error) {
+	var recipients vault.Recipients
+	if slices.ContainsFunc(steps, func(s Step) bool { return len(s.Content) > 0 }) {
+		if recipients, err = l.keys.Vault(); err != nil {
+			return nil, err
+		}
+	}
 	drafts = make([]draftStep, len(steps))
 	for i, s := range steps {
-		if drafts[i], err = s.draft(); err != nil {
+		if drafts[i], err = s.draft(); err == nil && len(recipients) > 0 && len(s.Content) > 0 {
+			drafts[i].vaultEntry, err = recipients.Encrypt(s.Content)
+		}
+		if err != nil {
 			return nil, numbered("step", i, len(steps), err)
 		}
 	}
@@ -75,7 +89,7 @@ func (s Step) draft() (draftStep, error) {
 	if err := s.check(); err != nil {
 		return draftStep{}, err
 	}
-	d := draftStep{key: s.Key, covers: s.Covers, Step: format.Step{
+	d := draftStep{key: s.Key, covers: s.Covers, content: s.Content, Step: format.Step{
 		Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User, Content: map[string]format.Hash{},
 	}}
 	var nonce [16]byte
@@ -102,8 +116,8 @@ func (s Step) draft() (draftStep, error) {
 
 func (s Step) check() error {
 	for role := range s.Content {
-		if !slices.Contains([]string{"input", "output", "command", "source"}, role) {
-			return fmt.Errorf(`%.40q is not a role of content: use "input", "output", "command" or "source"`, role)
+		if err := format.CheckRole(role); err != nil {
+			return err
 		}
 	}
 	if year := s.Time.UTC().Year(); year < 0 || year > 9999 {

@@ -113,11 +113,7 @@ func (c *Capsule) Finish(config Config, e *format.Event) (findings []Finding, se
 	sealKeys, fault := config.checkEnvelope(&c.envelope, key)
 	fail(fault.Reason != "", fault.Reason, "%s", fault.Detail)
 
-	var meta struct {
-		Envelope jsontext.Value `json:"envelope"`
-	}
-	_ = format.DecodeMeta(e.Meta, &meta) // any other meta has no envelope
-	logged := e.Action == format.ActionRunSeal && bytes.Equal(meta.Envelope, c.raw) && e.PayloadHash == sha256.Sum256(c.envelope.Payload)
+	logged := e.Action == format.ActionRunSeal && bytes.Equal(format.EnvelopeOf(e.Meta), c.raw) && e.PayloadHash == sha256.Sum256(c.envelope.Payload)
 	fail(!logged || c.sealErr == nil && e.Run() != seal.Run, InclusionInvalid, "event %d, which the log's proof is for, is not this seal", e.Seq)
 	if c.sealErr == nil {
 		fault = config.CheckOrigin(seal.Origin)

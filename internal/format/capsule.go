@@ -40,13 +40,28 @@ func ParseCapsuleStep(text []byte) (s CapsuleStep, err error) {
 // the steps as it reads them, and with one step on a line.
 func (c Capsule) File() []byte {
 	b := fmt.Appendf(nil, "{\"envelope\":%s,\n\"format\":%q,\n\"log\":%s,\n\"steps\":[", c.Envelope, c.Format, Encode(c.Log))
-	for i, step := range c.Steps {
+	return appendLines(b, c.Steps)
+}
+
+// appendLines ends a file with the elements of its last member, a list.
+func appendLines[T any](b []byte, steps []T) []byte {
+	for i, step := range steps {
 		if i > 0 {
 			b = append(b, ',')
 		}
 		b = append(append(b, '\n'), Encode(step)...)
 	}
 	return append(b, "\n]}\n"...)
+}
+
+// EnvelopeOf returns the envelope in the meta of a run.seal as it is spelled
+// there, or null.
+func EnvelopeOf(meta []byte) jsontext.Value {
+	seal := struct {
+		Envelope jsontext.Value `json:"envelope"`
+	}{jsontext.Value("null")}
+	_ = DecodeMeta(meta, &seal) // any other meta has no envelope
+	return seal.Envelope
 }
 
 // An Inclusion is the portable proof of one event.

@@ -64,6 +64,7 @@ func (c Checkpoint) Tenant() string { return TenantOf(c.Origin) }
 // A Note is a checkpoint with signature lines that have not been checked.
 type Note struct {
 	Checkpoint
+	Text  string // all of it, as it was parsed
 	lines []note.Signature
 }
 
@@ -77,7 +78,7 @@ func ParseNote(signed string) (*Note, error) {
 	if len(fields) != 4 {
 		return nil, errors.New("a checkpoint has three lines: origin, size and root")
 	}
-	n := &Note{Checkpoint{Origin: fields[0]}, lines}
+	n := &Note{Checkpoint{Origin: fields[0]}, signed, lines}
 	// Whatever fails to parse here also fails to encode back to the same text.
 	n.Size, _ = strconv.ParseUint(fields[1], 10, 64)
 	root, _ := base64.StdEncoding.DecodeString(fields[2])

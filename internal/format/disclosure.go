@@ -38,6 +38,12 @@ type Opening struct {
 	Data Base64 `json:"data"`
 }
 
+// File returns the disclosure with one step on a line.
+func (d Disclosure) File() []byte {
+	b := fmt.Appendf(nil, "{\"format\":%q,\"origin\":%q,\"run\":%d,\"steps\":[", d.Format, d.Origin, d.Run)
+	return appendLines(b, d.Steps)
+}
+
 // ParseDisclosure parses a disclosure, in any layout. It checks no commitment.
 func ParseDisclosure(text []byte) (*Disclosure, error) {
 	if err := checkVersion(text, DisclosureFormat); err != nil {

@@ -50,6 +50,13 @@ func (e *Event) MetaDigest() Hash {
 	return sha256.Sum256(append(b, e.Meta...))
 }
 
+// Withheld returns the event without its meta.
+func (e *Event) Withheld() Event {
+	bare := *e
+	bare.KeptDigest, bare.Meta, bare.MetaBlind = e.MetaDigest(), nil, Hash{}
+	return bare
+}
+
 // ComputeHash returns what the event's Hash must be.
 func (e *Event) ComputeHash() Hash {
 	b := lp(make([]byte, 0, 512), "olivares.audit.v1")

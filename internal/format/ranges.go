@@ -34,6 +34,14 @@ func ParseRanges(text string) (Ranges, error) {
 	return merged, nil
 }
 
+// RangesOf returns the set of ascending numbers.
+func RangesOf(numbers []uint64) (rs Ranges) {
+	for _, n := range numbers {
+		rs.Add(n)
+	}
+	return rs
+}
+
 // Add adds a number that is no smaller than any in the set.
 func (rs *Ranges) Add(n uint64) { rs.extend(n, n) }
 
@@ -74,4 +82,12 @@ func (rs Ranges) String() string {
 		parts = append(parts, "…")
 	}
 	return strings.Join(parts, ",")
+}
+
+// Named writes "step 3" or "steps 3,7-9" for the noun "step".
+func (rs Ranges) Named(noun string) string {
+	if rs.Count() != 1 {
+		noun += "s"
+	}
+	return noun + " " + rs.String()
 }

@@ -28,6 +28,14 @@ func CheckStepKind(kind string) error {
 	return nil
 }
 
+// CheckRole refuses a role of content that this version does not record.
+func CheckRole(role string) error {
+	if !slices.Contains([]string{"input", "output", "command", "source"}, role) {
+		return fmt.Errorf(`%.40q is not a role of content: use "input", "output", "command" or "source"`, role)
+	}
+	return nil
+}
+
 // RunSubject returns the subject of one of a run's events.
 func RunSubject(actor, actorKind, action string, run uint64) Subject {
 	return Subject{actor, actorKind, action, "run", strconv.FormatUint(run, 10)}

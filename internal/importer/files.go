@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -30,7 +29,7 @@ func (im *importer) list(paths []string) (files []file, err error) {
 		info, err := os.Stat(path)
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("%w\nNothing was imported. Claude Code keeps its transcripts in ~/.claude/projects", err)
+			return nil, err
 		case im.isOwn(info):
 			im.fail("%s is part of the ledger itself", path)
 		case info.IsDir():

@@ -38,6 +38,8 @@ type Summary struct {
 type Options struct {
 	Tenant string
 	Suite  string
+	// User, if set, is the person whose transcripts these are.
+	User string
 	// LedgerDir is the ledger's folder, whose database and keys are never read
 	// as input.
 	LedgerDir string
@@ -72,12 +74,9 @@ func Import(ctx context.Context, ledger *deedlog.Ledger, paths []string, opts Op
 	im := &importer{Options: opts, ledger: ledger, summary: Summary{Kinds: map[string]int{}}, runs: map[string]*deedlog.Run{}}
 	files, err := im.list(paths)
 	if err != nil {
-		return Summary{}, err
+		return Summary{}, fmt.Errorf("%w\nNothing was imported. Claude Code keeps its transcripts in ~/.claude/projects", err)
 	}
-	progress := &byteCounter{report: opts.Progress}
-	for _, f := range files {
-		progress.total += f.size
-	}
+	progress := newByteCounter(files, opts.Progress)
 	for _, f := range files {
 		end := progress.done + f.size
 		if err := im.importFile(ctx, f, progress); err != nil {
@@ -173,11 +172,17 @@ func (im *importer) add(ctx context.Context, s source.Step) error {
 		}
 	}
 	im.session, im.size = s.Session, im.size+s.Size()
-	im.batch = append(im.batch, deedlog.Step{
+	step := ledgerStep(s)
+	step.User = im.User
+	im.batch = append(im.batch, step)
+	return nil
+}
+
+func ledgerStep(s source.Step) deedlog.Step {
+	return deedlog.Step{
 		Kind: deedlog.Kind(s.Kind), Time: s.Time, Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent,
 		Attrs: s.Attrs, Content: s.Content, Key: s.Key, Covers: s.Covers,
-	})
-	return nil
+	}
 }
 
 func (im *importer) flush(ctx context.Context) error {
@@ -220,6 +225,14 @@ func (im *importer) seal(ctx context.Context) error {
 type byteCounter struct {
 	done, total int64
 	report      func(done, total int64)
+}
+
+func newByteCounter(files []file, report func(done, total int64)) *byteCounter {
+	c := &byteCounter{report: report}
+	for _, f := range files {
+		c.total += f.size
+	}
+	return c
 }
 
 func (c *byteCounter) Write(p []byte) (int, error) {

@@ -5,6 +5,7 @@
 //	checkpoint-<id>.pem   the checkpoint keys
 //	seal-<id>.pem         the seal keys, if any
 //	secret                keys the HMACs in the database
+//	vault-recipients      the age public keys of the vault, while that is on
 //	marks/<tenant>.json   how far the tenant's log has been signed
 package keyring
 

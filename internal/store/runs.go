@@ -68,30 +68,35 @@ func scanRun(source row) (r Run, err error) {
 	return r, err
 }
 
-func (tx *Tx) storedRun(where string, args ...any) (Run, error) {
-	r, err := scanRun(tx.store.writer.row(selectRuns+where, append([]any{tx.tenant}, args...)...))
+func (s *Store) readRun(query rowSource, tenant, where string, args ...any) (Run, error) {
+	r, err := scanRun(query(selectRuns+where, append([]any{tenant}, args...)...))
 	if errors.Is(err, sql.ErrNoRows) {
 		return Run{}, nil
 	} else if err != nil {
 		return Run{}, err
 	}
-	if !tx.store.Wrote(tx.tenant, r) {
+	if !s.Wrote(tenant, r) {
 		return Run{}, fmt.Errorf("%w: the state of run %d was changed outside deedlog, so the run stays as it is", ErrDamaged, r.ID)
 	}
 	return r, nil
 }
 
-// Run returns a run, or the zero Run if there is none with this id.
+// Run returns a committed run, or the zero Run if there is none with this id.
+func (s *Store) Run(ctx context.Context, tenant string, id uint64) (Run, error) {
+	return s.readRun(s.rows(ctx), tenant, ` AND run = ?`, min(id, format.MaxSeq))
+}
+
+// Run is [Store.Run] with what is staged.
 func (tx *Tx) Run(id uint64) (Run, error) {
 	if r, ok := tx.runs[id]; ok {
 		return r, nil
 	}
-	return tx.storedRun(` AND run = ?`, min(id, format.MaxSeq))
+	return tx.store.readRun(tx.store.writer.row, tx.tenant, ` AND run = ?`, min(id, format.MaxSeq))
 }
 
 // NewestRun returns a session's newest run from a source, or the zero Run.
 func (tx *Tx) NewestRun(source, session string) (Run, error) {
-	newest, err := tx.storedRun(` AND session = ? AND source = ? ORDER BY run DESC LIMIT 1`, session, source)
+	newest, err := tx.store.readRun(tx.store.writer.row, tx.tenant, ` AND session = ? AND source = ? ORDER BY run DESC LIMIT 1`, session, source)
 	for _, r := range tx.runs {
 		if r.ID >= newest.ID && r.Source == source && r.Session == session {
 			newest = r

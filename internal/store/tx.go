@@ -27,6 +27,7 @@ type Tx struct {
 	state
 	runs     map[uint64]Run
 	stepKeys map[format.Hash]uint64
+	vault    map[uint64][]byte
 	undo     []func()
 }
 
@@ -60,7 +61,7 @@ type Draft struct {
 }
 
 func (s *Store) transact(ctx context.Context, tenant string, op func(*Tx) error) error {
-	tx := &Tx{store: s, tenant: tenant, runs: map[uint64]Run{}, stepKeys: map[format.Hash]uint64{}}
+	tx := &Tx{store: s, tenant: tenant, runs: map[uint64]Run{}, stepKeys: map[format.Hash]uint64{}, vault: map[uint64][]byte{}}
 	return s.writer.transact(ctx, func(sqlTx *sql.Tx) error {
 		tx.sql = sqlTx
 		if err := tx.begin(); err != nil {
@@ -179,8 +180,8 @@ func (tx *Tx) Consistency(from format.Checkpoint) ([]format.Hash, error) {
 
 // flush signs the staged events on all cores, and inserts them as they come.
 func (tx *Tx) flush() error {
-	if len(tx.staged) == 0 {
-		return nil
+	if err := tx.saveVault(); err != nil || len(tx.staged) == 0 {
+		return err
 	}
 	const chunk = 16
 	for signed := range parallel.Map(slices.Chunk(tx.staged, chunk), sign) {

@@ -3,8 +3,9 @@
 -- One row. event_key is the key with which a new tenant starts. Here and below a
 -- key only says which of the keys in the key folder to use; it is never trusted.
 CREATE TABLE deedlog_ledger (
-    name      TEXT NOT NULL,
-    event_key TEXT NOT NULL
+    name       TEXT    NOT NULL,
+    event_key  TEXT    NOT NULL,
+    unscrubbed INTEGER NOT NULL DEFAULT 0 -- 1 while erased bytes may be left in the files
 );
 
 CREATE TABLE deedlog_tenants (
@@ -32,7 +33,7 @@ CREATE TABLE deedlog_events (
     -- Derived from the events, and can be rebuilt.
     nodes        BYTEA,  -- the log tree's nodes that this event completes, from level 1 up
     run          BIGINT,
-    step_time    TEXT,   -- a step's own time, written like occurred_at
+    step_time    TEXT,   -- a step's own time, written like occurred_at; erased with its meta
 
     -- An erasure clears the first three and sets the fourth.
     meta         TEXT,
@@ -47,6 +48,8 @@ CREATE INDEX deedlog_events_of_run ON deedlog_events (tenant, run, seq)
     WHERE run IS NOT NULL;
 CREATE INDEX deedlog_checkpoints ON deedlog_events (tenant, action, seq)
     WHERE action = 'audit.checkpoint';
+CREATE INDEX deedlog_holds ON deedlog_events (tenant, seq)
+    WHERE action IN ('deedlog.hold', 'deedlog.hold_lift');
 CREATE INDEX deedlog_displaced_steps ON deedlog_events (tenant, step_time, occurred_at, seq)
     WHERE substr(step_time, 1, 10) <> substr(occurred_at, 1, 10);
 
@@ -112,3 +115,11 @@ CREATE TABLE deedlog_step_keys (
     mac BYTEA  NOT NULL PRIMARY KEY,
     seq BIGINT NOT NULL
 ) WITHOUT ROWID;
+
+-- The content of steps, each an age file. It is outside the chain.
+CREATE TABLE deedlog_vault (
+    tenant TEXT   NOT NULL,
+    seq    BIGINT NOT NULL,
+    entry  BYTEA  NOT NULL,
+    PRIMARY KEY (tenant, seq)
+);

@@ -1,0 +1,157 @@
+package deedlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+var (
+	// ErrHeld is returned for an erasure that a legal hold blocks.
+	ErrHeld = errors.New("a legal hold blocks the erasure")
+	// ErrUnscrubbed is returned if an erasure is recorded, and its bytes may still
+	// be in the ledger's files. [Ledger.Scrub] finishes it.
+	ErrUnscrubbed = errors.New("the erasure is recorded, but the erased bytes may still be in the ledger's files")
+)
+
+// EraseOptions says what to erase. It needs a Scope, Before, or both.
+type EraseOptions struct {
+	Scope
+	// Before selects the events that the ledger recorded before this time.
+	Before time.Time
+	// Mentions also selects the events whose meta has the Person as a word, as in
+	// the path /home/ana.
+	Mentions bool
+	// Reason is a code of up to 40 of a-z, 0-9 and "-", which stays in the ledger
+	// for good. By default it is "retention" for Before alone, and else "request".
+	Reason string
+	// SkipHeld erases what no hold covers, where otherwise nothing would be.
+	SkipHeld bool
+	// DeferScrub leaves [Ledger.Scrub] to the caller.
+	DeferScrub bool
+	// DryRun changes nothing, and returns what would be returned otherwise.
+	DryRun bool
+	// Progress, if set, is told how far the search for the events has come.
+	Progress func(done, total int64)
+}
+
+// Erased describes an erasure.
+type Erased struct {
+	Events uint64      `json:"events"`
+	Seqs   [][2]uint64 `json:"seqs"` // as [from, to] ranges
+	Runs   []uint64    `json:"runs"` // that lost steps
+	// VaultSteps counts the events whose content the vault had.
+	VaultSteps uint64 `json:"vault_steps"`
+	// Erasures lists the seqs of the audit.erasure events that record it.
+	Erasures []uint64 `json:"erasures"`
+	// Held counts the selected events that Holds cover.
+	Held  uint64   `json:"held"`
+	Holds []uint64 `json:"holds"`
+	// Warnings says, for people, what this ledger still has that they may have
+	// meant, and Unreached what no erasure removes.
+	Warnings  []string `json:"warnings"`
+	Unreached []string `json:"unreached"`
+}
+
+// Erase removes the meta, salts and vault content of the selected events, records
+// that in the ledger, and then calls [Ledger.Scrub]. It cannot be undone. Every
+// hash stays, so evidence from before and after verifies, and a step that has a
+// [Step.Key] is not recorded again.
+//
+// The result is also valid with [ErrHeld] and [ErrUnscrubbed].
+func (l *Ledger) Erase(ctx context.Context, tenant string, opts EraseOptions) (Erased, error) {
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return Erased{}, err
+	}
+	if !opts.DryRun {
+		if err := l.mayWrite(ctx); err != nil {
+			return Erased{}, err
+		}
+	}
+	erased, err := l.erase(ctx, tenant, opts)
+	for errors.Is(err, errReplan) {
+		erased, err = l.erase(ctx, tenant, opts)
+	}
+	if err == nil && !opts.DryRun && !opts.DeferScrub {
+		_, err = l.Scrub(ctx)
+	}
+	return erased, err
+}
+
+var reasonCode = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
+
+func (o EraseOptions) withDefaults() (EraseOptions, error) {
+	if err := o.check(); err != nil {
+		return o, err
+	}
+	switch {
+	case o.Scope == Scope{} && o.Before.IsZero():
+		return o, errors.New("say what to erase: a run, a session, a person or an age")
+	case o.Mentions && o.Person == "":
+		return o, errors.New("mentions are of a person; name one")
+	case o.Before.Year() > 9999:
+		return o, errors.New("the time is after the year 9999")
+	case o.Reason == "" && o.Scope == Scope{}:
+		o.Reason = "retention"
+	case o.Reason == "":
+		o.Reason = "request"
+	case !reasonCode.MatchString(o.Reason):
+		return o, fmt.Errorf("%.60q is not a reason code: use up to 40 of a-z, 0-9 and '-', such as request or dsar-1042", o.Reason)
+	case o.Person != "" && wholeWord(folded(o.Person)).MatchString(o.Reason):
+		return o, errors.New("the reason stays in the ledger for good, so it must not name the person")
+	}
+	return o, nil
+}
+
+var errReplan = errors.New("a hold or another erasure came in between")
+
+// erase searches without the write lock, so that recording goes on meanwhile.
+func (l *Ledger) erase(ctx context.Context, tenant string, opts EraseOptions) (Erased, error) {
+	p, err := l.planErasure(ctx, tenant, opts)
+	switch {
+	case err != nil:
+		return Erased{}, err
+	case p.Held > 0 && !opts.SkipHeld:
+		return p.Erased, fmt.Errorf("%w: %s", ErrHeld, p.heldText())
+	case opts.DryRun || p.Events == 0:
+		return p.Erased, nil
+	}
+	err = l.store.WriteAlone(ctx, tenant, func(tx *store.Tx) error {
+		changed, err := tx.HoldsOrErasuresAfter(p.head)
+		if changed || err != nil {
+			return cmp.Or(err, errReplan)
+		}
+		p.Erasures, err = tx.Erase(format.Ranges(p.Seqs), opts.Reason)
+		return err
+	})
+	if err != nil {
+		return Erased{}, err
+	}
+	return p.Erased, nil
+}
+
+// Scrub rewrites the database's files, if an erasure has left bytes in them, and
+// reports whether it had to. Writers wait meanwhile, and fail after 30 seconds:
+// docs/erasure.md says how long it takes. It may renumber the rowids of a table
+// of the caller's that has no INTEGER PRIMARY KEY.
+func (l *Ledger) Scrub(ctx context.Context) (scrubbed bool, err error) {
+	if l.withinMutate(ctx) {
+		return false, errWithinMutate
+	}
+	pending, err := l.store.Unscrubbed(ctx)
+	if pending {
+		err = l.store.Scrub(ctx)
+	}
+	if err != nil {
+		// Not wrapped, so that an interruption does not pass for a harmless one.
+		return false, fmt.Errorf("%w: %s\nRun `deedlog scrub` to finish it", ErrUnscrubbed, err.Error())
+	}
+	return pending, nil
+}

@@ -1,0 +1,67 @@
+package importer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/source/claude"
+)
+
+var errEnough = errors.New("no more steps are wanted")
+
+// Originals yields the steps of the transcripts in files and folders, in every
+// form in which an import may have recorded them. It records nothing, and passes
+// over what it cannot read unless the user named it.
+func Originals(paths []string, opts Options) iter.Seq2[deedlog.Step, error] {
+	return func(yield func(deedlog.Step, error) bool) {
+		files, err := (&importer{Options: opts}).list(paths)
+		progress := newByteCounter(files, opts.Progress)
+		for _, f := range files {
+			err = readOriginals(f, progress, func(s deedlog.Step) bool { return yield(s, nil) })
+			if errors.Is(err, errEnough) || err != nil && f.named {
+				break
+			}
+			err = nil
+		}
+		if err != nil && !errors.Is(err, errEnough) {
+			yield(deedlog.Step{}, err)
+		}
+	}
+}
+
+func readOriginals(f file, progress io.Writer, yield func(deedlog.Step) bool) error {
+	in, err := os.Open(f.path)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	_, err = claude.Read(io.TeeReader(in, progress), func(s source.Step) error {
+		step := ledgerStep(s)
+		// An import may have come before the last lines of a reply were written.
+		for range len(s.Covers) + 1 {
+			if !yield(step) {
+				return errEnough
+			}
+			step.Content = withoutLastLines(step.Content)
+		}
+		return nil
+	})
+	if errors.Is(err, source.ErrOtherFormat) {
+		return fmt.Errorf("%s is %w", f.path, err)
+	}
+	return err
+}
+
+func withoutLastLines(content map[string][]byte) map[string][]byte {
+	shorter := map[string][]byte{}
+	for role, data := range content {
+		shorter[role] = data[:max(bytes.LastIndexByte(data, '\n'), 0)]
+	}
+	return shorter
+}

@@ -1,0 +1,220 @@
+package deedlog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/verify"
+)
+
+// Evidence is one file for an auditor.
+type Evidence struct {
+	File []byte
+	// Warnings says, for people, where the file may not hold what they expect.
+	Warnings []string
+}
+
+// ProveOptions configures [Ledger.ProveEvent]. The zero value is valid.
+type ProveOptions struct {
+	// WithholdMeta leaves out the event's meta, as in [ExportOptions].
+	WithholdMeta bool
+	// Checkpoint is a note that the auditor holds, and that covers the event. The
+	// proof leads to it. By default it leads to the newest checkpoint, and one is
+	// signed if none covers the event.
+	Checkpoint []byte
+	// Progress is as in [CheckpointOptions].
+	Progress func(done, total int64)
+}
+
+// ProveEvent returns an inclusion proof: one event, and the hashes that put it
+// under a checkpoint. It reveals no other event but the erasure of this one.
+func (l *Ledger) ProveEvent(ctx context.Context, tenant string, seq uint64, opts ProveOptions) (Evidence, error) {
+	head, err := l.headOf(ctx, tenant)
+	if err != nil {
+		return Evidence{}, err
+	}
+	if seq < 1 || seq > head {
+		return Evidence{}, fmt.Errorf("tenant %s has events 1 to %d, and no event %d", tenant, head, seq)
+	}
+	row, err := l.store.Event(ctx, tenant, seq)
+	if err == nil {
+		err = (&erasureLookup{store: l.store}).checkMeta(ctx, &row.Event)
+	}
+	if err != nil {
+		return Evidence{}, err
+	}
+	e, reach := row.Event, seq
+	if opts.Checkpoint == nil {
+		reach = max(seq, e.ErasedBy)
+	}
+	cover, err := l.coverFor(ctx, tenant, reach, opts.Checkpoint, opts.Progress)
+	if err != nil {
+		return Evidence{}, err
+	}
+	file := format.Inclusion{Format: format.InclusionFormat}
+	var warnings []string
+	switch {
+	case e.ErasedBy > cover.Size:
+		e.ErasedBy, warnings = 0, []string{"The event's details were erased after that checkpoint, so the proof shows them as withheld."}
+	case e.ErasedBy != 0:
+		erasure, err := l.store.Event(ctx, tenant, e.ErasedBy)
+		if err != nil {
+			return Evidence{}, err
+		}
+		log, err := l.logProof(ctx, &erasure.Event, cover)
+		if err != nil {
+			return Evidence{}, err
+		}
+		file.Erasure = &log.Included
+	case opts.WithholdMeta && format.KeepsMeta(e.Action):
+		warnings = []string{fmt.Sprintf("The details of %s are never withheld.", e.Action)}
+	case opts.WithholdMeta:
+		e = e.Withheld()
+	}
+	if file.Log, err = l.logProof(ctx, &e, cover); err != nil {
+		return Evidence{}, err
+	}
+	return l.verified(ctx, tenant, Evidence{append(format.Encode(file), '\n'), warnings})
+}
+
+// headOf returns the seq of the newest event of a tenant that has one.
+func (l *Ledger) headOf(ctx context.Context, tenant string) (uint64, error) {
+	if err := format.CheckName("tenant", tenant); err != nil {
+		return 0, err
+	}
+	head, err := l.store.Head(ctx, tenant)
+	if err == nil && head.Seq == 0 {
+		err = errNoEvents(tenant)
+	}
+	return head.Seq, err
+}
+
+// coverFor returns a checkpoint over an event: the auditor's, unless that is nil.
+func (l *Ledger) coverFor(ctx context.Context, tenant string, seq uint64, outside []byte, progress func(done, total int64)) (*checkpoint, error) {
+	if outside == nil {
+		return l.coverUpTo(ctx, tenant, seq, progress)
+	}
+	c, err := l.ownCheckpoint(ctx, tenant, 0, outside)
+	if err == nil && c.Size < seq {
+		err = fmt.Errorf("the checkpoint is of %d events, so it does not cover event %d\n"+
+			"Leave it out, and join it to the result with `deedlog prove --from CHECKPOINT --to RESULT`", c.Size, seq)
+	}
+	return c, err
+}
+
+// ownCheckpoint parses the auditor's checkpoint at index i, and refuses one that
+// is not of the tenant's log.
+func (l *Ledger) ownCheckpoint(ctx context.Context, tenant string, i int, file []byte) (*checkpoint, error) {
+	note, err := chain.ParseSavedNote(i, file)
+	if err != nil {
+		return nil, err
+	}
+	if origin := format.Origin(l.name, tenant); note.Origin != origin {
+		return nil, fmt.Errorf("a given checkpoint is of %.140q, and this is %s; check the ledger and the tenant", note.Origin, origin)
+	}
+	public, err := l.keys.Read()
+	if err != nil {
+		return nil, err
+	}
+	if _, fault := (chain.Config{Tenant: tenant, Trust: &public.Trust}).CheckNote(note); fault.Reason != "" {
+		return nil, fmt.Errorf("a given checkpoint is not as this ledger signed it (%s); get the file again", fault.Detail)
+	}
+	head, err := l.store.Head(ctx, tenant)
+	if err != nil {
+		return nil, err
+	}
+	if note.Size > head.Seq {
+		return nil, errLostEvents(tenant, note.Size, head.Seq)
+	}
+	tree, err := l.store.Tree(ctx, tenant).Frontier(note.Size)
+	if err == nil && tree.Root() != note.Root {
+		err = errOtherHistory(tenant, note.Size)
+	}
+	return &checkpoint{Checkpoint: note.Checkpoint, note: note.Text}, err
+}
+
+func (l *Ledger) logProof(ctx context.Context, e *format.Event, cover *checkpoint) (format.LogProof, error) {
+	path, err := l.store.Tree(ctx, e.Tenant).Inclusion(e.Seq-1, cover.Size)
+	return format.LogProof{Included: format.Included{Event: e.AppendLine(nil), Proof: path}, Checkpoint: cover.note}, err
+}
+
+// verified passes evidence through the verifier before anyone is given it.
+func (l *Ledger) verified(ctx context.Context, tenant string, ev Evidence) (Evidence, error) {
+	trust, err := l.pinned(ctx, tenant)
+	if err != nil {
+		return Evidence{}, err
+	}
+	report, err := verify.Reader(ctx, bytes.NewReader(ev.File), verify.Options{Trust: format.Encode(trust)})
+	if err != nil {
+		return Evidence{}, err
+	}
+	for _, f := range report.Findings {
+		if f.Reason != chain.RequirementUnmet {
+			return Evidence{}, damage("no evidence is made", chain.Finding(f))
+		}
+		ev.Warnings = append(ev.Warnings, "That checkpoint lacks the signature of a key that the trust file now requires. "+
+			"Under that trust file, the auditor also needs a later checkpoint, and a proof that joins the two.")
+	}
+	return ev, nil
+}
+
+// ProveConsistency returns a proof that a tenant's log at size from is the start
+// of its log at size to. It joins two checkpoints, or evidence and a checkpoint
+// from before or after it, and has O(log n) hashes. It refuses if one of
+// checkpoints, which are optional, is not of this log.
+func (l *Ledger) ProveConsistency(ctx context.Context, tenant string, from, to uint64, checkpoints ...[]byte) (Evidence, error) {
+	if _, err := l.headOf(ctx, tenant); err != nil {
+		return Evidence{}, err
+	}
+	for i, file := range checkpoints {
+		if _, err := l.ownCheckpoint(ctx, tenant, i, file); err != nil {
+			return Evidence{}, err
+		}
+	}
+	mark, err := l.checkedMark(ctx, tenant)
+	signed := mark.Tree.Size()
+	switch {
+	case err != nil:
+		return Evidence{}, err
+	case from == to:
+		return Evidence{}, fmt.Errorf("both ends are of %d events, and need no proof to be compared", to)
+	case from < 1 || from > to:
+		return Evidence{}, fmt.Errorf("a proof leads from a size of 1 or more to a larger one, and not from %d to %d", from, to)
+	case to > signed:
+		return Evidence{}, fmt.Errorf("the newest checkpoint of tenant %s is of %d events, so there is none of %d; `deedlog checkpoint` signs a new one", tenant, signed, to)
+	}
+	// Both steps are checked back from the mark, so no stored node is trusted.
+	tree := l.store.Tree(ctx, tenant)
+	root, proof := mark.Tree.Root(), format.Proof{To: signed, From: signed}
+	for _, size := range []uint64{to, from} {
+		proof.From, proof.To = size, proof.From
+		earlier, earlierErr := tree.Frontier(size)
+		proof.Hashes, err = tree.Consistency(proof.From, proof.To)
+		if err := errors.Join(earlierErr, err); err != nil {
+			return Evidence{}, err
+		}
+		if merkle.SHA256.VerifyConsistency(proof.From, proof.To, proof.Hashes, earlier.Root(), root) != nil {
+			return Evidence{}, errBadTree(tenant)
+		}
+		root = earlier.Root()
+	}
+	return Evidence{File: append(format.Encode(proof), '\n')}, nil
+}
+
+func errLostEvents(tenant string, size, head uint64) error {
+	return fmt.Errorf("a given checkpoint is of %d events, and tenant %s has only %d: the ledger has lost events, or the checkpoint is not its own", size, tenant, head)
+}
+
+func errOtherHistory(tenant string, size uint64) error {
+	return fmt.Errorf("the given checkpoint of size %d is of another history than tenant %s has now; run `deedlog check`", size, tenant)
+}
+
+func errBadTree(tenant string) error {
+	return fmt.Errorf("%w: the events of tenant %s are not those that its checkpoint covers (log-inconsistent); run `deedlog check`", store.ErrDamaged, tenant)
+}
