@@ -56,9 +56,23 @@ func New() *cobra.Command {
 	group("Start", g.initCommand(), demoCommand())
 	group("Record", g.importCommand(), g.appendCommand(), g.sealCommand())
 	group("Look", g.runsCommand(), g.stepsCommand(), g.eventsCommand())
-	group("Prove", g.trustCommand(), g.checkpointCommand(), g.exportCommand(), verifycmd.Verify(), verifycmd.Match())
-	group("Maintain", g.checkCommand(), g.keysCommand())
+	group("Prove", g.trustCommand(), g.checkpointCommand(), g.exportCommand(), g.capsuleCommand(), g.proveCommand(), g.discloseCommand())
+	group("Verify", verifycmd.Verify(), verifycmd.Match())
+	group("Maintain", g.checkCommand(), g.keysCommand(), g.vaultCommand(), g.eraseCommand(), g.scrubCommand(), g.holdCommand())
 	return root
+}
+
+// parent returns a command that only has subcommands.
+func parent(name, short string, children ...*cobra.Command) *cobra.Command {
+	var verbs []string
+	for _, child := range children {
+		verbs = append(verbs, child.Name())
+	}
+	last := len(verbs) - 1
+	err := fmt.Errorf("name what to do: %s or %s", strings.Join(verbs[:last], ", "), verbs[last])
+	cmd := &cobra.Command{Use: name, Short: short, Args: noArgs, RunE: func(*cobra.Command, []string) error { return err }}
+	cmd.AddCommand(children...)
+	return cmd
 }
 
 // A call is one run of a command.
@@ -140,16 +154,4 @@ func shellQuote(word string) string {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-// periodFlag is a flag that refuses a bad period as wrong usage.
-type periodFlag struct{ text *string }
-
-func (p periodFlag) String() string { return *p.text }
-func (p periodFlag) Type() string   { return "PERIOD" }
-
-func (p periodFlag) Set(text string) error {
-	*p.text = text
-	_, err := format.ParsePeriod(text)
-	return err
 }

@@ -37,11 +37,12 @@ It overwrites nothing, and recording goes on meanwhile.`,
 		}),
 	}
 	flags := cmd.Flags()
-	flags.Var(periodFlag{&opts.Period}, "period", "only this period, in UTC: 2026, 2026-Q2, 2026-06, or 2026-04-01..2026-07-01 (without the last day)")
+	flags.Var(periodFlag(&opts.Period), "period", "only this `PERIOD`, in UTC: 2026, 2026-Q2, 2026-06, or 2026-04-01..2026-07-01 (without the last day)")
 	flags.Uint64Var(&opts.FromSeq, "from-seq", 0, "start at this `SEQ`")
 	flags.Uint64Var(&opts.ToSeq, "to-seq", 0, "end at this `SEQ`")
 	flags.Uint64Var(&opts.SegmentEvents, "segment-events", 10_000, "put `N` events in each file")
 	flags.StringArrayVar(&checkpoints, "checkpoint", nil, "join the archive to this checkpoint `FILE`, which the auditor holds; may be repeated")
+	flags.BoolVar(&opts.WithholdMeta, "withhold-meta", false, "leave out the details of events and steps; order and signatures still verify")
 	flags.BoolVar(&all, "all-tenants", false, "export every tenant")
 	cmd.MarkFlagsMutuallyExclusive("period", "from-seq")
 	cmd.MarkFlagsMutuallyExclusive("period", "to-seq")

@@ -15,21 +15,21 @@ import (
 )
 
 func (g *globals) importCommand() *cobra.Command {
-	var suite string
+	var suite, user string
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
 		Short: "Record Claude Code transcripts",
 		Long: `Record Claude Code transcripts, from files or folders, and seal what was read.
 
-Prompts, commands and outputs are committed to and never stored. Importing again
-adds only what is new.`,
+Prompts, commands and outputs are committed to, and stored only if the vault is on.
+Importing again adds only what is new.`,
 		Args: command.Args(1, math.MaxInt, "a transcript or a folder of them, such as ~/.claude/projects"),
 		RunE: g.withLedger(func(c *call) error {
 			if merkle.SuiteNamed(suite) == nil {
 				return usage(fmt.Errorf("%q is not a hash suite: use blake3-keccak256 or sha256", suite))
 			}
 			bar := command.NewBar(c.cmd, "Importing")
-			sum, err := importer.Import(c.ctx, c.ledger, c.args, importer.Options{Tenant: c.tenant, Suite: suite, LedgerDir: c.dir, Progress: bar.Set})
+			sum, err := importer.Import(c.ctx, c.ledger, c.args, importer.Options{Tenant: c.tenant, Suite: suite, User: user, LedgerDir: c.dir, Progress: bar.Set})
 			bar.Close()
 			if err != nil {
 				return err
@@ -40,6 +40,9 @@ adds only what is new.`,
 					return err
 				}
 			}
+			if info, err := c.ledger.Vault(c.ctx, c.tenant); err == nil && len(info.Recipients) > 0 {
+				c.say("The vault has the content of %s.", usertext.Count(info.Steps, "step", "steps"))
+			}
 			if len(sum.Failures) > 0 {
 				return importFailure(sum)
 			}
@@ -48,6 +51,7 @@ adds only what is new.`,
 		}),
 	}
 	cmd.Flags().StringVar(&suite, "suite", merkle.Blake3Keccak256.Name, "the hash `SUITE` of new runs: blake3-keccak256 or sha256")
+	cmd.Flags().Var(nonEmpty(&user), "user", "the `NAME` or e-mail address of the person whose transcripts these are, for erase --person")
 	return cmd
 }
 

@@ -13,6 +13,7 @@ import (
 
 func (g *globals) initCommand() *cobra.Command {
 	var name string
+	var recipients []string
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Make a ledger and its keys",
@@ -20,6 +21,11 @@ func (g *globals) initCommand() *cobra.Command {
 		RunE: g.run(func(c *call) error {
 			if err := format.CheckName("ledger", name); err != nil && name != "" {
 				return usage(err)
+			}
+			if len(recipients) > 0 {
+				if err := checkRecipients(recipients); err != nil {
+					return err
+				}
 			}
 			initErr := deedlog.Init(c.ctx, c.dir, name)
 			if initErr != nil && !errors.Is(initErr, fs.ErrExist) {
@@ -33,12 +39,22 @@ func (g *globals) initCommand() *cobra.Command {
 			if initErr != nil {
 				return fmt.Errorf("%s already holds the ledger %s, which was left as it is\nRecord to it with `%s`, or choose another folder with --dir", c.dir, ledger.Name(), c.suggest("import PATH"))
 			}
-			err = c.result(map[string]string{"ledger": ledger.Name(), "dir": c.dir}, "Made the ledger %s in %s.", ledger.Name(), c.dir)
+			if err := ledger.SetVault(c.ctx, recipients...); err != nil {
+				return fmt.Errorf("the ledger was made, but its vault is off: %w", err)
+			}
+			err = c.result(map[string]any{"ledger": ledger.Name(), "dir": c.dir, "vault": len(recipients) > 0}, "Made the ledger %s in %s.", ledger.Name(), c.dir)
 			c.say("That folder holds the private keys: keep it from the agents, and back it up as a whole.")
+			if len(recipients) > 0 {
+				c.say("The vault is on: prompts, commands and outputs are kept, and only a recipient's secret key opens them.")
+			} else {
+				c.say("The vault is off: the ledger keeps only hashes of prompts, commands and outputs. To show one later you need")
+				c.say("the agent's transcript, which Claude Code deletes after 30 days. See `deedlog vault --help`.")
+			}
 			c.say("Next: %s", c.suggest("import ~/.claude/projects"))
 			return err
 		}),
 	}
 	cmd.Flags().StringVar(&name, "name", "", "the ledger's public, permanent `NAME` (default a unique one)")
+	cmd.Flags().StringArrayVar(&recipients, "vault-recipient", nil, "turn the vault on, with this age public `KEY`; may be repeated")
 	return cmd
 }

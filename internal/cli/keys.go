@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,19 +43,10 @@ func (c *call) trust() (text []byte, trust *format.Trust, fingerprint format.Has
 }
 
 func (g *globals) keysCommand() *cobra.Command {
-	keys := &cobra.Command{
-		Use:   "keys",
-		Short: "Manage the ledger's keys",
-		Args:  noArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name what to do: list, rotate, add, replace or retire")
-		},
-	}
-	keys.AddCommand(g.keysListCommand(), g.keysRotateCommand(),
+	return parent("keys", "Manage the ledger's keys", g.keysListCommand(), g.keysRotateCommand(),
 		g.keyChangeCommand("add", "Add a key that signs every later checkpoint or seal", "Added the %s key %s.", (*deedlog.Ledger).AddKey),
 		g.keyChangeCommand("replace", "Retire a checkpoint or seal key, and add a new one in its place", "The new %s key is %s.", (*deedlog.Ledger).ReplaceKey),
 		g.keyChangeCommand("retire", "Stop using a checkpoint or seal key, and delete it", "Retired the %s key %s.", (*deedlog.Ledger).RetireKey))
-	return keys
 }
 
 func (g *globals) keysListCommand() *cobra.Command {

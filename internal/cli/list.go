@@ -65,7 +65,7 @@ func (g *globals) eventsCommand() *cobra.Command {
 func filterFlags(cmd *cobra.Command, filter *deedlog.EventFilter) {
 	cmd.Flags().Uint64Var(&filter.Run, "run", 0, "only this `RUN`")
 	cmd.Flags().StringVar(&filter.Session, "session", "", "only the runs of this `SESSION`")
-	cmd.Flags().Var(periodFlag{&filter.Period}, "period", "only what was recorded in this period, such as 2026-Q2")
+	cmd.Flags().Var(periodFlag(&filter.Period), "period", "only what was recorded in this `PERIOD`, such as 2026-Q2")
 }
 
 func (g *globals) stepsCommand() *cobra.Command {

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -34,14 +33,6 @@ func (g *globals) sealCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "seal every open run of the tenant")
 	return cmd
-}
-
-func parseRunID(text string) (uint64, error) {
-	id, err := strconv.ParseUint(text, 10, 64)
-	if err != nil || id == 0 {
-		return 0, usage(fmt.Errorf("%q is not a run's number; `deedlog runs` lists them", text))
-	}
-	return id, nil
 }
 
 func seal(c *call, id uint64) error {

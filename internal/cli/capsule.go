@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+const aRun = "the run; `deedlog runs` lists them"
+
+func (g *globals) capsuleCommand() *cobra.Command {
+	var opts deedlog.CapsuleOptions
+	var file evidenceFlags
+	cmd := &cobra.Command{
+		Use:   "capsule RUN",
+		Short: "Print the proof of one sealed run",
+		Long: `Print a capsule: one JSON file that proves a sealed run, and shows no other event.
+It has each step's details, such as tool names and paths, and none of its content.
+Of a withheld step it has only a hash.`,
+		Example: "  deedlog capsule 12 > run-12.json\n  deedlog capsule 12 --only 3,7-9 --out run-12.json",
+		Args:    command.Args(1, 1, aRun),
+		RunE: g.withLedger(func(c *call) error {
+			id, err := parseRunID(c.args[0])
+			if err != nil {
+				return err
+			}
+			if opts.Checkpoint, err = file.outside(c); err != nil {
+				return err
+			}
+			bar := command.NewBar(c.cmd, "Verifying new events")
+			opts.Progress = bar.Set
+			ev, err := c.ledger.Run(c.tenant, id).Capsule(c.ctx, opts)
+			bar.Close()
+			if err == nil {
+				err = file.emit(c, "capsule", ev, 0o666)
+			}
+			if err == nil {
+				file.suggestVerify(c)
+			}
+			return err
+		}),
+	}
+	cmd.Flags().Var(checkedFlag{&opts.Only, func(list string) error {
+		if list == "none" {
+			return nil
+		}
+		return checkSteps(list)
+	}}, "only", "show only these `STEPS`, as 3,7-9 or none, and withhold the others; they count from 0")
+	file.addCheckpoint(cmd)
+	file.addOut(cmd)
+	return cmd
+}
+
+func checkSteps(list string) error {
+	_, err := format.ParseRanges(list)
+	return err
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/importer"
+)
+
+func (g *globals) discloseCommand() *cobra.Command {
+	var opts deedlog.DiscloseOptions
+	var file evidenceFlags
+	var identities, originals []string
+	cmd := &cobra.Command{
+		Use:   "disclose RUN",
+		Short: "Print the exact content of chosen steps, for an auditor to match",
+		Long: `Print a disclosure: one JSON file with steps of a run, their exact content, and the
+salts that tie it to the ledger. The content comes from the original transcript
+(--from) or from the vault (--identity). The file is not encrypted.`,
+		Example: `  deedlog disclose 12 --only 3,7-9 --from ~/.claude/projects --out disclosure.json
+  deedlog disclose 12 --only 7 --role command --identity vault.key --out disclosure.json`,
+		Args: command.Args(1, 1, aRun),
+		RunE: g.withLedger(func(c *call) error {
+			id, err := parseRunID(c.args[0])
+			if err != nil {
+				return err
+			}
+			for _, role := range opts.Roles {
+				if err := format.CheckRole(role); err != nil {
+					return usage(err)
+				}
+			}
+			if len(opts.Roles) == 0 && c.cmd.Flags().Changed("role") {
+				return usage(format.CheckRole(""))
+			}
+			if opts.Identities, err = command.ReadSmall("identity file", identities...); err != nil {
+				return err
+			}
+			bar := command.NewBar(c.cmd, "Searching")
+			if len(originals) > 0 {
+				opts.Originals = importer.Originals(originals, importer.Options{LedgerDir: c.dir, Progress: bar.Set})
+			}
+			ev, err := c.ledger.Run(c.tenant, id).Disclose(c.ctx, opts)
+			bar.Close()
+			if err == nil {
+				err = file.emit(c, "disclosure", ev, 0o600)
+			}
+			if err == nil {
+				c.say("It holds content in clear. Read it before you hand it over: deedlog-verify match %s CAPSULE --trust trust.json", file.path())
+			}
+			return err
+		}),
+	}
+	flags := cmd.Flags()
+	flags.Var(checkedFlag{&opts.Only, checkSteps}, "only", "disclose only these `STEPS`, as 3,7-9; they count from 0")
+	flags.StringSliceVar(&opts.Roles, "role", nil, "disclose only these `ROLES` of input, output, command and source (default all but source)")
+	flags.StringArrayVar(&originals, "from", nil, "the original transcript, or a folder that has it, at `PATH`; may be repeated")
+	flags.StringArrayVar(&identities, "identity", nil, "an age identity `FILE` that opens the vault; may be repeated")
+	file.addOut(cmd)
+	return cmd
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// scopeFlags adds the flags that select events. None takes an empty value, which
+// would select more than was meant.
+func scopeFlags(cmd *cobra.Command, scope *deedlog.Scope) {
+	flags := cmd.Flags()
+	flags.Var(checkedFlag{new(string), func(text string) (err error) {
+		scope.Run, err = parseRunID(text)
+		return errors.Unwrap(err)
+	}}, "run", "the steps of this `RUN`")
+	flags.Var(nonEmpty(&scope.Session), "session", "the steps of this `SESSION`")
+	flags.Var(nonEmpty(&scope.Person), "person", "the steps and events of the person with this `NAME` or e-mail address")
+}
+
+func (g *globals) eraseCommand() *cobra.Command {
+	var opts deedlog.EraseOptions
+	cmd := &cobra.Command{
+		Use:   "erase",
+		Short: "Remove details and content for good, and keep every proof valid",
+		Long: `Remove the details, salts and vault content of the selected events from the ledger's
+files, and record that as an event. It cannot be undone, so try --dry-run first.
+An event must fit every selector that is given.
+
+It ends by rewriting the database, during which writers wait.`,
+		Example: `  deedlog erase --person ana@example.com --dry-run
+  deedlog erase --run 12 --reason leaked-secret
+  deedlog erase --older-than 400d --skip-held`,
+		Args: noArgs,
+		RunE: g.withLedger(func(c *call) error { return erase(c, opts) }),
+	}
+	scopeFlags(cmd, &opts.Scope)
+	flags := cmd.Flags()
+	flags.Var(checkedFlag{new(string), func(text string) (err error) {
+		opts.Before, err = ago(text, time.Now())
+		return err
+	}}, "older-than", "the events recorded more than this `AGE` ago, such as 90d or 7y")
+	flags.Var(checkedFlag{new(string), func(text string) (err error) {
+		if opts.Before, err = time.Parse(time.DateOnly, text); err != nil || opts.Before.Year() < 1970 {
+			return errors.New("write a date such as 2026-01-31")
+		}
+		return nil
+	}}, "before", "the events recorded before this `DATE`, in UTC")
+	flags.BoolVar(&opts.Mentions, "mentions", false, "also the events in which the person's name only occurs, as in a path")
+	flags.StringVar(&opts.Reason, "reason", "", "a `CODE` that stays in the ledger (default request, or retention for an age)")
+	flags.BoolVar(&opts.DryRun, "dry-run", false, "say what would be erased, and change nothing")
+	flags.BoolVar(&opts.SkipHeld, "skip-held", false, "erase what no legal hold covers, and keep the rest")
+	flags.BoolVar(&opts.DeferScrub, "defer-scrub", false, "leave the rewrite of the database to a later deedlog scrub")
+	cmd.MarkFlagsOneRequired("run", "session", "person", "older-than", "before")
+	cmd.MarkFlagsMutuallyExclusive("older-than", "before")
+	return cmd
+}
+
+var agePattern = regexp.MustCompile(`^(\d{1,4})d$|^(\d{1,2})y$`)
+
+// ago has no unit for months, since "6m" could be taken for minutes.
+func ago(age string, now time.Time) (time.Time, error) {
+	parts := agePattern.FindStringSubmatch(age)
+	if parts == nil {
+		return time.Time{}, errors.New("write days or years, such as 90d or 7y")
+	}
+	days, _ := strconv.Atoi(parts[1])
+	years, _ := strconv.Atoi(parts[2])
+	return now.UTC().AddDate(-years, 0, -days), nil
+}
+
+func erase(c *call, opts deedlog.EraseOptions) error {
+	bar := command.NewBar(c.cmd, "Searching")
+	opts.Progress = bar.Set
+	erased, err := c.ledger.Erase(c.ctx, c.tenant, opts)
+	bar.Close()
+	switch {
+	case errors.Is(err, deedlog.ErrHeld):
+		return fmt.Errorf("%w\nNothing was erased. See `%s`, and lift the hold or add --skip-held", err, c.suggest("hold list"))
+	case err != nil && !errors.Is(err, deedlog.ErrUnscrubbed):
+		return err
+	}
+	result := struct {
+		deedlog.Erased `json:",inline"`
+		DryRun         bool `json:"dry_run"`
+		Scrubbed       bool `json:"scrubbed"`
+	}{erased, opts.DryRun, err == nil && !opts.DryRun && !opts.DeferScrub}
+	err = errors.Join(err, c.result(result, "%s", erasedText(erased, opts.DryRun)))
+	c.warn(erased.Warnings)
+	if erased.Events == 0 {
+		if opts.Person != "" {
+			c.say("Transcripts name no person unless they were imported with --user. Those can be erased by --session or --run.")
+		}
+		return err
+	}
+	c.say("An erasure does not reach:")
+	for _, what := range erased.Unreached {
+		c.say("  - %s", what)
+	}
+	switch {
+	case opts.DryRun:
+		c.say("Nothing was changed. Without --dry-run it also rewrites the database, while writers wait.")
+	case opts.DeferScrub:
+		c.say("The erased bytes stay in the ledger's files until you run `%s`.", c.suggest("scrub"))
+	}
+	return err
+}
+
+func erasedText(e deedlog.Erased, dryRun bool) string {
+	if e.Events == 0 {
+		return "There is nothing to erase."
+	}
+	where := format.Ranges(e.Seqs).Named("seq")
+	if len(e.Runs) > 0 {
+		where += "; " + format.RangesOf(e.Runs).Named("run")
+	}
+	what := fmt.Sprintf("the details of %s (%s)", usertext.Count(e.Events, "event", "events"), where)
+	if e.VaultSteps > 0 {
+		what += " and the vault's content of " + usertext.Count(e.VaultSteps, "step", "steps")
+	}
+	if dryRun {
+		return "Would erase " + what + "."
+	}
+	return fmt.Sprintf("Erased %s, as recorded in %s.", what, format.RangesOf(e.Erasures).Named("event"))
+}
+
+func (g *globals) scrubCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "scrub",
+		Short: "Finish erasures by rewriting the database",
+		Long: `Rewrite the database if an erasure has left bytes in its files, as after
+erase --defer-scrub or a crash. Writers wait meanwhile.`,
+		Args: noArgs,
+		RunE: g.withLedger(func(c *call) error {
+			scrubbed, err := c.ledger.Scrub(c.ctx)
+			if err != nil {
+				return err
+			}
+			text := "No erasure is waiting for a scrub."
+			if scrubbed {
+				text = "Rewrote the database. The erased bytes are in none of the ledger's files."
+			}
+			return c.result(map[string]bool{"scrubbed": scrubbed}, "%s", text)
+		}),
+	}
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/durable"
+)
+
+// evidenceFlags holds the flags of the commands that make one file of evidence.
+type evidenceFlags struct{ out, checkpoint string }
+
+func (e *evidenceFlags) addOut(cmd *cobra.Command) {
+	cmd.Flags().VarP(nonEmpty(&e.out), "out", "o", "write to this new `FILE`, and not to standard output")
+}
+
+func (e *evidenceFlags) addCheckpoint(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&e.checkpoint, "checkpoint", "", "prove it under this checkpoint `FILE`, which the auditor holds")
+}
+
+// outside returns the auditor's checkpoint, or nil.
+func (e *evidenceFlags) outside(c *call) ([]byte, error) {
+	if !c.cmd.Flags().Changed("checkpoint") {
+		return nil, nil
+	}
+	return command.ReadFile("checkpoint", e.checkpoint, command.Small)
+}
+
+// emit hands over evidence of the kind what.
+func (e *evidenceFlags) emit(c *call, what string, ev deedlog.Evidence, perm fs.FileMode) error {
+	c.warn(ev.Warnings)
+	if e.out == "" {
+		_, err := c.cmd.OutOrStdout().Write(ev.File)
+		return err
+	}
+	if err := writeNew(e.out, ev.File, perm); err != nil {
+		return err
+	}
+	return c.result(map[string]any{"path": e.out, "warnings": ev.Warnings}, "Wrote the %s to %s.", what, e.out)
+}
+
+// path names the output in a suggested command.
+func (e *evidenceFlags) path() string {
+	if e.out == "" {
+		return "FILE"
+	}
+	return shellQuote(e.out)
+}
+
+func (e *evidenceFlags) suggestVerify(c *call, checkpoints ...string) {
+	next := "deedlog-verify " + e.path() + " --trust trust.json"
+	if e.checkpoint != "" {
+		checkpoints = append(checkpoints, shellQuote(e.checkpoint))
+	}
+	for _, file := range checkpoints {
+		next += " --checkpoint " + file
+	}
+	c.say("Next: %s", next)
+}
+
+// writeNew overwrites nothing, and leaves no part of a file behind.
+func writeNew(path string, data []byte, perm fs.FileMode) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s already exists, and was left as it is; choose another name", path)
+	} else if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, durable.Close(f)); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}

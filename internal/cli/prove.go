@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+func (g *globals) proveCommand() *cobra.Command {
+	var opts deedlog.ProveOptions
+	var file evidenceFlags
+	var from, to string
+	cmd := &cobra.Command{
+		Use:   "prove (SEQ | --from A --to B)",
+		Short: "Print the proof of one event, or a proof that joins two checkpoints",
+		Long: `With SEQ, print an inclusion proof: that one event, under a checkpoint.
+
+With --from and --to, print a consistency proof: the log only grew from A to B.
+Each is a checkpoint's file, a capsule, an inclusion proof, or a number of events.
+The auditor checks it with both checkpoints, or gives it with --proof to join
+evidence to a checkpoint from before or after it.
+
+Evidence that is older than a required key needs such a later checkpoint, which
+that key has signed. For an archive, A is its last seq.`,
+		Example: `  deedlog prove 41 > event-41.json
+  deedlog prove --from june.checkpoint --to july.checkpoint > proof.json
+
+  deedlog checkpoint > now.checkpoint
+  deedlog prove --from run-12.json --to now.checkpoint > proof.json
+  deedlog-verify run-12.json --trust trust.json --checkpoint now.checkpoint --proof proof.json`,
+		Args: command.Args(0, 1, ""),
+		RunE: g.withLedger(func(c *call) error {
+			switch {
+			case c.cmd.Flags().Changed("from") == (len(c.args) == 1):
+				return usage(errors.New("name one event by its seq, or give --from and --to"))
+			case len(c.args) == 1:
+				return proveEvent(c, opts, &file)
+			}
+			return proveConsistency(c, from, to, &file)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.Var(nonEmpty(&from), "from", "one end: a `FILE`, or a number of events")
+	flags.Var(nonEmpty(&to), "to", "the other end: a `FILE`, or a number of events")
+	flags.BoolVar(&opts.WithholdMeta, "withhold-meta", false, "leave out the event's details")
+	file.addCheckpoint(cmd)
+	file.addOut(cmd)
+	cmd.MarkFlagsRequiredTogether("from", "to")
+	cmd.MarkFlagsMutuallyExclusive("from", "checkpoint")
+	cmd.MarkFlagsMutuallyExclusive("from", "withhold-meta")
+	return cmd
+}
+
+func proveEvent(c *call, opts deedlog.ProveOptions, file *evidenceFlags) error {
+	seq, err := parseID(c.args[0], "an event's seq; `deedlog events` lists them")
+	if err != nil {
+		return err
+	}
+	if opts.Checkpoint, err = file.outside(c); err != nil {
+		return err
+	}
+	bar := command.NewBar(c.cmd, "Verifying new events")
+	opts.Progress = bar.Set
+	ev, err := c.ledger.ProveEvent(c.ctx, c.tenant, seq, opts)
+	bar.Close()
+	if err == nil {
+		err = file.emit(c, "proof", ev, 0o666)
+	}
+	if err == nil {
+		file.suggestVerify(c)
+	}
+	return err
+}
+
+func proveConsistency(c *call, from, to string, file *evidenceFlags) error {
+	var sizes []uint64
+	var notes [][]byte
+	var held []string // as the auditor would name them
+	evidence := ""
+	for _, name := range []string{from, to} {
+		if size, err := strconv.ParseUint(name, 10, 64); err == nil {
+			sizes, held = append(sizes, size), append(held, "CHECKPOINT")
+			continue
+		}
+		note, inEvidence, err := readCheckpoint(name)
+		if err != nil {
+			return err
+		}
+		if sizes, notes = append(sizes, note.Size), append(notes, []byte(note.Text)); inEvidence {
+			evidence = shellQuote(name)
+		} else {
+			held = append(held, shellQuote(name))
+		}
+		if !c.cmd.Flags().Changed("tenant") {
+			c.tenant = note.Tenant()
+		}
+	}
+	ev, err := c.ledger.ProveConsistency(c.ctx, c.tenant, min(sizes[0], sizes[1]), max(sizes[0], sizes[1]), notes...)
+	if err == nil {
+		err = file.emit(c, "proof", ev, 0o666)
+	}
+	switch {
+	case err != nil:
+	case len(held) == 1:
+		c.say("Next: deedlog-verify %s --trust trust.json --checkpoint %s --proof %s", evidence, held[0], file.path())
+	case len(held) == 2 && len(notes) == 2:
+		file.suggestVerify(c, held...)
+	default:
+		c.say("Next: deedlog-verify EVIDENCE --trust trust.json --checkpoint CHECKPOINT --proof %s", file.path())
+	}
+	return err
+}
+
+// maxCapsule bounds a capsule that is read only for its checkpoint.
+const maxCapsule = 1 << 30
+
+// readCheckpoint reads a checkpoint's file, or the cover of a capsule or an
+// inclusion proof.
+func readCheckpoint(path string) (note *format.Note, inEvidence bool, err error) {
+	file, err := command.ReadFile("checkpoint or capsule", path, maxCapsule)
+	if err != nil {
+		return nil, false, fmt.Errorf("%w. For an archive, give its last seq", err)
+	}
+	text := usertext.Note(file)
+	if inEvidence = strings.HasPrefix(text, "{"); inEvidence {
+		var evidence struct {
+			Log struct {
+				Checkpoint string `json:"checkpoint"`
+			} `json:"log"`
+		}
+		err = format.DecodeMeta(usertext.Decode(file), &evidence)
+		text = evidence.Log.Checkpoint
+	}
+	if err == nil {
+		note, err = format.ParseNote(text)
+	}
+	if err != nil {
+		return nil, false, usage(fmt.Errorf("%s is no checkpoint, capsule or inclusion proof: %w\nFor an archive, give its last seq", path, err))
+	}
+	return note, inEvidence, nil
+}

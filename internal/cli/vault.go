@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/vault"
+)
+
+func (g *globals) vaultCommand() *cobra.Command {
+	cmd := parent("vault", "Keep content, encrypted, so that it can be disclosed later",
+		g.vaultKeygenCommand(), g.vaultOnCommand(),
+		&cobra.Command{
+			Use:   "off",
+			Short: "Keep no more content; what the vault has stays",
+			Args:  noArgs,
+			RunE:  g.withLedger(func(c *call) error { return setVault(c) }),
+		},
+		&cobra.Command{
+			Use:   "status",
+			Short: "Say whether the vault is on, and what it holds",
+			Args:  noArgs,
+			RunE:  g.withLedger(vaultStatus),
+		})
+	cmd.Long = `The ledger has only salted hashes of prompts, commands and outputs, and agents delete
+their own transcripts. The vault keeps that content, encrypted to age public keys and
+outside the chain. The recorder cannot read it back: disclose needs a secret key.`
+	return cmd
+}
+
+func (g *globals) vaultKeygenCommand() *cobra.Command {
+	var postQuantum bool
+	cmd := &cobra.Command{
+		Use:   "keygen FILE",
+		Short: "Write a new secret key to FILE, and print its public key",
+		Args:  command.Args(1, 1, "the file to write the secret key to"),
+		RunE: g.run(func(c *call) error {
+			file, recipient, err := vault.NewIdentity(postQuantum)
+			if err == nil {
+				err = writeNew(c.args[0], file, 0o600)
+			}
+			if err != nil {
+				return err
+			}
+			err = c.result(map[string]string{"path": c.args[0], "recipient": recipient}, "%s", recipient)
+			c.say("Wrote the secret key to %s. Keep it off the recording host, and back it up: nothing else opens the vault.", c.args[0])
+			c.say("Next: %s", c.suggest("vault on PUBLIC-KEY"))
+			return err
+		}),
+	}
+	cmd.Flags().BoolVar(&postQuantum, "post-quantum", false, "make a hybrid ML-KEM-768 and X25519 key")
+	return cmd
+}
+
+func (g *globals) vaultOnCommand() *cobra.Command {
+	var files []string
+	cmd := &cobra.Command{
+		Use:   "on (RECIPIENT... | --recipients-file FILE)",
+		Short: "Keep the content of later steps, encrypted to these age public keys",
+		Long: `Keep the content of later steps in every tenant, encrypted to these age public keys,
+which replace any from before. Importing transcripts again adds the content of the
+steps that are recorded already.`,
+		RunE: g.withLedger(func(c *call) error {
+			lists, err := command.ReadSmall("recipients file", files...)
+			if err != nil {
+				return err
+			}
+			lines := c.args
+			for _, list := range lists {
+				lines = append(lines, usertext.Note(list))
+			}
+			if len(lines) == 0 {
+				return usage(errors.New("name a recipient, age1…; `deedlog vault keygen FILE` makes one"))
+			}
+			if err := checkRecipients(lines); err != nil {
+				return err
+			}
+			return setVault(c, lines...)
+		}),
+	}
+	cmd.Flags().StringArrayVar(&files, "recipients-file", nil, "a `FILE` with one recipient on a line; may be repeated")
+	return cmd
+}
+
+func checkRecipients(lines []string) error {
+	if _, err := vault.CheckRecipients([]byte(strings.Join(lines, "\n"))); err != nil {
+		return usage(err)
+	}
+	return nil
+}
+
+func setVault(c *call, recipients ...string) error {
+	if err := c.ledger.SetVault(c.ctx, recipients...); err != nil {
+		return err
+	}
+	return vaultStatus(c)
+}
+
+func vaultStatus(c *call) error {
+	info, err := c.ledger.Vault(c.ctx, c.tenant)
+	if err != nil {
+		return err
+	}
+	state := "off"
+	if len(info.Recipients) > 0 {
+		state = "on"
+	}
+	err = c.result(info, "The vault is %s, and has the content of %s of tenant %s (%s).",
+		state, usertext.Count(info.Steps, "step", "steps"), c.tenant, humanize.IBytes(info.Bytes))
+	for _, recipient := range info.Recipients {
+		if err == nil && !c.json {
+			err = c.result(nil, "Recipient: %s", recipient)
+		}
+	}
+	return err
+}
