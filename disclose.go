@@ -236,7 +236,7 @@ func (d *disclosure) errLacking() error {
 	for _, lack := range slices.Sorted(maps.Keys(lacking)) {
 		lines = append(lines, fmt.Sprintf("the content of %s %s", lacking[lack].Named("step"), lack))
 	}
-	next := "Name the original transcript, or a folder that has it, with --from PATH"
+	next := "It can also be read from the original transcript: name that, or a folder that has it, with --from PATH"
 	if d.Originals != nil {
 		next = "The given transcripts do not have it as it was recorded. Name others with --from, those of subagents too, or leave those steps out with --only"
 	}

@@ -24,6 +24,9 @@ type Entry struct {
 	TargetID   string
 	// Meta is canonical JSON, or nil if it was erased. For a step it is the step.
 	Meta []byte
+	// ErasedBy is the seq of the erasure that took Meta. If it is 0 and Meta is
+	// nil, the ledger is damaged.
+	ErasedBy uint64
 
 	event *format.Event
 }
@@ -64,7 +67,7 @@ func (l *Ledger) Events(ctx context.Context, tenant string, f EventFilter) iter.
 			if !yield(Entry{
 				Receipt: Receipt{row.Seq, row.Hash}, OccurredAt: storedTime(row.OccurredAt),
 				Actor: row.Actor, ActorKind: row.ActorKind, Action: row.Action,
-				TargetKind: row.TargetKind, TargetID: row.TargetID, Meta: row.Meta, event: &row.Event,
+				TargetKind: row.TargetKind, TargetID: row.TargetID, Meta: row.Meta, ErasedBy: row.ErasedBy, event: &row.Event,
 			}, nil) {
 				return
 			}

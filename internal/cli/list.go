@@ -108,13 +108,17 @@ func stepJSON(e deedlog.Entry) ([]byte, error) {
 		return e.Meta, nil
 	}
 	run := format.Subject{TargetKind: e.TargetKind, TargetID: e.TargetID}.Run()
-	return json.Marshal(map[string]any{"run": run, "kind": stepKind(e), "erased": true}, json.Deterministic(true))
+	return json.Marshal(map[string]any{"run": run, "kind": stepKind(e), "erased": e.ErasedBy != 0}, json.Deterministic(true))
 }
 
 func stepRow(e deedlog.Entry) []any {
 	var step format.Step
 	if format.DecodeMeta(e.Meta, &step) != nil {
-		return []any{e.TargetID, "", "", stepKind(e), "", "", "(no details)"}
+		lack := "(details missing)"
+		if e.ErasedBy != 0 {
+			lack = fmt.Sprintf("(erased by event %d)", e.ErasedBy)
+		}
+		return []any{e.TargetID, "", "", stepKind(e), "", "", lack}
 	}
 	var attrs struct {
 		Program string   `json:"program"`
