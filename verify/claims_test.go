@@ -66,12 +66,6 @@ func TestEveryRangeOfAnHonestHistoryVerifies(t *testing.T) {
 
 func TestOutsideCheckpoints(t *testing.T) {
 	f, fork := honest(), eventAt(7, func(e *format.Event) { e.TargetID = "18" }).build()
-	with := func(opts verify.Options, proofs ...format.Proof) verify.Options {
-		for _, p := range proofs {
-			opts.Proofs = append(opts.Proofs, format.Encode(p))
-		}
-		return opts
-	}
 	during := func(period string, opts verify.Options) verify.Options { opts.Period = period; return opts }
 	beta := forge{tenant: "beta"}.build()
 	both := f.whole()
@@ -103,16 +97,16 @@ func TestOutsideCheckpoints(t *testing.T) {
 		{"a fork under one of two", fork.whole(), trusting(fork.checkpoint(12), f.checkpoint(7)), "failed log-inconsistent@7", false, 0},
 		{"a fork before the range", fork.export(9, 12, 12), trusting(f.checkpoint(8)), "failed log-inconsistent@8", false, 0},
 		{"a fork after the range", fork.export(1, 4, 12), trusting(f.checkpoint(12)), "failed log-inconsistent@12", false, 0},
-		{"a fork with its own proof", fork.export(1, 8, 8), with(trusting(f.checkpoint(12)), fork.proof(8, 12)), "failed log-inconsistent@12", false, 0},
+		{"a fork with its own proof", fork.export(1, 8, 8), joining(trusting(f.checkpoint(12)), fork.proof(8, 12)), "failed log-inconsistent@12", false, 0},
 		{"a forged checkpoint", f.whole(), trusting(forged), "failed checkpoint-sig-invalid@0", false, 0},
 
 		{"a cut tail", f.export(1, 8, 8), trusting(f.checkpoint(12)), "failed tail-truncated@9", false, 0},
 		{"an absent tenant", f.whole(), trusting(beta.checkpoint(12)), "failed tail-truncated@0", false, 0},
-		{"a proof to the range's end", f.export(1, 8, 9), with(trusting(f.checkpoint(12)), f.proof(8, 12)), "verified", false, 8},
-		{"a proof to the cover", f.export(1, 8, 9), with(trusting(f.checkpoint(12)), f.proof(9, 12)), "verified", false, 8},
+		{"a proof to the range's end", f.export(1, 8, 9), joining(trusting(f.checkpoint(12)), f.proof(8, 12)), "verified", false, 8},
+		{"a proof to the cover", f.export(1, 8, 9), joining(trusting(f.checkpoint(12)), f.proof(9, 12)), "verified", false, 8},
 		{"between range and cover", f.export(1, 8, 12), trusting(f.checkpoint(10)), "not-established checkpoint-unjoined@10", false, 0},
 		{"before the range", f.export(9, 12, 12), trusting(f.checkpoint(3)), "not-established checkpoint-unjoined@3", false, 0},
-		{"before the range, with a proof", f.export(9, 12, 12), with(trusting(f.checkpoint(3)), f.proof(3, 12)), "verified", false, 0},
+		{"before the range, with a proof", f.export(9, 12, 12), joining(trusting(f.checkpoint(3)), f.proof(3, 12)), "verified", false, 0},
 
 		{"a whole period", f.export(4, 8, 12), during("2026-06-05..2026-06-08", trusting()), "verified", false, 0},
 		{"a covered period", f.export(4, 8, 12), during("2026-06-05..2026-06-08", trusting(f.checkpoint(8))), "verified", true, 8},

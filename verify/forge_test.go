@@ -152,9 +152,12 @@ func (f *forge) state(size uint64) format.Checkpoint {
 
 func (f *forge) checkpoint(size uint64) []byte { return []byte(f.state(size).Sign(checkpointKey)) }
 
+func (f *forge) tree() merkle.Tree {
+	return merkle.Tree{Suite: merkle.SHA256, Node: func(last uint64, level uint) (format.Hash, error) { return f.nodes[last-1][level], nil }}
+}
+
 func (f *forge) proof(from, to uint64) format.Proof {
-	tree := merkle.Tree{Suite: merkle.SHA256, Node: func(last uint64, level uint) (format.Hash, error) { return f.nodes[last-1][level], nil }}
-	return format.Proof{From: from, To: to, Hashes: Must(tree.Consistency(from, to))}
+	return format.Proof{From: from, To: to, Hashes: Must(f.tree().Consistency(from, to))}
 }
 
 // export writes a range in segments of four, under a cover of this size.

@@ -8,13 +8,53 @@ import (
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
-// naiveRoot is the recursive definition in RFC 6962.
+// The naive functions are the recursive definitions in RFC 6962, section 2.1.
+
+func halves(leaves []Hash) (left, right []Hash) {
+	split := 1 << (bits.Len(uint(len(leaves)-1)) - 1)
+	return leaves[:split], leaves[split:]
+}
+
 func naiveRoot(s *Suite, leaves []Hash) Hash {
 	if len(leaves) == 1 {
 		return leaves[0]
 	}
-	split := 1 << (bits.Len(uint(len(leaves)-1)) - 1)
-	return s.Node(naiveRoot(s, leaves[:split]), naiveRoot(s, leaves[split:]))
+	left, right := halves(leaves)
+	return s.Node(naiveRoot(s, left), naiveRoot(s, right))
+}
+
+func naiveInclusion(s *Suite, index int, leaves []Hash) []Hash {
+	if len(leaves) == 1 {
+		return nil
+	}
+	left, right := halves(leaves)
+	if index < len(left) {
+		return append(naiveInclusion(s, index, left), naiveRoot(s, right))
+	}
+	return append(naiveInclusion(s, index-len(left), right), naiveRoot(s, left))
+}
+
+func naiveConsistency(s *Suite, from int, leaves []Hash, known bool) []Hash {
+	switch {
+	case from == len(leaves) && known:
+		return nil
+	case from == len(leaves):
+		return []Hash{naiveRoot(s, leaves)}
+	}
+	left, right := halves(leaves)
+	if from <= len(left) {
+		return append(naiveConsistency(s, from, left, known), naiveRoot(s, right))
+	}
+	return append(naiveConsistency(s, from-len(left), right, false), naiveRoot(s, left))
+}
+
+// damaged returns a proof with each hash changed or left out, and with one more.
+func damaged(proof []Hash) [][]Hash {
+	all := [][]Hash{append(slices.Clone(proof), Hash{1})}
+	for i := range proof {
+		all = append(all, slices.Replace(slices.Clone(proof), i, i+1, Hash{1}), slices.Delete(slices.Clone(proof), i, i+1))
+	}
+	return all
 }
 
 func TestSmallTreesAgainstTheDefinition(t *testing.T) {
@@ -23,7 +63,7 @@ func TestSmallTreesAgainstTheDefinition(t *testing.T) {
 		var stored [][]Hash
 		tree := Tree{suite, func(last uint64, level uint) (Hash, error) { return stored[last-1][level], nil }}
 		frontiers := []Frontier{suite.Empty()}
-		for size := uint64(1); size <= 40; size++ {
+		for size := uint64(1); size <= 70; size++ {
 			leaf := suite.Leaf([]byte{byte(size)})
 			grown, completed := frontiers[size-1].Append(leaf)
 			leaves, frontiers = append(leaves, leaf), append(frontiers, grown)
@@ -36,6 +76,11 @@ func TestSmallTreesAgainstTheDefinition(t *testing.T) {
 				earlier := frontiers[i+1].Root()
 				Equal(t, earlier, naiveRoot(suite, leaves[:i+1]), "the root")
 				inclusion, consistency := Must(tree.Inclusion(i, size)), Must(tree.Consistency(i+1, size))
+				Equal(t, slices.Equal(inclusion, naiveInclusion(suite, int(i), leaves)), true, "the inclusion proof is the definition's")
+				Equal(t, slices.Equal(consistency, naiveConsistency(suite, int(i+1), leaves, true)), true, "the consistency proof is the definition's")
+				height := bits.Len64(size - 1)
+				Equal(t, len(inclusion) <= height && len(consistency) <= height+1, true, "the proofs have O(log n) hashes")
+				Equal(t, suite.RootUpTo(i, size, leaves[i], inclusion), earlier, "the root up to the leaf")
 				OK(t, suite.VerifyInclusion(i, size, leaves[i], inclusion, root))
 				OK(t, suite.VerifyConsistency(i+1, size, consistency, earlier, root))
 				if suite.VerifyInclusion(i, size, Hash{1}, inclusion, root) == nil ||
@@ -43,8 +88,22 @@ func TestSmallTreesAgainstTheDefinition(t *testing.T) {
 					suite.VerifyConsistency(i+1, size, consistency, earlier, Hash{1}) == nil {
 					t.Fatalf("%s: a proof for %d in %d fits another hash", suite.Name, i, size)
 				}
+				if slices.ContainsFunc(damaged(inclusion), func(p []Hash) bool { return suite.VerifyInclusion(i, size, leaves[i], p, root) == nil }) ||
+					slices.ContainsFunc(damaged(consistency), func(p []Hash) bool { return suite.VerifyConsistency(i+1, size, p, earlier, root) == nil }) {
+					t.Fatalf("%s: a damaged proof for %d in %d passes", suite.Name, i, size)
+				}
 			}
 		}
+	}
+}
+
+func TestProofsInAHugeTreeReadFewNodes(t *testing.T) {
+	const size = 1<<50 - 12345
+	reads := 0
+	tree := Tree{SHA256, func(uint64, uint) (Hash, error) { reads++; return Hash{}, nil }}
+	for _, from := range []uint64{1, 7, 1 << 20, size / 3, size - 1} {
+		reads = 0
+		Equal(t, len(Must(tree.Consistency(from, size))) <= 51 && reads <= 100, true, "the proof's cost is O(log n)")
 	}
 }
 
