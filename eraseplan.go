@@ -24,10 +24,12 @@ type erasurePlan struct {
 	seqs, mentions, lost, ownEvents format.Ranges
 	runs, mentionRuns, blocking     map[uint64]bool
 	already, inClear                uint64
+	// named says, for a person's erasure, whether a run names any user.
+	named map[uint64]bool
 }
 
 func (l *Ledger) planErasure(ctx context.Context, tenant string, opts EraseOptions) (p *erasurePlan, err error) {
-	p = &erasurePlan{opts: opts, runs: map[uint64]bool{}, mentionRuns: map[uint64]bool{}, blocking: map[uint64]bool{}}
+	p = &erasurePlan{opts: opts, runs: map[uint64]bool{}, mentionRuns: map[uint64]bool{}, blocking: map[uint64]bool{}, named: map[uint64]bool{}}
 	// The head is read before the holds, so that a hold is either seen or after it.
 	if p.head, err = l.headOf(ctx, tenant); err != nil {
 		return nil, err
@@ -100,6 +102,9 @@ func (p *erasurePlan) consider(ctx context.Context, row *store.Row, erasures *er
 		p.inClear++
 	}
 	fit := p.wanted.fit(e)
+	if run := listedRun(e); p.opts.Person != "" && fit != inside && e.Meta != nil && run != 0 && !format.KeepsMeta(e.Action) {
+		p.named[run] = p.named[run] || userOf(e.Meta) != ""
+	}
 	switch {
 	case fit == outside, format.KeepsMeta(e.Action):
 	case e.Meta == nil:
@@ -166,6 +171,9 @@ func (p *erasurePlan) explain(ctx context.Context, l *Ledger, tenant string) err
 		where += "; " + format.RangesOf(sortedIDs(p.mentionRuns)).Named("run")
 	}
 	warn(p.mentions.Count(), "Kept: %s in which the name only occurs, as in a path (%s). Add --mentions to erase those too.", events(p.mentions.Count()), where)
+	maps.DeleteFunc(p.named, func(_ uint64, named bool) bool { return named })
+	warn(uint64(len(p.named)), "No person is named in %s, as after an import without --user. Erase what is this person's by --run or --session.",
+		format.RangesOf(sortedIDs(p.named)).Named("run"))
 	warn(p.inClear, "The name is in the actor or target of %s, and those fields are permanent.", events(p.inClear))
 
 	var open []uint64

@@ -1,8 +1,10 @@
 package deedlog
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,7 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/vault"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -71,6 +75,26 @@ func (f *fixture) append(tenant string, n int) {
 	OK(f.t, err)
 }
 
+func said(text string) Step {
+	return Step{Kind: Prompt, Content: map[string][]byte{"input": []byte(text)}}
+}
+
+func (f *fixture) sealedRun(opts RunOptions, steps ...Step) *Run {
+	run := Must(f.OpenRun(ctx, "acme", opts))
+	Must(run.Add(ctx, steps...))
+	Must(run.Seal(ctx, ""))
+	return run
+}
+
+// vaultOn returns the file of the secret key.
+func (f *fixture) vaultOn() []byte {
+	key, recipient, err := vault.NewIdentity(false)
+	OK(f.t, errors.Join(err, f.SetVault(ctx, recipient)))
+	return key
+}
+
+func sizeOf(note []byte) uint64 { return Must(format.ParseNote(string(note))).Size }
+
 func (f *fixture) checkpoint(tenant string) []byte {
 	return Must(f.Checkpoint(ctx, tenant, CheckpointOptions{}))
 }
@@ -98,6 +122,19 @@ func (f *fixture) verified(opts ExportOptions) *verify.Report {
 	r := Must(verify.Path(ctx, path, verify.Options{Trust: Must(f.Trust(ctx)), Checkpoints: opts.Checkpoints, Period: opts.Period}))
 	Equal(f.t, verdict(r), "verified", "the verdict")
 	return r
+}
+
+// read verifies a capsule or a proof, by default under the present trust file.
+func (f *fixture) read(file []byte, opts verify.Options) *verify.Report {
+	if opts.Trust == nil {
+		opts.Trust = Must(f.Trust(ctx))
+	}
+	return Must(verify.Reader(ctx, bytes.NewReader(file), opts))
+}
+
+// joined gives the auditor a checkpoint of tenant acme, and a proof to it.
+func (f *fixture) joined(from uint64, note []byte) verify.Options {
+	return verify.Options{Checkpoints: [][]byte{note}, Proofs: [][]byte{Must(f.ProveConsistency(ctx, "acme", from, sizeOf(note), note)).File}}
 }
 
 func verdict(r *verify.Report) string {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -97,6 +98,42 @@ func BenchmarkPrograms(b *testing.B) {
 			rate(b, n, "checkpointed", func() { OK(b, program("deedlog checkpoint").Run()) })
 			rate(b, n, "exported", func() { OK(b, program("deedlog export evidence").Run()) })
 			rate(b, n, "verified", func() { runWatchingMemory(b, program("deedlog-verify evidence --trust trust.json")) })
+		})
+	}
+}
+
+// BenchmarkErasure erases one run of 100 steps from a ledger of such runs, and
+// times what else is asked about one run.
+func BenchmarkErasure(b *testing.B) {
+	for _, n := range []int{100_000, 1_000_000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			ctx, dir := b.Context(), b.TempDir()
+			OK(b, deedlog.Init(ctx, dir, ""))
+			ledger := Must(deedlog.Open(ctx, dir, deedlog.Options{}))
+			defer ledger.Close()
+			step := deedlog.Step{Kind: deedlog.ToolCall, Name: "Bash", User: "ana", Attrs: map[string]any{"cwd": "/srv/app"}, Content: map[string][]byte{"command": []byte(note)}}
+			spread(8, n/100, func() {
+				run := Must(ledger.OpenRun(ctx, "default", deedlog.RunOptions{}))
+				Must(run.Add(ctx, slices.Repeat([]deedlog.Step{step}, 100)...))
+				Must(run.Seal(ctx, ""))
+			})
+			Must(ledger.Checkpoint(ctx, "default", deedlog.CheckpointOptions{}))
+			took := func(unit string, work func()) {
+				start := time.Now()
+				work()
+				b.ReportMetric(float64(time.Since(start).Microseconds())/1000, unit+"-ms")
+			}
+			took("capsule", func() { Must(ledger.Run("default", 1).Capsule(ctx, deedlog.CapsuleOptions{})) })
+			took("consistency", func() { Must(ledger.ProveConsistency(ctx, "default", uint64(n/3), uint64(n))) })
+			took("search", func() {
+				Must(ledger.Erase(ctx, "default", deedlog.EraseOptions{Scope: deedlog.Scope{Person: "bo"}, DryRun: true}))
+			})
+			took("erase", func() {
+				Must(ledger.Erase(ctx, "default", deedlog.EraseOptions{Scope: deedlog.Scope{Run: 1}, DeferScrub: true}))
+			})
+			took("scrub", func() { Must(ledger.Scrub(ctx)) })
+			b.ReportMetric(float64(Must(os.Stat(filepath.Join(dir, "ledger.db"))).Size()>>20), "database-MiB")
+			b.ReportMetric(0, "ns/op")
 		})
 	}
 }

@@ -97,9 +97,6 @@ func erase(c *call, opts deedlog.EraseOptions) error {
 	err = errors.Join(err, c.result(result, "%s", erasedText(erased, opts.DryRun)))
 	c.warn(erased.Warnings)
 	if erased.Events == 0 {
-		if opts.Person != "" {
-			c.say("Transcripts name no person unless they were imported with --user. Those can be erased by --session or --run.")
-		}
 		return err
 	}
 	c.say("An erasure does not reach:")

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/importer"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/usertext"
@@ -27,6 +28,9 @@ Importing again adds only what is new.`,
 		RunE: g.withLedger(func(c *call) error {
 			if merkle.SuiteNamed(suite) == nil {
 				return usage(fmt.Errorf("%q is not a hash suite: use blake3-keccak256 or sha256", suite))
+			}
+			if err := format.CheckField("--user", user); err != nil {
+				return usage(err)
 			}
 			bar := command.NewBar(c.cmd, "Importing")
 			sum, err := importer.Import(c.ctx, c.ledger, c.args, importer.Options{Tenant: c.tenant, Suite: suite, User: user, LedgerDir: c.dir, Progress: bar.Set})
@@ -51,7 +55,7 @@ Importing again adds only what is new.`,
 		}),
 	}
 	cmd.Flags().StringVar(&suite, "suite", merkle.Blake3Keccak256.Name, "the hash `SUITE` of new runs: blake3-keccak256 or sha256")
-	cmd.Flags().Var(nonEmpty(&user), "user", "the `NAME` or e-mail address of the person whose transcripts these are, for erase --person")
+	cmd.Flags().Var(nonEmpty(&user), "user", "the `NAME` or e-mail address of the person whose transcripts these are, for erase --person; only new steps get it")
 	return cmd
 }
 

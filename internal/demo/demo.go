@@ -61,8 +61,8 @@ func (d *demo) say(text string, args ...any) {
 	}
 }
 
-// show prints a report's headline and the named sections.
-func (d *demo) show(r *verify.Report, want verify.Verdict, titles ...string) error {
+// showVerified prints a report's headline and the named sections.
+func (d *demo) showVerified(r *verify.Report, titles ...string) error {
 	sections := strings.Split(strings.TrimSpace(verifycmd.Text(r)), "\n\n")
 	d.say("%s", sections[0])
 	for _, section := range sections {
@@ -70,7 +70,7 @@ func (d *demo) show(r *verify.Report, want verify.Verdict, titles ...string) err
 			d.say("\n%s", section)
 		}
 	}
-	return expect(string(r.Verdict), string(want))
+	return expect(string(r.Verdict), string(verify.Verified))
 }
 
 func expect(got, want string) error {
@@ -127,7 +127,7 @@ func (d *demo) export() error {
 	if err != nil {
 		return err
 	}
-	return d.show(r, verify.Verified, "What is proven")
+	return d.showVerified(r, "What is proven")
 }
 
 func (d *demo) disclose() error {
@@ -147,7 +147,7 @@ func (d *demo) disclose() error {
 	if err != nil {
 		return err
 	}
-	return d.show(r, verify.Verified, "What is disclosed")
+	return d.showVerified(r, "What is disclosed")
 }
 
 func (d *demo) forge() error {
@@ -183,7 +183,7 @@ func (d *demo) rewriteTheEnd() error {
 	if err != nil {
 		return err
 	}
-	return d.show(r, verify.Verified, "What is not proven")
+	return d.showVerified(r, "What is not proven")
 }
 
 func shredBecomesLs(events []*format.Event) []*format.Event {
@@ -202,5 +202,5 @@ func (d *demo) erase() error {
 	if err != nil {
 		return err
 	}
-	return d.show(r, verify.Verified, "What was checked")
+	return d.showVerified(r, "What was checked")
 }

@@ -73,7 +73,11 @@ func (p *page) claimsOfOne(r *verify.Report) {
 	p.itemIf(!r.Event.Confirmed, "That %s is in the log that others were shown: whoever holds the ledger's keys could have made it afterwards. "+
 		"Only a checkpoint that you kept, and that covers it, shows that.", what)
 	if r.Run != nil {
-		p.itemIf(len(r.Run.Withheld) > 0, "What the withheld steps were. Only their number and their places are known.")
+		but := ""
+		if len(r.Disclosed) > 0 {
+			but = ", unless they are disclosed above"
+		}
+		p.itemIf(len(r.Run.Withheld) > 0, "What the withheld steps were%s. Only their number and their places are known.", but)
 		p.item("Completeness: the session may have other runs, and only an archive shows that this is the run's one seal.")
 	} else {
 		p.item("Completeness, or anything about other events.")
