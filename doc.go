@@ -3,7 +3,8 @@
 //
 // A ledger is a folder with a SQLite database and keys. It holds one hash chain
 // of signed events for each tenant. An agent's work is a run: a chain of steps
-// that ends in a seal. A step commits to its content and does not store it.
+// that ends in a seal. A step commits to its content, and stores it only in the
+// optional, encrypted vault.
 //
 //	ledger, err := deedlog.Open(ctx, dir, deedlog.Options{})
 //	...
@@ -20,6 +21,10 @@
 // A call that returns nil has made its events durable. To record an action only
 // if it happens, and to let it happen only if it is recorded, do both in
 // [Ledger.Mutate].
+//
+// [Ledger.Export] writes a range of events for an auditor, [Run.Capsule] one run,
+// and [Run.Disclose] its content. [Ledger.Erase] removes details and leaves every
+// proof valid.
 //
 // Any number of goroutines and processes on one host may use a ledger at once.
 package deedlog

@@ -131,8 +131,8 @@ func TestCopyingAnOpenLedgerLosesNoEvent(t *testing.T) {
 	}
 }
 
-// The README's five commands, on real transcripts.
-func TestREADME(t *testing.T) {
+// The README's five commands on real transcripts, and then those of the page on capsules.
+func TestTheCommandsInTheDocs(t *testing.T) {
 	home := t.TempDir()
 	OK(t, os.CopyFS(filepath.Join(home, ".claude", "projects"), os.DirFS(Shared(t, "agents/claude-transcripts"))))
 	script := regexp.MustCompile("(?s)```sh\n(deedlog init.*?)```").FindSubmatch(Must(os.ReadFile("../../README.md")))[1]
@@ -140,4 +140,12 @@ func TestREADME(t *testing.T) {
 	Equal(t, err == nil && strings.Contains(string(out), "12 prompts, 40 model calls, 29 tool calls, 29 tool results") &&
 		strings.Contains(string(out), "VERIFIED"), true, string(out))
 	Refused(t, program(t, home, "deedlog-verify", "evidence").Run(), "exit status 3")
+
+	OK(t, os.WriteFile(filepath.Join(home, "more-events.jsonl"), []byte(eventLine), 0o600))
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(Must(os.ReadFile("../../docs/capsules.md")), -1)
+	Equal(t, len(blocks), 5, "the examples")
+	for _, block := range blocks {
+		out, err := program(t, home, "sh", "-ec", string(block[1])).CombinedOutput()
+		Equal(t, err, nil, string(out))
+	}
 }
