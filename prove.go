@@ -183,7 +183,7 @@ func (l *Ledger) ProveConsistency(ctx context.Context, tenant string, from, to u
 	case err != nil:
 		return Evidence{}, err
 	case from == to:
-		return Evidence{}, fmt.Errorf("both ends are of %d events, and need no proof to be compared", to)
+		return Evidence{}, fmt.Errorf("both ends are of %d events, and need no proof: the auditor gives the checkpoint alone, with --checkpoint", to)
 	case from < 1 || from > to:
 		return Evidence{}, fmt.Errorf("a proof leads from a size of 1 or more to a larger one, and not from %d to %d", from, to)
 	case to > signed:

@@ -37,7 +37,7 @@ func (d *document) checkCapsule(r *Report) error {
 	r.Event.Meta = nil
 	r.Run = &Run{
 		ID: seal.Run, Session: seal.Session, Source: seal.Source, Suite: seal.Suite, Previous: seal.Previous, End: seal.End,
-		Steps: seal.Count, Withheld: d.capsule.Withheld, SealKeys: ids(sealKeys),
+		Steps: seal.Count, Withheld: d.capsule.Withheld, Shown: d.shown, SealKeys: ids(sealKeys),
 	}
 	return nil
 }

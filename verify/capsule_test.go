@@ -130,7 +130,7 @@ func TestCapsuleReasons(t *testing.T) {
 
 func TestACapsuleAndOutsideCheckpoints(t *testing.T) {
 	forkAt := func(seq uint64) *forge { return eventAt(seq, func(e *format.Event) { e.Actor = "other" }).build() }
-	f, early, late := honest(), forkAt(1), forkAt(7)
+	f, early, late, later := honest(), forkAt(1), forkAt(7), forkAt(10)
 	for _, c := range []struct {
 		name      string
 		opts      verify.Options
@@ -148,6 +148,7 @@ func TestACapsuleAndOutsideCheckpoints(t *testing.T) {
 		{"a fork at the seal", trusting(early.checkpoint(6)), "failed log-inconsistent", false},
 		{"a later fork, with its own proof", joining(trusting(late.checkpoint(12)), late.proof(8, 12)), "failed log-inconsistent", false},
 		{"an earlier fork", joining(trusting(early.checkpoint(3)), f.proof(3, 8)), "failed log-inconsistent", false},
+		{"two sides of a later fork", joining(trusting(f.checkpoint(12), later.checkpoint(12)), f.proof(8, 12), later.proof(8, 12)), "failed log-inconsistent", false},
 		{"another tenant", trusting(forge{tenant: "beta"}.build().checkpoint(8)), "not-established checkpoint-unjoined", false},
 	} {
 		r := read(t, f.capsule(), c.opts)
@@ -195,6 +196,15 @@ func TestInclusionProofs(t *testing.T) {
 	for _, c := range [][2]uint64{{7, 0}, {7, 12}, {10, 11}} {
 		Equal(t, verdict(read(t, proof(c[0], c[1]), trusting())), "failed meta-missing", "the verdict with a wrong erasure")
 	}
+
+	// A required key must vouch for the erasure, and not only for the event.
+	for size, want := range map[uint64]string{10: "not-established requirement-unmet", 11: "verified"} {
+		opts := joining(trusting([]byte(f.state(size).Sign(strangerKey))), f.proof(7, size), f.proof(size, 12))
+		opts.Trust = trustFile(func(trust *format.Trust) {
+			trust.CheckpointKeys = append(trust.CheckpointKeys, format.CheckpointKey{Key: strangerKey.Public(), Required: true})
+		})
+		Equal(t, verdict(read(t, proof(7, 11), opts)), want, "the verdict under a required key")
+	}
 }
 
 func TestConsistencyProofs(t *testing.T) {
@@ -210,6 +220,8 @@ func TestConsistencyProofs(t *testing.T) {
 	}
 	_, err := verify.Reader(t.Context(), bytes.NewReader(format.Encode(f.proof(3, 12))), trusting(f.checkpoint(12)))
 	Refused(t, err, "give both with --checkpoint")
+	r := read(t, format.Encode(fork.proof(3, 12)), trusting([]byte(f.state(3).Sign(strangerKey)), f.checkpoint(12)))
+	Equal(t, verdict(r), "failed checkpoint-unverifiable log-inconsistent", "the verdict on a wrong proof from a stranger's checkpoint")
 }
 
 func TestDisclosures(t *testing.T) {
@@ -227,11 +239,12 @@ func TestDisclosures(t *testing.T) {
 		return opts
 	}
 	opts := disclosing(f.events[3].Meta, "command")
-	withheld := forge{step: committed, signed: func(e *format.Event) {
-		if e.Seq == 4 {
+	withholdSteps := func(e *format.Event) {
+		if e.Seq >= 3 && e.Seq <= 5 {
 			withhold(e)
 		}
-	}}.build()
+	}
+	withheld := forge{step: committed, signed: withholdSteps}.build()
 	inclusion := func(seq uint64) []byte {
 		return format.Encode(format.Inclusion{Format: format.InclusionFormat, Log: withheld.logProof(seq, 12)})
 	}
@@ -253,6 +266,9 @@ func TestDisclosures(t *testing.T) {
 		{"another role", "failed disclosure-mismatch", run(t, f.whole(), disclosing(f.events[3].Meta, "output"))},
 		{"another history's archive", "failed disclosure-mismatch", run(t, honest().whole(), opts)},
 		{"another history's capsule", "failed disclosure-mismatch", read(t, honest().capsule(), opts)},
+		{"a range that starts at it", "failed disclosure-mismatch", run(t, honest().export(4, 4, 12), opts)},
+		{"a range that withholds it, up to the seal", "failed disclosure-mismatch", run(t, forge{signed: withholdSteps}.build().export(4, 6, 12), opts)},
+		{"a range that withholds it, and its place", "not-established disclosure-unmatched", run(t, forge{signed: withholdSteps}.build().export(4, 5, 12), opts)},
 		{"a step out of its place", "failed chain-break", read(t, hidden, disclosing(misplaced.events[3].Meta, "command"))},
 		{"a range without it", "not-established disclosure-unmatched", run(t, f.export(5, 12, 12), opts)},
 		{"another tenant", "not-established disclosure-unmatched", run(t, forge{tenant: "beta", step: committed}.build().whole(), opts)},

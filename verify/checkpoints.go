@@ -3,6 +3,7 @@ package verify
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
@@ -100,7 +101,8 @@ func (t *tenant) view(last *checkedSegment) logView {
 // the evidence, and the largest size that the log is known to have reached.
 func (v *verifier) checkOutside(config chain.Config, view logView) (held, known uint64) {
 	v.compared = append(v.compared, config.Tenant)
-	met := config.MeetsRequirements(view.coverSigners)
+	unmet := config.Unmet(view.coverSigners)
+	joined := map[uint64]format.Hash{} // roots, by size
 	if view.cover != nil {
 		known = view.cover.Size
 	}
@@ -114,14 +116,21 @@ func (v *verifier) checkOutside(config chain.Config, view logView) (held, known 
 			continue
 		}
 		known = max(known, note.Size)
-		if v.join(note, view) {
-			held = max(held, note.Size)
-			met = met || note.Size >= view.last && config.MeetsRequirements(signers)
+		if !v.join(note, view) {
+			continue
+		}
+		// The evidence may be from before a fork, and so fit both sides of it.
+		if root, ok := joined[note.Size]; ok && root != note.Root {
+			v.reportf(config.Tenant, note.Size, chain.LogInconsistent, "two of your checkpoints have the size %d and different roots", note.Size)
+		}
+		joined[note.Size], held = note.Root, max(held, note.Size)
+		if note.Size >= view.last && config.Unmet(signers) == nil {
+			unmet = nil
 		}
 	}
-	if !met && view.cover != nil {
+	if unmet != nil && view.cover != nil {
 		v.reportf(config.Tenant, view.last, chain.RequirementUnmet,
-			"neither the checkpoint of size %d nor a later one of yours is signed by every key that the trust file requires", view.cover.Size)
+			"the checkpoint of size %d is not signed by %s, and no later one of yours has every required key", view.cover.Size, strings.Join(ids(unmet), ", "))
 	}
 	return held, known
 }

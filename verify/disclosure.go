@@ -19,9 +19,10 @@ type matcher struct {
 	byLeaf map[format.Hash][]byte // under every suite
 	found  map[string]bool        // by step
 
-	// What the evidence has of the run.
-	opened, sealed bool
-	steps          uint64
+	// The evidence has so many of the run's steps. If placed is set, the first of
+	// them is known to have the index first.
+	steps, first   uint64
+	placed, sealed bool
 }
 
 func newMatcher(d *format.Disclosure) *matcher {
@@ -44,8 +45,22 @@ func (m *matcher) of(tenant string) *matcher {
 
 func (m *matcher) wants(run uint64) bool { return m.Disclosure != nil && m.Run == run }
 
-func (m *matcher) sawOpening(run uint64) { m.opened = m.opened || m.wants(run) }
-func (m *matcher) sawSeal(run uint64)    { m.sealed = m.sealed || m.wants(run) }
+// sawPlace notes that the run's next step has this index, or would have.
+func (m *matcher) sawPlace(run, index uint64) {
+	if m.wants(run) && !m.placed && index >= m.steps {
+		m.first, m.placed = index-m.steps, true
+	}
+}
+
+func (m *matcher) sawSeal(seal format.Seal) {
+	m.sawPlace(seal.Run, seal.Count)
+	m.sealed = m.sealed || m.wants(seal.Run)
+}
+
+// settles reports whether the evidence has the step at index, or shows that there is none.
+func (m *matcher) settles(index uint64) bool {
+	return m.placed && index >= m.first && (m.sealed || index < m.first+m.steps)
+}
 
 // sawStep returns the disclosed step that has this leaf, or nil.
 func (m *matcher) sawStep(run uint64, leaf format.Hash) []byte {
@@ -59,12 +74,19 @@ func (m *matcher) sawStep(run uint64, leaf format.Hash) []byte {
 
 func (m *matcher) sawEvent(e *format.Event) {
 	switch {
-	case m.Disclosure == nil || !e.InRun():
+	case !e.InRun() || !m.wants(e.Run()):
 	case e.Action == format.ActionRunOpen:
-		m.sawOpening(e.Run())
+		m.sawPlace(e.Run(), 0)
 	case e.Action == format.ActionRunSeal:
-		m.sawSeal(e.Run())
+		var meta format.SealMeta
+		_ = format.DecodeMeta(e.Meta, &meta) // the checks of the run report a bad seal
+		if seal, err := meta.Envelope.Seal(); err == nil {
+			m.sawSeal(seal)
+		}
 	default:
+		if link, err := format.ParseStepLink(e.Meta); err == nil {
+			m.sawPlace(e.Run(), link.Index)
+		}
 		m.sawStep(e.Run(), e.PayloadHash)
 	}
 }
@@ -85,7 +107,7 @@ func (v *verifier) checkDisclosure(r *Report) {
 		}
 		switch {
 		case m.found[string(s.Step)]:
-		case m.opened && (m.sealed || s.Index < m.steps):
+		case m.settles(s.Index):
 			report(chain.DisclosureMismatch, "step %d of run %d is not the one that was recorded", s.Index, m.Run)
 		default:
 			report(chain.DisclosureUnmatched, "this evidence does not have the disclosed step %d of run %d", s.Index, m.Run)

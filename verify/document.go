@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -70,7 +71,10 @@ type document struct {
 	// checked as they were read stand there as an empty list.
 	members map[string]jsontext.Value
 	capsule *chain.Capsule
+	shown   []json.RawMessage
 }
+
+const maxShown = 50
 
 // maxUnstreamed bounds the steps of a capsule in which they precede the envelope.
 const maxUnstreamed = 256 << 20
@@ -125,7 +129,7 @@ func (d *document) readSteps(dec *jsontext.Decoder) error {
 		return errors.New("its steps are not a list")
 	}
 	match := d.disclosure.of(format.TenantOf(d.capsule.Seal.Origin))
-	match.sawOpening(d.capsule.Seal.Run)
+	match.sawPlace(d.capsule.Seal.Run, 0)
 	for index := 0; dec.PeekKind() != ']'; index++ {
 		var step format.CapsuleStep
 		value, err := dec.ReadValue()
@@ -136,9 +140,12 @@ func (d *document) readSteps(dec *jsontext.Decoder) error {
 			return fmt.Errorf("step %d: %w", index, err)
 		}
 		d.capsule.Add(step, match.sawStep(d.capsule.Seal.Run, step.Leaf))
+		if step.Step != nil && len(d.shown) < maxShown {
+			d.shown = append(d.shown, []byte(step.Step))
+		}
 		d.in.allow(dec, format.MaxLine)
 	}
-	match.sawSeal(d.capsule.Seal.Run)
+	match.sawSeal(d.capsule.Seal)
 	_, err := dec.ReadToken()
 	return format.Plain(err)
 }

@@ -178,11 +178,11 @@ func TestEveryChangeToADisclosureIsRefused(t *testing.T) {
 	ledger, opts := realLedger(t, "")
 	run, originals := ledger.Run("acme", 35), importer.Originals([]string{Shared(t, "agents/claude-transcripts")}, importer.Options{})
 	capsule := Must(run.Capsule(t.Context(), deedlog.CapsuleOptions{Only: "none"})).File
-	opts.Disclosure = Must(run.Disclose(t.Context(), deedlog.DiscloseOptions{Only: "0-3", Originals: originals})).File
+	opts.Disclosure = Must(run.Disclose(t.Context(), deedlog.DiscloseOptions{Only: "0,4-6", Roles: []string{"input", "output", "source"}, Originals: originals})).File
 	Equal(t, len(read(t, capsule, opts).Disclosed), 4, "the disclosed steps")
 
 	// Disclosing less is no forgery.
-	less := regexp.MustCompile(`^/steps/\d+(/content(/\w+)?)?: dropped$|^/steps/\d+/content: null$`)
+	less := regexp.MustCompile(`^/steps/\d+(/content/\w+)?: dropped$`)
 	tried := 0
 	for name, mutant := range mutants(t, opts.Disclosure) {
 		tried, opts.Disclosure = tried+1, mutant

@@ -34,18 +34,16 @@ func (d *document) checkInclusion(r *Report) error {
 	match.sawEvent(e)
 
 	var counts Range
+	var later []included
 	if erasure != nil {
-		counts.Erased = 1
-	} else if e.Meta == nil {
-		counts.Withheld = 1
-	}
-	cover := d.checkLog(r, config, e, file.Log, counts)
-	if erasure != nil {
+		counts.Erased, later = 1, []included{{erasure, file.Erasure.Proof}}
 		for _, f := range chain.CheckAlone(config, erasure) {
 			d.reportLast(f)
 		}
-		d.checkIncluded(erasure, file.Erasure.Proof, cover)
+	} else if e.Meta == nil {
+		counts.Withheld = 1
 	}
+	d.checkLog(r, config, e, file.Log, counts, later...)
 	if (erasure != nil || e.ErasedBy != 0) && !erases(erasure, e) {
 		d.reportf(e.Tenant, e.Seq, chain.MetaMissing, "the event and the erasure that comes with it do not name each other")
 	}
@@ -60,15 +58,22 @@ func erases(erasure, e *format.Event) bool {
 	return err == nil && meta.Seqs.Has(e.Seq)
 }
 
+type included struct {
+	*format.Event
+	proof []format.Hash
+}
+
 // checkLog checks that e is under its cover and its anchors, and that they are of
-// the same history as the auditor's checkpoints. It describes e in the report,
-// and returns the cover unless that cannot be read.
-func (v *verifier) checkLog(r *Report, config chain.Config, e *format.Event, log format.LogProof, counts Range) *format.Note {
-	view := logView{last: e.Seq}
+// the same history as the auditor's checkpoints. It describes e in the report.
+// If the evidence relies on later events, it is the last that must be covered.
+func (v *verifier) checkLog(r *Report, config chain.Config, e *format.Event, log format.LogProof, counts Range, later ...included) {
+	var view logView
 	cover, signers := v.checkOwnNote(config, e, log.Checkpoint)
-	if v.checkIncluded(e, log.Proof, cover) {
-		upTo := format.Checkpoint{Size: e.Seq, Root: merkle.SHA256.RootUpTo(e.Seq-1, cover.Size, format.LogLeaf(e.Hash), log.Proof)}
-		view.ends, view.cover, view.coverSigners = []format.Checkpoint{upTo, cover.Checkpoint}, cover, signers
+	for _, in := range append([]included{{e, log.Proof}}, later...) {
+		if view = (logView{last: in.Seq}); v.checkIncluded(in.Event, in.proof, cover) {
+			upTo := format.Checkpoint{Size: in.Seq, Root: merkle.SHA256.RootUpTo(in.Seq-1, cover.Size, format.LogLeaf(in.Hash), in.proof)}
+			view.ends, view.cover, view.coverSigners = []format.Checkpoint{upTo, cover.Checkpoint}, cover, signers
+		}
 	}
 	for _, anchor := range log.Anchors {
 		note, _ := v.checkOwnNote(config, e, anchor.Checkpoint)
@@ -83,13 +88,12 @@ func (v *verifier) checkLog(r *Report, config chain.Config, e *format.Event, log
 	r.Ranges[e.Tenant] = counts
 	r.Event = &Event{
 		Tenant: e.Tenant, Seq: e.Seq, Hash: e.Hash.String(), OccurredAt: e.OccurredAt, Actor: e.Actor, ActorKind: e.ActorKind,
-		Action: e.Action, TargetKind: e.TargetKind, TargetID: e.TargetID, Meta: e.Meta,
-		CoverKeys: ids(signers), Confirmed: held >= e.Seq,
+		Action: e.Action, TargetKind: e.TargetKind, TargetID: e.TargetID, PayloadHash: e.PayloadHash.String(), Meta: e.Meta,
+		CoverKeys: ids(signers), UncheckedAnchors: len(log.Anchors), Confirmed: held >= view.last,
 	}
 	if cover != nil {
 		r.Event.CoverSize = cover.Size
 	}
-	return cover
 }
 
 // checkOwnNote checks a checkpoint that the evidence of e carries.
@@ -128,6 +132,10 @@ func (v *verifier) checkConsistency(r *Report, proof format.Proof) error {
 			view := logView{last: proof.To, cover: later, ends: []format.Checkpoint{later.Checkpoint}, proofs: []format.Proof{proof}}
 			v.proofs = slices.DeleteFunc(v.proofs, func(p format.Proof) bool { return format.CompareProofs(p, proof) == 0 })
 			v.checkOutside(chain.Config{Tenant: later.Tenant(), Trust: v.trust}, view)
+			// checkOutside passes over a checkpoint whose signature it cannot judge.
+			if relate(earlier.Checkpoint, later.Checkpoint, view.proofs) != consistent && !v.findings.Damaged() {
+				v.reportf(later.Tenant(), proof.From, chain.LogInconsistent, "the proof does not join the two checkpoints")
+			}
 			r.Consistency = &Consistency{Tenant: later.Tenant(), From: proof.From, To: proof.To}
 			return nil
 		}

@@ -119,6 +119,8 @@ type Run struct {
 	// Withheld lists the steps of which the capsule has only the leaf, as
 	// [from, to] ranges of indexes.
 	Withheld [][2]uint64 `json:"withheld"`
+	// Shown holds the first 50 steps that are not withheld.
+	Shown []json.RawMessage `json:"shown"`
 	// SealKeys lists the ids of the pinned seal keys that signed beside the event key.
 	SealKeys []string `json:"seal_keys"`
 }
@@ -134,11 +136,16 @@ type Event struct {
 	Action     string `json:"action"`
 	TargetKind string `json:"target_kind"`
 	TargetID   string `json:"target_id"`
+	// PayloadHash is all zeros if the event has none.
+	PayloadHash string `json:"payload_hash"`
 	// Meta is nil if it is withheld or erased, and for a capsule's seal.
 	Meta json.RawMessage `json:"meta,omitzero"`
 
 	CoverSize uint64   `json:"cover_size"`
 	CoverKeys []string `json:"cover_keys"` // the ids of the pinned keys that signed it
+	// UncheckedAnchors counts the anchors whose own evidence was not checked.
+	// Nothing is claimed from them.
+	UncheckedAnchors int `json:"unchecked_anchors"`
 	// Confirmed is set in a verified report if an outside checkpoint covers the
 	// event. It then has not changed since the auditor received that checkpoint.
 	Confirmed bool `json:"confirmed"`

@@ -52,11 +52,17 @@ func (c Config) CheckNote(note *format.Note) (signers []format.PublicKey, f Faul
 	return signers, Fault{}
 }
 
-// MeetsRequirements reports whether signers include every required key.
-func (c Config) MeetsRequirements(signers []format.PublicKey) bool {
-	return c.Trust == nil || !slices.ContainsFunc(c.Trust.CheckpointKeys, func(k format.CheckpointKey) bool {
-		return k.Required && !slices.Contains(signers, k.Key)
-	})
+// Unmet returns the required keys that are not among signers.
+func (c Config) Unmet(signers []format.PublicKey) (keys []format.PublicKey) {
+	if c.Trust == nil {
+		return nil
+	}
+	for _, k := range c.Trust.CheckpointKeys {
+		if k.Required && !slices.Contains(signers, k.Key) {
+			keys = append(keys, k.Key)
+		}
+	}
+	return keys
 }
 
 func (c *Checker) checkCheckpointEvent(e *format.Event) {

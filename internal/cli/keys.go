@@ -90,7 +90,11 @@ The trust file requires each ML-DSA checkpoint key that is in use.`,
 			}
 			err = c.result(map[string]any{"role": role, "id": id}, done, role, id)
 			c.keysChanged()
-			if verb != "retire" && role == string(keyring.Checkpoint) && strings.HasPrefix(algorithm, "ml-dsa") {
+			switch {
+			case role != string(keyring.Checkpoint) || !strings.HasPrefix(algorithm, "ml-dsa"):
+			case verb == "retire":
+				c.say("It no longer requires this key.")
+			default:
 				c.say("It requires this key. Evidence made earlier verifies under it with a later checkpoint and a proof: see `deedlog prove --help`.")
 			}
 			return err

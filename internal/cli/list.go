@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -120,15 +119,6 @@ func stepRow(e deedlog.Entry) []any {
 		}
 		return []any{e.TargetID, "", "", stepKind(e), "", "", lack}
 	}
-	var attrs struct {
-		Program string   `json:"program"`
-		Paths   []string `json:"paths"`
-	}
-	_ = format.DecodeMeta(step.Attrs, &attrs) // attrs are optional, and free in form
-	detail := cmp.Or(attrs.Program, strings.Join(attrs.Paths, ", "))
-	if step.Agent != "" {
-		detail = strings.TrimSpace(fmt.Sprintf("%s [agent %s]", detail, step.Agent))
-	}
 	when, _ := format.ParseTimestamp(step.Time)
-	return []any{step.Run, step.Index, when, step.Kind, step.Name, step.Status, detail}
+	return []any{step.Run, step.Index, when, step.Kind, step.Name, step.Status, step.Detail()}
 }

@@ -75,6 +75,9 @@ func (s *DisclosedStep) parse() (err error) {
 	if err != nil {
 		return err
 	}
+	if len(s.Content) == 0 {
+		return errors.New("it has no content")
+	}
 	for role, opening := range s.Content {
 		if opening.Data == nil {
 			return fmt.Errorf("role %.40q has no data", role)

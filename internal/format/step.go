@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -119,4 +120,18 @@ func Commit(salt Hash, content []byte) (commitment Hash) {
 	h.Write(content)
 	h.Sum(commitment[:0])
 	return commitment
+}
+
+// Detail says in a few words, for a listing, what the step worked on.
+func (s Step) Detail() string {
+	var attrs struct {
+		Program string   `json:"program"`
+		Paths   []string `json:"paths"`
+	}
+	_ = DecodeMeta(s.Attrs, &attrs) // attrs are optional, and free in form
+	detail := cmp.Or(attrs.Program, strings.Join(attrs.Paths, ", "))
+	if s.Agent != "" {
+		detail = strings.TrimSpace(fmt.Sprintf("%s [agent %s]", detail, s.Agent))
+	}
+	return detail
 }

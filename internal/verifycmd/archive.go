@@ -51,7 +51,7 @@ func (p *page) claimsOfArchive(r *verify.Report) {
 	p.item("Integrity: none of these events was changed, removed or reordered since it was signed.")
 	p.item("Authenticity: each was signed with this ledger's keys.")
 	if r.Claims.Completeness == verify.Proven {
-		scope := "everything that tenant " + strings.Join(slices.Sorted(maps.Keys(r.Ranges)), " and tenant ") + " held"
+		scope := "every event that tenant " + strings.Join(slices.Sorted(maps.Keys(r.Ranges)), " and tenant ") + " held"
 		if r.Period != "" {
 			scope += " for the period"
 		}
@@ -64,6 +64,7 @@ func (p *page) claimsOfArchive(r *verify.Report) {
 		if r.Claims.Completeness != verify.Proven {
 			p.item("Completeness of tenant %s: %s", tenant, completeness(r, g))
 		}
+		p.itemIf(g.Withheld+g.Erased > 0, "The withheld or erased details of %s of tenant %s%s.", usertext.Count(g.Withheld+g.Erased, "event", "events"), tenant, unlessDisclosed(r))
 		p.itemIf(g.LaterEvents > 0, "Anything about the %s that tenant %s is known to have after these.", usertext.Count(g.LaterEvents, "event", "events"), tenant)
 	}
 	p.neverProven(r)

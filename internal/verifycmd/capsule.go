@@ -1,7 +1,9 @@
 package verifycmd
 
 import (
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/usertext"
@@ -26,6 +28,20 @@ func (p *page) checkedRun(r *verify.Report) {
 		p.more("The seal is also signed by %s.", strings.Join(run.SealKeys, ", "))
 	}
 	p.cover(e)
+	p.itemIf(len(run.Shown) > 0, "Its steps, with their source's own times:")
+	for _, text := range run.Shown {
+		var step format.Step
+		_ = format.DecodeMeta(text, &step) // what cannot be read is left out of the line
+		var when string
+		if t, err := time.Parse(time.RFC3339, step.Time); err == nil {
+			when = t.UTC().Format(time.RFC3339)
+		}
+		line := joined("  ", strconv.FormatUint(step.Index, 10), when, step.Kind, step.Name, step.Status, step.Detail())
+		p.quote([]byte(strings.ReplaceAll(line, "\n", `\n`)))
+	}
+	if rest := run.Steps - format.Ranges(run.Withheld).Count() - uint64(len(run.Shown)); rest > 0 {
+		p.more("And %s more, in the file.", usertext.Number(rest))
+	}
 }
 
 func (p *page) checkedEvent(r *verify.Report) {
@@ -33,6 +49,9 @@ func (p *page) checkedEvent(r *verify.Report) {
 	p.item("Event %d of tenant %s, recorded on %s UTC: %s by the %s %s.", e.Seq, e.Tenant, minute(e.OccurredAt), e.Action, e.ActorKind, e.Actor)
 	if e.TargetKind != "" || e.TargetID != "" {
 		p.more("Its target: %s %s.", e.TargetKind, e.TargetID)
+	}
+	if e.PayloadHash != (format.Hash{}).String() {
+		p.more("Its payload hash: %s.", e.PayloadHash)
 	}
 	p.cover(e)
 	switch {
@@ -52,6 +71,9 @@ func (p *page) cover(e *verify.Event) {
 		signers = ", signed by " + strings.Join(e.CoverKeys, ", ")
 	}
 	p.more("It is under a checkpoint of %s%s.", usertext.Count(e.CoverSize, "event", "events"), signers)
+	if e.UncheckedAnchors > 0 {
+		p.more("Not checked, and so proving nothing: %s.", usertext.Count(e.UncheckedAnchors, "anchor", "anchors"))
+	}
 }
 
 // claimsOfOne is for a capsule or an inclusion proof.
@@ -73,11 +95,7 @@ func (p *page) claimsOfOne(r *verify.Report) {
 	p.itemIf(!r.Event.Confirmed, "That %s is in the log that others were shown: whoever holds the ledger's keys could have made it afterwards. "+
 		"Only a checkpoint that you kept, and that covers it, shows that.", what)
 	if r.Run != nil {
-		but := ""
-		if len(r.Disclosed) > 0 {
-			but = ", unless they are disclosed above"
-		}
-		p.itemIf(len(r.Run.Withheld) > 0, "What the withheld steps were%s. Only their number and their places are known.", but)
+		p.itemIf(len(r.Run.Withheld) > 0, "What the withheld steps were%s. Only their number and their places are known.", unlessDisclosed(r))
 		p.item("Completeness: the session may have other runs, and only an archive shows that this is the run's one seal.")
 	} else {
 		p.item("Completeness, or anything about other events.")

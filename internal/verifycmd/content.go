@@ -16,8 +16,7 @@ func (p *page) content(r *verify.Report) {
 	for _, d := range r.Disclosed {
 		var step format.Step
 		_ = format.DecodeMeta(d.Step, &step) // what cannot be read is left out of the heading
-		heading := slices.DeleteFunc([]string{step.Kind, step.Name, step.Status}, func(s string) bool { return s == "" })
-		p.item("Step %d of run %d: %s.", d.Index, d.Run, strings.Join(heading, ", "))
+		p.item("Step %d of run %d: %s.", d.Index, d.Run, joined(", ", step.Kind, step.Name, step.Status))
 		var hidden []string
 		for _, role := range slices.Sorted(maps.Keys(step.Content)) {
 			if _, ok := d.Content[role]; !ok {
@@ -32,6 +31,18 @@ func (p *page) content(r *verify.Report) {
 			p.more("Not disclosed: its %s.", strings.Join(hidden, ", "))
 		}
 	}
+}
+
+// joined joins the parts that are not empty.
+func joined(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
+}
+
+func unlessDisclosed(r *verify.Report) string {
+	if len(r.Disclosed) > 0 {
+		return ", unless they are disclosed above"
+	}
+	return ""
 }
 
 func (p *page) provenContent(r *verify.Report) {

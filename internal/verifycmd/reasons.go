@@ -53,13 +53,13 @@ const newTrustFile = "Ask the operator for the current trust file (`deedlog trus
 
 // remedies says what to do about the reasons that have an innocent explanation.
 var remedies = map[string]string{
-	chain.NoEvents:               "Give the folder or zip file that `deedlog export` wrote.",
+	chain.NoEvents:               "Give the folder or zip file that `deedlog export` wrote. If this holds a capsule or a proof, give that file itself.",
 	chain.OriginMismatch:         "Check that the evidence, the trust file and your checkpoints are all of one ledger, and that no folder was renamed.",
 	chain.TailTruncated:          "If your checkpoint is newer than this export, ask for a new export, or for that proof to give with --proof. Otherwise ask why it stops early.",
 	chain.CheckpointUnverifiable: newTrustFile,
 	chain.KeyNotPinned:           newTrustFile,
-	chain.RequirementUnmet: "If the evidence is older than that key, ask the operator for a new checkpoint and a proof that joins the two (`deedlog prove`), " +
-		"and give them with --checkpoint and --proof. Otherwise ask why the signature is gone.",
+	chain.RequirementUnmet: "If that key has been replaced or retired, get the current trust file. If the evidence is older than the key, ask the operator " +
+		"for a new checkpoint and a proof that joins the two (`deedlog prove`), and give them with --checkpoint and --proof. Otherwise ask why the signature is gone.",
 	chain.CheckpointUnjoined: "Ask the operator for the proof that is named above, and give it with --proof; or send them your checkpoint, " +
 		"and ask for evidence made with `--checkpoint` and that file.",
 	chain.PeriodIncomplete:    "Ask the operator for an export made with `--period`, once the period has ended.",

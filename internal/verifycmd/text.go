@@ -17,6 +17,8 @@ func Text(r *verify.Report) string {
 	switch {
 	case r.Verdict == verify.Verified:
 		p.headline("VERIFIED: %s signed by the keys in your trust file.", verified(r))
+	case r.Verdict == verify.Failed && !slices.ContainsFunc(r.Findings, func(f verify.Finding) bool { return f.Reason != chain.DisclosureMismatch }):
+		p.headline("FAILED: the disclosure does not match this evidence. Do not rely on it.")
 	case r.Verdict == verify.Failed:
 		p.headline("FAILED: this evidence did not pass. Do not rely on it.")
 	case r.TrustFingerprint == "":
