@@ -20,8 +20,7 @@ type DiscloseOptions struct {
 	// Only lists the indexes of the steps, as "3,7-9"; by default all of them.
 	Only string
 	// Roles lists the roles of [Step.Content] to disclose. By default they are all
-	// but "source", which may hold more than its step; and that one for a step
-	// that has no other.
+	// but "source", which may hold the content of other steps.
 	Roles []string
 	// Identities are age identity files, with which to open the vault.
 	Identities [][]byte
@@ -111,7 +110,7 @@ func (d *disclosure) add(index uint64, meta, salts, entry []byte) error {
 	closed := commitmentsOf(meta, salts)
 	if len(d.Roles) > 0 {
 		maps.DeleteFunc(closed, func(role string, _ commitment) bool { return !slices.Contains(d.Roles, role) })
-	} else if len(closed) > 1 {
+	} else {
 		delete(closed, "source")
 	}
 	switch {
@@ -204,15 +203,15 @@ func (d *disclosure) evidence(file format.Disclosure) (ev Evidence, err error) {
 	if len(d.sought) > 0 {
 		return Evidence{}, d.errLacking()
 	}
-	what := "no content"
-	if len(d.Roles) > 0 {
-		what = "no " + strings.Join(d.Roles, " or ")
+	what, hint := "no "+strings.Join(d.Roles, " or "), ""
+	if len(d.Roles) == 0 {
+		what, hint = "no input, output or command", "; --role source gives whole transcript lines"
 	}
 	if len(d.steps) == 0 {
-		return Evidence{}, fmt.Errorf("there is nothing to disclose: %s was recorded for %s", what, d.roleless.Named("step"))
+		return Evidence{}, fmt.Errorf("there is nothing to disclose: %s was recorded for %s%s", what, d.roleless.Named("step"), hint)
 	}
-	if len(d.roleless) > 0 && d.Only != "" {
-		ev.Warnings = append(ev.Warnings, fmt.Sprintf("Left out: %s, for which %s was recorded.", d.roleless.Named("step"), what))
+	if len(d.roleless) > 0 {
+		ev.Warnings = append(ev.Warnings, fmt.Sprintf("Left out: %s, for which %s was recorded%s.", d.roleless.Named("step"), what, hint))
 	}
 	if len(d.erased) > 0 {
 		ev.Warnings = append(ev.Warnings, fmt.Sprintf("Left out: %s.", d.erased.Named("the erased step")))

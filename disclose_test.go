@@ -21,7 +21,7 @@ var private = []Step{
 	{Kind: Approval, Key: "3"},
 }
 
-const allOfPrivate = `0 input "the password is hunter2", 1 command "", 1 input "\x00\xff\n", 2 source "only a line"`
+const allOfPrivate = `0 input "the password is hunter2", 1 command "", 1 input "\x00\xff\n"`
 
 func originals(steps ...Step) iter.Seq2[Step, error] {
 	return func(yield func(Step, error) bool) {
@@ -63,7 +63,7 @@ func TestDisclosingFromTheVault(t *testing.T) {
 
 	keys := [][]byte{key}
 	Equal(t, f.matched(run, DiscloseOptions{Identities: keys}), allOfPrivate, "all of it")
-	Equal(t, f.matched(run, DiscloseOptions{Identities: keys, Only: "0-1", Roles: []string{"source"}}), `0 source "a whole line"`, "one role")
+	Equal(t, f.matched(run, DiscloseOptions{Identities: keys, Roles: []string{"source"}}), `0 source "a whole line", 2 source "only a line"`, "one role")
 
 	// A disclosure has the salts of what it opens, and no others.
 	salts, _, err := f.store.Secrets(ctx, "acme", 2)
@@ -73,9 +73,9 @@ func TestDisclosingFromTheVault(t *testing.T) {
 
 	other, _, err := vault.NewIdentity(false)
 	OK(t, err)
-	refusedDisclosure(t, run, DiscloseOptions{}, "steps 0-2 is in the vault, which opens with --identity")
+	refusedDisclosure(t, run, DiscloseOptions{}, "steps 0-1 is in the vault, which opens with --identity")
 	refusedDisclosure(t, run, DiscloseOptions{Identities: [][]byte{other}}, "under another key")
-	refusedDisclosure(t, run, DiscloseOptions{Identities: keys, Only: "3"}, "no content was recorded for step 3")
+	refusedDisclosure(t, run, DiscloseOptions{Identities: keys, Only: "2-3"}, "recorded for steps 2-3; --role source")
 
 	// An entry in the wrong place does not pass for that step's content.
 	f.tamper(`UPDATE deedlog_vault SET entry = (SELECT entry FROM deedlog_vault WHERE seq = 3) WHERE seq = 2`)
@@ -91,7 +91,7 @@ func TestDisclosingFromTheOriginals(t *testing.T) {
 	run := f.sealedRun(RunOptions{}, private...)
 	Equal(t, Must(f.Vault(ctx, "acme")).Steps, 0, "what the vault has by default")
 	Equal(t, f.matched(run, DiscloseOptions{Originals: originals(said("a decoy"), private[2], private[1], private[0])}), allOfPrivate, "all of it")
-	refusedDisclosure(t, run, DiscloseOptions{}, "steps 0-2 is not in the vault")
+	refusedDisclosure(t, run, DiscloseOptions{}, "steps 0-1 is not in the vault")
 	refusedDisclosure(t, run, DiscloseOptions{Originals: originals(said("the password is hunter3"), private[1], private[2])}, "step 0 is not in the vault\nThe given transcripts do not have it")
 }
 

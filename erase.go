@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
+	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/store"
@@ -53,16 +55,16 @@ type Erased struct {
 	// Held counts the selected events that Holds cover.
 	Held  uint64   `json:"held"`
 	Holds []uint64 `json:"holds"`
-	// Warnings says, for people, what this ledger still has that they may have
-	// meant, and Unreached what no erasure removes.
-	Warnings  []string `json:"warnings"`
-	Unreached []string `json:"unreached"`
+	// UnnamedRuns lists, for a Person, the other runs in which nobody is named.
+	UnnamedRuns []uint64 `json:"unnamed_runs"`
+	// Warnings says, for people, what this ledger still has that they may have meant.
+	Warnings []string `json:"warnings"`
 }
 
 // Erase removes the meta, salts and vault content of the selected events, records
 // that in the ledger, and then calls [Ledger.Scrub]. It cannot be undone. Every
 // hash stays, so evidence from before and after verifies, and a step that has a
-// [Step.Key] is not recorded again.
+// [Step.Key] is not recorded again. docs/erasure.md says what it does not reach.
 //
 // The result is also valid with [ErrHeld] and [ErrUnscrubbed].
 func (l *Ledger) Erase(ctx context.Context, tenant string, opts EraseOptions) (Erased, error) {
@@ -80,12 +82,13 @@ func (l *Ledger) Erase(ctx context.Context, tenant string, opts EraseOptions) (E
 		erased, err = l.erase(ctx, tenant, opts)
 	}
 	if err == nil && !opts.DryRun && !opts.DeferScrub {
-		_, err = l.Scrub(ctx)
+		// Whatever stops the scrub, the caller must learn that the erasure stands.
+		if _, err = l.Scrub(ctx); err != nil && !errors.Is(err, ErrUnscrubbed) {
+			err = errUnscrubbed(err)
+		}
 	}
 	return erased, err
 }
-
-var reasonCode = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
 
 func (o EraseOptions) withDefaults() (EraseOptions, error) {
 	if err := o.check(); err != nil {
@@ -102,12 +105,17 @@ func (o EraseOptions) withDefaults() (EraseOptions, error) {
 		o.Reason = "retention"
 	case o.Reason == "":
 		o.Reason = "request"
-	case !reasonCode.MatchString(o.Reason):
-		return o, fmt.Errorf("%.60q is not a reason code: use up to 40 of a-z, 0-9 and '-', such as request or dsar-1042", o.Reason)
-	case o.Person != "" && wholeWord(folded(o.Person)).MatchString(o.Reason):
+	case names(o.Reason, o.Person):
 		return o, errors.New("the reason stays in the ledger for good, so it must not name the person")
 	}
-	return o, nil
+	return o, format.CheckReason(o.Reason)
+}
+
+// names reports whether a code has a word of a person's name.
+func names(code, person string) bool {
+	name, _, _ := strings.Cut(folded(person), "@")
+	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	return slices.ContainsFunc(strings.Split(code, "-"), func(word string) bool { return len(word) > 1 && slices.Contains(words, word) })
 }
 
 var errReplan = errors.New("a hold or another erasure came in between")
@@ -145,13 +153,20 @@ func (l *Ledger) Scrub(ctx context.Context) (scrubbed bool, err error) {
 	if l.withinMutate(ctx) {
 		return false, errWithinMutate
 	}
-	pending, err := l.store.Unscrubbed(ctx)
-	if pending {
-		err = l.store.Scrub(ctx)
+	if pending, err := l.Unscrubbed(ctx); !pending {
+		return false, err
 	}
-	if err != nil {
-		// Not wrapped, so that an interruption does not pass for a harmless one.
-		return false, fmt.Errorf("%w: %s\nRun `deedlog scrub` to finish it", ErrUnscrubbed, err.Error())
+	if err := l.store.Scrub(ctx); err != nil {
+		return false, errUnscrubbed(err)
 	}
-	return pending, nil
+	return true, nil
 }
+
+// errUnscrubbed does not wrap its cause, so that an interruption does not pass for
+// a harmless one.
+func errUnscrubbed(cause error) error {
+	return fmt.Errorf("%w: %s\nRun `deedlog scrub` to finish it", ErrUnscrubbed, cause.Error())
+}
+
+// Unscrubbed reports whether an erasure is waiting for [Ledger.Scrub].
+func (l *Ledger) Unscrubbed(ctx context.Context) (bool, error) { return l.store.Unscrubbed(ctx) }

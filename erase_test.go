@@ -153,8 +153,8 @@ func TestWhatAnErasureSelects(t *testing.T) {
 	}{
 		{EraseOptions{Scope: Scope{Run: 6}}, "7-8", ""},
 		{EraseOptions{Scope: Scope{Session: "s1"}}, "2-4,12", "Still open: run 11"},
-		{EraseOptions{Scope: Scope{Person: " ANA "}}, "2-3,10", "only occurs, as in a path (event 7; run 6)"},
-		{EraseOptions{Scope: Scope{Person: "ana"}, Mentions: true}, "2-3,7,10", "No person is named in runs 6,11,"},
+		{EraseOptions{Scope: Scope{Person: " ANA "}}, "2-3,10,12", "only occurs, as in a path (event 7; run 6)"},
+		{EraseOptions{Scope: Scope{Person: "ana"}, Mentions: true}, "2-3,7,10,12", "No person is named in run 6,"},
 		{EraseOptions{Scope: Scope{Person: "mailer"}}, "10", "those fields are permanent"},
 		{EraseOptions{Scope: Scope{Person: "kind"}, Mentions: true}, "", "No person is named in runs 6,11,"},
 		{EraseOptions{Before: july}, "2-4", ""},
@@ -178,6 +178,17 @@ func TestWhatAnErasureSelects(t *testing.T) {
 	}
 }
 
+func TestAMentionIsNotANamesake(t *testing.T) {
+	f := newFixture(t)
+	by := func(user, note string) Step {
+		return Step{Kind: LLMCall, Name: "ana-model", User: user, Attrs: map[string]any{"note": note}}
+	}
+	f.sealedRun(RunOptions{}, by("mari.ana@example.com", ""), by("ana@example.com.au", ""), by("bo", "to mari.ana@example.com"),
+		by("bo", "to ana@example.com.au"), by("bo", "Write to Ana@example.com."), by("bo", "<ana@example.com>"))
+	Equal(t, f.erase(EraseOptions{Scope: Scope{Person: "ana"}, Mentions: true, DryRun: true}), "4-7", "the mentions of a word")
+	Equal(t, f.erase(EraseOptions{Scope: Scope{Person: "ana@example.com"}, Mentions: true}), "6-7", "the mentions of an address")
+}
+
 func TestErasuresThatAreRefused(t *testing.T) {
 	f := people(t)
 	for want, opts := range map[string]EraseOptions{
@@ -186,7 +197,7 @@ func TestErasuresThatAreRefused(t *testing.T) {
 		`no session "s3"`:          {Scope: Scope{Session: "s3"}},
 		"blank":                    {Scope: Scope{Person: " "}},
 		"not a reason code":        {Before: july, Reason: "Ana asked"},
-		"must not name the person": {Scope: Scope{Person: "Ana"}, Reason: "ana-asked"},
+		"must not name the person": {Scope: Scope{Person: "Ana.Silva@example.com"}, Reason: "dsar-silva"},
 	} {
 		_, err := f.Erase(ctx, "acme", opts)
 		Refused(t, err, want)

@@ -61,7 +61,8 @@ func (l *Ledger) planErasure(ctx context.Context, tenant string, opts EraseOptio
 	if p.VaultSteps, _, err = l.store.VaultSize(ctx, tenant, p.seqs); err != nil {
 		return nil, err
 	}
-	p.Unreached = unreached
+	maps.DeleteFunc(p.named, func(_ uint64, named bool) bool { return named })
+	p.UnnamedRuns = sortedIDs(p.named)
 	return p, p.explain(ctx, l, tenant)
 }
 
@@ -98,7 +99,7 @@ func (p *erasurePlan) lookUp(ctx context.Context, l *Ledger, tenant string) erro
 
 func (p *erasurePlan) consider(ctx context.Context, row *store.Row, erasures *erasureLookup) error {
 	e := &row.Event
-	if name := p.wanted.mention; name != nil && name.MatchString(folded(e.Actor+" "+e.TargetID)) {
+	if p.opts.Person != "" && p.wanted.isIn(e.Actor+" "+e.TargetID) {
 		p.inClear++
 	}
 	fit := p.wanted.fit(e)
@@ -171,9 +172,8 @@ func (p *erasurePlan) explain(ctx context.Context, l *Ledger, tenant string) err
 		where += "; " + format.RangesOf(sortedIDs(p.mentionRuns)).Named("run")
 	}
 	warn(p.mentions.Count(), "Kept: %s in which the name only occurs, as in a path (%s). Add --mentions to erase those too.", events(p.mentions.Count()), where)
-	maps.DeleteFunc(p.named, func(_ uint64, named bool) bool { return named })
-	warn(uint64(len(p.named)), "No person is named in %s, as after an import without --user. Erase what is this person's by --run or --session.",
-		format.RangesOf(sortedIDs(p.named)).Named("run"))
+	warn(uint64(len(p.UnnamedRuns)), "No person is named in %s, as after an import without --user. Erase what is this person's by --run or --session.",
+		format.RangesOf(p.UnnamedRuns).Named("run"))
 	warn(p.inClear, "The name is in the actor or target of %s, and those fields are permanent.", events(p.inClear))
 
 	var open []uint64
@@ -199,12 +199,4 @@ func (p *erasurePlan) explain(ctx context.Context, l *Ledger, tenant string) err
 		warn(uint64(len(others)), "Not searched: the other tenants, %.200s.", strings.Join(others, ", "))
 	}
 	return err
-}
-
-var unreached = []string{
-	"each event's time, actor, action and target, and each run's session id, source and number of steps",
-	"exports, capsules, proofs and disclosures that were made earlier",
-	"backups and copies of the ledger's folder, and what the disk or a snapshot keeps of deleted data",
-	"the agent's own transcripts, and history that it copied into another session",
-	"tables of your own in the ledger's database",
 }

@@ -14,7 +14,7 @@ func TestAHoldBlocksErasureUntilItIsLifted(t *testing.T) {
 		{}:              {"", "2-4,7-8,10,12-14"},
 		{Run: 1}:        {"7-8,10,12", "2-4,13,15"},
 		{Session: "s1"}: {"7-8,10", "2-4,12-13,15"},
-		{Person: "ana"}: {"4,8,12", "2-3,7,10,13,15"},
+		{Person: "ana"}: {"4,8", "2-3,7,10,12-13,15"},
 	} {
 		f := people(t)
 		id := Must(f.PlaceHold(ctx, "acme", scope, "matter 117"))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,9 +22,10 @@ import (
 type Scope struct {
 	Run     uint64 `json:"run,omitzero"`     // the steps of this run
 	Session string `json:"session,omitzero"` // the steps of this session's runs
-	// Person selects the steps whose User this is, and the steps with no User in
-	// the same runs. It selects any other event whose actor or target this is, or
-	// whose meta has it as a whole string. Case does not matter.
+	// Person selects the steps whose User this is. It selects steps with no User in
+	// the same runs, and in those runs of the same sessions that name nobody. It
+	// selects any other event whose actor or target this is, or whose meta has it
+	// as a whole string. Case does not matter.
 	Person string `json:"person,omitzero"`
 }
 
@@ -61,30 +63,59 @@ func (l *Ledger) selections(ctx context.Context, tenant string, head uint64, sco
 			if runsOf[s.person] == nil {
 				runsOf[s.person] = map[uint64]bool{}
 			}
-			s.personRuns, s.mention = runsOf[s.person], wholeWord(s.person)
+			s.personRuns, s.mention = runsOf[s.person], wholeName(s.person)
 		}
 		all = append(all, s)
 	}
 	if len(runsOf) == 0 {
 		return all, nil
 	}
+	return all, l.findRuns(ctx, tenant, head, runsOf)
+}
+
+// findRuns fills in the runs of each person.
+func (l *Ledger) findRuns(ctx context.Context, tenant string, head uint64, runsOf map[string]map[uint64]bool) error {
+	named := map[uint64]bool{}
 	for row, err := range l.store.Events(ctx, tenant, store.Query{Span: format.Span{From: 1, To: head}, StepsOnly: true}) {
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if runs := runsOf[userOf(row.Meta)]; runs != nil {
+		user := userOf(row.Meta)
+		named[row.Run()] = named[row.Run()] || user != ""
+		if runs := runsOf[user]; runs != nil {
 			runs[row.Run()] = true
 		}
 	}
-	return all, nil
+	sessions := map[string][]uint64{}
+	for run, err := range l.store.Runs(ctx, tenant, store.RunQuery{}) {
+		if err != nil {
+			return err
+		}
+		sessions[run.Session] = append(sessions[run.Session], run.ID)
+	}
+	for _, runs := range runsOf {
+		for _, session := range sessions {
+			if slices.ContainsFunc(session, func(run uint64) bool { return runs[run] }) {
+				for _, run := range session {
+					runs[run] = runs[run] || !named[run]
+				}
+			}
+		}
+	}
+	return nil
 }
 
 func folded(name string) string {
 	return norm.NFC.String(cases.Fold().String(strings.TrimSpace(name)))
 }
 
-func wholeWord(word string) *regexp.Regexp {
-	return regexp.MustCompile(fmt.Sprintf(`(?:^|[^\pL\pN])%s(?:$|[^\pL\pN])`, regexp.QuoteMeta(word)))
+// wholeName matches a name as a word, and an address unless it is part of a longer one.
+func wholeName(name string) *regexp.Regexp {
+	pattern := `(?:^|[^\pL\pN])%s(?:$|[^\pL\pN])`
+	if strings.Contains(name, "@") {
+		pattern = `(?:^|[^\pL\pN._+-])%s[._-]*(?:$|[^\pL\pN._-])`
+	}
+	return regexp.MustCompile(fmt.Sprintf(pattern, regexp.QuoteMeta(name)))
 }
 
 func userOf(meta []byte) string {
@@ -112,26 +143,45 @@ func (s *selection) fit(e *format.Event) fit {
 	case s.person == "":
 		return inside
 	case run != 0:
-		if user := userOf(e.Meta); user == s.person || user == "" && s.personRuns[run] {
-			return inside
-		}
+		return s.fitStep(run, e.Meta)
 	case folded(e.Actor) == s.person, folded(e.TargetID) == s.person:
 		return inside
 	}
+	return s.search(e.Meta)
+}
+
+// fitStep looks for mentions only where a person's name can be: another user with
+// a similar name is none, nor is a model.
+func (s *selection) fitStep(run uint64, meta []byte) fit {
+	var step format.Step
+	_ = format.DecodeMeta(meta, &step) // an erased step has no user, and mentions nobody
+	if user := folded(step.User); user == s.person || user == "" && s.personRuns[run] {
+		return inside
+	}
+	if s.search(step.Attrs) != outside || s.isIn(step.Agent) || step.Kind != string(LLMCall) && s.isIn(step.Name) {
+		return mentioned
+	}
+	return outside
+}
+
+// search finds the person in a JSON text: as a whole value, or in any string.
+func (s *selection) search(text []byte) fit {
 	result := outside
-	dec := jsontext.NewDecoder(bytes.NewBuffer(e.Meta))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text))
 	for token, err := dec.ReadToken(); err == nil; token, err = dec.ReadToken() {
 		within, index := dec.StackIndex(dec.StackDepth())
-		isKey := within == '{' && index%2 == 1
-		if token.Kind() != '"' || isKey && run != 0 && dec.StackDepth() == 1 {
-			continue
-		}
-		switch text := folded(token.String()); {
-		case text == s.person && run == 0 && !isKey:
+		switch isKey := within == '{' && index%2 == 1; {
+		case token.Kind() != '"' || !s.isIn(token.String()):
+		case folded(token.String()) == s.person && !isKey:
 			return inside
-		case strings.Contains(text, s.person) && s.mention.MatchString(text):
+		default:
 			result = mentioned
 		}
 	}
 	return result
+}
+
+func (s *selection) isIn(text string) bool {
+	text = folded(text)
+	return strings.Contains(text, s.person) && s.mention.MatchString(text)
 }

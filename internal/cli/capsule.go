@@ -26,7 +26,7 @@ Of a withheld step it has only a hash.`,
 			if err != nil {
 				return err
 			}
-			if opts.Checkpoint, err = file.outside(c); err != nil {
+			if opts.Checkpoint, err = file.outside(); err != nil {
 				return err
 			}
 			bar := command.NewBar(c.cmd, "Verifying new events")

@@ -25,6 +25,7 @@ func (g *globals) checkCommand() *cobra.Command {
 			if err != nil {
 				return usage(err)
 			}
+			c.warnUnscrubbed()
 			return verifycmd.Print(c.cmd.OutOrStdout(), report, c.json, verifycmd.LedgerText)
 		}),
 	}

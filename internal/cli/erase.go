@@ -53,10 +53,13 @@ It ends by rewriting the database, during which writers wait.`,
 		if opts.Before, err = time.Parse(time.DateOnly, text); err != nil || opts.Before.Year() < 1970 {
 			return errors.New("write a date such as 2026-01-31")
 		}
+		if opts.Before.After(time.Now().AddDate(0, 0, 2)) {
+			return errors.New("it is in the future, and would select every event")
+		}
 		return nil
 	}}, "before", "the events recorded before this `DATE`, in UTC")
 	flags.BoolVar(&opts.Mentions, "mentions", false, "also the events in which the person's name only occurs, as in a path")
-	flags.StringVar(&opts.Reason, "reason", "", "a `CODE` that stays in the ledger (default request, or retention for an age)")
+	flags.Var(checkedFlag{&opts.Reason, format.CheckReason}, "reason", "a `CODE` that stays in the ledger (default request, or retention for an age)")
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "say what would be erased, and change nothing")
 	flags.BoolVar(&opts.SkipHeld, "skip-held", false, "erase what no legal hold covers, and keep the rest")
 	flags.BoolVar(&opts.DeferScrub, "defer-scrub", false, "leave the rewrite of the database to a later deedlog scrub")
@@ -78,42 +81,68 @@ func ago(age string, now time.Time) (time.Time, error) {
 	return now.UTC().AddDate(-years, 0, -days), nil
 }
 
+var unreached = []string{
+	"each event's time, actor, action and target, and each run's session id, source and number of steps",
+	"what other steps' content in the vault says of the same things, since that cannot be searched",
+	"the keyed hashes that keep steps from being imported again: with keys/secret they tie a transcript to its events",
+	"exports, capsules, proofs and disclosures that were made earlier",
+	"backups and copies of the ledger's folder, and what the disk or a snapshot keeps of deleted data",
+	"the agent's own transcripts, and history that it copied into another session",
+	"tables of your own in the ledger's database",
+}
+
 func erase(c *call, opts deedlog.EraseOptions) error {
+	if opts.Mentions && opts.Person == "" {
+		return usage(errors.New("--mentions needs --person"))
+	}
 	bar := command.NewBar(c.cmd, "Searching")
 	opts.Progress = bar.Set
 	erased, err := c.ledger.Erase(c.ctx, c.tenant, opts)
 	bar.Close()
+	text := erasedText(erased, opts.DryRun)
 	switch {
 	case errors.Is(err, deedlog.ErrHeld):
-		return fmt.Errorf("%w\nNothing was erased. See `%s`, and lift the hold or add --skip-held", err, c.suggest("hold list"))
+		err = fmt.Errorf("%w\nNothing was erased. See `%s`, and lift the hold or add --skip-held", err, c.suggest("hold list"))
+		if text = "With --skip-held: " + text; !opts.DryRun {
+			return err
+		}
 	case err != nil && !errors.Is(err, deedlog.ErrUnscrubbed):
 		return err
 	}
 	result := struct {
 		deedlog.Erased `json:",inline"`
-		DryRun         bool `json:"dry_run"`
-		Scrubbed       bool `json:"scrubbed"`
-	}{erased, opts.DryRun, err == nil && !opts.DryRun && !opts.DeferScrub}
-	err = errors.Join(err, c.result(result, "%s", erasedText(erased, opts.DryRun)))
+		Unreached      []string `json:"unreached"`
+		DryRun         bool     `json:"dry_run"`
+		Scrubbed       bool     `json:"scrubbed"`
+	}{erased, unreached, opts.DryRun, err == nil && !opts.DryRun && !opts.DeferScrub}
+	err = errors.Join(err, c.result(result, "%s", text))
 	c.warn(erased.Warnings)
-	if erased.Events == 0 {
-		return err
+	if erased.Events > 0 {
+		c.say("An erasure does not reach:")
+		for _, what := range unreached {
+			c.say("  - %s", what)
+		}
+		if opts.DryRun {
+			c.say("Nothing was changed. Without --dry-run it also rewrites the database, while writers wait.")
+		}
 	}
-	c.say("An erasure does not reach:")
-	for _, what := range erased.Unreached {
-		c.say("  - %s", what)
-	}
-	switch {
-	case opts.DryRun:
-		c.say("Nothing was changed. Without --dry-run it also rewrites the database, while writers wait.")
-	case opts.DeferScrub:
-		c.say("The erased bytes stay in the ledger's files until you run `%s`.", c.suggest("scrub"))
+	if opts.DryRun || opts.DeferScrub {
+		c.warnUnscrubbed()
 	}
 	return err
 }
 
+func (c *call) warnUnscrubbed() {
+	if pending, _ := c.ledger.Unscrubbed(c.ctx); pending {
+		c.say("Warning: erased bytes stay in the ledger's files until you run `%s`.", c.suggest("scrub"))
+	}
+}
+
 func erasedText(e deedlog.Erased, dryRun bool) string {
-	if e.Events == 0 {
+	switch {
+	case e.Events == 0 && e.Held > 0:
+		return "All that could be erased is under a legal hold."
+	case e.Events == 0:
 		return "There is nothing to erase."
 	}
 	where := format.Ranges(e.Seqs).Named("seq")

@@ -21,12 +21,12 @@ func (e *evidenceFlags) addOut(cmd *cobra.Command) {
 }
 
 func (e *evidenceFlags) addCheckpoint(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&e.checkpoint, "checkpoint", "", "prove it under this checkpoint `FILE`, which the auditor holds")
+	cmd.Flags().Var(nonEmpty(&e.checkpoint), "checkpoint", "prove it under this checkpoint `FILE`, which the auditor holds")
 }
 
 // outside returns the auditor's checkpoint, or nil.
-func (e *evidenceFlags) outside(c *call) ([]byte, error) {
-	if !c.cmd.Flags().Changed("checkpoint") {
+func (e *evidenceFlags) outside() ([]byte, error) {
+	if e.checkpoint == "" {
 		return nil, nil
 	}
 	return command.ReadFile("checkpoint", e.checkpoint, command.Small)

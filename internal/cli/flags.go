@@ -9,7 +9,8 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 )
 
-// A checkedFlag refuses a bad value as wrong usage.
+// A checkedFlag refuses a bad value as wrong usage, and a second one, which
+// would replace the first unseen.
 type checkedFlag struct {
 	text  *string
 	check func(string) error
@@ -19,6 +20,9 @@ func (f checkedFlag) String() string { return *f.text }
 func (f checkedFlag) Type() string   { return "string" }
 
 func (f checkedFlag) Set(text string) error {
+	if *f.text != "" && *f.text != text {
+		return fmt.Errorf("it is already given as %q, and takes one value", *f.text)
+	}
 	*f.text = text
 	return f.check(text)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
 
@@ -56,7 +57,11 @@ func sayCoverage(c *call, scope deedlog.Scope) {
 	case plan.Held == 0:
 		c.say("Warning: it covers no event so far. Check the spelling.")
 	default:
-		c.say("It covers %s so far.", usertext.Count(plan.Held, "event", "events"))
+		c.say("It covers %s of tenant %s so far.", usertext.Count(plan.Held, "event", "events"), c.tenant)
+	}
+	if len(plan.UnnamedRuns) > 0 {
+		c.say("Warning: it does not cover %s, in which no person is named, as after an import without --user. Hold what is this person's by --run or --session.",
+			format.RangesOf(plan.UnnamedRuns).Named("run"))
 	}
 }
 

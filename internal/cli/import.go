@@ -44,6 +44,9 @@ Importing again adds only what is new.`,
 					return err
 				}
 			}
+			if user != "" && sum.Files > 0 && sum.Steps == 0 {
+				c.say("Warning: --user names only new steps, and there were none.")
+			}
 			if info, err := c.ledger.Vault(c.ctx, c.tenant); err == nil && len(info.Recipients) > 0 {
 				c.say("The vault has the content of %s.", usertext.Count(info.Steps, "step", "steps"))
 			}

@@ -64,7 +64,7 @@ func proveEvent(c *call, opts deedlog.ProveOptions, file *evidenceFlags) error {
 	if err != nil {
 		return err
 	}
-	if opts.Checkpoint, err = file.outside(c); err != nil {
+	if opts.Checkpoint, err = file.outside(); err != nil {
 		return err
 	}
 	bar := command.NewBar(c.cmd, "Verifying new events")
@@ -127,7 +127,7 @@ const maxCapsule = 1 << 30
 func readCheckpoint(path string) (note *format.Note, inEvidence bool, err error) {
 	file, err := command.ReadFile("checkpoint or capsule", path, maxCapsule)
 	if err != nil {
-		return nil, false, fmt.Errorf("%w. For an archive, give its last seq", err)
+		return nil, false, usage(fmt.Errorf("%w. For an archive, give its last seq", err))
 	}
 	text := usertext.Note(file)
 	if inEvidence = strings.HasPrefix(text, "{"); inEvidence {

@@ -95,8 +95,14 @@ func checkRecipients(lines []string) error {
 }
 
 func setVault(c *call, recipients ...string) error {
+	before, _ := c.ledger.Vault(c.ctx, c.tenant) // a damaged list is replaced like any other
 	if err := c.ledger.SetVault(c.ctx, recipients...); err != nil {
 		return err
+	}
+	for _, old := range before.Recipients {
+		if !strings.Contains(strings.Join(recipients, "\n"), old) {
+			c.say("No longer a recipient: %.80s. Keep its secret key for what the vault has so far.", old)
+		}
 	}
 	return vaultStatus(c)
 }

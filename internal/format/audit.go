@@ -2,6 +2,8 @@ package format
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -63,6 +65,16 @@ const MaxErasureRanges = 1000
 type Erasure struct {
 	Seqs   Ranges `json:"seqs"`
 	Reason string `json:"reason"`
+}
+
+var reasonCode = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
+
+// CheckReason refuses a reason for an erasure that is free text.
+func CheckReason(code string) error {
+	if !reasonCode.MatchString(code) {
+		return fmt.Errorf("%.60q is not a reason code: use up to 40 of a-z, 0-9 and '-', such as request or dsar-1042", code)
+	}
+	return nil
 }
 
 // ParseErasure parses the meta of audit.erasure.

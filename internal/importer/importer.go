@@ -56,6 +56,7 @@ const (
 type importer struct {
 	Options
 	ledger  *deedlog.Ledger
+	vaultOn bool
 	summary Summary
 
 	session string
@@ -76,6 +77,11 @@ func Import(ctx context.Context, ledger *deedlog.Ledger, paths []string, opts Op
 	if err != nil {
 		return Summary{}, fmt.Errorf("%w\nNothing was imported. Claude Code keeps its transcripts in ~/.claude/projects", err)
 	}
+	vault, err := ledger.Vault(ctx, opts.Tenant)
+	if err != nil {
+		return Summary{}, err
+	}
+	im.vaultOn = len(vault.Recipients) > 0
 	progress := newByteCounter(files, opts.Progress)
 	for _, f := range files {
 		end := progress.done + f.size
@@ -195,11 +201,21 @@ func (im *importer) flush(ctx context.Context) error {
 		return err
 	}
 	now := time.Now()
+	var earlier []deedlog.Step
 	for i, receipt := range receipts {
 		if receipt.Seq != 0 {
 			im.summary.Steps++
 			im.summary.Kinds[string(im.batch[i].Kind)]++
 			im.displaced.add(im.batch[i].Time, now)
+		} else if im.vaultOn {
+			earlier = append(earlier, earlierForms(im.batch[i])...)
+		}
+	}
+	// A reply may have grown since it was recorded. The keys of these are known, so
+	// they add no step, and the vault takes the form that was committed to.
+	if len(earlier) > 0 {
+		if _, _, err := im.ledger.Record(ctx, im.Tenant, opts, earlier...); err != nil {
+			return err
 		}
 	}
 	im.runs[im.session], im.batch, im.size = run, nil, 0

@@ -43,12 +43,10 @@ func readOriginals(f file, progress io.Writer, yield func(deedlog.Step) bool) er
 	defer in.Close()
 	_, err = claude.Read(io.TeeReader(in, progress), func(s source.Step) error {
 		step := ledgerStep(s)
-		// An import may have come before the last lines of a reply were written.
-		for range len(s.Covers) + 1 {
-			if !yield(step) {
+		for _, form := range append([]deedlog.Step{step}, earlierForms(step)...) {
+			if !yield(form) {
 				return errEnough
 			}
-			step.Content = withoutLastLines(step.Content)
 		}
 		return nil
 	})
@@ -58,10 +56,16 @@ func readOriginals(f file, progress io.Writer, yield func(deedlog.Step) bool) er
 	return err
 }
 
-func withoutLastLines(content map[string][]byte) map[string][]byte {
-	shorter := map[string][]byte{}
-	for role, data := range content {
-		shorter[role] = data[:max(bytes.LastIndexByte(data, '\n'), 0)]
+// earlierForms returns a reply as an import would have recorded it before each of
+// its further lines was written.
+func earlierForms(step deedlog.Step) (forms []deedlog.Step) {
+	for range step.Covers {
+		shorter := map[string][]byte{}
+		for role, data := range step.Content {
+			shorter[role] = data[:max(bytes.LastIndexByte(data, '\n'), 0)]
+		}
+		step.Content = shorter
+		forms = append(forms, step)
 	}
-	return shorter
+	return forms
 }

@@ -15,6 +15,14 @@ import (
 
 var everyRole = []string{"input", "output", "command", "source"}
 
+// vaultOn returns the identities that open it.
+func (f *fixture) vaultOn() [][]byte {
+	key, recipient, err := vault.NewIdentity(false)
+	OK(f.t, err)
+	OK(f.t, f.ledger.SetVault(f.t.Context(), recipient))
+	return [][]byte{key}
+}
+
 // discloseAll discloses every run, and counts the steps that match an archive.
 func (f *fixture) discloseAll(opts deedlog.DiscloseOptions) (files []byte, steps int) {
 	ctx, archive := f.t.Context(), f.t.TempDir()
@@ -36,11 +44,9 @@ func TestRealTranscriptsAreDisclosedAndErased(t *testing.T) {
 	fromTranscripts, steps := f.discloseAll(deedlog.DiscloseOptions{Roles: everyRole, Originals: Originals([]string{folder}, Options{})})
 	Equal(t, steps, len(f.steps()), "the steps that match")
 
-	key, recipient, err := vault.NewIdentity(false)
-	OK(t, err)
-	OK(t, f.ledger.SetVault(ctx, recipient))
+	keys := f.vaultOn()
 	Equal(t, f.paths(folder).Steps, 0, "the steps of a second import")
-	fromVault, _ := f.discloseAll(deedlog.DiscloseOptions{Roles: everyRole, Identities: [][]byte{key}})
+	fromVault, _ := f.discloseAll(deedlog.DiscloseOptions{Roles: everyRole, Identities: keys})
 	Equal(t, bytes.Equal(fromVault, fromTranscripts), true, "the vault gives what the transcripts gave")
 
 	details := []string{"ana@example.com", `"cwd"`, "age-encryption.org"}
@@ -69,4 +75,9 @@ func TestDisclosingFromATranscriptThatGrewBetweenImports(t *testing.T) {
 	OK(t, os.WriteFile(path, []byte(session), 0o600))
 	_, steps := f.discloseAll(deedlog.DiscloseOptions{Roles: everyRole, Originals: Originals([]string{path}, Options{})})
 	Equal(t, [2]int{steps, len(f.steps())}, [2]int{5, 5}, "the steps that match, and all steps")
+
+	keys := f.vaultOn()
+	Equal(t, f.paths(path).Steps, 0, "the steps of an import with the vault on")
+	_, steps = f.discloseAll(deedlog.DiscloseOptions{Roles: everyRole, Identities: keys})
+	Equal(t, [2]int{steps, len(f.steps())}, [2]int{5, 5}, "the steps that the vault gives, and all steps")
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -85,7 +86,7 @@ func (s *Store) Scrub(ctx context.Context) error {
 		return err
 	}
 	if _, err := conn.ExecContext(ctx, `VACUUM`); err != nil {
-		return fmt.Errorf("the database could not be rewritten, which needs free space of twice its size: %w", err)
+		return cmp.Or(ctx.Err(), fmt.Errorf("the database could not be rewritten, which needs free space of twice its size: %w", err))
 	}
 	if err := emptyLog(ctx, conn); err != nil {
 		return err
