@@ -58,7 +58,7 @@ func TestDisclosingFromTheVault(t *testing.T) {
 	f := newFixture(t)
 	key := f.vaultOn()
 	run := f.sealedRun(RunOptions{}, private...)
-	secretKey := key[bytes.Index(key, []byte("AGE-SECRET")):][:60]
+	secretKey := bytes.Split(key, []byte("\n"))[1]
 	Equal(t, f.onDisk([][]byte{[]byte("hunter2"), secretKey}), 0, "the content and secret keys in the ledger's folder")
 
 	keys := [][]byte{key}
