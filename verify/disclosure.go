@@ -74,7 +74,7 @@ func (m *matcher) sawStep(run uint64, leaf format.Hash) []byte {
 
 func (m *matcher) sawEvent(e *format.Event) {
 	switch {
-	case !e.InRun() || !m.wants(e.Run()):
+	case m.Disclosure == nil || !e.InRun() || !m.wants(e.Run()):
 	case e.Action == format.ActionRunOpen:
 		m.sawPlace(e.Run(), 0)
 	case e.Action == format.ActionRunSeal:

@@ -47,7 +47,7 @@ var forgeries = []forgery{
 		c.Steps = c.Steps[:len(c.Steps)-1]
 	}},
 	{name: "present it under another key", reason: chain.SignatureInvalid, ofCapsule: func(c *forgedCapsule) {
-		c.Envelope = format.Encode(c.seal.Sign(strangerKey))
+		c.Envelope = format.Encode(c.seal.Sign(strangerKey()))
 	}},
 	{name: "rebuild the run and its root", reason: chain.SignatureInvalid, ofCapsule: func(c *forgedCapsule) {
 		c.steps[c.reply] = c.falseReply()
@@ -76,7 +76,10 @@ var forgeries = []forgery{
 	}},
 }
 
-var strangerKey = format.PrivateKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize)))
+// strangerKey is no variable, because every command would derive it at start-up.
+func strangerKey() format.PrivateKey {
+	return format.PrivateKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize)))
+}
 
 // try forges, and returns the verifier's report on the result.
 func (s *stage) try(f forgery, opts verify.Options) (*verify.Report, error) {
@@ -130,7 +133,7 @@ func (c *forgedCapsule) falseReply() format.Step {
 
 // restate puts the changed seal under the signatures of the true one.
 func (c *forgedCapsule) restate() {
-	c.envelope.Payload = c.seal.Sign(strangerKey).Payload
+	c.envelope.Payload = c.seal.Sign(strangerKey()).Payload
 	c.Envelope = format.Encode(c.envelope)
 }
 
