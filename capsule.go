@@ -50,10 +50,7 @@ func (r *Run) Capsule(ctx context.Context, opts CapsuleOptions) (Evidence, error
 	if err != nil {
 		return Evidence{}, err
 	}
-	seal, err := l.store.Event(ctx, r.tenant, run.SealSeq)
-	if err == nil {
-		err = (&erasureLookup{store: l.store}).checkMeta(ctx, &seal.Event)
-	}
+	seal, err := l.checkedEvent(ctx, r.tenant, run.SealSeq)
 	if err != nil {
 		return Evidence{}, err
 	}
@@ -61,7 +58,7 @@ func (r *Run) Capsule(ctx context.Context, opts CapsuleOptions) (Evidence, error
 	if err != nil {
 		return Evidence{}, err
 	}
-	if capsule.Log, err = l.logProof(ctx, &seal.Event, cover); err != nil {
+	if capsule.Log, err = l.logProof(ctx, &seal, cover); err != nil {
 		return Evidence{}, err
 	}
 	capsule.Envelope = format.EnvelopeOf(seal.Meta)

@@ -42,14 +42,11 @@ func (l *Ledger) ProveEvent(ctx context.Context, tenant string, seq uint64, opts
 	if seq < 1 || seq > head {
 		return Evidence{}, fmt.Errorf("tenant %s has events 1 to %d, and no event %d", tenant, head, seq)
 	}
-	row, err := l.store.Event(ctx, tenant, seq)
-	if err == nil {
-		err = (&erasureLookup{store: l.store}).checkMeta(ctx, &row.Event)
-	}
+	e, err := l.checkedEvent(ctx, tenant, seq)
 	if err != nil {
 		return Evidence{}, err
 	}
-	e, reach := row.Event, seq
+	reach := seq
 	if opts.Checkpoint == nil {
 		reach = max(seq, e.ErasedBy)
 	}
@@ -81,6 +78,15 @@ func (l *Ledger) ProveEvent(ctx context.Context, tenant string, seq uint64, opts
 		return Evidence{}, err
 	}
 	return l.verified(ctx, tenant, Evidence{append(format.Encode(file), '\n'), warnings})
+}
+
+// checkedEvent returns an event whose meta is as it was hashed, or erased.
+func (l *Ledger) checkedEvent(ctx context.Context, tenant string, seq uint64) (format.Event, error) {
+	row, err := l.store.Event(ctx, tenant, seq)
+	if err != nil {
+		return format.Event{}, err
+	}
+	return row.Event, (&erasureLookup{store: l.store}).checkMeta(ctx, &row.Event)
 }
 
 // headOf returns the seq of the newest event of a tenant that has one.
@@ -190,21 +196,26 @@ func (l *Ledger) ProveConsistency(ctx context.Context, tenant string, from, to u
 		return Evidence{}, fmt.Errorf("the newest checkpoint of tenant %s is of %d events, so there is none of %d; `deedlog checkpoint` signs a new one", tenant, signed, to)
 	}
 	// Both steps are checked back from the mark, so no stored node is trusted.
-	tree := l.store.Tree(ctx, tenant)
-	root, proof := mark.Tree.Root(), format.Proof{To: signed, From: signed}
-	for _, size := range []uint64{to, from} {
-		proof.From, proof.To = size, proof.From
-		earlier, earlierErr := tree.Frontier(size)
-		proof.Hashes, err = tree.Consistency(proof.From, proof.To)
-		if err := errors.Join(earlierErr, err); err != nil {
-			return Evidence{}, err
-		}
-		if merkle.SHA256.VerifyConsistency(proof.From, proof.To, proof.Hashes, earlier.Root(), root) != nil {
-			return Evidence{}, errBadTree(tenant)
-		}
-		root = earlier.Root()
+	later, _, err := l.prefix(ctx, tenant, to, mark.Tree)
+	if err != nil {
+		return Evidence{}, err
 	}
-	return Evidence{File: append(format.Encode(proof), '\n')}, nil
+	_, hashes, err := l.prefix(ctx, tenant, from, later)
+	if err != nil {
+		return Evidence{}, err
+	}
+	return Evidence{File: append(format.Encode(format.Proof{From: from, To: to, Hashes: hashes}), '\n')}, nil
+}
+
+// prefix returns the stored tree at size, and the proof that it is the start of later.
+func (l *Ledger) prefix(ctx context.Context, tenant string, size uint64, later merkle.Frontier) (merkle.Frontier, []format.Hash, error) {
+	tree := l.store.Tree(ctx, tenant)
+	earlier, earlierErr := tree.Frontier(size)
+	hashes, err := tree.Consistency(size, later.Size())
+	if err = errors.Join(earlierErr, err); err == nil && merkle.SHA256.VerifyConsistency(size, later.Size(), hashes, earlier.Root(), later.Root()) != nil {
+		err = errBadTree(tenant)
+	}
+	return earlier, hashes, err
 }
 
 func errLostEvents(tenant string, size, head uint64) error {

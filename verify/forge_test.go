@@ -106,7 +106,7 @@ func (f *forge) addRun() {
 	f.add(subject(format.ActionRunSeal), format.Encode(format.SealMeta{Envelope: envelope}), sha256.Sum256(envelope.Payload))
 }
 
-func withhold(e *format.Event) { e.KeptDigest, e.Meta = e.MetaDigest(), nil }
+func withhold(e *format.Event) { *e = e.Withheld() }
 
 // build writes the history.
 func (f forge) build() *forge {

@@ -26,20 +26,10 @@ Of a withheld step it has only a hash.`,
 			if err != nil {
 				return err
 			}
-			if opts.Checkpoint, err = file.outside(); err != nil {
-				return err
-			}
-			bar := command.NewBar(c.cmd, "Verifying new events")
-			opts.Progress = bar.Set
-			ev, err := c.ledger.Run(c.tenant, id).Capsule(c.ctx, opts)
-			bar.Close()
-			if err == nil {
-				err = file.emit(c, "capsule", ev, 0o666)
-			}
-			if err == nil {
-				file.suggestVerify(c)
-			}
-			return err
+			return file.prove(c, "capsule", func(checkpoint []byte, progress func(done, total int64)) (deedlog.Evidence, error) {
+				opts.Checkpoint, opts.Progress = checkpoint, progress
+				return c.ledger.Run(c.tenant, id).Capsule(c.ctx, opts)
+			})
 		}),
 	}
 	cmd.Flags().Var(checkedFlag{&opts.Only, func(list string) error {

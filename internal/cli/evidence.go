@@ -24,12 +24,25 @@ func (e *evidenceFlags) addCheckpoint(cmd *cobra.Command) {
 	cmd.Flags().Var(nonEmpty(&e.checkpoint), "checkpoint", "prove it under this checkpoint `FILE`, which the auditor holds")
 }
 
-// outside returns the auditor's checkpoint, or nil.
-func (e *evidenceFlags) outside() ([]byte, error) {
-	if e.checkpoint == "" {
-		return nil, nil
+// prove has the ledger put something under a checkpoint, the auditor's if they
+// gave one, and hands that over.
+func (e *evidenceFlags) prove(c *call, what string, work func(checkpoint []byte, progress func(done, total int64)) (deedlog.Evidence, error)) (err error) {
+	var checkpoint []byte
+	if e.checkpoint != "" {
+		if checkpoint, err = command.ReadFile("checkpoint", e.checkpoint, command.Small); err != nil {
+			return err
+		}
 	}
-	return command.ReadFile("checkpoint", e.checkpoint, command.Small)
+	bar := command.NewBar(c.cmd, "Verifying new events")
+	ev, err := work(checkpoint, bar.Set)
+	bar.Close()
+	if err == nil {
+		err = e.emit(c, what, ev, 0o666)
+	}
+	if err == nil {
+		e.suggestVerify(c)
+	}
+	return err
 }
 
 // emit hands over evidence of the kind what.

@@ -64,20 +64,10 @@ func proveEvent(c *call, opts deedlog.ProveOptions, file *evidenceFlags) error {
 	if err != nil {
 		return err
 	}
-	if opts.Checkpoint, err = file.outside(); err != nil {
-		return err
-	}
-	bar := command.NewBar(c.cmd, "Verifying new events")
-	opts.Progress = bar.Set
-	ev, err := c.ledger.ProveEvent(c.ctx, c.tenant, seq, opts)
-	bar.Close()
-	if err == nil {
-		err = file.emit(c, "proof", ev, 0o666)
-	}
-	if err == nil {
-		file.suggestVerify(c)
-	}
-	return err
+	return file.prove(c, "proof", func(checkpoint []byte, progress func(done, total int64)) (deedlog.Evidence, error) {
+		opts.Checkpoint, opts.Progress = checkpoint, progress
+		return c.ledger.ProveEvent(c.ctx, c.tenant, seq, opts)
+	})
 }
 
 func proveConsistency(c *call, from, to string, file *evidenceFlags) error {

@@ -37,7 +37,7 @@ func (p *page) checkedRun(r *verify.Report) {
 			when = t.UTC().Format(time.RFC3339)
 		}
 		line := joined("  ", strconv.FormatUint(step.Index, 10), when, step.Kind, step.Name, step.Status, step.Detail())
-		p.quote([]byte(strings.ReplaceAll(line, "\n", `\n`)))
+		p.quote([]byte(usertext.Printable(line)))
 	}
 	if rest := run.Steps - format.Ranges(run.Withheld).Count() - uint64(len(run.Shown)); rest > 0 {
 		p.more("And %s more, in the file.", usertext.Number(rest))
