@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
@@ -98,6 +99,8 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 			}
 			if e.Action == format.ActionRunOpen || e.Action == format.ActionRunSeal {
 				actions[e.Action]++
+			} else if strings.HasPrefix(e.Action, format.SessionPrefix) {
+				actions[format.SessionPrefix]++
 			}
 			tick()
 			return nil
@@ -117,7 +120,7 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 }
 
 // checkIndexes compares the tables that are derived from a tenant's events with
-// the number of openings and seals up to head.
+// the number of openings, seals and transitions up to head.
 func (l *Ledger) checkIndexes(ctx context.Context, tenant string, head uint64, actions map[string]uint64, findings *chain.Findings) error {
 	report := func(seq uint64, detail string) {
 		findings.Add(chain.Finding{Reason: chain.IndexMismatch, Tenant: tenant, Seq: seq, Detail: detail})
@@ -146,6 +149,21 @@ func (l *Ledger) checkIndexes(ctx context.Context, tenant string, head uint64, a
 	}
 	if opened != actions[format.ActionRunOpen] || sealed != actions[format.ActionRunSeal] {
 		report(0, "the list of runs does not have the runs and seals that the events have")
+	}
+	var transitions uint64
+	for t, err := range l.store.History(ctx, tenant, "") {
+		if err != nil {
+			return err
+		}
+		if !t.Sound() {
+			report(t.AuditSeq, "this entry of a session's history is not what its event says")
+		}
+		if t.AuditSeq <= head {
+			transitions++
+		}
+	}
+	if transitions != actions[format.SessionPrefix] {
+		report(0, "the sessions' history does not have the transitions that the events have")
 	}
 	return nil
 }

@@ -91,10 +91,13 @@ func (p *erasurePlan) lookUp(ctx context.Context, l *Ledger, tenant string) erro
 	for i, h := range holds {
 		p.holds[h.ID] = selections[i+1]
 	}
-	if p.opts.Session != "" && len(p.wanted.sessionRuns) == 0 {
-		return fmt.Errorf("tenant %s has no session %.80q; `deedlog runs` lists them", tenant, p.opts.Session)
+	if p.opts.Session == "" {
+		return nil
 	}
-	return nil
+	for _, err := range l.store.Events(ctx, tenant, store.Query{Span: format.Span{From: 1, To: p.head}, Session: p.opts.Session}) {
+		return err
+	}
+	return errUnknownSession(tenant, p.opts.Session)
 }
 
 func (p *erasurePlan) consider(ctx context.Context, row *store.Row, erasures *erasureLookup) error {

@@ -153,7 +153,7 @@ func (f *fixture) tamper(statement string, args ...any) {
 		copied := filepath.Join(f.root, "tampered.db")
 		OK(f.t, os.Rename(databasePath(f.dir), copied))
 		db := Must(sql.Open("sqlite", copied))
-		for _, trigger := range []string{"events_are_kept", "events_are_fixed", "meta_is_only_erased"} {
+		for _, trigger := range []string{"events_are_kept", "events_are_fixed", "meta_is_only_erased", "history_is_kept", "history_is_fixed"} {
 			Must(db.ExecContext(ctx, "DROP TRIGGER IF EXISTS deedlog_"+trigger))
 		}
 		Equal(f.t, Must(Must(db.ExecContext(ctx, statement, args...)).RowsAffected()) > 0, true, "rows were changed")

@@ -46,8 +46,21 @@ type EventFilter struct {
 	Period         string // when it was recorded, as in [ExportOptions]
 	Action, Actor  string
 	Run            uint64
-	Session        string
+	Session        string // the events of its runs, and those that target it
+	Source         string // of the run
 	StepsOnly      bool
+
+	// Since and Until go by a step's own time, where it has one, and else by when
+	// the event was recorded. Until itself is left out.
+	Since, Until time.Time
+	// Path selects the steps and workspace operations that name this file, or
+	// something in this folder. A relative path matches whole names anywhere.
+	Path   string
+	User   string // of a step or a workspace operation, in any case
+	Name   string // of a step's tool or model, in any case
+	CallID string
+	// Command selects the steps that commit to exactly this command.
+	Command string
 }
 
 // Events yields a tenant's events in order. It ends at the first error.
@@ -58,13 +71,13 @@ func (l *Ledger) Events(ctx context.Context, tenant string, f EventFilter) iter.
 			yield(Entry{}, err)
 			return
 		}
-		query := store.Query{Span: span, Action: f.Action, Actor: f.Actor, Run: f.Run, Session: f.Session, StepsOnly: f.StepsOnly}
+		query := store.Query{Span: span, Action: f.Action, Actor: f.Actor, Run: f.Run, Session: f.Session, Source: f.Source, StepsOnly: f.StepsOnly}
 		for row, err := range l.store.Events(ctx, tenant, query) {
 			if err != nil {
 				yield(Entry{}, err)
 				return
 			}
-			if !yield(Entry{
+			if f.matches(row) && !yield(Entry{
 				Receipt: Receipt{row.Seq, row.Hash}, OccurredAt: storedTime(row.OccurredAt),
 				Actor: row.Actor, ActorKind: row.ActorKind, Action: row.Action,
 				TargetKind: row.TargetKind, TargetID: row.TargetID, Meta: row.Meta, ErasedBy: row.ErasedBy, event: &row.Event,

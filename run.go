@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/store"
 )
@@ -108,26 +106,14 @@ func (r *Run) Add(ctx context.Context, steps ...Step) (receipts []Receipt, err e
 // the session's open run from this source, and opens one if there is none and
 // some step is new. It returns the open run, or nil if there is still none.
 func (l *Ledger) Record(ctx context.Context, tenant string, opts RunOptions, steps ...Step) (*Run, []Receipt, error) {
-	if opts.Session == "" {
-		return nil, nil, errors.New("the session is missing")
-	}
-	opts, optsErr := opts.withDefaults()
-	drafts, err := l.draftSteps(steps)
-	if err := cmp.Or(optsErr, err); err != nil {
+	opts, drafts, err := l.draftRecord(opts, steps)
+	if err != nil {
 		return nil, nil, err
 	}
 	var run store.Run
 	var receipts []Receipt
 	err = l.write(ctx, tenant, func(tx *store.Tx) (err error) {
-		if run, err = tx.NewestRun(opts.Source, opts.Session); err != nil {
-			return err
-		}
-		receipts, err = addSteps(tx, format.RunMeta{Source: opts.Source, Session: opts.Session}, drafts, func() *store.Run {
-			if !run.IsOpen() {
-				run = openRun(tx, opts, run.ID)
-			}
-			return &run
-		})
+		run, receipts, err = record(tx, opts, drafts)
 		return err
 	})
 	switch {
@@ -137,6 +123,30 @@ func (l *Ledger) Record(ctx context.Context, tenant string, opts RunOptions, ste
 		return nil, receipts, nil
 	}
 	return l.Run(tenant, run.ID), receipts, nil
+}
+
+func (l *Ledger) draftRecord(opts RunOptions, steps []Step) (RunOptions, []draftStep, error) {
+	if opts.Session == "" {
+		return opts, nil, errNoSession
+	}
+	opts, optsErr := opts.withDefaults()
+	drafts, err := l.draftSteps(steps)
+	return opts, drafts, cmp.Or(optsErr, err)
+}
+
+// record returns the session's newest run from the source, after the steps.
+func record(tx *store.Tx, opts RunOptions, steps []draftStep) (store.Run, []Receipt, error) {
+	run, err := tx.NewestRun(opts.Source, opts.Session)
+	if err != nil {
+		return run, nil, err
+	}
+	receipts, err := addSteps(tx, format.RunMeta{Source: opts.Source, Session: opts.Session}, steps, func() *store.Run {
+		if !run.IsOpen() {
+			run = openRun(tx, opts, run.ID)
+		}
+		return &run
+	})
+	return run, receipts, err
 }
 
 func (r *Run) readOpen(tx *store.Tx) (store.Run, error) {
@@ -206,46 +216,4 @@ func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {
 	run.Steps, run.Head, run.Peaks, run.LastAt = tree.Size(), leaf, tree.Peaks(), head.OccurredAt
 	tx.PutRun(*run)
 	return head, nil
-}
-
-// Seal ends the run, which must have a step, with a signed statement of all its
-// steps. end says why, such as "idle"; by default it is "closed".
-func (r *Run) Seal(ctx context.Context, end string) (Receipt, error) {
-	end = cmp.Or(end, "closed")
-	if err := format.CheckField("end", end); err != nil {
-		return Receipt{}, err
-	}
-	sealKeys, err := r.ledger.keys.Signers(keyring.Seal)
-	if err != nil {
-		return Receipt{}, err
-	}
-	var head store.Head
-	err = r.ledger.write(ctx, r.tenant, func(tx *store.Tx) error {
-		run, err := r.readOpen(tx)
-		if err != nil {
-			return err
-		}
-		if run.Steps == 0 {
-			return fmt.Errorf("run %d has no step yet, and a seal needs one", r.id)
-		}
-		tree, err := run.Tree()
-		if err != nil {
-			return err
-		}
-		envelope := format.Seal{
-			Origin: format.Origin(r.ledger.name, r.tenant), Run: run.ID, RunMeta: run.RunMeta,
-			Count: run.Steps, Head: run.Head, Root: tree.Root(), End: end,
-		}.Sign(tx.Key(), sealKeys...)
-		head = tx.Append(store.Draft{
-			Subject: run.Subject(format.ActionRunSeal), Meta: format.Encode(format.SealMeta{Envelope: envelope}),
-			PayloadHash: sha256.Sum256(envelope.Payload),
-		})
-		run.SealSeq, run.End, run.LastAt = head.Seq, end, head.OccurredAt
-		tx.PutRun(run)
-		return nil
-	})
-	if err != nil {
-		return Receipt{}, err
-	}
-	return receipt(head), nil
 }

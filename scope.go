@@ -21,7 +21,7 @@ import (
 // that is set.
 type Scope struct {
 	Run     uint64 `json:"run,omitzero"`     // the steps of this run
-	Session string `json:"session,omitzero"` // the steps of this session's runs
+	Session string `json:"session,omitzero"` // the steps of this session's runs, and the events that target it
 	// Person selects the steps whose User this is. It selects steps with no User in
 	// the same runs, and in those runs of the same sessions that name nobody. It
 	// selects any other event whose actor or target this is, or whose meta has it
@@ -138,7 +138,7 @@ const (
 func (s *selection) fit(e *format.Event) fit {
 	run := listedRun(e)
 	switch {
-	case s.Run != 0 && run != s.Run, s.Session != "" && !s.sessionRuns[run]:
+	case s.Run != 0 && run != s.Run, s.Session != "" && !s.sessionRuns[run] && e.Session() != s.Session:
 		return outside
 	case s.person == "":
 		return inside

@@ -3,6 +3,7 @@ package durable
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -10,17 +11,32 @@ import (
 
 // WriteFile replaces a private file. After a crash the file is whole: either
 // the old one or the new one.
-func WriteFile(name string, data []byte) error {
+func WriteFile(name string, data []byte) error { return Replace(name, data, nil) }
+
+// Replace is [WriteFile] for a file that is to keep the mode and owner of old.
+func Replace(name string, data []byte, old fs.FileInfo) error {
 	f, err := os.CreateTemp(filepath.Dir(name), ".partial-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, Close(f)); err != nil {
+	if err := Fill(f, data, old); err != nil {
 		return err
 	}
 	return Rename(f.Name(), name)
+}
+
+// Fill writes a new file, flushes it and closes it. Unless old is nil, it first
+// gives the file that mode, and that owner if it may.
+func Fill(f *os.File, data []byte, old fs.FileInfo) (err error) {
+	if old != nil {
+		keepOwner(f, old)
+		err = f.Chmod(old.Mode().Perm())
+	}
+	if err == nil {
+		_, err = f.Write(data)
+	}
+	return errors.Join(err, Close(f))
 }
 
 // Close flushes a file to the disk and closes it.

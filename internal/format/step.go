@@ -122,14 +122,39 @@ func Commit(salt Hash, content []byte) (commitment Hash) {
 	return commitment
 }
 
+// SharedAttrs are the attrs that mean the same in every source.
+type SharedAttrs struct {
+	Paths              []string
+	Cwd, Host, Program string
+	ExitCode           *int
+}
+
+// Shared returns the step's shared attrs.
+func (s Step) Shared() SharedAttrs {
+	all := s.AllAttrs()
+	return SharedAttrs{
+		Attr[[]string](all, "paths"), Attr[string](all, "cwd"), Attr[string](all, "host"), Attr[string](all, "program"), Attr[*int](all, "exit_code"),
+	}
+}
+
+// AllAttrs returns the step's attrs by name.
+func (s Step) AllAttrs() (all map[string]jsontext.Value) {
+	_ = DecodeMeta(s.Attrs, &all) // a step need not have any
+	return all
+}
+
+// Attr returns one attr. Attrs are free in form, so one of another type counts as absent.
+func Attr[T any](all map[string]jsontext.Value, name string) (value T) {
+	if text, ok := all[name]; ok && DecodeMeta(text, &value) != nil {
+		return *new(T)
+	}
+	return value
+}
+
 // Detail says in a few words, for a listing, what the step worked on.
 func (s Step) Detail() string {
-	var attrs struct {
-		Program string   `json:"program"`
-		Paths   []string `json:"paths"`
-	}
-	_ = DecodeMeta(s.Attrs, &attrs) // attrs are optional, and free in form
-	detail := cmp.Or(attrs.Program, strings.Join(attrs.Paths, ", "))
+	attrs := s.Shared()
+	detail := cmp.Or(strings.Join(attrs.Paths, ", "), attrs.Program)
 	if s.Agent != "" {
 		detail = strings.TrimSpace(fmt.Sprintf("%s [agent %s]", detail, s.Agent))
 	}

@@ -28,6 +28,7 @@ type Row struct {
 	Nodes []format.Hash
 	// ListedRun is the run under which listings show the event, or 0.
 	ListedRun uint64
+	Salts     []byte
 }
 
 func (r *Row) node(level uint) (format.Hash, error) {
@@ -107,7 +108,7 @@ func (s *Store) Tree(ctx context.Context, tenant string) merkle.Tree {
 }
 
 const selectEvents = `SELECT tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
-	meta_digest, payload_hash, prev_hash, hash, sig, nodes, meta, meta_blind, coalesce(erased_by, 0), coalesce(run, 0)
+	meta_digest, payload_hash, prev_hash, hash, sig, nodes, meta, meta_blind, coalesce(erased_by, 0), coalesce(run, 0), salts
 	FROM deedlog_events WHERE tenant = ?`
 
 func scanEvent(source row) (*Row, error) {
@@ -115,7 +116,7 @@ func scanEvent(source row) (*Row, error) {
 	var nodes []byte
 	err := source.Scan(&r.Tenant, &r.Seq, &r.OccurredAt, &r.Actor, &r.ActorKind, &r.Action, &r.TargetKind, &r.TargetID,
 		into{&r.KeptDigest}, into{&r.PayloadHash}, into{&r.PrevHash}, into{&r.Hash}, &r.Sig, &nodes,
-		&r.Meta, into{&r.MetaBlind}, &r.ErasedBy, &r.ListedRun)
+		&r.Meta, into{&r.MetaBlind}, &r.ErasedBy, &r.ListedRun, &r.Salts)
 	r.Nodes = splitHashes(nodes)
 	return r, err
 }
@@ -142,7 +143,8 @@ type Query struct {
 	format.Span
 	Action, Actor string
 	Run           uint64
-	Session       string
+	Session       string // the events of its runs, and those that target it
+	Source        string // of the run
 	StepsOnly     bool
 }
 
@@ -152,7 +154,11 @@ func (s *Store) Events(ctx context.Context, tenant string, q Query) iter.Seq2[*R
 	c.and(q.Action != "", "action = ?", q.Action)
 	c.and(q.Actor != "", "actor = ?", q.Actor)
 	c.and(q.Run != 0, "run = ?", min(q.Run, format.MaxSeq))
-	c.and(q.Session != "", "run IN (SELECT run FROM deedlog_runs WHERE tenant = ? AND session = ?)", tenant, q.Session)
+	c.and(q.Session != "", `seq IN (
+		SELECT seq FROM deedlog_events WHERE tenant = ? AND run IN (SELECT run FROM deedlog_runs WHERE tenant = ? AND session = ?)
+		UNION ALL SELECT seq FROM deedlog_events WHERE tenant = ? AND target_kind = 'session' AND target_id = ?)`,
+		tenant, tenant, q.Session, tenant, q.Session)
+	c.and(q.Source != "", "run IN (SELECT run FROM deedlog_runs WHERE tenant = ? AND source = ?)", tenant, q.Source)
 	c.and(q.StepsOnly, "run IS NOT NULL AND action NOT IN (?, ?)", format.ActionRunOpen, format.ActionRunSeal)
 	return pages(min(q.From, format.MaxSeq), func(r *Row) uint64 { return r.Seq }, func(from uint64) ([]*Row, error) {
 		return collect(ctx, s, scanEvent, selectEvents+` AND seq BETWEEN ? AND ?`+c.sql+` ORDER BY seq`+onePage,

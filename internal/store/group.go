@@ -3,7 +3,10 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+
+	"github.com/deedlog/deedlog/internal/format"
 )
 
 type request struct {
@@ -109,6 +112,19 @@ func (s *Store) WriteAlone(ctx context.Context, tenant string, op func(*Tx) erro
 	}
 	defer s.busy.Done()
 	return s.transact(ctx, tenant, op)
+}
+
+// Rehearse does all that appending an event takes, but the commit.
+func (s *Store) Rehearse(ctx context.Context, tenant string) error {
+	rehearsed := errors.New("rehearsed")
+	err := s.WriteAlone(ctx, tenant, func(tx *Tx) error {
+		tx.Append(Draft{Subject: format.Upkeep(format.ActionHeartbeat), Meta: []byte("{}")})
+		return cmp.Or(tx.flush(), rehearsed)
+	})
+	if errors.Is(err, rehearsed) {
+		return nil
+	}
+	return err
 }
 
 // hold keeps the store open until s.busy.Done is called.

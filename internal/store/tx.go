@@ -28,6 +28,7 @@ type Tx struct {
 	runs     map[uint64]Run
 	stepKeys map[format.Hash]uint64
 	vault    map[uint64][]byte
+	sessions map[string]Transition // the newest in history
 	undo     []func()
 }
 
@@ -37,6 +38,7 @@ type state struct {
 	key       format.PrivateKey
 	rotatedAt uint64
 	staged    []*staged
+	history   []Transition
 }
 
 // A tip is the end of a tenant's chain and tree.
@@ -61,7 +63,10 @@ type Draft struct {
 }
 
 func (s *Store) transact(ctx context.Context, tenant string, op func(*Tx) error) error {
-	tx := &Tx{store: s, tenant: tenant, runs: map[uint64]Run{}, stepKeys: map[format.Hash]uint64{}, vault: map[uint64][]byte{}}
+	tx := &Tx{
+		store: s, tenant: tenant,
+		runs: map[uint64]Run{}, stepKeys: map[format.Hash]uint64{}, vault: map[uint64][]byte{}, sessions: map[string]Transition{},
+	}
 	return s.writer.transact(ctx, func(sqlTx *sql.Tx) error {
 		tx.sql = sqlTx
 		if err := tx.begin(); err != nil {
@@ -127,6 +132,9 @@ func put[K comparable, V any](tx *Tx, m map[K]V, key K, value V) {
 	})
 }
 
+// Tenant returns the tenant's name.
+func (tx *Tx) Tenant() string { return tx.tenant }
+
 // Head returns the tenant's newest event, staged or stored.
 func (tx *Tx) Head() Head { return tx.head }
 
@@ -135,12 +143,16 @@ func (tx *Tx) Key() format.PrivateKey { return tx.key }
 
 // Append stages an event, and returns the new head. Signing is left to the
 // commit, because the next hash does not depend on it.
-func (tx *Tx) Append(d Draft) Head {
+func (tx *Tx) Append(d Draft) Head { return tx.appendAt(tx.now(), d) }
+
+// now is the ledger's clock, which never goes back within a tenant.
+func (tx *Tx) now() string { return max(format.Timestamp(tx.store.config.Now()), tx.head.OccurredAt) }
+
+func (tx *Tx) appendAt(now string, d Draft) Head {
 	e := &staged{draft: d, key: tx.key}
 	e.Event = format.Event{
-		Tenant: tx.tenant, Seq: tx.head.Seq + 1,
-		OccurredAt: max(format.Timestamp(tx.store.config.Now()), tx.head.OccurredAt),
-		Subject:    d.Subject, Meta: d.Meta, PayloadHash: d.PayloadHash, PrevHash: tx.head.Hash,
+		Tenant: tx.tenant, Seq: tx.head.Seq + 1, OccurredAt: now,
+		Subject: d.Subject, Meta: d.Meta, PayloadHash: d.PayloadHash, PrevHash: tx.head.Hash,
 	}
 	rand.Read(e.MetaBlind[:])
 	e.Hash = e.ComputeHash()
@@ -195,6 +207,9 @@ func (tx *Tx) flush() error {
 		return err
 	}
 	if err := tx.saveRuns(); err != nil {
+		return err
+	}
+	if err := tx.saveHistory(); err != nil {
 		return err
 	}
 	return tx.saveStepKeys()

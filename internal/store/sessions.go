@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// A Transition is a row of a session's history.
+type Transition struct {
+	format.Transition
+	AuditSeq uint64
+
+	stated format.Hash // the payload_hash of that event
+}
+
+// Sound reports whether a row that was read from the database is what its event says.
+func (t Transition) Sound() bool { return t.PayloadHash() == t.stated }
+
+const selectHistory = `SELECT audit_seq, session, seq, event, from_state, to_state, detail, at,
+	(SELECT payload_hash FROM deedlog_events e WHERE e.tenant = h.tenant AND e.seq = h.audit_seq AND e.action = 'session.' || h.event)
+	FROM deedlog_session_history h WHERE tenant = ?`
+
+func scanTransition(source row) (t Transition, err error) {
+	err = source.Scan(&t.AuditSeq, &t.Session, &t.Seq, &t.Event, &t.From, &t.To, &t.Detail, &t.At, into{&t.stated})
+	return t, err
+}
+
+func readNewestTransition(query rowSource, tenant, session string) (Transition, error) {
+	t, err := scanTransition(query(selectHistory+` AND session = ? ORDER BY seq DESC LIMIT 1`, tenant, session))
+	if errors.Is(err, sql.ErrNoRows) {
+		return Transition{}, nil
+	}
+	return t, err
+}
+
+// NewestTransition returns a session's newest committed transition, or the zero one.
+func (s *Store) NewestTransition(ctx context.Context, tenant, session string) (Transition, error) {
+	return readNewestTransition(s.rows(ctx), tenant, session)
+}
+
+// NewestTransition is [Store.NewestTransition] with what is staged. It refuses a
+// row that is not sound, since the next event would sign its state.
+func (tx *Tx) NewestTransition(session string) (Transition, error) {
+	if t, ok := tx.sessions[session]; ok {
+		return t, nil
+	}
+	t, err := readNewestTransition(tx.store.writer.row, tx.tenant, session)
+	if err == nil && t.Seq != 0 && !t.Sound() {
+		err = fmt.Errorf("%w: the history of session %.80q was changed outside deedlog; run `deedlog check`", ErrDamaged, session)
+	}
+	return t, err
+}
+
+// Transition dates t, and stages its event and its row.
+func (tx *Tx) Transition(actor, actorKind string, t format.Transition) Transition {
+	t.At = tx.now()
+	row := Transition{Transition: t, AuditSeq: tx.appendAt(t.At, Draft{
+		Subject: format.Subject{Actor: actor, ActorKind: actorKind, Action: format.SessionPrefix + t.Event, TargetKind: format.TargetSession, TargetID: t.Session},
+		Meta:    format.Encode(t), PayloadHash: t.PayloadHash(),
+	}).Seq}
+	tx.history = append(tx.history, row)
+	put(tx, tx.sessions, t.Session, row)
+	return row
+}
+
+func (tx *Tx) saveHistory() error {
+	for _, t := range tx.history {
+		err := tx.store.writer.exec(`INSERT INTO deedlog_session_history (tenant, audit_seq, session, seq, event, from_state, to_state, detail, at)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, tx.tenant, t.AuditSeq, t.Session, t.Seq, t.Event, t.From, t.To, t.Detail, t.At)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// History yields a session's transitions in order, or with "" those of all sessions.
+func (s *Store) History(ctx context.Context, tenant, session string) iter.Seq2[Transition, error] {
+	var c conditions
+	c.and(session != "", "session = ?", session)
+	return pages(1, func(t Transition) uint64 { return t.AuditSeq }, func(from uint64) ([]Transition, error) {
+		return collect(ctx, s, scanTransition, selectHistory+` AND audit_seq >= ?`+c.sql+` ORDER BY audit_seq`+onePage,
+			append([]any{tenant, from}, c.args...)...)
+	})
+}
+
+// A SessionStart is the first run or transition of a session.
+type SessionStart struct {
+	Session string
+	Seq     uint64
+}
+
+// Sessions yields the sessions that have a run or a history, oldest first.
+func (s *Store) Sessions(ctx context.Context, tenant string) iter.Seq2[SessionStart, error] {
+	scan := func(r row) (start SessionStart, err error) {
+		err = r.Scan(&start.Session, &start.Seq)
+		return start, err
+	}
+	return pages(1, func(start SessionStart) uint64 { return start.Seq }, func(from uint64) ([]SessionStart, error) {
+		return collect(ctx, s, scan, `
+			SELECT session, run AS first FROM deedlog_runs r WHERE tenant = ?1 AND run >= ?2
+				AND NOT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = r.session AND +run < r.run)
+				AND NOT EXISTS (SELECT 1 FROM deedlog_session_history WHERE tenant = ?1 AND session = r.session AND seq = 1 AND audit_seq < r.run)
+			UNION ALL
+			SELECT session, audit_seq FROM deedlog_session_history h WHERE tenant = ?1 AND audit_seq >= ?2 AND seq = 1
+				AND NOT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = h.session AND +run < h.audit_seq)
+			ORDER BY first`+onePage, tenant, from)
+	})
+}

@@ -1,0 +1,58 @@
+package deedlog
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+// Seal ends the run, which must have a step, with a signed statement of all its
+// steps. end says why, such as "idle"; by default it is "closed".
+func (r *Run) Seal(ctx context.Context, end string) (Receipt, error) {
+	end = cmp.Or(end, "closed")
+	if err := format.CheckField("end", end); err != nil {
+		return Receipt{}, err
+	}
+	sealKeys, err := r.ledger.keys.Signers(keyring.Seal)
+	if err != nil {
+		return Receipt{}, err
+	}
+	var head store.Head
+	err = r.ledger.write(ctx, r.tenant, func(tx *store.Tx) error {
+		run, err := r.readOpen(tx)
+		if err == nil {
+			head, err = r.ledger.seal(tx, run, end, sealKeys)
+		}
+		return err
+	})
+	if err != nil {
+		return Receipt{}, err
+	}
+	return receipt(head), nil
+}
+
+func (l *Ledger) seal(tx *store.Tx, run store.Run, end string, sealKeys []format.Signer) (store.Head, error) {
+	if run.Steps == 0 {
+		return store.Head{}, fmt.Errorf("run %d has no step yet, and a seal needs one", run.ID)
+	}
+	tree, err := run.Tree()
+	if err != nil {
+		return store.Head{}, err
+	}
+	envelope := format.Seal{
+		Origin: format.Origin(l.name, tx.Tenant()), Run: run.ID, RunMeta: run.RunMeta,
+		Count: run.Steps, Head: run.Head, Root: tree.Root(), End: end,
+	}.Sign(tx.Key(), sealKeys...)
+	head := tx.Append(store.Draft{
+		Subject: run.Subject(format.ActionRunSeal), Meta: format.Encode(format.SealMeta{Envelope: envelope}),
+		PayloadHash: sha256.Sum256(envelope.Payload),
+	})
+	run.SealSeq, run.End, run.LastAt = head.Seq, end, head.OccurredAt
+	tx.PutRun(run)
+	return head, nil
+}

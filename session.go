@@ -1,0 +1,166 @@
+package deedlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+// ErrIllegalTransition is returned for a change that a session's state does not allow.
+var ErrIllegalTransition = errors.New("the transition is illegal")
+
+// A SessionEvent is something that happens to a session, and changes its state.
+type SessionEvent string
+
+// The events of a session's life cycle.
+const (
+	SessionCreated  SessionEvent = "created"  // a new session is "created"
+	SessionLaunched SessionEvent = "launched" // from "created" to "running"
+	SessionStopping SessionEvent = "stopping" // from "running" to "stopping"
+	SessionStopped  SessionEvent = "stopped"  // from any of those three to "stopped"
+	SessionFailed   SessionEvent = "failed"   // from any of those three to "failed"
+	SessionResumed  SessionEvent = "resumed"  // from "stopped" or "failed" to "running"
+)
+
+type rule struct {
+	from []string
+	to   string
+}
+
+var lifeCycle = map[SessionEvent]rule{
+	SessionCreated:  {[]string{""}, "created"},
+	SessionLaunched: {[]string{"created"}, "running"},
+	SessionStopping: {[]string{"running"}, "stopping"},
+	SessionStopped:  {[]string{"created", "running", "stopping"}, "stopped"},
+	SessionFailed:   {[]string{"created", "running", "stopping"}, "failed"},
+	SessionResumed:  {[]string{"stopped", "failed"}, "running"},
+}
+
+func (e SessionEvent) follows(state string) bool { return slices.Contains(lifeCycle[e].from, state) }
+
+// details is closed, and not a pattern, because a pattern would let a secret through.
+var details = []string{
+	"requested", "startup", "resume", "clear", "compact", "fork",
+	"completed", "exit", "logout", "signal", "timeout", "error", "other", noStartSeen, noEndSeen,
+}
+
+const noStartSeen, noEndSeen = "no-start-seen", "no-end-seen"
+
+func checkDetail(detail string) error {
+	if detail != "" && !slices.Contains(details, detail) {
+		return fmt.Errorf("the detail is not one of the fixed codes: %s", strings.Join(details, ", "))
+	}
+	return nil
+}
+
+// A Change asks for a transition. All of it is permanent and in clear.
+type Change struct {
+	Session string
+	Event   SessionEvent
+	// Detail says why. It is empty or one of the codes requested, startup, resume,
+	// clear, compact, fork, completed, exit, logout, signal, timeout, error, other,
+	// no-start-seen and no-end-seen.
+	Detail    string
+	Actor     string // by default "sdk"
+	ActorKind string // by default "agent"
+}
+
+func (c Change) withDefaults() (Change, error) {
+	c.Actor, c.ActorKind = cmp.Or(c.Actor, "sdk"), cmp.Or(c.ActorKind, "agent")
+	if c.Session == "" {
+		return c, errNoSession
+	}
+	if lifeCycle[c.Event].to == "" {
+		return c, fmt.Errorf("%.40q is not an event of a session: use created, launched, stopping, stopped, failed or resumed", c.Event)
+	}
+	return c, errors.Join(checkDetail(c.Detail), format.CheckField("session", c.Session),
+		format.Subject{Actor: c.Actor, ActorKind: c.ActorKind, Action: string(c.Event)}.Check())
+}
+
+var errNoSession = errors.New("the session is missing")
+
+// A Transition is an entry of a session's history.
+type Transition struct {
+	Session  string       `json:"session"`
+	Seq      uint64       `json:"seq"` // within the session, from 1
+	Event    SessionEvent `json:"event"`
+	From     string       `json:"from"` // empty for a new session
+	To       string       `json:"to"`
+	Detail   string       `json:"detail"`
+	At       time.Time    `json:"at"`
+	AuditSeq uint64       `json:"audit_seq"` // of the event that records it
+}
+
+func transitionOf(t store.Transition) Transition {
+	return Transition{t.Session, t.Seq, SessionEvent(t.Event), t.From, t.To, t.Detail, storedTime(t.At), t.AuditSeq}
+}
+
+// Transition changes a session's state, appends a "session.*" event and adds to
+// the session's history, all or none. It leaves the session's runs as they are.
+func (l *Ledger) Transition(ctx context.Context, tenant string, c Change) (t Transition, err error) {
+	if c, err = c.withDefaults(); err != nil {
+		return Transition{}, err
+	}
+	err = l.write(ctx, tenant, func(tx *store.Tx) (err error) {
+		t, err = transition(tx, c)
+		return err
+	})
+	if err != nil {
+		return Transition{}, err
+	}
+	return t, nil
+}
+
+// Transition is [Ledger.Transition] within the transaction. The result holds only
+// if Mutate returns nil.
+func (tx *Tx) Transition(c Change) (Transition, error) {
+	return call(tx, func() (Transition, error) {
+		c, err := c.withDefaults()
+		if err != nil {
+			return Transition{}, err
+		}
+		return transition(tx.events, c)
+	})
+}
+
+func transition(tx *store.Tx, c Change) (Transition, error) {
+	last, err := tx.NewestTransition(c.Session)
+	switch {
+	case err != nil:
+		return Transition{}, err
+	case c.Event.follows(last.To):
+		return transitionOf(tx.Transition(c.Actor, c.ActorKind, format.Transition{
+			Session: c.Session, Seq: last.Seq + 1, Event: string(c.Event), From: last.To, To: lifeCycle[c.Event].to, Detail: c.Detail,
+		})), nil
+	case last.Seq == 0:
+		return Transition{}, fmt.Errorf("%w: session %.80q has not been created", ErrIllegalTransition, c.Session)
+	case c.Event == SessionCreated:
+		return Transition{}, fmt.Errorf("%w: session %.80q exists already, and is %s", ErrIllegalTransition, c.Session, last.To)
+	}
+	return Transition{}, fmt.Errorf("%w: session %.80q is %s, and %q needs one that is %s",
+		ErrIllegalTransition, c.Session, last.To, c.Event, strings.Join(lifeCycle[c.Event].from, " or "))
+}
+
+// History yields a session's transitions in order, or with "" those of all the
+// tenant's sessions. It ends at the first error.
+func (l *Ledger) History(ctx context.Context, tenant, session string) iter.Seq2[Transition, error] {
+	return func(yield func(Transition, error) bool) {
+		if err := format.CheckName("tenant", tenant); err != nil {
+			yield(Transition{}, err)
+			return
+		}
+		for t, err := range l.store.History(ctx, tenant, session) {
+			if !yield(transitionOf(t), err) {
+				return
+			}
+		}
+	}
+}
