@@ -184,17 +184,25 @@ func (d *disclosure) search(ctx context.Context) error {
 			return err
 		}
 		name := original.sourceName()
-		for _, step := range d.sought[name] {
-			if err := d.open(step, original.Content); err != nil {
-				return err
-			}
-		}
-		if d.sought[name] = slices.DeleteFunc(d.sought[name], func(s *disclosedStep) bool { return len(s.closed) == 0 }); len(d.sought[name]) == 0 {
-			delete(d.sought, name)
+		// A hook's step has no source_id, and may commit to the same bytes.
+		if err := cmp.Or(d.offer(name, original), d.offer(sourceName{call: name.call}, original)); err != nil {
+			return err
 		}
 		if len(d.sought) == 0 {
 			break
 		}
+	}
+	return nil
+}
+
+func (d *disclosure) offer(name sourceName, original Step) error {
+	for _, step := range d.sought[name] {
+		if err := d.open(step, original.Content); err != nil {
+			return err
+		}
+	}
+	if d.sought[name] = slices.DeleteFunc(d.sought[name], func(s *disclosedStep) bool { return len(s.closed) == 0 }); len(d.sought[name]) == 0 {
+		delete(d.sought, name)
 	}
 	return nil
 }

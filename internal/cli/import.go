@@ -19,12 +19,13 @@ func (g *globals) importCommand() *cobra.Command {
 	var suite, user string
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
-		Short: "Record Claude Code transcripts",
-		Long: `Record Claude Code transcripts, from files or folders, and seal what was read.
+		Short: "Record Claude Code transcripts and Codex rollouts",
+		Long: `Record Claude Code transcripts and Codex rollouts, from files or folders, and seal
+what was read. Files may be compressed with zstd.
 
 Prompts, commands and outputs are committed to, and stored only if the vault is on.
 Importing again adds only what is new.`,
-		Args: command.Args(1, math.MaxInt, "a transcript or a folder of them, such as ~/.claude/projects"),
+		Args: command.Args(1, math.MaxInt, "a transcript or a folder of them, such as ~/.claude/projects or ~/.codex/sessions"),
 		RunE: g.withLedger(func(c *call) error {
 			if merkle.SuiteNamed(suite) == nil {
 				return usage(fmt.Errorf("%q is not a hash suite: use blake3-keccak256 or sha256", suite))
@@ -85,7 +86,7 @@ func importFailure(sum importer.Summary) error {
 	for i, failure := range sum.Failures {
 		lines[i] = usertext.Printable(failure)
 	}
-	next := "Give the .jsonl files that Claude Code keeps in ~/.claude/projects, or that folder"
+	next := "Give the .jsonl files that Claude Code keeps in ~/.claude/projects or Codex in ~/.codex/sessions, or those folders"
 	if sum.Files > 0 {
 		next = "The rest was imported. Fix or leave out the above, and import again: nothing is recorded twice"
 	}

@@ -2,21 +2,21 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/record"
 	"github.com/deedlog/deedlog/internal/source"
-	"github.com/deedlog/deedlog/internal/source/claude"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
 
@@ -53,17 +53,19 @@ const (
 	batchBytes = 32 << 20
 )
 
+type sessionID struct{ source, id string }
+
 type importer struct {
 	Options
 	ledger  *deedlog.Ledger
 	vaultOn bool
 	summary Summary
 
-	session string
+	session sessionID
 	batch   []deedlog.Step
 	size    int
 
-	runs      map[string]*deedlog.Run // by session; nil if it has no open run
+	runs      map[sessionID]*deedlog.Run // nil if it has no open run
 	displaced displaced
 	own       []fs.FileInfo // the ledger's files
 }
@@ -72,10 +74,10 @@ type importer struct {
 // sessions that it read. After an error or a crash, running it again finishes
 // the job.
 func Import(ctx context.Context, ledger *deedlog.Ledger, paths []string, opts Options) (Summary, error) {
-	im := &importer{Options: opts, ledger: ledger, summary: Summary{Kinds: map[string]int{}}, runs: map[string]*deedlog.Run{}}
+	im := &importer{Options: opts, ledger: ledger, summary: Summary{Kinds: map[string]int{}}, runs: map[sessionID]*deedlog.Run{}}
 	files, err := im.list(paths)
 	if err != nil {
-		return Summary{}, fmt.Errorf("%w\nNothing was imported. Claude Code keeps its transcripts in ~/.claude/projects", err)
+		return Summary{}, fmt.Errorf("%w\nNothing was imported. Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions", err)
 	}
 	vault, err := ledger.Vault(ctx, opts.Tenant)
 	if err != nil {
@@ -91,7 +93,7 @@ func Import(ctx context.Context, ledger *deedlog.Ledger, paths []string, opts Op
 		progress.done = end
 	}
 	if im.summary.Files == 0 && len(im.summary.Failures) == 0 {
-		im.fail("there is no Claude Code transcript in %s", strings.Join(paths, ", "))
+		im.fail("there is no Claude Code transcript or Codex rollout in %s", strings.Join(paths, ", "))
 	}
 	if warning := im.displaced.warning(); warning != "" {
 		im.warn("%s", warning)
@@ -111,32 +113,26 @@ func (im *importer) fail(text string, args ...any) {
 
 // importFile returns only the ledger's errors. A bad file costs no other.
 func (im *importer) importFile(ctx context.Context, f file, progress io.Writer) error {
-	in, err := os.Open(f.path)
-	if err != nil {
-		im.fail("%v", err)
-		return nil
-	}
-	defer in.Close()
 	var ledgerErr error
-	report, err := claude.Read(io.TeeReader(in, progress), func(s source.Step) error {
+	report, err := read(f.path, progress, func(s source.Step) error {
 		ledgerErr = im.add(ctx, s)
 		return ledgerErr
 	})
 	switch {
 	case ledgerErr != nil:
 		return ledgerErr
-	case errors.Is(err, source.ErrOtherFormat) && f.named:
+	case errors.Is(err, errOtherFormat) && f.named:
 		im.fail("%s is %v", f.path, err)
-	case errors.Is(err, source.ErrOtherFormat):
+	case errors.Is(err, errOtherFormat):
 		if im.summary.Skipped++; f.expected() {
 			im.warn("Skipped %s: it is %v.", f.path, err)
 		}
-	case err != nil:
-		im.fail("%v", err)
-	case report.Lines == 0:
+	case errors.Is(err, errEmpty):
 		if im.summary.Skipped++; f.named {
 			im.warn("%s is empty.", f.path)
 		}
+	case err != nil:
+		im.fail("%v", err)
 	default:
 		im.summary.Files++
 		im.note(f, report)
@@ -172,30 +168,22 @@ func lineList(numbers []int) string {
 }
 
 func (im *importer) add(ctx context.Context, s source.Step) error {
-	if s.Session != im.session || len(im.batch) >= batchSteps || im.size >= batchBytes {
+	session := sessionID{s.Source, s.Session}
+	if session != im.session || len(im.batch) >= batchSteps || im.size >= batchBytes {
 		if err := im.flush(ctx); err != nil {
 			return err
 		}
 	}
-	im.session, im.size = s.Session, im.size+s.Size()
-	step := ledgerStep(s)
-	step.User = im.User
-	im.batch = append(im.batch, step)
+	im.session, im.size = session, im.size+s.Size()
+	im.batch = append(im.batch, record.Step(s, im.User))
 	return nil
-}
-
-func ledgerStep(s source.Step) deedlog.Step {
-	return deedlog.Step{
-		Kind: deedlog.Kind(s.Kind), Time: s.Time, Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent,
-		Attrs: s.Attrs, Content: s.Content, Key: s.Key, Covers: s.Covers,
-	}
 }
 
 func (im *importer) flush(ctx context.Context) error {
 	if len(im.batch) == 0 {
 		return nil
 	}
-	opts := deedlog.RunOptions{Session: im.session, Source: claude.Source, Suite: im.Suite}
+	opts := deedlog.RunOptions{Session: im.session.id, Source: im.session.source, Suite: im.Suite}
 	run, receipts, err := im.ledger.Record(ctx, im.Tenant, opts, im.batch...)
 	if err != nil {
 		return err
@@ -224,12 +212,11 @@ func (im *importer) flush(ctx context.Context) error {
 
 // seal also seals the runs that an interrupted import left open.
 func (im *importer) seal(ctx context.Context) error {
-	for _, session := range slices.Sorted(maps.Keys(im.runs)) {
-		if im.runs[session] == nil {
-			continue
-		}
+	open := slices.DeleteFunc(slices.Collect(maps.Values(im.runs)), func(run *deedlog.Run) bool { return run == nil })
+	slices.SortFunc(open, func(a, b *deedlog.Run) int { return cmp.Compare(a.ID(), b.ID()) })
+	for _, run := range open {
 		// Another import of the same session may have sealed it meanwhile.
-		if _, err := im.runs[session].Seal(ctx, "imported"); err == nil {
+		if _, err := run.Seal(ctx, "imported"); err == nil {
 			im.summary.Sealed++
 		} else if !errors.Is(err, deedlog.ErrSealed) {
 			return err

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"os"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/record"
 	"github.com/deedlog/deedlog/internal/source"
-	"github.com/deedlog/deedlog/internal/source/claude"
 )
 
 var errEnough = errors.New("no more steps are wanted")
@@ -36,13 +35,8 @@ func Originals(paths []string, opts Options) iter.Seq2[deedlog.Step, error] {
 }
 
 func readOriginals(f file, progress io.Writer, yield func(deedlog.Step) bool) error {
-	in, err := os.Open(f.path)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	_, err = claude.Read(io.TeeReader(in, progress), func(s source.Step) error {
-		step := ledgerStep(s)
+	_, err := read(f.path, progress, func(s source.Step) error {
+		step := record.Step(s, "")
 		for _, form := range append([]deedlog.Step{step}, earlierForms(step)...) {
 			if !yield(form) {
 				return errEnough
@@ -50,8 +44,10 @@ func readOriginals(f file, progress io.Writer, yield func(deedlog.Step) bool) er
 		}
 		return nil
 	})
-	if errors.Is(err, source.ErrOtherFormat) {
+	if errors.Is(err, errOtherFormat) {
 		return fmt.Errorf("%s is %w", f.path, err)
+	} else if errors.Is(err, errEmpty) {
+		return nil
 	}
 	return err
 }

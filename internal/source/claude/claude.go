@@ -27,33 +27,34 @@ const (
 	sniffLines = 100
 )
 
-// Read passes a transcript's steps to emit, in the order of the file. A step has
-// the same key whenever it is read, however much the file has grown.
-func Read(in io.Reader, emit func(source.Step) error) (source.Report, error) {
-	r := &reader{emit: emit, tools: map[text]text{}, repeats: map[[32]byte]int{}, replies: map[replyID]*reply{}}
-	for l, err := range usertext.Lines(in, source.MaxLine) {
-		if err != nil {
-			return r.report, err
-		}
-		r.report.Lines++
-		if r.read(l); r.session == "" && (len(r.held) > sniffLines || r.heldBytes > source.MaxLine) {
-			break
-		}
-		for r.session != "" && (len(r.held) > windowSteps || r.heldBytes > windowBytes) {
-			if err := r.release(); err != nil {
-				return r.report, err
-			}
-		}
+// ErrOtherFormat is returned by a reader that has emitted nothing, because its
+// input is no transcript.
+var ErrOtherFormat = errors.New("not a Claude Code transcript")
+
+// NewReader returns a reader that passes a transcript's steps to emit, in the
+// order of the file.
+func NewReader(emit func(source.Step) error) source.FileReader {
+	return &reader{emit: emit, tools: map[text]text{}, repeats: map[[32]byte]int{}, replies: map[replyID]*reply{}}
+}
+
+func (r *reader) Line(l usertext.Line) (err error) {
+	if r.read(l); r.session == "" && (len(r.held) > sniffLines || r.heldBytes > source.MaxLine) {
+		return ErrOtherFormat
 	}
+	for err == nil && r.session != "" && (len(r.held) > windowSteps || r.heldBytes > windowBytes) {
+		err = r.release()
+	}
+	return err
+}
+
+func (r *reader) End() (_ source.Report, err error) {
 	if r.session == "" && len(r.held) > 0 {
-		return source.Report{}, fmt.Errorf("%w%s", source.ErrOtherFormat, resemblance(r.held[0].Content["source"]))
+		return source.Report{}, ErrOtherFormat
 	}
-	for len(r.held) > 0 {
-		if err := r.release(); err != nil {
-			return r.report, err
-		}
+	for err == nil && len(r.held) > 0 {
+		err = r.release()
 	}
-	return r.report, nil
+	return r.report, err
 }
 
 type reader struct {
@@ -85,7 +86,7 @@ var conversation = []text{"user", "assistant", "system", "attachment"}
 
 func (r *reader) read(in usertext.Line) {
 	l := &line{raw: in.Text}
-	err := decode(in.Text, l)
+	err := source.Decode(in.Text, l)
 	switch {
 	case in.TooLong:
 		r.report.TooLong = append(r.report.TooLong, in.Number)
@@ -133,7 +134,7 @@ func splitTorn(text []byte) (broken []byte, whole *line) {
 			break
 		}
 		at += 1 + i
-		if l := (&line{raw: text[at:]}); decode(l.raw, l) == nil && l.Type != "" && l.UUID != "" && l.Session != "" {
+		if l := (&line{raw: text[at:]}); source.Decode(l.raw, l) == nil && l.Type != "" && l.UUID != "" && l.Session != "" {
 			return text[:at], l
 		}
 	}
@@ -143,15 +144,15 @@ func splitTorn(text []byte) (broken []byte, whole *line) {
 // add holds a new step of a line. part tells the line's steps apart.
 func (r *reader) add(l *line, part, kind string, name text) *heldStep {
 	s := &heldStep{size: len(l.raw), Step: source.Step{
-		Session: r.session, Key: r.identity(l) + "/" + part,
-		Kind: kind, Name: string(name), Time: l.time(), Agent: string(l.Agent),
+		Source: Source, Session: r.session, Key: r.identity(l) + "/" + part,
+		Kind: kind, Name: string(name), Time: l.Timestamp.Time(), Agent: string(l.Agent),
 		Attrs: map[string]any{}, Content: map[string][]byte{"source": l.raw},
 	}}
 	if l.Sidechain {
 		s.Agent = cmp.Or(s.Agent, "sidechain")
 	}
-	s.set("cwd", l.Cwd)
-	s.set("source_id", l.UUID)
+	s.Set("cwd", l.Cwd)
+	s.Set("source_id", l.UUID)
 	r.held, r.heldBytes = append(r.held, s), r.heldBytes+s.size
 	return s
 }
@@ -167,12 +168,6 @@ func (r *reader) identity(l *line) string {
 	return cmp.Or(string(l.UUID), l.fallbackID)
 }
 
-func (s *heldStep) set(attr string, value text) {
-	if value != "" {
-		s.Attrs[attr] = string(value)
-	}
-}
-
 // release emits the oldest step that is held.
 func (r *reader) release() error {
 	s := r.held[0]
@@ -180,31 +175,5 @@ func (r *reader) release() error {
 	if s.reply != nil && r.replies[s.reply.id] == s.reply {
 		delete(r.replies, s.reply.id)
 	}
-	s.Clean()
-	return r.emit(s.Step)
-}
-
-// resemblance names the formats that people mistake for a transcript.
-func resemblance(firstLine []byte) string {
-	for _, other := range [][2]string{
-		{`"session_meta"`, "a Codex rollout"},
-		{`"hook_event_name"`, "hook payloads"},
-		{`"resourceSpans"`, "OpenTelemetry data"},
-		{`"meta_blind"`, "a deedlog export, which `deedlog verify` checks"},
-		{`"actor_kind"`, "events, which `deedlog append` reads"},
-		{"}\r{", "lines that end in CR alone, where a transcript has LF"},
-	} {
-		if bytes.Contains(firstLine, []byte(other[0])) {
-			return "; it looks like " + other[1]
-		}
-	}
-	if bytes.HasPrefix(firstLine, []byte("[")) || string(firstLine) == "{" {
-		return "; it looks like one JSON document, where a transcript has one object a line"
-	}
-	for _, magic := range []string{"\x1f\x8b", "\x28\xb5\x2f\xfd", "PK\x03\x04"} {
-		if bytes.HasPrefix(firstLine, []byte(magic)) {
-			return "; it is compressed, so unpack it first"
-		}
-	}
-	return ""
+	return s.Emit(r.emit)
 }

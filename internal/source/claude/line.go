@@ -1,16 +1,19 @@
 package claude
 
 import (
-	"strconv"
-	"time"
-
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog/internal/source"
 )
 
-// A line is the part of a transcript's line that steps are made from. The format
-// has no schema and changes often, so a member of an unexpected type counts as
-// absent and does not cost the line.
+type (
+	text          = source.Text
+	flag          = source.Flag
+	count         = source.Count
+	object[T any] = source.Object[T]
+)
+
+// A line is the part of a transcript's line that steps are made from.
 type line struct {
 	Type       text `json:"type"`
 	Subtype    text `json:"subtype"`
@@ -21,6 +24,7 @@ type line struct {
 	Cwd        text `json:"cwd"`
 	Agent      text `json:"agentId"`
 	Request    text `json:"requestId"`
+	Prompt     text `json:"promptId"`
 	Permission text `json:"permissionMode"`
 
 	Sidechain      flag `json:"isSidechain"`
@@ -83,29 +87,16 @@ type block struct {
 	IsError flag           `json:"is_error"`
 }
 
-type toolInput struct {
-	Command      text `json:"command"`
-	FilePath     text `json:"file_path"`
-	NotebookPath text `json:"notebook_path"`
-	Path         text `json:"path"`
-}
-
-// decode accepts the lone surrogates and repeated keys that real transcripts have.
-func decode(raw []byte, v any) error {
-	return json.Unmarshal(raw, v, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-}
-
 // blocks reads content that is either a list of blocks or one string.
 func blocks(content jsontext.Value) []block {
 	var whole text
-	if content.Kind() == '"' && decode(content, &whole) == nil {
+	if content.Kind() == '"' && source.Decode(content, &whole) == nil {
 		return []block{{Type: "text", Text: whole}}
 	}
-	var list []object[block]
-	_ = decode(content, &list) // any other content has no blocks
+	list := source.As[[]object[block]](content)
 	all := make([]block, len(list))
 	for i, b := range list {
-		all[i] = b.of
+		all[i] = b.Of
 	}
 	return all
 }
@@ -117,53 +108,4 @@ func firstText(content []block) string {
 		}
 	}
 	return ""
-}
-
-func (l *line) time() time.Time {
-	t, err := time.Parse(time.RFC3339, string(l.Timestamp))
-	if year := t.UTC().Year(); err != nil || year < 1 || year > 9999 {
-		return time.Time{}
-	}
-	return t
-}
-
-// text is a string. One that is ill formed gets an invalid byte at its end, so
-// that it is marked as cleaned if it is used as a name.
-type text string
-
-func (t *text) UnmarshalJSON(raw []byte) error {
-	if raw[0] == '"' {
-		s, err := jsontext.AppendUnquote(nil, raw)
-		if *t = text(s); err != nil {
-			*t += illFormed
-		}
-	}
-	return nil
-}
-
-const illFormed = "\xff"
-
-type flag bool
-
-func (f *flag) UnmarshalJSON(raw []byte) error {
-	*f = string(raw) == "true"
-	return nil
-}
-
-type count uint32
-
-func (c *count) UnmarshalJSON(raw []byte) error {
-	if n, err := strconv.ParseUint(string(raw), 10, 32); err == nil {
-		*c = count(n)
-	}
-	return nil
-}
-
-type object[T any] struct{ of T }
-
-func (o *object[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if dec.PeekKind() != '{' {
-		return dec.SkipValue()
-	}
-	return json.UnmarshalDecode(dec, &o.of)
 }

@@ -25,10 +25,10 @@ func (r *reader) endRepliesWithoutRequest() {
 }
 
 func (r *reader) assistant(l *line) {
-	m := l.Message.of
+	m := l.Message.Of
 	if m.Model == "<synthetic>" {
 		s := r.add(l, "", "other", "client_message")
-		if s.commit("output", m.Content); l.APIError {
+		if s.Commit("output", m.Content); l.APIError {
 			s.Status = "error"
 		}
 	} else {
@@ -38,14 +38,14 @@ func (r *reader) assistant(l *line) {
 }
 
 func (r *reader) extendReply(l *line) {
-	m := l.Message.of
+	m := l.Message.Of
 	id := replyID{r.session, m.ID, l.Request}
 	s := r.add(l, "", "llm_call", m.Model)
-	s.commit("output", slices.Clip(m.Content))
+	s.Commit("output", slices.Clip(m.Content))
 	open := r.replies[id]
 	if open == nil || m.ID == "" {
 		s.reply = &reply{id: id, call: s}
-		s.reply.count(m.Usage.of)
+		s.reply.count(m.Usage.Of)
 		s.Content["source"] = slices.Clip(l.raw)
 		r.replies[id] = s.reply
 		return
@@ -53,12 +53,12 @@ func (r *reader) extendReply(l *line) {
 	// The call covers this line, so s is recorded only if the call was imported
 	// before the line was written.
 	s.Kind, s.Name = "other", "llm_call_continued"
-	s.Attrs["message_output_tokens"] = m.Usage.of.Output
+	s.Attrs["message_output_tokens"] = m.Usage.Of.Output
 	if call := open.call; s.Key != call.Key && !slices.Contains(call.Covers, s.Key) {
 		call.Covers = append(call.Covers, s.Key)
 		call.Content["source"] = append(append(call.Content["source"], '\n'), l.raw...)
 		call.Content["output"] = append(append(call.Content["output"], '\n'), m.Content...)
-		open.count(m.Usage.of)
+		open.count(m.Usage.Of)
 	}
 }
 

@@ -3,12 +3,8 @@ package claude
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/deedlog/deedlog/internal/source"
 )
 
 // convert makes the steps of one line.
@@ -39,7 +35,7 @@ var clientText = [][2]string{
 
 func (r *reader) user(l *line) {
 	r.endRepliesWithoutRequest()
-	content := blocks(l.Message.of.Content)
+	content := blocks(l.Message.Of.Content)
 	if slices.ContainsFunc(content, isResult) {
 		r.toolBlocks(l, content)
 		return
@@ -54,33 +50,29 @@ func (r *reader) user(l *line) {
 		name = clientText[i][1]
 	case bool(l.Sidechain) && l.ParentUUID == "":
 		kind = "subagent"
-	case bool(l.Meta || l.Sidechain) || !l.Origin.of.mayBeHuman():
+	case bool(l.Meta || l.Sidechain) || !l.Origin.Of.mayBeHuman():
 		name = "client_input"
 	default:
 		kind = "prompt"
 	}
 	s := r.add(l, "", kind, text(name))
-	s.commit("input", l.Message.of.Content)
-	s.set("permission_mode", l.Permission)
-	if kind == "subagent" {
+	s.Commit("input", l.Message.Of.Content)
+	s.Set("permission_mode", l.Permission)
+	switch kind {
+	case "subagent":
 		s.Status = "started"
+	case "prompt":
+		s.Set("prompt_id", l.Prompt)
 	}
 }
 
 func (r *reader) attachment(l *line) {
-	a := l.Attachment.of
-	human := a.Type == "queued_command" && a.Mode != "task-notification" && a.Origin.of.mayBeHuman() && !bool(a.Meta || l.Meta || l.Sidechain)
+	a := l.Attachment.Of
+	human := a.Type == "queued_command" && a.Mode != "task-notification" && a.Origin.Of.mayBeHuman() && !bool(a.Meta || l.Meta || l.Sidechain)
 	if human {
-		r.add(l, "", "prompt", "").commit("input", a.Prompt)
+		r.add(l, "", "prompt", "").Commit("input", a.Prompt)
 	} else {
 		r.add(l, "", "other", "attachment:"+a.Type)
-	}
-}
-
-// commit adds content, if the line has it.
-func (s *heldStep) commit(role string, content []byte) {
-	if content != nil {
-		s.Content[role] = content
 	}
 }
 
@@ -96,48 +88,32 @@ func (r *reader) toolBlocks(l *line, content []block) {
 		case isResult(b):
 			s := r.add(l, fmt.Sprint(i, "/", b.CallID), "tool_result", r.tools[b.CallID])
 			toolResult(s, b)
-			s.set("subagent", l.Result.of.Agent)
+			s.Set("subagent", l.Result.Of.Agent)
 			delete(r.tools, b.CallID)
 		}
 	}
-	if detail := l.Result.of; detail.Agent != "" && detail.Status == "completed" {
+	if detail := l.Result.Of; detail.Agent != "" && detail.Status == "completed" {
 		s := r.add(l, "subagent", "subagent", detail.AgentType)
 		s.Agent, s.Status = string(detail.Agent), "ended"
 	}
 }
 
-// fileTools are the tools whose "path" is known to be a file's. Another tool's
-// may be anything, such as a URL with a secret in it.
-var fileTools = []text{"Read", "Write", "Edit", "MultiEdit", "NotebookRead", "NotebookEdit", "Glob", "Grep", "LS"}
-
 func (r *reader) toolCall(s *heldStep, b block) {
 	r.tools[b.ID], s.CallID = b.Name, string(b.ID)
-	s.commit("input", b.Input)
-	var input toolInput
-	_ = decode(b.Input, &input) // any other input has no command and no path
-	if b.Name == "Bash" && input.Command != "" {
-		command := strings.TrimSuffix(string(input.Command), illFormed)
-		s.commit("command", []byte(command))
-		s.set("program", text(source.Program(command)))
-	}
-	if path := cmp.Or(input.FilePath, input.NotebookPath, input.Path); path != "" && slices.Contains(fileTools, b.Name) {
-		s.Attrs["paths"] = []string{string(path)}
-	}
+	s.Uses(b.Name, b.Input)
 }
-
-var exitCode = regexp.MustCompile(`^Exit code (\d{1,3})\b`)
 
 func toolResult(s *heldStep, b block) {
 	s.CallID, s.Status = string(b.CallID), "ok"
-	s.commit("output", b.Content)
+	s.Commit("output", b.Content)
 	if !b.IsError {
 		return
 	}
 	s.Status = "error"
 	why := firstText(blocks(b.Content))
 	if strings.HasPrefix(why, "The user doesn't want to") {
-		s.Status, s.Attrs["decision"], s.Attrs["decided_by"] = "denied", "deny", "user"
-	} else if m := exitCode.FindStringSubmatch(why); m != nil {
-		s.Attrs["exit_code"], _ = strconv.Atoi(m[1])
+		s.Denied("user")
+	} else {
+		s.ExitedAsIn(why)
 	}
 }

@@ -18,6 +18,6 @@ func TestProgramNeverGuesses(t *testing.T) {
 		"$(cat secret) run":          "",
 		"# a comment about a secret": "",
 	} {
-		Equal(t, Program(command), want, "the program of "+command)
+		Equal(t, program(command), want, "the program of "+command)
 	}
 }

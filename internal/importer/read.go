@@ -1,0 +1,100 @@
+package importer
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/source/claude"
+	"github.com/deedlog/deedlog/internal/source/codex"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+var (
+	errEmpty       = errors.New("empty")
+	errOtherFormat = errors.New("not a Claude Code transcript or a Codex rollout")
+)
+
+// read passes a file's steps to emit. It tells formats apart by their content.
+func read(path string, progress io.Writer, emit func(source.Step) error) (source.Report, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return source.Report{}, err
+	}
+	defer file.Close()
+	in := bufio.NewReader(io.TeeReader(file, progress))
+	var header zstd.Header
+	if start, _ := in.Peek(zstd.HeaderMaxSize); header.Decode(start) != nil {
+		return readLines(in, emit, func(err error) error { return err })
+	}
+	unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return source.Report{}, err
+	}
+	defer unpacked.Close()
+	return readLines(unpacked, emit, func(err error) error {
+		return fmt.Errorf("%s is cut off or damaged, and cannot be unpacked to its end: %w", path, err)
+	})
+}
+
+func readLines(in io.Reader, emit func(source.Step) error, unreadable func(error) error) (report source.Report, err error) {
+	var reader source.FileReader
+	var first []byte
+	for line, readErr := range usertext.Lines(in, source.MaxLine) {
+		if readErr != nil {
+			return report, unreadable(readErr)
+		}
+		if reader == nil {
+			if first, reader = line.Text, claude.NewReader(emit); codex.IsHeader(first) {
+				reader = codex.NewReader(emit)
+			}
+		}
+		if err = reader.Line(line); err != nil {
+			break
+		}
+	}
+	if reader == nil {
+		return report, errEmpty
+	}
+	if err == nil {
+		report, err = reader.End()
+	}
+	if errors.Is(err, claude.ErrOtherFormat) {
+		err = fmt.Errorf("%w%s", errOtherFormat, resemblance(first))
+	}
+	return report, err
+}
+
+// resemblance names the formats that people mistake for a transcript.
+func resemblance(firstLine []byte) string {
+	for _, other := range [][2]string{
+		{"}\r{", "lines that end in CR alone, where a transcript has LF"},
+		{`"hook_event_name"`, "hook payloads, which `deedlog hook` reads one at a time"},
+		{`"resourceSpans"`, "OpenTelemetry data"},
+		{`"meta_blind"`, "a deedlog export, which `deedlog verify` checks"},
+		{`"actor_kind"`, "events, which `deedlog append` reads"},
+		{`"thread.started"`, "the output of `codex exec --json`; the rollout is in ~/.codex/sessions"},
+	} {
+		if bytes.Contains(firstLine, []byte(other[0])) {
+			return "; it looks like " + other[1]
+		}
+	}
+	if bytes.HasPrefix(firstLine, []byte("[")) || string(firstLine) == "{" {
+		return "; it looks like one JSON document, where a transcript has one object a line"
+	}
+	if bytes.Contains(firstLine, []byte(`"payload"`)) {
+		return "; it looks like a rollout whose first line, which names the session, is missing or damaged"
+	}
+	for _, magic := range []string{"\x1f\x8b", "PK\x03\x04"} {
+		if bytes.HasPrefix(firstLine, []byte(magic)) {
+			return "; it is compressed, so unpack it first"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,157 @@
+// Package codex turns Codex rollouts into steps. docs/import.md says which lines
+// become which steps, and which bytes each step commits to.
+package codex
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// Source names this source in runs, and is the actor of their events.
+const Source = "codex-rollout"
+
+// A model's token counts come after its calls. Steps are held back this far for them.
+const (
+	windowSteps = 256
+	windowBytes = 64 << 20
+)
+
+type reader struct {
+	emit   func(source.Step) error
+	report source.Report
+
+	held      []*source.Step
+	heldBytes int
+	thread
+}
+
+// A thread is what is known of one conversation. A file has one, unless files were joined.
+type thread struct {
+	id, session, agent         text
+	turn, cwd, model, approval text
+
+	// replaying is set while a fork repeats its parent's history, with new timestamps.
+	replaying bool
+	lastAt    time.Time
+
+	repeats map[[32]byte]int
+	calls   map[text]*call // that await a result
+	reply   *source.Step   // the llm_call that awaits its token counts
+	// answered is set once a result has come, so that the next call is a new reply's.
+	answered bool
+	total    string // the running token counts
+	// input is a user's message that may yet turn out to be the copy of a prompt.
+	input  *line
+	prompt string // the last one, until the model answers
+}
+
+// NewReader returns a reader that passes a rollout's steps to emit, in the order
+// of the file. Its first line must be one for which [IsHeader] holds.
+func NewReader(emit func(source.Step) error) source.FileReader { return &reader{emit: emit} }
+
+func (r *reader) Line(in usertext.Line) error {
+	switch l := parse(in.Text); {
+	case in.TooLong:
+		r.report.TooLong = append(r.report.TooLong, in.Number)
+		r.add(&line{}, "other", "oversized_line", "").Content = nil
+	case l != nil:
+		r.follow(l)
+		r.convert(l)
+	case in.Unterminated:
+		r.report.Unfinished = in.Number
+	default:
+		r.report.Unparsed = append(r.report.Unparsed, in.Number)
+		r.add(&line{raw: in.Text}, "other", "unparsed_line", string(in.Text)).Status = "error"
+	}
+	if r.reply != nil && len(r.held) <= windowSteps && r.heldBytes <= windowBytes {
+		return nil
+	}
+	return r.release()
+}
+
+func (r *reader) End() (source.Report, error) {
+	r.settleInput()
+	return r.report, r.release()
+}
+
+func (r *reader) release() error {
+	for _, s := range r.held {
+		if err := s.Emit(r.emit); err != nil {
+			return err
+		}
+	}
+	r.held, r.heldBytes, r.reply = nil, 0, nil
+	return nil
+}
+
+// follow notes where a fork's own history starts. Ids of threads and turns start
+// with the time at which they were made, so its own turns sort after its own id.
+// Without such ids, only the pause after the replay tells.
+func (r *reader) follow(l *line) {
+	at := l.Timestamp.Time()
+	if l.Type == "turn_context" || l.item.Type == "task_started" {
+		r.turn = l.item.Turn
+	}
+	ordered := func(id text) bool { return isUUID(id) && id[14] == '7' }
+	own := at.Sub(r.lastAt) > time.Second
+	if ordered(r.turn) && ordered(r.id) && l.Type != "session_meta" {
+		own = r.turn[:13] >= r.id[:13]
+	}
+	if own && r.replaying {
+		r.settleInput()
+		r.replaying = false
+	}
+	r.lastAt = at
+}
+
+func (r *reader) header(l *line) {
+	meta := l.item
+	if r.replaying || meta.ID == r.id || meta.ID == "" {
+		return
+	}
+	r.settleInput()
+	r.thread = thread{
+		id: meta.ID, session: meta.ID, cwd: meta.Cwd, lastAt: r.lastAt,
+		repeats: map[[32]byte]int{}, calls: map[text]*call{},
+	}
+	// Hooks report a subagent under its parent's session, and so the two can be joined.
+	if session := cmp.Or(meta.Session, meta.Origin.Of.parent(), meta.ID); meta.Origin.Of.Subagent != nil {
+		r.session, r.agent = session, meta.ID
+	}
+	s := r.add(l, "other", "session_meta", "")
+	if r.agent != "" {
+		s.Kind, s.Name, s.Status = "subagent", "", "started"
+	}
+	s.Set("forked_from", meta.ForkedFrom)
+	r.replaying = meta.ForkedFrom != ""
+}
+
+// key names something by what it says and by how often the thread has said that.
+// Lines have no ids, and Codex rewrites its files when it migrates them. Counts are
+// kept apart by form, so two forms of one thing get the same key.
+func (r *reader) key(form, what string) string {
+	counter := sha256.Sum256([]byte(form + "\x00" + what))
+	r.repeats[counter]++
+	return fmt.Sprintf("%s/%x#%d", r.id, sha256.Sum256([]byte(what)), r.repeats[counter])
+}
+
+// add holds a new step of a line. identity tells it from others of its kind.
+func (r *reader) add(l *line, kind string, name text, identity string) *source.Step {
+	if kind == "other" {
+		identity = string(name) + "/" + identity
+	}
+	s := &source.Step{
+		Source: Source, Session: string(r.session), Key: r.key(string(l.item.Type), kind+"/"+identity),
+		Kind: kind, Name: string(name), Time: l.Timestamp.Time(), Agent: string(r.agent),
+		Attrs: map[string]any{}, Content: map[string][]byte{"source": l.raw},
+	}
+	s.Set("cwd", r.cwd)
+	s.Set("source_id", l.Timestamp)
+	r.held, r.heldBytes = append(r.held, s), r.heldBytes+len(l.raw)
+	return s
+}

@@ -1,0 +1,127 @@
+package codex
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+type (
+	text          = source.Text
+	object[T any] = source.Object[T]
+)
+
+// A line is a rollout's line, in the envelope that the older layout lacks.
+type line struct {
+	Timestamp  text           `json:"timestamp"`
+	Type       text           `json:"type"`
+	Payload    jsontext.Value `json:"payload"`
+	RecordType text           `json:"record_type"`
+
+	raw  []byte
+	bare bool
+	item item
+}
+
+// An item has the members of every sort of payload that steps are made from.
+type item struct {
+	Type text `json:"type"`
+	ID   text `json:"id"`
+
+	// Of session_meta, turn_context and task_started.
+	Session    text           `json:"session_id"`
+	ForkedFrom text           `json:"forked_from_id"`
+	Origin     object[origin] `json:"source"`
+	Turn       text           `json:"turn_id"`
+	Cwd        text           `json:"cwd"`
+	Model      text           `json:"model"`
+	Approval   text           `json:"approval_policy"`
+
+	// Of messages.
+	Role    text           `json:"role"`
+	Content jsontext.Value `json:"content"`
+	Message jsontext.Value `json:"message"`
+	Item    jsontext.Value `json:"item"`
+
+	// Of calls and their results.
+	Name      text           `json:"name"`
+	Namespace text           `json:"namespace"`
+	CallID    text           `json:"call_id"`
+	Status    text           `json:"status"`
+	Arguments jsontext.Value `json:"arguments"`
+	Input     jsontext.Value `json:"input"`
+	Action    jsontext.Value `json:"action"`
+	Output    jsontext.Value `json:"output"`
+	ExitCode  jsontext.Value `json:"exit_code"`
+
+	Info object[struct {
+		Last  object[usage]  `json:"last_token_usage"`
+		Total jsontext.Value `json:"total_token_usage"`
+	}] `json:"info"`
+}
+
+type origin struct {
+	Subagent jsontext.Value `json:"subagent"`
+}
+
+func (o origin) parent() text {
+	return source.As[struct {
+		Spawn struct {
+			Parent text `json:"parent_thread_id"`
+		} `json:"thread_spawn"`
+	}](o.Subagent).Spawn.Parent
+}
+
+type usage struct {
+	Input     source.Count `json:"input_tokens"`
+	Output    source.Count `json:"output_tokens"`
+	CacheRead source.Count `json:"cached_input_tokens"`
+}
+
+// parse returns nil for a line that is no rollout's.
+func parse(raw []byte) *line {
+	l := &line{raw: raw}
+	if source.Decode(raw, l) != nil {
+		return nil
+	}
+	if l.bare = l.Payload == nil; l.bare {
+		l.Payload = raw
+	}
+	switch l.item = source.As[item](l.Payload); {
+	case l.bare && l.RecordType != "":
+		l.Type = "world_state"
+	case l.bare && l.Type != "":
+		l.Type = "response_item"
+	case l.bare && l.item.ID != "" && !l.Timestamp.Time().IsZero():
+		l.Type = "session_meta"
+	case l.Type == "":
+		return nil
+	}
+	return l
+}
+
+// IsHeader reports whether a file with this first line is a rollout.
+func IsHeader(raw []byte) bool {
+	l := parse(raw)
+	if l == nil || l.Type != "session_meta" || l.item.ID == "" {
+		return false
+	}
+	// Many other logs have an id and a timestamp.
+	members := source.As[map[string]jsontext.Value](l.Payload)
+	return !l.bare || len(members) == 2 && isUUID(l.item.ID) || members["instructions"] != nil || members["git"] != nil
+}
+
+func isUUID(id text) bool { return len(id) == 36 && strings.Count(string(id), "-") == 4 }
+
+// words returns the text of content that is one string or a list of parts.
+func words(content jsontext.Value) string {
+	all := source.As[text](content)
+	for _, part := range source.As[[]object[struct {
+		Text text `json:"text"`
+	}]](content) {
+		all += part.Of.Text
+	}
+	return string(all)
+}

@@ -1,0 +1,148 @@
+package codex
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+// bookkeeping lists the types that are no deed, or that repeat another line.
+var bookkeeping = []text{
+	"world_state", "reasoning", "ghost_snapshot", "task_started", "task_complete", "item_started", "context_compacted",
+	"agent_message", "agent_reasoning", "agent_reasoning_raw_content", "thread_name_updated", "thread_settings_applied",
+	"patch_apply_end", "web_search_end", "mcp_tool_call_end",
+	"AgentMessage", "Reasoning", "Plan", "ContextCompaction", "WebSearch",
+}
+
+// convert makes the steps of one line.
+func (r *reader) convert(l *line) {
+	it := l.item
+	switch kind := cmp.Or(it.Type, l.Type); {
+	case l.Type == "session_meta":
+		r.header(l)
+	case l.Type == "turn_context":
+		r.cwd, r.model, r.approval = cmp.Or(it.Cwd, r.cwd), it.Model, it.Approval
+	case slices.Contains(bookkeeping, kind):
+	case kind == "message":
+		r.message(l)
+	case kind == "user_message":
+		r.userSaid(l, it.Message)
+	case kind == "item_completed":
+		r.completed(l, source.As[item](it.Item))
+	case kind == "token_count":
+		r.tokens(l)
+	case kind == "exec_command_end" && r.calls[it.CallID] != nil:
+		r.calls[it.CallID].exitCode = it.ExitCode
+	case l.Type == "response_item" && strings.HasSuffix(string(kind), "_call"):
+		r.toolCall(l)
+	case l.Type == "response_item" && strings.HasSuffix(string(kind), "_output"):
+		r.toolResult(l)
+	default:
+		// A type that a later client added is kept, not lost.
+		r.other(l, kind)
+	}
+}
+
+func (r *reader) other(l *line, name text) *source.Step {
+	return r.add(l, "other", name, string(l.Payload))
+}
+
+// deed is add for what a fork replays. There it stays on record, and is not
+// counted as done again.
+func (r *reader) deed(l *line, kind string, name text, identity string) *source.Step {
+	if r.replaying {
+		return r.add(l, "other", "replayed_"+text(kind), identity)
+	}
+	return r.add(l, kind, name, identity)
+}
+
+func (r *reader) completed(l *line, it item) {
+	switch {
+	case it.Type == "UserMessage":
+		r.userSaid(l, it.Content)
+	case !slices.Contains(bookkeeping, it.Type):
+		r.other(l, "item:"+it.Type)
+	}
+}
+
+// injected lists how the client starts what it writes as if the user had.
+var injected = []string{"# AGENTS.md instructions", "<environment_context>", "<user_instructions>", "<turn_aborted>", "<user_shell_command>"}
+
+func (r *reader) message(l *line) {
+	said := words(l.item.Content)
+	r.settleInput()
+	switch {
+	case l.item.Role == "assistant":
+		r.startReply(l, said).Commit("output", l.item.Content)
+	case l.item.Role != "user" || slices.ContainsFunc(injected, func(start string) bool { return strings.HasPrefix(strings.TrimSpace(said), start) }):
+		r.clientInput(l)
+	case l.bare:
+		r.userSaid(l, l.item.Content)
+	case said != r.prompt:
+		r.input = l
+	}
+}
+
+// settleInput records a user's message for which no prompt has followed.
+func (r *reader) settleInput() {
+	if r.input != nil {
+		r.clientInput(r.input)
+		r.input = nil
+	}
+}
+
+func (r *reader) clientInput(l *line) {
+	r.add(l, "other", "client_input", words(l.item.Content)).Commit("input", l.item.Content)
+}
+
+func (r *reader) userSaid(l *line, content jsontext.Value) {
+	said := words(content)
+	if r.input != nil && !strings.Contains(words(r.input.item.Content), said) {
+		r.settleInput()
+	}
+	r.input, r.prompt, r.reply = nil, said, nil
+	kind, name := "prompt", text("")
+	if r.agent != "" {
+		kind, name = "other", "subagent_prompt"
+	}
+	s := r.deed(l, kind, name, said)
+	s.Commit("input", content)
+	s.Set("turn_id", r.turn)
+	s.Set("approval_policy", r.approval)
+}
+
+func (r *reader) startReply(l *line, identity string) *source.Step {
+	r.reply, r.answered, r.prompt = r.deed(l, "llm_call", r.model, identity), false, ""
+	return r.reply
+}
+
+// tokens gives a reply its counts. The client repeats them until there are new ones.
+func (r *reader) tokens(l *line) {
+	info := l.item.Info.Of
+	last := info.Last.Of
+	if last == (usage{}) || info.Total != nil && string(info.Total) == r.total {
+		return
+	}
+	reply := r.reply
+	if r.total, r.reply = string(info.Total), nil; r.replaying {
+		return
+	}
+	// The reply covers this step, which is so recorded only if the reply was
+	// imported before its counts were written.
+	s := r.add(l, "other", "token_usage", r.total)
+	for attr, n := range map[string]source.Count{"input_tokens": last.Input, "output_tokens": last.Output, "cache_read_tokens": last.CacheRead} {
+		if n == 0 {
+			continue
+		}
+		if s.Attrs[attr] = n; reply != nil {
+			reply.Attrs[attr] = n
+		}
+	}
+	if reply != nil {
+		reply.Covers = []string{s.Key}
+	}
+}

@@ -1,0 +1,144 @@
+package codex
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/kballard/go-shellquote"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+type call struct {
+	name     text
+	exitCode jsontext.Value // from exec_command_end
+}
+
+func (r *reader) toolCall(l *line) {
+	it := l.item
+	identity := cmp.Or(string(it.CallID), string(it.ID), string(it.Action))
+	if r.settleInput(); r.reply == nil || r.answered {
+		r.startReply(l, identity)
+	}
+	name := it.Namespace + cmp.Or(it.Name, text(strings.TrimSuffix(string(it.Type), "_call")))
+	s := r.deed(l, "tool_call", name, identity)
+	if !r.replaying {
+		s.CallID, r.calls[it.CallID] = string(it.CallID), &call{name: name}
+	}
+	// A tool that runs at the model's provider has no result of its own.
+	if it.CallID == "" && it.Status == "completed" {
+		s.Status = "ok"
+	}
+	input := it.Arguments
+	for _, other := range []jsontext.Value{it.Input, it.Action} {
+		if input == nil {
+			input = other
+		}
+	}
+	given := []byte(input)
+	if input.Kind() == '"' {
+		given = []byte(source.As[text](input).Plain())
+	}
+	r.describe(l, s, name, given)
+	s.Commit("input", input)
+}
+
+// describe notes the command and the files in a call's arguments.
+func (r *reader) describe(l *line, s *source.Step, name text, given []byte) {
+	args := source.As[struct {
+		Cmd     jsontext.Value `json:"cmd"`
+		Command jsontext.Value `json:"command"`
+		Input   text           `json:"input"`
+		Workdir text           `json:"workdir"`
+	}](given)
+	switch name {
+	case "exec_command", "shell", "shell_command", "local_shell", "container.exec":
+		s.Runs(cmp.Or(commandLine(args.Cmd), commandLine(args.Command)))
+		if dir := string(args.Workdir); dir != "" && !path.IsAbs(dir) && !strings.Contains(dir, ":") {
+			args.Workdir = text(path.Join(string(r.cwd), dir))
+		}
+		s.Set("cwd", args.Workdir)
+	case "apply_patch":
+		s.Patches(cmp.Or(args.Input.Plain(), string(given)))
+	case "exec":
+		r.script(l, s, string(given))
+	default:
+		s.Uses(name, given)
+	}
+}
+
+// commandLine returns a command that is a string, or a program with its arguments.
+func commandLine(command jsontext.Value) string {
+	var argv []string
+	for _, word := range source.As[[]text](command) {
+		argv = append(argv, word.Plain())
+	}
+	if len(argv) == 3 && slices.Contains([]string{"-c", "-lc"}, argv[1]) && slices.Contains([]string{"sh", "bash", "zsh"}, path.Base(argv[0])) {
+		return argv[2]
+	}
+	return cmp.Or(source.As[text](command).Plain(), shellquote.Join(argv...))
+}
+
+const literal = `"(?:[^"\\]|\\.)*"`
+
+var (
+	scriptCommand = regexp.MustCompile(`\b(?:exec_command|shell_command)\(\s*\{\s*"?(?:cmd|command)"?\s*:\s*(` + literal + `)\s*[,}]`)
+	scriptPatch   = regexp.MustCompile(`"\*\*\* Begin Patch` + literal[1:])
+)
+
+// script notes the commands and patches that stand literally in JavaScript. A step
+// commits to one command, so each further one gets a step of its own.
+func (r *reader) script(l *line, s *source.Step, code string) {
+	s.Patches(code)
+	for _, patch := range scriptPatch.FindAllString(code, -1) {
+		s.Patches(source.As[text]([]byte(patch)).Plain())
+	}
+	for i, m := range scriptCommand.FindAllStringSubmatch(code, -1) {
+		holder := s
+		if i > 0 {
+			holder = r.add(l, "other", "script_command", fmt.Sprint(l.item.CallID, "/", i))
+			holder.CallID = s.CallID
+			delete(holder.Content, "source")
+		}
+		holder.Runs(source.As[text]([]byte(m[1])).Plain())
+	}
+}
+
+func (r *reader) toolResult(l *line) {
+	it := l.item
+	answered := cmp.Or(r.calls[it.CallID], new(call))
+	delete(r.calls, it.CallID)
+	s := r.deed(l, "tool_result", answered.name, string(it.CallID))
+	if s.Commit("output", it.Output); r.replaying {
+		return
+	}
+	s.CallID, r.answered = string(it.CallID), true
+	// What the client says comes first in an output. Another server's tool could say anything.
+	if strings.Contains(string(answered.name), "__") {
+		return
+	}
+	said := words(it.Output)
+	wrapped := source.As[struct {
+		Metadata struct {
+			ExitCode jsontext.Value `json:"exit_code"`
+		} `json:"metadata"`
+	}]([]byte(said))
+	switch code, err := strconv.ParseInt(cmp.Or(string(answered.exitCode), string(wrapped.Metadata.ExitCode)), 10, 32); {
+	case err == nil:
+		s.Exited(int(code))
+	case strings.HasPrefix(said, "exec command rejected by user"), strings.HasPrefix(said, "patch rejected by user"):
+		s.Denied("user")
+	case strings.HasPrefix(said, "Script failed"), strings.HasPrefix(said, "apply_patch verification failed"):
+		s.Status = "error"
+	case strings.HasPrefix(said, "Script completed"):
+		s.Status = "ok"
+	default:
+		s.ExitedAsIn(said)
+	}
+}

@@ -1,0 +1,102 @@
+package source
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// fileTools are the tools whose "path" is known to be a file's. Another tool's
+// may be anything, such as a URL with a secret in it.
+var fileTools = []Text{"Read", "Write", "Edit", "MultiEdit", "NotebookRead", "NotebookEdit", "Glob", "Grep", "LS", "view_image"}
+
+// Uses notes a tool's input, and the command or the files in it. The tools are
+// named as in Claude Code, and in the hooks of Codex.
+func (s *Step) Uses(tool Text, input []byte) {
+	s.Commit("input", input)
+	in := As[struct {
+		Command      Text `json:"command"`
+		FilePath     Text `json:"file_path"`
+		NotebookPath Text `json:"notebook_path"`
+		Path         Text `json:"path"`
+	}](input)
+	switch file := cmp.Or(in.FilePath, in.NotebookPath, in.Path); {
+	case tool == "Bash", tool == "PowerShell":
+		s.Runs(in.Command.Plain())
+	case tool == "apply_patch":
+		s.Patches(in.Command.Plain())
+	case file != "" && slices.Contains(fileTools, tool):
+		s.Attrs["paths"] = []string{string(file)}
+	}
+}
+
+// Runs notes a shell command.
+func (s *Step) Runs(command string) {
+	if command == "" {
+		return
+	}
+	s.Commit("command", []byte(command))
+	s.Set("program", Text(program(command)))
+	// Codex applies such a patch itself, as if its own tool had been called.
+	if strings.Contains(command, "apply_patch") {
+		s.Patches(command)
+	}
+}
+
+// programPattern takes a first word only if it is plain, after plain variable
+// assignments. Where the shell would need to be parsed, a guess could put a
+// secret into the ledger.
+var programPattern = regexp.MustCompile(`^\s*(?:\w+=[\w./:,@%+=-]*[ \t]+)*([\w./+-]+)(?:[\s;&|]|$)`)
+
+// program returns the name of the first program in a shell command, or "".
+func program(command string) string {
+	if m := programPattern.FindStringSubmatch(command); m != nil {
+		return path.Base(m[1])
+	}
+	return ""
+}
+
+// Patches notes the files that a patch in the format of Codex changes.
+func (s *Step) Patches(patch string) {
+	paths, _ := s.Attrs["paths"].([]string)
+	seen := map[string]bool{}
+	for line := range strings.Lines(patch) {
+		header, file, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		switch header {
+		case "*** Add File", "*** Update File", "*** Delete File", "*** Move to":
+			if file != "" && !seen[file] {
+				paths, seen[file] = append(paths, file), true
+			}
+		}
+	}
+	if len(paths) > 0 {
+		s.Attrs["paths"] = paths
+	}
+}
+
+// Exited notes a program's exit code, and the status that follows from it.
+func (s *Step) Exited(code int) {
+	if s.Status, s.Attrs["exit_code"] = "ok", code; code != 0 {
+		s.Status = "error"
+	}
+}
+
+// Denied notes that a call was refused, and by whom.
+func (s *Step) Denied(by string) {
+	s.Status, s.Attrs["decision"], s.Attrs["decided_by"] = "denied", "deny", by
+}
+
+// Claude Code and Codex start a result so.
+var exitCodePattern = regexp.MustCompile(`^(?:Exit code:? |(?:Chunk ID: \w+\n)?Wall time: [\d.]+ seconds\nProcess exited with code )(-?\d{1,9})\b`)
+
+// ExitedAsIn calls [Step.Exited] if a client's text starts with an exit code. The
+// text must not be a program's own output, which could say anything.
+func (s *Step) ExitedAsIn(text string) {
+	if m := exitCodePattern.FindStringSubmatch(text); m != nil {
+		code, _ := strconv.Atoi(m[1])
+		s.Exited(code)
+	}
+}
