@@ -1,9 +1,14 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+MCP_SERVER = internal/cli/testdata/mcp-reference
 
 .PHONY: test lint bench
 
-test:
+test: $(MCP_SERVER)/node_modules
 	go test $(TESTFLAGS) ./...
+
+# Without npm, the tests that need the reference MCP server skip and say so.
+$(MCP_SERVER)/node_modules: $(MCP_SERVER)/package-lock.json
+	-npm ci --prefix $(MCP_SERVER) --ignore-scripts --no-audit --no-fund
 
 lint:
 	go vet ./...

@@ -19,10 +19,10 @@ func (f *fixture) change(session string, e SessionEvent) error {
 	return err
 }
 
-// history lists a session's transitions as "event:detail".
-func (f *fixture) history(session string) string {
+// history lists the transitions of session s as "event:detail".
+func (f *fixture) history() string {
 	var list []string
-	for t, err := range f.History(ctx, "acme", session) {
+	for t, err := range f.History(ctx, "acme", "s") {
 		OK(f.t, err)
 		list = append(list, strings.TrimSuffix(string(t.Event)+":"+t.Detail, ":"))
 	}
@@ -96,7 +96,7 @@ func TestNoStateChangesWithoutItsEventAndRow(t *testing.T) {
 		mend := FailInserts(t, f.dir, table)
 		Refused(t, f.change("s", SessionLaunched), "disk is full")
 		Refused(t, f.Observe(ctx, "acme", RunOptions{Session: "s"}, Observation{Steps: []Step{said("a")}, End: "exit"}), "disk is full")
-		Equal(t, f.actions()+", "+f.history("s"), "session.created, created", "the events and the history")
+		Equal(t, f.actions()+", "+f.history(), "session.created, created", "the events and the history")
 		mend()
 		OK(t, f.change("s", SessionLaunched))
 		Equal(t, f.check(), "verified", "the live ledger")
@@ -118,11 +118,11 @@ func TestATransitionInTheCallersTransaction(t *testing.T) {
 	both := []SessionEvent{SessionCreated, SessionLaunched}
 	Refused(t, launch(both, errors.New("no capacity")), "no capacity")
 	Refused(t, launch([]SessionEvent{SessionCreated, SessionResumed}, nil), "illegal")
-	Equal(t, f.actions()+f.history("s"), "", "what is left of them")
+	Equal(t, f.actions()+f.history(), "", "what is left of them")
 	OK(t, launch(both, nil))
 	var sum int
 	OK(t, f.QueryRowContext(ctx, `SELECT sum(audit_seq) FROM jobs`).Scan(&sum))
-	Equal(t, fmt.Sprint(f.history("s"), " ", sum), "created launched 3", "the history and the caller's rows")
+	Equal(t, fmt.Sprint(f.history(), " ", sum), "created launched 3", "the history and the caller's rows")
 }
 
 func TestOneOfManyRacingTransitionsWins(t *testing.T) {
@@ -140,7 +140,7 @@ func TestOneOfManyRacingTransitionsWins(t *testing.T) {
 		})
 	}
 	racers.Wait()
-	Equal(t, fmt.Sprint(won.Load(), " ", f.history("s")), "1 created launched", "the winners and the history")
+	Equal(t, fmt.Sprint(won.Load(), " ", f.history()), "1 created launched", "the winners and the history")
 }
 
 func TestAnEditedHistoryIsFoundAndNeverSigned(t *testing.T) {
@@ -163,11 +163,11 @@ func TestObservationsImplyTransitions(t *testing.T) {
 	observe(Observation{Start: "compact"}, Other)
 	observe(Observation{End: "exit"}, Other)
 	observe(Observation{}, ToolResult)
-	Equal(t, f.history("s"), "created:no-start-seen launched:no-start-seen stopped:exit", "the history after a late result")
+	Equal(t, f.history(), "created:no-start-seen launched:no-start-seen stopped:exit", "the history after a late result")
 	observe(Observation{}, Prompt)
 	observe(Observation{End: "error", Failed: true}, Other)
 	observe(Observation{Start: "resume"}, Other)
-	Equal(t, f.history("s"), "created:no-start-seen launched:no-start-seen stopped:exit resumed:no-start-seen failed:error resumed:resume", "the history")
+	Equal(t, f.history(), "created:no-start-seen launched:no-start-seen stopped:exit resumed:no-start-seen failed:error resumed:resume", "the history")
 	var runs []string
 	for r := range f.Runs(ctx, "acme", RunFilter{}) {
 		runs = append(runs, fmt.Sprint(r.ID, " after ", r.Previous, ": ", r.Steps, r.End))

@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/deedlog/deedlog/internal/cli"
-	"github.com/deedlog/deedlog/internal/command"
 )
 
-func main() { os.Exit(command.Main(cli.New())) }
+func main() { os.Exit(cli.Main()) }

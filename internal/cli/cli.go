@@ -26,11 +26,12 @@ type globals struct {
 	dir    string
 	tenant string
 	json   bool
+
+	// hookRan is set once a hook has taken charge of the exit code.
+	hookRan bool
 }
 
-// New returns the root command.
-func New() *cobra.Command {
-	g := new(globals)
+func (g *globals) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "deedlog",
 		Short: "Record what AI agents do, as evidence that can be checked offline",
@@ -53,9 +54,9 @@ func New() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Start", g.initCommand(), demoCommand())
-	group("Record", g.importCommand(), g.appendCommand(), g.sealCommand())
-	group("Look", g.runsCommand(), g.stepsCommand(), g.eventsCommand())
+	group("Start", g.initCommand(), demoCommand(), g.doctorCommand())
+	group("Record", g.hookCommand(), g.mcpCommand(), g.importCommand(), g.appendCommand(), g.sessionCommand(), g.workspaceCommand(), g.sealCommand())
+	group("Look", g.sessionsCommand(), g.runsCommand(), g.stepsCommand(), g.eventsCommand(), g.toolsCommand())
 	group("Prove", g.trustCommand(), g.checkpointCommand(), g.exportCommand(), g.capsuleCommand(), g.proveCommand(), g.discloseCommand())
 	group("Verify", verifycmd.Verify(), verifycmd.Match())
 	group("Maintain", g.checkCommand(), g.keysCommand(), g.vaultCommand(), g.eraseCommand(), g.scrubCommand(), g.holdCommand())
@@ -84,17 +85,25 @@ type call struct {
 	ledger *deedlog.Ledger
 }
 
+func (g *globals) newCall(cmd *cobra.Command, args []string) (*call, error) {
+	// An unset shell variable must not select the default ledger.
+	if cmd.Flags().Changed("dir") && g.dir == "" {
+		return nil, usage(errors.New("--dir is empty; name the ledger's folder"))
+	}
+	if err := format.CheckName("tenant", g.tenant); err != nil {
+		return nil, usage(err)
+	}
+	c := &call{globals: *g, ctx: cmd.Context(), cmd: cmd, args: args}
+	c.dir = cmp.Or(g.dir, os.Getenv("DEEDLOG_DIR"), filepath.Join(xdg.DataHome, "deedlog"))
+	return c, nil
+}
+
 func (g *globals) run(work func(*call) error) func(*cobra.Command, []string) error {
 	return command.Run(func(cmd *cobra.Command, args []string) error {
-		// An unset shell variable must not select the default ledger.
-		if cmd.Flags().Changed("dir") && g.dir == "" {
-			return usage(errors.New("--dir is empty; name the ledger's folder"))
+		c, err := g.newCall(cmd, args)
+		if err != nil {
+			return err
 		}
-		if err := format.CheckName("tenant", g.tenant); err != nil {
-			return usage(err)
-		}
-		c := &call{globals: *g, ctx: cmd.Context(), cmd: cmd, args: args}
-		c.dir = cmp.Or(g.dir, os.Getenv("DEEDLOG_DIR"), filepath.Join(xdg.DataHome, "deedlog"))
 		return work(c)
 	})
 }
@@ -102,16 +111,23 @@ func (g *globals) run(work func(*call) error) func(*cobra.Command, []string) err
 // withLedger is run for a command that needs the ledger open.
 func (g *globals) withLedger(work func(*call) error) func(*cobra.Command, []string) error {
 	return g.run(func(c *call) (err error) {
-		c.ledger, err = deedlog.Open(c.ctx, c.dir, deedlog.Options{})
-		if errors.Is(err, deedlog.ErrNoLedger) {
-			err = fmt.Errorf("%w\nRun `%s` to make one, or name its folder with --dir or DEEDLOG_DIR", err, c.suggest("init"))
-		}
-		if err != nil {
-			return usage(err)
+		if err := c.open(); err != nil {
+			return err
 		}
 		defer func() { err = cmp.Or(err, c.ledger.Close()) }()
 		return work(c)
 	})
+}
+
+func (c *call) open() (err error) {
+	c.ledger, err = deedlog.Open(c.ctx, c.dir, deedlog.Options{})
+	if errors.Is(err, deedlog.ErrNoLedger) {
+		err = fmt.Errorf("%w\nRun `%s` to make one, or name its folder with --dir or DEEDLOG_DIR", err, c.suggest("init"))
+	}
+	if err != nil {
+		return usage(err)
+	}
+	return nil
 }
 
 func usage(err error) error { return command.Exit(command.Usage, err) }

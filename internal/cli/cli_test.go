@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -23,7 +24,8 @@ import (
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"deedlog":        func() { os.Exit(command.Main(New())) },
+		"deedlog":        func() { os.Exit(Main()) },
+		"faulty-hook":    faultyHook,
 		"deedlog-verify": func() { os.Exit(command.Main(verifycmd.Program())) },
 	})
 }
@@ -33,6 +35,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -51,6 +54,15 @@ func TestScripts(t *testing.T) {
 			"cut-last-byte": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(os.Truncate(ts.MkAbs(args[0]), int64(len(ts.ReadFile(args[0]))-1)))
 			},
+			// fail-appends DIR makes the ledger refuse every event from now on.
+			"fail-appends": func(ts *testscript.TestScript, _ bool, args []string) {
+				FailInserts(t, ts.MkAbs(args[0]), "deedlog_events")
+			},
+			// run-installed SETTINGS PAYLOAD runs the first hook in a file as Codex would.
+			"run-installed": func(ts *testscript.TestScript, _ bool, args []string) {
+				quoted := regexp.MustCompile(`"command": (".*"),`).FindStringSubmatch(ts.ReadFile(args[0]))[1]
+				ts.Check(ts.Exec("sh", "-c", `exec <"$0"; cd /; `+Must(strconv.Unquote(quoted)), args[1]))
+			},
 			// open-run DIR leaves a run open, as an agent that uses the library would.
 			"open-run": func(ts *testscript.TestScript, _ bool, args []string) {
 				ledger := Must(deedlog.Open(t.Context(), ts.MkAbs(args[0]), deedlog.Options{}))
@@ -64,7 +76,7 @@ func TestScripts(t *testing.T) {
 // program returns a command that runs with a temporary HOME.
 func program(t *testing.T, home, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), name, args...)
-	cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}
+	cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), "GORACE=atexit_sleep_ms=0"}
 	return cmd
 }
 
@@ -147,5 +159,16 @@ func TestTheCommandsInTheDocs(t *testing.T) {
 	for _, block := range blocks {
 		out, err := program(t, home, "sh", "-ec", string(block[1])).CombinedOutput()
 		Equal(t, err, nil, string(out))
+	}
+}
+
+func TestAProgramFromGoRunIsNotInstalled(t *testing.T) {
+	h := newHost(t)
+	for _, folder := range []string{"go-build123/b001/exe", "cache/5f/" + strings.Repeat("5f", 32) + "-d"} {
+		path := filepath.Join(h.home, folder, "deedlog")
+		OK(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		OK(t, os.Link(Must(filepath.EvalSymlinks(Must(exec.LookPath("deedlog")))), path))
+		o := finish(program(t, h.home, path, "hook", "install", "--dir", h.dir), "")
+		Equal(t, o.code == 1 && strings.Contains(o.stderr, "go run"), true, o.stderr)
 	}
 }

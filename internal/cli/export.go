@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,11 +17,14 @@ func (g *globals) exportCommand() *cobra.Command {
 	var opts deedlog.ExportOptions
 	var checkpoints []string
 	var all bool
+	var idle time.Duration
 	cmd := &cobra.Command{
 		Use:   "export PATH",
 		Short: "Write an archive for an auditor",
 		Long: `Write a tenant's events as an archive: a folder, or a zip file if PATH ends in .zip.
-It overwrites nothing, and recording goes on meanwhile.`,
+It overwrites nothing, and recording goes on meanwhile.
+
+It first seals the runs of hooks and MCP that have gone idle, as "no end seen".`,
 		Example: "  deedlog export evidence\n  deedlog export q2.zip --period 2026-Q2",
 		Args:    command.Args(1, 1, "the folder or .zip file to write"),
 		RunE: g.withLedger(func(c *call) (err error) {
@@ -33,6 +37,9 @@ It overwrites nothing, and recording goes on meanwhile.`,
 			if !all {
 				opts.Tenants = []string{c.tenant}
 			}
+			if err := sealIdle(c, opts.Tenants, idle); err != nil {
+				return err
+			}
 			return export(c, c.args[0], opts, checkpoints)
 		}),
 	}
@@ -43,6 +50,7 @@ It overwrites nothing, and recording goes on meanwhile.`,
 	flags.Uint64Var(&opts.SegmentEvents, "segment-events", 10_000, "put `N` events in each file")
 	flags.StringArrayVar(&checkpoints, "checkpoint", nil, "join the archive to this checkpoint `FILE`, which the auditor holds; may be repeated")
 	flags.BoolVar(&opts.WithholdMeta, "withhold-meta", false, "leave out the details of events and steps; order and signatures still verify")
+	flags.DurationVar(&idle, "idle", 30*time.Minute, "first seal the live runs that have had no step for this `TIME`; 0 seals them all")
 	flags.BoolVar(&all, "all-tenants", false, "export every tenant")
 	cmd.MarkFlagsMutuallyExclusive("period", "from-seq")
 	cmd.MarkFlagsMutuallyExclusive("period", "to-seq")

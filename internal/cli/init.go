@@ -50,7 +50,7 @@ func (g *globals) initCommand() *cobra.Command {
 				c.say("The vault is off: the ledger keeps only hashes of prompts, commands and outputs. To show one later you need")
 				c.say("the agent's transcript, which Claude Code deletes after 30 days. See `deedlog vault --help`.")
 			}
-			c.say("Next: %s", c.suggest("import ~/.claude/projects"))
+			c.say("Next: %s, or to record agents as they act, %s", c.suggest("import ~/.claude/projects"), c.suggest("hook install"))
 			return err
 		}),
 	}

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"fmt"
+	"cmp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -10,41 +10,18 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/timeline"
+	"github.com/deedlog/deedlog/internal/usertext"
 )
-
-func (g *globals) runsCommand() *cobra.Command {
-	var filter deedlog.RunFilter
-	runs := listing[deedlog.RunInfo]{
-		none:   "such run",
-		header: []any{"RUN", "SESSION", "SOURCE", "STEPS", "STATE", "RECORDED"},
-		row: func(r deedlog.RunInfo) []any {
-			state := "open"
-			if r.Sealed {
-				state = "sealed (" + r.End + ")"
-			}
-			return []any{r.ID, r.Session, r.Source, r.Steps, state, r.OpenedAt}
-		},
-	}
-	cmd := &cobra.Command{
-		Use:   "runs",
-		Short: "List runs",
-		Args:  noArgs,
-		RunE:  g.withLedger(func(c *call) error { return runs.print(c, c.ledger.Runs(c.ctx, c.tenant, filter)) }),
-	}
-	cmd.Flags().StringVar(&filter.Session, "session", "", "only the runs of this `SESSION`")
-	cmd.Flags().StringVar(&filter.Source, "source", "", "only the runs from this `SOURCE`")
-	cmd.Flags().BoolVar(&filter.OpenOnly, "open", false, "only the runs that are not sealed")
-	return cmd
-}
 
 func (g *globals) eventsCommand() *cobra.Command {
 	var filter deedlog.EventFilter
 	events := listing[deedlog.Entry]{
 		none:   "such event",
-		header: []any{"SEQ", "RECORDED", "ACTOR", "ACTION", "TARGET"},
+		header: []any{"SEQ", "RECORDED", "ACTOR", "ACTION", "TARGET", "DETAIL"},
 		json:   deedlog.Entry.MarshalJSON,
 		row: func(e deedlog.Entry) []any {
-			return []any{e.Seq, e.OccurredAt, e.Actor, e.Action, strings.TrimSpace(e.TargetKind + " " + e.TargetID)}
+			return []any{e.Seq, e.OccurredAt, e.Actor, e.Action, strings.TrimSpace(e.TargetKind + " " + e.TargetID), eventDetail(e)}
 		},
 	}
 	cmd := &cobra.Command{
@@ -61,10 +38,16 @@ func (g *globals) eventsCommand() *cobra.Command {
 	return cmd
 }
 
-func filterFlags(cmd *cobra.Command, filter *deedlog.EventFilter) {
-	cmd.Flags().Uint64Var(&filter.Run, "run", 0, "only this `RUN`")
-	cmd.Flags().StringVar(&filter.Session, "session", "", "only the runs of this `SESSION`")
-	cmd.Flags().Var(periodFlag(&filter.Period), "period", "only what was recorded in this `PERIOD`, such as 2026-Q2")
+func eventDetail(e deedlog.Entry) string {
+	var op format.FileOp
+	var step format.Step
+	switch {
+	case strings.HasPrefix(e.Action, format.WorkspacePrefix) && format.DecodeMeta(e.Meta, &op) == nil:
+		return strings.TrimSuffix(op.Detail()+": "+op.Error, ": ")
+	case strings.HasPrefix(e.Action, format.RunPrefix) && format.DecodeMeta(e.Meta, &step) == nil:
+		return strings.TrimSpace(step.Name + " " + step.Detail())
+	}
+	return ""
 }
 
 func (g *globals) stepsCommand() *cobra.Command {
@@ -72,14 +55,15 @@ func (g *globals) stepsCommand() *cobra.Command {
 	var kind string
 	steps := listing[deedlog.Entry]{
 		none:   "such step",
-		header: []any{"RUN", "STEP", "TIME", "KIND", "NAME", "STATUS", "DETAIL"},
+		header: []any{"RUN", "STEP", "TIME", "USER", "KIND", "NAME", "STATUS", "DETAIL"},
 		json:   stepJSON,
 		row:    stepRow,
 	}
 	cmd := &cobra.Command{
-		Use:   "steps [RUN]",
-		Short: "List steps",
-		Args:  command.Args(0, 1, ""),
+		Use:     "steps [RUN]",
+		Short:   "List steps, or find who touched a file or ran a command",
+		Example: "  deedlog steps --path src/main.go --since 7d\n  deedlog steps --command 'git push --force'",
+		Args:    command.Args(0, 1, ""),
 		RunE: g.withLedger(func(c *call) (err error) {
 			if len(c.args) == 1 {
 				if filter.Run, err = parseRunID(c.args[0]); err != nil {
@@ -92,11 +76,14 @@ func (g *globals) stepsCommand() *cobra.Command {
 				}
 				filter.Action = format.RunPrefix + kind
 			}
-			return steps.print(c, c.ledger.Events(c.ctx, c.tenant, filter))
+			return cmp.Or(steps.print(c, c.ledger.Events(c.ctx, c.tenant, filter)), sayLimits(c, filter))
 		}),
 	}
 	filterFlags(cmd, &filter)
 	cmd.Flags().StringVar(&kind, "kind", "", "only the steps of this `KIND`, such as prompt or tool_call")
+	cmd.Flags().Var(nonEmpty(&filter.Name), "tool", "only the steps of the tool with this `NAME`")
+	cmd.Flags().Var(nonEmpty(&filter.CallID), "call", "only the steps of the call with this `ID`, from every source")
+	cmd.Flags().Var(nonEmpty(&filter.Command), "command", "only the steps that commit to exactly this shell `COMMAND`")
 	return cmd
 }
 
@@ -113,12 +100,32 @@ func stepJSON(e deedlog.Entry) ([]byte, error) {
 func stepRow(e deedlog.Entry) []any {
 	var step format.Step
 	if format.DecodeMeta(e.Meta, &step) != nil {
-		lack := "(details missing)"
-		if e.ErasedBy != 0 {
-			lack = fmt.Sprintf("(erased by event %d)", e.ErasedBy)
-		}
-		return []any{e.TargetID, "", "", stepKind(e), "", "", lack}
+		return []any{e.TargetID, "", "", "", stepKind(e), "", "", timeline.Lack(e)}
 	}
 	when, _ := format.ParseTimestamp(step.Time)
-	return []any{step.Run, step.Index, when, step.Kind, step.Name, step.Status, step.Detail()}
+	return []any{step.Run, step.Index, when, who(step.User, step.Shared().Host), step.Kind, step.Name, step.Status, step.Detail()}
+}
+
+// sayLimits keeps an empty answer from being taken for proof that nothing happened.
+func sayLimits(c *call, filter deedlog.EventFilter) error {
+	if filter.Command != "" {
+		c.say("Note: only a command that is the same to the byte is found, and not one that is part of a longer one or was erased.")
+	}
+	if filter.Path == "" {
+		return nil
+	}
+	c.say("Note: files that shell commands or MCP tools changed are not seen, nor are erased steps. Only file tools and patches name their files.")
+	fileOps := 0
+	for _, op := range []string{"write", "mkdir", "move", "delete"} {
+		filter.StepsOnly, filter.Action = false, format.WorkspacePrefix+op
+		for _, err := range c.ledger.Events(c.ctx, c.tenant, filter) {
+			if fileOps++; err != nil {
+				return err
+			}
+		}
+	}
+	if fileOps > 0 {
+		c.say("It is also named by %s: see `%s`.", usertext.Count(fileOps, "workspace operation", "workspace operations"), c.suggest("events --path "+shellQuote(filter.Path)))
+	}
+	return nil
 }

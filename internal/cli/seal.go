@@ -3,12 +3,16 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/source/hook"
+	"github.com/deedlog/deedlog/internal/source/mcp"
+	"github.com/deedlog/deedlog/internal/usertext"
 )
 
 func (g *globals) sealCommand() *cobra.Command {
@@ -65,4 +69,40 @@ func sealAll(c *call) error {
 		c.say("No run is open.")
 	}
 	return errors.Join(failures...)
+}
+
+// sealIdle seals the idle runs of the live sources, in the given tenants or else in
+// all. Those of other sources may be held by a program that would then be refused.
+func sealIdle(c *call, tenants []string, idle time.Duration) (err error) {
+	if idle < 0 {
+		return usage(errors.New("--idle must not be negative"))
+	}
+	if len(tenants) == 0 {
+		if tenants, err = c.ledger.Tenants(c.ctx); err != nil {
+			return err
+		}
+	}
+	sealed, open := 0, 0
+	for _, tenant := range tenants {
+		for _, source := range []string{hook.Claude, hook.Codex, hook.Cursor, mcp.Source} {
+			runs, err := c.ledger.SealIdle(c.ctx, tenant, source, idle)
+			if sealed += len(runs); err != nil {
+				// What is sound can still be handed over, and the export says if it cannot.
+				c.say("Warning: idle runs of %s stay open: %v", source, err)
+				continue
+			}
+			for _, err := range c.ledger.Runs(c.ctx, tenant, deedlog.RunFilter{Source: source, OpenOnly: true}) {
+				if open++; err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if sealed > 0 {
+		c.say(`Sealed %s as "no end seen".`, usertext.Count(sealed, "idle run", "idle runs"))
+	}
+	if open > 0 {
+		c.say("Still open, with a step in the last %v: %s. Add --idle 0 to seal those too.", idle, usertext.Count(open, "live run", "live runs"))
+	}
+	return nil
 }

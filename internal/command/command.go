@@ -57,13 +57,15 @@ func Main(root *cobra.Command) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		return 0
+	if _, coded := errors.AsType[exit](err); err != nil && !coded {
+		err = exit{Usage, fmt.Errorf("%s\nRun `%s --help` for usage", strings.TrimSpace(err.Error()), cmd.CommandPath())}
 	}
-	e, coded := errors.AsType[exit](err)
-	if !coded {
-		e = exit{Usage, fmt.Errorf("%s\nRun `%s --help` for usage", strings.TrimSpace(err.Error()), cmd.CommandPath())}
-	}
+	return Report(root, err)
+}
+
+// Report prints an error of [Exit], if there is one, and returns its exit code.
+func Report(root *cobra.Command, err error) int {
+	e, _ := errors.AsType[exit](err)
 	if errors.Is(e.err, context.Canceled) {
 		e.err = errors.New("interrupted; what was recorded so far is kept")
 	}

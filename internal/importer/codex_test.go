@@ -39,8 +39,8 @@ func function(id, name, arguments string) string {
 	return fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":%q,"arguments":%q}`, id, name, arguments)
 }
 
-func output(id, text string) string {
-	return fmt.Sprintf(`{"type":"function_call_output","call_id":%q,"output":%q}`, id, text)
+func output(text string) string {
+	return fmt.Sprintf(`{"type":"function_call_output","call_id":"c1","output":%q}`, text)
 }
 
 func used(total, last int) string {
@@ -48,7 +48,7 @@ func used(total, last int) string {
 }
 
 var rollout = header("") + typed("list") + item(function("c1", "exec_command", `{"cmd":"ls -l"}`)) + used(7, 7) + used(7, 7) +
-	item(output("c1", "Exit code: 2\nOutput:\n")) + item(message("assistant", "no")) + used(9, 2)
+	item(output("Exit code: 2\nOutput:\n")) + item(message("assistant", "no")) + used(9, 2)
 
 func (f *fixture) count(filter deedlog.EventFilter) (n int) {
 	for _, err := range f.ledger.Events(f.t.Context(), "default", filter) {
@@ -85,7 +85,7 @@ func TestTheOlderLayoutAndItsMigration(t *testing.T) {
 	f := newFixture(t)
 	items := []string{
 		message("user", "<environment_context>\n</environment_context>"), message("user", "list"), `{"type":"reasoning","summary":[]}`,
-		function("c1", "shell", `{"command":["bash","-lc","ls -l"]}`), output("c1", `{"output":"","metadata":{"exit_code":1}}`),
+		function("c1", "shell", `{"command":["bash","-lc","ls -l"]}`), output(`{"output":"","metadata":{"exit_code":1}}`),
 		function("c2", "shell", `{"command":["apply_patch","*** Begin Patch\n*** Update File: a b.go\n*** Move to: c.go\n*** End Patch"]}`),
 		message("user", "list"),
 	}
@@ -144,8 +144,8 @@ func TestWhatCountsAsWhatInARollout(t *testing.T) {
 		header("") + typed("a") + typed(strings.Repeat("x", 17<<20)) + typed("b"):               "prompt, prompt, prompt",
 		header("") + "{broken\n" + enveloped("teleport", `{}`) + typed("a"):                     "other unparsed_line error, other teleport, prompt",
 		header("") + item(`{"type":"web_search_call","status":"completed"}`):                    "llm_call, tool_call web_search ok",
-		header("") + ls + item(output("c1", "exec command rejected by user")):                   "llm_call, tool_call exec_command, tool_result exec_command denied",
-		header("") + ls + item(output("c1", "Output:\nProcess exited with code 0")):             "llm_call, tool_call exec_command, tool_result exec_command",
+		header("") + ls + item(output("exec command rejected by user")):                   "llm_call, tool_call exec_command, tool_result exec_command denied",
+		header("") + ls + item(output("Output:\nProcess exited with code 0")):             "llm_call, tool_call exec_command, tool_result exec_command",
 		header("") + item(script): "llm_call, tool_call exec, other script_command",
 		header(`,"forked_from_id":"p"`) + enveloped("session_meta", `{"id":"p"}`) + turn("0004") + typed("a") + ls + turn("0005") + typed("a"): "other replayed_prompt, other replayed_llm_call, other replayed_tool_call, prompt",
 	} {

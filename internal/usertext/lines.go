@@ -24,7 +24,7 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
 		in := bufio.NewReaderSize(NewReader(r), 64<<10)
 		for number := 1; ; number++ {
-			text, err := readLine(in, limit+len("\r\n"))
+			text, err := ReadLine(in, limit+len("\r\n"))
 			atEnd, cut := errors.Is(err, io.EOF), errors.Is(err, bufio.ErrBufferFull)
 			if err != nil && !atEnd && !cut {
 				yield(Line{}, err)
@@ -49,9 +49,9 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 	}
 }
 
-// readLine reads through the next LF, or stops with [bufio.ErrBufferFull] once it
+// ReadLine reads through the next LF, or stops with [bufio.ErrBufferFull] once it
 // has more than limit bytes.
-func readLine(in *bufio.Reader, limit int) (text []byte, err error) {
+func ReadLine(in *bufio.Reader, limit int) (text []byte, err error) {
 	for {
 		var part []byte
 		part, err = in.ReadSlice('\n')

@@ -47,9 +47,7 @@ func (r *reader) convert(l *line) {
 	}
 }
 
-func (r *reader) other(l *line, name text) *source.Step {
-	return r.add(l, "other", name, string(l.Payload))
-}
+func (r *reader) other(l *line, name text) { r.add(l, "other", name, string(l.Payload)) }
 
 // deed is add for what a fork replays. There it stays on record, and is not
 // counted as done again.

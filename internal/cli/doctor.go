@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/doctor"
+)
+
+func (g *globals) doctorCommand() *cobra.Command {
+	var settings settingsFlags
+	var account string
+	cmd := &cobra.Command{
+		Use:   "doctor [claude | codex]",
+		Short: "Say whether live recording works, and who can read the keys",
+		Long: `Check the hooks in the user's, the project's and the managed settings, and the ledgers
+that they record to. It exits with 1 if recording does not work, and records nothing.`,
+		RunE: g.run(func(c *call) error {
+			agents, err := settings.agents(c.args)
+			if err != nil {
+				return err
+			}
+			dir, err := filepath.Abs(c.dir)
+			if err != nil {
+				return err
+			}
+			report, err := doctor.Examine(c.ctx, doctor.Options{
+				Target: doctor.Target{Dir: dir, Tenant: c.tenant}, Named: c.namesLedger() || c.cmd.Flags().Changed("tenant"),
+				Agents: agents, Places: settings.places, Account: account, Parse: parseHook,
+			})
+			if err != nil {
+				return usage(err)
+			}
+			return printDiagnosis(c, report)
+		}),
+	}
+	settings.add(cmd, "all")
+	cmd.Flags().Var(nonEmpty(&account), "account", "the `NAME` of the account that agents run as (default yours)")
+	return cmd
+}
+
+// parseHook reads a hook's arguments with the hook's own flags.
+func parseHook(args []string) (h doctor.Command, err error) {
+	g := new(globals)
+	cmd, rest, err := g.root().Find(args)
+	if err == nil {
+		err = cmp.Or(cmd.ParseFlags(rest), cmd.ValidateArgs(cmd.Flags().Args()))
+	}
+	if err != nil {
+		return h, err
+	}
+	c, err := g.newCall(cmd, nil)
+	if err != nil {
+		return h, err
+	}
+	var errs [3]error
+	h.Tenant = c.tenant
+	h.Dir, errs[0] = filepath.Abs(c.dir)
+	h.FailOpen, errs[1] = cmd.Flags().GetBool("fail-open")
+	h.Timeout, errs[2] = cmd.Flags().GetDuration("timeout")
+	return h, errors.Join(errs[:]...)
+}
+
+func printDiagnosis(c *call, report doctor.Report) (err error) {
+	verdict := "Recording works."
+	if !report.Recording {
+		verdict = "Recording does not work."
+	}
+	for _, f := range report.Findings {
+		if !c.json {
+			err = cmp.Or(err, c.result(nil, "%-8s %-7s %s", f.Grade, f.About, f.Text))
+		}
+	}
+	if err := cmp.Or(err, c.result(report, "%s", verdict)); err != nil || report.Recording {
+		return err
+	}
+	return command.Exit(command.Failed, nil)
+}

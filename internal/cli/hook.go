@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/hookconfig"
+	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/source/hook"
+)
+
+// To a client, exit code 2 means "block". It is also the code of wrong usage, of a
+// panic and of a fatal error of the runtime, so this file decides every exit.
+const block = 2
+
+// hookPatience is below the ten seconds that hand-written settings often allow.
+const hookPatience = 8 * time.Second
+
+func (g *globals) hookCommand() *cobra.Command {
+	var children []*cobra.Command
+	for _, agent := range hookconfig.Agents() {
+		children = append(children, g.agentHookCommand(agent))
+	}
+	return parent("hook", "Record an agent as it acts, through its client's hooks", append(children, g.installCommand(), g.uninstallCommand())...)
+}
+
+func (g *globals) agentHookCommand(agent hookconfig.Agent) *cobra.Command {
+	var h hookRun
+	cmd := &cobra.Command{
+		Use:   agent.Name,
+		Short: "Record one hook payload of " + agent.Title + " from stdin",
+		Long: `Record one hook payload from stdin. It prints nothing and exits with 0 once that is
+durable. If PreToolUse cannot be recorded it exits with 2, which blocks the tool
+call. Every other failure exits with 1, which blocks nothing.`,
+		Args: noArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			g.hookRan = true
+			return h.run(cmd.Context(), func(ctx context.Context, p hook.Payload) error {
+				if errors.Is(p.Fault, hook.ErrEmpty) {
+					return p.Fault
+				}
+				return g.withLedger(func(c *call) error {
+					return cmp.Or(record.NewLive(c.ledger, c.tenant).Observe(ctx, p.Observation(agent.Source)), p.Fault)
+				})(cmd, args)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&h.failOpen, "fail-open", false, "let a tool call go ahead if it cannot be recorded")
+	cmd.Flags().DurationVar(&h.timeout, "timeout", hookPatience, "give up after this `TIME`; it must be below the client's own limit, which lets the call go ahead")
+	return cmd
+}
+
+type hookRun struct {
+	failOpen bool
+	timeout  time.Duration
+}
+
+// run reads the payload and does the work, within the time limit whatever hangs.
+func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payload) error) error {
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		return command.Exit(command.Failed, hook.ErrEmpty)
+	}
+	if h.timeout <= 0 {
+		h.timeout = hookPatience
+		work = func(context.Context, hook.Payload) error { return errors.New("--timeout must be more than 0") }
+	}
+	var gates atomic.Bool
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- fmt.Errorf("deedlog has a bug: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		p := hook.Read(os.Stdin, func(gating bool) {
+			if gates.Store(gating && !h.failOpen); !gates.Load() {
+				// The runtime's own failures then end in a signal, and not in exit code 2.
+				debug.SetTraceback("crash")
+			}
+		})
+		done <- work(ctx, p)
+	}()
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = errors.New("the hook was interrupted")
+	case <-time.After(h.timeout):
+		err = fmt.Errorf("it took more than %v; another process may hold the ledger's lock, as a scrub does", h.timeout)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case gates.Load():
+		// Not wrapped, so that no cause is reworded on the way out.
+		return command.Exit(block, fmt.Errorf("this tool call is blocked, because it could not be recorded: %s\n"+
+			"The user can run `deedlog doctor` to see what is wrong, or `deedlog hook uninstall` to stop recording", err.Error()))
+	}
+	return command.Exit(command.Failed, fmt.Errorf("the hook failed, and blocks nothing: %s\nRun `deedlog doctor` to see what is wrong", err.Error()))
+}
+
+// meantAsHook reports whether a command line that was refused may be a hook's.
+func meantAsHook(root *cobra.Command, args []string) bool {
+	cmd, _, _ := root.Find(args) // the nearest command is returned all the same
+	return slices.Contains(args, "hook") && (cmd == root || cmd.Name() == "hook" || cmd.Flags().Lookup("timeout") != nil) &&
+		!term.IsTerminal(int(os.Stdin.Fd()))
+}
+
+// Main runs the program, and returns its exit code.
+func Main() int {
+	g := new(globals)
+	root := g.root()
+	code := command.Main(root)
+	if args := os.Args[1:]; code == command.Usage && !g.hookRan && meantAsHook(root, args) {
+		h := hookRun{failOpen: slices.Contains(args, "--fail-open") || slices.Contains(args, "--fail-open=true"), timeout: hookPatience}
+		return command.Report(root, h.run(context.Background(), func(context.Context, hook.Payload) error {
+			return errors.New("the hook's command line is wrong")
+		}))
+	}
+	return code
+}

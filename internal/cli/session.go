@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+)
+
+func (g *globals) sessionCommand() *cobra.Command {
+	return parent("session", "Change a session's state, or list its history",
+		g.transitionCommand("create [SESSION]", deedlog.SessionCreated, "Create a session; with no id, make one up"),
+		g.transitionCommand("launch SESSION", deedlog.SessionLaunched, "Record that a created session is running"),
+		g.transitionCommand("stopping SESSION", deedlog.SessionStopping, "Record that a running session is on its way to stop"),
+		g.transitionCommand("stop SESSION", deedlog.SessionStopped, "Record that a session has stopped, seal its runs and sign a checkpoint"),
+		g.transitionCommand("fail SESSION", deedlog.SessionFailed, "Record that a session has failed, seal its runs and sign a checkpoint"),
+		g.transitionCommand("resume SESSION", deedlog.SessionResumed, "Record that a stopped or failed session is running again"),
+		g.historyCommand())
+}
+
+// actorFlags say who acts, in an event's permanent fields.
+func actorFlags(cmd *cobra.Command, actor, kind *string) {
+	cmd.Flags().StringVar(actor, "actor", "cli", "the `ACTOR`, which is permanent and so should not be a person's name")
+	cmd.Flags().StringVar(kind, "actor-kind", "agent", "the actor's `KIND`: agent, user or system")
+}
+
+func (g *globals) transitionCommand(use string, event deedlog.SessionEvent, short string) *cobra.Command {
+	change := deedlog.Change{Event: event}
+	cmd := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  command.Args(1, 1, "the session"),
+		RunE: g.withLedger(func(c *call) error {
+			if change.Session = strings.ToLower(rand.Text()); len(c.args) == 1 {
+				change.Session = c.args[0]
+			}
+			t, err := c.ledger.Transition(c.ctx, c.tenant, change)
+			if errors.Is(err, deedlog.ErrIllegalTransition) {
+				return fmt.Errorf("%w\nSee `%s`", err, c.suggest("session --help"))
+			} else if err != nil {
+				return err
+			}
+			if err := c.result(t, "Session %s is %s, as recorded in event %d.", t.Session, t.To, t.AuditSeq); err != nil {
+				return err
+			}
+			if event == deedlog.SessionStopped || event == deedlog.SessionFailed {
+				return closeSession(c, t.Session)
+			}
+			return nil
+		}),
+	}
+	if event == deedlog.SessionCreated {
+		cmd.Args = command.Args(0, 1, "")
+	}
+	if cmd.Name() != string(event) {
+		cmd.Aliases = []string{string(event)}
+	}
+	cmd.Flags().StringVar(&change.Detail, "detail", "", "why, as a fixed `CODE` such as requested, completed, timeout or error")
+	actorFlags(cmd, &change.Actor, &change.ActorKind)
+	return cmd
+}
+
+func closeSession(c *call, session string) error {
+	for run, err := range c.ledger.Runs(c.ctx, c.tenant, deedlog.RunFilter{Session: session, OpenOnly: true}) {
+		if err == nil && run.Steps > 0 {
+			_, err = c.ledger.Run(c.tenant, run.ID).Seal(c.ctx, "closed")
+		}
+		if err != nil && !errors.Is(err, deedlog.ErrSealed) {
+			return err
+		}
+	}
+	_, err := c.ledger.Checkpoint(c.ctx, c.tenant, deedlog.CheckpointOptions{})
+	return err
+}
+
+func (g *globals) historyCommand() *cobra.Command {
+	history := listing[deedlog.Transition]{
+		none:   "such transition",
+		header: []any{"SESSION", "SEQ", "RECORDED", "EVENT", "FROM", "TO", "DETAIL", "AUDIT_SEQ"},
+		row: func(t deedlog.Transition) []any {
+			return []any{t.Session, t.Seq, t.At, t.Event, t.From, t.To, t.Detail, t.AuditSeq}
+		},
+	}
+	return &cobra.Command{
+		Use:   "history [SESSION]",
+		Short: "List the transitions of a session, or of all",
+		Args:  command.Args(0, 1, ""),
+		RunE: g.withLedger(func(c *call) error {
+			return history.print(c, c.ledger.History(c.ctx, c.tenant, strings.Join(c.args, "")))
+		}),
+	}
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+func (g *globals) workspaceCommand() *cobra.Command {
+	var recursive bool
+	remove := g.fileCommand("delete PATH", "Delete a file, a link or an empty folder", 1, func(c *call, w *deedlog.Workspace) (deedlog.Receipt, error) {
+		if recursive {
+			return w.DeleteAll(c.ctx, c.args[0])
+		}
+		return w.Delete(c.ctx, c.args[0])
+	})
+	remove.Flags().BoolVarP(&recursive, "recursive", "r", false, "also a folder with all that is in it")
+	return parent("workspace", "Change files below a folder, each change recorded before it is made",
+		g.fileCommand("write PATH", "Write stdin to a file", 1, func(c *call, w *deedlog.Workspace) (deedlog.Receipt, error) {
+			data, err := io.ReadAll(io.LimitReader(c.cmd.InOrStdin(), source.MaxLine+1))
+			if len(data) > source.MaxLine {
+				err = errors.New("stdin is over the limit of 256 MiB, so nothing was written")
+			}
+			if err != nil {
+				return deedlog.Receipt{}, err
+			}
+			return w.Write(c.ctx, c.args[0], data)
+		}),
+		g.fileCommand("mkdir PATH", "Make a folder, and those above it", 1, func(c *call, w *deedlog.Workspace) (deedlog.Receipt, error) {
+			return w.Mkdir(c.ctx, c.args[0])
+		}),
+		g.fileCommand("move FROM TO", "Rename a file or a folder", 2, func(c *call, w *deedlog.Workspace) (deedlog.Receipt, error) {
+			return w.Move(c.ctx, c.args[0], c.args[1])
+		}),
+		remove)
+}
+
+func (g *globals) fileCommand(use, short string, paths int, change func(*call, *deedlog.Workspace) (deedlog.Receipt, error)) *cobra.Command {
+	var root string
+	var opts deedlog.WorkspaceOptions
+	cmd := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  command.Args(paths, paths, "each path, relative to the root, as in `"+use+"`"),
+		RunE: g.withLedger(func(c *call) error {
+			opts.User, opts.Host = record.Here()
+			w, err := c.ledger.OpenWorkspace(c.tenant, root, opts)
+			if err != nil {
+				return usage(fmt.Errorf("the workspace cannot be opened: %w", err))
+			}
+			defer w.Close()
+			receipt, err := change(c, w)
+			if err != nil && receipt.Seq != 0 {
+				return fmt.Errorf("%w\nThe attempt is event %d", err, receipt.Seq)
+			} else if err != nil {
+				return err
+			}
+			return c.result(map[string]any{"seq": receipt.Seq, "hash": format.Hash(receipt.Hash)}, "Done, as recorded in event %d.", receipt.Seq)
+		}),
+	}
+	cmd.Flags().StringVar(&root, "root", ".", "the `FOLDER` that paths are relative to, and cannot leave")
+	cmd.Flags().Var(nonEmpty(&opts.Session), "session", "the `SESSION` that this belongs to")
+	actorFlags(cmd, &opts.Actor, &opts.ActorKind)
+	return cmd
+}

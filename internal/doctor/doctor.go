@@ -1,0 +1,157 @@
+// Package doctor finds out whether live recording works on this host. It records
+// nothing, and runs no command that a settings file names.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/hookconfig"
+)
+
+// The grades of a finding.
+const (
+	OK      = "ok"
+	Warning = "warning"
+	Problem = "problem"
+)
+
+// A Finding is the result of one check.
+type Finding struct {
+	Grade string `json:"grade"`
+	About string `json:"about"`
+	Text  string `json:"text"`
+}
+
+// A Report says whether recording works.
+type Report struct {
+	Recording bool `json:"recording"`
+	// KeysReadable says whether Account can read the private keys of a ledger.
+	KeysReadable bool      `json:"keys_readable"`
+	Account      string    `json:"account"`
+	Findings     []Finding `json:"findings"`
+}
+
+// A Target is where a hook records.
+type Target struct{ Dir, Tenant string }
+
+// A Command is what a hook's command line means.
+type Command struct {
+	Target
+	FailOpen bool
+	Timeout  time.Duration
+}
+
+// Options says what to examine.
+type Options struct {
+	// Target is the ledger that the user means.
+	Target
+	// Named is set if the user named that ledger, which is then examined in any case.
+	Named  bool
+	Agents []hookconfig.Agent
+	// Places returns the settings to read.
+	Places func(hookconfig.Agent) []hookconfig.Place
+	// Account is the one that agents run as; by default this process's.
+	Account string
+	// Parse reads a hook's arguments, as the hook would.
+	Parse func(args []string) (Command, error)
+}
+
+type doctor struct {
+	Options
+	Report
+	targets []Target
+	sources map[Target][]hookconfig.Agent
+}
+
+// Examine runs every check.
+func Examine(ctx context.Context, opts Options) (Report, error) {
+	reader, err := accountNamed(opts.Account)
+	if err != nil {
+		return Report{}, err
+	}
+	d := &doctor{Options: opts, Report: Report{Account: reader.name}, sources: map[Target][]hookconfig.Agent{}}
+	hooked := false
+	for _, agent := range d.Agents {
+		hooked = d.agent(agent) || hooked
+	}
+	if !hooked {
+		d.find(Problem, "hooks", "none of deedlog's are installed, so no agent is recorded as it acts; run `deedlog hook install`")
+	}
+	if !slices.Contains(d.targets, d.Target) && (d.Named || len(d.targets) == 0) {
+		if len(d.targets) > 0 {
+			d.find(Problem, "hooks", "none of them records to tenant %s of the ledger in %s", d.Tenant, d.Dir)
+		}
+		d.targets = append(d.targets, d.Target)
+	}
+	for _, target := range d.targets {
+		d.ledger(ctx, target, reader)
+	}
+	d.Recording = !slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.Grade == Problem })
+	return d.Report, nil
+}
+
+func (d *doctor) find(grade, about, text string, args ...any) {
+	if f := (Finding{grade, about, fmt.Sprintf(text, args...)}); !slices.Contains(d.Findings, f) {
+		d.Findings = append(d.Findings, f)
+	}
+}
+
+func (d *doctor) ledger(ctx context.Context, target Target, reader account) {
+	ledger, err := deedlog.Open(ctx, target.Dir, deedlog.Options{})
+	if errors.Is(err, deedlog.ErrNoLedger) {
+		err = fmt.Errorf("%w; make one with `deedlog init`", err)
+	}
+	if err != nil {
+		d.find(Problem, "ledger", "%v", err)
+		return
+	}
+	defer ledger.Close()
+	if err := ledger.Probe(ctx, target.Tenant); err != nil {
+		d.find(Problem, "ledger", "tenant %s in %s cannot be written to: %v", target.Tenant, target.Dir, err)
+	} else {
+		d.find(OK, "ledger", "tenant %s in %s can be written to", target.Tenant, target.Dir)
+	}
+	for _, agent := range d.sources[target] {
+		d.activity(ctx, ledger, target, agent)
+	}
+	switch readable := reader.readsKeys(target.Dir); {
+	case readable:
+		d.KeysReadable = true
+		d.find(Warning, "keys", "the account %s can read the keys in %s, and so can an agent that runs as it. Such an agent could sign another history; "+
+			"only a checkpoint that is kept elsewhere (`deedlog checkpoint`) would show that", reader.name, target.Dir)
+	case len(d.sources[target]) > 0:
+		d.find(Problem, "keys", "the account %s cannot read the keys in %s. Hooks run as the agent's account, so its hooks cannot record there", reader.name, target.Dir)
+	default:
+		d.find(OK, "keys", "the account %s cannot read the keys in %s", reader.name, target.Dir)
+	}
+}
+
+// activity looks for the only real sign that the client runs the hooks.
+func (d *doctor) activity(ctx context.Context, ledger *deedlog.Ledger, target Target, agent hookconfig.Agent) {
+	var last time.Time
+	for run, err := range ledger.Runs(ctx, target.Tenant, deedlog.RunFilter{Source: agent.Source}) {
+		if err != nil {
+			d.find(Problem, "ledger", "%v", err)
+		} else if run.LastAt.After(last) {
+			last = run.LastAt
+		}
+	}
+	if last.IsZero() {
+		d.find(Warning, agent.Name, "no hook has recorded anything yet. %s", FirstUse(agent))
+	} else {
+		d.find(OK, agent.Name, "its runs last changed at %s", last.Format(time.RFC3339))
+	}
+}
+
+// FirstUse says what it takes for a client to run new hooks.
+func FirstUse(agent hookconfig.Agent) string {
+	if agent.Name == "codex" {
+		return "Codex skips a hook that is not managed until you trust it in /hooks, and again after each change"
+	}
+	return "Claude Code runs hooks once it is restarted, in folders that you have trusted"
+}

@@ -1,0 +1,108 @@
+// Package hookconfig reads and edits the hooks in the settings of Claude Code and
+// Codex. It needs no ledger.
+package hookconfig
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/source/hook"
+)
+
+// An Agent is a client that runs hooks.
+type Agent struct {
+	Name   string // as on the command line
+	Title  string
+	Source string
+	// Events is a chosen list: a hook on some others replaces what the client does.
+	Events []string
+	Scopes []string
+
+	homeVariable, file string
+	// takesArgs is set if a hook can be a program with arguments, and no shell.
+	takesArgs bool
+	// brief lists the events for which the client allows three seconds at most.
+	brief []string
+}
+
+// The scopes of settings.
+const (
+	User    = "user"
+	Project = "project"
+	Local   = "local" // of one user in one project
+	Managed = "managed"
+)
+
+var commonEvents = []string{
+	"SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse",
+	"SubagentStart", "SubagentStop", "PreCompact", "PostCompact", "Stop", "SessionEnd",
+}
+
+// Agents returns the clients, the default first.
+func Agents() []Agent {
+	return []Agent{{
+		Name: "claude", Title: "Claude Code", Source: hook.Claude, Scopes: []string{User, Project, Local, Managed},
+		Events:       slices.Concat(commonEvents, []string{"PostToolUseFailure", "PermissionDenied", "StopFailure", "ConfigChange"}),
+		homeVariable: "CLAUDE_CONFIG_DIR", file: "settings.json", takesArgs: true,
+	}, {
+		Name: "codex", Title: "Codex", Source: hook.Codex, Scopes: []string{User, Project, Managed},
+		Events:       slices.Concat(commonEvents, []string{"Interrupt"}),
+		homeVariable: "CODEX_HOME", file: "hooks.json", brief: []string{"SessionEnd", "Interrupt"},
+	}}
+}
+
+// Path returns the file of a scope. A project's is in the working folder.
+func (a Agent) Path(scope string) (string, error) {
+	switch folder := "." + a.Name; {
+	case !slices.Contains(a.Scopes, scope):
+		return "", fmt.Errorf("%s has no scope %q: use one of %s", a.Title, scope, strings.Join(a.Scopes, ", "))
+	case scope == Managed:
+		return a.managedPath(), nil
+	case scope == Project:
+		return filepath.Abs(filepath.Join(folder, a.file))
+	case scope == Local:
+		return filepath.Abs(filepath.Join(folder, "settings.local.json"))
+	case os.Getenv(a.homeVariable) != "":
+		return filepath.Abs(filepath.Join(os.Getenv(a.homeVariable), a.file))
+	default:
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, folder, a.file), err
+	}
+}
+
+func (a Agent) managedPath() string {
+	return cmp.Or(map[string]string{
+		"claude darwin":  "/Library/Application Support/ClaudeCode/managed-settings.json",
+		"claude windows": `C:\Program Files\ClaudeCode\managed-settings.json`,
+		"codex windows":  `C:\ProgramData\OpenAI\Codex\hooks.json`,
+	}[a.Name+" "+runtime.GOOS], map[string]string{
+		"claude": "/etc/claude-code/managed-settings.json",
+		"codex":  "/etc/codex/hooks.json",
+	}[a.Name])
+}
+
+// A Place is a settings file that a client would read.
+type Place struct{ Scope, Path string }
+
+// Places lists the client's files, whether they exist or not, each once.
+func (a Agent) Places() (places []Place) {
+	for _, scope := range a.Scopes {
+		path, err := a.Path(scope)
+		if err != nil || slices.ContainsFunc(places, func(p Place) bool { return p.Path == path }) {
+			continue
+		}
+		places = append(places, Place{scope, path})
+		if scope == Managed && a.Name == "claude" {
+			dropIns, _ := filepath.Glob(strings.TrimSuffix(path, ".json") + ".d/*.json") // the pattern is well formed
+			for _, path := range dropIns {
+				places = append(places, Place{scope, path})
+			}
+		}
+	}
+	return places
+}

@@ -1,0 +1,117 @@
+package mcpproxy
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/source/mcp"
+)
+
+// Stdio runs a server between this process's stdin and stdout, and passes on its
+// stderr, the environment and signals. It returns once the server has exited and
+// its output is forwarded.
+func Stdio(argv []string, config Config) (*os.ProcessState, error) {
+	// The server is tied to the thread that starts it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, forwarded...)
+	// With this, a write to a client that has left fails and does not end the process.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	server := exec.Command(argv[0], argv[1:]...)
+	input, inputErr := server.StdinPipe()
+	output, outputEnd, outputErr := os.Pipe()
+	if err := cmp.Or(inputErr, outputErr); err != nil {
+		return nil, err
+	}
+	server.Stdout, server.Stderr, server.SysProcAttr = outputEnd, os.Stderr, diesWithParent()
+	err := server.Start()
+	if outputEnd.Close(); err != nil {
+		return nil, err
+	}
+
+	session := mcp.NewSession(config.Name, config.Record)
+	toClient, toServer := &peer{Writer: os.Stdout}, &peer{Writer: input}
+	up := &pump{Config: config, session: session, from: mcp.Client, to: toServer, back: toClient}
+	down := &pump{Config: config, session: session, from: mcp.Server, to: toClient, back: toServer}
+	rest := &lastOutput{File: output}
+	drained := make(chan struct{})
+	go func() { up.run(os.Stdin); input.Close() }()
+	go func() { down.run(rest); output.Close(); close(drained) }()
+	var signalled atomic.Bool
+	go func() {
+		for s := range signals {
+			signalled.Store(true)
+			_ = server.Process.Signal(s) // it may have exited
+		}
+	}()
+
+	_ = server.Wait() // the state says all
+	rest.serverExited()
+	<-drained
+	up.busy.Lock() // for good: nothing is recorded after the end
+	state := server.ProcessState
+	code, failed := "exit", !state.Success()
+	switch {
+	case signalled.Load():
+		code, failed = "signal", false
+	case state.ExitCode() < 0:
+		code = "signal"
+	case failed:
+		code = "error"
+	}
+	config.warn("recording the session's end", session.End(code, failed, new(ExitCode(state))))
+	return state, nil
+}
+
+// ExitCode is a server's exit code, or as in a shell 128 plus the signal that ended it.
+func ExitCode(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}
+
+// ExitLike ends this process by the signal that ended the server, if that is one
+// that Go dies of quietly. Otherwise it returns.
+func ExitLike(state *os.ProcessState) {
+	status, ok := state.Sys().(syscall.WaitStatus)
+	if !ok || !status.Signaled() {
+		return
+	}
+	switch s := status.Signal(); s {
+	case syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL:
+		signal.Reset(s)
+		if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(s) == nil {
+			time.Sleep(time.Second) // it is delivered to another thread
+		}
+	}
+}
+
+// lastOutput ends a server's output once that has exited and the pipe is quiet. A
+// process that it left behind may hold the pipe open for good.
+type lastOutput struct {
+	*os.File
+	exited atomic.Bool
+}
+
+func (o *lastOutput) serverExited() {
+	o.exited.Store(true)
+	o.extend()
+}
+
+func (o *lastOutput) extend() { _ = o.SetReadDeadline(time.Now().Add(time.Second)) } // not on Windows
+
+func (o *lastOutput) Read(p []byte) (int, error) {
+	if o.exited.Load() {
+		o.extend()
+	}
+	return o.File.Read(p)
+}

@@ -1,0 +1,85 @@
+package mcpproxy
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+var errLongMessage = errors.New("the server's message is over the limit of 256 MiB")
+
+// An eventStream passes server-sent events on byte for byte, each once admit has
+// taken its data. Parsers of that format do not keep the bytes.
+type eventStream struct {
+	io.Closer
+	in    *bufio.Reader
+	admit func(data []byte) error
+
+	ready   []byte
+	err     error
+	afterCR bool
+	begun   bool
+}
+
+func (s *eventStream) Read(p []byte) (int, error) {
+	for len(s.ready) == 0 && s.err == nil {
+		s.ready, s.err = s.next()
+	}
+	if len(s.ready) == 0 {
+		return 0, s.err
+	}
+	n := copy(p, s.ready)
+	s.ready = s.ready[n:]
+	return n, nil
+}
+
+// next returns a whole event, or at once a line that comes before any data.
+func (s *eventStream) next() (raw []byte, err error) {
+	var data []byte
+	for {
+		start := len(raw)
+		if raw, err = s.appendLine(raw); errors.Is(err, errLongMessage) {
+			return nil, err
+		}
+		line := raw[start:]
+		endsCRLF := s.afterCR && string(line) == "\n"
+		s.afterCR = bytes.HasSuffix(line, []byte("\r"))
+		if line = bytes.TrimRight(line, "\r\n"); !s.begun {
+			line, s.begun = bytes.TrimPrefix(line, []byte("\ufeff")), true
+		}
+		if field, value, _ := bytes.Cut(line, []byte(":")); string(field) == "data" {
+			data = append(append(data, bytes.TrimPrefix(value, []byte(" "))...), '\n')
+		}
+		if data == nil {
+			return raw, err
+		}
+		if err != nil || len(line) == 0 && !endsCRLF {
+			if err := s.admit(data); err != nil {
+				return nil, err
+			}
+			return raw, err
+		}
+	}
+}
+
+// appendLine reads through the next CR or LF, and waits for no byte after it.
+func (s *eventStream) appendLine(raw []byte) ([]byte, error) {
+	for len(raw) <= source.MaxLine {
+		if _, err := s.in.Peek(1); err != nil {
+			return raw, err
+		}
+		chunk, _ := s.in.Peek(s.in.Buffered())
+		end := bytes.IndexAny(chunk, "\r\n")
+		if end >= 0 {
+			chunk = chunk[:end+1]
+		}
+		raw = append(raw, chunk...)
+		if _, err := s.in.Discard(len(chunk)); err != nil || end >= 0 {
+			return raw, err
+		}
+	}
+	return nil, errLongMessage
+}

@@ -1,0 +1,157 @@
+// Package hook turns the hook payloads of Claude Code and Codex into steps.
+// docs/hooks.md says which event becomes which step.
+package hook
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+// The names of the sources in runs, which are also the actors of their events.
+const (
+	Claude = "claude-hook"
+	Codex  = "codex-hook"
+	// Cursor also runs the hooks in Claude Code's settings.
+	Cursor = "cursor-hook"
+)
+
+// unknownSession has the payloads that name none.
+const unknownSession = "unknown"
+
+// Observation returns the payload's step, and what it says of its session. Two
+// equal payloads are two observations: nothing in them shows that they are one.
+func (p Payload) Observation(client string) source.Observation {
+	if p.members["cursor_version"] != nil {
+		client = Cursor
+	}
+	o := source.Observation{Source: client, Session: string(cmp.Or(p.text("session_id"), p.text("conversation_id"), unknownSession))}
+	s := source.Step{
+		Kind: "other", Name: cmp.Or(string(p.text("hook_event_name")), "unnamed_event"), Agent: string(p.text("agent_id")),
+		Attrs: map[string]any{}, Content: map[string][]byte{},
+	}
+	s.Commit("source", p.raw)
+	s.Set("event", p.text("hook_event_name"))
+	for _, attr := range []string{"cwd", "permission_mode", "prompt_id", "turn_id", "model", "agent_type"} {
+		s.Set(attr, p.text(attr))
+	}
+	switch {
+	case p.Fault != nil && p.raw == nil:
+		s.Name, s.Status = "oversized_payload", "error"
+	case p.Fault != nil:
+		s.Name, s.Status = "unparsed_payload", "error"
+	default:
+		p.describe(&s, client)
+		o.Start, o.End = p.lifeCycle()
+	}
+	o.Steps = []source.Step{s}
+	return o
+}
+
+// lifeCycle keeps the client's own words out of a session's history.
+func (p Payload) lifeCycle() (start, end string) {
+	switch event, why := p.Event(), string(cmp.Or(p.text("source"), p.text("reason"))); {
+	case event == "SessionStart" && slices.Contains([]string{"startup", "resume", "clear", "compact", "fork"}, why):
+		return why, ""
+	case event == "SessionStart":
+		return "other", ""
+	case event != "SessionEnd":
+		return "", ""
+	case why == "clear", why == "resume", why == "logout":
+		return "", why
+	case why == "prompt_input_exit":
+		return "", "exit"
+	}
+	return "", "other"
+}
+
+var code = regexp.MustCompile(`^[a-z_]{1,32}$`)
+
+func (p Payload) describe(s *source.Step, client string) {
+	switch p.Event() {
+	case "UserPromptSubmit":
+		s.Commit("input", p.members["prompt"])
+		switch {
+		case s.Agent != "":
+			s.Name = "subagent_prompt"
+		case strings.HasPrefix(string(p.text("prompt")), "<task-notification>"):
+			s.Name = "notification"
+		default:
+			s.Kind, s.Name = "prompt", ""
+		}
+	case "PreToolUse":
+		p.tool(s, "tool_call")
+	case "PostToolUse":
+		p.tool(s, "tool_result")
+		p.result(s, client)
+	case "PostToolUseFailure":
+		p.tool(s, "tool_result")
+		s.Commit("output", p.members["error"])
+		s.ExitedAsIn(string(p.text("error")))
+		if s.Status = "error"; source.As[source.Flag](p.members["is_interrupt"]) {
+			s.Status = "interrupted"
+		}
+	case "PermissionRequest":
+		// It names no call, and none is guessed: two may be alike.
+		p.tool(s, "approval")
+		s.Status = "asked"
+	case "PermissionDenied":
+		p.tool(s, "approval")
+		s.Commit("output", p.members["reason"])
+		s.Denied("auto_mode")
+	case "SubagentStart":
+		s.Kind, s.Name, s.Status = "subagent", string(p.text("agent_type")), "started"
+	case "SubagentStop":
+		s.Kind, s.Name, s.Status = "subagent", string(p.text("agent_type")), "ended"
+		s.Commit("output", p.members["last_assistant_message"])
+	case "Stop", "StopFailure":
+		s.Commit("output", p.members["last_assistant_message"])
+	case "SessionStart", "SessionEnd", "PreCompact", "PostCompact", "ConfigChange":
+		if why := cmp.Or(p.text("source"), p.text("reason"), p.text("trigger")); code.MatchString(string(why)) {
+			s.Set("cause", why)
+		}
+		if file := p.text("file_path"); file != "" {
+			s.Attrs["paths"] = []string{string(file)}
+		}
+	}
+}
+
+// tool notes the input of a result too, since another hook may have rewritten it.
+func (p Payload) tool(s *source.Step, kind string) {
+	name := p.text("tool_name")
+	s.Kind, s.Name, s.CallID = kind, string(name), string(p.text("tool_use_id"))
+	s.Uses(name, p.members["tool_input"])
+	if took := source.As[source.Count](p.members["duration_ms"]); took > 0 {
+		s.Attrs["duration_ms"] = took
+	}
+}
+
+// result leaves the status empty where the client does not say how a call went.
+// Claude Code has another event for failures. Codex has none, and of a shell
+// command it gives only the output.
+func (p Payload) result(s *source.Step, client string) {
+	raw := p.members["tool_response"]
+	s.Commit("output", raw)
+	response := source.As[source.Object[struct {
+		IsError     source.Flag `json:"isError"`
+		Interrupted source.Flag `json:"interrupted"`
+		Agent       source.Text `json:"agentId"`
+	}]](raw).Of
+	isMCP := strings.HasPrefix(s.Name, "mcp__")
+	if !isMCP {
+		s.Set("subagent", response.Agent)
+	}
+	switch {
+	case bool(response.IsError):
+		s.Status = "error"
+	case bool(response.Interrupted):
+		s.Status = "interrupted"
+	case client == Claude, isMCP && raw.Kind() == '{':
+		s.Status = "ok"
+	case s.Name == "apply_patch":
+		s.ExitedAsIn(string(p.text("tool_response")))
+	}
+}

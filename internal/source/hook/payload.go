@@ -1,0 +1,97 @@
+package hook
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// A Payload is what a client gave a hook on stdin.
+type Payload struct {
+	raw     []byte
+	members map[string]jsontext.Value
+	// Fault is set if it is not one whole JSON object. Its members up to there count.
+	Fault error
+}
+
+var (
+	// ErrEmpty is the fault of a payload of which there is nothing to record.
+	ErrEmpty     = errors.New("there is no payload on stdin; the agent's client runs this command, once `deedlog hook install` has set it up")
+	errOversized = errors.New("the payload is over the limit of 256 MiB")
+)
+
+// Read reads to the end, even past the limit: Codex takes a closed pipe for a failure.
+//
+// It tells announce whether the payload [Payload.Gates] as soon as that is known,
+// so that a failure in the midst of a large one ends in the right way.
+func Read(in io.Reader, announce func(gates bool)) Payload {
+	var raw bytes.Buffer
+	var once sync.Once
+	rest := io.LimitReader(usertext.NewReader(in), source.MaxLine+1)
+	start := make([]byte, 4<<10)
+	n, _ := rest.Read(start) // an error comes again
+	if p := Parse(start[:n]); p.Event() != "" {
+		once.Do(func() { announce(p.Gates()) })
+	}
+	_, err := raw.ReadFrom(io.MultiReader(bytes.NewReader(start[:n]), rest))
+	p := Parse(raw.Bytes())
+	once.Do(func() { announce(p.Gates()) })
+	if raw.Len() > source.MaxLine {
+		_, _ = io.Copy(io.Discard, in) // it is refused either way
+		p.raw, p.Fault = nil, errOversized
+	} else if err != nil {
+		p.Fault = err
+	}
+	return p
+}
+
+// Parse reads a payload member by member, so that a broken one still tells its event.
+func Parse(raw []byte) Payload {
+	p := Payload{raw: bytes.TrimSpace(raw), members: map[string]jsontext.Value{}}
+	if len(p.raw) == 0 {
+		p.Fault = ErrEmpty
+	} else if err := p.parse(); err != nil {
+		p.Fault = errors.New("the payload is broken: " + format.Plain(err).Error())
+	}
+	return p
+}
+
+func (p Payload) parse() error {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(p.raw), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if start, err := dec.ReadToken(); err != nil || start.Kind() != '{' {
+		return errors.New("not a JSON object")
+	}
+	for dec.PeekKind() != '}' {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return err
+		}
+		name := token.String()
+		value, err := dec.ReadValue()
+		if err != nil {
+			return err
+		}
+		end := int(dec.InputOffset())
+		p.members[name] = p.raw[end-len(value) : end]
+	}
+	if _, err := dec.ReadToken(); err != nil || int(dec.InputOffset()) < len(p.raw) {
+		return errors.New("more follows its end, and a hook takes one payload")
+	}
+	return nil
+}
+
+func (p Payload) text(member string) source.Text { return source.As[source.Text](p.members[member]) }
+
+// Event returns the name of the hook's event, or "".
+func (p Payload) Event() string { return p.text("hook_event_name").Plain() }
+
+// Gates reports whether the client waits for the hook to let a tool run. No other
+// event may be blocked: that would erase a prompt, or keep an agent from stopping.
+func (p Payload) Gates() bool { return p.Event() == "PreToolUse" }

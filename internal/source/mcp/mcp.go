@@ -1,0 +1,220 @@
+// Package mcp turns the messages between an MCP client and server into steps. It
+// sees no headers and no environment. docs/mcp.md says what becomes which step.
+package mcp
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+// Source names this source in runs, and is the actor of their events.
+const Source = "mcp"
+
+// A Side is who sent a message.
+type Side string
+
+// The two sides.
+const (
+	Client Side = "client"
+	Server Side = "server"
+)
+
+// A Route says how a message came.
+type Route struct {
+	From Side
+	// Exchange tells HTTP requests apart, whose clients may use the same ids.
+	Exchange uint64
+}
+
+// A Session is one conversation. It is safe for concurrent use.
+type Session struct {
+	id     string
+	record func(source.Observation) error
+
+	mu       sync.Mutex
+	name     Name
+	messages int
+	recorded bool
+	pending  map[requestID][]*request
+	tasks    map[text]*request // the calls that go on as tasks, by task id
+}
+
+// A Name says what to call a server: Given, or else what it calls itself, or else Fallback.
+type Name struct {
+	Given, Fallback string
+	own             text
+}
+
+type requestID struct {
+	from Side
+	id   string
+}
+
+// A request is one that awaits its response.
+type request struct {
+	requestID
+	exchange     uint64
+	number       int
+	method, name text
+	callID       string
+	task         text // that it asks about
+}
+
+// NewSession returns a session with a new id, whose observations go to record.
+func NewSession(name Name, record func(source.Observation) error) *Session {
+	return &Session{
+		id: "mcp-" + strings.ToLower(rand.Text()[:16]), name: name, record: record,
+		pending: map[requestID][]*request{}, tasks: map[text]*request{},
+	}
+}
+
+// Record records a line or a body, and returns once that is durable. If it fails,
+// no response to a request in raw is awaited.
+func (s *Session) Record(route Route, raw []byte) error {
+	messages, _ := parse(raw)
+	s.mu.Lock()
+	first := s.messages + 1
+	var steps []source.Step
+	for _, m := range messages {
+		steps = append(steps, s.convert(route, m)...)
+	}
+	last := s.messages
+	s.mu.Unlock()
+	err := s.observe(source.Observation{Steps: steps})
+	if err != nil {
+		s.take(func(r *request) bool { return first <= r.number && r.number <= last })
+	}
+	return err
+}
+
+// Oversized records that a message was past the limit, and has no commitment.
+func (s *Session) Oversized(from Side) error {
+	s.mu.Lock()
+	s.messages++
+	step := s.step(from, "oversized_message")
+	s.mu.Unlock()
+	step.Status = "error"
+	return s.observe(source.Observation{Steps: []source.Step{step}})
+}
+
+// Abandon lists the client's requests of an exchange that can get no response now.
+func (s *Session) Abandon(exchange uint64) error {
+	return s.observe(source.Observation{Steps: s.unanswered(func(r *request) bool { return r.from == Client && r.exchange == exchange })})
+}
+
+// End lists the requests that had no response, and ends the session with a code of
+// the ledger. exitCode is the server's, or nil.
+func (s *Session) End(code string, failed bool, exitCode *int) error {
+	steps := s.unanswered(func(*request) bool { return true })
+	s.mu.Lock()
+	end := s.step("", "session_end")
+	s.mu.Unlock()
+	if exitCode != nil {
+		end.Exited(*exitCode)
+	}
+	return s.observe(source.Observation{Steps: append(steps, end), End: code, Failed: failed})
+}
+
+// Recorded reports whether the ledger has anything of the session.
+func (s *Session) Recorded() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.recorded
+}
+
+// Name returns the server's name as far as it is known.
+func (s *Session) Name() Name {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.name
+}
+
+// Learn takes the name that the server gave in another session.
+func (s *Session) Learn(name Name) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.name.own = cmp.Or(name.own, s.name.own)
+}
+
+func (s *Session) observe(o source.Observation) error {
+	if len(o.Steps) == 0 {
+		return nil
+	}
+	s.mu.Lock()
+	if o.Source, o.Session = Source, s.id; !s.recorded {
+		o.Start = "startup"
+	}
+	s.mu.Unlock()
+	err := s.record(o)
+	s.mu.Lock()
+	s.recorded = s.recorded || err == nil
+	s.mu.Unlock()
+	return err
+}
+
+// take removes pending requests, and returns them in order.
+func (s *Session) take(wanted func(*request) bool) (taken []*request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, requests := range s.pending {
+		for _, r := range requests {
+			if wanted(r) {
+				taken = append(taken, r)
+			}
+		}
+	}
+	for _, r := range taken {
+		s.forget(r)
+	}
+	slices.SortFunc(taken, func(a, b *request) int { return a.number - b.number })
+	return taken
+}
+
+func (s *Session) forget(r *request) {
+	if s.pending[r.requestID] = slices.DeleteFunc(s.pending[r.requestID], func(other *request) bool { return other == r }); len(s.pending[r.requestID]) == 0 {
+		delete(s.pending, r.requestID)
+	}
+}
+
+// answered takes the request that a message refers to: the one of the same
+// exchange, or else the oldest with that id, as when a stream was resumed.
+func (s *Session) answered(id requestID, exchange uint64) *request {
+	requests := s.pending[id]
+	if len(requests) == 0 {
+		return nil
+	}
+	r := requests[max(0, slices.IndexFunc(requests, func(r *request) bool { return r.exchange == exchange }))]
+	s.forget(r)
+	return r
+}
+
+func (s *Session) unanswered(wanted func(*request) bool) (steps []source.Step) {
+	requests := s.take(wanted)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range requests {
+		step := s.step("", r.name)
+		step.CallID, step.Status = r.callID, "unanswered"
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+// step starts a step. That of a message has its number, so that a gap shows.
+func (s *Session) step(from Side, name text) source.Step {
+	step := source.Step{Kind: "other", Name: string(name), Attrs: map[string]any{}, Content: map[string][]byte{}}
+	step.Set("server", cmp.Or(text(s.name.Given), s.name.own, text(s.name.Fallback)))
+	if from != "" {
+		step.Attrs["from"], step.Attrs["message"] = string(from), s.messages
+	}
+	return step
+}
+
+// callID is unique in the ledger, and has nothing in it that a peer chose.
+func (s *Session) callID() string { return fmt.Sprintf("%s/%d", s.id, s.messages) }

@@ -1,0 +1,98 @@
+package mcp
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+type text = source.Text
+
+// A message is a JSON-RPC request, notification or response.
+type message struct {
+	ID     jsontext.Value `json:"id"`
+	Method text           `json:"method"`
+	Params jsontext.Value `json:"params"`
+	Result jsontext.Value `json:"result"`
+	Error  jsontext.Value `json:"error"`
+
+	raw []byte
+}
+
+func (m message) isRequest() bool { return m.Method != "" && m.ID != nil }
+
+// parse returns the messages of a line or a body, and whether it is a batch. What
+// is not JSON-RPC is one message with nothing but its bytes.
+func parse(raw []byte) (messages []message, batch bool) {
+	raw = bytes.TrimSpace(raw)
+	items := []jsontext.Value{raw}
+	if list := []jsontext.Value(nil); jsontext.Value(raw).Kind() == '[' && source.Decode(raw, &list) == nil && len(list) > 0 {
+		items, batch = list, true
+	}
+	for _, item := range items {
+		var m message
+		if source.Decode(item, &m) != nil {
+			m = message{}
+		}
+		m.raw = item
+		messages = append(messages, m)
+	}
+	return messages, batch
+}
+
+// idKey tells 1 from "1", and not from 1.0, which a server may echo as 1.
+func idKey(id jsontext.Value) string {
+	if id.Kind() == '"' {
+		return `"` + string(source.As[text](id))
+	}
+	if n, err := strconv.ParseFloat(string(id), 64); err == nil && bytes.ContainsAny(id, ".eE") {
+		return strconv.FormatFloat(n, 'f', -1, 64)
+	}
+	return string(id)
+}
+
+// Refusal returns the JSON-RPC errors that answer the requests in raw, or nil if
+// it has none.
+func Refusal(raw []byte, cause error) []byte {
+	messages, batch := parse(raw)
+	var replies [][]byte
+	for _, m := range messages {
+		if m.isRequest() {
+			replies = append(replies, errorReply(m.ID, cause))
+		}
+	}
+	switch {
+	case len(replies) == 0:
+		return nil
+	case batch:
+		return fmt.Appendf(nil, "[%s]", bytes.Join(replies, []byte(",")))
+	}
+	return replies[0]
+}
+
+// Failure returns a JSON-RPC error that answers no request in particular.
+func Failure(cause error) []byte { return errorReply(jsontext.Value("null"), cause) }
+
+func errorReply(id jsontext.Value, cause error) []byte {
+	const internalError = -32603
+	quoted, _ := json.Marshal("deedlog did not forward this: "+cause.Error(), jsontext.AllowInvalidUTF8(true)) // a string cannot fail
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, internalError, quoted)
+}
+
+// Initializes reports whether raw is the request that starts a session.
+func Initializes(raw []byte) bool {
+	messages, _ := parse(raw)
+	return messages[0].Method == "initialize"
+}
+
+// Answers reports whether raw is the response to a request in particular.
+func Answers(raw []byte) bool {
+	messages, _ := parse(raw)
+	m := messages[0]
+	return m.Method == "" && m.ID != nil && m.ID.Kind() != 'n'
+}

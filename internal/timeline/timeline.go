@@ -1,0 +1,138 @@
+// Package timeline joins what several sources saw of one session into rows for a
+// person to read. The ledger keeps each observation apart; they meet only here.
+package timeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// NotObserved is the outcome of a call for which no source has a result.
+const NotObserved = "outcome not observed"
+
+// A Row is one thing that happened.
+type Row struct {
+	Time time.Time `json:"time"`
+	// Kind is a step's, "session" for a transition, "workspace" for a file
+	// operation, or "event" for anything else.
+	Kind     string   `json:"kind"`
+	Name     string   `json:"name,omitzero"`
+	Detail   string   `json:"detail,omitzero"`
+	Outcome  string   `json:"outcome,omitzero"`
+	ExitCode *int     `json:"exit_code,omitzero"`
+	CallID   string   `json:"call_id,omitzero"`
+	Agent    string   `json:"agent,omitzero"`
+	User     string   `json:"user,omitzero"`
+	Host     string   `json:"host,omitzero"`
+	Sources  []string `json:"sources"`
+	Seqs     []uint64 `json:"seqs"` // of the events that it rests on
+
+	sortAt           time.Time
+	sortSeq          uint64
+	erased           bool
+	programs, paths  []string
+	results, interim []string // statuses
+	listsTools       bool
+}
+
+type builder struct {
+	rows    []*Row
+	sources map[string]string // by run id
+	clocks  map[[2]string]time.Time
+	joined  map[occurrence]*Row
+	counts  map[identity]int
+	// followers are steps about a call. They wait until every call is known.
+	followers []seen
+	fileOps   map[uint64]*Row
+}
+
+// Of returns a session's rows, in the order of their times.
+func Of(ctx context.Context, ledger *deedlog.Ledger, tenant, session string) ([]*Row, error) {
+	b := &builder{
+		sources: map[string]string{}, clocks: map[[2]string]time.Time{},
+		joined: map[occurrence]*Row{}, counts: map[identity]int{}, fileOps: map[uint64]*Row{},
+	}
+	for e, err := range ledger.Events(ctx, tenant, deedlog.EventFilter{Session: session}) {
+		if err != nil {
+			return nil, err
+		}
+		b.event(e)
+	}
+	for _, s := range b.followers {
+		b.follow(s)
+	}
+	for _, row := range b.rows {
+		row.finish()
+	}
+	slices.SortFunc(b.rows, func(x, y *Row) int { return cmp.Or(x.sortAt.Compare(y.sortAt), cmp.Compare(x.sortSeq, y.sortSeq)) })
+	return b.rows, markChangedTools(ctx, ledger, tenant, b.rows)
+}
+
+// place keeps the order in which a source gave one agent's steps, though their
+// times may go backwards or be missing.
+func (b *builder) place(source, agent string, own, recorded time.Time) time.Time {
+	lane := [2]string{source, agent}
+	if last := b.clocks[lane]; own.After(last) || last.IsZero() {
+		b.clocks[lane] = cmp.Or(own, recorded)
+	}
+	return b.clocks[lane]
+}
+
+func (b *builder) event(e deedlog.Entry) {
+	switch family, name, _ := strings.Cut(e.Action, "."); {
+	case e.Action == format.ActionRunOpen:
+		var run format.RunMeta
+		_ = format.DecodeMeta(e.Meta, &run) // check reports a damaged one
+		b.sources[e.TargetID] = run.Source
+	case e.Action == format.ActionRunSeal:
+	case e.Meta == nil && family == "run":
+		b.add(e, b.sources[e.TargetID], name, "").Detail = Lack(e)
+	case family == "run":
+		b.step(e)
+	case family == "session":
+		var t format.Transition
+		_ = format.DecodeMeta(e.Meta, &t) // an erased one has no detail
+		b.add(e, e.Actor, family, name).Detail = strings.ReplaceAll(t.Detail, "-", " ")
+	case family == "workspace":
+		b.fileOp(e, name)
+	default:
+		b.add(e, e.Actor, "event", e.Action)
+	}
+}
+
+func (b *builder) add(e deedlog.Entry, source, kind, name string) *Row {
+	row := &Row{Time: e.OccurredAt, Kind: kind, Name: name, Sources: []string{source}, Seqs: []uint64{e.Seq}, sortAt: e.OccurredAt, sortSeq: e.Seq, erased: e.Meta == nil}
+	if kind == "session" {
+		// A live step is dated a moment before the transitions that precede it.
+		row.sortAt = b.place(source, "", e.OccurredAt, e.OccurredAt)
+	}
+	b.rows = append(b.rows, row)
+	return row
+}
+
+func (b *builder) fileOp(e deedlog.Entry, name string) {
+	var op format.FileOp
+	if format.DecodeMeta(e.Meta, &op) != nil {
+		b.add(e, e.Actor, "workspace", name).Detail = Lack(e)
+	} else if row := b.fileOps[op.Of]; row != nil {
+		row.Outcome, row.Seqs = "failed: "+op.Error, append(row.Seqs, e.Seq)
+	} else {
+		row := b.add(e, e.Actor, "workspace", name)
+		row.Detail, row.User, row.Host, b.fileOps[e.Seq] = op.Detail(), op.User, op.Host, row
+	}
+}
+
+// Lack says why an event has no details to show.
+func Lack(e deedlog.Entry) string {
+	if e.ErasedBy != 0 {
+		return fmt.Sprintf("(erased by event %d)", e.ErasedBy)
+	}
+	return "(details missing)"
+}

@@ -1,0 +1,82 @@
+package timeline
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/source/mcp"
+)
+
+// A ToolChange is a tool's definition that its server had not listed the time before.
+type ToolChange struct {
+	Server   string    `json:"server"`
+	Tool     string    `json:"tool"`
+	SHA256   string    `json:"sha256"`
+	Previous string    `json:"previous,omitzero"` // empty for a new tool
+	At       time.Time `json:"at"`
+	Run      uint64    `json:"run"`
+	Index    uint64    `json:"index"` // of the step that commits to the list
+	Seq      uint64    `json:"seq"`
+}
+
+// ToolChanges yields the new and changed tools of MCP servers, up to an event or,
+// with 0, to the end.
+func ToolChanges(ctx context.Context, ledger *deedlog.Ledger, tenant string, toSeq uint64) iter.Seq2[ToolChange, error] {
+	return func(yield func(ToolChange, error) bool) {
+		known := map[[2]string]string{}
+		filter := deedlog.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(deedlog.Other), Name: "tools/list", ToSeq: toSeq}
+		for e, err := range ledger.Events(ctx, tenant, filter) {
+			if err != nil {
+				yield(ToolChange{}, err)
+				return
+			}
+			var step format.Step
+			_ = format.DecodeMeta(e.Meta, &step) // the filter has read it
+			attrs := step.AllAttrs()
+			for _, listed := range format.Attr[[]string](attrs, "tools") {
+				c := ToolChange{Server: format.Attr[string](attrs, "server"), At: e.OccurredAt, Run: step.Run, Index: step.Index, Seq: e.Seq}
+				c.SHA256, c.Tool, _ = strings.Cut(listed, " ")
+				key := [2]string{c.Server, c.Tool}
+				if c.Previous, known[key] = known[key], c.SHA256; c.Previous != c.SHA256 && !yield(c, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func markChangedTools(ctx context.Context, ledger *deedlog.Ledger, tenant string, rows []*Row) error {
+	lists := map[uint64]*Row{}
+	var last uint64
+	for _, row := range rows {
+		for _, seq := range row.Seqs {
+			if row.listsTools {
+				lists[seq], last = row, max(last, seq)
+			}
+		}
+	}
+	if last == 0 {
+		return nil
+	}
+	changed, added := map[*Row][]string{}, map[*Row][]string{}
+	for c, err := range ToolChanges(ctx, ledger, tenant, last) {
+		if err != nil {
+			return err
+		}
+		if row := lists[c.Seq]; row != nil && c.Previous != "" {
+			changed[row] = append(changed[row], c.Tool)
+		} else if row != nil {
+			added[row] = append(added[row], c.Tool)
+		}
+	}
+	for _, row := range lists {
+		parts := []string{"CHANGED: " + strings.Join(changed[row], ", "), "new: " + strings.Join(added[row], ", ")}
+		row.Detail = strings.Join(slices.DeleteFunc(parts, func(part string) bool { return strings.HasSuffix(part, ": ") }), "; ")
+	}
+	return nil
+}
