@@ -75,21 +75,31 @@ func BenchmarkWriters(b *testing.B) {
 	}
 }
 
-// BenchmarkPrograms runs the main job from start to end, as processes.
-func BenchmarkPrograms(b *testing.B) {
-	bin := b.TempDir()
+// built returns a folder with the programs, built as the README installs them.
+func built(b *testing.B) (bin string) {
+	bin = b.TempDir()
 	build := exec.CommandContext(b.Context(), "go", "build", "-o", bin, "../cmd/...")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	OK(b, build.Run())
+	return bin
+}
+
+func programs(b *testing.B, bin, home string) func(line string) *exec.Cmd {
+	return func(line string) *exec.Cmd {
+		words := strings.Fields(line)
+		cmd := exec.CommandContext(b.Context(), filepath.Join(bin, words[0]), words[1:]...)
+		cmd.Dir, cmd.Env = home, []string{"HOME=" + home}
+		return cmd
+	}
+}
+
+// BenchmarkPrograms runs the main job from start to end, as processes.
+func BenchmarkPrograms(b *testing.B) {
+	bin := built(b)
 	for _, n := range []int{100_000, 1_000_000} {
 		b.Run(strconv.Itoa(n), func(b *testing.B) {
 			home := b.TempDir()
-			program := func(line string) *exec.Cmd {
-				words := strings.Fields(line)
-				cmd := exec.CommandContext(b.Context(), filepath.Join(bin, words[0]), words[1:]...)
-				cmd.Dir, cmd.Env = home, []string{"HOME=" + home}
-				return cmd
-			}
+			program := programs(b, bin, home)
 			OK(b, program("deedlog init").Run())
 			OK(b, os.WriteFile(filepath.Join(home, "trust.json"), Must(program("deedlog trust").Output()), 0o600))
 			appendAll := program("deedlog append")
@@ -102,6 +112,18 @@ func BenchmarkPrograms(b *testing.B) {
 	}
 }
 
+// fill records n steps, in sealed runs of 100, and signs a checkpoint.
+func fill(b *testing.B, ledger *deedlog.Ledger, n int) {
+	ctx := b.Context()
+	step := deedlog.Step{Kind: deedlog.ToolCall, Name: "Bash", User: "ana", Attrs: map[string]any{"cwd": "/srv/app"}, Content: map[string][]byte{"command": []byte(note)}}
+	spread(8, n/100, func() {
+		run := Must(ledger.OpenRun(ctx, "default", deedlog.RunOptions{}))
+		Must(run.Add(ctx, slices.Repeat([]deedlog.Step{step}, 100)...))
+		Must(run.Seal(ctx, ""))
+	})
+	Must(ledger.Checkpoint(ctx, "default", deedlog.CheckpointOptions{}))
+}
+
 // BenchmarkErasure erases one run of 100 steps from a ledger of such runs, and
 // times what else is asked about one run.
 func BenchmarkErasure(b *testing.B) {
@@ -111,13 +133,7 @@ func BenchmarkErasure(b *testing.B) {
 			OK(b, deedlog.Init(ctx, dir, ""))
 			ledger := Must(deedlog.Open(ctx, dir, deedlog.Options{}))
 			defer ledger.Close()
-			step := deedlog.Step{Kind: deedlog.ToolCall, Name: "Bash", User: "ana", Attrs: map[string]any{"cwd": "/srv/app"}, Content: map[string][]byte{"command": []byte(note)}}
-			spread(8, n/100, func() {
-				run := Must(ledger.OpenRun(ctx, "default", deedlog.RunOptions{}))
-				Must(run.Add(ctx, slices.Repeat([]deedlog.Step{step}, 100)...))
-				Must(run.Seal(ctx, ""))
-			})
-			Must(ledger.Checkpoint(ctx, "default", deedlog.CheckpointOptions{}))
+			fill(b, ledger, n)
 			took := func(unit string, work func()) {
 				start := time.Now()
 				work()
