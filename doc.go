@@ -20,7 +20,7 @@
 //
 // A call that returns nil has made its events durable. To record an action only
 // if it happens, and to let it happen only if it is recorded, do both in
-// [Ledger.Mutate].
+// [Ledger.Mutate]. A session's [Ledger.Transition] and a [Workspace] work so too.
 //
 // [Ledger.Export] writes a range of events for an auditor, [Run.Capsule] one run,
 // and [Run.Disclose] its content. [Ledger.Erase] removes details and leaves every
