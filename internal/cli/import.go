@@ -86,7 +86,7 @@ func importFailure(sum importer.Summary) error {
 	for i, failure := range sum.Failures {
 		lines[i] = usertext.Printable(failure)
 	}
-	next := "Give the .jsonl files that Claude Code keeps in ~/.claude/projects or Codex in ~/.codex/sessions, or those folders"
+	next := "Give whole .jsonl or .jsonl.zst files that Claude Code keeps in ~/.claude/projects or Codex in ~/.codex/sessions, or those folders"
 	if sum.Files > 0 {
 		next = "The rest was imported. Fix or leave out the above, and import again: nothing is recorded twice"
 	}

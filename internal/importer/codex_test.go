@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -84,7 +85,7 @@ func TestRealRollouts(t *testing.T) {
 func TestTheOlderLayoutAndItsMigration(t *testing.T) {
 	f := newFixture(t)
 	items := []string{
-		message("user", "<environment_context>\n</environment_context>"), message("user", "list"), `{"type":"reasoning","summary":[]}`,
+		message("user", "<environment_context>\n<cwd>/srv</cwd></environment_context>"), message("user", "list"), `{"type":"reasoning","summary":[]}`,
 		function("c1", "shell", `{"command":["bash","-lc","ls -l"]}`), output(`{"output":"","metadata":{"exit_code":1}}`),
 		function("c2", "shell", `{"command":["apply_patch","*** Begin Patch\n*** Update File: a b.go\n*** Move to: c.go\n*** End Patch"]}`),
 		message("user", "list"),
@@ -93,6 +94,7 @@ func TestTheOlderLayoutAndItsMigration(t *testing.T) {
 	Equal(t, f.outline(), "other session_meta, other client_input, prompt, llm_call, tool_call shell, tool_result shell error, llm_call, tool_call shell, prompt", "the steps")
 	Equal(t, f.commitsTo(4, "command", "ls -l") && f.commitsTo(4, "source", items[3]), true, "the commitments")
 	Equal(t, fmt.Sprintf("%q", f.steps()[7].Shared().Paths), `["a b.go" "c.go"]`, "the paths")
+	Equal(t, f.count(deedlog.EventFilter{Path: "/srv/c.go", Until: time.Date(2025, 8, 2, 0, 0, 0, 0, time.UTC)}), 1, "the steps by folder and time")
 
 	migrated := header("")
 	for _, payload := range items {
@@ -144,8 +146,8 @@ func TestWhatCountsAsWhatInARollout(t *testing.T) {
 		header("") + typed("a") + typed(strings.Repeat("x", 17<<20)) + typed("b"):               "prompt, prompt, prompt",
 		header("") + "{broken\n" + enveloped("teleport", `{}`) + typed("a"):                     "other unparsed_line error, other teleport, prompt",
 		header("") + item(`{"type":"web_search_call","status":"completed"}`):                    "llm_call, tool_call web_search ok",
-		header("") + ls + item(output("exec command rejected by user")):                   "llm_call, tool_call exec_command, tool_result exec_command denied",
-		header("") + ls + item(output("Output:\nProcess exited with code 0")):             "llm_call, tool_call exec_command, tool_result exec_command",
+		header("") + ls + item(output("exec command rejected by user")):                         "llm_call, tool_call exec_command, tool_result exec_command denied",
+		header("") + ls + item(output("Output:\nProcess exited with code 0")):                   "llm_call, tool_call exec_command, tool_result exec_command",
 		header("") + item(script): "llm_call, tool_call exec, other script_command",
 		header(`,"forked_from_id":"p"`) + enveloped("session_meta", `{"id":"p"}`) + turn("0004") + typed("a") + ls + turn("0005") + typed("a"): "other replayed_prompt, other replayed_llm_call, other replayed_tool_call, prompt",
 	} {
@@ -166,6 +168,7 @@ func TestASubagentsRolloutJoinsItsParentsSession(t *testing.T) {
 func TestNoPathOfAHugePatchIsLost(t *testing.T) {
 	f := newFixture(t)
 	var patch strings.Builder
+	patch.WriteString("*** Begin Patch\n")
 	for i := range 5000 {
 		fmt.Fprintf(&patch, "*** Delete File: vendor/example.com/package/%d.go\n", i)
 	}
@@ -176,4 +179,30 @@ func TestNoPathOfAHugePatchIsLost(t *testing.T) {
 		paths += len(s.Shared().Paths)
 	}
 	Equal(t, [3]int{paths, f.count(deedlog.EventFilter{Path: "4999.go"}), f.text(text).Steps}, [3]int{5000, 1, 0}, "the paths, the last one's steps, and a second import's")
+}
+
+func TestWhatAScriptNamesAndWhatItRan(t *testing.T) {
+	f := newFixture(t)
+	code := "tools.exec_command({workdir:\"/x\", cmd:'it\\'s \"a\"'}); // tools.exec_command({cmd:\"comment\"})\n" +
+		"tools.exec_command({cmd:`two\nlines`}); tools.exec_command({cmd:`rm ${x}`}); tools.exec_command({cmd:\"a\" + b});" +
+		"tools.apply_patch(`*** Begin Patch\n*** Add File: named.go\n*** End Patch`)"
+	completed := func(item string) string { return enveloped("event_msg", `{"type":"item_completed","item":`+item+`}`) }
+	text := header("") + item(fmt.Sprintf(`{"type":"custom_tool_call","call_id":"c1","name":"exec","input":%q}`, code)) +
+		enveloped("event_msg", `{"type":"patch_apply_end","call_id":"exec-1","success":true,"changes":{"/srv/a.go":{"move_path":"/srv/b.go"}}}`) +
+		enveloped("event_msg", `{"type":"mcp_tool_call_end","call_id":"exec-2","invocation":{"server":"s","tool":"t"},"result":{"Ok":{"isError":true}}}`) +
+		completed(`{"type":"CommandExecution","id":"exec-3","command":["/bin/zsh","-lc","rm y"],"status":"failed","exit_code":1}`) +
+		completed(`{"type":"FileChange","id":"exec-1","status":"completed"}`) + item(output("Script completed")) +
+		item(`{"type":"function_call","call_id":"c2","namespace":"mcp__s","name":"t"}`) + completed(`{"type":"McpToolCall","id":"c2","status":"failed"}`) +
+		item(`{"type":"function_call_output","call_id":"c2"}`)
+	f.text(text)
+	Equal(t, f.outline(), "other session_meta, llm_call, tool_call exec, other script_command, tool_call apply_patch, tool_result apply_patch ok, "+
+		"tool_call mcp__s__t, tool_result mcp__s__t error, tool_call exec_command, tool_result exec_command error, tool_result exec, "+
+		"llm_call, tool_call mcp__s__t, tool_result mcp__s__t error", "the steps")
+	for filter, want := range map[deedlog.EventFilter]int{
+		{Command: `it's "a"`}: 1, {Command: "two\nlines"}: 1, {Command: "rm y"}: 1, {Command: "comment"}: 0, {Command: "rm ${x}"}: 0, {Command: "a"}: 0,
+		{Path: "named.go"}: 1, {Path: "/srv/b.go"}: 1,
+	} {
+		Equal(t, f.count(filter), want, "the steps of "+filter.Command+filter.Path)
+	}
+	Equal(t, f.text(text).Steps, 0, "the steps of a second import")
 }

@@ -187,10 +187,11 @@ func TestWhatCountsAsWhat(t *testing.T) {
 		reply("1", "r", 1, call) + reply("1", "r", 1, strings.Replace(call, "t1", "t2", 1)):                                 "llm_call model, tool_call Bash, tool_call Bash",
 		user("1", `"a"`) + `{"parentUuid":"1","type":"us` + strings.Replace(user("2", `"b"`), "{", `{"parentUuid":"1",`, 1): "prompt, other unparsed_line error, prompt",
 		// One message with a result between its lines, and two that a gateway gave one id.
-		reply("1", "r", 1, call) + user("2", result) + reply("3", "r", 1, text):              "llm_call model, tool_call Bash, tool_result Bash error",
-		reply("1", "", 1, text) + user("2", `"a"`) + reply("3", "", 1, text):                 "llm_call model, prompt, llm_call model",
-		"{broken\n" + user("1", `"a"`) + "[1]\n{broken\n" + user("2", `"b"`):                 "other unparsed_line error, prompt, other unparsed_line error, other unparsed_line error, prompt",
-		user("1", `"a"`) + user("2", `"`+strings.Repeat("x", 17<<20)+`"`) + user("3", `"b"`): "prompt, prompt, prompt",
+		reply("1", "r", 1, call) + user("2", result) + reply("3", "r", 1, text):                 "llm_call model, tool_call Bash, tool_result Bash error",
+		reply("1", "", 1, text) + user("2", `"a"`) + reply("3", "", 1, text):                    "llm_call model, prompt, llm_call model",
+		reply("1", "", 1, text) + strings.Replace(reply("1", "", 1, text), `"s"`, `"other"`, 1): "llm_call model, llm_call model",
+		"{broken\n" + user("1", `"a"`) + "[1]\n{broken\n" + user("2", `"b"`):                    "other unparsed_line error, prompt, other unparsed_line error, other unparsed_line error, prompt",
+		user("1", `"a"`) + user("2", `"`+strings.Repeat("x", 17<<20)+`"`) + user("3", `"b"`):    "prompt, prompt, prompt",
 	} {
 		f := newFixture(t)
 		sum := f.text(transcript)

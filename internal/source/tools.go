@@ -40,16 +40,18 @@ func (s *Step) Runs(command string) {
 	}
 	s.Commit("command", []byte(command))
 	s.Set("program", Text(program(command)))
-	// Codex applies such a patch itself, as if its own tool had been called.
-	if strings.Contains(command, "apply_patch") {
-		s.Patches(command)
+	if m := shellPatch.FindStringSubmatch(command); m != nil {
+		s.patches(strings.Trim(m[1], `'"`), command)
 	}
 }
+
+// shellPatch is a command that Codex applies itself, as if its own tool had been called.
+var shellPatch = regexp.MustCompile(`^\s*(?:cd\s+('[^']*'|"[^"]*"|\S+)\s*&&\s*)?apply_?patch\s`)
 
 // programPattern takes a first word only if it is plain, after plain variable
 // assignments. Where the shell would need to be parsed, a guess could put a
 // secret into the ledger.
-var programPattern = regexp.MustCompile(`^\s*(?:\w+=[\w./:,@%+=-]*[ \t]+)*([\w./+-]+)(?:[\s;&|]|$)`)
+var programPattern = regexp.MustCompile(`^\s*(?:\w+=[\w./:,@%+=-]+[ \t]+)*([\w./+-]+)(?:[\s;&|]|$)`)
 
 // program returns the name of the first program in a shell command, or "".
 func program(command string) string {
@@ -60,14 +62,27 @@ func program(command string) string {
 }
 
 // Patches notes the files that a patch in the format of Codex changes.
-func (s *Step) Patches(patch string) {
+func (s *Step) Patches(patch string) { s.patches("", patch) }
+
+func (s *Step) patches(dir, text string) {
 	paths, _ := s.Attrs["paths"].([]string)
 	seen := map[string]bool{}
-	for line := range strings.Lines(patch) {
-		header, file, _ := strings.Cut(strings.TrimSpace(line), ": ")
-		switch header {
-		case "*** Add File", "*** Update File", "*** Delete File", "*** Move to":
-			if file != "" && !seen[file] {
+	var inPatch, inHunks bool
+	for line := range strings.Lines(text) {
+		// Among a file's hunks, a line that starts with a space is the file's own.
+		if inHunks && line[0] == ' ' {
+			continue
+		}
+		switch header, file, _ := strings.Cut(strings.TrimSpace(line), ": "); {
+		case !inPatch:
+			inPatch = strings.HasSuffix(strings.TrimSpace(line), "*** Begin Patch")
+		case strings.HasPrefix(header, "*** End Patch"):
+			inPatch, inHunks = false, false
+		case file != "" && slices.Contains([]string{"*** Add File", "*** Update File", "*** Delete File", "*** Move to"}, header):
+			if inHunks = header == "*** Update File" || header == "*** Move to"; dir != "" && !path.IsAbs(file) {
+				file = path.Join(dir, file)
+			}
+			if !seen[file] {
 				paths, seen[file] = append(paths, file), true
 			}
 		}

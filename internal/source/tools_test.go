@@ -1,6 +1,7 @@
 package source
 
 import (
+	"fmt"
 	"testing"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -10,7 +11,8 @@ func TestProgramNeverGuesses(t *testing.T) {
 	for command, want := range map[string]string{
 		"ls -la":                     "ls",
 		"  /usr/bin/git status":      "git",
-		"TOKEN=abc123 A= curl -s":    "curl",
+		"TOKEN=abc123 A=b curl -s":   "curl",
+		"TOKEN= secret curl":         "",
 		"make;ls":                    "make",
 		`TOKEN="abc secret" curl`:    "",
 		`TOKEN=abc\ secret curl`:     "",
@@ -19,5 +21,18 @@ func TestProgramNeverGuesses(t *testing.T) {
 		"# a comment about a secret": "",
 	} {
 		Equal(t, program(command), want, "the program of "+command)
+	}
+}
+
+func TestThePathsOfAPatchInACommand(t *testing.T) {
+	const patch = "*** Begin Patch\r\n  *** Update File: a.go\n@@\n *** Delete File: context\n+*** Add File: added\n*** Delete File: /b\n*** End Patch\n*** Add File: after\n"
+	for command, want := range map[string]string{
+		"apply_patch <<'EOF'\n" + patch:                 "[a.go /b]",
+		"cd 'sub dir' && apply_patch '" + patch:         "[sub dir/a.go /b]",
+		"cat >doc.md <<EOF\nuse apply_patch:\n" + patch: "<nil>",
+	} {
+		s := Step{Attrs: map[string]any{}, Content: map[string][]byte{}}
+		s.Runs(command)
+		Equal(t, fmt.Sprint(s.Attrs["paths"]), want, "the paths of "+command)
 	}
 }

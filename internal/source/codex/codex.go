@@ -38,10 +38,12 @@ type thread struct {
 	// replaying is set while a fork repeats its parent's history, with new timestamps.
 	replaying bool
 	lastAt    time.Time
+	// started stands in for the times that the older layout lacks.
+	started time.Time
 
 	repeats map[[32]byte]int
-	calls   map[text]*call // that await a result
-	reply   *source.Step   // the llm_call that awaits its token counts
+	calls   map[text]*call
+	reply   *source.Step // the llm_call that awaits its token counts
 	// answered is set once a result has come, so that the next call is a new reply's.
 	answered bool
 	total    string // the running token counts
@@ -116,7 +118,7 @@ func (r *reader) header(l *line) {
 	}
 	r.settleInput()
 	r.thread = thread{
-		id: meta.ID, session: meta.ID, cwd: meta.Cwd, lastAt: r.lastAt,
+		id: meta.ID, session: meta.ID, cwd: meta.Cwd, lastAt: r.lastAt, started: r.lastAt,
 		repeats: map[[32]byte]int{}, calls: map[text]*call{},
 	}
 	// Hooks report a subagent under its parent's session, and so the two can be joined.
@@ -149,6 +151,9 @@ func (r *reader) add(l *line, kind string, name text, identity string) *source.S
 		Source: Source, Session: string(r.session), Key: r.key(string(l.item.Type), kind+"/"+identity),
 		Kind: kind, Name: string(name), Time: l.Timestamp.Time(), Agent: string(r.agent),
 		Attrs: map[string]any{}, Content: map[string][]byte{"source": l.raw},
+	}
+	if l.bare {
+		s.Time = cmp.Or(s.Time, r.started)
 	}
 	s.Set("cwd", r.cwd)
 	s.Set("source_id", l.Timestamp)

@@ -54,7 +54,6 @@ type item struct {
 	Input     jsontext.Value `json:"input"`
 	Action    jsontext.Value `json:"action"`
 	Output    jsontext.Value `json:"output"`
-	ExitCode  jsontext.Value `json:"exit_code"`
 
 	Info object[struct {
 		Last  object[usage]  `json:"last_token_usage"`

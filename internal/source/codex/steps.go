@@ -14,8 +14,7 @@ import (
 var bookkeeping = []text{
 	"world_state", "reasoning", "ghost_snapshot", "task_started", "task_complete", "item_started", "context_compacted",
 	"agent_message", "agent_reasoning", "agent_reasoning_raw_content", "thread_name_updated", "thread_settings_applied",
-	"patch_apply_end", "web_search_end", "mcp_tool_call_end",
-	"AgentMessage", "Reasoning", "Plan", "ContextCompaction", "WebSearch",
+	"web_search_end", "AgentMessage", "Reasoning", "Plan", "ContextCompaction", "WebSearch",
 }
 
 // convert makes the steps of one line.
@@ -35,8 +34,8 @@ func (r *reader) convert(l *line) {
 		r.completed(l, source.As[item](it.Item))
 	case kind == "token_count":
 		r.tokens(l)
-	case kind == "exec_command_end" && r.calls[it.CallID] != nil:
-		r.calls[it.CallID].exitCode = it.ExitCode
+	case reportedTools[kind] != "":
+		r.reported(l, reportedTools[kind], l.Payload)
 	case l.Type == "response_item" && strings.HasSuffix(string(kind), "_call"):
 		r.toolCall(l)
 	case l.Type == "response_item" && strings.HasSuffix(string(kind), "_output"):
@@ -62,6 +61,8 @@ func (r *reader) completed(l *line, it item) {
 	switch {
 	case it.Type == "UserMessage":
 		r.userSaid(l, it.Content)
+	case reportedTools[it.Type] != "":
+		r.reported(l, reportedTools[it.Type], l.item.Item)
 	case !slices.Contains(bookkeeping, it.Type):
 		r.other(l, "item:"+it.Type)
 	}
@@ -73,6 +74,11 @@ var injected = []string{"# AGENTS.md instructions", "<environment_context>", "<u
 func (r *reader) message(l *line) {
 	said := words(l.item.Content)
 	r.settleInput()
+	// The older layout says only here where it works.
+	if _, rest, ok := strings.Cut(said, "<cwd>"); ok && l.bare && strings.HasPrefix(said, "<environment_context>") {
+		cwd, _, _ := strings.Cut(rest, "</cwd>")
+		r.cwd = text(cwd)
+	}
 	switch {
 	case l.item.Role == "assistant":
 		r.startReply(l, said).Commit("output", l.item.Content)

@@ -2,9 +2,7 @@ package codex
 
 import (
 	"cmp"
-	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +15,8 @@ import (
 
 type call struct {
 	name     text
-	exitCode jsontext.Value // from exec_command_end
+	report   *report
+	answered bool
 }
 
 func (r *reader) toolCall(l *line) {
@@ -25,6 +24,10 @@ func (r *reader) toolCall(l *line) {
 	identity := cmp.Or(string(it.CallID), string(it.ID), string(it.Action))
 	if r.settleInput(); r.reply == nil || r.answered {
 		r.startReply(l, identity)
+	}
+	// So the hooks spell it.
+	if strings.HasPrefix(string(it.Namespace), "mcp__") && !strings.HasSuffix(string(it.Namespace), "__") && !strings.HasPrefix(string(it.Name), "__") {
+		it.Namespace += "__"
 	}
 	name := it.Namespace + cmp.Or(it.Name, text(strings.TrimSuffix(string(it.Type), "_call")))
 	s := r.deed(l, "tool_call", name, identity)
@@ -35,17 +38,14 @@ func (r *reader) toolCall(l *line) {
 	if it.CallID == "" && it.Status == "completed" {
 		s.Status = "ok"
 	}
-	input := it.Arguments
-	for _, other := range []jsontext.Value{it.Input, it.Action} {
-		if input == nil {
-			input = other
-		}
-	}
+	input := first(it.Arguments, it.Input, it.Action)
 	given := []byte(input)
 	if input.Kind() == '"' {
 		given = []byte(source.As[text](input).Plain())
 	}
-	r.describe(l, s, name, given)
+	if !r.replaying {
+		r.describe(l, s, name, given)
+	}
 	s.Commit("input", input)
 }
 
@@ -85,42 +85,20 @@ func commandLine(command jsontext.Value) string {
 	return cmp.Or(source.As[text](command).Plain(), shellquote.Join(argv...))
 }
 
-const literal = `"(?:[^"\\]|\\.)*"`
-
-var (
-	scriptCommand = regexp.MustCompile(`\b(?:exec_command|shell_command)\(\s*\{\s*"?(?:cmd|command)"?\s*:\s*(` + literal + `)\s*[,}]`)
-	scriptPatch   = regexp.MustCompile(`"\*\*\* Begin Patch` + literal[1:])
-)
-
-// script notes the commands and patches that stand literally in JavaScript. A step
-// commits to one command, so each further one gets a step of its own.
-func (r *reader) script(l *line, s *source.Step, code string) {
-	s.Patches(code)
-	for _, patch := range scriptPatch.FindAllString(code, -1) {
-		s.Patches(source.As[text]([]byte(patch)).Plain())
-	}
-	for i, m := range scriptCommand.FindAllStringSubmatch(code, -1) {
-		holder := s
-		if i > 0 {
-			holder = r.add(l, "other", "script_command", fmt.Sprint(l.item.CallID, "/", i))
-			holder.CallID = s.CallID
-			delete(holder.Content, "source")
-		}
-		holder.Runs(source.As[text]([]byte(m[1])).Plain())
-	}
-}
-
 func (r *reader) toolResult(l *line) {
 	it := l.item
-	answered := cmp.Or(r.calls[it.CallID], new(call))
-	delete(r.calls, it.CallID)
-	s := r.deed(l, "tool_result", answered.name, string(it.CallID))
+	c := cmp.Or(r.calls[it.CallID], new(call))
+	s := r.deed(l, "tool_result", c.name, string(it.CallID))
 	if s.Commit("output", it.Output); r.replaying {
 		return
 	}
-	s.CallID, r.answered = string(it.CallID), true
+	s.CallID, r.answered, c.answered = string(it.CallID), true, true
+	if c.report != nil {
+		c.report.judge(s)
+		c.report = nil
+	}
 	// What the client says comes first in an output. Another server's tool could say anything.
-	if strings.Contains(string(answered.name), "__") {
+	if s.Status != "" || strings.Contains(string(c.name), "__") {
 		return
 	}
 	said := words(it.Output)
@@ -129,15 +107,13 @@ func (r *reader) toolResult(l *line) {
 			ExitCode jsontext.Value `json:"exit_code"`
 		} `json:"metadata"`
 	}]([]byte(said))
-	switch code, err := strconv.ParseInt(cmp.Or(string(answered.exitCode), string(wrapped.Metadata.ExitCode)), 10, 32); {
+	switch code, err := strconv.ParseInt(string(wrapped.Metadata.ExitCode), 10, 32); {
 	case err == nil:
 		s.Exited(int(code))
 	case strings.HasPrefix(said, "exec command rejected by user"), strings.HasPrefix(said, "patch rejected by user"):
 		s.Denied("user")
 	case strings.HasPrefix(said, "Script failed"), strings.HasPrefix(said, "apply_patch verification failed"):
 		s.Status = "error"
-	case strings.HasPrefix(said, "Script completed"):
-		s.Status = "ok"
 	default:
 		s.ExitedAsIn(said)
 	}

@@ -1,0 +1,123 @@
+package codex
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+// A report is the client's word that a tool has run. For a tool that a script
+// called, it is the only record.
+type report struct {
+	ID     text `json:"id"`
+	CallID text `json:"call_id"`
+
+	Command    jsontext.Value            `json:"command"`
+	Cwd        text                      `json:"cwd"`
+	Changes    jsontext.Value            `json:"changes"`
+	Invocation source.Object[invocation] `json:"invocation"`
+	Server     text                      `json:"server"`
+	Tool       text                      `json:"tool"`
+	Arguments  jsontext.Value            `json:"arguments"`
+
+	Status   text           `json:"status"`
+	Success  jsontext.Value `json:"success"`
+	ExitCode jsontext.Value `json:"exit_code"`
+	Output   jsontext.Value `json:"aggregated_output"`
+	Result   jsontext.Value `json:"result"`
+}
+
+type invocation struct {
+	Server    text           `json:"server"`
+	Tool      text           `json:"tool"`
+	Arguments jsontext.Value `json:"arguments"`
+}
+
+// reportedTools names the tool of each type of report, as an event and as an item.
+var reportedTools = map[text]text{
+	"exec_command_end": "exec_command", "CommandExecution": "exec_command",
+	"patch_apply_end": "apply_patch", "FileChange": "apply_patch",
+	"mcp_tool_call_end": "mcp", "McpToolCall": "mcp",
+}
+
+func (r *reader) reported(l *line, name text, payload []byte) {
+	p := source.As[report](payload)
+	id := cmp.Or(p.CallID, p.ID)
+	if known := r.calls[id]; r.replaying || id == "" || known != nil && known.answered {
+		s := r.add(l, "other", name+"_end", string(payload))
+		if !r.replaying {
+			s.CallID = string(id)
+			p.judge(s)
+		}
+		return
+	} else if known != nil {
+		known.report = &p
+		return
+	}
+	mcp := p.Invocation.Of
+	if mcp.Tool == "" {
+		mcp = invocation{p.Server, p.Tool, p.Arguments}
+	}
+	if name == "mcp" {
+		name = "mcp__" + mcp.Server + "__" + mcp.Tool
+	}
+	call, result := r.add(l, "tool_call", name, string(id)), r.add(l, "tool_result", name, string(id))
+	call.CallID, result.CallID = string(id), string(id)
+	call.Runs(commandLine(p.Command))
+	call.Set("cwd", text(strings.TrimPrefix(string(p.Cwd), "file://")))
+	call.Commit("input", first(p.Changes, mcp.Arguments))
+	if paths := p.paths(); len(paths) > 0 {
+		call.Attrs["paths"] = paths
+	}
+	result.Commit("output", first(p.Output, p.Result))
+	p.judge(result)
+}
+
+func first(values ...jsontext.Value) jsontext.Value {
+	for _, v := range values {
+		if v != nil {
+			return v
+		}
+	}
+	return nil
+}
+
+func (p report) paths() (paths []string) {
+	changes := source.As[map[string]object[struct {
+		MovedTo text `json:"move_path"`
+	}]](p.Changes)
+	for _, path := range slices.Sorted(maps.Keys(changes)) {
+		if paths = append(paths, path); changes[path].Of.MovedTo != "" {
+			paths = append(paths, string(changes[path].Of.MovedTo))
+		}
+	}
+	return paths
+}
+
+// judge gives a step the outcome that the report states, if any.
+func (p report) judge(s *source.Step) {
+	type outcome struct {
+		IsError source.Flag `json:"isError"`
+	}
+	result := source.As[struct {
+		IsError source.Flag    `json:"isError"`
+		Ok      *outcome       `json:"Ok"`
+		Err     jsontext.Value `json:"Err"`
+	}](p.Result)
+	switch code, err := strconv.ParseInt(string(p.ExitCode), 10, 32); {
+	case p.Status == "declined":
+		s.Status = "denied"
+	case err == nil:
+		s.Exited(int(code))
+	case p.Status == "failed", p.Success.Kind() == 'f', result.Err != nil, bool(result.IsError), result.Ok != nil && bool(result.Ok.IsError):
+		s.Status = "error"
+	case p.Status == "completed", p.Success.Kind() == 't', result.Ok != nil:
+		s.Status = "ok"
+	}
+}

@@ -1,0 +1,72 @@
+package codex
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+// tokenPattern splits JavaScript into comments, strings, words and marks. It takes
+// a regular expression's literal for those too, which at worst hides a command.
+var tokenPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` + "`(?:[^`\\\\]|\\\\.)*`" + `|[\w$]+|\S`)
+})
+
+// script notes the commands and patches that stand literally in the JavaScript of
+// an exec call, whether or not it reached them. A step commits to one command, so
+// each further one gets a step of its own.
+func (r *reader) script(l *line, s *source.Step, code string) {
+	tokens := slices.DeleteFunc(tokenPattern().FindAllString(code, -1), func(token string) bool {
+		return strings.HasPrefix(token, "//") || strings.HasPrefix(token, "/*")
+	})
+	commands := 0
+	for i, token := range tokens {
+		if strings.Contains(token, "*** Begin Patch") {
+			s.Patches(literal(token))
+		}
+		if token != "exec_command" && token != "shell_command" {
+			continue
+		}
+		command := commandIn(tokens[i+1:])
+		if command == "" {
+			continue
+		}
+		holder := s
+		if commands++; commands > 1 {
+			holder = r.add(l, "other", "script_command", fmt.Sprint(l.item.CallID, "/", commands))
+			holder.CallID = s.CallID
+			delete(holder.Content, "source")
+		}
+		holder.Runs(command)
+	}
+}
+
+// commandIn returns the command among a call's arguments, if it is one literal.
+func commandIn(tokens []string) string {
+	const lookAhead = 200
+	if len(tokens) < 2 || tokens[0] != "(" || tokens[1] != "{" {
+		return ""
+	}
+	for i := 2; i < min(len(tokens)-3, lookAhead) && tokens[i] != "}"; i++ {
+		if key := strings.Trim(tokens[i], `"'`); (key == "cmd" || key == "command") && tokens[i+1] == ":" {
+			if value, next := tokens[i+2], tokens[i+3]; (next == "," || next == "}") && (value[0] != '`' || !strings.Contains(value, "${")) {
+				return literal(value)
+			}
+		}
+	}
+	return ""
+}
+
+var toJSON = strings.NewReplacer(`\\`, `\\`, `\"`, `\"`, `"`, `\"`, `\'`, `'`, "\\`", "`", `\$`, `$`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
+
+// literal returns the text of a string, or "" for any other token and for escapes that JSON lacks.
+func literal(token string) string {
+	if len(token) < 2 || !strings.ContainsAny(token[:1], "\"'`") {
+		return ""
+	}
+	return source.As[text]([]byte(`"` + toJSON.Replace(token[1:len(token)-1]) + `"`)).Plain()
+}
