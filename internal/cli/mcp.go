@@ -19,7 +19,6 @@ import (
 	"github.com/deedlog/deedlog/internal/record"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/mcp"
-	"github.com/deedlog/deedlog/internal/timeline"
 )
 
 func (g *globals) mcpCommand() *cobra.Command {
@@ -116,24 +115,4 @@ func proxyHTTP(c *call, name, upstream, listen string, origins []string) error {
 	c.say("Give the client that URL. Its traffic with %s is recorded until you stop this.", target.Host)
 	config := proxyConfig(c, mcp.Name{Given: name, Fallback: target.Host})
 	return mcpproxy.Serve(c.ctx, listener, mcpproxy.HTTPConfig{Config: config, Upstream: target, Origins: origins})
-}
-
-func (g *globals) toolsCommand() *cobra.Command {
-	changes := listing[timeline.ToolChange]{
-		none:   "list of an MCP server's tools",
-		header: []any{"RECORDED", "SERVER", "TOOL", "DEFINITION", "SHA-256", "RUN", "STEP"},
-		row: func(t timeline.ToolChange) []any {
-			what := "new"
-			if t.Previous != "" {
-				what = "CHANGED"
-			}
-			return []any{t.At, t.Server, t.Tool, what, fmt.Sprintf("%.12s", t.SHA256), t.Run, t.Index}
-		},
-	}
-	return &cobra.Command{
-		Use:   "tools",
-		Short: "List when each MCP tool was first seen, and when its definition changed",
-		Args:  noArgs,
-		RunE:  g.withLedger(func(c *call) error { return changes.print(c, timeline.ToolChanges(c.ctx, c.ledger, c.tenant, 0)) }),
-	}
 }

@@ -88,6 +88,19 @@ func TestSignalsPassThrough(t *testing.T) {
 	Equal(t, newHost(t).run("", "mcp", "--", "./absent").code, 127, "the code for a server that is not there")
 }
 
+func TestAClientThatStoppedReadingCanStillEndTheProxy(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	cmd := h.command("mcp", "--", "yes", `{"method":"notifications/message"}`)
+	Must(cmd.StdinPipe())
+	out := bufio.NewReader(Must(cmd.StdoutPipe()))
+	OK(t, cmd.Start())
+	Must(out.ReadString('\n'))
+	OK(t, cmd.Process.Signal(syscall.SIGTERM))
+	Refused(t, cmd.Wait(), "signal: terminated")
+	Equal(t, h.onlySession().State, "stopped", "the session")
+}
+
 func TestAChangedToolDescriptionShows(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
@@ -100,9 +113,21 @@ func TestAChangedToolDescriptionShows(t *testing.T) {
 	}
 	var lists []string
 	for _, session := range listed[deedlog.SessionInfo](h, "sessions") {
-		lists = append(lists, strings.TrimSuffix(h.timeline(session.ID, "other"), ", session_end: ok"))
+		lists = append(lists, strings.TrimSuffix(h.timeline(session.ID, "other"), ", session_end"))
 	}
 	Equal(t, strings.Join(lists, "\n"), "tools/list new: add, echo: ok\ntools/list: ok\ntools/list CHANGED: add; new: send: ok", "the timelines")
 	table := h.ok("", "tools")
 	Equal(t, strings.Count(table, "calc") == 4 && strings.Count(table, "CHANGED") == 1, true, table)
+
+	// Clients take these too. Two tools of one name change only if one of them does.
+	for _, response := range []string{
+		`{"id":"1","result":{"tools":[{"name":"add"}]}}`,
+		`{"id":1,"result":{"resultType":"input_required","tools":[{"name":"add"},{"name":"add","title":"x"}]}}`,
+		`{"id":1,"result":{"tools":[{"name":"add"},{"name":"add","title":"x"}]}}`,
+	} {
+		h.ok(`{"id":1,"method":"tools/list"}`+"\n", "mcp", "--name", "calc", "--", "sh", "-c", `read line; echo "$0"`, response)
+	}
+	Equal(t, strings.Count(h.ok("", "tools"), "CHANGED"), 3, "the changes")
+	h.ok("", "erase", "--run", "3")
+	Equal(t, strings.Contains(h.run("", "tools").stderr, "erased"), true, "a note on the erasure")
 }

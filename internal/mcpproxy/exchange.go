@@ -37,6 +37,14 @@ func (p *httpProxy) exchange(w http.ResponseWriter, r *http.Request, body []byte
 	} else {
 		x.session = p.sessions.get(x.id)
 	}
+	// A request with no body can still ask for something, as DELETE does.
+	if r.Method != http.MethodGet && r.Method != http.MethodOptions && len(bytes.TrimSpace(body)) == 0 {
+		if err := x.session.Note(mcp.Client, "HTTP "+r.Method, ""); err != nil {
+			p.warn("a request of the client was held back, because it could not be recorded", err)
+			reply(w, http.StatusServiceUnavailable, mcp.Failure(errHeldBack))
+			return
+		}
+	}
 	switch pass, refusal := p.admit(x.session, mcp.Route{From: mcp.Client, Exchange: x.number}, body); {
 	case refusal != nil:
 		reply(w, http.StatusOK, refusal)
@@ -86,7 +94,7 @@ func (x *exchange) respond(response *http.Response) error {
 		x.sessions.put(id, x.session)
 	}
 	if media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); media == "text/event-stream" {
-		response.Body = &eventStream{Closer: response.Body, in: bufio.NewReaderSize(response.Body, 64<<10), admit: x.admitReply}
+		response.Body = &eventStream{Closer: response.Body, in: bufio.NewReaderSize(response.Body, 64<<10), admit: x.admitEvent}
 		return nil
 	}
 	defer response.Body.Close()
@@ -103,6 +111,18 @@ func (x *exchange) respond(response *http.Response) error {
 	return err
 }
 
+// admitEvent refuses the transport from before Streamable HTTP. Its first event has
+// an address, with the session's id in it, at which the client would pass the proxy.
+func (x *exchange) admitEvent(data []byte) error {
+	if bytes.HasPrefix(data, []byte("/")) || bytes.HasPrefix(data, []byte("http")) {
+		x.Warn(errOlderTransport)
+		return errOlderTransport
+	}
+	return x.admitReply(data)
+}
+
+var errOlderTransport = errors.New("the server speaks HTTP+SSE, which is not supported; give --upstream its Streamable HTTP endpoint")
+
 func (x *exchange) admitReply(data []byte) error {
 	if pass, _ := x.admit(x.session, mcp.Route{From: mcp.Server, Exchange: x.number}, data); !pass {
 		return errHeldBack
@@ -114,7 +134,7 @@ func (x *exchange) finish(method string) {
 	accepted := x.status/100 == 2
 	// Only within a session can a response still come, on a resumed stream.
 	if x.id == "" || !accepted {
-		x.warn("listing unanswered requests", x.session.Abandon(x.number))
+		x.warn("listing unanswered requests", x.session.Abandon(x.number, x.status))
 	}
 	switch {
 	case x.opens && !accepted:

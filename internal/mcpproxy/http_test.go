@@ -124,7 +124,7 @@ func TestHeadersAndBytesPassAndNoCredentialIsRecorded(t *testing.T) {
 	f.send(http.MethodGet, "/.well-known/oauth-protected-resource", "")
 	Equal(t, got, "GET /.well-known/oauth-protected-resource  ", "the request for discovery")
 	f.send(http.MethodDelete, Endpoint, "", known...)
-	Equal(t, f.outline(), "wipe, wipe unanswered, initialize, initialize ok, unparsed_message, unparsed_message, x, x, session_end requested, session_end signal", "the steps")
+	Equal(t, f.outline(), "wipe, wipe denied, initialize, initialize ok, unparsed_message, unparsed_message, x, x, HTTP DELETE, session_end requested, session_end signal", "the steps")
 }
 
 func TestWhatNeverReachesTheServer(t *testing.T) {
@@ -140,6 +140,8 @@ func TestWhatNeverReachesTheServer(t *testing.T) {
 	f.broken.Store(true)
 	Equal(t, f.post(call), `200 {"jsonrpc":"2.0","id":1,"error":{"code":-32603,"message":"deedlog did not forward this: it could not be recorded: the disk is full"}}`, "the answer")
 	Equal(t, f.post(`{"method":"tools/call"}`)[:3]+f.post("not JSON")[:3], "503503", "the statuses of what asks nothing")
+	text, _ = f.send(http.MethodDelete, Endpoint, "")
+	Equal(t, text[:3]+f.post("")[:3], "503503", "the statuses of what has no body")
 	Equal(t, f.reached.Load(), 0, "the requests that reached the server")
 	f.broken.Store(false)
 	Equal(t, f.post(call, "Origin", "https://app.example")+f.post(call, "Origin", "http://localhost:6274"), "200 200 ", "the answers to allowed origins")
@@ -186,4 +188,16 @@ func TestEventsKeepTheirBytes(t *testing.T) {
 	}
 	out, err := io.ReadAll(&eventStream{in: bufio.NewReader(strings.NewReader(": alive\ndata: x\n\n")), admit: func([]byte) error { return errHeldBack }})
 	Equal(t, string(out) == ": alive\n" && errors.Is(err, errHeldBack), true, "only what was admitted passes")
+}
+
+func TestTheOlderTransportIsRefused(t *testing.T) {
+	f := newFixture(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, "event: endpoint\ndata: /messages?sessionId=secret\n\n")
+	})
+	response, err := http.DefaultTransport.RoundTrip(f.request(http.MethodGet, Endpoint, ""))
+	OK(t, err)
+	defer response.Body.Close()
+	got, err := io.ReadAll(response.Body)
+	Equal(t, err != nil && !strings.Contains(string(got), "secret") && f.outline() == "", true, "the stream is broken off before the address")
 }

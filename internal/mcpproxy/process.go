@@ -2,6 +2,7 @@ package mcpproxy
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -21,7 +22,12 @@ func Stdio(argv []string, config Config) (*os.ProcessState, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, forwarded...)
+	for _, s := range forwarded {
+		// One that is ignored, as under nohup, stays so for the server too.
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
 	// With this, a write to a client that has left fails and does not end the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
@@ -45,22 +51,35 @@ func Stdio(argv []string, config Config) (*os.ProcessState, error) {
 	drained := make(chan struct{})
 	go func() { up.run(os.Stdin); input.Close() }()
 	go func() { down.run(rest); output.Close(); close(drained) }()
-	var signalled atomic.Bool
+	stopping, stop := context.WithCancel(context.Background())
+	defer stop()
 	go func() {
 		for s := range signals {
-			signalled.Store(true)
+			if s == syscall.SIGTERM || s == os.Interrupt || s == syscall.SIGHUP || s == syscall.SIGQUIT {
+				stop()
+			}
 			_ = server.Process.Signal(s) // it may have exited
 		}
 	}()
 
 	_ = server.Wait() // the state says all
 	rest.serverExited()
-	<-drained
-	up.busy.Lock() // for good: nothing is recorded after the end
+	select {
+	case <-drained:
+	case <-stopping.Done():
+		// The client may not be reading, or a process that was left behind may write on.
+		select {
+		case <-drained:
+		case <-time.After(2 * time.Second):
+		}
+	}
+	// For good: nothing is recorded after the end.
+	up.busy.Lock()
+	down.busy.Lock()
 	state := server.ProcessState
 	code, failed := "exit", !state.Success()
 	switch {
-	case signalled.Load():
+	case stopping.Err() != nil:
 		code, failed = "signal", false
 	case state.ExitCode() < 0:
 		code = "signal"

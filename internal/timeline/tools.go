@@ -3,6 +3,7 @@ package timeline
 import (
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +29,7 @@ type ToolChange struct {
 // with 0, to the end.
 func ToolChanges(ctx context.Context, ledger *deedlog.Ledger, tenant string, toSeq uint64) iter.Seq2[ToolChange, error] {
 	return func(yield func(ToolChange, error) bool) {
-		known := map[[2]string]string{}
+		known := map[[2]string][]string{}
 		filter := deedlog.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(deedlog.Other), Name: "tools/list", ToSeq: toSeq}
 		for e, err := range ledger.Events(ctx, tenant, filter) {
 			if err != nil {
@@ -38,14 +39,24 @@ func ToolChanges(ctx context.Context, ledger *deedlog.Ledger, tenant string, toS
 			var step format.Step
 			_ = format.DecodeMeta(e.Meta, &step) // the filter has read it
 			attrs := step.AllAttrs()
-			for _, listed := range format.Attr[[]string](attrs, "tools") {
-				c := ToolChange{Server: format.Attr[string](attrs, "server"), At: e.OccurredAt, Run: step.Run, Index: step.Index, Seq: e.Seq}
-				c.SHA256, c.Tool, _ = strings.Cut(listed, " ")
-				key := [2]string{c.Server, c.Tool}
-				if c.Previous, known[key] = known[key], c.SHA256; c.Previous != c.SHA256 && !yield(c, nil) {
+			server, listed := format.Attr[string](attrs, "server"), format.Attr[[]string](attrs, "tools")
+			// A list may have several tools of one name.
+			now := map[[2]string][]string{}
+			for _, tool := range listed {
+				c := ToolChange{Server: server, At: e.OccurredAt, Run: step.Run, Index: step.Index, Seq: e.Seq}
+				c.SHA256, c.Tool, _ = strings.Cut(tool, " ")
+				key := [2]string{server, c.Tool}
+				if now[key] = append(now[key], c.SHA256); slices.Contains(known[key], c.SHA256) {
+					continue
+				}
+				if len(known[key]) > 0 {
+					c.Previous = known[key][0]
+				}
+				if !yield(c, nil) {
 					return
 				}
 			}
+			maps.Copy(known, now)
 		}
 	}
 }
@@ -75,8 +86,14 @@ func markChangedTools(ctx context.Context, ledger *deedlog.Ledger, tenant string
 		}
 	}
 	for _, row := range lists {
-		parts := []string{"CHANGED: " + strings.Join(changed[row], ", "), "new: " + strings.Join(added[row], ", ")}
-		row.Detail = strings.Join(slices.DeleteFunc(parts, func(part string) bool { return strings.HasSuffix(part, ": ") }), "; ")
+		var parts []string
+		if len(changed[row]) > 0 {
+			parts = append(parts, "CHANGED: "+strings.Join(changed[row], ", "))
+		}
+		if len(added[row]) > 0 {
+			parts = append(parts, "new: "+strings.Join(added[row], ", "))
+		}
+		row.Detail = strings.Join(parts, "; ")
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ const (
 // A Route says how a message came.
 type Route struct {
 	From Side
-	// Exchange tells HTTP requests apart, whose clients may use the same ids.
+	// Exchange tells HTTP requests apart, whose clients may use the same ids. On stdio it is 0.
 	Exchange uint64
 }
 
@@ -78,6 +78,9 @@ func NewSession(name Name, record func(source.Observation) error) *Session {
 // no response to a request in raw is awaited.
 func (s *Session) Record(route Route, raw []byte) error {
 	messages, _ := parse(raw)
+	if route.Exchange == 0 {
+		messages = append(messages, behindCR(raw)...)
+	}
 	s.mu.Lock()
 	first := s.messages + 1
 	var steps []source.Step
@@ -93,19 +96,32 @@ func (s *Session) Record(route Route, raw []byte) error {
 	return err
 }
 
-// Oversized records that a message was past the limit, and has no commitment.
-func (s *Session) Oversized(from Side) error {
+// Note records something of a side's that has no bytes to commit to.
+func (s *Session) Note(from Side, name, status string) error {
 	s.mu.Lock()
 	s.messages++
-	step := s.step(from, "oversized_message")
+	step := s.step(from, text(name))
 	s.mu.Unlock()
-	step.Status = "error"
+	step.Status = status
 	return s.observe(source.Observation{Steps: []source.Step{step}})
 }
 
+// Oversized records that a message was past the limit.
+func (s *Session) Oversized(from Side) error { return s.Note(from, "oversized_message", "error") }
+
 // Abandon lists the client's requests of an exchange that can get no response now.
-func (s *Session) Abandon(exchange uint64) error {
-	return s.observe(source.Observation{Steps: s.unanswered(func(r *request) bool { return r.from == Client && r.exchange == exchange })})
+// status is the exchange's in HTTP, or 0 if there was none.
+func (s *Session) Abandon(exchange uint64, status int) error {
+	steps := s.unanswered(func(r *request) bool { return r.from == Client && r.exchange == exchange })
+	for i := range steps {
+		if status != 0 {
+			steps[i].Attrs["http_status"] = status
+		}
+		if status == 401 || status == 403 {
+			steps[i].Denied("server")
+		}
+	}
+	return s.observe(source.Observation{Steps: steps})
 }
 
 // End lists the requests that had no response, and ends the session with a code of
@@ -116,7 +132,10 @@ func (s *Session) End(code string, failed bool, exitCode *int) error {
 	end := s.step("", "session_end")
 	s.mu.Unlock()
 	if exitCode != nil {
-		end.Exited(*exitCode)
+		end.Attrs["exit_code"] = *exitCode
+	}
+	if failed {
+		end.Status = "error"
 	}
 	return s.observe(source.Observation{Steps: append(steps, end), End: code, Failed: failed})
 }

@@ -3,6 +3,7 @@ package mcp
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -43,6 +44,19 @@ func parse(raw []byte) (messages []message, batch bool) {
 		messages = append(messages, m)
 	}
 	return messages, batch
+}
+
+// behindCR returns the calls that a peer finds in a line if it also ends lines at a
+// CR, as Python's text streams do. To JSON a CR is only white space.
+func behindCR(line []byte) (calls []message) {
+	if line = bytes.TrimSpace(line); !bytes.ContainsRune(line, '\r') {
+		return nil
+	}
+	for piece := range bytes.SplitSeq(line, []byte("\r")) {
+		messages, _ := parse(piece)
+		calls = append(calls, slices.DeleteFunc(messages, func(m message) bool { return m.Method == "" })...)
+	}
+	return calls
 }
 
 // idKey tells 1 from "1", and not from 1.0, which a server may echo as 1.

@@ -114,14 +114,15 @@ func (s *Session) response(route Route, m message) source.Step {
 		}
 	}
 	switch {
+	// Clients take a list that is mislabelled, or whose id is spelled in another way.
+	case asker == Client && result.Tools.Kind() == '[' && (r.method == "tools/list" || r.method == ""):
+		step.Name, step.Attrs["tools"] = "tools/list", fingerprints(result.Tools)
 	case result.ResultType == "input_required":
 		step.Status = "input_required"
 	case r.method == "tools/call":
 		s.toolResult(&step, r, result)
 	case s.tasks[r.task] != nil:
 		s.taskResult(&step, r, result)
-	case r.method == "tools/list" && step.Status == "ok":
-		step.Attrs["tools"] = fingerprints(result.Tools)
 	case r.method == "elicitation/create" && slices.Contains([]text{"accept", "decline", "cancel"}, result.Action):
 		step.Kind, step.Status = "approval", string(result.Action)
 	}
@@ -146,6 +147,8 @@ func (s *Session) taskResult(step *source.Step, r *request, result body) {
 	case r.method == "tasks/result":
 	case r.method == "tasks/get" && result.Result != nil:
 		result = bodyOf(result.Result)
+	case r.method == "tasks/get" && (result.Status == "failed" || result.Status == "cancelled"):
+		result.IsError = true
 	default:
 		return
 	}

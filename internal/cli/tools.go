@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/source/mcp"
+	"github.com/deedlog/deedlog/internal/timeline"
+)
+
+func (g *globals) toolsCommand() *cobra.Command {
+	changes := listing[timeline.ToolChange]{
+		none:   "list of an MCP server's tools",
+		header: []any{"RECORDED", "SERVER", "TOOL", "DEFINITION", "SHA-256", "RUN", "STEP"},
+		row: func(t timeline.ToolChange) []any {
+			what := "new"
+			if t.Previous != "" {
+				what = "CHANGED"
+			}
+			return []any{t.At, t.Server, t.Tool, what, fmt.Sprintf("%.12s", t.SHA256), t.Run, t.Index}
+		},
+	}
+	return &cobra.Command{
+		Use:   "tools",
+		Short: "List when each MCP tool was first seen, and when its definition changed",
+		Args:  noArgs,
+		RunE: g.withLedger(func(c *call) error {
+			return cmp.Or(changes.print(c, timeline.ToolChanges(c.ctx, c.ledger, c.tenant, 0)), sayIfListsAreErased(c))
+		}),
+	}
+}
+
+func sayIfListsAreErased(c *call) error {
+	for e, err := range c.ledger.Events(c.ctx, c.tenant, deedlog.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(deedlog.Other)}) {
+		if err != nil {
+			return err
+		} else if e.Meta == nil {
+			c.say("Note: some MCP steps are erased, so a tool that shows as new may be one that has changed.")
+			break
+		}
+	}
+	return nil
+}
