@@ -58,4 +58,7 @@ func TestAProbeRecordsNothing(t *testing.T) {
 	mend()
 	f.append("acme", 1)
 	Equal(t, f.actions()+" "+f.check(), "invoice.approve verified", "the events and the check")
+	Must(f.OpenRun(ctx, "acme", RunOptions{}))
+	f.tamper(`UPDATE deedlog_runs SET steps = 1`)
+	Refused(t, f.Probe(ctx, "acme"), "changed outside deedlog")
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
@@ -29,7 +28,8 @@ type Observation struct {
 //
 //   - A new session is created and launched.
 //   - One that has ended is resumed by Start, a prompt or a tool call. Any other
-//     step is late, and goes into a new run without changing the state.
+//     step is late, and goes into a new run without changing the state. One that
+//     [Ledger.SealIdle] only took for ended is resumed by anything.
 //   - End seals the source's run, and stops or fails the session.
 func (l *Ledger) Observe(ctx context.Context, tenant string, opts RunOptions, o Observation) error {
 	opts, drafts, err := l.draftRecord(opts, o.Steps)
@@ -42,17 +42,22 @@ func (l *Ledger) Observe(ctx context.Context, tenant string, opts RunOptions, o 
 			return err
 		}
 	}
-	starts := []SessionEvent{SessionCreated, SessionLaunched}
-	if o.Start != "" || slices.ContainsFunc(o.Steps, func(s Step) bool { return s.Kind == Prompt || s.Kind == ToolCall }) {
-		starts = append(starts, SessionResumed)
-	}
+	active := o.Start != "" || slices.ContainsFunc(o.Steps, func(s Step) bool { return s.Kind == Prompt || s.Kind == ToolCall })
 	end := SessionStopped
 	if o.Failed {
 		end = SessionFailed
 	}
 	change := Change{Session: opts.Session, Actor: opts.Actor, ActorKind: opts.ActorKind}
 	return l.write(ctx, tenant, func(tx *store.Tx) error {
-		if err := advance(tx, change, cmp.Or(o.Start, noStartSeen), starts...); err != nil {
+		last, err := tx.NewestTransition(opts.Session)
+		starts := []SessionEvent{SessionCreated, SessionLaunched}
+		if active || last.Detail == noEndSeen {
+			starts = append(starts, SessionResumed)
+		}
+		if err == nil && last.To != "running" {
+			err = advance(tx, change, cmp.Or(o.Start, noStartSeen), starts...)
+		}
+		if err != nil {
 			return err
 		}
 		run, _, err := record(tx, opts, drafts)
@@ -77,52 +82,4 @@ func advance(tx *store.Tx, c Change, detail string, events ...SessionEvent) erro
 		}
 	}
 	return nil
-}
-
-// SealIdle seals a source's open runs that have had no step for a while, as
-// "idle", and stops their sessions as "no-end-seen". It returns the runs that it
-// sealed, also with an error.
-//
-// It suits sources that write by session, whose next step opens a new run. A
-// program that holds a [Run] would get [ErrSealed].
-func (l *Ledger) SealIdle(ctx context.Context, tenant, source string, idle time.Duration) (sealed []uint64, err error) {
-	sealKeys, err := l.keys.Signers(keyring.Seal)
-	if source == "" {
-		err = errors.New("the source is missing")
-	}
-	if err != nil {
-		return nil, err
-	}
-	cutoff := format.Timestamp(l.now().Add(-idle))
-	isIdle := func(run store.Run) bool { return run.IsOpen() && run.Steps > 0 && run.LastAt <= cutoff }
-	var failures []error
-	for listed, err := range l.store.Runs(ctx, tenant, store.RunQuery{Source: source, OpenOnly: true}) {
-		if err != nil {
-			return sealed, err
-		}
-		if !isIdle(listed) {
-			continue
-		}
-		var head store.Head
-		err = l.write(ctx, tenant, func(tx *store.Tx) error {
-			run, err := tx.Run(listed.ID)
-			if err != nil || !isIdle(run) {
-				return err
-			}
-			if head, err = l.seal(tx, run, "idle", sealKeys); err != nil {
-				return err
-			}
-			upkeep := format.Upkeep("")
-			return advance(tx, Change{Session: run.Session, Actor: upkeep.Actor, ActorKind: upkeep.ActorKind}, noEndSeen, SessionStopped)
-		})
-		switch {
-		case errors.Is(err, store.ErrDamaged):
-			failures = append(failures, err) // One damaged run does not keep the others open.
-		case err != nil:
-			return sealed, err
-		case head.Seq != 0:
-			sealed = append(sealed, listed.ID)
-		}
-	}
-	return sealed, errors.Join(failures...)
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/store"
 )
 
 // Probe returns the error with which recording to a tenant would fail now, or nil.
 // It records nothing: it signs and inserts an event that it then rolls back, reads
-// the other keys, and writes a scratch file to see that the disk has room.
+// the other keys and the open runs, and writes a scratch file to see that the disk has room.
 func (l *Ledger) Probe(ctx context.Context, tenant string) error {
 	if err := errors.Join(format.CheckName("tenant", tenant), l.mayWrite(ctx)); err != nil {
 		return err
@@ -24,6 +25,14 @@ func (l *Ledger) Probe(ctx context.Context, tenant string) error {
 	_, vaultErr := l.keys.Vault()
 	if err := errors.Join(l.store.Rehearse(ctx, tenant), sealErr, checkpointErr, vaultErr); err != nil {
 		return err
+	}
+	for run, err := range l.store.Runs(ctx, tenant, store.RunQuery{OpenOnly: true}) {
+		if err == nil && !l.store.Wrote(tenant, run) {
+			_, err = l.store.Run(ctx, tenant, run.ID) // as its next step would be refused
+		}
+		if err != nil {
+			return err
+		}
 	}
 	f, err := os.CreateTemp(filepath.Dir(string(l.keys)), ".partial-*")
 	if err == nil {

@@ -194,6 +194,22 @@ func TestOnlyIdleRunsOfTheSourceAreSealed(t *testing.T) {
 	}
 	Equal(t, strings.Join(states, ", "), "quiet stopped no-end-seen, busy running no-start-seen, other running no-start-seen", "the sessions")
 	Equal(t, f.verified(ExportOptions{}).Ranges["acme"].PartialRuns, 2, "the open runs")
+
+	// The real end is still taken.
+	OK(t, f.Observe(ctx, "acme", RunOptions{Session: "quiet", Source: "live"}, Observation{End: "exit"}))
+	Equal(t, Must(f.Session(ctx, "acme", "quiet")).Detail, "exit", "the end")
+}
+
+func TestWhichIdleSessionsAreStopped(t *testing.T) {
+	f := newFixture(t)
+	OK(t, errors.Join(f.change("owned", SessionCreated), f.change("owned", SessionLaunched)))
+	for _, session := range []string{"s", "owned"} {
+		OK(t, f.Observe(ctx, "acme", RunOptions{Session: session, Source: "live"}, Observation{Steps: []Step{said("a")}}))
+	}
+	Must(f.Run("acme", Must(f.Session(ctx, "acme", "s")).Runs[0]).Seal(ctx, ""))
+	Equal(t, len(Must(f.SealIdle(ctx, "acme", "live", 0))), 1, "the sealed runs")
+	Equal(t, f.history(), "created:no-start-seen launched:no-start-seen stopped:no-end-seen", "a session whose run was sealed by hand")
+	OK(t, f.change("owned", SessionFailed))
 }
 
 func TestSessionsAreListedOnceAcrossPages(t *testing.T) {

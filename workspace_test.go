@@ -123,6 +123,7 @@ func TestAFailedOperationIsRecordedAndNoneLeavesTheRoot(t *testing.T) {
 	}
 	fails("not-a-file")(w.Write(ctx, "file", []byte("x")))
 	fails("not-a-file")(w.Write(ctx, "dangling", []byte("x")))
+	fails("not-a-file")(w.Write(ctx, "new/", nil))
 	fails("other")(w.Mkdir(ctx, "dangling/x"))
 	fails("protected")(w.DeleteAll(ctx, "d/.."))
 	fails("not-found")(w.DeleteAll(ctx, "absent"))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/doctor"
+	"github.com/deedlog/deedlog/internal/record"
 )
 
 func (g *globals) doctorCommand() *cobra.Command {
@@ -19,6 +20,13 @@ func (g *globals) doctorCommand() *cobra.Command {
 		Short: "Say whether live recording works, and who can read the keys",
 		Long: `Check the hooks in the user's, the project's and the managed settings, and the ledgers
 that they record to. It exits with 1 if recording does not work, and records nothing.`,
+		PreRunE: func(*cobra.Command, []string) error {
+			if account == "" {
+				account, _ = record.Here()
+				return nil
+			}
+			return become(account)
+		},
 		RunE: g.run(func(c *call) error {
 			agents, err := settings.agents(c.args)
 			if err != nil {
@@ -28,18 +36,14 @@ that they record to. It exits with 1 if recording does not work, and records not
 			if err != nil {
 				return err
 			}
-			report, err := doctor.Examine(c.ctx, doctor.Options{
+			return printDiagnosis(c, doctor.Examine(c.ctx, doctor.Options{
 				Target: doctor.Target{Dir: dir, Tenant: c.tenant}, Named: c.namesLedger() || c.cmd.Flags().Changed("tenant"),
 				Agents: agents, Places: settings.places, Account: account, Parse: parseHook,
-			})
-			if err != nil {
-				return usage(err)
-			}
-			return printDiagnosis(c, report)
+			}))
 		}),
 	}
 	settings.add(cmd, "all")
-	cmd.Flags().Var(nonEmpty(&account), "account", "the `NAME` of the account that agents run as (default yours)")
+	cmd.Flags().Var(nonEmpty(&account), "account", "as root, check as the account with this `NAME`, which agents run as")
 	return cmd
 }
 
@@ -62,7 +66,7 @@ func parseHook(args []string) (h doctor.Command, err error) {
 	h.Dir, errs[0] = filepath.Abs(c.dir)
 	h.FailOpen, errs[1] = cmd.Flags().GetBool("fail-open")
 	h.Timeout, errs[2] = cmd.Flags().GetDuration("timeout")
-	return h, errors.Join(errs[:]...)
+	return h, cmp.Or(errors.Join(errs[:]...), checkTimeout(h.Timeout))
 }
 
 func printDiagnosis(c *call, report doctor.Report) (err error) {

@@ -15,7 +15,7 @@ import (
 func filterFlags(cmd *cobra.Command, filter *deedlog.EventFilter) {
 	flags := cmd.Flags()
 	flags.Uint64Var(&filter.Run, "run", 0, "only this `RUN`")
-	flags.StringVar(&filter.Session, "session", "", "only this `SESSION`")
+	flags.Var(nonEmpty(&filter.Session), "session", "only this `SESSION`")
 	flags.Var(nonEmpty(&filter.Source), "source", "only the runs from this `SOURCE`")
 	flags.Var(periodFlag(&filter.Period), "period", "only what was recorded in this `PERIOD`, such as 2026-Q2")
 	flags.Var(timeFlag(&filter.Since), "since", "only what happened at or after this `TIME`: 2026-06-02 in UTC, 2026-06-02T10:00:00+02:00, or 90m or 7d ago")

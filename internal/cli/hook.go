@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -66,15 +68,22 @@ type hookRun struct {
 	timeout  time.Duration
 }
 
+func checkTimeout(timeout time.Duration) error {
+	if timeout <= 0 {
+		return errors.New("--timeout must be more than 0")
+	}
+	return nil
+}
+
 // run reads the payload and does the work, within the time limit whatever hangs.
 func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payload) error) error {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		return command.Exit(command.Failed, hook.ErrEmpty)
 	}
-	if h.timeout <= 0 {
-		h.timeout = hookPatience
-		work = func(context.Context, hook.Payload) error { return errors.New("--timeout must be more than 0") }
+	if err := checkTimeout(h.timeout); err != nil {
+		h.timeout, work = hookPatience, func(context.Context, hook.Payload) error { return err }
 	}
+	signal.Ignore(syscall.SIGPIPE) // a client that does not read the reason still gets the code
 	var gates atomic.Bool
 	done := make(chan error, 1)
 	go func() {

@@ -149,7 +149,7 @@ func TestBrokenPayloads(t *testing.T) {
 	t.Parallel()
 	h, call := newHost(t), payload("s", "PreToolUse", bash("t", "ls"))
 	for text, code := range map[string]int{
-		"": 1, "hello": 1, "[]": 1, call[:len(call)-9]: 2, call + "\n" + call: 2, payload("s", "Stop", `,"a":`): 1,
+		"": 1, "hello": 1, "[]": 1, `{"a":NaN,"hook_event_name":"PreToolUse"}`: 2, call[:len(call)-9]: 2, call + "\n" + call: 2, payload("s", "Stop", `,"a":`): 1,
 	} {
 		o := h.run(text, "hook", "claude")
 		Equal(t, o.code == code && o.stdout == "" && strings.Contains(o.stderr, "payload"), true, fmt.Sprint(text, o))

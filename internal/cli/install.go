@@ -123,14 +123,18 @@ func install(c *call, agent hookconfig.Agent, place hookconfig.Place, argv []str
 	if file.Diff() == "" {
 		return c.result(settingsChange{File: file.Path}, "%s has these hooks already.", file.Path)
 	}
-	if err := save(c, file, dryRun, "Added the hooks to"); err != nil || dryRun {
+	if err := save(c, file, place, dryRun, "Added the hooks to"); err != nil || dryRun {
 		return err
 	}
 	if place.Scope == hookconfig.Project {
 		c.say("Warning: the hooks have this host's paths. If you commit the file, others need the same ones.")
 	}
 	c.say("%s.", doctor.FirstUse(agent))
-	c.say("Next: deedlog doctor")
+	if place.Scope == hookconfig.Managed {
+		c.say("Next, for each account that runs agents, since it must be able to run this program and write to the ledger: sudo deedlog doctor --account NAME")
+	} else {
+		c.say("Next: deedlog doctor")
+	}
 	return nil
 }
 
@@ -140,7 +144,7 @@ type settingsChange struct {
 	Diff    string `json:"diff,omitzero"` // only for a dry run, since settings may hold secrets
 }
 
-func save(c *call, file *hookconfig.File, dryRun bool, did string) error {
+func save(c *call, file *hookconfig.File, place hookconfig.Place, dryRun bool, did string) error {
 	switch {
 	case dryRun && c.json:
 		return c.result(settingsChange{File: file.Path, Diff: file.Diff()}, "")
@@ -150,7 +154,7 @@ func save(c *call, file *hookconfig.File, dryRun bool, did string) error {
 		}
 		return nil
 	}
-	if err := file.Save(); errors.Is(err, fs.ErrPermission) {
+	if err := file.Save(place.Scope == hookconfig.Managed); errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("%s was not changed: %w\nManaged settings take an administrator, as with sudo", file.Path, err)
 	} else if err != nil {
 		return fmt.Errorf("%s was not changed: %w", file.Path, err)
@@ -193,8 +197,12 @@ func uninstall(c *call, agents []hookconfig.Agent, settings settingsFlags, dryRu
 			case err == nil && kept:
 				c.say("Warning: %s keeps its hooks; an administrator can remove them with --scope managed.", place.Path)
 			case err == nil:
-				file.Uninstall(agent)
-				err = save(c, file, dryRun, "Removed the hooks from")
+				if file.Uninstall(agent); file.Diff() != "" {
+					err = save(c, file, place, dryRun, "Removed the hooks from")
+				}
+				if len(file.Installed(agent)) > 0 {
+					c.say("Warning: %s keeps a command of your own that runs deedlog among other things; edit that by hand.", place.Path)
+				}
 			}
 			found, failures = true, append(failures, err)
 		}

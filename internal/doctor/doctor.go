@@ -55,7 +55,7 @@ type Options struct {
 	Agents []hookconfig.Agent
 	// Places returns the settings to read.
 	Places func(hookconfig.Agent) []hookconfig.Place
-	// Account is the one that agents run as; by default this process's.
+	// Account names the one that this process runs as.
 	Account string
 	// Parse reads a hook's arguments, as the hook would.
 	Parse func(args []string) (Command, error)
@@ -63,18 +63,16 @@ type Options struct {
 
 type doctor struct {
 	Options
-	Report
-	targets []Target
-	sources map[Target][]hookconfig.Agent
+	report Report
+	// unchecked is set if a hook records to a ledger that only a shell can tell.
+	unchecked bool
+	targets   []Target
+	sources   map[Target][]hookconfig.Agent
 }
 
 // Examine runs every check.
-func Examine(ctx context.Context, opts Options) (Report, error) {
-	reader, err := accountNamed(opts.Account)
-	if err != nil {
-		return Report{}, err
-	}
-	d := &doctor{Options: opts, Report: Report{Account: reader.name}, sources: map[Target][]hookconfig.Agent{}}
+func Examine(ctx context.Context, opts Options) Report {
+	d := &doctor{Options: opts, sources: map[Target][]hookconfig.Agent{}}
 	hooked := false
 	for _, agent := range d.Agents {
 		hooked = d.agent(agent) || hooked
@@ -82,26 +80,28 @@ func Examine(ctx context.Context, opts Options) (Report, error) {
 	if !hooked {
 		d.find(Problem, "hooks", "none of deedlog's are installed, so no agent is recorded as it acts; run `deedlog hook install`")
 	}
-	if !slices.Contains(d.targets, d.Target) && (d.Named || len(d.targets) == 0) {
-		if len(d.targets) > 0 {
+	if !slices.Contains(d.targets, d.Target) && (d.Named || len(d.targets) == 0 && !d.unchecked) {
+		if len(d.targets) > 0 && !d.unchecked {
 			d.find(Problem, "hooks", "none of them records to tenant %s of the ledger in %s", d.Tenant, d.Dir)
 		}
 		d.targets = append(d.targets, d.Target)
 	}
 	for _, target := range d.targets {
-		d.ledger(ctx, target, reader)
+		d.ledger(ctx, target)
+		d.keys(target.Dir)
 	}
-	d.Recording = !slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.Grade == Problem })
-	return d.Report, nil
+	d.report.Account = d.Account
+	d.report.Recording = !slices.ContainsFunc(d.report.Findings, func(f Finding) bool { return f.Grade == Problem })
+	return d.report
 }
 
 func (d *doctor) find(grade, about, text string, args ...any) {
-	if f := (Finding{grade, about, fmt.Sprintf(text, args...)}); !slices.Contains(d.Findings, f) {
-		d.Findings = append(d.Findings, f)
+	if f := (Finding{grade, about, fmt.Sprintf(text, args...)}); !slices.Contains(d.report.Findings, f) {
+		d.report.Findings = append(d.report.Findings, f)
 	}
 }
 
-func (d *doctor) ledger(ctx context.Context, target Target, reader account) {
+func (d *doctor) ledger(ctx context.Context, target Target) {
 	ledger, err := deedlog.Open(ctx, target.Dir, deedlog.Options{})
 	if errors.Is(err, deedlog.ErrNoLedger) {
 		err = fmt.Errorf("%w; make one with `deedlog init`", err)
@@ -118,16 +118,6 @@ func (d *doctor) ledger(ctx context.Context, target Target, reader account) {
 	}
 	for _, agent := range d.sources[target] {
 		d.activity(ctx, ledger, target, agent)
-	}
-	switch readable := reader.readsKeys(target.Dir); {
-	case readable:
-		d.KeysReadable = true
-		d.find(Warning, "keys", "the account %s can read the keys in %s, and so can an agent that runs as it. Such an agent could sign another history; "+
-			"only a checkpoint that is kept elsewhere (`deedlog checkpoint`) would show that", reader.name, target.Dir)
-	case len(d.sources[target]) > 0:
-		d.find(Problem, "keys", "the account %s cannot read the keys in %s. Hooks run as the agent's account, so its hooks cannot record there", reader.name, target.Dir)
-	default:
-		d.find(OK, "keys", "the account %s cannot read the keys in %s", reader.name, target.Dir)
 	}
 }
 

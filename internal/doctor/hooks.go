@@ -28,7 +28,9 @@ type settings struct {
 func (d *doctor) agent(a hookconfig.Agent) (hooked bool) {
 	var all []settings
 	for _, place := range d.Places(a) {
-		if file, err := hookconfig.Load(place.Path); err != nil {
+		if file, err := hookconfig.Load(place.Path); errors.Is(err, hookconfig.ErrHooksLost) {
+			d.find(Problem, a.Name, "%v", err)
+		} else if err != nil {
 			d.find(Warning, a.Name, "%v", err)
 		} else {
 			all = append(all, settings{place, file, file.Installed(a)})
@@ -76,6 +78,11 @@ func gateKey(a hookconfig.Agent, path string, h hookconfig.Installed) string {
 }
 
 func (d *doctor) hook(a hookconfig.Agent, path string, h hookconfig.Installed) {
+	if h.Form != hookconfig.Plain {
+		d.unchecked = true
+		d.find(Warning, a.Name, "%s runs deedlog through a shell's syntax, so its program and its ledger were not checked", path)
+		return
+	}
 	program, err := exec.LookPath(h.Argv[0])
 	switch {
 	case err != nil:
@@ -98,6 +105,8 @@ func (d *doctor) hook(a hookconfig.Agent, path string, h hookconfig.Installed) {
 	}
 	switch limit := cmp.Or(h.Timeout, 10*time.Minute); {
 	case h.Event != "PreToolUse":
+	case limit < time.Second:
+		d.find(Problem, a.Name, "%s gives the hook only %v, after which the call goes ahead unrecorded", path, limit)
 	case command.FailOpen:
 		d.find(Warning, a.Name, "%s has --fail-open, so a call that cannot be recorded goes ahead", path)
 	case limit <= command.Timeout:

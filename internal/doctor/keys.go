@@ -1,53 +1,28 @@
 package doctor
 
 import (
-	"fmt"
+	"errors"
+	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/deedlog/deedlog/internal/record"
 )
 
-type account struct {
-	name string
-	// user is nil for this process's own, whose access is tried and not worked out.
-	user *user.User
-}
-
-func accountNamed(name string) (account, error) {
-	own, _ := record.Here()
-	if name == "" || name == own {
-		return account{name: own}, nil
-	}
-	u, err := user.Lookup(name)
-	if err != nil {
-		return account{}, fmt.Errorf("the account %q is not known on this host", name)
-	}
-	return account{name, u}, nil
-}
-
-func (a account) readsKeys(dir string) bool {
+// keys tries to open the private keys, as an agent of this account could.
+func (d *doctor) keys(dir string) {
 	keys := filepath.Join(dir, "keys")
-	entries, _ := os.ReadDir(keys) // the ledger has opened
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		return strings.HasSuffix(entry.Name(), ".pem") && a.reads(filepath.Join(keys, entry.Name()))
+	entries, err := os.ReadDir(keys)
+	readable := slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		f, err := os.Open(filepath.Join(keys, entry.Name()))
+		return err == nil && f.Close() == nil && strings.HasSuffix(entry.Name(), ".pem")
 	})
-}
-
-func (a account) reads(path string) bool {
-	if a.user == nil {
-		f, err := os.Open(path)
-		return err == nil && f.Close() == nil
+	switch {
+	case readable:
+		d.report.KeysReadable = true
+		d.find(Warning, "keys", "the account %s can read the keys in %s, and so can an agent that runs as it. Such an agent could sign another history; "+
+			"only a checkpoint that is kept elsewhere (`deedlog checkpoint`) would show that", d.Account, dir)
+	case !errors.Is(err, fs.ErrNotExist):
+		d.find(OK, "keys", "the account %s cannot read the keys in %s. Nor can its hooks, which need them", d.Account, dir)
 	}
-	const read, search = 4, 1
-	path, err := filepath.EvalSymlinks(path)
-	allowed := err == nil && permits(a.user, path, read)
-	for dir := path; allowed && dir != filepath.Dir(dir); {
-		dir = filepath.Dir(dir)
-		allowed = permits(a.user, dir, search)
-	}
-	return allowed
 }

@@ -23,14 +23,27 @@ func Replace(name string, data []byte, old fs.FileInfo) error {
 	if err := Fill(f, data, old); err != nil {
 		return err
 	}
+	if old == nil {
+		Adopt(f.Name())
+	}
 	return Rename(f.Name(), name)
+}
+
+// Adopt gives a file that root has made to the owner of its folder. Otherwise one
+// command under sudo would lock that account out of its own ledger.
+func Adopt(name string) {
+	if dir, err := os.Stat(filepath.Dir(name)); err == nil {
+		if uid, gid := ownerOf(dir); uid > 0 {
+			_ = os.Lchown(name, uid, gid) // not every file system has owners
+		}
+	}
 }
 
 // Fill writes a new file, flushes it and closes it. Unless old is nil, it first
 // gives the file that mode, and that owner if it may.
 func Fill(f *os.File, data []byte, old fs.FileInfo) (err error) {
 	if old != nil {
-		keepOwner(f, old)
+		_ = f.Chown(ownerOf(old)) // not every system has owners
 		err = f.Chmod(old.Mode().Perm())
 	}
 	if err == nil {

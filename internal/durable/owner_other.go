@@ -2,9 +2,6 @@
 
 package durable
 
-import (
-	"io/fs"
-	"os"
-)
+import "io/fs"
 
-func keepOwner(*os.File, fs.FileInfo) {}
+func ownerOf(fs.FileInfo) (uid, gid int) { return -1, -1 }

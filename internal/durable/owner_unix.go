@@ -8,10 +8,10 @@ import (
 	"syscall"
 )
 
-// keepOwner matters where root replaces a user's file. Others may not give a file
-// away, and keep it.
-func keepOwner(f *os.File, old fs.FileInfo) {
-	if stat, ok := old.Sys().(*syscall.Stat_t); ok {
-		_ = f.Chown(int(stat.Uid), int(stat.Gid))
+// ownerOf returns a file's owner and group, or -1, with which chown changes nothing.
+func ownerOf(info fs.FileInfo) (uid, gid int) {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && os.Geteuid() == 0 {
+		return int(stat.Uid), int(stat.Gid)
 	}
+	return -1, -1
 }

@@ -6,6 +6,8 @@ import (
 	"context"
 
 	"github.com/gofrs/flock"
+
+	"github.com/deedlog/deedlog/internal/durable"
 )
 
 // Lock waits for the lock on the file at path, which it creates if need be, and
@@ -14,7 +16,8 @@ func Lock(ctx context.Context, path string) (func(), error) {
 	lock := flock.New(path)
 	// Unlock closes the file, which frees the lock even if it reports an error.
 	unlock := func() { _ = lock.Unlock() }
-	if free, err := lock.TryLock(); free || err != nil {
+	free, err := lock.TryLock()
+	if durable.Adopt(path); free || err != nil {
 		return unlock, err
 	}
 	locked := make(chan error)

@@ -19,6 +19,9 @@ import (
 
 const maxSettings = 16 << 20
 
+// ErrHooksLost is wrapped by the error for a broken file that mentions deedlog.
+var ErrHooksLost = errors.New("deedlog's hooks in it may not run")
+
 // A File is a settings file. Edits leave every other byte of it as it is.
 type File struct {
 	Path   string
@@ -42,6 +45,9 @@ func Load(path string) (f *File, err error) {
 		return nil, err
 	}
 	if err := f.parse(); err != nil {
+		if bytes.Contains(f.before, []byte("deedlog")) {
+			err = fmt.Errorf("%w, so %w", err, ErrHooksLost)
+		}
 		return nil, fmt.Errorf("%s cannot be used: %w", path, err)
 	}
 	return f, nil
@@ -88,18 +94,36 @@ func (f *File) Diff() string {
 }
 
 // Save writes the file whole or not at all. One that is a link stays one, and it
-// keeps its mode and owner.
-func (f *File) Save() error {
+// keeps its mode and owner. A new one is private, unless it is for every account.
+func (f *File) Save(forAll bool) error {
 	text := f.doc.Pack()
 	if f.info == nil {
-		if err := os.MkdirAll(filepath.Dir(f.Path), 0o755); err != nil {
-			return err
-		}
-		return os.WriteFile(f.Path, text, 0o644)
+		return create(f.Path, text, forAll)
 	}
 	path, err := filepath.EvalSymlinks(f.Path)
 	if err != nil {
 		return err
 	}
 	return durable.Replace(path, text, f.info)
+}
+
+func create(path string, text []byte, forAll bool) error {
+	dir := filepath.Dir(path)
+	_, missing := os.Stat(dir)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if missing != nil {
+		durable.Adopt(dir)
+	}
+	if err := durable.WriteFile(path, text); err != nil || !forAll {
+		return err
+	}
+	// Whatever the umask is, since a client that cannot read the file runs no hook.
+	if missing != nil {
+		if err := os.Chmod(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	return os.Chmod(path, 0o644)
 }

@@ -19,7 +19,7 @@ func command(a Agent, flags ...string) []string {
 func edit(t *testing.T, path string, change func(*File)) string {
 	f := Must(Load(path))
 	change(f)
-	OK(t, f.Save())
+	OK(t, f.Save(false))
 	return string(Must(os.ReadFile(path)))
 }
 
@@ -41,7 +41,7 @@ func TestUninstallingUndoesInstallingToTheByte(t *testing.T) {
 			Equal(t, strings.Contains(before, "\r") && strings.Count(first, "\n") != strings.Count(first, "\r\n"), false, "mixed line ends")
 			Equal(t, install(), first, "the file after a second install")
 			install("--fail-open")
-			hooks := Must(Load(path)).Installed(a)
+			hooks := slices.DeleteFunc(Must(Load(path)).Installed(a), func(i Installed) bool { return i.Form == Compound })
 			Equal(t, len(hooks) == len(a.Events) && slices.Equal(hooks[0].Argv, command(a, "--fail-open")), true, "the hooks are replaced")
 			Equal(t, slices.Contains(a.Events, "WorktreeCreate"), false, "a hook that would replace git")
 			for range 2 {
@@ -80,4 +80,28 @@ func TestSettingsThatTheClientWouldNotLoadAreRefused(t *testing.T) {
 		}
 		Refused(t, err, want)
 	}
+}
+
+func TestWhoseCommandItIs(t *testing.T) {
+	for command, want := range map[string]Form{
+		"deedlog hook claude":                            Plain,
+		`'/a b/deedlog' --dir 'x;$y' hook claude`:        Plain,
+		"/bin/dl hook claude --tenant t --timeout 25s":   Plain,
+		"~/bin/deedlog hook claude":                      Expanded,
+		`deedlog hook claude --dir "$HOME/l" >>log 2>&1`: Expanded,
+		"DEEDLOG_DIR=/x/deedlog deedlog hook claude":     Expanded,
+		"deedlog hook claude --dir x ;say done":          Compound,
+		"deedlog hook claude; say done":                  Compound,
+		"deedlog hook claude\nsay done":                  Compound,
+		"deedlog hook claude --fail-open&&say done":      Compound,
+		"nice deedlog hook claude":                       Compound,
+		"deedlog hook codex":                             absent,
+		"other hook claude":                              absent,
+		"say 'deedlog hook claude'":                      absent,
+	} {
+		_, form := handler{Command: command}.parse(Agents()[0])
+		Equal(t, form, want, "the form of "+command)
+	}
+	_, form := handler{Command: "/a=b/deedlog", Args: []string{"hook", "claude", "--dir", "l;"}}.parse(Agents()[0])
+	Equal(t, form, Plain, "the form of one that no shell reads")
 }

@@ -2,9 +2,7 @@ package hookconfig
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -20,56 +18,14 @@ const (
 	clientSeconds = 30
 )
 
-type handler struct {
-	Type    string   `json:"type"`
-	Command string   `json:"command"`
-	Args    []string `json:"args,omitempty"`
-	Timeout float64  `json:"timeout"`
-	Async   bool     `json:"async,omitzero"`
-	If      string   `json:"if,omitzero"`
-}
-
-type group struct {
-	Matcher string    `json:"matcher,omitzero"` // none matches all
-	Hooks   []handler `json:"hooks"`
-}
-
-// argv returns the words of a hook of deedlog's for an agent, or nil for any other.
-func (h handler) argv(a Agent) []string {
-	argv := append([]string{h.Command}, h.Args...)
-	if h.Args == nil {
-		argv, _ = shellquote.Split(h.Command) // one that does not parse is not ours
-	}
-	// A command that goes on to do something else is its author's own.
-	i := slices.Index(argv, "hook")
-	if i < 1 || i+1 == len(argv) || argv[i+1] != a.Name || slices.ContainsFunc(argv, isOperator) {
-		return nil
-	}
-	if name := argv[0][strings.LastIndexAny(argv[0], `/\`)+1:]; !strings.HasPrefix(name, "deedlog") && !IsThisProgram(argv[0]) {
-		return nil
-	}
-	return argv
-}
-
-func isOperator(word string) bool {
-	return slices.Contains([]string{"&&", "||", "|", "&"}, word) || strings.HasSuffix(word, ";")
-}
-
-// IsThisProgram reports whether a path leads to the running program.
-func IsThisProgram(path string) bool {
-	self, _ := os.Executable() // without it nothing is the same file
-	a, errA := os.Stat(self)
-	b, errB := os.Stat(path)
-	return errA == nil && errB == nil && os.SameFile(a, b)
-}
-
 // An Installed is one of deedlog's hooks in a file.
 type Installed struct {
 	Event string
 	Argv  []string
+	Form  Form
 	// Timeout is the client's limit, or 0 for its default.
 	Timeout time.Duration
-	// Partial is set if the client runs it for only some calls, or does not wait for it.
+	// Partial is set if the client would not run it for every call and wait for it.
 	Partial bool
 }
 
@@ -81,12 +37,16 @@ func (f *File) Installed(a Agent) (all []Installed) {
 	}
 	for _, event := range hooks.Members {
 		for _, g := range elements(&event.Value) {
-			matcher := source.As[group](g.Pack()).Matcher
+			var only struct {
+				Matcher string `json:"matcher"`
+			}
+			matchesAll := source.Decode(g.Pack(), &only) == nil && slices.Contains([]string{"", "*", ".*"}, only.Matcher)
 			for _, element := range elements(handlersOf(&g)) {
-				h := source.As[handler](element.Pack())
-				if argv := h.argv(a); argv != nil {
-					partial := h.Async || h.If != "" || matcher != "" && matcher != "*" && matcher != ".*"
-					all = append(all, Installed{nameOf(event), argv, time.Duration(h.Timeout * float64(time.Second)), partial})
+				var h handler
+				wellFormed := source.Decode(element.Pack(), &h) == nil && h.Type == "command"
+				if argv, form := h.parse(a); form != absent {
+					partial := !matchesAll || !wellFormed || h.Async || h.If != ""
+					all = append(all, Installed{nameOf(event), argv, form, time.Duration(h.Timeout * float64(time.Second)), partial})
 				}
 			}
 		}
@@ -135,7 +95,7 @@ func (f *File) Install(a Agent, argv []string) error {
 		if !ok {
 			return fmt.Errorf(`%s cannot be used: its hooks for %s are not a list`, f.Path, event)
 		}
-		present := slices.DeleteFunc(slices.Clone(installed), func(i Installed) bool { return i.Event != event })
+		present := slices.DeleteFunc(slices.Clone(installed), func(i Installed) bool { return i.Event != event || i.Form == Compound })
 		if len(present) == 1 && slices.Equal(present[0].Argv, argv) && !present[0].Partial && present[0].Timeout.Seconds() == h.Timeout {
 			continue
 		}
@@ -152,15 +112,15 @@ func (f *File) Install(a Agent, argv []string) error {
 func dropHandlers(groups *hujson.Value, a Agent) (emptied bool) {
 	return dropElements(groups, func(g *hujson.Value) bool {
 		handlers := handlersOf(g)
-		return handlers != nil && dropElements(handlers, func(h *hujson.Value) bool { return source.As[handler](h.Pack()).argv(a) != nil })
+		return handlers != nil && dropElements(handlers, func(h *hujson.Value) bool {
+			_, form := source.As[handler](h.Pack()).parse(a)
+			return form == Plain || form == Expanded
+		})
 	})
 }
 
 // Uninstall removes deedlog's hooks for an agent, and what that leaves empty.
 func (f *File) Uninstall(a Agent) {
-	if len(f.Installed(a)) == 0 {
-		return
-	}
 	dropMembers(&f.doc, func(name string, hooks *hujson.Value) bool {
 		return name == "hooks" && dropMembers(hooks, func(_ string, groups *hujson.Value) bool { return dropHandlers(groups, a) })
 	})

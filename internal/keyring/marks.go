@@ -66,6 +66,7 @@ func (k Keyring) LockMark(ctx context.Context, tenant string) (unlock func(), er
 	if err := os.MkdirAll(k.path("marks"), 0o700); err != nil {
 		return nil, err
 	}
+	durable.Adopt(k.path("marks"))
 	return filelock.Lock(ctx, k.path("marks", tenant+".lock"))
 }
 

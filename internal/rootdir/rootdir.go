@@ -131,7 +131,7 @@ func (d *Dir) sync(dir string) error {
 func (d *Dir) Write(name string, data []byte) error {
 	return d.change("write", func(names []string) error {
 		old, err := d.root.Lstat(names[0])
-		if err == nil && !old.Mode().IsRegular() {
+		if err == nil && !old.Mode().IsRegular() || os.IsPathSeparator(name[len(name)-1]) {
 			return errNotFile
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

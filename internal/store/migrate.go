@@ -41,7 +41,7 @@ func (s *Store) upgrade(ctx context.Context, files fs.FS) error {
 	}
 	var version int
 	if err := s.reader.QueryRowContext(ctx, `SELECT max(version_id) FROM `+versionTable).Scan(&version); err != nil {
-		return fmt.Errorf("it is not a deedlog database, or is damaged: %w", err)
+		return fmt.Errorf("it cannot be read, is damaged, or is not a deedlog database: %w", err)
 	}
 	if version > len(known) {
 		return fmt.Errorf("its schema is version %d, and this deedlog knows %d; install a newer deedlog", version, len(known))

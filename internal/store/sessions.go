@@ -14,6 +14,7 @@ import (
 type Transition struct {
 	format.Transition
 	AuditSeq uint64
+	Actor    string // of that event
 
 	stated format.Hash // the payload_hash of that event
 }
@@ -21,17 +22,18 @@ type Transition struct {
 // Sound reports whether a row that was read from the database is what its event says.
 func (t Transition) Sound() bool { return t.PayloadHash() == t.stated }
 
-const selectHistory = `SELECT audit_seq, session, seq, event, from_state, to_state, detail, at,
-	(SELECT payload_hash FROM deedlog_events e WHERE e.tenant = h.tenant AND e.seq = h.audit_seq AND e.action = 'session.' || h.event)
-	FROM deedlog_session_history h WHERE tenant = ?`
+const selectHistory = `SELECT audit_seq, session, h.seq, event, from_state, to_state, detail, at, coalesce(e.actor, ''), e.payload_hash
+	FROM deedlog_session_history h
+	LEFT JOIN deedlog_events e ON e.tenant = h.tenant AND e.seq = h.audit_seq AND e.action = 'session.' || h.event
+	WHERE h.tenant = ?`
 
 func scanTransition(source row) (t Transition, err error) {
-	err = source.Scan(&t.AuditSeq, &t.Session, &t.Seq, &t.Event, &t.From, &t.To, &t.Detail, &t.At, into{&t.stated})
+	err = source.Scan(&t.AuditSeq, &t.Session, &t.Seq, &t.Event, &t.From, &t.To, &t.Detail, &t.At, &t.Actor, into{&t.stated})
 	return t, err
 }
 
 func readNewestTransition(query rowSource, tenant, session string) (Transition, error) {
-	t, err := scanTransition(query(selectHistory+` AND session = ? ORDER BY seq DESC LIMIT 1`, tenant, session))
+	t, err := scanTransition(query(selectHistory+` AND session = ? ORDER BY h.seq DESC LIMIT 1`, tenant, session))
 	if errors.Is(err, sql.ErrNoRows) {
 		return Transition{}, nil
 	}
@@ -59,7 +61,7 @@ func (tx *Tx) NewestTransition(session string) (Transition, error) {
 // Transition dates t, and stages its event and its row.
 func (tx *Tx) Transition(actor, actorKind string, t format.Transition) Transition {
 	t.At = tx.now()
-	row := Transition{Transition: t, AuditSeq: tx.appendAt(t.At, Draft{
+	row := Transition{Transition: t, Actor: actor, AuditSeq: tx.appendAt(t.At, Draft{
 		Subject: format.Subject{Actor: actor, ActorKind: actorKind, Action: format.SessionPrefix + t.Event, TargetKind: format.TargetSession, TargetID: t.Session},
 		Meta:    format.Encode(t), PayloadHash: t.PayloadHash(),
 	}).Seq}
@@ -111,4 +113,17 @@ func (s *Store) Sessions(ctx context.Context, tenant string) iter.Seq2[SessionSt
 				AND NOT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = h.session AND +run < h.audit_seq)
 			ORDER BY first`+onePage, tenant, from)
 	})
+}
+
+// IdleRuns returns a source's runs that have steps and have not changed since a time,
+// if they are open, or are the last of a session that still counts as running.
+func (s *Store) IdleRuns(ctx context.Context, tenant, source, since string) ([]uint64, error) {
+	scan := func(r row) (id uint64, err error) {
+		err = r.Scan(&id)
+		return id, err
+	}
+	return collect(ctx, s, scan, `SELECT run FROM deedlog_runs r WHERE tenant = ?1 AND source = ?2 AND steps > 0 AND last_at <= ?3
+		AND (seal_seq = 0 OR run = (SELECT max(run) FROM deedlog_runs WHERE tenant = ?1 AND session = r.session AND source = ?2)
+			AND (SELECT to_state FROM deedlog_session_history WHERE tenant = ?1 AND session = r.session ORDER BY seq DESC LIMIT 1) = 'running')
+		ORDER BY run`, tenant, source, since)
 }

@@ -17,6 +17,7 @@ import (
 type Payload struct {
 	raw     []byte
 	members map[string]jsontext.Value
+	gates   bool
 	// Fault is set if it is not one whole JSON object. Its members up to there count.
 	Fault error
 }
@@ -60,6 +61,8 @@ func Parse(raw []byte) Payload {
 	} else if err := p.parse(); err != nil {
 		p.Fault = errors.New("the payload is broken: " + format.Plain(err).Error())
 	}
+	// It may have broken off before its event.
+	p.gates = p.Event() == "PreToolUse" || p.Event() == "" && p.Fault != nil && bytes.Contains(p.raw, []byte(`"hook_event_name":"PreToolUse"`))
 	return p
 }
 
@@ -94,4 +97,4 @@ func (p Payload) Event() string { return p.text("hook_event_name").Plain() }
 
 // Gates reports whether the client waits for the hook to let a tool run. No other
 // event may be blocked: that would erase a prompt, or keep an agent from stopping.
-func (p Payload) Gates() bool { return p.Event() == "PreToolUse" }
+func (p Payload) Gates() bool { return p.gates }

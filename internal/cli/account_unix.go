@@ -1,0 +1,41 @@
+//go:build unix
+
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strconv"
+	"syscall"
+
+	"github.com/adrg/xdg"
+)
+
+// become makes this process another account's for good, so that what that account
+// can do is tried and not worked out.
+func become(name string) error {
+	u, err := user.Lookup(name)
+	if err != nil {
+		return fmt.Errorf("the account %q is not known on this host", name)
+	}
+	groupIDs, _ := u.GroupIds() // the primary one is known without them
+	var ids []int
+	for _, text := range append([]string{u.Uid, u.Gid}, groupIDs...) {
+		id, err := strconv.Atoi(text)
+		if err != nil {
+			return err
+		}
+		ids = append(ids, id)
+	}
+	if ids[0] == os.Getuid() {
+		return nil
+	}
+	if err := errors.Join(syscall.Setgroups(ids[1:]), syscall.Setgid(ids[1]), syscall.Setuid(ids[0])); err != nil {
+		return fmt.Errorf("only root can check for another account; run this with sudo, or as %s", name)
+	}
+	err = errors.Join(os.Setenv("HOME", u.HomeDir), os.Unsetenv("XDG_DATA_HOME"), os.Unsetenv("CLAUDE_CONFIG_DIR"), os.Unsetenv("CODEX_HOME"))
+	xdg.Reload()
+	return err
+}

@@ -1,0 +1,90 @@
+package hookconfig
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+)
+
+type handler struct {
+	Type    string   `json:"type"`
+	Command string   `json:"command"`
+	Args    []string `json:"args,omitempty"`
+	Timeout float64  `json:"timeout"`
+	Async   bool     `json:"async,omitzero"`
+	If      string   `json:"if,omitzero"`
+}
+
+type group struct {
+	Matcher string    `json:"matcher,omitzero"` // none matches all
+	Hooks   []handler `json:"hooks"`
+}
+
+// A Form says how a hook's command runs deedlog.
+type Form int
+
+// The forms of a command.
+const (
+	absent Form = iota
+	// Plain is deedlog with arguments that mean what they say.
+	Plain
+	// Expanded is deedlog alone, with variables, ~ or redirections that only a shell can tell.
+	Expanded
+	// Compound also does something else. It is its author's own, and is never removed.
+	Compound
+)
+
+// shellSyntax returns the characters of a command that a shell would act on.
+func shellSyntax(command string) string {
+	return regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*"|>&\d`).ReplaceAllStringFunc(command, func(quoted string) string {
+		if quoted[0] == '>' || quoted[0] == '"' && strings.ContainsAny(quoted, "$`") {
+			return "$"
+		}
+		return ""
+	})
+}
+
+// parse returns the words of a hook that runs deedlog for an agent.
+func (h handler) parse(a Agent) (argv []string, form Form) {
+	argv, syntax := append([]string{h.Command}, h.Args...), ""
+	if h.Args == nil {
+		argv, _ = shellquote.Split(h.Command) // one that does not parse has no words
+		syntax = shellSyntax(strings.TrimSpace(h.Command))
+	}
+	i := slices.Index(argv, "hook")
+	if i < 1 || i+1 == len(argv) || argv[i+1] != a.Name && !strings.HasPrefix(argv[i+1], a.Name+";") {
+		return nil, absent
+	}
+	program := slices.IndexFunc(argv[:i], func(word string) bool {
+		return strings.HasPrefix(word[strings.LastIndexAny(word, `/\`)+1:], "deedlog") && !isAssignment(word) || IsThisProgram(word)
+	})
+	// A copy under another name is known by the arguments that install gives it.
+	if program < 0 && i == 1 && slices.Index(argv, "--tenant") == 3 && slices.Index(argv, "--timeout") == 5 {
+		program = 0
+	}
+	switch {
+	case program < 0:
+		return nil, absent
+	case strings.ContainsAny(syntax, ";&|\n"), slices.ContainsFunc(argv[:program], func(word string) bool { return !isAssignment(word) }):
+		return argv, Compound
+	case program > 0, strings.ContainsAny(syntax, "$`~<>"):
+		return argv, Expanded
+	}
+	return argv, Plain
+}
+
+func isAssignment(word string) bool {
+	name, _, found := strings.Cut(word, "=")
+	return found && !strings.ContainsAny(name, `/\`)
+}
+
+// IsThisProgram reports whether a path leads to the running program.
+func IsThisProgram(path string) bool {
+	self, _ := os.Executable() // without it nothing is the same file
+	a, errA := os.Stat(self)
+	b, errB := os.Stat(path)
+	return errA == nil && errB == nil && os.SameFile(a, b)
+}
