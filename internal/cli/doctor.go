@@ -19,7 +19,8 @@ func (g *globals) doctorCommand() *cobra.Command {
 		Use:   "doctor [claude | codex]",
 		Short: "Say whether live recording works, and who can read the keys",
 		Long: `Check the hooks in the user's, the project's and the managed settings, and the ledgers
-that they record to. It exits with 1 if recording does not work, and records nothing.`,
+that they record to. It exits with 1 if recording does not work, and with 3 if it cannot
+tell. It records nothing.`,
 		PreRunE: func(*cobra.Command, []string) error {
 			if account == "" {
 				account, _ = record.Here()
@@ -70,9 +71,11 @@ func parseHook(args []string) (h doctor.Command, err error) {
 }
 
 func printDiagnosis(c *call, report doctor.Report) (err error) {
-	verdict := "Recording works."
-	if !report.Recording {
-		verdict = "Recording does not work."
+	verdict, code := "Recording works.", 0
+	if report.Has(doctor.Problem) {
+		verdict, code = "Recording does not work.", command.Failed
+	} else if !report.Recording {
+		verdict, code = "Whether recording works could not be checked.", command.NotEstablished
 	}
 	for _, f := range report.Findings {
 		if !c.json {
@@ -82,5 +85,5 @@ func printDiagnosis(c *call, report doctor.Report) (err error) {
 	if err := cmp.Or(err, c.result(report, "%s", verdict)); err != nil || report.Recording {
 		return err
 	}
-	return command.Exit(command.Failed, nil)
+	return command.Exit(code, nil)
 }

@@ -120,6 +120,9 @@ func install(c *call, agent hookconfig.Agent, place hookconfig.Place, argv []str
 	if err != nil {
 		return fmt.Errorf("%w\nNothing was changed. Mend the file, and run this again", err)
 	}
+	if slices.ContainsFunc(file.Installed(agent), func(h hookconfig.Installed) bool { return h.Form == hookconfig.Compound }) {
+		c.say("Warning: %s also has a command of your own that runs deedlog, so some events may be recorded twice.", file.Path)
+	}
 	if file.Diff() == "" {
 		return c.result(settingsChange{File: file.Path}, "%s has these hooks already.", file.Path)
 	}

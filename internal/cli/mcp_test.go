@@ -131,3 +131,16 @@ func TestAChangedToolDescriptionShows(t *testing.T) {
 	h.ok("", "erase", "--run", "3")
 	Equal(t, strings.Contains(h.run("", "tools").stderr, "erased"), true, "a note on the erasure")
 }
+
+func TestASignalThatTheServerOutlivedCostsNoOutput(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	cmd := h.command("mcp", "--", "sh", "-c", `trap '' HUP; echo up; sleep 3; head -c 100000 /dev/zero; echo; echo last; exit 3`)
+	Must(cmd.StdinPipe())
+	out := bufio.NewReader(Must(cmd.StdoutPipe()))
+	OK(t, cmd.Start())
+	Must(out.ReadString('\n'))
+	OK(t, cmd.Process.Signal(syscall.SIGHUP))
+	Equal(t, len(Must(io.ReadAll(out))), 100_006, "the bytes")
+	Equal(t, fmt.Sprint(cmd.Wait(), " ", h.onlySession().Detail), "exit status 3 error", "the end")
+}

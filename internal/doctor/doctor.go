@@ -17,6 +17,7 @@ import (
 const (
 	OK      = "ok"
 	Warning = "warning"
+	Unknown = "unknown"
 	Problem = "problem"
 )
 
@@ -34,6 +35,11 @@ type Report struct {
 	KeysReadable bool      `json:"keys_readable"`
 	Account      string    `json:"account"`
 	Findings     []Finding `json:"findings"`
+}
+
+// Has reports whether a finding has this grade.
+func (r Report) Has(grade string) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Grade == grade })
 }
 
 // A Target is where a hook records.
@@ -91,7 +97,7 @@ func Examine(ctx context.Context, opts Options) Report {
 		d.keys(target.Dir)
 	}
 	d.report.Account = d.Account
-	d.report.Recording = !slices.ContainsFunc(d.report.Findings, func(f Finding) bool { return f.Grade == Problem })
+	d.report.Recording = !d.report.Has(Problem) && !d.report.Has(Unknown)
 	return d.report
 }
 

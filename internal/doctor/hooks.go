@@ -36,7 +36,7 @@ func (d *doctor) agent(a hookconfig.Agent) (hooked bool) {
 			all = append(all, settings{place, file, file.Installed(a)})
 		}
 	}
-	missing, gates := slices.Clone(a.Events), map[string]bool{}
+	missing, gates, checked := slices.Clone(a.Events), map[string]bool{}, false
 	for _, s := range all {
 		if len(s.hooks) == 0 {
 			continue
@@ -52,7 +52,7 @@ func (d *doctor) agent(a hookconfig.Agent) (hooked bool) {
 				continue
 			}
 			if missing = slices.DeleteFunc(missing, func(event string) bool { return event == h.Event }); h.Event == "PreToolUse" {
-				gates[gateKey(a, s.Path, h)] = true
+				gates[gateKey(a, s.Path, h)], checked = true, checked || h.Form == hookconfig.Plain
 			}
 		}
 	}
@@ -60,6 +60,8 @@ func (d *doctor) agent(a hookconfig.Agent) (hooked bool) {
 	case !hooked:
 	case len(gates) == 0:
 		d.find(Problem, a.Name, "no hook runs before every tool call, so calls go ahead unrecorded; see `deedlog hook install %s`", a.Name)
+	case !checked:
+		d.find(Unknown, a.Name, "the hook before a tool call could not be checked; `deedlog hook install %s` writes one that can", a.Name)
 	case len(missing) > 0:
 		d.find(Warning, a.Name, "not recorded, or only in part: %s; `deedlog hook install %s` adds them", strings.Join(missing, ", "), a.Name)
 	}

@@ -20,22 +20,20 @@ func Replace(name string, data []byte, old fs.FileInfo) error {
 		return err
 	}
 	defer os.Remove(f.Name())
+	if old == nil {
+		Adopt(f)
+	}
 	if err := Fill(f, data, old); err != nil {
 		return err
-	}
-	if old == nil {
-		Adopt(f.Name())
 	}
 	return Rename(f.Name(), name)
 }
 
-// Adopt gives a file that root has made to the owner of its folder. Otherwise one
-// command under sudo would lock that account out of its own ledger.
-func Adopt(name string) {
-	if dir, err := os.Stat(filepath.Dir(name)); err == nil {
-		if uid, gid := ownerOf(dir); uid > 0 {
-			_ = os.Lchown(name, uid, gid) // not every file system has owners
-		}
+// Adopt gives a file that root has just made to the owner of its folder. Otherwise
+// one command under sudo would lock that account out of its own ledger.
+func Adopt(f *os.File) {
+	if dir, err := os.Stat(filepath.Dir(f.Name())); err == nil && os.Geteuid() == 0 {
+		_ = f.Chown(ownerOf(dir)) // not every file system has owners
 	}
 }
 
@@ -43,7 +41,7 @@ func Adopt(name string) {
 // gives the file that mode, and that owner if it may.
 func Fill(f *os.File, data []byte, old fs.FileInfo) (err error) {
 	if old != nil {
-		_ = f.Chown(ownerOf(old)) // not every system has owners
+		_ = f.Chown(ownerOf(old)) // only root may give a file away
 		err = f.Chmod(old.Mode().Perm())
 	}
 	if err == nil {

@@ -4,6 +4,7 @@ package filelock
 
 import (
 	"context"
+	"os"
 
 	"github.com/gofrs/flock"
 
@@ -13,11 +14,14 @@ import (
 // Lock waits for the lock on the file at path, which it creates if need be, and
 // returns the function that unlocks it.
 func Lock(ctx context.Context, path string) (func(), error) {
+	if f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		durable.Adopt(f)
+		f.Close()
+	}
 	lock := flock.New(path)
 	// Unlock closes the file, which frees the lock even if it reports an error.
 	unlock := func() { _ = lock.Unlock() }
-	free, err := lock.TryLock()
-	if durable.Adopt(path); free || err != nil {
+	if free, err := lock.TryLock(); free || err != nil {
 		return unlock, err
 	}
 	locked := make(chan error)

@@ -93,8 +93,8 @@ func (f *File) Diff() string {
 	return udiff.Unified(f.Path, f.Path, before, after)
 }
 
-// Save writes the file whole or not at all. One that is a link stays one, and it
-// keeps its mode and owner. A new one is private, unless it is for every account.
+// Save replaces a file whole or not at all. One that is a link stays one, and it
+// keeps its mode and owner. forAll lets every account read a new one.
 func (f *File) Save(forAll bool) error {
 	text := f.doc.Pack()
 	if f.info == nil {
@@ -113,10 +113,7 @@ func create(path string, text []byte, forAll bool) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	if missing != nil {
-		durable.Adopt(dir)
-	}
-	if err := durable.WriteFile(path, text); err != nil || !forAll {
+	if err := os.WriteFile(path, text, 0o644); err != nil || !forAll {
 		return err
 	}
 	// Whatever the umask is, since a client that cannot read the file runs no hook.

@@ -40,10 +40,12 @@ const (
 // shellSyntax returns the characters of a command that a shell would act on.
 func shellSyntax(command string) string {
 	return regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*"|>&\d`).ReplaceAllStringFunc(command, func(quoted string) string {
-		if quoted[0] == '>' || quoted[0] == '"' && strings.ContainsAny(quoted, "$`") {
+		if quoted[0] == '"' && (strings.Contains(quoted, "$(") || strings.Contains(quoted, "`")) {
+			return "`"
+		} else if quoted[0] == '>' || quoted[0] == '"' && strings.Contains(quoted, "$") {
 			return "$"
 		}
-		return ""
+		return "_"
 	})
 }
 
@@ -62,15 +64,15 @@ func (h handler) parse(a Agent) (argv []string, form Form) {
 		return strings.HasPrefix(word[strings.LastIndexAny(word, `/\`)+1:], "deedlog") && !isAssignment(word) || IsThisProgram(word)
 	})
 	// A copy under another name is known by the arguments that install gives it.
-	if program < 0 && i == 1 && slices.Index(argv, "--tenant") == 3 && slices.Index(argv, "--timeout") == 5 {
+	if program < 0 && i == 1 && slices.Index(argv, "--tenant") == 3 && slices.Index(argv, Patience.String()) == 6 {
 		program = 0
 	}
 	switch {
 	case program < 0:
 		return nil, absent
-	case strings.ContainsAny(syntax, ";&|\n"), slices.ContainsFunc(argv[:program], func(word string) bool { return !isAssignment(word) }):
+	case strings.ContainsAny(syntax, ";&|(`\n"), slices.ContainsFunc(argv[:program], func(word string) bool { return !isAssignment(word) }):
 		return argv, Compound
-	case program > 0, strings.ContainsAny(syntax, "$`~<>"):
+	case program > 0, strings.ContainsAny(syntax, "$<>"), strings.Contains(" "+syntax, " ~"):
 		return argv, Expanded
 	}
 	return argv, Plain

@@ -148,7 +148,7 @@ func TestWhatCountsAsWhatInARollout(t *testing.T) {
 		header("") + item(`{"type":"web_search_call","status":"completed"}`):                    "llm_call, tool_call web_search ok",
 		header("") + ls + item(output("exec command rejected by user")):                         "llm_call, tool_call exec_command, tool_result exec_command denied",
 		header("") + ls + item(output("Output:\nProcess exited with code 0")):                   "llm_call, tool_call exec_command, tool_result exec_command",
-		header("") + item(script): "llm_call, tool_call exec, other script_command",
+		header("") + item(script): "llm_call, tool_call exec, other script_command, other script_command",
 		header(`,"forked_from_id":"p"`) + enveloped("session_meta", `{"id":"p"}`) + turn("0004") + typed("a") + ls + turn("0005") + typed("a"): "other replayed_prompt, other replayed_llm_call, other replayed_tool_call, prompt",
 	} {
 		f := newFixture(t)
@@ -183,9 +183,9 @@ func TestNoPathOfAHugePatchIsLost(t *testing.T) {
 
 func TestWhatAScriptNamesAndWhatItRan(t *testing.T) {
 	f := newFixture(t)
-	code := "tools.exec_command({workdir:\"/x\", cmd:'it\\'s \"a\"'}); // tools.exec_command({cmd:\"comment\"})\n" +
+	code := "tools.exec_command({env:{command:\"a\",x:1}, cmd:'it\\'s \"a\"'}); // tools.exec_command({cmd:\"comment\"})\n" +
 		"tools.exec_command({cmd:`two\nlines`}); tools.exec_command({cmd:`rm ${x}`}); tools.exec_command({cmd:\"a\" + b});" +
-		"tools.apply_patch(`*** Begin Patch\n*** Add File: named.go\n*** End Patch`)"
+		"tools.apply_patch(`*** Begin Patch\n*** Add File: named.go\n+\\d\n*** Add File: ${x}\n*** End Patch`)"
 	completed := func(item string) string { return enveloped("event_msg", `{"type":"item_completed","item":`+item+`}`) }
 	text := header("") + item(fmt.Sprintf(`{"type":"custom_tool_call","call_id":"c1","name":"exec","input":%q}`, code)) +
 		enveloped("event_msg", `{"type":"patch_apply_end","call_id":"exec-1","success":true,"changes":{"/srv/a.go":{"move_path":"/srv/b.go"}}}`) +
@@ -195,12 +195,12 @@ func TestWhatAScriptNamesAndWhatItRan(t *testing.T) {
 		item(`{"type":"function_call","call_id":"c2","namespace":"mcp__s","name":"t"}`) + completed(`{"type":"McpToolCall","id":"c2","status":"failed"}`) +
 		item(`{"type":"function_call_output","call_id":"c2"}`)
 	f.text(text)
-	Equal(t, f.outline(), "other session_meta, llm_call, tool_call exec, other script_command, tool_call apply_patch, tool_result apply_patch ok, "+
+	Equal(t, f.outline(), "other session_meta, llm_call, tool_call exec, other script_command, other script_command, tool_call apply_patch, tool_result apply_patch ok, "+
 		"tool_call mcp__s__t, tool_result mcp__s__t error, tool_call exec_command, tool_result exec_command error, tool_result exec, "+
-		"llm_call, tool_call mcp__s__t, tool_result mcp__s__t error", "the steps")
+		"llm_call, tool_call mcp__s__t, other mcp_end error, tool_result mcp__s__t error", "the steps")
 	for filter, want := range map[deedlog.EventFilter]int{
 		{Command: `it's "a"`}: 1, {Command: "two\nlines"}: 1, {Command: "rm y"}: 1, {Command: "comment"}: 0, {Command: "rm ${x}"}: 0, {Command: "a"}: 0,
-		{Path: "named.go"}: 1, {Path: "/srv/b.go"}: 1,
+		{Path: "named.go"}: 1, {Path: "${x}"}: 0, {Path: "/srv/b.go"}: 1,
 	} {
 		Equal(t, f.count(filter), want, "the steps of "+filter.Command+filter.Path)
 	}

@@ -63,10 +63,14 @@ func (k Keyring) MarkedTenants() (tenants []string, err error) {
 
 // LockMark keeps other processes from signing the tenant's checkpoints.
 func (k Keyring) LockMark(ctx context.Context, tenant string) (unlock func(), err error) {
-	if err := os.MkdirAll(k.path("marks"), 0o700); err != nil {
+	if err := os.Mkdir(k.path("marks"), 0o700); err == nil {
+		if dir, err := os.Open(k.path("marks")); err == nil {
+			durable.Adopt(dir)
+			dir.Close()
+		}
+	} else if !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	durable.Adopt(k.path("marks"))
 	return filelock.Lock(ctx, k.path("marks", tenant+".lock"))
 }
 

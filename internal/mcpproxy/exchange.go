@@ -94,7 +94,7 @@ func (x *exchange) respond(response *http.Response) error {
 		x.sessions.put(id, x.session)
 	}
 	if media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); media == "text/event-stream" {
-		response.Body = &eventStream{Closer: response.Body, in: bufio.NewReaderSize(response.Body, 64<<10), admit: x.admitEvent}
+		response.Body = &eventStream{Closer: response.Body, in: bufio.NewReaderSize(response.Body, 64<<10), admit: x.admitReply, warn: x.Warn}
 		return nil
 	}
 	defer response.Body.Close()
@@ -110,18 +110,6 @@ func (x *exchange) respond(response *http.Response) error {
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return err
 }
-
-// admitEvent refuses the transport from before Streamable HTTP. Its first event has
-// an address, with the session's id in it, at which the client would pass the proxy.
-func (x *exchange) admitEvent(data []byte) error {
-	if bytes.HasPrefix(data, []byte("/")) || bytes.HasPrefix(data, []byte("http")) {
-		x.Warn(errOlderTransport)
-		return errOlderTransport
-	}
-	return x.admitReply(data)
-}
-
-var errOlderTransport = errors.New("the server speaks HTTP+SSE, which is not supported; give --upstream its Streamable HTTP endpoint")
 
 func (x *exchange) admitReply(data []byte) error {
 	if pass, _ := x.admit(x.session, mcp.Route{From: mcp.Server, Exchange: x.number}, data); !pass {

@@ -2,7 +2,6 @@ package mcpproxy
 
 import (
 	"cmp"
-	"context"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -44,19 +43,18 @@ func Stdio(argv []string, config Config) (*os.ProcessState, error) {
 	}
 
 	session := mcp.NewSession(config.Name, config.Record)
-	toClient, toServer := &peer{Writer: os.Stdout}, &peer{Writer: input}
+	toClient, toServer := &peer{Writer: os.Stdout, gone: make(chan struct{})}, &peer{Writer: input}
 	up := &pump{Config: config, session: session, from: mcp.Client, to: toServer, back: toClient}
 	down := &pump{Config: config, session: session, from: mcp.Server, to: toClient, back: toServer}
 	rest := &lastOutput{File: output}
 	drained := make(chan struct{})
 	go func() { up.run(os.Stdin); input.Close() }()
 	go func() { down.run(rest); output.Close(); close(drained) }()
-	stopping, stop := context.WithCancel(context.Background())
-	defer stop()
+	var stopAsked atomic.Int64 // when a signal last asked for the end
 	go func() {
 		for s := range signals {
 			if s == syscall.SIGTERM || s == os.Interrupt || s == syscall.SIGHUP || s == syscall.SIGQUIT {
-				stop()
+				stopAsked.Store(time.Now().UnixNano())
 			}
 			_ = server.Process.Signal(s) // it may have exited
 		}
@@ -64,22 +62,18 @@ func Stdio(argv []string, config Config) (*os.ProcessState, error) {
 
 	_ = server.Wait() // the state says all
 	rest.serverExited()
-	select {
-	case <-drained:
-	case <-stopping.Done():
-		// The client may not be reading, or a process that was left behind may write on.
-		select {
-		case <-drained:
-		case <-time.After(2 * time.Second):
-		}
-	}
+	// A signal that the server outlived for long is not why it ended.
+	exited := time.Now()
+	stopping := func() bool { return stopAsked.Load() > exited.Add(-patience).UnixNano() }
+	signalled := stopping()
+	drain(drained, stopping, toClient)
 	// For good: nothing is recorded after the end.
 	up.busy.Lock()
 	down.busy.Lock()
 	state := server.ProcessState
 	code, failed := "exit", !state.Success()
 	switch {
-	case stopping.Err() != nil:
+	case signalled:
 		code, failed = "signal", false
 	case state.ExitCode() < 0:
 		code = "signal"
@@ -88,6 +82,31 @@ func Stdio(argv []string, config Config) (*os.ProcessState, error) {
 	}
 	config.warn("recording the session's end", session.End(code, failed, new(ExitCode(state))))
 	return state, nil
+}
+
+const patience = 2 * time.Second
+
+// drain waits for the rest of the server's output. Once the proxy is asked to stop
+// it does not wait for good: the client may not be reading, or a process that was
+// left behind may write on. What is in the pipe is then still recorded.
+func drain(drained <-chan struct{}, stopping func() bool, client *peer) {
+	within := func(limit time.Duration) bool {
+		select {
+		case <-drained:
+			return true
+		case <-time.After(limit):
+			return false
+		}
+	}
+	for !stopping() {
+		if within(50 * time.Millisecond) {
+			return
+		}
+	}
+	if !within(patience) {
+		close(client.gone)
+		within(patience)
+	}
 }
 
 // ExitCode is a server's exit code, or as in a shell 128 plus the signal that ended it.

@@ -11,12 +11,17 @@ import (
 
 var errLongMessage = errors.New("the server's message is over the limit of 256 MiB")
 
+// That transport's first event has an address, with the session's id in it, at
+// which the client would go past the proxy.
+var errOlderTransport = errors.New("the server speaks HTTP+SSE, which is not supported; give --upstream its Streamable HTTP endpoint")
+
 // An eventStream passes server-sent events on byte for byte, each once admit has
 // taken its data. Parsers of that format do not keep the bytes.
 type eventStream struct {
 	io.Closer
 	in    *bufio.Reader
 	admit func(data []byte) error
+	warn  func(error)
 
 	ready   []byte
 	err     error
@@ -26,7 +31,9 @@ type eventStream struct {
 
 func (s *eventStream) Read(p []byte) (int, error) {
 	for len(s.ready) == 0 && s.err == nil {
-		s.ready, s.err = s.next()
+		if s.ready, s.err = s.next(); errors.Is(s.err, errOlderTransport) || errors.Is(s.err, errLongMessage) {
+			s.warn(s.err)
+		}
 	}
 	if len(s.ready) == 0 {
 		return 0, s.err
@@ -52,6 +59,8 @@ func (s *eventStream) next() (raw []byte, err error) {
 		}
 		if field, value, _ := bytes.Cut(line, []byte(":")); string(field) == "data" {
 			data = append(append(data, bytes.TrimPrefix(value, []byte(" "))...), '\n')
+		} else if string(field) == "event" && string(bytes.TrimSpace(value)) == "endpoint" {
+			return nil, errOlderTransport
 		}
 		if data == nil {
 			return raw, err

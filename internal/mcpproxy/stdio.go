@@ -17,13 +17,29 @@ var errLongLine = errors.New("the line is over the limit of 256 MiB")
 type peer struct {
 	sync.Mutex
 	io.Writer
+	// gone is closed to stop waiting for a peer that does not read. Lines are then dropped.
+	gone chan struct{}
 }
 
 func (p *peer) send(line []byte) error {
-	p.Lock()
-	defer p.Unlock()
-	_, err := p.Write(line)
-	return err
+	written := make(chan error, 1)
+	select {
+	case <-p.gone:
+		return nil
+	default:
+	}
+	go func() {
+		p.Lock()
+		defer p.Unlock()
+		_, err := p.Write(line)
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		return err
+	case <-p.gone:
+		return nil
+	}
 }
 
 func (p *peer) answer(message []byte) {

@@ -40,13 +40,15 @@ func (s *Step) Runs(command string) {
 	}
 	s.Commit("command", []byte(command))
 	s.Set("program", Text(program(command)))
-	if m := shellPatch.FindStringSubmatch(command); m != nil {
+	if before, _, ok := strings.Cut(command, "*** Begin Patch"); !ok {
+		return
+	} else if m := shellPatch.FindStringSubmatch(before); m != nil {
 		s.patches(strings.Trim(m[1], `'"`), command)
 	}
 }
 
-// shellPatch is a command that Codex applies itself, as if its own tool had been called.
-var shellPatch = regexp.MustCompile(`^\s*(?:cd\s+('[^']*'|"[^"]*"|\S+)\s*&&\s*)?apply_?patch\s`)
+// shellPatch starts a command that applies a patch, and not one that only has it in a here-document.
+var shellPatch = regexp.MustCompile(`^(?:[^<]*?[;&\n])??\s*(?:cd\s+('[^']*'|"[^"]*"|\S+)\s*&&\s*)?apply_?patch[\s<]`)
 
 // programPattern takes a first word only if it is plain, after plain variable
 // assignments. Where the shell would need to be parsed, a guess could put a

@@ -3,9 +3,9 @@ package codex
 import (
 	"cmp"
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -17,6 +17,7 @@ import (
 type report struct {
 	ID     text `json:"id"`
 	CallID text `json:"call_id"`
+	Source text `json:"source"`
 
 	Command    jsontext.Value            `json:"command"`
 	Cwd        text                      `json:"cwd"`
@@ -49,15 +50,20 @@ var reportedTools = map[text]text{
 func (r *reader) reported(l *line, name text, payload []byte) {
 	p := source.As[report](payload)
 	id := cmp.Or(p.CallID, p.ID)
-	if known := r.calls[id]; r.replaying || id == "" || known != nil && known.answered {
+	if known := r.calls[id]; r.replaying || id == "" || known != nil || p.Source == "user_shell" {
 		s := r.add(l, "other", name+"_end", string(payload))
-		if !r.replaying {
-			s.CallID = string(id)
-			p.judge(s)
+		if r.replaying {
+			return
 		}
-		return
-	} else if known != nil {
-		known.report = &p
+		s.CallID = string(id)
+		if p.Source == "user_shell" {
+			s.Name = "user_shell"
+		}
+		if p.judge(s); known != nil {
+			known.report = &p
+		} else {
+			s.Runs(commandLine(p.Command))
+		}
 		return
 	}
 	mcp := p.Invocation.Of
@@ -70,7 +76,10 @@ func (r *reader) reported(l *line, name text, payload []byte) {
 	call, result := r.add(l, "tool_call", name, string(id)), r.add(l, "tool_result", name, string(id))
 	call.CallID, result.CallID = string(id), string(id)
 	call.Runs(commandLine(p.Command))
-	call.Set("cwd", text(strings.TrimPrefix(string(p.Cwd), "file://")))
+	if u, err := url.Parse(string(p.Cwd)); err == nil && u.Scheme == "file" {
+		p.Cwd = text(u.Path)
+	}
+	call.Set("cwd", p.Cwd)
 	call.Commit("input", first(p.Changes, mcp.Arguments))
 	if paths := p.paths(); len(paths) > 0 {
 		call.Attrs["paths"] = paths

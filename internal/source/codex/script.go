@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,32 +17,28 @@ var tokenPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` + "`(?:[^`\\\\]|\\\\.)*`" + `|[\w$]+|\S`)
 })
 
-// script notes the commands and patches that stand literally in the JavaScript of
-// an exec call, whether or not it reached them. A step commits to one command, so
-// each further one gets a step of its own.
+// script notes the patches and commands that stand literally in the JavaScript of
+// an exec call, whether or not it reached them. Each command is a step of its own.
 func (r *reader) script(l *line, s *source.Step, code string) {
 	tokens := slices.DeleteFunc(tokenPattern().FindAllString(code, -1), func(token string) bool {
 		return strings.HasPrefix(token, "//") || strings.HasPrefix(token, "/*")
 	})
-	commands := 0
 	for i, token := range tokens {
-		if strings.Contains(token, "*** Begin Patch") {
-			s.Patches(literal(token))
+		if len(token) > 2 && strings.HasPrefix(strings.TrimSpace(token[1:]), "*** Begin Patch") {
+			s.Patches(cmp.Or(literal(token), token[1:len(token)-1]))
 		}
 		if token != "exec_command" && token != "shell_command" {
 			continue
 		}
-		command := commandIn(tokens[i+1:])
-		if command == "" {
-			continue
+		if command := commandIn(tokens[i+1:]); command != "" {
+			named := r.add(l, "other", "script_command", fmt.Sprint(l.item.CallID, "/", i))
+			named.CallID = s.CallID
+			delete(named.Content, "source")
+			named.Runs(command)
 		}
-		holder := s
-		if commands++; commands > 1 {
-			holder = r.add(l, "other", "script_command", fmt.Sprint(l.item.CallID, "/", commands))
-			holder.CallID = s.CallID
-			delete(holder.Content, "source")
-		}
-		holder.Runs(command)
+	}
+	if paths, ok := s.Attrs["paths"].([]string); ok {
+		s.Attrs["paths"] = slices.DeleteFunc(paths, func(path string) bool { return strings.Contains(path, "${") })
 	}
 }
 
@@ -51,8 +48,13 @@ func commandIn(tokens []string) string {
 	if len(tokens) < 2 || tokens[0] != "(" || tokens[1] != "{" {
 		return ""
 	}
-	for i := 2; i < min(len(tokens)-3, lookAhead) && tokens[i] != "}"; i++ {
-		if key := strings.Trim(tokens[i], `"'`); (key == "cmd" || key == "command") && tokens[i+1] == ":" {
+	for i, depth := 2, 1; i < min(len(tokens)-3, lookAhead) && depth > 0; i++ {
+		switch key := strings.Trim(tokens[i], `"'`); {
+		case tokens[i] == "{":
+			depth++
+		case tokens[i] == "}":
+			depth--
+		case depth == 1 && (key == "cmd" || key == "command") && tokens[i+1] == ":":
 			if value, next := tokens[i+2], tokens[i+3]; (next == "," || next == "}") && (value[0] != '`' || !strings.Contains(value, "${")) {
 				return literal(value)
 			}

@@ -14,9 +14,8 @@ import (
 )
 
 type call struct {
-	name     text
-	report   *report
-	answered bool
+	name   text
+	report *report
 }
 
 func (r *reader) toolCall(l *line) {
@@ -92,7 +91,7 @@ func (r *reader) toolResult(l *line) {
 	if s.Commit("output", it.Output); r.replaying {
 		return
 	}
-	s.CallID, r.answered, c.answered = string(it.CallID), true, true
+	s.CallID, r.answered = string(it.CallID), true
 	if c.report != nil {
 		c.report.judge(s)
 		c.report = nil

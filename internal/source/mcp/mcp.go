@@ -79,7 +79,7 @@ func NewSession(name Name, record func(source.Observation) error) *Session {
 func (s *Session) Record(route Route, raw []byte) error {
 	messages, _ := parse(raw)
 	if route.Exchange == 0 {
-		messages = append(messages, behindCR(raw)...)
+		messages = append(messages, behindCR(raw, messages)...)
 	}
 	s.mu.Lock()
 	first := s.messages + 1

@@ -64,6 +64,7 @@ func TestResponsesFindTheirRequests(t *testing.T) {
 		"tool_call a 1, other a task_started 1, other tasks/get 3, tool_result a error 1": {
 			">" + call("1", "a"), "<" + result("1", `"resultType":"task","taskId":"t"`), `>{"id":2,"method":"tasks/get","params":{"taskId":"t"}}`, "<" + result("2", `"status":"failed"`),
 		},
+		"tool_call a 1, other a unanswered 1":           {">[\r" + call("1", "a") + "\r]"},
 		"tool_call a toolu_1, tool_result a ok toolu_1": {`>{"id":1,"method":"tools/call","params":{"name":"a","_meta":{"claudecode/toolUseId":"toolu_1"}}}`, "<" + result("1", "")},
 	} {
 		Equal(t, outline(lines...), want, "the steps")

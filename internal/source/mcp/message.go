@@ -48,13 +48,15 @@ func parse(raw []byte) (messages []message, batch bool) {
 
 // behindCR returns the calls that a peer finds in a line if it also ends lines at a
 // CR, as Python's text streams do. To JSON a CR is only white space.
-func behindCR(line []byte) (calls []message) {
+func behindCR(line []byte, known []message) (calls []message) {
 	if line = bytes.TrimSpace(line); !bytes.ContainsRune(line, '\r') {
 		return nil
 	}
 	for piece := range bytes.SplitSeq(line, []byte("\r")) {
 		messages, _ := parse(piece)
-		calls = append(calls, slices.DeleteFunc(messages, func(m message) bool { return m.Method == "" })...)
+		calls = append(calls, slices.DeleteFunc(messages, func(m message) bool {
+			return m.Method == "" || slices.ContainsFunc(known, func(k message) bool { return bytes.Equal(k.raw, m.raw) })
+		})...)
 	}
 	return calls
 }
