@@ -39,7 +39,7 @@ func TestCheckpointsOnAnInterval(t *testing.T) {
 	}
 	Equal(t, len(failures), 0, "the failures")
 	OK(t, os.Rename(string(f.keys), string(f.keys)+".away"))
-	Refused(t, <-failures, "keyring.json")
+	Refused(t, <-failures, string(f.keys)) // which of its files depends on the moment
 }
 
 func TestARestoredDatabaseRefusesToWrite(t *testing.T) {
