@@ -196,8 +196,11 @@ func TestTheOlderTransportIsRefused(t *testing.T) {
 		fmt.Fprint(w, "event: endpoint\ndata: /messages?sessionId=secret\n\n")
 	})
 	response, err := http.DefaultTransport.RoundTrip(f.request(http.MethodGet, Endpoint, ""))
-	OK(t, err)
-	defer response.Body.Close()
-	got, err := io.ReadAll(response.Body)
+	var got []byte
+	// It may break off before its headers are sent.
+	if err == nil {
+		defer response.Body.Close()
+		got, err = io.ReadAll(response.Body)
+	}
 	Equal(t, err != nil && !strings.Contains(string(got), "secret") && f.outline() == "", true, "the stream is broken off before the address")
 }
