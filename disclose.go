@@ -184,8 +184,12 @@ func (d *disclosure) search(ctx context.Context) error {
 			return err
 		}
 		name := original.sourceName()
-		// A hook's step has no source_id, and may commit to the same bytes.
-		if err := cmp.Or(d.offer(name, original), d.offer(sourceName{call: name.call}, original)); err != nil {
+		err := d.offer(name, original)
+		if err == nil && name.id != "" {
+			// A hook's step has no source_id, and may commit to the same bytes.
+			err = d.offer(sourceName{call: name.call}, original)
+		}
+		if err != nil {
 			return err
 		}
 		if len(d.sought) == 0 {

@@ -45,15 +45,15 @@ func (f EventFilter) matchesStep(row *store.Row) bool {
 		return false
 	}
 	if f.Command != "" {
-		if _, has := step.Content["command"]; !has || !commitmentsOf(row.Meta, row.Salts)["command"].opensWith([]byte(f.Command)) {
+		if _, has := step.Content["command"]; !has || !salted(step.Content, row.Salts)["command"].opensWith([]byte(f.Command)) {
 			return false
 		}
 	}
 	if f.Path == "" {
 		return true
 	}
-	attrs := step.Shared()
-	return slices.ContainsFunc(attrs.Paths, func(p string) bool { return isAt(located(attrs.Cwd, p), located("", f.Path)) })
+	attrs, wanted := step.Shared(), located("", f.Path)
+	return slices.ContainsFunc(attrs.Paths, func(p string) bool { return isAt(located(attrs.Cwd, p), wanted) })
 }
 
 func (f EventFilter) matchesFileOp(meta []byte) bool {

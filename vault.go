@@ -77,9 +77,14 @@ func (c commitment) opensWith(content []byte) bool { return format.Commit(c.salt
 func commitmentsOf(meta, salts []byte) map[string]commitment {
 	var step format.Step
 	_ = format.DecodeMeta(meta, &step)
+	return salted(step.Content, salts)
+}
+
+// salted is [commitmentsOf] for a step that is decoded already.
+func salted(content map[string]format.Hash, salts []byte) map[string]commitment {
 	commitments := map[string]commitment{}
-	for _, role := range slices.Sorted(maps.Keys(step.Content)) {
-		c := commitment{hash: step.Content[role]}
+	for _, role := range slices.Sorted(maps.Keys(content)) {
+		c := commitment{hash: content[role]}
 		salts = salts[copy(c.salt[:], salts):]
 		commitments[role] = c
 	}

@@ -85,8 +85,7 @@ func writeNew(path string, data []byte, perm fs.FileMode) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, durable.Close(f)); err != nil {
+	if err := durable.Fill(f, data, nil); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/timeline"
 )
 
@@ -136,12 +137,9 @@ func who(user, host string) string {
 
 func timelineRow(r *timeline.Row) []any {
 	what := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(r.Kind, "other"), "_", " ") + " " + r.Name)
-	outcome, detail := r.Outcome, r.Detail
+	outcome := r.Outcome
 	if r.ExitCode != nil && *r.ExitCode != 0 {
 		outcome += fmt.Sprintf(" (exit %d)", *r.ExitCode)
 	}
-	if r.Agent != "" {
-		detail = strings.TrimSpace(detail + " [agent " + r.Agent + "]")
-	}
-	return []any{r.Time, what, outcome, strings.Join(r.Sources, ", "), detail}
+	return []any{r.Time, what, outcome, strings.Join(r.Sources, ", "), format.WithAgent(r.Detail, r.Agent)}
 }

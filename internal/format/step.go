@@ -130,8 +130,10 @@ type SharedAttrs struct {
 }
 
 // Shared returns the step's shared attrs.
-func (s Step) Shared() SharedAttrs {
-	all := s.AllAttrs()
+func (s Step) Shared() SharedAttrs { return SharedOf(s.AllAttrs()) }
+
+// SharedOf picks the shared ones from what [Step.AllAttrs] returned.
+func SharedOf(all map[string]jsontext.Value) SharedAttrs {
 	return SharedAttrs{
 		Attr[[]string](all, "paths"), Attr[string](all, "cwd"), Attr[string](all, "host"), Attr[string](all, "program"), Attr[*int](all, "exit_code"),
 	}
@@ -154,9 +156,13 @@ func Attr[T any](all map[string]jsontext.Value, name string) (value T) {
 // Detail says in a few words, for a listing, what the step worked on.
 func (s Step) Detail() string {
 	attrs := s.Shared()
-	detail := cmp.Or(strings.Join(attrs.Paths, ", "), attrs.Program)
-	if s.Agent != "" {
-		detail = strings.TrimSpace(fmt.Sprintf("%s [agent %s]", detail, s.Agent))
+	return WithAgent(cmp.Or(strings.Join(attrs.Paths, ", "), attrs.Program), s.Agent)
+}
+
+// WithAgent adds the subagent, if there is one, to a detail in a listing.
+func WithAgent(detail, agent string) string {
+	if agent == "" {
+		return detail
 	}
-	return detail
+	return strings.TrimSpace(detail + " [agent " + agent + "]")
 }

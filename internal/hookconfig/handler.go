@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kballard/go-shellquote"
 )
@@ -18,9 +19,9 @@ type handler struct {
 	If      string   `json:"if,omitzero"`
 }
 
+// A group is written with no matcher, and so matches every tool.
 type group struct {
-	Matcher string    `json:"matcher,omitzero"` // none matches all
-	Hooks   []handler `json:"hooks"`
+	Hooks []handler `json:"hooks"`
 }
 
 // A Form says how a hook's command runs deedlog.
@@ -37,9 +38,13 @@ const (
 	Compound
 )
 
+var quotedPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*"|>&\d`)
+})
+
 // shellSyntax returns the characters of a command that a shell would act on.
 func shellSyntax(command string) string {
-	return regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:[^"\\]|\\.)*"|>&\d`).ReplaceAllStringFunc(command, func(quoted string) string {
+	return quotedPattern().ReplaceAllStringFunc(command, func(quoted string) string {
 		if quoted[0] == '"' && (strings.Contains(quoted, "$(") || strings.Contains(quoted, "`")) {
 			return "`"
 		} else if quoted[0] == '>' || quoted[0] == '"' && strings.Contains(quoted, "$") {

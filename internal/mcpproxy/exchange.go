@@ -85,7 +85,7 @@ func (x *exchange) respond(response *http.Response) error {
 	if response.StatusCode/100 == 3 && response.Header.Get("Location") != "" {
 		return errors.New("it redirects, which would take the client past the proxy; give --upstream the final URL")
 	}
-	if encoding := response.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+	if isCompressed(response.Header) {
 		return errors.New("it compressed its answer, though it was asked not to")
 	}
 	x.status = response.StatusCode

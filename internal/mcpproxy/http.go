@@ -108,6 +108,11 @@ func isDiscovery(r *http.Request) bool {
 	return r.Method == http.MethodGet && r.ContentLength == 0 && strings.HasPrefix(r.URL.Path, "/.well-known/") && !strings.Contains(r.URL.Path, "..")
 }
 
+func isCompressed(h http.Header) bool {
+	encoding := h.Get("Content-Encoding")
+	return encoding != "" && encoding != "identity"
+}
+
 // check refuses what could reach the server unrecorded, and what a web page could
 // send by rebinding its name: the server sees its own Host, and cannot tell.
 func (p *httpProxy) check(r *http.Request) (status int, err error) {
@@ -118,7 +123,7 @@ func (p *httpProxy) check(r *http.Request) (status int, err error) {
 		return http.StatusForbidden, fmt.Errorf("the origin %.80q is not allowed; see --allow-origin", origin)
 	case r.URL.Path != Endpoint && r.URL.Path != "/" && r.URL.Path != p.Upstream.Path && !isDiscovery(r):
 		return http.StatusNotFound, errors.New("the endpoint is " + Endpoint)
-	case r.Header.Get("Content-Encoding") != "" && r.Header.Get("Content-Encoding") != "identity":
+	case isCompressed(r.Header):
 		return http.StatusUnsupportedMediaType, errors.New("a compressed request cannot be recorded")
 	case r.ContentLength > maxRequest:
 		return http.StatusRequestEntityTooLarge, errLargeRequest

@@ -98,11 +98,7 @@ func (p *pump) oversized(rest *bufio.Reader) error {
 		client = p.to
 	}
 	client.answer(mcp.Failure(errLongLine))
-	for {
-		if _, err := rest.ReadSlice('\n'); !errors.Is(err, bufio.ErrBufferFull) {
-			return err
-		}
-	}
+	return usertext.SkipLine(rest)
 }
 
 // RefuseAll stands in for a server that was not started, and answers each request

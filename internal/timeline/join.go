@@ -13,6 +13,8 @@ import (
 // A seen is one source's step.
 type seen struct {
 	format.Step
+	shared     format.SharedAttrs
+	listsTools bool
 	seq        uint64
 	source     string
 	at, sortAt time.Time
@@ -42,6 +44,7 @@ func (b *builder) step(e deedlog.Entry) {
 	s.sortAt = b.place(s.source, s.Agent, own, e.OccurredAt)
 	s.at = cmp.Or(own, s.sortAt)
 	attrs := s.AllAttrs()
+	s.shared, s.listsTools = format.SharedOf(attrs), attrs["tools"] != nil
 	kind, id := s.Kind, ""
 	switch calls := b.counts[identity{s.source, "call", s.CallID}]; {
 	case s.Kind == "prompt":
@@ -83,11 +86,11 @@ func (b *builder) newRow(s seen) *Row {
 
 // take adds what a step knows. Where sources differ on a program or a path, both show.
 func (row *Row) take(s seen) {
-	attrs := s.Shared()
+	attrs := s.shared
 	row.Name, row.Agent, row.User, row.Host = cmp.Or(row.Name, s.Name), cmp.Or(row.Agent, s.Agent), cmp.Or(row.User, s.User), cmp.Or(row.Host, attrs.Host)
 	row.ExitCode, row.Seqs = cmp.Or(row.ExitCode, attrs.ExitCode), append(row.Seqs, s.seq)
 	row.Sources, row.programs, row.paths = union(row.Sources, s.source), union(row.programs, attrs.Program), union(row.paths, attrs.Paths...)
-	row.listsTools = row.listsTools || s.AllAttrs()["tools"] != nil
+	row.listsTools = row.listsTools || s.listsTools
 }
 
 func union(list []string, more ...string) []string {

@@ -38,8 +38,8 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 			if (line.TooLong || len(bytes.TrimSpace(line.Text)) > 0) && !yield(line, nil) || atEnd {
 				return
 			}
-			for errors.Is(err, bufio.ErrBufferFull) {
-				_, err = in.ReadSlice('\n')
+			if cut {
+				err = SkipLine(in)
 			}
 			if err != nil && !errors.Is(err, io.EOF) {
 				yield(Line{}, err)
@@ -57,6 +57,15 @@ func ReadLine(in *bufio.Reader, limit int) (text []byte, err error) {
 		part, err = in.ReadSlice('\n')
 		if text = append(text, part...); !errors.Is(err, bufio.ErrBufferFull) || len(text) > limit {
 			return text, err
+		}
+	}
+}
+
+// SkipLine discards the rest of a line at which [ReadLine] stopped.
+func SkipLine(in *bufio.Reader) error {
+	for {
+		if _, err := in.ReadSlice('\n'); !errors.Is(err, bufio.ErrBufferFull) {
+			return err
 		}
 	}
 }

@@ -48,23 +48,26 @@ func (r *reader) toolCall(l *line) {
 	s.Commit("input", input)
 }
 
+// arguments are those of the tools that run a command or apply a patch.
+type arguments struct {
+	Cmd     jsontext.Value `json:"cmd"`
+	Command jsontext.Value `json:"command"`
+	Input   text           `json:"input"`
+	Workdir text           `json:"workdir"`
+}
+
 // describe notes the command and the files in a call's arguments.
 func (r *reader) describe(l *line, s *source.Step, name text, given []byte) {
-	args := source.As[struct {
-		Cmd     jsontext.Value `json:"cmd"`
-		Command jsontext.Value `json:"command"`
-		Input   text           `json:"input"`
-		Workdir text           `json:"workdir"`
-	}](given)
 	switch name {
 	case "exec_command", "shell", "shell_command", "local_shell", "container.exec":
+		args := source.As[arguments](given)
 		s.Runs(cmp.Or(commandLine(args.Cmd), commandLine(args.Command)))
 		if dir := string(args.Workdir); dir != "" && !path.IsAbs(dir) && !strings.Contains(dir, ":") {
 			args.Workdir = text(path.Join(string(r.cwd), dir))
 		}
 		s.Set("cwd", args.Workdir)
 	case "apply_patch":
-		s.Patches(cmp.Or(args.Input.Plain(), string(given)))
+		s.Patches(cmp.Or(source.As[arguments](given).Input.Plain(), string(given)))
 	case "exec":
 		r.script(l, s, string(given))
 	default:

@@ -53,7 +53,7 @@ func (p Payload) Observation(client string) source.Observation {
 
 // lifeCycle keeps the client's own words out of a session's history.
 func (p Payload) lifeCycle() (start, end string) {
-	switch event, why := p.Event(), string(cmp.Or(p.text("source"), p.text("reason"))); {
+	switch event, why := p.event(), string(cmp.Or(p.text("source"), p.text("reason"))); {
 	case event == "SessionStart" && slices.Contains([]string{"startup", "resume", "clear", "compact", "fork"}, why):
 		return why, ""
 	case event == "SessionStart":
@@ -71,7 +71,7 @@ func (p Payload) lifeCycle() (start, end string) {
 var code = regexp.MustCompile(`^[a-z_]{1,32}$`)
 
 func (p Payload) describe(s *source.Step, client string) {
-	switch p.Event() {
+	switch p.event() {
 	case "UserPromptSubmit":
 		s.Commit("input", p.members["prompt"])
 		switch {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -17,7 +16,9 @@ import (
 type Payload struct {
 	raw     []byte
 	members map[string]jsontext.Value
-	gates   bool
+	// gates is set if the client waits for the hook to let a tool run. No other event
+	// may be blocked: that would erase a prompt, or keep an agent from stopping.
+	gates bool
 	// Fault is set if it is not one whole JSON object. Its members up to there count.
 	Fault error
 }
@@ -30,20 +31,23 @@ var (
 
 // Read reads to the end, even past the limit: Codex takes a closed pipe for a failure.
 //
-// It tells announce whether the payload [Payload.Gates] as soon as that is known,
+// It tells announce whether the payload gates a tool as soon as that is known,
 // so that a failure in the midst of a large one ends in the right way.
 func Read(in io.Reader, announce func(gates bool)) Payload {
 	var raw bytes.Buffer
-	var once sync.Once
 	rest := io.LimitReader(usertext.NewReader(in), source.MaxLine+1)
 	start := make([]byte, 4<<10)
 	n, _ := rest.Read(start) // an error comes again
-	if p := Parse(start[:n]); p.Event() != "" {
-		once.Do(func() { announce(p.Gates()) })
+	early := parsePayload(start[:n])
+	known := early.event() != ""
+	if known {
+		announce(early.gates)
 	}
 	_, err := raw.ReadFrom(io.MultiReader(bytes.NewReader(start[:n]), rest))
-	p := Parse(raw.Bytes())
-	once.Do(func() { announce(p.Gates()) })
+	p := parsePayload(raw.Bytes())
+	if !known {
+		announce(p.gates)
+	}
 	if raw.Len() > source.MaxLine {
 		_, _ = io.Copy(io.Discard, in) // it is refused either way
 		p.raw, p.Fault = nil, errOversized
@@ -53,8 +57,8 @@ func Read(in io.Reader, announce func(gates bool)) Payload {
 	return p
 }
 
-// Parse reads a payload member by member, so that a broken one still tells its event.
-func Parse(raw []byte) Payload {
+// parsePayload reads a payload member by member, so that a broken one still tells its event.
+func parsePayload(raw []byte) Payload {
 	p := Payload{raw: bytes.TrimSpace(raw), members: map[string]jsontext.Value{}}
 	if len(p.raw) == 0 {
 		p.Fault = ErrEmpty
@@ -62,7 +66,7 @@ func Parse(raw []byte) Payload {
 		p.Fault = errors.New("the payload is broken: " + format.Plain(err).Error())
 	}
 	// It may have broken off before its event.
-	p.gates = p.Event() == "PreToolUse" || p.Event() == "" && p.Fault != nil && bytes.Contains(p.raw, []byte(`"hook_event_name":"PreToolUse"`))
+	p.gates = p.event() == "PreToolUse" || p.event() == "" && p.Fault != nil && bytes.Contains(p.raw, []byte(`"hook_event_name":"PreToolUse"`))
 	return p
 }
 
@@ -92,9 +96,5 @@ func (p Payload) parse() error {
 
 func (p Payload) text(member string) source.Text { return source.As[source.Text](p.members[member]) }
 
-// Event returns the name of the hook's event, or "".
-func (p Payload) Event() string { return p.text("hook_event_name").Plain() }
-
-// Gates reports whether the client waits for the hook to let a tool run. No other
-// event may be blocked: that would erase a prompt, or keep an agent from stopping.
-func (p Payload) Gates() bool { return p.gates }
+// event returns the name of the hook's event, or "".
+func (p Payload) event() string { return p.text("hook_event_name").Plain() }
