@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/deedlog/deedlog/internal/caller"
+	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/store"
 )
@@ -40,19 +42,12 @@ func receipt(h store.Head) Receipt { return Receipt{h.Seq, h.Hash} }
 
 // Append records events one after another, all or none, and returns once they
 // are durable. Concurrent calls share a commit.
-func (l *Ledger) Append(ctx context.Context, tenant string, events ...Event) (receipts []Receipt, err error) {
-	drafts, err := draftEvents(events)
+func (l *Ledger) Append(ctx context.Context, tenant string, events ...Event) ([]Receipt, error) {
+	drafts, err := draftEvents(events, caller.From(ctx))
 	if err != nil {
 		return nil, err
 	}
-	err = l.write(ctx, tenant, func(tx *store.Tx) error {
-		receipts = stage(tx, drafts)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return receipts, nil
+	return commit(ctx, l, tenant, func(tx *store.Tx) ([]Receipt, error) { return stage(tx, drafts), nil })
 }
 
 func stage(tx *store.Tx, drafts []store.Draft) []Receipt {
@@ -63,11 +58,11 @@ func stage(tx *store.Tx, drafts []store.Draft) []Receipt {
 	return receipts
 }
 
-func draftEvents(events []Event) ([]store.Draft, error) {
+func draftEvents(events []Event, by caller.Request) ([]store.Draft, error) {
 	drafts := make([]store.Draft, len(events))
 	for i, e := range events {
 		d := store.Draft{PayloadHash: e.PayloadHash, Subject: format.Subject{
-			Actor: e.Actor, ActorKind: e.ActorKind, Action: e.Action, TargetKind: e.TargetKind, TargetID: e.TargetID,
+			Actor: by.Actor(e.Actor), ActorKind: e.ActorKind, Action: e.Action, TargetKind: e.TargetKind, TargetID: e.TargetID,
 		}}
 		err := d.CheckCaller()
 		if err == nil {
@@ -83,8 +78,8 @@ func draftEvents(events []Event) ([]store.Draft, error) {
 
 // numbered says which of several inputs was refused.
 func numbered(what string, i, of int, err error) error {
-	if of == 1 {
-		return err
+	if of > 1 {
+		err = fmt.Errorf("%s %d of %d: %w", what, i+1, of, err)
 	}
-	return fmt.Errorf("%s %d of %d: %w", what, i+1, of, err)
+	return fault.Invalid.Mark(err)
 }

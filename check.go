@@ -151,7 +151,7 @@ func (l *Ledger) checkIndexes(ctx context.Context, tenant string, head uint64, a
 		report(0, "the list of runs does not have the runs and seals that the events have")
 	}
 	var transitions uint64
-	for t, err := range l.store.History(ctx, tenant, "") {
+	for t, err := range l.store.History(ctx, tenant, "", 0) {
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package deedlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
 	"github.com/deedlog/deedlog/internal/merkle"
@@ -19,6 +21,9 @@ import (
 type CheckpointOptions struct {
 	// Progress, if set, is told how many of the new events have been verified.
 	Progress func(done, total int64)
+	// MaxAge, if positive, lets the newest checkpoint serve while it is younger than
+	// that, though events follow it. Hosts that share a ledger so sign one between them.
+	MaxAge time.Duration
 }
 
 // Checkpoint returns a signed note that commits to all of a tenant's events. An
@@ -33,7 +38,7 @@ func (l *Ledger) Checkpoint(ctx context.Context, tenant string, opts CheckpointO
 		return nil, err
 	}
 	c, err := l.cover(ctx, tenant, format.MaxSeq, opts.Progress, func(c *checkpoint) bool {
-		return c.Size >= head.Seq || c.Size+1 == head.Seq && c.seq == head.Seq
+		return c.Size >= head.Seq || c.Size+1 == head.Seq && c.seq == head.Seq || opts.MaxAge > 0 && l.now().Sub(c.at) < opts.MaxAge
 	})
 	if err != nil {
 		return nil, err
@@ -46,6 +51,7 @@ type checkpoint struct {
 	format.Checkpoint
 	note string
 	seq  uint64
+	at   time.Time
 }
 
 // settle returns a tenant's head, and its event key at that head. If the newest
@@ -65,7 +71,7 @@ func (l *Ledger) settle(ctx context.Context, tenant string) (head store.Head, ke
 }
 
 func errNoEvents(tenant string) error {
-	return fmt.Errorf("tenant %s has no events; record some with `deedlog import` or `deedlog append`, or name another tenant", tenant)
+	return fault.NotFound.Mark(fmt.Errorf("tenant %s has no events; record some with `deedlog import` or `deedlog append`, or name another tenant", tenant))
 }
 
 // coverUpTo returns a checkpoint over the events up to seq.
@@ -95,7 +101,16 @@ func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, progres
 	if err != nil {
 		return nil, err
 	}
-	if newest, err := l.newestCheckpoint(ctx, tenant, mark, keys); err != nil || newest != nil && serves(newest) {
+	// Once before the other hosts are kept waiting, for catching up may take long.
+	if newest, err := l.newestCheckpoint(ctx, tenant, &mark, keys); err != nil || newest != nil && serves(newest) {
+		return newest, err
+	}
+	release, err := l.store.Exclude(ctx, "checkpoint "+tenant)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if newest, err := l.newestCheckpoint(ctx, tenant, &mark, keys); err != nil || newest != nil && serves(newest) {
 		return newest, err
 	}
 	if mark, err = l.verifySince(ctx, tenant, mark, limit, progress); err != nil {
@@ -119,26 +134,62 @@ func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, progres
 	})
 }
 
+// signedTree returns the largest state of a tenant's log that any host has signed.
+func (l *Ledger) signedTree(ctx context.Context, tenant string, want uint64) (merkle.Frontier, error) {
+	mark, err := l.checkedMark(ctx, tenant)
+	if err != nil || mark.Tree.Size() >= want {
+		return mark.Tree, err
+	}
+	unlock, err := l.keys.LockMark(ctx, tenant)
+	if err != nil {
+		return mark.Tree, err
+	}
+	defer unlock()
+	mark, markErr := l.checkedMark(ctx, tenant)
+	keys, err := l.keys.Signers(keyring.Checkpoint)
+	if err = cmp.Or(markErr, err); err == nil {
+		_, err = l.newestCheckpoint(ctx, tenant, &mark, keys)
+	}
+	return mark.Tree, err
+}
+
 func (l *Ledger) checkpointOf(tenant string, mark keyring.Mark) format.Checkpoint {
 	return format.Checkpoint{Origin: format.Origin(l.name, tenant), Size: mark.Tree.Size(), Root: mark.Tree.Root()}
 }
 
 // newestCheckpoint returns the newest recorded checkpoint if it is of the mark
-// and signed by all of keys, or nil.
-func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark keyring.Mark, keys []format.Signer) (*checkpoint, error) {
+// and signed by all of keys, or nil. Where another host has signed a later one,
+// it first verifies the events up to that, and moves the mark there.
+func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark *keyring.Mark, keys []format.Signer) (*checkpoint, error) {
 	row, err := l.store.NewestCheckpoint(ctx, tenant)
 	if err != nil || row == nil {
 		return nil, err
 	}
 	meta, note, err := format.ParseCheckpointMeta(row.Meta)
-	serves := err == nil && note.Checkpoint == l.checkpointOf(tenant, mark) && !slices.ContainsFunc(keys, func(key format.Signer) bool {
+	ours := err == nil && note.Origin == format.Origin(l.name, tenant) && !slices.ContainsFunc(keys, func(key format.Signer) bool {
 		signed, _ := note.SignedBy(key.Public())
 		return !signed
 	})
-	if !serves {
+	if !ours {
 		return nil, nil
 	}
-	return &checkpoint{note.Checkpoint, meta.Checkpoint, row.Seq}, nil
+	if note.Size > mark.Tree.Size() {
+		reached, err := l.verifySince(ctx, tenant, *mark, note.Size, nil)
+		if err == nil && note.Checkpoint != l.checkpointOf(tenant, reached) {
+			err = errBadTree(tenant)
+		}
+		if err == nil {
+			err = l.keys.SetMark(tenant, reached)
+		}
+		if err != nil {
+			return nil, err
+		}
+		*mark = reached
+	}
+	if note.Checkpoint != l.checkpointOf(tenant, *mark) {
+		return nil, nil
+	}
+	return &checkpoint{note.Checkpoint, meta.Checkpoint, row.Seq, storedTime(row.OccurredAt)}, nil
 }
 
 // verifySince verifies the committed events after a mark, and returns the mark

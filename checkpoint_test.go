@@ -26,7 +26,7 @@ func TestCheckpointsAreSignedOnlyWhenNeeded(t *testing.T) {
 func TestCheckpointsOnAnInterval(t *testing.T) {
 	f := newFixture(t)
 	failures := make(chan error, 1)
-	timed := Must(Open(ctx, f.dir, Options{now: f.now, CheckpointInterval: time.Millisecond, CheckpointFailed: func(err error) {
+	timed := Must(Open(ctx, f.dir, Options{Postgres: f.url, now: f.now, CheckpointInterval: time.Millisecond, CheckpointFailed: func(err error) {
 		select {
 		case failures <- err:
 		default:
@@ -161,7 +161,7 @@ func TestLostMetaNeedsAnErasure(t *testing.T) {
 		tx.Append(store.Draft{Subject: format.Upkeep(format.ActionErasure), Meta: format.Encode(format.Erasure{Seqs: [][2]uint64{{1, 1}}, Reason: "request"})})
 		return nil
 	}))
-	const erase = `UPDATE deedlog_events SET meta = NULL, meta_blind = NULL, erased_by = ? WHERE seq = ?`
+	const erase = `UPDATE deedlog_events SET meta = NULL, meta_blind = NULL, erased_by = $1 WHERE seq = $2`
 	f.tamper(erase, 4, 1)
 	Equal(t, f.verified(ExportOptions{}).Ranges["acme"].Erased, 1, "the erased events")
 	Equal(t, f.verified(ExportOptions{ToSeq: 3}).Ranges["acme"].Withheld, 1, "the withheld events")

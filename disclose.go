@@ -38,15 +38,23 @@ func (r *Run) Disclose(ctx context.Context, opts DiscloseOptions) (Evidence, err
 	if err != nil {
 		return Evidence{}, err
 	}
+	if err := r.eachSecret(ctx, opts.Only, d.add); err != nil {
+		return Evidence{}, err
+	}
+	return d.finish(ctx, format.Origin(r.ledger.name, r.tenant), r.id)
+}
+
+// eachSecret visits the chosen steps with their salts and vault entries.
+func (r *Run) eachSecret(ctx context.Context, only string, visit func(index uint64, meta, salts, entry []byte) error) error {
 	run, err := r.read(ctx)
 	if err != nil {
-		return Evidence{}, err
+		return err
 	}
-	chosen, err := chosenSteps(run, opts.Only)
+	chosen, err := chosenSteps(run, only)
 	if err != nil {
-		return Evidence{}, err
+		return err
 	}
-	err = r.eachStep(ctx, run, func(index uint64, e *format.Event) error {
+	return r.eachStep(ctx, run, func(index uint64, e *format.Event) error {
 		if !chosen.Has(index) {
 			return nil
 		}
@@ -54,18 +62,18 @@ func (r *Run) Disclose(ctx context.Context, opts DiscloseOptions) (Evidence, err
 		if err != nil {
 			return err
 		}
-		return d.add(index, e.Meta, salts, entry)
+		return visit(index, e.Meta, salts, entry)
 	})
-	if err == nil && len(d.erased) > 0 && (opts.Only != "" || len(d.steps) == 0) {
-		err = fmt.Errorf("nothing can be disclosed of %s: an erasure destroys the salts, so no content can be shown to match", d.erased.Named("the erased step"))
+}
+
+func (d *disclosure) finish(ctx context.Context, origin string, run uint64) (Evidence, error) {
+	if len(d.erased) > 0 && (d.Only != "" || len(d.steps) == 0) {
+		return Evidence{}, fmt.Errorf("nothing can be disclosed of %s: an erasure destroys the salts, so no content can be shown to match", d.erased.Named("the erased step"))
 	}
-	if err == nil {
-		err = d.search(ctx)
-	}
-	if err != nil {
+	if err := d.search(ctx); err != nil {
 		return Evidence{}, err
 	}
-	return d.evidence(format.Disclosure{Format: format.DisclosureFormat, Origin: format.Origin(r.ledger.name, r.tenant), Run: r.id})
+	return d.evidence(format.Disclosure{Format: format.DisclosureFormat, Origin: origin, Run: run})
 }
 
 // A disclosure is one call of Disclose.

@@ -1,7 +1,7 @@
 // Package deedlog records what AI agents do in a signed, append-only ledger, and
 // exports evidence that package verify checks offline.
 //
-// A ledger is a folder with a SQLite database and keys. It holds one hash chain
+// A ledger is a folder with keys, and a database: SQLite, or PostgreSQL. It holds one hash chain
 // of signed events for each tenant. An agent's work is a run: a chain of steps
 // that ends in a seal. A step commits to its content, and stores it only in the
 // optional, encrypted vault.
@@ -26,5 +26,6 @@
 // and [Run.Disclose] its content. [Ledger.Erase] removes details and leaves every
 // proof valid.
 //
-// Any number of goroutines and processes on one host may use a ledger at once.
+// Any number of goroutines and processes may use a ledger at once: on one host with
+// SQLite, and on many with PostgreSQL. Package client records through a server.
 package deedlog

@@ -3,6 +3,7 @@ package deedlog
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -33,10 +34,16 @@ func (f *fixture) secrets(run *Run) (pieces [][]byte) {
 	return pieces
 }
 
-// onDisk counts the pieces that are in some file of the ledger's folder.
+// onDisk counts the pieces that are in some file of the ledger's folder, or of
+// PostgreSQL's tables and indexes.
 func (f *fixture) onDisk(pieces [][]byte) (n int) {
 	var all []byte
-	OK(f.t, filepath.WalkDir(f.dir, func(path string, entry fs.DirEntry, err error) error {
+	dir := f.dir
+	if f.url != "" {
+		Must(Exec(f.url, `ANALYZE deedlog_events, deedlog_vault; CHECKPOINT`))
+		dir = filepath.Join(f.postgres.Data, "base")
+	}
+	OK(f.t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			all = append(all, Must(os.ReadFile(path))...)
 		}
@@ -55,8 +62,8 @@ func (f *fixture) twoRuns(steps int) (runs [2]*Run) {
 	f.vaultOn()
 	for i := range 2 * steps {
 		step := said(strings.Repeat("x", i*i%9000))
-		step.Name, step.Key = fmt.Sprintf("name-%04d", i), fmt.Sprint(i)
-		step.Attrs = map[string]any{"note": strings.Repeat("y", i*37%5000)}
+		step.Name, step.Key = fmt.Sprintf("%04d-%s", i, rand.Text()), fmt.Sprint(i)
+		step.Attrs = map[string]any{"note": noise(i * 37 % 5000)}
 		runs[i%2], _, _ = f.Record(ctx, "acme", RunOptions{Session: fmt.Sprint("s", i%2)}, step)
 	}
 	return runs
@@ -80,7 +87,7 @@ func TestErasedBytesAreInNoFile(t *testing.T) {
 	gone, kept := f.secrets(runs[0]), f.secrets(runs[1])
 	before, saved := f.newPath(), f.checkpoint("acme")
 	Must(f.Export(ctx, before, ExportOptions{}))
-	Equal(t, len(Must(os.ReadFile(databasePath(f.dir)+"-wal"))) > 100_000, true, "the log is in use")
+	Equal(t, OnPostgres() || len(Must(os.ReadFile(databasePath(f.dir)+"-wal"))) > 100_000, true, "the log is in use")
 	// A few pieces straddle two pages.
 	Equal(t, f.onDisk(gone) > len(gone)*9/10, true, "the search finds them before")
 
@@ -107,17 +114,21 @@ func TestAScrubThatWaits(t *testing.T) {
 	f := newFixture(t)
 	run := f.twoRuns(5)[0]
 	gone := f.secrets(run)
-	f.erase(EraseOptions{Scope: Scope{Run: run.ID()}, DeferScrub: true})
-	Equal(t, f.onDisk(gone) > 0, true, "bytes are left")
 
 	// A reader in the middle of a query holds on to the old pages.
 	reader := f.open()
 	defer reader.Close()
-	rows := Must(reader.QueryContext(ctx, `SELECT seq FROM deedlog_events`))
+	query := `SELECT seq FROM deedlog_events`
+	if OnPostgres() {
+		query = `SELECT generate_series(1, 3000000)` // too long to be sent ahead
+	}
+	rows := Must(reader.QueryContext(ctx, query))
 	rows.Next()
+	f.erase(EraseOptions{Scope: Scope{Run: run.ID()}, DeferScrub: true})
 	_, err := f.Scrub(ctx)
 	Equal(t, errors.Is(err, ErrUnscrubbed), true, fmt.Sprint("the error ", err, " is ErrUnscrubbed"))
 	OK(t, rows.Close())
+	Equal(t, f.onDisk(gone) > 0, true, "bytes are left")
 
 	Equal(t, [2]bool{Must(f.Scrub(ctx)), Must(f.Scrub(ctx))}, [2]bool{true, false}, "whether two more scrubs had work")
 	Equal(t, f.onDisk(gone), 0, "the erased pieces on the disk")
@@ -258,4 +269,12 @@ func TestErasingWhileOthersRecordAndExport(t *testing.T) {
 	}
 	wg.Wait()
 	Equal(t, f.verified(ExportOptions{}).Ranges["acme"].Erased, 30, "the erased events")
+}
+
+// noise is text that PostgreSQL does not compress, which would hide it from a search.
+func noise(size int) (text string) {
+	for len(text) < size {
+		text += rand.Text()
+	}
+	return text[:size]
 }

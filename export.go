@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/archive"
 	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/usertext"
@@ -59,6 +61,20 @@ func (l *Ledger) Export(ctx context.Context, path string, opts ExportOptions) ([
 	if x.out, err = archive.Create(path, x.Tenants); err != nil {
 		return nil, err
 	}
+	return x.write(ctx)
+}
+
+// ExportZip is [Ledger.Export] to a stream. After an error the zip file lacks its end.
+func (l *Ledger) ExportZip(ctx context.Context, w io.Writer, opts ExportOptions) ([]Exported, error) {
+	x, err := l.newExport(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	x.out = archive.Stream(w)
+	return x.write(ctx)
+}
+
+func (x *export) write(ctx context.Context) (_ []Exported, err error) {
 	defer x.out.Discard()
 	exported := make([]Exported, len(x.Tenants))
 	for i, tenant := range x.Tenants {
@@ -96,22 +112,22 @@ func (l *Ledger) newExport(ctx context.Context, opts ExportOptions) (x *export, 
 	}
 	if x.Period != "" {
 		if x.FromSeq != 0 || x.ToSeq != 0 {
-			return nil, errors.New("give a period or a range of seqs, not both")
+			return nil, fault.Invalid.Mark(errors.New("give a period or a range of seqs, not both"))
 		}
 		period, err := format.ParsePeriod(x.Period)
 		if err != nil {
-			return nil, err
+			return nil, fault.Invalid.Mark(err)
 		}
 		x.period = &period
 	}
 	for i, text := range x.Checkpoints {
 		note, err := chain.ParseSavedNote(i, text)
 		if err != nil {
-			return nil, err
+			return nil, fault.Invalid.Mark(err)
 		}
 		tenant, ours := strings.CutPrefix(note.Origin, format.Origin(l.name, ""))
 		if !ours || !slices.Contains(x.Tenants, tenant) {
-			return nil, fmt.Errorf("checkpoint %d is of %.140q, which is not being exported; check the ledger and the tenant", i+1, note.Origin)
+			return nil, fault.Invalid.Mark(fmt.Errorf("checkpoint %d is of %.140q, which is not being exported; check the ledger and the tenant", i+1, note.Origin))
 		}
 		x.outside[tenant] = append(x.outside[tenant], note.Checkpoint)
 	}

@@ -145,9 +145,10 @@ func TestExportsWhileFiftyWritersAppend(t *testing.T) {
 
 // Whatever an honest ledger does, and however it is cut, the evidence verifies.
 func TestHonestEvidenceNeverFails(t *testing.T) {
+	outer := t
 	newDir := t.TempDir
 	rapid.Check(t, func(t *rapid.T) {
-		f := fixtureIn(t, newDir())
+		f := fixtureIn(outer, t, newDir())
 		defer func() { OK(t, f.Close()) }()
 		tenant := func() string { return rapid.SampledFrom([]string{"acme", "acme", "beta"}).Draw(t, "tenant") }
 		f.append("acme", 1)

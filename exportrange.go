@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/usertext"
@@ -19,7 +20,7 @@ func (x *export) span(ctx context.Context, tenant string, head uint64) (span for
 	}
 	span = format.Span{From: cmp.Or(x.FromSeq, 1), To: cmp.Or(x.ToSeq, head)}
 	if span.From > span.To || span.To > head {
-		return span, nil, fmt.Errorf("tenant %s has events 1 to %d, so it has no range from %d to %d", tenant, head, span.From, span.To)
+		return span, nil, fault.Invalid.Mark(fmt.Errorf("tenant %s has events 1 to %d, so it has no range from %d to %d", tenant, head, span.From, span.To))
 	}
 	n, err := x.ledger.store.StepsOfOtherMonths(ctx, tenant, span)
 	if n > 0 {
@@ -91,7 +92,7 @@ func fitProofs(proofs []format.Proof, span format.Span) ([]format.Proof, error) 
 		proofs = slices.DeleteFunc(proofs, func(p format.Proof) bool { return p.To == span.To && p.From >= span.From-1 })
 	}
 	if !fit() {
-		return nil, fmt.Errorf("the proofs for %d checkpoints outside the range are over the limit of 512 KiB; name fewer, the newest above all", len(proofs))
+		return nil, fault.Invalid.Mark(fmt.Errorf("the proofs for %d checkpoints outside the range are over the limit of 512 KiB; name fewer, the newest above all", len(proofs)))
 	}
 	return proofs, nil
 }

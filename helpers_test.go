@@ -2,6 +2,7 @@ package deedlog
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -21,26 +22,41 @@ import (
 
 var ctx = context.Background()
 
+func TestMain(m *testing.M) { os.Exit(RunTests(m)) }
+
+func TestTheSameTestsOnPostgreSQL(t *testing.T) {
+	t.Parallel()
+	RerunOnPostgres(t)
+}
+
 // A fixture is a ledger in a temporary folder, with a clock that tests move.
 type fixture struct {
 	*Ledger
-	t       T
-	root    string
-	dir     string
-	clock   atomic.Int64
-	exports atomic.Int64
+	t        T
+	root     string
+	dir      string
+	url      string // of its database, if that is PostgreSQL
+	postgres *Postgres
+	clock    atomic.Int64
+	exports  atomic.Int64
 }
 
 func newFixture(t testing.TB) *fixture {
-	f := fixtureIn(t, t.TempDir())
+	f := fixtureIn(t, t, t.TempDir())
 	t.Cleanup(func() { OK(t, f.Close()) })
 	return f
 }
 
-func fixtureIn(t T, root string) *fixture {
+func fixtureIn(tb testing.TB, t T, root string) *fixture {
 	f := &fixture{t: t, root: root, dir: filepath.Join(root, "a ledger #1?")}
 	f.setClock("2026-06-02")
-	OK(t, Init(ctx, f.dir, "example"))
+	if OnPostgres() {
+		f.postgres = SharedPostgres(tb)
+		f.url = f.postgres.Empty()
+		OK(t, InitPostgres(ctx, f.dir, "example", f.url))
+	} else {
+		OK(t, Init(ctx, f.dir, "example"))
+	}
 	f.Ledger = f.open()
 	return f
 }
@@ -51,7 +67,7 @@ func (f *fixture) setClock(day string) {
 
 // open opens the ledger as another process would.
 func (f *fixture) open() *Ledger {
-	return Must(Open(ctx, f.dir, Options{now: func() time.Time { return time.Unix(0, f.clock.Load()) }}))
+	return Must(Open(ctx, f.dir, Options{Postgres: f.url, now: func() time.Time { return time.Unix(0, f.clock.Load()) }}))
 }
 
 // closed runs change while the ledger is closed.
@@ -147,9 +163,21 @@ func verdict(r *verify.Report) string {
 
 func (f *fixture) check() string { return verdict(Must(f.Check(ctx, CheckOptions{}))) }
 
+var inPostgres = strings.NewReplacer("AS BLOB", "AS TEXT", "x'ff'", "chr(255)",
+	"zeroblob(32)", "decode(repeat('00', 32), 'hex')", "zeroblob(64)", "decode(repeat('00', 64), 'hex')")
+
+func (f *fixture) failInserts(table string) (mend func()) {
+	return FailInserts(f.t, cmp.Or(f.url, f.dir), table)
+}
+
 // tamper does what someone with the database can: drop the triggers and edit.
 func (f *fixture) tamper(statement string, args ...any) {
 	f.closed(func() {
+		if f.url != "" {
+			statement = inPostgres.Replace(statement)
+			Equal(f.t, Must(Exec(f.url+"&session_replication_role=replica", statement, args...)) > 0, true, "rows were changed")
+			return
+		}
 		copied := filepath.Join(f.root, "tampered.db")
 		OK(f.t, os.Rename(databasePath(f.dir), copied))
 		db := Must(sql.Open("sqlite", copied))
@@ -164,6 +192,16 @@ func (f *fixture) tamper(statement string, args ...any) {
 
 // backUp returns a function that puts the database back as it is now.
 func (f *fixture) backUp() (restore func()) {
+	if f.url != "" {
+		var save, load string
+		for _, table := range strings.Fields("ledger tenants events runs step_keys vault session_history tokens replies") {
+			save += fmt.Sprintf("CREATE TABLE backup%d_%s AS TABLE deedlog_%[2]s;", f.exports.Load(), table)
+			load += fmt.Sprintf("DELETE FROM deedlog_%[2]s; INSERT INTO deedlog_%[2]s TABLE backup%[1]d_%[2]s;", f.exports.Load(), table)
+		}
+		f.exports.Add(1)
+		Must(Exec(f.url, save))
+		return func() { f.closed(func() { Must(Exec(f.url+"&session_replication_role=replica", load)) }) }
+	}
 	var backup []byte
 	f.closed(func() { backup = Must(os.ReadFile(databasePath(f.dir))) })
 	return func() { f.closed(func() { OK(f.t, os.WriteFile(databasePath(f.dir), backup, 0o600)) }) }

@@ -60,7 +60,7 @@ func TestADamagedHoldCoversEverything(t *testing.T) {
 	f := people(t)
 	id := Must(f.PlaceHold(ctx, "acme", Scope{Run: 1}, ""))
 	f.append("acme", 1)
-	f.tamper(`UPDATE deedlog_events SET meta = CAST('{"run":6}' AS BLOB) WHERE seq = ?`, id)
+	f.tamper(`UPDATE deedlog_events SET meta = CAST('{"run":6}' AS BLOB) WHERE seq = $1`, id)
 	_, err := f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Run: 1}})
 	Refused(t, err, "legal hold")
 }

@@ -1,6 +1,7 @@
 package deedlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,8 +11,11 @@ import (
 	"github.com/deedlog/deedlog/internal/store"
 )
 
+// endFinished is the end of a run that was sealed some time after its [Step.Final].
+const endFinished = "finished"
+
 // SealIdle seals a source's open runs that have had no step for a while, as
-// "idle". It stops the idle sessions that the source itself launched or resumed,
+// "idle" or, after a [Step.Final], as "finished". It stops the idle sessions that the source itself launched or resumed,
 // as "no-end-seen". It returns the runs that it sealed, also with an error.
 //
 // It suits sources that write by session, whose next step opens a new run. A
@@ -20,46 +24,52 @@ func (l *Ledger) SealIdle(ctx context.Context, tenant, source string, idle time.
 	if source == "" {
 		return nil, errors.New("the source is missing")
 	}
-	sealKeys, err := l.keys.Signers(keyring.Seal)
-	if err != nil {
-		return nil, err
-	}
-	cutoff := format.Timestamp(l.now().Add(-idle))
-	runs, err := l.store.IdleRuns(ctx, tenant, source, cutoff)
+	runs, err := l.store.IdleRuns(ctx, tenant, source, format.Timestamp(l.now().Add(-idle)))
 	if err != nil {
 		return nil, err
 	}
 	var failures []error
 	for _, id := range runs {
-		var head store.Head
-		err := l.write(ctx, tenant, func(tx *store.Tx) error {
-			run, err := tx.Run(id)
-			if err != nil || run.LastAt > cutoff {
-				return err
-			}
-			if run.IsOpen() {
-				if head, err = l.seal(tx, run, "idle", sealKeys); err != nil {
-					return err
-				}
-			}
-			return stopUnended(tx, run)
-		})
-		switch {
+		switch done, err := l.Run(tenant, id).SealIfIdle(ctx, idle); {
 		case errors.Is(err, store.ErrDamaged):
 			failures = append(failures, err) // One damaged run does not keep the others open.
 		case err != nil:
 			return sealed, err
-		case head.Seq != 0:
+		case done:
 			sealed = append(sealed, id)
 		}
 	}
 	return sealed, errors.Join(failures...)
 }
 
+// SealIfIdle is [Ledger.SealIdle] for one run, and reports whether it sealed it.
+// Of several processes that try at once, one does.
+func (r *Run) SealIfIdle(ctx context.Context, idle time.Duration) (sealed bool, err error) {
+	l := r.ledger
+	sealKeys, err := l.keys.Signers(keyring.Seal)
+	if err != nil {
+		return false, err
+	}
+	cutoff := format.Timestamp(l.now().Add(-idle))
+	err = l.write(ctx, r.tenant, func(tx *store.Tx) error {
+		run, err := tx.Run(r.id)
+		if err != nil || run.Steps == 0 || run.LastAt > cutoff {
+			return err
+		}
+		if sealed = run.IsOpen(); sealed {
+			if _, err := l.seal(tx, run, cmp.Or(run.End, "idle"), sealKeys); err != nil {
+				return err
+			}
+		}
+		return stopUnended(tx, run)
+	})
+	return sealed && err == nil, err
+}
+
 // stopUnended leaves alone a session that has gone on in a later run, and one whose
 // state someone else keeps, who would then be refused its real end.
 func stopUnended(tx *store.Tx, run store.Run) error {
-	newest, runErr := tx.NewestRun(run.Source, run.Session)
+	newest, runErr := tx.NewestRun(run.Source, run.Session, run.Token())
 	last, err := tx.NewestTransition(run.Session)
 	if err := errors.Join(runErr, err); err != nil || newest.ID != run.ID || last.Actor != run.Actor {
 		return err

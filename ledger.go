@@ -46,6 +46,10 @@ type Ledger struct {
 
 // Options configures an open ledger. The zero value is valid.
 type Options struct {
+	// Postgres is the URL of the database, for a ledger that [InitPostgres] has made or
+	// [Ledger.Migrate] has moved. The folder then holds only the keys.
+	Postgres string
+
 	// CheckpointInterval, if positive, is how often to sign a checkpoint for each
 	// tenant that has new events.
 	CheckpointInterval time.Duration
@@ -63,6 +67,12 @@ func keyringIn(dir string) keyring.Keyring { return keyring.Keyring(filepath.Joi
 // should be unique; if it is empty, Init makes one up. Where a ledger exists,
 // Init changes nothing and returns an error that wraps [fs.ErrExist].
 func Init(ctx context.Context, dir, name string) error {
+	return create(dir, name, func(public *keyring.Public) error {
+		return store.Create(ctx, databasePath(dir), public.Trust.Ledger, public.Current())
+	})
+}
+
+func create(dir, name string, database func(*keyring.Public) error) error {
 	if name == "" {
 		name = "ledger-" + strings.ToLower(rand.Text()[:12])
 	}
@@ -79,7 +89,7 @@ func Init(ctx context.Context, dir, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := store.Create(ctx, databasePath(dir), name, public.Current()); err != nil {
+	if err := database(public); err != nil {
 		// These keys are this call's own and have signed nothing.
 		return errors.Join(err, os.RemoveAll(string(keyringIn(dir))))
 	}
@@ -92,7 +102,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {
 	if l.now == nil {
 		l.now = time.Now
 	}
-	public, err := readPublicKeys(dir)
+	public, err := readPublicKeys(dir, opts.Postgres != "")
 	if err != nil {
 		return nil, err
 	}
@@ -101,13 +111,20 @@ func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.store, err = store.Open(ctx, databasePath(dir), store.Config{Signer: l.signer, Secret: secret, Now: l.now})
+	config := store.Config{Signer: l.signer, Secret: secret, Now: l.now, Reconnected: l.checkMarks}
+	where := databasePath(dir)
+	if opts.Postgres == "" {
+		l.store, err = store.Open(ctx, where, config)
+	} else {
+		where = "the PostgreSQL database"
+		l.store, err = store.OpenPostgres(ctx, opts.Postgres, config)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot be opened: %w", databasePath(dir), err)
+		return nil, fmt.Errorf("%s cannot be opened: %w", where, err)
 	}
 	name, err := l.store.Name(ctx)
 	if err == nil && name != l.name {
-		err = fmt.Errorf("the database in %s is of the ledger %q, and the keys are of %q; put back the pair that belongs together", dir, name, l.name)
+		err = fmt.Errorf("%s is of the ledger %q, and the keys in %s are of %q; put back the pair that belongs together", where, name, dir, l.name)
 	}
 	if err != nil {
 		return nil, errors.Join(err, l.store.Close())
@@ -120,15 +137,22 @@ func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {
 }
 
 // readPublicKeys also tells a folder with no ledger from one with half of one.
-func readPublicKeys(dir string) (*keyring.Public, error) {
+func readPublicKeys(dir string, postgres bool) (*keyring.Public, error) {
 	public, err := keyringIn(dir).Read()
 	_, dbErr := os.Stat(databasePath(dir))
 	switch noKeys, noDB := errors.Is(err, fs.ErrNotExist), errors.Is(dbErr, fs.ErrNotExist); {
+	case noKeys && noDB && postgres:
+		return nil, fmt.Errorf("%w in %s: one in PostgreSQL also needs a copy of its keys folder there", ErrNoLedger, dir)
 	case noKeys && noDB:
 		return nil, fmt.Errorf("%w in %s", ErrNoLedger, dir)
 	case noKeys:
 		return nil, fmt.Errorf("the ledger in %s has lost its keys; restore %s from a backup", dir, keyringIn(dir))
-	case noDB:
+	case err != nil:
+	case keyringIn(dir).InPostgres() && !postgres:
+		return nil, fmt.Errorf("the ledger in %s is in PostgreSQL; give the database's URL with --db or DEEDLOG_DB", dir)
+	case !keyringIn(dir).InPostgres() && postgres:
+		return nil, fmt.Errorf("the ledger in %s is in SQLite; leave out --db and DEEDLOG_DB, or move it with `deedlog migrate`", dir)
+	case noDB && !postgres:
 		return nil, fmt.Errorf("the ledger in %s has lost its database; restore %s from a backup", dir, databasePath(dir))
 	}
 	return public, err

@@ -13,6 +13,12 @@ import (
 // Tenants returns the tenants that have events, sorted.
 func (l *Ledger) Tenants(ctx context.Context) ([]string, error) { return l.store.Tenants(ctx) }
 
+// Size returns the number of a tenant's events, which is also the newest seq.
+func (l *Ledger) Size(ctx context.Context, tenant string) (uint64, error) {
+	head, err := l.store.Head(ctx, tenant)
+	return head.Seq, cmp.Or(format.CheckName("tenant", tenant), err)
+}
+
 // An Entry is a recorded event, as stored. Listing does not verify it.
 type Entry struct {
 	Receipt
@@ -38,6 +44,22 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 	}
 	line := e.event.AppendLine(nil)
 	return line[:len(line)-1], nil
+}
+
+// UnmarshalJSON reads what [Entry.MarshalJSON] writes. It verifies nothing.
+func (e *Entry) UnmarshalJSON(line []byte) error {
+	event, _, err := format.ParseLine(line)
+	if err == nil {
+		*e = entryOf(event)
+	}
+	return err
+}
+
+func entryOf(e *format.Event) Entry {
+	return Entry{
+		Receipt: Receipt{e.Seq, e.Hash}, OccurredAt: storedTime(e.OccurredAt), Actor: e.Actor, ActorKind: e.ActorKind, Action: e.Action,
+		TargetKind: e.TargetKind, TargetID: e.TargetID, Meta: e.Meta, ErasedBy: e.ErasedBy, event: e,
+	}
 }
 
 // An EventFilter selects events. A zero field selects all.
@@ -77,11 +99,7 @@ func (l *Ledger) Events(ctx context.Context, tenant string, f EventFilter) iter.
 				yield(Entry{}, err)
 				return
 			}
-			if f.matches(row) && !yield(Entry{
-				Receipt: Receipt{row.Seq, row.Hash}, OccurredAt: storedTime(row.OccurredAt),
-				Actor: row.Actor, ActorKind: row.ActorKind, Action: row.Action,
-				TargetKind: row.TargetKind, TargetID: row.TargetID, Meta: row.Meta, ErasedBy: row.ErasedBy, event: &row.Event,
-			}, nil) {
+			if f.matches(row) && !yield(entryOf(&row.Event), nil) {
 				return
 			}
 		}
@@ -111,14 +129,18 @@ func storedTime(text string) time.Time {
 
 // RunInfo describes a run.
 type RunInfo struct {
-	ID       uint64    `json:"run"`
-	Session  string    `json:"session"`
-	Source   string    `json:"source"`
-	Suite    string    `json:"suite"`
-	Previous uint64    `json:"previous,omitzero"` // the run that it continues
-	Steps    uint64    `json:"steps"`
-	Sealed   bool      `json:"sealed"`
-	End      string    `json:"end,omitzero"` // why it was sealed
+	ID       uint64 `json:"run"`
+	Session  string `json:"session"`
+	Source   string `json:"source"`
+	Suite    string `json:"suite"`
+	Previous uint64 `json:"previous,omitzero"` // the run that it continues
+	Steps    uint64 `json:"steps"`
+	Sealed   bool   `json:"sealed"`
+	End      string `json:"end,omitzero"` // why it was sealed
+	// Finished is set for an open run that has had a [Step.Final], or that
+	// continues one which had.
+	Finished bool      `json:"finished,omitzero"`
+	Token    string    `json:"token,omitzero"` // the id of the token that opened it
 	OpenedAt time.Time `json:"opened_at"`
 	LastAt   time.Time `json:"last_at"` // when its newest event was recorded
 }
@@ -127,6 +149,7 @@ type RunInfo struct {
 type RunFilter struct {
 	Session, Source string
 	OpenOnly        bool
+	FromID          uint64
 }
 
 // Runs yields a tenant's runs, oldest first. It ends at the first error.
@@ -137,10 +160,14 @@ func (l *Ledger) Runs(ctx context.Context, tenant string, f RunFilter) iter.Seq2
 			return
 		}
 		for r, err := range l.store.Runs(ctx, tenant, store.RunQuery(f)) {
-			if !yield(RunInfo{
-				ID: r.ID, Session: r.Session, Source: r.Source, Suite: r.Suite, Previous: r.Previous, Steps: r.Steps,
+			info := RunInfo{
+				ID: r.ID, Session: r.Session, Source: r.Source, Suite: r.Suite, Previous: r.Previous, Steps: r.Steps, Token: r.Token(),
 				Sealed: r.SealSeq != 0, End: r.End, OpenedAt: storedTime(r.OpenedAt), LastAt: storedTime(r.LastAt),
-			}, err) {
+			}
+			if !info.Sealed {
+				info.End, info.Finished = "", r.End == endFinished
+			}
+			if !yield(info, err) {
 				return
 			}
 		}

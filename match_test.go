@@ -53,7 +53,7 @@ func TestFiltersOnSteps(t *testing.T) {
 func TestAProbeRecordsNothing(t *testing.T) {
 	f := newFixture(t)
 	OK(t, f.Probe(ctx, "acme"))
-	mend := FailInserts(t, f.dir, "deedlog_events")
+	mend := f.failInserts("deedlog_events")
 	Refused(t, f.Probe(ctx, "acme"), "disk is full")
 	mend()
 	f.append("acme", 1)

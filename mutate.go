@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/store"
 )
@@ -18,14 +19,16 @@ import (
 //
 // Its SQL may read the ledger's tables, whose names start with "deedlog_" and
 // whose layout may change. It cannot write to them, end the transaction, or use
-// savepoints, temporary tables, PRAGMA or ATTACH.
+// savepoints, temporary tables, PRAGMA, ATTACH or SET. Parameters written $1, $2 work
+// in both databases. PostgreSQL takes no statement while rows are open.
 type Tx struct {
 	ledger *Ledger
 	events *store.Tx
-	sql    *sql.Tx
+	sql    store.Guest
 
-	calls sync.Mutex // held during each call
-	done  atomic.Bool
+	calls   sync.Mutex // held during each call
+	done    atomic.Bool
+	closers []func() // of the rows that were handed out
 
 	mu      sync.Mutex
 	failure error
@@ -48,7 +51,8 @@ func (l *Ledger) withinMutate(ctx context.Context) bool {
 // The transaction fails if f returns an error or panics. It also fails if any
 // call on the Tx has failed, even where f ignores that error.
 //
-// f holds the ledger's write lock, so it should be quick. It must use the ctx
+// f holds the write lock, so it should be quick: on SQLite that of all tenants,
+// and on PostgreSQL its own tenant's, for at most 30 idle seconds. It must use the ctx
 // that it is given: a write to the Ledger with that ctx is refused at once, and
 // with another it waits for the lock until it times out.
 func (l *Ledger) Mutate(ctx context.Context, tenant string, f func(ctx context.Context, tx *Tx) error) error {
@@ -56,7 +60,7 @@ func (l *Ledger) Mutate(ctx context.Context, tenant string, f func(ctx context.C
 		return err
 	}
 	return l.store.WriteAlone(ctx, tenant, func(events *store.Tx) error {
-		return events.Lend(func(sqlTx *sql.Tx) error {
+		return events.Lend(func(sqlTx store.Guest) error {
 			tx := &Tx{ledger: l, events: events, sql: sqlTx}
 			defer func() { _ = tx.finish() }() // also after a panic
 			return cmp.Or(f(context.WithValue(ctx, mutateKey{}, tx), tx), tx.finish(), ctx.Err())
@@ -70,6 +74,10 @@ func (tx *Tx) finish() error {
 	tx.calls.Lock()
 	defer tx.calls.Unlock()
 	tx.done.Store(true)
+	for _, closeRows := range tx.closers {
+		closeRows()
+	}
+	tx.closers = nil
 	if failure := tx.note(nil); failure != nil {
 		return fmt.Errorf("the transaction was rolled back: %w", failure)
 	}
@@ -101,7 +109,7 @@ func call[T any](tx *Tx, f func() (T, error)) (result T, err error) {
 // caller's tables, and hold only if Mutate returns nil.
 func (tx *Tx) Append(events ...Event) ([]Receipt, error) {
 	return call(tx, func() ([]Receipt, error) {
-		drafts, err := draftEvents(events)
+		drafts, err := draftEvents(events, caller.Request{})
 		if err != nil {
 			return nil, err
 		}
@@ -116,20 +124,27 @@ func (tx *Tx) ExecContext(ctx context.Context, query string, args ...any) (sql.R
 
 // QueryContext is [sql.Tx.QueryContext].
 func (tx *Tx) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	return call(tx, func() (*sql.Rows, error) { return tx.sql.QueryContext(ctx, query, args...) })
+	return call(tx, func() (*sql.Rows, error) {
+		rows, err := tx.sql.QueryContext(ctx, query, args...)
+		if err == nil {
+			tx.closers = append(tx.closers, func() { rows.Close() })
+		}
+		return rows, err
+	})
 }
 
 // QueryRowContext is [sql.Tx.QueryRowContext]. Finding no row is no failure.
 func (tx *Tx) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
 	row, _ := call(tx, func() (*sql.Row, error) {
 		row := tx.sql.QueryRowContext(ctx, query, args...)
+		tx.closers = append(tx.closers, func() { _ = row.Scan() }) // which always closes it
 		return row, row.Err()
 	})
 	if row == nil {
 		// Only database/sql can make a Row that holds an error.
 		ended, end := context.WithCancel(ctx)
 		end()
-		row = tx.sql.QueryRowContext(ended, query)
+		row = tx.ledger.QueryRowContext(ended, query)
 	}
 	return row
 }

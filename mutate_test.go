@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"maps"
 	"runtime"
 	"slices"
 	"testing"
@@ -29,7 +30,7 @@ func TestMutateFailsWholeEvenIfErrorsAreIgnored(t *testing.T) {
 	exec := func(statement string) func(context.Context, *Tx) {
 		return func(ctx context.Context, tx *Tx) { _, _ = tx.ExecContext(ctx, statement) }
 	}
-	for name, misstep := range map[string]func(context.Context, *Tx){
+	missteps := map[string]func(context.Context, *Tx){
 		"a refused append":   func(_ context.Context, tx *Tx) { _, _ = tx.Append(event("audit.heartbeat")) },
 		"a failed statement": exec(`INSERT INTO invoices VALUES (1)`),
 		"a failed query":     func(ctx context.Context, tx *Tx) { _ = tx.QueryRowContext(ctx, `SELECT nothing`).Scan() },
@@ -49,7 +50,22 @@ func TestMutateFailsWholeEvenIfErrorsAreIgnored(t *testing.T) {
 		"a trigger on events":       exec(`CREATE TRIGGER skip BEFORE INSERT ON deedlog_events BEGIN SELECT RAISE(IGNORE); END`),
 		"a checkpoint":              func(ctx context.Context, _ *Tx) { _, _ = f.Checkpoint(ctx, "acme", CheckpointOptions{}) },
 		"an append outside":         func(ctx context.Context, _ *Tx) { _, _ = f.Append(ctx, "acme", event("a")) },
-	} {
+		"a queried commit":          func(ctx context.Context, tx *Tx) { _ = tx.QueryRowContext(ctx, `/* ; */ commit`).Scan() },
+	}
+	if OnPostgres() {
+		maps.Copy(missteps, map[string]func(context.Context, *Tx){
+			"a dropped trigger":   exec(`DROP TRIGGER deedlog_events_are_kept ON deedlog_events`),
+			"a dropped table":     exec(`DROP TABLE deedlog_vault`),
+			"a setting":           exec(`SET synchronous_commit = off`),
+			"a write in a block":  exec(`DO $x$ BEGIN DELETE FROM deedlog_runs; END $x$`),
+			"a commit in a block": exec(`DO $$ BEGIN COMMIT; END $$`),
+			"a shadowing table":   exec(`CREATE TEMP TABLE deedlog_events (x int)`),
+			"a late failure": func(ctx context.Context, tx *Tx) {
+				_ = tx.QueryRowContext(ctx, `SELECT 1 / (2 - n) FROM generate_series(1, 2) n`).Scan(new(int))
+			},
+		})
+	}
+	for name, misstep := range missteps {
 		err := f.Mutate(ctx, "acme", func(ctx context.Context, tx *Tx) error {
 			Must(tx.ExecContext(ctx, `INSERT INTO invoices VALUES (1)`))
 			Must(tx.Append(event("invoice.create")))
@@ -90,12 +106,12 @@ func TestMutateRollsBackOnErrorAndPanic(t *testing.T) {
 
 func TestMutateFailsIfTheEventCannotBeStored(t *testing.T) {
 	f, count := invoices(t)
-	f.tamper(`CREATE TRIGGER full BEFORE INSERT ON deedlog_events BEGIN SELECT RAISE(ABORT, 'disk full'); END; UPDATE deedlog_ledger SET name = name`)
+	f.failInserts("deedlog_events")
 	Refused(t, f.Mutate(ctx, "acme", func(ctx context.Context, tx *Tx) error {
 		Must(tx.ExecContext(ctx, `INSERT INTO invoices VALUES (1)`))
 		Must(tx.Append(event("invoice.create")))
 		return nil
-	}), "disk full")
+	}), "disk is full")
 	Equal(t, count(), 0, "the rows")
 }
 
@@ -113,7 +129,11 @@ func TestATxEndsWithItsCallback(t *testing.T) {
 	Equal(t, errors.Is(err, sql.ErrTxDone), true, "a late statement is refused")
 	OK(t, later())
 	Equal(t, kept.QueryRowContext(ctx, `SELECT 1`).Err() != nil, true, "a late query is refused")
-	Refused(t, f.QueryRowContext(ctx, `PRAGMA query_only = 0; INSERT INTO invoices VALUES (1) RETURNING id`).Scan(new(int)), "readonly")
+	insert, want := `INSERT INTO invoices VALUES (1) RETURNING id`, "read-only"
+	if !OnPostgres() {
+		insert, want = `PRAGMA query_only = 0; `+insert, "readonly"
+	}
+	Refused(t, f.QueryRowContext(ctx, insert).Scan(new(int)), want)
 }
 
 func TestAGoroutineThatOutlivesItsCallbackChangesNothing(t *testing.T) {

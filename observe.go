@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/deedlog/deedlog/internal/caller"
+	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
 	"github.com/deedlog/deedlog/internal/store"
@@ -32,7 +34,8 @@ type Observation struct {
 //     [Ledger.SealIdle] only took for ended is resumed by anything.
 //   - End seals the source's run, and stops or fails the session.
 func (l *Ledger) Observe(ctx context.Context, tenant string, opts RunOptions, o Observation) error {
-	opts, drafts, err := l.draftRecord(opts, o.Steps)
+	by := caller.From(ctx)
+	opts, drafts, err := l.draftRecord(by, opts, o.Steps)
 	if err := cmp.Or(err, checkDetail(o.Start), checkDetail(o.End)); err != nil {
 		return err
 	}
@@ -48,7 +51,7 @@ func (l *Ledger) Observe(ctx context.Context, tenant string, opts RunOptions, o 
 		end = SessionFailed
 	}
 	change := Change{Session: opts.Session, Actor: opts.Actor, ActorKind: opts.ActorKind}
-	return l.write(ctx, tenant, func(tx *store.Tx) error {
+	observe := func(tx *store.Tx) error {
 		last, err := tx.NewestTransition(opts.Session)
 		starts := []SessionEvent{SessionCreated, SessionLaunched}
 		if active || last.Detail == noEndSeen {
@@ -60,7 +63,7 @@ func (l *Ledger) Observe(ctx context.Context, tenant string, opts RunOptions, o 
 		if err != nil {
 			return err
 		}
-		run, _, err := record(tx, opts, drafts)
+		run, _, err := record(tx, by, opts, drafts)
 		if err != nil || o.End == "" {
 			return err
 		}
@@ -70,14 +73,17 @@ func (l *Ledger) Observe(ctx context.Context, tenant string, opts RunOptions, o 
 			}
 		}
 		return advance(tx, change, o.End, end)
-	})
+	}
+	_, err = commit(ctx, l, tenant, func(tx *store.Tx) (struct{}, error) { return struct{}{}, observe(tx) })
+	return err
 }
 
-// advance makes each of the transitions that is legal when its turn comes.
+// advance makes each of the transitions that is legal when its turn comes, and none
+// in a session of another token's.
 func advance(tx *store.Tx, c Change, detail string, events ...SessionEvent) error {
 	c.Detail = detail
 	for _, c.Event = range events {
-		if _, err := transition(tx, c); err != nil && !errors.Is(err, ErrIllegalTransition) {
+		if _, err := transition(tx, c); err != nil && !errors.Is(err, ErrIllegalTransition) && fault.KindOf(err) != fault.Forbidden {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/store"
@@ -40,7 +41,7 @@ func (l *Ledger) ProveEvent(ctx context.Context, tenant string, seq uint64, opts
 		return Evidence{}, err
 	}
 	if seq < 1 || seq > head {
-		return Evidence{}, fmt.Errorf("tenant %s has events 1 to %d, and no event %d", tenant, head, seq)
+		return Evidence{}, fault.NotFound.Mark(fmt.Errorf("tenant %s has events 1 to %d, and no event %d", tenant, head, seq))
 	}
 	e, err := l.checkedEvent(ctx, tenant, seq)
 	if err != nil {
@@ -108,8 +109,8 @@ func (l *Ledger) coverFor(ctx context.Context, tenant string, seq uint64, outsid
 	}
 	c, err := l.ownCheckpoint(ctx, tenant, 0, outside)
 	if err == nil && c.Size < seq {
-		err = fmt.Errorf("the checkpoint is of %d events, so it does not cover event %d\n"+
-			"Leave it out, and join it to the result with `deedlog prove --from CHECKPOINT --to RESULT`", c.Size, seq)
+		err = fault.Invalid.Mark(fmt.Errorf("the checkpoint is of %d events, so it does not cover event %d\n"+
+			"Leave it out, and join it to the result with `deedlog prove --from CHECKPOINT --to RESULT`", c.Size, seq))
 	}
 	return c, err
 }
@@ -119,17 +120,17 @@ func (l *Ledger) coverFor(ctx context.Context, tenant string, seq uint64, outsid
 func (l *Ledger) ownCheckpoint(ctx context.Context, tenant string, i int, file []byte) (*checkpoint, error) {
 	note, err := chain.ParseSavedNote(i, file)
 	if err != nil {
-		return nil, err
+		return nil, fault.Invalid.Mark(err)
 	}
 	if origin := format.Origin(l.name, tenant); note.Origin != origin {
-		return nil, fmt.Errorf("a given checkpoint is of %.140q, and this is %s; check the ledger and the tenant", note.Origin, origin)
+		return nil, fault.Invalid.Mark(fmt.Errorf("a given checkpoint is of %.140q, and this is %s; check the ledger and the tenant", note.Origin, origin))
 	}
 	public, err := l.keys.Read()
 	if err != nil {
 		return nil, err
 	}
-	if _, fault := (chain.Config{Tenant: tenant, Trust: &public.Trust}).CheckNote(note); fault.Reason != "" {
-		return nil, fmt.Errorf("a given checkpoint is not as this ledger signed it (%s); get the file again", fault.Detail)
+	if _, found := (chain.Config{Tenant: tenant, Trust: &public.Trust}).CheckNote(note); found.Reason != "" {
+		return nil, fault.Invalid.Mark(fmt.Errorf("a given checkpoint is not as this ledger signed it (%s); get the file again", found.Detail))
 	}
 	head, err := l.store.Head(ctx, tenant)
 	if err != nil {
@@ -183,20 +184,20 @@ func (l *Ledger) ProveConsistency(ctx context.Context, tenant string, from, to u
 			return Evidence{}, err
 		}
 	}
-	mark, err := l.checkedMark(ctx, tenant)
-	signed := mark.Tree.Size()
+	tree, err := l.signedTree(ctx, tenant, to)
+	signed := tree.Size()
 	switch {
 	case err != nil:
 		return Evidence{}, err
 	case from == to:
-		return Evidence{}, fmt.Errorf("both ends are of %d events, and need no proof: the auditor gives the checkpoint alone, with --checkpoint", to)
+		return Evidence{}, fault.Invalid.Mark(fmt.Errorf("both ends are of %d events, and need no proof: the auditor gives the checkpoint alone, with --checkpoint", to))
 	case from < 1 || from > to:
-		return Evidence{}, fmt.Errorf("a proof leads from a size of 1 or more to a larger one, and not from %d to %d", from, to)
+		return Evidence{}, fault.Invalid.Mark(fmt.Errorf("a proof leads from a size of 1 or more to a larger one, and not from %d to %d", from, to))
 	case to > signed:
-		return Evidence{}, fmt.Errorf("the newest checkpoint of tenant %s is of %d events, so there is none of %d; `deedlog checkpoint` signs a new one", tenant, signed, to)
+		return Evidence{}, fault.Invalid.Mark(fmt.Errorf("the newest checkpoint of tenant %s is of %d events, so there is none of %d; `deedlog checkpoint` signs a new one", tenant, signed, to))
 	}
 	// Both steps are checked back from the mark, so no stored node is trusted.
-	later, _, err := l.prefix(ctx, tenant, to, mark.Tree)
+	later, _, err := l.prefix(ctx, tenant, to, tree)
 	if err != nil {
 		return Evidence{}, err
 	}
@@ -219,11 +220,11 @@ func (l *Ledger) prefix(ctx context.Context, tenant string, size uint64, later m
 }
 
 func errLostEvents(tenant string, size, head uint64) error {
-	return fmt.Errorf("a given checkpoint is of %d events, and tenant %s has only %d: the ledger has lost events, or the checkpoint is not its own", size, tenant, head)
+	return fault.Conflict.Mark(fmt.Errorf("a given checkpoint is of %d events, and tenant %s has only %d: the ledger has lost events, or the checkpoint is not its own", size, tenant, head))
 }
 
 func errOtherHistory(tenant string, size uint64) error {
-	return fmt.Errorf("the given checkpoint of size %d is of another history than tenant %s has now; run `deedlog check`", size, tenant)
+	return fault.Conflict.Mark(fmt.Errorf("the given checkpoint of size %d is of another history than tenant %s has now; run `deedlog check`", size, tenant))
 }
 
 func errBadTree(tenant string) error {

@@ -6,7 +6,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/deedlog/deedlog/internal/caller"
+	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/store"
@@ -27,14 +30,14 @@ type RunOptions struct {
 	Suite     string // "blake3-keccak256", the default, or "sha256"
 }
 
-func (o RunOptions) withDefaults() (RunOptions, error) {
+func (o RunOptions) withDefaults(by caller.Request) (RunOptions, error) {
 	o.Source = cmp.Or(o.Source, "sdk")
-	o.Actor, o.ActorKind = cmp.Or(o.Actor, o.Source), cmp.Or(o.ActorKind, "agent")
+	o.Actor, o.ActorKind = by.Actor(cmp.Or(o.Actor, o.Source)), cmp.Or(o.ActorKind, "agent")
 	if o.Suite = cmp.Or(o.Suite, merkle.Blake3Keccak256.Name); merkle.SuiteNamed(o.Suite) == nil {
-		return o, fmt.Errorf(`%.40q is not a hash suite: use "blake3-keccak256" or "sha256"`, o.Suite)
+		return o, fault.Invalid.Mark(fmt.Errorf(`%.40q is not a hash suite: use "blake3-keccak256" or "sha256"`, o.Suite))
 	}
-	return o, errors.Join(format.CheckField("session", o.Session), format.CheckField("source", o.Source),
-		format.RunSubject(o.Actor, o.ActorKind, format.ActionRunOpen, 0).Check())
+	return o, fault.Invalid.Mark(errors.Join(format.CheckField("session", o.Session), format.CheckField("source", o.Source),
+		format.RunSubject(o.Actor, o.ActorKind, format.ActionRunOpen, 0).Check()))
 }
 
 // A Run is a handle on a chain of steps. The run's state is in the ledger, so
@@ -54,22 +57,21 @@ func (r *Run) ID() uint64 { return r.id }
 // OpenRun opens a new run.
 func (l *Ledger) OpenRun(ctx context.Context, tenant string, opts RunOptions) (*Run, error) {
 	opts.Session = cmp.Or(opts.Session, rand.Text())
-	opts, err := opts.withDefaults()
+	opts, err := opts.withDefaults(caller.From(ctx))
 	if err != nil {
 		return nil, err
 	}
-	var run store.Run
-	err = l.write(ctx, tenant, func(tx *store.Tx) error {
-		previous, err := tx.NewestRun(opts.Source, opts.Session)
-		if err == nil {
-			run = openRun(tx, opts, previous.ID)
+	id, err := commit(ctx, l, tenant, func(tx *store.Tx) (uint64, error) {
+		previous, err := tx.NewestRun(opts.Source, opts.Session, format.TokenOf(opts.Actor))
+		if err != nil {
+			return 0, err
 		}
-		return err
+		return openRun(tx, opts, previous.ID).ID, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return l.Run(tenant, run.ID), nil
+	return l.Run(tenant, id), nil
 }
 
 func openRun(tx *store.Tx, opts RunOptions, previous uint64) store.Run {
@@ -84,77 +86,82 @@ func openRun(tx *store.Tx, opts RunOptions, previous uint64) store.Run {
 
 // Add appends steps to the run, all or none, and returns once they are durable.
 // A step that is skipped for its [Step.Key] has the zero Receipt.
-func (r *Run) Add(ctx context.Context, steps ...Step) (receipts []Receipt, err error) {
+func (r *Run) Add(ctx context.Context, steps ...Step) ([]Receipt, error) {
 	drafts, err := r.ledger.draftSteps(steps)
 	if err != nil {
 		return nil, err
 	}
-	err = r.ledger.write(ctx, r.tenant, func(tx *store.Tx) error {
-		run, err := r.readOpen(tx)
-		if err == nil {
-			receipts, err = addSteps(tx, run.RunMeta, drafts, func() *store.Run { return &run })
+	by := caller.From(ctx)
+	return commit(ctx, r.ledger, r.tenant, func(tx *store.Tx) ([]Receipt, error) {
+		run, err := r.readOpen(tx, by)
+		if err != nil {
+			return nil, err
 		}
-		return err
+		return addSteps(tx, by, run.RunMeta, drafts, func() *store.Run { return &run })
 	})
-	if err != nil {
-		return nil, err
-	}
-	return receipts, nil
 }
 
 // Record is [Run.Add] for callers that know a session and not a run. It adds to
 // the session's open run from this source, and opens one if there is none and
 // some step is new. It returns the open run, or nil if there is still none.
 func (l *Ledger) Record(ctx context.Context, tenant string, opts RunOptions, steps ...Step) (*Run, []Receipt, error) {
-	opts, drafts, err := l.draftRecord(opts, steps)
+	by := caller.From(ctx)
+	opts, drafts, err := l.draftRecord(by, opts, steps)
 	if err != nil {
 		return nil, nil, err
 	}
-	var run store.Run
-	var receipts []Receipt
-	err = l.write(ctx, tenant, func(tx *store.Tx) (err error) {
-		run, receipts, err = record(tx, opts, drafts)
-		return err
-	})
-	switch {
-	case err != nil:
-		return nil, nil, err
-	case !run.IsOpen():
-		return nil, receipts, nil
+	type recorded struct {
+		Open     uint64
+		Receipts []Receipt
 	}
-	return l.Run(tenant, run.ID), receipts, nil
+	result, err := commit(ctx, l, tenant, func(tx *store.Tx) (recorded, error) {
+		run, receipts, err := record(tx, by, opts, drafts)
+		if !run.IsOpen() {
+			run.ID = 0
+		}
+		return recorded{run.ID, receipts}, err
+	})
+	if result.Open == 0 {
+		return nil, result.Receipts, err
+	}
+	return l.Run(tenant, result.Open), result.Receipts, nil
 }
 
-func (l *Ledger) draftRecord(opts RunOptions, steps []Step) (RunOptions, []draftStep, error) {
+func (l *Ledger) draftRecord(by caller.Request, opts RunOptions, steps []Step) (RunOptions, []draftStep, error) {
 	if opts.Session == "" {
 		return opts, nil, errNoSession
 	}
-	opts, optsErr := opts.withDefaults()
+	opts, optsErr := opts.withDefaults(by)
 	drafts, err := l.draftSteps(steps)
 	return opts, drafts, cmp.Or(optsErr, err)
 }
 
 // record returns the session's newest run from the source, after the steps.
-func record(tx *store.Tx, opts RunOptions, steps []draftStep) (store.Run, []Receipt, error) {
-	run, err := tx.NewestRun(opts.Source, opts.Session)
+func record(tx *store.Tx, by caller.Request, opts RunOptions, steps []draftStep) (store.Run, []Receipt, error) {
+	run, err := tx.NewestRun(opts.Source, opts.Session, format.TokenOf(opts.Actor))
 	if err != nil {
 		return run, nil, err
 	}
-	receipts, err := addSteps(tx, format.RunMeta{Source: opts.Source, Session: opts.Session}, steps, func() *store.Run {
+	receipts, err := addSteps(tx, by, format.RunMeta{Source: opts.Source, Session: opts.Session}, steps, func() *store.Run {
 		if !run.IsOpen() {
-			run = openRun(tx, opts, run.ID)
+			finished := run.End == endFinished
+			if run = openRun(tx, opts, run.ID); finished {
+				run.End = endFinished // what comes late is not waited for any longer
+			}
 		}
 		return &run
 	})
 	return run, receipts, err
 }
 
-func (r *Run) readOpen(tx *store.Tx) (store.Run, error) {
+func (r *Run) readOpen(tx *store.Tx, by caller.Request) (store.Run, error) {
 	run, err := tx.Run(r.id)
 	switch {
 	case err != nil:
 	case run.ID == 0:
 		err = r.errAbsent()
+	case by.Token != "" && run.Token() != by.Token:
+		err = fault.Forbidden.Mark(fmt.Errorf("run %d was not opened by this token, which writes only to its own runs", r.id))
 	case !run.IsOpen():
 		err = fmt.Errorf("run %d: %w", r.id, ErrSealed)
 	}
@@ -162,36 +169,49 @@ func (r *Run) readOpen(tx *store.Tx) (store.Run, error) {
 }
 
 func (r *Run) errAbsent() error {
-	return fmt.Errorf("tenant %s has no run %d; `deedlog runs` lists them", r.tenant, r.id)
+	return fault.NotFound.Mark(fmt.Errorf("tenant %s has no run %d; `deedlog runs` lists them", r.tenant, r.id))
 }
 
 // addSteps stages the steps that are new to the session. It asks for the run
 // only when it has a step to add.
-func addSteps(tx *store.Tx, of format.RunMeta, steps []draftStep, run func() *store.Run) ([]Receipt, error) {
+func addSteps(tx *store.Tx, by caller.Request, of format.RunMeta, steps []draftStep, run func() *store.Run) ([]Receipt, error) {
+	// A step is looked for under each of these, and remembered under the first.
+	owners := []string{by.Owner, ""}
+	if by.DerivedKeys {
+		slices.Reverse(owners)
+	}
+	owners = slices.Compact(owners)
+	keys := make([][]format.Hash, len(steps))
+	for i, step := range steps {
+		for _, owner := range owners {
+			if step.key != "" {
+				keys[i] = append(keys[i], tx.StepKey(of, owner, step.key))
+			}
+		}
+	}
+	if err := tx.ReadStepKeys(slices.Concat(keys...)); err != nil {
+		return nil, err
+	}
 	receipts := make([]Receipt, len(steps))
 	for i, step := range steps {
-		var keys []format.Hash
-		if step.key != "" {
-			keys = append(keys, tx.StepKey(of, step.key))
-			seq, err := tx.Recorded(keys[0])
-			if seq != 0 {
-				err = backfill(tx, seq, step)
-			}
-			if err != nil {
+		if seq := tx.Recorded(keys[i]...); seq != 0 {
+			if err := backfill(tx, seq, step); err != nil {
 				return nil, err
-			} else if seq != 0 {
-				continue
 			}
+			continue
 		}
 		head, err := addStep(tx, run(), step)
+		if fault.KindOf(err) == fault.Invalid {
+			err = numbered("step", i, len(steps), err)
+		}
 		if err != nil {
-			return nil, numbered("step", i, len(steps), err)
+			return nil, err
+		}
+		if step.key != "" {
+			tx.Remember(keys[i][0], head.Seq)
 		}
 		for _, covered := range step.covers {
-			keys = append(keys, tx.StepKey(of, covered))
-		}
-		for _, key := range keys {
-			tx.Remember(key, head.Seq)
+			tx.Remember(tx.StepKey(of, owners[0], covered), head.Seq)
 		}
 		receipts[i] = receipt(head)
 	}
@@ -202,7 +222,7 @@ func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {
 	step.Run, step.Index, step.Prev = run.ID, run.Steps, run.Head
 	meta := format.Encode(step.Step)
 	tree, err := run.Tree()
-	if err := cmp.Or(err, format.CheckMetaSize(meta)); err != nil {
+	if err := cmp.Or(err, fault.Invalid.Mark(format.CheckMetaSize(meta))); err != nil {
 		return store.Head{}, err
 	}
 	leaf := merkle.SuiteNamed(run.Suite).Leaf(meta)
@@ -214,6 +234,9 @@ func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {
 	}
 	tree, _ = tree.Append(leaf)
 	run.Steps, run.Head, run.Peaks, run.LastAt = tree.Size(), leaf, tree.Peaks(), head.OccurredAt
+	if step.final {
+		run.End = endFinished
+	}
 	tx.PutRun(*run)
 	return head, nil
 }

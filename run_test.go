@@ -49,7 +49,7 @@ func TestContentIsCommittedToAndNotStored(t *testing.T) {
 	_, receipts, err := f.Record(ctx, "acme", RunOptions{Session: "s"}, Step{Kind: LLMCall, Content: content})
 	OK(t, err)
 	var meta, salts []byte
-	OK(t, f.QueryRowContext(ctx, `SELECT meta, salts FROM deedlog_events WHERE seq = ?`, receipts[0].Seq).Scan(&meta, &salts))
+	OK(t, f.QueryRowContext(ctx, `SELECT meta, salts FROM deedlog_events WHERE seq = $1`, receipts[0].Seq).Scan(&meta, &salts))
 	var step format.Step
 	OK(t, format.Decode(meta, &step))
 	Equal(t, step.Content["input"], format.Commit(format.Hash(salts[:32]), content["input"]), "the input's commitment")

@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/deedlog/deedlog/internal/caller"
+	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
 	"github.com/deedlog/deedlog/internal/store"
@@ -16,29 +18,25 @@ import (
 func (r *Run) Seal(ctx context.Context, end string) (Receipt, error) {
 	end = cmp.Or(end, "closed")
 	if err := format.CheckField("end", end); err != nil {
-		return Receipt{}, err
+		return Receipt{}, fault.Invalid.Mark(err)
 	}
 	sealKeys, err := r.ledger.keys.Signers(keyring.Seal)
 	if err != nil {
 		return Receipt{}, err
 	}
-	var head store.Head
-	err = r.ledger.write(ctx, r.tenant, func(tx *store.Tx) error {
-		run, err := r.readOpen(tx)
-		if err == nil {
-			head, err = r.ledger.seal(tx, run, end, sealKeys)
+	return commit(ctx, r.ledger, r.tenant, func(tx *store.Tx) (Receipt, error) {
+		run, err := r.readOpen(tx, caller.From(ctx))
+		if err != nil {
+			return Receipt{}, err
 		}
-		return err
+		head, err := r.ledger.seal(tx, run, end, sealKeys)
+		return receipt(head), err
 	})
-	if err != nil {
-		return Receipt{}, err
-	}
-	return receipt(head), nil
 }
 
 func (l *Ledger) seal(tx *store.Tx, run store.Run, end string, sealKeys []format.Signer) (store.Head, error) {
 	if run.Steps == 0 {
-		return store.Head{}, fmt.Errorf("run %d has no step yet, and a seal needs one", run.ID)
+		return store.Head{}, fault.Conflict.Mark(fmt.Errorf("run %d has no step yet, and a seal needs one", run.ID))
 	}
 	tree, err := run.Tree()
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/caller"
+	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/store"
 )
@@ -56,7 +58,7 @@ const noStartSeen, noEndSeen = "no-start-seen", "no-end-seen"
 
 func checkDetail(detail string) error {
 	if detail != "" && !slices.Contains(details, detail) {
-		return fmt.Errorf("the detail is not one of the fixed codes: %s", strings.Join(details, ", "))
+		return fault.Invalid.Mark(fmt.Errorf("the detail is not one of the fixed codes: %s", strings.Join(details, ", ")))
 	}
 	return nil
 }
@@ -73,8 +75,8 @@ type Change struct {
 	ActorKind string // by default "agent"
 }
 
-func (c Change) withDefaults() (Change, error) {
-	c.Actor, c.ActorKind = cmp.Or(c.Actor, "sdk"), cmp.Or(c.ActorKind, "agent")
+func (c Change) withDefaults(by caller.Request) (Change, error) {
+	c.Actor, c.ActorKind = by.Actor(cmp.Or(c.Actor, "sdk")), cmp.Or(c.ActorKind, "agent")
 	if c.Session == "" {
 		return c, errNoSession
 	}
@@ -85,7 +87,7 @@ func (c Change) withDefaults() (Change, error) {
 		format.Subject{Actor: c.Actor, ActorKind: c.ActorKind, Action: string(c.Event)}.Check())
 }
 
-var errNoSession = errors.New("the session is missing")
+var errNoSession = fault.Invalid.Mark(errors.New("the session is missing"))
 
 // A Transition is an entry of a session's history.
 type Transition struct {
@@ -105,25 +107,19 @@ func transitionOf(t store.Transition) Transition {
 
 // Transition changes a session's state, appends a "session.*" event and adds to
 // the session's history, all or none. It leaves the session's runs as they are.
-func (l *Ledger) Transition(ctx context.Context, tenant string, c Change) (t Transition, err error) {
-	if c, err = c.withDefaults(); err != nil {
-		return Transition{}, err
-	}
-	err = l.write(ctx, tenant, func(tx *store.Tx) (err error) {
-		t, err = transition(tx, c)
-		return err
-	})
+func (l *Ledger) Transition(ctx context.Context, tenant string, c Change) (Transition, error) {
+	c, err := c.withDefaults(caller.From(ctx))
 	if err != nil {
-		return Transition{}, err
+		return Transition{}, fault.Invalid.Mark(err)
 	}
-	return t, nil
+	return commit(ctx, l, tenant, func(tx *store.Tx) (Transition, error) { return transition(tx, c) })
 }
 
 // Transition is [Ledger.Transition] within the transaction. The result holds only
 // if Mutate returns nil.
 func (tx *Tx) Transition(c Change) (Transition, error) {
 	return call(tx, func() (Transition, error) {
-		c, err := c.withDefaults()
+		c, err := c.withDefaults(caller.Request{})
 		if err != nil {
 			return Transition{}, err
 		}
@@ -133,6 +129,9 @@ func (tx *Tx) Transition(c Change) (Transition, error) {
 
 func transition(tx *store.Tx, c Change) (Transition, error) {
 	last, err := tx.NewestTransition(c.Session)
+	if err == nil {
+		err = checkCreator(tx, c, last)
+	}
 	switch {
 	case err != nil:
 		return Transition{}, err
@@ -149,15 +148,33 @@ func transition(tx *store.Tx, c Change) (Transition, error) {
 		ErrIllegalTransition, c.Session, last.To, c.Event, strings.Join(lifeCycle[c.Event].from, " or "))
 }
 
-// History yields a session's transitions in order, or with "" those of all the
-// tenant's sessions. It ends at the first error.
-func (l *Ledger) History(ctx context.Context, tenant, session string) iter.Seq2[Transition, error] {
+// checkCreator lets a token change only the sessions that it has created.
+func checkCreator(tx *store.Tx, c Change, last store.Transition) error {
+	token := format.TokenOf(c.Actor)
+	if token == "" || last.Seq == 0 || format.TokenOf(last.Actor) == token {
+		return nil
+	}
+	creator, err := tx.Creator(c.Session)
+	if err == nil && format.TokenOf(creator) != token {
+		err = fault.Forbidden.Mark(fmt.Errorf("session %.80q was not created by this token, which changes only its own sessions", c.Session))
+	}
+	return err
+}
+
+// A HistoryFilter selects transitions. A zero field selects all.
+type HistoryFilter struct {
+	Session string
+	FromSeq uint64 // the least [Transition.AuditSeq]
+}
+
+// History yields transitions in order. It ends at the first error.
+func (l *Ledger) History(ctx context.Context, tenant string, f HistoryFilter) iter.Seq2[Transition, error] {
 	return func(yield func(Transition, error) bool) {
 		if err := format.CheckName("tenant", tenant); err != nil {
 			yield(Transition{}, err)
 			return
 		}
-		for t, err := range l.store.History(ctx, tenant, session) {
+		for t, err := range l.store.History(ctx, tenant, f.Session, f.FromSeq) {
 			if !yield(transitionOf(t), err) {
 				return
 			}

@@ -22,7 +22,7 @@ func (f *fixture) change(session string, e SessionEvent) error {
 // history lists the transitions of session s as "event:detail".
 func (f *fixture) history() string {
 	var list []string
-	for t, err := range f.History(ctx, "acme", "s") {
+	for t, err := range f.History(ctx, "acme", HistoryFilter{Session: "s"}) {
 		OK(f.t, err)
 		list = append(list, strings.TrimSuffix(string(t.Event)+":"+t.Detail, ":"))
 	}
@@ -93,7 +93,7 @@ func TestNoStateChangesWithoutItsEventAndRow(t *testing.T) {
 	for _, table := range []string{"deedlog_events", "deedlog_session_history"} {
 		f := newFixture(t)
 		OK(t, f.change("s", SessionCreated))
-		mend := FailInserts(t, f.dir, table)
+		mend := f.failInserts(table)
 		Refused(t, f.change("s", SessionLaunched), "disk is full")
 		Refused(t, f.Observe(ctx, "acme", RunOptions{Session: "s"}, Observation{Steps: []Step{said("a")}, End: "exit"}), "disk is full")
 		Equal(t, f.actions()+", "+f.history(), "session.created, created", "the events and the history")
@@ -110,7 +110,7 @@ func TestATransitionInTheCallersTransaction(t *testing.T) {
 			Must(tx.ExecContext(ctx, `CREATE TABLE jobs (audit_seq INTEGER)`))
 			for _, e := range events {
 				made, _ := tx.Transition(Change{Session: "s", Event: e})
-				Must(tx.ExecContext(ctx, `INSERT INTO jobs VALUES (?)`, made.AuditSeq))
+				Must(tx.ExecContext(ctx, `INSERT INTO jobs VALUES ($1)`, made.AuditSeq))
 			}
 			return result
 		})
@@ -189,7 +189,7 @@ func TestOnlyIdleRunsOfTheSourceAreSealed(t *testing.T) {
 	Equal(t, fmt.Sprint(Must(f.SealIdle(ctx, "acme", "live", time.Hour))), "[3]", "the sealed runs")
 	Equal(t, len(Must(f.SealIdle(ctx, "acme", "live", time.Hour))), 0, "those of a second call")
 	var states []string
-	for s := range f.Sessions(ctx, "acme") {
+	for s := range f.Sessions(ctx, "acme", SessionFilter{}) {
 		states = append(states, fmt.Sprint(s.ID, " ", s.State, " ", s.Detail))
 	}
 	Equal(t, strings.Join(states, ", "), "quiet stopped no-end-seen, busy running no-start-seen, other running no-start-seen", "the sessions")
@@ -229,7 +229,7 @@ func TestSessionsAreListedOnceAcrossPages(t *testing.T) {
 	}
 	writers.Wait()
 	seen := map[string]bool{}
-	for s, err := range f.Sessions(ctx, "acme") {
+	for s, err := range f.Sessions(ctx, "acme", SessionFilter{}) {
 		Equal(t, err == nil && !seen[s.ID], true, "a new session")
 		seen[s.ID] = true
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/store"
 )
@@ -17,12 +18,13 @@ type SessionInfo struct {
 	ID string `json:"session"`
 	// State is "created", "running", "stopping", "stopped" or "failed". It is empty
 	// for a session that has only runs, such as an imported one.
-	State   string    `json:"state,omitzero"`
-	Detail  string    `json:"detail,omitzero"` // of the newest transition
-	Sources []string  `json:"sources"`
-	Runs    []uint64  `json:"runs"`
-	Steps   uint64    `json:"steps"`
-	LastAt  time.Time `json:"last_at"` // when a run or the state last changed
+	State    string    `json:"state,omitzero"`
+	Detail   string    `json:"detail,omitzero"` // of the newest transition
+	Sources  []string  `json:"sources"`
+	Runs     []uint64  `json:"runs"`
+	Steps    uint64    `json:"steps"`
+	FirstSeq uint64    `json:"first_seq,omitzero"` // of its first run or transition, in a listing
+	LastAt   time.Time `json:"last_at"`            // when a run or the state last changed
 }
 
 // Session describes a session that has a run or a history.
@@ -53,20 +55,26 @@ func (l *Ledger) Session(ctx context.Context, tenant, id string) (SessionInfo, e
 }
 
 func errUnknownSession(tenant, id string) error {
-	return fmt.Errorf("tenant %s has no session %.80q; `deedlog sessions` lists them", tenant, id)
+	return fault.NotFound.Mark(fmt.Errorf("tenant %s has no session %.80q; `deedlog sessions` lists them", tenant, id))
+}
+
+// A SessionFilter selects sessions. The zero value selects all.
+type SessionFilter struct {
+	FromSeq uint64 // the least [SessionInfo.FirstSeq]
 }
 
 // Sessions yields a tenant's sessions, oldest first. It ends at the first error.
-func (l *Ledger) Sessions(ctx context.Context, tenant string) iter.Seq2[SessionInfo, error] {
+func (l *Ledger) Sessions(ctx context.Context, tenant string, f SessionFilter) iter.Seq2[SessionInfo, error] {
 	return func(yield func(SessionInfo, error) bool) {
 		if err := format.CheckName("tenant", tenant); err != nil {
 			yield(SessionInfo{}, err)
 			return
 		}
-		for start, err := range l.store.Sessions(ctx, tenant) {
+		for start, err := range l.store.Sessions(ctx, tenant, f.FromSeq) {
 			var info SessionInfo
 			if err == nil {
 				info, err = l.Session(ctx, tenant, start.Session)
+				info.FirstSeq = start.Seq
 			}
 			if !yield(info, err) || err != nil {
 				return

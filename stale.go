@@ -2,26 +2,15 @@ package deedlog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
-	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/store"
 )
 
 func stalef(why string, args ...any) error {
 	return fmt.Errorf("%w: %s. Was it restored from an old backup?\n"+
 		"Writing would sign a second history, so this ledger refuses. Restore a newer backup, "+
 		"or keep this folder as it is and start a new ledger in another", ErrStale, fmt.Sprintf(why, args...))
-}
-
-// write is the way into the group commit.
-func (l *Ledger) write(ctx context.Context, tenant string, op func(*store.Tx) error) error {
-	if err := errors.Join(format.CheckName("tenant", tenant), l.mayWrite(ctx)); err != nil {
-		return err
-	}
-	return l.store.Write(ctx, tenant, op)
 }
 
 // mayWrite refuses a database that does not extend the marks of all tenants. A
@@ -33,6 +22,10 @@ func (l *Ledger) mayWrite(ctx context.Context) error {
 	if l.marksHold.Load() {
 		return nil
 	}
+	return l.checkMarks(ctx)
+}
+
+func (l *Ledger) checkMarks(ctx context.Context) error {
 	tenants, err := l.keys.MarkedTenants()
 	if err != nil {
 		return err

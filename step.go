@@ -46,6 +46,15 @@ type Step struct {
 	// in the vault, if that is on: see [Ledger.SetVault].
 	Content map[string][]byte
 
+	// Commitments stands in for Content where the caller keeps that to itself, and
+	// Encrypted is then what the vault is to keep. Package client makes both.
+	Commitments map[string]Commitment
+	Encrypted   []byte
+
+	// Final says that the source has finished, though steps may still come late, as
+	// after the root span of a trace. See [RunInfo.Finished].
+	Final bool
+
 	// Key, if set, identifies the step within its source and session. A step
 	// whose key is already recorded is skipped, so a retry never records twice.
 	Key string
@@ -53,12 +62,16 @@ type Step struct {
 	Covers []string
 }
 
+// A Commitment is a salted hash of content, as docs/format.md defines it.
+type Commitment struct{ Hash, Salt [32]byte }
+
 // A draftStep is a step that lacks only its place in a run.
 type draftStep struct {
 	format.Step
 	salts  []byte
 	key    string
 	covers []string
+	final  bool
 
 	content    map[string][]byte
 	vaultEntry []byte // nil if the vault is off
@@ -68,7 +81,7 @@ type draftStep struct {
 // encrypting the content.
 func (l *Ledger) draftSteps(steps []Step) (drafts []draftStep, err error) {
 	var recipients vault.Recipients
-	if slices.ContainsFunc(steps, func(s Step) bool { return len(s.Content) > 0 }) {
+	if slices.ContainsFunc(steps, func(s Step) bool { return len(s.Content)+len(s.Encrypted) > 0 }) {
 		if recipients, err = l.keys.Vault(); err != nil {
 			return nil, err
 		}
@@ -77,6 +90,8 @@ func (l *Ledger) draftSteps(steps []Step) (drafts []draftStep, err error) {
 	for i, s := range steps {
 		if drafts[i], err = s.draft(); err == nil && len(recipients) > 0 && len(s.Content) > 0 {
 			drafts[i].vaultEntry, err = recipients.Encrypt(s.Content)
+		} else if len(recipients) > 0 && len(s.Encrypted) > 0 {
+			drafts[i].vaultEntry = s.Encrypted
 		}
 		if err != nil {
 			return nil, numbered("step", i, len(steps), err)
@@ -89,7 +104,7 @@ func (s Step) draft() (draftStep, error) {
 	if err := s.check(); err != nil {
 		return draftStep{}, err
 	}
-	d := draftStep{key: s.Key, covers: s.Covers, content: s.Content, Step: format.Step{
+	d := draftStep{key: s.Key, covers: s.Covers, final: s.Final, content: s.Content, Step: format.Step{
 		Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User, Content: map[string]format.Hash{},
 	}}
 	var nonce [16]byte
@@ -111,11 +126,21 @@ func (s Step) draft() (draftStep, error) {
 		rand.Read(salt[:])
 		d.Content[role], d.salts = format.Commit(salt, s.Content[role]), append(d.salts, salt[:]...)
 	}
+	for _, role := range slices.Sorted(maps.Keys(s.Commitments)) {
+		c := s.Commitments[role]
+		d.Content[role], d.salts = c.Hash, append(d.salts, c.Salt[:]...)
+	}
 	return d, nil
 }
 
 func (s Step) check() error {
-	for role := range s.Content {
+	switch {
+	case len(s.Content) > 0 && len(s.Commitments) > 0:
+		return errors.New("a step has content or commitments, not both")
+	case len(s.Encrypted) > 0 && (len(s.Commitments) == 0 || !vault.IsEntry(s.Encrypted)):
+		return errors.New("encrypted content must be an age file, and comes with its commitments")
+	}
+	for _, role := range slices.AppendSeq(slices.Collect(maps.Keys(s.Content)), maps.Keys(s.Commitments)) {
 		if err := format.CheckRole(role); err != nil {
 			return err
 		}

@@ -46,10 +46,16 @@ func (l *Ledger) Vault(ctx context.Context, tenant string) (VaultInfo, error) {
 	return VaultInfo{recipients.Strings(), steps, size}, err
 }
 
+// VaultRecipients returns the keys to which content is encrypted, or none.
+func (l *Ledger) VaultRecipients(_ context.Context) ([]string, error) {
+	recipients, err := l.keys.Vault()
+	return recipients.Strings(), err
+}
+
 // backfill gives the vault the content of the step at seq, which was recorded
 // without it, if step has the very bytes that it commits to.
 func backfill(tx *store.Tx, seq uint64, step draftStep) error {
-	if step.vaultEntry == nil {
+	if step.vaultEntry == nil || len(step.content) == 0 {
 		return nil
 	}
 	meta, salts, err := tx.Unvaulted(seq)

@@ -72,7 +72,7 @@ func TestNoSealNoOperation(t *testing.T) {
 	w, root := f.workspace()
 	defer w.Close()
 	before := Must(os.Stat(root)).ModTime()
-	mend := FailInserts(t, f.dir, "deedlog_events")
+	mend := f.failInserts("deedlog_events")
 	for _, op := range []func() (Receipt, error){
 		func() (Receipt, error) { return w.Write(ctx, "a.txt", []byte("new")) },
 		func() (Receipt, error) { return w.Write(ctx, "b.txt", nil) },

@@ -122,10 +122,22 @@ func (f *folder) Discard() {
 	_ = os.RemoveAll(f.hidden)
 }
 
+type stream struct{ zip *zip.Writer }
+
+// Stream starts a zip file that is written to w as it grows.
+func Stream(w io.Writer) Output { return stream{zip.NewWriter(w)} }
+
+func (s stream) Next(name string) (io.Writer, error) {
+	return s.zip.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Now()})
+}
+
+func (s stream) Publish() error { return s.zip.Close() }
+func (s stream) Discard()       {}
+
 type zipFile struct {
+	stream
 	path string
 	file *os.File
-	zip  *zip.Writer
 }
 
 func createZip(path string) (Output, error) {
@@ -136,11 +148,7 @@ func createZip(path string) (Output, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &zipFile{path, file, zip.NewWriter(file)}, nil
-}
-
-func (z *zipFile) Next(name string) (io.Writer, error) {
-	return z.zip.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Now()})
+	return &zipFile{stream{zip.NewWriter(file)}, path, file}, nil
 }
 
 func (z *zipFile) Publish() error {

@@ -91,7 +91,7 @@ func (g *globals) historyCommand() *cobra.Command {
 		Short: "List the transitions of a session, or of all",
 		Args:  command.Args(0, 1, ""),
 		RunE: g.withLedger(func(c *call) error {
-			return history.print(c, c.ledger.History(c.ctx, c.tenant, strings.Join(c.args, "")))
+			return history.print(c, c.ledger.History(c.ctx, c.tenant, deedlog.HistoryFilter{Session: strings.Join(c.args, "")}))
 		}),
 	}
 }

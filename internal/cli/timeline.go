@@ -30,7 +30,7 @@ func (g *globals) sessionsCommand() *cobra.Command {
 			if len(c.args) == 1 {
 				return printTimeline(c, c.args[0])
 			}
-			return sessions.print(c, c.ledger.Sessions(c.ctx, c.tenant))
+			return sessions.print(c, c.ledger.Sessions(c.ctx, c.tenant, deedlog.SessionFilter{}))
 		}),
 	}
 }

@@ -6,6 +6,7 @@
 //	seal-<id>.pem         the seal keys, if any
 //	secret                keys the HMACs in the database
 //	vault-recipients      the age public keys of the vault, while that is on
+//	postgres              says, by being there, that the database is PostgreSQL
 //	marks/<tenant>.json   how far the tenant's log has been signed
 package keyring
 
@@ -103,6 +104,18 @@ func (k Keyring) Secret() ([]byte, error) {
 		err = fmt.Errorf("%s is damaged; restore it from a backup", k.path("secret"))
 	}
 	return secret, err
+}
+
+// InPostgres reports whether the keys are for a PostgreSQL database. They never
+// serve two databases, which would be two histories.
+func (k Keyring) InPostgres() bool {
+	_, err := os.Stat(k.path("postgres"))
+	return err == nil
+}
+
+// SetInPostgres makes [Keyring.InPostgres] true for good.
+func (k Keyring) SetInPostgres() error {
+	return durable.WriteFile(k.path("postgres"), []byte("This ledger's events are in PostgreSQL.\n"))
 }
 
 // Lock keeps other processes from changing the keys.

@@ -1,11 +1,8 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"database/sql"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -28,7 +25,7 @@ func (s *Store) HoldEvents(ctx context.Context, tenant string) ([]*Row, error) {
 // HoldsOrErasuresAfter reports whether a stored event after seq changes what may
 // be erased.
 func (tx *Tx) HoldsOrErasuresAfter(seq uint64) (found bool, err error) {
-	err = tx.store.writer.row(`SELECT EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ? AND seq > ? AND action IN (?, ?, ?))`,
+	err = tx.sql.row(`SELECT EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ? AND seq > ? AND action IN (?, ?, ?))`,
 		tx.tenant, seq, ActionHold, ActionHoldLift, format.ActionErasure).Scan(&found)
 	return found, err
 }
@@ -36,7 +33,7 @@ func (tx *Tx) HoldsOrErasuresAfter(seq uint64) (found bool, err error) {
 // Erase takes the meta, salts and vault entries of stored events, and stages the
 // events that say so. It writes at once, so it is only for [Store.WriteAlone].
 func (tx *Tx) Erase(seqs format.Ranges, reason string) (erasures []uint64, err error) {
-	w := tx.store.writer
+	w := tx.sql
 	for listed := range slices.Chunk(seqs, format.MaxErasureRanges) {
 		by := tx.Append(Draft{Subject: format.Upkeep(format.ActionErasure), Meta: format.Encode(format.Erasure{Seqs: listed, Reason: reason})}).Seq
 		for _, r := range listed {
@@ -50,58 +47,21 @@ func (tx *Tx) Erase(seqs format.Ranges, reason string) (erasures []uint64, err e
 		}
 		erasures = append(erasures, by)
 	}
-	return erasures, w.exec(`UPDATE deedlog_ledger SET unscrubbed = 1`)
+	return erasures, w.exec(`UPDATE deedlog_ledger SET unscrubbed = unscrubbed + 1`)
 }
 
 // Unscrubbed reports whether erased bytes may still be in the database's files.
 func (s *Store) Unscrubbed(ctx context.Context) (pending bool, err error) {
-	err = s.rows(ctx)(`SELECT unscrubbed FROM deedlog_ledger`).Scan(&pending)
+	err = s.rows(ctx)(`SELECT unscrubbed > 0 FROM deedlog_ledger`).Scan(&pending)
 	return pending, err
 }
 
-// Scrub rewrites the database and empties its write-ahead log, so that neither
-// holds bytes of deleted rows. Zeroing what is deleted would not do: SQLite leaves
-// copies behind as it moves rows between pages. Writers wait meanwhile.
+// Scrub rewrites the database's files, so that they hold no bytes of what was erased.
+// Writers wait meanwhile.
 func (s *Store) Scrub(ctx context.Context) error {
 	if err := s.hold(ctx); err != nil {
 		return err
 	}
 	defer s.busy.Done()
-	unlock, err := s.writer.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	conn, err := s.writer.db.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	// Writers must not wait long for a reader. And if one is in the way, that
-	// shows before the long part.
-	if _, err := conn.ExecContext(ctx, `PRAGMA busy_timeout = 2000`); err != nil {
-		return err
-	}
-	if err := emptyLog(ctx, conn); err != nil {
-		return err
-	}
-	if _, err := conn.ExecContext(ctx, `VACUUM`); err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("the database could not be rewritten, which needs free space of twice its size: %w", err))
-	}
-	if err := emptyLog(ctx, conn); err != nil {
-		return err
-	}
-	// A crash before this line leaves the mark, and the next scrub starts again.
-	_, err = conn.ExecContext(ctx, `UPDATE deedlog_ledger SET unscrubbed = 0`)
-	return err
-}
-
-func emptyLog(ctx context.Context, conn *sql.Conn) error {
-	var blocked bool
-	var frames, moved int
-	err := conn.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&blocked, &frames, &moved)
-	if err == nil && blocked {
-		err = errors.New("a program is in the middle of a query on the database, which keeps the old pages in use")
-	}
-	return err
+	return s.backend.scrub(ctx)
 }

@@ -83,21 +83,31 @@ func (s *Store) Head(ctx context.Context, tenant string) (Head, error) {
 
 func missing(err error, seq uint64) error {
 	if errors.Is(err, sql.ErrNoRows) {
-		return fmt.Errorf("%w: event %d is missing; run `deedlog check`", ErrDamaged, seq)
+		return errMissing(seq)
 	}
 	return err
 }
 
+func errMissing(seq uint64) error {
+	return fmt.Errorf("%w: event %d is missing; run `deedlog check`", ErrDamaged, seq)
+}
+
+const selectNodes = `SELECT seq, hash, nodes FROM deedlog_events WHERE tenant = ?`
+
+func scanNodes(source row) (*Row, error) {
+	r := new(Row)
+	var nodes []byte
+	err := source.Scan(&r.Seq, into{&r.Hash}, &nodes)
+	r.Nodes = splitHashes(nodes)
+	return r, err
+}
+
 func tree(query rowSource, tenant string) merkle.Tree {
 	return merkle.Tree{Suite: merkle.SHA256, Node: func(last uint64, level uint) (format.Hash, error) {
-		var r Row
-		var nodes []byte
-		err := query(`SELECT seq, hash, nodes FROM deedlog_events WHERE tenant = ? AND seq = ?`, tenant, last).
-			Scan(&r.Seq, into{&r.Hash}, &nodes)
+		r, err := scanNodes(query(selectNodes+` AND seq = ?`, tenant, last))
 		if err != nil {
 			return format.Hash{}, missing(err, last)
 		}
-		r.Nodes = splitHashes(nodes)
 		return r.node(level)
 	}}
 }

@@ -11,6 +11,7 @@ import (
 
 type request struct {
 	op   func(*Tx) error
+	once format.Hash // the key of the reply that op will look for, if any
 	err  error
 	done chan struct{}
 }
@@ -22,10 +23,14 @@ type request struct {
 // a lone writer waits for nothing but the disk. If Write returns ctx's error,
 // op has not run and never will.
 func (s *Store) Write(ctx context.Context, tenant string, op func(*Tx) error) error {
+	return s.submit(ctx, tenant, &request{op: op})
+}
+
+func (s *Store) submit(ctx context.Context, tenant string, r *request) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	r := &request{op: op, done: make(chan struct{})}
+	r.done = make(chan struct{})
 	if err := s.enqueue(tenant, r); err != nil {
 		return err
 	}
@@ -68,13 +73,19 @@ func (s *Store) drain(tenant string) {
 	for s.pending(tenant) {
 		var group []*request
 		begun := false
-		err := s.transact(context.Background(), tenant, func(tx *Tx) error {
+		// The limit ends the wait for a database server that has stopped answering.
+		ctx, cancel := context.WithTimeout(context.Background(), 2*lockTimeout)
+		err := s.transact(ctx, tenant, func(tx *Tx) error {
 			group, begun = s.take(tenant), true
+			if err := tx.readReplies(group); err != nil {
+				return err
+			}
 			for _, r := range group {
 				r.err = tx.attempt(r.op)
 			}
 			return nil
 		})
+		cancel()
 		if !begun {
 			group = s.take(tenant)
 		}

@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"iter"
 	"strconv"
+	"strings"
 )
 
 // Long reads go a page at a time, so that a slow consumer holds no transaction
@@ -33,20 +35,54 @@ func pages[T any](from uint64, key func(T) uint64, page func(from uint64) ([]T, 
 	}
 }
 
+// A rowSource runs a query for one row, within a transaction or outside one.
+type rowSource func(query string, args ...any) row
+
+type row interface{ Scan(dest ...any) error }
+
+func (s *Store) rows(ctx context.Context) rowSource {
+	return func(query string, args ...any) row {
+		return s.reader.QueryRowContext(ctx, s.dialect.spell(query), args...)
+	}
+}
+
+func (s *Store) each(ctx context.Context, visit func(row) error, query string, args ...any) error {
+	rows, err := s.reader.QueryContext(ctx, s.dialect.spell(query), args...)
+	if err != nil {
+		return err
+	}
+	return visitRows(rows, visit)
+}
+
+func visitRows(rows *sql.Rows, visit func(row) error) error {
+	defer rows.Close()
+	for rows.Next() {
+		if err := visit(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
 func collect[T any](ctx context.Context, s *Store, scan func(row) (T, error), query string, args ...any) (items []T, err error) {
-	rows, err := s.reader.QueryContext(ctx, query, args...)
+	err = s.each(ctx, func(r row) error {
+		item, err := scan(r)
+		items = append(items, item)
+		return err
+	}, query, args...)
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
-	for rows.Next() {
-		item, err := scan(rows)
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, item)
-	}
-	return items, rows.Err()
+	return items, nil
+}
+
+func scanOne[T any](r row) (value T, err error) {
+	err = r.Scan(&value)
+	return value, err
+}
+
+func insertInto(table string, columns []string) string {
+	return `INSERT INTO ` + table + ` (` + strings.Join(columns, ", ") + `) VALUES (?` + strings.Repeat(", ?", len(columns)-1) + `)`
 }
 
 // conditions builds the optional part of a WHERE clause.

@@ -22,13 +22,17 @@ type Run struct {
 	Head             format.Hash
 	Peaks            []format.Hash
 	SealSeq          uint64 // 0 while the run is open
-	End              string
+	// End says why the run was sealed. An open run has one if its source has finished.
+	End string
 
 	mac format.Hash
 }
 
 // IsOpen reports whether the run exists and is not sealed.
 func (r Run) IsOpen() bool { return r.ID != 0 && r.SealSeq == 0 }
+
+// Token returns the id of the token that opened the run, or "".
+func (r Run) Token() string { return format.TokenOf(r.Actor) }
 
 // Subject returns the subject of the run's event with this action.
 func (r Run) Subject(action string) format.Subject {
@@ -76,9 +80,13 @@ func (s *Store) readRun(query rowSource, tenant, where string, args ...any) (Run
 		return Run{}, err
 	}
 	if !s.Wrote(tenant, r) {
-		return Run{}, fmt.Errorf("%w: the state of run %d was changed outside deedlog, so the run stays as it is", ErrDamaged, r.ID)
+		return Run{}, errRunChanged(r.ID)
 	}
 	return r, nil
+}
+
+func errRunChanged(id uint64) error {
+	return fmt.Errorf("%w: the state of run %d was changed outside deedlog, so the run stays as it is", ErrDamaged, id)
 }
 
 // Run returns a committed run, or the zero Run if there is none with this id.
@@ -91,14 +99,18 @@ func (tx *Tx) Run(id uint64) (Run, error) {
 	if r, ok := tx.runs[id]; ok {
 		return r, nil
 	}
-	return tx.store.readRun(tx.store.writer.row, tx.tenant, ` AND run = ?`, min(id, format.MaxSeq))
+	return tx.store.readRun(tx.sql.row, tx.tenant, ` AND run = ?`, min(id, format.MaxSeq))
 }
 
-// NewestRun returns a session's newest run from a source, or the zero Run.
-func (tx *Tx) NewestRun(source, session string) (Run, error) {
-	newest, err := tx.store.readRun(tx.store.writer.row, tx.tenant, ` AND session = ? AND source = ? ORDER BY run DESC LIMIT 1`, session, source)
+// NewestRun returns a session's newest run from a source and a token, which
+// may be none, or the zero Run.
+func (tx *Tx) NewestRun(source, session, token string) (Run, error) {
+	newest, err := tx.store.readRun(tx.sql.row, tx.tenant, ` AND session = ? AND source = ? AND token = ? ORDER BY run DESC LIMIT 1`, session, source, token)
+	if newest.ID != 0 && newest.Token() != token {
+		return Run{}, errRunChanged(newest.ID)
+	}
 	for _, r := range tx.runs {
-		if r.ID >= newest.ID && r.Source == source && r.Session == session {
+		if r.ID >= newest.ID && r.Source == source && r.Session == session && r.Token() == token {
 			newest = r
 		}
 	}
@@ -111,14 +123,14 @@ func (tx *Tx) PutRun(r Run) { put(tx, tx.runs, r.ID, r) }
 func (tx *Tx) saveRuns() error {
 	for _, r := range tx.runs {
 		mac := tx.store.runMAC(tx.tenant, r)
-		err := tx.store.writer.exec(`INSERT INTO deedlog_runs (
+		err := tx.sql.exec(`INSERT INTO deedlog_runs (
 			tenant, run, source, session, suite, previous, actor, actor_kind, opened_at, last_at,
-			steps, head, peaks, seal_seq, end_reason, mac
-		) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+			steps, head, peaks, seal_seq, end_reason, mac, token
+		) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (tenant, run) DO UPDATE SET last_at = excluded.last_at, steps = excluded.steps, head = excluded.head,
 			peaks = excluded.peaks, seal_seq = excluded.seal_seq, end_reason = excluded.end_reason, mac = excluded.mac`,
 			tx.tenant, r.ID, r.Source, r.Session, r.Suite, r.Previous, r.Actor, r.ActorKind, r.OpenedAt, r.LastAt,
-			r.Steps, r.Head[:], joinHashes(r.Peaks), r.SealSeq, r.End, mac[:])
+			r.Steps, r.Head[:], joinHashes(r.Peaks), r.SealSeq, r.End, mac[:], r.Token())
 		if err != nil {
 			return err
 		}
@@ -130,6 +142,7 @@ func (tx *Tx) saveRuns() error {
 type RunQuery struct {
 	Session, Source string
 	OpenOnly        bool
+	FromID          uint64
 }
 
 // Runs yields the selected runs, oldest first.
@@ -138,7 +151,7 @@ func (s *Store) Runs(ctx context.Context, tenant string, q RunQuery) iter.Seq2[R
 	c.and(q.Session != "", "session = ?", q.Session)
 	c.and(q.Source != "", "source = ?", q.Source)
 	c.and(q.OpenOnly, "seal_seq = 0")
-	return pages(1, func(r Run) uint64 { return r.ID }, func(from uint64) ([]Run, error) {
+	return pages(min(q.FromID, format.MaxSeq), func(r Run) uint64 { return r.ID }, func(from uint64) ([]Run, error) {
 		return collect(ctx, s, scanRun, selectRuns+` AND run >= ?`+c.sql+` ORDER BY run`+onePage,
 			append([]any{tenant, from}, c.args...)...)
 	})

@@ -51,11 +51,22 @@ func (tx *Tx) NewestTransition(session string) (Transition, error) {
 	if t, ok := tx.sessions[session]; ok {
 		return t, nil
 	}
-	t, err := readNewestTransition(tx.store.writer.row, tx.tenant, session)
+	t, err := readNewestTransition(tx.sql.row, tx.tenant, session)
 	if err == nil && t.Seq != 0 && !t.Sound() {
 		err = fmt.Errorf("%w: the history of session %.80q was changed outside deedlog; run `deedlog check`", ErrDamaged, session)
 	}
 	return t, err
+}
+
+// Creator returns the actor of a session's first transition, which must exist.
+func (tx *Tx) Creator(session string) (string, error) {
+	for _, t := range tx.history {
+		if t.Session == session && t.Seq == 1 {
+			return t.Actor, nil
+		}
+	}
+	t, err := scanTransition(tx.sql.row(selectHistory+` AND session = ? AND h.seq = 1`, tx.tenant, session))
+	return t.Actor, err
 }
 
 // Transition dates t, and stages its event and its row.
@@ -72,7 +83,7 @@ func (tx *Tx) Transition(actor, actorKind string, t format.Transition) Transitio
 
 func (tx *Tx) saveHistory() error {
 	for _, t := range tx.history {
-		err := tx.store.writer.exec(`INSERT INTO deedlog_session_history (tenant, audit_seq, session, seq, event, from_state, to_state, detail, at)
+		err := tx.sql.exec(`INSERT INTO deedlog_session_history (tenant, audit_seq, session, seq, event, from_state, to_state, detail, at)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, tx.tenant, t.AuditSeq, t.Session, t.Seq, t.Event, t.From, t.To, t.Detail, t.At)
 		if err != nil {
 			return err
@@ -82,10 +93,10 @@ func (tx *Tx) saveHistory() error {
 }
 
 // History yields a session's transitions in order, or with "" those of all sessions.
-func (s *Store) History(ctx context.Context, tenant, session string) iter.Seq2[Transition, error] {
+func (s *Store) History(ctx context.Context, tenant, session string, from uint64) iter.Seq2[Transition, error] {
 	var c conditions
 	c.and(session != "", "session = ?", session)
-	return pages(1, func(t Transition) uint64 { return t.AuditSeq }, func(from uint64) ([]Transition, error) {
+	return pages(min(from, format.MaxSeq), func(t Transition) uint64 { return t.AuditSeq }, func(from uint64) ([]Transition, error) {
 		return collect(ctx, s, scanTransition, selectHistory+` AND audit_seq >= ?`+c.sql+` ORDER BY audit_seq`+onePage,
 			append([]any{tenant, from}, c.args...)...)
 	})
@@ -98,12 +109,12 @@ type SessionStart struct {
 }
 
 // Sessions yields the sessions that have a run or a history, oldest first.
-func (s *Store) Sessions(ctx context.Context, tenant string) iter.Seq2[SessionStart, error] {
+func (s *Store) Sessions(ctx context.Context, tenant string, from uint64) iter.Seq2[SessionStart, error] {
 	scan := func(r row) (start SessionStart, err error) {
 		err = r.Scan(&start.Session, &start.Seq)
 		return start, err
 	}
-	return pages(1, func(start SessionStart) uint64 { return start.Seq }, func(from uint64) ([]SessionStart, error) {
+	return pages(min(from, format.MaxSeq), func(start SessionStart) uint64 { return start.Seq }, func(from uint64) ([]SessionStart, error) {
 		return collect(ctx, s, scan, `
 			SELECT session, run AS first FROM deedlog_runs r WHERE tenant = ?1 AND run >= ?2
 				AND NOT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = r.session AND +run < r.run)
@@ -118,12 +129,8 @@ func (s *Store) Sessions(ctx context.Context, tenant string) iter.Seq2[SessionSt
 // IdleRuns returns a source's runs that have steps and have not changed since a time,
 // if they are open, or are the last of a session that still counts as running.
 func (s *Store) IdleRuns(ctx context.Context, tenant, source, since string) ([]uint64, error) {
-	scan := func(r row) (id uint64, err error) {
-		err = r.Scan(&id)
-		return id, err
-	}
-	return collect(ctx, s, scan, `SELECT run FROM deedlog_runs r WHERE tenant = ?1 AND source = ?2 AND steps > 0 AND last_at <= ?3
-		AND (seal_seq = 0 OR run = (SELECT max(run) FROM deedlog_runs WHERE tenant = ?1 AND session = r.session AND source = ?2)
+	return collect(ctx, s, scanOne[uint64], `SELECT run FROM deedlog_runs r WHERE tenant = ?1 AND source = ?2 AND steps > 0 AND last_at <= ?3
+		AND (seal_seq = 0 OR run = (SELECT max(run) FROM deedlog_runs WHERE tenant = ?1 AND session = r.session AND source = ?2 AND token = r.token)
 			AND (SELECT to_state FROM deedlog_session_history WHERE tenant = ?1 AND session = r.session ORDER BY seq DESC LIMIT 1) = 'running')
 		ORDER BY run`, tenant, source, since)
 }

@@ -1,4 +1,4 @@
-// Package store keeps a ledger's events in SQL and puts them in order.
+// Package store keeps a ledger's events in SQLite or PostgreSQL, and puts them in order.
 //
 // Every write goes through one path: take the write lock, read the tenant's head
 // and key, let operations stage events in memory, then sign, insert and commit.
@@ -7,23 +7,16 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
+	"iter"
 	"sync"
 	"time"
 
-	"modernc.org/sqlite"
-
-	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/format"
 )
 
@@ -38,75 +31,86 @@ type Config struct {
 	// Secret keys the HMACs of step keys and of run rows.
 	Secret []byte
 	Now    func() time.Time
+	// Reconnected is called before a new connection to a database server first
+	// writes, for that server may have been restored meanwhile.
+	Reconnected func(context.Context) error
 }
 
 // A Store is an open database. It is safe for concurrent use.
 type Store struct {
-	config Config
-	reader *sql.DB
-	guest  *sql.DB
-	writer *writer
+	config  Config
+	backend backend
+	dialect *dialect
+	reader  *sql.DB
+	guest   *sql.DB
 
-	mu     sync.Mutex
-	queues map[string][]*request // a tenant is listed while a goroutine drains it
-	closed bool
-	busy   sync.WaitGroup
+	mu      sync.Mutex
+	queues  map[string][]*request // a tenant is listed while a goroutine drains it
+	tips    map[string]tip        // by tenant, as last committed by this process
+	revoked map[string]*revocations
+	closed  bool
+	busy    sync.WaitGroup
 }
 
-// Create makes the database of a new ledger. It appears whole or not at all.
-func Create(ctx context.Context, path, name string, eventKey format.PublicKey) error {
-	partial := path + ".partial"
-	// SQLite gives its other files the mode of this one.
-	if err := os.WriteFile(partial, nil, 0o600); err != nil {
-		return err
-	}
-	db, err := openSQLite(partial, "rw", "journal_mode(WAL)")
-	if err != nil {
-		return err
-	}
-	if err = migrate(ctx, db, migrations()); err == nil {
-		_, err = db.ExecContext(ctx, `INSERT INTO deedlog_ledger (name, event_key) VALUES ($1, $2)`, name, eventKey.String())
-	}
-	if err := errors.Join(err, db.Close()); err != nil {
-		return err
-	}
-	return durable.Rename(partial, path)
+const lockTimeout = 30 * time.Second
+
+var errBusy = fmt.Errorf("another writer has held the ledger's lock for %v; look for a stuck process or transaction, then try again", lockTimeout)
+
+// allTenants stands for a tenant where every tenant's lock is wanted.
+const allTenants = ""
+
+// A backend does what SQLite and PostgreSQL each do in their own way.
+type backend interface {
+	// transact runs f in a transaction under a tenant's lock.
+	transact(ctx context.Context, tenant string, f func(session) error, committed func()) error
+	// exclude keeps other hosts from doing the named work at the same time.
+	exclude(ctx context.Context, work string) (unlock func(), err error)
+	upgrade(ctx context.Context, steps []string) error
+	scrub(ctx context.Context) error
+	close() error
 }
 
-// Open opens an existing database, and brings its schema up to date.
-func Open(ctx context.Context, path string, config Config) (*Store, error) {
-	// None of these connects yet. The reader is "rw" so that, as the last
-	// connection to close, it can fold the write-ahead log into the database.
-	reader, readerErr := openSQLite(path, "rw", "query_only(1)")
-	guest, guestErr := openSQLite(path, "ro")
-	writer, err := newWriter(path)
-	if err := cmp.Or(readerErr, guestErr, err); err != nil {
-		return nil, err
-	}
-	s := &Store{config: config, reader: reader, guest: guest, writer: writer, queues: map[string][]*request{}}
+// A session runs SQL in a write transaction. Queries are written for SQLite.
+type session interface {
+	row(query string, args ...any) row
+	each(visit func(row) error, query string, args ...any) error
+	// byMAC visits the rows of a query, which lacks its WHERE, that have these keys.
+	byMAC(visit func(row) error, query string, macs [][]byte) error
+	// exec may leave its work, and its error, to a later call or to the commit.
+	exec(query string, args ...any) error
+	insert(table string, columns []string, rows iter.Seq[[]any]) error
+	lend(f func(Guest) error) error
+}
+
+// A Guest runs a caller's own SQL.
+type Guest interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// GuestReader returns read-only connections for a caller's own SQL. The store
+// does not use them, so their settings cannot affect it.
+func (s *Store) GuestReader() *sql.DB { return s.guest }
+
+// Lend lets a caller's own SQL run in the transaction. That SQL cannot end or
+// rewind the transaction, change the connection or write to the ledger's tables.
+// f must close the rows that it opens.
+func (tx *Tx) Lend(f func(Guest) error) error { return tx.sql.lend(f) }
+
+// opened finishes opening a store, and brings its schema up to date.
+func (s *Store) opened(ctx context.Context) (*Store, error) {
+	s.queues, s.tips, s.revoked = map[string][]*request{}, map[string]tip{}, map[string]*revocations{}
 	if err := s.upgrade(ctx, migrations()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-// openSQLite opens a database in the mode "rw" or "ro". It never creates one.
-func openSQLite(path, mode string, pragmas ...string) (*sql.DB, error) {
-	// A process loses its POSIX locks on a file when any code in it closes that
-	// file, and another process would then delete the live write-ahead log. Linux
-	// has locks without that flaw. Elsewhere this fails, and changes nothing.
-	_, _ = sqlite.OFDLocking(true)
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	options := url.Values{
-		"mode":    {mode},
-		"_txlock": {"immediate"},
-		"_pragma": append([]string{fmt.Sprintf("busy_timeout(%d)", lockTimeout.Milliseconds()), "synchronous(FULL)", "fullfsync(1)"}, pragmas...),
-	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
-	return sql.Open("sqlite", uri.String())
+// Exclude keeps the ledger's other hosts from doing the named work until unlock is
+// called. It may end early if this host stalls, so it only saves doing work twice.
+func (s *Store) Exclude(ctx context.Context, work string) (unlock func(), err error) {
+	return s.backend.exclude(ctx, work)
 }
 
 // Close waits for the writes that have been accepted, and closes the database.
@@ -119,7 +123,7 @@ func (s *Store) Close() error {
 		return nil
 	}
 	s.busy.Wait()
-	return errors.Join(s.guest.Close(), s.writer.close(), s.reader.Close())
+	return errors.Join(s.guest.Close(), s.backend.close(), s.reader.Close())
 }
 
 // mac authenticates a list of values under the ledger's secret.

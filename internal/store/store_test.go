@@ -3,17 +3,18 @@ package store
 import (
 	"context"
 	"crypto/ed25519"
-	"database/sql"
 	"errors"
-	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
-	"testing/fstest"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
@@ -22,16 +23,60 @@ var (
 	key = format.PrivateKey(ed25519.NewKeyFromSeed(make([]byte, 32)))
 )
 
-func open(path string) (*Store, error) {
-	return Open(ctx, path, Config{Now: time.Now, Signer: func(format.PublicKey) (format.PrivateKey, error) { return key, nil }})
+func TestMain(m *testing.M) { os.Exit(RunTests(m)) }
+
+func TestTheSameTestsOnPostgreSQL(t *testing.T) { RerunOnPostgres(t) }
+
+var config = Config{Now: time.Now, Signer: func(format.PublicKey) (format.PrivateKey, error) { return key, nil }}
+
+func open(where string) (*Store, error) {
+	if strings.HasPrefix(where, "postgres://") {
+		return OpenPostgres(ctx, where, config)
+	}
+	return Open(ctx, where, config)
 }
 
 func newStore(t *testing.T) (*Store, string) {
+	if OnPostgres() {
+		return newPostgresStore(t)
+	}
+	return newSQLiteStore(t)
+}
+
+func newSQLiteStore(t *testing.T) (*Store, string) {
 	path := filepath.Join(t.TempDir(), "ledger.db")
 	OK(t, Create(ctx, path, "example", key.Public()))
-	s := Must(open(path))
+	return opened(t, path), path
+}
+
+func newPostgresStore(t *testing.T) (*Store, string) {
+	url := SharedPostgres(t).Empty()
+	OK(t, CreatePostgres(ctx, url, "example", key.Public()))
+	return opened(t, url), url
+}
+
+func opened(t *testing.T, where string) *Store {
+	s := Must(open(where))
 	t.Cleanup(func() { OK(t, s.Close()) })
-	return s, path
+	return s
+}
+
+// exec runs SQL as someone with the database could.
+func (s *Store) exec(statement string) error {
+	db := s.reader
+	if w, ok := s.backend.(*writer); ok {
+		db = w.db
+	}
+	_, err := db.ExecContext(ctx, statement)
+	return err
+}
+
+// holdLock takes a tenant's lock until the returned function is called.
+func holdLock(t *testing.T, s *Store, tenant string) (unlock func()) {
+	held, release, done := make(chan bool), make(chan bool), make(chan error)
+	go func() { done <- s.WriteAlone(ctx, tenant, func(*Tx) error { close(held); <-release; return nil }) }()
+	<-held
+	return func() { close(release); OK(t, <-done) }
 }
 
 func appendOne(tx *Tx) error {
@@ -40,31 +85,38 @@ func appendOne(tx *Tx) error {
 }
 
 func TestCommitsAreSynced(t *testing.T) {
-	s, _ := newStore(t)
-	var synchronous, journal string
-	OK(t, s.Write(ctx, "acme", func(*Tx) error {
-		return errors.Join(s.writer.row(`PRAGMA synchronous`).Scan(&synchronous), s.writer.row(`PRAGMA journal_mode`).Scan(&journal))
-	}))
-	Equal(t, synchronous+" "+journal, "2 wal", "synchronous and journal_mode")
+	s, where := newStore(t)
+	query, want := `SELECT synchronous || ' ' || journal_mode FROM pragma_synchronous, pragma_journal_mode`, "2 wal"
+	if OnPostgres() {
+		s = opened(t, where+"&synchronous_commit=off&default_transaction_isolation=serializable")
+		query, want = `SELECT current_setting('synchronous_commit') || ' ' || current_setting('transaction_isolation')`, "on read committed"
+	}
+	var got string
+	OK(t, s.Write(ctx, "acme", func(tx *Tx) error { return tx.sql.row(query).Scan(&got) }))
+	Equal(t, got, want, "the settings")
 }
 
 func TestTriggersAllowOnlyErasure(t *testing.T) {
 	s, _ := newStore(t)
 	OK(t, s.Write(ctx, "acme", appendOne))
-	exec := func(statement string) error { _, err := s.writer.db.ExecContext(ctx, statement); return err }
+	exec := s.exec
 	const erase = `UPDATE deedlog_events SET meta = NULL, meta_blind = NULL, salts = NULL, erased_by = 2`
 	Refused(t, exec(`DELETE FROM deedlog_events`), "cannot be deleted")
-	for _, change := range []string{`actor = 'x'`, `sig = x''`, `meta = '{"a":1}'`, `meta = NULL`, `erased_by = 2`} {
+	for _, change := range []string{`actor = 'x'`, `sig = hash`, `meta = '{"a":1}'`, `meta = NULL`, `erased_by = 2`} {
 		Refused(t, exec(`UPDATE deedlog_events SET `+change), "cannot be changed")
 	}
-	Refused(t, exec(`INSERT OR REPLACE INTO deedlog_events SELECT * FROM deedlog_events`), "cannot be changed")
+	if OnPostgres() {
+		Refused(t, exec(`TRUNCATE deedlog_events`), "cannot be deleted")
+	} else {
+		Refused(t, exec(`INSERT OR REPLACE INTO deedlog_events SELECT * FROM deedlog_events`), "cannot be changed")
+	}
 	OK(t, exec(erase))
 	Refused(t, exec(erase), "cannot be changed")
 }
 
 func TestWaitingWritesShareACommit(t *testing.T) {
 	s, _ := newStore(t)
-	unlock := Must(s.writer.lock(ctx))
+	unlock := holdLock(t, s, "acme")
 	var writers sync.WaitGroup
 	transactions := map[*Tx]int{}
 	for range 20 {
@@ -91,23 +143,27 @@ func TestAFailedCommitLeavesOneChain(t *testing.T) {
 	for ending, want := range map[string]uint64{"ROLLBACK": 2, "COMMIT": 3} {
 		s, _ := newStore(t)
 		OK(t, s.Write(ctx, "acme", appendOne))
-		err := s.writer.transact(ctx, func(sqlTx *sql.Tx) error {
-			tx := &Tx{store: s, sql: sqlTx, tenant: "acme"}
-			return errors.Join(tx.begin(), appendOne(tx), tx.flush(), s.writer.exec(ending))
+		err := s.backend.transact(ctx, "acme", func(sql session) error {
+			tx := &Tx{store: s, sql: sql, tenant: "acme"}
+			err := errors.Join(tx.begin(), appendOne(tx), tx.flush(), sql.exec(ending))
+			if pg, ok := sql.(*pgSession); ok {
+				err = errors.Join(err, pg.flush(), pg.raw(func(conn *pgx.Conn) error { return conn.PgConn().Conn().Close() }))
+			}
+			return err
 		}, func() { t.Error("a failed commit was taken as done") })
 		Refused(t, err, "may not be recorded")
 
 		OK(t, s.Write(ctx, "acme", appendOne))
 		last := Must(s.Event(ctx, "acme", want))
 		Equal(t, last.PrevHash, Must(s.Event(ctx, "acme", want-1)).Hash, "the link")
-		Equal(t, Must(s.Tree(ctx, "acme").Frontier(want)).Equal(s.writer.tips["acme"].tree), true, "the tree")
+		Equal(t, Must(s.Tree(ctx, "acme").Frontier(want)).Equal(s.tips["acme"].tree), true, "the tree")
 	}
 }
 
 func TestAFullDatabaseLosesNothing(t *testing.T) {
-	s, _ := newStore(t)
+	s, _ := newSQLiteStore(t)
 	limit := func(pages string) {
-		OK(t, s.Write(ctx, "acme", func(*Tx) error { return s.writer.row(`PRAGMA max_page_count = ` + pages).Scan(new(int)) }))
+		OK(t, s.Write(ctx, "acme", func(tx *Tx) error { return tx.sql.row(`PRAGMA max_page_count = ` + pages).Scan(new(int)) }))
 	}
 	limit("1")
 	var acknowledged uint64
@@ -124,17 +180,40 @@ func TestAFullDatabaseLosesNothing(t *testing.T) {
 }
 
 func TestAWriterNoticesItsOwnEventsVanish(t *testing.T) {
-	s, _ := newStore(t)
+	s, where := newStore(t)
 	OK(t, s.Write(ctx, "acme", appendOne))
-	Must(s.writer.db.ExecContext(ctx, `DROP TRIGGER deedlog_events_are_kept; DELETE FROM deedlog_events`))
-	Equal(t, errors.Is(s.Write(ctx, "acme", appendOne), ErrBehind), true, "ErrBehind")
+	drop := `DROP TRIGGER deedlog_events_are_kept`
+	if OnPostgres() {
+		drop += ` ON deedlog_events`
+	}
+	OK(t, s.exec(drop+`; DELETE FROM deedlog_events`))
+	// Also once a process that knows no better has written past them.
+	for other := opened(t, where); Must(s.Head(ctx, "acme")).Seq < 3; OK(t, other.Write(ctx, "acme", appendOne)) {
+		Equal(t, errors.Is(s.Write(ctx, "acme", appendOne), ErrBehind), true, "ErrBehind")
+	}
+}
+
+func TestTwoWritersGrowOneTree(t *testing.T) {
+	s, where := newStore(t)
+	stores := []*Store{s, opened(t, where)}
+	want := merkle.SHA256.Empty()
+	for i := range 40 {
+		OK(t, stores[i%2].Write(ctx, "acme", func(tx *Tx) error {
+			Equal(t, tx.tree.Equal(want), true, "the tree is that of the events")
+			for range 1 + i%11 {
+				OK(t, appendOne(tx))
+				want, _ = want.Append(format.LogLeaf(tx.head.Hash))
+			}
+			return nil
+		}))
+	}
 }
 
 func TestAWaitForTheLockCanBeGivenUp(t *testing.T) {
 	s, path := newStore(t)
 	other := Must(open(path))
 	defer other.Close()
-	unlock := Must(other.writer.lock(ctx))
+	unlock := holdLock(t, other, "acme")
 	hurried, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
 	defer cancel()
 	Equal(t, errors.Is(s.WriteAlone(hurried, "acme", appendOne), context.DeadlineExceeded), true, "the timeout")
@@ -147,17 +226,11 @@ func TestAWaitForTheLockCanBeGivenUp(t *testing.T) {
 func TestMigrations(t *testing.T) {
 	s, path := newStore(t)
 	OK(t, s.Write(ctx, "acme", appendOne))
-	later := fstest.MapFS{}
-	for _, name := range Must(fs.Glob(migrations(), "*.sql")) {
-		later[name] = &fstest.MapFile{Data: Must(fs.ReadFile(migrations(), name))}
-	}
-	const addColumn = "-- +goose Up\nALTER TABLE deedlog_events ADD COLUMN extra TEXT;\n"
-	next := &fstest.MapFile{Data: []byte(addColumn + "SELECT nothing;")}
-	later[string(rune('1'+len(later)))+"_extra.sql"] = next
-	Refused(t, s.upgrade(ctx, later), "nothing")
+	const addColumn = "ALTER TABLE deedlog_events ADD COLUMN extra TEXT;\n"
+	Refused(t, s.upgrade(ctx, append(migrations(), addColumn+"SELECT nothing;")), "nothing")
 	OK(t, Must(open(path)).Close())
 
-	next.Data = []byte(addColumn)
+	later := append(migrations(), addColumn)
 	OK(t, s.upgrade(ctx, later))
 	OK(t, s.upgrade(ctx, later))
 	Equal(t, Must(s.Event(ctx, "acme", 1)).Action, format.ActionHeartbeat, "the event")
@@ -167,7 +240,7 @@ func TestMigrations(t *testing.T) {
 
 // These run for every checkpoint, export or step, and must not read a whole tenant.
 func TestQueriesUseTheirIndexes(t *testing.T) {
-	s, _ := newStore(t)
+	s, _ := newSQLiteStore(t)
 	for query, index := range map[string]string{
 		selectEvents + newestCheckpoint:                                      "deedlog_checkpoints",
 		selectEvents + ` AND seq BETWEEN 1 AND 9 AND run = 2 ORDER BY seq`:   "deedlog_events_of_run",

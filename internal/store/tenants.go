@@ -44,7 +44,7 @@ func (tx *Tx) saveTenant() error {
 	if tx.stored.Exists && tx.stored.RotatedAt == tx.rotatedAt {
 		return nil
 	}
-	return tx.store.writer.exec(`INSERT INTO deedlog_tenants (tenant, event_key, rotated_at) VALUES (?, ?, ?)
+	return tx.sql.exec(`INSERT INTO deedlog_tenants (tenant, event_key, rotated_at) VALUES (?, ?, ?)
 		ON CONFLICT (tenant) DO UPDATE SET event_key = excluded.event_key, rotated_at = excluded.rotated_at`,
 		tx.tenant, tx.key.Public().String(), tx.rotatedAt)
 }
@@ -57,16 +57,14 @@ func (s *Store) Tenant(ctx context.Context, name string) (Tenant, error) {
 // Tenants returns the names of the tenants that have events, sorted. It skips
 // through the events' own index, so no tenant can be hidden from it.
 func (s *Store) Tenants(ctx context.Context) ([]string, error) {
-	scan := func(r row) (name string, err error) {
-		err = r.Scan(&name)
-		return name, err
-	}
-	return collect(ctx, s, scan, `WITH RECURSIVE tenants (name) AS (
+	return collect(ctx, s, scanOne[string], `WITH RECURSIVE tenants (name) AS (
 		SELECT min(tenant) FROM deedlog_events
 		UNION ALL
 		SELECT (SELECT min(tenant) FROM deedlog_events WHERE tenant > name) FROM tenants WHERE name IS NOT NULL
 	) SELECT name FROM tenants WHERE name IS NOT NULL ORDER BY name`)
 }
+
+const insertLedger = `INSERT INTO deedlog_ledger (name, event_key) VALUES ($1, $2)`
 
 // Name returns the name of the ledger that the database was made for.
 func (s *Store) Name(ctx context.Context) (name string, err error) {
@@ -81,7 +79,7 @@ func (s *Store) StartTenantsWith(ctx context.Context, key format.PublicKey) erro
 		return err
 	}
 	defer s.busy.Done()
-	return s.writer.transact(ctx, func(*sql.Tx) error {
-		return s.writer.exec(`UPDATE deedlog_ledger SET event_key = ?`, key.String())
+	return s.backend.transact(ctx, allTenants, func(sql session) error {
+		return sql.exec(`UPDATE deedlog_ledger SET event_key = ?`, key.String())
 	}, func() {})
 }

@@ -3,10 +3,11 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
@@ -20,7 +21,7 @@ var ErrBehind = errors.New("the database is behind")
 // one operation of a group can fail without harming the others.
 type Tx struct {
 	store  *Store
-	sql    *sql.Tx
+	sql    session
 	tenant string
 	stored Tenant // as the transaction found it
 
@@ -29,7 +30,14 @@ type Tx struct {
 	stepKeys map[format.Hash]uint64
 	vault    map[uint64][]byte
 	sessions map[string]Transition // the newest in history
+	replies  map[format.Hash]reply
+	revoking map[string]bool
 	undo     []func()
+
+	// What has been read from the database. A key that is not stored has the zero value.
+	storedKeys    map[format.Hash]uint64
+	storedReplies map[format.Hash]reply
+	revoked       *revocations
 }
 
 // state is the part of a transaction that a plain copy can restore.
@@ -39,6 +47,7 @@ type state struct {
 	rotatedAt uint64
 	staged    []*staged
 	history   []Transition
+	tokens    []Token
 }
 
 // A tip is the end of a tenant's chain and tree.
@@ -66,9 +75,10 @@ func (s *Store) transact(ctx context.Context, tenant string, op func(*Tx) error)
 	tx := &Tx{
 		store: s, tenant: tenant,
 		runs: map[uint64]Run{}, stepKeys: map[format.Hash]uint64{}, vault: map[uint64][]byte{}, sessions: map[string]Transition{},
+		replies: map[format.Hash]reply{}, revoking: map[string]bool{}, storedKeys: map[format.Hash]uint64{}, storedReplies: map[format.Hash]reply{},
 	}
-	return s.writer.transact(ctx, func(sqlTx *sql.Tx) error {
-		tx.sql = sqlTx
+	return s.backend.transact(ctx, tenant, func(sql session) error {
+		tx.sql = sql
 		if err := tx.begin(); err != nil {
 			return err
 		}
@@ -76,12 +86,22 @@ func (s *Store) transact(ctx context.Context, tenant string, op func(*Tx) error)
 			return err
 		}
 		return tx.flush()
-	}, func() { s.writer.tips[tenant] = tx.tip })
+	}, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if tx.head.Seq > s.tips[tenant].head.Seq {
+			s.tips[tenant] = tx.tip
+		}
+	})
+}
+
+func commitFailed(err error) error {
+	return fmt.Errorf("the commit failed, so the write may not be recorded: %w", err)
 }
 
 // begin reads the tenant's head and key under the lock.
 func (tx *Tx) begin() (err error) {
-	w := tx.store.writer
+	w := tx.sql
 	if tx.stored, err = readTenant(w.row, tx.tenant); err != nil {
 		return err
 	}
@@ -95,16 +115,47 @@ func (tx *Tx) begin() (err error) {
 	if tx.head, err = readHead(w.row, tx.tenant); err != nil {
 		return err
 	}
-	last, known := w.tips[tx.tenant]
-	switch {
-	case known && last.head == tx.head:
+	tx.store.mu.Lock()
+	last, known := tx.store.tips[tx.tenant]
+	tx.store.mu.Unlock()
+	if known && last.head == tx.head {
 		tx.tree = last.tree
-	case known && last.head.Seq >= tx.head.Seq:
-		return fmt.Errorf("%w: it no longer has event %d of tenant %s, which this process wrote", ErrBehind, last.head.Seq, tx.tenant)
-	default:
-		tx.tree, err = tree(w.row, tx.tenant).Frontier(tx.head.Seq)
+		return nil
 	}
+	if !known {
+		last.tree = merkle.SHA256.Empty()
+	}
+	tx.tree, err = tx.extend(last)
 	return err
+}
+
+// extend returns the tree at the head, which other processes have moved on from last.
+// It reads only the peaks that are new, and those in one query.
+func (tx *Tx) extend(last tip) (merkle.Frontier, error) {
+	size, seqs := tx.head.Seq, []any{tx.tenant, last.head.Seq}
+	for end := size; end > last.head.Seq; end &= end - 1 {
+		seqs = append(seqs, end)
+	}
+	rows := map[uint64]*Row{}
+	err := tx.sql.each(func(source row) error {
+		r, err := scanNodes(source)
+		rows[r.Seq] = r
+		return err
+	}, selectNodes+` AND seq IN (?`+strings.Repeat(", ?", len(seqs)-2)+`)`, seqs...)
+	if err != nil {
+		return merkle.Frontier{}, err
+	}
+	if kept := rows[last.head.Seq]; last.head.Seq > 0 && (kept == nil || kept.Hash != last.head.Hash) {
+		return merkle.Frontier{}, fmt.Errorf("%w: it no longer has event %d of tenant %s, which this process wrote", ErrBehind, last.head.Seq, tx.tenant)
+	}
+	return merkle.Tree{Suite: merkle.SHA256, Node: func(end uint64, level uint) (format.Hash, error) {
+		if end <= last.head.Seq {
+			return last.tree.Peaks()[bits.OnesCount64(end)-1], nil
+		} else if rows[end] == nil {
+			return format.Hash{}, errMissing(end)
+		}
+		return rows[end].node(level)
+	}}.Frontier(size)
 }
 
 // attempt runs op, and takes back what it staged if it fails.
@@ -172,7 +223,7 @@ func (tx *Tx) Rotate(next format.PrivateKey) {
 // Consistency proves that an earlier checkpoint is of the tenant's log as it
 // stands, staged events included. It checks the proof before it returns it.
 func (tx *Tx) Consistency(from format.Checkpoint) ([]format.Hash, error) {
-	t := tree(tx.store.writer.row, tx.tenant)
+	t := tree(tx.sql.row, tx.tenant)
 	storedNode, storedSize := t.Node, tx.head.Seq-uint64(len(tx.staged))
 	t.Node = func(last uint64, level uint) (format.Hash, error) {
 		if last <= storedSize {
@@ -192,27 +243,24 @@ func (tx *Tx) Consistency(from format.Checkpoint) ([]format.Hash, error) {
 
 // flush signs the staged events on all cores, and inserts them as they come.
 func (tx *Tx) flush() error {
-	if err := tx.saveVault(); err != nil || len(tx.staged) == 0 {
+	if err := errors.Join(tx.saveVault(), tx.saveReplies()); err != nil || len(tx.staged) == 0 {
 		return err
 	}
-	const chunk = 16
-	for signed := range parallel.Map(slices.Chunk(tx.staged, chunk), sign) {
-		for _, e := range signed {
-			if err := tx.insert(e); err != nil {
-				return err
-			}
+	for _, save := range []func() error{tx.saveTenant, tx.saveRuns, tx.saveHistory, tx.saveTokens, tx.saveStepKeys} {
+		if err := save(); err != nil {
+			return err
 		}
 	}
-	if err := tx.saveTenant(); err != nil {
-		return err
-	}
-	if err := tx.saveRuns(); err != nil {
-		return err
-	}
-	if err := tx.saveHistory(); err != nil {
-		return err
-	}
-	return tx.saveStepKeys()
+	const chunk = 16
+	return tx.sql.insert("deedlog_events", eventColumns, func(yield func([]any) bool) {
+		for signed := range parallel.Map(slices.Chunk(tx.staged, chunk), sign) {
+			for _, e := range signed {
+				if !yield(e.values()) {
+					return
+				}
+			}
+		}
+	})
 }
 
 func sign(events []*staged) []*staged {
@@ -222,7 +270,10 @@ func sign(events []*staged) []*staged {
 	return events
 }
 
-func (tx *Tx) insert(e *staged) error {
+var eventColumns = strings.Fields(`tenant seq occurred_at actor actor_kind action target_kind target_id
+	meta_digest payload_hash prev_hash hash sig nodes run step_time meta meta_blind salts`)
+
+func (e *staged) values() []any {
 	var run, stepTime any
 	if e.InRun() {
 		run = int64(e.Run())
@@ -230,11 +281,9 @@ func (tx *Tx) insert(e *staged) error {
 	if e.draft.StepTime != "" {
 		stepTime = e.draft.StepTime
 	}
-	return tx.store.writer.exec(`INSERT INTO deedlog_events (
-		tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
-		meta_digest, payload_hash, prev_hash, hash, sig, nodes, run, step_time, meta, meta_blind, salts
-	) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	return []any{
 		e.Tenant, int64(e.Seq), e.OccurredAt, e.Actor, e.ActorKind, e.Action, e.TargetKind, e.TargetID,
 		e.KeptDigest[:], e.PayloadHash[:], e.PrevHash[:], e.Hash[:], e.Sig, joinHashes(e.Nodes), run, stepTime,
-		string(e.Meta), e.MetaBlind[:], e.draft.Salts)
+		string(e.Meta), e.MetaBlind[:], e.draft.Salts,
+	}
 }

@@ -15,7 +15,7 @@ func (tx *Tx) Vault(seq uint64, entry []byte) { put(tx, tx.vault, seq, entry) }
 
 func (tx *Tx) saveVault() error {
 	for _, seq := range slices.Sorted(maps.Keys(tx.vault)) {
-		if err := tx.store.writer.exec(`INSERT INTO deedlog_vault (tenant, seq, entry) VALUES (?, ?, ?)`, tx.tenant, seq, tx.vault[seq]); err != nil {
+		if err := tx.sql.exec(`INSERT INTO deedlog_vault (tenant, seq, entry) VALUES (?, ?, ?)`, tx.tenant, seq, tx.vault[seq]); err != nil {
 			return err
 		}
 	}
@@ -25,7 +25,7 @@ func (tx *Tx) saveVault() error {
 // Unvaulted returns the meta and salts of the stored step at seq, or nil if that
 // is erased or the vault has its content.
 func (tx *Tx) Unvaulted(seq uint64) (meta, salts []byte, err error) {
-	err = tx.store.writer.row(`SELECT meta, salts FROM deedlog_events WHERE tenant = ?1 AND seq = ?2
+	err = tx.sql.row(`SELECT meta, salts FROM deedlog_events WHERE tenant = ?1 AND seq = ?2
 		AND NOT EXISTS (SELECT 1 FROM deedlog_vault WHERE tenant = ?1 AND seq = ?2)`, tx.tenant, seq).Scan(&meta, &salts)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil, nil

@@ -4,14 +4,20 @@ import (
 	"database/sql"
 	"net/url"
 	"path/filepath"
+	"strings"
 )
 
-// FailInserts makes every insert into a table of the ledger in dir fail, as on a
-// full disk, until the returned function is called. The caller links the driver.
-func FailInserts(t T, dir, table string) (mend func()) {
+// FailInserts makes every insert into a table of the ledger fail, as on a full disk, until
+// the returned function is called. The ledger is in a folder, whose driver the caller
+// links, or at a PostgreSQL URL.
+func FailInserts(t T, ledger, table string) (mend func()) {
+	if strings.HasPrefix(ledger, "postgres://") {
+		Must(Exec(ledger, `CREATE TRIGGER fault BEFORE INSERT ON `+table+` EXECUTE FUNCTION deedlog_refuse('the disk is full')`))
+		return func() { Must(Exec(ledger, `DROP TRIGGER fault ON `+table)) }
+	}
 	exec := func(statement string) {
 		t.Helper()
-		uri := url.URL{Scheme: "file", Path: filepath.Join(dir, "ledger.db"), RawQuery: "mode=rw&_pragma=busy_timeout(30000)"}
+		uri := url.URL{Scheme: "file", Path: filepath.Join(ledger, "ledger.db"), RawQuery: "mode=rw&_pragma=busy_timeout(30000)"}
 		db := Must(sql.Open("sqlite", uri.String()))
 		_, err := db.Exec(statement)
 		OK(t, err)

@@ -86,6 +86,9 @@ func (rs Recipients) Encrypt(content map[string][]byte) ([]byte, error) {
 	return entry.Bytes(), err
 }
 
+// IsEntry reports whether data starts as an entry does, and so is not clear text.
+func IsEntry(data []byte) bool { return bytes.HasPrefix(data, []byte("age-encryption.org/v1\n")) }
+
 // Identities are secret keys that may open entries.
 type Identities []age.Identity
 

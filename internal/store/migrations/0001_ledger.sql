@@ -1,11 +1,9 @@
--- +goose Up
-
 -- One row. event_key is the key with which a new tenant starts. Here and below a
 -- key only says which of the keys in the key folder to use; it is never trusted.
 CREATE TABLE deedlog_ledger (
     name       TEXT    NOT NULL,
     event_key  TEXT    NOT NULL,
-    unscrubbed INTEGER NOT NULL DEFAULT 0 -- 1 while erased bytes may be left in the files
+    unscrubbed INTEGER NOT NULL DEFAULT 0 -- above 0 while erased bytes may be left in the files
 );
 
 CREATE TABLE deedlog_tenants (
@@ -53,39 +51,52 @@ CREATE INDEX deedlog_holds ON deedlog_events (tenant, seq)
 CREATE INDEX deedlog_displaced_steps ON deedlog_events (tenant, step_time, occurred_at, seq)
     WHERE substr(step_time, 1, 10) <> substr(occurred_at, 1, 10);
 
--- +goose StatementBegin
+-- only sqlite3
 CREATE TRIGGER deedlog_events_are_kept BEFORE DELETE ON deedlog_events
 BEGIN
     SELECT RAISE(ABORT, 'deedlog events cannot be deleted');
 END;
--- +goose StatementEnd
 
 -- INSERT OR REPLACE would delete a row without firing the trigger above.
--- +goose StatementBegin
 CREATE TRIGGER deedlog_events_are_not_replaced BEFORE INSERT ON deedlog_events
 WHEN EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = NEW.tenant AND seq = NEW.seq)
 BEGIN
     SELECT RAISE(ABORT, 'deedlog events cannot be changed');
 END;
--- +goose StatementEnd
 
--- +goose StatementBegin
 CREATE TRIGGER deedlog_events_are_fixed BEFORE UPDATE OF
     tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
     meta_digest, payload_hash, prev_hash, hash, sig, nodes, run ON deedlog_events
 BEGIN
     SELECT RAISE(ABORT, 'deedlog events cannot be changed');
 END;
--- +goose StatementEnd
 
--- +goose StatementBegin
 CREATE TRIGGER deedlog_meta_is_only_erased BEFORE UPDATE OF meta, meta_blind, salts, erased_by ON deedlog_events
 WHEN NOT (OLD.erased_by IS NULL AND NEW.erased_by IS NOT NULL AND NEW.erased_by > OLD.seq
           AND NEW.meta IS NULL AND NEW.meta_blind IS NULL AND NEW.salts IS NULL)
 BEGIN
     SELECT RAISE(ABORT, 'deedlog events cannot be changed');
 END;
--- +goose StatementEnd
+
+-- only postgres
+CREATE FUNCTION deedlog_refuse() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION '%', TG_ARGV[0];
+END $$;
+
+CREATE TRIGGER deedlog_events_are_kept BEFORE DELETE OR TRUNCATE ON deedlog_events
+EXECUTE FUNCTION deedlog_refuse('deedlog events cannot be deleted');
+
+CREATE TRIGGER deedlog_events_are_fixed BEFORE UPDATE OF
+    tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
+    meta_digest, payload_hash, prev_hash, hash, sig, nodes, run ON deedlog_events
+EXECUTE FUNCTION deedlog_refuse('deedlog events cannot be changed');
+
+CREATE TRIGGER deedlog_meta_is_only_erased BEFORE UPDATE OF meta, meta_blind, salts, erased_by ON deedlog_events
+FOR EACH ROW WHEN (NOT (OLD.erased_by IS NULL AND NEW.erased_by IS NOT NULL AND NEW.erased_by > OLD.seq
+                        AND NEW.meta IS NULL AND NEW.meta_blind IS NULL AND NEW.salts IS NULL))
+EXECUTE FUNCTION deedlog_refuse('deedlog events cannot be changed');
+-- both
 
 -- The state of each run, derived from its events.
 CREATE TABLE deedlog_runs (
@@ -114,7 +125,11 @@ CREATE INDEX deedlog_runs_of_session ON deedlog_runs (tenant, session, source, r
 CREATE TABLE deedlog_step_keys (
     mac BYTEA  NOT NULL PRIMARY KEY,
     seq BIGINT NOT NULL
-) WITHOUT ROWID;
+)
+-- only sqlite3
+WITHOUT ROWID
+-- both
+;
 
 -- The content of steps, each an age file. It is outside the chain.
 CREATE TABLE deedlog_vault (
@@ -123,3 +138,9 @@ CREATE TABLE deedlog_vault (
     entry  BYTEA  NOT NULL,
     PRIMARY KEY (tenant, seq)
 );
+
+-- only postgres
+-- The planner's statistics would keep samples of what has been erased.
+ALTER TABLE deedlog_events ALTER meta SET STATISTICS 0, ALTER meta_blind SET STATISTICS 0,
+    ALTER salts SET STATISTICS 0, ALTER step_time SET STATISTICS 0;
+ALTER TABLE deedlog_vault ALTER entry SET STATISTICS 0;

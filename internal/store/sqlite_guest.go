@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"database/sql"
 	"errors"
 	"slices"
 	"strings"
@@ -11,30 +10,24 @@ import (
 	"modernc.org/sqlite"
 )
 
-// GuestReader returns read-only connections for a caller's own SQL. The store
-// does not use them, so their settings cannot affect it.
-func (s *Store) GuestReader() *sql.DB { return s.guest }
-
-// Lend lets a caller's own SQL run in the transaction. That SQL cannot end or
-// rewind the transaction, change the connection or write to the ledger's tables.
-func (tx *Tx) Lend(f func(*sql.Tx) error) (err error) {
+func (w *writer) lend(f func(Guest) error) (err error) {
 	// A statement can roll everything back, by ON CONFLICT ROLLBACK or on a full
 	// disk. Each one after it would then commit by itself, with no event.
 	var ended atomic.Bool
 	refuseCommit := func() int32 { ended.Store(true); return 1 }
-	if err := tx.guard(authorizeGuest, refuseCommit, func() { ended.Store(true) }); err != nil {
+	if err := w.guard(authorizeGuest, refuseCommit, func() { ended.Store(true) }); err != nil {
 		return err
 	}
 	defer func() {
-		if err = cmp.Or(err, tx.guard(nil, nil, nil)); err == nil && ended.Load() {
+		if err = cmp.Or(err, w.guard(nil, nil, nil)); err == nil && ended.Load() {
 			err = errors.New("a statement rolled the transaction back")
 		}
 	}()
-	return f(tx.sql)
+	return f(w.tx)
 }
 
-func (tx *Tx) guard(authorize sqlite.AuthorizerFn, onCommit sqlite.CommitHookFn, onRollback sqlite.RollbackHookFn) error {
-	return tx.store.writer.conn.Raw(func(driverConn any) error {
+func (w *writer) guard(authorize sqlite.AuthorizerFn, onCommit sqlite.CommitHookFn, onRollback sqlite.RollbackHookFn) error {
+	return w.conn.Raw(func(driverConn any) error {
 		conn, ok := driverConn.(interface {
 			sqlite.AuthorizerRegisterer
 			sqlite.HookRegisterer

@@ -4,18 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"time"
+	"iter"
 
 	"github.com/deedlog/deedlog/internal/filelock"
 )
 
-const lockTimeout = 30 * time.Second
-
-var errBusy = fmt.Errorf("another writer has held the ledger's lock for %v; look for a stuck process or transaction, then try again", lockTimeout)
-
-// A writer is the one connection that writes. Only the holder of its lock may
-// use it.
+// A writer is the one connection that writes to SQLite, for all tenants. Only the
+// holder of its lock may use it.
 type writer struct {
 	db       *sql.DB
 	lockPath string
@@ -23,7 +18,7 @@ type writer struct {
 
 	conn       *sql.Conn // nil until needed, and after any failure
 	statements map[string]*sql.Stmt
-	tips       map[string]tip // by tenant, as last committed by this process
+	tx         *sql.Tx
 }
 
 func newWriter(path string) (*writer, error) {
@@ -32,7 +27,7 @@ func newWriter(path string) (*writer, error) {
 		return nil, err
 	}
 	db.SetMaxIdleConns(0) // so that a connection that is given up is really closed
-	return &writer{db: db, lockPath: path + ".lock", turn: make(chan struct{}, 1), tips: map[string]tip{}}, nil
+	return &writer{db: db, lockPath: path + ".lock", turn: make(chan struct{}, 1)}, nil
 }
 
 // lock waits for this goroutine's turn to write. SQLite's own lock is what keeps
@@ -55,7 +50,7 @@ func (w *writer) lock(ctx context.Context) (unlock func(), err error) {
 
 // transact runs f in a transaction under the lock. ctx bounds only the wait for
 // the lock: a transaction that has begun runs to its end.
-func (w *writer) transact(ctx context.Context, f func(*sql.Tx) error, committed func()) error {
+func (w *writer) transact(ctx context.Context, _ string, f func(session) error, committed func()) error {
 	unlock, err := w.lock(ctx)
 	if err != nil {
 		return err
@@ -77,14 +72,15 @@ func (w *writer) transact(ctx context.Context, f func(*sql.Tx) error, committed 
 			_ = w.disconnect()
 		}
 	}()
-	if err := f(tx); err != nil {
+	w.tx = tx
+	if err := f(w); err != nil {
 		return err
 	}
 	// A crash before this line leaves no trace. A crash or an error within it
 	// leaves all or nothing, and no receipt or signature has been given out.
 	if err := tx.Commit(); err != nil {
 		_ = w.disconnect()
-		return fmt.Errorf("the commit failed, so the write may not be recorded: %w", err)
+		return commitFailed(err)
 	}
 	committed()
 	return nil
@@ -121,11 +117,6 @@ func (w *writer) exec(query string, args ...any) error {
 	return err
 }
 
-// A rowSource runs a query for one row, within a transaction or outside one.
-type rowSource func(query string, args ...any) row
-
-type row interface{ Scan(dest ...any) error }
-
 type failedRow struct{ err error }
 
 func (r failedRow) Scan(...any) error { return r.err }
@@ -138,6 +129,34 @@ func (w *writer) row(query string, args ...any) row {
 	return statement.QueryRow(args...)
 }
 
-func (s *Store) rows(ctx context.Context) rowSource {
-	return func(query string, args ...any) row { return s.reader.QueryRowContext(ctx, query, args...) }
+func (w *writer) each(visit func(row) error, query string, args ...any) error {
+	statement, err := w.prepared(query)
+	if err != nil {
+		return err
+	}
+	rows, err := statement.Query(args...)
+	if err != nil {
+		return err
+	}
+	return visitRows(rows, visit)
+}
+
+func (w *writer) byMAC(visit func(row) error, query string, macs [][]byte) error {
+	query += ` WHERE mac = ?`
+	for _, mac := range macs {
+		if err := w.each(visit, query, mac); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) insert(table string, columns []string, rows iter.Seq[[]any]) error {
+	query := insertInto(table, columns)
+	for values := range rows {
+		if err := w.exec(query, values...); err != nil {
+			return err
+		}
+	}
+	return nil
 }

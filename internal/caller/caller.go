@@ -1,0 +1,36 @@
+// Package caller carries, from the server to the ledger, who is asking for a write.
+package caller
+
+import "context"
+
+// A Request describes a write that came with a token. The zero value is a local one.
+type Request struct {
+	Token, Owner string
+	// Key, if set, is the idempotency key, and Digest is of what was asked.
+	Key    string
+	Digest [32]byte
+	// Refusal, if set, is the answer unless the write has been made already.
+	Refusal error
+	// DerivedKeys is set if the server made the steps' keys from all of their content.
+	// Any token may then find a step recorded, for no other step has that key.
+	DerivedKeys bool
+}
+
+type key struct{}
+
+// With returns a context in which the ledger writes on behalf of r.
+func With(ctx context.Context, r Request) context.Context { return context.WithValue(ctx, key{}, r) }
+
+// From returns the request that a context carries.
+func From(ctx context.Context) Request {
+	r, _ := ctx.Value(key{}).(Request)
+	return r
+}
+
+// Actor returns an actor as it is recorded. A missing one stays so, and is refused.
+func (r Request) Actor(actor string) string {
+	if r.Token == "" || actor == "" {
+		return actor
+	}
+	return r.Token + "/" + actor
+}

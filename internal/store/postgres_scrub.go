@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// scrub rewrites the two tables that an erasure changes. The write-ahead log, replicas
+// and backups are the database server's, and are out of its reach.
+func (p *postgres) scrub(ctx context.Context) error {
+	unlock, err := p.exclude(ctx, "scrub")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	const files = `ARRAY[pg_relation_filenode('deedlog_events'), pg_relation_filenode('deedlog_vault')]`
+	var erasures int64
+	var now, before string
+	err = p.writers.QueryRowContext(ctx, `SELECT unscrubbed, pg_current_xact_id()::xid::text, `+files+`::text FROM deedlog_ledger`).Scan(&erasures, &now, &before)
+	if err != nil || erasures == 0 {
+		return err
+	}
+	if err := p.outlive(ctx, now); err != nil {
+		return err
+	}
+	if _, err := p.writers.ExecContext(ctx, `VACUUM FULL deedlog_events, deedlog_vault`); err != nil {
+		return err
+	}
+	// VACUUM only warns of a table that it may not rewrite.
+	if skipped, err := scanOne[bool](p.writers.QueryRowContext(ctx, `SELECT `+files+` && $1::text::oid[]`, before)); err != nil {
+		return err
+	} else if skipped {
+		return errors.New("only the role that owns the ledger's tables can rewrite them; give its URL with --db")
+	}
+	// An erasure that came meanwhile stays counted, and a crash before this line leaves all.
+	_, err = p.writers.ExecContext(ctx, `UPDATE deedlog_ledger SET unscrubbed = 0 WHERE unscrubbed = $1`, erasures)
+	return err
+}
+
+// outlive waits a moment until nothing can see the database as it was before a
+// transaction. Otherwise VACUUM would copy the old rows into the new files.
+func (p *postgres) outlive(ctx context.Context, transaction string) error {
+	const older = `SELECT EXISTS (SELECT 1 FROM (
+		SELECT backend_xid FROM pg_stat_activity WHERE pid <> pg_backend_pid()
+		UNION ALL SELECT backend_xmin FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND (datname IS NULL OR datname = current_database())
+		UNION ALL SELECT xmin FROM pg_replication_slots
+		UNION ALL SELECT transaction FROM pg_prepared_xacts
+	) AS held (id) WHERE age(id) > age($1::text::xid))`
+	for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if held, err := scanOne[bool](p.writers.QueryRowContext(ctx, older, transaction)); err != nil || !held {
+			return err
+		}
+	}
+	return errors.New("an older transaction, a replica or a replication slot keeps the old rows in use; see pg_stat_activity and pg_replication_slots")
+}

@@ -1,0 +1,53 @@
+package store
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+func TestBothDatabasesHaveOneSchema(t *testing.T) {
+	postgres, _ := newPostgresStore(t)
+	sqlite, _ := newSQLiteStore(t)
+	list := func(s *Store, query string) string {
+		return strings.Join(Must(collect(ctx, s, scanOne[string], query)), "\n")
+	}
+	columns := list(sqlite, `SELECT t.name || ' ' || c.name || ' ' || lower(c.type) || ' ' || c."notnull" FROM sqlite_schema t, pragma_table_info(t.name) c
+		WHERE t.type = 'table' AND t.name LIKE 'deedlog%' AND t.name <> 'deedlog_schema' ORDER BY t.name, c.cid`)
+	Equal(t, strings.Contains(columns, "deedlog_events hash bytea 1"), true, columns)
+	Equal(t, list(postgres, `SELECT concat_ws(' ', table_name, column_name, data_type, (is_nullable = 'NO')::int) FROM information_schema.columns
+		WHERE table_schema = current_schema() AND table_name <> 'deedlog_schema' ORDER BY table_name, ordinal_position`), columns, "the columns")
+	Equal(t, list(postgres, `SELECT indexname::text FROM pg_indexes WHERE schemaname = current_schema() AND indexname NOT LIKE '%key' ORDER BY 1`),
+		list(sqlite, `SELECT name FROM sqlite_schema WHERE type = 'index' AND name LIKE 'deedlog%' ORDER BY 1`), "the indexes")
+}
+
+func TestTenantsWriteInParallel(t *testing.T) {
+	s, url := newPostgresStore(t)
+	defer holdLock(t, s, "acme")()
+	OK(t, s.Write(ctx, "beta", appendOne))
+	OK(t, opened(t, url).Write(ctx, "beta", appendOne))
+	// So does the same tenant of a ledger in another schema.
+	other, _ := newPostgresStore(t)
+	OK(t, other.Write(ctx, "acme", appendOne))
+}
+
+func TestFirstWords(t *testing.T) {
+	for query, want := range map[string]string{
+		"select 1;; Commit":                               "SELECT COMMIT",
+		"-- commit\n/* a /* ; end */ ; end */ update t":   "UPDATE",
+		`SELECT ';end', "a;end", E'\';end', 'x\'; END`:    "SELECT END",
+		"DO $a$ BEGIN $$; END $a$; SELECT $1, a$b$; END;": "DO SELECT END",
+		"select date'\\'; commit":                         "SELECT COMMIT",
+	} {
+		Equal(t, strings.Join(firstWords(query), " "), want, query)
+	}
+}
+
+func TestABadURLShowsNoPassword(t *testing.T) {
+	for _, url := range []string{"postgres://u:hunter2%@127.0.0.1/d", "postgres://u:hunter2/x@127.0.0.1/d", "mysql://u:hunter2@127.0.0.1/d"} {
+		_, err := OpenPostgres(ctx, url, config)
+		Refused(t, err, "URL")
+		Equal(t, strings.Contains(err.Error(), "hunter2"), false, err.Error())
+	}
+}

@@ -1,0 +1,131 @@
+package store
+
+import (
+	"context"
+	"crypto/hmac"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// The actions that create and revoke a token.
+const (
+	ActionTokenCreate = "deedlog.token_create"
+	ActionTokenRevoke = "deedlog.token_revoke"
+)
+
+// revocation is spelled as in the index deedlog_revocations. Only its event says
+// that a token is revoked, so no edit of a token's row brings it back.
+const revocation = `action = 'deedlog.token_revoke'`
+
+// A Token is a credential for the server.
+type Token struct {
+	ID, Tenant, Owner, Scope string
+	Hash                     format.Hash // of its text
+	CreatedAt                string
+	CreatedBy, RevokedBy     uint64 // seqs
+	UsedAt                   string
+
+	mac format.Hash
+}
+
+// tokenMAC keeps someone who can edit the database from giving themselves a token.
+func (s *Store) tokenMAC(t Token) format.Hash {
+	return s.mac("token", t.ID, t.Tenant, t.Owner, t.Scope, t.Hash, t.CreatedAt, t.CreatedBy)
+}
+
+const selectTokens = `SELECT id, tenant, owner, scope, hash, created_at, created_by, used_at, mac,
+	coalesce((SELECT min(seq) FROM deedlog_events WHERE tenant = t.tenant AND target_id = t.id AND ` + revocation + `), 0)
+	FROM deedlog_tokens t WHERE `
+
+func scanToken(source row) (t Token, err error) {
+	err = source.Scan(&t.ID, &t.Tenant, &t.Owner, &t.Scope, into{&t.Hash}, &t.CreatedAt, &t.CreatedBy, &t.UsedAt, into{&t.mac}, &t.RevokedBy)
+	return t, err
+}
+
+// Token returns the token with this id, of any tenant, or the zero Token.
+func (s *Store) Token(ctx context.Context, id string) (Token, error) {
+	t, err := scanToken(s.rows(ctx)(selectTokens+`id = ?`, id))
+	if errors.Is(err, sql.ErrNoRows) {
+		return Token{}, nil
+	}
+	return t, err
+}
+
+// CheckToken refuses a token that was read from the database and is not as it was written.
+func (s *Store) CheckToken(t Token) error {
+	if want := s.tokenMAC(t); !hmac.Equal(t.mac[:], want[:]) {
+		return fmt.Errorf("%w: the token %.40s was made or changed outside deedlog", ErrDamaged, t.ID)
+	}
+	return nil
+}
+
+// Tokens returns a tenant's tokens, oldest first.
+func (s *Store) Tokens(ctx context.Context, tenant string) ([]Token, error) {
+	return collect(ctx, s, scanToken, selectTokens+`tenant = ? ORDER BY created_by`, tenant)
+}
+
+// TokenUsed notes the time of a token's use. That is no event.
+func (s *Store) TokenUsed(ctx context.Context, t Token, at string) error {
+	return s.WriteAlone(ctx, t.Tenant, func(tx *Tx) error {
+		return tx.sql.exec(`UPDATE deedlog_tokens SET used_at = ?1 WHERE id = ?2 AND used_at < ?1`, at, t.ID)
+	})
+}
+
+// CreateToken stages a token and its event.
+func (tx *Tx) CreateToken(t Token, event Draft) Token {
+	head := tx.Append(event)
+	t.Tenant, t.CreatedAt, t.CreatedBy = tx.tenant, head.OccurredAt, head.Seq
+	tx.tokens = append(tx.tokens, t)
+	return t
+}
+
+func (tx *Tx) saveTokens() error {
+	for _, t := range tx.tokens {
+		mac := tx.store.tokenMAC(t)
+		err := tx.sql.exec(`INSERT INTO deedlog_tokens (id, tenant, owner, scope, hash, created_at, created_by, used_at, mac)
+			VALUES (?, ?, ?, ?, ?, ?, ?, '', ?)`, t.ID, t.Tenant, t.Owner, t.Scope, t.Hash[:], t.CreatedAt, t.CreatedBy, mac[:])
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RevokeToken stages the event that revokes the token which it targets.
+func (tx *Tx) RevokeToken(event Draft) Head {
+	put(tx, tx.revoking, event.TargetID, true)
+	return tx.Append(event)
+}
+
+// revocations holds the ids that a tenant's events up to a seq have revoked. Only
+// the holder of the tenant's lock uses it.
+type revocations struct {
+	upTo uint64
+	ids  map[string]bool
+}
+
+// Revoked reports whether an earlier event, staged or stored, revokes a token.
+func (tx *Tx) Revoked(id string) (bool, error) {
+	if tx.revoked == nil {
+		s := tx.store
+		s.mu.Lock()
+		if s.revoked[tx.tenant] == nil {
+			s.revoked[tx.tenant] = &revocations{ids: map[string]bool{}}
+		}
+		known := s.revoked[tx.tenant]
+		s.mu.Unlock()
+		err := tx.sql.each(func(r row) error {
+			id, err := scanOne[string](r)
+			known.ids[id] = true
+			return err
+		}, `SELECT target_id FROM deedlog_events WHERE tenant = ? AND `+revocation+` AND +seq > ?`, tx.tenant, known.upTo)
+		if err != nil {
+			return false, err
+		}
+		tx.revoked, known.upTo = known, tx.head.Seq-uint64(len(tx.staged))
+	}
+	return tx.revoking[id] || tx.revoked.ids[id], nil
+}
