@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -15,13 +16,27 @@ import (
 
 // Trust returns the trust file: the public keys with which an auditor verifies
 // this ledger's evidence. It changes whenever a key does.
-func (l *Ledger) Trust(_ context.Context) ([]byte, error) {
+func (l *Ledger) Trust(_ context.Context) ([]byte, error) { return l.trust("") }
+
+// TenantTrust is [Ledger.Trust] for the auditor of one tenant, and is not to be used
+// for another. It leaves out where the other tenants changed keys, and so their names.
+func (l *Ledger) TenantTrust(_ context.Context, tenant string) ([]byte, error) {
+	if err := format.CheckName("tenant", tenant); err != nil {
+		return nil, err
+	}
+	return l.trust(tenant)
+}
+
+func (l *Ledger) trust(only string) ([]byte, error) {
 	public, err := l.keys.Read()
 	if err != nil {
 		return nil, err
 	}
 	if !public.Next.IsZero() {
 		return nil, errors.New("a key rotation has not finished, so the trust file would be wrong; run `deedlog keys rotate` to finish it")
+	}
+	for _, key := range public.Trust.EventKeys {
+		maps.DeleteFunc(key.LastSeq, func(tenant string, _ uint64) bool { return only != "" && tenant != only })
 	}
 	text, err := json.Marshal(public.Trust, json.Deterministic(true), jsontext.WithIndent("  "))
 	return append(text, '\n'), err

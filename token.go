@@ -3,12 +3,10 @@ package deedlog
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -46,11 +44,6 @@ func tokenInfo(t store.Token) TokenInfo {
 	return TokenInfo{t.ID, t.Tenant, t.Owner, t.Scope, storedTime(t.CreatedAt), storedTime(t.UsedAt), t.RevokedBy}
 }
 
-// A token is its id and 130 random bits, behind a word that secret scanners can look for.
-const tokenWord = "deedlog_"
-
-var tokenPattern = regexp.MustCompile(`^` + tokenWord + `([a-z2-7]{12})_[A-Z2-7]{26}$`)
-
 func tokenEvent(ctx context.Context, action, id string, meta map[string]string) store.Draft {
 	subject := format.Upkeep(action)
 	subject.Actor, subject.TargetKind, subject.TargetID = caller.From(ctx).Actor(subject.Actor), "token", id
@@ -69,9 +62,8 @@ func (l *Ledger) CreateToken(ctx context.Context, tenant, owner, scope string) (
 	if err := cmp.Or(err, format.CheckField("owner", owner)); err != nil {
 		return "", TokenInfo{}, fault.Invalid.Mark(err)
 	}
-	name := strings.ToLower(rand.Text()[:12])
-	token = tokenWord + name + "_" + rand.Text()[:26]
-	made := store.Token{ID: format.TokenPrefix + name, Owner: owner, Scope: scope, Hash: sha256.Sum256([]byte(token))}
+	token = format.NewToken()
+	made := store.Token{ID: format.TokenID(token), Owner: owner, Scope: scope, Hash: sha256.Sum256([]byte(token))}
 	id, err := commit(ctx, l, tenant, func(tx *store.Tx) (string, error) {
 		made = tx.CreateToken(made, tokenEvent(ctx, store.ActionTokenCreate, made.ID, map[string]string{"owner": owner, "scope": scope}))
 		return made.ID, nil
@@ -90,9 +82,7 @@ func (l *Ledger) CreateToken(ctx context.Context, tenant, owner, scope string) (
 // RevokeToken ends the token with this id, and records that as an event, which no
 // event of the token's follows. A token that is revoked already stays as it is.
 func (l *Ledger) RevokeToken(ctx context.Context, tenant, id string) (TokenInfo, error) {
-	if match := tokenPattern.FindStringSubmatch(id); match != nil {
-		id = format.TokenPrefix + match[1] // a leaked token is revoked by its own text
-	}
+	id = format.TokenID(id) // a leaked token is revoked by its own text
 	var t store.Token
 	err := fault.Invalid.Mark(format.CheckField("id", id))
 	if err == nil {
@@ -128,11 +118,11 @@ func (l *Ledger) Tokens(ctx context.Context, tenant string) (tokens []TokenInfo,
 
 // Authenticate returns what a token may do, or [ErrBadToken], and notes its use.
 func (l *Ledger) Authenticate(ctx context.Context, token string) (TokenInfo, error) {
-	match := tokenPattern.FindStringSubmatch(token)
-	if match == nil {
-		return TokenInfo{}, fmt.Errorf("%w: one starts with %s, and is what `deedlog token create` prints", ErrBadToken, tokenWord)
+	id := format.TokenID(token)
+	if id == token || format.CheckField("token", id) != nil {
+		return TokenInfo{}, fmt.Errorf("%w: one starts with deedlog_, and is what `deedlog token create` prints", ErrBadToken)
 	}
-	t, err := l.store.Token(ctx, format.TokenPrefix+match[1])
+	t, err := l.store.Token(ctx, id)
 	switch hash := sha256.Sum256([]byte(token)); {
 	case err != nil:
 		return TokenInfo{}, err

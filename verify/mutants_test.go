@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/importer"
 	"github.com/deedlog/deedlog/internal/merkle"
@@ -89,7 +90,7 @@ func realLedger(t *testing.T, suite string) (*deedlog.Ledger, verify.Options) {
 		Must(ledger.AddKey(t.Context(), "seal", algorithm))
 		Must(ledger.AddKey(t.Context(), "checkpoint", algorithm))
 	}
-	Must(importer.Import(t.Context(), ledger, []string{transcripts}, importer.Options{Tenant: "acme", Suite: suite}))
+	Must(importer.Import(t.Context(), access.Local(ledger, "acme"), []string{transcripts}, importer.Options{Suite: suite}))
 	return ledger, verify.Options{Trust: Must(ledger.Trust(t.Context()))}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
@@ -30,11 +31,11 @@ The first bad line stops the command. Exactly the lines before it are recorded.`
 }
 
 // One commit takes whatever has arrived during the one before, up to this much.
-const appendBatch = 1024
+const appendBatch, appendBytes = 1024, 16 << 20
 
 func appendEvents(c *call) error {
 	// An empty append finds a ledger that refuses writes, before any input is taken.
-	if _, err := c.ledger.Append(c.ctx, c.tenant); err != nil {
+	if _, err := c.to.Append(c.ctx); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(c.ctx)
@@ -56,10 +57,12 @@ func appendEvents(c *call) error {
 			}
 			batch = append(batch, first)
 		}
-		for range min(len(events), appendBatch-1) {
-			batch = append(batch, <-events)
+		for size := 0; len(events) > 0 && len(batch) < appendBatch && size < appendBytes; {
+			next := <-events
+			meta, _ := next.Meta.(jsontext.Value)
+			batch, size = append(batch, next), size+len(meta)
 		}
-		receipts, err := c.ledger.Append(ctx, c.tenant, batch...)
+		receipts, err := c.to.Append(ctx, batch...)
 		if err != nil {
 			return err
 		}
@@ -97,22 +100,11 @@ func parseEvent(line usertext.Line) (deedlog.Event, error) {
 	if line.TooLong {
 		return deedlog.Event{}, errors.New("it is over the limit of 1 MiB for a line, and meta may have 64 KiB")
 	}
-	var in struct {
-		Actor       string         `json:"actor"`
-		ActorKind   string         `json:"actor_kind"`
-		Action      string         `json:"action"`
-		TargetKind  string         `json:"target_kind"`
-		TargetID    string         `json:"target_id"`
-		Meta        jsontext.Value `json:"meta"`
-		PayloadHash format.Hash    `json:"payload_hash"`
-	}
+	var in api.Event
 	if err := format.Decode(line.Text, &in); err != nil {
 		return deedlog.Event{}, err
 	}
 	subject := format.Subject{Actor: in.Actor, ActorKind: in.ActorKind, Action: in.Action, TargetKind: in.TargetKind, TargetID: in.TargetID}
 	_, err := format.CanonicalMeta(in.Meta)
-	return deedlog.Event{
-		Actor: in.Actor, ActorKind: in.ActorKind, Action: in.Action, TargetKind: in.TargetKind, TargetID: in.TargetID,
-		Meta: in.Meta, PayloadHash: in.PayloadHash,
-	}, errors.Join(subject.CheckCaller(), err)
+	return in.Native(), errors.Join(subject.CheckCaller(), err)
 }

@@ -18,7 +18,7 @@ can later tell if any of them was removed or rewritten, even with every key.`,
 		Args:    noArgs,
 		RunE: g.withLedger(func(c *call) error {
 			bar := command.NewBar(c.cmd, "Verifying new events")
-			signed, err := c.ledger.Checkpoint(c.ctx, c.tenant, deedlog.CheckpointOptions{Progress: bar.Set})
+			signed, err := c.to.Checkpoint(c.ctx, deedlog.CheckpointOptions{Progress: bar.Set})
 			bar.Close()
 			if err != nil {
 				return err

@@ -10,11 +10,14 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/client"
+	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/usertext"
@@ -23,9 +26,10 @@ import (
 
 // globals holds the flags that every command takes.
 type globals struct {
-	dir    string
-	tenant string
-	json   bool
+	dir, db string
+	tenant  string
+	json    bool
+	serverFlags
 
 	// hookRan is set once a hook has taken charge of the exit code.
 	hookRan bool
@@ -43,6 +47,7 @@ func (g *globals) root() *cobra.Command {
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&g.dir, "dir", "", "the ledger's `FOLDER` (default $DEEDLOG_DIR, or deedlog in your data folder)")
+	flags.Var(nonEmpty(&g.db), "db", "the `URL` of the ledger's PostgreSQL database, if it has one (default $DEEDLOG_DB)")
 	flags.StringVar(&g.tenant, "tenant", "default", "the `TENANT`, which has a chain of its own")
 	flags.BoolVar(&g.json, "json", false, "print JSON: one object, or one a line for a list")
 	_ = root.MarkPersistentFlagDirname("dir") // fails only for an unknown flag
@@ -54,11 +59,13 @@ func (g *globals) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
+	r := g.remote
 	group("Start", g.initCommand(), demoCommand(), g.doctorCommand())
-	group("Record", g.hookCommand(), g.mcpCommand(), g.importCommand(), g.appendCommand(), g.sessionCommand(), g.workspaceCommand(), g.sealCommand())
-	group("Look", g.sessionsCommand(), g.runsCommand(), g.stepsCommand(), g.eventsCommand(), g.toolsCommand())
-	group("Prove", g.trustCommand(), g.checkpointCommand(), g.exportCommand(), g.capsuleCommand(), g.proveCommand(), g.discloseCommand())
+	group("Record", g.hookCommand(), g.spooling(g.mcpCommand()), r(g.importCommand()), r(g.appendCommand()), r(g.sessionCommand()), g.workspaceCommand(), r(g.sealCommand()))
+	group("Look", r(g.sessionsCommand()), r(g.runsCommand()), r(g.stepsCommand()), r(g.eventsCommand()), r(g.toolsCommand()))
+	group("Prove", r(g.trustCommand()), r(g.checkpointCommand()), r(g.exportCommand()), r(g.capsuleCommand()), r(g.proveCommand()), r(g.discloseCommand()))
 	group("Verify", verifycmd.Verify(), verifycmd.Match())
+	group("Serve", g.serveCommand(), r(g.tokenCommand()), r(g.spoolCommand()), g.migrateCommand())
 	group("Maintain", g.checkCommand(), g.keysCommand(), g.vaultCommand(), g.eraseCommand(), g.scrubCommand(), g.holdCommand())
 	return root
 }
@@ -79,10 +86,17 @@ func parent(name, short string, children ...*cobra.Command) *cobra.Command {
 // A call is one run of a command.
 type call struct {
 	globals
-	ctx    context.Context
-	cmd    *cobra.Command
-	args   []string
-	ledger *deedlog.Ledger
+	ctx         context.Context
+	cmd         *cobra.Command
+	args        []string
+	tenantNamed bool
+	retryFor    time.Duration
+
+	// Once it is open, the call has a ledger or a client, and to is the tenant in either.
+	ledger   *deedlog.Ledger
+	client   *client.Client
+	to       access.Tenant
+	spoolDir string
 }
 
 func (g *globals) newCall(cmd *cobra.Command, args []string) (*call, error) {
@@ -95,6 +109,10 @@ func (g *globals) newCall(cmd *cobra.Command, args []string) (*call, error) {
 	}
 	c := &call{globals: *g, ctx: cmd.Context(), cmd: cmd, args: args}
 	c.dir = cmp.Or(g.dir, os.Getenv("DEEDLOG_DIR"), filepath.Join(xdg.DataHome, "deedlog"))
+	c.db = cmp.Or(g.db, os.Getenv("DEEDLOG_DB"))
+	if err := c.chooseServer(); err != nil {
+		return nil, usage(err)
+	}
 	return c, nil
 }
 
@@ -108,26 +126,44 @@ func (g *globals) run(work func(*call) error) func(*cobra.Command, []string) err
 	})
 }
 
-// withLedger is run for a command that needs the ledger open.
+// withLedger is run for a command that needs the ledger open, or its server.
 func (g *globals) withLedger(work func(*call) error) func(*cobra.Command, []string) error {
 	return g.run(func(c *call) (err error) {
 		if err := c.open(); err != nil {
 			return err
 		}
-		defer func() { err = cmp.Or(err, c.ledger.Close()) }()
+		defer func() { err = cmp.Or(err, c.close()) }()
+		if c.client != nil {
+			if _, err := c.introduce(); err != nil {
+				return err
+			}
+		}
 		return work(c)
 	})
 }
 
 func (c *call) open() (err error) {
-	c.ledger, err = deedlog.Open(c.ctx, c.dir, deedlog.Options{})
-	if errors.Is(err, deedlog.ErrNoLedger) {
+	if c.server != "" {
+		err = c.connect()
+	} else if c.ledger, err = deedlog.Open(c.ctx, c.dir, deedlog.Options{Postgres: c.db}); err == nil {
+		c.to = access.Local(c.ledger, c.tenant)
+	}
+	if errors.Is(err, deedlog.ErrNoLedger) && os.Getenv("DEEDLOG_SERVER") != "" && c.cmd.Flags().Lookup("server") == nil {
+		err = fmt.Errorf("%w\nThis command does not work through DEEDLOG_SERVER; run it on the server's host", err)
+	} else if errors.Is(err, deedlog.ErrNoLedger) {
 		err = fmt.Errorf("%w\nRun `%s` to make one, or name its folder with --dir or DEEDLOG_DIR", err, c.suggest("init"))
 	}
 	if err != nil {
 		return usage(err)
 	}
 	return nil
+}
+
+func (c *call) close() error {
+	if c.ledger == nil {
+		return nil
+	}
+	return c.ledger.Close()
 }
 
 func usage(err error) error { return command.Exit(command.Usage, err) }
@@ -156,6 +192,12 @@ func (c *call) suggest(words string) string {
 	line := "deedlog " + words
 	if c.cmd.Flags().Changed("dir") {
 		line += " --dir " + shellQuote(c.dir)
+	}
+	if c.cmd.Flags().Changed("db") {
+		line += " --db URL" // which may hold a password
+	}
+	if c.cmd.Flags().Changed("server") {
+		line += " --server " + shellQuote(c.server)
 	}
 	if c.cmd.Flags().Changed("tenant") {
 		line += " --tenant " + c.tenant

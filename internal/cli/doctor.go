@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/doctor"
 	"github.com/deedlog/deedlog/internal/record"
@@ -39,7 +40,12 @@ tell. It records nothing.`,
 			}
 			return printDiagnosis(c, doctor.Examine(c.ctx, doctor.Options{
 				Target: doctor.Target{Dir: dir, Tenant: c.tenant}, Named: c.namesLedger() || c.cmd.Flags().Changed("tenant"),
-				Agents: agents, Places: settings.places, Account: account, Parse: parseHook,
+				Agents: agents, Places: settings.places, Account: account, Parse: parseHook, Postgres: c.db, SendSpool: spoolLine,
+				Connect: func(t doctor.Target) (*client.Client, error) {
+					hook := &call{globals: globals{tenant: t.Tenant, serverFlags: serverFlags{t.Server, t.TokenFile, t.CA, t.Spool}}, tenantNamed: t.TenantNamed, retryFor: livePatience}
+					err := hook.connect()
+					return hook.client, err
+				},
 			}))
 		}),
 	}
@@ -64,10 +70,27 @@ func parseHook(args []string) (h doctor.Command, err error) {
 	}
 	var errs [3]error
 	h.Tenant = c.tenant
-	h.Dir, errs[0] = filepath.Abs(c.dir)
+	if c.server == "" {
+		h.Dir, errs[0] = filepath.Abs(c.dir)
+	} else {
+		h.Server, h.TokenFile, h.CA, h.Spool, h.TenantNamed = c.server, c.tokenFile, c.ca, c.spool, c.tenantNamed
+	}
 	h.FailOpen, errs[1] = cmd.Flags().GetBool("fail-open")
 	h.Timeout, errs[2] = cmd.Flags().GetDuration("timeout")
 	return h, cmp.Or(errors.Join(errs[:]...), checkTimeout(h.Timeout))
+}
+
+func spoolLine(t doctor.Target) string {
+	line := "deedlog spool send --server " + shellQuote(t.Server)
+	if t.TenantNamed {
+		line += " --tenant " + t.Tenant
+	}
+	for _, file := range [][2]string{{"--token-file", t.TokenFile}, {"--server-ca", t.CA}} {
+		if file[1] != "" {
+			line += " " + file[0] + " " + shellQuote(file[1])
+		}
+	}
+	return line
 }
 
 func printDiagnosis(c *call, report doctor.Report) (err error) {

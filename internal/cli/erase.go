@@ -89,6 +89,8 @@ var unreached = []string{
 	"exports, capsules, proofs and disclosures that were made earlier",
 	"backups and copies of the ledger's folder, and what the disk or a snapshot keeps of deleted data",
 	"the agent's own transcripts, and history that it copied into another session",
+	"a token's owner in the list of tokens, and steps that wait in a host's spool",
+	"with PostgreSQL, its write-ahead log and that log's archives, and the logs of its server",
 	"tables of your own in the ledger's database",
 }
 
@@ -175,6 +177,9 @@ erase --defer-scrub or a crash. Writers wait meanwhile.`,
 			text := "No erasure is waiting for a scrub."
 			if scrubbed {
 				text = "Rewrote the database. The erased bytes are in none of the ledger's files."
+			}
+			if scrubbed && c.db != "" {
+				text = "Rewrote the tables. PostgreSQL's write-ahead log keeps the erased bytes until it is reused."
 			}
 			return c.result(map[string]bool{"scrubbed": scrubbed}, "%s", text)
 		}),

@@ -24,7 +24,7 @@ func (g *globals) exportCommand() *cobra.Command {
 		Long: `Write a tenant's events as an archive: a folder, or a zip file if PATH ends in .zip.
 It overwrites nothing, and recording goes on meanwhile.
 
-It first seals the runs of hooks and MCP that have gone idle, as "no end seen".`,
+It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as "no end seen".`,
 		Example: "  deedlog export evidence\n  deedlog export q2.zip --period 2026-Q2",
 		Args:    command.Args(1, 1, "the folder or .zip file to write"),
 		RunE: g.withLedger(func(c *call) (err error) {
@@ -37,7 +37,13 @@ It first seals the runs of hooks and MCP that have gone idle, as "no end seen".`
 			if !all {
 				opts.Tenants = []string{c.tenant}
 			}
-			if err := sealIdle(c, opts.Tenants, idle); err != nil {
+			switch {
+			case c.client == nil:
+				err = sealIdle(c, opts.Tenants, idle)
+			case all || c.cmd.Flags().Changed("idle"):
+				err = usage(errors.New("--all-tenants and --idle are not for --server: a token has one tenant, and the server seals its idle runs"))
+			}
+			if err != nil {
 				return err
 			}
 			return export(c, c.args[0], opts, checkpoints)
@@ -63,14 +69,16 @@ It first seals the runs of hooks and MCP that have gone idle, as "no end seen".`
 	return cmd
 }
 
-func export(c *call, path string, opts deedlog.ExportOptions, checkpointFiles []string) error {
-	tenants, err := c.ledger.Tenants(c.ctx)
-	if err != nil {
-		return err
+func export(c *call, path string, opts deedlog.ExportOptions, checkpointFiles []string) (err error) {
+	var tenants []string
+	if c.ledger != nil {
+		if tenants, err = c.ledger.Tenants(c.ctx); err != nil {
+			return err
+		}
 	}
 	bar := command.NewBar(c.cmd, "Exporting")
 	opts.Progress = bar.Set
-	exported, err := c.ledger.Export(c.ctx, path, opts)
+	exported, err := c.to.Export(c.ctx, path, opts)
 	bar.Close()
 	if err != nil {
 		return err

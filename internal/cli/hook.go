@@ -16,9 +16,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/hookconfig"
 	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 )
 
@@ -29,12 +31,24 @@ const block = 2
 // hookPatience is below the ten seconds that hand-written settings often allow.
 const hookPatience = 8 * time.Second
 
+// livePatience is how long an agent waits for a server that is restarting or busy.
+const livePatience = 3 * time.Second
+
+// observer records what is seen on this host.
+func (c *call) observer(ctx context.Context) func(source.Observation) error {
+	account, host := record.Here()
+	return func(o source.Observation) error {
+		opts, seen := record.Observation(o, account, host)
+		return c.to.Observe(ctx, opts, seen)
+	}
+}
+
 func (g *globals) hookCommand() *cobra.Command {
 	var children []*cobra.Command
 	for _, agent := range hookconfig.Agents() {
-		children = append(children, g.agentHookCommand(agent))
+		children = append(children, g.spooling(g.agentHookCommand(agent)))
 	}
-	return parent("hook", "Record an agent as it acts, through its client's hooks", append(children, g.installCommand(), g.uninstallCommand())...)
+	return parent("hook", "Record an agent as it acts, through its client's hooks", append(children, g.spooling(g.installCommand()), g.uninstallCommand())...)
 }
 
 func (g *globals) agentHookCommand(agent hookconfig.Agent) *cobra.Command {
@@ -52,8 +66,12 @@ call. Every other failure exits with 1, which blocks nothing.`,
 				if errors.Is(p.Fault, hook.ErrEmpty) {
 					return p.Fault
 				}
-				return g.withLedger(func(c *call) error {
-					return cmp.Or(record.NewLive(c.ledger, c.tenant).Observe(ctx, p.Observation(agent.Source)), p.Fault)
+				return g.run(func(c *call) error {
+					c.retryFor = livePatience
+					if err := c.open(); err != nil {
+						return err
+					}
+					return cmp.Or(c.observer(ctx)(p.Observation(agent.Source)), c.close(), p.Fault)
 				})(cmd, args)
 			})
 		},
@@ -84,6 +102,9 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 		h.timeout, work = hookPatience, func(context.Context, hook.Payload) error { return err }
 	}
 	signal.Ignore(syscall.SIGPIPE) // a client that does not read the reason still gets the code
+	// The work is told to stop a little earlier, so that it can still say why.
+	hurried, cancel := context.WithTimeout(ctx, h.timeout*9/10)
+	defer cancel()
 	var gates atomic.Bool
 	done := make(chan error, 1)
 	go func() {
@@ -98,7 +119,7 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 				debug.SetTraceback("crash")
 			}
 		})
-		done <- work(ctx, p)
+		done <- work(hurried, p)
 	}()
 	var err error
 	select {
@@ -106,6 +127,9 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 	case <-ctx.Done():
 		err = errors.New("the hook was interrupted")
 	case <-time.After(h.timeout):
+		err = context.DeadlineExceeded
+	}
+	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, client.ErrUnavailable) {
 		err = fmt.Errorf("it took more than %v; another process may hold the ledger's lock, as a scrub does", h.timeout)
 	}
 	switch {

@@ -20,6 +20,7 @@ import (
 type host struct {
 	t         *testing.T
 	home, dir string
+	env       []string
 }
 
 func newHost(t *testing.T) host {
@@ -31,7 +32,7 @@ func newHost(t *testing.T) host {
 
 func (h host) command(args ...string) *exec.Cmd {
 	cmd := program(h.t, h.home, "deedlog", args...)
-	cmd.Env = append(cmd.Env, "DEEDLOG_DIR="+h.dir)
+	cmd.Env = append(append(cmd.Env, "DEEDLOG_DIR="+h.dir), h.env...)
 	return cmd
 }
 

@@ -19,9 +19,9 @@ func (g *globals) importCommand() *cobra.Command {
 	var suite, user string
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
-		Short: "Record Claude Code transcripts and Codex rollouts",
-		Long: `Record Claude Code transcripts and Codex rollouts, from files or folders, and seal
-what was read. Files may be compressed with zstd.
+		Short: "Record Claude Code transcripts, Codex rollouts and OpenTelemetry files",
+		Long: `Record Claude Code transcripts, Codex rollouts, and OTLP traces and logs, from files or
+folders, and seal what was read. Files may be compressed with zstd.
 
 Prompts, commands and outputs are committed to, and stored only if the vault is on.
 Importing again adds only what is new.`,
@@ -33,8 +33,15 @@ Importing again adds only what is new.`,
 			if err := format.CheckField("--user", user); err != nil {
 				return usage(err)
 			}
+			vaultOn := false
+			if c.ledger != nil {
+				recipients, err := c.ledger.VaultRecipients(c.ctx)
+				if vaultOn = len(recipients) > 0; err != nil {
+					return err
+				}
+			}
 			bar := command.NewBar(c.cmd, "Importing")
-			sum, err := importer.Import(c.ctx, c.ledger, c.args, importer.Options{Tenant: c.tenant, Suite: suite, User: user, LedgerDir: c.dir, Progress: bar.Set})
+			sum, err := importer.Import(c.ctx, c.to, c.args, importer.Options{Backfill: vaultOn, Suite: suite, User: user, LedgerDir: c.dir, Progress: bar.Set})
 			bar.Close()
 			if err != nil {
 				return err
@@ -48,13 +55,19 @@ Importing again adds only what is new.`,
 			if user != "" && sum.Files > 0 && sum.Steps == 0 {
 				c.say("Warning: --user names only new steps, and there were none.")
 			}
-			if info, err := c.ledger.Vault(c.ctx, c.tenant); err == nil && len(info.Recipients) > 0 {
-				c.say("The vault has the content of %s.", usertext.Count(info.Steps, "step", "steps"))
+			if vaultOn {
+				if info, err := c.ledger.Vault(c.ctx, c.tenant); err == nil {
+					c.say("The vault has the content of %s.", usertext.Count(info.Steps, "step", "steps"))
+				}
 			}
 			if len(sum.Failures) > 0 {
 				return importFailure(sum)
 			}
-			c.say("Next: %s > trust.json && %s", c.suggest("trust"), c.suggest("export evidence"))
+			if c.client != nil {
+				c.say("Next, with a token that may read: %s", c.suggest("export evidence"))
+			} else {
+				c.say("Next: %s > trust.json && %s", c.suggest("trust"), c.suggest("export evidence"))
+			}
 			return nil
 		}),
 	}
@@ -64,7 +77,11 @@ Importing again adds only what is new.`,
 }
 
 func importText(sum importer.Summary) string {
-	read := fmt.Sprintf("Read %s of %s", usertext.Count(sum.Files, "transcript", "transcripts"), usertext.Count(sum.Sessions, "session", "sessions"))
+	file := "transcript"
+	if sum.Telemetry > 0 {
+		file = "file"
+	}
+	read := fmt.Sprintf("Read %s of %s", usertext.Count(sum.Files, file, file+"s"), usertext.Count(sum.Sessions, "session", "sessions"))
 	sealed := usertext.Count(sum.Sealed, "run", "runs")
 	switch {
 	case sum.Steps == 0 && sum.Sealed == 0:
@@ -86,7 +103,7 @@ func importFailure(sum importer.Summary) error {
 	for i, failure := range sum.Failures {
 		lines[i] = usertext.Printable(failure)
 	}
-	next := "Give whole .jsonl or .jsonl.zst files that Claude Code keeps in ~/.claude/projects or Codex in ~/.codex/sessions, or those folders"
+	next := "Give whole .jsonl or .jsonl.zst files that Claude Code keeps in ~/.claude/projects or Codex in ~/.codex/sessions, those folders, or OTLP requests"
 	if sum.Files > 0 {
 		next = "The rest was imported. Fix or leave out the above, and import again: nothing is recorded twice"
 	}

@@ -27,11 +27,15 @@ func (g *globals) initCommand() *cobra.Command {
 					return err
 				}
 			}
-			initErr := deedlog.Init(c.ctx, c.dir, name)
+			initErr := c.create(name)
 			if initErr != nil && !errors.Is(initErr, fs.ErrExist) {
-				return fmt.Errorf("no ledger was made: %w\nChoose a folder that you can write to with --dir", initErr)
+				next := "Choose a folder that you can write to with --dir"
+				if _, ofFolder := errors.AsType[*fs.PathError](initErr); c.db != "" && !ofFolder {
+					next = "Give a database that exists and is empty. A further host needs no init, only a copy of the ledger's folder"
+				}
+				return fmt.Errorf("no ledger was made: %w\n%s", initErr, next)
 			}
-			ledger, err := deedlog.Open(c.ctx, c.dir, deedlog.Options{})
+			ledger, err := deedlog.Open(c.ctx, c.dir, deedlog.Options{Postgres: c.db})
 			if err != nil {
 				return fmt.Errorf("%s holds a keys folder or a database already, and was left as it is: %w\nChoose another folder with --dir", c.dir, err)
 			}
@@ -50,6 +54,10 @@ func (g *globals) initCommand() *cobra.Command {
 				c.say("The vault is off: the ledger keeps only hashes of prompts, commands and outputs. To show one later you need")
 				c.say("the agent's transcript, which Claude Code deletes after 30 days. See `deedlog vault --help`.")
 			}
+			if c.db != "" {
+				c.say("Next: %s && %s", c.suggest("token create"), c.suggest("serve"))
+				return err
+			}
 			c.say("Next: %s, or to record agents as they act, %s", c.suggest("import ~/.claude/projects"), c.suggest("hook install"))
 			return err
 		}),
@@ -57,4 +65,11 @@ func (g *globals) initCommand() *cobra.Command {
 	cmd.Flags().StringVar(&name, "name", "", "the ledger's public, permanent `NAME` (default a unique one)")
 	cmd.Flags().StringArrayVar(&recipients, "vault-recipient", nil, "turn the vault on, with this age public `KEY`; may be repeated")
 	return cmd
+}
+
+func (c *call) create(name string) error {
+	if c.db != "" {
+		return deedlog.InitPostgres(c.ctx, c.dir, name, c.db)
+	}
+	return deedlog.Init(c.ctx, c.dir, name)
 }

@@ -66,8 +66,11 @@ func (g *globals) installCommand() *cobra.Command {
 		Long: `Add deedlog's hooks to the settings of Claude Code, or of Codex. The rest of the file
 stays as it is, and running it again changes nothing.
 
-From then on a tool call that cannot be recorded is blocked.`,
-		Example: "  deedlog hook install --dry-run\n  deedlog hook install codex --scope project",
+From then on a tool call that cannot be recorded is blocked.
+
+With --server, the token is kept in a private file, and Claude Code also sends its log
+events there, which say who approved each call.`,
+		Example: "  deedlog hook install --dry-run\n  deedlog hook install codex --scope project\n  deedlog hook install --server https://deedlog.example.com --token-file ana.token --spool",
 		RunE: g.run(func(c *call) error {
 			if settings.scope == "" {
 				settings.scope = hookconfig.User
@@ -76,14 +79,23 @@ From then on a tool call that cannot be recorded is blocked.`,
 			if err != nil {
 				return err
 			}
-			argv, err := hookCommandLine(c, agents[0], settings.scope)
+			program, err := hookconfig.Program()
 			if err != nil {
 				return err
+			}
+			where, err := ledgerArgs(c, settings.scope, dryRun)
+			if err != nil {
+				return err
+			}
+			argv := append([]string{program, "hook", agents[0].Name, "--tenant", c.tenant, "--timeout", hookconfig.Patience.String()}, where...)
+			if c.spool {
+				argv = append(argv, "--spool")
 			}
 			if failOpen {
 				argv = append(argv, "--fail-open")
 			}
-			return install(c, agents[0], settings.places(agents[0])[0], argv, dryRun)
+			helper := append([]string{program, "token", "header", "--tenant", c.tenant}, where...)
+			return install(c, agents[0], settings.places(agents[0])[0], argv, helper, dryRun)
 		}),
 	}
 	settings.add(cmd, "user")
@@ -92,15 +104,17 @@ From then on a tool call that cannot be recorded is blocked.`,
 	return cmd
 }
 
-func hookCommandLine(c *call, agent hookconfig.Agent, scope string) ([]string, error) {
-	program, err := hookconfig.Program()
-	if err != nil {
-		return nil, err
+// ledgerArgs returns the arguments by which a hook finds its ledger, once that is known to work.
+func ledgerArgs(c *call, scope string, dryRun bool) ([]string, error) {
+	if c.server != "" {
+		return serverArgs(c, scope, dryRun)
 	}
-	argv := []string{program, "hook", agent.Name, "--tenant", c.tenant, "--timeout", hookconfig.Patience.String()}
+	if c.db != "" {
+		return nil, usage(errors.New("hooks are not installed for --db, since agents would hold the database's password and the keys; run `deedlog serve`, and give --server"))
+	}
 	if scope == hookconfig.Managed && !c.namesLedger() {
 		c.say("Warning: with no --dir each account records to its own default ledger, and is blocked until it has run `deedlog init`.")
-		return argv, nil
+		return nil, nil
 	}
 	if err := c.open(); err != nil {
 		return nil, err
@@ -109,13 +123,13 @@ func hookCommandLine(c *call, agent hookconfig.Agent, scope string) ([]string, e
 		return nil, fmt.Errorf("no hook was installed, because it would block every tool call: %w", err)
 	}
 	dir, err := filepath.Abs(c.dir)
-	return append(argv, "--dir", dir), err
+	return []string{"--dir", dir}, err
 }
 
-func install(c *call, agent hookconfig.Agent, place hookconfig.Place, argv []string, dryRun bool) error {
+func install(c *call, agent hookconfig.Agent, place hookconfig.Place, argv, helper []string, dryRun bool) error {
 	file, err := hookconfig.Load(place.Path)
 	if err == nil {
-		err = file.Install(agent, argv)
+		err = errors.Join(file.Install(agent, argv), setTelemetry(c, agent, file, helper))
 	}
 	if err != nil {
 		return fmt.Errorf("%w\nNothing was changed. Mend the file, and run this again", err)
@@ -195,7 +209,7 @@ func uninstall(c *call, agents []hookconfig.Agent, settings settingsFlags, dryRu
 			kept := place.Scope == hookconfig.Managed && settings.scope == ""
 			file, err := hookconfig.Load(place.Path)
 			switch {
-			case err != nil && kept, err == nil && len(file.Installed(agent)) == 0:
+			case err != nil && kept, err == nil && len(file.Installed(agent)) == 0 && !file.HasTelemetry():
 				continue
 			case err == nil && kept:
 				c.say("Warning: %s keeps its hooks; an administrator can remove them with --scope managed.", place.Path)

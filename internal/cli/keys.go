@@ -13,12 +13,13 @@ import (
 )
 
 func (g *globals) trustCommand() *cobra.Command {
-	return &cobra.Command{
+	var only bool
+	cmd := &cobra.Command{
 		Use:   "trust",
 		Short: "Print the trust file: the public keys for an auditor",
 		Args:  noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			text, trust, fingerprint, err := c.trust()
+			text, trust, fingerprint, err := c.trust(only)
 			if err != nil {
 				return err
 			}
@@ -33,10 +34,17 @@ func (g *globals) trustCommand() *cobra.Command {
 			return nil
 		}),
 	}
+	cmd.Flags().BoolVar(&only, "only-tenant", false, "name no other tenant, as the server's trust file does not; it then serves this tenant alone")
+	return cmd
 }
 
-func (c *call) trust() (text []byte, trust *format.Trust, fingerprint format.Hash, err error) {
-	if text, err = c.ledger.Trust(c.ctx); err == nil {
+func (c *call) trust(onlyTenant bool) (text []byte, trust *format.Trust, fingerprint format.Hash, err error) {
+	if onlyTenant && c.ledger != nil {
+		text, err = c.ledger.TenantTrust(c.ctx, c.tenant)
+	} else {
+		text, err = c.to.Trust(c.ctx)
+	}
+	if err == nil {
 		trust, fingerprint, err = format.ParseTrust(text)
 	}
 	return text, trust, fingerprint, err
@@ -117,7 +125,7 @@ meanwhile. If a rotation was interrupted, this finishes it.`,
 			if err := c.ledger.RotateKey(c.ctx); err != nil {
 				return err
 			}
-			_, trust, fingerprint, err := c.trust()
+			_, trust, fingerprint, err := c.trust(false)
 			if err != nil {
 				return err
 			}

@@ -28,7 +28,7 @@ func (g *globals) eventsCommand() *cobra.Command {
 		Use:   "events",
 		Short: "List events",
 		Args:  noArgs,
-		RunE:  g.withLedger(func(c *call) error { return events.print(c, c.ledger.Events(c.ctx, c.tenant, filter)) }),
+		RunE:  g.withLedger(func(c *call) error { return events.print(c, c.to.Events(c.ctx, filter)) }),
 	}
 	filterFlags(cmd, &filter)
 	cmd.Flags().StringVar(&filter.Action, "action", "", "only the events with this `ACTION`")
@@ -76,7 +76,7 @@ func (g *globals) stepsCommand() *cobra.Command {
 				}
 				filter.Action = format.RunPrefix + kind
 			}
-			return cmp.Or(steps.print(c, c.ledger.Events(c.ctx, c.tenant, filter)), sayLimits(c, filter))
+			return cmp.Or(steps.print(c, c.to.Events(c.ctx, filter)), sayLimits(c, filter))
 		}),
 	}
 	filterFlags(cmd, &filter)
@@ -118,7 +118,7 @@ func sayLimits(c *call, filter deedlog.EventFilter) error {
 	fileOps := 0
 	for _, op := range []string{"write", "mkdir", "move", "delete"} {
 		filter.StepsOnly, filter.Action = false, format.WorkspacePrefix+op
-		for _, err := range c.ledger.Events(c.ctx, c.tenant, filter) {
+		for _, err := range c.to.Events(c.ctx, filter) {
 			if fileOps++; err != nil {
 				return err
 			}

@@ -16,8 +16,6 @@ import (
 
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/mcpproxy"
-	"github.com/deedlog/deedlog/internal/record"
-	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/mcp"
 )
 
@@ -32,6 +30,7 @@ at a URL, over Streamable HTTP. Each request is durable before it is forwarded, 
 gets a JSON-RPC error if it cannot be. Headers and the environment are never stored.`,
 		Example: "  deedlog mcp -- npx -y @modelcontextprotocol/server-filesystem /srv/app\n  deedlog mcp --upstream https://mcp.example.com/mcp --listen 127.0.0.1:8808",
 		RunE: g.run(func(c *call) error {
+			c.retryFor = livePatience
 			switch flags := c.cmd.Flags(); {
 			case (upstream == "") == (len(c.args) == 0):
 				return usage(errors.New("name the server: its command after --, or its URL with --upstream"))
@@ -54,10 +53,9 @@ gets a JSON-RPC error if it cannot be. Headers and the environment are never sto
 
 func proxyConfig(c *call, name mcp.Name) mcpproxy.Config {
 	// A signal is the server's to act on, and recording goes on until that has ended.
-	ctx, live := context.WithoutCancel(c.ctx), record.NewLive(c.ledger, c.tenant)
 	return mcpproxy.Config{
 		Name:   name,
-		Record: func(o source.Observation) error { return live.Observe(ctx, o) },
+		Record: c.observer(context.WithoutCancel(c.ctx)),
 		Warn:   func(err error) { c.say("deedlog: %v", err) },
 	}
 }
@@ -77,7 +75,7 @@ func proxyStdio(c *call, name string) error {
 		return command.Exit(code, nil)
 	}
 	state, err := mcpproxy.Stdio(c.args, proxyConfig(c, mcp.Name{Given: name, Fallback: filepath.Base(c.args[0])}))
-	if err := c.ledger.Close(); err != nil {
+	if err := c.close(); err != nil {
 		c.say("deedlog: %v", err)
 	}
 	// The codes are a shell's.
@@ -102,7 +100,7 @@ func proxyHTTP(c *call, name, upstream, listen string, origins []string) error {
 	if err := c.open(); err != nil {
 		return err
 	}
-	defer c.ledger.Close()
+	defer c.close()
 	listener, err := new(net.ListenConfig).Listen(c.ctx, "tcp", listen)
 	if err != nil {
 		return fmt.Errorf("%w\nChoose another address with --listen", err)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/usertext"
@@ -66,7 +67,7 @@ func proveEvent(c *call, opts deedlog.ProveOptions, file *evidenceFlags) error {
 	}
 	return file.prove(c, "proof", func(checkpoint []byte, progress func(done, total int64)) (deedlog.Evidence, error) {
 		opts.Checkpoint, opts.Progress = checkpoint, progress
-		return c.ledger.ProveEvent(c.ctx, c.tenant, seq, opts)
+		return c.to.ProveEvent(c.ctx, seq, opts)
 	})
 }
 
@@ -89,11 +90,11 @@ func proveConsistency(c *call, from, to string, file *evidenceFlags) error {
 		} else {
 			held = append(held, shellQuote(name))
 		}
-		if !c.cmd.Flags().Changed("tenant") {
-			c.tenant = note.Tenant()
+		if !c.tenantNamed && c.ledger != nil {
+			c.tenant, c.to = note.Tenant(), access.Local(c.ledger, note.Tenant())
 		}
 	}
-	ev, err := c.ledger.ProveConsistency(c.ctx, c.tenant, min(sizes[0], sizes[1]), max(sizes[0], sizes[1]), notes...)
+	ev, err := c.to.ProveConsistency(c.ctx, min(sizes[0], sizes[1]), max(sizes[0], sizes[1]), notes...)
 	if err == nil {
 		err = file.emit(c, "proof", ev, 0o666)
 	}

@@ -10,8 +10,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/source/hook"
-	"github.com/deedlog/deedlog/internal/source/mcp"
+	"github.com/deedlog/deedlog/internal/record"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
 
@@ -25,7 +24,9 @@ func (g *globals) sealCommand() *cobra.Command {
 			if all == (len(c.args) == 1) {
 				return usage(fmt.Errorf("name one run or give --all; `%s` lists the open ones", c.suggest("runs --open")))
 			}
-			if all {
+			if all && c.client != nil {
+				return usage(errors.New("a token seals only its own runs, one at a time; the server seals the idle ones"))
+			} else if all {
 				return sealAll(c)
 			}
 			id, err := parseRunID(c.args[0])
@@ -40,7 +41,7 @@ func (g *globals) sealCommand() *cobra.Command {
 }
 
 func seal(c *call, id uint64) error {
-	receipt, err := c.ledger.Run(c.tenant, id).Seal(c.ctx, "closed")
+	receipt, err := c.to.Run(id).Seal(c.ctx, "closed")
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,7 @@ func seal(c *call, id uint64) error {
 func sealAll(c *call) error {
 	var failures []error
 	open := 0
-	for run, err := range c.ledger.Runs(c.ctx, c.tenant, deedlog.RunFilter{OpenOnly: true}) {
+	for run, err := range c.to.Runs(c.ctx, deedlog.RunFilter{OpenOnly: true}) {
 		if err != nil {
 			return err
 		}
@@ -72,7 +73,7 @@ func sealAll(c *call) error {
 }
 
 // sealIdle seals the idle runs of the live sources, in the given tenants or else in
-// all. Those of other sources may be held by a program that would then be refused.
+// all.
 func sealIdle(c *call, tenants []string, idle time.Duration) (err error) {
 	if idle < 0 {
 		return usage(errors.New("--idle must not be negative"))
@@ -84,7 +85,7 @@ func sealIdle(c *call, tenants []string, idle time.Duration) (err error) {
 	}
 	sealed, open := 0, 0
 	for _, tenant := range tenants {
-		for _, source := range []string{hook.Claude, hook.Codex, hook.Cursor, mcp.Source} {
+		for _, source := range record.LiveSources {
 			runs, err := c.ledger.SealIdle(c.ctx, tenant, source, idle)
 			if sealed += len(runs); err != nil {
 				// What is sound can still be handed over, and the export says if it cannot.

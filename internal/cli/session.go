@@ -39,7 +39,7 @@ func (g *globals) transitionCommand(use string, event deedlog.SessionEvent, shor
 			if change.Session = strings.ToLower(rand.Text()); len(c.args) == 1 {
 				change.Session = c.args[0]
 			}
-			t, err := c.ledger.Transition(c.ctx, c.tenant, change)
+			t, err := c.to.Transition(c.ctx, change)
 			if errors.Is(err, deedlog.ErrIllegalTransition) {
 				return fmt.Errorf("%w\nSee `%s`", err, c.suggest("session --help"))
 			} else if err != nil {
@@ -66,15 +66,19 @@ func (g *globals) transitionCommand(use string, event deedlog.SessionEvent, shor
 }
 
 func closeSession(c *call, session string) error {
-	for run, err := range c.ledger.Runs(c.ctx, c.tenant, deedlog.RunFilter{Session: session, OpenOnly: true}) {
+	if c.client != nil {
+		c.say("The server seals its open runs once they are idle; `deedlog seal RUN` does so now.")
+		return nil
+	}
+	for run, err := range c.to.Runs(c.ctx, deedlog.RunFilter{Session: session, OpenOnly: true}) {
 		if err == nil && run.Steps > 0 {
-			_, err = c.ledger.Run(c.tenant, run.ID).Seal(c.ctx, "closed")
+			_, err = c.to.Run(run.ID).Seal(c.ctx, "closed")
 		}
 		if err != nil && !errors.Is(err, deedlog.ErrSealed) {
 			return err
 		}
 	}
-	_, err := c.ledger.Checkpoint(c.ctx, c.tenant, deedlog.CheckpointOptions{})
+	_, err := c.to.Checkpoint(c.ctx, deedlog.CheckpointOptions{})
 	return err
 }
 
@@ -91,7 +95,7 @@ func (g *globals) historyCommand() *cobra.Command {
 		Short: "List the transitions of a session, or of all",
 		Args:  command.Args(0, 1, ""),
 		RunE: g.withLedger(func(c *call) error {
-			return history.print(c, c.ledger.History(c.ctx, c.tenant, deedlog.HistoryFilter{Session: strings.Join(c.args, "")}))
+			return history.print(c, c.to.History(c.ctx, deedlog.HistoryFilter{Session: strings.Join(c.args, "")}))
 		}),
 	}
 }

@@ -30,7 +30,7 @@ func (g *globals) sessionsCommand() *cobra.Command {
 			if len(c.args) == 1 {
 				return printTimeline(c, c.args[0])
 			}
-			return sessions.print(c, c.ledger.Sessions(c.ctx, c.tenant, deedlog.SessionFilter{}))
+			return sessions.print(c, c.to.Sessions(c.ctx, deedlog.SessionFilter{}))
 		}),
 	}
 }
@@ -65,10 +65,10 @@ func (g *globals) runsCommand() *cobra.Command {
 			if len(c.args) == 1 {
 				return printTimelineOfRun(c, c.args[0])
 			}
-			if err := runs.print(c, c.ledger.Runs(c.ctx, c.tenant, filter)); err != nil || c.json || filter != (deedlog.RunFilter{Session: filter.Session}) {
+			if err := runs.print(c, c.to.Runs(c.ctx, filter)); err != nil || c.json || filter != (deedlog.RunFilter{Session: filter.Session}) {
 				return err
 			}
-			if _, err := c.ledger.Session(c.ctx, c.tenant, filter.Session); err == nil {
+			if _, err := c.to.Session(c.ctx, filter.Session); err == nil {
 				fmt.Fprintln(c.cmd.OutOrStdout())
 				return printTimeline(c, filter.Session)
 			}
@@ -86,29 +86,31 @@ func printTimelineOfRun(c *call, arg string) error {
 	if err != nil {
 		return err
 	}
-	for run, err := range c.ledger.Runs(c.ctx, c.tenant, deedlog.RunFilter{}) {
+	for run, err := range c.to.Runs(c.ctx, deedlog.RunFilter{FromID: id}) {
 		if err != nil {
 			return err
-		} else if run.ID == id {
-			return printTimeline(c, run.Session)
+		} else if run.ID != id {
+			break
 		}
+		return printTimeline(c, run.Session)
 	}
 	return fmt.Errorf("tenant %s has no run %d; `%s` lists them", c.tenant, id, c.suggest("runs"))
 }
 
 func printTimeline(c *call, session string) error {
-	rows, err := timeline.Of(c.ctx, c.ledger, c.tenant, session)
-	info, infoErr := c.ledger.Session(c.ctx, c.tenant, session)
+	rows, err := timeline.Of(c.ctx, c.to, session)
+	info, infoErr := c.to.Session(c.ctx, session)
 	// File operations may name a session that has no run and no history.
 	if err != nil || session == "" || len(rows) == 0 && infoErr != nil {
 		return cmp.Or(err, infoErr)
 	}
 	if !c.json {
-		var people []string
+		var people, tokens []string
 		for _, row := range rows {
 			if name := who(row.User, row.Host); name != "" && !slices.Contains(people, name) {
 				people = append(people, name)
 			}
+			tokens = append(tokens, row.Tokens...)
 		}
 		title := "Session " + session
 		if info.State != "" {
@@ -117,13 +119,16 @@ func printTimeline(c *call, session string) error {
 		if len(people) > 0 {
 			title += ". It ran as " + strings.Join(people, ", ")
 		}
+		if slices.Sort(tokens); len(tokens) > 0 {
+			title += ". It was sent by " + strings.Join(slices.Compact(tokens), " and ")
+		}
 		if err := c.result(nil, "%s.", title); err != nil {
 			return err
 		}
 	}
 	return listing[*timeline.Row]{
 		none:   "step in this session",
-		header: []any{"TIME", "WHAT", "OUTCOME", "SEEN BY", "DETAIL"},
+		header: []any{"TIME", "WHAT", "OUTCOME", "APPROVAL", "SEEN BY", "DETAIL"},
 		row:    timelineRow,
 	}.print(c, each(rows, nil))
 }
@@ -141,5 +146,5 @@ func timelineRow(r *timeline.Row) []any {
 	if r.ExitCode != nil && *r.ExitCode != 0 {
 		outcome += fmt.Sprintf(" (exit %d)", *r.ExitCode)
 	}
-	return []any{r.Time, what, outcome, strings.Join(r.Sources, ", "), format.WithAgent(r.Detail, r.Agent)}
+	return []any{r.Time, what, outcome, r.Approval, strings.Join(r.Sources, ", "), format.WithAgent(r.Detail, r.Agent)}
 }

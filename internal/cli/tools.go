@@ -29,13 +29,13 @@ func (g *globals) toolsCommand() *cobra.Command {
 		Short: "List when each MCP tool was first seen, and when its definition changed",
 		Args:  noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			return cmp.Or(changes.print(c, timeline.ToolChanges(c.ctx, c.ledger, c.tenant, 0)), sayIfListsAreErased(c))
+			return cmp.Or(changes.print(c, timeline.ToolChanges(c.ctx, c.to, 0)), sayIfListsAreErased(c))
 		}),
 	}
 }
 
 func sayIfListsAreErased(c *call) error {
-	for e, err := range c.ledger.Events(c.ctx, c.tenant, deedlog.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(deedlog.Other)}) {
+	for e, err := range c.to.Events(c.ctx, deedlog.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(deedlog.Other)}) {
 		if err != nil {
 			return err
 		} else if e.Meta == nil {

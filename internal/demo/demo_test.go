@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/importer"
 	"github.com/deedlog/deedlog/internal/merkle"
@@ -43,7 +44,7 @@ func TestEveryForgeryOfEveryRealRun(t *testing.T) {
 		t.Run(suite.Name, func(t *testing.T) {
 			t.Parallel()
 			s := testStage(t)
-			Must(importer.Import(t.Context(), s.ledger, []string{transcripts}, importer.Options{Tenant: tenant, Suite: suite.Name}))
+			Must(importer.Import(t.Context(), access.Local(s.ledger, tenant), []string{transcripts}, importer.Options{Suite: suite.Name}))
 			OK(t, s.briefAuditor())
 			var runs []uint64
 			for run, err := range s.ledger.Runs(t.Context(), tenant, deedlog.RunFilter{}) {

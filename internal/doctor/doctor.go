@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/hookconfig"
 )
 
@@ -42,8 +43,13 @@ func (r Report) Has(grade string) bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Grade == grade })
 }
 
-// A Target is where a hook records.
-type Target struct{ Dir, Tenant string }
+// A Target is where a hook records: a folder, or a server.
+type Target struct {
+	Dir, Tenant           string
+	Server, TokenFile, CA string
+	Spool                 bool
+	TenantNamed           bool // whether a server's tenant was named
+}
 
 // A Command is what a hook's command line means.
 type Command struct {
@@ -65,6 +71,12 @@ type Options struct {
 	Account string
 	// Parse reads a hook's arguments, as the hook would.
 	Parse func(args []string) (Command, error)
+	// Connect returns the client that a hook would use, and SendSpool the command that
+	// sends what it has kept.
+	Connect   func(Target) (*client.Client, error)
+	SendSpool func(Target) string
+	// Postgres is the URL that a hook would find in its environment.
+	Postgres string
 }
 
 type doctor struct {
@@ -93,6 +105,10 @@ func Examine(ctx context.Context, opts Options) Report {
 		d.targets = append(d.targets, d.Target)
 	}
 	for _, target := range d.targets {
+		if target.Server != "" {
+			d.server(ctx, target)
+			continue
+		}
 		d.ledger(ctx, target)
 		d.keys(target.Dir)
 	}
@@ -108,7 +124,7 @@ func (d *doctor) find(grade, about, text string, args ...any) {
 }
 
 func (d *doctor) ledger(ctx context.Context, target Target) {
-	ledger, err := deedlog.Open(ctx, target.Dir, deedlog.Options{})
+	ledger, err := deedlog.Open(ctx, target.Dir, deedlog.Options{Postgres: d.Postgres})
 	if errors.Is(err, deedlog.ErrNoLedger) {
 		err = fmt.Errorf("%w; make one with `deedlog init`", err)
 	}

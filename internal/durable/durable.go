@@ -61,6 +61,20 @@ func Rename(from, to string) error {
 	return SyncDir(filepath.Dir(to))
 }
 
+// MkdirAll makes a private folder and those above it, each durably.
+func MkdirAll(name string) error {
+	if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(name) == name {
+		return err
+	}
+	if err := MkdirAll(filepath.Dir(name)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(name, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return SyncDir(filepath.Dir(name))
+}
+
 // SyncDir flushes a folder's entries to the disk.
 func SyncDir(name string) error {
 	if runtime.GOOS == "windows" {

@@ -168,6 +168,18 @@ func MarshalMeta(v any) ([]byte, error) {
 	return CanonicalMeta(text)
 }
 
+// MarshalInput checks a value as [MarshalMeta] does, and returns JSON that
+// [CanonicalMeta] takes. Canonical JSON may not be: it writes 1e20 as an integer.
+func MarshalInput(v any) ([]byte, error) {
+	if _, err := MarshalMeta(v); err != nil {
+		return nil, err
+	}
+	if text, ok := v.(jsontext.Value); ok {
+		return text, nil
+	}
+	return json.Marshal(v, floatsWithExponent)
+}
+
 // CanonicalMeta returns the canonical form of a caller's JSON object. It
 // refuses whatever that form would alter, and whatever is past a limit.
 func CanonicalMeta(text []byte) ([]byte, error) {

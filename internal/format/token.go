@@ -1,15 +1,36 @@
 package format
 
-import "strings"
+import (
+	"crypto/rand"
+	"strings"
+)
 
-// TokenPrefix starts a token's id, which ends with twelve letters and digits.
-const TokenPrefix = "tok-"
+// A token is tokenWord, which secret scanners can look for, a name of twelve
+// characters, "_" and 130 random bits. Its id is tokenPrefix and that name.
+const (
+	tokenWord   = "deedlog_"
+	tokenPrefix = "tok-"
+	tokenName   = 12
+)
+
+// NewToken returns the text of a new token for the server.
+func NewToken() string {
+	return tokenWord + strings.ToLower(rand.Text()[:tokenName]) + "_" + rand.Text()[:26]
+}
+
+// TokenID returns the id of a token's text, and any other text as it is.
+func TokenID(text string) string {
+	if rest, ok := strings.CutPrefix(text, tokenWord); ok && len(rest) > tokenName && rest[tokenName] == '_' {
+		return tokenPrefix + rest[:tokenName]
+	}
+	return text
+}
 
 // TokenOf returns the id of the token that an actor names, as in
 // "tok-4uqv7dkzm2ab/claude-hook", or "".
 func TokenOf(actor string) string {
 	id, _, found := strings.Cut(actor, "/")
-	if !found || len(id) != len(TokenPrefix)+12 || !strings.HasPrefix(id, TokenPrefix) {
+	if !found || len(id) != len(tokenPrefix)+tokenName || !strings.HasPrefix(id, tokenPrefix) {
 		return ""
 	}
 	return id

@@ -119,8 +119,9 @@ func dropHandlers(groups *hujson.Value, a Agent) (emptied bool) {
 	})
 }
 
-// Uninstall removes deedlog's hooks for an agent, and what that leaves empty.
+// Uninstall removes deedlog's hooks for an agent, its telemetry, and what that leaves empty.
 func (f *File) Uninstall(a Agent) {
+	f.DropTelemetry()
 	dropMembers(&f.doc, func(name string, hooks *hujson.Value) bool {
 		return name == "hooks" && dropMembers(hooks, func(_ string, groups *hujson.Value) bool { return dropHandlers(groups, a) })
 	})

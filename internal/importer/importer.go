@@ -2,7 +2,6 @@
 package importer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/record"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/usertext"
@@ -22,22 +22,24 @@ import (
 
 // A Summary says what an import did.
 type Summary struct {
-	Files    int            `json:"files"` // that were transcripts
-	Sessions int            `json:"sessions"`
-	Steps    int            `json:"steps"` // that were new
-	Kinds    map[string]int `json:"kinds"` // of the new steps
-	Sealed   int            `json:"sealed_runs"`
-	Unparsed int            `json:"unparsed_lines"`
-	Skipped  int            `json:"skipped_files"`
-	Warnings []string       `json:"warnings"`
+	Files     int            `json:"files"`      // that were read
+	Telemetry int            `json:"otlp_files"` // among those
+	Sessions  int            `json:"sessions"`
+	Steps     int            `json:"steps"` // that were new
+	Kinds     map[string]int `json:"kinds"` // of the new steps
+	Sealed    int            `json:"sealed_runs"`
+	Unparsed  int            `json:"unparsed_lines"`
+	Skipped   int            `json:"skipped_files"`
+	Warnings  []string       `json:"warnings"`
 	// Failures names the input that was not recorded. The rest was.
 	Failures []string `json:"failures"`
 }
 
 // Options configures an import.
 type Options struct {
-	Tenant string
-	Suite  string
+	Suite string
+	// Backfill is set if the vault takes the content of steps that are recorded already.
+	Backfill bool
 	// User, if set, is the person whose transcripts these are.
 	User string
 	// LedgerDir is the ledger's folder, whose database and keys are never read
@@ -57,15 +59,14 @@ type sessionID struct{ source, id string }
 
 type importer struct {
 	Options
-	ledger  *deedlog.Ledger
-	vaultOn bool
+	ledger  access.Recorder
 	summary Summary
 
 	session sessionID
 	batch   []deedlog.Step
 	size    int
 
-	runs      map[sessionID]*deedlog.Run // nil if it has no open run
+	runs      map[sessionID]uint64 // 0 if it has no open run
 	displaced displaced
 	own       []fs.FileInfo // the ledger's files
 }
@@ -73,17 +74,12 @@ type importer struct {
 // Import records what is new in files and folders, and seals the runs of the
 // sessions that it read. After an error or a crash, running it again finishes
 // the job.
-func Import(ctx context.Context, ledger *deedlog.Ledger, paths []string, opts Options) (Summary, error) {
-	im := &importer{Options: opts, ledger: ledger, summary: Summary{Kinds: map[string]int{}}, runs: map[sessionID]*deedlog.Run{}}
+func Import(ctx context.Context, ledger access.Recorder, paths []string, opts Options) (Summary, error) {
+	im := &importer{Options: opts, ledger: ledger, summary: Summary{Kinds: map[string]int{}}, runs: map[sessionID]uint64{}}
 	files, err := im.list(paths)
 	if err != nil {
 		return Summary{}, fmt.Errorf("%w\nNothing was imported. Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions", err)
 	}
-	vault, err := ledger.Vault(ctx, opts.Tenant)
-	if err != nil {
-		return Summary{}, err
-	}
-	im.vaultOn = len(vault.Recipients) > 0
 	progress := newByteCounter(files, opts.Progress)
 	for _, f := range files {
 		end := progress.done + f.size
@@ -93,7 +89,7 @@ func Import(ctx context.Context, ledger *deedlog.Ledger, paths []string, opts Op
 		progress.done = end
 	}
 	if im.summary.Files == 0 && len(im.summary.Failures) == 0 {
-		im.fail("there is no Claude Code transcript or Codex rollout in %s", strings.Join(paths, ", "))
+		im.fail("there is no Claude Code transcript or Codex rollout, and no OTLP file, in %s", strings.Join(paths, ", "))
 	}
 	if warning := im.displaced.warning(); warning != "" {
 		im.warn("%s", warning)
@@ -144,6 +140,16 @@ func (im *importer) note(f file, report source.Report) {
 	if im.summary.Unparsed += len(report.Unparsed); len(report.Unparsed) > 0 {
 		im.warn("%s: %s could not be parsed, and stands in the ledger as unparsed_line.", f.path, lineList(report.Unparsed))
 	}
+	if report.Telemetry {
+		im.summary.Telemetry++
+	}
+	const shown = 5
+	for _, why := range report.Refused[:min(len(report.Refused), shown)] {
+		im.fail("%s: %s", f.path, why)
+	}
+	if more := len(report.Refused) - shown; more > 0 {
+		im.fail("%s: the same goes for %s", f.path, usertext.Count(more, "more request", "more requests"))
+	}
 	if report.Unfinished != 0 {
 		im.warn("%s ends in the middle of line %d, which is left for the next import.", f.path, report.Unfinished)
 	}
@@ -169,7 +175,7 @@ func lineList(numbers []int) string {
 
 func (im *importer) add(ctx context.Context, s source.Step) error {
 	session := sessionID{s.Source, s.Session}
-	if session != im.session || len(im.batch) >= batchSteps || im.size >= batchBytes {
+	if session != im.session || len(im.batch) >= batchSteps || im.size+s.Size() > batchBytes {
 		if err := im.flush(ctx); err != nil {
 			return err
 		}
@@ -184,7 +190,7 @@ func (im *importer) flush(ctx context.Context) error {
 		return nil
 	}
 	opts := deedlog.RunOptions{Session: im.session.id, Source: im.session.source, Suite: im.Suite}
-	run, receipts, err := im.ledger.Record(ctx, im.Tenant, opts, im.batch...)
+	run, receipts, err := im.ledger.Record(ctx, opts, im.batch...)
 	if err != nil {
 		return err
 	}
@@ -195,14 +201,14 @@ func (im *importer) flush(ctx context.Context) error {
 			im.summary.Steps++
 			im.summary.Kinds[string(im.batch[i].Kind)]++
 			im.displaced.add(im.batch[i].Time, now)
-		} else if im.vaultOn {
+		} else if im.Backfill {
 			earlier = append(earlier, earlierForms(im.batch[i])...)
 		}
 	}
 	// A reply may have grown since it was recorded. The keys of these are known, so
 	// they add no step, and the vault takes the form that was committed to.
 	if len(earlier) > 0 {
-		if _, _, err := im.ledger.Record(ctx, im.Tenant, opts, earlier...); err != nil {
+		if _, _, err := im.ledger.Record(ctx, opts, earlier...); err != nil {
 			return err
 		}
 	}
@@ -212,11 +218,10 @@ func (im *importer) flush(ctx context.Context) error {
 
 // seal also seals the runs that an interrupted import left open.
 func (im *importer) seal(ctx context.Context) error {
-	open := slices.DeleteFunc(slices.Collect(maps.Values(im.runs)), func(run *deedlog.Run) bool { return run == nil })
-	slices.SortFunc(open, func(a, b *deedlog.Run) int { return cmp.Compare(a.ID(), b.ID()) })
+	open := slices.DeleteFunc(slices.Sorted(maps.Values(im.runs)), func(run uint64) bool { return run == 0 })
 	for _, run := range open {
 		// Another import of the same session may have sealed it meanwhile.
-		if _, err := run.Seal(ctx, "imported"); err == nil {
+		if _, err := im.ledger.Run(run).Seal(ctx, "imported"); err == nil {
 			im.summary.Sealed++
 		} else if !errors.Is(err, deedlog.ErrSealed) {
 			return err

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/verify"
@@ -33,7 +34,7 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func (f *fixture) paths(paths ...string) Summary {
-	return Must(Import(f.t.Context(), f.ledger, paths, Options{Tenant: "default"}))
+	return Must(Import(f.t.Context(), access.Local(f.ledger, "default"), paths, Options{Backfill: len(Must(f.ledger.VaultRecipients(f.t.Context()))) > 0}))
 }
 
 func (f *fixture) text(text string) Summary {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/access"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/vault"
 	"github.com/deedlog/deedlog/verify"
@@ -40,7 +41,7 @@ func (f *fixture) discloseAll(opts deedlog.DiscloseOptions) (files []byte, steps
 
 func TestRealTranscriptsAreDisclosedAndErased(t *testing.T) {
 	f, folder, ctx := newFixture(t), Shared(t, "agents/claude-transcripts"), t.Context()
-	Must(Import(ctx, f.ledger, []string{folder}, Options{Tenant: "default", User: "ana@example.com"}))
+	Must(Import(ctx, access.Local(f.ledger, "default"), []string{folder}, Options{User: "ana@example.com"}))
 	fromTranscripts, steps := f.discloseAll(deedlog.DiscloseOptions{Roles: everyRole, Originals: Originals([]string{folder}, Options{})})
 	Equal(t, steps, len(f.steps()), "the steps that match")
 

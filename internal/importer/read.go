@@ -13,12 +13,13 @@ import (
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/claude"
 	"github.com/deedlog/deedlog/internal/source/codex"
+	"github.com/deedlog/deedlog/internal/source/otlp"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
 
 var (
 	errEmpty       = errors.New("empty")
-	errOtherFormat = errors.New("not a Claude Code transcript or a Codex rollout")
+	errOtherFormat = errors.New("not a Claude Code transcript or a Codex rollout, and not OTLP")
 )
 
 // read passes a file's steps to emit. It tells formats apart by their content.
@@ -43,9 +44,16 @@ func read(path string, progress io.Writer, emit func(source.Step) error) (source
 	})
 }
 
-func readLines(in io.Reader, emit func(source.Step) error, unreadable func(error) error) (report source.Report, err error) {
+func readLines(file io.Reader, emit func(source.Step) error, unreadable func(error) error) (report source.Report, err error) {
 	var reader source.FileReader
 	var first []byte
+	in := bufio.NewReaderSize(file, 64<<10)
+	switch start, _ := in.Peek(in.Size()); { // an error comes again
+	case otlp.IsJSON(usertext.Decode(start)):
+		reader = otlp.NewFile(emit)
+	case otlp.IsProtobuf(start):
+		return readProtobuf(in, emit, unreadable)
+	}
 	for line, readErr := range usertext.Lines(in, source.MaxLine) {
 		if readErr != nil {
 			return report, unreadable(readErr)
@@ -71,12 +79,27 @@ func readLines(in io.Reader, emit func(source.Step) error, unreadable func(error
 	return report, err
 }
 
+func readProtobuf(in io.Reader, emit func(source.Step) error, unreadable func(error) error) (source.Report, error) {
+	data, err := io.ReadAll(io.LimitReader(in, source.MaxLine+1))
+	if err != nil {
+		return source.Report{}, unreadable(err)
+	}
+	reader := otlp.NewFile(emit)
+	if ok, err := reader.Protobuf(data); !ok {
+		return source.Report{}, fmt.Errorf("%w; if it is protobuf, it is cut off or over the limit of 256 MiB", errOtherFormat)
+	} else if err != nil {
+		return source.Report{}, err
+	}
+	return reader.End()
+}
+
 // resemblance names the formats that people mistake for a transcript.
 func resemblance(firstLine []byte) string {
 	for _, other := range [][2]string{
 		{"}\r{", "lines that end in CR alone, where a transcript has LF"},
 		{`"hook_event_name"`, "hook payloads, which `deedlog hook` reads one at a time"},
-		{`"resourceSpans"`, "OpenTelemetry data"},
+		{`"resourceSpans"`, "OTLP within other JSON, where a file has just the requests"},
+		{`"span_id"`, "spans in a form of some library's own; export them as OTLP"},
 		{`"meta_blind"`, "a deedlog export, which `deedlog verify` checks"},
 		{`"actor_kind"`, "events, which `deedlog append` reads"},
 		{`"thread.started"`, "the output of `codex exec --json`; the rollout is in ~/.codex/sessions"},

@@ -2,8 +2,7 @@
 package record
 
 import (
-	"context"
-	"fmt"
+	"cmp"
 	"os"
 	"os/user"
 	"strconv"
@@ -11,13 +10,20 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/source/hook"
+	"github.com/deedlog/deedlog/internal/source/mcp"
+	"github.com/deedlog/deedlog/internal/source/otlp"
 )
+
+// LiveSources write by session as it happens, so a run of theirs can be sealed when it
+// is idle. Those of other sources may be held by a program that would then be refused.
+var LiveSources = []string{hook.Claude, hook.Codex, hook.Cursor, mcp.Source, otlp.Claude, otlp.Source}
 
 // Step returns a source's step, which is fit, as one of the ledger's.
 func Step(s source.Step, user string) deedlog.Step {
 	return deedlog.Step{
-		Kind: deedlog.Kind(s.Kind), Time: s.Time, Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: user,
-		Attrs: s.Attrs, Content: s.Content, Key: s.Key, Covers: s.Covers,
+		Kind: deedlog.Kind(s.Kind), Time: s.Time, Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: cmp.Or(s.User, user),
+		Attrs: s.Attrs, Content: s.Content, Final: s.Final, Key: s.Key, Covers: s.Covers,
 	}
 }
 
@@ -32,35 +38,16 @@ func Here() (account, host string) {
 	return account, host
 }
 
-// A Live records sessions as they happen on this host.
-type Live struct {
-	ledger                *deedlog.Ledger
-	tenant, account, host string
-}
-
-// NewLive returns a recorder for a tenant.
-func NewLive(ledger *deedlog.Ledger, tenant string) Live {
-	account, host := Here()
-	return Live{ledger, tenant, account, host}
-}
-
-// Observe makes an observation durable, and needs at least one step in it. If the
-// session ends, it then signs a checkpoint.
-func (l Live) Observe(ctx context.Context, o source.Observation) error {
-	seen := deedlog.Observation{Start: o.Start, End: o.End, Failed: o.Failed}
-	opts := deedlog.RunOptions{Source: o.Source}
+// Observation returns what a source has just seen, which has at least one step, as
+// the ledger takes it. The account and the host may be unknown.
+func Observation(o source.Observation, account, host string) (deedlog.RunOptions, deedlog.Observation) {
+	opts, seen := deedlog.RunOptions{Source: o.Source}, deedlog.Observation{Start: o.Start, End: o.End, Failed: o.Failed}
 	for _, s := range o.Steps {
 		s.Session, s.Time = o.Session, time.Now()
-		s.Set("host", source.Text(l.host))
+		s.Set("host", source.Text(host))
 		for _, fit := range s.Fit() {
-			opts.Session, seen.Steps = fit.Session, append(seen.Steps, Step(fit, l.account))
+			opts.Session, seen.Steps = fit.Session, append(seen.Steps, Step(fit, account))
 		}
 	}
-	if err := l.ledger.Observe(ctx, l.tenant, opts, seen); err != nil || o.End == "" {
-		return err
-	}
-	if _, err := l.ledger.Checkpoint(ctx, l.tenant, deedlog.CheckpointOptions{}); err != nil {
-		return fmt.Errorf("the session's end is recorded and sealed, but it has no checkpoint yet: %w", err)
-	}
-	return nil
+	return opts, seen
 }

@@ -26,6 +26,8 @@ type Step struct {
 	CallID  string
 	Status  string
 	Agent   string
+	User    string // if the source names one
+	Final   bool   // the source has finished
 	Attrs   map[string]any
 	Content map[string][]byte
 }
@@ -48,6 +50,12 @@ func (s *Step) Commit(role string, content []byte) {
 func (s *Step) Size() (n int) {
 	for _, content := range s.Content {
 		n += len(content)
+	}
+	for _, value := range s.Attrs {
+		list, _ := value.([]string)
+		for _, item := range list {
+			n += 64 + len(item)
+		}
 	}
 	return n + 512
 }
@@ -104,8 +112,12 @@ func (s Step) continued(attr string, part int, items []string) Step {
 	return s
 }
 
+const maxName, maxAttr = 256, 1024
+
+// Short returns a name as a step would have it.
+func Short(name string) string { return fitted(name, maxName) }
+
 func (s *Step) clean() {
-	const maxName, maxAttr = 256, 1024
 	var cleaned []string
 	clean := func(field, text string, limit int) string {
 		fit := fitted(text, limit)
@@ -114,7 +126,7 @@ func (s *Step) clean() {
 		}
 		return fit
 	}
-	for field, text := range map[string]*string{"session": &s.Session, "name": &s.Name, "call_id": &s.CallID, "status": &s.Status, "agent": &s.Agent} {
+	for field, text := range map[string]*string{"session": &s.Session, "name": &s.Name, "call_id": &s.CallID, "status": &s.Status, "agent": &s.Agent, "user": &s.User} {
 		*text = clean(field, *text, maxName)
 	}
 	for name, value := range s.Attrs {

@@ -6,18 +6,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/source/otlp"
 )
 
 // A seen is one source's step.
 type seen struct {
 	format.Step
-	shared     format.SharedAttrs
-	listsTools bool
-	seq        uint64
-	source     string
-	at, sortAt time.Time
+	shared        format.SharedAttrs
+	attrs         map[string]jsontext.Value
+	seq           uint64
+	source, token string
+	at, sortAt    time.Time
 	// nth says which of the calls with its id it is about.
 	nth int
 }
@@ -37,14 +40,36 @@ func (b *builder) count(source, kind, id string) int {
 	return b.counts[identity{source, kind, id}]
 }
 
-func (b *builder) step(e deedlog.Entry) {
-	s := seen{seq: e.Seq, source: b.sources[e.TargetID]}
+func seenIn(e deedlog.Entry, source string) seen {
+	s := seen{seq: e.Seq, source: source, token: format.TokenOf(e.Actor)}
 	_ = format.DecodeMeta(e.Meta, &s.Step) // check reports a damaged one
+	s.attrs = s.AllAttrs()
+	s.shared = format.SharedOf(s.attrs)
+	return s
+}
+
+// decision says who allowed or denied the step's call, or "".
+func (s seen) decision() string {
+	verb := map[string]string{"allow": "allowed", "deny": "denied"}[format.Attr[string](s.attrs, "decision")]
+	if by := format.Attr[string](s.attrs, "decided_by"); verb != "" && by != "" {
+		return verb + " by " + strings.ReplaceAll(by, "_", " ")
+	}
+	return verb
+}
+
+func (b *builder) step(e deedlog.Entry) {
+	s := seenIn(e, b.sources[e.TargetID])
 	own, _ := format.ParseTimestamp(s.Time)
-	s.sortAt = b.place(s.source, s.Agent, own, e.OccurredAt)
+	attrs := s.attrs
+	if s.source == otlp.Source && !own.IsZero() {
+		s.sortAt = own // spans come as they end, and so in no order of their starts
+	} else {
+		s.sortAt = b.place(s.source, s.Agent, own, e.OccurredAt)
+	}
 	s.at = cmp.Or(own, s.sortAt)
-	attrs := s.AllAttrs()
-	s.shared, s.listsTools = format.SharedOf(attrs), attrs["tools"] != nil
+	if s.CallID != "" {
+		b.conversations = union(b.conversations, format.Attr[string](attrs, "conversation"))
+	}
 	kind, id := s.Kind, ""
 	switch calls := b.counts[identity{s.source, "call", s.CallID}]; {
 	case s.Kind == "prompt":
@@ -90,7 +115,8 @@ func (row *Row) take(s seen) {
 	row.Name, row.Agent, row.User, row.Host = cmp.Or(row.Name, s.Name), cmp.Or(row.Agent, s.Agent), cmp.Or(row.User, s.User), cmp.Or(row.Host, attrs.Host)
 	row.ExitCode, row.Seqs = cmp.Or(row.ExitCode, attrs.ExitCode), append(row.Seqs, s.seq)
 	row.Sources, row.programs, row.paths = union(row.Sources, s.source), union(row.programs, attrs.Program), union(row.paths, attrs.Paths...)
-	row.listsTools = row.listsTools || s.listsTools
+	row.Tokens, row.decisions = union(row.Tokens, s.token), union(row.decisions, s.decision())
+	row.listsTools = row.listsTools || s.attrs["tools"] != nil
 }
 
 func union(list []string, more ...string) []string {
@@ -113,7 +139,7 @@ func (b *builder) follow(s seen) {
 	switch row.take(s); {
 	case s.Kind == "tool_result":
 		row.results = union(row.results, cmp.Or(s.Status, returned))
-	case s.Status == "", s.Status == "unanswered":
+	case s.Status == "", s.Status == "unanswered", s.Status == "approved":
 	case row.Kind == "tool_call" && s.Status != "denied", s.Status == "cancelled":
 		row.interim = union(row.interim, strings.ReplaceAll(s.Status, "_", " "))
 	default:
@@ -129,6 +155,9 @@ const returned = "returned"
 
 func (row *Row) finish() {
 	row.Detail = strings.TrimSpace(strings.Join(append(row.programs, row.paths...), ", ") + " " + row.Detail)
+	if row.Approval = strings.Join(row.decisions, " / "); row.Approval == "" && row.Kind == "tool_call" && !row.erased {
+		row.Approval = NoApproval
+	}
 	if len(row.results) > 1 {
 		row.results = slices.DeleteFunc(row.results, func(status string) bool { return status == returned })
 	}

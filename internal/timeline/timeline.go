@@ -11,34 +11,42 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/format"
 )
 
 // NotObserved is the outcome of a call for which no source has a result.
 const NotObserved = "outcome not observed"
 
+// NoApproval stands for the approval of a call for which no source has a decision.
+const NoApproval = "approval not observed"
+
 // A Row is one thing that happened.
 type Row struct {
 	Time time.Time `json:"time"`
 	// Kind is a step's, "session" for a transition, "workspace" for a file
 	// operation, or "event" for anything else.
-	Kind     string   `json:"kind"`
-	Name     string   `json:"name,omitzero"`
-	Detail   string   `json:"detail,omitzero"`
-	Outcome  string   `json:"outcome,omitzero"`
+	Kind    string `json:"kind"`
+	Name    string `json:"name,omitzero"`
+	Detail  string `json:"detail,omitzero"`
+	Outcome string `json:"outcome,omitzero"`
+	// Approval says, for a tool call, who allowed or denied it.
+	Approval string   `json:"approval,omitzero"`
 	ExitCode *int     `json:"exit_code,omitzero"`
 	CallID   string   `json:"call_id,omitzero"`
 	Agent    string   `json:"agent,omitzero"`
 	User     string   `json:"user,omitzero"`
 	Host     string   `json:"host,omitzero"`
 	Sources  []string `json:"sources"`
-	Seqs     []uint64 `json:"seqs"` // of the events that it rests on
+	Tokens   []string `json:"tokens,omitempty"` // that sent those events
+	Seqs     []uint64 `json:"seqs"`             // of the events that it rests on
 
 	sortAt           time.Time
 	sortSeq          uint64
 	erased           bool
 	programs, paths  []string
 	results, interim []string // statuses
+	decisions        []string
 	listsTools       bool
 }
 
@@ -49,21 +57,25 @@ type builder struct {
 	joined  map[occurrence]*Row
 	counts  map[identity]int
 	// followers are steps about a call. They wait until every call is known.
-	followers []seen
-	fileOps   map[uint64]*Row
+	followers     []seen
+	fileOps       map[uint64]*Row
+	conversations []string // that the calls of a trace belong to
 }
 
 // Of returns a session's rows, in the order of their times.
-func Of(ctx context.Context, ledger *deedlog.Ledger, tenant, session string) ([]*Row, error) {
+func Of(ctx context.Context, ledger access.Lister, session string) ([]*Row, error) {
 	b := &builder{
 		sources: map[string]string{}, clocks: map[[2]string]time.Time{},
 		joined: map[occurrence]*Row{}, counts: map[identity]int{}, fileOps: map[uint64]*Row{},
 	}
-	for e, err := range ledger.Events(ctx, tenant, deedlog.EventFilter{Session: session}) {
+	for e, err := range ledger.Events(ctx, deedlog.EventFilter{Session: session}) {
 		if err != nil {
 			return nil, err
 		}
 		b.event(e)
+	}
+	if err := b.approvalsElsewhere(ctx, ledger, session); err != nil {
+		return nil, err
 	}
 	for _, s := range b.followers {
 		b.follow(s)
@@ -72,7 +84,32 @@ func Of(ctx context.Context, ledger *deedlog.Ledger, tenant, session string) ([]
 		row.finish()
 	}
 	slices.SortFunc(b.rows, func(x, y *Row) int { return cmp.Or(x.sortAt.Compare(y.sortAt), cmp.Compare(x.sortSeq, y.sortSeq)) })
-	return b.rows, markChangedTools(ctx, ledger, tenant, b.rows)
+	return b.rows, markChangedTools(ctx, ledger, b.rows)
+}
+
+// approvalsElsewhere takes the decisions on a trace's calls from the session of its
+// conversation, under which log events are kept.
+func (b *builder) approvalsElsewhere(ctx context.Context, ledger access.Lister, session string) error {
+	for _, conversation := range slices.DeleteFunc(b.conversations, func(id string) bool { return id == session }) {
+		for e, err := range ledger.Events(ctx, deedlog.EventFilter{Session: conversation, Action: format.RunPrefix + string(deedlog.Approval)}) {
+			if err != nil {
+				return err
+			}
+			s := seenIn(e, actorOf(e))
+			if s.nth = 1; b.joined[occurrence{"call", s.CallID, 1}] != nil {
+				b.followers = append(b.followers, s)
+			}
+		}
+	}
+	return nil
+}
+
+// actorOf returns an event's actor without the token that sent it.
+func actorOf(e deedlog.Entry) string {
+	if token := format.TokenOf(e.Actor); token != "" {
+		return e.Actor[len(token)+1:]
+	}
+	return e.Actor
 }
 
 // place keeps the order in which a source gave one agent's steps, though their
@@ -99,16 +136,16 @@ func (b *builder) event(e deedlog.Entry) {
 	case family == "session":
 		var t format.Transition
 		_ = format.DecodeMeta(e.Meta, &t) // an erased one has no detail
-		b.add(e, e.Actor, family, name).Detail = strings.ReplaceAll(t.Detail, "-", " ")
+		b.add(e, actorOf(e), family, name).Detail = strings.ReplaceAll(t.Detail, "-", " ")
 	case family == "workspace":
 		b.fileOp(e, name)
 	default:
-		b.add(e, e.Actor, "event", e.Action)
+		b.add(e, actorOf(e), "event", e.Action)
 	}
 }
 
 func (b *builder) add(e deedlog.Entry, source, kind, name string) *Row {
-	row := &Row{Time: e.OccurredAt, Kind: kind, Name: name, Sources: []string{source}, Seqs: []uint64{e.Seq}, sortAt: e.OccurredAt, sortSeq: e.Seq, erased: e.Meta == nil}
+	row := &Row{Time: e.OccurredAt, Kind: kind, Name: name, Sources: []string{source}, Tokens: union(nil, format.TokenOf(e.Actor)), Seqs: []uint64{e.Seq}, sortAt: e.OccurredAt, sortSeq: e.Seq, erased: e.Meta == nil}
 	if kind == "session" {
 		// A live step is dated a moment before the transitions that precede it.
 		row.sortAt = b.place(source, "", e.OccurredAt, e.OccurredAt)
@@ -120,11 +157,11 @@ func (b *builder) add(e deedlog.Entry, source, kind, name string) *Row {
 func (b *builder) fileOp(e deedlog.Entry, name string) {
 	var op format.FileOp
 	if format.DecodeMeta(e.Meta, &op) != nil {
-		b.add(e, e.Actor, "workspace", name).Detail = Lack(e)
+		b.add(e, actorOf(e), "workspace", name).Detail = Lack(e)
 	} else if row := b.fileOps[op.Of]; row != nil {
 		row.Outcome, row.Seqs = "failed: "+op.Error, append(row.Seqs, e.Seq)
 	} else {
-		row := b.add(e, e.Actor, "workspace", name)
+		row := b.add(e, actorOf(e), "workspace", name)
 		row.Detail, row.User, row.Host, b.fileOps[e.Seq] = op.Detail(), op.User, op.Host, row
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source/mcp"
 )
@@ -27,11 +28,11 @@ type ToolChange struct {
 
 // ToolChanges yields the new and changed tools of MCP servers, up to an event or,
 // with 0, to the end.
-func ToolChanges(ctx context.Context, ledger *deedlog.Ledger, tenant string, toSeq uint64) iter.Seq2[ToolChange, error] {
+func ToolChanges(ctx context.Context, ledger access.Lister, toSeq uint64) iter.Seq2[ToolChange, error] {
 	return func(yield func(ToolChange, error) bool) {
 		known := map[[2]string][]string{}
 		filter := deedlog.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(deedlog.Other), Name: "tools/list", ToSeq: toSeq}
-		for e, err := range ledger.Events(ctx, tenant, filter) {
+		for e, err := range ledger.Events(ctx, filter) {
 			if err != nil {
 				yield(ToolChange{}, err)
 				return
@@ -61,7 +62,7 @@ func ToolChanges(ctx context.Context, ledger *deedlog.Ledger, tenant string, toS
 	}
 }
 
-func markChangedTools(ctx context.Context, ledger *deedlog.Ledger, tenant string, rows []*Row) error {
+func markChangedTools(ctx context.Context, ledger access.Lister, rows []*Row) error {
 	lists := map[uint64]*Row{}
 	var last uint64
 	for _, row := range rows {
@@ -75,7 +76,7 @@ func markChangedTools(ctx context.Context, ledger *deedlog.Ledger, tenant string
 		return nil
 	}
 	changed, added := map[*Row][]string{}, map[*Row][]string{}
-	for c, err := range ToolChanges(ctx, ledger, tenant, last) {
+	for c, err := range ToolChanges(ctx, ledger, last) {
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,130 @@
+// Package client records to a deedlog server, with the calls and types of package
+// deedlog. A host that uses it holds a token and no key.
+//
+//	c, err := client.New("https://deedlog.example.com", token, client.Options{})
+//	...
+//	run, err := c.OpenRun(ctx, deedlog.RunOptions{Session: "s1"})
+//	...
+//	_, err = run.Add(ctx, deedlog.Step{
+//		Kind:    deedlog.ToolCall,
+//		Name:    "Bash",
+//		Content: map[string][]byte{"command": []byte("rm -r build")},
+//	})
+//
+// Content never leaves this host in clear. The client sends a salted commitment to it
+// and, if the server's vault is on, the content encrypted to the vault's recipients.
+//
+// A write that returns nil is durable. One that meets a busy or unreachable server is
+// sent again under the same idempotency key, and is never recorded twice. If it still
+// fails it may have been recorded all the same: give steps a [deedlog.Step.Key] to be
+// able to repeat the call.
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// Options configures a client. The zero value is valid.
+type Options struct {
+	// Tenant, if set, makes every call fail unless it is the token's tenant.
+	Tenant string
+	// HTTPClient makes the requests, as with a private certificate authority. No
+	// redirect is followed.
+	HTTPClient *http.Client
+	// RetryFor is how long a call is tried again; by default 30 seconds.
+	RetryFor time.Duration
+	// Spool, if set, is a folder in which [Client.Observe] keeps what the server does
+	// not take in time. It serves one tenant of one server.
+	Spool string
+}
+
+// A Client talks to one server with one token. It is safe for concurrent use.
+type Client struct {
+	opts  Options
+	base  string
+	token string
+	http  http.Client
+
+	mu    sync.Mutex
+	vault []string // the recipients as last heard; nil until then
+}
+
+// New returns a client for the server at a URL. It makes no request.
+func New(server, token string, opts Options) (*Client, error) {
+	u, err := url.Parse(server)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery+u.Fragment != "" {
+		return nil, errors.New("the server is not given as a URL such as https://deedlog.example.com, with no user and no query")
+	}
+	if token = strings.TrimSpace(token); token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, fmt.Errorf("%w: it must be the one word that `deedlog token create` prints", deedlog.ErrBadToken)
+	}
+	opts.RetryFor = cmp.Or(opts.RetryFor, 30*time.Second)
+	c := &Client{opts: opts, base: strings.TrimRight(u.String(), "/"), token: token}
+	if opts.HTTPClient != nil {
+		c.http = *opts.HTTPClient
+	} else {
+		c.http.Transport = sharedTransport()
+	}
+	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return c, nil
+}
+
+// The default keeps two connections, and would open one for nearly every concurrent call.
+var sharedTransport = sync.OnceValue(func() http.RoundTripper {
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost: 1024, IdleConnTimeout: 90 * time.Second,
+	}
+})
+
+// Info describes a token and its ledger.
+type Info struct {
+	Ledger string
+	Token  deedlog.TokenInfo
+	Vault  []string // its recipients; none if it is off
+}
+
+// Info asks the server about the token.
+func (c *Client) Info(ctx context.Context) (Info, error) {
+	self, err := get[api.Self](ctx, c, "/v1/self", nil)
+	if err != nil {
+		return Info{}, err
+	}
+	if self.Token.ID == "" {
+		return Info{}, c.errStranger()
+	}
+	c.learnVault(self.Vault)
+	return Info(self), nil
+}
+
+// CreateToken is [deedlog.Ledger.CreateToken], for an admin.
+func (c *Client) CreateToken(ctx context.Context, owner, scope string) (string, deedlog.TokenInfo, error) {
+	made, err := post[api.Token](ctx, c, "/v1/tokens", api.NewToken{Owner: owner, Scope: scope})
+	if err == nil && made.Text == "" {
+		err = fmt.Errorf("the token %s was made, but the reply that held it was lost; revoke it, and create another", made.ID)
+	}
+	return made.Text, made.TokenInfo, err
+}
+
+// RevokeToken is [deedlog.Ledger.RevokeToken], for an admin.
+func (c *Client) RevokeToken(ctx context.Context, id string) (deedlog.TokenInfo, error) {
+	return post[deedlog.TokenInfo](ctx, c, "/v1/tokens/"+url.PathEscape(format.TokenID(id))+"/revoke", struct{}{})
+}
+
+// Tokens is [deedlog.Ledger.Tokens], for an admin.
+func (c *Client) Tokens(ctx context.Context) ([]deedlog.TokenInfo, error) {
+	page, err := get[api.Page[deedlog.TokenInfo]](ctx, c, "/v1/tokens", nil)
+	return page.Items, err
+}

@@ -1,0 +1,125 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/vault"
+)
+
+// maxVaulted is the content of one step that fits a request, encrypted and in base64.
+const maxVaulted = 44 << 20
+
+func (c *Client) knownVault() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.vault == nil && c.opts.Spool != "" {
+		c.vault = spool(c.opts.Spool).vault()
+	}
+	return c.vault
+}
+
+func (c *Client) learnVault(recipients []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.vault = append([]string{}, recipients...); c.opts.Spool != "" {
+		spool(c.opts.Spool).setVault(c.vault)
+	}
+}
+
+// sendSteps takes the vault to be as it last was, or off, and starts again if the server
+// says otherwise. With an error it returns the call that may have been recorded.
+func (c *Client) sendSteps(ctx context.Context, path string, steps []deedlog.Step, wrap func(api.Steps) any) (out api.Recorded, k call, err error) {
+	for tries := 1; ; tries++ {
+		if k, err = c.stepsCall(path, steps, wrap); err != nil {
+			return out, k, err
+		}
+		out, err = send[api.Recorded](ctx, c, k)
+		// Servers differ for a moment while a change of the vault reaches them all.
+		if refused, ok := errors.AsType[*Error](err); !ok || refused.Code != api.CodeVaultChanged || tries == 5 {
+			return out, k, err
+		}
+		if _, err := c.Info(ctx); err != nil {
+			return out, k, err
+		}
+	}
+}
+
+func (c *Client) stepsCall(path string, steps []deedlog.Step, wrap func(api.Steps) any) (k call, err error) {
+	var in api.Steps
+	var recipients vault.Recipients
+	if slices.ContainsFunc(steps, func(s deedlog.Step) bool { return len(s.Content) > 0 }) {
+		if in.Vault = append([]string{}, c.knownVault()...); len(in.Vault) > 0 {
+			if recipients, err = vault.ParseRecipients([]byte(strings.Join(in.Vault, "\n"))); err != nil {
+				return k, err
+			}
+		}
+	}
+	for i, s := range steps {
+		step, err := commit(s, recipients)
+		if err != nil {
+			return k, fmt.Errorf("step %d: %w", i+1, err)
+		}
+		in.Steps = append(in.Steps, step)
+	}
+	return newPost(path, wrap(in))
+}
+
+// commit returns a step with commitments in place of its content.
+func commit(s deedlog.Step, recipients vault.Recipients) (step api.Step, err error) {
+	step = api.Step{
+		Kind: string(s.Kind), Time: s.Time.UTC(), Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User,
+		Attrs: map[string]jsontext.Value{}, Commitments: map[string]api.Commitment{}, Encrypted: s.Encrypted, Final: s.Final, Key: keyText(s.Key),
+	}
+	for _, key := range s.Covers {
+		step.Covers = append(step.Covers, keyText(key))
+	}
+	attrs, err := format.MarshalInput(s.Attrs)
+	if err == nil {
+		err = json.Unmarshal(attrs, &step.Attrs)
+	}
+	if err != nil {
+		return step, err
+	}
+	if len(s.Content) > 0 && len(s.Commitments) > 0 {
+		return step, errors.New("a step has content or commitments, not both")
+	}
+	for role, c := range s.Commitments {
+		step.Commitments[role] = api.Commitment{Hash: c.Hash, Salt: c.Salt}
+	}
+	size := 0
+	for role, content := range s.Content {
+		var salt format.Hash
+		rand.Read(salt[:])
+		step.Commitments[role], size = api.Commitment{Hash: format.Commit(salt, content), Salt: salt}, size+len(content)
+	}
+	switch {
+	case len(recipients) == 0 || len(s.Content) == 0:
+	case size > maxVaulted:
+		// The record matters more than the copy of its content.
+		step.Attrs["unvaulted"] = jsontext.Value(`"too-large"`)
+	default:
+		step.Encrypted, err = recipients.Encrypt(s.Content)
+	}
+	return step, err
+}
+
+// keyText spells a key, which may be any bytes, as text.
+func keyText(key string) string {
+	if utf8.ValidString(key) {
+		return key
+	}
+	return "\x00" + hex.EncodeToString([]byte(key))
+}

@@ -1,0 +1,89 @@
+package access
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/deedlog/deedlog"
+)
+
+type local struct {
+	*deedlog.Ledger
+	tenant string
+}
+
+// Local returns a tenant of an open ledger.
+func Local(ledger *deedlog.Ledger, tenant string) Tenant { return local{ledger, tenant} }
+
+func (l local) Run(id uint64) Run { return l.Ledger.Run(l.tenant, id) }
+
+func (l local) Append(ctx context.Context, events ...deedlog.Event) ([]deedlog.Receipt, error) {
+	return l.Ledger.Append(ctx, l.tenant, events...)
+}
+
+func (l local) Record(ctx context.Context, opts deedlog.RunOptions, steps ...deedlog.Step) (uint64, []deedlog.Receipt, error) {
+	run, receipts, err := l.Ledger.Record(ctx, l.tenant, opts, steps...)
+	if run == nil {
+		return 0, receipts, err
+	}
+	return run.ID(), receipts, err
+}
+
+func (l local) Observe(ctx context.Context, opts deedlog.RunOptions, o deedlog.Observation) error {
+	if err := l.Ledger.Observe(ctx, l.tenant, opts, o); err != nil || o.End == "" {
+		return err
+	}
+	if _, err := l.Checkpoint(ctx, deedlog.CheckpointOptions{}); err != nil {
+		return fmt.Errorf("the session's end is recorded and sealed, but it has no checkpoint yet: %w", err)
+	}
+	return nil
+}
+
+func (l local) Transition(ctx context.Context, c deedlog.Change) (deedlog.Transition, error) {
+	return l.Ledger.Transition(ctx, l.tenant, c)
+}
+
+func (l local) Events(ctx context.Context, f deedlog.EventFilter) iter.Seq2[deedlog.Entry, error] {
+	return l.Ledger.Events(ctx, l.tenant, f)
+}
+
+func (l local) Runs(ctx context.Context, f deedlog.RunFilter) iter.Seq2[deedlog.RunInfo, error] {
+	return l.Ledger.Runs(ctx, l.tenant, f)
+}
+
+func (l local) Sessions(ctx context.Context, f deedlog.SessionFilter) iter.Seq2[deedlog.SessionInfo, error] {
+	return l.Ledger.Sessions(ctx, l.tenant, f)
+}
+
+func (l local) Session(ctx context.Context, id string) (deedlog.SessionInfo, error) {
+	return l.Ledger.Session(ctx, l.tenant, id)
+}
+
+func (l local) History(ctx context.Context, f deedlog.HistoryFilter) iter.Seq2[deedlog.Transition, error] {
+	return l.Ledger.History(ctx, l.tenant, f)
+}
+
+func (l local) Checkpoint(ctx context.Context, opts deedlog.CheckpointOptions) ([]byte, error) {
+	return l.Ledger.Checkpoint(ctx, l.tenant, opts)
+}
+
+func (l local) ProveEvent(ctx context.Context, seq uint64, opts deedlog.ProveOptions) (deedlog.Evidence, error) {
+	return l.Ledger.ProveEvent(ctx, l.tenant, seq, opts)
+}
+
+func (l local) ProveConsistency(ctx context.Context, from, to uint64, checkpoints ...[]byte) (deedlog.Evidence, error) {
+	return l.Ledger.ProveConsistency(ctx, l.tenant, from, to, checkpoints...)
+}
+
+func (l local) CreateToken(ctx context.Context, owner, scope string) (string, deedlog.TokenInfo, error) {
+	return l.Ledger.CreateToken(ctx, l.tenant, owner, scope)
+}
+
+func (l local) RevokeToken(ctx context.Context, id string) (deedlog.TokenInfo, error) {
+	return l.Ledger.RevokeToken(ctx, l.tenant, id)
+}
+
+func (l local) Tokens(ctx context.Context) ([]deedlog.TokenInfo, error) {
+	return l.Ledger.Tokens(ctx, l.tenant)
+}

@@ -1,0 +1,106 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// A Query binds the parameters of a URL to the fields of a filter.
+type Query map[string]any
+
+// EventQuery returns the parameters that select events.
+func EventQuery(f *deedlog.EventFilter) Query {
+	return Query{
+		"from_seq": &f.FromSeq, "to_seq": &f.ToSeq, "period": &f.Period, "action": &f.Action, "actor": &f.Actor, "run": &f.Run,
+		"session": &f.Session, "source": &f.Source, "steps_only": &f.StepsOnly, "since": &f.Since, "until": &f.Until,
+		"path": &f.Path, "user": &f.User, "name": &f.Name, "call_id": &f.CallID, "command": &f.Command,
+	}
+}
+
+// RunQuery returns the parameters that select runs.
+func RunQuery(f *deedlog.RunFilter) Query {
+	return Query{"session": &f.Session, "source": &f.Source, "open": &f.OpenOnly, "from_run": &f.FromID}
+}
+
+// SessionQuery returns the parameters that select sessions.
+func SessionQuery(f *deedlog.SessionFilter) Query { return Query{"from_seq": &f.FromSeq} }
+
+// HistoryQuery returns the parameters that select transitions.
+func HistoryQuery(f *deedlog.HistoryFilter) Query {
+	return Query{"session": &f.Session, "from_seq": &f.FromSeq}
+}
+
+// Values returns the fields that are set.
+func (q Query) Values() url.Values {
+	values := url.Values{}
+	for name, field := range q {
+		switch field := field.(type) {
+		case *string:
+			if *field != "" {
+				values.Set(name, *field)
+			}
+		case *uint64:
+			if *field != 0 {
+				values.Set(name, strconv.FormatUint(*field, 10))
+			}
+		case *bool:
+			if *field {
+				values.Set(name, "true")
+			}
+		case *time.Time:
+			if !field.IsZero() {
+				values.Set(name, field.UTC().Format(time.RFC3339Nano))
+			}
+		}
+	}
+	return values
+}
+
+// Parse sets the fields. A misspelled parameter is refused, for without it a listing
+// would hold more than was asked.
+func (q Query) Parse(query string) error {
+	values, err := url.ParseQuery(query)
+	if err != nil {
+		return errors.New("the URL's query is not well formed")
+	}
+	for name, given := range values {
+		if len(given) > 1 {
+			return fmt.Errorf("the parameter %.40q is given twice", name)
+		}
+		if err := q.set(name, given[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q Query) set(name, text string) (err error) {
+	want := ""
+	switch field := q[name].(type) {
+	case *string:
+		if *field = text; name != "command" && name != "path" && name != "only" {
+			return format.CheckField(name, text)
+		}
+	case *uint64:
+		*field, err = strconv.ParseUint(text, 10, 63)
+		want = "a whole number"
+	case *bool:
+		*field, err = strconv.ParseBool(text)
+		want = "true or false"
+	case *time.Time:
+		*field, err = time.Parse(time.RFC3339, text)
+		want = "a time such as 2026-06-02T10:00:00Z"
+	default:
+		return fmt.Errorf("this route has no parameter %.40q", name)
+	}
+	if err != nil {
+		return fmt.Errorf("the parameter %s must be %s", name, want)
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/durable"
+	"github.com/deedlog/deedlog/internal/record"
+)
+
+func (g *globals) tokenCommand() *cobra.Command {
+	return parent("token", "Manage the tokens with which hosts use the server",
+		g.tokenCreateCommand(), g.tokenListCommand(), g.tokenRevokeCommand(), g.tokenSaveCommand(), g.tokenHeaderCommand())
+}
+
+func (g *globals) tokenCreateCommand() *cobra.Command {
+	var owner, scope string
+	cmd := &cobra.Command{
+		Use:   "create",
+		Short: "Make a token for one tenant, and print it",
+		Long: `Make a token for one tenant, and print it. The ledger keeps only its hash.
+
+A write token records, and reads nothing. A read token lists, and gets evidence. An
+admin token does both, manages the tenant's tokens, and can disclose.`,
+		Example: "  deedlog token create --owner ana@example.com > ana.token\n  deedlog token create --owner audit --scope read --tenant acme",
+		Args:    noArgs,
+		RunE: g.withLedger(func(c *call) error {
+			account, _ := record.Here()
+			token, info, err := c.to.CreateToken(c.ctx, cmp.Or(owner, account), scope)
+			if err != nil {
+				return err
+			}
+			err = c.result(api.Token{TokenInfo: info, Text: token}, "%s", token)
+			c.say("Made the %s token %s of tenant %s for %s. It is not shown again.", info.Scope, info.ID, info.Tenant, info.Owner)
+			return err
+		}),
+	}
+	cmd.Flags().Var(nonEmpty(&owner), "owner", "the `NAME` of the person or machine that holds it (default your account)")
+	cmd.Flags().Var(checkedFlag{&scope, func(scope string) error {
+		if scope != deedlog.ScopeWrite && scope != deedlog.ScopeRead && scope != deedlog.ScopeAdmin {
+			return errors.New("use write, read or admin")
+		}
+		return nil
+	}}, "scope", "its `SCOPE`: write, read or admin (default write)")
+	return cmd
+}
+
+func (g *globals) tokenListCommand() *cobra.Command {
+	tokens := listing[deedlog.TokenInfo]{
+		none:   "token",
+		header: []any{"TOKEN", "OWNER", "SCOPE", "CREATED", "LAST USED", "STATE"},
+		row: func(t deedlog.TokenInfo) []any {
+			state, used := "valid", any(t.UsedAt)
+			if t.RevokedBy != 0 {
+				state = fmt.Sprint("revoked by event ", t.RevokedBy)
+			}
+			if t.UsedAt.IsZero() {
+				used = "never"
+			}
+			return []any{t.ID, t.Owner, t.Scope, t.CreatedAt, used, state}
+		},
+	}
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List the tenant's tokens, and when each was last used",
+		Args:  noArgs,
+		RunE:  g.withLedger(func(c *call) error { return tokens.print(c, each(c.to.Tokens(c.ctx))) }),
+	}
+}
+
+func (g *globals) tokenRevokeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "revoke TOKEN",
+		Short: "End a token, by its id or its own text",
+		Args:  command.Args(1, 1, "the token; `deedlog token list` lists them"),
+		RunE: g.withLedger(func(c *call) error {
+			info, err := c.to.RevokeToken(c.ctx, c.args[0])
+			if err != nil {
+				return err
+			}
+			return c.result(info, "The token %s of %s is revoked, by event %d.", info.ID, info.Owner, info.RevokedBy)
+		}),
+	}
+}
+
+// withServer is run for a command that makes no sense without a server.
+func (g *globals) withServer(work func(*call) error) func(*cobra.Command, []string) error {
+	return g.run(func(c *call) error {
+		if c.server == "" {
+			return usage(errors.New("name the server with --server or DEEDLOG_SERVER"))
+		}
+		return work(c)
+	})
+}
+
+func (g *globals) tokenSaveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "save",
+		Short:   "Keep a token in a private file, for this account's commands and managed hooks",
+		Example: "  deedlog token save --server https://deedlog.example.com --token-file ana.token",
+		Args:    noArgs,
+		RunE: g.withServer(func(c *call) error {
+			if err := c.open(); err != nil {
+				return err
+			}
+			if _, err := c.introduce(); err != nil {
+				return err
+			}
+			if err := c.saveToken(); err != nil {
+				return err
+			}
+			return c.result(map[string]string{"path": c.savedToken(), "tenant": c.tenant}, "Saved the token of tenant %s in %s.", c.tenant, c.savedToken())
+		}),
+	}
+}
+
+func (c *call) saveToken() error {
+	token, err := c.token()
+	if err := cmp.Or(err, durable.MkdirAll(filepath.Dir(c.savedToken()))); err != nil {
+		return err
+	}
+	return durable.WriteFile(c.savedToken(), []byte(token+"\n"))
+}
+
+func (g *globals) tokenHeaderCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "header",
+		Short: "Print the token as a JSON object of HTTP headers, for Claude Code's otelHeadersHelper",
+		Args:  noArgs,
+		RunE: g.withServer(func(c *call) error {
+			token, err := c.token()
+			if err != nil {
+				return usage(err)
+			}
+			return command.JSON(c.cmd.OutOrStdout(), map[string]string{"Authorization": "Bearer " + token})
+		}),
+	}
+}

@@ -1,0 +1,112 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/caller"
+	"github.com/deedlog/deedlog/internal/fault"
+)
+
+// A tokenCache spares writes a query. It cannot let a revoked token write, because
+// the ledger checks that again under the tenant's lock.
+type tokenCache struct {
+	mu     sync.Mutex
+	since  time.Time
+	tokens map[[sha256.Size]byte]deedlog.TokenInfo
+}
+
+func (c *tokenCache) get(hash [sha256.Size]byte) (deedlog.TokenInfo, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.since) > 10*time.Second {
+		c.since, c.tokens = time.Now(), map[[sha256.Size]byte]deedlog.TokenInfo{}
+	}
+	info, ok := c.tokens[hash]
+	return info, ok
+}
+
+func (c *tokenCache) put(hash [sha256.Size]byte, info deedlog.TokenInfo) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tokens[hash] = info
+}
+
+func (r *request) authorize(route route) (err error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return fmt.Errorf(`%w: send it in a header, as "Authorization: Bearer TOKEN"`, deedlog.ErrBadToken)
+	}
+	token = strings.TrimSpace(token)
+	hash, cached := sha256.Sum256([]byte(token)), false
+	if r.token, cached = r.tokens.get(hash); !cached || route.scope != write {
+		ctx, cancel := context.WithTimeout(r.ctx, 10*time.Second)
+		defer cancel()
+		if r.token, err = r.ledger.Authenticate(ctx, token); err != nil {
+			return err
+		}
+		r.tokens.put(hash, r.token)
+	}
+	if route.scope != "" && r.token.Scope != route.scope && r.token.Scope != admin {
+		return fault.Forbidden.Mark(fmt.Errorf("this needs a token with the scope %s, and %s has %s; `deedlog token create --scope %[1]s` makes one", route.scope, r.token.ID, r.token.Scope))
+	}
+	if meant := r.Header.Get(api.HeaderTenant); meant != "" && meant != r.tenant() {
+		return fault.Forbidden.Mark(fmt.Errorf("the token is of the tenant %s, and not of %.70q", r.tenant(), meant))
+	}
+	return nil
+}
+
+// writer returns the context in which the ledger writes for the token. refusal, if
+// not nil, is the answer unless the request is a repeat of one that has succeeded.
+func (r *request) writer(refusal error) context.Context {
+	by := caller.Request{Token: r.token.ID, Owner: r.token.Owner, Key: r.Header.Get(api.HeaderKey), Refusal: refusal}
+	if by.Key != "" {
+		h := sha256.New()
+		fmt.Fprintln(h, r.URL.EscapedPath())
+		h.Write(r.body)
+		h.Sum(by.Digest[:0])
+	}
+	return caller.With(r.ctx, by)
+}
+
+func self(r *request) error {
+	recipients, err := r.ledger.VaultRecipients(r.ctx)
+	if err != nil {
+		return err
+	}
+	return r.reply(api.Self{Ledger: r.ledger.Name(), Token: r.token, Vault: recipients})
+}
+
+func listTokens(r *request) error {
+	tokens, err := r.ledger.Tokens(r.ctx, r.tenant())
+	if err != nil {
+		return err
+	}
+	return r.reply(api.Page[deedlog.TokenInfo]{Items: tokens})
+}
+
+func createToken(r *request) error {
+	in, err := decode[api.NewToken](r)
+	if err != nil {
+		return err
+	}
+	token, info, err := r.ledger.CreateToken(r.writer(nil), r.tenant(), in.Owner, in.Scope)
+	if err != nil {
+		return err
+	}
+	return r.reply(api.Token{TokenInfo: info, Text: token})
+}
+
+func revokeToken(r *request) error {
+	info, err := r.ledger.RevokeToken(r.writer(nil), r.tenant(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return r.reply(info)
+}

@@ -1,0 +1,122 @@
+package server
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// What a request is taken to need of memory, on its way to the database.
+const (
+	costOfByte   = 6
+	costOfPart   = 256
+	costOfRecord = 4 << 10
+)
+
+var errBodyTooLarge = tooLarge("the request is over the limit of 64 MiB after decompression; send less at a time")
+
+// readBody reserves memory as the body comes, so that a slow sender holds little.
+func (r *request) readBody() error {
+	if r.ContentLength > api.MaxBody {
+		return errBodyTooLarge
+	}
+	var in io.Reader = http.MaxBytesReader(r.w, r.Body, api.MaxBody)
+	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
+	case "", "identity":
+	case "gzip":
+		unpacked, err := gzip.NewReader(in)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return unreadable(err)
+		}
+		in = unpacked
+	default:
+		return unsupported("the encoding %.40q is not supported; use gzip or none", encoding)
+	}
+	var body bytes.Buffer
+	for {
+		n, err := io.CopyN(&body, in, 32<<10)
+		if body.Len() > api.MaxBody {
+			return errBodyTooLarge
+		}
+		if err := r.reserve(n * costOfByte); err != nil {
+			return err
+		}
+		if r.body = body.Bytes(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return unreadable(err)
+		}
+	}
+}
+
+func unsupported(text string, args ...any) error {
+	return refusal{http.StatusUnsupportedMediaType, "unsupported", fmt.Errorf(text, args...)}
+}
+
+func unreadable(err error) error {
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return errBodyTooLarge
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		// Not 408, which exporters do not retry.
+		return refusal{http.StatusTooManyRequests, "too-slow", fmt.Errorf("the body did not come within %v; send it again", bodyTimeout)}
+	}
+	return fault.Invalid.Mark(fmt.Errorf("the body cannot be read to its end: %w", err))
+}
+
+// decode parses a request of the API. No body is the empty object.
+func decode[T any](r *request) (v T, err error) {
+	const maxValues = 1_000_000
+	text := usertext.Decode(r.body)
+	if len(bytes.TrimSpace(text)) == 0 {
+		return v, nil
+	}
+	values := countValues(text, maxValues)
+	if values > maxValues {
+		return v, tooLarge("the request is over the limit of %s JSON values; send less at a time", usertext.Number(maxValues))
+	}
+	if err := r.reserve(int64(values) * costOfPart); err != nil {
+		return v, err
+	}
+	return v, fault.Invalid.Mark(format.Decode(text, &v))
+}
+
+// countValues leaves out what is within an event's meta, which is kept as text.
+func countValues(text []byte, limit int) (n int) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
+	for n <= limit {
+		token, err := dec.ReadToken()
+		if err != nil {
+			break // the decoder says what is wrong
+		}
+		switch within, index := dec.StackIndex(dec.StackDepth()); {
+		case token.Kind() == '}', token.Kind() == ']':
+		case within != '{' || index%2 == 0:
+			n++
+		case dec.StackDepth() == 3 && token.String() == "meta":
+			_ = dec.SkipValue()
+		}
+	}
+	return n
+}
+
+// admit refuses a batch that is too long, and reserves memory for it.
+func (r *request) admit(n int, what string) error {
+	if n > api.MaxBatch {
+		return tooLarge("the request is over the limit of %s %s; send fewer at a time", usertext.Number(api.MaxBatch), what)
+	}
+	return r.reserve(int64(n) * costOfRecord)
+}

@@ -1,0 +1,114 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"net/url"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/fault"
+)
+
+// evidence sends the very file that an auditor verifies.
+func (r *request) evidence(ev deedlog.Evidence, err error) error {
+	if err != nil {
+		return err
+	}
+	for _, warning := range ev.Warnings {
+		r.w.Header().Add(api.HeaderWarning, url.PathEscape(warning))
+	}
+	return r.send(jsonType, ev.File)
+}
+
+func noteOf(text string) []byte {
+	if text == "" {
+		return nil
+	}
+	return []byte(text)
+}
+
+func notesOf(texts []string) (notes [][]byte) {
+	for _, text := range texts {
+		notes = append(notes, []byte(text))
+	}
+	return notes
+}
+
+func trust(r *request) error {
+	file, err := r.ledger.TenantTrust(r.ctx, r.tenant())
+	return r.evidence(deedlog.Evidence{File: file}, err)
+}
+
+func checkpoint(r *request) error {
+	if _, err := decode[struct{}](r); err != nil {
+		return err
+	}
+	note, err := r.ledger.Checkpoint(r.ctx, r.tenant(), deedlog.CheckpointOptions{})
+	if err != nil {
+		return err
+	}
+	return r.send("text/plain; charset=utf-8", note)
+}
+
+func proveEvent(r *request) error {
+	in, err := decode[api.Inclusion](r)
+	if err != nil {
+		return err
+	}
+	return r.evidence(r.ledger.ProveEvent(r.ctx, r.tenant(), in.Seq, deedlog.ProveOptions{WithholdMeta: in.WithholdMeta, Checkpoint: noteOf(in.Checkpoint)}))
+}
+
+func proveConsistency(r *request) error {
+	in, err := decode[api.Consistency](r)
+	if err != nil {
+		return err
+	}
+	return r.evidence(r.ledger.ProveConsistency(r.ctx, r.tenant(), in.From, in.To, notesOf(in.Checkpoints)...))
+}
+
+func capsule(r *request) error {
+	run, runErr := r.run()
+	in, err := decode[api.Capsule](r)
+	if err := cmp.Or(runErr, err); err != nil {
+		return err
+	}
+	return r.evidence(run.Capsule(r.ctx, deedlog.CapsuleOptions{Only: in.Only, Checkpoint: noteOf(in.Checkpoint)}))
+}
+
+func secrets(r *request) error {
+	var only string
+	run, err := r.run()
+	if err := cmp.Or(err, fault.Invalid.Mark(api.Query{"only": &only}.Parse(r.URL.RawQuery))); err != nil {
+		return err
+	}
+	file, err := run.Secrets(r.ctx, only)
+	return r.evidence(deedlog.Evidence{File: file}, err)
+}
+
+func export(r *request) error {
+	// A zip file's writer remembers each file in it.
+	const maxSegments = 100_000
+	in, err := decode[api.Export](r)
+	size, sizeErr := r.ledger.Size(r.ctx, r.tenant())
+	if err := cmp.Or(err, sizeErr); err != nil {
+		return err
+	}
+	if to := min(size, cmp.Or(in.ToSeq, size)); in.SegmentEvents != 0 && (to-min(to, in.FromSeq))/in.SegmentEvents > maxSegments {
+		return fault.Invalid.Mark(errors.New("the archive would be over the limit of 100,000 segments; put more events in each"))
+	}
+	r.w.Header().Set("Content-Type", "application/zip")
+	r.w.Header().Set("Trailer", api.TrailerExport)
+	exported, err := r.ledger.ExportZip(r.ctx, r, deedlog.ExportOptions{
+		Tenants: []string{r.tenant()}, FromSeq: in.FromSeq, ToSeq: in.ToSeq, Period: in.Period,
+		WithholdMeta: in.WithholdMeta, SegmentEvents: in.SegmentEvents, Checkpoints: notesOf(in.Checkpoints),
+	})
+	if err != nil {
+		r.w.Header().Del("Trailer")
+		return err
+	}
+	summary, err := encode(exported[0])
+	r.w.Header().Set(api.TrailerExport, string(bytes.TrimSpace(summary)))
+	return err
+}

@@ -1,0 +1,74 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"sync"
+)
+
+var errOverloaded = refusal{http.StatusTooManyRequests, "overloaded", errors.New("the server is busy, and has recorded nothing of this; send it again")}
+
+// A gate turns away what the server has no room for. Nothing waits at it, since a
+// queue would only hold more memory.
+type gate struct {
+	mu        sync.Mutex
+	inside    [exporting + 1]int
+	limits    [exporting + 1]int
+	memory    int64
+	maxMemory int64
+}
+
+// Readers have places of their own, so that they cannot keep a hook from recording.
+func newGate(c Config) *gate {
+	return &gate{limits: [...]int{writing: c.MaxRequests, listing: 16, proving: 4, exporting: 2}, maxMemory: c.MaxMemory}
+}
+
+func (g *gate) enter(c class) (leave func(), err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.inside[c] >= g.limits[c] {
+		return nil, errOverloaded
+	}
+	g.inside[c]++
+	return func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.inside[c]--
+	}, nil
+}
+
+// A request may hold this much without asking, so that large ones cannot starve hooks.
+const allowance = 64 << 10
+
+func counted(held int64) int64 { return max(held-allowance, 0) }
+
+// reserve counts memory that a request is about to use. One that is alone always gets
+// it, so that every request within the limits can be served at some time.
+func (r *request) reserve(bytes int64) error {
+	g := r.gate
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	others, own := g.memory-counted(r.held), counted(r.held+bytes)
+	if own > 0 && others > 0 && others+own > g.maxMemory {
+		// Given up at once, so that of several large requests one is left to finish.
+		g.memory, r.held = others, 0
+		return errOverloaded
+	}
+	g.memory, r.held = others+own, r.held+bytes
+	return nil
+}
+
+func (g *gate) release(held int64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.memory -= counted(held)
+}
+
+func (g *gate) load() (requests int, memory int64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, n := range g.inside {
+		requests += n
+	}
+	return requests, g.memory
+}

@@ -1,0 +1,126 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/format"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A page covers a range of seqs. Its end is fixed by a listing's first page, so that
+// a listing ends while writers run.
+type page struct{ from, to, limit uint64 }
+
+func (r *request) page(query api.Query) (p page, err error) {
+	var cursor string
+	p.limit = api.MaxPage
+	query["cursor"], query["limit"] = &cursor, &p.limit
+	if err := query.Parse(r.URL.RawQuery); err != nil {
+		return p, fault.Invalid.Mark(err)
+	}
+	if p.limit < 1 || p.limit > api.MaxPage {
+		return p, fault.Invalid.Mark(fmt.Errorf("the limit must be from 1 to %d", api.MaxPage))
+	}
+	if cursor == "" {
+		p.to, err = r.ledger.Size(r.ctx, r.tenant())
+	} else if _, err = fmt.Sscanf(cursor, "%x-%x", &p.from, &p.to); err != nil || p.to > format.MaxSeq {
+		err = fault.Invalid.Mark(errors.New(`the cursor is not the "next" of a page`))
+	}
+	return p, err
+}
+
+func (p page) cursor(from uint64) string { return fmt.Sprintf("%x-%x", from, p.to) }
+
+// sendPage sends as many items as fit. If all do, the listing goes on after searched.
+func sendPage[T any](r *request, p page, searched uint64, items iter.Seq2[T, error], seq func(T) uint64) error {
+	const maxBytes = 4 << 20
+	var out api.Page[jsontext.Value]
+	if searched < p.to {
+		out.Next = p.cursor(searched + 1)
+	}
+	size := 0
+	for item, err := range items {
+		if err != nil {
+			return err
+		} else if seq(item) > p.to {
+			break
+		} else if uint64(len(out.Items)) == p.limit || size > maxBytes {
+			out.Next = p.cursor(seq(item))
+			break
+		}
+		text, err := encode(item)
+		if err != nil {
+			return err
+		}
+		out.Items, size = append(out.Items, text), size+len(text)
+	}
+	return r.reply(out)
+}
+
+func listEvents(r *request) error {
+	// A filter may pass over many events, and a page must come in time all the same.
+	const window = 100_000
+	var f deedlog.EventFilter
+	p, err := r.page(api.EventQuery(&f))
+	if err != nil {
+		return err
+	}
+	if _, err := format.ParsePeriod(f.Period); f.Period != "" && err != nil {
+		return fault.Invalid.Mark(err)
+	}
+	p.to, f.FromSeq = min(p.to, cmp.Or(f.ToSeq, p.to)), max(f.FromSeq, p.from, 1)
+	if f.ToSeq = p.to; f.Run == 0 && f.Session == "" && p.to > f.FromSeq {
+		f.ToSeq = min(p.to, f.FromSeq+window)
+	}
+	return sendPage(r, p, f.ToSeq, r.ledger.Events(r.ctx, r.tenant(), f), func(e deedlog.Entry) uint64 { return e.Seq })
+}
+
+func listRuns(r *request) error {
+	var f deedlog.RunFilter
+	p, err := r.page(api.RunQuery(&f))
+	if err != nil {
+		return err
+	}
+	f.FromID = max(f.FromID, p.from)
+	return sendPage(r, p, p.to, r.ledger.Runs(r.ctx, r.tenant(), f), func(run deedlog.RunInfo) uint64 { return run.ID })
+}
+
+func listSessions(r *request) error {
+	var f deedlog.SessionFilter
+	p, err := r.page(api.SessionQuery(&f))
+	if err != nil {
+		return err
+	}
+	f.FromSeq = max(f.FromSeq, p.from)
+	return sendPage(r, p, p.to, r.ledger.Sessions(r.ctx, r.tenant(), f), func(s deedlog.SessionInfo) uint64 { return s.FirstSeq })
+}
+
+func listTransitions(r *request) error {
+	var f deedlog.HistoryFilter
+	p, err := r.page(api.HistoryQuery(&f))
+	if err != nil {
+		return err
+	}
+	f.FromSeq = max(f.FromSeq, p.from)
+	return sendPage(r, p, p.to, r.ledger.History(r.ctx, r.tenant(), f), func(t deedlog.Transition) uint64 { return t.AuditSeq })
+}
+
+// getSession takes the id as a parameter, since no path could hold an id such as "..".
+func getSession(r *request) error {
+	var id string
+	if err := (api.Query{"id": &id}).Parse(r.URL.RawQuery); err != nil {
+		return fault.Invalid.Mark(err)
+	}
+	info, err := r.ledger.Session(r.ctx, r.tenant(), id)
+	if err != nil {
+		return err
+	}
+	return r.reply(info)
+}

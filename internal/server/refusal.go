@@ -1,0 +1,78 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+// A refusal is an error with its status and its code.
+type refusal struct {
+	status int
+	code   string
+	error
+}
+
+// refusalOf makes 503 of every error that is not known to be the client's. OTLP
+// exporters drop their data on a 500, and retry a 503.
+func refusalOf(err error) refusal {
+	if known, ok := errors.AsType[refusal](err); ok {
+		return known
+	}
+	switch kind := fault.KindOf(err); {
+	case errors.Is(err, deedlog.ErrBadToken):
+		return refusal{http.StatusUnauthorized, api.CodeBadToken, err}
+	case errors.Is(err, deedlog.ErrSealed):
+		return refusal{http.StatusConflict, api.CodeSealed, err}
+	case errors.Is(err, deedlog.ErrIllegalTransition):
+		return refusal{http.StatusConflict, api.CodeIllegal, err}
+	case errors.Is(err, store.ErrKeyReused):
+		return refusal{http.StatusUnprocessableEntity, "key-reused", err}
+	case kind == fault.Invalid:
+		return refusal{http.StatusBadRequest, "invalid", err}
+	case kind == fault.Forbidden:
+		return refusal{http.StatusForbidden, "forbidden", err}
+	case kind == fault.NotFound:
+		return refusal{http.StatusNotFound, "not-found", err}
+	case kind == fault.Conflict:
+		return refusal{http.StatusConflict, "conflict", err}
+	}
+	// The cause stays in the log, since it may name hosts, files and other tenants.
+	what := "the server cannot use its database or its keys now"
+	if errors.Is(err, deedlog.ErrStale) {
+		what = "the server's database has lost events, so it refuses to write"
+	} else if errors.Is(err, store.ErrDamaged) {
+		what = "the server's database is damaged"
+	}
+	return refusal{http.StatusServiceUnavailable, "unavailable", errors.New(what)}
+}
+
+func tooLarge(text string, args ...any) error {
+	return refusal{http.StatusRequestEntityTooLarge, "too-large", fmt.Errorf(text, args...)}
+}
+
+func (r *request) refuse(err error) {
+	why := refusalOf(err)
+	message := why.Error()
+	switch why.status {
+	case http.StatusUnauthorized:
+		r.w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusServiceUnavailable:
+		message += "; its log has the cause, under the id " + r.id
+		fallthrough
+	case http.StatusTooManyRequests:
+		r.w.Header().Set("Retry-After", "1")
+	}
+	contentType, body := jsonType, []byte(nil)
+	if r.URL.Path == tracesPath || r.URL.Path == logsPath {
+		contentType, body = r.telemetryStatus(why.status, message)
+	} else {
+		body, _ = encode(api.Error{Code: why.code, Message: message}) // it is two strings
+	}
+	_ = r.sendAs(why.status, contentType, body) // the client has left
+}

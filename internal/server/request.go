@@ -1,0 +1,152 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/fault"
+)
+
+// A request is one exchange, from its headers to its line in the log.
+type request struct {
+	*server
+	*http.Request
+	ctx context.Context
+	w   http.ResponseWriter
+
+	id     string
+	token  deedlog.TokenInfo
+	body   []byte
+	held   int64 // of the gate's memory
+	status int   // 0 until the reply has begun
+}
+
+// observed answers a handler's error, and counts and logs the request. The log has
+// the route and not the URL, which may hold a command or a name.
+func (s *server) observed(pattern string, handle func(*request) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
+		start := time.Now()
+		r := &request{server: s, Request: in, ctx: in.Context(), w: w, id: rand.Text()[:12]}
+		w.Header().Set(api.HeaderRequest, r.id)
+		err := r.guarded(handle)
+		broken := err != nil && r.status != 0
+		if err != nil && !broken {
+			r.refuse(err)
+		}
+		took := time.Since(start)
+		s.metrics.request(pattern, r.status, took)
+		level, attrs := slog.LevelInfo, []slog.Attr{
+			slog.String("id", r.id), slog.String("route", pattern), slog.Int("status", r.status), slog.Float64("ms", float64(took.Microseconds())/1000),
+			slog.String("remote", in.RemoteAddr), slog.String("tenant", r.token.Tenant), slog.String("token", r.token.ID),
+		}
+		switch {
+		case broken, r.status >= http.StatusInternalServerError:
+			level, attrs = slog.LevelError, append(attrs, slog.String("error", err.Error()))
+		case err != nil:
+			// The message may quote what was sent.
+			level, attrs = slog.LevelWarn, append(attrs, slog.String("code", refusalOf(err).code))
+		case pattern == "GET /healthz":
+			level = slog.LevelDebug
+		}
+		s.Log.LogAttrs(r.ctx, level, "request", attrs...)
+		if broken {
+			panic(http.ErrAbortHandler) // so that half a reply does not pass for a whole one
+		}
+	})
+}
+
+func (r *request) guarded(handle func(*request) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("deedlog has a bug: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return handle(r)
+}
+
+func (r *request) serve(route route) error {
+	leave, err := r.gate.enter(route.class)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	defer func() { r.gate.release(r.held) }()
+	if err := r.authorize(route); err != nil {
+		return err
+	}
+	if r.Method == http.MethodPost {
+		if err := r.readBody(); err != nil {
+			return err
+		}
+	}
+	if timeout, limited := timeouts[route.class]; limited {
+		var cancel context.CancelFunc
+		r.ctx, cancel = context.WithTimeout(r.ctx, timeout)
+		defer cancel()
+	}
+	return route.handle(r)
+}
+
+func (r *request) tenant() string { return r.token.Tenant }
+
+func (r *request) run() (*deedlog.Run, error) {
+	id, err := strconv.ParseUint(r.PathValue("run"), 10, 63)
+	if err != nil {
+		return nil, fault.NotFound.Mark(fmt.Errorf("%.40q is not a run's number", r.PathValue("run")))
+	}
+	return r.ledger.Run(r.tenant(), id), nil
+}
+
+// Write sends part of the reply, and gives the client a while to take it.
+func (r *request) Write(p []byte) (int, error) {
+	if r.status == 0 {
+		r.begin(http.StatusOK)
+	}
+	_ = http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(stallTimeout + time.Duration(len(p)>>20)*time.Second))
+	return r.w.Write(p)
+}
+
+func (r *request) begin(status int) {
+	r.status = status
+	r.w.Header().Set("X-Content-Type-Options", "nosniff")
+	r.w.Header().Set("Cache-Control", "no-store")
+	r.w.WriteHeader(status)
+}
+
+func (r *request) send(contentType string, body []byte) error {
+	return r.sendAs(http.StatusOK, contentType, body)
+}
+
+func (r *request) sendAs(status int, contentType string, body []byte) error {
+	r.w.Header().Set("Content-Type", contentType)
+	r.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	r.begin(status)
+	_, err := r.Write(body)
+	return err
+}
+
+const jsonType = "application/json"
+
+func encode(v any) ([]byte, error) {
+	text, err := json.Marshal(v, jsontext.AllowInvalidUTF8(true))
+	return append(text, '\n'), err
+}
+
+func (r *request) reply(v any) error {
+	text, err := encode(v)
+	if err != nil {
+		return err
+	}
+	return r.send(jsonType, text)
+}

@@ -1,0 +1,101 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api"
+)
+
+// A class groups the routes that cost about the same.
+type class int
+
+const (
+	writing class = iota
+	listing
+	proving
+	exporting
+)
+
+// timeouts has no entry for an export, which goes on while its client reads.
+var timeouts = map[class]time.Duration{writing: 30 * time.Second, listing: 30 * time.Second, proving: 10 * time.Minute}
+
+// A route needs a token. No route names a tenant: that is always the token's.
+type route struct {
+	pattern string
+	scope   string // that it needs; an admin token has all, and "" is any
+	class   class
+	handle  func(*request) error
+}
+
+const write, read, admin = deedlog.ScopeWrite, deedlog.ScopeRead, deedlog.ScopeAdmin
+
+var routes = []route{
+	{"GET /v1/self", "", writing, self},
+	{"POST /v1/events", write, writing, appendEvents},
+	{"POST /v1/runs", write, writing, openRun},
+	{"POST /v1/runs/{run}/steps", write, writing, addSteps},
+	{"POST /v1/runs/{run}/seal", write, writing, sealRun},
+	{"POST /v1/steps", write, writing, recordSteps},
+	{"POST /v1/observations", write, writing, observe},
+	{"POST /v1/transitions", write, writing, transition},
+	{"POST /v1/hooks/{client}", write, writing, hookPayload},
+	{"POST " + tracesPath, write, writing, telemetry},
+	{"POST " + logsPath, write, writing, telemetry},
+
+	{"GET /v1/events", read, listing, listEvents},
+	{"GET /v1/runs", read, listing, listRuns},
+	{"GET /v1/sessions", read, listing, listSessions},
+	{"GET /v1/session", read, listing, getSession},
+	{"GET /v1/transitions", read, listing, listTransitions},
+	{"GET /v1/trust", read, listing, trust},
+	{"POST /v1/checkpoints", read, proving, checkpoint},
+	{"POST /v1/proofs/inclusion", read, proving, proveEvent},
+	{"POST /v1/proofs/consistency", read, proving, proveConsistency},
+	{"POST /v1/runs/{run}/capsule", read, proving, capsule},
+	{"POST /v1/exports", read, exporting, export},
+
+	{"GET /v1/runs/{run}/secrets", admin, proving, secrets},
+	{"GET /v1/tokens", admin, listing, listTokens},
+	{"POST /v1/tokens", admin, writing, createToken},
+	{"POST /v1/tokens/{id}/revoke", admin, writing, revokeToken},
+}
+
+func (s *server) handler() http.Handler {
+	mux := http.NewServeMux()
+	for _, route := range routes {
+		mux.Handle(route.pattern, s.observed(route.pattern, func(r *request) error { return r.serve(route) }))
+	}
+	mux.Handle("GET /healthz", s.observed("GET /healthz", health))
+	mux.Handle("GET /metrics", s.metrics.handler())
+	mux.Handle("GET /v1/openapi.yaml", s.observed("GET /v1/openapi.yaml", func(r *request) error { return r.send("application/yaml", api.OpenAPI) }))
+	mux.Handle("/", s.observed("other", func(r *request) error { return noRoute(r, mux) }))
+	return mux
+}
+
+func noRoute(r *request, mux *http.ServeMux) error {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); strings.HasPrefix(pattern, method) {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) > 0 {
+		r.w.Header().Set("Allow", strings.Join(allowed, ", "))
+		return refusal{http.StatusMethodNotAllowed, "bad-method", fmt.Errorf("this route takes %s", strings.Join(allowed, " or "))}
+	}
+	return refusal{http.StatusNotFound, "not-found", fmt.Errorf("there is no route %.80q; /v1/openapi.yaml lists them, and OTLP's are %s and %s", r.URL.Path, tracesPath, logsPath)}
+}
+
+func health(r *request) error {
+	ctx, cancel := context.WithTimeout(r.ctx, 3*time.Second)
+	defer cancel()
+	if err := r.ledger.Ping(ctx); err != nil {
+		return err
+	}
+	return r.reply(map[string]string{"status": "ok"})
+}

@@ -1,0 +1,125 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/caller"
+	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/source/otlp"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+const tracesPath, logsPath, protobufType = "/v1/traces", "/v1/logs", "application/x-protobuf"
+
+func (r *request) mediaType() string {
+	name, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	return name
+}
+
+// telemetry answers only once every step is durable. After a failure some may be, and
+// their keys keep the retry from recording them again.
+func telemetry(r *request) error {
+	signal := otlp.Traces
+	if r.URL.Path == logsPath {
+		signal = otlp.Logs
+	}
+	var batch otlp.Batch
+	var err error
+	switch r.mediaType() {
+	case protobufType:
+		batch, err = otlp.Protobuf(r.body, signal, r.admitTelemetry)
+	case jsonType:
+		if len(r.body) > 0 {
+			batch, err = otlp.JSON(usertext.Decode(r.body), signal, r.admitTelemetry)
+		}
+	default:
+		err = unsupported("the Content-Type must be %s or %s", protobufType, jsonType)
+	}
+	if _, refused := errors.AsType[refusal](err); refused {
+		return err
+	} else if err != nil {
+		return fault.Invalid.Mark(fmt.Errorf("the request is not OTLP: %w", err))
+	}
+	if err := r.recordSessions(batch.Steps); err != nil {
+		return err
+	}
+	r.metrics.rejected.Add(float64(batch.Rejected))
+	return r.telemetrySuccess(batch.Rejected)
+}
+
+func (r *request) admitTelemetry(size otlp.Size) error {
+	const maxRecords, maxParts = 50_000, 2_000_000
+	if size.Records > maxRecords || size.Parts > maxParts {
+		return tooLarge("the request is over the limit of %s spans or records, or of %s parts; send smaller batches", usertext.Number(maxRecords), usertext.Number(maxParts))
+	}
+	return r.reserve(int64(size.Records)*costOfRecord + int64(size.Parts)*costOfPart)
+}
+
+// recordSessions writes sessions side by side, so that they share commits.
+func (r *request) recordSessions(steps []source.Step) error {
+	group, ctx := errgroup.WithContext(caller.With(r.ctx, caller.Request{Token: r.token.ID, Owner: r.token.Owner, DerivedKeys: true}))
+	group.SetLimit(64)
+	for len(steps) > 0 {
+		opts := deedlog.RunOptions{Source: steps[0].Source, Session: steps[0].Session}
+		n := slices.IndexFunc(steps, func(s source.Step) bool { return s.Source != opts.Source || s.Session != opts.Session })
+		if n < 0 {
+			n = len(steps)
+		}
+		session := make([]deedlog.Step, n)
+		for i := range session {
+			session[i] = record.Step(steps[i], "")
+		}
+		steps = steps[n:]
+		group.Go(func() error {
+			_, _, err := r.ledger.Record(ctx, r.tenant(), opts, session...)
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// countAndText encodes a google.rpc.Status or a partial success, which have one shape.
+func countAndText(count int, text string) []byte {
+	b := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(count))
+	return protowire.AppendString(protowire.AppendTag(b, 2, protowire.BytesType), strings.ToValidUTF8(text, "?"))
+}
+
+func (r *request) telemetrySuccess(rejected int) error {
+	switch protobuf := r.mediaType() == protobufType; {
+	case protobuf && rejected == 0:
+		return r.send(protobufType, nil)
+	case protobuf:
+		return r.send(protobufType, protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), countAndText(rejected, otlp.Rejection(rejected))))
+	case rejected == 0:
+		return r.reply(struct{}{})
+	}
+	return r.reply(map[string]any{"partialSuccess": map[string]string{"rejectedSpans": strconv.Itoa(rejected), "errorMessage": otlp.Rejection(rejected)}})
+}
+
+func (r *request) telemetryStatus(status int, message string) (contentType string, body []byte) {
+	const invalidArgument, permissionDenied, resourceExhausted, unavailable, unauthenticated = 3, 7, 8, 14, 16
+	code, known := map[int]int{
+		http.StatusUnauthorized: unauthenticated, http.StatusForbidden: permissionDenied, http.StatusServiceUnavailable: unavailable,
+		http.StatusTooManyRequests: resourceExhausted, http.StatusRequestEntityTooLarge: resourceExhausted,
+	}[status]
+	if !known {
+		code = invalidArgument
+	}
+	if r.mediaType() == protobufType {
+		return protobufType, countAndText(code, message)
+	}
+	body, _ = encode(map[string]any{"code": code, "message": message}) // it is a number and a string
+	return jsonType, body
+}

@@ -1,0 +1,109 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/exporters/otlp/otlplog/otlploghttp"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/log"
+	sdklog "go.opentelemetry.io/otel/sdk/log"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	spans "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/genproto/googleapis/rpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/deedlog/deedlog/internal/access"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/timeline"
+)
+
+// The exporters are set up by the standard variables alone.
+func TestTheSDKsOwnExportersDeliver(t *testing.T) {
+	s := newSite(t, nil)
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", s.url)
+	t.Setenv("OTEL_EXPORTER_OTLP_HEADERS", "Authorization=Bearer%20"+s.token)
+	t.Setenv("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip")
+	traces := sdktrace.NewTracerProvider(sdktrace.WithBatcher(Must(otlptracehttp.New(ctx))))
+	logs := sdklog.NewLoggerProvider(sdklog.WithProcessor(sdklog.NewBatchProcessor(Must(otlploghttp.New(ctx)))))
+
+	inRoot, root := traces.Tracer("agent").Start(ctx, "invoke_agent")
+	child := func(name string, pairs ...string) trace.Span {
+		_, span := traces.Tracer("agent").Start(inRoot, name)
+		for i := 0; i < len(pairs); i += 2 {
+			span.SetAttributes(attribute.String(pairs[i], pairs[i+1]))
+		}
+		return span
+	}
+	child("chat", "gen_ai.operation.name", "chat", "gen_ai.request.model", "m", "gen_ai.input.messages", "hush").End()
+	child("search", "openinference.span.kind", "RETRIEVER").End()
+	child("toxicity", "openinference.span.kind", "GUARDRAIL").End()
+	for _, id := range []string{"approved", "refused", "unseen"} {
+		span := child("call", "gen_ai.operation.name", "execute_tool", "gen_ai.tool.name", id, "gen_ai.tool.call.id", id, "gen_ai.conversation.id", "talk")
+		if id == "unseen" {
+			span.SetStatus(codes.Error, "hush")
+		}
+		span.End()
+	}
+	root.End()
+	for _, decision := range [][3]string{{"approved", "accept", "user_temporary"}, {"refused", "reject", "config"}} {
+		var record log.Record
+		record.SetEventName("claude_code.tool_decision")
+		record.AddAttributes(attribute.String("session.id", "talk"), attribute.String("tool_use_id", decision[0]),
+			attribute.String("decision", decision[1]), attribute.String("source", decision[2]))
+		logs.Logger("agent").Emit(ctx, record)
+	}
+	OK(t, errors.Join(traces.ForceFlush(ctx), traces.Shutdown(ctx), logs.Shutdown(ctx)))
+
+	var rows []string
+	for _, row := range Must(timeline.Of(ctx, access.Local(s.Ledger, "acme"), root.SpanContext().TraceID().String())) {
+		rows = append(rows, strings.TrimSpace(fmt.Sprint(row.Kind, " ", row.Name, ": ", row.Outcome, " ", row.Approval)))
+	}
+	Equal(t, strings.Join(rows, "\n"), `other invoke_agent: ok
+llm_call m: ok
+retrieval search: ok
+guardrail toxicity: ok
+tool_call approved: ok allowed by user temporary
+tool_call refused: denied denied by config
+tool_call unseen: error approval not observed`, "the timeline")
+	Equal(t, strings.Contains(s.snapshot("acme"), "hush"), false, "content is in the ledger")
+	s.verifies()
+}
+
+func TestAnswersAreThoseOfTheSpecification(t *testing.T) {
+	s := newSite(t, nil)
+	protobuf := []string{"Content-Type", protobufType}
+	Equal(t, s.ok("POST /v1/traces", "", protobuf...)+s.ok("POST /v1/logs", "{}", "Content-Type", "application/json; charset=utf-8"), "{}\n", "the answers to empty requests")
+
+	request := Must(proto.Marshal(&collector.ExportTraceServiceRequest{ResourceSpans: []*spans.ResourceSpans{{ScopeSpans: []*spans.ScopeSpans{{Spans: []*spans.Span{
+		{Name: "no ids"}, {TraceId: []byte("sixteen bytes id"), SpanId: []byte("eight id")},
+	}}}}}}))
+	var partial collector.ExportTraceServiceResponse
+	OK(t, proto.Unmarshal([]byte(s.ok("POST /v1/traces", string(request), protobuf...)), &partial))
+	Equal(t, [2]int{int(partial.PartialSuccess.RejectedSpans), len(s.steps())}, [2]int{1, 1}, "the rejected and the recorded spans")
+	Equal(t, strings.Contains(s.ok("POST /v1/traces", span(0, 1, 0)), `"rejectedSpans":"1"`), true, "the same in JSON")
+
+	var refusal status.Status
+	a := s.call("wrong", "POST /v1/traces", string(request), protobuf...)
+	OK(t, proto.Unmarshal([]byte(a.body), &refusal))
+	Equal(t, fmt.Sprint(refusal.Code, " ", a.header.Get("Content-Type"), " ", strings.Contains(refusal.Message, "token")), "16 "+protobufType+" true", "the status")
+}
+
+func TestASpanIsStoredOnceWhoeverSendsIt(t *testing.T) {
+	s := newSite(t, nil)
+	other, _, err := s.CreateToken(ctx, "acme", "bo", write)
+	OK(t, err)
+	s.ok("POST /v1/traces", span(1, 1, 0))
+	s.token = other
+	s.ok("POST /v1/traces", span(1, 1, 0))
+	Equal(t, s.runs(), "1 open", "the runs")
+	// With other content it is kept too, and in the sender's own run.
+	s.ok("POST /v1/traces", strings.Replace(span(1, 1, 0), "work", "rest", 1))
+	Equal(t, s.runs(), "1 open, 1 open", "the runs")
+}

@@ -1,0 +1,82 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/source/otlp"
+)
+
+// every does a job for each tenant, at once and then on an interval. Every server does
+// so, and none leads: what one has done, the others find done.
+func (s *server) every(ctx context.Context, interval time.Duration, job string, work func(ctx context.Context, tenant string) error) {
+	ticks := time.NewTicker(max(interval, time.Millisecond))
+	defer ticks.Stop()
+	for s.metrics.upkeepFailures.WithLabelValues(job); ctx.Err() == nil; {
+		failed := false
+		report := func(tenant string, err error) {
+			if err != nil && ctx.Err() == nil {
+				failed = true
+				s.metrics.upkeepFailures.WithLabelValues(job).Inc()
+				s.Log.Error("upkeep failed, and will be tried again", "job", job, "tenant", tenant, "error", err)
+			}
+		}
+		tenants, err := s.ledger.Tenants(ctx)
+		report("", err)
+		for _, tenant := range tenants {
+			report(tenant, work(ctx, tenant))
+		}
+		if !failed {
+			s.metrics.upkeepDone.WithLabelValues(job).SetToCurrentTime()
+		}
+		select {
+		case <-ctx.Done():
+		case <-ticks.C:
+		}
+	}
+}
+
+func (s *server) checkpoint(ctx context.Context, tenant string) error {
+	// A little under the interval, or a server would find its own last one still fresh.
+	_, err := s.ledger.Checkpoint(ctx, tenant, deedlog.CheckpointOptions{MaxAge: s.CheckpointInterval * 9 / 10})
+	return err
+}
+
+func (s *server) patience(run deedlog.RunInfo) time.Duration {
+	switch {
+	case run.Finished:
+		return s.Grace
+	case run.Source == otlp.Source:
+		return s.TraceIdle
+	case slices.Contains(record.LiveSources, run.Source):
+		return s.Idle
+	}
+	return s.Abandoned
+}
+
+// sealDue seals side by side, so that the seals share commits.
+func (s *server) sealDue(ctx context.Context, tenant string) error {
+	var group errgroup.Group
+	group.SetLimit(64)
+	for run, err := range s.ledger.Runs(ctx, tenant, deedlog.RunFilter{OpenOnly: true}) {
+		if err != nil {
+			return errors.Join(err, group.Wait())
+		}
+		if idle := s.patience(run); run.Steps > 0 && time.Since(run.LastAt) >= idle {
+			group.Go(func() error {
+				sealed, err := s.ledger.Run(tenant, run.ID).SealIfIdle(ctx, idle)
+				if sealed {
+					s.metrics.sealed.Inc()
+				}
+				return err
+			})
+		}
+	}
+	return group.Wait()
+}

@@ -1,0 +1,132 @@
+package otlp
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+var jsonStart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:\s*\{\s*\})*\s*\[?\s*\{(?:\s*"\w*"\s*:\s*(?:"[^"]*"|[\w.+-]+)\s*,)*\s*"(?:resource_?(?i:spans|logs|metrics)|batches)"`)
+})
+
+// IsJSON reports whether a file that starts so holds requests in JSON.
+func IsJSON(start []byte) bool { return jsonStart().Match(start) }
+
+// IsProtobuf reports whether a file that starts so may be a request in protobuf: it
+// starts with field 1, and has the tag of field 2, which no text has.
+func IsProtobuf(start []byte) bool {
+	return len(start) > 0 && start[0] == 0x0a && bytes.IndexByte(start, 0x12) > 0
+}
+
+// A File reads requests: one a line, one after another, or a list of them.
+type File struct {
+	emit          func(source.Step) error
+	report        source.Report
+	document      []byte
+	started, over bool
+}
+
+// NewFile returns a reader that passes each step to emit.
+func NewFile(emit func(source.Step) error) *File {
+	return &File{emit: emit, report: source.Report{Telemetry: true}}
+}
+
+// Line takes the file's next line. A bad request costs no other line's.
+func (f *File) Line(line usertext.Line) error {
+	whole := jsontext.Value(line.Text).IsValid(lenient...)
+	// A file that is laid out starts with a short line.
+	laidOut := f.document != nil || !f.started && !whole && !line.TooLong && !bytes.Contains(line.Text, []byte(`Id"`))
+	switch f.started = true; {
+	case f.over:
+	case laidOut && (line.TooLong || len(f.document)+len(line.Text) > source.MaxLine):
+		f.over, f.document = true, nil
+		f.refuse("the file", errors.New("it is over the limit of 256 MiB for one document; write one request a line"))
+	case line.TooLong:
+		f.refuse(fmt.Sprint("line ", line.Number), errors.New("it is over the limit of 256 MiB"))
+	case laidOut:
+		f.document = append(append(f.document, line.Text...), '\n')
+	case !whole && line.Unterminated && line.Number > 1:
+		f.report.Unfinished = line.Number
+	default:
+		return f.requests(line.Text, fmt.Sprint("line ", line.Number))
+	}
+	return nil
+}
+
+// End reads a file that is laid out over many lines.
+func (f *File) End() (source.Report, error) {
+	err := f.requests(f.document, "")
+	return f.report, err
+}
+
+func (f *File) requests(text []byte, line string) error {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text), lenient...)
+	for n := 1; ; {
+		var request []byte
+		var err error
+		if kind := dec.PeekKind(); kind == '[' && dec.StackDepth() == 0 || kind == ']' {
+			_, err = dec.ReadToken()
+		} else {
+			request, err = dec.ReadValue()
+		}
+		where := line
+		if line == "" || dec.StackDepth() > 0 {
+			where = fmt.Sprint("request ", n)
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			f.refuse(where, format.Plain(err))
+			return nil
+		case request != nil:
+			batch, err := JSON(request, Either, nil)
+			if n++; err != nil {
+				f.refuse(where, err)
+			} else if err := f.add(where, batch); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// Protobuf reads a whole file that is one request, and reports whether it is one.
+func (f *File) Protobuf(data []byte) (ok bool, err error) {
+	for _, signal := range []Signal{Traces, Logs} {
+		if batch, err := Protobuf(data, signal, nil); err == nil && len(batch.Steps) > 0 {
+			return true, f.add("its request", batch)
+		}
+	}
+	return false, nil
+}
+
+func (f *File) add(where string, batch Batch) error {
+	if batch.Rejected > 0 {
+		f.report.Refused = append(f.report.Refused, where+": "+Rejection(batch.Rejected))
+	}
+	for _, step := range batch.Steps {
+		if err := f.emit(step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *File) refuse(where string, err error) {
+	f.report.Refused = append(f.report.Refused, fmt.Sprintf("%s was not recorded: %v", where, err))
+}
+
+// Rejection says why spans were not recorded.
+func Rejection(spans int) string {
+	return usertext.Count(spans, "span has", "spans have") + " no trace id or no span id, and cannot be recorded"
+}

@@ -1,0 +1,112 @@
+package otlp
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/plog"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+func (b *Batch) addLogs(logs plog.Logs) {
+	seen := map[string]int{}
+	for _, resource := range logs.ResourceLogs().All() {
+		from := originOf(resource.Resource())
+		for _, scope := range resource.ScopeLogs().All() {
+			for _, record := range scope.LogRecords().All() {
+				// A record has no id. Equal ones in one request are each counted.
+				s := logStep(record, from)
+				seen[s.Key]++
+				s.Key = fmt.Sprint(s.Key, "/", seen[s.Key])
+				b.Steps = append(b.Steps, s.Fit()...)
+			}
+		}
+	}
+}
+
+const claudePrefix = "claude_code."
+
+var claudeEvents = []string{"user_prompt", "tool_decision", "tool_result", "api_request", "api_error"}
+
+func logStep(record plog.LogRecord, from origin) source.Step {
+	a, body := attrs(record.Attributes().AsRaw()), record.Body().AsRaw()
+	s := from.step(a)
+	whole := render(map[string]any{
+		"trace_id": record.TraceID().String(), "span_id": record.SpanID().String(), "name": record.EventName(),
+		"time": nanos(record.Timestamp()), "observed": nanos(record.ObservedTimestamp()), "severity": int(record.SeverityNumber()), "attributes": a, "body": body,
+	})
+	s.Key = "log/" + digest(from.digest, whole)
+	s.Commit("source", whole)
+	s.Time = cmp.Or(timeOf(record.Timestamp()), source.Text(a.text("event.timestamp")).Time(), timeOf(record.ObservedTimestamp()))
+	s.Set("parent_id", source.Text(record.SpanID().String()))
+
+	// Any other body may be content, and is no name.
+	text, _ := body.(string)
+	name := cmp.Or(a.text("event.name"), record.EventName())
+	if name == "" && strings.HasPrefix(text, claudePrefix) && !strings.ContainsAny(text, " \n") {
+		name = text
+	}
+	s.Name = cmp.Or(strings.TrimPrefix(name, claudePrefix), "log")
+	conversation := cmp.Or(a.conversation(), from.session)
+	if from.service == "claude-code" || strings.HasPrefix(name, claudePrefix) || text == claudePrefix+name || slices.Contains(claudeEvents, name) {
+		s.Source, s.Session = Claude, cmp.Or(conversation, "unknown")
+		describeClaude(&s, a)
+		return s
+	}
+	s.Session = cmp.Or(record.TraceID().String(), conversation, "logs")
+	s.Set("conversation", source.Text(conversation))
+	s.Commit("input", a.content(inputs...))
+	s.Commit("output", a.content(outputs...))
+	if record.SeverityNumber() >= plog.SeverityNumberError {
+		s.Status = "error"
+	}
+	return s
+}
+
+func describeClaude(s *source.Step, a attrs) {
+	event := s.Name
+	s.Set("event", source.Text(event))
+	s.Set("prompt_id", source.Text(a.text("prompt.id")))
+	a.count(s, "sequence", "event.sequence")
+	a.count(s, "duration_ms", "duration_ms")
+	switch event {
+	case "user_prompt":
+		if s.Kind, s.Name = "prompt", ""; a.text("prompt") != "<REDACTED>" {
+			s.Commit("input", a.content("prompt"))
+		}
+	case "tool_decision":
+		s.Kind, s.Name, s.CallID = "approval", a.text("tool_name"), a.text("tool_use_id")
+		s.Status = decide(s, a.text("decision"), a.text("source"))
+	case "tool_result":
+		// Its tool_input is clipped, so it is committed to only as part of the source.
+		s.Kind, s.Name, s.CallID = "tool_result", a.text("tool_name"), a.text("tool_use_id")
+		s.Status = map[string]string{"true": "ok", "false": "error"}[a.text("success")]
+		decide(s, a.text("decision_type"), a.text("decision_source"))
+	case "api_request", "api_error":
+		if s.Kind, s.Name, s.Status = "llm_call", a.text("model"), "ok"; event == "api_error" {
+			s.Status = "error"
+		}
+		for _, attr := range []string{"input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"} {
+			a.count(s, attr, attr)
+		}
+	case "permission_mode_changed":
+		s.Set("permission_mode", source.Text(a.text("to_mode")))
+	}
+}
+
+// decide notes who allowed or refused a call, and returns the status of that.
+func decide(s *source.Step, decision, by string) (status string) {
+	switch decision {
+	case "accept":
+		s.Attrs["decision"], status = "allow", "approved"
+	case "reject":
+		s.Attrs["decision"], status = "deny", "denied"
+	default:
+		return ""
+	}
+	s.Set("decided_by", source.Text(by))
+	return status
+}

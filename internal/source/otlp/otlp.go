@@ -1,0 +1,107 @@
+// Package otlp turns OpenTelemetry spans and log records into steps, one each.
+// docs/opentelemetry.md says which becomes which.
+package otlp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+// The names of the sources in runs.
+const (
+	// Source has a session for each trace.
+	Source = "otlp"
+	// Claude has Claude Code's log events, under the ids of its own sessions.
+	Claude = "claude-otel"
+)
+
+// A Signal is what a request carries.
+type Signal int
+
+// The signals. Either is for JSON, which says what it is.
+const (
+	Either Signal = iota
+	Traces
+	Logs
+)
+
+// A Size says how much a request will take to decode, which its length does not.
+type Size struct {
+	Records int // spans or log records
+	Parts   int // messages and the items of lists
+}
+
+// maxDepth is far above what is met, and keeps the decoders' recursion short.
+const maxDepth = 100
+
+var errTooDeep = fmt.Errorf("its nesting is over the limit of %d", maxDepth)
+
+// A Batch is the steps of one request.
+type Batch struct {
+	// Steps are fit for the ledger, and those of one session follow each other.
+	Steps []source.Step
+	// Rejected counts the spans that lack a trace id or a span id.
+	Rejected int
+}
+
+// Protobuf reads a request. admit, if set, may refuse it before it is decoded.
+func Protobuf(data []byte, signal Signal, admit func(Size) error) (Batch, error) {
+	root := []message{Traces: tracesRequest, Logs: logsRequest}[signal]
+	var size Size
+	if err := size.addMessage(data, root, 0); err != nil {
+		return Batch{}, err
+	}
+	return decode(data, signal, size, admit, new(ptrace.ProtoUnmarshaler), new(plog.ProtoUnmarshaler))
+}
+
+// JSON is [Protobuf] for JSON, in the form of the specification or as tools export it.
+func JSON(data []byte, signal Signal, admit func(Size) error) (Batch, error) {
+	data, size, found, err := conform(data)
+	switch {
+	case err != nil:
+		return Batch{}, err
+	case found != Either && signal != Either && found != signal:
+		return Batch{}, errors.New("it has the other signal: spans go to /v1/traces, and log records to /v1/logs")
+	}
+	return decode(data, cmp.Or(found, signal), size, admit, new(ptrace.JSONUnmarshaler), new(plog.JSONUnmarshaler))
+}
+
+func decode(data []byte, signal Signal, size Size, admit func(Size) error, spans ptrace.Unmarshaler, records plog.Unmarshaler) (b Batch, err error) {
+	if admit != nil {
+		if err := admit(size); err != nil {
+			return b, err
+		}
+	}
+	if signal == Logs {
+		var logs plog.Logs
+		if logs, err = records.UnmarshalLogs(data); err == nil {
+			b.addLogs(logs)
+		}
+	} else {
+		var traces ptrace.Traces
+		if traces, err = spans.UnmarshalTraces(data); err == nil {
+			b.addTraces(traces)
+		}
+	}
+	if err != nil {
+		// The decoder goes on to quote the input, which may be content.
+		cause, _, _ := strings.Cut(err.Error(), ", error found in")
+		return Batch{}, fmt.Errorf("a field has the wrong type or form (%.120s)", cause)
+	}
+	first := map[[2]string]int{}
+	for i, s := range slices.Backward(b.Steps) {
+		first[[2]string{s.Source, s.Session}] = i
+	}
+	slices.SortStableFunc(b.Steps, func(x, y source.Step) int {
+		return first[[2]string{x.Source, x.Session}] - first[[2]string{y.Source, y.Session}]
+	})
+	return b, nil
+}
