@@ -47,7 +47,7 @@ func (l *Ledger) Append(ctx context.Context, tenant string, events ...Event) ([]
 	if err != nil {
 		return nil, err
 	}
-	return commit(ctx, l, tenant, func(tx *store.Tx) ([]Receipt, error) { return stage(tx, drafts), nil })
+	return commit(ctx, l, tenant, store.Needs{}, func(tx *store.Tx) ([]Receipt, error) { return stage(tx, drafts), nil })
 }
 
 func stage(tx *store.Tx, drafts []store.Draft) []Receipt {

@@ -22,7 +22,7 @@ func (l *Ledger) write(ctx context.Context, tenant string, op func(*store.Tx) er
 // commit is write for a call that the server may make for a token. The token is
 // checked under the lock, so that none of its events follows its revocation. With an
 // idempotency key the result is stored as JSON, so T keeps its form across releases.
-func commit[T any](ctx context.Context, l *Ledger, tenant string, op func(*store.Tx) (T, error)) (result T, err error) {
+func commit[T any](ctx context.Context, l *Ledger, tenant string, needs store.Needs, op func(*store.Tx) (T, error)) (result T, err error) {
 	by := caller.From(ctx)
 	allowed := func(tx *store.Tx) (err error) {
 		if by.Token != "" {
@@ -38,12 +38,15 @@ func commit[T any](ctx context.Context, l *Ledger, tenant string, op func(*store
 		result, err = op(tx)
 		return err
 	}
+	if err := errors.Join(format.CheckName("tenant", tenant), l.mayWrite(ctx)); err != nil {
+		return result, err
+	}
 	if by.Key == "" {
-		err = l.write(ctx, tenant, allowed)
-	} else if err = errors.Join(format.CheckName("tenant", tenant), l.mayWrite(ctx)); err == nil {
+		err = l.store.WriteNeeding(ctx, tenant, needs, allowed)
+	} else {
 		var reply []byte
 		ran := false
-		reply, err = l.store.WriteOnce(ctx, tenant, store.Once{Token: by.Token, Key: by.Key, Request: by.Digest}, func(tx *store.Tx) ([]byte, error) {
+		reply, err = l.store.WriteOnce(ctx, tenant, store.Once{Token: by.Token, Key: by.Key, Request: by.Digest}, needs, func(tx *store.Tx) ([]byte, error) {
 			ran = true
 			if err := allowed(tx); err != nil {
 				return nil, err

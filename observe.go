@@ -74,7 +74,7 @@ func (l *Ledger) Observe(ctx context.Context, tenant string, opts RunOptions, o 
 		}
 		return advance(tx, change, o.End, end)
 	}
-	_, err = commit(ctx, l, tenant, func(tx *store.Tx) (struct{}, error) { return struct{}{}, observe(tx) })
+	_, err = commit(ctx, l, tenant, opts.needs(true), func(tx *store.Tx) (struct{}, error) { return struct{}{}, observe(tx) })
 	return err
 }
 

@@ -40,6 +40,10 @@ func (o RunOptions) withDefaults(by caller.Request) (RunOptions, error) {
 		format.RunSubject(o.Actor, o.ActorKind, format.ActionRunOpen, 0).Check()))
 }
 
+func (o RunOptions) needs(state bool) store.Needs {
+	return store.Needs{Source: o.Source, Session: o.Session, Token: format.TokenOf(o.Actor), State: state}
+}
+
 // A Run is a handle on a chain of steps. The run's state is in the ledger, so
 // several goroutines and processes can add to it, and it outlives a restart.
 type Run struct {
@@ -61,7 +65,7 @@ func (l *Ledger) OpenRun(ctx context.Context, tenant string, opts RunOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	id, err := commit(ctx, l, tenant, func(tx *store.Tx) (uint64, error) {
+	id, err := commit(ctx, l, tenant, opts.needs(false), func(tx *store.Tx) (uint64, error) {
 		previous, err := tx.NewestRun(opts.Source, opts.Session, format.TokenOf(opts.Actor))
 		if err != nil {
 			return 0, err
@@ -92,7 +96,7 @@ func (r *Run) Add(ctx context.Context, steps ...Step) ([]Receipt, error) {
 		return nil, err
 	}
 	by := caller.From(ctx)
-	return commit(ctx, r.ledger, r.tenant, func(tx *store.Tx) ([]Receipt, error) {
+	return commit(ctx, r.ledger, r.tenant, store.Needs{Run: r.id}, func(tx *store.Tx) ([]Receipt, error) {
 		run, err := r.readOpen(tx, by)
 		if err != nil {
 			return nil, err
@@ -114,7 +118,7 @@ func (l *Ledger) Record(ctx context.Context, tenant string, opts RunOptions, ste
 		Open     uint64
 		Receipts []Receipt
 	}
-	result, err := commit(ctx, l, tenant, func(tx *store.Tx) (recorded, error) {
+	result, err := commit(ctx, l, tenant, opts.needs(false), func(tx *store.Tx) (recorded, error) {
 		run, receipts, err := record(tx, by, opts, drafts)
 		if !run.IsOpen() {
 			run.ID = 0

@@ -24,7 +24,7 @@ func (r *Run) Seal(ctx context.Context, end string) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	return commit(ctx, r.ledger, r.tenant, func(tx *store.Tx) (Receipt, error) {
+	return commit(ctx, r.ledger, r.tenant, store.Needs{Run: r.id}, func(tx *store.Tx) (Receipt, error) {
 		run, err := r.readOpen(tx, caller.From(ctx))
 		if err != nil {
 			return Receipt{}, err

@@ -112,7 +112,7 @@ func (l *Ledger) Transition(ctx context.Context, tenant string, c Change) (Trans
 	if err != nil {
 		return Transition{}, fault.Invalid.Mark(err)
 	}
-	return commit(ctx, l, tenant, func(tx *store.Tx) (Transition, error) { return transition(tx, c) })
+	return commit(ctx, l, tenant, store.Needs{Session: c.Session, State: true}, func(tx *store.Tx) (Transition, error) { return transition(tx, c) })
 }
 
 // Transition is [Ledger.Transition] within the transaction. The result holds only

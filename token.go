@@ -64,7 +64,7 @@ func (l *Ledger) CreateToken(ctx context.Context, tenant, owner, scope string) (
 	}
 	token = format.NewToken()
 	made := store.Token{ID: format.TokenID(token), Owner: owner, Scope: scope, Hash: sha256.Sum256([]byte(token))}
-	id, err := commit(ctx, l, tenant, func(tx *store.Tx) (string, error) {
+	id, err := commit(ctx, l, tenant, store.Needs{}, func(tx *store.Tx) (string, error) {
 		made = tx.CreateToken(made, tokenEvent(ctx, store.ActionTokenCreate, made.ID, map[string]string{"owner": owner, "scope": scope}))
 		return made.ID, nil
 	})
@@ -94,7 +94,7 @@ func (l *Ledger) RevokeToken(ctx context.Context, tenant, id string) (TokenInfo,
 	if t.ID == "" || t.Tenant != tenant {
 		return TokenInfo{}, fault.NotFound.Mark(fmt.Errorf("tenant %s has no token %.16q; `deedlog token list` lists them", tenant, id))
 	}
-	_, err = commit(ctx, l, tenant, func(tx *store.Tx) (struct{}, error) {
+	_, err = commit(ctx, l, tenant, store.Needs{}, func(tx *store.Tx) (struct{}, error) {
 		revoked, err := tx.Revoked(id)
 		if err == nil && !revoked {
 			tx.RevokeToken(tokenEvent(ctx, store.ActionTokenRevoke, id, map[string]string{}))

@@ -10,10 +10,11 @@ import (
 )
 
 type request struct {
-	op   func(*Tx) error
-	once format.Hash // the key of the reply that op will look for, if any
-	err  error
-	done chan struct{}
+	op    func(*Tx) error
+	needs Needs
+	once  format.Hash // the key of the reply that op will look for, if any
+	err   error
+	done  chan struct{}
 }
 
 // Write runs op under the tenant's lock, and returns once what it staged is
@@ -23,7 +24,12 @@ type request struct {
 // a lone writer waits for nothing but the disk. If Write returns ctx's error,
 // op has not run and never will.
 func (s *Store) Write(ctx context.Context, tenant string, op func(*Tx) error) error {
-	return s.submit(ctx, tenant, &request{op: op})
+	return s.WriteNeeding(ctx, tenant, Needs{}, op)
+}
+
+// WriteNeeding is [Store.Write] for an op that says what it will read.
+func (s *Store) WriteNeeding(ctx context.Context, tenant string, needs Needs, op func(*Tx) error) error {
+	return s.submit(ctx, tenant, &request{op: op, needs: needs})
 }
 
 func (s *Store) submit(ctx context.Context, tenant string, r *request) error {
@@ -77,7 +83,7 @@ func (s *Store) drain(tenant string) {
 		ctx, cancel := context.WithTimeout(context.Background(), 2*lockTimeout)
 		err := s.transact(ctx, tenant, func(tx *Tx) error {
 			group, begun = s.take(tenant), true
-			if err := tx.readReplies(group); err != nil {
+			if err := tx.readAhead(group); err != nil {
 				return err
 			}
 			for _, r := range group {

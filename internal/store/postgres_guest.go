@@ -18,6 +18,7 @@ import (
 func (s *pgSession) lend(f func(Guest) error) error {
 	var tables []uint32
 	var transaction string
+	s.queue(`SET LOCAL enable_seqscan TO DEFAULT`)
 	err := s.row(`SELECT array_agg(oid), pg_current_xact_id()::text FROM pg_class
 		WHERE relname LIKE 'deedlog\_%' AND relnamespace = current_schema()::regnamespace`).Scan(&tables, &transaction)
 	if err != nil {

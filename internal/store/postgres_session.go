@@ -17,6 +17,7 @@ type pgSession struct {
 	ctx     context.Context
 	conn    *sql.Conn
 	pending *pgx.Batch
+	failure error // of a batch, whose later statements have not run
 }
 
 func newSession(ctx context.Context, db *sql.DB) (*pgSession, error) {
@@ -34,9 +35,11 @@ func (s *pgSession) raw(f func(*pgx.Conn) error) error {
 }
 
 // configure makes the commit durable whatever the server's default is, and keeps a
-// process that has stalled from holding a tenant's lock for good.
+// process that has stalled from holding a tenant's lock for good. Every query here
+// has an index, and a plan that was cached while its table was small must use it too.
 func (s *pgSession) configure() {
 	s.queue(`SELECT set_config('lock_timeout', ?1, true), set_config('idle_in_transaction_session_timeout', ?1, true),
+		set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
 		CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`, lockTimeout.String())
 }
 
@@ -46,11 +49,11 @@ func (s *pgSession) queue(query string, args ...any) *pgx.QueuedQuery {
 
 func (s *pgSession) flush() error {
 	batch := s.pending
-	if batch.Len() == 0 {
-		return nil
+	if batch.Len() > 0 && s.failure == nil {
+		s.pending = new(pgx.Batch)
+		s.failure = s.raw(func(conn *pgx.Conn) error { return conn.SendBatch(s.ctx, batch).Close() })
 	}
-	s.pending = new(pgx.Batch)
-	return s.raw(func(conn *pgx.Conn) error { return conn.SendBatch(s.ctx, batch).Close() })
+	return s.failure
 }
 
 func (s *pgSession) exec(query string, args ...any) error {
@@ -58,7 +61,7 @@ func (s *pgSession) exec(query string, args ...any) error {
 	return nil
 }
 
-func (s *pgSession) each(visit func(row) error, query string, args ...any) error {
+func (s *pgSession) ask(visit func(row) error, query string, args ...any) {
 	s.queue(query, args...).Query(func(rows pgx.Rows) error {
 		for rows.Next() {
 			if err := visit(rows); err != nil {
@@ -67,6 +70,10 @@ func (s *pgSession) each(visit func(row) error, query string, args ...any) error
 		}
 		return rows.Err()
 	})
+}
+
+func (s *pgSession) each(visit func(row) error, query string, args ...any) error {
+	s.ask(visit, query, args...)
 	return s.flush()
 }
 

@@ -23,14 +23,14 @@ type reply struct {
 	seal format.Hash
 }
 
-// WriteOnce is [Store.Write] for an op whose reply commits with its events. If the
+// WriteOnce is [Store.WriteNeeding] for an op whose reply commits with its events. If the
 // write has been made before, op does not run, and its reply from then is returned.
-func (s *Store) WriteOnce(ctx context.Context, tenant string, once Once, op func(*Tx) ([]byte, error)) (text []byte, err error) {
+func (s *Store) WriteOnce(ctx context.Context, tenant string, once Once, needs Needs, op func(*Tx) ([]byte, error)) (text []byte, err error) {
 	key := s.mac("reply", tenant, once.Token, once.Key)
 	sealOf := func(text []byte) format.Hash {
 		return s.mac("reply seal", string(key[:]), string(once.Request[:]), string(text))
 	}
-	err = s.submit(ctx, tenant, &request{once: key, op: func(tx *Tx) (err error) {
+	err = s.submit(ctx, tenant, &request{once: key, needs: needs, op: func(tx *Tx) (err error) {
 		earlier, found := tx.replies[key]
 		if !found {
 			earlier, found = tx.storedReplies[key]

@@ -72,14 +72,9 @@ func scanRun(source row) (r Run, err error) {
 	return r, err
 }
 
-func (s *Store) readRun(query rowSource, tenant, where string, args ...any) (Run, error) {
-	r, err := scanRun(query(selectRuns+where, append([]any{tenant}, args...)...))
-	if errors.Is(err, sql.ErrNoRows) {
-		return Run{}, nil
-	} else if err != nil {
-		return Run{}, err
-	}
-	if !s.Wrote(tenant, r) {
+// checked refuses a run that exists and is not as it was written.
+func (s *Store) checked(tenant string, r Run) (Run, error) {
+	if r.ID != 0 && !s.Wrote(tenant, r) {
 		return Run{}, errRunChanged(r.ID)
 	}
 	return r, nil
@@ -91,7 +86,43 @@ func errRunChanged(id uint64) error {
 
 // Run returns a committed run, or the zero Run if there is none with this id.
 func (s *Store) Run(ctx context.Context, tenant string, id uint64) (Run, error) {
-	return s.readRun(s.rows(ctx), tenant, ` AND run = ?`, min(id, format.MaxSeq))
+	r, err := scanRun(s.rows(ctx)(selectRuns+` AND run = ?`, tenant, min(id, format.MaxSeq)))
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return Run{}, err
+	}
+	return s.checked(tenant, r)
+}
+
+// A runKey finds a run by its id, or else a session's newest.
+type runKey struct {
+	id                     uint64
+	source, session, token string
+}
+
+const newestRun = ` AND session = ? AND source = ? AND token = ? ORDER BY run DESC LIMIT 1`
+
+func (tx *Tx) askRun(key runKey) {
+	if _, asked := tx.storedRuns[key]; asked {
+		return
+	}
+	tx.storedRuns[key] = Run{}
+	keep := func(source row) (err error) {
+		tx.storedRuns[key], err = scanRun(source)
+		return err
+	}
+	if key.source == "" {
+		tx.sql.ask(keep, selectRuns+` AND run = ?`, tx.tenant, min(key.id, format.MaxSeq))
+	} else {
+		tx.sql.ask(keep, selectRuns+newestRun, tx.tenant, key.session, key.source, key.token)
+	}
+}
+
+func (tx *Tx) storedRun(key runKey) (Run, error) {
+	tx.askRun(key)
+	if err := tx.sql.flush(); err != nil {
+		return Run{}, err
+	}
+	return tx.store.checked(tx.tenant, tx.storedRuns[key])
 }
 
 // Run is [Store.Run] with what is staged.
@@ -99,13 +130,13 @@ func (tx *Tx) Run(id uint64) (Run, error) {
 	if r, ok := tx.runs[id]; ok {
 		return r, nil
 	}
-	return tx.store.readRun(tx.sql.row, tx.tenant, ` AND run = ?`, min(id, format.MaxSeq))
+	return tx.storedRun(runKey{id: id})
 }
 
 // NewestRun returns a session's newest run from a source and a token, which
 // may be none, or the zero Run.
 func (tx *Tx) NewestRun(source, session, token string) (Run, error) {
-	newest, err := tx.store.readRun(tx.sql.row, tx.tenant, ` AND session = ? AND source = ? AND token = ? ORDER BY run DESC LIMIT 1`, session, source, token)
+	newest, err := tx.storedRun(runKey{source: source, session: session, token: token})
 	if newest.ID != 0 && newest.Token() != token {
 		return Run{}, errRunChanged(newest.ID)
 	}

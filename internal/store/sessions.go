@@ -32,17 +32,26 @@ func scanTransition(source row) (t Transition, err error) {
 	return t, err
 }
 
-func readNewestTransition(query rowSource, tenant, session string) (Transition, error) {
-	t, err := scanTransition(query(selectHistory+` AND session = ? ORDER BY h.seq DESC LIMIT 1`, tenant, session))
+const newestTransition = ` AND session = ? ORDER BY h.seq DESC LIMIT 1`
+
+// NewestTransition returns a session's newest committed transition, or the zero one.
+func (s *Store) NewestTransition(ctx context.Context, tenant, session string) (Transition, error) {
+	t, err := scanTransition(s.rows(ctx)(selectHistory+newestTransition, tenant, session))
 	if errors.Is(err, sql.ErrNoRows) {
 		return Transition{}, nil
 	}
 	return t, err
 }
 
-// NewestTransition returns a session's newest committed transition, or the zero one.
-func (s *Store) NewestTransition(ctx context.Context, tenant, session string) (Transition, error) {
-	return readNewestTransition(s.rows(ctx), tenant, session)
+func (tx *Tx) askTransition(session string) {
+	if _, asked := tx.storedStates[session]; asked {
+		return
+	}
+	tx.storedStates[session] = Transition{}
+	tx.sql.ask(func(source row) (err error) {
+		tx.storedStates[session], err = scanTransition(source)
+		return err
+	}, selectHistory+newestTransition, tx.tenant, session)
 }
 
 // NewestTransition is [Store.NewestTransition] with what is staged. It refuses a
@@ -51,7 +60,9 @@ func (tx *Tx) NewestTransition(session string) (Transition, error) {
 	if t, ok := tx.sessions[session]; ok {
 		return t, nil
 	}
-	t, err := readNewestTransition(tx.sql.row, tx.tenant, session)
+	tx.askTransition(session)
+	err := tx.sql.flush()
+	t := tx.storedStates[session]
 	if err == nil && t.Seq != 0 && !t.Sound() {
 		err = fmt.Errorf("%w: the history of session %.80q was changed outside deedlog; run `deedlog check`", ErrDamaged, session)
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -19,6 +20,7 @@ type writer struct {
 	conn       *sql.Conn // nil until needed, and after any failure
 	statements map[string]*sql.Stmt
 	tx         *sql.Tx
+	asked      error // the first error of ask
 }
 
 func newWriter(path string) (*writer, error) {
@@ -72,7 +74,7 @@ func (w *writer) transact(ctx context.Context, _ string, f func(session) error, 
 			_ = w.disconnect()
 		}
 	}()
-	w.tx = tx
+	w.tx, w.asked = tx, nil
 	if err := f(w); err != nil {
 		return err
 	}
@@ -140,6 +142,12 @@ func (w *writer) each(visit func(row) error, query string, args ...any) error {
 	}
 	return visitRows(rows, visit)
 }
+
+func (w *writer) ask(visit func(row) error, query string, args ...any) {
+	w.asked = cmp.Or(w.asked, w.each(visit, query, args...))
+}
+
+func (w *writer) flush() error { return w.asked }
 
 func (w *writer) byMAC(visit func(row) error, query string, macs [][]byte) error {
 	query += ` WHERE mac = ?`

@@ -74,6 +74,9 @@ type backend interface {
 type session interface {
 	row(query string, args ...any) row
 	each(visit func(row) error, query string, args ...any) error
+	// ask is each, and may leave the query to a later call. flush returns its error.
+	ask(visit func(row) error, query string, args ...any)
+	flush() error
 	// byMAC visits the rows of a query, which lacks its WHERE, that have these keys.
 	byMAC(visit func(row) error, query string, macs [][]byte) error
 	// exec may leave its work, and its error, to a later call or to the commit.

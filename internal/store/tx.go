@@ -35,6 +35,8 @@ type Tx struct {
 	undo     []func()
 
 	// What has been read from the database. A key that is not stored has the zero value.
+	storedRuns    map[runKey]Run
+	storedStates  map[string]Transition
 	storedKeys    map[format.Hash]uint64
 	storedReplies map[format.Hash]reply
 	revoked       *revocations
@@ -76,6 +78,7 @@ func (s *Store) transact(ctx context.Context, tenant string, op func(*Tx) error)
 		store: s, tenant: tenant,
 		runs: map[uint64]Run{}, stepKeys: map[format.Hash]uint64{}, vault: map[uint64][]byte{}, sessions: map[string]Transition{},
 		replies: map[format.Hash]reply{}, revoking: map[string]bool{}, storedKeys: map[format.Hash]uint64{}, storedReplies: map[format.Hash]reply{},
+		storedRuns: map[runKey]Run{}, storedStates: map[string]Transition{},
 	}
 	return s.backend.transact(ctx, tenant, func(sql session) error {
 		tx.sql = sql

@@ -1,0 +1,29 @@
+package store
+
+// Needs names what an operation will read. A group's reads are then sent together,
+// since the tenant's lock is held for each round trip to a database server.
+type Needs struct {
+	Run                    uint64 // as for [Tx.Run]
+	Source, Session, Token string // as for [Tx.NewestRun]
+	State                  bool   // the session's [Tx.NewestTransition]
+}
+
+// readAhead fills what the transaction knows to be stored, for a whole group.
+func (tx *Tx) readAhead(group []*request) error {
+	for _, r := range group {
+		needs := r.needs
+		if needs.Run != 0 {
+			tx.askRun(runKey{id: needs.Run})
+		}
+		if needs.Source != "" {
+			tx.askRun(runKey{source: needs.Source, session: needs.Session, token: needs.Token})
+		}
+		if needs.State {
+			tx.askTransition(needs.Session)
+		}
+	}
+	if err := tx.readReplies(group); err != nil {
+		return err
+	}
+	return tx.sql.flush()
+}
