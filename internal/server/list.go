@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A page covers a range of seqs. Its end is fixed by a listing's first page, so that
@@ -49,9 +49,11 @@ func sendPage[T any](r *request, p page, searched uint64, items iter.Seq2[T, err
 	for item, err := range items {
 		if err != nil {
 			return err
-		} else if seq(item) > p.to {
+		}
+		if seq(item) > p.to {
 			break
-		} else if uint64(len(out.Items)) == p.limit || size > maxBytes {
+		}
+		if uint64(len(out.Items)) == p.limit || size > maxBytes {
 			out.Next = p.cursor(seq(item))
 			break
 		}

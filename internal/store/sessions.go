@@ -127,12 +127,14 @@ func (s *Store) Sessions(ctx context.Context, tenant string, from uint64) iter.S
 	}
 	return pages(min(from, format.MaxSeq), func(start SessionStart) uint64 { return start.Seq }, func(from uint64) ([]SessionStart, error) {
 		return collect(ctx, s, scan, `
-			SELECT session, run AS first FROM deedlog_runs r WHERE tenant = ?1 AND run >= ?2
+			SELECT * FROM (SELECT session, run AS first FROM deedlog_runs r WHERE tenant = ?1 AND run >= ?2
 				AND NOT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = r.session AND +run < r.run)
 				AND NOT EXISTS (SELECT 1 FROM deedlog_session_history WHERE tenant = ?1 AND session = r.session AND seq = 1 AND audit_seq < r.run)
+				ORDER BY run`+onePage+`) AS by_run
 			UNION ALL
-			SELECT session, audit_seq FROM deedlog_session_history h WHERE tenant = ?1 AND audit_seq >= ?2 AND seq = 1
+			SELECT * FROM (SELECT session, audit_seq FROM deedlog_session_history h WHERE tenant = ?1 AND audit_seq >= ?2 AND seq = 1
 				AND NOT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = h.session AND +run < h.audit_seq)
+				ORDER BY audit_seq`+onePage+`) AS by_history
 			ORDER BY first`+onePage, tenant, from)
 	})
 }
