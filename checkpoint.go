@@ -23,6 +23,7 @@ type CheckpointOptions struct {
 	Progress func(done, total int64)
 	// MaxAge, if positive, lets the newest checkpoint serve while it is younger than
 	// that, though events follow it. Hosts that share a ledger so sign one between them.
+	// With it, the call fails rather than wait long for another that is signing.
 	MaxAge time.Duration
 }
 
@@ -37,8 +38,10 @@ func (l *Ledger) Checkpoint(ctx context.Context, tenant string, opts CheckpointO
 	if err != nil {
 		return nil, err
 	}
-	c, err := l.cover(ctx, tenant, format.MaxSeq, opts.Progress, func(c *checkpoint) bool {
-		return c.Size >= head.Seq || c.Size+1 == head.Seq && c.seq == head.Seq || opts.MaxAge > 0 && l.now().Sub(c.at) < opts.MaxAge
+	c, err := l.cover(ctx, tenant, format.MaxSeq, opts, func(c *checkpoint) bool {
+		// The age is negative after a clock that was ahead, and then shows nothing.
+		age := l.now().Sub(c.at)
+		return c.Size >= head.Seq || c.Size+1 == head.Seq && c.seq == head.Seq || 0 <= age && age < opts.MaxAge
 	})
 	if err != nil {
 		return nil, err
@@ -77,18 +80,30 @@ func errNoEvents(tenant string) error {
 // coverUpTo returns a checkpoint over the events up to seq.
 func (l *Ledger) coverUpTo(ctx context.Context, tenant string, seq uint64, progress func(done, total int64)) (*checkpoint, error) {
 	serves := func(c *checkpoint) bool { return c.Size >= seq }
-	c, err := l.cover(ctx, tenant, format.MaxSeq, progress, serves)
+	c, err := l.cover(ctx, tenant, format.MaxSeq, CheckpointOptions{Progress: progress}, serves)
 	if errors.Is(err, store.ErrDamaged) {
 		// The damage may lie after seq, and what precedes it can still be handed over.
-		return l.cover(ctx, tenant, seq, progress, serves)
+		return l.cover(ctx, tenant, seq, CheckpointOptions{Progress: progress}, serves)
 	}
 	return c, err
 }
 
 // cover returns the newest checkpoint if it serves, and otherwise signs one of
 // all events up to limit.
-func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, progress func(done, total int64), serves func(*checkpoint) bool) (*checkpoint, error) {
-	unlock, err := l.keys.LockMark(ctx, tenant)
+func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, opts CheckpointOptions, serves func(*checkpoint) bool) (*checkpoint, error) {
+	lock := func(take func(context.Context, string) (func(), error), name string) (func(), error) {
+		if opts.MaxAge <= 0 {
+			return take(ctx, name)
+		}
+		hurried, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		unlock, err := take(hurried, name)
+		if err != nil && ctx.Err() == nil && hurried.Err() != nil {
+			err = errors.New("another process has been signing the tenant's checkpoint for 10 seconds; it has much to verify, or has stalled")
+		}
+		return unlock, err
+	}
+	unlock, err := lock(l.keys.LockMark, tenant)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +120,7 @@ func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, progres
 	if newest, err := l.newestCheckpoint(ctx, tenant, &mark, keys); err != nil || newest != nil && serves(newest) {
 		return newest, err
 	}
-	release, err := l.store.Exclude(ctx, "checkpoint "+tenant)
+	release, err := lock(l.store.Exclude, "checkpoint "+tenant)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +128,10 @@ func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, progres
 	if newest, err := l.newestCheckpoint(ctx, tenant, &mark, keys); err != nil || newest != nil && serves(newest) {
 		return newest, err
 	}
-	if mark, err = l.verifySince(ctx, tenant, mark, limit, progress); err != nil {
+	if err := l.checkCheckpointKeys(ctx, tenant); err != nil {
+		return nil, err
+	}
+	if mark, err = l.verifySince(ctx, tenant, mark, limit, opts.Progress); err != nil {
 		return nil, err
 	}
 	// The mark is durable before the signature exists. After a crash between
@@ -219,7 +237,10 @@ func (l *Ledger) verifySince(ctx context.Context, tenant string, mark keyring.Ma
 	if err != nil {
 		return mark, err
 	}
-	return mark, refusal(&findings, "no checkpoint is signed")
+	if err := refusal(&findings, "no checkpoint is signed"); err != nil {
+		return mark, err
+	}
+	return mark, l.store.Confirm(ctx, tenant)
 }
 
 // ticker returns a function that counts one event, and now and then reports.

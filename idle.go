@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
 	"github.com/deedlog/deedlog/internal/store"
@@ -57,7 +58,7 @@ func (r *Run) SealIfIdle(ctx context.Context, idle time.Duration) (sealed bool, 
 			return err
 		}
 		if sealed = run.IsOpen(); sealed {
-			if _, err := l.seal(tx, run, cmp.Or(run.End, "idle"), sealKeys); err != nil {
+			if _, err := l.seal(tx, caller.Request{}, run, cmp.Or(run.End, "idle"), sealKeys); err != nil {
 				return err
 			}
 		}

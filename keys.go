@@ -16,21 +16,27 @@ import (
 
 // Trust returns the trust file: the public keys with which an auditor verifies
 // this ledger's evidence. It changes whenever a key does.
-func (l *Ledger) Trust(_ context.Context) ([]byte, error) { return l.trust("") }
+func (l *Ledger) Trust(ctx context.Context) ([]byte, error) { return l.trust(ctx, "") }
 
 // TenantTrust is [Ledger.Trust] for the auditor of one tenant, and is not to be used
 // for another. It leaves out where the other tenants changed keys, and so their names.
-func (l *Ledger) TenantTrust(_ context.Context, tenant string) ([]byte, error) {
+func (l *Ledger) TenantTrust(ctx context.Context, tenant string) ([]byte, error) {
 	if err := format.CheckName("tenant", tenant); err != nil {
 		return nil, err
 	}
-	return l.trust(tenant)
+	return l.trust(ctx, tenant)
 }
 
-func (l *Ledger) trust(only string) ([]byte, error) {
+func (l *Ledger) trust(ctx context.Context, only string) ([]byte, error) {
 	public, err := l.keys.Read()
 	if err != nil {
 		return nil, err
+	}
+	// A database that is damaged keeps nobody from the trust file.
+	if starting, err := l.store.Tenant(ctx, ""); err == nil {
+		if err := l.checkEventKey(ctx, public, starting.Key); err != nil {
+			return nil, err
+		}
 	}
 	if !public.Next.IsZero() {
 		return nil, errors.New("a key rotation has not finished, so the trust file would be wrong; run `deedlog keys rotate` to finish it")
@@ -59,7 +65,7 @@ func (l *Ledger) signer(key format.PublicKey) (format.PrivateKey, error) {
 	case slices.ContainsFunc(public.Trust.EventKeys, func(k format.EventKey) bool { return k.Key == key }):
 		return nil, stalef("it still uses the event key %s, which has been retired", key.ID())
 	default:
-		return nil, fmt.Errorf("the database uses the event key %s, which %s does not have; restore that folder from a newer backup", key.ID(), l.keys)
+		return nil, fmt.Errorf("the database uses the event key %s, which %s does not have; copy that folder, but for marks/, from the host that changed the key, or from a newer backup", key.ID(), l.keys)
 	}
 	private, err := l.keys.EventKey(key)
 	if err != nil {
@@ -86,7 +92,7 @@ func (l *Ledger) pinned(ctx context.Context, tenant string) (*format.Trust, erro
 	if t.Key == public.Next {
 		return new(public.Rotated(map[string]uint64{tenant: t.RotatedAt})), nil
 	}
-	return &public.Trust, nil
+	return &public.Trust, l.checkEventKey(ctx, public, t.Key)
 }
 
 // KeyInfo describes one of the keys in the trust file.

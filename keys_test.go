@@ -51,7 +51,7 @@ func TestRotationResumesAfterACrashAtAnyPoint(t *testing.T) {
 		old := f.eventKeyFiles()[0]
 		public := Must(f.keys.BeginRotation())
 		for _, step := range []func(){
-			func() { OK(t, f.store.StartTenantsWith(ctx, public.Next)) },
+			func() { OK(t, f.store.StartTenantsWith(ctx, public.Current(), public.Next)) },
 			func() { Must(f.rotateTenant(ctx, "acme", public)) },
 			func() { Must(f.rotateTenant(ctx, "beta", public)) },
 			func() { OK(t, os.Remove(old)) },

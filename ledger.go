@@ -29,10 +29,11 @@ var (
 
 // A Ledger is an open ledger. It is safe for concurrent use.
 type Ledger struct {
-	name  string
-	keys  keyring.Keyring
-	store *store.Store
-	now   func() time.Time
+	name     string
+	keys     keyring.Keyring
+	store    *store.Store
+	now      func() time.Time
+	postgres bool
 
 	// marksHold is set once the database is known to extend every mark.
 	marksHold atomic.Bool
@@ -98,11 +99,11 @@ func create(dir, name string, database func(*keyring.Public) error) error {
 
 // Open opens the ledger in dir. It never creates one.
 func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {
-	l := &Ledger{keys: keyringIn(dir), now: opts.now}
+	l := &Ledger{keys: keyringIn(dir), now: opts.now, postgres: opts.Postgres != ""}
 	if l.now == nil {
 		l.now = time.Now
 	}
-	public, err := readPublicKeys(dir, opts.Postgres != "")
+	public, err := readPublicKeys(dir, l.postgres)
 	if err != nil {
 		return nil, err
 	}

@@ -68,7 +68,7 @@ func (l *Ledger) Observe(ctx context.Context, tenant string, opts RunOptions, o 
 			return err
 		}
 		if run.IsOpen() && run.Steps > 0 {
-			if _, err := l.seal(tx, run, "closed", sealKeys); err != nil {
+			if _, err := l.seal(tx, by, run, "closed", sealKeys); err != nil {
 				return err
 			}
 		}

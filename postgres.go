@@ -1,6 +1,7 @@
 package deedlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,10 +55,24 @@ func (l *Ledger) Migrate(ctx context.Context, url string, opts MigrateOptions) (
 	return left, l.keys.SetInPostgres()
 }
 
-// Ping returns an error if the database does not answer, or is known to be behind.
+// checkNotMoved keeps a process that had the ledger open from serving its old state.
+func (l *Ledger) checkNotMoved() error {
+	if !l.postgres && l.keys.InPostgres() {
+		return errors.New("the ledger has moved to PostgreSQL; start this again with --db")
+	}
+	return nil
+}
+
+// Ping returns an error if the database does not answer or is known to be behind, or
+// if this host lacks the event key.
 func (l *Ledger) Ping(ctx context.Context) error {
-	if _, err := l.store.Name(ctx); err != nil {
+	// No tenant has the empty name, so it gives the key that new ones start with.
+	starting, err := l.store.Tenant(ctx, "")
+	if err == nil {
+		_, err = l.signer(starting.Key)
+	}
+	if err != nil {
 		return err
 	}
-	return l.mayWrite(ctx)
+	return cmp.Or(l.checkNotMoved(), l.mayWrite(ctx))
 }

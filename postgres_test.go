@@ -2,6 +2,7 @@ package deedlog
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -120,6 +121,8 @@ func TestMigrate(t *testing.T) {
 	Equal(t, fmt.Sprint(Must(f.Migrate(ctx, url, MigrateOptions{}))), "[invoices]", "the tables that are left")
 	_, err = stillOpen.Append(ctx, "acme", event("fork"))
 	Refused(t, err, "moved to PostgreSQL")
+	_, err = stillOpen.Authenticate(ctx, token)
+	Refused(t, errors.Join(err, stillOpen.Ping(ctx)), "moved to PostgreSQL")
 	_, err = Open(ctx, f.dir, Options{})
 	Refused(t, err, "--db")
 
@@ -150,9 +153,7 @@ func TestKeysServeOneDatabase(t *testing.T) {
 }
 
 func TestARestoreUnderARunningHostIsNoticed(t *testing.T) {
-	SharedPostgres(t)
-	t.Setenv("DEEDLOG_TEST_STORE", "postgres")
-	f := newFixture(t)
+	f := postgresFixture(t)
 	f.append("acme", 1)
 	restore := f.backUp()
 	f.append("acme", 2)
@@ -168,4 +169,75 @@ func TestARestoreUnderARunningHostIsNoticed(t *testing.T) {
 		_, err = running.Append(ctx, "other", event("a"))
 		Equal(t, err != nil && tries < 20, true, fmt.Sprint("the write is refused as stale: ", err))
 	}
+}
+
+func postgresFixture(t *testing.T) *fixture {
+	SharedPostgres(t)
+	t.Setenv("DEEDLOG_TEST_STORE", "postgres")
+	return newFixture(t)
+}
+
+func TestAClockThatWasAheadStopsNoCheckpoint(t *testing.T) {
+	f := newFixture(t)
+	f.setClock("2027-06-02")
+	f.append("acme", 1)
+	f.checkpoint("acme")
+	f.setClock("2026-06-02")
+	f.append("acme", 1)
+	Equal(t, sizeOf(Must(f.Checkpoint(ctx, "acme", CheckpointOptions{MaxAge: time.Minute}))), 3, "the size")
+}
+
+func TestOfTwoRotationsOneWinsAndOldKeysAreNoDamage(t *testing.T) {
+	f := postgresFixture(t)
+	f.append("acme", 1)
+	hosts := []*Ledger{f.Ledger, f.host(t)}
+	var errs [2]error
+	var wg sync.WaitGroup
+	for i, host := range hosts {
+		wg.Go(func() { errs[i] = host.RotateKey(ctx) })
+	}
+	wg.Wait()
+	Equal(t, (errs[0] == nil) != (errs[1] == nil), true, fmt.Sprint("one of ", errs, " has failed"))
+	winner, loser := hosts[0], hosts[1]
+	if errs[0] != nil {
+		winner, loser = loser, winner
+	}
+	OK(t, errors.Join(winner.Ping(ctx), winner.RotateKey(ctx)))
+	Must(winner.Append(ctx, "new", event("a")))
+	_, checkErr := loser.Check(ctx, CheckOptions{Tenants: []string{"new"}})
+	_, proveErr := loser.ProveEvent(ctx, "acme", 2, ProveOptions{})
+	_, trustErr := loser.Trust(ctx)
+	for _, err := range []error{checkErr, proveErr, trustErr} {
+		Refused(t, err, "out of date")
+	}
+	Refused(t, loser.Ping(ctx), "from the host that changed the key")
+}
+
+func TestAHostDoesNotSignWithAReplacedKey(t *testing.T) {
+	f := postgresFixture(t)
+	f.setClock("2200-01-01") // after the files' own times
+	f.append("acme", 1)
+	other := f.host(t)
+	Must(f.ReplaceKey(ctx, "checkpoint", "ed25519"))
+	f.checkpoint("acme")
+	_, err := other.Checkpoint(ctx, "acme", CheckpointOptions{})
+	Refused(t, err, "out of date")
+	Equal(t, f.actions(), "invoice.approve audit.checkpoint", "the events")
+}
+
+func TestAScrubAmongOtherSessions(t *testing.T) {
+	f := postgresFixture(t)
+	release := Must(f.store.Exclude(ctx, "checkpoint beta"))
+	defer release()
+	f.erase(EraseOptions{Scope: Scope{Run: f.sealedRun(RunOptions{}, said("a")).ID()}})
+
+	db := Must(sql.Open("pgx", f.url))
+	defer db.Close()
+	run, reader := f.sealedRun(RunOptions{}, said("b")), Must(db.BeginTx(ctx, nil))
+	Must(reader.ExecContext(ctx, `SELECT count(*) FROM deedlog_events`))
+	_, err := f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Run: run.ID()}})
+	Refused(t, err, "still open")
+	f.append("acme", 1)
+	OK(t, reader.Rollback())
+	Equal(t, Must(f.Scrub(ctx)), true, "the later scrub had work")
 }

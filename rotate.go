@@ -25,6 +25,12 @@ func (l *Ledger) RotateKey(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
+	// Another host that is rotating goes first, and this one then finds its keys old.
+	release, err := l.store.Exclude(ctx, "rotate")
+	if err != nil {
+		return err
+	}
+	defer release()
 	if err := l.checkKeysInUse(ctx); err != nil {
 		return err
 	}
@@ -34,7 +40,7 @@ func (l *Ledger) RotateKey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := l.store.StartTenantsWith(ctx, public.Next); err != nil {
+	if err := l.store.StartTenantsWith(ctx, public.Current(), public.Next); err != nil {
 		return err
 	}
 	tenants, err := l.store.Tenants(ctx)

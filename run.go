@@ -32,6 +32,9 @@ type RunOptions struct {
 
 func (o RunOptions) withDefaults(by caller.Request) (RunOptions, error) {
 	o.Source = cmp.Or(o.Source, "sdk")
+	if by.Token == "" && format.TokenOf(cmp.Or(o.Actor, o.Source)) != "" {
+		return o, errors.New("the actor starts with a token's id, which only the server gives it")
+	}
 	o.Actor, o.ActorKind = by.Actor(cmp.Or(o.Actor, o.Source)), cmp.Or(o.ActorKind, "agent")
 	if o.Suite = cmp.Or(o.Suite, merkle.Blake3Keccak256.Name); merkle.SuiteNamed(o.Suite) == nil {
 		return o, fault.Invalid.Mark(fmt.Errorf(`%.40q is not a hash suite: use "blake3-keccak256" or "sha256"`, o.Suite))
@@ -100,6 +103,9 @@ func (r *Run) Add(ctx context.Context, steps ...Step) ([]Receipt, error) {
 		run, err := r.readOpen(tx, by)
 		if err != nil {
 			return nil, err
+		}
+		if run.Token() != by.Token {
+			return nil, fmt.Errorf("run %d is of the token %s, which alone adds to it", r.id, run.Token())
 		}
 		return addSteps(tx, by, run.RunMeta, drafts, func() *store.Run { return &run })
 	})

@@ -29,12 +29,12 @@ func (r *Run) Seal(ctx context.Context, end string) (Receipt, error) {
 		if err != nil {
 			return Receipt{}, err
 		}
-		head, err := r.ledger.seal(tx, run, end, sealKeys)
+		head, err := r.ledger.seal(tx, caller.From(ctx), run, end, sealKeys)
 		return receipt(head), err
 	})
 }
 
-func (l *Ledger) seal(tx *store.Tx, run store.Run, end string, sealKeys []format.Signer) (store.Head, error) {
+func (l *Ledger) seal(tx *store.Tx, by caller.Request, run store.Run, end string, sealKeys []format.Signer) (store.Head, error) {
 	if run.Steps == 0 {
 		return store.Head{}, fault.Conflict.Mark(fmt.Errorf("run %d has no step yet, and a seal needs one", run.ID))
 	}
@@ -46,8 +46,14 @@ func (l *Ledger) seal(tx *store.Tx, run store.Run, end string, sealKeys []format
 		Origin: format.Origin(l.name, tx.Tenant()), Run: run.ID, RunMeta: run.RunMeta,
 		Count: run.Steps, Head: run.Head, Root: tree.Root(), End: end,
 	}.Sign(tx.Key(), sealKeys...)
+	subject := run.Subject(format.ActionRunSeal)
+	if run.Token() != "" && run.Token() != by.Token {
+		// The actor names a token only if that has sent the event.
+		upkeep := format.Upkeep("")
+		subject.Actor, subject.ActorKind = upkeep.Actor, upkeep.ActorKind
+	}
 	head := tx.Append(store.Draft{
-		Subject: run.Subject(format.ActionRunSeal), Meta: format.Encode(format.SealMeta{Envelope: envelope}),
+		Subject: subject, Meta: format.Encode(format.SealMeta{Envelope: envelope}),
 		PayloadHash: sha256.Sum256(envelope.Payload),
 	})
 	run.SealSeq, run.End, run.LastAt = head.Seq, end, head.OccurredAt

@@ -95,6 +95,7 @@ func (l *Ledger) RevokeToken(ctx context.Context, tenant, id string) (TokenInfo,
 		return TokenInfo{}, fault.NotFound.Mark(fmt.Errorf("tenant %s has no token %.16q; `deedlog token list` lists them", tenant, id))
 	}
 	_, err = commit(ctx, l, tenant, store.Needs{}, func(tx *store.Tx) (struct{}, error) {
+		tx.Rely()
 		revoked, err := tx.Revoked(id)
 		if err == nil && !revoked {
 			tx.RevokeToken(tokenEvent(ctx, store.ActionTokenRevoke, id, map[string]string{}))
@@ -123,9 +124,10 @@ func (l *Ledger) Authenticate(ctx context.Context, token string) (TokenInfo, err
 		return TokenInfo{}, fmt.Errorf("%w: one starts with deedlog_, and is what `deedlog token create` prints", ErrBadToken)
 	}
 	t, err := l.store.Token(ctx, id)
-	switch hash := sha256.Sum256([]byte(token)); {
-	case err != nil:
+	if err := cmp.Or(err, l.checkNotMoved()); err != nil {
 		return TokenInfo{}, err
+	}
+	switch hash := sha256.Sum256([]byte(token)); {
 	case subtle.ConstantTimeCompare(hash[:], t.Hash[:]) != 1:
 		return TokenInfo{}, fmt.Errorf("%w: this ledger does not know it", ErrBadToken)
 	case t.RevokedBy != 0:

@@ -80,6 +80,10 @@ func TestTokensKeepToTheirOwnRunsAndKeys(t *testing.T) {
 	}
 	// The session is still his once the ledger itself has stopped it.
 	Must(f.SealIdle(ctx, "acme", "sdk", 0))
+	for e := range f.Events(ctx, "acme", EventFilter{Run: runs[0].ID, Action: "run.seal"}) {
+		Equal(t, e.Actor, "deedlog", "the actor of a seal that he did not send")
+	}
+	Equal(t, f.check(), "verified", "the check")
 	Must(f.Transition(bo, "acme", Change{Session: "s", Event: SessionResumed}))
 }
 

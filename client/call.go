@@ -156,9 +156,12 @@ func (c *Client) refusal(response *http.Response) error {
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	if json.Unmarshal(text, &body) != nil || body.Code == "" || response.Header.Get(api.HeaderRequest) == "" {
 		body = api.Error{Message: c.errStranger().Error()}
-		if bytes.Contains(text, []byte("HTTP request to an HTTPS server")) {
+		switch {
+		case bytes.Contains(text, []byte("HTTP request to an HTTPS server")):
 			body.Message = c.base + " takes only HTTPS; write https:// in its URL"
-		} else if slices.Contains([]int{http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, response.StatusCode) {
+		case response.StatusCode == http.StatusRequestEntityTooLarge:
+			body.Message = "a proxy before " + c.base + " refuses a request of this size; it must allow 64 MiB"
+		case slices.Contains([]int{http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, response.StatusCode):
 			body.Message = "a proxy cannot reach the server at " + c.base
 		}
 	}

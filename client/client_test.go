@@ -242,6 +242,29 @@ func TestTheSpool(t *testing.T) {
 	Refused(t, l.client(opts).Observe(ctx, deedlog.RunOptions{Session: "s"}, deedlog.Observation{}), "not a directory")
 }
 
+func TestAProxysLimitDoesNotJamTheSpool(t *testing.T) {
+	l := newLink(t)
+	l.vaultOn()
+	c := l.client(Options{Spool: t.TempDir()})
+	observe := func(name string, size int) {
+		step := said(name)
+		step.Content["output"] = make([]byte, size)
+		OK(t, c.Observe(ctx, deedlog.RunOptions{Session: "s"}, deedlog.Observation{Steps: []deedlog.Step{step}}))
+	}
+	observe("a", 1)
+	l.fail(down)
+	observe("b", 1<<20)
+	l.fail(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if r.ContentLength > 1<<20 {
+			w.WriteHeader(http.StatusRequestEntityTooLarge)
+		} else {
+			forward.ServeHTTP(w, r)
+		}
+	})
+	observe("c", 1<<20)
+	Equal(t, l.steps(), `a b{"late":true,"unvaulted":"too-large"} c{"unvaulted":"too-large"}`, "the steps")
+}
+
 func TestExport(t *testing.T) {
 	l := newLink(t)
 	c := l.client(Options{})

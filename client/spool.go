@@ -107,7 +107,7 @@ func (c *Client) observeOrSpool(ctx context.Context, steps []deedlog.Step, wrap 
 func isAway(err error) bool {
 	refusal, answered := errors.AsType[*Error](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return errors.Is(err, ErrUnavailable) || errors.Is(err, context.DeadlineExceeded) || untrusted || answered && refusal.Code == ""
+	return errors.Is(err, ErrUnavailable) || errors.Is(err, context.DeadlineExceeded) || untrusted || answered && refusal.Code == "" && !isTooLarge(err)
 }
 
 // SendSpool sends what waits in [Options.Spool], oldest first, and returns how many
@@ -144,13 +144,13 @@ func (c *Client) sendSpooled(ctx context.Context, file string) (taken bool, err 
 		return false, err
 	}
 	_, key, _ := strings.Cut(strings.TrimSuffix(filepath.Base(file), waiting), "-")
-	_, err = send[struct{}](ctx, c, call{path: observations, body: body, key: key, late: true})
+	_, err = c.sendOrShrink(ctx, call{path: observations, body: body, key: key, late: true})
 	if err == nil {
 		// After a crash before this line it is sent again, and its key shows it to be a repeat.
 		return true, os.Remove(file)
 	}
-	hopeless := []int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
-	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Code != "" && slices.Contains(hopeless, refusal.Status) {
+	hopeless := []int{http.StatusBadRequest, http.StatusUnprocessableEntity}
+	if refusal, ok := errors.AsType[*Error](err); isTooLarge(err) || ok && refusal.Code != "" && slices.Contains(hopeless, refusal.Status) {
 		return false, durable.Rename(file, file+refused)
 	}
 	return false, err

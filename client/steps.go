@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -46,7 +48,7 @@ func (c *Client) sendSteps(ctx context.Context, path string, steps []deedlog.Ste
 		if k, err = c.stepsCall(path, steps, wrap); err != nil {
 			return out, k, err
 		}
-		out, err = send[api.Recorded](ctx, c, k)
+		out, err = c.sendOrShrink(ctx, k)
 		// Servers differ for a moment while a change of the vault reaches them all.
 		if refused, ok := errors.AsType[*Error](err); !ok || refused.Code != api.CodeVaultChanged || tries == 5 {
 			return out, k, err
@@ -55,6 +57,34 @@ func (c *Client) sendSteps(ctx context.Context, path string, steps []deedlog.Ste
 			return out, k, err
 		}
 	}
+}
+
+const unvaulted, tooLarge = "unvaulted", `"too-large"`
+
+func isTooLarge(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Status == http.StatusRequestEntityTooLarge
+}
+
+// sendOrShrink sends an observation that a proxy finds too large again without its
+// encrypted content. Unlike other calls, nobody can repeat it later.
+func (c *Client) sendOrShrink(ctx context.Context, k call) (api.Recorded, error) {
+	out, err := send[api.Recorded](ctx, c, k)
+	var o api.Observation
+	if k.path != observations || !isTooLarge(err) || json.Unmarshal(k.body, &o) != nil {
+		return out, err
+	}
+	for i := range o.Steps.Steps {
+		if s := &o.Steps.Steps[i]; len(s.Encrypted) > 0 {
+			attrs := map[string]jsontext.Value{unvaulted: jsontext.Value(tooLarge)}
+			maps.Copy(attrs, s.Attrs)
+			s.Encrypted, s.Attrs = nil, attrs
+		}
+	}
+	if k.body, err = json.Marshal(o, json.Deterministic(true)); err != nil {
+		return out, err
+	}
+	return send[api.Recorded](ctx, c, k)
 }
 
 func (c *Client) stepsCall(path string, steps []deedlog.Step, wrap func(api.Steps) any) (k call, err error) {
@@ -109,7 +139,7 @@ func commit(s deedlog.Step, recipients vault.Recipients) (step api.Step, err err
 	case len(recipients) == 0 || len(s.Content) == 0:
 	case size > maxVaulted:
 		// The record matters more than the copy of its content.
-		step.Attrs["unvaulted"] = jsontext.Value(`"too-large"`)
+		step.Attrs[unvaulted] = jsontext.Value(tooLarge)
 	default:
 		step.Encrypted, err = recipients.Encrypt(s.Content)
 	}

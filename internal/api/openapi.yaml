@@ -18,7 +18,7 @@ paths:
   /healthz:
     get:
       operationId: health
-      summary: Says whether the database answers and is not behind
+      summary: Says whether the database answers and is not behind, and this server has the event key
       security: []
       responses:
         "200": {description: It does, content: {application/json: {schema: {type: object, properties: {status: {type: string, enum: [ok]}}}}}}

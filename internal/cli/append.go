@@ -11,6 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
@@ -44,7 +45,7 @@ func appendEvents(c *call) error {
 	var readErr error
 	go func() {
 		defer close(events)
-		readErr = readEvents(ctx, c.cmd.InOrStdin(), events)
+		readErr = readEvents(ctx, c.cmd.InOrStdin(), caller.Request{Token: c.tokenID}, events)
 	}()
 	for {
 		var batch []deedlog.Event
@@ -76,12 +77,12 @@ func appendEvents(c *call) error {
 	}
 }
 
-func readEvents(ctx context.Context, in io.Reader, events chan<- deedlog.Event) error {
+func readEvents(ctx context.Context, in io.Reader, by caller.Request, events chan<- deedlog.Event) error {
 	for line, err := range usertext.Lines(in, format.MaxLine) {
 		if err != nil {
 			return err
 		}
-		event, err := parseEvent(line)
+		event, err := parseEvent(line, by)
 		if err != nil {
 			return fmt.Errorf("line %d: %w\nOnly the lines before it were recorded. Fix it, and append from that line on, one JSON object a line", line.Number, err)
 		}
@@ -96,7 +97,7 @@ func readEvents(ctx context.Context, in io.Reader, events chan<- deedlog.Event) 
 
 // parseEvent makes all of the ledger's checks, so that a bad line is known by
 // its number and does not fail the lines that would share its commit.
-func parseEvent(line usertext.Line) (deedlog.Event, error) {
+func parseEvent(line usertext.Line, by caller.Request) (deedlog.Event, error) {
 	if line.TooLong {
 		return deedlog.Event{}, errors.New("it is over the limit of 1 MiB for a line, and meta may have 64 KiB")
 	}
@@ -104,7 +105,7 @@ func parseEvent(line usertext.Line) (deedlog.Event, error) {
 	if err := format.Decode(line.Text, &in); err != nil {
 		return deedlog.Event{}, err
 	}
-	subject := format.Subject{Actor: in.Actor, ActorKind: in.ActorKind, Action: in.Action, TargetKind: in.TargetKind, TargetID: in.TargetID}
+	subject := format.Subject{Actor: by.Actor(in.Actor), ActorKind: in.ActorKind, Action: in.Action, TargetKind: in.TargetKind, TargetID: in.TargetID}
 	_, err := format.CanonicalMeta(in.Meta)
 	return in.Native(), errors.Join(subject.CheckCaller(), err)
 }

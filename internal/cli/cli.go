@@ -60,7 +60,7 @@ func (g *globals) root() *cobra.Command {
 		}
 	}
 	r := g.remote
-	group("Start", g.initCommand(), demoCommand(), g.doctorCommand())
+	group("Start", g.initCommand(), demoCommand(), r(g.doctorCommand()))
 	group("Record", g.hookCommand(), g.spooling(g.mcpCommand()), r(g.importCommand()), r(g.appendCommand()), r(g.sessionCommand()), g.workspaceCommand(), r(g.sealCommand()))
 	group("Look", r(g.sessionsCommand()), r(g.runsCommand()), r(g.stepsCommand()), r(g.eventsCommand()), r(g.toolsCommand()))
 	group("Prove", r(g.trustCommand()), r(g.checkpointCommand()), r(g.exportCommand()), r(g.capsuleCommand()), r(g.proveCommand()), r(g.discloseCommand()))
@@ -93,10 +93,10 @@ type call struct {
 	retryFor    time.Duration
 
 	// Once it is open, the call has a ledger or a client, and to is the tenant in either.
-	ledger   *deedlog.Ledger
-	client   *client.Client
-	to       access.Tenant
-	spoolDir string
+	ledger            *deedlog.Ledger
+	client            *client.Client
+	to                access.Tenant
+	spoolDir, tokenID string
 }
 
 func (g *globals) newCall(cmd *cobra.Command, args []string) (*call, error) {

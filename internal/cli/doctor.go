@@ -38,8 +38,12 @@ tell. It records nothing.`,
 			if err != nil {
 				return err
 			}
+			target := doctor.Target{Dir: dir, Tenant: c.tenant}
+			if c.server != "" {
+				target = c.serverTarget()
+			}
 			return printDiagnosis(c, doctor.Examine(c.ctx, doctor.Options{
-				Target: doctor.Target{Dir: dir, Tenant: c.tenant}, Named: c.namesLedger() || c.cmd.Flags().Changed("tenant"),
+				Target: target, Named: c.server != "" || c.namesLedger() || c.cmd.Flags().Changed("tenant"),
 				Agents: agents, Places: settings.places, Account: account, Parse: parseHook, Postgres: c.db, SendSpool: spoolLine,
 				Connect: func(t doctor.Target) (*client.Client, error) {
 					hook := &call{globals: globals{tenant: t.Tenant, serverFlags: serverFlags{t.Server, t.TokenFile, t.CA, t.Spool}}, tenantNamed: t.TenantNamed, retryFor: livePatience}
@@ -73,11 +77,15 @@ func parseHook(args []string) (h doctor.Command, err error) {
 	if c.server == "" {
 		h.Dir, errs[0] = filepath.Abs(c.dir)
 	} else {
-		h.Server, h.TokenFile, h.CA, h.Spool, h.TenantNamed = c.server, c.tokenFile, c.ca, c.spool, c.tenantNamed
+		h.Target = c.serverTarget()
 	}
 	h.FailOpen, errs[1] = cmd.Flags().GetBool("fail-open")
 	h.Timeout, errs[2] = cmd.Flags().GetDuration("timeout")
 	return h, cmp.Or(errors.Join(errs[:]...), checkTimeout(h.Timeout))
+}
+
+func (c *call) serverTarget() doctor.Target {
+	return doctor.Target{Tenant: c.tenant, TenantNamed: c.tenantNamed, Server: c.server, TokenFile: c.tokenFile, CA: c.ca, Spool: c.spool}
 }
 
 func spoolLine(t doctor.Target) string {

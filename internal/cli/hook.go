@@ -39,6 +39,17 @@ func (c *call) observer(ctx context.Context) func(source.Observation) error {
 	account, host := record.Here()
 	return func(o source.Observation) error {
 		opts, seen := record.Observation(o, account, host)
+		ctx := ctx
+		if _, limited := ctx.Deadline(); !limited && c.client != nil {
+			// A server that hangs must not hang the agent. A large step gets time to be sent.
+			patience := hookPatience
+			for _, s := range o.Steps {
+				patience += time.Duration(s.Size()>>20) * time.Second
+			}
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, patience)
+			defer cancel()
+		}
 		return c.to.Observe(ctx, opts, seen)
 	}
 }

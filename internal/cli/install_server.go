@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"path/filepath"
+	"strings"
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/hookconfig"
@@ -27,12 +28,12 @@ func serverArgs(c *call, scope string, dryRun bool) (args []string, err error) {
 		c.say("Warning: each account is blocked until it has run `deedlog token save --server %s` with a token of tenant %s.", shellQuote(c.server), c.tenant)
 	case managed:
 	case dryRun:
-		c.tokenFile = c.savedToken()
+		c.tokenFile = c.savedToken(writers)
 	default:
-		if err := c.saveToken(); err != nil {
+		if err := c.saveToken(c.savedToken(writers)); err != nil {
 			return nil, err
 		}
-		c.tokenFile = c.savedToken()
+		c.tokenFile = c.savedToken(writers)
 		c.say("The token is in %s, which only you can read.", c.tokenFile)
 	}
 	if c.spool && c.client != nil && !dryRun && !managed {
@@ -74,11 +75,14 @@ func setTelemetry(c *call, agent hookconfig.Agent, file *hookconfig.File, helper
 		file.DropTelemetry()
 		return nil
 	}
-	if why := agent.OtherTelemetry(file); why != "" {
+	why, content := agent.TelemetryConflicts(file)
+	if why != "" {
 		file.DropTelemetry()
-		c.say("Warning: Claude Code's log events were not turned on, so approvals are not recorded: %s, and the token would be sent there too. "+
-			"Have that collector forward logs to %s/v1/logs.", why, c.server)
+		c.say("Warning: Claude Code's log events were not turned on, so approvals are not recorded: %s.", why)
 		return nil
+	}
+	if len(content) > 0 {
+		c.say("Warning: with %s set, Claude Code's log events carry content, which reaches the server in clear.", strings.Join(content, " and "))
 	}
 	if c.ca != "" {
 		c.say("Warning: Claude Code sends its log events only if it trusts the server's certificate too, as through NODE_EXTRA_CA_CERTS.")

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,20 +78,50 @@ func (c *call) fileName(of string) string {
 	return fmt.Sprintf("%s-%.4x.%s", host, sha256.Sum256([]byte(c.server)), of)
 }
 
-func (c *call) savedToken() string {
-	return filepath.Join(xdg.ConfigHome, "deedlog", "tokens", c.fileName(c.tenant))
+// Tokens that read are saved apart, so that none takes the place of the hooks'.
+const writers, readers = "tokens", "reading-tokens"
+
+func (c *call) savedToken(folder string) string {
+	return filepath.Join(xdg.ConfigHome, "deedlog", folder, c.fileName(c.tenant))
 }
 
-var errNoToken = errors.New("the server needs a token; put it in DEEDLOG_TOKEN, or name its file with --token-file\nOn the server, `deedlog token create` makes one")
+// findToken returns the saved token that suits the command, or "". Unless the tenant is
+// named, the only one that has a token is meant.
+func (c *call) findToken() string {
+	folders := []string{readers, writers}
+	if c.cmd == nil || c.cmd.Flags().Lookup("spool") != nil || c.cmd.Name() == "header" {
+		folders = []string{writers}
+	} else if top := strings.Fields(c.cmd.CommandPath())[1]; c.cmd.Name() != "history" && slices.Contains([]string{"import", "append", "session", "seal", "spool"}, top) {
+		slices.Reverse(folders)
+	}
+	for _, folder := range folders {
+		path := c.savedToken(folder)
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+		entries, _ := os.ReadDir(filepath.Dir(path)) // there may be no such folder
+		entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !strings.HasPrefix(e.Name(), c.fileName("")) })
+		if !c.tenantNamed && len(entries) == 1 {
+			return filepath.Join(filepath.Dir(path), entries[0].Name())
+		}
+	}
+	return ""
+}
+
+var errNoToken = errors.New("the server needs a token; put it in DEEDLOG_TOKEN, name its file with --token-file, or name a saved one's --tenant\n" +
+	"On the server, `deedlog token create` makes one")
 
 func (c *call) token() (string, error) {
-	if token := os.Getenv("DEEDLOG_TOKEN"); c.tokenFile == "" && token != "" {
+	path := c.tokenFile
+	if token := os.Getenv("DEEDLOG_TOKEN"); path == "" && token != "" {
 		return strings.TrimSpace(token), nil
+	} else if _, err := os.Stat(path); err != nil && format.TokenID(path) != path {
+		return "", errors.New("--token-file takes the name of a file; a token itself goes in DEEDLOG_TOKEN")
 	}
-	if _, err := os.Stat(c.savedToken()); c.tokenFile == "" && err != nil {
+	if path = cmp.Or(path, c.findToken()); path == "" {
 		return "", errNoToken
 	}
-	file, err := command.ReadFile("token file", cmp.Or(c.tokenFile, c.savedToken()), command.Small)
+	file, err := command.ReadFile("token file", path, command.Small)
 	return strings.TrimSpace(string(usertext.Decode(file))), err
 }
 
@@ -129,6 +160,7 @@ func (c *call) connect() error {
 // introduce checks the token, and takes its tenant for the command's.
 func (c *call) introduce() (info client.Info, err error) {
 	if info, err = c.client.Info(c.ctx); err == nil {
+		c.tokenID = info.Token.ID
 		c.tenant, err = info.Token.Tenant, format.CheckName("tenant", info.Token.Tenant)
 	}
 	return info, err

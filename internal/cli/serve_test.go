@@ -267,6 +267,12 @@ func TestInstallingHooksForAServerWithTLS(t *testing.T) {
 	Equal(t, len(h.steps("--tenant", "acme")), 1, "the steps")
 	Equal(t, listed[deedlog.TokenInfo](h, "token", "list", "--tenant", "acme")[0].UsedAt.IsZero(), false, "the token has never been used")
 
+	// A token for reading is saved beside the hooks' own, and each command finds its own.
+	ana.ok("", "token", "save", "--server", url, "--server-ca", cert, "--token-file", ana.write("reader", h.token("--tenant", "acme", "--scope", "read")))
+	ana.ok(fmt.Sprintf(remoteCall, "d"), args...)
+	ana.ok(eventLine, "append", "--server", url, "--server-ca", cert)
+	Equal(t, len(ana.steps("--server", url, "--server-ca", cert)), 2, "the steps that she reads")
+
 	doctor := func() outcome { return finish(program(t, ana.home, "deedlog", "doctor"), "") }
 	Equal(t, doctor().code == 0 && strings.Contains(doctor().stdout, "need no key"), true, doctor().stdout)
 	h.ok("", "token", "revoke", format.TokenID(token), "--tenant", "acme")
@@ -274,11 +280,18 @@ func TestInstallingHooksForAServerWithTLS(t *testing.T) {
 	ana.ok("", "hook", "uninstall")
 	Equal(t, string(Must(os.ReadFile(path))), before, "the settings")
 
-	// The token is not handed to someone else's collector.
-	ana.write(".claude/settings.json", `{"env":{"OTEL_EXPORTER_OTLP_ENDPOINT":"https://collector.example.com"}}`)
+	// Telemetry of the user's own is respected.
 	ana.write("given", h.token())
-	o := ana.run("", install...)
-	Equal(t, o.code == 0 && strings.Contains(o.stderr, "not turned on") && !strings.Contains(string(Must(os.ReadFile(path))), "Helper"), true, o.stderr)
+	for env, want := range map[string]string{
+		`"OTEL_EXPORTER_OTLP_ENDPOINT":"https://collector.example.com"`: "that collector",
+		`"CLAUDE_CODE_ENABLE_TELEMETRY":0`:                              "turns them off",
+		`"OTEL_LOG_USER_PROMPTS":"1"`:                                   "in clear",
+	} {
+		ana.write(".claude/settings.json", `{"env":{`+env+`}}`)
+		o := ana.run("", install...)
+		Equal(t, o.code == 0 && strings.Contains(o.stderr, want), true, o.stderr)
+		Equal(t, strings.Contains(string(Must(os.ReadFile(path))), "Helper"), want == "in clear", "log events are on with "+env)
+	}
 }
 
 func TestTheRolesOfTheDeploymentPage(t *testing.T) {

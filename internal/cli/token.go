@@ -110,23 +110,28 @@ func (g *globals) tokenSaveCommand() *cobra.Command {
 			if err := c.open(); err != nil {
 				return err
 			}
-			if _, err := c.introduce(); err != nil {
+			info, err := c.introduce()
+			if err != nil {
 				return err
 			}
-			if err := c.saveToken(); err != nil {
+			path := c.savedToken(readers)
+			if info.Token.Scope == deedlog.ScopeWrite {
+				path = c.savedToken(writers)
+			}
+			if err := c.saveToken(path); err != nil {
 				return err
 			}
-			return c.result(map[string]string{"path": c.savedToken(), "tenant": c.tenant}, "Saved the token of tenant %s in %s.", c.tenant, c.savedToken())
+			return c.result(map[string]string{"path": path, "tenant": c.tenant}, "Saved the %s token of tenant %s in %s.", info.Token.Scope, c.tenant, path)
 		}),
 	}
 }
 
-func (c *call) saveToken() error {
+func (c *call) saveToken(path string) error {
 	token, err := c.token()
-	if err := cmp.Or(err, durable.MkdirAll(filepath.Dir(c.savedToken()))); err != nil {
+	if err := cmp.Or(err, durable.MkdirAll(filepath.Dir(path))); err != nil {
 		return err
 	}
-	return durable.WriteFile(c.savedToken(), []byte(token+"\n"))
+	return durable.WriteFile(path, []byte(token+"\n"))
 }
 
 func (g *globals) tokenHeaderCommand() *cobra.Command {

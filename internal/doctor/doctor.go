@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,9 +99,9 @@ func Examine(ctx context.Context, opts Options) Report {
 	if !hooked {
 		d.find(Problem, "hooks", "none of deedlog's are installed, so no agent is recorded as it acts; run `deedlog hook install`")
 	}
-	if !slices.Contains(d.targets, d.Target) && (d.Named || len(d.targets) == 0 && !d.unchecked) {
+	if !slices.ContainsFunc(d.targets, d.isMeant) && (d.Named || len(d.targets) == 0 && !d.unchecked) {
 		if len(d.targets) > 0 && !d.unchecked {
-			d.find(Problem, "hooks", "none of them records to tenant %s of the ledger in %s", d.Tenant, d.Dir)
+			d.find(Problem, "hooks", "none of them records to tenant %s of the ledger in %s", d.Tenant, cmp.Or(d.Server, d.Dir))
 		}
 		d.targets = append(d.targets, d.Target)
 	}
@@ -115,6 +116,13 @@ func Examine(ctx context.Context, opts Options) Report {
 	d.report.Account = d.Account
 	d.report.Recording = !d.report.Has(Problem) && !d.report.Has(Unknown)
 	return d.report
+}
+
+func (d *doctor) isMeant(t Target) bool {
+	if d.Server != "" {
+		return t.Server == d.Server && (!d.TenantNamed || t.Tenant == d.Tenant)
+	}
+	return t == d.Target
 }
 
 func (d *doctor) find(grade, about, text string, args ...any) {

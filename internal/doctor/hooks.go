@@ -65,6 +65,12 @@ func (d *doctor) agent(a hookconfig.Agent) (hooked bool) {
 	case len(missing) > 0:
 		d.find(Warning, a.Name, "not recorded, or only in part: %s; `deedlog hook install %s` adds them", strings.Join(missing, ", "), a.Name)
 	}
+	remote := slices.ContainsFunc(d.targets, func(t Target) bool {
+		return t.Server != "" && slices.ContainsFunc(d.sources[t], hookconfig.Agent.HasLogEvents)
+	})
+	if remote && a.HasLogEvents() && !slices.ContainsFunc(all, func(s settings) bool { return s.file.HasTelemetry() }) {
+		d.find(Warning, a.Name, "its log events are not set to go to the server, so approvals are recorded only if your collector forwards them")
+	}
 	if len(gates) > 1 {
 		d.find(Warning, a.Name, "%d hooks run before each tool call, and each records it", len(gates))
 	}

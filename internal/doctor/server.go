@@ -39,8 +39,9 @@ func (d *doctor) server(ctx context.Context, target Target) {
 	switch {
 	case err != nil:
 		d.find(Problem, "spool", "%v", err)
-	case waits+aside > 0:
-		d.find(Warning, "spool", "%s on this host alone, of which the server refused %d for good; run `%s`",
-			usertext.Count(waits+aside, "step is", "steps are"), aside, d.SendSpool(target))
+	case aside > 0:
+		d.find(Problem, "spool", "%s refused for good, and so not recorded; `%s` says where", usertext.Count(aside, "step was", "steps were"), d.SendSpool(target))
+	case waits > 0:
+		d.find(Warning, "spool", "%s on this host alone; run `%s`", usertext.Count(waits, "step is", "steps are"), d.SendSpool(target))
 	}
 }

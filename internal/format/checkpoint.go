@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -116,6 +117,17 @@ func (n *Note) SignedBy(key PublicKey) (signed bool, err error) {
 		}
 	}
 	return signed, nil
+}
+
+// HasOtherSigner reports whether a line under the origin's name is by none of keys.
+func (n *Note) HasOtherSigner(keys []CheckpointKey) bool {
+	known := map[uint32]bool{}
+	for _, key := range keys {
+		for _, kind := range n.lineKinds(key.Key) {
+			known[kind.id] = true
+		}
+	}
+	return slices.ContainsFunc(n.lines, func(line note.Signature) bool { return line.Name == n.Origin && !known[line.Hash] })
 }
 
 // A Proof shows that the log at size From is a prefix of the log at size To.

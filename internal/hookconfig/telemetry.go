@@ -40,9 +40,11 @@ func exportsTelemetry(name string) bool {
 	return strings.HasPrefix(name, "OTEL_EXPORTER_OTLP_") || strings.HasPrefix(name, "OTEL_") && strings.HasSuffix(name, "_EXPORTER")
 }
 
-// OtherTelemetry says where telemetry of the user's own is set up, or "". Log events
-// have one destination, and the helper's headers go to every one.
-func (a Agent) OtherTelemetry(edited *File) string {
+// A setting is a variable that the client would see, and where it is set.
+type setting struct{ name, value, where string }
+
+// othersSettings lists the variables and the helper that are not deedlog's own.
+func (a Agent) othersSettings(edited *File) (all []setting) {
 	files := []*File{edited}
 	for _, place := range a.Places() {
 		if f, err := Load(place.Path); err == nil {
@@ -52,12 +54,12 @@ func (a Agent) OtherTelemetry(edited *File) string {
 	for _, f := range files {
 		ours := f.HasTelemetry()
 		if member(f.root(), headersHelper) != nil && !ours {
-			return f.Path + " sets " + headersHelper
+			all = append(all, setting{headersHelper, "set", f.Path})
 		}
 		if env, ok := valueOf(member(f.root(), "env")).(*hujson.Object); ok {
 			for _, m := range env.Members {
-				if name := nameOf(m); exportsTelemetry(name) && (!ours || !isTelemetry(name)) && source.As[string](m.Value.Pack()) != "none" {
-					return f.Path + " sets " + name
+				if name := nameOf(m); !ours || !isTelemetry(name) {
+					all = append(all, setting{name, strings.Trim(strings.TrimSpace(string(m.Value.Pack())), `"`), f.Path})
 				}
 			}
 		}
@@ -65,11 +67,30 @@ func (a Agent) OtherTelemetry(edited *File) string {
 	// An agent that runs this has the variables of its settings, and so maybe deedlog's own.
 	inherited := slices.ContainsFunc(files, (*File).HasTelemetry)
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); exportsTelemetry(name) && value != "" && value != "none" && (!inherited || !isTelemetry(name)) {
-			return "your environment sets " + name
+		if name, value, _ := strings.Cut(variable, "="); !inherited || !isTelemetry(name) {
+			all = append(all, setting{name, value, "your environment"})
 		}
 	}
-	return ""
+	return all
+}
+
+// TelemetryConflicts says why log events must not be turned on, or "": the user has
+// turned them off, or has a collector, to which the helper's token would go too. It
+// also lists the variables that would put content into them.
+func (a Agent) TelemetryConflicts(edited *File) (why string, content []string) {
+	for _, s := range a.othersSettings(edited) {
+		switch off := slices.Contains([]string{"0", "false", "none"}, s.value); {
+		case s.value == "":
+		case off && isTelemetry(s.name):
+			return s.where + " turns them off with " + s.name, nil
+		case off:
+		case s.name == headersHelper, exportsTelemetry(s.name):
+			return s.where + " sets " + s.name + ", and the token would go to that collector too. Have it forward logs to the server", nil
+		case strings.HasPrefix(s.name, "OTEL_LOG_") && s.name != "OTEL_LOG_LEVEL" && !slices.Contains(content, s.name):
+			content = append(content, s.name)
+		}
+	}
+	return "", content
 }
 
 // SetTelemetry sends log events to an endpoint, with the headers that a command prints.

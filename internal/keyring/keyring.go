@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/filelock"
@@ -91,6 +92,15 @@ func (k Keyring) Read() (*Public, error) {
 		return nil, fmt.Errorf("%s is damaged, or was written by a newer deedlog: %w", name, err)
 	}
 	return p, nil
+}
+
+// ChangedAt returns when the keys were last changed or copied here, or the zero time.
+func (k Keyring) ChangedAt() time.Time {
+	info, err := os.Stat(k.path("keyring.json"))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 func (k Keyring) write(p *Public) error {

@@ -84,7 +84,10 @@ func decode[T any](r *request) (v T, err error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return v, nil
 	}
-	values := countValues(text, maxValues)
+	values, err := countValues(text, maxValues)
+	if err != nil {
+		return v, err
+	}
 	if values > maxValues {
 		return v, tooLarge("the request is over the limit of %s JSON values; send less at a time", usertext.Number(maxValues))
 	}
@@ -94,8 +97,9 @@ func decode[T any](r *request) (v T, err error) {
 	return v, fault.Invalid.Mark(format.Decode(text, &v))
 }
 
-// countValues leaves out what is within an event's meta, which is kept as text.
-func countValues(text []byte, limit int) (n int) {
+// countValues leaves out what is within an event's meta, which is kept as text. It
+// refuses meta or attrs that would take long to be found too large.
+func countValues(text []byte, limit int) (n int, err error) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
 	for n <= limit {
 		token, err := dec.ReadToken()
@@ -106,11 +110,17 @@ func countValues(text []byte, limit int) (n int) {
 		case token.Kind() == '}', token.Kind() == ']':
 		case within != '{' || index%2 == 0:
 			n++
-		case dec.StackDepth() == 3 && token.String() == "meta":
-			_ = dec.SkipValue()
+		case dec.StackDepth() == 3 && (token.String() == "meta" || token.String() == "attrs"):
+			name := token.String()
+			value, _ := dec.ReadValue()
+			if len(value) > format.MaxLine {
+				return n, fault.Invalid.Mark(fmt.Errorf("%s is %d bytes, over the limit of 64 KiB; record a hash of large data instead", name, len(value)))
+			} else if name == "attrs" {
+				n += bytes.Count(value, []byte(`":`)) // at least its members, each of which is decoded
+			}
 		}
 	}
-	return n
+	return n, nil
 }
 
 // admit refuses a batch that is too long, and reserves memory for it.

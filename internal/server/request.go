@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -40,6 +41,10 @@ func (s *server) observed(pattern string, handle func(*request) error) http.Hand
 		r := &request{server: s, Request: in, ctx: in.Context(), w: w, id: rand.Text()[:12]}
 		w.Header().Set(api.HeaderRequest, r.id)
 		err := r.guarded(handle)
+		if in.Context().Err() != nil && r.status == 0 && err != nil && refusalOf(err).status == http.StatusServiceUnavailable {
+			const clientLeft = 499 // as nginx logs it
+			err = refusal{clientLeft, "client-left", errors.New("the client has closed its connection")}
+		}
 		broken := err != nil && r.status != 0
 		if err != nil && !broken {
 			r.refuse(err)

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/record"
@@ -64,7 +65,10 @@ func (r *request) admitTelemetry(size otlp.Size) error {
 	if size.Records > maxRecords || size.Parts > maxParts {
 		return tooLarge("the request is over the limit of %s spans or records, or of %s parts; send smaller batches", usertext.Number(maxRecords), usertext.Number(maxParts))
 	}
-	return r.reserve(int64(size.Records)*costOfRecord + int64(size.Parts)*costOfPart)
+	if size.Bytes > api.MaxBody*5/4 {
+		return tooLarge("as JSON the request would be over the limit of 80 MiB; send smaller batches")
+	}
+	return r.reserve(int64(size.Records)*costOfRecord + int64(size.Parts)*costOfPart + int64(size.Bytes)*costOfByte)
 }
 
 // recordSessions writes sessions side by side, so that they share commits.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
@@ -20,6 +21,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/deedlog/deedlog/internal/access"
+	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/timeline"
 )
@@ -106,4 +108,55 @@ func TestASpanIsStoredOnceWhoeverSendsIt(t *testing.T) {
 	// With other content it is kept too, and in the sender's own run.
 	s.ok("POST /v1/traces", strings.Replace(span(1, 1, 0), "work", "rest", 1))
 	Equal(t, s.runs(), "1 open, 1 open", "the runs")
+}
+
+func TestADecisionIsShownOnlyWithItsOwnCall(t *testing.T) {
+	s := newSite(t, nil)
+	attrs := func(pairs ...string) (text string) {
+		for i := 0; i < len(pairs); i += 2 {
+			text += fmt.Sprintf(`,{"key":%q,"value":{"stringValue":%q}}`, pairs[i], pairs[i+1])
+		}
+		return `"attributes":[` + text[1:] + `]`
+	}
+	call := func(conversation, tool, id string, minute int64) {
+		s.ok("POST /v1/traces", strings.Replace(span(1, 1, 9), `"name":"work"`, fmt.Sprintf(`"startTimeUnixNano":%d,`, minute*60e9)+
+			attrs("gen_ai.tool.name", tool, "gen_ai.tool.call.id", id, "session.id", conversation), 1))
+	}
+	hook := func(tool, id string) {
+		s.ok("POST /v1/hooks/claude", fmt.Sprintf(`{"session_id":"s","hook_event_name":"PreToolUse","tool_name":%q,"tool_use_id":%q}`, tool, id))
+	}
+	allow := func(session, tool, id string, minute int64) {
+		s.ok("POST /v1/logs", fmt.Sprintf(`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"eventName":"tool_decision","timeUnixNano":%d,%s}]}]}]}`,
+			minute*60e9, attrs("session.id", session, "tool_name", tool, "tool_use_id", id, "decision", "accept")))
+	}
+	approvals := func(session string) (rows []string) {
+		for _, row := range Must(timeline.Of(ctx, access.Local(s.Ledger, "acme"), session)) {
+			if row.Kind == "tool_call" {
+				rows = append(rows, row.Name+" "+strings.TrimPrefix(row.Approval, "approval "))
+			}
+		}
+		return rows
+	}
+	call("a", "drop", "1", 10)
+	call("b", "read", "1", 11)
+	call("b", "later", "2", 90)
+	allow("b", "", "1", 11)
+	allow("b", "", "2", 12)
+	Equal(t, fmt.Sprint(approvals(strings.Repeat("01", 16))), "[drop not observed read allowed later not observed]", "a trace's calls")
+
+	for _, tool := range [][2]string{{"Bash", "1"}, {"mcp__db__query", "2"}, {"Edit", "3"}, {"Edit", "3"}, {"Write", "4"}} {
+		hook(tool[0], tool[1])
+	}
+	allow("s", "Read", "1", 1)
+	allow("s", "mcp_tool", "2", 1)
+	allow("s", "Edit", "3", 1)
+	s.token = s.newToken("acme", write)
+	allow("s", "Write", "4", 1)
+	Equal(t, fmt.Sprint(approvals("s")), "[Bash not observed mcp__db__query allowed Edit not observed Edit not observed Write allowed (says "+format.TokenID(s.token)+")]", "a session's calls")
+}
+
+func TestARunThatNeverPausesIsSealed(t *testing.T) {
+	s := newSite(t, func(c *Config) { c.Abandoned = 20 * time.Millisecond })
+	s.ok("POST /v1/traces", span(1, 2, 1))
+	eventually(t, "the seal", func() bool { return s.runs() == "1 max-age" })
 }

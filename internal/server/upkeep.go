@@ -68,7 +68,12 @@ func (s *server) sealDue(ctx context.Context, tenant string) error {
 		if err != nil {
 			return errors.Join(err, group.Wait())
 		}
-		if idle := s.patience(run); run.Steps > 0 && time.Since(run.LastAt) >= idle {
+		if run.Source == otlp.Source && time.Since(run.OpenedAt) >= s.Abandoned && time.Since(run.LastAt) < s.patience(run) {
+			// A stream of logs may never pause, and only a sealed run has a capsule.
+			if _, err := s.ledger.Run(tenant, run.ID).Seal(ctx, "max-age"); err != nil && !errors.Is(err, deedlog.ErrSealed) {
+				group.Go(func() error { return err })
+			}
+		} else if idle := s.patience(run); run.Steps > 0 && time.Since(run.LastAt) >= idle {
 			group.Go(func() error {
 				sealed, err := s.ledger.Run(tenant, run.ID).SealIfIdle(ctx, idle)
 				if sealed {

@@ -66,6 +66,14 @@ func (r *request) steps(in api.Steps) (context.Context, []deedlog.Step, error) {
 	} else if in.Steps == nil {
 		return nil, nil, missing(`"steps"`)
 	}
+	const maxCovers = 50_000
+	covers := 0
+	for _, s := range in.Steps {
+		covers += len(s.Covers)
+	}
+	if covers > maxCovers {
+		return nil, nil, tooLarge("the request is over the limit of 50,000 covered keys; send fewer steps at a time")
+	}
 	late := r.Header.Get(api.HeaderLate) == "true"
 	steps := make([]deedlog.Step, len(in.Steps))
 	for i, s := range in.Steps {

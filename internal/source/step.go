@@ -57,7 +57,7 @@ func (s *Step) Size() (n int) {
 			n += 64 + len(item)
 		}
 	}
-	return n + 512
+	return n + 512 + len(s.Covers)<<10
 }
 
 // Fit returns the step in a form that the ledger takes. A bad name must not cost

@@ -12,8 +12,9 @@ import (
 
 // A dialect adapts the one schema and the one set of queries to a database.
 type dialect struct {
-	name goose.Dialect
-	text string // the type of a text column
+	name       goose.Dialect
+	text       string // the type of a text column
+	replicated bool
 	// spell rewrites a query's parameters, which are ? or ?1.
 	spell      func(query string) string
 	unreadable func(error) error
@@ -27,7 +28,7 @@ var sqliteDialect = &dialect{
 }
 
 // Text sorts by its bytes, as in SQLite, whatever the server's locale is.
-var postgresDialect = &dialect{name: goose.DialectPostgres, text: `TEXT COLLATE "C"`, spell: numbered, unreadable: unreadablePostgres}
+var postgresDialect = &dialect{name: goose.DialectPostgres, text: `TEXT COLLATE "C"`, replicated: true, spell: numbered, unreadable: unreadablePostgres}
 
 // schema keeps a migration's lines for this database. Those after "-- only NAME" are
 // for that one, up to the next such line or "-- both".

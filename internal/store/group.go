@@ -131,6 +131,14 @@ func (s *Store) WriteAlone(ctx context.Context, tenant string, op func(*Tx) erro
 	return s.transact(ctx, tenant, op)
 }
 
+// Confirm returns once all of a tenant that has been read is durable. See [Tx.Rely].
+func (s *Store) Confirm(ctx context.Context, tenant string) error {
+	if !s.dialect.replicated {
+		return nil
+	}
+	return s.Write(ctx, tenant, func(tx *Tx) error { tx.Rely(); return nil })
+}
+
 // Rehearse does all that appending an event takes, but the commit.
 func (s *Store) Rehearse(ctx context.Context, tenant string) error {
 	rehearsed := errors.New("rehearsed")

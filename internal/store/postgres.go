@@ -151,9 +151,13 @@ func (p *postgres) exclude(ctx context.Context, work string) (unlock func(), err
 	}
 	s.queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
 	s.queue(`SET LOCAL idle_in_transaction_session_timeout = '10min'`)
-	// Polled, for a statement that waits holds a snapshot, which would hold up a scrub.
+	// A statement that waits holds a snapshot, and so does a prepared one that has
+	// ended. Either would hold up a scrub.
 	for {
-		won, err := scanOne[bool](s.row(`SELECT pg_try_advisory_xact_lock`+lockKey, "work "+work))
+		var won bool
+		err := cmp.Or(s.flush(), s.raw(func(conn *pgx.Conn) error {
+			return conn.QueryRow(ctx, numbered(`SELECT pg_try_advisory_xact_lock`+lockKey), pgx.QueryExecModeSimpleProtocol, "work "+work).Scan(&won)
+		}))
 		if err != nil {
 			s.end()
 			return nil, err
@@ -197,6 +201,9 @@ func (p *postgres) transact(ctx context.Context, tenant string, f func(session) 
 		s.queue(`SELECT pg_advisory_xact_lock`+lockKey, "tenant "+tenant)
 	}
 	if err := f(s); err != nil {
+		if errors.Is(err, errBusy) {
+			p.evict(ctx, tenant, lockTimeout*2/3)
+		}
 		return err
 	}
 	if err := s.flush(); err != nil {
@@ -209,6 +216,17 @@ func (p *postgres) transact(ctx context.Context, tenant string, f func(session) 
 	}
 	committed()
 	return nil
+}
+
+// evict ends the session that holds a tenant's lock, if that has long been waiting for
+// its own host. PostgreSQL's time limits miss a host that stalls in mid-statement. What
+// it had not committed is rolled back, and was never acknowledged.
+func (p *postgres) evict(ctx context.Context, tenant string, stalled time.Duration) {
+	// This fails for a session of another role, and the caller has its error already.
+	_, _ = p.locks.ExecContext(ctx, numbered(`SELECT pg_terminate_backend(pid) FROM pg_locks l JOIN pg_stat_activity USING (pid)
+		WHERE locktype = 'advisory' AND granted AND l.database = datid AND datname = current_database()
+			AND (classid::bigint << 32 | objid::bigint) = `+lockKey+`
+			AND wait_event_type = 'Client' AND state_change < now() - ?::text::interval`), "tenant "+tenant, fmt.Sprint(stalled.Seconds()))
 }
 
 func (p *postgres) close() error { return errors.Join(p.writers.Close(), p.locks.Close()) }

@@ -33,7 +33,9 @@ func (s *pgSession) lend(f func(Guest) error) error {
 	s.configure()
 	var same, wrote, temporary bool
 	err = s.row(`SELECT pg_current_xact_id()::text = ?,
-		EXISTS (SELECT 1 FROM pg_locks WHERE pid = pg_backend_pid() AND relation = ANY(?) AND mode <> 'AccessShareLock'),
+		EXISTS (SELECT 1 FROM pg_locks WHERE pid = pg_backend_pid() AND relation = ANY(?) AND mode <> 'AccessShareLock')
+			OR EXISTS (SELECT 1 FROM (SELECT relname, xmin FROM pg_class UNION ALL SELECT proname, xmin FROM pg_proc) AS objects (name, writer)
+				WHERE name LIKE 'deedlog\_%' AND writer = pg_current_xact_id()::xid),
 		EXISTS (SELECT 1 FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema())`,
 		transaction, tables).Scan(&same, &wrote, &temporary)
 	switch {
@@ -42,7 +44,7 @@ func (s *pgSession) lend(f func(Guest) error) error {
 	case !same:
 		return errors.New("a statement ended the transaction")
 	case wrote:
-		return errors.New("a statement changed or locked one of the ledger's tables, which is not allowed")
+		return errors.New("a statement made, changed or locked something whose name starts with deedlog_, which is not allowed")
 	case temporary:
 		return errors.New("a statement made a temporary object, which is not allowed")
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"time"
 )
@@ -24,7 +25,7 @@ func (p *postgres) scrub(ctx context.Context) error {
 	if err := p.outlive(ctx, now); err != nil {
 		return err
 	}
-	if _, err := p.writers.ExecContext(ctx, `VACUUM FULL deedlog_events, deedlog_vault`); err != nil {
+	if err := p.vacuum(ctx); err != nil {
 		return err
 	}
 	// VACUUM only warns of a table that it may not rewrite.
@@ -35,6 +36,23 @@ func (p *postgres) scrub(ctx context.Context) error {
 	}
 	// An erasure that came meanwhile stays counted, and a crash before this line leaves all.
 	_, err = p.writers.ExecContext(ctx, `UPDATE deedlog_ledger SET unscrubbed = 0 WHERE unscrubbed = $1`, erasures)
+	return err
+}
+
+// vacuum does not wait long for the tables, since every other query waits behind it.
+func (p *postgres) vacuum(ctx context.Context) error {
+	conn, err := p.writers.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	// The connection is given up, and its setting with it.
+	defer func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }()
+	if _, err := conn.ExecContext(ctx, `SET lock_timeout = '2s'`); err != nil {
+		return err
+	}
+	if _, err = conn.ExecContext(ctx, `VACUUM FULL deedlog_events, deedlog_vault`); hasState(err, lockNotAvailable) {
+		return errors.New("a transaction that has read the ledger's tables is still open, as in a backup; see pg_stat_activity")
+	}
 	return err
 }
 

@@ -25,8 +25,9 @@ func newSession(ctx context.Context, db *sql.DB) (*pgSession, error) {
 	return &pgSession{ctx: ctx, conn: conn, pending: new(pgx.Batch)}, err
 }
 
+const lockNotAvailable = "55P03"
+
 func (s *pgSession) raw(f func(*pgx.Conn) error) error {
-	const lockNotAvailable = "55P03"
 	err := s.conn.Raw(func(conn any) error { return f(conn.(*stdlib.Conn).Conn()) })
 	if hasState(err, lockNotAvailable) {
 		return errBusy

@@ -3,6 +3,7 @@ package store
 import (
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
@@ -50,4 +51,52 @@ func TestABadURLShowsNoPassword(t *testing.T) {
 		Refused(t, err, "URL")
 		Equal(t, strings.Contains(err.Error(), "hunter2"), false, err.Error())
 	}
+}
+
+func TestAHostThatStallsInMidStatementIsCutOff(t *testing.T) {
+	s, url := newPostgresStore(t)
+	other := opened(t, url)
+	stalled, resume, done := make(chan bool), make(chan bool), make(chan error)
+	go func() {
+		done <- s.WriteAlone(ctx, "acme", func(tx *Tx) error {
+			return tx.sql.insert("deedlog_step_keys", []string{"mac", "seq"}, func(yield func([]any) bool) {
+				for i := 0; i < 20 && yield([]any{[]byte{byte(i)}, 1}); i++ {
+				}
+				close(stalled)
+				<-resume
+			})
+		})
+	}()
+	<-stalled
+	held := func() bool {
+		return Must(scanOne[bool](other.reader.QueryRowContext(ctx, `SELECT NOT pg_try_advisory_xact_lock`+numbered(lockKey), "tenant acme")))
+	}
+	p := other.backend.(*postgres)
+	p.evict(ctx, "acme", time.Minute)
+	p.evict(ctx, "beta", 0)
+	time.Sleep(50 * time.Millisecond)
+	Equal(t, held(), true, "a session that has not stalled for long holds its lock")
+	p.evict(ctx, "acme", time.Millisecond)
+	OK(t, other.Write(ctx, "acme", appendOne))
+	close(resume)
+	Equal(t, <-done != nil, true, "its write has failed")
+}
+
+func TestARepeatWaitsForTheStandbyToo(t *testing.T) {
+	server := NewPostgres(t, "fsync=off", "synchronous_standby_names=absent")
+	url := server.URL("postgres", "postgres")
+	local := url + "&synchronous_commit=local"
+	OK(t, CreatePostgres(ctx, local, "example", key.Public()))
+	write := func(s *Store) error {
+		_, err := s.WriteOnce(ctx, "acme", Once{Key: "k"}, Needs{}, func(tx *Tx) ([]byte, error) { return []byte("1"), appendOne(tx) })
+		return err
+	}
+	// This stands for a commit that the standby never got.
+	OK(t, write(opened(t, local)))
+	s, done := opened(t, url), make(chan error, 1)
+	go func() { done <- write(s) }()
+	for Must(Exec(local, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'`)) == 0 {
+		Equal(t, len(done), 0, "the answers before the standby's")
+	}
+	Refused(t, <-done, "may not be recorded")
 }

@@ -33,6 +33,7 @@ func (tx *Tx) ReadStepKeys(keys []format.Hash) error {
 func (tx *Tx) Recorded(keys ...format.Hash) uint64 {
 	for _, key := range keys {
 		if seq := max(tx.stepKeys[key], tx.storedKeys[key]); seq != 0 {
+			tx.Rely()
 			return seq
 		}
 	}

@@ -72,14 +72,19 @@ func (s *Store) Name(ctx context.Context) (name string, err error) {
 	return name, err
 }
 
-// StartTenantsWith makes tenants that do not exist yet start with key. Once it
+// StartTenantsWith makes tenants that do not exist yet start with key in place of old. Once it
 // returns, [Store.Tenants] lists every tenant that still has an older one.
-func (s *Store) StartTenantsWith(ctx context.Context, key format.PublicKey) error {
+func (s *Store) StartTenantsWith(ctx context.Context, old, key format.PublicKey) error {
 	if err := s.hold(ctx); err != nil {
 		return err
 	}
 	defer s.busy.Done()
 	return s.backend.transact(ctx, allTenants, func(sql session) error {
+		if stored, err := scanOne[string](sql.row(`SELECT event_key FROM deedlog_ledger`)); err != nil {
+			return err
+		} else if stored != old.String() && stored != key.String() {
+			return errors.New("another host has rotated the event key meanwhile; copy its keys folder, but for marks/")
+		}
 		return sql.exec(`UPDATE deedlog_ledger SET event_key = ?`, key.String())
 	}, func() {})
 }

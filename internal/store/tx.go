@@ -32,6 +32,7 @@ type Tx struct {
 	sessions map[string]Transition // the newest in history
 	replies  map[format.Hash]reply
 	revoking map[string]bool
+	relies   bool
 	undo     []func()
 
 	// What has been read from the database. A key that is not stored has the zero value.
@@ -186,6 +187,11 @@ func put[K comparable, V any](tx *Tx, m map[K]V, key K, value V) {
 	})
 }
 
+// Rely says that the answer vouches for what is stored. The transaction then writes,
+// if only in vain: PostgreSQL shows a commit whose wait for a synchronous standby was
+// given up, and only a commit that has written waits for that standby again.
+func (tx *Tx) Rely() { tx.relies = true }
+
 // Tenant returns the tenant's name.
 func (tx *Tx) Tenant() string { return tx.tenant }
 
@@ -246,8 +252,14 @@ func (tx *Tx) Consistency(from format.Checkpoint) ([]format.Hash, error) {
 
 // flush signs the staged events on all cores, and inserts them as they come.
 func (tx *Tx) flush() error {
-	if err := errors.Join(tx.saveVault(), tx.saveReplies()); err != nil || len(tx.staged) == 0 {
+	if err := errors.Join(tx.saveVault(), tx.saveReplies()); err != nil {
 		return err
+	}
+	if len(tx.staged) == 0 {
+		if tx.relies && tx.store.dialect.replicated {
+			return tx.sql.exec(`UPDATE deedlog_tenants SET rotated_at = rotated_at WHERE tenant = ?`, tx.tenant)
+		}
+		return nil
 	}
 	for _, save := range []func() error{tx.saveTenant, tx.saveRuns, tx.saveHistory, tx.saveTokens, tx.saveStepKeys} {
 		if err := save(); err != nil {

@@ -48,15 +48,6 @@ func seenIn(e deedlog.Entry, source string) seen {
 	return s
 }
 
-// decision says who allowed or denied the step's call, or "".
-func (s seen) decision() string {
-	verb := map[string]string{"allow": "allowed", "deny": "denied"}[format.Attr[string](s.attrs, "decision")]
-	if by := format.Attr[string](s.attrs, "decided_by"); verb != "" && by != "" {
-		return verb + " by " + strings.ReplaceAll(by, "_", " ")
-	}
-	return verb
-}
-
 func (b *builder) step(e deedlog.Entry) {
 	s := seenIn(e, b.sources[e.TargetID])
 	own, _ := format.ParseTimestamp(s.Time)
@@ -67,9 +58,6 @@ func (b *builder) step(e deedlog.Entry) {
 		s.sortAt = b.place(s.source, s.Agent, own, e.OccurredAt)
 	}
 	s.at = cmp.Or(own, s.sortAt)
-	if s.CallID != "" {
-		b.conversations = union(b.conversations, format.Attr[string](attrs, "conversation"))
-	}
 	kind, id := s.Kind, ""
 	switch calls := b.counts[identity{s.source, "call", s.CallID}]; {
 	case s.Kind == "prompt":
@@ -103,8 +91,14 @@ func (b *builder) step(e deedlog.Entry) {
 }
 
 func (b *builder) newRow(s seen) *Row {
-	row := &Row{Time: s.at, Kind: s.Kind, CallID: s.CallID, Outcome: s.Status, sortAt: s.sortAt, sortSeq: s.seq}
+	row := &Row{Time: s.at, Kind: s.Kind, CallID: s.CallID, Outcome: s.Status, sortAt: s.sortAt, sortSeq: s.seq, call: s}
 	row.take(s)
+	if conversation := format.Attr[string](s.attrs, "conversation"); conversation != "" && s.CallID != "" {
+		if b.spans[conversation] == nil {
+			b.spans[conversation] = map[string][]*Row{}
+		}
+		b.spans[conversation][s.CallID] = append(b.spans[conversation][s.CallID], row)
+	}
 	b.rows = append(b.rows, row)
 	return row
 }
@@ -115,7 +109,7 @@ func (row *Row) take(s seen) {
 	row.Name, row.Agent, row.User, row.Host = cmp.Or(row.Name, s.Name), cmp.Or(row.Agent, s.Agent), cmp.Or(row.User, s.User), cmp.Or(row.Host, attrs.Host)
 	row.ExitCode, row.Seqs = cmp.Or(row.ExitCode, attrs.ExitCode), append(row.Seqs, s.seq)
 	row.Sources, row.programs, row.paths = union(row.Sources, s.source), union(row.programs, attrs.Program), union(row.paths, attrs.Paths...)
-	row.Tokens, row.decisions = union(row.Tokens, s.token), union(row.decisions, s.decision())
+	row.Tokens, row.decisions = union(row.Tokens, s.token), union(row.decisions, row.decision(s))
 	row.listsTools = row.listsTools || s.attrs["tools"] != nil
 }
 
@@ -130,12 +124,18 @@ func union(list []string, more ...string) []string {
 
 func (b *builder) follow(s seen) {
 	row := b.joined[occurrence{"call", s.CallID, s.nth}]
-	if row == nil {
+	// A source that saw no call cannot tell which of several with one id it has decided.
+	unsure := b.counts[identity{s.source, "call", s.CallID}] == 0 && b.joined[occurrence{"call", s.CallID, 2}] != nil
+	if row == nil || s.Kind == "approval" && (unsure || !row.names(s)) {
 		if row = b.newRow(s); s.Kind == "tool_result" {
 			row.Detail = "(its call was not seen)"
 		}
 		return
 	}
+	row.follow(s)
+}
+
+func (row *Row) follow(s seen) {
 	switch row.take(s); {
 	case s.Kind == "tool_result":
 		row.results = union(row.results, cmp.Or(s.Status, returned))

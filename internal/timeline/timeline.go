@@ -46,6 +46,7 @@ type Row struct {
 	erased           bool
 	programs, paths  []string
 	results, interim []string // statuses
+	call             seen     // the first source's step
 	decisions        []string
 	listsTools       bool
 }
@@ -57,16 +58,17 @@ type builder struct {
 	joined  map[occurrence]*Row
 	counts  map[identity]int
 	// followers are steps about a call. They wait until every call is known.
-	followers     []seen
-	fileOps       map[uint64]*Row
-	conversations []string // that the calls of a trace belong to
+	followers []seen
+	fileOps   map[uint64]*Row
+	// spans holds the calls that name a conversation, by that and their id.
+	spans map[string]map[string][]*Row
 }
 
 // Of returns a session's rows, in the order of their times.
 func Of(ctx context.Context, ledger access.Lister, session string) ([]*Row, error) {
 	b := &builder{
 		sources: map[string]string{}, clocks: map[[2]string]time.Time{},
-		joined: map[occurrence]*Row{}, counts: map[identity]int{}, fileOps: map[uint64]*Row{},
+		joined: map[occurrence]*Row{}, counts: map[identity]int{}, fileOps: map[uint64]*Row{}, spans: map[string]map[string][]*Row{},
 	}
 	for e, err := range ledger.Events(ctx, deedlog.EventFilter{Session: session}) {
 		if err != nil {
@@ -85,23 +87,6 @@ func Of(ctx context.Context, ledger access.Lister, session string) ([]*Row, erro
 	}
 	slices.SortFunc(b.rows, func(x, y *Row) int { return cmp.Or(x.sortAt.Compare(y.sortAt), cmp.Compare(x.sortSeq, y.sortSeq)) })
 	return b.rows, markChangedTools(ctx, ledger, b.rows)
-}
-
-// approvalsElsewhere takes the decisions on a trace's calls from the session of its
-// conversation, under which log events are kept.
-func (b *builder) approvalsElsewhere(ctx context.Context, ledger access.Lister, session string) error {
-	for _, conversation := range slices.DeleteFunc(b.conversations, func(id string) bool { return id == session }) {
-		for e, err := range ledger.Events(ctx, deedlog.EventFilter{Session: conversation, Action: format.RunPrefix + string(deedlog.Approval)}) {
-			if err != nil {
-				return err
-			}
-			s := seenIn(e, actorOf(e))
-			if s.nth = 1; b.joined[occurrence{"call", s.CallID, 1}] != nil {
-				b.followers = append(b.followers, s)
-			}
-		}
-	}
-	return nil
 }
 
 // actorOf returns an event's actor without the token that sent it.

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -44,6 +45,7 @@ func conform(data []byte) ([]byte, Size, Signal, error) {
 	if _, err := c.in.ReadToken(); !errors.Is(err, io.EOF) {
 		return nil, Size{}, Either, errors.New("more follows the end of its JSON")
 	}
+	c.size.Bytes = out.Len()
 	return out.Bytes(), c.size, c.signal, nil
 }
 
@@ -54,8 +56,8 @@ func (c *conformer) value(member string) error {
 		if err != nil {
 			return err
 		}
-		if id := base64ID(member, value); id != nil {
-			return c.out.WriteToken(jsontext.String(hex.EncodeToString(id)))
+		if size := idSizes[member]; size > 0 {
+			return c.out.WriteToken(jsontext.String(hexID(string(source.As[source.Text](value)), size)))
 		}
 		return c.out.WriteValue(value)
 	}
@@ -100,6 +102,10 @@ func (c *conformer) member() error {
 		return c.in.SkipValue()
 	case '{':
 		c.size.Parts++
+	case '0':
+		if name == "intValue" {
+			return c.integer()
+		}
 	}
 	if c.in.StackDepth() == 1 && signals[name] != Either {
 		if c.signal != Either && c.signal != signals[name] {
@@ -121,14 +127,32 @@ func (c *conformer) copyToken() error {
 	return c.out.WriteToken(token)
 }
 
-// base64ID returns an id that protobuf's own JSON has written, or nil. No id in hex
-// is taken for one, since both lengths end in padding.
-func base64ID(member string, value jsontext.Value) []byte {
-	switch member {
-	case "traceId", "trace_id", "spanId", "span_id", "parentSpanId", "parent_span_id":
-		if id, err := base64.StdEncoding.DecodeString(string(source.As[source.Text](value))); err == nil && (len(id) == 8 || len(id) == 16) {
-			return id
-		}
+// integer mends what JavaScript's exporter writes for a whole number of any size.
+func (c *conformer) integer() error {
+	value, err := c.in.ReadValue()
+	if err != nil {
+		return err
 	}
-	return nil
+	name := "intValue"
+	if _, err := strconv.ParseInt(string(value), 10, 64); err != nil {
+		name = "doubleValue"
+	}
+	return errors.Join(c.out.WriteToken(jsontext.String(name)), c.out.WriteValue(value))
+}
+
+var idSizes = map[string]int{"traceId": 16, "trace_id": 16, "spanId": 8, "span_id": 8, "parentSpanId": 8, "parent_span_id": 8}
+
+// hexID returns an id in hex, or "" for a bad one, which must not cost its request. No
+// id in hex is taken for base64, in which both sizes end in padding.
+func hexID(text string, size int) string {
+	id, err := hex.DecodeString(text)
+	if err != nil {
+		id, err = base64.StdEncoding.DecodeString(text)
+	} else if len(id) == 8 && size == 16 {
+		id = append(make([]byte, 8), id...) // as Jaeger and Zipkin have short trace ids
+	}
+	if err != nil || len(id) != size {
+		return ""
+	}
+	return hex.EncodeToString(id)
 }

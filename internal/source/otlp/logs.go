@@ -51,7 +51,9 @@ func logStep(record plog.LogRecord, from origin) source.Step {
 	}
 	s.Name = cmp.Or(strings.TrimPrefix(name, claudePrefix), "log")
 	conversation := cmp.Or(a.conversation(), from.session)
-	if from.service == "claude-code" || strings.HasPrefix(name, claudePrefix) || text == claudePrefix+name || slices.Contains(claudeEvents, name) {
+	// Other programs have events of these names, though hardly with a session and no service.
+	unmarked := slices.Contains(claudeEvents, name) && conversation != "" && (name == "tool_decision" || from.service == "")
+	if strings.HasPrefix(from.service, "claude-code") || strings.HasPrefix(name, claudePrefix) || text == claudePrefix+name || unmarked {
 		s.Source, s.Session = Claude, cmp.Or(conversation, "unknown")
 		describeClaude(&s, a)
 		return s

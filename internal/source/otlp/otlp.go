@@ -37,6 +37,7 @@ const (
 type Size struct {
 	Records int // spans or log records
 	Parts   int // messages and the items of lists
+	Bytes   int // about its length as JSON
 }
 
 // maxDepth is far above what is met, and keeps the decoders' recursion short.

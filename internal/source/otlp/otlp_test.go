@@ -85,7 +85,8 @@ func TestLogRecords(t *testing.T) {
 		`"body":{"stringValue":"claude_code.api_request"},` + attributes("model=m input_tokens=7"):                                                 "claude-otel unknown llm_call m ok 7",
 		`"body":{"stringValue":"claude_code.auth"},` + attributes("event.name=auth session.id=s"):                                                  "claude-otel s other auth",
 		`"eventName":"gen_ai.client.inference.operation.details",` + ids + "," + attributes("gen_ai.input.messages=i gen_ai.usage.input_tokens=7"): "otlp 0102030405060708090a0b0c0d0e0f10 other gen_ai.client.inference.operation.details i",
-		`"severityNumber":17,"body":{"stringValue":"a secret"}`:                                                                                    "otlp logs other log error",
+		attributes("event.name=api_request"):                    "otlp logs other api_request",
+		`"severityNumber":17,"body":{"stringValue":"a secret"}`: "otlp logs other log error",
 	} {
 		s := stepsOf(logs(members))[0]
 		Equal(t, s.Source+" "+s.Session+" "+summary(s, "decision", "decided_by", "input_tokens"), want, members)
@@ -127,6 +128,13 @@ func TestOtherSpellingsGiveTheSameStep(t *testing.T) {
 	} {
 		Equal(t, fmt.Sprint(stepsOf(strings.NewReplacer(change...).Replace(plain))), fmt.Sprint(stepsOf(plain)), fmt.Sprint(change))
 	}
+}
+
+func TestOneOddValueCostsNoOtherSpan(t *testing.T) {
+	batch := Must(JSON([]byte(spans(ids+`,"attributes":[{"key":"n","value":{"intValue":1e+21}},{"key":"m","value":{"intValue":9223372036854775808}}]`,
+		`"traceId":"0102030405060708","spanId":"0102030405060708"`, `"traceId":"01","spanId":7`)), Traces, nil))
+	Equal(t, strings.HasPrefix(string(batch.Steps[0].Content["source"]), `{"attributes":{"m":9223372036854776000,"n":1e+21}`), true, "the numbers are doubles")
+	Equal(t, fmt.Sprint(batch.Steps[1].Session, " ", batch.Rejected), "00000000000000000102030405060708 1", "a short trace id, and the rejected spans")
 }
 
 func TestHexIDsAreNotReadAsBase64(t *testing.T) {

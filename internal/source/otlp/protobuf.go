@@ -2,6 +2,7 @@ package otlp
 
 import (
 	"errors"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -72,13 +73,31 @@ func (s *Size) addMessage(data []byte, m message, depth int) error {
 		if n < 0 {
 			return errNotProtobuf
 		}
-		if inner := nested[m][field]; inner != scalar && wire == protowire.BytesType {
+		if wire == protowire.BytesType {
 			value, _ := protowire.ConsumeBytes(data[tag:])
-			if err := s.addMessage(value, inner, depth+1); err != nil {
+			if inner := nested[m][field]; inner == scalar {
+				s.Bytes += escaped(value)
+			} else if err := s.addMessage(value, inner, depth+1); err != nil {
 				return err
 			}
 		}
 		data = data[tag+n:]
 	}
 	return nil
+}
+
+// escaped returns at most how long text is in JSON.
+func escaped(text []byte) int {
+	n, valid := len(text), utf8.Valid(text)
+	for _, c := range text {
+		switch {
+		case c == '"', c == '\\', c == '\n', c == '\t', c == '\r':
+			n++
+		case c < ' ':
+			n += 5
+		case c >= utf8.RuneSelf && !valid:
+			n += 2
+		}
+	}
+	return n
 }

@@ -1,0 +1,73 @@
+package timeline
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/access"
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// names reports whether a step can be about the row's tool. Claude Code's log events
+// give every MCP tool one name.
+func (row *Row) names(s seen) bool {
+	return s.Name == "" || row.call.Name == "" || s.Name == row.call.Name || s.Name == "mcp_tool" && strings.HasPrefix(row.call.Name, "mcp__")
+}
+
+// decision says who allowed or denied the row's call according to a step, or "".
+func (row *Row) decision(s seen) string {
+	text := map[string]string{"allow": "allowed", "deny": "denied"}[format.Attr[string](s.attrs, "decision")]
+	if text == "" || !row.names(s) {
+		return ""
+	}
+	if by := format.Attr[string](s.attrs, "decided_by"); by != "" {
+		text += " by " + strings.ReplaceAll(by, "_", " ")
+	}
+	// Any token of the tenant can say so of any call.
+	if s.token != "" && s.token != row.call.token {
+		text += " (says " + s.token + ")"
+	}
+	return text
+}
+
+// approvalsElsewhere takes the decisions on a trace's calls from the sessions of their
+// conversations, under which log events are kept. Other traces may use the same ids
+// there, so a decision counts only if it alone fits the call, and fits no other.
+func (b *builder) approvalsElsewhere(ctx context.Context, ledger access.Lister, session string) error {
+	for _, conversation := range slices.Sorted(maps.Keys(b.spans)) {
+		if conversation == session {
+			continue
+		}
+		found := map[*Row][]seen{}
+		for e, err := range ledger.Events(ctx, deedlog.EventFilter{Session: conversation, Action: format.RunPrefix + string(deedlog.Approval)}) {
+			if err != nil {
+				return err
+			}
+			s := seenIn(e, actorOf(e))
+			rows := slices.DeleteFunc(slices.Clone(b.spans[conversation][s.CallID]), func(row *Row) bool { return !row.names(s) || !row.near(s, e) })
+			if len(rows) == 1 {
+				found[rows[0]] = append(found[rows[0]], s)
+			}
+		}
+		for row, decisions := range found {
+			if len(decisions) == 1 {
+				row.follow(decisions[0])
+			}
+		}
+	}
+	return nil
+}
+
+// near reports whether a decision was made within a minute of the row's span.
+func (row *Row) near(s seen, e deedlog.Entry) bool {
+	at, err := format.ParseTimestamp(s.Time)
+	if err != nil {
+		at = e.OccurredAt
+	}
+	length := time.Duration(format.Attr[int64](row.call.attrs, "duration_ms")) * time.Millisecond
+	return at.After(row.Time.Add(-time.Minute)) && at.Before(row.Time.Add(length+time.Minute))
+}
