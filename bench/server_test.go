@@ -175,3 +175,36 @@ func BenchmarkOverload(b *testing.B) {
 	}
 	s.reportMemory()
 }
+
+// BenchmarkLargestRequest sends one span of nearly 64 MiB, which is served whatever
+// --max-memory says, with the vault on.
+func BenchmarkLargestRequest(b *testing.B) {
+	s := newSite(b, built(b), "", 1)
+	OK(b, s.program("deedlog vault on "+string(Must(s.program("deedlog vault keygen vault.key").Output()))).Run())
+	body := `{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"` + strings.Repeat("1", 32) + `","spanId":"` + strings.Repeat("1", 16) +
+		`","attributes":[{"key":"gen_ai.prompt.0.content","value":{"stringValue":"` + strings.Repeat("x", 63<<20) + `"}}]}]}]}]}`
+	request := Must(http.NewRequest(http.MethodPost, s.urls[0]+"/v1/traces", strings.NewReader(body)))
+	request.Header = http.Header{"Authorization": {"Bearer " + s.token(0)}, "Content-Type": {"application/json"}}
+	latency(b, "request", 1, func(int) {
+		response, err := http.DefaultClient.Do(request)
+		OK(b, err)
+		response.Body.Close()
+		Equal(b, response.StatusCode, http.StatusOK, "the status")
+	})
+	s.reportMemory()
+}
+
+// BenchmarkRemoteHook is a PreToolUse hook of [BenchmarkLive], through a server on loopback.
+func BenchmarkRemoteHook(b *testing.B) {
+	bin := built(b)
+	stores(b, func(b *testing.B, database string) {
+		s := newSite(b, bin, database, 1)
+		token := s.token(0)
+		latency(b, "pre", 300, func(i int) {
+			cmd := s.program("deedlog hook claude --server " + s.urls[0])
+			cmd.Env = append(cmd.Env, "DEEDLOG_TOKEN="+token)
+			cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"session_id":"s","hook_event_name":"PreToolUse","tool_name":"Bash","tool_use_id":"t%d","tool_input":{"command":"go test ./..."}}`, i))
+			OK(b, cmd.Run())
+		})
+	})
+}
