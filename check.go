@@ -2,6 +2,7 @@ package deedlog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,6 +49,12 @@ func (l *Ledger) Check(ctx context.Context, opts CheckOptions) (*verify.Report, 
 			return nil, err
 		}
 	}
+	// Damage comes first. Short of that, old keys are why something is not established.
+	if !findings.Damaged() {
+		if err := l.checkKeysAreNew(ctx); err != nil {
+			return nil, err
+		}
+	}
 	for _, f := range findings.List() {
 		report.Findings = append(report.Findings, verify.Finding(f))
 	}
@@ -84,6 +91,14 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 		return verify.Range{}, err
 	}
 	trust, err := l.pinned(ctx, tenant)
+	if errors.Is(err, errOldKeys) {
+		// A tenant that began under a key which this host lacks has only its hashes checked.
+		var first *store.Row
+		if first, err = l.store.Event(ctx, tenant, 1); err == nil && !slices.ContainsFunc(trust.EventKeys, func(k format.EventKey) bool { return k.Key.Verify(first.Signed(), first.Sig) }) {
+			findings.Add(chain.Finding{Reason: chain.KeyNotPinned, Tenant: tenant, Seq: 1, Detail: "this host lacks the key that signed it"})
+			trust = nil
+		}
+	}
 	if err != nil {
 		return verify.Range{}, err
 	}

@@ -28,15 +28,12 @@ func (l *Ledger) TenantTrust(ctx context.Context, tenant string) ([]byte, error)
 }
 
 func (l *Ledger) trust(ctx context.Context, only string) ([]byte, error) {
+	if err := l.checkKeysAreNew(ctx); err != nil {
+		return nil, err
+	}
 	public, err := l.keys.Read()
 	if err != nil {
 		return nil, err
-	}
-	// A database that is damaged keeps nobody from the trust file.
-	if starting, err := l.store.Tenant(ctx, ""); err == nil {
-		if err := l.checkEventKey(ctx, public, starting.Key); err != nil {
-			return nil, err
-		}
 	}
 	if !public.Next.IsZero() {
 		return nil, errors.New("a key rotation has not finished, so the trust file would be wrong; run `deedlog keys rotate` to finish it")
@@ -144,7 +141,11 @@ func (l *Ledger) RetireKey(ctx context.Context, role, algorithm string) (id stri
 // ReplaceKey is [Ledger.RetireKey] and [Ledger.AddKey] in one step. It returns
 // the new key's id.
 func (l *Ledger) ReplaceKey(ctx context.Context, role, algorithm string) (id string, err error) {
-	return l.changeKey(ctx, role, algorithm, keyring.Change{RetireOld: true, AddNew: true})
+	change := keyring.Change{RetireOld: true, AddNew: true}
+	if keyring.Role(role) == keyring.Checkpoint {
+		change.Lost = l.lostSigners(ctx)
+	}
+	return l.changeKey(ctx, role, algorithm, change)
 }
 
 func (l *Ledger) changeKey(ctx context.Context, role, algorithm string, change keyring.Change) (string, error) {

@@ -2,6 +2,7 @@ package deedlog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,18 +12,24 @@ import (
 )
 
 // errOldKeys must not read as damage, for restoring the database would end the ledger.
-func (l *Ledger) errOldKeys(what string) error {
-	return fmt.Errorf("%s is out of date: %s. The database is not at fault\n"+
-		"Copy that folder, but for marks/, from the host that changed the key, or from a newer backup", l.keys, what)
+// Only a signed event counts as a sign of it, so that nobody with the database can pass
+// their own key off as one that this host has missed.
+var errOldKeys = errors.New("is out of date")
+
+func (l *Ledger) oldKeys(what string) error {
+	return fmt.Errorf("%s %w: %s\nCopy that folder, but for marks/, from the host that changed the key, or from a newer backup", l.keys, errOldKeys, what)
 }
 
 func knows(public *keyring.Public, key format.PublicKey) bool {
 	return key == public.Next || slices.ContainsFunc(public.Trust.EventKeys, func(k format.EventKey) bool { return k.Key == key })
 }
 
-// checkEventKey fails if key, which the database names, comes of a rotation that this
-// key folder has missed. Only a signed rotation counts, so that someone with the
-// database cannot pass their own key off as that.
+func signedBy(key format.PublicKey, e *store.Row) bool {
+	return e.ComputeHash() == e.Hash && key.Verify(e.Signed(), e.Sig)
+}
+
+// checkEventKey fails if key, which the database named before public was read, is
+// unknown because the key folder has missed a rotation.
 func (l *Ledger) checkEventKey(ctx context.Context, public *keyring.Public, key format.PublicKey) error {
 	if knows(public, key) {
 		return nil
@@ -42,8 +49,9 @@ func (l *Ledger) checkEventKey(ctx context.Context, public *keyring.Public, key 
 				if err != nil {
 					return err
 				}
-				if e.ComputeHash() == e.Hash && public.Current().Verify(e.Signed(), e.Sig) && !knows(public, t.Key) {
-					return l.errOldKeys(fmt.Sprintf("its event key was rotated, and it does not have %s", key.ID()))
+				var next format.RotationMeta
+				if signedBy(public.Current(), e) && format.DecodeMeta(e.Meta, &next) == nil && !knows(public, next.Key) {
+					return l.oldKeys("its event key was rotated, and it lacks " + next.Key.ID())
 				}
 			}
 		}
@@ -51,22 +59,58 @@ func (l *Ledger) checkEventKey(ctx context.Context, public *keyring.Public, key 
 	return nil
 }
 
-// checkCheckpointKeys fails if a checkpoint was signed, since this key folder last
-// changed, by a key that it lacks. Otherwise this host would go on with a key that was
-// replaced, and each host would answer the other's checkpoints with one of its own.
-func (l *Ledger) checkCheckpointKeys(ctx context.Context, tenant string) error {
+// unknownSigners returns the key ids on a tenant's newest checkpoint that the key folder
+// neither has nor has given up.
+func (l *Ledger) unknownSigners(ctx context.Context, tenant string) ([]uint32, error) {
 	row, err := l.store.NewestCheckpoint(ctx, tenant)
 	if err != nil || row == nil {
-		return err
+		return nil, err
 	}
 	public, err := l.keys.Read()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_, note, parseErr := format.ParseCheckpointMeta(row.Meta)
-	signed := parseErr == nil && row.ComputeHash() == row.Hash && public.Current().Verify(row.Signed(), row.Sig)
-	if signed && note.HasOtherSigner(public.Trust.CheckpointKeys) && l.keys.ChangedAt().Before(storedTime(row.OccurredAt)) {
-		return fmt.Errorf("%w\nIf that key is lost, `deedlog keys replace checkpoint ed25519` goes on without it", l.errOldKeys("it lacks a key that signed the newest checkpoint"))
+	var ids []uint32
+	if _, note, err := format.ParseCheckpointMeta(row.Meta); err == nil && signedBy(public.Current(), row) {
+		ids = note.OtherSigners(public.Trust.CheckpointKeys)
+	}
+	return slices.DeleteFunc(ids, func(id uint32) bool { return slices.Contains(public.Lost, id) }), nil
+}
+
+// checkCheckpointKeys keeps a host from going on with a key that another has replaced,
+// when each would also answer the other's checkpoints with one of its own.
+func (l *Ledger) checkCheckpointKeys(ctx context.Context, tenant string) error {
+	ids, err := l.unknownSigners(ctx, tenant)
+	if len(ids) > 0 {
+		err = fmt.Errorf("%w\nIf that key is lost, `deedlog keys replace checkpoint ed25519` goes on without it", l.oldKeys("it lacks a key that signed the newest checkpoint"))
+	}
+	return err
+}
+
+// checkKeysAreNew returns [errOldKeys] or nil. A database that is damaged shows nothing.
+func (l *Ledger) checkKeysAreNew(ctx context.Context) error {
+	var found []error
+	// No tenant has the empty name, so it gives the key that new ones start with.
+	starting, startErr := l.store.Tenant(ctx, "")
+	if public, err := l.keys.Read(); err == nil && startErr == nil {
+		found = append(found, l.checkEventKey(ctx, public, starting.Key))
+	}
+	tenants, _ := l.store.Tenants(ctx)
+	for _, tenant := range tenants {
+		found = append(found, l.checkCheckpointKeys(ctx, tenant))
+	}
+	if i := slices.IndexFunc(found, func(err error) bool { return errors.Is(err, errOldKeys) }); i >= 0 {
+		return found[i]
 	}
 	return nil
+}
+
+// lostSigners lists the unknown signers of all tenants, as far as the database tells.
+func (l *Ledger) lostSigners(ctx context.Context) (ids []uint32) {
+	tenants, _ := l.store.Tenants(ctx)
+	for _, tenant := range tenants {
+		more, _ := l.unknownSigners(ctx, tenant)
+		ids = append(ids, more...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(ids)))
 }

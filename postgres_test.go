@@ -211,18 +211,30 @@ func TestOfTwoRotationsOneWinsAndOldKeysAreNoDamage(t *testing.T) {
 		Refused(t, err, "out of date")
 	}
 	Refused(t, loser.Ping(ctx), "from the host that changed the key")
+	// Old keys hide no damage.
+	f.tamper(`UPDATE deedlog_events SET actor = 'x' WHERE tenant = 'acme' AND seq = 1`)
+	if loser != hosts[1] {
+		loser = f.Ledger // which has been opened again
+	}
+	Equal(t, strings.HasPrefix(verdict(Must(loser.Check(ctx, CheckOptions{}))), "failed hash-mismatch@1"), true, "the check fails")
 }
 
 func TestAHostDoesNotSignWithAReplacedKey(t *testing.T) {
 	f := postgresFixture(t)
-	f.setClock("2200-01-01") // after the files' own times
 	f.append("acme", 1)
 	other := f.host(t)
 	Must(f.ReplaceKey(ctx, "checkpoint", "ed25519"))
 	f.checkpoint("acme")
 	_, err := other.Checkpoint(ctx, "acme", CheckpointOptions{})
-	Refused(t, err, "out of date")
+	_, checkErr := other.Check(ctx, CheckOptions{})
+	_, trustErr := other.Trust(ctx)
+	for _, err := range []error{err, checkErr, trustErr} {
+		Refused(t, err, "out of date")
+	}
 	Equal(t, f.actions(), "invoice.approve audit.checkpoint", "the events")
+	// If the first host is lost with its key, the other can go on.
+	Must(other.ReplaceKey(ctx, "checkpoint", "ed25519"))
+	Equal(t, sizeOf(Must(other.Checkpoint(ctx, "acme", CheckpointOptions{}))), 2, "the size")
 }
 
 func TestAScrubAmongOtherSessions(t *testing.T) {
@@ -240,4 +252,22 @@ func TestAScrubAmongOtherSessions(t *testing.T) {
 	f.append("acme", 1)
 	OK(t, reader.Rollback())
 	Equal(t, Must(f.Scrub(ctx)), true, "the later scrub had work")
+}
+
+func TestARotationBesideIsNoSignOfOldKeys(t *testing.T) {
+	f := newFixture(t)
+	f.append("acme", 1)
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		for range 15 {
+			err = errors.Join(err, f.RotateKey(ctx))
+		}
+		done <- err
+	}()
+	for len(done) == 0 {
+		_, err := f.Trust(ctx)
+		Equal(t, errors.Is(err, errOldKeys), false, "the keys are called old")
+	}
+	OK(t, <-done)
 }

@@ -121,6 +121,10 @@ func (c *Client) attempt(ctx context.Context, k call, read func(*http.Response) 
 		request.Header.Set("Content-Type", "application/json")
 		request.Header.Set(api.HeaderKey, k.key)
 	}
+	if len(k.body) > 1<<20 {
+		// A refusal that comes while it is still being sent would look like a broken connection.
+		request.Header.Set("Expect", "100-continue")
+	}
 	if k.late {
 		request.Header.Set(api.HeaderLate, "true")
 	}

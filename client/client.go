@@ -85,7 +85,7 @@ func New(server, token string, opts Options) (*Client, error) {
 var sharedTransport = sync.OnceValue(func() http.RoundTripper {
 	return &http.Transport{
 		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second,
-		MaxIdleConnsPerHost: 1024, IdleConnTimeout: 90 * time.Second,
+		MaxIdleConnsPerHost: 1024, IdleConnTimeout: 90 * time.Second, ExpectContinueTimeout: time.Second,
 	}
 })
 

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -85,27 +86,30 @@ func (c *call) savedToken(folder string) string {
 	return filepath.Join(xdg.ConfigHome, "deedlog", folder, c.fileName(c.tenant))
 }
 
-// findToken returns the saved token that suits the command, or "". Unless the tenant is
-// named, the only one that has a token is meant.
+// findToken returns the saved token that suits the command, or "". The tenant is settled
+// first: the named or default one, or else the only one that has a token.
 func (c *call) findToken() string {
-	folders := []string{readers, writers}
-	if c.cmd == nil || c.cmd.Flags().Lookup("spool") != nil || c.cmd.Name() == "header" {
-		folders = []string{writers}
-	} else if top := strings.Fields(c.cmd.CommandPath())[1]; c.cmd.Name() != "history" && slices.Contains([]string{"import", "append", "session", "seal", "spool"}, top) {
-		slices.Reverse(folders)
+	folders := []string{writers, readers}
+	if c.cmd != nil && c.cmd.Name() != "header" {
+		top := strings.Fields(c.cmd.CommandPath())[1]
+		if c.cmd.Name() == "history" || !slices.Contains([]string{"hook", "mcp", "import", "append", "session", "seal", "spool"}, top) {
+			slices.Reverse(folders)
+		}
 	}
+	found := map[string]string{} // by tenant
 	for _, folder := range folders {
-		path := c.savedToken(folder)
-		if _, err := os.Stat(path); err == nil {
-			return path
-		}
-		entries, _ := os.ReadDir(filepath.Dir(path)) // there may be no such folder
-		entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !strings.HasPrefix(e.Name(), c.fileName("")) })
-		if !c.tenantNamed && len(entries) == 1 {
-			return filepath.Join(filepath.Dir(path), entries[0].Name())
+		dir := filepath.Dir(c.savedToken(folder))
+		entries, _ := os.ReadDir(dir) // there may be no such folder
+		for _, entry := range entries {
+			if tenant, ok := strings.CutPrefix(entry.Name(), c.fileName("")); ok {
+				found[tenant] = cmp.Or(found[tenant], filepath.Join(dir, entry.Name()))
+			}
 		}
 	}
-	return ""
+	if len(found) == 1 && !c.tenantNamed {
+		return slices.Collect(maps.Values(found))[0]
+	}
+	return found[c.tenant]
 }
 
 var errNoToken = errors.New("the server needs a token; put it in DEEDLOG_TOKEN, name its file with --token-file, or name a saved one's --tenant\n" +
@@ -149,7 +153,7 @@ func (c *call) connect() error {
 		if err != nil {
 			return err
 		}
-		opts.HTTPClient = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}}}
+		opts.HTTPClient = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ExpectContinueTimeout: time.Second, TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	}
 	if c.client, err = client.New(c.server, token, opts); err == nil {
 		c.to, c.spoolDir = access.Remote(c.client), opts.Spool

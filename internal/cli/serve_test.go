@@ -272,6 +272,10 @@ func TestInstallingHooksForAServerWithTLS(t *testing.T) {
 	ana.ok(fmt.Sprintf(remoteCall, "d"), args...)
 	ana.ok(eventLine, "append", "--server", url, "--server-ca", cert)
 	Equal(t, len(ana.steps("--server", url, "--server-ca", cert)), 2, "the steps that she reads")
+	// With one for the default tenant, of any scope, that tenant is meant.
+	ana.ok("", "token", "save", "--server", url, "--server-ca", cert, "--token-file", ana.write("admin", h.token("--scope", "admin")))
+	ana.ok(fmt.Sprintf(remoteCall, "e"), "hook", "claude", "--server", url, "--server-ca", cert)
+	Equal(t, len(h.steps()), 1, "the default tenant's steps")
 
 	doctor := func() outcome { return finish(program(t, ana.home, "deedlog", "doctor"), "") }
 	Equal(t, doctor().code == 0 && strings.Contains(doctor().stdout, "need no key"), true, doctor().stdout)

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -119,15 +118,20 @@ func (n *Note) SignedBy(key PublicKey) (signed bool, err error) {
 	return signed, nil
 }
 
-// HasOtherSigner reports whether a line under the origin's name is by none of keys.
-func (n *Note) HasOtherSigner(keys []CheckpointKey) bool {
+// OtherSigners returns the key ids of the lines under the origin's name that are by none of keys.
+func (n *Note) OtherSigners(keys []CheckpointKey) (ids []uint32) {
 	known := map[uint32]bool{}
 	for _, key := range keys {
 		for _, kind := range n.lineKinds(key.Key) {
 			known[kind.id] = true
 		}
 	}
-	return slices.ContainsFunc(n.lines, func(line note.Signature) bool { return line.Name == n.Origin && !known[line.Hash] })
+	for _, line := range n.lines {
+		if line.Name == n.Origin && !known[line.Hash] {
+			ids = append(ids, line.Hash)
+		}
+	}
+	return ids
 }
 
 // A Proof shows that the log at size From is a prefix of the log at size To.

@@ -53,7 +53,10 @@ func CheckChange(role, algorithm string) error {
 }
 
 // A Change is what to do about the key with some role and algorithm.
-type Change struct{ RetireOld, AddNew bool }
+type Change struct {
+	RetireOld, AddNew bool
+	Lost              []uint32 // is added to [Public.Lost]
+}
 
 // Change changes the checkpoint or seal keys, and returns the new key if there
 // is one, or else the old. The caller holds the lock.
@@ -86,6 +89,7 @@ func (k Keyring) Change(role Role, algorithm string, change Change) (format.Publ
 	for i, c := range p.Trust.CheckpointKeys {
 		p.Trust.CheckpointKeys[i].Required = c.Key.PostQuantum() && !slices.Contains(p.Retired, c.Key)
 	}
+	p.Lost = append(p.Lost, change.Lost...)
 	// A crash before this write changes nothing. One after it leaves a retired
 	// key's file, which the next change deletes.
 	if err := k.write(p); err != nil {

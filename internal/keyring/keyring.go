@@ -17,7 +17,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/filelock"
@@ -41,6 +40,8 @@ type Public struct {
 	Next format.PublicKey `json:"next_event_key,omitzero"`
 	// Retired lists the checkpoint and seal keys of Trust that sign no more.
 	Retired []format.PublicKey `json:"retired_keys,omitempty"`
+	// Lost lists the ids, in notes, of checkpoint keys that the folder does without.
+	Lost []uint32 `json:"lost_key_ids,omitempty"`
 }
 
 // Current returns the newest event key that the trust file lists.
@@ -92,15 +93,6 @@ func (k Keyring) Read() (*Public, error) {
 		return nil, fmt.Errorf("%s is damaged, or was written by a newer deedlog: %w", name, err)
 	}
 	return p, nil
-}
-
-// ChangedAt returns when the keys were last changed or copied here, or the zero time.
-func (k Keyring) ChangedAt() time.Time {
-	info, err := os.Stat(k.path("keyring.json"))
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
 }
 
 func (k Keyring) write(p *Public) error {

@@ -36,5 +36,5 @@ func (k Keyring) FinishRotation(p *Public, lastSeq map[string]uint64) error {
 	if err := k.remove(Event, p.Current()); err != nil {
 		return err
 	}
-	return k.write(&Public{Format: keyringFormat, Trust: p.Rotated(lastSeq), Retired: p.Retired})
+	return k.write(&Public{Format: keyringFormat, Trust: p.Rotated(lastSeq), Retired: p.Retired, Lost: p.Lost})
 }

@@ -103,8 +103,10 @@ func countValues(text []byte, limit int) (n int, err error) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
 	for n <= limit {
 		token, err := dec.ReadToken()
-		if err != nil {
-			break // the decoder says what is wrong
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return n, fault.Invalid.Mark(format.Plain(err))
 		}
 		switch within, index := dec.StackIndex(dec.StackDepth()); {
 		case token.Kind() == '}', token.Kind() == ']':
@@ -116,11 +118,19 @@ func countValues(text []byte, limit int) (n int, err error) {
 			if len(value) > format.MaxLine {
 				return n, fault.Invalid.Mark(fmt.Errorf("%s is %d bytes, over the limit of 64 KiB; record a hash of large data instead", name, len(value)))
 			} else if name == "attrs" {
-				n += bytes.Count(value, []byte(`":`)) // at least its members, each of which is decoded
+				n += countTokens(value) / 2 // a member is two, and each is decoded
 			}
 		}
 	}
 	return n, nil
+}
+
+func countTokens(text []byte) (n int) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
+	for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {
+		n++
+	}
+	return n
 }
 
 // admit refuses a batch that is too long, and reserves memory for it.

@@ -58,6 +58,7 @@ func TestRefusals(t *testing.T) {
 		{"POST /v1/steps", step(`"covers":[""` + strings.Repeat(`,""`, 50_000) + `]`), nil, 413, "covered keys"},
 		{"POST /v1/events", strings.Replace(oneEvent, `}]`, `,"meta":{"a":1,"a":"`+strings.Repeat("x", 1<<20)+`"}}]`, 1), nil, 400, "64 KiB"},
 		{"POST /v1/traces", "\x7a\x80\x80\x80\x08" + strings.Repeat("\x01", 16<<20), protobuf, 413, "as JSON"},
+		{"POST /v1/steps", `{"steps":[` + strings.Repeat(`{"attrs":{`+strings.Repeat(`"k" :0,`, 100_000)+`"k":0}},`, 11) + `{}]}`, nil, 413, "JSON values"},
 		{"POST /v1/steps", `{"steps":[]}`, nil, 400, "session is missing"},
 		{"POST /v1/observations", `{"session":"s","steps":[],"end":"why"}`, nil, 400, "fixed codes"},
 		{"POST /v1/runs", `{"suite":"md5"}`, nil, 400, "hash suite"},
@@ -115,9 +116,6 @@ func TestPagesCoverAListingOnceWhileItGrows(t *testing.T) {
 }
 
 func TestADatabaseThatIsDownLosesNothing(t *testing.T) {
-	if OnPostgres() {
-		return // the first pass has run it, on a server of its own
-	}
 	postgres := NewPostgres(t)
 	s := siteOn(t, postgres.URL("postgres", "postgres"), nil)
 	unseen := s.newToken("acme", write)

@@ -72,7 +72,7 @@ llm_call m: ok
 retrieval search: ok
 guardrail toxicity: ok
 tool_call approved: ok allowed by user temporary
-tool_call refused: denied denied by config
+tool_call refused: ok / denied denied by config
 tool_call unseen: error approval not observed`, "the timeline")
 	Equal(t, strings.Contains(s.snapshot("acme"), "hush"), false, "content is in the ledger")
 	s.verifies()
@@ -143,6 +143,7 @@ func TestADecisionIsShownOnlyWithItsOwnCall(t *testing.T) {
 	allow("b", "", "1", 11)
 	allow("b", "", "2", 12)
 	Equal(t, fmt.Sprint(approvals(strings.Repeat("01", 16))), "[drop not observed read allowed later not observed]", "a trace's calls")
+	Equal(t, len(Must(timeline.Of(ctx, access.Local(s.Ledger, "acme"), strings.Repeat("01", 16)))), 4, "its rows, with the decision that fits none")
 
 	for _, tool := range [][2]string{{"Bash", "1"}, {"mcp__db__query", "2"}, {"Edit", "3"}, {"Edit", "3"}, {"Write", "4"}} {
 		hook(tool[0], tool[1])

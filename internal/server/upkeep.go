@@ -68,15 +68,18 @@ func (s *server) sealDue(ctx context.Context, tenant string) error {
 		if err != nil {
 			return errors.Join(err, group.Wait())
 		}
-		if run.Source == otlp.Source && time.Since(run.OpenedAt) >= s.Abandoned && time.Since(run.LastAt) < s.patience(run) {
-			// A stream of logs may never pause, and only a sealed run has a capsule.
-			if _, err := s.ledger.Run(tenant, run.ID).Seal(ctx, "max-age"); err != nil && !errors.Is(err, deedlog.ErrSealed) {
-				group.Go(func() error { return err })
-			}
-		} else if idle := s.patience(run); run.Steps > 0 && time.Since(run.LastAt) >= idle {
-			group.Go(func() error {
-				sealed, err := s.ledger.Run(tenant, run.ID).SealIfIdle(ctx, idle)
-				if sealed {
+		idle, handle := s.patience(run), s.ledger.Run(tenant, run.ID)
+		// A stream of telemetry may never pause, and only a sealed run has a capsule.
+		tooOld := (run.Source == otlp.Source || run.Source == otlp.Claude) && time.Since(run.OpenedAt) >= s.Abandoned
+		if isIdle := time.Since(run.LastAt) >= idle; run.Steps > 0 && (isIdle || tooOld) {
+			group.Go(func() (err error) {
+				sealed := false
+				if isIdle {
+					sealed, err = handle.SealIfIdle(ctx, idle)
+				} else if _, err = handle.Seal(ctx, "max-age"); errors.Is(err, deedlog.ErrSealed) {
+					return nil
+				}
+				if sealed || !isIdle && err == nil {
 					s.metrics.sealed.Inc()
 				}
 				return err

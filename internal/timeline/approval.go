@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -36,26 +37,25 @@ func (row *Row) decision(s seen) string {
 
 // approvalsElsewhere takes the decisions on a trace's calls from the sessions of their
 // conversations, under which log events are kept. Other traces may use the same ids
-// there, so a decision counts only if it alone fits the call, and fits no other.
+// there, so a decision that does not fit exactly one call gets a row of its own.
 func (b *builder) approvalsElsewhere(ctx context.Context, ledger access.Lister, session string) error {
 	for _, conversation := range slices.Sorted(maps.Keys(b.spans)) {
 		if conversation == session {
 			continue
 		}
-		found := map[*Row][]seen{}
 		for e, err := range ledger.Events(ctx, deedlog.EventFilter{Session: conversation, Action: format.RunPrefix + string(deedlog.Approval)}) {
 			if err != nil {
 				return err
 			}
 			s := seenIn(e, actorOf(e))
-			rows := slices.DeleteFunc(slices.Clone(b.spans[conversation][s.CallID]), func(row *Row) bool { return !row.names(s) || !row.near(s, e) })
-			if len(rows) == 1 {
-				found[rows[0]] = append(found[rows[0]], s)
-			}
-		}
-		for row, decisions := range found {
-			if len(decisions) == 1 {
-				row.follow(decisions[0])
+			own, _ := format.ParseTimestamp(s.Time)
+			s.at, s.sortAt = cmp.Or(own, e.OccurredAt), cmp.Or(own, e.OccurredAt)
+			sameID := b.spans[conversation][s.CallID]
+			switch rows := slices.DeleteFunc(slices.Clone(sameID), func(row *Row) bool { return !row.names(s) || !row.near(s.at) }); {
+			case len(rows) == 1:
+				rows[0].follow(s)
+			case len(sameID) > 0:
+				b.newRow(s).Detail = "(it may be of another call)"
 			}
 		}
 	}
@@ -63,11 +63,7 @@ func (b *builder) approvalsElsewhere(ctx context.Context, ledger access.Lister, 
 }
 
 // near reports whether a decision was made within a minute of the row's span.
-func (row *Row) near(s seen, e deedlog.Entry) bool {
-	at, err := format.ParseTimestamp(s.Time)
-	if err != nil {
-		at = e.OccurredAt
-	}
+func (row *Row) near(at time.Time) bool {
 	length := time.Duration(format.Attr[int64](row.call.attrs, "duration_ms")) * time.Millisecond
 	return at.After(row.Time.Add(-time.Minute)) && at.Before(row.Time.Add(length+time.Minute))
 }

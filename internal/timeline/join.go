@@ -93,7 +93,7 @@ func (b *builder) step(e deedlog.Entry) {
 func (b *builder) newRow(s seen) *Row {
 	row := &Row{Time: s.at, Kind: s.Kind, CallID: s.CallID, Outcome: s.Status, sortAt: s.sortAt, sortSeq: s.seq, call: s}
 	row.take(s)
-	if conversation := format.Attr[string](s.attrs, "conversation"); conversation != "" && s.CallID != "" {
+	if conversation := format.Attr[string](s.attrs, "conversation"); conversation != "" && s.Kind == "tool_call" && s.CallID != "" {
 		if b.spans[conversation] == nil {
 			b.spans[conversation] = map[string][]*Row{}
 		}
@@ -157,6 +157,9 @@ func (row *Row) finish() {
 	row.Detail = strings.TrimSpace(strings.Join(append(row.programs, row.paths...), ", ") + " " + row.Detail)
 	if row.Approval = strings.Join(row.decisions, " / "); row.Approval == "" && row.Kind == "tool_call" && !row.erased {
 		row.Approval = NoApproval
+	}
+	if len(row.results) > 0 && row.call.source == otlp.Source {
+		row.results = union([]string{row.call.Status}, row.results...) // a span is its own result
 	}
 	if len(row.results) > 1 {
 		row.results = slices.DeleteFunc(row.results, func(status string) bool { return status == returned })

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -56,8 +57,8 @@ func (c *conformer) value(member string) error {
 		if err != nil {
 			return err
 		}
-		if size := idSizes[member]; size > 0 {
-			return c.out.WriteToken(jsontext.String(hexID(string(source.As[source.Text](value)), size)))
+		if idSizes[member] > 0 {
+			return c.out.WriteToken(jsontext.String(hexID(member, string(source.As[source.Text](value)))))
 		}
 		return c.out.WriteValue(value)
 	}
@@ -102,8 +103,8 @@ func (c *conformer) member() error {
 		return c.in.SkipValue()
 	case '{':
 		c.size.Parts++
-	case '0':
-		if name == "intValue" {
+	case '0', '"':
+		if name == "intValue" || name == "int_value" {
 			return c.integer()
 		}
 	}
@@ -134,25 +135,33 @@ func (c *conformer) integer() error {
 		return err
 	}
 	name := "intValue"
-	if _, err := strconv.ParseInt(string(value), 10, 64); err != nil {
-		name = "doubleValue"
+	digits := jsontext.Value(bytes.Trim(value, `"`))
+	if _, err := strconv.ParseInt(string(digits), 10, 64); err != nil && digits.Kind() == '0' && digits.IsValid() {
+		name, value = "doubleValue", digits
 	}
 	return errors.Join(c.out.WriteToken(jsontext.String(name)), c.out.WriteValue(value))
 }
 
 var idSizes = map[string]int{"traceId": 16, "trace_id": 16, "spanId": 8, "span_id": 8, "parentSpanId": 8, "parent_span_id": 8}
 
-// hexID returns an id in hex, or "" for a bad one, which must not cost its request. No
-// id in hex is taken for base64, in which both sizes end in padding.
-func hexID(text string, size int) string {
-	id, err := hex.DecodeString(text)
-	if err != nil {
-		id, err = base64.StdEncoding.DecodeString(text)
-	} else if len(id) == 8 && size == 16 {
-		id = append(make([]byte, 8), id...) // as Jaeger and Zipkin have short trace ids
-	}
-	if err != nil || len(id) != size {
+// hexID returns an id in hex. A bad one must not cost its request, so it becomes none,
+// or for a parent all ones: without that its span would pass for a root. No id in hex is
+// taken for base64, in which both sizes end in padding.
+func hexID(member, text string) string {
+	size := idSizes[member]
+	if text == "" {
 		return ""
 	}
-	return hex.EncodeToString(id)
+	// Jaeger and Zipkin leave out leading zeros.
+	id, err := hex.DecodeString(strings.Repeat("0", max(2*size-len(text), 0)) + text)
+	if err != nil {
+		id, err = base64.StdEncoding.DecodeString(text)
+	}
+	switch {
+	case err == nil && len(id) == size:
+		return hex.EncodeToString(id)
+	case strings.HasPrefix(member, "parent"):
+		return strings.Repeat("f", 2*size)
+	}
+	return ""
 }

@@ -131,10 +131,10 @@ func TestOtherSpellingsGiveTheSameStep(t *testing.T) {
 }
 
 func TestOneOddValueCostsNoOtherSpan(t *testing.T) {
-	batch := Must(JSON([]byte(spans(ids+`,"attributes":[{"key":"n","value":{"intValue":1e+21}},{"key":"m","value":{"intValue":9223372036854775808}}]`,
-		`"traceId":"0102030405060708","spanId":"0102030405060708"`, `"traceId":"01","spanId":7`)), Traces, nil))
+	batch := Must(JSON([]byte(spans(ids+`,"attributes":[{"key":"n","value":{"intValue":1e+21}},{"key":"m","value":{"int_value":"9223372036854775808"}}]`,
+		`"traceId":"102030405060708","spanId":"0102030405060708","parentSpanId":"?"`, `"traceId":"01","spanId":7`)), Traces, nil))
 	Equal(t, strings.HasPrefix(string(batch.Steps[0].Content["source"]), `{"attributes":{"m":9223372036854776000,"n":1e+21}`), true, "the numbers are doubles")
-	Equal(t, fmt.Sprint(batch.Steps[1].Session, " ", batch.Rejected), "00000000000000000102030405060708 1", "a short trace id, and the rejected spans")
+	Equal(t, fmt.Sprint(batch.Steps[1].Session, " ", batch.Steps[1].Final, " ", batch.Rejected), "00000000000000000102030405060708 false 1", "a short trace id, whether it is a root, and the rejected spans")
 }
 
 func TestHexIDsAreNotReadAsBase64(t *testing.T) {
