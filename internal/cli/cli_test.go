@@ -56,6 +56,8 @@ func TestScripts(t *testing.T) {
 			},
 			// fail-appends DIR makes the ledger refuse every event from now on.
 			"fail-appends": func(ts *testscript.TestScript, _ bool, args []string) {
+				// A process's first lock fixes the kind of all, and that is the store's to choose.
+				ts.Check(Must(deedlog.Open(t.Context(), ts.MkAbs(args[0]), deedlog.Options{})).Close())
 				FailInserts(t, ts.MkAbs(args[0]), "deedlog_events")
 			},
 			// run-installed SETTINGS PAYLOAD runs the first hook in a file as Codex would.
