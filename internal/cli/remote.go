@@ -96,12 +96,13 @@ func (c *call) findToken() string {
 			slices.Reverse(folders)
 		}
 	}
+	prefix := c.fileName("")
 	found := map[string]string{} // by tenant
 	for _, folder := range folders {
 		dir := filepath.Dir(c.savedToken(folder))
 		entries, _ := os.ReadDir(dir) // there may be no such folder
 		for _, entry := range entries {
-			if tenant, ok := strings.CutPrefix(entry.Name(), c.fileName("")); ok {
+			if tenant, ok := strings.CutPrefix(entry.Name(), prefix); ok {
 				found[tenant] = cmp.Or(found[tenant], filepath.Join(dir, entry.Name()))
 			}
 		}
@@ -122,7 +123,10 @@ func (c *call) token() (string, error) {
 	} else if _, err := os.Stat(path); err != nil && format.TokenID(path) != path {
 		return "", errors.New("--token-file takes the name of a file; a token itself goes in DEEDLOG_TOKEN")
 	}
-	if path = cmp.Or(path, c.findToken()); path == "" {
+	if path == "" {
+		path = c.findToken()
+	}
+	if path == "" {
 		return "", errNoToken
 	}
 	file, err := command.ReadFile("token file", path, command.Small)

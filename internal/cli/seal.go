@@ -72,8 +72,7 @@ func sealAll(c *call) error {
 	return errors.Join(failures...)
 }
 
-// sealIdle seals the idle runs of the live sources, in the given tenants or else in
-// all.
+// sealIdle seals the idle runs of the live sources, in the given tenants or else in all.
 func sealIdle(c *call, tenants []string, idle time.Duration) (err error) {
 	if idle < 0 {
 		return usage(errors.New("--idle must not be negative"))

@@ -158,12 +158,9 @@ var floatsWithExponent = json.WithMarshalers(json.MarshalFunc(func(f float64) ([
 
 // MarshalMeta is [CanonicalMeta] for a Go value. Nil is the empty object.
 func MarshalMeta(v any) ([]byte, error) {
-	text, ok := v.(jsontext.Value)
-	if !ok {
-		var err error
-		if text, err = json.Marshal(v, floatsWithExponent); err != nil {
-			return nil, fmt.Errorf("meta cannot be written as JSON: %w", err)
-		}
+	text, err := metaText(v)
+	if err != nil {
+		return nil, err
 	}
 	return CanonicalMeta(text)
 }
@@ -171,13 +168,25 @@ func MarshalMeta(v any) ([]byte, error) {
 // MarshalInput checks a value as [MarshalMeta] does, and returns JSON that
 // [CanonicalMeta] takes. Canonical JSON may not be: it writes 1e20 as an integer.
 func MarshalInput(v any) ([]byte, error) {
-	if _, err := MarshalMeta(v); err != nil {
+	text, err := metaText(v)
+	if err != nil {
 		return nil, err
 	}
+	if _, err := CanonicalMeta(text); err != nil {
+		return nil, err
+	}
+	return text, nil
+}
+
+func metaText(v any) ([]byte, error) {
 	if text, ok := v.(jsontext.Value); ok {
 		return text, nil
 	}
-	return json.Marshal(v, floatsWithExponent)
+	text, err := json.Marshal(v, floatsWithExponent)
+	if err != nil {
+		return nil, fmt.Errorf("meta cannot be written as JSON: %w", err)
+	}
+	return text, nil
 }
 
 // CanonicalMeta returns the canonical form of a caller's JSON object. It
