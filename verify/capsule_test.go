@@ -82,7 +82,7 @@ func TestCapsuleReasons(t *testing.T) {
 	withEvent := func(change func(*format.Event)) []byte { return eventAt(6, change).build().capsule() }
 	anchored := func(by *forge, size, proofSize uint64) []byte {
 		return f.capsule(func(c *format.Capsule) {
-			c.Log.Anchors = []format.Anchor{{Checkpoint: string(by.checkpoint(size)), Type: "future", Evidence: []byte(`{}`), Proof: by.included(6, proofSize).Proof}}
+			c.Log.Anchors = []format.ProvenAnchor{{Anchor: format.Anchor{Checkpoint: string(by.checkpoint(size)), Type: "future", Evidence: []byte(`{}`)}, Proof: by.included(6, proofSize).Proof}}
 		})
 	}
 	noteBy := func(key format.PrivateKey) []byte {

@@ -40,31 +40,30 @@ func relate(a, b format.Checkpoint, proofs []format.Proof) (r relation) {
 	return r
 }
 
-// checkCover checks the checkpoint that a manifest carries, if it has one.
-func (t *tenant) checkCover(s *checkedSegment) {
-	if s.manifest.Cover == "" {
-		return
-	}
+// checkCarried checks a checkpoint that a manifest carries, and returns it if it covers
+// the segment. One that is too small is reported as short.
+func (t *tenant) checkCarried(s *checkedSegment, what, text, short string) (*format.Note, chain.Signatures) {
 	report := func(reason, detail string, args ...any) {
 		t.reportSegment(s.Span, s.ManifestFile(), reason, detail, args...)
 	}
-	cover, err := format.ParseNote(s.manifest.Cover)
+	note, err := format.ParseNote(text)
 	if err != nil {
-		report(chain.CheckpointSigInvalid, "its checkpoint cannot be read: %v", err)
-		return
+		report(chain.CheckpointSigInvalid, "%s cannot be read: %v", what, err)
+		return nil, chain.Signatures{}
 	}
-	signers, fault := t.config.CheckNote(cover)
+	signatures, fault := t.config.CheckNote(note)
 	if fault.Reason != "" {
 		report(fault.Reason, "%s", fault.Detail)
 	}
 	switch {
-	case cover.Size < s.To:
-		report(chain.CheckpointMissing, "its checkpoint covers only %d events", cover.Size)
-	case s.root != nil && relate(format.Checkpoint{Size: s.To, Root: *s.root}, cover.Checkpoint, s.manifest.Proofs) != consistent:
-		report(chain.LogInconsistent, "its checkpoint, of size %d, is not shown to be of these events", cover.Size)
+	case note.Size < s.To:
+		report(short, "%s covers only %d events", what, note.Size)
+	case s.root != nil && relate(format.Checkpoint{Size: s.To, Root: *s.root}, note.Checkpoint, s.manifest.Proofs) != consistent:
+		report(chain.LogInconsistent, "%s, of size %d, is not shown to be of these events", what, note.Size)
 	default:
-		s.cover, s.coverSigners = cover, signers
+		return note, signatures
 	}
+	return nil, chain.Signatures{}
 }
 
 // A logView is what some evidence shows of a tenant's log.
@@ -72,18 +71,18 @@ type logView struct {
 	last uint64 // the evidence's last event
 	// roots holds roots within an archive's range, by size.
 	roots map[uint64]*format.Hash
-	// ends holds the log at last and at the cover, as far as they are known.
-	ends         []format.Checkpoint
-	cover        *format.Note // nil if there is none, or it failed a check
-	coverSigners []format.PublicKey
-	proofs       []format.Proof // that the evidence carries
+	// ends holds the log at last, at the cover and at one event's anchors, as far as they are known.
+	ends            []format.Checkpoint
+	cover           *format.Note // nil if there is none, or it failed a check
+	coverSignatures chain.Signatures
+	proofs          []format.Proof // that the evidence carries
 	// reachesEnd is set for evidence that is taken to hold the newest events.
 	reachesEnd bool
 }
 
 // view returns what an archive shows, whose last segment this is.
 func (t *tenant) view(last *checkedSegment) logView {
-	view := logView{last: last.To, roots: t.roots, cover: last.cover, coverSigners: last.coverSigners, reachesEnd: t.period == nil}
+	view := logView{last: last.To, roots: t.roots, cover: last.cover, coverSignatures: last.coverSignatures, reachesEnd: t.period == nil}
 	if last.root != nil {
 		view.ends = append(view.ends, format.Checkpoint{Size: last.To, Root: *last.root})
 	}
@@ -96,12 +95,12 @@ func (t *tenant) view(last *checkedSegment) logView {
 	return view
 }
 
-// checkOutside checks the auditor's checkpoints of a tenant, and the keys that
+// checkOutside checks the auditor's checkpoints of a tenant, and the signers that
 // the trust file requires. It returns the size of the largest of them that fits
 // the evidence, and the largest size that the log is known to have reached.
 func (v *verifier) checkOutside(config chain.Config, view logView) (held, known uint64) {
 	v.compared = append(v.compared, config.Tenant)
-	unmet := config.Unmet(view.coverSigners)
+	unmet := config.Unmet(view.coverSignatures)
 	joined := map[uint64]format.Hash{} // roots, by size
 	if view.cover != nil {
 		known = view.cover.Size
@@ -110,7 +109,7 @@ func (v *verifier) checkOutside(config chain.Config, view logView) (held, known 
 		if note.Tenant() != config.Tenant {
 			continue
 		}
-		signers, fault := config.CheckNote(note)
+		signatures, fault := config.CheckNote(note)
 		if fault.Reason != "" {
 			v.reportf(config.Tenant, 0, fault.Reason, "your checkpoint: %s", fault.Detail)
 			continue
@@ -124,13 +123,13 @@ func (v *verifier) checkOutside(config chain.Config, view logView) (held, known 
 			v.reportf(config.Tenant, note.Size, chain.LogInconsistent, "two of your checkpoints have the size %d and different roots", note.Size)
 		}
 		joined[note.Size], held = note.Root, max(held, note.Size)
-		if note.Size >= view.last && config.Unmet(signers) == nil {
+		if note.Size >= view.last && config.Unmet(signatures) == nil {
 			unmet = nil
 		}
 	}
 	if unmet != nil && view.cover != nil {
 		v.reportf(config.Tenant, view.last, chain.RequirementUnmet,
-			"the checkpoint of size %d is not signed by %s, and no later one of yours has every required key", view.cover.Size, strings.Join(ids(unmet), ", "))
+			"the checkpoint of size %d is not signed by %s, and no later one of yours has all that is required", view.cover.Size, strings.Join(unmet, ", "))
 	}
 	return held, known
 }

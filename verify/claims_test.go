@@ -55,6 +55,9 @@ func TestEveryRangeOfAnHonestHistoryVerifies(t *testing.T) {
 					Erased: holds(7) * holds(11), Withheld: holds(4) + holds(7)*(1-holds(11)), SealedRuns: holds(2) * holds(6),
 					CompleteToSeq: holds(1) * to, LaterEvents: 12 - to,
 				}
+				if from == 1 {
+					want.CompleteBy = verify.ByCheckpoint
+				}
 				if from <= 6 && to >= 2 {
 					want.PartialRuns = 1 - want.SealedRuns
 				}

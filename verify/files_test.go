@@ -138,13 +138,14 @@ func TestTheVerifierLinksLittle(t *testing.T) {
 	const own = "github.com/deedlog/deedlog/"
 	var ours []string
 	for _, dep := range deps(own + "verify") {
-		Equal(t, dep == "net", false, "package verify links net")
+		// Package x509 brings in package net, for its type of address.
+		Equal(t, dep == "crypto/tls" || dep == "net/http", false, "package verify links "+dep)
 		if name, ok := strings.CutPrefix(dep, own); ok {
 			ours = append(ours, name)
 		}
 	}
 	slices.Sort(ours)
-	Equal(t, strings.Join(ours, " "), "internal/chain internal/format internal/merkle internal/parallel internal/usertext verify", "its own packages")
+	Equal(t, strings.Join(ours, " "), "internal/chain internal/format internal/merkle internal/parallel internal/rfc3161 internal/usertext verify", "its own packages")
 	program := deps(own + "cmd/deedlog-verify")
 	for _, banned := range []string{"net/http", "database/sql", "os/exec"} {
 		Equal(t, slices.Contains(program, banned), false, "deedlog-verify links "+banned)

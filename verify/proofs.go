@@ -68,28 +68,24 @@ type included struct {
 // If the evidence relies on later events, it is the last that must be covered.
 func (v *verifier) checkLog(r *Report, config chain.Config, e *format.Event, log format.LogProof, counts Range, later ...included) {
 	var view logView
-	cover, signers := v.checkOwnNote(config, e, log.Checkpoint)
+	cover, signatures := v.checkOwnNote(config, e, log.Checkpoint)
 	for _, in := range append([]included{{e, log.Proof}}, later...) {
 		if view = (logView{last: in.Seq}); v.checkIncluded(in.Event, in.proof, cover) {
 			upTo := format.Checkpoint{Size: in.Seq, Root: merkle.SHA256.RootUpTo(in.Seq-1, cover.Size, format.LogLeaf(in.Hash), in.proof)}
-			view.ends, view.cover, view.coverSigners = []format.Checkpoint{upTo, cover.Checkpoint}, cover, signers
+			view.ends, view.cover, view.coverSignatures = []format.Checkpoint{upTo, cover.Checkpoint}, cover, signatures
 		}
 	}
-	for _, anchor := range log.Anchors {
-		note, _ := v.checkOwnNote(config, e, anchor.Checkpoint)
-		if v.checkIncluded(e, anchor.Proof, note) && view.cover != nil && relate(note.Checkpoint, cover.Checkpoint, nil) == inconsistent {
-			v.reportf(e.Tenant, e.Seq, chain.LogInconsistent, "an anchor's checkpoint has the size of the cover, and another root")
-		}
-	}
+	anchors, cosigned := v.checkAnchorsOf(config, e, log.Anchors, &view)
 	held, known := v.checkOutside(config, view)
 
 	counts.FromSeq, counts.ToSeq, counts.StartsMidChain = e.Seq, e.Seq, e.Seq > 1
 	counts.FirstAt, counts.LastAt, counts.LaterEvents = e.OccurredAt, e.OccurredAt, max(known, e.Seq)-e.Seq
+	counts.describe(&anchors, cosigned)
 	r.Ranges[e.Tenant] = counts
 	r.Event = &Event{
 		Tenant: e.Tenant, Seq: e.Seq, Hash: e.Hash.String(), OccurredAt: e.OccurredAt, Actor: e.Actor, ActorKind: e.ActorKind,
 		Action: e.Action, TargetKind: e.TargetKind, TargetID: e.TargetID, PayloadHash: e.PayloadHash.String(), Meta: e.Meta,
-		CoverKeys: ids(signers), UncheckedAnchors: len(log.Anchors), Confirmed: held >= view.last,
+		CoverKeys: ids(signatures.Keys), UncheckedAnchors: anchors.Unchecked, Confirmed: held >= view.last,
 	}
 	if cover != nil {
 		r.Event.CoverSize = cover.Size
@@ -97,17 +93,17 @@ func (v *verifier) checkLog(r *Report, config chain.Config, e *format.Event, log
 }
 
 // checkOwnNote checks a checkpoint that the evidence of e carries.
-func (v *verifier) checkOwnNote(config chain.Config, e *format.Event, text string) (*format.Note, []format.PublicKey) {
+func (v *verifier) checkOwnNote(config chain.Config, e *format.Event, text string) (*format.Note, chain.Signatures) {
 	note, err := format.ParseNote(text)
 	if err != nil {
 		v.reportf(e.Tenant, e.Seq, chain.CheckpointSigInvalid, "its checkpoint cannot be read: %v", err)
-		return nil, nil
+		return nil, chain.Signatures{}
 	}
-	signers, fault := config.CheckNote(note)
+	signatures, fault := config.CheckNote(note)
 	if fault.Reason != "" {
 		v.reportf(e.Tenant, e.Seq, fault.Reason, "its checkpoint: %s", fault.Detail)
 	}
-	return note, signers
+	return note, signatures
 }
 
 func (v *verifier) checkIncluded(e *format.Event, proof []format.Hash, note *format.Note) bool {

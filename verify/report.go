@@ -101,10 +101,58 @@ type Range struct {
 	// CompleteToSeq is how far an outside checkpoint shows that none of the
 	// range was removed or rewritten after the auditor received it.
 	CompleteToSeq uint64 `json:"complete_to_seq"`
+	// CompleteBy is then [ByCheckpoint], or [ByWitnesses] if the evidence's own
+	// checkpoint stands for an outside one, as of their time.
+	CompleteBy string `json:"complete_by,omitzero"`
+	// Witnessed is set if the trust file's quorum cosigned a checkpoint that covers the range.
+	Witnessed *Witnessed `json:"witnessed,omitzero"`
 	// LaterEvents is how many events are known to exist after the range.
 	LaterEvents uint64 `json:"later_events"`
-	// TimedToSeq is how far a time authority vouches for the range.
+
+	// TimedToSeq is how far a time authority vouches for the range, and Timed says how.
 	TimedToSeq uint64 `json:"timed_to_seq"`
+	Timed      *Timed `json:"timed,omitzero"`
+	// TimeDoubt says, for people, where the ledger's dates contradict a timestamp.
+	// Nothing is then timed.
+	TimeDoubt string `json:"time_doubt,omitzero"`
+
+	// UncheckedAnchors counts the anchors on a chain, of an unknown type, or under
+	// no pinned root or witness. Nothing is claimed from them.
+	UncheckedAnchors int `json:"unchecked_anchors,omitzero"`
+	// Unconfirmed is the largest of those on a chain.
+	Unconfirmed *ChainAnchor `json:"unconfirmed,omitzero"`
+}
+
+// What [Range.CompleteToSeq] rests on.
+const (
+	ByCheckpoint = "checkpoint"
+	ByWitnesses  = "witnesses"
+)
+
+// Witnessed says which witnesses cosigned, and when they had reached the quorum.
+type Witnessed struct {
+	At string   `json:"at"`
+	By []string `json:"by"`
+}
+
+// Timed says that the events up to [Range.TimedToSeq] existed at a moment.
+type Timed struct {
+	At string `json:"at"`
+	// Authorities are the subjects of up to 16 certificates that signed the timestamps.
+	Authorities []string `json:"authorities"`
+	// LongestWaitSeconds is the most that one of those events, other than a checkpoint,
+	// an anchor or a heartbeat, is dated before its first timestamp.
+	LongestWaitSeconds int64 `json:"longest_wait_seconds"`
+}
+
+// A ChainAnchor is the ledger's own word that a contract holds a checkpoint. Only
+// a node of that chain can confirm it.
+type ChainAnchor struct {
+	Checkpoint string `json:"checkpoint"`
+	Size       uint64 `json:"size"`
+	ChainID    uint64 `json:"chain_id"`
+	Address    string `json:"address"`
+	Block      uint64 `json:"block"`
 }
 
 // A Run is what a capsule's seal says.
@@ -185,8 +233,10 @@ type Claims struct {
 	// Authenticity: every event is signed by a key of the trust file.
 	Authenticity Claim `json:"authenticity"`
 	// Completeness: the evidence holds all that the ledger held, for the period
-	// if one was given, when the auditor received an outside checkpoint.
+	// if one was given, when the auditor received an outside checkpoint or the
+	// witnesses cosigned.
 	Completeness Claim `json:"completeness"`
-	// Time: an outside authority vouches for when the events existed.
+	// Time: an outside authority vouches for when the events up to
+	// [Range.TimedToSeq] existed. It says nothing of later ones.
 	Time Claim `json:"time"`
 }

@@ -19,9 +19,9 @@ type checkedSegment struct {
 	first, last *format.Event // nil if that line did not parse
 	digest      format.Hash
 
-	root         *format.Hash // of the log at To; nil if the chain is broken
-	cover        *format.Note // nil if there is none, or it failed a check
-	coverSigners []format.PublicKey
+	root            *format.Hash // of the log at To; nil if the chain is broken
+	cover           *format.Note // nil if there is none, or it failed a check
+	coverSignatures chain.Signatures
 }
 
 // A doubtedManifest is read again when its time comes, and must be the same.
@@ -53,7 +53,10 @@ func (t *tenant) checkSegment(ctx context.Context, files segment, before *checke
 	}
 	if s.manifest != nil {
 		t.checkManifest(s, before)
-		t.checkCover(s)
+		if s.manifest.Cover != "" {
+			s.cover, s.coverSignatures = t.checkCarried(s, "its checkpoint", s.manifest.Cover, chain.CheckpointMissing)
+		}
+		t.checkLaterAnchors(s)
 	}
 	return s, nil
 }

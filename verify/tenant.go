@@ -26,6 +26,7 @@ type tenant struct {
 	// doubted holds manifests whose signature fits no key that is known so far.
 	doubted           []doubtedManifest
 	anyManifestSigned bool
+	anchoredSize      uint64 // the largest checkpoint among the manifests' anchors
 }
 
 func (v *verifier) newTenant(folder tenantFolder) *tenant {
@@ -64,15 +65,24 @@ func (t *tenant) check(ctx context.Context) (r Range, complete bool, err error) 
 			"the last manifest has no checkpoint: later segments were removed, or the export did not finish")
 	}
 	held, known := t.checkOutside(t.config, t.view(last))
-	r.LaterEvents = max(known, r.ToSeq) - r.ToSeq
+	r.LaterEvents = max(known, t.anchoredSize, r.ToSeq) - r.ToSeq
+	r.describe(t.checker.Anchors(), last.coverSignatures)
 
-	if t.period == nil {
-		complete = !r.StartsMidChain && held > 0 && sum.LastDeed <= held && held <= r.ToSeq
-	} else {
-		complete = t.checkPeriod(r) && t.firstAfterPeriod <= held
+	whole := t.period != nil && t.checkPeriod(r)
+	relyOn := func(size uint64, by string) {
+		if complete = whole && t.firstAfterPeriod <= size; t.period == nil {
+			complete = !r.StartsMidChain && sum.LastDeed <= size && size <= r.ToSeq
+		}
+		if to := min(size, r.ToSeq); complete || !r.StartsMidChain && to > r.CompleteToSeq {
+			r.CompleteToSeq, r.CompleteBy = to, by
+		}
 	}
-	if complete || !r.StartsMidChain {
-		r.CompleteToSeq = min(held, r.ToSeq)
+	if held > 0 {
+		relyOn(held, ByCheckpoint)
+	}
+	// A later checkpoint of the auditor's shows that the witnessed one is not the end.
+	if !complete && r.Witnessed != nil && last.cover.Size > held {
+		relyOn(last.cover.Size, ByWitnesses)
 	}
 	return r, complete, nil
 }

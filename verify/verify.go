@@ -16,7 +16,7 @@
 //
 // A verified report proves that the records it covers are unchanged and signed
 // by the pinned keys. That no record is missing is a separate claim, which needs
-// a checkpoint that the auditor kept: see [Claims].
+// a checkpoint that the auditor kept or that witnesses cosigned: see [Claims].
 package verify
 
 import (
@@ -28,8 +28,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/usertext"
@@ -187,13 +189,16 @@ func (v *verifier) conclude(r *Report, complete bool) {
 		if complete {
 			r.Claims.Completeness = Proven
 		}
+		if ranges := slices.Collect(maps.Values(r.Ranges)); len(ranges) > 0 && !slices.ContainsFunc(ranges, func(g Range) bool { return g.TimedToSeq == 0 }) {
+			r.Claims.Time = Proven
+		}
 		return
 	}
 	if r.Event != nil {
 		r.Event.Confirmed = false
 	}
 	for tenant, unproven := range r.Ranges {
-		unproven.CompleteToSeq = 0
+		unproven.withdraw()
 		r.Ranges[tenant] = unproven
 	}
 }

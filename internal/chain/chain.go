@@ -1,5 +1,5 @@
 // Package chain checks one tenant's events in order: their links, hashes,
-// signatures, runs, erasures and checkpoints. It does no I/O.
+// signatures, runs, erasures, checkpoints and anchors. It does no I/O.
 //
 // The offline verifier feeds it archive lines. The recorder feeds it database
 // rows before it signs a checkpoint or writes an export, so the two cannot
@@ -68,6 +68,7 @@ type Checker struct {
 
 	runs     runs
 	erasures erasures
+	anchors  Anchors
 }
 
 // New returns a checker that adds what it finds to findings.
@@ -202,6 +203,9 @@ func (c *Checker) read(in *inspection) {
 	}
 	if c.config.ChainOnly {
 		return
+	}
+	if c.config.Trust != nil && len(c.config.Trust.TimestampRoots) > 0 {
+		c.anchors.Saw(e)
 	}
 	c.settleErasures(e)
 	if e.Meta == nil && format.KeepsMeta(e.Action) {

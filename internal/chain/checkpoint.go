@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
@@ -31,38 +32,66 @@ func (c Config) CheckOrigin(origin string) Fault {
 	return Fault{}
 }
 
-// CheckNote checks a checkpoint's origin and signatures, and returns the pinned
-// keys that signed it.
-func (c Config) CheckNote(note *format.Note) (signers []format.PublicKey, f Fault) {
-	if f := c.CheckOrigin(note.Origin); f.Reason != "" || c.Trust == nil {
-		return nil, f
-	}
-	for _, pinned := range c.Trust.CheckpointKeys {
-		signed, err := note.SignedBy(pinned.Key)
-		if err != nil {
-			return nil, faultf(CheckpointSigInvalid, "the checkpoint of size %d: %v", note.Size, err)
-		}
-		if signed {
-			signers = append(signers, pinned.Key)
-		}
-	}
-	if len(signers) == 0 {
-		return nil, faultf(CheckpointUnverifiable, "the trust file pins no key that signed the checkpoint of size %d", note.Size)
-	}
-	return signers, Fault{}
+// Signatures are those on a note that the trust file pins.
+type Signatures struct {
+	Keys      []format.PublicKey
+	Witnesses []format.Cosignature // earliest first
+	// QuorumAt is when enough witnesses had cosigned, or zero.
+	QuorumAt time.Time
 }
 
-// Unmet returns the required keys that are not among signers.
-func (c Config) Unmet(signers []format.PublicKey) (keys []format.PublicKey) {
+// CheckNote checks a checkpoint's origin and signatures.
+func (c Config) CheckNote(note *format.Note) (s Signatures, f Fault) {
+	if f := c.CheckOrigin(note.Origin); f.Reason != "" || c.Trust == nil {
+		return s, f
+	}
+	invalid := func(err error) Fault {
+		return faultf(CheckpointSigInvalid, "the checkpoint of size %d: %v", note.Size, err)
+	}
+	for _, pinned := range c.Trust.CheckpointKeys {
+		if signed, err := note.SignedBy(pinned.Key); err != nil {
+			return Signatures{}, invalid(err)
+		} else if signed {
+			s.Keys = append(s.Keys, pinned.Key)
+		}
+	}
+	for _, pinned := range c.Trust.Witnesses {
+		if cosignature, err := note.CosignedBy(pinned.Key); err != nil {
+			return Signatures{}, invalid(err)
+		} else if cosignature != nil {
+			s.Witnesses = append(s.Witnesses, *cosignature)
+		}
+	}
+	if len(s.Keys) == 0 {
+		return Signatures{}, faultf(CheckpointUnverifiable, "the trust file pins no key that signed the checkpoint of size %d", note.Size)
+	}
+	slices.SortStableFunc(s.Witnesses, func(a, b format.Cosignature) int { return a.At.Compare(b.At) })
+	if quorum := c.Trust.WitnessQuorum; 0 < quorum && quorum <= len(s.Witnesses) {
+		s.QuorumAt = s.Witnesses[quorum-1].At
+	}
+	return s, Fault{}
+}
+
+// MissingKeys returns the ids of the required keys that have not signed.
+func (c Config) MissingKeys(s Signatures) (ids []string) {
+	for _, k := range c.Trust.CheckpointKeys {
+		if k.Required && !slices.Contains(s.Keys, k.Key) {
+			ids = append(ids, k.Key.ID())
+		}
+	}
+	return ids
+}
+
+// Unmet names the signers that the trust file requires, and a note lacks.
+func (c Config) Unmet(s Signatures) []string {
 	if c.Trust == nil {
 		return nil
 	}
-	for _, k := range c.Trust.CheckpointKeys {
-		if k.Required && !slices.Contains(signers, k.Key) {
-			keys = append(keys, k.Key)
-		}
+	unmet := c.MissingKeys(s)
+	if short := c.Trust.WitnessQuorum - len(s.Witnesses); short > 0 {
+		unmet = append(unmet, fmt.Sprintf("%s (it has %d)", usertext.Count(c.Trust.WitnessQuorum, "witness", "witnesses"), len(s.Witnesses)))
 	}
-	return keys
+	return unmet
 }
 
 func (c *Checker) checkCheckpointEvent(e *format.Event) {
@@ -71,9 +100,27 @@ func (c *Checker) checkCheckpointEvent(e *format.Event) {
 		c.report(e.Seq, faultf(CheckpointSigInvalid, "the checkpoint cannot be read: %v", err))
 		return
 	}
-	_, fault := c.config.CheckNote(note)
+	signatures, fault := c.config.CheckNote(note)
 	c.report(e.Seq, fault)
 	if c.tree != nil && merkle.SHA256.VerifyConsistency(note.Size, e.Seq-1, meta.Proof, note.Root, c.tree.Root()) != nil {
 		c.report(e.Seq, faultf(LogInconsistent, "the checkpoint of size %d is not of the events before it", note.Size))
 	}
+	if e.Action != format.ActionAnchor {
+		return
+	}
+	var anchor format.Anchor
+	if err := format.DecodeMeta(e.Meta, &anchor); err != nil {
+		c.report(e.Seq, faultf(AnchorInvalid, "the anchor cannot be read: %v", err))
+		return
+	}
+	attestation, fault := c.config.CheckAnchor(anchor, signatures)
+	if c.report(e.Seq, fault); !attestation.At.IsZero() {
+		c.anchors.recorded(attestation.At)
+	}
+	if note.Size >= c.config.From {
+		c.anchors.Add(note, note.Size, attestation)
+	}
 }
+
+// Anchors returns what the anchors so far show.
+func (c *Checker) Anchors() *Anchors { return &c.anchors }

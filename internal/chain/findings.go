@@ -24,6 +24,7 @@ const (
 	TimeRegressed        = "time-regressed"
 	MetaMissing          = "meta-missing"
 	CheckpointSigInvalid = "checkpoint-sig-invalid"
+	AnchorInvalid        = "anchor-invalid"
 	CheckpointMissing    = "checkpoint-missing"
 	CountMismatch        = "count-mismatch"
 	EventsSHA256Mismatch = "events-sha256-mismatch"

@@ -39,7 +39,7 @@ func OnlyAttests(action string) bool {
 // unknown members, which the event's hash covers.
 func DecodeMeta(meta []byte, v any) error { return Plain(json.Unmarshal(meta, v)) }
 
-// CheckpointMeta is the meta of audit.checkpoint, and part of audit.anchor's.
+// CheckpointMeta is the meta of audit.checkpoint, and part of a [ProvenAnchor].
 type CheckpointMeta struct {
 	Checkpoint string `json:"checkpoint"`
 	Proof      []Hash `json:"proof"` // consistency from the checkpoint's size to seq-1

@@ -94,15 +94,6 @@ func (in Included) Parse() (*Event, error) {
 // A LogProof shows that an event is in the log that a checkpoint, its cover, names.
 type LogProof struct {
 	Included   `json:",inline"`
-	Checkpoint string   `json:"checkpoint"`
-	Anchors    []Anchor `json:"anchors"`
-}
-
-// An Anchor is outside evidence of a checkpoint, with the event's inclusion
-// proof under that checkpoint.
-type Anchor struct {
 	Checkpoint string         `json:"checkpoint"`
-	Type       string         `json:"type"`
-	Evidence   jsontext.Value `json:"evidence"`
-	Proof      []Hash         `json:"proof"`
+	Anchors    []ProvenAnchor `json:"anchors"`
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -51,11 +52,47 @@ func (c Checkpoint) Sign(keys ...Signer) string {
 	signed.WriteString(c.text() + "\n")
 	for _, key := range keys {
 		for _, kind := range c.lineKinds(key.Public()) {
-			sig := append(binary.BigEndian.AppendUint32(nil, kind.id), key.Sign(kind.message)...)
-			signed.WriteString("— " + c.Origin + " " + base64.StdEncoding.EncodeToString(sig) + "\n")
+			signed.WriteString(signatureLine(c.Origin, kind.join(key.Sign(kind.message))))
 		}
 	}
 	return signed.String()
+}
+
+func (k lineKind) join(sig []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(nil, k.id), sig...)
+}
+
+func signatureLine(name string, idAndSig []byte) string {
+	return "— " + name + " " + base64.StdEncoding.EncodeToString(idAndSig) + "\n"
+}
+
+// Line returns the line of a key that is not in memory, for which sign is called.
+func (c Checkpoint) Line(key PublicKey, sign func(message []byte) ([]byte, error)) (string, error) {
+	kind := c.lineKinds(key)[0]
+	sig, err := sign(kind.message)
+	return signatureLine(c.Origin, kind.join(sig)), err
+}
+
+// WithLine returns the checkpoint as a note with one line, from [Note.StandardLine].
+func (c Checkpoint) WithLine(idAndSig []byte) string {
+	return c.text() + "\n" + signatureLine(c.Origin, idAndSig)
+}
+
+// StandardLine returns the key id and signature of key's standard line, or nil.
+func (n *Note) StandardLine(key PublicKey) (idAndSig Base64) {
+	for _, kind := range n.lineKinds(key)[1:] {
+		for _, line := range n.lines {
+			if line.Name == n.Origin && line.Hash == kind.id && idAndSig.UnmarshalText([]byte(line.Base64)) == nil {
+				return idAndSig
+			}
+		}
+	}
+	return nil
+}
+
+// VerifierKey returns the C2SP verifier key of an Ed25519 key's standard lines.
+func (k PublicKey) VerifierKey(origin string) (string, error) {
+	return note.NewEd25519VerifierKey(origin, []byte(k.raw))
 }
 
 // Tenant returns the tenant that the origin names.
@@ -116,6 +153,19 @@ func (n *Note) SignedBy(key PublicKey) (signed bool, err error) {
 		}
 	}
 	return signed, nil
+}
+
+// Only returns the note with just the lines of these keys.
+func (n *Note) Only(keys []PublicKey) *note.Note {
+	kept := &note.Note{Text: n.text()}
+	for _, key := range keys {
+		for _, kind := range n.lineKinds(key) {
+			if i := slices.IndexFunc(n.lines, func(line note.Signature) bool { return line.Name == n.Origin && line.Hash == kind.id }); i >= 0 {
+				kept.Sigs = append(kept.Sigs, n.lines[i])
+			}
+		}
+	}
+	return kept
 }
 
 // OtherSigners returns the key ids of the lines under the origin's name that are by none of keys.

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/elliptic"
@@ -17,10 +18,11 @@ import (
 // Ed25519 is the algorithm of every event key.
 const Ed25519 = "ed25519"
 
-const ecdsaP256 = "ecdsa-p256"
+// ECDSAP256 is the one algorithm that every KMS has.
+const ECDSAP256 = "ecdsa-p256"
 
 // Algorithms lists those of seal and checkpoint keys.
-var Algorithms = []string{Ed25519, ecdsaP256, "ml-dsa-44", "ml-dsa-65", "ml-dsa-87"}
+var Algorithms = []string{Ed25519, ECDSAP256, "ml-dsa-44", "ml-dsa-65", "ml-dsa-87"}
 
 var mldsaSizes = map[string]mldsa.Parameters{"ml-dsa-44": mldsa.MLDSA44(), "ml-dsa-65": mldsa.MLDSA65(), "ml-dsa-87": mldsa.MLDSA87()}
 
@@ -49,7 +51,7 @@ func ParsePublicKey(text string) (PublicKey, error) {
 		if err != nil || len(raw) != ed25519.PublicKeySize {
 			return PublicKey{}, errors.New("an ed25519 key is 32 bytes in padded standard base64")
 		}
-	case alg == ecdsaP256:
+	case alg == ECDSAP256:
 		if err != nil || k.p256() == nil {
 			return PublicKey{}, errors.New("an ecdsa-p256 key is an SPKI with an uncompressed point, in padded standard base64")
 		}
@@ -61,6 +63,23 @@ func ParsePublicKey(text string) (PublicKey, error) {
 		return PublicKey{}, fmt.Errorf("this version does not know the key algorithm %.40q", alg)
 	}
 	return k, nil
+}
+
+// NewPublicKey returns the zero key for one that is of none of the [Algorithms].
+func NewPublicKey(key crypto.PublicKey) PublicKey {
+	switch key := key.(type) {
+	case ed25519.PublicKey:
+		if len(key) == ed25519.PublicKeySize {
+			return PublicKey{Ed25519, string(key)}
+		}
+	case *mldsa.PublicKey:
+		return PublicKey{strings.ToLower(key.Parameters().String()), string(key.Bytes())}
+	case *ecdsa.PublicKey:
+		if point, err := key.Bytes(); err == nil && key.Curve == elliptic.P256() {
+			return PublicKey{ECDSAP256, p256Prefix + string(point)}
+		}
+	}
+	return PublicKey{}
 }
 
 func (k PublicKey) p256() *ecdsa.PublicKey {
@@ -109,7 +128,7 @@ func (k PublicKey) Verify(message, sig []byte) bool {
 	switch k.alg {
 	case Ed25519:
 		return ed25519.Verify(ed25519.PublicKey(k.raw), message, sig)
-	case ecdsaP256:
+	case ECDSAP256:
 		digest := sha256.Sum256(message)
 		return ecdsa.VerifyASN1(k.p256(), digest[:], sig)
 	}

@@ -56,6 +56,8 @@ type Manifest struct {
 	// The last manifest of an export has a cover and a non-nil list of proofs.
 	Cover  string  `json:"cover,omitzero"`
 	Proofs []Proof `json:"proofs,omitzero"`
+	// Anchors were recorded after the segment and cover it, as Proofs shows.
+	Anchors []Anchor `json:"anchors,omitempty"`
 
 	Sig Base64 `json:"sig,omitzero"`
 }

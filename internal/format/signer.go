@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"strings"
 
 	"filippo.io/mldsa"
 )
@@ -33,9 +32,7 @@ func (k PrivateKey) Sign(message []byte) []byte {
 
 type p256Key struct{ key *ecdsa.PrivateKey }
 
-func (k p256Key) Public() PublicKey {
-	return PublicKey{ecdsaP256, p256Prefix + string(infallible(k.key.PublicKey.Bytes()))}
-}
+func (k p256Key) Public() PublicKey { return NewPublicKey(&k.key.PublicKey) }
 
 func (k p256Key) Sign(message []byte) []byte {
 	digest := sha256.Sum256(message)
@@ -44,10 +41,7 @@ func (k p256Key) Sign(message []byte) []byte {
 
 type mldsaKey struct{ key *mldsa.PrivateKey }
 
-func (k mldsaKey) Public() PublicKey {
-	public := k.key.PublicKey()
-	return PublicKey{strings.ToLower(public.Parameters().String()), string(public.Bytes())}
-}
+func (k mldsaKey) Public() PublicKey { return NewPublicKey(k.key.PublicKey()) }
 
 func (k mldsaKey) Sign(message []byte) []byte { return infallible(k.key.Sign(nil, message, nil)) }
 
@@ -65,7 +59,7 @@ func GenerateKey(algorithm string) (crypto.PrivateKey, error) {
 	case algorithm == Ed25519:
 		_, key, err := ed25519.GenerateKey(nil)
 		return key, err
-	case algorithm == ecdsaP256:
+	case algorithm == ECDSAP256:
 		return ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	case postQuantum:
 		return mldsa.GenerateKey(size)

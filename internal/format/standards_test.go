@@ -103,12 +103,30 @@ func TestSignedNoteVectors(t *testing.T) {
 }
 
 func TestRealCosignedCheckpoint(t *testing.T) {
-	v := SharedJSON[struct{ LogVKey, Checkpoint string }](t, "standards/c2sp/real-cosigned-checkpoint.json")
+	v := SharedJSON[struct {
+		LogVKey, Checkpoint string
+		Witnesses           []struct {
+			VKey      string
+			Timestamp int64
+		}
+	}](t, "standards/c2sp/real-cosigned-checkpoint.json")
 	_, key := vkey(v.LogVKey)
 	n := Must(ParseNote(v.Checkpoint))
 	Equal(t, n.Size, 4026479, "the size")
 	Equal(t, Must(n.SignedBy(key)), true, "signed by the log")
 	Equal(t, Must(n.SignedBy(testKey.Public())), false, "signed by another key")
+
+	Equal(t, len(v.Witnesses), 3, "the witnesses")
+	grown := Must(ParseNote(strings.Replace(v.Checkpoint, "4026479", "4026480", 1)))
+	for _, w := range v.Witnesses {
+		key := Must(ParseWitnessKey(w.VKey))
+		cosignature := Must(n.CosignedBy(key))
+		Equal(t, key.String(), w.VKey, "the key's one spelling")
+		Equal(t, cosignature.At.Unix(), w.Timestamp, "its time")
+		Equal(t, strings.Contains(v.Checkpoint, cosignature.Line), true, "its line")
+		_, err := grown.CosignedBy(key)
+		Refused(t, err, "is not valid")
+	}
 }
 
 func TestStockToolsReadOurCheckpoints(t *testing.T) {

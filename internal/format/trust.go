@@ -1,8 +1,11 @@
 package format
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"crypto/x509"
 	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -16,6 +19,38 @@ type Trust struct {
 	EventKeys      []EventKey      `json:"event_keys"` // oldest first
 	CheckpointKeys []CheckpointKey `json:"checkpoint_keys"`
 	SealKeys       []SealKey       `json:"seal_keys,omitempty"`
+
+	// If there are witnesses, WitnessQuorum of them must cosign the evidence's cover.
+	Witnesses      []Witness       `json:"witnesses,omitempty"`
+	WitnessQuorum  int             `json:"witness_quorum,omitzero"`
+	TimestampRoots []TimestampRoot `json:"timestamp_roots,omitempty"`
+	// Contracts are the only ones in which an anchor is confirmed.
+	Contracts []Contract `json:"contracts,omitempty"`
+}
+
+// A Witness cosigns checkpoints.
+type Witness struct {
+	Key WitnessKey `json:"key"`
+}
+
+// A TimestampRoot is a certificate under which timestamps count.
+type TimestampRoot struct {
+	Certificate Base64 `json:"certificate"` // DER
+}
+
+// Pins reports whether a contract is listed.
+func (t *Trust) Pins(c Contract) bool { return slices.Contains(t.Contracts, c) }
+
+// Roots parses the timestamp roots.
+func (t *Trust) Roots() (roots []*x509.Certificate, err error) {
+	for i, root := range t.TimestampRoots {
+		cert, err := x509.ParseCertificate(root.Certificate)
+		if err != nil {
+			return nil, fmt.Errorf("timestamp root %d: %w", i+1, err)
+		}
+		roots = append(roots, cert)
+	}
+	return roots, nil
 }
 
 // An EventKey signs events, seals and manifests.
@@ -54,6 +89,9 @@ func ParseTrust(text []byte) (t *Trust, fingerprint Hash, err error) {
 	if err := t.Check(); err != nil {
 		return nil, Hash{}, err
 	}
+	if _, err := t.Roots(); err != nil {
+		return nil, Hash{}, err
+	}
 	text, err = canonical(text)
 	return t, sha256.Sum256(text), err
 }
@@ -70,5 +108,23 @@ func (t *Trust) Check() error {
 	case slices.ContainsFunc(t.EventKeys, func(k EventKey) bool { return k.Key.alg != Ed25519 }):
 		return errors.New("an event key is not an ed25519 key")
 	}
-	return CheckName("ledger", t.Ledger)
+	return cmp.Or(CheckName("ledger", t.Ledger), t.checkWitnesses())
+}
+
+func (t *Trust) checkWitnesses() error {
+	n := len(t.Witnesses)
+	if n > MaxWitnesses {
+		return fmt.Errorf("it lists %d witnesses, over the limit of %d", n, MaxWitnesses)
+	}
+	for i, w := range t.Witnesses {
+		if w.Key == (WitnessKey{}) {
+			return errors.New(`a witness has no "key"`)
+		} else if slices.ContainsFunc(t.Witnesses[:i], func(earlier Witness) bool { return earlier.Key.raw == w.Key.raw }) {
+			return fmt.Errorf("the key of the witness %s is listed twice, and would count twice", w.Key.name)
+		}
+	}
+	if t.WitnessQuorum > n || t.WitnessQuorum < min(n, 1) {
+		return fmt.Errorf("the witness quorum is %d, and must be from 1 to the number of witnesses, %d", t.WitnessQuorum, n)
+	}
+	return nil
 }

@@ -39,13 +39,23 @@ func (f Frontier) Equal(g Frontier) bool {
 // Append returns the tree with one more leaf, and the nodes that this leaf
 // completes, from level 1 upward.
 func (f Frontier) Append(leaf Hash) (grown Frontier, completed []Hash) {
-	top, kept := leaf, len(f.peaks)
-	for range bits.TrailingZeros64(f.size + 1) {
+	return f.add(leaf, 0)
+}
+
+// AppendSubtree appends the root of 2^level leaves to a tree whose size is a multiple of that.
+func (f Frontier) AppendSubtree(root Hash, level uint) Frontier {
+	grown, _ := f.add(root, level)
+	return grown
+}
+
+func (f Frontier) add(top Hash, level uint) (grown Frontier, completed []Hash) {
+	kept := len(f.peaks)
+	for range bits.TrailingZeros64(f.size>>level + 1) {
 		kept--
 		top = f.suite.Node(f.peaks[kept], top)
 		completed = append(completed, top)
 	}
-	return Frontier{f.suite, f.size + 1, append(f.peaks[:kept:kept], top)}, completed
+	return Frontier{f.suite, f.size + 1<<level, append(f.peaks[:kept:kept], top)}, completed
 }
 
 // Root returns the root. An empty tree has the hash of no bytes.

@@ -55,7 +55,7 @@ var (
 	// SHA256 is the suite of RFC 6962, and of the log tree.
 	SHA256 = &Suite{"sha256", sha256.Sum256, sha256.Sum256}
 	// Blake3Keccak256 has fast leaves, and nodes that the EVM computes cheaply.
-	Blake3Keccak256 = &Suite{"blake3-keccak256", blake3.Sum256, keccak256}
+	Blake3Keccak256 = &Suite{"blake3-keccak256", blake3.Sum256, Keccak256}
 	// Suites lists every suite, the default for runs first.
 	Suites = []*Suite{Blake3Keccak256, SHA256}
 )
@@ -83,8 +83,8 @@ func (s *Suite) Node(left, right Hash) Hash {
 	return s.node(b[:])
 }
 
-// keccak256 is the EVM's Keccak, which pads differently from SHA3-256.
-func keccak256(data []byte) (sum [32]byte) {
+// Keccak256 is the EVM's Keccak, which pads differently from SHA3-256.
+func Keccak256(data []byte) (sum [32]byte) {
 	h := sha3.NewLegacyKeccak256()
 	h.Write(data)
 	h.Sum(sum[:0])

@@ -51,12 +51,9 @@ func (p *page) claimsOfArchive(r *verify.Report) {
 	p.item("Integrity: none of these events was changed, removed or reordered since it was signed.")
 	p.item("Authenticity: each was signed with this ledger's keys.")
 	if r.Claims.Completeness == verify.Proven {
-		scope := "every event that tenant " + strings.Join(slices.Sorted(maps.Keys(r.Ranges)), " and tenant ") + " held"
-		if r.Period != "" {
-			scope += " for the period"
-		}
-		p.item("Completeness: this is %s when you received your checkpoint, and nobody has rewritten it since, even with the keys.", scope)
+		p.provenComplete(r)
 	}
+	p.provenTime(r)
 	p.provenContent(r)
 
 	p.section("What is not proven")
@@ -70,9 +67,28 @@ func (p *page) claimsOfArchive(r *verify.Report) {
 	p.neverProven(r)
 }
 
+func (p *page) provenComplete(r *verify.Report) {
+	const claim = "Completeness: this is every event that tenant %s %s, and nobody has rewritten it since, even with the keys."
+	var period string
+	if r.Period != "" {
+		period = " for the period"
+	}
+	var held []string
+	for tenant, g := range sorted(r.Ranges) {
+		if g.CompleteBy == verify.ByWitnesses {
+			p.item(claim, tenant, "had shown the witnesses"+period+" on "+witnessed(g))
+		} else {
+			held = append(held, tenant)
+		}
+	}
+	p.itemIf(held != nil, claim, strings.Join(held, " and tenant "), "held"+period+" when you received your checkpoint")
+}
+
 func completeness(r *verify.Report, g verify.Range) string {
 	const risk = "whoever holds the ledger's keys could have left out or rewritten"
 	switch {
+	case g.CompleteBy == verify.ByWitnesses:
+		return fmt.Sprintf("the witnesses had seen these events, up to %d, by %s, and say nothing about any that are not here.", g.CompleteToSeq, witnessed(g))
 	case g.CompleteToSeq == g.ToSeq:
 		return fmt.Sprintf("your checkpoint confirms these events, up to %d, and says nothing about any that are not here.", g.ToSeq)
 	case g.CompleteToSeq > 0:

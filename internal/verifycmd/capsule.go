@@ -71,9 +71,6 @@ func (p *page) cover(e *verify.Event) {
 		signers = ", signed by " + strings.Join(e.CoverKeys, ", ")
 	}
 	p.more("It is under a checkpoint of %s%s.", usertext.Count(e.CoverSize, "event", "events"), signers)
-	if e.UncheckedAnchors > 0 {
-		p.more("Not checked, and so proving nothing: %s.", usertext.Count(e.UncheckedAnchors, "anchor", "anchors"))
-	}
 }
 
 // claimsOfOne is for a capsule or an inclusion proof.
@@ -89,10 +86,12 @@ func (p *page) claimsOfOne(r *verify.Report) {
 		p.item("Authenticity: it was signed with this ledger's keys, and is in its log.")
 	}
 	p.itemIf(r.Event.Confirmed, "Your checkpoint covers %s: nobody has rewritten it since you received that, even with the keys.", what)
+	g := r.Ranges[r.Event.Tenant]
+	p.provenOfOne(what, g)
 	p.provenContent(r)
 
 	p.section("What is not proven")
-	p.itemIf(!r.Event.Confirmed, "That %s is in the log that others were shown: whoever holds the ledger's keys could have made it afterwards. "+
+	p.itemIf(!r.Event.Confirmed && g.Witnessed == nil, "That %s is in the log that others were shown: whoever holds the ledger's keys could have made it afterwards. "+
 		"Only a checkpoint that you kept, and that covers it, shows that.", what)
 	if r.Run != nil {
 		p.itemIf(len(r.Run.Withheld) > 0, "What the withheld steps were%s. Only their number and their places are known.", unlessDisclosed(r))

@@ -19,6 +19,7 @@ var meanings = map[string]string{
 	chain.TimeRegressed:        "An event is dated earlier than the one before it.",
 	chain.MetaMissing:          "An event's details were removed, and no recorded erasure allows that.",
 	chain.CheckpointSigInvalid: "A checkpoint's signature is false.",
+	chain.AnchorInvalid:        "A timestamp is false, or is not of this evidence.",
 	chain.CheckpointMissing:    "The evidence has lost its end.",
 	chain.CountMismatch:        "A file holds more or fewer events than were exported.",
 	chain.EventsSHA256Mismatch: "A file was changed after it was exported.",
@@ -58,8 +59,8 @@ var remedies = map[string]string{
 	chain.TailTruncated:          "If your checkpoint is newer than this export, ask for a new export, or for that proof to give with --proof. Otherwise ask why it stops early.",
 	chain.CheckpointUnverifiable: newTrustFile,
 	chain.KeyNotPinned:           newTrustFile,
-	chain.RequirementUnmet: "If that key has been replaced or retired, get the current trust file. If the evidence is older than the key, ask the operator " +
-		"for a new checkpoint and a proof that joins the two (`deedlog prove`), and give them with --checkpoint and --proof. Otherwise ask why the signature is gone.",
+	chain.RequirementUnmet: "If that key or witness has been replaced or retired, get the current trust file. If the evidence is older than it, ask the operator " +
+		"for a new checkpoint (`deedlog checkpoint --witnessed`) and a proof that joins the two (`deedlog prove`), and give them with --checkpoint and --proof. Otherwise ask why the signature is gone.",
 	chain.CheckpointUnjoined: "Ask the operator for the proof that is named above, and give it with --proof; or send them your checkpoint, " +
 		"and ask for evidence made with `--checkpoint` and that file.",
 	chain.PeriodIncomplete:    "Ask the operator for an export made with `--period`, once the period has ended.",

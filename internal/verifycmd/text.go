@@ -81,7 +81,7 @@ func (p *page) checked(r *verify.Report) {
 }
 
 func (p *page) neverProven(r *verify.Report) {
-	p.itemIf(r.Claims.Time != verify.Proven, "Time: the dates are the ledger's own word. Imported history is protected only from when it was imported.")
+	p.unprovenTime(r)
 	p.item("That every action was recorded, that what was recorded is true, or anything about other tenants.")
 }
 
@@ -166,5 +166,6 @@ func (p *page) nextSteps(r *verify.Report) {
 		p.item("Confirm the fingerprint with the operator, by another route than the evidence came.")
 		p.itemIf(r.Claims.Completeness != verify.Proven && r.Consistency == nil && (r.Event == nil || !r.Event.Confirmed),
 			"Ask for a checkpoint (`deedlog checkpoint`) now and then, keep it, and check evidence with --checkpoint FILE.")
+		p.nextOnAnchors(r)
 	}
 }

@@ -1,0 +1,162 @@
+// Package rfc3161 checks time-stamp tokens offline. It checks no revocation.
+package rfc3161
+
+import (
+	"bytes"
+	"crypto"
+	_ "crypto/sha1" // the first form of the signing-certificate attribute
+	"crypto/sha256"
+	_ "crypto/sha512"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/digitorus/pkcs7"
+	"github.com/digitorus/timestamp"
+
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+var (
+	oidTSTInfo       = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 9, 16, 1, 4}
+	oidSigningCert   = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 9, 16, 2, 12}
+	oidSigningCertV2 = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 9, 16, 2, 47}
+	oidExtKeyUsage   = asn1.ObjectIdentifier{2, 5, 29, 37}
+
+	sha2 = map[string]crypto.Hash{
+		pkcs7.OIDDigestAlgorithmSHA256.String(): crypto.SHA256,
+		pkcs7.OIDDigestAlgorithmSHA384.String(): crypto.SHA384,
+		pkcs7.OIDDigestAlgorithmSHA512.String(): crypto.SHA512,
+	}
+)
+
+// A Token is a time-stamp token that its own certificate has signed. That says
+// nothing until [Token.Path] leads to a root.
+type Token struct {
+	// At is the latest moment at which it was made: its time, plus its accuracy.
+	At    time.Time
+	Nonce *big.Int
+
+	made         time.Time
+	signer       *x509.Certificate
+	certificates []*x509.Certificate
+}
+
+// Open checks that evidence holds a well-formed, signed token for data.
+func Open(evidence format.TimestampEvidence, data []byte) (t *Token, err error) {
+	defer func() {
+		if recover() != nil { // the BER reader indexes past the end of some inputs
+			t, err = nil, errors.New("the token cannot be read")
+		}
+	}()
+	signed, err := pkcs7.Parse(evidence.Token)
+	if err != nil {
+		return nil, fmt.Errorf("the token cannot be read: %w", err)
+	}
+	for _, der := range evidence.Certificates {
+		cert, err := x509.ParseCertificate(der)
+		if err != nil {
+			return nil, fmt.Errorf("a certificate of the token cannot be read: %w", err)
+		}
+		signed.Certificates = append(signed.Certificates, cert)
+	}
+	t = &Token{signer: signed.GetOnlySigner(), certificates: signed.Certificates}
+	if err := t.checkSigner(signed); err != nil {
+		return nil, err
+	}
+	info, err := timestamp.Parse(evidence.Token)
+	if err != nil {
+		return nil, fmt.Errorf("the token cannot be read: %w", err)
+	}
+	if digest := sha256.Sum256(data); info.HashAlgorithm != crypto.SHA256 || !bytes.Equal(info.HashedMessage, digest[:]) {
+		return nil, errors.New("the token is for something other than this checkpoint")
+	}
+	if info.Accuracy < 0 || info.Accuracy > format.MaxSkew {
+		return nil, errors.New("the token's time is not accurate to five minutes")
+	}
+	t.made, t.At, t.Nonce = info.Time, info.Time.Add(info.Accuracy).UTC(), info.Nonce
+	return t, nil
+}
+
+func (t *Token) checkSigner(signed *pkcs7.PKCS7) error {
+	var contentType asn1.ObjectIdentifier
+	switch {
+	case t.signer == nil:
+		return errors.New("the token does not have one signer, with its certificate")
+	case signed.UnmarshalSignedAttribute(pkcs7.OIDAttributeContentType, &contentType) != nil || !contentType.Equal(oidTSTInfo):
+		return errors.New("what the token signs is not a timestamp")
+	case sha2[signed.Signers[0].DigestAlgorithm.Algorithm.String()] == 0:
+		return errors.New("the token is not signed over SHA-256, SHA-384 or SHA-512")
+	case !t.isNamedIn(signed):
+		return errors.New("the token's signed attributes do not name its certificate")
+	}
+	if err := signed.Verify(); err != nil {
+		return fmt.Errorf("the token's signature is not valid: %w", err)
+	}
+	// x509.Verify would pass a certificate with other uses, or with none.
+	critical := slices.ContainsFunc(t.signer.Extensions, func(e pkix.Extension) bool { return e.Critical && e.Id.Equal(oidExtKeyUsage) })
+	if !critical || !slices.Equal(t.signer.ExtKeyUsage, []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping}) || len(t.signer.UnknownExtKeyUsage) > 0 {
+		return errors.New("the token's certificate is not for timestamps alone")
+	}
+	return nil
+}
+
+// isNamedIn checks the signing-certificate attribute of RFC 5035, or else of RFC 2634.
+func (t *Token) isNamedIn(signed *pkcs7.PKCS7) bool {
+	var attribute struct {
+		IDs []struct {
+			Algorithm pkix.AlgorithmIdentifier `asn1:"optional"`
+			Hash      []byte
+		}
+	}
+	hash := crypto.SHA256
+	if signed.UnmarshalSignedAttribute(oidSigningCertV2, &attribute) != nil {
+		if hash = crypto.SHA1; signed.UnmarshalSignedAttribute(oidSigningCert, &attribute) != nil {
+			return false
+		}
+	}
+	if len(attribute.IDs) == 0 {
+		return false
+	}
+	id := attribute.IDs[0]
+	if id.Algorithm.Algorithm != nil {
+		if hash = sha2[id.Algorithm.Algorithm.String()]; hash == 0 {
+			return false
+		}
+	}
+	h := hash.New()
+	h.Write(t.signer.Raw)
+	return bytes.Equal(h.Sum(nil), id.Hash)
+}
+
+// Authority returns the subject of the token's certificate.
+func (t *Token) Authority() string { return t.signer.Subject.String() }
+
+// Path returns the certificates from the token's to one of roots. They must have
+// been valid when the token was made, and may have expired since.
+func (t *Token) Path(roots []*x509.Certificate) ([]*x509.Certificate, error) {
+	if t.made.IsZero() { // which x509 takes for the present
+		return nil, errors.New("the token has no time")
+	}
+	paths, err := t.signer.Verify(x509.VerifyOptions{
+		Roots: pool(roots), Intermediates: pool(t.certificates), CurrentTime: t.made,
+		KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return paths[0], nil
+}
+
+func pool(certificates []*x509.Certificate) *x509.CertPool {
+	p := x509.NewCertPool()
+	for _, cert := range certificates {
+		p.AddCert(cert)
+	}
+	return p
+}
