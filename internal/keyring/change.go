@@ -23,10 +23,10 @@ func (p *Public) listed(role Role) (keys []format.PublicKey) {
 	return keys
 }
 
-// allInUse is listed without the retired keys. It has at most one key of
-// each algorithm, which keeps a seal or a checkpoint well within an event's limit.
+// allInUse is listed without the retired keys and those off the host. It has at most
+// one key of each algorithm, which keeps a seal or a checkpoint well within an event's limit.
 func (p *Public) allInUse(role Role) []format.PublicKey {
-	return slices.DeleteFunc(p.listed(role), func(k format.PublicKey) bool { return slices.Contains(p.Retired, k) })
+	return slices.DeleteFunc(p.listed(role), func(k format.PublicKey) bool { return slices.Contains(p.Retired, k) || p.URI(k) != "" })
 }
 
 // inUse returns the key in use with this role and algorithm, or the zero key.
@@ -39,15 +39,20 @@ func (p *Public) inUse(role Role, algorithm string) format.PublicKey {
 	return format.PublicKey{}
 }
 
-// CheckChange refuses a role or an algorithm that [Keyring.Change] does not take.
+// IsOffHost reports whether a change names a key by its URI or its id, and not by its algorithm.
+func IsOffHost(name string) bool { return strings.Contains(name, ":") }
+
+// CheckChange refuses a role, and an algorithm or other name of a key, that no change takes.
 func CheckChange(role, algorithm string) error {
 	switch {
 	case Role(role) == Event:
 		return errors.New("there is one event key, an ed25519 key, and `deedlog keys rotate` replaces it")
 	case Role(role) != Checkpoint && Role(role) != Seal:
 		return fmt.Errorf("%.40q is not a key's role: use checkpoint or seal", role)
-	case !slices.Contains(format.Algorithms, algorithm):
-		return fmt.Errorf("%.40q is not a key algorithm: use one of %s", algorithm, strings.Join(format.Algorithms, ", "))
+	case IsOffHost(algorithm) && Role(role) == Seal:
+		return errors.New("only a checkpoint key can be off the host: a seal is signed while writers wait")
+	case !IsOffHost(algorithm) && !slices.Contains(format.Algorithms, algorithm):
+		return fmt.Errorf("%.40q is not a key algorithm: use one of %s, or the URI of a key in a KMS", algorithm, strings.Join(format.Algorithms, ", "))
 	}
 	return nil
 }
@@ -86,9 +91,7 @@ func (k Keyring) Change(role Role, algorithm string, change Change) (format.Publ
 			p.Trust.CheckpointKeys = append(p.Trust.CheckpointKeys, format.CheckpointKey{Key: key})
 		}
 	}
-	for i, c := range p.Trust.CheckpointKeys {
-		p.Trust.CheckpointKeys[i].Required = c.Key.PostQuantum() && !slices.Contains(p.Retired, c.Key)
-	}
+	p.require()
 	p.Lost = append(p.Lost, change.Lost...)
 	// A crash before this write changes nothing. One after it leaves a retired
 	// key's file, which the next change deletes.

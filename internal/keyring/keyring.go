@@ -1,6 +1,6 @@
 // Package keyring keeps what must stay out of the database, in a private folder:
 //
-//	keyring.json          the ledger's name and public keys
+//	keyring.json          the ledger's name, its public keys, and where off-host keys and witnesses are
 //	event-<id>.pem        the event key, as PKCS #8; two during a rotation
 //	checkpoint-<id>.pem   the checkpoint keys
 //	seal-<id>.pem         the seal keys, if any
@@ -11,6 +11,7 @@
 package keyring
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/filelock"
 	"github.com/deedlog/deedlog/internal/format"
@@ -42,12 +44,19 @@ type Public struct {
 	Retired []format.PublicKey `json:"retired_keys,omitempty"`
 	// Lost lists the ids, in notes, of checkpoint keys that the folder does without.
 	Lost []uint32 `json:"lost_key_ids,omitempty"`
+	// OffHost says where the checkpoint keys of Trust are that never had a file here.
+	OffHost []cloud.Key `json:"off_host_keys,omitempty"`
+	// WitnessURLs says where the witnesses of Trust are, by key.
+	WitnessURLs map[string]string `json:"witness_urls,omitempty"`
 }
 
 // Current returns the newest event key that the trust file lists.
 func (p *Public) Current() format.PublicKey {
 	return p.Trust.EventKeys[len(p.Trust.EventKeys)-1].Key
 }
+
+// LogKey returns the checkpoint key that signs the standard line.
+func (p *Public) LogKey() format.PublicKey { return p.inUse(Checkpoint, format.Ed25519) }
 
 func (k Keyring) path(elements ...string) string {
 	return filepath.Join(append([]string{string(k)}, elements...)...)
@@ -86,7 +95,7 @@ func (k Keyring) Read() (*Public, error) {
 	if err = format.Decode(text, p); err == nil {
 		err = p.Trust.Check()
 	}
-	if err == nil && (p.Format != keyringFormat || p.inUse(Checkpoint, format.Ed25519).IsZero()) {
+	if err == nil && (p.Format != keyringFormat || p.LogKey().IsZero()) {
 		err = errors.New("it is not a " + keyringFormat)
 	}
 	if err != nil {
@@ -97,6 +106,27 @@ func (k Keyring) Read() (*Public, error) {
 
 func (k Keyring) write(p *Public) error {
 	return durable.WriteFile(k.path("keyring.json"), append(format.Encode(p), '\n'))
+}
+
+// Update changes keyring.json under the lock, and reports whether it now differs.
+func (k Keyring) Update(ctx context.Context, change func(*Public) error) (changed bool, err error) {
+	unlock, err := k.Lock(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+	p, err := k.Read()
+	if err != nil {
+		return false, err
+	}
+	before := format.Encode(p)
+	if err := change(p); err != nil || bytes.Equal(before, format.Encode(p)) {
+		return false, err
+	}
+	if err := p.Trust.Check(); err != nil {
+		return false, err
+	}
+	return true, k.write(p)
 }
 
 // Secret returns the key of the database's HMACs.

@@ -74,6 +74,11 @@ func (k Keyring) LockMark(ctx context.Context, tenant string) (unlock func(), er
 	return filelock.Lock(ctx, k.path("marks", tenant+".lock"))
 }
 
+// LockWork keeps other processes from the work of this name.
+func (k Keyring) LockWork(ctx context.Context, work string) (unlock func(), err error) {
+	return k.LockMark(ctx, "@"+work) // no tenant's name starts so
+}
+
 // SetMark durably replaces a tenant's mark with one that extends it. The caller
 // holds the mark's lock.
 func (k Keyring) SetMark(tenant string, m Mark) error {

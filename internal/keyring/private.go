@@ -72,13 +72,19 @@ func (k Keyring) EventKey(public format.PublicKey) (format.PrivateKey, error) {
 	return private, err
 }
 
-// Signers returns the checkpoint keys or the seal keys that are in use.
+// Signers returns the checkpoint keys or the seal keys that are in use and in files.
 func (k Keyring) Signers(role Role) ([]format.Signer, error) {
+	signers, _, err := k.SignersOf(role)
+	return signers, err
+}
+
+// SignersOf is [Keyring.Signers], and also returns the public keys of that moment.
+func (k Keyring) SignersOf(role Role) ([]format.Signer, *Public, error) {
 	var tried []format.PublicKey
 	for {
 		p, err := k.Read()
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		keys := p.allInUse(role)
 		signers := make([]format.Signer, len(keys))
@@ -87,7 +93,7 @@ func (k Keyring) Signers(role Role) ([]format.Signer, error) {
 		}
 		// Another process may have replaced a key after the list was read.
 		if err == nil || slices.Equal(keys, tried) {
-			return signers, err
+			return signers, p, err
 		}
 		tried = keys
 	}

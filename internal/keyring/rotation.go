@@ -36,5 +36,7 @@ func (k Keyring) FinishRotation(p *Public, lastSeq map[string]uint64) error {
 	if err := k.remove(Event, p.Current()); err != nil {
 		return err
 	}
-	return k.write(&Public{Format: keyringFormat, Trust: p.Rotated(lastSeq), Retired: p.Retired, Lost: p.Lost})
+	done := *p
+	done.Trust, done.Next = p.Rotated(lastSeq), format.PublicKey{}
+	return k.write(&done)
 }

@@ -1,0 +1,11 @@
+// Command deedlog-cloud reaches key services and S3 for deedlog, which runs it.
+// It needs cgo only for PKCS #11.
+package main
+
+import (
+	"os"
+
+	"github.com/deedlog/deedlog/internal/cloudcmd"
+)
+
+func main() { os.Exit(cloudcmd.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

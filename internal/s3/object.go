@@ -1,0 +1,151 @@
+package s3
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/deedlog/deedlog/internal/cloud"
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+func optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+// read copies at most limit bytes of an object to w, and fills in what S3 says of it.
+func (b bucket) read(ctx context.Context, o *cloud.Object, w io.Writer, limit int64) error {
+	out, err := b.api.GetObject(ctx, &s3.GetObjectInput{Bucket: b.name, Key: new(b.prefix + o.Name), VersionId: optional(o.Version)})
+	if o.Absent = status(err) == http.StatusNotFound && code(err) != "NoSuchBucket"; o.Absent {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer out.Body.Close()
+	o.Version, o.Metadata = aws.ToString(out.VersionId), out.Metadata
+	o.Retention = cloud.Retention{Mode: string(out.ObjectLockMode), Until: aws.ToTime(out.ObjectLockRetainUntilDate)}
+	n, err := io.Copy(w, io.LimitReader(out.Body, limit+1))
+	if err == nil && n > limit {
+		err = fmt.Errorf("it is over the limit of %d MiB", limit>>20)
+	}
+	return err
+}
+
+// maxObject is what S3 takes in one put.
+const maxObject = 5 << 30
+
+func (b bucket) get(ctx context.Context, o *cloud.Object) error {
+	if o.File == "" {
+		var data bytes.Buffer
+		err := b.read(ctx, o, &data, format.MaxLine)
+		o.Data = data.Bytes()
+		return err
+	}
+	file, err := os.OpenFile(o.File, os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(b.read(ctx, o, file, maxObject), file.Close())
+}
+
+func (b bucket) put(ctx context.Context, o *cloud.Object) error {
+	var body io.ReadSeeker = bytes.NewReader(o.Data)
+	if o.Data = nil; o.File != "" {
+		file, err := os.Open(o.File)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		body = file
+	}
+	sent := sha256.New()
+	if size, err := io.Copy(sent, body); err != nil {
+		return err
+	} else if size > maxObject {
+		return errors.New("it is over the limit of 5 GiB; put fewer events in a segment")
+	}
+	if _, err := body.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	in := &s3.PutObjectInput{
+		Bucket: b.name, Key: new(b.prefix + o.Name), Body: body, Metadata: o.Metadata,
+		ChecksumAlgorithm: types.ChecksumAlgorithmSha256, ChecksumSHA256: new(base64.StdEncoding.EncodeToString(sent.Sum(nil))),
+		ContentType: optional(o.ContentType), CacheControl: optional(o.CacheControl),
+	}
+	wanted := o.Retention
+	if wanted.Mode != "" {
+		in.ObjectLockMode, in.ObjectLockRetainUntilDate = types.ObjectLockMode(wanted.Mode), &wanted.Until
+	}
+	if o.Once {
+		in.IfNoneMatch = new("*")
+	}
+	out, err := b.api.PutObject(ctx, in, func(o *s3.Options) { o.Retryer = retry.AddWithErrorCodes(o.Retryer, "ConditionalRequestConflict") })
+	// What is there may be from an earlier attempt whose answer was lost.
+	existed := status(err) == http.StatusPreconditionFailed
+	switch {
+	case existed:
+	case err != nil:
+		return err
+	default:
+		if o.Version = aws.ToString(out.VersionId); !o.Check {
+			return nil
+		}
+	}
+	stored := sha256.New()
+	if err := b.read(ctx, o, stored, maxObject); err != nil {
+		return err
+	}
+	switch o.Differs = !bytes.Equal(stored.Sum(nil), sent.Sum(nil)); {
+	case o.Differs && !existed:
+		return errors.New("what the bucket returns is not what it was sent")
+	case o.Differs || !o.Check:
+		return nil
+	}
+	return b.checkLock(ctx, o, wanted, existed)
+}
+
+func (b bucket) checkLock(ctx context.Context, o *cloud.Object, wanted cloud.Retention, existed bool) error {
+	short := func() bool {
+		return o.Retention.Until.Before(wanted.Until) || wanted.Mode == string(types.ObjectLockModeCompliance) && o.Retention.Mode != wanted.Mode
+	}
+	if existed && short() && wanted.Mode != "" {
+		// It must last as long as what is about to be put with it.
+		until := wanted.Until
+		if o.Retention.Until.After(until) {
+			until = o.Retention.Until
+		}
+		mode := min(types.ObjectLockRetentionMode(wanted.Mode), types.ObjectLockRetentionMode(o.Retention.Mode)) // COMPLIANCE sorts first
+		if mode == "" {
+			mode = types.ObjectLockRetentionMode(wanted.Mode)
+		}
+		_, err := b.api.PutObjectRetention(ctx, &s3.PutObjectRetentionInput{
+			Bucket: b.name, Key: new(b.prefix + o.Name), VersionId: optional(o.Version),
+			Retention: &types.ObjectLockRetention{Mode: mode, RetainUntilDate: &until},
+		})
+		if err == nil {
+			err = b.read(ctx, o, io.Discard, maxObject)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if o.Version == "" || o.Version == "null" || !o.Retention.Until.After(time.Now()) || short() {
+		return errors.New("the bucket does not show it as locked for as long as was asked; check that it has Object Lock, and that you may s3:GetObjectRetention")
+	}
+	return nil
+}

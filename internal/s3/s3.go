@@ -1,0 +1,158 @@
+// Package s3 answers package cloud's requests about buckets, with the AWS SDK.
+package s3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/deedlog/deedlog/internal/cloud"
+)
+
+// A Client connects when it is first used.
+type Client struct{ api *s3.Client }
+
+// stall is how long a connection may be silent. A transfer may take any time.
+const stall = 20 * time.Second
+
+// A watchedConn fails once nothing has passed either way for a while.
+type watchedConn struct{ net.Conn }
+
+func (c watchedConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stall)) // a closed connection fails below
+	return c.Conn.Read(p)
+}
+
+func (c watchedConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stall))
+	return c.Conn.Write(p)
+}
+
+func (c *Client) connect(ctx context.Context) error {
+	web := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := (&net.Dialer{Timeout: stall}).DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return watchedConn{conn}, nil
+		}
+	})
+	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(web))
+	if err != nil {
+		return err
+	}
+	c.api = s3.NewFromConfig(settings, func(o *s3.Options) {
+		o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), o.BaseEndpoint != nil
+		o.DisableLogOutputChecksumValidationSkipped = true
+	})
+	return nil
+}
+
+// Do answers one request.
+func (c *Client) Do(ctx context.Context, r cloud.Request) (reply cloud.Reply, err error) {
+	if c.api == nil {
+		if err := c.connect(ctx); err != nil {
+			return reply, err
+		}
+	}
+	b := bucket{c.api, &r.Bucket, r.Prefix}
+	switch r.Op {
+	case cloud.OpLock:
+		reply.Lock, err = b.lock(ctx)
+	case cloud.OpList:
+		reply.Versions, err = b.versions(ctx)
+	case cloud.OpGet:
+		reply.Objects, err = r.Objects, each(ctx, r.Objects, b.get)
+	case cloud.OpPut:
+		reply.Objects, err = r.Objects, each(ctx, r.Objects, b.put)
+	default:
+		err = fmt.Errorf("there is no operation %q", r.Op)
+	}
+	if status(err) == http.StatusMovedPermanently {
+		err = fmt.Errorf("%w\nSet AWS_REGION to the bucket's region", err)
+	}
+	return reply, err
+}
+
+func each(ctx context.Context, objects []cloud.Object, do func(context.Context, *cloud.Object) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for i := range objects {
+		group.Go(func() error {
+			if err := do(ctx, &objects[i]); err != nil {
+				return fmt.Errorf("%s: %w", objects[i].Name, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func status(err error) int {
+	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+		return response.HTTPStatusCode()
+	}
+	return 0
+}
+
+func code(err error) string {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return refusal.ErrorCode()
+	}
+	return ""
+}
+
+type bucket struct {
+	api    *s3.Client
+	name   *string
+	prefix string
+}
+
+func (b bucket) lock(ctx context.Context) (cloud.Lock, error) {
+	out, err := b.api.GetObjectLockConfiguration(ctx, &s3.GetObjectLockConfigurationInput{Bucket: b.name})
+	if code(err) == "ObjectLockConfigurationNotFoundError" || err == nil && out.ObjectLockConfiguration == nil {
+		return cloud.Lock{}, nil
+	} else if err != nil {
+		return cloud.Lock{}, err
+	}
+	c := out.ObjectLockConfiguration
+	return cloud.Lock{
+		Enabled:    c.ObjectLockEnabled == types.ObjectLockEnabledEnabled,
+		HasDefault: c.Rule != nil && c.Rule.DefaultRetention != nil && c.Rule.DefaultRetention.Mode != "",
+	}, nil
+}
+
+func (b bucket) versions(ctx context.Context) (versions []cloud.Version, err error) {
+	add := func(key, id *string, marker bool) {
+		if name, ok := strings.CutPrefix(aws.ToString(key), b.prefix); ok {
+			versions = append(versions, cloud.Version{Name: name, ID: aws.ToString(id), Marker: marker})
+		}
+	}
+	for pages := s3.NewListObjectVersionsPaginator(b.api, &s3.ListObjectVersionsInput{Bucket: b.name, Prefix: &b.prefix}); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, v := range page.Versions {
+			add(v.Key, v.VersionId, false)
+		}
+		for _, m := range page.DeleteMarkers {
+			add(m.Key, m.VersionId, true)
+		}
+	}
+	return versions, nil
+}
