@@ -6,6 +6,9 @@ import (
 	"syscall"
 )
 
+// EndWithTests keeps a server from outliving tests that panic.
+func EndWithTests(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
+
 // unprivileged makes a command end with the tests. Under root, which PostgreSQL
 // refuses, it gives the command and its folder to the account nobody.
 func unprivileged(cmd *exec.Cmd) {

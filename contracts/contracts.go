@@ -1,0 +1,11 @@
+// Package contracts holds DeedlogAnchor.sol, as solc compiles it with the settings in
+// solc.json. `go test ./contracts -update` compiles it again.
+package contracts
+
+import _ "embed"
+
+// DeedlogAnchor is solc's output for the contract, as JSON: its ABI, and its code
+// before and after it is deployed.
+//
+//go:embed DeedlogAnchor.json
+var DeedlogAnchor string

@@ -1,0 +1,117 @@
+package services
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/asn1"
+	"encoding/pem"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/digitorus/timestamp"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+// An Authority is a time-stamping certificate under an intermediate and a root of its own.
+type Authority struct {
+	Root, Intermediate []byte // PEM
+	leaf, intermediate *x509.Certificate
+	key                *ecdsa.PrivateKey
+}
+
+// Usage returns the extension that lists a certificate's uses, by the last number of each.
+func Usage(critical bool, uses ...int) []pkix.Extension {
+	var oids []asn1.ObjectIdentifier
+	for _, use := range uses {
+		oids = append(oids, asn1.ObjectIdentifier{1, 3, 6, 1, 5, 5, 7, 3, use})
+	}
+	return []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 5, 29, 37}, Critical: critical, Value: Must(asn1.Marshal(oids))}}
+}
+
+func asPEM(kind string, der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
+}
+
+// NewAuthority makes one whose certificate is valid from 2020 on, but for any changes.
+func NewAuthority(changes ...func(*x509.Certificate)) *Authority {
+	var a Authority
+	var parent *x509.Certificate
+	for _, name := range []string{"Test root", "Test intermediate", "Test TSA"} {
+		key := Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+		cert := &x509.Certificate{
+			Subject: pkix.Name{CommonName: name}, NotBefore: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), NotAfter: time.Now().AddDate(20, 0, 0),
+			BasicConstraintsValid: true, IsCA: name != "Test TSA", KeyUsage: x509.KeyUsageCertSign,
+		}
+		if !cert.IsCA {
+			cert.KeyUsage, cert.ExtraExtensions = x509.KeyUsageDigitalSignature, Usage(true, 8)
+			for _, change := range changes {
+				change(cert)
+			}
+		}
+		if parent == nil {
+			parent, a.key = cert, key
+		}
+		parent, a.key = Must(x509.ParseCertificate(Must(x509.CreateCertificate(rand.Reader, cert, parent, key.Public(), a.key)))), key
+		if a.intermediate, a.leaf = a.leaf, parent; a.Root == nil {
+			a.Root = asPEM("CERTIFICATE", parent.Raw)
+		}
+	}
+	a.Intermediate = asPEM("CERTIFICATE", a.intermediate.Raw)
+	return &a
+}
+
+// Response returns a TimeStampResp for data, after any changes to what it says.
+func (a *Authority) Response(data []byte, at time.Time, changes ...func(*timestamp.Timestamp)) []byte {
+	digest := sha256.Sum256(data)
+	stamp := &timestamp.Timestamp{
+		HashAlgorithm: crypto.SHA256, HashedMessage: digest[:], Time: at, Policy: asn1.ObjectIdentifier{1, 2, 3},
+		AddTSACertificate: true, Certificates: []*x509.Certificate{a.intermediate},
+	}
+	for _, change := range changes {
+		change(stamp)
+	}
+	return Must(stamp.CreateResponseWithOpts(a.leaf, a.key, crypto.SHA256))
+}
+
+// Serve answers requests by this clock, and returns the URL.
+func (a *Authority) Serve(t testing.TB, now func() time.Time, changes ...func(*timestamp.Timestamp)) string {
+	return Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		request := Must(timestamp.ParseRequest(Must(io.ReadAll(r.Body))))
+		asked := func(s *timestamp.Timestamp) { s.HashedMessage, s.Nonce = request.HashedMessage, request.Nonce }
+		_, _ = w.Write(a.Response(nil, now(), append([]func(*timestamp.Timestamp){asked}, changes...)...))
+	})
+}
+
+// ServeOpenSSL has `openssl ts` answer requests, with these lines added to its settings.
+func (a *Authority) ServeOpenSSL(t testing.TB, settings string) string {
+	Tool(t, "openssl")
+	dir := t.TempDir()
+	for name, data := range map[string][]byte{
+		"tsa.pem": asPEM("CERTIFICATE", a.leaf.Raw), "tsa.key": asPEM("PRIVATE KEY", Must(x509.MarshalPKCS8PrivateKey(a.key))),
+		"chain.pem": a.Intermediate, "serial": []byte("01\n"),
+		"tsa.cnf": []byte("[tsa]\ndefault_tsa = t\n[t]\nserial = serial\nsigner_cert = tsa.pem\nsigner_key = tsa.key\ncerts = chain.pem\n" +
+			"signer_digest = sha256\ndefault_policy = 1.2.3.4.1\ndigests = sha256\n" + settings + "\n"),
+	} {
+		OK(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+	}
+	var serial sync.Mutex
+	return Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		serial.Lock()
+		defer serial.Unlock()
+		cmd := command(t, dir, "openssl", "ts", "-reply", "-config", "tsa.cnf", "-queryfile", "/dev/stdin")
+		if cmd.Stdin, cmd.Stdout = r.Body, w; r.Header.Get("Content-Type") != "application/timestamp-query" || cmd.Run() != nil {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+	})
+}

@@ -1,0 +1,95 @@
+// Package services starts, on loopback, the servers that deedlog's anchors, keys and
+// buckets are tested against. Each ends with its test, which skips if it is not installed.
+package services
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/outbound"
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+// Serve serves a handler, and returns its URL.
+func Serve(t testing.TB, handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
+	return server.URL
+}
+
+// Down returns the URL of a service that hangs up on every request.
+func Down(t testing.TB) string {
+	return Serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+}
+
+// Slow returns the URL of a service that never answers.
+func Slow(t testing.TB) string {
+	return Serve(t, func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
+}
+
+// Fence returns the environment that keeps an SDK from looking for credentials, or
+// anything else, beyond loopback. The test fails if one tries.
+func Fence(t testing.TB) []string {
+	trap := Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("a request was meant for %s %s", r.Host, r.URL)
+		w.WriteHeader(http.StatusForbidden)
+	})
+	return []string{
+		"HTTP_PROXY=" + trap, "HTTPS_PROXY=" + trap, "GCE_METADATA_HOST=" + trap[len("http://"):],
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=testsecret", "AWS_REGION=us-east-1",
+	}
+}
+
+func freePorts(n int) (ports []string) {
+	for range n {
+		listener := Must(net.Listen("tcp", "127.0.0.1:0"))
+		defer listener.Close()
+		ports = append(ports, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
+	}
+	return ports
+}
+
+func command(t testing.TB, dir, tool string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), Tool(t, tool), args...)
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "TMPDIR=" + dir, "PATH=" + os.Getenv("PATH")}
+	return cmd
+}
+
+func run(t testing.TB, cmd *exec.Cmd) {
+	t.Helper()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, out)
+	}
+}
+
+// start starts a server, and returns its URL once that answers.
+func start(t testing.TB, cmd *exec.Cmd, port string) string {
+	t.Helper()
+	log := Must(os.Create(filepath.Join(cmd.Dir, "server.log")))
+	defer log.Close()
+	cmd.Stdout, cmd.Stderr = log, log
+	EndWithTests(cmd)
+	OK(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() })
+	await(t, cmd, "http://127.0.0.1:"+port, "")
+	return "http://127.0.0.1:" + port
+}
+
+func await(t testing.TB, cmd *exec.Cmd, url, want string) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(25 * time.Millisecond) {
+		if reply, err := Must(outbound.New(url, 0)).Do(t.Context(), "", "", nil); err == nil && strings.Contains(string(reply.Body), want) {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("%s did not start:\n%s", cmd, Must(os.ReadFile(filepath.Join(cmd.Dir, "server.log"))))
+		}
+	}
+}

@@ -1,0 +1,89 @@
+// Package witness speaks C2SP tlog-witness, as a log and as a witness.
+package witness
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/outbound"
+)
+
+// ErrFork means that a witness has cosigned what the log does not extend.
+var ErrFork = errors.New("it has seen another history")
+
+// A Request asks for the cosignature of a checkpoint.
+type Request struct {
+	Note *format.Note
+	// LogKey has signed the note's standard line.
+	LogKey format.PublicKey
+	// Old is a guess at the size that the witness has.
+	Old uint64
+	// Prove returns the consistency proof from a smaller size to the note's.
+	Prove func(from uint64) ([]format.Hash, error)
+}
+
+// smallBody is all that some witnesses read.
+const smallBody = 10 << 10
+
+// Ask returns the witness's cosignature, which it has verified.
+func Ask(ctx context.Context, service outbound.Service, key format.WitnessKey, r Request) (*format.Cosignature, error) {
+	const alarm = "the ledger has been restored or rewritten, or someone else signs with its keys"
+	whole := false
+	for range 4 {
+		head := fmt.Sprintf("old %d\n", r.Old)
+		if r.Old > 0 && r.Old < r.Note.Size {
+			proof, err := r.Prove(r.Old)
+			if err != nil {
+				return nil, err
+			}
+			for _, hash := range proof {
+				head += base64.StdEncoding.EncodeToString(hash[:]) + "\n"
+			}
+		}
+		body := head + "\n" + r.Note.Text
+		if whole = whole || len(body) <= smallBody; !whole {
+			body = head + "\n" + r.Note.WithLine(r.Note.StandardLine(r.LogKey))
+		}
+		reply, err := service.Do(ctx, "add-checkpoint", "text/plain; charset=utf-8", []byte(body))
+		if err != nil {
+			return nil, err
+		}
+		has, sizeErr := strconv.ParseUint(strings.TrimSpace(string(reply.Body)), 10, 64)
+		switch status := reply.Status; {
+		case status == http.StatusOK:
+			return accept(r.Note, key, reply.Body)
+		case status == http.StatusConflict && sizeErr == nil && has > r.Note.Size:
+			return nil, fmt.Errorf("%w, of %d events where this has %d: %s", ErrFork, has, r.Note.Size, alarm)
+		case status == http.StatusConflict && sizeErr == nil && has != r.Old:
+			r.Old = has
+		case status == http.StatusUnprocessableEntity, status == http.StatusConflict && r.Old == r.Note.Size:
+			return nil, fmt.Errorf("%w of the first %d events: %s", ErrFork, r.Old, alarm)
+		case status == http.StatusForbidden && !whole: // it may want a key's other line
+			whole = true
+		case status == http.StatusForbidden, status == http.StatusNotFound:
+			vkey, _ := r.LogKey.VerifierKey(r.Note.Origin)
+			return nil, fmt.Errorf("%w\nCheck its URL, and that it has this ledger's current trust file or the log key %s", reply.Refusal(), vkey)
+		default:
+			return nil, reply.Refusal()
+		}
+	}
+	return nil, errors.New("it names another size each time that it is asked")
+}
+
+func accept(note *format.Note, key format.WitnessKey, lines []byte) (*format.Cosignature, error) {
+	cosigned, err := format.ParseNote(note.Text + string(lines))
+	if err != nil || cosigned.Checkpoint != note.Checkpoint {
+		return nil, errors.New("its answer is no cosignature; check its URL")
+	}
+	cosignature, err := cosigned.CosignedBy(key)
+	if err == nil && cosignature == nil {
+		err = fmt.Errorf("its answer has no cosignature by the key %s", key)
+	}
+	return cosignature, err
+}
