@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/chain"
@@ -25,6 +24,8 @@ type CheckpointOptions struct {
 	// that, though events follow it. Hosts that share a ledger so sign one between them.
 	// With it, the call fails rather than wait long for another that is signing.
 	MaxAge time.Duration
+	// Witnessed asks for a note that the trust file's witnesses, if it has any, have cosigned.
+	Witnessed bool
 }
 
 // Checkpoint returns a signed note that commits to all of a tenant's events. An
@@ -37,6 +38,13 @@ func (l *Ledger) Checkpoint(ctx context.Context, tenant string, opts CheckpointO
 	head, _, err := l.settle(ctx, tenant)
 	if err != nil {
 		return nil, err
+	}
+	if opts.Witnessed {
+		c, err := l.evidenceCover(ctx, tenant, head.Seq, opts.Progress)
+		if err != nil {
+			return nil, err
+		}
+		return []byte(c.note), nil
 	}
 	c, err := l.cover(ctx, tenant, format.MaxSeq, opts, func(c *checkpoint) bool {
 		// The age is negative after a clock that was ahead, and then shows nothing.
@@ -112,7 +120,7 @@ func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, opts Ch
 	if err != nil {
 		return nil, err
 	}
-	keys, err := l.keys.Signers(keyring.Checkpoint)
+	keys, err := l.checkpointKeys()
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +148,9 @@ func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, opts Ch
 		return nil, err
 	}
 	c := &checkpoint{Checkpoint: l.checkpointOf(tenant, mark)}
-	c.note = c.Sign(keys...)
+	if c.note, err = keys.sign(ctx, c.Checkpoint); err != nil {
+		return nil, err
+	}
 	return c, l.write(ctx, tenant, func(tx *store.Tx) error {
 		proof, err := tx.Consistency(c.Checkpoint)
 		if err != nil {
@@ -164,7 +174,7 @@ func (l *Ledger) signedTree(ctx context.Context, tenant string, want uint64) (me
 	}
 	defer unlock()
 	mark, markErr := l.checkedMark(ctx, tenant)
-	keys, err := l.keys.Signers(keyring.Checkpoint)
+	keys, err := l.checkpointKeys()
 	if err = cmp.Or(markErr, err); err == nil {
 		_, err = l.newestCheckpoint(ctx, tenant, &mark, keys)
 	}
@@ -175,20 +185,16 @@ func (l *Ledger) checkpointOf(tenant string, mark keyring.Mark) format.Checkpoin
 	return format.Checkpoint{Origin: format.Origin(l.name, tenant), Size: mark.Tree.Size(), Root: mark.Tree.Root()}
 }
 
-// newestCheckpoint returns the newest recorded checkpoint if it is of the mark
-// and signed by all of keys, or nil. Where another host has signed a later one,
-// it first verifies the events up to that, and moves the mark there.
-func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark *keyring.Mark, keys []format.Signer) (*checkpoint, error) {
+// newestCheckpoint returns the newest recorded checkpoint if the mark extends it,
+// and it is signed by all of keys, or nil. Where another host has signed a later
+// one, it first verifies the events up to that, and moves the mark there.
+func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark *keyring.Mark, keys signers) (*checkpoint, error) {
 	row, err := l.store.NewestCheckpoint(ctx, tenant)
 	if err != nil || row == nil {
 		return nil, err
 	}
 	meta, note, err := format.ParseCheckpointMeta(row.Meta)
-	ours := err == nil && note.Origin == format.Origin(l.name, tenant) && !slices.ContainsFunc(keys, func(key format.Signer) bool {
-		signed, _ := note.SignedBy(key.Public())
-		return !signed
-	})
-	if !ours {
+	if ours := err == nil && note.Origin == format.Origin(l.name, tenant) && keys.signed(note); !ours {
 		return nil, nil
 	}
 	if note.Size > mark.Tree.Size() {
@@ -204,7 +210,16 @@ func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark *keyr
 		}
 		*mark = reached
 	}
-	if note.Checkpoint != l.checkpointOf(tenant, *mark) {
+	// The mark is ahead of it while a KMS is down.
+	root := mark.Tree.Root()
+	if note.Size < mark.Tree.Size() {
+		earlier, _, err := l.prefix(ctx, tenant, note.Size, l.checkpointOf(tenant, *mark))
+		if err != nil {
+			return nil, err
+		}
+		root = earlier.Root()
+	}
+	if note.Root != root {
 		return nil, nil
 	}
 	return &checkpoint{note.Checkpoint, meta.Checkpoint, row.Seq, storedTime(row.OccurredAt)}, nil

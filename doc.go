@@ -24,7 +24,8 @@
 //
 // [Ledger.Export] writes a range of events for an auditor, [Run.Capsule] one run,
 // and [Run.Disclose] its content. [Ledger.Erase] removes details and leaves every
-// proof valid.
+// proof valid. [Ledger.Anchor] has a time authority, witnesses or a chain vouch for
+// the log, so that an auditor need not trust whoever holds its keys.
 //
 // Any number of goroutines and processes may use a ledger at once: on one host with
 // SQLite, and on many with PostgreSQL. Package client records through a server.

@@ -8,9 +8,11 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/archive"
 	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
@@ -36,6 +38,10 @@ type ExportOptions struct {
 	// Checkpoints are notes that an auditor holds. The archive gets the proofs
 	// that join them to its range.
 	Checkpoints [][]byte
+	// RetainUntil is when the lock on what is added to a bucket ends; by default the
+	// bucket says. Nobody can lift it, unless Governance lets those whom the bucket allows.
+	RetainUntil time.Time
+	Governance  bool
 	// Progress, if set, is told how many events are done: of those that are
 	// verified for a checkpoint, and then of those that are written.
 	Progress func(done, total int64)
@@ -48,15 +54,27 @@ type Exported struct {
 	ToSeq   uint64 `json:"to_seq"`
 	// Warnings says, for people, where the archive may not hold what they expect.
 	Warnings []string `json:"warnings"`
+	// Versions holds, by name, the version ids of the files added to a bucket. The range
+	// is then what was added, and FromSeq is past ToSeq if that is nothing.
+	Versions map[string]string `json:"versions,omitempty"`
 }
 
 // Export writes an archive to a folder, or to a zip file if path ends in ".zip".
 // It overwrites nothing, and the archive appears whole or not at all. Writers
 // go on meanwhile. Export signs a checkpoint if it has none that covers the range.
+//
+// To s3://BUCKET/PREFIX it adds the events that are not there yet, under Object Lock,
+// through the program deedlog-cloud. What is there verifies after each segment, and a
+// call that was cut short is finished by the next.
 func (l *Ledger) Export(ctx context.Context, path string, opts ExportOptions) ([]Exported, error) {
 	x, err := l.newExport(ctx, opts)
 	if err != nil {
 		return nil, err
+	}
+	if cloud.IsBucket(path) {
+		return x.toBucket(ctx, path)
+	} else if !opts.RetainUntil.IsZero() || opts.Governance {
+		return nil, fault.Invalid.Mark(errors.New("only an export to s3://BUCKET can be locked"))
 	}
 	if x.out, err = archive.Create(path, x.Tenants); err != nil {
 		return nil, err
@@ -99,7 +117,7 @@ type export struct {
 
 func (l *Ledger) newExport(ctx context.Context, opts ExportOptions) (x *export, err error) {
 	x = &export{ExportOptions: opts, ledger: l, outside: map[string][]format.Checkpoint{}}
-	if len(x.Tenants) == 0 {
+	if x.SegmentEvents = cmp.Or(x.SegmentEvents, 10_000); len(x.Tenants) == 0 {
 		if x.Tenants, err = l.store.Tenants(ctx); err != nil || len(x.Tenants) == 0 {
 			return nil, cmp.Or(err, errors.New("the ledger has no events; record some with `deedlog import` or `deedlog append`"))
 		}
@@ -144,35 +162,62 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 	if err != nil {
 		return Exported{}, err
 	}
-	cover, err := l.coverUpTo(ctx, tenant, span.To, x.Progress)
+	cover, err := l.evidenceCover(ctx, tenant, span.To, x.Progress)
 	if err != nil {
 		return Exported{}, err
 	}
+	erasedLater, err := x.writeSpan(ctx, x.out, span, x.SegmentEvents, tenantExport{tenant, key, cover, ticker(x.Progress, span.To-span.From+1)})
+	if erasedLater > 0 {
+		warnings = append(warnings, fmt.Sprintf("The erasure of %s is recorded after this range, so the auditor sees their details as withheld.",
+			usertext.Count(erasedLater, "event", "events")))
+	}
+	return Exported{Tenant: tenant, FromSeq: span.From, ToSeq: span.To, Warnings: warnings}, err
+}
+
+// A tenantExport is what all the spans of one tenant share.
+type tenantExport struct {
+	tenant string
+	key    format.PrivateKey
+	cover  *checkpoint
+	tick   func()
+}
+
+// writeSpan writes a range that verifies alone, and returns how many of its events an
+// erasure after it names.
+func (x *export) writeSpan(ctx context.Context, out archive.Output, span format.Span, segmentEvents uint64, t tenantExport) (erasedLater uint64, err error) {
+	l, tenant, cover := x.ledger, t.tenant, t.cover
 	tree := l.store.Tree(ctx, tenant)
 	end, err := tree.Frontier(span.To)
 	if err != nil {
-		return Exported{}, err
+		return 0, err
 	}
-	proofs, err := x.proofs(ctx, tenant, span, end.Root(), cover.Checkpoint)
+	later, err := l.anchorsOver(ctx, tenant, span.To, format.AnchorTimestamp, format.AnchorEVM)
 	if err != nil {
-		return Exported{}, err
+		return 0, err
+	}
+	var anchors []format.Anchor
+	own := []format.Checkpoint{cover.Checkpoint}
+	for _, a := range later {
+		anchors, own = append(anchors, a.meta), append(own, a.Checkpoint)
+	}
+	proofs, err := x.proofs(ctx, tenant, span, end.Root(), own)
+	if err != nil {
+		return 0, err
 	}
 	start, err := tree.Frontier(span.From - 1)
 	if err != nil {
-		return Exported{}, err
+		return 0, err
 	}
 	trust, err := l.pinned(ctx, tenant)
 	if err != nil {
-		return Exported{}, err
+		return 0, err
 	}
 	w := &archive.Writer{
-		Output: x.out, Origin: cover.Origin, Key: key, Last: span.To, SegmentEvents: cmp.Or(x.SegmentEvents, 10_000),
-		Tree: start, Cover: cover.note, Proofs: proofs,
+		Output: out, Origin: cover.Origin, Key: t.key, Last: span.To, SegmentEvents: segmentEvents,
+		Tree: start, Cover: cover.note, Proofs: proofs, Anchors: anchors,
 	}
 	// A signature is in no hash, so the checkpoint does not vouch for it.
 	var findings chain.Findings
-	var erasedLater uint64
-	tick := ticker(x.Progress, span.To-span.From+1)
 	_, err = l.scan(ctx, scan{
 		Config: chain.Config{Tenant: tenant, Trust: trust, From: span.From, ChainOnly: true},
 		to:     span.To, start: start, wholeMeta: true,
@@ -180,7 +225,7 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 			if err := refusal(&findings, "nothing is exported"); err != nil {
 				return err
 			}
-			tick()
+			t.tick()
 			if e.ErasedBy > span.To {
 				erasedLater++
 			} else if x.WithholdMeta && !format.KeepsMeta(e.Action) {
@@ -190,14 +235,10 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 		},
 	}, &findings)
 	if err := cmp.Or(err, refusal(&findings, "nothing is exported")); err != nil {
-		return Exported{}, err
+		return 0, err
 	}
 	if !end.Equal(w.Tree) {
-		return Exported{}, errBadTree(tenant)
+		return 0, errBadTree(tenant)
 	}
-	if erasedLater > 0 {
-		warnings = append(warnings, fmt.Sprintf("The erasure of %s is recorded after this range, so the auditor sees their details as withheld.",
-			usertext.Count(erasedLater, "event", "events")))
-	}
-	return Exported{tenant, span.From, span.To, warnings}, nil
+	return erasedLater, nil
 }

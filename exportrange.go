@@ -49,9 +49,9 @@ func (x *export) periodSpan(ctx context.Context, tenant string, head uint64) (sp
 	return format.Span{From: max(first-1, 1), To: min(after, head)}, warnings, err
 }
 
-// proofs joins root, at the end of the range, to the cover and to the auditor's
-// checkpoints. It checks each proof as the verifier will.
-func (x *export) proofs(ctx context.Context, tenant string, span format.Span, root format.Hash, cover format.Checkpoint) ([]format.Proof, error) {
+// proofs joins root, at the end of the range, to the checkpoints that the manifest
+// carries and to the auditor's. It checks each proof as the verifier will.
+func (x *export) proofs(ctx context.Context, tenant string, span format.Span, root format.Hash, own []format.Checkpoint) ([]format.Proof, error) {
 	to := span.To
 	head, err := x.ledger.store.Head(ctx, tenant)
 	if err != nil {
@@ -59,7 +59,7 @@ func (x *export) proofs(ctx context.Context, tenant string, span format.Span, ro
 	}
 	tree := x.ledger.store.Tree(ctx, tenant)
 	proofs := []format.Proof{}
-	for i, c := range append([]format.Checkpoint{cover}, x.outside[tenant]...) {
+	for i, c := range slices.Concat(own, x.outside[tenant]) {
 		if c.Size > head.Seq {
 			return nil, errLostEvents(tenant, c.Size, head.Seq)
 		}
@@ -72,7 +72,7 @@ func (x *export) proofs(ctx context.Context, tenant string, span format.Span, ro
 			return nil, err
 		}
 		switch fits := merkle.SHA256.VerifyConsistency(small.Size, large.Size, hashes, small.Root, large.Root) == nil; {
-		case !fits && i == 0:
+		case !fits && i < len(own):
 			return nil, errBadTree(tenant)
 		case !fits:
 			return nil, errOtherHistory(tenant, c.Size)

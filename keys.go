@@ -1,6 +1,7 @@
 package deedlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
 )
@@ -100,6 +102,8 @@ type KeyInfo struct {
 	Retired bool   `json:"retired"`
 	// Required is set if evidence does not verify without this key's signature.
 	Required bool `json:"required"`
+	// URI says where a key is that is off the host.
+	URI string `json:"uri,omitzero"`
 }
 
 // Keys lists the ledger's keys by role, oldest first.
@@ -112,7 +116,7 @@ func (l *Ledger) Keys(_ context.Context) (keys []KeyInfo, err error) {
 		keys = append(keys, KeyInfo{Role: string(keyring.Event), ID: k.Key.ID(), Retired: k.LastSeq != nil})
 	}
 	for _, k := range public.Trust.CheckpointKeys {
-		keys = append(keys, KeyInfo{string(keyring.Checkpoint), k.Key.ID(), slices.Contains(public.Retired, k.Key), k.Required})
+		keys = append(keys, KeyInfo{string(keyring.Checkpoint), k.Key.ID(), slices.Contains(public.Retired, k.Key), k.Required, public.URI(k.Key)})
 	}
 	for _, k := range public.Trust.SealKeys {
 		keys = append(keys, KeyInfo{Role: string(keyring.Seal), ID: k.Key.ID(), Retired: slices.Contains(public.Retired, k.Key)})
@@ -125,21 +129,26 @@ func (l *Ledger) Keys(_ context.Context) (keys []KeyInfo, err error) {
 // "ecdsa-p256", "ml-dsa-44", "ml-dsa-65" or "ml-dsa-87", of each of which a role
 // has at most one key in use.
 //
-// The trust file requires an ML-DSA checkpoint key. Under the new trust file,
-// earlier evidence verifies once [Ledger.ProveConsistency] joins it to a later
-// checkpoint.
+// For a checkpoint key, algorithm may instead be the URI of a key that exists in a KMS
+// or an HSM, as docs/kms.md describes. It is reached through the program deedlog-cloud,
+// which must be beside this program or on the PATH.
+//
+// The trust file requires a checkpoint key that is ML-DSA or off the host. Under the
+// new trust file, earlier evidence verifies once [Ledger.ProveConsistency] joins it to
+// a later checkpoint.
 func (l *Ledger) AddKey(ctx context.Context, role, algorithm string) (id string, err error) {
 	return l.changeKey(ctx, role, algorithm, keyring.Change{AddNew: true})
 }
 
 // RetireKey stops using a checkpoint or seal key, deletes its private half, and
 // returns its id. The trust file still lists it, and no longer requires it.
+// A key off the host is named by its URI or its id, and is left as it is.
 func (l *Ledger) RetireKey(ctx context.Context, role, algorithm string) (id string, err error) {
 	return l.changeKey(ctx, role, algorithm, keyring.Change{RetireOld: true})
 }
 
 // ReplaceKey is [Ledger.RetireKey] and [Ledger.AddKey] in one step. It returns
-// the new key's id.
+// the new key's id. A URI replaces the one key off the host.
 func (l *Ledger) ReplaceKey(ctx context.Context, role, algorithm string) (id string, err error) {
 	change := keyring.Change{RetireOld: true, AddNew: true}
 	if keyring.Role(role) == keyring.Checkpoint {
@@ -152,6 +161,9 @@ func (l *Ledger) changeKey(ctx context.Context, role, algorithm string, change k
 	if err := keyring.CheckChange(role, algorithm); err != nil {
 		return "", err
 	}
+	if keyring.IsOffHost(algorithm) {
+		return l.changeOffHost(ctx, algorithm, change)
+	}
 	unlock, err := l.keys.Lock(ctx)
 	if err != nil {
 		return "", err
@@ -162,4 +174,34 @@ func (l *Ledger) changeKey(ctx context.Context, role, algorithm string, change k
 		return "", err
 	}
 	return key.ID(), nil
+}
+
+func (l *Ledger) changeOffHost(ctx context.Context, name string, change keyring.Change) (id string, err error) {
+	var key cloud.Key
+	if change.AddNew {
+		if key, err = cloud.Describe(ctx, name); err != nil {
+			return "", err
+		}
+	}
+	_, err = l.keys.Update(ctx, func(p *keyring.Public) (err error) {
+		if change.AddNew {
+			return p.AddOffHost(key, change.RetireOld)
+		}
+		key.Public, err = p.RetireOffHost(name)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return key.Public.ID(), nil
+}
+
+// LogKey returns the C2SP verifier key of a tenant's log, which witnesses and other
+// stock tools take. It changes only when the Ed25519 checkpoint key is replaced.
+func (l *Ledger) LogKey(_ context.Context, tenant string) (string, error) {
+	public, err := l.keys.Read()
+	if err := cmp.Or(format.CheckName("tenant", tenant), err); err != nil {
+		return "", err
+	}
+	return public.LogKey().VerifierKey(format.Origin(l.name, tenant))
 }

@@ -65,11 +65,11 @@ func (l *Ledger) ProveEvent(ctx context.Context, tenant string, seq uint64, opts
 		if err != nil {
 			return Evidence{}, err
 		}
-		log, err := l.logProof(ctx, &erasure.Event, cover)
+		path, err := l.store.Tree(ctx, tenant).Inclusion(erasure.Seq-1, cover.Size)
 		if err != nil {
 			return Evidence{}, err
 		}
-		file.Erasure = &log.Included
+		file.Erasure = &format.Included{Event: erasure.AppendLine(nil), Proof: path}
 	case opts.WithholdMeta && format.KeepsMeta(e.Action):
 		warnings = []string{fmt.Sprintf("The details of %s are never withheld.", e.Action)}
 	case opts.WithholdMeta:
@@ -105,7 +105,7 @@ func (l *Ledger) headOf(ctx context.Context, tenant string) (uint64, error) {
 // coverFor returns a checkpoint over an event: the auditor's, unless that is nil.
 func (l *Ledger) coverFor(ctx context.Context, tenant string, seq uint64, outside []byte, progress func(done, total int64)) (*checkpoint, error) {
 	if outside == nil {
-		return l.coverUpTo(ctx, tenant, seq, progress)
+		return l.evidenceCover(ctx, tenant, seq, progress)
 	}
 	c, err := l.ownCheckpoint(ctx, tenant, 0, outside)
 	if err == nil && c.Size < seq {
@@ -147,8 +147,15 @@ func (l *Ledger) ownCheckpoint(ctx context.Context, tenant string, i int, file [
 }
 
 func (l *Ledger) logProof(ctx context.Context, e *format.Event, cover *checkpoint) (format.LogProof, error) {
-	path, err := l.store.Tree(ctx, e.Tenant).Inclusion(e.Seq-1, cover.Size)
-	return format.LogProof{Included: format.Included{Event: e.AppendLine(nil), Proof: path}, Checkpoint: cover.note}, err
+	tree := l.store.Tree(ctx, e.Tenant)
+	path, pathErr := tree.Inclusion(e.Seq-1, cover.Size)
+	anchors, err := l.anchorsOver(ctx, e.Tenant, e.Seq, format.AnchorTypes...)
+	log := format.LogProof{Included: format.Included{Event: e.AppendLine(nil), Proof: path}, Checkpoint: cover.note}
+	for i := 0; i < len(anchors) && err == nil; i++ {
+		path, err = tree.Inclusion(e.Seq-1, anchors[i].Size)
+		log.Anchors = append(log.Anchors, format.ProvenAnchor{Anchor: anchors[i].meta, Proof: path})
+	}
+	return log, errors.Join(pathErr, err)
 }
 
 // verified passes evidence through the verifier before anyone is given it.
@@ -165,8 +172,8 @@ func (l *Ledger) verified(ctx context.Context, tenant string, ev Evidence) (Evid
 		if f.Reason != chain.RequirementUnmet {
 			return Evidence{}, damage("no evidence is made", chain.Finding(f))
 		}
-		ev.Warnings = append(ev.Warnings, "That checkpoint lacks the signature of a key that the trust file now requires. "+
-			"Under that trust file, the auditor also needs a later checkpoint, and a proof that joins the two.")
+		ev.Warnings = append(ev.Warnings, "That checkpoint lacks the signature of a key or a witness that the trust file now requires. "+
+			"Under that trust file, the auditor also needs a later checkpoint (`deedlog checkpoint --witnessed`), and a proof that joins the two.")
 	}
 	return ev, nil
 }
@@ -197,11 +204,11 @@ func (l *Ledger) ProveConsistency(ctx context.Context, tenant string, from, to u
 		return Evidence{}, fault.Invalid.Mark(fmt.Errorf("the newest checkpoint of tenant %s is of %d events, so there is none of %d; `deedlog checkpoint` signs a new one", tenant, signed, to))
 	}
 	// Both steps are checked back from the mark, so no stored node is trusted.
-	later, _, err := l.prefix(ctx, tenant, to, tree)
+	later, _, err := l.prefix(ctx, tenant, to, format.Checkpoint{Size: signed, Root: tree.Root()})
 	if err != nil {
 		return Evidence{}, err
 	}
-	_, hashes, err := l.prefix(ctx, tenant, from, later)
+	_, hashes, err := l.prefix(ctx, tenant, from, format.Checkpoint{Size: to, Root: later.Root()})
 	if err != nil {
 		return Evidence{}, err
 	}
@@ -209,11 +216,11 @@ func (l *Ledger) ProveConsistency(ctx context.Context, tenant string, from, to u
 }
 
 // prefix returns the stored tree at size, and the proof that it is the start of later.
-func (l *Ledger) prefix(ctx context.Context, tenant string, size uint64, later merkle.Frontier) (merkle.Frontier, []format.Hash, error) {
+func (l *Ledger) prefix(ctx context.Context, tenant string, size uint64, later format.Checkpoint) (merkle.Frontier, []format.Hash, error) {
 	tree := l.store.Tree(ctx, tenant)
 	earlier, earlierErr := tree.Frontier(size)
-	hashes, err := tree.Consistency(size, later.Size())
-	if err = errors.Join(earlierErr, err); err == nil && merkle.SHA256.VerifyConsistency(size, later.Size(), hashes, earlier.Root(), later.Root()) != nil {
+	hashes, err := tree.Consistency(size, later.Size)
+	if err = errors.Join(earlierErr, err); err == nil && merkle.SHA256.VerifyConsistency(size, later.Size, hashes, earlier.Root(), later.Root) != nil {
 		err = errBadTree(tenant)
 	}
 	return earlier, hashes, err

@@ -278,11 +278,11 @@ func TestExport(t *testing.T) {
 		listed++
 	}
 	Equal(t, listed, len(events), "the events over two pages")
-	saved := Must(c.Checkpoint(ctx))
+	saved := Must(c.Checkpoint(ctx, deedlog.CheckpointOptions{}))
 	for _, name := range []string{"folder", "file.zip"} {
 		path := filepath.Join(t.TempDir(), name)
 		exported := Must(c.Export(ctx, path, deedlog.ExportOptions{ToSeq: 1200, SegmentEvents: 500, Checkpoints: [][]byte{saved}}))
-		Equal(t, fmt.Sprint(exported), "[{acme 1 1200 []}]", "what was exported")
+		Equal(t, fmt.Sprint(exported), "[{acme 1 1200 [] map[]}]", "what was exported")
 		Equal(t, Must(verify.Path(ctx, path, verify.Options{Trust: Must(c.Trust(ctx)), Checkpoints: [][]byte{saved}})).Verdict, verify.Verified, "the verdict")
 	}
 	l.fail(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {

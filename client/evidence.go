@@ -19,6 +19,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/archive"
+	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
@@ -65,9 +66,9 @@ func (c *Client) Trust(ctx context.Context) ([]byte, error) {
 	return file, err
 }
 
-// Checkpoint is [deedlog.Ledger.Checkpoint].
-func (c *Client) Checkpoint(ctx context.Context) ([]byte, error) {
-	ev, err := c.evidence(ctx, "/v1/checkpoints", struct{}{})
+// Checkpoint is [deedlog.Ledger.Checkpoint]. Of the options it uses only Witnessed.
+func (c *Client) Checkpoint(ctx context.Context, opts deedlog.CheckpointOptions) ([]byte, error) {
+	ev, err := c.evidence(ctx, "/v1/checkpoints", api.Checkpoint{Witnessed: opts.Witnessed})
 	return ev.File, err
 }
 
@@ -98,6 +99,9 @@ func (r *Run) Disclose(ctx context.Context, opts deedlog.DiscloseOptions) (deedl
 // Export is [deedlog.Ledger.Export] for the token's tenant. The archive passes
 // through the folder for temporary files.
 func (c *Client) Export(ctx context.Context, path string, opts deedlog.ExportOptions) ([]deedlog.Exported, error) {
+	if cloud.IsBucket(path) || !opts.RetainUntil.IsZero() || opts.Governance {
+		return nil, errors.New("an export to a bucket does not work through a server; run it on a host that has the ledger")
+	}
 	info, err := c.Info(ctx)
 	if err != nil {
 		return nil, err

@@ -75,7 +75,3 @@ func (r remote) Record(ctx context.Context, opts deedlog.RunOptions, steps ...de
 	}
 	return run.ID(), receipts, err
 }
-
-func (r remote) Checkpoint(ctx context.Context, _ deedlog.CheckpointOptions) ([]byte, error) {
-	return r.Client.Checkpoint(ctx)
-}

@@ -173,6 +173,11 @@ type Inclusion struct {
 	Checkpoint   string `json:"checkpoint,omitzero"`
 }
 
+// Checkpoint is a request for a checkpoint.
+type Checkpoint struct {
+	Witnessed bool `json:"witnessed,omitzero"`
+}
+
 // Consistency is a request to join two sizes of the log.
 type Consistency struct {
 	From        uint64   `json:"from"`

@@ -267,6 +267,13 @@ paths:
       operationId: checkpoint
       summary: Gives a checkpoint of all the tenant's events, and signs one if it has none
       x-scope: read
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                witnessed: {type: boolean, description: Have the trust file's witnesses cosign it}
       responses:
         "200": {description: A signed note, content: {text/plain: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Error"}

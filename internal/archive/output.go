@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/durable"
 )
 
@@ -31,6 +32,9 @@ type Output interface {
 func Create(path string, tenants []string) (Output, error) {
 	if path == "" {
 		return nil, errors.New("the archive's path is empty")
+	}
+	if err := cloud.CheckFolder(path); err != nil {
+		return nil, err
 	}
 	path = filepath.Clean(path)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

@@ -1,5 +1,5 @@
-// Package archive writes events as segments with signed manifests, to a folder
-// or a zip file.
+// Package archive writes events as segments with signed manifests, to a folder,
+// a zip file or a bucket, and fetches them back from a bucket.
 package archive
 
 import (
@@ -23,9 +23,10 @@ type Writer struct {
 	SegmentEvents uint64
 	// Tree is the log tree before the next event.
 	Tree merkle.Frontier
-	// Cover and Proofs go into the last manifest.
-	Cover  string
-	Proofs []format.Proof
+	// These go into the last manifest.
+	Cover   string
+	Proofs  []format.Proof
+	Anchors []format.Anchor
 
 	manifest format.Manifest
 	file     *bufio.Writer // nil between segments
@@ -77,7 +78,7 @@ func (w *Writer) endSegment(last *format.Event) error {
 	w.file = nil
 	w.manifest.LastHash, w.manifest.EventsSHA256 = last.Hash, format.Hash(w.digest.Sum(nil))
 	if last.Seq == w.Last {
-		w.manifest.Cover, w.manifest.Proofs = w.Cover, w.Proofs
+		w.manifest.Cover, w.manifest.Proofs, w.manifest.Anchors = w.Cover, w.Proofs, w.Anchors
 	}
 	file, err := w.Output.Next(path.Join(last.Tenant, w.span().ManifestFile()))
 	if err != nil {

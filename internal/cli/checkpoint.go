@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
@@ -9,7 +11,8 @@ import (
 )
 
 func (g *globals) checkpointCommand() *cobra.Command {
-	return &cobra.Command{
+	var witnessed bool
+	cmd := &cobra.Command{
 		Use:   "checkpoint",
 		Short: "Sign a checkpoint and print it",
 		Long: `Sign a checkpoint of all the tenant's events, and print it. An auditor who keeps it
@@ -18,20 +21,28 @@ can later tell if any of them was removed or rewritten, even with every key.`,
 		Args:    noArgs,
 		RunE: g.withLedger(func(c *call) error {
 			bar := command.NewBar(c.cmd, "Verifying new events")
-			signed, err := c.to.Checkpoint(c.ctx, deedlog.CheckpointOptions{Progress: bar.Set})
+			signed, err := c.to.Checkpoint(c.ctx, deedlog.CheckpointOptions{Progress: bar.Set, Witnessed: witnessed})
 			bar.Close()
 			if err != nil {
 				return err
 			}
-			if !c.json {
-				_, err := c.cmd.OutOrStdout().Write(signed)
-				return err
-			}
-			note, err := format.ParseNote(string(signed))
-			if err != nil {
-				return err
-			}
-			return command.JSON(c.cmd.OutOrStdout(), map[string]any{"origin": note.Origin, "size": note.Size, "root": note.Root, "checkpoint": string(signed)})
+			return c.printNote(string(signed), map[string]any{})
 		}),
 	}
+	cmd.Flags().BoolVar(&witnessed, "witnessed", false, "have the trust file's witnesses cosign it")
+	return cmd
+}
+
+// printNote prints a checkpoint. As JSON it has these fields too.
+func (c *call) printNote(signed string, fields map[string]any) error {
+	if !c.json {
+		_, err := io.WriteString(c.cmd.OutOrStdout(), signed)
+		return err
+	}
+	note, err := format.ParseNote(signed)
+	if err != nil {
+		return err
+	}
+	fields["origin"], fields["size"], fields["root"], fields["checkpoint"] = note.Origin, note.Size, note.Root, signed
+	return command.JSON(c.cmd.OutOrStdout(), fields)
 }

@@ -64,7 +64,8 @@ func (g *globals) root() *cobra.Command {
 	group("Record", g.hookCommand(), g.spooling(g.mcpCommand()), r(g.importCommand()), r(g.appendCommand()), r(g.sessionCommand()), g.workspaceCommand(), r(g.sealCommand()))
 	group("Look", r(g.sessionsCommand()), r(g.runsCommand()), r(g.stepsCommand()), r(g.eventsCommand()), r(g.toolsCommand()))
 	group("Prove", r(g.trustCommand()), r(g.checkpointCommand()), r(g.exportCommand()), r(g.capsuleCommand()), r(g.proveCommand()), r(g.discloseCommand()))
-	group("Verify", verifycmd.Verify(), verifycmd.Match())
+	group("Keep elsewhere", g.anchorCommand(), g.publishCommand(), g.witnessCommand(), r(g.monitorCommand()))
+	group("Verify", verifycmd.Verify(), verifycmd.Match(), g.confirmCommand(), g.fetchCommand())
 	group("Serve", g.serveCommand(), r(g.tokenCommand()), r(g.spoolCommand()), g.migrateCommand())
 	group("Maintain", g.checkCommand(), g.keysCommand(), g.vaultCommand(), g.eraseCommand(), g.scrubCommand(), g.holdCommand())
 	return root
@@ -77,7 +78,7 @@ func parent(name, short string, children ...*cobra.Command) *cobra.Command {
 		verbs = append(verbs, child.Name())
 	}
 	last := len(verbs) - 1
-	err := fmt.Errorf("name what to do: %s or %s", strings.Join(verbs[:last], ", "), verbs[last])
+	err := errors.New("name what to do: " + strings.TrimPrefix(strings.Join(verbs[:last], ", ")+" or "+verbs[last], " or "))
 	cmd := &cobra.Command{Use: name, Short: short, Args: noArgs, RunE: func(*cobra.Command, []string) error { return err }}
 	cmd.AddCommand(children...)
 	return cmd

@@ -70,15 +70,20 @@ It ends by rewriting the database, during which writers wait.`,
 
 var agePattern = regexp.MustCompile(`^(\d{1,4})d$|^(\d{1,2})y$`)
 
-// ago has no unit for months, since "6m" could be taken for minutes.
-func ago(age string, now time.Time) (time.Time, error) {
+// parseAge has no unit for months, since "6m" could be taken for minutes.
+func parseAge(age string) (years, days int, err error) {
 	parts := agePattern.FindStringSubmatch(age)
 	if parts == nil {
-		return time.Time{}, errors.New("write days or years, such as 90d or 7y")
+		return 0, 0, errors.New("write days or years, such as 90d or 7y")
 	}
-	days, _ := strconv.Atoi(parts[1])
-	years, _ := strconv.Atoi(parts[2])
-	return now.UTC().AddDate(-years, 0, -days), nil
+	days, _ = strconv.Atoi(parts[1])
+	years, _ = strconv.Atoi(parts[2])
+	return years, days, nil
+}
+
+func ago(age string, now time.Time) (time.Time, error) {
+	years, days, err := parseAge(age)
+	return now.UTC().AddDate(-years, 0, -days), err
 }
 
 var unreached = []string{

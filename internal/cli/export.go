@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/command"
 )
 
@@ -24,9 +25,12 @@ func (g *globals) exportCommand() *cobra.Command {
 		Long: `Write a tenant's events as an archive: a folder, or a zip file if PATH ends in .zip.
 It overwrites nothing, and recording goes on meanwhile.
 
+To s3://BUCKET/PREFIX it adds the events that are not there yet, under Object Lock. Nobody
+can delete or erase them there until --retain has passed. Run it again to go on.
+
 It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as "no end seen".`,
-		Example: "  deedlog export evidence\n  deedlog export q2.zip --period 2026-Q2",
-		Args:    command.Args(1, 1, "the folder or .zip file to write"),
+		Example: "  deedlog export evidence\n  deedlog export q2.zip --period 2026-Q2\n  deedlog export s3://audit/deedlog --retain 7y",
+		Args:    command.Args(1, 1, "the folder, .zip file or s3://BUCKET/PREFIX to write"),
 		RunE: g.withLedger(func(c *call) (err error) {
 			if opts.SegmentEvents == 0 {
 				return usage(errors.New("--segment-events must be at least 1"))
@@ -58,6 +62,12 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 	flags.BoolVar(&opts.WithholdMeta, "withhold-meta", false, "leave out the details of events and steps; order and signatures still verify")
 	flags.DurationVar(&idle, "idle", 30*time.Minute, "first seal the live runs that have had no step for this `TIME`; 0 seals them all")
 	flags.BoolVar(&all, "all-tenants", false, "export every tenant")
+	flags.Var(checkedFlag{new(string), func(age string) error {
+		years, days, err := parseAge(age)
+		opts.RetainUntil = time.Now().UTC().AddDate(years, 0, days)
+		return err
+	}}, "retain", "lock what is added to a bucket for this `TIME`, such as 90d or 7y (default the bucket's)")
+	flags.BoolVar(&opts.Governance, "governance", false, "lock it in governance mode, which those whom the bucket allows can lift")
 	cmd.MarkFlagsMutuallyExclusive("period", "from-seq")
 	cmd.MarkFlagsMutuallyExclusive("period", "to-seq")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -86,7 +96,11 @@ func export(c *call, path string, opts deedlog.ExportOptions, checkpointFiles []
 	var parts []string
 	for _, e := range exported {
 		c.warn(e.Warnings)
-		parts = append(parts, fmt.Sprintf("events %d to %d of tenant %s", e.FromSeq, e.ToSeq, e.Tenant))
+		if e.FromSeq > e.ToSeq {
+			parts = append(parts, "no new event of tenant "+e.Tenant)
+		} else {
+			parts = append(parts, fmt.Sprintf("events %d to %d of tenant %s", e.FromSeq, e.ToSeq, e.Tenant))
+		}
 		tenants = slices.DeleteFunc(tenants, func(t string) bool { return t == e.Tenant })
 	}
 	if len(tenants) > 0 && !c.cmd.Flags().Changed("tenant") {
@@ -94,6 +108,9 @@ func export(c *call, path string, opts deedlog.ExportOptions, checkpointFiles []
 	}
 	err = c.result(map[string]any{"path": path, "tenants": exported}, "Exported %s to %s.", strings.Join(parts, ", "), path)
 	next := "deedlog-verify " + shellQuote(path) + " --trust trust.json"
+	if cloud.IsBucket(path) {
+		next = "deedlog fetch " + shellQuote(path) + " evidence"
+	}
 	if opts.Period != "" {
 		next += " --period " + opts.Period
 	}

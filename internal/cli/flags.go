@@ -6,7 +6,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/usertext"
 )
 
 // A checkedFlag refuses a bad value as wrong usage, and a second one, which
@@ -54,4 +58,20 @@ func parseID(text, what string) (uint64, error) {
 
 func parseRunID(text string) (uint64, error) {
 	return parseID(text, "a run's number; `deedlog runs` lists them")
+}
+
+func required(cmd *cobra.Command, flags ...string) {
+	for _, flag := range flags {
+		_ = cmd.MarkFlagRequired(flag) // fails only for an unknown flag
+	}
+}
+
+func readTrust(path string) (file []byte, trust *format.Trust, err error) {
+	if file, err = command.ReadFile("trust file", path, command.Small); err != nil {
+		return nil, nil, err
+	}
+	if trust, _, err = format.ParseTrust(usertext.Decode(file)); err != nil {
+		return nil, nil, usage(fmt.Errorf("the trust file %s cannot be used: %w\nAsk the ledger's operator for the output of `deedlog trust`", path, err))
+	}
+	return file, trust, nil
 }

@@ -51,7 +51,7 @@ func (c *call) trust(onlyTenant bool) (text []byte, trust *format.Trust, fingerp
 }
 
 func (g *globals) keysCommand() *cobra.Command {
-	return parent("keys", "Manage the ledger's keys", g.keysListCommand(), g.keysRotateCommand(),
+	return parent("keys", "Manage the ledger's keys", g.keysListCommand(), g.keysLogCommand(), g.keysRotateCommand(),
 		g.keyChangeCommand("add", "Add a key that signs every later checkpoint or seal", "Added the %s key %s.", (*deedlog.Ledger).AddKey),
 		g.keyChangeCommand("replace", "Retire a checkpoint or seal key, and add a new one in its place", "The new %s key is %s.", (*deedlog.Ledger).ReplaceKey),
 		g.keyChangeCommand("retire", "Stop using a checkpoint or seal key, and delete it", "Retired the %s key %s.", (*deedlog.Ledger).RetireKey))
@@ -59,7 +59,7 @@ func (g *globals) keysCommand() *cobra.Command {
 
 func (g *globals) keysListCommand() *cobra.Command {
 	keys := listing[deedlog.KeyInfo]{
-		header: []any{"ROLE", "KEY", "STATE"},
+		header: []any{"ROLE", "KEY", "STATE", "URI"},
 		row: func(k deedlog.KeyInfo) []any {
 			state := "in use"
 			if k.Retired {
@@ -67,7 +67,7 @@ func (g *globals) keysListCommand() *cobra.Command {
 			} else if k.Required {
 				state = "in use, required"
 			}
-			return []any{k.Role, k.ID, state}
+			return []any{k.Role, k.ID, state, k.URI}
 		},
 	}
 	return &cobra.Command{
@@ -78,17 +78,42 @@ func (g *globals) keysListCommand() *cobra.Command {
 	}
 }
 
+func (g *globals) keysLogCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "log",
+		Short: "Print the tenant's log key, as witnesses and other C2SP tools take it",
+		Args:  noArgs,
+		RunE: g.withLedger(func(c *call) error {
+			key, err := c.ledger.LogKey(c.ctx, c.tenant)
+			if err != nil {
+				return err
+			}
+			return c.result(map[string]string{"origin": format.Origin(c.ledger.Name(), c.tenant), "key": key}, "%s", key)
+		}),
+	}
+}
+
 func (g *globals) keyChangeCommand(verb, short, done string, change func(*deedlog.Ledger, context.Context, string, string) (string, error)) *cobra.Command {
 	algorithms := strings.Join(format.Algorithms, ", ")
 	return &cobra.Command{
-		Use:   verb + " (checkpoint | seal) ALGORITHM",
+		Use:   verb + " (checkpoint | seal) (ALGORITHM | URI)",
 		Short: short,
-		Long: short + ".\n\nALGORITHM is one of " + algorithms + `.
-The trust file requires each ML-DSA checkpoint key that is in use.`,
+		Long: short + ".\n\nALGORITHM, for a key in a file, is one of " + algorithms + `.
+A checkpoint key in a KMS or an HSM is named by its URI, and is never made or deleted:
+
+  awskms:///ARN-OR-ALIAS
+  gcpkms://projects/P/locations/L/keyRings/R/cryptoKeys/K/cryptoKeyVersions/N
+  azurekms://VAULT.vault.azure.net/KEY[/VERSION]
+  pkcs11:token=TOKEN;object=KEY?module-path=MODULE&pin-source=FILE
+
+The trust file requires each checkpoint key in use that is ML-DSA or has a URI.`,
 		Example: "  deedlog keys " + verb + " checkpoint ml-dsa-65",
-		Args:    command.Args(2, 2, "the role, checkpoint or seal, and the algorithm: one of "+algorithms),
+		Args:    command.Args(2, 2, "the role, checkpoint or seal, and a key's URI or the algorithm: one of "+algorithms),
 		RunE: g.withLedger(func(c *call) error {
-			role, algorithm := c.args[0], strings.ToLower(c.args[1])
+			role, algorithm := c.args[0], strings.TrimSpace(c.args[1])
+			if !keyring.IsOffHost(algorithm) {
+				algorithm = strings.ToLower(algorithm)
+			}
 			if err := keyring.CheckChange(role, algorithm); err != nil {
 				return usage(err)
 			}
@@ -99,7 +124,7 @@ The trust file requires each ML-DSA checkpoint key that is in use.`,
 			err = c.result(map[string]any{"role": role, "id": id}, done, role, id)
 			c.keysChanged()
 			switch {
-			case role != string(keyring.Checkpoint) || !strings.HasPrefix(algorithm, "ml-dsa"):
+			case role != string(keyring.Checkpoint) || !strings.HasPrefix(algorithm, "ml-dsa") && !keyring.IsOffHost(algorithm):
 			case verb == "retire":
 				c.say("It no longer requires this key.")
 			default:

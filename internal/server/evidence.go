@@ -42,10 +42,11 @@ func trust(r *request) error {
 }
 
 func checkpoint(r *request) error {
-	if _, err := decode[struct{}](r); err != nil {
+	in, err := decode[api.Checkpoint](r)
+	if err != nil {
 		return err
 	}
-	note, err := r.ledger.Checkpoint(r.ctx, r.tenant(), deedlog.CheckpointOptions{})
+	note, err := r.ledger.Checkpoint(r.ctx, r.tenant(), deedlog.CheckpointOptions{Witnessed: in.Witnessed})
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ type metrics struct {
 	requests         *prometheus.CounterVec
 	seconds          *prometheus.HistogramVec
 	sealed, rejected prometheus.Counter
+	witnessFailures  prometheus.Counter
 	upkeepFailures   *prometheus.CounterVec
 	upkeepDone       *prometheus.GaugeVec
 }
@@ -39,9 +40,10 @@ func newMetrics(g *gate) *metrics {
 		seconds: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "deedlog_request_duration_seconds", Help: "Time to answer a request.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
 		}, []string{"route"}),
-		sealed:         add.NewCounter(prometheus.CounterOpts{Name: "deedlog_idle_runs_sealed_total", Help: "Runs that this server sealed for their age."}),
-		rejected:       add.NewCounter(prometheus.CounterOpts{Name: "deedlog_spans_rejected_total", Help: "Spans that lacked an id, and were not recorded."}),
-		upkeepFailures: add.NewCounterVec(prometheus.CounterOpts{Name: "deedlog_upkeep_failures_total", Help: "Failures to seal or to checkpoint."}, []string{"job"}),
+		sealed:          add.NewCounter(prometheus.CounterOpts{Name: "deedlog_idle_runs_sealed_total", Help: "Runs that this server sealed for their age."}),
+		rejected:        add.NewCounter(prometheus.CounterOpts{Name: "deedlog_spans_rejected_total", Help: "Spans that lacked an id, and were not recorded."}),
+		witnessFailures: add.NewCounter(prometheus.CounterOpts{Name: "deedlog_witness_failures_total", Help: "Witnesses that did not cosign where the rest made the quorum."}),
+		upkeepFailures:  add.NewCounterVec(prometheus.CounterOpts{Name: "deedlog_upkeep_failures_total", Help: "Failures to seal, checkpoint, anchor or publish."}, []string{"job"}),
 		upkeepDone: add.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "deedlog_upkeep_last_success_timestamp_seconds", Help: "When the job last succeeded for every tenant.",
 		}, []string{"job"}),

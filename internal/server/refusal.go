@@ -43,7 +43,7 @@ func refusalOf(err error) refusal {
 		return refusal{http.StatusConflict, "conflict", err}
 	}
 	// The cause stays in the log, since it may name hosts, files and other tenants.
-	what := "the server cannot use its database or its keys now"
+	what := "the server cannot use its database, its keys or its witnesses now"
 	if errors.Is(err, deedlog.ErrStale) {
 		what = "the server's database has lost events, so it refuses to write"
 	} else if errors.Is(err, store.ErrDamaged) {

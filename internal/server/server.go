@@ -24,6 +24,11 @@ type Config struct {
 
 	// CheckpointInterval is how often a tenant with new events gets a checkpoint.
 	CheckpointInterval time.Duration
+	// Anchors, at most one of each type, get a tenant's new events every AnchorInterval.
+	Anchors        []deedlog.Service
+	AnchorInterval time.Duration
+	// Publish, if set, is where tiles go, as often as checkpoints are signed.
+	Publish string
 	// A run is sealed once it has had no step for one of these times.
 	Grace     time.Duration // a trace whose root has come
 	TraceIdle time.Duration // any other trace
@@ -38,7 +43,7 @@ type Config struct {
 // Defaults returns the configuration of `deedlog serve` with no flags.
 func Defaults() Config {
 	return Config{
-		Log: slog.Default(), CheckpointInterval: time.Minute,
+		Log: slog.Default(), CheckpointInterval: time.Minute, AnchorInterval: time.Hour,
 		Grace: 30 * time.Second, TraceIdle: 10 * time.Minute, Idle: 30 * time.Minute, Abandoned: 24 * time.Hour,
 		MaxRequests: 1024, MaxMemory: 512 << 20,
 	}
@@ -79,6 +84,12 @@ func Serve(ctx context.Context, listener net.Listener, ledger *deedlog.Ledger, c
 		s.every(ctx, min(s.Grace, s.TraceIdle, s.Idle, s.Abandoned, 20*time.Second)/4, "seal", s.sealDue)
 	})
 	background.Go(func() { s.every(ctx, s.CheckpointInterval, "checkpoint", s.checkpoint) })
+	for _, service := range s.Anchors {
+		background.Go(func() { s.keepAnchored(ctx, service) })
+	}
+	if s.Publish != "" {
+		background.Go(func() { s.every(ctx, s.CheckpointInterval, "publish", s.publish) })
+	}
 
 	failed := make(chan error, 1)
 	go func() {

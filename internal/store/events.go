@@ -141,11 +141,7 @@ const newestCheckpoint = ` AND action = 'audit.checkpoint' ORDER BY seq DESC LIM
 
 // NewestCheckpoint returns the newest audit.checkpoint event, or nil.
 func (s *Store) NewestCheckpoint(ctx context.Context, tenant string) (*Row, error) {
-	r, err := scanEvent(s.rows(ctx)(selectEvents+newestCheckpoint, tenant))
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	return r, err
+	return s.find(ctx, tenant, newestCheckpoint)
 }
 
 // A Query selects events. Apart from the span, a zero field selects all.

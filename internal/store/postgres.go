@@ -25,8 +25,9 @@ const poolSize = 8
 type postgres struct {
 	writers *sql.DB
 	// locks has connections of its own, for their holders go on to need a writer.
-	locks *sql.DB
-	turns sync.Map // by tenant, a channel that keeps its writers from filling the pool
+	// The holders of outerLocks go on to need one of those.
+	locks, outerLocks *sql.DB
+	turns             sync.Map // by tenant, a channel that keeps its writers from filling the pool
 
 	reconnected          func(context.Context) error
 	connections, checked atomic.Uint64
@@ -56,7 +57,7 @@ func pool(config *pgx.ConnConfig, options ...stdlib.OptionOpenDB) *sql.DB {
 }
 
 func newPostgres(config *pgx.ConnConfig) *postgres {
-	p := &postgres{locks: pool(config)}
+	p := &postgres{locks: pool(config), outerLocks: pool(config)}
 	p.writers = pool(config, stdlib.OptionAfterConnect(func(context.Context, *pgx.Conn) error {
 		p.connections.Add(1)
 		return nil
@@ -129,7 +130,7 @@ func unreadablePostgres(err error) error {
 }
 
 func (p *postgres) upgrade(ctx context.Context, steps []string) error {
-	unlock, err := p.exclude(ctx, "upgrade")
+	unlock, err := p.exclude(ctx, "upgrade", false)
 	if err != nil {
 		return err
 	}
@@ -144,8 +145,12 @@ func (p *postgres) upgrade(ctx context.Context, steps []string) error {
 // lockKey is the key of an advisory lock, apart from those of a ledger in another schema.
 const lockKey = `(hashtextextended(concat(current_schema(), ' deedlog ', ?::text), 0))`
 
-func (p *postgres) exclude(ctx context.Context, work string) (unlock func(), err error) {
-	s, err := newSession(ctx, p.locks)
+func (p *postgres) exclude(ctx context.Context, work string, outer bool) (unlock func(), err error) {
+	db := p.locks
+	if outer {
+		db = p.outerLocks
+	}
+	s, err := newSession(ctx, db)
 	if err != nil {
 		return nil, err
 	}
@@ -229,4 +234,6 @@ func (p *postgres) evict(ctx context.Context, tenant string, stalled time.Durati
 			AND wait_event_type = 'Client' AND state_change < now() - ?::text::interval`), "tenant "+tenant, fmt.Sprint(stalled.Seconds()))
 }
 
-func (p *postgres) close() error { return errors.Join(p.writers.Close(), p.locks.Close()) }
+func (p *postgres) close() error {
+	return errors.Join(p.writers.Close(), p.locks.Close(), p.outerLocks.Close())
+}

@@ -10,7 +10,7 @@ import (
 // scrub rewrites the two tables that an erasure changes. The write-ahead log, replicas
 // and backups are the database server's, and are out of its reach.
 func (p *postgres) scrub(ctx context.Context) error {
-	unlock, err := p.exclude(ctx, "scrub")
+	unlock, err := p.exclude(ctx, "scrub", false)
 	if err != nil {
 		return err
 	}

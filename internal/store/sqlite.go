@@ -79,7 +79,7 @@ func (w *writer) upgrade(ctx context.Context, steps []string) error {
 }
 
 // exclude has nothing to do, for SQLite serves one host.
-func (w *writer) exclude(context.Context, string) (func(), error) { return func() {}, nil }
+func (w *writer) exclude(context.Context, string, bool) (func(), error) { return func() {}, nil }
 
 // scrub also empties the write-ahead log. Zeroing what is deleted would not do:
 // SQLite leaves copies behind as it moves rows between pages.

@@ -64,7 +64,7 @@ type backend interface {
 	// transact runs f in a transaction under a tenant's lock.
 	transact(ctx context.Context, tenant string, f func(session) error, committed func()) error
 	// exclude keeps other hosts from doing the named work at the same time.
-	exclude(ctx context.Context, work string) (unlock func(), err error)
+	exclude(ctx context.Context, work string, outer bool) (unlock func(), err error)
 	upgrade(ctx context.Context, steps []string) error
 	scrub(ctx context.Context) error
 	close() error
@@ -113,7 +113,12 @@ func (s *Store) opened(ctx context.Context) (*Store, error) {
 // Exclude keeps the ledger's other hosts from doing the named work until unlock is
 // called. It may end early if this host stalls, so it only saves doing work twice.
 func (s *Store) Exclude(ctx context.Context, work string) (unlock func(), err error) {
-	return s.backend.exclude(ctx, work)
+	return s.backend.exclude(ctx, work, false)
+}
+
+// ExcludeAround is [Store.Exclude] for work that goes on to call that.
+func (s *Store) ExcludeAround(ctx context.Context, work string) (unlock func(), err error) {
+	return s.backend.exclude(ctx, work, true)
 }
 
 // Close waits for the writes that have been accepted, and closes the database.

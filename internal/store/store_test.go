@@ -242,10 +242,11 @@ func TestMigrations(t *testing.T) {
 func TestQueriesUseTheirIndexes(t *testing.T) {
 	s, _ := newSQLiteStore(t)
 	for query, index := range map[string]string{
-		selectEvents + newestCheckpoint:                                      "deedlog_checkpoints",
-		selectEvents + ` AND seq BETWEEN 1 AND 9 AND run = 2 ORDER BY seq`:   "deedlog_events_of_run",
-		selectRuns + ` AND session = 'a' AND source = 'b' ORDER BY run DESC`: "deedlog_runs_of_session",
-		`SELECT count(*) ` + displaced + `AND +seq BETWEEN 1 AND 9`:          "deedlog_displaced_steps",
+		selectEvents + newestCheckpoint:                                                                 "deedlog_checkpoints",
+		selectEvents + ` AND seq BETWEEN 1 AND 9 AND run = 2 ORDER BY seq`:                              "deedlog_events_of_run",
+		selectEvents + strings.NewReplacer("= ?", "= 'evm'", "> ?", "> 0").Replace(anchorsAfter+newest): "deedlog_anchors",
+		selectRuns + ` AND session = 'a' AND source = 'b' ORDER BY run DESC`:                            "deedlog_runs_of_session",
+		`SELECT count(*) ` + displaced + `AND +seq BETWEEN 1 AND 9`:                                     "deedlog_displaced_steps",
 	} {
 		var plan string
 		OK(t, s.reader.QueryRowContext(ctx, `EXPLAIN QUERY PLAN `+query, "acme").Scan(new(int), new(int), new(int), &plan))

@@ -1,0 +1,200 @@
+package deedlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+// A Service keeps or vouches for checkpoints outside the ledger: a [TSA], [Witnesses]
+// or a [Chain].
+type Service interface {
+	// Type returns the type of its anchors: "rfc3161", "witness" or "evm".
+	Type() string
+	// Check refuses a service that is described wrongly. It makes no request.
+	Check() error
+	open(timeout time.Duration) (service, error)
+}
+
+// A service is a [Service] with its fields parsed.
+type service interface {
+	// settled reports whether the trust file has all that a success would add to it,
+	// and last, if there is one, is this service's.
+	settled(public *keyring.Public, last *anchor) bool
+	// attest has the service vouch for a checkpoint, checks its word, and pins it.
+	attest(ctx context.Context, job *anchoring) (attested, error)
+}
+
+// An anchoring is one checkpoint on its way to a service.
+type anchoring struct {
+	*Ledger
+	tenant     string
+	checkpoint *checkpoint
+	last       *anchor // of the same type, or nil
+	pinned     bool    // whether the trust file has changed
+}
+
+type attested struct {
+	note     string
+	evidence any
+	by       string
+	warnings []string
+}
+
+// AnchorOptions configures [Ledger.Anchor]. The zero value is valid.
+type AnchorOptions struct {
+	// Timeout is how long a service may take to answer; by default 20 seconds. A chain
+	// may take ten times that to mine a transaction.
+	Timeout time.Duration
+	// Every, if positive, makes the call do nothing while the newest anchor of the type
+	// is younger than that, or only checkpoints and anchors follow what it covers. Call
+	// it more often than that, from any number of hosts, to anchor on a schedule.
+	Every time.Duration
+	// Progress is as in [CheckpointOptions].
+	Progress func(done, total int64)
+}
+
+// Anchored describes an anchor that has just been recorded.
+type Anchored struct {
+	Type string `json:"type"`
+	// By says, for people, who vouches for it.
+	By         string `json:"by"`
+	Checkpoint string `json:"checkpoint"`
+	Size       uint64 `json:"size"` // of the checkpoint
+	Seq        uint64 `json:"seq"`  // of the audit.anchor event
+	// TrustChanged is set if the trust file has gained a root, a witness or a contract.
+	TrustChanged bool     `json:"trust_changed"`
+	Warnings     []string `json:"warnings"`
+}
+
+// Anchor has a service vouch for a checkpoint of all of a tenant's events, and records
+// that as an event. The first success adds the service to the trust file. If the service
+// fails, or its answer does not verify, no anchor is recorded. Writers go on meanwhile.
+//
+// It returns nil only where [AnchorOptions.Every] finds nothing to do.
+func (l *Ledger) Anchor(ctx context.Context, tenant string, to Service, opts AnchorOptions) (*Anchored, error) {
+	s, err := to.open(opts.Timeout)
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := l.exclusive(ctx, to.Type(), tenant)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if _, _, err := l.settle(ctx, tenant); err != nil {
+		return nil, err
+	}
+	job := &anchoring{Ledger: l, tenant: tenant}
+	news, newsErr := l.store.LastNews(ctx, tenant)
+	public, keysErr := l.keys.Read()
+	job.last, err = l.newestAnchor(ctx, tenant, to.Type())
+	if err := cmp.Or(newsErr, keysErr, err); err != nil {
+		return nil, err
+	} else if news == nil {
+		return nil, errNoEvents(tenant)
+	}
+	reach := news.Seq
+	if last := job.last; last != nil {
+		age := l.now().Sub(last.at)
+		if opts.Every > 0 && s.settled(public, last) && (last.Size >= reach || 0 <= age && age < opts.Every) {
+			return nil, nil
+		}
+		reach = max(reach, last.seq) // so that a later timestamp also protects an earlier one
+	}
+	if job.checkpoint, err = l.coverUpTo(ctx, tenant, reach, opts.Progress); err != nil {
+		return nil, err
+	}
+	return job.run(ctx, to.Type(), s)
+}
+
+// exclusive keeps other goroutines, processes and hosts from the same work for a tenant.
+// No writer waits for it, and it must not be nested.
+func (l *Ledger) exclusive(ctx context.Context, work, tenant string) (unlock func(), err error) {
+	if err := errors.Join(format.CheckName("tenant", tenant), l.mayWrite(ctx)); err != nil {
+		return nil, err
+	}
+	if work != format.AnchorEVM { // there all tenants share an account, and so its nonce
+		work += "@" + tenant
+	}
+	here, err := l.keys.LockWork(ctx, work)
+	if err != nil {
+		return nil, err
+	}
+	everywhere, err := l.store.ExcludeAround(ctx, work)
+	if err != nil {
+		here()
+		return nil, err
+	}
+	return func() { everywhere(); here() }, nil
+}
+
+func (j *anchoring) run(ctx context.Context, kind string, s service) (*Anchored, error) {
+	got, err := s.attest(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	a := &Anchored{Type: kind, By: got.by, Checkpoint: got.note, Size: j.checkpoint.Size, TrustChanged: j.pinned, Warnings: got.warnings}
+	// A crash before this commit leaves the service with a checkpoint that the ledger did
+	// sign. The next anchor goes on from there.
+	err = j.write(ctx, j.tenant, func(tx *store.Tx) error {
+		proof, err := tx.Consistency(j.checkpoint.Checkpoint)
+		if err != nil {
+			return err
+		}
+		subject := format.Upkeep(format.ActionAnchor)
+		subject.TargetKind, subject.TargetID = "anchor", kind
+		meta := format.Encode(format.ProvenAnchor{Anchor: format.Anchor{Checkpoint: got.note, Type: kind, Evidence: format.Encode(got.evidence)}, Proof: proof})
+		if err := format.CheckMetaSize(meta); err != nil {
+			return fmt.Errorf("the anchor is %d bytes, over the limit of 64 KiB", len(meta))
+		}
+		a.Seq = tx.Append(store.Draft{Subject: subject, Meta: meta}).Seq
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// pin changes the trust file.
+func (j *anchoring) pin(ctx context.Context, change func(*keyring.Public)) error {
+	changed, err := j.keys.Update(ctx, func(p *keyring.Public) error {
+		change(p)
+		return nil
+	})
+	j.pinned = j.pinned || changed
+	return err
+}
+
+// prove returns the proof from an earlier size to the checkpoint, and that size's root.
+func (j *anchoring) prove(ctx context.Context, from uint64) (root format.Hash, proof []format.Hash, err error) {
+	tree, proof, err := j.prefix(ctx, j.tenant, from, j.checkpoint.Checkpoint)
+	if err != nil {
+		return root, nil, err
+	}
+	return tree.Root(), proof, nil
+}
+
+// checkClock refuses an authority's time that the ledger's dates contradict. Once it was
+// recorded, no evidence that holds it could prove time.
+func (j *anchoring) checkClock(ctx context.Context, theirs time.Time) error {
+	head, err := j.store.Head(ctx, j.tenant)
+	if err != nil {
+		return err
+	}
+	ours := j.now()
+	if dated := storedTime(head.OccurredAt); dated.After(ours) {
+		ours = dated
+	}
+	if ours.Sub(theirs).Abs() > format.MaxSkew-2*time.Second { // the verifier rounds both
+		return fmt.Errorf("its time is %s and the ledger's is %s, over five minutes apart; check this host's clock", theirs.UTC().Format(time.RFC3339), ours.UTC().Format(time.RFC3339))
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package e2e
+
+import (
+	"crypto/x509"
+	"fmt"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/outbound"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/services"
+	"github.com/deedlog/deedlog/verify"
+)
+
+func TestTimeIsProvenAfterTheCertificateHasExpired(t *testing.T) {
+	t.Parallel()
+	h, expiry := newLedger(t), time.Time{}
+	run := h.session()
+	a := services.NewAuthority(func(c *x509.Certificate) { c.NotAfter = time.Now().Add(5 * time.Second); expiry = c.NotAfter })
+	tsa, root := a.ServeOpenSSL(t, "ess_cert_id_alg = sha256"), h.save(string(a.Root))
+	h.says(0, "Auditors need the new trust file", "anchor", "--tsa", tsa, "--tsa-root", root)
+	h.says(1, "not under the root", "anchor", "--tsa", tsa, "--tsa-root", h.save(string(services.NewAuthority().Root)))
+	h.says(2, "--tsa and --tsa-root go together", "anchor", "--tsa", tsa)
+	h.says(2, "its root cannot be read", "anchor", "--tsa", tsa, "--tsa-root", h.trust())
+	h.says(2, "name a service", "anchor")
+	h.says(0, "CN=Test root", "anchor", "list")
+	archive, capsule, trust := h.export(), h.save(h.ok("capsule", run)), h.trust()
+
+	time.Sleep(time.Until(expiry.Add(time.Second)))
+	h.says(1, "certificate", "anchor", "--tsa", tsa, "--tsa-root", root)
+	Equal(t, h.count(format.ActionAnchor), 1, "the anchors")
+	for evidence, words := range map[string]string{archive: "Time: the events of tenant default up to", capsule: "Time: this run existed by"} {
+		r := h.verdict("verified", evidence, trust)
+		Equal(t, r.Claims.Time == verify.Proven && r.Ranges["default"].TimedToSeq > 5, true, "time is proven")
+		h.says(0, words, "verify", evidence, "--trust", trust)
+	}
+}
+
+func TestConfirmingOnTheAuditorsOwnNode(t *testing.T) {
+	t.Parallel()
+	anvil := services.Anvil(t)
+	h, auditor := newLedger(t), newHost(t)
+	run, before := h.session(), h.trust()
+	anchor := []string{"anchor", "--evm", anvil, "--evm-key", h.save(services.AnvilKeys[0])}
+	h.says(2, "and not the key itself", "anchor", "--evm", anvil, "--evm-key", services.AnvilKeys[0])
+	h.says(0, "on chain 31337", anchor...)
+	archive, capsule, trust := h.export(), h.save(h.ok("capsule", run)), h.trust()
+	confirm := func(args ...string) []string {
+		return append([]string{"confirm", "--rpc", anvil, "--trust", trust}, args...)
+	}
+
+	offline := auditor.verdict("verified", archive, trust)
+	Equal(t, fmt.Sprint(offline.Claims.Completeness, " ", offline.Claims.Time, " ", offline.Ranges["default"].UncheckedAnchors), "not-established not-established 1", "what the offline verifier claims")
+	auditor.says(3, "in a final block", confirm()...)
+	services.RPC(t, anvil, "anvil_mine", 1)
+	auditor.says(3, "not final yet", confirm(archive)...)
+	finalize(t, anvil)
+	auditor.says(3, "pins no such contract", "confirm", "--rpc", anvil, "--trust", before)
+	auditor.says(3, "cannot be reached", "confirm", "--rpc", services.Down(t), "--trust", trust)
+	auditor.says(3, "no anchor of example/other", confirm("--tenant", "other")...)
+	Equal(t, auditor.verdict("verified", archive, trust, "--checkpoint", auditor.save(auditor.ok(confirm(archive)...))).Claims.Completeness, verify.Proven, "completeness")
+	auditor.says(0, "The contract finds step 3 in run "+run, confirm(capsule, "--step", "3")...)
+
+	h.record("later")
+	h.ok(anchor...)
+	finalize(t, anvil)
+	auditor.verdict("failed tail-truncated", archive, trust, "--checkpoint", auditor.save(auditor.ok(confirm(archive)...)))
+	Equal(t, auditor.verdict("verified", capsule, trust, "--checkpoint", auditor.save(auditor.ok(confirm(capsule)...))).Event.Confirmed, true, "the capsule is confirmed")
+	Equal(t, strings.Count(h.ok("anchor", "list"), "evm"), 1, "the contracts")
+
+	// A fork that is anchored on another chain with the same id and addresses.
+	elsewhere, fork := services.Anvil(t), h.clone()
+	fork.ok("anchor", "remove", offline.Ranges["default"].Unconfirmed.Address)
+	fork.record("one")
+	fork.ok("anchor", "--evm", elsewhere, "--evm-key", anchor[4])
+	auditor.says(3, "has no anchor of", confirm(fork.export())...)
+	h.record("another")
+	h.ok(anchor...)
+	finalize(t, anvil)
+	auditor.says(1, "REFUTED", confirm(fork.export())...)
+}
+
+func metric(t *testing.T, server, name string) float64 {
+	reply := Must(Must(outbound.New(server, 0)).Do(t.Context(), "metrics", "", nil))
+	m := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(name) + ` (.*)$`).FindSubmatch(reply.Body)
+	if m == nil {
+		return -1
+	}
+	value, err := strconv.ParseFloat(string(m[1]), 64)
+	OK(t, err)
+	return value
+}
+
+func TestAServerAnchorsOnAScheduleAndIsFollowed(t *testing.T) {
+	t.Parallel()
+	service, uri, env := newFake(t, "aws", format.ECDSAP256)
+	h, a := newLedger(t, env...), services.NewAuthority()
+	h.ok("keys", "add", "checkpoint", uri)
+	auditor := newHost(t, "DEEDLOG_TOKEN="+h.ok("token", "create", "--scope", "read"))
+	fork := h.clone()
+	var up atomic.Bool
+	authority := httputil.NewSingleHostReverseProxy(Must(url.Parse(a.Serve(t, time.Now))))
+	tsa := services.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if !up.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		authority.ServeHTTP(w, r)
+	})
+	witness, _ := auditor.start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "w.example", "--trust", h.trust())
+	printed, process := h.start("serve", "--listen", "127.0.0.1:0", "--checkpoint-every", "300ms", "--anchor-every", "600ms", "--publish", "tiles",
+		"--tsa", tsa, "--tsa-root", h.save(string(a.Root)), "--witness", witness[0], "--witness-key", witness[1])
+	server := printed[0]
+	const age, wait = `deedlog_anchor_age_seconds{type="rfc3161"}`, `deedlog_anchor_wait_seconds{type="rfc3161"}`
+
+	eventually(t, "failures are counted", func() bool { return metric(t, server, `deedlog_upkeep_failures_total{job="anchor-rfc3161"}`) >= 3 })
+	stale := metric(t, server, age)
+	Equal(t, stale > 0 && metric(t, server, wait) >= stale, true, "the first event waits")
+	up.Store(true)
+	eventually(t, "it is anchored", func() bool { return metric(t, server, wait) == 0 && metric(t, server, age) < stale })
+	eventually(t, "it is witnessed", func() bool { return metric(t, server, `deedlog_anchor_wait_seconds{type="witness"}`) == 0 })
+
+	service.denied.Store(true)
+	h.record("while.down")
+	eventually(t, "the KMS is missed", func() bool {
+		return metric(t, server, `deedlog_upkeep_failures_total{job="checkpoint"}`) > 0 && metric(t, server, wait) > 0
+	})
+	service.denied.Store(false)
+	eventually(t, "it catches up", func() bool { return metric(t, server, wait) == 0 })
+
+	trust := auditor.save(auditor.ok("trust", "--server", server))
+	Equal(t, auditor.verdict("verified", auditor.export("--server", server), trust).Claims.Time, verify.Proven, "time")
+	has(t, auditor.ok("checkpoint", "--witnessed", "--server", server), "— w.example")
+	tiles := services.Serve(t, http.FileServer(http.Dir(filepath.Join(h.home, "tiles"))).ServeHTTP) + "/default"
+	eventually(t, "it is published", func() bool {
+		return auditor.command("deedlog", "monitor", "--once", "--tiles", tiles, "--trust", trust, "--state", "state").Run() == nil
+	})
+
+	// The monitor follows one URL, behind which the history changes.
+	var target atomic.Pointer[url.URL]
+	target.Store(Must(url.Parse(server)))
+	front := services.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		httputil.NewSingleHostReverseProxy(target.Load()).ServeHTTP(w, r)
+	})
+	follow := []string{"monitor", "--server", front, "--trust", trust, "--state", "state", "--every", "50ms"}
+	_, monitor := auditor.start(follow...)
+	auditor.says(2, "another monitor", follow...)
+	kept := func() []byte { return Must(os.ReadFile(filepath.Join(auditor.home, "state"))) }
+	before := string(kept())
+	h.record("more")
+	eventually(t, "it keeps the newest", func() bool { return string(kept()) != before })
+	shorter := fork.clone()
+	fork.record(strings.Fields(strings.Repeat("other ", 200))...)
+	printed, _ = fork.start("serve", "--listen", "127.0.0.1:0")
+	target.Store(Must(url.Parse(printed[0])))
+	Refused(t, monitor.Wait(), "exit status 1")
+	OK(t, process.Process.Signal(os.Interrupt))
+	OK(t, process.Wait())
+	auditor.verdict("verified", h.export(), trust, "--checkpoint", "state")
+	auditor.verdict("failed log-inconsistent", fork.export(), trust, "--checkpoint", "state")
+
+	OK(t, os.Remove(filepath.Join(auditor.home, "state.fork")))
+	printed, _ = shorter.start("serve", "--listen", "127.0.0.1:0")
+	auditor.says(1, "and now has only", "monitor", "--server", printed[0], "--trust", trust, "--state", "state")
+	auditor.says(3, "cannot be read", "monitor", "--tiles", services.Down(t), "--trust", trust, "--state", "other", "--give-up-after", "100ms", "--every", "20ms")
+	auditor.says(3, "pins no key", "monitor", "--tiles", tiles, "--trust", newLedger(t).trust(), "--state", "other")
+}

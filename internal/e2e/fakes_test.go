@@ -1,0 +1,185 @@
+package e2e
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/rand"
+	"crypto/rsa"
+	"encoding/base64"
+	"encoding/pem"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"cloud.google.com/go/kms/apiv1/kmspb"
+	"filippo.io/mldsa"
+	"filippo.io/mldsa/x509"
+	"github.com/go-json-experiment/json"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/deedlog/deedlog/internal/format"
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+// A fake is a key service with one key, written from its maker's API reference.
+type fake struct {
+	t         *testing.T
+	algorithm string
+	key       atomic.Pointer[crypto.Signer]
+	host      string
+	// throttle is how many signatures to refuse next, and garble how many to spoil.
+	throttle, garble atomic.Int32
+	denied           atomic.Bool
+	stalled          atomic.Pointer[chan struct{}] // is sent to by a signature that then waits for it
+}
+
+func (f *fake) replaceKey()           { f.key.Store(new(Must(format.GenerateKey(f.algorithm)).(crypto.Signer))) }
+func (f *fake) signer() crypto.Signer { return *f.key.Load() }
+func (f *fake) spki() []byte          { return Must(x509.MarshalPKIXPublicKey(f.signer().Public())) }
+
+// refuses returns the status with which to refuse a signature, or 0.
+func (f *fake) refuses() int {
+	if stalled := f.stalled.Load(); stalled != nil {
+		*stalled <- struct{}{}
+		<-*stalled
+	}
+	switch {
+	case f.denied.Load():
+		return http.StatusForbidden
+	case f.throttle.Add(-1) >= 0:
+		return http.StatusTooManyRequests
+	}
+	return 0
+}
+
+func reply(w http.ResponseWriter, status int, v any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.MarshalWrite(w, v)
+}
+
+// newFake starts one, and returns the URI of its key and the environment of a client.
+func newFake(t *testing.T, maker, algorithm string) (f *fake, uri string, env []string) {
+	f = &fake{t: t, algorithm: algorithm}
+	f.replaceKey()
+	server := httptest.NewUnstartedServer(map[string]http.HandlerFunc{"aws": f.aws, "google": f.google, "azure": f.azure}[maker])
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	files := host{t: t}
+	f.host = server.Listener.Addr().String()
+	env = []string{"SSL_CERT_FILE=" + files.save(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))}
+	switch maker {
+	case "google":
+		key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: Must(x509.MarshalPKCS8PrivateKey(Must(rsa.GenerateKey(rand.Reader, 2048))))})
+		account := Must(json.Marshal(map[string]string{"type": "service_account", "client_email": "ledger@p.example", "private_key": string(key), "token_uri": server.URL + "/token"}))
+		return f, "gcpkms://" + f.host + "/" + googleKey + "/versions/1", append(env, "GOOGLE_APPLICATION_CREDENTIALS="+files.save(string(account)))
+	case "azure":
+		return f, "azurekms://" + f.host + "/ledger", append(env, "AZURE_TOKEN_CREDENTIALS=ManagedIdentityCredential", "IDENTITY_ENDPOINT="+server.URL+"/identity", "IDENTITY_HEADER=secret")
+	}
+	return f, "awskms://" + f.host + "/alias/ledger", env
+}
+
+func (f *fake) aws(w http.ResponseWriter, r *http.Request) {
+	const arn = "arn:aws:kms:eu-west-1:111122223333:key/1234"
+	var in struct {
+		MessageType, SigningAlgorithm string
+		Message                       []byte
+		KeyID                         string `json:"KeyId"`
+	}
+	OK(f.t, json.UnmarshalRead(r.Body, &in))
+	if r.Header.Get("X-Amz-Target") == "TrentService.GetPublicKey" {
+		reply(w, http.StatusOK, map[string]any{"KeyId": arn, "PublicKey": f.spki()})
+		return
+	}
+	want := map[string]string{format.Ed25519: "ED25519_SHA_512", format.ECDSAP256: "ECDSA_SHA_256", "ml-dsa-65": "ML_DSA_SHAKE_256"}[f.algorithm]
+	switch status := f.refuses(); {
+	case status == http.StatusTooManyRequests:
+		reply(w, http.StatusBadRequest, map[string]string{"__type": "ThrottlingException"})
+	case status != 0:
+		reply(w, http.StatusBadRequest, map[string]string{"__type": "DisabledException"})
+	case in.KeyID != arn || in.MessageType != "RAW" || in.SigningAlgorithm != want || !strings.Contains(r.Header.Get("Authorization"), "/eu-west-1/kms/"):
+		reply(w, http.StatusBadRequest, map[string]string{"__type": "InvalidKeyUsageException"})
+	default:
+		reply(w, http.StatusOK, map[string]any{"KeyId": arn, "Signature": format.NewSigner(f.signer()).Sign(in.Message)})
+	}
+}
+
+const googleKey = "projects/p/locations/global/keyRings/r/cryptoKeys/ledger"
+
+func (f *fake) google(w http.ResponseWriter, r *http.Request) {
+	const name = googleKey + "/cryptoKeyVersions/1"
+	refuse := func(status int) {
+		reply(w, status, map[string]any{"error": map[string]any{"code": status, "message": "refused"}})
+	}
+	crc := func(b []byte) int64 { return int64(crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli))) }
+	postQuantum, _ := f.signer().Public().(*mldsa.PublicKey)
+	switch route := r.Method + " " + strings.TrimPrefix(r.URL.Path, "/v1/"+name); {
+	case r.URL.Path == "/token":
+		reply(w, http.StatusOK, map[string]any{"access_token": "token", "token_type": "Bearer", "expires_in": 3600})
+	case !strings.HasPrefix(r.Header.Get("Authorization"), "Bearer "):
+		refuse(http.StatusUnauthorized)
+	case route == "GET /publicKey" && postQuantum == nil:
+		reply(w, http.StatusOK, map[string]any{"name": name, "pem": string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: f.spki()}))})
+	case route == "GET /publicKey" && slices.Contains([]string{"3", "NIST_PQC"}, r.URL.Query().Get("publicKeyFormat")):
+		reply(w, http.StatusOK, map[string]any{"name": name, "algorithm": "PQ_SIGN_ML_DSA_65", "publicKey": map[string]any{"data": postQuantum.Bytes()}})
+	case route != "POST :asymmetricSign":
+		refuse(http.StatusBadRequest)
+	default:
+		in := new(kmspb.AsymmetricSignRequest)
+		OK(f.t, protojson.Unmarshal(Must(io.ReadAll(r.Body)), in))
+		if status := f.refuses(); status != 0 {
+			refuse(status)
+			return
+		}
+		out := &kmspb.AsymmetricSignResponse{Name: name}
+		if key, ok := f.signer().(*ecdsa.PrivateKey); ok {
+			digest := in.GetDigest().GetSha256()
+			out.Signature, out.VerifiedDigestCrc32C = Must(ecdsa.SignASN1(rand.Reader, key, digest)), in.GetDigestCrc32C().GetValue() == crc(digest)
+		} else {
+			out.Signature, out.VerifiedDataCrc32C = format.NewSigner(f.signer()).Sign(in.GetData()), in.GetDataCrc32C().GetValue() == crc(in.GetData())
+		}
+		if out.SignatureCrc32C = wrapperspb.Int64(crc(out.Signature)); f.garble.Add(-1) >= 0 {
+			out.Signature[9] ^= 1
+		}
+		_, _ = w.Write(Must(protojson.Marshal(out)))
+	}
+}
+
+func (f *fake) azure(w http.ResponseWriter, r *http.Request) {
+	key, encode := f.signer().(*ecdsa.PrivateKey), base64.RawURLEncoding.EncodeToString
+	kid := "https://" + f.host + "/keys/ledger/v7"
+	switch route := r.Method + " " + strings.TrimSuffix(r.URL.Path, "/"); {
+	case route == "GET /identity" && r.Header.Get("X-Identity-Header") == "secret":
+		reply(w, http.StatusOK, map[string]any{"access_token": "token", "expires_on": fmt.Sprint(time.Now().Add(time.Hour).Unix()), "token_type": "Bearer"})
+	case r.Header.Get("Authorization") != "Bearer token":
+		// The SDK wants the vault's host to lie under the resource's.
+		w.Header().Set("WWW-Authenticate", `Bearer authorization="https://`+f.host+`/tenant", resource="https://`+strings.TrimPrefix(f.host, "127.")+`"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	case route == "GET /keys/ledger":
+		point := Must(key.PublicKey.Bytes())
+		reply(w, http.StatusOK, map[string]any{"key": map[string]string{"kid": kid, "kty": "EC-HSM", "crv": "P-256", "x": encode(point[1:33]), "y": encode(point[33:])}})
+	case route != "POST /keys/ledger/v7/sign":
+		reply(w, http.StatusNotFound, map[string]any{"error": map[string]string{"code": "KeyNotFound"}})
+	default:
+		var in map[string]string
+		OK(f.t, json.UnmarshalRead(r.Body, &in))
+		if status := f.refuses(); status != 0 || in["alg"] != "ES256" {
+			w.Header().Set("Retry-After", "1")
+			reply(w, max(status, http.StatusBadRequest), map[string]any{"error": map[string]string{"code": "Refused"}})
+			return
+		}
+		sigR, sigS, err := ecdsa.Sign(rand.Reader, key, Must(base64.RawURLEncoding.DecodeString(in["value"])))
+		OK(f.t, err)
+		reply(w, http.StatusOK, map[string]string{"kid": kid, "value": encode(append(sigR.FillBytes(make([]byte, 32)), sigS.FillBytes(make([]byte, 32))...))})
+	}
+}

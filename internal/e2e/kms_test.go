@@ -1,0 +1,159 @@
+package e2e
+
+import (
+	"os"
+	"path"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/kms"
+	"github.com/aws/aws-sdk-go-v2/service/kms/types"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/format"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/services"
+)
+
+func awsAt(url string) aws.Config {
+	return aws.Config{Region: "us-east-1", BaseEndpoint: &url, Credentials: credentials.NewStaticCredentialsProvider("test", "testsecret", "")}
+}
+
+// motoKey makes a key, and returns its ARN.
+func motoKey(t *testing.T, moto string, spec types.KeySpec) *string {
+	return Must(kms.NewFromConfig(awsAt(moto)).CreateKey(t.Context(), &kms.CreateKeyInput{KeySpec: spec, KeyUsage: types.KeyUsageTypeSignVerify})).KeyMetadata.Arn
+}
+
+// addKey adds a key, requires that it signs evidence, and returns what the ledger says of it.
+func (h host) addKey(verb, uri, algorithm string) (key deedlog.KeyInfo) {
+	h.t.Helper()
+	h.says(0, "It requires this key", "keys", verb, "checkpoint", uri)
+	keys := strings.Split(strings.TrimSpace(h.ok("keys", "list", "--json")), "\n")
+	OK(h.t, format.DecodeMeta([]byte(keys[len(keys)-1]), &key))
+	Equal(h.t, key.Required && strings.HasPrefix(key.ID, algorithm+":"), true, "the key "+key.ID+" is required")
+	proof := h.verdict("verified", h.save(h.ok("prove", "1")), h.trust())
+	has(h.t, strings.Join(proof.Event.CoverKeys, " "), key.ID)
+	return key
+}
+
+func TestAWSKMSOnMoto(t *testing.T) {
+	t.Parallel()
+	moto := services.Moto(t)
+	h, client := newLedger(t, "AWS_ENDPOINT_URL="+moto), kms.NewFromConfig(awsAt(moto))
+	first, second := motoKey(t, moto, types.KeySpecEccNistP256), motoKey(t, moto, types.KeySpecEccNistP256)
+	Must(client.CreateAlias(t.Context(), &kms.CreateAliasInput{AliasName: new("alias/ledger"), TargetKeyId: first}))
+	has(t, h.addKey("add", "awskms:///alias/ledger", format.ECDSAP256).URI, path.Base(*first))
+	h.ok("keys", "add", "checkpoint", "ecdsa-p256") // one in a file is another matter
+	h.ok("keys", "rotate")
+	old, oldTrust := h.export(), h.trust()
+
+	replaced := h.addKey("replace", "awskms:///"+*second, format.ECDSAP256)
+	h.verdict("not-established requirement-unmet", old, h.trust())
+	h.verdict("not-established requirement-unmet", h.export(), oldTrust)
+	h.says(1, "every service has P-256", "keys", "add", "checkpoint", "awskms:///"+*motoKey(t, moto, types.KeySpecEccNistP384))
+	h.says(1, "NotFoundException", "keys", "add", "checkpoint", "awskms:///alias/absent")
+	h.says(1, "with three slashes", "keys", "add", "checkpoint", "awskms://"+*first)
+	h.says(1, "starts with awskms://", "keys", "add", "checkpoint", "hashivault://key")
+	h.says(2, "only a checkpoint key", "keys", "add", "seal", "awskms:///"+*first)
+
+	// A key that is lost is retired with no service.
+	h = h.with("AWS_ENDPOINT_URL=" + services.Down(t))
+	h.ok("keys", "retire", "checkpoint", replaced.ID)
+	h.verdict("verified", h.export(), h.trust())
+	h.ok("check")
+}
+
+func TestPKCS11OnSoftHSM(t *testing.T) {
+	t.Parallel()
+	module, conf := services.SoftHSM(t)
+	h := newLedger(t, conf)
+	uri := func(path, more string) string { return "pkcs11:" + path + "?module-path=" + module + more }
+	pin := "&pin-source=" + h.save("1234\r\n")
+	if out, _ := h.command("deedlog", "keys", "add", "checkpoint", "pkcs11:").CombinedOutput(); strings.Contains(string(out), "without cgo") {
+		t.Skip("this test needs cgo, and so a C compiler")
+	}
+	h.says(1, "needs a PIN", "keys", "add", "checkpoint", uri("token=ledger;object=p256", ""))
+	h.says(1, "may not hold the PIN", "keys", "add", "checkpoint", uri("token=ledger;object=p256", "&pin-value=1234"))
+	h.says(1, "0 tokens fit", "keys", "add", "checkpoint", uri("token=other;object=p256", pin))
+	h.says(1, "no public key", "keys", "add", "checkpoint", uri("object=absent", pin))
+	h.says(1, "every service has P-256", "keys", "add", "checkpoint", uri("object=rsa", pin))
+	h.with("DEEDLOG_PKCS11_PIN=4321").says(1, "CKR_PIN_INCORRECT", "keys", "add", "checkpoint", uri("object=p256", ""))
+	h.addKey("add", uri("token=ledger;object=p256", pin), format.ECDSAP256)
+	h = h.with("DEEDLOG_PKCS11_PIN=1234")
+	h.addKey("add", uri("id=%02", ""), format.Ed25519)
+	h.verdict("verified", h.export(), h.trust())
+}
+
+func TestTheMakersSDKsAgainstFakes(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ maker, algorithm, pinned string }{
+		{"aws", format.Ed25519, ":key/1234"}, {"aws", "ml-dsa-65", ""},
+		{"google", format.ECDSAP256, "/cryptoKeyVersions/1"}, {"google", format.Ed25519, ""}, {"google", "ml-dsa-65", ""},
+		{"azure", format.ECDSAP256, "/ledger/v7"},
+	} {
+		t.Run(c.maker+"-"+c.algorithm, func(t *testing.T) {
+			t.Parallel()
+			service, uri, env := newFake(t, c.maker, c.algorithm)
+			h := newLedger(t, env...)
+			has(t, h.addKey("add", uri, c.algorithm).URI, c.pinned)
+			if c.pinned == "" {
+				return
+			}
+			service.throttle.Store(2)
+			service.garble.Store(1)
+			early := h.export()
+			Equal(t, service.throttle.Load() < 0, true, "it was tried again")
+			h.verdict("verified", early, h.trust())
+
+			signed := h.count(format.ActionCheckpoint)
+			h.record("more")
+			service.denied.Store(true)
+			h.says(1, "No checkpoint is signed until it does", "checkpoint")
+			h.verdict("verified", h.export("--to-seq", "1"), h.trust()) // what is covered can still be handed over
+			service.denied.Store(false)
+			key := service.key.Load()
+			service.replaceKey()
+			h.says(1, "returned a signature that is not by the key", "checkpoint")
+			Equal(t, h.count(format.ActionCheckpoint), signed, "the checkpoints")
+			service.key.Store(key)
+			h.verdict("verified", h.export(), h.trust())
+		})
+	}
+}
+
+func TestAKMSThatHangsBlocksNoAppend(t *testing.T) {
+	t.Parallel()
+	for _, store := range []string{"sqlite", "postgres"} {
+		t.Run(store, func(t *testing.T) {
+			service, uri, env := newFake(t, "aws", format.ECDSAP256)
+			if store == "postgres" {
+				env = append(env, "DEEDLOG_DB="+NewPostgres(t, "fsync=off").Empty())
+			}
+			h := newLedger(t, env...)
+			h.ok("keys", "add", "checkpoint", uri)
+			stalled := make(chan struct{})
+			service.stalled.Store(&stalled)
+			checkpoint := h.command("deedlog", "checkpoint")
+			OK(t, checkpoint.Start())
+			<-stalled
+			h.record("meanwhile", "meanwhile")
+			service.stalled.Store(nil)
+			close(stalled)
+			OK(t, checkpoint.Wait())
+			Equal(t, h.verdict("verified", h.export(), h.trust()).Ranges["default"].ToSeq, 4, "the events")
+		})
+	}
+}
+
+func TestWithoutTheHelper(t *testing.T) {
+	t.Parallel()
+	h := newLedger(t)
+	alone := h.home + "/deedlog"
+	OK(t, os.WriteFile(alone, Must(os.ReadFile(Must(os.Executable()))), 0o700))
+	_, stderr := h.finish(h.with("PATH=").command(alone, "keys", "add", "checkpoint", "awskms:///alias/a"), 1)
+	has(t, stderr, "deedlog-cloud is neither beside this one nor on the PATH")
+	_, stderr = h.finish(h.command("deedlog-cloud", "deedlog.cloud.v0"), 2)
+	has(t, stderr, "Install the two together")
+}

@@ -1,0 +1,195 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/deedlog/deedlog/internal/format"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/services"
+)
+
+// A store is an S3 server with the buckets "locked" and "plain".
+type store struct {
+	*s3.Client
+	url string
+}
+
+func (s store) ledger(t *testing.T) host { return newLedger(t, "AWS_ENDPOINT_URL_S3="+s.url) }
+
+// behind returns the environment in which requests pass through a handler.
+func (s store) behind(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, next *httputil.ReverseProxy)) []string {
+	return []string{"AWS_MAX_ATTEMPTS=2", "AWS_ENDPOINT_URL_S3=" + services.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		handle(w, r, httputil.NewSingleHostReverseProxy(Must(url.Parse(s.url))))
+	})}
+}
+
+func (s store) versions(t *testing.T, prefix string) []types.ObjectVersion {
+	return Must(s.ListObjectVersions(t.Context(), &s3.ListObjectVersionsInput{Bucket: new("locked"), Prefix: &prefix})).Versions
+}
+
+// fetched fetches an archive, as an auditor with no ledger, and returns its last seq.
+func (h host) fetched(from, says string) uint64 {
+	h.t.Helper()
+	path := filepath.Join(h.t.TempDir(), "evidence")
+	host{h.t, h.t.TempDir(), h.env}.says(0, says, "fetch", from, path)
+	return h.verdict("verified", path, h.trust()).Ranges["default"].ToSeq
+}
+
+func TestBuckets(t *testing.T) {
+	t.Parallel()
+	for name, start := range map[string]func(testing.TB) string{"SeaweedFS": services.SeaweedFS, "moto": services.Moto} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := store{url: start(t)}
+			s.Client = s3.NewFromConfig(awsAt(s.url), func(o *s3.Options) { o.UsePathStyle = true })
+			Must(s.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("locked"), ObjectLockEnabledForBucket: new(true)}))
+			Must(s.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("plain")}))
+			t.Run("grows and stays", s.growsAndStays)
+			t.Run("resumes", s.resumes)
+			t.Run("lies", s.lies)
+			t.Run("tiles", s.tiles)
+			t.Run("default retention", s.defaultRetention)
+		})
+	}
+}
+
+func (s store) growsAndStays(t *testing.T) {
+	const place = "s3://locked/a b/c"
+	h := s.ledger(t)
+	fork := h.clone()
+	h.says(1, "has no Object Lock", "export", "s3://plain/a", "--retain", "1d")
+	h.says(1, "has no default retention", "export", place)
+	h.says(1, "takes no range", "export", place, "--retain", "1d", "--to-seq", "1")
+	h.says(1, "can be locked", "export", "folder", "--retain", "1d")
+	h.record("b", "c", "d", "e")
+	h.says(0, "events 1 to 5 of", "export", place, "--retain", "2d", "--segment-events", "2")
+	h.says(0, "no new event", "export", place+"/", "--retain", "2d")
+	h.ok("keys", "rotate")
+	h.says(0, "events 6 to 7 of", "export", place, "--retain", "2d")
+	versions := s.versions(t, "a b/c/")
+	Equal(t, len(versions), 8, "the objects")
+
+	bucket := new("locked")
+	for _, v := range versions {
+		lock := Must(s.HeadObject(t.Context(), &s3.HeadObjectInput{Bucket: bucket, Key: v.Key, VersionId: v.VersionId}))
+		Equal(t, fmt.Sprint(lock.ObjectLockMode, " ", time.Until(*lock.ObjectLockRetainUntilDate).Round(time.Hour)), "COMPLIANCE 48h0m0s", "the lock")
+		_, err := s.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: bucket, Key: v.Key, VersionId: v.VersionId})
+		Refused(t, err, "AccessDenied")
+	}
+	Equal(t, h.fetched(place, "The first lock ends"), 7, "the last event")
+	for _, v := range versions[:2] {
+		Must(s.PutObject(t.Context(), &s3.PutObjectInput{Bucket: bucket, Key: v.Key, Body: strings.NewReader("junk")}))
+	}
+	for _, v := range versions[6:] {
+		Must(s.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: bucket, Key: v.Key}))
+	}
+	h.record("f")
+	h.says(0, "events 8 to 9 of", "export", place, "--retain", "2d")
+	Equal(t, h.fetched(place, "have 2 versions beside those that were exported. Warning: Events 6 to 7 of tenant default have 2 delete markers"), 9, "the last event")
+	h.ok("fetch", place, "part.zip", "--from-seq", "4", "--to-seq", "5")
+	part := h.verdict("verified", "part.zip", h.trust()).Ranges["default"]
+	Equal(t, fmt.Sprint(part.FromSeq, part.ToSeq), "3 5", "the part")
+
+	fork.says(1, "another history", "export", place, "--retain", "1d")
+	fork.record(slices.Repeat([]string{"x"}, 12)...)
+	fork.says(1, "another history", "export", place, "--retain", "1d")
+	h.says(1, "has no such segment", "fetch", "s3://locked/absent", "nothing")
+}
+
+// Each put fails in turn, both before and after it has landed.
+func (s store) resumes(t *testing.T) {
+	template := s.ledger(t)
+	template.record("b", "c")
+	for i, versions := range []int{2, 4, 5, 4, 4, 6, 6, 6} {
+		failing, lands := int32(i/2+1), i%2 == 1
+		h, place := template.clone(), fmt.Sprint("s3://locked/resume", i)
+		var puts atomic.Int32
+		flaky := h.with(s.behind(t, func(w http.ResponseWriter, r *http.Request, next *httputil.ReverseProxy) {
+			if r.Method == http.MethodPut && puts.Add(1) == failing {
+				if lands {
+					next.ModifyResponse = func(r *http.Response) error { r.StatusCode = http.StatusBadRequest; return nil }
+					next.ServeHTTP(w, r)
+				} else {
+					w.WriteHeader(http.StatusBadRequest)
+				}
+				return
+			}
+			next.ServeHTTP(w, r)
+		})...)
+		flaky.says(1, "the same command goes on", "export", place, "--retain", "1d", "--segment-events", "2")
+		h.record("d")
+		args := []string{"export", place, "--retain", "3d"}
+		if i == 2 { // the events that are there differ from those to come
+			args = append(args, "--withhold-meta")
+		}
+		h.ok(args...)
+		Equal(t, h.fetched(place, "Fetched"), 5, "the last event")
+		Equal(t, len(s.versions(t, fmt.Sprint("resume", i, "/"))), versions, fmt.Sprint("the objects in case ", i))
+	}
+}
+
+func (s store) lies(t *testing.T) {
+	h := s.ledger(t)
+	for want, lie := range map[string]func(*http.Response){
+		"does not show it as locked": func(r *http.Response) { r.Header.Del("X-Amz-Object-Lock-Retain-Until-Date") },
+		"is not what it was sent": func(r *http.Response) {
+			r.Header.Del("X-Amz-Checksum-Sha256")
+			r.Body = io.NopCloser(bytes.NewReader(bytes.ToUpper(Must(io.ReadAll(r.Body)))))
+		},
+	} {
+		h.with(s.behind(t, func(w http.ResponseWriter, r *http.Request, next *httputil.ReverseProxy) {
+			if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, ".jsonl") {
+				next.ModifyResponse = func(r *http.Response) error { lie(r); return nil }
+			}
+			next.ServeHTTP(w, r)
+		})...).says(1, want, "export", "s3://locked/lies/"+want, "--retain", "1d")
+	}
+	Equal(t, slices.ContainsFunc(s.versions(t, "lies/"), func(v types.ObjectVersion) bool { return strings.Contains(*v.Key, "manifest") }), false, "a manifest was put")
+	h.with("AWS_MAX_ATTEMPTS=1", "AWS_ENDPOINT_URL_S3="+services.Down(t)).says(1, "s3://locked/down:", "export", "s3://locked/down", "--retain", "1d")
+}
+
+func (s store) tiles(t *testing.T) {
+	h := s.ledger(t)
+	fork, trust := h.clone(), h.trust()
+	follow := []string{"monitor", "--once", "--tiles", "s3://locked/tiles/default", "--trust", trust, "--state", "state"}
+	for _, size := range []string{"301", "602"} {
+		h.record(slices.Repeat([]string{"x"}, 300)...)
+		h.ok("publish", "s3://locked/tiles")
+		h.says(0, "has "+size+" events", follow...)
+	}
+	checkpoint := "tiles/default/checkpoint"
+	Must(s.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: new("locked"), Key: &checkpoint}))
+	fork.record(slices.Repeat([]string{"y"}, 300)...)
+	fork.says(1, "a tile is never rewritten", "publish", "s3://locked/tiles")
+	h.ok("publish", "s3://locked/tiles")
+	Equal(t, len(s.versions(t, "tiles/default/tile/0/000")), 1, "the versions of a full tile")
+	Equal(t, h.count(format.ActionCheckpoint), 2, "the checkpoints")
+}
+
+func (s store) defaultRetention(t *testing.T) {
+	bucket := new("kept")
+	Must(s.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: bucket, ObjectLockEnabledForBucket: new(true)}))
+	Must(s.PutObjectLockConfiguration(t.Context(), &s3.PutObjectLockConfigurationInput{Bucket: bucket, ObjectLockConfiguration: &types.ObjectLockConfiguration{
+		ObjectLockEnabled: types.ObjectLockEnabledEnabled,
+		Rule:              &types.ObjectLockRule{DefaultRetention: &types.DefaultRetention{Mode: types.ObjectLockRetentionModeGovernance, Days: new(int32(3))}},
+	}}))
+	h := s.ledger(t)
+	h.ok("export", "s3://kept")
+	h.record("b")
+	h.ok("export", "s3://kept", "--retain", "1y", "--governance")
+	Equal(t, h.fetched("s3://kept", "The first lock ends on "+time.Now().UTC().AddDate(0, 0, 3).Format("2006-01")), 3, "the last event")
+}

@@ -1,0 +1,85 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/deedlog/deedlog"
+)
+
+// An anchorJob keeps all tenants anchored with one service.
+type anchorJob struct {
+	*server
+	service deedlog.Service
+
+	mu     sync.Mutex
+	states map[string]deedlog.AnchorState // by tenant
+}
+
+// keepAnchored looks more often than it anchors, which is how a failure is tried again.
+func (s *server) keepAnchored(ctx context.Context, service deedlog.Service) {
+	j := &anchorJob{server: s, service: service, states: map[string]deedlog.AnchorState{}}
+	gauge := func(name, help string, since func(deedlog.AnchorState) time.Time) {
+		opts := prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"type": service.Type()}}
+		promauto.With(s.metrics.registry).NewGaugeFunc(opts, func() float64 { return j.oldest(since).Seconds() })
+	}
+	gauge("deedlog_anchor_age_seconds", "Age of the newest anchor, in the tenant where that is oldest. With none, of the first event.", func(a deedlog.AnchorState) time.Time {
+		if a.At.IsZero() {
+			return a.WaitingSince
+		}
+		return a.At
+	})
+	gauge("deedlog_anchor_wait_seconds", "Age of the oldest event that no anchor covers.", func(a deedlog.AnchorState) time.Time { return a.WaitingSince })
+	s.every(ctx, min(s.AnchorInterval/4, time.Minute), "anchor-"+service.Type(), j.anchor)
+}
+
+func (j *anchorJob) oldest(since func(deedlog.AnchorState) time.Time) (age time.Duration) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, state := range j.states {
+		if t := since(state); !t.IsZero() {
+			age = max(age, time.Since(t))
+		}
+	}
+	return age
+}
+
+func (j *anchorJob) measure(ctx context.Context, tenant string) error {
+	state, err := j.ledger.AnchorState(ctx, tenant, j.service.Type())
+	if err == nil {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.states[tenant] = state
+	}
+	return err
+}
+
+func (j *anchorJob) anchor(ctx context.Context, tenant string) error {
+	// Also before, so that a service that hangs shows in the metrics.
+	if err := j.measure(ctx, tenant); err != nil {
+		return err
+	}
+	a, err := j.ledger.Anchor(ctx, tenant, j.service, deedlog.AnchorOptions{Every: j.AnchorInterval})
+	if a == nil {
+		return err
+	}
+	j.Log.Info("anchored", "tenant", tenant, "type", a.Type, "size", a.Size, "by", a.By)
+	for _, warning := range a.Warnings {
+		j.metrics.witnessFailures.Inc()
+		j.Log.Warn(warning, "tenant", tenant)
+	}
+	if a.TrustChanged {
+		j.Log.Warn("the trust file has changed, and auditors need the new one", "type", a.Type)
+	}
+	return errors.Join(err, j.measure(ctx, tenant))
+}
+
+func (s *server) publish(ctx context.Context, tenant string) error {
+	_, err := s.ledger.Publish(ctx, tenant, s.Publish, deedlog.PublishOptions{})
+	return err
+}

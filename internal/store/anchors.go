@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"iter"
+
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+const (
+	anchorsAfter = ` AND action = 'audit.anchor' AND target_id = ? AND seq > ? ORDER BY seq`
+	newsAfter    = ` AND seq > ? AND action NOT IN ('audit.checkpoint', 'audit.anchor') ORDER BY seq`
+	newest       = ` DESC LIMIT 1`
+)
+
+// find returns the one event that a query selects, or nil.
+func (s *Store) find(ctx context.Context, tenant, query string, args ...any) (*Row, error) {
+	r, err := scanEvent(s.rows(ctx)(selectEvents+query, append([]any{tenant}, args...)...))
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return r, err
+}
+
+// NewestAnchor returns the newest audit.anchor event of a type, or nil.
+func (s *Store) NewestAnchor(ctx context.Context, tenant, kind string) (*Row, error) {
+	return s.find(ctx, tenant, anchorsAfter+newest, kind, 0)
+}
+
+// Anchors yields the audit.anchor events of a type that follow seq.
+func (s *Store) Anchors(ctx context.Context, tenant, kind string, seq uint64) iter.Seq2[*Row, error] {
+	return func(yield func(*Row, error) bool) {
+		// One at a time, since the first nearly always serves.
+		for after := seq; ; {
+			r, err := s.find(ctx, tenant, anchorsAfter+` LIMIT 1`, kind, after)
+			if err == nil && r == nil || !yield(r, err) || err != nil {
+				return
+			}
+			after = r.Seq
+		}
+	}
+}
+
+// FirstNews returns the first event after seq that is no checkpoint and no anchor, or nil.
+func (s *Store) FirstNews(ctx context.Context, tenant string, seq uint64) (*Row, error) {
+	return s.find(ctx, tenant, newsAfter+` LIMIT 1`, seq)
+}
+
+// LastNews returns the newest such event of all, or nil.
+func (s *Store) LastNews(ctx context.Context, tenant string) (*Row, error) {
+	return s.find(ctx, tenant, newsAfter+newest, 0)
+}
+
+// Hashes returns the hashes of the events in a span.
+func (s *Store) Hashes(ctx context.Context, tenant string, span format.Span) ([]format.Hash, error) {
+	return collect(ctx, s, func(r row) (hash format.Hash, err error) {
+		err = r.Scan(into{&hash})
+		return hash, err
+	}, `SELECT hash FROM deedlog_events WHERE tenant = ? AND seq BETWEEN ? AND ? ORDER BY seq`, tenant, span.From, span.To)
+}

@@ -1,0 +1,88 @@
+package deedlog
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/tiles"
+)
+
+// PublishOptions configures [Ledger.Publish]. The zero value is valid.
+type PublishOptions struct {
+	// Progress, if set, is told how many events are verified, and then how many tiles are written.
+	Progress func(done, total int64)
+}
+
+// Published describes a log that has been published.
+type Published struct {
+	Tenant string `json:"tenant"`
+	Size   uint64 `json:"size"`  // of its checkpoint
+	Files  int    `json:"files"` // tiles and bundles that it has gained
+}
+
+// Publish writes a tenant's log tree as C2SP tiles, below the tenant's name in a folder or
+// in s3://BUCKET/PREFIX. They hold the events' hashes, and nothing else. It adds what is
+// new, rewrites no tile, and replaces the checkpoint last, so readers always find a whole
+// log. It refuses a place that holds another history.
+func (l *Ledger) Publish(ctx context.Context, tenant, where string, opts PublishOptions) (Published, error) {
+	done := Published{Tenant: tenant}
+	if _, _, err := l.settle(ctx, tenant); err != nil {
+		return done, err
+	}
+	to, err := tiles.Open(ctx, where, tenant)
+	if err != nil {
+		return done, err
+	}
+	defer to.Close()
+	old, err := l.publishedSize(ctx, tenant, to)
+	if err != nil {
+		return done, err
+	}
+	news, err := l.store.LastNews(ctx, tenant)
+	if done.Size = old; err != nil || news == nil || news.Seq <= old {
+		return done, err
+	}
+	c, err := l.evidenceCover(ctx, tenant, news.Seq, opts.Progress)
+	if err != nil {
+		return done, err
+	}
+	tree := l.store.Tree(ctx, tenant)
+	done.Files, err = tiles.Write(ctx, to, tiles.Log{
+		Tree:    tree,
+		Entries: func(span format.Span) ([]format.Hash, error) { return l.store.Hashes(ctx, tenant, span) },
+		Check: func(part merkle.Frontier) error {
+			stored, _, err := l.prefix(ctx, tenant, part.Size(), c.Checkpoint)
+			if err == nil && !stored.Equal(part) {
+				err = errBadTree(tenant)
+			}
+			return err
+		},
+	}, old, c.Size, opts.Progress)
+	if err != nil {
+		return done, err
+	}
+	// Another host may have published a later checkpoint meanwhile.
+	unlock, err := l.exclusive(ctx, "publish", tenant)
+	if err != nil {
+		return done, err
+	}
+	defer unlock()
+	if done.Size, err = l.publishedSize(ctx, tenant, to); err == nil && done.Size < c.Size {
+		done.Size, err = c.Size, to.SetCheckpoint(ctx, []byte(c.note))
+	}
+	return done, err
+}
+
+func (l *Ledger) publishedSize(ctx context.Context, tenant string, in tiles.Store) (uint64, error) {
+	note, err := in.Get(ctx, tiles.CheckpointFile)
+	if err != nil || note == nil {
+		return 0, err
+	}
+	c, err := l.ownCheckpoint(ctx, tenant, 0, note)
+	if err != nil {
+		return 0, fmt.Errorf("nothing is published, because of the checkpoint that is there: %w", err)
+	}
+	return c.Size, nil
+}

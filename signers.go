@@ -1,0 +1,48 @@
+package deedlog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/cloud"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/keyring"
+)
+
+// signers are the checkpoint keys in use.
+type signers struct {
+	files   []format.Signer
+	offHost []cloud.Key
+}
+
+func (l *Ledger) checkpointKeys() (signers, error) {
+	files, public, err := l.keys.SignersOf(keyring.Checkpoint)
+	if err != nil {
+		return signers{}, err
+	}
+	return signers{files, public.OffHostInUse()}, nil
+}
+
+// sign signs with all of them or fails. Its caller holds no lock that a writer needs.
+func (s signers) sign(ctx context.Context, c format.Checkpoint) (string, error) {
+	note := c.Sign(s.files...)
+	for _, key := range s.offHost {
+		line, err := c.Line(key.Public, func(message []byte) ([]byte, error) { return key.Sign(ctx, message) })
+		if err != nil {
+			return "", fmt.Errorf("%w\nNo checkpoint is signed until it does. Recording goes on meanwhile", err)
+		}
+		note += line
+	}
+	return note, nil
+}
+
+// signed reports whether all of them have signed a note.
+func (s signers) signed(note *format.Note) bool {
+	lacks := func(key format.PublicKey) bool {
+		signed, _ := note.SignedBy(key)
+		return !signed
+	}
+	return !slices.ContainsFunc(s.files, func(k format.Signer) bool { return lacks(k.Public()) }) &&
+		!slices.ContainsFunc(s.offHost, func(k cloud.Key) bool { return lacks(k.Public) })
+}
