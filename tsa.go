@@ -61,6 +61,6 @@ func (a authority) attest(ctx context.Context, job *anchoring) (attested, error)
 	if err != nil {
 		return attested{}, fmt.Errorf("the time authority at %s gave no timestamp: %w", a.at.Host(), err)
 	}
-	return attested{note: job.checkpoint.note, evidence: stamp.Evidence, by: fmt.Sprintf("%q at %s", stamp.Authority(), stamp.At.Format(time.RFC3339))},
+	return attested{note: job.checkpoint.note, evidence: stamp.Evidence, by: fmt.Sprintf(`"%s" at %s`, stamp.Authority(), stamp.At.Format(time.RFC3339))},
 		job.pin(ctx, func(p *keyring.Public) { p.PinRoot(stamp.Root.Raw) })
 }

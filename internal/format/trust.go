@@ -107,6 +107,8 @@ func (t *Trust) Check() error {
 		return errors.New(`an entry has no "key"`)
 	case slices.ContainsFunc(t.EventKeys, func(k EventKey) bool { return k.Key.alg != Ed25519 }):
 		return errors.New("an event key is not an ed25519 key")
+	case slices.ContainsFunc(t.Contracts, func(c Contract) bool { return c.ChainID == 0 || c.Address == Address{} }):
+		return errors.New(`a contract has no "chain_id" or no "address"`)
 	}
 	return cmp.Or(CheckName("ledger", t.Ledger), t.checkWitnesses())
 }

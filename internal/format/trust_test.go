@@ -25,6 +25,7 @@ func TestWitnessesAndRootsInATrustFile(t *testing.T) {
 		`"witness_quorum":1,"witnesses":[{}]`:                                                 `no "key"`,
 		`"witness_quorum":1,"witnesses":[{"key":"` + plain("w") + `"}]`:                       "write this witness's key as",
 		`"witness_quorum":1,"witnesses":[` + strings.Replace(entry("w"), "w+", "x+", 1) + `]`: "is not a witness's",
+		`"contracts":[{"chain_id":1}]`:                                                        `no "address"`,
 		`"timestamp_roots":[{"certificate":"AAAA"}]`:                                          "timestamp root 1",
 		`"contracts":[{"chain_id":1,"address":"0xAB"}]`:                                       "40 lowercase hex",
 	} {

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -79,17 +78,12 @@ func start(t testing.TB, cmd *exec.Cmd, port string) string {
 	EndWithTests(cmd)
 	OK(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
-	await(t, cmd, "http://127.0.0.1:"+port, "")
-	return "http://127.0.0.1:" + port
-}
-
-func await(t testing.TB, cmd *exec.Cmd, url, want string) {
-	t.Helper()
+	url := "http://127.0.0.1:" + port
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(25 * time.Millisecond) {
-		if reply, err := Must(outbound.New(url, 0)).Do(t.Context(), "", "", nil); err == nil && strings.Contains(string(reply.Body), want) {
-			return
+		if _, err := Must(outbound.New(url, 0)).Do(t.Context(), "", "", nil); err == nil {
+			return url
 		} else if time.Now().After(deadline) {
-			t.Fatalf("%s did not start:\n%s", cmd, Must(os.ReadFile(filepath.Join(cmd.Dir, "server.log"))))
+			t.Fatalf("%s did not start:\n%s", cmd, Must(os.ReadFile(log.Name())))
 		}
 	}
 }

@@ -28,7 +28,8 @@ func Moto(t testing.TB) string {
 	return start(t, cmd, port)
 }
 
-// SeaweedFS starts an S3 server with Object Lock, for the credentials of [Fence].
+// SeaweedFS starts an S3 server with Object Lock, for the credentials of [Fence]. Its
+// first put takes about 15 seconds.
 func SeaweedFS(t testing.TB) string {
 	dir, ports := t.TempDir(), freePorts(8)
 	OK(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(`{"identities": [{"name": "test",
@@ -40,10 +41,7 @@ func SeaweedFS(t testing.TB) string {
 	}
 	cmd := command(t, dir, "weed", args...)
 	cmd.Env = append(cmd.Env, Fence(t)...)
-	url := start(t, cmd, ports[0])
-	// It answers some seconds before it can store anything.
-	await(t, cmd, "http://127.0.0.1:"+ports[2]+"/dir/assign", `"fid"`)
-	return url
+	return start(t, cmd, ports[0])
 }
 
 // AnvilKeys are the private keys of two accounts that anvil funds, and that everyone knows.
