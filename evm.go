@@ -73,7 +73,7 @@ func (s onChain) attest(ctx context.Context, job *anchoring) (attested, error) {
 		held, err = s.submit(ctx, job, contract)
 	}
 	if err != nil {
-		return attested{}, fmt.Errorf("the node at %s anchored nothing: %w", s.at.Host(), err)
+		return attested{}, fmt.Errorf("no anchor is recorded with the node at %s: %w", s.at.Host(), err)
 	}
 	return attested{
 		note: job.checkpoint.note, evidence: format.EVMEvidence{Contract: contract.Contract, Block: held.Block},

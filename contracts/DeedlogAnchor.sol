@@ -33,6 +33,9 @@ contract DeedlogAnchor {
         bytes32 prevHash;
     }
 
+    /// @notice The contract that made this one, by CREATE2 with a salt of 0. From the two
+    /// addresses a reader sees that this very code ran as its constructor, and planted nothing.
+    address public maker = msg.sender;
     address public owner = msg.sender;
     mapping(string origin => Log) private logs;
 
@@ -196,5 +199,12 @@ contract DeedlogAnchor {
         for (uint256 i = 0; i < 64; i++) {
             digits[i] = bytes16("0123456789abcdef")[(uint256(hash) >> (252 - 4 * i)) & 15];
         }
+    }
+}
+
+/// @notice Deploying this makes a DeedlogAnchor that the sender owns. It does nothing else.
+contract DeedlogMaker {
+    constructor() {
+        new DeedlogAnchor{salt: 0}().handOver(msg.sender);
     }
 }

@@ -4,8 +4,8 @@ package contracts
 
 import _ "embed"
 
-// DeedlogAnchor is solc's output for the contract, as JSON: its ABI, and its code
-// before and after it is deployed.
+// DeedlogAnchor is solc's output, as JSON: for each contract by name its ABI, and its
+// code before and after it is deployed.
 //
 //go:embed DeedlogAnchor.json
 var DeedlogAnchor string

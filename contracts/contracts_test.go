@@ -23,14 +23,14 @@ func TestTheCodeIsWhatTheSourceCompilesTo(t *testing.T) {
 	solc.Stdin = bytes.NewReader(Must(json.Marshal(input)))
 	printed := Must(solc.Output())
 	var out struct {
-		Errors    []jsontext.Value                     `json:"errors"`
-		Contracts map[string]map[string]jsontext.Value `json:"contracts"`
+		Errors    []jsontext.Value          `json:"errors"`
+		Contracts map[string]jsontext.Value `json:"contracts"`
 	}
 	OK(t, json.Unmarshal(printed[bytes.IndexByte(printed, '{'):], &out)) // after a notice
 	if len(out.Errors) > 0 {
 		t.Fatalf("solc has errors or warnings: %s", out.Errors)
 	}
-	compiled := out.Contracts["DeedlogAnchor.sol"]["DeedlogAnchor"]
+	compiled := out.Contracts["DeedlogAnchor.sol"]
 	OK(t, compiled.Indent(jsontext.WithIndent(" ")))
 	if compiled = append(compiled, '\n'); *update {
 		OK(t, os.WriteFile("DeedlogAnchor.json", compiled, 0o666))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -76,15 +77,15 @@ func (f *confirmFlags) run(c *call) error {
 	log, err := confirm.Open(c.ctx, node, chain.Config{Tenant: c.tenant, Trust: trust}, address)
 	var anchor *evm.Anchor
 	if err == nil {
-		anchor, err = f.choose(c, log, report)
+		anchor, err = f.choose(c, log, report, trustFile)
 	}
 	if errors.Is(err, confirm.ErrFalse) {
 		return err
 	} else if err != nil {
 		return command.Exit(command.NotEstablished, err)
 	}
-	c.say("Confirmed: the contract %s has held this checkpoint of %s since block %d, of %s UTC. It says nothing of later events.",
-		log.Contract, usertext.Count(anchor.Size, "event", "events"), anchor.Block, anchor.At.Format(time.DateTime))
+	c.say("Confirmed: the contract %s has held this checkpoint of %s of tenant %s since block %d, of %s UTC. It says nothing of later events.",
+		log.Contract, usertext.Count(anchor.Size, "event", "events"), c.tenant, anchor.Block, anchor.At.Format(time.DateTime))
 	next := "deedlog-verify EVIDENCE --trust " + shellQuote(f.trust) + " --checkpoint FILE"
 	if f.period != "" {
 		next += " --period " + f.period
@@ -113,17 +114,26 @@ func (f *confirmFlags) readEvidence(c *call, trust []byte) (*verify.Report, erro
 	case hasStep && report.Evidence != verify.Capsule:
 		return nil, usage(errors.New("--step is for a capsule"))
 	}
-	if tenants := slices.Collect(maps.Keys(report.Ranges)); len(tenants) == 1 && !c.tenantNamed {
+	if tenants := slices.Sorted(maps.Keys(report.Ranges)); len(tenants) == 1 && !c.tenantNamed {
 		c.tenant = tenants[0]
+	} else if len(tenants) > 1 && !c.tenantNamed {
+		return nil, usage(fmt.Errorf("the archive has the tenants %s; confirm each, with --tenant", strings.Join(tenants, ", ")))
 	}
 	return report, nil
 }
 
-func (f *confirmFlags) choose(c *call, log *confirm.Log, report *verify.Report) (*evm.Anchor, error) {
+func (f *confirmFlags) choose(c *call, log *confirm.Log, report *verify.Report, trust []byte) (*evm.Anchor, error) {
+	newest, newestErr := log.Newest(c.ctx)
 	if report == nil {
-		return log.Newest(c.ctx)
+		return newest, newestErr
 	}
-	claimed, err := log.Claimed(c.ctx, report.Ranges[c.tenant].Unconfirmed)
+	held := report.Ranges[c.tenant]
+	if report.Evidence == verify.Archive && newestErr == nil {
+		if err := confirm.Compare(c.ctx, c.args[0], trust, held, newest); err != nil {
+			return nil, err
+		}
+	}
+	claimed, err := log.Claimed(c.ctx, held.Unconfirmed)
 	if err != nil {
 		return nil, err
 	}
@@ -141,9 +151,8 @@ func (f *confirmFlags) choose(c *call, log *confirm.Log, report *verify.Report) 
 		return claimed, nil
 	}
 	// With its own last anchor, an archive that was cut off there would pass as complete.
-	newest, err := log.Newest(c.ctx)
-	if err == nil && newest.Size > claimed.Size {
-		c.say("The archive's anchor, of %d events, is confirmed. The contract has a later one, which follows: the archive is older than that, or was cut short.", claimed.Size)
+	if newestErr == nil && newest.Size > max(claimed.Size, held.ToSeq) {
+		c.say("The archive's anchor, of %d events, is confirmed. The contract has a later one, which follows: the archive is older than that, was cut short, or is of another history. The verifier tells which.", claimed.Size)
 	}
-	return newest, err
+	return newest, newestErr
 }

@@ -36,9 +36,7 @@ func Open(ctx context.Context, node *evm.Node, config chain.Config, address form
 		return nil, fmt.Errorf("the trust file pins %d contracts on chain %d, and each could hold another history; confirm each, with --contract", len(pinned), node.ChainID)
 	}
 	contract, err := node.Open(ctx, pinned[0].Address, evm.Finalized)
-	if errors.Is(err, evm.ErrOtherContract) {
-		err = fmt.Errorf("%w: %w", ErrFalse, err)
-	} else if errors.Is(err, evm.ErrNoContract) {
+	if errors.Is(err, evm.ErrNoContract) {
 		err = fmt.Errorf("%w in a final block; if it is new, try again later", err)
 	}
 	return &Log{contract, node, config, format.Origin(config.Trust.Ledger, config.Tenant)}, err
@@ -95,4 +93,18 @@ func (l *Log) Claimed(ctx context.Context, claim *verify.ChainAnchor) (*evm.Anch
 		return nil, fmt.Errorf("the anchor of %d events is in block %d, which is not final yet; try again later", note.Size, a.Block)
 	}
 	return nil, fmt.Errorf("the contract has no anchor of %d events, though the evidence says so: that is false, its block was replaced, or your node is behind\n%s", note.Size, instead)
+}
+
+// Compare fails if the archive at path, of which held is one tenant, has the events that
+// an anchor covers and they are others. It reads the archive again only where the anchor
+// is not the one that this names.
+func Compare(ctx context.Context, path string, trust []byte, held verify.Range, a *evm.Anchor) error {
+	if a.Size+1 < held.FromSeq || a.Size > held.ToSeq || held.Unconfirmed != nil && held.Unconfirmed.Size == a.Size {
+		return nil
+	}
+	report, err := verify.Path(ctx, path, verify.Options{Trust: trust, Checkpoints: [][]byte{[]byte(a.Note)}})
+	if err == nil && report.Verdict == verify.Failed {
+		err = fmt.Errorf("%w: the contract holds another history of the first %d events than the archive does", ErrFalse, a.Size)
+	}
+	return err
 }

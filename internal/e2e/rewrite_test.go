@@ -94,5 +94,5 @@ func TestRewritingHistory(t *testing.T) {
 	operator.ok("anchor", "remove", contract.Address.String())
 	operator.ok(append([]string{"anchor"}, chain...)...)
 	finalize(t, anvil)
-	auditor.says(3, "is not in the contract", "confirm", operator.export(), "--rpc", anvil, "--trust", withAll)
+	auditor.says(1, "REFUTED", "confirm", operator.export(), "--rpc", anvil, "--trust", withAll)
 }

@@ -82,26 +82,35 @@ func (n *Node) price(ctx context.Context, from *Account, to, input data) (transa
 	return transaction{n.ChainID, nonce.Uint64(), raised(&gas.Int, 20).Uint64(), &tip.Int, feeCap.Add(feeCap, &tip.Int), to, input}, nil
 }
 
-// send has a transaction mined, and returns the address of any contract that it made.
-func (n *Node) send(ctx context.Context, from *Account, to, input data) (made data, err error) {
+// send has a transaction mined.
+func (n *Node) send(ctx context.Context, from *Account, to, input data) error {
+	hash, _, err := n.offer(ctx, from, to, input)
+	if err != nil {
+		return err
+	}
+	return n.awaitReceipt(ctx, hash)
+}
+
+// offer puts a transaction into the node's pool.
+func (n *Node) offer(ctx context.Context, from *Account, to, input data) (hash format.Hash, nonce uint64, err error) {
 	tx, err := n.price(ctx, from, to, input)
 	var raw data
 	for raises := 0; err == nil; raises++ {
 		cost, _ := new(big.Int).Mul(tx.feeCap, new(big.Int).SetUint64(tx.gas)).Float64()
 		if cost /= 1e18; cost > from.MaxFee {
-			return nil, fmt.Errorf("the transaction could cost %.3g of the chain's coin, over the limit of %g that --evm-max-fee sets", cost, from.MaxFee)
+			return hash, 0, fmt.Errorf("the transaction could cost %.3g of the chain's coin, over the limit of %g that --evm-max-fee sets", cost, from.MaxFee)
 		}
 		raw = from.sign(tx)
 		if err = n.ask(ctx, new(data), "eth_sendRawTransaction", raw); says(err, "underpriced") && raises < 10 {
 			tx.tip, tx.feeCap, err = raised(tx.tip, 25), raised(tx.feeCap, 25), nil
 		} else if err == nil || says(err, "already known") || says(err, "already imported") {
-			return n.awaitReceipt(ctx, merkle.Keccak256(raw))
+			return merkle.Keccak256(raw), tx.nonce, nil
 		}
 	}
 	if says(err, "funds") || says(err, "allowance") {
 		err = fmt.Errorf("%w\nSend some of the chain's coin to the account %s", err, from.Address)
 	}
-	return nil, err
+	return hash, 0, err
 }
 
 // says reads a node's error, for which there are no common codes.
@@ -110,12 +119,11 @@ func says(err error, words string) bool {
 	return ok && strings.Contains(strings.ToLower(refused.Message), words)
 }
 
-func (n *Node) awaitReceipt(ctx context.Context, hash format.Hash) (made data, err error) {
+func (n *Node) awaitReceipt(ctx context.Context, hash format.Hash) error {
 	var receipt *struct {
-		Status   quantity `json:"status"`
-		Contract *data    `json:"contractAddress"`
+		Status quantity `json:"status"`
 	}
-	err = poll(ctx, func() error {
+	err := poll(ctx, func() error {
 		err := n.ask(ctx, &receipt, "eth_getTransactionReceipt", data(hash[:]))
 		if err == nil && receipt == nil {
 			err = errors.New("it is in no block yet")
@@ -124,13 +132,11 @@ func (n *Node) awaitReceipt(ctx context.Context, hash format.Hash) (made data, e
 	})
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("the transaction 0x%s was sent, and may still be mined: %w", hash, err)
+		return fmt.Errorf("the transaction 0x%s was sent, and may still be mined: %w", hash, err)
 	case receipt.Status.Sign() == 0:
-		return nil, fmt.Errorf("the contract refused the transaction 0x%s", hash)
-	case receipt.Contract != nil:
-		made = *receipt.Contract
+		return fmt.Errorf("the contract refused the transaction 0x%s", hash)
 	}
-	return made, nil
+	return nil
 }
 
 // poll tries until that succeeds or ctx ends, and returns the last error from before then.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,23 +13,29 @@ import (
 
 	"github.com/deedlog/deedlog/contracts"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/merkle"
 )
 
-var code = sync.OnceValues(func() (initial, deployed data) {
-	var compiled struct {
-		EVM struct{ Bytecode, DeployedBytecode struct{ Object data } }
-	}
-	if err := json.Unmarshal([]byte(contracts.DeedlogAnchor), &compiled, json.MatchCaseInsensitiveNames(true)); err != nil {
+type compiled struct {
+	EVM struct{ Bytecode, DeployedBytecode struct{ Object data } }
+}
+
+var code = sync.OnceValue(func() (all struct{ DeedlogAnchor, DeedlogMaker compiled }) {
+	if err := json.Unmarshal([]byte(contracts.DeedlogAnchor), &all, json.MatchCaseInsensitiveNames(true)); err != nil {
 		panic("evm: " + err.Error())
 	}
-	return compiled.EVM.Bytecode.Object, compiled.EVM.DeployedBytecode.Object
+	return all
 })
 
-// The two ways in which an address is not the contract's.
-var (
-	ErrNoContract    = errors.New("there is no contract")
-	ErrOtherContract = errors.New("the code is not deedlog's contract")
-)
+// madeBy returns the address of the contract that a DeedlogMaker makes, as in EIP-1014.
+func madeBy(maker format.Address) format.Address {
+	initial := merkle.Keccak256(code().DeedlogAnchor.EVM.Bytecode.Object)
+	hash := merkle.Keccak256(slices.Concat([]byte{0xff}, maker[:], make([]byte, word), initial[:]))
+	return format.Address(hash[12:])
+}
+
+// ErrNoContract means that an address has no code.
+var ErrNoContract = errors.New("there is no contract")
 
 // A Contract is a deployment whose code has been checked, as it stands at a block.
 type Contract struct {
@@ -37,18 +44,25 @@ type Contract struct {
 	block Block
 }
 
-// Open checks that an address has the contract's very code, which no one can replace.
+// Open checks that an address has the contract's very code, which no one can replace,
+// and that its own constructor made it: another could have left any anchors in it.
 func (n *Node) Open(ctx context.Context, address format.Address, block Block) (*Contract, error) {
 	c := &Contract{format.Contract{ChainID: n.ChainID, Address: address}, n, block}
 	var found data
 	err := n.ask(ctx, &found, "eth_getCode", address, block)
-	switch _, deployed := code(); {
+	switch {
 	case err != nil:
 		return nil, err
 	case len(found) == 0:
 		return nil, fmt.Errorf("%w at %s", ErrNoContract, c)
-	case !bytes.Equal(found, deployed):
-		return nil, fmt.Errorf("%w at %s", ErrOtherContract, c)
+	case !bytes.Equal(found, code().DeedlogAnchor.EVM.DeployedBytecode.Object):
+		return nil, fmt.Errorf("the code at %s is not deedlog's contract, or is that of a later release", c)
+	}
+	out, err := c.call(ctx, 1, "maker")
+	if err != nil {
+		return nil, err
+	} else if madeBy(out.address(0)) != address {
+		return nil, fmt.Errorf("the contract %s has deedlog's code but was made in another way, so what it holds may have been planted", c)
 	}
 	return c, nil
 }
@@ -62,18 +76,22 @@ func settle(ctx context.Context, shows func() error) error {
 
 // Deploy makes a contract that the account owns.
 func (n *Node) Deploy(ctx context.Context, from *Account) (c *Contract, err error) {
-	initial, _ := code()
-	address, err := n.send(ctx, from, nil, initial)
+	hash, nonce, err := n.offer(ctx, from, nil, code().DeedlogMaker.EVM.Bytecode.Object)
 	if err != nil {
 		return nil, err
-	} else if len(address) != len(format.Address{}) {
-		return nil, errors.New("its receipt names no contract")
 	}
-	err = settle(ctx, func() (err error) {
-		c, err = n.Open(ctx, format.Address(address), Latest)
-		return err
-	})
-	return c, err
+	maker := merkle.Keccak256(rlp([]any{from.Address[:], nonce}))
+	address := madeBy(format.Address(maker[12:]))
+	if err = n.awaitReceipt(ctx, hash); err == nil {
+		err = settle(ctx, func() (err error) {
+			c, err = n.Open(ctx, address, Latest)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w\nIf the contract appears, go on with --evm-contract %s, so as not to pay for a second", err, address)
+	}
+	return c, nil
 }
 
 func (c *Contract) call(ctx context.Context, words int, function string, args ...any) (result, error) {
@@ -123,10 +141,10 @@ func (c *Contract) Newest(ctx context.Context, origin string) (*Anchor, error) {
 func (c *Contract) Submit(ctx context.Context, from *Account, checkpoint format.Checkpoint, proof []format.Hash, line []byte) (a *Anchor, err error) {
 	if out, err := c.call(ctx, 1, "owner"); err != nil {
 		return nil, err
-	} else if owner := format.Address(out[word-len(from.Address):]); owner != from.Address {
+	} else if owner := out.address(0); owner != from.Address {
 		return nil, fmt.Errorf("the contract %s belongs to %s, and the key is of %s", c, owner, from.Address)
 	}
-	if _, err := c.node.send(ctx, from, c.Address[:], calldata("anchor", checkpoint.Origin, checkpoint.Size, checkpoint.Root, proof, line)); err != nil {
+	if err := c.node.send(ctx, from, c.Address[:], calldata("anchor", checkpoint.Origin, checkpoint.Size, checkpoint.Root, proof, line)); err != nil {
 		return nil, err
 	}
 	err = settle(ctx, func() (err error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -101,10 +102,9 @@ func TestTheContractTakesOnlyWhatExtendsItsLast(t *testing.T) {
 	Equal(t, Must(c.Newest(ctx, "example/other")), nil, "another origin's anchor")
 	OK(t, c.try(ctx, owner, at(fork, "example/other", 3), nil))
 
-	_, err := c.node.send(ctx, stranger, c.Address[:], calldata("handOver", stranger.Address))
-	Refused(t, err, "not the owner")
-	Must(c.node.send(ctx, owner, c.Address[:], calldata("handOver", stranger.Address)))
-	_, err = c.Submit(ctx, owner, at(fork, "example/other", 3), nil, nil)
+	Refused(t, c.node.send(ctx, stranger, c.Address[:], calldata("handOver", stranger.Address)), "not the owner")
+	OK(t, c.node.send(ctx, owner, c.Address[:], calldata("handOver", stranger.Address)))
+	_, err := c.Submit(ctx, owner, at(fork, "example/other", 3), nil, nil)
 	Refused(t, err, "belongs to "+stranger.Address.String())
 	Must(c.Submit(ctx, stranger, at(fork, "example/other", 3), nil, nil))
 }
@@ -198,6 +198,13 @@ func TestFeesAndStuckTransactions(t *testing.T) {
 	services.RPC(t, url, "evm_mine")
 	Equal(t, Must(c.Newest(t.Context(), "a/b")).Size, 5, "what was mined")
 	Equal(t, Must(c.Anchored(t.Context(), "a/b", 3)), nil, "what was replaced")
+
+	hurried, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	_, err = c.node.Deploy(hurried, owner)
+	Refused(t, err, "--evm-contract 0x")
+	services.RPC(t, url, "evm_mine")
+	Must(c.node.Open(t.Context(), Must(ParseAddress(regexp.MustCompile(`contract (0x\w+)`).FindStringSubmatch(err.Error())[1])), Latest))
 }
 
 func TestANodeThatLies(t *testing.T) {
@@ -221,7 +228,7 @@ func TestANodeThatLies(t *testing.T) {
 			_, _ = w.Write(Must(c.node.service.Do(t.Context(), "", "application/json", body)).Body)
 		}))
 		hurried, cancel := context.WithTimeout(t.Context(), 2*time.Second)
-		_, err := Must(liar.Open(hurried, c.Address, Latest)).Submit(hurried, owner, format.Checkpoint{Origin: "a/b", Size: 1}, nil, nil)
+		_, err := (&Contract{c.Contract, liar, Latest}).Submit(hurried, owner, format.Checkpoint{Origin: "a/b", Size: 1}, nil, nil)
 		cancel()
 		Refused(t, err, want)
 	}
@@ -230,6 +237,23 @@ func TestANodeThatLies(t *testing.T) {
 	services.RPC(t, url, "anvil_setCode", c.Address, "0x00")
 	_, err = c.node.Open(t.Context(), c.Address, Latest)
 	Refused(t, err, "not deedlog's contract")
+}
+
+// Another constructor can leave the same code, and anything in its storage.
+func TestAContractThatWasMadeInAnotherWay(t *testing.T) {
+	c, url := deploy(t)
+	maker, copied := Must(c.call(t.Context(), 1, "maker")), format.Address{19: 0xcc}
+	services.RPC(t, url, "anvil_setCode", copied, code().DeedlogAnchor.EVM.DeployedBytecode.Object)
+	services.RPC(t, url, "anvil_setStorageAt", copied, "0x0", data(maker))
+	Equal(t, Must((&Contract{format.Contract{Address: copied}, c.node, Latest}).call(t.Context(), 1, "maker")).address(0), maker.address(0), "the maker that it names")
+	_, err := c.node.Open(t.Context(), copied, Latest)
+	Refused(t, err, "may have been planted")
+}
+
+// Contracts that users have deployed stay on their chains. If the code changes, Open must
+// go on taking this one too.
+func TestTheCodeIsTheOneThatIsDeployed(t *testing.T) {
+	Equal(t, madeBy(format.Address{}).String(), "0x654c9eec75df58cc971655e67edcd72c567d992b", "the address that the code gives")
 }
 
 func TestAddressesAndKeys(t *testing.T) {
