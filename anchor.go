@@ -44,6 +44,7 @@ type attested struct {
 	note     string
 	evidence any
 	by       string
+	disputed bool
 	warnings []string
 }
 
@@ -69,8 +70,11 @@ type Anchored struct {
 	Size       uint64 `json:"size"` // of the checkpoint
 	Seq        uint64 `json:"seq"`  // of the audit.anchor event
 	// TrustChanged is set if the trust file has gained a root, a witness or a contract.
-	TrustChanged bool     `json:"trust_changed"`
-	Warnings     []string `json:"warnings"`
+	TrustChanged bool `json:"trust_changed"`
+	// Disputed is set if a witness has seen another history, though the rest made the
+	// quorum. Warnings says which, and names any others that did not cosign.
+	Disputed bool     `json:"disputed"`
+	Warnings []string `json:"warnings"`
 }
 
 // Anchor has a service vouch for a checkpoint of all of a tenant's events, and records
@@ -140,7 +144,7 @@ func (j *anchoring) run(ctx context.Context, kind string, s service) (*Anchored,
 	if err != nil {
 		return nil, err
 	}
-	a := &Anchored{Type: kind, By: got.by, Checkpoint: got.note, Size: j.checkpoint.Size, TrustChanged: j.pinned, Warnings: got.warnings}
+	a := &Anchored{Type: kind, By: got.by, Checkpoint: got.note, Size: j.checkpoint.Size, TrustChanged: j.pinned, Disputed: got.disputed, Warnings: got.warnings}
 	// A crash before this commit leaves the service with a checkpoint that the ledger did
 	// sign. The next anchor goes on from there.
 	err = j.write(ctx, j.tenant, func(tx *store.Tx) error {
@@ -182,19 +186,12 @@ func (j *anchoring) prove(ctx context.Context, from uint64) (root format.Hash, p
 	return tree.Root(), proof, nil
 }
 
-// checkClock refuses an authority's time that the ledger's dates contradict. Once it was
-// recorded, no evidence that holds it could prove time.
-func (j *anchoring) checkClock(ctx context.Context, theirs time.Time) error {
-	head, err := j.store.Head(ctx, j.tenant)
-	if err != nil {
-		return err
-	}
-	ours := j.now()
-	if dated := storedTime(head.OccurredAt); dated.After(ours) {
-		ours = dated
-	}
-	if ours.Sub(theirs).Abs() > format.MaxSkew-2*time.Second { // the verifier rounds both
-		return fmt.Errorf("its time is %s and the ledger's is %s, over five minutes apart; check this host's clock", theirs.UTC().Format(time.RFC3339), ours.UTC().Format(time.RFC3339))
+// checkClock refuses a service's time that this host's clock contradicts.
+func (j *anchoring) checkClock(theirs time.Time) error {
+	if ours := j.now(); ours.Sub(theirs).Abs() > maxSkew {
+		return fmt.Errorf("its time is %s and this host's is %s, over five minutes apart; check this host's clock", theirs.UTC().Format(time.RFC3339), ours.UTC().Format(time.RFC3339))
 	}
 	return nil
 }
+
+const maxSkew = format.MaxSkew - 2*time.Second // the verifier rounds both times

@@ -24,7 +24,7 @@ func readAnchor(row *store.Row) (*anchor, error) {
 	if err != nil || row.ComputeHash() != row.Hash || format.DecodeMeta(row.Meta, &a.meta) != nil {
 		return nil, damage("the anchor is not used", hashMismatch(&row.Event))
 	}
-	a.checkpoint = checkpoint{note.Checkpoint, note.Text, row.Seq, storedTime(row.OccurredAt)}
+	a.checkpoint = *recordedCheckpoint(note, row)
 	return a, nil
 }
 

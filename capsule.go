@@ -63,9 +63,9 @@ func (r *Run) Capsule(ctx context.Context, opts CapsuleOptions) (Evidence, error
 		return Evidence{}, err
 	}
 	capsule.Envelope = format.EnvelopeOf(seal.Meta)
-	ev := Evidence{File: capsule.File()}
+	ev := Evidence{File: capsule.File(), Warnings: cover.warnings}
 	if len(erased) > 0 {
-		ev.Warnings = []string{fmt.Sprintf("The capsule shows %s as withheld, for it does not tell that from erased. An export does.", erased.Named("the erased step"))}
+		ev.Warnings = append(ev.Warnings, fmt.Sprintf("The capsule shows %s as withheld, for it does not tell that from erased. An export does.", erased.Named("the erased step")))
 	}
 	return l.verified(ctx, r.tenant, ev)
 }

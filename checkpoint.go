@@ -24,8 +24,13 @@ type CheckpointOptions struct {
 	// that, though events follow it. Hosts that share a ledger so sign one between them.
 	// With it, the call fails rather than wait long for another that is signing.
 	MaxAge time.Duration
+	// KeyTimeout, if positive, is how long to wait for keys off the host, and for another
+	// process that is waiting for them. By default a key may take 30 seconds.
+	KeyTimeout time.Duration
 	// Witnessed asks for a note that the trust file's witnesses, if it has any, have cosigned.
 	Witnessed bool
+	// Warn, if set, is then told of each witness that did not cosign.
+	Warn func(warning string)
 }
 
 // Checkpoint returns a signed note that commits to all of a tenant's events. An
@@ -43,6 +48,11 @@ func (l *Ledger) Checkpoint(ctx context.Context, tenant string, opts CheckpointO
 		c, err := l.evidenceCover(ctx, tenant, head.Seq, opts.Progress)
 		if err != nil {
 			return nil, err
+		}
+		for _, warning := range c.warnings {
+			if opts.Warn != nil {
+				opts.Warn(warning)
+			}
 		}
 		return []byte(c.note), nil
 	}
@@ -63,6 +73,12 @@ type checkpoint struct {
 	note string
 	seq  uint64
 	at   time.Time
+	// warnings are of witnesses that have just been asked for it, and did not cosign.
+	warnings []string
+}
+
+func recordedCheckpoint(note *format.Note, row *store.Row) *checkpoint {
+	return &checkpoint{Checkpoint: note.Checkpoint, note: note.Text, seq: row.Seq, at: storedTime(row.OccurredAt)}
 }
 
 // settle returns a tenant's head, and its event key at that head. If the newest
@@ -99,41 +115,45 @@ func (l *Ledger) coverUpTo(ctx context.Context, tenant string, seq uint64, progr
 // cover returns the newest checkpoint if it serves, and otherwise signs one of
 // all events up to limit.
 func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, opts CheckpointOptions, serves func(*checkpoint) bool) (*checkpoint, error) {
-	lock := func(take func(context.Context, string) (func(), error), name string) (func(), error) {
-		if opts.MaxAge <= 0 {
-			return take(ctx, name)
-		}
-		hurried, cancel := context.WithTimeout(ctx, 10*time.Second)
-		defer cancel()
-		unlock, err := take(hurried, name)
-		if err != nil && ctx.Err() == nil && hurried.Err() != nil {
-			err = errors.New("another process has been signing the tenant's checkpoint for 10 seconds; it has much to verify, or has stalled")
-		}
-		return unlock, err
-	}
-	unlock, err := lock(l.keys.LockMark, tenant)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	mark, err := l.checkedMark(ctx, tenant)
-	if err != nil {
-		return nil, err
-	}
 	keys, err := l.checkpointKeys()
 	if err != nil {
 		return nil, err
 	}
-	// Once before the other hosts are kept waiting, for catching up may take long.
-	if newest, err := l.newestCheckpoint(ctx, tenant, &mark, keys); err != nil || newest != nil && serves(newest) {
+	// First with no lock, which another holds for as long as a KMS is silent.
+	mark, err := l.checkedMark(ctx, tenant)
+	if err != nil {
+		return nil, err
+	}
+	if newest, err := l.newestCheckpoint(ctx, tenant, &mark, keys, false); err != nil || newest != nil && serves(newest) {
 		return newest, err
 	}
-	release, err := lock(l.store.Exclude, "checkpoint "+tenant)
+	var patience time.Duration
+	if opts.KeyTimeout > 0 && len(keys.offHost) > 0 {
+		patience = opts.KeyTimeout
+	} else if opts.MaxAge > 0 {
+		patience = 10 * time.Second
+	}
+	unlock, err := lockWithin(ctx, patience, l.keys.LockMark, tenant)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if mark, err = l.checkedMark(ctx, tenant); err != nil {
+		return nil, err
+	}
+	if keys, err = l.checkpointKeys(); err != nil {
+		return nil, err
+	}
+	// Once before the other hosts are kept waiting, for catching up may take long.
+	if newest, err := l.newestCheckpoint(ctx, tenant, &mark, keys, true); err != nil || newest != nil && serves(newest) {
+		return newest, err
+	}
+	release, err := lockWithin(ctx, patience, l.store.Exclude, "checkpoint "+tenant)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	if newest, err := l.newestCheckpoint(ctx, tenant, &mark, keys); err != nil || newest != nil && serves(newest) {
+	if newest, err := l.newestCheckpoint(ctx, tenant, &mark, keys, true); err != nil || newest != nil && serves(newest) {
 		return newest, err
 	}
 	if err := l.checkCheckpointKeys(ctx, tenant); err != nil {
@@ -148,7 +168,7 @@ func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, opts Ch
 		return nil, err
 	}
 	c := &checkpoint{Checkpoint: l.checkpointOf(tenant, mark)}
-	if c.note, err = keys.sign(ctx, c.Checkpoint); err != nil {
+	if c.note, err = keys.sign(ctx, c.Checkpoint, opts.KeyTimeout); err != nil {
 		return nil, err
 	}
 	return c, l.write(ctx, tenant, func(tx *store.Tx) error {
@@ -160,6 +180,19 @@ func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, opts Ch
 		c.seq = tx.Append(store.Draft{Subject: format.Upkeep(format.ActionCheckpoint), Meta: meta}).Seq
 		return nil
 	})
+}
+
+// lockWithin takes a signer's lock. With no patience it waits for as long as ctx lasts.
+func lockWithin(ctx context.Context, patience time.Duration, take func(context.Context, string) (func(), error), name string) (unlock func(), err error) {
+	if patience <= 0 {
+		return take(ctx, name)
+	}
+	hurried, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if unlock, err = take(hurried, name); err != nil && ctx.Err() == nil && hurried.Err() != nil {
+		err = fmt.Errorf("another process has been signing the tenant's checkpoint for %v; it has much to verify, waits for a KMS, or has stalled", patience)
+	}
+	return unlock, err
 }
 
 // signedTree returns the largest state of a tenant's log that any host has signed.
@@ -176,7 +209,7 @@ func (l *Ledger) signedTree(ctx context.Context, tenant string, want uint64) (me
 	mark, markErr := l.checkedMark(ctx, tenant)
 	keys, err := l.checkpointKeys()
 	if err = cmp.Or(markErr, err); err == nil {
-		_, err = l.newestCheckpoint(ctx, tenant, &mark, keys)
+		_, err = l.newestCheckpoint(ctx, tenant, &mark, keys, true)
 	}
 	return mark.Tree, err
 }
@@ -187,14 +220,14 @@ func (l *Ledger) checkpointOf(tenant string, mark keyring.Mark) format.Checkpoin
 
 // newestCheckpoint returns the newest recorded checkpoint if the mark extends it,
 // and it is signed by all of keys, or nil. Where another host has signed a later
-// one, it first verifies the events up to that, and moves the mark there.
-func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark *keyring.Mark, keys signers) (*checkpoint, error) {
+// one, and the mark is locked, it first verifies the events up to that, and moves the mark there.
+func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark *keyring.Mark, keys signers, locked bool) (*checkpoint, error) {
 	row, err := l.store.NewestCheckpoint(ctx, tenant)
 	if err != nil || row == nil {
 		return nil, err
 	}
-	meta, note, err := format.ParseCheckpointMeta(row.Meta)
-	if ours := err == nil && note.Origin == format.Origin(l.name, tenant) && keys.signed(note); !ours {
+	_, note, err := format.ParseCheckpointMeta(row.Meta)
+	if ours := err == nil && note.Origin == format.Origin(l.name, tenant) && keys.signed(note); !ours || note.Size > mark.Tree.Size() && !locked {
 		return nil, nil
 	}
 	if note.Size > mark.Tree.Size() {
@@ -222,7 +255,7 @@ func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark *keyr
 	if note.Root != root {
 		return nil, nil
 	}
-	return &checkpoint{note.Checkpoint, meta.Checkpoint, row.Seq, storedTime(row.OccurredAt)}, nil
+	return recordedCheckpoint(note, row), nil
 }
 
 // verifySince verifies the committed events after a mark, and returns the mark

@@ -163,15 +163,28 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 		return Exported{}, err
 	}
 	cover, err := l.evidenceCover(ctx, tenant, span.To, x.Progress)
+	if err == nil && x.period == nil && x.ToSeq == 0 {
+		span.To, key, err = l.endAt(ctx, tenant, cover, span.To, key)
+	}
 	if err != nil {
 		return Exported{}, err
 	}
+	warnings = append(warnings, cover.warnings...)
 	erasedLater, err := x.writeSpan(ctx, x.out, span, x.SegmentEvents, tenantExport{tenant, key, cover, ticker(x.Progress, span.To-span.From+1)})
 	if erasedLater > 0 {
 		warnings = append(warnings, fmt.Sprintf("The erasure of %s is recorded after this range, so the auditor sees their details as withheld.",
 			usertext.Count(erasedLater, "event", "events")))
 	}
 	return Exported{Tenant: tenant, FromSeq: span.From, ToSeq: span.To, Warnings: warnings}, err
+}
+
+// endAt moves the end of an export from head to its cover, which is later if writers have
+// gone on: only an export that ends there can be shown complete. The key may have changed too.
+func (l *Ledger) endAt(ctx context.Context, tenant string, cover *checkpoint, head uint64, key format.PrivateKey) (_ uint64, _ format.PrivateKey, err error) {
+	if cover.Size > head {
+		_, key, err = l.settle(ctx, tenant)
+	}
+	return cover.Size, key, err
 }
 
 // A tenantExport is what all the spans of one tenant share.

@@ -34,9 +34,9 @@ func (x *export) toBucket(ctx context.Context, url string) (exported []Exported,
 	case !x.RetainUntil.After(time.Now()):
 		err = errors.New("the retention would have ended already")
 	default:
-		b.retention = cloud.Retention{Mode: "COMPLIANCE", Until: x.RetainUntil.Add(time.Second - 1).Truncate(time.Second).UTC()}
+		b.retention = cloud.Retention{Mode: cloud.Compliance, Until: x.RetainUntil.Add(time.Second - 1).Truncate(time.Second).UTC()}
 		if x.Governance {
-			b.retention.Mode = "GOVERNANCE"
+			b.retention.Mode = cloud.Governance
 		}
 	}
 	if err != nil {
@@ -72,20 +72,22 @@ func (b bucketExport) extend(ctx context.Context, tenant string) (Exported, erro
 	if err != nil {
 		return Exported{}, err
 	}
-	end, err := b.endOf(ctx, stored)
+	end, endCover, err := b.endOf(ctx, stored)
 	done := Exported{Tenant: tenant, FromSeq: end + 1, ToSeq: end, Versions: map[string]string{}}
 	if err != nil {
 		return done, err
 	}
-	if news, err := b.hasNews(ctx, tenant, end); err != nil || !news {
+	if news, err := b.hasNews(ctx, tenant, end, endCover); err != nil || !news {
 		return done, err
 	}
 	cover, err := b.ledger.evidenceCover(ctx, tenant, head.Seq, b.Progress)
 	if err != nil {
 		return done, err
 	}
-	for t := (tenantExport{tenant, key, cover, ticker(b.Progress, head.Seq-end)}); err == nil && done.ToSeq < head.Seq; {
-		err = b.addSegment(ctx, &done, head.Seq, t)
+	last, key, err := b.ledger.endAt(ctx, tenant, cover, head.Seq, key)
+	done.Warnings = cover.warnings
+	for t := (tenantExport{tenant, key, cover, ticker(b.Progress, last-end)}); err == nil && done.ToSeq < last; {
+		err = b.addSegment(ctx, &done, last, t)
 	}
 	if err != nil {
 		err = fmt.Errorf("%w\nThe bucket has the events of tenant %s up to %d, and the same command goes on from there", err, tenant, done.ToSeq)
@@ -93,8 +95,15 @@ func (b bucketExport) extend(ctx context.Context, tenant string) (Exported, erro
 	return done, err
 }
 
-// hasNews keeps an export from being followed by another of only its own checkpoint.
-func (b bucketExport) hasNews(ctx context.Context, tenant string, end uint64) (bool, error) {
+// hasNews keeps an export from being followed by another of only its own checkpoint. But
+// the bucket must verify under the trust file of today, and with the newest checkpoint.
+func (b bucketExport) hasNews(ctx context.Context, tenant string, end uint64, cover string) (bool, error) {
+	if current, err := b.ledger.signedAsNow(cover); err != nil || !current {
+		return true, err
+	}
+	if signed, err := b.ledger.signedTree(ctx, tenant, format.MaxSeq); err != nil || signed.Size() > end {
+		return true, err
+	}
 	for _, kind := range []string{format.AnchorTimestamp, format.AnchorEVM} {
 		for _, err := range b.ledger.store.Anchors(ctx, tenant, kind, end) {
 			return true, err
@@ -104,33 +113,34 @@ func (b bucketExport) hasNews(ctx context.Context, tenant string, end uint64) (b
 	return news != nil, err
 }
 
-// endOf returns the last event of the last whole segment, if that is of this ledger's history.
-func (b bucketExport) endOf(ctx context.Context, stored []archive.Stored) (uint64, error) {
+// endOf returns the last event and the cover of the last whole segment, if that is of this
+// ledger's history.
+func (b bucketExport) endOf(ctx context.Context, stored []archive.Stored) (end uint64, cover string, err error) {
 	whole := slices.DeleteFunc(slices.Clone(stored), func(s archive.Stored) bool { return len(s.Manifests) == 0 })
 	if len(whole) == 0 {
-		return 0, nil
+		return 0, "", nil
 	}
 	last := slices.MaxFunc(whole, func(a, b archive.Stored) int { return cmp.Compare(a.To, b.To) })
 	file, err := last.Manifest(ctx, b.bucket)
 	head, headErr := b.ledger.store.Head(ctx, last.Tenant)
 	if err := cmp.Or(err, headErr); err != nil {
-		return 0, err
+		return 0, "", err
 	}
 	m, err := format.ParseManifest(file.Data)
 	if err == nil && m.Origin != format.Origin(b.ledger.name, last.Tenant) {
-		err = fmt.Errorf("it is of %.140q; give each ledger a prefix of its own", m.Origin)
+		err = fmt.Errorf("it is of %.140q, and each ledger needs a prefix of its own", m.Origin)
 	} else if err == nil {
 		hashes, readErr := b.ledger.store.Hashes(ctx, last.Tenant, format.Span{From: last.To, To: last.To})
 		if readErr != nil {
-			return 0, readErr
+			return 0, "", readErr
 		} else if !slices.Equal(hashes, []format.Hash{m.LastHash}) {
 			err = fmt.Errorf("it is of another history than the ledger's %d events: the ledger has been restored or rewritten, or someone else writes there", head.Seq)
 		}
 	}
 	if err != nil {
-		return 0, fault.Conflict.Mark(fmt.Errorf("nothing is added after %s/%s: %w", b.bucket, file.Name, err))
+		return 0, "", fault.Conflict.Mark(fmt.Errorf("nothing is added after %s/%s: %w\nThat file is locked, so go on under a new prefix", b.bucket, file.Name, err))
 	}
-	return last.To, nil
+	return last.To, m.Cover, nil
 }
 
 // addSegment looks again under a lock, since two segments that overlap would spoil the
@@ -147,7 +157,7 @@ func (b bucketExport) addSegment(ctx context.Context, done *Exported, head uint6
 	if err != nil {
 		return err
 	}
-	if end, err := b.endOf(ctx, begun); err != nil || end != 0 {
+	if end, _, err := b.endOf(ctx, begun); err != nil || end != 0 {
 		done.ToSeq = max(done.ToSeq, end)
 		return err
 	}
@@ -164,5 +174,9 @@ func (b bucketExport) addSegment(ctx context.Context, done *Exported, head uint6
 	}
 	done.ToSeq = span.To
 	maps.Copy(done.Versions, upload.Versions)
+	const liftable = "The bucket's own rule locks in governance mode, which those whom it allows can lift. With --retain nobody can."
+	if upload.Governed && !b.Governance && !slices.Contains(done.Warnings, liftable) {
+		done.Warnings = append(done.Warnings, liftable)
+	}
 	return nil
 }

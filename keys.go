@@ -151,7 +151,7 @@ func (l *Ledger) RetireKey(ctx context.Context, role, algorithm string) (id stri
 // the new key's id. A URI replaces the one key off the host.
 func (l *Ledger) ReplaceKey(ctx context.Context, role, algorithm string) (id string, err error) {
 	change := keyring.Change{RetireOld: true, AddNew: true}
-	if keyring.Role(role) == keyring.Checkpoint {
+	if keyring.Role(role) == keyring.Checkpoint && !keyring.IsOffHost(algorithm) {
 		change.Lost = l.lostSigners(ctx)
 	}
 	return l.changeKey(ctx, role, algorithm, change)

@@ -78,7 +78,7 @@ func (l *Ledger) ProveEvent(ctx context.Context, tenant string, seq uint64, opts
 	if file.Log, err = l.logProof(ctx, &e, cover); err != nil {
 		return Evidence{}, err
 	}
-	return l.verified(ctx, tenant, Evidence{append(format.Encode(file), '\n'), warnings})
+	return l.verified(ctx, tenant, Evidence{append(format.Encode(file), '\n'), append(warnings, cover.warnings...)})
 }
 
 // checkedEvent returns an event whose meta is as it was hashed, or erased.

@@ -20,6 +20,8 @@ type Published struct {
 	Tenant string `json:"tenant"`
 	Size   uint64 `json:"size"`  // of its checkpoint
 	Files  int    `json:"files"` // tiles and bundles that it has gained
+	// Warnings names, for people, the witnesses that did not cosign.
+	Warnings []string `json:"warnings"`
 }
 
 // Publish writes a tenant's log tree as C2SP tiles, below the tenant's name in a folder or
@@ -36,21 +38,21 @@ func (l *Ledger) Publish(ctx context.Context, tenant, where string, opts Publish
 		return done, err
 	}
 	defer to.Close()
-	old, err := l.publishedSize(ctx, tenant, to)
+	old, current, err := l.published(ctx, tenant, to)
 	if err != nil {
 		return done, err
 	}
 	news, err := l.store.LastNews(ctx, tenant)
-	if done.Size = old; err != nil || news == nil || news.Seq <= old {
+	if done.Size = old; err != nil || news == nil || news.Seq <= old && current {
 		return done, err
 	}
-	c, err := l.evidenceCover(ctx, tenant, news.Seq, opts.Progress)
+	c, err := l.evidenceCover(ctx, tenant, max(news.Seq, old), opts.Progress)
 	if err != nil {
 		return done, err
 	}
-	tree := l.store.Tree(ctx, tenant)
+	done.Warnings = c.warnings
 	done.Files, err = tiles.Write(ctx, to, tiles.Log{
-		Tree:    tree,
+		Tree:    l.store.Tree(ctx, tenant),
 		Entries: func(span format.Span) ([]format.Hash, error) { return l.store.Hashes(ctx, tenant, span) },
 		Check: func(part merkle.Frontier) error {
 			stored, _, err := l.prefix(ctx, tenant, part.Size(), c.Checkpoint)
@@ -69,20 +71,22 @@ func (l *Ledger) Publish(ctx context.Context, tenant, where string, opts Publish
 		return done, err
 	}
 	defer unlock()
-	if done.Size, err = l.publishedSize(ctx, tenant, to); err == nil && done.Size < c.Size {
+	if done.Size, current, err = l.published(ctx, tenant, to); err == nil && (done.Size < c.Size || done.Size == c.Size && !current) {
 		done.Size, err = c.Size, to.SetCheckpoint(ctx, []byte(c.note))
 	}
 	return done, err
 }
 
-func (l *Ledger) publishedSize(ctx context.Context, tenant string, in tiles.Store) (uint64, error) {
+// published returns the size of a place's checkpoint, and whether that is signed as a new one would be.
+func (l *Ledger) published(ctx context.Context, tenant string, in tiles.Store) (size uint64, current bool, err error) {
 	note, err := in.Get(ctx, tiles.CheckpointFile)
 	if err != nil || note == nil {
-		return 0, err
+		return 0, false, err
 	}
 	c, err := l.ownCheckpoint(ctx, tenant, 0, note)
 	if err != nil {
-		return 0, fmt.Errorf("nothing is published, because of the checkpoint that is there: %w", err)
+		return 0, false, fmt.Errorf("nothing is published, because of the checkpoint that is there: %w", err)
 	}
-	return c.Size, nil
+	current, err = l.signedAsNow(c.note)
+	return c.Size, current, err
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/transparency-dev/merkle/proof"
 	"github.com/transparency-dev/merkle/rfc6962"
@@ -89,4 +90,23 @@ func TestOnlyTheTrueTreeIsPublished(t *testing.T) {
 	elsewhere := t.TempDir()
 	Refused(t, f.publish(elsewhere), "log-inconsistent")
 	Equal(t, len(filesIn(t, elsewhere)), 0, "the files that were written")
+}
+
+func TestThePublishedCheckpointFollowsTheTrustFile(t *testing.T) {
+	t.Parallel()
+	f, dir := newFixture(t), t.TempDir()
+	f.clock.Store(time.Now().UnixNano())
+	f.append("acme", 3)
+	for _, change := range []func(){
+		func() {},
+		func() { Must(f.AddKey(ctx, "checkpoint", "ml-dsa-44")) },
+		func() { Must(f.ReplaceKey(ctx, "checkpoint", "ed25519")) },
+		func() { f.anchor(Witnesses{Add: []Witness{newWitness(t, f).Witness}}) },
+	} {
+		change()
+		OK(t, f.publish(dir))
+		note := Must(os.ReadFile(filepath.Join(dir, "acme/checkpoint")))
+		Must(signed.Open(note, signed.VerifierList(Must(signed.NewVerifier(Must(f.LogKey(ctx, "acme")))))))
+		Equal(t, meets(Must(format.ParseNote(string(note))), &Must(f.keys.Read()).Trust), true, string(note))
+	}
 }

@@ -1,9 +1,11 @@
 package deedlog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
@@ -25,12 +27,17 @@ func (l *Ledger) checkpointKeys() (signers, error) {
 }
 
 // sign signs with all of them or fails. Its caller holds no lock that a writer needs.
-func (s signers) sign(ctx context.Context, c format.Checkpoint) (string, error) {
+func (s signers) sign(ctx context.Context, c format.Checkpoint, timeout time.Duration) (string, error) {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = cloud.Within(ctx, timeout)
+		defer cancel()
+	}
 	note := c.Sign(s.files...)
 	for _, key := range s.offHost {
 		line, err := c.Line(key.Public, func(message []byte) ([]byte, error) { return key.Sign(ctx, message) })
 		if err != nil {
-			return "", fmt.Errorf("%w\nNo checkpoint is signed until it does. Recording goes on meanwhile", err)
+			return "", fmt.Errorf("%w. No checkpoint is signed until it does, and recording goes on", err)
 		}
 		note += line
 	}
@@ -45,4 +52,15 @@ func (s signers) signed(note *format.Note) bool {
 	}
 	return !slices.ContainsFunc(s.files, func(k format.Signer) bool { return lacks(k.Public()) }) &&
 		!slices.ContainsFunc(s.offHost, func(k cloud.Key) bool { return lacks(k.Public) })
+}
+
+// signedAsNow reports whether a note has the signature of every key in use, and the quorum.
+func (l *Ledger) signedAsNow(text string) (bool, error) {
+	keys, keysErr := l.checkpointKeys()
+	public, err := l.keys.Read()
+	if err := cmp.Or(keysErr, err); err != nil {
+		return false, err
+	}
+	note, malformed := format.ParseNote(text)
+	return malformed == nil && keys.signed(note) && meets(note, &public.Trust), nil
 }

@@ -103,6 +103,17 @@ func TestAPeriodIsTimedByAnAnchorAfterIt(t *testing.T) {
 	Equal(t, timing(f.verified(ExportOptions{Period: "2026-06", SegmentEvents: 3})), "proven to 4 at 07-01T00:00 waited 696h0m0s", "the period")
 }
 
+func TestAPeriodIsNotTimedByAnAnchorBeforeIt(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	authority, _ := f.newTSA(t)
+	f.append("acme", 1)
+	f.anchor(authority)
+	f.append("acme", 1)
+	f.setClock("2026-07-01")
+	Equal(t, timing(f.verified(ExportOptions{Period: "2026-06"})), "not-established to 1 at 06-02T00:00 waited 0s", "the period")
+}
+
 func TestOnlyPinnedRootsCount(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -23,7 +24,7 @@ import (
 // Once it has any, evidence verifies only with their quorum, so an export, a capsule or a
 // proof asks them for a cosignature if it has none that serves.
 type Witnesses struct {
-	// Add lists more. Each that is new must cosign before any is added.
+	// Add lists more. Each that is new, or has a new URL, must cosign before any is added.
 	Add []Witness
 	// Quorum, if positive, is how many must cosign from now on. Otherwise a new witness
 	// raises the quorum to a majority.
@@ -83,10 +84,7 @@ func (p panel) attest(ctx context.Context, job *anchoring) (attested, error) {
 	if err != nil {
 		return attested{}, err
 	}
-	known := map[format.Witness]bool{}
-	for _, w := range public.Trust.Witnesses {
-		known[w] = true
-	}
+	knownAt := maps.Clone(public.WitnessURLs)
 	p.pinIn(public)
 	trust := public.Trust
 	if len(trust.Witnesses) == 0 {
@@ -101,7 +99,8 @@ func (p panel) attest(ctx context.Context, job *anchoring) (attested, error) {
 	for i, answer := range p.askAll(ctx, job, public) {
 		if w := trust.Witnesses[i]; answer.err != nil {
 			got.warnings = append(got.warnings, fmt.Sprintf("the witness %s did not cosign: %v", w.Key.Name(), answer.err))
-			newFailed = newFailed || !known[w]
+			got.disputed = got.disputed || errors.Is(answer.err, witness.ErrFork)
+			newFailed = newFailed || knownAt[w.Key.String()] != public.WitnessURLs[w.Key.String()]
 		} else {
 			got.note, names = got.note+answer.Line, append(names, w.Key.Name())
 		}
@@ -142,7 +141,7 @@ func (p panel) askAll(ctx context.Context, job *anchoring, public *keyring.Publi
 				a.Cosignature, a.err = witness.Ask(ctx, at, w.Key, request)
 			}
 			if a.err == nil {
-				a.err = job.checkClock(ctx, a.At)
+				a.err = job.checkClock(a.At)
 			}
 		})
 	}
@@ -161,12 +160,8 @@ func (l *Ledger) evidenceCover(ctx context.Context, tenant string, seq uint64, p
 	}
 	job := &anchoring{Ledger: l, tenant: tenant}
 	serves := func() bool {
-		if job.last, _ = l.newestAnchor(ctx, tenant, format.AnchorWitness); job.last == nil { // a new one mends a damaged one
-			return false
-		}
-		config := chain.Config{Tenant: tenant, Trust: &public.Trust}
-		signatures, fault := config.CheckNote(job.last.parsed)
-		return job.last.Size >= seq && fault.Reason == "" && config.Unmet(signatures) == nil
+		job.last, _ = l.newestAnchor(ctx, tenant, format.AnchorWitness) // a new one mends a damaged one
+		return job.last != nil && job.last.Size >= seq && job.last.parsed.Tenant() == tenant && meets(job.last.parsed, &public.Trust)
 	}
 	// Once before the lock, which is held while a witness is slow.
 	if serves() {
@@ -184,8 +179,17 @@ func (l *Ledger) evidenceCover(ctx context.Context, tenant string, seq uint64, p
 		return nil, err
 	}
 	cosigned, err := job.run(ctx, format.AnchorWitness, panel{})
-	if err != nil {
+	if err != nil && job.last != nil && meets(job.last.parsed, &public.Trust) {
+		return nil, fmt.Errorf("%w\nThe events up to %d are cosigned already, so `deedlog export --to-seq %[2]d` needs no witness", err, job.last.Size)
+	} else if err != nil {
 		return nil, err
 	}
-	return &checkpoint{Checkpoint: job.checkpoint.Checkpoint, note: cosigned.Checkpoint}, nil
+	return &checkpoint{Checkpoint: job.checkpoint.Checkpoint, note: cosigned.Checkpoint, warnings: cosigned.Warnings}, nil
+}
+
+// meets reports whether a note has every signature that a trust file requires.
+func meets(note *format.Note, trust *format.Trust) bool {
+	config := chain.Config{Tenant: note.Tenant(), Trust: trust}
+	signatures, fault := config.CheckNote(note)
+	return fault.Reason == "" && config.Unmet(signatures) == nil
 }

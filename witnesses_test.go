@@ -1,15 +1,24 @@
 package deedlog
 
 import (
+	"crypto/ed25519"
 	"crypto/rand"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/archive"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/services"
@@ -20,13 +29,15 @@ import (
 type testWitness struct {
 	Witness
 	down atomic.Bool
+	dir  string
 }
 
 func newWitness(t *testing.T, f *fixture) *testWitness {
-	state, logs := Must(witness.Open(t.TempDir(), rand.Text())), new(witness.Logs)
+	dir := t.TempDir()
+	state, logs := Must(witness.Open(dir, rand.Text())), new(witness.Logs)
 	t.Cleanup(func() { state.Close() })
 	OK(t, logs.AddLedger(&Must(f.keys.Read()).Trust))
-	w, handler := new(testWitness), witness.Handler(state, logs, slog.New(slog.DiscardHandler))
+	w, handler := &testWitness{dir: dir}, witness.Handler(state, logs, slog.New(slog.DiscardHandler))
 	w.Key, w.URL = state.Key.String(), services.Serve(t, func(out http.ResponseWriter, r *http.Request) {
 		if w.down.Load() {
 			panic(http.ErrAbortHandler)
@@ -78,8 +89,108 @@ func TestAQuorumProvesCompleteness(t *testing.T) {
 	Equal(t, len(f.read(Must(run.Capsule(ctx, CapsuleOptions{})).File, verify.Options{}).Ranges["acme"].Witnessed.By), 2, "a capsule of what is cosigned already")
 	_, err := f.Export(ctx, f.newPath(), ExportOptions{})
 	Refused(t, err, "1 of the witnesses cosigned, and the trust file needs 2")
+	reach := Must(f.AnchorState(ctx, "acme", format.AnchorWitness)).Size
+	Refused(t, err, fmt.Sprint("--to-seq ", reach))
+	f.verified(ExportOptions{ToSeq: reach})
 	witnesses[0].down.Store(false)
 	f.verified(ExportOptions{})
+}
+
+func TestWhoeverAsksTheWitnessesIsToldWhoFailed(t *testing.T) {
+	f, witnesses := witnessed(t)
+	witnesses[2].down.Store(true)
+	for name, ask := range map[string]func(*Run) []string{
+		"export":  func(*Run) []string { return Must(f.Export(ctx, f.newPath(), ExportOptions{}))[0].Warnings },
+		"capsule": func(run *Run) []string { return Must(run.Capsule(ctx, CapsuleOptions{})).Warnings },
+		"prove":   func(run *Run) []string { return Must(f.ProveEvent(ctx, "acme", run.ID(), ProveOptions{})).Warnings },
+		"publish": func(*Run) []string { return Must(f.Publish(ctx, "acme", t.TempDir(), PublishOptions{})).Warnings },
+		"checkpoint": func(*Run) (warnings []string) {
+			Must(f.Checkpoint(ctx, "acme", CheckpointOptions{Witnessed: true, Warn: func(w string) { warnings = append(warnings, w) }}))
+			return warnings
+		},
+	} {
+		Equal(t, strings.Count(strings.Join(ask(f.sealedRun(RunOptions{}, said("hello"))), "\n"), "did not cosign"), 1, name)
+	}
+	Equal(t, f.anchor(Witnesses{}).Disputed, false, "a witness that is down disputes it")
+}
+
+func TestWitnessesCosignEventsThatAreDatedAhead(t *testing.T) {
+	f, _ := witnessed(t)
+	authority, _ := f.newTSA(t)
+	f.pass(24 * time.Hour)
+	f.append("acme", 1)
+	f.pass(-24 * time.Hour)
+	f.verified(ExportOptions{})
+	_, err := f.Anchor(ctx, "acme", authority, AnchorOptions{})
+	Refused(t, err, "by a clock that was ahead")
+}
+
+// cosignedAt returns a witness's line for a note, as it would have made it at another time.
+func (w *testWitness) cosignedAt(note *format.Note, at time.Time) string {
+	private := strings.SplitN(strings.Fields(string(Must(os.ReadFile(filepath.Join(w.dir, "key")))))[0], "+", 5)[4]
+	body, _, _ := strings.Cut(note.Text, "\n\n")
+	sig := ed25519.Sign(ed25519.NewKeyFromSeed(Must(base64.StdEncoding.DecodeString(private))[1:]), fmt.Appendf(nil, "cosignature/v1\ntime %d\n%s\n", at.Unix(), body))
+	key := strings.Split(w.Key, "+")
+	line := slices.Concat(binary.BigEndian.AppendUint64(Must(hex.DecodeString(key[1])), uint64(at.Unix())), sig)
+	return "— " + key[0] + " " + base64.StdEncoding.EncodeToString(line) + "\n"
+}
+
+// withCosignatures exports with a cover that each witness in turn cosigned at these times.
+func (f *fixture) withCosignatures(opts ExportOptions, witnesses []*testWitness, times ...time.Time) *verify.Report {
+	x := Must(f.newExport(ctx, opts))
+	head, key, err := f.settle(ctx, "acme")
+	OK(f.t, err)
+	span, _, err := x.span(ctx, "acme", head.Seq)
+	OK(f.t, err)
+	cover, path := Must(f.coverUpTo(ctx, "acme", span.To, nil)), f.newPath()
+	note := Must(format.ParseNote(cover.note))
+	for i, at := range times {
+		cover.note += witnesses[i].cosignedAt(note, at)
+	}
+	out := Must(archive.Create(path, x.Tenants))
+	Must(x.writeSpan(ctx, out, span, x.SegmentEvents, tenantExport{"acme", key, cover, func() {}}))
+	OK(f.t, out.Publish())
+	return Must(verify.Path(ctx, path, verify.Options{Trust: Must(f.Trust(ctx)), Period: opts.Period}))
+}
+
+// An operator who cuts the tail keeps an old cosignature, and gets a fresh one from a
+// witness that was never shown the rest.
+func TestCompletenessIsNoNewerThanTheQuorum(t *testing.T) {
+	f, witnesses := witnessed(t)
+	day := func(n int) time.Time { return time.Date(2030, 1, n, 0, 0, 0, 0, time.UTC) }
+	for want, times := range map[string][]time.Time{
+		"seen 09, newest 01": {day(1), day(9)},
+		"seen 02, newest 02": {day(1), day(9), day(2)},
+	} {
+		r := f.withCosignatures(ExportOptions{}, witnesses, times...)
+		w := r.Ranges["acme"].Witnessed
+		Equal(t, fmt.Sprint(r.Claims.Completeness, " seen ", w.At[8:10], ", newest ", w.NewestAt[8:10]), "proven "+want, "the dates")
+	}
+}
+
+func TestWitnessesDoNotCloseAPeriodBeforeItsEnd(t *testing.T) {
+	f, witnesses := witnessed(t)
+	f.setClock("2100-02-01")
+	f.append("acme", 1)
+	end := f.now()
+	for early, want := range map[time.Duration]verify.Claim{5 * time.Minute: verify.Proven, time.Hour: verify.Unproven} {
+		Equal(t, f.withCosignatures(ExportOptions{Period: "2100-01"}, witnesses, end.Add(-early), end).Claims.Completeness, want, early.String())
+	}
+}
+
+func TestAnExportEndsAtItsCoverWhileWritersGoOn(t *testing.T) {
+	f, _ := witnessed(t)
+	unlock := Must(f.exclusive(ctx, format.AnchorWitness, "acme"))
+	size := Must(f.Size(ctx, "acme"))
+	var exporting sync.WaitGroup
+	var r *verify.Report
+	exporting.Go(func() { r = f.verified(ExportOptions{}) })
+	time.Sleep(200 * time.Millisecond) // it has read the head, or else the test is only weaker
+	OK(t, f.RotateKey(ctx))
+	f.append("acme", 2)
+	unlock()
+	exporting.Wait()
+	Equal(t, completeness(r), fmt.Sprint("proven ", size+3, " witnesses"), "the export")
 }
 
 func TestAQuorumProvesAPeriod(t *testing.T) {
@@ -131,6 +242,7 @@ func TestChangingTheWitnesses(t *testing.T) {
 	fourth := newWitness(t, f)
 	fourth.down.Store(true)
 	refused(Witnesses{Add: []Witness{fourth.Witness}}, "did not cosign")
+	refused(Witnesses{Add: []Witness{{fourth.URL, witnesses[0].Key}}}, "did not cosign")
 	refused(Witnesses{Quorum: 4}, "must be from 1 to the number of witnesses")
 	witnesses[0].down.Store(true)
 	refused(Witnesses{Quorum: 3}, "needs 3")

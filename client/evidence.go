@@ -66,9 +66,14 @@ func (c *Client) Trust(ctx context.Context) ([]byte, error) {
 	return file, err
 }
 
-// Checkpoint is [deedlog.Ledger.Checkpoint]. Of the options it uses only Witnessed.
+// Checkpoint is [deedlog.Ledger.Checkpoint]. Of the options it uses Witnessed and Warn.
 func (c *Client) Checkpoint(ctx context.Context, opts deedlog.CheckpointOptions) ([]byte, error) {
 	ev, err := c.evidence(ctx, "/v1/checkpoints", api.Checkpoint{Witnessed: opts.Witnessed})
+	for _, warning := range ev.Warnings {
+		if opts.Warn != nil {
+			opts.Warn(warning)
+		}
+	}
 	return ev.File, err
 }
 

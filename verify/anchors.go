@@ -59,7 +59,7 @@ func (r *Range) describe(anchors *chain.Anchors, cosigned chain.Signatures) {
 		r.TimedToSeq, r.Timed = anchors.ToSeq, &Timed{format.Timestamp(anchors.At), anchors.Authorities, int64(anchors.LongestWait / time.Second)}
 	}
 	if !cosigned.QuorumAt.IsZero() {
-		r.Witnessed = &Witnessed{At: format.Timestamp(cosigned.QuorumAt)}
+		r.Witnessed = &Witnessed{At: format.Timestamp(cosigned.QuorumAt), NewestAt: format.Timestamp(cosigned.NewestAt)}
 		for _, c := range cosigned.Witnesses {
 			r.Witnessed.By = append(r.Witnessed.By, c.Witness.Name())
 		}

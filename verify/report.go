@@ -129,9 +129,14 @@ const (
 	ByWitnesses  = "witnesses"
 )
 
-// Witnessed says which witnesses cosigned, and when they had reached the quorum.
+// Witnessed says which witnesses cosigned a checkpoint, and when.
 type Witnessed struct {
-	At string   `json:"at"`
+	// At is when a quorum had seen it, so that its events cannot have changed since.
+	At string `json:"at"`
+	// NewestAt is the latest moment at which a quorum had seen no later one.
+	// Completeness holds as of then.
+	NewestAt string `json:"newest_at"`
+	// By names all that cosigned.
 	By []string `json:"by"`
 }
 
@@ -233,10 +238,11 @@ type Claims struct {
 	// Authenticity: every event is signed by a key of the trust file.
 	Authenticity Claim `json:"authenticity"`
 	// Completeness: the evidence holds all that the ledger held, for the period
-	// if one was given, when the auditor received an outside checkpoint or the
-	// witnesses cosigned.
+	// if one was given, when the auditor received an outside checkpoint, or all
+	// that it had shown the witnesses at [Witnessed.NewestAt].
 	Completeness Claim `json:"completeness"`
 	// Time: an outside authority vouches for when the events up to
-	// [Range.TimedToSeq] existed. It says nothing of later ones.
+	// [Range.TimedToSeq] existed. It says nothing of later ones. If a period was
+	// given, they include all of that.
 	Time Claim `json:"time"`
 }

@@ -23,6 +23,7 @@ type tenant struct {
 	// firstAfterPeriod is the first event at or after periodEnd, a timestamp.
 	periodEnd        string
 	firstAfterPeriod uint64
+	lastDeedOfPeriod uint64 // or before it
 	// doubted holds manifests whose signature fits no key that is known so far.
 	doubted           []doubtedManifest
 	anyManifestSigned bool
@@ -82,6 +83,8 @@ func (t *tenant) check(ctx context.Context) (r Range, complete bool, err error) 
 	}
 	// A later checkpoint of the auditor's shows that the witnessed one is not the end.
 	if !complete && r.Witnessed != nil && last.cover.Size > held {
+		// What they saw before the period was over cannot close it, whatever its date.
+		whole = whole && !last.coverSignatures.NewestAt.Add(format.MaxSkew).Before(t.period.End)
 		relyOn(last.cover.Size, ByWitnesses)
 	}
 	return r, complete, nil
@@ -109,8 +112,12 @@ func (t *tenant) observe(e *format.Event) {
 		return
 	}
 	t.match.sawEvent(e)
-	if t.period != nil && t.firstAfterPeriod == 0 && e.OccurredAt >= t.periodEnd {
+	switch {
+	case t.period == nil || t.firstAfterPeriod != 0:
+	case e.OccurredAt >= t.periodEnd:
 		t.firstAfterPeriod = e.Seq
+	case !format.OnlyAttests(e.Action):
+		t.lastDeedOfPeriod = e.Seq
 	}
 }
 

@@ -121,6 +121,7 @@ func FS(ctx context.Context, evidence fs.FS, opts Options) (*Report, error) {
 			return nil, err
 		}
 		report.Ranges[folder.tenant], complete = r, complete && whole
+		v.periodNotTimed = v.periodNotTimed || r.TimedToSeq < t.lastDeedOfPeriod
 	}
 	v.checkRest(report)
 	v.conclude(report, complete)
@@ -135,6 +136,7 @@ type verifier struct {
 
 	compared        []string // the tenants whose outside checkpoints have been checked
 	trustMayBeWrong bool
+	periodNotTimed  bool
 }
 
 func newVerifier(opts Options) (*verifier, error) {
@@ -189,7 +191,8 @@ func (v *verifier) conclude(r *Report, complete bool) {
 		if complete {
 			r.Claims.Completeness = Proven
 		}
-		if ranges := slices.Collect(maps.Values(r.Ranges)); len(ranges) > 0 && !slices.ContainsFunc(ranges, func(g Range) bool { return g.TimedToSeq == 0 }) {
+		ranges, untimed := slices.Collect(maps.Values(r.Ranges)), func(g Range) bool { return g.TimedToSeq == 0 }
+		if len(ranges) > 0 && !slices.ContainsFunc(ranges, untimed) && !v.periodNotTimed {
 			r.Claims.Time = Proven
 		}
 		return

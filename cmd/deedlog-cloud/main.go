@@ -8,4 +8,4 @@ import (
 	"github.com/deedlog/deedlog/internal/cloudcmd"
 )
 
-func main() { os.Exit(cloudcmd.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+func main() { os.Exit(cloudcmd.Main()) }

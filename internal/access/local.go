@@ -2,8 +2,10 @@ package access
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/deedlog/deedlog"
 )
@@ -34,8 +36,18 @@ func (l local) Observe(ctx context.Context, opts deedlog.RunOptions, o deedlog.O
 	if err := l.Ledger.Observe(ctx, l.tenant, opts, o); err != nil || o.End == "" {
 		return err
 	}
-	if _, err := l.Checkpoint(ctx, deedlog.CheckpointOptions{}); err != nil {
-		return fmt.Errorf("the session's end is recorded and sealed, but it has no checkpoint yet: %w", err)
+	return CheckpointEnd(ctx, l)
+}
+
+// CheckpointEnd signs a checkpoint once a session's end is recorded. Whoever ended it is
+// waiting, so a KMS gets little time.
+func CheckpointEnd(ctx context.Context, to Prover) error {
+	_, err := to.Checkpoint(ctx, deedlog.CheckpointOptions{KeyTimeout: 5 * time.Second})
+	if errors.Is(err, context.DeadlineExceeded) { // which would read as if nothing were recorded
+		err = errors.New("there was no time left")
+	}
+	if err != nil {
+		return fmt.Errorf("the session's end is recorded and sealed, but it has no checkpoint until `deedlog checkpoint` or the next one signs it: %w", err)
 	}
 	return nil
 }

@@ -275,7 +275,11 @@ paths:
               properties:
                 witnessed: {type: boolean, description: Have the trust file's witnesses cosign it}
       responses:
-        "200": {description: A signed note, content: {text/plain: {schema: {type: string}}}}
+        "200":
+          description: A signed note
+          headers:
+            Deedlog-Warning: {schema: {type: string}, description: "percent-encoded text for people, once for each witness that did not cosign"}
+          content: {text/plain: {schema: {type: string}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/proofs/inclusion:
     post:

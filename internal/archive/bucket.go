@@ -81,6 +81,8 @@ func getVersion(ctx context.Context, b *cloud.Bucket, o cloud.Object) (cloud.Obj
 type Upload struct {
 	// Versions holds, by name, what the bucket has stored once it is published.
 	Versions map[string]string
+	// Governed is then set if its lock can be lifted.
+	Governed bool
 
 	ctx              context.Context
 	bucket           *cloud.Bucket
@@ -125,6 +127,7 @@ func (u *Upload) Publish() error {
 	} else if manifest[0].Differs {
 		return errors.New(u.bucket.String() + "/" + u.manifest.Name + " has just been written by someone else; export again")
 	}
+	u.Governed = manifest[0].Retention.Mode == cloud.Governance
 	u.Versions = map[string]string{u.events.Name: events[0].Version, u.manifest.Name: manifest[0].Version}
 	return nil
 }

@@ -20,6 +20,8 @@ type Fetched struct {
 	Segments int      `json:"segments"`
 	// LockedUntil is when the first lock ends. It is zero if a file shows none.
 	LockedUntil time.Time `json:"locked_until,omitzero"`
+	// Governed counts the files whose lock can be lifted.
+	Governed int `json:"governed"`
 	// Meddled lists the signs that someone has tried to delete or replace a file.
 	Meddled  []string `json:"meddled"`
 	Warnings []string `json:"warnings"`
@@ -52,16 +54,24 @@ func Fetch(ctx context.Context, b *cloud.Bucket, tenant string, span format.Span
 	defer out.Discard()
 	var locks []time.Time
 	for _, s := range whole {
-		until, err := s.copyTo(ctx, b, out)
+		retained, err := s.copyTo(ctx, b, out)
 		if err != nil {
 			return f, err
 		}
-		f.Segments, locks = f.Segments+1, append(locks, until...)
+		for _, r := range retained {
+			if locks = append(locks, r.Until); r.Mode == cloud.Governance {
+				f.Governed++
+			}
+		}
+		f.Segments++
 		progress(int64(f.Segments), int64(len(whole)))
 	}
 	f.LockedUntil = slices.MinFunc(locks, time.Time.Compare)
 	if free := len(slices.DeleteFunc(locks, time.Now().Before)); free > 0 {
 		f.Warnings = append(f.Warnings, fmt.Sprintf("The bucket shows no lock on %s. It has ended, or you may not s3:GetObjectRetention.", usertext.Count(free, "file", "files")))
+	}
+	if f.Governed > 0 {
+		f.Warnings = append(f.Warnings, fmt.Sprintf("The lock on %s is in governance mode: those whom the bucket allows can delete or replace them, and leave no sign.", usertext.Count(f.Governed, "file", "files")))
 	}
 	return f, out.Publish()
 }
@@ -81,8 +91,8 @@ func (f *Fetched) note(s Stored) bool {
 	return len(s.Manifests) > 0
 }
 
-// copyTo returns when the files' locks end.
-func (s Stored) copyTo(ctx context.Context, b *cloud.Bucket, out Output) (until []time.Time, err error) {
+// copyTo returns the files' locks.
+func (s Stored) copyTo(ctx context.Context, b *cloud.Bucket, out Output) (locks []cloud.Retention, err error) {
 	manifest, err := s.Manifest(ctx, b)
 	if err != nil {
 		return nil, err
@@ -91,8 +101,8 @@ func (s Stored) copyTo(ctx context.Context, b *cloud.Bucket, out Output) (until 
 	if err == nil {
 		_, err = w.Write(manifest.Data)
 	}
-	if until = append(until, manifest.Retention.Until); err != nil || len(s.Events) == 0 {
-		return until, err // the verifier reports events that are gone
+	if locks = append(locks, manifest.Retention); err != nil || len(s.Events) == 0 {
+		return locks, err // the verifier reports events that are gone
 	}
 	version := manifest.Metadata[eventsVersion]
 	if !slices.Contains(s.Events, version) { // as in a copy of the bucket
@@ -109,5 +119,5 @@ func (s Stored) copyTo(ctx context.Context, b *cloud.Bucket, out Output) (until 
 	if err = cmp.Or(getErr, err); err == nil {
 		_, err = io.Copy(w, temp)
 	}
-	return append(until, events.Retention.Until), err
+	return append(locks, events.Retention), err
 }

@@ -38,6 +38,10 @@ type Signatures struct {
 	Witnesses []format.Cosignature // earliest first
 	// QuorumAt is when enough witnesses had cosigned, or zero.
 	QuorumAt time.Time
+	// NewestAt is the latest moment at which enough of them had seen nothing newer. It is
+	// the earlier of the two where an old cosignature stands beside that of a witness
+	// who was kept behind.
+	NewestAt time.Time
 }
 
 // CheckNote checks a checkpoint's origin and signatures.
@@ -67,7 +71,7 @@ func (c Config) CheckNote(note *format.Note) (s Signatures, f Fault) {
 	}
 	slices.SortStableFunc(s.Witnesses, func(a, b format.Cosignature) int { return a.At.Compare(b.At) })
 	if quorum := c.Trust.WitnessQuorum; 0 < quorum && quorum <= len(s.Witnesses) {
-		s.QuorumAt = s.Witnesses[quorum-1].At
+		s.QuorumAt, s.NewestAt = s.Witnesses[quorum-1].At, s.Witnesses[len(s.Witnesses)-quorum].At
 	}
 	return s, Fault{}
 }

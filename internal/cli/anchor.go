@@ -31,7 +31,11 @@ A service that fails gets no anchor, and does not hold up the others.`,
   deedlog anchor --evm https://node.example.com --evm-key account.key`,
 		Args: noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			services, err := f.services(c)
+			pins, err := c.ledger.Pins(c.ctx)
+			if err != nil {
+				return err
+			}
+			services, err := f.services(c, slices.ContainsFunc(pins, func(p deedlog.Pin) bool { return p.Type == format.AnchorWitness }))
 			switch {
 			case err != nil:
 				return err
@@ -63,7 +67,9 @@ func anchor(c *call, services []deedlog.Service, opts deedlog.AnchorOptions) err
 			}
 			continue
 		}
-		c.warn(a.Warnings)
+		if c.warn(a.Warnings); a.Disputed {
+			failures = append(failures, errors.New("the anchor is recorded, but a witness has seen another history; find out why"))
+		}
 		if anchors = append(anchors, a); !c.json {
 			if err := c.result(nil, "Anchored %s of tenant %s with %s.", usertext.Count(a.Size, "event", "events"), c.tenant, a.By); err != nil {
 				return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -54,8 +53,8 @@ func (f *anchorFlags) check(c *call) error {
 	return nil
 }
 
-// services returns those that the flags name, and the witnesses that the ledger has.
-func (f *anchorFlags) services(c *call) (services []deedlog.Service, err error) {
+// services returns those that the flags name, and if asked the ledger's own witnesses.
+func (f *anchorFlags) services(c *call, ownWitnesses bool) (services []deedlog.Service, err error) {
 	if err := f.check(c); err != nil {
 		return nil, usage(err)
 	}
@@ -66,15 +65,11 @@ func (f *anchorFlags) services(c *call) (services []deedlog.Service, err error) 
 		}
 		services = append(services, deedlog.TSA{URL: f.tsa, Root: root})
 	}
-	pins, err := c.ledger.Pins(c.ctx)
-	if err != nil {
-		return nil, err
-	}
 	witnesses := deedlog.Witnesses{Quorum: f.quorum}
 	for i, url := range f.witnesses {
 		witnesses.Add = append(witnesses.Add, deedlog.Witness{URL: url, Key: f.witnessKeys[i]})
 	}
-	if witnesses.Add != nil || f.quorum > 0 || slices.ContainsFunc(pins, func(p deedlog.Pin) bool { return p.Type == witnesses.Type() }) {
+	if witnesses.Add != nil || f.quorum > 0 || ownWitnesses {
 		services = append(services, witnesses)
 	}
 	if f.chain.URL != "" {

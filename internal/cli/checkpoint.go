@@ -21,9 +21,11 @@ can later tell if any of them was removed or rewritten, even with every key.`,
 		Args:    noArgs,
 		RunE: g.withLedger(func(c *call) error {
 			bar := command.NewBar(c.cmd, "Verifying new events")
-			signed, err := c.to.Checkpoint(c.ctx, deedlog.CheckpointOptions{Progress: bar.Set, Witnessed: witnessed})
+			var warnings []string
+			warn := func(warning string) { warnings = append(warnings, warning) }
+			signed, err := c.to.Checkpoint(c.ctx, deedlog.CheckpointOptions{Progress: bar.Set, Witnessed: witnessed, Warn: warn})
 			bar.Close()
-			if err != nil {
+			if c.warn(warnings); err != nil {
 				return err
 			}
 			return c.printNote(string(signed), map[string]any{})

@@ -27,7 +27,7 @@ and says if someone has tried to delete or replace one.`,
 		RunE: g.run(func(c *call) error {
 			bucket, err := cloud.OpenBucket(c.ctx, c.args[0])
 			if err != nil {
-				return usage(err)
+				return err
 			}
 			defer bucket.Close()
 			var tenant string
@@ -42,7 +42,7 @@ and says if someone has tried to delete or replace one.`,
 				return err
 			}
 			if len(f.Meddled) > 0 {
-				c.say("The first versions were fetched. Ask the operator who tried to change them.")
+				c.say("The first versions were fetched. Ask the operator where the rest came from.")
 			}
 			if f.LockedUntil.After(time.Now()) {
 				c.say("The first lock ends on %s UTC.", f.LockedUntil.UTC().Format(time.DateTime))

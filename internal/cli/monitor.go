@@ -35,7 +35,7 @@ the newest in a file, for --checkpoint, once that is proven to extend the one be
 Exit codes: 0 stopped, or with --once all is well; 1 a fork, or a false checkpoint;
 2 wrong usage; 3 the log cannot be read, or is not signed as the trust file asks.`,
 		Example: `  deedlog monitor --server https://ledger.example.com --trust trust.json --state latest.checkpoint
-  deedlog monitor --tiles https://logs.example.com/default --trust trust.json --state latest.checkpoint --once`,
+  deedlog monitor --tiles https://logs.example.com/default --trust trust.json --state published.checkpoint --once`,
 		Args: noArgs,
 		RunE: g.run(f.run),
 	}
@@ -100,7 +100,7 @@ func (f *monitorFlags) run(c *call) error {
 			return nil
 		case errors.Is(err, monitor.ErrAway) && !f.once && time.Since(answered) < f.patience:
 			c.say("Warning: %v", err)
-		case errors.Is(err, monitor.ErrAway), errors.Is(err, monitor.ErrUntrusted):
+		case errors.Is(err, monitor.ErrAway), errors.Is(err, monitor.ErrDenied), errors.Is(err, monitor.ErrUntrusted):
 			return command.Exit(command.NotEstablished, err)
 		case err != nil:
 			return usage(err)

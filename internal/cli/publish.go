@@ -25,6 +25,7 @@ add what is new.`,
 			if bar.Close(); err != nil {
 				return err
 			}
+			c.warn(p.Warnings)
 			return c.result(p, "%s/%s has the log of %s, with %s.",
 				strings.TrimRight(c.args[0], "/"), c.tenant, usertext.Count(p.Size, "event", "events"), usertext.Count(p.Files, "new file", "new files"))
 		}),

@@ -72,7 +72,7 @@ func (f *serveFlags) finish(c *call) error {
 		return err
 	}
 	f.TLS = f.listening.tls
-	f.Anchors, err = f.anchors.services(c)
+	f.Anchors, err = f.anchors.services(c, true) // it may get its first while the server runs
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/command"
 )
 
@@ -78,8 +79,7 @@ func closeSession(c *call, session string) error {
 			return err
 		}
 	}
-	_, err := c.to.Checkpoint(c.ctx, deedlog.CheckpointOptions{})
-	return err
+	return access.CheckpointEnd(c.ctx, c.to)
 }
 
 func (g *globals) historyCommand() *cobra.Command {

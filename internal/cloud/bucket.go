@@ -31,9 +31,12 @@ type Object struct {
 	Absent bool `json:",omitzero"`
 }
 
+// The modes of a lock. Those whom a bucket allows can lift one of the second.
+const Compliance, Governance = "COMPLIANCE", "GOVERNANCE"
+
 // Retention is how long Object Lock keeps a version.
 type Retention struct {
-	Mode  string // "COMPLIANCE" or "GOVERNANCE"
+	Mode  string
 	Until time.Time
 }
 

@@ -20,8 +20,13 @@ type Key struct {
 // KeyTimeout bounds one use of a key, with its retries.
 const KeyTimeout = 30 * time.Second
 
+// Within gives keys less time than that.
+func Within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it gave no answer in %v", timeout))
+}
+
 func once(ctx context.Context, request Request) (Reply, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, KeyTimeout, fmt.Errorf("it gave no answer in %v", KeyTimeout))
+	ctx, cancel := Within(ctx, KeyTimeout)
 	defer cancel()
 	h, err := start(ctx)
 	if err != nil {
@@ -42,8 +47,13 @@ func Describe(ctx context.Context, uri string) (Key, error) {
 		return Key{}, fmt.Errorf("the key %s cannot be used: %w", uri, err)
 	}
 	key := Key{reply.Key, reply.URI}
-	_, err = key.Sign(ctx, []byte("deedlog.key-test.v1\n"+rand.Text()))
-	return key, err
+	return key, key.Try(ctx)
+}
+
+// Try has the key sign what can pass for nothing else.
+func (k Key) Try(ctx context.Context) error {
+	_, err := k.Sign(ctx, []byte("deedlog.key-test.v1\n"+rand.Text()))
+	return err
 }
 
 // Sign returns a signature that it has verified.

@@ -4,7 +4,7 @@ package cloudcmd
 import (
 	"context"
 	"fmt"
-	"io"
+	"os"
 	"os/signal"
 	"slices"
 	"syscall"
@@ -17,11 +17,16 @@ import (
 	"github.com/deedlog/deedlog/internal/s3"
 )
 
-// Main answers requests until in ends, and returns the exit code.
-func Main(args []string, in io.Reader, out, stderr io.Writer) int {
-	if !slices.Equal(args, []string{cloud.Protocol}) {
-		fmt.Fprintln(stderr, "deedlog-cloud reaches key services and S3 for the deedlog of its own release, which runs it. Install the two together.")
+// Main answers requests until stdin ends, and returns the exit code.
+func Main() int {
+	if !slices.Equal(os.Args[1:], []string{cloud.Protocol}) {
+		fmt.Fprintln(os.Stderr, "deedlog-cloud reaches key services and S3 for the deedlog of its own release, which runs it. Install the two together.")
 		return 2
+	}
+	out, err := takeStdout()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
 	}
 	signal.Ignore(syscall.SIGINT) // a terminal sends it to deedlog too, which decides
 	ctx, cancel := context.WithCancel(context.Background())
@@ -30,7 +35,7 @@ func Main(args []string, in io.Reader, out, stderr io.Writer) int {
 	go func() {
 		defer close(requests)
 		defer cancel() // so that no call outlives a deedlog that was killed
-		for dec := jsontext.NewDecoder(in); ; {
+		for dec := jsontext.NewDecoder(os.Stdin); ; {
 			var request cloud.Request
 			if json.UnmarshalDecode(dec, &request) != nil {
 				return
@@ -49,7 +54,7 @@ func Main(args []string, in io.Reader, out, stderr io.Writer) int {
 			_, err = out.Write(append(line, '\n'))
 		}
 		if err != nil {
-			fmt.Fprintln(stderr, err)
+			fmt.Fprintln(os.Stderr, err)
 			return 1
 		}
 	}

@@ -62,14 +62,17 @@ func Rename(from, to string) error {
 }
 
 // MkdirAll makes a private folder and those above it, each durably.
-func MkdirAll(name string) error {
+func MkdirAll(name string) error { return MkdirAllMode(name, 0o700) }
+
+// MkdirAllMode is [MkdirAll] with another mode, before the umask.
+func MkdirAllMode(name string, mode fs.FileMode) error {
 	if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(name) == name {
 		return err
 	}
-	if err := MkdirAll(filepath.Dir(name)); err != nil {
+	if err := MkdirAllMode(filepath.Dir(name), mode); err != nil {
 		return err
 	}
-	if err := os.Mkdir(name, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(name, mode); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return SyncDir(filepath.Dir(name))

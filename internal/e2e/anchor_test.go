@@ -88,6 +88,20 @@ func TestConfirmingOnTheAuditorsOwnNode(t *testing.T) {
 	h.ok(anchor...)
 	finalize(t, anvil)
 	auditor.says(1, "REFUTED", confirm(fork.export())...)
+
+	// A fork that names only an anchor from before it.
+	fork = h.clone()
+	fork.record("a", "b", "c", "d", "e", "f")
+	h.record("one")
+	h.ok(anchor...)
+	finalize(t, anvil)
+	auditor.says(1, "than the archive does", confirm(fork.export())...)
+
+	h.ok("token", "create", "--scope", "read", "--tenant", "other")
+	both := h.export("--all-tenants")
+	auditor.says(2, "confirm each, with --tenant", confirm(both)...)
+	auditor.says(0, "of tenant default since", confirm(both, "--tenant", "default")...)
+	auditor.says(3, "is not in the contract", confirm(both, "--tenant", "other")...)
 }
 
 func metric(t *testing.T, server, name string) float64 {
@@ -173,4 +187,43 @@ func TestAServerAnchorsOnAScheduleAndIsFollowed(t *testing.T) {
 	auditor.says(1, "and now has only", "monitor", "--server", printed[0], "--trust", trust, "--state", "state")
 	auditor.says(3, "cannot be read", "monitor", "--tiles", services.Down(t), "--trust", trust, "--state", "other", "--give-up-after", "100ms", "--every", "20ms")
 	auditor.says(3, "pins no key", "monitor", "--tiles", tiles, "--trust", newLedger(t).trust(), "--state", "other")
+	auditor.with("DEEDLOG_TOKEN="+h.ok("token", "create", "--scope", "read")).says(3, "refuses the token", "monitor", "--server", printed[0], "--trust", trust, "--state", "other")
+}
+
+func TestTilesThatTrailAreNoFork(t *testing.T) {
+	t.Parallel()
+	h := newLedger(t)
+	h.ok("publish", "tiles")
+	h.record("later")
+	follow := []string{"monitor", "--once", "--tiles", "tiles/default", "--trust", h.trust(), "--state", h.save(h.ok("checkpoint"))}
+	h.says(3, "not published yet", follow...)
+	h.ok("publish", "tiles")
+	h.says(0, "no fork was seen", follow...)
+}
+
+func TestAWitnessThatComesLateAndThenDisputes(t *testing.T) {
+	t.Parallel()
+	h := newLedger(t)
+	add := func(name string, more ...string) {
+		witness, _ := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", name, "--trust", h.trust())
+		h.ok(append([]string{"anchor", "--witness", witness[0], "--witness-key", witness[1]}, more...)...)
+	}
+	printed, process := h.start("serve", "--listen", "127.0.0.1:0", "--anchor-every", "200ms")
+	const wait = `deedlog_anchor_wait_seconds{type="witness"}`
+	Equal(t, metric(t, printed[0], wait), -1, "the metric with no witness")
+	add("a.example")
+	h.record("later")
+	eventually(t, "the server asks it", func() bool { return h.count(format.ActionAnchor) > 1 && metric(t, printed[0], wait) == 0 })
+	OK(t, process.Process.Signal(os.Interrupt))
+	OK(t, process.Wait())
+
+	add("b.example", "--witness-quorum", "1")
+	thief := h.clone()
+	thief.ok("anchor", "remove", "b.example")
+	thief.record("other")
+	thief.ok("anchor")
+	h.record("honest")
+	anchors := h.count(format.ActionAnchor)
+	h.says(1, "the anchor is recorded, but a witness has seen another history", "anchor")
+	Equal(t, h.count(format.ActionAnchor), anchors+1, "the anchors")
 }

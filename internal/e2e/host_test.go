@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"deedlog":        func() { os.Exit(cli.Main()) },
 		"deedlog-verify": func() { os.Exit(command.Main(verifycmd.Program())) },
-		"deedlog-cloud":  func() { os.Exit(cloudcmd.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
+		"deedlog-cloud":  func() { os.Exit(cloudcmd.Main()) },
 	})
 }
 

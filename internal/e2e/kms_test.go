@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -84,6 +85,13 @@ func TestPKCS11OnSoftHSM(t *testing.T) {
 	h = h.with("DEEDLOG_PKCS11_PIN=1234")
 	h.addKey("add", uri("id=%02", ""), format.Ed25519)
 	h.verdict("verified", h.export(), h.trust())
+
+	// OpenSC's spy stands for a module that prints.
+	spies := Must(filepath.Glob(filepath.Join(module, "../../*/pkcs11-spy.so")))
+	if len(spies) == 0 {
+		t.Skip("the rest of this test needs OpenSC's pkcs11-spy.so")
+	}
+	h.with("PKCS11SPY="+module, "PKCS11SPY_OUTPUT=/dev/stdout").addKey("add", "pkcs11:id=%02?module-path="+spies[0], format.Ed25519)
 }
 
 func TestTheMakersSDKsAgainstFakes(t *testing.T) {
@@ -145,6 +153,48 @@ func TestAKMSThatHangsBlocksNoAppend(t *testing.T) {
 			Equal(t, h.verdict("verified", h.export(), h.trust()).Ranges["default"].ToSeq, 4, "the events")
 		})
 	}
+}
+
+func TestASessionEndsWithoutTheKMS(t *testing.T) {
+	t.Parallel()
+	service, uri, env := newFake(t, "aws", format.ECDSAP256)
+	h := newLedger(t, env...)
+	h.ok("keys", "add", "checkpoint", uri)
+	h.ok("checkpoint")
+	h.ok("hook", "install", "claude")
+	h.says(0, ":key/1234 signs", "doctor", "claude")
+	const sealed = "is recorded and sealed, but it has no checkpoint"
+	end := func(session, cause string) {
+		t.Helper()
+		for code, event := range []string{"UserPromptSubmit", "SessionEnd"} {
+			cmd := h.command("deedlog", "hook", "claude")
+			cmd.Stdin = strings.NewReader(`{"session_id":"` + session + `","prompt":"hello","hook_event_name":"` + event + `"}`)
+			if _, stderr := h.finish(cmd, code); code == 1 {
+				has(t, stderr, sealed)
+				has(t, stderr, cause)
+			}
+		}
+	}
+
+	service.denied.Store(true)
+	end("refused", "did not sign")
+	h.says(0, "No checkpoint is signed until it does", "doctor", "claude")
+	h.ok("session", "create", "stopped")
+	h.ok("session", "launch", "stopped")
+	h.says(1, sealed, "session", "stop", "stopped")
+	service.denied.Store(false)
+
+	stalled := make(chan struct{})
+	service.stalled.Store(&stalled)
+	checkpoint := h.command("deedlog", "checkpoint")
+	OK(t, checkpoint.Start())
+	<-stalled
+	h.verdict("verified", h.save(h.ok("prove", "1")), h.trust())
+	end("behind another", "waits for a KMS")
+	service.stalled.Store(nil)
+	close(stalled)
+	OK(t, checkpoint.Wait())
+	Equal(t, h.verdict("verified", h.export(), h.trust()).Ranges["default"].SealedRuns, 2, "the sealed runs")
 }
 
 func TestWithoutTheHelper(t *testing.T) {

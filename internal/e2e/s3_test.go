@@ -59,6 +59,7 @@ func TestBuckets(t *testing.T) {
 			Must(s.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("locked"), ObjectLockEnabledForBucket: new(true)}))
 			Must(s.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("plain")}))
 			t.Run("grows and stays", s.growsAndStays)
+			t.Run("follows the trust file", s.followsTheTrustFile)
 			t.Run("resumes", s.resumes)
 			t.Run("lies", s.lies)
 			t.Run("tiles", s.tiles)
@@ -108,6 +109,18 @@ func (s store) growsAndStays(t *testing.T) {
 	fork.record(slices.Repeat([]string{"x"}, 12)...)
 	fork.says(1, "another history", "export", place, "--retain", "1d")
 	h.says(1, "has no such segment", "fetch", "s3://locked/absent", "nothing")
+}
+
+func (s store) followsTheTrustFile(t *testing.T) {
+	const place = "s3://locked/follows"
+	h := s.ledger(t)
+	witness, _ := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "w.example", "--trust", h.trust())
+	for _, change := range [][]string{{"check"}, {"keys", "add", "checkpoint", "ml-dsa-44"}, {"anchor", "--witness", witness[0], "--witness-key", witness[1]}, {"anchor"}} {
+		h.ok(change...)
+		h.says(0, "Exported events", "export", place, "--retain", "1d")
+		h.says(0, "no new event", "export", place, "--retain", "1d")
+		h.fetched(place, "Fetched")
+	}
 }
 
 // Each put fails in turn, both before and after it has landed.
@@ -188,8 +201,9 @@ func (s store) defaultRetention(t *testing.T) {
 		Rule:              &types.ObjectLockRule{DefaultRetention: &types.DefaultRetention{Mode: types.ObjectLockRetentionModeGovernance, Days: new(int32(3))}},
 	}}))
 	h := s.ledger(t)
-	h.ok("export", "s3://kept")
+	h.says(0, "The bucket's own rule locks in governance mode", "export", "s3://kept")
 	h.record("b")
 	h.ok("export", "s3://kept", "--retain", "1y", "--governance")
+	h.fetched("s3://kept", "The lock on 4 files is in governance mode")
 	Equal(t, h.fetched("s3://kept", "The first lock ends on "+time.Now().UTC().AddDate(0, 0, 3).Format("2006-01")), 3, "the last event")
 }

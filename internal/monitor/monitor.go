@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"strings"
 
+	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/format"
@@ -26,6 +28,8 @@ var (
 	ErrFalse = errors.New("the checkpoint is false")
 	// ErrUntrusted means that a checkpoint is not signed as the trust file asks.
 	ErrUntrusted = errors.New("the checkpoint cannot be trusted")
+	// ErrDenied means that the server does not take the token.
+	ErrDenied = errors.New("the server refuses the token")
 	// ErrAway means that the log did not answer, which a later try may mend.
 	ErrAway = errors.New("the log cannot be read")
 )
@@ -49,7 +53,9 @@ func (m *Monitor) Step(ctx context.Context) (kept *format.Note, advanced bool, e
 		return nil, false, err
 	}
 	text, err := m.Source.Checkpoint(ctx)
-	if err != nil {
+	if refused, ok := errors.AsType[*client.Error](err); ok && (refused.Status == http.StatusUnauthorized || refused.Status == http.StatusForbidden) {
+		return kept, false, fmt.Errorf("%w: %w", ErrDenied, err)
+	} else if err != nil {
 		return kept, false, fmt.Errorf("%w: %w", ErrAway, err)
 	}
 	seen, err := format.ParseNote(string(text))

@@ -51,10 +51,11 @@ func (t Tiles) Checkpoint(ctx context.Context) ([]byte, error) {
 }
 
 // Prove lets a cache serve an older checkpoint, while the newer tiles are still there.
+// Without those it proves nothing either way, since tiles trail the ledger.
 func (t Tiles) Prove(ctx context.Context, from uint64, to format.Checkpoint, behind bool) ([]format.Hash, error) {
 	proof, err := tiles.Prove(ctx, t.Getter, from, to)
 	if behind && errors.Is(err, tiles.ErrMissing) {
-		err = errGone
+		err = errors.New("the tiles end before the checkpoint that was kept: they are not published yet, or have been removed")
 	}
 	return proof, err
 }

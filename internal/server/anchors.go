@@ -1,8 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,14 +30,32 @@ func (s *server) keepAnchored(ctx context.Context, service deedlog.Service) {
 		opts := prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"type": service.Type()}}
 		promauto.With(s.metrics.registry).NewGaugeFunc(opts, func() float64 { return j.oldest(since).Seconds() })
 	}
-	gauge("deedlog_anchor_age_seconds", "Age of the newest anchor, in the tenant where that is oldest. With none, of the first event.", func(a deedlog.AnchorState) time.Time {
-		if a.At.IsZero() {
-			return a.WaitingSince
-		}
-		return a.At
+	addGauges := sync.OnceFunc(func() {
+		gauge("deedlog_anchor_age_seconds", "Age of the newest anchor, in the tenant where that is oldest. With none, of the first event.",
+			func(a deedlog.AnchorState) time.Time { return cmp.Or(a.At, a.WaitingSince) })
+		gauge("deedlog_anchor_wait_seconds", "Age of the oldest event that no anchor covers.", func(a deedlog.AnchorState) time.Time { return a.WaitingSince })
 	})
-	gauge("deedlog_anchor_wait_seconds", "Age of the oldest event that no anchor covers.", func(a deedlog.AnchorState) time.Time { return a.WaitingSince })
-	s.every(ctx, min(s.AnchorInterval/4, time.Minute), "anchor-"+service.Type(), j.anchor)
+	s.every(ctx, min(s.AnchorInterval/4, time.Minute), "anchor-"+service.Type(), func(ctx context.Context, tenant string) error {
+		if idle, err := j.hasNoOneToAsk(ctx); err != nil || idle {
+			j.mu.Lock()
+			defer j.mu.Unlock()
+			if idle {
+				clear(j.states)
+			}
+			return err
+		}
+		addGauges()
+		return j.anchor(ctx, tenant)
+	})
+}
+
+// hasNoOneToAsk holds for the ledger's own witnesses while it has none.
+func (j *anchorJob) hasNoOneToAsk(ctx context.Context) (bool, error) {
+	if w, ok := j.service.(deedlog.Witnesses); !ok || len(w.Add) > 0 || w.Quorum > 0 {
+		return false, nil
+	}
+	pins, err := j.ledger.Pins(ctx)
+	return err == nil && !slices.ContainsFunc(pins, func(p deedlog.Pin) bool { return p.Type == j.service.Type() }), err
 }
 
 func (j *anchorJob) oldest(since func(deedlog.AnchorState) time.Time) (age time.Duration) {
@@ -69,9 +89,9 @@ func (j *anchorJob) anchor(ctx context.Context, tenant string) error {
 		return err
 	}
 	j.Log.Info("anchored", "tenant", tenant, "type", a.Type, "size", a.Size, "by", a.By)
-	for _, warning := range a.Warnings {
-		j.metrics.witnessFailures.Inc()
-		j.Log.Warn(warning, "tenant", tenant)
+	j.witnessesFailed(tenant, a.Warnings)
+	if a.Disputed {
+		err = errors.New("the anchor is recorded, but a witness has seen another history")
 	}
 	if a.TrustChanged {
 		j.Log.Warn("the trust file has changed, and auditors need the new one", "type", a.Type)
@@ -80,6 +100,14 @@ func (j *anchorJob) anchor(ctx context.Context, tenant string) error {
 }
 
 func (s *server) publish(ctx context.Context, tenant string) error {
-	_, err := s.ledger.Publish(ctx, tenant, s.Publish, deedlog.PublishOptions{})
+	p, err := s.ledger.Publish(ctx, tenant, s.Publish, deedlog.PublishOptions{})
+	s.witnessesFailed(tenant, p.Warnings)
 	return err
+}
+
+func (s *server) witnessesFailed(tenant string, warnings []string) {
+	for _, warning := range warnings {
+		s.metrics.witnessFailures.Inc()
+		s.Log.Warn(warning, "tenant", tenant)
+	}
 }

@@ -17,10 +17,12 @@ func (r *request) evidence(ev deedlog.Evidence, err error) error {
 		return err
 	}
 	for _, warning := range ev.Warnings {
-		r.w.Header().Add(api.HeaderWarning, url.PathEscape(warning))
+		r.warn(warning)
 	}
 	return r.send(jsonType, ev.File)
 }
+
+func (r *request) warn(warning string) { r.w.Header().Add(api.HeaderWarning, url.PathEscape(warning)) }
 
 func noteOf(text string) []byte {
 	if text == "" {
@@ -46,7 +48,7 @@ func checkpoint(r *request) error {
 	if err != nil {
 		return err
 	}
-	note, err := r.ledger.Checkpoint(r.ctx, r.tenant(), deedlog.CheckpointOptions{Witnessed: in.Witnessed})
+	note, err := r.ledger.Checkpoint(r.ctx, r.tenant(), deedlog.CheckpointOptions{Witnessed: in.Witnessed, Warn: r.warn})
 	if err != nil {
 		return err
 	}

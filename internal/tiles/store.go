@@ -80,7 +80,7 @@ func (f folder) Add(ctx context.Context, files []File) error {
 // write leaves the modes to the umask, since a web server is to read the files.
 func (f folder) write(file File) error {
 	path := f.path(file.Name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := durable.MkdirAllMode(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
 	hidden, err := os.Create(f.path(".partial-" + rand.Text()[:8]))

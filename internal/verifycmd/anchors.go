@@ -17,8 +17,8 @@ func moment(timestamp string) string {
 	return t.Add(time.Second-1).Format(time.DateTime) + " UTC"
 }
 
-func witnessed(g verify.Range) string {
-	return moment(g.Witnessed.At) + " (" + strings.Join(g.Witnessed.By, ", ") + ")"
+func witnessed(at string, g verify.Range) string {
+	return moment(at) + " (cosigned by " + strings.Join(g.Witnessed.By, ", ") + ")"
 }
 
 func authorities(g verify.Range) string {
@@ -39,27 +39,31 @@ func (p *page) provenTime(r *verify.Report) {
 }
 
 // provenOfOne is for a capsule or an inclusion proof.
-func (p *page) provenOfOne(what string, g verify.Range) {
+func (p *page) provenOfOne(what string, e *verify.Event, g verify.Range) {
 	if g.Witnessed != nil {
-		p.item("The witnesses had seen %s by %s: nobody has rewritten it since, even with the keys.", what, witnessed(g))
+		p.item("The witnesses had seen %s by %s: nobody has rewritten it since, even with the keys.", what, witnessed(g.Witnessed.At, g))
 	}
 	if g.Timed != nil {
-		p.item("Time: %s existed by %s, on the word of %s. That is %s after the date that the ledger gives.", what, moment(g.Timed.At), authorities(g), wait(g))
+		var after string
+		if !format.OnlyAttests(e.Action) { // whose wait is not counted
+			after = " That is " + wait(g).String() + " after the date that the ledger gives."
+		}
+		p.item("Time: %s existed by %s, on the word of %s.%s", what, moment(g.Timed.At), authorities(g), after)
 	}
 }
 
 func (p *page) unprovenTime(r *verify.Report) {
 	const imported = "Imported history is protected only from when it was imported."
-	timed := false
+	timed, untimed := false, false
 	for tenant, g := range sorted(r.Ranges) {
-		timed = timed || g.TimedToSeq > 0
+		timed, untimed = timed || g.TimedToSeq > 0, untimed || g.TimedToSeq == 0
 		p.itemIf(g.TimeDoubt != "", "Time of tenant %s: %s. The ledger's clock was wrong, or its dates are false.", tenant, g.TimeDoubt)
 		p.itemIf(g.TimedToSeq > 0 && g.TimedToSeq < g.ToSeq, "When the events of tenant %s after %d existed: no timestamp here covers them.", tenant, g.TimedToSeq)
 		p.itemIf(g.UncheckedAnchors > 0, "Anything from %s of tenant %s on a chain, or by an authority or a witness that your trust file does not have.",
 			usertext.Count(g.UncheckedAnchors, "anchor", "anchors"), tenant)
 	}
 	p.itemIf(timed, "That an event is as old as its date, a step's own time, or that no authority's certificate was revoked. "+imported)
-	p.itemIf(r.Claims.Time != verify.Proven && timed, "Time of the other tenants: their dates are the ledger's own word.")
+	p.itemIf(timed && untimed, "Time of the other tenants: their dates are the ledger's own word.")
 	p.itemIf(!timed, "Time: the dates are the ledger's own word. "+imported)
 }
 

@@ -76,7 +76,7 @@ func (p *page) provenComplete(r *verify.Report) {
 	var held []string
 	for tenant, g := range sorted(r.Ranges) {
 		if g.CompleteBy == verify.ByWitnesses {
-			p.item(claim, tenant, "had shown the witnesses"+period+" on "+witnessed(g))
+			p.item(claim, tenant, "had shown the witnesses"+period+" on "+witnessed(g.Witnessed.NewestAt, g))
 		} else {
 			held = append(held, tenant)
 		}
@@ -88,7 +88,7 @@ func completeness(r *verify.Report, g verify.Range) string {
 	const risk = "whoever holds the ledger's keys could have left out or rewritten"
 	switch {
 	case g.CompleteBy == verify.ByWitnesses:
-		return fmt.Sprintf("the witnesses had seen these events, up to %d, by %s, and say nothing about any that are not here.", g.CompleteToSeq, witnessed(g))
+		return fmt.Sprintf("the witnesses had seen these events, up to %d, by %s, and say nothing about any that are not here.", g.CompleteToSeq, witnessed(g.Witnessed.At, g))
 	case g.CompleteToSeq == g.ToSeq:
 		return fmt.Sprintf("your checkpoint confirms these events, up to %d, and says nothing about any that are not here.", g.ToSeq)
 	case g.CompleteToSeq > 0:

@@ -87,7 +87,7 @@ func (p *page) claimsOfOne(r *verify.Report) {
 	}
 	p.itemIf(r.Event.Confirmed, "Your checkpoint covers %s: nobody has rewritten it since you received that, even with the keys.", what)
 	g := r.Ranges[r.Event.Tenant]
-	p.provenOfOne(what, g)
+	p.provenOfOne(what, r.Event, g)
 	p.provenContent(r)
 
 	p.section("What is not proven")

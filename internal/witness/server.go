@@ -116,9 +116,10 @@ func (s *server) add(r *http.Request) (string, error) {
 		return "", refusal{http.StatusConflict, errors.New(strconv.FormatUint(newest.Size, 10))}
 	}
 	if !extends(c, *newest, proof) {
-		path := s.state.path(idOf(c.Origin), "refused")
-		s.log.Error("a log signed a checkpoint that is not shown to extend its last: a fork, or a wrong proof", "origin", c.Origin, "size", c.Size, "last", old, "kept", path)
-		return "", errors.Join(refusal{http.StatusUnprocessableEntity, errors.New("the checkpoint does not extend the last one")}, durable.WriteFile(path, []byte(signed)))
+		if c.Size != newest.Size || !bytes.Equal(c.Hash, newest.Hash) { // which anyone can send back with a wrong proof
+			s.raiseAlarm(c, old, opened)
+		}
+		return "", refusal{http.StatusUnprocessableEntity, errors.New("the checkpoint does not extend the last one")}
 	}
 	cosigned, err := note.Sign(opened, s.state.signer)
 	if err != nil {
@@ -131,6 +132,20 @@ func (s *server) add(r *http.Request) (string, error) {
 	}
 	s.log.Info("cosigned", "origin", c.Origin, "size", c.Size)
 	return string(cosigned[bytes.LastIndex(cosigned, []byte("\n— "))+1:]), nil // the new line is the last
+}
+
+// raiseAlarm logs the note too, so that it is not lost if it cannot be kept.
+func (s *server) raiseAlarm(c log.Checkpoint, last uint64, opened *note.Note) {
+	signed, err := note.Sign(opened) // with no signer that only writes it out
+	var path string
+	if err == nil {
+		path, err = s.state.keepRefused(c, signed)
+	}
+	s.log.Error("a log signed a checkpoint that is not shown to extend its last: a fork, or a wrong proof",
+		"origin", c.Origin, "size", c.Size, "last", last, "note", string(signed), "kept", path)
+	if err != nil {
+		s.log.Error("that checkpoint is kept only in this log", "error", err)
+	}
 }
 
 func extends(c, newest log.Checkpoint, proof []format.Hash) bool {

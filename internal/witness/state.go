@@ -21,9 +21,9 @@ import (
 
 // A State is a witness's folder, which one process holds:
 //
-//	key                 its name and private key
-//	<id>.checkpoint     the newest that it cosigned of each log; id is SHA-256(origin)
-//	<id>.refused        the last one that a log signed and that did not extend that
+//	key                          its name and private key
+//	<id>.checkpoint              the newest that it cosigned of each log; id is SHA-256(origin)
+//	<id>.refused/<size>-<root>   those that the log signed and that did not extend that
 type State struct {
 	Key    format.WitnessKey
 	dir    string
@@ -84,6 +84,30 @@ func idOf(origin string) format.Hash { return sha256.Sum256([]byte(origin)) }
 
 func (s *State) path(id format.Hash, kind string) string {
 	return filepath.Join(s.dir, id.String()+"."+kind)
+}
+
+const maxRefused = 1000
+
+// keepRefused overwrites nothing, or a second request could wipe out the proof of a fork.
+func (s *State) keepRefused(c log.Checkpoint, signed []byte) (path string, err error) {
+	dir := s.path(idOf(c.Origin), "refused")
+	if err := durable.MkdirAll(dir); err != nil {
+		return "", err
+	}
+	path = filepath.Join(dir, fmt.Sprintf("%d-%x", c.Size, c.Hash))
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	kept, err := os.ReadDir(dir)
+	if len(kept) >= maxRefused {
+		err = fmt.Errorf("%s has reached its limit of 1,000 files", dir)
+	} else if err == nil {
+		err = durable.WriteFile(path, signed)
+	}
+	if err != nil {
+		return "", err
+	}
+	return path, nil
 }
 
 // newest returns the newest cosigned checkpoint of a log, which is nil at first.

@@ -157,7 +157,12 @@ func TestItsFolder(t *testing.T) {
 	w := serve(t, dir, trusting())
 	Equal(t, w.Key, first.Key, "its key")
 	Refused(t, w.ask(fork), "another history")
-	Equal(t, string(Must(os.ReadFile(w.path(idOf(origin), "refused")))), fork.Note.Text, "what is kept of the fork")
+	Refused(t, w.ask(request(3, 5, 6)), "another history")
+	sentBack := "old 5\n" + strings.Repeat("A", 43) + "=\n\n" + honest.Note.Text
+	Equal(t, Must(Must(outbound.New(w.url, 0)).Do(t.Context(), "add-checkpoint", "text/plain", []byte(sentBack))).Status, 422, "the status of a wrong proof")
+	refused := w.path(idOf(origin), "refused")
+	Equal(t, len(Must(os.ReadDir(refused))), 2, "the forks that are kept")
+	Equal(t, string(Must(os.ReadFile(refused+"/6-"+fork.Note.Root.String()))), fork.Note.Text, "what is kept of the first")
 	served := Must(Must(outbound.New(w.url, 0)).Do(t.Context(), idOf(origin).String()+"/checkpoint", "", nil))
 	note := Must(format.ParseNote(string(served.Body)))
 	Equal(t, note.Checkpoint == honest.Note.Checkpoint && Must(note.SignedBy(logKey.Public())) && Must(note.CosignedBy(w.Key)) != nil, true, note.Text)

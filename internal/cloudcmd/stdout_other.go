@@ -1,0 +1,7 @@
+//go:build !unix
+
+package cloudcmd
+
+import "os"
+
+func takeStdout() (*os.File, error) { return os.Stdout, nil }
