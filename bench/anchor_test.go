@@ -18,10 +18,10 @@ import (
 	"github.com/deedlog/deedlog/internal/testkit/services"
 )
 
-// lastGas returns the gas of the newest block, which has one transaction.
-func lastGas(b *testing.B, node string) float64 {
+// gasOf returns the gas of a block, which has one transaction.
+func gasOf(b *testing.B, node, number string) float64 {
 	block := Must(Must(outbound.New(node, 0)).Do(b.Context(), "", "application/json",
-		[]byte(`{"jsonrpc":"2.0","id":1,"method":"eth_getBlockByNumber","params":["latest",false]}`))).Body
+		[]byte(`{"jsonrpc":"2.0","id":1,"method":"eth_getBlockByNumber","params":["`+number+`",false]}`))).Body
 	return float64(Must(strconv.ParseUint(string(regexp.MustCompile(`"gasUsed":"(\w+)"`).FindSubmatch(block)[1]), 0, 64)))
 }
 
@@ -55,10 +55,11 @@ func BenchmarkOffHost(b *testing.B) {
 	grow(n)
 	onChain := "deedlog anchor --evm " + node + " --evm-key account.key"
 	run(onChain)
-	b.ReportMetric(lastGas(b, node), "first-gas")
+	b.ReportMetric(gasOf(b, node, "0x1"), "deploy-gas")
+	b.ReportMetric(gasOf(b, node, "0x2"), "first-gas")
 	grow(1000)
 	run(onChain)
-	b.ReportMetric(lastGas(b, node), "later-gas")
+	b.ReportMetric(gasOf(b, node, "0x3"), "later-gas")
 	grow(1)
 	stamp, start := "deedlog anchor --tsa "+authority.Serve(b, time.Now)+" --tsa-root root.pem", time.Now()
 	run(stamp)
