@@ -32,7 +32,10 @@ type Object struct {
 }
 
 // The modes of a lock. Those whom a bucket allows can lift one of the second.
-const Compliance, Governance = "COMPLIANCE", "GOVERNANCE"
+const (
+	Compliance = "COMPLIANCE"
+	Governance = "GOVERNANCE"
+)
 
 // Retention is how long Object Lock keeps a version.
 type Retention struct {

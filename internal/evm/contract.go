@@ -61,7 +61,7 @@ func (n *Node) Open(ctx context.Context, address format.Address, block Block) (*
 	out, err := c.call(ctx, 1, "maker")
 	if err != nil {
 		return nil, err
-	} else if madeBy(out.address(0)) != address {
+	} else if madeBy(out.address()) != address {
 		return nil, fmt.Errorf("the contract %s has deedlog's code but was made in another way, so what it holds may have been planted", c)
 	}
 	return c, nil
@@ -141,7 +141,7 @@ func (c *Contract) Newest(ctx context.Context, origin string) (*Anchor, error) {
 func (c *Contract) Submit(ctx context.Context, from *Account, checkpoint format.Checkpoint, proof []format.Hash, line []byte) (a *Anchor, err error) {
 	if out, err := c.call(ctx, 1, "owner"); err != nil {
 		return nil, err
-	} else if owner := out.address(0); owner != from.Address {
+	} else if owner := out.address(); owner != from.Address {
 		return nil, fmt.Errorf("the contract %s belongs to %s, and the key is of %s", c, owner, from.Address)
 	}
 	if err := c.node.send(ctx, from, c.Address[:], calldata("anchor", checkpoint.Origin, checkpoint.Size, checkpoint.Root, proof, line)); err != nil {

@@ -71,9 +71,9 @@ func encode(v any) (name string, encoded []byte, fixed bool) {
 // A result is what a call returned.
 type result []byte
 
-func (r result) hash(i int) format.Hash       { return format.Hash(r[word*i:]) }
-func (r result) address(i int) format.Address { return format.Address(r[word*i+12:]) }
-func (r result) uint64(i int) uint64          { return binary.BigEndian.Uint64(r[word*(i+1)-8:]) }
+func (r result) hash(i int) format.Hash  { return format.Hash(r[word*i:]) }
+func (r result) address() format.Address { return format.Address(r[12:]) }
+func (r result) uint64(i int) uint64     { return binary.BigEndian.Uint64(r[word*(i+1)-8:]) }
 
 // rlp encodes numbers, bytes and lists of them.
 func rlp(v any) []byte {

@@ -245,7 +245,7 @@ func TestAContractThatWasMadeInAnotherWay(t *testing.T) {
 	maker, copied := Must(c.call(t.Context(), 1, "maker")), format.Address{19: 0xcc}
 	services.RPC(t, url, "anvil_setCode", copied, code().DeedlogAnchor.EVM.DeployedBytecode.Object)
 	services.RPC(t, url, "anvil_setStorageAt", copied, "0x0", data(maker))
-	Equal(t, Must((&Contract{format.Contract{Address: copied}, c.node, Latest}).call(t.Context(), 1, "maker")).address(0), maker.address(0), "the maker that it names")
+	Equal(t, Must((&Contract{format.Contract{Address: copied}, c.node, Latest}).call(t.Context(), 1, "maker")).address(), maker.address(), "the maker that it names")
 	_, err := c.node.Open(t.Context(), copied, Latest)
 	Refused(t, err, "may have been planted")
 }
