@@ -98,7 +98,7 @@ func (b bucketExport) extend(ctx context.Context, tenant string) (Exported, erro
 // hasNews keeps an export from being followed by another of only its own checkpoint. But
 // the bucket must verify under the trust file of today, and with the newest checkpoint.
 func (b bucketExport) hasNews(ctx context.Context, tenant string, end uint64, cover string) (bool, error) {
-	if current, err := b.ledger.signedAsNow(cover); err != nil || !current {
+	if current, err := b.ledger.signedAsNow(tenant, cover); err != nil || !current {
 		return true, err
 	}
 	if signed, err := b.ledger.signedTree(ctx, tenant, format.MaxSeq); err != nil || signed.Size() > end {

@@ -87,6 +87,6 @@ func (l *Ledger) published(ctx context.Context, tenant string, in tiles.Store) (
 	if err != nil {
 		return 0, false, fmt.Errorf("nothing is published, because of the checkpoint that is there: %w", err)
 	}
-	current, err = l.signedAsNow(c.note)
+	current, err = l.signedAsNow(tenant, c.note)
 	return c.Size, current, err
 }

@@ -107,6 +107,6 @@ func TestThePublishedCheckpointFollowsTheTrustFile(t *testing.T) {
 		OK(t, f.publish(dir))
 		note := Must(os.ReadFile(filepath.Join(dir, "acme/checkpoint")))
 		Must(signed.Open(note, signed.VerifierList(Must(signed.NewVerifier(Must(f.LogKey(ctx, "acme")))))))
-		Equal(t, meets(Must(format.ParseNote(string(note))), &Must(f.keys.Read()).Trust), true, string(note))
+		Equal(t, meets("acme", Must(format.ParseNote(string(note))), &Must(f.keys.Read()).Trust), true, string(note))
 	}
 }

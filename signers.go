@@ -1,7 +1,6 @@
 package deedlog
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -16,6 +15,7 @@ import (
 type signers struct {
 	files   []format.Signer
 	offHost []cloud.Key
+	trust   *format.Trust // as it was when they were read
 }
 
 func (l *Ledger) checkpointKeys() (signers, error) {
@@ -23,7 +23,7 @@ func (l *Ledger) checkpointKeys() (signers, error) {
 	if err != nil {
 		return signers{}, err
 	}
-	return signers{files, public.OffHostInUse()}, nil
+	return signers{files, public.OffHostInUse(), &public.Trust}, nil
 }
 
 // sign signs with all of them or fails. Its caller holds no lock that a writer needs.
@@ -55,12 +55,11 @@ func (s signers) signed(note *format.Note) bool {
 }
 
 // signedAsNow reports whether a note has the signature of every key in use, and the quorum.
-func (l *Ledger) signedAsNow(text string) (bool, error) {
-	keys, keysErr := l.checkpointKeys()
-	public, err := l.keys.Read()
-	if err := cmp.Or(keysErr, err); err != nil {
+func (l *Ledger) signedAsNow(tenant, text string) (bool, error) {
+	keys, err := l.checkpointKeys()
+	if err != nil {
 		return false, err
 	}
 	note, malformed := format.ParseNote(text)
-	return malformed == nil && keys.signed(note) && meets(note, &public.Trust), nil
+	return malformed == nil && keys.signed(note) && meets(tenant, note, keys.trust), nil
 }

@@ -161,7 +161,7 @@ func (l *Ledger) evidenceCover(ctx context.Context, tenant string, seq uint64, p
 	job := &anchoring{Ledger: l, tenant: tenant}
 	serves := func() bool {
 		job.last, _ = l.newestAnchor(ctx, tenant, format.AnchorWitness) // a new one mends a damaged one
-		return job.last != nil && job.last.Size >= seq && job.last.parsed.Tenant() == tenant && meets(job.last.parsed, &public.Trust)
+		return job.last != nil && job.last.Size >= seq && meets(tenant, job.last.parsed, &public.Trust)
 	}
 	// Once before the lock, which is held while a witness is slow.
 	if serves() {
@@ -179,7 +179,7 @@ func (l *Ledger) evidenceCover(ctx context.Context, tenant string, seq uint64, p
 		return nil, err
 	}
 	cosigned, err := job.run(ctx, format.AnchorWitness, panel{})
-	if err != nil && job.last != nil && meets(job.last.parsed, &public.Trust) {
+	if err != nil && job.last != nil && meets(tenant, job.last.parsed, &public.Trust) {
 		return nil, fmt.Errorf("%w\nThe events up to %d are cosigned already, so `deedlog export --to-seq %[2]d` needs no witness", err, job.last.Size)
 	} else if err != nil {
 		return nil, err
@@ -187,9 +187,9 @@ func (l *Ledger) evidenceCover(ctx context.Context, tenant string, seq uint64, p
 	return &checkpoint{Checkpoint: job.checkpoint.Checkpoint, note: cosigned.Checkpoint, warnings: cosigned.Warnings}, nil
 }
 
-// meets reports whether a note has every signature that a trust file requires.
-func meets(note *format.Note, trust *format.Trust) bool {
-	config := chain.Config{Tenant: note.Tenant(), Trust: trust}
+// meets reports whether a note is a tenant's, and has every signature that a trust file requires.
+func meets(tenant string, note *format.Note, trust *format.Trust) bool {
+	config := chain.Config{Tenant: tenant, Trust: trust}
 	signatures, fault := config.CheckNote(note)
 	return fault.Reason == "" && config.Unmet(signatures) == nil
 }

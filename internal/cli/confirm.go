@@ -123,32 +123,37 @@ func (f *confirmFlags) readEvidence(c *call, trust []byte) (*verify.Report, erro
 }
 
 func (f *confirmFlags) choose(c *call, log *confirm.Log, report *verify.Report, trust []byte) (*evm.Anchor, error) {
-	newest, newestErr := log.Newest(c.ctx)
-	if report == nil {
-		return newest, newestErr
+	switch {
+	case report == nil:
+		return log.Newest(c.ctx)
+	case report.Evidence == verify.Archive:
+		return f.ofArchive(c, log, report.Ranges[c.tenant], trust)
 	}
-	held := report.Ranges[c.tenant]
-	if report.Evidence == verify.Archive && newestErr == nil {
+	claimed, err := log.Claimed(c.ctx, report.Ranges[c.tenant].Unconfirmed)
+	if err != nil || !c.cmd.Flags().Changed("step") {
+		return claimed, err
+	}
+	file, err := command.ReadFile("capsule", c.args[0], maxCapsule)
+	if err == nil {
+		err = log.Step(c.ctx, usertext.Decode(file), claimed.Size, f.step)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.say("The contract finds step %d in run %d, and the run's seal under its anchor.", f.step, report.Run.ID)
+	return claimed, nil
+}
+
+func (f *confirmFlags) ofArchive(c *call, log *confirm.Log, held verify.Range, trust []byte) (*evm.Anchor, error) {
+	newest, newestErr := log.Newest(c.ctx)
+	if newestErr == nil {
 		if err := confirm.Compare(c.ctx, c.args[0], trust, held, newest); err != nil {
 			return nil, err
 		}
 	}
 	claimed, err := log.Claimed(c.ctx, held.Unconfirmed)
-	if err != nil {
-		return nil, err
-	}
-	if c.cmd.Flags().Changed("step") {
-		file, err := command.ReadFile("capsule", c.args[0], maxCapsule)
-		if err == nil {
-			err = log.Step(c.ctx, usertext.Decode(file), claimed.Size, f.step)
-		}
-		if err != nil {
-			return nil, err
-		}
-		c.say("The contract finds step %d in run %d, and the run's seal under its anchor.", f.step, report.Run.ID)
-	}
-	if report.Evidence != verify.Archive || f.period != "" {
-		return claimed, nil
+	if err != nil || f.period != "" {
+		return claimed, err
 	}
 	// With its own last anchor, an archive that was cut off there would pass as complete.
 	if newestErr == nil && newest.Size > max(claimed.Size, held.ToSeq) {

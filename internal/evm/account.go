@@ -33,8 +33,13 @@ func ParseAccount(file []byte) (*Account, error) {
 		return nil, errors.New("the account's key cannot be read; its file holds 64 hex digits, as from `openssl rand -hex 32`")
 	}
 	key := secp256k1.NewPrivateKey(&scalar)
-	hash := merkle.Keccak256(key.PubKey().SerializeUncompressed()[1:])
-	return &Account{Address: format.Address(hash[12:]), key: key}, nil
+	return &Account{Address: addressOf(key.PubKey().SerializeUncompressed()[1:]), key: key}, nil
+}
+
+// addressOf derives an account's address from its key, or a contract's from how it was made.
+func addressOf(preimage []byte) format.Address {
+	hash := merkle.Keccak256(preimage)
+	return format.Address(hash[12:])
 }
 
 // A transaction is one of EIP-1559.

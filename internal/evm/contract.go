@@ -30,8 +30,7 @@ var code = sync.OnceValue(func() (all struct{ DeedlogAnchor, DeedlogMaker compil
 // madeBy returns the address of the contract that a DeedlogMaker makes, as in EIP-1014.
 func madeBy(maker format.Address) format.Address {
 	initial := merkle.Keccak256(code().DeedlogAnchor.EVM.Bytecode.Object)
-	hash := merkle.Keccak256(slices.Concat([]byte{0xff}, maker[:], make([]byte, word), initial[:]))
-	return format.Address(hash[12:])
+	return addressOf(slices.Concat([]byte{0xff}, maker[:], make([]byte, word), initial[:]))
 }
 
 // ErrNoContract means that an address has no code.
@@ -80,8 +79,7 @@ func (n *Node) Deploy(ctx context.Context, from *Account) (c *Contract, err erro
 	if err != nil {
 		return nil, err
 	}
-	maker := merkle.Keccak256(rlp([]any{from.Address[:], nonce}))
-	address := madeBy(format.Address(maker[12:]))
+	address := madeBy(addressOf(rlp([]any{from.Address[:], nonce})))
 	if err = n.awaitReceipt(ctx, hash); err == nil {
 		err = settle(ctx, func() (err error) {
 			c, err = n.Open(ctx, address, Latest)
