@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/match"
 	"github.com/deedlog/deedlog/internal/store"
 )
 
@@ -104,6 +105,17 @@ func (l *Ledger) Events(ctx context.Context, tenant string, f EventFilter) iter.
 			}
 		}
 	}
+}
+
+func (f EventFilter) matches(row *store.Row) bool {
+	m := match.Filter{Since: f.Since, Until: f.Until, Path: f.Path, User: f.User, Name: f.Name, CallID: f.CallID}
+	if f.Command != "" {
+		m.Content = func(content map[string]format.Hash) bool {
+			_, has := content["command"]
+			return has && salted(content, row.Salts)["command"].opensWith([]byte(f.Command))
+		}
+	}
+	return m.Matches(&row.Event)
 }
 
 // filterSpan ends at the present head, so that a listing ends while writers run.

@@ -10,10 +10,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/match"
 	"github.com/deedlog/deedlog/internal/store"
 )
 
@@ -50,7 +49,7 @@ func (l *Ledger) selections(ctx context.Context, tenant string, head uint64, sco
 	var all []*selection
 	runsOf := map[string]map[uint64]bool{} // by person
 	for _, scope := range scopes {
-		s := &selection{Scope: scope, sessionRuns: map[uint64]bool{}, person: folded(scope.Person)}
+		s := &selection{Scope: scope, sessionRuns: map[uint64]bool{}, person: match.Folded(scope.Person)}
 		if s.Session != "" {
 			for run, err := range l.store.Runs(ctx, tenant, store.RunQuery{Session: s.Session}) {
 				if err != nil {
@@ -105,10 +104,6 @@ func (l *Ledger) findRuns(ctx context.Context, tenant string, head uint64, runsO
 	return nil
 }
 
-func folded(name string) string {
-	return norm.NFC.String(cases.Fold().String(strings.TrimSpace(name)))
-}
-
 // wholeName matches a name as a word, and an address unless it is part of a longer one.
 func wholeName(name string) *regexp.Regexp {
 	pattern := `(?:^|[^\pL\pN])%s(?:$|[^\pL\pN])`
@@ -123,7 +118,7 @@ func userOf(meta []byte) string {
 		User string `json:"user"`
 	}
 	_ = format.DecodeMeta(meta, &step) // an erased step has no user
-	return folded(step.User)
+	return match.Folded(step.User)
 }
 
 // A fit says how an event relates to a selection.
@@ -144,7 +139,7 @@ func (s *selection) fit(e *format.Event) fit {
 		return inside
 	case run != 0:
 		return s.fitStep(run, e.Meta)
-	case folded(e.Actor) == s.person, folded(e.TargetID) == s.person:
+	case match.Folded(e.Actor) == s.person, match.Folded(e.TargetID) == s.person:
 		return inside
 	}
 	return s.search(e.Meta)
@@ -155,7 +150,7 @@ func (s *selection) fit(e *format.Event) fit {
 func (s *selection) fitStep(run uint64, meta []byte) fit {
 	var step format.Step
 	_ = format.DecodeMeta(meta, &step) // an erased step has no user, and mentions nobody
-	if user := folded(step.User); user == s.person || user == "" && s.personRuns[run] {
+	if user := match.Folded(step.User); user == s.person || user == "" && s.personRuns[run] {
 		return inside
 	}
 	if s.search(step.Attrs) != outside || s.isIn(step.Agent) || step.Kind != string(LLMCall) && s.isIn(step.Name) {
@@ -172,7 +167,7 @@ func (s *selection) search(text []byte) fit {
 		within, index := dec.StackIndex(dec.StackDepth())
 		switch isKey := within == '{' && index%2 == 1; {
 		case token.Kind() != '"' || !s.isIn(token.String()):
-		case folded(token.String()) == s.person && !isKey:
+		case match.Folded(token.String()) == s.person && !isKey:
 			return inside
 		default:
 			result = mentioned
@@ -182,6 +177,6 @@ func (s *selection) search(text []byte) fit {
 }
 
 func (s *selection) isIn(text string) bool {
-	text = folded(text)
+	text = match.Folded(text)
 	return strings.Contains(text, s.person) && s.mention.MatchString(text)
 }

@@ -154,10 +154,10 @@ func Attr[T any](all map[string]jsontext.Value, name string) (value T) {
 }
 
 // Detail says in a few words, for a listing, what the step worked on.
-func (s Step) Detail() string {
-	attrs := s.Shared()
-	return WithAgent(cmp.Or(strings.Join(attrs.Paths, ", "), attrs.Program), s.Agent)
-}
+func (s Step) Detail() string { return WithAgent(s.Shared().Detail(), s.Agent) }
+
+// Detail is the paths, or else the program.
+func (a SharedAttrs) Detail() string { return cmp.Or(strings.Join(a.Paths, ", "), a.Program) }
 
 // WithAgent adds the subagent, if there is one, to a detail in a listing.
 func WithAgent(detail, agent string) string {

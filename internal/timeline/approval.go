@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/format"
 )
 
@@ -38,7 +37,7 @@ func (row *Row) decision(s seen) string {
 // approvalsElsewhere takes the decisions on a trace's calls from the sessions of their
 // conversations, under which log events are kept. Other traces may use the same ids
 // there, so a decision that does not fit exactly one call gets a row of its own.
-func (b *builder) approvalsElsewhere(ctx context.Context, ledger access.Lister, session string) error {
+func (b *builder) approvalsElsewhere(ctx context.Context, ledger Lister, session string) error {
 	for _, conversation := range slices.Sorted(maps.Keys(b.spans)) {
 		if conversation == session {
 			continue

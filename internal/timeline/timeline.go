@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/format"
 )
 
@@ -51,6 +51,19 @@ type Row struct {
 	listsTools       bool
 }
 
+// What names the row's kind and its tool or model.
+func (row *Row) What() string {
+	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(row.Kind, "other"), "_", " ") + " " + row.Name)
+}
+
+// Result is the outcome, with an exit code that is not 0.
+func (row *Row) Result() string {
+	if row.ExitCode != nil && *row.ExitCode != 0 {
+		return fmt.Sprintf("%s (exit %d)", row.Outcome, *row.ExitCode)
+	}
+	return row.Outcome
+}
+
 type builder struct {
 	rows    []*Row
 	sources map[string]string // by run id
@@ -64,8 +77,13 @@ type builder struct {
 	spans map[string]map[string][]*Row
 }
 
+// A Lister is a tenant of a ledger, or of evidence.
+type Lister interface {
+	Events(context.Context, deedlog.EventFilter) iter.Seq2[deedlog.Entry, error]
+}
+
 // Of returns a session's rows, in the order of their times.
-func Of(ctx context.Context, ledger access.Lister, session string) ([]*Row, error) {
+func Of(ctx context.Context, ledger Lister, session string) ([]*Row, error) {
 	b := &builder{
 		sources: map[string]string{}, clocks: map[[2]string]time.Time{},
 		joined: map[occurrence]*Row{}, counts: map[identity]int{}, fileOps: map[uint64]*Row{}, spans: map[string]map[string][]*Row{},
@@ -156,5 +174,5 @@ func Lack(e deedlog.Entry) string {
 	if e.ErasedBy != 0 {
 		return fmt.Sprintf("(erased by event %d)", e.ErasedBy)
 	}
-	return "(details missing)"
+	return "(details withheld or missing)"
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source/mcp"
 )
@@ -28,7 +27,7 @@ type ToolChange struct {
 
 // ToolChanges yields the new and changed tools of MCP servers, up to an event or,
 // with 0, to the end.
-func ToolChanges(ctx context.Context, ledger access.Lister, toSeq uint64) iter.Seq2[ToolChange, error] {
+func ToolChanges(ctx context.Context, ledger Lister, toSeq uint64) iter.Seq2[ToolChange, error] {
 	return func(yield func(ToolChange, error) bool) {
 		known := map[[2]string][]string{}
 		filter := deedlog.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(deedlog.Other), Name: "tools/list", ToSeq: toSeq}
@@ -62,7 +61,7 @@ func ToolChanges(ctx context.Context, ledger access.Lister, toSeq uint64) iter.S
 	}
 }
 
-func markChangedTools(ctx context.Context, ledger access.Lister, rows []*Row) error {
+func markChangedTools(ctx context.Context, ledger Lister, rows []*Row) error {
 	lists := map[uint64]*Row{}
 	var last uint64
 	for _, row := range rows {

@@ -1,4 +1,5 @@
-package deedlog
+// Package match selects events by what their meta says, in a ledger and in evidence alike.
+package match
 
 import (
 	"path"
@@ -6,48 +7,55 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/store"
 )
 
-// matches applies the part of a filter that has to read an event's meta.
-func (f EventFilter) matches(row *store.Row) bool {
+// A Filter is the part of a listing's filter that has to read meta.
+type Filter struct {
+	Since, Until             time.Time
+	Path, User, Name, CallID string
+	// Content, if set, judges a step's commitments.
+	Content func(map[string]format.Hash) bool
+}
+
+// Matches reports whether the filter selects an event.
+func (f Filter) Matches(e *format.Event) bool {
 	asksWho, asksTime := f.Path != "" || f.User != "", !f.Since.IsZero() || !f.Until.IsZero()
-	asksStep := f.Name != "" || f.CallID != "" || f.Command != ""
+	asksStep := f.Name != "" || f.CallID != "" || f.Content != nil
 	switch {
 	case !asksWho && !asksTime && !asksStep:
 		return true
-	case row.IsStep():
-		return f.matchesStep(row)
-	case asksStep, !f.spans(storedTime(row.OccurredAt)):
+	case e.IsStep():
+		return f.matchesStep(e)
+	case asksStep, !f.spans(e.OccurredAt):
 		return false
 	}
-	return !asksWho || strings.HasPrefix(row.Action, format.WorkspacePrefix) && f.matchesFileOp(row.Meta)
+	return !asksWho || strings.HasPrefix(e.Action, format.WorkspacePrefix) && f.matchesFileOp(e.Meta)
 }
 
-func (f EventFilter) spans(t time.Time) bool {
+func (f Filter) spans(timestamp string) bool {
+	t, _ := format.ParseTimestamp(timestamp) // a damaged one is the zero time
 	return !t.Before(f.Since) && (f.Until.IsZero() || t.Before(f.Until))
 }
 
-func (f EventFilter) isBy(user string) bool { return f.User == "" || folded(user) == folded(f.User) }
+func (f Filter) isBy(user string) bool { return f.User == "" || Folded(user) == Folded(f.User) }
 
-func (f EventFilter) matchesStep(row *store.Row) bool {
+func (f Filter) matchesStep(e *format.Event) bool {
 	var step format.Step
-	_ = format.DecodeMeta(row.Meta, &step) // of an erased step only the time of recording is known
-	when := row.OccurredAt
+	_ = format.DecodeMeta(e.Meta, &step) // of an erased step only the time of recording is known
+	when := e.OccurredAt
 	if step.Time != "" {
 		when = step.Time
 	}
-	if !f.spans(storedTime(when)) || !f.isBy(step.User) ||
+	if !f.spans(when) || !f.isBy(step.User) ||
 		f.Name != "" && !strings.EqualFold(f.Name, step.Name) || f.CallID != "" && f.CallID != step.CallID {
 		return false
 	}
-	if f.Command != "" {
-		if _, has := step.Content["command"]; !has || !salted(step.Content, row.Salts)["command"].opensWith([]byte(f.Command)) {
-			return false
-		}
+	if f.Content != nil && !f.Content(step.Content) {
+		return false
 	}
 	if f.Path == "" {
 		return true
@@ -56,7 +64,7 @@ func (f EventFilter) matchesStep(row *store.Row) bool {
 	return slices.ContainsFunc(attrs.Paths, func(p string) bool { return isAt(located(attrs.Cwd, p), wanted) })
 }
 
-func (f EventFilter) matchesFileOp(meta []byte) bool {
+func (f Filter) matchesFileOp(meta []byte) bool {
 	var op format.FileOp
 	if format.DecodeMeta(meta, &op) != nil || !f.isBy(op.User) {
 		return false
@@ -85,4 +93,9 @@ func isAt(p, wanted string) bool {
 		return strings.HasPrefix(p+"/", strings.TrimSuffix(wanted, "/")+"/")
 	}
 	return strings.Contains("/"+p+"/", "/"+wanted+"/")
+}
+
+// Folded spells a person's name in the one way in which names are compared.
+func Folded(name string) string {
+	return norm.NFC.String(cases.Fold().String(strings.TrimSpace(name)))
 }
