@@ -109,10 +109,11 @@ func (x *export) write(ctx context.Context) (_ []Exported, err error) {
 // An export is one call of Export, with its options parsed.
 type export struct {
 	ExportOptions
-	ledger  *Ledger
-	out     archive.Output
-	period  *format.Period
-	outside map[string][]format.Checkpoint // by tenant
+	ledger   *Ledger
+	out      archive.Output
+	period   *format.Period
+	outside  map[string][]format.Checkpoint // by tenant
+	packaged bool
 }
 
 func (l *Ledger) newExport(ctx context.Context, opts ExportOptions) (x *export, err error) {
@@ -227,7 +228,7 @@ func (x *export) writeSpan(ctx context.Context, out archive.Output, span format.
 	}
 	w := &archive.Writer{
 		Output: out, Origin: cover.Origin, Key: t.key, Last: span.To, SegmentEvents: segmentEvents,
-		Tree: start, Cover: cover.note, Proofs: proofs, Anchors: anchors,
+		Tree: start, Cover: cover.note, Proofs: proofs, Anchors: anchors, Packaged: x.packaged,
 	}
 	// A signature is in no hash, so the checkpoint does not vouch for it.
 	var findings chain.Findings

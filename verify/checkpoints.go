@@ -78,11 +78,12 @@ type logView struct {
 	proofs          []format.Proof // that the evidence carries
 	// reachesEnd is set for evidence that is taken to hold the newest events.
 	reachesEnd bool
+	reached    uint64 // the size of the checkpoint over a package's seal
 }
 
 // view returns what an archive shows, whose last segment this is.
 func (t *tenant) view(last *checkedSegment) logView {
-	view := logView{last: last.To, roots: t.roots, cover: last.cover, coverSignatures: last.coverSignatures, reachesEnd: t.period == nil}
+	view := logView{last: last.To, roots: t.roots, cover: last.cover, coverSignatures: last.coverSignatures, reachesEnd: t.period == nil && t.pack == nil}
 	if last.root != nil {
 		view.ends = append(view.ends, format.Checkpoint{Size: last.To, Root: *last.root})
 	}

@@ -3,11 +3,14 @@ package verify
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
 	"iter"
+	"path"
 
 	"github.com/deedlog/deedlog/internal/format"
 )
@@ -28,19 +31,57 @@ func unreadable(err error) bool {
 }
 
 func (f *files) manifest(name string) (*format.Manifest, error) {
-	file, err := f.fs.Open(name)
+	text, err := f.small(name)
+	if err != nil {
+		return nil, err
+	}
+	return format.ParseManifest(text)
+}
+
+// open refuses what could block, or lead elsewhere once it is unpacked.
+func (f *files) open(name string) (fs.File, error) {
+	if info, err := fs.Stat(f.fs, name); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	return f.fs.Open(name)
+}
+
+func (f *files) small(name string) ([]byte, error) {
+	file, err := f.open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, format.MaxLine+1))
+	if err == nil && len(text) > format.MaxLine {
+		err = errors.New("it is over the limit of 1 MiB")
+	}
+	return text, err
+}
+
+// document reports whether a package's file is as listed. It returns the start of the report,
+// and the whole of an OSCAL document, from the one reading that was hashed.
+func (f *files) document(ctx context.Context, name string, listed format.PackageFile) (head []byte, same bool, err error) {
+	file, err := f.open(name)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	if len(text) > format.MaxLine {
-		return nil, errors.New("it is over the limit of 1 MiB")
+	defer file.Close()
+	keep := int64(1 << 10)
+	if path.Dir(listed.Name) == format.PackageOSCAL {
+		keep = format.MaxOSCAL
 	}
-	return format.ParseManifest(text)
+	digest := sha256.New()
+	in := io.TeeReader(io.LimitReader(file, listed.Size+1), digest)
+	head, err = io.ReadAll(io.LimitReader(in, keep))
+	size := int64(len(head))
+	for n := size; err == nil && n > 0; size += n {
+		n, err = io.Copy(io.Discard, io.LimitReader(in, 1<<20))
+		err = cmp.Or(err, ctx.Err())
+	}
+	return head, size == listed.Size && format.Hash(digest.Sum(nil)) == listed.SHA256, err
 }
 
 // lines yields a file's lines with their LF, and copies every byte to digest. Of

@@ -18,6 +18,8 @@ type layout struct {
 	tenants   []tenantFolder
 	bytes     int64 // in the events files
 	unchecked []string
+	// others holds enough of those to show one that no package lists, without what file managers leave.
+	others []string
 }
 
 type tenantFolder struct {
@@ -97,6 +99,11 @@ func looksLikeEvidence(name string) bool {
 func (l *layout) leaveUnchecked(name string) {
 	if len(l.unchecked) < maxUnchecked {
 		l.unchecked = append(l.unchecked, name)
+	}
+	_, base := path.Split(name)
+	litter := strings.HasPrefix(base, "._") || slices.Contains([]string{".DS_Store", "Thumbs.db", "desktop.ini"}, base)
+	if !litter && len(l.others) <= maxUnchecked+format.MaxPackageFiles {
+		l.others = append(l.others, name)
 	}
 }
 

@@ -22,6 +22,7 @@ type Evidence string
 // The kinds of evidence.
 const (
 	Archive          Evidence = "archive"           // a range of events
+	Package          Evidence = "package"           // a period's archive, with documents about it
 	Capsule          Evidence = "capsule"           // one run
 	InclusionProof   Evidence = "inclusion-proof"   // one event
 	ConsistencyProof Evidence = "consistency-proof" // two checkpoints, and no event
@@ -42,14 +43,16 @@ type Report struct {
 	Claims Claims           `json:"claims"`
 
 	// Run is a capsule's run, and Event its seal or an inclusion proof's event.
-	// These four are never set in a failed report.
+	// These five are never set in a failed report.
 	Run         *Run         `json:"run,omitzero"`
 	Event       *Event       `json:"event,omitzero"`
 	Consistency *Consistency `json:"consistency,omitzero"`
 	// Disclosed holds the steps of [Options.Disclosure] that the evidence has.
 	Disclosed []Disclosed `json:"disclosed,omitzero"`
+	Package   *Sealed     `json:"package,omitzero"`
 
-	// Period is the period that was asked for, as two dates.
+	// Period is the period that was asked for, or else that of a package which is
+	// not interim, as two dates.
 	Period string `json:"period,omitzero"`
 	// Ledger and TrustFingerprint describe the trust file, if there was one.
 	Ledger           string `json:"ledger,omitzero"`
@@ -158,6 +161,19 @@ type ChainAnchor struct {
 	ChainID    uint64 `json:"chain_id"`
 	Address    string `json:"address"`
 	Block      uint64 `json:"block"`
+}
+
+// Sealed is what a package's manifest says. That its documents are the ones that were
+// sealed does not show that their judgements are right.
+type Sealed struct {
+	Period string `json:"period"`
+	// Interim is set if the period had not ended.
+	Interim   bool   `json:"interim"`
+	Framework string `json:"framework"`
+	// Seq and At are of the event that seals it.
+	Seq   uint64   `json:"seq"`
+	At    string   `json:"sealed_at"`
+	Files []string `json:"files"`
 }
 
 // A Run is what a capsule's seal says.

@@ -77,6 +77,7 @@ func (t *tenant) readManifest(s *checkedSegment) error {
 		t.reportSegment(s.Span, name, chain.BadManifest, "it is for events %d to %d, and its file name is not", m.FromSeq, m.ToSeq)
 	default:
 		s.manifest = m
+		t.manifests.Write(m.File())
 	}
 	return nil
 }

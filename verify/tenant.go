@@ -2,6 +2,8 @@ package verify
 
 import (
 	"context"
+	"crypto/sha256"
+	"hash"
 	"path"
 	"strings"
 
@@ -28,10 +30,13 @@ type tenant struct {
 	doubted           []doubtedManifest
 	anyManifestSigned bool
 	anchoredSize      uint64 // the largest checkpoint among the manifests' anchors
+
+	manifests hash.Hash        // of all their files
+	last      *format.Manifest // nil if the last segment's is missing or bad
 }
 
 func (v *verifier) newTenant(folder tenantFolder) *tenant {
-	t := &tenant{verifier: v, folder: folder, match: v.disclosure.of(folder.tenant), roots: map[uint64]*format.Hash{}}
+	t := &tenant{verifier: v, folder: folder, match: v.disclosure.of(folder.tenant), roots: map[uint64]*format.Hash{}, manifests: sha256.New()}
 	t.config = chain.Config{Tenant: folder.tenant, Trust: v.trust, From: folder.segments[0].From, Disclosed: t.match.byLeaf}
 	t.checker = chain.New(t.config, &v.findings)
 	for _, note := range v.checkpoints {
@@ -65,8 +70,12 @@ func (t *tenant) check(ctx context.Context) (r Range, complete bool, err error) 
 		t.reportSegment(last.Span, last.ManifestFile(), chain.CheckpointMissing,
 			"the last manifest has no checkpoint: later segments were removed, or the export did not finish")
 	}
-	held, known := t.checkOutside(t.config, t.view(last))
-	r.LaterEvents = max(known, t.anchoredSize, r.ToSeq) - r.ToSeq
+	view := t.view(last)
+	if t.last = last.manifest; t.pack != nil && t.pack.manifest != nil {
+		t.pack.checkSeal(t, last, &view)
+	}
+	held, known := t.checkOutside(t.config, view)
+	r.LaterEvents = max(known, view.reached, t.anchoredSize, r.ToSeq) - r.ToSeq
 	r.describe(t.checker.Anchors(), last.coverSignatures)
 
 	whole := t.period != nil && t.checkPeriod(r)

@@ -1,5 +1,5 @@
-// Package verify checks deedlog evidence offline: an archive of events, the
-// capsule of one run, or a proof.
+// Package verify checks deedlog evidence offline: an archive of events, a package
+// of one with documents about it, the capsule of one run, or a proof.
 //
 // The verdict is a function of the evidence and of what the auditor holds apart
 // from it: a trust file, and any checkpoints and proofs. Nothing in the evidence
@@ -20,21 +20,16 @@
 package verify
 
 import (
-	"archive/zip"
-	"bufio"
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/chain"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/container"
+	"github.com/deedlog/deedlog/internal/format"
 )
 
 // Options is what the auditor brings, apart from the evidence.
@@ -57,48 +52,22 @@ type Options struct {
 	Progress func(done, total int64)
 }
 
-// Path checks an archive, in a folder or a zip file, or a file that [Reader]
-// takes. It tells them apart by their content.
+// Path checks an archive or a package, in a folder or a zip file, or a file that
+// [Reader] takes. It tells them apart by their content.
 func Path(ctx context.Context, path string, opts Options) (*Report, error) {
-	info, err := os.Stat(path)
+	c, err := container.Open(path, opts.Progress)
 	if err != nil {
 		return nil, err
 	}
-	if info.IsDir() {
-		return FS(ctx, os.DirFS(path), opts)
+	defer c.Close()
+	if c.JSON != nil {
+		return Reader(ctx, c.JSON, opts)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	// The start decides, so that nobody reads a capsule while a zip behind it is checked.
-	text := bufio.NewReader(usertext.NewReader(io.TeeReader(file, &files{total: info.Size(), progress: opts.Progress})))
-	switch start, err := text.Peek(512); {
-	case err != nil && !errors.Is(err, io.EOF):
-		return nil, err
-	case len(start) == 0:
-		return nil, fmt.Errorf("%s is empty; the command that wrote it may have failed, so get it again", path)
-	case bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")):
-		return Reader(ctx, text, opts)
-	}
-	zipped, err := zip.NewReader(file, info.Size())
-	if errors.Is(err, zip.ErrFormat) || !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a folder, a whole zip file or a JSON object; give what `deedlog export`, `capsule` or `prove` wrote", path)
-	} else if err != nil {
-		return nil, err
-	}
-	for _, f := range zipped.File {
-		const encrypted = 1
-		if f.Flags&encrypted != 0 || f.Method != zip.Store && f.Method != zip.Deflate {
-			return nil, fmt.Errorf("%s is encrypted, or compressed in an unusual way; unpack it, and check the folder", path)
-		}
-	}
-	return FS(ctx, zipped, opts)
+	return FS(ctx, c.Files, opts)
 }
 
-// FS checks the archive in a file system. An error means that something could
-// not be read, and says nothing about the evidence: damage is in the report.
+// FS checks the archive or package in a file system. An error means that something
+// could not be read, and says nothing about the evidence: damage is in the report.
 func FS(ctx context.Context, evidence fs.FS, opts Options) (*Report, error) {
 	v, err := newVerifier(opts)
 	if err != nil {
@@ -113,7 +82,11 @@ func FS(ctx context.Context, evidence fs.FS, opts Options) (*Report, error) {
 	if len(layout.tenants) == 0 {
 		v.findings.AddAfter(0, chain.Finding{Reason: chain.NoEvents, Detail: "there is no <tenant>/seg-*.jsonl file here"})
 	}
+	if v.pack, err = v.openPackage(layout); err != nil {
+		return nil, err
+	}
 	complete := true
+	var last *format.Manifest
 	for _, folder := range layout.tenants {
 		t := v.newTenant(folder)
 		r, whole, err := t.check(ctx)
@@ -122,6 +95,14 @@ func FS(ctx context.Context, evidence fs.FS, opts Options) (*Report, error) {
 		}
 		report.Ranges[folder.tenant], complete = r, complete && whole
 		v.periodNotTimed = v.periodNotTimed || r.TimedToSeq < t.lastDeedOfPeriod
+		if last = t.last; v.pack == nil {
+			t.checkNotUnsealed(layout)
+		}
+	}
+	if v.pack != nil {
+		if err := v.pack.checkDocuments(ctx, last, report); err != nil {
+			return nil, err
+		}
 	}
 	v.checkRest(report)
 	v.conclude(report, complete)
@@ -132,6 +113,7 @@ func FS(ctx context.Context, evidence fs.FS, opts Options) (*Report, error) {
 type verifier struct {
 	held
 	files    *files
+	pack     *pack // nil unless the evidence is a package
 	findings chain.Findings
 
 	compared        []string // the tenants whose outside checkpoints have been checked
@@ -158,7 +140,7 @@ func (v *verifier) reportf(tenant string, seq uint64, reason, detail string, arg
 // checkRest judges what the auditor brought and the evidence has not answered.
 func (v *verifier) checkRest(r *Report) {
 	v.checkAbsentTenants(r.Evidence)
-	if v.period != nil && r.Evidence != Archive {
+	if v.period != nil && r.Evidence != Archive && r.Evidence != Package {
 		v.reportf(v.compared[0], 0, chain.PeriodIncomplete, "only an archive can hold a whole period")
 	}
 	if v.disclosure != nil {
@@ -182,7 +164,7 @@ func (v *verifier) conclude(r *Report, complete bool) {
 	switch {
 	case v.findings.Damaged():
 		r.Verdict = Failed
-		r.Run, r.Event, r.Consistency, r.Disclosed = nil, nil, nil, nil
+		r.Run, r.Event, r.Consistency, r.Disclosed, r.Package = nil, nil, nil, nil, nil
 	case v.trust == nil || r.TotalFindings > 0:
 		r.Verdict = NotEstablished
 	default:

@@ -24,9 +24,10 @@ type Writer struct {
 	// Tree is the log tree before the next event.
 	Tree merkle.Frontier
 	// These go into the last manifest.
-	Cover   string
-	Proofs  []format.Proof
-	Anchors []format.Anchor
+	Cover    string
+	Proofs   []format.Proof
+	Anchors  []format.Anchor
+	Packaged bool
 
 	manifest format.Manifest
 	file     *bufio.Writer // nil between segments
@@ -78,7 +79,7 @@ func (w *Writer) endSegment(last *format.Event) error {
 	w.file = nil
 	w.manifest.LastHash, w.manifest.EventsSHA256 = last.Hash, format.Hash(w.digest.Sum(nil))
 	if last.Seq == w.Last {
-		w.manifest.Cover, w.manifest.Proofs, w.manifest.Anchors = w.Cover, w.Proofs, w.Anchors
+		w.manifest.Cover, w.manifest.Proofs, w.manifest.Anchors, w.manifest.Packaged = w.Cover, w.Proofs, w.Anchors, w.Packaged
 	}
 	file, err := w.Output.Next(path.Join(last.Tenant, w.span().ManifestFile()))
 	if err != nil {

@@ -115,6 +115,11 @@ func (c *Checker) SignedAtOrAfter(seq uint64, message, sig []byte) bool {
 	return slices.ContainsFunc(c.keys.Load().atOrLater(seq), func(k format.PublicKey) bool { return k.Verify(message, sig) })
 }
 
+// Signed reports whether an event after the range is signed by the key that is valid at its seq.
+func (c *Checker) Signed(e *format.Event) bool {
+	return c.config.Trust == nil || c.keyAt(e.Seq).Verify(e.Signed(), e.Sig)
+}
+
 // Finish ends the range.
 func (c *Checker) Finish() Summary {
 	c.finishErasures()

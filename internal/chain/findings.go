@@ -46,6 +46,11 @@ const (
 	BadProof           = "bad-proof"
 	InclusionInvalid   = "inclusion-invalid"
 	DisclosureMismatch = "disclosure-mismatch"
+
+	BadPackage          = "bad-package"
+	PackageSealInvalid  = "package-seal-invalid"
+	PackageFileMismatch = "package-file-mismatch"
+	PackageMismatch     = "package-mismatch"
 )
 
 // Reasons that mean nothing is broken, but something is not established.
@@ -56,11 +61,12 @@ const (
 	CheckpointUnjoined     = "checkpoint-unjoined"
 	PeriodIncomplete       = "period-incomplete"
 	DisclosureUnmatched    = "disclosure-unmatched"
+	PackageFileUnlisted    = "package-file-unlisted"
 )
 
 func isDamage(reason string) bool {
 	switch reason {
-	case CheckpointUnverifiable, RequirementUnmet, KeyNotPinned, CheckpointUnjoined, PeriodIncomplete, DisclosureUnmatched:
+	case CheckpointUnverifiable, RequirementUnmet, KeyNotPinned, CheckpointUnjoined, PeriodIncomplete, DisclosureUnmatched, PackageFileUnlisted:
 		return false
 	}
 	return true

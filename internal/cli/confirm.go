@@ -126,8 +126,8 @@ func (f *confirmFlags) choose(c *call, log *confirm.Log, report *verify.Report, 
 	switch {
 	case report == nil:
 		return log.Newest(c.ctx)
-	case report.Evidence == verify.Archive:
-		return f.ofArchive(c, log, report.Ranges[c.tenant], trust)
+	case report.Evidence == verify.Archive, report.Evidence == verify.Package:
+		return ofArchive(c, log, report, trust)
 	}
 	claimed, err := log.Claimed(c.ctx, report.Ranges[c.tenant].Unconfirmed)
 	if err != nil || !c.cmd.Flags().Changed("step") {
@@ -144,7 +144,8 @@ func (f *confirmFlags) choose(c *call, log *confirm.Log, report *verify.Report, 
 	return claimed, nil
 }
 
-func (f *confirmFlags) ofArchive(c *call, log *confirm.Log, held verify.Range, trust []byte) (*evm.Anchor, error) {
+func ofArchive(c *call, log *confirm.Log, report *verify.Report, trust []byte) (*evm.Anchor, error) {
+	held := report.Ranges[c.tenant]
 	newest, newestErr := log.Newest(c.ctx)
 	if newestErr == nil {
 		if err := confirm.Compare(c.ctx, c.args[0], trust, held, newest); err != nil {
@@ -152,7 +153,7 @@ func (f *confirmFlags) ofArchive(c *call, log *confirm.Log, held verify.Range, t
 		}
 	}
 	claimed, err := log.Claimed(c.ctx, held.Unconfirmed)
-	if err != nil || f.period != "" {
+	if err != nil || report.Period != "" || report.Package != nil {
 		return claimed, err
 	}
 	// With its own last anchor, an archive that was cut off there would pass as complete.

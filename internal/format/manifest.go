@@ -58,6 +58,8 @@ type Manifest struct {
 	Proofs []Proof `json:"proofs,omitzero"`
 	// Anchors were recorded after the segment and cover it, as Proofs shows.
 	Anchors []Anchor `json:"anchors,omitempty"`
+	// Packaged is set if the archive was made for a package.
+	Packaged bool `json:"packaged,omitzero"`
 
 	Sig Base64 `json:"sig,omitzero"`
 }
@@ -71,8 +73,11 @@ func (m Manifest) Signed() []byte {
 // Sign returns the manifest's file.
 func (m Manifest) Sign(key PrivateKey) []byte {
 	m.Sig = key.Sign(m.Signed())
-	return append(Encode(m), '\n')
+	return m.File()
 }
+
+// File returns the one spelling of a signed manifest.
+func (m Manifest) File() []byte { return append(Encode(m), '\n') }
 
 // Tree returns the log tree before the segment's first event.
 func (m *Manifest) Tree() (merkle.Frontier, error) {

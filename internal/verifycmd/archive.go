@@ -39,6 +39,13 @@ func (p *page) ranges(r *verify.Report) {
 	}
 }
 
+func (p *page) checkedPackage(s *verify.Sealed) {
+	if s != nil {
+		p.item("%s for the period %s and the framework %s, sealed by event %d on %s UTC:", usertext.Count(len(s.Files), "document", "documents"), s.Period, s.Framework, s.Seq, minute(s.At))
+		p.more("%s", strings.Join(s.Files, ", "))
+	}
+}
+
 func dates(g verify.Range) string {
 	if g.FirstAt == "" {
 		return ""
@@ -47,7 +54,7 @@ func dates(g verify.Range) string {
 }
 
 func (p *page) claimsOfArchive(r *verify.Report) {
-	p.section("What is proven")
+	p.section(Proven)
 	p.item("Integrity: none of these events was changed, removed or reordered since it was signed.")
 	p.item("Authenticity: each was signed with this ledger's keys.")
 	if r.Claims.Completeness == verify.Proven {
@@ -55,14 +62,19 @@ func (p *page) claimsOfArchive(r *verify.Report) {
 	}
 	p.provenTime(r)
 	p.provenContent(r)
+	p.itemIf(r.Package != nil, "The package's documents are those that the ledger sealed, and name this very archive.")
 
-	p.section("What is not proven")
+	p.section(NotProven)
 	for tenant, g := range sorted(r.Ranges) {
 		if r.Claims.Completeness != verify.Proven {
 			p.item("Completeness of tenant %s: %s", tenant, completeness(r, g))
 		}
 		p.itemIf(g.Withheld+g.Erased > 0, "The withheld or erased details of %s of tenant %s%s.", usertext.Count(g.Withheld+g.Erased, "event", "events"), tenant, unlessDisclosed(r))
 		p.itemIf(g.LaterEvents > 0, "Anything about the %s that tenant %s is known to have after these.", usertext.Count(g.LaterEvents, "event", "events"), tenant)
+	}
+	if s := r.Package; s != nil {
+		p.itemIf(s.Interim && r.Period == "", Interim)
+		p.item("That the documents' counts and judgements are right: the operator made them. `deedlog report --evidence` makes your own.")
 	}
 	p.neverProven(r)
 }
@@ -93,7 +105,7 @@ func completeness(r *verify.Report, g verify.Range) string {
 		return fmt.Sprintf("your checkpoint confirms these events, up to %d, and says nothing about any that are not here.", g.ToSeq)
 	case g.CompleteToSeq > 0:
 		return fmt.Sprintf("your checkpoint confirms events up to %d, but %s later ones.", g.CompleteToSeq, risk)
-	case g.StartsMidChain && r.Period == "":
+	case g.StartsMidChain && r.Period == "" && r.Package == nil:
 		return "this is only a part of the ledger. To check that it holds a whole period, add --period and a checkpoint that you kept."
 	}
 	return risk + " events, and signed the rest again. Only a checkpoint that you kept, and that covers them, shows that."

@@ -76,7 +76,7 @@ func (p *page) cover(e *verify.Event) {
 // claimsOfOne is for a capsule or an inclusion proof.
 func (p *page) claimsOfOne(r *verify.Report) {
 	what := "this event"
-	p.section("What is proven")
+	p.section(Proven)
 	if r.Run != nil {
 		what = "this run"
 		p.item("Integrity: no step was changed, added, removed or reordered since the run was sealed.")
@@ -90,7 +90,7 @@ func (p *page) claimsOfOne(r *verify.Report) {
 	p.provenOfOne(what, r.Event, g)
 	p.provenContent(r)
 
-	p.section("What is not proven")
+	p.section(NotProven)
 	p.itemIf(!r.Event.Confirmed && g.Witnessed == nil, "That %s is in the log that others were shown: whoever holds the ledger's keys could have made it afterwards. "+
 		"Only a checkpoint that you kept, and that covers it, shows that.", what)
 	if r.Run != nil {
@@ -103,9 +103,9 @@ func (p *page) claimsOfOne(r *verify.Report) {
 }
 
 func (p *page) claimsOfConsistency(c *verify.Consistency) {
-	p.section("What is proven")
+	p.section(Proven)
 	p.item("The first %s of tenant %s stayed as they were while its log grew to %s: none was changed, removed or reordered.",
 		usertext.Count(c.From, "event", "events"), c.Tenant, usertext.Number(c.To))
-	p.section("What is not proven")
+	p.section(NotProven)
 	p.item("What the events are: this proof holds none. An archive or a capsule does.")
 }

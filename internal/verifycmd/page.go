@@ -15,24 +15,43 @@ import (
 type page struct {
 	strings.Builder
 	title string // printed before the next item, so that no section is empty
+
+	first    string
+	sections []Section
 }
 
-func (p *page) write(first, rest, text string, args ...any) {
+// Two titles and an item, which the HTML report shares.
+const (
+	Proven    = "What is proven"
+	NotProven = "What is not proven"
+	Interim   = "That this is all of the period: it had not ended."
+)
+
+// A Section is a title and its items, each of one or more lines.
+type Section struct {
+	Title string
+	Items [][]string
+}
+
+func (p *page) write(first, rest, text string, args ...any) (line string) {
 	const width = 96
-	wrapped := wordwrap.WrapString(usertext.Printable(fmt.Sprintf(text, args...)), uint(width-len(rest)))
+	line = usertext.Printable(fmt.Sprintf(text, args...))
+	wrapped := wordwrap.WrapString(line, uint(width-len(rest)))
 	p.WriteString(first + strings.ReplaceAll(wrapped, "\n", "\n"+rest) + "\n")
+	return line
 }
 
-func (p *page) headline(text string, args ...any) { p.write("", "", text, args...) }
+func (p *page) headline(text string, args ...any) { p.first = p.write("", "", text, args...) }
 
 func (p *page) section(title string) { p.title = title }
 
 func (p *page) item(text string, args ...any) {
 	if p.title != "" {
 		p.WriteString("\n" + p.title + "\n")
-		p.title = ""
+		p.title, p.sections = "", append(p.sections, Section{Title: p.title})
 	}
-	p.write("  - ", "    ", text, args...)
+	s := &p.sections[len(p.sections)-1]
+	s.Items = append(s.Items, []string{p.write("  - ", "    ", text, args...)})
 }
 
 func (p *page) itemIf(applies bool, text string, args ...any) {
@@ -42,7 +61,10 @@ func (p *page) itemIf(applies bool, text string, args ...any) {
 }
 
 // more continues an item on a new line.
-func (p *page) more(text string, args ...any) { p.write("    ", "    ", text, args...) }
+func (p *page) more(text string, args ...any) {
+	items := p.sections[len(p.sections)-1].Items
+	items[len(items)-1] = append(items[len(items)-1], p.write("    ", "    ", text, args...))
+}
 
 // quote shows text of the evidence line by line, behind a bar that sets it apart
 // from the report's own words.

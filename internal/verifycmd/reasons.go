@@ -42,6 +42,12 @@ var meanings = map[string]string{
 	chain.InclusionInvalid:   "This is not shown to be in the ledger's log.",
 	chain.DisclosureMismatch: "What is disclosed is not what was recorded.",
 
+	chain.BadPackage:          "The package's signed list of its files is missing or damaged.",
+	chain.PackageSealInvalid:  "The package's list of its files is not the one that the ledger sealed.",
+	chain.PackageFileMismatch: "A document was changed or removed after the package was sealed.",
+	chain.PackageMismatch:     "The documents and the archive in the package do not belong together.",
+
+	chain.PackageFileUnlisted:    "A file lies among the package's, and is no part of it.",
 	chain.CheckpointUnverifiable: "A checkpoint is signed by no key in your trust file.",
 	chain.RequirementUnmet:       "A signature that your trust file requires is absent.",
 	chain.KeyNotPinned:           "The ledger changed its key after your trust file was made.",
@@ -64,5 +70,6 @@ var remedies = map[string]string{
 	chain.CheckpointUnjoined: "Ask the operator for the proof that is named above, and give it with --proof; or send them your checkpoint, " +
 		"and ask for evidence made with `--checkpoint` and that file.",
 	chain.PeriodIncomplete:    "Ask the operator for an export made with `--period`, once the period has ended.",
+	chain.PackageFileUnlisted: "If you put those files there, move them out, or check the zip file as it came. Otherwise do not rely on them.",
 	chain.DisclosureUnmatched: "Ask the operator for the capsule of that run, or an export that holds it.",
 }

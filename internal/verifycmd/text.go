@@ -12,7 +12,15 @@ import (
 )
 
 // Text words the report on evidence for someone who is no engineer.
-func Text(r *verify.Report) string {
+func Text(r *verify.Report) string { return pageOf(r).String() }
+
+// Outline is [Text] without its layout: a headline, and the items of each section.
+func Outline(r *verify.Report) (headline string, sections []Section) {
+	p := pageOf(r)
+	return p.first, p.sections
+}
+
+func pageOf(r *verify.Report) *page {
 	p := new(page)
 	switch {
 	case r.Verdict == verify.Verified:
@@ -29,7 +37,7 @@ func Text(r *verify.Report) string {
 	p.findings(r)
 	p.content(r)
 	p.checked(r)
-	p.itemIf(r.Period != "", "The period asked for: %s (UTC; the second date is the first day left out).", r.Period)
+	p.itemIf(r.Period != "", "The period: %s (UTC; the second date is the first day left out).", r.Period)
 	if r.TrustFingerprint != "" {
 		p.item("Against the trust file of the ledger %s, with the fingerprint", r.Ledger)
 		p.more("%s", r.TrustFingerprint)
@@ -45,7 +53,7 @@ func Text(r *verify.Report) string {
 		p.claimsOfArchive(r)
 	}
 	p.nextSteps(r)
-	return p.String()
+	return p
 }
 
 func verified(r *verify.Report) string {
@@ -58,6 +66,8 @@ func verified(r *verify.Report) string {
 		return "this run is unchanged, and is"
 	case r.Event != nil:
 		return "this event is in the log, unchanged, and is"
+	case r.Package != nil:
+		return "these records and the documents about them are unchanged, and are"
 	case r.Consistency != nil:
 		return "the later checkpoint extends the earlier one, and both are"
 	}
@@ -73,8 +83,9 @@ func (p *page) checked(r *verify.Report) {
 		p.checkedEvent(r)
 	case r.Consistency != nil:
 		p.item("Two checkpoints of tenant %s, of the sizes %d and %d.", r.Consistency.Tenant, r.Consistency.From, r.Consistency.To)
-	case r.Evidence == verify.Archive, r.Evidence == "":
+	case r.Evidence == verify.Archive, r.Evidence == verify.Package, r.Evidence == "":
 		p.ranges(r)
+		p.checkedPackage(r.Package)
 	default:
 		p.item("One %s.", strings.ReplaceAll(string(r.Evidence), "-", " "))
 	}
@@ -130,7 +141,7 @@ func place(r *verify.Report, f verify.Finding) string {
 	switch {
 	case f.Step != nil:
 		return fmt.Sprintf("Step %d: ", *f.Step)
-	case f.Tenant == "", r.Evidence == verify.Capsule:
+	case f.Tenant == "", r.Evidence == verify.Capsule, strings.Contains(f.Reason, "package"):
 		return ""
 	case f.Seq == 0 || aboutWholeFile(f):
 		return fmt.Sprintf("Tenant %s: ", f.Tenant)

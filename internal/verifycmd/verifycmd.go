@@ -33,10 +33,10 @@ func Verify() *cobra.Command {
 	var a auditor
 	return a.withFlags(&cobra.Command{
 		Use:   "verify PATH --trust FILE",
-		Short: "Check an archive, a capsule or a proof offline",
-		Long: `Check evidence offline: an archive (a folder or a zip file), a capsule, or a proof.
+		Short: "Check an archive, a package, a capsule or a proof offline",
+		Long: `Check evidence offline: an archive or a package (a folder or a zip file), a capsule, or a proof.
 A consistency proof is checked against its two checkpoints; give each with --checkpoint.` + exitCodes,
-		Args: command.Args(1, 1, "the evidence to check: an archive, a capsule or a proof"),
+		Args: command.Args(1, 1, "the evidence to check: an archive, a package, a capsule or a proof"),
 		RunE: command.Run(func(cmd *cobra.Command, args []string) error { return a.check(cmd, args[0], nil) }),
 	})
 }

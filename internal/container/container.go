@@ -1,0 +1,89 @@
+// Package container opens evidence, and tells by its content whether it is a folder, a
+// zip file or one JSON file.
+package container
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+// A Container has either Files or JSON.
+type Container struct {
+	Files fs.FS
+	JSON  io.Reader
+
+	file        *os.File
+	done, total int64
+	progress    func(done, total int64)
+}
+
+// Open opens the evidence at path. progress, if set, is told how much of JSON has been read.
+func Open(path string, progress func(done, total int64)) (*Container, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		return &Container{Files: os.DirFS(path)}, nil
+	}
+	c := &Container{total: info.Size(), progress: progress}
+	if c.file, err = os.Open(path); err != nil {
+		return nil, err
+	}
+	if err := c.identify(path, info); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Container) identify(path string, info fs.FileInfo) error {
+	// The start decides, so that nobody reads a capsule while a zip behind it is checked.
+	text := bufio.NewReader(usertext.NewReader(io.TeeReader(c.file, c)))
+	switch start, err := text.Peek(512); {
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case len(start) == 0:
+		return fmt.Errorf("%s is empty; the command that wrote it may have failed, so get it again", path)
+	case bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")):
+		c.JSON = text
+		return nil
+	}
+	zipped, err := zip.NewReader(c.file, info.Size())
+	if errors.Is(err, zip.ErrFormat) || !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a folder, a whole zip file or a JSON object; give what `deedlog export`, `package`, `capsule` or `prove` wrote", path)
+	} else if err != nil {
+		return err
+	}
+	for _, f := range zipped.File {
+		const encrypted = 1
+		if f.Flags&encrypted != 0 || f.Method != zip.Store && f.Method != zip.Deflate {
+			return fmt.Errorf("%s is encrypted, or compressed in an unusual way; unpack it, and check the folder", path)
+		}
+	}
+	c.Files = zipped
+	return nil
+}
+
+// Write counts the bytes that have been read.
+func (c *Container) Write(p []byte) (int, error) {
+	if c.done += int64(len(p)); c.progress != nil {
+		c.progress(c.done, c.total)
+	}
+	return len(p), nil
+}
+
+// Close ends the reading.
+func (c *Container) Close() {
+	if c.file != nil {
+		_ = c.file.Close() // it was only read
+	}
+}
