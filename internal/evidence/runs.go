@@ -1,0 +1,167 @@
+package evidence
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// A Run is what the evidence shows of a run.
+type Run struct {
+	deedlog.RunInfo `json:",inline"`
+	// BegunEarlier is set if it was opened before the evidence starts. OpenedAt is then of its
+	// first event here, and only its seal tells its session and source.
+	BegunEarlier bool `json:"begun_earlier,omitzero"`
+	// Here spans its events in the evidence.
+	Here format.Span `json:"-"`
+
+	inPeriod bool
+}
+
+// State says in a few words how the run ended.
+func (r Run) State() string {
+	switch {
+	case !r.Sealed:
+		return "open"
+	case r.End == "idle":
+		return "sealed (no end seen)"
+	}
+	return "sealed (" + r.End + ")"
+}
+
+// Walk calls record for every event, with its run if it has one. It calls done for each run of
+// the population, which is those with an event in the period, at its seal or else at the end.
+// Memory grows only with the runs that are open at one time.
+func (e *Evidence) Walk(ctx context.Context, record func(*Record, *Run) error, done func(*Run)) error {
+	open := map[uint64]*Run{}
+	for r, err := range e.Scan(ctx, Everything) {
+		if err != nil {
+			return err
+		}
+		var run *Run
+		if r.InRun() {
+			if run = open[r.Run()]; run == nil {
+				run = &Run{RunInfo: deedlog.RunInfo{ID: r.Run()}}
+				open[run.ID] = run
+			}
+			run.take(r)
+		}
+		if record != nil {
+			if err := record(r, run); err != nil {
+				return err
+			}
+		}
+		if r.Action != format.ActionRunSeal {
+			continue
+		}
+		if delete(open, run.ID); run.inPeriod {
+			done(run)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(open)) {
+		if open[id].inPeriod {
+			done(open[id])
+		}
+	}
+	return nil
+}
+
+func (run *Run) take(r *Record) {
+	run.LastAt, _ = format.ParseTimestamp(r.OccurredAt) // all that follows has been verified too
+	if run.Here.From == 0 {
+		run.Here.From, run.OpenedAt, run.BegunEarlier = r.Seq, run.LastAt, r.Action != format.ActionRunOpen
+	}
+	run.Here.To, run.inPeriod = r.Seq, run.inPeriod || r.InPeriod
+	var meta format.RunMeta
+	switch {
+	case r.Action == format.ActionRunOpen:
+		_ = format.DecodeMeta(r.Meta, &meta)
+		run.Token = format.TokenOf(r.Actor)
+	case r.Action == format.ActionRunSeal:
+		var sealed format.SealMeta
+		_ = format.DecodeMeta(r.Meta, &sealed)
+		seal, _ := sealed.Envelope.Seal()
+		meta, run.Sealed, run.End, run.Steps = seal.RunMeta, true, seal.End, seal.Count
+	case r.Step != nil:
+		run.Steps = r.Step.Index + 1
+		return
+	default:
+		run.Steps++
+		return
+	}
+	run.Session, run.Source, run.Suite, run.Previous = meta.Session, meta.Source, meta.Suite, meta.Previous
+}
+
+// A Picker keeps the N runs that rank first.
+type Picker struct {
+	N int
+	// Rank orders runs by their ids. It returns nil for one that is not wanted.
+	Rank func(id uint64) []byte
+	// Of counts the runs that were offered.
+	Of uint64
+
+	kept []ranked
+}
+
+type ranked struct {
+	rank []byte
+	run  Run
+}
+
+// Newest picks the n runs that were opened last.
+func Newest(n int) *Picker {
+	return &Picker{N: n, Rank: func(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, ^id) }}
+}
+
+// Sample picks n runs by a rule that anyone can repeat: the lowest SHA-256 of "<seed>:<run>".
+func Sample(n int, seed string) *Picker {
+	return &Picker{N: n, Rank: func(id uint64) []byte {
+		digest := sha256.Sum256(fmt.Appendf(nil, "%s:%d", seed, id))
+		return digest[:]
+	}}
+}
+
+// Named picks the runs with these ids.
+func Named(ids []uint64) *Picker {
+	return &Picker{N: len(ids), Rank: func(id uint64) []byte {
+		if !slices.Contains(ids, id) {
+			return nil
+		}
+		return []byte{}
+	}}
+}
+
+// Offer considers a run.
+func (p *Picker) Offer(run *Run) {
+	p.Of++
+	if rank := p.Rank(run.ID); rank != nil {
+		p.kept = append(p.kept, ranked{rank, *run})
+	}
+	if len(p.kept)/2 > p.N {
+		p.trim()
+	}
+}
+
+func (p *Picker) trim() {
+	slices.SortFunc(p.kept, func(a, b ranked) int { return bytes.Compare(a.rank, b.rank) })
+	p.kept = p.kept[:min(len(p.kept), p.N)]
+}
+
+// Runs returns those that were picked, oldest first.
+func (p *Picker) Runs() []Run {
+	p.trim()
+	runs := make([]Run, len(p.kept))
+	for i, k := range p.kept {
+		runs[i] = k.run
+	}
+	slices.SortFunc(runs, func(a, b Run) int { return cmp.Compare(a.ID, b.ID) })
+	return runs
+}
