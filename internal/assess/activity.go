@@ -1,0 +1,211 @@
+package assess
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/evidence"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/source/claude"
+	"github.com/deedlog/deedlog/internal/source/codex"
+)
+
+// Activity counts what verified evidence holds in its period. Give it every record and run of
+// [evidence.Evidence.Walk]. Its memory grows only with the runs that are open at one time.
+type Activity struct {
+	Events uint64
+	// Deeds are the events other than the ledger's own upkeep.
+	Deeds                   uint64
+	FirstDeed, LastDeed     uint64
+	FirstDeedAt, LastDeedAt time.Time
+	// Withheld and Erased count deeds without their meta.
+	Withheld, Erased uint64
+
+	Counts
+	SealedRuns, IdleRuns uint64
+	// These count steps.
+	Detailed, Named, Timely, Imported uint64
+	Decisions                         uint64
+	// Requests are the prompts and tool calls, and Committed those that commit to their content.
+	Requests, Committed uint64
+	// These count tool calls whose own run has that.
+	WithOutcome, WithDecision uint64
+
+	Sources, Agents, Users, Models, Tools, Verdicts, Actions Table
+
+	runs    map[uint64]*runActivity
+	pending int
+}
+
+// Counts are what the period, or one source, person, model or tool in it, has done.
+type Counts struct {
+	Runs, Steps, Calls, Failed, Denied uint64
+}
+
+func (c *Counts) add(more Counts) {
+	*c = Counts{c.Runs + more.Runs, c.Steps + more.Steps, c.Calls + more.Calls, c.Failed + more.Failed, c.Denied + more.Denied}
+}
+
+type runActivity struct {
+	Counts
+	timely uint64
+	calls  map[[16]byte]*call // that have no result yet
+}
+
+type call struct {
+	tool, detail string
+	decided      bool
+}
+
+const (
+	// maxPending bounds the calls that wait for a result. Further ones count as having none.
+	maxPending = 20_000
+	// maxDelay is how long after its own time a step is still recorded as it happened.
+	maxDelay = time.Hour
+)
+
+// An Incident is a step or an event that failed or was denied.
+type Incident struct {
+	Denied bool
+	// Name is its tool, model or action.
+	Name string
+	// Detail is what its call worked on.
+	Detail string
+}
+
+// Record counts an event, and returns the incident that it is, if any.
+func (a *Activity) Record(r *evidence.Record, run *evidence.Run) *Incident {
+	if !r.InPeriod {
+		return nil
+	}
+	a.Events++
+	if strings.HasPrefix(r.Action, "audit.") || strings.HasPrefix(r.Action, "deedlog.") {
+		return nil
+	}
+	a.LastDeedAt, _ = format.ParseTimestamp(r.OccurredAt)
+	a.Deeds, a.LastDeed = a.Deeds+1, r.Seq
+	a.FirstDeed, a.FirstDeedAt = cmp.Or(a.FirstDeed, r.Seq), cmp.Or(a.FirstDeedAt, a.LastDeedAt)
+	switch {
+	case r.ErasedBy != 0:
+		a.Erased++
+	case r.Meta == nil:
+		a.Withheld++
+	}
+	switch {
+	case r.IsStep():
+		return a.step(r, run.ID)
+	case run != nil:
+	case r.Action == format.SessionPrefix+"failed", r.Action == format.WorkspacePrefix+"failed":
+		a.Failed++
+		a.Actions.add(r.Action, Counts{Steps: 1})
+		return &Incident{Name: r.Action}
+	default:
+		a.Actions.add(r.Action, Counts{Steps: 1})
+	}
+	return nil
+}
+
+func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
+	if a.runs == nil {
+		a.runs = map[uint64]*runActivity{}
+	}
+	if a.runs[id] == nil {
+		a.runs[id] = &runActivity{}
+	}
+	run, kind, c := a.runs[id], strings.TrimPrefix(r.Action, format.RunPrefix), Counts{Steps: 1}
+	c.Calls = one(kind == "tool_call")
+	isRequest := kind == "tool_call" || kind == "prompt"
+	a.Requests += one(isRequest)
+	defer func() { a.add(c); run.add(c) }()
+	s := r.Step
+	if s == nil {
+		return nil
+	}
+	decision := format.Attr[string](r.Attrs, "decision")
+	if kind == "approval" {
+		decision = cmp.Or(decision, map[string]string{"approved": "allow", "accept": "allow", "denied": "deny", "decline": "deny"}[s.Status])
+	}
+	decided := decision == "allow" || decision == "deny"
+	c.Failed, c.Denied = one(s.Status == "error" || s.Status == "failed"), one(decision == "deny" || s.Status == "denied")
+	_, hasInput := s.Content["input"]
+	_, hasCommand := s.Content["command"]
+	a.Detailed, a.Named, a.Committed = a.Detailed+1, a.Named+one(strings.TrimSpace(s.User) != ""), a.Committed+one(isRequest && (hasInput || hasCommand))
+	own, err := time.Parse(time.RFC3339, s.Time)
+	run.timely += one(s.Time == "" || err == nil && a.LastDeedAt.Sub(own).Abs() <= maxDelay)
+
+	name, of := s.Name, call{}
+	switch kind {
+	case "llm_call":
+		a.Models.add(name, c)
+	case "tool_call", "tool_result", "approval":
+		of = a.follow(run, r, decided)
+		if name = cmp.Or(of.tool, name); c.Calls+c.Failed+c.Denied > 0 {
+			a.Tools.add(name, c)
+		}
+	}
+	if decided {
+		a.Decisions++
+		by := cmp.Or(strings.ReplaceAll(format.Attr[string](r.Attrs, "decided_by"), "_", " "), "someone who is not named")
+		a.Verdicts.add(map[string]string{"allow": "allowed by ", "deny": "denied by "}[decision]+by, c)
+	}
+	if a.Users.add(s.User, c); s.Agent != "" {
+		a.Agents.add(s.Agent, c)
+	}
+	if c.Failed+c.Denied == 0 {
+		return nil
+	}
+	return &Incident{Denied: c.Denied > 0, Name: cmp.Or(name, kind), Detail: of.detail}
+}
+
+// follow joins a step with its call in the same run, and returns that call.
+func (a *Activity) follow(run *runActivity, r *evidence.Record, decided bool) call {
+	s := r.Step
+	digest := sha256.Sum256([]byte(s.CallID))
+	id := [16]byte(digest[:])
+	c := run.calls[id]
+	if s.Kind == "tool_call" {
+		// A span is its own result.
+		a.WithOutcome, a.WithDecision = a.WithOutcome+one(s.Status != ""), a.WithDecision+one(decided)
+		if c != nil {
+			delete(run.calls, id)
+			a.pending--
+		}
+		if s.Status == "" && s.CallID != "" && a.pending < maxPending {
+			if run.calls == nil {
+				run.calls = map[[16]byte]*call{}
+			}
+			run.calls[id], a.pending = &call{Short(s.Name), Short(format.SharedOf(r.Attrs).Detail()), decided}, a.pending+1
+		}
+		return call{}
+	} else if c == nil {
+		return call{}
+	}
+	a.WithDecision, c.decided = a.WithDecision+one(decided && !c.decided), c.decided || decided
+	if s.Kind == "tool_result" || s.Status == "denied" {
+		delete(run.calls, id)
+		a.WithOutcome, a.pending = a.WithOutcome+1, a.pending-1
+	}
+	return *c
+}
+
+// Run counts a run of the population, once its events have been counted.
+func (a *Activity) Run(r *evidence.Run) {
+	run := cmp.Or(a.runs[r.ID], &runActivity{})
+	delete(a.runs, r.ID)
+	run.Runs, a.Runs, a.pending = 1, a.Runs+1, a.pending-len(run.calls)
+	a.SealedRuns, a.IdleRuns = a.SealedRuns+one(r.Sealed), a.IdleRuns+one(r.End == "idle")
+	if a.Sources.add(r.Source, run.Counts); r.End == "imported" || r.Source == claude.Source || r.Source == codex.Source {
+		a.Imported += run.Steps
+	} else {
+		a.Timely += run.timely
+	}
+}
+
+func one(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}
