@@ -1,0 +1,168 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"embed"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/assess"
+	"github.com/deedlog/deedlog/internal/evidence"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/verifycmd"
+)
+
+//go:embed report.html report.css instructions.txt
+var files embed.FS
+
+// A page is all that the template shows.
+type page struct {
+	*Survey
+	Headline          string
+	Verdict, Details  []verifycmd.Section
+	Charts            []chart
+	Failures, Denials newest[incident]
+	Unsealed          []evidence.Run
+	UnsealedOf        uint64
+	Checkpoints       uint64
+	Anchors           newest[anchorRow]
+	Timelines         []*runTimeline
+	Chosen            string
+	Statuses          []assess.Status
+	Disclaimer        string
+}
+
+type anchorRow struct {
+	Type      string
+	Seq, Size uint64
+	Shows     string
+}
+
+// WriteHTML writes the report. chosen says, for people, which runs were picked.
+func (s *Survey) WriteHTML(ctx context.Context, w io.Writer, chosen string) (err error) {
+	p := page{
+		Survey: s, Chosen: chosen, Failures: s.failures, Denials: s.denials, Unsealed: s.unsealed.Runs(), UnsealedOf: s.unsealed.Of,
+		Checkpoints: s.checkpoints, Anchors: newest[anchorRow]{Of: s.anchors.Of}, Statuses: assess.Statuses, Disclaimer: assess.Disclaimer,
+	}
+	p.outline()
+	for _, a := range s.anchors.Items {
+		p.Anchors.Items = append(p.Anchors.Items, s.anchorRow(a))
+	}
+	if p.Timelines, err = s.timelines(ctx); err != nil {
+		return err
+	}
+	p.Charts = s.charts()
+	t, err := template.New("report.html").Funcs(functions).ParseFS(files, "report.html", "report.css")
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	_, err = out.Write(s.Evidence.Anchor.ReportHead())
+	return cmp.Or(err, t.Execute(out, p), out.Flush())
+}
+
+// outline takes the verifier's own words. Of verified evidence, only what is and is not proven comes first.
+func (p *page) outline() {
+	e, r := p.Evidence, *p.Evidence.Report
+	if r.Evidence == "" && r.TotalFindings == 0 {
+		p.Headline = "NOT ESTABLISHED: the ledger has no events, so there is nothing to verify."
+		return
+	}
+	r.Package = nil // this report is none of its documents
+	headline, sections := verifycmd.Outline(&r)
+	if p.Headline = headline; p.ByOperator {
+		p.Headline = strings.Replace(headline, "the keys in your trust file", "the ledger's own keys", 1)
+	}
+	for _, s := range sections {
+		if s.Title == verifycmd.NotProven && e.Interim {
+			s.Items = append([][]string{{verifycmd.Interim}}, s.Items...)
+		}
+		if e.Verified() && s.Title != verifycmd.Proven && s.Title != verifycmd.NotProven {
+			p.Details = append(p.Details, s)
+		} else {
+			p.Verdict = append(p.Verdict, s)
+		}
+	}
+}
+
+func (s *Survey) charts() (charts []chart) {
+	if s.recorded.bars == nil {
+		return nil
+	}
+	if period := s.Evidence.Period; period != nil {
+		s.recorded.reach(period.Start)
+		s.recorded.reach(period.End.Add(-time.Nanosecond))
+	}
+	charts = append(charts, s.recorded.chart("Events in each %s, by when the ledger recorded them", "event"))
+	if s.stated.bars != nil && s.Activity.Timely < s.Activity.Detailed {
+		charts = append(charts, s.stated.chart("Steps in each %s, by the time that their sources state, which is not proven", "step"))
+	}
+	return charts
+}
+
+func (s *Survey) anchorRow(a anchor) anchorRow {
+	size, attested, witnesses := s.Evidence.Attested(a.Anchor)
+	row := anchorRow{Type: a.Type, Seq: a.seq, Size: size, Shows: "Nothing: the trust file does not have its authority or witness."}
+	switch {
+	case !attested.At.IsZero():
+		row.Shows = fmt.Sprintf("They existed by %s, on the word of %s.", moment(attested.At), attested.Authority)
+	case attested.Cosigned:
+		var seen []string
+		for _, w := range witnesses {
+			seen = append(seen, w.Witness.Name()+" on "+moment(w.At))
+		}
+		row.Shows = "Cosigned by " + strings.Join(seen, ", ") + "."
+	case attested.Claimed != nil:
+		row.Shows = fmt.Sprintf("Unconfirmed: said to be in block %d of chain %d.", attested.Claimed.Block, attested.Claimed.ChainID)
+	}
+	return row
+}
+
+func moment(t time.Time) string { return t.UTC().Format(time.DateTime) }
+
+// A ranking is the top of a table, for the template "counts".
+type ranking struct {
+	Heading, Columns string
+	Rows             []rankedRow
+}
+
+type rankedRow struct {
+	assess.Row
+	// Aside is set if the name is ours, and not the evidence's.
+	Aside bool
+}
+
+func rank(t assess.Table, heading, columns string) ranking {
+	r := ranking{Heading: heading, Columns: columns}
+	rows, others := t.Top(2 * listed)
+	for _, row := range rows {
+		aside := row.Name == ""
+		row.Name = cmp.Or(row.Name, "(not named)")
+		r.Rows = append(r.Rows, rankedRow{row, aside})
+	}
+	if others != (assess.Counts{}) {
+		r.Rows = append(r.Rows, rankedRow{assess.Row{Name: "(all others)", Counts: others}, true})
+	}
+	return r
+}
+
+var functions = template.FuncMap{
+	"n":      usertext.Number[uint64],
+	"moment": moment,
+	// text is for whatever comes from the evidence: it shows what would be invisible, or would turn the line round.
+	"text":   func(text string) string { return usertext.Printable(assess.Short(text)) },
+	"line":   usertext.Printable,
+	"detail": format.WithAgent,
+	"has":    func(words, word string) bool { return slices.Contains(strings.Fields(words), word) },
+	// code splits text at its backquotes, so that every second part is a command.
+	"code": func(text string) []string { return strings.Split(text, "`") },
+	"odd":  func(i int) bool { return i%2 == 1 },
+	"top":  rank,
+}

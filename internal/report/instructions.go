@@ -1,0 +1,15 @@
+package report
+
+import (
+	"io"
+	"text/template"
+)
+
+// WriteInstructions writes what an auditor reads first in a package.
+func (s *Survey) WriteInstructions(w io.Writer) error {
+	t, err := template.ParseFS(files, "instructions.txt")
+	if err != nil {
+		return err
+	}
+	return t.Execute(w, s)
+}
