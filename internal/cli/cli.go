@@ -64,6 +64,7 @@ func (g *globals) root() *cobra.Command {
 	group("Record", g.hookCommand(), g.spooling(g.mcpCommand()), r(g.importCommand()), r(g.appendCommand()), r(g.sessionCommand()), g.workspaceCommand(), r(g.sealCommand()))
 	group("Look", r(g.sessionsCommand()), r(g.runsCommand()), r(g.stepsCommand()), r(g.eventsCommand()), r(g.toolsCommand()))
 	group("Prove", r(g.trustCommand()), r(g.checkpointCommand()), r(g.exportCommand()), r(g.capsuleCommand()), r(g.proveCommand()), r(g.discloseCommand()))
+	group("Report", g.packageCommand(), r(g.reportCommand()), r(g.oscalCommand()), g.frameworksCommand())
 	group("Keep elsewhere", g.anchorCommand(), g.publishCommand(), g.witnessCommand(), r(g.monitorCommand()))
 	group("Verify", verifycmd.Verify(), verifycmd.Match(), g.confirmCommand(), g.fetchCommand())
 	group("Serve", g.serveCommand(), r(g.tokenCommand()), r(g.spoolCommand()), g.migrateCommand())
@@ -98,6 +99,11 @@ type call struct {
 	client            *client.Client
 	to                access.Tenant
 	spoolDir, tokenID string
+
+	// from is to, or else the evidence that audit names, once it has verified.
+	from  lister
+	audit auditFlags
+	undo  []func() // when the command ends
 }
 
 func (g *globals) newCall(cmd *cobra.Command, args []string) (*call, error) {
@@ -129,18 +135,20 @@ func (g *globals) run(work func(*call) error) func(*cobra.Command, []string) err
 
 // withLedger is run for a command that needs the ledger open, or its server.
 func (g *globals) withLedger(work func(*call) error) func(*cobra.Command, []string) error {
-	return g.run(func(c *call) (err error) {
-		if err := c.open(); err != nil {
+	return g.run(func(c *call) error { return c.opened(work) })
+}
+
+func (c *call) opened(work func(*call) error) (err error) {
+	if err := c.open(); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, c.close()) }()
+	if c.from = c.to; c.client != nil {
+		if _, err := c.introduce(); err != nil {
 			return err
 		}
-		defer func() { err = cmp.Or(err, c.close()) }()
-		if c.client != nil {
-			if _, err := c.introduce(); err != nil {
-				return err
-			}
-		}
-		return work(c)
-	})
+	}
+	return work(c)
 }
 
 func (c *call) open() (err error) {
@@ -199,6 +207,9 @@ func (c *call) suggest(words string) string {
 	}
 	if c.cmd.Flags().Changed("server") {
 		line += " --server " + shellQuote(c.server)
+	}
+	if c.audit.path != "" {
+		line += " --evidence " + shellQuote(c.audit.path) + " --trust " + shellQuote(c.audit.trust)
 	}
 	if c.cmd.Flags().Changed("tenant") {
 		line += " --tenant " + c.tenant

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -16,6 +15,7 @@ import (
 
 func (g *globals) eventsCommand() *cobra.Command {
 	var filter deedlog.EventFilter
+	var audit auditFlags
 	events := listing[deedlog.Entry]{
 		none:   "such event",
 		header: []any{"SEQ", "RECORDED", "ACTOR", "ACTION", "TARGET", "DETAIL"},
@@ -28,13 +28,14 @@ func (g *globals) eventsCommand() *cobra.Command {
 		Use:   "events",
 		Short: "List events",
 		Args:  noArgs,
-		RunE:  g.withLedger(func(c *call) error { return events.print(c, c.to.Events(c.ctx, filter)) }),
+		RunE:  g.withSource(&audit, func(c *call) error { return events.print(c, c.events(&filter)) }),
 	}
 	filterFlags(cmd, &filter)
 	cmd.Flags().StringVar(&filter.Action, "action", "", "only the events with this `ACTION`")
 	cmd.Flags().StringVar(&filter.Actor, "actor", "", "only the events of this `ACTOR`")
 	cmd.Flags().Uint64Var(&filter.FromSeq, "from-seq", 0, "start at this `SEQ`")
 	cmd.Flags().Uint64Var(&filter.ToSeq, "to-seq", 0, "end at this `SEQ`")
+	audit.add(cmd)
 	return cmd
 }
 
@@ -53,6 +54,7 @@ func eventDetail(e deedlog.Entry) string {
 func (g *globals) stepsCommand() *cobra.Command {
 	filter := deedlog.EventFilter{StepsOnly: true}
 	var kind string
+	var audit auditFlags
 	steps := listing[deedlog.Entry]{
 		none:   "such step",
 		header: []any{"RUN", "STEP", "TIME", "USER", "KIND", "NAME", "STATUS", "DETAIL"},
@@ -64,7 +66,7 @@ func (g *globals) stepsCommand() *cobra.Command {
 		Short:   "List steps, or find who touched a file or ran a command",
 		Example: "  deedlog steps --path src/main.go --since 7d\n  deedlog steps --command 'git push --force'",
 		Args:    command.Args(0, 1, ""),
-		RunE: g.withLedger(func(c *call) (err error) {
+		RunE: g.withSource(&audit, func(c *call) (err error) {
 			if len(c.args) == 1 {
 				if filter.Run, err = parseRunID(c.args[0]); err != nil {
 					return err
@@ -76,7 +78,10 @@ func (g *globals) stepsCommand() *cobra.Command {
 				}
 				filter.Action = format.RunPrefix + kind
 			}
-			return cmp.Or(steps.print(c, c.to.Events(c.ctx, filter)), sayLimits(c, filter))
+			if err := steps.print(c, c.events(&filter)); err != nil {
+				return err
+			}
+			return sayLimits(c, filter)
 		}),
 	}
 	filterFlags(cmd, &filter)
@@ -84,6 +89,7 @@ func (g *globals) stepsCommand() *cobra.Command {
 	cmd.Flags().Var(nonEmpty(&filter.Name), "tool", "only the steps of the tool with this `NAME`")
 	cmd.Flags().Var(nonEmpty(&filter.CallID), "call", "only the steps of the call with this `ID`, from every source")
 	cmd.Flags().Var(nonEmpty(&filter.Command), "command", "only the steps that commit to exactly this shell `COMMAND`")
+	audit.add(cmd)
 	return cmd
 }
 
@@ -118,7 +124,7 @@ func sayLimits(c *call, filter deedlog.EventFilter) error {
 	fileOps := 0
 	for _, op := range []string{"write", "mkdir", "move", "delete"} {
 		filter.StepsOnly, filter.Action = false, format.WorkspacePrefix+op
-		for _, err := range c.to.Events(c.ctx, filter) {
+		for _, err := range c.from.Events(c.ctx, filter) {
 			if fileOps++; err != nil {
 				return err
 			}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -42,64 +41,9 @@ func sessionState(s deedlog.SessionInfo) string {
 	return s.State + " (" + strings.ReplaceAll(s.Detail, "-", " ") + ")"
 }
 
-func (g *globals) runsCommand() *cobra.Command {
-	var filter deedlog.RunFilter
-	runs := listing[deedlog.RunInfo]{
-		none:   "such run",
-		header: []any{"RUN", "SESSION", "SOURCE", "STEPS", "STATE", "RECORDED"},
-		row: func(r deedlog.RunInfo) []any {
-			state := "open"
-			if r.End == "idle" {
-				state = "sealed (no end seen)"
-			} else if r.Sealed {
-				state = "sealed (" + r.End + ")"
-			}
-			return []any{r.ID, r.Session, r.Source, r.Steps, state, r.OpenedAt}
-		},
-	}
-	cmd := &cobra.Command{
-		Use:   "runs [RUN]",
-		Short: "List runs, or show a run's session as a timeline",
-		Args:  command.Args(0, 1, ""),
-		RunE: g.withLedger(func(c *call) error {
-			if len(c.args) == 1 {
-				return printTimelineOfRun(c, c.args[0])
-			}
-			if err := runs.print(c, c.to.Runs(c.ctx, filter)); err != nil || c.json || filter != (deedlog.RunFilter{Session: filter.Session}) {
-				return err
-			}
-			if _, err := c.to.Session(c.ctx, filter.Session); err == nil {
-				fmt.Fprintln(c.cmd.OutOrStdout())
-				return printTimeline(c, filter.Session)
-			}
-			return nil
-		}),
-	}
-	cmd.Flags().StringVar(&filter.Session, "session", "", "only the runs of this `SESSION`, and then its timeline")
-	cmd.Flags().StringVar(&filter.Source, "source", "", "only the runs from this `SOURCE`")
-	cmd.Flags().BoolVar(&filter.OpenOnly, "open", false, "only the runs that are not sealed")
-	return cmd
-}
-
-func printTimelineOfRun(c *call, arg string) error {
-	id, err := parseRunID(arg)
-	if err != nil {
-		return err
-	}
-	for run, err := range c.to.Runs(c.ctx, deedlog.RunFilter{FromID: id}) {
-		if err != nil {
-			return err
-		} else if run.ID != id {
-			break
-		}
-		return printTimeline(c, run.Session)
-	}
-	return fmt.Errorf("tenant %s has no run %d; `%s` lists them", c.tenant, id, c.suggest("runs"))
-}
-
 func printTimeline(c *call, session string) error {
-	rows, err := timeline.Of(c.ctx, c.to, session)
-	info, infoErr := c.to.Session(c.ctx, session)
+	rows, err := timeline.Of(c.ctx, c.from, session)
+	info, infoErr := c.from.Session(c.ctx, session)
 	// File operations may name a session that has no run and no history.
 	if err != nil || session == "" || len(rows) == 0 && infoErr != nil {
 		return cmp.Or(err, infoErr)
@@ -141,10 +85,5 @@ func who(user, host string) string {
 }
 
 func timelineRow(r *timeline.Row) []any {
-	what := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(r.Kind, "other"), "_", " ") + " " + r.Name)
-	outcome := r.Outcome
-	if r.ExitCode != nil && *r.ExitCode != 0 {
-		outcome += fmt.Sprintf(" (exit %d)", *r.ExitCode)
-	}
-	return []any{r.Time, what, outcome, r.Approval, strings.Join(r.Sources, ", "), format.WithAgent(r.Detail, r.Agent)}
+	return []any{r.Time, r.What(), r.Result(), r.Approval, strings.Join(r.Sources, ", "), format.WithAgent(r.Detail, r.Agent)}
 }

@@ -41,10 +41,11 @@ func (b *Bar) Set(done, total int64) {
 	b.bar.SetCurrent(done)
 }
 
-// Close removes the bar.
+// Close removes the bar for good.
 func (b *Bar) Close() {
 	if b.bar != nil {
 		b.bar.Abort(true)
 		b.bars.Wait()
 	}
+	b.bar, b.terminal = nil, nil
 }

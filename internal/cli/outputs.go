@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/durable"
+)
+
+// outputs are new files. They lie under hidden names until all are whole, and overwrite nothing.
+type outputs struct {
+	files   []*os.File
+	hidden  [][2]string // each with its real name
+	folders []string    // that were made for them
+}
+
+// reserve returns the hidden name under which the file at path may be written.
+func (o *outputs) reserve(path string) (string, error) {
+	if _, err := os.Lstat(path); err == nil || slices.ContainsFunc(o.hidden, func(h [2]string) bool { return h[1] == filepath.Clean(path) }) {
+		return "", fmt.Errorf("%s already exists, and was left as it is; choose another name", path)
+	}
+	dir := filepath.Dir(path)
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		o.folders = append(o.folders, dir)
+	}
+	hidden := filepath.Join(dir, ".partial-"+rand.Text()[:8]+filepath.Ext(path))
+	o.hidden = append(o.hidden, [2]string{hidden, filepath.Clean(path)})
+	return hidden, os.MkdirAll(dir, 0o777)
+}
+
+func (o *outputs) createAll(paths ...string) (writers []io.Writer, err error) {
+	for _, path := range paths {
+		hidden, err := o.reserve(path)
+		if err != nil {
+			return nil, err
+		}
+		file, err := os.OpenFile(hidden, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err != nil {
+			return nil, err
+		}
+		o.files, writers = append(o.files, file), append(writers, file)
+	}
+	return writers, nil
+}
+
+// publish passes over a name that was reserved and never written.
+func (o *outputs) publish() (err error) {
+	for _, file := range o.files {
+		err = errors.Join(err, durable.Close(file))
+	}
+	for _, h := range o.hidden {
+		if _, absent := os.Lstat(h[0]); err == nil && absent == nil {
+			err = durable.Rename(h[0], h[1])
+		}
+	}
+	return err
+}
+
+// discard removes whatever has not been published.
+func (o *outputs) discard() {
+	for _, file := range o.files {
+		_ = file.Close()
+	}
+	for _, h := range o.hidden {
+		_ = os.Remove(h[0])
+	}
+	for _, dir := range o.folders {
+		_ = os.Remove(dir) // only if it is empty
+	}
+}
+
+// outputName returns the file that the argument or --out names, or "".
+func outputName(c *call, flag string) (string, error) {
+	switch {
+	case len(c.args) == 0:
+		return flag, nil
+	case flag != "" || c.args[0] == "":
+		return "", usage(errors.New("name one file to write"))
+	}
+	return c.args[0], nil
+}

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/evidence"
+	"github.com/deedlog/deedlog/internal/usertext"
+)
+
+var runListing = listing[evidence.Run]{
+	none:   "such run",
+	header: []any{"RUN", "SESSION", "SOURCE", "STEPS", "STATE", "RECORDED"},
+	row: func(r evidence.Run) []any {
+		state := r.State()
+		if r.BegunEarlier {
+			state += ", begun earlier"
+		}
+		return []any{r.ID, r.Session, r.Source, r.Steps, state, r.OpenedAt}
+	},
+}
+
+// sampleFlags draw runs from the verified population.
+type sampleFlags struct {
+	n    int
+	seed string
+}
+
+func (s *sampleFlags) add(cmd *cobra.Command, what string) {
+	cmd.Flags().IntVar(&s.n, "sample", 0, what+" `N` runs, drawn from all that verification finds in the period")
+	cmd.Flags().Var(nonEmpty(&s.seed), "seed", "the `TEXT` that decides the sample (default a new one)")
+}
+
+// picker returns nil if no sample is asked for.
+func (s *sampleFlags) picker(c *call) (*evidence.Picker, error) {
+	switch asked := c.cmd.Flags().Changed("sample"); {
+	case !asked && s.seed == "":
+		return nil, nil
+	case s.n < 1:
+		return nil, usage(errors.New("a sample needs --sample N, with N at least 1"))
+	case s.seed == "":
+		s.seed = rand.Text()[:12]
+	}
+	return evidence.Sample(s.n, s.seed), nil
+}
+
+func (g *globals) runsCommand() *cobra.Command {
+	var filter deedlog.RunFilter
+	var audit auditFlags
+	var sample sampleFlags
+	cmd := &cobra.Command{
+		Use:     "runs [RUN]",
+		Short:   "List or sample runs, or show a run's session as a timeline",
+		Example: "  deedlog runs --source claude-hook\n  deedlog runs --sample 25 --seed audit-7 --evidence q2.zip --trust trust.json",
+		Args:    command.Args(0, 1, ""),
+		RunE: g.withSource(&audit, func(c *call) error {
+			pick, err := sample.picker(c)
+			switch {
+			case err != nil:
+				return err
+			case len(c.args) == 1 && pick != nil:
+				return usage(errors.New("name a run, or draw a sample, and not both"))
+			case len(c.args) == 1:
+				return printTimelineOfRun(c, c.args[0])
+			case audit.path != "" || audit.period != "" || pick != nil:
+				err = printVerifiedRuns(c, filter, pick, sample.seed)
+			default:
+				err = runListing.print(c, func(yield func(evidence.Run, error) bool) {
+					for run, err := range c.to.Runs(c.ctx, filter) {
+						if !yield(evidence.Run{RunInfo: run}, err) {
+							return
+						}
+					}
+				})
+			}
+			if err != nil || c.json || pick != nil || filter.Session == "" || filter != (deedlog.RunFilter{Session: filter.Session}) {
+				return err
+			}
+			if _, err := c.from.Session(c.ctx, filter.Session); err == nil {
+				fmt.Fprintln(c.cmd.OutOrStdout())
+				return printTimeline(c, filter.Session)
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&filter.Session, "session", "", "only the runs of this `SESSION`, and then its timeline")
+	cmd.Flags().StringVar(&filter.Source, "source", "", "only the runs from this `SOURCE`")
+	cmd.Flags().BoolVar(&filter.OpenOnly, "open", false, "only the runs that are not sealed")
+	sample.add(cmd, "only")
+	audit.add(cmd)
+	return cmd
+}
+
+func printVerifiedRuns(c *call, filter deedlog.RunFilter, pick *evidence.Picker, seed string) error {
+	ev, err := c.list()
+	if err != nil {
+		return err
+	}
+	runs, err := ev.Runs(c.ctx, filter, pick)
+	if err == nil && pick != nil {
+		c.say("Drawn with --seed %s: %d of %s.", shellQuote(seed), len(runs), usertext.Count(pick.Of, "run", "runs"))
+	}
+	return runListing.print(c, each(runs, err))
+}
+
+func printTimelineOfRun(c *call, arg string) error {
+	id, err := parseRunID(arg)
+	if err != nil {
+		return err
+	}
+	if c.audit.path != "" {
+		return printVerifiedTimeline(c, id)
+	}
+	for run, err := range c.to.Runs(c.ctx, deedlog.RunFilter{FromID: id}) {
+		if err != nil {
+			return err
+		} else if run.ID != id {
+			break
+		}
+		return printTimeline(c, run.Session)
+	}
+	return fmt.Errorf("tenant %s has no run %d; `%s` lists them", c.tenant, id, c.suggest("runs"))
+}
+
+func printVerifiedTimeline(c *call, id uint64) error {
+	ev, err := c.list()
+	if err != nil {
+		return err
+	}
+	runs, err := ev.Runs(c.ctx, deedlog.RunFilter{}, evidence.Named([]uint64{id}))
+	switch {
+	case err != nil:
+		return err
+	case len(runs) == 0:
+		return fmt.Errorf("the evidence has no run %d; `%s` lists them", id, c.suggest("runs"))
+	case slices.ContainsFunc(runs, func(r evidence.Run) bool { return r.Session == "" }):
+		return fmt.Errorf("run %d began before the evidence and ends after it, so its session is not known; `%s` lists its steps", id, c.suggest(fmt.Sprint("steps ", id)))
+	}
+	return printTimeline(c, runs[0].Session)
+}

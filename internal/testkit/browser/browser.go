@@ -1,0 +1,76 @@
+// Package browser opens files in headless Chromium, for tests.
+package browser
+
+import (
+	"context"
+	"net/url"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+// A Tab is one page of a browser that can resolve no host.
+type Tab struct {
+	t   testing.TB
+	ctx context.Context
+
+	mu       sync.Mutex
+	requests []string
+}
+
+// Start starts a browser, which ends with the test.
+func Start(t testing.TB) *Tab {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(Tool(t, "chromium")), chromedp.DisableGPU, chromedp.Env("HOME="+t.TempDir()),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
+	ctx, stopTimer := context.WithTimeout(context.WithoutCancel(t.Context()), 3*time.Minute)
+	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(func() { closeTab(); stopBrowser(); stopTimer() })
+	tab := &Tab{t: t, ctx: ctx}
+	OK(t, chromedp.Do(ctx, chromedp.EmulateViewport(1200, 800)))
+	requests := chromedp.Events(ctx, network.RequestWillBeSent)
+	go func() {
+		for r, err := range requests {
+			if err != nil {
+				return
+			}
+			tab.mu.Lock()
+			tab.requests = append(tab.requests, r.Request.URL)
+			tab.mu.Unlock()
+		}
+	}()
+	return tab
+}
+
+// Open returns once a file is loaded and painted.
+func (tab *Tab) Open(path string) {
+	OK(tab.t, chromedp.Do(tab.ctx, chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String())))
+	Must(chromedp.Run(tab.ctx, chromedp.CaptureScreenshot()))
+}
+
+// Requests lists the addresses that the pages so far have asked for.
+func (tab *Tab) Requests() []string {
+	tab.mu.Lock()
+	defer tab.mu.Unlock()
+	return append([]string{}, tab.requests...)
+}
+
+// Eval returns the value of a JavaScript expression, as text.
+func (tab *Tab) Eval(expression string) string {
+	return Must(chromedp.Run(tab.ctx, chromedp.Evaluate[string]("String("+expression+")")))
+}
+
+// Resize gives the window a width in pixels.
+func (tab *Tab) Resize(width int64) {
+	OK(tab.t, chromedp.Do(tab.ctx, chromedp.EmulateViewport(width, 800)))
+}
+
+// Print returns the page as a PDF on A4.
+func (tab *Tab) Print() []byte {
+	return Must(chromedp.Run(tab.ctx, chromedp.PrintToPDF(chromedp.PDFPaper(chromedp.PaperA4))))
+}
