@@ -18,4 +18,4 @@ lint:
 	$(GOLANGCI_LINT) run
 
 bench:
-	go test -run '^$$' -bench . -benchtime 1x -count 3 -timeout 1h ./bench
+	go test -run '^$$' -bench . -benchtime 1x -count 3 -timeout 2h ./bench

@@ -107,7 +107,7 @@ func BenchmarkPrograms(b *testing.B) {
 			rate(b, n, "appended", func() { OK(b, appendAll.Run()) })
 			rate(b, n, "checkpointed", func() { OK(b, program("deedlog checkpoint").Run()) })
 			rate(b, n, "exported", func() { OK(b, program("deedlog export evidence").Run()) })
-			rate(b, n, "verified", func() { runWatchingMemory(b, program("deedlog-verify evidence --trust trust.json")) })
+			rate(b, n, "verified", func() { runWatchingMemory(b, program("deedlog-verify evidence --trust trust.json"), "verifier-MiB") })
 		})
 	}
 }
@@ -171,7 +171,7 @@ var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
 // runWatchingMemory reports a program's peak resident memory, on Linux. The
 // figure in its rusage would include this process, from which it was forked.
-func runWatchingMemory(b *testing.B, cmd *exec.Cmd) {
+func runWatchingMemory(b *testing.B, cmd *exec.Cmd, unit string) {
 	OK(b, cmd.Start())
 	done := make(chan error)
 	go func() { done <- cmd.Wait() }()
@@ -184,7 +184,7 @@ func runWatchingMemory(b *testing.B, cmd *exec.Cmd) {
 		}
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
 		if m := peakMemory.FindSubmatch(status); m != nil {
-			b.ReportMetric(Must(strconv.ParseFloat(string(m[1]), 64))/1024, "verifier-MiB")
+			b.ReportMetric(Must(strconv.ParseFloat(string(m[1]), 64))/1024, unit)
 		}
 	}
 }
