@@ -63,11 +63,8 @@ func (c *Container) identify(path string, info fs.FileInfo) error {
 	} else if err != nil {
 		return err
 	}
-	for _, f := range zipped.File {
-		const encrypted = 1
-		if f.Flags&encrypted != 0 || f.Method != zip.Store && f.Method != zip.Deflate {
-			return fmt.Errorf("%s is encrypted, or compressed in an unusual way; unpack it, and check the folder", path)
-		}
+	if err := checkZip(c.file, zipped); err != nil {
+		return fmt.Errorf("%s %w; unpack it, and check the folder", path, err)
 	}
 	c.Files = zipped
 	return nil
