@@ -62,7 +62,8 @@ func (l *Ledger) Package(ctx context.Context, tenant, path string, opts PackageO
 	if err != nil {
 		return Packaged{}, err
 	}
-	p.Interim = last.OccurredAt < format.Timestamp(x.period.End)
+	end := format.Timestamp(x.period.End)
+	p.Interim = last.OccurredAt < end
 	if err := opts.Documents(out.ArchivePath, p.Interim, out.Documents); err != nil {
 		return Packaged{}, err
 	}
@@ -71,18 +72,22 @@ func (l *Ledger) Package(ctx context.Context, tenant, path string, opts PackageO
 		return Packaged{}, err
 	}
 	// After a crash from here on, the ledger has the seal of a package that nobody holds.
-	if err := l.sealPackage(ctx, m, &p); err != nil {
+	if err := l.sealPackage(ctx, m, &p, end); err != nil {
 		return Packaged{}, err
 	}
 	return p, out.Publish(m)
 }
 
-func (l *Ledger) sealPackage(ctx context.Context, m *format.Package, p *Packaged) error {
+func (l *Ledger) sealPackage(ctx context.Context, m *format.Package, p *Packaged, end string) error {
 	subject := format.Upkeep(format.ActionPackage)
 	subject.TargetKind, subject.TargetID = "period", m.Period
 	meta := format.Encode(map[string]any{"framework": m.Framework, "from_seq": p.FromSeq, "to_seq": p.ToSeq})
 	err := l.write(ctx, p.Tenant, func(tx *store.Tx) error {
-		p.SealSeq = tx.Append(store.Draft{Subject: subject, Meta: meta, PayloadHash: m.PayloadHash()}).Seq
+		head := tx.Append(store.Draft{Subject: subject, Meta: meta, PayloadHash: m.PayloadHash()})
+		if p.Interim && head.OccurredAt >= end {
+			return errors.New("the period ended while it was being packaged; package it again, to have all of it")
+		}
+		p.SealSeq = head.Seq
 		return nil
 	})
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/deedlog/deedlog/internal/archive"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/verify"
@@ -31,8 +32,8 @@ func june(t *testing.T) *fixture {
 
 // documents writes the least that the verifier reads, with an anchor that change may falsify.
 func documents(change func(*format.LedgerAnchor)) func(string, bool, string) error {
-	return func(archive string, _ bool, dir string) error {
-		zipped := Must(zip.OpenReader(archive))
+	return func(path string, _ bool, dir string) error {
+		zipped := Must(zip.OpenReader(path))
 		defer zipped.Close()
 		anchor := Must(format.ParseManifest(Must(fs.ReadFile(zipped, zipped.File[len(zipped.File)-1].Name)))).Anchor("verified")
 		report := anchor.ReportHead()
@@ -112,10 +113,39 @@ func TestAPackageOfAPeriodThatHasNotEnded(t *testing.T) {
 	Equal(t, firstReason(f.unpacked(files, verify.Options{Checkpoints: [][]byte{f.checkpoint("acme")}})), "not-established checkpoint-unjoined", "a later checkpoint")
 }
 
+// Whoever holds the keys can seal any range as a period that had not ended.
+func TestAnInterimPackageExcusesOnlyWhatWasStillToCome(t *testing.T) {
+	for _, c := range []struct {
+		from, to uint64
+		period   string
+		want     string
+	}{{1, 2, "2026-06", "it was sealed after that"}, {6, 8, "2026-07", "earlier events of the period"}, {4, 6, "2026-07", ""}} {
+		f := june(t)
+		x := Must(f.newExport(ctx, ExportOptions{FromSeq: c.from, ToSeq: c.to}))
+		path := f.newPath() + ".zip"
+		out := Must(archive.CreatePackage(path))
+		x.out = out.Archive
+		p := Packaged{Exported: Must(x.write(ctx))[0]}
+		m := &format.Package{Format: format.PackageFormat, Origin: "example/acme", Period: Must(format.ParsePeriod(c.period)).String(), Interim: true}
+		OK(t, errors.Join(out.Fill(ctx, m), f.sealPackage(ctx, m, &p, ""), out.Publish(m)))
+		if r := f.unpacked(filesOf(path), verify.Options{}); c.want == "" {
+			Equal(t, firstReason(r), "verified package", "the start of a period")
+		} else {
+			Equal(t, firstReason(r) == "not-established period-incomplete" && strings.Contains(r.Findings[0].Detail, c.want), true, fmt.Sprint(r.Findings))
+		}
+	}
+	f := june(t)
+	_, err := f.Package(ctx, "acme", f.newPath()+".zip", PackageOptions{Period: "2026-07", Documents: func(string, bool, string) error { f.setClock("2026-08-01"); return nil }})
+	Refused(t, err, "the period ended while")
+	Equal(t, strings.Contains(f.actions(), format.ActionPackage), false, "a seal is recorded")
+}
+
 func TestEachChangeToAPackage(t *testing.T) {
 	f := june(t)
 	good := f.packaged(PackageOptions{Period: "2026-06"})
 	withheld := f.packaged(PackageOptions{Period: "2026-06", WithholdMeta: true})
+	plain := f.newPath() + ".zip"
+	Must(f.Export(ctx, plain, ExportOptions{Period: "2026-06"}))
 	const manifest = format.PackageManifest
 	edit := func(name, old, text string) func(fstest.MapFS) {
 		return func(p fstest.MapFS) {
@@ -165,6 +195,8 @@ func TestEachChangeToAPackage(t *testing.T) {
 		"no manifest":              {func(p fstest.MapFS) { delete(p, manifest) }, "failed bad-package"},
 		"the archive elsewhere":    {move("archive/", "evidence/"), "failed bad-package"},
 		"the archive at the top":   {move("archive/", ""), "failed bad-package"},
+		"a plain export for it":    {func(p fstest.MapFS) { move("archive/acme/", "._")(p); maps.Copy(p, filesOf(plain)) }, "failed bad-package"},
+		"no manifest, other names": {func(p fstest.MapFS) { delete(p, manifest); move("oscal/", "o/")(p); move("report", "r")(p) }, "not-established package-file-unlisted"},
 		"a relaid manifest":        {edit(manifest, ":", ": "), "failed bad-package"},
 		"no seal":                  {relist(func(m *format.Package) { m.Seal = nil }), "failed bad-package"},
 		"a name that leads out":    {relist(func(m *format.Package) { m.Files[0].Name = "../x" }), "failed bad-package"},
@@ -180,7 +212,7 @@ func TestEachChangeToAPackage(t *testing.T) {
 		"one in a hidden folder":   {add(".x/report.html"), "not-established package-file-unlisted"},
 		"one beside its folder":    {func(p fstest.MapFS) { move("", "q2/")(p); add("report.html")(p) }, "not-established package-file-unlisted"},
 
-		"a file manager's litter": {add(".DS_Store", "oscal/Thumbs.db", "__MACOSX/oscal/._results.json"), "verified package"},
+		"a file manager's litter": {add(".DS_Store", "oscal/Thumbs.db", "~$events.csv", "__MACOSX/oscal/._results.json"), "verified package"},
 		"a folder around it":      {move("", "q2/"), "verified package"},
 	} {
 		files := maps.Clone(good)
@@ -219,8 +251,8 @@ func TestDocumentsMustNameTheirArchive(t *testing.T) {
 func TestAPackageAndTheKeys(t *testing.T) {
 	f := june(t)
 	before := Must(f.Trust(ctx))
-	rotating := func(archive string, interim bool, dir string) error {
-		return errors.Join(f.RotateKey(ctx), documents(nil)(archive, interim, dir))
+	rotating := func(path string, interim bool, dir string) error {
+		return errors.Join(f.RotateKey(ctx), documents(nil)(path, interim, dir))
 	}
 	files := f.packaged(PackageOptions{Period: "2026-06", Documents: rotating})
 	Equal(t, firstReason(f.unpacked(files, verify.Options{})), "verified package", "sealed by the next key")

@@ -72,4 +72,5 @@ func (r *Range) describe(anchors *chain.Anchors, cosigned chain.Signatures) {
 // withdraw removes what only a verified report may say.
 func (r *Range) withdraw() {
 	r.CompleteToSeq, r.CompleteBy, r.Witnessed, r.TimedToSeq, r.Timed = 0, "", nil, 0, nil
+	r.Complete, r.HeldToSeq = false, 0
 }

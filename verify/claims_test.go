@@ -53,7 +53,7 @@ func TestEveryRangeOfAnHonestHistoryVerifies(t *testing.T) {
 				want := verify.Range{
 					FromSeq: from, ToSeq: to, StartsMidChain: from > 1, FirstAt: f.events[from-1].OccurredAt, LastAt: f.events[to-1].OccurredAt,
 					Erased: holds(7) * holds(11), Withheld: holds(4) + holds(7)*(1-holds(11)), SealedRuns: holds(2) * holds(6),
-					CompleteToSeq: holds(1) * to, LaterEvents: 12 - to,
+					Complete: from == 1 && to == 12, HeldToSeq: to, CompleteToSeq: holds(1) * to, LaterEvents: 12 - to,
 				}
 				if from == 1 {
 					want.CompleteBy = verify.ByCheckpoint
@@ -137,4 +137,13 @@ func TestTheWorkedExample(t *testing.T) {
 	Equal(t, string(r.Verdict)+found(r), "verified", "the verdict")
 	Equal(t, r.Claims.Completeness, verify.Proven, "completeness")
 	Equal(t, r.Ranges["default"].SealedRuns, 2, "the sealed runs")
+}
+
+// So is this one. The ledger's own tests change packages in every way.
+func TestTheWorkedPackage(t *testing.T) {
+	read := func(name string) []byte { return Must(os.ReadFile("testdata/v1/package/" + name)) }
+	r := Must(verify.Path(t.Context(), "testdata/v1/package/package.zip", verify.Options{Trust: read("trust.json"), Checkpoints: [][]byte{read("checkpoint")}}))
+	Equal(t, string(r.Verdict)+found(r)+" "+r.Period, "verified 2026-04-02..2026-04-03", "the verdict")
+	Equal(t, r.Claims, verify.Claims{Integrity: verify.Proven, Authenticity: verify.Proven, Completeness: verify.Proven, Time: verify.Proven}, "the claims")
+	Equal(t, len(r.Package.Files), 10, "the documents")
 }

@@ -18,7 +18,8 @@ type layout struct {
 	tenants   []tenantFolder
 	bytes     int64 // in the events files
 	unchecked []string
-	// others holds enough of those to show one that no package lists, without what file managers leave.
+	// others holds enough of those to show one that no package lists, without what file managers
+	// and office programs leave.
 	others []string
 }
 
@@ -101,7 +102,8 @@ func (l *layout) leaveUnchecked(name string) {
 		l.unchecked = append(l.unchecked, name)
 	}
 	_, base := path.Split(name)
-	litter := strings.HasPrefix(base, "._") || slices.Contains([]string{".DS_Store", "Thumbs.db", "desktop.ini"}, base)
+	litter := strings.HasPrefix(base, "._") || strings.HasPrefix(base, "~$") || strings.HasPrefix(base, ".~lock.") ||
+		slices.Contains([]string{".DS_Store", "Thumbs.db", "desktop.ini"}, base)
 	if !litter && len(l.others) <= maxUnchecked+format.MaxPackageFiles {
 		l.others = append(l.others, name)
 	}

@@ -104,9 +104,23 @@ func (p *pack) checkSeal(t *tenant, last *checkedSegment, view *logView) {
 		strings.Join(unmet, ", "), note.Size)
 }
 
+// checkInterim keeps the package's own word from excusing an archive that lacks part of its period.
+func (p *pack) checkInterim(r Range) {
+	own, _ := format.ParsePeriod(p.manifest.Period)
+	switch {
+	case !p.manifest.Interim:
+	case max(r.LastAt, p.sealedBy.OccurredAt) >= format.Timestamp(own.End):
+		p.fault(format.PackageManifest, chain.PeriodIncomplete, "it says that the period %s had not ended, and it was sealed after that", own)
+	case r.StartsMidChain && r.FirstAt >= format.Timestamp(own.Start):
+		p.fault(format.PackageManifest, chain.PeriodIncomplete, "the first event is dated %s, so earlier events of the period %s may be left out", r.FirstAt, own)
+	}
+}
+
 // checkDocuments checks every file beside the archive, and describes the package.
 func (p *pack) checkDocuments(ctx context.Context, last *format.Manifest, r *Report) error {
-	if r.Evidence, r.Unchecked = Package, nil; p.manifest == nil {
+	r.Evidence = Package
+	if p.manifest == nil {
+		r.Unchecked = nil
 		return nil
 	}
 	m := p.manifest
@@ -127,13 +141,10 @@ func (p *pack) checkDocuments(ctx context.Context, last *format.Manifest, r *Rep
 			p.fault(f.Name, chain.PackageMismatch, "its anchor properties are not those of this archive")
 		}
 	}
-	for _, name := range p.layout.others {
-		if !slices.Contains(listed, name) {
-			r.Unchecked = append(r.Unchecked, name)
-		}
-	}
-	if r.Unchecked = r.Unchecked[:min(len(r.Unchecked), maxUnchecked)]; len(r.Unchecked) > 0 {
-		p.fault(format.PackageManifest, chain.PackageFileUnlisted, "it does not list %q", r.Unchecked[0])
+	isListed := func(name string) bool { return slices.Contains(listed, name) }
+	r.Unchecked = slices.DeleteFunc(r.Unchecked, isListed)
+	if unlisted := slices.DeleteFunc(p.layout.others, isListed); len(unlisted) > 0 {
+		p.fault(format.PackageManifest, chain.PackageFileUnlisted, "it does not list %q", unlisted[0])
 	}
 	return nil
 }
@@ -169,10 +180,20 @@ func isAnchored(name string, head []byte, anchor format.LedgerAnchor) bool {
 	return !slices.ContainsFunc(want[:], func(p [2]string) bool { return !slices.Equal(values[p[0]], p[1:]) })
 }
 
-// checkNotUnsealed keeps a package whose manifest was removed from passing as an archive.
-func (t *tenant) checkNotUnsealed(l *layout) {
-	if t.last != nil && t.last.Packaged && len(l.others) > 0 {
-		t.reportLast(chain.Finding{Reason: chain.BadPackage, Tenant: t.folder.tenant, File: l.others[0],
-			Detail: fmt.Sprintf("the archive was sealed in a package, and %s is not above its folder %s/, so nothing vouches for this file", format.PackageManifest, format.PackageArchive)})
+// checkNoPackage keeps a package that was taken apart from passing as an archive.
+func (t *tenant) checkNoPackage(l *layout) {
+	packaged := t.last != nil && t.last.Packaged
+	f := chain.Finding{Reason: chain.BadPackage, Tenant: t.folder.tenant,
+		Detail: fmt.Sprintf("this is part of a package, whose archive must be the folder %s beside %s", format.PackageArchive, format.PackageManifest)}
+	i := slices.IndexFunc(l.others, func(name string) bool {
+		base := path.Base(name)
+		return base == format.PackageManifest || packaged && (base == format.PackageReport || path.Base(path.Dir(name)) == format.PackageOSCAL)
+	})
+	if i < 0 && packaged && len(l.others) > 0 {
+		i, f.Reason, f.Detail = 0, chain.PackageFileUnlisted, "the archive is of a package, whose manifest is not here to vouch for this file"
+	}
+	if i >= 0 {
+		f.File = l.others[i]
+		t.reportLast(f)
 	}
 }

@@ -101,6 +101,10 @@ type Range struct {
 	// it or are still open at its end, and were checked as far as they go.
 	SealedRuns  uint64 `json:"sealed_runs"`
 	PartialRuns uint64 `json:"partial_runs"`
+	// Complete is [Claims.Completeness] for this tenant alone.
+	Complete bool `json:"complete,omitzero"`
+	// HeldToSeq is the last event of the range that an outside checkpoint covers.
+	HeldToSeq uint64 `json:"held_to_seq,omitzero"`
 	// CompleteToSeq is how far an outside checkpoint shows that none of the
 	// range was removed or rewritten after the auditor received it.
 	CompleteToSeq uint64 `json:"complete_to_seq"`

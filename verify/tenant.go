@@ -48,16 +48,16 @@ func (v *verifier) newTenant(folder tenantFolder) *tenant {
 	return t
 }
 
-// check checks the tenant, and reports whether it is complete if all is well.
-func (t *tenant) check(ctx context.Context) (r Range, complete bool, err error) {
+// check checks the tenant. What the range claims holds only if all is well.
+func (t *tenant) check(ctx context.Context) (r Range, err error) {
 	var last *checkedSegment
 	for _, s := range t.folder.segments {
 		if last, err = t.checkSegment(ctx, s, last); err != nil {
-			return Range{}, false, err
+			return Range{}, err
 		}
 	}
 	if err := t.judgeDoubtedManifests(); err != nil {
-		return Range{}, false, err
+		return Range{}, err
 	}
 	t.reportStrays()
 	sum := t.checker.Finish()
@@ -71,7 +71,9 @@ func (t *tenant) check(ctx context.Context) (r Range, complete bool, err error) 
 			"the last manifest has no checkpoint: later segments were removed, or the export did not finish")
 	}
 	view := t.view(last)
-	if t.last = last.manifest; t.pack != nil && t.pack.manifest != nil {
+	t.last = last.manifest
+	if t.pack != nil && t.pack.manifest != nil {
+		t.pack.checkInterim(r)
 		t.pack.checkSeal(t, last, &view)
 	}
 	held, known := t.checkOutside(t.config, view)
@@ -80,23 +82,26 @@ func (t *tenant) check(ctx context.Context) (r Range, complete bool, err error) 
 
 	whole := t.period != nil && t.checkPeriod(r)
 	relyOn := func(size uint64, by string) {
-		if complete = whole && t.firstAfterPeriod <= size; t.period == nil {
-			complete = !r.StartsMidChain && sum.LastDeed <= size && size <= r.ToSeq
+		if r.Complete = whole && t.firstAfterPeriod <= size; t.period == nil {
+			r.Complete = !r.StartsMidChain && sum.LastDeed <= size && size <= r.ToSeq
 		}
-		if to := min(size, r.ToSeq); complete || !r.StartsMidChain && to > r.CompleteToSeq {
+		if to := min(size, r.ToSeq); r.Complete || !r.StartsMidChain && to > r.CompleteToSeq {
 			r.CompleteToSeq, r.CompleteBy = to, by
 		}
+	}
+	if held >= r.FromSeq {
+		r.HeldToSeq = min(held, r.ToSeq)
 	}
 	if held > 0 {
 		relyOn(held, ByCheckpoint)
 	}
 	// A later checkpoint of the auditor's shows that the witnessed one is not the end.
-	if !complete && r.Witnessed != nil && last.cover.Size > held {
+	if !r.Complete && r.Witnessed != nil && last.cover.Size > held {
 		// What they saw before the period was over cannot close it, whatever its date.
 		whole = whole && !last.coverSignatures.NewestAt.Add(format.MaxSkew).Before(t.period.End)
 		relyOn(last.cover.Size, ByWitnesses)
 	}
-	return r, complete, nil
+	return r, nil
 }
 
 func (t *tenant) reportStrays() {

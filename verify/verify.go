@@ -89,14 +89,15 @@ func FS(ctx context.Context, evidence fs.FS, opts Options) (*Report, error) {
 	var last *format.Manifest
 	for _, folder := range layout.tenants {
 		t := v.newTenant(folder)
-		r, whole, err := t.check(ctx)
+		r, err := t.check(ctx)
 		if err != nil {
 			return nil, err
 		}
-		report.Ranges[folder.tenant], complete = r, complete && whole
+		report.Ranges[folder.tenant], complete = r, complete && r.Complete
 		v.periodNotTimed = v.periodNotTimed || r.TimedToSeq < t.lastDeedOfPeriod
-		if last = t.last; v.pack == nil {
-			t.checkNotUnsealed(layout)
+		last = t.last
+		if v.pack == nil {
+			t.checkNoPackage(layout)
 		}
 	}
 	if v.pack != nil {

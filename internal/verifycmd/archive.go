@@ -105,6 +105,8 @@ func completeness(r *verify.Report, g verify.Range) string {
 		return fmt.Sprintf("your checkpoint confirms these events, up to %d, and says nothing about any that are not here.", g.ToSeq)
 	case g.CompleteToSeq > 0:
 		return fmt.Sprintf("your checkpoint confirms events up to %d, but %s later ones.", g.CompleteToSeq, risk)
+	case g.HeldToSeq > 0 && g.HeldToSeq < g.ToSeq && r.Period != "":
+		return fmt.Sprintf("your checkpoint confirms events up to %d, but %s later ones.", g.HeldToSeq, risk)
 	case g.StartsMidChain && r.Period == "" && r.Package == nil:
 		return "this is only a part of the ledger. To check that it holds a whole period, add --period and a checkpoint that you kept."
 	}

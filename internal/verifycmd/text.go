@@ -177,6 +177,7 @@ func (p *page) nextSteps(r *verify.Report) {
 		p.item("Confirm the fingerprint with the operator, by another route than the evidence came.")
 		p.itemIf(r.Claims.Completeness != verify.Proven && r.Consistency == nil && (r.Event == nil || !r.Event.Confirmed),
 			"Ask for a checkpoint (`deedlog checkpoint`) now and then, keep it, and check evidence with --checkpoint FILE.")
+		p.itemIf(r.Package != nil, "Read the documents from an unpacked folder that you have checked as well: programs differ in what they unpack from a crafted zip file.")
 		p.nextOnAnchors(r)
 	}
 }
