@@ -3,6 +3,7 @@ package assess
 import (
 	"cmp"
 	"crypto/sha256"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,12 +52,13 @@ func (c *Counts) add(more Counts) {
 type runActivity struct {
 	Counts
 	timely uint64
-	calls  map[[16]byte]*call // that have no result yet
+	calls  map[[16]byte]call // that have no result yet
 }
 
 type call struct {
 	tool, detail string
-	decided      bool
+	// made is unset while only a decision on it has been seen.
+	made, decided bool
 }
 
 const (
@@ -112,7 +114,7 @@ func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
 		a.runs = map[uint64]*runActivity{}
 	}
 	if a.runs[id] == nil {
-		a.runs[id] = &runActivity{}
+		a.runs[id] = &runActivity{calls: map[[16]byte]call{}}
 	}
 	run, kind, c := a.runs[id], strings.TrimPrefix(r.Action, format.RunPrefix), Counts{Steps: 1}
 	c.Calls = one(kind == "tool_call")
@@ -133,7 +135,7 @@ func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
 	_, hasCommand := s.Content["command"]
 	a.Detailed, a.Named, a.Committed = a.Detailed+1, a.Named+one(strings.TrimSpace(s.User) != ""), a.Committed+one(isRequest && (hasInput || hasCommand))
 	own, err := time.Parse(time.RFC3339, s.Time)
-	run.timely += one(s.Time == "" || err == nil && a.LastDeedAt.Sub(own).Abs() <= maxDelay)
+	run.timely += one(err == nil && a.LastDeedAt.Sub(own).Abs() <= maxDelay)
 
 	name, of := s.Name, call{}
 	switch kind {
@@ -150,7 +152,8 @@ func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
 		by := cmp.Or(strings.ReplaceAll(format.Attr[string](r.Attrs, "decided_by"), "_", " "), "someone who is not named")
 		a.Verdicts.add(map[string]string{"allow": "allowed by ", "deny": "denied by "}[decision]+by, c)
 	}
-	if a.Users.add(s.User, c); s.Agent != "" {
+	a.Users.add(s.User, c)
+	if s.Agent != "" {
 		a.Agents.add(s.Agent, c)
 	}
 	if c.Failed+c.Denied == 0 {
@@ -159,35 +162,38 @@ func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
 	return &Incident{Denied: c.Denied > 0, Name: cmp.Or(name, kind), Detail: of.detail}
 }
 
-// follow joins a step with its call in the same run, and returns that call.
+// isOutcome tells the statuses with which a call ends from those such as "pending".
+func isOutcome(status string) bool {
+	return slices.Contains([]string{"ok", "error", "failed", "denied", "cancelled", "interrupted"}, status)
+}
+
+// follow joins a step with its call in the same run, and returns that call. A decision may come
+// before the call or with its outcome, and not after that.
 func (a *Activity) follow(run *runActivity, r *evidence.Record, decided bool) call {
-	s := r.Step
-	digest := sha256.Sum256([]byte(s.CallID))
-	id := [16]byte(digest[:])
-	c := run.calls[id]
+	s, digest := r.Step, sha256.Sum256([]byte(r.Step.CallID))
+	id, tool := [16]byte(digest[:]), Short(s.Name)
+	c, waiting := run.calls[id]
+	fits := waiting && (tool == "" || c.tool == "" || tool == c.tool)
+	if !fits && s.Kind != "tool_call" && (waiting || s.Kind == "tool_result") {
+		return call{} // it is about another call
+	}
+	counted := fits && c.made && c.decided
 	if s.Kind == "tool_call" {
-		// A span is its own result.
-		a.WithOutcome, a.WithDecision = a.WithOutcome+one(s.Status != ""), a.WithDecision+one(decided)
-		if c != nil {
-			delete(run.calls, id)
-			a.pending--
-		}
-		if s.Status == "" && s.CallID != "" && a.pending < maxPending {
-			if run.calls == nil {
-				run.calls = map[[16]byte]*call{}
-			}
-			run.calls[id], a.pending = &call{Short(s.Name), Short(format.SharedOf(r.Attrs).Detail()), decided}, a.pending+1
-		}
-		return call{}
-	} else if c == nil {
-		return call{}
+		c, counted = call{tool, Short(format.SharedOf(r.Attrs).Detail()), true, fits && !c.made && c.decided}, false
 	}
-	a.WithDecision, c.decided = a.WithDecision+one(decided && !c.decided), c.decided || decided
-	if s.Kind == "tool_result" || s.Status == "denied" {
+	c.tool, c.decided = cmp.Or(c.tool, tool), c.decided || decided
+	a.WithDecision += one(c.made && c.decided && !counted)
+	// A span is its own result.
+	ended := s.Kind == "tool_call" && isOutcome(s.Status) || s.Kind == "tool_result" && (s.Status == "" || isOutcome(s.Status)) || s.Status == "denied" && c.made
+	a.WithOutcome += one(c.made && ended)
+	a.pending -= len(run.calls)
+	if ended || s.CallID == "" {
 		delete(run.calls, id)
-		a.WithOutcome, a.pending = a.WithOutcome+1, a.pending-1
+	} else if waiting || a.pending+len(run.calls) < maxPending {
+		run.calls[id] = c
 	}
-	return *c
+	a.pending += len(run.calls)
+	return c
 }
 
 // Run counts a run of the population, once its events have been counted.
@@ -196,7 +202,8 @@ func (a *Activity) Run(r *evidence.Run) {
 	delete(a.runs, r.ID)
 	run.Runs, a.Runs, a.pending = 1, a.Runs+1, a.pending-len(run.calls)
 	a.SealedRuns, a.IdleRuns = a.SealedRuns+one(r.Sealed), a.IdleRuns+one(r.End == "idle")
-	if a.Sources.add(r.Source, run.Counts); r.End == "imported" || r.Source == claude.Source || r.Source == codex.Source {
+	a.Sources.add(r.Source, run.Counts)
+	if r.End == "imported" || r.Source == claude.Source || r.Source == codex.Source {
 		a.Imported += run.Steps
 	} else {
 		a.Timely += run.timely

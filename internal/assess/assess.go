@@ -34,7 +34,7 @@ func (s Status) Meaning() string {
 		Satisfied: "the verified evidence shows all that is mapped to the control, for the records in it",
 		Partial:   "it shows a part, or the control also needs what no ledger can show",
 		ByDesign:  "deedlog is built to support the control, and the evidence does not show that at work",
-		Gap:       "it shows nothing of what is mapped to the control",
+		Gap:       "it does not show the first of the control's capabilities, on which the others depend",
 		Unmapped:  "a ledger has nothing to show for the control",
 	}[s]
 }
@@ -110,12 +110,10 @@ func statusOf(observed []Observation, needsMore bool) Status {
 		return Unmapped
 	case count[Satisfied] == n && !needsMore:
 		return Satisfied
-	case count[Satisfied]+count[Partial] > 0:
-		return Partial
-	case count[ByDesign] == n:
-		return ByDesign
+	case observed[0].Status == Gap, observed[0].Status == ByDesign:
+		return observed[0].Status // the others only support the first
 	}
-	return Gap
+	return Partial
 }
 
 // Remedies says what would close a finding's gap.
@@ -161,7 +159,7 @@ func (a *Assessment) Scope() string {
 	if e.Period == nil {
 		return "all records in the evidence"
 	}
-	scope := fmt.Sprintf("the records from %s to %s, both included (UTC)", e.Period.Start.Format(time.DateOnly), e.Period.End.AddDate(0, 0, -1).Format(time.DateOnly))
+	scope := fmt.Sprintf("what was recorded from %s to %s, both included (UTC)", e.Period.Start.Format(time.DateOnly), e.Period.End.AddDate(0, 0, -1).Format(time.DateOnly))
 	if e.Interim {
 		scope += ", a period that had not ended"
 	}

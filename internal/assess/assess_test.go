@@ -69,8 +69,8 @@ func (f fixture) shows(a *Assessment, want string) {
 func exemplary() []deedlog.Step {
 	return []deedlog.Step{
 		{Kind: deedlog.ToolCall, Name: "Bash", CallID: "1", User: "ana", Time: time.Now(), Content: map[string][]byte{"command": []byte("ls")}},
-		{Kind: deedlog.Approval, CallID: "1", User: "ana", Attrs: map[string]any{"decision": "allow"}},
-		{Kind: deedlog.ToolResult, CallID: "1", User: "ana", Status: "ok"},
+		{Kind: deedlog.Approval, CallID: "1", User: "ana", Time: time.Now(), Attrs: map[string]any{"decision": "allow"}},
+		{Kind: deedlog.ToolResult, CallID: "1", User: "ana", Time: time.Now(), Status: "ok"},
 	}
 }
 
@@ -136,6 +136,50 @@ func TestWhatNeedsTimeOrKeysOrOthers(t *testing.T) {
 		Must(f.Erase(ctx, "acme", deedlog.EraseOptions{Scope: deedlog.Scope{Run: 1}, DeferScrub: true}))
 		f.shows(f.assessed(january), "required-keys=satisfied retention=partial step-records=partial recorded-erasure=by-design")
 		f.shows(f.assessed(deedlog.ExportOptions{}), "recorded-erasure=satisfied")
+		a := f.assessed(january).Activity
+		Equal(f.t, fmt.Sprint(a.Withheld, a.Erased), "3 0", "what is withheld and erased, if the erasure is not in the evidence")
+	})
+}
+
+func TestWhatCountsAsACallsOutcomeAndDecision(t *testing.T) {
+	allow := map[string]any{"decision": "allow"}
+	steps := map[string]deedlog.Step{
+		"call": {Kind: deedlog.ToolCall, Name: "Bash"}, "span": {Kind: deedlog.ToolCall, Name: "Bash", Status: "ok"}, "pending": {Kind: deedlog.ToolCall, Status: "pending"},
+		"allow": {Kind: deedlog.Approval, Attrs: allow}, "allowRead": {Kind: deedlog.Approval, Name: "Read", Attrs: allow}, "asked": {Kind: deedlog.Approval, Status: "asked"},
+		"deny": {Kind: deedlog.Approval, Status: "denied"}, "result": {Kind: deedlog.ToolResult}, "allowed": {Kind: deedlog.ToolResult, Attrs: allow},
+		"running": {Kind: deedlog.ToolResult, Status: "running"},
+	}
+	for run, want := range map[string]string{
+		"call allow allowed": "1 1", "allow call result": "1 1", "allow span": "1 1", "call deny": "1 1", "call asked result result": "1 0",
+		"pending": "0 0", "call running": "0 0", "call allowRead": "0 0", "allowRead call": "0 0", "result allow": "0 0", "allow result call": "0 0",
+		"call allow call result": "1 1", "call allow result call result": "2 1",
+	} {
+		inTime(t, func(f fixture) {
+			var list []deedlog.Step
+			for name := range strings.FieldsSeq(run) {
+				step := steps[name]
+				step.CallID = "1"
+				list = append(list, step)
+			}
+			f.run("closed", list...)
+			a := f.assessed(deedlog.ExportOptions{})
+			Equal(f.t, fmt.Sprint(a.Activity.WithOutcome, a.Activity.WithDecision), want, run)
+			f.shows(a, "live-recording=gap") // they state no time
+		})
+	}
+}
+
+func TestACheckpointWithinALaterPeriod(t *testing.T) {
+	inTime(t, func(f fixture) {
+		var notes [][]byte
+		for _, days := range []time.Duration{31, 1, 30} {
+			f.run("closed", exemplary()...)
+			notes = append(notes, Must(f.Checkpoint(f.t.Context(), "acme", deedlog.CheckpointOptions{})))
+			time.Sleep(days * day)
+		}
+		for i, want := range []string{"gap", "partial", "partial"} {
+			f.shows(f.assessed(deedlog.ExportOptions{Period: "2000-02", Checkpoints: notes[i : i+1]}), "off-host-checkpoints="+want)
+		}
 	})
 }
 
@@ -161,6 +205,7 @@ func TestOnlyLiveEvidenceSatisfies(t *testing.T) {
 		needsMore := rapid.Bool().Draw(t, "needs")
 		live := len(statuses) > 0 && !needsMore && !slices.ContainsFunc(statuses, func(s Status) bool { return s != Satisfied })
 		Equal(t, statusOf(observed, needsMore) == Satisfied, live, "satisfied")
+		Equal(t, statusOf(observed, needsMore) == Gap, len(statuses) > 0 && statuses[0] == Gap, "a gap")
 	})
 }
 

@@ -68,7 +68,7 @@ var Capabilities = []*Capability{{
 	judge:  judgeTimestamps,
 }, {
 	Key: "ordered-time", Title: "Dated events",
-	Claim:  "Each event has a date in UTC, from one clock that never goes back. The dates are the ledger's own word.",
+	Claim:  "Each event has a date in UTC, and none is dated before the one ahead of it. The dates are the ledger's own word.",
 	remedy: "Keep the ledger's clock in step with a time server.",
 	judge: func(a *Assessment) (Status, string) {
 		if doubt := a.Evidence.Range.TimeDoubt; doubt != "" {
@@ -103,10 +103,10 @@ var Capabilities = []*Capability{{
 	},
 }, {
 	Key: "live-recording", Title: "Recording as it happens",
-	Claim:  "Each step was recorded within an hour of the time that it states, and not imported from a file.",
-	remedy: "Record through hooks, the MCP proxy, OpenTelemetry or the library. Imported history is protected only from the time of import.",
+	Claim:  "Each step states its time, was recorded within an hour of that, and was not imported from a file.",
+	remedy: "Record through hooks, the MCP proxy, OpenTelemetry or the library, with each step's time. Imported history is protected only from the time of import.",
 	judge: func(a *Assessment) (Status, string) {
-		status, found := share(a.Activity.Timely, a.Activity.Steps, "step", "were recorded as they happened")
+		status, found := a.ofDetails(a.Activity.Timely, a.Activity.Steps, "step", "show that they were recorded as they happened")
 		return status, found + " Imported: " + usertext.Number(a.Activity.Imported) + "."
 	},
 }, {
@@ -121,21 +121,21 @@ var Capabilities = []*Capability{{
 	Claim:  "Each step names the user for whom it was taken. The name is the source's own word.",
 	remedy: "Record through hooks or the MCP proxy, import with --user, or set the step's user.",
 	judge: func(a *Assessment) (Status, string) {
-		return share(a.Activity.Named, a.Activity.Steps, "step", "name a user")
+		return a.ofDetails(a.Activity.Named, a.Activity.Steps, "step", "show a user")
 	},
 }, {
 	Key: "tool-outcomes", Title: "Outcomes of tool calls",
 	Claim:  "Each tool call has its result, or its refusal.",
 	remedy: "Record the result of each call. One that was interrupted has none.",
 	judge: func(a *Assessment) (Status, string) {
-		return share(a.Activity.WithOutcome, a.Activity.Calls, "tool call", "have an outcome in their run")
+		return a.ofDetails(a.Activity.WithOutcome, a.Activity.Calls, "tool call", "show an outcome in their run")
 	},
 }, {
 	Key: "approvals", Title: "Approvals",
 	Claim:  "Each tool call has the decision that allowed or denied it.",
 	remedy: "Record a decision for each call. Claude Code sends them as OpenTelemetry events, in a run of their own, which shows this only in part.",
 	judge: func(a *Assessment) (Status, string) {
-		status, found := share(a.Activity.WithDecision, a.Activity.Calls, "tool call", "have a decision in their run")
+		status, found := a.ofDetails(a.Activity.WithDecision, a.Activity.Calls, "tool call", "show a decision in their run")
 		if status == Gap && a.Activity.Decisions > 0 {
 			status = Partial
 		}
@@ -146,19 +146,17 @@ var Capabilities = []*Capability{{
 	Claim:  "Each prompt and tool call commits to its content by a salted hash, so that the content can later be disclosed and checked.",
 	remedy: "Have the source send the content. OpenTelemetry leaves it out by default.",
 	judge: func(a *Assessment) (Status, string) {
-		return share(a.Activity.Committed, a.Activity.Requests, "request", "(prompts and tool calls) commit to content")
+		return a.ofDetails(a.Activity.Committed, a.Activity.Requests, "request", "(prompts and tool calls) show a commitment to their content")
 	},
 }, {
 	Key: "recorded-erasure", Title: "Recorded erasure",
 	Claim:  "Details that are gone were removed by a signed erasure that lists their events.",
-	remedy: "Only an erasure in the same evidence shows this at work.",
+	remedy: "Hand over an archive that holds both erased events and their erasure, and withholds nothing.",
 	judge: func(a *Assessment) (Status, string) {
-		// The verifier counts as erased only what an erasure in the range lists.
-		r := a.Evidence.Range
-		if a.Activity.Erased == 0 || r.Erased == 0 {
+		if a.Activity.Erased == 0 {
 			return ByDesign, "The evidence holds no erasure of an event of the period."
 		}
-		return share(r.Erased, r.Erased+r.Withheld, "event", "that lack their details are listed by an erasure")
+		return share(a.Activity.Erased, a.Activity.Erased+a.Activity.Withheld, "event", "that lack their details are listed by an erasure")
 	},
 }, {
 	Key: "fail-closed", Title: "Failing closed",
@@ -190,6 +188,15 @@ func share(part, whole uint64, thing, predicate string) (Status, string) {
 	return Satisfied, found
 }
 
+// ofDetails is share for what only a step's details can show.
+func (a *Assessment) ofDetails(part, whole uint64, thing, predicate string) (Status, string) {
+	status, found := share(part, whole, thing, predicate)
+	if bare := a.Activity.Steps - a.Activity.Detailed; bare > 0 {
+		found += " This is not known for the " + usertext.Count(bare, "step whose details are", "steps whose details are") + " withheld or erased."
+	}
+	return status, found
+}
+
 func events(n uint64) string { return usertext.Count(n, "event", "events") }
 
 func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
@@ -201,7 +208,7 @@ func momentOf(timestamp string) string {
 
 func judgeOffHost(a *Assessment) (Status, string) {
 	e, r := a.Evidence, a.Evidence.Range
-	complete := e.Report.Claims.Completeness == verify.Proven && !e.Interim
+	complete := r.Complete && !e.Interim
 	switch {
 	case complete && r.CompleteBy == verify.ByWitnesses:
 		return Satisfied, fmt.Sprintf("These are all the events that the witnesses (%s) had been shown on %s.", strings.Join(r.Witnessed.By, ", "), momentOf(r.Witnessed.NewestAt))
@@ -209,8 +216,8 @@ func judgeOffHost(a *Assessment) (Status, string) {
 		return Satisfied, fmt.Sprintf("A checkpoint that was supplied apart from the evidence confirms the events up to %d.", r.CompleteToSeq)
 	case r.Witnessed != nil:
 		return Partial, fmt.Sprintf("The witnesses had seen these events by %s, but do not show that they are all.", momentOf(r.Witnessed.At))
-	case r.CompleteToSeq > 0:
-		return Partial, fmt.Sprintf("A checkpoint that was supplied apart from the evidence confirms the events up to %d, and says nothing of later ones.", r.CompleteToSeq)
+	case r.HeldToSeq >= a.Activity.FirstDeed:
+		return Partial, fmt.Sprintf("A checkpoint that was supplied apart from the evidence confirms the events up to %d, and does not show that there were no later ones.", r.HeldToSeq)
 	case r.Unconfirmed != nil:
 		return Gap, fmt.Sprintf("The ledger says that chain %d holds a checkpoint. Only `deedlog confirm` can show that.", r.Unconfirmed.ChainID)
 	}
@@ -225,7 +232,8 @@ func judgeTimestamps(a *Assessment) (Status, string) {
 		return Gap, "No timestamp under a pinned root vouches for these events."
 	}
 	wait := time.Duration(r.Timed.LongestWaitSeconds) * time.Second
-	found := fmt.Sprintf("The events up to %d existed by %s, and the last action is event %d. The longest wait for a timestamp is %s.", r.TimedToSeq, momentOf(r.Timed.At), a.Activity.LastDeed, wait)
+	found := fmt.Sprintf("The events up to %d existed by %s, and the last action is event %d. The longest wait for a timestamp is %.1f hours.",
+		r.TimedToSeq, momentOf(r.Timed.At), a.Activity.LastDeed, wait.Hours())
 	if r.TimedToSeq < a.Activity.LastDeed || wait > maxWait {
 		return Partial, found
 	}
@@ -242,8 +250,8 @@ func judgeRetention(a *Assessment) (Status, string) {
 	}
 	days := func(since time.Time) int { return max(int(kept.Sub(since).Hours()/24), 0) }
 	oldest, newest, lost := days(a.Activity.FirstDeedAt), days(a.Activity.LastDeedAt), a.Activity.Withheld+a.Activity.Erased
-	found := fmt.Sprintf("On %s the records had been kept for %d to %d days, by the ledger's own dates; %d are asked for. Without their details: %s.",
-		kept.UTC().Format(time.DateOnly), newest, oldest, a.Framework.RetentionDays, usertext.Number(lost))
+	found := fmt.Sprintf("On %s, by the ledger's own dates, the oldest record had been kept for %s and the newest for %s; %d are asked for. Records without their details: %s.",
+		kept.UTC().Format(time.DateOnly), usertext.Count(oldest, "day", "days"), usertext.Count(newest, "day", "days"), a.Framework.RetentionDays, usertext.Number(lost))
 	switch {
 	case oldest < a.Framework.RetentionDays:
 		return Gap, found

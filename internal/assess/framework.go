@@ -25,11 +25,14 @@ type Framework struct {
 	// Note says which of the framework's controls are here, and what else a reader should know.
 	Note string `toml:"note"`
 	// Catalog is the address of the framework's own OSCAL catalog, if it has one.
-	Catalog       string     `toml:"catalog"`
+	Catalog string `toml:"catalog"`
+	// Method is how the controls were mapped, in OSCAL's words.
+	Method        string     `toml:"method"`
 	RetentionDays int        `toml:"retention_days"`
 	Controls      []*Control `toml:"control"`
 
-	BuiltIn bool `toml:"-"`
+	BuiltIn bool   `toml:"-"`
+	File    []byte `toml:"-"`
 	// SHA256 is of the framework as parsed, so that how its file was saved makes no difference.
 	SHA256 format.Hash `toml:"-"`
 }
@@ -41,7 +44,8 @@ type Control struct {
 	Title string `toml:"title"`
 	Asks  string `toml:"asks"`
 	// Objective is the id of the catalog's part that a finding is about.
-	Objective    string   `toml:"objective"`
+	Objective string `toml:"objective"`
+	// Capabilities has first the one without which the others show nothing for this control.
 	Capabilities []string `toml:"capabilities"`
 	// Needs is what the control asks and no ledger shows. With it, a control is never satisfied.
 	Needs string `toml:"needs"`
@@ -76,8 +80,12 @@ func File(id string) []byte {
 // Parse parses a framework's file, as people save it.
 func Parse(file []byte) (*Framework, error) {
 	f, err := parse(usertext.Decode(file))
-	if err != nil || File(f.ID) == nil {
-		return f, err
+	if err != nil {
+		return nil, err
+	}
+	if f.File = usertext.Decode(file); File(f.ID) == nil {
+		f.Title += " (" + f.ID + ", a user's own mapping)" // whatever title it has borrowed
+		return f, nil
 	}
 	if own, err := parse(File(f.ID)); err != nil || own.SHA256 != f.SHA256 {
 		return nil, cmp.Or(err, fmt.Errorf("it differs from the built-in framework %s, and has that id; give it one of your own", f.ID))
@@ -90,7 +98,7 @@ func parse(text []byte) (*Framework, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New("it is not UTF-8; save it as that")
 	}
-	f := &Framework{RetentionDays: 184} // the longest six months
+	f := &Framework{Method: "hybrid", RetentionDays: 184} // the longest six months
 	meta, err := toml.Decode(string(text), f)
 	if err != nil {
 		return nil, err
@@ -104,6 +112,8 @@ func parse(text []byte) (*Framework, error) {
 		return nil, errors.New("it needs a title, and at least one [[control]]")
 	case len(f.Controls) > maxControls:
 		return nil, fmt.Errorf("it has %d controls, over the limit of 1,500", len(f.Controls))
+	case f.Method != "human" && f.Method != "automation" && f.Method != "hybrid":
+		return nil, errors.New(`method must be "human", "automation" or "hybrid"`)
 	case f.RetentionDays < 1 || f.RetentionDays > 36500:
 		return nil, errors.New("retention_days must be from 1 to 36500")
 	case err != nil || address.String() != f.Catalog || strings.ContainsAny(f.Catalog, " #"):

@@ -51,7 +51,7 @@ capabilities = ["hash-chain"]
 
 func TestAFrameworkAsUsersSaveIt(t *testing.T) {
 	clean := Must(Parse([]byte(own)))
-	Equal(t, fmt.Sprintln(clean.Title, clean.BuiltIn, clean.Controls[0].Objective), "Our policy, für alle false log-1_obj\n", "the framework")
+	Equal(t, fmt.Sprintln(clean.Title, clean.BuiltIn, clean.Controls[0].Objective), "Our policy, für alle (own, a user's own mapping) false log-1_obj\n", "the framework")
 	utf16 := Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(own))
 	for _, saved := range []string{"\ufeff" + own, strings.ReplaceAll(own, "\n", "\r\n"), utf16, "# a comment\n" + own + "\n\n"} {
 		Equal(t, Must(Parse([]byte(saved))).SHA256, clean.SHA256, "its hash")

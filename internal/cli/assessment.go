@@ -82,7 +82,7 @@ func (g *globals) oscalCommand() *cobra.Command {
 		Short: "Assess the ledger or evidence, and write that as OSCAL",
 		Long: `Verify the records, judge a framework's controls on what that finds, and write five OSCAL 1.2
 documents into DIR. It overwrites nothing. From a ledger it also writes archive.zip there, which
-the documents name by its hash, and which holds every event's details.
+the documents name by its last manifest's hash, and which holds every event's details.
 
 If the evidence does not verify, the documents say so and satisfy nothing; the exit code is then 1 or 3.`,
 		Example: "  deedlog oscal q2 --framework nist-800-53 --period 2026-Q2\n  deedlog oscal mine --framework soc2 --evidence q2.zip --trust trust.json",
@@ -92,7 +92,7 @@ If the evidence does not verify, the documents say so and satisfy nothing; the e
 			if err != nil {
 				return err
 			}
-			dir, out := c.args[0], new(outputs)
+			dir, out := c.args[0], &outputs{evidence: audit.path}
 			if dir == "" {
 				return usage(errors.New("the folder's name is empty"))
 			}
@@ -107,6 +107,8 @@ If the evidence does not verify, the documents say so and satisfy nothing; the e
 				if archive, err = out.reserve(filepath.Join(dir, links.Archive)); err != nil {
 					return err
 				}
+			} else {
+				links.Archive = hrefFrom(dir, audit.path)
 			}
 			ev, err := c.verify(archive)
 			if err != nil {
@@ -123,7 +125,8 @@ If the evidence does not verify, the documents say so and satisfy nothing; the e
 			if err := out.publish(); err != nil {
 				return err
 			}
-			if c.warnIfEmpty(s); archive != "" && ev.Verified() {
+			c.warnIfEmpty(s)
+			if archive != "" && ev.Verified() {
 				c.say("The documents are about %s, which holds the events.", filepath.Join(dir, links.Archive))
 			}
 			return cmp.Or(c.verdict(ev, "the documents satisfy nothing"), c.result(assessed(s, dir), "Wrote five OSCAL documents to %s. Controls: %s.", dir, s.Summary()))
@@ -134,6 +137,17 @@ If the evidence does not verify, the documents say so and satisfy nothing; the e
 	audit.add(cmd)
 	required(cmd, "framework")
 	return cmd
+}
+
+// hrefFrom returns the address of a file from a folder, or "" if there is no relative one.
+func hrefFrom(dir, path string) string {
+	from, fromErr := filepath.Abs(dir)
+	to, toErr := filepath.Abs(path)
+	relative, err := filepath.Rel(from, to)
+	if cmp.Or(fromErr, toErr, err) != nil {
+		return ""
+	}
+	return (&url.URL{Path: filepath.ToSlash(relative)}).String()
 }
 
 func oscalFiles(dir string) (paths []string) {

@@ -63,6 +63,14 @@ func (d *documents) prepare(c *call) (err error) {
 
 // writeReport writes the page, and the CSV of events and of steps unless tables is nil.
 func (d *documents) writeReport(c *call, ev *evidence.Evidence, page io.Writer, tables []io.Writer) (s *report.Survey, err error) {
+	if sealed := ev.Report.Package; sealed != nil && d.name == "" {
+		if assess.File(sealed.Framework) == nil {
+			return nil, usage(fmt.Errorf("the package was assessed against the operator's own framework, %.80q; give --framework with its framework.toml, or another", sealed.Framework))
+		}
+		if d.framework, err = loadFramework(sealed.Framework); err != nil {
+			return nil, err
+		}
+	}
 	var csv *report.CSV
 	if tables != nil {
 		if csv, err = report.NewCSV(tables[0], tables[1]); err != nil {

@@ -15,6 +15,9 @@ import (
 
 // outputs are new files. They lie under hidden names until all are whole, and overwrite nothing.
 type outputs struct {
+	// evidence, if set, is a folder that must get none of them.
+	evidence string
+
 	files   []*os.File
 	hidden  [][2]string // each with its real name
 	folders []string    // that were made for them
@@ -26,8 +29,14 @@ func (o *outputs) reserve(path string) (string, error) {
 		return "", fmt.Errorf("%s already exists, and was left as it is; choose another name", path)
 	}
 	dir := filepath.Dir(path)
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		o.folders = append(o.folders, dir)
+	evidence, _ := os.Stat(o.evidence) // nil is the same as no file
+	above, err := filepath.Abs(dir)
+	for ; err == nil && above != filepath.Dir(above); above = filepath.Dir(above) {
+		if info, err := os.Stat(above); errors.Is(err, fs.ErrNotExist) {
+			o.folders = append(o.folders, above)
+		} else if err == nil && os.SameFile(info, evidence) {
+			return "", usage(fmt.Errorf("%s would lie within the evidence, which must stay as it came; write it elsewhere", path))
+		}
 	}
 	hidden := filepath.Join(dir, ".partial-"+rand.Text()[:8]+filepath.Ext(path))
 	o.hidden = append(o.hidden, [2]string{hidden, filepath.Clean(path)})

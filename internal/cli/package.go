@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,7 +60,8 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 				return err
 			}
 			p, err := c.ledger.Package(c.ctx, c.tenant, path, opts)
-			if bar.Close(); err != nil {
+			bar.Close()
+			if err != nil {
 				return err
 			}
 			c.warn(p.Warnings)
@@ -68,6 +70,9 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 			result["package"] = p
 			err = c.result(result, "Packaged events %d to %d of tenant %s as %s, sealed by event %d. Controls: %s.", p.FromSeq, p.ToSeq, p.Tenant, path, p.SealSeq, s.Summary())
 			next := "deedlog-verify " + shellQuote(path) + " --trust trust.json"
+			if !p.Interim {
+				next += " --period " + opts.Period
+			}
 			for _, file := range checkpoints {
 				next += " --checkpoint " + shellQuote(file)
 			}
@@ -91,7 +96,8 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 func (d *documents) writePackage(c *call, archive, period string, interim bool, dir, ssp string) (*report.Survey, error) {
 	bar := command.NewBar(c.cmd, "Verifying")
 	ev, err := c.verifyOwn(archive, period, interim, bar.Set)
-	if bar.Close(); err != nil {
+	bar.Close()
+	if err != nil {
 		return nil, err
 	}
 	defer ev.Close()
@@ -100,17 +106,19 @@ func (d *documents) writePackage(c *call, archive, period string, interim bool, 
 	}
 	out := new(outputs)
 	defer out.discard()
-	files, err := out.createAll(append(append([]string{filepath.Join(dir, "README.txt"), filepath.Join(dir, format.PackageReport)},
-		csvFiles(dir)...), oscalFiles(filepath.Join(dir, format.PackageOSCAL))...)...)
+	in := func(name string) string { return filepath.Join(dir, name) }
+	files, err := out.createAll(slices.Concat([]string{in("README.txt"), in("framework.toml"), in(format.PackageReport)}, csvFiles(dir), oscalFiles(in(format.PackageOSCAL)))...)
 	if err != nil {
 		return nil, err
 	}
-	s, err := d.writeReport(c, ev, files[1], files[2:4])
+	instructions, framework, page, tables, models := files[0], files[1], files[2], files[3:5], files[5:]
+	s, err := d.writeReport(c, ev, page, tables)
 	if err != nil {
 		return nil, err
 	}
 	links := oscal.Links{Archive: "../" + format.PackageArchive + "/" + ev.ManifestName, SSP: ssp}
-	if err := errors.Join(s.WriteInstructions(files[0]), oscal.Write(s.Assessment, links, files[4:])); err != nil {
+	_, err = framework.Write(d.framework.File)
+	if err := errors.Join(err, s.WriteInstructions(instructions), oscal.Write(s.Assessment, links, models)); err != nil {
 		return nil, err
 	}
 	return s, out.publish()

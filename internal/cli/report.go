@@ -2,10 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -35,7 +37,7 @@ If the evidence does not verify, the report says so and shows no activity; the e
 			if err := d.prepare(c); err != nil {
 				return err
 			}
-			out := new(outputs)
+			out := &outputs{evidence: audit.path}
 			defer out.discard()
 			if path, err = outputName(c, path); err != nil {
 				return err
@@ -59,7 +61,8 @@ If the evidence does not verify, the report says so and shows no activity; the e
 			if err := out.publish(); err != nil {
 				return err
 			}
-			if c.warnIfEmpty(s); path != "" {
+			c.warnIfEmpty(s)
+			if path != "" && path != "-" {
 				err = c.result(assessed(s, path), "Wrote the report to %s. Controls: %s.", path, s.Summary())
 			}
 			return cmp.Or(c.verdict(ev, "the report shows no activity and satisfies nothing"), err)
@@ -67,13 +70,16 @@ If the evidence does not verify, the report says so and shows no activity; the e
 	}
 	cmd.Flags().VarP(nonEmpty(&path), "out", "o", "the same as `FILE`")
 	cmd.Flags().Var(nonEmpty(&csvDir), "csv", "also write events.csv and steps.csv into this `FOLDER`")
-	d.add(cmd, " (default nist-800-53)")
+	d.add(cmd, " (default a package's own, or nist-800-53)")
 	audit.add(cmd)
 	return cmd
 }
 
 func reportWriter(c *call, out *outputs, path string) (io.Writer, error) {
-	if path != "" {
+	if ext := strings.ToLower(filepath.Ext(path)); ext == ".csv" || ext == ".pdf" {
+		return nil, usage(errors.New("the report is HTML, which a browser prints as PDF; --csv FOLDER writes the tables"))
+	}
+	if path != "" && path != "-" {
 		files, err := out.createAll(path)
 		if err != nil {
 			return nil, err

@@ -64,8 +64,8 @@ func (g *globals) runsCommand() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case len(c.args) == 1 && pick != nil:
-				return usage(errors.New("name a run, or draw a sample, and not both"))
+			case len(c.args) == 1 && (pick != nil || audit.period != "" && audit.path == ""):
+				return usage(errors.New("a run's timeline takes no --sample, and from a ledger no --period"))
 			case len(c.args) == 1:
 				return printTimelineOfRun(c, c.args[0])
 			case audit.path != "" || audit.period != "" || pick != nil:

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -184,7 +185,8 @@ func (c *call) verdict(ev *evidence.Evidence, outcome string) error {
 	if c.audit.path != "" {
 		more = "`deedlog verify`, with the same evidence and flags,"
 	}
-	return command.Exit(code, fmt.Errorf("the evidence %s (%s: %s), so %s\n%s says more", what, r.Findings[0].Reason, r.Findings[0].Detail, outcome, more))
+	f := r.Findings[0]
+	return command.Exit(code, fmt.Errorf("the evidence %s (%s: %s), so %s\n%s says more", what, strings.TrimSuffix(f.Reason+" in "+f.File, " in "), f.Detail, outcome, more))
 }
 
 // list makes the call's listings read verified evidence.
@@ -199,7 +201,7 @@ func (c *call) list() (*evidence.Evidence, error) {
 		return nil, fmt.Errorf("tenant %s has no events", c.tenant)
 	}
 	complete := "not established"
-	if ev.Report.Claims.Completeness == verify.Proven && !ev.Interim {
+	if ev.Range.Complete && !ev.Interim {
 		complete = "proven"
 	}
 	c.say("Verified events %d to %d of %s, under the trust file %s. Completeness is %s.",

@@ -126,7 +126,7 @@ func TestOSCALIsValidAndItsReferencesResolve(t *testing.T) {
 		}
 	}
 	nist := states(dirs[3*slices.Index(assess.BuiltIn(), "nist-800-53")])
-	Equal(t, strings.Join([]string{nist["au-9.3_obj"], nist["au-6_obj"], nist["au-3_obj"], nist["au-7_obj"], nist["au-9.2_obj"]}, ", "),
+	Equal(t, strings.Join([]string{nist["au-9.3_obj"], nist["au-6_obj"], nist["au-3_obj"], nist["au-7_obj"], nist["au-11_obj"]}, ", "),
 		"satisfied pass, not-satisfied unmapped, not-satisfied partial, not-satisfied by-design, not-satisfied gap", "after importing")
 
 	OK(t, os.WriteFile(filepath.Join(write(h, 0, "--framework", h.save(awkward), "--ssp", "our plan.json"), "our plan.json"), nil, 0o600))
@@ -226,7 +226,8 @@ func TestAnchorsCountOnlyForWhatTheyCover(t *testing.T) {
 	held := h.save(h.ok("checkpoint"))
 	Equal(t, status("--evidence", h.export(), "--trust", h.trust(), "--checkpoint", held), "partial satisfied", "with the auditor's checkpoint")
 	h.ok("package", "p.zip", "--period", ongoing(), "--framework", "nist-800-53", "--checkpoint", held)
-	Equal(t, states(filepath.Join(unzipped(t, h.path("p.zip")), "oscal"))["au-9.2_obj"], "not-satisfied gap", "with a checkpoint that the operator says is held elsewhere")
+	// The operator's word that a checkpoint is held elsewhere does not count.
+	has(t, string(Must(os.ReadFile(unzipped(t, h.path("p.zip"))+"/oscal/assessment-results.json"))), "Checkpoints held elsewhere (gap)")
 
 	witness, _ := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "auditor.example", "--trust", h.trust())
 	h.ok("anchor", "--witness", witness[0], "--witness-key", witness[1])

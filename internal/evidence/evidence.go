@@ -112,7 +112,10 @@ func (e *Evidence) chooseTenant() error {
 	case len(tenants) == 0:
 	case e.Tenant == "" && len(tenants) == 1:
 		e.Tenant = tenants[0]
-	case !slices.Contains(tenants, e.Tenant) && e.Report.Verdict != verify.Failed:
+	case slices.Contains(tenants, e.Tenant), e.Report.Verdict == verify.Failed:
+	case e.Tenant != "":
+		return fmt.Errorf("the evidence has no tenant %s, only %s", e.Tenant, strings.Join(tenants, ", "))
+	default:
 		return fmt.Errorf("the evidence has %s (%s); name one with --tenant", usertext.Count(len(tenants), "tenant", "tenants"), strings.Join(tenants, ", "))
 	}
 	e.Range = e.Report.Ranges[e.Tenant]
@@ -127,7 +130,8 @@ func (e *Evidence) findSegments() error {
 			e.segments = append(e.segments, segment{span, folder})
 		}
 	}
-	if e.Anchor.Integrity = string(e.Report.Verdict); len(e.segments) == 0 {
+	e.Anchor.Integrity = string(e.Report.Verdict)
+	if len(e.segments) == 0 {
 		return nil
 	}
 	last := e.segments[len(e.segments)-1]

@@ -27,14 +27,14 @@ type Run struct {
 }
 
 // State says in a few words how the run ended.
-func (r Run) State() string {
+func (run Run) State() string {
 	switch {
-	case !r.Sealed:
+	case !run.Sealed:
 		return "open"
-	case r.End == "idle":
+	case run.End == "idle":
 		return "sealed (no end seen)"
 	}
-	return "sealed (" + r.End + ")"
+	return "sealed (" + run.End + ")"
 }
 
 // Walk calls record for every event, with its run if it has one. It calls done for each run of
@@ -62,7 +62,8 @@ func (e *Evidence) Walk(ctx context.Context, record func(*Record, *Run) error, d
 		if r.Action != format.ActionRunSeal {
 			continue
 		}
-		if delete(open, run.ID); run.inPeriod {
+		delete(open, run.ID)
+		if run.inPeriod {
 			done(run)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/deedlog/deedlog/internal/parallel"
 )
 
-// A Record is a verified event.
+// A Record is a verified event. It is erased only if the evidence has that erasure, and otherwise withheld.
 type Record struct {
 	*format.Event
 	// InPeriod is set if it was recorded in the evidence's period, or there is none.
@@ -30,6 +30,7 @@ type Record struct {
 // Entry returns the record as a ledger lists it.
 func (r *Record) Entry() (e deedlog.Entry) {
 	_ = e.UnmarshalJSON(r.line) // it has been parsed before
+	e.ErasedBy = r.ErasedBy
 	return e
 }
 
@@ -51,6 +52,9 @@ func (e *Evidence) Scan(ctx context.Context, span format.Span) iter.Seq2[*Record
 		for records := range parallel.Map(e.batches(ctx, span, &err), parse) {
 			for _, r := range records {
 				r.InPeriod = start <= r.OccurredAt && r.OccurredAt < end
+				if r.ErasedBy > e.Range.ToSeq {
+					r.ErasedBy = 0
+				}
 				if span.From <= r.Seq && r.Seq <= span.To && !yield(r, nil) {
 					return
 				}

@@ -231,10 +231,8 @@ func (w writer) mapping() document {
 			m.Maps = append(m.Maps, p)
 		}
 	}
-	// Who wrote a user's file is not known.
-	method := map[bool]string{true: "automation", false: "hybrid"}[w.Framework.BuiltIn]
 	return document{
 		Metadata: metadata{Title: w.Framework.Title + ", mapped to deedlog's capabilities"}, Mappings: []mapping{m},
-		Provenance: provenance{method, "functional", "draft", prose("Each control only overlaps with its capabilities. The mapping asserts no conformance.", w.Framework.Credit())},
+		Provenance: provenance{w.Framework.Method, "functional", "draft", prose("Each control only overlaps with its capabilities. The mapping asserts no conformance.", w.Framework.Credit())},
 	}
 }

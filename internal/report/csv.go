@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -68,8 +69,8 @@ func (c *CSV) add(r *evidence.Record, run *evidence.Run) error {
 	if shared.ExitCode != nil {
 		exit = strconv.Itoa(*shared.ExitCode)
 	}
-	row := append(place, c.text(r.TargetID, run.Session, run.Source, strings.TrimPrefix(r.Action, format.RunPrefix), details, index,
-		s.Time, s.Name, s.CallID, s.Status, s.Agent, s.User, shared.Host, shared.Cwd, shared.Program, strings.Join(shared.Paths, " | "))...)
+	row := slices.Concat(place, c.text(r.TargetID, run.Session, run.Source, strings.TrimPrefix(r.Action, format.RunPrefix), details, index,
+		s.Time, s.Name, s.CallID, s.Status, s.Agent, s.User, shared.Host, shared.Cwd, shared.Program, strings.Join(shared.Paths, " | ")))
 	return c.steps.Write(append(append(row, exit), c.text(format.Attr[string](r.Attrs, "decision"), format.Attr[string](r.Attrs, "decided_by"))...))
 }
 

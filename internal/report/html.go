@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -77,12 +76,16 @@ func (p *page) outline() {
 	}
 	r.Package = nil // this report is none of its documents
 	headline, sections := verifycmd.Outline(&r)
-	if p.Headline = headline; p.ByOperator {
+	p.Headline = headline
+	if p.ByOperator {
 		p.Headline = strings.Replace(headline, "the keys in your trust file", "the ledger's own keys", 1)
 	}
 	for _, s := range sections {
 		if s.Title == verifycmd.NotProven && e.Interim {
 			s.Items = append([][]string{{verifycmd.Interim}}, s.Items...)
+		}
+		if s.Title == verifycmd.NotProven && e.Period != nil {
+			s.Items = append(s.Items, []string{"Anything about what happened in the period and was recorded or imported after it: a period goes by when events were recorded."})
 		}
 		if e.Verified() && s.Title != verifycmd.Proven && s.Title != verifycmd.NotProven {
 			p.Details = append(p.Details, s)
@@ -129,28 +132,51 @@ func moment(t time.Time) string { return t.UTC().Format(time.DateTime) }
 
 // A ranking is the top of a table, for the template "counts".
 type ranking struct {
-	Heading, Columns string
-	Rows             []rankedRow
+	Heading string
+	Columns []string
+	Rows    []rankedRow
 }
 
 type rankedRow struct {
-	assess.Row
+	Name string
 	// Aside is set if the name is ours, and not the evidence's.
 	Aside bool
+	Cells []string
 }
 
-func rank(t assess.Table, heading, columns string) ranking {
+// Top ranks a table, with the columns that are named.
+func (p page) Top(t assess.Table, heading string, columns ...string) ranking {
 	r := ranking{Heading: heading, Columns: columns}
+	add := func(name string, aside bool, c assess.Counts) {
+		cells := map[string]string{
+			"Runs": usertext.Number(c.Runs), "Events": usertext.Number(c.Steps), "Steps": usertext.Number(c.Steps), "Tool calls": usertext.Number(c.Calls),
+			"Failed": p.AtLeast(c.Failed), "Denied": p.AtLeast(c.Denied),
+		}
+		row := rankedRow{Name: name, Aside: aside}
+		for _, column := range columns {
+			row.Cells = append(row.Cells, cells[column])
+		}
+		r.Rows = append(r.Rows, row)
+	}
 	rows, others := t.Top(2 * listed)
 	for _, row := range rows {
-		aside := row.Name == ""
-		row.Name = cmp.Or(row.Name, "(not named)")
-		r.Rows = append(r.Rows, rankedRow{row, aside})
+		add(cmp.Or(row.Name, "(not named)"), row.Name == "", row.Counts)
 	}
 	if others != (assess.Counts{}) {
-		r.Rows = append(r.Rows, rankedRow{assess.Row{Name: "(all others)", Counts: others}, true})
+		add("(all others)", true, others)
 	}
 	return r
+}
+
+// AtLeast writes a count that steps without their details may add to.
+func (p page) AtLeast(n uint64) string {
+	switch a := p.Activity; {
+	case a.Detailed == a.Steps:
+		return usertext.Number(n)
+	case a.Detailed == 0 && n == 0:
+		return "unknown"
+	}
+	return "≥ " + usertext.Number(n)
 }
 
 var functions = template.FuncMap{
@@ -160,9 +186,7 @@ var functions = template.FuncMap{
 	"text":   func(text string) string { return usertext.Printable(assess.Short(text)) },
 	"line":   usertext.Printable,
 	"detail": format.WithAgent,
-	"has":    func(words, word string) bool { return slices.Contains(strings.Fields(words), word) },
 	// code splits text at its backquotes, so that every second part is a command.
 	"code": func(text string) []string { return strings.Split(text, "`") },
 	"odd":  func(i int) bool { return i%2 == 1 },
-	"top":  rank,
 }

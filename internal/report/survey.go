@@ -32,6 +32,7 @@ type incident struct {
 	Name     string
 	User     string
 	Detail   string
+	By       string // who denied it
 }
 
 type anchor struct {
@@ -53,18 +54,21 @@ func (n *newest[T]) add(item T) {
 // chooses the runs that get a timeline. tables may be nil.
 func Read(ctx context.Context, a *assess.Assessment, pick *evidence.Picker, tables *CSV) (*Survey, error) {
 	s := &Survey{Assessment: a, unsealed: evidence.Newest(listed), picked: pick}
-	if a.Activity = new(assess.Activity); !a.Evidence.Verified() {
+	a.Activity = new(assess.Activity)
+	if !a.Evidence.Verified() {
 		a.Judge()
 		return s, nil
 	}
 	err := a.Evidence.Walk(ctx, func(r *evidence.Record, run *evidence.Run) error {
-		if s.record(r, run); tables == nil || !r.InPeriod {
+		s.record(r, run)
+		if tables == nil || !r.InPeriod {
 			return nil
 		}
 		return tables.add(r, run)
 	}, func(run *evidence.Run) {
 		a.Activity.Run(run)
-		if s.picked.Offer(run); !run.Sealed {
+		s.picked.Offer(run)
+		if !run.Sealed {
 			s.unsealed.Offer(run)
 		}
 	})
@@ -97,8 +101,8 @@ func (s *Survey) record(r *evidence.Record, run *evidence.Run) {
 	if r.Step != nil {
 		if own, err := time.Parse(time.RFC3339, r.Step.Time); err == nil {
 			at = own
+			s.stated.add(at, happened != nil)
 		}
-		s.stated.add(at, happened != nil)
 	}
 	if happened == nil {
 		return
@@ -107,8 +111,8 @@ func (s *Survey) record(r *evidence.Record, run *evidence.Run) {
 	if r.Step != nil {
 		i.Run, i.User = run.ID, assess.Short(r.Step.User)
 		i.Detail = cmp.Or(assess.Short(r.Step.Detail()), happened.Detail)
-		if by := format.Attr[string](r.Attrs, "decided_by"); by != "" && happened.Denied {
-			i.Detail = assess.Short("denied by " + strings.ReplaceAll(by, "_", " ") + " " + i.Detail)
+		if by := format.Attr[string](r.Attrs, "decided_by"); happened.Denied {
+			i.By = assess.Short(strings.ReplaceAll(by, "_", " "))
 		}
 	}
 	if happened.Denied {

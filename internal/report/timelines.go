@@ -59,7 +59,8 @@ func (s *Survey) timelines(ctx context.Context) ([]*runTimeline, error) {
 			continue
 		}
 		t.own[r.Seq], t.size = true, t.size+len(r.Meta)
-		if t.keep(r, &t.Run); r.Step == nil || r.Step.CallID == "" {
+		t.keep(r, &t.Run)
+		if r.Step == nil || r.Step.CallID == "" {
 			continue
 		}
 		for _, session := range []string{t.Session, format.Attr[string](r.Attrs, "conversation")} {
