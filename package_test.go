@@ -110,6 +110,9 @@ func TestAPackageOfAPeriodThatHasNotEnded(t *testing.T) {
 	Equal(t, fmt.Sprint(firstReason(r), r.Package.Interim, r.Period, r.Claims.Completeness), "verified packagetruenot-established", "the report")
 	Equal(t, firstReason(f.unpacked(files, verify.Options{Period: "2026-07"})), "not-established period-incomplete", "asked for the whole")
 	f.append("acme", 1)
+	held := [][]byte{f.checkpoint("acme")}
+	Equal(t, f.unpacked(f.packaged(PackageOptions{Period: "2026", Checkpoints: held}), verify.Options{Checkpoints: held}).Claims.Completeness, verify.Unproven, "its completeness")
+	f.append("acme", 1)
 	Equal(t, firstReason(f.unpacked(files, verify.Options{Checkpoints: [][]byte{f.checkpoint("acme")}})), "not-established checkpoint-unjoined", "a later checkpoint")
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deedlog/deedlog/internal/container"
 	"github.com/deedlog/deedlog/internal/format"
 )
 
@@ -55,10 +56,11 @@ func readLayout(evidence fs.FS) (*layout, error) {
 		case entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && strings.Count(name, "/") < maxDepth:
 			return nil
 		case entry.IsDir():
-			l.leaveUnchecked(name + "/")
+			l.leaveUnchecked(name+"/", entry)
 			return fs.SkipDir
 		case !isSegment:
-			if l.leaveUnchecked(name); looksLikeEvidence(entry.Name()) {
+			l.leaveUnchecked(name, entry)
+			if looksLikeEvidence(entry.Name()) {
 				strays[path.Dir(name)] = append(strays[path.Dir(name)], name)
 			}
 			return nil
@@ -97,16 +99,23 @@ func looksLikeEvidence(name string) bool {
 	return !strings.HasPrefix(name, ".") && (strings.HasSuffix(name, ".jsonl") || strings.HasSuffix(name, ".manifest.json"))
 }
 
-func (l *layout) leaveUnchecked(name string) {
+func (l *layout) leaveUnchecked(name string, entry fs.DirEntry) {
 	if len(l.unchecked) < maxUnchecked {
 		l.unchecked = append(l.unchecked, name)
 	}
-	_, base := path.Split(name)
-	litter := strings.HasPrefix(base, "._") || strings.HasPrefix(base, "~$") || strings.HasPrefix(base, ".~lock.") ||
-		slices.Contains([]string{".DS_Store", "Thumbs.db", "desktop.ini"}, base)
-	if !litter && len(l.others) <= maxUnchecked+format.MaxPackageFiles {
+	if !isLitter(entry) && len(l.others) <= maxUnchecked+format.MaxPackageFiles {
 		l.others = append(l.others, name)
 	}
+}
+
+func isLitter(entry fs.DirEntry) bool {
+	name := entry.Name()
+	if !slices.ContainsFunc([]string{"._", "~$", ".~lock."}, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) &&
+		!slices.Contains([]string{".DS_Store", "Thumbs.db", "desktop.ini"}, name) {
+		return false
+	}
+	info, err := entry.Info()
+	return err == nil && info.Mode().IsRegular() && info.Size() <= container.Small
 }
 
 func (l *layout) addTenants(folders map[string]map[format.Span]segment, strays map[string][]string) error {

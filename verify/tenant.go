@@ -83,7 +83,7 @@ func (t *tenant) check(ctx context.Context) (r Range, err error) {
 	whole := t.period != nil && t.checkPeriod(r)
 	relyOn := func(size uint64, by string) {
 		if r.Complete = whole && t.firstAfterPeriod <= size; t.period == nil {
-			r.Complete = !r.StartsMidChain && sum.LastDeed <= size && size <= r.ToSeq
+			r.Complete = t.pack == nil && !r.StartsMidChain && sum.LastDeed <= size && size <= r.ToSeq
 		}
 		if to := min(size, r.ToSeq); r.Complete || !r.StartsMidChain && to > r.CompleteToSeq {
 			r.CompleteToSeq, r.CompleteBy = to, by

@@ -63,7 +63,7 @@ func (c *Container) identify(path string, info fs.FileInfo) error {
 	} else if err != nil {
 		return err
 	}
-	if err := checkZip(c.file, zipped); err != nil {
+	if err := checkZip(c.file, info.Size(), zipped); err != nil {
 		return fmt.Errorf("%s %w; unpack it, and check the folder", path, err)
 	}
 	c.Files = zipped

@@ -2,8 +2,10 @@ package container
 
 import (
 	"archive/zip"
+	"bufio"
 	"bytes"
 	"cmp"
+	"compress/flate"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -15,9 +17,9 @@ import (
 
 var errAmbiguous = errors.New("is laid out so that another program might unpack other files from it than these")
 
-// checkZip refuses the known ways in which a zip file shows one program other files than another.
+// checkZip refuses ways in which a zip file shows one program other files than another.
 // Package zip reads the directory at its end; others go by the entries' own headers, or their extras.
-func checkZip(file io.ReaderAt, zipped *zip.Reader) error {
+func checkZip(file io.ReaderAt, size int64, zipped *zip.Reader) error {
 	offsets := map[*zip.File]int64{}
 	for _, f := range zipped.File {
 		const encrypted = 1
@@ -34,17 +36,87 @@ func checkZip(file io.ReaderAt, zipped *zip.Reader) error {
 	}
 	var at int64
 	for _, f := range slices.SortedFunc(slices.Values(zipped.File), func(a, b *zip.File) int { return cmp.Compare(offsets[a], offsets[b]) }) {
-		if !isHeaderOf(f, read(file, at, offsets[f]-at)) {
+		if !isHeaderOf(f, read(file, at, offsets[f]-at)) || endsEarly(f) {
 			return errAmbiguous
 		}
 		if at = offsets[f] + int64(f.CompressedSize64); f.Flags&hasDescriptor != 0 {
 			at += descriptorAt(file, at)
 		}
 	}
-	if len(zipped.File) > 0 && string(read(file, at, 4)) != directoryMark {
+	if len(zipped.File) > 0 && !isOnlyDirectory(file, at, size, len(zipped.File)) {
 		return errAmbiguous
 	}
+	zipped.RegisterDecompressor(zip.Deflate, inflate)
+	// Windows PowerShell writes backslashes, and tar an entry for the top folder.
+	zipped.File = slices.DeleteFunc(zipped.File, func(f *zip.File) bool { return f.Name == "./" })
+	for _, f := range zipped.File {
+		f.Name = strings.ReplaceAll(f.Name, `\`, "/")
+	}
 	return nil
+}
+
+// isOnlyDirectory reports whether the file ends with one directory, of n entries, that starts at start.
+func isOnlyDirectory(file io.ReaderAt, start, size int64, n int) bool {
+	const recordSize, end64Size, locatorSize, endSize = 46, 56, 20, 22
+	le, at := binary.LittleEndian, start
+	for range n {
+		b := read(file, at, recordSize)
+		if !bytes.HasPrefix(b, []byte(directoryMark)) {
+			return false
+		}
+		at += recordSize + int64(le.Uint16(b[28:])) + int64(le.Uint16(b[30:])) + int64(le.Uint16(b[32:]))
+	}
+	end, length := read(file, at, size-at), uint64(at-start)
+	if bytes.HasPrefix(end, []byte("PK\x06\x06")) && len(end) >= end64Size+locatorSize {
+		if le.Uint64(end[40:]) != length || le.Uint64(end[48:]) != uint64(start) || le.Uint64(end[end64Size+8:]) != uint64(at) {
+			return false
+		}
+		end = end[end64Size+locatorSize:]
+	}
+	is := func(at int, want uint64) bool {
+		return uint64(le.Uint32(end[at:])) == want || le.Uint32(end[at:]) == math.MaxUint32
+	}
+	return len(end) >= endSize && bytes.LastIndex(end, []byte("PK\x05\x06")) == 0 && is(12, length) && is(16, uint64(start))
+}
+
+// Small is the size up to which an entry that nobody reads is still known to hide no other.
+const Small = 1 << 20
+
+var errSlack = errors.New("more follows the end of its data")
+
+// endsEarly reports whether a program that unpacks a stream would find the end of a small entry
+// before its stated end, and so perhaps another entry there. Larger ones are checked as they are read.
+func endsEarly(f *zip.File) bool {
+	raw, err := f.OpenRaw()
+	switch {
+	case err != nil || f.UncompressedSize64 > Small:
+		return false
+	case f.Method == zip.Store:
+		data, _ := io.ReadAll(io.LimitReader(raw, Small+1))
+		return len(data) > Small || f.Flags&hasDescriptor != 0 && bytes.Contains(data, []byte("PK\x07\x08"))
+	}
+	n, err := io.CopyN(io.Discard, inflate(raw), Small+1)
+	return n > Small || errors.Is(err, errSlack)
+}
+
+type inflater struct {
+	io.ReadCloser
+	raw *bufio.Reader
+}
+
+func inflate(raw io.Reader) io.ReadCloser {
+	buffered := bufio.NewReader(raw) // of which package flate then reads no byte too many
+	return inflater{flate.NewReader(buffered), buffered}
+}
+
+func (i inflater) Read(p []byte) (int, error) {
+	n, err := i.ReadCloser.Read(p)
+	if errors.Is(err, io.EOF) {
+		if rest, _ := i.raw.Peek(1); len(rest) > 0 {
+			err = errSlack
+		}
+	}
+	return n, err
 }
 
 const (

@@ -3,7 +3,13 @@ package container
 import (
 	"archive/zip"
 	"bytes"
+	"compress/flate"
+	"encoding/binary"
+	"fmt"
 	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -23,12 +29,47 @@ func zipOf(headers ...zip.FileHeader) []byte {
 	return b.Bytes()
 }
 
+// withSlack has one entry of n bytes, with more behind its compressed data.
+func withSlack(n int) []byte {
+	var data, b bytes.Buffer
+	deflate := Must(flate.NewWriter(&data, 1))
+	Must(deflate.Write(make([]byte, n)))
+	Must(0, deflate.Close())
+	data.WriteString("hidden")
+	w := zip.NewWriter(&b)
+	h := &zip.FileHeader{Name: "x", Method: zip.Deflate, CompressedSize64: uint64(data.Len()), UncompressedSize64: uint64(n), CRC32: crc32.ChecksumIEEE(make([]byte, n))}
+	Must(Must(w.CreateRaw(h)).Write(data.Bytes()))
+	Must(0, w.Close())
+	return b.Bytes()
+}
+
+func open(t *testing.T, file []byte) fs.FS {
+	path := filepath.Join(t.TempDir(), "x.zip")
+	OK(t, os.WriteFile(path, file, 0o600))
+	c := Must(Open(path, nil))
+	t.Cleanup(c.Close)
+	return c.Files
+}
+
+func TestALargeEntryIsCheckedAsItIsRead(t *testing.T) {
+	_, err := fs.ReadFile(open(t, withSlack(Small+1)), "x")
+	Refused(t, err, errSlack.Error())
+}
+
+func TestAZipWithTheLongerEnd(t *testing.T) {
+	OK(t, check(zipOf(slices.Repeat([]zip.FileHeader{{Name: "x"}}, 70_000)...)))
+}
+
+func TestBackslashesPartNames(t *testing.T) {
+	Equal(t, fmt.Sprint(Must(fs.Glob(open(t, zipOf(zip.FileHeader{Name: `oscal\plan`})), "*/*"))), "[oscal/plan]", "the files")
+}
+
 func check(file []byte) error {
 	zipped, err := zip.NewReader(bytes.NewReader(file), int64(len(file)))
 	if err != nil {
 		return err
 	}
-	return checkZip(bytes.NewReader(file), zipped)
+	return checkZip(bytes.NewReader(file), int64(len(file)), zipped)
 }
 
 func TestAZipThatProgramsUnpackDifferently(t *testing.T) {
@@ -37,15 +78,18 @@ func TestAZipThatProgramsUnpackDifferently(t *testing.T) {
 	}
 	good := zipOf(zip.FileHeader{Name: "report", Extra: named("report")}, zip.FileHeader{Name: `oscal\plan`})
 	OK(t, check(good))
+	directory, end := bytes.Index(good, []byte(directoryMark)), bytes.Index(good, []byte("PK\x05\x06"))
 	for what, file := range map[string][]byte{
-		"a second name":           zipOf(zip.FileHeader{Name: "._x", Extra: named("report")}),
-		"one in the local header": bytes.Replace(good, named("report"), named("forged"), 1),
-		"another local name":      bytes.Replace(good, []byte("last"), []byte("lost"), 1),
-		"a name that is cut":      zipOf(zip.FileHeader{Name: "report\x00/._x"}),
-		"a name that leads out":   zipOf(zip.FileHeader{Name: "../._x"}),
-		"a folder with data":      bytes.ReplaceAll(good, []byte(`oscal\plan`), []byte("oscalplan/")),
-		"a shorter local size":    slices.Concat(good[:18], []byte{1}, good[19:]),
-		"another zip before it":   slices.Concat(zipOf(zip.FileHeader{Name: "report"}), good),
+		"a second name":            zipOf(zip.FileHeader{Name: "._x", Extra: named("report")}),
+		"one in the local header":  bytes.Replace(good, named("report"), named("forged"), 1),
+		"another local name":       bytes.Replace(good, []byte("last"), []byte("lost"), 1),
+		"a name that is cut":       zipOf(zip.FileHeader{Name: "report\x00/._x"}),
+		"a name that leads out":    zipOf(zip.FileHeader{Name: "../._x"}),
+		"a folder with data":       bytes.ReplaceAll(good, []byte(`oscal\plan`), []byte("oscalplan/")),
+		"a shorter local size":     slices.Concat(good[:18], []byte{1}, good[19:]),
+		"a second directory":       slices.Concat(good[:end], good[directory:end+16], binary.LittleEndian.AppendUint32(nil, uint32(end)), good[end+20:]),
+		"an entry within an entry": withSlack(10),
+		"another zip before it":    slices.Concat(zipOf(zip.FileHeader{Name: "report"}), good),
 	} {
 		Equal(t, check(file), errAmbiguous, what)
 	}
