@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/verify"
@@ -26,6 +27,7 @@ func Example() {
 	check(err)
 	_, err = run.Add(ctx, deedlog.Step{
 		Kind:    deedlog.ToolCall,
+		Time:    time.Now(),
 		Name:    "Bash",
 		Content: map[string][]byte{"command": []byte("rm -r build")},
 	})

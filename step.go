@@ -33,7 +33,7 @@ const (
 // and the keys is stored as the meta of an event, under the limits of [Event].
 type Step struct {
 	Kind   Kind
-	Time   time.Time // the source's claim, which is never proven
+	Time   time.Time // the source's claim, which is never proven; without it a step does not count as recorded live
 	Name   string    // of the tool or the model
 	CallID string    // pairs a call with its result
 	Status string    // such as "ok", "error" or "denied"

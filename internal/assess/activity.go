@@ -58,7 +58,7 @@ type runActivity struct {
 type call struct {
 	tool, detail string
 	// made is unset while only a decision on it has been seen.
-	made, decided bool
+	made, decided, denied bool
 }
 
 const (
@@ -162,9 +162,15 @@ func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
 	return &Incident{Denied: c.Denied > 0, Name: cmp.Or(name, kind), Detail: of.detail}
 }
 
-// isOutcome tells the statuses with which a call ends from those such as "pending".
-func isOutcome(status string) bool {
-	return slices.Contains([]string{"ok", "error", "failed", "denied", "cancelled", "interrupted"}, status)
+// endsCall reports whether a step says how its call ended. A span is its own result.
+func endsCall(s *format.Step) bool {
+	switch s.Kind {
+	case "tool_call":
+		return slices.Contains([]string{"ok", "success", "error", "failed", "denied", "cancelled", "interrupted"}, s.Status)
+	case "tool_result":
+		return !slices.Contains([]string{"pending", "queued", "started", "running", "in_progress", "input_required", "task_started"}, s.Status)
+	}
+	return false
 }
 
 // follow joins a step with its call in the same run, and returns that call. A decision may come
@@ -179,12 +185,15 @@ func (a *Activity) follow(run *runActivity, r *evidence.Record, decided bool) ca
 	}
 	counted := fits && c.made && c.decided
 	if s.Kind == "tool_call" {
-		c, counted = call{tool, Short(format.SharedOf(r.Attrs).Detail()), true, fits && !c.made && c.decided}, false
+		if c.made || !fits {
+			c = call{}
+		}
+		c.tool, c.detail, c.made, counted = tool, Short(format.SharedOf(r.Attrs).Detail()), true, false
 	}
 	c.tool, c.decided = cmp.Or(c.tool, tool), c.decided || decided
 	a.WithDecision += one(c.made && c.decided && !counted)
-	// A span is its own result.
-	ended := s.Kind == "tool_call" && isOutcome(s.Status) || s.Kind == "tool_result" && (s.Status == "" || isOutcome(s.Status)) || s.Status == "denied" && c.made
+	c.denied = c.denied || s.Status == "denied"
+	ended := endsCall(s) || c.made && c.denied
 	a.WithOutcome += one(c.made && ended)
 	a.pending -= len(run.calls)
 	if ended || s.CallID == "" {

@@ -147,10 +147,10 @@ func TestWhatCountsAsACallsOutcomeAndDecision(t *testing.T) {
 		"call": {Kind: deedlog.ToolCall, Name: "Bash"}, "span": {Kind: deedlog.ToolCall, Name: "Bash", Status: "ok"}, "pending": {Kind: deedlog.ToolCall, Status: "pending"},
 		"allow": {Kind: deedlog.Approval, Attrs: allow}, "allowRead": {Kind: deedlog.Approval, Name: "Read", Attrs: allow}, "asked": {Kind: deedlog.Approval, Status: "asked"},
 		"deny": {Kind: deedlog.Approval, Status: "denied"}, "result": {Kind: deedlog.ToolResult}, "allowed": {Kind: deedlog.ToolResult, Attrs: allow},
-		"running": {Kind: deedlog.ToolResult, Status: "running"},
+		"done": {Kind: deedlog.ToolResult, Status: "done"}, "running": {Kind: deedlog.ToolResult, Status: "running"},
 	}
 	for run, want := range map[string]string{
-		"call allow allowed": "1 1", "allow call result": "1 1", "allow span": "1 1", "call deny": "1 1", "call asked result result": "1 0",
+		"call allow allowed": "1 1", "allow call result": "1 1", "allow span": "1 1", "call deny": "1 1", "deny call": "1 1", "call done": "1 0", "call asked result result": "1 0",
 		"pending": "0 0", "call running": "0 0", "call allowRead": "0 0", "allowRead call": "0 0", "result allow": "0 0", "allow result call": "0 0",
 		"call allow call result": "1 1", "call allow result call result": "2 1",
 	} {

@@ -29,18 +29,31 @@ func (o *outputs) reserve(path string) (string, error) {
 		return "", fmt.Errorf("%s already exists, and was left as it is; choose another name", path)
 	}
 	dir := filepath.Dir(path)
-	evidence, _ := os.Stat(o.evidence) // nil is the same as no file
-	above, err := filepath.Abs(dir)
-	for ; err == nil && above != filepath.Dir(above); above = filepath.Dir(above) {
-		if info, err := os.Stat(above); errors.Is(err, fs.ErrNotExist) {
-			o.folders = append(o.folders, above)
-		} else if err == nil && os.SameFile(info, evidence) {
-			return "", usage(fmt.Errorf("%s would lie within the evidence, which must stay as it came; write it elsewhere", path))
+	existing, err := filepath.Abs(dir)
+	for ; err == nil; existing = filepath.Dir(existing) {
+		if _, err := os.Stat(existing); !errors.Is(err, fs.ErrNotExist) || existing == filepath.Dir(existing) {
+			break
 		}
+		o.folders = append(o.folders, existing)
+	}
+	if isWithin(existing, o.evidence) {
+		return "", usage(fmt.Errorf("%s would lie within the evidence, which must stay as it came; write it elsewhere", path))
 	}
 	hidden := filepath.Join(dir, ".partial-"+rand.Text()[:8]+filepath.Ext(path))
 	o.hidden = append(o.hidden, [2]string{hidden, filepath.Clean(path)})
 	return hidden, os.MkdirAll(dir, 0o777)
+}
+
+// isWithin reports whether an absolute path that exists is the folder, or lies below it.
+func isWithin(path, folder string) bool {
+	top, _ := os.Stat(folder) // nil is the same as no file
+	path, err := filepath.EvalSymlinks(path)
+	for ; err == nil && path != filepath.Dir(path); path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, top) {
+			return true
+		}
+	}
+	return false
 }
 
 func (o *outputs) createAll(paths ...string) (writers []io.Writer, err error) {
@@ -79,7 +92,8 @@ func (o *outputs) discard() {
 	for _, h := range o.hidden {
 		_ = os.Remove(h[0])
 	}
-	for _, dir := range o.folders {
+	slices.Sort(o.folders)
+	for _, dir := range slices.Backward(o.folders) {
 		_ = os.Remove(dir) // only if it is empty
 	}
 }
