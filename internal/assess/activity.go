@@ -2,8 +2,6 @@ package assess
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"slices"
 	"strings"
 	"time"
 
@@ -52,21 +50,11 @@ func (c *Counts) add(more Counts) {
 type runActivity struct {
 	Counts
 	timely uint64
-	calls  map[[16]byte]call // that have no result yet
+	openCalls
 }
 
-type call struct {
-	tool, detail string
-	// made is unset while only a decision on it has been seen.
-	made, decided, denied bool
-}
-
-const (
-	// maxPending bounds the calls that wait for a result. Further ones count as having none.
-	maxPending = 20_000
-	// maxDelay is how long after its own time a step is still recorded as it happened.
-	maxDelay = time.Hour
-)
+// maxDelay is how long after its own time a step is still recorded as it happened.
+const maxDelay = time.Hour
 
 // An Incident is a step or an event that failed or was denied.
 type Incident struct {
@@ -114,13 +102,11 @@ func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
 		a.runs = map[uint64]*runActivity{}
 	}
 	if a.runs[id] == nil {
-		a.runs[id] = &runActivity{calls: map[[16]byte]call{}}
+		a.runs[id] = &runActivity{openCalls: openCalls{waiting: map[callKey]call{}}}
 	}
 	run, kind, c := a.runs[id], strings.TrimPrefix(r.Action, format.RunPrefix), Counts{Steps: 1}
 	c.Calls = one(kind == "tool_call")
-	isRequest := kind == "tool_call" || kind == "prompt"
-	a.Requests += one(isRequest)
-	defer func() { a.add(c); run.add(c) }()
+	defer func() { a.Requests += c.Calls + one(kind == "prompt"); a.add(c); run.add(c) }()
 	s := r.Step
 	if s == nil {
 		return nil
@@ -133,16 +119,18 @@ func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
 	c.Failed, c.Denied = one(s.Status == "error" || s.Status == "failed"), one(decision == "deny" || s.Status == "denied")
 	_, hasInput := s.Content["input"]
 	_, hasCommand := s.Content["command"]
-	a.Detailed, a.Named, a.Committed = a.Detailed+1, a.Named+one(strings.TrimSpace(s.User) != ""), a.Committed+one(isRequest && (hasInput || hasCommand))
+	a.Detailed, a.Named = a.Detailed+1, a.Named+one(strings.TrimSpace(s.User) != "")
 	own, err := time.Parse(time.RFC3339, s.Time)
 	run.timely += one(err == nil && a.LastDeedAt.Sub(own).Abs() <= maxDelay)
 
 	name, of := s.Name, call{}
 	switch kind {
+	case "prompt":
+		a.Committed += one(hasInput || hasCommand)
 	case "llm_call":
 		a.Models.add(name, c)
 	case "tool_call", "tool_result", "approval":
-		of = a.follow(run, r, decided)
+		of, c.Calls = a.follow(&run.openCalls, r, decided, hasInput || hasCommand)
 		if name = cmp.Or(of.tool, name); c.Calls+c.Failed+c.Denied > 0 {
 			a.Tools.add(name, c)
 		}
@@ -162,54 +150,11 @@ func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
 	return &Incident{Denied: c.Denied > 0, Name: cmp.Or(name, kind), Detail: of.detail}
 }
 
-// endsCall reports whether a step says how its call ended. A span is its own result.
-func endsCall(s *format.Step) bool {
-	switch s.Kind {
-	case "tool_call":
-		return slices.Contains([]string{"ok", "success", "error", "failed", "denied", "cancelled", "interrupted"}, s.Status)
-	case "tool_result":
-		return !slices.Contains([]string{"pending", "queued", "started", "running", "in_progress", "input_required", "task_started"}, s.Status)
-	}
-	return false
-}
-
-// follow joins a step with its call in the same run, and returns that call. A decision may come
-// before the call or with its outcome, and not after that.
-func (a *Activity) follow(run *runActivity, r *evidence.Record, decided bool) call {
-	s, digest := r.Step, sha256.Sum256([]byte(r.Step.CallID))
-	id, tool := [16]byte(digest[:]), Short(s.Name)
-	c, waiting := run.calls[id]
-	fits := waiting && (tool == "" || c.tool == "" || tool == c.tool)
-	if !fits && s.Kind != "tool_call" && (waiting || s.Kind == "tool_result") {
-		return call{} // it is about another call
-	}
-	counted := fits && c.made && c.decided
-	if s.Kind == "tool_call" {
-		if c.made || !fits {
-			c = call{}
-		}
-		c.tool, c.detail, c.made, counted = tool, Short(format.SharedOf(r.Attrs).Detail()), true, false
-	}
-	c.tool, c.decided = cmp.Or(c.tool, tool), c.decided || decided
-	a.WithDecision += one(c.made && c.decided && !counted)
-	c.denied = c.denied || s.Status == "denied"
-	ended := endsCall(s) || c.made && c.denied
-	a.WithOutcome += one(c.made && ended)
-	a.pending -= len(run.calls)
-	if ended || s.CallID == "" {
-		delete(run.calls, id)
-	} else if waiting || a.pending+len(run.calls) < maxPending {
-		run.calls[id] = c
-	}
-	a.pending += len(run.calls)
-	return c
-}
-
 // Run counts a run of the population, once its events have been counted.
 func (a *Activity) Run(r *evidence.Run) {
 	run := cmp.Or(a.runs[r.ID], &runActivity{})
 	delete(a.runs, r.ID)
-	run.Runs, a.Runs, a.pending = 1, a.Runs+1, a.pending-len(run.calls)
+	run.Runs, a.Runs, a.pending = 1, a.Runs+1, a.pending-len(run.waiting)
 	a.SealedRuns, a.IdleRuns = a.SealedRuns+one(r.Sealed), a.IdleRuns+one(r.End == "idle")
 	a.Sources.add(r.Source, run.Counts)
 	if r.End == "imported" || r.Source == claude.Source || r.Source == codex.Source {

@@ -148,25 +148,46 @@ func TestWhatCountsAsACallsOutcomeAndDecision(t *testing.T) {
 		"allow": {Kind: deedlog.Approval, Attrs: allow}, "allowRead": {Kind: deedlog.Approval, Name: "Read", Attrs: allow}, "asked": {Kind: deedlog.Approval, Status: "asked"},
 		"deny": {Kind: deedlog.Approval, Status: "denied"}, "result": {Kind: deedlog.ToolResult}, "allowed": {Kind: deedlog.ToolResult, Attrs: allow},
 		"done": {Kind: deedlog.ToolResult, Status: "done"}, "running": {Kind: deedlog.ToolResult, Status: "running"},
+		"resultRead": {Kind: deedlog.ToolResult, Name: "Read"}, "accept": {Kind: deedlog.Approval, Status: "accept"},
 	}
+	// The calls, those with an outcome, and those with a decision. A step with a dash has no call id.
 	for run, want := range map[string]string{
-		"call allow allowed": "1 1", "allow call result": "1 1", "allow span": "1 1", "call deny": "1 1", "deny call": "1 1", "call done": "1 0", "call asked result result": "1 0",
-		"pending": "0 0", "call running": "0 0", "call allowRead": "0 0", "allowRead call": "0 0", "result allow": "0 0", "allow result call": "0 0",
-		"call allow call result": "1 1", "call allow result call result": "2 1",
+		"call allow allowed": "1 1 1", "allow call result": "1 1 1", "allow span": "1 1 1", "call deny": "1 1 1", "deny call": "1 1 1", "call done": "1 1 0",
+		"call asked result result": "1 1 0", "call deny result": "1 1 1", "pending": "1 0 0", "call running": "1 0 0", "call allowRead": "2 0 1", "allowRead call": "2 0 1",
+		"call allow call result": "2 1 1", "call allow result call result": "2 2 1", "call result allow": "1 1 0", "allow result call": "2 1 1",
+		"result": "1 1 0", "allowed": "1 1 1", "allow result": "1 1 1", "running done": "1 1 0", "allow": "1 0 1", "asked": "0 0 0", "accept": "0 0 0",
+		"call resultRead result": "2 2 0", "call- result-": "1 0 0", "call- result- result-": "2 1 0", "allow- call result": "1 1 0",
 	} {
 		inTime(t, func(f fixture) {
 			var list []deedlog.Step
 			for name := range strings.FieldsSeq(run) {
+				name, bare := strings.CutSuffix(name, "-")
 				step := steps[name]
-				step.CallID = "1"
+				if !bare {
+					step.CallID = "1"
+				}
 				list = append(list, step)
 			}
 			f.run("closed", list...)
 			a := f.assessed(deedlog.ExportOptions{})
-			Equal(f.t, fmt.Sprint(a.Activity.WithOutcome, a.Activity.WithDecision), want, run)
+			Equal(f.t, fmt.Sprint(a.Activity.Calls, a.Activity.WithOutcome, a.Activity.WithDecision), want, run)
 			f.shows(a, "live-recording=gap") // they state no time
 		})
 	}
+}
+
+// Claude Code's log events have results, and no calls.
+func TestACallThatOnlyItsResultShows(t *testing.T) {
+	inTime(t, func(f fixture) {
+		f.run("closed", deedlog.Step{Kind: deedlog.ToolResult, Name: "Write", CallID: "2", Status: "ok"})
+		f.run("closed", exemplary()...)
+		a := f.assessed(deedlog.ExportOptions{})
+		f.shows(a, "approvals=partial content-commitments=partial tool-outcomes=satisfied")
+		Equal(f.t, a.Activity.Tools.rows["Write"].Calls, 1, "the tool's calls")
+
+		Must(f.Erase(f.t.Context(), "acme", deedlog.EraseOptions{Scope: deedlog.Scope{Run: 1}, DeferScrub: true}))
+		f.shows(f.assessed(deedlog.ExportOptions{}), "approvals=partial content-commitments=partial tool-outcomes=partial")
+	})
 }
 
 func TestACheckpointWithinALaterPeriod(t *testing.T) {

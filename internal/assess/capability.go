@@ -193,6 +193,9 @@ func (a *Assessment) ofDetails(part, whole uint64, thing, predicate string) (Sta
 	status, found := share(part, whole, thing, predicate)
 	if bare := a.Activity.Steps - a.Activity.Detailed; bare > 0 {
 		found += " This is not known for the " + usertext.Count(bare, "step whose details are", "steps whose details are") + " withheld or erased."
+		if status == Satisfied {
+			status = Partial // one of them may be all that shows another call
+		}
 	}
 	return status, found
 }
