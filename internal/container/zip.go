@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -29,7 +30,8 @@ func checkZip(file io.ReaderAt, size int64, zipped *zip.Reader) error {
 		name := strings.ReplaceAll(f.Name, `\`, "/")
 		offset, err := f.DataOffset()
 		if err != nil || renames(f.Extra, f.Name) || strings.ContainsFunc(name, unicode.IsControl) || strings.Contains("/"+name+"/", "/../") ||
-			strings.HasSuffix(name, "/") && f.UncompressedSize64 > 0 || f.CompressedSize64 > math.MaxInt64/2 {
+			strings.HasSuffix(name, "/") && f.UncompressedSize64 > 0 || f.CompressedSize64 > math.MaxInt64/2 ||
+			f.Method == zip.Store && f.CompressedSize64 != f.UncompressedSize64 {
 			return errAmbiguous
 		}
 		offsets[f] = offset
@@ -142,11 +144,26 @@ func isHeaderOf(f *zip.File, b []byte) bool {
 	if len(b) < headerSize || string(b[:4]) != headerMark {
 		return false
 	}
-	u16, size := func(at int) uint16 { return binary.LittleEndian.Uint16(b[at:]) }, binary.LittleEndian.Uint32(b[18:])
+	u16 := func(at int) uint16 { return binary.LittleEndian.Uint16(b[at:]) }
 	extra, named := bytes.CutPrefix(b[headerSize:], []byte(f.Name))
 	return named && int(u16(26)) == len(f.Name) && int(u16(28)) == len(extra) && !renames(extra, f.Name) &&
-		u16(8) == f.Method && u16(6)&hasDescriptor == f.Flags&hasDescriptor &&
-		(uint64(size) == f.CompressedSize64 || size == math.MaxUint32 || size == 0 && f.Flags&hasDescriptor != 0)
+		u16(8) == f.Method && u16(6)&hasDescriptor == f.Flags&hasDescriptor && hasSizesOf(f, b, extra)
+}
+
+// hasSizesOf reports whether a local header states the directory's sizes, or leaves them to a descriptor.
+func hasSizesOf(f *zip.File, header, extra []byte) bool {
+	const zip64 = 1
+	le := binary.LittleEndian
+	agree := func(packed, size uint64) bool {
+		later := f.Flags&hasDescriptor != 0
+		return (packed == f.CompressedSize64 || later && packed == 0) && (size == f.UncompressedSize64 || later && size == 0)
+	}
+	packed, size := le.Uint32(header[18:]), le.Uint32(header[22:])
+	if packed != math.MaxUint32 && size != math.MaxUint32 {
+		return agree(uint64(packed), uint64(size))
+	}
+	long := slices.Collect(fields(extra, zip64))
+	return packed == size && len(long) == 1 && len(long[0]) >= 16 && agree(le.Uint64(long[0][8:]), le.Uint64(long[0]))
 }
 
 // descriptorAt returns the length of the sizes that follow an entry's data, in any of their forms.
@@ -162,12 +179,23 @@ func descriptorAt(file io.ReaderAt, at int64) int64 {
 // renames reports whether the extras have Info-ZIP's Unicode path, with another name.
 func renames(extra []byte, name string) bool {
 	const unicodePath, versionAndCRC = 0x7075, 5
-	for len(extra) >= 4 {
-		id, end := binary.LittleEndian.Uint16(extra), min(4+int(binary.LittleEndian.Uint16(extra[2:])), len(extra))
-		if id == unicodePath && string(extra[min(4+versionAndCRC, end):end]) != name {
+	for field := range fields(extra, unicodePath) {
+		if string(field[min(versionAndCRC, len(field)):]) != name {
 			return true
 		}
-		extra = extra[end:]
 	}
 	return false
+}
+
+// fields yields the data of each extra field with that id.
+func fields(extra []byte, id uint16) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for rest := extra; len(rest) >= 4; {
+			end := min(4+int(binary.LittleEndian.Uint16(rest[2:])), len(rest))
+			if binary.LittleEndian.Uint16(rest) == id && !yield(rest[4:end]) {
+				return
+			}
+			rest = rest[end:]
+		}
+	}
 }

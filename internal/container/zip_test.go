@@ -78,6 +78,12 @@ func TestAZipThatProgramsUnpackDifferently(t *testing.T) {
 	}
 	good := zipOf(zip.FileHeader{Name: "report", Extra: named("report")}, zip.FileHeader{Name: `oscal\plan`})
 	OK(t, check(good))
+	// long has its local sizes in a Zip64 field.
+	long := func(size, packed uint64) []byte {
+		b := zipOf(zip.FileHeader{Name: "x", Extra: binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64([]byte{1, 0, 16, 0}, size), packed)})
+		return slices.Concat(b[:18], bytes.Repeat([]byte{0xff}, 8), b[26:])
+	}
+	OK(t, check(long(4, 4)))
 	directory, end := bytes.Index(good, []byte(directoryMark)), bytes.Index(good, []byte("PK\x05\x06"))
 	for what, file := range map[string][]byte{
 		"a second name":            zipOf(zip.FileHeader{Name: "._x", Extra: named("report")}),
@@ -87,6 +93,10 @@ func TestAZipThatProgramsUnpackDifferently(t *testing.T) {
 		"a name that leads out":    zipOf(zip.FileHeader{Name: "../._x"}),
 		"a folder with data":       bytes.ReplaceAll(good, []byte(`oscal\plan`), []byte("oscalplan/")),
 		"a shorter local size":     slices.Concat(good[:18], []byte{1}, good[19:]),
+		"a shorter unpacked size":  slices.Concat(good[:22], []byte{0}, good[23:]),
+		"one in both headers":      slices.Concat(good[:22], []byte{0}, good[23:directory+24], []byte{0}, good[directory+25:]),
+		"one in a Zip64 field":     long(0, 4),
+		"a shorter Zip64 size":     long(4, 0),
 		"a second directory":       slices.Concat(good[:end], good[directory:end+16], binary.LittleEndian.AppendUint32(nil, uint32(end)), good[end+20:]),
 		"an entry within an entry": withSlack(10),
 		"another zip before it":    slices.Concat(zipOf(zip.FileHeader{Name: "report"}), good),
