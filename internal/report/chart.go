@@ -101,7 +101,7 @@ type tick struct {
 // The plot's place in a view box of 900 by 200.
 const left, right, top, bottom = 70.0, 850.0, 10.0, 172.0
 
-func (h *histogram) chart(title, thing string) chart {
+func (h *histogram) chart(title, thing string, incidents func(uint64) string) chart {
 	u := units[h.unit]
 	const fewest = 12 // so that a lone bar is no wall
 	first := u.index(h.first)
@@ -130,7 +130,7 @@ func (h *histogram) chart(title, thing string) chart {
 		if b := h.bars[first+i]; b[0] > 0 {
 			c.Bars = append(c.Bars, bar{
 				tenths(x + width*0.1), tenths(width * 0.8), bottom - height(b[0]), height(b[0]), bottom - height(b[1]), height(b[1]),
-				fmt.Sprintf("%s: %s, %s failed or denied", label, usertext.Count(b[0], thing, thing+"s"), usertext.Number(b[1])),
+				fmt.Sprintf("%s: %s; failed or denied: %s", label, usertext.Count(b[0], thing, thing+"s"), incidents(b[1])),
 			})
 		}
 	}

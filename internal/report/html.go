@@ -57,7 +57,7 @@ func (s *Survey) WriteHTML(ctx context.Context, w io.Writer, chosen string) (err
 	if p.Timelines, err = s.timelines(ctx); err != nil {
 		return err
 	}
-	p.Charts = s.charts()
+	p.Charts = s.charts(p.AtLeast)
 	t, err := template.New("report.html").Funcs(functions).ParseFS(files, "report.html", "report.css")
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func (p *page) outline() {
 	}
 }
 
-func (s *Survey) charts() (charts []chart) {
+func (s *Survey) charts(incidents func(uint64) string) (charts []chart) {
 	if s.recorded.bars == nil {
 		return nil
 	}
@@ -103,9 +103,9 @@ func (s *Survey) charts() (charts []chart) {
 		s.recorded.reach(period.Start)
 		s.recorded.reach(period.End.Add(-time.Nanosecond))
 	}
-	charts = append(charts, s.recorded.chart("Events in each %s, by when the ledger recorded them", "event"))
+	charts = append(charts, s.recorded.chart("Events in each %s, by when the ledger recorded them", "event", incidents))
 	if s.stated.bars != nil && s.Activity.Timely < s.Activity.Detailed {
-		charts = append(charts, s.stated.chart("Steps in each %s, by the time that their sources state, which is not proven", "step"))
+		charts = append(charts, s.stated.chart("Steps in each %s, by the time that their sources state, which is not proven", "step", incidents))
 	}
 	return charts
 }
@@ -135,6 +135,8 @@ type ranking struct {
 	Heading string
 	Columns []string
 	Rows    []rankedRow
+	// Partial is set if some steps lack their details.
+	Partial bool
 }
 
 type rankedRow struct {
@@ -146,7 +148,7 @@ type rankedRow struct {
 
 // Top ranks a table, with the columns that are named.
 func (p page) Top(t assess.Table, heading string, columns ...string) ranking {
-	r := ranking{Heading: heading, Columns: columns}
+	r := ranking{Heading: heading, Columns: columns, Partial: p.Activity.Detailed < p.Activity.Steps}
 	add := func(name string, aside bool, c assess.Counts) {
 		cells := map[string]string{
 			"Runs": usertext.Number(c.Runs), "Events": usertext.Number(c.Steps), "Steps": usertext.Number(c.Steps), "Tool calls": usertext.Number(c.Calls),

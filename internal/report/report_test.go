@@ -45,7 +45,7 @@ func TestAChartLosesNothing(t *testing.T) {
 			want[i] = [2]uint64{want[i][0] + 1, want[i][1] + uint64(1-s&1)}
 		}
 		Equal(t, fmt.Sprint(h.bars), fmt.Sprint(want), "the bars")
-		for _, b := range h.chart("%s", "event").Bars {
+		for _, b := range h.chart("%s", "event", func(uint64) string { return "" }).Bars {
 			Equal(t, b.X >= left && b.X+b.Width <= right+0.2 && b.Y >= top && b.Height > 0 && b.Width > 2, true, fmt.Sprintf("%+v is in the plot", b))
 		}
 	})
