@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 
@@ -81,7 +80,7 @@ func (e *evidenceFlags) suggestVerify(c *call, checkpoints ...string) {
 func writeNew(path string, data []byte, perm fs.FileMode) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s already exists, and was left as it is; choose another name", path)
+		return errExists(path)
 	} else if err != nil {
 		return err
 	}

@@ -25,8 +25,9 @@ type outputs struct {
 
 // reserve returns the hidden name under which the file at path may be written.
 func (o *outputs) reserve(path string) (string, error) {
-	if _, err := os.Lstat(path); err == nil || slices.ContainsFunc(o.hidden, func(h [2]string) bool { return h[1] == filepath.Clean(path) }) {
-		return "", fmt.Errorf("%s already exists, and was left as it is; choose another name", path)
+	path = filepath.Clean(path)
+	if exists(path) || slices.ContainsFunc(o.hidden, func(h [2]string) bool { return h[1] == path }) {
+		return "", errExists(path)
 	}
 	dir := filepath.Dir(path)
 	existing, err := filepath.Abs(dir)
@@ -40,8 +41,17 @@ func (o *outputs) reserve(path string) (string, error) {
 		return "", usage(fmt.Errorf("%s would lie within the evidence, which must stay as it came; write it elsewhere", path))
 	}
 	hidden := filepath.Join(dir, ".partial-"+rand.Text()[:8]+filepath.Ext(path))
-	o.hidden = append(o.hidden, [2]string{hidden, filepath.Clean(path)})
+	o.hidden = append(o.hidden, [2]string{hidden, path})
 	return hidden, os.MkdirAll(dir, 0o777)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func errExists(path string) error {
+	return fmt.Errorf("%s already exists, and was left as it is; choose another name", path)
 }
 
 // isWithin reports whether an absolute path that exists is the folder, or lies below it.
@@ -77,7 +87,12 @@ func (o *outputs) publish() (err error) {
 		err = errors.Join(err, durable.Close(file))
 	}
 	for _, h := range o.hidden {
-		if _, absent := os.Lstat(h[0]); err == nil && absent == nil {
+		if err == nil && exists(h[1]) { // it appeared meanwhile
+			err = errExists(h[1])
+		}
+	}
+	for _, h := range o.hidden {
+		if err == nil && exists(h[0]) {
 			err = durable.Rename(h[0], h[1])
 		}
 	}

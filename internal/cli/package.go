@@ -42,6 +42,9 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 			if !strings.EqualFold(filepath.Ext(path), ".zip") {
 				return usage(errors.New("a package is one zip file; end its name with .zip"))
 			}
+			if exists(filepath.Clean(path)) { // before any run is sealed
+				return errExists(path)
+			}
 			if opts.Checkpoints, err = command.ReadSmall("checkpoint", checkpoints...); err != nil {
 				return err
 			}
