@@ -120,29 +120,31 @@ func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
 	_, hasInput := s.Content["input"]
 	_, hasCommand := s.Content["command"]
 	a.Detailed, a.Named = a.Detailed+1, a.Named+one(strings.TrimSpace(s.User) != "")
-	own, err := time.Parse(time.RFC3339, s.Time)
-	run.timely += one(err == nil && a.LastDeedAt.Sub(own).Abs() <= maxDelay)
+	stated, err := time.Parse(time.RFC3339, s.Time)
+	run.timely += one(err == nil && a.LastDeedAt.Sub(stated).Abs() <= maxDelay)
 
-	name, of := s.Name, call{}
+	name, of, own := s.Name, call{}, c
 	switch kind {
 	case "prompt":
 		a.Committed += one(hasInput || hasCommand)
 	case "llm_call":
 		a.Models.add(name, c)
 	case "tool_call", "tool_result", "approval":
-		of, c.Calls = a.follow(&run.openCalls, r, decided, hasInput || hasCommand)
-		if name = cmp.Or(of.tool, name); c.Calls+c.Failed+c.Denied > 0 {
-			a.Tools.add(name, c)
+		var n news
+		of, n = a.follow(&run.openCalls, r, decided, hasInput || hasCommand)
+		if name, own.Calls = cmp.Or(of.tool, name), n.ofTool; own.Calls+own.Failed+own.Denied > 0 {
+			a.Tools.add(name, own)
 		}
+		c.Calls, own.Calls = n.total, n.ofUser
 	}
 	if decided {
 		a.Decisions++
 		by := cmp.Or(strings.ReplaceAll(format.Attr[string](r.Attrs, "decided_by"), "_", " "), "someone who is not named")
 		a.Verdicts.add(map[string]string{"allow": "allowed by ", "deny": "denied by "}[decision]+by, c)
 	}
-	a.Users.add(s.User, c)
+	a.Users.add(s.User, own)
 	if s.Agent != "" {
-		a.Agents.add(s.Agent, c)
+		a.Agents.add(s.Agent, own)
 	}
 	if c.Failed+c.Denied == 0 {
 		return nil

@@ -149,6 +149,7 @@ func TestWhatCountsAsACallsOutcomeAndDecision(t *testing.T) {
 		"deny": {Kind: deedlog.Approval, Status: "denied"}, "result": {Kind: deedlog.ToolResult}, "allowed": {Kind: deedlog.ToolResult, Attrs: allow},
 		"done": {Kind: deedlog.ToolResult, Status: "done"}, "running": {Kind: deedlog.ToolResult, Status: "running"},
 		"resultRead": {Kind: deedlog.ToolResult, Name: "Read"}, "accept": {Kind: deedlog.Approval, Status: "accept"},
+		"approved": {Kind: deedlog.Approval, Status: "approved"}, "denyRead": {Kind: deedlog.Approval, Name: "Read", Status: "denied"},
 	}
 	// The calls, those with an outcome, and those with a decision. A step with a dash has no call id.
 	for run, want := range map[string]string{
@@ -157,6 +158,8 @@ func TestWhatCountsAsACallsOutcomeAndDecision(t *testing.T) {
 		"call allow call result": "2 1 1", "call allow result call result": "2 2 1", "call result allow": "1 1 0", "allow result call": "2 1 1",
 		"result": "1 1 0", "allowed": "1 1 1", "allow result": "1 1 1", "running done": "1 1 0", "allow": "1 0 1", "asked": "0 0 0", "accept": "0 0 0",
 		"call resultRead result": "2 2 0", "call- result-": "1 0 0", "call- result- result-": "2 1 0", "allow- call result": "1 1 0",
+		"call result resultRead": "2 2 0", "call- resultRead-": "2 1 0", "call- result": "2 1 0", "approved": "1 0 1", "allowRead- resultRead- allowRead-": "2 0 2",
+		"allowRead- allowRead-": "2 0 2", "denyRead- resultRead-": "2 2 1", "call- deny-": "1 0 0",
 	} {
 		inTime(t, func(f fixture) {
 			var list []deedlog.Step
@@ -187,6 +190,16 @@ func TestACallThatOnlyItsResultShows(t *testing.T) {
 
 		Must(f.Erase(f.t.Context(), "acme", deedlog.EraseOptions{Scope: deedlog.Scope{Run: 1}, DeferScrub: true}))
 		f.shows(f.assessed(deedlog.ExportOptions{}), "approvals=partial content-commitments=partial tool-outcomes=partial")
+	})
+}
+
+func TestACallBelongsToWhoeverMadeIt(t *testing.T) {
+	inTime(t, func(f fixture) {
+		steps := exemplary()
+		steps[1].User = "approver"
+		f.run("closed", steps[1], steps[0], steps[2])
+		a := f.assessed(deedlog.ExportOptions{}).Activity
+		Equal(f.t, fmt.Sprint(a.Calls, a.Users.rows["ana"].Calls, a.Users.rows["approver"].Calls, len(a.Tools.rows), a.Tools.rows["Bash"].Calls), "1 1 0 1 1", "the calls")
 	})
 }
 
@@ -239,6 +252,6 @@ func TestMemoryIsBounded(t *testing.T) {
 		f.run("closed", append(steps, deedlog.Step{Kind: deedlog.ToolResult, CallID: "0"}, deedlog.Step{Kind: deedlog.ToolResult, CallID: fmt.Sprint(maxPending)})...)
 		a := f.assessed(deedlog.ExportOptions{}).Activity
 		rows, others := a.Tools.Top(3)
-		Equal(f.t, fmt.Sprint(len(a.Tools.rows), len(rows), others.Calls, a.WithOutcome, a.pending, len(a.runs)), fmt.Sprint(maxNames, 3, maxPending+7, 1, 0, 0), "what is counted and kept")
+		Equal(f.t, fmt.Sprint(len(a.Tools.rows), len(rows), others.Calls, a.WithOutcome, a.pending, len(a.runs)), fmt.Sprint(maxNames, 3, maxPending+8, 2, 0, 0), "what is counted and kept")
 	})
 }

@@ -144,7 +144,7 @@ var Capabilities = []*Capability{{
 }, {
 	Key: "content-commitments", Title: "Commitments to content",
 	Claim:  "Each prompt and tool call commits to its content by a salted hash, so that the content can later be disclosed and checked.",
-	remedy: "Have the source send the content. OpenTelemetry leaves it out by default.",
+	remedy: "Have the source send the content. OpenTelemetry leaves it out by default. A result whose call is in an earlier run or period counts as a call without it.",
 	judge: func(a *Assessment) (Status, string) {
 		return a.ofDetails(a.Activity.Committed, a.Activity.Requests, "request", "(prompts and tool calls) show a commitment to their content")
 	},

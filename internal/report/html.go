@@ -151,7 +151,7 @@ func (p page) Top(t assess.Table, heading string, columns ...string) ranking {
 	r := ranking{Heading: heading, Columns: columns, Partial: p.Activity.Detailed < p.Activity.Steps}
 	add := func(name string, aside bool, c assess.Counts) {
 		cells := map[string]string{
-			"Runs": usertext.Number(c.Runs), "Events": usertext.Number(c.Steps), "Steps": usertext.Number(c.Steps), "Tool calls": usertext.Number(c.Calls),
+			"Runs": usertext.Number(c.Runs), "Events": usertext.Number(c.Steps), "Steps": usertext.Number(c.Steps), "Tool calls": p.AtLeast(c.Calls),
 			"Failed": p.AtLeast(c.Failed), "Denied": p.AtLeast(c.Denied),
 		}
 		row := rankedRow{Name: name, Aside: aside}
