@@ -27,8 +27,8 @@ type Activity struct {
 	// These count steps.
 	Detailed, Named, Timely, Imported uint64
 	Decisions                         uint64
-	// Requests are the prompts and tool calls, and Committed those that commit to their content.
-	Requests, Committed uint64
+	// Committed counts the prompts and tool calls that commit to their content.
+	Prompts, Committed uint64
 	// These count tool calls whose own run has that.
 	WithOutcome, WithDecision uint64
 
@@ -37,6 +37,9 @@ type Activity struct {
 	runs    map[uint64]*runActivity
 	pending int
 }
+
+// Bare counts the steps whose details are withheld or erased.
+func (a *Activity) Bare() uint64 { return a.Steps - a.Detailed }
 
 // Counts are what the period, or one source, person, model or tool in it, has done.
 type Counts struct {
@@ -106,7 +109,8 @@ func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
 	}
 	run, kind, c := a.runs[id], strings.TrimPrefix(r.Action, format.RunPrefix), Counts{Steps: 1}
 	c.Calls = one(kind == "tool_call")
-	defer func() { a.Requests += c.Calls + one(kind == "prompt"); a.add(c); run.add(c) }()
+	a.Prompts += one(kind == "prompt")
+	defer func() { a.add(c); run.add(c) }()
 	s := r.Step
 	if s == nil {
 		return nil

@@ -159,7 +159,7 @@ func TestWhatCountsAsACallsOutcomeAndDecision(t *testing.T) {
 		"result": "1 1 0", "allowed": "1 1 1", "allow result": "1 1 1", "running done": "1 1 0", "allow": "1 0 1", "asked": "0 0 0", "accept": "0 0 0",
 		"call resultRead result": "2 2 0", "call- result-": "1 0 0", "call- result- result-": "2 1 0", "allow- call result": "1 1 0",
 		"call result resultRead": "2 2 0", "call- resultRead-": "2 1 0", "call- result": "2 1 0", "approved": "1 0 1", "allowRead- resultRead- allowRead-": "2 0 2",
-		"allowRead- allowRead-": "2 0 2", "denyRead- resultRead-": "2 2 1", "call- deny-": "1 0 0",
+		"allowRead- allowRead-": "2 0 2", "denyRead- resultRead-": "2 2 1", "call- deny-": "1 0 0", "result allow": "1 1 0",
 	} {
 		inTime(t, func(f fixture) {
 			var list []deedlog.Step

@@ -146,7 +146,7 @@ var Capabilities = []*Capability{{
 	Claim:  "Each prompt and tool call commits to its content by a salted hash, so that the content can later be disclosed and checked.",
 	remedy: "Have the source send the content. OpenTelemetry leaves it out by default. A result whose call is in an earlier run or period counts as a call without it.",
 	judge: func(a *Assessment) (Status, string) {
-		return a.ofDetails(a.Activity.Committed, a.Activity.Requests, "request", "(prompts and tool calls) show a commitment to their content")
+		return a.ofDetails(a.Activity.Committed, a.Activity.Prompts+a.Activity.Calls, "request", "(prompts and tool calls) show a commitment to their content")
 	},
 }, {
 	Key: "recorded-erasure", Title: "Recorded erasure",
@@ -191,7 +191,7 @@ func share(part, whole uint64, thing, predicate string) (Status, string) {
 // ofDetails is share for what only a step's details can show.
 func (a *Assessment) ofDetails(part, whole uint64, thing, predicate string) (Status, string) {
 	status, found := share(part, whole, thing, predicate)
-	if bare := a.Activity.Steps - a.Activity.Detailed; bare > 0 {
+	if bare := a.Activity.Bare(); bare > 0 {
 		found += " This is not known for the " + usertext.Count(bare, "step whose details are", "steps whose details are") + " withheld or erased."
 		if status == Satisfied {
 			status = Partial // one of them may be all that shows another call

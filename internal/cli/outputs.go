@@ -86,9 +86,12 @@ func (o *outputs) publish() (err error) {
 	for _, file := range o.files {
 		err = errors.Join(err, durable.Close(file))
 	}
+	if err != nil {
+		return err
+	}
 	for _, h := range o.hidden {
-		if err == nil && exists(h[1]) { // it appeared meanwhile
-			err = errExists(h[1])
+		if exists(h[1]) { // it appeared meanwhile
+			return errExists(h[1])
 		}
 	}
 	for _, h := range o.hidden {

@@ -57,7 +57,7 @@ func (s *Survey) WriteHTML(ctx context.Context, w io.Writer, chosen string) (err
 	if p.Timelines, err = s.timelines(ctx); err != nil {
 		return err
 	}
-	p.Charts = s.charts(p.AtLeast)
+	p.Charts = p.charts()
 	t, err := template.New("report.html").Funcs(functions).ParseFS(files, "report.html", "report.css")
 	if err != nil {
 		return err
@@ -95,17 +95,17 @@ func (p *page) outline() {
 	}
 }
 
-func (s *Survey) charts(incidents func(uint64) string) (charts []chart) {
-	if s.recorded.bars == nil {
+func (p *page) charts() (charts []chart) {
+	if p.recorded.bars == nil {
 		return nil
 	}
-	if period := s.Evidence.Period; period != nil {
-		s.recorded.reach(period.Start)
-		s.recorded.reach(period.End.Add(-time.Nanosecond))
+	if period := p.Evidence.Period; period != nil {
+		p.recorded.reach(period.Start)
+		p.recorded.reach(period.End.Add(-time.Nanosecond))
 	}
-	charts = append(charts, s.recorded.chart("Events in each %s, by when the ledger recorded them", "event", incidents))
-	if s.stated.bars != nil && s.Activity.Timely < s.Activity.Detailed {
-		charts = append(charts, s.stated.chart("Steps in each %s, by the time that their sources state, which is not proven", "step", incidents))
+	charts = append(charts, p.recorded.chart("Events in each %s, by when the ledger recorded them", "event", p.AtLeast))
+	if p.stated.bars != nil && p.Activity.Timely < p.Activity.Detailed {
+		charts = append(charts, p.stated.chart("Steps in each %s, by the time that their sources state, which is not proven", "step", p.AtLeast))
 	}
 	return charts
 }
@@ -148,7 +148,7 @@ type rankedRow struct {
 
 // Top ranks a table, with the columns that are named.
 func (p page) Top(t assess.Table, heading string, columns ...string) ranking {
-	r := ranking{Heading: heading, Columns: columns, Partial: p.Activity.Detailed < p.Activity.Steps}
+	r := ranking{Heading: heading, Columns: columns, Partial: p.Activity.Bare() > 0}
 	add := func(name string, aside bool, c assess.Counts) {
 		cells := map[string]string{
 			"Runs": usertext.Number(c.Runs), "Events": usertext.Number(c.Steps), "Steps": usertext.Number(c.Steps), "Tool calls": p.AtLeast(c.Calls),
@@ -173,7 +173,7 @@ func (p page) Top(t assess.Table, heading string, columns ...string) ranking {
 // AtLeast writes a count that steps without their details may add to.
 func (p page) AtLeast(n uint64) string {
 	switch a := p.Activity; {
-	case a.Detailed == a.Steps:
+	case a.Bare() == 0:
 		return usertext.Number(n)
 	case a.Detailed == 0 && n == 0:
 		return "unknown"
