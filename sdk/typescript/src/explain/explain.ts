@@ -1,0 +1,139 @@
+// Words a report for someone who is no engineer. The claims are worded exactly as by the Go verifier, and a test holds
+// the two together.
+
+import type { Finding, Report } from "../verify/report.js";
+import { nextOnAnchors, unprovenTime } from "./anchors.js";
+import { checkedArchive, claimsOfArchive } from "./archive.js";
+import { checkedEvent, checkedRun, claimsOfConsistency, claimsOfOne } from "./capsule.js";
+import { content } from "./content.js";
+import { FOUND, Outline, type Section } from "./outline.js";
+import { meanings, newTrustFile, remedies } from "./reasons.js";
+import { number } from "./words.js";
+
+export function headline(r: Report): string {
+  switch (r.verdict) {
+    case "verified":
+      return `VERIFIED: ${verified(r)} signed by the keys in your trust file.`;
+    case "failed":
+      return r.findings.every((f) => f.reason === "disclosure-mismatch")
+        ? "FAILED: the disclosure does not match this evidence. Do not rely on it."
+        : "FAILED: this evidence did not pass. Do not rely on it.";
+    case "not-established":
+      return r.trust_fingerprint
+        ? "NOT ESTABLISHED: no damage was found, but not everything could be checked."
+        : "NOT ESTABLISHED: no damage was found, but without a trust file anyone could have made this evidence.";
+  }
+}
+
+function verified(r: Report): string {
+  if (r.disclosed) return "this content is what was recorded, in evidence that is unchanged and is";
+  if (r.run?.withheld.length) return "the steps of this run that are not withheld are unchanged, and are";
+  if (r.run) return "this run is unchanged, and is";
+  if (r.event) return "this event is in the log, unchanged, and is";
+  if (r.package) return "these records and the documents about them are unchanged, and are";
+  if (r.consistency) return "the later checkpoint extends the earlier one, and both are";
+  return "these records are unchanged, and are";
+}
+
+/** All that follows the headline, with the first `shown` findings. */
+export function sections(r: Report, shown: number): Section[] {
+  const o = new Outline();
+  findings(o, r, shown);
+  content(o, r);
+  checked(o, r);
+  if (r.verdict === "verified") claims(o, r);
+  nextSteps(o, r);
+  return o.sections;
+}
+
+function findings(o: Outline, r: Report, shown: number): void {
+  o.section(FOUND);
+  for (const f of r.findings.slice(0, shown)) {
+    o.item(place(r, f) + meanings[f.reason]);
+    o.more(`${f.reason}${f.file && ` in ${f.file}`}: ${f.detail}`);
+  }
+  const rest = r.total_findings - Math.min(shown, r.findings.length);
+  o.itemIf(
+    rest > 0,
+    `And ${number(rest)} more.${shown < r.findings.length ? " Add --json to list the first 1,000." : ""}`,
+  );
+}
+
+function place(r: Report, f: Finding): string {
+  if (f.step !== undefined) return `Step ${f.step}: `;
+  if (f.tenant === "" || r.evidence === "capsule" || f.reason.includes("package")) return "";
+  // A segment's first seq must not be read as the damaged event.
+  const aboutWholeFile =
+    f.file.endsWith(".manifest.json") ||
+    ["events-missing", "count-mismatch", "events-sha256-mismatch"].includes(f.reason);
+  if (f.seq === 0 || aboutWholeFile) return `Tenant ${f.tenant}: `;
+  return `Tenant ${f.tenant}, ${f.to_seq ? `events ${f.seq} to ${f.to_seq}` : `event ${f.seq}`}: `;
+}
+
+function checked(o: Outline, r: Report): void {
+  o.section("What was checked");
+  if (r.run && r.event) checkedRun(o, r.run, r.event);
+  else if (r.event) checkedEvent(o, r, r.event);
+  else if (r.consistency) {
+    o.item(
+      `Two checkpoints of tenant ${r.consistency.tenant}, of the sizes ${r.consistency.from} and ${r.consistency.to}.`,
+    );
+  } else if (r.evidence === "archive" || r.evidence === "package") checkedArchive(o, r);
+  else o.item(`One ${r.evidence.replace("-", " ")}.`);
+
+  if (r.period) o.item(`The period: ${r.period} (UTC; the second date is the first day left out).`);
+  if (r.trust_fingerprint) {
+    o.item(`Against the trust file of the ledger ${r.ledger ?? ""}, with the fingerprint`);
+    o.more(r.trust_fingerprint);
+  }
+  if (r.unchecked?.length) {
+    const names = r.unchecked.slice(0, 5).join(", ") + (r.unchecked.length > 5 ? " and more" : "");
+    o.item(`Not checked, because they are no part of the archive: ${names}`);
+  }
+}
+
+function claims(o: Outline, r: Report): void {
+  if (r.consistency) {
+    claimsOfConsistency(o, r.consistency);
+    return;
+  }
+  if (r.event) claimsOfOne(o, r, r.event);
+  else claimsOfArchive(o, r);
+  unprovenTime(o, r);
+  o.item("That every action was recorded, that what was recorded is true, or anything about other tenants.");
+}
+
+function nextSteps(o: Outline, r: Report): void {
+  o.section("What to do next");
+  const advice = new Set(r.findings.map((f) => remedies[f.reason]));
+  if (r.trust_may_be_wrong) {
+    o.item(
+      `You may have the wrong trust file, or one older than the evidence: its keys did not sign it. ${newTrustFile}`,
+    );
+    advice.delete(newTrustFile);
+  }
+  for (const remedy of advice) if (remedy) o.item(remedy);
+  if (advice.has(undefined)) {
+    o.item(
+      "Keep this evidence as it is. Ask the operator to explain each finding, and for a fresh copy in case this one was damaged on its way.",
+    );
+  }
+  if (!r.trust_fingerprint && (Object.keys(r.ranges).length > 0 || r.consistency)) {
+    o.item(
+      "Get the trust file from the operator (`deedlog trust`), apart from the evidence, and check again with --trust FILE.",
+    );
+  }
+  if (r.verdict !== "verified") return;
+  o.item("Confirm the fingerprint with the operator, by another route than the evidence came.");
+  if (r.claims.completeness !== "proven" && !r.consistency && !r.event?.confirmed) {
+    o.item(
+      "Ask for a checkpoint (`deedlog checkpoint`) now and then, keep it, and check evidence with --checkpoint FILE.",
+    );
+  }
+  if (r.package) {
+    o.item(
+      "Read the documents from an unpacked folder that you have checked as well: programs differ in what they unpack from a crafted zip file.",
+    );
+  }
+  nextOnAnchors(o, r);
+}
