@@ -27,7 +27,7 @@ import (
 type Authority struct {
 	Root, Intermediate []byte // PEM
 	leaf, intermediate *x509.Certificate
-	key                *ecdsa.PrivateKey
+	key                crypto.Signer
 }
 
 // Usage returns the extension that lists a certificate's uses, by the last number of each.
@@ -45,10 +45,15 @@ func asPEM(kind string, der []byte) []byte {
 
 // NewAuthority makes one whose certificate is valid from 2020 on, but for any changes.
 func NewAuthority(changes ...func(*x509.Certificate)) *Authority {
+	return NewAuthorityOf(func() crypto.Signer { return Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)) }, changes...)
+}
+
+// NewAuthorityOf is [NewAuthority] with another kind of key.
+func NewAuthorityOf(newKey func() crypto.Signer, changes ...func(*x509.Certificate)) *Authority {
 	var a Authority
 	var parent *x509.Certificate
 	for _, name := range []string{"Test root", "Test intermediate", "Test TSA"} {
-		key := Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+		key := newKey()
 		cert := &x509.Certificate{
 			Subject: pkix.Name{CommonName: name}, NotBefore: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), NotAfter: time.Now().AddDate(20, 0, 0),
 			BasicConstraintsValid: true, IsCA: name != "Test TSA", KeyUsage: x509.KeyUsageCertSign,
