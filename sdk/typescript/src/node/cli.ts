@@ -1,0 +1,121 @@
+// The command line of deedlog-verify.
+
+import { readFile } from "node:fs/promises";
+import { parseArgs } from "node:util";
+import { text } from "../explain/text.js";
+import { printable } from "../explain/words.js";
+import { InputError, type Json, type Report, type Verdict } from "../verify/index.js";
+import { jcs } from "../verify/json.js";
+import { readInput } from "./files.js";
+import { verifyPath } from "./index.js";
+
+interface Io {
+  stdout(text: string): void;
+  stderr(text: string): void;
+  /** Is told how many bytes have been read. */
+  progress?(done: number, total: number): void;
+}
+
+const EXIT_CODES: Record<Verdict, number> = { verified: 0, failed: 1, "not-established": 3 };
+export const NO_VERDICT = 2;
+
+const HELP = `Check evidence offline: an archive or a package (a folder or a zip file), a capsule, or a proof.
+A consistency proof is checked against its two checkpoints; give each with --checkpoint.
+"match" also checks that a disclosure's content is exactly what its steps committed to, and shows it.
+
+Exit codes: 0 verified; 1 failed; 2 wrong usage or unreadable input;
+3 nothing is broken, but something is not established.
+
+Usage:
+  deedlog-verify PATH --trust FILE [flags]
+  deedlog-verify match DISCLOSURE EVIDENCE --trust FILE [flags]
+
+Flags:
+      --checkpoint FILE   a checkpoint FILE that you kept; may be repeated
+  -h, --help              print this help
+      --json              print the report as JSON
+      --period PERIOD     require a whole PERIOD: 2026, 2026-Q2, 2026-06 or 2026-04-01..2026-07-01
+      --proof FILE        a proof FILE that joins such a checkpoint to the evidence; may be repeated
+      --trust FILE        the trust FILE, which you got apart from the evidence
+  -v, --version           print the version
+`;
+
+const FLAGS = {
+  checkpoint: { type: "string", multiple: true },
+  help: { type: "boolean", short: "h" },
+  json: { type: "boolean" },
+  period: { type: "string" },
+  proof: { type: "string", multiple: true },
+  trust: { type: "string" },
+  version: { type: "boolean", short: "v" },
+} as const;
+
+/** Runs the program and returns its exit code. A fault in the verifier gives 2, so that it is never read as a verdict. */
+export async function main(args: string[], io: Io): Promise<number> {
+  try {
+    return await run(args, io);
+  } catch (error) {
+    const message =
+      error instanceof InputError ? error.message : `there is no verdict, because of a fault: ${String(error)}`;
+    io.stderr(`deedlog-verify: ${printable(message)}\n`);
+    return NO_VERDICT;
+  }
+}
+
+async function run(args: string[], io: Io): Promise<number> {
+  const { values: flags, positionals } = parseFlags(args);
+  if (flags.help || positionals[0] === "help") {
+    io.stdout(HELP);
+    return 0;
+  }
+  if (flags.version) {
+    const { version } = JSON.parse(await readFile(new URL("../../package.json", import.meta.url), "utf8")) as {
+      version: string;
+    };
+    io.stdout(`deedlog-verify version ${version}\n`);
+    return 0;
+  }
+  const isMatch = positionals[0] === "match";
+  const [disclosure, path, extra] = isMatch ? positionals.slice(1) : [undefined, ...positionals];
+  if (path === undefined || extra !== undefined) {
+    throw usage(isMatch ? "name a disclosure, and then the evidence" : "name one archive, package, capsule or proof");
+  }
+  const report = await verifyPath(path, {
+    trust: flags.trust === undefined ? undefined : await readInput(flags.trust),
+    checkpoints: await readEach(flags.checkpoint),
+    proofs: await readEach(flags.proof),
+    disclosure: disclosure === undefined ? undefined : await readInput(disclosure),
+    period: flags.period,
+    onProgress: io.progress?.bind(io),
+  });
+  io.stdout(flags.json ? json(report) : text(report));
+  return EXIT_CODES[report.verdict];
+}
+
+function parseFlags(args: string[]) {
+  // parseArgs gives a switch no value, and the Go program takes one.
+  const plain = args.filter((arg) => arg !== "--json=false").map((arg) => (arg === "--json=true" ? "--json" : arg));
+  try {
+    return parseArgs({ args: plain, options: FLAGS, allowPositionals: true });
+  } catch (error) {
+    throw usage(error instanceof Error ? error.message.replace(/\.\s.*/s, "") : String(error));
+  }
+}
+
+function usage(problem: string): InputError {
+  return new InputError(`${problem}; run \`deedlog-verify --help\` for usage`);
+}
+
+async function readEach(paths: readonly string[] = []): Promise<Uint8Array[]> {
+  const files = [];
+  for (const path of paths) files.push(await readInput(path));
+  return files;
+}
+
+/** The report as one line, with every character escaped that a terminal might act on or hide. */
+function json(report: Report): string {
+  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  // JSON.stringify would overflow the stack on a deeply nested step.
+  const line = jcs(report as unknown as Json);
+  return `${line.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (hidden) => hidden.split("").map(escape).join(""))}\n`;
+}

@@ -1,0 +1,114 @@
+// An archive or a package: the checks of docs/verification.md in their order, for each tenant by itself.
+
+import { checkPeriod, completeness } from "./completeness.js";
+import { checkDocuments, checkStrayDocuments } from "./documents.js";
+import { Malformed } from "./errors.js";
+import type { Findings } from "./findings.js";
+import type { Inputs } from "./inputs.js";
+import { findArchive } from "./layout.js";
+import type { Outcome, TenantOutcome } from "./outcome.js";
+import { checkAbsentTenants, checkOutside, checkRequirements } from "./outside.js";
+import { findPackage, type Package } from "./package.js";
+import { checkPackageRequirements, checkPackageSeal } from "./packageseal.js";
+import { Segments } from "./segments.js";
+import type { Entry } from "./source.js";
+import { contains } from "./time.js";
+
+export async function checkArchive(entries: readonly Entry[], given: Inputs, findings: Findings): Promise<Outcome> {
+  const layout = findArchive(entries);
+  const found = await findPackage(layout);
+  const sealed = found?.manifest instanceof Malformed ? undefined : found?.manifest;
+  const inputs = { ...given, period: given.period ?? (sealed?.interim ? undefined : sealed?.period) };
+  const whole = !found && !inputs.period;
+  const [first] = layout.tenants;
+  if (first && sealed && given.period && !contains(sealed.period, given.period)) {
+    findings.other(
+      first.tenant,
+      0,
+      sealed.path,
+    )("period-incomplete", `the package is for the period ${sealed.period.text}`);
+  }
+
+  const tenants: TenantOutcome[] = [];
+  let trustMayBeWrong = false;
+  let packagedTenant: string | undefined;
+  for (const folder of layout.tenants) {
+    const segments = new Segments(folder, inputs, findings);
+    await segments.check();
+    const checked = await checkTenant(segments, sealed, whole, inputs, findings);
+    tenants.push(checked.outcome);
+    trustMayBeWrong ||= segments.noneSigned || checked.sealUnsigned;
+    if (segments.tail.manifest?.packaged) packagedTenant ??= folder.tenant;
+    if (sealed && checked.isSealed) await checkDocuments(sealed, layout, segments.tail, folder.tenant, findings);
+  }
+
+  if (!first) findings.other("")("no-events", "there is no <tenant>/seg-*.jsonl file here");
+  else if (!found) checkStrayDocuments(layout, packagedTenant !== undefined, packagedTenant ?? first.tenant, findings);
+  else if (found.manifest instanceof Malformed) {
+    findings.other(
+      first.tenant,
+      0,
+      found.path,
+    )("bad-package", `the manifest cannot be read: ${found.manifest.message}`);
+  }
+  await checkAbsentTenants(
+    tenants.map(({ tenant }) => tenant),
+    whole,
+    inputs,
+    findings,
+  );
+
+  const unchecked = layout.others.map(({ path }) => path).filter((path) => !sealed?.paths.has(path));
+  return {
+    evidence: found ? "package" : "archive",
+    tenants,
+    summary: sealed && { package: sealed.summary },
+    period: inputs.period,
+    trustMayBeWrong,
+    unchecked: sealed || (!found && unchecked.length > 0) ? unchecked : undefined,
+  };
+}
+
+/** Checks 8 and 9 on segments that have been read, and a package's seal in between. */
+async function checkTenant(
+  segments: Segments,
+  sealed: Package | undefined,
+  whole: boolean,
+  inputs: Inputs,
+  findings: Findings,
+) {
+  const { chain, tail } = segments;
+  const seal = sealed && (await checkPackageSeal(sealed, segments, inputs, findings));
+  const known = {
+    tenant: chain.tenant,
+    lastSeq: tail.to,
+    cover: tail.cover,
+    heads: [chain.headAt(tail.to), tail.cover, seal?.checkpoint].filter((head) => head !== undefined),
+    headAt: (size: number) => chain.headAt(size),
+    proofs: tail.manifest?.proofs ?? [],
+    whole,
+  };
+  const held = await checkOutside(known, inputs, findings);
+  if (sealed && seal?.checkpoint)
+    checkPackageRequirements(sealed, seal.checkpoint, held, chain.tenant, inputs, findings);
+  checkRequirements(known, held, inputs, findings);
+  if (inputs.period) checkPeriod(chain, inputs.period, findings);
+
+  const reach = Math.max(tail.reach, held.largest, seal?.checkpoint?.size ?? 0);
+  const outcome: TenantOutcome = {
+    tenant: chain.tenant,
+    facts: {
+      from_seq: chain.firstSeq,
+      to_seq: chain.lastSeq,
+      first_at: chain.firstAt,
+      last_at: chain.lastAt,
+      ...chain.erasures.counts(chain.lastSeq),
+      ...chain.runs.counts(),
+      later_events: Math.max(0, reach - chain.lastSeq),
+    },
+    shown: completeness(chain, tail.cover, held, whole, inputs),
+    anchors: chain.anchors,
+    mustBeTimed: inputs.period ? chain.lastBusyInPeriod : 0,
+  };
+  return { outcome, isSealed: seal !== undefined, sealUnsigned: seal?.unsigned === true };
+}

@@ -1,0 +1,86 @@
+// A capsule: one run's steps, their seal, and the seal's place in the log.
+
+import { attempt, Malformed, quote } from "./errors.js";
+import { isSignedBy, type Event } from "./event.js";
+import type { Findings, Flag } from "./findings.js";
+import type { Inputs } from "./inputs.js";
+import { jcs } from "./json.js";
+import { Keyring } from "./keyring.js";
+import { checkLog, log } from "./log.js";
+import { suiteNamed, type Suite } from "./merkle.js";
+import type { Outcome } from "./outcome.js";
+import type { JsonObject } from "./report.js";
+import { checkSealSignatures, envelope, readSeal, type Envelope, type Seal } from "./seal.js";
+import { anything, exactly, oneOf } from "./shape.js";
+import { Steps } from "./steps.js";
+import { originProblem, type Trust } from "./trust.js";
+
+const capsuleFile = exactly({ format: oneOf("deedlog.capsule.v1"), envelope, steps: anything, log });
+
+/** It throws Malformed, before it has made any finding, if the file breaks its format. */
+export async function checkCapsule(
+  members: JsonObject,
+  stepTexts: AsyncIterable<string>,
+  inputs: Inputs,
+  findings: Findings,
+): Promise<Outcome> {
+  const { trust, disclosure } = inputs;
+  const capsule = capsuleFile(members);
+  const { event } = capsule.log;
+  const { tenant, seq } = event;
+  const read = attempt(() => readSealAndSuite(capsule.envelope));
+  const sealed = read instanceof Malformed ? undefined : read;
+  const steps = new Steps(sealed && { tenant, ...sealed, disclosure });
+  for await (const text of stepTexts) steps.add(text);
+
+  const flag = findings.other(tenant, seq);
+  if (read instanceof Malformed) flag("run-invalid", `the seal cannot be read: ${read.message}`);
+  steps.conclude((step) => findings.other(tenant, seq, "", step));
+  const key = trust && new Keyring(trust, tenant).at(seq);
+  const signatures = trust && (await checkSealSignatures(capsule.envelope, key, trust.sealKeys));
+  if (signatures?.problem) flag("signature-invalid", signatures.problem);
+  if (sealed) checkSealsRun(event, sealed.seal, members, trust, flag);
+  const signed = !trust || (key !== undefined && (await isSignedBy(event, key)));
+  if (!event.hashHolds) flag("inclusion-invalid", "the fields of the seal's event do not give its hash");
+  else if (!signed) flag("inclusion-invalid", "the seal's event is not signed by the key that is valid at its seq");
+
+  const withheld = steps.withheld.reduce((sum, [from, to]) => sum + to - from + 1, 0);
+  const logged = await checkLog(capsule.log, undefined, { withheld, erased: 0, sealed_runs: 1 }, inputs, findings);
+  const seal = sealed?.seal;
+  const run = seal && {
+    ...{ run: seal.run, session: seal.session, source: seal.source, suite: seal.suite },
+    ...(seal.previous !== undefined && { previous: seal.previous }),
+    ...{ end: seal.end, steps: steps.count, withheld: steps.withheld, shown: steps.shown },
+    seal_keys: signatures?.sealKeys ?? [],
+  };
+  return {
+    evidence: "capsule",
+    tenants: [logged.outcome],
+    summary: { run, event: logged.event },
+    trustMayBeWrong: !signed && !signatures?.byEventKey,
+  };
+}
+
+function readSealAndSuite(signed: Envelope): { seal: Seal; suite: Suite } {
+  const seal = readSeal(signed);
+  const suite = suiteNamed(seal.suite);
+  if (!suite) throw new Malformed(`its suite ${quote(seal.suite)} is unknown`);
+  return { seal, suite };
+}
+
+/** Checks that the log's event is the one that recorded this very seal. */
+function checkSealsRun(event: Event, seal: Seal, members: JsonObject, trust: Trust | undefined, flag: Flag) {
+  const isSeal = event.action === "run.seal" && event.target_kind === "run" && event.target_id === String(seal.run);
+  const sameEnvelope = jcs(event.meta?.envelope ?? null) === jcs(members.envelope ?? null);
+  if (!isSeal || !sameEnvelope || event.payload_hash !== seal.payloadHash) {
+    flag("inclusion-invalid", `event ${event.seq}, which the log's proof is for, is not this seal`);
+  }
+  const foreign = originProblem(seal.origin, event.tenant, trust);
+  if (foreign) flag("origin-mismatch", `the seal ${foreign}`);
+  if ((seal.previous ?? 0) >= seal.run || seal.run >= event.seq - seal.count) {
+    flag(
+      "run-invalid",
+      `run ${seal.run} cannot have had its opening and ${seal.count} steps before event ${event.seq}`,
+    );
+  }
+}

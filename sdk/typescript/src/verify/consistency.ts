@@ -1,0 +1,28 @@
+// A consistency proof as evidence: that the later of two checkpoints, which the auditor holds, extends the earlier.
+
+import { judge } from "./checkpoints.js";
+import { InputError } from "./errors.js";
+import type { Findings } from "./findings.js";
+import type { Inputs } from "./inputs.js";
+import { consistencyProof } from "./merkle.js";
+import type { Outcome } from "./outcome.js";
+import { checkOutside, checkRequirements } from "./outside.js";
+import type { JsonObject } from "./report.js";
+import { tenantOf } from "./trust.js";
+
+/** It throws Malformed, before it has made any finding, if the file breaks its format. */
+export async function checkConsistency(members: JsonObject, inputs: Inputs, findings: Findings): Promise<Outcome> {
+  const proof = consistencyProof(members);
+  const { from, to } = proof;
+  const hasEarlier = (origin: string) => inputs.checkpoints.some((c) => c.size === from && c.origin === origin);
+  const later = inputs.checkpoints.find(({ size, origin }) => size === to && hasEarlier(origin));
+  if (!later) {
+    throw new InputError(`this proof joins two checkpoints of one tenant, of the sizes ${from} and ${to}; give both`);
+  }
+  const tenant = tenantOf(later.origin);
+  // Its faults are reported with those of the auditor's other checkpoints.
+  const cover = await judge(later, "", tenant, inputs.trust, () => undefined);
+  const known = { tenant, lastSeq: to, cover, heads: [cover], proofs: [proof], whole: false };
+  checkRequirements(known, await checkOutside(known, inputs, findings), inputs, findings);
+  return { evidence: "consistency-proof", tenants: [], summary: { consistency: { tenant, from, to } } };
+}

@@ -1,0 +1,116 @@
+// A view of ASN.1 in which each step either finds what it expects or throws Malformed.
+
+import { BaseBlock, Constructed, fromBER, ObjectIdentifier } from "asn1js";
+import { hex } from "./bytes.js";
+import { Malformed } from "./errors.js";
+import { isTime, type Time } from "./time.js";
+
+/** First bytes of elements. `context(n)` is that of a constructed `[n]`. */
+export const TAG = { boolean: 1, integer: 2, bits: 3, octets: 4, utcTime: 23, time: 24, sequence: 48, set: 49 };
+export const context = (n: number): number => 0xa0 + n;
+
+export class Element {
+  readonly #block: BaseBlock;
+
+  private constructor(block: BaseBlock) {
+    this.#block = block;
+  }
+
+  /** Reads exactly one element. Signatures are checked over the bytes as they came, so nothing rests on re-encoding. */
+  static parse(bytes: Uint8Array): Element {
+    try {
+      const { offset, result } = fromBER(bytes.slice(), { parseEmbedded: false, requireFullInput: true });
+      if (offset === bytes.length) return new Element(result);
+    } catch {
+      // The library throws on some malformed values, and returns an error for the others.
+    }
+    throw new Malformed("it is not DER");
+  }
+
+  /** The whole element, with its tag and length. */
+  get bytes(): Uint8Array {
+    return this.#block.valueBeforeDecodeView;
+  }
+
+  get tag(): number | undefined {
+    return this.bytes[0];
+  }
+
+  content(tag = this.tag): Uint8Array {
+    if (this.tag !== tag) throw unexpected();
+    return this.bytes.subarray(this.#block.idBlock.blockLength + this.#block.lenBlock.blockLength);
+  }
+
+  items(tag = TAG.sequence): Element[] {
+    if (this.tag !== tag || !(this.#block instanceof Constructed)) throw unexpected();
+    return this.#block.valueBlock.value.map((block) => new Element(block));
+  }
+
+  fields(tag = TAG.sequence): Fields {
+    return new Fields(this.items(tag));
+  }
+
+  oid(): string {
+    if (!(this.#block instanceof ObjectIdentifier)) throw unexpected();
+    return this.#block.getValue();
+  }
+
+  /** The OID of an AlgorithmIdentifier. */
+  algorithm(): string {
+    return this.fields().next().oid();
+  }
+
+  boolean(): boolean {
+    return this.content(TAG.boolean)[0] !== 0;
+  }
+
+  integer(tag = TAG.integer): bigint {
+    const content = this.content(tag);
+    if (content.length === 0) throw unexpected();
+    return BigInt.asIntN(content.length * 8, BigInt(`0x${hex(content)}`));
+  }
+
+  /** The bytes of a BIT STRING that has no unused bits. */
+  bits(): Uint8Array {
+    const content = this.content(TAG.bits);
+    if (content[0] !== 0) throw unexpected();
+    return content.subarray(1);
+  }
+
+  /** A UTCTime or a GeneralizedTime, to the nanosecond, which a Date would lose. */
+  time(): Time {
+    let text = new TextDecoder().decode(this.content());
+    if (this.tag === TAG.utcTime) text = (text < "50" ? "20" : "19") + text;
+    else if (this.tag !== TAG.time) throw unexpected();
+    const time = text.replace(
+      /^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(?:\.(\d+))?Z$/,
+      (_, y: string, m: string, d: string, h: string, min: string, s: string, fraction: string | undefined) =>
+        `${y}-${m}-${d}T${h}:${min}:${s}.${(fraction ?? "").padEnd(9, "0").slice(0, 9)}Z`,
+    );
+    if (time === text || !isTime(time)) throw new Malformed("a time in it is malformed");
+    return time;
+  }
+}
+
+/** The fields of a sequence, taken in order. */
+class Fields {
+  readonly #rest: Element[];
+
+  constructor(items: Element[]) {
+    this.#rest = items;
+  }
+
+  next(tag?: number): Element {
+    const field = tag === undefined ? this.#rest.shift() : this.optional(tag);
+    if (!field) throw unexpected();
+    return field;
+  }
+
+  optional(tag: number): Element | undefined {
+    return this.#rest[0]?.tag === tag ? this.#rest.shift() : undefined;
+  }
+}
+
+function unexpected(): Malformed {
+  return new Malformed("its ASN.1 does not have the structure of its standard");
+}

@@ -1,0 +1,81 @@
+// What the auditor brings besides the evidence. None of it can fail a verdict by being unreadable: that is InputError.
+
+import { MIB } from "./bytes.js";
+import { Disclosure } from "./disclosure.js";
+import { attempt, InputError, Malformed, quote } from "./errors.js";
+import { parse } from "./json.js";
+import { consistencyProof, type ConsistencyProof } from "./merkle.js";
+import { parseCheckpoint, type Checkpoint } from "./note.js";
+import { FileDecoder } from "./source.js";
+import { parsePeriod, type Period } from "./time.js";
+import { readTrust, type Trust } from "./trust.js";
+
+export interface Options {
+  /** The trust file. Without it no signature is checked, and the verdict is at best `not-established`. */
+  trust?: Uint8Array;
+  /** Checkpoints that the auditor holds. */
+  checkpoints?: readonly Uint8Array[];
+  /** Consistency proofs that join them to the evidence. */
+  proofs?: readonly Uint8Array[];
+  /** A disclosure to match against the evidence. */
+  disclosure?: Uint8Array;
+  /** A period that the evidence must hold whole, such as `2026-Q2`. */
+  period?: string;
+  /** The name of evidence that is a single file, for messages. */
+  name?: string;
+  /** Is told how many bytes have been read. */
+  onProgress?(done: number, total: number): void;
+  /** Makes `verify` reject with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+export interface Inputs {
+  readonly trust: Trust | undefined;
+  readonly checkpoints: readonly Checkpoint[];
+  readonly proofs: readonly ConsistencyProof[];
+  readonly disclosure: Disclosure | undefined;
+  readonly period: Period | undefined;
+}
+
+export const MAX_INPUT = 512 * MIB;
+
+export function readInputs({ trust, checkpoints = [], proofs = [], disclosure, period }: Options): Inputs {
+  return {
+    trust: trust && readTrustFile(trust),
+    checkpoints: checkpoints.map((bytes, i) =>
+      read(bytes, `checkpoint ${i + 1}`, "checkpoint", (text) => parseCheckpoint(tidy(text))),
+    ),
+    proofs: proofs.map((bytes, i) =>
+      read(bytes, `proof ${i + 1}`, "prove --from A --to B", (text) => consistencyProof(parse(text))),
+    ),
+    disclosure: disclosure && read(disclosure, "the disclosure", "disclose", (text) => new Disclosure(parse(text))),
+    period: period === undefined ? undefined : readPeriod(period),
+  };
+}
+
+export function readTrustFile(bytes: Uint8Array): Trust {
+  return read(bytes, "the trust file", "trust", (text) => readTrust(parse(text)));
+}
+
+function read<T>(bytes: Uint8Array, what: string, command: string, reader: (text: string) => T): T {
+  const value = attempt(() => {
+    if (bytes.length > MAX_INPUT) throw new Malformed("it has over 512 MiB");
+    return reader(new FileDecoder().decode(bytes, false));
+  });
+  if (!(value instanceof Malformed)) return value;
+  throw new InputError(`${what} cannot be used: ${value.message}; it should be what \`deedlog ${command}\` printed`);
+}
+
+/** Undoes what mail and editors do to a note that is kept by hand. */
+function tidy(note: string): string {
+  return `${note.replaceAll("\r\n", "\n").trim()}\n`;
+}
+
+function readPeriod(text: string): Period {
+  const period = parsePeriod(text);
+  if (period) return period;
+  throw new InputError(
+    `${quote(text)} is not a period; write 2026, 2026-Q2, 2026-06, 2026-06-02, or two dates as ` +
+      "2026-04-01..2026-07-01, where the second is the first day left out",
+  );
+}

@@ -1,0 +1,101 @@
+// Check 8: the checkpoints that the auditor holds, against the trees that the evidence vouches for.
+
+import { judge, lacking, type Judged } from "./checkpoints.js";
+import type { Findings } from "./findings.js";
+import type { Inputs } from "./inputs.js";
+import { isConsistent, type ConsistencyProof, type Head } from "./merkle.js";
+import { tenantOf } from "./trust.js";
+
+/** What one tenant's evidence knows of its log tree. */
+export interface Known {
+  readonly tenant: string;
+  /** The last event of the evidence. */
+  readonly lastSeq: number;
+  /** The checkpoint that covers it, unless that is missing or false. */
+  readonly cover: Judged | undefined;
+  /** The trees to which a checkpoint can be joined by a proof. */
+  readonly heads: readonly Head[];
+  /** Other trees, which only a checkpoint of their very size can match. */
+  readonly headAt?: (size: number) => Head | undefined;
+  readonly proofs: readonly ConsistencyProof[];
+  /** Whether the evidence stands for the whole log, so that a larger checkpoint shows that it was cut short. */
+  readonly whole: boolean;
+}
+
+export interface Held {
+  /** The auditor's checkpoints that are shown to be of this history. */
+  readonly joined: readonly Judged[];
+  /** The size of the largest authentic one, joined or not. */
+  readonly largest: number;
+}
+
+export async function checkOutside(known: Known, inputs: Inputs, findings: Findings): Promise<Held> {
+  const { tenant, lastSeq, cover } = known;
+  const proofs = [...inputs.proofs, ...known.proofs];
+  const authentic: Judged[] = [];
+  const joined: Judged[] = [];
+  for (const given of inputs.checkpoints.filter(({ origin }) => tenantOf(origin) === tenant)) {
+    const checkpoint = await judge(given, "your checkpoint", tenant, inputs.trust, findings.other(tenant));
+    if (!checkpoint.authentic) continue;
+    const { size, root } = checkpoint;
+    const flag = findings.other(tenant, size);
+    const same = known.headAt?.(size);
+    const fits = joins(checkpoint, same ? [same] : known.heads, proofs);
+    const rivals = fits ? joined : authentic;
+    if (fits === false) {
+      flag("log-inconsistent", `your checkpoint of size ${size} is of another history than this evidence`);
+    } else if (rivals.some((other) => other.size === size && other.root !== root)) {
+      flag("log-inconsistent", `two of your checkpoints have the size ${size} and different roots`);
+    } else if (fits) {
+      joined.push(checkpoint);
+    } else if (known.whole && size > Math.max(lastSeq, cover?.size ?? 0)) {
+      const detail = `your checkpoint shows that the log had ${size} events, and this evidence ends at ${lastSeq}`;
+      findings.other(tenant, lastSeq + 1)("tail-truncated", detail);
+    } else {
+      const hint = `ask for \`deedlog prove --from ${Math.min(size, lastSeq)} --to ${Math.max(size, lastSeq)}\``;
+      flag("checkpoint-unjoined", `no proof joins your checkpoint of size ${size} to this evidence; ${hint}`);
+    }
+    authentic.push(checkpoint);
+  }
+  return { joined, largest: Math.max(0, ...authentic.map(({ size }) => size)) };
+}
+
+/** Whether a checkpoint is of one history with each head that it can be compared with; undefined if there is none. */
+export function joins(
+  checkpoint: Head,
+  heads: readonly Head[],
+  proofs: readonly ConsistencyProof[],
+): boolean | undefined {
+  const same = heads.filter(({ size }) => size === checkpoint.size);
+  const verdicts = (same.length > 0 ? same : heads).flatMap((head) => {
+    const [older, newer] = head.size < checkpoint.size ? [head, checkpoint] : [checkpoint, head];
+    const hashes = same.length > 0 ? [] : proofs.findLast((p) => p.from === older.size && p.to === newer.size)?.hashes;
+    return hashes ? [isConsistent(older, newer, hashes)] : [];
+  });
+  return verdicts.length > 0 ? verdicts.every(Boolean) : undefined;
+}
+
+/** The cover must have all that the trust file requires, unless a joined checkpoint over the last event has. */
+export function checkRequirements(known: Known, held: Held, { trust }: Inputs, findings: Findings): void {
+  const { tenant, lastSeq, cover } = known;
+  const missing = cover && lacking(cover, trust);
+  if (!missing || held.joined.some((yours) => yours.size >= lastSeq && !lacking(yours, trust))) return;
+  const detail = `the checkpoint of size ${cover.size} is not signed by ${missing}, and no later one of yours is`;
+  findings.other(tenant, lastSeq)("requirement-unmet", detail);
+}
+
+/** Judges the auditor's checkpoints of tenants that the evidence lacks. */
+export async function checkAbsentTenants(
+  present: readonly string[],
+  whole: boolean,
+  inputs: Inputs,
+  findings: Findings,
+): Promise<void> {
+  for (const given of inputs.checkpoints) {
+    const tenant = tenantOf(given.origin);
+    if (present.includes(tenant)) continue;
+    const flag = findings.other(tenant);
+    if (!(await judge(given, "your checkpoint", tenant, inputs.trust, flag)).authentic) continue;
+    flag(whole ? "tail-truncated" : "checkpoint-unjoined", "your checkpoint is of a tenant that this evidence lacks");
+  }
+}

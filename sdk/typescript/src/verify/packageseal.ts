@@ -1,0 +1,98 @@
+// A package's checks 1 to 4: that the ledger sealed this manifest, for this archive, in the same history.
+
+import { lacking, judgeNote, type Judged } from "./checkpoints.js";
+import { lateStart } from "./completeness.js";
+import { isSignedBy, logLeaf } from "./event.js";
+import type { Findings, Flag } from "./findings.js";
+import type { Inputs } from "./inputs.js";
+import { isConsistent, proveInclusion } from "./merkle.js";
+import { joins, type Held } from "./outside.js";
+import type { Package } from "./package.js";
+import type { Segments } from "./segments.js";
+import { originProblem } from "./trust.js";
+
+interface Sealed {
+  /** The seal's checkpoint, if it holds the seal's event and extends the archive. */
+  readonly checkpoint: Judged | undefined;
+  /** Whether all that is wrong with the seal's event is its signature. */
+  readonly unsigned: boolean;
+}
+
+/** It gives undefined if the package is not of this tenant. */
+export async function checkPackageSeal(
+  sealed: Package,
+  segments: Segments,
+  inputs: Inputs,
+  findings: Findings,
+): Promise<Sealed | undefined> {
+  const { chain } = segments;
+  const flag = findings.other(chain.tenant, 0, sealed.path);
+  if (sealed.interim) checkInterim(sealed, segments, flag);
+  const foreign = originProblem(sealed.origin, chain.tenant, inputs.trust);
+  if (foreign) {
+    flag("origin-mismatch", `it ${foreign}`);
+    return undefined;
+  }
+  if (sealed.manifests_sha256 !== segments.manifestsSha256()) {
+    flag("package-mismatch", "the archive is not the one that was sealed");
+  }
+  const unsigned = await checkSealEvent(sealed, segments, flag);
+
+  const { event, proof, consistency } = sealed.seal;
+  const onEvent = findings.other(chain.tenant, event.seq);
+  const checkpoint = await judgeNote(
+    sealed.seal.checkpoint,
+    "the seal's checkpoint",
+    chain.tenant,
+    inputs.trust,
+    onEvent,
+  );
+  const end = chain.headAt(segments.tail.to);
+  if (checkpoint && !proveInclusion(logLeaf(event), event.seq - 1, checkpoint, proof)) {
+    onEvent("inclusion-invalid", `the proof does not put event ${event.seq} under the seal's checkpoint`);
+  } else if (checkpoint && end && !isConsistent(end, checkpoint, consistency)) {
+    flag("log-inconsistent", "its seal is not shown to follow the archive's events");
+  } else {
+    return { checkpoint, unsigned };
+  }
+  return { checkpoint: undefined, unsigned };
+}
+
+function checkInterim({ period, seal }: Package, { chain }: Segments, flag: Flag): void {
+  const late = lateStart(chain, period);
+  if (seal.event.occurred_at >= period.end || chain.lastAt >= period.end) {
+    flag("period-incomplete", `it says that the period ${period.text} had not ended, though it had`);
+  } else if (late) {
+    flag("period-incomplete", late);
+  }
+}
+
+async function checkSealEvent({ seal: { event }, payloadHash }: Package, { chain, tail }: Segments, flag: Flag) {
+  const isOurs = event.action === "deedlog.package" && event.tenant === chain.tenant && event.seq > tail.to;
+  const key = chain.keyring?.at(event.seq);
+  if (!isOurs || event.payload_hash !== payloadHash) {
+    flag("package-seal-invalid", "its event does not seal this manifest");
+  } else if (!event.hashHolds) {
+    flag("package-seal-invalid", "its event's fields do not give its hash");
+  } else if (chain.keyring && !(key && (await isSignedBy(event, key)))) {
+    flag("package-seal-invalid", `its event is not signed by the key that is valid at seq ${event.seq}`);
+    return true;
+  }
+  return false;
+}
+
+/** A checkpoint that is joined only to the archive says nothing of the seal's event, which comes after it. */
+export function checkPackageRequirements(
+  sealed: Package,
+  checkpoint: Judged,
+  held: Held,
+  tenant: string,
+  { trust, proofs }: Inputs,
+  findings: Findings,
+): void {
+  const missing = lacking(checkpoint, trust);
+  const vouches = (yours: Judged) =>
+    !lacking(yours, trust) && yours.size >= sealed.seal.event.seq && joins(yours, [checkpoint], proofs) === true;
+  if (!missing || held.joined.some(vouches)) return;
+  findings.other(tenant, 0, sealed.path)("requirement-unmet", `its seal's checkpoint is not signed by ${missing}`);
+}

@@ -1,0 +1,101 @@
+// The digests and signatures of certificates and timestamp tokens.
+
+import { p256, p384, p521 } from "@noble/curves/nist.js";
+import { sha256, sha384, sha512 } from "@noble/hashes/sha2.js";
+import { context, Element, TAG } from "./der.js";
+import { verifyEd25519 } from "./ed25519.js";
+import { attempt, Malformed } from "./errors.js";
+
+export interface Digest {
+  /** As WebCrypto spells it. */
+  readonly name: string;
+  readonly of: (data: Uint8Array) => Uint8Array;
+}
+
+export const SHA256_OID = "2.16.840.1.101.3.4.2.1";
+const SHA_256 = { name: "SHA-256", of: sha256 };
+const SHA_384 = { name: "SHA-384", of: sha384 };
+const SHA_512 = { name: "SHA-512", of: sha512 };
+
+export const DIGESTS: ReadonlyMap<string, Digest> = new Map<string, Digest>([
+  [SHA256_OID, SHA_256],
+  ["2.16.840.1.101.3.4.2.2", SHA_384],
+  ["2.16.840.1.101.3.4.2.3", SHA_512],
+]);
+
+const RSA = "1.2.840.113549.1.1.1";
+const RSA_PSS = "1.2.840.113549.1.1.10";
+const ECDSA = "1.2.840.10045.2.1";
+const ED25519 = "1.3.101.112";
+
+const CURVES = new Map([
+  ["1.2.840.10045.3.1.7", p256],
+  ["1.3.132.0.34", p384],
+  ["1.3.132.0.35", p521],
+]);
+
+/** A way to sign: the OID of its kind of key, and its digest. */
+export interface Scheme {
+  readonly key: string;
+  readonly digest: Digest;
+  readonly pss?: true;
+}
+
+const SCHEMES = new Map<string, Scheme>([
+  ["1.2.840.113549.1.1.11", { key: RSA, digest: SHA_256 }],
+  ["1.2.840.113549.1.1.12", { key: RSA, digest: SHA_384 }],
+  ["1.2.840.113549.1.1.13", { key: RSA, digest: SHA_512 }],
+  ["1.2.840.10045.4.3.2", { key: ECDSA, digest: SHA_256 }],
+  ["1.2.840.10045.4.3.3", { key: ECDSA, digest: SHA_384 }],
+  ["1.2.840.10045.4.3.4", { key: ECDSA, digest: SHA_512 }],
+  [ED25519, { key: ED25519, digest: SHA_512 }],
+]);
+
+/** The scheme of a token's signature. CMS lets it name only the kind of key, and take the signer's digest. */
+export function tokenScheme(algorithm: string, digest: Digest): Scheme | undefined {
+  if (CURVES.has(algorithm)) return { key: ECDSA, digest };
+  if (algorithm === RSA || SCHEMES.get(algorithm)?.key === RSA) return { key: RSA, digest };
+  return SCHEMES.get(algorithm);
+}
+
+/** The scheme of a certificate's signature. That may also be RSA-PSS, with a salt as long as the digest. */
+export function certificateScheme(identifier: Element): Scheme | undefined {
+  const fields = identifier.fields();
+  const algorithm = fields.next().oid();
+  if (algorithm !== RSA_PSS) return SCHEMES.get(algorithm);
+  const hash = attempt(() => fields.next().fields().next(context(0)).fields(context(0)).next().algorithm());
+  const digest = hash instanceof Malformed ? undefined : DIGESTS.get(hash);
+  return digest && { key: RSA, digest, pss: true };
+}
+
+/** Checks a signature by a SubjectPublicKeyInfo. It gives undefined if this platform cannot tell. */
+export async function verifySignature(
+  publicKey: Element,
+  scheme: Scheme,
+  message: Uint8Array,
+  signature: Uint8Array,
+): Promise<boolean | undefined> {
+  const fields = publicKey.fields();
+  const algorithm = fields.next().fields();
+  const key = fields.next(TAG.bits).bits();
+  if (algorithm.next().oid() !== scheme.key) return false;
+  if (scheme.key === ED25519) return verifyEd25519(key, message, signature);
+  if (scheme.key === RSA) return verifyRsa(publicKey, scheme, message, signature);
+  const curve = CURVES.get(algorithm.next().oid());
+  return curve?.verify(signature, scheme.digest.of(message), key, { format: "der", lowS: false, prehash: false });
+}
+
+const MIN_RSA_BITS = 1024;
+
+async function verifyRsa(publicKey: Element, scheme: Scheme, message: Uint8Array, signature: Uint8Array) {
+  const name = scheme.pss ? "RSA-PSS" : "RSASSA-PKCS1-v1_5";
+  const algorithm = { name, hash: scheme.digest.name, saltLength: scheme.digest.of(message).length };
+  try {
+    const key = await crypto.subtle.importKey("spki", publicKey.bytes.slice(), algorithm, false, ["verify"]);
+    if ((key.algorithm as RsaHashedKeyAlgorithm).modulusLength < MIN_RSA_BITS) return false;
+    return await crypto.subtle.verify(algorithm, key, signature.slice(), message.slice());
+  } catch {
+    // A page from plain HTTP has no WebCrypto, and browsers refuse some sizes and exponents.
+    return undefined;
+  }
+}

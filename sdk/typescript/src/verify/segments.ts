@@ -1,0 +1,220 @@
+// Checks 1 and 7: one tenant's segments, each against its manifest and the one before.
+
+import { sha256 as nobleSha256 } from "@noble/hashes/sha2.js";
+import { hex, MIB, sha256, type Hash } from "./bytes.js";
+import { Chain, type Pending } from "./chain.js";
+import { judgeNote, type Judged } from "./checkpoints.js";
+import { asMalformed, attempt, Malformed, quote } from "./errors.js";
+import { parseLine, type Event } from "./event.js";
+import type { Findings, Flag } from "./findings.js";
+import type { Inputs } from "./inputs.js";
+import type { Segment, TenantFolder } from "./layout.js";
+import { parseManifest, type Manifest } from "./manifest.js";
+import { SHA256, Tree, type Head } from "./merkle.js";
+import { joins } from "./outside.js";
+import { LineSplitter, readWhole, type Content } from "./source.js";
+import { originProblem } from "./trust.js";
+
+/** How many lines are read ahead, so that their signatures are checked on other threads meanwhile. */
+const READ_AHEAD = 128;
+
+/** What an events file held. The first and the last event are undefined if their lines cannot be read. */
+interface Lines {
+  count: number;
+  first?: Event | undefined;
+  last?: Event | undefined;
+  sha256?: Hash;
+  damage?: Malformed;
+}
+
+/** The last segment, which the checks that follow build on. */
+export interface Tail {
+  readonly to: number;
+  readonly manifest: (Manifest & { readonly sha256: Hash }) | undefined;
+  /** Undefined if it is missing, or not of these events. */
+  cover?: Judged | undefined;
+  /** The size of the largest checkpoint that the manifest joins to its events. */
+  reach: number;
+}
+
+export class Segments {
+  readonly chain: Chain;
+  tail: Tail = { to: 0, manifest: undefined, reach: 0 };
+  /** Whether there were manifests to check, and none had a valid signature. */
+  noneSigned = false;
+  readonly #folder: TenantFolder;
+  readonly #inputs: Inputs;
+  readonly #findings: Findings;
+  readonly #allManifests = nobleSha256.create();
+  readonly #signatures: { signed: Uint8Array; sig: Uint8Array | undefined; to: number; flag: Flag }[] = [];
+
+  constructor(folder: TenantFolder, inputs: Inputs, findings: Findings) {
+    this.chain = new Chain(folder.tenant, folder.segments[0]?.from ?? 1, inputs, findings);
+    this.#folder = folder;
+    this.#inputs = inputs;
+    this.#findings = findings;
+  }
+
+  /** The SHA-256 of all the manifests' files, joined. */
+  manifestsSha256(): Hash {
+    return hex(this.#allManifests.clone().digest());
+  }
+
+  async check(): Promise<void> {
+    for (const segment of this.#folder.segments) await this.#checkSegment(segment);
+    await this.#checkSignatures();
+    for (const path of this.#folder.misnamed) {
+      const reason = /\.jsonl$/i.test(path) ? "manifest-missing" : "events-missing";
+      this.#findings.other(
+        this.chain.tenant,
+        0,
+        path,
+      )(reason, "it is not named like a segment, so it pairs with nothing");
+    }
+  }
+
+  async #checkSegment(segment: Segment): Promise<void> {
+    const { from, to, stem } = segment;
+    const onEvents = this.#findings.segment(this.chain.tenant, segment, `${stem}.jsonl`);
+    const onManifest = this.#findings.segment(this.chain.tenant, segment, `${stem}.manifest.json`);
+    const manifest = await this.#readManifest(segment, onManifest);
+    if (manifest) this.#checkOpening(manifest, onManifest);
+    const lines = segment.events && (await this.#readLines(segment.events, `${stem}.jsonl`));
+    if (!lines) onEvents("events-missing", "the manifest has no events file");
+    if (lines?.damage) onEvents("events-sha256-mismatch", `it cannot be unpacked: ${lines.damage.message}`);
+    const before = this.tail;
+    this.tail = { to, manifest, reach: 0 };
+    if (!manifest) return;
+
+    if (lines) checkLines(manifest, lines, onEvents, onManifest);
+    const unlinked = before.manifest && before.manifest.last_hash !== manifest.prev_segment_last_hash;
+    if (before.to > 0 && (before.to !== from - 1 || unlinked)) {
+      onManifest("segment-link-mismatch", "it does not continue the segment before");
+    }
+    if (manifest.cover !== undefined) {
+      await this.#checkCover(manifest, manifest.cover, onManifest);
+    } else if (segment === this.#folder.segments.at(-1)) {
+      onManifest("checkpoint-missing", "the last manifest has no checkpoint, so later segments were removed");
+    }
+    await this.#checkAnchors(manifest, onManifest);
+    this.#signatures.push({ signed: manifest.signed, sig: manifest.sig, to, flag: onManifest });
+  }
+
+  async #readManifest(segment: Segment, flag: Flag): Promise<Tail["manifest"]> {
+    if (!segment.manifest) {
+      flag("manifest-missing", "the events file has no manifest");
+      return undefined;
+    }
+    try {
+      const bytes = await readWhole(segment.manifest, MIB);
+      this.#allManifests.update(bytes);
+      return { ...parseManifest(bytes, segment), sha256: sha256(bytes) };
+    } catch (error) {
+      flag("bad-manifest", `the manifest cannot be read: ${asMalformed(error).message}`);
+      return undefined;
+    }
+  }
+
+  /** Checks what needs none of the segment's lines. */
+  #checkOpening({ origin, tenant, from_seq, to_seq, count, frontier }: Manifest, flag: Flag): void {
+    const tree = attempt(() => new Tree(SHA256, from_seq - 1, frontier));
+    if (tree instanceof Malformed) flag("log-inconsistent", `its frontier is wrong: ${tree.message}`);
+    else if (!this.chain.resume(tree)) flag("log-inconsistent", "its frontier is not that of the events before it");
+    const foreign = originProblem(origin, this.chain.tenant, this.#inputs.trust);
+    if (foreign) flag("origin-mismatch", `it ${foreign}`);
+    else if (tenant !== this.chain.tenant) flag("origin-mismatch", `it names the tenant ${quote(tenant)}`);
+    if (count !== to_seq - from_seq + 1)
+      flag("count-mismatch", `it counts ${count} events from ${from_seq} to ${to_seq}`);
+  }
+
+  async #readLines(content: Content, file: string): Promise<Lines> {
+    const lines: Lines = { count: 0 };
+    const digest = nobleSha256.create();
+    const splitter = new LineSplitter(MIB);
+    const ahead: (Pending | Malformed)[] = [];
+    const settle = async (keep: number) => {
+      for (const next of ahead.splice(0, ahead.length - keep)) {
+        if (next instanceof Malformed) this.chain.addUnreadable(next, file);
+        else await this.chain.add(next, file);
+      }
+    };
+    const take = async (batch: Iterable<Uint8Array | Malformed>) => {
+      for (const bytes of batch) {
+        const line = bytes instanceof Malformed ? bytes : attempt(() => parseLine(bytes));
+        lines.last = line instanceof Malformed ? undefined : line.event;
+        if (lines.count++ === 0) lines.first = lines.last;
+        ahead.push(line instanceof Malformed ? line : this.chain.prepare(line.event, line.canonical));
+        // A long line must not wait among many others like it.
+        const long = !(bytes instanceof Malformed) && bytes.length > MIB / 8;
+        if (long || ahead.length === READ_AHEAD) await settle(long ? 0 : READ_AHEAD / 2);
+      }
+    };
+    const chunks = content.chunks()[Symbol.asyncIterator]();
+    for (;;) {
+      const next = await chunks.next().catch(asMalformed);
+      if (next instanceof Malformed) lines.damage = next;
+      if (next instanceof Malformed || next.done) break;
+      digest.update(next.value);
+      await take(splitter.push(next.value));
+    }
+    await take(splitter.flush());
+    await settle(0);
+    return { ...lines, sha256: hex(digest.digest()) };
+  }
+
+  async #checkCover(manifest: Manifest, note: string, flag: Flag): Promise<void> {
+    const cover = await judgeNote(note, "its checkpoint", this.chain.tenant, this.#inputs.trust, flag);
+    if (!cover) return;
+    if (cover.size < manifest.to_seq) flag("checkpoint-missing", `its checkpoint covers only ${cover.size} events`);
+    else if (this.#join(manifest, cover, flag)) this.tail.cover = cover;
+  }
+
+  async #checkAnchors(manifest: Manifest, flag: Flag): Promise<void> {
+    for (const anchor of manifest.anchors ?? []) {
+      const what = "an anchor's checkpoint";
+      const checkpoint = await judgeNote(anchor.checkpoint, what, this.chain.tenant, this.#inputs.trust, flag);
+      if (!checkpoint) continue;
+      if (checkpoint.size < manifest.to_seq) flag("bad-manifest", `${what} covers only ${checkpoint.size} events`);
+      else if (this.#join(manifest, checkpoint, flag))
+        await this.chain.anchors.add(anchor, checkpoint, manifest.to_seq, flag);
+    }
+  }
+
+  /** Joins a checkpoint to the segment's end. If the tree is unknown there, some other finding says why. */
+  #join({ to_seq, proofs = [] }: Manifest, checkpoint: Head, flag: Flag): boolean {
+    const end = this.chain.headAt(to_seq);
+    if (end && !joins(checkpoint, [end], proofs)) {
+      flag("log-inconsistent", `a checkpoint of size ${checkpoint.size} is not shown to be of these events`);
+      return false;
+    }
+    this.tail.reach = Math.max(this.tail.reach, checkpoint.size);
+    return true;
+  }
+
+  /** An export signs with its newest key, which a rotation in a later segment may be the first to name. */
+  async #checkSignatures(): Promise<void> {
+    const { keyring } = this.chain;
+    if (!keyring) return;
+    this.noneSigned = this.#signatures.length > 0;
+    for (const { signed, sig = new Uint8Array(), to, flag } of this.#signatures.splice(0)) {
+      const verdicts = await Promise.all(keyring.from(to).map((key) => key.verify(signed, sig)));
+      if (verdicts.includes(true)) this.noneSigned = false;
+      else flag("manifest-sig-invalid", `it is not signed by the key that is valid at event ${to}, nor by a later one`);
+    }
+  }
+}
+
+function checkLines(manifest: Manifest, { count, sha256, first, last }: Lines, onEvents: Flag, onManifest: Flag): void {
+  const { from_seq, to_seq } = manifest;
+  if (count !== to_seq - from_seq + 1)
+    onEvents("count-mismatch", `${count} lines stand for events ${from_seq} to ${to_seq}`);
+  if (sha256 !== manifest.events_sha256)
+    onEvents("events-sha256-mismatch", "its SHA-256 is not the one in its manifest");
+  const links = first?.prev_hash === manifest.prev_segment_last_hash;
+  if (first && (first.seq !== from_seq || first.hash !== manifest.first_hash || !links)) {
+    onManifest("segment-link-mismatch", "the first event is not the one that it names");
+  }
+  if (last && (last.seq !== to_seq || last.hash !== manifest.last_hash)) {
+    onManifest("segment-link-mismatch", "the last event is not the one that it names");
+  }
+}
