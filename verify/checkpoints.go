@@ -102,7 +102,6 @@ func (t *tenant) view(last *checkedSegment) logView {
 func (v *verifier) checkOutside(config chain.Config, view logView) (held, known uint64) {
 	v.compared = append(v.compared, config.Tenant)
 	unmet := config.Unmet(view.coverSignatures)
-	joined := map[uint64]format.Hash{} // roots, by size
 	if view.cover != nil {
 		known = view.cover.Size
 	}
@@ -116,14 +115,10 @@ func (v *verifier) checkOutside(config chain.Config, view logView) (held, known 
 			continue
 		}
 		known = max(known, note.Size)
-		if !v.join(note, view) {
+		if v.forks(note) || !v.join(note, view) {
 			continue
 		}
-		// The evidence may be from before a fork, and so fit both sides of it.
-		if root, ok := joined[note.Size]; ok && root != note.Root {
-			v.reportf(config.Tenant, note.Size, chain.LogInconsistent, "two of your checkpoints have the size %d and different roots", note.Size)
-		}
-		joined[note.Size], held = note.Root, max(held, note.Size)
+		held = max(held, note.Size)
 		if note.Size >= view.last && config.Unmet(signatures) == nil {
 			unmet = nil
 		}
@@ -133,6 +128,21 @@ func (v *verifier) checkOutside(config chain.Config, view logView) (held, known 
 			"the checkpoint of size %d is not signed by %s, and no later one of yours has all that is required", view.cover.Size, strings.Join(unmet, ", "))
 	}
 	return held, known
+}
+
+// forks reports a signed checkpoint of the auditor's that contradicts an earlier one. That
+// needs no evidence, which may be from before the fork and so fit both sides of it.
+func (v *verifier) forks(note *format.Note) bool {
+	for _, other := range v.checkpoints[:slices.Index(v.checkpoints, note)] {
+		if other.Tenant() != note.Tenant() || other.Size != note.Size || other.Root == note.Root {
+			continue
+		}
+		if _, fault := (chain.Config{Tenant: note.Tenant(), Trust: v.trust}).CheckNote(other); fault.Reason == "" {
+			v.reportf(note.Tenant(), note.Size, chain.LogInconsistent, "two of your checkpoints have the size %d and different roots", note.Size)
+			return true
+		}
+	}
+	return false
 }
 
 // join reports whether an outside checkpoint is of the same history as the
@@ -179,7 +189,9 @@ func (v *verifier) checkAbsentTenants(evidence Evidence) {
 			continue
 		}
 		_, fault := chain.Config{Tenant: note.Tenant(), Trust: v.trust}.CheckNote(note)
-		if fault.Reason == "" {
+		if fault.Reason == "" && v.forks(note) {
+			continue
+		} else if fault.Reason == "" {
 			fault = chain.Fault{Reason: chain.TailTruncated, Detail: "it is of a tenant that is not in this evidence"}
 			if v.period != nil || evidence != Archive {
 				fault.Reason = chain.CheckpointUnjoined

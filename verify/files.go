@@ -40,9 +40,11 @@ func (f *files) manifest(name string) (*format.Manifest, error) {
 
 // open refuses what could block, or lead elsewhere once it is unpacked.
 func (f *files) open(name string) (fs.File, error) {
-	if info, err := fs.Stat(f.fs, name); err != nil {
+	if info, err := fs.Lstat(f.fs, name); err != nil {
 		return nil, err
-	} else if !info.Mode().IsRegular() {
+	} else if folder, err := fs.Lstat(f.fs, path.Dir(name)); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() || !folder.IsDir() {
 		return nil, errors.New("it is not a regular file")
 	}
 	return f.fs.Open(name)

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -150,4 +151,29 @@ func TestTheVerifierLinksLittle(t *testing.T) {
 	for _, banned := range []string{"net/http", "database/sql", "os/exec"} {
 		Equal(t, slices.Contains(program, banned), false, "deedlog-verify links "+banned)
 	}
+}
+
+// What a link leads to can depend on who follows it.
+func TestLinksAreNotFollowed(t *testing.T) {
+	linked := func(dir, name string) string {
+		outside := filepath.Join(t.TempDir(), "outside")
+		OK(t, os.Rename(filepath.Join(dir, name), outside))
+		OK(t, os.Symlink(outside, filepath.Join(dir, name)))
+		return dir
+	}
+	copied := func(files fs.FS) string {
+		dir := t.TempDir()
+		OK(t, os.CopyFS(dir, files))
+		return dir
+	}
+	_, err := verify.Path(t.Context(), linked(copied(honest().whole()), events1), trusting())
+	Refused(t, err, "not a regular file")
+
+	const sealed = "../conformance/cases/package/folder/"
+	opts := verify.Options{Trust: Must(os.ReadFile(sealed + "trust.json"))}
+	for _, name := range []string{"runs.csv", "oscal"} {
+		r := Must(verify.Path(t.Context(), linked(copied(os.DirFS(sealed+"evidence")), name), opts))
+		Equal(t, r.Findings[0].Reason, "package-file-mismatch", "the finding on "+name)
+	}
+	Equal(t, Must(verify.Path(t.Context(), filepath.Join(linked(copied(os.DirFS(sealed)), "evidence"), "evidence"), opts)).Verdict, verify.Verified, "the verdict where the auditor names a link")
 }

@@ -65,7 +65,7 @@ func readLayout(evidence fs.FS) (*layout, error) {
 			}
 			return nil
 		}
-		info, err := fs.Stat(evidence, name)
+		info, err := entry.Info()
 		if err != nil {
 			return err
 		}

@@ -29,7 +29,9 @@ func (c Config) CheckAnchor(anchor format.Anchor, signatures Signatures) (a Atte
 	case anchor.Type == format.AnchorWitness:
 		a.Cosigned = len(signatures.Witnesses) > 0
 	case anchor.Type == format.AnchorEVM:
-		if claimed := new(format.EVMEvidence); format.DecodeMeta(anchor.Evidence, claimed) == nil {
+		claimed, has := new(format.EVMEvidence), map[string]any{}
+		if format.DecodeMeta(anchor.Evidence, claimed) == nil && format.DecodeMeta(anchor.Evidence, &has) == nil &&
+			has["chain_id"] != nil && has["address"] != nil && has["block"] != nil {
 			a.Claimed = claimed
 		}
 	case anchor.Type == format.AnchorTimestamp && len(c.Trust.TimestampRoots) > 0:

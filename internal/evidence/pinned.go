@@ -24,6 +24,8 @@ func pin(files fs.FS) *pinned { return &pinned{files: files, blocks: map[string]
 
 func (p *pinned) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(p.files, name) }
 func (p *pinned) Stat(name string) (fs.FileInfo, error)      { return fs.Stat(p.files, name) }
+func (p *pinned) Lstat(name string) (fs.FileInfo, error)     { return fs.Lstat(p.files, name) }
+func (p *pinned) ReadLink(name string) (string, error)       { return fs.ReadLink(p.files, name) }
 
 func (p *pinned) Open(name string) (fs.File, error) {
 	file, err := p.files.Open(name)

@@ -134,6 +134,11 @@ func splitNote(signed string) (string, []note.Signature, error) {
 	if !ok {
 		return "", nil, errors.New("it is not a signed note")
 	}
+	for _, line := range unverified.Note.UnverifiedSigs {
+		if err := new(Base64).UnmarshalText([]byte(line.Base64)); err != nil {
+			return "", nil, fmt.Errorf("a signature line: %w", err)
+		}
+	}
 	return unverified.Note.Text, unverified.Note.UnverifiedSigs, nil
 }
 
@@ -204,6 +209,8 @@ func ParseProof(text []byte) (Proof, error) {
 	var p Proof
 	if err := Decode(text, &p); err != nil {
 		return Proof{}, err
+	} else if p.Hashes == nil {
+		return Proof{}, errors.New(`it has no "hashes"`)
 	}
 	return p, p.Check()
 }

@@ -134,8 +134,12 @@ func (t *Token) isNamedIn(signed *pkcs7.PKCS7) bool {
 	return bytes.Equal(h.Sum(nil), id.Hash)
 }
 
-// Authority returns the subject of the token's certificate.
-func (t *Token) Authority() string { return t.signer.Subject.String() }
+// Authority returns the subject of the token's certificate, as RFC 4514 writes it.
+func (t *Token) Authority() string {
+	var subject pkix.RDNSequence
+	_, _ = asn1.Unmarshal(t.signer.RawSubject, &subject) // package x509 has parsed it, and would reorder it
+	return subject.String()
+}
 
 // Path returns the certificates from the token's to one of roots. They must have
 // been valid when the token was made, and may have expired since.
