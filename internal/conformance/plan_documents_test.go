@@ -29,7 +29,7 @@ var capsuleCases = []planned{
 	{"steps-withheld", "verified", recipe{Kind: verify.Capsule, Withheld: seqs(3, 7)}, nil},
 	{"anchored", "verified time", recipe{Kind: verify.Capsule, Authority: "p256", Algorithm: "ecdsa-p256"}, nil},
 	{"never-complete", "verified", recipe{Kind: verify.Capsule, Held: seqs(20)}, nil},
-	{"laid-out-anew", "verified", capsule, edits{document: then(sub("Bash", `\u0042ash`), sub(",", " ,\t"), crlf, utf16)}},
+	{"laid-out-anew", "verified", capsule, edits{document: then(sub("Bash", `\u0042ash`), sub(",", " ,\t"), crlf, inUTF16)}},
 	{"steps-first", "verified", capsule, edits{document: sub(`(?s)^\{(.*),\n("steps":.*)\}`, "{$2,$1}")}},
 	{"no-trust-file", "not-established", recipe{Kind: verify.Capsule, NoTrust: true}, nil},
 	{"cut-short", "failed bad-capsule@0", capsule, edits{document: sub(`\]\}\n$`, "")}},

@@ -112,9 +112,16 @@ func then(changes ...edit) edit {
 	}
 }
 
+func onlyOnce(change edit) edit {
+	return func(text []byte) []byte {
+		text, change = change(text), bytes.Clone
+		return text
+	}
+}
+
 func crlf(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n")) }
 
-func utf16(text []byte) []byte {
+func inUTF16(text []byte) []byte {
 	out := []byte{0xff, 0xfe}
 	for _, r := range string(text) {
 		out = append(out, byte(r), byte(r>>8))

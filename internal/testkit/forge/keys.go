@@ -51,8 +51,15 @@ type signer struct {
 func (s signer) Public() format.PublicKey   { return format.NewPublicKey(s.public) }
 func (s signer) Sign(message []byte) []byte { return Must(s.sign(message)) }
 
-// Key returns the key of that name.
+// Key returns the key of that name. After "old", "+torsion" or "+large-s" makes it sign as only some libraries accept.
 func Key(name string) format.Signer {
+	if sign, ok := map[string]func(ed25519.PrivateKey, []byte) []byte{
+		"old+torsion": withTorsion,
+		"old+large-s": func(key ed25519.PrivateKey, message []byte) []byte { return withLargeS(ed25519.Sign(key, message)) },
+	}[name]; ok {
+		old := ed25519.PrivateKey(edKey("old"))
+		return signer{old.Public(), func(message []byte) ([]byte, error) { return sign(old, message), nil }}
+	}
 	seed := sha256.Sum256([]byte(name))
 	if size, ok := map[string]mldsa.Parameters{"ml-dsa-44": mldsa.MLDSA44(), "ml-dsa-65": mldsa.MLDSA65(), "ml-dsa-87": mldsa.MLDSA87()}[name]; ok {
 		key := Must(mldsa.NewPrivateKey(size, seed[:]))
@@ -65,12 +72,16 @@ func Key(name string) format.Signer {
 			return key.Sign(nil, digest[:], crypto.SHA256)
 		}}
 	}
+	return edKey(name)
+}
+
+func edKey(name string) format.PrivateKey {
+	seed := sha256.Sum256([]byte(name))
 	return format.PrivateKey(ed25519.NewKeyFromSeed(seed[:]))
 }
 
 func witnessKey(name string) (format.WitnessKey, error) {
-	seed := sha256.Sum256([]byte(name))
-	plain, _ := note.NewEd25519VerifierKey(name+".example", ed25519.PublicKey(ed25519.NewKeyFromSeed(seed[:])[32:]))
+	plain, _ := note.NewEd25519VerifierKey(name+".example", ed25519.PublicKey(edKey(name)[32:]))
 	return format.ParseWitnessKey(plain)
 }
 

@@ -174,7 +174,7 @@ func (l *ledger) step(id uint64, kind, name string) {
 func (l *ledger) seal(id uint64) {
 	r := l.runs[id]
 	seal := format.Seal{Origin: l.origin(), Run: id, RunMeta: r.RunMeta, Count: uint64(len(r.steps)), Head: r.head, End: "closed", Root: r.tree.Root()}
-	e := seal.Sign(Key(l.key).(format.PrivateKey))
+	e := seal.Sign(edKey(l.key))
 	e.Payload = l.edit(l.here("statement"), e.Payload)
 	signed, template := fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(e.PayloadType), e.PayloadType, len(e.Payload), []byte(e.Payload)), e.Signatures[0]
 	e.Signatures = nil
