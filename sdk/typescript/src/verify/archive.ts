@@ -9,7 +9,7 @@ import { findArchive } from "./layout.js";
 import type { Outcome, TenantOutcome } from "./outcome.js";
 import { checkAbsentTenants, checkOutside, checkRequirements } from "./outside.js";
 import { findPackage, type Package } from "./package.js";
-import { checkPackageRequirements, checkPackageSeal } from "./packageseal.js";
+import { checkPackageSeal } from "./packageseal.js";
 import { Segments } from "./segments.js";
 import type { Entry } from "./source.js";
 import { contains } from "./time.js";
@@ -21,7 +21,13 @@ export async function checkArchive(entries: readonly Entry[], given: Inputs, fin
   const inputs = { ...given, period: given.period ?? (sealed?.interim ? undefined : sealed?.period) };
   const whole = !found && !inputs.period;
   const [first] = layout.tenants;
-  if (first && sealed && given.period && !contains(sealed.period, given.period)) {
+  if (first && found?.manifest instanceof Malformed) {
+    findings.other(
+      first.tenant,
+      0,
+      found.path,
+    )("bad-package", `the manifest cannot be read: ${found.manifest.message}`);
+  } else if (first && sealed && given.period && !contains(sealed.period, given.period)) {
     findings.other(
       first.tenant,
       0,
@@ -44,13 +50,7 @@ export async function checkArchive(entries: readonly Entry[], given: Inputs, fin
 
   if (!first) findings.other("")("no-events", "there is no <tenant>/seg-*.jsonl file here");
   else if (!found) checkStrayDocuments(layout, packagedTenant !== undefined, packagedTenant ?? first.tenant, findings);
-  else if (found.manifest instanceof Malformed) {
-    findings.other(
-      first.tenant,
-      0,
-      found.path,
-    )("bad-package", `the manifest cannot be read: ${found.manifest.message}`);
-  }
+
   await checkAbsentTenants(
     tenants.map(({ tenant }) => tenant),
     whole,
@@ -89,8 +89,7 @@ async function checkTenant(
     whole,
   };
   const held = await checkOutside(known, inputs, findings);
-  if (sealed && seal?.checkpoint)
-    checkPackageRequirements(sealed, seal.checkpoint, held, chain.tenant, inputs, findings);
+
   checkRequirements(known, held, inputs, findings);
   if (inputs.period) checkPeriod(chain, inputs.period, findings);
 

@@ -1,5 +1,6 @@
 // A capsule: one run's steps, their seal, and the seal's place in the log.
 
+import { sha256 } from "./bytes.js";
 import { attempt, Malformed, quote } from "./errors.js";
 import { isSignedBy, type Event } from "./event.js";
 import type { Findings, Flag } from "./findings.js";
@@ -39,7 +40,10 @@ export async function checkCapsule(
   const key = trust && new Keyring(trust, tenant).at(seq);
   const signatures = trust && (await checkSealSignatures(capsule.envelope, key, trust.sealKeys));
   if (signatures?.problem) flag("signature-invalid", signatures.problem);
-  if (sealed) checkSealsRun(event, sealed.seal, members, trust, flag);
+  if (!records(event, members, capsule.envelope, sealed?.seal)) {
+    flag("inclusion-invalid", `event ${seq}, which the log's proof is for, is not this seal`);
+  }
+  if (sealed) checkPlace(sealed.seal, event, trust, flag);
   const signed = !trust || (key !== undefined && (await isSignedBy(event, key)));
   if (!event.hashHolds) flag("inclusion-invalid", "the fields of the seal's event do not give its hash");
   else if (!signed) flag("inclusion-invalid", "the seal's event is not signed by the key that is valid at its seq");
@@ -68,13 +72,15 @@ function readSealAndSuite(signed: Envelope): { seal: Seal; suite: Suite } {
   return { seal, suite };
 }
 
-/** Checks that the log's event is the one that recorded this very seal. */
-function checkSealsRun(event: Event, seal: Seal, members: JsonObject, trust: Trust | undefined, flag: Flag) {
-  const isSeal = event.action === "run.seal" && event.target_kind === "run" && event.target_id === String(seal.run);
+/** Whether the event is the one that recorded this very envelope. */
+function records(event: Event, members: JsonObject, { payload }: Envelope, seal: Seal | undefined): boolean {
+  const isSeal = event.action === "run.seal" && event.target_kind === "run";
+  const ofRun = !seal || event.target_id === String(seal.run);
   const sameEnvelope = jcs(event.meta?.envelope ?? null) === jcs(members.envelope ?? null);
-  if (!isSeal || !sameEnvelope || event.payload_hash !== seal.payloadHash) {
-    flag("inclusion-invalid", `event ${event.seq}, which the log's proof is for, is not this seal`);
-  }
+  return isSeal && ofRun && sameEnvelope && event.payload_hash === sha256(payload);
+}
+
+function checkPlace(seal: Seal, event: Event, trust: Trust | undefined, flag: Flag): void {
   const foreign = originProblem(seal.origin, event.tenant, trust);
   if (foreign) flag("origin-mismatch", `the seal ${foreign}`);
   if ((seal.previous ?? 0) >= seal.run || seal.run >= event.seq - seal.count) {

@@ -44,7 +44,7 @@ export async function checkFile(
     else outcome = await checkConsistency(outline.members, inputs, findings);
   } catch (error) {
     findings.other("")(evidence === "capsule" ? "bad-capsule" : "bad-proof", asMalformed(error).message);
-    return { evidence, tenants: [] };
+    return { evidence, tenants: [], unreadable: true };
   }
   const tenant = outcome.tenants[0]?.tenant ?? outcome.summary?.consistency?.tenant ?? "";
   if (inputs.period) findings.other(tenant)("period-incomplete", "only an archive can hold a whole period");

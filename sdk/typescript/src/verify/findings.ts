@@ -20,15 +20,13 @@ const OPEN_REASONS: ReadonlySet<Reason> = new Set<OpenReason>([
 
 interface Placed {
   readonly finding: Finding;
-  /** The seq at which it stands in its tenant's chain. Infinity is after the chain. */
-  readonly position: number;
-  readonly isLine: boolean;
+  /** For a segment its last seq, and Infinity for what follows the chain. A line stands at its own seq. */
+  readonly after?: number;
 }
 
 export class Findings {
   #placed: Placed[] = [];
   #dropped = 0;
-  #lastLine: Finding | undefined;
   #failed = false;
 
   /** Whether any finding says that the evidence is damaged or false. */
@@ -39,25 +37,24 @@ export class Findings {
   /** For findings about one line. Those with one reason on adjacent lines become one. */
   line(tenant: string, seq: number, file: string): Flag {
     return (reason, detail) => {
-      const finding = { reason, tenant, seq, file, detail };
-      if (this.#lastLine && extend(this.#lastLine, finding)) return;
-      this.#lastLine = finding;
-      this.#add({ finding, position: seq, isLine: true });
+      this.#add({ finding: { reason, tenant, seq, file, detail } });
     };
   }
 
   /** For findings about a whole segment, which follow those about its lines. */
   segment(tenant: string, { from, to }: { from: number; to: number }, file: string): Flag {
     return (reason, detail) => {
-      this.#add({ finding: { reason, tenant, seq: from, file, detail }, position: to, isLine: false });
+      this.#add({ finding: { reason, tenant, seq: from, file, detail }, after: to });
     };
   }
 
   /** For all other findings, which follow the tenant's chain in the order in which they are made. */
   other(tenant: string, seq = 0, file = "", step?: number): Flag {
     return (reason, detail) => {
-      const finding = { reason, tenant, seq, ...(step !== undefined && { step }), file, detail };
-      this.#add({ finding, position: Infinity, isLine: false });
+      this.#add({
+        finding: { reason, tenant, seq, ...(step !== undefined && { step }), file, detail },
+        after: Infinity,
+      });
     };
   }
 
@@ -71,34 +68,36 @@ export class Findings {
 
   #add(placed: Placed): void {
     this.#failed ||= !OPEN_REASONS.has(placed.finding.reason);
+    append(this.#placed, placed);
     // The reserve is for findings that a later one merges.
-    if (this.#placed.push(placed) >= 20 * MAX_LISTED) this.#keepFirst(10 * MAX_LISTED);
+    if (this.#placed.length >= 20 * MAX_LISTED) this.#keepFirst(10 * MAX_LISTED);
   }
 
   #keepFirst(count: number): void {
-    const merged: Placed[] = [];
-    let lastLine: Finding | undefined;
-    for (const next of this.#placed.sort(inReportOrder)) {
-      if (next.isLine && lastLine && extend(lastLine, next.finding)) {
-        if (next.finding === this.#lastLine) this.#lastLine = lastLine;
-        continue;
-      }
-      if (next.isLine) lastLine = next.finding;
-      merged.push(next);
-    }
-    this.#dropped += merged.splice(count).length;
-    this.#placed = merged;
+    const sorted = this.#placed.sort(inReportOrder);
+    this.#placed = [];
+    for (const placed of sorted) append(this.#placed, placed);
+    this.#dropped += this.#placed.splice(count).length;
   }
 }
 
 function inReportOrder(a: Placed, b: Placed): number {
-  const byPosition = a.position === b.position ? 0 : a.position - b.position;
-  return byBytes(a.finding.tenant, b.finding.tenant) || byPosition || Number(b.isLine) - Number(a.isLine);
+  const [x, y] = [a.after ?? a.finding.seq, b.after ?? b.finding.seq];
+  const linesFirst = Number(a.after !== undefined) - Number(b.after !== undefined);
+  return byBytes(a.finding.tenant, b.finding.tenant) || (x === y ? linesFirst : x - y);
 }
 
-function extend(first: Finding, next: Finding): boolean {
-  const adjacent = next.seq - 1 === (first.to_seq ?? first.seq);
-  if (!adjacent || first.reason !== next.reason || first.tenant !== next.tenant) return false;
-  first.to_seq = next.to_seq ?? next.seq;
-  return true;
+/** Adds a finding, or widens the last one if both are about lines, have one reason, and touch. */
+function append(list: Placed[], placed: Placed): void {
+  const previous = list.at(-1);
+  if (previous && previous.after === undefined && placed.after === undefined) {
+    const [a, b] = [previous.finding, placed.finding];
+    const [aEnd, bEnd] = [a.to_seq ?? a.seq, b.to_seq ?? b.seq];
+    if (a.reason === b.reason && a.tenant === b.tenant && b.seq <= aEnd + 1 && a.seq <= bEnd + 1) {
+      a.seq = Math.min(a.seq, b.seq);
+      if (Math.max(aEnd, bEnd) > a.seq) a.to_seq = Math.max(aEnd, bEnd);
+      return;
+    }
+  }
+  list.push(placed);
 }

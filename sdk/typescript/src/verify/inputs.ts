@@ -68,7 +68,8 @@ function read<T>(bytes: Uint8Array, what: string, command: string, reader: (text
 
 /** Undoes what mail and editors do to a note that is kept by hand. */
 function tidy(note: string): string {
-  return `${note.replaceAll("\r\n", "\n").trim()}\n`;
+  const lines = note.trim().split("\n");
+  return lines.map((line) => `${line.trim()}\n`).join("");
 }
 
 function readPeriod(text: string): Period {

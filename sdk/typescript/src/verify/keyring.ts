@@ -31,13 +31,15 @@ export class Keyring {
 
   /** Follows a rotation that the valid key has signed. That key ends here, whatever the trust file says. */
   rotate(seq: number, next: Key, flag: Flag): void {
-    const index = this.#terms.findIndex(({ end }) => end >= seq);
-    const old = this.#terms[index];
+    const old = this.#terms.find(({ end }) => end >= seq);
     if (!old) return;
     const pinnedEnd = old.end;
     old.end = seq;
     const successor = this.#terms.find(({ end }) => end > seq)?.key;
-    if (successor?.text !== next.text) this.#terms.splice(index + 1, Infinity, { key: next, end: Infinity });
+    if (successor?.text !== next.text) {
+      for (const term of this.#terms) term.end = Math.min(term.end, seq);
+      this.#terms.push({ key: next, end: Infinity });
+    }
 
     if (pinnedEnd !== seq && pinnedEnd !== Infinity) {
       flag("event-sig-invalid", `key ${old.key.id} is retired here, but the trust file ends it at event ${pinnedEnd}`);

@@ -25,6 +25,8 @@ export interface Outcome {
   readonly summary?: Pick<Report, "package" | "run" | "event" | "consistency">;
   /** A package's own period. */
   readonly period?: Period | undefined;
+  /** Set for a file that breaks its format, against which nothing can be matched. */
+  readonly unreadable?: true;
   readonly trustMayBeWrong?: boolean;
   readonly unchecked?: readonly string[] | undefined;
 }
@@ -33,7 +35,7 @@ const MAX_UNCHECKED = 100;
 
 export function conclude(outcome: Outcome, inputs: Inputs, findings: Findings): Report {
   const { trust } = inputs;
-  const disclosed = inputs.disclosure?.conclude(trust, findings) ?? [];
+  const disclosed = outcome.unreadable ? [] : (inputs.disclosure?.conclude(trust, findings) ?? []);
   const found = findings.result();
   const verified = trust !== undefined && found.total_findings === 0;
   const ranges = outcome.tenants.map((tenant) => ({ ...tenant, range: rangeOf(tenant, verified) }));

@@ -37,15 +37,14 @@ export async function checkOutside(known: Known, inputs: Inputs, findings: Findi
   for (const given of inputs.checkpoints.filter(({ origin }) => tenantOf(origin) === tenant)) {
     const checkpoint = await judge(given, "your checkpoint", tenant, inputs.trust, findings.other(tenant));
     if (!checkpoint.authentic) continue;
-    const { size, root } = checkpoint;
+    const { size } = checkpoint;
     const flag = findings.other(tenant, size);
     const same = known.headAt?.(size);
     const fits = joins(checkpoint, same ? [same] : known.heads, proofs);
-    const rivals = fits ? joined : authentic;
-    if (fits === false) {
-      flag("log-inconsistent", `your checkpoint of size ${size} is of another history than this evidence`);
-    } else if (rivals.some((other) => other.size === size && other.root !== root)) {
+    if (isFork(checkpoint, authentic)) {
       flag("log-inconsistent", `two of your checkpoints have the size ${size} and different roots`);
+    } else if (fits === false) {
+      flag("log-inconsistent", `your checkpoint of size ${size} is of another history than this evidence`);
     } else if (fits) {
       joined.push(checkpoint);
     } else if (known.whole && size > Math.max(lastSeq, cover?.size ?? 0)) {
@@ -60,6 +59,12 @@ export async function checkOutside(known: Known, inputs: Inputs, findings: Findi
   return { joined, largest: Math.max(0, ...authentic.map(({ size }) => size)) };
 }
 
+function isFork({ origin, size, root }: Judged, others: readonly Judged[]): boolean {
+  return others.some(
+    (other) => tenantOf(other.origin) === tenantOf(origin) && other.size === size && other.root !== root,
+  );
+}
+
 /** Whether a checkpoint is of one history with each head that it can be compared with; undefined if there is none. */
 export function joins(
   checkpoint: Head,
@@ -67,10 +72,12 @@ export function joins(
   proofs: readonly ConsistencyProof[],
 ): boolean | undefined {
   const same = heads.filter(({ size }) => size === checkpoint.size);
-  const verdicts = (same.length > 0 ? same : heads).flatMap((head) => {
+  if (same.length > 0) return same.every(({ root }) => root === checkpoint.root);
+  const verdicts = heads.flatMap((head) => {
     const [older, newer] = head.size < checkpoint.size ? [head, checkpoint] : [checkpoint, head];
-    const hashes = same.length > 0 ? [] : proofs.findLast((p) => p.from === older.size && p.to === newer.size)?.hashes;
-    return hashes ? [isConsistent(older, newer, hashes)] : [];
+    // A proof names no tenant, so one that fits is enough.
+    const offered = proofs.filter(({ from, to }) => from === older.size && to === newer.size);
+    return offered.length > 0 ? [offered.some(({ hashes }) => isConsistent(older, newer, hashes))] : [];
   });
   return verdicts.length > 0 ? verdicts.every(Boolean) : undefined;
 }
@@ -91,11 +98,21 @@ export async function checkAbsentTenants(
   inputs: Inputs,
   findings: Findings,
 ): Promise<void> {
+  const authentic: Judged[] = [];
   for (const given of inputs.checkpoints) {
     const tenant = tenantOf(given.origin);
     if (present.includes(tenant)) continue;
     const flag = findings.other(tenant);
-    if (!(await judge(given, "your checkpoint", tenant, inputs.trust, flag)).authentic) continue;
-    flag(whole ? "tail-truncated" : "checkpoint-unjoined", "your checkpoint is of a tenant that this evidence lacks");
+    const checkpoint = await judge(given, "your checkpoint", tenant, inputs.trust, flag);
+    if (!checkpoint.authentic) continue;
+    if (isFork(checkpoint, authentic)) {
+      findings.other(tenant, given.size)(
+        "log-inconsistent",
+        "two of your checkpoints have one size and different roots",
+      );
+    } else {
+      flag(whole ? "tail-truncated" : "checkpoint-unjoined", "your checkpoint is of a tenant that this evidence lacks");
+    }
+    authentic.push(checkpoint);
   }
 }

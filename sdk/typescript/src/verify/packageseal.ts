@@ -1,12 +1,12 @@
 // A package's checks 1 to 4: that the ledger sealed this manifest, for this archive, in the same history.
 
-import { lacking, judgeNote, type Judged } from "./checkpoints.js";
+import { judge, judgeNote, lacking, type Judged } from "./checkpoints.js";
 import { lateStart } from "./completeness.js";
 import { isSignedBy, logLeaf } from "./event.js";
 import type { Findings, Flag } from "./findings.js";
 import type { Inputs } from "./inputs.js";
 import { isConsistent, proveInclusion } from "./merkle.js";
-import { joins, type Held } from "./outside.js";
+import { joins } from "./outside.js";
 import type { Package } from "./package.js";
 import type { Segments } from "./segments.js";
 import { originProblem } from "./trust.js";
@@ -52,7 +52,8 @@ export async function checkPackageSeal(
     onEvent("inclusion-invalid", `the proof does not put event ${event.seq} under the seal's checkpoint`);
   } else if (checkpoint && end && !isConsistent(end, checkpoint, consistency)) {
     flag("log-inconsistent", "its seal is not shown to follow the archive's events");
-  } else {
+  } else if (checkpoint && end) {
+    await checkRequired(checkpoint, event.seq, chain.tenant, inputs, flag);
     return { checkpoint, unsigned };
   }
   return { checkpoint: undefined, unsigned };
@@ -81,18 +82,20 @@ async function checkSealEvent({ seal: { event }, payloadHash }: Package, { chain
   return false;
 }
 
-/** A checkpoint that is joined only to the archive says nothing of the seal's event, which comes after it. */
-export function checkPackageRequirements(
-  sealed: Package,
+/** A checkpoint of the auditor's must be joined to the seal's itself: the archive ends before the seal's event. */
+async function checkRequired(
   checkpoint: Judged,
-  held: Held,
+  seq: number,
   tenant: string,
-  { trust, proofs }: Inputs,
-  findings: Findings,
-): void {
-  const missing = lacking(checkpoint, trust);
-  const vouches = (yours: Judged) =>
-    !lacking(yours, trust) && yours.size >= sealed.seal.event.seq && joins(yours, [checkpoint], proofs) === true;
-  if (!missing || held.joined.some(vouches)) return;
-  findings.other(tenant, 0, sealed.path)("requirement-unmet", `its seal's checkpoint is not signed by ${missing}`);
+  inputs: Inputs,
+  flag: Flag,
+): Promise<void> {
+  const missing = lacking(checkpoint, inputs.trust);
+  if (!missing) return;
+  for (const given of inputs.checkpoints) {
+    // Its faults are reported by check 8.
+    const yours = await judge(given, "", tenant, inputs.trust, () => undefined);
+    if (!lacking(yours, inputs.trust) && yours.size >= seq && joins(yours, [checkpoint], inputs.proofs)) return;
+  }
+  flag("requirement-unmet", `its seal's checkpoint is not signed by ${missing}`);
 }

@@ -169,8 +169,9 @@ export class Runs {
     const { steps } = run;
     if (!fits(steps, seal.count)) flag("event-count-mismatch", `the run does not have the seal's ${seal.count} steps`);
     if (seal.head !== (steps.head ?? seal.head)) flag("chain-head-mismatch", "the seal's head is not the last step");
-    const suite = run.suite ?? suiteNamed(seal.suite);
-    const root = suite && steps.count === seal.count ? steps.trees.get(suite)?.root() : undefined;
+    const suite = suiteNamed(seal.suite);
+    const whole = suite && suite === (run.suite ?? suite) && steps.count === seal.count;
+    const root = whole ? steps.trees.get(suite)?.root() : undefined;
     if (root && root !== seal.root) flag("root-mismatch", "the seal's root is not that of the run's steps");
     this.#disclosure?.has(this.#tenant, id, seal.count - steps.count, Infinity);
   }

@@ -77,15 +77,20 @@ export class Segments {
     const { from, to, stem } = segment;
     const onEvents = this.#findings.segment(this.chain.tenant, segment, `${stem}.jsonl`);
     const onManifest = this.#findings.segment(this.chain.tenant, segment, `${stem}.manifest.json`);
-    const manifest = await this.#readManifest(segment, onManifest);
-    if (manifest) this.#checkOpening(manifest, onManifest);
+    const read = segment.manifest && (await this.#readManifest(segment.manifest, segment).catch(asMalformed));
+    const manifest = read instanceof Malformed ? undefined : read;
+    const wrongFrontier = manifest && this.#resume(manifest);
     const lines = segment.events && (await this.#readLines(segment.events, `${stem}.jsonl`));
     if (!lines) onEvents("events-missing", "the manifest has no events file");
     if (lines?.damage) onEvents("events-sha256-mismatch", `it cannot be unpacked: ${lines.damage.message}`);
     const before = this.tail;
     this.tail = { to, manifest, reach: 0 };
+    if (!read) onManifest("manifest-missing", "the events file has no manifest");
+    if (read instanceof Malformed) onManifest("bad-manifest", `the manifest cannot be read: ${read.message}`);
     if (!manifest) return;
 
+    if (wrongFrontier) onManifest("log-inconsistent", wrongFrontier);
+    this.#checkNames(manifest, onManifest);
     if (lines) checkLines(manifest, lines, onEvents, onManifest);
     const unlinked = before.manifest && before.manifest.last_hash !== manifest.prev_segment_last_hash;
     if (before.to > 0 && (before.to !== from - 1 || unlinked)) {
@@ -100,26 +105,21 @@ export class Segments {
     this.#signatures.push({ signed: manifest.signed, sig: manifest.sig, to, flag: onManifest });
   }
 
-  async #readManifest(segment: Segment, flag: Flag): Promise<Tail["manifest"]> {
-    if (!segment.manifest) {
-      flag("manifest-missing", "the events file has no manifest");
-      return undefined;
-    }
-    try {
-      const bytes = await readWhole(segment.manifest, MIB);
-      this.#allManifests.update(bytes);
-      return { ...parseManifest(bytes, segment), sha256: sha256(bytes) };
-    } catch (error) {
-      flag("bad-manifest", `the manifest cannot be read: ${asMalformed(error).message}`);
-      return undefined;
-    }
+  async #readManifest(content: Content, segment: Segment): Promise<Tail["manifest"]> {
+    const bytes = await readWhole(content, MIB);
+    const manifest = parseManifest(bytes, segment);
+    this.#allManifests.update(bytes);
+    return { ...manifest, sha256: sha256(bytes) };
   }
 
-  /** Checks what needs none of the segment's lines. */
-  #checkOpening({ origin, tenant, from_seq, to_seq, count, frontier }: Manifest, flag: Flag): void {
+  /** Hands the manifest's frontier to the chain, or says what is wrong with it. */
+  #resume({ from_seq, frontier }: Manifest): string | undefined {
     const tree = attempt(() => new Tree(SHA256, from_seq - 1, frontier));
-    if (tree instanceof Malformed) flag("log-inconsistent", `its frontier is wrong: ${tree.message}`);
-    else if (!this.chain.resume(tree)) flag("log-inconsistent", "its frontier is not that of the events before it");
+    if (tree instanceof Malformed) return `its frontier is wrong: ${tree.message}`;
+    return this.chain.resume(tree) ? undefined : "its frontier is not that of the events before it";
+  }
+
+  #checkNames({ origin, tenant, from_seq, to_seq, count }: Manifest, flag: Flag): void {
     const foreign = originProblem(origin, this.chain.tenant, this.#inputs.trust);
     if (foreign) flag("origin-mismatch", `it ${foreign}`);
     else if (tenant !== this.chain.tenant) flag("origin-mismatch", `it names the tenant ${quote(tenant)}`);

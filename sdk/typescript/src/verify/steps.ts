@@ -13,7 +13,7 @@ import { anyObject, exactly, hash, optional } from "./shape.js";
 const MAX_SHOWN = 50;
 const entry = exactly({ leaf: hash, step: optional(anyObject) });
 
-/** What the steps are checked against. Without it they are only counted. */
+/** What the steps are checked against. Without it only their format is checked. */
 interface Against {
   readonly tenant: string;
   readonly seal: Seal;
@@ -42,19 +42,18 @@ export class Steps {
     if (read instanceof Malformed) throw new Malformed(`step ${this.count}: ${read.message}`);
     const { leaf, step } = read;
     const index = this.count++;
+    if (!this.#against) return;
     const run = this.withheld.at(-1);
     if (!step && run?.[1] === index - 1) run[1] = index;
     else if (!step) this.withheld.push([index, index]);
     else if (this.shown.length < MAX_SHOWN) this.shown.push(step);
 
-    if (this.#against) {
-      const { tenant, seal, suite, tree, disclosure } = this.#against;
-      const disclosed = disclosure?.find(tenant, seal.run, leaf, suite);
-      const known = step ?? disclosed?.step;
-      if (known) this.#check(known, index, leaf, this.#against);
-      tree.append(leaf);
-      this.#hasHead ||= leaf === seal.head;
-    }
+    const { tenant, seal, suite, tree, disclosure } = this.#against;
+    const disclosed = disclosure?.find(tenant, seal.run, leaf, suite);
+    const known = step ?? disclosed?.step;
+    if (known) this.#check(known, index, leaf, this.#against);
+    tree.append(leaf);
+    this.#hasHead ||= leaf === seal.head;
     this.#last = leaf;
   }
 
