@@ -39,7 +39,7 @@ export class Anchors {
     if (stamp) this.clock.cover(seq, stamp);
     else if (anchor.type !== "witness" || checkpoint.cosigned.length === 0) this.unchecked++;
 
-    if (anchor.type === "evm" && checkpoint.size > (this.unconfirmed?.size ?? 0)) {
+    if (this.#trust && anchor.type === "evm" && checkpoint.size > (this.unconfirmed?.size ?? 0)) {
       const place = attempt(() => chainEvidence(anchor.evidence));
       if (!(place instanceof Malformed))
         this.unconfirmed = { checkpoint: checkpoint.note, size: checkpoint.size, ...place };

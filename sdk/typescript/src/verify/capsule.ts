@@ -10,13 +10,13 @@ import { Keyring } from "./keyring.js";
 import { checkLog, log } from "./log.js";
 import { suiteNamed, type Suite } from "./merkle.js";
 import type { Outcome } from "./outcome.js";
-import type { JsonObject } from "./report.js";
+import type { Json, JsonObject } from "./report.js";
 import { checkSealSignatures, envelope, readSeal, type Envelope, type Seal } from "./seal.js";
-import { anything, exactly, oneOf } from "./shape.js";
+import { anyObject, anything, base64, exactly, oneOf } from "./shape.js";
 import { Steps } from "./steps.js";
 import { originProblem, type Trust } from "./trust.js";
 
-const capsuleFile = exactly({ format: oneOf("deedlog.capsule.v1"), envelope, steps: anything, log });
+const capsuleFile = exactly({ format: oneOf("deedlog.capsule.v1"), envelope: anything, steps: anything, log });
 
 /** It throws Malformed, before it has made any finding, if the file breaks its format. */
 export async function checkCapsule(
@@ -29,7 +29,9 @@ export async function checkCapsule(
   const capsule = capsuleFile(members);
   const { event } = capsule.log;
   const { tenant, seq } = event;
-  const read = attempt(() => readSealAndSuite(capsule.envelope));
+  const shaped = attempt(() => envelope(capsule.envelope));
+  const dsse = shaped instanceof Malformed ? undefined : shaped;
+  const read = shaped instanceof Malformed ? shaped : attempt(() => readSealAndSuite(shaped));
   const sealed = read instanceof Malformed ? undefined : read;
   const steps = new Steps(sealed && { tenant, ...sealed, disclosure });
   for await (const text of stepTexts) steps.add(text);
@@ -38,9 +40,9 @@ export async function checkCapsule(
   if (read instanceof Malformed) flag("run-invalid", `the seal cannot be read: ${read.message}`);
   steps.conclude((step) => findings.other(tenant, seq, "", step));
   const key = trust && new Keyring(trust, tenant).at(seq);
-  const signatures = trust && (await checkSealSignatures(capsule.envelope, key, trust.sealKeys));
+  const signatures = trust && (await checkSealSignatures(dsse ?? envelope({}), key, trust.sealKeys));
   if (signatures?.problem) flag("signature-invalid", signatures.problem);
-  if (!records(event, members, capsule.envelope, sealed?.seal)) {
+  if (!records(event, capsule.envelope, sealed?.seal)) {
     flag("inclusion-invalid", `event ${seq}, which the log's proof is for, is not this seal`);
   }
   if (sealed) checkPlace(sealed.seal, event, trust, flag);
@@ -61,7 +63,7 @@ export async function checkCapsule(
     evidence: "capsule",
     tenants: [logged.outcome],
     summary: { run, event: logged.event },
-    trustMayBeWrong: !signed && !signatures?.byEventKey,
+    trustMayBeWrong: event.hashHolds && event.sig.length > 0 && !signed && !signatures?.byEventKey,
   };
 }
 
@@ -73,11 +75,12 @@ function readSealAndSuite(signed: Envelope): { seal: Seal; suite: Suite } {
 }
 
 /** Whether the event is the one that recorded this very envelope. */
-function records(event: Event, members: JsonObject, { payload }: Envelope, seal: Seal | undefined): boolean {
+function records(event: Event, written: Json, seal: Seal | undefined): boolean {
   const isSeal = event.action === "run.seal" && event.target_kind === "run";
   const ofRun = !seal || event.target_id === String(seal.run);
-  const sameEnvelope = jcs(event.meta?.envelope ?? null) === jcs(members.envelope ?? null);
-  return isSeal && ofRun && sameEnvelope && event.payload_hash === sha256(payload);
+  const sameEnvelope = jcs(event.meta?.envelope ?? null) === jcs(written);
+  const payload = attempt(() => base64(anyObject(written).payload));
+  return isSeal && ofRun && sameEnvelope && !(payload instanceof Malformed) && event.payload_hash === sha256(payload);
 }
 
 function checkPlace(seal: Seal, event: Event, trust: Trust | undefined, flag: Flag): void {

@@ -46,8 +46,6 @@ export class Chain {
   lastBusyInPeriod = 0;
   /** The first event that is dated at or after the period's end. */
   firstAfterPeriod: number | undefined;
-  /** Whether some event's signature was there, and failed. */
-  hasFalseSignature = false;
 
   readonly #inputs: Inputs;
   readonly #findings: Findings;
@@ -95,7 +93,6 @@ export class Chain {
   addUnreadable(why: Malformed, file: string): void {
     const seq = this.lastSeq + ++this.#unreadable;
     this.#findings.line(this.tenant, seq, file)("bad-line", `the line cannot be read: ${why.message}`);
-    this.#tree = undefined;
     this.runs.cut(seq);
   }
 
@@ -122,6 +119,7 @@ export class Chain {
       flag("time-regressed", `it is dated ${event.occurred_at}, after an event dated ${this.lastAt}`);
     }
 
+    this.#inputs.disclosure?.see(this.tenant, event);
     if (!follows) this.runs.cut(seq - 1);
     if (!links || this.#tree?.size !== seq - 1) this.#tree = undefined;
     if (unproven || event.tenant !== this.tenant) this.runs.cut(seq);
@@ -136,7 +134,7 @@ export class Chain {
     // A rotation since the line was read may have changed the key.
     const key = this.keyring.at(event.seq);
     if (key && (await (key === expectedKey ? signed : isSignedBy(event, key)))) return undefined;
-    this.hasFalseSignature = true;
+
     if (!key) return ["event-sig-invalid", "the trust file has no key that is valid at this seq"];
     return ["event-sig-invalid", `the signature is not by key ${key.id}, which is valid at this seq`];
   }

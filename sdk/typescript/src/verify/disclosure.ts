@@ -1,12 +1,13 @@
 // A disclosure: steps with their exact content. It is not signed, so each step must turn up as a leaf of the evidence.
 
 import { byBytes, lp, sha256, unbase64, unhex, utf8, type Hash } from "./bytes.js";
-import { Malformed, quote } from "./errors.js";
+import { attempt, Malformed, quote } from "./errors.js";
+import { runOf, type Event } from "./event.js";
 import type { Findings } from "./findings.js";
 import { jcs } from "./json.js";
-import { SUITES, type Suite } from "./merkle.js";
+import { SUITES } from "./merkle.js";
 import type { Disclosed, Json, JsonObject } from "./report.js";
-import { stepLinks } from "./seal.js";
+import { envelope, readSeal, stepLinks } from "./seal.js";
 import { anyObject, exactly, hash, having, list, map, oneOf, or, seq, string, type Shape } from "./shape.js";
 import { originProblem, tenantOf, type Trust } from "./trust.js";
 
@@ -42,9 +43,11 @@ export class Disclosure {
   readonly #tenant: string;
   readonly #run: number;
   readonly #steps: Step[];
-  readonly #byLeaf = new Map<Hash, { step: Step; suite: Suite }>();
-  /** The indexes of the run, with both ends included, about which the evidence has the last word. */
-  readonly #known: [from: number, to: number][] = [];
+  readonly #byLeaf = new Map<Hash, Step>();
+  /** What the evidence has of the run: how many leaves, the index of the first if anything tells, and its seal. */
+  #leaves = 0;
+  #firstIndex: number | undefined;
+  #sealed = false;
 
   constructor(json: Json) {
     const file = disclosureFile(json);
@@ -62,23 +65,52 @@ export class Disclosure {
       return { step, bytes: utf8(jcs(step)), index, commitments: commitments(step).content, roles, found: false };
     });
     for (const step of this.#steps) {
-      for (const suite of SUITES) this.#byLeaf.set(suite.leaf(step.bytes), { step, suite });
+      for (const suite of SUITES) this.#byLeaf.set(suite.leaf(step.bytes), step);
     }
   }
 
-  /** Takes a leaf of the evidence, with its run's suite if that is known, and returns the step that hashes to it. */
-  find(tenant: string, run: number, leaf: Hash, suite: Suite | undefined): Pick<Step, "step" | "bytes"> | undefined {
-    const match = tenant === this.#tenant && run === this.#run ? this.#byLeaf.get(leaf) : undefined;
-    if (!match || (suite && suite !== match.suite)) return undefined;
-    match.step.found = true;
-    return match.step;
+  /** The disclosed step that hashes to a leaf of this run, under either suite. The run's checks hold it to their own. */
+  stepAt(tenant: string, run: number | undefined, leaf: Hash): Pick<Step, "step" | "bytes"> | undefined {
+    return this.#isOf(tenant, run) ? this.#byLeaf.get(leaf) : undefined;
   }
 
-  /** Notes that the evidence has every leaf that the run has at these indexes. */
-  has(tenant: string, run: number, from: number, to: number): void {
-    if (tenant !== this.#tenant || run !== this.#run) return;
-    if (this.#known.at(-1)?.[0] === from) this.#known.pop();
-    this.#known.push([from, to]);
+  /** Takes each event of an archive or an inclusion proof, in order. */
+  see(tenant: string, event: Event): void {
+    const { action, meta, payload_hash } = event;
+    if (!action.startsWith("run.") || !this.#isOf(tenant, runOf(event))) return;
+    if (action === "run.open") {
+      this.#firstIndex = 0;
+    } else if (action === "run.seal") {
+      const seal = attempt(() => readSeal(envelope(meta?.envelope)));
+      if (!(seal instanceof Malformed)) this.seeSeal(tenant, this.#run, seal.count);
+    } else {
+      const links = attempt(() => stepLinks(meta ?? this.#byLeaf.get(payload_hash)?.step));
+      if (!(links instanceof Malformed)) this.#firstIndex ??= links.index - this.#leaves;
+      this.seeLeaf(tenant, this.#run, payload_hash);
+    }
+  }
+
+  seeLeaf(tenant: string, run: number, leaf: Hash): void {
+    if (!this.#isOf(tenant, run)) return;
+    this.#leaves++;
+    const step = this.#byLeaf.get(leaf);
+    if (step) step.found = true;
+  }
+
+  seeSeal(tenant: string, run: number, count: number): void {
+    if (!this.#isOf(tenant, run)) return;
+    this.#firstIndex ??= count - this.#leaves;
+    this.#sealed = true;
+  }
+
+  #isOf(tenant: string, run: number | undefined): boolean {
+    return tenant === this.#tenant && run === this.#run;
+  }
+
+  /** Whether the evidence is known to have this index, or shows that the run ended before it. */
+  #decides(index: number): boolean {
+    const first = this.#firstIndex ?? Infinity;
+    return index >= first && (this.#sealed || index < first + this.#leaves);
   }
 
   /** Judges the steps once all of the evidence has been read, and returns those that match. */
@@ -88,7 +120,7 @@ export class Disclosure {
     if (foreign) findings.other(tenant)("origin-mismatch", `the disclosure ${foreign}`);
     for (const { index, found, roles, commitments } of this.#steps) {
       const flag = findings.other(tenant, 0, "", index);
-      if (!found && this.#known.some(([from, to]) => from <= index && index <= to)) {
+      if (!found && this.#decides(index)) {
         flag("disclosure-mismatch", `step ${index} of run ${run} is not the one that was recorded`);
       } else if (!found) {
         flag("disclosure-unmatched", `this evidence does not have the disclosed step ${index} of run ${run}`);

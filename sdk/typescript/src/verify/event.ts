@@ -90,6 +90,11 @@ export function logLeaf(event: Event): Hash {
   return SHA256.leaf(unhex(event.hash));
 }
 
+/** The id of the run that an event has as its target. */
+export function runOf({ target_kind, target_id }: Event): number | undefined {
+  return target_kind === "run" && /^[1-9]\d*$/.test(target_id) ? Number(target_id) : undefined;
+}
+
 /** Whether the ledger records such an event by itself, when nothing has happened. */
 export function isIdle({ action }: Event): boolean {
   return action === "audit.checkpoint" || action === "audit.anchor" || action === "audit.heartbeat";

@@ -27,11 +27,15 @@ interface Placed {
 export class Findings {
   #placed: Placed[] = [];
   #dropped = 0;
-  #failed = false;
+  readonly #reasons = new Set<Reason>();
 
   /** Whether any finding says that the evidence is damaged or false. */
   get failed(): boolean {
-    return this.#failed;
+    return [...this.#reasons].some((reason) => !OPEN_REASONS.has(reason));
+  }
+
+  has(reason: Reason): boolean {
+    return this.#reasons.has(reason);
   }
 
   /** For findings about one line. Those with one reason on adjacent lines become one. */
@@ -67,7 +71,7 @@ export class Findings {
   }
 
   #add(placed: Placed): void {
-    this.#failed ||= !OPEN_REASONS.has(placed.finding.reason);
+    this.#reasons.add(placed.finding.reason);
     append(this.#placed, placed);
     // The reserve is for findings that a later one merges.
     if (this.#placed.length >= 20 * MAX_LISTED) this.#keepFirst(10 * MAX_LISTED);

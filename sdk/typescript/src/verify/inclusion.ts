@@ -21,9 +21,9 @@ export async function checkInclusion(members: JsonObject, inputs: Inputs, findin
   const checkAlone = async (line: Event) => {
     const chain = new Chain(event.tenant, line.seq, inputs, findings);
     await chain.add(chain.prepare(line), "");
-    return chain;
   };
-  const chain = await checkAlone(event);
+  await checkAlone(event);
+  const trustMayBeWrong = findings.has("event-sig-invalid");
   if (erasure) await checkAlone(erasure.event);
   if (erasure ? !erases(erasure.event, event) : event.erased_by) {
     const detail = "the event and the erasure that comes with it do not name each other";
@@ -36,7 +36,7 @@ export async function checkInclusion(members: JsonObject, inputs: Inputs, findin
     evidence: "inclusion-proof",
     tenants: [logged.outcome],
     summary: { event: { ...logged.event, ...(event.meta && { meta: event.meta }) } },
-    trustMayBeWrong: chain.hasFalseSignature,
+    trustMayBeWrong,
   };
 }
 

@@ -1,7 +1,7 @@
 // Reads a large JSON object piece by piece. It only finds where each value ends: json.ts says whether that is JSON.
 
 import { MIB, utf8 } from "./bytes.js";
-import { Malformed, quote } from "./errors.js";
+import { attempt, Malformed, quote } from "./errors.js";
 import { parse } from "./json.js";
 import { string } from "./shape.js";
 import { FileDecoder, type Content } from "./source.js";
@@ -17,6 +17,7 @@ export class JsonStream {
   /** The text that has been decoded and not yet taken. */
   #text = "";
   #ended = false;
+  #undecodable: Malformed | undefined;
 
   constructor(content: Content) {
     this.#chunks = content.chunks()[Symbol.asyncIterator]();
@@ -86,10 +87,15 @@ export class JsonStream {
   }
 
   async #fill(): Promise<boolean> {
+    if (this.#undecodable) throw this.#undecodable;
     if (this.#ended) return false;
     const next = await this.#chunks.next();
     this.#ended = next.done === true;
-    this.#text += this.#decoder.decode(next.done ? new Uint8Array() : next.value, !next.done);
+    const chunk = next.done ? new Uint8Array() : next.value;
+    const text = attempt(() => this.#decoder.decode(chunk, !next.done));
+    if (text instanceof Malformed) this.#undecodable = text;
+    // What comes before invalid UTF-8 still tells the file's kind.
+    this.#text += text instanceof Malformed ? new TextDecoder().decode(chunk).replace(/\ufffd.*/s, "") : text;
     return true;
   }
 }

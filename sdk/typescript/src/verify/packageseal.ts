@@ -14,7 +14,7 @@ import { originProblem } from "./trust.js";
 interface Sealed {
   /** The seal's checkpoint, if it holds the seal's event and extends the archive. */
   readonly checkpoint: Judged | undefined;
-  /** Whether all that is wrong with the seal's event is its signature. */
+  /** Whether the seal's event has its hash, and a false signature. */
   readonly unsigned: boolean;
 }
 
@@ -73,7 +73,8 @@ async function checkSealEvent({ seal: { event }, payloadHash }: Package, { chain
   const key = chain.keyring?.at(event.seq);
   if (!isOurs || event.payload_hash !== payloadHash) {
     flag("package-seal-invalid", "its event does not seal this manifest");
-  } else if (!event.hashHolds) {
+  }
+  if (!event.hashHolds) {
     flag("package-seal-invalid", "its event's fields do not give its hash");
   } else if (chain.keyring && !(key && (await isSignedBy(event, key)))) {
     flag("package-seal-invalid", `its event is not signed by the key that is valid at seq ${event.seq}`);

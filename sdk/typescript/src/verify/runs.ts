@@ -3,7 +3,7 @@
 import { ZEROS, type Hash } from "./bytes.js";
 import type { Disclosure } from "./disclosure.js";
 import { attempt, Malformed, quote } from "./errors.js";
-import type { Event } from "./event.js";
+import { runOf, type Event } from "./event.js";
 import type { Flag } from "./findings.js";
 import type { Key } from "./keys.js";
 import { suiteNamed, SUITES, Tree, type Suite } from "./merkle.js";
@@ -50,7 +50,7 @@ export class Runs {
   /** Those of them whose seal was seen. */
   readonly #ended = new Set<number>();
   #sealed = 0;
-  #partial = 0;
+  #outOfSight = 0;
 
   constructor(tenant: string, firstSeq: number, trust: Trust | undefined, disclosure: Disclosure | undefined) {
     this.#tenant = tenant;
@@ -60,8 +60,8 @@ export class Runs {
   }
 
   counts(): { sealed_runs: number; partial_runs: number } {
-    const open = [...this.#open.values()].filter((run) => !(run.opening instanceof Malformed));
-    return { sealed_runs: this.#sealed, partial_runs: this.#partial + open.length };
+    const open = [...this.#open.values()].filter(({ opening }) => opening && !(opening instanceof Malformed));
+    return { sealed_runs: this.#sealed, partial_runs: this.#outOfSight + open.length };
   }
 
   /** Notes that events up to `seq` were missing or skipped. Any of them may have opened a run, or been its step. */
@@ -78,7 +78,7 @@ export class Runs {
       this.#begin(event, flag);
       return;
     }
-    const id = event.target_kind === "run" && /^[1-9]\d*$/.test(event.target_id) ? Number(event.target_id) : Infinity;
+    const id = runOf(event) ?? Infinity;
     const run = this.#open.get(id) ?? this.#openedOutOfSight(id);
     if (!run) {
       flag("run-invalid", `${quote(`${event.target_kind} ${event.target_id}`)} was never opened, or is already sealed`);
@@ -106,6 +106,7 @@ export class Runs {
   #openedOutOfSight(id: number): Run | undefined {
     if (id > this.#horizon || this.#ended.has(id)) return undefined;
     const run = { opening: undefined, suite: undefined, steps: stretch(undefined) };
+    this.#outOfSight++;
     this.#open.set(id, run);
     return run;
   }
@@ -113,14 +114,13 @@ export class Runs {
   #end(id: number, { opening }: Run): void {
     this.#open.delete(id);
     if (id <= this.#horizon) this.#ended.add(id);
-    if (!opening) this.#partial++;
-    else if (!(opening instanceof Malformed)) this.#sealed++;
+    if (opening && !(opening instanceof Malformed)) this.#sealed++;
   }
 
   #step(id: number, run: Run, event: Event, flag: Flag): void {
     const { steps } = run;
     const leaf = event.payload_hash;
-    const disclosed = this.#disclosure?.find(this.#tenant, id, leaf, run.suite);
+    const disclosed = this.#disclosure?.stepAt(this.#tenant, id, leaf);
     const step = event.meta ?? disclosed?.step;
     const bytes = event.metaBytes ?? disclosed?.bytes;
     if (step && bytes) {
@@ -143,9 +143,7 @@ export class Runs {
     for (const [suite, tree] of steps.trees) if (suite === (run.suite ?? suite)) tree.append(leaf);
     steps.head = leaf;
     steps.count++;
-    if (steps.next === undefined) return;
-    steps.next++;
-    this.#disclosure?.has(this.#tenant, id, steps.next - steps.count, steps.next - 1);
+    if (steps.next !== undefined) steps.next++;
   }
 
   async #checkSeal(id: number, run: Run, event: Event, key: Key | undefined, flag: Flag): Promise<void> {
@@ -173,7 +171,6 @@ export class Runs {
     const whole = suite && suite === (run.suite ?? suite) && steps.count === seal.count;
     const root = whole ? steps.trees.get(suite)?.root() : undefined;
     if (root && root !== seal.root) flag("root-mismatch", "the seal's root is not that of the run's steps");
-    this.#disclosure?.has(this.#tenant, id, seal.count - steps.count, Infinity);
   }
 }
 

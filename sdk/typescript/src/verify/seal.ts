@@ -4,10 +4,10 @@ import { concat, sha256, utf8, type Hash } from "./bytes.js";
 import { Malformed, quote } from "./errors.js";
 import { parseCanonical } from "./json.js";
 import type { Key } from "./keys.js";
-import { base64, exactly, hash, having, list, natural, oneOf, optional, or, seq, string } from "./shape.js";
+import { base64, exactly, hash, having, index, list, natural, oneOf, optional, or, seq, string } from "./shape.js";
 
 /** The members of a step that a verifier reads. */
-export const stepLinks = having({ run: natural, index: natural, kind: string, prev: hash, nonce: string });
+export const stepLinks = having({ run: natural, index, kind: string, prev: hash, nonce: string });
 
 const EMPTY = new Uint8Array();
 

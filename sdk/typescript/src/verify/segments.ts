@@ -63,6 +63,11 @@ export class Segments {
   async check(): Promise<void> {
     for (const segment of this.#folder.segments) await this.#checkSegment(segment);
     await this.#checkSignatures();
+    if (this.tail.manifest && this.tail.manifest.cover === undefined) {
+      this.#signatures
+        .at(-1)
+        ?.flag("checkpoint-missing", "the last manifest has no checkpoint, so later segments were removed");
+    }
     for (const path of this.#folder.misnamed) {
       const reason = /\.jsonl$/i.test(path) ? "manifest-missing" : "events-missing";
       this.#findings.other(
@@ -81,12 +86,13 @@ export class Segments {
     const manifest = read instanceof Malformed ? undefined : read;
     const wrongFrontier = manifest && this.#resume(manifest);
     const lines = segment.events && (await this.#readLines(segment.events, `${stem}.jsonl`));
-    if (!lines) onEvents("events-missing", "the manifest has no events file");
-    if (lines?.damage) onEvents("events-sha256-mismatch", `it cannot be unpacked: ${lines.damage.message}`);
+
     const before = this.tail;
     this.tail = { to, manifest, reach: 0 };
     if (!read) onManifest("manifest-missing", "the events file has no manifest");
     if (read instanceof Malformed) onManifest("bad-manifest", `the manifest cannot be read: ${read.message}`);
+    if (!lines) onEvents("events-missing", "the manifest has no events file");
+    if (lines?.damage) onEvents("events-sha256-mismatch", `it cannot be unpacked: ${lines.damage.message}`);
     if (!manifest) return;
 
     if (wrongFrontier) onManifest("log-inconsistent", wrongFrontier);
@@ -96,11 +102,7 @@ export class Segments {
     if (before.to > 0 && (before.to !== from - 1 || unlinked)) {
       onManifest("segment-link-mismatch", "it does not continue the segment before");
     }
-    if (manifest.cover !== undefined) {
-      await this.#checkCover(manifest, manifest.cover, onManifest);
-    } else if (segment === this.#folder.segments.at(-1)) {
-      onManifest("checkpoint-missing", "the last manifest has no checkpoint, so later segments were removed");
-    }
+    if (manifest.cover !== undefined) await this.#checkCover(manifest, manifest.cover, onManifest);
     await this.#checkAnchors(manifest, onManifest);
     this.#signatures.push({ signed: manifest.signed, sig: manifest.sig, to, flag: onManifest });
   }
@@ -196,7 +198,7 @@ export class Segments {
     const { keyring } = this.chain;
     if (!keyring) return;
     this.noneSigned = this.#signatures.length > 0;
-    for (const { signed, sig = new Uint8Array(), to, flag } of this.#signatures.splice(0)) {
+    for (const { signed, sig = new Uint8Array(), to, flag } of this.#signatures) {
       const verdicts = await Promise.all(keyring.from(to).map((key) => key.verify(signed, sig)));
       if (verdicts.includes(true)) this.noneSigned = false;
       else flag("manifest-sig-invalid", `it is not signed by the key that is valid at event ${to}, nor by a later one`);

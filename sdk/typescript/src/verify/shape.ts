@@ -37,6 +37,7 @@ export const anyObject = kind<JsonObject>("an object", isObject);
 export const string = kind<string>("a string", (value) => typeof value === "string");
 export const boolean = oneOf(true, false);
 export const natural = integer("a whole number", 0, 2 ** 64);
+export const index = integer("an integer from 0 to 2^53", 0, 2 ** 53);
 export const seq = integer("an integer from 1 to 2^53", 1, 2 ** 53);
 export const hash: Shape<Hash> = matching("64 lowercase hex digits", /^[0-9a-f]{64}$/);
 export const address = matching("0x and 40 lowercase hex digits", /^0x[0-9a-f]{40}$/);

@@ -48,9 +48,9 @@ export class Steps {
     else if (!step) this.withheld.push([index, index]);
     else if (this.shown.length < MAX_SHOWN) this.shown.push(step);
 
-    const { tenant, seal, suite, tree, disclosure } = this.#against;
-    const disclosed = disclosure?.find(tenant, seal.run, leaf, suite);
-    const known = step ?? disclosed?.step;
+    const { tenant, seal, tree, disclosure } = this.#against;
+    disclosure?.seeLeaf(tenant, seal.run, leaf);
+    const known = step ?? disclosure?.stepAt(tenant, seal.run, leaf)?.step;
     if (known) this.#check(known, index, leaf, this.#against);
     tree.append(leaf);
     this.#hasHead ||= leaf === seal.head;
@@ -91,6 +91,6 @@ export class Steps {
       flag("chain-break", "steps follow the last one that the seal names");
     }
     if (tree.root() !== seal.root) flag("root-mismatch", "the seal's root is not that of these steps");
-    disclosure?.has(tenant, seal.run, 0, Infinity);
+    disclosure?.seeSeal(tenant, seal.run, this.count);
   }
 }
