@@ -279,18 +279,17 @@ func TestDisclosures(t *testing.T) {
 	}
 }
 
-// The example is frozen, like that of an archive.
 func TestTheWorkedCapsule(t *testing.T) {
-	file := func(name string) []byte { return Must(os.ReadFile("testdata/v1/capsule/" + name)) }
-	trust, earlier, later := file("trust.json"), file("earlier.checkpoint"), file("later.checkpoint")
-	Equal(t, verdict(read(t, file("capsule.json"), verify.Options{Trust: trust})), "not-established requirement-unmet", "the verdict on the capsule alone")
-	r := read(t, file("capsule.json"), verify.Options{Trust: trust, Checkpoints: [][]byte{later}, Proofs: [][]byte{file("consistency.json")}, Disclosure: file("disclosure.json")})
+	file := func(name string) []byte { return Must(os.ReadFile(recorded + name)) }
+	trust, earlier, later := file("capsule/trust.json"), file("consistency-proof/earlier.checkpoint"), file("capsule/later.checkpoint")
+	Equal(t, verdict(read(t, file("capsule/capsule.json"), verify.Options{Trust: trust})), "not-established requirement-unmet", "the verdict on the capsule alone")
+	r := read(t, file("capsule/capsule.json"), verify.Options{Trust: trust, Checkpoints: [][]byte{later}, Proofs: [][]byte{file("capsule/consistency.json")}, Disclosure: file("capsule/disclosure.json")})
 	Equal(t, verdict(r)+" "+string(r.Disclosed[0].Content["command"]), "verified rm -r build", "the verdict and the content")
 	Equal(t, len(r.Run.SealKeys), 2, "the further seal keys")
-	r = read(t, file("inclusion.json"), verify.Options{Trust: trust})
+	r = read(t, file("inclusion-proof/inclusion.json"), verify.Options{Trust: trust})
 	Equal(t, verdict(r), "verified", "the verdict on the inclusion proof")
 	Equal(t, r.Ranges["default"].Erased, 1, "its erased events")
-	Equal(t, verdict(read(t, file("consistency.json"), verify.Options{Trust: trust, Checkpoints: [][]byte{earlier, later}})), "verified", "the verdict on the consistency proof")
+	Equal(t, verdict(read(t, file("capsule/consistency.json"), verify.Options{Trust: trust, Checkpoints: [][]byte{earlier, later}})), "verified", "the verdict on the consistency proof")
 }
 
 func FuzzChangedCapsuleShowsNothingFalse(f *testing.F) {

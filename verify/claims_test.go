@@ -130,19 +130,21 @@ func TestOutsideCheckpoints(t *testing.T) {
 	}
 }
 
-// The example is frozen: evidence that was once exported must verify for good.
+// These examples are frozen: evidence that was once exported must verify for good.
+const recorded = "../conformance/cases/recorded/"
+
 func TestTheWorkedExample(t *testing.T) {
-	read := func(name string) []byte { return Must(os.ReadFile("testdata/v1/" + name)) }
-	r := Must(verify.Path(t.Context(), "testdata/v1/evidence", verify.Options{Trust: read("trust.json"), Checkpoints: [][]byte{read("checkpoint")}}))
+	read := func(name string) []byte { return Must(os.ReadFile(recorded + "archive/" + name)) }
+	r := Must(verify.Path(t.Context(), recorded+"archive/evidence", verify.Options{Trust: read("trust.json"), Checkpoints: [][]byte{read("checkpoint")}}))
 	Equal(t, string(r.Verdict)+found(r), "verified", "the verdict")
 	Equal(t, r.Claims.Completeness, verify.Proven, "completeness")
 	Equal(t, r.Ranges["default"].SealedRuns, 2, "the sealed runs")
 }
 
-// So is this one. The ledger's own tests change packages in every way.
+// The ledger's own tests change packages in every way.
 func TestTheWorkedPackage(t *testing.T) {
-	read := func(name string) []byte { return Must(os.ReadFile("testdata/v1/package/" + name)) }
-	r := Must(verify.Path(t.Context(), "testdata/v1/package/package.zip", verify.Options{Trust: read("trust.json"), Checkpoints: [][]byte{read("checkpoint")}}))
+	read := func(name string) []byte { return Must(os.ReadFile(recorded + "package/" + name)) }
+	r := Must(verify.Path(t.Context(), recorded+"package/package.zip", verify.Options{Trust: read("trust.json"), Checkpoints: [][]byte{read("checkpoint")}}))
 	Equal(t, string(r.Verdict)+found(r)+" "+r.Period, "verified 2026-04-02..2026-04-03", "the verdict")
 	Equal(t, r.Claims, verify.Claims{Integrity: verify.Proven, Authenticity: verify.Proven, Completeness: verify.Proven, Time: verify.Proven}, "the claims")
 	Equal(t, len(r.Package.Files), 10, "the documents")
