@@ -1,5 +1,6 @@
 // Words what is particular to capsules and proofs.
 
+import { jcs } from "../verify/json.js";
 import type { ConsistencySummary, EventSummary, JsonObject, Report, RunSummary } from "../verify/report.js";
 import { existedBy, witnessed } from "./anchors.js";
 import { provenContent, unlessDisclosed } from "./content.js";
@@ -33,7 +34,7 @@ function stepLine(step: JsonObject): string {
   const detail = (Array.isArray(paths) ? paths.map(asText).join(", ") : "") || asText(program);
   const agent = asText(step.agent) && `[agent ${asText(step.agent)}]`;
   const words = [step.time, step.kind, step.name, step.status].map(asText);
-  return joined("  ", JSON.stringify(step.index ?? null), ...words, joined(" ", detail, agent));
+  return joined("  ", jcs(step.index ?? null), ...words, joined(" ", detail, agent));
 }
 
 export function checkedEvent(o: Outline, r: Report, e: EventSummary): void {
@@ -45,7 +46,7 @@ export function checkedEvent(o: Outline, r: Report, e: EventSummary): void {
   cover(o, e);
   if (e.meta) {
     o.more("Its details:");
-    o.quote(JSON.stringify(e.meta));
+    o.quote(jcs(e.meta));
   } else if (rangeOf(r, e.tenant)?.erased) o.more("Its details were erased, and that erasure is recorded.");
   else o.more("Its details are withheld.");
 }

@@ -1,0 +1,63 @@
+// Checks anew whenever an input changes, so that the verdict on the screen is always of the files on the screen.
+
+import { find } from "./dom.js";
+import type { Job, Message } from "./messages.js";
+import { Slot } from "./slot.js";
+import * as view from "./view.js";
+
+const program = URL.createObjectURL(new Blob([find("#worker", HTMLScriptElement).text], { type: "text/javascript" }));
+const period = find("#period", HTMLInputElement);
+const slots = {
+  evidence: new Slot("evidence", check),
+  trust: new Slot("trust", check),
+  checkpoints: new Slot("checkpoints", check),
+  proofs: new Slot("proofs", check),
+  disclosure: new Slot("disclosure", check),
+};
+let worker: Worker | undefined;
+
+period.addEventListener("input", check);
+
+// A file that misses its box would replace this page, and a report in HTML might pass for a verdict.
+for (const type of ["dragover", "drop"] as const) {
+  document.addEventListener(type, (event) => {
+    event.preventDefault();
+    if (event.dataTransfer) event.dataTransfer.dropEffect = "none";
+  });
+}
+
+function check(): void {
+  worker?.terminate();
+  worker = undefined;
+  view.clear();
+  const all = Object.values(slots);
+  const problem = all.find((slot) => slot.problem)?.problem;
+  if (all.some((slot) => slot.pending !== undefined)) view.showProgress(0);
+  else if (problem) view.showRefusal(problem);
+  else start();
+}
+
+function start(): void {
+  const [evidence] = slots.evidence.items;
+  const job: Job = {
+    evidence: evidence instanceof File ? evidence : evidence?.files,
+    trust: slots.trust.files[0],
+    checkpoints: slots.checkpoints.files,
+    proofs: slots.proofs.files,
+    disclosure: slots.disclosure.files[0],
+    period: period.value.trim() || undefined,
+  };
+  if (evidence) view.showProgress(0);
+  const mine = (worker = new Worker(program));
+  mine.addEventListener("message", ({ data }: MessageEvent<Message>) => {
+    if (worker !== mine) return;
+    if ("fingerprint" in data) view.showFingerprint(data.fingerprint);
+    else if ("percent" in data) view.showProgress(data.percent);
+    else if ("result" in data) view.showResult(data.result);
+    else view.showRefusal(data.refusal);
+  });
+  mine.addEventListener("error", () => {
+    if (worker === mine) view.showRefusal("this browser cannot run the verifier; use a current one, or deedlog-verify");
+  });
+  mine.postMessage(job);
+}

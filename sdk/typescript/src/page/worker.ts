@@ -1,0 +1,48 @@
+// Verifies one job, away from the thread that draws the page.
+
+import { headline, sections } from "../explain/explain.js";
+import { InputError, trustFingerprint, verify, type Json } from "../verify/index.js";
+import { jcs } from "../verify/json.js";
+import type { Job, Message } from "./messages.js";
+
+function send(message: Message): void {
+  postMessage(message);
+}
+
+async function read(file: File, limitMiB = 16): Promise<Uint8Array> {
+  if (file.size > limitMiB * 2 ** 20) {
+    throw new InputError(`${file.name} is over the limit of ${limitMiB} MiB; is it in the right box?`);
+  }
+  try {
+    return new Uint8Array(await file.arrayBuffer());
+  } catch (cause) {
+    throw new InputError(`${file.name} cannot be read; if it has changed or moved, choose it again`, { cause });
+  }
+}
+
+async function run(job: Job): Promise<void> {
+  const trust = job.trust && (await read(job.trust));
+  if (trust) send({ fingerprint: trustFingerprint(trust) });
+  if (!job.evidence) return;
+  let shown = 0;
+  const report = await verify(job.evidence, {
+    trust,
+    checkpoints: await Promise.all(job.checkpoints.map((file) => read(file))),
+    proofs: await Promise.all(job.proofs.map((file) => read(file))),
+    disclosure: job.disclosure && (await read(job.disclosure, 512)),
+    period: job.period,
+    name: "name" in job.evidence ? job.evidence.name : undefined,
+    onProgress(done, total) {
+      const percent = Math.floor((100 * done) / total);
+      if (percent > shown) send({ percent: (shown = percent) });
+    },
+  });
+  const json = new Blob([jcs(report as unknown as Json), "\n"], { type: "application/json" });
+  send({ result: { verdict: report.verdict, headline: headline(report), sections: sections(report, Infinity), json } });
+}
+
+addEventListener("message", ({ data }: MessageEvent<Job>) => {
+  run(data).catch((error: unknown) => {
+    send({ refusal: error instanceof InputError ? error.message : `the verifier has a fault: ${String(error)}` });
+  });
+});

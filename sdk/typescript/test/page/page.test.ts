@@ -1,0 +1,124 @@
+import { once } from "node:events";
+import { cp, readFile, truncate, writeFile } from "node:fs/promises";
+import { createServer, type AddressInfo } from "node:net";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { buildPage } from "../../scripts/page.js";
+import { verifyPath } from "../../src/node/index.js";
+import { trustFingerprint } from "../../src/verify/index.js";
+import { caseFile } from "../support/suite.js";
+import { useTab } from "./browser.js";
+
+const tab = useTab();
+const [archive, trust] = [caseFile("recorded/archive", "evidence"), caseFile("recorded/archive", "trust.json")];
+
+test("shows a trust file's fingerprint before there is any evidence", async () => {
+  await tab.drop("#trust", trust);
+  await tab.page.locator("#fingerprint").waitFor();
+  expect(await tab.page.locator("#fingerprint code").innerText()).toBe(trustFingerprint(await readFile(trust)));
+  expect(await tab.page.locator("#verdict").innerText()).toBe("");
+});
+
+test("follows its inputs, and never leaves an old verdict standing", async () => {
+  await tab.drop("#evidence", archive);
+  expect(await tab.verdict()).toMatch(/^NOT ESTABLISHED.*without a trust file/);
+  await tab.drop("#trust", trust);
+  expect(await tab.verdict()).toMatch(/^VERIFIED/);
+  expect(await tab.section("What is not proven")).toContain("Completeness");
+  await tab.drop("#checkpoints", caseFile("recorded/archive", "checkpoint"));
+  expect(await tab.section("What is proven")).toContain("Completeness");
+  await tab.page.locator("#period").fill("2099");
+  expect(await tab.verdict()).toMatch(/^NOT ESTABLISHED/);
+  await tab.page.locator("#period").fill("");
+  await tab.drop("#trust", caseFile("archive/whole", "trust.json"));
+  expect(await tab.verdict()).toMatch(/^FAILED/);
+  await tab.page.locator("#evidence").getByRole("button", { name: "Remove" }).click();
+  expect(await tab.page.locator("#verdict, #report").allInnerTexts()).toEqual(["", ""]);
+});
+
+test("takes no trust file from the evidence", async () => {
+  await tab.drop("#evidence", caseFile("recorded/archive", "."));
+  expect(await tab.verdict()).toMatch(/^NOT ESTABLISHED.*without a trust file/);
+  await tab.drop("#evidence", archive, trust);
+  expect(await tab.verdict()).toMatch(/^NO VERDICT.*each of the others in its own/);
+});
+
+test("says where damage lies, and saves the program's report", async () => {
+  const [evidence, key] = [
+    caseFile("run/step-is-not-its-leaf", "evidence"),
+    caseFile("run/step-is-not-its-leaf", "trust.json"),
+  ];
+  await tab.choose("trust", key);
+  await tab.choose("evidence", evidence);
+  expect(await tab.section("What was found")).toMatch(
+    /Tenant acme, event 5: .*\s+leaf-hash-mismatch in acme\/seg-0+1-0+8\.jsonl/,
+  );
+  expect(await tab.page.locator("#report").innerText()).not.toContain("proven");
+  const [download] = await Promise.all([
+    tab.page.waitForEvent("download"),
+    tab.page.getByText("Save the report").click(),
+  ]);
+  expect(JSON.parse(await readFile(await download.path(), "utf8"))).toEqual(
+    await verifyPath(evidence, { trust: await readFile(key) }),
+  );
+});
+
+test("reads all of a dropped folder of many files", async () => {
+  const folder = join(tab.folder, "many");
+  await cp(archive, folder, { recursive: true });
+  for (let i = 0; i < 250; i++) await writeFile(join(folder, "default", `${i}.jsonl`), "");
+  await tab.drop("#evidence", folder);
+  expect((await tab.section("What was found")).match(/manifest-missing/g)).toHaveLength(250);
+});
+
+test("shows hostile names as text", async () => {
+  const folder = join(tab.folder, "<img src=x>");
+  await cp(archive, folder, { recursive: true });
+  await writeFile(join(folder, "<img src=y onerror=alert(1)>\u202egnp.exe"), "");
+  await tab.choose("evidence", folder);
+  expect(await tab.section("What was checked")).toContain("<img src=y onerror=alert(1)>\\u{202e}gnp.exe");
+  expect(await tab.page.locator("img").count()).toBe(0);
+});
+
+test("names the cause when a file is in the wrong box", async () => {
+  await tab.drop("#evidence", trust);
+  expect(await tab.verdict()).toMatch(/^NO VERDICT.*trust file/);
+  await tab.drop("#trust", archive);
+  expect(await tab.verdict()).toMatch(/only the evidence can be a folder/);
+  const large = join(tab.folder, "large.zip");
+  await writeFile(large, "");
+  await truncate(large, 2 ** 30);
+  await tab.drop("#trust", large);
+  expect(await tab.verdict()).toMatch(/large.zip is over the limit of 16 MiB/);
+});
+
+test("forbids requests to itself and to its worker", async () => {
+  let connections = 0;
+  const server = createServer((socket) => {
+    connections++;
+    socket.destroy();
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
+  const [worker] = await Promise.all([tab.page.waitForEvent("worker"), tab.drop("#trust", trust)]);
+  const request = (url: string) =>
+    fetch(url, { mode: "no-cors" }).then(
+      () => "sent",
+      () => "failed",
+    );
+  await tab.page.evaluate(request, url);
+  await worker.evaluate(request, url);
+  const fromThePage = connections;
+  expect(tab.incidents.join()).toContain("Content Security Policy");
+  await tab.page.goto("about:blank");
+  await tab.page.evaluate(request, url);
+  server.close();
+  expect([fromThePage, connections > 0]).toEqual([0, true]);
+  tab.incidents.length = 0;
+});
+
+test("is the same file each time that it is built, and names no folder of the builder's", async () => {
+  const page = await readFile(join(tab.folder, "verify.html"), "utf8");
+  expect(page === (await buildPage())).toBe(true);
+  expect(page.includes(process.cwd())).toBe(false);
+});
