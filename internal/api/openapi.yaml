@@ -484,7 +484,7 @@ components:
             properties:
               run: {$ref: "#/components/schemas/Number"}
               receipts:
-                description: One for each event, step or seal. A step that is skipped for its key has the seq 0.
+                description: One for each event, step or seal; opening a run gives only `run`. A step that is skipped for its key has the seq 0.
                 type: array
                 items:
                   type: object

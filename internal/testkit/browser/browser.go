@@ -65,6 +65,16 @@ func (tab *Tab) Eval(expression string) string {
 	return Must(chromedp.Run(tab.ctx, chromedp.Evaluate[string]("String("+expression+")")))
 }
 
+// Choose gives a file or a folder to a file input.
+func (tab *Tab) Choose(selector, path string) {
+	OK(tab.t, chromedp.Do(tab.ctx, chromedp.SetUploadFiles(chromedp.CSS(selector), []string{path})))
+}
+
+// WaitFor returns once an element is visible.
+func (tab *Tab) WaitFor(selector string) {
+	OK(tab.t, chromedp.Do(tab.ctx, chromedp.WaitVisible(chromedp.CSS(selector))))
+}
+
 // Resize gives the window a width in pixels.
 func (tab *Tab) Resize(width int64) {
 	OK(tab.t, chromedp.Do(tab.ctx, chromedp.EmulateViewport(width, 800)))
