@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { cp, readFile, truncate, writeFile } from "node:fs/promises";
+import { createServer as createHttpServer } from "node:http";
 import { createServer, type AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -67,6 +68,21 @@ test("reads all of a dropped folder of many files", async () => {
   const folder = join(tab.folder, "many");
   await cp(archive, folder, { recursive: true });
   for (let i = 0; i < 250; i++) await writeFile(join(folder, "default", `${i}.jsonl`), "");
+  await tab.drop("#evidence", folder);
+  expect((await tab.section("What was found")).match(/manifest-missing/g)).toHaveLength(250);
+});
+
+// Other browsers list a folder in this way. Chromium can do so only for a page from a server.
+test("reads a dropped folder through its entries", async () => {
+  const folder = join(tab.folder, "entries");
+  await cp(archive, folder, { recursive: true });
+  for (let i = 0; i < 250; i++) await writeFile(join(folder, "default", `${i}.jsonl`), "");
+  const page = await readFile(join(tab.folder, "verify.html"));
+  const server = createHttpServer((_, reply) => reply.setHeader("Content-Type", "text/html").end(page));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  await tab.page.goto(`http://127.0.0.1:${(server.address() as AddressInfo).port}/verify.html`);
+  server.close().closeAllConnections();
+  expect(await tab.page.evaluate("delete DataTransferItem.prototype.getAsFileSystemHandle")).toBe(true);
   await tab.drop("#evidence", folder);
   expect((await tab.section("What was found")).match(/manifest-missing/g)).toHaveLength(250);
 });
