@@ -5,6 +5,7 @@ import { parseArgs } from "node:util";
 import { text } from "../explain/text.js";
 import { printable } from "../explain/words.js";
 import { InputError, type Json, type Report, type Verdict } from "../verify/index.js";
+import { MAX_DISCLOSURE } from "../verify/inputs.js";
 import { jcs } from "../verify/json.js";
 import { readInput } from "./files.js";
 import { verifyPath } from "./index.js";
@@ -64,7 +65,8 @@ export async function main(args: string[], io: Io): Promise<number> {
 
 async function run(args: string[], io: Io): Promise<number> {
   const { values: flags, positionals } = parseFlags(args);
-  if (flags.help || positionals[0] === "help") {
+  // With a flag, "help" may be meant as the evidence, and exit code 0 would pass for its verdict.
+  if (flags.help || (args[0] === "help" && !args.some((arg) => arg.startsWith("-")))) {
     io.stdout(HELP);
     return 0;
   }
@@ -84,7 +86,7 @@ async function run(args: string[], io: Io): Promise<number> {
     trust: flags.trust === undefined ? undefined : await readInput(flags.trust),
     checkpoints: await readEach(flags.checkpoint),
     proofs: await readEach(flags.proof),
-    disclosure: disclosure === undefined ? undefined : await readInput(disclosure),
+    disclosure: disclosure === undefined ? undefined : await readInput(disclosure, MAX_DISCLOSURE),
     period: flags.period,
     onProgress: io.progress?.bind(io),
   });
@@ -93,13 +95,23 @@ async function run(args: string[], io: Io): Promise<number> {
 }
 
 function parseFlags(args: string[]) {
-  // parseArgs gives a switch no value, and the Go program takes one.
-  const plain = args.filter((arg) => arg !== "--json=false").map((arg) => (arg === "--json=true" ? "--json" : arg));
   try {
-    return parseArgs({ args: plain, options: FLAGS, allowPositionals: true });
+    // parseArgs gives a switch no value, and the Go program takes one. The last occurrence wins.
+    const { tokens } = parseArgs({ args, options: FLAGS, strict: false, tokens: true });
+    const switches = tokens.flatMap((token) => (token.kind === "option" && token.name === "json" ? [token] : []));
+    const json = switches.map(({ value = "true" }) => isOn(value)).at(-1);
+    const plain = args.map((arg, i) => (switches.some(({ index }) => index === i) ? "--json" : arg));
+    const { values, positionals } = parseArgs({ args: plain, options: FLAGS, allowPositionals: true });
+    return { values: { ...values, json }, positionals };
   } catch (error) {
     throw usage(error instanceof Error ? error.message.replace(/\.\s.*/s, "") : String(error));
   }
+}
+
+function isOn(value: string): boolean {
+  if (/^(1|t|T|true|True|TRUE)$/.test(value)) return true;
+  if (/^(0|f|F|false|False|FALSE)$/.test(value)) return false;
+  throw new Error("--json takes true or false");
 }
 
 function usage(problem: string): InputError {

@@ -4,6 +4,7 @@ import { constants } from "node:fs";
 import { lstat, open, readdir, stat, type FileHandle } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { MIB } from "../verify/bytes.js";
 import { quote } from "../verify/errors.js";
 import { InputError, type Bytes, type Evidence, type FolderFile } from "../verify/index.js";
 import { MAX_INPUT } from "../verify/inputs.js";
@@ -19,7 +20,7 @@ export function openEvidence(path: string): Promise<Evidence> {
 }
 
 /** Reads one of the auditor's own files, which may be a pipe, as in `--trust <(deedlog trust)`. */
-export function readInput(path: string): Promise<Uint8Array> {
+export function readInput(path: string, limit = MAX_INPUT): Promise<Uint8Array> {
   return reading(path, async () => {
     const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
@@ -27,7 +28,8 @@ export function readInput(path: string): Promise<Uint8Array> {
       for (let size = 0, chunk = await nextChunk(file); chunk.length > 0; chunk = await nextChunk(file)) {
         chunks.push(chunk);
         size += chunk.length;
-        if (size > MAX_INPUT) throw new InputError(`${quote(path)} has over 512 MiB; see that it is the right file`);
+        if (size > limit)
+          throw new InputError(`${quote(path)} has over ${limit / MIB} MiB; see that it is the right file`);
       }
       if (chunks.length === 0)
         throw new InputError(`${quote(path)} is empty; the command that wrote it may have failed`);

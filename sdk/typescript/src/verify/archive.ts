@@ -21,18 +21,11 @@ export async function checkArchive(entries: readonly Entry[], given: Inputs, fin
   const inputs = { ...given, period: given.period ?? (sealed?.interim ? undefined : sealed?.period) };
   const whole = !found && !inputs.period;
   const [first] = layout.tenants;
-  if (first && found?.manifest instanceof Malformed) {
-    findings.other(
-      first.tenant,
-      0,
-      found.path,
-    )("bad-package", `the manifest cannot be read: ${found.manifest.message}`);
-  } else if (first && sealed && given.period && !contains(sealed.period, given.period)) {
-    findings.other(
-      first.tenant,
-      0,
-      sealed.path,
-    )("period-incomplete", `the package is for the period ${sealed.period.text}`);
+  const onPackage = findings.other(first?.tenant ?? "", 0, found?.path);
+  if (found?.manifest instanceof Malformed) {
+    onPackage("bad-package", `the manifest cannot be read: ${found.manifest.message}`);
+  } else if (sealed && given.period && !contains(sealed.period, given.period)) {
+    onPackage("period-incomplete", `the package is for the period ${sealed.period.text}`);
   }
 
   const tenants: TenantOutcome[] = [];

@@ -152,5 +152,5 @@ function servesAt({ notBefore, notAfter, purposes, restricted }: Certificate, at
 }
 
 async function isSignedBy({ scheme, signed, signature }: Certificate, parent: Certificate): Promise<boolean> {
-  return scheme !== undefined && (await verifySignature(parent.publicKey, scheme, signed, signature)) === true;
+  return scheme !== undefined && verifySignature(parent.publicKey, scheme, signed, signature);
 }

@@ -99,8 +99,9 @@ export class Chain {
   async add(pending: Pending, file: string): Promise<void> {
     const { event } = pending;
     const { seq } = event;
-    const expected = this.lastSeq + this.#unreadable + 1;
-    const follows = seq > this.lastSeq && seq <= expected;
+    // The nearest seq that could follow, if each unreadable line stands for one event or for none.
+    const expected = Math.min(Math.max(seq, this.lastSeq + 1), this.lastSeq + this.#unreadable + 1);
+    const follows = seq === expected;
     const links = seq - 1 !== this.lastSeq || event.prev_hash === (this.#lastHash ?? event.prev_hash);
     const unproven = await this.#authenticate(pending);
     const flag = this.#findings.line(this.tenant, seq, file);
@@ -134,7 +135,6 @@ export class Chain {
     // A rotation since the line was read may have changed the key.
     const key = this.keyring.at(event.seq);
     if (key && (await (key === expectedKey ? signed : isSignedBy(event, key)))) return undefined;
-
     if (!key) return ["event-sig-invalid", "the trust file has no key that is valid at this seq"];
     return ["event-sig-invalid", `the signature is not by key ${key.id}, which is valid at this seq`];
   }

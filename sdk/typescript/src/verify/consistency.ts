@@ -23,6 +23,8 @@ export async function checkConsistency(members: JsonObject, inputs: Inputs, find
   // Its faults are reported with those of the auditor's other checkpoints.
   const cover = await judge(later, "", tenant, inputs.trust, () => undefined);
   const known = { tenant, lastSeq: to, cover, heads: [cover], proofs: [proof], whole: false };
-  checkRequirements(known, await checkOutside(known, inputs, findings), inputs, findings);
+  // This proof is what is being judged, so no other may stand in for it.
+  const proofs = inputs.proofs.filter((other) => other.from !== from || other.to !== to);
+  checkRequirements(known, await checkOutside(known, { ...inputs, proofs }, findings), inputs, findings);
   return { evidence: "consistency-proof", tenants: [], summary: { consistency: { tenant, from, to } } };
 }

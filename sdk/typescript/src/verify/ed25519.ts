@@ -74,7 +74,7 @@ function nativeFor(key: Uint8Array): Promise<Verifier | undefined> {
 async function importOrdinary(key: Uint8Array): Promise<Verifier | undefined> {
   const point = decodePoint(key);
   if (!point || point.is0() || !point.isTorsionFree() || !equalBytes(point.toBytes(), key)) return undefined;
-  return (await (probed ??= probe())) ? importNative(key) : undefined;
+  return (await (probed ??= probe())) ? importNative(key).catch(() => undefined) : undefined;
 }
 
 async function importNative(key: Uint8Array): Promise<Verifier> {

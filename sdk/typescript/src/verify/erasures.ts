@@ -3,12 +3,12 @@
 import { Malformed } from "./errors.js";
 import type { Event } from "./event.js";
 import type { Flag } from "./findings.js";
-import { having, list, natural, or } from "./shape.js";
+import { having, list, natural, or, string } from "./shape.js";
 
 type Span = readonly [from: number, to: number];
 
 const MAX_SPANS = 1000;
-const erasureMeta = having({ seqs: or(list(list(natural)), []) });
+const erasureMeta = having({ seqs: or(list(list(natural)), []), reason: or(string, "") });
 
 export function mayLackMeta({ action }: Event): boolean {
   return !action.startsWith("audit.") && action !== "run.open" && action !== "run.seal";

@@ -69,8 +69,22 @@ export const eventObject: Shape<Event> = (value) => {
   return read(value);
 };
 
+interface Line {
+  readonly event: Event;
+  readonly canonical: boolean;
+}
+
+/** Every event has four hashes. */
+const MIN_LINE = 4 * 64;
+// A new error for each would make a file of line feeds take minutes.
+const TOO_SHORT = new Malformed("it is too short to be an event");
+
 /** Reads an archive's line, with its line feed. */
-export function parseLine(line: Uint8Array): { event: Event; canonical: boolean } {
+export function readLine(line: Uint8Array): Line | Malformed {
+  return line.length < MIN_LINE ? TOO_SHORT : attempt(() => parseLine(line));
+}
+
+function parseLine(line: Uint8Array): Line {
   const text = fromUtf8(line);
   const written = new Map<string, string>();
   const value = parse(text, { anyNumbers: true, written });

@@ -25,13 +25,13 @@ export async function checkInclusion(members: JsonObject, inputs: Inputs, findin
   await checkAlone(event);
   const trustMayBeWrong = findings.has("event-sig-invalid");
   if (erasure) await checkAlone(erasure.event);
+
+  const counts = { withheld: event.meta || erasure ? 0 : 1, erased: erasure ? 1 : 0, sealed_runs: 0 };
+  const logged = await checkLog(file.log, erasure, counts, inputs, findings);
   if (erasure ? !erases(erasure.event, event) : event.erased_by) {
     const detail = "the event and the erasure that comes with it do not name each other";
     findings.other(event.tenant, event.seq)("meta-missing", detail);
   }
-
-  const counts = { withheld: event.meta || erasure ? 0 : 1, erased: erasure ? 1 : 0, sealed_runs: 0 };
-  const logged = await checkLog(file.log, erasure, counts, inputs, findings);
   return {
     evidence: "inclusion-proof",
     tenants: [logged.outcome],

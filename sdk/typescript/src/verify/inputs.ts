@@ -37,7 +37,9 @@ export interface Inputs {
   readonly period: Period | undefined;
 }
 
-export const MAX_INPUT = 512 * MIB;
+/** The most bytes of a trust file, a checkpoint or a proof. */
+export const MAX_INPUT = 16 * MIB;
+export const MAX_DISCLOSURE = 512 * MIB;
 
 export function readInputs({ trust, checkpoints = [], proofs = [], disclosure, period }: Options): Inputs {
   return {
@@ -48,7 +50,9 @@ export function readInputs({ trust, checkpoints = [], proofs = [], disclosure, p
     proofs: proofs.map((bytes, i) =>
       read(bytes, `proof ${i + 1}`, "prove --from A --to B", (text) => consistencyProof(parse(text))),
     ),
-    disclosure: disclosure && read(disclosure, "the disclosure", "disclose", (text) => new Disclosure(parse(text))),
+    disclosure:
+      disclosure &&
+      read(disclosure, "the disclosure", "disclose", (text) => new Disclosure(parse(text)), MAX_DISCLOSURE),
     period: period === undefined ? undefined : readPeriod(period),
   };
 }
@@ -57,9 +61,9 @@ export function readTrustFile(bytes: Uint8Array): Trust {
   return read(bytes, "the trust file", "trust", (text) => readTrust(parse(text)));
 }
 
-function read<T>(bytes: Uint8Array, what: string, command: string, reader: (text: string) => T): T {
+function read<T>(bytes: Uint8Array, what: string, command: string, reader: (text: string) => T, limit = MAX_INPUT): T {
   const value = attempt(() => {
-    if (bytes.length > MAX_INPUT) throw new Malformed("it has over 512 MiB");
+    if (bytes.length > limit) throw new Malformed(`it has over ${limit / MIB} MiB`);
     return reader(new FileDecoder().decode(bytes, false));
   });
   if (!(value instanceof Malformed)) return value;
@@ -68,8 +72,16 @@ function read<T>(bytes: Uint8Array, what: string, command: string, reader: (text
 
 /** Undoes what mail and editors do to a note that is kept by hand. */
 function tidy(note: string): string {
-  const lines = note.trim().split("\n");
-  return lines.map((line) => `${line.trim()}\n`).join("");
+  return `${trim(note).split("\n").map(trim).join("\n")}\n`;
+}
+
+/** String's own trim also takes a byte order mark, and leaves U+0085. */
+function trim(text: string): string {
+  const isSpace = (at: number) => /\p{White_Space}/u.test(text.charAt(at));
+  let [start, end] = [0, text.length];
+  while (isSpace(start)) start++;
+  while (end > start && isSpace(end - 1)) end--;
+  return text.slice(start, end);
 }
 
 function readPeriod(text: string): Period {

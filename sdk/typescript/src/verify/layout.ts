@@ -62,13 +62,14 @@ export function findArchive(entries: readonly Entry[]): Layout {
   }
 
   const parent = commonParent([...byFolder.keys()]);
-  const suspects = others
-    .map(({ path }) => path)
-    .filter((path) => /^[^.].*\.(jsonl|manifest\.json)$/is.test(nameOf(path)));
+  const misnamed = new Map<string, string[]>([...byFolder.keys()].map((folder) => [folder, []]));
+  for (const { path } of others) {
+    if (/^[^.].*\.(jsonl|manifest\.json)$/is.test(nameOf(path))) misnamed.get(folderOf(path))?.push(path);
+  }
   const tenants = [...byFolder].map(([folder, segments]) => ({
     tenant: folder.slice(parent.length, -1),
     segments: [...segments.values()].sort((a, b) => a.from - b.from || a.to - b.to),
-    misnamed: suspects.filter((path) => folderOf(path) === folder),
+    misnamed: misnamed.get(folder) ?? [],
   }));
   return { parent, tenants, others, folders };
 }

@@ -5,17 +5,12 @@ import { sha256, sha384, sha512 } from "@noble/hashes/sha2.js";
 import { context, Element, TAG } from "./der.js";
 import { verifyEd25519 } from "./ed25519.js";
 import { attempt, Malformed } from "./errors.js";
-
-export interface Digest {
-  /** As WebCrypto spells it. */
-  readonly name: string;
-  readonly of: (data: Uint8Array) => Uint8Array;
-}
+import { verifyPkcs1, verifyPss, type Digest, type RsaKey } from "./rsa.js";
 
 export const SHA256_OID = "2.16.840.1.101.3.4.2.1";
-const SHA_256 = { name: "SHA-256", of: sha256 };
-const SHA_384 = { name: "SHA-384", of: sha384 };
-const SHA_512 = { name: "SHA-512", of: sha512 };
+const SHA_256 = { of: sha256, info: "3031300d060960864801650304020105000420" };
+const SHA_384 = { of: sha384, info: "3041300d060960864801650304020205000430" };
+const SHA_512 = { of: sha512, info: "3051300d060960864801650304020305000440" };
 
 export const DIGESTS: ReadonlyMap<string, Digest> = new Map<string, Digest>([
   [SHA256_OID, SHA_256],
@@ -68,34 +63,29 @@ export function certificateScheme(identifier: Element): Scheme | undefined {
   return digest && { key: RSA, digest, pss: true };
 }
 
-/** Checks a signature by a SubjectPublicKeyInfo. It gives undefined if this platform cannot tell. */
+/** Checks a signature by a SubjectPublicKeyInfo. One by a kind of key that is unknown here is false. */
 export async function verifySignature(
   publicKey: Element,
   scheme: Scheme,
   message: Uint8Array,
   signature: Uint8Array,
-): Promise<boolean | undefined> {
+): Promise<boolean> {
   const fields = publicKey.fields();
   const algorithm = fields.next().fields();
   const key = fields.next(TAG.bits).bits();
   if (algorithm.next().oid() !== scheme.key) return false;
   if (scheme.key === ED25519) return verifyEd25519(key, message, signature);
-  if (scheme.key === RSA) return verifyRsa(publicKey, scheme, message, signature);
+  if (scheme.key === RSA) {
+    const numbers = attempt(() => rsaKey(key));
+    const verify = scheme.pss ? verifyPss : verifyPkcs1;
+    return !(numbers instanceof Malformed) && verify(numbers, scheme.digest, message, signature);
+  }
   const curve = CURVES.get(algorithm.next().oid());
-  return curve?.verify(signature, scheme.digest.of(message), key, { format: "der", lowS: false, prehash: false });
+  const options = { format: "der", lowS: false, prehash: false } as const;
+  return curve?.verify(signature, scheme.digest.of(message), key, options) ?? false;
 }
 
-const MIN_RSA_BITS = 1024;
-
-async function verifyRsa(publicKey: Element, scheme: Scheme, message: Uint8Array, signature: Uint8Array) {
-  const name = scheme.pss ? "RSA-PSS" : "RSASSA-PKCS1-v1_5";
-  const algorithm = { name, hash: scheme.digest.name, saltLength: scheme.digest.of(message).length };
-  try {
-    const key = await crypto.subtle.importKey("spki", publicKey.bytes.slice(), algorithm, false, ["verify"]);
-    if ((key.algorithm as RsaHashedKeyAlgorithm).modulusLength < MIN_RSA_BITS) return false;
-    return await crypto.subtle.verify(algorithm, key, signature.slice(), message.slice());
-  } catch {
-    // A page from plain HTTP has no WebCrypto, and browsers refuse some sizes and exponents.
-    return undefined;
-  }
+function rsaKey(bytes: Uint8Array): RsaKey {
+  const fields = Element.parse(bytes).fields();
+  return { modulus: fields.next().integer(), exponent: fields.next().integer() };
 }

@@ -49,6 +49,8 @@ export class Runs {
   #horizon: number;
   /** Those of them whose seal was seen. */
   readonly #ended = new Set<number>();
+  /** The open runs that have had an event since the last cut, so that a row of cuts does not visit all each time. */
+  readonly #uncut = new Set<Run>();
   #sealed = 0;
   #outOfSight = 0;
 
@@ -67,9 +69,9 @@ export class Runs {
   /** Notes that events up to `seq` were missing or skipped. Any of them may have opened a run, or been its step. */
   cut(seq: number): void {
     this.#horizon = Math.max(this.#horizon, seq);
-    for (const run of this.#open.values()) {
-      if (run.steps.head !== undefined) run.steps = stretch(run.suite);
-    }
+    if (this.#uncut.size === 0) return;
+    for (const run of this.#uncut) run.steps = stretch(run.suite);
+    this.#uncut.clear();
   }
 
   /** Takes an authentic event whose action starts `run.`, and the key that is valid at it. */
@@ -94,7 +96,9 @@ export class Runs {
     const meta = attempt(() => openingMeta(event.meta));
     const suite = meta instanceof Malformed ? undefined : suiteNamed(meta.suite);
     const opening = suite ? meta : new Malformed("the run's opening is malformed, or names an unknown suite");
-    this.#open.set(event.seq, { opening, suite, steps: stretch(suite, suite && { next: 0, head: ZEROS }) });
+    const run = { opening, suite, steps: stretch(suite, suite && { next: 0, head: ZEROS }) };
+    this.#open.set(event.seq, run);
+    this.#uncut.add(run);
     const namesItself = event.target_kind === "run" && event.target_id === String(event.seq);
     if (opening instanceof Malformed) {
       flag("run-invalid", opening.message);
@@ -111,13 +115,16 @@ export class Runs {
     return run;
   }
 
-  #end(id: number, { opening }: Run): void {
+  #end(id: number, run: Run): void {
+    const { opening } = run;
     this.#open.delete(id);
+    this.#uncut.delete(run);
     if (id <= this.#horizon) this.#ended.add(id);
     if (opening && !(opening instanceof Malformed)) this.#sealed++;
   }
 
   #step(id: number, run: Run, event: Event, flag: Flag): void {
+    this.#uncut.add(run);
     const { steps } = run;
     const leaf = event.payload_hash;
     const disclosed = this.#disclosure?.stepAt(this.#tenant, id, leaf);

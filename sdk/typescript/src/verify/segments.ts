@@ -5,18 +5,18 @@ import { hex, MIB, sha256, type Hash } from "./bytes.js";
 import { Chain, type Pending } from "./chain.js";
 import { judgeNote, type Judged } from "./checkpoints.js";
 import { asMalformed, attempt, Malformed, quote } from "./errors.js";
-import { parseLine, type Event } from "./event.js";
+import { readLine, type Event } from "./event.js";
 import type { Findings, Flag } from "./findings.js";
 import type { Inputs } from "./inputs.js";
 import type { Segment, TenantFolder } from "./layout.js";
 import { parseManifest, type Manifest } from "./manifest.js";
 import { SHA256, Tree, type Head } from "./merkle.js";
 import { joins } from "./outside.js";
-import { LineSplitter, readWhole, type Content } from "./source.js";
+import { changed, LineSplitter, readWhole, type Content } from "./source.js";
 import { originProblem } from "./trust.js";
 
-/** How many lines are read ahead, so that their signatures are checked on other threads meanwhile. */
-const READ_AHEAD = 128;
+/** How far lines are read ahead, so that their signatures are checked on other threads meanwhile. */
+const READ_AHEAD = { lines: 128, bytes: MIB };
 
 /** What an events file held. The first and the last event are undefined if their lines cannot be read. */
 interface Lines {
@@ -46,7 +46,8 @@ export class Segments {
   readonly #inputs: Inputs;
   readonly #findings: Findings;
   readonly #allManifests = nobleSha256.create();
-  readonly #signatures: { signed: Uint8Array; sig: Uint8Array | undefined; to: number; flag: Flag }[] = [];
+  /** The manifests that could be read. */
+  readonly #manifests: { segment: Segment; content: Content; sha256: Hash; flag: Flag }[] = [];
 
   constructor(folder: TenantFolder, inputs: Inputs, findings: Findings) {
     this.chain = new Chain(folder.tenant, folder.segments[0]?.from ?? 1, inputs, findings);
@@ -64,7 +65,7 @@ export class Segments {
     for (const segment of this.#folder.segments) await this.#checkSegment(segment);
     await this.#checkSignatures();
     if (this.tail.manifest && this.tail.manifest.cover === undefined) {
-      this.#signatures
+      this.#manifests
         .at(-1)
         ?.flag("checkpoint-missing", "the last manifest has no checkpoint, so later segments were removed");
     }
@@ -93,7 +94,7 @@ export class Segments {
     if (read instanceof Malformed) onManifest("bad-manifest", `the manifest cannot be read: ${read.message}`);
     if (!lines) onEvents("events-missing", "the manifest has no events file");
     if (lines?.damage) onEvents("events-sha256-mismatch", `it cannot be unpacked: ${lines.damage.message}`);
-    if (!manifest) return;
+    if (!manifest || !segment.manifest) return;
 
     if (wrongFrontier) onManifest("log-inconsistent", wrongFrontier);
     this.#checkNames(manifest, onManifest);
@@ -104,7 +105,7 @@ export class Segments {
     }
     if (manifest.cover !== undefined) await this.#checkCover(manifest, manifest.cover, onManifest);
     await this.#checkAnchors(manifest, onManifest);
-    this.#signatures.push({ signed: manifest.signed, sig: manifest.sig, to, flag: onManifest });
+    this.#manifests.push({ segment, content: segment.manifest, sha256: manifest.sha256, flag: onManifest });
   }
 
   async #readManifest(content: Content, segment: Segment): Promise<Tail["manifest"]> {
@@ -134,7 +135,9 @@ export class Segments {
     const digest = nobleSha256.create();
     const splitter = new LineSplitter(MIB);
     const ahead: (Pending | Malformed)[] = [];
+    let unsettledBytes = 0;
     const settle = async (keep: number) => {
+      unsettledBytes = 0;
       for (const next of ahead.splice(0, ahead.length - keep)) {
         if (next instanceof Malformed) this.chain.addUnreadable(next, file);
         else await this.chain.add(next, file);
@@ -142,13 +145,13 @@ export class Segments {
     };
     const take = async (batch: Iterable<Uint8Array | Malformed>) => {
       for (const bytes of batch) {
-        const line = bytes instanceof Malformed ? bytes : attempt(() => parseLine(bytes));
+        const line = bytes instanceof Malformed ? bytes : readLine(bytes);
         lines.last = line instanceof Malformed ? undefined : line.event;
         if (lines.count++ === 0) lines.first = lines.last;
         ahead.push(line instanceof Malformed ? line : this.chain.prepare(line.event, line.canonical));
-        // A long line must not wait among many others like it.
-        const long = !(bytes instanceof Malformed) && bytes.length > MIB / 8;
-        if (long || ahead.length === READ_AHEAD) await settle(long ? 0 : READ_AHEAD / 2);
+        if (!(bytes instanceof Malformed)) unsettledBytes += bytes.length;
+        if (unsettledBytes > READ_AHEAD.bytes) await settle(0);
+        else if (ahead.length === READ_AHEAD.lines) await settle(READ_AHEAD.lines / 2);
       }
     };
     const chunks = content.chunks()[Symbol.asyncIterator]();
@@ -193,12 +196,19 @@ export class Segments {
     return true;
   }
 
-  /** An export signs with its newest key, which a rotation in a later segment may be the first to name. */
+  /**
+   * An export signs with its newest key, which a rotation in a later segment may be the first to name. The manifests
+   * are read again for this, since each may have 1 MiB.
+   */
   async #checkSignatures(): Promise<void> {
     const { keyring } = this.chain;
     if (!keyring) return;
-    this.noneSigned = this.#signatures.length > 0;
-    for (const { signed, sig = new Uint8Array(), to, flag } of this.#signatures) {
+    this.noneSigned = this.#manifests.length > 0;
+    for (const { segment, content, sha256: before, flag } of this.#manifests) {
+      const { to, stem } = segment;
+      const bytes = await readWhole(content, MIB);
+      if (sha256(bytes) !== before) throw changed(`${stem}.manifest.json`);
+      const { signed, sig = new Uint8Array() } = parseManifest(bytes, segment);
       const verdicts = await Promise.all(keyring.from(to).map((key) => key.verify(signed, sig)));
       if (verdicts.includes(true)) this.noneSigned = false;
       else flag("manifest-sig-invalid", `it is not signed by the key that is valid at event ${to}, nor by a later one`);

@@ -29,6 +29,10 @@ export interface Entry {
 
 const CHUNK = 2 ** 17;
 
+export function changed(name: string): InputError {
+  return new InputError(`${quote(name)} changed while it was read; check it again`);
+}
+
 /** Reads the evidence, tells the caller how far that has come, and stops when the caller says so. */
 export class Reader {
   readonly #onProgress: ((done: number, total: number) => void) | undefined;
@@ -61,7 +65,7 @@ export class Reader {
       const why = cause instanceof Error ? cause.message : String(cause);
       throw new InputError(`${quote(name)} cannot be read (${why}); copy the evidence, and check the copy`, { cause });
     }
-    if (chunk.length !== end - start) throw new InputError(`${quote(name)} changed while it was read; check it again`);
+    if (chunk.length !== end - start) throw changed(name);
     return chunk;
   }
 
@@ -100,10 +104,15 @@ export class LineSplitter {
     for (let start = 0; start < chunk.length;) {
       const lineFeed = chunk.indexOf(0x0a, start);
       const end = lineFeed < 0 ? chunk.length : lineFeed + 1;
-      this.#length += end - start;
-      if (this.#length <= this.#limit) this.#parts.push(chunk.subarray(start, end));
-      if (lineFeed >= 0) yield* this.flush();
+      const part = chunk.subarray(start, end);
       start = end;
+      if (lineFeed >= 0 && this.#length === 0 && part.length <= this.#limit) {
+        yield part;
+        continue;
+      }
+      this.#length += part.length;
+      if (this.#length <= this.#limit) this.#parts.push(part);
+      if (lineFeed >= 0) yield* this.flush();
     }
   }
 
@@ -121,13 +130,21 @@ export class FileDecoder {
 
   /** The first chunk must have the mark, if there is one. */
   decode(chunk: Uint8Array, more: boolean): string {
-    const mark = chunk.subarray(0, 2).join();
-    const utf16 = mark === "255,254" ? "utf-16le" : mark === "254,255" ? "utf-16be" : undefined;
-    this.#decoder ??= new TextDecoder(utf16, { fatal: utf16 === undefined });
+    this.#decoder ??= new TextDecoder(encodingOf(chunk), { fatal: true });
     try {
       return this.#decoder.decode(chunk, { stream: more });
     } catch {
-      throw new Malformed("it is not valid UTF-8");
+      throw new Malformed(`it is not valid ${this.#decoder.encoding.toUpperCase()}`);
     }
   }
+
+  /** What comes before the fault in a chunk that `decode` has refused. */
+  salvage(chunk: Uint8Array): string {
+    return new TextDecoder(this.#decoder?.encoding).decode(chunk).replace(/\ufffd.*/s, "");
+  }
+}
+
+function encodingOf(start: Uint8Array): string {
+  const mark = start.subarray(0, 2).join();
+  return mark === "255,254" ? "utf-16le" : mark === "254,255" ? "utf-16be" : "utf-8";
 }

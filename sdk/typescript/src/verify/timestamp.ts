@@ -23,10 +23,7 @@ const SIGNING_TIME = "1.2.840.113549.1.9.5";
 const SIGNING_CERTIFICATE = "1.2.840.113549.1.9.16.2.12";
 const SIGNING_CERTIFICATE_V2 = "1.2.840.113549.1.9.16.2.47";
 
-/**
- * Checks a token for `data`, and throws Malformed unless it is valid. It gives undefined for one that proves nothing:
- * it is under none of the roots, or this platform cannot check its signature.
- */
+/** Checks a token for `data`, and throws Malformed unless it is valid. It gives undefined if it is under no root. */
 export async function verifyToken(
   token: Uint8Array,
   data: Uint8Array,
@@ -50,8 +47,8 @@ export async function verifyToken(
   // The attributes are signed as a SET, in place of their tag in the token.
   const signed = concat(Uint8Array.of(TAG.set), signer.attributes.bytes.subarray(1));
   const valid = await verifySignature(certificate.publicKey, signer.scheme, signed, signer.signature);
-  if (valid === false) throw new Malformed("its signature is false");
-  if (!valid || !(await leadsToRoot(certificate, known, roots, time))) return undefined;
+  if (!valid) throw new Malformed("its signature is false");
+  if (!(await leadsToRoot(certificate, known, roots, time))) return undefined;
   const nanoseconds = BigInt(time.slice(20, 29)) + accuracy;
   const at = timeAt(secondsOf(time) + Number(nanoseconds / NANOS), Number(nanoseconds % NANOS));
   return { at, authority: certificate.name };

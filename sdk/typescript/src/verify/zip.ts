@@ -34,6 +34,7 @@ const SIGNATURE_64 = { end: 0x06064b50, locator: 0x07064b50 };
 const FIELD = { zip64: 0x0001, unicodePath: 0x7075 };
 const [ENCRYPTED, HAS_DESCRIPTOR] = [0x01, 0x08];
 const [STORED, DEFLATED] = [0, 8];
+const WINDOW = 2 ** 14;
 const IN_ZIP64 = 0xffff_ffff;
 const [END_SIZE, LOCATOR_SIZE, END_64_SIZE, CENTRAL_SIZE, LOCAL_SIZE] = [22, 20, 56, 46, 30];
 
@@ -62,9 +63,15 @@ type Read = (start: number, length: number) => Promise<View>;
 
 /** Lists a zip file's entries. It gives undefined for a file that does not end like one. */
 export async function readZip(zip: Bytes, name: string, reader: Reader): Promise<ZipEntry[] | undefined> {
+  // Records are small and mostly follow each other, and a browser takes a millisecond for each read.
+  let window: { start: number; bytes: Uint8Array } = { start: 0, bytes: new Uint8Array() };
   const read: Read = async (start, length) => {
     if (start < 0 || start + length > zip.size) throw new Malformed("a record lies outside the file");
-    return new View(await reader.read(zip, name, start, start + length));
+    if (start < window.start || start + length > window.start + window.bytes.length) {
+      const end = Math.min(start + Math.max(length, WINDOW), zip.size);
+      window = { start, bytes: await reader.read(zip, name, start, end) };
+    }
+    return new View(window.bytes.slice(start - window.start, start - window.start + length));
   };
   try {
     const directory = await findDirectory(read, zip.size);
