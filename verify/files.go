@@ -23,8 +23,8 @@ type files struct {
 	buffer      *bufio.Reader
 }
 
-// unreadable tells a file that the system would not let us read, about which
-// there is no verdict, from a zip entry that does not unpack, which is damage.
+// unreadable tells a file that cannot be read or unpacked, about which there is
+// no verdict, from one whose content is wrong.
 func unreadable(err error) bool {
 	_, fromSystem := errors.AsType[*fs.PathError](err)
 	return fromSystem || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)

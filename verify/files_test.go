@@ -96,7 +96,8 @@ func TestZipFiles(t *testing.T) {
 	}
 	for _, old := range []string{"12.5", `"count"`} {
 		rotten := zipped(t, files, "", func(b []byte) []byte { return bytes.Replace(b, []byte(old), bytes.Repeat([]byte("1"), len(old)), 1) })
-		Equal(t, Must(verify.Path(t.Context(), rotten, trusting())).Verdict, verify.Failed, "the verdict on a rotten entry")
+		_, err := verify.Path(t.Context(), rotten, trusting())
+		Refused(t, err, "the zip file is damaged there")
 	}
 	_, err := verify.Path(t.Context(), zipped(t, files, "", func(b []byte) []byte { return b[:len(b)/2] }), trusting())
 	Refused(t, err, "whole zip file")

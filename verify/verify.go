@@ -63,7 +63,14 @@ func Path(ctx context.Context, path string, opts Options) (*Report, error) {
 	if c.JSON != nil {
 		return Reader(ctx, c.JSON, opts)
 	}
-	return FS(ctx, c.Files, opts)
+	report, err := FS(ctx, c.Files, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.CheckRest(ctx); err != nil {
+		return nil, err
+	}
+	return report, nil
 }
 
 // FS checks the archive or package in a file system. An error means that something

@@ -22,8 +22,8 @@ func ParseSavedNote(i int, file []byte) (*format.Note, error) {
 
 // CheckOrigin faults an origin that is not this tenant's in the trusted ledger.
 func (c Config) CheckOrigin(origin string) Fault {
-	ledger, tenant, _ := strings.Cut(origin, "/")
-	if c.Trust != nil && ledger != c.Trust.Ledger {
+	ledger, tenant, parted := strings.Cut(origin, "/")
+	if c.Trust != nil && (ledger != c.Trust.Ledger || !parted) {
 		return faultf(OriginMismatch, "it is from %.140q, but the trust file is for the ledger %q", origin, c.Trust.Ledger)
 	}
 	if tenant != c.Tenant {

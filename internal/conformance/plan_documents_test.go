@@ -89,6 +89,7 @@ var disclosureCases = []planned{
 	{"step-changed", "failed disclosure-mismatch@0", disclosed, edits{disclosure: set("name", `"Read"`)}},
 	{"role-renamed", "failed disclosure-mismatch@0", disclosed, edits{disclosure: sub(`"input"`, `"output"`)}},
 	{"of-another-run", "not-established disclosure-unmatched@0", recipe{Kind: verify.Capsule, Disclosed: seqs(6)}, nil},
+	{"with-no-run", "refused", disclosed, edits{disclosure: sub(`"run":\d+,`, "")}},
 	{"with-no-step", "refused", disclosed, edits{disclosure: sub(`(?s)\[.*\]`, "[]")}},
 }
 

@@ -6,6 +6,7 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -66,7 +67,15 @@ func (c *Container) identify(path string, info fs.FileInfo) error {
 	if err := checkZip(c.file, info.Size(), zipped); err != nil {
 		return fmt.Errorf("%s %w; unpack it, and check the folder", path, err)
 	}
-	c.Files = zipped
+	c.Files = newUnpacker(zipped)
+	return nil
+}
+
+// CheckRest refuses a zip file that is damaged in what has not been read. A verdict stands only after it.
+func (c *Container) CheckRest(ctx context.Context) error {
+	if u, ok := c.Files.(*unpacker); ok {
+		return u.checkRest(ctx)
+	}
 	return nil
 }
 

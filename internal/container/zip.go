@@ -2,10 +2,8 @@ package container
 
 import (
 	"archive/zip"
-	"bufio"
 	"bytes"
 	"cmp"
-	"compress/flate"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -48,12 +46,6 @@ func checkZip(file io.ReaderAt, size int64, zipped *zip.Reader) error {
 	if len(zipped.File) > 0 && !isOnlyDirectory(file, at, size, len(zipped.File)) {
 		return errAmbiguous
 	}
-	zipped.RegisterDecompressor(zip.Deflate, inflate)
-	// Windows PowerShell writes backslashes, and tar an entry for the top folder.
-	zipped.File = slices.DeleteFunc(zipped.File, func(f *zip.File) bool { return f.Name == "./" })
-	for _, f := range zipped.File {
-		f.Name = strings.ReplaceAll(f.Name, `\`, "/")
-	}
 	return nil
 }
 
@@ -81,44 +73,18 @@ func isOnlyDirectory(file io.ReaderAt, start, size int64, n int) bool {
 	return len(end) >= endSize && bytes.LastIndex(end, []byte("PK\x05\x06")) == 0 && is(12, length) && is(16, uint64(start))
 }
 
-// Small is the size up to which an entry that nobody reads is still known to hide no other.
+// Small is the size up to which a stored entry is known to hide no other.
 const Small = 1 << 20
 
-var errSlack = errors.New("more follows the end of its data")
-
-// endsEarly reports whether a program that unpacks a stream would find the end of a small entry
-// before its stated end, and so perhaps another entry there. Larger ones are checked as they are read.
+// endsEarly reports whether a program that unpacks a stream would find the end of a small stored
+// entry before its stated end, and so perhaps another entry there.
 func endsEarly(f *zip.File) bool {
 	raw, err := f.OpenRaw()
-	switch {
-	case err != nil || f.UncompressedSize64 > Small:
+	if err != nil || f.Method != zip.Store || f.Flags&hasDescriptor == 0 || f.UncompressedSize64 > Small {
 		return false
-	case f.Method == zip.Store:
-		data, _ := io.ReadAll(io.LimitReader(raw, Small+1))
-		return len(data) > Small || f.Flags&hasDescriptor != 0 && bytes.Contains(data, []byte("PK\x07\x08"))
 	}
-	n, err := io.CopyN(io.Discard, inflate(raw), Small+1)
-	return n > Small || errors.Is(err, errSlack)
-}
-
-type inflater struct {
-	io.ReadCloser
-	raw *bufio.Reader
-}
-
-func inflate(raw io.Reader) io.ReadCloser {
-	buffered := bufio.NewReader(raw) // of which package flate then reads no byte too many
-	return inflater{flate.NewReader(buffered), buffered}
-}
-
-func (i inflater) Read(p []byte) (int, error) {
-	n, err := i.ReadCloser.Read(p)
-	if errors.Is(err, io.EOF) {
-		if rest, _ := i.raw.Peek(1); len(rest) > 0 {
-			err = errSlack
-		}
-	}
-	return n, err
+	data, _ := io.ReadAll(raw)
+	return bytes.Contains(data, []byte("PK\x07\x08"))
 }
 
 const (

@@ -3,7 +3,6 @@ package container
 import (
 	"archive/zip"
 	"bytes"
-	"compress/flate"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -29,31 +28,21 @@ func zipOf(headers ...zip.FileHeader) []byte {
 	return b.Bytes()
 }
 
-// withSlack has one entry of n bytes, with more behind its compressed data.
-func withSlack(n int) []byte {
-	var data, b bytes.Buffer
-	deflate := Must(flate.NewWriter(&data, 1))
-	Must(deflate.Write(make([]byte, n)))
-	Must(0, deflate.Close())
-	data.WriteString("hidden")
+// withDescriptorMark stores an entry that seems to end within its data.
+func withDescriptorMark() []byte {
+	var b bytes.Buffer
 	w := zip.NewWriter(&b)
-	h := &zip.FileHeader{Name: "x", Method: zip.Deflate, CompressedSize64: uint64(data.Len()), UncompressedSize64: uint64(n), CRC32: crc32.ChecksumIEEE(make([]byte, n))}
-	Must(Must(w.CreateRaw(h)).Write(data.Bytes()))
+	Must(Must(w.CreateHeader(&zip.FileHeader{Name: "x"})).Write([]byte("PK\x07\x08hidden")))
 	Must(0, w.Close())
 	return b.Bytes()
 }
 
-func open(t *testing.T, file []byte) fs.FS {
+func open(t *testing.T, file []byte) *Container {
 	path := filepath.Join(t.TempDir(), "x.zip")
 	OK(t, os.WriteFile(path, file, 0o600))
 	c := Must(Open(path, nil))
 	t.Cleanup(c.Close)
-	return c.Files
-}
-
-func TestALargeEntryIsCheckedAsItIsRead(t *testing.T) {
-	_, err := fs.ReadFile(open(t, withSlack(Small+1)), "x")
-	Refused(t, err, errSlack.Error())
+	return c
 }
 
 func TestAZipWithTheLongerEnd(t *testing.T) {
@@ -61,7 +50,7 @@ func TestAZipWithTheLongerEnd(t *testing.T) {
 }
 
 func TestBackslashesPartNames(t *testing.T) {
-	Equal(t, fmt.Sprint(Must(fs.Glob(open(t, zipOf(zip.FileHeader{Name: `oscal\plan`})), "*/*"))), "[oscal/plan]", "the files")
+	Equal(t, fmt.Sprint(Must(fs.Glob(open(t, zipOf(zip.FileHeader{Name: `oscal\plan`})).Files, "*/*"))), "[oscal/plan]", "the files")
 }
 
 func check(file []byte) error {
@@ -98,7 +87,7 @@ func TestAZipThatProgramsUnpackDifferently(t *testing.T) {
 		"one in a Zip64 field":     long(0, 4),
 		"a shorter Zip64 size":     long(4, 0),
 		"a second directory":       slices.Concat(good[:end], good[directory:end+16], binary.LittleEndian.AppendUint32(nil, uint32(end)), good[end+20:]),
-		"an entry within an entry": withSlack(10),
+		"an entry within an entry": withDescriptorMark(),
 		"another zip before it":    slices.Concat(zipOf(zip.FileHeader{Name: "report"}), good),
 	} {
 		Equal(t, check(file), errAmbiguous, what)

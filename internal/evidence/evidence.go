@@ -77,6 +77,9 @@ func Open(ctx context.Context, path string, opts Options) (_ *Evidence, err erro
 	if e.Report, err = verify.FS(ctx, e.files, opts.Options); err != nil {
 		return nil, err
 	}
+	if err := c.CheckRest(ctx); err != nil {
+		return nil, err
+	}
 	e.files.frozen = true
 	if sealed := e.Report.Package; sealed != nil && period == "" {
 		period, e.Interim = sealed.Period, sealed.Interim

@@ -53,8 +53,8 @@ func ParseDisclosure(text []byte) (*Disclosure, error) {
 	if err := Decode(text, d); err != nil {
 		return nil, err
 	}
-	if len(d.Steps) == 0 {
-		return nil, errors.New("it has no step")
+	if d.Origin == "" || d.Run == 0 || len(d.Steps) == 0 {
+		return nil, errors.New("it has no origin, no run or no step")
 	}
 	for i := range d.Steps {
 		if err := d.Steps[i].parse(); err != nil {

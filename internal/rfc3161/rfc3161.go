@@ -4,6 +4,8 @@ package rfc3161
 import (
 	"bytes"
 	"crypto"
+	"crypto/ecdsa"
+	"crypto/rsa"
 	_ "crypto/sha1" // the first form of the signing-certificate attribute
 	"crypto/sha256"
 	_ "crypto/sha512"
@@ -92,6 +94,8 @@ func (t *Token) checkSigner(signed *pkcs7.PKCS7) error {
 		return errors.New("what the token signs is not a timestamp")
 	case sha2[signed.Signers[0].DigestAlgorithm.Algorithm.String()] == 0:
 		return errors.New("the token is not signed over SHA-256, SHA-384 or SHA-512")
+	case hasOddKey(t.signer):
+		return errors.New("the token's key is not Ed25519, ECDSA on P-256, P-384 or P-521, or RSA of 1,024 to 16,384 bits")
 	case !t.isNamedIn(signed):
 		return errors.New("the token's signed attributes do not name its certificate")
 	}
@@ -104,6 +108,17 @@ func (t *Token) checkSigner(signed *pkcs7.PKCS7) error {
 		return errors.New("the token's certificate is not for timestamps alone")
 	}
 	return nil
+}
+
+// hasOddKey reports a key that not every verifier can be asked to support.
+func hasOddKey(cert *x509.Certificate) bool {
+	switch key := cert.PublicKey.(type) {
+	case *rsa.PublicKey:
+		return key.N.BitLen() < 1024 || key.N.BitLen() > 16384
+	case *ecdsa.PublicKey:
+		return key.Params().BitSize < 256
+	}
+	return cert.PublicKeyAlgorithm != x509.Ed25519
 }
 
 // isNamedIn checks the signing-certificate attribute of RFC 5035, or else of RFC 2634.
@@ -160,7 +175,9 @@ func (t *Token) Path(roots []*x509.Certificate) ([]*x509.Certificate, error) {
 func pool(certificates []*x509.Certificate) *x509.CertPool {
 	p := x509.NewCertPool()
 	for _, cert := range certificates {
-		p.AddCert(cert)
+		if !hasOddKey(cert) {
+			p.AddCert(cert)
+		}
 	}
 	return p
 }

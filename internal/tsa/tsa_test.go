@@ -2,6 +2,10 @@ package tsa
 
 import (
 	"bytes"
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/x509"
 	"math/big"
 	"net/http"
@@ -85,6 +89,20 @@ func TestTheCertificateIsForTimestampsAlone(t *testing.T) {
 		})
 		_, err := ask(t, a.Serve(t, time.Now), a.Root)
 		Refused(t, err, "not for timestamps alone")
+	}
+}
+
+func TestAKeyOnAnOddCurve(t *testing.T) {
+	for odd, want := range []string{"root", "root", "the token's key is not"} {
+		place := -1
+		a := services.NewAuthorityOf(func() crypto.Signer {
+			if place++; place == odd {
+				return Must(ecdsa.GenerateKey(elliptic.P224(), rand.Reader))
+			}
+			return Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+		})
+		_, err := ask(t, a.Serve(t, time.Now), a.Root)
+		Refused(t, err, want)
 	}
 }
 
