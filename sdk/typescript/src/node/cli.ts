@@ -74,7 +74,7 @@ async function run(args: string[], io: Io): Promise<number> {
     const { version } = JSON.parse(await readFile(new URL("../../package.json", import.meta.url), "utf8")) as {
       version: string;
     };
-    io.stdout(`deedlog-verify version ${version}\n`);
+    io.stdout(`deedlog-verify version ${version} (TypeScript)\n`);
     return 0;
   }
   const isMatch = positionals[0] === "match";

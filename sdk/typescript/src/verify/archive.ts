@@ -6,11 +6,12 @@ import { Malformed } from "./errors.js";
 import type { Findings } from "./findings.js";
 import type { Inputs } from "./inputs.js";
 import { findArchive } from "./layout.js";
+import type { Head } from "./merkle.js";
 import type { Outcome, TenantOutcome } from "./outcome.js";
 import { checkAbsentTenants, checkOutside, checkRequirements } from "./outside.js";
-import { findPackage, type Package } from "./package.js";
+import { findPackage } from "./package.js";
 import { checkPackageSeal } from "./packageseal.js";
-import { Segments } from "./segments.js";
+import { Segments, type Tail } from "./segments.js";
 import type { Entry } from "./source.js";
 import { contains } from "./time.js";
 
@@ -21,6 +22,7 @@ export async function checkArchive(entries: readonly Entry[], given: Inputs, fin
   const inputs = { ...given, period: given.period ?? (sealed?.interim ? undefined : sealed?.period) };
   const whole = !found && !inputs.period;
   const [first] = layout.tenants;
+  // Findings about the package itself go to the first tenant. A valid package has no other.
   const onPackage = findings.other(first?.tenant ?? "", 0, found?.path);
   if (found?.manifest instanceof Malformed) {
     onPackage("bad-package", `the manifest cannot be read: ${found.manifest.message}`);
@@ -31,17 +33,19 @@ export async function checkArchive(entries: readonly Entry[], given: Inputs, fin
   const tenants: TenantOutcome[] = [];
   let trustMayBeWrong = false;
   let packagedTenant: string | undefined;
+  let lastManifest: Tail["manifest"];
   for (const folder of layout.tenants) {
     const segments = new Segments(folder, inputs, findings);
     await segments.check();
-    const checked = await checkTenant(segments, sealed, whole, inputs, findings);
-    tenants.push(checked.outcome);
-    trustMayBeWrong ||= segments.noneSigned || checked.sealUnsigned;
-    if (segments.tail.manifest?.packaged) packagedTenant ??= folder.tenant;
-    if (sealed && checked.isSealed) await checkDocuments(sealed, layout, segments.tail, folder.tenant, findings);
+    const seal = sealed && (await checkPackageSeal(sealed, segments, inputs, findings, onPackage));
+    tenants.push(await checkTenant(segments, seal?.checkpoint, whole, inputs, findings));
+    trustMayBeWrong ||= segments.noneSigned || seal?.unsigned === true;
+    lastManifest = segments.tail.manifest;
+    if (lastManifest?.packaged) packagedTenant ??= folder.tenant;
   }
 
   if (!first) findings.other("")("no-events", "there is no <tenant>/seg-*.jsonl file here");
+  else if (sealed) await checkDocuments(sealed, layout, lastManifest, first.tenant, findings);
   else if (!found) checkStrayDocuments(layout, packagedTenant !== undefined, packagedTenant ?? first.tenant, findings);
 
   await checkAbsentTenants(
@@ -62,21 +66,20 @@ export async function checkArchive(entries: readonly Entry[], given: Inputs, fin
   };
 }
 
-/** Checks 8 and 9 on segments that have been read, and a package's seal in between. */
+/** Checks 8 and 9 on segments that have been read. `sealed` is the checkpoint of a package's seal. */
 async function checkTenant(
   segments: Segments,
-  sealed: Package | undefined,
+  sealed: Head | undefined,
   whole: boolean,
   inputs: Inputs,
   findings: Findings,
-) {
+): Promise<TenantOutcome> {
   const { chain, tail } = segments;
-  const seal = sealed && (await checkPackageSeal(sealed, segments, inputs, findings));
   const known = {
     tenant: chain.tenant,
     lastSeq: tail.to,
     cover: tail.cover,
-    heads: [chain.headAt(tail.to), tail.cover, seal?.checkpoint].filter((head) => head !== undefined),
+    heads: [chain.headAt(tail.to), tail.cover, sealed].filter((head) => head !== undefined),
     headAt: (size: number) => chain.headAt(size),
     proofs: tail.manifest?.proofs ?? [],
     whole,
@@ -86,8 +89,8 @@ async function checkTenant(
   checkRequirements(known, held, inputs, findings);
   if (inputs.period) checkPeriod(chain, inputs.period, findings);
 
-  const reach = Math.max(tail.reach, held.largest, seal?.checkpoint?.size ?? 0);
-  const outcome: TenantOutcome = {
+  const reach = Math.max(tail.reach, held.largest, sealed?.size ?? 0);
+  return {
     tenant: chain.tenant,
     facts: {
       from_seq: chain.firstSeq,
@@ -102,5 +105,4 @@ async function checkTenant(
     anchors: chain.anchors,
     mustBeTimed: inputs.period ? chain.lastBusyInPeriod : 0,
   };
-  return { outcome, isSealed: seal !== undefined, sealUnsigned: seal?.unsigned === true };
 }

@@ -8,13 +8,13 @@ import type { Inputs } from "./inputs.js";
 import { jcs } from "./json.js";
 import { Keyring } from "./keyring.js";
 import { checkLog, log } from "./log.js";
-import { suiteNamed, type Suite } from "./merkle.js";
+import { suiteNamed } from "./merkle.js";
 import type { Outcome } from "./outcome.js";
 import type { Json, JsonObject } from "./report.js";
-import { checkSealSignatures, envelope, readSeal, type Envelope, type Seal } from "./seal.js";
+import { checkSealSignatures, envelope, readSeal, type Seal } from "./seal.js";
 import { anyObject, anything, base64, exactly, oneOf } from "./shape.js";
 import { Steps } from "./steps.js";
-import { originProblem, type Trust } from "./trust.js";
+import { originProblem, tenantOf, type Trust } from "./trust.js";
 
 const capsuleFile = exactly({ format: oneOf("deedlog.capsule.v1"), envelope: anything, steps: anything, log });
 
@@ -31,28 +31,35 @@ export async function checkCapsule(
   const { tenant, seq } = event;
   const shaped = attempt(() => envelope(capsule.envelope));
   const dsse = shaped instanceof Malformed ? undefined : shaped;
-  const read = shaped instanceof Malformed ? shaped : attempt(() => readSealAndSuite(shaped));
-  const sealed = read instanceof Malformed ? undefined : read;
-  const steps = new Steps(sealed && { tenant, ...sealed, disclosure });
-  for await (const text of stepTexts) steps.add(text);
+  const read = shaped instanceof Malformed ? shaped : attempt(() => readSeal(shaped));
+  const stated = read instanceof Malformed ? undefined : read;
+  const suite = stated && suiteNamed(stated.suite);
+  const seal = suite && stated;
+  const sealedIn = tenantOf(stated?.origin ?? "");
+  const steps = new Steps(suite && { tenant: sealedIn, seal: stated, suite, disclosure });
+  for await (const text of stepTexts) {
+    const leaf = steps.add(text);
+    if (stated) disclosure?.seeLeaf(sealedIn, stated.run, leaf);
+  }
+  if (stated) disclosure?.seeSeal(sealedIn, stated.run, steps.count);
 
   const flag = findings.other(tenant, seq);
   if (read instanceof Malformed) flag("run-invalid", `the seal cannot be read: ${read.message}`);
+  else if (!suite) flag("run-invalid", `the seal's suite ${quote(read.suite)} is unknown`);
   steps.conclude((step) => findings.other(tenant, seq, "", step));
   const key = trust && new Keyring(trust, tenant).at(seq);
   const signatures = trust && (await checkSealSignatures(dsse ?? envelope({}), key, trust.sealKeys));
   if (signatures?.problem) flag("signature-invalid", signatures.problem);
-  if (!records(event, capsule.envelope, sealed?.seal)) {
+  if (!records(event, capsule.envelope, seal)) {
     flag("inclusion-invalid", `event ${seq}, which the log's proof is for, is not this seal`);
   }
-  if (sealed) checkPlace(sealed.seal, event, trust, flag);
+  if (seal) checkPlace(seal, event, trust, flag);
   const signed = !trust || (key !== undefined && (await isSignedBy(event, key)));
   if (!event.hashHolds) flag("inclusion-invalid", "the fields of the seal's event do not give its hash");
   else if (!signed) flag("inclusion-invalid", "the seal's event is not signed by the key that is valid at its seq");
 
   const withheld = steps.withheld.reduce((sum, [from, to]) => sum + to - from + 1, 0);
   const logged = await checkLog(capsule.log, undefined, { withheld, erased: 0, sealed_runs: 1 }, inputs, findings);
-  const seal = sealed?.seal;
   const run = seal && {
     ...{ run: seal.run, session: seal.session, source: seal.source, suite: seal.suite },
     ...(seal.previous !== undefined && { previous: seal.previous }),
@@ -65,13 +72,6 @@ export async function checkCapsule(
     summary: { run, event: logged.event },
     trustMayBeWrong: event.hashHolds && event.sig.length > 0 && !signed && !signatures?.byEventKey,
   };
-}
-
-function readSealAndSuite(signed: Envelope): { seal: Seal; suite: Suite } {
-  const seal = readSeal(signed);
-  const suite = suiteNamed(seal.suite);
-  if (!suite) throw new Malformed(`its suite ${quote(seal.suite)} is unknown`);
-  return { seal, suite };
 }
 
 /** Whether the event is the one that recorded this very envelope. */

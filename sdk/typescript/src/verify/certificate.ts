@@ -3,7 +3,7 @@
 import { equalBytes, hex } from "./bytes.js";
 import { context, Element, TAG } from "./der.js";
 import { Malformed } from "./errors.js";
-import { certificateScheme, verifySignature, type Scheme } from "./pkix.js";
+import { certificateScheme, readPublicKey, type PublicKey, type Scheme } from "./pkix.js";
 import type { Time } from "./time.js";
 
 export interface Certificate {
@@ -15,7 +15,7 @@ export interface Certificate {
   readonly name: string;
   readonly notBefore: Time;
   readonly notAfter: Time;
-  readonly publicKey: Element;
+  readonly verify: PublicKey;
   /** Whether it may sign certificates, and how many other issuers may stand between it and the time authority. */
   readonly issues: boolean;
   readonly maxPath: number;
@@ -49,7 +49,7 @@ export function parseCertificate(bytes: Uint8Array): Certificate {
     throw new Malformed("a certificate's version, serial number or algorithm is malformed");
   }
   const [issuer, validity, subject] = [fields.next(TAG.sequence), fields.next().fields(), fields.next()];
-  const publicKey = fields.next(TAG.sequence);
+  const verify = readPublicKey(fields.next());
   fields.optional(0x81); // the two unique identifiers
   fields.optional(0x82);
   const extensions = readExtensions(fields.optional(context(3)));
@@ -62,7 +62,7 @@ export function parseCertificate(bytes: Uint8Array): Certificate {
   const usage = value(KEY_USAGE)?.content(TAG.bits)[1] ?? SIGNS_CERTIFICATES;
   const purposes = value(PURPOSES)?.items();
   return {
-    ...{ bytes, serial, issuer, subject, publicKey, signed: body.bytes, signature },
+    ...{ bytes, serial, issuer, subject, verify, signed: body.bytes, signature },
     name: distinguishedName(subject),
     notBefore: validity.next().time(),
     notAfter: validity.next().time(),
@@ -152,5 +152,5 @@ function servesAt({ notBefore, notAfter, purposes, restricted }: Certificate, at
 }
 
 async function isSignedBy({ scheme, signed, signature }: Certificate, parent: Certificate): Promise<boolean> {
-  return scheme !== undefined && verifySignature(parent.publicKey, scheme, signed, signature);
+  return scheme !== undefined && parent.verify(scheme, signed, signature);
 }

@@ -64,7 +64,7 @@ export function lacking({ keys, cosigned }: Judged, trust: Trust | undefined): s
 /** When the trust file's quorum cosigned a checkpoint, if it did. */
 export function witnessedAt({ cosigned }: Judged, trust: Trust | undefined): Witnessed | undefined {
   const quorum = trust?.quorum ?? 0;
-  const times = cosigned.map(({ at }) => at).sort((a, b) => a - b);
+  const times = cosigned.map(({ at }) => at);
   const [at, newest] = [times[quorum - 1], times[times.length - quorum]];
   if (at === undefined || newest === undefined) return undefined;
   return { at: timeAt(at), newest_at: timeAt(newest), by: cosigned.map(({ name }) => name) };

@@ -20,7 +20,7 @@ export class Element {
   static parse(bytes: Uint8Array): Element {
     try {
       const { offset, result } = fromBER(bytes.slice(), { parseEmbedded: false, requireFullInput: true });
-      if (offset === bytes.length) return new Element(result);
+      if (offset === bytes.length && hasExactLengths(result)) return new Element(result);
     } catch {
       // The library throws on some malformed values, and returns an error for the others.
     }
@@ -90,6 +90,16 @@ export class Element {
     if (time === text || !isTime(time)) throw new Malformed("a time in it is malformed");
     return time;
   }
+}
+
+/** The library lets an element run past the end of the one around it, and a length start with zeros. */
+function hasExactLengths(block: BaseBlock): boolean {
+  const { idBlock, lenBlock, valueBeforeDecodeView: bytes } = block;
+  if (lenBlock.longFormUsed && bytes[idBlock.blockLength + 1] === 0) return false;
+  if (!(block instanceof Constructed)) return true;
+  const items = block.valueBlock.value;
+  const filled = items.reduce((sum, item) => sum + item.valueBeforeDecodeView.length, 0);
+  return (lenBlock.isIndefiniteForm || filled === lenBlock.length) && items.every(hasExactLengths);
 }
 
 /** The fields of a sequence, taken in order. */

@@ -8,7 +8,7 @@ import { jcs } from "./json.js";
 import { SUITES } from "./merkle.js";
 import type { Disclosed, Json, JsonObject } from "./report.js";
 import { envelope, readSeal, stepLinks } from "./seal.js";
-import { anyObject, exactly, hash, having, list, map, oneOf, or, seq, string, type Shape } from "./shape.js";
+import { anyObject, exactly, hash, having, list, map, matching, oneOf, or, seq, string, type Shape } from "./shape.js";
 import { originProblem, tenantOf, type Trust } from "./trust.js";
 
 const CONTENT_DOMAIN = lp("deedlog.content.v1");
@@ -23,7 +23,7 @@ const opened: Shape<{ data: string; commitment: Hash }> = (value) => {
 
 const disclosureFile = exactly({
   format: oneOf("deedlog.disclosure.v1"),
-  origin: string,
+  origin: matching("an origin", /./s),
   run: seq,
   steps: list(exactly({ step: anyObject, content: map(opened) })),
 });

@@ -20,7 +20,7 @@ const LITTER = /^(\._|~\$|\.~lock\.|(\.DS_Store|Thumbs\.db|desktop\.ini)$)/;
 export async function checkDocuments(
   sealed: Package,
   layout: Layout,
-  { manifest }: Tail,
+  manifest: Tail["manifest"],
   tenant: string,
   findings: Findings,
 ): Promise<void> {

@@ -25,7 +25,7 @@ interface Placed {
 }
 
 export class Findings {
-  #placed: Placed[] = [];
+  readonly #placed: Placed[] = [];
   #dropped = 0;
   readonly #reasons = new Set<Reason>();
 
@@ -63,25 +63,21 @@ export class Findings {
   }
 
   result(): { findings: Finding[]; total_findings: number } {
-    this.#keepFirst(MAX_LISTED);
     return {
-      findings: this.#placed.map(({ finding }) => finding),
+      findings: this.#placed.slice(0, MAX_LISTED).map(({ finding }) => finding),
       total_findings: this.#placed.length + this.#dropped,
     };
   }
 
+  /** Puts a finding behind all that do not come later, and merges it with its neighbours there. */
   #add(placed: Placed): void {
     this.#reasons.add(placed.finding.reason);
-    append(this.#placed, placed);
-    // The reserve is for findings that a later one merges.
-    if (this.#placed.length >= 20 * MAX_LISTED) this.#keepFirst(10 * MAX_LISTED);
-  }
-
-  #keepFirst(count: number): void {
-    const sorted = this.#placed.sort(inReportOrder);
-    this.#placed = [];
-    for (const placed of sorted) append(this.#placed, placed);
-    this.#dropped += this.#placed.splice(count).length;
+    const list = this.#placed;
+    let at = list.findLastIndex((other) => inReportOrder(other, placed) <= 0);
+    if (!absorb(list[at], placed)) list.splice(++at, 0, placed);
+    if (absorb(list[at], list[at + 1])) list.splice(at + 1, 1);
+    // The last stay, so that the next can still be merged.
+    if (list.length === 2 * MAX_LISTED) this.#dropped += list.splice(1.25 * MAX_LISTED, MAX_LISTED / 2).length;
   }
 }
 
@@ -91,17 +87,12 @@ function inReportOrder(a: Placed, b: Placed): number {
   return byBytes(a.finding.tenant, b.finding.tenant) || (x === y ? linesFirst : x - y);
 }
 
-/** Adds a finding, or widens the last one if both are about lines, have one reason, and touch. */
-function append(list: Placed[], placed: Placed): void {
-  const previous = list.at(-1);
-  if (previous && previous.after === undefined && placed.after === undefined) {
-    const [a, b] = [previous.finding, placed.finding];
-    const [aEnd, bEnd] = [a.to_seq ?? a.seq, b.to_seq ?? b.seq];
-    if (a.reason === b.reason && a.tenant === b.tenant && b.seq <= aEnd + 1 && a.seq <= bEnd + 1) {
-      a.seq = Math.min(a.seq, b.seq);
-      if (Math.max(aEnd, bEnd) > a.seq) a.to_seq = Math.max(aEnd, bEnd);
-      return;
-    }
-  }
-  list.push(placed);
+/** Widens a finding by the next, if both are about lines, have one reason, and touch. */
+function absorb(first: Placed | undefined, next: Placed | undefined): boolean {
+  if (!first || !next || first.after !== undefined || next.after !== undefined) return false;
+  const [a, b] = [first.finding, next.finding];
+  const [aEnd, bEnd] = [a.to_seq ?? a.seq, b.to_seq ?? b.seq];
+  if (a.reason !== b.reason || a.tenant !== b.tenant || b.seq > aEnd + 1) return false;
+  if (bEnd > aEnd) a.to_seq = bEnd;
+  return true;
 }

@@ -94,8 +94,8 @@ export class JsonStream {
     const chunk = next.done ? new Uint8Array() : next.value;
     const text = attempt(() => this.#decoder.decode(chunk, !next.done));
     if (text instanceof Malformed) this.#undecodable = text;
-    // What comes before an invalid character still tells the file's kind.
-    this.#text += text instanceof Malformed ? this.#decoder.salvage(chunk) : text;
+    // What comes before invalid UTF-8 still tells the file's kind.
+    this.#text += text instanceof Malformed ? new TextDecoder().decode(chunk).replace(/\ufffd.*/s, "") : text;
     return true;
   }
 }

@@ -31,7 +31,7 @@ export interface Witness {
 
 export interface Signers {
   readonly keys: readonly Key[];
-  /** Each witness that cosigned, with its earliest time in seconds. */
+  /** Each witness that cosigned, with its earliest time in seconds, in the order of those. */
   readonly cosigned: readonly { readonly name: string; readonly at: number }[];
 }
 
@@ -43,7 +43,7 @@ const KEY_NAME = /^[^+\p{White_Space}]+$/u;
 export function parseCheckpoint(note: string): Checkpoint {
   const [origin = "", size = "", root = "", blank, ...lines] = note.split("\n");
   // eslint-disable-next-line no-control-regex -- A note has no control character but LF.
-  if (/[\x00-\x09\x0b-\x1f]/.test(note) || origin === "" || blank !== "" || lines.pop() !== "" || lines.length === 0) {
+  if (/[\x00-\x09\x0b-\x1f]/.test(note) || blank !== "" || lines.pop() !== "" || lines.length === 0) {
     throw new Malformed("it is not a signed note of three lines");
   }
   if (lines.length > MAX_LINES) throw new Malformed("it has over 100 signatures");
@@ -88,7 +88,7 @@ export async function signersOf(
     const times = await cosignatureTimes(checkpoint, witness);
     if (times.length > 0) cosigned.push({ name: witness.name, at: Math.min(...times) });
   }
-  return { keys: signed, cosigned };
+  return { keys: signed, cosigned: cosigned.sort((a, b) => a.at - b.at) };
 }
 
 function signaturesBy(checkpoint: Checkpoint, name: string, id: string): Uint8Array[] {

@@ -24,9 +24,9 @@ export async function checkPackageSeal(
   segments: Segments,
   inputs: Inputs,
   findings: Findings,
+  flag: Flag,
 ): Promise<Sealed | undefined> {
   const { chain } = segments;
-  const flag = findings.other(chain.tenant, 0, sealed.path);
   if (sealed.interim) checkInterim(sealed, segments, flag);
   const foreign = originProblem(sealed.origin, chain.tenant, inputs.trust);
   if (foreign) {
@@ -39,7 +39,7 @@ export async function checkPackageSeal(
   const unsigned = await checkSealEvent(sealed, segments, flag);
 
   const { event, proof, consistency } = sealed.seal;
-  const onEvent = findings.other(chain.tenant, event.seq);
+  const onEvent = findings.other(event.tenant, event.seq);
   const checkpoint = await judgeNote(
     sealed.seal.checkpoint,
     "the seal's checkpoint",

@@ -2,10 +2,10 @@
 
 import { p256, p384, p521 } from "@noble/curves/nist.js";
 import { sha256, sha384, sha512 } from "@noble/hashes/sha2.js";
-import { context, Element, TAG } from "./der.js";
+import { context, Element } from "./der.js";
 import { verifyEd25519 } from "./ed25519.js";
 import { attempt, Malformed } from "./errors.js";
-import { verifyPkcs1, verifyPss, type Digest, type RsaKey } from "./rsa.js";
+import { verifyPkcs1, verifyPss, type Digest } from "./rsa.js";
 
 export const SHA256_OID = "2.16.840.1.101.3.4.2.1";
 const SHA_256 = { of: sha256, info: "3031300d060960864801650304020105000420" };
@@ -22,6 +22,7 @@ const RSA = "1.2.840.113549.1.1.1";
 const RSA_PSS = "1.2.840.113549.1.1.10";
 const ECDSA = "1.2.840.10045.2.1";
 const ED25519 = "1.3.101.112";
+const P224 = "1.3.132.0.33";
 
 const CURVES = new Map([
   ["1.2.840.10045.3.1.7", p256],
@@ -63,29 +64,30 @@ export function certificateScheme(identifier: Element): Scheme | undefined {
   return digest && { key: RSA, digest, pss: true };
 }
 
-/** Checks a signature by a SubjectPublicKeyInfo. One by a kind of key that is unknown here is false. */
-export async function verifySignature(
-  publicKey: Element,
-  scheme: Scheme,
-  message: Uint8Array,
-  signature: Uint8Array,
-): Promise<boolean> {
-  const fields = publicKey.fields();
+/** Checks a signature by one key. One in a scheme for another kind of key is false. */
+export type PublicKey = (scheme: Scheme, message: Uint8Array, signature: Uint8Array) => boolean | Promise<boolean>;
+
+/** Reads a SubjectPublicKeyInfo. A key of an unknown algorithm verifies nothing. */
+export function readPublicKey(info: Element): PublicKey {
+  const fields = info.fields();
   const algorithm = fields.next().fields();
-  const key = fields.next(TAG.bits).bits();
-  if (algorithm.next().oid() !== scheme.key) return false;
-  if (scheme.key === ED25519) return verifyEd25519(key, message, signature);
-  if (scheme.key === RSA) {
-    const numbers = attempt(() => rsaKey(key));
-    const verify = scheme.pss ? verifyPss : verifyPkcs1;
-    return !(numbers instanceof Malformed) && verify(numbers, scheme.digest, message, signature);
-  }
-  const curve = CURVES.get(algorithm.next().oid());
-  const options = { format: "der", lowS: false, prehash: false } as const;
-  return curve?.verify(signature, scheme.digest.of(message), key, options) ?? false;
+  const kind = algorithm.next().oid();
+  const verify = verifierFor(kind, () => algorithm.next(), fields.next().bits());
+  return (scheme, message, signature) => scheme.key === kind && verify(scheme, message, signature);
 }
 
-function rsaKey(bytes: Uint8Array): RsaKey {
-  const fields = Element.parse(bytes).fields();
-  return { modulus: fields.next().integer(), exponent: fields.next().integer() };
+function verifierFor(kind: string, parameters: () => Element, key: Uint8Array): PublicKey {
+  if (kind === ED25519) return (_, message, signature) => verifyEd25519(key, message, signature);
+  if (kind === RSA) {
+    const fields = Element.parse(key).fields();
+    const numbers = { modulus: fields.next().integer(), exponent: fields.next().integer() };
+    return ({ pss, digest }, message, signature) =>
+      (pss ? verifyPss : verifyPkcs1)(numbers, digest, message, signature);
+  }
+  const name = kind === ECDSA ? parameters().oid() : undefined;
+  if (name === undefined || name === P224) return () => false;
+  const curve = CURVES.get(name);
+  if (!curve?.utils.isValidPublicKey(key, false)) throw new Malformed("a certificate's key is on no known curve");
+  return ({ digest }, message, signature) =>
+    curve.verify(signature, digest.of(message), key, { format: "der", lowS: false, prehash: false });
 }

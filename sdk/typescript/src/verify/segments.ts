@@ -24,7 +24,6 @@ interface Lines {
   first?: Event | undefined;
   last?: Event | undefined;
   sha256?: Hash;
-  damage?: Malformed;
 }
 
 /** The last segment, which the checks that follow build on. */
@@ -93,7 +92,6 @@ export class Segments {
     if (!read) onManifest("manifest-missing", "the events file has no manifest");
     if (read instanceof Malformed) onManifest("bad-manifest", `the manifest cannot be read: ${read.message}`);
     if (!lines) onEvents("events-missing", "the manifest has no events file");
-    if (lines?.damage) onEvents("events-sha256-mismatch", `it cannot be unpacked: ${lines.damage.message}`);
     if (!manifest || !segment.manifest) return;
 
     if (wrongFrontier) onManifest("log-inconsistent", wrongFrontier);
@@ -154,13 +152,9 @@ export class Segments {
         else if (ahead.length === READ_AHEAD.lines) await settle(READ_AHEAD.lines / 2);
       }
     };
-    const chunks = content.chunks()[Symbol.asyncIterator]();
-    for (;;) {
-      const next = await chunks.next().catch(asMalformed);
-      if (next instanceof Malformed) lines.damage = next;
-      if (next instanceof Malformed || next.done) break;
-      digest.update(next.value);
-      await take(splitter.push(next.value));
+    for await (const chunk of content.chunks()) {
+      digest.update(chunk);
+      await take(splitter.push(chunk));
     }
     await take(splitter.flush());
     await settle(0);

@@ -16,7 +16,7 @@ export interface FolderFile {
   readonly bytes: Bytes | undefined;
 }
 
-/** A regular file in a folder or a zip. Reading it throws Malformed if the zip's data is damaged. */
+/** A regular file in a folder or a zip. Reading it throws InputError if its bytes cannot be had. */
 export interface Content {
   readonly size: number;
   chunks(): AsyncIterable<Uint8Array>;
@@ -124,27 +124,22 @@ export class LineSplitter {
   }
 }
 
-/** Decodes a file whose layout is free: UTF-8, or UTF-16 after a byte order mark. The mark is dropped. */
+/**
+ * Decodes a file whose layout is free: UTF-8, or UTF-16 after a byte order mark. The mark is dropped, and what is
+ * invalid in UTF-16 becomes U+FFFD.
+ */
 export class FileDecoder {
   #decoder: InstanceType<typeof TextDecoder> | undefined;
 
   /** The first chunk must have the mark, if there is one. */
   decode(chunk: Uint8Array, more: boolean): string {
-    this.#decoder ??= new TextDecoder(encodingOf(chunk), { fatal: true });
+    const mark = chunk.subarray(0, 2).join();
+    const utf16 = mark === "255,254" ? "utf-16le" : mark === "254,255" ? "utf-16be" : undefined;
+    this.#decoder ??= new TextDecoder(utf16, { fatal: utf16 === undefined });
     try {
       return this.#decoder.decode(chunk, { stream: more });
     } catch {
-      throw new Malformed(`it is not valid ${this.#decoder.encoding.toUpperCase()}`);
+      throw new Malformed("it is not valid UTF-8");
     }
   }
-
-  /** What comes before the fault in a chunk that `decode` has refused. */
-  salvage(chunk: Uint8Array): string {
-    return new TextDecoder(this.#decoder?.encoding).decode(chunk).replace(/\ufffd.*/s, "");
-  }
-}
-
-function encodingOf(start: Uint8Array): string {
-  const mark = start.subarray(0, 2).join();
-  return mark === "255,254" ? "utf-16le" : mark === "254,255" ? "utf-16be" : "utf-8";
 }

@@ -36,25 +36,25 @@ export class Steps {
     this.#against = against && { ...against, tree: new Tree(against.suite) };
   }
 
-  /** Takes the text of the next item of `steps`, and throws Malformed if it breaks the format. */
-  add(text: string): void {
+  /** Takes the text of the next item of `steps`, and returns its leaf. It throws Malformed if it breaks the format. */
+  add(text: string): Hash {
     const read = attempt(() => entry(parse(text)));
     if (read instanceof Malformed) throw new Malformed(`step ${this.count}: ${read.message}`);
     const { leaf, step } = read;
     const index = this.count++;
-    if (!this.#against) return;
+    if (!this.#against) return leaf;
     const run = this.withheld.at(-1);
     if (!step && run?.[1] === index - 1) run[1] = index;
     else if (!step) this.withheld.push([index, index]);
     else if (this.shown.length < MAX_SHOWN) this.shown.push(step);
 
     const { tenant, seal, tree, disclosure } = this.#against;
-    disclosure?.seeLeaf(tenant, seal.run, leaf);
     const known = step ?? disclosure?.stepAt(tenant, seal.run, leaf)?.step;
     if (known) this.#check(known, index, leaf, this.#against);
     tree.append(leaf);
     this.#hasHead ||= leaf === seal.head;
     this.#last = leaf;
+    return leaf;
   }
 
   #check(step: JsonObject, index: number, leaf: Hash, { seal, suite }: Against): void {
@@ -74,7 +74,7 @@ export class Steps {
   /** Reports in an order that puts the simplest change first. */
   conclude(flagAt: (step?: number) => Flag): void {
     if (!this.#against) return;
-    const { tenant, seal, tree, disclosure } = this.#against;
+    const { seal, tree } = this.#against;
     const flag = flagAt();
     const report = (reason: Reason) => {
       const fault = this.#faults.get(reason);
@@ -91,6 +91,5 @@ export class Steps {
       flag("chain-break", "steps follow the last one that the seal names");
     }
     if (tree.root() !== seal.root) flag("root-mismatch", "the seal's root is not that of these steps");
-    disclosure?.seeSeal(tenant, seal.run, this.count);
   }
 }

@@ -6,7 +6,7 @@ import { concat, equalBytes } from "./bytes.js";
 import { leadsToRoot, parseCertificate, TIME_STAMPING, type Certificate } from "./certificate.js";
 import { context, Element, TAG } from "./der.js";
 import { Malformed } from "./errors.js";
-import { DIGESTS, SHA256_OID, tokenScheme, verifySignature } from "./pkix.js";
+import { DIGESTS, SHA256_OID, tokenScheme } from "./pkix.js";
 import { NANOS, secondsOf, SKEW, timeAt, type Time } from "./time.js";
 
 export interface Timestamp {
@@ -46,7 +46,7 @@ export async function verifyToken(
 
   // The attributes are signed as a SET, in place of their tag in the token.
   const signed = concat(Uint8Array.of(TAG.set), signer.attributes.bytes.subarray(1));
-  const valid = await verifySignature(certificate.publicKey, signer.scheme, signed, signer.signature);
+  const valid = await certificate.verify(signer.scheme, signed, signer.signature);
   if (!valid) throw new Malformed("its signature is false");
   if (!(await leadsToRoot(certificate, known, roots, time))) return undefined;
   const nanoseconds = BigInt(time.slice(20, 29)) + accuracy;

@@ -29,7 +29,7 @@ interface Header {
   readonly name: Uint8Array;
 }
 
-const SIGNATURE = { local: 0x04034b50, descriptor: 0x08074b50, central: 0x02014b50, end: 0x06054b50 };
+const SIGNATURE = { local: 0x04034b50, central: 0x02014b50, end: 0x06054b50 };
 const SIGNATURE_64 = { end: 0x06064b50, locator: 0x07064b50 };
 const FIELD = { zip64: 0x0001, unicodePath: 0x7075 };
 const [ENCRYPTED, HAS_DESCRIPTOR] = [0x01, 0x08];
@@ -131,7 +131,7 @@ async function readEntries(read: Read, directory: Directory): Promise<ZipEntry[]
     const path = pathOf(header);
     const start = offset + (await checkLocalHeader(read, offset, header));
     const end = start + header.packedSize;
-    await checkDescriptor(read, end, (listed[i + 1]?.offset ?? directory.start) - end, header);
+    checkGap((listed[i + 1]?.offset ?? directory.start) - end, header);
     const { method, crc, size } = header;
     entries.push({ path, isFile: isFile && !path.endsWith("/"), deflated: method === DEFLATED, crc, size, start, end });
   }
@@ -174,13 +174,16 @@ function pathOf({ name, flags, method, size, packedSize }: Header): string {
   if (text instanceof Malformed) throw new Malformed("an entry's name is not UTF-8");
   const parts = text.split(/[/\\]/);
   const isFolder = parts.at(-1) === "";
-  if (parts.includes("..") || /\p{Cc}/u.test(text)) throw new Malformed(`an entry is named ${quote(text)}`);
+  const path = parts.filter((part) => part !== "" && part !== ".").join("/");
+  if (parts.includes("..") || /\p{Cc}/u.test(text) || text === "" || parts.at(-1) === ".") {
+    throw new Malformed(`an entry is named ${quote(text)}`);
+  }
   if (flags & ENCRYPTED || (method !== STORED && method !== DEFLATED)) {
     throw new Malformed("it is encrypted, or compressed in an unusual way");
   }
   if (isFolder && size > 0) throw new Malformed(`the folder ${quote(text)} has data`);
   if (method === STORED && size !== packedSize) throw new Malformed(`${quote(text)} has two sizes`);
-  return parts.filter((part) => part !== "" && part !== ".").join("/") + (isFolder ? "/" : "");
+  return isFolder ? `${path}/` : path;
 }
 
 /** Returns the local header's length. */
@@ -188,33 +191,19 @@ async function checkLocalHeader(read: Read, offset: number, central: Header): Pr
   const record = await read(offset, LOCAL_SIZE);
   const { header: local, length } = await readHeader(read, offset, record, 6, 0);
   // With a descriptor after the data, the header may leave these at zero.
-  const agrees = (field: "crc" | "packedSize" | "size") =>
+  const agrees = (field: "packedSize" | "size") =>
     local[field] === central[field] || (local[field] === 0 && (local.flags & HAS_DESCRIPTOR) !== 0);
-  const sameKind =
-    local.method === central.method && ((local.flags ^ central.flags) & (ENCRYPTED | HAS_DESCRIPTOR)) === 0;
-  const sameData = agrees("crc") && agrees("packedSize") && agrees("size");
-  if (record.uint(0, 4) === SIGNATURE.local && equalBytes(local.name, central.name) && sameKind && sameData)
-    return length;
+  const sameKind = local.method === central.method && ((local.flags ^ central.flags) & HAS_DESCRIPTOR) === 0;
+  const sameData = sameKind && agrees("packedSize") && agrees("size");
+  if (record.uint(0, 4) === SIGNATURE.local && equalBytes(local.name, central.name) && sameData) return length;
   throw new Malformed("a local header differs from the directory");
 }
 
 /** All that may lie between an entry's data and the next record is its descriptor, in one of four forms. */
-async function checkDescriptor(read: Read, at: number, length: number, { flags, crc, packedSize, size }: Header) {
-  if (!(flags & HAS_DESCRIPTOR ? [12, 16, 20, 24] : [0]).includes(length)) {
+function checkGap(length: number, { flags }: Header): void {
+  if (!(flags & HAS_DESCRIPTOR ? [0, 12, 16, 20, 24] : [0]).includes(length)) {
     throw new Malformed("its entries overlap, or there are bytes between them");
   }
-  if (length === 0) return;
-  const record = await read(at, length);
-  const width = length < 20 ? 4 : 8;
-  const first = length - 4 - 2 * width;
-  const same = record.uint(first, 4) === crc && record.uint(first + 4, width) === packedSize;
-  if (
-    same &&
-    record.uint(length - width, width) === size &&
-    (first === 0 || record.uint(0, 4) === SIGNATURE.descriptor)
-  )
-    return;
-  throw new Malformed("an entry's descriptor differs from the directory");
 }
 
 function checkNames(paths: readonly string[]): void {
