@@ -37,7 +37,6 @@ interface Profile {
   extensions?: Buffer[];
   notAfter?: string;
   keys?: KeyPairKeyObjectResult;
-  subject?: Buffer;
 }
 
 interface Stamp {
@@ -57,7 +56,7 @@ export class Authority {
   /** Without an issuer it is a root, and with one by default a time authority. */
   constructor(name: string, profile: Profile = {}) {
     this.#keys = profile.keys ?? generateKeyPairSync("ec", { namedCurve: "P-256" });
-    this.#subject = profile.subject ?? sequence(der(0x31, sequence(oid("2.5.4.3"), der(0x0c, Buffer.from(name)))));
+    this.#subject = sequence(der(0x31, sequence(oid("2.5.4.3"), der(0x0c, Buffer.from(name)))));
     this.#issuer = profile.issuer ?? this;
     const extensions = profile.extensions ?? [
       profile.issuer ? extension("2.5.29.37", true, sequence(TIME_STAMPING)) : IS_CA,
@@ -85,8 +84,8 @@ export class Authority {
     );
   }
 
-  /** The `type` and `evidence` of an anchor. */
-  stamp(note: string, at: string, change: Stamp = {}): { type: string; evidence: { token: string } } {
+  /** A token for the note. */
+  stamp(note: string, at: string, change: Stamp = {}): Buffer {
     const contentType = oid("1.2.840.113549.1.9.16.1.4");
     const info = sequence(
       integer(1),
@@ -121,9 +120,6 @@ export class Authority {
       certificates,
       der(0x31, signer),
     );
-    return {
-      type: "rfc3161",
-      evidence: { token: sequence(oid("1.2.840.113549.1.7.2"), der(0xa0, signed)).toString("base64") },
-    };
+    return sequence(oid("1.2.840.113549.1.7.2"), der(0xa0, signed));
   }
 }
