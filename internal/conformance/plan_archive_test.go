@@ -146,6 +146,7 @@ var manifestCases = []planned{
 	{"cover-by-a-stranger", "not-established checkpoint-unverifiable@1", start, edits{"keys cover": signedBy("stranger")}},
 	{"checkpoint-event-of-a-fork", "failed log-inconsistent@10", recipe{From: 10, To: 10}, edits{"text 10": flip("root")}},
 	{"checkpoint-event-without-its-proof", "failed log-inconsistent@10", recipe{From: 10, To: 10}, edits{"meta 10": set("proof", "[]")}},
+	{"null-in-a-proof", "failed checkpoint-sig-invalid@10", recipe{From: 10, To: 10}, edits{"meta 10": set("proof", "[null]")}},
 }
 
 var runCases = []planned{

@@ -42,7 +42,25 @@ func DecodeMeta(meta []byte, v any) error { return Plain(json.Unmarshal(meta, v)
 // CheckpointMeta is the meta of audit.checkpoint, and part of a [ProvenAnchor].
 type CheckpointMeta struct {
 	Checkpoint string `json:"checkpoint"`
-	Proof      []Hash `json:"proof"` // consistency from the checkpoint's size to seq-1
+	Proof      hashes `json:"proof"` // consistency from the checkpoint's size to seq-1
+}
+
+// hashes is a list in which null does not pass for the zero hash.
+type hashes []Hash
+
+func (hs *hashes) UnmarshalJSON(text []byte) error {
+	var list []*Hash
+	if err := json.Unmarshal(text, &list); err != nil {
+		return err
+	}
+	*hs = make(hashes, len(list))
+	for i, h := range list {
+		if h == nil {
+			return errors.New("null is not a hash")
+		}
+		(*hs)[i] = *h
+	}
+	return nil
 }
 
 // ParseCheckpointMeta parses that meta, and the note in it. It checks no signature.

@@ -53,7 +53,7 @@ func ParseDisclosure(text []byte) (*Disclosure, error) {
 	if err := Decode(text, d); err != nil {
 		return nil, err
 	}
-	if d.Origin == "" || d.Run == 0 || len(d.Steps) == 0 {
+	if d.Origin == "" || d.Run == 0 || d.Run > MaxSeq || len(d.Steps) == 0 {
 		return nil, errors.New("it has no origin, no run or no step")
 	}
 	for i := range d.Steps {
