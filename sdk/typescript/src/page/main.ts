@@ -7,12 +7,13 @@ import * as view from "./view.js";
 
 const program = URL.createObjectURL(new Blob([find("#worker", HTMLScriptElement).text], { type: "text/javascript" }));
 const period = find("#period", HTMLInputElement);
+const listener = { changed: check, refused };
 const slots = {
-  evidence: new Slot("evidence", check),
-  trust: new Slot("trust", check),
-  checkpoints: new Slot("checkpoints", check),
-  proofs: new Slot("proofs", check),
-  disclosure: new Slot("disclosure", check),
+  evidence: new Slot("evidence", listener),
+  trust: new Slot("trust", listener),
+  checkpoints: new Slot("checkpoints", listener),
+  proofs: new Slot("proofs", listener),
+  disclosure: new Slot("disclosure", listener),
 };
 let worker: Worker | undefined;
 
@@ -21,19 +22,27 @@ period.addEventListener("input", check);
 // A file that misses its box would replace this page, and a report in HTML might pass for a verdict.
 for (const type of ["dragover", "drop"] as const) {
   document.addEventListener(type, (event) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
-    if (event.dataTransfer) event.dataTransfer.dropEffect = "none";
+    if (type === "drop") refused("that was not dropped in a box");
   });
 }
 
-function check(): void {
+function stop(): void {
   worker?.terminate();
   worker = undefined;
   view.clear();
-  const all = Object.values(slots);
-  const problem = all.find((slot) => slot.problem)?.problem;
-  if (all.some((slot) => slot.pending !== undefined)) view.showProgress(0);
-  else if (problem) view.showRefusal(problem);
+}
+
+/** The last verdict must not seem to be about what was dropped. */
+function refused(cause: string): void {
+  stop();
+  view.showRefusal(cause, slots.evidence.items.length > 0 ? check : undefined);
+}
+
+function check(): void {
+  stop();
+  if (slots.evidence.listing) view.showProgress(0);
   else start();
 }
 

@@ -16,6 +16,7 @@ export interface Job {
 export interface Result {
   verdict: Verdict;
   headline: string;
+  caveat: string | undefined;
   sections: Section[];
   json: Blob;
 }

@@ -1,31 +1,40 @@
 import { printable } from "../explain/words.js";
+import type { FolderFile } from "../verify/index.js";
 import { element, find } from "./dom.js";
-import { chosen, dropped, type Item } from "./dropped.js";
 
-/** A box that takes one sort of input. Each sort has its own, so that nothing in the evidence passes for the trust file. */
+/** A folder has its files by their paths within it. */
+type Item = File | { readonly name: string; readonly files: FolderFile[] };
+
+interface Listener {
+  changed(): void;
+  refused(cause: string): void;
+}
+
+/**
+ * A box that takes one sort of input. Each sort has its own, so that nothing in the evidence passes for the trust file.
+ *
+ * Only an input element lists a folder, and a dropped one is left to it. Chromium's directory handles would silently
+ * leave out names that it deems unsafe, such as that of a tenant `aux`, and its directory entries do not work from a file.
+ */
 export class Slot {
   items: Item[] = [];
-  /** Why the last drop was not taken. There is no verdict until that is put right. */
-  problem: string | undefined;
-  /** Set while a dropped folder is listed. */
-  pending: Promise<Item[]> | undefined;
+  /** Whether the browser is still listing a dropped folder. */
+  listing = false;
 
-  readonly #names = element("p");
-  readonly #remove = element("button", "Remove");
+  readonly #box: HTMLFieldSetElement;
+  readonly #names = element("ol");
+  readonly #folderInput: HTMLInputElement | undefined;
   readonly #many: boolean;
-  readonly #folders: boolean;
-  readonly #onChange: () => void;
+  readonly #listener: Listener;
 
-  constructor(id: string, onChange: () => void) {
-    const box = find(`#${id}`, HTMLFieldSetElement);
+  constructor(id: string, listener: Listener) {
+    const box = (this.#box = find(`#${id}`, HTMLFieldSetElement));
     const inputs = [...box.querySelectorAll("input")];
     this.#many = inputs.some((input) => input.multiple);
-    this.#folders = inputs.some((input) => input.webkitdirectory);
-    this.#onChange = onChange;
-    this.#names.className = "chosen";
-    this.#names.hidden = this.#remove.hidden = true;
+    this.#folderInput = inputs.find((input) => input.webkitdirectory);
+    this.#listener = listener;
+    this.#names.className = this.#many ? "chosen many" : "chosen";
     inputs[0]?.parentElement?.before(this.#names);
-    inputs.at(-1)?.parentElement?.after(this.#remove);
 
     for (const input of inputs) {
       input.addEventListener("change", () => {
@@ -33,15 +42,12 @@ export class Slot {
         input.value = ""; // so that choosing the same file again reads it again
       });
     }
-    this.#remove.addEventListener("click", () => {
-      this.#set([]);
+    this.#folderInput?.addEventListener("cancel", () => {
+      if (this.listing) this.#set([]);
     });
-    for (const type of ["dragover", "dragleave", "drop"] as const) {
+    for (const type of ["dragenter", "dragover", "dragleave", "drop"] as const) {
       box.addEventListener(type, (event) => {
-        event.preventDefault();
-        event.stopPropagation();
-        box.classList.toggle("over", type === "dragover");
-        if (type === "drop" && event.dataTransfer) void this.#drop(dropped(event.dataTransfer));
+        if (event.dataTransfer?.types.includes("Files")) this.#drag(event, [...event.dataTransfer.items]);
       });
     }
   }
@@ -50,30 +56,54 @@ export class Slot {
     return this.items.filter((item) => item instanceof File);
   }
 
-  async #drop(pending: Promise<Item[]>): Promise<void> {
-    this.pending = pending;
-    this.#onChange();
-    const items = await pending.catch(() => undefined);
-    if (this.pending !== pending) return;
-    if (items) this.#take(items);
-    else this.#set([], "the browser could not read what you dropped; use the box's button, or a zip file");
+  #drag(event: DragEvent, all: DataTransferItem[]): void {
+    event.stopPropagation();
+    const within = event.relatedTarget instanceof Node && this.#box.contains(event.relatedTarget);
+    // With this class, the input for folders covers the box.
+    this.#box.classList.toggle("over", event.type === "dragleave" ? within : event.type !== "drop");
+    const items = all.filter(({ kind }) => kind === "file");
+    const mayBeNative = event.target === this.#folderInput && items.length <= 1;
+    if (event.type !== "drop") {
+      if (!mayBeNative) event.preventDefault();
+      return;
+    }
+    const hasFolder = items.some((item) => item.webkitGetAsEntry()?.isDirectory);
+    if (hasFolder && mayBeNative) {
+      this.#set([], true);
+      return;
+    }
+    event.preventDefault();
+    if (items.length > 1 && !this.#many)
+      this.#listener.refused("drop one thing in that box, and each of the others in its own");
+    else if (!hasFolder) this.#take(items.flatMap((item) => item.getAsFile() ?? []));
+    else if (this.#folderInput) this.#listener.refused('the folder was not taken; use "Choose a folder"');
+    else this.#listener.refused("only the evidence can be a folder");
   }
 
   #take(items: Item[]): void {
-    const names = items.map(({ name }) => name).join(", ");
-    if (items.length === 0) this.#set(this.items, this.problem);
-    else if (!this.#folders && !items.every((item) => item instanceof File)) {
-      this.#set([], `${names}: only the evidence can be a folder`);
-    } else if (this.#many) this.#set([...this.items, ...items]);
-    else if (items.length > 1) this.#set([], `${names}: drop one thing in that box, and each of the others in its own`);
-    else this.#set(items);
+    this.#set(this.#many ? [...this.items, ...items] : items);
   }
 
-  #set(items: Item[], problem?: string): void {
-    [this.items, this.problem, this.pending] = [items, problem, undefined];
-    this.#names.textContent = printable(items.map(({ name }) => name).join(", "));
-    this.#names.hidden = items.length === 0;
-    this.#remove.hidden = items.length === 0 && !problem;
-    this.#onChange();
+  #set(items: Item[], listing = false): void {
+    [this.items, this.listing] = [items, listing];
+    this.#names.replaceChildren(
+      ...items.map((item) => {
+        const remove = element("button", "Remove");
+        remove.ariaLabel = `Remove ${printable(item.name)}`;
+        remove.addEventListener("click", () => {
+          this.#set(items.filter((other) => other !== item));
+          this.#box.querySelector("input")?.focus();
+        });
+        return element("li", element("bdi", printable(item.name)), remove);
+      }),
+    );
+    this.#listener.changed();
   }
+}
+
+function chosen(input: HTMLInputElement): Item[] {
+  const all = [...(input.files ?? [])];
+  if (!input.webkitdirectory) return all;
+  const [name = "an empty folder"] = all[0]?.webkitRelativePath.split("/") ?? [];
+  return [{ name, files: all.map((bytes) => ({ path: bytes.webkitRelativePath.slice(name.length + 1), bytes })) }];
 }

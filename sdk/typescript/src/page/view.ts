@@ -36,23 +36,29 @@ function showHeadline(text: string, kind: string): void {
   verdict.textContent = text;
 }
 
-export function showRefusal(cause: string): void {
+function showButton(label: string, action: () => void): void {
+  const button = element("button", label);
+  button.addEventListener("click", action);
+  report.append(button);
+}
+
+export function showRefusal(cause: string, again?: () => void): void {
   showHeadline(`NO VERDICT: ${printable(cause)}.`, "refused");
+  if (again) showButton("Check what is in the boxes", again);
 }
 
 export function showResult(result: Result): void {
   showHeadline(result.headline, result.verdict);
+  if (result.caveat) verdict.append(element("small", result.caveat));
   const room = { left: MAX_QUOTED };
   for (const { title, items } of result.sections) {
     const list = element("ul");
     for (const lines of items) list.append(item(lines, room));
     report.append(element("section", element("h2", title), list));
   }
-  const save = element("button", "Save the report as JSON");
-  save.addEventListener("click", () => {
+  showButton("Save the report as JSON", () => {
     Object.assign(element("a"), { href: URL.createObjectURL(result.json), download: "deedlog-report.json" }).click();
   });
-  report.append(save);
 }
 
 function item(lines: Line[], room: { left: number }): HTMLElement {

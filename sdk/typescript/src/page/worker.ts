@@ -1,6 +1,7 @@
 // Verifies one job, away from the thread that draws the page.
 
 import { headline, sections } from "../explain/explain.js";
+import { count } from "../explain/words.js";
 import { InputError, trustFingerprint, verify, type Json } from "../verify/index.js";
 import { jcs } from "../verify/json.js";
 import type { Job, Message } from "./messages.js";
@@ -18,6 +19,10 @@ async function read(file: File, limitMiB = 16): Promise<Uint8Array> {
   } catch (cause) {
     throw new InputError(`${file.name} cannot be read; if it has changed or moved, choose it again`, { cause });
   }
+}
+
+function unlisted(files: number): string {
+  return `This is about the ${count(files, "file")} that your browser listed in the folder. It can leave out links, what they point to, and odd names, so a zip file is the surer check.`;
 }
 
 async function run(job: Job): Promise<void> {
@@ -38,7 +43,10 @@ async function run(job: Job): Promise<void> {
     },
   });
   const json = new Blob([jcs(report as unknown as Json), "\n"], { type: "application/json" });
-  send({ result: { verdict: report.verdict, headline: headline(report), sections: sections(report, Infinity), json } });
+  const caveat = Array.isArray(job.evidence) && report.verdict !== "failed" ? unlisted(job.evidence.length) : undefined;
+  send({
+    result: { verdict: report.verdict, headline: headline(report), caveat, sections: sections(report, Infinity), json },
+  });
 }
 
 addEventListener("message", ({ data }: MessageEvent<Job>) => {

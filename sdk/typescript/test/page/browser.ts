@@ -35,6 +35,7 @@ export class Tab {
 
   /** Drops files or folders on an element, as from a file manager. */
   async drop(selector: string, ...files: string[]): Promise<void> {
+    await this.page.locator(selector).scrollIntoViewIfNeeded();
     const box = await this.page.locator(selector).boundingBox();
     if (!box) throw new Error(`${selector} is not visible`);
     const session = await this.page.context().newCDPSession(this.page);

@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import { cp, readFile, truncate, writeFile } from "node:fs/promises";
-import { createServer as createHttpServer } from "node:http";
 import { createServer, type AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -64,27 +63,40 @@ test("says where damage lies, and saves the program's report", async () => {
   );
 });
 
-test("reads all of a dropped folder of many files", async () => {
-  const folder = join(tab.folder, "many");
+test("reads a dropped folder's files whatever their names, and says that it may have others", async () => {
+  const folder = join(tab.folder, "odd");
   await cp(archive, folder, { recursive: true });
-  for (let i = 0; i < 250; i++) await writeFile(join(folder, "default", `${i}.jsonl`), "");
+  await tab.drop("#trust", trust);
   await tab.drop("#evidence", folder);
-  expect((await tab.section("What was found")).match(/manifest-missing/g)).toHaveLength(250);
+  expect(await tab.verdict()).toMatch(/^VERIFIED.*\sThis is about the 4 files that your browser listed/);
+  const names = ["aux.jsonl", " a.jsonl", "~a.jsonl", "seg:9.jsonl", "a\u200b.jsonl", "a\n.jsonl"];
+  for (const name of names) await writeFile(join(folder, "default", name), "");
+  for (const tenant of ["aux", "shop.url"])
+    await cp(join(archive, "default"), join(folder, tenant), { recursive: true });
+  await tab.drop("#evidence", folder);
+  expect(await tab.verdict()).toMatch(/^FAILED/);
+  const found = await tab.section("What was found");
+  expect(found.match(/manifest-missing/g)).toHaveLength(names.length);
+  expect(found).toMatch(/Tenant aux[^]*Tenant shop\.url/);
 });
 
-// Other browsers list a folder in this way. Chromium can do so only for a page from a server.
-test("reads a dropped folder through its entries", async () => {
-  const folder = join(tab.folder, "entries");
-  await cp(archive, folder, { recursive: true });
-  for (let i = 0; i < 250; i++) await writeFile(join(folder, "default", `${i}.jsonl`), "");
-  const page = await readFile(join(tab.folder, "verify.html"));
-  const server = createHttpServer((_, reply) => reply.setHeader("Content-Type", "text/html").end(page));
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  await tab.page.goto(`http://127.0.0.1:${(server.address() as AddressInfo).port}/verify.html`);
-  server.close().closeAllConnections();
-  expect(await tab.page.evaluate("delete DataTransferItem.prototype.getAsFileSystemHandle")).toBe(true);
-  await tab.drop("#evidence", folder);
-  expect((await tab.section("What was found")).match(/manifest-missing/g)).toHaveLength(250);
+test("withdraws its verdict when a drop is not taken, and keeps what it had", async () => {
+  const checkpoint = caseFile("recorded/package", "checkpoint");
+  await tab.drop("#trust", caseFile("recorded/package", "trust.json"));
+  await tab.drop("#checkpoints", checkpoint, checkpoint);
+  await tab.drop("#evidence", caseFile("recorded/package", "package.zip"));
+  for (const [place, cause] of [
+    ["h1", "not dropped in a box"],
+    ["#checkpoints", "only the evidence can be a folder"],
+  ] as const) {
+    expect(await tab.section("What is proven")).toContain("Completeness");
+    await tab.drop(place, archive);
+    expect(await tab.verdict()).toMatch(new RegExp(`^NO VERDICT.*${cause}`));
+    await tab.page.getByText("Check what is in the boxes").click();
+  }
+  await tab.page.getByRole("button", { name: "Remove checkpoint" }).first().click();
+  expect(await tab.section("What is proven")).toContain("Completeness");
+  expect(await tab.page.locator("#checkpoints li").count()).toBe(1);
 });
 
 test("shows hostile names as text", async () => {
