@@ -15,11 +15,13 @@ function recordModelCalls(run: Run): LanguageModelMiddleware {
     specificationVersion: "v3",
     async wrapGenerate({ doGenerate, params, model }) {
       const call = { kind: "llm_call", name: model.modelId, time: new Date() } as const;
+      // The prompt holds earlier tools' outputs as they were returned, which need not be valid content.
+      const input = JSON.stringify(params.prompt);
       let reply;
       try {
         reply = await doGenerate();
       } catch (error) {
-        await run.add({ ...call, status: "error", content: { input: params.prompt, output: String(error) } });
+        await run.add({ ...call, status: "error", content: { input, output: String(error) } });
         throw error;
       }
       const { inputTokens, outputTokens } = reply.usage;
@@ -33,7 +35,7 @@ function recordModelCalls(run: Run): LanguageModelMiddleware {
           cache_read_tokens: inputTokens.cacheRead,
           cache_creation_tokens: inputTokens.cacheWrite,
         },
-        content: { input: params.prompt, output: reply.content },
+        content: { input, output: JSON.stringify(reply.content) },
       });
       return reply;
     },

@@ -85,8 +85,8 @@ export class Client {
   /** Opens a new run. */
   async openRun(run: RunOptions = {}, options: WriteOptions = {}): Promise<Run> {
     checkFields(options, writeOptions, "the options of openRun");
-    const { user } = run;
     const json = clearJson({ ...wireFields(run, runFields, "a run"), user: undefined }, "run");
+    const { user } = run;
     return this.run(await new Call(this.#connection, options).write("/v1/runs", json, openedRun), { user });
   }
 

@@ -8,6 +8,7 @@ export function checkFields(value: unknown, known: readonly string[], what: stri
   if (typeof value !== "object" || value === null || Symbol.iterator in value) {
     throw invalid(`${what} must be an object`);
   }
+  if ("then" in value) throw invalid(`${what} must be an object, and not a promise of one`);
   const unknown = Object.keys(value).find((name) => !known.includes(name));
   if (unknown !== undefined) throw invalid(`"${unknown}" is not known in ${what}; use ${known.join(", ")}`);
 }

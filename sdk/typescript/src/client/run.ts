@@ -55,7 +55,9 @@ export function runHandle(writer: Writer, id: number, user: string | undefined):
   return {
     id,
     async add(steps, options = {}) {
-      if ("idempotencyKey" in options) throw invalid("a repeated step has new salts, so give each step a key instead");
+      if ("idempotencyKey" in Object(options)) {
+        throw invalid("a repeated step has new salts, so give each step a key instead");
+      }
       checkFields(options, ["signal"], "the options of add");
       const drafts = listOf(steps).map((step) => draft(step, user));
       return writer.add(id, drafts, options);

@@ -2,7 +2,8 @@ import { randomId } from "./call.js";
 import { contentBytes } from "./content.js";
 import { amended, DeedlogError, invalid } from "./error.js";
 import { checkFields } from "./fields.js";
-import { contentJson } from "./json.js";
+import { isPlain } from "./json.js";
+import { isStream, outputOf, tagOf, thrownValue, Yielded, type Output } from "./output.js";
 import type { Step } from "./step.js";
 
 /** A tool's second argument, which is passed on and not recorded. The AI SDK's options for `execute` are one. */
@@ -31,7 +32,13 @@ export interface Tool<Input> extends ToolOptions<Input> {
 interface Result {
   status: string | undefined;
   outcome: PromiseSettledResult<unknown>;
-  output: () => unknown;
+  output: () => Output;
+}
+
+/** An object with only other members is more input, which would reach the tool unrecorded. */
+function isContext(value: unknown): value is ToolContext {
+  if (typeof value !== "object" || value === null) return false;
+  return "toolCallId" in value || "abortSignal" in value || (isPlain(value) && Object.keys(value).length === 0);
 }
 
 /** Records a call, and returns what records its result. If this throws, the tool must not run. */
@@ -40,10 +47,10 @@ async function begin<Input>(tool: Tool<Input>, input: Input, rest: unknown[]): P
   let shared: Pick<Step, "name" | "callId" | "agent" | "user">;
   try {
     const [context = {}, ...others] = rest;
-    if (others.length > 0 || typeof context !== "object" || context === null) {
+    if (others.length > 0 || !isContext(context)) {
       throw invalid("only a tool's first argument is recorded, so it must hold the whole input");
     }
-    const { toolCallId, abortSignal } = context as ToolContext;
+    const { toolCallId, abortSignal } = context;
     const details = tool.details?.(input) ?? {};
     checkFields(details, ["attrs", "agent", "user", "command"], "a call's details");
     const { attrs, agent, user, command } = details;
@@ -63,8 +70,8 @@ async function begin<Input>(tool: Tool<Input>, input: Input, rest: unknown[]): P
     const attrs: Step["attrs"] = { duration_ms: Math.round(performance.now() - startedAt) };
     const content: Step["content"] = {};
     try {
-      const value = output();
-      if (value !== undefined) content.output = contentBytes(value, "the output");
+      const { value, stringified } = output();
+      [content.output, attrs.stringified] = [value, stringified];
     } catch {
       // The tool has run, so its outcome is recorded even if no bytes stand for its output.
       attrs.uncommitted = "not-json";
@@ -93,28 +100,27 @@ function sameBytes(a: Uint8Array | undefined, b: Uint8Array | undefined): boolea
   return a && b ? a.length === b.length && a.every((byte, i) => byte === b[i]) : a === b;
 }
 
-/** An Error has no JSON, and its stack is not what the tool said. */
-function thrownValue(reason: unknown): unknown {
-  return reason instanceof Error ? String(reason) : reason;
-}
-
 /** Wraps a function that returns its output. The type of its context is the business of `Run`'s signatures. */
-export function wrap<Input, Output>(tool: Tool<Input>, fn: (input: Input, context: never) => Output) {
-  if (Object.prototype.toString.call(fn) === "[object AsyncGeneratorFunction]") {
+export function wrap<Input, Value>(tool: Tool<Input>, fn: (input: Input, context: never) => Value) {
+  if (tagOf(fn) === "AsyncGeneratorFunction") {
     throw invalid(`the tool ${tool.name} yields its output; wrap it with streamingTool`);
   }
-  return async (input: Input, ...rest: unknown[]): Promise<Awaited<Output>> => {
+  return async (input: Input, ...rest: unknown[]): Promise<Awaited<Value>> => {
     const finish = await begin(tool, input, rest);
-    let value: Awaited<Output>;
+    let value: Awaited<Value>;
     try {
       value = await fn(input, (rest[0] ?? {}) as never);
     } catch (reason) {
-      await finish({ status: "error", outcome: { status: "rejected", reason }, output: () => thrownValue(reason) });
+      await finish({
+        status: "error",
+        outcome: { status: "rejected", reason },
+        output: () => outputOf(thrownValue(reason)),
+      });
       throw reason;
     }
     // How a stream will end is not known, so it gets no status.
-    const streams = typeof value === "object" && value !== null && Symbol.asyncIterator in value;
-    await finish({ status: streams ? undefined : "ok", outcome: { status: "fulfilled", value }, output: () => value });
+    const status = isStream(value) ? undefined : "ok";
+    await finish({ status, outcome: { status: "fulfilled", value }, output: () => outputOf(value) });
     return value;
   };
 }
@@ -144,27 +150,7 @@ export function wrapStreaming<Input, Value>(
       [status, outcome] = ["error", { status: "rejected", reason }];
       throw reason;
     } finally {
-      await finish({ status, outcome, output: () => yielded.json(outcome) });
+      await finish({ status, outcome, output: () => yielded.output(outcome) });
     }
   };
-}
-
-/** The values of a stream, each as it was when it was yielded. */
-class Yielded {
-  #values: string[] | undefined = [];
-
-  add(value: unknown): void {
-    try {
-      this.#values?.push(contentJson(value, "a value"));
-    } catch {
-      this.#values = undefined;
-    }
-  }
-
-  json(outcome: PromiseSettledResult<unknown>): string {
-    if (!this.#values) throw invalid("a value has no JSON");
-    const error =
-      outcome.status === "rejected" ? `"error":${contentJson(thrownValue(outcome.reason), "the error")},` : "";
-    return `{${error}"values":[${this.#values.join(",")}]}`;
-  }
 }

@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import { runInNewContext } from "node:vm";
 import { generateText, tool } from "ai";
 import { MockLanguageModelV3 } from "ai/test";
 import { expect, expectTypeOf, test, vi } from "vitest";
@@ -77,6 +78,9 @@ test("a tool does not run unless its call is known to be durable", async () => {
 
   await refused({ code: "invalid" }, run, new Map());
   await refused({ code: "invalid" }, run, 1, "a second argument");
+  await refused({ code: "invalid" }, run, 1, { amount: 1e6 });
+  const details = () => Promise.resolve({ command: "late" }) as never;
+  expect(await failure(run.tool("pay", fn, { details })(1))).toMatchObject({ code: "invalid", toolRan: false });
   await refused({ code: "aborted" }, run, 1, { abortSignal: AbortSignal.abort() });
   await run.add({ kind: "prompt", content: { input: "makes the vault known" } });
   proxy.rule = () => "drop-reply";
@@ -141,17 +145,48 @@ test("a result is recorded after an abort, and when its output has no JSON", asy
   const { client, steps } = await setup();
   const run = await client.openRun();
   const controller = new AbortController();
-  const map = new Map([[1, 2]]);
+  const cycle: unknown[] = [];
+  cycle.push(cycle);
   const aborting = run.tool("t", () => {
     controller.abort();
-    return map;
+    return cycle;
   });
-  expect(await aborting(undefined, { abortSignal: controller.signal })).toBe(map);
+  expect(await aborting(undefined, { abortSignal: controller.signal })).toBe(cycle);
   expect(await all(await run.tool("t", (to: number) => count(to))(2))).toEqual([1, 2]);
+  await run.tool("t", () => ({ [Symbol.asyncIterator]: () => count(1) }))();
+  await run.tool("t", function* () {
+    yield 1;
+  })();
   const results = (await steps(run)).filter(({ kind }) => kind === "tool_result");
   expect(results.map(({ status, attrs, commitments }) => [status, attrs?.uncommitted, commitments])).toEqual([
     ["ok", "not-json", undefined],
     [undefined, "not-json", undefined],
+    [undefined, "not-json", undefined],
+    [undefined, "not-json", undefined],
+  ]);
+});
+
+test("an output that is not valid content commits to the JSON that a model gets", async () => {
+  const { client, ledger, steps } = await setup();
+  const run = await client.openRun();
+  class Row {
+    id = 7;
+    fee = NaN;
+  }
+  await run.tool("t", () => [new Row()])();
+  await all(
+    run.streamingTool("t", async function* () {
+      yield await Promise.resolve<unknown>(undefined);
+    })(),
+  );
+  await expect(run.tool("t", (): unknown => runInNewContext("throw new TypeError('far')"))()).rejects.toThrow("far");
+  await run.seal();
+  const results = (await steps(run)).filter(({ kind }) => kind === "tool_result");
+  expect(results.map(({ attrs }) => attrs?.stringified)).toEqual([true, true, undefined]);
+  expect(outputs(await ledger.disclosed(run.id, "vault.key"))).toEqual([
+    '[{"fee":null,"id":7}]',
+    '{"values":[null]}',
+    "TypeError: far",
   ]);
 });
 
