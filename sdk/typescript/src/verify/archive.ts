@@ -1,7 +1,7 @@
 // An archive or a package: the checks of docs/verification.md in their order, for each tenant by itself.
 
 import { checkPeriod, completeness } from "./completeness.js";
-import { checkDocuments, checkStrayDocuments } from "./documents.js";
+import { checkDocuments, checkStrayDocuments, findStray } from "./documents.js";
 import { Malformed } from "./errors.js";
 import type { Findings } from "./findings.js";
 import type { Inputs } from "./inputs.js";
@@ -30,9 +30,9 @@ export async function checkArchive(entries: readonly Entry[], given: Inputs, fin
     onPackage("period-incomplete", `the package is for the period ${sealed.period.text}`);
   }
 
+  const stray = findStray(layout);
   const tenants: TenantOutcome[] = [];
   let trustMayBeWrong = false;
-  let packagedTenant: string | undefined;
   let lastManifest: Tail["manifest"];
   for (const folder of layout.tenants) {
     const segments = new Segments(folder, inputs, findings);
@@ -41,12 +41,11 @@ export async function checkArchive(entries: readonly Entry[], given: Inputs, fin
     tenants.push(await checkTenant(segments, seal?.checkpoint, whole, inputs, findings));
     trustMayBeWrong ||= segments.noneSigned || seal?.unsigned === true;
     lastManifest = segments.tail.manifest;
-    if (lastManifest?.packaged) packagedTenant ??= folder.tenant;
+    if (!found) checkStrayDocuments(stray, lastManifest?.packaged === true, folder.tenant, findings);
   }
 
   if (!first) findings.other("")("no-events", "there is no <tenant>/seg-*.jsonl file here");
   else if (sealed) await checkDocuments(sealed, layout, lastManifest, first.tenant, findings);
-  else if (!found) checkStrayDocuments(layout, packagedTenant !== undefined, packagedTenant ?? first.tenant, findings);
 
   await checkAbsentTenants(
     tenants.map(({ tenant }) => tenant),

@@ -4,7 +4,7 @@ import { judge } from "./checkpoints.js";
 import { InputError } from "./errors.js";
 import type { Findings } from "./findings.js";
 import type { Inputs } from "./inputs.js";
-import { consistencyProof } from "./merkle.js";
+import { consistencyProof, isConsistent } from "./merkle.js";
 import type { Outcome } from "./outcome.js";
 import { checkOutside, checkRequirements } from "./outside.js";
 import type { JsonObject } from "./report.js";
@@ -14,9 +14,10 @@ import { tenantOf } from "./trust.js";
 export async function checkConsistency(members: JsonObject, inputs: Inputs, findings: Findings): Promise<Outcome> {
   const proof = consistencyProof(members);
   const { from, to } = proof;
-  const hasEarlier = (origin: string) => inputs.checkpoints.some((c) => c.size === from && c.origin === origin);
-  const later = inputs.checkpoints.find(({ size, origin }) => size === to && hasEarlier(origin));
-  if (!later) {
+  const earlierOf = (origin: string) => inputs.checkpoints.find((c) => c.size === from && c.origin === origin);
+  const later = inputs.checkpoints.find(({ size, origin }) => size === to && earlierOf(origin));
+  const earlier = later && earlierOf(later.origin);
+  if (!earlier) {
     throw new InputError(`this proof joins two checkpoints of one tenant, of the sizes ${from} and ${to}; give both`);
   }
   const tenant = tenantOf(later.origin);
@@ -26,5 +27,9 @@ export async function checkConsistency(members: JsonObject, inputs: Inputs, find
   // This proof is what is being judged, so no other may stand in for it.
   const proofs = inputs.proofs.filter((other) => other.from !== from || other.to !== to);
   checkRequirements(known, await checkOutside(known, { ...inputs, proofs }, findings), inputs, findings);
+  // The proof is judged whoever signed the two.
+  if (!findings.has("log-inconsistent") && !isConsistent(earlier, later, proof.hashes)) {
+    findings.other(tenant, from)("log-inconsistent", "the proof does not join the two checkpoints");
+  }
   return { evidence: "consistency-proof", tenants: [], summary: { consistency: { tenant, from, to } } };
 }

@@ -89,13 +89,24 @@ function isLitter({ path, content }: Entry): boolean {
   return content !== undefined && content.size <= MIB && LITTER.test(nameOf(path));
 }
 
-/** In evidence that is no package, documents must not pass for sealed ones. */
-export function checkStrayDocuments(layout: Layout, packaged: boolean, tenant: string, findings: Findings): void {
+/** Of what lies beside the archive: the first package manifest, the first part of a package, and the first of all. */
+type Stray = Record<"manifest" | "part" | "other", string | undefined>;
+
+export function findStray(layout: Layout): Stray {
   const paths = layout.others.filter((other) => !isLitter(other)).map(({ path }) => path);
-  const isDocument = (path: string) => nameOf(path) === REPORT || nameOf(folderOf(path).slice(0, -1)) === "oscal";
-  const part =
-    paths.find((path) => nameOf(path) === PACKAGE_MANIFEST) ?? (packaged ? paths.find(isDocument) : undefined);
-  const [other] = paths;
+  return {
+    manifest: paths.find((path) => nameOf(path) === PACKAGE_MANIFEST),
+    part: paths.find(
+      (path) => [PACKAGE_MANIFEST, REPORT].includes(nameOf(path)) || /(^|\/)oscal\/$/.test(folderOf(path)),
+    ),
+    other: paths[0],
+  };
+}
+
+/** In evidence that is no package, documents must not pass for sealed ones. */
+export function checkStrayDocuments(stray: Stray, packaged: boolean, tenant: string, findings: Findings): void {
+  const { other } = stray;
+  const part = packaged ? stray.part : stray.manifest;
   if (part !== undefined) {
     const detail = `this is part of a package, whose archive must be the folder "archive" beside ${PACKAGE_MANIFEST}`;
     findings.other(tenant, 0, part)("bad-package", detail);

@@ -3,7 +3,7 @@
 import { MIB, utf8 } from "./bytes.js";
 import { checkCapsule } from "./capsule.js";
 import { checkConsistency } from "./consistency.js";
-import { asMalformed, InputError, Malformed, quote } from "./errors.js";
+import { asMalformed, attempt, InputError, Malformed, quote } from "./errors.js";
 import type { Findings } from "./findings.js";
 import { checkInclusion } from "./inclusion.js";
 import type { Inputs } from "./inputs.js";
@@ -16,7 +16,7 @@ import type { Content, Reader } from "./source.js";
 
 const MAX_EARLY_STEPS = 256 * MIB;
 
-/** What a first reading finds, up to the first fault. */
+/** What a first reading finds, as far as the file is JSON. */
 interface Outline {
   /** The names of the members, in order. */
   readonly names: string[];
@@ -60,7 +60,11 @@ async function readOutline(content: Content): Promise<Outline> {
       outline.names.push(name);
       await stream.colon();
       if (name !== "steps") {
-        outline.members[name] = parse(await stream.value());
+        const text = await stream.value();
+        const value = attempt(() => parse(text));
+        if (value instanceof Malformed) outline.fault ??= value;
+        // A misspelled number breaks the format, and does not hide the file's kind.
+        outline.members[name] = value instanceof Malformed ? parse(text, { anyNumbers: true }) : value;
         continue;
       }
       let early = 0;

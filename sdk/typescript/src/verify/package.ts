@@ -6,7 +6,7 @@ import { eventObject } from "./event.js";
 import { jcs, parseCanonical } from "./json.js";
 import { folderOf, nameOf, type Layout } from "./layout.js";
 import type { PackageSummary } from "./report.js";
-import { anyObject, boolean, exactly, hash, list, natural, oneOf, string, type Shape } from "./shape.js";
+import { anyObject, boolean, exactly, hash, index, list, oneOf, string, type Shape } from "./shape.js";
 import { readWhole } from "./source.js";
 import { parsePeriod, type Period } from "./time.js";
 
@@ -37,7 +37,7 @@ const members = exactly({
   period: twoDates,
   interim: boolean,
   manifests_sha256: hash,
-  files: list(exactly({ name: fileName, size: natural, sha256: hash })),
+  files: list(exactly({ name: fileName, size: index, sha256: hash })),
   seal: exactly({ event: eventObject, proof: list(hash), checkpoint: string, consistency: list(hash) }),
 });
 

@@ -10,12 +10,16 @@ import { base64, exactly, hash, having, index, list, natural, oneOf, optional, o
 export const stepLinks = having({ run: natural, index, kind: string, prev: hash, nonce: string });
 
 const EMPTY = new Uint8Array();
+const signature = having({ keyid: or(string, ""), sig: or(base64, EMPTY) });
 
 /** DSSE has its readers ignore other members, and makes `keyid` optional. */
 export const envelope = having({
   payload: or(base64, EMPTY),
   payloadType: or(string, ""),
-  signatures: or(list(having({ keyid: or(string, ""), sig: or(base64, EMPTY) })), []),
+  signatures: or(
+    list((item) => signature(item ?? {})),
+    [],
+  ),
 });
 export type Envelope = ReturnType<typeof envelope>;
 

@@ -91,10 +91,10 @@ export class Segments {
     this.tail = { to, manifest, reach: 0 };
     if (!read) onManifest("manifest-missing", "the events file has no manifest");
     if (read instanceof Malformed) onManifest("bad-manifest", `the manifest cannot be read: ${read.message}`);
+    if (wrongFrontier) onManifest("log-inconsistent", wrongFrontier);
     if (!lines) onEvents("events-missing", "the manifest has no events file");
     if (!manifest || !segment.manifest) return;
 
-    if (wrongFrontier) onManifest("log-inconsistent", wrongFrontier);
     this.#checkNames(manifest, onManifest);
     if (lines) checkLines(manifest, lines, onEvents, onManifest);
     const unlinked = before.manifest && before.manifest.last_hash !== manifest.prev_segment_last_hash;

@@ -27,7 +27,7 @@ const MAX_WITNESSES = 32;
 const trustFile = exactly({
   format: oneOf("deedlog.trust.v1"),
   ledger: matching("a ledger's name", /^[a-z0-9][a-z0-9._-]{0,62}$/),
-  event_keys: list(exactly({ key: eventKey, last_seq: or(map(natural), undefined) })),
+  event_keys: list(exactly({ key: eventKey, last_seq: or(map(or(natural, 0)), undefined) })),
   checkpoint_keys: or(list(exactly({ key: anyKey, required: or(boolean, false) })), []),
   seal_keys: or(list(exactly({ key: anyKey })), []),
   witnesses: or(list(exactly({ key: witnessKey })), []),
