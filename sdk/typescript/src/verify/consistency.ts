@@ -27,8 +27,8 @@ export async function checkConsistency(members: JsonObject, inputs: Inputs, find
   // This proof is what is being judged, so no other may stand in for it.
   const proofs = inputs.proofs.filter((other) => other.from !== from || other.to !== to);
   checkRequirements(known, await checkOutside(known, { ...inputs, proofs }, findings), inputs, findings);
-  // The proof is judged whoever signed the two.
-  if (!findings.has("log-inconsistent") && !isConsistent(earlier, later, proof.hashes)) {
+  // A checkpoint that no pinned key has signed is not joined, and must not hide a false proof.
+  if (!findings.failed && !isConsistent(earlier, later, proof.hashes)) {
     findings.other(tenant, from)("log-inconsistent", "the proof does not join the two checkpoints");
   }
   return { evidence: "consistency-proof", tenants: [], summary: { consistency: { tenant, from, to } } };
