@@ -152,6 +152,7 @@ var manifestCases = []planned{
 var runCases = []planned{
 	{"step-of-an-unknown-kind", "verified", first, edits{"step 5": set("kind", `"dream"`), "event 5": set("action", `"run.dream"`)}},
 	{"step-with-an-unknown-member", "verified", first, edits{"step 5": sub("{", `{"a":[1],`)}},
+	{"seal-with-101-signatures", "failed run-invalid@8", first, edits{"meta 8": sub(`"signatures":\[`, `"signatures":[`+strings.Repeat(`{"keyid":"","sig":""},`, 100))}},
 	{"step-is-not-its-leaf", "failed leaf-hash-mismatch@5", first, edits{"meta 5": set("name", `"Read"`)}},
 	{"step-is-not-its-leaf-mid-run", "failed leaf-hash-mismatch@5", recipe{From: 5, To: 5}, edits{"meta 5": set("name", `"Read"`)}},
 	{"suite-swapped", "failed leaf-hash-mismatch@3", start, edits{"open 2": set("suite", `"sha256"`)}},

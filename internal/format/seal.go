@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/go-json-experiment/json"
 )
 
 const (
@@ -50,9 +52,24 @@ type SealMeta struct {
 
 // An Envelope is a DSSE envelope.
 type Envelope struct {
-	Payload     Base64              `json:"payload"`
-	PayloadType string              `json:"payloadType"`
-	Signatures  []envelopeSignature `json:"signatures"`
+	Payload     Base64             `json:"payload"`
+	PayloadType string             `json:"payloadType"`
+	Signatures  envelopeSignatures `json:"signatures"`
+}
+
+type envelopeSignatures []envelopeSignature
+
+// UnmarshalJSON bounds the work that an envelope can ask for: each signature hashes the payload anew.
+func (s *envelopeSignatures) UnmarshalJSON(text []byte) error {
+	var all []envelopeSignature
+	if err := json.Unmarshal(text, &all); err != nil {
+		return err
+	}
+	if len(all) > 100 {
+		return errors.New("there are more than 100")
+	}
+	*s = all
+	return nil
 }
 
 type envelopeSignature struct {
