@@ -4,22 +4,29 @@ import { concat, sha256, utf8, type Hash } from "./bytes.js";
 import { Malformed, quote } from "./errors.js";
 import { parseCanonical } from "./json.js";
 import type { Key } from "./keys.js";
+import type { Json } from "./report.js";
 import { base64, exactly, hash, having, index, list, natural, oneOf, optional, or, seq, string } from "./shape.js";
 
 /** The members of a step that a verifier reads. */
 export const stepLinks = having({ run: natural, index, kind: string, prev: hash, nonce: string });
 
 const EMPTY = new Uint8Array();
+// Each signature costs a pass over the payload.
+const MAX_SIGNATURES = 100;
+
 const signature = having({ keyid: or(string, ""), sig: or(base64, EMPTY) });
+
+function signatureList(value: Json | undefined) {
+  const items = list((item) => signature(item ?? {}))(value);
+  if (items.length > MAX_SIGNATURES) throw new Malformed("there are over 100");
+  return items;
+}
 
 /** DSSE has its readers ignore other members, and makes `keyid` optional. */
 export const envelope = having({
   payload: or(base64, EMPTY),
   payloadType: or(string, ""),
-  signatures: or(
-    list((item) => signature(item ?? {})),
-    [],
-  ),
+  signatures: or(signatureList, []),
 });
 export type Envelope = ReturnType<typeof envelope>;
 
