@@ -2,11 +2,11 @@
 
 import { readFile } from "node:fs/promises";
 import { parseArgs } from "node:util";
+import { json } from "../explain/json.js";
 import { text } from "../explain/text.js";
 import { printable } from "../explain/words.js";
-import { InputError, type Json, type Report, type Verdict } from "../verify/index.js";
+import { InputError, type Verdict } from "../verify/index.js";
 import { MAX_DISCLOSURE } from "../verify/inputs.js";
-import { jcs } from "../verify/json.js";
 import { readInput } from "./files.js";
 import { verifyPath } from "./index.js";
 
@@ -122,12 +122,4 @@ async function readEach(paths: readonly string[] = []): Promise<Uint8Array[]> {
   const files = [];
   for (const path of paths) files.push(await readInput(path));
   return files;
-}
-
-/** The report as one line, with every character escaped that a terminal might act on or hide. */
-function json(report: Report): string {
-  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  // JSON.stringify would overflow the stack on a deeply nested step.
-  const line = jcs(report as unknown as Json);
-  return `${line.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (hidden) => hidden.split("").map(escape).join(""))}\n`;
 }

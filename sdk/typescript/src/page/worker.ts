@@ -1,9 +1,9 @@
 // Verifies one job, away from the thread that draws the page.
 
 import { headline, sections } from "../explain/explain.js";
+import { json as asJson } from "../explain/json.js";
 import { count } from "../explain/words.js";
-import { InputError, trustFingerprint, verify, type Json } from "../verify/index.js";
-import { jcs } from "../verify/json.js";
+import { InputError, trustFingerprint, verify } from "../verify/index.js";
 import type { Job, Message } from "./messages.js";
 
 function send(message: Message): void {
@@ -42,7 +42,7 @@ async function run(job: Job): Promise<void> {
       if (percent > shown) send({ percent: (shown = percent) });
     },
   });
-  const json = new Blob([jcs(report as unknown as Json), "\n"], { type: "application/json" });
+  const json = new Blob([asJson(report)], { type: "application/json" });
   const caveat = Array.isArray(job.evidence) && report.verdict !== "failed" ? unlisted(job.evidence.length) : undefined;
   send({
     result: { verdict: report.verdict, headline: headline(report), caveat, sections: sections(report, Infinity), json },

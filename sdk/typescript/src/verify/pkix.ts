@@ -5,17 +5,16 @@ import { sha256, sha384, sha512 } from "@noble/hashes/sha2.js";
 import { context, Element } from "./der.js";
 import { verifyEd25519 } from "./ed25519.js";
 import { attempt, Malformed } from "./errors.js";
-import { verifyPkcs1, verifyPss, type Digest } from "./rsa.js";
+import { verifyRsa } from "./rsa.js";
 
 export const SHA256_OID = "2.16.840.1.101.3.4.2.1";
-const SHA_256 = { of: sha256, info: "3031300d060960864801650304020105000420" };
-const SHA_384 = { of: sha384, info: "3041300d060960864801650304020205000430" };
-const SHA_512 = { of: sha512, info: "3051300d060960864801650304020305000440" };
+
+export type Digest = typeof sha256 | typeof sha384 | typeof sha512;
 
 export const DIGESTS: ReadonlyMap<string, Digest> = new Map<string, Digest>([
-  [SHA256_OID, SHA_256],
-  ["2.16.840.1.101.3.4.2.2", SHA_384],
-  ["2.16.840.1.101.3.4.2.3", SHA_512],
+  [SHA256_OID, sha256],
+  ["2.16.840.1.101.3.4.2.2", sha384],
+  ["2.16.840.1.101.3.4.2.3", sha512],
 ]);
 
 const RSA = "1.2.840.113549.1.1.1";
@@ -38,13 +37,13 @@ export interface Scheme {
 }
 
 const SCHEMES = new Map<string, Scheme>([
-  ["1.2.840.113549.1.1.11", { key: RSA, digest: SHA_256 }],
-  ["1.2.840.113549.1.1.12", { key: RSA, digest: SHA_384 }],
-  ["1.2.840.113549.1.1.13", { key: RSA, digest: SHA_512 }],
-  ["1.2.840.10045.4.3.2", { key: ECDSA, digest: SHA_256 }],
-  ["1.2.840.10045.4.3.3", { key: ECDSA, digest: SHA_384 }],
-  ["1.2.840.10045.4.3.4", { key: ECDSA, digest: SHA_512 }],
-  [ED25519, { key: ED25519, digest: SHA_512 }],
+  ["1.2.840.113549.1.1.11", { key: RSA, digest: sha256 }],
+  ["1.2.840.113549.1.1.12", { key: RSA, digest: sha384 }],
+  ["1.2.840.113549.1.1.13", { key: RSA, digest: sha512 }],
+  ["1.2.840.10045.4.3.2", { key: ECDSA, digest: sha256 }],
+  ["1.2.840.10045.4.3.3", { key: ECDSA, digest: sha384 }],
+  ["1.2.840.10045.4.3.4", { key: ECDSA, digest: sha512 }],
+  [ED25519, { key: ED25519, digest: sha512 }],
 ]);
 
 /** The scheme of a token's signature. CMS lets it name only the kind of key, and take the signer's digest. */
@@ -82,12 +81,12 @@ function verifierFor(kind: string, parameters: () => Element, key: Uint8Array): 
     const fields = Element.parse(key).fields();
     const numbers = { modulus: fields.next().integer(), exponent: fields.next().integer() };
     return ({ pss, digest }, message, signature) =>
-      (pss ? verifyPss : verifyPkcs1)(numbers, digest, message, signature);
+      verifyRsa(numbers, { pss, hashLength: digest.outputLen }, message, signature);
   }
   const name = kind === ECDSA ? parameters().oid() : undefined;
   if (name === undefined || name === P224) return () => false;
   const curve = CURVES.get(name);
   if (!curve?.utils.isValidPublicKey(key, false)) throw new Malformed("a certificate's key is on no known curve");
   return ({ digest }, message, signature) =>
-    curve.verify(signature, digest.of(message), key, { format: "der", lowS: false, prehash: false });
+    curve.verify(signature, digest(message), key, { format: "der", lowS: false, prehash: false });
 }

@@ -42,7 +42,7 @@ export async function verifyToken(
   if (!purposes?.critical || purposes.oids.join() !== TIME_STAMPING) {
     throw new Malformed("its signer's certificate is not for time-stamping alone");
   }
-  checkAttributes(signer.attributes, signer.digest.of(content), certificate);
+  checkAttributes(signer.attributes, signer.digest(content), certificate);
 
   // The attributes are signed as a SET, in place of their tag in the token.
   const signed = concat(Uint8Array.of(TAG.set), signer.attributes.bytes.subarray(1));
@@ -121,7 +121,7 @@ function checkAttributes(attributes: Element, contentDigest: Uint8Array, certifi
   }
   const v2 = values.get(SIGNING_CERTIFICATE_V2);
   const id = (v2 ?? values.get(SIGNING_CERTIFICATE))?.fields().next().fields().next().fields();
-  const hash = v2 ? DIGESTS.get(id?.optional(TAG.sequence)?.algorithm() ?? SHA256_OID)?.of : sha1;
+  const hash = v2 ? DIGESTS.get(id?.optional(TAG.sequence)?.algorithm() ?? SHA256_OID) : sha1;
   if (!id || !hash || !equalBytes(id.next().content(TAG.octets), hash(certificate.bytes))) {
     throw new Malformed("its signed attributes do not name its signer's certificate");
   }

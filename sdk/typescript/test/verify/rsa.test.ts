@@ -18,38 +18,39 @@ describe.each([
   [1287, 65537],
 ])("a key of %i bits with the exponent %i", (bits, exponent) => {
   const { key, verify } = pair(bits, exponent);
-  const digests = [...DIGESTS.values()].map((digest) => ({ digest, length: digest.of(message).length }));
+  const digests = [...DIGESTS.values()].map((digest) => ({ digest, length: digest.outputLen }));
 
-  test.each(digests)("agrees with OpenSSL for a hash of $length bytes", ({ digest, length }) => {
+  test.each(digests)("agrees with OpenSSL for a hash of $length bytes", async ({ digest, length }) => {
     const signed = (options: object) => sign(`sha${8 * length}`, message, { key, ...options });
     const salted = (saltLength: number) => signed({ padding: constants.RSA_PKCS1_PSS_PADDING, saltLength });
     const pkcs1 = { scheme: { key: RSA, digest }, signature: signed({}) };
     const pss = { scheme: { key: RSA, digest, pss: true as const }, signature: salted(length) };
     for (const { scheme, signature } of [pkcs1, pss]) {
-      expect(verify(scheme, message, signature)).toBe(true);
+      expect(await verify(scheme, message, signature)).toBe(true);
       const flipped = signature.map((byte, i) => (i === 50 ? byte ^ 1 : byte));
       const others = [flipped, Buffer.concat([Buffer.of(0), signature]), signature.map(() => 255), Buffer.of()];
-      for (const other of others) expect(verify(scheme, message, other)).toBe(false);
-      expect(verify(scheme, Buffer.from("another note"), signature)).toBe(false);
+      for (const other of others) expect(await verify(scheme, message, other)).toBe(false);
+      expect(await verify(scheme, Buffer.from("another note"), signature)).toBe(false);
     }
-    expect(verify(pkcs1.scheme, message, pss.signature)).toBe(false);
-    expect(verify(pss.scheme, message, pkcs1.signature)).toBe(false);
-    expect(verify(pss.scheme, message, salted(length - 1))).toBe(false);
+    expect(await verify(pkcs1.scheme, message, pss.signature)).toBe(false);
+    expect(await verify(pss.scheme, message, pkcs1.signature)).toBe(false);
+    expect(await verify(pss.scheme, message, salted(length - 1))).toBe(false);
   });
 });
 
 test.each([
   [1016, false],
   [1024, true],
-])("a key of %i bits counts: %s", (bits, counts) => {
+])("a key of %i bits counts: %s", async (bits, counts) => {
   const { key, verify } = pair(bits);
-  const verdicts = [...DIGESTS.values()].map((digest) => {
-    const signature = sign(`sha${8 * digest.of(message).length}`, message, key);
+  const verdicts = [];
+  for (const digest of DIGESTS.values()) {
+    const signature = sign(`sha${8 * digest.outputLen}`, message, key);
     // Such a key has no room for PSS with SHA-512, which must not throw.
-    return [
-      verify({ key: RSA, digest }, message, signature),
-      verify({ key: RSA, digest, pss: true }, message, signature),
-    ];
-  });
+    verdicts.push([
+      await verify({ key: RSA, digest }, message, signature),
+      await verify({ key: RSA, digest, pss: true }, message, signature),
+    ]);
+  }
   expect(verdicts).toEqual(Array(3).fill([counts, false]));
 });

@@ -6,7 +6,6 @@ import { load } from "./cases.js";
 
 const CASES = {
   "capsule/anchored": "verified",
-  "anchor/timestamp-rsa": "verified",
   "anchor/timestamp-signature-false": "failed",
   "anchor/cosignature-false": "failed",
   "capsule/event-by-a-stranger": "failed",
@@ -36,4 +35,12 @@ describe.each([
     for (const name of Object.keys(CASES)) reports.push(await fresh.verifyPath(load(name).path, load(name).options));
     expect(reports).toEqual(usual);
   });
+});
+
+test("without WebCrypto, an RSA timestamp gives no verdict", async () => {
+  const { path, options } = load("anchor/timestamp-rsa");
+  vi.resetModules();
+  vi.stubGlobal("crypto", {});
+  const fresh = await import("../../src/node/index.js");
+  await expect(fresh.verifyPath(path, options)).rejects.toThrow(/RSA signature needs WebCrypto/);
 });
