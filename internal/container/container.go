@@ -49,12 +49,12 @@ func Open(path string, progress func(done, total int64)) (*Container, error) {
 func (c *Container) identify(path string, info fs.FileInfo) error {
 	// The start decides, so that nobody reads a capsule while a zip behind it is checked.
 	text := bufio.NewReader(usertext.NewReader(io.TeeReader(c.file, c)))
-	switch start, err := text.Peek(512); {
+	switch start, err := text.Peek(1); {
 	case err != nil && !errors.Is(err, io.EOF):
 		return err
 	case len(start) == 0:
 		return fmt.Errorf("%s is empty; the command that wrote it may have failed, so get it again", path)
-	case bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")):
+	case bytes.ContainsAny(start, "{ \t\r\n"):
 		c.JSON = text
 		return nil
 	}

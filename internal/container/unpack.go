@@ -39,8 +39,7 @@ func newUnpacker(zipped *zip.Reader) *unpacker {
 	u := &unpacker{zipped: zipped, all: zipped.File, entries: map[*zip.FileHeader]*zip.File{}}
 	zipped.File = nil
 	for _, f := range u.all {
-		// Windows PowerShell writes backslashes, and tar an entry for the top folder.
-		if f.Name = strings.ReplaceAll(f.Name, `\`, "/"); f.Name != "./" {
+		if f.Name != "./" {
 			zipped.File, u.entries[&f.FileHeader] = append(zipped.File, f), f
 		}
 	}

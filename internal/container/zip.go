@@ -11,7 +11,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 var errAmbiguous = errors.New("is laid out so that another program might unpack other files from it than these")
@@ -25,10 +24,9 @@ func checkZip(file io.ReaderAt, size int64, zipped *zip.Reader) error {
 		if f.Flags&encrypted != 0 || f.Method != zip.Store && f.Method != zip.Deflate {
 			return errors.New("is encrypted, or compressed in an unusual way")
 		}
-		name := strings.ReplaceAll(f.Name, `\`, "/")
+		folder := strings.HasSuffix(f.Name, "/") || strings.HasSuffix(f.Name, `\`)
 		offset, err := f.DataOffset()
-		if err != nil || renames(f.Extra, f.Name) || strings.ContainsFunc(name, unicode.IsControl) || strings.Contains("/"+name+"/", "/../") ||
-			strings.HasSuffix(name, "/") && f.UncompressedSize64 > 0 || f.CompressedSize64 > math.MaxInt64/2 ||
+		if err != nil || renames(f.Extra, f.Name) || folder && f.UncompressedSize64 > 0 || f.CompressedSize64 > math.MaxInt64/2 ||
 			f.Method == zip.Store && f.CompressedSize64 != f.UncompressedSize64 {
 			return errAmbiguous
 		}
@@ -46,7 +44,7 @@ func checkZip(file io.ReaderAt, size int64, zipped *zip.Reader) error {
 	if len(zipped.File) > 0 && !isOnlyDirectory(file, at, size, len(zipped.File)) {
 		return errAmbiguous
 	}
-	return nil
+	return cleanNames(zipped.File)
 }
 
 // isOnlyDirectory reports whether the file ends with one directory, of n entries, that starts at start.

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
@@ -46,7 +47,11 @@ func open(t *testing.T, file []byte) *Container {
 }
 
 func TestAZipWithTheLongerEnd(t *testing.T) {
-	OK(t, check(zipOf(slices.Repeat([]zip.FileHeader{{Name: "x"}}, 70_000)...)))
+	headers := make([]zip.FileHeader, 70_000)
+	for i := range headers {
+		headers[i].Name = fmt.Sprint(i)
+	}
+	OK(t, check(zipOf(headers...)))
 }
 
 func TestBackslashesPartNames(t *testing.T) {
@@ -78,8 +83,6 @@ func TestAZipThatProgramsUnpackDifferently(t *testing.T) {
 		"a second name":            zipOf(zip.FileHeader{Name: "._x", Extra: named("report")}),
 		"one in the local header":  bytes.Replace(good, named("report"), named("forged"), 1),
 		"another local name":       bytes.Replace(good, []byte("last"), []byte("lost"), 1),
-		"a name that is cut":       zipOf(zip.FileHeader{Name: "report\x00/._x"}),
-		"a name that leads out":    zipOf(zip.FileHeader{Name: "../._x"}),
 		"a folder with data":       bytes.ReplaceAll(good, []byte(`oscal\plan`), []byte("oscalplan/")),
 		"a shorter local size":     slices.Concat(good[:18], []byte{1}, good[19:]),
 		"a shorter unpacked size":  slices.Concat(good[:22], []byte{0}, good[23:]),
@@ -92,6 +95,34 @@ func TestAZipThatProgramsUnpackDifferently(t *testing.T) {
 	} {
 		Equal(t, check(file), errAmbiguous, what)
 	}
+}
+
+func TestNamesOnWhichProgramsDiffer(t *testing.T) {
+	named := func(names ...string) (headers []zip.FileHeader) {
+		for _, name := range names {
+			headers = append(headers, zip.FileHeader{Name: name})
+		}
+		return headers
+	}
+	OK(t, check(zipOf(named("a", "a.b/c", "/b//./c", "ab")...)))
+	for what, headers := range map[string][]zip.FileHeader{
+		"one that is cut":        named("report\x00/._x"),
+		"one that leads out":     named("../._x"),
+		"one in Latin-1":         named(".hidden/Pr\xfcfung"),
+		"none":                   named(""),
+		"a last part of a dot":   named("a/."),
+		"two spellings":          named(".hidden/a", `.hidden\.\a`),
+		"a file and a folder":    named("a", "a.b", "a/b/c"),
+		"a file marked a folder": {{Name: "a", ExternalAttrs: dosFolder}},
+	} {
+		Equal(t, errors.Is(check(zipOf(headers...)), errNames), true, "the refusal of "+what)
+	}
+}
+
+func TestALinkIsOneFromAnyHostSystem(t *testing.T) {
+	const vms, link = 2 << 8, 0o120777 << 16
+	files := open(t, zipOf(zip.FileHeader{Name: "a", CreatorVersion: vms, ExternalAttrs: link})).Files
+	Equal(t, Must(fs.Stat(files, "a")).Mode().IsRegular(), false, "whether it is a regular file")
 }
 
 func FuzzZip(f *testing.F) {
