@@ -1,6 +1,6 @@
 // Checks anew whenever an input changes, so that the verdict on the screen is always of the files on the screen.
 
-import { find } from "./dom.js";
+import { acceptCopy, find } from "./dom.js";
 import type { Job, Message } from "./messages.js";
 import { Slot } from "./slot.js";
 import * as view from "./view.js";
@@ -23,7 +23,7 @@ period.addEventListener("input", check);
 for (const type of ["dragover", "drop"] as const) {
   document.addEventListener(type, (event) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
-    event.preventDefault();
+    acceptCopy(event);
     if (type === "drop") refused("that was not dropped in a box");
   });
 }

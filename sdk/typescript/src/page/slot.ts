@@ -1,6 +1,6 @@
 import { printable } from "../explain/words.js";
 import type { FolderFile } from "../verify/index.js";
-import { element, find } from "./dom.js";
+import { acceptCopy, element, find } from "./dom.js";
 
 /** A folder has its files by their paths within it. */
 type Item = File | { readonly name: string; readonly files: FolderFile[] };
@@ -23,7 +23,7 @@ export class Slot {
 
   readonly #box: HTMLFieldSetElement;
   readonly #names = element("ol");
-  readonly #folderInput: HTMLInputElement | undefined;
+  #folderInput: HTMLInputElement | undefined;
   readonly #many: boolean;
   readonly #listener: Listener;
 
@@ -36,15 +36,7 @@ export class Slot {
     this.#names.className = this.#many ? "chosen many" : "chosen";
     inputs[0]?.parentElement?.before(this.#names);
 
-    for (const input of inputs) {
-      input.addEventListener("change", () => {
-        this.#take(chosen(input));
-        input.value = ""; // so that choosing the same file again reads it again
-      });
-    }
-    this.#folderInput?.addEventListener("cancel", () => {
-      if (this.listing) this.#set([]);
-    });
+    for (const input of inputs) this.#listen(input);
     for (const type of ["dragenter", "dragover", "dragleave", "drop"] as const) {
       box.addEventListener(type, (event) => {
         if (event.dataTransfer?.types.includes("Files")) this.#drag(event, [...event.dataTransfer.items]);
@@ -56,15 +48,35 @@ export class Slot {
     return this.items.filter((item) => item instanceof File);
   }
 
+  #listen(input: HTMLInputElement): void {
+    input.addEventListener("change", () => {
+      if (input.isConnected) this.#take(chosen(input));
+      input.value = ""; // so that choosing the same file again reads it again
+    });
+    input.addEventListener("cancel", () => {
+      if (this.listing && input === this.#folderInput) this.#set([]);
+    });
+  }
+
+  /** A listing cannot be stopped, and would replace what came after it. So its input is given up. */
+  #abandonListing(): void {
+    const old = this.#folderInput;
+    if (!old) return;
+    this.#folderInput = Object.assign(element("input"), { type: "file", webkitdirectory: true });
+    this.#listen(this.#folderInput);
+    old.replaceWith(this.#folderInput);
+  }
+
   #drag(event: DragEvent, all: DataTransferItem[]): void {
     event.stopPropagation();
+    if (this.listing && event.type === "dragenter") this.#set([]);
     const within = event.relatedTarget instanceof Node && this.#box.contains(event.relatedTarget);
     // With this class, the input for folders covers the box.
     this.#box.classList.toggle("over", event.type === "dragleave" ? within : event.type !== "drop");
     const items = all.filter(({ kind }) => kind === "file");
     const mayBeNative = event.target === this.#folderInput && items.length <= 1;
     if (event.type !== "drop") {
-      if (!mayBeNative) event.preventDefault();
+      if (!mayBeNative) acceptCopy(event);
       return;
     }
     const hasFolder = items.some((item) => item.webkitGetAsEntry()?.isDirectory);
@@ -85,6 +97,7 @@ export class Slot {
   }
 
   #set(items: Item[], listing = false): void {
+    if (this.listing) this.#abandonListing();
     [this.items, this.listing] = [items, listing];
     this.#names.replaceChildren(
       ...items.map((item) => {

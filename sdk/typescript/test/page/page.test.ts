@@ -99,6 +99,19 @@ test("withdraws its verdict when a drop is not taken, and keeps what it had", as
   expect(await tab.page.locator("#checkpoints li").count()).toBe(1);
 });
 
+test("gives the verdict on the last drop, though an earlier folder is still being listed", async () => {
+  const slow = join(tab.folder, "slow");
+  await cp(archive, slow, { recursive: true });
+  for (let i = 0; i < 5000; i++) await writeFile(join(slow, `${i}.txt`), "");
+  await tab.drop("#trust", trust);
+  for (const last of [caseFile("zip/edited", "evidence.zip"), caseFile("archive/whole", "evidence")]) {
+    await tab.drop("#evidence", slow);
+    await tab.drop("#evidence", last);
+    await tab.page.waitForTimeout(1500);
+    expect(await tab.verdict()).toMatch(/^FAILED/);
+  }
+});
+
 test("shows hostile names as text", async () => {
   const folder = join(tab.folder, "<img src=x>");
   await cp(archive, folder, { recursive: true });
