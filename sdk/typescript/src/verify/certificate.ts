@@ -19,6 +19,8 @@ export interface Certificate {
   /** Whether it may sign certificates, and how many other issuers may stand between it and the time authority. */
   readonly issues: boolean;
   readonly maxPath: number;
+  /** Of version 1 or 2, which cannot say that it may. It may if it is a pinned root. */
+  readonly old: boolean;
   /** The extended key usage. */
   readonly purposes: { readonly critical: boolean; readonly oids: readonly string[] } | undefined;
   /** Whether it is restricted in a way that is not checked here. No path may then go through it. */
@@ -66,6 +68,7 @@ export function parseCertificate(bytes: Uint8Array): Certificate {
     name: distinguishedName(subject),
     notBefore: validity.next().time(),
     notAfter: validity.next().time(),
+    old: version < 2n,
     issues: isCa && (usage & SIGNS_CERTIFICATES) !== 0,
     maxPath: Number(basic?.optional(TAG.integer)?.integer() ?? Infinity),
     purposes: purposes && { critical: extensions.get(PURPOSES)?.critical === true, oids: purposes.map((e) => e.oid()) },
@@ -137,7 +140,8 @@ export async function leadsToRoot(
     if (roots.some((root) => equalBytes(root.bytes, child.bytes))) return true;
     const path = [...below, child];
     for (const parent of [...roots, ...others]) {
-      if (!parent.issues || parent.maxPath < below.length || path.includes(parent)) continue;
+      const issues = parent.old ? roots.includes(parent) : parent.issues;
+      if (!issues || parent.maxPath < below.length || path.includes(parent)) continue;
       if (!equalBytes(parent.subject.bytes, child.issuer.bytes) || ++checks > MAX_SIGNATURE_CHECKS) continue;
       if ((await isSignedBy(child, parent)) && (await search(parent, path))) return true;
     }

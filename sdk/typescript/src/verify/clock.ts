@@ -13,6 +13,7 @@ interface Row {
 }
 
 const MAX_ROWS = 65_536;
+const MAX_AUTHORITIES = 16;
 
 export class Clock {
   /** The last event that a timestamp covers, or 0. */
@@ -57,9 +58,9 @@ export class Clock {
 
     const waited = this.#firstWaiting(this.timedTo);
     const wait = waited && waited.seq <= seq ? second - waited.second : 0;
-    const authorities = new Set(this.timed?.authorities).add(stamp.authority);
+    const authorities = [...new Set(this.timed?.authorities).add(stamp.authority)].slice(0, MAX_AUTHORITIES);
     const longest = Math.max(wait, this.timed?.longest_wait_seconds ?? 0);
-    this.timed = { at: stamp.at, authorities: [...authorities], longest_wait_seconds: longest };
+    this.timed = { at: stamp.at, authorities, longest_wait_seconds: longest };
     this.timedTo = seq;
     this.#waitingSince = this.#firstWaiting(seq)?.second;
   }

@@ -36,6 +36,8 @@ interface Profile {
   issuer?: Authority;
   extensions?: Buffer[];
   notAfter?: string;
+  /** Before version 3 there are no extensions. */
+  version?: number;
   keys?: KeyPairKeyObjectResult;
 }
 
@@ -63,15 +65,16 @@ export class Authority {
     ];
     const validity = sequence(time("2020-01-01T00:00:00Z"), time(profile.notAfter ?? "2060-01-01T00:00:00Z"));
     const key = this.#keys.publicKey.export({ format: "der", type: "spki" });
+    const { version = 3 } = profile;
     const body = sequence(
-      der(0xa0, integer(2)),
+      version > 1 ? der(0xa0, integer(version - 1)) : undefined,
       integer(7),
       ECDSA_SHA256,
       this.#issuer.#subject,
       validity,
       this.#subject,
       key,
-      der(0xa3, sequence(...extensions)),
+      version === 3 ? der(0xa3, sequence(...extensions)) : undefined,
     );
     this.certificate = sequence(body, ECDSA_SHA256, der(3, hex("00"), this.#issuer.#sign(body)));
   }

@@ -88,3 +88,10 @@ test("dates that are forgotten neither shorten the wait nor hide a doubt", () =>
   expect(stamped(70_000, 70_001)).toEqual([70_000, false]);
   expect(stamped(1000, 600)).toEqual([599, true]);
 });
+
+test("the first 16 authorities are named, and later ones still count", () => {
+  const clock = new Clock();
+  const names = Array.from({ length: 20 }, (_, i) => `CN=${i}`);
+  for (const [i, authority] of names.entries()) clock.cover(i + 1, { at: timeAt(i), authority });
+  expect([clock.timed?.authorities, clock.timedTo]).toEqual([names.slice(0, 16), 20]);
+});

@@ -67,6 +67,17 @@ test.each<[string, () => Authority[]]>([
   expect(await check(under(...issuers()))).toBeUndefined();
 });
 
+test.each([1, 2])("a certificate of version %i issues only as a pinned root", async (version) => {
+  const old = new Authority("old", { issuer: root, version });
+  expect(await check(under(old), old)).toBeDefined();
+  expect(await check(under(old))).toBeUndefined();
+});
+
+test("a pinned root of version 3 needs the CA flag", async () => {
+  const pinned = middle(extension("2.5.29.19", true, sequence()));
+  expect(await check(under(pinned), pinned)).toBeUndefined();
+});
+
 test("the search for a path ends, though certificates vouch for each other", async () => {
   const keys = generateKeyPairSync("ec", { namedCurve: "P-256" });
   const twins = Array.from({ length: 20 }, () => new Authority("twin", { keys }));
