@@ -5,6 +5,7 @@ import { parseArgs } from "node:util";
 import { json } from "../explain/json.js";
 import { text } from "../explain/text.js";
 import { printable } from "../explain/words.js";
+import { quote } from "../verify/errors.js";
 import { InputError, type Verdict } from "../verify/index.js";
 import { MAX_DISCLOSURE } from "../verify/inputs.js";
 import { readInput } from "./files.js";
@@ -82,6 +83,9 @@ async function run(args: string[], io: Io): Promise<number> {
   if (path === undefined || extra !== undefined) {
     throw usage(isMatch ? "name a disclosure, and then the evidence" : "name one archive, package, capsule or proof");
   }
+  // Node gives U+FFFD for what is not UTF-8 in an argument, and that may be the name of another file.
+  const lossy = args.find((arg) => arg.includes("\ufffd"));
+  if (lossy) throw new InputError(`${quote(lossy)} may not be UTF-8; rename it, or give a link to it`);
   const report = await verifyPath(path, {
     trust: flags.trust === undefined ? undefined : await readInput(flags.trust),
     checkpoints: await readEach(flags.checkpoint),

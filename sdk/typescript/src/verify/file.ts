@@ -98,7 +98,11 @@ function kindOf({ names, members }: Outline, name: string): EvidenceKind {
   if (format === "deedlog.disclosure.v1") {
     throw new InputError(`${quote(name)} is a disclosure; give the evidence that it is to be matched against as well`);
   }
-  throw new InputError(
+  throw notEvidence(name);
+}
+
+export function notEvidence(name: string): InputError {
+  return new InputError(
     `${quote(name)} is not a folder, a whole zip file, a capsule or a proof; ` +
       "give what `deedlog export`, `package`, `capsule` or `prove` wrote",
   );

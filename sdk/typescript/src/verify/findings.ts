@@ -56,7 +56,7 @@ export class Findings {
   other(tenant: string, seq = 0, file = "", step?: number): Flag {
     return (reason, detail) => {
       this.#add({
-        finding: { reason, tenant, seq, ...(step !== undefined && { step }), file, detail },
+        finding: { reason, tenant, seq, ...(step !== undefined && { step }), file: file.toWellFormed(), detail },
         after: Infinity,
       });
     };

@@ -15,16 +15,17 @@
  */
 
 import { checkArchive } from "./archive.js";
-import { checkFile } from "./file.js";
+import { InputError } from "./errors.js";
+import { checkFile, notEvidence } from "./file.js";
 import { Findings } from "./findings.js";
-import { readInputs, readTrustFile, type Inputs, type Options } from "./inputs.js";
+import { checkOptions, readInputs, readTrustFile, type Inputs, type Options } from "./inputs.js";
 import { conclude, type Outcome } from "./outcome.js";
 import type { Report } from "./report.js";
-import { Reader, type Bytes, type FolderFile } from "./source.js";
+import { isBytes, isFolderFile, Reader, startsAsJson, type Bytes, type FolderFile } from "./source.js";
 import { Unzipper } from "./unzip.js";
 import { readZip } from "./zip.js";
 
-export { InputError } from "./errors.js";
+export { InputError };
 export type * from "./report.js";
 export type { Bytes, FolderFile, Options };
 
@@ -33,12 +34,16 @@ export type Evidence = Bytes | readonly FolderFile[];
 
 /** Checks evidence. Damaged or false evidence gives a report too: it rejects with InputError only if there is none. */
 export async function verify(evidence: Evidence, options: Options = {}): Promise<Report> {
-  const inputs = readInputs(options);
+  const given = checkOptions(options);
+  const inputs = readInputs(given);
+  if (!isEvidence(evidence)) {
+    throw new InputError("the evidence must be a Blob, or an array of { path, bytes } with a Blob for each file");
+  }
   const findings = new Findings();
-  const total = "size" in evidence ? evidence.size : evidence.reduce((sum, { bytes }) => sum + (bytes?.size ?? 0), 0);
-  const reader = new Reader(total, options.onProgress?.bind(options), options.signal);
-  const outcome = await ("size" in evidence
-    ? checkOneFile(evidence, options.name ?? "the evidence", reader, inputs, findings)
+  const total = isBytes(evidence) ? evidence.size : evidence.reduce((sum, { bytes }) => sum + (bytes?.size ?? 0), 0);
+  const reader = new Reader(total, given.onProgress?.bind(options), given.signal);
+  const outcome = await (isBytes(evidence)
+    ? checkOneFile(evidence, given.name ?? "the evidence", reader, inputs, findings)
     : checkArchive(
         evidence.map(({ path, bytes }) => ({ path, content: bytes && reader.content(bytes, path) })),
         inputs,
@@ -48,6 +53,10 @@ export async function verify(evidence: Evidence, options: Options = {}): Promise
   return conclude(outcome, inputs, findings);
 }
 
+function isEvidence(value: unknown): boolean {
+  return Array.isArray(value) ? Array.from(value).every(isFolderFile) : isBytes(value);
+}
+
 async function checkOneFile(
   bytes: Bytes,
   name: string,
@@ -55,8 +64,10 @@ async function checkOneFile(
   inputs: Inputs,
   findings: Findings,
 ): Promise<Outcome> {
+  const head = await reader.read(bytes, name, 0, Math.min(4, bytes.size));
+  if (startsAsJson(head)) return checkFile(reader.content(bytes, name), name, reader, inputs, findings);
   const listed = await readZip(bytes, name, reader);
-  if (!listed) return checkFile(reader.content(bytes, name), name, reader, inputs, findings);
+  if (!listed) throw notEvidence(name);
   const zip = new Unzipper(bytes, name, listed, reader);
   const outcome = await checkArchive(zip.entries, inputs, findings);
   await zip.checkUnread();

@@ -8,7 +8,7 @@ import { consistencyProof, type ConsistencyProof } from "./merkle.js";
 import { parseCheckpoint, type Checkpoint } from "./note.js";
 import { FileDecoder } from "./source.js";
 import { parsePeriod, type Period } from "./time.js";
-import { readTrust, type Trust } from "./trust.js";
+import { Trust } from "./trust.js";
 
 export interface Options {
   /** The trust file. Without it no signature is checked, and the verdict is at best `not-established`. */
@@ -41,9 +41,46 @@ export interface Inputs {
 export const MAX_INPUT = 16 * MIB;
 export const MAX_DISCLOSURE = 512 * MIB;
 
+type Kind = readonly [name: string, test: (value: unknown) => boolean];
+
+// Unlike instanceof, this also knows what another realm made, such as a frame or a test runner's sandbox.
+const is = (type: string) => (value: unknown) => Object.prototype.toString.call(value) === `[object ${type}]`;
+const isFile = is("Uint8Array");
+const FILE: Kind = ["a Uint8Array", isFile];
+const FILES: Kind = ["an array of Uint8Arrays", (value) => Array.isArray(value) && Array.from(value).every(isFile)];
+const TEXT: Kind = ["a string", (value) => typeof value === "string"];
+const OPTIONS: Record<keyof Options, Kind> = {
+  trust: FILE,
+  checkpoints: FILES,
+  proofs: FILES,
+  disclosure: FILE,
+  period: TEXT,
+  name: TEXT,
+  onProgress: ["a function", (value) => typeof value === "function"],
+  signal: ["an AbortSignal", is("AbortSignal")],
+};
+
+/** Returns a plain copy. JavaScript can pass anything, and an option that was passed over would check less. */
+export function checkOptions(options: unknown): Options {
+  if (!is("Object")(options)) throw new InputError("the options must be an object, such as { trust }");
+  const given = options as Record<string, unknown>;
+  for (const name in given) {
+    if (Object.hasOwn(OPTIONS, name)) continue;
+    throw new InputError(`there is no option ${quote(name)}; there are ${Object.keys(OPTIONS).join(", ")}`);
+  }
+  const copy: Record<string, unknown> = {};
+  for (const [name, [kind, test]] of Object.entries(OPTIONS)) {
+    const value = given[name];
+    if (value === undefined) continue;
+    if (!test(value)) throw new InputError(`the option ${name} must be ${kind}, or be left out`);
+    copy[name] = value;
+  }
+  return copy;
+}
+
 export function readInputs({ trust, checkpoints = [], proofs = [], disclosure, period }: Options): Inputs {
   return {
-    trust: trust && readTrustFile(trust),
+    trust: trust === undefined ? undefined : readTrustFile(trust),
     checkpoints: checkpoints.map((bytes, i) =>
       read(bytes, `checkpoint ${i + 1}`, "checkpoint", (text) => parseCheckpoint(tidy(text))),
     ),
@@ -51,18 +88,20 @@ export function readInputs({ trust, checkpoints = [], proofs = [], disclosure, p
       read(bytes, `proof ${i + 1}`, "prove --from A --to B", (text) => consistencyProof(parse(text))),
     ),
     disclosure:
-      disclosure &&
-      read(disclosure, "the disclosure", "disclose", (text) => new Disclosure(parse(text)), MAX_DISCLOSURE),
+      disclosure === undefined
+        ? undefined
+        : read(disclosure, "the disclosure", "disclose", (text) => new Disclosure(parse(text)), MAX_DISCLOSURE),
     period: period === undefined ? undefined : readPeriod(period),
   };
 }
 
 export function readTrustFile(bytes: Uint8Array): Trust {
-  return read(bytes, "the trust file", "trust", (text) => readTrust(parse(text)));
+  return read(bytes, "the trust file", "trust", (text) => new Trust(parse(text)));
 }
 
 function read<T>(bytes: Uint8Array, what: string, command: string, reader: (text: string) => T, limit = MAX_INPUT): T {
   const value = attempt(() => {
+    if (!isFile(bytes)) throw new Malformed("it is not a Uint8Array");
     if (bytes.length > limit) throw new Malformed(`it has over ${limit / MIB} MiB`);
     return reader(new FileDecoder().decode(bytes, false));
   });

@@ -1,6 +1,6 @@
 // Finds the archive among the files of a folder or a zip.
 
-import { byBytes } from "./bytes.js";
+import { byBytes, utf8 } from "./bytes.js";
 import { InputError, quote } from "./errors.js";
 import type { Content, Entry } from "./source.js";
 
@@ -92,8 +92,16 @@ function visible(entries: readonly Entry[]): { files: Entry[]; folders: Set<stri
       files.set(entry.path, entry);
     }
   }
-  const key = ({ path }: Entry) => path.replaceAll("/", "\0");
-  return { files: [...files.values()].sort((a, b) => byBytes(key(a), key(b))), folders };
+  const odd = [...folders].find((folder) => !folder.isWellFormed());
+  if (odd) throw new InputError(`the name of the folder ${quote(odd)} is not UTF-8; rename it`);
+  const keyed = [...files.values()].map((entry) => ({ entry, key: sortKey(entry.path) }));
+  return { files: keyed.sort((a, b) => byBytes(a.key, b.key)).map(({ entry }) => entry), folders };
+}
+
+/** One character for each byte of the path on disk, and the lowest for a slash. */
+function sortKey(path: string): string {
+  const bytesOf = (char: string) => (char.isWellFormed() ? utf8(char) : [char.charCodeAt(0) & 0xff]);
+  return path.replace(/\P{ASCII}/gu, (char) => String.fromCharCode(...bytesOf(char))).replaceAll("/", "\0");
 }
 
 function segmentName(name: string): { from: number; to: number; ending: string } | undefined {

@@ -5,6 +5,7 @@ import type { Findings } from "./findings.js";
 import type { Inputs } from "./inputs.js";
 import type { Claim, EvidenceKind, Range, Report } from "./report.js";
 import type { Period } from "./time.js";
+import { Trust } from "./trust.js";
 
 /** What the checks of one tenant found. */
 export interface TenantOutcome {
@@ -37,7 +38,7 @@ export function conclude(outcome: Outcome, inputs: Inputs, findings: Findings): 
   const { trust } = inputs;
   const disclosed = outcome.unreadable ? [] : (inputs.disclosure?.conclude(trust, findings) ?? []);
   const found = findings.result();
-  const verified = trust !== undefined && found.total_findings === 0;
+  const verified = trust instanceof Trust && found.total_findings === 0;
   const ranges = outcome.tenants.map((tenant) => ({ ...tenant, range: rangeOf(tenant, verified) }));
   const claim = (holds: boolean): Claim => (verified && holds ? "proven" : "not-established");
   const forAll = (test: (each: (typeof ranges)[number]) => boolean) => claim(ranges.length > 0 && ranges.every(test));
@@ -62,7 +63,9 @@ export function conclude(outcome: Outcome, inputs: Inputs, findings: Findings): 
     ...(period && { period: period.text }),
     ...(trust && { ledger: trust.ledger, trust_fingerprint: trust.fingerprint }),
     ...(outcome.trustMayBeWrong && { trust_may_be_wrong: true }),
-    ...(outcome.unchecked && { unchecked: outcome.unchecked.slice(0, MAX_UNCHECKED) }),
+    ...(outcome.unchecked && {
+      unchecked: outcome.unchecked.slice(0, MAX_UNCHECKED).map((path) => path.toWellFormed()),
+    }),
   };
 }
 

@@ -1,7 +1,7 @@
 // Evidence as streams of bytes, wherever it lies.
 
 import { concat } from "./bytes.js";
-import { InputError, Malformed, quote } from "./errors.js";
+import { attempt, InputError, Malformed, quote } from "./errors.js";
 
 /** Bytes that can be read in any order. A Blob or a File is one. */
 export interface Bytes {
@@ -9,11 +9,24 @@ export interface Bytes {
   slice(start: number, end: number): { arrayBuffer(): Promise<ArrayBuffer> };
 }
 
+export function isBytes(value: unknown): value is Bytes {
+  const { size, slice } = Object(value) as Record<string, unknown>;
+  return Number.isSafeInteger(size) && Number(size) >= 0 && typeof slice === "function";
+}
+
 export interface FolderFile {
-  /** Relative to the folder, with "/". A path that ends in "/" names a folder, which may be left out if it has files. */
+  /**
+   * Relative to the folder, with "/". A path that ends in "/" names a folder, which may be left out if it has files.
+   * A byte that is not UTF-8 is written as U+DC00 plus the byte, so that no two names become one.
+   */
   readonly path: string;
   /** Undefined if it is not a regular file. */
   readonly bytes: Bytes | undefined;
+}
+
+export function isFolderFile(value: unknown): value is FolderFile {
+  const { path, bytes } = Object(value) as Record<string, unknown>;
+  return typeof path === "string" && path !== "" && (bytes === undefined || isBytes(bytes));
 }
 
 /** A regular file in a folder or a zip. Reading it throws InputError if its bytes cannot be had. */
@@ -122,6 +135,12 @@ export class LineSplitter {
     this.#parts = [];
     this.#length = 0;
   }
+}
+
+/** Whether a file is to be read as JSON, given its first four bytes or more. */
+export function startsAsJson(head: Uint8Array): boolean {
+  const text = attempt(() => new FileDecoder().decode(head.subarray(0, 4), true));
+  return !(text instanceof Malformed) && /^[{ \t\r\n]/.test(text);
 }
 
 /**

@@ -9,19 +9,6 @@ import { witnessKey, type Witness } from "./note.js";
 import type { Json } from "./report.js";
 import { address, base64, boolean, exactly, list, map, matching, natural, oneOf, or } from "./shape.js";
 
-export interface Trust {
-  readonly fingerprint: Hash;
-  readonly ledger: string;
-  /** Oldest first. A retired key has its last seq in each tenant. */
-  readonly eventKeys: readonly { readonly key: Key; readonly last_seq: ReadonlyMap<string, number> | undefined }[];
-  readonly checkpointKeys: readonly Key[];
-  readonly requiredKeys: readonly Key[];
-  readonly sealKeys: readonly Key[];
-  readonly witnesses: readonly Witness[];
-  readonly quorum: number;
-  readonly timestampRoots: readonly Certificate[];
-}
-
 const MAX_WITNESSES = 32;
 
 const trustFile = exactly({
@@ -36,32 +23,44 @@ const trustFile = exactly({
   contracts: or(list(exactly({ chain_id: natural, address })), []),
 });
 
-export function readTrust(json: Json): Trust {
-  const file = trustFile(json);
-  const witnesses = file.witnesses.map(({ key }) => key);
-  const quorum = file.witness_quorum;
-  if (file.event_keys.length === 0) throw new Malformed("it lists no event key");
-  if (witnesses.length > MAX_WITNESSES) throw new Malformed("it lists over 32 witnesses");
-  if (new Set(witnesses.map(({ key }) => hex(key))).size < witnesses.length) {
-    throw new Malformed("two of its witnesses have one key");
+/** A class, so that the verdict can tell a trust file that was read from any other value. */
+export class Trust {
+  readonly fingerprint: Hash;
+  readonly ledger: string;
+  /** Oldest first. A retired key has its last seq in each tenant. */
+  readonly eventKeys: readonly { readonly key: Key; readonly last_seq: ReadonlyMap<string, number> | undefined }[];
+  readonly checkpointKeys: readonly Key[];
+  readonly requiredKeys: readonly Key[];
+  readonly sealKeys: readonly Key[];
+  readonly witnesses: readonly Witness[];
+  readonly quorum: number;
+  readonly timestampRoots: readonly Certificate[];
+
+  constructor(json: Json) {
+    const file = trustFile(json);
+    const witnesses = file.witnesses.map(({ key }) => key);
+    const quorum = file.witness_quorum;
+    if (file.event_keys.length === 0) throw new Malformed("it lists no event key");
+    if (witnesses.length > MAX_WITNESSES) throw new Malformed("it lists over 32 witnesses");
+    if (new Set(witnesses.map(({ key }) => hex(key))).size < witnesses.length) {
+      throw new Malformed("two of its witnesses have one key");
+    }
+    if (quorum > witnesses.length || (quorum === 0 && witnesses.length > 0)) {
+      throw new Malformed(`its witness quorum is ${quorum}, and it lists ${witnesses.length} witnesses`);
+    }
+    if (file.contracts.some((contract) => contract.chain_id === 0 || BigInt(contract.address) === 0n)) {
+      throw new Malformed("a contract's chain or address is zero");
+    }
+    this.fingerprint = sha256(utf8(jcs(json)));
+    this.ledger = file.ledger;
+    this.eventKeys = file.event_keys;
+    this.checkpointKeys = file.checkpoint_keys.map(({ key }) => key);
+    this.requiredKeys = file.checkpoint_keys.filter(({ required }) => required).map(({ key }) => key);
+    this.sealKeys = file.seal_keys.map(({ key }) => key);
+    this.witnesses = witnesses;
+    this.quorum = quorum;
+    this.timestampRoots = file.timestamp_roots.map(({ certificate }) => certificate);
   }
-  if (quorum > witnesses.length || (quorum === 0 && witnesses.length > 0)) {
-    throw new Malformed(`its witness quorum is ${quorum}, and it lists ${witnesses.length} witnesses`);
-  }
-  if (file.contracts.some((contract) => contract.chain_id === 0 || BigInt(contract.address) === 0n)) {
-    throw new Malformed("a contract's chain or address is zero");
-  }
-  return {
-    fingerprint: sha256(utf8(jcs(json))),
-    ledger: file.ledger,
-    eventKeys: file.event_keys,
-    checkpointKeys: file.checkpoint_keys.map(({ key }) => key),
-    requiredKeys: file.checkpoint_keys.filter(({ required }) => required).map(({ key }) => key),
-    sealKeys: file.seal_keys.map(({ key }) => key),
-    witnesses,
-    quorum,
-    timestampRoots: file.timestamp_roots.map(({ certificate }) => certificate),
-  };
 }
 
 /** What follows an origin's first slash. */

@@ -4,12 +4,14 @@
 
 import CRC32 from "crc-32";
 import { Z_BUF_ERROR, Z_NO_FLUSH, Z_OK, Z_STREAM_END, zlibInflate, zlibInflateInit2, ZStream } from "pako";
+import { MIB } from "./bytes.js";
 import { quote } from "./errors.js";
 import type { Bytes, Entry, Reader } from "./source.js";
 import { refusal, type ZipEntry } from "./zip.js";
 
 const OUTPUT_CHUNK = 2 ** 16;
 const RAW_DEFLATE = -15;
+const DESCRIPTOR_MARK = 0x504b0708;
 
 export class Unzipper {
   readonly entries: readonly Entry[];
@@ -43,12 +45,17 @@ export class Unzipper {
     const hasLines = path.endsWith(".jsonl");
     // Each event has a hash, which does not compress.
     let linesLeft = 100 + Math.floor((end - start) / 16);
-    let [size, crc] = [0, 0];
+    // A program that reads from the front ends such an entry at the mark, and takes what follows for other entries.
+    const endsAtMark = entry.hasDescriptor && !entry.deflated && entry.size <= MIB;
+    let [size, crc, lastFour] = [0, 0, 0];
     for await (const chunk of entry.deflated && end > start ? this.#inflate(packed, entry) : packed) {
       size += chunk.length;
       if (size > entry.size) break;
       if (hasLines) linesLeft -= countLineFeeds(chunk);
       if (linesLeft < 0) throw refusal(this.#name, `${quote(path)} has more lines than events could fill`);
+      if (endsAtMark && chunk.some((byte) => (lastFour = (lastFour << 8) | byte) === DESCRIPTOR_MARK)) {
+        throw refusal(this.#name, `${quote(path)} holds the mark that ends an entry`);
+      }
       crc = CRC32.buf(chunk, crc);
       yield chunk;
     }

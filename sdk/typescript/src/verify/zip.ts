@@ -12,6 +12,7 @@ export interface ZipEntry {
   readonly path: string;
   readonly isFile: boolean;
   readonly deflated: boolean;
+  readonly hasDescriptor: boolean;
   readonly crc: number;
   readonly size: number;
   /** Where its data lies in the zip file. */
@@ -34,6 +35,7 @@ const SIGNATURE_64 = { end: 0x06064b50, locator: 0x07064b50 };
 const FIELD = { zip64: 0x0001, unicodePath: 0x7075 };
 const [ENCRYPTED, HAS_DESCRIPTOR] = [0x01, 0x08];
 const [STORED, DEFLATED] = [0, 8];
+const [UNIX_FOLDER, UNIX_FILE, DOS_FOLDER] = [4, 8, 0x10];
 const WINDOW = 2 ** 14;
 const IN_ZIP64 = 0xffff_ffff;
 const [END_SIZE, LOCATOR_SIZE, END_64_SIZE, CENTRAL_SIZE, LOCAL_SIZE] = [22, 20, 56, 46, 30];
@@ -119,7 +121,7 @@ async function readEntries(read: Read, directory: Directory): Promise<ZipEntry[]
     const record = await read(at, CENTRAL_SIZE);
     if (record.uint(0, 4) !== SIGNATURE.central) throw new Malformed("its directory is damaged");
     const { header, offset, length } = await readHeader(read, at, record, 8, record.uint(42, 4));
-    listed.push({ header, offset, isFile: isRegular(record) });
+    listed.push({ header, offset, attributes: record.uint(38, 4) });
     at += length + record.uint(32, 2);
   }
   if (listed.length !== directory.count) throw new Malformed("its directory does not have the entries that it counts");
@@ -127,13 +129,14 @@ async function readEntries(read: Read, directory: Directory): Promise<ZipEntry[]
   const entries = [];
   listed.sort((a, b) => a.offset - b.offset);
   if ((listed[0]?.offset ?? directory.start) !== 0) throw new Malformed("there are bytes before its first entry");
-  for (const [i, { header, offset, isFile }] of listed.entries()) {
+  for (const [i, { header, offset, attributes }] of listed.entries()) {
     const path = pathOf(header);
     const start = offset + (await checkLocalHeader(read, offset, header));
     const end = start + header.packedSize;
     checkGap((listed[i + 1]?.offset ?? directory.start) - end, header);
-    const { method, crc, size } = header;
-    entries.push({ path, isFile: isFile && !path.endsWith("/"), deflated: method === DEFLATED, crc, size, start, end });
+    const { flags, method, crc, size } = header;
+    const [deflated, hasDescriptor] = [method === DEFLATED, (flags & HAS_DESCRIPTOR) !== 0];
+    entries.push({ path, isFile: isRegular(path, attributes), deflated, hasDescriptor, crc, size, start, end });
   }
   checkNames(entries.map(({ path }) => path));
   return entries;
@@ -163,10 +166,14 @@ async function readHeader(read: Read, at: number, record: View, flagsAt: number,
   };
 }
 
-/** Whether the attributes that Unix or macOS wrote, if one of them did, are those of a regular file. */
-function isRegular(central: View): boolean {
-  const type = central.uint(40, 2) >> 12;
-  return ![3, 19].includes(central.uint(4, 2) >> 8) || type === 0 || type === 8;
+/** Programs differ in the host systems whose attributes they heed, so these count for all. */
+function isRegular(path: string, attributes: number): boolean {
+  if (path.endsWith("/")) return false;
+  const type = attributes >>> 28;
+  if (type === UNIX_FOLDER || attributes & DOS_FOLDER) {
+    throw new Malformed(`the file ${quote(path)} has a folder's attributes`);
+  }
+  return type === 0 || type === UNIX_FILE;
 }
 
 function pathOf({ name, flags, method, size, packedSize }: Header): string {

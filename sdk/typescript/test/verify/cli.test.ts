@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import {
   cpSync,
+  mkdirSync,
   mkdtempSync,
   readdirSync,
   renameSync,
@@ -16,6 +17,7 @@ import { afterAll, expect, test } from "vitest";
 import { main } from "../../src/node/cli.js";
 import type { Report } from "../../src/verify/index.js";
 import { caseFile } from "../support/suite.js";
+import { load } from "./cases.js";
 
 const scratch = mkdtempSync(join(tmpdir(), "deedlog-cli-"));
 afterAll(() => {
@@ -127,3 +129,63 @@ test.runIf(isPosix)("the program reads a trust file from a pipe, and exits with 
   expect(status).toBe(3);
   expect(String(stdout)).toContain("period-incomplete");
 });
+
+// Other systems have no such names.
+const isLinux = process.platform === "linux";
+const oddPath = (folder: string, name: string) =>
+  Buffer.concat([Buffer.from(`${folder}/`), Buffer.from(name, "latin1")]);
+
+test.runIf(isLinux)("a file whose name is not UTF-8 is a file like any other", async () => {
+  const path = copy("odd-files");
+  for (const name of ["x\xff1", "x\xfe2", "x\xe2\x82"]) writeFileSync(oddPath(path, name), "");
+  writeFileSync(join(path, "x\ufffd2"), "");
+  const report = async () => JSON.parse((await run(path, "--trust", trust, "--json")).stdout) as Report;
+  expect(await report()).toMatchObject({
+    verdict: "verified",
+    unchecked: ["x\ufffd\ufffd", "x\ufffd2", "x\ufffd2", "x\ufffd1"],
+  });
+  writeFileSync(oddPath(path, "acme/\xff.jsonl"), "");
+  expect((await report()).findings).toMatchObject([{ reason: "manifest-missing", file: "acme/\ufffd.jsonl" }]);
+});
+
+test.runIf(isLinux)(
+  "a folder whose name is not UTF-8 is refused if it would be read, and no twin hides it",
+  async () => {
+    const path = copy("odd-folders");
+    mkdirSync(oddPath(path, ".\xff"));
+    expect((await run(path, "--trust", trust)).exit).toBe(0);
+    mkdirSync(oddPath(path, "b\xff"));
+    writeFileSync(join(path, "b\ufffd"), "");
+    expect((await run(path, "--trust", trust)).stderr).toContain("is not UTF-8");
+  },
+);
+
+test("an argument that may have lost bytes is refused", async () => {
+  expect((await run(copy("lossy\ufffd"), "--trust", trust)).stderr).toContain("may not be UTF-8");
+});
+
+test.runIf(isPosix)("a path with .. after a link names what the system says", async () => {
+  copy("twin");
+  mkdirSync(join(scratch, "elsewhere/twin"), { recursive: true });
+  symlinkSync(join(scratch, "elsewhere/twin"), join(scratch, "link"));
+  expect((await run(`${scratch}/link/../twin`, "--trust", trust)).stdout).toContain("no-events");
+});
+
+const CAPSULE = "capsule/your-checkpoint-joined";
+
+test.runIf(isPosix).each([
+  ["a capsule", 'yes "" | head -n 200000; cat "$2"', 0, /^$/],
+  ["a zip file", "echo PK", 2, /no JSON; save the evidence to a file/],
+  ["more than 256 MiB", 'yes "$(printf %999s)"', 2, /over 256 MiB; save the evidence to a file/],
+])(
+  "%s from a pipe",
+  (_, writer, exit, message) => {
+    const bin = fileURLToPath(new URL("../../src/node/bin.ts", import.meta.url));
+    const script = `(${writer}) 2>/dev/null | "$0" --import tsx "$1" /dev/stdin --trust "$3"`;
+    const files = [load(CAPSULE).path, caseFile(CAPSULE, "trust.json")];
+    const { status, stderr } = spawnSync("sh", ["-c", script, process.execPath, bin, ...files]);
+    expect(String(stderr)).toMatch(message);
+    expect(status).toBe(exit);
+  },
+  30_000,
+);

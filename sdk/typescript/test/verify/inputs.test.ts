@@ -1,7 +1,10 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { verifyPath } from "../../src/node/index.js";
+import { Findings } from "../../src/verify/findings.js";
 import { InputError, trustFingerprint, verify } from "../../src/verify/index.js";
+import { readInputs } from "../../src/verify/inputs.js";
+import { conclude } from "../../src/verify/outcome.js";
 import { load, reasons } from "./cases.js";
 import { blob } from "./forge.js";
 
@@ -43,6 +46,7 @@ test("the fingerprint is that of the report, and only a trust file has one", asy
   const { path, options } = load("archive/whole");
   const { trust_fingerprint } = await verifyPath(path, options);
   expect(trustFingerprint(options.trust ?? new Uint8Array())).toBe(trust_fingerprint);
+  expect(() => trustFingerprint(null as never)).toThrow(InputError);
   expect(() => trustFingerprint(Buffer.from("{}"))).toThrow(InputError);
 });
 
@@ -53,4 +57,56 @@ test("a true proof of the auditor's does not vouch for a false one that is the e
   expect(reasons(await verify(blob(forged), { ...options, proofs: [proof] }))).toEqual([
     expect.stringMatching(/^log-inconsistent /),
   ]);
+});
+
+const NAMES = ["trust", "checkpoints", "proofs", "disclosure", "period", "onProgress", "signal"];
+
+test.each<[unknown]>([
+  ...NAMES.flatMap((name) => [null, "", 0, false, {}].map((value): [unknown] => [{ [name]: value }])),
+  [{ trust: new ArrayBuffer(1) }],
+  [{ checkpoints: new Uint8Array() }],
+  [{ checkpoints: [undefined] }],
+  [{ proofs: Array(1) }],
+  [{ period: 2026 }],
+  [{ name: 1 }],
+  [{ checkpoint: [] }],
+  [{ peroid: "2026" }],
+  [Object.create({ peroid: "2026" })],
+  [Promise.resolve({})],
+  [null],
+  ["trust.json"],
+])("the options %o are refused", async (options) => {
+  const { path } = load("capsule/your-checkpoint-joined");
+  await expect(verify(blob(readFileSync(path)), options as never)).rejects.toThrow(InputError);
+  await expect(verifyPath(path, options as never)).rejects.toThrow(InputError);
+});
+
+test("an option that is inherited counts", async () => {
+  const { path, options } = load("archive/whole");
+  const inherited = Object.create({ ...options, period: "2026" }) as typeof options;
+  expect(await verifyPath(path, inherited)).toMatchObject({
+    verdict: "not-established",
+    period: "2026-01-01..2027-01-01",
+  });
+});
+
+test.each<[unknown]>([
+  [undefined],
+  [null],
+  [{}],
+  [new Uint8Array(1)],
+  [{ size: NaN, slice: () => blob("") }],
+  [[null]],
+  [Array(1)],
+  [[blob("")]],
+  [[{ path: "a", bytes: null }]],
+  [[{ path: "a", bytes: new Uint8Array(1) }]],
+])("the evidence %o is refused", async (evidence) => {
+  await expect(verify(evidence as never)).rejects.toThrow(InputError);
+  await expect(verifyPath(evidence as never)).rejects.toThrow(InputError);
+});
+
+test.each([null, "", {}])("the verdict does not take %j for a trust file", (trust) => {
+  const inputs = { ...readInputs({}), trust: trust as never };
+  expect(conclude({ evidence: "archive", tenants: [] }, inputs, new Findings()).verdict).toBe("not-established");
 });

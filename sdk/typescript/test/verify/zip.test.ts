@@ -13,6 +13,7 @@ interface Entry {
   size?: number;
   crc?: number;
   behind?: Buffer;
+  attributes?: number;
 }
 
 /** Little-endian fields, each as its width and its value. */
@@ -25,7 +26,7 @@ function zip(entries: Entry[], zip64 = false): Buffer {
   const [body, directory]: [Buffer[], Buffer[]] = [[], []];
   const narrow = (n: number): [number, number] => [4, zip64 ? 0xffff_ffff : n];
   let offset = 0;
-  for (const { method = 8, flags = 0, behind = Buffer.alloc(0), ...entry } of entries) {
+  for (const { method = 8, flags = 0, attributes = 0, behind = Buffer.alloc(0), ...entry } of entries) {
     const [name, data] = [Buffer.from(entry.name), Buffer.from(entry.data)];
     const { packed = method === 8 ? deflateRawSync(data) : data, size = data.length, crc = crc32(data) } = entry;
     const extra = zip64 ? record([2, 1], [2, 24], [8, size], [8, packed.length], [8, offset]) : record();
@@ -35,7 +36,7 @@ function zip(entries: Entry[], zip64 = false): Buffer {
     );
     const local = Buffer.concat([record([4, 0x04034b50]), header, name, extra, packed, behind]);
     body.push(local);
-    directory.push(record([4, 0x02014b50], [2, 45]), header, record([2, 0], [8, 0], narrow(offset)), name, extra);
+    directory.push(record([4, 0x02014b50], [2, 45]), header, record([2, 0], [4, 0], [4, attributes], narrow(offset)), name, extra);
     offset += local.length;
   }
   const [count, size] = [entries.length, Buffer.concat(directory).length];
@@ -52,6 +53,7 @@ const archive: Entry[] = Object.entries(forge.archive()).map(([name, data]) => (
 const check = (file: Buffer) => verify(blob(file), { trust: forge.trust() });
 const each = (change: (entry: Entry) => Partial<Entry>) => archive.map((entry) => ({ ...entry, ...change(entry) }));
 const beside = (change: Partial<Entry>) => zip([...archive, { name: "notes.txt", data: "hello", ...change }]);
+const [MARK, described] = ["PK\x07\x08", { method: 0, flags: 8, behind: Buffer.alloc(16) }];
 
 test.each<[string, Buffer]>([
   ["deflated", zip(archive)],
@@ -61,6 +63,9 @@ test.each<[string, Buffer]>([
   ["with descriptors", zip(each(() => ({ flags: 8, behind: Buffer.alloc(16) })))],
   ["with names that start ./", zip(each(({ name }) => ({ name: `./${String(name)}` })))],
   ["with an empty entry that has no stream", beside({ data: "", packed: Buffer.alloc(0) })],
+  ["with an entry for its top", beside({ name: ".//", data: "", attributes: 0x4000_0010 })],
+  ["with a mark in a stored entry that has no descriptor", beside({ method: 0, data: MARK })],
+  ["with a mark in a stored entry of over 1 MiB", beside({ ...described, data: MARK.padEnd(2 ** 20 + 1) })],
   ["with a long directory", zip([...Array.from({ length: 2000 }, (_, i) => ({ name: `${i}`, data: "" })), ...archive])],
 ])("a zip file verifies %s", async (_, file) => {
   expect((await check(file)).verdict).toBe("verified");
@@ -85,11 +90,29 @@ test.each<[string, Partial<Entry>, string]>([
   ["the name of a folder", { name: "default" }, "two entries"],
   ["no name", { name: "" }, "is named"],
   ["a name that is not UTF-8", { name: Buffer.from([0x50, 0x81]) }, "not UTF-8"],
+  ["a folder's attributes, as DOS has them", { attributes: 0x10 }, "folder's attributes"],
+  ["a folder's attributes, as Unix has them", { attributes: 0x4000_0000 }, "folder's attributes"],
+  ["a descriptor, and its mark in 1 MiB", { ...described, data: MARK.padStart(2 ** 20) }, "the mark"],
+  ["a descriptor, and its mark across two chunks", { ...described, data: MARK.padStart(2 ** 17 + 2) }, "the mark"],
   ["too many lines", { name: "notes.jsonl", data: "\n".repeat(101) }, "more lines"],
 ])("a zip file is refused if an entry that no check reads has %s", async (_, change, why) => {
   const refusal = check(beside(change));
   await expect(refusal).rejects.toThrow(InputError);
   await expect(refusal).rejects.toThrow(why);
+});
+
+test.each(["./", ".hidden/a"])("a zip file is refused if it has %s twice", async (name) => {
+  const entry = { name, data: "" };
+  await expect(check(zip([...archive, entry, entry]))).rejects.toThrow("two entries");
+});
+
+test("a link is no regular file, whatever the host system", async () => {
+  await expect(check(zip(each(() => ({ attributes: 0xa1ff_0000 }))))).rejects.toThrow("not a regular file");
+});
+
+test("a file that starts as JSON is JSON, though it ends as a zip file", async () => {
+  const file = Buffer.concat([Buffer.from('{"format":"deedlog.capsule.v1"}'), zip(archive)]);
+  expect(await check(file)).toMatchObject({ evidence: "capsule", verdict: "failed" });
 });
 
 test("a bomb of lines is refused long before its end", async () => {
