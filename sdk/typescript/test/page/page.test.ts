@@ -100,14 +100,23 @@ test("withdraws its verdict when a drop is not taken, and keeps what it had", as
 });
 
 test("gives the verdict on the last drop, though an earlier folder is still being listed", async () => {
-  const slow = join(tab.folder, "slow");
-  await cp(archive, slow, { recursive: true });
-  for (let i = 0; i < 5000; i++) await writeFile(join(slow, `${i}.txt`), "");
   await tab.drop("#trust", trust);
   for (const last of [caseFile("zip/edited", "evidence.zip"), caseFile("archive/whole", "evidence")]) {
-    await tab.drop("#evidence", slow);
+    // Holding the event back stands for a large folder.
+    const held = await tab.page.evaluateHandle(() => ({
+      input: new Promise<EventTarget | null>((resolve) => {
+        const hold = (event: Event) => {
+          event.stopPropagation();
+          resolve(event.target);
+        };
+        addEventListener("change", hold, { capture: true, once: true });
+      }),
+    }));
+    await tab.drop("#evidence", archive);
+    const input = await held.evaluateHandle(({ input }) => input);
     await tab.drop("#evidence", last);
-    await tab.page.waitForTimeout(1500);
+    expect(await tab.verdict()).toMatch(/^FAILED/);
+    await input.evaluate((input) => input?.dispatchEvent(new Event("change")));
     expect(await tab.verdict()).toMatch(/^FAILED/);
   }
 });
