@@ -113,7 +113,8 @@ func (c *Capsule) Finish(config Config, e *format.Event) (findings []Finding, se
 	sealKeys, fault := config.checkEnvelope(&c.envelope, key)
 	fail(fault.Reason != "", fault.Reason, "%s", fault.Detail)
 
-	logged := e.Action == format.ActionRunSeal && bytes.Equal(format.EnvelopeOf(e.Meta), c.raw) && e.PayloadHash == sha256.Sum256(c.envelope.Payload)
+	logged := e.Action == format.ActionRunSeal && e.TargetKind == "run" &&
+		bytes.Equal(format.EnvelopeOf(e.Meta), c.raw) && e.PayloadHash == sha256.Sum256(c.envelope.Payload)
 	fail(!logged || c.sealErr == nil && e.Run() != seal.Run, InclusionInvalid, "event %d, which the log's proof is for, is not this seal", e.Seq)
 	if c.sealErr == nil {
 		fault = config.CheckOrigin(seal.Origin)

@@ -90,6 +90,7 @@ var disclosureCases = []planned{
 	{"role-renamed", "failed disclosure-mismatch@0", disclosed, edits{disclosure: sub(`"input"`, `"output"`)}},
 	{"of-another-run", "not-established disclosure-unmatched@0", recipe{Kind: verify.Capsule, Disclosed: seqs(6)}, nil},
 	{"with-no-run", "refused", disclosed, edits{disclosure: sub(`"run":\d+,`, "")}},
+	{"with-a-null-commitment", "refused", disclosed, edits{disclosure: sub(`"input":"[0-9a-f]{64}"`, `"input":null`)}},
 	{"with-no-step", "refused", disclosed, edits{disclosure: sub(`(?s)\[.*\]`, "[]")}},
 }
 

@@ -45,24 +45,6 @@ type CheckpointMeta struct {
 	Proof      hashes `json:"proof"` // consistency from the checkpoint's size to seq-1
 }
 
-// hashes is a list in which null does not pass for the zero hash.
-type hashes []Hash
-
-func (hs *hashes) UnmarshalJSON(text []byte) error {
-	var list []*Hash
-	if err := json.Unmarshal(text, &list); err != nil {
-		return err
-	}
-	*hs = make(hashes, len(list))
-	for i, h := range list {
-		if h == nil {
-			return errors.New("null is not a hash")
-		}
-		(*hs)[i] = *h
-	}
-	return nil
-}
-
 // ParseCheckpointMeta parses that meta, and the note in it. It checks no signature.
 func ParseCheckpointMeta(text []byte) (meta CheckpointMeta, note *Note, err error) {
 	if err = DecodeMeta(text, &meta); err == nil {

@@ -193,7 +193,7 @@ func (n *Note) OtherSigners(keys []CheckpointKey) (ids []uint32) {
 type Proof struct {
 	From   uint64 `json:"from"`
 	To     uint64 `json:"to"`
-	Hashes []Hash `json:"hashes"`
+	Hashes hashes `json:"hashes"`
 }
 
 // Check refuses sizes that no proof can have.

@@ -84,9 +84,17 @@ func (s *DisclosedStep) parse() (err error) {
 		}
 	}
 	var step struct {
-		Content map[string]Hash `json:"content"`
+		Content map[string]*Hash `json:"content"`
 	}
-	err = DecodeMeta(s.Step, &step)
-	s.Index, s.Commitments = link.Index, step.Content
-	return err
+	if err := DecodeMeta(s.Step, &step); err != nil {
+		return err
+	}
+	s.Index, s.Commitments = link.Index, map[string]Hash{}
+	for role, commitment := range step.Content {
+		if commitment == nil {
+			return fmt.Errorf("the commitment of role %.40q is null", role)
+		}
+		s.Commitments[role] = *commitment
+	}
+	return nil
 }

@@ -266,6 +266,24 @@ func (b *Base64) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// hashes is a list in which null does not pass for the zero hash.
+type hashes []Hash
+
+func (hs *hashes) UnmarshalJSON(text []byte) error {
+	var list []*Hash
+	if err := json.Unmarshal(text, &list); err != nil || list == nil {
+		return err
+	}
+	*hs = make(hashes, len(list))
+	for i, h := range list {
+		if h == nil {
+			return errors.New("null is not a hash")
+		}
+		(*hs)[i] = *h
+	}
+	return nil
+}
+
 // lp appends x behind its length.
 func lp[T string | []byte](b []byte, x T) []byte {
 	return append(binary.BigEndian.AppendUint32(b, uint32(len(x))), x...)
