@@ -236,11 +236,13 @@ func TestServersSealAndCheckpointOnceBetweenThem(t *testing.T) {
 	s.another(func(c *Config) { c.Abandoned = soon })
 	await(fmt.Sprint("2 finished, 1 idle, 1 idle, 1 idle, 1 finished<", first))
 
-	eventually(t, "a checkpoint of all", func() bool { return strings.HasSuffix(s.actions(), "audit.checkpoint") })
-	time.Sleep(3 * soon) // one that was signed beside the last seal is followed by another
-	settled := s.actions()
-	time.Sleep(10 * soon)
-	Equal(t, s.actions(), settled, "the events of an idle ledger")
+	// A checkpoint that was signed beside the last seal is followed by one more, however late.
+	var settled string
+	eventually(t, "an idle ledger that gets no more checkpoints", func() bool {
+		settled = s.actions()
+		time.Sleep(10 * soon)
+		return strings.HasSuffix(settled, "audit.checkpoint") && s.actions() == settled
+	})
 	Equal(t, [2]int{strings.Count(settled, "run.seal"), strings.Count(settled, "session.stopped")}, [2]int{5, 1}, "the seals and stops")
 	s.verifies()
 }
