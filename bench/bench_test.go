@@ -93,6 +93,15 @@ func programs(b *testing.B, bin, home string) func(line string) *exec.Cmd {
 	}
 }
 
+// newLedger makes a ledger and its trust.json in home, and returns the command that appends n events.
+func newLedger(b *testing.B, program func(string) *exec.Cmd, home string, n int) (appendAll *exec.Cmd) {
+	OK(b, program("deedlog init").Run())
+	OK(b, os.WriteFile(filepath.Join(home, "trust.json"), Must(program("deedlog trust").Output()), 0o600))
+	appendAll = program("deedlog append")
+	appendAll.Stdin = eventLines(b, n)
+	return appendAll
+}
+
 // BenchmarkPrograms runs the main job from start to end, as processes.
 func BenchmarkPrograms(b *testing.B) {
 	bin := built(b)
@@ -100,10 +109,7 @@ func BenchmarkPrograms(b *testing.B) {
 		b.Run(strconv.Itoa(n), func(b *testing.B) {
 			home := b.TempDir()
 			program := programs(b, bin, home)
-			OK(b, program("deedlog init").Run())
-			OK(b, os.WriteFile(filepath.Join(home, "trust.json"), Must(program("deedlog trust").Output()), 0o600))
-			appendAll := program("deedlog append")
-			appendAll.Stdin = eventLines(b, n)
+			appendAll := newLedger(b, program, home, n)
 			rate(b, n, "appended", func() { OK(b, appendAll.Run()) })
 			rate(b, n, "checkpointed", func() { OK(b, program("deedlog checkpoint").Run()) })
 			rate(b, n, "exported", func() { OK(b, program("deedlog export evidence").Run()) })

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -26,11 +25,7 @@ func BenchmarkTypeScript(b *testing.B) {
 		b.Run(strconv.Itoa(n), func(b *testing.B) {
 			home := b.TempDir()
 			program, trust, evidence := programs(b, bin, home), filepath.Join(home, "trust.json"), filepath.Join(home, "evidence")
-			OK(b, program("deedlog init").Run())
-			OK(b, os.WriteFile(trust, Must(program("deedlog trust").Output()), 0o600))
-			appendAll := program("deedlog append")
-			appendAll.Stdin = eventLines(b, n)
-			OK(b, appendAll.Run())
+			OK(b, newLedger(b, program, home, n).Run())
 			OK(b, program("deedlog export evidence").Run())
 
 			rate(b, n, "go", func() { OK(b, program("deedlog-verify evidence --trust trust.json").Run()) })

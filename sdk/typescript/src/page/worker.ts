@@ -3,16 +3,18 @@
 import { headline, sections } from "../explain/explain.js";
 import { json as asJson } from "../explain/json.js";
 import { count } from "../explain/words.js";
+import { MIB } from "../verify/bytes.js";
 import { InputError, trustFingerprint, verify } from "../verify/index.js";
+import { MAX_DISCLOSURE, MAX_INPUT } from "../verify/inputs.js";
 import type { Job, Message } from "./messages.js";
 
 function send(message: Message): void {
   postMessage(message);
 }
 
-async function read(file: File, limitMiB = 16): Promise<Uint8Array> {
-  if (file.size > limitMiB * 2 ** 20) {
-    throw new InputError(`${file.name} is over the limit of ${limitMiB} MiB; is it in the right box?`);
+async function read(file: File, limit = MAX_INPUT): Promise<Uint8Array> {
+  if (file.size > limit) {
+    throw new InputError(`${file.name} is over the limit of ${limit / MIB} MiB; is it in the right box?`);
   }
   try {
     return new Uint8Array(await file.arrayBuffer());
@@ -34,7 +36,7 @@ async function run(job: Job): Promise<void> {
     trust,
     checkpoints: await Promise.all(job.checkpoints.map((file) => read(file))),
     proofs: await Promise.all(job.proofs.map((file) => read(file))),
-    disclosure: job.disclosure && (await read(job.disclosure, 512)),
+    disclosure: job.disclosure && (await read(job.disclosure, MAX_DISCLOSURE)),
     period: job.period,
     name: "name" in job.evidence ? job.evidence.name : undefined,
     onProgress(done, total) {
