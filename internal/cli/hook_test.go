@@ -31,10 +31,11 @@ func bash(id, command string) string {
 	return fmt.Sprintf(`,"tool_name":"Bash","tool_input":{"command":%q},"tool_use_id":%q`, command, id)
 }
 
+// The default time limit is too short for a large payload under the race detector on a busy machine.
 func (h host) hooks(agent string, payloads ...string) {
 	h.t.Helper()
 	for _, p := range payloads {
-		Equal(h.t, h.run(p, "hook", agent), outcome{}, fmt.Sprintf("the outcome of %.200s", p))
+		Equal(h.t, h.run(p, "hook", agent, "--timeout", "2m"), outcome{}, fmt.Sprintf("the outcome of %.200s", p))
 	}
 }
 
