@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/deedlog/deedlog/internal/container"
 	"github.com/deedlog/deedlog/internal/format"
@@ -54,6 +55,9 @@ func readLayout(evidence fs.FS) (*layout, error) {
 		span, isSegment := format.ParseSegmentName(entry.Name())
 		switch {
 		case entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && strings.Count(name, "/") < maxDepth:
+			if !utf8.ValidString(name) {
+				return fmt.Errorf("the folder %q has a name that is not UTF-8, so it cannot be checked; rename it, or move it out of the evidence", name)
+			}
 			return nil
 		case entry.IsDir():
 			l.leaveUnchecked(name+"/", entry)

@@ -35,11 +35,17 @@ type unpacker struct {
 	whole   sync.Map // the *zip.File of each entry that was read to its end
 }
 
+// A deeper entry shows only as its folder, which lies far below all that the verifier lists.
+// Package zip would index every folder above it, at a cost that is the square of their number.
+const maxParts = 16
+
 func newUnpacker(zipped *zip.Reader) *unpacker {
 	u := &unpacker{zipped: zipped, all: zipped.File, entries: map[*zip.FileHeader]*zip.File{}}
 	zipped.File = nil
 	for _, f := range u.all {
-		if f.Name != "./" {
+		if parts := strings.SplitN(f.Name, "/", maxParts+1); len(parts) > maxParts {
+			zipped.File = append(zipped.File, &zip.File{FileHeader: zip.FileHeader{Name: strings.Join(parts[:maxParts], "/") + "/"}})
+		} else if f.Name != "./" {
 			zipped.File, u.entries[&f.FileHeader] = append(zipped.File, f), f
 		}
 	}

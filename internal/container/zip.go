@@ -44,7 +44,24 @@ func checkZip(file io.ReaderAt, size int64, zipped *zip.Reader) error {
 	if len(zipped.File) > 0 && !isOnlyDirectory(file, at, size, len(zipped.File)) {
 		return errAmbiguous
 	}
-	return cleanNames(zipped.File)
+	return cmp.Or(cleanNames(zipped.File), checkGrowth(zipped.File, size))
+}
+
+// Deflate lets a byte stand for a thousand. Events shrink to about a fifth.
+const freeBytes, maxGrowth = 64 << 20, 100
+
+var errGrowth = errors.New("is over the limit for a zip file: it would unpack to more than 64 MiB and 100 times its size")
+
+// checkGrowth goes by the directory, since no entry is unpacked past the size that it states.
+func checkGrowth(entries []*zip.File, size int64) error {
+	room := freeBytes + maxGrowth*uint64(size)
+	for _, f := range entries {
+		if f.UncompressedSize64 > room {
+			return errGrowth
+		}
+		room -= f.UncompressedSize64
+	}
+	return nil
 }
 
 // isOnlyDirectory reports whether the file ends with one directory, of n entries, that starts at start.
