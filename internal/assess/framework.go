@@ -98,6 +98,9 @@ func parse(text []byte) (*Framework, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New("it is not UTF-8; save it as that")
 	}
+	if err := checkShape(text); err != nil {
+		return nil, err
+	}
 	f := &Framework{Method: "hybrid", RetentionDays: 184} // the longest six months
 	meta, err := toml.Decode(string(text), f)
 	if err != nil {

@@ -58,6 +58,11 @@ func (f *File) parse() (err error) {
 	if f.before = usertext.Decode(f.before); len(bytes.TrimSpace(f.before)) == 0 {
 		f.before = []byte("{}\n")
 	}
+	_, strictErr := jsontext.NewDecoder(bytes.NewReader(f.before), jsontext.AllowInvalidUTF8(true)).ReadValue()
+	// Package hujson says more about a mistake, but has no limit on nesting, and would overflow the stack.
+	if strictErr != nil && bytes.Count(f.before, []byte("["))+bytes.Count(f.before, []byte("{")) > 10_000 {
+		return format.Plain(strictErr)
+	}
 	// The parser keeps slices of its input, and edits append to them.
 	if f.doc, err = hujson.Parse(bytes.Clone(f.before)); err != nil {
 		return fmt.Errorf("it is not valid JSON (%s)", bytes.TrimPrefix([]byte(err.Error()), []byte("hujson: ")))
@@ -65,8 +70,8 @@ func (f *File) parse() (err error) {
 	if !f.doc.IsStandard() {
 		return errors.New("it has a comment or a trailing comma, which JSON does not allow")
 	}
-	if _, err := jsontext.NewDecoder(bytes.NewReader(f.before), jsontext.AllowInvalidUTF8(true)).ReadValue(); err != nil {
-		return format.Plain(err)
+	if strictErr != nil {
+		return format.Plain(strictErr)
 	}
 	root, ok := f.doc.Value.(*hujson.Object)
 	if !ok {
