@@ -1,9 +1,11 @@
 package format
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -49,22 +51,46 @@ func ParseDisclosure(text []byte) (*Disclosure, error) {
 	if err := checkVersion(text, DisclosureFormat); err != nil {
 		return nil, err
 	}
-	d := new(Disclosure)
-	if err := Decode(text, d); err != nil {
-		return nil, err
+	var file struct {
+		Disclosure
+		Steps parsedSteps `json:"steps"`
 	}
-	if d.Origin == "" || d.Run == 0 || d.Run > MaxSeq || len(d.Steps) == 0 {
+	if err := Decode(text, &file); err != nil {
+		return nil, cmp.Or(file.Steps.fault, err)
+	}
+	d := &file.Disclosure
+	if d.Steps = file.Steps.list; d.Origin == "" || d.Run == 0 || d.Run > MaxSeq || len(d.Steps) == 0 {
 		return nil, errors.New("it has no origin, no run or no step")
 	}
-	for i := range d.Steps {
-		if err := d.Steps[i].parse(); err != nil {
-			return nil, fmt.Errorf("entry %d of its steps: %w", i+1, err)
+	return d, nil
+}
+
+// parsedSteps stops at the first bad entry. Three bytes of one would otherwise take a hundred of memory.
+type parsedSteps struct {
+	list  []DisclosedStep
+	fault error
+}
+
+func (p *parsedSteps) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if token, err := dec.ReadToken(); err != nil || token.Kind() != '[' {
+		return errors.New("it is not a list")
+	}
+	for dec.PeekKind() != ']' {
+		var s DisclosedStep
+		if err := json.UnmarshalDecode(dec, &s); err != nil {
+			return err
 		}
-		if i > 0 && d.Steps[i].Index <= d.Steps[i-1].Index {
-			return nil, errors.New("its steps do not ascend")
+		if err, n := s.parse(), len(p.list); err != nil {
+			p.fault = fmt.Errorf("entry %d of its steps: %w", n+1, err)
+		} else if n > 0 && s.Index <= p.list[n-1].Index {
+			p.fault = errors.New("its steps do not ascend")
+		}
+		if p.list = append(p.list, s); p.fault != nil {
+			return p.fault
 		}
 	}
-	return d, nil
+	_, err := dec.ReadToken()
+	return err
 }
 
 func (s *DisclosedStep) parse() (err error) {
