@@ -29,19 +29,51 @@ func read(path string, progress io.Writer, emit func(source.Step) error) (source
 		return source.Report{}, err
 	}
 	defer file.Close()
-	in := bufio.NewReader(io.TeeReader(file, progress))
+	growth := new(growth)
+	in := bufio.NewReader(io.TeeReader(file, io.MultiWriter(progress, growth)))
 	var header zstd.Header
 	if start, _ := in.Peek(zstd.HeaderMaxSize); header.Decode(start) != nil {
 		return readLines(in, emit, func(err error) error { return err })
 	}
-	unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1))
+	unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
 		return source.Report{}, err
 	}
 	defer unpacked.Close()
-	return readLines(unpacked, emit, func(err error) error {
+	growth.unpacked = unpacked
+	return readLines(growth, emit, func(err error) error {
+		if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+			return fmt.Errorf("%s needs a window over the limit of 128 MiB; unpack it, and import that", path)
+		} else if errors.Is(err, errGrowth) {
+			return fmt.Errorf("%s %w; unpack it, and import that", path, err)
+		}
 		return fmt.Errorf("%s is cut off or damaged, and cannot be unpacked to its end: %w", path, err)
 	})
+}
+
+// Zstandard lets a byte stand for 30,000. The window is the largest that the zstd program takes unasked.
+const freeBytes, maxGrowth, maxWindow = 64 << 20, 1000, 128 << 20
+
+var errGrowth = errors.New("is over the limit for a compressed file: it unpacks to more than 64 MiB and 1,000 times its size")
+
+// growth is told of the packed bytes, and stops reading the unpacked ones once they are too many for those.
+type growth struct {
+	unpacked io.Reader
+	in, out  int64
+}
+
+func (g *growth) Write(packed []byte) (int, error) {
+	g.in += int64(len(packed))
+	return len(packed), nil
+}
+
+func (g *growth) Read(p []byte) (int, error) {
+	if g.out > freeBytes+maxGrowth*g.in {
+		return 0, errGrowth
+	}
+	n, err := g.unpacked.Read(p)
+	g.out += int64(n)
+	return n, err
 }
 
 func readLines(file io.Reader, emit func(source.Step) error, unreadable func(error) error) (report source.Report, err error) {

@@ -5,6 +5,7 @@ package mcp
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -80,6 +81,9 @@ func (s *Session) Record(route Route, raw []byte) error {
 	messages, _ := parse(raw)
 	if route.Exchange == 0 {
 		messages = append(messages, behindCR(raw, messages)...)
+	}
+	if len(messages) > maxBatch {
+		return errors.Join(errLongBatch, s.Oversized(route.From))
 	}
 	s.mu.Lock()
 	first := s.messages + 1

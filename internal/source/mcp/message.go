@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -27,12 +28,17 @@ type message struct {
 
 func (m message) isRequest() bool { return m.Method != "" && m.ID != nil }
 
-// parse returns the messages of a line or a body, and whether it is a batch. What
-// is not JSON-RPC is one message with nothing but its bytes.
+// maxBatch bounds the messages of one line or body: two bytes of a list become a whole step.
+const maxBatch = 10_000
+
+var errLongBatch = errors.New("the batch is over the limit of 10,000 messages")
+
+// parse returns the messages of a line or a body, and whether it is a batch. What is not
+// JSON-RPC is one message with nothing but its bytes. It stops at one more than maxBatch.
 func parse(raw []byte) (messages []message, batch bool) {
 	raw = bytes.TrimSpace(raw)
 	items := []jsontext.Value{raw}
-	if list := []jsontext.Value(nil); jsontext.Value(raw).Kind() == '[' && source.Decode(raw, &list) == nil && len(list) > 0 {
+	if list := (batchItems{}); jsontext.Value(raw).Kind() == '[' && source.Decode(raw, &list) == nil && len(list) > 0 {
 		items, batch = list, true
 	}
 	for _, item := range items {
@@ -46,17 +52,43 @@ func parse(raw []byte) (messages []message, batch bool) {
 	return messages, batch
 }
 
+type batchItems []jsontext.Value
+
+func (b *batchItems) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	_, err := dec.ReadToken()
+	for err == nil && dec.PeekKind() != ']' {
+		var item jsontext.Value
+		if item, err = dec.ReadValue(); len(*b) <= maxBatch {
+			*b = append(*b, item.Clone())
+		}
+	}
+	if err == nil {
+		_, err = dec.ReadToken()
+	}
+	return err
+}
+
 // behindCR returns the calls that a peer finds in a line if it also ends lines at a
 // CR, as Python's text streams do. To JSON a CR is only white space.
 func behindCR(line []byte, known []message) (calls []message) {
 	if line = bytes.TrimSpace(line); !bytes.ContainsRune(line, '\r') {
 		return nil
 	}
+	isKnown := map[string]bool{}
+	for _, m := range known {
+		isKnown[string(m.raw)] = true
+	}
 	for piece := range bytes.SplitSeq(line, []byte("\r")) {
+		if len(calls) > maxBatch {
+			break
+		} else if !bytes.ContainsRune(piece, '{') {
+			continue
+		}
 		messages, _ := parse(piece)
-		calls = append(calls, slices.DeleteFunc(messages, func(m message) bool {
-			return m.Method == "" || slices.ContainsFunc(known, func(k message) bool { return bytes.Equal(k.raw, m.raw) })
-		})...)
+		if len(messages) > maxBatch {
+			return messages // a call may follow them
+		}
+		calls = append(calls, slices.DeleteFunc(messages, func(m message) bool { return m.Method == "" || isKnown[string(m.raw)] })...)
 	}
 	return calls
 }
@@ -73,9 +105,12 @@ func idKey(id jsontext.Value) string {
 }
 
 // Refusal returns the JSON-RPC errors that answer the requests in raw, or nil if
-// it has none.
+// it has none. A batch that is too long to tell gets one error.
 func Refusal(raw []byte, cause error) []byte {
 	messages, batch := parse(raw)
+	if len(messages) > maxBatch || errors.Is(cause, errLongBatch) {
+		return Failure(cause)
+	}
 	var replies [][]byte
 	for _, m := range messages {
 		if m.isRequest() {

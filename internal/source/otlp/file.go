@@ -34,6 +34,7 @@ type File struct {
 	report        source.Report
 	document      []byte
 	started, over bool
+	unlisted      int
 }
 
 // NewFile returns a reader that passes each step to emit.
@@ -66,6 +67,9 @@ func (f *File) Line(line usertext.Line) error {
 // End reads a file that is laid out over many lines.
 func (f *File) End() (source.Report, error) {
 	err := f.requests(f.document, "")
+	if f.unlisted > 0 {
+		f.report.Refused = append(f.report.Refused, usertext.Count(f.unlisted, "more request was", "more requests were")+" not recorded, or only in part")
+	}
 	return f.report, err
 }
 
@@ -90,7 +94,7 @@ func (f *File) requests(text []byte, line string) error {
 			f.refuse(where, format.Plain(err))
 			return nil
 		case request != nil:
-			batch, err := JSON(request, Either, nil)
+			batch, err := JSON(request, Either, admitFromFile)
 			if n++; err != nil {
 				f.refuse(where, err)
 			} else if err := f.add(where, batch); err != nil {
@@ -103,7 +107,10 @@ func (f *File) requests(text []byte, line string) error {
 // Protobuf reads a whole file that is one request, and reports whether it is one.
 func (f *File) Protobuf(data []byte) (ok bool, err error) {
 	for _, signal := range []Signal{Traces, Logs} {
-		if batch, err := Protobuf(data, signal, nil); err == nil && len(batch.Steps) > 0 {
+		if batch, err := Protobuf(data, signal, admitFromFile); errors.Is(err, errTooMany) {
+			f.refuse("its request", err)
+			return true, nil
+		} else if err == nil && len(batch.Steps) > 0 {
 			return true, f.add("its request", batch)
 		}
 	}
@@ -112,7 +119,7 @@ func (f *File) Protobuf(data []byte) (ok bool, err error) {
 
 func (f *File) add(where string, batch Batch) error {
 	if batch.Rejected > 0 {
-		f.report.Refused = append(f.report.Refused, where+": "+Rejection(batch.Rejected))
+		f.note(where + ": " + Rejection(batch.Rejected))
 	}
 	for _, step := range batch.Steps {
 		if err := f.emit(step); err != nil {
@@ -123,7 +130,26 @@ func (f *File) add(where string, batch Batch) error {
 }
 
 func (f *File) refuse(where string, err error) {
-	f.report.Refused = append(f.report.Refused, fmt.Sprintf("%s was not recorded: %v", where, err))
+	f.note(fmt.Sprintf("%s was not recorded: %v", where, err))
+}
+
+// note lists the first refusals, and counts the rest.
+func (f *File) note(refusal string) {
+	const maxListed = 1000
+	if len(f.report.Refused) < maxListed {
+		f.report.Refused = append(f.report.Refused, refusal)
+	} else {
+		f.unlisted++
+	}
+}
+
+var errTooMany = errors.New("it is over the limit of 500,000 spans or records, or of 8,000,000 parts; write smaller requests, one a line")
+
+func admitFromFile(size Size) error {
+	if size.Records > 500_000 || size.Parts > 8_000_000 {
+		return errTooMany
+	}
+	return nil
 }
 
 // Rejection says why spans were not recorded.
