@@ -117,6 +117,7 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 	hurried, cancel := context.WithTimeout(ctx, h.timeout*9/10)
 	defer cancel()
 	var gates atomic.Bool
+	var read atomic.Pointer[hook.Payload]
 	done := make(chan error, 1)
 	go func() {
 		defer func() {
@@ -130,6 +131,7 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 				debug.SetTraceback("crash")
 			}
 		})
+		read.Store(&p)
 		done <- work(hurried, p)
 	}()
 	var err error
@@ -141,7 +143,7 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 		err = context.DeadlineExceeded
 	}
 	if errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, client.ErrUnavailable) {
-		err = fmt.Errorf("it took more than %v; another process may hold the ledger's lock, as a scrub does", h.timeout)
+		err = fmt.Errorf("it took more than %v; %s", h.timeout, whySlow(read.Load()))
 	}
 	switch {
 	case err == nil:
@@ -152,6 +154,18 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 			"The user can run `deedlog doctor` to see what is wrong, or `deedlog hook uninstall` to stop recording", err.Error()))
 	}
 	return command.Exit(command.Failed, fmt.Errorf("the hook failed, and blocks nothing: %s\nRun `deedlog doctor` to see what is wrong", err.Error()))
+}
+
+// whySlow guesses why a hook ran out of time. p is nil if it is still being read.
+func whySlow(p *hook.Payload) string {
+	const lock = "another process may hold the ledger's lock, as a scrub does"
+	switch {
+	case p == nil:
+		return "its stdin has not ended, and a payload has the limit of 256 MiB"
+	case p.Size() >= 8<<20:
+		return fmt.Sprintf("a payload of %d MiB may need a longer --timeout, or %s", p.Size()>>20, lock)
+	}
+	return lock
 }
 
 // meantAsHook reports whether a command line that was refused may be a hook's.

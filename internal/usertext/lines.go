@@ -24,6 +24,7 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
 		in := bufio.NewReaderSize(NewReader(r), 64<<10)
 		for number := 1; ; number++ {
+			number += skipLineFeeds(in)
 			text, err := ReadLine(in, limit+len("\r\n"))
 			atEnd, cut := errors.Is(err, io.EOF), errors.Is(err, bufio.ErrBufferFull)
 			if err != nil && !atEnd && !cut {
@@ -49,16 +50,25 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 	}
 }
 
-// ReadLine reads through the next LF, or stops with [bufio.ErrBufferFull] once it
-// has more than limit bytes.
+// skipLineFeeds passes over the empty lines that have arrived, and counts them.
+func skipLineFeeds(in *bufio.Reader) int {
+	arrived, _ := in.Peek(in.Buffered())
+	n, _ := in.Discard(len(arrived) - len(bytes.TrimLeft(arrived, "\n")))
+	return n
+}
+
+// ReadLine reads through the next LF, or stops with [bufio.ErrBufferFull] and no text
+// once it has more than limit bytes.
 func ReadLine(in *bufio.Reader, limit int) (text []byte, err error) {
-	for {
-		var part []byte
-		part, err = in.ReadSlice('\n')
-		if text = append(text, part...); !errors.Is(err, bufio.ErrBufferFull) || len(text) > limit {
-			return text, err
+	var parts [][]byte // joined once, for a slice that grows is copied five times over
+	for size := 0; size <= limit; {
+		part, err := in.ReadSlice('\n')
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return bytes.Join(append(parts, part), nil), err
 		}
+		parts, size = append(parts, bytes.Clone(part)), size+len(part)
 	}
+	return nil, bufio.ErrBufferFull
 }
 
 // SkipLine discards the rest of a line at which [ReadLine] stopped.

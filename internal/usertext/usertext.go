@@ -2,6 +2,7 @@
 package usertext
 
 import (
+	"bufio"
 	"bytes"
 	"io"
 	"strconv"
@@ -16,11 +17,15 @@ import (
 // NewReader drops a byte order mark, and decodes UTF-16 if the mark says so. It
 // leaves all other bytes as they are, valid or not.
 func NewReader(r io.Reader) io.Reader {
-	return transform.NewReader(r, encoding.BOMOverride(transform.Nop))
+	// The decoder alone would ask the system for 4 KiB at a time.
+	return transform.NewReader(bufio.NewReaderSize(r, 64<<10), encoding.BOMOverride(transform.Nop))
 }
 
-// Decode is [NewReader] for a whole file.
+// Decode is [NewReader] for a whole file. One with no mark is returned itself.
 func Decode(file []byte) []byte {
+	if len(file) == 0 || file[0] < 0xef { // with which the lowest mark starts
+		return file
+	}
 	text, _, _ := transform.Bytes(encoding.BOMOverride(transform.Nop), file) // it replaces, and never fails
 	return text
 }

@@ -81,6 +81,8 @@ func (rs Recipients) Encrypt(content map[string][]byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the vault's recipients cannot be used: %w", err)
 	}
+	// A large entry would be copied as it grows. Age adds 16 bytes to each 64 KiB.
+	entry.Grow(size + size>>12 + 256)
 	_, err = io.Copy(w, io.MultiReader(parts...))
 	err = errors.Join(err, w.Close())
 	return entry.Bytes(), err

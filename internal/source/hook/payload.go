@@ -34,7 +34,6 @@ var (
 // It tells announce whether the payload gates a tool as soon as that is known,
 // so that a failure in the midst of a large one ends in the right way.
 func Read(in io.Reader, announce func(gates bool)) Payload {
-	var raw bytes.Buffer
 	rest := io.LimitReader(usertext.NewReader(in), source.MaxLine+1)
 	start := make([]byte, 4<<10)
 	n, _ := rest.Read(start) // an error comes again
@@ -43,12 +42,12 @@ func Read(in io.Reader, announce func(gates bool)) Payload {
 	if known {
 		announce(early.gates)
 	}
-	_, err := raw.ReadFrom(io.MultiReader(bytes.NewReader(start[:n]), rest))
-	p := parsePayload(raw.Bytes())
+	raw, err := io.ReadAll(io.MultiReader(bytes.NewReader(start[:n]), rest))
+	p := parsePayload(raw)
 	if !known {
 		announce(p.gates)
 	}
-	if raw.Len() > source.MaxLine {
+	if len(raw) > source.MaxLine {
 		_, _ = io.Copy(io.Discard, in) // it is refused either way
 		p.raw, p.Fault = nil, errOversized
 	} else if err != nil {
@@ -93,6 +92,9 @@ func (p Payload) parse() error {
 	}
 	return nil
 }
+
+// Size is the length of a payload that is within the limit.
+func (p Payload) Size() int { return len(p.raw) }
 
 func (p Payload) text(member string) source.Text { return source.As[source.Text](p.members[member]) }
 
