@@ -89,7 +89,7 @@ func (c *Client) ProveConsistency(ctx context.Context, from, to uint64, checkpoi
 
 // Capsule is [deedlog.Run.Capsule].
 func (r *Run) Capsule(ctx context.Context, opts deedlog.CapsuleOptions) (deedlog.Evidence, error) {
-	return r.client.evidence(ctx, r.path("capsule"), api.Capsule{Only: opts.Only, Checkpoint: noteText(opts.Checkpoint)})
+	return r.client.evidence(ctx, r.path("capsule"), api.Capsule{Only: api.Choice(opts.Only), Checkpoint: noteText(opts.Checkpoint)})
 }
 
 // Disclose is [deedlog.Run.Disclose], for an admin. The vault is opened on this host.
@@ -118,7 +118,7 @@ func (c *Client) Export(ctx context.Context, path string, opts deedlog.ExportOpt
 		return nil, fmt.Errorf("the token can export only its own tenant, %s", exported.Tenant)
 	}
 	k, err := newPost("/v1/exports", api.Export{
-		FromSeq: opts.FromSeq, ToSeq: opts.ToSeq, Period: opts.Period, WithholdMeta: opts.WithholdMeta,
+		FromSeq: opts.FromSeq, ToSeq: opts.ToSeq, Period: api.Choice(opts.Period), WithholdMeta: opts.WithholdMeta,
 		SegmentEvents: opts.SegmentEvents, Checkpoints: noteTexts(opts.Checkpoints),
 	})
 	if err != nil {

@@ -4,8 +4,10 @@ package api
 
 import (
 	_ "embed"
+	"errors"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog"
@@ -185,9 +187,21 @@ type Consistency struct {
 	Checkpoints []string `json:"checkpoints,omitempty"`
 }
 
+// A Choice narrows what evidence shows. It is left out to show all, so one that is there
+// and empty is a caller's mistake, which must not reveal everything.
+type Choice string
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (c *Choice) UnmarshalJSON(text []byte) error {
+	if json.Unmarshal(text, (*string)(c)) != nil || *c == "" {
+		return errors.New("want a string that is not empty; leave it out to choose all")
+	}
+	return nil
+}
+
 // Capsule is a request to prove a run.
 type Capsule struct {
-	Only       string `json:"only,omitzero"`
+	Only       Choice `json:"only,omitzero"`
 	Checkpoint string `json:"checkpoint,omitzero"`
 }
 
@@ -195,7 +209,7 @@ type Capsule struct {
 type Export struct {
 	FromSeq       uint64   `json:"from_seq,omitzero"`
 	ToSeq         uint64   `json:"to_seq,omitzero"`
-	Period        string   `json:"period,omitzero"`
+	Period        Choice   `json:"period,omitzero"`
 	WithholdMeta  bool     `json:"withhold_meta,omitzero"`
 	SegmentEvents uint64   `json:"segment_events,omitzero"`
 	Checkpoints   []string `json:"checkpoints,omitempty"`

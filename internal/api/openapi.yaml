@@ -331,7 +331,7 @@ paths:
             schema:
               type: object
               properties:
-                only: {type: string, description: 'the steps to show, as "3,7-9" or "none"'}
+                only: {type: string, minLength: 1, description: 'the steps to show, as "3,7-9" or "none"'}
                 checkpoint: {$ref: "#/components/schemas/Checkpoint"}
       responses:
         "200": {$ref: "#/components/responses/Evidence"}
@@ -352,7 +352,7 @@ paths:
               properties:
                 from_seq: {$ref: "#/components/schemas/Number"}
                 to_seq: {$ref: "#/components/schemas/Number"}
-                period: {type: string}
+                period: {type: string, minLength: 1}
                 withhold_meta: {type: boolean}
                 segment_events: {type: integer, minimum: 1, default: 10000}
                 checkpoints: {type: array, items: {$ref: "#/components/schemas/Checkpoint"}}
@@ -366,7 +366,7 @@ paths:
       x-scope: admin
       parameters:
         - {$ref: "#/components/parameters/Run"}
-        - {name: only, in: query, schema: {type: string}, description: 'the steps, as "3,7-9"'}
+        - {name: only, in: query, schema: {type: string, minLength: 1}, description: 'the steps, as "3,7-9"'}
       responses:
         "200":
           description: The steps. An erased one has only its index.

@@ -84,7 +84,9 @@ func (q Query) set(name, text string) (err error) {
 	want := ""
 	switch field := q[name].(type) {
 	case *string:
-		if *field = text; name != "command" && name != "path" && name != "only" {
+		if name == "only" && text == "" {
+			return errors.New("the parameter only is empty; leave it out to choose all")
+		} else if *field = text; name != "command" && name != "path" && name != "only" {
 			return format.CheckField(name, text)
 		}
 	case *uint64:

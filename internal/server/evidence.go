@@ -77,7 +77,7 @@ func capsule(r *request) error {
 	if err := cmp.Or(runErr, err); err != nil {
 		return err
 	}
-	return r.evidence(run.Capsule(r.ctx, deedlog.CapsuleOptions{Only: in.Only, Checkpoint: noteOf(in.Checkpoint)}))
+	return r.evidence(run.Capsule(r.ctx, deedlog.CapsuleOptions{Only: string(in.Only), Checkpoint: noteOf(in.Checkpoint)}))
 }
 
 func secrets(r *request) error {
@@ -104,7 +104,7 @@ func export(r *request) error {
 	r.w.Header().Set("Content-Type", "application/zip")
 	r.w.Header().Set("Trailer", api.TrailerExport)
 	exported, err := r.ledger.ExportZip(r.ctx, r, deedlog.ExportOptions{
-		Tenants: []string{r.tenant()}, FromSeq: in.FromSeq, ToSeq: in.ToSeq, Period: in.Period,
+		Tenants: []string{r.tenant()}, FromSeq: in.FromSeq, ToSeq: in.ToSeq, Period: string(in.Period),
 		WithholdMeta: in.WithholdMeta, SegmentEvents: in.SegmentEvents, Checkpoints: notesOf(in.Checkpoints),
 	})
 	if err != nil {
