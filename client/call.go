@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -172,12 +173,18 @@ func (c *Client) refusal(response *http.Response) error {
 	return &Error{response.StatusCode, body.Code, body.Message}
 }
 
-// fetch returns a reply's body and headers.
+// fetch returns a reply's body and headers. A monitor does not trust the server, so the body has a limit.
 func (c *Client) fetch(ctx context.Context, k call) (body []byte, header http.Header, err error) {
+	limit := int64(api.MaxBody)
+	if strings.HasSuffix(k.path, "/capsule") || strings.HasSuffix(k.path, "/secrets") {
+		limit = 4 << 30 // they grow with the run
+	}
 	err = c.do(ctx, k, func(response *http.Response) (err error) {
 		header = response.Header
-		if body, err = io.ReadAll(response.Body); err != nil {
+		if body, err = io.ReadAll(io.LimitReader(response.Body, limit+1)); err != nil {
 			return c.unreached(err)
+		} else if int64(len(body)) > limit {
+			return fmt.Errorf("the answer of %s is over the limit of %d MiB", c.base, limit>>20)
 		}
 		return nil
 	})

@@ -55,11 +55,14 @@ type folder string
 func (f folder) path(name string) string { return filepath.Join(string(f), filepath.FromSlash(name)) }
 
 func (f folder) Get(_ context.Context, name string) ([]byte, error) {
-	data, err := os.ReadFile(f.path(name))
-	if errors.Is(err, fs.ErrNotExist) {
+	const maxFile = 1 << 20 // as from the web
+	switch info, err := os.Stat(f.path(name)); {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
+	case err == nil && (!info.Mode().IsRegular() || info.Size() > maxFile):
+		return nil, fmt.Errorf("%s is no plain file, or is over the limit of 1 MiB", name)
 	}
-	return data, err
+	return os.ReadFile(f.path(name))
 }
 
 func (f folder) Add(ctx context.Context, files []File) error {
