@@ -143,7 +143,7 @@ func (c *Checker) judge(in *inspection) {
 		return
 	}
 	if key := c.keyAt(e.Seq); key != in.key {
-		c.checkSignatures(in, key)
+		c.checkSignatures(key, in)
 	}
 	c.report(c.firstFault(in))
 

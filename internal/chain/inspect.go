@@ -70,16 +70,22 @@ func (c *Checker) inspect(in *inspection) {
 			}
 		}
 	}
-	c.checkSignatures(in, c.keyAt(e.Seq))
 }
 
 // checkSignatures runs ahead of the rotations that the checker has seen, so key
 // is a guess. The checker calls it again where the guess was wrong.
-func (c *Checker) checkSignatures(in *inspection, key format.PublicKey) {
-	in.key = key
-	in.sigOK = c.config.Trust == nil || key.Verify(in.event.Signed(), in.event.Sig)
-	if in.event.Action == format.ActionRunSeal && !c.config.ChainOnly {
-		_, in.envelopeFault = c.config.checkEnvelope(&in.envelope, key)
+func (c *Checker) checkSignatures(key format.PublicKey, all ...*inspection) {
+	events := make([]*format.Event, len(all))
+	for i, in := range all {
+		events[i], in.key, in.sigOK = in.event, key, c.config.Trust == nil
+		if in.event.Action == format.ActionRunSeal && !c.config.ChainOnly {
+			_, in.envelopeFault = c.config.checkEnvelope(&in.envelope, key)
+		}
+	}
+	if c.config.Trust != nil {
+		for i, valid := range key.VerifyEvents(events) {
+			all[i].sigOK = valid
+		}
 	}
 }
 
@@ -91,11 +97,17 @@ func (c *Checker) keyAt(seq uint64) format.PublicKey {
 // check inspects items in parallel and judges them in order.
 func check[T any](c *Checker, items iter.Seq[T], size func(T) int, read func(T) inspection) iter.Seq[*format.Event] {
 	inspectAll := func(batch []T) []inspection {
-		inspections := make([]inspection, len(batch))
+		inspections, byKey := make([]inspection, len(batch)), map[format.PublicKey][]*inspection{}
 		for i, item := range batch {
-			if inspections[i] = read(item); inspections[i].event != nil {
-				c.inspect(&inspections[i])
+			in := &inspections[i]
+			if *in = read(item); in.event != nil {
+				c.inspect(in)
+				key := c.keyAt(in.event.Seq)
+				byKey[key] = append(byKey[key], in)
 			}
+		}
+		for key, signed := range byKey {
+			c.checkSignatures(key, signed...)
 		}
 		return inspections
 	}

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"filippo.io/mldsa"
+
+	"github.com/deedlog/deedlog/internal/fixedbase"
 )
 
 // Ed25519 is the algorithm of every event key.
@@ -133,6 +135,19 @@ func (k PublicKey) Verify(message, sig []byte) bool {
 		return ecdsa.VerifyASN1(k.p256(), digest[:], sig)
 	}
 	return k.PostQuantum() && k.verifyMLDSA(message, sig, "")
+}
+
+// VerifyEvents reports for each event whether it has this key's signature. For many
+// events it is several times as fast as [PublicKey.Verify].
+func (k PublicKey) VerifyEvents(events []*Event) []bool {
+	if k.alg != Ed25519 {
+		return make([]bool, len(events))
+	}
+	all := make([]fixedbase.Signed, len(events))
+	for i, e := range events {
+		all[i] = fixedbase.Signed{Message: e.Signed(), Sig: e.Sig}
+	}
+	return fixedbase.Verify(ed25519.PublicKey(k.raw), all)
 }
 
 // verifyMLDSA is pure ML-DSA. Only the published vectors have a context.

@@ -1,0 +1,124 @@
+package fixedbase
+
+import (
+	"encoding/binary"
+
+	"filippo.io/edwards25519"
+	"filippo.io/edwards25519/field"
+)
+
+const (
+	window  = 10
+	windows = (253 + 1 + window - 1) / window // a scalar has 253 bits, and signed digits may carry one more
+	half    = 1 << (window - 1)
+)
+
+// A table holds the multiples of a point P: entry [i][j] is (j+1) * 2^(window*i) * P.
+type table [windows][half]addend
+
+// An addend is an affine point as (y+x, y-x, 2dxy), the form that is cheapest to add.
+type addend struct{ sum, difference, product field.Element }
+
+// A point is in extended coordinates: x = X/Z, y = Y/Z and xy = T/Z.
+type point struct{ X, Y, Z, T field.Element }
+
+func identity() (p point) {
+	p.Y.One()
+	p.Z.One()
+	return p
+}
+
+func newTable(p *edwards25519.Point) *table {
+	// The curve's d is -121665/121666.
+	one := new(field.Element).One()
+	twiceD := new(field.Element).Invert(new(field.Element).Mult32(one, 121666))
+	twiceD.Negate(twiceD.Mult32(twiceD, 2*121665))
+
+	t, step, row := new(table), new(edwards25519.Point).Set(p), make([]point, half)
+	for i := range t {
+		multiple := edwards25519.NewIdentityPoint()
+		for j := range row {
+			x, y, z, _ := multiple.Add(multiple, step).ExtendedCoordinates()
+			row[j] = point{X: *x, Y: *y, Z: *z}
+		}
+		toAffine(row)
+		for j := range row {
+			x, y, a := &row[j].X, &row[j].Y, &t[i][j]
+			a.sum.Add(y, x)
+			a.difference.Subtract(y, x)
+			a.product.Multiply(a.product.Multiply(x, y), twiceD)
+		}
+		step.Add(multiple, multiple)
+	}
+	return t
+}
+
+// addMultiple adds s times the table's point, with one addition for each window of s.
+func (p *point) addMultiple(t *table, s *edwards25519.Scalar) {
+	var bits [36]byte
+	copy(bits[:], s.Bytes())
+	carry := 0
+	for i := range t {
+		digit := int(binary.LittleEndian.Uint32(bits[i*window/8:])>>(i*window%8))%(1<<window) + carry
+		if carry = 0; digit > half {
+			digit, carry = digit-1<<window, 1
+		}
+		switch {
+		case digit > 0:
+			p.add(&t[i][digit-1], false)
+		case digit < 0:
+			p.add(&t[i][-digit-1], true)
+		}
+	}
+}
+
+// add is the addition of RFC 8032, section 5.1.4, with Z2 = 1. It is complete: it
+// holds for any two points of the curve, those of small order too, and Z is never 0.
+func (p *point) add(q *addend, negated bool) {
+	sum, difference := &q.sum, &q.difference
+	if negated {
+		sum, difference = difference, sum
+	}
+	var a, b, c, d, e, f, g, h field.Element
+	a.Multiply(a.Subtract(&p.Y, &p.X), difference)
+	b.Multiply(b.Add(&p.Y, &p.X), sum)
+	c.Multiply(&p.T, &q.product)
+	d.Add(&p.Z, &p.Z)
+	e.Subtract(&b, &a)
+	h.Add(&b, &a)
+	if negated {
+		f.Add(&d, &c)
+		g.Subtract(&d, &c)
+	} else {
+		f.Subtract(&d, &c)
+		g.Add(&d, &c)
+	}
+	p.X.Multiply(&e, &f)
+	p.Y.Multiply(&g, &h)
+	p.Z.Multiply(&f, &g)
+	p.T.Multiply(&e, &h)
+}
+
+// toAffine divides each X and Y by its Z, with one inversion for all the points.
+func toAffine(points []point) {
+	before := make([]field.Element, len(points)) // the product of the Zs before each
+	product := new(field.Element).One()
+	for i := range points {
+		before[i] = *product
+		product.Multiply(product, &points[i].Z)
+	}
+	inverse := product.Invert(product)
+	for i := len(points) - 1; i >= 0; i-- {
+		p, overZ := &points[i], before[i].Multiply(&before[i], inverse)
+		inverse.Multiply(inverse, &p.Z)
+		p.X.Multiply(&p.X, overZ)
+		p.Y.Multiply(&p.Y, overZ)
+	}
+}
+
+// encode returns the canonical encoding of a point that [toAffine] has divided.
+func (p *point) encode() [32]byte {
+	b := [32]byte(p.Y.Bytes())
+	b[31] |= byte(p.X.IsNegative() << 7)
+	return b
+}
