@@ -127,7 +127,9 @@ func (fs *Findings) Add(f Finding) { fs.insert(placed{f, f.Seq, false}) }
 func (fs *Findings) AddAfter(seq uint64, f Finding) { fs.insert(placed{f, seq, true}) }
 
 func (fs *Findings) insert(p placed) {
-	p.Detail = fmt.Sprintf("%.500s", p.Detail) // it may quote the evidence
+	if len(p.Detail) > 500 { // it may quote the evidence
+		p.Detail = fmt.Sprintf("%.500s", p.Detail)
+	}
 	fs.damaged = fs.damaged || isDamage(p.Reason)
 	i := sort.Search(len(fs.kept), func(i int) bool { return fs.kept[i].sortsAfter(p) })
 	if i > 0 && fs.kept[i-1].absorb(p) {

@@ -29,6 +29,10 @@ type inspection struct {
 }
 
 func parse(line []byte) (in inspection) {
+	// So that a file of line feeds costs no more for each byte than one of events.
+	if len(line) < 16 {
+		return inspection{fault: Fault{BadLine, "the line is too short to be an event"}}
+	}
 	var exact bool
 	err := errors.New("the line is over the limit of 1 MiB")
 	if len(line) <= format.MaxLine {
