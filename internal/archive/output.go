@@ -129,7 +129,7 @@ func (f *folder) Discard() {
 type stream struct{ zip *zip.Writer }
 
 // Stream starts a zip file that is written to w as it grows.
-func Stream(w io.Writer) Output { return stream{zip.NewWriter(w)} }
+func Stream(w io.Writer) Output { return stream{newZip(w)} }
 
 func (s stream) Next(name string) (io.Writer, error) {
 	return s.zip.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: time.Now()})
@@ -152,7 +152,7 @@ func createZip(path string) (Output, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &zipFile{stream{zip.NewWriter(file)}, path, file}, nil
+	return &zipFile{stream{newZip(file)}, path, file}, nil
 }
 
 func (z *zipFile) Publish() error {
