@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
@@ -60,8 +59,8 @@ func appendEvents(c *call) error {
 		}
 		for size := 0; len(events) > 0 && len(batch) < appendBatch && size < appendBytes; {
 			next := <-events
-			meta, _ := next.Meta.(jsontext.Value)
-			batch, size = append(batch, next), size+len(meta)
+			meta, _ := next.Meta.(format.CheckedMeta)
+			batch, size = append(batch, next), size+meta.Len()
 		}
 		receipts, err := c.to.Append(ctx, batch...)
 		if err != nil {
@@ -106,6 +105,8 @@ func parseEvent(line usertext.Line, by caller.Request) (deedlog.Event, error) {
 		return deedlog.Event{}, err
 	}
 	subject := format.Subject{Actor: by.Actor(in.Actor), ActorKind: in.ActorKind, Action: in.Action, TargetKind: in.TargetKind, TargetID: in.TargetID}
-	_, err := format.CanonicalMeta(in.Meta)
-	return in.Native(), errors.Join(subject.CheckCaller(), err)
+	event := in.Native()
+	var err error
+	event.Meta, err = format.CheckMeta(in.Meta)
+	return event, errors.Join(subject.CheckCaller(), err)
 }

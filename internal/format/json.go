@@ -158,6 +158,9 @@ var floatsWithExponent = json.WithMarshalers(json.MarshalFunc(func(f float64) ([
 
 // MarshalMeta is [CanonicalMeta] for a Go value. Nil is the empty object.
 func MarshalMeta(v any) ([]byte, error) {
+	if checked, ok := v.(CheckedMeta); ok {
+		return checked.canonical, nil
+	}
 	text, err := metaText(v)
 	if err != nil {
 		return nil, err
@@ -179,8 +182,11 @@ func MarshalInput(v any) ([]byte, error) {
 }
 
 func metaText(v any) ([]byte, error) {
-	if text, ok := v.(jsontext.Value); ok {
-		return text, nil
+	switch v := v.(type) {
+	case jsontext.Value:
+		return v, nil
+	case CheckedMeta:
+		return v.text, nil
 	}
 	text, err := json.Marshal(v, floatsWithExponent)
 	if err != nil {
@@ -188,6 +194,18 @@ func metaText(v any) ([]byte, error) {
 	}
 	return text, nil
 }
+
+// CheckedMeta is JSON text that [CanonicalMeta] has taken, and need not read again.
+type CheckedMeta struct{ text, canonical []byte }
+
+// CheckMeta is [CanonicalMeta] for text that is then to be recorded.
+func CheckMeta(text []byte) (CheckedMeta, error) {
+	meta, err := CanonicalMeta(text)
+	return CheckedMeta{text, meta}, err
+}
+
+// Len returns the size of the text.
+func (m CheckedMeta) Len() int { return len(m.text) }
 
 // CanonicalMeta returns the canonical form of a caller's JSON object. It
 // refuses whatever that form would alter, and whatever is past a limit.

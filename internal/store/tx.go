@@ -215,7 +215,8 @@ func (tx *Tx) appendAt(now string, d Draft) Head {
 		Subject: d.Subject, Meta: d.Meta, PayloadHash: d.PayloadHash, PrevHash: tx.head.Hash,
 	}
 	rand.Read(e.MetaBlind[:])
-	e.Hash = e.ComputeHash()
+	bare := e.Withheld() // so that the meta is hashed once
+	e.KeptDigest, e.Hash = bare.KeptDigest, bare.ComputeHash()
 	tx.tree, e.Nodes = tx.tree.Append(format.LogLeaf(e.Hash))
 	tx.head = Head{e.Seq, e.Hash, e.OccurredAt}
 	tx.staged = append(tx.staged, e)
@@ -266,7 +267,8 @@ func (tx *Tx) flush() error {
 			return err
 		}
 	}
-	const chunk = 16
+	// Small chunks let the inserts of a small group start while the rest is being signed.
+	chunk := min(1+len(tx.staged)/16, 16)
 	return tx.sql.insert("deedlog_events", eventColumns, func(yield func([]any) bool) {
 		for signed := range parallel.Map(slices.Chunk(tx.staged, chunk), sign) {
 			for _, e := range signed {
@@ -280,7 +282,7 @@ func (tx *Tx) flush() error {
 
 func sign(events []*staged) []*staged {
 	for _, e := range events {
-		e.Sig, e.KeptDigest = e.key.Sign(e.Signed()), e.MetaDigest()
+		e.Sig = e.key.Sign(e.Signed())
 	}
 	return events
 }
