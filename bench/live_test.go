@@ -2,72 +2,78 @@ package bench
 
 import (
 	"bufio"
+	"crypto/rand"
 	"fmt"
 	"os/exec"
-	"slices"
-	"strconv"
 	"strings"
-	"testing"
-	"time"
 
-	"github.com/deedlog/deedlog"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
-// latency does the work n times, and reports the median and, of many, the 99th percentile.
-func latency(b *testing.B, unit string, n int, work func(i int)) {
-	times := make([]float64, n)
-	for i := range times {
-		start := time.Now()
-		work(i)
-		times[i] = float64(time.Since(start).Microseconds()) / 1000
-	}
-	slices.Sort(times)
-	if b.ReportMetric(times[n/2], unit+"-ms"); n >= 100 {
-		b.ReportMetric(times[n*99/100], unit+"-p99-ms")
-	}
-	b.ReportMetric(0, "ns/op")
+// hook returns the process that Claude Code would start for an event of a new tool call.
+func (h home) hook(session, event, members string) *exec.Cmd {
+	cmd := h.command("deedlog hook claude")
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"session_id":%q,"cwd":"/srv/app","hook_event_name":%q,"tool_name":"Bash",`+
+		`"tool_use_id":%q,"tool_input":{"command":"go test ./..."}%s}`, session, event, rand.Text(), members))
+	return cmd
 }
 
-// BenchmarkLive times hooks as a client sees them, from the start of the process to
-// its exit, in a ledger that has so many steps already.
-func BenchmarkLive(b *testing.B) {
-	bin := built(b)
-	for _, n := range []int{800, 1_000_000} {
-		b.Run(strconv.Itoa(n), func(b *testing.B) {
-			home := b.TempDir()
-			OK(b, deedlog.Init(b.Context(), home, ""))
-			ledger := Must(deedlog.Open(b.Context(), home, deedlog.Options{}))
-			fill(b, ledger, n)
-			OK(b, ledger.Close())
-			program := programs(b, bin, home)
-			hook := func(event, members string) func(int) {
-				return func(i int) {
-					cmd := program("deedlog hook claude --dir .")
-					cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"session_id":"s","cwd":"/srv/app","hook_event_name":%q,`+
-						`"tool_name":"Bash","tool_use_id":"t%d","tool_input":{"command":"go test ./..."}%s}`, event, i, members))
-					OK(b, cmd.Run())
-				}
+func live(b *bench) {
+	b.Method = "A hook is timed from the start of its process to its exit, with the vault off. Each sample is the median or 99th percentile of 200 hooks " +
+		"(5 for the large result, 480 for those at once), in a new session, so each repeat adds about 1,400 events. PreToolUse and node take turns, process by process. A warm-up and 5 repeats."
+	t, node := b.table("live"), Tool(b, "node")
+	result := func(size int) string { return `,"tool_response":{"stdout":"` + strings.Repeat("x", size) + `"}` }
+	for _, n := range []int{pick(1000, small()), large()} {
+		h, column, calls := b.sessions(n), counted(n, "events"), pick(200, 2)
+		add := func(row string, took float64) *figure { return t.add(row, column, ms, took) }
+		b.repeat(func() {
+			h.run("deedlog checkpoint")
+			session := rand.Text()
+			hook := func(event, members string) func() { return func() { b.run(h.hook(session, event, members)) } }
+			var hooks, nodes []float64
+			for range calls {
+				hooks = append(hooks, millis(hook("PreToolUse", "")))
+				empty := exec.CommandContext(b.Context(), node, "-e", "0")
+				empty.Env = h.env // the caller's may have Node load certificates or modules
+				nodes = append(nodes, millis(func() { b.run(empty) }))
 			}
-			response := func(size int) string { return `,"tool_response":{"stdout":"` + strings.Repeat("x", size) + `"}` }
-			latency(b, "start", 50, func(int) { OK(b, program("deedlog --version").Run()) })
-			latency(b, "pre", 300, hook("PreToolUse", ""))
-			latency(b, "post", 300, hook("PostToolUse", response(4<<10)))
-			latency(b, "post-20MB", 5, hook("PostToolUse", response(20<<20)))
-			latency(b, "end", 1, hook("SessionEnd", ""))
-			latency(b, "timeline", 5, func(int) { OK(b, program("deedlog sessions s --dir .").Run()) })
-			latency(b, "search", 1, func(int) { OK(b, program("deedlog steps --command ls --dir .").Run()) })
+			add("`PreToolUse`, median", median(hooks))
+			add("`node -e 0`, median", median(nodes))
+			ratio := t.add("ratio", column, times, median(hooks)/median(nodes))
+			add("`PreToolUse`, 99th percentile", percentile(99, hooks))
+			add("`PostToolUse` with a 4 KB result, median", median(latencies(calls, hook("PostToolUse", result(4<<10)))))
+			add("`PostToolUse` with a 20 MB result, median", median(latencies(pick(5, 1), hook("PostToolUse", result(pick(20<<20, 1))))))
+			add("`SessionEnd` after those steps, with seal and checkpoint", millis(hook("SessionEnd", "")))
+			add("starting the program, which each hook includes", median(latencies(calls/2, func() { h.run("deedlog --version") })))
+			add("that session's timeline", median(latencies(pick(5, 1), func() { h.run("deedlog sessions " + session) })))
 
-			proxy := program("deedlog mcp --dir . -- " + Must(exec.LookPath("sh")) + " -c")
-			proxy.Args = append(proxy.Args, `while read line; do echo '{"id":1,"result":{}}'; done`)
-			in, out := Must(proxy.StdinPipe()), bufio.NewReader(Must(proxy.StdoutPipe()))
-			OK(b, proxy.Start())
-			latency(b, "mcp", 1000, func(int) {
-				Must(fmt.Fprintln(in, `{"id":1,"method":"tools/call","params":{"name":"echo","arguments":{}}}`))
-				Must(out.ReadString('\n'))
-			})
-			OK(b, in.Close())
-			OK(b, proxy.Wait())
+			together := make([]float64, pick(480, 16))
+			OK(b, spread(16, len(together), func(g, i int) (err error) {
+				together[i] = millis(func() { err = attempt(h.hook(fmt.Sprint(session, g), "PreToolUse", "")) })
+				return err
+			}))
+			add("`PreToolUse` with 16 at once, median", median(together))
+			tail := add("their 99th percentile", percentile(99, together))
+			if n == large() {
+				ratio.atMost(0.6, "one hook process on a large ledger, to `node -e 0`")
+				tail.atMost(250, "the 99th percentile of 16 hooks at once")
+			}
+			add("an MCP call through the stdio proxy to a shell loop, median", h.mcpCall())
+			h.run("deedlog seal --all")
 		})
 	}
+}
+
+func (h home) mcpCall() float64 {
+	proxy := h.command("deedlog mcp -- " + Tool(h.b, "sh") + " -c")
+	proxy.Args = append(proxy.Args, `while read line; do echo '{"id":1,"result":{}}'; done`)
+	in, out := Must(proxy.StdinPipe()), bufio.NewReader(Must(proxy.StdoutPipe()))
+	OK(h.b, proxy.Start())
+	took := latencies(pick(300, 2), func() {
+		Must(fmt.Fprintln(in, `{"id":1,"method":"tools/call","params":{"name":"echo","arguments":{}}}`))
+		Must(out.ReadString('\n'))
+	})
+	OK(h.b, in.Close())
+	OK(h.b, proxy.Wait())
+	return median(took)
 }

@@ -2,20 +2,12 @@ package bench
 
 import (
 	"bufio"
-	"bytes"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
-	"testing"
-	"time"
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
@@ -24,187 +16,119 @@ import (
 
 // A site is a new ledger and its servers, which log every request to nowhere.
 type site struct {
-	b       *testing.B
-	program func(line string) *exec.Cmd
+	home
 	urls    []string
-	pid     int
+	servers []*exec.Cmd
 }
 
-func newSite(b *testing.B, bin, database string, servers int) *site {
-	run := programs(b, bin, b.TempDir())
-	s := &site{b: b, program: func(line string) *exec.Cmd {
-		cmd := run(line)
-		cmd.Env = append(cmd.Env, "DEEDLOG_DB="+database)
-		return cmd
-	}}
-	OK(b, s.program("deedlog init").Run())
+func (b *bench) site(database string, servers int) *site {
+	s := &site{home: b.home(b.TempDir(), "DEEDLOG_DB="+database).init()}
 	for range servers {
-		cmd := s.program("deedlog serve --listen 127.0.0.1:0")
+		cmd := s.command("deedlog serve --listen 127.0.0.1:0")
 		out := bufio.NewReader(Must(cmd.StdoutPipe()))
 		OK(b, cmd.Start())
-		b.Cleanup(func() { _ = cmd.Wait() })
-		s.urls, s.pid = append(s.urls, strings.TrimSpace(Must(out.ReadString('\n')))), cmd.Process.Pid
+		s.urls, s.servers = append(s.urls, strings.TrimSpace(Must(out.ReadString('\n')))), append(s.servers, cmd)
 	}
 	return s
 }
 
+func (s *site) close() {
+	for _, cmd := range s.servers {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}
+}
+
 func (s *site) token(tenant int) string {
-	return strings.TrimSpace(string(Must(s.program(fmt.Sprint("deedlog token create --tenant t", tenant)).Output())))
+	return s.output(fmt.Sprint("deedlog token create --tenant t", tenant))
 }
 
-// stores runs a benchmark on SQLite and on a PostgreSQL with its default settings.
-func stores(b *testing.B, run func(b *testing.B, database string)) {
-	b.Run("sqlite", func(b *testing.B) { run(b, "") })
-	b.Run("postgres", func(b *testing.B) { run(b, NewPostgres(b).URL("postgres", "postgres")) })
+// memory returns the first server's peak so far, in MiB.
+func (s *site) memory() float64 {
+	status := Must(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.servers[0].Process.Pid)))
+	return Must(strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]), 64)) / 1024
 }
 
-// load has 256 clients each wait for one write after another.
-func (s *site) load(tenants, writes int, unit string, write func(c *client.Client, id int)) {
-	const clients = 256
+func clients() int { return pick(256, 16) }
+
+// load has each client wait for one write after another. It returns their rate and their 99th percentile.
+func (s *site) load(tenants int, write func(c *client.Client, id int) error) (writes, tail float64) {
 	var tokens []string
 	for tenant := range tenants {
 		tokens = append(tokens, s.token(tenant))
 	}
-	took := make([]time.Duration, writes)
-	rate(s.b, writes, unit, func() {
-		var wg sync.WaitGroup
-		for id := range clients {
-			wg.Go(func() {
-				c := Must(client.New(s.urls[id/tenants%len(s.urls)], tokens[id%tenants], client.Options{}))
-				for i := id; i < writes; i += clients {
-					start := time.Now()
-					write(c, id)
-					took[i] = time.Since(start)
-				}
-			})
-		}
-		wg.Wait()
-	})
-	slices.Sort(took)
-	s.b.ReportMetric(float64(took[writes*99/100].Microseconds())/1000, "p99-ms")
-	s.reportMemory()
-}
-
-func (s *site) reportMemory() {
-	status, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(s.pid), "status"))
-	if m := peakMemory.FindSubmatch(status); m != nil {
-		s.b.ReportMetric(Must(strconv.ParseFloat(string(m[1]), 64))/1024, "server-MiB")
+	all := make([]*client.Client, clients())
+	for id := range all {
+		all[id] = Must(client.New(s.urls[id/tenants%len(s.urls)], tokens[id%tenants], client.Options{}))
 	}
+	took := make([]float64, pick(1<<14, 32))
+	writes = rate(len(took), func() {
+		OK(s.b, spread(len(all), len(took), func(id, i int) (err error) {
+			took[i] = millis(func() { err = write(all[id], id) })
+			return err
+		}))
+	})
+	return writes, percentile(99, took)
 }
 
-var serverEvent = deedlog.Event{Actor: "agent-7", ActorKind: "agent", Action: "invoice.approve", Meta: map[string]any{"note": note, "total": 12.5}}
-
-func BenchmarkServer(b *testing.B) {
-	bin := built(b)
+func server(b *bench) {
+	b.Method = "256 clients each send one write at a time, with an idempotency key, over plain HTTP on loopback, 16,384 in all, to a new ledger. " +
+		"PostgreSQL has its default settings and shares the cores. The stores take turns within each of 5 repeats, after a warm-up."
+	ctx, postgres := b.Context(), NewPostgres(b)
+	t, costs := b.table("server"), b.table("server-costs")
+	stores := [2]string{"SQLite", "PostgreSQL"}
+	compare := func(row, unit string, measure func(store int, database string) float64) {
+		b.repeat(func() {
+			both := b.turns(func() float64 { return measure(0, "") }, func() float64 { return measure(1, postgres.Empty()) })
+			t.add(row, stores[0], unit, both[0])
+			t.add(row, stores[1], unit, both[1])
+			t.add(row, "ratio", times, both[1]/both[0])
+		})
+	}
+	appendEvent := func(c *client.Client, _ int) error {
+		_, err := c.Append(ctx, event)
+		return err
+	}
 	for _, c := range []struct {
-		name             string
+		row              string
 		servers, tenants int
-	}{{"events", 1, 1}, {"events-2-servers", 2, 1}, {"events-8-tenants", 1, 8}} {
-		b.Run(c.name, func(b *testing.B) {
-			stores(b, func(b *testing.B, database string) {
-				newSite(b, bin, database, c.servers).load(c.tenants, 1<<15, "events", func(c *client.Client, _ int) { Must(c.Append(b.Context(), serverEvent)) })
-			})
+		write            func(c *client.Client, id int) error
+	}{
+		{"an event, one tenant", 1, 1, appendEvent}, {"the same through two servers", 2, 1, appendEvent}, {"an event, eight tenants", 1, 8, appendEvent},
+		{"a hook's step, 256 sessions", 1, 1, func(c *client.Client, id int) error {
+			step := steps(0, 1)
+			step[0].Key = ""
+			return c.Observe(ctx, deedlog.RunOptions{Session: strconv.Itoa(id)}, deedlog.Observation{Steps: step})
+		}},
+	} {
+		compare(c.row, perSecond, func(store int, database string) float64 {
+			s := b.site(database, c.servers)
+			defer s.close()
+			writes, tail := s.load(c.tenants, c.write)
+			costs.add(c.row, "99th percentile, "+stores[store], ms, tail)
+			costs.add(c.row, "a server's peak memory, "+stores[store], mib, s.memory())
+			return writes
 		})
 	}
-	b.Run("hook-steps", func(b *testing.B) {
-		step := deedlog.Step{Kind: deedlog.ToolCall, Name: "Bash", User: "ana", Attrs: map[string]any{"cwd": "/srv/app"}, Content: map[string][]byte{"command": []byte(note)}}
-		stores(b, func(b *testing.B, database string) {
-			newSite(b, bin, database, 1).load(1, 1<<15, "steps", func(c *client.Client, id int) {
-				OK(b, c.Observe(b.Context(), deedlog.RunOptions{Session: strconv.Itoa(id)}, deedlog.Observation{Steps: []deedlog.Step{step}}))
-			})
-		})
-	})
-}
-
-// BenchmarkWritersByStore is the same load with no HTTP, which costs both stores alike.
-func BenchmarkWritersByStore(b *testing.B) {
-	stores(b, func(b *testing.B, database string) {
-		ctx, dir := b.Context(), b.TempDir()
-		if database == "" {
-			OK(b, deedlog.Init(ctx, dir, ""))
-		} else {
-			OK(b, deedlog.InitPostgres(ctx, dir, "", database))
-		}
-		ledger := Must(deedlog.Open(ctx, dir, deedlog.Options{Postgres: database}))
+	compare("an event from 256 goroutines, with no HTTP and no key", perSecond, func(_ int, database string) float64 {
+		ledger := Must(deedlog.Open(ctx, b.site(database, 0).path("ledger"), deedlog.Options{Postgres: database}))
 		defer ledger.Close()
-		rate(b, 1<<16, "events", func() { spread(256, 1<<16, func() { Must(ledger.Append(ctx, "default", serverEvent)) }) })
-	})
-}
-
-// BenchmarkOverload has 256 clients send requests of 8 MiB, 2 GiB at a time, with no
-// pause after a refusal. A hook's writes go on beside them.
-func BenchmarkOverload(b *testing.B) {
-	s := newSite(b, built(b), NewPostgres(b).URL("postgres", "postgres"), 1)
-	token, value := s.token(0), strings.Repeat("x", 8<<20)
-	var ids, taken, refused, broken atomic.Int64
-	send := func() {
-		start := fmt.Sprintf(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"%032x","spanId":"%016[1]x","attributes":[{"key":"input.value","value":{"stringValue":"`, ids.Add(1))
-		request := Must(http.NewRequest(http.MethodPost, s.urls[0]+"/v1/traces", io.MultiReader(strings.NewReader(start), strings.NewReader(value), bytes.NewBufferString(`"}}]}]}]}]}`))))
-		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			broken.Add(1) // the refusal came while it was still sending
-			return
-		}
-		response.Body.Close()
-		if response.StatusCode == http.StatusOK {
-			taken.Add(1)
-		} else {
-			Equal(b, response.StatusCode, http.StatusTooManyRequests, "the status")
-			refused.Add(1)
-		}
-	}
-	var senders sync.WaitGroup
-	var slowest time.Duration
-	end := time.Now().Add(20 * time.Second)
-	for range 256 {
-		senders.Go(func() {
-			for time.Now().Before(end) {
-				send()
-			}
+		n := pick(1<<15, 32)
+		return rate(n, func() {
+			OK(b, spread(clients(), n, func(_, _ int) error {
+				_, err := ledger.Append(ctx, tenant, event)
+				return err
+			}))
 		})
-	}
-	for c := Must(client.New(s.urls[0], token, client.Options{})); time.Now().Before(end); {
-		start := time.Now()
-		Must(c.Append(b.Context(), serverEvent))
-		slowest = max(slowest, time.Since(start))
-	}
-	senders.Wait()
-	for unit, n := range map[string]int64{"taken": taken.Load(), "refused": refused.Load(), "broken": broken.Load(), "slowest-small-ms": slowest.Milliseconds(), "ns/op": 0} {
-		b.ReportMetric(float64(n), unit)
-	}
-	s.reportMemory()
-}
-
-// BenchmarkLargestRequest sends one span of nearly 64 MiB, which is served whatever
-// --max-memory says, with the vault on.
-func BenchmarkLargestRequest(b *testing.B) {
-	s := newSite(b, built(b), "", 1)
-	OK(b, s.program("deedlog vault on "+string(Must(s.program("deedlog vault keygen vault.key").Output()))).Run())
-	body := `{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"` + strings.Repeat("1", 32) + `","spanId":"` + strings.Repeat("1", 16) +
-		`","attributes":[{"key":"gen_ai.prompt.0.content","value":{"stringValue":"` + strings.Repeat("x", 63<<20) + `"}}]}]}]}]}`
-	request := Must(http.NewRequest(http.MethodPost, s.urls[0]+"/v1/traces", strings.NewReader(body)))
-	request.Header = http.Header{"Authorization": {"Bearer " + s.token(0)}, "Content-Type": {"application/json"}}
-	latency(b, "request", 1, func(int) {
-		response, err := http.DefaultClient.Do(request)
-		OK(b, err)
-		response.Body.Close()
-		Equal(b, response.StatusCode, http.StatusOK, "the status")
 	})
-	s.reportMemory()
-}
-
-// BenchmarkRemoteHook is a PreToolUse hook of [BenchmarkLive], through a server on loopback.
-func BenchmarkRemoteHook(b *testing.B) {
-	bin := built(b)
-	stores(b, func(b *testing.B, database string) {
-		s := newSite(b, bin, database, 1)
-		token := s.token(0)
-		latency(b, "pre", 300, func(i int) {
-			cmd := s.program("deedlog hook claude --server " + s.urls[0])
-			cmd.Env = append(cmd.Env, "DEEDLOG_TOKEN="+token)
-			cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"session_id":"s","hook_event_name":"PreToolUse","tool_name":"Bash","tool_use_id":"t%d","tool_input":{"command":"go test ./..."}}`, i))
-			OK(b, cmd.Run())
-		})
+	compare("a lone `PreToolUse` hook, median", ms, func(_ int, database string) float64 {
+		s := b.site(database, 1)
+		defer s.close()
+		agent := b.home(b.TempDir(), "DEEDLOG_TOKEN="+s.token(0))
+		return median(latencies(pick(100, 1), func() {
+			cmd := agent.hook("s", "PreToolUse", "")
+			cmd.Args = append(cmd.Args, "--server", s.urls[0])
+			b.run(cmd)
+		}))
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"testing"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/browser"
@@ -17,33 +16,31 @@ const watchPauses = `(() => {
 	return setInterval(() => { pause = Math.max(pause, performance.now() - last); last = performance.now(); }, 10);
 })()`
 
-// BenchmarkTypeScript gives one archive to the Go verifier, to the TypeScript one, and to the page.
-func BenchmarkTypeScript(b *testing.B) {
-	bin, sdk := built(b), Must(filepath.Abs("../sdk/typescript"))
-	OK(b, exec.CommandContext(b.Context(), Tool(b, "npm"), "--prefix", sdk, "run", "build").Run())
-	for _, n := range []int{100_000, 1_000_000} {
-		b.Run(strconv.Itoa(n), func(b *testing.B) {
-			home := b.TempDir()
-			program, trust, evidence := programs(b, bin, home), filepath.Join(home, "trust.json"), filepath.Join(home, "evidence")
-			OK(b, newLedger(b, program, home, n).Run())
-			OK(b, program("deedlog export evidence").Run())
-
-			rate(b, n, "go", func() { OK(b, program("deedlog-verify evidence --trust trust.json").Run()) })
-			node := exec.CommandContext(b.Context(), Tool(b, "node"), filepath.Join(sdk, "dist/node/bin.js"), evidence, "--trust", trust)
-			rate(b, n, "node", func() { runWatchingMemory(b, node, "node-MiB") })
-			if n > 100_000 {
-				return // the tab would not live so long
-			}
-			tab := browser.Start(b)
-			tab.Open(filepath.Join(sdk, "dist/deedlog-verify.html"))
-			tab.Choose("#trust input", trust)
-			tab.Eval(watchPauses)
-			rate(b, n, "page", func() {
-				tab.Choose("#evidence input[webkitdirectory]", evidence)
-				tab.WaitFor("#verdict.headline")
-			})
-			Equal(b, tab.Eval(`document.querySelector("#verdict").className`), "headline verified", "the page's verdict")
-			b.ReportMetric(Must(strconv.ParseFloat(tab.Eval("pause"), 64)), "pause-ms")
-		})
+func typescript(b *bench) {
+	b.Method = "One archive of plain events, as a folder, for the Go verifier, the TypeScript program and the page in headless Chromium, in turn. " +
+		"3 repeats with no warm-up. The larger size, which is there for its memory, runs once."
+	t, sdk := b.table("typescript"), b.sdk()
+	programs := func(h home, n int) {
+		column := counted(n, "events")
+		t.add("the Go verifier", column, perSecond, rate(n, func() { h.run("deedlog-verify evidence --trust trust.json") }))
+		took, memory := b.peak(exec.CommandContext(b.Context(), Tool(b, "node"), filepath.Join(sdk, "node/bin.js"), h.path("evidence"), "--trust", h.path("trust.json")))
+		t.add("the TypeScript program", column, perSecond, float64(n)/took)
+		t.add("its peak resident memory", column, mib, memory)
 	}
+	h, column := b.plain(small()), counted(small(), "events")
+	b.repeatLong(func() {
+		programs(h, small())
+		b.inBrowser(func(tab *browser.Tab) {
+			tab.Open(filepath.Join(sdk, "deedlog-verify.html"))
+			tab.Choose("#trust input", h.path("trust.json"))
+			tab.Eval(watchPauses)
+			t.add("the page", column, perSecond, rate(small(), func() {
+				tab.Choose("#evidence input[webkitdirectory]", h.path("evidence"))
+				tab.WaitFor("#verdict.headline")
+			}))
+			Equal(b, tab.Eval(`document.querySelector("#verdict").className`), "headline verified", "the page's verdict")
+			t.add("the longest gap of a 10 ms timer on the page meanwhile", column, ms, Must(strconv.ParseFloat(tab.Eval("pause"), 64)))
+		})
+	})
+	programs(b.plain(large()), large())
 }
