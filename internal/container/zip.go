@@ -41,7 +41,7 @@ func checkZip(file io.ReaderAt, size int64, zipped *zip.Reader) error {
 			at += descriptorAt(file, at)
 		}
 	}
-	if len(zipped.File) > 0 && !isOnlyDirectory(file, at, size, len(zipped.File)) {
+	if !isOnlyDirectory(file, at, size, len(zipped.File)) {
 		return errAmbiguous
 	}
 	return cmp.Or(cleanNames(zipped.File), checkGrowth(zipped.File, size))
