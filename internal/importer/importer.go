@@ -143,11 +143,10 @@ func (im *importer) note(f file, report source.Report) {
 	if report.Telemetry {
 		im.summary.Telemetry++
 	}
-	const shown = 5
-	for _, why := range report.Refused[:min(len(report.Refused), shown)] {
+	for _, why := range report.Refused {
 		im.fail("%s: %s", f.path, why)
 	}
-	if more := len(report.Refused) - shown; more > 0 {
+	if more := report.MoreRefused; more > 0 {
 		im.fail("%s: the same goes for %s", f.path, usertext.Count(more, "more request", "more requests"))
 	}
 	if report.Unfinished != 0 {

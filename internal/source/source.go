@@ -17,11 +17,12 @@ type FileReader interface {
 
 // A Report says which lines of an input did not become ordinary steps.
 type Report struct {
-	Unparsed   []int    // recorded as such
-	TooLong    []int    // recorded without their content
-	Telemetry  bool     // the input was OTLP
-	Refused    []string // what could not be recorded at all, and why
-	Unfinished int      // a last line that is left for the next import, or 0
+	Unparsed    []int    // recorded as such
+	TooLong     []int    // recorded without their content
+	Telemetry   bool     // the input was OTLP
+	Refused     []string // what could not be recorded at all, and why
+	MoreRefused int      // past the first few
+	Unfinished  int      // a last line that is left for the next import, or 0
 }
 
 // An Observation is what a live source saw of a session at one moment. Start and

@@ -34,7 +34,6 @@ type File struct {
 	report        source.Report
 	document      []byte
 	started, over bool
-	unlisted      int
 }
 
 // NewFile returns a reader that passes each step to emit.
@@ -67,9 +66,6 @@ func (f *File) Line(line usertext.Line) error {
 // End reads a file that is laid out over many lines.
 func (f *File) End() (source.Report, error) {
 	err := f.requests(f.document, "")
-	if f.unlisted > 0 {
-		f.report.Refused = append(f.report.Refused, usertext.Count(f.unlisted, "more request was", "more requests were")+" not recorded, or only in part")
-	}
 	return f.report, err
 }
 
@@ -135,11 +131,11 @@ func (f *File) refuse(where string, err error) {
 
 // note lists the first refusals, and counts the rest.
 func (f *File) note(refusal string) {
-	const maxListed = 1000
+	const maxListed = 5
 	if len(f.report.Refused) < maxListed {
 		f.report.Refused = append(f.report.Refused, refusal)
 	} else {
-		f.unlisted++
+		f.report.MoreRefused++
 	}
 }
 
