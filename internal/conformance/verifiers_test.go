@@ -44,7 +44,7 @@ type node struct {
 	out *jsontext.Decoder
 }
 
-func startNode(t *testing.T) *node {
+func startNode(t testing.TB) *node {
 	const sdk = "../../sdk/typescript"
 	if _, err := os.Stat(sdk + "/node_modules"); err != nil {
 		t.Skip("this test needs Node.js and `npm ci` in sdk/typescript; `make test` runs that")
