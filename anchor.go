@@ -3,7 +3,6 @@ package deedlog
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -92,6 +91,9 @@ func (l *Ledger) Anchor(ctx context.Context, tenant string, to Service, opts Anc
 		return nil, err
 	}
 	defer unlock()
+	if err := l.checkDates(ctx, tenant, l.now()); err != nil {
+		return nil, fmt.Errorf("nothing is anchored: %w", err)
+	}
 	if _, _, err := l.settle(ctx, tenant); err != nil {
 		return nil, err
 	}
@@ -121,7 +123,7 @@ func (l *Ledger) Anchor(ctx context.Context, tenant string, to Service, opts Anc
 // exclusive keeps other goroutines, processes and hosts from the same work for a tenant.
 // No writer waits for it, and it must not be nested.
 func (l *Ledger) exclusive(ctx context.Context, work, tenant string) (unlock func(), err error) {
-	if err := errors.Join(format.CheckName("tenant", tenant), l.mayWrite(ctx)); err != nil {
+	if err := cmp.Or(format.CheckName("tenant", tenant), l.mayWrite(ctx), l.checkLive(ctx, tenant)); err != nil {
 		return nil, err
 	}
 	if work != format.AnchorEVM { // there all tenants share an account, and so its nonce
@@ -185,13 +187,3 @@ func (j *anchoring) prove(ctx context.Context, from uint64) (root format.Hash, p
 	}
 	return tree.Root(), proof, nil
 }
-
-// checkClock refuses a service's time that this host's clock contradicts.
-func (j *anchoring) checkClock(theirs time.Time) error {
-	if ours := j.now(); ours.Sub(theirs).Abs() > maxSkew {
-		return fmt.Errorf("its time is %s and this host's is %s, over five minutes apart; check this host's clock", theirs.UTC().Format(time.RFC3339), ours.UTC().Format(time.RFC3339))
-	}
-	return nil
-}
-
-const maxSkew = format.MaxSkew - 2*time.Second // the verifier rounds both times

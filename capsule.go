@@ -100,7 +100,7 @@ func chosenSteps(run store.Run, list string) (format.Ranges, error) {
 // eachStep visits the steps that the run had when it was read. A step comes
 // without meta only if that was erased.
 func (r *Run) eachStep(ctx context.Context, run store.Run, visit func(index uint64, e *format.Event) error) error {
-	erasures := erasureLookup{store: r.ledger.store}
+	erasures := erasureLookup{ledger: r.ledger}
 	var index uint64
 	for row, err := range r.ledger.store.Events(ctx, r.tenant, store.Query{Span: format.Span{From: r.id, To: format.MaxSeq}, Run: r.id, StepsOnly: true}) {
 		if err == nil {

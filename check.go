@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -33,7 +34,11 @@ func (l *Ledger) Check(ctx context.Context, opts CheckOptions) (*verify.Report, 
 	if err != nil {
 		return nil, err
 	}
-	tenants := slices.Concat(stored, marked)
+	retired, err := l.retirements(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tenants := slices.AppendSeq(slices.Concat(stored, marked), maps.Keys(retired))
 	for _, tenant := range opts.Tenants {
 		if !slices.Contains(tenants, tenant) {
 			return nil, errNoEvents(tenant)
@@ -82,9 +87,12 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 	if err != nil {
 		return verify.Range{}, err
 	}
-	reached := mark.Tree.Size()
-	for _, key := range public.Trust.EventKeys {
-		reached = max(reached, key.LastSeq[tenant])
+	reached := max(mark.Reached(), public.Reached(tenant))
+	if retired, err := l.retirements(ctx); err != nil {
+		return verify.Range{}, err
+	} else if r := retired[tenant]; r != nil {
+		// Its loss is on record, and what was kept must still be there.
+		reached, mark.Tree = r.KeptSeq, merkle.SHA256.Empty()
 	}
 	head, err := l.store.Head(ctx, tenant)
 	if err != nil {
@@ -152,7 +160,7 @@ func (l *Ledger) checkIndexes(ctx context.Context, tenant string, head uint64, a
 		if err != nil {
 			return err
 		}
-		if !l.store.Wrote(tenant, run) {
+		if !l.store.Wrote(tenant, run) || !run.Filed() {
 			report(run.ID, "the state of this run was changed outside deedlog")
 		}
 		if run.ID <= head {

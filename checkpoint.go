@@ -1,6 +1,7 @@
 package deedlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,6 +80,9 @@ func (l *Ledger) settle(ctx context.Context, tenant string) (head store.Head, ke
 		}
 		return nil
 	})
+	if errors.Is(err, store.ErrRetired) {
+		return l.settleRetired(ctx, tenant)
+	}
 	return head, key, err
 }
 
@@ -100,6 +104,11 @@ func (l *Ledger) coverUpTo(ctx context.Context, tenant string, seq uint64, progr
 // cover returns the newest checkpoint if it serves, and otherwise signs one of
 // all events up to limit.
 func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, opts CheckpointOptions, serves func(*checkpoint) bool) (*checkpoint, error) {
+	if err := l.checkLive(ctx, tenant); errors.Is(err, store.ErrRetired) {
+		return l.coverRetired(ctx, tenant, serves)
+	} else if err != nil {
+		return nil, err
+	}
 	keys, err := l.checkpointKeys()
 	if err != nil {
 		return nil, err
@@ -141,7 +150,7 @@ func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, opts Ch
 	if newest, err := l.newestCheckpoint(ctx, tenant, &mark, keys, true); err != nil || newest != nil && serves(newest) {
 		return newest, err
 	}
-	if err := l.checkCheckpointKeys(ctx, tenant); err != nil {
+	if err := cmp.Or(l.maySign(ctx), l.checkCheckpointKeys(ctx, tenant)); err != nil {
 		return nil, err
 	}
 	if mark, err = l.verifySince(ctx, tenant, mark, limit, opts.Progress); err != nil {
@@ -240,7 +249,7 @@ func (l *Ledger) checkpointEvery(ctx context.Context, interval time.Duration, fa
 			return
 		case <-ticks.C:
 		}
-		tenants, err := l.store.Tenants(ctx)
+		tenants, err := l.liveTenants(ctx)
 		report(err)
 		for _, tenant := range tenants {
 			_, err := l.Checkpoint(ctx, tenant, CheckpointOptions{})

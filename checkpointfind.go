@@ -3,6 +3,7 @@ package deedlog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -27,6 +28,14 @@ func recordedCheckpoint(note *format.Note, row *store.Row) *checkpoint {
 
 // signedTree returns the largest state of a tenant's log that any host has signed.
 func (l *Ledger) signedTree(ctx context.Context, tenant string, want uint64) (merkle.Frontier, error) {
+	if errors.Is(l.checkLive(ctx, tenant), store.ErrRetired) {
+		c, err := l.lastCover(ctx, tenant)
+		if err != nil {
+			return merkle.Frontier{}, err
+		}
+		tree, _, err := l.prefix(ctx, tenant, c.Size, c.Checkpoint)
+		return tree, err
+	}
 	mark, err := l.checkedMark(ctx, tenant)
 	if err != nil || mark.Tree.Size() >= want {
 		return mark.Tree, err

@@ -51,8 +51,10 @@ type Erased struct {
 	Runs   []uint64    `json:"runs"` // that lost steps
 	// VaultSteps counts the events whose content the vault had.
 	VaultSteps uint64 `json:"vault_steps"`
-	// Erasures lists the seqs of the audit.erasure events that record it.
-	Erasures []uint64 `json:"erasures"`
+	// Erasures lists the seqs of the events that record it, in the tenant RecordedIn.
+	// That is another only for a retired tenant.
+	Erasures   []uint64 `json:"erasures"`
+	RecordedIn string   `json:"recorded_in,omitzero"`
 	// Held counts the selected events that Holds cover.
 	Held  uint64   `json:"held"`
 	Holds []uint64 `json:"holds"`
@@ -132,12 +134,15 @@ func (l *Ledger) erase(ctx context.Context, tenant string, opts EraseOptions) (E
 	case opts.DryRun || p.Events == 0:
 		return p.Erased, nil
 	}
-	err = l.store.WriteAlone(ctx, tenant, func(tx *store.Tx) error {
-		changed, err := tx.HoldsOrErasuresAfter(p.head)
+	if p.RecordedIn, err = l.heir(ctx, tenant); err != nil {
+		return Erased{}, err
+	}
+	err = l.store.WriteAlone(ctx, p.RecordedIn, func(tx *store.Tx) error {
+		changed, err := tx.HoldsOrErasuresAfter(tenant, p.head)
 		if changed || err != nil {
 			return cmp.Or(err, errReplan)
 		}
-		p.Erasures, err = tx.Erase(format.Ranges(p.Seqs), opts.Reason)
+		p.Erasures, err = tx.Erase(tenant, format.Ranges(p.Seqs), opts.Reason)
 		return err
 	})
 	if err != nil {

@@ -45,7 +45,7 @@ func (l *Ledger) planErasure(ctx context.Context, tenant string, opts EraseOptio
 		}
 		query.To = after - 1
 	}
-	erasures := erasureLookup{store: l.store}
+	erasures := erasureLookup{ledger: l}
 	for row, err := range l.store.Events(ctx, tenant, query) {
 		if err == nil {
 			err = p.consider(ctx, row, &erasures)
@@ -106,7 +106,7 @@ func (p *erasurePlan) consider(ctx context.Context, row *store.Row, erasures *er
 		p.inClear++
 	}
 	fit := p.wanted.fit(e)
-	if run := listedRun(e); p.opts.Person != "" && fit != inside && e.Meta != nil && run != 0 && !format.KeepsMeta(e.Action) {
+	if run := store.RunOf(e); p.opts.Person != "" && fit != inside && e.Meta != nil && run != 0 && !format.KeepsMeta(e.Action) {
 		p.named[run] = p.named[run] || userOf(e.Meta) != ""
 	}
 	switch {
@@ -122,7 +122,7 @@ func (p *erasurePlan) consider(ctx context.Context, row *store.Row, erasures *er
 		return err
 	case fit == mentioned && !p.opts.Mentions:
 		p.mentions.Add(e.Seq)
-		note(p.mentionRuns, listedRun(e))
+		note(p.mentionRuns, store.RunOf(e))
 	case p.holds[e.Seq] != nil:
 		p.ownEvents.Add(e.Seq)
 	case p.held(e):
@@ -132,7 +132,7 @@ func (p *erasurePlan) consider(ctx context.Context, row *store.Row, erasures *er
 		return damage("nothing is erased", hashMismatch(e))
 	default:
 		p.seqs.Add(e.Seq)
-		note(p.runs, listedRun(e))
+		note(p.runs, store.RunOf(e))
 	}
 	return nil
 }

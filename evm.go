@@ -89,6 +89,13 @@ func (s onChain) contract(ctx context.Context, job *anchoring) (*evm.Contract, e
 	if err := cmp.Or(err, keysErr); err != nil {
 		return nil, err
 	}
+	// Blocks come too unevenly to show a smaller error.
+	if mined, err := node.Time(ctx); err != nil {
+		return nil, err
+	} else if job.now().Sub(mined) > 30*24*time.Hour {
+		return nil, fmt.Errorf("its newest block is from %s and this host's time is %s; check this host's clock, and that the node is in sync",
+			mined.Format(time.RFC3339), job.now().UTC().Format(time.RFC3339))
+	}
 	pinned := slices.DeleteFunc(public.Trust.Contracts, func(c format.Contract) bool { return c.ChainID != node.ChainID })
 	switch {
 	case s.address != format.Address{}:

@@ -119,7 +119,7 @@ type export struct {
 func (l *Ledger) newExport(ctx context.Context, opts ExportOptions) (x *export, err error) {
 	x = &export{ExportOptions: opts, ledger: l, outside: map[string][]format.Checkpoint{}}
 	if x.SegmentEvents = cmp.Or(x.SegmentEvents, 10_000); len(x.Tenants) == 0 {
-		if x.Tenants, err = l.store.Tenants(ctx); err != nil || len(x.Tenants) == 0 {
+		if x.Tenants, err = l.exportable(ctx); err != nil || len(x.Tenants) == 0 {
 			return nil, cmp.Or(err, errors.New("the ledger has no events; record some with `deedlog import` or `deedlog append`"))
 		}
 	}
@@ -171,6 +171,9 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 		return Exported{}, err
 	}
 	warnings = append(warnings, cover.warnings...)
+	if heir, _ := l.heir(ctx, tenant); heir != tenant {
+		warnings = append(warnings, fmt.Sprintf("Tenant %s is retired, and its evidence ends at event %d. Tenant %s goes on from it.", tenant, head.Seq, heir))
+	}
 	erasedLater, err := x.writeSpan(ctx, x.out, span, x.SegmentEvents, tenantExport{tenant, key, cover, ticker(x.Progress, span.To-span.From+1)})
 	if erasedLater > 0 {
 		warnings = append(warnings, fmt.Sprintf("The erasure of %s is recorded after this range, so the auditor sees their details as withheld.",

@@ -170,6 +170,8 @@ func (f *fixture) failInserts(table string) (mend func()) {
 	return FailInserts(f.t, cmp.Or(f.url, f.dir), table)
 }
 
+func (f *fixture) sql(statement string) error { return ExecIn(cmp.Or(f.url, f.dir), statement) }
+
 // tamper does what someone with the database can: drop the triggers and edit.
 func (f *fixture) tamper(statement string, args ...any) {
 	f.closed(func() {

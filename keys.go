@@ -88,7 +88,7 @@ func (l *Ledger) pinned(ctx context.Context, tenant string) (*format.Trust, erro
 	if err != nil {
 		return nil, err
 	}
-	if t.Key == public.Next {
+	if t.Key == public.Next && !t.Key.IsZero() {
 		return new(public.Rotated(map[string]uint64{tenant: t.RotatedAt})), nil
 	}
 	return &public.Trust, l.checkEventKey(ctx, public, t.Key)

@@ -80,7 +80,7 @@ func create(dir, name string, database func(*keyring.Public) error) error {
 	if err := format.CheckName("ledger", name); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := durable.MkdirAll(dir); err != nil {
 		return err
 	}
 	if _, err := os.Stat(databasePath(dir)); err == nil {

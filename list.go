@@ -31,8 +31,8 @@ type Entry struct {
 	TargetID   string
 	// Meta is canonical JSON, or nil if it was erased. For a step it is the step.
 	Meta []byte
-	// ErasedBy is the seq of the erasure that took Meta. If it is 0 and Meta is
-	// nil, the ledger is damaged.
+	// ErasedBy is the seq of the erasure that took Meta, or 2^53 if the tenant was
+	// retired by then. If it is 0 and Meta is nil, the ledger is damaged.
 	ErasedBy uint64
 
 	event *format.Event
@@ -90,18 +90,25 @@ type EventFilter struct {
 func (l *Ledger) Events(ctx context.Context, tenant string, f EventFilter) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		span, err := l.filterSpan(ctx, tenant, f)
+		parts := []format.Span{span}
+		if err == nil && (!f.Since.IsZero() || !f.Until.IsZero()) {
+			parts, err = l.store.SpansAround(ctx, tenant, format.Period{Start: f.Since, End: f.Until}, span.To)
+		}
 		if err != nil {
 			yield(Entry{}, err)
 			return
 		}
-		query := store.Query{Span: span, Action: f.Action, Actor: f.Actor, Run: f.Run, Session: f.Session, Source: f.Source, StepsOnly: f.StepsOnly}
-		for row, err := range l.store.Events(ctx, tenant, query) {
-			if err != nil {
-				yield(Entry{}, err)
-				return
-			}
-			if f.matches(row) && !yield(entryOf(&row.Event), nil) {
-				return
+		query := store.Query{Action: f.Action, Actor: f.Actor, Run: f.Run, Session: f.Session, Source: f.Source, StepsOnly: f.StepsOnly}
+		for _, part := range parts {
+			query.Span = format.Span{From: max(part.From, span.From), To: min(part.To, span.To)}
+			for row, err := range l.store.Events(ctx, tenant, query) {
+				if err != nil {
+					yield(Entry{}, err)
+					return
+				}
+				if f.matches(row) && !yield(entryOf(&row.Event), nil) {
+					return
+				}
 			}
 		}
 	}

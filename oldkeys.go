@@ -28,6 +28,12 @@ func signedBy(key format.PublicKey, e *store.Row) bool {
 	return e.ComputeHash() == e.Hash && key.Verify(e.Signed(), e.Sig)
 }
 
+// isOwn reports whether e is signed by one of the ledger's event keys, which had not ended by then.
+func isOwn(public *keyring.Public, e *store.Row) bool {
+	return signedBy(public.Next, e) ||
+		slices.ContainsFunc(public.Trust.EventKeys, func(k format.EventKey) bool { return !k.EndedBefore(e.Tenant, e.Seq) && signedBy(k.Key, e) })
+}
+
 // checkEventKey fails if key, which the database named before public was read, is
 // unknown because the key folder has missed a rotation.
 func (l *Ledger) checkEventKey(ctx context.Context, public *keyring.Public, key format.PublicKey) error {

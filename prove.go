@@ -48,7 +48,7 @@ func (l *Ledger) ProveEvent(ctx context.Context, tenant string, seq uint64, opts
 		return Evidence{}, err
 	}
 	reach := seq
-	if opts.Checkpoint == nil {
+	if opts.Checkpoint == nil && e.ErasedBy != store.ErasedElsewhere {
 		reach = max(seq, e.ErasedBy)
 	}
 	cover, err := l.coverFor(ctx, tenant, reach, opts.Checkpoint, opts.Progress)
@@ -87,7 +87,7 @@ func (l *Ledger) checkedEvent(ctx context.Context, tenant string, seq uint64) (f
 	if err != nil {
 		return format.Event{}, err
 	}
-	return row.Event, (&erasureLookup{store: l.store}).checkMeta(ctx, &row.Event)
+	return row.Event, (&erasureLookup{ledger: l}).checkMeta(ctx, &row.Event)
 }
 
 // headOf returns the seq of the newest event of a tenant that has one.

@@ -43,11 +43,16 @@ func (l *Ledger) RotateKey(ctx context.Context) error {
 	if err := l.store.StartTenantsWith(ctx, public.Current(), public.Next); err != nil {
 		return err
 	}
-	tenants, err := l.store.Tenants(ctx)
-	if err != nil {
+	tenants, tenantsErr := l.liveTenants(ctx)
+	retired, err := l.retirements(ctx)
+	if err := cmp.Or(tenantsErr, err); err != nil {
 		return err
 	}
 	lastSeq := map[string]uint64{}
+	for tenant, r := range retired {
+		// The lost events stay valid. The last may have handed over to this key, which then must not have ended.
+		lastSeq[tenant] = r.LastSeq + 1
+	}
 	for _, tenant := range tenants {
 		seq, err := l.rotateTenant(ctx, tenant, public)
 		if err != nil {
@@ -62,7 +67,7 @@ func (l *Ledger) RotateKey(ctx context.Context) error {
 
 // checkKeysInUse keeps a rotation that cannot finish from starting.
 func (l *Ledger) checkKeysInUse(ctx context.Context) error {
-	tenants, err := l.store.Tenants(ctx)
+	tenants, err := l.liveTenants(ctx)
 	if err != nil {
 		return err
 	}

@@ -231,7 +231,7 @@ func addSteps(tx *store.Tx, by caller.Request, of format.RunMeta, steps []draftS
 func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {
 	step.Run, step.Index, step.Prev = run.ID, run.Steps, run.Head
 	meta := format.Encode(step.Step)
-	tree, err := run.Tree()
+	_, err := run.Tree()
 	if err := cmp.Or(err, fault.Invalid.Mark(format.CheckMetaSize(meta))); err != nil {
 		return store.Head{}, err
 	}
@@ -242,11 +242,10 @@ func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {
 	if step.vaultEntry != nil {
 		tx.Vault(head.Seq, step.vaultEntry)
 	}
-	tree, _ = tree.Append(leaf)
-	run.Steps, run.Head, run.Peaks, run.LastAt = tree.Size(), leaf, tree.Peaks(), head.OccurredAt
 	if step.final {
 		run.End = endFinished
 	}
+	err = run.AddLeaf(leaf, head.OccurredAt)
 	tx.PutRun(*run)
-	return head, nil
+	return head, err
 }

@@ -1,6 +1,7 @@
 package deedlog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,8 +22,11 @@ type scan struct {
 	start merkle.Frontier // the log tree before Config.From
 	// wholeMeta faults an event that has lost its meta to no recorded erasure.
 	wholeMeta bool
-	// listings faults an event that listings would show under the wrong run.
+	// listings faults an event that listings would show under the wrong run or time.
 	listings bool
+	// misfiled, if set, gets each row whose nodes or listings are wrong, with the right ones, and
+	// that is no finding. The row has not been judged yet.
+	misfiled func(*store.Row)
 	// visit is called for each event once it is judged, with the log tree up to it.
 	visit func(e *format.Event, tree merkle.Frontier) error
 }
@@ -44,18 +48,23 @@ func (l *Ledger) scan(ctx context.Context, s scan, findings *chain.Findings) (ch
 				return
 			}
 			var nodes []format.Hash
-			if tree, nodes = tree.Append(format.LogLeaf(row.Hash)); firstBadNodes == 0 && !slices.Equal(nodes, row.Nodes) {
-				firstBadNodes = row.Seq
-			}
-			if s.listings && firstMislisted == 0 && row.ListedRun != listedRun(&row.Event) {
-				firstMislisted = row.Seq
+			tree, nodes = tree.Append(format.LogLeaf(row.Hash))
+			badNodes, mislisted := !slices.Equal(nodes, row.Nodes), (s.listings || s.misfiled != nil) && row.Mislisted()
+			switch {
+			case s.misfiled != nil && (badNodes || mislisted):
+				row.Nodes, row.StepTime = nodes, store.StepTimeOf(&row.Event)
+				s.misfiled(row)
+			case badNodes:
+				firstBadNodes = cmp.Or(firstBadNodes, row.Seq)
+			case mislisted:
+				firstMislisted = cmp.Or(firstMislisted, row.Seq)
 			}
 			if !yield(&row.Event) {
 				return
 			}
 		}
 	}
-	erasures := erasureLookup{store: l.store}
+	erasures := erasureLookup{ledger: l}
 	for e := range checker.Events(rows) {
 		if e.Meta == nil && s.wholeMeta {
 			if listed, err := erasures.lists(ctx, e); err != nil {
@@ -81,16 +90,9 @@ func (l *Ledger) scan(ctx context.Context, s scan, findings *chain.Findings) (ch
 		add(firstBadNodes, chain.LogInconsistent, "the stored log tree is not that of the events")
 	}
 	if firstMislisted != 0 && findings.Total() == before {
-		add(firstMislisted, chain.IndexMismatch, "the event is not listed under its own run")
+		add(firstMislisted, chain.IndexMismatch, "the event is not listed under its own run and time")
 	}
 	return summary, nil
-}
-
-func listedRun(e *format.Event) uint64 {
-	if e.InRun() {
-		return e.Run()
-	}
-	return 0
 }
 
 // refusal turns a scan's first finding, if it has one, into an error.
@@ -108,9 +110,9 @@ func damage(outcome string, f chain.Finding) error {
 
 // An erasureLookup remembers the erasure that it read last.
 type erasureLookup struct {
-	store   *store.Store
-	seq     uint64
-	erasure format.Erasure
+	ledger *Ledger
+	seq    uint64
+	listed []format.Ranges
 }
 
 // checkMeta refuses an event whose meta is neither as it was hashed nor erased.
@@ -143,14 +145,31 @@ func (el *erasureLookup) lists(ctx context.Context, e *format.Event) (bool, erro
 		return false, nil
 	}
 	if e.ErasedBy != el.seq {
-		el.seq, el.erasure = e.ErasedBy, format.Erasure{}
-		query := store.Query{Span: format.Span{From: el.seq, To: el.seq}, Action: format.ActionErasure}
-		for row, err := range el.store.Events(ctx, e.Tenant, query) {
-			if err != nil {
-				return false, err
-			}
-			el.erasure, _ = format.ParseErasure(row.Meta) // a malformed one lists nothing
+		rows, err := el.read(ctx, e)
+		if err != nil {
+			return false, err
+		}
+		el.seq, el.listed = e.ErasedBy, nil
+		for _, row := range rows {
+			erasure, _ := format.ParseErasure(row.Meta) // a malformed one lists nothing
+			el.listed = append(el.listed, erasure.Seqs)
 		}
 	}
-	return el.erasure.Seqs.Has(e.Seq), nil
+	return slices.ContainsFunc(el.listed, func(seqs format.Ranges) bool { return seqs.Has(e.Seq) }), nil
+}
+
+func (el *erasureLookup) read(ctx context.Context, e *format.Event) (rows []*store.Row, err error) {
+	l := el.ledger
+	if e.ErasedBy == store.ErasedElsewhere {
+		// No scan of this tenant comes to those events, so they are verified here.
+		public, keysErr := l.keys.Read()
+		if rows, err = l.store.RetiredErasures(ctx, e.Tenant); keysErr != nil {
+			return nil, keysErr
+		}
+		return slices.DeleteFunc(rows, func(row *store.Row) bool { return !isOwn(public, row) }), err
+	}
+	for row, err := range l.store.Events(ctx, e.Tenant, store.Query{Span: format.Span{From: e.ErasedBy, To: e.ErasedBy}, Action: format.ActionErasure}) {
+		return []*store.Row{row}, err
+	}
+	return nil, nil
 }

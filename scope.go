@@ -131,7 +131,7 @@ const (
 )
 
 func (s *selection) fit(e *format.Event) fit {
-	run := listedRun(e)
+	run := store.RunOf(e)
 	switch {
 	case s.Run != 0 && run != s.Run, s.Session != "" && !s.sessionRuns[run] && e.Session() != s.Session:
 		return outside

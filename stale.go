@@ -1,16 +1,18 @@
 package deedlog
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/store"
 )
 
 func stalef(why string, args ...any) error {
 	return fmt.Errorf("%w: %s. Was it restored from an old backup?\n"+
-		"Writing would sign a second history, so this ledger refuses. Restore a newer backup, "+
-		"or keep this folder as it is and start a new ledger in another", ErrStale, fmt.Sprintf(why, args...))
+		"Writing would sign a second history, so this ledger refuses. `deedlog recover` shows the ways back", ErrStale, fmt.Sprintf(why, args...))
 }
 
 // mayWrite refuses a database that does not extend the marks of all tenants. A
@@ -25,13 +27,25 @@ func (l *Ledger) mayWrite(ctx context.Context) error {
 	return l.checkMarks(ctx)
 }
 
+// maySign is mayWrite for a checkpoint, which is signed before the database is asked to take it.
+func (l *Ledger) maySign(ctx context.Context) error {
+	t, err := l.store.Tenant(ctx, "")
+	if t.Recovering {
+		return store.ErrRecovering
+	}
+	return cmp.Or(err, l.mayWrite(ctx))
+}
+
 func (l *Ledger) checkMarks(ctx context.Context) error {
+	if l.keys.FromBackup() {
+		return store.ErrRecovering
+	}
 	tenants, err := l.keys.MarkedTenants()
 	if err != nil {
 		return err
 	}
 	for _, tenant := range tenants {
-		if _, err := l.checkedMark(ctx, tenant); err != nil {
+		if _, err := l.checkedMark(ctx, tenant); err != nil && !errors.Is(l.checkLive(ctx, tenant), store.ErrRetired) {
 			return err
 		}
 	}
@@ -44,7 +58,10 @@ func (l *Ledger) checkMarks(ctx context.Context) error {
 func (l *Ledger) checkedMark(ctx context.Context, tenant string) (keyring.Mark, error) {
 	mark, err := l.keys.Mark(tenant)
 	size := mark.Tree.Size()
-	if err != nil || size == 0 {
+	if len(mark.Claims) > 0 {
+		l.marksHold.Store(false)
+		return mark, stalef("a checkpoint of %d events of tenant %s was signed, and the database has not been shown to have them", mark.Reached(), tenant)
+	} else if err != nil || size == 0 {
 		return mark, err
 	}
 	head, err := l.store.Head(ctx, tenant)

@@ -135,6 +135,9 @@ func (l *Ledger) Authenticate(ctx context.Context, token string) (TokenInfo, err
 	}
 	if err := l.store.CheckToken(t); err != nil {
 		return TokenInfo{}, fmt.Errorf("%w: %w", ErrBadToken, err)
+	} else if t.Successor != "" {
+		// Its revocation may be among the lost events, and none can be recorded.
+		return TokenInfo{}, fmt.Errorf("%w: its tenant %s is retired; get a token for tenant %s", ErrBadToken, t.Tenant, t.Successor)
 	}
 	if now := l.now(); t.UsedAt < format.Timestamp(now.Add(-time.Minute)) {
 		// A reader must not wait long for a writer, nor fail with it.

@@ -56,21 +56,11 @@ func (a authority) settled(public *keyring.Public, _ *anchor) bool {
 func (a authority) attest(ctx context.Context, job *anchoring) (attested, error) {
 	stamp, err := tsa.Ask(ctx, a.at, a.trusted, []byte(job.checkpoint.note))
 	if err == nil {
-		err = cmp.Or(job.checkClock(stamp.At), job.checkDates(ctx, stamp.At))
+		err = cmp.Or(job.checkClock(stamp.At), job.checkDates(ctx, job.tenant, stamp.At))
 	}
 	if err != nil {
 		return attested{}, fmt.Errorf("the time authority at %s gave no timestamp: %w", a.at.Host(), err)
 	}
 	return attested{note: job.checkpoint.note, evidence: stamp.Evidence, by: fmt.Sprintf(`"%s" at %s`, stamp.Authority(), stamp.At.Format(time.RFC3339))},
 		job.pin(ctx, func(p *keyring.Public) { p.PinRoot(stamp.Root.Raw) })
-}
-
-// checkDates refuses a timestamp that the events' dates contradict. Once it was recorded,
-// no evidence that holds it could prove time.
-func (j *anchoring) checkDates(ctx context.Context, stamped time.Time) error {
-	head, err := j.store.Head(ctx, j.tenant)
-	if dated := storedTime(head.OccurredAt); err == nil && dated.Sub(stamped) > maxSkew {
-		return fmt.Errorf("event %d is dated %s, by a clock that was ahead, and a timestamp from before then would contradict it", head.Seq, dated.Format(time.RFC3339))
-	}
-	return err
 }

@@ -114,15 +114,17 @@ func TestWhoeverAsksTheWitnessesIsToldWhoFailed(t *testing.T) {
 	Equal(t, f.anchor(Witnesses{}).Disputed, false, "a witness that is down disputes it")
 }
 
-func TestWitnessesCosignEventsThatAreDatedAhead(t *testing.T) {
+func TestWitnessesCosignAnExportOfEventsThatAreDatedAhead(t *testing.T) {
 	f, _ := witnessed(t)
 	authority, _ := f.newTSA(t)
 	f.pass(24 * time.Hour)
 	f.append("acme", 1)
 	f.pass(-24 * time.Hour)
 	f.verified(ExportOptions{})
-	_, err := f.Anchor(ctx, "acme", authority, AnchorOptions{})
-	Refused(t, err, "by a clock that was ahead")
+	for _, service := range []Service{authority, Witnesses{}} {
+		_, err := f.Anchor(ctx, "acme", service, AnchorOptions{})
+		Refused(t, err, "nothing is anchored: event")
+	}
 }
 
 // cosignedAt returns a witness's line for a note, as it would have made it at another time.

@@ -107,7 +107,7 @@ func erase(c *call, opts deedlog.EraseOptions) error {
 	opts.Progress = bar.Set
 	erased, err := c.ledger.Erase(c.ctx, c.tenant, opts)
 	bar.Close()
-	text := erasedText(erased, opts.DryRun)
+	text := erasedText(erased, c.tenant, opts.DryRun)
 	switch {
 	case errors.Is(err, deedlog.ErrHeld):
 		err = fmt.Errorf("%w\nNothing was erased. See `%s`, and lift the hold or add --skip-held", err, c.suggest("hold list"))
@@ -146,7 +146,7 @@ func (c *call) warnUnscrubbed() {
 	}
 }
 
-func erasedText(e deedlog.Erased, dryRun bool) string {
+func erasedText(e deedlog.Erased, tenant string, dryRun bool) string {
 	switch {
 	case e.Events == 0 && e.Held > 0:
 		return "All that could be erased is under a legal hold."
@@ -164,7 +164,11 @@ func erasedText(e deedlog.Erased, dryRun bool) string {
 	if dryRun {
 		return "Would erase " + what + "."
 	}
-	return fmt.Sprintf("Erased %s, as recorded in %s.", what, format.RangesOf(e.Erasures).Named("event"))
+	record := format.RangesOf(e.Erasures).Named("event")
+	if e.RecordedIn != tenant {
+		record += " of tenant " + e.RecordedIn
+	}
+	return fmt.Sprintf("Erased %s, as recorded in %s.", what, record)
 }
 
 func (g *globals) scrubCommand() *cobra.Command {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -82,8 +83,12 @@ func sealIdle(c *call, tenants []string, idle time.Duration) (err error) {
 			return err
 		}
 	}
+	retired, err := c.ledger.Retired(c.ctx)
+	if err != nil {
+		return err
+	}
 	sealed, open := 0, 0
-	for _, tenant := range tenants {
+	for _, tenant := range slices.DeleteFunc(slices.Clone(tenants), func(t string) bool { return retired[t] != "" }) {
 		for _, source := range record.LiveSources {
 			runs, err := c.ledger.SealIdle(c.ctx, tenant, source, idle)
 			if sealed += len(runs); err != nil {

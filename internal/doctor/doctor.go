@@ -146,6 +146,7 @@ func (d *doctor) ledger(ctx context.Context, target Target) {
 	} else {
 		d.find(OK, "ledger", "tenant %s in %s can be written to", target.Tenant, target.Dir)
 	}
+	d.clock(ctx, ledger, target.Tenant)
 	d.offHostKeys(ctx, target.Dir)
 	for _, agent := range d.sources[target] {
 		d.activity(ctx, ledger, target, agent)

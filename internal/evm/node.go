@@ -10,6 +10,7 @@ import (
 	"math/big"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -44,6 +45,15 @@ func Dial(ctx context.Context, service outbound.Service) (*Node, error) {
 		return nil, fmt.Errorf("its chain id, %v, cannot be used", &id.Int)
 	}
 	return n, nil
+}
+
+// Time returns that of the newest block.
+func (n *Node) Time(ctx context.Context) (time.Time, error) {
+	var block struct {
+		Timestamp quantity `json:"timestamp"`
+	}
+	err := n.ask(ctx, &block, "eth_getBlockByNumber", Latest, false)
+	return time.Unix(block.Timestamp.Int64(), 0).UTC(), err
 }
 
 // A refusal is a JSON-RPC error.

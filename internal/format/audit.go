@@ -16,11 +16,21 @@ const (
 	ActionHeartbeat   = "audit.heartbeat"
 	ActionKeyRotation = "audit.key_rotation"
 	ActionErasure     = "audit.erasure"
+	// These two target a retired tenant, and are recorded in one that has taken its place.
+	ActionSuccession     = "audit.succession"
+	ActionRetiredErasure = "audit.retired_erasure"
 )
 
 // Upkeep returns the subject of one of the audit actions.
 func Upkeep(action string) Subject {
 	return Subject{Actor: "deedlog", ActorKind: "system", Action: action}
+}
+
+// UpkeepOf returns the subject of an audit action that targets another tenant.
+func UpkeepOf(action, tenant string) Subject {
+	s := Upkeep(action)
+	s.TargetKind, s.TargetID = "tenant", tenant
+	return s
 }
 
 // KeepsMeta reports whether an action's meta is needed for verification, and so
@@ -56,6 +66,19 @@ func ParseCheckpointMeta(text []byte) (meta CheckpointMeta, note *Note, err erro
 // RotationMeta is the meta of audit.key_rotation.
 type RotationMeta struct {
 	Key PublicKey `json:"key"`
+}
+
+// A Succession is the meta of audit.succession, the first event of a tenant that takes
+// the place of a retired one.
+type Succession struct {
+	// Size and Root are those of the retired tenant's largest known checkpoint, if any.
+	Size uint64 `json:"size"`
+	Root Hash   `json:"root,omitzero"`
+	// LastSeq is the last seq that it is known to have reached.
+	LastSeq uint64 `json:"last_seq"`
+	// KeptSeq and KeptHash name the last of its events that the database has.
+	KeptSeq  uint64 `json:"kept_seq"`
+	KeptHash Hash   `json:"kept_hash,omitzero"`
 }
 
 // MaxErasureRanges is how many ranges one audit.erasure may list.

@@ -7,6 +7,7 @@
 //	secret                keys the HMACs in the database
 //	vault-recipients      the age public keys of the vault, while that is on
 //	postgres              says, by being there, that the database is PostgreSQL
+//	from-backup           says, by being there, that the marks may be old
 //	marks/<tenant>.json   how far the tenant's log has been signed
 package keyring
 
@@ -28,6 +29,7 @@ import (
 const (
 	keyringFormat = "deedlog.keyring.v1"
 	secretSize    = 32
+	postgresFile  = "postgres"
 )
 
 // A Keyring is the path of a key folder. Other processes may change the folder,
@@ -53,6 +55,14 @@ type Public struct {
 // Current returns the newest event key that the trust file lists.
 func (p *Public) Current() format.PublicKey {
 	return p.Trust.EventKeys[len(p.Trust.EventKeys)-1].Key
+}
+
+// Reached returns the last seq of a tenant that a retired event key has signed.
+func (p *Public) Reached(tenant string) (seq uint64) {
+	for _, key := range p.Trust.EventKeys {
+		seq = max(seq, key.LastSeq[tenant])
+	}
+	return seq
 }
 
 // LogKey returns the checkpoint key that signs the standard line.
@@ -141,13 +151,13 @@ func (k Keyring) Secret() ([]byte, error) {
 // InPostgres reports whether the keys are for a PostgreSQL database. They never
 // serve two databases, which would be two histories.
 func (k Keyring) InPostgres() bool {
-	_, err := os.Stat(k.path("postgres"))
+	_, err := os.Stat(k.path(postgresFile))
 	return err == nil
 }
 
 // SetInPostgres makes [Keyring.InPostgres] true for good.
 func (k Keyring) SetInPostgres() error {
-	return durable.WriteFile(k.path("postgres"), []byte("This ledger's events are in PostgreSQL.\n"))
+	return durable.WriteFile(k.path(postgresFile), []byte("This ledger's events are in PostgreSQL.\n"))
 }
 
 // Lock keeps other processes from changing the keys.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/durable"
@@ -19,12 +20,30 @@ import (
 type Mark struct {
 	Tree merkle.Frontier
 	Last format.Hash // the hash of the last event in Tree
+	// Claims are checkpoints that a recovery was given. The ledger refuses to write while there are any.
+	Claims []Claim
+}
+
+// A Claim is a state of a tenant's log that was signed, and is known only by its root.
+type Claim struct {
+	Size uint64      `json:"size"`
+	Root format.Hash `json:"root"`
+}
+
+// Reached returns the largest size that the mark knows of.
+func (m Mark) Reached() uint64 {
+	size := m.Tree.Size()
+	for _, c := range m.Claims {
+		size = max(size, c.Size)
+	}
+	return size
 }
 
 type markFile struct {
 	Size     uint64        `json:"size"`
 	Frontier []format.Hash `json:"frontier"`
 	Last     format.Hash   `json:"last_hash"`
+	Claims   []Claim       `json:"claims,omitempty"`
 }
 
 // Mark returns a tenant's mark, which has size 0 before its first checkpoint.
@@ -44,7 +63,7 @@ func (k Keyring) Mark(tenant string) (Mark, error) {
 	if err != nil {
 		return Mark{}, fmt.Errorf("%s is damaged (%w); restore it from a backup", name, err)
 	}
-	return Mark{tree, file.Last}, nil
+	return Mark{tree, file.Last, file.Claims}, nil
 }
 
 // MarkedTenants returns the tenants that have a mark.
@@ -68,6 +87,9 @@ func (k Keyring) LockMark(ctx context.Context, tenant string) (unlock func(), er
 			durable.Adopt(dir)
 			dir.Close()
 		}
+		if err := durable.SyncDir(k.path()); err != nil {
+			return nil, err
+		}
 	} else if !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
@@ -79,9 +101,27 @@ func (k Keyring) LockWork(ctx context.Context, work string) (unlock func(), err 
 	return k.LockMark(ctx, "@"+work) // no tenant's name starts so
 }
 
+// ChangeMark changes a tenant's mark under its lock, and returns it.
+func (k Keyring) ChangeMark(ctx context.Context, tenant string, change func(*Mark)) (Mark, error) {
+	unlock, err := k.LockMark(ctx, tenant)
+	if err != nil {
+		return Mark{}, err
+	}
+	defer unlock()
+	mark, err := k.Mark(tenant)
+	if err != nil {
+		return mark, err
+	}
+	before := mark
+	if change(&mark); mark.Tree.Equal(before.Tree) && slices.Equal(mark.Claims, before.Claims) {
+		return mark, nil
+	}
+	return mark, k.SetMark(tenant, mark)
+}
+
 // SetMark durably replaces a tenant's mark with one that extends it. The caller
 // holds the mark's lock.
 func (k Keyring) SetMark(tenant string, m Mark) error {
-	text := format.Encode(markFile{m.Tree.Size(), m.Tree.Peaks(), m.Last})
+	text := format.Encode(markFile{m.Tree.Size(), m.Tree.Peaks(), m.Last, m.Claims})
 	return durable.WriteFile(k.path("marks", tenant+".json"), append(text, '\n'))
 }

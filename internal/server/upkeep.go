@@ -28,9 +28,12 @@ func (s *server) every(ctx context.Context, interval time.Duration, job string, 
 			}
 		}
 		tenants, err := s.ledger.Tenants(ctx)
-		report("", err)
+		retired, retiredErr := s.ledger.Retired(ctx)
+		report("", errors.Join(err, retiredErr))
 		for _, tenant := range tenants {
-			report(tenant, work(ctx, tenant))
+			if retired[tenant] == "" {
+				report(tenant, work(ctx, tenant))
+			}
 		}
 		if !failed {
 			s.metrics.upkeepDone.WithLabelValues(job).SetToCurrentTime()

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,20 +14,19 @@ type dialect struct {
 	name       goose.Dialect
 	text       string // the type of a text column
 	replicated bool
+	reindex    string // the statement, up to a table's name
 	// spell rewrites a query's parameters, which are ? or ?1.
 	spell      func(query string) string
 	unreadable func(error) error
 }
 
 var sqliteDialect = &dialect{
-	name: goose.DialectSQLite3, text: "TEXT", spell: func(query string) string { return query },
-	unreadable: func(err error) error {
-		return fmt.Errorf("it cannot be read, is damaged, or is not a deedlog database: %w", err)
-	},
+	name: goose.DialectSQLite3, text: "TEXT", reindex: "REINDEX ", spell: func(query string) string { return query },
+	unreadable: unreadableSQLite,
 }
 
 // Text sorts by its bytes, as in SQLite, whatever the server's locale is.
-var postgresDialect = &dialect{name: goose.DialectPostgres, text: `TEXT COLLATE "C"`, replicated: true, spell: numbered, unreadable: unreadablePostgres}
+var postgresDialect = &dialect{name: goose.DialectPostgres, text: `TEXT COLLATE "C"`, replicated: true, reindex: "REINDEX TABLE ", spell: numbered, unreadable: unreadablePostgres}
 
 // schema keeps a migration's lines for this database. Those after "-- only NAME" are
 // for that one, up to the next such line or "-- both".

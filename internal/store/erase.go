@@ -24,30 +24,41 @@ func (s *Store) HoldEvents(ctx context.Context, tenant string) ([]*Row, error) {
 
 // HoldsOrErasuresAfter reports whether a stored event after seq changes what may
 // be erased.
-func (tx *Tx) HoldsOrErasuresAfter(seq uint64) (found bool, err error) {
+func (tx *Tx) HoldsOrErasuresAfter(tenant string, seq uint64) (found bool, err error) {
 	err = tx.sql.row(`SELECT EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ? AND seq > ? AND action IN (?, ?, ?))`,
-		tx.tenant, seq, ActionHold, ActionHoldLift, format.ActionErasure).Scan(&found)
+		tenant, seq, ActionHold, ActionHoldLift, format.ActionErasure).Scan(&found)
 	return found, err
 }
 
 // Erase takes the meta, salts and vault entries of stored events, and stages the
 // events that say so. It writes at once, so it is only for [Store.WriteAlone].
-func (tx *Tx) Erase(seqs format.Ranges, reason string) (erasures []uint64, err error) {
-	w := tx.sql
+//
+// The tenant is the transaction's own, or a retired one that it has succeeded.
+func (tx *Tx) Erase(tenant string, seqs format.Ranges, reason string) (erasures []uint64, err error) {
 	for listed := range slices.Chunk(seqs, format.MaxErasureRanges) {
-		by := tx.Append(Draft{Subject: format.Upkeep(format.ActionErasure), Meta: format.Encode(format.Erasure{Seqs: listed, Reason: reason})}).Seq
-		for _, r := range listed {
-			err := errors.Join(
-				w.exec(`UPDATE deedlog_events SET meta = NULL, meta_blind = NULL, salts = NULL, step_time = NULL, erased_by = ?
-					WHERE tenant = ? AND seq BETWEEN ? AND ?`, by, tx.tenant, r[0], r[1]),
-				w.exec(`DELETE FROM deedlog_vault WHERE tenant = ? AND seq BETWEEN ? AND ?`, tx.tenant, r[0], r[1]))
-			if err != nil {
-				return nil, err
-			}
+		subject, by := format.Upkeep(format.ActionErasure), tx.head.Seq+1
+		if tenant != tx.tenant {
+			subject, by = format.UpkeepOf(format.ActionRetiredErasure, tenant), ErasedElsewhere
 		}
-		erasures = append(erasures, by)
+		erasures = append(erasures, tx.Append(Draft{Subject: subject, Meta: format.Encode(format.Erasure{Seqs: listed, Reason: reason})}).Seq)
+		if err := erase(tx.sql, tenant, listed, by); err != nil {
+			return nil, err
+		}
 	}
-	return erasures, w.exec(`UPDATE deedlog_ledger SET unscrubbed = unscrubbed + 1`)
+	return erasures, nil
+}
+
+func erase(w session, tenant string, seqs format.Ranges, by uint64) error {
+	for _, r := range seqs {
+		err := errors.Join(
+			w.exec(`UPDATE deedlog_events SET meta = NULL, meta_blind = NULL, salts = NULL, step_time = NULL, erased_by = ?
+				WHERE tenant = ? AND seq BETWEEN ? AND ? AND meta IS NOT NULL`, by, tenant, r[0], r[1]),
+			w.exec(`DELETE FROM deedlog_vault WHERE tenant = ? AND seq BETWEEN ? AND ?`, tenant, r[0], r[1]))
+		if err != nil {
+			return err
+		}
+	}
+	return w.exec(`UPDATE deedlog_ledger SET unscrubbed = unscrubbed + 1`)
 }
 
 // Unscrubbed reports whether erased bytes may still be in the database's files.

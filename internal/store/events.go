@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
@@ -28,7 +29,54 @@ type Row struct {
 	Nodes []format.Hash
 	// ListedRun is the run under which listings show the event, or 0.
 	ListedRun uint64
+	StepTime  string // a step's own time, if it has one
 	Salts     []byte
+}
+
+var eventColumns = strings.Fields(`tenant seq occurred_at actor actor_kind action target_kind target_id
+	meta_digest payload_hash prev_hash hash sig nodes run step_time meta meta_blind salts erased_by`)
+
+func (r *Row) values() []any {
+	var meta, blind any
+	if r.Meta != nil {
+		meta, blind = string(r.Meta), r.MetaBlind[:]
+	}
+	return []any{
+		r.Tenant, int64(r.Seq), r.OccurredAt, r.Actor, r.ActorKind, r.Action, r.TargetKind, r.TargetID,
+		r.KeptDigest[:], r.PayloadHash[:], r.PrevHash[:], r.Hash[:], r.Sig, joinHashes(r.Nodes), orNull(int64(RunOf(&r.Event))), orNull(r.StepTime),
+		meta, blind, r.Salts, orNull(int64(r.ErasedBy)),
+	}
+}
+
+func orNull[T comparable](value T) any {
+	if value == *new(T) {
+		return nil
+	}
+	return value
+}
+
+// Mislisted reports whether listings show a stored event under another run or time than its own.
+func (r *Row) Mislisted() bool {
+	return r.ListedRun != RunOf(&r.Event) || r.StepTime != StepTimeOf(&r.Event)
+}
+
+// RunOf returns the run under which an event is to be listed, or 0.
+func RunOf(e *format.Event) uint64 {
+	if e.InRun() {
+		return e.Run()
+	}
+	return 0
+}
+
+// StepTimeOf returns the time by which an event is to be found, where that is not when it was recorded.
+func StepTimeOf(e *format.Event) string {
+	var step struct {
+		Time string `json:"time"`
+	}
+	if e.IsStep() {
+		_ = format.DecodeMeta(e.Meta, &step) // an erased step has none
+	}
+	return step.Time
 }
 
 func (r *Row) node(level uint) (format.Hash, error) {
@@ -117,16 +165,18 @@ func (s *Store) Tree(ctx context.Context, tenant string) merkle.Tree {
 	return tree(s.rows(ctx), tenant)
 }
 
-const selectEvents = `SELECT tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
-	meta_digest, payload_hash, prev_hash, hash, sig, nodes, meta, meta_blind, coalesce(erased_by, 0), coalesce(run, 0), salts
-	FROM deedlog_events WHERE tenant = ?`
+const selectEvents = selectAnyEvents + `tenant = ?`
+
+const selectAnyEvents = `SELECT tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
+	meta_digest, payload_hash, prev_hash, hash, sig, nodes, meta, meta_blind, coalesce(erased_by, 0), coalesce(run, 0), salts,
+	coalesce(step_time, '') FROM deedlog_events WHERE `
 
 func scanEvent(source row) (*Row, error) {
 	r := new(Row)
 	var nodes []byte
 	err := source.Scan(&r.Tenant, &r.Seq, &r.OccurredAt, &r.Actor, &r.ActorKind, &r.Action, &r.TargetKind, &r.TargetID,
 		into{&r.KeptDigest}, into{&r.PayloadHash}, into{&r.PrevHash}, into{&r.Hash}, &r.Sig, &nodes,
-		&r.Meta, into{&r.MetaBlind}, &r.ErasedBy, &r.ListedRun, &r.Salts)
+		&r.Meta, into{&r.MetaBlind}, &r.ErasedBy, &r.ListedRun, &r.Salts, &r.StepTime)
 	r.Nodes = splitHashes(nodes)
 	return r, err
 }

@@ -131,6 +131,21 @@ func (s *Store) WriteAlone(ctx context.Context, tenant string, op func(*Tx) erro
 	return s.transact(ctx, tenant, op)
 }
 
+// exclusively runs f in a transaction that keeps out the writers of all tenants.
+func (s *Store) exclusively(ctx context.Context, f func(session) error) error {
+	if err := s.hold(ctx); err != nil {
+		return err
+	}
+	defer s.busy.Done()
+	return s.backend.transact(ctx, allTenants, func(sql session) error {
+		// A session may put off asking for the lock, and f may read through another.
+		if err := sql.flush(); err != nil {
+			return err
+		}
+		return f(sql)
+	}, func() {})
+}
+
 // Confirm returns once all of a tenant that has been read is durable. See [Tx.Rely].
 func (s *Store) Confirm(ctx context.Context, tenant string) error {
 	if !s.dialect.replicated {

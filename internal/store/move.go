@@ -126,11 +126,8 @@ type rowSum struct {
 }
 
 func (c *rowSum) add(r row, columns int) ([]any, error) {
-	values, into := make([]any, columns), make([]any, columns)
-	for i := range values {
-		into[i] = &values[i]
-	}
-	if err := r.Scan(into...); err != nil {
+	values, err := scanAll(r, columns)
+	if err != nil {
 		return nil, err
 	}
 	h := sha256.New()

@@ -190,7 +190,8 @@ func (p *postgres) transact(ctx context.Context, tenant string, f func(session) 
 		return err
 	}
 	defer s.end()
-	if n := p.connections.Load(); n > p.checked.Load() && p.reconnected != nil {
+	// Work on all tenants extends no chain, and some of it mends a database that is behind.
+	if n := p.connections.Load(); n > p.checked.Load() && p.reconnected != nil && tenant != allTenants {
 		if err := p.reconnected(ctx); err != nil {
 			return err
 		}

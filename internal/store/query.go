@@ -81,6 +81,14 @@ func scanOne[T any](r row) (value T, err error) {
 	return value, err
 }
 
+func scanAll(r row, columns int) ([]any, error) {
+	values, into := make([]any, columns), make([]any, columns)
+	for i := range values {
+		into[i] = &values[i]
+	}
+	return values, r.Scan(into...)
+}
+
 func insertInto(table string, columns []string) string {
 	return `INSERT INTO ` + table + ` (` + strings.Join(columns, ", ") + `) VALUES (?` + strings.Repeat(", ?", len(columns)-1) + `)`
 }

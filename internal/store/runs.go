@@ -25,7 +25,8 @@ type Run struct {
 	// End says why the run was sealed. An open run has one if its source has finished.
 	End string
 
-	mac format.Hash
+	token string // as stored
+	mac   format.Hash
 }
 
 // IsOpen reports whether the run exists and is not sealed.
@@ -33,6 +34,9 @@ func (r Run) IsOpen() bool { return r.ID != 0 && r.SealSeq == 0 }
 
 // Token returns the id of the token that opened the run, or "".
 func (r Run) Token() string { return format.TokenOf(r.Actor) }
+
+// Filed reports whether a run that was read from the database is stored under its own token.
+func (r Run) Filed() bool { return r.token == r.Token() }
 
 // Subject returns the subject of the run's event with this action.
 func (r Run) Subject(action string) format.Subject {
@@ -46,6 +50,16 @@ func (r Run) Tree() (merkle.Frontier, error) {
 		return merkle.Frontier{}, fmt.Errorf("run %d has the hash suite %.40q, which this deedlog does not know", r.ID, r.Suite)
 	}
 	return suite.Frontier(r.Steps, r.Peaks)
+}
+
+// AddLeaf moves the run on by a step that was recorded at this time.
+func (r *Run) AddLeaf(leaf format.Hash, at string) error {
+	tree, err := r.Tree()
+	if err == nil {
+		tree, _ = tree.Append(leaf)
+		r.Steps, r.Head, r.Peaks, r.LastAt = tree.Size(), leaf, tree.Peaks(), at
+	}
+	return err
 }
 
 // runMAC covers all that the next step or the seal will sign. Without it,
@@ -62,12 +76,12 @@ func (s *Store) Wrote(tenant string, r Run) bool {
 }
 
 const selectRuns = `SELECT run, source, session, suite, previous, actor, actor_kind, opened_at, last_at,
-	steps, head, peaks, seal_seq, end_reason, mac FROM deedlog_runs WHERE tenant = ?`
+	steps, head, peaks, seal_seq, end_reason, mac, token FROM deedlog_runs WHERE tenant = ?`
 
 func scanRun(source row) (r Run, err error) {
 	var peaks []byte
 	err = source.Scan(&r.ID, &r.Source, &r.Session, &r.Suite, &r.Previous, &r.Actor, &r.ActorKind, &r.OpenedAt, &r.LastAt,
-		&r.Steps, into{&r.Head}, &peaks, &r.SealSeq, &r.End, into{&r.mac})
+		&r.Steps, into{&r.Head}, &peaks, &r.SealSeq, &r.End, into{&r.mac}, &r.token)
 	r.Peaks = splitHashes(peaks)
 	return r, err
 }
@@ -81,7 +95,7 @@ func (s *Store) checked(tenant string, r Run) (Run, error) {
 }
 
 func errRunChanged(id uint64) error {
-	return fmt.Errorf("%w: the state of run %d was changed outside deedlog, so the run stays as it is", ErrDamaged, id)
+	return fmt.Errorf("%w: the state of run %d was changed outside deedlog, so the run stays as it is until `deedlog reindex`", ErrDamaged, id)
 }
 
 // Run returns a committed run, or the zero Run if there is none with this id.
@@ -153,20 +167,23 @@ func (tx *Tx) PutRun(r Run) { put(tx, tx.runs, r.ID, r) }
 
 func (tx *Tx) saveRuns() error {
 	for _, r := range tx.runs {
-		mac := tx.store.runMAC(tx.tenant, r)
-		err := tx.sql.exec(`INSERT INTO deedlog_runs (
-			tenant, run, source, session, suite, previous, actor, actor_kind, opened_at, last_at,
-			steps, head, peaks, seal_seq, end_reason, mac, token
-		) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (tenant, run) DO UPDATE SET last_at = excluded.last_at, steps = excluded.steps, head = excluded.head,
-			peaks = excluded.peaks, seal_seq = excluded.seal_seq, end_reason = excluded.end_reason, mac = excluded.mac`,
-			tx.tenant, r.ID, r.Source, r.Session, r.Suite, r.Previous, r.Actor, r.ActorKind, r.OpenedAt, r.LastAt,
-			r.Steps, r.Head[:], joinHashes(r.Peaks), r.SealSeq, r.End, mac[:], r.Token())
-		if err != nil {
+		if err := tx.store.saveRun(tx.sql, tx.tenant, r); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *Store) saveRun(w session, tenant string, r Run) error {
+	mac := s.runMAC(tenant, r)
+	return w.exec(`INSERT INTO deedlog_runs (
+		tenant, run, source, session, suite, previous, actor, actor_kind, opened_at, last_at,
+		steps, head, peaks, seal_seq, end_reason, mac, token
+	) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+	ON CONFLICT (tenant, run) DO UPDATE SET last_at = excluded.last_at, steps = excluded.steps, head = excluded.head,
+		peaks = excluded.peaks, seal_seq = excluded.seal_seq, end_reason = excluded.end_reason, mac = excluded.mac`,
+		tenant, r.ID, r.Source, r.Session, r.Suite, r.Previous, r.Actor, r.ActorKind, r.OpenedAt, r.LastAt,
+		r.Steps, r.Head[:], joinHashes(r.Peaks), r.SealSeq, r.End, mac[:], r.Token())
 }
 
 // A RunQuery selects runs. A zero field selects all.

@@ -92,10 +92,12 @@ func (tx *Tx) Transition(actor, actorKind string, t format.Transition) Transitio
 	return row
 }
 
-func (tx *Tx) saveHistory() error {
-	for _, t := range tx.history {
-		err := tx.sql.exec(`INSERT INTO deedlog_session_history (tenant, audit_seq, session, seq, event, from_state, to_state, detail, at)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, tx.tenant, t.AuditSeq, t.Session, t.Seq, t.Event, t.From, t.To, t.Detail, t.At)
+func (tx *Tx) saveHistory() error { return saveHistory(tx.sql, tx.tenant, tx.history) }
+
+func saveHistory(w session, tenant string, history []Transition) error {
+	for _, t := range history {
+		err := w.exec(`INSERT INTO deedlog_session_history (tenant, audit_seq, session, seq, event, from_state, to_state, detail, at)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, tenant, t.AuditSeq, t.Session, t.Seq, t.Event, t.From, t.To, t.Detail, t.At)
 		if err != nil {
 			return err
 		}

@@ -47,7 +47,40 @@ func Open(ctx context.Context, path string, config Config) (*Store, error) {
 	if err := cmp.Or(readerErr, guestErr, err); err != nil {
 		return nil, err
 	}
-	return (&Store{config: config, backend: writer, dialect: sqliteDialect, reader: reader, guest: guest}).opened(ctx)
+	s, err := (&Store{config: config, backend: writer, dialect: sqliteDialect, reader: reader, guest: guest}).opened(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := syncLog(path); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// syncLog makes durable what SQLite has recovered from the write-ahead log. That includes
+// the commit of a process that died before its sync, on which no mark or answer may rest.
+func syncLog(path string) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(path + "-wal"); err != nil || info.Size() == 0 {
+		return nil //nolint:nilerr // SQLite has the log open, so it has just read that there is none
+	}
+	// SQLite holds no lock on this file that closing it would drop.
+	log, err := os.OpenFile(path+"-wal", os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	return durable.Close(log)
+}
+
+func unreadableSQLite(err error) error {
+	const ioErr, cantOpen = 10, 14
+	if e, ok := errors.AsType[*sqlite.Error](err); ok && (e.Code()&0xff == ioErr || e.Code()&0xff == cantOpen) {
+		return fmt.Errorf("the disk is full or failing, or this account may not write to the folder: %w", err)
+	}
+	return fmt.Errorf("it cannot be read, is damaged, or is not a deedlog database: %w", err)
 }
 
 // openSQLite opens a database in the mode "rw" or "ro". It never creates one.

@@ -2,51 +2,55 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/format"
 )
 
-// A Tenant says which event key a tenant uses.
+// A Tenant says which event key a tenant uses, and whether it may record.
 type Tenant struct {
 	Key       format.PublicKey
 	RotatedAt uint64 // the seq of the rotation to Key, or 0 if it began with it
 	Exists    bool   // false until its first event
-	lost      bool
+	// Successor is the tenant whose first event retires this one, or "".
+	Successor string
+	// Recovering is set for all tenants at once. See [Store.SetRecovering].
+	Recovering bool
+	lost       bool
 }
 
 // Check fails if the tenant has events and has lost the row that names its key.
 func (t Tenant) Check(name string) error {
 	if t.lost {
-		return fmt.Errorf("%w: it no longer says which key tenant %s uses; restore it from a backup", ErrDamaged, name)
+		return fmt.Errorf("%w: it no longer says which key tenant %s uses; run `deedlog reindex`", ErrDamaged, name)
 	}
 	return nil
 }
 
+// readTenant is one statement, so that a first event in between is no alarm.
 func readTenant(query rowSource, name string) (t Tenant, err error) {
 	var key string
-	err = query(`SELECT event_key, rotated_at FROM deedlog_tenants WHERE tenant = ?`, name).Scan(&key, &t.RotatedAt)
-	if t.Exists = err == nil; errors.Is(err, sql.ErrNoRows) {
-		// One statement, so that a first event in between is no alarm.
-		err = query(`SELECT event_key, EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ?1)
-			AND NOT EXISTS (SELECT 1 FROM deedlog_tenants WHERE tenant = ?1) FROM deedlog_ledger`, name).Scan(&key, &t.lost)
-	}
+	err = query(`SELECT coalesce(t.event_key, l.event_key), coalesce(t.rotated_at, 0), t.tenant IS NOT NULL,
+		CASE WHEN t.tenant IS NULL THEN EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ?1) ELSE FALSE END,
+		coalesce((SELECT tenant FROM deedlog_events WHERE `+succession+` AND target_id = ?1 LIMIT 1), ''), l.recovering <> 0
+		FROM deedlog_ledger l LEFT JOIN deedlog_tenants t ON t.tenant = ?1`, name).Scan(&key, &t.RotatedAt, &t.Exists, &t.lost, &t.Successor, &t.Recovering)
 	if err != nil {
 		return Tenant{}, err
 	}
 	t.Key, err = format.ParsePublicKey(key)
-	return t, err
+	t.lost = t.lost || err != nil
+	return t, nil
 }
+
+const upsertTenant = `INSERT INTO deedlog_tenants (tenant, event_key, rotated_at) VALUES (?, ?, ?)
+	ON CONFLICT (tenant) DO UPDATE SET event_key = excluded.event_key, rotated_at = excluded.rotated_at`
 
 func (tx *Tx) saveTenant() error {
 	if tx.stored.Exists && tx.stored.RotatedAt == tx.rotatedAt {
 		return nil
 	}
-	return tx.sql.exec(`INSERT INTO deedlog_tenants (tenant, event_key, rotated_at) VALUES (?, ?, ?)
-		ON CONFLICT (tenant) DO UPDATE SET event_key = excluded.event_key, rotated_at = excluded.rotated_at`,
-		tx.tenant, tx.key.Public().String(), tx.rotatedAt)
+	return tx.sql.exec(upsertTenant, tx.tenant, tx.key.Public().String(), tx.rotatedAt)
 }
 
 // Tenant returns a tenant's key, or the one that it would start with.
@@ -75,16 +79,12 @@ func (s *Store) Name(ctx context.Context) (name string, err error) {
 // StartTenantsWith makes tenants that do not exist yet start with key in place of old. Once it
 // returns, [Store.Tenants] lists every tenant that still has an older one.
 func (s *Store) StartTenantsWith(ctx context.Context, old, key format.PublicKey) error {
-	if err := s.hold(ctx); err != nil {
-		return err
-	}
-	defer s.busy.Done()
-	return s.backend.transact(ctx, allTenants, func(sql session) error {
+	return s.exclusively(ctx, func(sql session) error {
 		if stored, err := scanOne[string](sql.row(`SELECT event_key FROM deedlog_ledger`)); err != nil {
 			return err
 		} else if stored != old.String() && stored != key.String() {
 			return errors.New("another host has rotated the event key meanwhile; copy its keys folder, but for marks/")
 		}
 		return sql.exec(`UPDATE deedlog_ledger SET event_key = ?`, key.String())
-	}, func() {})
+	})
 }

@@ -38,6 +38,38 @@ func (s *Store) firstAtOrAfter(ctx context.Context, tenant string, t time.Time, 
 // recorded. It is spelled as in the index of that name.
 const displaced = `FROM deedlog_events WHERE substr(step_time, 1, 10) <> substr(occurred_at, 1, 10) AND tenant = ?1 `
 
+// SpansAround returns, in order, spans that hold all of the events up to last whose time is in a
+// period, by a step's own time where it has one. Either end of the period may be zero.
+func (s *Store) SpansAround(ctx context.Context, tenant string, p format.Period, last uint64) ([]format.Span, error) {
+	const day, many = 24 * time.Hour, 50_000
+	all := []format.Span{{From: 1, To: last}}
+	if p.Start.Year() < 1 || p.End.Year() < 1 || max(p.Start.Year(), p.End.Year()) >= 9999 {
+		return all, nil // near there, times cease to sort as text
+	}
+	end := format.Timestamp(p.End)
+	if p.End.IsZero() {
+		p.End, end = time.Date(9999, 12, 30, 0, 0, 0, 0, time.UTC), "a"
+	}
+	// The other steps, and all other events, were recorded on the day of their time.
+	first, after, err := s.Bounds(ctx, tenant, format.Period{Start: p.Start.Truncate(day), End: p.End.Truncate(day).Add(day)}, last)
+	if err != nil {
+		return nil, err
+	}
+	var n int
+	recorded, moved := format.Span{From: first, To: after - 1}, format.Span{}
+	err = s.rows(ctx)(`SELECT count(*), coalesce(min(seq), 1), coalesce(max(seq), 0) FROM (SELECT seq `+displaced+
+		`AND step_time >= ?2 AND step_time < ?3 LIMIT ?4) AS found`, tenant, format.Timestamp(p.Start), end, many).Scan(&n, &moved.From, &moved.To)
+	switch {
+	case err != nil || n == many:
+		return all, err
+	case moved.From < recorded.From:
+		recorded.From = max(recorded.From, moved.To+1)
+		return []format.Span{moved, recorded}, nil
+	}
+	moved.From = max(moved.From, recorded.To+1)
+	return []format.Span{recorded, moved}, nil
+}
+
 // StepsOfOtherMonths counts the steps in span whose own time is in another month
 // than they were recorded.
 func (s *Store) StepsOfOtherMonths(ctx context.Context, tenant string, span format.Span) (n uint64, err error) {

@@ -27,6 +27,7 @@ type Token struct {
 	CreatedAt                string
 	CreatedBy, RevokedBy     uint64 // seqs
 	UsedAt                   string
+	Successor                string // of its tenant, if that is retired
 
 	mac format.Hash
 }
@@ -37,11 +38,12 @@ func (s *Store) tokenMAC(t Token) format.Hash {
 }
 
 const selectTokens = `SELECT id, tenant, owner, scope, hash, created_at, created_by, used_at, mac,
-	coalesce((SELECT min(seq) FROM deedlog_events WHERE tenant = t.tenant AND target_id = t.id AND ` + revocation + `), 0)
+	coalesce((SELECT min(seq) FROM deedlog_events WHERE tenant = t.tenant AND target_id = t.id AND ` + revocation + `), 0),
+	coalesce((SELECT tenant FROM deedlog_events WHERE ` + succession + ` AND target_id = t.tenant LIMIT 1), '')
 	FROM deedlog_tokens t WHERE `
 
 func scanToken(source row) (t Token, err error) {
-	err = source.Scan(&t.ID, &t.Tenant, &t.Owner, &t.Scope, into{&t.Hash}, &t.CreatedAt, &t.CreatedBy, &t.UsedAt, into{&t.mac}, &t.RevokedBy)
+	err = source.Scan(&t.ID, &t.Tenant, &t.Owner, &t.Scope, into{&t.Hash}, &t.CreatedAt, &t.CreatedBy, &t.UsedAt, into{&t.mac}, &t.RevokedBy, &t.Successor)
 	return t, err
 }
 

@@ -24,6 +24,8 @@ type Tx struct {
 	sql    session
 	tenant string
 	stored Tenant // as the transaction found it
+	// succeeds is set for the one write that a recovery makes, a succession.
+	succeeds bool
 
 	state
 	runs     map[uint64]Run
@@ -61,8 +63,7 @@ type tip struct {
 
 type staged struct {
 	Row
-	draft Draft
-	key   format.PrivateKey
+	key format.PrivateKey
 }
 
 // A Draft is an event that has no place in the chain yet.
@@ -74,29 +75,35 @@ type Draft struct {
 	StepTime    string
 }
 
-func (s *Store) transact(ctx context.Context, tenant string, op func(*Tx) error) error {
-	tx := &Tx{
+func (s *Store) newTx(tenant string) *Tx {
+	return &Tx{
 		store: s, tenant: tenant,
 		runs: map[uint64]Run{}, stepKeys: map[format.Hash]uint64{}, vault: map[uint64][]byte{}, sessions: map[string]Transition{},
 		replies: map[format.Hash]reply{}, revoking: map[string]bool{}, storedKeys: map[format.Hash]uint64{}, storedReplies: map[format.Hash]reply{},
 		storedRuns: map[runKey]Run{}, storedStates: map[string]Transition{},
 	}
-	return s.backend.transact(ctx, tenant, func(sql session) error {
-		tx.sql = sql
-		if err := tx.begin(); err != nil {
-			return err
-		}
-		if err := op(tx); err != nil {
-			return err
-		}
-		return tx.flush()
-	}, func() {
+}
+
+func (s *Store) transact(ctx context.Context, tenant string, op func(*Tx) error) error {
+	tx := s.newTx(tenant)
+	return s.backend.transact(ctx, tenant, func(sql session) error { return tx.run(sql, op) }, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if tx.head.Seq > s.tips[tenant].head.Seq {
 			s.tips[tenant] = tx.tip
 		}
 	})
+}
+
+func (tx *Tx) run(sql session, op func(*Tx) error) error {
+	tx.sql = sql
+	if err := tx.begin(); err != nil {
+		return err
+	}
+	if err := op(tx); err != nil {
+		return err
+	}
+	return tx.flush()
 }
 
 func commitFailed(err error) error {
@@ -109,7 +116,11 @@ func (tx *Tx) begin() (err error) {
 	if tx.stored, err = readTenant(w.row, tx.tenant); err != nil {
 		return err
 	}
-	if err := tx.stored.Check(tx.tenant); err != nil {
+	if tx.stored.Successor != "" {
+		return Retired(tx.tenant, tx.stored.Successor)
+	} else if tx.stored.Recovering && !tx.succeeds {
+		return ErrRecovering
+	} else if err := tx.stored.Check(tx.tenant); err != nil {
 		return err
 	}
 	if tx.key, err = tx.store.config.Signer(tx.stored.Key); err != nil {
@@ -209,7 +220,7 @@ func (tx *Tx) Append(d Draft) Head { return tx.appendAt(tx.now(), d) }
 func (tx *Tx) now() string { return max(format.Timestamp(tx.store.config.Now()), tx.head.OccurredAt) }
 
 func (tx *Tx) appendAt(now string, d Draft) Head {
-	e := &staged{draft: d, key: tx.key}
+	e := &staged{key: tx.key, Row: Row{Salts: d.Salts, StepTime: d.StepTime}}
 	e.Event = format.Event{
 		Tenant: tx.tenant, Seq: tx.head.Seq + 1, OccurredAt: now,
 		Subject: d.Subject, Meta: d.Meta, PayloadHash: d.PayloadHash, PrevHash: tx.head.Hash,
@@ -285,22 +296,4 @@ func sign(events []*staged) []*staged {
 		e.Sig = e.key.Sign(e.Signed())
 	}
 	return events
-}
-
-var eventColumns = strings.Fields(`tenant seq occurred_at actor actor_kind action target_kind target_id
-	meta_digest payload_hash prev_hash hash sig nodes run step_time meta meta_blind salts`)
-
-func (e *staged) values() []any {
-	var run, stepTime any
-	if e.InRun() {
-		run = int64(e.Run())
-	}
-	if e.draft.StepTime != "" {
-		stepTime = e.draft.StepTime
-	}
-	return []any{
-		e.Tenant, int64(e.Seq), e.OccurredAt, e.Actor, e.ActorKind, e.Action, e.TargetKind, e.TargetID,
-		e.KeptDigest[:], e.PayloadHash[:], e.PrevHash[:], e.Hash[:], e.Sig, joinHashes(e.Nodes), run, stepTime,
-		string(e.Meta), e.MetaBlind[:], e.draft.Salts,
-	}
 }

@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"database/sql"
+	"errors"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -15,14 +16,18 @@ func FailInserts(t T, ledger, table string) (mend func()) {
 		Must(Exec(ledger, `CREATE TRIGGER fault BEFORE INSERT ON `+table+` EXECUTE FUNCTION deedlog_refuse('the disk is full')`))
 		return func() { Must(Exec(ledger, `DROP TRIGGER fault ON `+table)) }
 	}
-	exec := func(statement string) {
-		t.Helper()
-		uri := url.URL{Scheme: "file", Path: filepath.Join(ledger, "ledger.db"), RawQuery: "mode=rw&_pragma=busy_timeout(30000)"}
-		db := Must(sql.Open("sqlite", uri.String()))
-		_, err := db.Exec(statement)
-		OK(t, err)
-		OK(t, db.Close())
+	OK(t, ExecIn(ledger, `CREATE TRIGGER fault BEFORE INSERT ON `+table+` BEGIN SELECT RAISE(ABORT, 'the disk is full'); END`))
+	return func() { OK(t, ExecIn(ledger, `DROP TRIGGER fault`)) }
+}
+
+// ExecIn runs a statement in such a ledger's database.
+func ExecIn(ledger, statement string) error {
+	if strings.HasPrefix(ledger, "postgres://") {
+		_, err := Exec(ledger, statement)
+		return err
 	}
-	exec(`CREATE TRIGGER fault BEFORE INSERT ON ` + table + ` BEGIN SELECT RAISE(ABORT, 'the disk is full'); END`)
-	return func() { exec(`DROP TRIGGER fault`) }
+	uri := url.URL{Scheme: "file", Path: filepath.Join(ledger, "ledger.db"), RawQuery: "mode=rw&_pragma=busy_timeout(30000)"}
+	db := Must(sql.Open("sqlite", uri.String()))
+	_, err := db.Exec(statement)
+	return errors.Join(err, db.Close())
 }

@@ -171,7 +171,9 @@ func (b *builder) fileOp(e deedlog.Entry, name string) {
 
 // Lack says why an event has no details to show.
 func Lack(e deedlog.Entry) string {
-	if e.ErasedBy != 0 {
+	if e.ErasedBy == format.MaxSeq {
+		return "(erased after the tenant was retired)"
+	} else if e.ErasedBy != 0 {
 		return fmt.Sprintf("(erased by event %d)", e.ErasedBy)
 	}
 	return "(details withheld or missing)"

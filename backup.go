@@ -1,0 +1,113 @@
+package deedlog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/durable"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/verify"
+)
+
+// BackupOptions configures [Ledger.Backup]. The zero value is valid.
+type BackupOptions struct {
+	// WithoutKeys copies only the database.
+	WithoutKeys bool
+	// Progress, if set, is told how many of a tenant's events have been verified.
+	Progress func(done, total int64)
+}
+
+// BackedUp describes a backup.
+type BackedUp struct {
+	Events map[string]uint64 `json:"events"` // by tenant
+	// Warnings says, for people, what the backup lacks.
+	Warnings []string `json:"warnings"`
+}
+
+// Backup copies the ledger, as it is at one moment, to a new folder, and verifies the copy.
+// Writers go on meanwhile, and the folder appears whole or not at all. Its database is SQLite,
+// also for a ledger in PostgreSQL. It can be opened and read, and takes no event until
+// [Ledger.Recover] has run on it.
+func (l *Ledger) Backup(ctx context.Context, dir string, opts BackupOptions) (BackedUp, error) {
+	dir = filepath.Clean(dir)
+	if _, err := os.Lstat(dir); err == nil {
+		return BackedUp{}, &fs.PathError{Op: "create", Path: dir, Err: fs.ErrExist}
+	}
+	if err := errors.Join(l.checkNotMoved(), l.mayWrite(ctx), durable.MkdirAll(filepath.Dir(dir))); err != nil {
+		return BackedUp{}, err
+	}
+	// Only what is under a checkpoint can be exported, should a tenant have to be retired.
+	tenants, err := l.liveTenants(ctx)
+	if err != nil {
+		return BackedUp{}, err
+	}
+	var warnings []string
+	for _, tenant := range tenants {
+		if _, err := l.Checkpoint(ctx, tenant, CheckpointOptions{Progress: opts.Progress}); err != nil {
+			warnings = append(warnings, fmt.Sprintf("The newest events of tenant %s are under no checkpoint: %v", tenant, err))
+		}
+	}
+	done, err := l.backUp(ctx, dir, opts)
+	for errors.Is(err, errKeysChanged) {
+		done, err = l.backUp(ctx, dir, opts)
+	}
+	done.Warnings = append(warnings, done.Warnings...)
+	return done, err
+}
+
+var errKeysChanged = errors.New("the keys changed during the backup")
+
+func (l *Ledger) backUp(ctx context.Context, dir string, opts BackupOptions) (done BackedUp, err error) {
+	partial, err := os.MkdirTemp(filepath.Dir(dir), ".partial-*")
+	if err != nil {
+		return done, err
+	}
+	defer os.RemoveAll(partial)
+	// The marks are copied first, so that the database's copy extends them.
+	copied := &Ledger{name: l.name, keys: keyringIn(partial), now: l.now}
+	if err := l.keys.CopyTo(ctx, copied.keys, !opts.WithoutKeys); err != nil {
+		return done, err
+	}
+	left, err := l.store.BackUp(ctx, databasePath(partial))
+	if err != nil {
+		return done, fmt.Errorf("the database could not be copied: %w", err)
+	} else if len(left) > 0 {
+		done.Warnings = []string{"Your own tables are not in the backup: " + strings.Join(left, ", ") + "."}
+	}
+	before, beforeErr := copied.keys.Read()
+	after, afterErr := l.keys.Read()
+	secret, err := l.keys.Secret()
+	if err := errors.Join(beforeErr, afterErr, err); err != nil {
+		return done, err
+	} else if !bytes.Equal(format.Encode(before), format.Encode(after)) {
+		return done, errKeysChanged
+	}
+	if copied.store, err = store.Open(ctx, databasePath(partial), store.Config{Secret: secret}); err != nil {
+		return done, err
+	}
+	report, err := copied.Check(ctx, CheckOptions{Progress: opts.Progress})
+	if err := errors.Join(err, copied.store.Close()); err != nil {
+		return done, err
+	} else if report.Verdict != verify.Verified {
+		return done, damage("no backup is made", chain.Finding(report.Findings[0]))
+	}
+	done.Events = map[string]uint64{}
+	for tenant, r := range report.Ranges {
+		done.Events[tenant] = r.ToSeq
+	}
+	if opts.WithoutKeys {
+		err = os.RemoveAll(string(copied.keys))
+	}
+	if err := errors.Join(err, durable.SyncDir(partial)); err != nil {
+		return done, err
+	}
+	return done, durable.Rename(partial, dir)
+}

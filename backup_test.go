@@ -1,0 +1,105 @@
+package deedlog
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+// restored opens a backup where it is.
+func (f *fixture) restored(t *testing.T, dir string) *fixture {
+	g := &fixture{t: t, root: t.TempDir(), dir: dir}
+	g.clock.Store(f.clock.Load())
+	g.Ledger = g.open()
+	t.Cleanup(func() { OK(t, g.Close()) })
+	return g
+}
+
+func TestBackupsWhileRecordingAndRotating(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.busy()
+	var stop atomic.Bool
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		for i := 0; !stop.Load(); i++ {
+			if f.busy(); i < 3 {
+				OK(t, f.RotateKey(ctx))
+			}
+			f.checkpoint("acme")
+		}
+	})
+	var dirs []string
+	for range 3 {
+		acknowledged, dir := Must(f.Size(ctx, "acme")), f.newPath()
+		Equal(t, Must(f.Backup(ctx, dir, BackupOptions{})).Events["acme"] >= acknowledged, true, "the backup has what was acknowledged")
+		dirs = append(dirs, dir)
+	}
+	stop.Store(true)
+	writing.Wait()
+	for _, dir := range dirs {
+		Equal(t, f.restored(t, dir).check(), "verified", "the check of a backup")
+	}
+}
+
+func TestABackupRecordsOnlyOnceItIsRecovered(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	key, open := f.vaultOn(), f.busy().ID()
+	token, _, err := f.CreateToken(ctx, "acme", "ana", "")
+	OK(t, err)
+	dir := f.newPath()
+	Must(f.Backup(ctx, dir, BackupOptions{}))
+	_, err = f.Backup(ctx, dir, BackupOptions{})
+	Equal(t, errors.Is(err, fs.ErrExist), true, "a second backup there is refused")
+	want := f.listings()
+	f.append("acme", 2)
+	note, archive := f.checkpoint("acme"), f.export(ExportOptions{})
+
+	g := f.restored(t, dir)
+	Equal(t, g.listings(), want, "the listings")
+	g.refusesToSign()
+	Equal(t, g.recover(RecoverOptions{}), "halted acme:unsure beta:unsure", "with nothing")
+	Equal(t, g.recover(RecoverOptions{Checkpoints: [][]byte{note}, NothingLater: true}), "halted acme:behind beta:whole", "with a checkpoint")
+	Equal(t, g.recover(RecoverOptions{Archives: []string{archive}}), "halted acme:unsure beta:unsure", "with the archive")
+	Equal(t, g.recover(RecoverOptions{NothingLater: true}), "recording acme:whole beta:whole", "with the operator's word")
+
+	// What no archive has came with the backup: tokens, salts, the vault and the keys of steps.
+	Must(g.Authenticate(ctx, token))
+	Must(g.Run("acme", open).Seal(ctx, ""))
+	Must(g.Run("acme", open).Disclose(ctx, DiscloseOptions{Identities: [][]byte{key}}))
+	_, receipts, err := g.Record(ctx, "acme", RunOptions{Session: "s1"}, Step{Kind: ToolCall, Key: "k"})
+	Equal(t, err == nil && receipts[0].Seq == 0, true, "a step is known again")
+	g.holds(note)
+}
+
+func TestABackupWithoutKeys(t *testing.T) {
+	f := newFixture(t)
+	f.busy()
+	dir := f.newPath()
+	Must(f.Backup(ctx, dir, BackupOptions{WithoutKeys: true}))
+	Equal(t, len(Must(os.ReadDir(dir))), 1, "the files")
+	OK(t, os.CopyFS(filepath.Join(dir, "keys"), os.DirFS(string(f.keys))))
+	OK(t, os.RemoveAll(filepath.Join(dir, "keys", "postgres")))
+	g := f.restored(t, dir)
+	_, err := g.Append(ctx, "acme", event("a"))
+	Refused(t, err, "deedlog recover")
+	Equal(t, g.recover(RecoverOptions{}), "recording acme:whole beta:whole", "with keys that have survived")
+}
+
+func TestDamageIsNotBackedUp(t *testing.T) {
+	f := newFixture(t)
+	f.append("acme", 3)
+	f.checkpoint("acme")
+	f.tamper(`UPDATE deedlog_events SET actor = 'other' WHERE seq = 2`)
+	parent := f.newPath()
+	_, err := f.Backup(ctx, filepath.Join(parent, "backup"), BackupOptions{})
+	Refused(t, err, "no backup is made: hash-mismatch at event 2")
+	Equal(t, len(Must(os.ReadDir(parent))), 0, "the files left")
+}

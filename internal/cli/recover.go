@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/fault"
+)
+
+func (g *globals) recoverCommand() *cobra.Command {
+	var opts deedlog.RecoverOptions
+	var checkpoints, retire []string
+	cmd := &cobra.Command{
+		Use:   "recover [ARCHIVE...]",
+		Short: "Go on after a restore, without signing a second history",
+		Long: `Verify a restored ledger, put back the events that archives have beyond it, and compare each
+tenant with every checkpoint that is known. The ledger records again once all tenants are whole
+or retired. Stop all writers first. It can be run again.
+
+A retired tenant takes no more events, for good. The first event of a new one records the size
+and root that it had reached.`,
+		Example: `  deedlog recover
+  deedlog recover evidence.zip --checkpoint newest.checkpoint
+  deedlog recover --retire default`,
+		RunE: g.withLedger(func(c *call) (err error) {
+			if c.cmd.Flags().Changed("tenant") {
+				return usage(errors.New("a recovery is of all tenants, so leave out --tenant"))
+			}
+			if opts.Checkpoints, err = command.ReadSmall("checkpoint", checkpoints...); err != nil {
+				return err
+			}
+			opts.Archives, opts.Retire = c.args, map[string]string{}
+			for _, text := range retire {
+				// By default a name that no lost tenant has had.
+				tenant, successor, named := strings.Cut(text, "=")
+				if !named {
+					successor = fmt.Sprintf("%.56s-%s", tenant, strings.ToLower(rand.Text()[:6]))
+				}
+				opts.Retire[tenant] = successor
+			}
+			bar := command.NewBar(c.cmd, "Recovering")
+			opts.Progress = bar.Set
+			done, err := c.ledger.Recover(c.ctx, opts)
+			bar.Close()
+			if c.warn(done.Warnings); fault.KindOf(err) == fault.Invalid {
+				return usage(err)
+			} else if err != nil {
+				return err
+			}
+			return c.printRecovered(done)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&checkpoints, "checkpoint", nil, "a checkpoint `FILE` that was handed out; may be repeated")
+	flags.BoolVar(&opts.NothingLater, "nothing-later", false, "state that no checkpoint exists beyond those given, where the keys come from a backup too")
+	flags.StringArrayVar(&retire, "retire", nil, "end this `TENANT[=SUCCESSOR]` for good, and start a new one; may be repeated")
+	return cmd
+}
+
+var recoveryAdvice = map[string]string{
+	"behind":  "Tenant %[1]s has lost events. Name archives that have them, restore a newer backup, or add --retire %[1]s",
+	"forked":  "Tenant %[1]s has other events than a checkpoint covers. Restore another backup, or add --retire %[1]s",
+	"damaged": "Tenant %[1]s is damaged. Restore another backup, or add --retire %[1]s",
+	"unsure": "Tenant %[1]s may have signed more than these keys know, for they come from a backup. Give the newest checkpoint that the auditor, " +
+		"a witness or a bucket has, and add --nothing-later. If you cannot be sure, add --retire %[1]s",
+}
+
+func (c *call) printRecovered(done deedlog.Recovered) (err error) {
+	if c.json {
+		err = command.JSON(c.cmd.OutOrStdout(), done)
+	} else {
+		err = listing[deedlog.RecoveredTenant]{
+			none:   "The ledger has no tenant.",
+			header: []any{"TENANT", "STATE", "EVENTS", "REPLAYED", "REACHED", "SUCCESSOR"},
+			row: func(t deedlog.RecoveredTenant) []any {
+				return []any{t.Tenant, t.State, t.Events, t.Replayed, t.Reached, t.Successor}
+			},
+		}.print(c, each(done.Tenants, nil))
+	}
+	advice := "the ledger takes no event yet"
+	for _, t := range done.Tenants {
+		if t.Successor != "" {
+			c.say("Tenant %s is retired. Give its hooks and commands --tenant %s, make new tokens, and tell the auditor.", t.Tenant, t.Successor)
+		} else if text, ok := recoveryAdvice[t.State]; ok {
+			advice += "\n" + fmt.Sprintf(text, t.Tenant)
+		}
+	}
+	if !done.Recording {
+		return errors.Join(err, errors.New(advice))
+	}
+	c.say("The ledger records again. Repeat any erasure, hold or revocation of a token that is not among its events.")
+	return err
+}

@@ -1,0 +1,198 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// Derived is what the tables should say of a span of a tenant's events, which have been verified.
+type Derived struct {
+	format.Span
+	Misfiled []*Row   // the events whose nodes, run or step time is wrong, with the right ones
+	Opened   []uint64 // the runs that the span opens
+	Runs     []Run    // those that it seals, and in the last span those that are open
+	History  []Transition
+	// Tenant is set for the last span, which must have been read within [Store.Mend].
+	Tenant *Tenant
+}
+
+var indexStatement = regexp.MustCompile(`(?s)CREATE INDEX (\w+ ON .*?);`)
+
+// RebuildIndexes rebuilds the database's own indexes, and makes those that are gone. Writers wait meanwhile.
+func (s *Store) RebuildIndexes(ctx context.Context) error {
+	schema := s.dialect.schema(strings.Join(migrations(), "\n"))
+	return s.exclusively(ctx, func(sql session) (err error) {
+		for _, table := range ownTables(schema) {
+			err = cmp.Or(err, sql.exec(s.dialect.reindex+table))
+		}
+		for _, index := range indexStatement.FindAllStringSubmatch(schema, -1) {
+			err = cmp.Or(err, sql.exec(`CREATE INDEX IF NOT EXISTS `+index[1]))
+		}
+		return cmp.Or(err, sql.flush())
+	})
+}
+
+func ownTables(schema string) (tables []string) {
+	for _, table := range regexp.MustCompile(`CREATE TABLE (\w+)`).FindAllStringSubmatch(schema, -1) {
+		tables = append(tables, table[1])
+	}
+	return tables
+}
+
+// Mend makes the tables agree with what derive returns, and counts the rows that were wrong.
+// Writers wait meanwhile, derive included.
+func (s *Store) Mend(ctx context.Context, tenant string, derive func() (*Derived, error)) (wrong uint64, err error) {
+	err = s.exclusively(ctx, func(sql session) error {
+		d, err := derive()
+		if err != nil {
+			return err
+		}
+		// A row that names no event at all goes with the first span or the last.
+		m := &mending{Store: s, sql: sql, tenant: tenant, Derived: d, low: int64(d.From), high: int64(d.To)}
+		if d.From == 1 {
+			m.low = math.MinInt64
+		}
+		if d.Tenant != nil {
+			m.high = math.MaxInt64
+		}
+		for _, mend := range []func() error{m.runs, m.history, m.events, m.key} {
+			if err := mend(); err != nil {
+				return err
+			}
+		}
+		wrong = m.wrong
+		return nil
+	})
+	return wrong, err
+}
+
+type mending struct {
+	*Store
+	*Derived
+	sql       session
+	tenant    string
+	low, high int64
+	wrong     uint64
+}
+
+func (m *mending) ids(query string) (ids []int64, err error) {
+	err = m.sql.each(func(r row) error {
+		id, err := scanOne[int64](r)
+		ids = append(ids, id)
+		return err
+	}, query, m.tenant, m.low, m.high)
+	return ids, err
+}
+
+func (m *mending) runs() error {
+	ids, err := m.ids(`SELECT run FROM deedlog_runs WHERE tenant = ? AND run BETWEEN ? AND ?`)
+	for _, id := range ids {
+		if _, opened := slices.BinarySearch(m.Opened, uint64(id)); !opened {
+			err = cmp.Or(err, m.run(id, Run{}))
+		}
+	}
+	for _, want := range m.Derived.Runs {
+		err = cmp.Or(err, m.run(int64(want.ID), want))
+	}
+	return err
+}
+
+func (m *mending) run(id int64, want Run) error {
+	// A row that cannot be scanned would fail the transaction, so it counts as missing.
+	stored, err := scanRun(m.sql.row(selectRuns+` AND run > 0 AND previous >= 0 AND steps >= 0 AND seal_seq >= 0 AND run = ?`, m.tenant, id))
+	if authentic := err == nil && m.Wrote(m.tenant, stored); authentic {
+		// Such a row is the only trace of events that were cut off after the last checkpoint.
+		if stored.Steps > want.Steps || stored.SealSeq > want.SealSeq || want.ID == 0 {
+			return fmt.Errorf("%w: run %d of tenant %s once had events that are gone; restore the database from a backup, or retire the tenant with `deedlog recover`", ErrDamaged, id, m.tenant)
+		}
+		if want.IsOpen() && stored.IsOpen() {
+			want.End = stored.End // no event says that a source has finished
+		}
+		if stored.mac == m.runMAC(m.tenant, want) && stored.Filed() {
+			return nil
+		}
+	}
+	m.wrong++
+	if err := m.sql.exec(`DELETE FROM deedlog_runs WHERE tenant = ? AND run = ?`, m.tenant, id); err != nil || want.ID == 0 {
+		return err
+	}
+	return m.saveRun(m.sql, m.tenant, want)
+}
+
+func (m *mending) history() error {
+	ids, err := m.ids(`SELECT audit_seq FROM deedlog_session_history WHERE tenant = ? AND audit_seq BETWEEN ? AND ?`)
+	if err != nil {
+		return err
+	}
+	wrong := map[int64]bool{}
+	for _, id := range ids {
+		wrong[id] = true
+	}
+	var missing []Transition
+	for _, want := range m.Derived.History {
+		stored, err := scanTransition(m.sql.row(selectHistory+` AND h.seq > 0 AND audit_seq = ?`, m.tenant, want.AuditSeq))
+		if wrong[int64(want.AuditSeq)] = true; err == nil && stored.Transition == want.Transition {
+			delete(wrong, int64(want.AuditSeq))
+		} else {
+			missing = append(missing, want)
+		}
+	}
+	if m.wrong += uint64(len(wrong)); len(wrong) == 0 {
+		return nil
+	}
+	return m.unguarded("deedlog_session_history", "deedlog_history_is_kept", func() (err error) {
+		const remove = `DELETE FROM deedlog_session_history WHERE tenant = ? AND `
+		for id := range wrong {
+			err = cmp.Or(err, m.sql.exec(remove+`audit_seq = ?`, m.tenant, id))
+		}
+		for _, t := range missing {
+			// A wrong row in a later span may have taken its place.
+			err = cmp.Or(err, m.sql.exec(remove+`session = ? AND seq = ?`, m.tenant, t.Session, t.Seq))
+		}
+		return cmp.Or(err, saveHistory(m.sql, m.tenant, missing))
+	})
+}
+
+func (m *mending) events() error {
+	if m.wrong += uint64(len(m.Misfiled)); len(m.Misfiled) == 0 {
+		return nil
+	}
+	return m.unguarded("deedlog_events", "deedlog_events_are_fixed", func() (err error) {
+		for _, r := range m.Misfiled {
+			// The step may have been erased since it was read.
+			err = cmp.Or(err, m.sql.exec(`UPDATE deedlog_events SET nodes = ?, run = ?, step_time = CASE WHEN meta IS NOT NULL THEN ? END WHERE tenant = ? AND seq = ?`,
+				joinHashes(r.Nodes), orNull(int64(RunOf(&r.Event))), orNull(r.StepTime), m.tenant, r.Seq))
+		}
+		return err
+	})
+}
+
+func (m *mending) key() error {
+	if m.Derived.Tenant == nil || m.Derived.Tenant.Key.IsZero() {
+		return nil
+	}
+	want := m.Derived.Tenant
+	if stored, err := readTenant(m.sql.row, m.tenant); err == nil && stored.Exists && stored.Key == want.Key && stored.RotatedAt == want.RotatedAt {
+		return nil
+	}
+	m.wrong++
+	return m.sql.exec(upsertTenant, m.tenant, want.Key.String(), want.RotatedAt)
+}
+
+// unguarded runs f without a trigger. No other transaction ever sees it missing.
+func (m *mending) unguarded(table, trigger string, f func() error) error {
+	create := regexp.MustCompile(`(?s)CREATE TRIGGER ` + trigger + ` .*?(END|\));\n\n`).FindString(m.dialect.schema(strings.Join(migrations(), "\n")) + "\n")
+	drop := `DROP TRIGGER IF EXISTS ` + trigger
+	if m.dialect == postgresDialect {
+		drop += ` ON ` + table
+	}
+	return errors.Join(m.sql.exec(drop), f(), m.sql.exec(create))
+}

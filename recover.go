@@ -1,0 +1,229 @@
+package deedlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/container"
+	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+// RecoverOptions says what is left of a ledger's lost events, and what to do without them.
+type RecoverOptions struct {
+	// Archives are the paths of exports or packages. Their events after the database's are put back.
+	Archives []string
+	// Checkpoints are notes that were handed out. The ledger remembers them from then on.
+	Checkpoints [][]byte
+	// NothingLater is the caller's word that no checkpoint exists beyond those and the archives'.
+	// It is needed where the keys come from a backup too, since only they knew.
+	NothingLater bool
+	// Retire lists the tenants to end, each with the name of the new one that takes its place.
+	Retire map[string]string
+	// Progress, if set, is told how far each step has come.
+	Progress func(done, total int64)
+}
+
+// Recovered describes a ledger after [Ledger.Recover].
+type Recovered struct {
+	// Recording is set if every tenant is whole or retired, so that the ledger takes events.
+	Recording bool              `json:"recording"`
+	Tenants   []RecoveredTenant `json:"tenants"`
+	Warnings  []string          `json:"warnings"`
+}
+
+// A RecoveredTenant is one tenant of a ledger after [Ledger.Recover].
+type RecoveredTenant struct {
+	Tenant string `json:"tenant"`
+	// State is "whole"; "behind" a checkpoint or a rotation; "forked" from a checkpoint;
+	// "damaged"; "unsure", for want of [RecoverOptions.NothingLater]; or "retired".
+	State     string `json:"state"`
+	Events    uint64 `json:"events"`   // in the database
+	Replayed  uint64 `json:"replayed"` // of those, by this call
+	Reached   uint64 `json:"reached"`  // the most that it is known to have had
+	Successor string `json:"successor,omitzero"`
+
+	mark    keyring.Mark // of the events in the database
+	largest keyring.Claim
+}
+
+const stateWhole, stateRetired = "whole", "retired"
+
+// A recovery is one call of Recover.
+type recovery struct {
+	*Ledger
+	RecoverOptions
+	result   Recovered
+	public   *keyring.Public
+	archives []*container.Container
+	segments map[string][]segment
+	claims   map[string][]keyring.Claim
+	halted   bool
+}
+
+// Recover is the way back from a restore. It verifies the database, puts back what archives have
+// beyond it, and compares each tenant with every checkpoint that is known. Until all tenants are whole
+// or retired the ledger takes no event, so it never signs a second history. It can be called again.
+//
+// Stop all writers first. docs/recovery.md says what a replay does not bring back.
+func (l *Ledger) Recover(ctx context.Context, opts RecoverOptions) (Recovered, error) {
+	if l.withinMutate(ctx) {
+		return Recovered{}, errWithinMutate
+	}
+	unlock, err := l.keys.LockWork(ctx, "recover")
+	if err != nil {
+		return Recovered{}, err
+	}
+	defer unlock()
+	r := &recovery{Ledger: l, RecoverOptions: opts, segments: map[string][]segment{}, claims: map[string][]keyring.Claim{}}
+	defer func() {
+		for _, c := range r.archives {
+			c.Close()
+		}
+	}()
+	tenants, err := r.gather(ctx)
+	for i := 0; err == nil && i < len(tenants); i++ {
+		t := RecoveredTenant{Tenant: tenants[i]}
+		err = r.recoverTenant(ctx, &t)
+		r.result.Tenants = append(r.result.Tenants, t)
+	}
+	if err == nil {
+		err = r.finish(ctx)
+	}
+	return r.result, err
+}
+
+func (r *recovery) warn(text string, args ...any) {
+	r.result.Warnings = append(r.result.Warnings, fmt.Sprintf(text, args...))
+}
+
+// gather checks the input, and returns every tenant that the database, the keys or the input knows.
+func (r *recovery) gather(ctx context.Context) (tenants []string, err error) {
+	if r.public, err = r.keys.Read(); err != nil {
+		return nil, err
+	}
+	for i, note := range r.Checkpoints {
+		err = cmp.Or(err, r.addCheckpoint(i, note))
+	}
+	for i := 0; err == nil && i < len(r.Archives); i++ {
+		err = r.addArchive(ctx, r.Archives[i])
+	}
+	stored, storedErr := r.store.Tenants(ctx)
+	marked, markedErr := r.keys.MarkedTenants()
+	retired, retiredErr := r.retirements(ctx)
+	if err := cmp.Or(fault.Invalid.Mark(err), storedErr, markedErr, retiredErr, r.checkNotMoved(), r.checkKeysAreNew(ctx)); err != nil {
+		return nil, err
+	}
+	tenants = slices.Concat(stored, marked, slices.Collect(maps.Keys(r.claims)), slices.Collect(maps.Keys(retired)))
+	for _, key := range r.public.Trust.EventKeys {
+		tenants = slices.AppendSeq(tenants, maps.Keys(key.LastSeq))
+	}
+	tenants = slices.Compact(slices.Sorted(slices.Values(tenants)))
+	taken := slices.Clone(tenants)
+	for tenant, successor := range r.Retire {
+		switch err = format.CheckName("tenant", successor); {
+		case !slices.Contains(tenants, tenant):
+			err = fmt.Errorf("there is no tenant %.80q to retire", tenant)
+		case retired[tenant] == nil && slices.Contains(taken, successor):
+			err = fmt.Errorf("tenant %s exists, so it cannot take the place of %s; choose a name that was never used", successor, tenant)
+		}
+		if taken = append(taken, successor); err != nil {
+			return nil, fault.Invalid.Mark(err)
+		}
+	}
+	return tenants, nil
+}
+
+func (r *recovery) addCheckpoint(i int, text []byte) error {
+	note, err := chain.ParseSavedNote(i, text)
+	if err != nil {
+		return err
+	}
+	tenant := format.TenantOf(note.Origin)
+	if _, f := (chain.Config{Tenant: tenant, Trust: &r.public.Trust}).CheckNote(note); f.Reason != "" {
+		return fmt.Errorf("checkpoint %d is not this ledger's, or its key is newer than these keys: %s", i+1, f.Detail)
+	}
+	r.claims[tenant] = append(r.claims[tenant], keyring.Claim{Size: note.Size, Root: note.Root})
+	return format.CheckName("tenant", tenant)
+}
+
+// halt makes every host refuse writes until the recovery has finished.
+func (r *recovery) halt(ctx context.Context) (err error) {
+	if !r.halted {
+		err = r.store.SetRecovering(ctx, true)
+		r.halted = err == nil
+	}
+	return err
+}
+
+func (r *recovery) recoverTenant(ctx context.Context, t *RecoveredTenant) error {
+	// First, so that no later call can end the recovery in ignorance of them.
+	mark, err := r.remember(ctx, t.Tenant)
+	if err != nil {
+		return err
+	}
+	if err := r.checkLive(ctx, t.Tenant); errors.Is(err, store.ErrRetired) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if t.Replayed, err = r.replay(ctx, t.Tenant); err != nil {
+		return err
+	}
+	p, err := r.reindex(ctx, t.Tenant, r.Progress)
+	if t.State, t.mark = stateWhole, p.mark; errors.Is(err, store.ErrDamaged) {
+		t.State = "damaged"
+		r.warn("%v", err)
+	} else if err != nil {
+		return err
+	}
+	return r.judge(ctx, t, mark)
+}
+
+// remember adds to a tenant's mark the checkpoints that the database does not extend.
+func (r *recovery) remember(ctx context.Context, tenant string) (keyring.Mark, error) {
+	return r.keys.ChangeMark(ctx, tenant, func(mark *keyring.Mark) {
+		for _, c := range r.claims[tenant] {
+			if !slices.Contains(mark.Claims, c) && (!r.extends(ctx, tenant, c) || c.Size > mark.Tree.Size()) {
+				mark.Claims = append(mark.Claims, c)
+			}
+		}
+	})
+}
+
+func (r *recovery) extends(ctx context.Context, tenant string, c keyring.Claim) bool {
+	tree, err := r.store.Tree(ctx, tenant).Frontier(c.Size)
+	return err == nil && tree.Root() == c.Root
+}
+
+// judge compares a tenant, whose tree has just been rebuilt, with all that it is known to have signed.
+func (r *recovery) judge(ctx context.Context, t *RecoveredTenant, mark keyring.Mark) error {
+	size, claims := t.mark.Tree.Size(), slices.Concat(mark.Claims, r.claims[t.Tenant])
+	if mark.Tree.Size() > 0 {
+		claims = append(claims, keyring.Claim{Size: mark.Tree.Size(), Root: mark.Tree.Root()})
+	}
+	for _, c := range claims {
+		if c.Size > t.largest.Size {
+			t.largest = c
+		}
+		if t.State == stateWhole && c.Size <= size && !r.extends(ctx, t.Tenant, c) {
+			t.State = "forked"
+		}
+	}
+	t.Reached = max(t.largest.Size, r.public.Reached(t.Tenant))
+	switch {
+	case t.State != stateWhole:
+	case size < t.Reached:
+		t.State = "behind"
+	case r.keys.FromBackup() && !r.NothingLater:
+		t.State = "unsure"
+	}
+	return ctx.Err() // which would have made a whole tenant look forked
+}
