@@ -214,7 +214,7 @@ func (s *Store) Events(ctx context.Context, tenant string, q Query) iter.Seq2[*R
 		SELECT seq FROM deedlog_events WHERE tenant = ? AND run IN (SELECT run FROM deedlog_runs WHERE tenant = ? AND session = ?)
 		UNION ALL SELECT seq FROM deedlog_events WHERE tenant = ? AND target_kind = 'session' AND target_id = ?)`,
 		tenant, tenant, q.Session, tenant, q.Session)
-	c.and(q.Source != "", "run IN (SELECT run FROM deedlog_runs WHERE tenant = ? AND source = ?)", tenant, q.Source)
+	c.and(q.Source != "", "(SELECT source FROM deedlog_runs r WHERE r.tenant = ? AND r.run = deedlog_events.run) = ?", tenant, q.Source)
 	c.and(q.StepsOnly, "run IS NOT NULL AND action NOT IN (?, ?)", format.ActionRunOpen, format.ActionRunSeal)
 	return pages(min(q.From, format.MaxSeq), func(r *Row) uint64 { return r.Seq }, func(from uint64) ([]*Row, error) {
 		return collect(ctx, s, scanEvent, selectEvents+` AND seq BETWEEN ? AND ?`+c.sql+` ORDER BY seq`+onePage,

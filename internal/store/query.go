@@ -35,6 +35,15 @@ func pages[T any](from uint64, key func(T) uint64, page func(from uint64) ([]T, 
 	}
 }
 
+// pageKey spells the column by which pages go. Where a narrower index serves, it hides the
+// column from the planner, which would read the whole table in order to save a sort.
+func pageKey(column string, narrower bool) string {
+	if narrower {
+		return "+" + column
+	}
+	return column
+}
+
 // A rowSource runs a query for one row, within a transaction or outside one.
 type rowSource func(query string, args ...any) row
 

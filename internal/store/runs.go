@@ -199,8 +199,9 @@ func (s *Store) Runs(ctx context.Context, tenant string, q RunQuery) iter.Seq2[R
 	c.and(q.Session != "", "session = ?", q.Session)
 	c.and(q.Source != "", "source = ?", q.Source)
 	c.and(q.OpenOnly, "seal_seq = 0")
+	run := pageKey("run", q.Session != "")
 	return pages(min(q.FromID, format.MaxSeq), func(r Run) uint64 { return r.ID }, func(from uint64) ([]Run, error) {
-		return collect(ctx, s, scanRun, selectRuns+` AND run >= ?`+c.sql+` ORDER BY run`+onePage,
+		return collect(ctx, s, scanRun, selectRuns+` AND `+run+` >= ?`+c.sql+` ORDER BY `+run+onePage,
 			append([]any{tenant, from}, c.args...)...)
 	})
 }

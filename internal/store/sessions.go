@@ -109,8 +109,9 @@ func saveHistory(w session, tenant string, history []Transition) error {
 func (s *Store) History(ctx context.Context, tenant, session string, from uint64) iter.Seq2[Transition, error] {
 	var c conditions
 	c.and(session != "", "session = ?", session)
+	seq := pageKey("audit_seq", session != "")
 	return pages(min(from, format.MaxSeq), func(t Transition) uint64 { return t.AuditSeq }, func(from uint64) ([]Transition, error) {
-		return collect(ctx, s, scanTransition, selectHistory+` AND audit_seq >= ?`+c.sql+` ORDER BY audit_seq`+onePage,
+		return collect(ctx, s, scanTransition, selectHistory+` AND `+seq+` >= ?`+c.sql+` ORDER BY `+seq+onePage,
 			append([]any{tenant, from}, c.args...)...)
 	})
 }
