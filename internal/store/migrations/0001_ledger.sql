@@ -3,7 +3,8 @@
 CREATE TABLE deedlog_ledger (
     name       TEXT    NOT NULL,
     event_key  TEXT    NOT NULL,
-    unscrubbed INTEGER NOT NULL DEFAULT 0 -- above 0 while erased bytes may be left in the files
+    unscrubbed INTEGER NOT NULL DEFAULT 0, -- above 0 while erased bytes may be left in the files
+    recovering INTEGER NOT NULL DEFAULT 0  -- 1 while it takes no event: it is a backup, or has lost events
 );
 
 CREATE TABLE deedlog_tenants (
@@ -50,6 +51,18 @@ CREATE INDEX deedlog_holds ON deedlog_events (tenant, seq)
     WHERE action IN ('deedlog.hold', 'deedlog.hold_lift');
 CREATE INDEX deedlog_displaced_steps ON deedlog_events (tenant, step_time, occurred_at, seq)
     WHERE substr(step_time, 1, 10) <> substr(occurred_at, 1, 10);
+CREATE INDEX deedlog_events_of_session ON deedlog_events (tenant, target_id, seq)
+    WHERE target_kind = 'session';
+CREATE INDEX deedlog_revocations ON deedlog_events (tenant, target_id, seq)
+    WHERE action = 'deedlog.token_revoke';
+-- An anchor's target_id is its type.
+CREATE INDEX deedlog_anchors ON deedlog_events (tenant, target_id, seq)
+    WHERE action = 'audit.anchor';
+-- The target_id of these is a retired tenant, which can record nothing itself.
+CREATE INDEX deedlog_successions ON deedlog_events (target_id)
+    WHERE action = 'audit.succession';
+CREATE INDEX deedlog_retired_erasures ON deedlog_events (target_id)
+    WHERE action = 'audit.retired_erasure';
 
 -- only sqlite3
 CREATE TRIGGER deedlog_events_are_kept BEFORE DELETE ON deedlog_events
@@ -116,10 +129,12 @@ CREATE TABLE deedlog_runs (
     seal_seq   BIGINT NOT NULL, -- or 0 while the run is open
     end_reason TEXT   NOT NULL,
     mac        BYTEA  NOT NULL, -- over the row, so that an edited row is never sealed
+    token      TEXT   NOT NULL, -- the id in the run's actor, or ''. Each token has runs of its own
     PRIMARY KEY (tenant, run)
 );
 
 CREATE INDEX deedlog_runs_of_session ON deedlog_runs (tenant, session, source, run);
+CREATE INDEX deedlog_open_runs ON deedlog_runs (tenant, run) WHERE seal_seq = 0;
 
 -- HMACs of the tenant and key of each step that has one. They outlive erasure.
 CREATE TABLE deedlog_step_keys (
@@ -144,3 +159,68 @@ CREATE TABLE deedlog_vault (
 ALTER TABLE deedlog_events ALTER meta SET STATISTICS 0, ALTER meta_blind SET STATISTICS 0,
     ALTER salts SET STATISTICS 0, ALTER step_time SET STATISTICS 0;
 ALTER TABLE deedlog_vault ALTER entry SET STATISTICS 0;
+-- both
+
+-- One row for each session.* event. A session's state is that of its newest row.
+CREATE TABLE deedlog_session_history (
+    tenant     TEXT   NOT NULL,
+    audit_seq  BIGINT NOT NULL, -- the event's seq
+    session    TEXT   NOT NULL,
+    seq        BIGINT NOT NULL, -- within the session, from 1
+    event      TEXT   NOT NULL,
+    from_state TEXT   NOT NULL,
+    to_state   TEXT   NOT NULL,
+    detail     TEXT   NOT NULL,
+    at         TEXT   NOT NULL,
+    PRIMARY KEY (tenant, audit_seq),
+    UNIQUE (tenant, session, seq)
+);
+
+-- only sqlite3
+CREATE TRIGGER deedlog_history_is_kept BEFORE DELETE ON deedlog_session_history
+BEGIN
+    SELECT RAISE(ABORT, 'a session''s history cannot be deleted');
+END;
+
+CREATE TRIGGER deedlog_history_is_fixed BEFORE UPDATE ON deedlog_session_history
+BEGIN
+    SELECT RAISE(ABORT, 'a session''s history cannot be changed');
+END;
+
+CREATE TRIGGER deedlog_history_is_not_replaced BEFORE INSERT ON deedlog_session_history
+WHEN EXISTS (SELECT 1 FROM deedlog_session_history WHERE tenant = NEW.tenant AND audit_seq = NEW.audit_seq)
+    OR EXISTS (SELECT 1 FROM deedlog_session_history WHERE tenant = NEW.tenant AND session = NEW.session AND seq = NEW.seq)
+BEGIN
+    SELECT RAISE(ABORT, 'a session''s history cannot be changed');
+END;
+
+-- only postgres
+CREATE TRIGGER deedlog_history_is_kept BEFORE DELETE OR TRUNCATE ON deedlog_session_history
+EXECUTE FUNCTION deedlog_refuse('a session''s history cannot be deleted');
+
+CREATE TRIGGER deedlog_history_is_fixed BEFORE UPDATE ON deedlog_session_history
+EXECUTE FUNCTION deedlog_refuse('a session''s history cannot be changed');
+-- both
+
+CREATE TABLE deedlog_tokens (
+    id         TEXT   NOT NULL PRIMARY KEY,
+    tenant     TEXT   NOT NULL,
+    owner      TEXT   NOT NULL,
+    scope      TEXT   NOT NULL,
+    hash       BYTEA  NOT NULL, -- SHA-256 of the token
+    created_at TEXT   NOT NULL,
+    created_by BIGINT NOT NULL, -- the event's seq
+    used_at    TEXT   NOT NULL, -- or ''
+    mac        BYTEA  NOT NULL  -- over the row, but for used_at
+);
+
+-- The reply to each write that had an idempotency key: seqs, hashes and codes.
+CREATE TABLE deedlog_replies (
+    mac   BYTEA NOT NULL PRIMARY KEY, -- of the tenant, the token and the key
+    reply BYTEA NOT NULL,
+    seal  BYTEA NOT NULL              -- an HMAC of the request and the reply
+)
+-- only sqlite3
+WITHOUT ROWID
+-- both
+;
