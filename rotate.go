@@ -94,6 +94,7 @@ func (l *Ledger) rotateTenant(ctx context.Context, tenant string, public *keyrin
 		if tx.Key().Public() != public.Next {
 			tx.Rotate(next)
 		}
+		tx.Rely() // the old key is deleted on the strength of this
 		return nil
 	})
 	if err != nil {

@@ -37,7 +37,7 @@ func Create(path string, tenants []string) (Output, error) {
 		return nil, err
 	}
 	path = filepath.Clean(path)
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := durable.MkdirAllMode(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
 	}
 	if strings.EqualFold(filepath.Ext(path), ".zip") {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 
 	"filippo.io/mldsa/x509"
 
@@ -59,9 +61,31 @@ func (k Keyring) load(role Role, public format.PublicKey) (format.Signer, error)
 }
 
 func (k Keyring) remove(role Role, public format.PublicKey) error {
-	if err := os.Remove(k.keyFile(role, public)); !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(k.keyFile(role, public)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	return durable.SyncDir(k.path())
+}
+
+// settled has each folder and key that [Keyring.settle] has seen to.
+var settled sync.Map
+
+// settle makes sure that a power cut cannot take a role's newest key out of keyring.json.
+// The process that added it may have been killed between the rename and the sync.
+func (k Keyring) settle(p *Public, role Role) error {
+	keys := p.listed(role)
+	if len(keys) == 0 || role == Checkpoint && len(keys) == 1 {
+		return nil
+	}
+	newest := [2]any{k, keys[len(keys)-1]}
+	if _, done := settled.Load(newest); done {
+		return nil
+	}
+	// A file system that is read-only, as a backup may be, can refuse to sync.
+	if err := durable.SyncDir(k.path()); err != nil && !errors.Is(err, syscall.EROFS) && !errors.Is(err, syscall.EINVAL) {
+		return err
+	}
+	settled.Store(newest, true)
 	return nil
 }
 
@@ -91,8 +115,11 @@ func (k Keyring) SignersOf(role Role) ([]format.Signer, *Public, error) {
 		for i := 0; i < len(keys) && err == nil; i++ {
 			signers[i], err = k.load(role, keys[i])
 		}
+		if err == nil {
+			return signers, p, k.settle(p, role)
+		}
 		// Another process may have replaced a key after the list was read.
-		if err == nil || slices.Equal(keys, tried) {
+		if slices.Equal(keys, tried) {
 			return signers, p, err
 		}
 		tried = keys

@@ -3,6 +3,7 @@ package keyring
 import (
 	"slices"
 
+	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/format"
 )
 
@@ -10,8 +11,12 @@ import (
 // under way. The caller holds the lock.
 func (k Keyring) BeginRotation() (*Public, error) {
 	p, err := k.Read()
-	if err != nil || !p.Next.IsZero() {
-		return p, err
+	if err != nil {
+		return nil, err
+	}
+	if !p.Next.IsZero() {
+		// The process that began it may have ended before its own sync.
+		return p, durable.SyncDir(k.path())
 	}
 	if p.Next, err = k.generate(Event, format.Ed25519); err != nil {
 		return nil, err
