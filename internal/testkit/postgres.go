@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -107,6 +108,12 @@ func (p *Postgres) Empty() string {
 	schema, url := "s"+strings.ToLower(rand.Text()), p.URL("postgres", "postgres")
 	Must(Exec(url, `CREATE SCHEMA `+schema))
 	return url + "&search_path=" + schema
+}
+
+// Dump returns SQL that makes a database again, for [Exec].
+func Dump(t testing.TB, url string) string {
+	dump := Must(exec.Command(Tool(t, "pg_dump"), "--inserts", "--no-owner", url).Output())
+	return regexp.MustCompile(`(?m)^(\\|--).*\n|^\n`).ReplaceAllString(string(dump), "")
 }
 
 // Exec runs SQL in the PostgreSQL database at a URL, and returns the rows that it changed.
