@@ -59,7 +59,7 @@ func panel(results []result, table, title, axis string, rows ...string) (*plot.P
 		p.Add(line, dots)
 		p.Legend.Add(row, line, dots)
 	}
-	p.Y.Max *= 4 // room for the legend
+	p.Legend.Padding, p.Y.Max = 3, 4*p.Y.Max // room for the legend
 	for _, a := range []*plot.Axis{&p.X, &p.Y} {
 		a.Scale, a.Tick.Marker = plot.LogScale{}, plot.TickerFunc(func(low, high float64) []plot.Tick {
 			ticks := slices.Clone(plot.LogTicks{}.Ticks(low, high))

@@ -59,19 +59,28 @@ func peers(b *bench) {
 	}
 }
 
-// load has each writer append until the time is up, and at least once.
+// load has each writer append until the time is up, and at least once. The rate leaves out
+// the writes that end later, whose part-filled batch would wait for its age.
 func (b *bench) load(writers int, span time.Duration, write func(writer int) error) (n int, rate float64) {
-	var done atomic.Int64
+	var inTime atomic.Int64
+	last := make([]time.Duration, writers)
 	settle()
 	start := time.Now()
-	OK(b, spread(writers, writers, func(_, writer int) (err error) {
-		for more := true; more && err == nil; more = time.Since(start) < span {
-			err = write(writer)
-			done.Add(1)
+	OK(b, spread(writers, writers, func(_, writer int) error {
+		for {
+			err := write(writer)
+			at := time.Since(start)
+			if err != nil || at >= span {
+				return err
+			}
+			last[writer] = at
+			inTime.Add(1)
 		}
-		return err
 	}))
-	return int(done.Load()), float64(done.Load()) / time.Since(start).Seconds()
+	if n = int(inTime.Load()); n == 0 {
+		return writers, float64(writers) / time.Since(start).Seconds()
+	}
+	return n + writers, float64(n) / slices.Max(last).Seconds()
 }
 
 // appendDeedlog returns the rate of appends, and a check that returns the rate of verifying them.
