@@ -46,7 +46,7 @@ func keyTable(key []byte) *table {
 }
 
 func (t *table) verify(key []byte, all []Signed, valid []bool) {
-	points, hash := make([]point, len(all)), sha512.New()
+	points, hash := make([]Point, len(all)), sha512.New()
 	var digest [sha512.Size]byte
 	for i, signed := range all {
 		points[i] = identity()
@@ -66,9 +66,8 @@ func (t *table) verify(key []byte, all []Signed, valid []bool) {
 		points[i].addMultiple(t, k)
 		valid[i] = true
 	}
-	toAffine(points)
-	for i := range all {
-		valid[i] = valid[i] && points[i].encode() == [32]byte(all[i].Sig)
+	for i, r := range Encode(points) {
+		valid[i] = valid[i] && r == [32]byte(all[i].Sig)
 	}
 }
 

@@ -19,10 +19,10 @@ type table [windows][half]addend
 // An addend is an affine point as (y+x, y-x, 2dxy), the form that is cheapest to add.
 type addend struct{ sum, difference, product field.Element }
 
-// A point is in extended coordinates: x = X/Z, y = Y/Z and xy = T/Z.
-type point struct{ X, Y, Z, T field.Element }
+// A Point is in extended coordinates: x = X/Z, y = Y/Z and xy = T/Z.
+type Point struct{ X, Y, Z, T field.Element }
 
-func identity() (p point) {
+func identity() (p Point) {
 	p.Y.One()
 	p.Z.One()
 	return p
@@ -34,12 +34,12 @@ func newTable(p *edwards25519.Point) *table {
 	twiceD := new(field.Element).Invert(new(field.Element).Mult32(one, 121666))
 	twiceD.Negate(twiceD.Mult32(twiceD, 2*121665))
 
-	t, step, row := new(table), new(edwards25519.Point).Set(p), make([]point, half)
+	t, step, row := new(table), new(edwards25519.Point).Set(p), make([]Point, half)
 	for i := range t {
 		multiple := edwards25519.NewIdentityPoint()
 		for j := range row {
 			x, y, z, _ := multiple.Add(multiple, step).ExtendedCoordinates()
-			row[j] = point{X: *x, Y: *y, Z: *z}
+			row[j] = Point{X: *x, Y: *y, Z: *z}
 		}
 		toAffine(row)
 		for j := range row {
@@ -54,7 +54,7 @@ func newTable(p *edwards25519.Point) *table {
 }
 
 // addMultiple adds s times the table's point, with one addition for each window of s.
-func (p *point) addMultiple(t *table, s *edwards25519.Scalar) {
+func (p *Point) addMultiple(t *table, s *edwards25519.Scalar) {
 	var bits [36]byte
 	copy(bits[:], s.Bytes())
 	carry := 0
@@ -74,7 +74,7 @@ func (p *point) addMultiple(t *table, s *edwards25519.Scalar) {
 
 // add is the addition of RFC 8032, section 5.1.4, with Z2 = 1. It is complete: it
 // holds for any two points of the curve, those of small order too, and Z is never 0.
-func (p *point) add(q *addend, negated bool) {
+func (p *Point) add(q *addend, negated bool) {
 	sum, difference := &q.sum, &q.difference
 	if negated {
 		sum, difference = difference, sum
@@ -100,7 +100,7 @@ func (p *point) add(q *addend, negated bool) {
 }
 
 // toAffine divides each X and Y by its Z, with one inversion for all the points.
-func toAffine(points []point) {
+func toAffine(points []Point) {
 	before := make([]field.Element, len(points)) // the product of the Zs before each
 	product := new(field.Element).One()
 	for i := range points {
@@ -116,9 +116,14 @@ func toAffine(points []point) {
 	}
 }
 
-// encode returns the canonical encoding of a point that [toAffine] has divided.
-func (p *point) encode() [32]byte {
-	b := [32]byte(p.Y.Bytes())
-	b[31] |= byte(p.X.IsNegative() << 7)
-	return b
+// Encode returns the canonical encodings of points, which it overwrites. It reads no T.
+// Unlike the rest of this package, it takes constant time.
+func Encode(points []Point) [][32]byte {
+	toAffine(points)
+	encoded := make([][32]byte, len(points))
+	for i := range points {
+		encoded[i] = [32]byte(points[i].Y.Bytes())
+		encoded[i][31] |= byte(points[i].X.IsNegative() << 7)
+	}
+	return encoded
 }

@@ -24,7 +24,7 @@ func TestMultiplesAreThoseOfTheLibrary(t *testing.T) {
 			}
 		}
 	}
-	points, want := make([]point, len(numbers)), make([][32]byte, len(numbers))
+	points, want := make([]Point, len(numbers)), make([][32]byte, len(numbers))
 	for i, n := range numbers {
 		b := n.Mod(n, order).FillBytes(make([]byte, 32))
 		slices.Reverse(b)
@@ -32,9 +32,8 @@ func TestMultiplesAreThoseOfTheLibrary(t *testing.T) {
 		points[i], want[i] = identity(), [32]byte(new(edwards25519.Point).ScalarBaseMult(s).Bytes())
 		points[i].addMultiple(baseTable(), s)
 	}
-	toAffine(points)
-	for i := range points {
-		if points[i].encode() != want[i] {
+	for i, got := range Encode(points) {
+		if got != want[i] {
 			t.Fatalf("%#x times the base point is wrong", numbers[i])
 		}
 	}

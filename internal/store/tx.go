@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deedlog/deedlog/internal/batchsign"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/parallel"
@@ -279,7 +281,7 @@ func (tx *Tx) flush() error {
 		}
 	}
 	// Small chunks let the inserts of a small group start while the rest is being signed.
-	chunk := min(1+len(tx.staged)/16, 16)
+	chunk := min(4+len(tx.staged)/16, 32)
 	return tx.sql.insert("deedlog_events", eventColumns, func(yield func([]any) bool) {
 		for signed := range parallel.Map(slices.Chunk(tx.staged, chunk), sign) {
 			for _, e := range signed {
@@ -292,8 +294,18 @@ func (tx *Tx) flush() error {
 }
 
 func sign(events []*staged) []*staged {
-	for _, e := range events {
-		e.Sig = e.key.Sign(e.Signed())
+	messages := make([][]byte, len(events))
+	for i, e := range events {
+		messages[i] = e.Signed()
+	}
+	// The key changes within a chunk only at a rotation.
+	for from, to := 0, 1; to <= len(events); to++ {
+		if to == len(events) || &events[to].key[0] != &events[from].key[0] {
+			for i, sig := range batchsign.Sign(ed25519.PrivateKey(events[from].key), messages[from:to]) {
+				events[from+i].Sig = sig
+			}
+			from = to
+		}
 	}
 	return events
 }
