@@ -2,6 +2,7 @@ package deedlog
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,6 @@ import (
 	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/store"
-	"github.com/deedlog/deedlog/verify"
 )
 
 // BackupOptions configures [Ledger.Backup]. The zero value is valid.
@@ -93,15 +93,8 @@ func (l *Ledger) backUp(ctx context.Context, dir string, opts BackupOptions) (do
 	if copied.store, err = store.Open(ctx, databasePath(partial), store.Config{Secret: secret}); err != nil {
 		return done, err
 	}
-	report, err := copied.Check(ctx, CheckOptions{Progress: opts.Progress})
-	if err := errors.Join(err, copied.store.Close()); err != nil {
+	if err := errors.Join(copied.checkCopy(ctx, opts.Progress, &done), copied.store.Close()); err != nil {
 		return done, err
-	} else if report.Verdict != verify.Verified {
-		return done, damage("no backup is made", chain.Finding(report.Findings[0]))
-	}
-	done.Events = map[string]uint64{}
-	for tenant, r := range report.Ranges {
-		done.Events[tenant] = r.ToSeq
 	}
 	if opts.WithoutKeys {
 		err = os.RemoveAll(string(copied.keys))
@@ -110,4 +103,27 @@ func (l *Ledger) backUp(ctx context.Context, dir string, opts BackupOptions) (do
 		return done, err
 	}
 	return done, durable.Rename(partial, dir)
+}
+
+// checkCopy lets damage pass only in a retired tenant, which may have been retired for it.
+func (l *Ledger) checkCopy(ctx context.Context, progress func(done, total int64), done *BackedUp) error {
+	tenants, tenantsErr := l.checkable(ctx)
+	retired, err := l.retirements(ctx)
+	if err := errors.Join(tenantsErr, err, l.checkKeysAreNew(ctx)); err != nil {
+		return err
+	}
+	done.Events = map[string]uint64{}
+	for _, tenant := range tenants {
+		var findings chain.Findings
+		r, err := l.checkTenant(ctx, tenant, progress, &findings)
+		if retired[tenant] == nil {
+			err = cmp.Or(err, refusal(&findings, "no backup is made"))
+		} else if findings.Total() > 0 {
+			done.Warnings = append(done.Warnings, fmt.Sprintf("The retired tenant %s is damaged, as `deedlog check` shows.", tenant))
+		}
+		if done.Events[tenant] = r.ToSeq; err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -71,7 +71,7 @@ func TestABackupRecordsOnlyOnceItIsRecovered(t *testing.T) {
 	Equal(t, g.recover(RecoverOptions{NothingLater: true}), "recording acme:whole beta:whole", "with the operator's word")
 
 	// What no archive has came with the backup: tokens, salts, the vault and the keys of steps.
-	Must(g.Authenticate(ctx, token))
+	Must(g.authenticate(ctx, token))
 	Must(g.Run("acme", open).Seal(ctx, ""))
 	Must(g.Run("acme", open).Disclose(ctx, DiscloseOptions{Identities: [][]byte{key}}))
 	_, receipts, err := g.Record(ctx, "acme", RunOptions{Session: "s1"}, Step{Kind: ToolCall, Key: "k"})
@@ -102,4 +102,10 @@ func TestDamageIsNotBackedUp(t *testing.T) {
 	_, err := f.Backup(ctx, filepath.Join(parent, "backup"), BackupOptions{})
 	Refused(t, err, "no backup is made: hash-mismatch at event 2")
 	Equal(t, len(Must(os.ReadDir(parent))), 0, "the files left")
+
+	// Asking does not stop the ledger, and retiring the tenant is a way on.
+	Equal(t, f.recover(RecoverOptions{}), "recording acme:damaged", "the recovery")
+	f.append("acme", 1)
+	Equal(t, f.recover(RecoverOptions{Retire: map[string]string{"acme": "acme2"}}), "recording acme:retired", "the retirement")
+	Equal(t, len(Must(f.Backup(ctx, f.newPath(), BackupOptions{})).Warnings), 1, "the warnings of the next backup")
 }

@@ -1,6 +1,7 @@
 package deedlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,19 +27,10 @@ type CheckOptions struct {
 // that it has signed. It writes nothing. It serves the operator: an auditor, who
 // does not trust this folder, verifies an export.
 func (l *Ledger) Check(ctx context.Context, opts CheckOptions) (*verify.Report, error) {
-	stored, err := l.store.Tenants(ctx)
+	tenants, err := l.checkable(ctx)
 	if err != nil {
 		return nil, err
 	}
-	marked, err := l.keys.MarkedTenants()
-	if err != nil {
-		return nil, err
-	}
-	retired, err := l.retirements(ctx)
-	if err != nil {
-		return nil, err
-	}
-	tenants := slices.AppendSeq(slices.Concat(stored, marked), maps.Keys(retired))
 	for _, tenant := range opts.Tenants {
 		if !slices.Contains(tenants, tenant) {
 			return nil, errNoEvents(tenant)
@@ -74,6 +66,15 @@ func (l *Ledger) Check(ctx context.Context, opts CheckOptions) (*verify.Report, 
 		report.Verdict, report.Claims.Integrity, report.Claims.Authenticity = verify.Verified, verify.Proven, verify.Proven
 	}
 	return report, nil
+}
+
+// checkable returns, sorted, the tenants that have events or once had.
+func (l *Ledger) checkable(ctx context.Context) ([]string, error) {
+	stored, storedErr := l.store.Tenants(ctx)
+	marked, markedErr := l.keys.MarkedTenants()
+	retired, retiredErr := l.retirements(ctx)
+	tenants := slices.AppendSeq(slices.Concat(stored, marked), maps.Keys(retired))
+	return slices.Compact(slices.Sorted(slices.Values(tenants))), cmp.Or(storedErr, markedErr, retiredErr)
 }
 
 func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(done, total int64), findings *chain.Findings) (verify.Range, error) {

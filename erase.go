@@ -159,7 +159,7 @@ func (l *Ledger) Scrub(ctx context.Context) (scrubbed bool, err error) {
 	if l.withinMutate(ctx) {
 		return false, errWithinMutate
 	}
-	if pending, err := l.Unscrubbed(ctx); !pending {
+	if pending, err := l.unscrubbed(ctx); !pending {
 		return false, err
 	}
 	if err := l.store.Scrub(ctx); err != nil {
@@ -174,5 +174,5 @@ func errUnscrubbed(cause error) error {
 	return fmt.Errorf("%w: %s\nRun `deedlog scrub` to finish it", ErrUnscrubbed, cause.Error())
 }
 
-// Unscrubbed reports whether an erasure is waiting for [Ledger.Scrub].
-func (l *Ledger) Unscrubbed(ctx context.Context) (bool, error) { return l.store.Unscrubbed(ctx) }
+// unscrubbed reports whether an erasure is waiting for [Ledger.Scrub].
+func (l *Ledger) unscrubbed(ctx context.Context) (bool, error) { return l.store.Unscrubbed(ctx) }

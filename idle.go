@@ -31,7 +31,7 @@ func (l *Ledger) SealIdle(ctx context.Context, tenant, source string, idle time.
 	}
 	var failures []error
 	for _, id := range runs {
-		switch done, err := l.Run(tenant, id).SealIfIdle(ctx, idle); {
+		switch done, err := l.Run(tenant, id).sealIfIdle(ctx, idle); {
 		case errors.Is(err, store.ErrDamaged):
 			failures = append(failures, err) // One damaged run does not keep the others open.
 		case err != nil:
@@ -43,9 +43,9 @@ func (l *Ledger) SealIdle(ctx context.Context, tenant, source string, idle time.
 	return sealed, errors.Join(failures...)
 }
 
-// SealIfIdle is [Ledger.SealIdle] for one run, and reports whether it sealed it.
+// sealIfIdle is [Ledger.SealIdle] for one run, and reports whether it sealed it.
 // Of several processes that try at once, one does.
-func (r *Run) SealIfIdle(ctx context.Context, idle time.Duration) (sealed bool, err error) {
+func (r *Run) sealIfIdle(ctx context.Context, idle time.Duration) (sealed bool, err error) {
 	l := r.ledger
 	sealKeys, err := l.keys.Signers(keyring.Seal)
 	if err != nil {

@@ -63,9 +63,9 @@ func (l *Ledger) checkNotMoved() error {
 	return nil
 }
 
-// Ping returns an error if the database does not answer or is known to be behind, or
+// ping returns an error if the database does not answer or is known to be behind, or
 // if this host lacks the event key.
-func (l *Ledger) Ping(ctx context.Context) error {
+func (l *Ledger) ping(ctx context.Context) error {
 	// No tenant has the empty name, so it gives the key that new ones start with.
 	starting, err := l.store.Tenant(ctx, "")
 	if err == nil {
@@ -74,5 +74,5 @@ func (l *Ledger) Ping(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(l.checkNotMoved(), l.mayWrite(ctx))
+	return cmp.Or(l.checkNotMoved(), l.maySign(ctx))
 }

@@ -121,8 +121,8 @@ func TestMigrate(t *testing.T) {
 	Equal(t, fmt.Sprint(Must(f.Migrate(ctx, url, MigrateOptions{}))), "[invoices]", "the tables that are left")
 	_, err = stillOpen.Append(ctx, "acme", event("fork"))
 	Refused(t, err, "moved to PostgreSQL")
-	_, err = stillOpen.Authenticate(ctx, token)
-	Refused(t, errors.Join(err, stillOpen.Ping(ctx)), "moved to PostgreSQL")
+	_, err = stillOpen.authenticate(ctx, token)
+	Refused(t, errors.Join(err, stillOpen.ping(ctx)), "moved to PostgreSQL")
 	_, err = Open(ctx, f.dir, Options{})
 	Refused(t, err, "--db")
 
@@ -132,7 +132,7 @@ func TestMigrate(t *testing.T) {
 	Equal(t, Must(open.Add(ctx, keyed, said("new")))[0].Seq, 0, "the seq of a step that is recorded already")
 	Must(open.Seal(ctx, ""))
 	Must(open.Disclose(ctx, DiscloseOptions{Identities: [][]byte{key}}))
-	Equal(t, Must(f.Authenticate(ctx, token)).Owner, "ana", "the token's owner")
+	Equal(t, Must(f.authenticate(ctx, token)).Owner, "ana", "the token's owner")
 	OK(t, f.change("s", SessionLaunched))
 	f.verified(ExportOptions{Checkpoints: [][]byte{saved}})
 	Equal(t, f.check(), "verified", "the check")
@@ -202,7 +202,7 @@ func TestOfTwoRotationsOneWinsAndOldKeysAreNoDamage(t *testing.T) {
 	if errs[0] != nil {
 		winner, loser = loser, winner
 	}
-	OK(t, errors.Join(winner.Ping(ctx), winner.RotateKey(ctx)))
+	OK(t, errors.Join(winner.ping(ctx), winner.RotateKey(ctx)))
 	Must(winner.Append(ctx, "new", event("a")))
 	_, checkErr := loser.Check(ctx, CheckOptions{Tenants: []string{"new"}})
 	_, proveErr := loser.ProveEvent(ctx, "acme", 2, ProveOptions{})
@@ -210,7 +210,7 @@ func TestOfTwoRotationsOneWinsAndOldKeysAreNoDamage(t *testing.T) {
 	for _, err := range []error{checkErr, proveErr, trustErr} {
 		Refused(t, err, "out of date")
 	}
-	Refused(t, loser.Ping(ctx), "from the host that changed the key")
+	Refused(t, loser.ping(ctx), "from the host that changed the key")
 	// Old keys hide no damage.
 	f.tamper(`UPDATE deedlog_events SET actor = 'x' WHERE tenant = 'acme' AND seq = 1`)
 	if loser != hosts[1] {

@@ -33,7 +33,7 @@ type RecoverOptions struct {
 
 // Recovered describes a ledger after [Ledger.Recover].
 type Recovered struct {
-	// Recording is set if every tenant is whole or retired, so that the ledger takes events.
+	// Recording is set if the ledger takes events.
 	Recording bool              `json:"recording"`
 	Tenants   []RecoveredTenant `json:"tenants"`
 	Warnings  []string          `json:"warnings"`
@@ -54,7 +54,7 @@ type RecoveredTenant struct {
 	largest keyring.Claim
 }
 
-const stateWhole, stateRetired = "whole", "retired"
+const stateWhole, stateDamaged, stateRetired = "whole", "damaged", "retired"
 
 // A recovery is one call of Recover.
 type recovery struct {
@@ -115,13 +115,12 @@ func (r *recovery) gather(ctx context.Context) (tenants []string, err error) {
 	for i := 0; err == nil && i < len(r.Archives); i++ {
 		err = r.addArchive(ctx, r.Archives[i])
 	}
-	stored, storedErr := r.store.Tenants(ctx)
-	marked, markedErr := r.keys.MarkedTenants()
+	tenants, tenantsErr := r.checkable(ctx)
 	retired, retiredErr := r.retirements(ctx)
-	if err := cmp.Or(fault.Invalid.Mark(err), storedErr, markedErr, retiredErr, r.checkNotMoved(), r.checkKeysAreNew(ctx)); err != nil {
+	if err := cmp.Or(fault.Invalid.Mark(err), tenantsErr, retiredErr, r.checkNotMoved(), r.checkKeysAreNew(ctx)); err != nil {
 		return nil, err
 	}
-	tenants = slices.Concat(stored, marked, slices.Collect(maps.Keys(r.claims)), slices.Collect(maps.Keys(retired)))
+	tenants = slices.AppendSeq(tenants, maps.Keys(r.claims))
 	for _, key := range r.public.Trust.EventKeys {
 		tenants = slices.AppendSeq(tenants, maps.Keys(key.LastSeq))
 	}
@@ -179,7 +178,7 @@ func (r *recovery) recoverTenant(ctx context.Context, t *RecoveredTenant) error 
 	}
 	p, err := r.reindex(ctx, t.Tenant, r.Progress)
 	if t.State, t.mark = stateWhole, p.mark; errors.Is(err, store.ErrDamaged) {
-		t.State = "damaged"
+		t.State = stateDamaged
 		r.warn("%v", err)
 	} else if err != nil {
 		return err

@@ -76,7 +76,7 @@ func TestReplayAfterAStaleRestore(t *testing.T) {
 	Equal(t, f.recover(RecoverOptions{Archives: []string{acme, others}}), "halted acme:behind beta:whole gamma:whole", "across a gap")
 	Equal(t, f.recover(RecoverOptions{Archives: []string{acme, early}}), "recording acme:whole beta:whole gamma:whole", "with all")
 	Equal(t, f.listings(), want, "the listings")
-	Equal(t, Must(f.Unscrubbed(ctx)), false, "erased bytes are left")
+	Equal(t, Must(f.unscrubbed(ctx)), false, "erased bytes are left")
 	Equal(t, f.recover(RecoverOptions{Archives: []string{early}}), "recording acme:whole beta:whole gamma:whole", "once more")
 
 	Must(f.Run("acme", open).Add(ctx, said("after")))
@@ -188,7 +188,7 @@ func TestRetiringATenantThatLostEvents(t *testing.T) {
 	Equal(t, Must(f.Size(ctx, "acme")), want.KeptSeq, "its size")
 	Must(f.Run("acme", 3).Capsule(ctx, CapsuleOptions{}))
 	Must(f.ProveConsistency(ctx, "acme", 2, sizeOf(kept)))
-	_, err = f.Authenticate(ctx, token)
+	_, err = f.authenticate(ctx, token)
 	Refused(t, err, "get a token for tenant acme2")
 
 	erased := Must(f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Session: "s1"}}))

@@ -24,9 +24,15 @@ func (r *recovery) finish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(tenants, func(t RecoveredTenant) bool { return t.State != stateWhole && t.State != stateRetired }) {
-		r.marksHold.Store(false)
+	only := func(states ...string) bool {
+		return !slices.ContainsFunc(tenants, func(t RecoveredTenant) bool { return !slices.Contains(states, t.State) })
+	}
+	if r.marksHold.Store(false); !only(stateWhole, stateRetired, stateDamaged) {
 		return r.halt(ctx)
+	} else if !only(stateWhole, stateRetired) {
+		// Damage is no sign of a restore, so it stops no ledger that was recording.
+		r.result.Recording = r.maySign(ctx) == nil
+		return nil
 	}
 	// A crash between these two leaves the database refusing, and the next call finds all whole.
 	if err := r.keys.Recovered(); err != nil {

@@ -40,8 +40,8 @@ func (l *Ledger) retirements(ctx context.Context) (map[string]*retirement, error
 	return all, nil
 }
 
-// Retired returns the tenants that [Ledger.Recover] has retired, each with its successor.
-func (l *Ledger) Retired(ctx context.Context) (map[string]string, error) {
+// successors returns the tenants that [Ledger.Recover] has retired, each with its successor.
+func (l *Ledger) successors(ctx context.Context) (map[string]string, error) {
 	all, err := l.retirements(ctx)
 	successors := map[string]string{}
 	for tenant, r := range all {

@@ -26,10 +26,10 @@ type stepSecret struct {
 	Entry []byte `json:"encrypted,omitzero"`
 }
 
-// Secrets returns a file with the salts and the encrypted content of the steps in
-// only, as in [DiscloseOptions.Only]. With it [DiscloseSecrets] makes a disclosure
+// secrets returns a file with the salts and the encrypted content of the steps in
+// only, as in [DiscloseOptions.Only]. With it [discloseSecrets] makes a disclosure
 // on another host, so that the vault's secret key need not come to this one.
-func (r *Run) Secrets(ctx context.Context, only string) ([]byte, error) {
+func (r *Run) secrets(ctx context.Context, only string) ([]byte, error) {
 	file := secretsFile{Origin: format.Origin(r.ledger.name, r.tenant), Run: r.id}
 	size := 0
 	err := r.eachSecret(ctx, only, func(index uint64, meta, salts, entry []byte) error {
@@ -45,8 +45,8 @@ func (r *Run) Secrets(ctx context.Context, only string) ([]byte, error) {
 	return json.Marshal(file)
 }
 
-// DiscloseSecrets is [Run.Disclose] for the steps in a file of [Run.Secrets].
-func DiscloseSecrets(ctx context.Context, secrets []byte, opts DiscloseOptions) (Evidence, error) {
+// discloseSecrets is [Run.Disclose] for the steps in a file of [Run.secrets].
+func discloseSecrets(ctx context.Context, secrets []byte, opts DiscloseOptions) (Evidence, error) {
 	d, err := newDisclosure(opts)
 	if err != nil {
 		return Evidence{}, err

@@ -117,8 +117,8 @@ func (l *Ledger) Tokens(ctx context.Context, tenant string) (tokens []TokenInfo,
 	return tokens, cmp.Or(format.CheckName("tenant", tenant), err)
 }
 
-// Authenticate returns what a token may do, or [ErrBadToken], and notes its use.
-func (l *Ledger) Authenticate(ctx context.Context, token string) (TokenInfo, error) {
+// authenticate returns what a token may do, or [ErrBadToken], and notes its use.
+func (l *Ledger) authenticate(ctx context.Context, token string) (TokenInfo, error) {
 	id := format.TokenID(token)
 	if id == token || format.CheckField("token", id) != nil {
 		return TokenInfo{}, fmt.Errorf("%w: one starts with deedlog_, and is what `deedlog token create` prints", ErrBadToken)

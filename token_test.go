@@ -27,10 +27,10 @@ func TestATokensLife(t *testing.T) {
 	Equal(t, f.onDisk([][]byte{[]byte(token[len(token)-26:])}), 0, "the token on the disk")
 	Equal(t, Must(f.Tokens(ctx, "acme"))[0].UsedAt.IsZero(), true, "it is unused")
 	f.setClock("2026-06-05")
-	Equal(t, Must(f.Authenticate(ctx, token)), TokenInfo{ana.Token, "acme", "ana", "write", f.now().AddDate(0, 0, -3).UTC(), f.now().UTC(), 0}, "the token")
+	Equal(t, Must(f.authenticate(ctx, token)), TokenInfo{ana.Token, "acme", "ana", "write", f.now().AddDate(0, 0, -3).UTC(), f.now().UTC(), 0}, "the token")
 	Equal(t, Must(f.Tokens(ctx, "acme"))[0].UsedAt, f.now().UTC(), "its last use")
 	for _, wrong := range []string{"", token + "A", token[:len(token)-26] + strings.Repeat("A", 26), "deedlog_aaaaaaaaaaaa" + token[20:]} {
-		_, err := f.Authenticate(ctx, wrong)
+		_, err := f.authenticate(ctx, wrong)
 		Equal(t, errors.Is(err, ErrBadToken), true, "ErrBadToken for "+wrong)
 	}
 	_, err := f.RevokeToken(ctx, "beta", ana.Token)
@@ -39,7 +39,7 @@ func TestATokensLife(t *testing.T) {
 	other := f.host(t)
 	Must(other.Append(caller.With(ctx, ana), "acme", event("a")))
 	Equal(t, [2]uint64{Must(f.RevokeToken(ctx, "acme", token)).RevokedBy, Must(f.RevokeToken(ctx, "acme", ana.Token)).RevokedBy}, [2]uint64{3, 3}, "the revocation")
-	_, authErr := f.Authenticate(ctx, token)
+	_, authErr := f.authenticate(ctx, token)
 	_, err = other.Append(caller.With(ctx, ana), "acme", event("b"))
 	Equal(t, errors.Is(authErr, ErrBadToken) && errors.Is(err, ErrBadToken), true, "it is refused")
 	Equal(t, f.actions(), "deedlog.token_create a deedlog.token_revoke", "the events")
@@ -50,7 +50,7 @@ func TestAnEditedTokenIsRefused(t *testing.T) {
 		f := newFixture(t)
 		token, _ := f.token("ana")
 		f.tamper(`UPDATE deedlog_tokens SET ` + change)
-		_, err := f.Authenticate(ctx, token)
+		_, err := f.authenticate(ctx, token)
 		Refused(t, err, "changed outside deedlog")
 	}
 }
@@ -119,9 +119,9 @@ func TestAFinishedRunAndItsLateSteps(t *testing.T) {
 	for _, step := range []Step{{Kind: Other, Final: true}, {Kind: Other}} {
 		run, _, err := f.Record(ctx, "acme", RunOptions{Session: "trace"}, step)
 		OK(t, err)
-		Equal(t, Must(run.SealIfIdle(ctx, time.Minute)), false, "sealed in the grace period")
+		Equal(t, Must(run.sealIfIdle(ctx, time.Minute)), false, "sealed in the grace period")
 		f.clock.Add(int64(time.Minute))
-		Equal(t, fmt.Sprint(Must(run.SealIfIdle(ctx, time.Minute)), Must(run.SealIfIdle(ctx, 0))), "true false", "sealed after it, and again")
+		Equal(t, fmt.Sprint(Must(run.sealIfIdle(ctx, time.Minute)), Must(run.sealIfIdle(ctx, 0))), "true false", "sealed after it, and again")
 	}
 	var runs []string
 	for run := range f.Runs(ctx, "acme", RunFilter{}) {

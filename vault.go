@@ -46,8 +46,8 @@ func (l *Ledger) Vault(ctx context.Context, tenant string) (VaultInfo, error) {
 	return VaultInfo{recipients.Strings(), steps, size}, err
 }
 
-// VaultRecipients returns the keys to which content is encrypted, or none.
-func (l *Ledger) VaultRecipients(_ context.Context) ([]string, error) {
+// vaultRecipients returns the keys to which content is encrypted, or none.
+func (l *Ledger) vaultRecipients(_ context.Context) ([]string, error) {
 	recipients, err := l.keys.Vault()
 	return recipients.Strings(), err
 }

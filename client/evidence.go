@@ -19,6 +19,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/archive"
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/usertext"
@@ -98,7 +99,7 @@ func (r *Run) Disclose(ctx context.Context, opts deedlog.DiscloseOptions) (deedl
 	if err != nil {
 		return deedlog.Evidence{}, err
 	}
-	return deedlog.DiscloseSecrets(ctx, secrets, opts)
+	return backstage.DiscloseSecrets(ctx, secrets, opts)
 }
 
 // Export is [deedlog.Ledger.Export] for the token's tenant. The archive passes

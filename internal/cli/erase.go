@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/usertext"
@@ -141,7 +142,7 @@ func erase(c *call, opts deedlog.EraseOptions) error {
 }
 
 func (c *call) warnUnscrubbed() {
-	if pending, _ := c.ledger.Unscrubbed(c.ctx); pending {
+	if pending, _ := backstage.Unscrubbed(c.ledger, c.ctx); pending {
 		c.say("Warning: erased bytes stay in the ledger's files until you run `%s`.", c.suggest("scrub"))
 	}
 }

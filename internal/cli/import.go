@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/importer"
@@ -35,7 +36,7 @@ Importing again adds only what is new.`,
 			}
 			vaultOn := false
 			if c.ledger != nil {
-				recipients, err := c.ledger.VaultRecipients(c.ctx)
+				recipients, err := backstage.VaultRecipients(c.ledger, c.ctx)
 				if vaultOn = len(recipients) > 0; err != nil {
 					return err
 				}

@@ -83,7 +83,7 @@ func (c *call) printRecovered(done deedlog.Recovered) (err error) {
 			},
 		}.print(c, each(done.Tenants, nil))
 	}
-	advice := "the ledger takes no event yet"
+	var advice string
 	for _, t := range done.Tenants {
 		if t.Successor != "" {
 			c.say("Tenant %s is retired. Give its hooks and commands --tenant %s, make new tokens, and tell the auditor.", t.Tenant, t.Successor)
@@ -92,7 +92,9 @@ func (c *call) printRecovered(done deedlog.Recovered) (err error) {
 		}
 	}
 	if !done.Recording {
-		return errors.Join(err, errors.New(advice))
+		return errors.Join(err, errors.New("the ledger takes no event yet"+advice))
+	} else if advice != "" {
+		return errors.Join(err, errors.New("the ledger goes on recording, and is not whole"+advice))
 	}
 	c.say("The ledger records again. Repeat any erasure, hold or revocation of a token that is not among its events.")
 	return err

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/record"
@@ -83,7 +84,7 @@ func sealIdle(c *call, tenants []string, idle time.Duration) (err error) {
 			return err
 		}
 	}
-	retired, err := c.ledger.Retired(c.ctx)
+	retired, err := backstage.Successors(c.ledger, c.ctx)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/server"
 )
 
@@ -77,7 +78,7 @@ func (f *serveFlags) finish(c *call) error {
 }
 
 func runServer(c *call, f serveFlags) error {
-	if err := c.ledger.Ping(c.ctx); err != nil {
+	if err := backstage.Ping(c.ledger, c.ctx); err != nil {
 		return err
 	}
 	listener, url, err := f.listening.open(c.ctx)

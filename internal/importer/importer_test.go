@@ -14,6 +14,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/access"
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/verify"
@@ -34,7 +35,7 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func (f *fixture) paths(paths ...string) Summary {
-	return Must(Import(f.t.Context(), access.Local(f.ledger, "default"), paths, Options{Backfill: len(Must(f.ledger.VaultRecipients(f.t.Context()))) > 0}))
+	return Must(Import(f.t.Context(), access.Local(f.ledger, "default"), paths, Options{Backfill: len(Must(backstage.VaultRecipients(f.ledger, f.t.Context()))) > 0}))
 }
 
 func (f *fixture) text(text string) Summary {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/fault"
 )
@@ -48,7 +49,7 @@ func (r *request) authorize(route route) (err error) {
 	if r.token, cached = r.tokens.get(hash); !cached || route.scope != write {
 		ctx, cancel := context.WithTimeout(r.ctx, 10*time.Second)
 		defer cancel()
-		if r.token, err = r.ledger.Authenticate(ctx, token); err != nil {
+		if r.token, err = backstage.Authenticate(r.ledger, ctx, token); err != nil {
 			return err
 		}
 		r.tokens.put(hash, r.token)
@@ -76,7 +77,7 @@ func (r *request) writer(refusal error) context.Context {
 }
 
 func self(r *request) error {
-	recipients, err := r.ledger.VaultRecipients(r.ctx)
+	recipients, err := backstage.VaultRecipients(r.ledger, r.ctx)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/fault"
 )
 
@@ -86,7 +87,7 @@ func secrets(r *request) error {
 	if err := cmp.Or(err, fault.Invalid.Mark(api.Query{"only": &only}.Parse(r.URL.RawQuery))); err != nil {
 		return err
 	}
-	file, err := run.Secrets(r.ctx, only)
+	file, err := backstage.Secrets(run, r.ctx, only)
 	return r.evidence(deedlog.Evidence{File: file}, err)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/backstage"
 )
 
 // A class groups the routes that cost about the same.
@@ -94,7 +95,7 @@ func noRoute(r *request, mux *http.ServeMux) error {
 func health(r *request) error {
 	ctx, cancel := context.WithTimeout(r.ctx, 3*time.Second)
 	defer cancel()
-	if err := r.ledger.Ping(ctx); err != nil {
+	if err := backstage.Ping(r.ledger, ctx); err != nil {
 		return err
 	}
 	return r.reply(map[string]string{"status": "ok"})

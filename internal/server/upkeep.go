@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/record"
 	"github.com/deedlog/deedlog/internal/source/otlp"
 )
@@ -28,7 +29,7 @@ func (s *server) every(ctx context.Context, interval time.Duration, job string, 
 			}
 		}
 		tenants, err := s.ledger.Tenants(ctx)
-		retired, retiredErr := s.ledger.Retired(ctx)
+		retired, retiredErr := backstage.Successors(s.ledger, ctx)
 		report("", errors.Join(err, retiredErr))
 		for _, tenant := range tenants {
 			if retired[tenant] == "" {
@@ -78,7 +79,7 @@ func (s *server) sealDue(ctx context.Context, tenant string) error {
 			group.Go(func() (err error) {
 				sealed := false
 				if isIdle {
-					sealed, err = handle.SealIfIdle(ctx, idle)
+					sealed, err = backstage.SealIfIdle(handle, ctx, idle)
 				} else if _, err = handle.Seal(ctx, "max-age"); errors.Is(err, deedlog.ErrSealed) {
 					return nil
 				}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/record"
@@ -87,7 +88,7 @@ func (r *request) steps(in api.Steps) (context.Context, []deedlog.Step, error) {
 	}
 	// What comes late cannot be encrypted again, and is taken as it is.
 	if in.Vault != nil && !late {
-		recipients, err := r.ledger.VaultRecipients(r.ctx)
+		recipients, err := backstage.VaultRecipients(r.ledger, r.ctx)
 		if err != nil {
 			return nil, nil, err
 		} else if !slices.Equal(recipients, in.Vault) {

@@ -1,0 +1,6 @@
+// Package bridge carries unexported functions from package deedlog to package backstage,
+// which gives them their types back.
+package bridge
+
+// These are set when package deedlog is initialised.
+var Authenticate, Ping, SealIfIdle, Secrets, DiscloseSecrets, Successors, Unscrubbed, VaultRecipients any
