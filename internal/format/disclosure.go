@@ -42,7 +42,7 @@ type Opening struct {
 
 // File returns the disclosure with one step on a line.
 func (d Disclosure) File() []byte {
-	b := fmt.Appendf(nil, "{\"format\":%q,\"origin\":%q,\"run\":%d,\"steps\":[", d.Format, d.Origin, d.Run)
+	b := fmt.Appendf(nil, "{\"format\":%q,\"origin\":%s,\"run\":%d,\"steps\":[", d.Format, Encode(d.Origin), d.Run)
 	return appendLines(b, d.Steps)
 }
 

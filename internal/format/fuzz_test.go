@@ -102,7 +102,8 @@ func FuzzTrust(f *testing.F) {
 }
 
 func FuzzProofAndDisclosure(f *testing.F) {
-	fuzzing.JSON(f, slices.Concat(honest(f, "proof-"), honest(f, "disclosure")), func(t *testing.T, file []byte) {
+	oddOrigin := strings.Replace(honest(f, "disclosure")[0], "example/", `\u0001/`, 1)
+	fuzzing.JSON(f, slices.Concat(honest(f, "proof-"), honest(f, "disclosure"), []string{oddOrigin}), func(t *testing.T, file []byte) {
 		if p, err := format.ParseProof(file); err == nil {
 			Equal(t, string(format.Encode(p)), string(format.Encode(values(file))), "the proof, written again,")
 		}
