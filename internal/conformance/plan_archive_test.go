@@ -189,6 +189,7 @@ var zipCases = []planned{
 	{"bomb-of-lines", "refused", recipe{To: 3, Zip: true, Files: with("other.jsonl", strings.Repeat("\n", 100_000))}, nil},
 	{"two-entries-in-a-folder-that-is-not-read", "refused", recipe{To: 3, Zip: true, Files: func(f files) { f[".h/a"], f[".h//a"] = nil, nil }}, nil},
 	{"entry-within-a-stored-entry", "refused", recipe{To: 3, Zip: true, Files: with("x.json", "PK\x07\x08")}, nil},
+	{"entries-before-an-empty-directory", "refused", zipped, edits{zipFile: func(b []byte) []byte { return append(b, forge.Zip(nil)...) }}},
 	{"cut-short", "refused", zipped, edits{zipFile: func(b []byte) []byte { return b[:len(b)/2] }}},
 	{"two-entries-of-one-name", "refused", recipe{To: 8, Zip: true, Files: with(strings.Replace(events1, "acme", "acmf", 1), "forged\n")},
 		edits{zipFile: then(sub("acmf", "acme"), sub("acmf", "acme"))}},
