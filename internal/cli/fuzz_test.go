@@ -5,24 +5,21 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/caller"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
+	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
 
 // A line that passed and was then refused would take the lines of its commit with it.
 func FuzzAppendedLine(f *testing.F) {
-	dir := f.TempDir()
-	OK(f, deedlog.Init(f.Context(), dir, "example"))
-	ledger := Must(deedlog.Open(f.Context(), dir, deedlog.Options{}))
-	defer ledger.Close()
+	ledger := scratch.Ledgers(f)
 	fuzzing.JSON(f, []string{
 		`{"actor":"ci","actor_kind":"system","action":"deploy","target_kind":"session","target_id":"s","meta":{"n":[1e20,-0.0]},"payload_hash":"` + strings.Repeat("ab", 32) + `"}`,
 	}, func(t *testing.T, line []byte) {
 		if event, err := parseEvent(usertext.Line{Text: line}, caller.Request{}); err == nil {
-			_, err := ledger.Append(t.Context(), "default", event)
+			_, err := ledger(t).Append(t.Context(), "default", event)
 			OK(t, err)
 		}
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
+	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
 )
 
 const (
@@ -48,10 +49,7 @@ const (
 
 // fuzzImport has a ledger take every step of a file, and reads the file again for the same keys.
 func fuzzImport(f *testing.F, seeds ...string) {
-	dir := f.TempDir()
-	OK(f, deedlog.Init(f.Context(), dir, "example"))
-	ledger := Must(deedlog.Open(f.Context(), dir, deedlog.Options{}))
-	defer ledger.Close()
+	ledger := scratch.Ledgers(f)
 	stepsOf := func(file []byte) (steps []source.Step, keys string) {
 		_, _ = readLines(bytes.NewReader(file), func(s source.Step) error { // what came before an error is recorded too
 			steps, keys = append(steps, s), keys+s.Key+"\n"
@@ -75,7 +73,7 @@ func fuzzImport(f *testing.F, seeds ...string) {
 			bySession[opts] = append(bySession[opts], record.Step(s, ""))
 		}
 		for opts, steps := range bySession {
-			_, _, err := ledger.Record(t.Context(), "default", opts, steps...)
+			_, _, err := ledger(t).Record(t.Context(), "default", opts, steps...)
 			OK(t, err)
 		}
 	})

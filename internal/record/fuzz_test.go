@@ -9,23 +9,20 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/source/mcp"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
+	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
 )
 
-// observer returns a function that has a new ledger take an observation.
+// observer returns a function that has a ledger take an observation.
 func observer(f *testing.F) func(*testing.T, source.Observation) {
-	dir := f.TempDir()
-	OK(f, deedlog.Init(f.Context(), dir, "example"))
-	ledger := Must(deedlog.Open(f.Context(), dir, deedlog.Options{}))
-	f.Cleanup(func() { ledger.Close() })
+	ledger := scratch.Ledgers(f)
 	return func(t *testing.T, o source.Observation) {
 		opts, seen := Observation(o, "ana", "host")
-		OK(t, ledger.Observe(t.Context(), "default", opts, seen))
+		OK(t, ledger(t).Observe(t.Context(), "default", opts, seen))
 	}
 }
 

@@ -13,15 +13,13 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
+	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
 	"github.com/deedlog/deedlog/verify"
 )
 
 // A request is never the server's failure, is refused without a trace, and leaves a ledger that verifies.
 func FuzzRequest(f *testing.F) {
-	dir := f.TempDir()
-	OK(f, deedlog.Init(ctx, dir, "example"))
-	s := &server{Config: Defaults(), ledger: Must(deedlog.Open(ctx, dir, deedlog.Options{}))}
-	defer s.ledger.Close()
+	s, ledger := &server{Config: Defaults()}, scratch.Ledgers(f)
 	s.Log, s.gate = slog.New(slog.DiscardHandler), newGate(s.Config)
 	s.metrics = newMetrics(s.gate)
 	handler := s.handler()
@@ -53,7 +51,7 @@ func FuzzRequest(f *testing.F) {
 	}
 	tenants := 0
 	f.Fuzz(func(t *testing.T, route uint8, text []byte, at uint16, how uint8) {
-		tenants++
+		s.ledger, tenants = ledger(t), tenants+1
 		tenant := fmt.Sprint("t", tenants)
 		token, _, err := s.ledger.CreateToken(ctx, tenant, "ana", admin)
 		OK(t, err)
