@@ -110,7 +110,7 @@ func TestWhatIsSigned(t *testing.T) {
 		kind                  verify.Evidence
 		part, old, with, want string
 	}{
-		{verify.Archive, "meta 14", `"seqs":[`, `"seqs":[` + strings.Repeat("[1,1],", 1000), "more than 1,000 ranges"},
+		{verify.Archive, "meta 14", `"seqs":[`, `"seqs":[` + strings.Repeat("[1,1],", 1000), "it lists more than 1,000 ranges"},
 		{verify.Archive, "meta 8", `"signatures":[`, `"signatures":[` + strings.Repeat("{},", 100), "more than 100"},
 		{verify.Package, "package", `"files":[`, `"files":[` + strings.Repeat(file("a", 1), 62), "limit of 64"},
 		{verify.Package, "package", `"files":[`, `"files":[` + file("oscal/a", 16*MiB+1), "limit of 16 MiB"},
