@@ -19,7 +19,7 @@ import (
 func Sign(key ed25519.PrivateKey, messages [][]byte) [][]byte {
 	sigs := make([][]byte, len(messages))
 	// For so few, the table of multiples that the first call makes may never pay.
-	if len(messages) < 4 || fips140.Enabled() {
+	if len(messages) < 5 || fips140.Enabled() {
 		for i, message := range messages {
 			sigs[i] = ed25519.Sign(key, message)
 		}

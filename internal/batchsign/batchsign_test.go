@@ -28,7 +28,7 @@ func TestPublishedVectors(t *testing.T) {
 	n := 0
 	for _, v := range SharedJSON[[]struct{ Alg, Seed, Message, Signature string }](t, "standards/ed25519/rfc8032.json") {
 		if v.Alg == "Ed25519" {
-			sigs := Sign(ed25519.NewKeyFromSeed(Hex(v.Seed)), [][]byte{nil, Hex(v.Message), {1}, {2}})
+			sigs := Sign(ed25519.NewKeyFromSeed(Hex(v.Seed)), [][]byte{nil, Hex(v.Message), {1}, {2}, {3}})
 			Equal(t, string(sigs[1]), string(Hex(v.Signature)), "the signature")
 			n++
 		}

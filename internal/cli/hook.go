@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"os"
@@ -78,7 +79,10 @@ call. Every other failure exits with 1, which blocks nothing.`,
 					return p.Fault
 				}
 				return g.run(func(c *call) error {
-					c.retryFor = livePatience
+					if c.retryFor = livePatience; c.server == "" {
+						// The first use of Ed25519 builds a table, which would otherwise be done under the write lock.
+						go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+					}
 					if err := c.open(); err != nil {
 						return err
 					}

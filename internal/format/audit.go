@@ -90,11 +90,11 @@ type Erasure struct {
 	Reason string `json:"reason"`
 }
 
-var reasonCode = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,39}$`)
+var reasonCode = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`)
 
 // CheckReason refuses a reason for an erasure that is free text.
 func CheckReason(code string) error {
-	if !reasonCode.MatchString(code) {
+	if len(code) > 40 || !reasonCode.MatchString(code) {
 		return fmt.Errorf("%.60q is not a reason code: use up to 40 of a-z, 0-9 and '-', such as request or dsar-1042", code)
 	}
 	return nil

@@ -96,11 +96,12 @@ func ParseTimestamp(s string) (time.Time, error) {
 	return t, nil
 }
 
-var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
+// namePattern leaves the length to its user, for a counted repeat is slow to compile and every hook would pay.
+var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
 
 // CheckName refuses a bad name for a tenant or a ledger. what says which.
 func CheckName(what, name string) error {
-	if !namePattern.MatchString(name) {
+	if len(name) > 63 || !namePattern.MatchString(name) {
 		return fmt.Errorf("%.80q is not a valid %s name: use 1 to 63 of a-z, 0-9, '.', '_' and '-', starting with a letter or digit", name, what)
 	}
 	return nil

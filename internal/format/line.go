@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
@@ -78,6 +79,13 @@ type line struct {
 // ParseLine parses an archive line, LF included. It fails unless every field is
 // there and well typed. exact says whether the event encodes to the same bytes.
 func ParseLine(text []byte) (e *Event, exact bool, err error) {
+	if e, ok := guessLine(text); ok {
+		return e, true, nil
+	}
+	return parseLine(text)
+}
+
+func parseLine(text []byte) (e *Event, exact bool, err error) {
 	var l line
 	if err := json.Unmarshal(text, &l); err != nil {
 		return nil, false, Plain(err)
@@ -85,7 +93,11 @@ func ParseLine(text []byte) (e *Event, exact bool, err error) {
 	if e, err = l.event(); err != nil {
 		return nil, false, err
 	}
-	return e, bytes.Equal(e.AppendLine(make([]byte, 0, len(text))), text), nil
+	return e, e.encodesTo(text), nil
+}
+
+func (e *Event) encodesTo(text []byte) bool {
+	return bytes.Equal(e.AppendLine(make([]byte, 0, len(text))), text)
 }
 
 // need returns a required member, or records the first one that is missing.
@@ -117,19 +129,20 @@ func (l *line) event() (*Event, error) {
 		Hash:        need(l.Hash, "hash", &err),
 		Sig:         need(l.Sig, "sig", &err),
 	}
-	if err != nil {
-		return nil, err
-	}
-	if e.Seq < 1 || e.Seq > MaxSeq {
-		return nil, errors.New("seq is out of range")
-	}
-	if _, err := ParseTimestamp(e.OccurredAt); err != nil {
-		return nil, fmt.Errorf("occurred_at: %w", err)
-	}
-	if err := checkActorKind(e.ActorKind); err != nil {
+	if err := cmp.Or(err, e.checkFields()); err != nil {
 		return nil, err
 	}
 	return e, l.readMeta(e)
+}
+
+func (e *Event) checkFields() error {
+	if e.Seq < 1 || e.Seq > MaxSeq {
+		return errors.New("seq is out of range")
+	}
+	if _, err := ParseTimestamp(e.OccurredAt); err != nil {
+		return fmt.Errorf("occurred_at: %w", err)
+	}
+	return checkActorKind(e.ActorKind)
 }
 
 func (l *line) readMeta(e *Event) (err error) {

@@ -35,6 +35,11 @@ func newWriter(path string) (*writer, error) {
 // lock waits for this goroutine's turn to write. SQLite's own lock is what keeps
 // writers apart; this one spares them its polling, which starves the unlucky.
 func (w *writer) lock(ctx context.Context) (unlock func(), err error) {
+	return w.lockAfter(ctx, func() error { return nil })
+}
+
+// lockAfter first does work that needs this process's turn, and that no other process should wait for.
+func (w *writer) lockAfter(ctx context.Context, prepare func() error) (unlock func(), err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, errBusy)
 	defer cancel()
 	select {
@@ -42,7 +47,10 @@ func (w *writer) lock(ctx context.Context) (unlock func(), err error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	unlockFile, err := filelock.Lock(ctx, w.lockPath)
+	var unlockFile func()
+	if err = prepare(); err == nil {
+		unlockFile, err = filelock.Lock(ctx, w.lockPath)
+	}
 	if err != nil {
 		<-w.turn
 		return nil, err
@@ -53,17 +61,11 @@ func (w *writer) lock(ctx context.Context) (unlock func(), err error) {
 // transact runs f in a transaction under the lock. ctx bounds only the wait for
 // the lock: a transaction that has begun runs to its end.
 func (w *writer) transact(ctx context.Context, _ string, f func(session) error, committed func()) error {
-	unlock, err := w.lock(ctx)
+	unlock, err := w.lockAfter(ctx, w.connect)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if w.conn == nil {
-		if w.conn, err = w.db.Conn(context.Background()); err != nil {
-			return err
-		}
-		w.statements = map[string]*sql.Stmt{}
-	}
 	tx, err := w.conn.BeginTx(context.Background(), nil)
 	if err != nil {
 		return errors.Join(err, w.disconnect())
@@ -86,6 +88,14 @@ func (w *writer) transact(ctx context.Context, _ string, f func(session) error, 
 	}
 	committed()
 	return nil
+}
+
+func (w *writer) connect() (err error) {
+	if w.conn == nil {
+		w.conn, err = w.db.Conn(context.Background())
+		w.statements = map[string]*sql.Stmt{}
+	}
+	return err
 }
 
 func (w *writer) disconnect() (err error) {

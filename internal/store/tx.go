@@ -281,7 +281,7 @@ func (tx *Tx) flush() error {
 		}
 	}
 	// Small chunks let the inserts of a small group start while the rest is being signed.
-	chunk := min(4+len(tx.staged)/16, 32)
+	chunk := min(5+len(tx.staged)/16, 32)
 	return tx.sql.insert("deedlog_events", eventColumns, func(yield func([]any) bool) {
 		for signed := range parallel.Map(slices.Chunk(tx.staged, chunk), sign) {
 			for _, e := range signed {
