@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/verify"
 )
 
 // restored opens a backup where it is.
@@ -90,7 +91,32 @@ func TestABackupWithoutKeys(t *testing.T) {
 	g := f.restored(t, dir)
 	_, err := g.Append(ctx, "acme", event("a"))
 	Refused(t, err, "deedlog recover")
-	Equal(t, g.recover(RecoverOptions{}), "recording acme:whole beta:whole", "with keys that have survived")
+	Equal(t, g.recover(RecoverOptions{}), "halted acme:unsure beta:unsure", "with keys of any age")
+	Equal(t, g.recover(RecoverOptions{NothingLater: true}), "recording acme:whole beta:whole", "with the operator's word")
+}
+
+func TestWhatCameAfterABackupIsNotForkedOrDisowned(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	empty, dir := f.newPath(), f.newPath()
+	Must(f.Backup(ctx, empty, BackupOptions{}))
+	f.append("acme", 3)
+	Must(f.Backup(ctx, dir, BackupOptions{}))
+	f.append("acme", 10)
+	f.append("later", 1)
+	archive := f.export(ExportOptions{})
+	Equal(t, Must(f.restored(t, empty).Recover(ctx, RecoverOptions{})).Recording, false, "an empty backup records")
+
+	g, opts := f.restored(t, dir), RecoverOptions{Retire: map[string]string{"acme": "acme2", "later": "later2"}}
+	_, err := g.Recover(ctx, opts)
+	Refused(t, err, "--no-other-tenant")
+	opts.NoOtherTenant = true
+	Equal(t, g.recover(opts), "recording acme:retired later:retired", "the recovery")
+	_, err = g.Append(ctx, "later", event("a"))
+	Refused(t, err, "is retired")
+	OK(t, g.RotateKey(ctx))
+	Equal(t, verdict(Must(verify.Path(ctx, archive, verify.Options{Trust: Must(g.Trust(ctx))}))), "verified", "the archive that the recovery never saw")
+	g.holds()
 }
 
 func TestDamageIsNotBackedUp(t *testing.T) {
@@ -108,4 +134,7 @@ func TestDamageIsNotBackedUp(t *testing.T) {
 	f.append("acme", 1)
 	Equal(t, f.recover(RecoverOptions{Retire: map[string]string{"acme": "acme2"}}), "recording acme:retired", "the retirement")
 	Equal(t, len(Must(f.Backup(ctx, f.newPath(), BackupOptions{})).Warnings), 1, "the warnings of the next backup")
+	f.reindexed()
+	f.holds()
+	Equal(t, verdict(Must(f.Check(ctx, CheckOptions{Tenants: []string{"acme"}}))), "failed hash-mismatch@2", "its own check")
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/deedlog/deedlog/verify"
 )
 
-// CheckOptions configures [Ledger.Check]. The zero value checks every tenant.
+// CheckOptions configures [Ledger.Check]. The zero value checks every tenant, but for
+// those that were retired as damaged.
 type CheckOptions struct {
 	Tenants []string
 	// Progress, if set, is told how many of a tenant's events have been checked.
@@ -38,6 +39,8 @@ func (l *Ledger) Check(ctx context.Context, opts CheckOptions) (*verify.Report, 
 	}
 	if len(opts.Tenants) > 0 {
 		tenants = opts.Tenants
+	} else if tenants, err = l.exceptWrittenOff(ctx, tenants); err != nil {
+		return nil, err
 	}
 	report := &verify.Report{Ledger: l.name, Findings: []verify.Finding{}, Ranges: map[string]verify.Range{}}
 	var findings chain.Findings
@@ -89,9 +92,9 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 		return verify.Range{}, err
 	}
 	reached := max(mark.Reached(), public.Reached(tenant))
-	if retired, err := l.retirements(ctx); err != nil {
+	if r, err := l.retirement(ctx, tenant); err != nil {
 		return verify.Range{}, err
-	} else if r := retired[tenant]; r != nil {
+	} else if r != nil {
 		// Its loss is on record, and what was kept must still be there.
 		reached, mark.Tree = r.KeptSeq, merkle.SHA256.Empty()
 	}

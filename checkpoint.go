@@ -81,7 +81,9 @@ func (l *Ledger) settle(ctx context.Context, tenant string) (head store.Head, ke
 		return nil
 	})
 	if errors.Is(err, store.ErrRetired) {
-		return l.settleRetired(ctx, tenant)
+		if r, _ := l.retirement(ctx, tenant); r != nil {
+			return l.settleRetired(ctx, r)
+		}
 	}
 	return head, key, err
 }
@@ -104,8 +106,8 @@ func (l *Ledger) coverUpTo(ctx context.Context, tenant string, seq uint64, progr
 // cover returns the newest checkpoint if it serves, and otherwise signs one of
 // all events up to limit.
 func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, opts CheckpointOptions, serves func(*checkpoint) bool) (*checkpoint, error) {
-	if err := l.checkLive(ctx, tenant); errors.Is(err, store.ErrRetired) {
-		return l.coverRetired(ctx, tenant, serves)
+	if r, err := l.retirement(ctx, tenant); r != nil {
+		return l.coverRetired(ctx, r, serves)
 	} else if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package deedlog
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -28,8 +27,8 @@ func recordedCheckpoint(note *format.Note, row *store.Row) *checkpoint {
 
 // signedTree returns the largest state of a tenant's log that any host has signed.
 func (l *Ledger) signedTree(ctx context.Context, tenant string, want uint64) (merkle.Frontier, error) {
-	if errors.Is(l.checkLive(ctx, tenant), store.ErrRetired) {
-		c, err := l.lastCover(ctx, tenant)
+	if r, _ := l.retirement(ctx, tenant); r != nil {
+		c, err := l.lastCover(ctx, r)
 		if err != nil {
 			return merkle.Frontier{}, err
 		}

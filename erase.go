@@ -134,11 +134,8 @@ func (l *Ledger) erase(ctx context.Context, tenant string, opts EraseOptions) (E
 	case opts.DryRun || p.Events == 0:
 		return p.Erased, nil
 	}
-	if p.RecordedIn, err = l.heir(ctx, tenant); err != nil {
-		return Erased{}, err
-	}
 	err = l.store.WriteAlone(ctx, p.RecordedIn, func(tx *store.Tx) error {
-		changed, err := tx.HoldsOrErasuresAfter(tenant, p.head)
+		changed, err := tx.HoldsOrErasuresAfter(p.recordedUpTo)
 		if changed || err != nil {
 			return cmp.Or(err, errReplan)
 		}

@@ -17,6 +17,8 @@ type erasurePlan struct {
 	Erased
 	opts EraseOptions
 	head uint64
+	// recordedUpTo is the head of the tenant that records holds and erasures for this one.
+	recordedUpTo uint64
 
 	wanted *selection
 	holds  map[uint64]*selection // those in force, by id
@@ -33,6 +35,13 @@ func (l *Ledger) planErasure(ctx context.Context, tenant string, opts EraseOptio
 	// The head is read before the holds, so that a hold is either seen or after it.
 	if p.head, err = l.headOf(ctx, tenant); err != nil {
 		return nil, err
+	}
+	if p.RecordedIn, err = l.heir(ctx, tenant); err != nil {
+		return nil, err
+	} else if p.recordedUpTo, err = l.headOf(ctx, p.RecordedIn); err != nil {
+		return nil, err
+	} else if p.RecordedIn == tenant {
+		p.head = p.recordedUpTo
 	}
 	if err := p.lookUp(ctx, l, tenant); err != nil {
 		return nil, err

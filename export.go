@@ -21,7 +21,7 @@ import (
 
 // ExportOptions says what to export. The zero value exports everything.
 type ExportOptions struct {
-	// Tenants lists the tenants to export; by default all of them.
+	// Tenants lists the tenants to export; by default all that are not retired.
 	Tenants []string
 	// FromSeq and ToSeq, both included, limit the range.
 	FromSeq, ToSeq uint64
@@ -119,7 +119,7 @@ type export struct {
 func (l *Ledger) newExport(ctx context.Context, opts ExportOptions) (x *export, err error) {
 	x = &export{ExportOptions: opts, ledger: l, outside: map[string][]format.Checkpoint{}}
 	if x.SegmentEvents = cmp.Or(x.SegmentEvents, 10_000); len(x.Tenants) == 0 {
-		if x.Tenants, err = l.exportable(ctx); err != nil || len(x.Tenants) == 0 {
+		if x.Tenants, err = l.liveTenants(ctx); err != nil || len(x.Tenants) == 0 {
 			return nil, cmp.Or(err, errors.New("the ledger has no events; record some with `deedlog import` or `deedlog append`"))
 		}
 	}
@@ -173,6 +173,9 @@ func (x *export) tenant(ctx context.Context, tenant string) (Exported, error) {
 	warnings = append(warnings, cover.warnings...)
 	if heir, _ := l.heir(ctx, tenant); heir != tenant {
 		warnings = append(warnings, fmt.Sprintf("Tenant %s is retired, and its evidence ends at event %d. Tenant %s goes on from it.", tenant, head.Seq, heir))
+		if current, _ := l.signedAsNow(tenant, cover.note); !current {
+			warnings = append(warnings, "Its checkpoint is older than a change of keys or witnesses, so it may verify only under the trust file of that time.")
+		}
 	}
 	erasedLater, err := x.writeSpan(ctx, x.out, span, x.SegmentEvents, tenantExport{tenant, key, cover, ticker(x.Progress, span.To-span.From+1)})
 	if erasedLater > 0 {

@@ -1,11 +1,13 @@
 package deedlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -14,7 +16,7 @@ import (
 
 // A Hold keeps events from being erased, those recorded later included.
 type Hold struct {
-	ID uint64 `json:"hold"` // the seq of the event that placed it
+	ID uint64 `json:"hold"` // the seq of the event that placed it, unless the tenant was retired by then
 	Scope
 	Note     string    `json:"note,omitzero"`
 	PlacedAt time.Time `json:"placed_at"`
@@ -41,12 +43,25 @@ func (l *Ledger) PlaceHold(ctx context.Context, tenant string, scope Scope, note
 			return 0, err
 		}
 	}
-	err = l.write(ctx, tenant, func(tx *store.Tx) error {
+	heir, heirErr := l.heir(ctx, tenant)
+	earlier, err := l.Holds(ctx, tenant)
+	size, sizeErr := l.Size(ctx, tenant)
+	if err := cmp.Or(heirErr, err, sizeErr); err != nil {
+		return 0, err
+	}
+	err = l.write(ctx, heir, func(tx *store.Tx) error {
 		// A slip in the tenant's name must not pass for a hold.
 		if tx.Head().Seq == 0 {
 			return errNoEvents(tenant)
 		}
-		id = tx.Append(holdEvent(store.ActionHold, tx.Head().Seq+1, holdMeta{scope, note})).Seq
+		// In a retired tenant the id is past its events, and past its holds in an earlier heir.
+		if id = tx.Head().Seq + 1; heir != tenant {
+			for _, h := range earlier {
+				size = max(size, h.ID)
+			}
+			id += size
+		}
+		tx.Append(holdEvent(store.ActionHold, tenant, heir, id, holdMeta{scope, note}))
 		return nil
 	})
 	if err != nil {
@@ -55,16 +70,21 @@ func (l *Ledger) PlaceHold(ctx context.Context, tenant string, scope Scope, note
 	return id, nil
 }
 
-func holdEvent(action string, id uint64, meta holdMeta) store.Draft {
+// holdEvent targets the hold's id, or TENANT/ID where an heir records it.
+func holdEvent(action, tenant, heir string, id uint64, meta holdMeta) store.Draft {
 	subject := format.Upkeep(action)
 	subject.TargetKind, subject.TargetID = "hold", strconv.FormatUint(id, 10)
+	if heir != tenant {
+		subject.TargetID = tenant + "/" + subject.TargetID
+	}
 	return store.Draft{Subject: subject, Meta: format.Encode(meta)}
 }
 
 // LiftHold records that a hold has ended.
 func (l *Ledger) LiftHold(ctx context.Context, tenant string, id uint64, note string) (lifted Receipt, err error) {
+	heir, heirErr := l.heir(ctx, tenant)
 	holds, err := l.Holds(ctx, tenant)
-	if err := errors.Join(err, format.CheckField("note", note)); err != nil {
+	if err := errors.Join(heirErr, err, format.CheckField("note", note)); err != nil {
 		return Receipt{}, err
 	}
 	switch i := slices.IndexFunc(holds, func(h Hold) bool { return h.ID == id }); {
@@ -73,8 +93,8 @@ func (l *Ledger) LiftHold(ctx context.Context, tenant string, id uint64, note st
 	case holds[i].LiftedBy != 0:
 		return Receipt{}, fmt.Errorf("hold %d was lifted already, by event %d", id, holds[i].LiftedBy)
 	}
-	err = l.write(ctx, tenant, func(tx *store.Tx) error {
-		lifted = receipt(tx.Append(holdEvent(store.ActionHoldLift, id, holdMeta{Note: note})))
+	err = l.write(ctx, heir, func(tx *store.Tx) error {
+		lifted = receipt(tx.Append(holdEvent(store.ActionHoldLift, tenant, heir, id, holdMeta{Note: note})))
 		return nil
 	})
 	if err != nil {
@@ -85,24 +105,39 @@ func (l *Ledger) LiftHold(ctx context.Context, tenant string, id uint64, note st
 
 // Holds lists a tenant's holds, lifted ones too, oldest first.
 func (l *Ledger) Holds(ctx context.Context, tenant string) (holds []Hold, err error) {
-	rows, err := l.store.HoldEvents(ctx, tenant)
+	retired, err := l.retirements(ctx)
 	if err := errors.Join(format.CheckName("tenant", tenant), err); err != nil {
+		return nil, err
+	}
+	rows, err := l.store.HoldEvents(ctx, tenant)
+	for r, i := retired[tenant], 0; r != nil && i < len(retired) && err == nil; r, i = retired[r.successor], i+1 {
+		var more []*store.Row
+		more, err = l.store.HoldEvents(ctx, r.successor)
+		rows = append(rows, more...)
+	}
+	if err != nil {
 		return nil, err
 	}
 	open := map[string]int{} // by id
 	for _, row := range rows {
-		sound := row.ComputeHash() == row.Hash
+		sound, id, target := row.ComputeHash() == row.Hash, row.Seq, row.TargetID
+		if of, number, elsewhere := strings.Cut(row.TargetID, "/"); elsewhere && of == tenant {
+			id, _ = strconv.ParseUint(number, 10, 64)
+			target = number
+		} else if row.Tenant != tenant || elsewhere && sound {
+			continue
+		}
 		if row.Action == store.ActionHold {
 			var meta holdMeta
 			unreadable := !sound || format.Decode(row.Meta, &meta) != nil
 			if unreadable {
 				meta = holdMeta{}
 			}
-			open[strconv.FormatUint(row.Seq, 10)] = len(holds)
-			holds = append(holds, Hold{ID: row.Seq, Scope: meta.Scope, Note: meta.Note, PlacedAt: storedTime(row.OccurredAt), Unreadable: unreadable})
-		} else if i, ok := open[row.TargetID]; ok && sound {
+			open[strconv.FormatUint(id, 10)] = len(holds)
+			holds = append(holds, Hold{ID: id, Scope: meta.Scope, Note: meta.Note, PlacedAt: storedTime(row.OccurredAt), Unreadable: unreadable})
+		} else if i, ok := open[target]; ok && sound {
 			holds[i].LiftedBy = row.Seq
-			delete(open, row.TargetID)
+			delete(open, target)
 		}
 	}
 	return holds, nil

@@ -13,7 +13,6 @@ import (
 	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/store"
 )
 
 // RecoverOptions says what is left of a ledger's lost events, and what to do without them.
@@ -22,9 +21,12 @@ type RecoverOptions struct {
 	Archives []string
 	// Checkpoints are notes that were handed out. The ledger remembers them from then on.
 	Checkpoints [][]byte
-	// NothingLater is the caller's word that no checkpoint exists beyond those and the archives'.
-	// It is needed where the keys come from a backup too, since only they knew.
+	// NothingLater is the caller's word that no checkpoint exists beyond those, the archives' and
+	// what the keys know. It is needed after [Ledger.Backup], for the keys may be as old as that.
 	NothingLater bool
+	// NoOtherTenant is a part of that word, for a caller who retires every tenant instead: the ledger
+	// never had a tenant that it does not know now and that Retire does not end.
+	NoOtherTenant bool
 	// Retire lists the tenants to end, each with the name of the new one that takes its place.
 	Retire map[string]string
 	// Progress, if set, is told how far each step has come.
@@ -63,8 +65,9 @@ type recovery struct {
 	result   Recovered
 	public   *keyring.Public
 	archives []*container.Container
-	segments map[string][]segment
-	claims   map[string][]keyring.Claim
+	segments map[string][]*segment
+	notes    map[string][]*format.Note
+	unsure   bool // whether anything may have been signed that nothing here knows of
 	halted   bool
 }
 
@@ -82,22 +85,38 @@ func (l *Ledger) Recover(ctx context.Context, opts RecoverOptions) (Recovered, e
 		return Recovered{}, err
 	}
 	defer unlock()
-	r := &recovery{Ledger: l, RecoverOptions: opts, segments: map[string][]segment{}, claims: map[string][]keyring.Claim{}}
+	r := &recovery{Ledger: l, RecoverOptions: opts, segments: map[string][]*segment{}, notes: map[string][]*format.Note{}}
 	defer func() {
 		for _, c := range r.archives {
 			c.Close()
 		}
 	}()
 	tenants, err := r.gather(ctx)
-	for i := 0; err == nil && i < len(tenants); i++ {
-		t := RecoveredTenant{Tenant: tenants[i]}
-		err = r.recoverTenant(ctx, &t)
-		r.result.Tenants = append(r.result.Tenants, t)
-	}
 	if err == nil {
-		err = r.finish(ctx)
+		err = r.run(ctx, tenants)
 	}
 	return r.result, err
+}
+
+func (r *recovery) run(ctx context.Context, tenants []string) error {
+	// First, so that no later call can end the recovery in ignorance of them.
+	for _, tenant := range tenants {
+		if err := r.remember(ctx, tenant); err != nil {
+			return err
+		}
+	}
+	replayed, err := r.replayAll(ctx, tenants)
+	if err != nil {
+		return err
+	}
+	for _, tenant := range tenants {
+		t := RecoveredTenant{Tenant: tenant, Replayed: replayed[tenant]}
+		if err := r.examine(ctx, &t); err != nil {
+			return err
+		}
+		r.result.Tenants = append(r.result.Tenants, t)
+	}
+	return r.finish(ctx)
 }
 
 func (r *recovery) warn(text string, args ...any) {
@@ -117,17 +136,24 @@ func (r *recovery) gather(ctx context.Context) (tenants []string, err error) {
 	}
 	tenants, tenantsErr := r.checkable(ctx)
 	retired, retiredErr := r.retirements(ctx)
-	if err := cmp.Or(fault.Invalid.Mark(err), tenantsErr, retiredErr, r.checkNotMoved(), r.checkKeysAreNew(ctx)); err != nil {
+	database, databaseErr := r.store.Tenant(ctx, "")
+	r.unsure = (database.FromBackup || r.keys.FromBackup()) && !r.NothingLater
+	if err := cmp.Or(fault.Invalid.Mark(err), tenantsErr, retiredErr, databaseErr, r.checkNotMoved(), r.checkKeysAreNew(ctx)); err != nil {
 		return nil, err
 	}
-	tenants = slices.AppendSeq(tenants, maps.Keys(r.claims))
+	tenants = slices.AppendSeq(tenants, maps.Keys(r.notes))
 	for _, key := range r.public.Trust.EventKeys {
 		tenants = slices.AppendSeq(tenants, maps.Keys(key.LastSeq))
+	}
+	if r.unsure {
+		tenants = slices.AppendSeq(tenants, maps.Keys(r.Retire)) // which may be younger than the backup
 	}
 	tenants = slices.Compact(slices.Sorted(slices.Values(tenants)))
 	taken := slices.Clone(tenants)
 	for tenant, successor := range r.Retire {
-		switch err = format.CheckName("tenant", successor); {
+		switch err = cmp.Or(format.CheckName("tenant", tenant), format.CheckName("tenant", successor)); {
+		case r.unsure && !r.NoOtherTenant:
+			err = errors.New("a tenant that was started after the backup would begin a second history; retire each of those too, and add --no-other-tenant")
 		case !slices.Contains(tenants, tenant):
 			err = fmt.Errorf("there is no tenant %.80q to retire", tenant)
 		case retired[tenant] == nil && slices.Contains(taken, successor):
@@ -149,7 +175,7 @@ func (r *recovery) addCheckpoint(i int, text []byte) error {
 	if _, f := (chain.Config{Tenant: tenant, Trust: &r.public.Trust}).CheckNote(note); f.Reason != "" {
 		return fmt.Errorf("checkpoint %d is not this ledger's, or its key is newer than these keys: %s", i+1, f.Detail)
 	}
-	r.claims[tenant] = append(r.claims[tenant], keyring.Claim{Size: note.Size, Root: note.Root})
+	r.notes[tenant] = append(r.notes[tenant], note)
 	return format.CheckName("tenant", tenant)
 }
 
@@ -160,69 +186,4 @@ func (r *recovery) halt(ctx context.Context) (err error) {
 		r.halted = err == nil
 	}
 	return err
-}
-
-func (r *recovery) recoverTenant(ctx context.Context, t *RecoveredTenant) error {
-	// First, so that no later call can end the recovery in ignorance of them.
-	mark, err := r.remember(ctx, t.Tenant)
-	if err != nil {
-		return err
-	}
-	if err := r.checkLive(ctx, t.Tenant); errors.Is(err, store.ErrRetired) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if t.Replayed, err = r.replay(ctx, t.Tenant); err != nil {
-		return err
-	}
-	p, err := r.reindex(ctx, t.Tenant, r.Progress)
-	if t.State, t.mark = stateWhole, p.mark; errors.Is(err, store.ErrDamaged) {
-		t.State = stateDamaged
-		r.warn("%v", err)
-	} else if err != nil {
-		return err
-	}
-	return r.judge(ctx, t, mark)
-}
-
-// remember adds to a tenant's mark the checkpoints that the database does not extend.
-func (r *recovery) remember(ctx context.Context, tenant string) (keyring.Mark, error) {
-	return r.keys.ChangeMark(ctx, tenant, func(mark *keyring.Mark) {
-		for _, c := range r.claims[tenant] {
-			if !slices.Contains(mark.Claims, c) && (!r.extends(ctx, tenant, c) || c.Size > mark.Tree.Size()) {
-				mark.Claims = append(mark.Claims, c)
-			}
-		}
-	})
-}
-
-func (r *recovery) extends(ctx context.Context, tenant string, c keyring.Claim) bool {
-	tree, err := r.store.Tree(ctx, tenant).Frontier(c.Size)
-	return err == nil && tree.Root() == c.Root
-}
-
-// judge compares a tenant, whose tree has just been rebuilt, with all that it is known to have signed.
-func (r *recovery) judge(ctx context.Context, t *RecoveredTenant, mark keyring.Mark) error {
-	size, claims := t.mark.Tree.Size(), slices.Concat(mark.Claims, r.claims[t.Tenant])
-	if mark.Tree.Size() > 0 {
-		claims = append(claims, keyring.Claim{Size: mark.Tree.Size(), Root: mark.Tree.Root()})
-	}
-	for _, c := range claims {
-		if c.Size > t.largest.Size {
-			t.largest = c
-		}
-		if t.State == stateWhole && c.Size <= size && !r.extends(ctx, t.Tenant, c) {
-			t.State = "forked"
-		}
-	}
-	t.Reached = max(t.largest.Size, r.public.Reached(t.Tenant))
-	switch {
-	case t.State != stateWhole:
-	case size < t.Reached:
-		t.State = "behind"
-	case r.keys.FromBackup() && !r.NothingLater:
-		t.State = "unsure"
-	}
-	return ctx.Err() // which would have made a whole tenant look forked
 }

@@ -3,6 +3,7 @@ package deedlog
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,7 +54,11 @@ func (f *fixture) export(opts ExportOptions) string {
 func (f *fixture) holds(notes ...[]byte) {
 	f.t.Helper()
 	Equal(f.t, f.check(), "verified", "the check")
-	f.verified(ExportOptions{Checkpoints: notes})
+	var tenants []string
+	if len(notes) > 0 {
+		tenants = Must(f.Tenants(ctx))
+	}
+	f.verified(ExportOptions{Checkpoints: notes, Tenants: tenants})
 }
 
 func TestReplayAfterAStaleRestore(t *testing.T) {
@@ -95,7 +100,8 @@ func TestReplayTakesOnlyWholeEventsOfThisHistory(t *testing.T) {
 	f.sealedRun(RunOptions{}, said("a"))
 	withheld := f.export(ExportOptions{WithholdMeta: true})
 	Must(f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Run: 3}}))
-	erasedLater, whole := f.export(ExportOptions{ToSeq: 5}), f.export(ExportOptions{})
+	erasedLater, tail := f.export(ExportOptions{ToSeq: 5}), f.export(ExportOptions{FromSeq: 7, ToSeq: 7})
+	whole := f.export(ExportOptions{})
 	stranger := newFixture(t)
 	stranger.append("acme", 9)
 	restore()
@@ -108,7 +114,10 @@ func TestReplayTakesOnlyWholeEventsOfThisHistory(t *testing.T) {
 		Equal(t, f.recover(RecoverOptions{Archives: []string{archive}}), "halted acme:behind", "the recovery")
 		Equal(t, f.actions(), "invoice.approve invoice.approve run.open", "the events")
 	}
-	Equal(t, f.recover(RecoverOptions{Archives: []string{whole}}), "recording acme:whole", "the recovery")
+	done := Must(f.Recover(ctx, RecoverOptions{Archives: []string{erasedLater, withheld, tail}}))
+	Equal(t, strings.Contains(done.Warnings[0], "erased event 4, and is not replayed"), true, done.Warnings[0])
+	done = Must(f.Recover(ctx, RecoverOptions{Archives: []string{withheld, erasedLater, whole}}))
+	Equal(t, done.Recording && len(done.Warnings) == 1 && strings.Contains(done.Warnings[0], "do not import"), true, fmt.Sprint(done))
 	Equal(t, f.verified(ExportOptions{}).Ranges["acme"].Erased, 1, "the erased events")
 }
 
@@ -155,6 +164,7 @@ func TestRetiringATenantThatLostEvents(t *testing.T) {
 	OK(t, err)
 	kept := f.checkpoint("acme")
 	f.append("acme", 1)
+	f.checkpoint("beta")
 	restore := f.backUp()
 	f.append("acme", 4)
 	f.append("gone", 1)
@@ -171,7 +181,7 @@ func TestRetiringATenantThatLostEvents(t *testing.T) {
 	Equal(t, f.recover(RecoverOptions{Retire: map[string]string{"acme": "acme2"}}), "recording acme:retired beta:retired beta2:whole gone:retired gone2:whole", "all")
 
 	first := Must(f.store.Event(ctx, "acme2", 1))
-	want := format.Succession{Size: note.Size, Root: note.Root, LastSeq: note.Size, KeptSeq: sizeOf(kept) + 2, KeptHash: Must(f.store.Head(ctx, "acme")).Hash}
+	want := format.Succession{Size: note.Size, Root: note.Root, LastSeq: note.Size, KeptSeq: sizeOf(kept) + 2, KeptHash: Must(f.store.Head(ctx, "acme")).Hash, Checkpoint: string(kept)}
 	Equal(t, first.Action+" "+first.TargetID+" "+string(first.Meta), "audit.succession acme "+string(format.Encode(want)), "the successor's first event")
 
 	// Nothing more is signed for it, by a rotation or by a day that passes.
@@ -191,10 +201,14 @@ func TestRetiringATenantThatLostEvents(t *testing.T) {
 	_, err = f.authenticate(ctx, token)
 	Refused(t, err, "get a token for tenant acme2")
 
+	hold := Must(f.PlaceHold(ctx, "acme", Scope{Session: "s1"}, ""))
+	_, err = f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Session: "s1"}})
+	Equal(t, errors.Is(err, ErrHeld) && len(Must(f.Holds(ctx, "acme2"))) == 0, true, "the hold is the retired tenant's")
+	Must(f.LiftHold(ctx, "acme", hold, ""))
 	erased := Must(f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Session: "s1"}}))
 	Equal(t, erased.RecordedIn, "acme2", "where its erasure is recorded")
 	Equal(t, strings.Contains(f.listings(), "Bash"), false, "a step is left")
-	Equal(t, f.verified(ExportOptions{}).Ranges["acme"].Withheld, erased.Events, "what the auditor sees as withheld")
+	Equal(t, f.verified(ExportOptions{Tenants: []string{"acme"}}).Ranges["acme"].Withheld, erased.Events, "what the auditor sees as withheld")
 	Equal(t, verdict(f.read(Must(f.ProveEvent(ctx, "acme", erased.Seqs[0][0], ProveOptions{})).File, verify.Options{})), "verified", "the proof of an erased event")
 	Equal(t, f.reindexed(), 0, "the wrong rows")
 	Equal(t, f.check(), "verified", "the check")
@@ -206,12 +220,13 @@ func TestRetiringATenantThatLostEvents(t *testing.T) {
 
 func TestOnlyASignedEventExcusesALoss(t *testing.T) {
 	for statement, want := range map[string]string{
-		`UPDATE deedlog_events SET sig = zeroblob(64) WHERE action = 'audit.succession'`:      "failed tail-truncated@4",
+		`UPDATE deedlog_events SET sig = zeroblob(64) WHERE action = 'audit.succession'`:      "failed tail-truncated@5",
 		`UPDATE deedlog_events SET sig = zeroblob(64) WHERE action = 'audit.retired_erasure'`: "failed meta-missing@2",
-		`DELETE FROM deedlog_events WHERE tenant = 'acme' AND seq = 3`:                        "failed tail-truncated@3",
+		`DELETE FROM deedlog_events WHERE tenant = 'acme' AND seq >= 3`:                       "failed tail-truncated@3",
 	} {
 		f := newFixture(t)
 		f.sealedRun(RunOptions{}, said("a"))
+		f.checkpoint("acme")
 		restore := f.backUp()
 		f.append("acme", 2)
 		f.checkpoint("acme")
@@ -220,5 +235,39 @@ func TestOnlyASignedEventExcusesALoss(t *testing.T) {
 		Must(f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Run: 1}}))
 		f.tamper(statement)
 		Equal(t, strings.HasPrefix(verdict(Must(f.Check(ctx, CheckOptions{Tenants: []string{"acme"}}))), want), true, want+" after "+statement)
+		_, err := f.Export(ctx, f.newPath(), ExportOptions{Tenants: []string{"acme"}})
+		Equal(t, err != nil, true, "the export is refused after "+statement)
 	}
+}
+
+func TestReplayAcrossARetirement(t *testing.T) {
+	t.Parallel()
+	for _, successor := range []string{"a", "z"} {
+		f := newFixture(t)
+		f.sealedRun(RunOptions{}, said("a"))
+		restore := f.backUp()
+		f.sealedRun(RunOptions{}, said("b"))
+		hold := Must(f.PlaceHold(ctx, "acme", Scope{}, ""))
+		f.recover(RecoverOptions{Retire: map[string]string{"acme": successor}})
+		Must(f.LiftHold(ctx, "acme", hold, ""))
+		Equal(t, Must(f.Erase(ctx, "acme", EraseOptions{Before: f.now().AddDate(0, 0, 1)})).Events, 3, "the erased events")
+		want, archives := f.listings(), []string{f.export(ExportOptions{}), f.export(ExportOptions{Tenants: []string{"acme"}})}
+		restore()
+		Equal(t, strings.HasPrefix(f.recover(RecoverOptions{Archives: archives}), "recording"), true, "it records")
+		Equal(t, f.listings(), want, "the listings")
+		f.holds(f.checkpoint("acme"))
+	}
+}
+
+func TestARetiredTenantKeepsTheEvidenceThatWasReplayed(t *testing.T) {
+	f := newFixture(t)
+	f.append("acme", 2)
+	restore := f.backUp()
+	f.append("acme", 5)
+	archive := f.export(ExportOptions{})
+	f.append("acme", 1)
+	f.checkpoint("acme")
+	restore()
+	f.recover(RecoverOptions{Archives: []string{archive}, Retire: map[string]string{"acme": "acme2"}})
+	Equal(t, f.verified(ExportOptions{Tenants: []string{"acme"}}).Ranges["acme"].ToSeq, 7, "the end of its evidence")
 }

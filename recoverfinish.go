@@ -8,6 +8,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/store"
 )
 
 // finish retires tenants, and lets the ledger record if none is left in doubt.
@@ -27,7 +28,7 @@ func (r *recovery) finish(ctx context.Context) error {
 	only := func(states ...string) bool {
 		return !slices.ContainsFunc(tenants, func(t RecoveredTenant) bool { return !slices.Contains(states, t.State) })
 	}
-	if r.marksHold.Store(false); !only(stateWhole, stateRetired, stateDamaged) {
+	if r.marksHold.Store(false); !only(stateWhole, stateRetired, stateDamaged) || r.unsure && !r.NoOtherTenant {
 		return r.halt(ctx)
 	} else if !only(stateWhole, stateRetired) {
 		// Damage is no sign of a restore, so it stops no ledger that was recording.
@@ -58,7 +59,7 @@ func (r *recovery) finish(ctx context.Context) error {
 func (r *recovery) conclude(ctx context.Context, t *RecoveredTenant) error {
 	if t.State == stateWhole {
 		// The database extends every claim, so a mark of all its events says as much as they do.
-		_, err := r.keys.ChangeMark(ctx, t.Tenant, func(mark *keyring.Mark) {
+		err := r.keys.ChangeMark(ctx, t.Tenant, func(mark *keyring.Mark) {
 			if len(mark.Claims) > 0 {
 				*mark = t.mark
 			}
@@ -67,14 +68,14 @@ func (r *recovery) conclude(ctx context.Context, t *RecoveredTenant) error {
 			return err
 		}
 	}
-	if successor := r.Retire[t.Tenant]; successor != "" && t.State != "" {
+	if successor := r.Retire[t.Tenant]; successor != "" && t.State != stateRetired {
 		if err := r.retire(ctx, t, successor); err != nil {
 			return err
 		}
 	}
 	head, headErr := r.store.Head(ctx, t.Tenant)
-	retired, err := r.retirements(ctx)
-	if end := retired[t.Tenant]; end != nil {
+	end, err := r.retirement(ctx, t.Tenant)
+	if end != nil {
 		t.State, t.Successor, t.Reached = stateRetired, end.successor, end.LastSeq
 	}
 	t.Events, t.Reached = head.Seq, max(t.Reached, head.Seq)
@@ -84,15 +85,53 @@ func (r *recovery) conclude(ctx context.Context, t *RecoveredTenant) error {
 func (r *recovery) retire(ctx context.Context, t *RecoveredTenant, successor string) error {
 	// A tenant that is retired by choice, in a ledger that records, keeps all its evidence.
 	if t.State == stateWhole && r.maySign(ctx) == nil {
-		text, err := r.Checkpoint(ctx, t.Tenant, CheckpointOptions{Witnessed: true})
-		if err != nil {
+		if _, err := r.Checkpoint(ctx, t.Tenant, CheckpointOptions{Witnessed: true}); err != nil {
 			return err
 		}
-		note, err := format.ParseNote(string(text))
-		if err != nil {
-			return err
-		}
-		t.largest = keyring.Claim{Size: note.Size, Root: note.Root}
 	}
-	return r.store.Succeed(ctx, t.Tenant, successor, format.Succession{Size: t.largest.Size, Root: t.largest.Root, LastSeq: t.Reached})
+	return r.store.Succeed(ctx, t.Tenant, successor, func() (s format.Succession, err error) {
+		s = format.Succession{Size: t.largest.Size, Root: t.largest.Root, Unsure: r.unsure, Damaged: t.State == stateDamaged}
+		if cover := r.bestCover(ctx, t.Tenant); cover != nil {
+			if s.Checkpoint, s.KeptSeq = cover.Text, cover.Size; cover.Size > s.Size {
+				s.Size, s.Root = cover.Size, cover.Root
+			}
+		}
+		// A checkpoint's own event is in no export, so a later replay could not bring it back.
+		kept, err := r.store.LastNews(ctx, t.Tenant)
+		if err == nil && kept != nil && kept.Seq < s.KeptSeq {
+			kept, err = r.store.Event(ctx, t.Tenant, s.KeptSeq)
+		}
+		if err == nil && kept != nil {
+			s.KeptSeq, s.KeptHash = kept.Seq, kept.Hash
+		}
+		s.LastSeq = max(t.Reached, s.KeptSeq)
+		return s, err
+	})
+}
+
+// bestCover returns the largest known checkpoint of what the database has, or nil. One that
+// meets the trust file's requirements comes before any that does not.
+func (r *recovery) bestCover(ctx context.Context, tenant string) (best *format.Note) {
+	notes := r.notes[tenant]
+	signed, _ := r.store.NewestCheckpoint(ctx, tenant) // damage only leaves fewer to choose from
+	witnessed, _ := r.store.NewestAnchor(ctx, tenant, format.AnchorWitness)
+	for _, row := range []*store.Row{signed, witnessed} {
+		if row != nil && isOwn(r.public, row) {
+			if _, note, err := format.ParseCheckpointMeta(row.Meta); err == nil {
+				notes = append(notes, note)
+			}
+		}
+	}
+	rank := func(note *format.Note) uint64 {
+		if meets(tenant, note, &r.public.Trust) {
+			return format.MaxSeq + note.Size
+		}
+		return note.Size
+	}
+	for _, note := range notes {
+		if (best == nil || rank(note) > rank(best)) && len(note.Text) < format.MaxMeta/2 && r.extends(ctx, tenant, claimOf(note.Checkpoint)) {
+			best = note
+		}
+	}
+	return best
 }

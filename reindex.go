@@ -34,6 +34,9 @@ func (l *Ledger) Reindex(ctx context.Context, opts ReindexOptions) (wrong map[st
 		return nil, err
 	}
 	tenants, err := l.store.Tenants(ctx)
+	if err == nil {
+		tenants, err = l.exceptWrittenOff(ctx, tenants)
+	}
 	wrong = map[string]uint64{}
 	for _, tenant := range tenants {
 		p, failure := l.reindex(ctx, tenant, opts.Progress)
@@ -111,7 +114,7 @@ func (p *projection) derive(ctx context.Context, to uint64) (*store.Derived, err
 	var findings chain.Findings
 	_, err = p.scan(ctx, scan{
 		Config: chain.Config{Tenant: p.tenant, Trust: trust, From: d.From, Prev: new(p.mark.Last), ChainOnly: true},
-		to:     to, start: p.mark.Tree,
+		to:     to, start: p.mark.Tree, wholeMeta: true,
 		misfiled: func(row *store.Row) { d.Misfiled = append(d.Misfiled, row) },
 		visit: func(e *format.Event, tree merkle.Frontier) error {
 			if err := refusal(&findings, outcome); err != nil {

@@ -105,6 +105,7 @@ func TestReindexLaundersNothing(t *testing.T) {
 	for statement, want := range map[string]string{
 		`UPDATE deedlog_events SET payload_hash = zeroblob(32) WHERE action = 'run.prompt'`: "hash-mismatch",
 		`UPDATE deedlog_events SET meta = NULL WHERE action = 'run.open'`:                   "meta-missing",
+		`UPDATE deedlog_events SET meta = NULL WHERE action = 'run.prompt'`:                 "meta-missing",
 		`UPDATE deedlog_events SET sig = zeroblob(64) WHERE seq = 2`:                        "event-sig-invalid",
 		`DELETE FROM deedlog_events WHERE seq > 16`:                                         "once had events",
 		`DELETE FROM deedlog_events WHERE seq > 13`:                                         "once had events",

@@ -1,149 +1,136 @@
 package deedlog
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"fmt"
-	"io/fs"
-	"iter"
-	"path"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/chain"
-	"github.com/deedlog/deedlog/internal/container"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/store"
-	"github.com/deedlog/deedlog/verify"
 )
 
-// A segment is a file of events in an archive that has verified.
-type segment struct {
-	format.Span
-	files fs.FS
-	name  string
-}
-
-// addArchive notes an archive's segments, and the checkpoints in its manifests.
-func (r *recovery) addArchive(ctx context.Context, name string) error {
-	c, err := container.Open(name, nil)
-	if err != nil {
-		return err
-	}
-	r.archives = append(r.archives, c)
-	if c.Files == nil {
-		return fmt.Errorf("%s is no archive or package, and only those hold events", name)
-	}
-	report, err := verify.FS(ctx, c.Files, verify.Options{Trust: format.Encode(r.public.Trust), Progress: r.Progress})
-	if err := cmp.Or(err, c.CheckRest(ctx)); err != nil {
-		return fmt.Errorf("%s cannot be read: %w", name, err)
-	}
-	// A key or a witness that is required today may be younger than the archive.
-	if i := slices.IndexFunc(report.Findings, func(f verify.Finding) bool { return f.Reason != chain.RequirementUnmet }); i >= 0 {
-		return fmt.Errorf("%s does not verify under this ledger's keys: %s (%s)\nIf a key was changed after this backup, take keys/ from a newer one",
-			name, report.Findings[i].Reason, report.Findings[i].Detail)
-	}
-	return fs.WalkDir(c.Files, ".", func(file string, _ fs.DirEntry, err error) error {
-		span, ok := format.ParseSegmentName(path.Base(file))
-		if !ok || path.Base(file) != span.ManifestFile() {
-			return err
-		}
-		text, err := fs.ReadFile(c.Files, file)
-		if err != nil {
-			return err
-		}
-		m, err := format.ParseManifest(text)
-		if err != nil {
-			return err
-		}
-		r.segments[m.Tenant] = append(r.segments[m.Tenant], segment{span, c.Files, path.Join(path.Dir(file), span.EventsFile())})
-		for _, anchor := range append(m.Anchors, format.Anchor{Checkpoint: m.Cover}) {
-			if anchor.Checkpoint != "" {
-				err = cmp.Or(err, r.addCheckpoint(0, []byte(anchor.Checkpoint)))
-			}
-		}
-		return err
-	})
-}
-
-// following returns the segments that go on from head with no gap, and the seq at which they end.
-func following(segments []segment, head uint64) (joined []segment, end uint64) {
-	slices.SortStableFunc(segments, func(a, b segment) int { return cmp.Compare(a.From, b.From) })
-	end = head
-	for _, s := range segments {
-		if s.From <= end+1 && s.To > end {
-			joined, end = append(joined, s), s.To
-		}
-	}
-	return joined, end
-}
-
-// replay puts back a tenant's events after its head, as far as the archives have them whole.
-func (r *recovery) replay(ctx context.Context, tenant string) (replayed uint64, err error) {
-	head, err := r.store.Head(ctx, tenant)
-	segments, end := following(r.segments[tenant], head.Seq)
-	if err != nil || len(segments) == 0 {
-		return 0, err
-	}
-	var findings chain.Findings
-	var readErr error
-	// Each event is checked again, for a file may have changed, and to see that it is of this history.
-	checker := chain.New(chain.Config{Tenant: tenant, Trust: &r.public.Trust, From: head.Seq + 1, Prev: &head.Hash, ChainOnly: true}, &findings)
-	var rows []*store.Row
-	put := func() error {
-		if len(rows) == 0 {
-			return nil
-		}
-		if err := r.halt(ctx); err != nil {
-			return err
-		}
-		err := r.store.Replay(ctx, tenant, rows)
-		if replayed, rows = replayed+uint64(len(rows)), nil; r.Progress != nil {
-			r.Progress(int64(replayed), int64(end-head.Seq))
-		}
-		return err
-	}
-	for e := range checker.Events(eventsAfter(segments, head.Seq, &readErr)) {
-		if findings.Total() > 0 {
-			r.warn("Event %d of tenant %s in the archives does not follow the database's: %s.", e.Seq, tenant, findings.List()[0].Detail)
-			break
-		} else if e.Meta == nil && (e.ErasedBy == 0 || e.ErasedBy > end) {
-			r.warn("The archives lack the details of event %d of tenant %s and have no erasure of them, so the replay ends there.", e.Seq, tenant)
-			break
-		}
-		if rows = append(rows, &store.Row{Event: *e, StepTime: store.StepTimeOf(e)}); len(rows) == 1000 {
-			if err := put(); err != nil {
+// replayAll returns how many events it has put back, by tenant. It goes round until nothing
+// moves, since a retired tenant's erasures come with its successor's events.
+func (r *recovery) replayAll(ctx context.Context, tenants []string) (map[string]uint64, error) {
+	replayed := map[string]uint64{}
+	for moved := true; moved; {
+		moved = false
+		for _, tenant := range tenants {
+			n, err := r.replay(ctx, tenant)
+			if replayed[tenant], moved = replayed[tenant]+n, moved || n > 0; err != nil {
 				return replayed, err
 			}
 		}
 	}
-	return replayed, cmp.Or(readErr, put())
+	for _, tenant := range tenants {
+		if err := r.warnOfErasures(ctx, tenant, replayed[tenant]); err != nil {
+			return replayed, err
+		}
+	}
+	return replayed, nil
 }
 
-// eventsAfter yields each event once, where segments overlap.
-func eventsAfter(segments []segment, seq uint64, failure *error) iter.Seq[*format.Event] {
-	read := func(s segment, yield func(*format.Event) bool) (more bool, err error) {
-		file, err := s.files.Open(s.name)
+// replay puts back a tenant's events after its head, as far as the archives have them whole.
+func (r *recovery) replay(ctx context.Context, tenant string) (replayed uint64, err error) {
+	for segments := slices.Clone(r.segments[tenant]); ; {
+		head, err := r.store.Head(ctx, tenant)
 		if err != nil {
-			return false, err
+			return replayed, err
 		}
-		defer file.Close()
-		lines := bufio.NewScanner(file)
-		for lines.Buffer(nil, format.MaxLine+1); lines.Scan(); {
-			e, _, err := format.ParseLine(lines.Bytes())
-			if err != nil {
-				return false, fmt.Errorf("%s has changed: %w", s.name, err)
-			} else if e.Seq > seq {
-				if seq = e.Seq; !yield(e) {
-					return false, nil
-				}
+		// No row can be taken back, so a first pass finds how far to go.
+		end, obstacle, err := r.walk(ctx, tenant, head, segments, func(*format.Event) error { return nil })
+		if err == nil && end > head.Seq {
+			err = r.putBack(ctx, tenant, head, end, segments)
+			replayed += end - head.Seq
+		}
+		if err != nil || obstacle == nil {
+			return replayed, err
+		}
+		// Another archive may have what that one lacks.
+		segments = slices.DeleteFunc(segments, func(s *segment) bool { return s == obstacle })
+	}
+}
+
+// walk visits the events that follow head. end is the last at which every absent meta has its
+// erasure, and obstacle is the segment for which it is not later.
+func (r *recovery) walk(ctx context.Context, tenant string, head store.Head, segments []*segment, visit func(*format.Event) error) (end uint64, obstacle *segment, err error) {
+	var findings chain.Findings
+	var readErr error
+	segments, end = following(segments, head.Seq), head.Seq
+	// Each event is checked again, for a file may have changed, and to see that it is of this history.
+	checker := chain.New(chain.Config{Tenant: tenant, Trust: &r.public.Trust, From: head.Seq + 1, Prev: &head.Hash, ChainOnly: true}, &findings)
+	erasures, awaited := erasureLookup{ledger: r.Ledger}, uint64(0)
+	for e := range checker.Events(eventsAfter(segments, head.Seq, &readErr)) {
+		for segments[0].To < e.Seq && len(segments) > 1 {
+			segments = segments[1:]
+		}
+		whole := e.Meta != nil || e.ErasedBy != 0
+		if e.ErasedBy == store.ErasedElsewhere {
+			whole, err = erasures.lists(ctx, e)
+		} else if e.ErasedBy > awaited {
+			awaited, obstacle = e.ErasedBy, cmp.Or(obstacle, segments[0])
+		}
+		if err != nil || !whole || findings.Total() > 0 {
+			return end, segments[0], err
+		}
+		if e.Seq >= awaited {
+			end, obstacle = e.Seq, nil
+		}
+		if err := visit(e); err != nil {
+			return end, nil, err
+		}
+	}
+	return end, obstacle, readErr
+}
+
+func (r *recovery) putBack(ctx context.Context, tenant string, head store.Head, end uint64, segments []*segment) error {
+	if err := r.halt(ctx); err != nil {
+		return err
+	}
+	var rows []*store.Row
+	reached, _, err := r.walk(ctx, tenant, head, segments, func(e *format.Event) (err error) {
+		if e.Seq > end {
+			return nil
+		}
+		if rows = append(rows, &store.Row{Event: *e, StepTime: store.StepTimeOf(e)}); len(rows) == 1000 || e.Seq == end {
+			if err, rows = r.store.Replay(ctx, tenant, rows), nil; r.Progress != nil {
+				r.Progress(int64(e.Seq-head.Seq), int64(end-head.Seq))
 			}
 		}
-		return lines.Err() == nil, lines.Err()
+		return err
+	})
+	if err == nil && reached < end {
+		err = errArchiveChanged
 	}
-	return func(yield func(*format.Event) bool) {
-		for i, more := 0, true; more && i < len(segments); i++ {
-			more, *failure = read(segments[i], yield)
+	return err
+}
+
+// warnOfErasures names what was erased, and could be seen or recorded again.
+func (r *recovery) warnOfErasures(ctx context.Context, tenant string, replayed uint64) error {
+	head, err := r.store.Head(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	var beyond uint64
+	missed := map[uint64]bool{}
+	for _, s := range r.segments[tenant] {
+		beyond = max(beyond, s.To)
+		for e := range eventsAfter([]*segment{s}, head.Seq-replayed, &err) {
+			if erasure, _ := format.ParseErasure(e.Meta); e.Action != format.ActionErasure || missed[e.Seq] {
+				continue
+			} else if missed[e.Seq] = true; e.Seq > head.Seq {
+				r.warn("Event %d of tenant %s erased %s, and is not replayed. Erase again what the database has of those.", e.Seq, tenant, erasure.Seqs.Named("event"))
+			} else if erasure.Seqs.Count() > 0 && erasure.Seqs[len(erasure.Seqs)-1][1] > head.Seq-replayed {
+				r.warn("Event %d of tenant %s erased steps that are newer than the backup. The ledger no longer knows them, so do not import their sessions again.", e.Seq, tenant)
+			}
+		}
+		if err != nil {
+			return err
 		}
 	}
+	if beyond > head.Seq {
+		r.warn("The archives reach event %d of tenant %s, and the replay ends at %d. They lack the next event, withhold its details, lack an erasure that they point to, or are of another history.", beyond, tenant, head.Seq)
+	}
+	return nil
 }

@@ -1,12 +1,11 @@
 package deedlog
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/store"
 )
@@ -15,7 +14,9 @@ import (
 // is appended to a retired tenant, and no checkpoint of it is signed.
 type retirement struct {
 	format.Succession
-	successor string
+	tenant, successor string
+	// heir records for the tenant. It is the successor, unless that is retired too.
+	heir string
 }
 
 // retirements returns them by retired tenant. Only a signed event counts, so that nobody
@@ -31,13 +32,23 @@ func (l *Ledger) retirements(ctx context.Context) (map[string]*retirement, error
 	}
 	all := map[string]*retirement{}
 	for _, row := range rows {
-		r := &retirement{successor: row.Tenant}
-		if !isOwn(public, row) || format.DecodeMeta(row.Meta, &r.Succession) != nil {
-			continue // which Check reports
+		// Check reports any other.
+		if r := (&retirement{tenant: row.TargetID, successor: row.Tenant, heir: row.Tenant}); isOwn(public, row) && format.DecodeMeta(row.Meta, &r.Succession) == nil {
+			all[r.tenant] = r
 		}
-		all[row.TargetID] = r
+	}
+	for _, r := range all {
+		for i := 0; i < len(all) && all[r.heir] != nil; i++ {
+			r.heir = all[r.heir].successor
+		}
 	}
 	return all, nil
+}
+
+// retirement returns nil for a tenant that is not retired.
+func (l *Ledger) retirement(ctx context.Context, tenant string) (*retirement, error) {
+	all, err := l.retirements(ctx)
+	return all[tenant], err
 }
 
 // successors returns the tenants that [Ledger.Recover] has retired, each with its successor.
@@ -52,20 +63,18 @@ func (l *Ledger) successors(ctx context.Context) (map[string]string, error) {
 
 // heir returns the tenant that records for this one, which is itself unless it is retired.
 func (l *Ledger) heir(ctx context.Context, tenant string) (string, error) {
-	retired, err := l.retirements(ctx)
-	for range retired {
-		if r := retired[tenant]; r != nil {
-			tenant = r.successor
-		}
+	r, err := l.retirement(ctx, tenant)
+	if r != nil {
+		tenant = r.heir
 	}
 	return tenant, err
 }
 
 // checkLive refuses a retired tenant.
 func (l *Ledger) checkLive(ctx context.Context, tenant string) error {
-	heir, err := l.heir(ctx, tenant)
-	if err == nil && heir != tenant {
-		err = store.Retired(tenant, heir)
+	r, err := l.retirement(ctx, tenant)
+	if r != nil {
+		err = store.Retired(tenant, r.heir)
 	}
 	return err
 }
@@ -80,41 +89,23 @@ func (l *Ledger) liveTenants(ctx context.Context) ([]string, error) {
 	return slices.DeleteFunc(tenants, func(tenant string) bool { return retired[tenant] != nil }), err
 }
 
-// exportable returns the tenants that have events, but for retired ones that have no checkpoint.
-func (l *Ledger) exportable(ctx context.Context) ([]string, error) {
-	retired, retiredErr := l.retirements(ctx)
-	tenants, err := l.store.Tenants(ctx)
-	return slices.DeleteFunc(tenants, func(tenant string) bool {
-		if retired[tenant] == nil {
-			return false
-		}
-		_, err := l.lastCover(ctx, tenant)
-		return errors.Is(err, store.ErrRetired)
-	}), cmp.Or(retiredErr, err)
-}
-
-// lastCover returns the newest checkpoint that a retired tenant has recorded, with the witnesses'
-// cosignatures if any has them. Its evidence ends there.
-func (l *Ledger) lastCover(ctx context.Context, tenant string) (*checkpoint, error) {
-	if witnessed, err := l.newestAnchor(ctx, tenant, format.AnchorWitness); err == nil && witnessed != nil {
-		return &witnessed.checkpoint, nil
-	}
-	row, err := l.store.NewestCheckpoint(ctx, tenant)
+// lastCover returns the checkpoint at which a retired tenant's evidence ends.
+func (l *Ledger) lastCover(ctx context.Context, r *retirement) (*checkpoint, error) {
+	note, err := format.ParseNote(r.Checkpoint)
 	if err != nil {
+		return nil, fmt.Errorf("tenant %s %w, and no checkpoint covers what is left of it, so it gives no evidence", r.tenant, store.ErrRetired)
+	}
+	if kept, err := l.store.Event(ctx, r.tenant, r.KeptSeq); err != nil {
 		return nil, err
-	} else if row == nil {
-		return nil, fmt.Errorf("tenant %s %w and has no checkpoint, so it gives no evidence", tenant, store.ErrRetired)
+	} else if kept.Hash != r.KeptHash {
+		return nil, damage("no evidence is made", chain.Finding{Reason: chain.LogInconsistent, Tenant: r.tenant, Seq: r.KeptSeq, Detail: "it is not the event that the successor names"})
 	}
-	_, note, err := format.ParseCheckpointMeta(row.Meta)
-	if err != nil || row.ComputeHash() != row.Hash {
-		return nil, damage("no evidence is made", hashMismatch(&row.Event))
-	}
-	return recordedCheckpoint(note, row), nil
+	return &checkpoint{Checkpoint: note.Checkpoint, note: note.Text}, nil
 }
 
 // settleRetired is [Ledger.settle] for a retired tenant, whose head is taken to be at its last cover.
-func (l *Ledger) settleRetired(ctx context.Context, tenant string) (store.Head, format.PrivateKey, error) {
-	c, err := l.lastCover(ctx, tenant)
+func (l *Ledger) settleRetired(ctx context.Context, r *retirement) (store.Head, format.PrivateKey, error) {
+	c, err := l.lastCover(ctx, r)
 	if err != nil {
 		return store.Head{}, nil, err
 	}
@@ -128,10 +119,16 @@ func (l *Ledger) settleRetired(ctx context.Context, tenant string) (store.Head, 
 }
 
 // coverRetired is [Ledger.cover] for a retired tenant.
-func (l *Ledger) coverRetired(ctx context.Context, tenant string, serves func(*checkpoint) bool) (*checkpoint, error) {
-	c, err := l.lastCover(ctx, tenant)
+func (l *Ledger) coverRetired(ctx context.Context, r *retirement, serves func(*checkpoint) bool) (*checkpoint, error) {
+	c, err := l.lastCover(ctx, r)
 	if err == nil && !serves(c) {
-		err = fmt.Errorf("tenant %s %w, so its evidence ends at its last checkpoint, of %d events", tenant, store.ErrRetired, c.Size)
+		err = fmt.Errorf("tenant %s %w, so its evidence ends at its last checkpoint, of %d events", r.tenant, store.ErrRetired, c.Size)
 	}
 	return c, err
+}
+
+// exceptWrittenOff leaves out the tenants that were retired as damaged, whose alarm would never end.
+func (l *Ledger) exceptWrittenOff(ctx context.Context, tenants []string) ([]string, error) {
+	retired, err := l.retirements(ctx)
+	return slices.DeleteFunc(tenants, func(tenant string) bool { return retired[tenant] != nil && retired[tenant].Damaged }), err
 }

@@ -51,7 +51,9 @@ func (l *Ledger) RotateKey(ctx context.Context) error {
 	lastSeq := map[string]uint64{}
 	for tenant, r := range retired {
 		// The lost events stay valid. The last may have handed over to this key, which then must not have ended.
-		lastSeq[tenant] = r.LastSeq + 1
+		if lastSeq[tenant] = r.LastSeq + 1; r.Unsure {
+			lastSeq[tenant] = format.MaxSeq - 1
+		}
 	}
 	for _, tenant := range tenants {
 		seq, err := l.rotateTenant(ctx, tenant, public)

@@ -152,10 +152,11 @@ func (p panel) askAll(ctx context.Context, job *anchoring, public *keyring.Publi
 // evidenceCover returns a checkpoint over the events up to seq that has all that the
 // trust file requires, the witnesses' quorum included.
 func (l *Ledger) evidenceCover(ctx context.Context, tenant string, seq uint64, progress func(done, total int64)) (*checkpoint, error) {
-	public, err := l.keys.Read()
-	if err != nil {
+	public, keysErr := l.keys.Read()
+	retired, err := l.retirement(ctx, tenant)
+	if err := cmp.Or(keysErr, err); err != nil {
 		return nil, err
-	} else if public.Trust.WitnessQuorum == 0 {
+	} else if public.Trust.WitnessQuorum == 0 || retired != nil {
 		return l.coverUpTo(ctx, tenant, seq, progress)
 	}
 	job := &anchoring{Ledger: l, tenant: tenant}

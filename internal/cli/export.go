@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/command"
 )
@@ -61,7 +62,7 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 	flags.StringArrayVar(&checkpoints, "checkpoint", nil, "join the archive to this checkpoint `FILE`, which the auditor holds; may be repeated")
 	flags.BoolVar(&opts.WithholdMeta, "withhold-meta", false, "leave out the details of events and steps; order and signatures still verify")
 	flags.DurationVar(&idle, "idle", 30*time.Minute, "first seal the live runs that have had no step for this `TIME`; 0 seals them all")
-	flags.BoolVar(&all, "all-tenants", false, "export every tenant")
+	flags.BoolVar(&all, "all-tenants", false, "export every tenant that is not retired")
 	flags.Var(checkedFlag{new(string), func(age string) error {
 		years, days, err := parseAge(age)
 		opts.RetainUntil = time.Now().UTC().AddDate(years, 0, days)
@@ -81,8 +82,11 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 
 func export(c *call, path string, opts deedlog.ExportOptions, checkpointFiles []string) (err error) {
 	var tenants []string
+	var retired map[string]string
 	if c.ledger != nil {
 		if tenants, err = c.ledger.Tenants(c.ctx); err != nil {
+			return err
+		} else if retired, err = backstage.Successors(c.ledger, c.ctx); err != nil {
 			return err
 		}
 	}
@@ -103,6 +107,12 @@ func export(c *call, path string, opts deedlog.ExportOptions, checkpointFiles []
 		}
 		tenants = slices.DeleteFunc(tenants, func(t string) bool { return t == e.Tenant })
 	}
+	tenants = slices.DeleteFunc(tenants, func(t string) bool {
+		if retired[t] != "" && opts.Tenants == nil {
+			c.say("Left out: the retired tenant %s. Export it with --tenant %[1]s.", t)
+		}
+		return retired[t] != ""
+	})
 	if len(tenants) > 0 && !c.cmd.Flags().Changed("tenant") {
 		c.say("Left out: the tenants %s. Add --all-tenants to export them too.", strings.Join(tenants, ", "))
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -58,7 +59,8 @@ and root that it had reached.`,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&checkpoints, "checkpoint", nil, "a checkpoint `FILE` that was handed out; may be repeated")
-	flags.BoolVar(&opts.NothingLater, "nothing-later", false, "state that no checkpoint exists beyond those given, where the keys come from a backup too")
+	flags.BoolVar(&opts.NothingLater, "nothing-later", false, "state that no checkpoint exists beyond those that you give and the keys know")
+	flags.BoolVar(&opts.NoOtherTenant, "no-other-tenant", false, "with --retire of every tenant, state that the ledger never had another")
 	flags.StringArrayVar(&retire, "retire", nil, "end this `TENANT[=SUCCESSOR]` for good, and start a new one; may be repeated")
 	return cmd
 }
@@ -67,8 +69,8 @@ var recoveryAdvice = map[string]string{
 	"behind":  "Tenant %[1]s has lost events. Name archives that have them, restore a newer backup, or add --retire %[1]s",
 	"forked":  "Tenant %[1]s has other events than a checkpoint covers. Restore another backup, or add --retire %[1]s",
 	"damaged": "Tenant %[1]s is damaged. Restore another backup, or add --retire %[1]s",
-	"unsure": "Tenant %[1]s may have signed more than these keys know, for they come from a backup. Give the newest checkpoint that the auditor, " +
-		"a witness or a bucket has, and add --nothing-later. If you cannot be sure, add --retire %[1]s",
+	"unsure": "Tenant %[1]s may have signed more since the backup. Unless keys/ has survived, give the newest checkpoint that the auditor, " +
+		"a witness or a bucket has. Then add --nothing-later. If you cannot be sure, add --retire %[1]s",
 }
 
 func (c *call) printRecovered(done deedlog.Recovered) (err error) {
@@ -76,7 +78,7 @@ func (c *call) printRecovered(done deedlog.Recovered) (err error) {
 		err = command.JSON(c.cmd.OutOrStdout(), done)
 	} else {
 		err = listing[deedlog.RecoveredTenant]{
-			none:   "The ledger has no tenant.",
+			none:   "events",
 			header: []any{"TENANT", "STATE", "EVENTS", "REPLAYED", "REACHED", "SUCCESSOR"},
 			row: func(t deedlog.RecoveredTenant) []any {
 				return []any{t.Tenant, t.State, t.Events, t.Replayed, t.Reached, t.Successor}
@@ -92,7 +94,7 @@ func (c *call) printRecovered(done deedlog.Recovered) (err error) {
 		}
 	}
 	if !done.Recording {
-		return errors.Join(err, errors.New("the ledger takes no event yet"+advice))
+		return errors.Join(err, errors.New("the ledger takes no event yet"+cmp.Or(advice, "\nIf it started no tenant after the backup, add --nothing-later")))
 	} else if advice != "" {
 		return errors.Join(err, errors.New("the ledger goes on recording, and is not whole"+advice))
 	}

@@ -126,7 +126,7 @@ func TestEveryReleaseStillOpens(t *testing.T) {
 					h.env = []string{"DEEDLOG_DB=" + url}
 				case "backup":
 					h.write("ledger/ledger.db", read("backup/ledger.db"))
-					h.do("recover")
+					h.do("recover --nothing-later")
 				}
 				for _, entry := range Must(os.ReadDir(path)) {
 					name := strings.TrimSuffix(entry.Name(), ".jsonl")

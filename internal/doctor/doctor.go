@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/deedlog/deedlog"
@@ -126,7 +127,7 @@ func (d *doctor) isMeant(t Target) bool {
 }
 
 func (d *doctor) find(grade, about, text string, args ...any) {
-	if f := (Finding{grade, about, fmt.Sprintf(text, args...)}); !slices.Contains(d.report.Findings, f) {
+	if f := (Finding{grade, about, strings.ReplaceAll(fmt.Sprintf(text, args...), "\n", " ")}); !slices.Contains(d.report.Findings, f) {
 		d.report.Findings = append(d.report.Findings, f)
 	}
 }

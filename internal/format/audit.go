@@ -74,11 +74,15 @@ type Succession struct {
 	// Size and Root are those of the retired tenant's largest known checkpoint, if any.
 	Size uint64 `json:"size"`
 	Root Hash   `json:"root,omitzero"`
-	// LastSeq is the last seq that it is known to have reached.
+	// LastSeq is the last seq that it is known to have reached. Unsure says that it may have gone further.
 	LastSeq uint64 `json:"last_seq"`
-	// KeptSeq and KeptHash name the last of its events that the database has.
+	Unsure  bool   `json:"unsure,omitzero"`
+	// KeptSeq and KeptHash name the last of its events that is left, checkpoints after Checkpoint aside.
 	KeptSeq  uint64 `json:"kept_seq"`
 	KeptHash Hash   `json:"kept_hash,omitzero"`
+	Damaged  bool   `json:"damaged,omitzero"`
+	// Checkpoint is the note, if any, under which what is left is exported.
+	Checkpoint string `json:"checkpoint,omitzero"`
 }
 
 // MaxErasureRanges is how many ranges one audit.erasure may list.

@@ -101,22 +101,22 @@ func (k Keyring) LockWork(ctx context.Context, work string) (unlock func(), err 
 	return k.LockMark(ctx, "@"+work) // no tenant's name starts so
 }
 
-// ChangeMark changes a tenant's mark under its lock, and returns it.
-func (k Keyring) ChangeMark(ctx context.Context, tenant string, change func(*Mark)) (Mark, error) {
+// ChangeMark changes a tenant's mark under its lock.
+func (k Keyring) ChangeMark(ctx context.Context, tenant string, change func(*Mark)) error {
 	unlock, err := k.LockMark(ctx, tenant)
 	if err != nil {
-		return Mark{}, err
+		return err
 	}
 	defer unlock()
 	mark, err := k.Mark(tenant)
 	if err != nil {
-		return mark, err
+		return err
 	}
 	before := mark
 	if change(&mark); mark.Tree.Equal(before.Tree) && slices.Equal(mark.Claims, before.Claims) {
-		return mark, nil
+		return nil
 	}
-	return mark, k.SetMark(tenant, mark)
+	return k.SetMark(tenant, mark)
 }
 
 // SetMark durably replaces a tenant's mark with one that extends it. The caller

@@ -33,7 +33,7 @@ func (s *Store) BackUp(ctx context.Context, path string) (left []string, err err
 		left, err = s.copyFromPostgres(ctx, to)
 	}
 	if err == nil {
-		_, err = to.ExecContext(ctx, `UPDATE deedlog_ledger SET recovering = 1, unscrubbed = 0; PRAGMA journal_mode = WAL`)
+		_, err = to.ExecContext(ctx, `UPDATE deedlog_ledger SET recovering = 2, unscrubbed = 0; PRAGMA journal_mode = WAL`)
 	}
 	return left, err
 }

@@ -17,16 +17,16 @@ const (
 // ofHolds is spelled as in the index deedlog_holds.
 const ofHolds = ` AND action IN ('deedlog.hold', 'deedlog.hold_lift')`
 
-// HoldEvents returns the events that placed and lifted a tenant's holds, in order.
+// HoldEvents returns a tenant's events that placed and lifted holds, in order.
 func (s *Store) HoldEvents(ctx context.Context, tenant string) ([]*Row, error) {
 	return collect(ctx, s, scanEvent, selectEvents+ofHolds+` ORDER BY seq`, tenant)
 }
 
 // HoldsOrErasuresAfter reports whether a stored event after seq changes what may
 // be erased.
-func (tx *Tx) HoldsOrErasuresAfter(tenant string, seq uint64) (found bool, err error) {
-	err = tx.sql.row(`SELECT EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ? AND seq > ? AND action IN (?, ?, ?))`,
-		tenant, seq, ActionHold, ActionHoldLift, format.ActionErasure).Scan(&found)
+func (tx *Tx) HoldsOrErasuresAfter(seq uint64) (found bool, err error) {
+	err = tx.sql.row(`SELECT EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ? AND seq > ? AND action IN (?, ?, ?, ?))`,
+		tx.tenant, seq, ActionHold, ActionHoldLift, format.ActionErasure, format.ActionRetiredErasure).Scan(&found)
 	return found, err
 }
 

@@ -34,7 +34,7 @@ const ErasedElsewhere = format.MaxSeq
 // SetRecovering makes every host refuse writes, or take them again.
 func (s *Store) SetRecovering(ctx context.Context, on bool) error {
 	return s.exclusively(ctx, func(sql session) error {
-		return sql.exec(`UPDATE deedlog_ledger SET recovering = CASE WHEN ? THEN 1 ELSE 0 END`, on)
+		return sql.exec(`UPDATE deedlog_ledger SET recovering = CASE WHEN NOT ? THEN 0 WHEN recovering = 0 THEN 1 ELSE recovering END`, on)
 	})
 }
 
@@ -57,34 +57,40 @@ func (s *Store) Replay(ctx context.Context, tenant string, rows []*Row) error {
 			}
 		})
 		for _, r := range rows {
-			of, by := tenant, r.Seq
-			if r.Action == format.ActionRetiredErasure {
-				of, by = r.TargetID, ErasedElsewhere
-			} else if r.Action != format.ActionErasure {
-				continue
-			}
-			listed, parseErr := format.ParseErasure(r.Meta)
-			if err = errors.Join(err, parseErr); err == nil {
-				err = erase(sql, of, listed.Seqs, by)
+			if err == nil && r.Action == format.ActionErasure {
+				err = repeatErasure(sql, tenant, r, r.Seq)
 			}
 		}
 		return err
 	})
 }
 
+// RepeatRetiredErasure does again what one of [Store.RetiredErasures] records, which the caller has verified.
+func (s *Store) RepeatRetiredErasure(ctx context.Context, r *Row) error {
+	return s.exclusively(ctx, func(sql session) error { return repeatErasure(sql, r.TargetID, r, ErasedElsewhere) })
+}
+
+func repeatErasure(sql session, tenant string, r *Row, by uint64) error {
+	listed, err := format.ParseErasure(r.Meta)
+	if err != nil {
+		return err
+	}
+	return erase(sql, tenant, listed.Seqs, by)
+}
+
 // Succeed retires a tenant with the first event of another, also while the store is recovering.
-func (s *Store) Succeed(ctx context.Context, retired, successor string, meta format.Succession) error {
+// describe is called while writers wait.
+func (s *Store) Succeed(ctx context.Context, retired, successor string, describe func() (format.Succession, error)) error {
 	tx := s.newTx(successor)
 	tx.succeeds = true
 	return s.exclusively(ctx, func(sql session) error {
 		old, tenantErr := readTenant(sql.row, retired)
-		kept, err := readHead(sql.row, retired)
+		meta, err := describe()
 		if err := errors.Join(tenantErr, err); err != nil {
 			return err
 		} else if old.Successor != "" {
 			return Retired(retired, old.Successor)
 		}
-		meta.KeptSeq, meta.KeptHash, meta.LastSeq = kept.Seq, kept.Hash, max(meta.LastSeq, kept.Seq)
 		return tx.run(sql, func(tx *Tx) error {
 			if tx.head.Seq > 0 {
 				return fmt.Errorf("tenant %s has events, so it cannot take the place of another", successor)

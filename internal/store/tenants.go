@@ -15,9 +15,9 @@ type Tenant struct {
 	Exists    bool   // false until its first event
 	// Successor is the tenant whose first event retires this one, or "".
 	Successor string
-	// Recovering is set for all tenants at once. See [Store.SetRecovering].
-	Recovering bool
-	lost       bool
+	// Recovering is set for all tenants at once, by [Store.SetRecovering] or with FromBackup.
+	Recovering, FromBackup bool
+	lost                   bool
 }
 
 // Check fails if the tenant has events and has lost the row that names its key.
@@ -33,8 +33,8 @@ func readTenant(query rowSource, name string) (t Tenant, err error) {
 	var key string
 	err = query(`SELECT coalesce(t.event_key, l.event_key), coalesce(t.rotated_at, 0), t.tenant IS NOT NULL,
 		CASE WHEN t.tenant IS NULL THEN EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ?1) ELSE FALSE END,
-		coalesce((SELECT tenant FROM deedlog_events WHERE `+succession+` AND target_id = ?1 LIMIT 1), ''), l.recovering <> 0
-		FROM deedlog_ledger l LEFT JOIN deedlog_tenants t ON t.tenant = ?1`, name).Scan(&key, &t.RotatedAt, &t.Exists, &t.lost, &t.Successor, &t.Recovering)
+		coalesce((SELECT tenant FROM deedlog_events WHERE `+succession+` AND target_id = ?1 LIMIT 1), ''), l.recovering <> 0, l.recovering = 2
+		FROM deedlog_ledger l LEFT JOIN deedlog_tenants t ON t.tenant = ?1`, name).Scan(&key, &t.RotatedAt, &t.Exists, &t.lost, &t.Successor, &t.Recovering, &t.FromBackup)
 	if err != nil {
 		return Tenant{}, err
 	}

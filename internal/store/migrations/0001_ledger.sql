@@ -4,7 +4,7 @@ CREATE TABLE deedlog_ledger (
     name       TEXT    NOT NULL,
     event_key  TEXT    NOT NULL,
     unscrubbed INTEGER NOT NULL DEFAULT 0, -- above 0 while erased bytes may be left in the files
-    recovering INTEGER NOT NULL DEFAULT 0  -- 1 while it takes no event: it is a backup, or has lost events
+    recovering INTEGER NOT NULL DEFAULT 0  -- it takes no event while this is 1, as it has lost some, or 2, as it is a backup
 );
 
 CREATE TABLE deedlog_tenants (

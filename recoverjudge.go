@@ -1,0 +1,89 @@
+package deedlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/store"
+)
+
+func claimOf(c format.Checkpoint) keyring.Claim { return keyring.Claim{Size: c.Size, Root: c.Root} }
+
+// remember adds to a tenant's mark the checkpoints that it does not vouch for.
+func (r *recovery) remember(ctx context.Context, tenant string) error {
+	return r.keys.ChangeMark(ctx, tenant, func(mark *keyring.Mark) {
+		for _, note := range r.notes[tenant] {
+			if c := claimOf(note.Checkpoint); !slices.Contains(mark.Claims, c) && (c.Size > mark.Tree.Size() || !r.extends(ctx, tenant, c)) {
+				mark.Claims = append(mark.Claims, c)
+			}
+		}
+	})
+}
+
+func (r *recovery) extends(ctx context.Context, tenant string, c keyring.Claim) bool {
+	tree, err := r.store.Tree(ctx, tenant).Frontier(c.Size)
+	return err == nil && tree.Root() == c.Root
+}
+
+// examine rebuilds what is derived from a tenant's events, and finds its state.
+func (r *recovery) examine(ctx context.Context, t *RecoveredTenant) error {
+	retired, retiredErr := r.retirement(ctx, t.Tenant)
+	erasures, err := r.store.RetiredErasures(ctx, t.Tenant)
+	for _, row := range erasures {
+		if err == nil && isOwn(r.public, row) {
+			err = r.store.RepeatRetiredErasure(ctx, row)
+		}
+	}
+	if err := cmp.Or(retiredErr, err); err != nil {
+		return err
+	}
+	p, err := r.reindex(ctx, t.Tenant, r.Progress)
+	if t.State, t.mark = stateWhole, p.mark; errors.Is(err, store.ErrDamaged) {
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		t.State = stateDamaged
+		r.warn("%s", cause)
+	} else if err != nil {
+		return err
+	}
+	if retired == nil {
+		return r.judge(ctx, t)
+	} else if t.State == stateWhole && t.mark.Tree.Size() < retired.KeptSeq {
+		r.warn("The retired tenant %s has %d of the %d events that it was left with.", t.Tenant, t.mark.Tree.Size(), retired.KeptSeq)
+	}
+	t.State = stateRetired
+	return nil
+}
+
+// judge compares a tenant, whose tree has just been rebuilt, with all that it is known to have signed.
+func (r *recovery) judge(ctx context.Context, t *RecoveredTenant) error {
+	mark, err := r.keys.Mark(t.Tenant)
+	size, claims := t.mark.Tree.Size(), mark.Claims
+	for _, note := range r.notes[t.Tenant] {
+		claims = append(claims, claimOf(note.Checkpoint))
+	}
+	if mark.Tree.Size() > 0 {
+		claims = append(claims, keyring.Claim{Size: mark.Tree.Size(), Root: mark.Tree.Root()})
+	}
+	for _, c := range claims {
+		if c.Size > t.largest.Size {
+			t.largest = c
+		}
+		if t.State == stateWhole && c.Size <= size && !r.extends(ctx, t.Tenant, c) {
+			t.State = "forked"
+		}
+	}
+	t.Reached = max(t.largest.Size, r.public.Reached(t.Tenant))
+	switch {
+	case t.State != stateWhole:
+	case size < t.Reached:
+		t.State = "behind"
+	case r.unsure:
+		t.State = "unsure"
+	}
+	return cmp.Or(err, ctx.Err()) // which would have made a whole tenant look forked
+}
