@@ -187,6 +187,8 @@ var zipCases = []planned{
 	{"edited", "failed hash-mismatch@1", zipped, edits{"line 1": sub("12.5", "1250")}},
 	{"rotten-entry", "refused", zipped, edits{zipFile: flip("sig")}},
 	{"bomb-of-lines", "refused", recipe{To: 3, Zip: true, Files: with("other.jsonl", strings.Repeat("\n", 100_000))}, nil},
+	{"bomb-that-is-never-read", "refused", recipe{To: 3, Zip: true, Files: func(f files) { f[".h/a"] = make([]byte, 80<<20) }}, nil},
+	{"large-entry-within-the-limit", "verified", recipe{To: 3, Zip: true, Files: func(f files) { f[".h/a"] = make([]byte, 68<<20) }}, nil},
 	{"two-entries-in-a-folder-that-is-not-read", "refused", recipe{To: 3, Zip: true, Files: func(f files) { f[".h/a"], f[".h//a"] = nil, nil }}, nil},
 	{"entry-within-a-stored-entry", "refused", recipe{To: 3, Zip: true, Files: with("x.json", "PK\x07\x08")}, nil},
 	{"entries-before-an-empty-directory", "refused", zipped, edits{zipFile: func(b []byte) []byte { return append(b, forge.Zip(nil)...) }}},
