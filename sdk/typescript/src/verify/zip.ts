@@ -4,7 +4,7 @@
 // auditor may verify with one program and unpack with another, so this reader takes only a file that is one row of
 // entries from its first byte, then one directory that agrees with them.
 
-import { equalBytes, fromUtf8 } from "./bytes.js";
+import { equalBytes, fromUtf8, MIB } from "./bytes.js";
 import { attempt, InputError, Malformed, quote } from "./errors.js";
 import type { Bytes, Reader } from "./source.js";
 
@@ -37,6 +37,7 @@ const [ENCRYPTED, HAS_DESCRIPTOR] = [0x01, 0x08];
 const [STORED, DEFLATED] = [0, 8];
 const [UNIX_FOLDER, UNIX_FILE, DOS_FOLDER] = [4, 8, 0x10];
 const WINDOW = 2 ** 14;
+const [UNPACKED_ALLOWANCE, UNPACKED_RATIO] = [64 * MIB, 100];
 const IN_ZIP64 = 0xffff_ffff;
 const [END_SIZE, LOCATOR_SIZE, END_64_SIZE, CENTRAL_SIZE, LOCAL_SIZE] = [22, 20, 56, 46, 30];
 
@@ -77,7 +78,10 @@ export async function readZip(zip: Bytes, name: string, reader: Reader): Promise
   };
   try {
     const directory = await findDirectory(read, zip.size);
-    return directory && (await readEntries(read, directory));
+    if (!directory) return undefined;
+    const entries = await readEntries(read, directory);
+    checkUnpackedSize(entries, zip.size);
+    return entries;
   } catch (error) {
     throw error instanceof Malformed ? refusal(name, error.message) : error;
   }
@@ -210,6 +214,13 @@ async function checkLocalHeader(read: Read, offset: number, central: Header): Pr
 function checkGap(length: number, { flags }: Header): void {
   if (!(flags & HAS_DESCRIPTOR ? [0, 12, 16, 20, 24] : [0]).includes(length)) {
     throw new Malformed("its entries overlap, or there are bytes between them");
+  }
+}
+
+/** Every entry is unpacked, and none past its stated size, so this bounds the work that a small file can cause. */
+function checkUnpackedSize(entries: readonly ZipEntry[], fileSize: number): void {
+  if (entries.reduce((sum, { size }) => sum + size, 0) > UNPACKED_ALLOWANCE + UNPACKED_RATIO * fileSize) {
+    throw new Malformed("it unpacks to more than 64 MiB plus 100 times its size");
   }
 }
 

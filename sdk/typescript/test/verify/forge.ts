@@ -29,6 +29,9 @@ function jcs(value: unknown): string {
   return `{${members.map(([name, member]) => `${JSON.stringify(name)}:${jcs(member)}`).join(",")}}`;
 }
 
+const metaDigest = (blind: string, meta: unknown) =>
+  sha256(lp("olivares.audit.meta-commitment.v1"), lp(raw(blind)), jcs(meta));
+
 export class Signer {
   readonly #pair = generateKeyPairSync("ed25519");
   readonly key = this.#pair.publicKey.export({ format: "der", type: "spki" }).subarray(-32);
@@ -77,7 +80,7 @@ export class Forge {
     const texts = { occurred_at, actor: "deedlog", actor_kind: "system", action, target_kind, target_id };
     const hash = sha256(
       ...[lp("olivares.audit.v1"), lp(tenant), u64(seq), ...Object.values(texts).map(lp)],
-      sha256(lp("olivares.audit.meta-commitment.v1"), lp(raw(meta_blind)), jcs(meta)),
+      metaDigest(meta_blind, meta),
       raw(payload_hash + prev_hash),
     );
     const sig = this.eventKey.sign(lp("olivares.audit.event.v1"), lp(tenant), u64(seq), lp(hash)).toString("base64");
@@ -87,6 +90,13 @@ export class Forge {
 
   fill(count: number, meta: Fields = {}): this {
     for (let i = 0; i < count; i++) this.append("deploy", meta);
+    return this;
+  }
+
+  /** Takes the last event's meta away, and names `erased_by` as its erasure. */
+  erase(erased_by: number): this {
+    const { meta, meta_blind, ...kept } = this.#lines.pop() as Line & { meta_blind: string };
+    this.#lines.push({ ...kept, meta_digest: metaDigest(meta_blind, meta).toString("hex"), erased_by });
     return this;
   }
 

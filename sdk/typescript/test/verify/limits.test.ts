@@ -58,6 +58,20 @@ test("the auditor's files have at most 16 MiB", async () => {
   }
 });
 
+test("a key's last_seq may be 2^53 - 1", async () => {
+  const retired = trust.toString().replace('"}],"format"', '","last_seq":{"default":9007199254740991}}],"format"');
+  expect(retired).toContain("last_seq");
+  expect((await verify(folder(archive), { trust: Buffer.from(retired) })).verdict).toBe("verified");
+});
+
+test("an event whose erased_by is 2^53 counts as withheld", async () => {
+  const retired = new Forge().fill(1).erase(2 ** 53);
+  const files = retired.archive();
+  expect(files[EVENTS]).toContain('"erased_by":9007199254740992,');
+  const report = await verify(folder(files), { trust: retired.trust() });
+  expect(report).toMatchObject({ verdict: "verified", ranges: { default: { withheld: 1, erased: 0 } } });
+});
+
 test("a row of line feeds is one finding", async () => {
   const report = await verify(folder({ ...archive, [EVENTS]: "\n".repeat(300_000) }), { trust });
   expect(reasons(report)).toEqual(["bad-line 1-300000", "count-mismatch 1", "events-sha256-mismatch 1"]);

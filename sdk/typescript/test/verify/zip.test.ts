@@ -122,6 +122,18 @@ test("a bomb of lines is refused long before its end", async () => {
   expect(performance.now() - start).toBeLessThan(2000);
 });
 
+// The entry lies about its size, so a file within the limit gets as far as being unpacked.
+test.each([
+  [0, "damaged"],
+  [1, "unpacks to more than"],
+])("a zip file whose sizes add up to the limit and %i bytes is refused with %j", async (extra, why) => {
+  const limit = 64 * 2 ** 20 + 100 * beside({}).length;
+  const others = archive.reduce((sum, { data }) => sum + Buffer.byteLength(data), 0);
+  const refusal = check(beside({ size: limit - others + extra }));
+  await expect(refusal).rejects.toThrow(InputError);
+  await expect(refusal).rejects.toThrow(why);
+});
+
 test("a zip file that is cut anywhere in its directory is refused", async () => {
   const file = zip(archive);
   for (let cut = 1; cut < 220; cut += 7) await expect(check(file.subarray(0, -cut))).rejects.toThrow(InputError);
