@@ -46,8 +46,8 @@ var operations = []operation{
 	exporting("package", fmt.Sprintf("package --framework soc2 --period 2020-01-01..%d-01-01", time.Now().Year()+2), "package.zip", "default"),
 	{name: "backup", args: "backup " + backupFolder, broken: backupIsWholeOrAbsent, done: backupRestores},
 	{name: "reindex", args: "reindex", prepare: forgetRuns, mends: true, broken: tryToSign, done: runsCanBeSealed},
-	{name: "recover", args: "recover newer.zip", prepare: loseExportedEvents, mends: true, alone: true, broken: tryToSign, done: allIsBack},
-	{name: "retire", args: "recover --retire default=next", prepare: loseEventsForGood, mends: true, alone: true, broken: signsNothing, done: hasOneSuccessor},
+	{name: "recover", args: "recover newer.zip --nothing-later", prepare: loseExportedEvents, mends: true, alone: true, broken: tryToSign, done: allIsBack},
+	{name: "retire", args: "recover --retire default=next --nothing-later", prepare: loseEventsForGood, mends: true, alone: true, broken: signsNothing, done: hasOneSuccessor},
 }
 
 func callIsRecorded(h *host) {
