@@ -15,6 +15,9 @@ func (h *host) audit() []event {
 	h.t.Helper()
 	evidence := filepath.Join(h.t.TempDir(), "evidence")
 	h.ok("export", evidence, "--all-tenants")
+	if _, err := os.Stat(filepath.Join(evidence, "default")); err != nil {
+		h.ok("export", evidence, "--tenant", "default") // it is retired
+	}
 	if r := h.verify(evidence, h.notes...); r.code != 0 {
 		h.t.Fatalf("the export does not verify: %v", r)
 	}
