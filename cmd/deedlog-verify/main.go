@@ -4,9 +4,17 @@ package main
 
 import (
 	"os"
+	"runtime"
 
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/verifycmd"
 )
 
-func main() { os.Exit(command.Main(verifycmd.Program())) }
+func main() {
+	// The live heap is so small that the collector would run every few hundred events. This is never
+	// touched, and spaces the runs out by a fixed amount, where a higher GOGC would multiply a large heap.
+	ballast := make([]byte, 12<<20)
+	code := command.Main(verifycmd.Program())
+	runtime.KeepAlive(ballast)
+	os.Exit(code)
+}

@@ -42,7 +42,7 @@ func (o *outputs) reserve(path string) (string, error) {
 	}
 	hidden := filepath.Join(dir, ".partial-"+rand.Text()[:8]+filepath.Ext(path))
 	o.hidden = append(o.hidden, [2]string{hidden, path})
-	return hidden, os.MkdirAll(dir, 0o777)
+	return hidden, durable.MkdirAllMode(dir, 0o777)
 }
 
 func exists(path string) bool {

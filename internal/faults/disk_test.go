@@ -5,7 +5,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -44,8 +43,6 @@ func (tr *trial) survivesError(r result, errno syscall.Errno) {
 		count(tr.t, "the command succeeded", 1)
 	case r.code < 0, tr.op.failure != 0 && r.code != tr.op.failure:
 		tr.t.Errorf("that is not how %s fails: %v", tr.op.name, r)
-	case tr.op.name == "backup" && strings.Contains(r.stderr, "could not be copied: unable to open database file"):
-		count(tr.t, "backup could not say why its copy's journal did not open", 1)
 	case !causes[errno].MatchString(r.stderr):
 		tr.t.Errorf("the message does not name the cause, %q: %v", errno, r)
 	}

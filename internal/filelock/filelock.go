@@ -4,6 +4,8 @@ package filelock
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 
 	"github.com/gofrs/flock"
@@ -14,14 +16,19 @@ import (
 // Lock waits for the lock on the file at path, which it creates if need be, and
 // returns the function that unlocks it.
 func Lock(ctx context.Context, path string) (func(), error) {
-	if f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		durable.Adopt(f)
-		f.Close()
-	}
-	lock := flock.New(path)
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	// Unlock closes the file, which frees the lock even if it reports an error.
 	unlock := func() { _ = lock.Unlock() }
-	if free, err := lock.TryLock(); free || err != nil {
+	free, err := lock.TryLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		var f *os.File
+		if f, err = os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600); err == nil {
+			durable.Adopt(f)
+			f.Close()
+			free, err = lock.TryLock()
+		}
+	}
+	if free || err != nil {
 		return unlock, err
 	}
 	locked := make(chan error)

@@ -53,8 +53,9 @@ func newLedger(t *testing.T) host {
 }
 
 // holding has room for an input of this size, which a program keeps in memory up to its limit.
+// The cap also counts what is freed, and a slice that grows by quarters has been 6.25 times as large in all.
 func (h host) holding(size int) host {
-	h.memory, h.seconds = h.memory+3*size, 30
+	h.memory, h.seconds = h.memory+7*size, 30
 	return h
 }
 

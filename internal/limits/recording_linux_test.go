@@ -53,7 +53,7 @@ func TestAFileForAWorkspace(t *testing.T) {
 const prompt = `{"type":"user","uuid":"u","sessionId":"s","message":{"content":"hello"}}` + "\n"
 
 func TestALineOfATranscript(t *testing.T) {
-	h := newLedger(t).holding(128 * MiB) // a line that is refused is never joined
+	h := newLedger(t).holding(56 * MiB) // a line that is refused is never joined
 	h.with(text(prompt, times(256*MiB+1, "a"))).holding(128*MiB).says(1, "line 2 is over the limit of 256 MiB", "deedlog import /dev/stdin")
 	h.with(text(prompt, times(GiB, "a"), "\n")).says(1, "line 2 is over the limit of 256 MiB", "deedlog import /dev/stdin")
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -35,7 +36,7 @@ func (s *Store) BackUp(ctx context.Context, path string) (left []string, err err
 	if err == nil {
 		_, err = to.ExecContext(ctx, `UPDATE deedlog_ledger SET recovering = 2, unscrubbed = 0; PRAGMA journal_mode = WAL`)
 	}
-	return left, err
+	return left, cmp.Or(diskFault(err), err)
 }
 
 func (s *Store) copyFromPostgres(ctx context.Context, db *sql.DB) (left []string, err error) {

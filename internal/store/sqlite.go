@@ -75,10 +75,18 @@ func syncLog(path string) error {
 	return durable.Close(log)
 }
 
-func unreadableSQLite(err error) error {
+// diskFault explains an error of the disk, for which SQLite gives no cause. It is nil for any other.
+func diskFault(err error) error {
 	const ioErr, cantOpen = 10, 14
 	if e, ok := errors.AsType[*sqlite.Error](err); ok && (e.Code()&0xff == ioErr || e.Code()&0xff == cantOpen) {
 		return fmt.Errorf("the disk is full or failing, or this account may not write to the folder: %w", err)
+	}
+	return nil
+}
+
+func unreadableSQLite(err error) error {
+	if fault := diskFault(err); fault != nil {
+		return fault
 	}
 	return fmt.Errorf("it cannot be read, is damaged, or is not a deedlog database: %w", err)
 }

@@ -23,7 +23,7 @@ func (w *writer) lend(f func(Guest) error) (err error) {
 			err = errors.New("a statement rolled the transaction back")
 		}
 	}()
-	return f(w.tx)
+	return f(w.conn)
 }
 
 func (w *writer) guard(authorize sqlite.AuthorizerFn, onCommit sqlite.CommitHookFn, onRollback sqlite.RollbackHookFn) error {

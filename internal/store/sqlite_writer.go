@@ -19,7 +19,6 @@ type writer struct {
 
 	conn       *sql.Conn // nil until needed, and after any failure
 	statements map[string]*sql.Stmt
-	tx         *sql.Tx
 	asked      error // the first error of ask
 }
 
@@ -66,23 +65,25 @@ func (w *writer) transact(ctx context.Context, _ string, f func(session) error, 
 		return err
 	}
 	defer unlock()
-	tx, err := w.conn.BeginTx(context.Background(), nil)
-	if err != nil {
+	// Not through sql.Tx, which parses both statements anew and starts a goroutine.
+	if err := w.exec(`BEGIN IMMEDIATE`); err != nil {
 		return errors.Join(err, w.disconnect())
 	}
+	w.asked = nil
+	ended := false
 	defer func() {
-		// Closing the connection rolls back whatever Rollback could not.
-		if err := tx.Rollback(); err != nil && !errors.Is(err, sql.ErrTxDone) {
+		// Closing the connection rolls back whatever ROLLBACK could not.
+		if !ended && w.exec(`ROLLBACK`) != nil {
 			_ = w.disconnect()
 		}
 	}()
-	w.tx, w.asked = tx, nil
 	if err := f(w); err != nil {
 		return err
 	}
 	// A crash before this line leaves no trace. A crash or an error within it
 	// leaves all or nothing, and no receipt or signature has been given out.
-	if err := tx.Commit(); err != nil {
+	ended = true
+	if err := w.exec(`COMMIT`); err != nil {
 		_ = w.disconnect()
 		return commitFailed(err)
 	}

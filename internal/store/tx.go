@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,10 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/batchsign"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/parallel"
 )
 
 // ErrBehind means that the database has lost events that it once had.
@@ -280,32 +277,11 @@ func (tx *Tx) flush() error {
 			return err
 		}
 	}
-	// Small chunks let the inserts of a small group start while the rest is being signed.
-	chunk := min(5+len(tx.staged)/16, 32)
 	return tx.sql.insert("deedlog_events", eventColumns, func(yield func([]any) bool) {
-		for signed := range parallel.Map(slices.Chunk(tx.staged, chunk), sign) {
-			for _, e := range signed {
-				if !yield(e.values()) {
-					return
-				}
+		for e := range signed(tx.staged) {
+			if !yield(e.values()) {
+				return
 			}
 		}
 	})
-}
-
-func sign(events []*staged) []*staged {
-	messages := make([][]byte, len(events))
-	for i, e := range events {
-		messages[i] = e.Signed()
-	}
-	// The key changes within a chunk only at a rotation.
-	for from, to := 0, 1; to <= len(events); to++ {
-		if to == len(events) || &events[to].key[0] != &events[from].key[0] {
-			for i, sig := range batchsign.Sign(ed25519.PrivateKey(events[from].key), messages[from:to]) {
-				events[from+i].Sig = sig
-			}
-			from = to
-		}
-	}
-	return events
 }
