@@ -4,6 +4,7 @@
 //	go test                                       # tiny sizes, and nothing is kept
 //	go test -v -timeout 0 -full -run Suite        # rewrites results/ and the docs
 //	go test -v -timeout 0 -full -run Suite/peers  # the same for one group
+//	go test -run Docs -update                     # rewrites the docs from results/
 package bench
 
 import (
@@ -11,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"strings"
 	"testing"
 	"time"
 
@@ -71,6 +71,8 @@ func TestSuite(t *testing.T) {
 	if *full {
 		OK(t, updateDocs(results))
 	} else if len(results) == len(groups) {
-		Equal(t, strings.Contains(string(Must(chart(results))), "Mountain Range"), true, "whether the chart has its lines")
+		// The suite still makes the tables that the docs show, and no others.
+		_, err := generated(results)
+		OK(t, err)
 	}
 }
