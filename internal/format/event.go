@@ -89,8 +89,9 @@ func Timestamp(t time.Time) string { return t.UTC().Format(timeLayout) }
 
 // ParseTimestamp accepts only what [Timestamp] writes.
 func ParseTimestamp(s string) (time.Time, error) {
-	t, err := time.Parse(timeLayout, s)
-	if err != nil || Timestamp(t) != s {
+	// This layout has a quick parser. At this length, and with these two bytes, it leaves no other spelling.
+	t, err := time.Parse(time.RFC3339, s)
+	if err != nil || len(s) != len(timeLayout) || s[19] != '.' || s[29] != 'Z' {
 		return time.Time{}, fmt.Errorf("%.40q is not a time like 2026-06-02T10:00:00.000000000Z", s)
 	}
 	return t, nil

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
@@ -65,4 +66,21 @@ func FuzzGuessLine(f *testing.F) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line []byte) { sameAsPlain(t, line) })
+}
+
+func TestOnlyOneSpellingOfATimeParses(t *testing.T) {
+	for _, valid := range []string{"2024-02-29T23:59:59.000000010Z", "0000-01-01T00:00:00.000000000Z"} {
+		for i := range valid {
+			for j := i; j <= len(valid); j++ {
+				for _, with := range []string{"", "0", "1", "3", "6", "9", ",", ".", ":", "+", "-", " ", "t", "z", "Z", "00", "+00:00", "0Z"} {
+					for _, text := range []string{valid[:i] + with + valid[j:], valid[:i] + valid[j:len(valid)-min(1, len(valid)-j)] + with + "Z"} {
+						plain, plainErr := time.Parse(timeLayout, text)
+						got, err := ParseTimestamp(text)
+						Equal(t, err == nil, plainErr == nil && Timestamp(plain) == text, "whether "+text+" parses")
+						Equal(t, err != nil || got.Equal(plain) && got.Location() == time.UTC, true, "the time of "+text)
+					}
+				}
+			}
+		}
+	}
 }

@@ -24,8 +24,6 @@ type Derived struct {
 	Tenant *Tenant
 }
 
-var indexStatement = regexp.MustCompile(`(?s)CREATE INDEX (\w+ ON .*?);`)
-
 // RebuildIndexes rebuilds the database's own indexes, and makes those that are gone. Writers wait meanwhile.
 func (s *Store) RebuildIndexes(ctx context.Context) error {
 	schema := s.dialect.schema(strings.Join(migrations(), "\n"))
@@ -33,7 +31,7 @@ func (s *Store) RebuildIndexes(ctx context.Context) error {
 		for _, table := range ownTables(schema) {
 			err = cmp.Or(err, sql.exec(s.dialect.reindex+table))
 		}
-		for _, index := range indexStatement.FindAllStringSubmatch(schema, -1) {
+		for _, index := range regexp.MustCompile(`(?s)CREATE INDEX (\w+ ON .*?);`).FindAllStringSubmatch(schema, -1) {
 			err = cmp.Or(err, sql.exec(`CREATE INDEX IF NOT EXISTS `+index[1]))
 		}
 		return cmp.Or(err, sql.flush())

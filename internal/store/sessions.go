@@ -124,22 +124,34 @@ type SessionStart struct {
 
 // Sessions yields the sessions that have a run or a history, oldest first.
 func (s *Store) Sessions(ctx context.Context, tenant string, from uint64) iter.Seq2[SessionStart, error] {
-	scan := func(r row) (start SessionStart, err error) {
-		err = r.Scan(&start.Session, &start.Seq)
-		return start, err
+	type candidate struct {
+		SessionStart
+		first bool
 	}
-	return pages(min(from, format.MaxSeq), func(start SessionStart) uint64 { return start.Seq }, func(from uint64) ([]SessionStart, error) {
+	scan := func(r row) (c candidate, err error) {
+		err = r.Scan(&c.Session, &c.Seq, &c.first)
+		return c, err
+	}
+	// A page is of all runs and transitions. Were it of the first ones, a table that has none would be read to its end for each.
+	candidates := pages(min(from, format.MaxSeq), func(c candidate) uint64 { return c.Seq }, func(from uint64) ([]candidate, error) {
 		return collect(ctx, s, scan, `
-			SELECT * FROM (SELECT session, run AS first FROM deedlog_runs r WHERE tenant = ?1 AND run >= ?2
-				AND NOT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = r.session AND +run < r.run)
-				AND NOT EXISTS (SELECT 1 FROM deedlog_session_history WHERE tenant = ?1 AND session = r.session AND seq = 1 AND audit_seq < r.run)
-				ORDER BY run`+onePage+`) AS by_run
+			SELECT * FROM (SELECT session, run AS at,
+					NOT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = r.session AND +run < r.run)
+					AND NOT EXISTS (SELECT 1 FROM deedlog_session_history WHERE tenant = ?1 AND session = r.session AND seq = 1 AND audit_seq < r.run)
+				FROM deedlog_runs r WHERE tenant = ?1 AND run >= ?2 ORDER BY run`+onePage+`) AS by_run
 			UNION ALL
-			SELECT * FROM (SELECT session, audit_seq FROM deedlog_session_history h WHERE tenant = ?1 AND audit_seq >= ?2 AND seq = 1
-				AND NOT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = h.session AND +run < h.audit_seq)
-				ORDER BY audit_seq`+onePage+`) AS by_history
-			ORDER BY first`+onePage, tenant, from)
+			SELECT * FROM (SELECT session, audit_seq,
+					seq = 1 AND NOT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = h.session AND +run < h.audit_seq)
+				FROM deedlog_session_history h WHERE tenant = ?1 AND audit_seq >= ?2 ORDER BY audit_seq`+onePage+`) AS by_history
+			ORDER BY at`+onePage, tenant, from)
 	})
+	return func(yield func(SessionStart, error) bool) {
+		for c, err := range candidates {
+			if (c.first || err != nil) && !yield(c.SessionStart, err) {
+				return
+			}
+		}
+	}
 }
 
 // IdleRuns returns a source's runs that have steps and have not changed since a time,

@@ -131,7 +131,8 @@ func (s *Store) Close() error {
 		return nil
 	}
 	s.busy.Wait()
-	return errors.Join(s.guest.Close(), s.backend.close(), s.reader.Close())
+	// SQLite's last connection folds the log into the database, which costs the writer one sync less.
+	return errors.Join(s.guest.Close(), s.reader.Close(), s.backend.close())
 }
 
 // mac authenticates a list of values under the ledger's secret.
