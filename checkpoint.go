@@ -106,13 +106,12 @@ func (l *Ledger) coverUpTo(ctx context.Context, tenant string, seq uint64, progr
 // cover returns the newest checkpoint if it serves, and otherwise signs one of
 // all events up to limit.
 func (l *Ledger) cover(ctx context.Context, tenant string, limit uint64, opts CheckpointOptions, serves func(*checkpoint) bool) (*checkpoint, error) {
-	if r, err := l.retirement(ctx, tenant); r != nil {
-		return l.coverRetired(ctx, r, serves)
-	} else if err != nil {
-		return nil, err
+	retired, retiredErr := l.retirement(ctx, tenant)
+	if retired != nil {
+		return l.coverRetired(ctx, retired, serves)
 	}
 	keys, err := l.checkpointKeys()
-	if err != nil {
+	if err := cmp.Or(retiredErr, err); err != nil {
 		return nil, err
 	}
 	// First with no lock, which another holds for as long as a KMS is silent.

@@ -3,4 +3,13 @@
 package bridge
 
 // These are set when package deedlog is initialised.
-var Authenticate, Ping, SealIfIdle, Secrets, DiscloseSecrets, Successors, Unscrubbed, VaultRecipients any
+var (
+	Authenticate    any
+	Ping            any
+	SealIfIdle      any
+	Secrets         any
+	DiscloseSecrets any
+	Successors      any
+	Unscrubbed      any
+	VaultRecipients any
+)
