@@ -38,10 +38,11 @@ func (l *Ledger) planErasure(ctx context.Context, tenant string, opts EraseOptio
 	}
 	if p.RecordedIn, err = l.heir(ctx, tenant); err != nil {
 		return nil, err
-	} else if p.recordedUpTo, err = l.headOf(ctx, p.RecordedIn); err != nil {
-		return nil, err
-	} else if p.RecordedIn == tenant {
-		p.head = p.recordedUpTo
+	}
+	if p.recordedUpTo = p.head; p.RecordedIn != tenant {
+		if p.recordedUpTo, err = l.headOf(ctx, p.RecordedIn); err != nil {
+			return nil, err
+		}
 	}
 	if err := p.lookUp(ctx, l, tenant); err != nil {
 		return nil, err

@@ -154,7 +154,11 @@ func (p *projection) add(e *format.Event, d *store.Derived) bool {
 
 func (p *projection) addToRun(e *format.Event, run *store.Run, d *store.Derived) bool {
 	if e.IsStep() {
-		return run.AddLeaf(e.PayloadHash, e.OccurredAt) == nil
+		tree, err := run.Tree()
+		if err == nil {
+			run.AddLeaf(tree, e.PayloadHash, e.OccurredAt)
+		}
+		return err == nil
 	}
 	var meta format.SealMeta
 	metaErr := format.DecodeMeta(e.Meta, &meta)

@@ -113,13 +113,16 @@ func (r *recovery) warnOfErasures(ctx context.Context, tenant string, replayed u
 		return err
 	}
 	var beyond uint64
-	missed := map[uint64]bool{}
+	seen := map[uint64]bool{}
 	for _, s := range r.segments[tenant] {
 		beyond = max(beyond, s.To)
 		for e := range eventsAfter([]*segment{s}, head.Seq-replayed, &err) {
-			if erasure, _ := format.ParseErasure(e.Meta); e.Action != format.ActionErasure || missed[e.Seq] {
+			if e.Action != format.ActionErasure || seen[e.Seq] {
 				continue
-			} else if missed[e.Seq] = true; e.Seq > head.Seq {
+			}
+			seen[e.Seq] = true
+			erasure, _ := format.ParseErasure(e.Meta) // the verifier has parsed it
+			if e.Seq > head.Seq {
 				r.warn("Event %d of tenant %s erased %s, and is not replayed. Erase again what the database has of those.", e.Seq, tenant, erasure.Seqs.Named("event"))
 			} else if erasure.Seqs.Count() > 0 && erasure.Seqs[len(erasure.Seqs)-1][1] > head.Seq-replayed {
 				r.warn("Event %d of tenant %s erased steps that are newer than the backup. The ledger no longer knows them, so do not import their sessions again.", e.Seq, tenant)

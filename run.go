@@ -231,7 +231,7 @@ func addSteps(tx *store.Tx, by caller.Request, of format.RunMeta, steps []draftS
 func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {
 	step.Run, step.Index, step.Prev = run.ID, run.Steps, run.Head
 	meta := format.Encode(step.Step)
-	_, err := run.Tree()
+	tree, err := run.Tree()
 	if err := cmp.Or(err, fault.Invalid.Mark(format.CheckMetaSize(meta))); err != nil {
 		return store.Head{}, err
 	}
@@ -245,7 +245,7 @@ func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {
 	if step.final {
 		run.End = endFinished
 	}
-	err = run.AddLeaf(leaf, head.OccurredAt)
+	run.AddLeaf(tree, leaf, head.OccurredAt)
 	tx.PutRun(*run)
-	return head, err
+	return head, nil
 }

@@ -52,14 +52,10 @@ func (r Run) Tree() (merkle.Frontier, error) {
 	return suite.Frontier(r.Steps, r.Peaks)
 }
 
-// AddLeaf moves the run on by a step that was recorded at this time.
-func (r *Run) AddLeaf(leaf format.Hash, at string) error {
-	tree, err := r.Tree()
-	if err == nil {
-		tree, _ = tree.Append(leaf)
-		r.Steps, r.Head, r.Peaks, r.LastAt = tree.Size(), leaf, tree.Peaks(), at
-	}
-	return err
+// AddLeaf moves the run on from its [Run.Tree] by a step that was recorded at this time.
+func (r *Run) AddLeaf(tree merkle.Frontier, leaf format.Hash, at string) {
+	tree, _ = tree.Append(leaf)
+	r.Steps, r.Head, r.Peaks, r.LastAt = tree.Size(), leaf, tree.Peaks(), at
 }
 
 // runMAC covers all that the next step or the seal will sign. Without it,
