@@ -21,11 +21,8 @@ func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(bufio.NewReaderSize(r, 64<<10), encoding.BOMOverride(transform.Nop))
 }
 
-// Decode is [NewReader] for a whole file. One with no mark is returned itself.
+// Decode is [NewReader] for a whole file.
 func Decode(file []byte) []byte {
-	if len(file) == 0 || file[0] < 0xef { // with which the lowest mark starts
-		return file
-	}
 	text, _, _ := transform.Bytes(encoding.BOMOverride(transform.Nop), file) // it replaces, and never fails
 	return text
 }
