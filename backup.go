@@ -41,7 +41,10 @@ func (l *Ledger) Backup(ctx context.Context, dir string, opts BackupOptions) (Ba
 	if _, err := os.Lstat(dir); err == nil {
 		return BackedUp{}, &fs.PathError{Op: "create", Path: dir, Err: fs.ErrExist}
 	}
-	if err := errors.Join(l.checkNotMoved(), l.maySign(ctx), durable.MkdirAll(filepath.Dir(dir))); err != nil {
+	if err := cmp.Or(l.checkNotMoved(), l.maySign(ctx)); err != nil {
+		return BackedUp{}, err
+	}
+	if err := durable.MkdirAll(filepath.Dir(dir)); err != nil {
 		return BackedUp{}, err
 	}
 	// Only what is under a checkpoint can be exported, should a tenant have to be retired.

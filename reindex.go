@@ -30,7 +30,10 @@ func (l *Ledger) Reindex(ctx context.Context, opts ReindexOptions) (wrong map[st
 	if l.withinMutate(ctx) {
 		return nil, errWithinMutate
 	}
-	if err := cmp.Or(l.checkNotMoved(), l.store.RebuildIndexes(ctx)); err != nil {
+	if err := l.checkNotMoved(); err != nil {
+		return nil, err
+	}
+	if err := l.store.RebuildIndexes(ctx); err != nil {
 		return nil, err
 	}
 	tenants, err := l.store.Tenants(ctx)
