@@ -43,10 +43,12 @@ func (l *Ledger) PlaceHold(ctx context.Context, tenant string, scope Scope, note
 			return 0, err
 		}
 	}
-	heir, heirErr := l.heir(ctx, tenant)
-	earlier, err := l.Holds(ctx, tenant)
-	size, sizeErr := l.Size(ctx, tenant)
-	if err := cmp.Or(heirErr, err, sizeErr); err != nil {
+	heir, err := l.heir(ctx, tenant)
+	var taken uint64
+	if err == nil && heir != tenant {
+		taken, err = l.lastHoldID(ctx, tenant)
+	}
+	if err != nil {
 		return 0, err
 	}
 	err = l.write(ctx, heir, func(tx *store.Tx) error {
@@ -54,13 +56,7 @@ func (l *Ledger) PlaceHold(ctx context.Context, tenant string, scope Scope, note
 		if tx.Head().Seq == 0 {
 			return errNoEvents(tenant)
 		}
-		// In a retired tenant the id is past its events, and past its holds in an earlier heir.
-		if id = tx.Head().Seq + 1; heir != tenant {
-			for _, h := range earlier {
-				size = max(size, h.ID)
-			}
-			id += size
-		}
+		id = taken + tx.Head().Seq + 1
 		tx.Append(holdEvent(store.ActionHold, tenant, heir, id, holdMeta{scope, note}))
 		return nil
 	})
@@ -68,6 +64,16 @@ func (l *Ledger) PlaceHold(ctx context.Context, tenant string, scope Scope, note
 		return 0, err
 	}
 	return id, nil
+}
+
+// lastHoldID is past a retired tenant's events, and past its holds in an earlier heir.
+func (l *Ledger) lastHoldID(ctx context.Context, tenant string) (uint64, error) {
+	holds, holdsErr := l.Holds(ctx, tenant)
+	id, err := l.Size(ctx, tenant)
+	for _, h := range holds {
+		id = max(id, h.ID)
+	}
+	return id, cmp.Or(holdsErr, err)
 }
 
 // holdEvent targets the hold's id, or TENANT/ID where an heir records it.
