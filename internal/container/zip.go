@@ -47,14 +47,17 @@ func checkZip(file io.ReaderAt, size int64, zipped *zip.Reader) error {
 	return cmp.Or(cleanNames(zipped.File), checkGrowth(zipped.File, size))
 }
 
-// Deflate lets a byte stand for a thousand. Events shrink to about a fifth.
-const freeBytes, maxGrowth = 64 << 20, 100
+// MaxGrowth is how many times its size a zip file may unpack to, beyond freeBytes. Deflate
+// lets a byte stand for a thousand. Events shrink to about a fifth.
+const MaxGrowth = 100
+
+const freeBytes = 64 << 20
 
 var errGrowth = errors.New("is over the limit for a zip file: it would unpack to more than 64 MiB and 100 times its size")
 
 // checkGrowth goes by the directory, since no entry is unpacked past the size that it states.
 func checkGrowth(entries []*zip.File, size int64) error {
-	room := freeBytes + maxGrowth*uint64(size)
+	room := freeBytes + MaxGrowth*uint64(size)
 	for _, f := range entries {
 		if f.UncompressedSize64 > room {
 			return errGrowth
