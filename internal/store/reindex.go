@@ -31,18 +31,27 @@ func (s *Store) RebuildIndexes(ctx context.Context) error {
 		for _, table := range ownTables(schema) {
 			err = cmp.Or(err, sql.exec(s.dialect.reindex+table))
 		}
-		for _, index := range regexp.MustCompile(`(?s)CREATE INDEX (\w+ ON .*?);`).FindAllStringSubmatch(schema, -1) {
-			err = cmp.Or(err, sql.exec(`CREATE INDEX IF NOT EXISTS `+index[1]))
+		for _, index := range ownIndexes(schema) {
+			err = cmp.Or(err, sql.exec(`CREATE INDEX IF NOT EXISTS `+index))
 		}
 		return cmp.Or(err, sql.flush())
 	})
 }
 
-func ownTables(schema string) (tables []string) {
-	for _, table := range regexp.MustCompile(`CREATE TABLE (\w+)`).FindAllStringSubmatch(schema, -1) {
-		tables = append(tables, table[1])
+func ownTables(schema string) []string { return matches(schema, `CREATE TABLE (\w+)`) }
+
+func ownIndexes(schema string) []string { return matches(schema, `(?s)CREATE INDEX (\w+ ON .*?);`) }
+
+func ownTrigger(schema, name string) string {
+	return matches(schema+"\n", `(?s)(CREATE TRIGGER `+name+` .*?(?:END|\)));\n\n`)[0]
+}
+
+// matches reads the migrations as if none dropped or replaced anything. A test holds them to that.
+func matches(schema, pattern string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(schema, -1) {
+		found = append(found, match[1])
 	}
-	return tables
+	return found
 }
 
 // Mend makes the tables agree with what derive returns, and counts the rows that were wrong.
@@ -187,7 +196,7 @@ func (m *mending) key() error {
 
 // unguarded runs f without a trigger. No other transaction ever sees it missing.
 func (m *mending) unguarded(table, trigger string, f func() error) error {
-	create := regexp.MustCompile(`(?s)CREATE TRIGGER ` + trigger + ` .*?(END|\));\n\n`).FindString(m.dialect.schema(strings.Join(migrations(), "\n")) + "\n")
+	create := ownTrigger(m.dialect.schema(strings.Join(migrations(), "\n")), trigger)
 	drop := `DROP TRIGGER IF EXISTS ` + trigger
 	if m.dialect == postgresDialect {
 		drop += ` ON ` + table
