@@ -3,6 +3,7 @@ package deedlog
 import (
 	"errors"
 	"io/fs"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -108,6 +109,7 @@ func TestWhatCameAfterABackupIsNotForkedOrDisowned(t *testing.T) {
 	Equal(t, Must(f.restored(t, empty).Recover(ctx, RecoverOptions{})).Recording, false, "an empty backup records")
 
 	g, opts := f.restored(t, dir), RecoverOptions{Retire: map[string]string{"acme": "acme2", "later": "later2"}}
+	restore := g.backUp()
 	_, err := g.Recover(ctx, opts)
 	Refused(t, err, "--no-other-tenant")
 	opts.NoOtherTenant = true
@@ -117,6 +119,15 @@ func TestWhatCameAfterABackupIsNotForkedOrDisowned(t *testing.T) {
 	OK(t, g.RotateKey(ctx))
 	Equal(t, verdict(Must(verify.Path(ctx, archive, verify.Options{Trust: Must(g.Trust(ctx))}))), "verified", "the archive that the recovery never saw")
 	g.holds()
+
+	// The keys now know that acme went on for an unknown time, and the database is lost again.
+	restore()
+	again := Must(g.Recover(ctx, RecoverOptions{NothingLater: true})).Tenants[0]
+	Equal(t, fmt.Sprintln(again.Tenant, again.State, again.Reached), "acme behind 4\n", "the tenant, after a second restore,")
+	opts = RecoverOptions{NothingLater: true, Retire: map[string]string{"acme": "a", "acme2": "b", "later": "c", "later2": "d"}}
+	Equal(t, Must(g.Recover(ctx, opts)).Recording, true, "it records")
+	OK(t, g.RotateKey(ctx))
+	Equal(t, verdict(Must(verify.Path(ctx, archive, verify.Options{Trust: Must(g.Trust(ctx))}))), "verified", "the archive, after that,")
 }
 
 func TestDamageIsNotBackedUp(t *testing.T) {

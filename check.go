@@ -91,7 +91,8 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 	if err != nil {
 		return verify.Range{}, err
 	}
-	reached := max(mark.Reached(), public.Reached(tenant))
+	reached, _ := public.Reached(tenant)
+	reached = max(reached, mark.Reached())
 	if r, err := l.retirement(ctx, tenant); err != nil {
 		return verify.Range{}, err
 	} else if r != nil {

@@ -54,6 +54,7 @@ type RecoveredTenant struct {
 
 	mark    keyring.Mark // of the events in the database
 	largest keyring.Claim
+	endless bool // the keys remember that it was retired as unsure
 }
 
 const stateWhole, stateDamaged, stateRetired = "whole", "damaged", "retired"

@@ -90,7 +90,7 @@ func (r *recovery) retire(ctx context.Context, t *RecoveredTenant, successor str
 		}
 	}
 	return r.store.Succeed(ctx, t.Tenant, successor, func() (s format.Succession, err error) {
-		s = format.Succession{Size: t.largest.Size, Root: t.largest.Root, Unsure: r.unsure, Damaged: t.State == stateDamaged}
+		s = format.Succession{Size: t.largest.Size, Root: t.largest.Root, Unsure: r.unsure || t.endless, Damaged: t.State == stateDamaged}
 		if cover := r.bestCover(ctx, t.Tenant); cover != nil {
 			if s.Checkpoint, s.KeptSeq = cover.Text, cover.Size; cover.Size > s.Size {
 				s.Size, s.Root = cover.Size, cover.Root

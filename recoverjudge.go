@@ -77,10 +77,11 @@ func (r *recovery) judge(ctx context.Context, t *RecoveredTenant) error {
 			t.State = "forked"
 		}
 	}
-	t.Reached = max(t.largest.Size, r.public.Reached(t.Tenant))
+	t.Reached, t.endless = r.public.Reached(t.Tenant)
+	t.Reached = max(t.Reached, t.largest.Size)
 	switch {
 	case t.State != stateWhole:
-	case size < t.Reached:
+	case size < t.Reached || t.endless:
 		t.State = "behind"
 	case r.unsure:
 		t.State = "unsure"

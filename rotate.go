@@ -52,7 +52,7 @@ func (l *Ledger) RotateKey(ctx context.Context) error {
 	for tenant, r := range retired {
 		// The lost events stay valid. The last may have handed over to this key, which then must not have ended.
 		if lastSeq[tenant] = r.LastSeq + 1; r.Unsure {
-			lastSeq[tenant] = format.MaxSeq - 1
+			lastSeq[tenant] = keyring.Endless
 		}
 	}
 	for _, tenant := range tenants {

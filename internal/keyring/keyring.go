@@ -57,12 +57,20 @@ func (p *Public) Current() format.PublicKey {
 	return p.Trust.EventKeys[len(p.Trust.EventKeys)-1].Key
 }
 
-// Reached returns the last seq of a tenant that a retired event key has signed.
-func (p *Public) Reached(tenant string) (seq uint64) {
+// Endless is a retired event key's last seq in a tenant of which nobody knows how far it went.
+const Endless = format.MaxSeq - 1
+
+// Reached returns the last seq of a tenant that a retired event key has signed, and whether
+// one of them may have signed any number more.
+func (p *Public) Reached(tenant string) (seq uint64, endless bool) {
 	for _, key := range p.Trust.EventKeys {
-		seq = max(seq, key.LastSeq[tenant])
+		if last := key.LastSeq[tenant]; last == Endless {
+			endless = true
+		} else {
+			seq = max(seq, last)
+		}
 	}
-	return seq
+	return seq, endless
 }
 
 // LogKey returns the checkpoint key that signs the standard line.
