@@ -11,7 +11,7 @@ type Period struct{ Start, End time.Time }
 
 var (
 	quarterPattern = regexp.MustCompile(`^(\d{4})-[Qq]([1-4])$`)
-	datesPattern   = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:\.\.|/|,)(\d{4}-\d\d-\d\d)$`)
+	datesPattern   = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)\.\.(\d{4}-\d\d-\d\d)$`)
 )
 
 // ParsePeriod parses a year, a quarter, a month, a day or two dates.
