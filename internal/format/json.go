@@ -33,6 +33,9 @@ const MaxSeq = 1 << 53
 // [CanonicalMeta], which first refuses those that would change.
 func canonical(text []byte) ([]byte, error) {
 	v := jsontext.Value(bytes.Clone(text))
+	if usual(v, nil) {
+		return v, nil
+	}
 	err := v.Canonicalize()
 	return v, err
 }

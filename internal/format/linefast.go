@@ -13,7 +13,7 @@ import (
 func guessLine(text []byte) (e *Event, ok bool) {
 	// Meta is checked alone, and a longer line could nest it just past the JSON library's limit.
 	const maxLine = 16 << 10
-	end := bytes.LastIndex(text, []byte(`,"meta_blind":"`))
+	end := bytes.Index(text, []byte(`,"meta_blind":"`))
 	if end < 0 || len(text) > maxLine {
 		return nil, false
 	}

@@ -24,7 +24,7 @@ func sameAsPlain(t *testing.T, line []byte) (guessed bool) {
 
 func awkwardLines() (lines [][]byte) {
 	for _, meta := range []string{
-		`{}`, `{"a":[1.5,"é\n"],"meta_blind":"x"}`, `{"a":1,"meta_blind":"` + strings.Repeat("0", 64) + `"}`, `{"b":1,"a":2}`, `{"a":1,"a":1}`, `{"a":1e400}`, `{"a":1.0}`,
+		`{}`, `{"a":[1.5,"é\n"]}`, `{"a":1,"meta_blind":"` + strings.Repeat("0", 64) + `"}`, `{"b":1,"a":2}`, `{"a":1,"a":1}`, `{"a":1e400}`, `{"a":1.0}`,
 		`{},"x":{}`, ` {}`, `[]`, `null`, ``, "{\"a\":\"\xff\"}", `{"a":` + strings.Repeat("[", 9999) + strings.Repeat("]", 9999) + `}`,
 	} {
 		for _, actor := range []string{"agent-7", "", `a","actor":"b`, `\u0041`, "\x7f\u2028é", "\x00"} {

@@ -92,6 +92,13 @@ type StepLink struct {
 
 // ParseStepLink reads the members that every step has, and no others.
 func ParseStepLink(meta []byte) (StepLink, error) {
+	if link, ok := usualStepLink(meta); ok {
+		return link, nil
+	}
+	return parseStepLink(meta)
+}
+
+func parseStepLink(meta []byte) (StepLink, error) {
 	var s struct {
 		Run   *uint64 `json:"run"`
 		Index *uint64 `json:"index"`
