@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -69,11 +70,11 @@ It ends by rewriting the database, during which writers wait.`,
 	return cmd
 }
 
-var agePattern = regexp.MustCompile(`^(\d{1,4})d$|^(\d{1,2})y$`)
+var agePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,4})d$|^(\d{1,2})y$`) })
 
 // parseAge has no unit for months, since "6m" could be taken for minutes.
 func parseAge(age string) (years, days int, err error) {
-	parts := agePattern.FindStringSubmatch(age)
+	parts := agePattern().FindStringSubmatch(age)
 	if parts == nil {
 		return 0, 0, errors.New("write days or years, such as 90d or 7y")
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"github.com/deedlog/deedlog/internal/merkle"
 )
@@ -25,11 +26,11 @@ func (s Span) ManifestFile() string {
 	return fmt.Sprintf("seg-%012d-%012d.manifest.json", s.From, s.To)
 }
 
-var segmentName = regexp.MustCompile(`^seg-(\d+)-(\d+)\.`)
+var segmentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^seg-(\d+)-(\d+)\.`) })
 
 // ParseSegmentName returns the span of an events file or a manifest.
 func ParseSegmentName(name string) (s Span, ok bool) {
-	m := segmentName.FindStringSubmatch(name)
+	m := segmentName().FindStringSubmatch(name)
 	if m == nil {
 		return Span{}, false
 	}

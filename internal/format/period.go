@@ -3,6 +3,7 @@ package format
 import (
 	"fmt"
 	"regexp"
+	"sync"
 	"time"
 )
 
@@ -10,8 +11,8 @@ import (
 type Period struct{ Start, End time.Time }
 
 var (
-	quarterPattern = regexp.MustCompile(`^(\d{4})-[Qq]([1-4])$`)
-	datesPattern   = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)\.\.(\d{4}-\d\d-\d\d)$`)
+	quarterPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{4})-[Qq]([1-4])$`) })
+	datesPattern   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{4}-\d\d-\d\d)\.\.(\d{4}-\d\d-\d\d)$`) })
 )
 
 // ParsePeriod parses a year, a quarter, a month, a day or two dates.
@@ -25,11 +26,11 @@ func ParsePeriod(s string) (Period, error) {
 }
 
 func parsePeriod(s string) Period {
-	if m := quarterPattern.FindStringSubmatch(s); m != nil {
+	if m := quarterPattern().FindStringSubmatch(s); m != nil {
 		start := parsePeriod(m[1]).Start.AddDate(0, 3*int(m[2][0]-'1'), 0)
 		return Period{start, start.AddDate(0, 3, 0)}
 	}
-	if m := datesPattern.FindStringSubmatch(s); m != nil {
+	if m := datesPattern().FindStringSubmatch(s); m != nil {
 		if first, second := parsePeriod(m[1]), parsePeriod(m[2]); !first.End.IsZero() {
 			return Period{first.Start, second.Start}
 		}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -24,10 +25,10 @@ type azureKey struct {
 	host, name, version string
 }
 
-var azureURI = regexp.MustCompile(`^([^/]+)/(?:keys/)?([^/]+)(?:/([^/]+))?/?$`)
+var azureURI = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^/]+)/(?:keys/)?([^/]+)(?:/([^/]+))?/?$`) })
 
 func openAzure(rest string) (service, error) {
-	m := azureURI.FindStringSubmatch(rest)
+	m := azureURI().FindStringSubmatch(rest)
 	if m == nil {
 		return nil, errors.New("write it as azurekms://VAULT.vault.azure.net/KEY, with or without /VERSION")
 	}

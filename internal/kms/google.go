@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	kms "cloud.google.com/go/kms/apiv1"
@@ -28,10 +29,12 @@ type googleKey struct {
 	host, name string
 }
 
-var googleURI = regexp.MustCompile(`^(?:([^/]+)/)?(projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+)/(?:cryptoKeyVersions|versions)/(\d+)$`)
+var googleURI = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:([^/]+)/)?(projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+)/(?:cryptoKeyVersions|versions)/(\d+)$`)
+})
 
 func openGoogle(ctx context.Context, rest string) (service, error) {
-	m := googleURI.FindStringSubmatch(rest)
+	m := googleURI().FindStringSubmatch(rest)
 	if m == nil {
 		return nil, errors.New("write it with its version, as gcpkms://projects/P/locations/L/keyRings/R/cryptoKeys/K/cryptoKeyVersions/N")
 	}

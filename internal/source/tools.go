@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // fileTools are the tools whose "path" is known to be a file's. Another tool's
@@ -107,12 +108,14 @@ func (s *Step) Denied(by string) {
 }
 
 // Claude Code and Codex start a result so.
-var exitCodePattern = regexp.MustCompile(`^(?:Exit code:? |(?:Chunk ID: \w+\n)?Wall time: [\d.]+ seconds\nProcess exited with code )(-?\d{1,9})\b`)
+var exitCodePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:Exit code:? |(?:Chunk ID: \w+\n)?Wall time: [\d.]+ seconds\nProcess exited with code )(-?\d{1,9})\b`)
+})
 
 // ExitedAsIn calls [Step.Exited] if a client's text starts with an exit code. The
 // text must not be a program's own output, which could say anything.
 func (s *Step) ExitedAsIn(text string) {
-	if m := exitCodePattern.FindStringSubmatch(text); m != nil {
+	if m := exitCodePattern().FindStringSubmatch(text); m != nil {
 		code, _ := strconv.Atoi(m[1])
 		s.Exited(code)
 	}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/deedlog/deedlog/internal/source"
 )
@@ -68,7 +69,7 @@ func (p Payload) lifeCycle() (start, end string) {
 	return "", "other"
 }
 
-var code = regexp.MustCompile(`^[a-z_]{1,32}$`)
+var code = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z_]{1,32}$`) })
 
 func (p Payload) describe(s *source.Step, client string) {
 	switch p.event() {
@@ -110,7 +111,7 @@ func (p Payload) describe(s *source.Step, client string) {
 	case "Stop", "StopFailure":
 		s.Commit("output", p.members["last_assistant_message"])
 	case "SessionStart", "SessionEnd", "PreCompact", "PostCompact", "ConfigChange":
-		if why := cmp.Or(p.text("source"), p.text("reason"), p.text("trigger")); code.MatchString(string(why)) {
+		if why := cmp.Or(p.text("source"), p.text("reason"), p.text("trigger")); code().MatchString(string(why)) {
 			s.Set("cause", why)
 		}
 		if file := p.text("file_path"); file != "" {
