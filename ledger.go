@@ -149,6 +149,9 @@ func readPublicKeys(dir string, postgres bool) (*keyring.Public, error) {
 	case noKeys:
 		return nil, fmt.Errorf("the ledger in %s has lost its keys; restore %s from a backup", dir, keyringIn(dir))
 	case err != nil:
+	case keyringIn(dir).InPostgres() && !postgres && !noDB:
+		return nil, fmt.Errorf("the ledger in %s is in PostgreSQL; give the database's URL with --db or DEEDLOG_DB.\n"+
+			"If this is a backup that was given a host's keys, delete the file postgres among them", dir)
 	case keyringIn(dir).InPostgres() && !postgres:
 		return nil, fmt.Errorf("the ledger in %s is in PostgreSQL; give the database's URL with --db or DEEDLOG_DB", dir)
 	case !keyringIn(dir).InPostgres() && postgres:

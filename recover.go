@@ -1,16 +1,10 @@
 package deedlog
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/container"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/keyring"
 )
@@ -21,6 +15,9 @@ type RecoverOptions struct {
 	Archives []string
 	// Checkpoints are notes that were handed out. The ledger remembers them from then on.
 	Checkpoints [][]byte
+	// Snapshot says that the ledger is a copy that [Ledger.Backup] did not make, so that it cannot
+	// know. It is treated as a backup from then on.
+	Snapshot bool
 	// NothingLater is the caller's word that no checkpoint exists beyond those, the archives' and
 	// what the keys know. It is needed after [Ledger.Backup], for the keys may be as old as that.
 	NothingLater bool
@@ -54,10 +51,10 @@ type RecoveredTenant struct {
 
 	mark    keyring.Mark // of the events in the database
 	largest keyring.Claim
-	endless bool // the keys remember that it was retired as unsure
+	unmet   shortfall
 }
 
-const stateWhole, stateDamaged, stateRetired = "whole", "damaged", "retired"
+const stateWhole, stateForked, stateDamaged, stateRetired = "whole", "forked", "damaged", "retired"
 
 // A recovery is one call of Recover.
 type recovery struct {
@@ -68,7 +65,8 @@ type recovery struct {
 	archives []*container.Container
 	segments map[string][]*segment
 	notes    map[string][]*format.Note
-	unsure   bool // whether anything may have been signed that nothing here knows of
+	lacking  map[string]shortfall // as the last recovery, on any host, left it
+	unsure   bool                 // whether anything may have been signed that nothing here knows of
 	halted   bool
 }
 
@@ -86,6 +84,11 @@ func (l *Ledger) Recover(ctx context.Context, opts RecoverOptions) (Recovered, e
 		return Recovered{}, err
 	}
 	defer unlock()
+	release, err := l.store.ExcludeAround(ctx, "recover")
+	if err != nil {
+		return Recovered{}, err
+	}
+	defer release()
 	r := &recovery{Ledger: l, RecoverOptions: opts, segments: map[string][]*segment{}, notes: map[string][]*format.Note{}}
 	defer func() {
 		for _, c := range r.archives {
@@ -100,12 +103,6 @@ func (l *Ledger) Recover(ctx context.Context, opts RecoverOptions) (Recovered, e
 }
 
 func (r *recovery) run(ctx context.Context, tenants []string) error {
-	// First, so that no later call can end the recovery in ignorance of them.
-	for _, tenant := range tenants {
-		if err := r.remember(ctx, tenant); err != nil {
-			return err
-		}
-	}
 	replayed, err := r.replayAll(ctx, tenants)
 	if err != nil {
 		return err
@@ -122,62 +119,6 @@ func (r *recovery) run(ctx context.Context, tenants []string) error {
 
 func (r *recovery) warn(text string, args ...any) {
 	r.result.Warnings = append(r.result.Warnings, fmt.Sprintf(text, args...))
-}
-
-// gather checks the input, and returns every tenant that the database, the keys or the input knows.
-func (r *recovery) gather(ctx context.Context) (tenants []string, err error) {
-	if r.public, err = r.keys.Read(); err != nil {
-		return nil, err
-	}
-	for i, note := range r.Checkpoints {
-		err = cmp.Or(err, r.addCheckpoint(i, note))
-	}
-	for i := 0; err == nil && i < len(r.Archives); i++ {
-		err = r.addArchive(ctx, r.Archives[i])
-	}
-	tenants, tenantsErr := r.checkable(ctx)
-	retired, retiredErr := r.retirements(ctx)
-	database, databaseErr := r.store.Tenant(ctx, "")
-	r.unsure = (database.FromBackup || r.keys.FromBackup()) && !r.NothingLater
-	if err := cmp.Or(fault.Invalid.Mark(err), tenantsErr, retiredErr, databaseErr, r.checkNotMoved(), r.checkKeysAreNew(ctx)); err != nil {
-		return nil, err
-	}
-	tenants = slices.AppendSeq(tenants, maps.Keys(r.notes))
-	for _, key := range r.public.Trust.EventKeys {
-		tenants = slices.AppendSeq(tenants, maps.Keys(key.LastSeq))
-	}
-	if r.unsure {
-		tenants = slices.AppendSeq(tenants, maps.Keys(r.Retire)) // which may be younger than the backup
-	}
-	tenants = slices.Compact(slices.Sorted(slices.Values(tenants)))
-	taken := slices.Clone(tenants)
-	for tenant, successor := range r.Retire {
-		switch err = cmp.Or(format.CheckName("tenant", tenant), format.CheckName("tenant", successor)); {
-		case r.unsure && !r.NoOtherTenant:
-			err = errors.New("a tenant that was started after the backup would begin a second history; retire each of those too, and add --no-other-tenant")
-		case !slices.Contains(tenants, tenant):
-			err = fmt.Errorf("there is no tenant %.80q to retire", tenant)
-		case retired[tenant] == nil && slices.Contains(taken, successor):
-			err = fmt.Errorf("tenant %s exists, so it cannot take the place of %s; choose a name that was never used", successor, tenant)
-		}
-		if taken = append(taken, successor); err != nil {
-			return nil, fault.Invalid.Mark(err)
-		}
-	}
-	return tenants, nil
-}
-
-func (r *recovery) addCheckpoint(i int, text []byte) error {
-	note, err := chain.ParseSavedNote(i, text)
-	if err != nil {
-		return err
-	}
-	tenant := format.TenantOf(note.Origin)
-	if _, f := (chain.Config{Tenant: tenant, Trust: &r.public.Trust}).CheckNote(note); f.Reason != "" {
-		return fmt.Errorf("checkpoint %d is not this ledger's, or its key is newer than these keys: %s", i+1, f.Detail)
-	}
-	r.notes[tenant] = append(r.notes[tenant], note)
-	return format.CheckName("tenant", tenant)
 }
 
 // halt makes every host refuse writes until the recovery has finished.

@@ -22,6 +22,9 @@ func (r *recovery) finish(ctx context.Context) error {
 	for i := 0; err == nil && i < len(tenants); i++ {
 		err = r.conclude(ctx, &tenants[i])
 	}
+	if err == nil {
+		err = r.tellOtherHosts(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -56,6 +59,20 @@ func (r *recovery) finish(ctx context.Context) error {
 	return err
 }
 
+// tellOtherHosts keeps one whose marks lag from finding all whole, and lifting the halt.
+func (r *recovery) tellOtherHosts(ctx context.Context) error {
+	lacking := map[string]shortfall{}
+	for _, t := range r.result.Tenants {
+		if t.State != stateWhole && t.State != stateRetired {
+			lacking[t.Tenant] = t.unmet
+		}
+	}
+	if len(lacking)+len(r.lacking) == 0 {
+		return nil
+	}
+	return r.store.SetLacking(ctx, format.Encode(lacking))
+}
+
 func (r *recovery) conclude(ctx context.Context, t *RecoveredTenant) error {
 	if t.State == stateWhole {
 		// The database extends every claim, so a mark of all its events says as much as they do.
@@ -76,7 +93,7 @@ func (r *recovery) conclude(ctx context.Context, t *RecoveredTenant) error {
 	head, headErr := r.store.Head(ctx, t.Tenant)
 	end, err := r.retirement(ctx, t.Tenant)
 	if end != nil {
-		t.State, t.Successor, t.Reached = stateRetired, end.successor, end.LastSeq
+		t.State, t.Successor, t.Reached = stateRetired, end.successor, max(end.LastSeq, t.largest.Size)
 	}
 	t.Events, t.Reached = head.Seq, max(t.Reached, head.Seq)
 	return cmp.Or(headErr, err)
@@ -85,12 +102,17 @@ func (r *recovery) conclude(ctx context.Context, t *RecoveredTenant) error {
 func (r *recovery) retire(ctx context.Context, t *RecoveredTenant, successor string) error {
 	// A tenant that is retired by choice, in a ledger that records, keeps all its evidence.
 	if t.State == stateWhole && r.maySign(ctx) == nil {
-		if _, err := r.Checkpoint(ctx, t.Tenant, CheckpointOptions{Witnessed: true}); err != nil {
+		// With no heartbeat first: should this be a snapshot after all, that would be a second history.
+		news, err := r.store.LastNews(ctx, t.Tenant)
+		if news != nil {
+			_, err = r.evidenceCover(ctx, t.Tenant, news.Seq, nil)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return r.store.Succeed(ctx, t.Tenant, successor, func() (s format.Succession, err error) {
-		s = format.Succession{Size: t.largest.Size, Root: t.largest.Root, Unsure: r.unsure || t.endless, Damaged: t.State == stateDamaged}
+		s = format.Succession{Size: t.largest.Size, Root: t.largest.Root, Unsure: r.unsure || t.unmet.Endless, Damaged: t.State == stateDamaged}
 		if cover := r.bestCover(ctx, t.Tenant); cover != nil {
 			if s.Checkpoint, s.KeptSeq = cover.Text, cover.Size; cover.Size > s.Size {
 				s.Size, s.Root = cover.Size, cover.Root

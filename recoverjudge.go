@@ -50,19 +50,33 @@ func (r *recovery) examine(ctx context.Context, t *RecoveredTenant) error {
 	} else if err != nil {
 		return err
 	}
-	if retired == nil {
-		return r.judge(ctx, t)
-	} else if t.State == stateWhole && t.mark.Tree.Size() < retired.KeptSeq {
+	if err := r.judge(ctx, t); err != nil || retired == nil {
+		return err
+	}
+	if t.mark.Tree.Size() < retired.KeptSeq && t.State != stateDamaged {
 		r.warn("The retired tenant %s has %d of the %d events that it was left with.", t.Tenant, t.mark.Tree.Size(), retired.KeptSeq)
+	}
+	if t.largest.Size > retired.Size {
+		r.warn("A checkpoint of %d events of the retired tenant %s was signed, and its successor records only %d. Tell the auditor.", t.largest.Size, t.Tenant, retired.Size)
+	} else if t.State == stateForked {
+		r.warn("The retired tenant %s has other events than a checkpoint covers. Tell the auditor.", t.Tenant)
 	}
 	t.State = stateRetired
 	return nil
 }
 
+// A shortfall is what a tenant is known to have signed, and the database does not have.
+type shortfall struct {
+	Claims  []keyring.Claim `json:"claims,omitempty"`
+	Reached uint64          `json:"reached"`
+	Endless bool            `json:"endless"` // as for [keyring.Public.Reached]
+}
+
 // judge compares a tenant, whose tree has just been rebuilt, with all that it is known to have signed.
 func (r *recovery) judge(ctx context.Context, t *RecoveredTenant) error {
 	mark, err := r.keys.Mark(t.Tenant)
-	size, claims := t.mark.Tree.Size(), mark.Claims
+	size, known := t.mark.Tree.Size(), r.lacking[t.Tenant]
+	claims := slices.Concat(mark.Claims, known.Claims)
 	for _, note := range r.notes[t.Tenant] {
 		claims = append(claims, claimOf(note.Checkpoint))
 	}
@@ -73,15 +87,19 @@ func (r *recovery) judge(ctx context.Context, t *RecoveredTenant) error {
 		if c.Size > t.largest.Size {
 			t.largest = c
 		}
-		if t.State == stateWhole && c.Size <= size && !r.extends(ctx, t.Tenant, c) {
-			t.State = "forked"
+		if slices.Contains(t.unmet.Claims, c) || c.Size <= size && r.extends(ctx, t.Tenant, c) {
+			continue
+		}
+		if t.unmet.Claims = append(t.unmet.Claims, c); t.State == stateWhole && c.Size <= size {
+			t.State = stateForked
 		}
 	}
-	t.Reached, t.endless = r.public.Reached(t.Tenant)
-	t.Reached = max(t.Reached, t.largest.Size)
+	rotated, endless := r.public.Reached(t.Tenant)
+	t.Reached = max(rotated, known.Reached, t.largest.Size)
+	t.unmet.Reached, t.unmet.Endless = t.Reached, endless || known.Endless
 	switch {
 	case t.State != stateWhole:
-	case size < t.Reached || t.endless:
+	case size < t.Reached || t.unmet.Endless:
 		t.State = "behind"
 	case r.unsure:
 		t.State = "unsure"

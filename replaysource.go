@@ -40,8 +40,11 @@ func (r *recovery) addArchive(ctx context.Context, name string) error {
 	}
 	// A key or a witness that is required today may be younger than the archive.
 	if i := slices.IndexFunc(report.Findings, func(f verify.Finding) bool { return f.Reason != chain.RequirementUnmet }); i >= 0 {
-		return fmt.Errorf("%s does not verify under this ledger's keys: %s (%s)\nIf a key was changed after this backup, take keys/ from a newer one",
-			name, report.Findings[i].Reason, report.Findings[i].Detail)
+		f, hint := report.Findings[i], ""
+		if slices.Contains([]string{chain.KeyNotPinned, chain.ManifestSigInvalid, chain.EventSigInvalid, chain.CheckpointSigInvalid}, f.Reason) {
+			hint = "\nIf a key was changed after this backup, take keys/ from a newer one, or from a host"
+		}
+		return fmt.Errorf("%s does not verify under this ledger's keys: %s (%s)%s", name, f.Reason, f.Detail, hint)
 	}
 	return fs.WalkDir(c.Files, ".", func(file string, _ fs.DirEntry, err error) error {
 		span, ok := format.ParseSegmentName(path.Base(file))

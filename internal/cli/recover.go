@@ -28,7 +28,7 @@ A retired tenant takes no more events, for good. The first event of a new one re
 and root that it had reached.`,
 		Example: `  deedlog recover
   deedlog recover evidence.zip --checkpoint newest.checkpoint
-  deedlog recover --retire default`,
+  deedlog recover --checkpoint newest.checkpoint --nothing-later --retire default`,
 		RunE: g.withLedger(func(c *call) (err error) {
 			if c.cmd.Flags().Changed("tenant") {
 				return usage(errors.New("a recovery is of all tenants, so leave out --tenant"))
@@ -59,6 +59,7 @@ and root that it had reached.`,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&checkpoints, "checkpoint", nil, "a checkpoint `FILE` that was handed out; may be repeated")
+	flags.BoolVar(&opts.Snapshot, "snapshot", false, "state that the ledger is a copy that deedlog did not make, so that it is treated as a backup")
 	flags.BoolVar(&opts.NothingLater, "nothing-later", false, "state that no checkpoint exists beyond those that you give and the keys know")
 	flags.BoolVar(&opts.NoOtherTenant, "no-other-tenant", false, "with --retire of every tenant, state that the ledger never had another")
 	flags.StringArrayVar(&retire, "retire", nil, "end this `TENANT[=SUCCESSOR]` for good, and start a new one; may be repeated")
@@ -70,7 +71,7 @@ var recoveryAdvice = map[string]string{
 	"forked":  "Tenant %[1]s has other events than a checkpoint covers. Restore another backup, or add --retire %[1]s",
 	"damaged": "Tenant %[1]s is damaged. Restore another backup, or add --retire %[1]s",
 	"unsure": "Tenant %[1]s may have signed more since the backup. Unless keys/ has survived, give the newest checkpoint that the auditor, " +
-		"a witness or a bucket has. Then add --nothing-later. If you cannot be sure, add --retire %[1]s",
+		"a witness or a bucket has. Then add --nothing-later. If you cannot be sure, --retire every tenant, as --retire %[1]s, and add --no-other-tenant",
 }
 
 func (c *call) printRecovered(done deedlog.Recovered) (err error) {

@@ -2,14 +2,19 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/client"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
@@ -51,6 +56,7 @@ func freezeRelease(t *testing.T, to string) {
 	for _, line := range []string{"erase --session erased", "hold place --session s1", "recover --retire old=new", "keys rotate", "keys add checkpoint ml-dsa-44", "keys add seal ecdsa-p256"} {
 		h.do(line)
 	}
+	h.freezeSpool()
 	h.write("token", h.do("token create --owner operator@example.com --scope read"))
 	h.write("trust.json", h.do("trust"))
 	h.write("checkpoint", h.do("checkpoint"))
@@ -60,6 +66,7 @@ func freezeRelease(t *testing.T, to string) {
 	} {
 		h.do(line)
 	}
+	Equal(t, h.askWitness("--name", "witness.example.com"), http.StatusOK, "the witness's answer")
 	for name, line := range answers {
 		h.write("answers/"+name+".jsonl", h.do(line+" --json"))
 	}
@@ -70,6 +77,28 @@ func freezeRelease(t *testing.T, to string) {
 	url := NewPostgres(t, "fsync=off").URL("postgres", "postgres")
 	h.do("migrate --db " + url)
 	OK(t, os.WriteFile(filepath.Join(to, "postgres.sql"), []byte(Dump(t, url)), 0o600))
+}
+
+// freezeSpool keeps a hook's step for a server that takes connections and answers none.
+func (h host) freezeSpool() {
+	silent := Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer silent.Close()
+	ana := laptop(h.t, "DEEDLOG_SERVER=http://"+silent.Addr().String(), "DEEDLOG_TOKEN="+h.token("--owner", "operator@example.com"))
+	ana.ok(fmt.Sprintf(remoteCall, "spooled"), "hook", "claude", "--timeout", "2s", "--spool")
+	spool := listed[map[string]any](ana, "spool", "status")[0]["path"].(string)
+	names := regexp.MustCompile(`"(user|host)":"[^"]*"`) // of whoever freezes it
+	for _, file := range Must(filepath.Glob(spool + "/*.json")) {
+		h.write("spool/"+filepath.Base(file), names.ReplaceAllString(string(Must(os.ReadFile(file))), `"$1":"example"`))
+	}
+}
+
+// askWitness gives the release's checkpoint to its witness, as the first of that log.
+func (h host) askWitness(args ...string) (status int) {
+	address, witness := h.started(append(strings.Fields("witness serve --listen 127.0.0.1:0 --state witness --trust trust.json"), args...)...)
+	body := "old 0\n\n" + string(Must(os.ReadFile(filepath.Join(h.home, "checkpoint"))))
+	answer := Must(http.DefaultClient.Do(Must(http.NewRequestWithContext(h.t.Context(), http.MethodPost, strings.Fields(address)[0]+"/add-checkpoint", strings.NewReader(body)))))
+	OK(h.t, errors.Join(answer.Body.Close(), witness.Process.Signal(os.Interrupt), witness.Wait(), os.Remove(filepath.Join(h.home, "witness", "lock"))))
+	return answer.StatusCode
 }
 
 // within reports whether got has all of want. A later release may add members.
@@ -152,6 +181,12 @@ func (h host) goesOn(url string, read func(name string) string) {
 	h.do("token revoke " + read("token"))
 	Equal(h.t, h.run("", "erase", "--session", "s1").code, 1, "the exit code of an erasure under the hold")
 	Equal(h.t, h.run(eventLine, "append", "--tenant", "old").code, 1, "the exit code of an append to the retired tenant")
+
+	Equal(h.t, h.askWitness(), http.StatusConflict, "the answer of a witness that remembers the log")
+	server, _ := h.serving()
+	sender := Must(client.New(server, h.token(), client.Options{Spool: filepath.Join(h.home, "spool")}))
+	Equal(h.t, Must(sender.SendSpool(h.t.Context())), 1, "the spooled steps that are sent")
+	Equal(h.t, h.steps("--session", "s")[0].CallID, "spooled", "the step")
 
 	ledger := Must(deedlog.Open(h.t.Context(), h.dir, deedlog.Options{Postgres: url}))
 	OK(h.t, ledger.Observe(h.t.Context(), "default", deedlog.RunOptions{Session: "open"}, deedlog.Observation{Steps: []deedlog.Step{{Kind: deedlog.Other}}, End: "exit"}))

@@ -27,7 +27,12 @@ import (
 
 // serving starts `deedlog serve`, and returns its URL.
 func (h host) serving(args ...string) (string, *exec.Cmd) {
-	cmd := h.command(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
+	return h.started(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
+}
+
+// started returns a program that listens, and the address that it prints.
+func (h host) started(args ...string) (string, *exec.Cmd) {
+	cmd := h.command(args...)
 	out := bufio.NewReader(Must(cmd.StdoutPipe()))
 	OK(h.t, cmd.Start())
 	h.t.Cleanup(func() { _ = cmd.Wait() })

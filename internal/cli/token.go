@@ -10,6 +10,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/record"
@@ -53,6 +54,7 @@ admin token does both, manages the tenant's tokens, and can disclose.`,
 }
 
 func (g *globals) tokenListCommand() *cobra.Command {
+	var successors map[string]string
 	tokens := listing[deedlog.TokenInfo]{
 		none:   "token",
 		header: []any{"TOKEN", "OWNER", "SCOPE", "CREATED", "LAST USED", "STATE"},
@@ -60,6 +62,8 @@ func (g *globals) tokenListCommand() *cobra.Command {
 			state, used := "valid", any(t.UsedAt)
 			if t.RevokedBy != 0 {
 				state = fmt.Sprint("revoked by event ", t.RevokedBy)
+			} else if successors[t.Tenant] != "" {
+				state = "refused, as the tenant is retired"
 			}
 			if t.UsedAt.IsZero() {
 				used = "never"
@@ -71,7 +75,14 @@ func (g *globals) tokenListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the tenant's tokens, and when each was last used",
 		Args:  noArgs,
-		RunE:  g.withLedger(func(c *call) error { return tokens.print(c, each(c.to.Tokens(c.ctx))) }),
+		RunE: g.withLedger(func(c *call) (err error) {
+			if c.ledger != nil {
+				if successors, err = backstage.Successors(c.ledger, c.ctx); err != nil {
+					return err
+				}
+			}
+			return tokens.print(c, each(c.to.Tokens(c.ctx)))
+		}),
 	}
 }
 

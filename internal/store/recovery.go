@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"crypto/hmac"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
@@ -36,6 +38,28 @@ func (s *Store) SetRecovering(ctx context.Context, on bool) error {
 	return s.exclusively(ctx, func(sql session) error {
 		return sql.exec(`UPDATE deedlog_ledger SET recovering = CASE WHEN NOT ? THEN 0 WHEN recovering = 0 THEN 1 ELSE recovering END`, on)
 	})
+}
+
+// SetFromBackup makes the database what [Store.BackUp] would have made it.
+func (s *Store) SetFromBackup(ctx context.Context) error {
+	return s.exclusively(ctx, func(sql session) error { return sql.exec(`UPDATE deedlog_ledger SET recovering = 2`) })
+}
+
+// SetLacking leaves a text for the next recovery, on whichever host.
+func (s *Store) SetLacking(ctx context.Context, text []byte) error {
+	return s.exclusively(ctx, func(sql session) error {
+		return sql.exec(`UPDATE deedlog_ledger SET lacking = ?`, fmt.Sprintf("%x %s", s.mac("lacking", string(text)), text))
+	})
+}
+
+// Lacking returns that text. It is nil if there is none, or none that a holder of the keys left.
+func (s *Store) Lacking(ctx context.Context) ([]byte, error) {
+	stored, err := scanOne[string](s.rows(ctx)(`SELECT lacking FROM deedlog_ledger`))
+	mac, text, _ := strings.Cut(stored, " ")
+	if err != nil || !hmac.Equal([]byte(mac), fmt.Appendf(nil, "%x", s.mac("lacking", text))) {
+		return nil, err
+	}
+	return []byte(text), nil
 }
 
 // Replay puts back events that the database has lost, which the caller has verified and which

@@ -4,7 +4,8 @@ CREATE TABLE deedlog_ledger (
     name       TEXT    NOT NULL,
     event_key  TEXT    NOT NULL,
     unscrubbed INTEGER NOT NULL DEFAULT 0, -- above 0 while erased bytes may be left in the files
-    recovering INTEGER NOT NULL DEFAULT 0  -- it takes no event while this is 1, as it has lost some, or 2, as it is a backup
+    recovering INTEGER NOT NULL DEFAULT 0, -- it takes no event while this is 1, as it has lost some, or 2, as it is a backup
+    lacking    TEXT    NOT NULL DEFAULT '' -- what a recovery has found missing, for those on other hosts
 );
 
 CREATE TABLE deedlog_tenants (
