@@ -96,7 +96,8 @@ func (h host) freezeSpool() {
 func (h host) askWitness(args ...string) (status int) {
 	address, witness := h.started(append(strings.Fields("witness serve --listen 127.0.0.1:0 --state witness --trust trust.json"), args...)...)
 	body := "old 0\n\n" + string(Must(os.ReadFile(filepath.Join(h.home, "checkpoint"))))
-	answer := Must(http.DefaultClient.Do(Must(http.NewRequestWithContext(h.t.Context(), http.MethodPost, strings.Fields(address)[0]+"/add-checkpoint", strings.NewReader(body)))))
+	answer, err := http.DefaultClient.Do(Must(http.NewRequestWithContext(h.t.Context(), http.MethodPost, strings.Fields(address)[0]+"/add-checkpoint", strings.NewReader(body))))
+	OK(h.t, err)
 	OK(h.t, errors.Join(answer.Body.Close(), witness.Process.Signal(os.Interrupt), witness.Wait(), os.Remove(filepath.Join(h.home, "witness", "lock"))))
 	return answer.StatusCode
 }
