@@ -48,7 +48,6 @@ func (r *recovery) finish(ctx context.Context) error {
 	r.result.Recording = true
 	retired, err := r.retirements(ctx)
 	for _, tenant := range slices.Sorted(maps.Keys(retired)) {
-		// From here on a restore cannot undo the retirement unseen.
 		if _, err := r.coverUpTo(ctx, retired[tenant].successor, 1, nil); err != nil {
 			r.warn("No checkpoint covers the retirement of tenant %s yet: %v", tenant, err)
 		}
@@ -94,6 +93,12 @@ func (r *recovery) conclude(ctx context.Context, t *RecoveredTenant) error {
 	end, err := r.retirement(ctx, t.Tenant)
 	if end != nil {
 		t.State, t.Successor, t.Reached = stateRetired, end.successor, max(end.LastSeq, t.largest.Size)
+		// From here on a restore cannot bring the tenant back to life.
+		err = r.keys.ChangeMark(ctx, t.Tenant, func(mark *keyring.Mark) {
+			mark.End = keyring.End{Retired: true, Endless: mark.Endless || end.Unsure}
+		})
+	} else if t.unmet.Retired {
+		r.warn("Tenant %s was retired, and the event that says so is lost. Name an archive of its successor, or retire it again.", t.Tenant)
 	}
 	t.Events, t.Reached = head.Seq, max(t.Reached, head.Seq)
 	return cmp.Or(headErr, err)

@@ -63,6 +63,35 @@ func TestACheckpointIsRememberedThoughAnArchiveIsRefused(t *testing.T) {
 	Equal(t, stale.recover(RecoverOptions{}), "halted acme:behind", "the next recovery")
 }
 
+func TestAnArchiveIsRememberedThoughAnEarlierOneIsRefused(t *testing.T) {
+	f := newFixture(t)
+	f.append("acme", 3)
+	restore, stale := f.backUp(), f.lagging(t)
+	f.append("acme", 5)
+	later := f.export(ExportOptions{})
+	stale.closed(restore)
+	_, err := stale.Recover(ctx, RecoverOptions{Archives: []string{stale.newPath(), later}})
+	Equal(t, err != nil, true, "it fails")
+	Equal(t, stale.recover(RecoverOptions{}), "halted acme:behind", "the next recovery")
+}
+
+func TestARestoreDoesNotUndoARetirement(t *testing.T) {
+	for _, unsure := range []bool{false, true} {
+		f := newFixture(t)
+		f.append("acme", 3)
+		restore := f.backUp()
+		opts := RecoverOptions{Snapshot: unsure, NoOtherTenant: true, Retire: map[string]string{"acme": "acme2"}}
+		Equal(t, f.recover(opts), "recording acme:retired", "the retirement")
+		f.closed(restore)
+		opts = RecoverOptions{NothingLater: true, Retire: map[string]string{"acme2": "acme3"}}
+		done := Must(f.Recover(ctx, opts))
+		Equal(t, fmt.Sprint(done.Recording, done.Warnings), "false [Tenant acme was retired, and the event that says so is lost. Name an archive of its successor, or retire it again.]", "the recovery")
+		opts.Retire["acme"] = "acme4"
+		Equal(t, f.recover(opts), "recording acme:retired acme2:retired acme3:whole", "the second retirement")
+		Equal(t, Must(f.retirement(ctx, "acme")).Unsure, unsure, "the doubt")
+	}
+}
+
 func TestAHostThatLagsDoesNotLiftAnothersHalt(t *testing.T) {
 	f, stale, lost := snapshot(t)
 	Equal(t, f.recover(RecoverOptions{}), "halted acme:behind", "the host that knows")

@@ -24,6 +24,7 @@ func (r *recovery) gather(ctx context.Context) (tenants []string, err error) {
 		if err := r.store.SetFromBackup(ctx); err != nil {
 			return nil, err
 		}
+		r.warn("The ledger is now treated as a backup, and takes no event until a recovery has ended. Leave out --snapshot from here on.")
 	}
 	if err := r.readFiles(ctx); err != nil {
 		return nil, err
@@ -55,15 +56,15 @@ func (r *recovery) readFiles(ctx context.Context) (err error) {
 	for i, note := range r.Checkpoints {
 		err = cmp.Or(err, r.addCheckpoint(i, note))
 	}
-	for i := 0; err == nil && i < len(r.Archives); i++ {
-		err = r.addArchive(ctx, r.Archives[i])
+	for i := 0; ctx.Err() == nil && i < len(r.Archives); i++ {
+		err = cmp.Or(err, r.addArchive(ctx, r.Archives[i]))
 	}
 	for tenant := range r.notes {
 		if err := r.remember(context.WithoutCancel(ctx), tenant); err != nil {
 			return err
 		}
 	}
-	return fault.Invalid.Mark(err)
+	return cmp.Or(ctx.Err(), fault.Invalid.Mark(err))
 }
 
 func (r *recovery) addCheckpoint(i int, text []byte) error {
@@ -97,7 +98,7 @@ func (r *recovery) checkRetire(tenants []string, retired map[string]*retirement)
 	// All at once, for a successor that this call makes would be unsure in the next.
 	left := slices.DeleteFunc(slices.Clone(tenants), func(tenant string) bool { return retired[tenant] != nil || r.Retire[tenant] != "" })
 	if r.unsure && len(r.Retire) > 0 && (!r.NoOtherTenant || len(left) > 0) {
-		return errors.New("the ledger is a backup. If you have given the newest checkpoint of every tenant, or keys/ has survived, add --nothing-later.\n" +
+		return errors.New("the ledger is a backup. If you have given the newest checkpoint of every tenant, or keys/ is the original and no copy, add --nothing-later.\n" +
 			"Otherwise retire " + strings.Join(append(left, "each tenant that was started after the backup"), ", ") + " too, and add --no-other-tenant")
 	}
 	return nil

@@ -69,7 +69,7 @@ func (r *recovery) examine(ctx context.Context, t *RecoveredTenant) error {
 type shortfall struct {
 	Claims  []keyring.Claim `json:"claims,omitempty"`
 	Reached uint64          `json:"reached"`
-	Endless bool            `json:"endless"` // as for [keyring.Public.Reached]
+	keyring.End
 }
 
 // judge compares a tenant, whose tree has just been rebuilt, with all that it is known to have signed.
@@ -96,10 +96,11 @@ func (r *recovery) judge(ctx context.Context, t *RecoveredTenant) error {
 	}
 	rotated, endless := r.public.Reached(t.Tenant)
 	t.Reached = max(rotated, known.Reached, t.largest.Size)
-	t.unmet.Reached, t.unmet.Endless = t.Reached, endless || known.Endless
+	t.unmet.Reached = t.Reached
+	t.unmet.End = keyring.End{Retired: mark.Retired || known.Retired, Endless: endless || mark.Endless || known.Endless}
 	switch {
 	case t.State != stateWhole:
-	case size < t.Reached || t.unmet.Endless:
+	case size < t.Reached || t.unmet.Endless || t.unmet.Retired:
 		t.State = "behind"
 	case r.unsure:
 		t.State = "unsure"

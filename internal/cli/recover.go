@@ -29,12 +29,15 @@ and root that it had reached.`,
 		Example: `  deedlog recover
   deedlog recover evidence.zip --checkpoint newest.checkpoint
   deedlog recover --checkpoint newest.checkpoint --nothing-later --retire default`,
-		RunE: g.withLedger(func(c *call) (err error) {
+		RunE: g.withLedger(func(c *call) error {
 			if c.cmd.Flags().Changed("tenant") {
 				return usage(errors.New("a recovery is of all tenants, so leave out --tenant"))
 			}
-			if opts.Checkpoints, err = command.ReadSmall("checkpoint", checkpoints...); err != nil {
-				return err
+			// Recover refuses the empty note that stands for such a file, and remembers the others.
+			var unreadable error
+			for _, path := range checkpoints {
+				note, err := command.ReadFile("checkpoint", path, command.Small)
+				opts.Checkpoints, unreadable = append(opts.Checkpoints, note), cmp.Or(unreadable, err)
 			}
 			opts.Archives, opts.Retire = c.args, map[string]string{}
 			for _, text := range retire {
@@ -50,7 +53,7 @@ and root that it had reached.`,
 			done, err := c.ledger.Recover(c.ctx, opts)
 			bar.Close()
 			if c.warn(done.Warnings); fault.KindOf(err) == fault.Invalid {
-				return usage(err)
+				return cmp.Or(unreadable, usage(err))
 			} else if err != nil {
 				return err
 			}
@@ -59,7 +62,7 @@ and root that it had reached.`,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&checkpoints, "checkpoint", nil, "a checkpoint `FILE` that was handed out; may be repeated")
-	flags.BoolVar(&opts.Snapshot, "snapshot", false, "state that the ledger is a copy that deedlog did not make, so that it is treated as a backup")
+	flags.BoolVar(&opts.Snapshot, "snapshot", false, "state that the ledger is a copy that deedlog did not make, so that it is treated as a backup; give it once")
 	flags.BoolVar(&opts.NothingLater, "nothing-later", false, "state that no checkpoint exists beyond those that you give and the keys know")
 	flags.BoolVar(&opts.NoOtherTenant, "no-other-tenant", false, "with --retire of every tenant, state that the ledger never had another")
 	flags.StringArrayVar(&retire, "retire", nil, "end this `TENANT[=SUCCESSOR]` for good, and start a new one; may be repeated")
@@ -70,7 +73,7 @@ var recoveryAdvice = map[string]string{
 	"behind":  "Tenant %[1]s has lost events. Name archives that have them, restore a newer backup, or add --retire %[1]s",
 	"forked":  "Tenant %[1]s has other events than a checkpoint covers. Restore another backup, or add --retire %[1]s",
 	"damaged": "Tenant %[1]s is damaged. Restore another backup, or add --retire %[1]s",
-	"unsure": "Tenant %[1]s may have signed more since the backup. Unless keys/ has survived, give the newest checkpoint that the auditor, " +
+	"unsure": "Tenant %[1]s may have signed more since the backup. Unless keys/ is the original and no copy, give the newest checkpoint that the auditor, " +
 		"a witness or a bucket has. Then add --nothing-later. If you cannot be sure, --retire every tenant, as --retire %[1]s, and add --no-other-tenant",
 }
 

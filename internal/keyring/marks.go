@@ -22,6 +22,14 @@ type Mark struct {
 	Last format.Hash // the hash of the last event in Tree
 	// Claims are checkpoints that a recovery was given. The ledger refuses to write while there are any.
 	Claims []Claim
+	End
+}
+
+// An End says that a tenant was retired, which a database from before that does not know.
+type End struct {
+	Retired bool `json:"retired,omitzero"`
+	// Endless is set if nobody knows how far the tenant went.
+	Endless bool `json:"endless,omitzero"`
 }
 
 // A Claim is a state of a tenant's log that was signed, and is known only by its root.
@@ -44,6 +52,7 @@ type markFile struct {
 	Frontier []format.Hash `json:"frontier"`
 	Last     format.Hash   `json:"last_hash"`
 	Claims   []Claim       `json:"claims,omitempty"`
+	End
 }
 
 // Mark returns a tenant's mark, which has size 0 before its first checkpoint.
@@ -63,7 +72,7 @@ func (k Keyring) Mark(tenant string) (Mark, error) {
 	if err != nil {
 		return Mark{}, fmt.Errorf("%s is damaged (%w); restore it from a backup", name, err)
 	}
-	return Mark{tree, file.Last, file.Claims}, nil
+	return Mark{tree, file.Last, file.Claims, file.End}, nil
 }
 
 // MarkedTenants returns the tenants that have a mark.
@@ -113,7 +122,7 @@ func (k Keyring) ChangeMark(ctx context.Context, tenant string, change func(*Mar
 		return err
 	}
 	before := mark
-	if change(&mark); mark.Tree.Equal(before.Tree) && slices.Equal(mark.Claims, before.Claims) {
+	if change(&mark); mark.Tree.Equal(before.Tree) && slices.Equal(mark.Claims, before.Claims) && mark.End == before.End {
 		return nil
 	}
 	return k.SetMark(tenant, mark)
@@ -122,6 +131,6 @@ func (k Keyring) ChangeMark(ctx context.Context, tenant string, change func(*Mar
 // SetMark durably replaces a tenant's mark with one that extends it. The caller
 // holds the mark's lock.
 func (k Keyring) SetMark(tenant string, m Mark) error {
-	text := format.Encode(markFile{m.Tree.Size(), m.Tree.Peaks(), m.Last, m.Claims})
+	text := format.Encode(markFile{m.Tree.Size(), m.Tree.Peaks(), m.Last, m.Claims, m.End})
 	return durable.WriteFile(k.path("marks", tenant+".json"), append(text, '\n'))
 }
