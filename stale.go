@@ -58,13 +58,14 @@ func (l *Ledger) checkMarks(ctx context.Context) error {
 func (l *Ledger) checkedMark(ctx context.Context, tenant string) (keyring.Mark, error) {
 	mark, err := l.keys.Mark(tenant)
 	size := mark.Tree.Size()
-	if mark.Retired {
+	switch {
+	case mark.Retired:
 		l.marksHold.Store(false)
 		return mark, stalef("tenant %s was retired, and the database does not know", tenant)
-	} else if len(mark.Claims) > 0 {
+	case len(mark.Claims) > 0:
 		l.marksHold.Store(false)
 		return mark, stalef("a checkpoint of %d events of tenant %s was signed, and the database has not been shown to have them", mark.Reached(), tenant)
-	} else if err != nil || size == 0 {
+	case err != nil || size == 0:
 		return mark, err
 	}
 	head, err := l.store.Head(ctx, tenant)
