@@ -77,8 +77,9 @@ func syncLog(path string) error {
 
 // diskFault explains an error of the disk, for which SQLite gives no cause. It is nil for any other.
 func diskFault(err error) error {
-	const ioErr, cantOpen = 10, 14
-	if e, ok := errors.AsType[*sqlite.Error](err); ok && (e.Code()&0xff == ioErr || e.Code()&0xff == cantOpen) {
+	// It goes on read-only with a file that it could not open for writing.
+	const readOnly, ioErr, cantOpen = 8, 10, 14
+	if e, ok := errors.AsType[*sqlite.Error](err); ok && (e.Code() == readOnly || e.Code()&0xff == ioErr || e.Code()&0xff == cantOpen) {
 		return fmt.Errorf("the disk is full or failing, or this account may not write to the folder: %w", err)
 	}
 	return nil

@@ -67,7 +67,7 @@ func (w *writer) transact(ctx context.Context, _ string, f func(session) error, 
 	defer unlock()
 	// Not through sql.Tx, which parses both statements anew and starts a goroutine.
 	if err := w.exec(`BEGIN IMMEDIATE`); err != nil {
-		return errors.Join(err, w.disconnect())
+		return errors.Join(cmp.Or(diskFault(err), err), w.disconnect())
 	}
 	w.asked = nil
 	ended := false
