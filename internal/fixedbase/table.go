@@ -57,45 +57,44 @@ func newTable(p *edwards25519.Point) *table {
 func (p *Point) addMultiple(t *table, s *edwards25519.Scalar) {
 	var bits [36]byte
 	copy(bits[:], s.Bytes())
+	var digits [windows]int
 	carry := 0
-	for i := range t {
+	for i := range digits {
 		digit := int(binary.LittleEndian.Uint32(bits[i*window/8:])>>(i*window%8))%(1<<window) + carry
-		if carry = 0; digit > half {
-			digit, carry = digit-1<<window, 1
-		}
-		switch {
-		case digit > 0:
-			p.add(&t[i][digit-1], false)
-		case digit < 0:
-			p.add(&t[i][-digit-1], true)
+		carry = (digit + half - 1) >> window // 1 if it is over half
+		digits[i] = digit - carry<<window
+	}
+	// The tables outgrow a core's cache. In a loop of their own, the reads wait for memory together.
+	var addends [windows]addend
+	for i, digit := range digits {
+		addends[i] = t[i][max(digit, -digit, 1)-1]
+	}
+	for i, digit := range digits {
+		if digit != 0 {
+			p.add(&addends[i], uint32(digit)>>31)
 		}
 	}
 }
 
 // add is the addition of RFC 8032, section 5.1.4, with Z2 = 1. It is complete: it
 // holds for any two points of the curve, those of small order too, and Z is never 0.
-func (p *Point) add(q *addend, negated bool) {
-	sum, difference := &q.sum, &q.difference
-	if negated {
-		sum, difference = difference, sum
-	}
-	var a, b, c, d, e, f, g, h field.Element
+// negated is 0 or 1, and is an index because a branch on it would be mispredicted half the time.
+func (p *Point) add(q *addend, negated uint32) {
+	var a, b, c, d, e, h field.Element
+	var fg [2]field.Element
+	pair := [2]*field.Element{&q.sum, &q.difference}
+	sum, difference, f, g := pair[negated&1], pair[^negated&1], &fg[negated&1], &fg[^negated&1]
 	a.Multiply(a.Subtract(&p.Y, &p.X), difference)
 	b.Multiply(b.Add(&p.Y, &p.X), sum)
 	c.Multiply(&p.T, &q.product)
 	d.Add(&p.Z, &p.Z)
 	e.Subtract(&b, &a)
 	h.Add(&b, &a)
-	if negated {
-		f.Add(&d, &c)
-		g.Subtract(&d, &c)
-	} else {
-		f.Subtract(&d, &c)
-		g.Add(&d, &c)
-	}
-	p.X.Multiply(&e, &f)
-	p.Y.Multiply(&g, &h)
-	p.Z.Multiply(&f, &g)
+	fg[0].Subtract(&d, &c)
+	fg[1].Add(&d, &c)
+	p.X.Multiply(&e, f)
+	p.Y.Multiply(g, &h)
+	p.Z.Multiply(f, g)
 	p.T.Multiply(&e, &h)
 }
 
