@@ -44,8 +44,13 @@ func (f *fixture) onDisk(pieces [][]byte) (n int) {
 		dir = filepath.Join(f.postgres.Data, "base")
 	}
 	OK(f.t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			all = append(all, Must(os.ReadFile(path))...)
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		held, err := os.ReadFile(path)
+		all = append(all, held...)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // a running PostgreSQL removes files, such as its caches
 		}
 		return err
 	}))
