@@ -99,11 +99,11 @@ func Args(least, most int, what string) cobra.PositionalArgs {
 	}
 }
 
-// JSON prints v on one line.
+// JSON prints v on one line, with whatever a terminal would act on or hide escaped.
 func JSON(w io.Writer, v any) error {
 	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err == nil {
-		_, err = w.Write(append(text, '\n'))
+		_, err = w.Write(append(usertext.PrintableJSON(text), '\n'))
 	}
 	return err
 }

@@ -4,10 +4,12 @@ package usertext
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	encoding "golang.org/x/text/encoding/unicode"
@@ -51,6 +53,22 @@ func Printable(s string) string {
 		s = s[size:]
 	}
 	return b.String()
+}
+
+// PrintableJSON is [Printable] for JSON, whose value it leaves the same. JSON itself escapes only
+// the controls below U+0020, and not the others or the characters that reorder text.
+func PrintableJSON(text []byte) []byte {
+	escaped := make([]byte, 0, len(text)+1)
+	for _, r := range string(text) {
+		if r < ' ' || unicode.IsGraphic(r) {
+			escaped = utf8.AppendRune(escaped, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped
 }
 
 // Number writes n with commas between the thousands.
