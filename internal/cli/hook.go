@@ -39,6 +39,9 @@ const livePatience = 3 * time.Second
 func (c *call) observer(ctx context.Context) func(source.Observation) error {
 	account, host := record.Here()
 	return func(o source.Observation) error {
+		for i := range o.Steps {
+			o.Steps[i].NameLocalProgram()
+		}
 		opts, seen := record.Observation(o, account, host)
 		ctx := ctx
 		if _, limited := ctx.Deadline(); !limited && c.client != nil {

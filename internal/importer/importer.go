@@ -180,6 +180,7 @@ func (im *importer) add(ctx context.Context, s source.Step) error {
 		}
 	}
 	im.session, im.size = session, im.size+s.Size()
+	s.NameLocalProgram()
 	im.batch = append(im.batch, record.Step(s, im.User))
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 
 // LiveSources write by session as it happens, so a run of theirs can be sealed when it
 // is idle. Those of other sources may be held by a program that would then be refused.
-var LiveSources = []string{hook.Claude, hook.Codex, hook.Cursor, mcp.Source, otlp.Claude, otlp.Source}
+var LiveSources = []string{hook.Claude, hook.Codex, hook.Copilot, hook.Cursor, mcp.Source, otlp.Claude, otlp.Codex, otlp.Source}
 
 // Step returns a source's step, which is fit, as one of the ledger's.
 func Step(s source.Step, user string) deedlog.Step {

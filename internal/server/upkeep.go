@@ -74,7 +74,8 @@ func (s *server) sealDue(ctx context.Context, tenant string) error {
 		}
 		idle, handle := s.patience(run), s.ledger.Run(tenant, run.ID)
 		// A stream of telemetry may never pause, and only a sealed run has a capsule.
-		tooOld := (run.Source == otlp.Source || run.Source == otlp.Claude) && time.Since(run.OpenedAt) >= s.Abandoned
+		isTelemetry := run.Source == otlp.Source || run.Source == otlp.Claude || run.Source == otlp.Codex
+		tooOld := isTelemetry && time.Since(run.OpenedAt) >= s.Abandoned
 		if isIdle := time.Since(run.LastAt) >= idle; run.Steps > 0 && (isIdle || tooOld) {
 			group.Go(func() (err error) {
 				sealed := false

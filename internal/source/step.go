@@ -1,16 +1,12 @@
 package source
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/deedlog/deedlog/internal/format"
 )
 
 // A Step is a step of the ledger, with the source and session that it belongs to.
@@ -30,6 +26,9 @@ type Step struct {
 	Final   bool   // the source has finished
 	Attrs   map[string]any
 	Content map[string][]byte
+
+	// unlistedProgram is a command's first word, which may be a secret.
+	unlistedProgram string
 }
 
 // Set adds an attr, unless it is empty.
@@ -60,8 +59,8 @@ func (s *Step) Size() (n int) {
 	return n + 512 + len(s.Covers)<<10
 }
 
-// Fit returns the step in a form that the ledger takes. A bad name must not cost
-// the step, so each is shortened or repaired, and listed in the attr "cleaned".
+// Fit returns the step in a form that the ledger takes, and that is safe in clear. A bad name
+// must not cost the step, so each is cut or repaired, and listed in the attr "cleaned".
 // Nor must a long list, which goes on in further steps of the kind "other".
 func (s Step) Fit() []Step {
 	s.clean()
@@ -110,52 +109,4 @@ func (s Step) continued(attr string, part int, items []string) Step {
 		s.Key = fmt.Sprintf("%s/%s/%d", s.Key, attr, part)
 	}
 	return s
-}
-
-const maxName, maxAttr = 256, 1024
-
-// Short returns a name as a step would have it.
-func Short(name string) string { return fitted(name, maxName) }
-
-func (s *Step) clean() {
-	var cleaned []string
-	clean := func(field, text string, limit int) string {
-		fit := fitted(text, limit)
-		if fit != text {
-			cleaned = append(cleaned, field)
-		}
-		return fit
-	}
-	for field, text := range map[string]*string{"session": &s.Session, "name": &s.Name, "call_id": &s.CallID, "status": &s.Status, "agent": &s.Agent, "user": &s.User} {
-		*text = clean(field, *text, maxName)
-	}
-	for name, value := range s.Attrs {
-		switch value := value.(type) {
-		case string:
-			limit := maxName
-			if name == "cwd" {
-				limit = maxAttr
-			}
-			s.Attrs[name] = clean(name, value, limit)
-		case []string:
-			for i := range value {
-				value[i] = clean(name, value[i], maxAttr)
-			}
-		}
-	}
-	if slices.Sort(cleaned); len(cleaned) > 0 {
-		s.Attrs["cleaned"] = slices.Compact(cleaned)
-	}
-}
-
-// fitted ends a name that it has to change with a hash of the original, so that
-// names which differ stay apart.
-func fitted(text string, limit int) string {
-	if len(text) <= limit && format.CheckField("name", text) == nil {
-		return text
-	}
-	sum := sha256.Sum256([]byte(text))
-	suffix := fmt.Sprintf("…%x", sum[:8])
-	head := text[:min(len(text), limit-len(suffix))]
-	return strings.ToValidUTF8(strings.ReplaceAll(head, "\x00", ""), "") + suffix
 }

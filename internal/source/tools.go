@@ -40,7 +40,7 @@ func (s *Step) Runs(command string) {
 		return
 	}
 	s.Commit("command", []byte(command))
-	s.Set("program", Text(program(command)))
+	s.noteProgram(command)
 	if before, _, ok := strings.Cut(command, "*** Begin Patch"); !ok {
 		return
 	} else if m := shellPatch.FindStringSubmatch(before); m != nil {
@@ -50,19 +50,6 @@ func (s *Step) Runs(command string) {
 
 // shellPatch starts a command that applies a patch, and not one that only has it in a here-document.
 var shellPatch = regexp.MustCompile(`^(?:[^<]*?[;&\n])??\s*(?:cd\s+('[^']*'|"[^"]*"|\S+)\s*&&\s*)?apply_?patch[\s<]`)
-
-// programPattern takes a first word only if it is plain, after plain variable
-// assignments. Where the shell would need to be parsed, a guess could put a
-// secret into the ledger.
-var programPattern = regexp.MustCompile(`^\s*(?:\w+=[\w./:,@%+=-]+[ \t]+)*([\w./+-]+)(?:[\s;&|]|$)`)
-
-// program returns the name of the first program in a shell command, or "".
-func program(command string) string {
-	if m := programPattern.FindStringSubmatch(command); m != nil {
-		return path.Base(m[1])
-	}
-	return ""
-}
 
 // Patches notes the files that a patch in the format of Codex changes.
 func (s *Step) Patches(patch string) { s.patches("", patch) }

@@ -2,25 +2,61 @@ package source
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
-func TestProgramNeverGuesses(t *testing.T) {
+func newStep() Step { return Step{Attrs: map[string]any{}, Content: map[string][]byte{}} }
+
+func programOf(s Step) string {
+	name, _ := s.Attrs["program"].(string)
+	return name
+}
+
+func TestOnlyAListedProgramIsNamed(t *testing.T) {
 	for command, want := range map[string]string{
 		"ls -la":                     "ls",
 		"  /usr/bin/git status":      "git",
 		"TOKEN=abc123 A=b curl -s":   "curl",
-		"TOKEN= secret curl":         "",
 		"make;ls":                    "make",
+		"TOKEN= secret curl":         "",
+		"AUTH=Bearer SECRET curl x":  "",
+		"ghp_16C7e42F292c6912E7710c": "",
+		"wJalrXUtnFEMI/K7MDENG/bPxR": "",
 		`TOKEN="abc secret" curl`:    "",
 		`TOKEN=abc\ secret curl`:     "",
 		"TOKEN=secret":               "",
 		"$(cat secret) run":          "",
 		"# a comment about a secret": "",
 	} {
-		Equal(t, program(command), want, "the program of "+command)
+		s := newStep()
+		s.Runs(command)
+		Equal(t, programOf(s), want, "the program of "+command)
+	}
+}
+
+func TestAnUnlistedProgramIsNamedOnTheHostThatHasIt(t *testing.T) {
+	bin, project := t.TempDir(), t.TempDir()
+	t.Setenv("PATH", bin)
+	OK(t, os.WriteFile(filepath.Join(bin, "acmectl"), nil, 0o700))
+	OK(t, os.WriteFile(filepath.Join(project, "deploy.sh"), nil, 0o700))
+	for command, want := range map[string]string{
+		"acmectl up":           "acmectl",
+		"./deploy.sh prod":     "deploy.sh",
+		project + "/deploy.sh": "deploy.sh",
+		"deploy.sh":            "",
+		"./absent.sh":          "",
+		project:                "",
+	} {
+		s := newStep()
+		s.Set("cwd", Text(project))
+		s.Runs(command)
+		Equal(t, programOf(s), "", "on a server, the program of "+command)
+		s.NameLocalProgram()
+		Equal(t, programOf(s), want, "the program of "+command)
 	}
 }
 
@@ -33,7 +69,7 @@ func TestThePathsOfAPatchInACommand(t *testing.T) {
 		"cd 'sub dir' && apply_patch '" + patch:               "[sub dir/a.go /b]",
 		"cat >doc.md <<EOF\nuse apply_patch:\n" + patch:       "<nil>",
 	} {
-		s := Step{Attrs: map[string]any{}, Content: map[string][]byte{}}
+		s := newStep()
 		s.Runs(command)
 		Equal(t, fmt.Sprint(s.Attrs["paths"]), want, "the paths of "+command)
 	}

@@ -16,8 +16,9 @@ import (
 const (
 	Claude = "claude-hook"
 	Codex  = "codex-hook"
-	// Cursor also runs the hooks in Claude Code's settings.
-	Cursor = "cursor-hook"
+	// Copilot CLI and Cursor also run the hooks in Claude Code's settings.
+	Copilot = "copilot-hook"
+	Cursor  = "cursor-hook"
 )
 
 // unknownSession has the payloads that name none.
@@ -26,12 +27,12 @@ const unknownSession = "unknown"
 // Observation returns the payload's step, and what it says of its session. Two
 // equal payloads are two observations: nothing in them shows that they are one.
 func (p Payload) Observation(client string) source.Observation {
-	if p.members["cursor_version"] != nil {
-		client = Cursor
-	}
-	o := source.Observation{Source: client, Session: string(cmp.Or(p.text("session_id"), p.text("conversation_id"), unknownSession))}
+	client = p.sender(client)
+	session := cmp.Or(p.text("session_id"), p.text("sessionId"), p.text("conversation_id"), unknownSession)
+	o := source.Observation{Source: client, Session: string(session)}
+	event := cmp.Or(p.text("hook_event_name"), p.text("hookName"), "unnamed_event")
 	s := source.Step{
-		Kind: "other", Name: cmp.Or(string(p.text("hook_event_name")), "unnamed_event"), Agent: string(p.text("agent_id")),
+		Kind: "other", Name: string(event), Agent: string(p.text("agent_id")),
 		Attrs: map[string]any{}, Content: map[string][]byte{},
 	}
 	s.Commit("source", p.raw)
@@ -50,6 +51,29 @@ func (p Payload) Observation(client string) source.Observation {
 	}
 	o.Steps = []source.Step{s}
 	return o
+}
+
+// sender tells which client has run a hook that was installed for another. The environment
+// cannot tell, since one client may have started the other.
+func (p Payload) sender(installedFor string) string {
+	switch {
+	case p.members["cursor_version"] != nil:
+		return Cursor
+	case installedFor == Claude && p.isCopilots():
+		return Copilot
+	}
+	return installedFor
+}
+
+// isCopilots rests on two differences. Copilot dates its payloads, which Claude Code does not.
+// And it names no transcript, or one of its own.
+func (p Payload) isCopilots() bool {
+	if p.members["timestamp"] == nil {
+		return false
+	}
+	transcript := string(p.text("transcript_path"))
+	isOwnTranscript := strings.HasSuffix(transcript, "events.jsonl") || strings.Contains(transcript, "copilot")
+	return p.members["transcript_path"] == nil || isOwnTranscript
 }
 
 // lifeCycle keeps the client's own words out of a session's history.

@@ -124,7 +124,13 @@ type origin struct {
 func originOf(r pcommon.Resource) origin {
 	a := attrs(r.Attributes().AsRaw())
 	// Shortened here, for one long value would be hashed again for each of its steps.
-	return origin{source.Short(a.text("service.name")), source.Short(a.text("host.name")), source.Short(a.user()), source.Short(a.conversation()), []byte(digest(render(a)))}
+	return origin{
+		service: source.ClearName(a.text("service.name")),
+		host:    source.ClearName(a.text("host.name")),
+		user:    source.ClearID(a.user()),
+		session: source.ClearID(a.conversation()),
+		digest:  []byte(digest(render(a))),
+	}
 }
 
 func (o origin) step(a attrs) source.Step {

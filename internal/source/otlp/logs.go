@@ -49,13 +49,21 @@ func logStep(record plog.LogRecord, from origin) source.Step {
 	if name == "" && strings.HasPrefix(text, claudePrefix) && !strings.ContainsAny(text, " \n") {
 		name = text
 	}
-	s.Name = cmp.Or(strings.TrimPrefix(name, claudePrefix), "log")
+	s.Name = strings.TrimPrefix(name, claudePrefix)
+	if !isIdentifier(s.Name) {
+		s.Name = "log"
+	}
 	conversation := cmp.Or(a.conversation(), from.session)
 	// Other programs have events of these names, though hardly with a session and no service.
 	unmarked := slices.Contains(claudeEvents, name) && conversation != "" && (name == "tool_decision" || from.service == "")
 	if strings.HasPrefix(from.service, "claude-code") || strings.HasPrefix(name, claudePrefix) || text == claudePrefix+name || unmarked {
 		s.Source, s.Session = Claude, cmp.Or(conversation, "unknown")
 		describeClaude(&s, a)
+		return s
+	}
+	if thread := a.text("conversation.id"); thread != "" && strings.HasPrefix(name, codexPrefix) {
+		s.Source, s.Session = Codex, thread
+		describeCodex(&s, a)
 		return s
 	}
 	s.Session = cmp.Or(record.TraceID().String(), conversation, "logs")

@@ -21,6 +21,8 @@ const (
 	Source = "otlp"
 	// Claude has Claude Code's log events, under the ids of its own sessions.
 	Claude = "claude-otel"
+	// Codex has Codex's log events, in the same way.
+	Codex = "codex-otel"
 )
 
 // A Signal is what a request carries.

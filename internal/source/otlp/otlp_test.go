@@ -54,7 +54,7 @@ func TestDialects(t *testing.T) {
 		"gen_ai.operation.name=embeddings gen_ai.request.model=m":                                                                        "llm_call m ok",
 		"gen_ai.operation.name=execute_tool gen_ai.tool.name=t gen_ai.tool.call.id=c gen_ai.tool.call.arguments=i error.type=x":          "tool_call t c error i",
 		"gen_ai.operation.name=retrieval gen_ai.retrieval.query.text=i gen_ai.retrieval.documents=o":                                     "retrieval span ok i o",
-		"gen_ai.operation.name=invoke_agent gen_ai.usage.input_tokens=7 user.id=u":                                                       "other span ok u",
+		"gen_ai.operation.name=invoke_agent gen_ai.usage.input_tokens=7 user.id=u":                                                       "other invoke_agent ok u",
 		"gen_ai.request.model=m gen_ai.usage.input_tokens=7":                                                                             "other span ok",
 		`gen_ai.tool.name=Bash tool_arguments={"command":"make"} tool_response=o`:                                                        `tool_call Bash ok {"command":"make"} o make`,
 		"mcp.method.name=tools/call gen_ai.tool.name=t":                                                                                  "tool_call t ok",
@@ -62,14 +62,14 @@ func TestDialects(t *testing.T) {
 		"openinference.span.kind=LLM llm.model_name=m llm.token_count.prompt=7 llm.input_messages.0.x=i": `llm_call m ok {"llm.input_messages.0.x":"i"} 7`,
 		"openinference.span.kind=TOOL tool.name=t tool.id=c input.value=i output.value=o":                "tool_call t c ok i o",
 		"openinference.span.kind=GUARDRAIL":         "guardrail span ok",
-		"openinference.span.kind=CHAIN tool.name=t": "other span ok",
+		"openinference.span.kind=CHAIN tool.name=t": "other CHAIN ok",
 
 		"traceloop.span.kind=tool traceloop.entity.name=t traceloop.entity.input=i traceloop.association.properties.user_id=u": "tool_call t ok u i",
-		"traceloop.span.kind=workflow traceloop.entity.output=o":                                                               "other span ok o",
+		"traceloop.span.kind=workflow traceloop.entity.output=o":                                                               "other workflow ok o",
 		"llm.request.type=chat gen_ai.request.model=m gen_ai.usage.prompt_tokens=7 gen_ai.completion.0.content=o":              `llm_call m ok {"gen_ai.completion.0.content":"o"} 7`,
 
 		"ai.operationId=ai.streamText.doStream ai.model.id=m ai.prompt.messages=i ai.usage.inputTokens=7":        "llm_call m ok i 7",
-		"ai.operationId=ai.streamText ai.model.id=m ai.usage.inputTokens=7":                                      "other span ok",
+		"ai.operationId=ai.streamText ai.model.id=m ai.usage.inputTokens=7":                                      "other ai.streamText ok",
 		"ai.operationId=ai.toolCall ai.toolCall.name=t ai.toolCall.id=c ai.toolCall.args=i ai.toolCall.result=o": "tool_call t c ok i o",
 	} {
 		Equal(t, summary(stepsOf(spans(ids + `,"name":"span",` + attributes(pairs)))[0], "input_tokens", "program"), want, pairs)
@@ -161,7 +161,7 @@ func TestDeepNestingIsRefused(t *testing.T) {
 }
 
 func TestFiles(t *testing.T) {
-	one, two := spans(ids+`,"name":"a"`), logs(`"eventName":"b"`)
+	one, two := spans(ids+","+attributes("gen_ai.tool.name=a")), logs(`"eventName":"b"`)
 	for file, want := range map[string]string{
 		one + "\n\n{}\n" + `{"resourceMetrics":[]}` + "\n" + two: "a b",
 		"[" + one + "," + two + "]":                              "a b",

@@ -30,7 +30,7 @@ func spanStep(span ptrace.Span, from origin) source.Step {
 	s.Session, s.Time, s.Final = span.TraceID().String(), timeOf(span.StartTimestamp()), span.ParentSpanID().IsEmpty()
 	whole := renderSpan(span, a)
 	// A span that comes again with other content is kept beside the first.
-	s.Key, s.Name, s.Status = "span/"+digest(whole), span.Name(), "ok"
+	s.Key, s.Status = "span/"+digest(whole), "ok"
 	s.Commit("source", whole)
 	if span.Status().Code() == ptrace.StatusCodeError || a.text("error.type") != "" {
 		s.Status = "error"
@@ -44,7 +44,7 @@ func spanStep(span ptrace.Span, from origin) source.Step {
 	if dropped := uint64(span.DroppedAttributesCount()) + uint64(span.DroppedEventsCount()) + uint64(span.DroppedLinksCount()); dropped > 0 {
 		s.Attrs["dropped"] = dropped
 	}
-	describe(&s, a)
+	describe(&s, span.Name(), a)
 	return s
 }
 
@@ -103,18 +103,21 @@ var (
 	}
 )
 
-func describe(s *source.Step, a attrs) {
-	var operation string
-	s.Kind, operation = kindOf(a)
+func describe(s *source.Step, spanName string, a attrs) {
+	kind, operation := kindOf(a)
+	operation = knownOperation(operation)
+	s.Kind, s.Name = kind, spanLabel(spanName, operation, a)
 	s.Set("operation", source.Text(operation))
 	s.Agent = a.text("gen_ai.agent.name", "agent.name")
 	s.Commit("input", a.content(inputs...))
 	s.Commit("output", a.content(outputs...))
 	switch s.Kind {
 	case "tool_call":
-		s.Name = cmp.Or(a.text("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name"), s.Name)
+		s.Name = cmp.Or(a.text("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name"), nameInSpanName(spanName), s.Name)
 		s.CallID = a.text("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
 		s.Uses(source.Text(s.Name), s.Content["input"])
+	case "retrieval", "guardrail":
+		s.Name = cmp.Or(nameInSpanName(spanName), s.Name)
 	case "llm_call":
 		// Only here, for the spans around a call repeat its counts.
 		s.Name = cmp.Or(a.text("gen_ai.response.model", "llm.model_name", "embedding.model_name", "gen_ai.request.model", "ai.model.id"), s.Name)

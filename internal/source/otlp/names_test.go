@@ -1,0 +1,41 @@
+package otlp
+
+import (
+	"fmt"
+	"testing"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+func TestASpanIsNamedFromSafeParts(t *testing.T) {
+	for _, c := range []struct{ name, pairs, want string }{
+		{"GET https://api.example.com/v1?key=k", "", "GET api.example.com"},
+		{"POST /reset/k", "url.full=https://ana:pw@example.com/reset/k", "POST example.com"},
+		{"select * from users where email = 'ana@example.com'", "", "SELECT"},
+		{"What is my password?", "openinference.span.kind=CHAIN", "CHAIN"},
+		{"What is my password?", "openinference.span.kind=k", "span"},
+		{"invoke_agent triage", "", "invoke_agent"},
+		{"RunnableParallel<context>", "openinference.span.kind=CHAIN", "RunnableParallel"},
+		{"ai.generateText", "ai.operationId=ai.generateText", "ai.generateText"},
+		{"execute_tool get_weather", "gen_ai.operation.name=execute_tool", "get_weather"},
+		{"searchDocsV2", "openinference.span.kind=TOOL", "searchDocsV2"},
+		{"sk-4fT9x2Lq8Zb", "openinference.span.kind=TOOL", "TOOL"},
+	} {
+		request := spans(fmt.Sprintf(`%s,"name":%q,%s`, ids, c.name, attributes(c.pairs)))
+		Equal(t, stepsOf(request)[0].Name, c.want, "the name for "+c.name)
+	}
+}
+
+func TestCodexLogEvents(t *testing.T) {
+	const decision = "event.name=codex.tool_decision conversation.id=s call_id=c "
+	for pairs, want := range map[string]string{
+		decision + "tool_name=exec_command decision=approved source=User":                 "approval Bash c approved allow user",
+		decision + "tool_name=apply_patch decision=abort source=User":                     "approval apply_patch c denied deny user",
+		decision + "tool_name=add tool_namespace=mcp__calc decision=denied source=Config": "approval mcp__calc__add c denied deny config",
+		decision + "tool_name=apply_patch decision=later source=User":                     "approval apply_patch c",
+		"event.name=codex.tool_result conversation.id=s call_id=c arguments=a output=o":   "other codex.tool_result c",
+	} {
+		s := stepsOf(logs(attributes(pairs)))[0]
+		Equal(t, s.Source+" "+s.Session+" "+summary(s, "decision", "decided_by"), "codex-otel s "+want, pairs)
+	}
+}
