@@ -34,6 +34,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/outbound"
 )
 
 // Options configures a client. The zero value is valid.
@@ -43,6 +44,9 @@ type Options struct {
 	// HTTPClient makes the requests, as with a private certificate authority. No
 	// redirect is followed.
 	HTTPClient *http.Client
+	// AllowHTTP lets the token go to another host over plain HTTP, where anyone on the
+	// way can read it.
+	AllowHTTP bool
 	// RetryFor is how long a call is tried again; by default 30 seconds.
 	RetryFor time.Duration
 	// Spool, if set, is a folder in which [Client.Observe] keeps what the server does
@@ -61,11 +65,18 @@ type Client struct {
 	vault []string // the recipients as last heard; nil until then
 }
 
+// ErrPlainHTTP is returned by [New] for an http:// URL of another host, unless
+// [Options.AllowHTTP] is set.
+var ErrPlainHTTP = errors.New("the token would cross the network in clear")
+
 // New returns a client for the server at a URL. It makes no request.
 func New(server, token string, opts Options) (*Client, error) {
 	u, err := url.Parse(server)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery+u.Fragment != "" {
 		return nil, errors.New("the server is not given as a URL such as https://deedlog.example.com, with no user and no query")
+	}
+	if outbound.CrossesNetworkInClear(u) && !opts.AllowHTTP {
+		return nil, fmt.Errorf("%w, since http://%s is not on this host and has no TLS", ErrPlainHTTP, u.Host)
 	}
 	if token = strings.TrimSpace(token); token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, fmt.Errorf("%w: it must be the one word that `deedlog token create` prints", deedlog.ErrBadToken)

@@ -296,3 +296,15 @@ func TestExport(t *testing.T) {
 	Refused(t, err, "stray file")
 	Equal(t, len(Must(os.ReadDir(dir))), 0, "the files that are left")
 }
+
+func TestPlainHTTPToAnotherHostNeedsConsent(t *testing.T) {
+	for server, refused := range map[string]bool{
+		"http://deedlog.example": true, "HTTP://192.0.2.1:4318": true, "http://localhost.example": true, "http://127.0.0.1.example": true,
+		"https://deedlog.example": false, "http://LocalHost:1": false, "http://127.0.0.2": false, "http://[::1]:1": false, "http://[::]:1": false,
+	} {
+		_, err := New(server, "token", Options{})
+		Equal(t, errors.Is(err, ErrPlainHTTP), refused, "the refusal of "+server)
+		_, err = New(server, "token", Options{AllowHTTP: true})
+		OK(t, err)
+	}
+}

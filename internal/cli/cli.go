@@ -30,6 +30,7 @@ type globals struct {
 	tenant  string
 	json    bool
 	serverFlags
+	allowHTTP bool
 
 	// hookRan is set once a hook has taken charge of the exit code.
 	hookRan bool
@@ -207,6 +208,9 @@ func (c *call) suggest(words string) string {
 	}
 	if c.cmd.Flags().Changed("server") {
 		line += " --server " + shellQuote(c.server)
+	}
+	if c.cmd.Flags().Changed("allow-http") && c.allowHTTP {
+		line += " --allow-http"
 	}
 	if c.audit.path != "" {
 		line += " --evidence " + shellQuote(c.audit.path) + " --trust " + shellQuote(c.audit.trust)

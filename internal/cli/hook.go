@@ -86,6 +86,11 @@ call. Every other failure exits with 1, which blocks nothing.`,
 						// The first use of Ed25519 builds a table, which would otherwise be done under the write lock.
 						go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 					}
+					// To refuse here would block every call. Installing refuses, and doctor fails.
+					if sendsTokenInClear(c.server) && !c.allowHTTP {
+						c.say("Warning: the token crosses the network in clear. Run `deedlog doctor`.")
+						c.allowHTTP = true
+					}
 					if err := c.open(); err != nil {
 						return err
 					}

@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"path/filepath"
 	"strings"
 
@@ -43,10 +41,10 @@ func serverArgs(c *call, scope string, dryRun bool) (args []string, err error) {
 			return nil, err
 		}
 	}
-	if u, err := url.Parse(c.server); err == nil && u.Scheme == "http" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
-		c.say("Warning: the token crosses the network in clear. Use an https:// URL.")
-	}
 	args = []string{"--server", c.server}
+	if sendsTokenInClear(c.server) {
+		args = append(args, "--allow-http")
+	}
 	for _, file := range [][2]string{{"--token-file", c.tokenFile}, {"--server-ca", c.ca}} {
 		if path, err := filepath.Abs(file[1]); err != nil {
 			return nil, err

@@ -112,5 +112,5 @@ func proxyHTTP(c *call, name, upstream, listen string, origins []string) error {
 	}
 	c.say("Give the client that URL. Its traffic with %s is recorded until you stop this.", target.Host)
 	config := proxyConfig(c, mcp.Name{Given: name, Fallback: target.Host})
-	return mcpproxy.Serve(c.ctx, listener, mcpproxy.HTTPConfig{Config: config, Upstream: target, Origins: origins})
+	return mcpproxy.Serve(c.ctx, listener, mcpproxy.HTTPConfig{Config: config, Upstream: target, Origins: origins, AllowHTTP: c.allowHTTP})
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,6 +24,7 @@ import (
 	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/outbound"
 	"github.com/deedlog/deedlog/internal/usertext"
 )
 
@@ -44,6 +46,7 @@ func (g *globals) remote(cmd *cobra.Command) *cobra.Command {
 	flags.Var(nonEmpty(&g.server), "server", "use the server at this `URL`, and no ledger on this host (default $DEEDLOG_SERVER)")
 	flags.Var(nonEmpty(&g.tokenFile), "token-file", "the `FILE` with the server's token (default $DEEDLOG_TOKEN, or the saved token)")
 	flags.Var(nonEmpty(&g.ca), "server-ca", "trust the certificates in this PEM `FILE` for the server")
+	flags.BoolVar(&g.allowHTTP, "allow-http", false, "send a token to another host over plain HTTP (default $DEEDLOG_ALLOW_HTTP)")
 	return cmd
 }
 
@@ -61,6 +64,9 @@ func (c *call) chooseServer() error {
 		c.server = cmp.Or(c.server, os.Getenv("DEEDLOG_SERVER"))
 	}
 	c.server, c.tenantNamed = strings.TrimRight(c.server, "/"), flags.Changed("tenant")
+	if !flags.Changed("allow-http") {
+		c.allowHTTP, _ = strconv.ParseBool(os.Getenv("DEEDLOG_ALLOW_HTTP")) // anything else is no consent
+	}
 	switch {
 	case c.server != "" && local:
 		return errors.New("give --server, or a ledger with --dir and --db, and not both")
@@ -139,7 +145,7 @@ func (c *call) connect() error {
 	if err != nil {
 		return err
 	}
-	opts := client.Options{RetryFor: cmp.Or(c.retryFor, 10*time.Second)}
+	opts := client.Options{RetryFor: cmp.Or(c.retryFor, 10*time.Second), AllowHTTP: c.allowHTTP}
 	if c.tenantNamed {
 		opts.Tenant = c.tenant
 	}
@@ -159,10 +165,21 @@ func (c *call) connect() error {
 		}
 		opts.HTTPClient = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ExpectContinueTimeout: time.Second, TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	}
-	if c.client, err = client.New(c.server, token, opts); err == nil {
-		c.to, c.spoolDir = access.Remote(c.client), opts.Spool
+	c.client, err = client.New(c.server, token, opts)
+	if errors.Is(err, client.ErrPlainHTTP) {
+		return fmt.Errorf("%w\nUse an https:// URL, or give --allow-http if the network itself is encrypted, as a VPN is", err)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	c.to, c.spoolDir = access.Remote(c.client), opts.Spool
+	return nil
+}
+
+// sendsTokenInClear reports whether a server's URL is plain HTTP to another host.
+func sendsTokenInClear(server string) bool {
+	u, err := url.Parse(server)
+	return err == nil && outbound.CrossesNetworkInClear(u)
 }
 
 // introduce checks the token, and takes its tenant for the command's.

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/outbound"
 	"github.com/deedlog/deedlog/internal/source/mcp"
 )
 
@@ -30,6 +31,8 @@ type HTTPConfig struct {
 	Upstream *url.URL
 	// Origins lists the web origins that may call, besides those on loopback.
 	Origins []string
+	// AllowHTTP lets a credential go on to another host over plain HTTP.
+	AllowHTTP bool
 }
 
 type httpProxy struct {
@@ -123,6 +126,8 @@ func (p *httpProxy) check(r *http.Request) (status int, err error) {
 		return http.StatusForbidden, fmt.Errorf("the origin %.80q is not allowed; see --allow-origin", origin)
 	case r.URL.Path != Endpoint && r.URL.Path != "/" && r.URL.Path != p.Upstream.Path && !isDiscovery(r):
 		return http.StatusNotFound, errors.New("the endpoint is " + Endpoint)
+	case r.Header.Get("Authorization") != "" && outbound.CrossesNetworkInClear(p.Upstream) && !p.AllowHTTP:
+		return http.StatusForbidden, errors.New("its Authorization header would cross the network in clear; use an https:// upstream, or --allow-http")
 	case isCompressed(r.Header):
 		return http.StatusUnsupportedMediaType, errors.New("a compressed request cannot be recorded")
 	case r.ContentLength > maxRequest:

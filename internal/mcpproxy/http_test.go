@@ -204,3 +204,22 @@ func TestTheOlderTransportIsRefused(t *testing.T) {
 	}
 	Equal(t, err != nil && !strings.Contains(string(got), "secret") && f.outline() == "", true, "the stream is broken off before the address")
 }
+
+func TestACredentialIsNotPassedOnInClear(t *testing.T) {
+	request := httptest.NewRequest(http.MethodPost, Endpoint, nil)
+	request.Header.Set("Authorization", "Bearer secret")
+	for _, c := range []struct {
+		upstream  string
+		allowHTTP bool
+		want      int
+	}{
+		{"http://mcp.example/", false, http.StatusForbidden},
+		{"http://mcp.example/", true, 0},
+		{"https://mcp.example/", false, 0},
+		{"http://127.0.0.1:8000/", false, 0},
+	} {
+		proxy := &httpProxy{HTTPConfig: HTTPConfig{Upstream: Must(url.Parse(c.upstream)), AllowHTTP: c.allowHTTP}}
+		refusal, _ := proxy.check(request)
+		Equal(t, refusal, c.want, "the refusal for "+c.upstream)
+	}
+}

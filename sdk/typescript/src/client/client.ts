@@ -19,6 +19,8 @@ export interface ClientOptions {
   timeoutMs?: number;
   /** Makes the requests, as through a proxy. It must honour `redirect` and `signal`. */
   fetch?: typeof fetch;
+  /** Lets the token go to another host over plain HTTP, where anyone on the way can read it. */
+  allowHttp?: boolean;
 }
 
 /** Something that happened outside a run. All of it is in clear, and only `meta` can ever be erased. */
@@ -65,7 +67,7 @@ export class Client {
 
   /** Makes no request. */
   constructor(server: string | URL, token: string, options: ClientOptions = {}) {
-    checkFields(options, ["tenant", "retryForMs", "timeoutMs", "fetch"], "the client's options");
+    checkFields(options, ["tenant", "retryForMs", "timeoutMs", "fetch", "allowHttp"], "the client's options");
     const { retryForMs = 30_000, timeoutMs = 10_000 } = options;
     if (!Number.isFinite(retryForMs) || retryForMs < 0 || !Number.isFinite(timeoutMs) || timeoutMs <= 0) {
       throw invalid("retryForMs and timeoutMs must be finite numbers of milliseconds, and only the first may be 0");

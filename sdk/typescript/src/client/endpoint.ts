@@ -22,6 +22,8 @@ export interface Failure {
   retryAfterMs?: number;
 }
 
+/** Matches a hostname as URL normalises it. */
+const thisHost = /^(localhost|127\.\d+\.\d+\.\d+|0\.0\.0\.0|\[::1?\])$/;
 const neverConnected = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$/;
 const untrusted = /CERT|^UNABLE_TO_VERIFY_LEAF_SIGNATURE$|^ERR_SSL_WRONG_VERSION_NUMBER$/;
 
@@ -32,11 +34,14 @@ export class Endpoint {
   readonly #tenant: string | undefined;
   readonly #fetch: typeof fetch | undefined;
 
-  constructor(server: string | URL, token: string, options: { tenant?: string; fetch?: typeof fetch }) {
+  constructor(server: string | URL, token: string, options: { tenant?: string; fetch?: typeof fetch; allowHttp?: boolean }) {
     // Neither message quotes its argument, which may be the token.
     const url = URL.canParse(server) ? new URL(server) : undefined;
     if (!url || !/^https?:$/.test(url.protocol) || url.username + url.password + url.search + url.hash !== "") {
       throw invalid("the server is not given as a URL such as https://deedlog.example.com, with no user and no query");
+    }
+    if (url.protocol === "http:" && !thisHost.test(url.hostname) && options.allowHttp !== true) {
+      throw invalid("the token would cross the network in clear; use an https:// URL, or set allowHttp");
     }
     if (typeof token !== "string" || !/^[!-~]+$/.test(token.trim())) {
       throw new DeedlogError("the token must be the one word that `deedlog token create` prints", {

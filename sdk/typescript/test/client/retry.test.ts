@@ -185,3 +185,13 @@ test("the token shows in no error, and not in the client", async () => {
   ];
   expect(inspect(shown, { depth: null, showHidden: true })).not.toContain(token);
 });
+
+test("plain HTTP to another host needs consent", () => {
+  for (const server of ["http://deedlog.example", "http://192.0.2.1:4318", "http://127.0.0.1.example"]) {
+    expect(() => new Client(server, "token")).toThrow("in clear");
+    expect(new Client(server, "token", { allowHttp: true })).toBeInstanceOf(Client);
+  }
+  for (const server of ["https://deedlog.example", "http://LocalHost:1", "http://127.1", "http://[::1]:1"]) {
+    expect(new Client(server, "token")).toBeInstanceOf(Client);
+  }
+});
