@@ -105,6 +105,8 @@ type Info struct {
 	Ledger string
 	Token  deedlog.TokenInfo
 	Vault  []string // its recipients; none if it is off
+	// Replaces lists the retired tenants for which the token's tenant now records.
+	Replaces []string
 }
 
 // Info asks the server about the token.

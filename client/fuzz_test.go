@@ -13,6 +13,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/spool"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
 )
@@ -36,7 +37,7 @@ func FuzzSpooledFile(f *testing.F) {
 		name := filepath.Join(dir, "1-key.json")
 		OK(t, os.WriteFile(name, file, 0o600))
 		Equal(t, Must(c.SendSpool(t.Context())), 0, "what was sent")
-		Equal(t, string(Must(os.ReadFile(name+refused))), string(file), "the file that is set aside")
+		Equal(t, string(Must(os.ReadFile(name+spool.Refused))), string(file), "the file that is set aside")
 	})
 }
 

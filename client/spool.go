@@ -2,10 +2,10 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,56 +17,18 @@ import (
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/filelock"
+	"github.com/deedlog/deedlog/internal/spool"
 )
 
-// A spool is a folder of requests, each in a file named <time>-<key>.json. They hold
-// what the server would have been sent, and so no content in clear.
-type spool string
+func (c *Client) spool() spool.Folder { return spool.Folder(c.opts.Spool) }
 
-const waiting, refused = ".json", ".refused"
-
-func (s spool) path(name string) string { return filepath.Join(string(s), name) }
-
-// list returns the requests that end so, oldest first.
-func (s spool) list(suffix string) (names []string, err error) {
-	entries, err := os.ReadDir(string(s))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), suffix) {
-			names = append(names, entry.Name())
-		}
-	}
-	return names, err
-}
-
-func (s spool) add(k call) error {
-	err := durable.MkdirAll(string(s))
-	if err == nil {
-		err = durable.WriteFile(s.path(fmt.Sprintf("%020d-%s%s", time.Now().UnixNano(), k.key, waiting)), k.body)
-	}
-	return err
-}
-
-// vault returns the recipients as last heard, for content that is spooled.
-func (s spool) vault() []string {
-	text, _ := os.ReadFile(s.path("vault")) // without it the vault is taken to be off
-	return strings.Fields(string(text))
-}
-
-func (s spool) setVault(recipients []string) {
-	if !slices.Equal(s.vault(), recipients) && durable.MkdirAll(string(s)) == nil {
-		_ = durable.WriteFile(s.path("vault"), []byte(strings.Join(recipients, "\n"))) // it is asked for again
-	}
-}
-
-// patience is how long a caller waits for the server before it spools. A large request
+// spoolPatience is how long a caller waits for the server before it spools. A large request
 // at the front gets longer, or it would hold up the rest for good.
-func (s spool) patience(ctx context.Context) time.Duration {
+func (c *Client) spoolPatience(ctx context.Context) time.Duration {
+	s := c.spool()
 	patience := 2 * time.Second
-	if names, _ := s.list(waiting); len(names) > 0 {
-		if info, err := os.Stat(s.path(names[0])); err == nil {
+	if names, _ := s.List(spool.Waiting); len(names) > 0 {
+		if info, err := os.Stat(s.Path(names[0])); err == nil {
 			patience += time.Duration(info.Size()>>20) * time.Second
 		}
 	}
@@ -77,8 +39,9 @@ func (s spool) patience(ctx context.Context) time.Duration {
 }
 
 func (c *Client) observeOrSpool(ctx context.Context, steps []deedlog.Step, wrap func(api.Steps) any) error {
-	hurried, cancel := context.WithTimeout(context.WithValue(ctx, noRetries{}, true), spool(c.opts.Spool).patience(ctx))
+	hurried, cancel := context.WithTimeout(context.WithValue(ctx, noRetries{}, true), c.spoolPatience(ctx))
 	defer cancel()
+	steps = withKeys(steps)
 	var k call
 	// What waits goes first, so that a session's steps stay in order.
 	_, err := c.SendSpool(hurried)
@@ -94,12 +57,24 @@ func (c *Client) observeOrSpool(ctx context.Context, steps []deedlog.Step, wrap 
 		k, spoolErr = c.stepsCall(observations, steps, wrap)
 	}
 	if spoolErr == nil {
-		spoolErr = spool(c.opts.Spool).add(k)
+		spoolErr = c.spool().Add(k.key, k.body)
 	}
 	if spoolErr != nil {
 		return fmt.Errorf("%w; nor can it be kept for later: %w", err, spoolErr)
 	}
 	return nil
+}
+
+// withKeys gives each step a key. A request's own key shows a repeat only under the same token,
+// and a spooled request may be sent under the next.
+func withKeys(steps []deedlog.Step) []deedlog.Step {
+	steps = slices.Clone(steps)
+	for i := range steps {
+		if steps[i].Key == "" {
+			steps[i].Key = rand.Text()
+		}
+	}
+	return steps
 }
 
 // isAway reports whether the server itself has not answered, as when it is down or
@@ -113,22 +88,22 @@ func isAway(err error) bool {
 // SendSpool sends what waits in [Options.Spool], oldest first, and returns how many
 // observations the server took. One that it will never take is kept, and set aside.
 func (c *Client) SendSpool(ctx context.Context) (sent int, err error) {
-	s := spool(c.opts.Spool)
-	if names, err := s.list(waiting); len(names) == 0 {
+	s := c.spool()
+	if names, err := s.List(spool.Waiting); len(names) == 0 {
 		return 0, err
 	}
-	unlock, err := filelock.Lock(ctx, s.path("lock"))
+	unlock, err := filelock.Lock(ctx, s.LockPath())
 	if err != nil {
 		return 0, err
 	}
 	defer unlock()
 	for {
-		names, err := s.list(waiting)
+		names, err := s.List(spool.Waiting)
 		if len(names) == 0 {
 			return sent, err
 		}
 		for _, name := range names {
-			taken, err := c.sendSpooled(ctx, s.path(name))
+			taken, err := c.sendSpooled(ctx, s.Path(name))
 			if err != nil {
 				return sent, err
 			} else if taken {
@@ -143,7 +118,7 @@ func (c *Client) sendSpooled(ctx context.Context, file string) (taken bool, err 
 	if err != nil {
 		return false, err
 	}
-	_, key, _ := strings.Cut(strings.TrimSuffix(filepath.Base(file), waiting), "-")
+	_, key, _ := strings.Cut(strings.TrimSuffix(filepath.Base(file), spool.Waiting), "-")
 	_, err = c.sendOrShrink(ctx, call{path: observations, body: body, key: key, late: true})
 	if err == nil {
 		// After a crash before this line it is sent again, and its key shows it to be a repeat.
@@ -151,7 +126,7 @@ func (c *Client) sendSpooled(ctx context.Context, file string) (taken bool, err 
 	}
 	hopeless := []int{http.StatusBadRequest, http.StatusUnprocessableEntity}
 	if refusal, ok := errors.AsType[*Error](err); isTooLarge(err) || ok && refusal.Code != "" && slices.Contains(hopeless, refusal.Status) {
-		return false, durable.Rename(file, file+refused)
+		return false, durable.Rename(file, file+spool.Refused)
 	}
 	return false, err
 }
@@ -159,7 +134,5 @@ func (c *Client) sendSpooled(ctx context.Context, file string) (taken bool, err 
 // Spooled counts the observations that wait in [Options.Spool], and those that are
 // set aside there.
 func (c *Client) Spooled() (waits, setAside int, err error) {
-	first, firstErr := spool(c.opts.Spool).list(waiting)
-	second, err := spool(c.opts.Spool).list(refused)
-	return len(first), len(second), errors.Join(firstErr, err)
+	return c.spool().Count()
 }

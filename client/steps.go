@@ -28,7 +28,7 @@ func (c *Client) knownVault() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.vault == nil && c.opts.Spool != "" {
-		c.vault = spool(c.opts.Spool).vault()
+		c.vault = c.spool().Vault()
 	}
 	return c.vault
 }
@@ -37,7 +37,7 @@ func (c *Client) learnVault(recipients []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.vault = append([]string{}, recipients...); c.opts.Spool != "" {
-		spool(c.opts.Spool).setVault(c.vault)
+		c.spool().SetVault(c.vault)
 	}
 }
 

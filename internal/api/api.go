@@ -30,6 +30,7 @@ const (
 const (
 	HeaderKey     = "Idempotency-Key"
 	HeaderLate    = "Deedlog-Late"
+	HeaderToken   = "Deedlog-Token"
 	HeaderTenant  = "Deedlog-Tenant"
 	HeaderWarning = "Deedlog-Warning"
 	HeaderRequest = "Deedlog-Request"
@@ -56,6 +57,8 @@ type Self struct {
 	Ledger string            `json:"ledger"`
 	Token  deedlog.TokenInfo `json:"token"`
 	Vault  []string          `json:"vault"`
+	// Replaces lists the retired tenants for which the token's tenant now records.
+	Replaces []string `json:"replaces,omitempty"`
 }
 
 // An Event is a [deedlog.Event], as `deedlog append` also reads it.

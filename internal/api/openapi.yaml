@@ -10,6 +10,7 @@ info:
     same Idempotency-Key and the same bytes. A request's unknown members and parameters are refused. Replies may
     gain members. A body may be compressed with gzip, and has at most 64 MiB after that.
 
+    The token goes into `Authorization`, or else alone into `Deedlog-Token`, which outranks that.
     With the header `Deedlog-Tenant`, a request is refused unless that is the token's tenant. Each reply has its
     id in the server's log as the header `Deedlog-Request`.
   license: {name: Apache-2.0}
@@ -54,6 +55,7 @@ paths:
                   ledger: {type: string}
                   token: {$ref: "#/components/schemas/Token"}
                   vault: {type: array, items: {type: string}, description: age recipients; none if the vault is off}
+                  replaces: {type: array, items: {type: string}, description: the retired tenants for which the token's tenant now records}
         default: {$ref: "#/components/responses/Error"}
   /v1/events:
     post:

@@ -1,9 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -41,7 +44,10 @@ func (c *tokenCache) put(hash [sha256.Size]byte, info deedlog.TokenInfo) {
 
 func (r *request) authorize(route route) (err error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	// An exporter with several collectors may send each of them another's Authorization.
+	if own := r.Header.Get(api.HeaderToken); own != "" {
+		token = own
+	} else if !strings.EqualFold(scheme, "Bearer") {
 		return fmt.Errorf(`%w: send it in a header, as "Authorization: Bearer TOKEN"`, deedlog.ErrBadToken)
 	}
 	token = strings.TrimSpace(token)
@@ -81,7 +87,25 @@ func self(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.reply(api.Self{Ledger: r.ledger.Name(), Token: r.token, Vault: recipients})
+	successors, err := backstage.Successors(r.ledger, r.ctx)
+	if err != nil {
+		return err
+	}
+	return r.reply(api.Self{Ledger: r.ledger.Name(), Token: r.token, Vault: recipients, Replaces: replacedBy(r.tenant(), successors)})
+}
+
+// replacedBy returns the retired tenants whose line of successors leads to a tenant.
+func replacedBy(tenant string, successors map[string]string) (retired []string) {
+	for _, first := range slices.Sorted(maps.Keys(successors)) {
+		heir := first
+		for range len(successors) {
+			heir = cmp.Or(successors[heir], heir)
+		}
+		if heir == tenant {
+			retired = append(retired, first)
+		}
+	}
+	return retired
 }
 
 func listTokens(r *request) error {
