@@ -35,7 +35,10 @@ func become(name string) error {
 	if err := errors.Join(syscall.Setgroups(ids[1:]), syscall.Setgid(ids[1]), syscall.Setuid(ids[0])); err != nil {
 		return fmt.Errorf("only root can check for another account; run this with sudo, or as %s", name)
 	}
-	err = errors.Join(os.Setenv("HOME", u.HomeDir), os.Unsetenv("XDG_DATA_HOME"), os.Unsetenv("CLAUDE_CONFIG_DIR"), os.Unsetenv("CODEX_HOME"))
+	err = os.Setenv("HOME", u.HomeDir)
+	for _, folder := range []string{"XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"} {
+		err = errors.Join(err, os.Unsetenv(folder))
+	}
 	xdg.Reload()
 	return err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/spool"
 	"github.com/deedlog/deedlog/internal/usertext"
 	"github.com/deedlog/deedlog/internal/verifycmd"
 )
@@ -96,10 +97,11 @@ type call struct {
 	retryFor    time.Duration
 
 	// Once it is open, the call has a ledger or a client, and to is the tenant in either.
-	ledger            *deedlog.Ledger
-	client            *client.Client
-	to                access.Tenant
-	spoolDir, tokenID string
+	ledger   *deedlog.Ledger
+	client   *client.Client
+	to       access.Tenant
+	tokenID  string
+	ownSpool spool.Spool
 
 	// from is to, or else the evidence that audit names, once it has verified.
 	from  lister

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/doctor"
 	"github.com/deedlog/deedlog/internal/record"
@@ -20,8 +19,8 @@ func (g *globals) doctorCommand() *cobra.Command {
 		Use:   "doctor [claude | codex]",
 		Short: "Say whether live recording works, and who can read the keys",
 		Long: `Check the hooks in the user's, the project's and the managed settings, and the ledgers
-that they record to. It exits with 1 if recording does not work, and with 3 if it cannot
-tell. It records nothing.`,
+that they record to. On a server's host it checks the server. It exits with 1 if recording
+does not work, and with 3 if it cannot tell. It records nothing.`,
 		PreRunE: func(*cobra.Command, []string) error {
 			if account == "" {
 				account, _ = record.Here()
@@ -43,19 +42,38 @@ tell. It records nothing.`,
 				target = c.serverTarget()
 			}
 			return printDiagnosis(c, doctor.Examine(c.ctx, doctor.Options{
-				Target: target, Named: c.server != "" || c.namesLedger() || c.cmd.Flags().Changed("tenant"),
-				Agents: agents, Places: settings.places, Account: account, Parse: parseHook, Postgres: c.db, SendSpool: spoolLine,
-				Connect: func(t doctor.Target) (*client.Client, error) {
-					hook := &call{globals: globals{tenant: t.Tenant, serverFlags: serverFlags{t.Server, t.TokenFile, t.CA, t.Spool}}, tenantNamed: t.TenantNamed, retryFor: livePatience}
-					err := hook.connect()
-					return hook.client, err
-				},
+				Target:      target,
+				Named:       c.server != "" || c.namesLedger() || c.cmd.Flags().Changed("tenant"),
+				Agents:      agents,
+				AgentsNamed: len(c.args) > 0 || settings != (settingsFlags{}),
+				Places:      settings.places,
+				Account:     account,
+				Parse:       parseHook,
+				Connect:     connectAsHook,
+				SendSpool:   spoolLine,
+				SpoolRoot:   spoolRoot(),
+				LocalDir:    dir,
+				Postgres:    c.db,
 			}))
 		}),
 	}
 	settings.add(cmd, "all")
 	cmd.Flags().Var(nonEmpty(&account), "account", "as root, check as the account with this `NAME`, which agents run as")
 	return cmd
+}
+
+// connectAsHook connects as a hook would, which goes on over plain HTTP.
+func connectAsHook(t doctor.Target) (doctor.Connection, error) {
+	hook := &call{tenantNamed: t.TenantNamed, retryFor: livePatience}
+	hook.globals = globals{tenant: t.Tenant, allowHTTP: true, serverFlags: serverFlags{server: t.Server, tokenFile: t.TokenFile, ca: t.CA}}
+	token, err := hook.token()
+	if err != nil {
+		return doctor.Connection{}, err
+	}
+	if err := hook.connect(); err != nil {
+		return doctor.Connection{}, err
+	}
+	return doctor.Connection{Client: hook.client, Token: token, Spool: hook.ownSpool}, nil
 }
 
 // parseHook reads a hook's arguments with the hook's own flags.
@@ -79,13 +97,17 @@ func parseHook(args []string) (h doctor.Command, err error) {
 	} else {
 		h.Target = c.serverTarget()
 	}
+	if cmd.Flags().Lookup("timeout") == nil {
+		return h, errors.New("it is no hook's command")
+	}
 	h.FailOpen, errs[1] = cmd.Flags().GetBool("fail-open")
 	h.Timeout, errs[2] = cmd.Flags().GetDuration("timeout")
+	h.LogEvents = cmd.Flags().Lookup("log-events").Value.String()
 	return h, cmp.Or(errors.Join(errs[:]...), checkTimeout(h.Timeout))
 }
 
 func (c *call) serverTarget() doctor.Target {
-	return doctor.Target{Tenant: c.tenant, TenantNamed: c.tenantNamed, Server: c.server, TokenFile: c.tokenFile, CA: c.ca, Spool: c.spool}
+	return doctor.Target{Tenant: c.tenant, TenantNamed: c.tenantNamed, Server: c.server, TokenFile: c.tokenFile, CA: c.ca, Spool: c.spool, AllowHTTP: c.allowHTTP}
 }
 
 func spoolLine(t doctor.Target) string {
@@ -97,6 +119,9 @@ func spoolLine(t doctor.Target) string {
 		if file[1] != "" {
 			line += " " + file[0] + " " + shellQuote(file[1])
 		}
+	}
+	if t.AllowHTTP {
+		line += " --allow-http"
 	}
 	return line
 }

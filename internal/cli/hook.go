@@ -27,7 +27,7 @@ import (
 
 // To a client, exit code 2 means "block". It is also the code of wrong usage, of a
 // panic and of a fatal error of the runtime, so this file decides every exit.
-const block = 2
+const blockingCode = 2
 
 // hookPatience is below the ten seconds that hand-written settings often allow.
 const hookPatience = 8 * time.Second
@@ -54,7 +54,11 @@ func (c *call) observer(ctx context.Context) func(source.Observation) error {
 			ctx, cancel = context.WithTimeout(ctx, patience)
 			defer cancel()
 		}
-		return c.to.Observe(ctx, opts, seen)
+		observe := func() error { return c.to.Observe(ctx, opts, seen) }
+		if c.spool {
+			return c.withSpoolUpkeep(ctx, observe)
+		}
+		return observe()
 	}
 }
 
@@ -67,13 +71,16 @@ func (g *globals) hookCommand() *cobra.Command {
 }
 
 func (g *globals) agentHookCommand(agent hookconfig.Agent) *cobra.Command {
-	var h hookRun
+	h := hookRun{deniesByJSON: agent.NeedsDenial()}
 	cmd := &cobra.Command{
 		Use:   agent.Name,
 		Short: "Record one hook payload of " + agent.Title + " from stdin",
 		Long: `Record one hook payload from stdin. It prints nothing and exits with 0 once that is
 durable. If PreToolUse cannot be recorded it exits with 2, which blocks the tool
-call. Every other failure exits with 1, which blocks nothing.`,
+call. Every other failure exits with 1, which blocks nothing.
+
+For Codex under PowerShell, and for Copilot CLI, it blocks a call by a JSON answer on stdout,
+and exits with 0.`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			g.hookRan = true
@@ -101,12 +108,15 @@ call. Every other failure exits with 1, which blocks nothing.`,
 	}
 	cmd.Flags().BoolVar(&h.failOpen, "fail-open", false, "let a tool call go ahead if it cannot be recorded")
 	cmd.Flags().DurationVar(&h.timeout, "timeout", hookPatience, "give up after this `TIME`; it must be below the client's own limit, which lets the call go ahead")
+	addLogEventsFlag(cmd, new(string), "`on|off`: what was chosen at install, for doctor to read")
 	return cmd
 }
 
 type hookRun struct {
 	failOpen bool
 	timeout  time.Duration
+	// deniesByJSON is set where the exit code would not reach the client.
+	deniesByJSON bool
 }
 
 func checkTimeout(timeout time.Duration) error {
@@ -161,11 +171,22 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 	case err == nil:
 		return nil
 	case gates.Load():
-		// Not wrapped, so that no cause is reworded on the way out.
-		return command.Exit(block, fmt.Errorf("this tool call is blocked, because it could not be recorded: %s\n"+
-			"The user can run `deedlog doctor` to see what is wrong, or `deedlog hook uninstall` to stop recording", err.Error()))
+		return h.block(err)
 	}
 	return command.Exit(command.Failed, fmt.Errorf("the hook failed, and blocks nothing: %s\nRun `deedlog doctor` to see what is wrong", err.Error()))
+}
+
+// block ends the hook in the way that blocks the tool call.
+func (h hookRun) block(cause error) error {
+	// The cause is not wrapped, so that it is not reworded on the way out.
+	reason := fmt.Errorf("this tool call is blocked, because it could not be recorded: %s\n"+
+		"The user can run `deedlog doctor` to see what is wrong, or `deedlog hook uninstall` to stop recording", cause.Error())
+	if h.deniesByJSON {
+		if _, err := fmt.Printf("%s\n", hookconfig.Denial("deedlog: "+reason.Error())); err == nil {
+			return command.Exit(0, nil)
+		}
+	}
+	return command.Exit(blockingCode, reason)
 }
 
 // whySlow guesses why a hook ran out of time. p is nil if it is still being read.
@@ -187,16 +208,36 @@ func meantAsHook(root *cobra.Command, args []string) bool {
 		!term.IsTerminal(int(os.Stdin.Fd()))
 }
 
+// lostItsArguments reports whether a client has run a hook's program without the "args" that
+// its settings give, as Claude Code 2.1.100 and Copilot CLI do. They set this variable for hooks.
+func lostItsArguments(args []string) bool {
+	return len(args) == 0 && os.Getenv("CLAUDE_PROJECT_DIR") != "" && !term.IsTerminal(int(os.Stdin.Fd()))
+}
+
+// failAsHook reads a payload, and fails as a hook must for that event.
+func failAsHook(root *cobra.Command, args []string, cause error) int {
+	h := hookRun{
+		failOpen: slices.Contains(args, "--fail-open") || slices.Contains(args, "--fail-open=true"),
+		timeout:  hookPatience,
+	}
+	agents := hookconfig.Agents()
+	named := slices.IndexFunc(agents, func(a hookconfig.Agent) bool { return slices.Contains(args, a.Name) })
+	h.deniesByJSON = agents[max(named, 0)].NeedsDenial()
+	err := h.run(context.Background(), func(context.Context, hook.Payload) error { return cause })
+	return command.Report(root, err)
+}
+
 // Main runs the program, and returns its exit code.
 func Main() int {
 	g := new(globals)
 	root := g.root()
+	args := os.Args[1:]
+	if lostItsArguments(args) {
+		return failAsHook(root, args, errors.New("this client runs hooks without their \"args\"; `deedlog hook install` writes hooks that need none"))
+	}
 	code := command.Main(root)
-	if args := os.Args[1:]; code == command.Usage && !g.hookRan && meantAsHook(root, args) {
-		h := hookRun{failOpen: slices.Contains(args, "--fail-open") || slices.Contains(args, "--fail-open=true"), timeout: hookPatience}
-		return command.Report(root, h.run(context.Background(), func(context.Context, hook.Payload) error {
-			return errors.New("the hook's command line is wrong")
-		}))
+	if code == command.Usage && !g.hookRan && meantAsHook(root, args) {
+		return failAsHook(root, args, errors.New("the hook's command line is wrong"))
 	}
 	return code
 }

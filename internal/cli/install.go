@@ -3,63 +3,29 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/doctor"
 	"github.com/deedlog/deedlog/internal/hookconfig"
-	"github.com/deedlog/deedlog/internal/usertext"
 )
 
-// settingsFlags choose among a client's settings files.
-type settingsFlags struct{ scope, file string }
-
-func (s *settingsFlags) add(cmd *cobra.Command, byDefault string) {
-	cmd.Flags().Var(nonEmpty(&s.scope), "scope", "the settings' `SCOPE`: user, project, local or managed (default "+byDefault+")")
-	cmd.Flags().Var(nonEmpty(&s.file), "file", "use this settings `FILE` in place of the scope's own")
-	cmd.Args, cmd.ValidArgs = command.Args(0, 1, ""), []string{"claude", "codex"}
-}
-
-// agents returns the client that the argument names, or else all that have the scope.
-func (s settingsFlags) agents(args []string) ([]hookconfig.Agent, error) {
-	agents := hookconfig.Agents()
-	if len(args) == 1 {
-		if agents = slices.DeleteFunc(agents, func(a hookconfig.Agent) bool { return a.Name != args[0] }); len(agents) == 0 {
-			return nil, usage(fmt.Errorf("%q is not a client with hooks: use claude or codex", args[0]))
-		}
-	}
-	if s.scope == "" {
-		return agents, nil
-	}
-	if _, err := agents[0].Path(s.scope); err != nil {
-		return nil, usage(err)
-	}
-	return slices.DeleteFunc(agents, func(a hookconfig.Agent) bool { return !slices.Contains(a.Scopes, s.scope) }), nil
-}
-
-// places returns the chosen files of a client, or all of them if none was chosen.
-func (s settingsFlags) places(a hookconfig.Agent) []hookconfig.Place {
-	switch {
-	case s.file != "":
-		return []hookconfig.Place{{Scope: s.scope, Path: s.file}}
-	case s.scope == "":
-		return a.Places()
-	case s.scope == hookconfig.Managed:
-		return slices.DeleteFunc(a.Places(), func(p hookconfig.Place) bool { return p.Scope != s.scope })
-	}
-	path, _ := a.Path(s.scope) // agents has tried it
-	return []hookconfig.Place{{Scope: s.scope, Path: path}}
+// An installation is what one run of `hook install` writes, and where.
+type installation struct {
+	agent hookconfig.Agent
+	place hookconfig.Place
+	// hook is the command line of each hook, and helper that of Claude Code's headers helper.
+	hook, helper     []string
+	token, logEvents string
+	dryRun, failOpen bool
 }
 
 func (g *globals) installCommand() *cobra.Command {
 	var settings settingsFlags
-	var dryRun, failOpen bool
+	var in installation
 	cmd := &cobra.Command{
 		Use:   "install [claude | codex]",
 		Short: "Add deedlog's hooks to a client's settings",
@@ -68,8 +34,10 @@ stays as it is, and running it again changes nothing.
 
 From then on a tool call that cannot be recorded is blocked.
 
-With --server, the token is kept in a private file, and Claude Code also sends its log
-events there, which say who approved each call.`,
+With --server, the token is kept in a private file. A client's log events say who approved
+each call. Claude Code sends them to the server, unless it has another collector. There, and
+for Codex, they take --log-events on, which puts the token into your settings. Codex's log
+events also have each tool's arguments, in clear.`,
 		Example: "  deedlog hook install --dry-run\n  deedlog hook install codex --scope project\n  deedlog hook install --server https://deedlog.example.com --token-file ana.token --spool",
 		RunE: g.run(func(c *call) error {
 			if settings.scope == "" {
@@ -79,29 +47,46 @@ events there, which say who approved each call.`,
 			if err != nil {
 				return err
 			}
-			program, err := hookconfig.Program()
-			if err != nil {
+			in.agent, in.place = agents[0], settings.places(agents[0])[0]
+			if err := in.prepare(c); err != nil {
 				return err
 			}
-			where, err := ledgerArgs(c, settings.scope, dryRun)
-			if err != nil {
-				return err
-			}
-			argv := append([]string{program, "hook", agents[0].Name, "--tenant", c.tenant, "--timeout", hookconfig.Patience.String()}, where...)
-			if c.spool {
-				argv = append(argv, "--spool")
-			}
-			if failOpen {
-				argv = append(argv, "--fail-open")
-			}
-			helper := append([]string{program, "token", "header", "--tenant", c.tenant}, where...)
-			return install(c, agents[0], settings.places(agents[0])[0], argv, helper, dryRun)
+			return in.run(c)
 		}),
 	}
 	settings.add(cmd, "user")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the change, and make none")
-	cmd.Flags().BoolVar(&failOpen, "fail-open", false, "let a tool call go ahead if it cannot be recorded")
+	cmd.Flags().BoolVar(&in.dryRun, "dry-run", false, "show the change, and make none")
+	cmd.Flags().BoolVar(&in.failOpen, "fail-open", false, "let a tool call go ahead if it cannot be recorded")
+	addLogEventsFlag(cmd, &in.logEvents, "`on|off`: send the client's log events to the server, or leave them to you (default on where that is safe)")
 	return cmd
+}
+
+// prepare checks that the hooks would work, and puts their command lines together.
+func (in *installation) prepare(c *call) error {
+	if in.logEvents != "" && c.server == "" {
+		return usage(errors.New("--log-events is for --server"))
+	}
+	program, err := hookconfig.Program()
+	if err != nil {
+		return err
+	}
+	in.token, _ = c.token() // ledgerArgs says so if one is needed
+	where, err := ledgerArgs(c, in.place.Scope, in.dryRun)
+	if err != nil {
+		return err
+	}
+	in.helper = append([]string{program, "token", "header", "--tenant", c.tenant}, where...)
+	in.hook = append([]string{program, "hook", in.agent.Name, "--tenant", c.tenant, "--timeout", hookconfig.Patience.String()}, where...)
+	if c.spool {
+		in.hook = append(in.hook, "--spool")
+	}
+	if in.failOpen {
+		in.hook = append(in.hook, "--fail-open")
+	}
+	if in.logEvents != "" {
+		in.hook = append(in.hook, "--log-events", in.logEvents)
+	}
+	return nil
 }
 
 // ledgerArgs returns the arguments by which a hook finds its ledger, once that is known to work.
@@ -126,28 +111,22 @@ func ledgerArgs(c *call, scope string, dryRun bool) ([]string, error) {
 	return []string{"--dir", dir}, err
 }
 
-func install(c *call, agent hookconfig.Agent, place hookconfig.Place, argv, helper []string, dryRun bool) error {
-	file, err := hookconfig.Load(place.Path)
-	if err == nil {
-		err = errors.Join(file.Install(agent, argv), setTelemetry(c, agent, file, helper))
-	}
+func (in installation) run(c *call) error {
+	edits, err := in.edits(c)
 	if err != nil {
-		return fmt.Errorf("%w\nNothing was changed. Mend the file, and run this again", err)
+		return fmt.Errorf("%w\nNo settings were changed. Mend that, and run this again", err)
 	}
-	if slices.ContainsFunc(file.Installed(agent), func(h hookconfig.Installed) bool { return h.Form == hookconfig.Compound }) {
-		c.say("Warning: %s also has a command of your own that runs deedlog, so some events may be recorded twice.", file.Path)
+	if edits = changing(edits); len(edits) == 0 {
+		return c.result(settingsChange{File: in.place.Path}, "%s has these hooks already.", in.place.Path)
 	}
-	if file.Diff() == "" {
-		return c.result(settingsChange{File: file.Path}, "%s has these hooks already.", file.Path)
-	}
-	if err := save(c, file, place, dryRun, "Added the hooks to"); err != nil || dryRun {
+	if err := save(c, edits, in.dryRun, in.place.Path, "Added the hooks to"); err != nil || in.dryRun {
 		return err
 	}
-	if place.Scope == hookconfig.Project {
+	if in.place.Scope == hookconfig.Project {
 		c.say("Warning: the hooks have this host's paths. If you commit the file, others need the same ones.")
 	}
-	c.say("%s.", doctor.FirstUse(agent))
-	if place.Scope == hookconfig.Managed {
+	c.say("%s.", doctor.FirstUse(in.agent))
+	if in.place.Scope == hookconfig.Managed {
 		c.say("Next, for each account that runs agents, since it must be able to run this program and write to the ledger: sudo deedlog doctor --account NAME")
 	} else {
 		c.say("Next: deedlog doctor")
@@ -155,79 +134,74 @@ func install(c *call, agent hookconfig.Agent, place hookconfig.Place, argv, help
 	return nil
 }
 
-type settingsChange struct {
-	File    string `json:"file"`
-	Changed bool   `json:"changed"`
-	Diff    string `json:"diff,omitzero"` // only for a dry run, since settings may hold secrets
+// edits returns the change to the file of hooks, and to any file that goes with it.
+func (in installation) edits(c *call) ([]hookconfig.Edit, error) {
+	file, err := hookconfig.Load(in.place.Path)
+	if err != nil {
+		return nil, err
+	}
+	if err := file.Install(in.agent, in.hook); err != nil {
+		return nil, err
+	}
+	if flaw := file.Flaw(in.agent); flaw != "" {
+		return nil, fmt.Errorf("%s would skip %s and the hooks in it: %s", in.agent.Title, file.Path, flaw)
+	}
+	if slices.ContainsFunc(file.Installed(in.agent), func(h hookconfig.Installed) bool { return h.Form == hookconfig.Compound }) {
+		c.say("Warning: %s also has a command of your own that runs deedlog, so some events may be recorded twice.", file.Path)
+	}
+	var beside []hookconfig.Edit
+	if in.agent.Name == hookconfig.Claude {
+		err = in.setClaudeLogEvents(c, file)
+	} else {
+		beside, err = in.codexEdits(c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	edit := file.Edit()
+	if in.place.Scope == hookconfig.Managed {
+		edit.Readers = hookconfig.Everyone
+	} else if file.HoldsToken() {
+		edit.Readers = hookconfig.OnlyOwner
+	}
+	return append([]hookconfig.Edit{edit}, beside...), nil
 }
 
-func save(c *call, file *hookconfig.File, place hookconfig.Place, dryRun bool, did string) error {
-	switch {
-	case dryRun && c.json:
-		return c.result(settingsChange{File: file.Path, Diff: file.Diff()}, "")
-	case dryRun:
-		for line := range strings.Lines(file.Diff()) {
-			fmt.Fprintln(c.cmd.OutOrStdout(), usertext.Printable(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+// codexEdits returns the change to the TOML file that goes with Codex's hooks, if the scope has one.
+func (in installation) codexEdits(c *call) ([]hookconfig.Edit, error) {
+	if in.place.Scope == hookconfig.User {
+		config, err := hookconfig.LoadTOML(in.place.ConfigPath())
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	}
-	if err := file.Save(place.Scope == hookconfig.Managed); errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("%s was not changed: %w\nManaged settings take an administrator, as with sudo", file.Path, err)
-	} else if err != nil {
-		return fmt.Errorf("%s was not changed: %w", file.Path, err)
-	}
-	return c.result(settingsChange{File: file.Path, Changed: true}, "%s %s.", did, file.Path)
-}
-
-func (g *globals) uninstallCommand() *cobra.Command {
-	var settings settingsFlags
-	var dryRun bool
-	cmd := &cobra.Command{
-		Use:   "uninstall [claude | codex]",
-		Short: "Remove deedlog's hooks from the clients' settings",
-		Long: `Remove deedlog's hooks, and nothing else, from your settings and those of the project
-in the working folder. Managed settings take --scope managed. It needs no ledger.`,
-		RunE: g.run(func(c *call) error {
-			agents, err := settings.agents(c.args)
-			if err != nil {
-				return err
-			}
-			return uninstall(c, agents, settings, dryRun)
-		}),
-	}
-	settings.add(cmd, "all but managed")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the change, and make none")
-	return cmd
-}
-
-// uninstall goes on after a bad file, since the hook that blocks may be in another.
-func uninstall(c *call, agents []hookconfig.Agent, settings settingsFlags, dryRun bool) error {
-	var failures []error
-	found := false
-	for _, agent := range agents {
-		for _, place := range settings.places(agent) {
-			kept := place.Scope == hookconfig.Managed && settings.scope == ""
-			file, err := hookconfig.Load(place.Path)
-			switch {
-			case err != nil && kept, err == nil && len(file.Installed(agent)) == 0 && !file.HasTelemetry():
-				continue
-			case err == nil && kept:
-				c.say("Warning: %s keeps its hooks; an administrator can remove them with --scope managed.", place.Path)
-			case err == nil:
-				if file.Uninstall(agent); file.Diff() != "" {
-					err = save(c, file, place, dryRun, "Removed the hooks from")
-				}
-				if len(file.Installed(agent)) > 0 {
-					c.say("Warning: %s keeps a command of your own that runs deedlog among other things; edit that by hand.", place.Path)
-				}
-			}
-			found, failures = true, append(failures, err)
+		if err := in.setCodexLogEvents(c, config); err != nil {
+			return nil, err
 		}
+		edit := config.Edit()
+		if _, token, _ := config.LogExporter(); token != "" {
+			edit.Readers = hookconfig.OnlyOwner
+		}
+		return []hookconfig.Edit{edit}, nil
 	}
-	if !found {
-		c.say("No hook of deedlog's is installed. For a project's, run this in the project's folder.")
+	if in.logEvents == doctor.LogEventsOn {
+		return nil, errLogEventsNeedUserScope
 	}
-	return errors.Join(failures...)
+	if c.server != "" && in.logEvents == "" {
+		c.say("Warning: %s.", doctor.NoCodexApprovals())
+	}
+	if in.place.Scope != hookconfig.Managed {
+		return nil, nil
+	}
+	requirements, err := hookconfig.LoadTOML(in.place.RequirementsPath())
+	if err != nil {
+		return nil, err
+	}
+	if err := requirements.PinHooks(); err != nil {
+		return nil, err
+	}
+	edit := requirements.Edit()
+	edit.Readers = hookconfig.Everyone
+	return []hookconfig.Edit{edit}, nil
 }
 
 // namesLedger reports whether the user chose the ledger's folder.

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/hookconfig"
+	"github.com/deedlog/deedlog/internal/usertext"
 )
 
 // serverArgs checks the token and returns the arguments by which a hook reaches the
@@ -34,10 +34,8 @@ func serverArgs(c *call, scope string, dryRun bool) (args []string, err error) {
 		c.tokenFile = c.savedToken(writers)
 		c.say("The token is in %s, which only you can read.", c.tokenFile)
 	}
-	if c.spool && c.client != nil && !dryRun && !managed {
-		// So that the spool knows the vault's recipients before the server is first away.
-		c.tenantNamed = true
-		if err := errors.Join(c.connect(), c.mayRecord()); err != nil {
+	if c.client != nil && !dryRun && !managed {
+		if err := c.readySpool(); err != nil {
 			return nil, err
 		}
 	}
@@ -63,27 +61,18 @@ func (c *call) mayRecord() error {
 	return err
 }
 
-// setTelemetry has Claude Code send its log events, which say who approved a call, to
-// the server that its hooks use. With none it takes that back.
-func setTelemetry(c *call, agent hookconfig.Agent, file *hookconfig.File, helper []string) error {
-	if !agent.HasLogEvents() {
+// readySpool notes whose the spool is, so that its steps can follow a later change of the URL or
+// the token, and sends what an earlier one has left behind.
+func (c *call) readySpool() error {
+	if !c.spool {
 		return nil
 	}
-	if c.server == "" {
-		file.DropTelemetry()
-		return nil
+	if _, err := confirmSpool(c.ctx, c.client, c.ownSpool); err != nil {
+		return err
 	}
-	why, content := agent.TelemetryConflicts(file)
-	if why != "" {
-		file.DropTelemetry()
-		c.say("Warning: Claude Code's log events were not turned on, so approvals are not recorded: %s.", why)
-		return nil
+	sent, err := c.client.SendSpool(c.ctx)
+	if sent > 0 {
+		c.say("Sent %s that had waited in the spool.", usertext.Count(sent, "step", "steps"))
 	}
-	if len(content) > 0 {
-		c.say("Warning: with %s set, Claude Code's log events carry content, which reaches the server in clear.", strings.Join(content, " and "))
-	}
-	if c.ca != "" {
-		c.say("Warning: Claude Code sends its log events only if it trusts the server's certificate too, as through NODE_EXTRA_CA_CERTS.")
-	}
-	return file.SetTelemetry(c.server+"/v1/logs", helper)
+	return err
 }

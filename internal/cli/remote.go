@@ -76,20 +76,20 @@ func (c *call) chooseServer() error {
 	return nil
 }
 
-// fileName names a server and a tenant, or a token, in this account's folders.
-func (c *call) fileName(of string) string {
+// serverAddress starts the names of the server's files in this account's folders.
+func (c *call) serverAddress() string {
 	host := ""
 	if u, err := url.Parse(c.server); err == nil {
 		host = strings.NewReplacer(":", "_", "%", "_").Replace(u.Hostname())
 	}
-	return fmt.Sprintf("%s-%.4x.%s", host, sha256.Sum256([]byte(c.server)), of)
+	return fmt.Sprintf("%s-%.4x", host, sha256.Sum256([]byte(c.server)))
 }
 
 // Tokens that read are saved apart, so that none takes the place of the hooks'.
 const writers, readers = "tokens", "reading-tokens"
 
 func (c *call) savedToken(folder string) string {
-	return filepath.Join(xdg.ConfigHome, "deedlog", folder, c.fileName(c.tenant))
+	return filepath.Join(xdg.ConfigHome, "deedlog", folder, c.serverAddress()+"."+c.tenant)
 }
 
 // findToken returns the saved token that suits the command, or "". The tenant is settled
@@ -102,7 +102,7 @@ func (c *call) findToken() string {
 			slices.Reverse(folders)
 		}
 	}
-	prefix := c.fileName("")
+	prefix := c.serverAddress() + "."
 	found := map[string]string{} // by tenant
 	for _, folder := range folders {
 		dir := filepath.Dir(c.savedToken(folder))
@@ -149,10 +149,8 @@ func (c *call) connect() error {
 	if c.tenantNamed {
 		opts.Tenant = c.tenant
 	}
-	if c.spool {
-		// Steps must never reach another tenant, and only the token may say which it is.
-		of := cmp.Or(opts.Tenant, fmt.Sprintf("%.6x", sha256.Sum256([]byte(format.TokenID(token)))))
-		opts.Spool = filepath.Join(xdg.StateHome, "deedlog", "spool", c.fileName(of))
+	if c.ownSpool = c.spoolOf(token); c.spool {
+		opts.Spool = string(c.ownSpool.Folder)
 	}
 	if c.ca != "" {
 		pem, err := command.ReadFile("certificate file", c.ca, command.Small)
@@ -172,7 +170,7 @@ func (c *call) connect() error {
 	if err != nil {
 		return err
 	}
-	c.to, c.spoolDir = access.Remote(c.client), opts.Spool
+	c.to = access.Remote(c.client)
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/backstage"
+	"github.com/deedlog/deedlog/internal/doctor"
 	"github.com/deedlog/deedlog/internal/server"
 )
 
@@ -47,7 +48,7 @@ that are named and the ledger's witnesses. It deploys no contract.`,
 	flags.DurationVar(&f.CheckpointInterval, "checkpoint-every", f.CheckpointInterval, "sign a checkpoint of a tenant with new events after this `TIME`")
 	flags.DurationVar(&f.Grace, "grace", f.Grace, "seal a trace whose root has come after this `TIME` with no span")
 	flags.DurationVar(&f.TraceIdle, "trace-idle", f.TraceIdle, "seal any other trace after this `TIME` with no span")
-	flags.DurationVar(&f.Idle, "idle", f.Idle, "seal a run of hooks, MCP or Claude Code's events after this `TIME` with no step")
+	flags.DurationVar(&f.Idle, "idle", f.Idle, "seal a run of hooks, MCP or a client's log events after this `TIME` with no step")
 	flags.DurationVar(&f.Abandoned, "abandoned", f.Abandoned, "seal any other run after this `TIME` with no step")
 	flags.IntVar(&f.MaxRequests, "max-requests", f.MaxRequests, "answer 429 while `N` writes are under way")
 	flags.StringVar(&f.memory, "max-memory", humanize.IBytes(uint64(f.MaxMemory)), "answer 429 while the requests under way take this `SIZE`")
@@ -88,6 +89,9 @@ func runServer(c *call, f serveFlags) error {
 	defer listener.Close()
 	if f.TLS == nil && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		f.Log.Warn("tokens and telemetry cross the network in clear; give --tls-cert and --tls-key, unless a proxy in front has TLS")
+	}
+	if err := doctor.NoteServer(c.dir, url); err != nil {
+		f.Log.Warn("doctor will not find this server, because its URL cannot be written to the ledger's folder", "error", err)
 	}
 	if err := c.result(map[string]string{"url": url}, "%s", url); err != nil {
 		return err

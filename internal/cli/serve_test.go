@@ -19,6 +19,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -258,12 +260,12 @@ func TestInstallingHooksForAServerWithTLS(t *testing.T) {
 		Helper string            `json:"otelHeadersHelper"`
 		Hooks  map[string][]struct {
 			Hooks []struct {
-				Args []string `json:"args"`
+				Command string `json:"command"`
 			} `json:"hooks"`
 		} `json:"hooks"`
 	}
 	OK(t, format.DecodeMeta(text, &settings))
-	args := settings.Hooks["PreToolUse"][0].Hooks[0].Args
+	args := Must(shellquote.Split(settings.Hooks["Stop"][0].Hooks[0].Command))[1:]
 	Equal(t, strings.Contains(string(text), token), false, "the settings have the token")
 	Equal(t, Must(os.Stat(args[slices.Index(args, "--token-file")+1])).Mode().Perm(), 0o600, "the token file's mode")
 	Equal(t, settings.Env["CLAUDE_CODE_ENABLE_TELEMETRY"]+" "+settings.Env["OTEL_EXPORTER_OTLP_LOGS_ENDPOINT"], "1 "+url+"/v1/logs", "the telemetry")
@@ -292,9 +294,10 @@ func TestInstallingHooksForAServerWithTLS(t *testing.T) {
 	// Telemetry of the user's own is respected.
 	ana.write("given", h.token())
 	for env, want := range map[string]string{
-		`"OTEL_EXPORTER_OTLP_ENDPOINT":"https://collector.example.com"`: "that collector",
-		`"CLAUDE_CODE_ENABLE_TELEMETRY":0`:                              "turns them off",
-		`"OTEL_LOG_USER_PROMPTS":"1"`:                                   "in clear",
+		`"OTEL_METRICS_EXPORTER":"otlp"`:   "that collector",
+		`"OTEL_LOGS_EXPORTER":"otlp"`:      "sends them to another collector",
+		`"CLAUDE_CODE_ENABLE_TELEMETRY":0`: "turns them off",
+		`"OTEL_LOG_USER_PROMPTS":"1"`:      "in clear",
 	} {
 		ana.write(".claude/settings.json", `{"env":{`+env+`}}`)
 		o := ana.run("", install...)

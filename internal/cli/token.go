@@ -13,6 +13,7 @@ import (
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/command"
 	"github.com/deedlog/deedlog/internal/durable"
+	"github.com/deedlog/deedlog/internal/hookconfig"
 	"github.com/deedlog/deedlog/internal/record"
 )
 
@@ -155,7 +156,15 @@ func (g *globals) tokenHeaderCommand() *cobra.Command {
 			if err != nil {
 				return usage(err)
 			}
-			return command.JSON(c.cmd.OutOrStdout(), map[string]string{"Authorization": "Bearer " + token})
+			headers := map[string]string{"Authorization": "Bearer " + token}
+			// Claude Code gives these headers to each of its collectors, and one may have come since
+			// the hooks were installed. A failure here would stop that collector's telemetry too.
+			env := hookconfig.EnvironmentOf()
+			if other := env.OtherCollector(c.server); other != "" && env.IsTelemetryOn() {
+				c.say("Warning: the token is withheld, because %s. Run `deedlog doctor`.", other)
+				clear(headers)
+			}
+			return command.JSON(c.cmd.OutOrStdout(), headers)
 		}),
 	}
 }

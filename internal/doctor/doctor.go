@@ -14,6 +14,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/hookconfig"
+	"github.com/deedlog/deedlog/internal/spool"
 )
 
 // The grades of a finding.
@@ -49,7 +50,7 @@ func (r Report) Has(grade string) bool {
 type Target struct {
 	Dir, Tenant           string
 	Server, TokenFile, CA string
-	Spool                 bool
+	Spool, AllowHTTP      bool
 	TenantNamed           bool // whether a server's tenant was named
 }
 
@@ -58,6 +59,15 @@ type Command struct {
 	Target
 	FailOpen bool
 	Timeout  time.Duration
+	// LogEvents is what the user chose at install, or "".
+	LogEvents string
+}
+
+// A Connection is how a hook reaches its server.
+type Connection struct {
+	Client *client.Client
+	Token  string
+	Spool  spool.Spool
 }
 
 // Options says what to examine.
@@ -67,16 +77,21 @@ type Options struct {
 	// Named is set if the user named that ledger, which is then examined in any case.
 	Named  bool
 	Agents []hookconfig.Agent
+	// AgentsNamed is set if the user named a client or its settings, and so asks about hooks.
+	AgentsNamed bool
 	// Places returns the settings to read.
 	Places func(hookconfig.Agent) []hookconfig.Place
 	// Account names the one that this process runs as.
 	Account string
 	// Parse reads a hook's arguments, as the hook would.
 	Parse func(args []string) (Command, error)
-	// Connect returns the client that a hook would use, and SendSpool the command that
-	// sends what it has kept.
-	Connect   func(Target) (*client.Client, error)
+	// Connect connects as a hook would, and SendSpool returns the command that sends what it has kept.
+	Connect   func(Target) (Connection, error)
 	SendSpool func(Target) string
+	// SpoolRoot is the folder of the account's spools.
+	SpoolRoot string
+	// LocalDir is the folder of the ledger that a server on this host would have.
+	LocalDir string
 	// Postgres is the URL that a hook would find in its environment.
 	Postgres string
 }
@@ -88,6 +103,7 @@ type doctor struct {
 	unchecked bool
 	targets   []Target
 	sources   map[Target][]hookconfig.Agent
+	senders   []sender
 }
 
 // Examine runs every check.
@@ -97,13 +113,13 @@ func Examine(ctx context.Context, opts Options) Report {
 	for _, agent := range d.Agents {
 		hooked = d.agent(agent) || hooked
 	}
-	if !hooked {
+	switch {
+	case hooked:
+		d.addMeantTarget(ctx)
+	case !d.AgentsNamed && d.ownServer(ctx):
+		d.find(OK, "hooks", "this host has none, and was checked as a server's. Run `deedlog doctor` where agents run, too")
+	default:
 		d.find(Problem, "hooks", "none of deedlog's are installed, so no agent is recorded as it acts; run `deedlog hook install`")
-	}
-	if !slices.ContainsFunc(d.targets, d.isMeant) && (d.Named || len(d.targets) == 0 && !d.unchecked) {
-		if len(d.targets) > 0 && !d.unchecked {
-			d.find(Problem, "hooks", "none of them records to tenant %s of the ledger in %s", d.Tenant, cmp.Or(d.Server, d.Dir))
-		}
 		d.targets = append(d.targets, d.Target)
 	}
 	for _, target := range d.targets {
@@ -114,9 +130,26 @@ func Examine(ctx context.Context, opts Options) Report {
 		d.ledger(ctx, target)
 		d.keys(target.Dir)
 	}
+	d.spools()
 	d.report.Account = d.Account
 	d.report.Recording = !d.report.Has(Problem) && !d.report.Has(Unknown)
 	return d.report
+}
+
+// addMeantTarget has the ledger that the user named examined, though no hook may record to it.
+func (d *doctor) addMeantTarget(ctx context.Context) {
+	if !d.Named || slices.ContainsFunc(d.targets, d.isMeant) {
+		return
+	}
+	// The hooks may reach the named ledger through its server.
+	throughServer := slices.ContainsFunc(d.targets, func(t Target) bool { return t.Server != "" })
+	if d.Server == "" && throughServer && d.ownServer(ctx) {
+		return
+	}
+	if len(d.targets) > 0 && !d.unchecked {
+		d.find(Problem, "hooks", "none of them records to tenant %s of the ledger in %s", d.Tenant, cmp.Or(d.Server, d.Dir))
+	}
+	d.targets = append(d.targets, d.Target)
 }
 
 func (d *doctor) isMeant(t Target) bool {
@@ -142,16 +175,20 @@ func (d *doctor) ledger(ctx context.Context, target Target) {
 		return
 	}
 	defer ledger.Close()
+	d.writable(ctx, ledger, target)
+	d.offHostKeys(ctx, target.Dir)
+	for _, agent := range d.sources[target] {
+		d.activity(ctx, ledger, target, agent)
+	}
+}
+
+func (d *doctor) writable(ctx context.Context, ledger *deedlog.Ledger, target Target) {
 	if err := ledger.Probe(ctx, target.Tenant); err != nil {
 		d.find(Problem, "ledger", "tenant %s in %s cannot be written to: %v", target.Tenant, target.Dir, err)
 	} else {
 		d.find(OK, "ledger", "tenant %s in %s can be written to", target.Tenant, target.Dir)
 	}
 	d.clock(ctx, ledger, target.Tenant)
-	d.offHostKeys(ctx, target.Dir)
-	for _, agent := range d.sources[target] {
-		d.activity(ctx, ledger, target, agent)
-	}
 }
 
 // activity looks for the only real sign that the client runs the hooks.
@@ -173,7 +210,7 @@ func (d *doctor) activity(ctx context.Context, ledger *deedlog.Ledger, target Ta
 
 // FirstUse says what it takes for a client to run new hooks.
 func FirstUse(agent hookconfig.Agent) string {
-	if agent.Name == "codex" {
+	if agent.Name == hookconfig.Codex {
 		return "Codex skips a hook that is not managed until you trust it in /hooks, and again after each change"
 	}
 	return "Claude Code runs hooks once it is restarted, in folders that you have trusted"

@@ -3,15 +3,12 @@ package doctor
 import (
 	"cmp"
 	"errors"
-	"io/fs"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/BurntSushi/toml"
+	"github.com/kballard/go-shellquote"
 
 	"github.com/deedlog/deedlog/internal/hookconfig"
 	"github.com/deedlog/deedlog/internal/usertext"
@@ -24,156 +21,193 @@ type settings struct {
 	hooks []hookconfig.Installed
 }
 
+// A setup is what has been found of one client.
+type setup struct {
+	hookconfig.Agent
+	// files are in the order in which one overrides another.
+	files []settings
+	// missing lists the events at which no hook runs for every tool.
+	missing []string
+	// gates has the hooks that run before each tool call, and checked says whether one could be read.
+	gates   map[string]bool
+	checked bool
+	// skipped says which hooks the client does not run, and why.
+	skipped []string
+	// commands has the hooks before a tool call.
+	commands []Command
+}
+
 // agent checks one client, and reports whether it has hooks of deedlog's.
 func (d *doctor) agent(a hookconfig.Agent) (hooked bool) {
-	var all []settings
+	s := &setup{Agent: a, files: d.load(a), missing: slices.Clone(a.Events), gates: map[string]bool{}}
+	for _, file := range s.files {
+		if len(file.hooks) > 0 {
+			hooked = true
+			d.file(s, file)
+		}
+	}
+	if !hooked {
+		return false
+	}
+	d.coverage(s)
+	for _, command := range s.commands {
+		if command.Server != "" {
+			d.logEvents(s, command)
+		}
+	}
+	return true
+}
+
+func (d *doctor) load(a hookconfig.Agent) (all []settings) {
 	for _, place := range d.Places(a) {
-		if file, err := hookconfig.Load(place.Path); errors.Is(err, hookconfig.ErrHooksLost) {
+		file, err := hookconfig.Load(place.Path)
+		switch {
+		case errors.Is(err, hookconfig.ErrHooksLost):
 			d.find(Problem, a.Name, "%v", err)
-		} else if err != nil {
+		case err != nil:
 			d.find(Warning, a.Name, "%v", err)
-		} else {
+		default:
 			all = append(all, settings{place, file, file.Installed(a)})
 		}
 	}
-	missing, gates, checked := slices.Clone(a.Events), map[string]bool{}, false
-	for _, s := range all {
-		if len(s.hooks) == 0 {
+	return all
+}
+
+// file checks the hooks of one file that the client would run.
+func (d *doctor) file(s *setup, file settings) {
+	running, why := s.running(file)
+	if why != "" {
+		s.skipped = append(s.skipped, fmt.Sprintf("%s skips hooks in %s: %s", s.Title, file.Path, why))
+	}
+	if len(running) == 0 {
+		return
+	}
+	d.find(OK, s.Name, "%s has hooks on %s", file.Path, usertext.Count(len(running), "event", "events"))
+	for _, h := range running {
+		d.hook(s, file, h)
+		if h.Partial {
 			continue
 		}
-		hooked = true
-		if why := cmp.Or(claudeTurnsOff(all, s.Scope), codexTurnsOff(a, all, s.Scope)); why != "" {
-			d.find(Warning, a.Name, "the hooks in %s do not run: %s", s.Path, why)
-			continue
+		s.missing = slices.DeleteFunc(s.missing, func(event string) bool { return event == h.Event })
+		if h.Event == hookconfig.GateEvent {
+			s.gates[gateKey(s.Agent, file.Path, h)] = true
+			s.checked = s.checked || h.Form == hookconfig.Plain
 		}
-		d.find(OK, a.Name, "%s has hooks on %s", s.Path, usertext.Count(len(s.hooks), "event", "events"))
-		for _, h := range s.hooks {
-			if d.hook(a, s.Path, h); h.Partial {
-				continue
-			}
-			if missing = slices.DeleteFunc(missing, func(event string) bool { return event == h.Event }); h.Event == "PreToolUse" {
-				gates[gateKey(a, s.Path, h)], checked = true, checked || h.Form == hookconfig.Plain
-			}
+	}
+	if s.Name == hookconfig.Claude {
+		d.shellPrefix(s)
+	} else if file.Scope == hookconfig.Managed {
+		d.codexPin(file)
+	}
+}
+
+// running returns those of a file's hooks that the client would run, and says why it would not run the others.
+func (s *setup) running(file settings) (hooks []hookconfig.Installed, why string) {
+	if flaw := file.file.Flaw(s.Agent); flaw != "" {
+		return nil, flaw + ". Mend that"
+	}
+	if s.Name == hookconfig.Codex {
+		return s.codexRuns(file)
+	}
+	if why := s.claudeTurnsOff(file.Scope); why != "" {
+		return nil, why
+	}
+	return file.hooks, ""
+}
+
+// coverage judges what the client's files come to together.
+func (d *doctor) coverage(s *setup) {
+	for _, skipped := range s.skipped {
+		if len(s.missing) > 0 {
+			d.find(Problem, s.Name, "%s", skipped)
+		} else {
+			d.find(Warning, s.Name, "%s", skipped)
 		}
 	}
 	switch {
-	case !hooked:
-	case len(gates) == 0:
-		d.find(Problem, a.Name, "no hook runs before every tool call, so calls go ahead unrecorded; see `deedlog hook install %s`", a.Name)
-	case !checked:
-		d.find(Unknown, a.Name, "the hook before a tool call could not be checked; `deedlog hook install %s` writes one that can", a.Name)
-	case len(missing) > 0:
-		d.find(Warning, a.Name, "not recorded, or only in part: %s; `deedlog hook install %s` adds them", strings.Join(missing, ", "), a.Name)
+	case len(s.gates) == 0 && len(s.skipped) > 0:
+		d.find(Problem, s.Name, "no hook runs before every tool call, so calls go ahead unrecorded")
+	case len(s.gates) == 0:
+		d.find(Problem, s.Name, "no hook runs before every tool call, so calls go ahead unrecorded; see `deedlog hook install %s`", s.Name)
+	case !s.checked:
+		d.find(Unknown, s.Name, "the hook before a tool call could not be checked; `deedlog hook install %s` writes one that can", s.Name)
+	case len(s.missing) > 0 && len(s.skipped) == 0:
+		d.find(Warning, s.Name, "not recorded, or only in part: %s; `deedlog hook install %s` adds them", strings.Join(s.missing, ", "), s.Name)
 	}
-	remote := slices.ContainsFunc(d.targets, func(t Target) bool {
-		return t.Server != "" && slices.ContainsFunc(d.sources[t], hookconfig.Agent.HasLogEvents)
-	})
-	if remote && a.HasLogEvents() && !slices.ContainsFunc(all, func(s settings) bool { return s.file.HasTelemetry() }) {
-		d.find(Warning, a.Name, "its log events are not set to go to the server, so approvals are recorded only if your collector forwards them")
+	if len(s.gates) > 1 {
+		d.find(Warning, s.Name, "%d hooks run before each tool call, and each records it", len(s.gates))
 	}
-	if len(gates) > 1 {
-		d.find(Warning, a.Name, "%d hooks run before each tool call, and each records it", len(gates))
-	}
-	return hooked
 }
 
 // gateKey is the same for the hooks that a client runs only once.
 func gateKey(a hookconfig.Agent, path string, h hookconfig.Installed) string {
-	if a.Name == "claude" {
+	if a.Name == hookconfig.Claude {
 		path = ""
 	}
-	return strings.Join(append([]string{path}, h.Argv...), "\x00")
+	return fmt.Sprintf("%q %q %t", path, h.Argv, h.Current)
 }
 
-func (d *doctor) hook(a hookconfig.Agent, path string, h hookconfig.Installed) {
+func (d *doctor) hook(s *setup, file settings, h hookconfig.Installed) {
 	if h.Form != hookconfig.Plain {
 		d.unchecked = true
-		d.find(Warning, a.Name, "%s runs deedlog through a shell's syntax, so its program and its ledger were not checked", path)
+		d.find(Warning, s.Name, "%s runs deedlog through a shell's syntax, so its program and its ledger were not checked", file.Path)
 		return
 	}
-	program, err := exec.LookPath(h.Argv[0])
-	switch {
-	case err != nil:
-		d.find(Problem, a.Name, "%s names the program %s, which cannot be run. %s then lets every call go ahead unrecorded; install the hooks again", path, h.Argv[0], a.Title)
-	case !filepath.IsAbs(h.Argv[0]):
-		d.find(Warning, a.Name, "%s finds %s by PATH or the working folder, which may differ where the agent runs; install the hooks again", path, h.Argv[0])
-	case !hookconfig.IsThisProgram(program):
-		d.find(Warning, a.Name, "%s names another deedlog than this one, %s, which was not tried", path, program)
-	}
+	d.program(s.Agent, file, h.Argv[0])
 	command, err := d.Parse(h.Argv[1:])
 	if err != nil {
-		d.find(Problem, a.Name, "%s has a hook with wrong arguments (%v); install the hooks again", path, err)
+		d.find(Problem, s.Name, "%s has a hook with wrong arguments (%v); install the hooks again", file.Path, err)
 		return
 	}
 	if !slices.Contains(d.targets, command.Target) {
 		d.targets = append(d.targets, command.Target)
 	}
-	if !slices.ContainsFunc(d.sources[command.Target], func(known hookconfig.Agent) bool { return known.Name == a.Name }) {
-		d.sources[command.Target] = append(d.sources[command.Target], a)
+	if !slices.ContainsFunc(d.sources[command.Target], func(known hookconfig.Agent) bool { return known.Name == s.Name }) {
+		d.sources[command.Target] = append(d.sources[command.Target], s.Agent)
 	}
+	if h.Event == hookconfig.GateEvent {
+		s.commands = append(s.commands, command)
+		d.gate(s.Agent, file, h, command)
+	}
+}
+
+// gate checks that the hook before a tool call blocks it when it cannot record it.
+func (d *doctor) gate(a hookconfig.Agent, file settings, h hookconfig.Installed, command Command) {
 	switch limit := cmp.Or(h.Timeout, 10*time.Minute); {
-	case h.Event != "PreToolUse":
 	case limit < time.Second:
-		d.find(Problem, a.Name, "%s gives the hook only %v, after which the call goes ahead unrecorded", path, limit)
+		d.find(Problem, a.Name, "%s gives the hook only %v, after which the call goes ahead unrecorded", file.Path, limit)
 	case command.FailOpen:
-		d.find(Warning, a.Name, "%s has --fail-open, so a call that cannot be recorded goes ahead", path)
+		d.find(Warning, a.Name, "%s has --fail-open, so a call that cannot be recorded goes ahead", file.Path)
 	case limit <= command.Timeout:
-		d.find(Warning, a.Name, "%s gives the hook %v, and the hook waits up to %v for the ledger. A call goes ahead unrecorded if the client gives up first", path, limit, command.Timeout)
+		d.find(Warning, a.Name, "%s gives the hook %v, and the hook waits up to %v for the ledger. A call goes ahead unrecorded if the client gives up first",
+			file.Path, limit, command.Timeout)
+	}
+	// To PowerShell, a quoted program with arguments after it is a syntax error.
+	underPowerShell := a.Name == hookconfig.Codex && a.NeedsDenial()
+	if underPowerShell && h.StartsWithQuote() {
+		d.find(Problem, a.Name, "PowerShell cannot run the hooks in %s, so calls go ahead unrecorded. Install them again: `%s`",
+			file.Path, installLine(a, file, h))
+	} else if !h.Current {
+		d.find(Warning, a.Name, "the hooks in %s are not as this version writes them, so a missing or hung program may let calls go ahead. Install them again: `%s`",
+			file.Path, installLine(a, file, h))
 	}
 }
 
-// claudeTurnsOff says why Claude Code would ignore the hooks of a scope, or "".
-func claudeTurnsOff(all []settings, scope string) (why string) {
-	// They are in the order in which one overrides another.
-	for _, s := range all {
-		if only, _ := s.file.IsTrue("allowManagedHooksOnly"); only && s.Scope == hookconfig.Managed && scope != hookconfig.Managed {
-			return s.Path + " sets allowManagedHooksOnly"
-		}
-		if off, set := s.file.IsTrue("disableAllHooks"); set && (scope != hookconfig.Managed || s.Scope == hookconfig.Managed) {
-			if why = ""; off {
-				why = s.Path + " sets disableAllHooks"
-			}
+// installLine returns the command that installs a hook again with the same choices.
+func installLine(a hookconfig.Agent, file settings, h hookconfig.Installed) string {
+	words := []string{"deedlog", "hook", "install", a.Name}
+	if file.Scope != "" && file.Scope != hookconfig.User {
+		words = append(words, "--scope", file.Scope)
+	}
+	if usual, _ := a.Path(cmp.Or(file.Scope, hookconfig.User)); usual != file.Path {
+		words = append(words, "--file", file.Path)
+	}
+	args := slices.Clone(h.Argv[1:])
+	for _, pair := range []string{"hook", "--timeout"} {
+		if i := slices.Index(args, pair); i >= 0 {
+			args = slices.Delete(args, i, min(i+2, len(args)))
 		}
 	}
-	return why
-}
-
-// codexTurnsOff is claudeTurnsOff for Codex, whose switches are beside its hooks.
-func codexTurnsOff(a hookconfig.Agent, all []settings, scope string) (why string) {
-	if a.Name != "codex" {
-		return ""
-	}
-	var paths []string
-	for _, s := range all {
-		if dir := filepath.Dir(s.Path); s.Scope == hookconfig.Managed {
-			paths = append(slices.Insert(paths, 0, filepath.Join(dir, "config.toml")), filepath.Join(dir, "requirements.toml"))
-		} else {
-			paths = append(paths, filepath.Join(dir, "config.toml"))
-		}
-	}
-	for _, path := range paths {
-		var config struct {
-			ManagedOnly bool `toml:"allow_managed_hooks_only"`
-			Features    struct {
-				Hooks *bool `toml:"hooks"`
-				Alias *bool `toml:"codex_hooks"`
-			} `toml:"features"`
-		}
-		text, err := os.ReadFile(path)
-		if err == nil {
-			err = toml.Unmarshal(usertext.Decode(text), &config)
-		}
-		switch on := cmp.Or(config.Features.Hooks, config.Features.Alias); {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			return path + " cannot be read: " + err.Error()
-		case config.ManagedOnly && filepath.Base(path) == "requirements.toml" && scope != hookconfig.Managed:
-			return path + " sets allow_managed_hooks_only"
-		case on != nil && *on:
-			why = ""
-		case on != nil:
-			why = path + " turns the feature hooks off"
-		}
-	}
-	return why
+	args = slices.DeleteFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--timeout=") })
+	return shellquote.Join(append(words, args...)...)
 }

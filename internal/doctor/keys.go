@@ -14,14 +14,19 @@ import (
 	"github.com/deedlog/deedlog/internal/keyring"
 )
 
-// keys tries to open the private keys, as an agent of this account could.
-func (d *doctor) keys(dir string) {
+// canReadKeys tries to open the private keys, as an agent of this account could.
+func canReadKeys(dir string) (bool, error) {
 	keys := filepath.Join(dir, "keys")
 	entries, err := os.ReadDir(keys)
 	readable := slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		f, err := os.Open(filepath.Join(keys, entry.Name()))
 		return err == nil && f.Close() == nil && strings.HasSuffix(entry.Name(), ".pem")
 	})
+	return readable, err
+}
+
+func (d *doctor) keys(dir string) {
+	readable, err := canReadKeys(dir)
 	switch {
 	case readable:
 		d.report.KeysReadable = true

@@ -3,23 +3,30 @@ package doctor
 import (
 	"context"
 	"errors"
+	"net/url"
 	"time"
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/outbound"
 )
 
 // server asks the server what a hook would find. It cannot see a full disk there.
 func (d *doctor) server(ctx context.Context, target Target) {
-	c, err := d.Connect(target)
+	connection, err := d.Connect(target)
 	if err != nil {
 		d.find(Problem, "server", "%v", err)
 		return
 	}
+	d.transport(target)
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	switch info, err := c.Info(ctx); {
+	info, err := connection.Client.Info(ctx)
+	if err == nil {
+		connection.Spool.Confirm(info.Ledger, info.Token.Tenant, info.Token.Owner, info.Replaces)
+	}
+	d.senders = append(d.senders, sender{target, connection.Spool})
+	switch {
 	case target.Spool && errors.Is(err, client.ErrUnavailable):
 		d.find(Unknown, "server", "%v. Steps are kept on this host meanwhile", err)
 	case err != nil:
@@ -32,16 +39,16 @@ func (d *doctor) server(ctx context.Context, target Target) {
 			d.find(Warning, "server", "that is an admin token, and an agent can read it; give hooks one with the scope write")
 		}
 	}
-	if !target.Spool {
-		return
-	}
-	waits, aside, err := c.Spooled()
+}
+
+func (d *doctor) transport(target Target) {
+	address, err := url.Parse(target.Server)
 	switch {
-	case err != nil:
-		d.find(Problem, "spool", "%v", err)
-	case aside > 0:
-		d.find(Problem, "spool", "%s refused for good, and so not recorded; `%s` says where", usertext.Count(aside, "step was", "steps were"), d.SendSpool(target))
-	case waits > 0:
-		d.find(Warning, "spool", "%s on this host alone; run `%s`", usertext.Count(waits, "step is", "steps are"), d.SendSpool(target))
+	case err != nil, !outbound.CrossesNetworkInClear(address):
+	case target.AllowHTTP:
+		d.find(Warning, "server", "the token goes to %s in clear, as --allow-http permits", target.Server)
+	default:
+		d.find(Problem, "server", "the token crosses the network to %s in clear. Install the hooks again with an https:// URL and a new token, "+
+			"or with --allow-http if the network itself is encrypted", target.Server)
 	}
 }

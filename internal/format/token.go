@@ -2,6 +2,7 @@ package format
 
 import (
 	"crypto/rand"
+	"regexp"
 	"strings"
 )
 
@@ -24,6 +25,13 @@ func TokenID(text string) string {
 		return tokenPrefix + rest[:tokenName]
 	}
 	return text
+}
+
+// HideTokens replaces each token in a text with its id.
+func HideTokens(text string) string {
+	return regexp.MustCompile(tokenWord+`[a-z2-7]{12}_[A-Z2-7]+`).ReplaceAllStringFunc(text, func(token string) string {
+		return "<" + TokenID(token) + ">"
+	})
 }
 
 // TokenOf returns the id of the token that an actor names, as in

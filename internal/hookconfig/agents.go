@@ -22,13 +22,24 @@ type Agent struct {
 	// Events is a chosen list: a hook on some others replaces what the client does.
 	Events []string
 	Scopes []string
+	// Windows is set if commands are to be written for that system's shells.
+	Windows bool
 
 	homeVariable, file string
-	// takesArgs is set if a hook can be a program with arguments, and no shell.
-	takesArgs bool
+	// denialVariable is set where a hook must block by a JSON answer.
+	denialVariable string
 	// brief lists the events for which the client allows three seconds at most.
 	brief []string
 }
+
+// The names of the clients.
+const (
+	Claude = "claude"
+	Codex  = "codex"
+)
+
+// GateEvent is the event at which a hook can block a tool call.
+const GateEvent = "PreToolUse"
 
 // The scopes of settings.
 const (
@@ -45,14 +56,17 @@ var commonEvents = []string{
 
 // Agents returns the clients, the default first.
 func Agents() []Agent {
+	windows := runtime.GOOS == "windows"
 	return []Agent{{
-		Name: "claude", Title: "Claude Code", Source: hook.Claude, Scopes: []string{User, Project, Local, Managed},
+		Name: Claude, Title: "Claude Code", Source: hook.Claude, Scopes: []string{User, Project, Local, Managed},
 		Events:       slices.Concat(commonEvents, []string{"PostToolUseFailure", "PermissionDenied", "StopFailure", "ConfigChange"}),
-		homeVariable: "CLAUDE_CONFIG_DIR", file: "settings.json", takesArgs: true,
+		homeVariable: "CLAUDE_CONFIG_DIR", file: "settings.json",
+		Windows: windows, denialVariable: underCopilot,
 	}, {
-		Name: "codex", Title: "Codex", Source: hook.Codex, Scopes: []string{User, Project, Managed},
+		Name: Codex, Title: "Codex", Source: hook.Codex, Scopes: []string{User, Project, Managed},
 		Events:       slices.Concat(commonEvents, []string{"Interrupt"}),
 		homeVariable: "CODEX_HOME", file: "hooks.json", brief: []string{"SessionEnd", "Interrupt"},
+		Windows: windows, denialVariable: underPowerShell,
 	}}
 }
 
@@ -89,6 +103,9 @@ func (a Agent) managedPath() string {
 // A Place is a settings file that a client would read.
 type Place struct{ Scope, Path string }
 
+// InProject reports whether the file is in a project's folder.
+func (p Place) InProject() bool { return p.Scope == Project || p.Scope == Local }
+
 // Places lists the client's files, whether they exist or not, each once.
 func (a Agent) Places() (places []Place) {
 	for _, scope := range a.Scopes {
@@ -97,7 +114,7 @@ func (a Agent) Places() (places []Place) {
 			continue
 		}
 		places = append(places, Place{scope, path})
-		if scope == Managed && a.Name == "claude" {
+		if scope == Managed && a.Name == Claude {
 			dropIns, _ := filepath.Glob(strings.TrimSuffix(path, ".json") + ".d/*.json") // the pattern is well formed
 			for _, path := range dropIns {
 				places = append(places, Place{scope, path})

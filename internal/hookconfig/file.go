@@ -4,46 +4,33 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"slices"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
-	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/source"
 )
-
-const maxSettings = 16 << 20
 
 // ErrHooksLost is wrapped by the error for a broken file that mentions deedlog.
 var ErrHooksLost = errors.New("deedlog's hooks in it may not run")
 
 // A File is a settings file. Edits leave every other byte of it as it is.
 type File struct {
-	Path   string
-	info   fs.FileInfo // nil if there is no file yet
-	before []byte
+	Path string
+	stored
 	doc    hujson.Value
 	layout layout
 }
 
 // Load reads settings. A file that is missing or blank has none.
-func Load(path string) (f *File, err error) {
-	f = &File{Path: path}
-	if f.info, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		f.info, err = nil, nil
-	} else if err == nil && (!f.info.Mode().IsRegular() || f.info.Size() > maxSettings) {
-		err = fmt.Errorf("%s is not a file of at most 16 MiB, so it holds no settings", path)
-	} else if err == nil {
-		f.before, err = os.ReadFile(path)
-	}
+func Load(path string) (*File, error) {
+	file, err := readStored(path)
 	if err != nil {
 		return nil, err
 	}
+	f := &File{Path: path, stored: file}
 	if err := f.parse(); err != nil {
 		if bytes.Contains(f.before, []byte("deedlog")) {
 			err = fmt.Errorf("%w, so %w", err, ErrHooksLost)
@@ -55,7 +42,7 @@ func Load(path string) (f *File, err error) {
 
 // parse refuses what the client would not load, since hooks in it would never run.
 func (f *File) parse() (err error) {
-	if f.before = usertext.Decode(f.before); len(bytes.TrimSpace(f.before)) == 0 {
+	if len(bytes.TrimSpace(f.before)) == 0 {
 		f.before = []byte("{}\n")
 	}
 	_, strictErr := jsontext.NewDecoder(bytes.NewReader(f.before), jsontext.AllowInvalidUTF8(true)).ReadValue()
@@ -89,43 +76,11 @@ func (f *File) IsTrue(name string) (isTrue, isSet bool) {
 	return value != nil && value.Value.Kind() == 't', value != nil
 }
 
-// Diff shows the edits so far. It is empty if they change nothing.
-func (f *File) Diff() string {
-	before, after := string(f.before), string(f.doc.Pack())
-	if f.info == nil && before != after {
-		before = ""
-	}
-	return udiff.Unified(f.Path, f.Path, before, after)
+// Lists reports whether a setting at the top is a list with this item.
+func (f *File) Lists(name, item string) bool {
+	value := member(f.root(), name)
+	return value != nil && slices.Contains(source.As[[]source.Text](value.Pack()), source.Text(item))
 }
 
-// Save replaces a file whole or not at all. One that is a link stays one, and it
-// keeps its mode and owner. forAll lets every account read a new one.
-func (f *File) Save(forAll bool) error {
-	text := f.doc.Pack()
-	if f.info == nil {
-		return create(f.Path, text, forAll)
-	}
-	path, err := filepath.EvalSymlinks(f.Path)
-	if err != nil {
-		return err
-	}
-	return durable.Replace(path, text, f.info)
-}
-
-func create(path string, text []byte, forAll bool) error {
-	dir := filepath.Dir(path)
-	_, missing := os.Stat(dir)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	if err := os.WriteFile(path, text, 0o644); err != nil || !forAll {
-		return err
-	}
-	// Whatever the umask is, since a client that cannot read the file runs no hook.
-	if missing != nil {
-		if err := os.Chmod(dir, 0o755); err != nil {
-			return err
-		}
-	}
-	return os.Chmod(path, 0o644)
-}
+// Edit returns the edits so far.
+func (f *File) Edit() Edit { return Edit{stored: f.stored, after: f.doc.Pack()} }

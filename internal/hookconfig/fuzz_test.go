@@ -21,11 +21,11 @@ func FuzzSettings(f *testing.F) {
 	}, func(t *testing.T, text []byte) {
 		for _, agent := range Agents() {
 			argv[2] = agent.Name
-			file := &File{before: text}
+			file := &File{stored: stored{before: text}}
 			if file.parse() != nil || file.Install(agent, argv) != nil {
 				continue
 			}
-			saved := &File{before: file.doc.Pack()}
+			saved := &File{stored: stored{before: file.doc.Pack()}}
 			OK(t, saved.parse())
 			for _, event := range agent.Events {
 				Equal(t, slices.ContainsFunc(saved.Installed(agent), func(i Installed) bool { return i.Event == event && !i.Partial && slices.Equal(i.Argv, argv) }), true, "it has a hook for "+event)
@@ -33,11 +33,12 @@ func FuzzSettings(f *testing.F) {
 			OK(t, saved.Install(agent, argv))
 			Equal(t, string(saved.doc.Pack()), string(saved.before), "the file after a second install")
 
-			if agent.HasLogEvents() {
-				_ = saved.SetTelemetry("http://127.0.0.1:4318", []string{"deedlog", "token", "header"}) // "env" may be no object
+			if agent.Name == Claude {
+				_ = saved.SendLogsWithHelper(agent, "http://127.0.0.1:4318", []string{"deedlog", "token", "header", "--tenant", "t"}) // "env" may be no object
 			}
+			saved.Flaw(agent)
 			saved.Uninstall(agent)
-			left := &File{before: saved.doc.Pack()}
+			left := &File{stored: stored{before: saved.doc.Pack()}}
 			OK(t, left.parse())
 			Equal(t, slices.ContainsFunc(left.Installed(agent), func(i Installed) bool { return i.Form != Compound }), false, "a hook is left")
 			after := source.As[map[string]jsontext.Value](left.before)
@@ -47,5 +48,22 @@ func FuzzSettings(f *testing.F) {
 				}
 			}
 		}
+	})
+}
+
+func FuzzTOML(f *testing.F) {
+	for _, seed := range []string{"", "a = 1", "[features] # mine\r\nb = true\r\n", "features.b = true\n", "a = '''\n[features]\n'''\n", "features = {}"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		values, err := parseTOML(text)
+		file := &TOML{text: text, values: values}
+		if err != nil || strings.Contains(text, tomlMark) || file.PinHooks() != nil {
+			return
+		}
+		on, _ := (&TOML{values: Must(parseTOML(file.text))}).HooksFeature()
+		Equal(t, on, true, "the feature")
+		file.DropOurs()
+		Equal(t, strings.TrimRight(file.text, "\r\n"), strings.TrimRight(text, "\r\n"), "the text at the end")
 	})
 }

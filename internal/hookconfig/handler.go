@@ -11,12 +11,43 @@ import (
 )
 
 type handler struct {
-	Type    string   `json:"type"`
-	Command string   `json:"command"`
-	Args    []string `json:"args,omitempty"`
-	Timeout float64  `json:"timeout"`
-	Async   bool     `json:"async,omitzero"`
-	If      string   `json:"if,omitzero"`
+	Type    string `json:"type"`
+	Command string `json:"command"`
+	// Args is only read. Claude Code 2.1.100 and Copilot CLI would run the program without them.
+	Args      []string `json:"args,omitempty"`
+	Shell     string   `json:"shell,omitzero"`
+	Timeout   float64  `json:"timeout"`
+	OnFailure string   `json:"onFailure,omitzero"`
+
+	Async         bool    `json:"async,omitzero"`
+	If            string  `json:"if,omitzero"`
+	StatusMessage *string `json:"statusMessage,omitzero"`
+}
+
+// handlerFor returns the handler by which an event runs a hook's program with its arguments.
+func (a Agent) handlerFor(event string, argv []string) handler {
+	gates := event == GateEvent && !slices.Contains(argv, "--fail-open")
+	h := handler{Type: "command", Timeout: clientSeconds}
+	switch {
+	case a.Windows && gates:
+		h.Command = a.powerShellGate(argv)
+	case a.Windows:
+		h.Command = powerShellCommand(argv)
+	case gates:
+		h.Command = a.unixGate(argv)
+	default:
+		h.Command = unixCommand(argv)
+	}
+	if a.Name == Claude && a.Windows {
+		h.Shell = "powershell"
+	}
+	if a.Name == Claude && gates {
+		h.OnFailure = "block" // if even the shell fails; older versions ignore it
+	}
+	if slices.Contains(a.brief, event) {
+		h.Timeout = briefSeconds
+	}
+	return h
 }
 
 // A group is written with no matcher, and so matches every tool.
@@ -54,13 +85,29 @@ func shellSyntax(command string) string {
 	})
 }
 
+// words splits a handler's command, and returns what a shell would act on in it. Of a gate
+// it returns the hook inside.
+func (h handler) words(a Agent) (argv []string, syntax string) {
+	if h.Args != nil {
+		return append([]string{h.Command}, h.Args...), ""
+	}
+	if argv := splitPowerShell(h.Command); argv != nil {
+		return argv, ""
+	}
+	argv, _ = shellquote.Split(h.Command) // one that does not parse has no words
+	syntax = shellSyntax(strings.TrimSpace(h.Command))
+	if len(argv) < 4 || argv[0] != gateShell || argv[3] != gateName {
+		return argv, syntax
+	}
+	if argv[2] != a.gateScript() {
+		syntax += "$" // only a shell can tell what another script does
+	}
+	return argv[4:], syntax
+}
+
 // parse returns the words of a hook that runs deedlog for an agent.
 func (h handler) parse(a Agent) (argv []string, form Form) {
-	argv, syntax := append([]string{h.Command}, h.Args...), ""
-	if h.Args == nil {
-		argv, _ = shellquote.Split(h.Command) // one that does not parse has no words
-		syntax = shellSyntax(strings.TrimSpace(h.Command))
-	}
+	argv, syntax := h.words(a)
 	i := slices.Index(argv, "hook")
 	if i < 1 || i+1 == len(argv) || argv[i+1] != a.Name && !strings.HasPrefix(argv[i+1], a.Name+";") {
 		return nil, absent
@@ -91,7 +138,11 @@ func isAssignment(word string) bool {
 // IsThisProgram reports whether a path leads to the running program.
 func IsThisProgram(path string) bool {
 	self, _ := os.Executable() // without it nothing is the same file
-	a, errA := os.Stat(self)
-	b, errB := os.Stat(path)
+	return isSameFile(self, path)
+}
+
+func isSameFile(first, second string) bool {
+	a, errA := os.Stat(first)
+	b, errB := os.Stat(second)
 	return errA == nil && errB == nil && os.SameFile(a, b)
 }

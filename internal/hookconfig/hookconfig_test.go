@@ -19,7 +19,7 @@ func command(a Agent, flags ...string) []string {
 func edit(t *testing.T, path string, change func(*File)) string {
 	f := Must(Load(path))
 	change(f)
-	OK(t, f.Save(false))
+	OK(t, f.Edit().Save())
 	return string(Must(os.ReadFile(path)))
 }
 

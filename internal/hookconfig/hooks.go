@@ -2,20 +2,24 @@ package hookconfig
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/tailscale/hujson"
 
 	"github.com/deedlog/deedlog/internal/source"
 )
 
-// A client lets the tool run when it has to stop a hook, so the hook must give up first.
+// A client lets the tool run when it has to stop a hook, so the hook gives up first,
+// and failing that the gate around it.
 const (
 	// Patience is the time limit that an installed hook sets itself.
 	Patience      = 25 * time.Second
-	clientSeconds = 30
+	gateSeconds   = 28
+	clientSeconds = 45
+	briefSeconds  = 3
 )
 
 // An Installed is one of deedlog's hooks in a file.
@@ -27,6 +31,17 @@ type Installed struct {
 	Timeout time.Duration
 	// Partial is set if the client would not run it for every call and wait for it.
 	Partial bool
+	// Current is set if it is just as [File.Install] would write it.
+	Current bool
+
+	handler           handler
+	matcher           *string
+	groupIndex, index int
+}
+
+// StartsWithQuote reports whether the command has its program in quotes, as only POSIX shells take it.
+func (h Installed) StartsWithQuote() bool {
+	return strings.HasPrefix(h.handler.Command, "'") || strings.HasPrefix(h.handler.Command, `"`)
 }
 
 // Installed lists deedlog's hooks for an agent.
@@ -36,20 +51,41 @@ func (f *File) Installed(a Agent) (all []Installed) {
 		return nil
 	}
 	for _, event := range hooks.Members {
-		for _, g := range elements(&event.Value) {
-			var only struct {
-				Matcher string `json:"matcher"`
-			}
-			matchesAll := source.Decode(g.Pack(), &only) == nil && slices.Contains([]string{"", "*", ".*"}, only.Matcher)
-			for _, element := range elements(handlersOf(&g)) {
-				var h handler
-				wellFormed := source.Decode(element.Pack(), &h) == nil && h.Type == "command"
-				if argv, form := h.parse(a); form != absent {
-					partial := !matchesAll || !wellFormed || h.Async || h.If != ""
-					all = append(all, Installed{nameOf(event), argv, form, time.Duration(h.Timeout * float64(time.Second)), partial})
-				}
+		for groupIndex, g := range elements(&event.Value) {
+			for _, h := range installedIn(g, a, nameOf(event)) {
+				h.groupIndex = groupIndex
+				all = append(all, h)
 			}
 		}
+	}
+	return all
+}
+
+func installedIn(g hujson.Value, a Agent, event string) (all []Installed) {
+	var only struct {
+		Matcher *string `json:"matcher"`
+	}
+	err := source.Decode(g.Pack(), &only)
+	matchesAll := err == nil && (only.Matcher == nil || slices.Contains([]string{"", "*", ".*"}, *only.Matcher))
+	for index, element := range elements(handlersOf(&g)) {
+		var h handler
+		wellFormed := source.Decode(element.Pack(), &h) == nil && h.Type == "command"
+		argv, form := h.parse(a)
+		if form == absent {
+			continue
+		}
+		partial := !matchesAll || !wellFormed || h.Async || h.If != ""
+		all = append(all, Installed{
+			Event:   event,
+			Argv:    argv,
+			Form:    form,
+			Timeout: time.Duration(h.Timeout * float64(time.Second)),
+			Partial: partial,
+			Current: !partial && reflect.DeepEqual(h, a.handlerFor(event, argv)),
+			handler: h,
+			matcher: only.Matcher,
+			index:   index,
+		})
 	}
 	return all
 }
@@ -76,7 +112,7 @@ func handlersOf(g *hujson.Value) *hujson.Value {
 }
 
 // Install sets a command as the hook of each of the agent's events. A hook of
-// deedlog's that is already so stays where it is, and any other one is replaced.
+// deedlog's that is already so stays as it is written, and any other one is replaced.
 func (f *File) Install(a Agent, argv []string) error {
 	hooks, ok := f.layout.ensure(f.root(), 0, "hooks", new(hujson.Object)).(*hujson.Object)
 	if !ok {
@@ -84,23 +120,26 @@ func (f *File) Install(a Agent, argv []string) error {
 	}
 	installed := f.Installed(a)
 	for _, event := range a.Events {
-		h := handler{Type: "command", Command: shellquote.Join(argv...), Timeout: clientSeconds}
-		if a.takesArgs {
-			h.Command, h.Args = argv[0], argv[1:]
-		}
-		if slices.Contains(a.brief, event) {
-			h.Timeout = 3
-		}
 		groups, ok := f.layout.ensure(hooks, 1, event, new(hujson.Array)).(*hujson.Array)
 		if !ok {
 			return fmt.Errorf(`%s cannot be used: its hooks for %s are not a list`, f.Path, event)
 		}
 		present := slices.DeleteFunc(slices.Clone(installed), func(i Installed) bool { return i.Event != event || i.Form == Compound })
-		if len(present) == 1 && slices.Equal(present[0].Argv, argv) && !present[0].Partial && present[0].Timeout.Seconds() == h.Timeout {
+		if len(present) == 1 && slices.Equal(present[0].Argv, argv) && present[0].Current {
+			continue
+		}
+		if len(present) == 1 && !present[0].Partial {
+			// Codex trusts a hook by its position, so no other may move.
+			old := &elements(handlersOf(&groups.Elements[present[0].groupIndex]))[present[0].index]
+			replacement, err := f.layout.value(a.handlerFor(event, argv), 4)
+			if err != nil {
+				return fmt.Errorf("the command cannot be written as JSON: %w", err)
+			}
+			old.Value = replacement.Value
 			continue
 		}
 		dropHandlers(member(hooks, event), a)
-		if err := f.layout.push(groups, 2, group{Hooks: []handler{h}}); err != nil {
+		if err := f.layout.push(groups, 2, group{Hooks: []handler{a.handlerFor(event, argv)}}); err != nil {
 			return fmt.Errorf("the command cannot be written as JSON: %w", err)
 		}
 	}

@@ -2,128 +2,256 @@ package hookconfig
 
 import (
 	"fmt"
-	"os"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/tailscale/hujson"
 
-	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/api"
 )
 
-const headersHelper = "otelHeadersHelper"
+// Claude Code's log events say who approved a call. This file sends them to the server.
+//
+// The token gets there in one of two ways. A headers helper keeps it out of the settings, but Claude
+// Code gives a helper's headers to every collector. A header in the settings is for logs alone.
 
-// telemetry is the environment that sends log events, and nothing else, to an endpoint.
-// It leaves out OTEL_LOG_TOOL_DETAILS, with which commands would be sent in clear.
-func telemetry(endpoint string) [][2]string {
-	return [][2]string{
-		{"CLAUDE_CODE_ENABLE_TELEMETRY", "1"}, {"OTEL_LOGS_EXPORTER", "otlp"},
-		{"OTEL_EXPORTER_OTLP_LOGS_PROTOCOL", "http/protobuf"}, {"OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", endpoint},
+const (
+	headersHelper = "otelHeadersHelper"
+
+	enableTelemetry = "CLAUDE_CODE_ENABLE_TELEMETRY"
+	logsExporter    = "OTEL_LOGS_EXPORTER"
+	logsProtocol    = "OTEL_EXPORTER_OTLP_LOGS_PROTOCOL"
+	logsEndpoint    = "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT"
+	logsHeaders     = "OTEL_EXPORTER_OTLP_LOGS_HEADERS"
+	sharedHeaders   = "OTEL_EXPORTER_OTLP_HEADERS"
+
+	// tokenHeader starts the value of logsHeaders. Another collector's Authorization would replace ours.
+	tokenHeader = api.HeaderToken + "="
+)
+
+// LogsEndpoint returns the URL at which a server takes log events.
+func LogsEndpoint(server string) string { return server + "/v1/logs" }
+
+// HasOurHelper reports whether the headers helper is deedlog's.
+func (env Environment) HasOurHelper() bool {
+	return strings.Contains(env[headersHelper].Value, " token header --tenant ")
+}
+
+// LogsToken returns the token that deedlog has put into the settings, or "".
+func (env Environment) LogsToken() string {
+	token, isOurs := strings.CutPrefix(env[logsHeaders].Value, tokenHeader)
+	if !isOurs {
+		return ""
 	}
+	return token
 }
 
-func isTelemetry(name string) bool {
-	return slices.ContainsFunc(telemetry(""), func(setting [2]string) bool { return setting[0] == name })
+// exports reports whether a signal, such as LOGS, is sent by OTLP.
+func (env Environment) exports(signal string) bool {
+	for exporter := range strings.SplitSeq(env["OTEL_"+signal+"_EXPORTER"].Value, ",") {
+		if strings.TrimSpace(exporter) == "otlp" {
+			return true
+		}
+	}
+	return false
 }
 
-// HasLogEvents reports whether the client can be set to send them.
-func (a Agent) HasLogEvents() bool { return a.Name == "claude" }
-
-// HasTelemetry reports whether [File.SetTelemetry] has been applied to the file.
-func (f *File) HasTelemetry() bool {
-	helper := member(f.root(), headersHelper)
-	return helper != nil && strings.Contains(source.As[string](helper.Pack()), " token header --tenant ")
+// endpointVariable names the variable that says where a signal goes.
+func (env Environment) endpointVariable(signal string) string {
+	for _, name := range []string{"OTEL_EXPORTER_OTLP_" + signal + "_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT"} {
+		if env[name].Value != "" {
+			return name
+		}
+	}
+	return "OTEL_" + signal + "_EXPORTER"
 }
 
-func exportsTelemetry(name string) bool {
-	return strings.HasPrefix(name, "OTEL_EXPORTER_OTLP_") || strings.HasPrefix(name, "OTEL_") && strings.HasSuffix(name, "_EXPORTER")
+func (env Environment) goesTo(signal, server string) bool {
+	endpoint := strings.TrimSpace(env[env.endpointVariable(signal)].Value)
+	return strings.HasPrefix(endpoint+"/", server+"/")
 }
 
-// A setting is a variable that the client would see, and where it is set.
-type setting struct{ name, value, where string }
+// OtherCollector says what sends telemetry elsewhere than to the server, or "".
+func (env Environment) OtherCollector(server string) string {
+	for _, signal := range []string{"LOGS", "METRICS", "TRACES"} {
+		if env.exports(signal) && !env.goesTo(signal, server) {
+			return fmt.Sprintf("%s, which sends %s to another collector", env.Says(env.endpointVariable(signal)), strings.ToLower(signal))
+		}
+	}
+	return ""
+}
 
-// othersSettings lists the variables and the helper that are not deedlog's own.
-func (a Agent) othersSettings(edited *File) (all []setting) {
+// IsTelemetryOn reports whether Claude Code would export anything.
+func (env Environment) IsTelemetryOn() bool { return env.IsOn(enableTelemetry) }
+
+// SendsLogsTo reports whether log events are on, and addressed to the server.
+func (env Environment) SendsLogsTo(server string) bool {
+	return env.IsTelemetryOn() && env.exports("LOGS") && env.goesTo("LOGS", server)
+}
+
+// HasHeaders reports whether log events get any headers, without which they have no token.
+func (env Environment) HasHeaders() bool {
+	return env[headersHelper].Value+env[logsHeaders].Value+env[sharedHeaders].Value != ""
+}
+
+// LogsAreTaken says what has turned log events off or sends them elsewhere, or "". Claude Code
+// has one exporter for them.
+func (env Environment) LogsAreTaken(server string) string {
+	switch {
+	case env[enableTelemetry].Value != "" && !env.IsTelemetryOn():
+		return env[enableTelemetry].Where + " turns them off with " + enableTelemetry
+	case env[logsExporter].Value != "" && !env.exports("LOGS"):
+		return env[logsExporter].Where + " turns them off with " + logsExporter
+	case (env.exports("LOGS") || env[logsEndpoint].Value != "") && !env.goesTo("LOGS", server):
+		return env.Says(env.endpointVariable("LOGS")) + ", which sends them to another collector"
+	}
+	return ""
+}
+
+// HelperIsUnsafe says why a headers helper must not carry the token, or "".
+func (env Environment) HelperIsUnsafe(server string) string {
+	switch {
+	case env.OtherCollector(server) != "":
+		return env.OtherCollector(server) + ", and a headers helper would give that collector the token too"
+	case env[headersHelper].Value != "" && !env.HasOurHelper():
+		return env.Says(headersHelper) + ", of which there can be only one"
+	case env[sharedHeaders].Value != "":
+		return env.Says(sharedHeaders) + ", and the server would get those headers too"
+	}
+	return ""
+}
+
+// ContentSwitches lists the variables that put content into log events.
+func (env Environment) ContentSwitches() (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		isOff := slices.Contains([]string{"", "0", "false"}, env[name].Value)
+		if strings.HasPrefix(name, "OTEL_LOG_") && name != "OTEL_LOG_LEVEL" && !isOff {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// OthersEnvironment returns what Claude Code would see of everything but deedlog's own
+// telemetry, with edited in place of its stored version.
+func (a Agent) OthersEnvironment(edited *File) Environment {
 	files := []*File{edited}
 	for _, place := range a.Places() {
-		if f, err := Load(place.Path); err == nil {
+		if f, err := Load(place.Path); err == nil && !isSameFile(f.Path, edited.Path) {
 			files = append(files, f)
 		}
 	}
+	env := EnvironmentOf()
+	// An agent that runs this has the variables of its settings, and so maybe deedlog's own.
 	for _, f := range files {
-		ours := f.HasTelemetry()
-		if member(f.root(), headersHelper) != nil && !ours {
-			all = append(all, setting{headersHelper, "set", f.Path})
-		}
-		if env, ok := valueOf(member(f.root(), "env")).(*hujson.Object); ok {
-			for _, m := range env.Members {
-				if name := nameOf(m); !ours || !isTelemetry(name) {
-					all = append(all, setting{name, strings.Trim(strings.TrimSpace(string(m.Value.Pack())), `"`), f.Path})
-				}
+		for _, name := range f.ourVariables() {
+			if env[name].Value == f.variables()[name] {
+				delete(env, name)
 			}
 		}
 	}
-	// An agent that runs this has the variables of its settings, and so maybe deedlog's own.
-	inherited := slices.ContainsFunc(files, (*File).HasTelemetry)
-	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); !inherited || !isTelemetry(name) {
-			all = append(all, setting{name, value, "your environment"})
+	for _, f := range files {
+		ours := f.ourVariables()
+		for name, value := range f.variables() {
+			if !slices.Contains(ours, name) {
+				env[name] = Variable{value, f.Path}
+			}
 		}
 	}
-	return all
+	return env
 }
 
-// TelemetryConflicts says why log events must not be turned on, or "": the user has
-// turned them off, or has a collector, to which the helper's token would go too. It
-// also lists the variables that would put content into them.
-func (a Agent) TelemetryConflicts(edited *File) (why string, content []string) {
-	for _, s := range a.othersSettings(edited) {
-		switch off := slices.Contains([]string{"0", "false", "none"}, s.value); {
-		case s.value == "":
-		case off && isTelemetry(s.name):
-			return s.where + " turns them off with " + s.name, nil
-		case off:
-		case s.name == headersHelper, exportsTelemetry(s.name):
-			return s.where + " sets " + s.name + ", and the token would go to that collector too. Have it forward logs to the server", nil
-		case strings.HasPrefix(s.name, "OTEL_LOG_") && s.name != "OTEL_LOG_LEVEL" && !slices.Contains(content, s.name):
-			content = append(content, s.name)
-		}
+// ourVariables names what deedlog has set in the file.
+func (f *File) ourVariables() []string {
+	env := Environment{}
+	for name, value := range f.variables() {
+		env[name] = Variable{Value: value}
 	}
-	return "", content
+	var names []string
+	if env.HasOurHelper() {
+		names = append(names, headersHelper)
+	}
+	if env.LogsToken() != "" {
+		names = append(names, logsHeaders)
+	}
+	if names == nil {
+		return nil
+	}
+	names = append(names, logsExporter, logsProtocol, logsEndpoint)
+	// The user's own exporters need the main switch too.
+	others := EnvironmentOf(f)
+	if others["OTEL_METRICS_EXPORTER"].Value+others["OTEL_TRACES_EXPORTER"].Value == "" {
+		names = append(names, enableTelemetry)
+	}
+	return names
 }
 
-// SetTelemetry sends log events to an endpoint, with the headers that a command prints.
-func (f *File) SetTelemetry(endpoint string, helper []string) error {
+// HasTelemetry reports whether deedlog has turned log events on in the file.
+func (f *File) HasTelemetry() bool { return f.ourVariables() != nil }
+
+// HoldsToken reports whether deedlog has put the token into the file.
+func (f *File) HoldsToken() bool { return slices.Contains(f.ourVariables(), logsHeaders) }
+
+// SendLogsWithHelper sends log events to a server, with the headers that a command prints.
+func (f *File) SendLogsWithHelper(a Agent, server string, helper []string) error {
+	if err := f.sendLogs(server); err != nil {
+		return err
+	}
+	command := unixCommand(helper)
+	if a.Windows {
+		command = windowsCommand(helper)
+	}
+	f.set(f.root(), 0, headersHelper, command)
+	if f.HoldsToken() {
+		f.dropVariables(logsHeaders)
+	}
+	return nil
+}
+
+// SendLogsWithToken sends log events to a server with a token, which it puts into the file.
+func (f *File) SendLogsWithToken(server, token string) error {
+	if slices.Contains(f.ourVariables(), headersHelper) {
+		f.dropVariables(headersHelper)
+	}
+	return f.sendLogs(server, [2]string{logsHeaders, tokenHeader + token})
+}
+
+// sendLogs leaves out OTEL_LOG_TOOL_DETAILS, with which commands would be sent in clear.
+func (f *File) sendLogs(server string, more ...[2]string) error {
 	env, ok := f.layout.ensure(f.root(), 0, "env", new(hujson.Object)).(*hujson.Object)
 	if !ok {
 		return fmt.Errorf(`%s cannot be used: its "env" is not an object`, f.Path)
 	}
-	set := func(o *hujson.Object, depth int, name, value string) {
-		if f.layout.ensure(o, depth, name, hujson.String(value)); source.As[string](member(o, name).Pack()) != value {
-			member(o, name).Value = hujson.String(value)
-		}
+	variables := [][2]string{
+		{enableTelemetry, "1"},
+		{logsExporter, "otlp"},
+		{logsProtocol, "http/protobuf"},
+		{logsEndpoint, LogsEndpoint(server)},
 	}
-	for _, setting := range telemetry(endpoint) {
-		set(env, 1, setting[0], setting[1])
+	for _, variable := range append(variables, more...) {
+		f.set(env, 1, variable[0], variable[1])
 	}
-	set(f.root(), 0, headersHelper, shellquote.Join(helper...))
 	return nil
 }
 
-// DropTelemetry undoes [File.SetTelemetry], and leaves any other telemetry on.
-func (f *File) DropTelemetry() {
-	if !f.HasTelemetry() {
-		return
+// set leaves a member that has the value already as it is written.
+func (f *File) set(o *hujson.Object, depth int, name, value string) {
+	f.layout.ensure(o, depth, name, hujson.String(value))
+	if present := member(o, name); textOf(*present) != value {
+		present.Value = hujson.String(value)
 	}
+}
+
+// DropTelemetry turns deedlog's log events off, and leaves any other telemetry on.
+func (f *File) DropTelemetry() { f.dropVariables(f.ourVariables()...) }
+
+func (f *File) dropVariables(names ...string) {
+	isDropped := func(name string, _ *hujson.Value) bool { return slices.Contains(names, name) }
 	dropMembers(&f.doc, func(name string, value *hujson.Value) bool {
-		env, ok := value.Value.(*hujson.Object)
-		if name != "env" || !ok {
-			return name == headersHelper
+		if name == "env" {
+			return dropMembers(value, isDropped)
 		}
-		shared := slices.ContainsFunc(env.Members, func(m hujson.ObjectMember) bool { return exportsTelemetry(nameOf(m)) && !isTelemetry(nameOf(m)) })
-		return dropMembers(value, func(name string, _ *hujson.Value) bool {
-			return isTelemetry(name) && (exportsTelemetry(name) || !shared)
-		})
+		return name == headersHelper && isDropped(name, value)
 	})
 }
