@@ -3,8 +3,11 @@ package bench
 import (
 	"bufio"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -18,13 +21,32 @@ func (h home) hook(session, event, members string) *exec.Cmd {
 	return cmd
 }
 
+// gateCommand returns the command that `hook install` writes for the hook before a tool call.
+func (h home) gateCommand() string {
+	path := filepath.Join(h.b.TempDir(), "settings.json")
+	h.run("deedlog hook install --file " + path)
+	var settings struct {
+		Hooks map[string][]struct{ Hooks []struct{ Command string } }
+	}
+	OK(h.b, json.Unmarshal(Must(os.ReadFile(path)), &settings))
+	return settings.Hooks["PreToolUse"][0].Hooks[0].Command
+}
+
+// throughShell runs a command line with a hook's payload, as a client does.
+func throughShell(line string, hook *exec.Cmd) *exec.Cmd {
+	hook.Path, hook.Args = "/bin/sh", []string{"sh", "-c", line}
+	hook.Env = append(hook.Env, "PATH=/usr/bin:/bin")
+	return hook
+}
+
 func live(b *bench) {
 	b.Method = "A hook is timed from the start of its process to its exit, with the vault off. Each sample is the median or 99th percentile of 200 hooks " +
-		"(5 for the large result, 480 for those at once), in a new session, so each repeat adds about 1,400 events. PreToolUse and node take turns, process by process. A warm-up and 5 repeats."
+		"(5 for the large result, 480 for those at once), in a new session, so each repeat adds about 1,600 events. PreToolUse and node take turns, process by process. A warm-up and 5 repeats."
 	t, node := b.table("live"), Tool(b, "node")
 	result := func(size int) string { return `,"tool_response":{"stdout":"` + strings.Repeat("x", size) + `"}` }
 	for _, n := range []int{pick(1000, small()), large()} {
 		h, column, calls := b.sessions(n), counted(n, "events"), pick(200, 2)
+		gate := h.gateCommand()
 		add := func(row string, took float64) *figure { return t.add(row, column, ms, took) }
 		b.repeat(func() {
 			h.run("deedlog checkpoint")
@@ -41,6 +63,8 @@ func live(b *bench) {
 			add("`node -e 0`, median", median(nodes))
 			ratio := t.add("ratio", column, times, median(hooks)/median(nodes))
 			add("`PreToolUse`, 99th percentile", percentile(99, hooks))
+			gated := func() { b.run(throughShell(gate, h.hook(session, "PreToolUse", ""))) }
+			add("`PreToolUse` as installed, with the client's shell and the gate, median", median(latencies(calls, gated)))
 			add("`PostToolUse` with a 4 KB result, median", median(latencies(calls, hook("PostToolUse", result(4<<10)))))
 			add("`PostToolUse` with a 20 MB result, median", median(latencies(pick(5, 1), hook("PostToolUse", result(pick(20<<20, 1))))))
 			add("`SessionEnd` after those steps, with seal and checkpoint", millis(hook("SessionEnd", "")))
