@@ -34,7 +34,11 @@ export class Endpoint {
   readonly #tenant: string | undefined;
   readonly #fetch: typeof fetch | undefined;
 
-  constructor(server: string | URL, token: string, options: { tenant?: string; fetch?: typeof fetch; allowHttp?: boolean }) {
+  constructor(
+    server: string | URL,
+    token: string,
+    options: { tenant?: string; fetch?: typeof fetch; allowHttp?: boolean },
+  ) {
     // Neither message quotes its argument, which may be the token.
     const url = URL.canParse(server) ? new URL(server) : undefined;
     if (!url || !/^https?:$/.test(url.protocol) || url.username + url.password + url.search + url.hash !== "") {
