@@ -19,8 +19,8 @@ func (g *globals) doctorCommand() *cobra.Command {
 		Use:   "doctor [claude | codex]",
 		Short: "Say whether live recording works, and who can read the keys",
 		Long: `Check the hooks in the user's, the project's and the managed settings, and the ledgers
-that they record to. On a server's host it checks the server. It exits with 1 if recording
-does not work, and with 3 if it cannot tell. It records nothing.`,
+that they record to. On a server's host it checks the server. It exits with 1 if it finds
+a problem, and with 3 if it cannot tell. It records nothing.`,
 		PreRunE: func(*cobra.Command, []string) error {
 			if account == "" {
 				account, _ = record.Here()
@@ -128,9 +128,13 @@ func spoolLine(t doctor.Target) string {
 
 func printDiagnosis(c *call, report doctor.Report) (err error) {
 	verdict, code := "Recording works.", 0
-	if report.Has(doctor.Problem) {
+	switch {
+	case report.Recording:
+	case report.RecordsCalls():
+		verdict, code = "New tool calls are recorded, but a problem above needs mending.", command.Failed
+	case report.Has(doctor.Problem):
 		verdict, code = "Recording does not work.", command.Failed
-	} else if !report.Recording {
+	default:
 		verdict, code = "Whether recording works could not be checked.", command.NotEstablished
 	}
 	for _, f := range report.Findings {

@@ -66,6 +66,7 @@ func TestPlainHTTPToAnotherHost(t *testing.T) {
 	says(t, ana.run(fmt.Sprintf(remoteCall, "c"), "hook", "claude", "--server", server), 0, "in clear")
 	Equal(t, callIDs(h), "c", "the calls")
 	says(t, ana.doctor("--scope", "user"), 1, "the token crosses the network")
+	says(t, ana.doctor("--scope", "user"), 1, "New tool calls are recorded, but")
 }
 
 func TestATokenInSettingsIsPrivateAndIsRemovedAgain(t *testing.T) {

@@ -30,6 +30,8 @@ type Finding struct {
 	Grade string `json:"grade"`
 	About string `json:"about"`
 	Text  string `json:"text"`
+	// besideCalls is set for a problem in spite of which new tool calls are recorded.
+	besideCalls bool
 }
 
 // A Report says whether recording works.
@@ -44,6 +46,13 @@ type Report struct {
 // Has reports whether a finding has this grade.
 func (r Report) Has(grade string) bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Grade == grade })
+}
+
+// RecordsCalls reports whether new tool calls are recorded, whatever else is wrong.
+func (r Report) RecordsCalls() bool {
+	return !slices.ContainsFunc(r.Findings, func(f Finding) bool {
+		return f.Grade == Unknown || f.Grade == Problem && !f.besideCalls
+	})
 }
 
 // A Target is where a hook records: a folder, or a server.
@@ -160,7 +169,17 @@ func (d *doctor) isMeant(t Target) bool {
 }
 
 func (d *doctor) find(grade, about, text string, args ...any) {
-	if f := (Finding{grade, about, strings.ReplaceAll(fmt.Sprintf(text, args...), "\n", " ")}); !slices.Contains(d.report.Findings, f) {
+	d.add(Finding{Grade: grade, About: about, Text: fmt.Sprintf(text, args...)})
+}
+
+// findBesideCalls notes a problem in spite of which new tool calls are recorded.
+func (d *doctor) findBesideCalls(about, text string, args ...any) {
+	d.add(Finding{Grade: Problem, About: about, Text: fmt.Sprintf(text, args...), besideCalls: true})
+}
+
+func (d *doctor) add(f Finding) {
+	f.Text = strings.ReplaceAll(f.Text, "\n", " ")
+	if !slices.Contains(d.report.Findings, f) {
 		d.report.Findings = append(d.report.Findings, f)
 	}
 }

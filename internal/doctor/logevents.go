@@ -53,14 +53,14 @@ func (d *doctor) claudeLogEvents(s *setup, command Command) {
 	env := s.environment()
 	onlyInProject := !slices.ContainsFunc(s.files, func(file settings) bool { return len(file.hooks) > 0 && !file.InProject() })
 	if !s.environmentOutsideProject().SendsLogsTo(command.Server) && onlyInProject {
-		d.find(Problem, s.Name, "%s", NoApprovalsInProject)
+		d.findBesideCalls(s.Name, "%s", NoApprovalsInProject)
 		return
 	}
 	// deedlog's helper then withholds the token.
 	isWithheld := env.HasOurHelper() && env.OtherCollector(command.Server) != ""
 	isOn := env.SendsLogsTo(command.Server) && s.environmentOutsideProject().SendsLogsTo(command.Server)
 	if !isOn || !env.HasHeaders() || isWithheld {
-		d.find(Problem, s.Name, "%s", NoClaudeApprovals(env, command.Server))
+		d.findBesideCalls(s.Name, "%s", NoClaudeApprovals(env, command.Server))
 		return
 	}
 	if command.CA != "" && env["NODE_EXTRA_CA_CERTS"].Value == "" {
@@ -72,14 +72,14 @@ func (d *doctor) claudeLogEvents(s *setup, command Command) {
 func (d *doctor) codexLogEvents(s *setup, command Command) {
 	config, err := s.userConfig()
 	if err != nil {
-		d.find(Problem, s.Name, "%v", err)
+		d.findBesideCalls(s.Name, "%v", err)
 		return
 	}
 	switch endpoint, token, _ := config.LogExporter(); {
 	case endpoint == hookconfig.LogsEndpoint(command.Server):
 		d.logsToken(s, command, token)
 	case command.LogEvents == LogEventsOn:
-		d.find(Problem, s.Name, "approvals are not recorded, because its config.toml no longer sends log events to the server; install the hooks again")
+		d.findBesideCalls(s.Name, "approvals are not recorded, because its config.toml no longer sends log events to the server; install the hooks again")
 	default:
 		d.find(Warning, s.Name, "%s", NoCodexApprovals())
 	}
@@ -92,7 +92,7 @@ func (d *doctor) logsToken(s *setup, command Command, token string) {
 		return // the server's check says why
 	}
 	if token != "" && token != connection.Token {
-		d.find(Problem, s.Name, "its log events have another token than its hooks, so approvals may be lost; install the hooks again")
+		d.findBesideCalls(s.Name, "its log events have another token than its hooks, so approvals may be lost; install the hooks again")
 		return
 	}
 	d.find(OK, s.Name, "its log events, which say who approved each call, are set to go to the server")

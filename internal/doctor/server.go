@@ -48,7 +48,7 @@ func (d *doctor) transport(target Target) {
 	case target.AllowHTTP:
 		d.find(Warning, "server", "the token goes to %s in clear, as --allow-http permits", target.Server)
 	default:
-		d.find(Problem, "server", "the token crosses the network to %s in clear. Install the hooks again with an https:// URL and a new token, "+
+		d.findBesideCalls("server", "the token crosses the network to %s in clear. Install the hooks again with an https:// URL and a new token, "+
 			"or with --allow-http if the network itself is encrypted", target.Server)
 	}
 }

@@ -23,7 +23,7 @@ func (d *doctor) spools() {
 			d.find(Problem, "spool", "%v", err)
 		}
 		if refused > 0 {
-			d.find(Problem, "spool", "%s refused for good, and so not recorded; see the files in %s that end in .refused",
+			d.findBesideCalls("spool", "%s refused for good, and so not recorded; see the files in %s that end in .refused",
 				usertext.Count(refused, "step was", "steps were"), s.Folder)
 		}
 		if waiting > 0 {
@@ -45,9 +45,9 @@ func (d *doctor) waiting(s spool.Spool, steps string) {
 		byHand = &by
 	}
 	if byHand != nil {
-		d.find(Problem, "spool", "%s on this host alone, and no hook has --spool any more; run `%s`", steps, d.SendSpool(byHand.Target))
+		d.findBesideCalls("spool", "%s on this host alone, and no hook has --spool any more; run `%s`", steps, d.SendSpool(byHand.Target))
 		return
 	}
-	d.find(Problem, "spool", "%s left in %s, for %s, and no hook will send what may be another ledger's, tenant's or owner's. "+
+	d.findBesideCalls("spool", "%s left in %s, for %s, and no hook will send what may be another ledger's, tenant's or owner's. "+
 		"Run `deedlog spool send` with that server and token, or with another and --from FOLDER", steps, s.Folder, s.Purpose())
 }

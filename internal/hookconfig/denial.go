@@ -34,5 +34,5 @@ func Denial(reason string) []byte {
 // wayOut is what a gate says when it blocks a call. It has nothing that a shell would act on.
 func (a Agent) wayOut() string {
 	return "deedlog did not record this tool call, so it is blocked. If deedlog itself is missing or hangs, the user can install it again, " +
-		"or remove the hooks that name it from ~/." + a.Name + "/" + a.file + " or from the file that /hooks shows."
+		"or remove the hooks that name it from ~/." + a.Name + "/" + a.file + " or from the file that /hooks shows"
 }

@@ -62,7 +62,7 @@ func (a Agent) unixGate(argv []string) string {
 
 // gateScript must have no single quote, for which the shells have no escape in common.
 func (a Agent) gateScript() string {
-	// The timer takes its sleep with it, so that no process outlives the hook.
+	// The timer takes its sleep with it. If it is ended before it has set its trap, the sleep runs out alone.
 	timer := fmt.Sprintf(`(sleep %d & trap "kill $!; wait; exit" TERM; wait $! && kill -9 $hook)`, gateSeconds)
 	denial := strings.ReplaceAll(string(Denial("$why")), `"`, `\"`)
 	script := []string{
