@@ -129,6 +129,8 @@ func spoolLine(t doctor.Target) string {
 func printDiagnosis(c *call, report doctor.Report) (err error) {
 	verdict, code := "Recording works.", 0
 	switch {
+	case report.Recording && report.ServerOnly:
+		verdict = "The server works. No agent of this account is recorded."
 	case report.Recording:
 	case report.RecordsCalls():
 		verdict, code = "New tool calls are recorded, but a problem above needs mending.", command.Failed

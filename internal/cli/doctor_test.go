@@ -23,6 +23,7 @@ func TestDoctorOnAServersOwnHost(t *testing.T) {
 
 	address, process := h.serving()
 	says(t, h.run("", "doctor"), 0, address+" answers, and can record")
+	says(t, h.run("", "doctor"), 0, "The server works. No agent")
 	says(t, h.run("", "doctor", "claude", "--scope", "user"), 1, "none of deedlog's are installed")
 	withHooks := h
 	withHooks.home = t.TempDir()
@@ -103,7 +104,7 @@ func TestATokenInSettingsIsPrivateAndIsRemovedAgain(t *testing.T) {
 
 func TestUnderPowerShellCodexIsAnsweredInJSON(t *testing.T) {
 	t.Parallel()
-	ana := laptop(t, "PSModulePath=somewhere")
+	ana := laptop(t, "DEEDLOG_UNDER_POWERSHELL=1")
 	for _, command := range []string{"hook codex", "hook codex --bogus"} {
 		o := ana.run(fmt.Sprintf(remoteCall, "c"), strings.Fields(command)...)
 		says(t, o, 0, `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny",`)

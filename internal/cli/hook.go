@@ -71,7 +71,7 @@ func (g *globals) hookCommand() *cobra.Command {
 }
 
 func (g *globals) agentHookCommand(agent hookconfig.Agent) *cobra.Command {
-	h := hookRun{deniesByJSON: agent.NeedsDenial()}
+	h := hookRun{agent: agent}
 	cmd := &cobra.Command{
 		Use:   agent.Name,
 		Short: "Record one hook payload of " + agent.Title + " from stdin",
@@ -79,8 +79,8 @@ func (g *globals) agentHookCommand(agent hookconfig.Agent) *cobra.Command {
 durable. If PreToolUse cannot be recorded it exits with 2, which blocks the tool
 call. Every other failure exits with 1, which blocks nothing.
 
-For Codex under PowerShell, and for Copilot CLI, it blocks a call by a JSON answer on stdout,
-and exits with 0.`,
+PowerShell does not pass that code on to Codex. Under it, Codex's hook blocks a call by a
+JSON answer on stdout, and exits with 0.`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			g.hookRan = true
@@ -115,8 +115,7 @@ and exits with 0.`,
 type hookRun struct {
 	failOpen bool
 	timeout  time.Duration
-	// deniesByJSON is set where the exit code would not reach the client.
-	deniesByJSON bool
+	agent    hookconfig.Agent
 }
 
 func checkTimeout(timeout time.Duration) error {
@@ -181,8 +180,9 @@ func (h hookRun) block(cause error) error {
 	// The cause is not wrapped, so that it is not reworded on the way out.
 	reason := fmt.Errorf("this tool call is blocked, because it could not be recorded: %s\n"+
 		"The user can run `deedlog doctor` to see what is wrong, or `deedlog hook uninstall` to stop recording", cause.Error())
-	if h.deniesByJSON {
-		if _, err := fmt.Printf("%s\n", hookconfig.Denial("deedlog: "+reason.Error())); err == nil {
+	if blocking := h.agent.Blocking(); blocking != hookconfig.ByExitCode {
+		_, err := fmt.Printf("%s\n", h.agent.Denial("deedlog: "+reason.Error()))
+		if err == nil && blocking == hookconfig.ByDenial {
 			return command.Exit(0, nil)
 		}
 	}
@@ -222,7 +222,7 @@ func failAsHook(root *cobra.Command, args []string, cause error) int {
 	}
 	agents := hookconfig.Agents()
 	named := slices.IndexFunc(agents, func(a hookconfig.Agent) bool { return slices.Contains(args, a.Name) })
-	h.deniesByJSON = agents[max(named, 0)].NeedsDenial()
+	h.agent = agents[max(named, 0)]
 	err := h.run(context.Background(), func(context.Context, hook.Payload) error { return cause })
 	return command.Report(root, err)
 }

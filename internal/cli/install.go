@@ -76,7 +76,7 @@ func (in *installation) prepare(c *call) error {
 		return err
 	}
 	in.helper = append([]string{program, "token", "header", "--tenant", c.tenant}, where...)
-	in.hook = append([]string{program, "hook", in.agent.Name, "--tenant", c.tenant, "--timeout", hookconfig.Patience.String()}, where...)
+	in.hook = append(in.agent.HookCommand(program, c.tenant), where...)
 	if c.spool {
 		in.hook = append(in.hook, "--spool")
 	}

@@ -28,7 +28,7 @@ var (
 		"https://ana:SECRET@example.com/a", "https://SECRET@example.com/a", "https://SECRET:1/2@example.com", "https://example.com/a?key=SECRET",
 		"HTTPS://example.com/hooks/SECRET", "https://example.com/#token=SECRET", "postgres://ana:SECRET@db/app", "ana:SECRET@example.com/a",
 		"example.com/a?key=SECRET", "//ana:SECRET@example.com/a", "/srv/app/https:/ana:SECRET@example.com/a?key=SECRET", "file:///a?key=SECRET",
-		" https://example.com/SECRET", "jdbc:sqlserver://db;password=SECRET",
+		" https://example.com/SECRET", "jdbc:sqlserver://db;password=SECRET", "host=db user=ana password=SECRET", "Authorization: Bearer SECRET",
 	}
 	spanNamesWithSecrets = []string{
 		"SECRET", "GET https://example.com/a?key=SECRET", "POST /reset/SECRET", "SELECT * FROM users WHERE email = 'SECRET@example.com'",

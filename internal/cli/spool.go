@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,8 +55,8 @@ func sendSpool(c *call, from string) error {
 	status := spoolStatus{Path: string(c.ownSpool.Folder)}
 	own, err := confirmSpool(c.ctx, c.client, c.ownSpool)
 	if err == nil && from != "" {
-		if _, err := os.Stat(from); err != nil {
-			return usage(fmt.Errorf("%w\n`deedlog spool status` lists the folders", err))
+		if requests, _ := spool.Folder(from).Requests(); len(requests) == 0 {
+			return usage(fmt.Errorf("no step waits in %s; `deedlog spool status` lists the folders", from))
 		}
 		err = own.Take(c.ctx, spool.Folder(from))
 	}

@@ -120,10 +120,30 @@ func TestSpooledStepsThatMayBeAnothersAreReportedAndNotSent(t *testing.T) {
 		says(t, o.ana.doctor("--scope", "user"), 1, "2 steps are left in")
 		Equal(t, callIDs(o.server, "--tenant", tenant), "third", "the calls of another "+another)
 
+		stranger := o.ana.write("project/package.json", "{}")
+		says(t, o.ana.run("", append(send, "--from", "project")...), 2, "no step waits")
+		Must(os.Stat(stranger))
+
 		folder := listed[spoolStatus](o.ana, "spool", "status")[0].Folders[0].Path
 		says(t, o.ana.run("", append(send, "--from", folder)...), 0, "Sent 2 steps. 0 steps wait")
 		says(t, o.ana.doctor("--scope", "user"), 0, "Recording works.")
 	}
+}
+
+func TestStepsOfAnUnknownOwnerAreNotSentUnderAnotherToken(t *testing.T) {
+	t.Parallel()
+	o := newOutage(t)
+	o.ana = laptop(t)
+	call := func(token, id string) {
+		o.ana.env = []string{"DEEDLOG_TOKEN=" + token}
+		o.ana.ok(fmt.Sprintf(remoteCall, id), "hook", "claude", "--spool", "--server", o.url, "--tenant", "default")
+	}
+	call(o.token, "ana's")
+	o.restart()
+	call(o.server.token("--owner", "bob"), "bob's")
+	Equal(t, callIDs(o.server), "bob's", "the calls")
+	call(o.token, "ana's next")
+	Equal(t, callIDs(o.server), "bob's ana's ana's next", "the calls")
 }
 
 // The server may have recorded a step whose answer was lost.

@@ -111,6 +111,23 @@ func TestACollectorThatComesLaterGetsNoToken(t *testing.T) {
 	})
 }
 
+func TestDoctorFindsLogEventsThatAreLedElsewhere(t *testing.T) {
+	forClients(t, bothClaudes, func(h *host) {
+		h.exportMetrics()
+		h.install("--log-events", "on")
+		for finding, env := range map[string]object{
+			"sets BETA_TRACING_ENDPOINT": {"ENABLE_BETA_TRACING_DETAILED": "1", "BETA_TRACING_ENDPOINT": h.model.url},
+			"Revoke the token":           {"OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": h.model.url + "/v1/logs"},
+		} {
+			h.withSettings(managedSettings, jsonOf(object{"env": env}), func() {
+				h.isRecorded()
+				Equal(h.t, h.decisions(), "", "the decisions")
+				h.doctorSays(1, finding)
+			})
+		}
+	})
+}
+
 func TestAnExporterThatSendsNoHeadersIsNoObstacle(t *testing.T) {
 	forClients(t, []client{claude}, func(h *host) {
 		h.set(h.settings(), `{"env":{"CLAUDE_CODE_ENABLE_TELEMETRY":"1","OTEL_METRICS_EXPORTER":"prometheus"}}`)

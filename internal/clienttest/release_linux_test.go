@@ -86,6 +86,8 @@ func TestCodexsHooksOfTheFirstReleaseUnderPowerShell(t *testing.T) {
 		h.listen(strings.TrimPrefix(h.url, "http://"))
 		h.replace(h.settings(), h.program, "'"+h.program+"'")
 		h.trustHooks()
-		h.withVariable("PSModulePath=as-in-the-users-shell", func() { h.isCaught("PowerShell cannot run the hooks") })
+		h.runsUnrecorded()
+		o := h.finish(h.command("pwsh", "-NoProfile", "-Command", h.built+" doctor"))
+		Equal(h.t, o.code == 1 && strings.Contains(o.stdout, "PowerShell cannot run the hooks"), true, o.String())
 	}, "pwsh")
 }

@@ -33,6 +33,21 @@ func TestCodexUnderOtherShells(t *testing.T) {
 	}
 }
 
+// A JSON answer would not survive the greeting, so it must be kept for PowerShell itself.
+func TestAShellThatPrintsAGreeting(t *testing.T) {
+	forClients(t, []client{codex, copilot}, func(h *host) {
+		writeFile(h.t, h.home+"/greeting", "echo Hello\n")
+		h.env = append(h.env, "BASH_ENV="+h.home+"/greeting", "PSModulePath=inherited")
+		h.install()
+		h.deedlog("token", "revoke", "--dir", h.ledger, h.token())
+		ran, _ := h.tryCall(0)
+		Equal(h.t, ran, false, "whether the call ran")
+		OK(h.t, os.Remove(h.program))
+		ran, _ = h.tryCall(0)
+		Equal(h.t, ran, false, "whether the call ran with no program")
+	})
+}
+
 // installAsOnWindows writes the commands that `hook install` writes there.
 func (h *host) installAsOnWindows() {
 	h.serve()

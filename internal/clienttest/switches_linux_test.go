@@ -37,6 +37,7 @@ func TestDoctorFindsWhatTurnsClaudeCodesHooksOff(t *testing.T) {
 		for _, c := range []struct{ path, members, finding string }{
 			{h.settings(), `{"env":{"CLAUDE_CODE_SIMPLE":"true"}}`, "settings.json sets CLAUDE_CODE_SIMPLE"},
 			{filepath.Join(h.project, ".claude/settings.local.json"), `{"disableAllHooks":true}`, "sets disableAllHooks"},
+			{filepath.Join(h.home, ".claude.json"), `{"env":{"CLAUDE_CODE_SIMPLE":"1"}}`, ".claude.json sets CLAUDE_CODE_SIMPLE"},
 			{managedSettings, `{"allowManagedHooksOnly":true}`, "sets allowManagedHooksOnly"},
 			{managedSettings, `{"strictPluginOnlyCustomization":true}`, "sets strictPluginOnlyCustomization"},
 			{managedSettings, `{"strictPluginOnlyCustomization":["hooks"]}`, "sets strictPluginOnlyCustomization"},
@@ -115,8 +116,12 @@ func TestDoctorFindsWhatTurnsCodexsHooksOff(t *testing.T) {
 		writeFile(h.t, "/etc/codex/requirements.toml", "allow_managed_hooks_only = true\n")
 		h.isCaught("sets allow_managed_hooks_only")
 		OK(h.t, os.Remove("/etc/codex/requirements.toml"))
-		h.appendTo(h.codexConfig(), "[features]\nhooks = false\n")
-		h.isCaught("turns the feature hooks off")
+		for _, path := range []string{"/etc/codex/managed_config.toml", h.codexConfig()} {
+			before := readFile(h.t, path)
+			h.appendTo(path, "[features]\nhooks = false\n")
+			h.isCaught(path + " turns the feature hooks off")
+			writeFile(h.t, path, before)
+		}
 	})
 }
 
@@ -194,5 +199,33 @@ func TestAnAgentThatRemovesItsWorkingFolder(t *testing.T) {
 			want = 1
 		}
 		Equal(h.t, len(h.steps("--kind", "tool_call")), want, "the number of recorded calls")
+	})
+}
+
+func TestDoctorFindsASwitchAtTheRepositorysRoot(t *testing.T) {
+	forClients(t, []client{claude, codex}, func(h *host) {
+		h.install()
+		writeFile(h.t, filepath.Join(h.project, ".claude/settings.local.json"), `{"disableAllHooks":true}`)
+		writeFile(h.t, filepath.Join(h.project, ".codex/config.toml"), "[features]\nhooks = false\n")
+		root := h.project
+		h.project = filepath.Join(root, "sub")
+		OK(h.t, os.Mkdir(h.project, 0o755))
+		h.isCaught(filepath.Join(root, filepath.Dir(h.client.file)))
+	})
+}
+
+// docs/hooks.md lists these too.
+func TestWhereAProjectsHooksAreNotRead(t *testing.T) {
+	forClients(t, []client{claude, copilot}, func(h *host) {
+		h.install("--scope", "project", "--log-events", "off")
+		if h.client.name == copilot.name {
+			// Without this variable it has not been told to trust the folder.
+			trusting := h.client.env
+			h.client.env = func(url string) []string { return append(trusting(url), "COPILOT_ALLOW_ALL=false") }
+		} else {
+			h.project = filepath.Join(h.project, "sub")
+			OK(h.t, os.Mkdir(h.project, 0o755))
+		}
+		h.runsUnrecorded()
 	})
 }

@@ -9,6 +9,9 @@ import (
 // environment returns the variables that Claude Code would see.
 func (s *setup) environment() hookconfig.Environment {
 	var files []*hookconfig.File
+	if s.state != nil {
+		files = append(files, s.state)
+	}
 	for _, settings := range s.files {
 		files = append(files, settings.file)
 	}
@@ -18,14 +21,14 @@ func (s *setup) environment() hookconfig.Environment {
 // environmentOutsideProject leaves out a project's settings, as Claude Code does for what turns telemetry on.
 func (s *setup) environmentOutsideProject() hookconfig.Environment {
 	outside := slices.DeleteFunc(slices.Clone(s.files), settings.InProject)
-	return (&setup{files: outside}).environment()
+	return (&setup{state: s.state, files: outside}).environment()
 }
 
 // claudeTurnsOff says why Claude Code would ignore the hooks of a scope, or "".
 func (s *setup) claudeTurnsOff(scope string) (why string) {
 	managed := scope == hookconfig.Managed
 	if !managed {
-		if why := s.allowsOnlyManagedHooks(); why != "" {
+		if why := s.whyOnlyManagedHooksRun(); why != "" {
 			return why
 		}
 	}
@@ -42,8 +45,8 @@ func (s *setup) claudeTurnsOff(scope string) (why string) {
 	return why
 }
 
-// allowsOnlyManagedHooks says what shuts out all other hooks, or "".
-func (s *setup) allowsOnlyManagedHooks() string {
+// whyOnlyManagedHooksRun says what shuts out all other hooks, or "".
+func (s *setup) whyOnlyManagedHooksRun() string {
 	env, inherited := s.environment(), hookconfig.EnvironmentOf()
 	for _, name := range []string{"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"} {
 		if env.IsOn(name) {

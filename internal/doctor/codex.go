@@ -43,6 +43,12 @@ func (s *setup) userConfig() (*hookconfig.TOML, error) {
 	return hookconfig.LoadTOML(hookconfig.Place{Path: path}.ConfigPath())
 }
 
+var trustInWords = map[hookconfig.Trust]string{
+	hookconfig.Untrusted: "not trusted yet",
+	hookconfig.Modified:  "changed since you trusted them",
+	hookconfig.Disabled:  "turned off",
+}
+
 // trusted returns the hooks that the user has trusted as they are now.
 func trusted(config *hookconfig.TOML, file settings) (hooks []hookconfig.Installed, why string) {
 	path, _ := filepath.Abs(file.Path) // it is one of the client's places
@@ -55,15 +61,12 @@ func trusted(config *hookconfig.TOML, file settings) (hooks []hookconfig.Install
 		}
 	}
 	var reasons []string
-	for trust, state := range []string{
-		hookconfig.Untrusted: "not trusted yet",
-		hookconfig.Modified:  "changed since you trusted them",
-		hookconfig.Disabled:  "turned off",
-	} {
-		if len(events[hookconfig.Trust(trust)]) == len(file.hooks) {
-			reasons = append(reasons, "they are "+state)
-		} else if some := events[hookconfig.Trust(trust)]; len(some) > 0 {
-			reasons = append(reasons, fmt.Sprintf("those on %s are %s", strings.Join(some, ", "), state))
+	for _, trust := range []hookconfig.Trust{hookconfig.Untrusted, hookconfig.Modified, hookconfig.Disabled} {
+		switch some := events[trust]; {
+		case len(some) == len(file.hooks):
+			reasons = append(reasons, "they are "+trustInWords[trust])
+		case len(some) > 0:
+			reasons = append(reasons, fmt.Sprintf("those on %s are %s", strings.Join(some, ", "), trustInWords[trust]))
 		}
 	}
 	if len(reasons) == 0 {
@@ -79,7 +82,7 @@ func (s *setup) codexTurnsOff(scope string) (why string) {
 	for _, file := range s.files {
 		if file.Scope == hookconfig.Managed {
 			paths = slices.Insert(paths, 0, file.ConfigPath())
-			paths = append(paths, file.RequirementsPath())
+			paths = append(paths, file.ManagedConfigPath(), file.RequirementsPath())
 		} else {
 			paths = append(paths, file.ConfigPath())
 		}

@@ -37,6 +37,8 @@ type Finding struct {
 // A Report says whether recording works.
 type Report struct {
 	Recording bool `json:"recording"`
+	// ServerOnly is set if there are no hooks, and so Recording speaks of this host's server alone.
+	ServerOnly bool `json:"server_only,omitzero"`
 	// KeysReadable says whether Account can read the private keys of a ledger.
 	KeysReadable bool      `json:"keys_readable"`
 	Account      string    `json:"account"`
@@ -126,7 +128,8 @@ func Examine(ctx context.Context, opts Options) Report {
 	case hooked:
 		d.addMeantTarget(ctx)
 	case !d.AgentsNamed && d.ownServer(ctx):
-		d.find(OK, "hooks", "this host has none, and was checked as a server's. Run `deedlog doctor` where agents run, too")
+		d.report.ServerOnly = true
+		d.find(Warning, "hooks", "this account has none, so this host was checked as a server's. If agents run here too, run `deedlog hook install`")
 	default:
 		d.find(Problem, "hooks", "none of deedlog's are installed, so no agent is recorded as it acts; run `deedlog hook install`")
 		d.targets = append(d.targets, d.Target)

@@ -26,6 +26,8 @@ type setup struct {
 	hookconfig.Agent
 	// files are in the order in which one overrides another.
 	files []settings
+	// state is Claude Code's own file, if it could be read.
+	state *hookconfig.File
 	// missing lists the events at which no hook runs for every tool.
 	missing []string
 	// gates has the hooks that run before each tool call, and checked says whether one could be read.
@@ -40,6 +42,9 @@ type setup struct {
 // agent checks one client, and reports whether it has hooks of deedlog's.
 func (d *doctor) agent(a hookconfig.Agent) (hooked bool) {
 	s := &setup{Agent: a, files: d.load(a), missing: slices.Clone(a.Events), gates: map[string]bool{}}
+	if a.Name == hookconfig.Claude {
+		s.state, _ = hookconfig.ClaudeState() // Claude Code replaces a broken one
+	}
 	for _, file := range s.files {
 		if len(file.hooks) > 0 {
 			hooked = true
@@ -183,7 +188,7 @@ func (d *doctor) gate(a hookconfig.Agent, file settings, h hookconfig.Installed,
 			file.Path, limit, command.Timeout)
 	}
 	// To PowerShell, a quoted program with arguments after it is a syntax error.
-	underPowerShell := a.Name == hookconfig.Codex && a.NeedsDenial()
+	underPowerShell := a.Name == hookconfig.Codex && a.Blocking() == hookconfig.ByDenial
 	if underPowerShell && h.StartsWithQuote() {
 		d.find(Problem, a.Name, "PowerShell cannot run the hooks in %s, so calls go ahead unrecorded. Install them again: `%s`",
 			file.Path, installLine(a, file, h))

@@ -51,6 +51,10 @@ func (d *doctor) logEvents(s *setup, command Command) {
 
 func (d *doctor) claudeLogEvents(s *setup, command Command) {
 	env := s.environment()
+	if env.LogsToken() != "" && env.LogsGoElsewhere(command.Server) {
+		d.findBesideCalls(s.Name, "the token in its settings may have gone to another collector with its log events: %s. Revoke the token, and install the hooks with a new one",
+			env.LogsAreTaken(command.Server))
+	}
 	onlyInProject := !slices.ContainsFunc(s.files, func(file settings) bool { return len(file.hooks) > 0 && !file.InProject() })
 	if !s.environmentOutsideProject().SendsLogsTo(command.Server) && onlyInProject {
 		d.findBesideCalls(s.Name, "%s", NoApprovalsInProject)

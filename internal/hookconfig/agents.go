@@ -26,8 +26,6 @@ type Agent struct {
 	Windows bool
 
 	homeVariable, file string
-	// denialVariable is set where a hook must block by a JSON answer.
-	denialVariable string
 	// brief lists the events for which the client allows three seconds at most.
 	brief []string
 }
@@ -61,12 +59,12 @@ func Agents() []Agent {
 		Name: Claude, Title: "Claude Code", Source: hook.Claude, Scopes: []string{User, Project, Local, Managed},
 		Events:       slices.Concat(commonEvents, []string{"PostToolUseFailure", "PermissionDenied", "StopFailure", "ConfigChange"}),
 		homeVariable: "CLAUDE_CONFIG_DIR", file: "settings.json",
-		Windows: windows, denialVariable: underCopilot,
+		Windows: windows,
 	}, {
 		Name: Codex, Title: "Codex", Source: hook.Codex, Scopes: []string{User, Project, Managed},
 		Events:       slices.Concat(commonEvents, []string{"Interrupt"}),
 		homeVariable: "CODEX_HOME", file: "hooks.json", brief: []string{"SessionEnd", "Interrupt"},
-		Windows: windows, denialVariable: underPowerShell,
+		Windows: windows,
 	}}
 }
 
@@ -106,20 +104,65 @@ type Place struct{ Scope, Path string }
 // InProject reports whether the file is in a project's folder.
 func (p Place) InProject() bool { return p.Scope == Project || p.Scope == Local }
 
-// Places lists the client's files, whether they exist or not, each once.
+// Places lists the client's files, whether they exist or not, each once. Later ones outrank earlier ones.
 func (a Agent) Places() (places []Place) {
 	for _, scope := range a.Scopes {
 		path, err := a.Path(scope)
-		if err != nil || slices.ContainsFunc(places, func(p Place) bool { return p.Path == path }) {
+		if err != nil {
 			continue
 		}
-		places = append(places, Place{scope, path})
-		if scope == Managed && a.Name == Claude {
-			dropIns, _ := filepath.Glob(strings.TrimSuffix(path, ".json") + ".d/*.json") // the pattern is well formed
-			for _, path := range dropIns {
+		for _, path := range a.pathsLike(scope, path) {
+			if !slices.ContainsFunc(places, func(p Place) bool { return p.Path == path }) {
 				places = append(places, Place{scope, path})
 			}
 		}
 	}
 	return places
+}
+
+// pathsLike returns a scope's own file, among the others that the client reads for that scope.
+func (a Agent) pathsLike(scope, path string) (paths []string) {
+	var folders []string
+	switch {
+	case a.Name == Claude && scope == Managed:
+		dropIns, _ := filepath.Glob(strings.TrimSuffix(path, ".json") + ".d/*.json") // the pattern is well formed
+		return append([]string{path}, dropIns...)
+	case a.Name == Claude && scope == Local:
+		folders = foldersAbove()
+		folders = folders[:min(len(folders), 1)]
+	case a.Name == Codex && scope == Project:
+		folders = foldersAbove()
+	}
+	for _, folder := range folders {
+		paths = append(paths, filepath.Join(folder, "."+a.Name, filepath.Base(path)))
+	}
+	return append(paths, path)
+}
+
+// foldersAbove lists the folders from the root of the Git repository down to the working
+// folder, without that one.
+func foldersAbove() (folders []string) {
+	folder, err := os.Getwd()
+	if err != nil {
+		return nil
+	}
+	for {
+		if _, err := os.Stat(filepath.Join(folder, ".git")); err == nil {
+			return folders
+		}
+		if filepath.Dir(folder) == folder {
+			return nil
+		}
+		folder = filepath.Dir(folder)
+		folders = slices.Insert(folders, 0, folder)
+	}
+}
+
+// ClaudeState returns the file in which Claude Code keeps its own state. Its "env" counts like that of settings.
+func ClaudeState() (*File, error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return nil, err
+	}
+	return Load(filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json"))
 }

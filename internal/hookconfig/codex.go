@@ -16,6 +16,11 @@ import (
 // ConfigPath returns the file of Codex's settings that goes with a file of its hooks.
 func (p Place) ConfigPath() string { return filepath.Join(filepath.Dir(p.Path), "config.toml") }
 
+// ManagedConfigPath returns the file of settings that outrank the user's, for Codex's managed hooks.
+func (p Place) ManagedConfigPath() string {
+	return filepath.Join(filepath.Dir(p.Path), "managed_config.toml")
+}
+
 // RequirementsPath returns the file of what users cannot override, for Codex's managed hooks.
 func (p Place) RequirementsPath() string {
 	return filepath.Join(filepath.Dir(p.Path), "requirements.toml")

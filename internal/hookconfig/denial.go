@@ -2,31 +2,50 @@ package hookconfig
 
 import (
 	"os"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Where one of these variables is set, an exit code and stderr do not do for blocking a call.
+// A Blocking is a way in which a hook blocks a tool call.
+type Blocking int
+
 const (
-	// PowerShell turns the exit code 2 into 1, at which Codex lets the call go ahead. It sets
-	// this for whatever it starts, and Windows sets it for everything.
-	underPowerShell = "PSModulePath"
-	// Copilot CLI, which runs Claude Code's hooks, does not show the reason on stderr.
-	underCopilot = "COPILOT_CLI"
+	// ByExitCode is the code 2, with the reason on stderr.
+	ByExitCode Blocking = iota
+	// ByBoth adds a [Agent.Denial] on stdout, since Copilot CLI does not show stderr.
+	ByBoth
+	// ByDenial is a [Agent.Denial] and the code 0. PowerShell turns 2 into 1, at which Codex lets the call go
+	// ahead. It is for no other shell: a line that its start-up files print would spoil the answer.
+	ByDenial
 )
 
-// NeedsDenial reports whether the running hook must block a call by printing a [Denial] and
-// exiting with 0. Every client takes that answer, so a variable that is only inherited does no harm.
-func (a Agent) NeedsDenial() bool { return os.Getenv(a.denialVariable) != "" }
+const (
+	// underCopilot is set by Copilot CLI, which runs Claude Code's hooks.
+	underCopilot = "COPILOT_CLI"
+	// underPowerShell is set by a gate that PowerShell has started.
+	underPowerShell = "DEEDLOG_UNDER_POWERSHELL"
+)
 
-// Denial returns the answer by which a hook blocks a tool call.
-func Denial(reason string) []byte {
-	answer := map[string]any{"hookSpecificOutput": map[string]string{
-		"hookEventName":            GateEvent,
-		"permissionDecision":       "deny",
-		"permissionDecisionReason": reason,
-	}}
+// Blocking says how the running hook must block a call.
+func (a Agent) Blocking() Blocking {
+	if a.Name == Claude && os.Getenv(underCopilot) != "" {
+		return ByBoth
+	}
+	if a.Name == Codex && (a.Windows || os.Getenv(underPowerShell) != "" || strings.HasPrefix(parentName(), "pwsh")) {
+		return ByDenial
+	}
+	return ByExitCode
+}
+
+// Denial returns the JSON answer by which a hook blocks a tool call, for Codex or for Copilot CLI.
+func (a Agent) Denial(reason string) []byte {
+	answer := map[string]any{"permissionDecision": "deny", "permissionDecisionReason": reason}
+	if a.Name == Codex {
+		answer["hookEventName"] = GateEvent
+		answer = map[string]any{"hookSpecificOutput": answer}
+	}
 	text, _ := json.Marshal(answer, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // strings cannot fail
 	return text
 }

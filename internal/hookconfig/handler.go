@@ -24,6 +24,11 @@ type handler struct {
 	StatusMessage *string `json:"statusMessage,omitzero"`
 }
 
+// HookCommand returns the words with which every installed hook starts.
+func (a Agent) HookCommand(program, tenant string) []string {
+	return []string{program, "hook", a.Name, "--tenant", tenant, "--timeout", patience.String()}
+}
+
 // handlerFor returns the handler by which an event runs a hook's program with its arguments.
 func (a Agent) handlerFor(event string, argv []string) handler {
 	gates := event == GateEvent && !slices.Contains(argv, "--fail-open")
@@ -99,6 +104,7 @@ func (h handler) words(a Agent) (argv []string, syntax string) {
 	if len(argv) < 4 || argv[0] != gateShell || argv[3] != gateName {
 		return argv, syntax
 	}
+	syntax = strings.Replace(syntax, gateName, "_", 1)
 	if argv[2] != a.gateScript() {
 		syntax += "$" // only a shell can tell what another script does
 	}
@@ -116,7 +122,7 @@ func (h handler) parse(a Agent) (argv []string, form Form) {
 		return strings.HasPrefix(word[strings.LastIndexAny(word, `/\`)+1:], "deedlog") && !isAssignment(word) || IsThisProgram(word)
 	})
 	// A copy under another name is known by the arguments that install gives it.
-	if program < 0 && i == 1 && slices.Index(argv, "--tenant") == 3 && slices.Index(argv, Patience.String()) == 6 {
+	if program < 0 && len(argv) > 6 && slices.Equal(argv[:7], a.HookCommand(argv[0], argv[4])) {
 		program = 0
 	}
 	switch {

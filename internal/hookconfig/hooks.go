@@ -15,8 +15,8 @@ import (
 // A client lets the tool run when it has to stop a hook, so the hook gives up first,
 // and failing that the gate around it.
 const (
-	// Patience is the time limit that an installed hook sets itself.
-	Patience      = 25 * time.Second
+	// patience is the time limit that an installed hook sets itself.
+	patience      = 25 * time.Second
 	gateSeconds   = 28
 	clientSeconds = 45
 	briefSeconds  = 3

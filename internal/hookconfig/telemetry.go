@@ -24,6 +24,7 @@ const (
 	logsProtocol    = "OTEL_EXPORTER_OTLP_LOGS_PROTOCOL"
 	logsEndpoint    = "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT"
 	logsHeaders     = "OTEL_EXPORTER_OTLP_LOGS_HEADERS"
+	detailEndpoint  = "BETA_TRACING_ENDPOINT"
 	sharedHeaders   = "OTEL_EXPORTER_OTLP_HEADERS"
 
 	// tokenHeader starts the value of logsHeaders. Another collector's Authorization would replace ours.
@@ -87,7 +88,17 @@ func (env Environment) IsTelemetryOn() bool { return env.IsOn(enableTelemetry) }
 
 // SendsLogsTo reports whether log events are on, and addressed to the server.
 func (env Environment) SendsLogsTo(server string) bool {
-	return env.IsTelemetryOn() && env.exports("LOGS") && env.goesTo("LOGS", server)
+	return env.IsTelemetryOn() && env.exports("LOGS") && env.goesTo("LOGS", server) && !env.tracesInDetail()
+}
+
+// LogsGoElsewhere reports whether log events are on, and their exporter is addressed to another collector.
+func (env Environment) LogsGoElsewhere(server string) bool {
+	return env.IsTelemetryOn() && env.exports("LOGS") && !env.goesTo("LOGS", server)
+}
+
+// tracesInDetail reports whether a mode is on that has its own exporter for log events.
+func (env Environment) tracesInDetail() bool {
+	return env.IsOn("ENABLE_BETA_TRACING_DETAILED") && env[detailEndpoint].Value != ""
 }
 
 // HasHeaders reports whether log events get any headers, without which they have no token.
@@ -103,6 +114,8 @@ func (env Environment) LogsAreTaken(server string) string {
 		return env[enableTelemetry].Where + " turns them off with " + enableTelemetry
 	case env[logsExporter].Value != "" && !env.exports("LOGS"):
 		return env[logsExporter].Where + " turns them off with " + logsExporter
+	case env.tracesInDetail():
+		return env.Says(detailEndpoint) + ", which sends them to another collector"
 	case (env.exports("LOGS") || env[logsEndpoint].Value != "") && !env.goesTo("LOGS", server):
 		return env.Says(env.endpointVariable("LOGS")) + ", which sends them to another collector"
 	}

@@ -51,8 +51,13 @@ func splitStart(word string) (start, rest string) {
 	return word[:1], word[1:]
 }
 
-// gateShell runs the script of a gate. gateName is that script's $0, by which a gate is known.
-const gateShell, gateName = "/bin/sh", "deedlog-gate"
+const (
+	// gateShell runs the script of a gate.
+	gateShell = "/bin/sh"
+	// gateName is that script's $0, by which a gate is known. It also tells the script which shell has
+	// started it, since $? is a number in a POSIX shell and True in PowerShell.
+	gateName = "deedlog-gate$?"
+)
 
 // unixGate returns a command that runs a hook, and blocks the tool call unless the hook
 // succeeds in time. A client alone would let the call go ahead.
@@ -64,8 +69,15 @@ func (a Agent) unixGate(argv []string) string {
 func (a Agent) gateScript() string {
 	// The timer takes its sleep with it. If it is ended before it has set its trap, the sleep runs out alone.
 	timer := fmt.Sprintf(`(sleep %d & trap "kill $!; wait; exit" TERM; wait $! && kill -9 $hook)`, gateSeconds)
-	denial := strings.ReplaceAll(string(Denial("$why")), `"`, `\"`)
+	denial := `echo "` + strings.ReplaceAll(string(a.Denial("$why")), `"`, `\"`) + `"`
+	// The hook has printed its own denial if its code is 2.
+	start, answer := "code=1", `test -n "$`+underCopilot+`" && test $code != 2 && `+denial
+	if a.Name == Codex {
+		start = `unset ` + underPowerShell + `; test $0 = deedlog-gateTrue && export ` + underPowerShell + `=1`
+		answer = `test -n "$` + underPowerShell + `" && ` + denial + ` && exit`
+	}
 	script := []string{
+		start,
 		// A command in the background gets no stdin unless it is given one.
 		`exec 3<&0`,
 		// A shell runs an empty file with success.
@@ -81,7 +93,7 @@ func (a Agent) gateScript() string {
 		// To a client, a payload that was not read is a failure that blocks nothing.
 		`cat >/dev/null`,
 		`why="` + a.wayOut() + `"`,
-		`test -n "$` + a.denialVariable + `" && echo "` + denial + `" && exit`,
+		answer,
 		`echo "$why" >&2`,
 		`exit 2`,
 	}

@@ -83,14 +83,19 @@ func isName(text string) bool {
 	for _, r := range text {
 		isWord := unicode.In(r, unicode.L, unicode.M, unicode.N, unicode.So)
 		// The rule for length repairs a NUL.
-		if !isWord && !strings.ContainsRune(" _-.,:/@+()[]…\x00", r) {
+		if !isWord && !strings.ContainsRune(" _-.,:/@+&'()[]…\x00", r) {
 			return false
 		}
 	}
-	// With a colon or a space, an @ is part of a password's URL or of a sentence.
-	mayHoldLogin := strings.Contains(text, "@") && strings.ContainsAny(text, ": ")
+	// Words with marks between them are a header, a command or a statement.
+	if strings.Contains(text, " ") && phrasePattern().MatchString(text) {
+		return false
+	}
+	mayHoldLogin := strings.Contains(text, "@") && strings.Contains(text, ":")
 	return !mayHoldLogin && !strings.Contains(text, ":/")
 }
+
+var phrasePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[:@]| -\S|[ (]'`) })
 
 // ClearID returns what is stored of the id of a session, a call or a person. An id may have any
 // form but that of a URL with a login or a query. Ids that differ stay apart.
@@ -137,30 +142,29 @@ var drivePattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:\\\\\?\\|/)?[A-Za-z]:(?:[/\\]|$)`)
 })
 
-// isFileName refuses what gives a URL or a connection string its structure. A colon may
-// stand between digits, as in a time, unless an @ follows, before which it starts a password.
+// isFileName refuses what gives a URL or a connection string its structure. If an @ follows,
+// any colon may start a password.
 func isFileName(part string, atFollows bool) bool {
-	hasParameters := strings.Contains(part, "=") && strings.ContainsAny(part, "#&;")
-	if hasParameters || strings.ContainsAny(part, "?\r\n") {
+	hasParameters := strings.Contains(part, "=") && strings.ContainsAny(part, "#&; ")
+	isEncodedURL := strings.Contains(strings.ToUpper(part), "%3A%2F")
+	if hasParameters || isEncodedURL || strings.ContainsAny(part, "?\r\n") {
 		return false
 	}
-	for i := range len(part) {
-		if part[i] != ':' {
-			continue
-		}
-		betweenDigits := i > 0 && i+1 < len(part) && isDigit(part[i-1]) && isDigit(part[i+1])
-		if atFollows || !betweenDigits {
-			return false
-		}
+	if !strings.Contains(part, ":") {
+		return true
 	}
-	return true
+	return !atFollows && namesWithColons().MatchString(part)
 }
 
-func isDigit(b byte) bool { return '0' <= b && b <= '9' }
+// namesWithColons matches a name with a time in it, and a title with an extension: "notes: plan.md", "std::vector.html".
+var namesWithColons = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[^:]*\d(?::\d\d)+[^:]*$|^[^:]+(?:(?:::|: )[^:]+)+\.\w{1,5}$`)
+})
 
 // originOf returns "scheme://host/" if the text is a URL, and else "".
 func originOf(text string) string {
 	scheme, _, _ := strings.Cut(text, "://")
+	scheme = strings.ToLower(scheme[:min(len(scheme), 8)])
 	known := []string{"http", "https", "ws", "wss", "ftp", "sftp", "ssh", "git", "s3", "gs"}
 	if !slices.Contains(known, scheme) {
 		return ""

@@ -11,7 +11,7 @@ import (
 func TestOrdinaryPathsAreKeptWhole(t *testing.T) {
 	for _, path := range []string{
 		"/srv/app/main.go", "a b/ü.txt", "node_modules/@types/node/icon@2x.png", "app/[id]/(shop)/#draft#.md",
-		"data/year=2026/part-0", "logs/2026-01-02T03:04:05.log", `C:\Users\ana\a.txt`, "c:/a", `\\?\D:\a`, `\\host\share\a`,
+		"data/year=2026/part-0", "logs/2026-01-02T03:04:05.log", `C:\Users\ana\a.txt`, "c:/a", "notes: plan.md", "std::vector.html", `\\?\D:\a`, `\\host\share\a`,
 	} {
 		Equal(t, clearPath(path), path, "the path")
 	}
@@ -27,6 +27,9 @@ func TestAPathEndsWhereItIsNoLongerAFileName(t *testing.T) {
 		"ana1:234@example.com/a":                     "…",
 		"example.com/a?key=k":                        "example.com/…",
 		"example.com/back#access_token=k":            "example.com/…",
+		"host=db password=pw":                        "…",
+		"https%3A%2F%2Fana%3Apw%40db":                "…",
+		"Authorization: Bearer k":                    "…",
 		"data:text/plain,k":                          "…",
 		"Server=db;Password=pw":                      "…",
 		"/tmp/first line\nsecond":                    "/tmp/…",
@@ -38,7 +41,7 @@ func TestAPathEndsWhereItIsNoLongerAFileName(t *testing.T) {
 
 func TestNames(t *testing.T) {
 	for _, name := range []string{
-		"mcp__git__log", "Search the web", "(merged tools)", "tools/list", "us.anthropic.claude-opus-4-v1:0",
+		"mcp__git__log", "Search the web", "Ana's Q&A agent", "Triage - billing", "(merged tools)", "tools/list", "us.anthropic.claude-opus-4-v1:0",
 		"vertex/claude-opus-4@20250514[1m]", "@cf/meta/llama-3", "attachment:file", "検索", "2026-01-02T03:04:05+01:00",
 	} {
 		Equal(t, ClearName(name), name, "the name")
@@ -48,6 +51,9 @@ func TestNames(t *testing.T) {
 		"GET https://example.com/k":           "…",
 		"SELECT 1 WHERE a = 'b'":              "…",
 		"mail ana@example.com":                "…",
+		"Authorization: Bearer k":             "…",
+		"curl -u k example.com":               "…",
+		"WHERE a LIKE 'k'":                    "…",
 		"ana:pw@db":                           "…",
 	} {
 		Equal(t, ClearName(given), want, "what is kept of "+given)

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +47,17 @@ func (f Folder) List(suffix string) (names []string, err error) {
 		}
 	}
 	return names, err
+}
+
+// Requests returns the files that wait and have a request's name. A user may name a folder
+// that is no spool, and its files must stay where they are.
+func (f Folder) Requests() ([]string, error) {
+	names, err := f.List(Waiting)
+	if len(names) == 0 {
+		return nil, err
+	}
+	request := regexp.MustCompile(`^\d{20}-\w+\.json$`)
+	return slices.DeleteFunc(names, func(name string) bool { return !request.MatchString(name) }), nil
 }
 
 // Count counts the requests that wait, and those that the server has refused for good.

@@ -121,7 +121,7 @@ func (s Spool) recordsFor(tenant string) bool {
 }
 
 // MayTake reports whether it is safe to send another spool's steps as this one's. They must
-// reach the same ledger and tenant, and never be recorded under another owner's token.
+// reach the same ledger and tenant, under a token of the same owner.
 func (s Spool) MayTake(other Spool) bool {
 	switch {
 	case s.Folder == other.Folder:
@@ -131,14 +131,14 @@ func (s Spool) MayTake(other Spool) bool {
 	case other.token == s.token:
 		return s.IsConfirmed() // only one ledger takes a token
 	}
-	// Nobody has learned the owner, so the URL and the tenant's name are all there is to go by.
-	return s.SharesTenant(other)
+	// Version 1 kept a named tenant's steps for whichever token the account had next.
+	return other.token == "" && s.SharesTenant(other)
 }
 
 // Take moves the steps that wait in another folder into this one. Their names keep them in
 // order. After a crash each step is in one folder or the other.
 func (s Spool) Take(ctx context.Context, other Folder) error {
-	if names, err := other.List(Waiting); len(names) == 0 {
+	if names, err := other.Requests(); len(names) == 0 {
 		return err
 	}
 	if err := s.Save(); err != nil {
@@ -149,7 +149,7 @@ func (s Spool) Take(ctx context.Context, other Folder) error {
 		return err
 	}
 	defer unlock()
-	names, err := other.List(Waiting)
+	names, err := other.Requests()
 	if err != nil {
 		return err
 	}

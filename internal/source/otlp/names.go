@@ -82,6 +82,6 @@ func isIdentifier(text string) bool {
 }
 
 var identifierPattern = sync.OnceValue(func() *regexp.Regexp {
-	const word = `[A-Z]?[a-z]{1,20}(?:[A-Z][a-z]{1,20}){0,5}(?:[A-Z]{1,4})?[0-9]{0,2}`
+	const word = `[A-Z]?[a-z]{1,20}(?:[A-Z]{1,6}[a-z]{2,20}){0,5}(?:[A-Z]{1,4})?[0-9]{0,2}`
 	return regexp.MustCompile(`^` + word + `(?:[_.-]{1,2}` + word + `)*$`)
 })

@@ -18,6 +18,7 @@ func TestASpanIsNamedFromSafeParts(t *testing.T) {
 		{"RunnableParallel<context>", "openinference.span.kind=CHAIN", "RunnableParallel"},
 		{"ai.generateText", "ai.operationId=ai.generateText", "ai.generateText"},
 		{"execute_tool get_weather", "gen_ai.operation.name=execute_tool", "get_weather"},
+		{"execute_tool getHTTPResponse", "gen_ai.operation.name=execute_tool", "getHTTPResponse"},
 		{"searchDocsV2", "openinference.span.kind=TOOL", "searchDocsV2"},
 		{"sk-4fT9x2Lq8Zb", "openinference.span.kind=TOOL", "TOOL"},
 	} {

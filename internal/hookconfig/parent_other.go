@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package hookconfig
+
+func parentName() string { return "" }
