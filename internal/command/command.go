@@ -58,7 +58,9 @@ func Main(root *cobra.Command) int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	cmd, err := root.ExecuteContextC(ctx)
 	if _, coded := errors.AsType[exit](err); err != nil && !coded {
-		err = exit{Usage, fmt.Errorf("%s\nRun `%s --help` for usage", strings.TrimSpace(err.Error()), cmd.CommandPath())}
+		// Cobra indents its suggestions with a tab, which Report would escape.
+		message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ")
+		err = exit{Usage, fmt.Errorf("%s\nRun `%s --help` for usage", message, cmd.CommandPath())}
 	}
 	return Report(root, err)
 }
