@@ -102,6 +102,8 @@ type call struct {
 	to       access.Tenant
 	tokenID  string
 	ownSpool spool.Spool
+	// bearer is the token that the client sends. Its file may be a pipe, which can be read only once.
+	bearer string
 
 	// from is to, or else the evidence that audit names, once it has verified.
 	from  lister

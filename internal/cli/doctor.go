@@ -66,14 +66,10 @@ a problem, and with 3 if it cannot tell. It records nothing.`,
 func connectAsHook(t doctor.Target) (doctor.Connection, error) {
 	hook := &call{tenantNamed: t.TenantNamed, retryFor: livePatience}
 	hook.globals = globals{tenant: t.Tenant, allowHTTP: true, serverFlags: serverFlags{server: t.Server, tokenFile: t.TokenFile, ca: t.CA}}
-	token, err := hook.token()
-	if err != nil {
-		return doctor.Connection{}, err
-	}
 	if err := hook.connect(); err != nil {
 		return doctor.Connection{}, err
 	}
-	return doctor.Connection{Client: hook.client, Token: token, Spool: hook.ownSpool}, nil
+	return doctor.Connection{Client: hook.client, Token: hook.bearer, Spool: hook.ownSpool}, nil
 }
 
 // parseHook reads a hook's arguments with the hook's own flags.

@@ -112,3 +112,19 @@ func TestUnderPowerShellCodexIsAnsweredInJSON(t *testing.T) {
 	says(t, ana.run(`{"hook_event_name":"Stop"}`, "hook", "codex"), 1, "blocks nothing")
 	says(t, ana.run(fmt.Sprintf(remoteCall, "c"), "hook", "claude"), 2, "is blocked")
 }
+
+func TestATokenFromAPipeIsReadOnce(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	address, _ := h.serving()
+	token := h.token()
+	for command, want := range map[string]string{
+		"token save":                         "Saved the write token",
+		"hook install":                       "Added the hooks",
+		"hook install --dry-run":             "PreToolUse",
+		"hook install codex --log-events on": "holds the token",
+	} {
+		args := append(strings.Fields(command), "--server", address, "--token-file", "/dev/stdin")
+		says(t, laptop(t).run(token, args...), 0, want)
+	}
+}

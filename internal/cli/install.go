@@ -19,7 +19,7 @@ type installation struct {
 	place hookconfig.Place
 	// hook is the command line of each hook, and helper that of Claude Code's headers helper.
 	hook, helper     []string
-	token, logEvents string
+	logEvents        string
 	dryRun, failOpen bool
 }
 
@@ -70,7 +70,6 @@ func (in *installation) prepare(c *call) error {
 	if err != nil {
 		return err
 	}
-	in.token, _ = c.token() // ledgerArgs says so if one is needed
 	where, err := ledgerArgs(c, in.place.Scope, in.dryRun)
 	if err != nil {
 		return err

@@ -99,7 +99,7 @@ func (in installation) tokenForSettings(c *call, path string) (string, error) {
 		return "", errLogEventsNeedUserScope
 	}
 	c.say("Warning: %s holds the token, so only you can read it. Keep it out of any repository.", path)
-	return in.token, nil
+	return c.bearer, nil
 }
 
 var errLogEventsNeedUserScope = errors.New("here --log-events on needs --scope user, since it puts the token into the settings")

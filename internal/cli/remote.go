@@ -171,6 +171,7 @@ func (c *call) connect() error {
 		return err
 	}
 	c.to = access.Remote(c.client)
+	c.bearer = token
 	return nil
 }
 

@@ -138,12 +138,12 @@ func (g *globals) tokenSaveCommand() *cobra.Command {
 	}
 }
 
+// saveToken saves the token with which the call has connected.
 func (c *call) saveToken(path string) error {
-	token, err := c.token()
-	if err := cmp.Or(err, durable.MkdirAll(filepath.Dir(path))); err != nil {
+	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return durable.WriteFile(path, []byte(token+"\n"))
+	return durable.WriteFile(path, []byte(c.bearer+"\n"))
 }
 
 func (g *globals) tokenHeaderCommand() *cobra.Command {
