@@ -69,7 +69,7 @@ func connectAsHook(t doctor.Target) (doctor.Connection, error) {
 	if err := hook.connect(); err != nil {
 		return doctor.Connection{}, err
 	}
-	return doctor.Connection{Client: hook.client, Token: hook.bearer, Spool: hook.ownSpool}, nil
+	return doctor.Connection{Client: hook.client, Token: hook.bearer, Spool: hook.spoolOf(hook.bearer)}, nil
 }
 
 // parseHook reads a hook's arguments with the hook's own flags.

@@ -186,7 +186,7 @@ func (in installation) codexEdits(c *call) ([]hookconfig.Edit, error) {
 		return nil, errLogEventsNeedUserScope
 	}
 	if c.server != "" && in.logEvents == "" {
-		c.say("Warning: %s.", doctor.NoCodexApprovals())
+		c.say("Warning: %s.", doctor.NoCodexApprovals)
 	}
 	if in.place.Scope != hookconfig.Managed {
 		return nil, nil

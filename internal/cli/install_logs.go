@@ -75,7 +75,7 @@ func (in installation) setCodexLogEvents(c *call, config *hookconfig.TOML) error
 	case c.server == "", in.logEvents == doctor.LogEventsOff, endpoint == hookconfig.LogsEndpoint(c.server):
 		return nil
 	case in.logEvents != doctor.LogEventsOn:
-		c.say("Warning: %s.", doctor.NoCodexApprovals())
+		c.say("Warning: %s.", doctor.NoCodexApprovals)
 		return nil
 	case isSet:
 		return fmt.Errorf("log events cannot be turned on: %s sets otel.exporter, and Codex has only one. Have that collector forward them to the server", in.place.ConfigPath())

@@ -149,7 +149,8 @@ func (c *call) connect() error {
 	if c.tenantNamed {
 		opts.Tenant = c.tenant
 	}
-	if c.ownSpool = c.spoolOf(token); c.spool {
+	if c.spool {
+		c.ownSpool = c.spoolOf(token)
 		opts.Spool = string(c.ownSpool.Folder)
 	}
 	if c.ca != "" {

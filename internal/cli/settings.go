@@ -76,15 +76,15 @@ func save(c *call, edits []hookconfig.Edit, dryRun bool, hooksPath, did string) 
 	var sentences []string
 	for _, edit := range edits {
 		if err := edit.Save(); errors.Is(err, fs.ErrPermission) {
-			return fmt.Errorf("%s was not changed: %w\nManaged settings take an administrator, as with sudo", edit.Path(), err)
+			return fmt.Errorf("%s was not changed: %w\nManaged settings take an administrator, as with sudo", edit.Path, err)
 		} else if err != nil {
-			return fmt.Errorf("%s was not changed: %w", edit.Path(), err)
+			return fmt.Errorf("%s was not changed: %w", edit.Path, err)
 		}
-		if edit.Path() == hooksPath {
+		if edit.Path == hooksPath {
 			sentences = append(sentences, did+" "+hooksPath+".")
 		} else {
-			sentences = append(sentences, "Changed "+edit.Path()+".")
-			change.Also = append(change.Also, edit.Path())
+			sentences = append(sentences, "Changed "+edit.Path+".")
+			change.Also = append(change.Also, edit.Path)
 		}
 	}
 	return c.result(change, "%s", strings.Join(sentences, " "))

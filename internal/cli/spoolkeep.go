@@ -75,9 +75,11 @@ func (c *call) withSpoolUpkeep(ctx context.Context, record func() error) error {
 	if err := record(); err != nil {
 		return err
 	}
-	waiting, _, _ := own.Count()
-	if serverIsAway := waiting > 0; serverIsAway || own.IsConfirmed() {
+	if own.IsConfirmed() {
 		return nil
+	}
+	if waiting, _, _ := own.Count(); waiting > 0 {
+		return nil // the server is away
 	}
 	after, cancel := context.WithTimeout(ctx, spoolUpkeep)
 	defer cancel()

@@ -32,10 +32,8 @@ const NoApprovalsInProject = "Claude Code does not let a project's settings turn
 	"Install them with --scope user, or with --log-events off to do without"
 
 // NoCodexApprovals says what is missing while Codex's log events are off, as they are by default.
-func NoCodexApprovals() string {
-	return "who approved a call is not recorded, because Codex's log events are off. They would send each tool's arguments to the server in clear, " +
-		"and put the token into your config.toml. To accept that, install the hooks with --scope user --log-events on"
-}
+const NoCodexApprovals = "who approved a call is not recorded, because Codex's log events are off. They would send each tool's arguments to the server in clear, " +
+	"and put the token into your config.toml. To accept that, install the hooks with --scope user --log-events on"
 
 // logEvents checks that a client's log events, which say who approved a call, reach its hooks' server.
 func (d *doctor) logEvents(s *setup, command Command) {
@@ -56,13 +54,14 @@ func (d *doctor) claudeLogEvents(s *setup, command Command) {
 			env.LogsAreTaken(command.Server))
 	}
 	onlyInProject := !slices.ContainsFunc(s.files, func(file settings) bool { return len(file.hooks) > 0 && !file.InProject() })
-	if !s.environmentOutsideProject().SendsLogsTo(command.Server) && onlyInProject {
+	isOnOutsideProject := s.environmentOutsideProject().SendsLogsTo(command.Server)
+	if onlyInProject && !isOnOutsideProject {
 		d.findBesideCalls(s.Name, "%s", NoApprovalsInProject)
 		return
 	}
 	// deedlog's helper then withholds the token.
 	isWithheld := env.HasOurHelper() && env.OtherCollector(command.Server) != ""
-	isOn := env.SendsLogsTo(command.Server) && s.environmentOutsideProject().SendsLogsTo(command.Server)
+	isOn := env.SendsLogsTo(command.Server) && isOnOutsideProject
 	if !isOn || !env.HasHeaders() || isWithheld {
 		d.findBesideCalls(s.Name, "%s", NoClaudeApprovals(env, command.Server))
 		return
@@ -85,7 +84,7 @@ func (d *doctor) codexLogEvents(s *setup, command Command) {
 	case command.LogEvents == LogEventsOn:
 		d.findBesideCalls(s.Name, "approvals are not recorded, because its config.toml no longer sends log events to the server; install the hooks again")
 	default:
-		d.find(Warning, s.Name, "%s", NoCodexApprovals())
+		d.find(Warning, s.Name, "%s", NoCodexApprovals)
 	}
 }
 

@@ -51,7 +51,7 @@ func (t *TOML) PinHooks() error {
 		return t.add(t.featuresTable(), "hooks", "true")
 	}
 	if !on {
-		return fmt.Errorf("%s turns the feature hooks off, so no hook would run", t.path)
+		return fmt.Errorf("%s turns the feature hooks off, so no hook would run", t.Path)
 	}
 	return nil
 }

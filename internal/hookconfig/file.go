@@ -18,7 +18,6 @@ var ErrHooksLost = errors.New("deedlog's hooks in it may not run")
 
 // A File is a settings file. Edits leave every other byte of it as it is.
 type File struct {
-	Path string
 	stored
 	doc    hujson.Value
 	layout layout
@@ -30,7 +29,7 @@ func Load(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{Path: path, stored: file}
+	f := &File{stored: file}
 	if err := f.parse(); err != nil {
 		if bytes.Contains(f.before, []byte("deedlog")) {
 			err = fmt.Errorf("%w, so %w", err, ErrHooksLost)

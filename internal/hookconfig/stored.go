@@ -30,7 +30,7 @@ const (
 
 // stored is a file as it was read.
 type stored struct {
-	path   string
+	Path   string
 	info   fs.FileInfo // nil if there is no file yet
 	before []byte      // in UTF-8
 	// recoded is set if the file has a byte order mark, or is in UTF-16.
@@ -40,7 +40,7 @@ type stored struct {
 func readStored(path string) (stored, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return stored{path: path}, nil
+		return stored{Path: path}, nil
 	}
 	if err != nil {
 		return stored{}, err
@@ -53,7 +53,7 @@ func readStored(path string) (stored, error) {
 		return stored{}, err
 	}
 	text := usertext.Decode(raw)
-	return stored{path: path, info: info, before: text, recoded: !bytes.Equal(raw, text)}, nil
+	return stored{Path: path, info: info, before: text, recoded: !bytes.Equal(raw, text)}, nil
 }
 
 // An Edit is the new text of a settings file, which is not saved yet.
@@ -62,9 +62,6 @@ type Edit struct {
 	after   []byte
 	Readers Readers
 }
-
-// Path returns the file's path.
-func (e Edit) Path() string { return e.path }
 
 // Changes reports whether saving would change anything.
 func (e Edit) Changes() bool {
@@ -78,7 +75,7 @@ func (e Edit) Diff() string {
 	if e.info == nil && before != after {
 		before = ""
 	}
-	return udiff.Unified(e.path, e.path, before, after)
+	return udiff.Unified(e.Path, e.Path, before, after)
 }
 
 // Save replaces the file whole or not at all. One that is a link stays one, and it keeps its owner.
@@ -86,7 +83,7 @@ func (e Edit) Save() error {
 	if e.info == nil {
 		return e.create()
 	}
-	path, err := filepath.EvalSymlinks(e.path)
+	path, err := filepath.EvalSymlinks(e.Path)
 	if err != nil {
 		return err
 	}
@@ -97,15 +94,15 @@ func (e Edit) Save() error {
 }
 
 func (e Edit) create() error {
-	dir := filepath.Dir(e.path)
+	dir := filepath.Dir(e.Path)
 	_, missing := os.Stat(dir)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	if e.Readers == OnlyOwner {
-		return durable.WriteFile(e.path, e.after)
+		return durable.WriteFile(e.Path, e.after)
 	}
-	if err := os.WriteFile(e.path, e.after, 0o644); err != nil || e.Readers != Everyone {
+	if err := os.WriteFile(e.Path, e.after, 0o644); err != nil || e.Readers != Everyone {
 		return err
 	}
 	// Whatever the umask is.
@@ -114,5 +111,5 @@ func (e Edit) create() error {
 			return err
 		}
 	}
-	return os.Chmod(e.path, 0o644)
+	return os.Chmod(e.Path, 0o644)
 }

@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -54,17 +55,22 @@ func Of(root, address, server, tenant, tokenID string) Spool {
 	return s
 }
 
+var (
+	folderName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.*?-[0-9a-f]{8})\.(.+)$`) })
+	tokenHash  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9a-f]{12}$`) })
+)
+
 // Open returns the spool in a folder, which need not exist.
 func Open(path string) Spool {
 	s := Spool{Folder: Folder(path)}
-	name := regexp.MustCompile(`^(.*?-[0-9a-f]{8})\.(.+)$`).FindStringSubmatch(filepath.Base(path))
+	name := folderName().FindStringSubmatch(filepath.Base(path))
 	if name != nil {
 		s.address, s.token = name[1], name[2]
 	}
 	stored, err := s.storedSender()
 	if err == nil {
 		s.Sender = stored
-	} else if !regexp.MustCompile(`^[0-9a-f]{12}$`).MatchString(s.token) {
+	} else if !tokenHash().MatchString(s.token) {
 		s.Tenant, s.token = s.token, ""
 	}
 	return s
