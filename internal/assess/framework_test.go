@@ -79,3 +79,9 @@ func TestAFrameworkAsUsersSaveIt(t *testing.T) {
 		Refused(t, err, c[2])
 	}
 }
+
+// The hash is of a struct's JSON, and packages that users keep name it.
+func TestAFrameworkKeepsItsHash(t *testing.T) {
+	f := Must(Parse(Must(os.ReadFile("../../testdata/releases/forms/framework-1.toml"))))
+	Equal(t, f.SHA256.String(), "031450892b73b46f92710b6d16349d4524fe2f9705ca45e6df7543500fa926b0", "its hash")
+}

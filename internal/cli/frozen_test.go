@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+// These tests open stored forms that only Go declarations define, so that a rename would change them.
+
+func frozenHost(t *testing.T, set string) (h host, read func(name string) string) {
+	h = host{t: t, home: t.TempDir()}
+	h.dir = filepath.Join(h.home, "ledger")
+	OK(t, os.CopyFS(h.home, os.DirFS(filepath.Join(releases, set))))
+	return h, func(name string) string { return string(Must(os.ReadFile(filepath.Join(h.home, name)))) }
+}
+
+func TestARequestThatAReleaseAnsweredGetsTheSameReply(t *testing.T) {
+	t.Parallel()
+	h, read := frozenHost(t, "replies-1")
+	server, _ := h.serving()
+	steps := len(h.steps())
+	exchanges := strings.Split(strings.TrimSpace(read("exchanges.jsonl")), "\n")
+	Equal(t, len(exchanges), 9, "the number of exchanges")
+	for _, line := range exchanges {
+		var exchange struct {
+			Path, Key, Body string
+			Reply           json.RawMessage
+		}
+		OK(t, json.Unmarshal([]byte(line), &exchange))
+		request := Must(http.NewRequestWithContext(t.Context(), http.MethodPost, server+exchange.Path, strings.NewReader(exchange.Body)))
+		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(read("token")))
+		request.Header.Set("Content-Type", "application/json")
+		request.Header.Set("Idempotency-Key", exchange.Key)
+		response, err := http.DefaultClient.Do(request)
+		OK(t, err)
+		got := string(Must(io.ReadAll(response.Body)))
+		OK(t, response.Body.Close())
+		if response.StatusCode != http.StatusOK || !within(jsonLines(string(exchange.Reply)), jsonLines(got)) {
+			t.Errorf("%s is answered with %s, want %s", exchange.Path, got, exchange.Reply)
+		}
+	}
+	Equal(t, len(h.steps()), steps, "the number of steps afterwards")
+	h.do("check") // which computes the MAC of each run again
+}
+
+func TestAReleasedHoldKeepsItsScope(t *testing.T) {
+	t.Parallel()
+	h, read := frozenHost(t, "replies-1")
+	Equal(t, h.do("hold list --json"), read("holds.jsonl"), "the holds")
+	h.do("hold place --run 4 --session s1 --person ana@example.com --note again")
+	events := listed[struct {
+		Meta map[string]any `json:"meta"`
+	}](h, "events", "--action", "deedlog.hold")
+	Equal(t, len(events), 2, "the number of holds")
+	events[1].Meta["note"] = events[0].Meta["note"]
+	Equal(t, string(Must(json.Marshal(events[1].Meta))), string(Must(json.Marshal(events[0].Meta))), "a new hold's meta")
+}
+
+// The key folder has no marks, so only the database's own column tells of the loss.
+func TestALossThatAnotherHostStoredIsStillKnown(t *testing.T) {
+	t.Parallel()
+	h, _ := frozenHost(t, "halted-2")
+	got := h.run("", "recover", "--json").stdout
+	want := `{"recording":false,"tenants":[{"tenant":"default","state":"behind","events":2,"reached":4}]}`
+	if !within(jsonLines(want), jsonLines(got)) {
+		t.Errorf("the recovery says %s, want %s", got, want)
+	}
+}
