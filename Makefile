@@ -23,7 +23,7 @@ bench: $(SDK)/node_modules bench/node_modules
 	go -C bench test -v -timeout 0 -full -run Suite
 
 faults:
-	go test ./internal/faults -v -timeout 2h -long $(if $(SEED),-seed $(SEED))
+	go test ./internal/systest/faults -v -timeout 2h -long $(if $(SEED),-seed $(SEED))
 
 fuzz: $(SDK)/node_modules
 	.ci/fuzz $(FUZZTIME)

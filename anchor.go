@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // A Service keeps or vouches for checkpoints outside the ledger: a [TSA], [Witnesses]

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // An anchor is an audit.anchor event.
@@ -54,7 +54,7 @@ func (l *Ledger) anchorsOver(ctx context.Context, tenant string, seq uint64, kin
 			if err != nil || a.Size < seq {
 				continue
 			}
-			counts, couldCount := a.counts(chain.Config{Tenant: tenant, Trust: &public.Trust})
+			counts, couldCount := a.counts(sequence.Config{Tenant: tenant, Trust: &public.Trust})
 			if first == nil || counts {
 				first = a
 			}
@@ -71,7 +71,7 @@ func (l *Ledger) anchorsOver(ctx context.Context, tenant string, seq uint64, kin
 
 // counts reports whether an auditor gains from the anchor, and whether they could from
 // any of its type.
-func (a *anchor) counts(config chain.Config) (counts, could bool) {
+func (a *anchor) counts(config sequence.Config) (counts, could bool) {
 	signatures, _ := config.CheckNote(a.parsed)
 	shown, _ := config.CheckAnchor(a.meta, signatures)
 	switch trust := config.Trust; a.meta.Type {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // An Event is something to record that is not a step of a run.
@@ -81,5 +81,5 @@ func numbered(what string, i, of int, err error) error {
 	if of > 1 {
 		err = fmt.Errorf("%s %d of %d: %w", what, i+1, of, err)
 	}
-	return fault.Invalid.Mark(err)
+	return errkind.Invalid.Mark(err)
 }

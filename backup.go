@@ -11,11 +11,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/chain"
-	"github.com/deedlog/deedlog/internal/durable"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/ospath"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/internal/sys/ospath"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // BackupOptions configures [Ledger.Backup]. The zero value is valid.
@@ -146,7 +146,7 @@ func (l *Ledger) checkCopy(ctx context.Context, progress func(done, total int64)
 	}
 	done.Events = map[string]uint64{}
 	for _, tenant := range tenants {
-		var findings chain.Findings
+		var findings sequence.Findings
 		r, err := l.checkTenant(ctx, tenant, progress, &findings)
 		if retired[tenant] == nil {
 			err = cmp.Or(err, refusal(&findings, "no backup is made"))

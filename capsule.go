@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // CapsuleOptions configures [Run.Capsule]. The zero value shows every step.
@@ -29,7 +29,7 @@ func (r *Run) Capsule(ctx context.Context, opts CapsuleOptions) (Evidence, error
 		return Evidence{}, err
 	}
 	if run.IsOpen() {
-		return Evidence{}, fault.Conflict.Mark(fmt.Errorf("run %d is still open, and a capsule needs its seal; `deedlog seal %[1]d` ends it", r.id))
+		return Evidence{}, errkind.Conflict.Mark(fmt.Errorf("run %d is still open, and a capsule needs its seal; `deedlog seal %[1]d` ends it", r.id))
 	}
 	var shown, erased format.Ranges
 	if opts.Only != "none" {
@@ -85,7 +85,7 @@ func (r *Run) read(ctx context.Context) (store.Run, error) {
 // chosenSteps parses a list of a run's steps. The empty list stands for all.
 func chosenSteps(run store.Run, list string) (format.Ranges, error) {
 	if run.Steps == 0 {
-		return nil, fault.Conflict.Mark(fmt.Errorf("run %d has no step yet", run.ID))
+		return nil, errkind.Conflict.Mark(fmt.Errorf("run %d has no step yet", run.ID))
 	}
 	if list == "" {
 		return format.Ranges{{0, run.Steps - 1}}, nil
@@ -94,7 +94,7 @@ func chosenSteps(run store.Run, list string) (format.Ranges, error) {
 	if err == nil && chosen[len(chosen)-1][1] >= run.Steps {
 		err = fmt.Errorf("run %d has the steps 0 to %d, and no step %d; `deedlog steps %[1]d` lists them", run.ID, run.Steps-1, chosen[len(chosen)-1][1])
 	}
-	return chosen, fault.Invalid.Mark(err)
+	return chosen, errkind.Invalid.Mark(err)
 }
 
 // eachStep visits the steps that the run had when it was read. A step comes

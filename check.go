@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -44,7 +44,7 @@ func (l *Ledger) Check(ctx context.Context, opts CheckOptions) (*verify.Report, 
 		return nil, err
 	}
 	report := &verify.Report{Ledger: l.name, Findings: []verify.Finding{}, Ranges: map[string]verify.Range{}}
-	var findings chain.Findings
+	var findings sequence.Findings
 	for _, tenant := range slices.Compact(slices.Sorted(slices.Values(tenants))) {
 		if report.Ranges[tenant], err = l.checkTenant(ctx, tenant, opts.Progress, &findings); err != nil {
 			return nil, err
@@ -84,7 +84,7 @@ func (l *Ledger) checkable(ctx context.Context) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(tenants))), cmp.Or(storedErr, markedErr, retiredErr)
 }
 
-func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(done, total int64), findings *chain.Findings) (verify.Range, error) {
+func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(done, total int64), findings *sequence.Findings) (verify.Range, error) {
 	// What the key folder vouches for is read before the head, and the keys to
 	// verify with after it, so that a checkpoint or rotation meanwhile is no alarm.
 	mark, err := l.keys.Mark(tenant)
@@ -120,7 +120,7 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 		// A tenant that began under a key which this host lacks has only its hashes checked.
 		var first *store.Row
 		if first, err = l.store.Event(ctx, tenant, 1); err == nil && !slices.ContainsFunc(trust.EventKeys, func(k format.EventKey) bool { return k.Key.Verify(first.Signed(), first.Sig) }) {
-			findings.Add(chain.Finding{Reason: chain.KeyNotPinned, Tenant: tenant, Seq: 1, Detail: "this host lacks the key that signed it"})
+			findings.Add(sequence.Finding{Reason: sequence.KeyNotPinned, Tenant: tenant, Seq: 1, Detail: "this host lacks the key that signed it"})
 			trust = nil
 		}
 	}
@@ -128,20 +128,20 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 		return verify.Range{}, err
 	}
 	if why := l.missedKeyLoss(ctx, public, tenant); why != "" {
-		findings.Add(chain.Finding{Reason: chain.KeyNotPinned, Tenant: tenant, Seq: 1, Detail: why})
+		findings.Add(sequence.Finding{Reason: sequence.KeyNotPinned, Tenant: tenant, Seq: 1, Detail: why})
 	}
 	tick, before := ticker(progress, head.Seq), findings.Total()
 	actions := map[string]uint64{}
 	sum, err := l.scan(ctx, scan{
-		Config: chain.Config{Tenant: tenant, Trust: trust, From: 1},
+		Config: sequence.Config{Tenant: tenant, Trust: trust, From: 1},
 		to:     head.Seq, start: merkle.SHA256.Empty(), wholeMeta: true, listings: true,
 		visit: func(e *format.Event, tree merkle.Frontier) error {
 			if e.Seq == mark.Tree.Size() && tree.Size() == e.Seq && !tree.Equal(mark.Tree) {
-				findings.AddAfter(e.Seq, chain.Finding{Reason: chain.LogInconsistent, Tenant: tenant, Seq: e.Seq,
+				findings.AddAfter(e.Seq, sequence.Finding{Reason: sequence.LogInconsistent, Tenant: tenant, Seq: e.Seq,
 					Detail: "the events up to here are not those for which a checkpoint was signed"})
 			}
 			if e.Seq == acknowledged.Seq && e.Hash != acknowledged.Hash && findings.Total() == before {
-				findings.AddAfter(e.Seq, chain.Finding{Reason: chain.LogInconsistent, Tenant: tenant, Seq: e.Seq,
+				findings.AddAfter(e.Seq, sequence.Finding{Reason: sequence.LogInconsistent, Tenant: tenant, Seq: e.Seq,
 					Detail: "it is not the event that was recorded here; was the database restored from an old backup?"})
 			}
 			if e.Action == format.ActionRunOpen || e.Action == format.ActionRunSeal {
@@ -157,7 +157,7 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 		err = l.checkIndexes(ctx, tenant, head.Seq, actions, findings)
 	}
 	if head.Seq < reached {
-		findings.Add(chain.Finding{Reason: chain.TailTruncated, Tenant: tenant, Seq: head.Seq + 1,
+		findings.Add(sequence.Finding{Reason: sequence.TailTruncated, Tenant: tenant, Seq: head.Seq + 1,
 			Detail: fmt.Sprintf("the tenant once had %d events, and the database has %d; was it restored from an old backup?", reached, head.Seq)})
 	}
 	return verify.Range{
@@ -168,9 +168,9 @@ func (l *Ledger) checkTenant(ctx context.Context, tenant string, progress func(d
 
 // checkIndexes compares the tables that are derived from a tenant's events with
 // the number of openings, seals and transitions up to head.
-func (l *Ledger) checkIndexes(ctx context.Context, tenant string, head uint64, actions map[string]uint64, findings *chain.Findings) error {
+func (l *Ledger) checkIndexes(ctx context.Context, tenant string, head uint64, actions map[string]uint64, findings *sequence.Findings) error {
 	report := func(seq uint64, detail string) {
-		findings.Add(chain.Finding{Reason: chain.IndexMismatch, Tenant: tenant, Seq: seq, Detail: detail})
+		findings.Add(sequence.Finding{Reason: sequence.IndexMismatch, Tenant: tenant, Seq: seq, Detail: detail})
 	}
 	t, err := l.store.Tenant(ctx, tenant)
 	if err != nil {

@@ -8,12 +8,12 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/chain"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // CheckpointOptions configures [Ledger.Checkpoint]. The zero value is valid.
@@ -103,7 +103,7 @@ func (l *Ledger) settle(ctx context.Context, tenant string) (head store.Head, ke
 }
 
 func errNoEvents(tenant string) error {
-	return fault.NotFound.Mark(fmt.Errorf("tenant %s has no events; record some with `deedlog import` or `deedlog append`, or name another tenant", tenant))
+	return errkind.NotFound.Mark(fmt.Errorf("tenant %s has no events; record some with `deedlog import` or `deedlog append`, or name another tenant", tenant))
 }
 
 // coverUpTo returns a checkpoint over the events up to seq.
@@ -224,12 +224,12 @@ func (l *Ledger) verifyEvents(ctx context.Context, tenant string, mark keyring.M
 	if err != nil {
 		return mark, err
 	}
-	var findings chain.Findings
+	var findings sequence.Findings
 	size := mark.Tree.Size()
 	to := max(size, min(head.Seq, limit))
 	tick := ticker(progress, to-size)
 	_, err = l.scan(ctx, scan{
-		Config: chain.Config{Tenant: tenant, Trust: trust, From: size + 1, Prev: new(mark.Last), ChainOnly: true},
+		Config: sequence.Config{Tenant: tenant, Trust: trust, From: size + 1, Prev: new(mark.Last), ChainOnly: true},
 		to:     to, start: mark.Tree,
 		visit: func(e *format.Event, tree merkle.Frontier) error {
 			mark = keyring.Mark{Tree: tree, Last: e.Hash}

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/store"
 )
 
 // A checkpoint is a signed note that the event at seq holds.

@@ -10,9 +10,9 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/match"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 var (
@@ -119,7 +119,7 @@ func (o EraseOptions) withDefaults() (EraseOptions, error) {
 
 // names reports whether a code has a word of a person's name.
 func names(code, person string) bool {
-	name, _, _ := strings.Cut(match.Folded(person), "@")
+	name, _, _ := strings.Cut(filter.Folded(person), "@")
 	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
 	return slices.ContainsFunc(strings.Split(code, "-"), func(word string) bool { return len(word) > 1 && slices.Contains(words, word) })
 }

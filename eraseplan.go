@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/match"
-	"github.com/deedlog/deedlog/internal/store"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // An erasurePlan is what an erasure would take of the events up to head.
@@ -162,7 +162,7 @@ func (p *erasurePlan) consider(ctx context.Context, row *store.Row, erasures *er
 // notePeople keeps what the warnings of a person's erasure need to know of a step.
 func (p *erasurePlan) notePeople(e *format.Event, fit fit) {
 	step := stepOf(e)
-	user := match.Folded(step.User)
+	user := filter.Folded(step.User)
 	sender := p.wanted.owners.OfStep(e.Actor, step)
 	if fit != inside {
 		owned := sender.Owner != "" && !sender.Relay
@@ -205,7 +205,7 @@ func (p *erasurePlan) likeRelays(users int) (tokens []string) {
 func (p *erasurePlan) checkNoRelay() error {
 	for _, token := range p.likeRelays(2) {
 		if p.fromBeforeRelays[token] && !p.opts.NoRelay {
-			return fault.Conflict.Mark(fmt.Errorf("nothing is erased, since the steps that this owner sent with %s name several other users\n"+
+			return errkind.Conflict.Mark(fmt.Errorf("nothing is erased, since the steps that this owner sent with %s name several other users\n"+
 				"If a collector had that token, run `deedlog token relay %[1]s`. If all those steps are the owner's own, add --no-relay", token))
 		}
 	}

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/evm"
+	"github.com/deedlog/deedlog/internal/anchor/evm"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/outbound"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/sys/outbound"
 )
 
 // A Chain is an EVM chain, on which one contract holds the checkpoints of all tenants.

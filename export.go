@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/archive"
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/cloud"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // ExportOptions says what to export. The zero value exports everything.
@@ -78,7 +78,7 @@ func (l *Ledger) Export(ctx context.Context, path string, opts ExportOptions) ([
 	if cloud.IsBucket(path) {
 		return x.toBucket(ctx, path)
 	} else if !opts.RetainUntil.IsZero() || opts.Governance {
-		return nil, fault.Invalid.Mark(errors.New("only an export to s3://BUCKET can be locked"))
+		return nil, errkind.Invalid.Mark(errors.New("only an export to s3://BUCKET can be locked"))
 	}
 	if x.out, err = archive.Create(path, x.Tenants); err != nil {
 		return nil, err
@@ -135,22 +135,22 @@ func (l *Ledger) newExport(ctx context.Context, opts ExportOptions) (x *export, 
 	}
 	if x.Period != "" {
 		if x.FromSeq != 0 || x.ToSeq != 0 {
-			return nil, fault.Invalid.Mark(errors.New("give a period or a range of seqs, not both"))
+			return nil, errkind.Invalid.Mark(errors.New("give a period or a range of seqs, not both"))
 		}
 		period, err := format.ParsePeriod(x.Period)
 		if err != nil {
-			return nil, fault.Invalid.Mark(err)
+			return nil, errkind.Invalid.Mark(err)
 		}
 		x.period = &period
 	}
 	for i, text := range x.Checkpoints {
-		note, err := chain.ParseSavedNote(i, text)
+		note, err := sequence.ParseSavedNote(i, text)
 		if err != nil {
-			return nil, fault.Invalid.Mark(err)
+			return nil, errkind.Invalid.Mark(err)
 		}
 		tenant, ours := strings.CutPrefix(note.Origin, format.Origin(l.name, ""))
 		if !ours || !slices.Contains(x.Tenants, tenant) {
-			return nil, fault.Invalid.Mark(fmt.Errorf("checkpoint %d is of %.140q, which is not being exported; check the ledger and the tenant", i+1, note.Origin))
+			return nil, errkind.Invalid.Mark(fmt.Errorf("checkpoint %d is of %.140q, which is not being exported; check the ledger and the tenant", i+1, note.Origin))
 		}
 		x.outside[tenant] = append(x.outside[tenant], note.Checkpoint)
 	}
@@ -242,9 +242,9 @@ func (x *export) writeSpan(ctx context.Context, out archive.Output, span format.
 		Tree: start, Cover: cover.note, Proofs: proofs, Anchors: anchors, Packaged: x.packaged,
 	}
 	// A signature is in no hash, so the checkpoint does not vouch for it.
-	var findings chain.Findings
+	var findings sequence.Findings
 	_, err = l.scan(ctx, scan{
-		Config: chain.Config{Tenant: tenant, Trust: trust, From: span.From, ChainOnly: true},
+		Config: sequence.Config{Tenant: tenant, Trust: trust, From: span.From, ChainOnly: true},
 		to:     span.To, start: start, wholeMeta: true,
 		visit: func(e *format.Event, _ merkle.Frontier) error {
 			if err := refusal(&findings, "nothing is exported"); err != nil {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/deedlog/deedlog/internal/archive"
 	"github.com/deedlog/deedlog/internal/cloud"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // A bucketExport adds to a bucket the events that it lacks.
@@ -41,7 +41,7 @@ func (x *export) toBucket(ctx context.Context, url string) (exported []Exported,
 		}
 	}
 	if err != nil {
-		return nil, fault.Invalid.Mark(err)
+		return nil, errkind.Invalid.Mark(err)
 	}
 	if b.bucket, err = cloud.OpenBucket(ctx, url); err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (x *export) toBucket(ctx context.Context, url string) (exported []Exported,
 	case !lock.Enabled:
 		return nil, fmt.Errorf("%s has no Object Lock, so nothing in it would be safe from deletion; turn that on, or make a bucket with it", b.bucket)
 	case !lock.HasDefault && x.RetainUntil.IsZero():
-		return nil, fault.Invalid.Mark(fmt.Errorf("%s has no default retention; say how long to lock the events, as with --retain 7y", b.bucket))
+		return nil, errkind.Invalid.Mark(fmt.Errorf("%s has no default retention; say how long to lock the events, as with --retain 7y", b.bucket))
 	}
 	if err := x.ledger.rememberPlace(ctx, keyring.Exports, url); err != nil {
 		return nil, err
@@ -142,7 +142,7 @@ func (b bucketExport) endOf(ctx context.Context, stored []archive.Stored) (end u
 		}
 	}
 	if err != nil {
-		return 0, "", fault.Conflict.Mark(fmt.Errorf("nothing is added after %s/%s: %w\nThat file is locked, so go on under a new prefix", b.bucket, file.Name, err))
+		return 0, "", errkind.Conflict.Mark(fmt.Errorf("nothing is added after %s/%s: %w\nThat file is locked, so go on under a new prefix", b.bucket, file.Name, err))
 	}
 	return last.To, m.Cover, nil
 }

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // span returns the range to export from a tenant with head events, and what the
@@ -21,7 +21,7 @@ func (x *export) span(ctx context.Context, tenant string, head uint64) (span for
 	}
 	span = format.Span{From: cmp.Or(x.FromSeq, 1), To: cmp.Or(x.ToSeq, head)}
 	if span.From > span.To || span.To > head {
-		return span, nil, fault.Invalid.Mark(fmt.Errorf("tenant %s has events 1 to %d, so it has no range from %d to %d", tenant, head, span.From, span.To))
+		return span, nil, errkind.Invalid.Mark(fmt.Errorf("tenant %s has events 1 to %d, so it has no range from %d to %d", tenant, head, span.From, span.To))
 	}
 	n, err := x.ledger.store.StepsOfOtherMonths(ctx, tenant, span)
 	if n > 0 {
@@ -38,7 +38,7 @@ func (x *export) periodSpan(ctx context.Context, tenant string, head uint64) (sp
 	}
 	if after <= head {
 		err := x.checkClosing(ctx, tenant, after)
-		if x.ForReading && fault.KindOf(err) == fault.Conflict {
+		if x.ForReading && errkind.KindOf(err) == errkind.Conflict {
 			warnings = []string{fmt.Sprintf("Event %d and all later ones are dated ahead, so some that were recorded in the period %s may be left out.", after, x.Period)}
 		} else if err != nil {
 			return span, nil, err
@@ -69,7 +69,7 @@ func (x *export) checkClosing(ctx context.Context, tenant string, seq uint64) er
 	if !format.IsAhead(closing.OccurredAt, now) {
 		return nil
 	}
-	return fault.Conflict.Mark(fmt.Errorf("the period %s cannot be closed: event %d is dated %s, and this host's clock says %s. "+
+	return errkind.Conflict.Mark(fmt.Errorf("the period %s cannot be closed: event %d is dated %s, and this host's clock says %s. "+
 		"Later events carry that date too, whenever they were recorded\n"+
 		"Export without --period to hand them all over. `deedlog doctor` says what to do about the clock",
 		x.Period, seq, storedTime(closing.OccurredAt).Format(time.RFC3339), now.UTC().Format(time.RFC3339)))
@@ -118,7 +118,7 @@ func fitProofs(proofs []format.Proof, span format.Span) ([]format.Proof, error) 
 		proofs = slices.DeleteFunc(proofs, func(p format.Proof) bool { return p.To == span.To && p.From >= span.From-1 })
 	}
 	if !fit() {
-		return nil, fault.Invalid.Mark(fmt.Errorf("the proofs for %d checkpoints outside the range are over the limit of 512 KiB; name fewer, the newest above all", len(proofs)))
+		return nil, errkind.Invalid.Mark(fmt.Errorf("the proofs for %d checkpoints outside the range are over the limit of 512 KiB; name fewer, the newest above all", len(proofs)))
 	}
 	return proofs, nil
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // A Hold keeps events from being erased, those recorded later included.

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/account/lifecycle"
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/lifecycle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // endFinished is the end of a run that was sealed some time after its [Step.Final].

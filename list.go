@@ -6,9 +6,9 @@ import (
 	"iter"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/match"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // Tenants returns the tenants that have events, sorted.
@@ -96,7 +96,7 @@ func (l *Ledger) Events(ctx context.Context, tenant string, f EventFilter) iter.
 		if err == nil && (!f.Since.IsZero() || !f.Until.IsZero()) {
 			parts, err = l.store.SpansAround(ctx, tenant, format.Period{Start: f.Since, End: f.Until}, span.To)
 		}
-		var owners match.Owners
+		var owners filter.Owners
 		if err == nil && f.User != "" {
 			owners, err = l.tokenOwners(ctx, tenant)
 		}
@@ -120,8 +120,8 @@ func (l *Ledger) Events(ctx context.Context, tenant string, f EventFilter) iter.
 	}
 }
 
-func (f EventFilter) matches(row *store.Row, owners match.Owners) bool {
-	m := match.Filter{Since: f.Since, Until: f.Until, Path: f.Path, User: f.User, Name: f.Name, CallID: f.CallID}
+func (f EventFilter) matches(row *store.Row, owners filter.Owners) bool {
+	m := filter.Filter{Since: f.Since, Until: f.Until, Path: f.Path, User: f.User, Name: f.Name, CallID: f.CallID}
 	m.Owners = owners
 	if f.Command != "" {
 		m.Content = func(content map[string]format.Hash) bool {

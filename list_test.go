@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 

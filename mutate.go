@@ -11,7 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // A Tx changes the caller's own tables and records events and steps, in the transaction of

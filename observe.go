@@ -6,11 +6,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/deedlog/deedlog/internal/account/lifecycle"
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/lifecycle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // An Observation is what a live source saw of a session at one moment. Start and

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/archive"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // PackageOptions says what goes into a package.
@@ -41,7 +41,7 @@ type Packaged struct {
 // checkpoint. It overwrites nothing, and the file appears whole or not at all.
 func (l *Ledger) Package(ctx context.Context, tenant, path string, opts PackageOptions) (Packaged, error) {
 	if opts.Period == "" || opts.Documents == nil || !strings.EqualFold(filepath.Ext(path), ".zip") {
-		return Packaged{}, fault.Invalid.Mark(errors.New("a package needs a period, documents, and a name that ends in .zip"))
+		return Packaged{}, errkind.Invalid.Mark(errors.New("a package needs a period, documents, and a name that ends in .zip"))
 	}
 	x, err := l.newExport(ctx, ExportOptions{Tenants: []string{tenant}, Period: opts.Period, WithholdMeta: opts.WithholdMeta, Checkpoints: opts.Checkpoints, Progress: opts.Progress})
 	if err := errors.Join(err, format.CheckField("framework", opts.Framework)); err != nil {

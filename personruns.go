@@ -3,9 +3,9 @@ package deedlog
 import (
 	"context"
 
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/match"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // runPeople is what a run's steps say about people.
@@ -27,7 +27,7 @@ type personRuns struct {
 
 // findRuns fills in the runs of each person.
 func (l *Ledger) findRuns(
-	ctx context.Context, tenant string, head uint64, owners match.Owners, runsOf map[string]personRuns,
+	ctx context.Context, tenant string, head uint64, owners filter.Owners, runsOf map[string]personRuns,
 ) error {
 	people := map[uint64]runPeople{}
 	query := store.Query{Span: format.Span{From: 1, To: head}, StepsOnly: true}
@@ -38,7 +38,7 @@ func (l *Ledger) findRuns(
 		step := stepOf(&row.Event)
 		run := people[row.Run()]
 		run.addSender(row.Actor, owners.OfStep(row.Actor, step))
-		user := match.Folded(step.User)
+		user := filter.Folded(step.User)
 		run.namesUser = run.namesUser || user != ""
 		people[row.Run()] = run
 		if runs, wanted := runsOf[user]; wanted {
@@ -68,7 +68,7 @@ func stepOf(e *format.Event) (step format.Step) {
 
 func (r *runPeople) addSender(actor string, sender format.Sender) {
 	if sender.Owner != "" {
-		r.sender = format.Sender{Owner: match.Folded(sender.Owner), Relay: sender.Relay}
+		r.sender = format.Sender{Owner: filter.Folded(sender.Owner), Relay: sender.Relay}
 		r.owned = !sender.Relay
 	} else if r.sender.Owner == "" {
 		r.sender.Owner = format.TokenOf(actor)

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 

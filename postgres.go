@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // InitPostgres is [Init] with the events in the PostgreSQL database at a URL, which

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/deedlog/deedlog/internal/chain"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -41,7 +41,7 @@ func (l *Ledger) ProveEvent(ctx context.Context, tenant string, seq uint64, opts
 		return Evidence{}, err
 	}
 	if seq < 1 || seq > head {
-		return Evidence{}, fault.NotFound.Mark(fmt.Errorf("tenant %s has events 1 to %d, and no event %d", tenant, head, seq))
+		return Evidence{}, errkind.NotFound.Mark(fmt.Errorf("tenant %s has events 1 to %d, and no event %d", tenant, head, seq))
 	}
 	e, err := l.checkedEvent(ctx, tenant, seq)
 	if err != nil {
@@ -109,7 +109,7 @@ func (l *Ledger) coverFor(ctx context.Context, tenant string, seq uint64, outsid
 	}
 	c, err := l.ownCheckpoint(ctx, tenant, 0, outside)
 	if err == nil && c.Size < seq {
-		err = fault.Invalid.Mark(fmt.Errorf("the checkpoint is of %d events, so it does not cover event %d\n"+
+		err = errkind.Invalid.Mark(fmt.Errorf("the checkpoint is of %d events, so it does not cover event %d\n"+
 			"Leave it out, and join it to the result with `deedlog prove --from CHECKPOINT --to RESULT`", c.Size, seq))
 	}
 	return c, err
@@ -118,19 +118,19 @@ func (l *Ledger) coverFor(ctx context.Context, tenant string, seq uint64, outsid
 // ownCheckpoint parses the auditor's checkpoint at index i, and refuses one that
 // is not of the tenant's log.
 func (l *Ledger) ownCheckpoint(ctx context.Context, tenant string, i int, file []byte) (*checkpoint, error) {
-	note, err := chain.ParseSavedNote(i, file)
+	note, err := sequence.ParseSavedNote(i, file)
 	if err != nil {
-		return nil, fault.Invalid.Mark(err)
+		return nil, errkind.Invalid.Mark(err)
 	}
 	if origin := format.Origin(l.name, tenant); note.Origin != origin {
-		return nil, fault.Invalid.Mark(fmt.Errorf("a given checkpoint is of %.140q, and this is %s; check the ledger and the tenant", note.Origin, origin))
+		return nil, errkind.Invalid.Mark(fmt.Errorf("a given checkpoint is of %.140q, and this is %s; check the ledger and the tenant", note.Origin, origin))
 	}
 	public, err := l.keys.Read()
 	if err != nil {
 		return nil, err
 	}
-	if _, found := (chain.Config{Tenant: tenant, Trust: &public.Trust}).CheckNote(note); found.Reason != "" {
-		return nil, fault.Invalid.Mark(fmt.Errorf("a given checkpoint is not as this ledger signed it (%s); get the file again", found.Detail))
+	if _, found := (sequence.Config{Tenant: tenant, Trust: &public.Trust}).CheckNote(note); found.Reason != "" {
+		return nil, errkind.Invalid.Mark(fmt.Errorf("a given checkpoint is not as this ledger signed it (%s); get the file again", found.Detail))
 	}
 	head, err := l.store.Head(ctx, tenant)
 	if err != nil {
@@ -175,10 +175,10 @@ func (l *Ledger) verified(ctx context.Context, tenant string, ev Evidence) (Evid
 	const remedy = "Under that trust file, the auditor also needs a later checkpoint (`deedlog checkpoint --witnessed`), and a proof that joins the two."
 	for _, f := range report.Findings {
 		switch {
-		case f.Reason == chain.KeyRevoked:
+		case f.Reason == sequence.KeyRevoked:
 			ev.Warnings = append(ev.Warnings, "That checkpoint is signed by a key that the trust file now revokes. "+remedy)
-		case f.Reason != chain.RequirementUnmet:
-			return Evidence{}, damage("no evidence is made", chain.Finding(f))
+		case f.Reason != sequence.RequirementUnmet:
+			return Evidence{}, damage("no evidence is made", sequence.Finding(f))
 		case retired == nil: // whose cover has its own warning
 			ev.Warnings = append(ev.Warnings, "That checkpoint lacks the signature of a key or a witness that the trust file now requires. "+remedy)
 		}
@@ -205,11 +205,11 @@ func (l *Ledger) ProveConsistency(ctx context.Context, tenant string, from, to u
 	case err != nil:
 		return Evidence{}, err
 	case from == to:
-		return Evidence{}, fault.Invalid.Mark(fmt.Errorf("both ends are of %d events, and need no proof: the auditor gives the checkpoint alone, with --checkpoint", to))
+		return Evidence{}, errkind.Invalid.Mark(fmt.Errorf("both ends are of %d events, and need no proof: the auditor gives the checkpoint alone, with --checkpoint", to))
 	case from < 1 || from > to:
-		return Evidence{}, fault.Invalid.Mark(fmt.Errorf("a proof leads from a size of 1 or more to a larger one, and not from %d to %d", from, to))
+		return Evidence{}, errkind.Invalid.Mark(fmt.Errorf("a proof leads from a size of 1 or more to a larger one, and not from %d to %d", from, to))
 	case to > signed:
-		return Evidence{}, fault.Invalid.Mark(fmt.Errorf("the newest checkpoint of tenant %s is of %d events, so there is none of %d; `deedlog checkpoint` signs a new one", tenant, signed, to))
+		return Evidence{}, errkind.Invalid.Mark(fmt.Errorf("the newest checkpoint of tenant %s is of %d events, so there is none of %d; `deedlog checkpoint` signs a new one", tenant, signed, to))
 	}
 	// Both steps are checked back from the mark, so no stored node is trusted.
 	later, _, err := l.prefix(ctx, tenant, to, format.Checkpoint{Size: signed, Root: tree.Root()})
@@ -235,11 +235,11 @@ func (l *Ledger) prefix(ctx context.Context, tenant string, size uint64, later f
 }
 
 func errLostEvents(tenant string, size, head uint64) error {
-	return fault.Conflict.Mark(fmt.Errorf("a given checkpoint is of %d events, and tenant %s has only %d: the ledger has lost events, or the checkpoint is not its own", size, tenant, head))
+	return errkind.Conflict.Mark(fmt.Errorf("a given checkpoint is of %d events, and tenant %s has only %d: the ledger has lost events, or the checkpoint is not its own", size, tenant, head))
 }
 
 func errOtherHistory(tenant string, size uint64) error {
-	return fault.Conflict.Mark(fmt.Errorf("the given checkpoint of size %d is of another history than tenant %s has now; run `deedlog check`", size, tenant))
+	return errkind.Conflict.Mark(fmt.Errorf("the given checkpoint of size %d is of another history than tenant %s has now; run `deedlog check`", size, tenant))
 }
 
 func errBadTree(tenant string) error {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/deedlog/deedlog/internal/anchor/tiles"
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/ospath"
-	"github.com/deedlog/deedlog/internal/tiles"
+	"github.com/deedlog/deedlog/internal/sys/ospath"
 )
 
 // PublishOptions configures [Ledger.Publish]. The zero value is valid.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/deedlog/deedlog/internal/container"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/verifier/input"
 )
 
 // RecoverOptions says what is left of a ledger's lost events, and what to do without them.
@@ -84,7 +84,7 @@ type recovery struct {
 	RecoverOptions
 	result        Recovered
 	public        *keyring.Public
-	archives      []*container.Container
+	archives      []*input.Container
 	segments      map[string][]*segment
 	notes         map[string][]*format.Note
 	lacking       map[string]shortfall // as the last recovery, on any host, left it

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/chain"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // gather checks the input, and returns every tenant that the database, the keys or the input knows.
@@ -65,7 +65,7 @@ func (r *recovery) gather(ctx context.Context) (tenants []string, err error) {
 	tenants = slices.AppendSeq(slices.AppendSeq(tenants, maps.Keys(r.notes)), maps.Keys(r.outside.reported))
 	tenants = slices.Compact(slices.Sorted(slices.Values(tenants)))
 	r.wasHalted = database.Recovering
-	return tenants, fault.Invalid.Mark(r.checkRetire(tenants, retired))
+	return tenants, errkind.Invalid.Mark(r.checkRetire(tenants, retired))
 }
 
 // readFiles remembers each checkpoint even if another file is refused, so that no later
@@ -80,7 +80,7 @@ func (r *recovery) readFiles(ctx context.Context) (err error) {
 	if err := r.rememberAll(ctx); err != nil {
 		return err
 	}
-	return cmp.Or(ctx.Err(), fault.Invalid.Mark(err))
+	return cmp.Or(ctx.Err(), errkind.Invalid.Mark(err))
 }
 
 func (r *recovery) rememberAll(ctx context.Context) error {
@@ -93,12 +93,12 @@ func (r *recovery) rememberAll(ctx context.Context) error {
 }
 
 func (r *recovery) addCheckpoint(i int, text []byte) error {
-	note, err := chain.ParseSavedNote(i, text)
+	note, err := sequence.ParseSavedNote(i, text)
 	if err != nil {
 		return err
 	}
 	tenant := format.TenantOf(note.Origin)
-	if _, f := (chain.Config{Tenant: tenant, Trust: &r.public.Trust}).CheckNote(note); f.Reason != "" {
+	if _, f := (sequence.Config{Tenant: tenant, Trust: &r.public.Trust}).CheckNote(note); f.Reason != "" {
 		return fmt.Errorf("checkpoint %d is not this ledger's, or its key is newer than these keys: %s\nIf a key was changed after this backup, add --trust with the newest trust file", i+1, f.Detail)
 	} else if err := format.CheckName("tenant", tenant); err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 func claimOf(c format.Checkpoint) keyring.Claim { return keyring.Claim{Size: c.Size, Root: c.Root} }

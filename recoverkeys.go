@@ -7,11 +7,11 @@ import (
 	"maps"
 	"os"
 
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/ospath"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/ospath"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // This file brings a key folder from an old backup up to date. It learns public keys only. Their
@@ -24,11 +24,11 @@ func (r *recovery) adoptTrust(ctx context.Context) error {
 	}
 	later, _, err := format.ParseTrust(usertext.Decode(r.RecoverOptions.Trust))
 	if err != nil {
-		return fault.Invalid.Mark(fmt.Errorf("the trust file cannot be used: %w", err))
+		return errkind.Invalid.Mark(fmt.Errorf("the trust file cannot be used: %w", err))
 	}
 	isNewer, err := r.public.NewerEventKeys(later)
 	if err != nil {
-		return fault.Invalid.Mark(err)
+		return errkind.Invalid.Mark(err)
 	}
 	if isNewer {
 		keys := later.EventKeys[len(r.public.Trust.EventKeys)-1:]
@@ -75,7 +75,7 @@ func (r *recovery) checkNamesAllTenants(ctx context.Context, ended format.EventK
 		}
 		mayBeNewer := !t.FromBackup && (first.Action == format.ActionSuccession || len(ended.LastSeq) > 1)
 		if t.Key == ended.Key && ended.LastSeq[tenant] == 0 && !mayBeNewer {
-			return fault.Invalid.Mark(fmt.Errorf("the trust file does not name tenant %s, so it is for one tenant only; give that of the whole ledger", tenant))
+			return errkind.Invalid.Mark(fmt.Errorf("the trust file does not name tenant %s, so it is for one tenant only; give that of the whole ledger", tenant))
 		}
 	}
 	return nil

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
 )
 
 // This file replaces private keys that are lost.

@@ -9,15 +9,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deedlog/deedlog/internal/anchor/tiles"
+	"github.com/deedlog/deedlog/internal/anchor/witness"
 	"github.com/deedlog/deedlog/internal/archive"
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/cloud"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/outbound"
-	"github.com/deedlog/deedlog/internal/tiles"
-	"github.com/deedlog/deedlog/internal/witness"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/outbound"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // This file asks those outside the ledger how far its tenants had come: its witnesses, and
@@ -52,7 +52,7 @@ func (r *recovery) readOutside(ctx context.Context, tenants []string) error {
 			err = errors.New("it has no checkpoint of this ledger; name the place that was published to, without the tenant's folder")
 		}
 		if err != nil {
-			refusal = fault.Invalid.Mark(fmt.Errorf("the tiles in %s cannot be used: %w", where, err))
+			refusal = errkind.Invalid.Mark(fmt.Errorf("the tiles in %s cannot be used: %w", where, err))
 		}
 	}
 	for _, place := range places {
@@ -87,7 +87,7 @@ func (r *recovery) addOutside(ctx context.Context, holder, tenant string, text [
 		return false
 	}
 	r.outside.found++
-	config := chain.Config{Tenant: tenant, Trust: &r.public.Trust}
+	config := sequence.Config{Tenant: tenant, Trust: &r.public.Trust}
 	if _, fault := config.CheckNote(note); fault.Reason != "" {
 		r.outside.reported[tenant] = max(r.outside.reported[tenant], note.Size)
 		r.warn("%s has a checkpoint of %d events of tenant %s that these keys do not verify. If a key was changed, add --trust.", holder, note.Size, tenant)

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // ReindexOptions configures [Ledger.Reindex]. The zero value is valid.
@@ -114,9 +114,9 @@ func (p *projection) derive(ctx context.Context, to uint64) (*store.Derived, err
 	if err != nil {
 		return d, err
 	}
-	var findings chain.Findings
+	var findings sequence.Findings
 	_, err = p.scan(ctx, scan{
-		Config: chain.Config{Tenant: p.tenant, Trust: trust, From: d.From, Prev: new(p.mark.Last), ChainOnly: true},
+		Config: sequence.Config{Tenant: p.tenant, Trust: trust, From: d.From, Prev: new(p.mark.Last), ChainOnly: true},
 		to:     to, start: p.mark.Tree, wholeMeta: true,
 		misfiled: func(row *store.Row) { d.Misfiled = append(d.Misfiled, row) },
 		visit: func(e *format.Event, tree merkle.Frontier) error {
@@ -127,7 +127,7 @@ func (p *projection) derive(ctx context.Context, to uint64) (*store.Derived, err
 				p.key.Key = trust.EventKeys[slices.IndexFunc(trust.EventKeys, func(k format.EventKey) bool { return !k.EndedBefore(p.tenant, 1) })].Key
 			}
 			if p.mark.Tree, p.mark.Last = tree, e.Hash; !p.add(e, d) {
-				return damage(outcome, chain.Finding{Reason: chain.MetaMissing, Tenant: e.Tenant, Seq: e.Seq, Detail: "it does not say what its action needs"})
+				return damage(outcome, sequence.Finding{Reason: sequence.MetaMissing, Tenant: e.Tenant, Seq: e.Seq, Detail: "it does not say what its action needs"})
 			}
 			return nil
 		},

@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // replayAll returns how many events it has put back, by tenant. It goes round until nothing
@@ -55,11 +55,11 @@ func (r *recovery) replay(ctx context.Context, tenant string) (replayed uint64, 
 // walk visits the events that follow head. end is the last at which every absent meta has its
 // erasure, and obstacle is the segment for which it is not later.
 func (r *recovery) walk(ctx context.Context, tenant string, head store.Head, segments []*segment, visit func(*format.Event) error) (end uint64, obstacle *segment, err error) {
-	var findings chain.Findings
+	var findings sequence.Findings
 	var readErr error
 	segments, end = following(segments, head.Seq), head.Seq
 	// Each event is checked again, for a file may have changed, and to see that it is of this history.
-	checker := chain.New(chain.Config{Tenant: tenant, Trust: &r.public.Trust, From: head.Seq + 1, Prev: &head.Hash, ChainOnly: true}, &findings)
+	checker := sequence.New(sequence.Config{Tenant: tenant, Trust: &r.public.Trust, From: head.Seq + 1, Prev: &head.Hash, ChainOnly: true}, &findings)
 	erasures, awaited := erasureLookup{ledger: r.Ledger}, uint64(0)
 	for e := range checker.Events(eventsAfter(segments, head.Seq, &readErr)) {
 		for segments[0].To < e.Seq && len(segments) > 1 {

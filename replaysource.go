@@ -11,9 +11,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/deedlog/deedlog/internal/chain"
-	"github.com/deedlog/deedlog/internal/container"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/input"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -26,7 +26,7 @@ type segment struct {
 
 // addArchive notes an archive's segments, and the checkpoints in its manifests.
 func (r *recovery) addArchive(ctx context.Context, name string) error {
-	c, err := container.Open(name, nil)
+	c, err := input.Open(name, nil)
 	if err != nil {
 		return err
 	}
@@ -39,12 +39,12 @@ func (r *recovery) addArchive(ctx context.Context, name string) error {
 		return fmt.Errorf("%s cannot be read: %w", name, err)
 	}
 	// A key or a witness that is required today may be younger than the archive.
-	if i := slices.IndexFunc(report.Findings, func(f verify.Finding) bool { return f.Reason != chain.RequirementUnmet }); i >= 0 {
+	if i := slices.IndexFunc(report.Findings, func(f verify.Finding) bool { return f.Reason != sequence.RequirementUnmet }); i >= 0 {
 		f, hint := report.Findings[i], ""
-		if slices.Contains([]string{chain.KeyNotPinned, chain.ManifestSigInvalid, chain.EventSigInvalid, chain.CheckpointSigInvalid}, f.Reason) {
+		if slices.Contains([]string{sequence.KeyNotPinned, sequence.ManifestSigInvalid, sequence.EventSigInvalid, sequence.CheckpointSigInvalid}, f.Reason) {
 			hint = "\nIf a key was changed after this backup, take keys/ from a newer one or from a host, or add --trust with the newest trust file"
 		}
-		if f.Reason == chain.KeyRevoked {
+		if f.Reason == sequence.KeyRevoked {
 			return fmt.Errorf("%s rests on a revoked key, so a thief may have made it; give an archive from after the change of keys", name)
 		}
 		return fmt.Errorf("%s does not verify under this ledger's keys: %s (%s)%s", name, f.Reason, f.Detail, hint)

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // This file gives the checkpoint at which a retired tenant's evidence ends. The successor's first
@@ -57,8 +57,8 @@ func (l *Ledger) evidenceEnd(ctx context.Context, r *retirement) (uint64, error)
 }
 
 func errNotKept(r *retirement) error {
-	return damage("no evidence is made", chain.Finding{
-		Reason: chain.LogInconsistent, Tenant: r.tenant, Seq: r.KeptSeq, Detail: "it is not the event that the successor names",
+	return damage("no evidence is made", sequence.Finding{
+		Reason: sequence.LogInconsistent, Tenant: r.tenant, Seq: r.KeptSeq, Detail: "it is not the event that the successor names",
 	})
 }
 

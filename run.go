@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/api/imported"
 	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/imported"
-	"github.com/deedlog/deedlog/internal/match"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // ErrSealed is returned for a step or a seal of a run that is already sealed.
@@ -38,9 +38,9 @@ func (o RunOptions) withDefaults(by caller.Request) (RunOptions, error) {
 	}
 	o.Actor, o.ActorKind = by.Actor(cmp.Or(o.Actor, o.Source)), cmp.Or(o.ActorKind, "agent")
 	if o.Suite = cmp.Or(o.Suite, merkle.Blake3Keccak256.Name); merkle.SuiteNamed(o.Suite) == nil {
-		return o, fault.Invalid.Mark(fmt.Errorf(`%.40q is not a hash suite: use "blake3-keccak256" or "sha256"`, o.Suite))
+		return o, errkind.Invalid.Mark(fmt.Errorf(`%.40q is not a hash suite: use "blake3-keccak256" or "sha256"`, o.Suite))
 	}
-	return o, fault.Invalid.Mark(errors.Join(format.CheckField("session", o.Session), format.CheckField("source", o.Source),
+	return o, errkind.Invalid.Mark(errors.Join(format.CheckField("session", o.Session), format.CheckField("source", o.Source),
 		format.RunSubject(o.Actor, o.ActorKind, format.ActionRunOpen, 0).Check()))
 }
 
@@ -176,7 +176,7 @@ func (r *Run) readOpen(tx *store.Tx, by caller.Request) (store.Run, error) {
 	case run.ID == 0:
 		err = r.errAbsent()
 	case by.Token != "" && run.Token() != by.Token:
-		err = fault.Forbidden.Mark(fmt.Errorf("run %d was not opened by this token, which writes only to its own runs", r.id))
+		err = errkind.Forbidden.Mark(fmt.Errorf("run %d was not opened by this token, which writes only to its own runs", r.id))
 	case !run.IsOpen():
 		err = fmt.Errorf("run %d: %w", r.id, ErrSealed)
 	}
@@ -184,7 +184,7 @@ func (r *Run) readOpen(tx *store.Tx, by caller.Request) (store.Run, error) {
 }
 
 func (r *Run) errAbsent() error {
-	return fault.NotFound.Mark(fmt.Errorf("tenant %s has no run %d; `deedlog runs` lists them", r.tenant, r.id))
+	return errkind.NotFound.Mark(fmt.Errorf("tenant %s has no run %d; `deedlog runs` lists them", r.tenant, r.id))
 }
 
 // stepKey leaves the user out for a transcript, where it is only the word of whoever imports.
@@ -192,7 +192,7 @@ func stepKey(of format.RunMeta, step draftStep, key string) store.StepKey {
 	if imported.IsTranscript(of.Source) {
 		return store.StepKey{Key: key}
 	}
-	return store.StepKey{Key: key, User: match.Folded(step.User)}
+	return store.StepKey{Key: key, User: filter.Folded(step.User)}
 }
 
 // addSteps stages the steps that the sender has not recorded in the session yet. It
@@ -220,7 +220,7 @@ func addSteps(tx *store.Tx, by caller.Request, of format.RunMeta, steps []draftS
 		}
 		step.Sender = sender
 		head, err := addStep(tx, run(), step)
-		if fault.KindOf(err) == fault.Invalid {
+		if errkind.KindOf(err) == errkind.Invalid {
 			err = numbered("step", i, len(steps), err)
 		}
 		if err != nil {
@@ -241,7 +241,7 @@ func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {
 	step.Run, step.Index, step.Prev = run.ID, run.Steps, run.Head
 	meta := format.Encode(step.Step)
 	tree, err := run.Tree()
-	if err := cmp.Or(err, fault.Invalid.Mark(format.CheckMetaSize(meta))); err != nil {
+	if err := cmp.Or(err, errkind.Invalid.Mark(format.CheckMetaSize(meta))); err != nil {
 		return store.Head{}, err
 	}
 	leaf := merkle.SuiteNamed(run.Suite).Leaf(meta)

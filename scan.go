@@ -8,16 +8,16 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // A scan passes stored events through the verifier's checks, and through those
 // that only the database needs.
 type scan struct {
-	chain.Config
+	sequence.Config
 	to    uint64
 	start merkle.Frontier // the log tree before Config.From
 	// wholeMeta faults an event that has lost its meta to no recorded erasure.
@@ -31,12 +31,12 @@ type scan struct {
 	visit func(e *format.Event, tree merkle.Frontier) error
 }
 
-func (l *Ledger) scan(ctx context.Context, s scan, findings *chain.Findings) (chain.Summary, error) {
-	checker := chain.New(s.Config, findings)
+func (l *Ledger) scan(ctx context.Context, s scan, findings *sequence.Findings) (sequence.Summary, error) {
+	checker := sequence.New(s.Config, findings)
 	checker.Resume(s.start)
 	before := findings.Total()
 	add := func(seq uint64, reason, detail string) {
-		findings.Add(chain.Finding{Reason: reason, Tenant: s.Tenant, Seq: seq, Detail: detail})
+		findings.Add(sequence.Finding{Reason: reason, Tenant: s.Tenant, Seq: seq, Detail: detail})
 	}
 
 	var readErr error
@@ -68,42 +68,42 @@ func (l *Ledger) scan(ctx context.Context, s scan, findings *chain.Findings) (ch
 	for e := range checker.Events(rows) {
 		if e.Meta == nil && s.wholeMeta {
 			if listed, err := erasures.lists(ctx, e); err != nil {
-				return chain.Summary{}, err
+				return sequence.Summary{}, err
 			} else if !listed {
 				findings.Add(metaMissing(e))
 			}
 		}
 		tree, _ := checker.Tree()
 		if err := s.visit(e, tree); err != nil {
-			return chain.Summary{}, err
+			return sequence.Summary{}, err
 		}
 	}
 	if readErr != nil {
-		return chain.Summary{}, readErr
+		return sequence.Summary{}, readErr
 	}
 	summary := checker.Finish()
 	if summary.ToSeq < s.to {
-		add(summary.ToSeq+1, chain.SeqGap, "the event is missing")
+		add(summary.ToSeq+1, sequence.SeqGap, "the event is missing")
 	}
 	// A changed event also spoils the nodes after it, which is no second finding.
 	if firstBadNodes != 0 && findings.Total() == before {
-		add(firstBadNodes, chain.LogInconsistent, "the stored log tree is not that of the events")
+		add(firstBadNodes, sequence.LogInconsistent, "the stored log tree is not that of the events")
 	}
 	if firstMislisted != 0 && findings.Total() == before {
-		add(firstMislisted, chain.IndexMismatch, "the event is not listed under its own run and time")
+		add(firstMislisted, sequence.IndexMismatch, "the event is not listed under its own run and time")
 	}
 	return summary, nil
 }
 
 // refusal turns a scan's first finding, if it has one, into an error.
-func refusal(findings *chain.Findings, outcome string) error {
+func refusal(findings *sequence.Findings, outcome string) error {
 	if findings.Total() == 0 {
 		return nil
 	}
 	return damage(outcome, findings.List()[0])
 }
 
-func damage(outcome string, f chain.Finding) error {
+func damage(outcome string, f sequence.Finding) error {
 	return fmt.Errorf("%w, so %s: %s at event %d of tenant %s (%s)\nRun `deedlog check` to see all the damage, and restore the database from a backup",
 		store.ErrDamaged, outcome, f.Reason, f.Seq, f.Tenant, f.Detail)
 }
@@ -131,12 +131,12 @@ func (el *erasureLookup) checkMeta(ctx context.Context, e *format.Event) error {
 	return err
 }
 
-func hashMismatch(e *format.Event) chain.Finding {
-	return chain.Finding{Reason: chain.HashMismatch, Tenant: e.Tenant, Seq: e.Seq, Detail: "it is not as it was hashed"}
+func hashMismatch(e *format.Event) sequence.Finding {
+	return sequence.Finding{Reason: sequence.HashMismatch, Tenant: e.Tenant, Seq: e.Seq, Detail: "it is not as it was hashed"}
 }
 
-func metaMissing(e *format.Event) chain.Finding {
-	return chain.Finding{Reason: chain.MetaMissing, Tenant: e.Tenant, Seq: e.Seq, Detail: "its meta is gone, and no erasure is recorded for it"}
+func metaMissing(e *format.Event) sequence.Finding {
+	return sequence.Finding{Reason: sequence.MetaMissing, Tenant: e.Tenant, Seq: e.Seq, Detail: "its meta is gone, and no erasure is recorded for it"}
 }
 
 // lists reports whether a recorded erasure accounts for e's missing meta.

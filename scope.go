@@ -10,9 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/match"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // A Scope selects events for an erasure or a hold. An event must fit every field
@@ -41,7 +41,7 @@ type selection struct {
 	sessionRuns map[uint64]bool
 	person      string
 	personRuns  personRuns
-	owners      match.Owners
+	owners      filter.Owners
 	mention     *regexp.Regexp
 }
 
@@ -50,7 +50,7 @@ func (l *Ledger) selections(ctx context.Context, tenant string, head uint64, sco
 	var all []*selection
 	runsOf := map[string]personRuns{} // by person
 	for _, scope := range scopes {
-		s := &selection{Scope: scope, sessionRuns: map[uint64]bool{}, person: match.Folded(scope.Person)}
+		s := &selection{Scope: scope, sessionRuns: map[uint64]bool{}, person: filter.Folded(scope.Person)}
 		if s.Session != "" {
 			for run, err := range l.store.Runs(ctx, tenant, store.RunQuery{Session: s.Session}) {
 				if err != nil {
@@ -111,7 +111,7 @@ func (s *selection) fit(e *format.Event) fit {
 	case run != 0:
 		step := stepOf(e)
 		return max(s.fitSender(s.owners.OfStep(e.Actor, step)), s.fitStep(run, step))
-	case match.Folded(e.Actor) == s.person, match.Folded(e.TargetID) == s.person:
+	case filter.Folded(e.Actor) == s.person, filter.Folded(e.TargetID) == s.person:
 		return inside
 	}
 	return max(s.fitSender(s.owners.OfEvent(e)), s.search(e.Meta))
@@ -119,7 +119,7 @@ func (s *selection) fit(e *format.Event) fit {
 
 func (s *selection) fitSender(sender format.Sender) fit {
 	switch {
-	case sender.Owner == "" || match.Folded(sender.Owner) != s.person:
+	case sender.Owner == "" || filter.Folded(sender.Owner) != s.person:
 		return outside
 	case sender.Relay:
 		return relayed
@@ -130,7 +130,7 @@ func (s *selection) fitSender(sender format.Sender) fit {
 // fitStep looks for mentions only where a person's name can be: another user with
 // a similar name is none, nor is a model.
 func (s *selection) fitStep(run uint64, step format.Step) fit {
-	switch user := match.Folded(step.User); {
+	switch user := filter.Folded(step.User); {
 	case user == s.person, user == "" && s.personRuns.own[run]:
 		return inside
 	case s.search(step.Attrs) != outside, s.isIn(step.Agent), step.Kind != string(LLMCall) && s.isIn(step.Name):
@@ -149,7 +149,7 @@ func (s *selection) search(text []byte) fit {
 		within, index := dec.StackIndex(dec.StackDepth())
 		switch isKey := within == '{' && index%2 == 1; {
 		case token.Kind() != '"' || !s.isIn(token.String()):
-		case match.Folded(token.String()) == s.person && !isKey:
+		case filter.Folded(token.String()) == s.person && !isKey:
 			return inside
 		default:
 			result = mentioned
@@ -159,6 +159,6 @@ func (s *selection) search(text []byte) fit {
 }
 
 func (s *selection) isIn(text string) bool {
-	text = match.Folded(text)
+	text = filter.Folded(text)
 	return strings.Contains(text, s.person) && s.mention.MatchString(text)
 }

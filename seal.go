@@ -7,10 +7,10 @@ import (
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // Seal ends the run, which must have a step, with a signed statement of all its
@@ -18,7 +18,7 @@ import (
 func (r *Run) Seal(ctx context.Context, end string) (Receipt, error) {
 	end = cmp.Or(end, "closed")
 	if err := format.CheckField("end", end); err != nil {
-		return Receipt{}, fault.Invalid.Mark(err)
+		return Receipt{}, errkind.Invalid.Mark(err)
 	}
 	sealKeys, err := r.ledger.keys.Signers(keyring.Seal)
 	if err != nil {
@@ -36,7 +36,7 @@ func (r *Run) Seal(ctx context.Context, end string) (Receipt, error) {
 
 func (l *Ledger) seal(tx *store.Tx, by caller.Request, run store.Run, end string, sealKeys []format.Signer) (store.Head, error) {
 	if run.Steps == 0 {
-		return store.Head{}, fault.Conflict.Mark(fmt.Errorf("run %d has no step yet, and a seal needs one", run.ID))
+		return store.Head{}, errkind.Conflict.Mark(fmt.Errorf("run %d has no step yet, and a seal needs one", run.ID))
 	}
 	tree, err := run.Tree()
 	if err != nil {

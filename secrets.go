@@ -6,8 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // maxSecrets bounds what a server holds in memory for one disclosure.
@@ -34,7 +34,7 @@ func (r *Run) secrets(ctx context.Context, only string) ([]byte, error) {
 	size := 0
 	err := r.eachSecret(ctx, only, func(index uint64, meta, salts, entry []byte) error {
 		if size += len(meta) + len(entry); size > maxSecrets {
-			return fault.Invalid.Mark(fmt.Errorf("these steps are over the limit of %d MiB; choose fewer with --only", maxSecrets>>20))
+			return errkind.Invalid.Mark(fmt.Errorf("these steps are over the limit of %d MiB; choose fewer with --only", maxSecrets>>20))
 		}
 		file.Steps = append(file.Steps, stepSecret{index, meta, salts, entry})
 		return nil

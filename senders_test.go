@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -258,7 +258,7 @@ func TestEachSenderHasItsOwnLifeCycle(t *testing.T) {
 	Equal(t, f.states(), "running created running", "the states once Ana has started")
 	OK(t, change(bo, SessionFailed))
 	Equal(t, f.states(), "running failed running", "the states once Bo has failed")
-	Equal(t, fault.KindOf(change(cy, SessionStopped)), fault.Forbidden, "the refusal of a stranger")
+	Equal(t, errkind.KindOf(change(cy, SessionStopped)), errkind.Forbidden, "the refusal of a stranger")
 	Equal(t, errors.Is(change(anaAgain, SessionCreated), ErrIllegalTransition), true, "Ana's next token finds it created")
 	OK(t, change(anaAgain, SessionStopping))
 	OK(t, change(ctx, SessionStopped))

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/account/lifecycle"
 	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/lifecycle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // ErrIllegalTransition is returned for a change that a session's state does not allow.
@@ -61,7 +61,7 @@ const noStartSeen, noEndSeen = "no-start-seen", "no-end-seen"
 
 func checkDetail(detail string) error {
 	if detail != "" && !slices.Contains(details, detail) {
-		return fault.Invalid.Mark(fmt.Errorf("the detail is not one of the fixed codes: %s", strings.Join(details, ", ")))
+		return errkind.Invalid.Mark(fmt.Errorf("the detail is not one of the fixed codes: %s", strings.Join(details, ", ")))
 	}
 	return nil
 }
@@ -90,7 +90,7 @@ func (c Change) withDefaults(by caller.Request) (Change, error) {
 		format.Subject{Actor: c.Actor, ActorKind: c.ActorKind, Action: string(c.Event)}.Check())
 }
 
-var errNoSession = fault.Invalid.Mark(errors.New("the session is missing"))
+var errNoSession = errkind.Invalid.Mark(errors.New("the session is missing"))
 
 // A Transition is an entry of a session's history.
 type Transition struct {
@@ -121,7 +121,7 @@ func transitionOf(t store.Transition) Transition {
 func (l *Ledger) Transition(ctx context.Context, tenant string, c Change) (Transition, error) {
 	c, err := c.withDefaults(caller.From(ctx))
 	if err != nil {
-		return Transition{}, fault.Invalid.Mark(err)
+		return Transition{}, errkind.Invalid.Mark(err)
 	}
 	return commit(ctx, l, tenant, store.Needs{Session: c.Session, State: true}, func(tx *store.Tx) (Transition, error) { return transition(tx, c) })
 }
@@ -148,7 +148,7 @@ func transition(tx *store.Tx, c Change) (Transition, error) {
 	cycle := s.own
 	if cycle == nil && s.leading != nil && c.Event != SessionCreated {
 		if token != "" {
-			return Transition{}, fault.Forbidden.Mark(fmt.Errorf(
+			return Transition{}, errkind.Forbidden.Mark(fmt.Errorf(
 				"session %.80q was not created by this token's owner, who changes only its own sessions", c.Session))
 		}
 		cycle = s.leading // the host may speak for anyone

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/account/lifecycle"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/lifecycle"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // SessionInfo describes a session: its life cycle, and its runs from all sources.
@@ -96,7 +96,7 @@ func (l *Ledger) lifeCycles(ctx context.Context, tenant, session string) (*lifec
 }
 
 func errUnknownSession(tenant, id string) error {
-	return fault.NotFound.Mark(fmt.Errorf("tenant %s has no session %.80q; `deedlog sessions` lists them", tenant, id))
+	return errkind.NotFound.Mark(fmt.Errorf("tenant %s has no session %.80q; `deedlog sessions` lists them", tenant, id))
 }
 
 // A SessionFilter selects sessions. The zero value selects all.

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // A shortfall is what a tenant is known to have signed, and the database does not have. It is

@@ -8,7 +8,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
 )
 
 // signers are the checkpoint keys in use.

@@ -6,8 +6,8 @@ import (
 	"errors"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // memory lets the store check each transaction against the key folder.

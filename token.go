@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // ErrBadToken is returned for a token that is unknown or revoked.
@@ -67,7 +67,7 @@ func (l *Ledger) CreateToken(ctx context.Context, tenant, owner, scope string) (
 		err = errors.New("the token's owner is missing")
 	}
 	if err := cmp.Or(err, format.CheckField("owner", owner)); err != nil {
-		return "", TokenInfo{}, fault.Invalid.Mark(err)
+		return "", TokenInfo{}, errkind.Invalid.Mark(err)
 	}
 	token = format.NewToken()
 	made := store.Token{ID: format.TokenID(token), Owner: owner, Scope: scope, Hash: sha256.Sum256([]byte(token))}
@@ -112,11 +112,11 @@ func (l *Ledger) RevokeToken(ctx context.Context, tenant, id string) (TokenInfo,
 func (l *Ledger) findToken(ctx context.Context, tenant, id string) (store.Token, error) {
 	id = format.TokenID(id) // a leaked token is revoked by its own text
 	if err := format.CheckField("id", id); err != nil {
-		return store.Token{}, fault.Invalid.Mark(err)
+		return store.Token{}, errkind.Invalid.Mark(err)
 	}
 	t, err := l.store.Token(ctx, id)
 	if err == nil && (t.ID == "" || t.Tenant != tenant) {
-		err = fault.NotFound.Mark(fmt.Errorf("tenant %s has no token %.16q; `deedlog token list` lists them", tenant, id))
+		err = errkind.NotFound.Mark(fmt.Errorf("tenant %s has no token %.16q; `deedlog token list` lists them", tenant, id))
 	}
 	return t, err
 }

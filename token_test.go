@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/fault"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
@@ -76,7 +76,7 @@ func TestTokensKeepToTheirOwnRunsAndKeys(t *testing.T) {
 	_, sealErr := f.Run("acme", runs[0].ID).Seal(ana, "")
 	_, stopErr := f.Transition(as("cy"), "acme", Change{Session: "s", Event: SessionStopped})
 	for _, err := range []error{addErr, sealErr, stopErr} {
-		Equal(t, fault.KindOf(err), fault.Forbidden, fmt.Sprint("the kind of ", err))
+		Equal(t, errkind.KindOf(err), errkind.Forbidden, fmt.Sprint("the kind of ", err))
 	}
 	// The session is still his once the ledger itself has stopped it.
 	Must(f.SealIdle(ctx, "acme", "sdk", 0))

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/anchor/tsa"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/outbound"
-	"github.com/deedlog/deedlog/internal/tsa"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/sys/outbound"
 )
 
 // A TSA is an RFC 3161 time-stamping authority. Its tokens let the verifier prove when

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/services"
 	"github.com/deedlog/deedlog/verify"

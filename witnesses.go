@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/chain"
+	"github.com/deedlog/deedlog/internal/anchor/witness"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/keyring"
-	"github.com/deedlog/deedlog/internal/outbound"
-	"github.com/deedlog/deedlog/internal/witness"
+	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/sys/outbound"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // Witnesses are C2SP witnesses, which cosign a checkpoint only if it extends the last
@@ -207,7 +207,7 @@ func (l *Ledger) evidenceCover(ctx context.Context, tenant string, seq uint64, p
 // meets reports whether a note is a tenant's, and has every signature that a trust file requires.
 // One that rests on a revoked key does not.
 func meets(tenant string, note *format.Note, trust *format.Trust) bool {
-	config := chain.Config{Tenant: tenant, Trust: trust}
+	config := sequence.Config{Tenant: tenant, Trust: trust}
 	signatures, fault := config.CheckNote(note)
 	return fault.Reason == "" && config.Unmet(signatures) == nil && config.MissingKeys(signatures) == nil
 }

@@ -18,11 +18,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/anchor/witness"
 	"github.com/deedlog/deedlog/internal/archive"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/services"
-	"github.com/deedlog/deedlog/internal/witness"
 	"github.com/deedlog/deedlog/verify"
 )
 

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/rootdir"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/ledger/workspace/rootdir"
 )
 
 // WorkspaceOptions says who works in a workspace. The zero value is valid.

@@ -34,7 +34,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/outbound"
+	"github.com/deedlog/deedlog/internal/sys/outbound"
 )
 
 // Options configures a client. The zero value is valid.

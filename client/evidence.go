@@ -22,7 +22,7 @@ import (
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 func (c *Client) evidence(ctx context.Context, path string, in any) (ev deedlog.Evidence, err error) {

@@ -3,7 +3,7 @@ package client
 import (
 	"context"
 
-	"github.com/deedlog/deedlog/internal/imported"
+	"github.com/deedlog/deedlog/internal/api/imported"
 )
 
 // FindImported serves `deedlog import`, and is not for other programs.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/durable"
-	"github.com/deedlog/deedlog/internal/filelock"
-	"github.com/deedlog/deedlog/internal/spool"
+	"github.com/deedlog/deedlog/internal/api/spool"
+	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/internal/sys/filelock"
 )
 
 func (c *Client) spool() spool.Folder { return spool.Folder(c.opts.Spool) }

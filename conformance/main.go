@@ -14,8 +14,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/conformance"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/systest/conformance"
 )
 
 func main() {

@@ -3,15 +3,15 @@ package verify
 import (
 	"time"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // checkLaterAnchors checks the anchors that a manifest carries because they were
 // recorded after its segment.
 func (t *tenant) checkLaterAnchors(s *checkedSegment) {
 	for _, anchor := range s.manifest.Anchors {
-		note, signatures := t.checkCarried(s, "an anchor's checkpoint", anchor.Checkpoint, chain.BadManifest)
+		note, signatures := t.checkCarried(s, "an anchor's checkpoint", anchor.Checkpoint, sequence.BadManifest)
 		if note == nil {
 			continue
 		}
@@ -26,7 +26,7 @@ func (t *tenant) checkLaterAnchors(s *checkedSegment) {
 
 // checkAnchorsOf checks the anchors that come with one event, and returns the
 // cosignatures of the quorum that saw it first. It adds their checkpoints to the view.
-func (v *verifier) checkAnchorsOf(config chain.Config, e *format.Event, anchors []format.ProvenAnchor, view *logView) (sum chain.Anchors, first chain.Signatures) {
+func (v *verifier) checkAnchorsOf(config sequence.Config, e *format.Event, anchors []format.ProvenAnchor, view *logView) (sum sequence.Anchors, first sequence.Signatures) {
 	sum.Saw(e)
 	first = view.coverSignatures
 	for _, anchor := range anchors {
@@ -35,7 +35,7 @@ func (v *verifier) checkAnchorsOf(config chain.Config, e *format.Event, anchors 
 			continue
 		}
 		if view.cover != nil && relate(note.Checkpoint, view.cover.Checkpoint, nil) == inconsistent {
-			v.reportf(e.Tenant, e.Seq, chain.LogInconsistent, "an anchor's checkpoint has the size of the cover, and another root")
+			v.reportf(e.Tenant, e.Seq, sequence.LogInconsistent, "an anchor's checkpoint has the size of the cover, and another root")
 		}
 		if view.cover != nil && view.last == e.Seq {
 			view.ends = append(view.ends, note.Checkpoint)
@@ -53,7 +53,7 @@ func (v *verifier) checkAnchorsOf(config chain.Config, e *format.Event, anchors 
 }
 
 // describe puts into a range what its anchors and its witnesses show.
-func (r *Range) describe(anchors *chain.Anchors, cosigned chain.Signatures) {
+func (r *Range) describe(anchors *sequence.Anchors, cosigned sequence.Signatures) {
 	r.UncheckedAnchors, r.TimeDoubt = anchors.Unchecked, anchors.Doubt
 	if anchors.ToSeq > 0 && anchors.Doubt == "" {
 		r.TimedToSeq, r.Timed = anchors.ToSeq, &Timed{format.Timestamp(anchors.At), anchors.Authorities, int64(anchors.LongestWait / time.Second)}

@@ -3,8 +3,8 @@ package verify
 import (
 	"slices"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // checkCapsule returns an error if the capsule is malformed.
@@ -17,20 +17,20 @@ func (d *document) checkCapsule(r *Report) error {
 	if err != nil {
 		return err
 	}
-	config := chain.Config{Tenant: e.Tenant, Trust: d.trust, ChainOnly: true}
+	config := sequence.Config{Tenant: e.Tenant, Trust: d.trust, ChainOnly: true}
 	findings, sealKeys := d.capsule.Finish(config, e)
-	ofEvent := chain.CheckAlone(config, e)
+	ofEvent := sequence.CheckAlone(config, e)
 	for _, f := range ofEvent {
-		findings = append(findings, chain.Finding{Reason: chain.InclusionInvalid, Detail: "the seal's event: " + f.Detail})
+		findings = append(findings, sequence.Finding{Reason: sequence.InclusionInvalid, Detail: "the seal's event: " + f.Detail})
 	}
 	for _, f := range findings {
 		f.Tenant, f.Seq = e.Tenant, e.Seq
 		d.reportLast(f)
 	}
-	has := func(findings []chain.Finding, reason string) bool {
-		return slices.ContainsFunc(findings, func(f chain.Finding) bool { return f.Reason == reason })
+	has := func(findings []sequence.Finding, reason string) bool {
+		return slices.ContainsFunc(findings, func(f sequence.Finding) bool { return f.Reason == reason })
 	}
-	d.trustMayBeWrong = has(findings, chain.SignatureInvalid) && has(ofEvent, chain.EventSigInvalid)
+	d.trustMayBeWrong = has(findings, sequence.SignatureInvalid) && has(ofEvent, sequence.EventSigInvalid)
 
 	seal := d.capsule.Seal
 	d.checkLog(r, config, e, file.Log, Range{Withheld: d.capsule.Withheld.Count(), SealedRuns: 1})

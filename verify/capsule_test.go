@@ -13,8 +13,8 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 	. "github.com/deedlog/deedlog/internal/testkit"
-	"github.com/deedlog/deedlog/internal/usertext"
 	"github.com/deedlog/deedlog/verify"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // A relation is what can be said of two states of a log.
@@ -42,14 +42,14 @@ func relate(a, b format.Checkpoint, proofs []format.Proof) (r relation) {
 
 // checkCarried checks a checkpoint that a manifest carries, and returns it if it covers
 // the segment. One that is too small is reported as short.
-func (t *tenant) checkCarried(s *checkedSegment, what, text, short string) (*format.Note, chain.Signatures) {
+func (t *tenant) checkCarried(s *checkedSegment, what, text, short string) (*format.Note, sequence.Signatures) {
 	report := func(reason, detail string, args ...any) {
 		t.reportSegment(s.Span, s.ManifestFile(), reason, detail, args...)
 	}
 	note, err := format.ParseNote(text)
 	if err != nil {
-		report(chain.CheckpointSigInvalid, "%s cannot be read: %v", what, err)
-		return nil, chain.Signatures{}
+		report(sequence.CheckpointSigInvalid, "%s cannot be read: %v", what, err)
+		return nil, sequence.Signatures{}
 	}
 	signatures, fault := t.config.CheckNote(note)
 	if fault.Reason != "" {
@@ -59,11 +59,11 @@ func (t *tenant) checkCarried(s *checkedSegment, what, text, short string) (*for
 	case note.Size < s.To:
 		report(short, "%s covers only %d events", what, note.Size)
 	case s.root != nil && relate(format.Checkpoint{Size: s.To, Root: *s.root}, note.Checkpoint, s.manifest.Proofs) != consistent:
-		report(chain.LogInconsistent, "%s, of size %d, is not shown to be of these events", what, note.Size)
+		report(sequence.LogInconsistent, "%s, of size %d, is not shown to be of these events", what, note.Size)
 	default:
 		return note, signatures
 	}
-	return nil, chain.Signatures{}
+	return nil, sequence.Signatures{}
 }
 
 // A logView is what some evidence shows of a tenant's log.
@@ -74,7 +74,7 @@ type logView struct {
 	// ends holds the log at last, at the cover and at one event's anchors, as far as they are known.
 	ends            []format.Checkpoint
 	cover           *format.Note // nil if there is none, or it failed a check
-	coverSignatures chain.Signatures
+	coverSignatures sequence.Signatures
 	proofs          []format.Proof // that the evidence carries
 	// reachesEnd is set for evidence that is taken to hold the newest events.
 	reachesEnd bool
@@ -105,7 +105,7 @@ type outside struct {
 
 // checkOutside checks the auditor's checkpoints of a tenant, and the signers that
 // the trust file requires.
-func (v *verifier) checkOutside(config chain.Config, view logView) (o outside) {
+func (v *verifier) checkOutside(config sequence.Config, view logView) (o outside) {
 	v.compared = append(v.compared, config.Tenant)
 	unmet := config.Unmet(view.coverSignatures)
 	if view.cover != nil {
@@ -134,7 +134,7 @@ func (v *verifier) checkOutside(config chain.Config, view logView) (o outside) {
 		}
 	}
 	if unmet != nil && view.cover != nil {
-		v.reportf(config.Tenant, view.last, chain.RequirementUnmet,
+		v.reportf(config.Tenant, view.last, sequence.RequirementUnmet,
 			"the checkpoint of size %d is not signed by %s, and no later one of yours has all that is required", view.cover.Size, strings.Join(unmet, ", "))
 	}
 	return o
@@ -147,8 +147,8 @@ func (v *verifier) forks(note *format.Note) bool {
 		if other.Tenant() != note.Tenant() || other.Size != note.Size || other.Root == note.Root {
 			continue
 		}
-		if _, fault := (chain.Config{Tenant: note.Tenant(), Trust: v.trust}).CheckNote(other); fault.Reason == "" {
-			v.reportf(note.Tenant(), note.Size, chain.LogInconsistent, "two of your checkpoints have the size %d and different roots", note.Size)
+		if _, fault := (sequence.Config{Tenant: note.Tenant(), Trust: v.trust}).CheckNote(other); fault.Reason == "" {
+			v.reportf(note.Tenant(), note.Size, sequence.LogInconsistent, "two of your checkpoints have the size %d and different roots", note.Size)
 			return true
 		}
 	}
@@ -176,17 +176,17 @@ func (v *verifier) join(note *format.Note, view logView) bool {
 	prove := fmt.Sprintf("`deedlog prove --tenant %s --from %d --to %d`", note.Tenant(), min(end, note.Size), max(end, note.Size))
 	switch {
 	case slices.Contains(relations, inconsistent):
-		v.reportf(note.Tenant(), note.Size, chain.LogInconsistent,
+		v.reportf(note.Tenant(), note.Size, sequence.LogInconsistent,
 			"your checkpoint of size %d is of another history than this evidence, or the proof that joins them is wrong", note.Size)
 	case slices.Contains(relations, consistent):
 		return true
 	case view.reachesEnd && note.Size > end:
-		v.reportf(note.Tenant(), view.last+1, chain.TailTruncated,
+		v.reportf(note.Tenant(), view.last+1, sequence.TailTruncated,
 			"your checkpoint shows that the log had %d events, and this evidence ends at %d; if it is merely older, %s joins them", note.Size, view.last, prove)
 	case len(states) == 0:
-		v.reportf(note.Tenant(), note.Size, chain.CheckpointUnjoined, "your checkpoint of size %d cannot be compared with damaged evidence", note.Size)
+		v.reportf(note.Tenant(), note.Size, sequence.CheckpointUnjoined, "your checkpoint of size %d cannot be compared with damaged evidence", note.Size)
 	default:
-		v.reportf(note.Tenant(), note.Size, chain.CheckpointUnjoined, "no proof joins your checkpoint of size %d to this evidence; %s makes one", note.Size, prove)
+		v.reportf(note.Tenant(), note.Size, sequence.CheckpointUnjoined, "no proof joins your checkpoint of size %d to this evidence; %s makes one", note.Size, prove)
 	}
 	return false
 }
@@ -198,13 +198,13 @@ func (v *verifier) checkAbsentTenants(evidence Evidence) {
 		if slices.Contains(v.compared, note.Tenant()) {
 			continue
 		}
-		_, fault := chain.Config{Tenant: note.Tenant(), Trust: v.trust}.CheckNote(note)
+		_, fault := sequence.Config{Tenant: note.Tenant(), Trust: v.trust}.CheckNote(note)
 		if fault.Reason == "" && v.forks(note) {
 			continue
 		} else if fault.Reason == "" {
-			fault = chain.Fault{Reason: chain.TailTruncated, Detail: "it is of a tenant that is not in this evidence"}
+			fault = sequence.Fault{Reason: sequence.TailTruncated, Detail: "it is of a tenant that is not in this evidence"}
 			if v.period != nil || evidence != Archive {
-				fault.Reason = chain.CheckpointUnjoined
+				fault.Reason = sequence.CheckpointUnjoined
 			}
 		}
 		v.reportf(note.Tenant(), 0, fault.Reason, "your checkpoint: %s", fault.Detail)

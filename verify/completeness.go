@@ -1,19 +1,19 @@
 package verify
 
 import (
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // checkPeriod reports whether the range holds the whole period, by the ledger's own dates.
 func (t *tenant) checkPeriod(r Range) bool {
 	starts := !r.StartsMidChain || r.FirstAt < format.Timestamp(t.period.Start)
 	if !starts {
-		t.reportf(t.folder.tenant, r.FromSeq, chain.PeriodIncomplete,
+		t.reportf(t.folder.tenant, r.FromSeq, sequence.PeriodIncomplete,
 			"the first event is dated %s, so earlier events of the period %s may be left out", r.FirstAt, t.period)
 	}
 	if t.closing == nil {
-		t.reportf(t.folder.tenant, r.ToSeq, chain.PeriodIncomplete,
+		t.reportf(t.folder.tenant, r.ToSeq, sequence.PeriodIncomplete,
 			"the last event is dated %s, so later events of the period %s may be left out", r.LastAt, t.period)
 	}
 	return starts && t.closing != nil

@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // A matcher looks for a disclosure's steps among the leaves of the evidence. The
@@ -95,7 +95,7 @@ func (m *matcher) sawEvent(e *format.Event) {
 func (v *verifier) checkDisclosure(r *Report) {
 	m := v.disclosure
 	tenant := format.TenantOf(m.Origin)
-	if fault := (chain.Config{Tenant: tenant, Trust: v.trust}).CheckOrigin(m.Origin); fault.Reason != "" {
+	if fault := (sequence.Config{Tenant: tenant, Trust: v.trust}).CheckOrigin(m.Origin); fault.Reason != "" {
 		v.reportf(tenant, 0, fault.Reason, "the disclosure: %s", fault.Detail)
 	}
 	var shown []Disclosed
@@ -108,15 +108,15 @@ func (v *verifier) checkDisclosure(r *Report) {
 		switch {
 		case m.found[string(s.Step)]:
 		case m.settles(s.Index):
-			report(chain.DisclosureMismatch, "step %d of run %d is not the one that was recorded", s.Index, m.Run)
+			report(sequence.DisclosureMismatch, "step %d of run %d is not the one that was recorded", s.Index, m.Run)
 		default:
-			report(chain.DisclosureUnmatched, "this evidence does not have the disclosed step %d of run %d", s.Index, m.Run)
+			report(sequence.DisclosureUnmatched, "this evidence does not have the disclosed step %d of run %d", s.Index, m.Run)
 		}
 		content := map[string][]byte{}
 		for _, role := range slices.Sorted(maps.Keys(s.Content)) {
 			opening := s.Content[role]
 			if commitment, ok := s.Commitments[role]; !ok || commitment != format.Commit(opening.Salt, opening.Data) {
-				report(chain.DisclosureMismatch, "the %.40q of step %d is not what that step commits to", role, s.Index)
+				report(sequence.DisclosureMismatch, "the %.40q of step %d is not what that step commits to", role, s.Index)
 			}
 			content[role] = opening.Data
 		}

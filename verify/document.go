@@ -11,9 +11,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // Reader checks evidence that is one JSON file: a capsule, an inclusion proof,
@@ -33,10 +33,10 @@ func Reader(ctx context.Context, evidence io.Reader, opts Options) (*Report, err
 	if report.Evidence, err = doc.kind(); err != nil {
 		return nil, err
 	}
-	reason := chain.BadProof
+	reason := sequence.BadProof
 	switch {
 	case report.Evidence == Capsule:
-		if reason = chain.BadCapsule; malformed == nil {
+		if reason = sequence.BadCapsule; malformed == nil {
 			malformed = doc.checkCapsule(report)
 		}
 	case malformed != nil:
@@ -55,7 +55,7 @@ func Reader(ctx context.Context, evidence io.Reader, opts Options) (*Report, err
 		return nil, err
 	}
 	if malformed != nil {
-		v.reportLast(chain.Finding{Reason: reason, Detail: malformed.Error()})
+		v.reportLast(sequence.Finding{Reason: reason, Detail: malformed.Error()})
 	} else {
 		v.checkRest(report)
 	}
@@ -70,7 +70,7 @@ type document struct {
 	// members holds the top-level members that have been met. Steps that were
 	// checked as they were read stand there as an empty list.
 	members map[string]jsontext.Value
-	capsule *chain.Capsule
+	capsule *sequence.Capsule
 	shown   []json.RawMessage
 }
 
@@ -124,7 +124,7 @@ func (d *document) readSteps(dec *jsontext.Decoder) error {
 	if err := format.DecodeRelaid(d.members["envelope"], &envelope); err != nil {
 		return fmt.Errorf("its envelope: %w", err)
 	}
-	d.capsule = chain.NewCapsule(envelope)
+	d.capsule = sequence.NewCapsule(envelope)
 	if token, err := dec.ReadToken(); err != nil || token.Kind() != '[' {
 		return errors.New("its steps are not a list")
 	}

@@ -147,7 +147,7 @@ func TestTheVerifierLinksLittle(t *testing.T) {
 		}
 	}
 	slices.Sort(ours)
-	Equal(t, strings.Join(ours, " "), "internal/chain internal/container internal/fixedbase internal/format internal/merkle internal/parallel internal/rfc3161 internal/usertext verify", "its own packages")
+	Equal(t, strings.Join(ours, " "), "internal/format internal/format/fixedbase internal/merkle internal/sys/parallel internal/sys/usertext internal/verifier/input internal/verifier/rfc3161 internal/verifier/sequence verify", "its own packages")
 	program := deps(own + "cmd/deedlog-verify")
 	for _, banned := range []string{"net/http", "database/sql", "os/exec"} {
 		Equal(t, slices.Contains(program, banned), false, "deedlog-verify links "+banned)

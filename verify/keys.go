@@ -3,8 +3,8 @@ package verify
 import (
 	"slices"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // A basis is the keys on which one tenant's evidence rests. Hashes tie all that is earlier
@@ -46,7 +46,7 @@ func (v *verifier) judgeKeys() (onlyRetired []string) {
 		}
 		keys := slices.Concat(b.eventKeys, b.checkpointKeys)
 		if i := slices.IndexFunc(keys, v.trust.Revokes); i >= 0 {
-			v.reportf(b.tenant, b.last, chain.KeyRevoked,
+			v.reportf(b.tenant, b.last, sequence.KeyRevoked,
 				"key %s is revoked, and no checkpoint by a key in use covers event %d; "+
 					"`deedlog prove --tenant %s --from %d --to FILE` joins a new one to this evidence",
 				keys[i].ID(), b.last, b.tenant, b.coverSize)

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/deedlog/deedlog/internal/container"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/input"
 )
 
 // A layout is the files of an archive, by their names alone.
@@ -119,7 +119,7 @@ func isLitter(entry fs.DirEntry) bool {
 		return false
 	}
 	info, err := entry.Info()
-	return err == nil && info.Mode().IsRegular() && info.Size() <= container.Small
+	return err == nil && info.Mode().IsRegular() && info.Size() <= input.Small
 }
 
 func (l *layout) addTenants(folders map[string]map[format.Span]segment, strays map[string][]string) error {

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // held is [Options], parsed.
@@ -27,7 +27,7 @@ func parseOptions(opts Options) (h held, err error) {
 		}
 	}
 	for i, text := range opts.Checkpoints {
-		note, err := chain.ParseSavedNote(i, text)
+		note, err := sequence.ParseSavedNote(i, text)
 		if err != nil {
 			return held{}, err
 		}

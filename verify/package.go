@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // A pack is the state of checking what a package has beside its archive.
@@ -45,7 +45,7 @@ func (v *verifier) openPackage(l *layout) (*pack, error) {
 	}
 	if err != nil {
 		p.manifest = nil
-		p.fault(format.PackageManifest, chain.BadPackage, "%v", err)
+		p.fault(format.PackageManifest, sequence.BadPackage, "%v", err)
 		return p, nil
 	}
 	own, _ := format.ParsePeriod(p.manifest.Period) // the parser has checked it
@@ -53,13 +53,13 @@ func (v *verifier) openPackage(l *layout) (*pack, error) {
 	case v.period == nil && !p.manifest.Interim:
 		v.period = &own
 	case v.period != nil && (v.period.Start.Before(own.Start) || v.period.End.After(own.End)):
-		p.fault(format.PackageManifest, chain.PeriodIncomplete, "the package is for the period %s", own)
+		p.fault(format.PackageManifest, sequence.PeriodIncomplete, "the package is for the period %s", own)
 	}
 	return p, nil
 }
 
 func (p *pack) fault(name, reason, detail string, args ...any) {
-	p.reportLast(chain.Finding{Reason: reason, Tenant: p.layout.tenants[0].tenant, File: path.Join(p.root, name), Detail: fmt.Sprintf(detail, args...)})
+	p.reportLast(sequence.Finding{Reason: reason, Tenant: p.layout.tenants[0].tenant, File: path.Join(p.root, name), Detail: fmt.Sprintf(detail, args...)})
 }
 
 // checkSeal checks the event that signs the manifest, and adds its checkpoint to the view.
@@ -74,11 +74,11 @@ func (p *pack) checkSeal(t *tenant, last *checkedSegment, view *logView) {
 	if origin := t.config.CheckOrigin(m.Origin); fail(origin.Reason != "", origin.Reason, "%s", origin.Detail) {
 		return
 	}
-	fail(format.Hash(t.manifests.Sum(nil)) != m.ManifestsSHA256, chain.PackageMismatch, "the archive is not the one that was sealed")
+	fail(format.Hash(t.manifests.Sum(nil)) != m.ManifestsSHA256, sequence.PackageMismatch, "the archive is not the one that was sealed")
 	fail(e.Action != format.ActionPackage || e.Tenant != t.folder.tenant || e.Seq <= last.To || e.PayloadHash != m.PayloadHash(),
-		chain.PackageSealInvalid, "its event does not seal this manifest")
-	if !fail(e.ComputeHash() != e.Hash, chain.PackageSealInvalid, "its event's fields do not give its hash") &&
-		fail(!t.checker.Signed(e), chain.PackageSealInvalid, "its event is not signed by the key that is valid at seq %d", e.Seq) {
+		sequence.PackageSealInvalid, "its event does not seal this manifest")
+	if !fail(e.ComputeHash() != e.Hash, sequence.PackageSealInvalid, "its event's fields do not give its hash") &&
+		fail(!t.checker.Signed(e), sequence.PackageSealInvalid, "its event is not signed by the key that is valid at seq %d", e.Seq) {
 		p.trustMayBeWrong = true // the key may have changed since the archive's end
 	}
 	note, signatures := p.checkOwnNote(t.config, e, m.Seal.Checkpoint)
@@ -87,7 +87,7 @@ func (p *pack) checkSeal(t *tenant, last *checkedSegment, view *logView) {
 	}
 	proof := format.Proof{From: last.To, To: note.Size, Hashes: m.Seal.Consistency}
 	if fail(relate(format.Checkpoint{Size: last.To, Root: *last.root}, note.Checkpoint, []format.Proof{proof}) != consistent,
-		chain.LogInconsistent, "its seal is not shown to follow the archive's events") {
+		sequence.LogInconsistent, "its seal is not shown to follow the archive's events") {
 		return
 	}
 	view.ends, view.reached = append(view.ends, note.Checkpoint), note.Size
@@ -112,7 +112,7 @@ func (p *pack) checkSeal(t *tenant, last *checkedSegment, view *logView) {
 		eventKeys:      []format.PublicKey{t.checker.KeyAt(e.Seq)},
 		checkpointKeys: keys,
 	})
-	fail(unmet != nil, chain.RequirementUnmet, "its seal's checkpoint is not signed by %s, and no later one of yours that has all that is required is joined to it (`deedlog prove --from %d`)",
+	fail(unmet != nil, sequence.RequirementUnmet, "its seal's checkpoint is not signed by %s, and no later one of yours that has all that is required is joined to it (`deedlog prove --from %d`)",
 		strings.Join(unmet, ", "), note.Size)
 }
 
@@ -122,9 +122,9 @@ func (p *pack) checkInterim(r Range) {
 	switch {
 	case !p.manifest.Interim:
 	case max(r.LastAt, p.sealedBy.OccurredAt) >= format.Timestamp(own.End):
-		p.fault(format.PackageManifest, chain.PeriodIncomplete, "it says that the period %s had not ended, and it was sealed after that", own)
+		p.fault(format.PackageManifest, sequence.PeriodIncomplete, "it says that the period %s had not ended, and it was sealed after that", own)
 	case r.StartsMidChain && r.FirstAt >= format.Timestamp(own.Start):
-		p.fault(format.PackageManifest, chain.PeriodIncomplete, "the first event is dated %s, so earlier events of the period %s may be left out", r.FirstAt, own)
+		p.fault(format.PackageManifest, sequence.PeriodIncomplete, "the first event is dated %s, so earlier events of the period %s may be left out", r.FirstAt, own)
 	}
 }
 
@@ -144,19 +144,19 @@ func (p *pack) checkDocuments(ctx context.Context, last *format.Manifest, r *Rep
 		head, same, err := p.files.document(ctx, name, f)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			p.fault(f.Name, chain.PackageFileMismatch, "it is missing")
+			p.fault(f.Name, sequence.PackageFileMismatch, "it is missing")
 		case unreadable(err):
 			return err
 		case err != nil || !same:
-			p.fault(f.Name, chain.PackageFileMismatch, "%v", cmp.Or(err, errors.New("its size or SHA-256 is not the one that was sealed")))
+			p.fault(f.Name, sequence.PackageFileMismatch, "%v", cmp.Or(err, errors.New("its size or SHA-256 is not the one that was sealed")))
 		case last != nil && !isAnchored(f.Name, head, last.Anchor(string(Verified))):
-			p.fault(f.Name, chain.PackageMismatch, "its anchor properties are not those of this archive")
+			p.fault(f.Name, sequence.PackageMismatch, "its anchor properties are not those of this archive")
 		}
 	}
 	isListed := func(name string) bool { return slices.Contains(listed, name) }
 	r.Unchecked = slices.DeleteFunc(r.Unchecked, isListed)
 	if unlisted := slices.DeleteFunc(p.layout.others, isListed); len(unlisted) > 0 {
-		p.fault(format.PackageManifest, chain.PackageFileUnlisted, "it does not list %q", unlisted[0])
+		p.fault(format.PackageManifest, sequence.PackageFileUnlisted, "it does not list %q", unlisted[0])
 	}
 	return nil
 }
@@ -195,14 +195,14 @@ func isAnchored(name string, head []byte, anchor format.LedgerAnchor) bool {
 // checkNoPackage keeps a package that was taken apart from passing as an archive.
 func (t *tenant) checkNoPackage(l *layout) {
 	packaged := t.last != nil && t.last.Packaged
-	f := chain.Finding{Reason: chain.BadPackage, Tenant: t.folder.tenant,
+	f := sequence.Finding{Reason: sequence.BadPackage, Tenant: t.folder.tenant,
 		Detail: fmt.Sprintf("this is part of a package, whose archive must be the folder %s beside %s", format.PackageArchive, format.PackageManifest)}
 	i := slices.IndexFunc(l.others, func(name string) bool {
 		base := path.Base(name)
 		return base == format.PackageManifest || packaged && (base == format.PackageReport || path.Base(path.Dir(name)) == format.PackageOSCAL)
 	})
 	if i < 0 && packaged && len(l.others) > 0 {
-		i, f.Reason, f.Detail = 0, chain.PackageFileUnlisted, "the archive is of a package, whose manifest is not here to vouch for this file"
+		i, f.Reason, f.Detail = 0, sequence.PackageFileUnlisted, "the archive is of a package, whose manifest is not here to vouch for this file"
 	}
 	if i >= 0 {
 		f.File = l.others[i]

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // checkInclusion returns an error if the proof is malformed.
@@ -26,9 +26,9 @@ func (d *document) checkInclusion(r *Report) error {
 		}
 	}
 	match := d.disclosure.of(e.Tenant)
-	config := chain.Config{Tenant: e.Tenant, Trust: d.trust, Disclosed: match.byLeaf}
-	for _, f := range chain.CheckAlone(config, e) {
-		d.trustMayBeWrong = d.trustMayBeWrong || f.Reason == chain.EventSigInvalid
+	config := sequence.Config{Tenant: e.Tenant, Trust: d.trust, Disclosed: match.byLeaf}
+	for _, f := range sequence.CheckAlone(config, e) {
+		d.trustMayBeWrong = d.trustMayBeWrong || f.Reason == sequence.EventSigInvalid
 		d.reportLast(f)
 	}
 	match.sawEvent(e)
@@ -37,7 +37,7 @@ func (d *document) checkInclusion(r *Report) error {
 	var later []included
 	if erasure != nil {
 		counts.Erased, later = 1, []included{{erasure, file.Erasure.Proof}}
-		for _, f := range chain.CheckAlone(config, erasure) {
+		for _, f := range sequence.CheckAlone(config, erasure) {
 			d.reportLast(f)
 		}
 	} else if e.Meta == nil {
@@ -45,7 +45,7 @@ func (d *document) checkInclusion(r *Report) error {
 	}
 	d.checkLog(r, config, e, file.Log, counts, later...)
 	if (erasure != nil || e.ErasedBy != 0) && !erases(erasure, e) {
-		d.reportf(e.Tenant, e.Seq, chain.MetaMissing, "the event and the erasure that comes with it do not name each other")
+		d.reportf(e.Tenant, e.Seq, sequence.MetaMissing, "the event and the erasure that comes with it do not name each other")
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ type included struct {
 // checkLog checks that e is under its cover and its anchors, and that they are of
 // the same history as the auditor's checkpoints. It describes e in the report.
 // If the evidence relies on later events, it is the last that must be covered.
-func (v *verifier) checkLog(r *Report, config chain.Config, e *format.Event, log format.LogProof, counts Range, later ...included) {
+func (v *verifier) checkLog(r *Report, config sequence.Config, e *format.Event, log format.LogProof, counts Range, later ...included) {
 	var view logView
 	var eventKeys []format.PublicKey
 	cover, signatures := v.checkOwnNote(config, e, log.Checkpoint)
@@ -96,11 +96,11 @@ func (v *verifier) checkLog(r *Report, config chain.Config, e *format.Event, log
 }
 
 // checkOwnNote checks a checkpoint that the evidence of e carries.
-func (v *verifier) checkOwnNote(config chain.Config, e *format.Event, text string) (*format.Note, chain.Signatures) {
+func (v *verifier) checkOwnNote(config sequence.Config, e *format.Event, text string) (*format.Note, sequence.Signatures) {
 	note, err := format.ParseNote(text)
 	if err != nil {
-		v.reportf(e.Tenant, e.Seq, chain.CheckpointSigInvalid, "its checkpoint cannot be read: %v", err)
-		return nil, chain.Signatures{}
+		v.reportf(e.Tenant, e.Seq, sequence.CheckpointSigInvalid, "its checkpoint cannot be read: %v", err)
+		return nil, sequence.Signatures{}
 	}
 	signatures, fault := config.CheckNote(note)
 	if fault.Reason != "" {
@@ -115,7 +115,7 @@ func (v *verifier) checkIncluded(e *format.Event, proof []format.Hash, note *for
 	}
 	err := merkle.SHA256.VerifyInclusion(e.Seq-1, note.Size, format.LogLeaf(e.Hash), proof, note.Root)
 	if err != nil {
-		v.reportf(e.Tenant, e.Seq, chain.InclusionInvalid, "the proof does not put event %d under the checkpoint of size %d", e.Seq, note.Size)
+		v.reportf(e.Tenant, e.Seq, sequence.InclusionInvalid, "the proof does not put event %d under the checkpoint of size %d", e.Seq, note.Size)
 	}
 	return err == nil
 }
@@ -130,11 +130,11 @@ func (v *verifier) checkConsistency(r *Report, proof format.Proof) error {
 			// This proof alone must join the two, whatever other proofs were given.
 			view := logView{last: proof.To, cover: later, ends: []format.Checkpoint{later.Checkpoint}, proofs: []format.Proof{proof}}
 			v.proofs = slices.DeleteFunc(v.proofs, func(p format.Proof) bool { return format.CompareProofs(p, proof) == 0 })
-			outside := v.checkOutside(chain.Config{Tenant: later.Tenant(), Trust: v.trust}, view)
+			outside := v.checkOutside(sequence.Config{Tenant: later.Tenant(), Trust: v.trust}, view)
 			v.bases = append(v.bases, view.basis(later.Tenant(), nil, outside.keys))
 			// checkOutside passes over a checkpoint whose signature it cannot judge.
 			if relate(earlier.Checkpoint, later.Checkpoint, view.proofs) != consistent && !v.findings.Damaged() {
-				v.reportf(later.Tenant(), proof.From, chain.LogInconsistent, "the proof does not join the two checkpoints")
+				v.reportf(later.Tenant(), proof.From, sequence.LogInconsistent, "the proof does not join the two checkpoints")
 			}
 			r.Consistency = &Consistency{Tenant: later.Tenant(), From: proof.From, To: proof.To}
 			return nil

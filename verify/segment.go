@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // A checkedSegment is what was found in a segment's two files.
@@ -22,7 +22,7 @@ type checkedSegment struct {
 
 	root            *format.Hash // of the log at To; nil if the chain is broken
 	cover           *format.Note // nil if there is none, or it failed a check
-	coverSignatures chain.Signatures
+	coverSignatures sequence.Signatures
 }
 
 // A doubtedManifest is read again when its time comes, and must be the same.
@@ -32,7 +32,7 @@ type doubtedManifest struct {
 }
 
 func (t *tenant) reportSegment(s format.Span, file, reason, detail string, args ...any) {
-	t.findings.AddAfter(s.To, chain.Finding{
+	t.findings.AddAfter(s.To, sequence.Finding{
 		Reason: reason, Tenant: t.folder.tenant, Seq: s.From,
 		File: path.Join(t.folder.path, file), Detail: fmt.Sprintf(detail, args...),
 	})
@@ -55,7 +55,7 @@ func (t *tenant) checkSegment(ctx context.Context, files segment, before *checke
 	if s.manifest != nil {
 		t.checkManifest(s, before)
 		if s.manifest.Cover != "" {
-			s.cover, s.coverSignatures = t.checkCarried(s, "its checkpoint", s.manifest.Cover, chain.CheckpointMissing)
+			s.cover, s.coverSignatures = t.checkCarried(s, "its checkpoint", s.manifest.Cover, sequence.CheckpointMissing)
 		}
 		t.checkLaterAnchors(s)
 	}
@@ -65,7 +65,7 @@ func (t *tenant) checkSegment(ctx context.Context, files segment, before *checke
 func (t *tenant) readManifest(s *checkedSegment) error {
 	name := s.ManifestFile()
 	if !s.hasManifest {
-		t.reportSegment(s.Span, name, chain.ManifestMissing, "the events file has no manifest")
+		t.reportSegment(s.Span, name, sequence.ManifestMissing, "the events file has no manifest")
 		return nil
 	}
 	m, err := t.files.manifest(path.Join(t.folder.path, name))
@@ -73,9 +73,9 @@ func (t *tenant) readManifest(s *checkedSegment) error {
 	case unreadable(err):
 		return err
 	case err != nil:
-		t.reportSegment(s.Span, name, chain.BadManifest, "%v", err)
+		t.reportSegment(s.Span, name, sequence.BadManifest, "%v", err)
 	case m.FromSeq != s.From || m.ToSeq != s.To:
-		t.reportSegment(s.Span, name, chain.BadManifest, "it is for events %d to %d, and its file name is not", m.FromSeq, m.ToSeq)
+		t.reportSegment(s.Span, name, sequence.BadManifest, "it is for events %d to %d, and its file name is not", m.FromSeq, m.ToSeq)
 	default:
 		s.manifest = m
 		t.manifests.Write(m.File())
@@ -90,18 +90,18 @@ func (t *tenant) checkFrontier(s *checkedSegment) {
 	own, known := t.checker.Tree()
 	switch {
 	case err != nil:
-		t.reportSegment(s.Span, s.ManifestFile(), chain.LogInconsistent, "its frontier is wrong: %v", err)
+		t.reportSegment(s.Span, s.ManifestFile(), sequence.LogInconsistent, "its frontier is wrong: %v", err)
 	case !known || own.Size() != stated.Size():
 		t.checker.Resume(stated)
 		t.observe(nil)
 	case !own.Equal(stated):
-		t.reportSegment(s.Span, s.ManifestFile(), chain.LogInconsistent, "its frontier is not that of the events before it")
+		t.reportSegment(s.Span, s.ManifestFile(), sequence.LogInconsistent, "its frontier is not that of the events before it")
 	}
 }
 
 func (t *tenant) readEvents(ctx context.Context, s *checkedSegment) (err error) {
 	if !s.hasEvents {
-		t.reportSegment(s.Span, s.EventsFile(), chain.EventsMissing, "the manifest has no events file")
+		t.reportSegment(s.Span, s.EventsFile(), sequence.EventsMissing, "the manifest has no events file")
 		return nil
 	}
 	digest := sha256.New()
@@ -115,7 +115,7 @@ func (t *tenant) readEvents(ctx context.Context, s *checkedSegment) (err error) 
 	}
 	digest.Sum(s.digest[:0])
 	if err != nil && !unreadable(err) {
-		t.reportSegment(s.Span, s.EventsFile(), chain.EventsSHA256Mismatch, "it cannot be unpacked: %v", err)
+		t.reportSegment(s.Span, s.EventsFile(), sequence.EventsSHA256Mismatch, "it cannot be unpacked: %v", err)
 		return nil
 	}
 	return err
@@ -131,21 +131,21 @@ func (t *tenant) checkManifest(s, before *checkedSegment) {
 	}
 	origin := t.config.CheckOrigin(m.Origin)
 	fail(origin.Reason != "", origin.Reason, "%s", origin.Detail)
-	fail(origin.Reason == "" && m.Tenant != t.folder.tenant, chain.OriginMismatch, "it names tenant %.80q", m.Tenant)
+	fail(origin.Reason == "" && m.Tenant != t.folder.tenant, sequence.OriginMismatch, "it names tenant %.80q", m.Tenant)
 
-	fail(m.Count != s.To-s.From+1, chain.CountMismatch, "it counts %d events from %d to %d", m.Count, s.From, s.To)
+	fail(m.Count != s.To-s.From+1, sequence.CountMismatch, "it counts %d events from %d to %d", m.Count, s.From, s.To)
 	if s.hasEvents && s.lines != s.To-s.From+1 {
-		t.reportSegment(s.Span, s.EventsFile(), chain.CountMismatch, "%d lines stand for events %d to %d", s.lines, s.From, s.To)
+		t.reportSegment(s.Span, s.EventsFile(), sequence.CountMismatch, "%d lines stand for events %d to %d", s.lines, s.From, s.To)
 	}
 	if s.hasEvents && s.digest != m.EventsSHA256 {
-		t.reportSegment(s.Span, s.EventsFile(), chain.EventsSHA256Mismatch, "its SHA-256 is not the one in its manifest")
+		t.reportSegment(s.Span, s.EventsFile(), sequence.EventsSHA256Mismatch, "its SHA-256 is not the one in its manifest")
 	}
 	fail(s.first != nil && (s.first.Seq != s.From || s.first.Hash != m.FirstHash || s.first.PrevHash != m.PrevLastHash),
-		chain.SegmentLinkMismatch, "the first event is not the one that it names")
+		sequence.SegmentLinkMismatch, "the first event is not the one that it names")
 	fail(s.last != nil && (s.last.Seq != s.To || s.last.Hash != m.LastHash),
-		chain.SegmentLinkMismatch, "the last event is not the one that it names")
+		sequence.SegmentLinkMismatch, "the last event is not the one that it names")
 	fail(before != nil && (before.To+1 != s.From || before.manifest != nil && before.manifest.LastHash != m.PrevLastHash),
-		chain.SegmentLinkMismatch, "it does not continue the segment before")
+		sequence.SegmentLinkMismatch, "it does not continue the segment before")
 
 	if t.trust == nil {
 		return
@@ -173,7 +173,7 @@ func (t *tenant) judgeDoubtedManifests() error {
 				continue
 			}
 		}
-		t.reportSegment(d.Span, d.ManifestFile(), chain.ManifestSigInvalid,
+		t.reportSegment(d.Span, d.ManifestFile(), sequence.ManifestSigInvalid,
 			"it is not signed by the key that is valid at event %d, nor by a later one", d.To)
 	}
 	t.trustMayBeWrong = t.trustMayBeWrong || len(t.doubted) > 0 && !t.anyManifestSigned

@@ -7,16 +7,16 @@ import (
 	"path"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/chain"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // A tenant is the state of checking one tenant's folder.
 type tenant struct {
 	*verifier
 	folder  tenantFolder
-	config  chain.Config
-	checker *chain.Checker
+	config  sequence.Config
+	checker *sequence.Checker
 	match   *matcher
 
 	// roots holds the log's root at each size that an outside checkpoint names,
@@ -38,8 +38,8 @@ type tenant struct {
 
 func (v *verifier) newTenant(folder tenantFolder) *tenant {
 	t := &tenant{verifier: v, folder: folder, match: v.disclosure.of(folder.tenant), roots: map[uint64]*format.Hash{}, manifests: sha256.New()}
-	t.config = chain.Config{Tenant: folder.tenant, Trust: v.trust, From: folder.segments[0].From, Disclosed: t.match.byLeaf}
-	t.checker = chain.New(t.config, &v.findings)
+	t.config = sequence.Config{Tenant: folder.tenant, Trust: v.trust, From: folder.segments[0].From, Disclosed: t.match.byLeaf}
+	t.checker = sequence.New(t.config, &v.findings)
 	for _, note := range v.checkpoints {
 		t.roots[note.Size] = nil
 	}
@@ -68,7 +68,7 @@ func (t *tenant) check(ctx context.Context) (r Range, err error) {
 		Withheld: sum.Withheld, Erased: sum.Erased, SealedRuns: sum.SealedRuns, PartialRuns: sum.PartialRuns,
 	}
 	if last.manifest != nil && last.manifest.Cover == "" {
-		t.reportSegment(last.Span, last.ManifestFile(), chain.CheckpointMissing,
+		t.reportSegment(last.Span, last.ManifestFile(), sequence.CheckpointMissing,
 			"the last manifest has no checkpoint: later segments were removed, or the export did not finish")
 	}
 	view := t.view(last)
@@ -90,9 +90,9 @@ func (t *tenant) check(ctx context.Context) (r Range, err error) {
 
 func (t *tenant) reportStrays() {
 	for _, name := range t.folder.strays {
-		f := chain.Finding{Reason: chain.ManifestMissing, Tenant: t.folder.tenant, File: name, Detail: "it is not named like a segment, so it pairs with nothing"}
+		f := sequence.Finding{Reason: sequence.ManifestMissing, Tenant: t.folder.tenant, File: name, Detail: "it is not named like a segment, so it pairs with nothing"}
 		if strings.EqualFold(path.Ext(name), ".json") {
-			f.Reason = chain.EventsMissing
+			f.Reason = sequence.EventsMissing
 		}
 		t.reportLast(f)
 	}

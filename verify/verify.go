@@ -27,9 +27,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/deedlog/deedlog/internal/chain"
-	"github.com/deedlog/deedlog/internal/container"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/input"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // Options is what the auditor brings, apart from the evidence.
@@ -59,7 +59,7 @@ type Options struct {
 // Path checks an archive or a package, in a folder or a zip file, or a file that
 // [Reader] takes. It tells them apart by their content.
 func Path(ctx context.Context, path string, opts Options) (*Report, error) {
-	c, err := container.Open(path, opts.Progress)
+	c, err := input.Open(path, opts.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func FS(ctx context.Context, evidence fs.FS, opts Options) (*Report, error) {
 	v.files = &files{fs: evidence, total: layout.bytes, progress: opts.Progress}
 	report := &Report{Evidence: Archive, Ranges: map[string]Range{}, Unchecked: layout.unchecked}
 	if len(layout.tenants) == 0 {
-		v.findings.AddAfter(0, chain.Finding{Reason: chain.NoEvents, Detail: "there is no <tenant>/seg-*.jsonl file here"})
+		v.findings.AddAfter(0, sequence.Finding{Reason: sequence.NoEvents, Detail: "there is no <tenant>/seg-*.jsonl file here"})
 	}
 	if v.pack, err = v.openPackage(layout); err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ type verifier struct {
 	held
 	files    *files
 	pack     *pack // nil unless the evidence is a package
-	findings chain.Findings
+	findings sequence.Findings
 
 	compared        []string // the tenants whose outside checkpoints have been checked
 	bases           []basis  // one for each tenant
@@ -139,12 +139,12 @@ func newVerifier(opts Options) (*verifier, error) {
 	return &verifier{held: held}, err
 }
 
-func findingf(tenant string, seq uint64, reason, detail string, args ...any) chain.Finding {
-	return chain.Finding{Reason: reason, Tenant: tenant, Seq: seq, Detail: fmt.Sprintf(detail, args...)}
+func findingf(tenant string, seq uint64, reason, detail string, args ...any) sequence.Finding {
+	return sequence.Finding{Reason: reason, Tenant: tenant, Seq: seq, Detail: fmt.Sprintf(detail, args...)}
 }
 
 // reportLast adds a finding after all that its tenant has so far.
-func (v *verifier) reportLast(f chain.Finding) { v.findings.AddAfter(math.MaxUint64, f) }
+func (v *verifier) reportLast(f sequence.Finding) { v.findings.AddAfter(math.MaxUint64, f) }
 
 func (v *verifier) reportf(tenant string, seq uint64, reason, detail string, args ...any) {
 	v.reportLast(findingf(tenant, seq, reason, detail, args...))
@@ -154,7 +154,7 @@ func (v *verifier) reportf(tenant string, seq uint64, reason, detail string, arg
 func (v *verifier) checkRest(r *Report) {
 	v.checkAbsentTenants(r.Evidence)
 	if v.period != nil && r.Evidence != Archive && r.Evidence != Package {
-		v.reportf(v.compared[0], 0, chain.PeriodIncomplete, "only an archive can hold a whole period")
+		v.reportf(v.compared[0], 0, sequence.PeriodIncomplete, "only an archive can hold a whole period")
 	}
 	if v.disclosure != nil {
 		v.checkDisclosure(r)

@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/deedlog/deedlog/internal/cloudcmd"
+	"github.com/deedlog/deedlog/internal/cli/cloudcmd"
 )
 
 func main() { os.Exit(cloudcmd.Main()) }

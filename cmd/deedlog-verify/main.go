@@ -6,8 +6,8 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/verifycmd"
+	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 )
 
 func main() {

@@ -3,8 +3,8 @@ package access
 import (
 	"context"
 
+	"github.com/deedlog/deedlog/internal/api/imported"
 	"github.com/deedlog/deedlog/internal/backstage"
-	"github.com/deedlog/deedlog/internal/imported"
 )
 
 // An Importer writes, and can compare with what it has written before.

@@ -5,7 +5,7 @@ import (
 	"compress/flate"
 	"io"
 
-	"github.com/deedlog/deedlog/internal/container"
+	"github.com/deedlog/deedlog/internal/verifier/input"
 )
 
 // newZip returns a writer whose entries shrink to no less than a hundredth, whatever the events
@@ -35,7 +35,7 @@ func (d *deflater) Write(p []byte) (int, error) {
 
 // Close pads the stream with the empty blocks that a flush writes.
 func (d *deflater) Close() (err error) {
-	for err == nil && d.in > container.MaxGrowth*d.out.n {
+	for err == nil && d.in > input.MaxGrowth*d.out.n {
 		err = d.Flush()
 	}
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // Fetched describes what [Fetch] has copied.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/cloud"
-	"github.com/deedlog/deedlog/internal/durable"
-	"github.com/deedlog/deedlog/internal/ospath"
+	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/internal/sys/ospath"
 )
 
 // An Output takes an archive's files one after another. They lie under a hidden

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/api/imported"
 	"github.com/deedlog/deedlog/internal/backstage/bridge"
-	"github.com/deedlog/deedlog/internal/imported"
 )
 
 // Each answers a question of package imported, for a tenant and the sender in the context.

@@ -12,7 +12,7 @@ import (
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 func (g *globals) appendCommand() *cobra.Command {

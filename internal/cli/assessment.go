@@ -12,12 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/assess"
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/evidence"
-	"github.com/deedlog/deedlog/internal/oscal"
-	"github.com/deedlog/deedlog/internal/ospath"
-	"github.com/deedlog/deedlog/internal/report"
+	"github.com/deedlog/deedlog/internal/audit/assess"
+	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/audit/oscal"
+	"github.com/deedlog/deedlog/internal/audit/report"
+	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/sys/ospath"
 )
 
 func frameworkFlag(cmd *cobra.Command, name *string, more string) {

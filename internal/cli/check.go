@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/verifycmd"
+	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 )
 
 func (g *globals) checkCommand() *cobra.Command {

@@ -18,12 +18,12 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/access"
-	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/api/spool"
+	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/ospath"
-	"github.com/deedlog/deedlog/internal/spool"
-	"github.com/deedlog/deedlog/internal/usertext"
-	"github.com/deedlog/deedlog/internal/verifycmd"
+	"github.com/deedlog/deedlog/internal/sys/ospath"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // globals holds the flags that every command takes.

@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/chain"
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/confirm"
-	"github.com/deedlog/deedlog/internal/evm"
+	"github.com/deedlog/deedlog/internal/anchor/evm"
+	"github.com/deedlog/deedlog/internal/audit/confirm"
+	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/outbound"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/outbound"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -74,7 +74,7 @@ func (f *confirmFlags) run(c *call) error {
 	if err != nil {
 		return command.Exit(command.NotEstablished, fmt.Errorf("the node at %s cannot be used: %w", service.Host(), err))
 	}
-	log, err := confirm.Open(c.ctx, node, chain.Config{Tenant: c.tenant, Trust: trust}, address)
+	log, err := confirm.Open(c.ctx, node, sequence.Config{Tenant: c.tenant, Trust: trust}, address)
 	var anchor *evm.Anchor
 	if err == nil {
 		anchor, err = f.choose(c, log, report, trustFile)

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/demo"
+	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/cli/demo"
 )
 
 func demoCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/doctor"
-	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/cli/doctor"
+	"github.com/deedlog/deedlog/internal/ingest"
 )
 
 func (g *globals) doctorCommand() *cobra.Command {
@@ -23,7 +23,7 @@ that they record to. On a server's host it checks the server. It exits with 1 if
 a problem, and with 3 if it cannot tell. It records nothing.`,
 		PreRunE: func(*cobra.Command, []string) error {
 			if account == "" {
-				account, _ = record.Here()
+				account, _ = ingest.Here()
 				return nil
 			}
 			return become(account)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/assess"
-	"github.com/deedlog/deedlog/internal/evidence"
-	"github.com/deedlog/deedlog/internal/report"
+	"github.com/deedlog/deedlog/internal/audit/assess"
+	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/audit/report"
 )
 
 // documents holds the flags that say what a report shows, alone or in a package.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/backstage"
+	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cloud"
-	"github.com/deedlog/deedlog/internal/command"
 )
 
 func (g *globals) exportCommand() *cobra.Command {

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/caller"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
-	"github.com/deedlog/deedlog/internal/usertext"
 )
 
 // A line that passed and was then refused would take the lines of its commit with it.

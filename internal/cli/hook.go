@@ -19,9 +19,9 @@ import (
 
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/backstage"
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/hookconfig"
-	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 )
@@ -38,12 +38,12 @@ const livePatience = 3 * time.Second
 
 // observer records what is seen on this host.
 func (c *call) observer(ctx context.Context) func(source.Observation) error {
-	account, host := record.Here()
+	account, host := ingest.Here()
 	return func(o source.Observation) error {
 		for i := range o.Steps {
 			o.Steps[i].NameLocalProgram()
 		}
-		opts, seen := record.Observation(o, account, host)
+		opts, seen := ingest.Observation(o, account, host)
 		ctx := ctx
 		if _, limited := ctx.Deadline(); !limited && c.client != nil {
 			// A server that hangs must not hang the agent. A large step gets time to be sent.

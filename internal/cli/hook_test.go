@@ -14,13 +14,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/filelock"
+	"github.com/deedlog/deedlog/internal/account/timeline"
+	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source/hook"
+	"github.com/deedlog/deedlog/internal/sys/filelock"
 	. "github.com/deedlog/deedlog/internal/testkit"
-	"github.com/deedlog/deedlog/internal/timeline"
 )
 
 func payload(session, event, members string) string {
@@ -47,7 +47,7 @@ func TestCapturedCodexHooks(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	h.hooks("codex", sharedLines(t, "agents/hooks/codex-captured.jsonl")...)
-	account, hostname := record.Here()
+	account, hostname := ingest.Here()
 	kinds := map[string]int{}
 	for _, s := range h.steps() {
 		kinds[s.Kind]++

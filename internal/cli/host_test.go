@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
-	"github.com/deedlog/deedlog/internal/timeline"
 )
 
 // A host is a temporary home folder with a ledger.

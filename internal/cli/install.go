@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/doctor"
-	"github.com/deedlog/deedlog/internal/hookconfig"
+	"github.com/deedlog/deedlog/internal/cli/doctor"
+	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 )
 
 // An installation is what one run of `hook install` writes, and where.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/doctor"
-	"github.com/deedlog/deedlog/internal/hookconfig"
-	"github.com/deedlog/deedlog/internal/ospath"
+	"github.com/deedlog/deedlog/internal/cli/doctor"
+	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
+	"github.com/deedlog/deedlog/internal/sys/ospath"
 )
 
 // A client's log events say who approved each call, which no hook does. By default they are

@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/hookconfig"
-	"github.com/deedlog/deedlog/internal/ospath"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
+	"github.com/deedlog/deedlog/internal/sys/ospath"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // serverArgs checks the token and returns the arguments by which a hook reaches the

@@ -9,13 +9,13 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/chain"
-	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/anchor/tiles"
+	"github.com/deedlog/deedlog/internal/audit/monitor"
+	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/monitor"
-	"github.com/deedlog/deedlog/internal/outbound"
-	"github.com/deedlog/deedlog/internal/tiles"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/outbound"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 type monitorFlags struct {
@@ -87,7 +87,7 @@ func (f *monitorFlags) run(c *call) error {
 		return usage(fmt.Errorf("another monitor is using %s", f.state))
 	}
 	defer lock.Close()
-	m := &monitor.Monitor{Config: chain.Config{Trust: trust}, Source: source, State: f.state}
+	m := &monitor.Monitor{Config: sequence.Config{Trust: trust}, Source: source, State: f.state}
 	if c.tenantNamed {
 		m.Tenant = c.tenant
 	}

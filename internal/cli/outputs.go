@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/deedlog/deedlog/internal/durable"
-	"github.com/deedlog/deedlog/internal/ospath"
+	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/internal/sys/ospath"
 )
 
 // outputs are new files. They lie under hidden names until all are whole, and overwrite nothing.

@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/evidence"
+	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/audit/oscal"
+	"github.com/deedlog/deedlog/internal/audit/report"
+	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/oscal"
-	"github.com/deedlog/deedlog/internal/report"
 	"github.com/deedlog/deedlog/verify"
 )
 

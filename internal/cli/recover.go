@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 func (g *globals) recoverCommand() *cobra.Command {
@@ -95,7 +95,7 @@ func runRecovery(c *call, opts deedlog.RecoverOptions, unreadable error) error {
 	done, err := c.ledger.Recover(c.ctx, opts)
 	bar.Close()
 	c.warn(done.Warnings)
-	if fault.KindOf(err) == fault.Invalid {
+	if errkind.KindOf(err) == errkind.Invalid {
 		return cmp.Or(unreadable, usage(err))
 	}
 	if err != nil {

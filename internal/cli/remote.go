@@ -22,10 +22,10 @@ import (
 
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/access"
-	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/outbound"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/outbound"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // serverFlags say how to reach a server, for the commands that can use one.

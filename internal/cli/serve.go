@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/backstage"
-	"github.com/deedlog/deedlog/internal/doctor"
+	"github.com/deedlog/deedlog/internal/cli/doctor"
 	"github.com/deedlog/deedlog/internal/server"
 )
 

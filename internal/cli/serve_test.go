@@ -22,9 +22,9 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
-	"github.com/deedlog/deedlog/internal/timeline"
 )
 
 // serving starts `deedlog serve`, and returns its URL.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/access"
-	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/cli/command"
 )
 
 func (g *globals) sessionCommand() *cobra.Command {

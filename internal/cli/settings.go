@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/hookconfig"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // settingsFlags choose among a client's settings files.

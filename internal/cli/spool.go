@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/spool"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/api/spool"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 func (g *globals) spoolCommand() *cobra.Command {

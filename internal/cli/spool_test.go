@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deedlog/deedlog/internal/spool"
+	"github.com/deedlog/deedlog/internal/api/spool"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 

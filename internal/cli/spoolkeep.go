@@ -8,8 +8,8 @@ import (
 	"github.com/adrg/xdg"
 
 	"github.com/deedlog/deedlog/client"
+	"github.com/deedlog/deedlog/internal/api/spool"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/spool"
 )
 
 func spoolRoot() string { return filepath.Join(xdg.StateHome, "deedlog", "spool") }

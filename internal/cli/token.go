@@ -12,10 +12,10 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/backstage"
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/durable"
-	"github.com/deedlog/deedlog/internal/hookconfig"
-	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
+	"github.com/deedlog/deedlog/internal/sys/durable"
 )
 
 func (g *globals) tokenCommand() *cobra.Command {
@@ -37,7 +37,7 @@ records for others, as a collector does: erasing its owner leaves their steps.`,
 		Example: "  deedlog token create --owner ana@example.com > ana.token\n  deedlog token create --owner audit --scope read --tenant acme",
 		Args:    noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			account, _ := record.Here()
+			account, _ := ingest.Here()
 			token, info, err := c.to.CreateToken(c.ctx, cmp.Or(owner, account), scope)
 			if err != nil {
 				return err

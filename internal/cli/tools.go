@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source/mcp"
-	"github.com/deedlog/deedlog/internal/timeline"
 )
 
 func (g *globals) toolsCommand() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/hookconfig"
+	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 )
 
 func (g *globals) uninstallCommand() *cobra.Command {

@@ -16,11 +16,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/command"
-	"github.com/deedlog/deedlog/internal/evidence"
-	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -176,7 +176,7 @@ func (c *call) whyNoEvidence(refusal error, progress func(done, total int64)) (*
 	case err != nil:
 	case report.Verdict == verify.Failed:
 		return evidence.None(report, c.tenant, c.audit.period)
-	case len(report.Ranges) == 0 && fault.KindOf(refusal) == fault.NotFound:
+	case len(report.Ranges) == 0 && errkind.KindOf(refusal) == errkind.NotFound:
 		return evidence.None(&verify.Report{Verdict: verify.NotEstablished, Ledger: report.Ledger}, c.tenant, c.audit.period)
 	}
 	return nil, refusal

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/net/netutil"
 
-	"github.com/deedlog/deedlog/internal/witness"
+	"github.com/deedlog/deedlog/internal/anchor/witness"
 )
 
 type witnessFlags struct {

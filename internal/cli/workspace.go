@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/command"
+	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source"
 )
 
@@ -51,7 +51,7 @@ func (g *globals) fileCommand(use, short string, paths int, change func(*call, *
 		Short: short,
 		Args:  command.Args(paths, paths, "each path, relative to the root, as in `"+use+"`"),
 		RunE: g.withLedger(func(c *call) error {
-			opts.User, opts.Host = record.Here()
+			opts.User, opts.Host = ingest.Here()
 			w, err := c.ledger.OpenWorkspace(c.tenant, root, opts)
 			if err != nil {
 				return usage(fmt.Errorf("the workspace cannot be opened: %w", err))

@@ -14,7 +14,7 @@ import (
 
 	"filippo.io/mldsa"
 
-	"github.com/deedlog/deedlog/internal/fixedbase"
+	"github.com/deedlog/deedlog/internal/format/fixedbase"
 )
 
 // Ed25519 is the algorithm of every event key.

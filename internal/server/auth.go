@@ -15,7 +15,7 @@ import (
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // A tokenCache spares writes a query. It cannot let a revoked token write, because
@@ -61,10 +61,10 @@ func (r *request) authorize(route route) (err error) {
 		r.tokens.put(hash, r.token)
 	}
 	if !route.admits(r.token.Scope) {
-		return fault.Forbidden.Mark(fmt.Errorf("this needs a token with the scope %s, and %s has %s; `deedlog token create --scope %[1]s` makes one", route.scope, r.token.ID, r.token.Scope))
+		return errkind.Forbidden.Mark(fmt.Errorf("this needs a token with the scope %s, and %s has %s; `deedlog token create --scope %[1]s` makes one", route.scope, r.token.ID, r.token.Scope))
 	}
 	if meant := r.Header.Get(api.HeaderTenant); meant != "" && meant != r.tenant() {
-		return fault.Forbidden.Mark(fmt.Errorf("the token is of the tenant %s, and not of %.70q", r.tenant(), meant))
+		return errkind.Forbidden.Mark(fmt.Errorf("the token is of the tenant %s, and not of %.70q", r.tenant(), meant))
 	}
 	return nil
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // What a request is taken to need of memory, on its way to the database.
@@ -74,7 +74,7 @@ func unreadable(err error) error {
 		// Not 408, which exporters do not retry.
 		return refusal{http.StatusTooManyRequests, "too-slow", fmt.Errorf("the body did not come within %v; send it again", bodyTimeout)}
 	}
-	return fault.Invalid.Mark(fmt.Errorf("the body cannot be read to its end: %w", err))
+	return errkind.Invalid.Mark(fmt.Errorf("the body cannot be read to its end: %w", err))
 }
 
 // decode parses a request of the API. No body is the empty object.
@@ -94,7 +94,7 @@ func decode[T any](r *request) (v T, err error) {
 	if err := r.reserve(int64(values) * costOfPart); err != nil {
 		return v, err
 	}
-	return v, fault.Invalid.Mark(format.Decode(text, &v))
+	return v, errkind.Invalid.Mark(format.Decode(text, &v))
 }
 
 // countValues leaves out what is within an event's meta, which is kept as text. It
@@ -106,7 +106,7 @@ func countValues(text []byte, limit int) (n int, err error) {
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return n, fault.Invalid.Mark(format.Plain(err))
+			return n, errkind.Invalid.Mark(format.Plain(err))
 		}
 		switch within, index := dec.StackIndex(dec.StackDepth()); {
 		case token.Kind() == '}', token.Kind() == ']':
@@ -116,7 +116,7 @@ func countValues(text []byte, limit int) (n int, err error) {
 			name := token.String()
 			value, _ := dec.ReadValue()
 			if len(value) > format.MaxLine {
-				return n, fault.Invalid.Mark(fmt.Errorf("%s is %d bytes, over the limit of 64 KiB; record a hash of large data instead", name, len(value)))
+				return n, errkind.Invalid.Mark(fmt.Errorf("%s is %d bytes, over the limit of 64 KiB; record a hash of large data instead", name, len(value)))
 			} else if name == "attrs" {
 				n += countTokens(value) / 2 // a member is two, and each is decoded
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/backstage"
-	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // evidence sends the very file that an auditor verifies.
@@ -84,7 +84,7 @@ func capsule(r *request) error {
 func secrets(r *request) error {
 	var only string
 	run, err := r.run()
-	if err := cmp.Or(err, fault.Invalid.Mark(api.Query{"only": &only}.Parse(r.URL.RawQuery))); err != nil {
+	if err := cmp.Or(err, errkind.Invalid.Mark(api.Query{"only": &only}.Parse(r.URL.RawQuery))); err != nil {
 		return err
 	}
 	file, err := backstage.Secrets(run, r.ctx, only)
@@ -100,7 +100,7 @@ func export(r *request) error {
 		return err
 	}
 	if to := min(size, cmp.Or(in.ToSeq, size)); in.SegmentEvents != 0 && (to-min(to, in.FromSeq))/in.SegmentEvents > maxSegments {
-		return fault.Invalid.Mark(errors.New("the archive would be over the limit of 100,000 segments; put more events in each"))
+		return errkind.Invalid.Mark(errors.New("the archive would be over the limit of 100,000 segments; put more events in each"))
 	}
 	r.w.Header().Set("Content-Type", "application/zip")
 	r.w.Header().Set("Trailer", api.TrailerExport)

@@ -4,16 +4,16 @@ import (
 	"context"
 	"errors"
 
+	"github.com/deedlog/deedlog/internal/api/imported"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/fault"
-	"github.com/deedlog/deedlog/internal/imported"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // checkImportSource keeps a token that may only write from asking about its live sessions.
 func checkImportSource(source string) error {
 	if !imported.IsTranscript(source) {
-		return fault.Invalid.Mark(errors.New(`the source must be "claude-transcript" or "codex-rollout"`))
+		return errkind.Invalid.Mark(errors.New(`the source must be "claude-transcript" or "codex-rollout"`))
 	}
 	return nil
 }

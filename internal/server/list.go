@@ -10,8 +10,8 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // A page covers a range of seqs. Its end is fixed by a listing's first page, so that
@@ -23,15 +23,15 @@ func (r *request) page(query api.Query) (p page, err error) {
 	p.limit = api.MaxPage
 	query["cursor"], query["limit"] = &cursor, &p.limit
 	if err := query.Parse(r.URL.RawQuery); err != nil {
-		return p, fault.Invalid.Mark(err)
+		return p, errkind.Invalid.Mark(err)
 	}
 	if p.limit < 1 || p.limit > api.MaxPage {
-		return p, fault.Invalid.Mark(fmt.Errorf("the limit must be from 1 to %d", api.MaxPage))
+		return p, errkind.Invalid.Mark(fmt.Errorf("the limit must be from 1 to %d", api.MaxPage))
 	}
 	if cursor == "" {
 		p.to, err = r.ledger.Size(r.ctx, r.tenant())
 	} else if _, err = fmt.Sscanf(cursor, "%x-%x", &p.from, &p.to); err != nil || p.to > format.MaxSeq {
-		err = fault.Invalid.Mark(errors.New(`the cursor is not the "next" of a page`))
+		err = errkind.Invalid.Mark(errors.New(`the cursor is not the "next" of a page`))
 	}
 	return p, err
 }
@@ -75,7 +75,7 @@ func listEvents(r *request) error {
 		return err
 	}
 	if _, err := format.ParsePeriod(f.Period); f.Period != "" && err != nil {
-		return fault.Invalid.Mark(err)
+		return errkind.Invalid.Mark(err)
 	}
 	p.to, f.FromSeq = min(p.to, cmp.Or(f.ToSeq, p.to)), max(f.FromSeq, p.from, 1)
 	if f.ToSeq = p.to; f.Run == 0 && f.Session == "" && p.to > f.FromSeq {
@@ -118,7 +118,7 @@ func listTransitions(r *request) error {
 func getSession(r *request) error {
 	var id string
 	if err := (api.Query{"id": &id}).Parse(r.URL.RawQuery); err != nil {
-		return fault.Invalid.Mark(err)
+		return errkind.Invalid.Mark(err)
 	}
 	info, err := r.ledger.Session(r.ctx, r.tenant(), id)
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/fault"
-	"github.com/deedlog/deedlog/internal/store"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // A refusal is an error with its status and its code.
@@ -24,7 +24,7 @@ func refusalOf(err error) refusal {
 	if known, ok := errors.AsType[refusal](err); ok {
 		return known
 	}
-	switch kind := fault.KindOf(err); {
+	switch kind := errkind.KindOf(err); {
 	case errors.Is(err, deedlog.ErrBadToken):
 		return refusal{http.StatusUnauthorized, api.CodeBadToken, err}
 	case errors.Is(err, deedlog.ErrSealed):
@@ -33,13 +33,13 @@ func refusalOf(err error) refusal {
 		return refusal{http.StatusConflict, api.CodeIllegal, err}
 	case errors.Is(err, store.ErrKeyReused):
 		return refusal{http.StatusUnprocessableEntity, "key-reused", err}
-	case kind == fault.Invalid:
+	case kind == errkind.Invalid:
 		return refusal{http.StatusBadRequest, "invalid", err}
-	case kind == fault.Forbidden:
+	case kind == errkind.Forbidden:
 		return refusal{http.StatusForbidden, "forbidden", err}
-	case kind == fault.NotFound:
+	case kind == errkind.NotFound:
 		return refusal{http.StatusNotFound, "not-found", err}
-	case kind == fault.Conflict:
+	case kind == errkind.Conflict:
 		return refusal{http.StatusConflict, "conflict", err}
 	}
 	// The cause stays in the log, since it may name hosts, files and other tenants.

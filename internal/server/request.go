@@ -16,7 +16,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/fault"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // A request is one exchange, from its headers to its line in the log.
@@ -108,7 +108,7 @@ func (r *request) tenant() string { return r.token.Tenant }
 func (r *request) run() (*deedlog.Run, error) {
 	id, err := strconv.ParseUint(r.PathValue("run"), 10, 63)
 	if err != nil {
-		return nil, fault.NotFound.Mark(fmt.Errorf("%.40q is not a run's number", r.PathValue("run")))
+		return nil, errkind.NotFound.Mark(fmt.Errorf("%.40q is not a run's number", r.PathValue("run")))
 	}
 	return r.ledger.Run(r.tenant(), id), nil
 }

@@ -15,11 +15,11 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/fault"
-	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/otlp"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 const tracesPath, logsPath, protobufType = "/v1/traces", "/v1/logs", "application/x-protobuf"
@@ -51,7 +51,7 @@ func telemetry(r *request) error {
 	if _, refused := errors.AsType[refusal](err); refused {
 		return err
 	} else if err != nil {
-		return fault.Invalid.Mark(fmt.Errorf("the request is not OTLP: %w", err))
+		return errkind.Invalid.Mark(fmt.Errorf("the request is not OTLP: %w", err))
 	}
 	if err := r.recordSessions(batch.Steps); err != nil {
 		return err
@@ -83,7 +83,7 @@ func (r *request) recordSessions(steps []source.Step) error {
 		}
 		session := make([]deedlog.Step, n)
 		for i := range session {
-			session[i] = record.Step(steps[i], "")
+			session[i] = ingest.Step(steps[i], "")
 		}
 		steps = steps[n:]
 		group.Go(func() error {

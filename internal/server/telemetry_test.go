@@ -23,10 +23,10 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/access"
+	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
-	"github.com/deedlog/deedlog/internal/timeline"
 )
 
 // The exporters are set up by the standard variables alone.

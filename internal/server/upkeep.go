@@ -11,7 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/backstage"
-	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source/otlp"
 )
 
@@ -108,7 +108,7 @@ func (s *server) patience(run deedlog.RunInfo) time.Duration {
 		return s.Grace
 	case run.Source == otlp.Source:
 		return s.TraceIdle
-	case slices.Contains(record.LiveSources, run.Source):
+	case slices.Contains(ingest.LiveSources, run.Source):
 		return s.Idle
 	}
 	return s.Abandoned

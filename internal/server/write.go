@@ -12,10 +12,10 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/backstage"
-	"github.com/deedlog/deedlog/internal/fault"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/record"
+	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source/hook"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 func (r *request) recorded(run *deedlog.Run, receipts []deedlog.Receipt, err error) error {
@@ -32,7 +32,9 @@ func (r *request) recorded(run *deedlog.Run, receipts []deedlog.Receipt, err err
 	return r.reply(out)
 }
 
-func missing(what string) error { return fault.Invalid.Mark(fmt.Errorf("the request has no %s", what)) }
+func missing(what string) error {
+	return errkind.Invalid.Mark(fmt.Errorf("the request has no %s", what))
+}
 
 func appendEvents(r *request) error {
 	in, err := decode[api.Events](r)
@@ -80,7 +82,7 @@ func (r *request) steps(in api.Steps) (context.Context, []deedlog.Step, error) {
 	for i, s := range in.Steps {
 		var err error
 		if steps[i], err = nativeStep(s); err != nil {
-			return nil, nil, fault.Invalid.Mark(fmt.Errorf("step %d: %w", i+1, err))
+			return nil, nil, errkind.Invalid.Mark(fmt.Errorf("step %d: %w", i+1, err))
 		}
 		if late {
 			steps[i].Attrs["late"] = true
@@ -187,18 +189,18 @@ func transition(r *request) error {
 func hookPayload(r *request) error {
 	client, known := map[string]string{"claude": hook.Claude, "codex": hook.Codex}[r.PathValue("client")]
 	if !known {
-		return fault.NotFound.Mark(fmt.Errorf("%.40q is not a client with hooks: use claude or codex", r.PathValue("client")))
+		return errkind.NotFound.Mark(fmt.Errorf("%.40q is not a client with hooks: use claude or codex", r.PathValue("client")))
 	}
 	payload := hook.Read(bytes.NewReader(r.body), func(bool) {})
 	if errors.Is(payload.Fault, hook.ErrEmpty) {
 		return missing("payload")
 	}
-	opts, seen := record.Observation(payload.Observation(client), "", "")
+	opts, seen := ingest.Observation(payload.Observation(client), "", "")
 	if err := r.ledger.Observe(r.writer(nil), r.tenant(), opts, seen); err != nil {
 		return err
 	}
 	if payload.Fault != nil {
-		return fault.Invalid.Mark(fmt.Errorf("%w; it stands in the ledger as unparsed_payload", payload.Fault))
+		return errkind.Invalid.Mark(fmt.Errorf("%w; it stands in the ledger as unparsed_payload", payload.Fault))
 	}
 	return r.reply(struct{}{})
 }

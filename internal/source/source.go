@@ -2,7 +2,7 @@
 // turns its input into steps, and knows nothing of storage.
 package source
 
-import "github.com/deedlog/deedlog/internal/usertext"
+import "github.com/deedlog/deedlog/internal/sys/usertext"
 
 // MaxLine is the limit on one line or payload of a source.
 const MaxLine = 256 << 20

@@ -16,7 +16,7 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // maxContent keeps an entry within the largest value that the database holds.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/source"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // Source names this source in runs, and is the actor of their events.

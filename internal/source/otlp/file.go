@@ -12,7 +12,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source"
-	"github.com/deedlog/deedlog/internal/usertext"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 var jsonStart = sync.OnceValue(func() *regexp.Regexp {

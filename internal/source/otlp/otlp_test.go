@@ -12,8 +12,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
 	. "github.com/deedlog/deedlog/internal/testkit"
-	"github.com/deedlog/deedlog/internal/usertext"
 )
 
 const ids = `"traceId":"0102030405060708090a0b0c0d0e0f10","spanId":"0102030405060708"`

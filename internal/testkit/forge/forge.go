@@ -34,8 +34,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/deedlog/deedlog/internal/conformance"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/systest/conformance"
 	"github.com/deedlog/deedlog/verify"
 )
 

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/outbound"
+	"github.com/deedlog/deedlog/internal/sys/outbound"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/mod/sumdb/note"
 
-	"github.com/deedlog/deedlog/internal/outbound"
+	"github.com/deedlog/deedlog/internal/sys/outbound"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 

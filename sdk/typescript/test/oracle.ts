@@ -1,4 +1,4 @@
-// Answers the Go tests in internal/conformance: [operation, ...arguments] on each line, with bytes in base64.
+// Answers the Go tests in internal/systest/conformance: [operation, ...arguments] on each line, with bytes in base64.
 
 import { createInterface } from "node:readline";
 import { base64 } from "@scure/base";

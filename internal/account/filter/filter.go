@@ -1,0 +1,111 @@
+// Package filter selects events by what their meta says, in a ledger and in evidence alike.
+package filter
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/deedlog/deedlog/internal/format"
+)
+
+// A Filter is the part of a listing's filter that has to read meta.
+type Filter struct {
+	Since, Until             time.Time
+	Path, User, Name, CallID string
+	// Owners, if set, lets User find what a token sent with no owner in its meta.
+	Owners Owners
+	// Content, if set, judges a step's commitments.
+	Content func(map[string]format.Hash) bool
+}
+
+// Matches reports whether the filter selects an event.
+func (f Filter) Matches(e *format.Event) bool {
+	asksWho, asksTime := f.Path != "" || f.User != "", !f.Since.IsZero() || !f.Until.IsZero()
+	asksStep := f.Name != "" || f.CallID != "" || f.Content != nil
+	switch {
+	case !asksWho && !asksTime && !asksStep:
+		return true
+	case e.IsStep():
+		return f.matchesStep(e)
+	case asksStep, !f.spans(e.OccurredAt):
+		return false
+	case f.Path == "" && e.Meta != nil && f.isBy(f.Owners.OfEvent(e).Owner):
+		return true
+	}
+	return !asksWho || strings.HasPrefix(e.Action, format.WorkspacePrefix) && f.matchesFileOp(e.Meta)
+}
+
+func (f Filter) spans(timestamp string) bool {
+	t, _ := format.ParseTimestamp(timestamp) // a damaged one is the zero time
+	return !t.Before(f.Since) && (f.Until.IsZero() || t.Before(f.Until))
+}
+
+func (f Filter) isBy(user string) bool { return f.User == "" || Folded(user) == Folded(f.User) }
+
+// isStepBy reports whether the wanted user is the step's own, or the owner that sent it.
+// An erased step is nobody's, though its token is still known.
+func (f Filter) isStepBy(e *format.Event, step format.Step) bool {
+	return f.isBy(step.User) || e.Meta != nil && f.isBy(f.Owners.OfStep(e.Actor, step).Owner)
+}
+
+func (f Filter) matchesStep(e *format.Event) bool {
+	var step format.Step
+	_ = format.DecodeMeta(e.Meta, &step) // of an erased step only the time of recording is known
+	when := e.OccurredAt
+	if step.Time != "" {
+		when = step.Time
+	}
+	if !f.spans(when) || !f.isStepBy(e, step) ||
+		f.Name != "" && !strings.EqualFold(f.Name, step.Name) || f.CallID != "" && f.CallID != step.CallID {
+		return false
+	}
+	if f.Content != nil && !f.Content(step.Content) {
+		return false
+	}
+	if f.Path == "" {
+		return true
+	}
+	attrs, wanted := step.Shared(), located("", f.Path)
+	return slices.ContainsFunc(attrs.Paths, func(p string) bool { return isAt(located(attrs.Cwd, p), wanted) })
+}
+
+func (f Filter) matchesFileOp(meta []byte) bool {
+	var op format.FileOp
+	if format.DecodeMeta(meta, &op) != nil || !f.isBy(op.User) {
+		return false
+	}
+	wanted := located("", f.Path)
+	return f.Path == "" || slices.ContainsFunc(append(op.Resolved, op.Path, op.To), func(p string) bool {
+		// What happens to a folder happens to the files in it.
+		whole := op.Op == "move" || op.Recursive
+		return p != "" && (isAt(located(op.Root, p), wanted) || whole && isAt(wanted, located(op.Root, p)))
+	})
+}
+
+// located spells a path of any system in one way, and joins a relative one to dir.
+func located(dir, p string) string {
+	if p = strings.ReplaceAll(p, `\`, "/"); dir != "" && !isAbsolute(p) {
+		p = strings.ReplaceAll(dir, `\`, "/") + "/" + p
+	}
+	return norm.NFC.String(path.Clean(p))
+}
+
+func isAbsolute(p string) bool { return strings.HasPrefix(p, "/") || len(p) > 1 && p[1] == ':' }
+
+// isAt reports whether p is the wanted path or below it. A relative one may be anywhere.
+func isAt(p, wanted string) bool {
+	if isAbsolute(wanted) {
+		return strings.HasPrefix(p+"/", strings.TrimSuffix(wanted, "/")+"/")
+	}
+	return strings.Contains("/"+p+"/", "/"+wanted+"/")
+}
+
+// Folded spells a person's name in the one way in which names are compared.
+func Folded(name string) string {
+	return norm.NFC.String(cases.Fold().String(strings.TrimSpace(name)))
+}

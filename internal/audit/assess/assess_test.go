@@ -1,0 +1,276 @@
+package assess
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/audit/evidence"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/verify"
+)
+
+type fixture struct {
+	*deedlog.Ledger
+	t *testing.T
+}
+
+// inTime gives a test a ledger, and a clock that starts with the year 2000 and moves by sleeping.
+func inTime(t *testing.T, test func(fixture)) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		OK(t, deedlog.Init(t.Context(), dir, "example"))
+		f := fixture{Must(deedlog.Open(t.Context(), dir, deedlog.Options{})), t}
+		defer f.Close()
+		test(f)
+	})
+}
+
+const day = 24 * time.Hour
+
+func (f fixture) run(end string, steps ...deedlog.Step) {
+	run := Must(f.OpenRun(f.t.Context(), "acme", deedlog.RunOptions{}))
+	if Must(run.Add(f.t.Context(), steps...)); end != "" {
+		Must(run.Seal(f.t.Context(), end))
+	}
+}
+
+func (f fixture) assessed(opts deedlog.ExportOptions) *Assessment { return f.assessedAsOf("", opts) }
+
+func (f fixture) assessedAsOf(asOf string, opts deedlog.ExportOptions) *Assessment {
+	ctx, path := f.t.Context(), filepath.Join(f.t.TempDir(), "evidence")
+	Must(f.Export(ctx, path, opts))
+	held := verify.Options{Trust: Must(f.Trust(ctx)), Period: opts.Period, Checkpoints: opts.Checkpoints, AsOf: asOf}
+	e := Must(evidence.Open(ctx, path, evidence.Options{Options: held}))
+	a := &Assessment{Evidence: e, Activity: new(Activity), Framework: Must(Parse(File("nist-800-53"))), At: time.Now(), ByOperator: true}
+	if e.Verified() {
+		OK(f.t, e.Walk(ctx, func(r *evidence.Record, run *evidence.Run) error { a.Activity.Record(r, run); return nil }, a.Activity.Run))
+	}
+	a.Judge()
+	return a
+}
+
+// shows requires statuses, as in "retention=gap approvals=partial".
+func (f fixture) shows(a *Assessment, want string) {
+	f.t.Helper()
+	for pair := range strings.FieldsSeq(want) {
+		key, status, _ := strings.Cut(pair, "=")
+		o := a.Observations[indexOf(key)]
+		Equal(f.t, o.Status, Status(status), key+", which found: "+o.Found)
+		Equal(f.t, o.Found != "" && (o.Remedy == "") == (o.Status == Satisfied), true, key+" says what it rests on, and what would close a gap")
+	}
+}
+
+// exemplary is a call of which nothing more can be asked.
+func exemplary() []deedlog.Step {
+	return []deedlog.Step{
+		{Kind: deedlog.ToolCall, Name: "Bash", CallID: "1", User: "ana", Time: time.Now(), Content: map[string][]byte{"command": []byte("ls")}},
+		{Kind: deedlog.Approval, CallID: "1", User: "ana", Time: time.Now(), Attrs: map[string]any{"decision": "allow"}},
+		{Kind: deedlog.ToolResult, CallID: "1", User: "ana", Time: time.Now(), Status: "ok"},
+	}
+}
+
+func all(status Status, keys string) string {
+	return strings.Join(strings.Fields(keys), "="+string(status)+" ") + "=" + string(status) + " "
+}
+
+const ofSteps = "step-records live-recording step-identity tool-outcomes approvals content-commitments"
+
+func TestCapabilitiesAreJudgedInTheirPeriod(t *testing.T) {
+	inTime(t, func(f fixture) {
+		f.run("closed", exemplary()...)
+		time.Sleep(31 * day)
+		f.run("", deedlog.Step{Kind: deedlog.ToolCall, CallID: "1", Time: time.Now().Add(-2 * time.Hour), Content: map[string][]byte{"source": {1}}})
+		time.Sleep(29 * day)
+		f.run("imported", exemplary()...)
+		time.Sleep(31 * day)
+		Must(f.PlaceHold(f.t.Context(), "acme", deedlog.Scope{}, ""))
+		time.Sleep(30 * day)
+		period := func(p string) *Assessment { return f.assessed(deedlog.ExportOptions{Period: p}) }
+
+		f.shows(period("2000-01"), all(Satisfied, ofSteps+" sealed-runs hash-chain event-signatures signed-checkpoints ordered-time whole-period")+
+			all(Gap, "required-keys off-host-checkpoints time-anchors retention")+all(ByDesign, "recorded-erasure fail-closed search-and-reports"))
+		f.shows(period("2000-02"), "step-records=satisfied "+all(Gap, "live-recording step-identity tool-outcomes approvals content-commitments sealed-runs"))
+		f.shows(period("2000-03"), "live-recording=gap step-identity=satisfied")
+		f.shows(period("2000-Q1"), all(Partial, "live-recording step-identity tool-outcomes approvals content-commitments sealed-runs"))
+		f.shows(f.assessed(deedlog.ExportOptions{}), "whole-period=partial")
+		f.shows(f.assessed(deedlog.ExportOptions{Period: "2000-01", WithholdMeta: true}), "hash-chain=satisfied "+all(Gap, ofSteps))
+		for _, nothing := range []string{"2000-04", "1999", "2000"} { // only upkeep, no event, and no end
+			for _, o := range period(nothing).Observations {
+				Equal(f.t, o.Status, Gap, o.Key+" in "+nothing)
+			}
+		}
+	})
+}
+
+func TestWhatNeedsTimeOrKeysOrOthers(t *testing.T) {
+	inTime(t, func(f fixture) {
+		ctx, january := f.t.Context(), deedlog.ExportOptions{Period: "2000-01"}
+		f.run("closed", exemplary()...)
+		early := Must(f.Checkpoint(ctx, "acme", deedlog.CheckpointOptions{}))
+		time.Sleep(10 * day)
+		f.run("closed", exemplary()...)
+		for _, step := range []struct {
+			days time.Duration
+			want string
+		}{{173, "retention=gap"}, {1, "retention=partial"}, {10, "retention=satisfied"}} {
+			time.Sleep(step.days * day)
+			f.shows(f.assessed(january), step.want)
+		}
+		copied := f.assessed(january)
+		copied.ByOperator, copied.Evidence.Range.LastAt, copied.Observations = false, "2000-02-01T00:00:00.000000000Z", nil
+		copied.Judge()
+		f.shows(copied, "retention=gap") // an auditor's own copy grows old whatever the ledger does
+
+		held := func(note []byte) *Assessment {
+			return f.assessed(deedlog.ExportOptions{Period: "2000-01", Checkpoints: [][]byte{note}})
+		}
+		f.shows(held(early), "off-host-checkpoints=partial")
+		f.shows(held(Must(f.Checkpoint(ctx, "acme", deedlog.CheckpointOptions{}))), "off-host-checkpoints=satisfied")
+
+		Must(f.AddKey(ctx, "checkpoint", "ml-dsa-44"))
+		Must(f.Erase(ctx, "acme", deedlog.EraseOptions{Scope: deedlog.Scope{Run: 1}, DeferScrub: true}))
+		f.shows(f.assessed(january), "required-keys=satisfied retention=partial step-records=partial recorded-erasure=by-design")
+		f.shows(f.assessed(deedlog.ExportOptions{}), "recorded-erasure=satisfied")
+		a := f.assessed(january).Activity
+		Equal(f.t, fmt.Sprint(a.Withheld, a.Erased), "3 0", "what is withheld and erased, if the erasure is not in the evidence")
+	})
+}
+
+func TestWhatCountsAsACallsOutcomeAndDecision(t *testing.T) {
+	allow := map[string]any{"decision": "allow"}
+	steps := map[string]deedlog.Step{
+		"call": {Kind: deedlog.ToolCall, Name: "Bash"}, "span": {Kind: deedlog.ToolCall, Name: "Bash", Status: "ok"}, "pending": {Kind: deedlog.ToolCall, Status: "pending"},
+		"allow": {Kind: deedlog.Approval, Attrs: allow}, "allowRead": {Kind: deedlog.Approval, Name: "Read", Attrs: allow}, "asked": {Kind: deedlog.Approval, Status: "asked"},
+		"deny": {Kind: deedlog.Approval, Status: "denied"}, "result": {Kind: deedlog.ToolResult}, "allowed": {Kind: deedlog.ToolResult, Attrs: allow},
+		"done": {Kind: deedlog.ToolResult, Status: "done"}, "running": {Kind: deedlog.ToolResult, Status: "running"},
+		"resultRead": {Kind: deedlog.ToolResult, Name: "Read"}, "accept": {Kind: deedlog.Approval, Status: "accept"},
+		"approved": {Kind: deedlog.Approval, Status: "approved"}, "denyRead": {Kind: deedlog.Approval, Name: "Read", Status: "denied"},
+	}
+	// The calls, those with an outcome, and those with a decision. A step with a dash has no call id.
+	for run, want := range map[string]string{
+		"call allow allowed": "1 1 1", "allow call result": "1 1 1", "allow span": "1 1 1", "call deny": "1 1 1", "deny call": "1 1 1", "call done": "1 1 0",
+		"call asked result result": "1 1 0", "call deny result": "1 1 1", "pending": "1 0 0", "call running": "1 0 0", "call allowRead": "2 0 1", "allowRead call": "2 0 1",
+		"call allow call result": "2 1 1", "call allow result call result": "2 2 1", "call result allow": "1 1 0", "allow result call": "2 1 1",
+		"result": "1 1 0", "allowed": "1 1 1", "allow result": "1 1 1", "running done": "1 1 0", "allow": "1 0 1", "asked": "0 0 0", "accept": "0 0 0",
+		"call resultRead result": "2 2 0", "call- result-": "1 0 0", "call- result- result-": "2 1 0", "allow- call result": "1 1 0",
+		"call result resultRead": "2 2 0", "call- resultRead-": "2 1 0", "call- result": "2 1 0", "approved": "1 0 1", "allowRead- resultRead- allowRead-": "2 0 2",
+		"allowRead- allowRead-": "2 0 2", "denyRead- resultRead-": "2 2 1", "call- deny-": "1 0 0", "result allow": "1 1 0",
+	} {
+		inTime(t, func(f fixture) {
+			var list []deedlog.Step
+			for name := range strings.FieldsSeq(run) {
+				name, bare := strings.CutSuffix(name, "-")
+				step := steps[name]
+				if !bare {
+					step.CallID = "1"
+				}
+				list = append(list, step)
+			}
+			f.run("closed", list...)
+			a := f.assessed(deedlog.ExportOptions{})
+			Equal(f.t, fmt.Sprint(a.Activity.Calls, a.Activity.WithOutcome, a.Activity.WithDecision), want, run)
+			f.shows(a, "live-recording=gap") // they state no time
+		})
+	}
+}
+
+// Claude Code's log events have results, and no calls.
+func TestACallThatOnlyItsResultShows(t *testing.T) {
+	inTime(t, func(f fixture) {
+		f.run("closed", deedlog.Step{Kind: deedlog.ToolResult, Name: "Write", CallID: "2", Status: "ok"})
+		f.run("closed", exemplary()...)
+		a := f.assessed(deedlog.ExportOptions{})
+		f.shows(a, "approvals=partial content-commitments=partial tool-outcomes=satisfied")
+		Equal(f.t, a.Activity.Tools.rows["Write"].Calls, 1, "the tool's calls")
+
+		Must(f.Erase(f.t.Context(), "acme", deedlog.EraseOptions{Scope: deedlog.Scope{Run: 1}, DeferScrub: true}))
+		f.shows(f.assessed(deedlog.ExportOptions{}), "approvals=partial content-commitments=partial tool-outcomes=partial")
+	})
+}
+
+func TestACallBelongsToWhoeverMadeIt(t *testing.T) {
+	inTime(t, func(f fixture) {
+		steps := exemplary()
+		steps[1].User = "approver"
+		f.run("closed", steps[1], steps[0], steps[2])
+		a := f.assessed(deedlog.ExportOptions{}).Activity
+		Equal(f.t, fmt.Sprint(a.Calls, a.Users.rows["ana"].Calls, a.Users.rows["approver"].Calls, len(a.Tools.rows), a.Tools.rows["Bash"].Calls), "1 1 0 1 1", "the calls")
+	})
+}
+
+func TestACheckpointWithinALaterPeriod(t *testing.T) {
+	inTime(t, func(f fixture) {
+		var notes [][]byte
+		for _, days := range []time.Duration{31, 1, 30} {
+			f.run("closed", exemplary()...)
+			notes = append(notes, Must(f.Checkpoint(f.t.Context(), "acme", deedlog.CheckpointOptions{})))
+			time.Sleep(days * day)
+		}
+		for i, want := range []string{"gap", "partial", "partial"} {
+			f.shows(f.assessed(deedlog.ExportOptions{Period: "2000-02", Checkpoints: notes[i : i+1]}), "off-host-checkpoints="+want)
+		}
+	})
+}
+
+func TestAPeriodThatIsClosedAheadIsNotWhole(t *testing.T) {
+	inTime(t, func(f fixture) {
+		f.run("closed", exemplary()...)
+		time.Sleep(730 * day) // to an auditor in the year 2000, the ledger's clock is two years ahead
+		f.run("closed", exemplary()...)
+		note := Must(f.Checkpoint(f.t.Context(), "acme", deedlog.CheckpointOptions{}))
+		opts := deedlog.ExportOptions{Period: "2000", Checkpoints: [][]byte{note}}
+		f.shows(f.assessed(opts), "whole-period=satisfied off-host-checkpoints=satisfied")
+		for asOf, interim := range map[string]bool{"2000-06-01": true, "2001-01-02": false} {
+			a := f.assessedAsOf(asOf, opts)
+			f.shows(a, "whole-period=partial off-host-checkpoints=partial hash-chain=satisfied")
+			Equal(f.t, strings.Contains(a.Scope(), "had not ended"), interim, "whether the period is open on "+asOf)
+		}
+	})
+}
+
+func TestTimestampsMustBePromptAndReachTheLastAction(t *testing.T) {
+	for _, c := range []struct {
+		to   uint64
+		wait time.Duration
+		want Status
+	}{{9, day, Satisfied}, {9, 2 * day, Partial}, {8, time.Second, Partial}, {4, time.Second, Gap}} {
+		r := verify.Range{TimedToSeq: c.to, Timed: &verify.Timed{LongestWaitSeconds: int64(c.wait.Seconds())}}
+		status, found := judgeTimestamps(&Assessment{Evidence: &evidence.Evidence{Range: r}, Activity: &Activity{FirstDeed: 5, LastDeed: 9}})
+		Equal(t, status, c.want, found)
+	}
+}
+
+func TestOnlyLiveEvidenceSatisfies(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		statuses := rapid.SliceOfN(rapid.SampledFrom([]Status{Satisfied, Satisfied, Partial, ByDesign, Gap}), 0, 5).Draw(t, "capabilities")
+		var observed []Observation
+		for _, s := range statuses {
+			observed = append(observed, Observation{Status: s})
+		}
+		needsMore := rapid.Bool().Draw(t, "needs")
+		live := len(statuses) > 0 && !needsMore && !slices.ContainsFunc(statuses, func(s Status) bool { return s != Satisfied })
+		Equal(t, statusOf(observed, needsMore) == Satisfied, live, "satisfied")
+		Equal(t, statusOf(observed, needsMore) == Gap, len(statuses) > 0 && statuses[0] == Gap, "a gap")
+	})
+}
+
+func TestMemoryIsBounded(t *testing.T) {
+	inTime(t, func(f fixture) {
+		var steps []deedlog.Step
+		for i := range maxPending + 10 {
+			steps = append(steps, deedlog.Step{Kind: deedlog.ToolCall, Name: fmt.Sprint("tool", i), CallID: fmt.Sprint(i)})
+		}
+		f.run("closed", append(steps, deedlog.Step{Kind: deedlog.ToolResult, CallID: "0"}, deedlog.Step{Kind: deedlog.ToolResult, CallID: fmt.Sprint(maxPending)})...)
+		a := f.assessed(deedlog.ExportOptions{}).Activity
+		rows, others := a.Tools.Top(3)
+		Equal(f.t, fmt.Sprint(len(a.Tools.rows), len(rows), others.Calls, a.WithOutcome, a.pending, len(a.runs)), fmt.Sprint(maxNames, 3, maxPending+8, 2, 0, 0), "what is counted and kept")
+	})
+}

@@ -1,0 +1,269 @@
+package assess
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/verify"
+)
+
+// A Capability is one thing that evidence can show. Users' frameworks name its key.
+type Capability struct {
+	Key, Title string
+	// Claim is what it means if it is satisfied.
+	Claim string
+
+	remedy string
+	// judge is asked only about verified evidence with a deed in its period.
+	judge func(*Assessment) (Status, string)
+}
+
+func indexOf(key string) int {
+	return slices.IndexFunc(Capabilities, func(c *Capability) bool { return c.Key == key })
+}
+
+// Capabilities lists them all.
+var Capabilities = []*Capability{{
+	Key: "hash-chain", Title: "Hash chain",
+	Claim: "No event was changed, removed or reordered since it was signed, unless by someone who holds the keys.",
+	judge: func(a *Assessment) (Status, string) {
+		return Satisfied, fmt.Sprintf("Every hash and link of events %d to %d was recomputed.", a.Evidence.Range.FromSeq, a.Evidence.Range.ToSeq)
+	},
+}, {
+	Key: "event-signatures", Title: "Signed events",
+	Claim: "Each event is signed by the ledger's key that was valid for it. That names the recorder, and no person.",
+	judge: func(a *Assessment) (Status, string) {
+		return Satisfied, fmt.Sprintf("The signatures of all %s verify under the trust file %.16s.", events(a.Activity.Events), a.Evidence.Report.TrustFingerprint)
+	},
+}, {
+	Key: "signed-checkpoints", Title: "Signed checkpoints",
+	Claim: "A signed checkpoint commits to all the events.",
+	judge: func(a *Assessment) (Status, string) {
+		size, keys, _ := a.Evidence.Cover()
+		return Satisfied, fmt.Sprintf("They are under a checkpoint of %s, signed by %s.", events(size), strings.Join(keys, ", "))
+	},
+}, {
+	Key: "required-keys", Title: "A further checkpoint key",
+	Claim:  "That checkpoint is also signed by a key that the trust file requires. Evidence cannot show where a key is kept.",
+	remedy: "Add a checkpoint key in a KMS or an HSM, with `deedlog keys add checkpoint`.",
+	judge: func(a *Assessment) (Status, string) {
+		if _, _, required := a.Evidence.Cover(); required != nil {
+			return Satisfied, "It is signed by the required " + strings.Join(required, ", ") + "."
+		}
+		return Gap, "No required key has signed it."
+	},
+}, {
+	Key: "off-host-checkpoints", Title: "Checkpoints held elsewhere",
+	Claim:  "A checkpoint that the auditor or witnesses hold shows that no event was since removed or rewritten, even with the keys.",
+	remedy: "Have witnesses cosign, with `deedlog anchor --witness`; or, as the auditor, assess the evidence with --checkpoint and one that you got after the period.",
+	judge:  judgeOffHost,
+}, {
+	Key: "time-anchors", Title: "Outside timestamps",
+	Claim:  "A time authority vouches that each event existed within 25 hours of its date.",
+	remedy: "Get a timestamp at least daily, with `deedlog anchor --tsa` or in `deedlog serve`.",
+	judge:  judgeTimestamps,
+}, {
+	Key: "ordered-time", Title: "Dated events",
+	Claim:  "Each event has a date in UTC, and none is dated before the one ahead of it. The dates are the ledger's own word.",
+	remedy: "Keep the ledger's clock in step with a time server.",
+	judge: func(a *Assessment) (Status, string) {
+		if doubt := a.Evidence.Range.TimeDoubt; doubt != "" {
+			return Gap, "A timestamp contradicts the dates: " + doubt + "."
+		}
+		return Satisfied, fmt.Sprintf("The dates ascend from %s to %s.", moment(a.Activity.FirstDeedAt), moment(a.Activity.LastDeedAt))
+	},
+}, {
+	Key: "whole-period", Title: "An unbroken period",
+	Claim:  "The events run without a gap from before the period, or from the ledger's first, to after its end.",
+	remedy: "Assess a period that has ended, with --period.",
+	judge: func(a *Assessment) (Status, string) {
+		switch e := a.Evidence; {
+		case e.Period == nil:
+			return Partial, "The events have no gap, but no period was named."
+		case e.ClosedAhead():
+			return Partial, fmt.Sprintf("The events have no gap, but the one that closes the period is dated %s, "+
+				"and this is as of %s. Events of the period may be left out.",
+				momentOf(e.Range.ClosingEvent.OccurredAt), momentOf(e.Report.AsOf))
+		case e.Interim:
+			return Partial, "The events have no gap, but the period had not ended."
+		}
+		return Satisfied, fmt.Sprintf("Events %d to %d reach over the period %s.", a.Evidence.Range.FromSeq, a.Evidence.Range.ToSeq, a.Evidence.Period)
+	},
+}, {
+	Key: "retention", Title: "Retention",
+	Claim:  "The ledger still had all the events, with their details, when the newest was as old as the framework asks.",
+	remedy: "Keep the details for that long, and package the period again once it has passed.",
+	judge:  judgeRetention,
+}, {
+	Key: "step-records", Title: "Agents' steps",
+	Claim:  "Agents' steps are recorded, each with what was done, when, and through which source.",
+	remedy: "Record agents' steps, and hand them over without --withhold-meta.",
+	judge: func(a *Assessment) (Status, string) {
+		return share(a.Activity.Detailed, a.Activity.Steps, "step", "have their details")
+	},
+}, {
+	Key: "live-recording", Title: "Recording as it happens",
+	Claim:  "Each step states its time, was recorded within an hour of that, and was not imported from a file.",
+	remedy: "Record through hooks, the MCP proxy, OpenTelemetry or the library, with each step's time. Imported history is protected only from the time of import.",
+	judge: func(a *Assessment) (Status, string) {
+		status, found := a.ofDetails(a.Activity.Timely, a.Activity.Steps, "step", "show that they were recorded as they happened")
+		return status, found + " Imported: " + usertext.Number(a.Activity.Imported) + "."
+	},
+}, {
+	Key: "sealed-runs", Title: "Sealed runs",
+	Claim:  "Each run ends with a signed seal, which fixes the number and order of its steps.",
+	remedy: "Seal runs when they end. One that goes on past the evidence has its seal in the next.",
+	judge: func(a *Assessment) (Status, string) {
+		return share(a.Activity.SealedRuns, a.Activity.Runs, "run", "are sealed in this evidence")
+	},
+}, {
+	Key: "step-identity", Title: "Identity on steps",
+	Claim:  "Each step names the user for whom it was taken. The name is the source's own word.",
+	remedy: "Record through hooks or the MCP proxy, import with --user, or set the step's user.",
+	judge: func(a *Assessment) (Status, string) {
+		return a.ofDetails(a.Activity.Named, a.Activity.Steps, "step", "show a user")
+	},
+}, {
+	Key: "tool-outcomes", Title: "Outcomes of tool calls",
+	Claim:  "Each tool call has its result, or its refusal.",
+	remedy: "Record the result of each call. One that was interrupted has none.",
+	judge: func(a *Assessment) (Status, string) {
+		return a.ofDetails(a.Activity.WithOutcome, a.Activity.Calls, "tool call", "show an outcome in their run")
+	},
+}, {
+	Key: "approvals", Title: "Approvals",
+	Claim:  "Each tool call has the decision that allowed or denied it.",
+	remedy: "Record a decision for each call. Claude Code sends them as OpenTelemetry events, in a run of their own, which shows this only in part.",
+	judge: func(a *Assessment) (Status, string) {
+		status, found := a.ofDetails(a.Activity.WithDecision, a.Activity.Calls, "tool call", "show a decision in their run")
+		if status == Gap && a.Activity.Decisions > 0 {
+			status = Partial
+		}
+		return status, found + " Steps with a decision: " + usertext.Number(a.Activity.Decisions) + "."
+	},
+}, {
+	Key: "content-commitments", Title: "Commitments to content",
+	Claim:  "Each prompt and tool call commits to its content by a salted hash, so that the content can later be disclosed and checked.",
+	remedy: "Have the source send the content. OpenTelemetry leaves it out by default. A result whose call is in an earlier run or period counts as a call without it.",
+	judge: func(a *Assessment) (Status, string) {
+		return a.ofDetails(a.Activity.Committed, a.Activity.Prompts+a.Activity.Calls, "request", "(prompts and tool calls) show a commitment to their content")
+	},
+}, {
+	Key: "recorded-erasure", Title: "Recorded erasure",
+	Claim:  "Details that are gone were removed by a signed erasure that lists their events.",
+	remedy: "Hand over an archive that holds both erased events and their erasure, and withholds nothing.",
+	judge: func(a *Assessment) (Status, string) {
+		if a.Activity.Erased == 0 {
+			return ByDesign, "The evidence holds no erasure of an event of the period."
+		}
+		return share(a.Activity.Erased, a.Activity.Erased+a.Activity.Withheld, "event", "that lack their details are listed by an erasure")
+	},
+}, {
+	Key: "fail-closed", Title: "Failing closed",
+	Claim:  "A tool call that hooks or the proxy cannot record is blocked, unless they were told otherwise.",
+	remedy: "Show the hooks' settings, with `deedlog doctor`, and a test in which recording fails.",
+	judge:  byDesign("A call that was not recorded leaves no evidence."),
+}, {
+	Key: "search-and-reports", Title: "Search and reports",
+	Claim:  "Records can be searched, sampled and reported on, without a change to their content or order.",
+	remedy: "Show it with `deedlog steps --evidence` and `deedlog report --evidence`.",
+	judge:  byDesign("Reading the records leaves no evidence."),
+}}
+
+func byDesign(why string) func(*Assessment) (Status, string) {
+	return func(*Assessment) (Status, string) { return ByDesign, why }
+}
+
+// share is satisfied only by all of at least one.
+func share(part, whole uint64, thing, predicate string) (Status, string) {
+	found := fmt.Sprintf("%s of %s %s.", usertext.Number(part), usertext.Count(whole, thing, thing+"s"), predicate)
+	switch {
+	case whole == 0:
+		return Gap, "There is no " + thing + "."
+	case part == 0:
+		return Gap, found
+	case part != whole:
+		return Partial, found
+	}
+	return Satisfied, found
+}
+
+// ofDetails is share for what only a step's details can show.
+func (a *Assessment) ofDetails(part, whole uint64, thing, predicate string) (Status, string) {
+	status, found := share(part, whole, thing, predicate)
+	if bare := a.Activity.Bare(); bare > 0 {
+		found += " This is not known for the " + usertext.Count(bare, "step whose details are", "steps whose details are") + " withheld or erased."
+		if status == Satisfied {
+			status = Partial // one of them may be all that shows another call
+		}
+	}
+	return status, found
+}
+
+func events(n uint64) string { return usertext.Count(n, "event", "events") }
+
+func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+
+func momentOf(timestamp string) string {
+	t, _ := format.ParseTimestamp(timestamp) // the verifier wrote it
+	return moment(t)
+}
+
+func judgeOffHost(a *Assessment) (Status, string) {
+	e, r := a.Evidence, a.Evidence.Range
+	complete := r.Complete && !e.Interim
+	switch {
+	case complete && r.CompleteBy == verify.ByWitnesses:
+		return Satisfied, fmt.Sprintf("These are all the events that the witnesses (%s) had been shown on %s.", strings.Join(r.Witnessed.By, ", "), momentOf(r.Witnessed.NewestAt))
+	case complete:
+		return Satisfied, fmt.Sprintf("A checkpoint that was supplied apart from the evidence confirms the events up to %d.", r.CompleteToSeq)
+	case r.Witnessed != nil:
+		return Partial, fmt.Sprintf("The witnesses had seen these events by %s, but do not show that they are all.", momentOf(r.Witnessed.At))
+	case r.HeldToSeq >= a.Activity.FirstDeed:
+		return Partial, fmt.Sprintf("A checkpoint that was supplied apart from the evidence confirms the events up to %d, and does not show that there were no later ones.", r.HeldToSeq)
+	case r.Unconfirmed != nil:
+		return Gap, fmt.Sprintf("The ledger says that chain %d holds a checkpoint. Only `deedlog confirm` can show that.", r.Unconfirmed.ChainID)
+	}
+	return Gap, "No checkpoint from outside the ledger confirms these events."
+}
+
+func judgeTimestamps(a *Assessment) (Status, string) {
+	// A daily timestamp may come a little late.
+	const maxWait = 25 * time.Hour
+	r := a.Evidence.Range
+	if r.Timed == nil || r.TimedToSeq < a.Activity.FirstDeed {
+		return Gap, "No timestamp under a pinned root vouches for these events."
+	}
+	wait := time.Duration(r.Timed.LongestWaitSeconds) * time.Second
+	found := fmt.Sprintf("The events up to %d existed by %s, and the last action is event %d. The longest wait for a timestamp is %.1f hours.",
+		r.TimedToSeq, momentOf(r.Timed.At), a.Activity.LastDeed, wait.Hours())
+	if r.TimedToSeq < a.Activity.LastDeed || wait > maxWait {
+		return Partial, found
+	}
+	return Satisfied, found
+}
+
+func judgeRetention(a *Assessment) (Status, string) {
+	// An auditor's copy does not show that the ledger still has the events today.
+	kept, _ := format.ParseTimestamp(a.Evidence.Range.LastAt)
+	if sealed := a.Evidence.Report.Package; sealed != nil {
+		kept, _ = format.ParseTimestamp(sealed.At)
+	} else if a.ByOperator {
+		kept = a.At
+	}
+	days := func(since time.Time) int { return max(int(kept.Sub(since).Hours()/24), 0) }
+	oldest, newest, lost := days(a.Activity.FirstDeedAt), days(a.Activity.LastDeedAt), a.Activity.Withheld+a.Activity.Erased
+	found := fmt.Sprintf("On %s, by the ledger's own dates, the oldest record had been kept for %s and the newest for %s; %d are asked for. Records without their details: %s.",
+		kept.UTC().Format(time.DateOnly), usertext.Count(oldest, "day", "days"), usertext.Count(newest, "day", "days"), a.Framework.RetentionDays, usertext.Number(lost))
+	switch {
+	case oldest < a.Framework.RetentionDays:
+		return Gap, found
+	case newest < a.Framework.RetentionDays || lost > 0:
+		return Partial, found
+	}
+	return Satisfied, found
+}

@@ -1,0 +1,177 @@
+package assess
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+)
+
+// A Framework is a list of controls, each mapped to capabilities.
+type Framework struct {
+	ID    string `toml:"id"`
+	Title string `toml:"title"`
+	// Note says which of the framework's controls are here, and what else a reader should know.
+	Note string `toml:"note"`
+	// Catalog is the address of the framework's own OSCAL catalog, if it has one.
+	Catalog string `toml:"catalog"`
+	// Method is how the controls were mapped, in OSCAL's words.
+	Method        string     `toml:"method"`
+	RetentionDays int        `toml:"retention_days"`
+	Controls      []*Control `toml:"control"`
+
+	BuiltIn bool   `toml:"-"`
+	File    []byte `toml:"-"`
+	// SHA256 is of the framework as parsed, so that how its file was saved makes no difference.
+	SHA256 format.Hash `toml:"-"`
+}
+
+// A Control is one requirement.
+type Control struct {
+	ID    string `toml:"id"`
+	Label string `toml:"label"`
+	Title string `toml:"title"`
+	Asks  string `toml:"asks"`
+	// Objective is the id of the catalog's part that a finding is about.
+	Objective string `toml:"objective"`
+	// Capabilities has first the one without which the others show nothing for this control.
+	Capabilities []string `toml:"capabilities"`
+	// Needs is what the control asks and no ledger shows. With it, a control is never satisfied.
+	Needs string `toml:"needs"`
+	// Limit is what even a satisfied control does not cover.
+	Limit string `toml:"limit"`
+}
+
+// Limits on a user's framework.
+const (
+	MaxFile     = 1 << 20
+	maxControls = 1500
+)
+
+//go:embed frameworks/*.toml
+var builtIn embed.FS
+
+// BuiltIn lists the ids of the frameworks that come with deedlog.
+func BuiltIn() (ids []string) {
+	entries, _ := builtIn.ReadDir("frameworks") // it is embedded
+	for _, entry := range entries {
+		ids = append(ids, strings.TrimSuffix(entry.Name(), ".toml"))
+	}
+	return ids
+}
+
+// File returns a built-in framework's file, or nil.
+func File(id string) []byte {
+	file, _ := builtIn.ReadFile("frameworks/" + id + ".toml")
+	return file
+}
+
+// Parse parses a framework's file, as people save it.
+func Parse(file []byte) (*Framework, error) {
+	f, err := parse(usertext.Decode(file))
+	if err != nil {
+		return nil, err
+	}
+	if f.File = usertext.Decode(file); File(f.ID) == nil {
+		f.Title += " (" + f.ID + ", a user's own mapping)" // whatever title it has borrowed
+		return f, nil
+	}
+	if own, err := parse(File(f.ID)); err != nil || own.SHA256 != f.SHA256 {
+		return nil, cmp.Or(err, fmt.Errorf("it differs from the built-in framework %s, and has that id; give it one of your own", f.ID))
+	}
+	f.BuiltIn = true
+	return f, nil
+}
+
+func parse(text []byte) (*Framework, error) {
+	if !utf8.Valid(text) {
+		return nil, errors.New("it is not UTF-8; save it as that")
+	}
+	if err := checkShape(text); err != nil {
+		return nil, err
+	}
+	f := &Framework{Method: "hybrid", RetentionDays: 184} // the longest six months
+	meta, err := toml.Decode(string(text), f)
+	if err != nil {
+		return nil, err
+	}
+	if unknown := meta.Undecoded(); len(unknown) > 0 {
+		return nil, fmt.Errorf("unknown key %.80q", unknown[0].String())
+	}
+	tidy(&f.Title, &f.Note)
+	switch address, err := url.Parse(f.Catalog); {
+	case f.Title == "" || len(f.Controls) == 0:
+		return nil, errors.New("it needs a title, and at least one [[control]]")
+	case len(f.Controls) > maxControls:
+		return nil, fmt.Errorf("it has %d controls, over the limit of 1,500", len(f.Controls))
+	case f.Method != "human" && f.Method != "automation" && f.Method != "hybrid":
+		return nil, errors.New(`method must be "human", "automation" or "hybrid"`)
+	case f.RetentionDays < 1 || f.RetentionDays > 36500:
+		return nil, errors.New("retention_days must be from 1 to 36500")
+	case err != nil || address.String() != f.Catalog || strings.ContainsAny(f.Catalog, " #"):
+		return nil, fmt.Errorf("the catalog %.80q is no URL or relative path; write a space as %%20", f.Catalog)
+	}
+	if err := format.CheckName("framework", f.ID); err != nil {
+		return nil, err
+	}
+	taken := map[string]bool{}
+	for i, c := range f.Controls {
+		if err := c.check(taken); err != nil {
+			return nil, fmt.Errorf("control %d (%.40s): %w", i+1, c.ID, err)
+		}
+	}
+	if !slices.ContainsFunc(f.Controls, func(c *Control) bool { return len(c.Capabilities) > 0 }) {
+		return nil, errors.New("no control has capabilities, so there is nothing to map")
+	}
+	f.SHA256 = sha256.Sum256(format.Encode(f))
+	return f, nil
+}
+
+func (c *Control) check(taken map[string]bool) error {
+	tidy(&c.Label, &c.Title, &c.Asks, &c.Needs, &c.Limit)
+	c.Label, c.Objective = cmp.Or(c.Label, c.ID), cmp.Or(c.Objective, c.ID+"_obj")
+	for _, id := range []string{c.ID, c.Objective} {
+		switch {
+		case !regexp.MustCompile(`^[A-Za-z][\w.-]{0,79}$`).MatchString(id):
+			return fmt.Errorf("OSCAL takes no id %.80q: start with a letter, and go on with letters, digits, '.', '-' and '_', as in a.8.15", id)
+		case taken[id] || indexOf(strings.TrimSuffix(id, "_smt")) >= 0:
+			return fmt.Errorf("the id %s is used twice, or is a capability's", id)
+		}
+		taken[id] = true
+	}
+	for i, key := range c.Capabilities {
+		if indexOf(key) < 0 || slices.Contains(c.Capabilities[:i], key) {
+			return fmt.Errorf("%.40q is no capability, or is listed twice; `deedlog frameworks --capabilities` lists them", key)
+		}
+	}
+	if c.Title == "" {
+		return errors.New("it needs a title")
+	}
+	return nil
+}
+
+// tidy makes each text one line that both a terminal and OSCAL take.
+func tidy(texts ...*string) {
+	for _, text := range texts {
+		*text = usertext.Printable(strings.Join(strings.Fields(*text), " "))
+	}
+}
+
+// Credit says who mapped the controls.
+func (f *Framework) Credit() string {
+	if f.BuiltIn {
+		return "The choice of controls, their wording and their mapping to capabilities are model-labelled, and come from no standards body."
+	}
+	return "The controls and their mapping to capabilities come from a file that deedlog's user supplied."
+}

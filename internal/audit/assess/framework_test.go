@@ -1,0 +1,87 @@
+package assess
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+func TestNISTIdsAreInNISTsCatalog(t *testing.T) {
+	controls := string(Must(os.ReadFile(Shared(t, "standards/oscal/sp800-53r5-controls.tsv"))))
+	parts := string(Must(os.ReadFile(Shared(t, "standards/oscal/sp800-53r5-baseline-part-ids.tsv"))))
+	f := Must(Parse(File("nist-800-53")))
+	Equal(t, len(f.Controls), 21, "the controls")
+	for _, c := range f.Controls {
+		_, row, found := strings.Cut(controls, "\n"+c.ID+"\t"+c.Label+"\t"+c.Title+"\t")
+		row, _, _ = strings.Cut(row, "\n")
+		Equal(t, found && strings.HasSuffix(row, "active"), true, c.ID+" is in the catalog, with its label and title")
+		Equal(t, strings.Contains(parts, "\n"+c.ID+"\tassessment-objective\t"+c.Objective+"\n"), true, c.Objective+" is its objective")
+	}
+}
+
+func TestTheBuiltInFrameworks(t *testing.T) {
+	Equal(t, fmt.Sprint(BuiltIn()), "[eu-ai-act iso-27001 iso-42001 nist-800-53 soc2]", "the frameworks")
+	for _, id := range BuiltIn() {
+		f := Must(Parse(File(id)))
+		Equal(t, f.ID == id && f.BuiltIn && strings.Contains(f.Credit(), "model-labelled"), true, id+" says whose it is")
+		Equal(t, strings.Contains(strings.ToLower(string(File(id))), "compliant"), false, id+" claims compliance")
+		for _, c := range f.Controls {
+			Equal(t, len(c.Capabilities) > 0 || c.Needs != "", true, c.ID+" says what would close its gap")
+		}
+	}
+	docs := string(Must(os.ReadFile("../../../docs/controls.md")))
+	for _, c := range Capabilities {
+		Equal(t, strings.Contains(docs, "| `"+c.Key+"`") || strings.Contains(docs, ", `"+c.Key+"` |"), true, c.Key+" is in the docs")
+	}
+}
+
+const own = `id = "own"
+title = """Our
+  policy, für alle"""
+[[control]]
+id = "log-1"
+title = "Signed"
+capabilities = ["hash-chain"]
+`
+
+func TestAFrameworkAsUsersSaveIt(t *testing.T) {
+	clean := Must(Parse([]byte(own)))
+	Equal(t, fmt.Sprintln(clean.Title, clean.BuiltIn, clean.Controls[0].Objective), "Our policy, für alle (own, a user's own mapping) false log-1_obj\n", "the framework")
+	utf16 := Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(own))
+	for _, saved := range []string{"\ufeff" + own, strings.ReplaceAll(own, "\n", "\r\n"), utf16, "# a comment\n" + own + "\n\n"} {
+		Equal(t, Must(Parse([]byte(saved))).SHA256, clean.SHA256, "its hash")
+	}
+	for _, c := range [][3]string{
+		{`"own"`, `"soc2"`, "give it one of your own"},
+		{`"own"`, `"Our Own"`, "not a valid framework name"},
+		{`"log-1"`, `"8.15"`, "OSCAL takes no id"},
+		{`"log-1"`, `"AU-9(3)"`, "OSCAL takes no id"},
+		{`"log-1"`, `"retention"`, "is a capability's"},
+		{`"hash-chain"`, `"hashchain"`, "no capability"},
+		{`"hash-chain"`, `"hash-chain", "hash-chain"`, "listed twice"},
+		{`"hash-chain"`, ``, "nothing to map"},
+		{`title = "Signed"`, `title = " "`, "needs a title"},
+		{`title = "Signed"`, "title = \"Signed\"\nneed = \"a review\"", `unknown key "control.need"`},
+		{`title = "Signed"`, "title = \"Signed\"\nstatus = \"satisfied\"", "unknown key"},
+		{`title = "Signed"`, "title = \"Signed\"\n[[control]]\nid = \"log-1\"", "used twice"},
+		{`title = "Signed"`, "title = “Signed”", "line 6"},
+		{"[[control]]", "catalog = \"my catalog.json\"\n[[control]]", "%20"},
+		{"[[control]]", "retention_days = 0\n[[control]]", "from 1 to"},
+		{"ü", "\xfc", "not UTF-8"},
+		{"[[control]]", strings.Repeat("[[control]]\n", 1501), "limit of 1,500"},
+	} {
+		_, err := Parse([]byte(strings.Replace(own, c[0], c[1], 1)))
+		Refused(t, err, c[2])
+	}
+}
+
+// The hash is of a struct's JSON, and packages that users keep name it.
+func TestAFrameworkKeepsItsHash(t *testing.T) {
+	f := Must(Parse(Must(os.ReadFile("../../../testdata/releases/forms/framework-1.toml"))))
+	Equal(t, f.SHA256.String(), "031450892b73b46f92710b6d16349d4524fe2f9705ca45e6df7543500fa926b0", "its hash")
+}

@@ -1,0 +1,222 @@
+// Package evidence verifies an archive or a package, and then reads what it verified.
+//
+// Nothing is read from evidence that did not verify, and no byte is read that the verifier
+// has not seen: a file that changes in between is an error.
+package evidence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/verifier/input"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
+	"github.com/deedlog/deedlog/verify"
+)
+
+// Options says what to verify against, and what to read.
+type Options struct {
+	verify.Options
+	// Tenant may be empty if the evidence has only one.
+	Tenant string
+	// Interim says that the period has not ended, so that the evidence need not hold all of it.
+	Interim bool
+	// ForReading says that the ledger's operator has just exported it, only to read it. A required
+	// signature that it lacks is then no finding, and [Evidence.Pending] tells of it.
+	ForReading bool
+}
+
+// Evidence is one tenant of an archive, with the verdict on that archive.
+type Evidence struct {
+	Report *verify.Report
+	Tenant string
+	Range  verify.Range
+	// Period is nil for the whole range.
+	Period  *format.Period
+	Interim bool
+	Anchor  format.LedgerAnchor
+	// Pending, if set, says for people which required signatures are still missing.
+	Pending string
+	// ManifestName is the path of the last manifest, from the archive's folder.
+	ManifestName string
+	// Progress, if set, is told how far each reading has come.
+	Progress func(done, total int64)
+
+	container *input.Container
+	files     *pinned
+	segments  []segment
+	last      *format.Manifest
+	config    sequence.Config
+}
+
+type segment struct {
+	format.Span
+	folder string
+}
+
+// Open verifies the archive or package at path. An error says nothing about the evidence.
+func Open(ctx context.Context, path string, opts Options) (_ *Evidence, err error) {
+	c, err := input.Open(path, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			c.Close()
+		}
+	}()
+	if c.Files == nil {
+		return nil, fmt.Errorf("%s is no archive or package; `deedlog verify` checks a capsule or a proof, and shows what it holds", path)
+	}
+	e := &Evidence{Tenant: opts.Tenant, Interim: opts.Interim, Progress: opts.Progress, container: c, files: pin(c.Files)}
+	period := opts.Period
+	if opts.Interim {
+		opts.Period = ""
+	}
+	if e.Report, err = verify.FS(ctx, e.files, opts.Options); err != nil {
+		return nil, err
+	}
+	if err := c.CheckRest(ctx); err != nil {
+		return nil, err
+	}
+	e.files.frozen = true
+	isPending := opts.ForReading && onlyLacksSignatures(e.Report)
+	if isPending {
+		excuseSignatures(e.Report)
+	}
+	if sealed := e.Report.Package; sealed != nil && period == "" {
+		period, e.Interim = sealed.Period, sealed.Interim
+	}
+	if err := errors.Join(e.setPeriod(period), e.chooseTenant()); err != nil {
+		return nil, err
+	}
+	if e.ClosedAhead() && e.Report.AsOf < format.Timestamp(e.Period.End) {
+		e.Interim = true // whatever the ledger's dates say
+	}
+	e.config.Tenant = e.Tenant
+	if opts.Trust != nil {
+		e.config.Trust, _, _ = format.ParseTrust(usertext.Decode(opts.Trust)) // the verifier has parsed it
+	}
+	if err := e.findSegments(); err != nil || !isPending {
+		return e, err
+	}
+	e.Anchor.Integrity = string(verify.NotEstablished) // which is what the documents state
+	e.Pending, err = e.describePending(ctx)
+	return e, err
+}
+
+// None stands for the evidence of a ledger that gave none, because it is empty or damaged.
+func None(report *verify.Report, tenant, period string) (*Evidence, error) {
+	e := &Evidence{Report: report, Tenant: tenant, Anchor: format.LedgerAnchor{Integrity: string(report.Verdict)}}
+	return e, e.setPeriod(period)
+}
+
+func (e *Evidence) setPeriod(text string) error {
+	if text == "" {
+		return nil
+	}
+	period, err := format.ParsePeriod(text)
+	e.Period = &period
+	return err
+}
+
+func (e *Evidence) chooseTenant() error {
+	tenants := slices.Sorted(maps.Keys(e.Report.Ranges))
+	switch {
+	case len(tenants) == 0:
+	case e.Tenant == "" && len(tenants) == 1:
+		e.Tenant = tenants[0]
+	case slices.Contains(tenants, e.Tenant), e.Report.Verdict == verify.Failed:
+	case e.Tenant != "":
+		return fmt.Errorf("the evidence has no tenant %s, only %s", e.Tenant, strings.Join(tenants, ", "))
+	default:
+		return fmt.Errorf("the evidence has %s (%s); name one with --tenant", usertext.Count(len(tenants), "tenant", "tenants"), strings.Join(tenants, ", "))
+	}
+	e.Range = e.Report.Ranges[e.Tenant]
+	return nil
+}
+
+// findSegments takes the tenant's segments from among the files that the verifier read.
+func (e *Evidence) findSegments() error {
+	for _, name := range slices.Sorted(maps.Keys(e.files.blocks)) {
+		folder, file := path.Split(name)
+		if span, ok := format.ParseSegmentName(file); ok && file == span.ManifestFile() && path.Base(folder) == e.Tenant {
+			e.segments = append(e.segments, segment{span, folder})
+		}
+	}
+	e.Anchor.Integrity = string(e.Report.Verdict)
+	if len(e.segments) == 0 {
+		return nil
+	}
+	last := e.segments[len(e.segments)-1]
+	text, err := e.files.start(last.folder+last.ManifestFile(), format.MaxLine)
+	if err == nil {
+		e.last, err = format.ParseManifest(text)
+	}
+	if err == nil {
+		e.Anchor, e.ManifestName = e.last.Anchor(e.Anchor.Integrity), path.Join(e.Tenant, last.ManifestFile())
+	} else if e.Report.Verdict == verify.Failed {
+		return nil // which has been reported
+	}
+	return err
+}
+
+// Close ends the reading.
+func (e *Evidence) Close() {
+	if e.container != nil {
+		e.container.Close()
+	}
+}
+
+// Verified reports whether there are events, and they can be relied on.
+func (e *Evidence) Verified() bool { return e.Report.Verdict == verify.Verified && e.last != nil }
+
+// ClosedAhead reports whether the period is closed by an event that is dated ahead of the verifier's time.
+func (e *Evidence) ClosedAhead() bool {
+	return e.Range.ClosingEvent != nil && e.Range.ClosingEvent.Ahead
+}
+
+// EndsAhead reports whether the last event is dated ahead of the verifier's time.
+func (e *Evidence) EndsAhead() bool {
+	asOf, _ := format.ParseTimestamp(e.Report.AsOf)
+	return format.IsAhead(e.Range.LastAt, asOf)
+}
+
+// Cover returns the size of the checkpoint over verified evidence, the ids of the pinned keys
+// that signed it and are not revoked, and those of them that the trust file requires.
+func (e *Evidence) Cover() (size uint64, keys, required []string) {
+	note, err := format.ParseNote(e.last.Cover)
+	if err != nil {
+		return 0, nil, nil
+	}
+	signatures, _ := e.config.CheckNote(note)
+	for _, pinned := range e.config.Trust.CheckpointKeys {
+		if pinned.Revoked || !slices.Contains(signatures.Keys, pinned.Key) {
+			continue
+		}
+		if keys = append(keys, pinned.Key.ID()); pinned.Required {
+			required = append(required, pinned.Key.ID())
+		}
+	}
+	return note.Size, keys, required
+}
+
+// LaterAnchors returns the anchors that cover verified evidence, and were recorded after it.
+func (e *Evidence) LaterAnchors() []format.Anchor { return e.last.Anchors }
+
+// Attested returns the size of an anchor's checkpoint, and what the trust file makes of it.
+func (e *Evidence) Attested(anchor format.Anchor) (size uint64, a sequence.Attestation, witnesses []format.Cosignature) {
+	note, err := format.ParseNote(anchor.Checkpoint)
+	if err != nil {
+		return 0, a, nil
+	}
+	signatures, _ := e.config.CheckNote(note)
+	a, _ = e.config.CheckAnchor(anchor, signatures)
+	return note.Size, a, signatures.Witnesses
+}

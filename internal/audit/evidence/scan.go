@@ -1,0 +1,121 @@
+package evidence
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/parallel"
+)
+
+// A Record is a verified event. It is erased only if the evidence has that erasure, and otherwise withheld.
+type Record struct {
+	*format.Event
+	// InPeriod is set if it was recorded in the evidence's period, or there is none.
+	InPeriod bool
+	// Step is nil unless it is a step that has its meta, and Attrs are that step's.
+	Step  *format.Step
+	Attrs map[string]jsontext.Value
+
+	line []byte
+}
+
+// Entry returns the record as a ledger lists it.
+func (r *Record) Entry() (e deedlog.Entry) {
+	_ = e.UnmarshalJSON(r.line) // it has been parsed before
+	e.ErasedBy = r.ErasedBy
+	return e
+}
+
+// Everything is the span of all events.
+var Everything = format.Span{From: 1, To: format.MaxSeq}
+
+// Scan yields the records in a span. It ends at the first error.
+func (e *Evidence) Scan(ctx context.Context, span format.Span) iter.Seq2[*Record, error] {
+	return func(yield func(*Record, error) bool) {
+		var err error
+		if !e.Verified() {
+			yield(nil, errors.New("the evidence is not verified, so nothing is read from it"))
+			return
+		}
+		start, end := "", "a"
+		if e.Period != nil {
+			start, end = format.Timestamp(e.Period.Start), format.Timestamp(e.Period.End)
+		}
+		for records := range parallel.Map(e.batches(ctx, span, &err), parse) {
+			for _, r := range records {
+				r.InPeriod = start <= r.OccurredAt && r.OccurredAt < end
+				if r.ErasedBy > e.Range.ToSeq {
+					r.ErasedBy = 0
+				}
+				if span.From <= r.Seq && r.Seq <= span.To && !yield(r, nil) {
+					return
+				}
+			}
+			if e.Progress != nil && len(records) > 0 {
+				e.Progress(int64(records[0].Seq-e.Range.FromSeq), int64(e.Range.ToSeq-e.Range.FromSeq+1))
+			}
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// batches yields whole lines of the segments that touch a span.
+func (e *Evidence) batches(ctx context.Context, span format.Span, failure *error) iter.Seq[[][]byte] {
+	return func(yield func([][]byte) bool) {
+		buffer := make([]byte, format.MaxLine+1)
+		read := func(s segment) (more bool, err error) {
+			file, err := e.files.Open(s.folder + s.EventsFile())
+			if err != nil {
+				return false, err
+			}
+			defer file.Close()
+			lines := bufio.NewScanner(file)
+			lines.Buffer(buffer, len(buffer))
+			var batch [][]byte
+			// After an error the scanner still gives the part of a line that it has.
+			for size := 0; lines.Scan() && lines.Err() == nil; {
+				if batch, size = append(batch, bytes.Clone(lines.Bytes())), size+len(lines.Bytes()); size < blockSize {
+					continue
+				}
+				if ctx.Err() != nil || !yield(batch) {
+					return false, ctx.Err()
+				}
+				batch, size = nil, 0
+			}
+			return lines.Err() == nil && yield(batch), cmp.Or(lines.Err(), ctx.Err())
+		}
+		for _, s := range e.segments {
+			if s.To < span.From || s.From > span.To {
+				continue
+			}
+			more, err := read(s)
+			if *failure = err; !more || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func parse(lines [][]byte) []*Record {
+	records := make([]*Record, len(lines))
+	for i, line := range lines {
+		r := &Record{line: line}
+		r.Event, _, _ = format.ParseLine(line) // the verifier has parsed these very bytes
+		if records[i] = r; r.IsStep() && r.Meta != nil {
+			r.Step = new(format.Step)
+			_ = format.DecodeMeta(r.Meta, r.Step) // a verifier accepts members of any type
+			r.Attrs = r.Step.AllAttrs()
+		}
+	}
+	return records
+}

@@ -1,0 +1,79 @@
+package verifycmd
+
+import (
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/verify"
+)
+
+// This file words what timestamps, witnesses and chains show.
+
+// moment rounds up, so that "existed by" stays true.
+func moment(timestamp string) string {
+	t, _ := format.ParseTimestamp(timestamp) // the verifier has written it
+	return t.Add(time.Second-1).Format(time.DateTime) + " UTC"
+}
+
+func witnessed(at string, g verify.Range) string {
+	return moment(at) + " (cosigned by " + strings.Join(g.Witnessed.By, ", ") + ")"
+}
+
+func authorities(g verify.Range) string {
+	return `"` + strings.Join(g.Timed.Authorities, `" and "`) + `"`
+}
+
+func wait(g verify.Range) time.Duration {
+	return time.Duration(g.Timed.LongestWaitSeconds) * time.Second
+}
+
+func (p *page) provenTime(r *verify.Report) {
+	for tenant, g := range sorted(r.Ranges) {
+		if g.Timed != nil {
+			p.item("Time: the events of tenant %s up to %d existed by %s, on the word of %s. The longest that one waited for its first timestamp is %s.",
+				tenant, g.TimedToSeq, moment(g.Timed.At), authorities(g), wait(g))
+		}
+	}
+}
+
+// provenOfOne is for a capsule or an inclusion proof.
+func (p *page) provenOfOne(what string, e *verify.Event, g verify.Range) {
+	if g.Witnessed != nil {
+		p.item("The witnesses had seen %s by %s: nobody has rewritten it since, even with the keys.", what, witnessed(g.Witnessed.At, g))
+	}
+	if g.Timed != nil {
+		var after string
+		if !format.OnlyAttests(e.Action) { // whose wait is not counted
+			after = " That is " + wait(g).String() + " after the date that the ledger gives."
+		}
+		p.item("Time: %s existed by %s, on the word of %s.%s", what, moment(g.Timed.At), authorities(g), after)
+	}
+}
+
+func (p *page) unprovenTime(r *verify.Report) {
+	const imported = "Imported history is protected only from when it was imported."
+	timed, untimed := false, false
+	for tenant, g := range sorted(r.Ranges) {
+		timed, untimed = timed || g.TimedToSeq > 0, untimed || g.TimedToSeq == 0
+		p.itemIf(g.TimeDoubt != "", "Time of tenant %s: %s. The ledger's clock was wrong, or its dates are false.", tenant, g.TimeDoubt)
+		p.itemIf(g.TimedToSeq > 0 && g.TimedToSeq < g.ToSeq, "When the events of tenant %s after %d existed: no timestamp here covers them.", tenant, g.TimedToSeq)
+		p.itemIf(g.UncheckedAnchors > 0, "Anything from %s of tenant %s on a chain, or by an authority or a witness that your trust file does not have.",
+			usertext.Count(g.UncheckedAnchors, "anchor", "anchors"), tenant)
+	}
+	p.itemIf(timed, "That an event is as old as its date, a step's own time, or that no authority's certificate was revoked. "+imported)
+	p.itemIf(timed && untimed, "Time of the other tenants: their dates are the ledger's own word.")
+	p.itemIf(!timed, "Time: the dates are the ledger's own word. "+imported)
+}
+
+func (p *page) nextOnAnchors(r *verify.Report) {
+	for tenant, g := range sorted(r.Ranges) {
+		p.itemIf(g.CompleteBy == verify.ByWitnesses && r.Period == "" && r.Claims.Completeness == verify.Proven,
+			"See that the witnesses' date for tenant %s is as recent as you expect: an older export verifies too.", tenant)
+		if a := g.Unconfirmed; a != nil && g.CompleteBy != verify.ByCheckpoint && (r.Event == nil || !r.Event.Confirmed) {
+			p.item("The ledger says that chain %d holds a checkpoint of %s of tenant %s. Only your own node can show that: `deedlog confirm` asks it, and gives a file for --checkpoint.",
+				a.ChainID, usertext.Count(a.Size, "event", "events"), tenant)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package importer
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/sys/ospath"
+)
+
+type file struct {
+	path string
+	size int64
+	// named is set if the user named the file, and not a folder above it.
+	named bool
+}
+
+// expected reports whether the user would take the file for a transcript, and so
+// must hear if it is none. What a file is goes by its content alone.
+func (f file) expected() bool { return f.named || strings.Contains(filepath.Base(f.path), ".jsonl") }
+
+func (im *importer) list(paths []string) (files []file, err error) {
+	for _, name := range []string{"ledger.db", "ledger.db-wal", "ledger.db-shm", "ledger.db.lock", "keys"} {
+		if info, err := os.Stat(filepath.Join(im.LedgerDir, name)); err == nil {
+			im.own = append(im.own, info)
+		}
+	}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		switch {
+		case err != nil:
+			return nil, err
+		case im.isOwn(info):
+			im.fail("%s is part of the ledger itself", path)
+		case info.IsDir():
+			files = append(files, im.listFolder(path)...)
+		default:
+			files = append(files, file{path, info.Size(), true})
+		}
+	}
+	return files, nil
+}
+
+// isOwn matters beyond tidiness: opening and closing one of SQLite's files would
+// drop this process's locks on it.
+func (im *importer) isOwn(info fs.FileInfo) bool {
+	return slices.ContainsFunc(im.own, func(own fs.FileInfo) bool { return os.SameFile(own, info) })
+}
+
+// listFolder puts a folder's own files first, so that a session comes before its
+// subagents.
+func (im *importer) listFolder(dir string) (files []file) {
+	dir, err := ospath.Clean(dir)
+	if err != nil {
+		im.fail("%v", err)
+		return nil
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		im.fail("%v", err)
+	}
+	var below []file
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		info, err := os.Stat(path)
+		switch {
+		case err != nil:
+			im.warn("%v", err)
+		case im.isOwn(info):
+		case info.IsDir() && entry.Name() == "tool-results":
+			// Tools' output, which may quote a transcript and is not one.
+		case info.IsDir() && entry.Type()&fs.ModeSymlink != 0:
+			im.warn("%s is a link to a folder and was not followed; name it to import it", path)
+		case info.IsDir():
+			below = append(below, im.listFolder(path)...)
+		case info.Mode().IsRegular():
+			files = append(files, file{path: path, size: info.Size()})
+		}
+	}
+	return append(files, below...)
+}

@@ -1,0 +1,294 @@
+// Package importer records files of agent history in a ledger.
+package importer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/access"
+	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+)
+
+// A Summary says what an import did.
+type Summary struct {
+	Files     int            `json:"files"`      // that were read
+	Telemetry int            `json:"otlp_files"` // among those
+	Sessions  int            `json:"sessions"`
+	Steps     int            `json:"steps"` // that were new
+	Kinds     map[string]int `json:"kinds"` // of the new steps
+	Sealed    int            `json:"sealed_runs"`
+	Unparsed  int            `json:"unparsed_lines"`
+	Skipped   int            `json:"skipped_files"`
+	Warnings  []string       `json:"warnings"`
+	// Edited lists the transcripts that are no longer as they were imported.
+	Edited []string `json:"edited_files"`
+	// Failures names the input that was not recorded. The rest was.
+	Failures []string `json:"failures"`
+}
+
+// Options configures an import.
+type Options struct {
+	Suite string
+	// Backfill is set if the vault takes the content of steps that are recorded already.
+	Backfill bool
+	// User, if set, is the person whose transcripts these are.
+	User string
+	// LedgerDir is the ledger's folder, whose database and keys are never read
+	// as input.
+	LedgerDir string
+	// Progress is told how many bytes have been read.
+	Progress func(done, total int64)
+}
+
+// One commit takes this much.
+const (
+	batchSteps = 1024
+	batchBytes = 32 << 20
+)
+
+type sessionID struct{ source, id string }
+
+type importer struct {
+	Options
+	ledger  access.Importer
+	summary Summary
+
+	session sessionID
+	batch   []deedlog.Step
+	size    int
+
+	runs      map[sessionID]uint64 // 0 if it has no open run
+	displaced displaced
+	own       []fs.FileInfo // the ledger's files
+
+	comparing   bool // false if the server cannot
+	sizeAtStart uint64
+	file        fileReadings
+	readings    []*reading // of the files before
+}
+
+// Import records what is new in files and folders, and seals the runs of the
+// sessions that it read. After an error or a crash, running it again finishes
+// the job.
+func Import(ctx context.Context, ledger access.Importer, paths []string, opts Options) (Summary, error) {
+	im := &importer{Options: opts, ledger: ledger, summary: Summary{Kinds: map[string]int{}}, runs: map[sessionID]uint64{}}
+	files, err := im.list(paths)
+	if err != nil {
+		return Summary{}, fmt.Errorf("%w\nNothing was imported. Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions", err)
+	}
+	if err := im.startComparing(ctx); err != nil {
+		return Summary{}, err
+	}
+	progress := newByteCounter(files, opts.Progress)
+	for _, f := range files {
+		end := progress.done + f.size
+		if err := im.importFile(ctx, f, progress); err != nil {
+			return im.summary, err
+		}
+		progress.done = end
+	}
+	if err := im.recordEdits(ctx); err != nil {
+		return im.summary, err
+	}
+	if im.summary.Files == 0 && len(im.summary.Edited) == 0 && len(im.summary.Failures) == 0 {
+		im.fail("there is no Claude Code transcript or Codex rollout, and no OTLP file, in %s", strings.Join(paths, ", "))
+	}
+	if warning := im.displaced.warning(); warning != "" {
+		im.warn("%s", warning)
+	}
+	im.summary.Sessions = len(im.runs)
+	err = im.seal(ctx)
+	return im.summary, err
+}
+
+func (im *importer) warn(text string, args ...any) {
+	im.summary.Warnings = append(im.summary.Warnings, fmt.Sprintf(text, args...))
+}
+
+func (im *importer) fail(text string, args ...any) {
+	im.summary.Failures = append(im.summary.Failures, fmt.Sprintf(text, args...))
+}
+
+// importFile returns only the ledger's errors. A bad file costs no other.
+func (im *importer) importFile(ctx context.Context, f file, progress io.Writer) error {
+	im.file = fileReadings{path: f.path, byThread: map[thread]*reading{}}
+	var ledgerErr error
+	report, err := read(f.path, progress, func(s source.Step) error {
+		ledgerErr = im.add(ctx, s)
+		return ledgerErr
+	})
+	switch {
+	case ledgerErr != nil:
+		return ledgerErr
+	case errors.Is(err, errOtherFormat) && f.named:
+		im.fail("%s is %v", f.path, err)
+	case errors.Is(err, errOtherFormat):
+		if im.summary.Skipped++; f.expected() {
+			im.warn("Skipped %s: it is %v.", f.path, err)
+		}
+	case errors.Is(err, errEmpty):
+		if im.summary.Skipped++; f.named {
+			im.warn("%s is empty.", f.path)
+		}
+	case err != nil:
+		im.fail("%v", err)
+	default:
+		im.summary.Files++
+		im.note(f, report)
+	}
+	if err := im.flush(ctx); err != nil {
+		return err
+	}
+	readToEnd := err == nil || errors.Is(err, errEmpty)
+	for _, r := range im.file.finish(source.ClearID(report.Session)) {
+		r.incomplete = r.incomplete || !readToEnd
+		im.readings = append(im.readings, r)
+	}
+	return nil
+}
+
+func (im *importer) note(f file, report source.Report) {
+	if im.summary.Unparsed += len(report.Unparsed); len(report.Unparsed) > 0 {
+		im.warn("%s: %s could not be parsed, and stands in the ledger as unparsed_line.", f.path, lineList(report.Unparsed))
+	}
+	for _, field := range slices.Sorted(maps.Keys(report.Unreadable)) {
+		im.warn("%s: the %s in %s cannot be read, so the step is recorded without it. %s",
+			f.path, field, lineList(report.Unreadable[field]), formOf(field))
+	}
+	if len(report.Zoneless) > 0 {
+		im.warn("%s: the time in %s has no zone, and was taken as UTC.", f.path, lineList(report.Zoneless))
+	}
+	if report.Telemetry {
+		im.summary.Telemetry++
+	}
+	for _, why := range report.Refused {
+		im.fail("%s: %s", f.path, why)
+	}
+	if more := report.MoreRefused; more > 0 {
+		im.fail("%s: the same goes for %s", f.path, usertext.Count(more, "more request", "more requests"))
+	}
+	if report.Unfinished != 0 {
+		im.warn("%s ends in the middle of line %d, which is left for the next import.", f.path, report.Unfinished)
+	}
+	if len(report.TooLong) > 0 {
+		im.fail("%s: %s is over the limit of 256 MiB, and stands in the ledger as oversized_line with no content", f.path, lineList(report.TooLong))
+	}
+}
+
+// formOf says how a field of a step should have been written.
+func formOf(field string) string {
+	if field == "time" {
+		return "A time is written as in 2026-06-02T10:00:00Z."
+	}
+	return "It should be a whole number."
+}
+
+func lineList(numbers []int) string {
+	if len(numbers) == 1 {
+		return "line " + firstFew(numbers)
+	}
+	return "each of lines " + firstFew(numbers)
+}
+
+func firstFew[N int | uint64](numbers []N) string {
+	const shown = 5
+	var texts []string
+	for _, n := range numbers[:min(len(numbers), shown)] {
+		texts = append(texts, fmt.Sprint(n))
+	}
+	if len(numbers) > shown {
+		texts = append(texts, "and "+usertext.Number(len(numbers)-shown)+" more")
+	}
+	return strings.Join(texts, ", ")
+}
+
+func (im *importer) add(ctx context.Context, s source.Step) error {
+	session := sessionID{s.Source, s.Session}
+	if session != im.session || len(im.batch) >= batchSteps || im.size+s.Size() > batchBytes {
+		if err := im.flush(ctx); err != nil {
+			return err
+		}
+	}
+	im.session, im.size = session, im.size+s.Size()
+	s.NameLocalProgram()
+	im.batch = append(im.batch, ingest.Step(s, im.User))
+	return nil
+}
+
+func (im *importer) flush(ctx context.Context) error {
+	if len(im.batch) == 0 {
+		return nil
+	}
+	opts := deedlog.RunOptions{Session: im.session.id, Source: im.session.source, Suite: im.Suite}
+	run, receipts, err := im.ledger.Record(ctx, opts, im.batch...)
+	if err != nil {
+		return err
+	}
+	if err := im.noteBatch(ctx, receipts); err != nil {
+		return err
+	}
+	now := time.Now()
+	var earlier []deedlog.Step
+	for i, receipt := range receipts {
+		if receipt.Seq != 0 {
+			im.summary.Steps++
+			im.summary.Kinds[string(im.batch[i].Kind)]++
+			im.displaced.add(im.batch[i].Time, now)
+		} else if im.Backfill {
+			earlier = append(earlier, earlierForms(im.batch[i])...)
+		}
+	}
+	// A reply may have grown since it was recorded. The keys of these are known, so
+	// they add no step, and the vault takes the form that was committed to.
+	if len(earlier) > 0 {
+		if _, _, err := im.ledger.Record(ctx, opts, earlier...); err != nil {
+			return err
+		}
+	}
+	im.runs[im.session], im.batch, im.size = run, nil, 0
+	return nil
+}
+
+// seal also seals the runs that an interrupted import left open.
+func (im *importer) seal(ctx context.Context) error {
+	open := slices.DeleteFunc(slices.Sorted(maps.Values(im.runs)), func(run uint64) bool { return run == 0 })
+	for _, run := range open {
+		// Another import of the same session may have sealed it meanwhile.
+		if _, err := im.ledger.Run(run).Seal(ctx, "imported"); err == nil {
+			im.summary.Sealed++
+		} else if !errors.Is(err, deedlog.ErrSealed) {
+			return err
+		}
+	}
+	return nil
+}
+
+type byteCounter struct {
+	done, total int64
+	report      func(done, total int64)
+}
+
+func newByteCounter(files []file, report func(done, total int64)) *byteCounter {
+	c := &byteCounter{report: report}
+	for _, f := range files {
+		c.total += f.size
+	}
+	return c
+}
+
+func (c *byteCounter) Write(p []byte) (int, error) {
+	if c.done += int64(len(p)); c.report != nil {
+		c.report(c.done, c.total)
+	}
+	return len(p), nil
+}

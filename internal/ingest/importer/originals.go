@@ -1,0 +1,67 @@
+package importer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+var errEnough = errors.New("no more steps are wanted")
+
+// Originals yields the steps of the transcripts in files and folders, in every
+// form in which an import may have recorded them. It records nothing, and passes
+// over what it cannot read unless the user named it.
+func Originals(paths []string, opts Options) iter.Seq2[deedlog.Step, error] {
+	return func(yield func(deedlog.Step, error) bool) {
+		files, err := (&importer{Options: opts}).list(paths)
+		progress := newByteCounter(files, opts.Progress)
+		for _, f := range files {
+			err = readOriginals(f, progress, func(s deedlog.Step) bool { return yield(s, nil) })
+			if errors.Is(err, errEnough) || err != nil && f.named {
+				break
+			}
+			err = nil
+		}
+		if err != nil && !errors.Is(err, errEnough) {
+			yield(deedlog.Step{}, err)
+		}
+	}
+}
+
+func readOriginals(f file, progress io.Writer, yield func(deedlog.Step) bool) error {
+	_, err := read(f.path, progress, func(s source.Step) error {
+		step := ingest.Step(s, "")
+		for _, form := range append([]deedlog.Step{step}, earlierForms(step)...) {
+			if !yield(form) {
+				return errEnough
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, errOtherFormat) {
+		return fmt.Errorf("%s is %w", f.path, err)
+	} else if errors.Is(err, errEmpty) {
+		return nil
+	}
+	return err
+}
+
+// earlierForms returns a reply as an import would have recorded it before each of
+// its further lines was written.
+func earlierForms(step deedlog.Step) (forms []deedlog.Step) {
+	for range step.Covers {
+		shorter := map[string][]byte{}
+		for role, data := range step.Content {
+			shorter[role] = data[:max(bytes.LastIndexByte(data, '\n'), 0)]
+		}
+		step.Content = shorter
+		forms = append(forms, step)
+	}
+	return forms
+}

@@ -1,0 +1,190 @@
+package store
+
+import (
+	"context"
+	"crypto/hmac"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+)
+
+// ErrRecovering is returned for every write between a restore and the end of its recovery.
+var ErrRecovering = fmt.Errorf("%w: it is a backup, a host has found that it lost events, or its recovery has not finished.\n"+
+	"Writing might sign a second history, so this ledger refuses. Run `deedlog recover`", ErrBehind)
+
+// ErrRetired is returned for every write to a tenant that has a successor.
+var ErrRetired = errors.New("is retired")
+
+// Retired returns [ErrRetired] for a tenant.
+func Retired(tenant, successor string) error {
+	return errkind.Conflict.Mark(fmt.Errorf("tenant %s %w, and takes no event; record to tenant %s", tenant, ErrRetired, successor))
+}
+
+// These are spelled as in their indexes.
+const (
+	succession     = `action = 'audit.succession'`
+	retiredErasure = `action = 'audit.retired_erasure'`
+)
+
+// ErasedElsewhere is the erased_by of an event that was erased after its tenant was retired.
+// It points past every range, so a verifier counts the event as withheld.
+const ErasedElsewhere = format.MaxSeq
+
+// SetRecovering makes every host refuse writes, or take them again.
+func (s *Store) SetRecovering(ctx context.Context, on bool) error {
+	return s.exclusively(ctx, func(sql session) error { return setRecovering(sql, on) })
+}
+
+func setRecovering(sql session, on bool) error {
+	return sql.exec(`UPDATE deedlog_ledger SET recovering = CASE WHEN NOT ? THEN 0 WHEN recovering = 0 THEN 1 ELSE recovering END`, on)
+}
+
+// Halt is [Store.SetRecovering] and [Store.SetLacking] in one transaction, for tenants that have lost
+// events. It leaves out those that a recovery has retired meanwhile. merge gets the rest and the
+// stored text, and returns the new text.
+//
+// Nothing is read through another connection, since behind a pooler the waiting writers may hold them all.
+func (s *Store) Halt(ctx context.Context, tenants []string, merge func(tenants []string, stored []byte) ([]byte, error)) error {
+	return s.exclusively(ctx, func(sql session) error {
+		var live []string
+		for _, name := range tenants {
+			t, err := readTenant(sql.row, name)
+			if err != nil {
+				return err
+			}
+			if t.Successor == "" {
+				live = append(live, name)
+			}
+		}
+		stored, err := s.lacking(sql.row)
+		if err != nil || live == nil {
+			return err
+		}
+		text, err := merge(live, stored)
+		if err != nil {
+			return err
+		}
+		if err := setRecovering(sql, true); err != nil {
+			return err
+		}
+		return s.setLacking(sql, text)
+	})
+}
+
+// SetFromBackup makes the database what [Store.BackUp] would have made it.
+func (s *Store) SetFromBackup(ctx context.Context) error {
+	return s.exclusively(ctx, func(sql session) error { return sql.exec(`UPDATE deedlog_ledger SET recovering = 2`) })
+}
+
+// SetLacking leaves a text for the next recovery, on whichever host.
+func (s *Store) SetLacking(ctx context.Context, text []byte) error {
+	return s.exclusively(ctx, func(sql session) error { return s.setLacking(sql, text) })
+}
+
+func (s *Store) setLacking(sql session, text []byte) error {
+	return sql.exec(`UPDATE deedlog_ledger SET lacking = ?`, fmt.Sprintf("%x %s", s.mac("lacking", string(text)), text))
+}
+
+// Lacking returns that text. It is nil if there is none, or none that a holder of the keys left.
+func (s *Store) Lacking(ctx context.Context) ([]byte, error) { return s.lacking(s.rows(ctx)) }
+
+func (s *Store) lacking(query rowSource) ([]byte, error) {
+	stored, err := scanOne[string](query(`SELECT lacking FROM deedlog_ledger`))
+	mac, text, _ := strings.Cut(stored, " ")
+	if err != nil || !hmac.Equal([]byte(mac), fmt.Appendf(nil, "%x", s.mac("lacking", text))) {
+		return nil, err
+	}
+	return []byte(text), nil
+}
+
+// Replay puts back events that the database has lost, which the caller has verified and which
+// follow its head, and repeats the erasures among them. The store must be recovering, and stay
+// so until the tenant is reindexed.
+func (s *Store) Replay(ctx context.Context, tenant string, rows []*Row) error {
+	return s.exclusively(ctx, func(sql session) error {
+		head, err := readHead(sql.row, tenant)
+		if err != nil {
+			return err
+		} else if rows[0].Seq != head.Seq+1 || rows[0].PrevHash != head.Hash {
+			return fmt.Errorf("tenant %s has changed meanwhile; let one recovery run at a time", tenant)
+		}
+		err = sql.insert("deedlog_events", eventColumns, func(yield func([]any) bool) {
+			for _, r := range rows {
+				if r.KeptDigest = r.MetaDigest(); !yield(r.values()) {
+					return
+				}
+			}
+		})
+		for _, r := range rows {
+			if err == nil && r.Action == format.ActionErasure {
+				err = repeatErasure(sql, tenant, r, r.Seq)
+			}
+		}
+		return err
+	})
+}
+
+// RepeatRetiredErasure does again what one of [Store.RetiredErasures] records, which the caller has verified.
+func (s *Store) RepeatRetiredErasure(ctx context.Context, r *Row) error {
+	return s.exclusively(ctx, func(sql session) error { return repeatErasure(sql, r.TargetID, r, ErasedElsewhere) })
+}
+
+func repeatErasure(sql session, tenant string, r *Row, by uint64) error {
+	listed, err := format.ParseErasure(r.Meta)
+	if err != nil {
+		return err
+	}
+	return erase(sql, tenant, listed.Seqs, by)
+}
+
+// Succeed retires a tenant with the first event of another, also while the store is recovering.
+// describe is called while writers wait.
+func (s *Store) Succeed(ctx context.Context, retired, successor string, describe func() (format.Succession, error)) error {
+	tx := s.newTx(successor)
+	tx.recovers = true
+	return s.exclusively(ctx, func(sql session) error {
+		old, tenantErr := readTenant(sql.row, retired)
+		meta, err := describe()
+		if err := errors.Join(tenantErr, err); err != nil {
+			return err
+		} else if old.Successor != "" {
+			return Retired(retired, old.Successor)
+		}
+		return tx.run(sql, func(tx *Tx) error {
+			if tx.head.Seq > 0 {
+				return fmt.Errorf("tenant %s has events, so it cannot take the place of another", successor)
+			}
+			tx.Append(Draft{Subject: format.UpkeepOf(format.ActionSuccession, retired), Meta: format.Encode(meta)})
+			return nil
+		})
+	})
+}
+
+// TakeOver moves a tenant from a lost event key to a new one, which signs an event that says so.
+// It does nothing if the tenant has the new key already. The store may be recovering.
+func (s *Store) TakeOver(ctx context.Context, tenant string, key format.PrivateKey, meta format.KeyLossMeta) error {
+	tx := s.newTx(tenant)
+	tx.recovers, tx.key = true, key
+	return s.exclusively(ctx, func(sql session) error {
+		return tx.run(sql, func(tx *Tx) error {
+			if tx.stored.Key != key.Public() {
+				tx.rotatedAt = tx.head.Seq
+				tx.Append(Draft{Subject: format.Upkeep(format.ActionKeyLoss), Meta: format.Encode(meta)})
+			}
+			return nil
+		})
+	})
+}
+
+// Successions returns the events that retire tenants.
+func (s *Store) Successions(ctx context.Context) ([]*Row, error) {
+	return collect(ctx, s, scanEvent, selectAnyEvents+succession)
+}
+
+// RetiredErasures returns the events that record erasures in a retired tenant.
+func (s *Store) RetiredErasures(ctx context.Context, retired string) ([]*Row, error) {
+	return collect(ctx, s, scanEvent, selectAnyEvents+retiredErasure+` AND target_id = ?`, retired)
+}

@@ -1,0 +1,196 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+
+	"github.com/deedlog/deedlog/internal/sys/filelock"
+)
+
+// A writer is the one connection that writes to SQLite, for all tenants. Only the
+// holder of its lock may use it.
+type writer struct {
+	db       *sql.DB
+	path     string
+	file     fs.FileInfo // that was at path when the store was opened
+	lockPath string
+	turn     chan struct{}
+
+	conn       *sql.Conn // nil until needed, and after any failure
+	statements map[string]*sql.Stmt
+	asked      error // the first error of ask
+}
+
+func newWriter(path string) (*writer, error) {
+	db, err := openSQLite(path, "rw", "foreign_keys(1)")
+	if err != nil {
+		return nil, err
+	}
+	if path, err = filepath.Abs(path); err != nil { // the working folder may change
+		return nil, err
+	}
+	file, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxIdleConns(0) // so that a connection that is given up is really closed
+	return &writer{db: db, path: path, file: file, lockPath: path + ".lock", turn: make(chan struct{}, 1)}, nil
+}
+
+// lock waits for this goroutine's turn to write. SQLite's own lock is what keeps
+// writers apart; this one spares them its polling, which starves the unlucky.
+func (w *writer) lock(ctx context.Context) (unlock func(), err error) {
+	return w.lockAfter(ctx, func() error { return nil })
+}
+
+// lockAfter first does work that needs this process's turn, and that no other process should wait for.
+func (w *writer) lockAfter(ctx context.Context, prepare func() error) (unlock func(), err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, errBusy)
+	defer cancel()
+	select {
+	case w.turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	var unlockFile func()
+	if err = prepare(); err == nil {
+		unlockFile, err = filelock.Lock(ctx, w.lockPath)
+	}
+	if err != nil {
+		<-w.turn
+		return nil, err
+	}
+	return func() { unlockFile(); <-w.turn }, nil
+}
+
+// transact runs f in a transaction under the lock. ctx bounds only the wait for
+// the lock: a transaction that has begun runs to its end.
+func (w *writer) transact(ctx context.Context, _ string, f func(session) error, committed func()) error {
+	unlock, err := w.lockAfter(ctx, w.connect)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := w.recheck(ctx); err != nil {
+		return err
+	}
+	// Not through sql.Tx, which parses both statements anew and starts a goroutine.
+	if err := w.exec(`BEGIN IMMEDIATE`); err != nil {
+		return errors.Join(cmp.Or(diskFault(err), err), w.disconnect())
+	}
+	w.asked = nil
+	ended := false
+	defer func() {
+		// Closing the connection rolls back whatever ROLLBACK could not.
+		if !ended && w.exec(`ROLLBACK`) != nil {
+			_ = w.disconnect()
+		}
+	}()
+	if err := f(w); err != nil {
+		return err
+	}
+	// A crash before this line leaves no trace. A crash or an error within it
+	// leaves all or nothing, and no receipt or signature has been given out.
+	ended = true
+	if err := w.exec(`COMMIT`); err != nil {
+		_ = w.disconnect()
+		return commitFailed(err)
+	}
+	committed()
+	return nil
+}
+
+func (w *writer) connect() (err error) {
+	if w.conn == nil {
+		w.conn, err = w.db.Conn(context.Background())
+		w.statements = map[string]*sql.Stmt{}
+	}
+	return err
+}
+
+func (w *writer) disconnect() (err error) {
+	if w.conn == nil {
+		return nil
+	}
+	for _, statement := range w.statements {
+		err = errors.Join(err, statement.Close())
+	}
+	err = errors.Join(err, w.conn.Close())
+	w.conn, w.statements = nil, nil
+	return err
+}
+
+func (w *writer) close() error { return errors.Join(w.disconnect(), w.db.Close()) }
+
+func (w *writer) prepared(query string) (statement *sql.Stmt, err error) {
+	if statement = w.statements[query]; statement == nil {
+		if statement, err = w.conn.PrepareContext(context.Background(), query); err == nil {
+			w.statements[query] = statement
+		}
+	}
+	return statement, err
+}
+
+func (w *writer) exec(query string, args ...any) error {
+	statement, err := w.prepared(query)
+	if err == nil {
+		_, err = statement.Exec(args...)
+	}
+	return err
+}
+
+type failedRow struct{ err error }
+
+func (r failedRow) Scan(...any) error { return r.err }
+
+func (w *writer) row(query string, args ...any) row {
+	statement, err := w.prepared(query)
+	if err != nil {
+		return failedRow{err}
+	}
+	return statement.QueryRow(args...)
+}
+
+func (w *writer) each(visit func(row) error, query string, args ...any) error {
+	statement, err := w.prepared(query)
+	if err != nil {
+		return err
+	}
+	rows, err := statement.Query(args...)
+	if err != nil {
+		return err
+	}
+	return visitRows(rows, visit)
+}
+
+func (w *writer) ask(visit func(row) error, query string, args ...any) {
+	w.asked = cmp.Or(w.asked, w.each(visit, query, args...))
+}
+
+func (w *writer) flush() error { return w.asked }
+
+func (w *writer) byMAC(visit func(row) error, query string, macs [][]byte) error {
+	query += ` WHERE mac = ?`
+	for _, mac := range macs {
+		if err := w.each(visit, query, mac); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) insert(table string, columns []string, rows iter.Seq[[]any]) error {
+	query := insertInto(table, columns)
+	for values := range rows {
+		if err := w.exec(query, values...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package clients
+
+import (
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+// programVariable is set inside a box, to the deedlog that was built outside.
+const programVariable = "CLIENTTEST_PROGRAM"
+
+var (
+	buildDir string
+	built    = sync.OnceValues(func() (string, error) {
+		path := filepath.Join(buildDir, "deedlog")
+		if out, err := exec.Command("go", "build", "-o", path, "../../../cmd/deedlog").CombinedOutput(); err != nil {
+			return "", fmt.Errorf("%w\n%s", err, out)
+		}
+		return path, nil
+	})
+)
+
+func TestMain(m *testing.M) {
+	buildDir = Must(os.MkdirTemp("", "clienttest"))
+	code := m.Run()
+	os.RemoveAll(buildDir)
+	os.Exit(code)
+}
+
+// inBox runs a test again in namespaces of its own, and there calls its body. It skips
+// the test unless the clients and the named tools are installed.
+func inBox(t *testing.T, body func(*host), tools ...string) {
+	if program := os.Getenv(programVariable); program != "" {
+		furnishBox(t)
+		body(newHost(t, program))
+		return
+	}
+	t.Parallel()
+	if _, err := os.Stat(modules); err != nil {
+		t.Skip("this test needs the agents' clients; .ci/install provides them")
+	}
+	path := "/usr/bin:/bin"
+	for _, tool := range append(tools, "node", "git") {
+		path += ":" + filepath.Dir(Tool(t, tool))
+	}
+	program, err := built()
+	OK(t, err)
+
+	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=5m", "-test.run="+pattern)
+	cmd.Env = []string{programVariable + "=" + program, "PATH=" + path, "TMPDIR=" + buildDir}
+	cmd.SysProcAttr = namespaces()
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil {
+		t.Skipf("this test needs Linux namespaces, as root or in a user namespace: %v", err)
+	}
+	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()+" ") {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
+func namespaces() *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID,
+		Pdeathsig:  syscall.SIGKILL,
+	}
+	if os.Getuid() != 0 {
+		attr.Cloneflags |= syscall.CLONE_NEWUSER
+		attr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
+	}
+	return attr
+}
+
+// anotherHost is a name for loopback, which deedlog cannot know to be this host.
+const anotherHost = "ledger.example"
+
+// furnishBox gives new namespaces their loopback, /proc and /etc.
+func furnishBox(t *testing.T) {
+	Equal(t, os.Getpid(), 1, "the process id, which shows that these namespaces are the test's own")
+	OK(t, unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""))
+	OK(t, unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
+	// Debian leads to programs such as which through these links.
+	links := map[string]string{}
+	for _, link := range Must(filepath.Glob("/etc/alternatives/*")) {
+		if target, err := os.Readlink(link); err == nil {
+			links[link] = target
+		}
+	}
+	OK(t, unix.Mount("tmpfs", "/etc", "tmpfs", 0, "mode=755"))
+	OK(t, os.Mkdir("/etc/alternatives", 0o755))
+	for link, target := range links {
+		OK(t, os.Symlink(target, link))
+	}
+
+	socket := Must(unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0))
+	defer unix.Close(socket)
+	loopback := Must(unix.NewIfreq("lo"))
+	loopback.SetUint16(unix.IFF_UP)
+	OK(t, unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback))
+
+	writeFile(t, "/etc/hosts", "127.0.0.1 localhost "+anotherHost+"\n")
+	writeFile(t, "/etc/group", "root:x:0:\n")
+	// Copilot does not start with no certificate authority at all.
+	sample := httptest.NewTLSServer(nil)
+	sample.Close()
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: sample.Certificate().Raw})
+	writeFile(t, "/etc/ssl/certs/ca-certificates.crt", string(certificate))
+}
+
+func writeFile(t *testing.T, path, text string) {
+	t.Helper()
+	OK(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	OK(t, os.WriteFile(path, []byte(text), 0o644))
+}
+
+// readFile takes a missing file for an empty one.
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if !errors.Is(err, os.ErrNotExist) {
+		OK(t, err)
+	}
+	return string(text)
+}

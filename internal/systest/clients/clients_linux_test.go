@@ -1,0 +1,192 @@
+package clients
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+// modules has the clients, in the versions of .ci/clients/package.json.
+var modules = Must(filepath.Abs("../../../.ci/clients/node_modules"))
+
+// A client is an agent's program.
+type client struct {
+	name string
+	// agent is what `hook install` calls it, and source what its steps are filed under.
+	agent, source string
+	// file has its hooks, under the home folder, or under the project if scope says so.
+	file, scope string
+	// program is run with env, and with batch before the prompt unless a person is at it.
+	program string
+	env     func(modelURL string) []string
+	batch   []string
+	// shellCall is how its model asks for a shell command.
+	shellCall func(id, command string) toolCall
+}
+
+var (
+	claude = client{
+		name: "claude", agent: "claude", source: "claude-hook", file: ".claude/settings.json",
+		program: "@anthropic-ai/claude-code-linux-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1) + "/claude",
+		env: func(modelURL string) []string {
+			return []string{"ANTHROPIC_BASE_URL=" + modelURL, "ANTHROPIC_API_KEY=" + madeUpKey, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
+		},
+		batch:     []string{"--permission-mode", "default", "--allowedTools=Bash", "-p"},
+		shellCall: bashCall("Bash"),
+	}
+	oldClaude = func() client {
+		old := claude
+		old.name, old.program = "old-claude", "claude-code-old/cli.js"
+		return old
+	}()
+	codex = client{
+		name: "codex", agent: "codex", source: "codex-hook", file: ".codex/hooks.json",
+		program:   "@openai/codex/bin/codex.js",
+		env:       func(string) []string { return []string{"MOCK_KEY=" + madeUpKey} },
+		batch:     []string{"exec", "--sandbox", "danger-full-access"},
+		shellCall: func(id, command string) toolCall { return codexCall(id, object{"cmd": command}) },
+	}
+	// Copilot runs the hooks that a project has for Claude Code.
+	copilot = client{
+		name: "copilot", agent: "claude", source: "copilot-hook", file: ".claude/settings.json", scope: "project",
+		program: "@github/copilot/npm-loader.js",
+		env: func(modelURL string) []string {
+			return []string{
+				"COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false", "COPILOT_ALLOW_ALL=true", "COPILOT_MODEL=claude-sonnet-4.5",
+				"COPILOT_PROVIDER_BASE_URL=" + modelURL, "COPILOT_PROVIDER_TYPE=anthropic", "COPILOT_PROVIDER_API_KEY=" + madeUpKey,
+			}
+		},
+		batch:     []string{"--allow-all-tools", "-p"},
+		shellCall: bashCall("bash"),
+	}
+
+	bothClaudes = []client{claude, oldClaude}
+	everyClient = []client{claude, oldClaude, codex, copilot}
+)
+
+const madeUpKey = "sk-ant-made-up"
+
+func bashCall(tool string) func(id, command string) toolCall {
+	return func(id, command string) toolCall {
+		return toolCall{"toolu_" + id, tool, object{"command": command, "description": "a test"}}
+	}
+}
+
+// codexCall asks for a command through the one tool that Codex offers, which runs JavaScript.
+func codexCall(id string, arguments object) toolCall {
+	return toolCall{"call_" + id, "exec", fmt.Sprintf("text(await tools.exec_command(%s));", jsonOf(arguments))}
+}
+
+// forClients runs a test in a box for each of some clients.
+func forClients(t *testing.T, clients []client, body func(*host), tools ...string) {
+	if os.Getenv(programVariable) == "" {
+		t.Parallel()
+	}
+	for _, c := range clients {
+		t.Run(c.name, func(t *testing.T) {
+			inBox(t, func(h *host) {
+				h.client = c
+				if c.agent == "codex" {
+					h.configureCodex()
+				}
+				body(h)
+			}, tools...)
+		})
+	}
+}
+
+func (h *host) clientCommand(args ...string) *exec.Cmd {
+	cmd := h.command(filepath.Join(modules, h.client.program), args...)
+	cmd.Env = append(cmd.Env, h.client.env(h.model.url)...)
+	return cmd
+}
+
+// play has the client run with nobody at it, while the model asks for these calls.
+func (h *host) play(script ...toolCall) {
+	h.t.Helper()
+	h.model.play(script...)
+	args := append(append([]string{}, h.client.batch...), prompt)
+	o := h.succeeds(h.clientCommand(append(args, h.flags...)...))
+	if !strings.Contains(o.stdout, lastWords) {
+		h.t.Fatalf("the client did not get to the end: %s", o)
+	}
+	h.t.Logf("the client gave %.2000s", o)
+}
+
+func (h *host) codexConfig() string { return filepath.Join(h.home, ".codex/config.toml") }
+
+func (h *host) configureCodex() {
+	writeFile(h.t, h.codexConfig(), fmt.Sprintf(`model_provider = "mock"
+check_for_update_on_startup = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "%s/v1"
+env_key = "MOCK_KEY"
+wire_api = "responses"
+
+[projects.%q]
+trust_level = "trusted"
+`, h.model.url, h.project))
+}
+
+// trustHooks does what a person does in Codex's /hooks. The keys and hashes are Codex's own.
+func (h *host) trustHooks() {
+	if h.client.agent != "codex" {
+		return
+	}
+	for _, hook := range h.codexHooks() {
+		header := fmt.Sprintf("[hooks.state.%q]\n", hook.Key)
+		switch hook.Status {
+		case "untrusted":
+			h.appendTo(h.codexConfig(), fmt.Sprintf("\n%strusted_hash = %q\n", header, hook.Hash))
+		case "modified":
+			_, after, _ := strings.Cut(readFile(h.t, h.codexConfig()), header)
+			oldLine, _, _ := strings.Cut(after, "\n")
+			h.replace(h.codexConfig(), header+oldLine, fmt.Sprintf("%strusted_hash = %q", header, hook.Hash))
+		}
+	}
+}
+
+type codexHook struct {
+	Key    string `json:"key"`
+	Hash   string `json:"currentHash"`
+	Status string `json:"trustStatus"`
+}
+
+// codexHooks asks Codex's app server which hooks it finds.
+func (h *host) codexHooks() []codexHook {
+	cmd := h.clientCommand("app-server")
+	in, out := Must(cmd.StdinPipe()), bufio.NewReader(Must(cmd.StdoutPipe()))
+	OK(h.t, cmd.Start())
+	defer func() {
+		in.Close()
+		go cmd.Wait() //nolint:errcheck // it takes seconds to leave, and ends with the box
+	}()
+	Must(io.WriteString(in, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"1"}}}`+"\n"))
+	Must(io.WriteString(in, `{"id":2,"method":"hooks/list","params":{}}`+"\n"))
+	for {
+		var reply struct {
+			ID     int `json:"id"`
+			Result struct {
+				Data []struct {
+					Hooks []codexHook `json:"hooks"`
+				} `json:"data"`
+			} `json:"result"`
+		}
+		OK(h.t, json.Unmarshal(Must(out.ReadBytes('\n')), &reply))
+		if reply.ID == 2 {
+			return reply.Result.Data[0].Hooks
+		}
+	}
+}

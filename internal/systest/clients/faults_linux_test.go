@@ -1,0 +1,129 @@
+package clients
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+// These are how the hook itself and the gate around it say how to stop recording.
+const (
+	hooksWayOut = "deedlog hook uninstall"
+	gatesWayOut = "remove the hooks that name it"
+)
+
+func TestACallIsRecordedOrBlockedWhateverBecomesOfTheServer(t *testing.T) {
+	forClients(t, everyClient, func(h *host) {
+		h.install()
+		h.works()
+
+		address := strings.TrimPrefix(h.url, "http://")
+		h.stopServer()
+		h.isBlocked(hooksWayOut)
+		h.doctorSays(1, "not available")
+
+		h.listen(address)
+		h.deedlog("token", "revoke", "--dir", h.ledger, h.token())
+		h.isBlocked(hooksWayOut)
+		h.doctorSays(1, "revoked")
+	})
+}
+
+func TestACallIsBlockedWhileTheServerHangs(t *testing.T) {
+	forClients(t, everyClient, func(h *host) {
+		h.install("--log-events", "off")
+		// Every hook waits so long, and not only the one before the call.
+		h.replace(h.settings(), "--timeout 25s", "--timeout 1s")
+		h.trustHooks()
+		OK(h.t, h.server.Process.Signal(syscall.SIGSTOP))
+		h.isBlocked(hooksWayOut)
+	})
+}
+
+func TestACallIsRecordedOrBlockedOnALocalLedger(t *testing.T) {
+	forClients(t, everyClient, func(h *host) {
+		h.installOnly("--dir", h.ledger)
+		h.trustHooks()
+		h.works()
+
+		OK(h.t, unix.Mount(h.ledger, h.ledger, "", unix.MS_BIND, ""))
+		OK(h.t, unix.MountSetattr(unix.AT_FDCWD, h.ledger, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
+		h.play(h.client.shellCall("touch", "touch blocked.txt"))
+		_, err := os.Stat(h.project + "/blocked.txt")
+		Refused(h.t, err, "no such file")
+		h.doctorSays(1, "ledger")
+	})
+}
+
+func TestACallIsSpooledWhileTheServerIsDown(t *testing.T) {
+	forClients(t, everyClient, func(h *host) {
+		h.install("--spool", "--log-events", "off")
+		h.stopServer()
+		h.runsUnrecorded()
+		h.doctorSays(3, "on this host alone")
+
+		// The server comes back under another URL.
+		h.listen("127.0.0.2:0")
+		h.install("--spool", "--log-events", "off")
+		Equal(h.t, len(h.steps("--kind", "tool_call", "--source", h.client.source)), 1, "the number of recorded calls")
+		h.doctorSays(0, "Recording works.")
+	})
+}
+
+func TestACallIsBlockedIfTheProgramIsBroken(t *testing.T) {
+	forClients(t, everyClient, func(h *host) {
+		h.install()
+		for _, program := range []string{"", "#!/bin/sh\nkill -9 $$\n"} {
+			h.replaceProgram(program)
+			h.isBlocked(gatesWayOut)
+			h.doctorSays(1, "no longer deedlog")
+		}
+		OK(h.t, os.Remove(h.program))
+		h.isBlocked(gatesWayOut)
+		h.doctorSays(1, "cannot be run")
+
+		// The client cannot write this much to a hook that does not read it.
+		ran, _ := h.tryCall(100_000)
+		Equal(h.t, ran, false, "whether a large call ran")
+	})
+}
+
+const hangsBeforeACall = "#!/bin/sh\ngrep -q PreToolUse && exec sleep 600\nexit 0\n"
+
+func TestACallIsBlockedIfTheProgramHangs(t *testing.T) {
+	forClients(t, everyClient, func(h *host) {
+		h.install("--log-events", "off")
+		h.replaceProgram(hangsBeforeACall)
+		h.isBlocked(gatesWayOut)
+	})
+}
+
+func TestDoctorFailsIfTheProgramOnlyPretends(t *testing.T) {
+	forClients(t, everyClient, func(h *host) {
+		h.install("--log-events", "off")
+		h.replaceProgram("#!/bin/sh\ncat >/dev/null\n")
+		h.isCaught("no longer deedlog")
+	})
+}
+
+func TestFailOpenLetsACallRun(t *testing.T) {
+	forClients(t, []client{claude, oldClaude, codex}, func(h *host) {
+		h.install("--fail-open", "--log-events", "off")
+		h.deedlog("token", "revoke", "--dir", h.ledger, h.token())
+		h.isCaught("--fail-open")
+	})
+}
+
+func TestNoneOfCopilotsStepsIsFiledAsClaudeCodes(t *testing.T) {
+	forClients(t, []client{copilot}, func(h *host) {
+		h.install()
+		h.isRecorded()
+		Equal(h.t, len(h.steps("--source", copilot.source)), len(h.steps()), "the number of Copilot's steps")
+		Equal(h.t, strings.Count(h.deedlog("sessions", "--json", "--dir", h.ledger), "\n"), 1, "the number of sessions")
+	})
+}

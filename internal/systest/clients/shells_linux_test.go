@@ -1,0 +1,94 @@
+package clients
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+// recordsOrBlocks takes the hooks through health, a refusal and the loss of their program.
+func (h *host) recordsOrBlocks() {
+	h.t.Helper()
+	h.works()
+	Equal(h.t, len(h.steps("--kind", "tool_result", "--source", h.client.source)), 1, "the number of recorded results")
+	h.deedlog("token", "revoke", "--dir", h.ledger, h.token())
+	h.isBlocked(hooksWayOut)
+	OK(h.t, os.Remove(h.program))
+	h.isBlocked(gatesWayOut)
+}
+
+// Codex runs hooks with the account's login shell.
+func TestCodexUnderOtherShells(t *testing.T) {
+	for _, shell := range []string{"zsh", "pwsh"} {
+		t.Run(shell, func(t *testing.T) {
+			forClients(t, []client{codex}, func(h *host) {
+				h.setLoginShell(Must(exec.LookPath(shell)))
+				h.install()
+				h.recordsOrBlocks()
+			}, shell)
+		})
+	}
+}
+
+// A JSON answer would not survive the greeting, so it must be kept for PowerShell itself.
+func TestAShellThatPrintsAGreeting(t *testing.T) {
+	forClients(t, []client{codex, copilot}, func(h *host) {
+		writeFile(h.t, h.home+"/greeting", "echo Hello\n")
+		h.env = append(h.env, "BASH_ENV="+h.home+"/greeting", "PSModulePath=inherited")
+		h.install()
+		h.deedlog("token", "revoke", "--dir", h.ledger, h.token())
+		ran, _ := h.tryCall(0)
+		Equal(h.t, ran, false, "whether the call ran")
+		OK(h.t, os.Remove(h.program))
+		ran, _ = h.tryCall(0)
+		Equal(h.t, ran, false, "whether the call ran with no program")
+	})
+}
+
+// installAsOnWindows writes the commands that `hook install` writes there.
+func (h *host) installAsOnWindows() {
+	h.serve()
+	for _, agent := range hookconfig.Agents() {
+		if agent.Name != h.client.agent {
+			continue
+		}
+		agent.Windows = true
+		where := []string{"--tenant", "default", "--server", h.url, "--token-file", h.tokenFile}
+		file := Must(hookconfig.Load(h.settings()))
+		OK(h.t, file.Install(agent, append([]string{h.program, "hook", agent.Name, "--timeout", "25s", "--log-events", "off"}, where...)))
+		OK(h.t, file.Edit().Save())
+	}
+	h.trustHooks()
+}
+
+func TestTheHooksOfWindowsUnderPowerShell(t *testing.T) {
+	forClients(t, []client{claude, oldClaude, codex}, func(h *host) {
+		h.setLoginShell(Must(exec.LookPath("pwsh")))
+		h.installAsOnWindows()
+		h.recordsOrBlocks()
+	}, "pwsh")
+}
+
+func TestTheHeadersHelperUnderPowerShell(t *testing.T) {
+	forClients(t, []client{claude}, func(h *host) {
+		h.install()
+		want := `{"Authorization":"Bearer ` + h.token() + `"}` + "\n"
+		runHelper := func(file *hookconfig.File) string {
+			helper := hookconfig.EnvironmentOf(file)["otelHeadersHelper"].Value
+			return h.succeeds(h.command("pwsh", "-NoProfile", "-Command", helper)).stdout
+		}
+		file := Must(hookconfig.Load(h.settings()))
+		Equal(h.t, runHelper(file), want, "the headers")
+
+		program := h.root + "/Program Files (x86)/deedlog"
+		writeFile(h.t, program, "")
+		OK(h.t, os.Remove(program))
+		OK(h.t, os.Link(h.built, program))
+		helper := []string{program, "token", "header", "--tenant", "default", "--server", h.url, "--token-file", h.tokenFile}
+		OK(h.t, file.SendLogsWithHelper(hookconfig.Agent{Windows: true}, h.url, helper))
+		Equal(h.t, runHelper(file), want, "the headers by the command of Windows")
+	}, "pwsh")
+}

@@ -1,0 +1,358 @@
+package e2e
+
+import (
+	"crypto/x509"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/outbound"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/services"
+	"github.com/deedlog/deedlog/verify"
+)
+
+func TestTimeIsProvenAfterTheCertificateHasExpired(t *testing.T) {
+	t.Parallel()
+	h, expiry := newLedger(t), time.Time{}
+	run := h.session()
+	a := services.NewAuthority(func(c *x509.Certificate) { c.NotAfter = time.Now().Add(5 * time.Second); expiry = c.NotAfter })
+	tsa, root := a.ServeOpenSSL(t, "ess_cert_id_alg = sha256"), h.save(string(a.Root))
+	h.says(0, "Auditors need the new trust file", "anchor", "--tsa", tsa, "--tsa-root", root)
+	h.says(1, "not under the root", "anchor", "--tsa", tsa, "--tsa-root", h.save(string(services.NewAuthority().Root)))
+	h.says(2, "--tsa and --tsa-root go together", "anchor", "--tsa", tsa)
+	h.says(2, "its root cannot be read", "anchor", "--tsa", tsa, "--tsa-root", h.trust())
+	h.says(2, "name a service", "anchor")
+	h.says(0, "CN=Test root", "anchor", "list")
+	archive, capsule, trust := h.export(), h.save(h.ok("capsule", run)), h.trust()
+
+	time.Sleep(time.Until(expiry.Add(time.Second)))
+	h.says(1, "certificate", "anchor", "--tsa", tsa, "--tsa-root", root)
+	Equal(t, h.count(format.ActionAnchor), 1, "the anchors")
+	for evidence, words := range map[string]string{archive: "Time: the events of tenant default up to", capsule: "Time: this run existed by"} {
+		r := h.verdict("verified", evidence, trust)
+		Equal(t, r.Claims.Time == verify.Proven && r.Ranges["default"].TimedToSeq > 5, true, "time is proven")
+		h.says(0, words, "verify", evidence, "--trust", trust)
+	}
+}
+
+func TestConfirmingOnTheAuditorsOwnNode(t *testing.T) {
+	t.Parallel()
+	anvil := services.Anvil(t)
+	h, auditor := newLedger(t), newHost(t)
+	run, before := h.session(), h.trust()
+	anchor := []string{"anchor", "--evm", anvil, "--evm-key", h.save(services.AnvilKeys[0])}
+	h.says(2, "and not the key itself", "anchor", "--evm", anvil, "--evm-key", services.AnvilKeys[0])
+	h.says(0, "on chain 31337", anchor...)
+	archive, capsule, trust := h.export(), h.save(h.ok("capsule", run)), h.trust()
+	confirm := func(args ...string) []string {
+		return append([]string{"confirm", "--rpc", anvil, "--trust", trust}, args...)
+	}
+
+	offline := auditor.verdict("verified", archive, trust)
+	Equal(t, fmt.Sprint(offline.Claims.Completeness, " ", offline.Claims.Time, " ", offline.Ranges["default"].UncheckedAnchors), "not-established not-established 1", "what the offline verifier claims")
+	auditor.says(3, "in a final block", confirm()...)
+	services.RPC(t, anvil, "anvil_mine", 1)
+	auditor.says(3, "not final yet", confirm(archive)...)
+	finalize(t, anvil)
+	auditor.says(3, "pins no such contract", "confirm", "--rpc", anvil, "--trust", before)
+	auditor.says(3, "cannot be reached", "confirm", "--rpc", services.Down(t), "--trust", trust)
+	auditor.says(3, "no anchor of example/other", confirm("--tenant", "other")...)
+	Equal(t, auditor.verdict("verified", archive, trust, "--checkpoint", auditor.save(auditor.ok(confirm(archive)...))).Claims.Completeness, verify.Proven, "completeness")
+	auditor.says(0, "The contract finds step 3 in run "+run, confirm(capsule, "--step", "3")...)
+
+	h.record("later")
+	h.ok(anchor...)
+	finalize(t, anvil)
+	auditor.verdict("failed tail-truncated", archive, trust, "--checkpoint", auditor.save(auditor.ok(confirm(archive)...)))
+	Equal(t, auditor.verdict("verified", capsule, trust, "--checkpoint", auditor.save(auditor.ok(confirm(capsule)...))).Event.Confirmed, true, "the capsule is confirmed")
+	Equal(t, strings.Count(h.ok("anchor", "list"), "evm"), 1, "the contracts")
+
+	// A fork that is anchored on another chain with the same id and addresses.
+	elsewhere, fork := services.Anvil(t), h.clone()
+	fork.ok("anchor", "remove", offline.Ranges["default"].Unconfirmed.Address)
+	fork.record("one")
+	fork.ok("anchor", "--evm", elsewhere, "--evm-key", anchor[4])
+	auditor.says(3, "has no anchor of", confirm(fork.export())...)
+	h.record("another")
+	h.ok(anchor...)
+	finalize(t, anvil)
+	auditor.says(1, "REFUTED", confirm(fork.export())...)
+
+	// A fork that names only an anchor from before it.
+	fork = h.clone()
+	fork.record("a", "b", "c", "d", "e", "f")
+	h.record("one")
+	h.ok(anchor...)
+	finalize(t, anvil)
+	auditor.says(1, "than the archive does", confirm(fork.export())...)
+
+	h.ok("token", "create", "--scope", "read", "--tenant", "other")
+	both := h.export("--all-tenants")
+	auditor.says(2, "confirm each, with --tenant", confirm(both)...)
+	auditor.says(0, "of tenant default since", confirm(both, "--tenant", "default")...)
+	auditor.says(3, "is not in the contract", confirm(both, "--tenant", "other")...)
+}
+
+// fullNode stands before anvil as the node of a fast chain. It has only the newest state, and
+// gives logs for 300 blocks at a time. Like Arbitrum, it has its contracts see other block numbers than its own.
+func fullNode(t *testing.T, anvil string) string {
+	return services.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body := Must(io.ReadAll(r.Body))
+		var request struct {
+			Method string
+			Params []any
+		}
+		OK(t, json.Unmarshal(body, &request))
+		refuse := func(why string) {
+			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"error":{"code":-32000,"message":%q}}`, why)
+		}
+		block := func(name string) int64 {
+			return Must(strconv.ParseInt(request.Params[0].(map[string]any)[name].(string), 0, 64))
+		}
+		readsState := request.Method == "eth_call" || request.Method == "eth_getCode"
+		switch {
+		case readsState && request.Params[1] != "latest":
+			refuse("missing trie node")
+		case request.Method == "eth_getLogs" && block("toBlock")-block("fromBlock") >= 300:
+			refuse("the block range is too large")
+		default:
+			answer := Must(Must(outbound.New(anvil, 0)).Do(t.Context(), "", "application/json", body)).Body
+			Must(w.Write(anchorsBlock.ReplaceAll(answer, []byte("${1}"+strings.Repeat("0", 63)+"1${2}"))))
+		}
+	})
+}
+
+// anchorsBlock matches the answer of the function anchored around its block number, if it has a time.
+var anchorsBlock = regexp.MustCompile(`("result":"0x[0-9a-f]{64})[0-9a-f]{64}(0{56}[1-9a-f][0-9a-f]{7}")`)
+
+func TestConfirmingOnANodeWithoutOldState(t *testing.T) {
+	t.Parallel()
+	anvil := services.Anvil(t)
+	h, auditor, node := newLedger(t), newHost(t), fullNode(t, anvil)
+	run := h.session()
+	anchor := []string{"anchor", "--evm", anvil, "--evm-key", h.save(services.AnvilKeys[0])}
+	h.ok(anchor...)
+	first, capsule, trust, fork := h.export(), h.save(h.ok("capsule", run)), h.trust(), h.clone()
+	confirm := func(rpc string, args ...string) []string {
+		return append([]string{"confirm", "--rpc", rpc, "--trust", trust}, args...)
+	}
+	auditor.says(3, "in a final block", confirm(node)...)
+	services.RPC(t, anvil, "anvil_mine", 1)
+	auditor.says(3, "not final yet", confirm(node, capsule)...)
+	services.RPC(t, anvil, "anvil_mine", 1)
+	checkpoint := auditor.ok(confirm(anvil)...)
+	Equal(t, auditor.ok(confirm(node)...), checkpoint, "the checkpoint, as soon as it is final")
+
+	// Many blocks later there are a final anchor of another tenant, and one of this tenant that is not final.
+	services.RPC(t, anvil, "anvil_mine", 600)
+	h.ok("token", "create", "--scope", "read", "--tenant", "other")
+	h.ok(append(anchor, "--tenant", "other")...)
+	finalize(t, anvil)
+	h.record("later")
+	h.ok(append(anchor, "--tenant", "default")...)
+	second := h.export()
+	Equal(t, auditor.ok(confirm(node)...), checkpoint, "the checkpoint, while a later one is not final")
+	auditor.says(3, "not final yet", confirm(node, second)...)
+	auditor.says(0, "since block 1,", confirm(node)...) // which is the number that the node makes up
+	auditor.says(0, "The contract finds step 3", confirm(node, capsule, "--step", "3")...)
+
+	finalize(t, anvil)
+	Equal(t, auditor.ok(confirm(node, first)...), auditor.ok(confirm(anvil, second)...), "the newest checkpoint")
+	fork.record("a", "b", "c", "d", "e", "f")
+	auditor.says(1, "REFUTED", confirm(node, fork.export())...)
+}
+
+func metric(t *testing.T, server, name string) float64 {
+	reply := Must(Must(outbound.New(server, 0)).Do(t.Context(), "metrics", "", nil))
+	m := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(name) + ` (.*)$`).FindSubmatch(reply.Body)
+	if m == nil {
+		return -1
+	}
+	value, err := strconv.ParseFloat(string(m[1]), 64)
+	OK(t, err)
+	return value
+}
+
+func TestAServerAnchorsOnAScheduleAndIsFollowed(t *testing.T) {
+	t.Parallel()
+	service, uri, env := newFake(t, "aws", format.ECDSAP256)
+	h, a := newLedger(t, env...), services.NewAuthority()
+	h.ok("keys", "add", "checkpoint", uri)
+	auditor := newHost(t, "DEEDLOG_TOKEN="+h.ok("token", "create", "--scope", "read"))
+	fork := h.clone()
+	var up atomic.Bool
+	authority := httputil.NewSingleHostReverseProxy(Must(url.Parse(a.Serve(t, time.Now))))
+	tsa := services.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if !up.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		authority.ServeHTTP(w, r)
+	})
+	witness, _ := auditor.start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "w.example", "--trust", h.trust())
+	printed, process := h.start("serve", "--listen", "127.0.0.1:0", "--checkpoint-every", "300ms", "--anchor-every", "600ms", "--publish", "tiles",
+		"--tsa", tsa, "--tsa-root", h.save(string(a.Root)), "--witness", witness[0], "--witness-key", witness[1])
+	server := printed[0]
+	const age, wait = `deedlog_anchor_age_seconds{type="rfc3161"}`, `deedlog_anchor_wait_seconds{type="rfc3161"}`
+
+	eventually(t, "failures are counted", func() bool { return metric(t, server, `deedlog_upkeep_failures_total{job="anchor-rfc3161"}`) >= 3 })
+	stale := metric(t, server, age)
+	Equal(t, stale > 0 && metric(t, server, wait) >= stale, true, "the first event waits")
+	up.Store(true)
+	eventually(t, "it is anchored", func() bool { return metric(t, server, wait) == 0 && metric(t, server, age) < stale })
+	eventually(t, "it is witnessed", func() bool { return metric(t, server, `deedlog_anchor_wait_seconds{type="witness"}`) == 0 })
+
+	service.denied.Store(true)
+	h.record("while.down")
+	eventually(t, "the KMS is missed", func() bool {
+		return metric(t, server, `deedlog_upkeep_failures_total{job="checkpoint"}`) > 0 && metric(t, server, wait) > 0
+	})
+	has(t, auditor.ok("report", "--server", server), "not signed yet by the required key")
+	service.denied.Store(false)
+	eventually(t, "it catches up", func() bool { return metric(t, server, wait) == 0 })
+
+	trust := auditor.save(auditor.ok("trust", "--server", server))
+	Equal(t, auditor.verdict("verified", auditor.export("--server", server), trust).Claims.Time, verify.Proven, "time")
+	has(t, auditor.ok("checkpoint", "--witnessed", "--server", server), "— w.example")
+	tiles := services.Serve(t, http.FileServer(http.Dir(filepath.Join(h.home, "tiles"))).ServeHTTP) + "/default"
+	eventually(t, "it is published", func() bool {
+		return auditor.command("deedlog", "monitor", "--once", "--tiles", tiles, "--trust", trust, "--state", "state").Run() == nil
+	})
+
+	// The monitor follows one URL, behind which the history changes.
+	var target atomic.Pointer[url.URL]
+	target.Store(Must(url.Parse(server)))
+	front := services.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		httputil.NewSingleHostReverseProxy(target.Load()).ServeHTTP(w, r)
+	})
+	follow := []string{"monitor", "--server", front, "--trust", trust, "--state", "state", "--every", "50ms"}
+	_, monitor := auditor.start(follow...)
+	auditor.says(2, "another monitor", follow...)
+	kept := func() []byte { return Must(os.ReadFile(filepath.Join(auditor.home, "state"))) }
+	before := string(kept())
+	h.record("more")
+	eventually(t, "it keeps the newest", func() bool { return string(kept()) != before })
+	shorter := fork.clone()
+	fork.record(strings.Fields(strings.Repeat("other ", 200))...)
+	printed, _ = fork.start("serve", "--listen", "127.0.0.1:0")
+	target.Store(Must(url.Parse(printed[0])))
+	Refused(t, monitor.Wait(), "exit status 1")
+	OK(t, process.Process.Signal(os.Interrupt))
+	OK(t, process.Wait())
+	auditor.verdict("verified", h.export(), trust, "--checkpoint", "state")
+	auditor.verdict("failed log-inconsistent", fork.export(), trust, "--checkpoint", "state")
+
+	OK(t, os.Remove(filepath.Join(auditor.home, "state.fork")))
+	printed, _ = shorter.start("serve", "--listen", "127.0.0.1:0")
+	auditor.says(1, "and now has only", "monitor", "--server", printed[0], "--trust", trust, "--state", "state")
+	auditor.says(3, "cannot be read", "monitor", "--tiles", services.Down(t), "--trust", trust, "--state", "other", "--give-up-after", "100ms", "--every", "20ms")
+	auditor.says(3, "pins no key", "monitor", "--tiles", tiles, "--trust", newLedger(t).trust(), "--state", "other")
+	auditor.with("DEEDLOG_TOKEN="+h.ok("token", "create", "--scope", "read")).says(3, "refuses the token", "monitor", "--server", printed[0], "--trust", trust, "--state", "other")
+}
+
+func TestTilesThatTrailAreNoFork(t *testing.T) {
+	t.Parallel()
+	h := newLedger(t)
+	h.ok("publish", "tiles")
+	h.record("later")
+	follow := []string{"monitor", "--once", "--tiles", "tiles/default", "--trust", h.trust(), "--state", h.save(h.ok("checkpoint"))}
+	h.says(3, "not published yet", follow...)
+	h.ok("publish", "tiles")
+	h.says(0, "no fork was seen", follow...)
+}
+
+func TestAWitnessThatComesLateAndThenDisputes(t *testing.T) {
+	t.Parallel()
+	h := newLedger(t)
+	add := func(name string, more ...string) {
+		witness, _ := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", name, "--trust", h.trust())
+		h.ok(append([]string{"anchor", "--witness", witness[0], "--witness-key", witness[1]}, more...)...)
+	}
+	printed, process := h.start("serve", "--listen", "127.0.0.1:0", "--anchor-every", "200ms")
+	const wait = `deedlog_anchor_wait_seconds{type="witness"}`
+	Equal(t, metric(t, printed[0], wait), -1, "the metric with no witness")
+	add("a.example")
+	h.record("later")
+	eventually(t, "the server asks it", func() bool { return h.count(format.ActionAnchor) > 1 && metric(t, printed[0], wait) == 0 })
+	OK(t, process.Process.Signal(os.Interrupt))
+	OK(t, process.Wait())
+
+	add("b.example", "--witness-quorum", "1")
+	thief := h.clone()
+	thief.ok("anchor", "remove", "b.example")
+	thief.record("other")
+	thief.ok("anchor")
+	h.record("honest")
+	anchors := h.count(format.ActionAnchor)
+	h.says(1, "the anchor is recorded, but a witness has seen another history", "anchor")
+	Equal(t, h.count(format.ActionAnchor), anchors+1, "the anchors")
+}
+
+func TestAServerHasEachCheckpointCosigned(t *testing.T) {
+	t.Parallel()
+	h := newLedger(t)
+	witness, _ := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "w.example", "--trust", h.trust())
+	h.ok("anchor", "--witness", witness[0], "--witness-key", witness[1])
+	h.start("serve", "--listen", "127.0.0.1:0", "--checkpoint-every", "100ms")
+	for want := 2; want <= 3; want++ {
+		h.record("later")
+		eventually(t, "the checkpoint is cosigned", func() bool { return h.count(format.ActionAnchor) == want })
+	}
+	time.Sleep(400 * time.Millisecond) // in which an idle server must add nothing
+	Equal(t, h.count(format.ActionCheckpoint), 3, "the checkpoints")
+	Equal(t, h.count(format.ActionAnchor), 3, "the anchors")
+}
+
+func TestAServerWaitsForASlowWitness(t *testing.T) {
+	t.Parallel()
+	h := newLedger(t)
+	witness, _ := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "w.example", "--trust", h.trust())
+	proxy := httputil.NewSingleHostReverseProxy(Must(url.Parse(witness[0])))
+	var slow atomic.Bool
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if slow.Load() {
+			time.Sleep(5500 * time.Millisecond)
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	h.ok("anchor", "--witness", front.URL, "--witness-key", witness[1])
+	slow.Store(true)
+	h.record("later")
+	h.start("serve", "--listen", "127.0.0.1:0", "--checkpoint-every", "100ms")
+	eventually(t, "the checkpoint is cosigned", func() bool { return h.count(format.ActionAnchor) == 2 })
+}
+
+func TestReadingWorksWhileAWitnessIsDown(t *testing.T) {
+	t.Parallel()
+	h := newLedger(t)
+	witness, process := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "w.example", "--trust", h.trust())
+	h.ok("anchor", "--witness", witness[0], "--witness-key", witness[1])
+	Equal(t, strings.Contains(h.ok("report"), "not witnessed yet"), false, "the report says so while the witness is up")
+	OK(t, process.Process.Signal(os.Interrupt))
+	OK(t, process.Wait())
+	h.record("later")
+
+	period := time.Now().UTC().Format("2006")
+	h.says(0, "are not witnessed yet", "runs", "--period", period)
+	has(t, h.ok("report"), "NOT YET CONFIRMED")
+	has(t, h.ok("report", "report.html", "--json"), `"verdict":"not-established"`)
+	h.says(1, "0 of the witnesses cosigned", "export", "evidence")
+	h.says(1, "0 of the witnesses cosigned", "oscal", "documents", "--framework", "soc2")
+	printed, _ := h.start("serve", "--listen", "127.0.0.1:0")
+	reader := newHost(t, "DEEDLOG_TOKEN="+strings.TrimSpace(h.ok("token", "create", "--scope", "read")))
+	has(t, reader.ok("report", "--server", printed[0]), "are not witnessed yet")
+}

@@ -1,0 +1,106 @@
+package e2e
+
+import (
+	"archive/zip"
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/deedlog/deedlog"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/browser"
+)
+
+func unzipped(t *testing.T, path string) string {
+	zipped, dir := Must(zip.OpenReader(path)), t.TempDir()
+	defer zipped.Close()
+	OK(t, os.CopyFS(dir, zipped))
+	return dir
+}
+
+func TestTheReportInABrowser(t *testing.T) {
+	t.Parallel()
+	h, tab, pdftotext := imported(t), browser.Start(t), Tool(t, "pdftotext")
+	ledger := Must(deedlog.Open(t.Context(), h.path(".local/share/deedlog"), deedlog.Options{}))
+	const picture = `"><img src=x.png onerror=alert(1)>`
+	for _, text := range []string{"<script>", "=cmd()", picture, "</style></table>{{.}}", "exe.\u202etxt", strings.Repeat("W", 900)} {
+		run := Must(ledger.OpenRun(t.Context(), "default", deedlog.RunOptions{Session: text}))
+		Must(run.Add(t.Context(), deedlog.Step{Kind: deedlog.ToolCall, Name: text, User: text, Agent: text, Status: "error",
+			Attrs: map[string]any{"paths": []string{text}, "decided_by": text, "decision": "allow"}}))
+		Must(ledger.Append(t.Context(), "default", deedlog.Event{Actor: text, ActorKind: "agent", Action: text}))
+	}
+	OK(t, ledger.Close())
+	h.ok("report", "report.html", "--csv", "tables")
+	for _, name := range []string{"events.csv", "steps.csv"} {
+		table := string(Must(os.ReadFile(h.path("tables/" + name))))
+		Equal(t, strings.Contains(table, ",'=cmd(),") && !strings.Contains(table, ",="), true, "a formula stays text in "+name)
+	}
+
+	tab.Open(h.path("report.html"))
+	const texts = `[...document.querySelectorAll('%')].map(e => e.textContent.trim()).join('|')`
+	text := func(selector string) string { return tab.Eval(strings.Replace(texts, "%", selector, 1)) }
+	Equal(t, tab.Eval(`[...document.querySelectorAll('main > section')].map(s => s.id)`),
+		"verdict,activity,agents,tools,approvals,failures,unsealed,anchors,controls,timelines,evidence", "the sections")
+	has(t, text(".headline"), "VERIFIED")
+	Equal(t, text("#verdict h3"), "What is proven|What is not proven", "the verdict's parts")
+	Equal(t, text(".figures dd"), "178|13|152|35|6|1|6", "the figures")
+	for _, tool := range []string{"|<script>|", "|=cmd()|", picture, `|exe.\u202etxt|`} {
+		has(t, "|"+text("#tools td")+"|", tool)
+	}
+	Equal(t, tab.Eval(`document.querySelectorAll('script, img, link, iframe, object, [src], [onerror]').length`), "0", "the elements that load or run")
+	Equal(t, tab.Eval(`[...document.links].filter(a => !document.getElementById(a.hash.slice(1))).length`), "0", "the links that lead nowhere, or outside")
+	Equal(t, tab.Eval(`[...document.querySelectorAll('svg')].map(s => s.querySelector('rect').getBoundingClientRect().height > 1)`), "true,true", "the charts have bars")
+	Equal(t, tab.Eval(`document.querySelectorAll('.run').length`), "13", "the timelines")
+	for _, width := range []int64{1200, 390} {
+		tab.Resize(width)
+		Equal(t, tab.Eval(`document.documentElement.scrollWidth <= innerWidth`), "true", "the page fits the window")
+	}
+
+	convert := exec.CommandContext(t.Context(), pdftotext, "-", "-")
+	convert.Stdin = bytes.NewReader(tab.Print())
+	pages := strings.Split(string(Must(convert.Output())), "\f")
+	has(t, pages[0], "What is not proven")
+	for _, late := range []string{"AU-9(3)", "no legal advice", "model-labelled", "Run 1 Session", "manifest-sha256"} {
+		has(t, strings.Join(pages, " "), late)
+	}
+	Equal(t, strings.Join(tab.Requests(), " "), "file://"+h.path("report.html"), "the requests")
+
+	damaged := h.tampered()
+	damaged.says(1, "hash-mismatch", "report", "damaged.html")
+	tab.Open(damaged.path("damaged.html"))
+	has(t, text(".headline"), "FAILED")
+	Equal(t, tab.Eval(`document.querySelectorAll('#activity, .run, tr[id] .satisfied, tr[id] .partial').length`), "0", "what a damaged ledger shows")
+}
+
+// The auditor's host has no ledger, and gets only what the guide says.
+func TestTheAuditorsGuide(t *testing.T) {
+	t.Parallel()
+	operator, auditor := imported(t), newHost(t)
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(Must(os.ReadFile("../../../docs/auditing.md"))), -1)
+	Equal(t, len(blocks), 2, "the examples")
+	OK(t, os.WriteFile(operator.path("trust.json"), []byte(operator.ok("trust")), 0o600))
+	OK(t, os.WriteFile(operator.path("end.checkpoint"), []byte(operator.ok("checkpoint")), 0o600))
+	operator.finish(operator.command("sh", "-ec", strings.ReplaceAll(blocks[0][1], "2026-Q2", ongoing())), 0)
+	for _, name := range []string{"trust.json", "end.checkpoint", "q2.zip"} {
+		OK(t, os.Link(operator.path(name), auditor.path(name)))
+	}
+	out, _ := auditor.finish(auditor.command("sh", "-ec", strings.NewReplacer(" --period 2026-Q2", "", "RUN", "1").Replace(blocks[1][1])), 0)
+	has(t, out, "VERIFIED: these records and the documents about them")
+	Equal(t, len(Must(filepath.Glob(auditor.path("deedlog-evidence-*"))))+len(Must(filepath.Glob(auditor.path(".local")))), 0, "what the auditor's host was left with")
+	theirs := filepath.Join(unzipped(t, auditor.path("q2.zip")), "oscal")
+	Equal(t, states(auditor.path("mine"))["au-9.3_obj"], states(theirs)["au-9.3_obj"], "the auditor's own finding")
+
+	for name, edit := range map[string][2]string{"oscal/assessment-results.json": {`"not-satisfied"`, `"satisfied"`}, "report.html": {"Denials", "Praises"}} {
+		dir := unzipped(t, auditor.path("q2.zip"))
+		file := filepath.Join(dir, name)
+		auditor.verdict("verified", dir, "trust.json")
+		OK(t, os.WriteFile(file, bytes.Replace(Must(os.ReadFile(file)), []byte(edit[0]), []byte(edit[1]), 1), 0o600))
+		auditor.verdict("failed package-file-mismatch", dir, "trust.json")
+		out, _ := auditor.finish(auditor.command("deedlog", "runs", "--evidence", dir, "--trust", "trust.json"), 1)
+		Equal(t, out, "", "what is listed from it")
+	}
+}

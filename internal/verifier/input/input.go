@@ -1,0 +1,95 @@
+// Package input opens evidence, and tells by its content whether it is a folder, a
+// zip file or one JSON file.
+package input
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+)
+
+// A Container has either Files or JSON.
+type Container struct {
+	Files fs.FS
+	JSON  io.Reader
+
+	file        *os.File
+	done, total int64
+	progress    func(done, total int64)
+}
+
+// Open opens the evidence at path. progress, if set, is told how much of JSON has been read.
+func Open(path string, progress func(done, total int64)) (*Container, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		return &Container{Files: os.DirFS(path)}, nil
+	}
+	c := &Container{total: info.Size(), progress: progress}
+	if c.file, err = os.Open(path); err != nil {
+		return nil, err
+	}
+	if err := c.identify(path, info); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Container) identify(path string, info fs.FileInfo) error {
+	// The start decides, so that nobody reads a capsule while a zip behind it is checked.
+	text := bufio.NewReader(usertext.NewReader(io.TeeReader(c.file, c)))
+	switch start, err := text.Peek(1); {
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case len(start) == 0:
+		return fmt.Errorf("%s is empty; the command that wrote it may have failed, so get it again", path)
+	case bytes.ContainsAny(start, "{ \t\r\n"):
+		c.JSON = text
+		return nil
+	}
+	zipped, err := zip.NewReader(c.file, info.Size())
+	if errors.Is(err, zip.ErrFormat) || !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a folder, a whole zip file or a JSON object; give what `deedlog export`, `package`, `capsule` or `prove` wrote", path)
+	} else if err != nil {
+		return err
+	}
+	if err := checkZip(c.file, info.Size(), zipped); err != nil {
+		return fmt.Errorf("%s %w; unpack it, and check the folder", path, err)
+	}
+	c.Files = newUnpacker(zipped)
+	return nil
+}
+
+// CheckRest refuses a zip file that is damaged in what has not been read. A verdict stands only after it.
+func (c *Container) CheckRest(ctx context.Context) error {
+	if u, ok := c.Files.(*unpacker); ok {
+		return u.checkRest(ctx)
+	}
+	return nil
+}
+
+// Write counts the bytes that have been read.
+func (c *Container) Write(p []byte) (int, error) {
+	if c.done += int64(len(p)); c.progress != nil {
+		c.progress(c.done, c.total)
+	}
+	return len(p), nil
+}
+
+// Close ends the reading.
+func (c *Container) Close() {
+	if c.file != nil {
+		_ = c.file.Close() // it was only read
+	}
+}

@@ -1,0 +1,134 @@
+package input
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/flate"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"strings"
+	"sync"
+)
+
+var (
+	errDamaged = errors.New("the zip file is damaged there; get another copy, or unpack it and check the folder")
+	errSlack   = errors.New("more follows the end of its data in the zip file; unpack that, and check the folder")
+	errLines   = errors.New("it has more lines than events could have in so few bytes; unpack the zip file, and check the folder")
+)
+
+// A line of events has a hash, which does not compress. So a zip file can ask for little more
+// work than honest evidence of its size, and no content makes honest evidence pass the limit.
+const freeLines, bytesPerLine = 100, 16
+
+// An unpacker is a zip file whose entries unpack to exactly what its directory states, or
+// give an [fs.PathError]. Inflaters give up at different places in damaged data, so no verdict rests on a part of it.
+type unpacker struct {
+	zipped  *zip.Reader
+	all     []*zip.File
+	entries map[*zip.FileHeader]*zip.File
+	whole   sync.Map // the *zip.File of each entry that was read to its end
+}
+
+// A deeper entry shows only as its folder, which lies far below all that the verifier lists.
+// Package zip would index every folder above it, at a cost that is the square of their number.
+const maxParts = 16
+
+func newUnpacker(zipped *zip.Reader) *unpacker {
+	u := &unpacker{zipped: zipped, all: zipped.File, entries: map[*zip.FileHeader]*zip.File{}}
+	zipped.File = nil
+	for _, f := range u.all {
+		if parts := strings.SplitN(f.Name, "/", maxParts+1); len(parts) > maxParts {
+			zipped.File = append(zipped.File, &zip.File{FileHeader: zip.FileHeader{Name: strings.Join(parts[:maxParts], "/") + "/"}})
+		} else if f.Name != "./" {
+			zipped.File, u.entries[&f.FileHeader] = append(zipped.File, f), f
+		}
+	}
+	return u
+}
+
+func (u *unpacker) Open(name string) (fs.File, error) {
+	file, err := u.zipped.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil || info.IsDir() {
+		return file, err
+	}
+	return &entry{File: file, of: u, stated: u.entries[info.Sys().(*zip.FileHeader)]}, nil
+}
+
+// checkRest unpacks the entries that have not been read to their end.
+func (u *unpacker) checkRest(ctx context.Context) error {
+	for _, f := range u.all {
+		_, whole := u.whole.Load(f)
+		for e := (&entry{of: u, stated: f}); !whole; {
+			n, err := io.Copy(io.Discard, io.LimitReader(e, 1<<20))
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			whole = n == 0
+		}
+	}
+	return nil
+}
+
+type entry struct {
+	fs.File // for all but reading
+	of      *unpacker
+	stated  *zip.File
+
+	raw         *bufio.Reader // of which package flate reads no byte too many
+	data        io.Reader
+	size, lines uint64
+	crc         uint32
+}
+
+func (e *entry) Read(p []byte) (int, error) {
+	n, err := e.read(p)
+	if errors.Is(err, io.EOF) {
+		e.of.whole.Store(e.stated, true)
+	} else if err != nil {
+		return 0, &fs.PathError{Op: "unpack", Path: fmt.Sprintf("%q", e.stated.Name), Err: err}
+	}
+	return n, err
+}
+
+func (e *entry) read(p []byte) (int, error) {
+	f := e.stated
+	if e.data == nil {
+		raw, err := f.OpenRaw()
+		if err != nil {
+			return 0, err
+		}
+		e.raw = bufio.NewReader(raw)
+		if e.data = e.raw; f.Method == zip.Deflate && f.CompressedSize64 > 0 {
+			e.data = flate.NewReader(e.raw)
+		}
+	}
+	n, err := e.data.Read(p)
+	e.size, e.crc = e.size+uint64(n), crc32.Update(e.crc, crc32.IEEETable, p[:n])
+	if strings.HasSuffix(f.Name, ".jsonl") {
+		e.lines += uint64(bytes.Count(p[:n], []byte("\n")))
+	}
+	_, fromSystem := errors.AsType[*fs.PathError](err)
+	switch {
+	case e.lines > freeLines+f.CompressedSize64/bytesPerLine:
+		return 0, errLines
+	case fromSystem || err == nil && e.size <= f.UncompressedSize64:
+		return n, err
+	case !errors.Is(err, io.EOF) || e.size != f.UncompressedSize64 || e.crc != f.CRC32:
+		return 0, errDamaged
+	}
+	// A program that unpacks a stream might find another entry there.
+	if rest, _ := e.raw.Peek(1); len(rest) > 0 {
+		return 0, errSlack
+	}
+	return n, io.EOF
+}

@@ -1,0 +1,63 @@
+package sequence
+
+import "github.com/deedlog/deedlog/internal/format"
+
+// erasures holds, by the seq of an audit.erasure that is yet to come, the
+// events that claim to have been erased by it.
+type erasures map[uint64][]claim
+
+type claim struct {
+	format.Span
+	file string
+}
+
+func (c *Checker) noteAbsentMeta(e *format.Event) {
+	if e.ErasedBy == 0 {
+		c.summary.Withheld++
+		return
+	}
+	claims := c.erasures[e.ErasedBy]
+	if n := len(claims); n > 0 && claims[n-1].To+1 == e.Seq {
+		claims[n-1].To = e.Seq
+		return
+	}
+	c.erasures[e.ErasedBy] = append(claims, claim{format.Span{From: e.Seq, To: e.Seq}, c.File})
+}
+
+// settleErasures checks the claims that point to e.
+func (c *Checker) settleErasures(e *format.Event) {
+	var erasure format.Erasure
+	if e.Action == format.ActionErasure && e.Meta != nil {
+		var err error
+		if erasure, err = format.ParseErasure(e.Meta); err != nil {
+			c.report(e.Seq, faultf(BadLine, "the erasure cannot be read: %v", err))
+		}
+	}
+	for _, claim := range c.erasures[e.Seq] {
+		for seq := claim.From; seq <= claim.To; seq++ {
+			if erasure.Seqs.Has(seq) {
+				c.summary.Erased++
+			} else {
+				c.reportUnlisted(seq, claim.file, e.Seq)
+			}
+		}
+	}
+	delete(c.erasures, e.Seq)
+}
+
+// finishErasures counts claims that point past the range as withheld. Any other
+// that is left points to an event that was missing or damaged, and reported.
+func (c *Checker) finishErasures() {
+	for by, claims := range c.erasures {
+		for _, claim := range claims {
+			if by > c.summary.ToSeq {
+				c.summary.Withheld += claim.To - claim.From + 1
+			}
+		}
+	}
+}
+
+func (c *Checker) reportUnlisted(seq uint64, file string, by uint64) {
+	f := faultf(MetaMissing, "its meta is gone, and event %d does not record that erasure", by)
+	c.findings.Add(Finding{Reason: f.Reason, Tenant: c.config.Tenant, Seq: seq, File: file, Detail: f.Detail})
+}
