@@ -47,38 +47,6 @@ type attested struct {
 	warnings []string
 }
 
-// AnchorOptions configures [Ledger.Anchor]. The zero value is valid.
-type AnchorOptions struct {
-	// Timeout is how long a service may take to answer; by default 20 seconds. A chain
-	// may take ten times that to mine a transaction.
-	Timeout time.Duration
-	// Every, if positive, makes the call do nothing while the newest anchor of the type
-	// is younger than that, or only checkpoints and anchors follow what it covers. Call
-	// it more often than that, from any number of hosts, to anchor on a schedule.
-	Every time.Duration
-	// Signed anchors the newest checkpoint as it is, though events follow it. The call does
-	// nothing if there is none, or an anchor of the type covers it.
-	Signed bool
-	// Progress is as in [CheckpointOptions].
-	Progress func(done, total int64)
-}
-
-// Anchored describes an anchor that has just been recorded.
-type Anchored struct {
-	Type string `json:"type"`
-	// By says, for people, who vouches for it.
-	By         string `json:"by"`
-	Checkpoint string `json:"checkpoint"`
-	Size       uint64 `json:"size"` // of the checkpoint
-	Seq        uint64 `json:"seq"`  // of the audit.anchor event
-	// TrustChanged is set if the trust file has gained a root, a witness or a contract.
-	TrustChanged bool `json:"trust_changed"`
-	// Disputed is set if a witness has seen another history, though the rest made the
-	// quorum. Warnings says which, and names any others that did not cosign.
-	Disputed bool     `json:"disputed"`
-	Warnings []string `json:"warnings"`
-}
-
 // Anchor has a service vouch for a checkpoint of all of a tenant's events, and records
 // that as an event. The first success adds the service to the trust file. If the service
 // fails, or its answer does not verify, no anchor is recorded. Writers go on meanwhile.

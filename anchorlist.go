@@ -3,7 +3,6 @@ package deedlog
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
@@ -84,17 +83,6 @@ func (a *anchor) counts(config sequence.Config) (counts, could bool) {
 	}
 }
 
-// AnchorState says how far the anchors of one type have kept up with a tenant.
-type AnchorState struct {
-	Type string `json:"type"`
-	// Size and At are of the newest anchor: what it covers, and when it was recorded.
-	Size uint64    `json:"size"`
-	At   time.Time `json:"at,omitzero"`
-	// WaitingSince is the date of the first event that it does not cover, checkpoints
-	// and anchors aside. It is zero if there is none.
-	WaitingSince time.Time `json:"waiting_since,omitzero"`
-}
-
 // AnchorState returns the state of a tenant's anchors of one type.
 func (l *Ledger) AnchorState(ctx context.Context, tenant, kind string) (AnchorState, error) {
 	state := AnchorState{Type: kind}
@@ -114,15 +102,6 @@ func (l *Ledger) AnchorState(ctx context.Context, tenant, kind string) (AnchorSt
 	return state, err
 }
 
-// A Pin is a timestamp root, a witness or a contract in the trust file.
-type Pin struct {
-	Type string `json:"type"` // of its anchors
-	// Name is a root's SHA-256 fingerprint, a witness's name, or a contract's address.
-	Name string `json:"name"`
-	// About is for people.
-	About string `json:"about"`
-}
-
 // Pins lists what [Ledger.Anchor] has added to the trust file.
 func (l *Ledger) Pins(context.Context) (pins []Pin, err error) {
 	public, err := l.keys.Read()
@@ -132,13 +111,13 @@ func (l *Ledger) Pins(context.Context) (pins []Pin, err error) {
 	trust := public.Trust
 	roots, err := trust.Roots()
 	for i, root := range roots {
-		pins = append(pins, Pin{format.AnchorTimestamp, keyring.RootID(trust.TimestampRoots[i]), root.Subject.String()})
+		pins = append(pins, Pin{Type: format.AnchorTimestamp, Name: keyring.RootID(trust.TimestampRoots[i]), About: root.Subject.String()})
 	}
 	for _, w := range trust.Witnesses {
-		pins = append(pins, Pin{format.AnchorWitness, w.Key.Name(), fmt.Sprintf("%d of %d must cosign; %s", trust.WitnessQuorum, len(trust.Witnesses), w.Key)})
+		pins = append(pins, Pin{Type: format.AnchorWitness, Name: w.Key.Name(), About: fmt.Sprintf("%d of %d must cosign; %s", trust.WitnessQuorum, len(trust.Witnesses), w.Key)})
 	}
 	for _, c := range trust.Contracts {
-		pins = append(pins, Pin{format.AnchorEVM, c.Address.String(), fmt.Sprint("chain ", c.ChainID)})
+		pins = append(pins, Pin{Type: format.AnchorEVM, Name: c.Address.String(), About: fmt.Sprint("chain ", c.ChainID)})
 	}
 	return pins, err
 }

@@ -10,35 +10,7 @@ import (
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
-// An Event is something to record that is not a step of a run.
-//
-// The text fields are permanent and in clear, at most 1 KiB each. Put what may
-// have to be withheld or erased, such as a person's name, in Meta.
-type Event struct {
-	Actor     string
-	ActorKind string // "agent", "user" or "system"
-	// Action may not start with "audit.", "run.", "session.", "workspace." or
-	// "deedlog.", which are the ledger's own.
-	Action     string
-	TargetKind string // optional
-	TargetID   string // optional
-
-	// Meta is nil, or a value that marshals to a JSON object by the rules of
-	// encoding/json/v2; pass JSON text as a json.RawMessage. It is refused, never
-	// altered, if it is over 64 KiB or 32 levels, or holds invalid UTF-8, a
-	// duplicate key or an integer beyond 2^53.
-	Meta any
-	// PayloadHash is the optional hash of something that is kept elsewhere.
-	PayloadHash [32]byte
-}
-
-// A Receipt names a recorded event.
-type Receipt struct {
-	Seq  uint64
-	Hash [32]byte
-}
-
-func receipt(h store.Head) Receipt { return Receipt{h.Seq, h.Hash} }
+func receipt(h store.Head) Receipt { return Receipt{Seq: h.Seq, Hash: h.Hash} }
 
 // Append records events one after another, all or none, and returns once they
 // are durable. Concurrent calls share a commit.

@@ -18,21 +18,6 @@ import (
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
-// BackupOptions configures [Ledger.Backup]. The zero value is valid.
-type BackupOptions struct {
-	// WithoutKeys copies only the database.
-	WithoutKeys bool
-	// Progress, if set, is told how many of a tenant's events have been verified.
-	Progress func(done, total int64)
-}
-
-// BackedUp describes a backup.
-type BackedUp struct {
-	Events map[string]uint64 `json:"events"` // by tenant
-	// Warnings says, for people, what the backup lacks.
-	Warnings []string `json:"warnings"`
-}
-
 // Backup copies the ledger, as it is at one moment, to a new folder, and verifies the copy.
 // Writers go on meanwhile, and the folder appears whole or not at all. Its database is SQLite,
 // also for a ledger in PostgreSQL. It can be opened and read, and takes no event until

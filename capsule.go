@@ -9,16 +9,6 @@ import (
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
-// CapsuleOptions configures [Run.Capsule]. The zero value shows every step.
-type CapsuleOptions struct {
-	// Only lists the indexes of the steps to show, as "3,7-9", or is "none". Of
-	// the others the capsule has only a hash, which confirms no guess at them.
-	Only string
-	// Checkpoint and Progress are as in [ProveOptions], for the run's seal.
-	Checkpoint []byte
-	Progress   func(done, total int64)
-}
-
 // Capsule returns the portable proof of a sealed run: its steps, its seal, and
 // the hashes that put the seal under a checkpoint. It reveals no content and no
 // other event, and stays valid however the log grows.
@@ -113,5 +103,5 @@ func (r *Run) eachStep(ctx context.Context, run store.Run, visit func(index uint
 			return err
 		}
 	}
-	return fmt.Errorf("%w: run %d has lost steps; run `deedlog check`", store.ErrDamaged, r.id)
+	return fmt.Errorf("%w: run %d has lost steps; run `deedlog check`", ErrDamaged, r.id)
 }

@@ -17,14 +17,6 @@ import (
 	"github.com/deedlog/deedlog/verify"
 )
 
-// CheckOptions configures [Ledger.Check]. The zero value checks every tenant, but for
-// those that were retired as damaged.
-type CheckOptions struct {
-	Tenants []string
-	// Progress, if set, is told how many of a tenant's events have been checked.
-	Progress func(done, total int64)
-}
-
 // Check verifies the database against the ledger's own keys, the checkpoints that it
 // has signed and the events that it has acknowledged. It writes nothing, but halts all hosts if events are lost. It serves the operator: an auditor, who
 // does not trust this folder, verifies an export.

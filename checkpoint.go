@@ -16,23 +16,6 @@ import (
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
-// CheckpointOptions configures [Ledger.Checkpoint]. The zero value is valid.
-type CheckpointOptions struct {
-	// Progress, if set, is told how many of the new events have been verified.
-	Progress func(done, total int64)
-	// MaxAge, if positive, lets the newest checkpoint serve while it is younger than
-	// that, or only anchors follow it. Hosts that share a ledger so sign one between them.
-	// With it, the call fails rather than wait long for another that is signing.
-	MaxAge time.Duration
-	// KeyTimeout, if positive, is how long to wait for keys off the host, and for another
-	// process that is waiting for them. By default a key may take 30 seconds.
-	KeyTimeout time.Duration
-	// Witnessed asks for a note that the trust file's witnesses, if it has any, have cosigned.
-	Witnessed bool
-	// Warn, if set, is then told of each witness that did not cosign.
-	Warn func(warning string)
-}
-
 // Checkpoint returns a signed note that commits to all of a tenant's events. An
 // auditor who keeps it can later tell if any of them was removed or rewritten,
 // even by someone with every key.
@@ -110,7 +93,7 @@ func errNoEvents(tenant string) error {
 func (l *Ledger) coverUpTo(ctx context.Context, tenant string, seq uint64, progress func(done, total int64)) (*checkpoint, error) {
 	serves := func(c *checkpoint) bool { return c.Size >= seq }
 	c, err := l.cover(ctx, tenant, format.MaxSeq, CheckpointOptions{Progress: progress}, serves)
-	if errors.Is(err, store.ErrDamaged) {
+	if errors.Is(err, ErrDamaged) {
 		// The damage may lie after seq, and what precedes it can still be handed over.
 		return l.cover(ctx, tenant, seq, CheckpointOptions{Progress: progress}, serves)
 	}

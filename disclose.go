@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -14,21 +13,6 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/vault"
 )
-
-// DiscloseOptions says what to disclose, and where its content is.
-type DiscloseOptions struct {
-	// Only lists the indexes of the steps, as "3,7-9"; by default all of them.
-	Only string
-	// Roles lists the roles of [Step.Content] to disclose. By default they are all
-	// but "source", which may hold the content of other steps.
-	Roles []string
-	// Identities are age identity files, with which to open the vault.
-	Identities [][]byte
-	// Originals yields steps as they were recorded, among any others, for content
-	// that the vault does not give. It is read only as far as needed. A step is
-	// known by its CallID and its attr "source_id", and then by its commitments.
-	Originals iter.Seq2[Step, error]
-}
 
 // Disclose returns a file with steps of the run, and the salts and exact content
 // that open their commitments. An auditor checks it against an archive or a
@@ -141,7 +125,7 @@ func (d *disclosure) add(index uint64, meta, salts, entry []byte) error {
 		Attrs  map[string]any `json:"attrs"`
 	}
 	err := format.DecodeMeta(meta, &recorded)
-	name := Step{CallID: recorded.CallID, Attrs: recorded.Attrs}.sourceName()
+	name := sourceNameOf(Step{CallID: recorded.CallID, Attrs: recorded.Attrs})
 	d.sought[name] = append(d.sought[name], step)
 	return err
 }
@@ -161,7 +145,7 @@ func (d *disclosure) fromVault(entry []byte) (content map[string][]byte, lack st
 	return content, "is damaged in the vault"
 }
 
-func (s Step) sourceName() sourceName {
+func sourceNameOf(s Step) sourceName {
 	id, _ := s.Attrs["source_id"].(string)
 	return sourceName{id, s.CallID}
 }
@@ -191,7 +175,7 @@ func (d *disclosure) search(ctx context.Context) error {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		name := original.sourceName()
+		name := sourceNameOf(original)
 		err := d.offer(name, original)
 		if err == nil && name.id != "" {
 			// A hook's step has no source_id, and may commit to the same bytes.

@@ -7,65 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 )
-
-var (
-	// ErrHeld is returned for an erasure that a legal hold blocks.
-	ErrHeld = errors.New("a legal hold blocks the erasure")
-	// ErrUnscrubbed is returned if an erasure is recorded, and its bytes may still
-	// be in the ledger's files. [Ledger.Scrub] finishes it.
-	ErrUnscrubbed = errors.New("the erasure is recorded, but the erased bytes may still be in the ledger's files")
-)
-
-// EraseOptions says what to erase. It needs a Scope, Before, or both.
-type EraseOptions struct {
-	Scope
-	// Before selects the events that the ledger recorded before this time.
-	Before time.Time
-	// Mentions also selects the events whose meta has the Person as a word, as in
-	// the path /home/ana.
-	Mentions bool
-	// NoRelay is the caller's word that no token of the Person's was a collector's. It is needed for
-	// a token that is older than relays, and whose steps name several other users. A dry run only warns.
-	NoRelay bool
-	// Reason is a code of up to 40 of a-z, 0-9 and "-", which stays in the ledger
-	// for good. By default it is "retention" for Before alone, and else "request".
-	Reason string
-	// SkipHeld erases what no hold covers, where otherwise nothing would be.
-	SkipHeld bool
-	// DeferScrub leaves [Ledger.Scrub] to the caller.
-	DeferScrub bool
-	// DryRun changes nothing, and returns what would be returned otherwise.
-	DryRun bool
-	// Progress, if set, is told how far the search for the events has come.
-	Progress func(done, total int64)
-}
-
-// Erased describes an erasure.
-type Erased struct {
-	Events uint64      `json:"events"`
-	Seqs   [][2]uint64 `json:"seqs"` // as [from, to] ranges
-	Runs   []uint64    `json:"runs"` // that lost steps
-	// VaultSteps counts the events whose content the vault had.
-	VaultSteps uint64 `json:"vault_steps"`
-	// Erasures lists the seqs of the events that record it, in the tenant RecordedIn.
-	// That is another only for a retired tenant.
-	Erasures   []uint64 `json:"erasures"`
-	RecordedIn string   `json:"recorded_in,omitzero"`
-	// Held counts the selected events that Holds cover.
-	Held  uint64   `json:"held"`
-	Holds []uint64 `json:"holds"`
-	// UnnamedRuns lists, for a Person, the other runs in which nobody is named.
-	UnnamedRuns []uint64 `json:"unnamed_runs"`
-	// Warnings says, for people, what this ledger still has that they may have meant.
-	Warnings []string `json:"warnings"`
-}
 
 // Erase removes the meta, salts and vault content of the selected events, records
 // that in the ledger, and then calls [Ledger.Scrub]. It cannot be undone. Every
@@ -74,7 +21,7 @@ type Erased struct {
 //
 // The result is also valid with [ErrHeld] and [ErrUnscrubbed].
 func (l *Ledger) Erase(ctx context.Context, tenant string, opts EraseOptions) (Erased, error) {
-	opts, err := opts.withDefaults()
+	opts, err := eraseDefaults(opts)
 	if err != nil {
 		return Erased{}, err
 	}
@@ -96,8 +43,8 @@ func (l *Ledger) Erase(ctx context.Context, tenant string, opts EraseOptions) (E
 	return erased, err
 }
 
-func (o EraseOptions) withDefaults() (EraseOptions, error) {
-	if err := o.check(); err != nil {
+func eraseDefaults(o EraseOptions) (EraseOptions, error) {
+	if err := checkScope(o.Scope); err != nil {
 		return o, err
 	}
 	switch {

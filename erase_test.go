@@ -29,7 +29,7 @@ func (f *fixture) secrets(run *Run) (pieces [][]byte) {
 		OK(f.t, format.Decode(e.Meta, &step))
 		salts, entry, err := f.store.Secrets(ctx, "acme", e.Seq)
 		OK(f.t, err)
-		pieces = append(pieces, []byte(step.Nonce), []byte(step.Name), e.event.MetaBlind[:], salts[:32], entry[len(entry)-16:], entry[len(entry)/2:][:16])
+		pieces = append(pieces, []byte(step.Nonce), []byte(step.Name), eventOf(e).MetaBlind[:], salts[:32], entry[len(entry)-16:], entry[len(entry)/2:][:16])
 	}
 	return pieces
 }

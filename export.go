@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/deedlog/deedlog/internal/archive"
 	"github.com/deedlog/deedlog/internal/cloud"
@@ -18,50 +17,6 @@ import (
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
-
-// ExportOptions says what to export. The zero value exports everything.
-type ExportOptions struct {
-	// Tenants lists the tenants to export; by default all that are not retired.
-	Tenants []string
-	// FromSeq and ToSeq, both included, limit the range.
-	FromSeq, ToSeq uint64
-	// Period limits the range to the events recorded in a period, and one on
-	// each side, which show that none of it is left out. It is in UTC, as "2026",
-	// "2026-Q2", "2026-06", "2026-06-02" or "2026-04-01..2026-07-01", where the
-	// second date is the first day left out.
-	Period string
-	// WithholdMeta leaves out the meta of all events but audit.*, run.open and
-	// run.seal. The archive still proves their order and authenticity.
-	WithholdMeta bool
-	// SegmentEvents is the number of events in a file; by default 10,000.
-	SegmentEvents uint64
-	// Checkpoints are notes that an auditor holds. The archive gets the proofs
-	// that join them to its range.
-	Checkpoints [][]byte
-	// ForReading is for an archive that is read at once, and not handed over. It is made even if the
-	// witnesses or a key off the host do not sign, or an event that is dated ahead closes the period.
-	// It then has warnings, and an auditor's verifier does not establish all that it otherwise would.
-	ForReading bool
-	// RetainUntil is when the lock on what is added to a bucket ends; by default the
-	// bucket says. Nobody can lift it, unless Governance lets those whom the bucket allows.
-	RetainUntil time.Time
-	Governance  bool
-	// Progress, if set, is told how many events are done: of those that are
-	// verified for a checkpoint, and then of those that are written.
-	Progress func(done, total int64)
-}
-
-// Exported describes one tenant of an archive.
-type Exported struct {
-	Tenant  string `json:"tenant"`
-	FromSeq uint64 `json:"from_seq"`
-	ToSeq   uint64 `json:"to_seq"`
-	// Warnings says, for people, where the archive may not hold what they expect.
-	Warnings []string `json:"warnings"`
-	// Versions holds, by name, the version ids of the files added to a bucket. The range
-	// is then what was added, and FromSeq is past ToSeq if that is nothing.
-	Versions map[string]string `json:"versions,omitempty"`
-}
 
 // Export writes an archive to a folder, or to a zip file if path ends in ".zip".
 // It overwrites nothing, and the archive appears whole or not at all. Writers

@@ -38,7 +38,7 @@ func (x *export) periodSpan(ctx context.Context, tenant string, head uint64) (sp
 	}
 	if after <= head {
 		err := x.checkClosing(ctx, tenant, after)
-		if x.ForReading && errkind.KindOf(err) == errkind.Conflict {
+		if x.ForReading && errkind.Of(err) == errkind.Conflict {
 			warnings = []string{fmt.Sprintf("Event %d and all later ones are dated ahead, so some that were recorded in the period %s may be left out.", after, x.Period)}
 		} else if err != nil {
 			return span, nil, err

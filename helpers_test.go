@@ -215,3 +215,9 @@ func (f *fixture) backUp() (restore func()) {
 func (f *fixture) forgetMarks() {
 	f.closed(func() { OK(f.t, os.RemoveAll(filepath.Join(f.dir, "keys", "marks"))) })
 }
+
+// eventOf returns an entry with the members that only its JSON shows.
+func eventOf(e Entry) *format.Event {
+	event, _, err := format.ParseLine(Must(e.MarshalJSON()))
+	return Must(event, err)
+}

@@ -8,23 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 )
-
-// A Hold keeps events from being erased, those recorded later included.
-type Hold struct {
-	ID uint64 `json:"hold"` // the seq of the event that placed it, unless the tenant was retired by then
-	Scope
-	Note     string    `json:"note,omitzero"`
-	PlacedAt time.Time `json:"placed_at"`
-	LiftedBy uint64    `json:"lifted_by,omitzero"` // the seq of the event that lifted it
-	// Unreadable is set if its scope and note are erased or damaged. Such a hold
-	// covers the whole tenant until it is lifted.
-	Unreadable bool `json:"unreadable,omitzero"`
-}
 
 // holdMeta is the meta of the events that place and lift a hold.
 type holdMeta struct {
@@ -35,7 +22,7 @@ type holdMeta struct {
 // PlaceHold records a legal hold, and returns its id. The zero Scope holds the
 // whole tenant. A hold on a person also covers the events that only mention them.
 func (l *Ledger) PlaceHold(ctx context.Context, tenant string, scope Scope, note string) (id uint64, err error) {
-	if err := errors.Join(scope.check(), format.CheckField("note", note)); err != nil {
+	if err := errors.Join(checkScope(scope), format.CheckField("note", note)); err != nil {
 		return 0, err
 	}
 	if scope.Run != 0 {

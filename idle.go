@@ -33,7 +33,7 @@ func (l *Ledger) SealIdle(ctx context.Context, tenant, source string, idle time.
 	var failures []error
 	for _, id := range runs {
 		switch done, err := l.Run(tenant, id).sealIfIdle(ctx, idle); {
-		case errors.Is(err, store.ErrDamaged):
+		case errors.Is(err, ErrDamaged):
 			failures = append(failures, err) // One damaged run does not keep the others open.
 		case err != nil:
 			return sealed, err

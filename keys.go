@@ -96,20 +96,6 @@ func (l *Ledger) pinned(ctx context.Context, tenant string) (*format.Trust, erro
 	return &public.Trust, l.checkEventKey(ctx, public, t.Key)
 }
 
-// KeyInfo describes one of the keys in the trust file.
-type KeyInfo struct {
-	Role string `json:"role"` // "event", "checkpoint" or "seal"
-	// ID is the key's algorithm, a colon, and a short hash of the key.
-	ID      string `json:"id"`
-	Retired bool   `json:"retired"`
-	// Revoked is set if the key was stolen, or may have been.
-	Revoked bool `json:"revoked"`
-	// Required is set if evidence does not verify without this key's signature.
-	Required bool `json:"required"`
-	// URI says where a key is that is off the host.
-	URI string `json:"uri,omitzero"`
-}
-
 // Keys lists the ledger's keys by role, oldest first.
 func (l *Ledger) Keys(_ context.Context) (keys []KeyInfo, err error) {
 	public, err := l.keys.Read()

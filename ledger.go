@@ -20,14 +20,6 @@ import (
 	"github.com/deedlog/deedlog/internal/sys/ospath"
 )
 
-var (
-	// ErrNoLedger is returned by [Open] for a folder that holds no ledger.
-	ErrNoLedger = errors.New("there is no ledger")
-	// ErrStale is returned for every write to a database that has lost events
-	// which the ledger has vouched for, as after a restore from an old backup.
-	ErrStale = store.ErrBehind
-)
-
 // A Ledger is an open ledger. It is safe for concurrent use.
 type Ledger struct {
 	name     string

@@ -80,7 +80,7 @@ func TestAppendIsAllOrNothing(t *testing.T) {
 		OK(t, err)
 		Equal(t, e.Receipt, receipts[1], "the receipt")
 		Equal(t, string(e.Meta), "{}", "the meta")
-		Equal(t, e.event.PayloadHash, format.Hash{7}, "the payload hash")
+		Equal(t, eventOf(e).PayloadHash, format.Hash{7}, "the payload hash")
 	}
 	OK(t, f.Close())
 	_, err = f.Append(ctx, "acme", event("a"))

@@ -38,7 +38,7 @@ func TestListingByTimeSkipsNothing(t *testing.T) {
 				got = append(got, e.Seq)
 			}
 			for _, row := range all {
-				if row.Seq >= filter.FromSeq && filter.matches(row, nil) {
+				if row.Seq >= filter.FromSeq && matches(filter, row, nil) {
 					want = append(want, row.Seq)
 				}
 			}

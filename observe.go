@@ -13,17 +13,6 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
-// An Observation is what a live source saw of a session at one moment. Start and
-// End are codes, as in [Change.Detail].
-type Observation struct {
-	Steps []Step
-	// Start, if set, says that the session starts, and why.
-	Start string
-	// End, if set, says that it ends after the steps, and why.
-	End    string
-	Failed bool // whether that end is a failure
-}
-
 // Observe is [Ledger.Record] for a source that watches a session and cannot rely
 // on seeing its start or its end. In one transaction it adds the steps, and makes
 // whichever legal transitions they imply:
@@ -55,7 +44,7 @@ func (l *Ledger) Observe(ctx context.Context, tenant string, opts RunOptions, o 
 		if err := ensureRunning(tx, change, cmp.Or(o.Start, noStartSeen), active); err != nil {
 			return err
 		}
-		run, _, err := record(tx, by, opts, drafts)
+		run, _, err := recordSteps(tx, by, opts, drafts)
 		if err != nil || o.End == "" {
 			return err
 		}
@@ -66,7 +55,7 @@ func (l *Ledger) Observe(ctx context.Context, tenant string, opts RunOptions, o 
 		}
 		return advance(tx, change, o.End, end)
 	}
-	_, err = commit(ctx, l, tenant, opts.needs(true), func(tx *store.Tx) (struct{}, error) { return struct{}{}, observe(tx) })
+	_, err = commit(ctx, l, tenant, runNeeds(opts, true), func(tx *store.Tx) (struct{}, error) { return struct{}{}, observe(tx) })
 	return err
 }
 
@@ -86,9 +75,9 @@ func ensureRunning(tx *store.Tx, c Change, detail string, active bool) error {
 	switch last := lastOf(s.own); {
 	case s.own == nil:
 		return advance(tx, c, detail, SessionCreated, SessionLaunched)
-	case SessionLaunched.follows(last.To):
+	case follows(SessionLaunched, last.To):
 		return advance(tx, c, detail, SessionLaunched)
-	case SessionResumed.follows(last.To) && (active || last.Detail == noEndSeen):
+	case follows(SessionResumed, last.To) && (active || last.Detail == noEndSeen):
 		return advance(tx, c, detail, SessionResumed)
 	}
 	return nil

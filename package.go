@@ -13,29 +13,6 @@ import (
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
-// PackageOptions says what goes into a package.
-type PackageOptions struct {
-	// Period is required. It and the next three are as in [ExportOptions].
-	Period       string
-	WithholdMeta bool
-	Checkpoints  [][]byte
-	Progress     func(done, total int64)
-	// Framework names what the documents assess the archive against.
-	Framework string
-	// Documents is given the archive, a zip file, and writes files about it into the empty
-	// folder dir. interim says that the period has not ended. A report.html, and each file in
-	// oscal/, must name the archive as docs/format.md says, or the package will not verify.
-	Documents func(archive string, interim bool, dir string) error
-}
-
-// Packaged describes a package.
-type Packaged struct {
-	Exported
-	Interim bool `json:"interim"`
-	// SealSeq is the event that seals it.
-	SealSeq uint64 `json:"seal_seq"`
-}
-
 // Package writes one zip file with a period's archive and documents about it. It records an
 // event that commits to every byte of them, and puts that event into the file, under a
 // checkpoint. It overwrites nothing, and the file appears whole or not at all.

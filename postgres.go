@@ -21,12 +21,6 @@ func InitPostgres(ctx context.Context, dir, name, url string) error {
 	})
 }
 
-// MigrateOptions configures [Ledger.Migrate]. The zero value is valid.
-type MigrateOptions struct {
-	// Progress, if set, is told how many rows have been copied and read back.
-	Progress func(done, total int64)
-}
-
 // Migrate moves a SQLite ledger into the PostgreSQL database at a URL, which must
 // hold no ledger. Every value is read back and compared, so every hash and proof
 // stays as it was. Writers wait meanwhile, and the SQLite database takes no event

@@ -14,25 +14,6 @@ import (
 	"github.com/deedlog/deedlog/verify"
 )
 
-// Evidence is one file for an auditor.
-type Evidence struct {
-	File []byte
-	// Warnings says, for people, where the file may not hold what they expect.
-	Warnings []string
-}
-
-// ProveOptions configures [Ledger.ProveEvent]. The zero value is valid.
-type ProveOptions struct {
-	// WithholdMeta leaves out the event's meta, as in [ExportOptions].
-	WithholdMeta bool
-	// Checkpoint is a note that the auditor holds, and that covers the event. The
-	// proof leads to it. By default it leads to the newest checkpoint, and one is
-	// signed if none covers the event.
-	Checkpoint []byte
-	// Progress is as in [CheckpointOptions].
-	Progress func(done, total int64)
-}
-
 // ProveEvent returns an inclusion proof: one event, and the hashes that put it
 // under a checkpoint. It reveals no other event but the erasure of this one.
 func (l *Ledger) ProveEvent(ctx context.Context, tenant string, seq uint64, opts ProveOptions) (Evidence, error) {
@@ -78,7 +59,7 @@ func (l *Ledger) ProveEvent(ctx context.Context, tenant string, seq uint64, opts
 	if file.Log, err = l.logProof(ctx, &e, cover); err != nil {
 		return Evidence{}, err
 	}
-	return l.verified(ctx, tenant, Evidence{append(format.Encode(file), '\n'), append(warnings, cover.warnings...)})
+	return l.verified(ctx, tenant, Evidence{File: append(format.Encode(file), '\n'), Warnings: append(warnings, cover.warnings...)})
 }
 
 // checkedEvent returns an event whose meta is as it was hashed, or erased.
@@ -243,5 +224,5 @@ func errOtherHistory(tenant string, size uint64) error {
 }
 
 func errBadTree(tenant string) error {
-	return fmt.Errorf("%w: the events of tenant %s are not those that its checkpoint covers (log-inconsistent); run `deedlog check`", store.ErrDamaged, tenant)
+	return fmt.Errorf("%w: the events of tenant %s are not those that its checkpoint covers (log-inconsistent); run `deedlog check`", ErrDamaged, tenant)
 }

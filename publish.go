@@ -12,21 +12,6 @@ import (
 	"github.com/deedlog/deedlog/internal/sys/ospath"
 )
 
-// PublishOptions configures [Ledger.Publish]. The zero value is valid.
-type PublishOptions struct {
-	// Progress, if set, is told how many events are verified, and then how many tiles are written.
-	Progress func(done, total int64)
-}
-
-// Published describes a log that has been published.
-type Published struct {
-	Tenant string `json:"tenant"`
-	Size   uint64 `json:"size"`  // of its checkpoint
-	Files  int    `json:"files"` // tiles and bundles that it has gained
-	// Warnings names, for people, the witnesses that did not cosign.
-	Warnings []string `json:"warnings"`
-}
-
 // Publish writes a tenant's log tree as C2SP tiles, below the tenant's name in a folder or
 // in s3://BUCKET/PREFIX. They hold the events' hashes, and nothing else. It adds what is
 // new, rewrites no tile, and replaces the checkpoint last, so readers always find a whole

@@ -33,8 +33,8 @@ func (r *recovery) finish(ctx context.Context) error {
 	if err := r.startTenantsWithNewestKey(ctx); err != nil {
 		return err
 	}
-	for i := range r.result.Tenants {
-		if err := r.conclude(ctx, &r.result.Tenants[i]); err != nil {
+	for i := range r.tenants {
+		if err := r.conclude(ctx, &r.tenants[i]); err != nil {
 			return err
 		}
 	}
@@ -61,10 +61,10 @@ func (r *recovery) finish(ctx context.Context) error {
 
 // leavesDoubt reports whether a tenant has another state than these, and is neither retired nor about to be.
 func (r *recovery) leavesDoubt(states ...string) bool {
-	inDoubt := func(t RecoveredTenant) bool {
+	inDoubt := func(t tenantState) bool {
 		return !slices.Contains(states, t.State) && t.State != stateRetired && r.Retire[t.Tenant] == ""
 	}
-	return slices.ContainsFunc(r.result.Tenants, inDoubt) || r.unsure && !r.NoOtherTenant
+	return slices.ContainsFunc(r.tenants, inDoubt) || r.unsure && !r.NoOtherTenant
 }
 
 // startTenantsWithNewestKey keeps a tenant from starting with a key that a restore has brought back.
@@ -102,7 +102,7 @@ func (r *recovery) resume(ctx context.Context) error {
 // recordShortfalls stores which events are missing. Without that, a host with older marks would think the database complete.
 func (r *recovery) recordShortfalls(ctx context.Context) error {
 	lacking := map[string]shortfall{}
-	for _, t := range r.result.Tenants {
+	for _, t := range r.tenants {
 		if t.State != stateWhole && t.State != stateRetired {
 			lacking[t.Tenant] = t.unmet
 		}
@@ -113,7 +113,7 @@ func (r *recovery) recordShortfalls(ctx context.Context) error {
 	return r.store.SetLacking(ctx, format.Encode(lacking))
 }
 
-func (r *recovery) conclude(ctx context.Context, t *RecoveredTenant) error {
+func (r *recovery) conclude(ctx context.Context, t *tenantState) error {
 	if t.State == stateWhole {
 		// The database extends every claim, so a mark of all its events says as much as they do.
 		err := r.keys.ChangeMark(ctx, t.Tenant, func(mark *keyring.Mark) {
@@ -145,7 +145,7 @@ func (r *recovery) conclude(ctx context.Context, t *RecoveredTenant) error {
 	return cmp.Or(headErr, err)
 }
 
-func (r *recovery) retire(ctx context.Context, t *RecoveredTenant, successor string) error {
+func (r *recovery) retire(ctx context.Context, t *tenantState, successor string) error {
 	// A tenant that is retired by choice, in a ledger that records, keeps all its evidence.
 	if t.State == stateWhole && r.maySign(ctx) == nil {
 		// With no heartbeat first: should this be a snapshot after all, that would be a second history.
@@ -161,7 +161,7 @@ func (r *recovery) retire(ctx context.Context, t *RecoveredTenant, successor str
 }
 
 // describe says how far a tenant had come, and what is left of it.
-func (r *recovery) describe(ctx context.Context, t *RecoveredTenant) (format.Succession, error) {
+func (r *recovery) describe(ctx context.Context, t *tenantState) (format.Succession, error) {
 	s := format.Succession{
 		Size: t.largest.Size, Root: t.largest.Root,
 		Unsure:  r.unsure || t.State == stateUnsure || t.unmet.Endless,
@@ -190,7 +190,7 @@ func (r *recovery) describe(ctx context.Context, t *RecoveredTenant) (format.Suc
 }
 
 // lastCover is bestCover. For a damaged tenant it signs one of all that precedes the damage, if that is more.
-func (r *recovery) lastCover(ctx context.Context, t *RecoveredTenant) (*format.Note, error) {
+func (r *recovery) lastCover(ctx context.Context, t *tenantState) (*format.Note, error) {
 	best, sound := r.bestCover(ctx, t.Tenant), t.mark.Tree.Size()
 	coversAll := sound == 0 || best != nil && best.Size >= sound
 	if t.State != stateDamaged || t.forked || coversAll {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
-	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 func claimOf(c format.Checkpoint) keyring.Claim { return keyring.Claim{Size: c.Size, Root: c.Root} }
@@ -31,7 +30,7 @@ func (r *recovery) extends(ctx context.Context, tenant string, c keyring.Claim) 
 }
 
 // examine rebuilds what is derived from a tenant's events, and finds its state.
-func (r *recovery) examine(ctx context.Context, t *RecoveredTenant) error {
+func (r *recovery) examine(ctx context.Context, t *tenantState) error {
 	retired, retiredErr := r.retirement(ctx, t.Tenant)
 	erasures, err := r.store.RetiredErasures(ctx, t.Tenant)
 	for _, row := range erasures {
@@ -43,7 +42,7 @@ func (r *recovery) examine(ctx context.Context, t *RecoveredTenant) error {
 		return err
 	}
 	p, err := r.reindex(ctx, t.Tenant, r.Progress)
-	if t.State, t.mark = stateWhole, p.mark; errors.Is(err, store.ErrDamaged) {
+	if t.State, t.mark = stateWhole, p.mark; errors.Is(err, ErrDamaged) {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		t.State = stateDamaged
 		r.warn("%s", cause)
@@ -66,7 +65,7 @@ func (r *recovery) examine(ctx context.Context, t *RecoveredTenant) error {
 }
 
 // judge compares a tenant, whose tree has just been rebuilt, with all that it is known to have signed.
-func (r *recovery) judge(ctx context.Context, t *RecoveredTenant) error {
+func (r *recovery) judge(ctx context.Context, t *tenantState) error {
 	mark, err := r.keys.Mark(t.Tenant)
 	if err != nil {
 		return err
@@ -111,7 +110,7 @@ func (r *recovery) judge(ctx context.Context, t *RecoveredTenant) error {
 }
 
 // compareClaims finds the checkpoints that the tenant does not extend.
-func (r *recovery) compareClaims(ctx context.Context, t *RecoveredTenant, mark keyring.Mark) {
+func (r *recovery) compareClaims(ctx context.Context, t *tenantState, mark keyring.Mark) {
 	claims := slices.Concat(mark.Claims, r.lacking[t.Tenant].Claims)
 	for _, note := range r.notes[t.Tenant] {
 		claims = append(claims, claimOf(note.Checkpoint))
@@ -133,7 +132,7 @@ func (r *recovery) compareClaims(ctx context.Context, t *RecoveredTenant, mark k
 }
 
 // compareHeads finds the events that a host has acknowledged, and that the tenant does not have.
-func (r *recovery) compareHeads(ctx context.Context, t *RecoveredTenant) error {
+func (r *recovery) compareHeads(ctx context.Context, t *tenantState) error {
 	own, err := r.keys.Head(t.Tenant)
 	if err != nil {
 		return err

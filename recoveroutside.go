@@ -192,7 +192,7 @@ func (r *recovery) readWitness(ctx context.Context, key format.WitnessKey, tenan
 
 // probeWitnesses asks the witnesses that show no checkpoint in the one way that all of them have:
 // it offers a state that the tenant did reach. One that has gone further answers with its size.
-func (r *recovery) probeWitnesses(ctx context.Context, t *RecoveredTenant) error {
+func (r *recovery) probeWitnesses(ctx context.Context, t *tenantState) error {
 	for _, w := range r.public.Trust.Witnesses {
 		name := witnessName(w.Key)
 		if r.outside.silent[name] || r.outside.shown[[2]string{w.Key.String(), t.Tenant}] {
@@ -225,7 +225,7 @@ func (r *recovery) probeWitnesses(ctx context.Context, t *RecoveredTenant) error
 }
 
 // probe offers a witness the tenant's log at a size. known, which may be nil, spares signing it.
-func (r *recovery) probe(ctx context.Context, key format.WitnessKey, t *RecoveredTenant, size uint64, known *format.Note) error {
+func (r *recovery) probe(ctx context.Context, key format.WitnessKey, t *tenantState, size uint64, known *format.Note) error {
 	service, err := r.witnessAt(key)
 	if err != nil {
 		return err

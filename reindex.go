@@ -15,12 +15,6 @@ import (
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
-// ReindexOptions configures [Ledger.Reindex]. The zero value is valid.
-type ReindexOptions struct {
-	// Progress, if set, is told how many of a tenant's events are done.
-	Progress func(done, total int64)
-}
-
 // Reindex rebuilds from the events all that is derived from them: the database's indexes, the
 // log tree, the runs, the sessions' histories and each tenant's current key. It returns how
 // many rows were wrong, by tenant. It derives nothing from an event that does not verify.
@@ -43,7 +37,7 @@ func (l *Ledger) Reindex(ctx context.Context, opts ReindexOptions) (wrong map[st
 	wrong = map[string]uint64{}
 	for _, tenant := range tenants {
 		p, failure := l.reindex(ctx, tenant, opts.Progress)
-		if wrong[tenant] = p.wrong; failure != nil && !errors.Is(failure, store.ErrDamaged) {
+		if wrong[tenant] = p.wrong; failure != nil && !errors.Is(failure, ErrDamaged) {
 			return wrong, failure
 		}
 		err = errors.Join(err, failure) // One damaged tenant does not keep the others wrong.

@@ -138,7 +138,7 @@ func (l *Ledger) handedOverAt(ctx context.Context, tenant string, public *keyrin
 	}
 	needsNoRotation := first.Seq == 1 || first.Action == format.ActionKeyLoss
 	if !needsNoRotation || !signedBy(public.Next, first) {
-		return 0, fmt.Errorf("%w: event %d does not start the new key; run `deedlog check`", store.ErrDamaged, max(t.RotatedAt, 1))
+		return 0, fmt.Errorf("%w: event %d does not start the new key; run `deedlog check`", ErrDamaged, max(t.RotatedAt, 1))
 	}
 	return t.RotatedAt, nil
 }

@@ -16,22 +16,7 @@ import (
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
-// ErrSealed is returned for a step or a seal of a run that is already sealed.
-var ErrSealed = errors.New("the run is already sealed")
-
-// RunOptions describes a run. All of it is permanent and in clear.
-type RunOptions struct {
-	// Session is the agent's own id for the conversation. A run names the
-	// session's run before it, from the same source. OpenRun makes one up if it
-	// is empty.
-	Session   string
-	Source    string // what is recording; by default "sdk"
-	Actor     string // by default Source
-	ActorKind string // by default "agent"
-	Suite     string // "blake3-keccak256", the default, or "sha256"
-}
-
-func (o RunOptions) withDefaults(by caller.Request) (RunOptions, error) {
+func runDefaults(o RunOptions, by caller.Request) (RunOptions, error) {
 	o.Source = cmp.Or(o.Source, "sdk")
 	if by.Token == "" && format.TokenOf(cmp.Or(o.Actor, o.Source)) != "" {
 		return o, errors.New("the actor starts with a token's id, which only the server gives it")
@@ -44,7 +29,7 @@ func (o RunOptions) withDefaults(by caller.Request) (RunOptions, error) {
 		format.RunSubject(o.Actor, o.ActorKind, format.ActionRunOpen, 0).Check()))
 }
 
-func (o RunOptions) needs(state bool) store.Needs {
+func runNeeds(o RunOptions, state bool) store.Needs {
 	return store.Needs{Source: o.Source, Session: o.Session, Token: format.TokenOf(o.Actor), State: state}
 }
 
@@ -65,11 +50,11 @@ func (r *Run) ID() uint64 { return r.id }
 // OpenRun opens a new run.
 func (l *Ledger) OpenRun(ctx context.Context, tenant string, opts RunOptions) (*Run, error) {
 	opts.Session = cmp.Or(opts.Session, rand.Text())
-	opts, err := opts.withDefaults(caller.From(ctx))
+	opts, err := runDefaults(opts, caller.From(ctx))
 	if err != nil {
 		return nil, err
 	}
-	id, err := commit(ctx, l, tenant, opts.needs(false), func(tx *store.Tx) (uint64, error) {
+	id, err := commit(ctx, l, tenant, runNeeds(opts, false), func(tx *store.Tx) (uint64, error) {
 		previous, err := tx.NewestRun(opts.Source, opts.Session, format.TokenOf(opts.Actor))
 		if err != nil {
 			return 0, err
@@ -129,8 +114,8 @@ func (l *Ledger) Record(ctx context.Context, tenant string, opts RunOptions, ste
 		Open     uint64
 		Receipts []Receipt
 	}
-	result, err := commit(ctx, l, tenant, opts.needs(false), func(tx *store.Tx) (recorded, error) {
-		run, receipts, err := record(tx, by, opts, drafts)
+	result, err := commit(ctx, l, tenant, runNeeds(opts, false), func(tx *store.Tx) (recorded, error) {
+		run, receipts, err := recordSteps(tx, by, opts, drafts)
 		if !run.IsOpen() {
 			run.ID = 0
 		}
@@ -146,13 +131,13 @@ func (l *Ledger) draftRecord(by caller.Request, opts RunOptions, steps []Step) (
 	if opts.Session == "" {
 		return opts, nil, errNoSession
 	}
-	opts, optsErr := opts.withDefaults(by)
+	opts, optsErr := runDefaults(opts, by)
 	drafts, err := l.draftSteps(steps)
 	return opts, drafts, cmp.Or(optsErr, err)
 }
 
-// record returns the session's newest run from the source, after the steps.
-func record(tx *store.Tx, by caller.Request, opts RunOptions, steps []draftStep) (store.Run, []Receipt, error) {
+// recordSteps returns the session's newest run from the source, after the steps.
+func recordSteps(tx *store.Tx, by caller.Request, opts RunOptions, steps []draftStep) (store.Run, []Receipt, error) {
 	run, err := tx.NewestRun(opts.Source, opts.Session, format.TokenOf(opts.Actor))
 	if err != nil {
 		return run, nil, err
@@ -220,7 +205,7 @@ func addSteps(tx *store.Tx, by caller.Request, of format.RunMeta, steps []draftS
 		}
 		step.Sender = sender
 		head, err := addStep(tx, run(), step)
-		if errkind.KindOf(err) == errkind.Invalid {
+		if errkind.Of(err) == errkind.Invalid {
 			err = numbered("step", i, len(steps), err)
 		}
 		if err != nil {

@@ -105,7 +105,7 @@ func refusal(findings *sequence.Findings, outcome string) error {
 
 func damage(outcome string, f sequence.Finding) error {
 	return fmt.Errorf("%w, so %s: %s at event %d of tenant %s (%s)\nRun `deedlog check` to see all the damage, and restore the database from a backup",
-		store.ErrDamaged, outcome, f.Reason, f.Seq, f.Tenant, f.Detail)
+		ErrDamaged, outcome, f.Reason, f.Seq, f.Tenant, f.Detail)
 }
 
 // An erasureLookup remembers the erasure that it read last.

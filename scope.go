@@ -15,20 +15,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
-// A Scope selects events for an erasure or a hold. An event must fit every field
-// that is set.
-type Scope struct {
-	Run     uint64 `json:"run,omitzero"`     // the steps of this run
-	Session string `json:"session,omitzero"` // the steps of this session's runs, and the events that target it
-	// Person selects the steps whose User this is, and the steps and events that a token
-	// of this owner sent, unless that token is a relay. It selects steps with no User in
-	// the same runs, and in the same sender's runs of the same sessions that name nobody.
-	// It selects any other event whose actor or target this is, or whose meta has it
-	// as a whole string. Case does not matter.
-	Person string `json:"person,omitzero"`
-}
-
-func (s Scope) check() error {
+func checkScope(s Scope) error {
 	if s.Person != "" && strings.TrimSpace(s.Person) == "" {
 		return errors.New("the person's name is blank")
 	}

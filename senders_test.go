@@ -41,7 +41,7 @@ func (f *fixture) names(filter EventFilter) string {
 	var names []string
 	for e, err := range f.Events(ctx, "acme", filter) {
 		OK(f.t, err)
-		if name := stepOf(e.event).Name; name != "" {
+		if name := stepOf(eventOf(e)).Name; name != "" {
 			names = append(names, name)
 		}
 	}
@@ -258,7 +258,7 @@ func TestEachSenderHasItsOwnLifeCycle(t *testing.T) {
 	Equal(t, f.states(), "running created running", "the states once Ana has started")
 	OK(t, change(bo, SessionFailed))
 	Equal(t, f.states(), "running failed running", "the states once Bo has failed")
-	Equal(t, errkind.KindOf(change(cy, SessionStopped)), errkind.Forbidden, "the refusal of a stranger")
+	Equal(t, errkind.Of(change(cy, SessionStopped)), errkind.Forbidden, "the refusal of a stranger")
 	Equal(t, errors.Is(change(anaAgain, SessionCreated), ErrIllegalTransition), true, "Ana's next token finds it created")
 	OK(t, change(anaAgain, SessionStopping))
 	OK(t, change(ctx, SessionStopped))

@@ -8,29 +8,12 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/deedlog/deedlog/internal/account/lifecycle"
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
-)
-
-// ErrIllegalTransition is returned for a change that a session's state does not allow.
-var ErrIllegalTransition = errors.New("the transition is illegal")
-
-// A SessionEvent is something that happens to a session, and changes its state.
-type SessionEvent string
-
-// The events of a session's life cycle.
-const (
-	SessionCreated  SessionEvent = "created"  // a new session is "created"
-	SessionLaunched SessionEvent = "launched" // from "created" to "running"
-	SessionStopping SessionEvent = "stopping" // from "running" to "stopping"
-	SessionStopped  SessionEvent = "stopped"  // from any of those three to "stopped"
-	SessionFailed   SessionEvent = "failed"   // from any of those three to "failed"
-	SessionResumed  SessionEvent = "resumed"  // from "stopped" or "failed" to "running"
 )
 
 type rule struct {
@@ -47,7 +30,7 @@ var transitionRules = map[SessionEvent]rule{
 	SessionResumed:  {[]string{"stopped", "failed"}, "running"},
 }
 
-func (e SessionEvent) follows(state string) bool {
+func follows(e SessionEvent, state string) bool {
 	return slices.Contains(transitionRules[e].from, state)
 }
 
@@ -66,19 +49,7 @@ func checkDetail(detail string) error {
 	return nil
 }
 
-// A Change asks for a transition. All of it is permanent and in clear.
-type Change struct {
-	Session string
-	Event   SessionEvent
-	// Detail says why. It is empty or one of the codes requested, startup, resume,
-	// clear, compact, fork, completed, exit, logout, signal, timeout, error, other,
-	// no-start-seen and no-end-seen.
-	Detail    string
-	Actor     string // by default "sdk"
-	ActorKind string // by default "agent"
-}
-
-func (c Change) withDefaults(by caller.Request) (Change, error) {
+func changeDefaults(c Change, by caller.Request) (Change, error) {
 	c.Actor, c.ActorKind = by.Actor(cmp.Or(c.Actor, "sdk")), cmp.Or(c.ActorKind, "agent")
 	if c.Session == "" {
 		return c, errNoSession
@@ -91,20 +62,6 @@ func (c Change) withDefaults(by caller.Request) (Change, error) {
 }
 
 var errNoSession = errkind.Invalid.Mark(errors.New("the session is missing"))
-
-// A Transition is an entry of a session's history.
-type Transition struct {
-	Session  string       `json:"session"`
-	Seq      uint64       `json:"seq"` // within the session, from 1
-	Event    SessionEvent `json:"event"`
-	From     string       `json:"from"` // empty for a session that is new to its sender
-	To       string       `json:"to"`
-	Detail   string       `json:"detail"`
-	At       time.Time    `json:"at"`
-	AuditSeq uint64       `json:"audit_seq"` // of the event that records it
-	// Token is the id of the token that made it, or for which the ledger did.
-	Token string `json:"token,omitzero"`
-}
 
 func transitionOf(t store.Transition) Transition {
 	return Transition{
@@ -119,7 +76,7 @@ func transitionOf(t store.Transition) Transition {
 // Each sender that creates a session has a state of its own in it. Where only tokens
 // have created it, the ledger's own host changes the one that [SessionInfo.State] shows.
 func (l *Ledger) Transition(ctx context.Context, tenant string, c Change) (Transition, error) {
-	c, err := c.withDefaults(caller.From(ctx))
+	c, err := changeDefaults(c, caller.From(ctx))
 	if err != nil {
 		return Transition{}, errkind.Invalid.Mark(err)
 	}
@@ -130,7 +87,7 @@ func (l *Ledger) Transition(ctx context.Context, tenant string, c Change) (Trans
 // if Mutate returns nil.
 func (tx *Tx) Transition(c Change) (Transition, error) {
 	return call(tx, func() (Transition, error) {
-		c, err := c.withDefaults(caller.Request{})
+		c, err := changeDefaults(c, caller.Request{})
 		if err != nil {
 			return Transition{}, err
 		}
@@ -154,7 +111,7 @@ func transition(tx *store.Tx, c Change) (Transition, error) {
 		cycle = s.leading // the host may speak for anyone
 	}
 	switch state := lastOf(cycle).To; {
-	case c.Event.follows(state):
+	case follows(c.Event, state):
 		return transitionOf(tx.Transition(c.Actor, c.ActorKind, format.Transition{
 			Session: c.Session, Seq: s.next, Event: string(c.Event), Detail: c.Detail,
 			From: state, To: transitionRules[c.Event].to,
@@ -167,12 +124,6 @@ func transition(tx *store.Tx, c Change) (Transition, error) {
 		return Transition{}, fmt.Errorf("%w: session %.80q is %s, and %q needs one that is %s",
 			ErrIllegalTransition, c.Session, state, c.Event, strings.Join(transitionRules[c.Event].from, " or "))
 	}
-}
-
-// A HistoryFilter selects transitions. A zero field selects all.
-type HistoryFilter struct {
-	Session string
-	FromSeq uint64 // the least [Transition.AuditSeq]
 }
 
 // History yields transitions in order. It ends at the first error.

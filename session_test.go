@@ -67,10 +67,10 @@ func TestATransitionsEventAndRow(t *testing.T) {
 	f.append("acme", 2)
 	OK(t, f.change("sé", SessionCreated))
 	got := Must(f.Transition(ctx, "acme", Change{Session: "sé", Event: SessionLaunched, Detail: "startup", Actor: "cron", ActorKind: "system"}))
-	Equal(t, got, Transition{"sé", 2, SessionLaunched, "created", "running", "startup", f.now().UTC(), 4, ""}, "the transition")
+	Equal(t, got, Transition{Session: "sé", Seq: 2, Event: SessionLaunched, From: "created", To: "running", Detail: "startup", At: f.now().UTC(), AuditSeq: 4, Token: ""}, "the transition")
 	var lines []string
 	for e := range f.Events(ctx, "acme", EventFilter{Session: "sé"}) {
-		lines = append(lines, fmt.Sprintf("%d %s %s %s %s %x", e.Seq, e.Actor, e.Action, e.TargetID, e.Meta, e.event.PayloadHash[:]))
+		lines = append(lines, fmt.Sprintf("%d %s %s %s %s %x", e.Seq, e.Actor, e.Action, e.TargetID, e.Meta, eventOf(e).PayloadHash[:]))
 	}
 	Equal(t, strings.Join(lines, "\n"), fmt.Sprintf(
 		`3 sdk session.created sé {"detail":"","event":"created","from":"","seq":1,"to":"created"} %x`+"\n"+

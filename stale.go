@@ -120,7 +120,7 @@ func (l *Ledger) compareMark(ctx context.Context, tenant string) (keyring.Mark, 
 func (l *Ledger) unmetClaims(ctx context.Context, tenant string, mark keyring.Mark) (unmet []keyring.Claim, err error) {
 	for _, claim := range mark.Claims {
 		tree, err := l.store.Tree(ctx, tenant).Frontier(claim.Size)
-		if err != nil && !errors.Is(err, store.ErrDamaged) { // which is also that of a missing event
+		if err != nil && !errors.Is(err, ErrDamaged) { // which is also that of a missing event
 			return nil, err
 		}
 		if err != nil || tree.Root() != claim.Root {
@@ -164,7 +164,7 @@ func (l *Ledger) hasLost(ctx context.Context, tenant string, known keyring.Head)
 		return false, nil
 	}
 	e, err := l.store.Event(ctx, tenant, known.Seq)
-	if errors.Is(err, store.ErrDamaged) {
+	if errors.Is(err, ErrDamaged) {
 		return false, nil
 	}
 	if err != nil {

@@ -6,65 +6,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/vault"
 )
-
-// A Kind is the sort of thing that a step is.
-type Kind string
-
-// The kinds of step. A call that starts a subagent is a ToolCall; Subagent marks
-// the subagent's own start and end.
-const (
-	Prompt     Kind = "prompt"
-	LLMCall    Kind = "llm_call"
-	ToolCall   Kind = "tool_call"
-	ToolResult Kind = "tool_result"
-	Retrieval  Kind = "retrieval"
-	Subagent   Kind = "subagent"
-	Approval   Kind = "approval"
-	Guardrail  Kind = "guardrail"
-	Other      Kind = "other"
-)
-
-// A Step is one thing that an agent did. Only Kind is required. All but Content
-// and the keys is stored as the meta of an event, under the limits of [Event].
-type Step struct {
-	Kind   Kind
-	Time   time.Time // the source's claim, which is never proven; without it a step does not count as recorded live
-	Name   string    // of the tool or the model
-	CallID string    // pairs a call with its result
-	Status string    // such as "ok", "error" or "denied"
-	Agent  string    // the subagent that acted
-	User   string
-	Attrs  map[string]any
-
-	// Content holds the bytes of the roles "input", "output", "command" and
-	// "source". The ledger keeps a salted commitment to each, and the bytes only
-	// in the vault, if that is on: see [Ledger.SetVault].
-	Content map[string][]byte
-
-	// Commitments stands in for Content where the caller keeps that to itself, and
-	// Encrypted is then what the vault is to keep. Package client makes both.
-	Commitments map[string]Commitment
-	Encrypted   []byte
-
-	// Final says that the source has finished, though steps may still come late, as
-	// after the root span of a trace. See [RunInfo.Finished].
-	Final bool
-
-	// Key, if set, identifies the step within its source and session. A step whose key
-	// its sender has recorded already is skipped, so a retry never records twice. A
-	// sender is the ledger's own host, or a token's owner.
-	Key string
-	// Covers lists further keys that count as recorded once this step is.
-	Covers []string
-}
-
-// A Commitment is a salted hash of content, as docs/format.md defines it.
-type Commitment struct{ Hash, Salt [32]byte }
 
 // A draftStep is a step that lacks only its place in a run.
 type draftStep struct {
@@ -89,7 +34,7 @@ func (l *Ledger) draftSteps(steps []Step) (drafts []draftStep, err error) {
 	}
 	drafts = make([]draftStep, len(steps))
 	for i, s := range steps {
-		if drafts[i], err = s.draft(); err == nil && len(recipients) > 0 && len(s.Content) > 0 {
+		if drafts[i], err = draftOf(s); err == nil && len(recipients) > 0 && len(s.Content) > 0 {
 			drafts[i].vaultEntry, err = recipients.Encrypt(s.Content)
 		} else if len(recipients) > 0 && len(s.Encrypted) > 0 {
 			drafts[i].vaultEntry = s.Encrypted
@@ -101,8 +46,8 @@ func (l *Ledger) draftSteps(steps []Step) (drafts []draftStep, err error) {
 	return drafts, nil
 }
 
-func (s Step) draft() (draftStep, error) {
-	if err := s.check(); err != nil {
+func draftOf(s Step) (draftStep, error) {
+	if err := checkStep(s); err != nil {
 		return draftStep{}, err
 	}
 	d := draftStep{key: s.Key, covers: s.Covers, final: s.Final, content: s.Content, Step: format.Step{
@@ -134,7 +79,7 @@ func (s Step) draft() (draftStep, error) {
 	return d, nil
 }
 
-func (s Step) check() error {
+func checkStep(s Step) error {
 	switch {
 	case len(s.Content) > 0 && len(s.Commitments) > 0:
 		return errors.New("a step has content or commitments, not both")

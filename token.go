@@ -16,33 +16,18 @@ import (
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
-// ErrBadToken is returned for a token that is unknown or revoked.
-var ErrBadToken = errors.New("the token is not valid")
-
 func errRevoked(id string) error { return fmt.Errorf("%w: %s has been revoked", ErrBadToken, id) }
 
-// The scopes of a token, each within its one tenant.
-const (
-	ScopeWrite = "write" // records, and lists nothing
-	ScopeRelay = "relay" // does the same for others, as a collector does, so the steps are not its owner's
-	ScopeRead  = "read"  // lists, and gets evidence
-	ScopeAdmin = "admin" // records and reads, manages tokens, and gets salts and encrypted content
-)
-
-// TokenInfo describes a token for the server.
-type TokenInfo struct {
-	// ID starts the actor of each event that the token sends.
-	ID        string    `json:"id"`
-	Tenant    string    `json:"tenant"`
-	Owner     string    `json:"owner"`
-	Scope     string    `json:"scope"`
-	CreatedAt time.Time `json:"created_at"`
-	UsedAt    time.Time `json:"used_at,omitzero"`    // at most a minute before its last use
-	RevokedBy uint64    `json:"revoked_by,omitzero"` // the seq of that event
-}
-
 func tokenInfo(t store.Token) TokenInfo {
-	return TokenInfo{t.ID, t.Tenant, t.Owner, t.Scope, storedTime(t.CreatedAt), storedTime(t.UsedAt), t.RevokedBy}
+	return TokenInfo{
+		ID:        t.ID,
+		Tenant:    t.Tenant,
+		Owner:     t.Owner,
+		Scope:     t.Scope,
+		CreatedAt: storedTime(t.CreatedAt),
+		UsedAt:    storedTime(t.UsedAt),
+		RevokedBy: t.RevokedBy,
+	}
 }
 
 // tokenMeta is the meta of a token's events. Only the one that creates it has any.

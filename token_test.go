@@ -27,7 +27,7 @@ func TestATokensLife(t *testing.T) {
 	Equal(t, f.onDisk([][]byte{[]byte(token[len(token)-26:])}), 0, "the token on the disk")
 	Equal(t, Must(f.Tokens(ctx, "acme"))[0].UsedAt.IsZero(), true, "it is unused")
 	f.setClock("2026-06-05")
-	Equal(t, Must(f.authenticate(ctx, token)), TokenInfo{ana.Token, "acme", "ana", "write", f.now().AddDate(0, 0, -3).UTC(), f.now().UTC(), 0}, "the token")
+	Equal(t, Must(f.authenticate(ctx, token)), TokenInfo{ID: ana.Token, Tenant: "acme", Owner: "ana", Scope: "write", CreatedAt: f.now().AddDate(0, 0, -3).UTC(), UsedAt: f.now().UTC(), RevokedBy: 0}, "the token")
 	Equal(t, Must(f.Tokens(ctx, "acme"))[0].UsedAt, f.now().UTC(), "its last use")
 	for _, wrong := range []string{"", token + "A", token[:len(token)-26] + strings.Repeat("A", 26), "deedlog_aaaaaaaaaaaa" + token[20:]} {
 		_, err := f.authenticate(ctx, wrong)
@@ -76,7 +76,7 @@ func TestTokensKeepToTheirOwnRunsAndKeys(t *testing.T) {
 	_, sealErr := f.Run("acme", runs[0].ID).Seal(ana, "")
 	_, stopErr := f.Transition(as("cy"), "acme", Change{Session: "s", Event: SessionStopped})
 	for _, err := range []error{addErr, sealErr, stopErr} {
-		Equal(t, errkind.KindOf(err), errkind.Forbidden, fmt.Sprint("the kind of ", err))
+		Equal(t, errkind.Of(err), errkind.Forbidden, fmt.Sprint("the kind of ", err))
 	}
 	// The session is still his once the ledger itself has stopped it.
 	Must(f.SealIdle(ctx, "acme", "sdk", 0))
@@ -104,7 +104,7 @@ func TestARetryRecordsOnce(t *testing.T) {
 	}
 	wg.Wait()
 	for _, r := range receipts {
-		Equal(t, r, Receipt{2, Must(f.store.Head(ctx, "acme")).Hash}, "each receipt")
+		Equal(t, r, Receipt{Seq: 2, Hash: Must(f.store.Head(ctx, "acme")).Hash}, "each receipt")
 	}
 	by.Refusal = errors.New("the vault has changed")
 	Must(f.Append(caller.With(ctx, by), "acme", event("a")))

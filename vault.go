@@ -28,14 +28,6 @@ func (l *Ledger) SetVault(_ context.Context, recipients ...string) (err error) {
 	return l.keys.SetVault(parsed)
 }
 
-// VaultInfo describes the vault.
-type VaultInfo struct {
-	Recipients []string `json:"recipients"` // none if it is off
-	// Steps and Bytes say how much it holds of one tenant.
-	Steps uint64 `json:"steps"`
-	Bytes uint64 `json:"bytes"`
-}
-
 // Vault says whether the vault is on, and what it holds of a tenant.
 func (l *Ledger) Vault(ctx context.Context, tenant string) (VaultInfo, error) {
 	recipients, err := l.keys.Vault()
@@ -43,7 +35,7 @@ func (l *Ledger) Vault(ctx context.Context, tenant string) (VaultInfo, error) {
 		return VaultInfo{}, err
 	}
 	steps, size, err := l.store.VaultSize(ctx, tenant, format.Ranges{{1, format.MaxSeq}})
-	return VaultInfo{recipients.Strings(), steps, size}, err
+	return VaultInfo{Recipients: recipients.Strings(), Steps: steps, Bytes: size}, err
 }
 
 // vaultRecipients returns the keys to which content is encrypted, or none.

@@ -14,16 +14,6 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger/workspace/rootdir"
 )
 
-// WorkspaceOptions says who works in a workspace. The zero value is valid.
-type WorkspaceOptions struct {
-	// Actor, ActorKind and Session are permanent and in clear.
-	Actor     string // by default "sdk"
-	ActorKind string // by default "agent"
-	Session   string // optional
-	// User and Host are optional, and go into the meta.
-	User, Host string
-}
-
 // A Workspace changes files below one folder, and only after a "workspace.*"
 // event for the change is durable. If that cannot be recorded, nothing is touched.
 // If the change then fails, a "workspace.failed" event follows, and the call

@@ -18,8 +18,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/record"
 )
 
 // ErrUnavailable is returned if the server could not be reached, or stayed busy.
@@ -40,7 +40,7 @@ func (e *Error) Unwrap() error {
 		return ErrUnavailable
 	}
 	return map[string]error{
-		api.CodeBadToken: deedlog.ErrBadToken, api.CodeSealed: deedlog.ErrSealed, api.CodeIllegal: deedlog.ErrIllegalTransition,
+		api.CodeBadToken: record.ErrBadToken, api.CodeSealed: record.ErrSealed, api.CodeIllegal: record.ErrIllegalTransition,
 	}[e.Code]
 }
 

@@ -31,10 +31,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
+	"github.com/deedlog/deedlog/record"
 )
 
 // Options configures a client. The zero value is valid.
@@ -79,7 +79,7 @@ func New(server, token string, opts Options) (*Client, error) {
 		return nil, fmt.Errorf("%w, since http://%s is not on this host and has no TLS", ErrPlainHTTP, u.Host)
 	}
 	if token = strings.TrimSpace(token); token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, fmt.Errorf("%w: it must be the one word that `deedlog token create` prints", deedlog.ErrBadToken)
+		return nil, fmt.Errorf("%w: it must be the one word that `deedlog token create` prints", record.ErrBadToken)
 	}
 	opts.RetryFor = cmp.Or(opts.RetryFor, 30*time.Second)
 	c := &Client{opts: opts, base: strings.TrimRight(u.String(), "/"), token: token}
@@ -103,7 +103,7 @@ var sharedTransport = sync.OnceValue(func() http.RoundTripper {
 // Info describes a token and its ledger.
 type Info struct {
 	Ledger string
-	Token  deedlog.TokenInfo
+	Token  record.TokenInfo
 	Vault  []string // its recipients; none if it is off
 	// Replaces lists the retired tenants for which the token's tenant now records.
 	Replaces []string
@@ -123,7 +123,7 @@ func (c *Client) Info(ctx context.Context) (Info, error) {
 }
 
 // CreateToken is [deedlog.Ledger.CreateToken], for an admin.
-func (c *Client) CreateToken(ctx context.Context, owner, scope string) (string, deedlog.TokenInfo, error) {
+func (c *Client) CreateToken(ctx context.Context, owner, scope string) (string, record.TokenInfo, error) {
 	made, err := post[api.Token](ctx, c, "/v1/tokens", api.NewToken{Owner: owner, Scope: scope})
 	if err == nil && made.Text == "" {
 		err = fmt.Errorf("the token %s was made, but the reply that held it was lost; revoke it, and create another", made.ID)
@@ -132,12 +132,12 @@ func (c *Client) CreateToken(ctx context.Context, owner, scope string) (string, 
 }
 
 // RevokeToken is [deedlog.Ledger.RevokeToken], for an admin.
-func (c *Client) RevokeToken(ctx context.Context, id string) (deedlog.TokenInfo, error) {
-	return post[deedlog.TokenInfo](ctx, c, "/v1/tokens/"+url.PathEscape(format.TokenID(id))+"/revoke", struct{}{})
+func (c *Client) RevokeToken(ctx context.Context, id string) (record.TokenInfo, error) {
+	return post[record.TokenInfo](ctx, c, "/v1/tokens/"+url.PathEscape(format.TokenID(id))+"/revoke", struct{}{})
 }
 
 // Tokens is [deedlog.Ledger.Tokens], for an admin.
-func (c *Client) Tokens(ctx context.Context) ([]deedlog.TokenInfo, error) {
-	page, err := get[api.Page[deedlog.TokenInfo]](ctx, c, "/v1/tokens", nil)
+func (c *Client) Tokens(ctx context.Context) ([]record.TokenInfo, error) {
+	page, err := get[api.Page[record.TokenInfo]](ctx, c, "/v1/tokens", nil)
 	return page.Items, err
 }

@@ -16,16 +16,16 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/archive"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
-func (c *Client) evidence(ctx context.Context, path string, in any) (ev deedlog.Evidence, err error) {
+func (c *Client) evidence(ctx context.Context, path string, in any) (ev record.Evidence, err error) {
 	k, err := newPost(path, in)
 	if err != nil {
 		return ev, err
@@ -68,7 +68,7 @@ func (c *Client) Trust(ctx context.Context) ([]byte, error) {
 }
 
 // Checkpoint is [deedlog.Ledger.Checkpoint]. Of the options it uses Witnessed and Warn.
-func (c *Client) Checkpoint(ctx context.Context, opts deedlog.CheckpointOptions) ([]byte, error) {
+func (c *Client) Checkpoint(ctx context.Context, opts record.CheckpointOptions) ([]byte, error) {
 	ev, err := c.evidence(ctx, "/v1/checkpoints", api.Checkpoint{Witnessed: opts.Witnessed})
 	for _, warning := range ev.Warnings {
 		if opts.Warn != nil {
@@ -79,32 +79,32 @@ func (c *Client) Checkpoint(ctx context.Context, opts deedlog.CheckpointOptions)
 }
 
 // ProveEvent is [deedlog.Ledger.ProveEvent]. No call of the client reports progress.
-func (c *Client) ProveEvent(ctx context.Context, seq uint64, opts deedlog.ProveOptions) (deedlog.Evidence, error) {
+func (c *Client) ProveEvent(ctx context.Context, seq uint64, opts record.ProveOptions) (record.Evidence, error) {
 	return c.evidence(ctx, "/v1/proofs/inclusion", api.Inclusion{Seq: seq, WithholdMeta: opts.WithholdMeta, Checkpoint: noteText(opts.Checkpoint)})
 }
 
 // ProveConsistency is [deedlog.Ledger.ProveConsistency].
-func (c *Client) ProveConsistency(ctx context.Context, from, to uint64, checkpoints ...[]byte) (deedlog.Evidence, error) {
+func (c *Client) ProveConsistency(ctx context.Context, from, to uint64, checkpoints ...[]byte) (record.Evidence, error) {
 	return c.evidence(ctx, "/v1/proofs/consistency", api.Consistency{From: from, To: to, Checkpoints: noteTexts(checkpoints)})
 }
 
 // Capsule is [deedlog.Run.Capsule].
-func (r *Run) Capsule(ctx context.Context, opts deedlog.CapsuleOptions) (deedlog.Evidence, error) {
+func (r *Run) Capsule(ctx context.Context, opts record.CapsuleOptions) (record.Evidence, error) {
 	return r.client.evidence(ctx, r.path("capsule"), api.Capsule{Only: api.Choice(opts.Only), Checkpoint: noteText(opts.Checkpoint)})
 }
 
 // Disclose is [deedlog.Run.Disclose], for an admin. The vault is opened on this host.
-func (r *Run) Disclose(ctx context.Context, opts deedlog.DiscloseOptions) (deedlog.Evidence, error) {
+func (r *Run) Disclose(ctx context.Context, opts record.DiscloseOptions) (record.Evidence, error) {
 	secrets, _, err := r.client.fetch(ctx, call{path: r.path("secrets"), query: api.Query{"only": &opts.Only}.Values(), patient: true})
 	if err != nil {
-		return deedlog.Evidence{}, err
+		return record.Evidence{}, err
 	}
 	return backstage.DiscloseSecrets(ctx, secrets, opts)
 }
 
 // Export is [deedlog.Ledger.Export] for the token's tenant. The archive passes
 // through the folder for temporary files.
-func (c *Client) Export(ctx context.Context, path string, opts deedlog.ExportOptions) ([]deedlog.Exported, error) {
+func (c *Client) Export(ctx context.Context, path string, opts record.ExportOptions) ([]record.Exported, error) {
 	if cloud.IsBucket(path) || !opts.RetainUntil.IsZero() || opts.Governance {
 		return nil, errors.New("an export to a bucket does not work through a server; run it on a host that has the ledger")
 	}
@@ -112,7 +112,7 @@ func (c *Client) Export(ctx context.Context, path string, opts deedlog.ExportOpt
 	if err != nil {
 		return nil, err
 	}
-	exported := deedlog.Exported{Tenant: info.Token.Tenant}
+	exported := record.Exported{Tenant: info.Token.Tenant}
 	if err := format.CheckName("tenant", exported.Tenant); err != nil {
 		return nil, c.errStranger()
 	} else if slices.ContainsFunc(opts.Tenants, func(t string) bool { return t != exported.Tenant }) {
@@ -141,7 +141,7 @@ func (c *Client) Export(ctx context.Context, path string, opts deedlog.ExportOpt
 	if err != nil {
 		return nil, err
 	}
-	return []deedlog.Exported{exported}, out.Publish()
+	return []record.Exported{exported}, out.Publish()
 }
 
 // unpack takes only the files of an archive, so that a server cannot write elsewhere.

@@ -5,8 +5,8 @@ import (
 	"iter"
 	"net/url"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/record"
 )
 
 func list[T any](ctx context.Context, c *Client, path string, query api.Query) iter.Seq2[T, error] {
@@ -30,26 +30,26 @@ func list[T any](ctx context.Context, c *Client, path string, query api.Query) i
 }
 
 // Events is [deedlog.Ledger.Events]. Listings and evidence need the scope read.
-func (c *Client) Events(ctx context.Context, f deedlog.EventFilter) iter.Seq2[deedlog.Entry, error] {
-	return list[deedlog.Entry](ctx, c, "/v1/events", api.EventQuery(&f))
+func (c *Client) Events(ctx context.Context, f record.EventFilter) iter.Seq2[record.Entry, error] {
+	return list[record.Entry](ctx, c, "/v1/events", api.EventQuery(&f))
 }
 
 // Runs is [deedlog.Ledger.Runs].
-func (c *Client) Runs(ctx context.Context, f deedlog.RunFilter) iter.Seq2[deedlog.RunInfo, error] {
-	return list[deedlog.RunInfo](ctx, c, "/v1/runs", api.RunQuery(&f))
+func (c *Client) Runs(ctx context.Context, f record.RunFilter) iter.Seq2[record.RunInfo, error] {
+	return list[record.RunInfo](ctx, c, "/v1/runs", api.RunQuery(&f))
 }
 
 // Sessions is [deedlog.Ledger.Sessions].
-func (c *Client) Sessions(ctx context.Context, f deedlog.SessionFilter) iter.Seq2[deedlog.SessionInfo, error] {
-	return list[deedlog.SessionInfo](ctx, c, "/v1/sessions", api.SessionQuery(&f))
+func (c *Client) Sessions(ctx context.Context, f record.SessionFilter) iter.Seq2[record.SessionInfo, error] {
+	return list[record.SessionInfo](ctx, c, "/v1/sessions", api.SessionQuery(&f))
 }
 
 // Session is [deedlog.Ledger.Session].
-func (c *Client) Session(ctx context.Context, id string) (deedlog.SessionInfo, error) {
-	return get[deedlog.SessionInfo](ctx, c, "/v1/session", url.Values{"id": {id}})
+func (c *Client) Session(ctx context.Context, id string) (record.SessionInfo, error) {
+	return get[record.SessionInfo](ctx, c, "/v1/session", url.Values{"id": {id}})
 }
 
 // History is [deedlog.Ledger.History].
-func (c *Client) History(ctx context.Context, f deedlog.HistoryFilter) iter.Seq2[deedlog.Transition, error] {
-	return list[deedlog.Transition](ctx, c, "/v1/transitions", api.HistoryQuery(&f))
+func (c *Client) History(ctx context.Context, f record.HistoryFilter) iter.Seq2[record.Transition, error] {
+	return list[record.Transition](ctx, c, "/v1/transitions", api.HistoryQuery(&f))
 }

@@ -4,27 +4,27 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // receipts refuses a reply that does not account for each thing that was sent.
-func (c *Client) receipts(out api.Recorded, sent int, err error) ([]deedlog.Receipt, error) {
+func (c *Client) receipts(out api.Recorded, sent int, err error) ([]record.Receipt, error) {
 	if err != nil {
 		return nil, err
 	} else if len(out.Receipts) != sent {
 		return nil, c.errStranger()
 	}
-	receipts := make([]deedlog.Receipt, sent)
+	receipts := make([]record.Receipt, sent)
 	for i, r := range out.Receipts {
-		receipts[i] = deedlog.Receipt{Seq: r.Seq, Hash: r.Hash}
+		receipts[i] = record.Receipt{Seq: r.Seq, Hash: r.Hash}
 	}
 	return receipts, nil
 }
 
 // Append is [deedlog.Ledger.Append], for up to 10,000 events.
-func (c *Client) Append(ctx context.Context, events ...deedlog.Event) ([]deedlog.Receipt, error) {
+func (c *Client) Append(ctx context.Context, events ...record.Event) ([]record.Receipt, error) {
 	in := api.Events{Events: make([]api.Event, len(events))}
 	for i, e := range events {
 		meta, err := format.MarshalInput(e.Meta)
@@ -55,7 +55,7 @@ func (r *Run) ID() uint64 { return r.id }
 func (r *Run) path(last string) string { return fmt.Sprint("/v1/runs/", r.id, "/", last) }
 
 // OpenRun is [deedlog.Ledger.OpenRun].
-func (c *Client) OpenRun(ctx context.Context, opts deedlog.RunOptions) (*Run, error) {
+func (c *Client) OpenRun(ctx context.Context, opts record.RunOptions) (*Run, error) {
 	out, err := post[api.Recorded](ctx, c, "/v1/runs", api.RunOptions(opts))
 	if err != nil {
 		return nil, err
@@ -64,23 +64,23 @@ func (c *Client) OpenRun(ctx context.Context, opts deedlog.RunOptions) (*Run, er
 }
 
 // Add is [deedlog.Run.Add].
-func (r *Run) Add(ctx context.Context, steps ...deedlog.Step) ([]deedlog.Receipt, error) {
+func (r *Run) Add(ctx context.Context, steps ...record.Step) ([]record.Receipt, error) {
 	out, _, err := r.client.sendSteps(ctx, r.path("steps"), steps, func(s api.Steps) any { return s })
 	return r.client.receipts(out, len(steps), err)
 }
 
 // Seal is [deedlog.Run.Seal].
-func (r *Run) Seal(ctx context.Context, end string) (deedlog.Receipt, error) {
+func (r *Run) Seal(ctx context.Context, end string) (record.Receipt, error) {
 	out, err := post[api.Recorded](ctx, r.client, r.path("seal"), api.Seal{End: end})
 	receipts, err := r.client.receipts(out, 1, err)
 	if err != nil {
-		return deedlog.Receipt{}, err
+		return record.Receipt{}, err
 	}
 	return receipts[0], nil
 }
 
 // Record is [deedlog.Ledger.Record]. A step's key counts among the tokens of one owner.
-func (c *Client) Record(ctx context.Context, opts deedlog.RunOptions, steps ...deedlog.Step) (*Run, []deedlog.Receipt, error) {
+func (c *Client) Record(ctx context.Context, opts record.RunOptions, steps ...record.Step) (*Run, []record.Receipt, error) {
 	out, _, err := c.sendSteps(ctx, "/v1/steps", steps, func(s api.Steps) any { return api.Record{RunOptions: api.RunOptions(opts), Steps: s} })
 	receipts, err := c.receipts(out, len(steps), err)
 	if err != nil || out.Run == 0 {
@@ -96,7 +96,7 @@ const observations = "/v1/observations"
 // With [Options.Spool] it waits about two seconds, and then returns nil once the
 // observation is durable in that folder. The next call, or [Client.SendSpool], sends it
 // first, and its steps get the attr "late". A refusal by the server is still an error.
-func (c *Client) Observe(ctx context.Context, opts deedlog.RunOptions, o deedlog.Observation) error {
+func (c *Client) Observe(ctx context.Context, opts record.RunOptions, o record.Observation) error {
 	wrap := func(s api.Steps) any {
 		return api.Observation{Record: api.Record{RunOptions: api.RunOptions(opts), Steps: s}, Start: o.Start, End: o.End, Failed: o.Failed}
 	}
@@ -108,6 +108,6 @@ func (c *Client) Observe(ctx context.Context, opts deedlog.RunOptions, o deedlog
 }
 
 // Transition is [deedlog.Ledger.Transition], in the life cycle of the token's owner.
-func (c *Client) Transition(ctx context.Context, change deedlog.Change) (deedlog.Transition, error) {
-	return post[deedlog.Transition](ctx, c, "/v1/transitions", api.Change(change))
+func (c *Client) Transition(ctx context.Context, change record.Change) (record.Transition, error) {
+	return post[record.Transition](ctx, c, "/v1/transitions", api.Change(change))
 }

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/api/spool"
 	"github.com/deedlog/deedlog/internal/sys/durable"
 	"github.com/deedlog/deedlog/internal/sys/filelock"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (c *Client) spool() spool.Folder { return spool.Folder(c.opts.Spool) }
@@ -38,7 +38,7 @@ func (c *Client) spoolPatience(ctx context.Context) time.Duration {
 	return patience
 }
 
-func (c *Client) observeOrSpool(ctx context.Context, steps []deedlog.Step, wrap func(api.Steps) any) error {
+func (c *Client) observeOrSpool(ctx context.Context, steps []record.Step, wrap func(api.Steps) any) error {
 	hurried, cancel := context.WithTimeout(context.WithValue(ctx, noRetries{}, true), c.spoolPatience(ctx))
 	defer cancel()
 	steps = withKeys(steps)
@@ -67,7 +67,7 @@ func (c *Client) observeOrSpool(ctx context.Context, steps []deedlog.Step, wrap 
 
 // withKeys gives each step a key. A request's own key shows a repeat only under the same token,
 // and a spooled request may be sent under the next.
-func withKeys(steps []deedlog.Step) []deedlog.Step {
+func withKeys(steps []record.Step) []record.Step {
 	steps = slices.Clone(steps)
 	for i := range steps {
 		if steps[i].Key == "" {

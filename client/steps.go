@@ -15,10 +15,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/vault"
+	"github.com/deedlog/deedlog/record"
 )
 
 // maxVaulted is the content of one step that fits a request, encrypted and in base64.
@@ -43,7 +43,7 @@ func (c *Client) learnVault(recipients []string) {
 
 // sendSteps takes the vault to be as it last was, or off, and starts again if the server
 // says otherwise. With an error it returns the call that may have been recorded.
-func (c *Client) sendSteps(ctx context.Context, path string, steps []deedlog.Step, wrap func(api.Steps) any) (out api.Recorded, k call, err error) {
+func (c *Client) sendSteps(ctx context.Context, path string, steps []record.Step, wrap func(api.Steps) any) (out api.Recorded, k call, err error) {
 	for tries := 1; ; tries++ {
 		if k, err = c.stepsCall(path, steps, wrap); err != nil {
 			return out, k, err
@@ -87,10 +87,10 @@ func (c *Client) sendOrShrink(ctx context.Context, k call) (api.Recorded, error)
 	return send[api.Recorded](ctx, c, k)
 }
 
-func (c *Client) stepsCall(path string, steps []deedlog.Step, wrap func(api.Steps) any) (k call, err error) {
+func (c *Client) stepsCall(path string, steps []record.Step, wrap func(api.Steps) any) (k call, err error) {
 	var in api.Steps
 	var recipients vault.Recipients
-	if slices.ContainsFunc(steps, func(s deedlog.Step) bool { return len(s.Content) > 0 }) {
+	if slices.ContainsFunc(steps, func(s record.Step) bool { return len(s.Content) > 0 }) {
 		if in.Vault = append([]string{}, c.knownVault()...); len(in.Vault) > 0 {
 			if recipients, err = vault.ParseRecipients([]byte(strings.Join(in.Vault, "\n"))); err != nil {
 				return k, err
@@ -108,7 +108,7 @@ func (c *Client) stepsCall(path string, steps []deedlog.Step, wrap func(api.Step
 }
 
 // commit returns a step with commitments in place of its content.
-func commit(s deedlog.Step, recipients vault.Recipients) (step api.Step, err error) {
+func commit(s record.Step, recipients vault.Recipients) (step api.Step, err error) {
 	step = api.Step{
 		Kind: string(s.Kind), Time: s.Time.UTC(), Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User,
 		Attrs: map[string]jsontext.Value{}, Commitments: map[string]api.Commitment{}, Encrypted: s.Encrypted, Final: s.Final, Key: keyText(s.Key),

@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // OpenAPI is the description of the API.
@@ -54,9 +54,9 @@ type Error struct {
 
 // Self describes the token that asks, and its ledger.
 type Self struct {
-	Ledger string            `json:"ledger"`
-	Token  deedlog.TokenInfo `json:"token"`
-	Vault  []string          `json:"vault"`
+	Ledger string           `json:"ledger"`
+	Token  record.TokenInfo `json:"token"`
+	Vault  []string         `json:"vault"`
 	// Replaces lists the retired tenants for which the token's tenant now records.
 	Replaces []string `json:"replaces,omitempty"`
 }
@@ -73,8 +73,8 @@ type Event struct {
 }
 
 // Native returns the event as the ledger takes it.
-func (e Event) Native() deedlog.Event {
-	return deedlog.Event{
+func (e Event) Native() record.Event {
+	return record.Event{
 		Actor: e.Actor, ActorKind: e.ActorKind, Action: e.Action, TargetKind: e.TargetKind, TargetID: e.TargetID,
 		Meta: e.Meta, PayloadHash: e.PayloadHash,
 	}
@@ -158,11 +158,11 @@ type Seal struct {
 
 // A Change is a [deedlog.Change].
 type Change struct {
-	Session   string               `json:"session"`
-	Event     deedlog.SessionEvent `json:"event"`
-	Detail    string               `json:"detail,omitzero"`
-	Actor     string               `json:"actor,omitzero"`
-	ActorKind string               `json:"actor_kind,omitzero"`
+	Session   string              `json:"session"`
+	Event     record.SessionEvent `json:"event"`
+	Detail    string              `json:"detail,omitzero"`
+	Actor     string              `json:"actor,omitzero"`
+	ActorKind string              `json:"actor_kind,omitzero"`
 }
 
 // A Page is part of a listing. It may be empty and still have a next one.
@@ -227,6 +227,6 @@ type NewToken struct {
 
 // A Token is the reply to that. A repeated request gets it without its text.
 type Token struct {
-	deedlog.TokenInfo
+	record.TokenInfo
 	Text string `json:"token,omitzero"`
 }

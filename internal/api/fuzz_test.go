@@ -4,14 +4,14 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/deedlog/deedlog"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
+	"github.com/deedlog/deedlog/record"
 )
 
 func FuzzQuery(f *testing.F) {
 	fuzzing.Text(f, []string{"from_seq=3&steps_only=true&since=2026-06-02T10:00:00.5%2B02:00&path=a+b&command=%FF", "run=1&run=2"}, func(t *testing.T, text string) {
-		first, second := EventQuery(new(deedlog.EventFilter)), EventQuery(new(deedlog.EventFilter))
+		first, second := EventQuery(new(record.EventFilter)), EventQuery(new(record.EventFilter))
 		if first.Parse(text) != nil {
 			return
 		}

@@ -7,15 +7,15 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A Query binds the parameters of a URL to the fields of a filter.
 type Query map[string]any
 
 // EventQuery returns the parameters that select events.
-func EventQuery(f *deedlog.EventFilter) Query {
+func EventQuery(f *record.EventFilter) Query {
 	return Query{
 		"from_seq": &f.FromSeq, "to_seq": &f.ToSeq, "period": &f.Period, "action": &f.Action, "actor": &f.Actor, "run": &f.Run,
 		"session": &f.Session, "source": &f.Source, "steps_only": &f.StepsOnly, "since": &f.Since, "until": &f.Until,
@@ -24,15 +24,15 @@ func EventQuery(f *deedlog.EventFilter) Query {
 }
 
 // RunQuery returns the parameters that select runs.
-func RunQuery(f *deedlog.RunFilter) Query {
+func RunQuery(f *record.RunFilter) Query {
 	return Query{"session": &f.Session, "source": &f.Source, "open": &f.OpenOnly, "from_run": &f.FromID}
 }
 
 // SessionQuery returns the parameters that select sessions.
-func SessionQuery(f *deedlog.SessionFilter) Query { return Query{"from_seq": &f.FromSeq} }
+func SessionQuery(f *record.SessionFilter) Query { return Query{"from_seq": &f.FromSeq} }
 
 // HistoryQuery returns the parameters that select transitions.
-func HistoryQuery(f *deedlog.HistoryFilter) Query {
+func HistoryQuery(f *record.HistoryFilter) Query {
 	return Query{"session": &f.Session, "from_seq": &f.FromSeq}
 }
 

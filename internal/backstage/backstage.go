@@ -8,16 +8,17 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/backstage/bridge"
+	"github.com/deedlog/deedlog/record"
 )
 
 // Each is documented at the function of package deedlog that it names.
 var (
-	Authenticate    = bridge.Authenticate.(func(*deedlog.Ledger, context.Context, string) (deedlog.TokenInfo, error))
+	Authenticate    = bridge.Authenticate.(func(*deedlog.Ledger, context.Context, string) (record.TokenInfo, error))
 	Ping            = bridge.Ping.(func(*deedlog.Ledger, context.Context) error)
 	CheckpointIfDue = bridge.CheckpointIfDue.(func(*deedlog.Ledger, context.Context, string) error)
 	SealIfIdle      = bridge.SealIfIdle.(func(*deedlog.Run, context.Context, time.Duration) (bool, error))
 	Secrets         = bridge.Secrets.(func(*deedlog.Run, context.Context, string) ([]byte, error))
-	DiscloseSecrets = bridge.DiscloseSecrets.(func(context.Context, []byte, deedlog.DiscloseOptions) (deedlog.Evidence, error))
+	DiscloseSecrets = bridge.DiscloseSecrets.(func(context.Context, []byte, record.DiscloseOptions) (record.Evidence, error))
 	Successors      = bridge.Successors.(func(*deedlog.Ledger, context.Context) (map[string]string, error))
 	Unscrubbed      = bridge.Unscrubbed.(func(*deedlog.Ledger, context.Context) (bool, error))
 	VaultRecipients = bridge.VaultRecipients.(func(*deedlog.Ledger, context.Context) ([]string, error))

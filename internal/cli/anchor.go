@@ -13,11 +13,12 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) anchorCommand() *cobra.Command {
 	f := anchorFlags{chain: deedlog.Chain{Deploy: true}}
-	var opts deedlog.AnchorOptions
+	var opts record.AnchorOptions
 	cmd := &cobra.Command{
 		Use:   "anchor",
 		Short: "Have a time authority, witnesses or a chain vouch for a checkpoint",
@@ -35,7 +36,7 @@ A service that fails gets no anchor, and does not hold up the others.`,
 			if err != nil {
 				return err
 			}
-			services, err := f.services(c, slices.ContainsFunc(pins, func(p deedlog.Pin) bool { return p.Type == format.AnchorWitness }))
+			services, err := f.services(c, slices.ContainsFunc(pins, func(p record.Pin) bool { return p.Type == format.AnchorWitness }))
 			switch {
 			case err != nil:
 				return err
@@ -53,8 +54,8 @@ A service that fails gets no anchor, and does not hold up the others.`,
 	return cmd
 }
 
-func anchor(c *call, services []deedlog.Service, opts deedlog.AnchorOptions) error {
-	anchors := []*deedlog.Anchored{}
+func anchor(c *call, services []deedlog.Service, opts record.AnchorOptions) error {
+	anchors := []*record.Anchored{}
 	var failures []error
 	before, _ := c.ledger.Trust(c.ctx) // if that fails, so does what follows
 	for _, s := range services {
@@ -86,10 +87,10 @@ func anchor(c *call, services []deedlog.Service, opts deedlog.AnchorOptions) err
 }
 
 func (g *globals) anchorListCommand() *cobra.Command {
-	pins := listing[deedlog.Pin]{
+	pins := listing[record.Pin]{
 		none:   "timestamp root, witness or contract",
 		header: []any{"TYPE", "NAME", "ABOUT"},
-		row:    func(p deedlog.Pin) []any { return []any{p.Type, p.Name, p.About} },
+		row:    func(p record.Pin) []any { return []any{p.Type, p.Name, p.About} },
 	}
 	return &cobra.Command{
 		Use:   "list",
@@ -100,10 +101,10 @@ func (g *globals) anchorListCommand() *cobra.Command {
 }
 
 func (g *globals) anchorStatusCommand() *cobra.Command {
-	states := listing[deedlog.AnchorState]{
+	states := listing[record.AnchorState]{
 		none:   "anchor",
 		header: []any{"TYPE", "COVERS", "RECORDED", "WAITING"},
-		row: func(s deedlog.AnchorState) []any {
+		row: func(s record.AnchorState) []any {
 			waiting := "nothing"
 			if !s.WaitingSince.IsZero() {
 				waiting = fmt.Sprint("events, for ", time.Since(s.WaitingSince).Round(time.Second))
@@ -116,7 +117,7 @@ func (g *globals) anchorStatusCommand() *cobra.Command {
 		Short: "Show the tenant's newest anchor of each type, and what waits for the next",
 		Args:  noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			return states.print(c, func(yield func(deedlog.AnchorState, error) bool) {
+			return states.print(c, func(yield func(record.AnchorState, error) bool) {
 				for _, kind := range format.AnchorTypes {
 					if s, err := c.ledger.AnchorState(c.ctx, c.tenant, kind); (err != nil || s.Size > 0) && !yield(s, err) {
 						return

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) appendCommand() *cobra.Command {
@@ -40,14 +40,14 @@ func appendEvents(c *call) error {
 	}
 	ctx, stop := context.WithCancel(c.ctx)
 	defer stop()
-	events := make(chan deedlog.Event, appendBatch)
+	events := make(chan record.Event, appendBatch)
 	var readErr error
 	go func() {
 		defer close(events)
 		readErr = readEvents(ctx, c.cmd.InOrStdin(), caller.Request{Token: c.tokenID}, events)
 	}()
 	for {
-		var batch []deedlog.Event
+		var batch []record.Event
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -76,7 +76,7 @@ func appendEvents(c *call) error {
 	}
 }
 
-func readEvents(ctx context.Context, in io.Reader, by caller.Request, events chan<- deedlog.Event) error {
+func readEvents(ctx context.Context, in io.Reader, by caller.Request, events chan<- record.Event) error {
 	for line, err := range usertext.Lines(in, format.MaxLine) {
 		if err != nil {
 			return err
@@ -96,13 +96,13 @@ func readEvents(ctx context.Context, in io.Reader, by caller.Request, events cha
 
 // parseEvent makes all of the ledger's checks, so that a bad line is known by
 // its number and does not fail the lines that would share its commit.
-func parseEvent(line usertext.Line, by caller.Request) (deedlog.Event, error) {
+func parseEvent(line usertext.Line, by caller.Request) (record.Event, error) {
 	if line.TooLong {
-		return deedlog.Event{}, errors.New("it is over the limit of 1 MiB for a line, and meta may have 64 KiB")
+		return record.Event{}, errors.New("it is over the limit of 1 MiB for a line, and meta may have 64 KiB")
 	}
 	var in api.Event
 	if err := format.Decode(line.Text, &in); err != nil {
-		return deedlog.Event{}, err
+		return record.Event{}, err
 	}
 	subject := format.Subject{Actor: by.Actor(in.Actor), ActorKind: in.ActorKind, Action: in.Action, TargetKind: in.TargetKind, TargetID: in.TargetID}
 	event := in.Native()

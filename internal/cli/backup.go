@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) backupCommand() *cobra.Command {
-	var opts deedlog.BackupOptions
+	var opts record.BackupOptions
 	cmd := &cobra.Command{
 		Use:   "backup FOLDER",
 		Short: "Copy the ledger and its keys to a new folder, and verify the copy",
@@ -68,7 +68,7 @@ Writers wait while the database rebuilds its own indexes, and go on during the r
 		Args: noArgs,
 		RunE: g.withLedger(func(c *call) error {
 			bar := command.NewBar(c.cmd, "Reindexing")
-			wrong, err := c.ledger.Reindex(c.ctx, deedlog.ReindexOptions{Progress: bar.Set})
+			wrong, err := c.ledger.Reindex(c.ctx, record.ReindexOptions{Progress: bar.Set})
 			bar.Close()
 			if err != nil {
 				return err

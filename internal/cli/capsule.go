@@ -3,15 +3,15 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 const aRun = "the run; `deedlog runs` lists them"
 
 func (g *globals) capsuleCommand() *cobra.Command {
-	var opts deedlog.CapsuleOptions
+	var opts record.CapsuleOptions
 	var file evidenceFlags
 	cmd := &cobra.Command{
 		Use:   "capsule RUN",
@@ -26,7 +26,7 @@ Of a withheld step it has only a hash.`,
 			if err != nil {
 				return err
 			}
-			return file.prove(c, "capsule", func(checkpoint []byte, progress func(done, total int64)) (deedlog.Evidence, error) {
+			return file.prove(c, "capsule", func(checkpoint []byte, progress func(done, total int64)) (record.Evidence, error) {
 				opts.Checkpoint, opts.Progress = checkpoint, progress
 				return c.to.Run(id).Capsule(c.ctx, opts)
 			})

@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cli/verifycmd"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) checkCommand() *cobra.Command {
@@ -16,7 +16,7 @@ func (g *globals) checkCommand() *cobra.Command {
 		Args:  noArgs,
 		RunE: g.withLedger(func(c *call) error {
 			bar := command.NewBar(c.cmd, "Checking")
-			opts := deedlog.CheckOptions{Progress: bar.Set}
+			opts := record.CheckOptions{Progress: bar.Set}
 			if c.cmd.Flags().Changed("tenant") {
 				opts.Tenants = []string{c.tenant}
 			}

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) checkpointCommand() *cobra.Command {
@@ -23,7 +23,7 @@ can later tell if any of them was removed or rewritten, even with every key.`,
 			bar := command.NewBar(c.cmd, "Verifying new events")
 			var warnings []string
 			warn := func(warning string) { warnings = append(warnings, warning) }
-			signed, err := c.to.Checkpoint(c.ctx, deedlog.CheckpointOptions{Progress: bar.Set, Witnessed: witnessed, Warn: warn})
+			signed, err := c.to.Checkpoint(c.ctx, record.CheckpointOptions{Progress: bar.Set, Witnessed: witnessed, Warn: warn})
 			bar.Close()
 			if c.warn(warnings); err != nil {
 				return err

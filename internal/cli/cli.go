@@ -24,6 +24,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/ospath"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 // globals holds the flags that every command takes.
@@ -166,9 +167,9 @@ func (c *call) open() (err error) {
 	} else if c.ledger, err = deedlog.Open(c.ctx, c.dir, deedlog.Options{Postgres: c.db}); err == nil {
 		c.to = access.Local(c.ledger, c.tenant)
 	}
-	if errors.Is(err, deedlog.ErrNoLedger) && os.Getenv("DEEDLOG_SERVER") != "" && c.cmd.Flags().Lookup("server") == nil {
+	if errors.Is(err, record.ErrNoLedger) && os.Getenv("DEEDLOG_SERVER") != "" && c.cmd.Flags().Lookup("server") == nil {
 		err = fmt.Errorf("%w\nThis command does not work through DEEDLOG_SERVER; run it on the server's host", err)
-	} else if errors.Is(err, deedlog.ErrNoLedger) {
+	} else if errors.Is(err, record.ErrNoLedger) {
 		err = fmt.Errorf("%w\nRun `%s` to make one, or name its folder with --dir or DEEDLOG_DIR", err, c.suggest("init"))
 	}
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 func TestMain(m *testing.M) {
@@ -69,7 +70,7 @@ func TestScripts(t *testing.T) {
 			"open-run": func(ts *testscript.TestScript, _ bool, args []string) {
 				ledger := Must(deedlog.Open(t.Context(), ts.MkAbs(args[0]), deedlog.Options{}))
 				defer ledger.Close()
-				Must(Must(ledger.OpenRun(t.Context(), "default", deedlog.RunOptions{})).Add(t.Context(), deedlog.Step{Kind: deedlog.Prompt}))
+				Must(Must(ledger.OpenRun(t.Context(), "default", record.RunOptions{})).Add(t.Context(), record.Step{Kind: record.Prompt}))
 			},
 		},
 	})
@@ -134,7 +135,7 @@ func TestCopyingAnOpenLedgerLosesNoEvent(t *testing.T) {
 	OK(t, deedlog.Init(t.Context(), dir, ""))
 	ledger := Must(deedlog.Open(t.Context(), dir, deedlog.Options{}))
 	defer ledger.Close()
-	event := deedlog.Event{Actor: "a", ActorKind: "agent", Action: "x"}
+	event := record.Event{Actor: "a", ActorKind: "agent", Action: "x"}
 	Must(ledger.Append(t.Context(), "default", event))
 	OK(t, os.CopyFS(t.TempDir(), os.DirFS(dir)))
 	for _, want := range []string{`{"seq":2,`, `{"seq":4,`} {

@@ -3,14 +3,14 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest/importer"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) discloseCommand() *cobra.Command {
-	var opts deedlog.DiscloseOptions
+	var opts record.DiscloseOptions
 	var file evidenceFlags
 	var identities, originals []string
 	cmd := &cobra.Command{

@@ -10,16 +10,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 // scopeFlags adds the flags that select events. None takes an empty value, which
 // would select more than was meant.
-func scopeFlags(cmd *cobra.Command, scope *deedlog.Scope) {
+func scopeFlags(cmd *cobra.Command, scope *record.Scope) {
 	flags := cmd.Flags()
 	flags.Var(checkedFlag{new(string), func(text string) (err error) {
 		scope.Run, err = parseRunID(text)
@@ -30,7 +30,7 @@ func scopeFlags(cmd *cobra.Command, scope *deedlog.Scope) {
 }
 
 func (g *globals) eraseCommand() *cobra.Command {
-	var opts deedlog.EraseOptions
+	var opts record.EraseOptions
 	cmd := &cobra.Command{
 		Use:   "erase",
 		Short: "Remove details and content for good, and keep every proof valid",
@@ -103,7 +103,7 @@ var unreached = []string{
 	"tables of your own in the ledger's database",
 }
 
-func erase(c *call, opts deedlog.EraseOptions) error {
+func erase(c *call, opts record.EraseOptions) error {
 	if opts.Mentions && opts.Person == "" {
 		return usage(errors.New("--mentions needs --person"))
 	}
@@ -113,19 +113,19 @@ func erase(c *call, opts deedlog.EraseOptions) error {
 	bar.Close()
 	text := erasedText(erased, c.tenant, opts.DryRun)
 	switch {
-	case errors.Is(err, deedlog.ErrHeld):
+	case errors.Is(err, record.ErrHeld):
 		err = fmt.Errorf("%w\nNothing was erased. See `%s`, and lift the hold or add --skip-held", err, c.suggest("hold list"))
 		if text = "With --skip-held: " + text; !opts.DryRun {
 			return err
 		}
-	case err != nil && !errors.Is(err, deedlog.ErrUnscrubbed):
+	case err != nil && !errors.Is(err, record.ErrUnscrubbed):
 		return err
 	}
 	result := struct {
-		deedlog.Erased `json:",inline"`
-		Unreached      []string `json:"unreached"`
-		DryRun         bool     `json:"dry_run"`
-		Scrubbed       bool     `json:"scrubbed"`
+		record.Erased `json:",inline"`
+		Unreached     []string `json:"unreached"`
+		DryRun        bool     `json:"dry_run"`
+		Scrubbed      bool     `json:"scrubbed"`
 	}{erased, unreached, opts.DryRun, err == nil && !opts.DryRun && !opts.DeferScrub}
 	err = errors.Join(err, c.result(result, "%s", text))
 	c.warn(erased.Warnings)
@@ -150,7 +150,7 @@ func (c *call) warnUnscrubbed() {
 	}
 }
 
-func erasedText(e deedlog.Erased, tenant string, dryRun bool) string {
+func erasedText(e record.Erased, tenant string, dryRun bool) string {
 	switch {
 	case e.Events == 0 && e.Held > 0:
 		return "All that could be erased is under a legal hold."

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/record"
 )
 
 // evidenceFlags holds the flags of the commands that make one file of evidence.
@@ -25,7 +25,7 @@ func (e *evidenceFlags) addCheckpoint(cmd *cobra.Command) {
 
 // prove has the ledger put something under a checkpoint, the auditor's if they
 // gave one, and hands that over.
-func (e *evidenceFlags) prove(c *call, what string, work func(checkpoint []byte, progress func(done, total int64)) (deedlog.Evidence, error)) (err error) {
+func (e *evidenceFlags) prove(c *call, what string, work func(checkpoint []byte, progress func(done, total int64)) (record.Evidence, error)) (err error) {
 	var checkpoint []byte
 	if e.checkpoint != "" {
 		if checkpoint, err = command.ReadFile("checkpoint", e.checkpoint, command.Small); err != nil {
@@ -45,7 +45,7 @@ func (e *evidenceFlags) prove(c *call, what string, work func(checkpoint []byte,
 }
 
 // emit hands over evidence of the kind what.
-func (e *evidenceFlags) emit(c *call, what string, ev deedlog.Evidence, perm fs.FileMode) error {
+func (e *evidenceFlags) emit(c *call, what string, ev record.Evidence, perm fs.FileMode) error {
 	c.warn(ev.Warnings)
 	if e.out == "" {
 		_, err := c.cmd.OutOrStdout().Write(ev.File)

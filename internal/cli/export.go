@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cloud"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) exportCommand() *cobra.Command {
-	var opts deedlog.ExportOptions
+	var opts record.ExportOptions
 	var checkpoints []string
 	var all bool
 	var idle time.Duration
@@ -80,7 +80,7 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 	return cmd
 }
 
-func export(c *call, path string, opts deedlog.ExportOptions, checkpointFiles []string) (err error) {
+func export(c *call, path string, opts record.ExportOptions, checkpointFiles []string) (err error) {
 	var tenants []string
 	var retired map[string]string
 	if c.ledger != nil {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/record"
 )
 
 // filterFlags adds the flags that events and steps share.
-func filterFlags(cmd *cobra.Command, filter *deedlog.EventFilter) {
+func filterFlags(cmd *cobra.Command, filter *record.EventFilter) {
 	flags := cmd.Flags()
 	flags.Uint64Var(&filter.Run, "run", 0, "only this `RUN`")
 	flags.Var(nonEmpty(&filter.Session), "session", "only this `SESSION`")

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) holdCommand() *cobra.Command {
@@ -19,7 +19,7 @@ func (g *globals) holdCommand() *cobra.Command {
 }
 
 func (g *globals) holdPlaceCommand() *cobra.Command {
-	var scope deedlog.Scope
+	var scope record.Scope
 	var note string
 	var all bool
 	cmd := &cobra.Command{
@@ -28,7 +28,7 @@ func (g *globals) holdPlaceCommand() *cobra.Command {
 		Example: `  deedlog hold place --person ana@example.com --note "matter 2026-117"`,
 		Args:    noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			if all == (scope != deedlog.Scope{}) {
+			if all == (scope != record.Scope{}) {
 				return usage(errors.New("say what to hold: --run, --session or --person, or else --all"))
 			}
 			id, err := c.ledger.PlaceHold(c.ctx, c.tenant, scope, note)
@@ -49,8 +49,8 @@ func (g *globals) holdPlaceCommand() *cobra.Command {
 }
 
 // sayCoverage keeps a misspelled name from passing for a hold on something.
-func sayCoverage(c *call, scope deedlog.Scope) {
-	plan, err := c.ledger.Erase(c.ctx, c.tenant, deedlog.EraseOptions{Scope: scope, Mentions: scope.Person != "", DryRun: true, SkipHeld: true})
+func sayCoverage(c *call, scope record.Scope) {
+	plan, err := c.ledger.Erase(c.ctx, c.tenant, record.EraseOptions{Scope: scope, Mentions: scope.Person != "", DryRun: true, SkipHeld: true})
 	switch {
 	case err != nil:
 		c.say("Warning: it may cover no event so far: %v", err)
@@ -65,7 +65,7 @@ func sayCoverage(c *call, scope deedlog.Scope) {
 	}
 }
 
-func scopeText(s deedlog.Scope) string {
+func scopeText(s record.Scope) string {
 	var parts []string
 	if s.Run != 0 {
 		parts = append(parts, fmt.Sprint("run ", s.Run))
@@ -103,10 +103,10 @@ func (g *globals) holdLiftCommand() *cobra.Command {
 }
 
 func (g *globals) holdListCommand() *cobra.Command {
-	holds := listing[deedlog.Hold]{
+	holds := listing[record.Hold]{
 		none:   "hold",
 		header: []any{"HOLD", "PLACED", "STATE", "ON", "NOTE"},
-		row: func(h deedlog.Hold) []any {
+		row: func(h record.Hold) []any {
 			state, on := "in force", scopeText(h.Scope)
 			if h.LiftedBy != 0 {
 				state = fmt.Sprint("lifted by event ", h.LiftedBy)

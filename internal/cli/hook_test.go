@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
@@ -21,6 +20,7 @@ import (
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/sys/filelock"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 func payload(session, event, members string) string {
@@ -67,7 +67,7 @@ func TestAClaudeSession(t *testing.T) {
 	const session = "11111111-1111-4111-8111-111111111111"
 	Equal(t, h.timeline(session, "tool_call", "session"), "created startup, launched startup, Bash git: ok, Bash make: error, "+
 		"Bash git: outcome not observed, Agent: ok, Bash cat: ok, stopped exit, resumed resume", "the timeline")
-	runs := listed[deedlog.RunInfo](h, "runs")
+	runs := listed[record.RunInfo](h, "runs")
 	Equal(t, fmt.Sprint(len(runs), runs[0].Sealed, runs[1].Sealed, runs[1].Previous == runs[0].ID), "2 true false true", "the runs")
 	Equal(t, len(listed[struct{}](h, "events", "--action", "audit.checkpoint")), 1, "the checkpoints")
 	h.verifies()
@@ -197,7 +197,7 @@ func TestWhatHooksMiss(t *testing.T) {
 		payload("A", "PermissionRequest", `,"tool_name":"Bash","tool_input":{"command":"git push"}`),
 		payload("A", "PreToolUse", bash("t3", "rm x")), payload("A", "PermissionDenied", bash("t3", "rm x")+`,"reason":"it is a secret"`), payload("A", "Stop", ""))
 	h.ok("", "export", "early")
-	Equal(t, len(listed[deedlog.RunInfo](h, "runs", "--open")), 2, "the runs that are not idle yet")
+	Equal(t, len(listed[record.RunInfo](h, "runs", "--open")), 2, "the runs that are not idle yet")
 	h.verifies()
 	const deeds = "prompt tool_call approval session"
 	Equal(t, h.timeline("A", deeds), "created resume, launched resume, Bash git: outcome not observed, Bash git: outcome not observed, "+
@@ -245,7 +245,7 @@ func TestACallSeenTwiceIsShownOnce(t *testing.T) {
 			payload("s", "PostToolUse", bash("t1", "eza")), payload("s", "PreToolUse", bash("t2", "rm x")), payload("s", "PostToolUse", bash("t9", "id")))
 		h.ok("", "import", path)
 		var rows []string
-		for _, r := range listed[timeline.Row](h, "runs", fmt.Sprint(listed[deedlog.RunInfo](h, "runs")[0].ID)) {
+		for _, r := range listed[timeline.Row](h, "runs", fmt.Sprint(listed[record.RunInfo](h, "runs")[0].ID)) {
 			if r.Kind == "prompt" || strings.HasPrefix(r.Kind, "tool_") {
 				rows = append(rows, fmt.Sprintf("%s %q %s by %d", r.Kind, r.Detail, r.Outcome, len(r.Sources)))
 			}

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 	"github.com/deedlog/deedlog/internal/sys/ospath"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 // serverArgs checks the token and returns the arguments by which a hook reaches the
@@ -55,7 +55,7 @@ func serverArgs(c *call, scope string, dryRun bool) (args []string, err error) {
 
 func (c *call) mayRecord() error {
 	info, err := c.introduce()
-	if err == nil && info.Token.Scope == deedlog.ScopeRead {
+	if err == nil && info.Token.Scope == record.ScopeRead {
 		err = fmt.Errorf("the token %s has the scope read, and cannot record", info.Token.ID)
 	}
 	return err

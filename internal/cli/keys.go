@@ -11,6 +11,7 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) trustCommand() *cobra.Command {
@@ -60,9 +61,9 @@ func (g *globals) keysCommand() *cobra.Command {
 }
 
 func (g *globals) keysListCommand() *cobra.Command {
-	keys := listing[deedlog.KeyInfo]{
+	keys := listing[record.KeyInfo]{
 		header: []any{"ROLE", "KEY", "STATE", "URI"},
-		row: func(k deedlog.KeyInfo) []any {
+		row: func(k record.KeyInfo) []any {
 			state := "in use"
 			switch {
 			case k.Revoked:

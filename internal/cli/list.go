@@ -6,21 +6,21 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) eventsCommand() *cobra.Command {
-	var filter deedlog.EventFilter
+	var filter record.EventFilter
 	var audit auditFlags
-	events := listing[deedlog.Entry]{
+	events := listing[record.Entry]{
 		none:   "such event",
 		header: []any{"SEQ", "RECORDED", "ACTOR", "ACTION", "TARGET", "DETAIL"},
-		json:   deedlog.Entry.MarshalJSON,
-		row: func(e deedlog.Entry) []any {
+		json:   record.Entry.MarshalJSON,
+		row: func(e record.Entry) []any {
 			return []any{e.Seq, e.OccurredAt, e.Actor, e.Action, strings.TrimSpace(e.TargetKind + " " + e.TargetID), eventDetail(e)}
 		},
 	}
@@ -39,7 +39,7 @@ func (g *globals) eventsCommand() *cobra.Command {
 	return cmd
 }
 
-func eventDetail(e deedlog.Entry) string {
+func eventDetail(e record.Entry) string {
 	var op format.FileOp
 	var step format.Step
 	switch {
@@ -52,10 +52,10 @@ func eventDetail(e deedlog.Entry) string {
 }
 
 func (g *globals) stepsCommand() *cobra.Command {
-	filter := deedlog.EventFilter{StepsOnly: true}
+	filter := record.EventFilter{StepsOnly: true}
 	var kind string
 	var audit auditFlags
-	steps := listing[deedlog.Entry]{
+	steps := listing[record.Entry]{
 		none:   "such step",
 		header: []any{"RUN", "STEP", "TIME", "USER", "KIND", "NAME", "STATUS", "DETAIL"},
 		json:   stepJSON,
@@ -93,9 +93,9 @@ func (g *globals) stepsCommand() *cobra.Command {
 	return cmd
 }
 
-func stepKind(e deedlog.Entry) string { return strings.TrimPrefix(e.Action, format.RunPrefix) }
+func stepKind(e record.Entry) string { return strings.TrimPrefix(e.Action, format.RunPrefix) }
 
-func stepJSON(e deedlog.Entry) ([]byte, error) {
+func stepJSON(e record.Entry) ([]byte, error) {
 	if e.Meta != nil {
 		return e.Meta, nil
 	}
@@ -103,7 +103,7 @@ func stepJSON(e deedlog.Entry) ([]byte, error) {
 	return json.Marshal(map[string]any{"run": run, "kind": stepKind(e), "erased": e.ErasedBy != 0}, json.Deterministic(true))
 }
 
-func stepRow(e deedlog.Entry) []any {
+func stepRow(e record.Entry) []any {
 	var step format.Step
 	if format.DecodeMeta(e.Meta, &step) != nil {
 		return []any{e.TargetID, "", "", "", stepKind(e), "", "", timeline.Lack(e)}
@@ -127,7 +127,7 @@ func whoDid(step format.Step) string {
 }
 
 // sayLimits keeps an empty answer from being taken for proof that nothing happened.
-func sayLimits(c *call, filter deedlog.EventFilter) error {
+func sayLimits(c *call, filter record.EventFilter) error {
 	if filter.Command != "" {
 		c.say("Note: only a command that is the same to the byte is found, and not one that is part of a longer one or was erased.")
 	}

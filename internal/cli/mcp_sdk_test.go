@@ -20,8 +20,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/deedlog/deedlog"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 // referenceServer returns the command of the MCP project's server "everything".
@@ -81,8 +81,8 @@ func converse(t *testing.T, transport mcp.Transport) string {
 }
 
 func (h host) recordedTheConversation() {
-	sessions := listed[deedlog.SessionInfo](h, "sessions")
-	session := sessions[slices.IndexFunc(sessions, func(s deedlog.SessionInfo) bool { return s.Steps > 10 })]
+	sessions := listed[record.SessionInfo](h, "sessions")
+	session := sessions[slices.IndexFunc(sessions, func(s record.SessionInfo) bool { return s.Steps > 10 })]
 	Equal(h.t, h.timeline(session.ID, "tool_call", "retrieval", "approval"), "prompts/get: ok, echo: ok, get-sum: ok, get-sum: error, trigger-long-running-operation: ok, "+
 		"get-tiny-image: ok, trigger-elicitation-request: ok, elicitation/create: decline, resources/read: ok", "the timeline")
 	Equal(h.t, session.State, "stopped", "the session")

@@ -12,14 +12,14 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/deedlog/deedlog"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 const toolCall = `{"jsonrpc":"2.0","id":0,"method":"tools/call","params":{"name":"wipe","arguments":{"token":"sk-body"}}}` + "\n"
 
-func (h host) onlySession() deedlog.SessionInfo {
-	sessions := listed[deedlog.SessionInfo](h, "sessions")
+func (h host) onlySession() record.SessionInfo {
+	sessions := listed[record.SessionInfo](h, "sessions")
 	Equal(h.t, len(sessions), 1, "the sessions")
 	return sessions[0]
 }
@@ -112,7 +112,7 @@ func TestAChangedToolDescriptionShows(t *testing.T) {
 		h.ok(`{"id":1,"method":"tools/list"}`+"\n", "mcp", "--name", "calc", "--", "sh", "-c", `read line; echo "$0"`, `{"id":1,"result":{"tools":[`+tools+`]}}`)
 	}
 	var lists []string
-	for _, session := range listed[deedlog.SessionInfo](h, "sessions") {
+	for _, session := range listed[record.SessionInfo](h, "sessions") {
 		lists = append(lists, strings.TrimSuffix(h.timeline(session.ID, "other"), ", session_end"))
 	}
 	Equal(t, strings.Join(lists, "\n"), "tools/list new: add, echo: ok\ntools/list: ok\ntools/list CHANGED: add; new: send: ok", "the timelines")

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) migrateCommand() *cobra.Command {
@@ -35,7 +35,7 @@ interrupted, run it again.`,
 			}
 			defer c.close()
 			bar := command.NewBar(c.cmd, "Copying")
-			left, err := c.ledger.Migrate(c.ctx, url, deedlog.MigrateOptions{Progress: bar.Set})
+			left, err := c.ledger.Migrate(c.ctx, url, record.MigrateOptions{Progress: bar.Set})
 			bar.Close()
 			if err != nil {
 				return err

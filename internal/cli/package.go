@@ -11,17 +11,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/audit/oscal"
 	"github.com/deedlog/deedlog/internal/audit/report"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
 func (g *globals) packageCommand() *cobra.Command {
-	var opts deedlog.PackageOptions
+	var opts record.PackageOptions
 	var d documents
 	var path, ssp string
 	var checkpoints []string

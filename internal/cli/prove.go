@@ -8,15 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) proveCommand() *cobra.Command {
-	var opts deedlog.ProveOptions
+	var opts record.ProveOptions
 	var file evidenceFlags
 	var from, to string
 	cmd := &cobra.Command{
@@ -60,12 +60,12 @@ that key has signed. For an archive, A is its last seq.`,
 	return cmd
 }
 
-func proveEvent(c *call, opts deedlog.ProveOptions, file *evidenceFlags) error {
+func proveEvent(c *call, opts record.ProveOptions, file *evidenceFlags) error {
 	seq, err := parseID(c.args[0], "an event's seq; `deedlog events` lists them")
 	if err != nil {
 		return err
 	}
-	return file.prove(c, "proof", func(checkpoint []byte, progress func(done, total int64)) (deedlog.Evidence, error) {
+	return file.prove(c, "proof", func(checkpoint []byte, progress func(done, total int64)) (record.Evidence, error) {
 		opts.Checkpoint, opts.Progress = checkpoint, progress
 		return c.to.ProveEvent(c.ctx, seq, opts)
 	})

@@ -13,10 +13,11 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) recoverCommand() *cobra.Command {
-	var opts deedlog.RecoverOptions
+	var opts record.RecoverOptions
 	var checkpoints, retire []string
 	var trust string
 	cmd := &cobra.Command{
@@ -76,7 +77,7 @@ and root that it had reached.`,
 }
 
 // rebuildLostKeys makes a key folder for a database that has none, if the flags ask for that.
-func (c *call) rebuildLostKeys(opts deedlog.RecoverOptions) error {
+func (c *call) rebuildLostKeys(opts record.RecoverOptions) error {
 	hasDatabase := c.db != "" || exists(filepath.Join(c.dir, "ledger.db"))
 	if !opts.LostKey || opts.Trust == nil || !hasDatabase || exists(filepath.Join(c.dir, "keys")) {
 		return nil
@@ -89,13 +90,13 @@ func (c *call) rebuildLostKeys(opts deedlog.RecoverOptions) error {
 }
 
 // runRecovery gives unreadable as the reason if the ledger refuses its input.
-func runRecovery(c *call, opts deedlog.RecoverOptions, unreadable error) error {
+func runRecovery(c *call, opts record.RecoverOptions, unreadable error) error {
 	bar := command.NewBar(c.cmd, "Recovering")
 	opts.Progress = bar.Set
 	done, err := c.ledger.Recover(c.ctx, opts)
 	bar.Close()
 	c.warn(done.Warnings)
-	if errkind.KindOf(err) == errkind.Invalid {
+	if errkind.Of(err) == errkind.Invalid {
 		return cmp.Or(unreadable, usage(err))
 	}
 	if err != nil {
@@ -112,14 +113,14 @@ var recoveryAdvice = map[string]string{
 		"or anyone else has, and the newest trust file with --trust. Then add --nothing-later. If you cannot be sure, --retire every tenant, as --retire %[1]s, and add --no-other-tenant",
 }
 
-func (c *call) printRecovered(done deedlog.Recovered) (err error) {
+func (c *call) printRecovered(done record.Recovered) (err error) {
 	if c.json {
 		err = command.JSON(c.cmd.OutOrStdout(), done)
 	} else {
-		err = listing[deedlog.RecoveredTenant]{
+		err = listing[record.RecoveredTenant]{
 			none:   "events",
 			header: []any{"TENANT", "STATE", "EVENTS", "REPLAYED", "REACHED", "SUCCESSOR"},
-			row: func(t deedlog.RecoveredTenant) []any {
+			row: func(t record.RecoveredTenant) []any {
 				return []any{t.Tenant, t.State, t.Events, t.Replayed, t.Reached, t.Successor}
 			},
 		}.print(c, each(done.Tenants, nil))

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deedlog/deedlog"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 func TestAMistypedPathDoesNotUndoTheRestOfARecovery(t *testing.T) {
@@ -55,7 +55,7 @@ func TestALostKeyAndAStolenOne(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	h.hooks("claude", payload("s", "PreToolUse", bash("a", "ls")))
-	keys := listed[deedlog.KeyInfo](h, "keys", "list")
+	keys := listed[record.KeyInfo](h, "keys", "list")
 	OK(t, os.Remove(Must(filepath.Glob(h.dir + "/keys/event-*.pem"))[0]))
 	says(t, h.run("", "recover"), 1, "lacks the private half of: event "+keys[0].ID)
 	says(t, h.run("", "backup", filepath.Join(h.home, "backup")), 1, "would lack the event key")

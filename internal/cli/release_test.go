@@ -16,6 +16,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 const releases = "../../testdata/releases"
@@ -49,7 +50,7 @@ func freezeRelease(t *testing.T, to string) {
 	h.do("import s1.jsonl --user operator@example.com")
 	ledger := Must(deedlog.Open(t.Context(), h.dir, deedlog.Options{}))
 	for _, session := range []string{"erased", "open"} {
-		OK(t, ledger.Observe(t.Context(), "default", deedlog.RunOptions{Session: session, Suite: "sha256"}, deedlog.Observation{Steps: []deedlog.Step{{Kind: deedlog.Prompt}}}))
+		OK(t, ledger.Observe(t.Context(), "default", record.RunOptions{Session: session, Suite: "sha256"}, record.Observation{Steps: []record.Step{{Kind: record.Prompt}}}))
 	}
 	OK(t, ledger.Close())
 	h.ok(eventLine, "append", "--tenant", "old")
@@ -94,8 +95,8 @@ func (h host) recordThroughServer() {
 	token := h.token("--owner", "collector@example.com", "--scope", "relay")
 	address, server := h.serving()
 	sender := Must(client.New(address, token, client.Options{}))
-	step := deedlog.Step{Kind: deedlog.Prompt, User: "ana@example.com", Key: "1"}
-	_, _, err := sender.Record(h.t.Context(), deedlog.RunOptions{Session: "relayed"}, step)
+	step := record.Step{Kind: record.Prompt, User: "ana@example.com", Key: "1"}
+	_, _, err := sender.Record(h.t.Context(), record.RunOptions{Session: "relayed"}, step)
 	OK(h.t, errors.Join(err, server.Process.Signal(os.Interrupt), server.Wait()))
 	OK(h.t, os.Remove(filepath.Join(h.dir, "server-url")))
 }
@@ -212,7 +213,7 @@ func (h host) goesOn(url string, read func(name string) string) {
 	Equal(h.t, h.steps("--session", "s")[0].CallID, "spooled", "the step")
 
 	ledger := Must(deedlog.Open(h.t.Context(), h.dir, deedlog.Options{Postgres: url}))
-	OK(h.t, ledger.Observe(h.t.Context(), "default", deedlog.RunOptions{Session: "open"}, deedlog.Observation{Steps: []deedlog.Step{{Kind: deedlog.Other}}, End: "exit"}))
+	OK(h.t, ledger.Observe(h.t.Context(), "default", record.RunOptions{Session: "open"}, record.Observation{Steps: []record.Step{{Kind: record.Other}}, End: "exit"}))
 	OK(h.t, ledger.Close())
 	h.do("export later --checkpoint checkpoint")
 	h.do("verify later --trust trust.json --checkpoint checkpoint")

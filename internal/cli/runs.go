@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 var runListing = listing[evidence.Run]{
@@ -51,7 +51,7 @@ func (s *sampleFlags) picker(c *call) (*evidence.Picker, error) {
 }
 
 func (g *globals) runsCommand() *cobra.Command {
-	var filter deedlog.RunFilter
+	var filter record.RunFilter
 	var audit auditFlags
 	var sample sampleFlags
 	cmd := &cobra.Command{
@@ -79,7 +79,7 @@ func (g *globals) runsCommand() *cobra.Command {
 					}
 				})
 			}
-			if err != nil || c.json || pick != nil || filter.Session == "" || filter != (deedlog.RunFilter{Session: filter.Session}) {
+			if err != nil || c.json || pick != nil || filter.Session == "" || filter != (record.RunFilter{Session: filter.Session}) {
 				return err
 			}
 			if _, err := c.from.Session(c.ctx, filter.Session); err == nil {
@@ -97,7 +97,7 @@ func (g *globals) runsCommand() *cobra.Command {
 	return cmd
 }
 
-func printVerifiedRuns(c *call, filter deedlog.RunFilter, pick *evidence.Picker, seed string) error {
+func printVerifiedRuns(c *call, filter record.RunFilter, pick *evidence.Picker, seed string) error {
 	ev, err := c.list()
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func printTimelineOfRun(c *call, arg string) error {
 	if c.audit.path != "" {
 		return printVerifiedTimeline(c, id)
 	}
-	for run, err := range c.to.Runs(c.ctx, deedlog.RunFilter{FromID: id}) {
+	for run, err := range c.to.Runs(c.ctx, record.RunFilter{FromID: id}) {
 		if err != nil {
 			return err
 		} else if run.ID != id {
@@ -133,7 +133,7 @@ func printVerifiedTimeline(c *call, id uint64) error {
 	if err != nil {
 		return err
 	}
-	runs, err := ev.Runs(c.ctx, deedlog.RunFilter{}, evidence.Named([]uint64{id}))
+	runs, err := ev.Runs(c.ctx, record.RunFilter{}, evidence.Named([]uint64{id}))
 	switch {
 	case err != nil:
 		return err

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) sealCommand() *cobra.Command {
@@ -53,7 +53,7 @@ func seal(c *call, id uint64) error {
 func sealAll(c *call) error {
 	var failures []error
 	open := 0
-	for run, err := range c.to.Runs(c.ctx, deedlog.RunFilter{OpenOnly: true}) {
+	for run, err := range c.to.Runs(c.ctx, record.RunFilter{OpenOnly: true}) {
 		if err != nil {
 			return err
 		}
@@ -62,9 +62,9 @@ func sealAll(c *call) error {
 			continue
 		}
 		switch err := seal(c, run.ID); {
-		case errors.Is(err, deedlog.ErrStale):
+		case errors.Is(err, record.ErrStale):
 			return err
-		case !errors.Is(err, deedlog.ErrSealed):
+		case !errors.Is(err, record.ErrSealed):
 			failures = append(failures, err)
 		}
 	}
@@ -97,7 +97,7 @@ func sealIdle(c *call, tenants []string, idle time.Duration) (err error) {
 				c.say("Warning: idle runs of %s stay open: %v", source, err)
 				continue
 			}
-			for _, err := range c.ledger.Runs(c.ctx, tenant, deedlog.RunFilter{Source: source, OpenOnly: true}) {
+			for _, err := range c.ledger.Runs(c.ctx, tenant, record.RunFilter{Source: source, OpenOnly: true}) {
 				if open++; err != nil {
 					return err
 				}

@@ -21,10 +21,10 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 // serving starts `deedlog serve`, and returns its URL.
@@ -100,10 +100,10 @@ func TestTwoServersOnOnePostgreSQLAndOneIsKilled(t *testing.T) {
 	senders.Wait()
 	Equal(t, taken.Load(), 9, "the requests that the survivor took")
 	Equal(t, kinds(first.steps()), "[llm_call:21 other:21 tool_call:12]", "the steps")
-	for deadline := time.Now().Add(time.Minute); len(listed[deedlog.RunInfo](first, "runs", "--open")) > 0; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); len(listed[record.RunInfo](first, "runs", "--open")) > 0; time.Sleep(50 * time.Millisecond) {
 		Equal(t, time.Now().Before(deadline), true, "the traces were sealed in time")
 	}
-	Equal(t, len(listed[deedlog.SessionInfo](second, "sessions")), 18, "the traces")
+	Equal(t, len(listed[record.SessionInfo](second, "sessions")), 18, "the traces")
 	again := laptop(t, "DEEDLOG_SERVER="+survivor, "DEEDLOG_TOKEN="+token).ok("", "import", file)
 	Equal(t, strings.Contains(again, "Nothing was new"), true, "the file adds nothing for the same owner")
 	second.verifies()
@@ -209,7 +209,7 @@ func TestCommandsGiveTheSameThroughAServer(t *testing.T) {
 	ana.ok(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t"}}`+"\n", "mcp", "--", "sh", "-c", "cat >/dev/null")
 	Equal(t, len(h.steps("--source", "mcp", "--kind", "tool_call")), 1, "the calls through the proxy")
 
-	first := listed[deedlog.RunInfo](h, "runs")[0]
+	first := listed[record.RunInfo](h, "runs")[0]
 	saved := filepath.Join(h.home, "saved.checkpoint")
 	OK(t, os.WriteFile(saved, []byte(h.ok("", "checkpoint")), 0o600))
 	for _, line := range []string{
@@ -273,7 +273,7 @@ func TestInstallingHooksForAServerWithTLS(t *testing.T) {
 	Equal(t, finish(program(t, ana.home, "sh", "-c", settings.Helper), "").stdout, `{"Authorization":"Bearer `+token+`"}`+"\n", "the helper's output")
 	ana.ok(fmt.Sprintf(remoteCall, "c"), args...)
 	Equal(t, len(h.steps("--tenant", "acme")), 1, "the steps")
-	Equal(t, listed[deedlog.TokenInfo](h, "token", "list", "--tenant", "acme")[0].UsedAt.IsZero(), false, "the token has never been used")
+	Equal(t, listed[record.TokenInfo](h, "token", "list", "--tenant", "acme")[0].UsedAt.IsZero(), false, "the token has never been used")
 
 	// A token for reading is saved beside the hooks' own, and each command finds its own.
 	ana.ok("", "token", "save", "--server", url, "--server-ca", cert, "--token-file", ana.write("reader", h.token("--tenant", "acme", "--scope", "read")))

@@ -8,19 +8,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) sessionCommand() *cobra.Command {
 	return parent("session", "Change a session's state, or list its history",
-		g.transitionCommand("create [SESSION]", deedlog.SessionCreated, "Create a session; with no id, make one up"),
-		g.transitionCommand("launch SESSION", deedlog.SessionLaunched, "Record that a created session is running"),
-		g.transitionCommand("stopping SESSION", deedlog.SessionStopping, "Record that a running session is on its way to stop"),
-		g.transitionCommand("stop SESSION", deedlog.SessionStopped, "Record that a session has stopped, seal its runs and sign a checkpoint"),
-		g.transitionCommand("fail SESSION", deedlog.SessionFailed, "Record that a session has failed, seal its runs and sign a checkpoint"),
-		g.transitionCommand("resume SESSION", deedlog.SessionResumed, "Record that a stopped or failed session is running again"),
+		g.transitionCommand("create [SESSION]", record.SessionCreated, "Create a session; with no id, make one up"),
+		g.transitionCommand("launch SESSION", record.SessionLaunched, "Record that a created session is running"),
+		g.transitionCommand("stopping SESSION", record.SessionStopping, "Record that a running session is on its way to stop"),
+		g.transitionCommand("stop SESSION", record.SessionStopped, "Record that a session has stopped, seal its runs and sign a checkpoint"),
+		g.transitionCommand("fail SESSION", record.SessionFailed, "Record that a session has failed, seal its runs and sign a checkpoint"),
+		g.transitionCommand("resume SESSION", record.SessionResumed, "Record that a stopped or failed session is running again"),
 		g.historyCommand())
 }
 
@@ -30,8 +30,8 @@ func actorFlags(cmd *cobra.Command, actor, kind *string) {
 	cmd.Flags().StringVar(kind, "actor-kind", "agent", "the actor's `KIND`: agent, user or system")
 }
 
-func (g *globals) transitionCommand(use string, event deedlog.SessionEvent, short string) *cobra.Command {
-	change := deedlog.Change{Event: event}
+func (g *globals) transitionCommand(use string, event record.SessionEvent, short string) *cobra.Command {
+	change := record.Change{Event: event}
 	cmd := &cobra.Command{
 		Use:   use,
 		Short: short,
@@ -41,7 +41,7 @@ func (g *globals) transitionCommand(use string, event deedlog.SessionEvent, shor
 				change.Session = c.args[0]
 			}
 			t, err := c.to.Transition(c.ctx, change)
-			if errors.Is(err, deedlog.ErrIllegalTransition) {
+			if errors.Is(err, record.ErrIllegalTransition) {
 				return fmt.Errorf("%w\nSee `%s`", err, c.suggest("session --help"))
 			} else if err != nil {
 				return err
@@ -49,13 +49,13 @@ func (g *globals) transitionCommand(use string, event deedlog.SessionEvent, shor
 			if err := c.result(t, "Session %s is %s, as recorded in event %d.", t.Session, t.To, t.AuditSeq); err != nil {
 				return err
 			}
-			if event == deedlog.SessionStopped || event == deedlog.SessionFailed {
+			if event == record.SessionStopped || event == record.SessionFailed {
 				return closeSession(c, t.Session)
 			}
 			return nil
 		}),
 	}
-	if event == deedlog.SessionCreated {
+	if event == record.SessionCreated {
 		cmd.Args = command.Args(0, 1, "")
 	}
 	if cmd.Name() != string(event) {
@@ -71,11 +71,11 @@ func closeSession(c *call, session string) error {
 		c.say("The server seals its open runs once they are idle; `deedlog seal RUN` does so now.")
 		return nil
 	}
-	for run, err := range c.to.Runs(c.ctx, deedlog.RunFilter{Session: session, OpenOnly: true}) {
+	for run, err := range c.to.Runs(c.ctx, record.RunFilter{Session: session, OpenOnly: true}) {
 		if err == nil && run.Steps > 0 {
 			_, err = c.to.Run(run.ID).Seal(c.ctx, "closed")
 		}
-		if err != nil && !errors.Is(err, deedlog.ErrSealed) {
+		if err != nil && !errors.Is(err, record.ErrSealed) {
 			return err
 		}
 	}
@@ -83,10 +83,10 @@ func closeSession(c *call, session string) error {
 }
 
 func (g *globals) historyCommand() *cobra.Command {
-	history := listing[deedlog.Transition]{
+	history := listing[record.Transition]{
 		none:   "such transition",
 		header: []any{"SESSION", "SEQ", "RECORDED", "EVENT", "FROM", "TO", "DETAIL", "AUDIT_SEQ", "TOKEN"},
-		row: func(t deedlog.Transition) []any {
+		row: func(t record.Transition) []any {
 			return []any{t.Session, t.Seq, t.At, t.Event, t.From, t.To, t.Detail, t.AuditSeq, t.Token}
 		},
 	}
@@ -95,7 +95,7 @@ func (g *globals) historyCommand() *cobra.Command {
 		Short: "List the transitions of a session, or of all",
 		Args:  command.Args(0, 1, ""),
 		RunE: g.withLedger(func(c *call) error {
-			return history.print(c, c.to.History(c.ctx, deedlog.HistoryFilter{Session: strings.Join(c.args, "")}))
+			return history.print(c, c.to.History(c.ctx, record.HistoryFilter{Session: strings.Join(c.args, "")}))
 		}),
 	}
 }

@@ -7,17 +7,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) sessionsCommand() *cobra.Command {
-	sessions := listing[deedlog.SessionInfo]{
+	sessions := listing[record.SessionInfo]{
 		none:   "session",
 		header: []any{"SESSION", "STATE", "SOURCES", "RUNS", "STEPS", "LAST RECORDED"},
-		row: func(s deedlog.SessionInfo) []any {
+		row: func(s record.SessionInfo) []any {
 			return []any{s.ID, sessionState(s), strings.Join(s.Sources, ", "), len(s.Runs), s.Steps, s.LastAt}
 		},
 	}
@@ -29,13 +29,13 @@ func (g *globals) sessionsCommand() *cobra.Command {
 			if len(c.args) == 1 {
 				return printTimeline(c, c.args[0])
 			}
-			return sessions.print(c, c.to.Sessions(c.ctx, deedlog.SessionFilter{}))
+			return sessions.print(c, c.to.Sessions(c.ctx, record.SessionFilter{}))
 		}),
 	}
 }
 
 // sessionState gives each sender's state, where several have created the session.
-func sessionState(s deedlog.SessionInfo) string {
+func sessionState(s record.SessionInfo) string {
 	if len(s.LifeCycles) == 0 {
 		return stateText(s.State, s.Detail)
 	}

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) tokenCommand() *cobra.Command {
@@ -49,7 +49,7 @@ records for others, as a collector does: erasing its owner leaves their steps.`,
 	}
 	cmd.Flags().Var(nonEmpty(&owner), "owner", "the `NAME` of the person or machine that holds it (default your account)")
 	cmd.Flags().Var(checkedFlag{&scope, func(scope string) error {
-		if !slices.Contains([]string{deedlog.ScopeWrite, deedlog.ScopeRelay, deedlog.ScopeRead, deedlog.ScopeAdmin}, scope) {
+		if !slices.Contains([]string{record.ScopeWrite, record.ScopeRelay, record.ScopeRead, record.ScopeAdmin}, scope) {
 			return errors.New("use write, relay, read or admin")
 		}
 		return nil
@@ -59,10 +59,10 @@ records for others, as a collector does: erasing its owner leaves their steps.`,
 
 func (g *globals) tokenListCommand() *cobra.Command {
 	var successors map[string]string
-	tokens := listing[deedlog.TokenInfo]{
+	tokens := listing[record.TokenInfo]{
 		none:   "token",
 		header: []any{"TOKEN", "OWNER", "SCOPE", "CREATED", "LAST USED", "STATE"},
-		row: func(t deedlog.TokenInfo) []any {
+		row: func(t record.TokenInfo) []any {
 			state, used := "valid", any(t.UsedAt)
 			if t.RevokedBy != 0 {
 				state = fmt.Sprint("revoked by event ", t.RevokedBy)
@@ -152,7 +152,7 @@ func (g *globals) tokenSaveCommand() *cobra.Command {
 				return err
 			}
 			path := c.savedToken(readers)
-			if info.Token.Scope == deedlog.ScopeWrite || info.Token.Scope == deedlog.ScopeRelay {
+			if info.Token.Scope == record.ScopeWrite || info.Token.Scope == record.ScopeRelay {
 				path = c.savedToken(writers)
 			}
 			if err := c.saveToken(path); err != nil {

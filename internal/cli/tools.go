@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source/mcp"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) toolsCommand() *cobra.Command {
@@ -35,7 +35,7 @@ func (g *globals) toolsCommand() *cobra.Command {
 }
 
 func sayIfListsAreErased(c *call) error {
-	for e, err := range c.to.Events(c.ctx, deedlog.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(deedlog.Other)}) {
+	for e, err := range c.to.Events(c.ctx, record.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(record.Other)}) {
 		if err != nil {
 			return err
 		} else if e.Meta == nil {

@@ -15,19 +15,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
 // A lister is what listings read: a ledger, a server, or verified evidence.
 type lister interface {
-	Events(context.Context, deedlog.EventFilter) iter.Seq2[deedlog.Entry, error]
-	Session(ctx context.Context, id string) (deedlog.SessionInfo, error)
+	Events(context.Context, record.EventFilter) iter.Seq2[record.Entry, error]
+	Session(ctx context.Context, id string) (record.SessionInfo, error)
 }
 
 // auditFlags let a command read evidence, in place of a ledger.
@@ -137,7 +137,7 @@ func (c *call) ownEvidence(path string, progress func(done, total int64)) (*evid
 	}
 	period, _ := format.ParsePeriod(c.audit.period) // the flag has checked it
 	interim := time.Now().Before(period.End)
-	exported, err := c.to.Export(c.ctx, path, deedlog.ExportOptions{
+	exported, err := c.to.Export(c.ctx, path, record.ExportOptions{
 		Tenants: []string{c.tenant}, Period: c.audit.period, ForReading: forReading, Progress: progress,
 	})
 	if err != nil {
@@ -171,12 +171,12 @@ func (c *call) whyNoEvidence(refusal error, progress func(done, total int64)) (*
 	if all, err := c.ledger.Tenants(c.ctx); err == nil && len(all) == 0 {
 		tenants = nil // a slip in a tenant's name is an error only where there are some
 	}
-	report, err := c.ledger.Check(c.ctx, deedlog.CheckOptions{Tenants: tenants, Progress: progress})
+	report, err := c.ledger.Check(c.ctx, record.CheckOptions{Tenants: tenants, Progress: progress})
 	switch {
 	case err != nil:
 	case report.Verdict == verify.Failed:
 		return evidence.None(report, c.tenant, c.audit.period)
-	case len(report.Ranges) == 0 && errkind.KindOf(refusal) == errkind.NotFound:
+	case len(report.Ranges) == 0 && errkind.Of(refusal) == errkind.NotFound:
 		return evidence.None(&verify.Report{Verdict: verify.NotEstablished, Ledger: report.Ledger}, c.tenant, c.audit.period)
 	}
 	return nil, refusal
@@ -228,15 +228,15 @@ func (c *call) list() (*evidence.Evidence, error) {
 }
 
 // events lists from the evidence, if some was named, and then within its period.
-func (c *call) events(filter *deedlog.EventFilter) iter.Seq2[deedlog.Entry, error] {
+func (c *call) events(filter *record.EventFilter) iter.Seq2[record.Entry, error] {
 	if c.audit.path == "" {
 		return c.from.Events(c.ctx, *filter)
 	} else if filter.Command != "" {
-		return each[deedlog.Entry](nil, usage(evidence.ErrNoSalts))
+		return each[record.Entry](nil, usage(evidence.ErrNoSalts))
 	}
 	ev, err := c.list()
 	if err != nil {
-		return each[deedlog.Entry](nil, err)
+		return each[record.Entry](nil, err)
 	}
 	if ev.Period != nil {
 		filter.Period = ev.Period.String()

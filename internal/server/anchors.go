@@ -13,6 +13,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // An anchorJob keeps all tenants anchored with one service.
@@ -21,23 +22,23 @@ type anchorJob struct {
 	service deedlog.Service
 
 	mu     sync.Mutex
-	states map[string]deedlog.AnchorState // by tenant
+	states map[string]record.AnchorState // by tenant
 }
 
 // keepAnchored looks more often than it anchors, which is how a failure is tried again.
 // Witnesses get each checkpoint, unless they are to be asked more often than that.
 func (s *server) keepAnchored(ctx context.Context, service deedlog.Service) {
-	j := &anchorJob{server: s, service: service, states: map[string]deedlog.AnchorState{}}
-	gauge := func(name, help string, since func(deedlog.AnchorState) time.Time) {
+	j := &anchorJob{server: s, service: service, states: map[string]record.AnchorState{}}
+	gauge := func(name, help string, since func(record.AnchorState) time.Time) {
 		opts := prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"type": service.Type()}}
 		promauto.With(s.metrics.registry).NewGaugeFunc(opts, func() float64 { return j.oldest(since).Seconds() })
 	}
 	addGauges := sync.OnceFunc(func() {
 		gauge("deedlog_anchor_age_seconds", "Age of the newest anchor, in the tenant where that is oldest. With none, of the first event.",
-			func(a deedlog.AnchorState) time.Time { return cmp.Or(a.At, a.WaitingSince) })
-		gauge("deedlog_anchor_wait_seconds", "Age of the oldest event that no anchor covers.", func(a deedlog.AnchorState) time.Time { return a.WaitingSince })
+			func(a record.AnchorState) time.Time { return cmp.Or(a.At, a.WaitingSince) })
+		gauge("deedlog_anchor_wait_seconds", "Age of the oldest event that no anchor covers.", func(a record.AnchorState) time.Time { return a.WaitingSince })
 	})
-	anchoring := func(opts deedlog.AnchorOptions) job {
+	anchoring := func(opts record.AnchorOptions) job {
 		return job{name: "anchor-" + service.Type(), work: func(ctx context.Context, tenant string) error {
 			if idle, err := j.hasNoOneToAsk(ctx); err != nil || idle {
 				j.mu.Lock()
@@ -52,7 +53,7 @@ func (s *server) keepAnchored(ctx context.Context, service deedlog.Service) {
 		}}
 	}
 	if service.Type() != format.AnchorWitness || s.AnchorInterval < s.CheckpointInterval {
-		s.every(ctx, min(s.AnchorInterval/4, time.Minute), anchoring(deedlog.AnchorOptions{Every: s.AnchorInterval}))
+		s.every(ctx, min(s.AnchorInterval/4, time.Minute), anchoring(record.AnchorOptions{Every: s.AnchorInterval}))
 		return
 	}
 	s.keepCosigned(ctx, anchoring)
@@ -60,9 +61,9 @@ func (s *server) keepAnchored(ctx context.Context, service deedlog.Service) {
 
 // keepCosigned follows each round of checkpoints. A witness that hangs must not cost the other
 // tenants their minute, so it gets its full time only once in each AnchorInterval.
-func (s *server) keepCosigned(ctx context.Context, anchoring func(deedlog.AnchorOptions) job) {
-	brief := anchoring(deedlog.AnchorOptions{Signed: true, Timeout: 5 * time.Second})
-	patient := anchoring(deedlog.AnchorOptions{Signed: true})
+func (s *server) keepCosigned(ctx context.Context, anchoring func(record.AnchorOptions) job) {
+	brief := anchoring(record.AnchorOptions{Signed: true, Timeout: 5 * time.Second})
+	patient := anchoring(record.AnchorOptions{Signed: true})
 	brief.atOnce, patient.atOnce = 4, 4
 	var lastPatient time.Time
 	for {
@@ -85,10 +86,10 @@ func (j *anchorJob) hasNoOneToAsk(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	pins, err := j.ledger.Pins(ctx)
-	return err == nil && !slices.ContainsFunc(pins, func(p deedlog.Pin) bool { return p.Type == j.service.Type() }), err
+	return err == nil && !slices.ContainsFunc(pins, func(p record.Pin) bool { return p.Type == j.service.Type() }), err
 }
 
-func (j *anchorJob) oldest(since func(deedlog.AnchorState) time.Time) (age time.Duration) {
+func (j *anchorJob) oldest(since func(record.AnchorState) time.Time) (age time.Duration) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, state := range j.states {
@@ -109,7 +110,7 @@ func (j *anchorJob) measure(ctx context.Context, tenant string) error {
 	return err
 }
 
-func (j *anchorJob) anchor(ctx context.Context, tenant string, opts deedlog.AnchorOptions) error {
+func (j *anchorJob) anchor(ctx context.Context, tenant string, opts record.AnchorOptions) error {
 	// Also before, so that a service that hangs shows in the metrics.
 	if err := j.measure(ctx, tenant); err != nil {
 		return err
@@ -130,7 +131,7 @@ func (j *anchorJob) anchor(ctx context.Context, tenant string, opts deedlog.Anch
 }
 
 func (s *server) publish(ctx context.Context, tenant string) error {
-	p, err := s.ledger.Publish(ctx, tenant, s.Publish, deedlog.PublishOptions{})
+	p, err := s.ledger.Publish(ctx, tenant, s.Publish, record.PublishOptions{})
 	s.witnessesFailed(tenant, p.Warnings)
 	return err
 }

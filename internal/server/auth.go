@@ -11,11 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A tokenCache spares writes a query. It cannot let a revoked token write, because
@@ -23,20 +23,20 @@ import (
 type tokenCache struct {
 	mu     sync.Mutex
 	since  time.Time
-	tokens map[[sha256.Size]byte]deedlog.TokenInfo
+	tokens map[[sha256.Size]byte]record.TokenInfo
 }
 
-func (c *tokenCache) get(hash [sha256.Size]byte) (deedlog.TokenInfo, bool) {
+func (c *tokenCache) get(hash [sha256.Size]byte) (record.TokenInfo, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.since) > 10*time.Second {
-		c.since, c.tokens = time.Now(), map[[sha256.Size]byte]deedlog.TokenInfo{}
+		c.since, c.tokens = time.Now(), map[[sha256.Size]byte]record.TokenInfo{}
 	}
 	info, ok := c.tokens[hash]
 	return info, ok
 }
 
-func (c *tokenCache) put(hash [sha256.Size]byte, info deedlog.TokenInfo) {
+func (c *tokenCache) put(hash [sha256.Size]byte, info record.TokenInfo) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.tokens[hash] = info
@@ -48,7 +48,7 @@ func (r *request) authorize(route route) (err error) {
 	if own := r.Header.Get(api.HeaderToken); own != "" {
 		token = own
 	} else if !strings.EqualFold(scheme, "Bearer") {
-		return fmt.Errorf(`%w: send it in a header, as "Authorization: Bearer TOKEN"`, deedlog.ErrBadToken)
+		return fmt.Errorf(`%w: send it in a header, as "Authorization: Bearer TOKEN"`, record.ErrBadToken)
 	}
 	token = strings.TrimSpace(token)
 	hash, cached := sha256.Sum256([]byte(token)), false
@@ -71,7 +71,7 @@ func (r *request) authorize(route route) (err error) {
 
 // sender says whose writes these are.
 func (r *request) sender() caller.Request {
-	return caller.Request{Token: r.token.ID, Owner: r.token.Owner, Relay: r.token.Scope == deedlog.ScopeRelay}
+	return caller.Request{Token: r.token.ID, Owner: r.token.Owner, Relay: r.token.Scope == record.ScopeRelay}
 }
 
 // writer returns the context in which the ledger writes for the token. refusal, if
@@ -119,7 +119,7 @@ func listTokens(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.reply(api.Page[deedlog.TokenInfo]{Items: tokens})
+	return r.reply(api.Page[record.TokenInfo]{Items: tokens})
 }
 
 func createToken(r *request) error {

@@ -6,14 +6,14 @@ import (
 	"errors"
 	"net/url"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
 )
 
 // evidence sends the very file that an auditor verifies.
-func (r *request) evidence(ev deedlog.Evidence, err error) error {
+func (r *request) evidence(ev record.Evidence, err error) error {
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func notesOf(texts []string) (notes [][]byte) {
 
 func trust(r *request) error {
 	file, err := r.ledger.TenantTrust(r.ctx, r.tenant())
-	return r.evidence(deedlog.Evidence{File: file}, err)
+	return r.evidence(record.Evidence{File: file}, err)
 }
 
 func checkpoint(r *request) error {
@@ -49,7 +49,7 @@ func checkpoint(r *request) error {
 	if err != nil {
 		return err
 	}
-	note, err := r.ledger.Checkpoint(r.ctx, r.tenant(), deedlog.CheckpointOptions{Witnessed: in.Witnessed, Warn: r.warn})
+	note, err := r.ledger.Checkpoint(r.ctx, r.tenant(), record.CheckpointOptions{Witnessed: in.Witnessed, Warn: r.warn})
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func proveEvent(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.evidence(r.ledger.ProveEvent(r.ctx, r.tenant(), in.Seq, deedlog.ProveOptions{WithholdMeta: in.WithholdMeta, Checkpoint: noteOf(in.Checkpoint)}))
+	return r.evidence(r.ledger.ProveEvent(r.ctx, r.tenant(), in.Seq, record.ProveOptions{WithholdMeta: in.WithholdMeta, Checkpoint: noteOf(in.Checkpoint)}))
 }
 
 func proveConsistency(r *request) error {
@@ -78,7 +78,7 @@ func capsule(r *request) error {
 	if err := cmp.Or(runErr, err); err != nil {
 		return err
 	}
-	return r.evidence(run.Capsule(r.ctx, deedlog.CapsuleOptions{Only: string(in.Only), Checkpoint: noteOf(in.Checkpoint)}))
+	return r.evidence(run.Capsule(r.ctx, record.CapsuleOptions{Only: string(in.Only), Checkpoint: noteOf(in.Checkpoint)}))
 }
 
 func secrets(r *request) error {
@@ -88,7 +88,7 @@ func secrets(r *request) error {
 		return err
 	}
 	file, err := backstage.Secrets(run, r.ctx, only)
-	return r.evidence(deedlog.Evidence{File: file}, err)
+	return r.evidence(record.Evidence{File: file}, err)
 }
 
 func export(r *request) error {
@@ -104,7 +104,7 @@ func export(r *request) error {
 	}
 	r.w.Header().Set("Content-Type", "application/zip")
 	r.w.Header().Set("Trailer", api.TrailerExport)
-	exported, err := r.ledger.ExportZip(r.ctx, r, deedlog.ExportOptions{
+	exported, err := r.ledger.ExportZip(r.ctx, r, record.ExportOptions{
 		Tenants: []string{r.tenant()}, FromSeq: in.FromSeq, ToSeq: in.ToSeq, Period: string(in.Period),
 		WithholdMeta: in.WithholdMeta, SegmentEvents: in.SegmentEvents, Checkpoints: notesOf(in.Checkpoints),
 		ForReading: in.ForReading,

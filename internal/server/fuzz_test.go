@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -75,6 +75,6 @@ func FuzzRequest(f *testing.F) {
 		if got.Code != http.StatusOK && !strings.Contains(name, "proofs") {
 			Equal(t, Must(s.ledger.Size(ctx, tenant)), before, "the size after "+got.Body.String())
 		}
-		Equal(t, Must(s.ledger.Check(ctx, deedlog.CheckOptions{Tenants: []string{tenant}})).Verdict, verify.Verified, "the verdict")
+		Equal(t, Must(s.ledger.Check(ctx, record.CheckOptions{Tenants: []string{tenant}})).Verdict, verify.Verified, "the verdict")
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -166,7 +167,7 @@ func as[T any](text string) (v T) {
 }
 
 func (s *site) steps() (steps []format.Step) {
-	for e, err := range s.Events(ctx, "acme", deedlog.EventFilter{StepsOnly: true}) {
+	for e, err := range s.Events(ctx, "acme", record.EventFilter{StepsOnly: true}) {
 		OK(s.t, err)
 		steps = append(steps, as[format.Step](string(e.Meta)))
 	}
@@ -175,7 +176,7 @@ func (s *site) steps() (steps []format.Step) {
 
 func (s *site) actions() string {
 	var actions []string
-	for e, err := range s.Events(ctx, "acme", deedlog.EventFilter{FromSeq: 2}) {
+	for e, err := range s.Events(ctx, "acme", record.EventFilter{FromSeq: 2}) {
 		OK(s.t, err)
 		actions = append(actions, e.Action)
 	}
@@ -185,7 +186,7 @@ func (s *site) actions() string {
 // runs lists the runs of acme as "steps end<previous".
 func (s *site) runs() string {
 	var runs []string
-	for run, err := range s.Runs(ctx, "acme", deedlog.RunFilter{}) {
+	for run, err := range s.Runs(ctx, "acme", record.RunFilter{}) {
 		OK(s.t, err)
 		runs = append(runs, strings.TrimSuffix(fmt.Sprint(run.Steps, " ", cmp.Or(run.End, "open"), "<", run.Previous), "<0"))
 	}
@@ -195,7 +196,7 @@ func (s *site) runs() string {
 func (s *site) verifies() {
 	s.t.Helper()
 	path := filepath.Join(s.t.TempDir(), "evidence")
-	Must(s.Export(ctx, path, deedlog.ExportOptions{}))
+	Must(s.Export(ctx, path, record.ExportOptions{}))
 	Equal(s.t, Must(verify.Path(ctx, path, verify.Options{Trust: Must(s.Trust(ctx))})).Verdict, verify.Verified, "the verdict")
 }
 

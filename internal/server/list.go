@@ -8,10 +8,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A page covers a range of seqs. Its end is fixed by a listing's first page, so that
@@ -69,7 +69,7 @@ func sendPage[T any](r *request, p page, searched uint64, items iter.Seq2[T, err
 func listEvents(r *request) error {
 	// A filter may pass over many events, and a page must come in time all the same.
 	const window = 100_000
-	var f deedlog.EventFilter
+	var f record.EventFilter
 	p, err := r.page(api.EventQuery(&f))
 	if err != nil {
 		return err
@@ -81,37 +81,37 @@ func listEvents(r *request) error {
 	if f.ToSeq = p.to; f.Run == 0 && f.Session == "" && p.to > f.FromSeq {
 		f.ToSeq = min(p.to, f.FromSeq+window)
 	}
-	return sendPage(r, p, f.ToSeq, r.ledger.Events(r.ctx, r.tenant(), f), func(e deedlog.Entry) uint64 { return e.Seq })
+	return sendPage(r, p, f.ToSeq, r.ledger.Events(r.ctx, r.tenant(), f), func(e record.Entry) uint64 { return e.Seq })
 }
 
 func listRuns(r *request) error {
-	var f deedlog.RunFilter
+	var f record.RunFilter
 	p, err := r.page(api.RunQuery(&f))
 	if err != nil {
 		return err
 	}
 	f.FromID = max(f.FromID, p.from)
-	return sendPage(r, p, p.to, r.ledger.Runs(r.ctx, r.tenant(), f), func(run deedlog.RunInfo) uint64 { return run.ID })
+	return sendPage(r, p, p.to, r.ledger.Runs(r.ctx, r.tenant(), f), func(run record.RunInfo) uint64 { return run.ID })
 }
 
 func listSessions(r *request) error {
-	var f deedlog.SessionFilter
+	var f record.SessionFilter
 	p, err := r.page(api.SessionQuery(&f))
 	if err != nil {
 		return err
 	}
 	f.FromSeq = max(f.FromSeq, p.from)
-	return sendPage(r, p, p.to, r.ledger.Sessions(r.ctx, r.tenant(), f), func(s deedlog.SessionInfo) uint64 { return s.FirstSeq })
+	return sendPage(r, p, p.to, r.ledger.Sessions(r.ctx, r.tenant(), f), func(s record.SessionInfo) uint64 { return s.FirstSeq })
 }
 
 func listTransitions(r *request) error {
-	var f deedlog.HistoryFilter
+	var f record.HistoryFilter
 	p, err := r.page(api.HistoryQuery(&f))
 	if err != nil {
 		return err
 	}
 	f.FromSeq = max(f.FromSeq, p.from)
-	return sendPage(r, p, p.to, r.ledger.History(r.ctx, r.tenant(), f), func(t deedlog.Transition) uint64 { return t.AuditSeq })
+	return sendPage(r, p, p.to, r.ledger.History(r.ctx, r.tenant(), f), func(t record.Transition) uint64 { return t.AuditSeq })
 }
 
 // getSession takes the id as a parameter, since no path could hold an id such as "..".

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A refusal is an error with its status and its code.
@@ -24,12 +24,12 @@ func refusalOf(err error) refusal {
 	if known, ok := errors.AsType[refusal](err); ok {
 		return known
 	}
-	switch kind := errkind.KindOf(err); {
-	case errors.Is(err, deedlog.ErrBadToken):
+	switch kind := errkind.Of(err); {
+	case errors.Is(err, record.ErrBadToken):
 		return refusal{http.StatusUnauthorized, api.CodeBadToken, err}
-	case errors.Is(err, deedlog.ErrSealed):
+	case errors.Is(err, record.ErrSealed):
 		return refusal{http.StatusConflict, api.CodeSealed, err}
-	case errors.Is(err, deedlog.ErrIllegalTransition):
+	case errors.Is(err, record.ErrIllegalTransition):
 		return refusal{http.StatusConflict, api.CodeIllegal, err}
 	case errors.Is(err, store.ErrKeyReused):
 		return refusal{http.StatusUnprocessableEntity, "key-reused", err}
@@ -44,9 +44,9 @@ func refusalOf(err error) refusal {
 	}
 	// The cause stays in the log, since it may name hosts, files and other tenants.
 	what := "the server cannot use its database, its keys or its witnesses now"
-	if errors.Is(err, deedlog.ErrStale) {
+	if errors.Is(err, record.ErrStale) {
 		what = "the server's database has lost events, so it refuses to write"
-	} else if errors.Is(err, store.ErrDamaged) {
+	} else if errors.Is(err, record.ErrDamaged) {
 		what = "the server's database is damaged"
 	}
 	return refusal{http.StatusServiceUnavailable, "unavailable", errors.New(what)}

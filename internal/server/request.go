@@ -17,6 +17,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A request is one exchange, from its headers to its line in the log.
@@ -27,7 +28,7 @@ type request struct {
 	w   http.ResponseWriter
 
 	id     string
-	token  deedlog.TokenInfo
+	token  record.TokenInfo
 	body   []byte
 	held   int64 // of the gate's memory
 	status int   // 0 until the reply has begun

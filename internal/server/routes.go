@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/backstage"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A class groups the routes that cost about the same.
@@ -33,11 +33,11 @@ type route struct {
 	handle  func(*request) error
 }
 
-const write, read, admin = deedlog.ScopeWrite, deedlog.ScopeRead, deedlog.ScopeAdmin
+const write, read, admin = record.ScopeWrite, record.ScopeRead, record.ScopeAdmin
 
 // admits reports whether a token with this scope may use the route.
 func (r route) admits(scope string) bool {
-	if scope == deedlog.ScopeRelay {
+	if scope == record.ScopeRelay {
 		scope = write
 	}
 	return r.scope == "" || r.scope == scope || scope == admin

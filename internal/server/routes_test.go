@@ -14,10 +14,10 @@ import (
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers/legacy"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -79,11 +79,11 @@ func (s *site) furnish(token, tenant, mark string) func(route) (string, string) 
 
 func (s *site) snapshot(tenant string) string {
 	var all strings.Builder
-	for e, err := range s.Events(ctx, tenant, deedlog.EventFilter{}) {
+	for e, err := range s.Events(ctx, tenant, record.EventFilter{}) {
 		OK(s.t, err)
 		all.Write(Must(e.MarshalJSON()))
 	}
-	for run := range s.Runs(ctx, tenant, deedlog.RunFilter{}) {
+	for run := range s.Runs(ctx, tenant, record.RunFilter{}) {
 		fmt.Fprint(&all, run)
 	}
 	return fmt.Sprint(all.String(), Must(s.Tokens(ctx, tenant)))
@@ -108,7 +108,7 @@ func TestATokenReachesNothingOfAnotherTenant(t *testing.T) {
 	OK(t, s.RotateKey(ctx)) // which names every tenant in the trust file
 	before := s.snapshot("victim")
 	secrets := []string{"hush", "victim", format.TokenID(owner)}
-	for e := range s.Events(ctx, "victim", deedlog.EventFilter{}) {
+	for e := range s.Events(ctx, "victim", record.EventFilter{}) {
 		secrets = append(secrets, fmt.Sprintf("%x", e.Hash))
 	}
 	stranger := s.newToken("acme", admin)
@@ -192,7 +192,7 @@ func TestTheOpenAPIFileIsTrue(t *testing.T) {
 		}
 	}
 	Equal(t, strings.Join(slices.Sorted(slices.Values(documented)), "\n"), strings.Join(slices.Sorted(slices.Values(served)), "\n"), "the routes")
-	for e := range s.Events(ctx, "acme", deedlog.EventFilter{}) {
+	for e := range s.Events(ctx, "acme", record.EventFilter{}) {
 		Equal(t, strings.HasPrefix(e.Actor, format.TokenID(token)+"/") || e.Actor == "deedlog", true, "the actor "+e.Actor+" of "+e.Action)
 	}
 	s.verifies()

@@ -14,9 +14,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 func gzipped(text string) string {
@@ -218,7 +218,7 @@ func TestServersSealAndCheckpointOnceBetweenThem(t *testing.T) {
 	s.ok("POST /v1/traces", span(2, 2, 1))
 	s.ok("POST /v1/hooks/codex", `{"session_id":"s"}`)
 	s.ok("POST /v1/steps", `{"session":"held","steps":[{"kind":"other"}]}`)
-	first := as[api.Page[deedlog.RunInfo]](s.call(s.newToken("acme", read), "GET /v1/runs", "").body).Items[0].ID
+	first := as[api.Page[record.RunInfo]](s.call(s.newToken("acme", read), "GET /v1/runs", "").body).Items[0].ID
 	const soon = 40 * time.Millisecond
 	await := func(runs string) {
 		eventually(t, runs, func() bool { return s.runs() == runs })

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/ingest"
@@ -20,6 +19,7 @@ import (
 	"github.com/deedlog/deedlog/internal/source/otlp"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 const tracesPath, logsPath, protobufType = "/v1/traces", "/v1/logs", "application/x-protobuf"
@@ -76,12 +76,12 @@ func (r *request) recordSessions(steps []source.Step) error {
 	group, ctx := errgroup.WithContext(caller.With(r.ctx, r.sender()))
 	group.SetLimit(64)
 	for len(steps) > 0 {
-		opts := deedlog.RunOptions{Source: steps[0].Source, Session: steps[0].Session}
+		opts := record.RunOptions{Source: steps[0].Source, Session: steps[0].Session}
 		n := slices.IndexFunc(steps, func(s source.Step) bool { return s.Source != opts.Source || s.Session != opts.Session })
 		if n < 0 {
 			n = len(steps)
 		}
-		session := make([]deedlog.Step, n)
+		session := make([]record.Step, n)
 		for i := range session {
 			session[i] = ingest.Step(steps[i], "")
 		}

@@ -21,12 +21,12 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 // The exporters are set up by the standard variables alone.
@@ -107,7 +107,7 @@ func TestASpanIsStoredOnceForEachSender(t *testing.T) {
 		s.token = token
 		s.ok("POST /v1/traces", strings.Replace(span(1, 1, 0), `{"scopeSpans"`, resource, 1))
 	}
-	collector := s.tokenOf("ops", deedlog.ScopeRelay)
+	collector := s.tokenOf("ops", record.ScopeRelay)
 	for range 2 {
 		send(s.tokenOf("bo", write), "mallory")
 		send(s.tokenOf("ana", write), "ana")
@@ -128,7 +128,7 @@ func TestEveryRouteNamesTheOwnerOfItsSteps(t *testing.T) {
 	s := newSite(t, nil)
 	const steps = `"steps":[{"kind":"prompt","user":"root","attrs":{"owner":"bo","relay":true}}]`
 	for _, want := range []format.Sender{{Owner: "ana"}, {Owner: "ops", Relay: true}} {
-		s.token = s.tokenOf(want.Owner, map[bool]string{true: deedlog.ScopeRelay}[want.Relay])
+		s.token = s.tokenOf(want.Owner, map[bool]string{true: record.ScopeRelay}[want.Relay])
 		run := as[api.Recorded](s.ok("POST /v1/runs", "{}")).Run
 		for route, body := range map[string]string{
 			fmt.Sprint("/v1/runs/", run, "/steps"): `{` + steps + `}`,

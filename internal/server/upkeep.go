@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source/otlp"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A job is upkeep that is done for each tenant. Every server does every job, and none
@@ -77,7 +77,7 @@ func (s *server) watchForRestore(ctx context.Context) {
 	wasStale := false
 	repeat(ctx, time.Second, func() {
 		err := backstage.Ping(s.ledger, ctx)
-		isStale := errors.Is(err, deedlog.ErrStale)
+		isStale := errors.Is(err, record.ErrStale)
 		if isStale && !wasStale {
 			s.Log.Error("the ledger takes no event", "error", err)
 		}
@@ -98,11 +98,11 @@ func (s *server) keepSigned(ctx context.Context) {
 
 func (s *server) checkpoint(ctx context.Context, tenant string) error {
 	// A little under the interval, or a server would find its own last one still fresh.
-	_, err := s.ledger.Checkpoint(ctx, tenant, deedlog.CheckpointOptions{MaxAge: s.CheckpointInterval * 9 / 10})
+	_, err := s.ledger.Checkpoint(ctx, tenant, record.CheckpointOptions{MaxAge: s.CheckpointInterval * 9 / 10})
 	return err
 }
 
-func (s *server) patience(run deedlog.RunInfo) time.Duration {
+func (s *server) patience(run record.RunInfo) time.Duration {
 	switch {
 	case run.Finished:
 		return s.Grace
@@ -118,7 +118,7 @@ func (s *server) patience(run deedlog.RunInfo) time.Duration {
 func (s *server) sealDue(ctx context.Context, tenant string) error {
 	var group errgroup.Group
 	group.SetLimit(64)
-	for run, err := range s.ledger.Runs(ctx, tenant, deedlog.RunFilter{OpenOnly: true}) {
+	for run, err := range s.ledger.Runs(ctx, tenant, record.RunFilter{OpenOnly: true}) {
 		if err != nil {
 			return errors.Join(err, group.Wait())
 		}
@@ -131,7 +131,7 @@ func (s *server) sealDue(ctx context.Context, tenant string) error {
 				sealed := false
 				if isIdle {
 					sealed, err = backstage.SealIfIdle(handle, ctx, idle)
-				} else if _, err = handle.Seal(ctx, "max-age"); errors.Is(err, deedlog.ErrSealed) {
+				} else if _, err = handle.Seal(ctx, "max-age"); errors.Is(err, record.ErrSealed) {
 					return nil
 				}
 				if sealed || !isIdle && err == nil {

@@ -16,9 +16,10 @@ import (
 	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
 )
 
-func (r *request) recorded(run *deedlog.Run, receipts []deedlog.Receipt, err error) error {
+func (r *request) recorded(run *deedlog.Run, receipts []record.Receipt, err error) error {
 	if err != nil {
 		return err
 	}
@@ -43,7 +44,7 @@ func appendEvents(r *request) error {
 	} else if in.Events == nil {
 		return missing(`"events"`)
 	}
-	events := make([]deedlog.Event, len(in.Events))
+	events := make([]record.Event, len(in.Events))
 	for i, e := range in.Events {
 		events[i] = e.Native()
 	}
@@ -56,14 +57,14 @@ func openRun(r *request) error {
 	if err != nil {
 		return err
 	}
-	run, err := r.ledger.OpenRun(r.writer(nil), r.tenant(), deedlog.RunOptions(in))
+	run, err := r.ledger.OpenRun(r.writer(nil), r.tenant(), record.RunOptions(in))
 	return r.recorded(run, nil, err)
 }
 
 var errVaultChanged = refusal{http.StatusConflict, api.CodeVaultChanged, errors.New("the vault has other recipients now; get them from /v1/self, and encrypt again")}
 
 // steps returns a request's steps, and the context in which to write them.
-func (r *request) steps(in api.Steps) (context.Context, []deedlog.Step, error) {
+func (r *request) steps(in api.Steps) (context.Context, []record.Step, error) {
 	if err := r.admit(len(in.Steps), "steps"); err != nil {
 		return nil, nil, err
 	} else if in.Steps == nil {
@@ -78,7 +79,7 @@ func (r *request) steps(in api.Steps) (context.Context, []deedlog.Step, error) {
 		return nil, nil, tooLarge("the request is over the limit of 50,000 covered keys; send fewer steps at a time")
 	}
 	late := r.Header.Get(api.HeaderLate) == "true"
-	steps := make([]deedlog.Step, len(in.Steps))
+	steps := make([]record.Step, len(in.Steps))
 	for i, s := range in.Steps {
 		var err error
 		if steps[i], err = nativeStep(s); err != nil {
@@ -100,11 +101,11 @@ func (r *request) steps(in api.Steps) (context.Context, []deedlog.Step, error) {
 	return r.writer(nil), steps, nil
 }
 
-func nativeStep(s api.Step) (deedlog.Step, error) {
-	step := deedlog.Step{
-		Kind: deedlog.Kind(s.Kind), Time: s.Time, Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User,
+func nativeStep(s api.Step) (record.Step, error) {
+	step := record.Step{
+		Kind: record.Kind(s.Kind), Time: s.Time, Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User,
 		Encrypted: s.Encrypted, Final: s.Final, Key: s.Key, Covers: s.Covers,
-		Attrs: map[string]any{}, Content: map[string][]byte{}, Commitments: map[string]deedlog.Commitment{},
+		Attrs: map[string]any{}, Content: map[string][]byte{}, Commitments: map[string]record.Commitment{},
 	}
 	for name, value := range s.Attrs {
 		step.Attrs[name] = value
@@ -116,7 +117,7 @@ func nativeStep(s api.Step) (deedlog.Step, error) {
 		if c.Hash == (format.Hash{}) || c.Salt == (format.Hash{}) {
 			return step, fmt.Errorf("the commitment to %.40q needs a hash and a random salt", role)
 		}
-		step.Commitments[role] = deedlog.Commitment{Hash: c.Hash, Salt: c.Salt}
+		step.Commitments[role] = record.Commitment{Hash: c.Hash, Salt: c.Salt}
 	}
 	return step, nil
 }
@@ -142,7 +143,7 @@ func sealRun(r *request) error {
 		return err
 	}
 	receipt, err := run.Seal(r.writer(nil), in.End)
-	return r.recorded(nil, []deedlog.Receipt{receipt}, err)
+	return r.recorded(nil, []record.Receipt{receipt}, err)
 }
 
 func recordSteps(r *request) error {
@@ -154,7 +155,7 @@ func recordSteps(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.recorded(r.ledger.Record(ctx, r.tenant(), deedlog.RunOptions(in.RunOptions), steps...))
+	return r.recorded(r.ledger.Record(ctx, r.tenant(), record.RunOptions(in.RunOptions), steps...))
 }
 
 func observe(r *request) error {
@@ -166,8 +167,8 @@ func observe(r *request) error {
 	if err != nil {
 		return err
 	}
-	seen := deedlog.Observation{Steps: steps, Start: in.Start, End: in.End, Failed: in.Failed}
-	if err := r.ledger.Observe(ctx, r.tenant(), deedlog.RunOptions(in.RunOptions), seen); err != nil {
+	seen := record.Observation{Steps: steps, Start: in.Start, End: in.End, Failed: in.Failed}
+	if err := r.ledger.Observe(ctx, r.tenant(), record.RunOptions(in.RunOptions), seen); err != nil {
 		return err
 	}
 	return r.reply(struct{}{})
@@ -178,7 +179,7 @@ func transition(r *request) error {
 	if err != nil {
 		return err
 	}
-	made, err := r.ledger.Transition(r.writer(nil), r.tenant(), deedlog.Change(in))
+	made, err := r.ledger.Transition(r.writer(nil), r.tenant(), record.Change(in))
 	if err != nil {
 		return err
 	}

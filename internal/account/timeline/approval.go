@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // names reports whether a step can be about the row's tool. Claude Code's log events
@@ -42,7 +42,7 @@ func (b *builder) approvalsElsewhere(ctx context.Context, ledger Lister, session
 		if conversation == session {
 			continue
 		}
-		for e, err := range ledger.Events(ctx, deedlog.EventFilter{Session: conversation, Action: format.RunPrefix + string(deedlog.Approval)}) {
+		for e, err := range ledger.Events(ctx, record.EventFilter{Session: conversation, Action: format.RunPrefix + string(record.Approval)}) {
 			if err != nil {
 				return err
 			}

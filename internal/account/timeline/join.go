@@ -8,9 +8,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source/otlp"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A seen is one source's step.
@@ -40,7 +40,7 @@ func (b *builder) count(source, kind, id string) int {
 	return b.counts[identity{source, kind, id}]
 }
 
-func seenIn(e deedlog.Entry, source string) seen {
+func seenIn(e record.Entry, source string) seen {
 	s := seen{seq: e.Seq, source: source, token: format.TokenOf(e.Actor)}
 	_ = format.DecodeMeta(e.Meta, &s.Step) // check reports a damaged one
 	s.attrs = s.AllAttrs()
@@ -48,7 +48,7 @@ func seenIn(e deedlog.Entry, source string) seen {
 	return s
 }
 
-func (b *builder) step(e deedlog.Entry) {
+func (b *builder) step(e record.Entry) {
 	s := seenIn(e, b.sources[e.TargetID])
 	own, _ := format.ParseTimestamp(s.Time)
 	attrs := s.attrs

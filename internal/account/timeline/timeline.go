@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // NotObserved is the outcome of a call for which no source has a result.
@@ -80,7 +80,7 @@ type builder struct {
 
 // A Lister is a tenant of a ledger, or of evidence.
 type Lister interface {
-	Events(context.Context, deedlog.EventFilter) iter.Seq2[deedlog.Entry, error]
+	Events(context.Context, record.EventFilter) iter.Seq2[record.Entry, error]
 }
 
 // Of returns a session's rows, in the order of their times.
@@ -89,7 +89,7 @@ func Of(ctx context.Context, ledger Lister, session string) ([]*Row, error) {
 		sources: map[string]string{}, clocks: map[[2]string]time.Time{},
 		joined: map[occurrence]*Row{}, counts: map[identity]int{}, fileOps: map[uint64]*Row{}, spans: map[string]map[string][]*Row{},
 	}
-	for e, err := range ledger.Events(ctx, deedlog.EventFilter{Session: session}) {
+	for e, err := range ledger.Events(ctx, record.EventFilter{Session: session}) {
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +109,7 @@ func Of(ctx context.Context, ledger Lister, session string) ([]*Row, error) {
 }
 
 // actorOf returns an event's actor without the token that sent it.
-func actorOf(e deedlog.Entry) string {
+func actorOf(e record.Entry) string {
 	if token := format.TokenOf(e.Actor); token != "" {
 		return e.Actor[len(token)+1:]
 	}
@@ -126,7 +126,7 @@ func (b *builder) place(source, agent string, own, recorded time.Time) time.Time
 	return b.clocks[lane]
 }
 
-func (b *builder) event(e deedlog.Entry) {
+func (b *builder) event(e record.Entry) {
 	switch family, name, _ := strings.Cut(e.Action, "."); {
 	case e.Action == format.ActionRunOpen:
 		var run format.RunMeta
@@ -148,7 +148,7 @@ func (b *builder) event(e deedlog.Entry) {
 	}
 }
 
-func (b *builder) add(e deedlog.Entry, source, kind, name string) *Row {
+func (b *builder) add(e record.Entry, source, kind, name string) *Row {
 	row := &Row{Time: e.OccurredAt, Kind: kind, Name: name, Sources: []string{source}, Tokens: union(nil, format.TokenOf(e.Actor)), Seqs: []uint64{e.Seq}, sortAt: e.OccurredAt, sortSeq: e.Seq, erased: e.Meta == nil}
 	if kind == "session" {
 		// A live step is dated a moment before the transitions that precede it.
@@ -158,7 +158,7 @@ func (b *builder) add(e deedlog.Entry, source, kind, name string) *Row {
 	return row
 }
 
-func (b *builder) fileOp(e deedlog.Entry, name string) {
+func (b *builder) fileOp(e record.Entry, name string) {
 	var op format.FileOp
 	if format.DecodeMeta(e.Meta, &op) != nil {
 		b.add(e, actorOf(e), "workspace", name).Detail = Lack(e)
@@ -171,7 +171,7 @@ func (b *builder) fileOp(e deedlog.Entry, name string) {
 }
 
 // Lack says why an event has no details to show.
-func Lack(e deedlog.Entry) string {
+func Lack(e record.Entry) string {
 	if e.ErasedBy == format.MaxSeq {
 		return "(erased after the tenant was retired)"
 	} else if e.ErasedBy != 0 {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source/mcp"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A ToolChange is a tool's definition that its server had not listed the time before.
@@ -30,7 +30,7 @@ type ToolChange struct {
 func ToolChanges(ctx context.Context, ledger Lister, toSeq uint64) iter.Seq2[ToolChange, error] {
 	return func(yield func(ToolChange, error) bool) {
 		known := map[[2]string][]string{}
-		filter := deedlog.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(deedlog.Other), Name: "tools/list", ToSeq: toSeq}
+		filter := record.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(record.Other), Name: "tools/list", ToSeq: toSeq}
 		for e, err := range ledger.Events(ctx, filter) {
 			if err != nil {
 				yield(ToolChange{}, err)

@@ -14,6 +14,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -35,16 +36,16 @@ func inTime(t *testing.T, test func(fixture)) {
 
 const day = 24 * time.Hour
 
-func (f fixture) run(end string, steps ...deedlog.Step) {
-	run := Must(f.OpenRun(f.t.Context(), "acme", deedlog.RunOptions{}))
+func (f fixture) run(end string, steps ...record.Step) {
+	run := Must(f.OpenRun(f.t.Context(), "acme", record.RunOptions{}))
 	if Must(run.Add(f.t.Context(), steps...)); end != "" {
 		Must(run.Seal(f.t.Context(), end))
 	}
 }
 
-func (f fixture) assessed(opts deedlog.ExportOptions) *Assessment { return f.assessedAsOf("", opts) }
+func (f fixture) assessed(opts record.ExportOptions) *Assessment { return f.assessedAsOf("", opts) }
 
-func (f fixture) assessedAsOf(asOf string, opts deedlog.ExportOptions) *Assessment {
+func (f fixture) assessedAsOf(asOf string, opts record.ExportOptions) *Assessment {
 	ctx, path := f.t.Context(), filepath.Join(f.t.TempDir(), "evidence")
 	Must(f.Export(ctx, path, opts))
 	held := verify.Options{Trust: Must(f.Trust(ctx)), Period: opts.Period, Checkpoints: opts.Checkpoints, AsOf: asOf}
@@ -69,11 +70,11 @@ func (f fixture) shows(a *Assessment, want string) {
 }
 
 // exemplary is a call of which nothing more can be asked.
-func exemplary() []deedlog.Step {
-	return []deedlog.Step{
-		{Kind: deedlog.ToolCall, Name: "Bash", CallID: "1", User: "ana", Time: time.Now(), Content: map[string][]byte{"command": []byte("ls")}},
-		{Kind: deedlog.Approval, CallID: "1", User: "ana", Time: time.Now(), Attrs: map[string]any{"decision": "allow"}},
-		{Kind: deedlog.ToolResult, CallID: "1", User: "ana", Time: time.Now(), Status: "ok"},
+func exemplary() []record.Step {
+	return []record.Step{
+		{Kind: record.ToolCall, Name: "Bash", CallID: "1", User: "ana", Time: time.Now(), Content: map[string][]byte{"command": []byte("ls")}},
+		{Kind: record.Approval, CallID: "1", User: "ana", Time: time.Now(), Attrs: map[string]any{"decision": "allow"}},
+		{Kind: record.ToolResult, CallID: "1", User: "ana", Time: time.Now(), Status: "ok"},
 	}
 }
 
@@ -87,21 +88,21 @@ func TestCapabilitiesAreJudgedInTheirPeriod(t *testing.T) {
 	inTime(t, func(f fixture) {
 		f.run("closed", exemplary()...)
 		time.Sleep(31 * day)
-		f.run("", deedlog.Step{Kind: deedlog.ToolCall, CallID: "1", Time: time.Now().Add(-2 * time.Hour), Content: map[string][]byte{"source": {1}}})
+		f.run("", record.Step{Kind: record.ToolCall, CallID: "1", Time: time.Now().Add(-2 * time.Hour), Content: map[string][]byte{"source": {1}}})
 		time.Sleep(29 * day)
 		f.run("imported", exemplary()...)
 		time.Sleep(31 * day)
-		Must(f.PlaceHold(f.t.Context(), "acme", deedlog.Scope{}, ""))
+		Must(f.PlaceHold(f.t.Context(), "acme", record.Scope{}, ""))
 		time.Sleep(30 * day)
-		period := func(p string) *Assessment { return f.assessed(deedlog.ExportOptions{Period: p}) }
+		period := func(p string) *Assessment { return f.assessed(record.ExportOptions{Period: p}) }
 
 		f.shows(period("2000-01"), all(Satisfied, ofSteps+" sealed-runs hash-chain event-signatures signed-checkpoints ordered-time whole-period")+
 			all(Gap, "required-keys off-host-checkpoints time-anchors retention")+all(ByDesign, "recorded-erasure fail-closed search-and-reports"))
 		f.shows(period("2000-02"), "step-records=satisfied "+all(Gap, "live-recording step-identity tool-outcomes approvals content-commitments sealed-runs"))
 		f.shows(period("2000-03"), "live-recording=gap step-identity=satisfied")
 		f.shows(period("2000-Q1"), all(Partial, "live-recording step-identity tool-outcomes approvals content-commitments sealed-runs"))
-		f.shows(f.assessed(deedlog.ExportOptions{}), "whole-period=partial")
-		f.shows(f.assessed(deedlog.ExportOptions{Period: "2000-01", WithholdMeta: true}), "hash-chain=satisfied "+all(Gap, ofSteps))
+		f.shows(f.assessed(record.ExportOptions{}), "whole-period=partial")
+		f.shows(f.assessed(record.ExportOptions{Period: "2000-01", WithholdMeta: true}), "hash-chain=satisfied "+all(Gap, ofSteps))
 		for _, nothing := range []string{"2000-04", "1999", "2000"} { // only upkeep, no event, and no end
 			for _, o := range period(nothing).Observations {
 				Equal(f.t, o.Status, Gap, o.Key+" in "+nothing)
@@ -112,9 +113,9 @@ func TestCapabilitiesAreJudgedInTheirPeriod(t *testing.T) {
 
 func TestWhatNeedsTimeOrKeysOrOthers(t *testing.T) {
 	inTime(t, func(f fixture) {
-		ctx, january := f.t.Context(), deedlog.ExportOptions{Period: "2000-01"}
+		ctx, january := f.t.Context(), record.ExportOptions{Period: "2000-01"}
 		f.run("closed", exemplary()...)
-		early := Must(f.Checkpoint(ctx, "acme", deedlog.CheckpointOptions{}))
+		early := Must(f.Checkpoint(ctx, "acme", record.CheckpointOptions{}))
 		time.Sleep(10 * day)
 		f.run("closed", exemplary()...)
 		for _, step := range []struct {
@@ -130,15 +131,15 @@ func TestWhatNeedsTimeOrKeysOrOthers(t *testing.T) {
 		f.shows(copied, "retention=gap") // an auditor's own copy grows old whatever the ledger does
 
 		held := func(note []byte) *Assessment {
-			return f.assessed(deedlog.ExportOptions{Period: "2000-01", Checkpoints: [][]byte{note}})
+			return f.assessed(record.ExportOptions{Period: "2000-01", Checkpoints: [][]byte{note}})
 		}
 		f.shows(held(early), "off-host-checkpoints=partial")
-		f.shows(held(Must(f.Checkpoint(ctx, "acme", deedlog.CheckpointOptions{}))), "off-host-checkpoints=satisfied")
+		f.shows(held(Must(f.Checkpoint(ctx, "acme", record.CheckpointOptions{}))), "off-host-checkpoints=satisfied")
 
 		Must(f.AddKey(ctx, "checkpoint", "ml-dsa-44"))
-		Must(f.Erase(ctx, "acme", deedlog.EraseOptions{Scope: deedlog.Scope{Run: 1}, DeferScrub: true}))
+		Must(f.Erase(ctx, "acme", record.EraseOptions{Scope: record.Scope{Run: 1}, DeferScrub: true}))
 		f.shows(f.assessed(january), "required-keys=satisfied retention=partial step-records=partial recorded-erasure=by-design")
-		f.shows(f.assessed(deedlog.ExportOptions{}), "recorded-erasure=satisfied")
+		f.shows(f.assessed(record.ExportOptions{}), "recorded-erasure=satisfied")
 		a := f.assessed(january).Activity
 		Equal(f.t, fmt.Sprint(a.Withheld, a.Erased), "3 0", "what is withheld and erased, if the erasure is not in the evidence")
 	})
@@ -146,13 +147,13 @@ func TestWhatNeedsTimeOrKeysOrOthers(t *testing.T) {
 
 func TestWhatCountsAsACallsOutcomeAndDecision(t *testing.T) {
 	allow := map[string]any{"decision": "allow"}
-	steps := map[string]deedlog.Step{
-		"call": {Kind: deedlog.ToolCall, Name: "Bash"}, "span": {Kind: deedlog.ToolCall, Name: "Bash", Status: "ok"}, "pending": {Kind: deedlog.ToolCall, Status: "pending"},
-		"allow": {Kind: deedlog.Approval, Attrs: allow}, "allowRead": {Kind: deedlog.Approval, Name: "Read", Attrs: allow}, "asked": {Kind: deedlog.Approval, Status: "asked"},
-		"deny": {Kind: deedlog.Approval, Status: "denied"}, "result": {Kind: deedlog.ToolResult}, "allowed": {Kind: deedlog.ToolResult, Attrs: allow},
-		"done": {Kind: deedlog.ToolResult, Status: "done"}, "running": {Kind: deedlog.ToolResult, Status: "running"},
-		"resultRead": {Kind: deedlog.ToolResult, Name: "Read"}, "accept": {Kind: deedlog.Approval, Status: "accept"},
-		"approved": {Kind: deedlog.Approval, Status: "approved"}, "denyRead": {Kind: deedlog.Approval, Name: "Read", Status: "denied"},
+	steps := map[string]record.Step{
+		"call": {Kind: record.ToolCall, Name: "Bash"}, "span": {Kind: record.ToolCall, Name: "Bash", Status: "ok"}, "pending": {Kind: record.ToolCall, Status: "pending"},
+		"allow": {Kind: record.Approval, Attrs: allow}, "allowRead": {Kind: record.Approval, Name: "Read", Attrs: allow}, "asked": {Kind: record.Approval, Status: "asked"},
+		"deny": {Kind: record.Approval, Status: "denied"}, "result": {Kind: record.ToolResult}, "allowed": {Kind: record.ToolResult, Attrs: allow},
+		"done": {Kind: record.ToolResult, Status: "done"}, "running": {Kind: record.ToolResult, Status: "running"},
+		"resultRead": {Kind: record.ToolResult, Name: "Read"}, "accept": {Kind: record.Approval, Status: "accept"},
+		"approved": {Kind: record.Approval, Status: "approved"}, "denyRead": {Kind: record.Approval, Name: "Read", Status: "denied"},
 	}
 	// The calls, those with an outcome, and those with a decision. A step with a dash has no call id.
 	for run, want := range map[string]string{
@@ -165,7 +166,7 @@ func TestWhatCountsAsACallsOutcomeAndDecision(t *testing.T) {
 		"allowRead- allowRead-": "2 0 2", "denyRead- resultRead-": "2 2 1", "call- deny-": "1 0 0", "result allow": "1 1 0",
 	} {
 		inTime(t, func(f fixture) {
-			var list []deedlog.Step
+			var list []record.Step
 			for name := range strings.FieldsSeq(run) {
 				name, bare := strings.CutSuffix(name, "-")
 				step := steps[name]
@@ -175,7 +176,7 @@ func TestWhatCountsAsACallsOutcomeAndDecision(t *testing.T) {
 				list = append(list, step)
 			}
 			f.run("closed", list...)
-			a := f.assessed(deedlog.ExportOptions{})
+			a := f.assessed(record.ExportOptions{})
 			Equal(f.t, fmt.Sprint(a.Activity.Calls, a.Activity.WithOutcome, a.Activity.WithDecision), want, run)
 			f.shows(a, "live-recording=gap") // they state no time
 		})
@@ -185,14 +186,14 @@ func TestWhatCountsAsACallsOutcomeAndDecision(t *testing.T) {
 // Claude Code's log events have results, and no calls.
 func TestACallThatOnlyItsResultShows(t *testing.T) {
 	inTime(t, func(f fixture) {
-		f.run("closed", deedlog.Step{Kind: deedlog.ToolResult, Name: "Write", CallID: "2", Status: "ok"})
+		f.run("closed", record.Step{Kind: record.ToolResult, Name: "Write", CallID: "2", Status: "ok"})
 		f.run("closed", exemplary()...)
-		a := f.assessed(deedlog.ExportOptions{})
+		a := f.assessed(record.ExportOptions{})
 		f.shows(a, "approvals=partial content-commitments=partial tool-outcomes=satisfied")
 		Equal(f.t, a.Activity.Tools.rows["Write"].Calls, 1, "the tool's calls")
 
-		Must(f.Erase(f.t.Context(), "acme", deedlog.EraseOptions{Scope: deedlog.Scope{Run: 1}, DeferScrub: true}))
-		f.shows(f.assessed(deedlog.ExportOptions{}), "approvals=partial content-commitments=partial tool-outcomes=partial")
+		Must(f.Erase(f.t.Context(), "acme", record.EraseOptions{Scope: record.Scope{Run: 1}, DeferScrub: true}))
+		f.shows(f.assessed(record.ExportOptions{}), "approvals=partial content-commitments=partial tool-outcomes=partial")
 	})
 }
 
@@ -201,7 +202,7 @@ func TestACallBelongsToWhoeverMadeIt(t *testing.T) {
 		steps := exemplary()
 		steps[1].User = "approver"
 		f.run("closed", steps[1], steps[0], steps[2])
-		a := f.assessed(deedlog.ExportOptions{}).Activity
+		a := f.assessed(record.ExportOptions{}).Activity
 		Equal(f.t, fmt.Sprint(a.Calls, a.Users.rows["ana"].Calls, a.Users.rows["approver"].Calls, len(a.Tools.rows), a.Tools.rows["Bash"].Calls), "1 1 0 1 1", "the calls")
 	})
 }
@@ -211,11 +212,11 @@ func TestACheckpointWithinALaterPeriod(t *testing.T) {
 		var notes [][]byte
 		for _, days := range []time.Duration{31, 1, 30} {
 			f.run("closed", exemplary()...)
-			notes = append(notes, Must(f.Checkpoint(f.t.Context(), "acme", deedlog.CheckpointOptions{})))
+			notes = append(notes, Must(f.Checkpoint(f.t.Context(), "acme", record.CheckpointOptions{})))
 			time.Sleep(days * day)
 		}
 		for i, want := range []string{"gap", "partial", "partial"} {
-			f.shows(f.assessed(deedlog.ExportOptions{Period: "2000-02", Checkpoints: notes[i : i+1]}), "off-host-checkpoints="+want)
+			f.shows(f.assessed(record.ExportOptions{Period: "2000-02", Checkpoints: notes[i : i+1]}), "off-host-checkpoints="+want)
 		}
 	})
 }
@@ -225,8 +226,8 @@ func TestAPeriodThatIsClosedAheadIsNotWhole(t *testing.T) {
 		f.run("closed", exemplary()...)
 		time.Sleep(730 * day) // to an auditor in the year 2000, the ledger's clock is two years ahead
 		f.run("closed", exemplary()...)
-		note := Must(f.Checkpoint(f.t.Context(), "acme", deedlog.CheckpointOptions{}))
-		opts := deedlog.ExportOptions{Period: "2000", Checkpoints: [][]byte{note}}
+		note := Must(f.Checkpoint(f.t.Context(), "acme", record.CheckpointOptions{}))
+		opts := record.ExportOptions{Period: "2000", Checkpoints: [][]byte{note}}
 		f.shows(f.assessed(opts), "whole-period=satisfied off-host-checkpoints=satisfied")
 		for asOf, interim := range map[string]bool{"2000-06-01": true, "2001-01-02": false} {
 			a := f.assessedAsOf(asOf, opts)
@@ -264,12 +265,12 @@ func TestOnlyLiveEvidenceSatisfies(t *testing.T) {
 
 func TestMemoryIsBounded(t *testing.T) {
 	inTime(t, func(f fixture) {
-		var steps []deedlog.Step
+		var steps []record.Step
 		for i := range maxPending + 10 {
-			steps = append(steps, deedlog.Step{Kind: deedlog.ToolCall, Name: fmt.Sprint("tool", i), CallID: fmt.Sprint(i)})
+			steps = append(steps, record.Step{Kind: record.ToolCall, Name: fmt.Sprint("tool", i), CallID: fmt.Sprint(i)})
 		}
-		f.run("closed", append(steps, deedlog.Step{Kind: deedlog.ToolResult, CallID: "0"}, deedlog.Step{Kind: deedlog.ToolResult, CallID: fmt.Sprint(maxPending)})...)
-		a := f.assessed(deedlog.ExportOptions{}).Activity
+		f.run("closed", append(steps, record.Step{Kind: record.ToolResult, CallID: "0"}, record.Step{Kind: record.ToolResult, CallID: fmt.Sprint(maxPending)})...)
+		a := f.assessed(record.ExportOptions{}).Activity
 		rows, others := a.Tools.Top(3)
 		Equal(f.t, fmt.Sprint(len(a.Tools.rows), len(rows), others.Calls, a.WithOutcome, a.pending, len(a.runs)), fmt.Sprint(maxNames, 3, maxPending+8, 2, 0, 0), "what is counted and kept")
 	})

@@ -17,6 +17,7 @@ import (
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -33,12 +34,12 @@ func newFixture(t *testing.T) fixture {
 	t.Cleanup(func() { OK(t, f.Close()) })
 	var runs []*deedlog.Run
 	for i := range 30 {
-		runs = append(runs, Must(f.OpenRun(ctx, "acme", deedlog.RunOptions{Session: fmt.Sprint("s", i%4), Source: fmt.Sprint("source", i%2)})))
+		runs = append(runs, Must(f.OpenRun(ctx, "acme", record.RunOptions{Session: fmt.Sprint("s", i%4), Source: fmt.Sprint("source", i%2)})))
 	}
-	Must(f.Transition(ctx, "acme", deedlog.Change{Session: "s1", Event: "created"}))
+	Must(f.Transition(ctx, "acme", record.Change{Session: "s1", Event: "created"}))
 	for round := range 4 {
 		for i, run := range runs {
-			Must(run.Add(ctx, deedlog.Step{Kind: deedlog.ToolCall, Name: fmt.Sprint("Tool", i%3), User: fmt.Sprint("user", round), CallID: fmt.Sprint(i),
+			Must(run.Add(ctx, record.Step{Kind: record.ToolCall, Name: fmt.Sprint("Tool", i%3), User: fmt.Sprint("user", round), CallID: fmt.Sprint(i),
 				Time: time.Date(2026, 5, 1+i, 0, 0, 0, 0, time.UTC), Attrs: map[string]any{"cwd": "/srv", "paths": []string{fmt.Sprint("f", i%5)}}}))
 		}
 	}
@@ -47,11 +48,11 @@ func newFixture(t *testing.T) fixture {
 			Must(run.Seal(ctx, ""))
 		}
 	}
-	Must(f.Erase(ctx, "acme", deedlog.EraseOptions{Scope: deedlog.Scope{Run: 2}, DeferScrub: true}))
+	Must(f.Erase(ctx, "acme", record.EraseOptions{Scope: record.Scope{Run: 2}, DeferScrub: true}))
 	return f
 }
 
-func (f fixture) export(opts deedlog.ExportOptions) (dir string) {
+func (f fixture) export(opts record.ExportOptions) (dir string) {
 	dir = filepath.Join(f.t.TempDir(), "evidence")
 	Must(f.Export(f.t.Context(), dir, opts))
 	return dir
@@ -63,7 +64,7 @@ func (f fixture) open(dir string) *Evidence {
 	return e
 }
 
-func lines(entries iter.Seq2[deedlog.Entry, error]) (text string, err error) {
+func lines(entries iter.Seq2[record.Entry, error]) (text string, err error) {
 	for e, err := range entries {
 		if err != nil {
 			return text, err
@@ -75,8 +76,8 @@ func lines(entries iter.Seq2[deedlog.Entry, error]) (text string, err error) {
 
 func TestEvidenceListsWhatTheLedgerLists(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
-	e := f.open(f.export(deedlog.ExportOptions{SegmentEvents: 100}))
-	for _, filter := range []deedlog.EventFilter{
+	e := f.open(f.export(record.ExportOptions{SegmentEvents: 100}))
+	for _, filter := range []record.EventFilter{
 		{}, {StepsOnly: true}, {Run: 2}, {Run: 7, StepsOnly: true}, {Session: "s1"}, {Source: "source0"}, {Session: "s1", Source: "source1"},
 		{Action: "run.seal"}, {Actor: "deedlog"}, {FromSeq: 99, ToSeq: 102}, {User: "USER2"}, {Name: "tool1"}, {CallID: "8"}, {Path: "/srv/f3"},
 		{Since: time.Date(2026, 5, 4, 0, 0, 0, 0, time.UTC), Until: time.Date(2026, 5, 6, 0, 0, 0, 0, time.UTC)},
@@ -85,8 +86,8 @@ func TestEvidenceListsWhatTheLedgerLists(t *testing.T) {
 		filter.ToSeq = cmp.Or(filter.ToSeq, e.Range.ToSeq)
 		Equal(t, got != "" && got == Must(lines(f.Events(ctx, "acme", filter))), true, fmt.Sprintf("the listings with %+v agree", filter))
 	}
-	for _, filter := range []deedlog.RunFilter{{}, {OpenOnly: true}, {Session: "s2"}, {Source: "source1"}} {
-		var want, got []deedlog.RunInfo
+	for _, filter := range []record.RunFilter{{}, {OpenOnly: true}, {Session: "s2"}, {Source: "source1"}} {
+		var want, got []record.RunInfo
 		for run := range f.Runs(ctx, "acme", filter) {
 			want = append(want, run)
 		}
@@ -104,27 +105,27 @@ func TestASessionWithSeveralSenders(t *testing.T) {
 		_, token, err := f.CreateToken(ctx, "acme", "owner "+end, "")
 		OK(t, err)
 		by := caller.With(ctx, caller.Request{Token: token.ID, Owner: token.Owner})
-		OK(t, f.Observe(by, "acme", deedlog.RunOptions{Session: "s1"}, deedlog.Observation{End: end}))
+		OK(t, f.Observe(by, "acme", record.RunOptions{Session: "s1"}, record.Observation{End: end}))
 	}
-	got, want := Must(f.open(f.export(deedlog.ExportOptions{})).Session(ctx, "s1")), Must(f.Session(ctx, "acme", "s1"))
+	got, want := Must(f.open(f.export(record.ExportOptions{})).Session(ctx, "s1")), Must(f.Session(ctx, "acme", "s1"))
 	Equal(t, fmt.Sprint(got.State, " ", len(got.LifeCycles)), "running 3", "the state, and how many senders have one")
 	Equal(t, fmt.Sprint(got.LifeCycles), fmt.Sprint(want.LifeCycles), "each sender's state")
 }
 
 func TestRunsThatBeganEarlier(t *testing.T) {
 	f := newFixture(t)
-	e := f.open(f.export(deedlog.ExportOptions{FromSeq: 100}))
-	runs := Must(e.Runs(t.Context(), deedlog.RunFilter{}, Named([]uint64{1, 3})))
+	e := f.open(f.export(record.ExportOptions{FromSeq: 100}))
+	runs := Must(e.Runs(t.Context(), record.RunFilter{}, Named([]uint64{1, 3})))
 	Equal(t, fmt.Sprintf("%v %q %d, %v %q %d", runs[0].BegunEarlier, runs[0].Session, runs[0].Steps, runs[1].BegunEarlier, runs[1].Session, runs[1].Steps),
 		`true "" 4, true "s2" 4`, "an open run and a sealed one")
-	Equal(t, strings.Contains(Must(lines(e.Events(t.Context(), deedlog.EventFilter{Session: "s2", StepsOnly: true}))), `"run":3,`), true, "a session's steps")
+	Equal(t, strings.Contains(Must(lines(e.Events(t.Context(), record.EventFilter{Session: "s2", StepsOnly: true}))), `"run":3,`), true, "a session's steps")
 }
 
 func TestASampleIsTheLowestHashes(t *testing.T) {
 	f := newFixture(t)
-	e := f.open(f.export(deedlog.ExportOptions{}))
+	e := f.open(f.export(record.ExportOptions{}))
 	draw := func(n int, seed string) (ids []uint64) {
-		for _, run := range Must(e.Runs(t.Context(), deedlog.RunFilter{}, Sample(n, seed))) {
+		for _, run := range Must(e.Runs(t.Context(), record.RunFilter{}, Sample(n, seed))) {
 			ids = append(ids, run.ID)
 		}
 		return ids
@@ -147,12 +148,12 @@ func TestNothingUnverifiedIsRead(t *testing.T) {
 		"a shorter file":  func(b []byte) []byte { return b[:blockSize] },
 		"a longer file":   func(b []byte) []byte { return append(b, bytes.ReplaceAll(b, []byte("user3"), []byte("ghost"))...) },
 	} {
-		dir := f.export(deedlog.ExportOptions{})
+		dir := f.export(record.ExportOptions{})
 		e := f.open(dir)
 		file := filepath.Join(dir, "acme", format.Span{From: 1, To: e.Range.ToSeq}.EventsFile())
 		OK(t, os.WriteFile(file, change(Must(os.ReadFile(file))), 0o600))
 		for want, e := range map[string]*Evidence{"it changed while it was being read": e, "not verified": f.open(dir)} {
-			text, err := lines(e.Events(t.Context(), deedlog.EventFilter{}))
+			text, err := lines(e.Events(t.Context(), record.EventFilter{}))
 			Refused(t, err, want)
 			Equal(t, strings.Contains(text, "ghost"), false, what+" is listed")
 		}

@@ -9,26 +9,26 @@ import (
 	"math"
 	"strings"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/account/lifecycle"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // ErrNoSalts refuses a search for content.
 var ErrNoSalts = errors.New("evidence holds no salts, so it cannot be searched for a command; ask the operator for a disclosure")
 
 // Events lists events as a ledger does. A filter with a period selects the evidence's own.
-func (e *Evidence) Events(ctx context.Context, f deedlog.EventFilter) iter.Seq2[deedlog.Entry, error] {
-	return func(yield func(deedlog.Entry, error) bool) {
+func (e *Evidence) Events(ctx context.Context, f record.EventFilter) iter.Seq2[record.Entry, error] {
+	return func(yield func(record.Entry, error) bool) {
 		selects, err := e.selector(ctx, f)
 		if err != nil {
-			yield(deedlog.Entry{}, err)
+			yield(record.Entry{}, err)
 			return
 		}
 		for r, err := range e.Scan(ctx, format.Span{From: max(f.FromSeq, f.Run), To: cmp.Or(f.ToSeq, format.MaxSeq)}) {
 			if err != nil {
-				yield(deedlog.Entry{}, err)
+				yield(record.Entry{}, err)
 				return
 			}
 			if selects(r) && !yield(r.Entry(), nil) {
@@ -38,7 +38,7 @@ func (e *Evidence) Events(ctx context.Context, f deedlog.EventFilter) iter.Seq2[
 	}
 }
 
-func (e *Evidence) selector(ctx context.Context, f deedlog.EventFilter) (func(*Record) bool, error) {
+func (e *Evidence) selector(ctx context.Context, f record.EventFilter) (func(*Record) bool, error) {
 	if f.Command != "" {
 		return nil, ErrNoSalts
 	}
@@ -73,7 +73,7 @@ func (e *Evidence) selector(ctx context.Context, f deedlog.EventFilter) (func(*R
 
 // Runs returns the runs of the population that a filter selects, oldest first: all of them, or
 // those that pick takes.
-func (e *Evidence) Runs(ctx context.Context, f deedlog.RunFilter, pick *Picker) ([]Run, error) {
+func (e *Evidence) Runs(ctx context.Context, f record.RunFilter, pick *Picker) ([]Run, error) {
 	if pick == nil {
 		pick = Newest(math.MaxInt)
 	}
@@ -87,7 +87,7 @@ func (e *Evidence) Runs(ctx context.Context, f deedlog.RunFilter, pick *Picker) 
 
 // Session returns the state in which the evidence leaves a session that has a life cycle.
 // It tells senders apart by their tokens.
-func (e *Evidence) Session(ctx context.Context, id string) (info deedlog.SessionInfo, err error) {
+func (e *Evidence) Session(ctx context.Context, id string) (info record.SessionInfo, err error) {
 	var cycles lifecycle.Session
 	for r, err := range e.Scan(ctx, Everything) {
 		var t format.Transition
@@ -101,10 +101,10 @@ func (e *Evidence) Session(ctx context.Context, id string) (info deedlog.Session
 	if leading == nil {
 		return info, fmt.Errorf("the evidence shows no session %.80q", id)
 	}
-	info = deedlog.SessionInfo{ID: id, State: leading.Last.To, Detail: leading.Last.Detail}
+	info = record.SessionInfo{ID: id, State: leading.Last.To, Detail: leading.Last.Detail}
 	if len(cycles.Cycles) > 1 {
 		for _, c := range cycles.Cycles {
-			cycle := deedlog.LifeCycle{Token: c.Token, State: c.Last.To, Detail: c.Last.Detail}
+			cycle := record.LifeCycle{Token: c.Token, State: c.Last.To, Detail: c.Last.Detail}
 			info.LifeCycles = append(info.LifeCycles, cycle)
 		}
 	}

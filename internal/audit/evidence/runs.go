@@ -10,13 +10,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A Run is what the evidence shows of a run.
 type Run struct {
-	deedlog.RunInfo `json:",inline"`
+	record.RunInfo `json:",inline"`
 	// BegunEarlier is set if it was opened before the evidence starts. OpenedAt is then of its
 	// first event here, and only its seal tells its session and source.
 	BegunEarlier bool `json:"begun_earlier,omitzero"`
@@ -37,10 +37,10 @@ func (run Run) State() string {
 	return "sealed (" + run.End + ")"
 }
 
-// Walk calls record for every event, with its run if it has one. It calls done for each run of
+// Walk calls visit for every event, with its run if it has one. It calls done for each run of
 // the population, which is those with an event in the period, at its seal or else at the end.
 // Memory grows only with the runs that are open at one time.
-func (e *Evidence) Walk(ctx context.Context, record func(*Record, *Run) error, done func(*Run)) error {
+func (e *Evidence) Walk(ctx context.Context, visit func(*Record, *Run) error, done func(*Run)) error {
 	open := map[uint64]*Run{}
 	for r, err := range e.Scan(ctx, Everything) {
 		if err != nil {
@@ -49,13 +49,13 @@ func (e *Evidence) Walk(ctx context.Context, record func(*Record, *Run) error, d
 		var run *Run
 		if r.InRun() {
 			if run = open[r.Run()]; run == nil {
-				run = &Run{RunInfo: deedlog.RunInfo{ID: r.Run()}}
+				run = &Run{RunInfo: record.RunInfo{ID: r.Run()}}
 				open[run.ID] = run
 			}
 			run.take(r)
 		}
-		if record != nil {
-			if err := record(r, run); err != nil {
+		if visit != nil {
+			if err := visit(r, run); err != nil {
 				return err
 			}
 		}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/parallel"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A Record is a verified event. It is erased only if the evidence has that erasure, and otherwise withheld.
@@ -28,7 +28,7 @@ type Record struct {
 }
 
 // Entry returns the record as a ledger lists it.
-func (r *Record) Entry() (e deedlog.Entry) {
+func (r *Record) Entry() (e record.Entry) {
 	_ = e.UnmarshalJSON(r.line) // it has been parsed before
 	e.ErasedBy = r.ErasedBy
 	return e

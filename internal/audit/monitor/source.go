@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/anchor/tiles"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A Source serves a log. Nothing that it says is trusted.
@@ -24,7 +24,7 @@ var errGone = errors.New("the log no longer has those events")
 type Server struct{ Client *client.Client }
 
 func (s Server) Checkpoint(ctx context.Context) ([]byte, error) {
-	return s.Client.Checkpoint(ctx, deedlog.CheckpointOptions{})
+	return s.Client.Checkpoint(ctx, record.CheckpointOptions{})
 }
 
 func (s Server) Prove(ctx context.Context, from uint64, to format.Checkpoint, behind bool) ([]format.Hash, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -51,17 +52,17 @@ func TestAChartLosesNothing(t *testing.T) {
 	})
 }
 
-func surveyed(t *testing.T, pick *evidence.Picker, tables *CSV, record func(add func(source string, steps ...deedlog.Step))) *Survey {
+func surveyed(t *testing.T, pick *evidence.Picker, tables *CSV, fill func(add func(source string, steps ...record.Step))) *Survey {
 	ctx, dir := t.Context(), t.TempDir()
 	OK(t, deedlog.Init(ctx, dir, "example"))
 	ledger := Must(deedlog.Open(ctx, dir, deedlog.Options{}))
 	defer ledger.Close()
-	record(func(source string, steps ...deedlog.Step) {
-		run := Must(ledger.OpenRun(ctx, "acme", deedlog.RunOptions{Session: "s", Source: source}))
+	fill(func(source string, steps ...record.Step) {
+		run := Must(ledger.OpenRun(ctx, "acme", record.RunOptions{Session: "s", Source: source}))
 		Must(run.Add(ctx, steps...))
 		Must(run.Seal(ctx, ""))
 	})
-	Must(ledger.Export(ctx, filepath.Join(dir, "e"), deedlog.ExportOptions{}))
+	Must(ledger.Export(ctx, filepath.Join(dir, "e"), record.ExportOptions{}))
 	e := Must(evidence.Open(ctx, filepath.Join(dir, "e"), evidence.Options{Options: verify.Options{Trust: Must(ledger.Trust(ctx))}}))
 	return Must(Read(ctx, &assess.Assessment{Evidence: e, Framework: Must(assess.Parse(assess.File("soc2")))}, pick, tables))
 }
@@ -69,15 +70,15 @@ func surveyed(t *testing.T, pick *evidence.Picker, tables *CSV, record func(add 
 // A timeline that is cut, or is of one run, must not say that a result or an approval was not observed.
 func TestATimelineJoinsWhatLiesOutsideIt(t *testing.T) {
 	const share = maxSteps / 200
-	s := surveyed(t, evidence.Newest(200), nil, func(add func(string, ...deedlog.Step)) {
-		add("telemetry", deedlog.Step{Kind: deedlog.Approval, CallID: "0", Attrs: map[string]any{"decision": "allow", "decided_by": "user"}})
+	s := surveyed(t, evidence.Newest(200), nil, func(add func(string, ...record.Step)) {
+		add("telemetry", record.Step{Kind: record.Approval, CallID: "0", Attrs: map[string]any{"decision": "allow", "decided_by": "user"}})
 		for range 199 {
-			add("other", deedlog.Step{Kind: deedlog.Prompt})
+			add("other", record.Step{Kind: record.Prompt})
 		}
-		var calls, results []deedlog.Step
+		var calls, results []record.Step
 		for i := range share + 1 {
-			calls = append(calls, deedlog.Step{Kind: deedlog.ToolCall, Name: "Bash", CallID: fmt.Sprint(i)})
-			results = append(results, deedlog.Step{Kind: deedlog.ToolResult, CallID: fmt.Sprint(i), Status: "ok"})
+			calls = append(calls, record.Step{Kind: record.ToolCall, Name: "Bash", CallID: fmt.Sprint(i)})
+			results = append(results, record.Step{Kind: record.ToolResult, CallID: fmt.Sprint(i), Status: "ok"})
 		}
 		add("hook", append(calls, results[:share-1]...)...)
 	})
@@ -93,8 +94,8 @@ func TestATimelineJoinsWhatLiesOutsideIt(t *testing.T) {
 func TestEachRowHasItsSeqAndHash(t *testing.T) {
 	var events, steps bytes.Buffer
 	tables := Must(NewCSV(&events, &steps))
-	s := surveyed(t, evidence.Newest(0), tables, func(add func(string, ...deedlog.Step)) {
-		add("hook", deedlog.Step{Kind: deedlog.ToolResult, Name: "=cmd()", User: `"a", b`, Attrs: map[string]any{"exit_code": -1, "paths": []string{"x", "y"}}})
+	s := surveyed(t, evidence.Newest(0), tables, func(add func(string, ...record.Step)) {
+		add("hook", record.Step{Kind: record.ToolResult, Name: "=cmd()", User: `"a", b`, Attrs: map[string]any{"exit_code": -1, "paths": []string{"x", "y"}}})
 	})
 	OK(t, tables.Flush())
 	eventRows, stepRows := Must(csv.NewReader(&events).ReadAll()), Must(csv.NewReader(&steps).ReadAll())

@@ -6,10 +6,10 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // The runs that have a timeline share these limits equally, so that the report opens at once.
@@ -29,8 +29,8 @@ type runTimeline struct {
 	// Unjoined is set if some that other runs saw did not fit.
 	Unjoined bool
 
-	own      map[uint64]bool            // by seq
-	entries  map[string][]deedlog.Entry // by session
+	own      map[uint64]bool           // by seq
+	entries  map[string][]record.Entry // by session
 	size     int
 	borrowed int
 }
@@ -42,7 +42,7 @@ func (s *Survey) timelines(ctx context.Context) ([]*runTimeline, error) {
 	var list []*runTimeline
 	byID, span := map[uint64]*runTimeline{}, format.Span{From: format.MaxSeq}
 	for _, run := range s.picked.Runs() {
-		byID[run.ID] = &runTimeline{Run: run, own: map[uint64]bool{}, entries: map[string][]deedlog.Entry{}}
+		byID[run.ID] = &runTimeline{Run: run, own: map[uint64]bool{}, entries: map[string][]record.Entry{}}
 		list, span = append(list, byID[run.ID]), format.Span{From: min(span.From, run.Here.From), To: max(span.To, run.Here.To)}
 	}
 	if len(list) == 0 {
@@ -100,7 +100,7 @@ func (s *Survey) timelines(ctx context.Context) ([]*runTimeline, error) {
 func (t *runTimeline) keep(r *evidence.Record, run *evidence.Run) {
 	entries := t.entries[run.Session]
 	if len(entries) == 0 || entries[len(entries)-1].TargetID != r.TargetID {
-		opening := deedlog.Entry{Action: format.ActionRunOpen, TargetID: r.TargetID, Meta: format.Encode(format.RunMeta{Source: run.Source})}
+		opening := record.Entry{Action: format.ActionRunOpen, TargetID: r.TargetID, Meta: format.Encode(format.RunMeta{Source: run.Source})}
 		entries = append(entries, opening)
 	}
 	t.entries[run.Session] = append(entries, r.Entry())
@@ -108,7 +108,7 @@ func (t *runTimeline) keep(r *evidence.Record, run *evidence.Run) {
 
 func (t *runTimeline) join(ctx context.Context) error {
 	for _, entries := range t.entries {
-		slices.SortStableFunc(entries, func(a, b deedlog.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+		slices.SortStableFunc(entries, func(a, b record.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
 	}
 	rows, err := timeline.Of(ctx, t, t.Session)
 	t.Rows = slices.DeleteFunc(rows, func(row *timeline.Row) bool {
@@ -119,8 +119,8 @@ func (t *runTimeline) join(ctx context.Context) error {
 }
 
 // Events implements [timeline.Lister]. It has no earlier lists of tools, so none shows as changed.
-func (t *runTimeline) Events(_ context.Context, f deedlog.EventFilter) iter.Seq2[deedlog.Entry, error] {
-	return func(yield func(deedlog.Entry, error) bool) {
+func (t *runTimeline) Events(_ context.Context, f record.EventFilter) iter.Seq2[record.Entry, error] {
+	return func(yield func(record.Entry, error) bool) {
 		for _, e := range t.entries[f.Session] {
 			if f.Name == "" && cmp.Or(f.Action, e.Action) == e.Action && !yield(e, nil) {
 				return

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/internal/cli/hint"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
@@ -73,7 +74,7 @@ func Report(root *cobra.Command, err error) int {
 	}
 	if e.err != nil {
 		prefix := root.Name() + ": "
-		for line := range strings.SplitSeq(e.err.Error(), "\n") {
+		for line := range strings.SplitSeq(hint.Text(e.err), "\n") {
 			fmt.Fprintln(root.ErrOrStderr(), prefix+usertext.Printable(line))
 			prefix = "  "
 		}

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -80,20 +80,20 @@ func expect(got, want string) error {
 	return nil
 }
 
-func steps(prompt, program, arguments string) []deedlog.Step {
+func steps(prompt, program, arguments string) []record.Step {
 	content := func(role, text string) map[string][]byte { return map[string][]byte{role: []byte(text)} }
-	return []deedlog.Step{
-		{Kind: deedlog.Prompt, Content: content("input", prompt)},
-		{Kind: deedlog.LLMCall, Name: "demo-model", Content: content("output", "I will run "+program+".")},
-		{Kind: deedlog.ToolCall, Name: "Bash", CallID: "t1", Attrs: map[string]any{"program": program}, Content: content("command", program+" "+arguments)},
-		{Kind: deedlog.ToolResult, Name: "Bash", CallID: "t1", Status: "ok", Content: content("output", "")},
+	return []record.Step{
+		{Kind: record.Prompt, Content: content("input", prompt)},
+		{Kind: record.LLMCall, Name: "demo-model", Content: content("output", "I will run "+program+".")},
+		{Kind: record.ToolCall, Name: "Bash", CallID: "t1", Attrs: map[string]any{"program": program}, Content: content("command", program+" "+arguments)},
+		{Kind: record.ToolResult, Name: "Bash", CallID: "t1", Status: "ok", Content: content("output", "")},
 	}
 }
 
 var disputed = steps("Free some disk space on the staging host.", "rm", "-r /srv/backups")
 
-func (d *demo) recordRun(session string, steps []deedlog.Step) (uint64, error) {
-	run, _, err := d.ledger.Record(d.ctx, tenant, deedlog.RunOptions{Session: session, Source: "demo"}, steps...)
+func (d *demo) recordRun(session string, steps []record.Step) (uint64, error) {
+	run, _, err := d.ledger.Record(d.ctx, tenant, record.RunOptions{Session: session, Source: "demo"}, steps...)
 	if err != nil {
 		return 0, err
 	}
@@ -136,8 +136,8 @@ func (d *demo) disclose() error {
 	if err != nil {
 		return err
 	}
-	originals := func(yield func(deedlog.Step, error) bool) { yield(disputed[2], nil) }
-	disclosure, err := d.ledger.Run(tenant, d.run).Disclose(d.ctx, deedlog.DiscloseOptions{Only: "2", Originals: originals})
+	originals := func(yield func(record.Step, error) bool) { yield(disputed[2], nil) }
+	disclosure, err := d.ledger.Run(tenant, d.run).Disclose(d.ctx, record.DiscloseOptions{Only: "2", Originals: originals})
 	if err != nil {
 		return err
 	}
@@ -195,7 +195,7 @@ func shredBecomesLs(events []*format.Event) []*format.Event {
 
 func (d *demo) erase() error {
 	d.scene("The first run has to be erased. Its details go, and the proofs hold.")
-	if _, err := d.ledger.Erase(d.ctx, tenant, deedlog.EraseOptions{Scope: deedlog.Scope{Run: d.run}}); err != nil {
+	if _, err := d.ledger.Erase(d.ctx, tenant, record.EraseOptions{Scope: record.Scope{Run: d.run}}); err != nil {
 		return err
 	}
 	r, err := d.verifyExport()

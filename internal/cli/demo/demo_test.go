@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest/importer"
 	"github.com/deedlog/deedlog/internal/merkle"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -47,7 +47,7 @@ func TestEveryForgeryOfEveryRealRun(t *testing.T) {
 			Must(importer.Import(t.Context(), access.Local(s.ledger, tenant), []string{transcripts}, importer.Options{Suite: suite.Name}))
 			OK(t, s.briefAuditor())
 			var runs []uint64
-			for run, err := range s.ledger.Runs(t.Context(), tenant, deedlog.RunFilter{}) {
+			for run, err := range s.ledger.Runs(t.Context(), tenant, record.RunFilter{}) {
 				OK(t, err)
 				runs = append(runs, run.ID)
 			}

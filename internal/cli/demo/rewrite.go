@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/archive"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -47,7 +47,7 @@ func (s *stage) rewrite(change func([]*format.Event) []*format.Event, opts verif
 }
 
 func (s *stage) events() (events []*format.Event, err error) {
-	for entry, err := range s.ledger.Events(s.ctx, tenant, deedlog.EventFilter{}) {
+	for entry, err := range s.ledger.Events(s.ctx, tenant, record.EventFilter{}) {
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -41,7 +42,7 @@ func (s *stage) newFolder() (string, error) { return os.MkdirTemp(s.dir, "archiv
 // briefAuditor hands over the trust file, and a checkpoint of all that is recorded.
 func (s *stage) briefAuditor() (err error) {
 	if s.trust, err = s.ledger.Trust(s.ctx); err == nil {
-		s.checkpoint, err = s.ledger.Checkpoint(s.ctx, tenant, deedlog.CheckpointOptions{})
+		s.checkpoint, err = s.ledger.Checkpoint(s.ctx, tenant, record.CheckpointOptions{})
 	}
 	return err
 }
@@ -51,7 +52,7 @@ func (s *stage) auditor() verify.Options {
 }
 
 func (s *stage) capsule(run uint64, only string) (c format.Capsule, err error) {
-	ev, err := s.ledger.Run(tenant, run).Capsule(s.ctx, deedlog.CapsuleOptions{Only: only, Checkpoint: s.checkpoint})
+	ev, err := s.ledger.Run(tenant, run).Capsule(s.ctx, record.CapsuleOptions{Only: only, Checkpoint: s.checkpoint})
 	if err == nil {
 		err = format.Decode(ev.File, &c)
 	}
@@ -65,7 +66,7 @@ func (s *stage) verifyCapsule(c format.Capsule, opts verify.Options) (*verify.Re
 func (s *stage) verifyExport() (*verify.Report, error) {
 	path, err := s.newFolder()
 	if err == nil {
-		_, err = s.ledger.Export(s.ctx, path, deedlog.ExportOptions{})
+		_, err = s.ledger.Export(s.ctx, path, record.ExportOptions{})
 	}
 	if err != nil {
 		return nil, err

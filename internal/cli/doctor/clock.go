@@ -6,11 +6,12 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // clock compares this host's clock with the dates of a tenant's events, which never go back.
 func (d *doctor) clock(ctx context.Context, ledger *deedlog.Ledger, tenant string) {
-	first := func(f deedlog.EventFilter) (e deedlog.Entry) {
+	first := func(f record.EventFilter) (e record.Entry) {
 		for e := range ledger.Events(ctx, tenant, f) {
 			return e // which is zero with an error, and the ledger's own check has said why
 		}
@@ -20,7 +21,7 @@ func (d *doctor) clock(ctx context.Context, ledger *deedlog.Ledger, tenant strin
 	if size == 0 {
 		return
 	}
-	now, newest := time.Now().UTC(), first(deedlog.EventFilter{FromSeq: size})
+	now, newest := time.Now().UTC(), first(record.EventFilter{FromSeq: size})
 	if newest.OccurredAt.Sub(now) > format.MaxSkew {
 		d.find(Warning, "clock", "it says %s, and the newest event of tenant %s is dated %s. Until then new events get that date, and nothing is anchored. "+
 			"If this clock is behind, set it. If it was ahead and you cannot wait, go on in a new tenant with `deedlog recover --retire %[2]s`",
@@ -29,8 +30,8 @@ func (d *doctor) clock(ctx context.Context, ledger *deedlog.Ledger, tenant strin
 	}
 	// A clock that is ahead shows only as a gap, before now or before the events that it has dated.
 	before, after := newest, now
-	if recent := first(deedlog.EventFilter{Period: now.AddDate(0, -1, 0).Format(time.DateOnly) + "..9999-01-01"}); recent.Seq > 1 {
-		before, after = first(deedlog.EventFilter{FromSeq: recent.Seq - 1}), recent.OccurredAt
+	if recent := first(record.EventFilter{Period: now.AddDate(0, -1, 0).Format(time.DateOnly) + "..9999-01-01"}); recent.Seq > 1 {
+		before, after = first(record.EventFilter{FromSeq: recent.Seq - 1}), recent.OccurredAt
 	}
 	if before.Seq > 0 && after.After(before.OccurredAt.AddDate(1, 0, 0)) {
 		d.find(Warning, "clock", "it says %s, and tenant %s has no event for over a year after %s. If this clock is ahead, set it before more is recorded: "+

@@ -10,6 +10,7 @@ import (
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/doctor"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 func TestAWrongClockIsWarnedOf(t *testing.T) {
@@ -41,7 +42,7 @@ func TestAWrongClockIsWarnedOf(t *testing.T) {
 		}
 		for _, offset := range c.events {
 			at(offset, func(t *testing.T, ledger *deedlog.Ledger) {
-				Must(ledger.Append(t.Context(), "default", deedlog.Event{Actor: "ci", ActorKind: "system", Action: "deploy"}))
+				Must(ledger.Append(t.Context(), "default", record.Event{Actor: "ci", ActorKind: "system", Action: "deploy"}))
 			})
 		}
 		at(c.now, func(t *testing.T, _ *deedlog.Ledger) {

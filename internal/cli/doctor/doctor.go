@@ -15,6 +15,7 @@ import (
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/api/spool"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
+	"github.com/deedlog/deedlog/record"
 )
 
 // The grades of a finding.
@@ -189,7 +190,7 @@ func (d *doctor) add(f Finding) {
 
 func (d *doctor) ledger(ctx context.Context, target Target) {
 	ledger, err := deedlog.Open(ctx, target.Dir, deedlog.Options{Postgres: d.Postgres})
-	if errors.Is(err, deedlog.ErrNoLedger) {
+	if errors.Is(err, record.ErrNoLedger) {
 		err = fmt.Errorf("%w; make one with `deedlog init`", err)
 	}
 	if err != nil {
@@ -216,7 +217,7 @@ func (d *doctor) writable(ctx context.Context, ledger *deedlog.Ledger, target Ta
 // activity looks for the only real sign that the client runs the hooks.
 func (d *doctor) activity(ctx context.Context, ledger *deedlog.Ledger, target Target, agent hookconfig.Agent) {
 	var last time.Time
-	for run, err := range ledger.Runs(ctx, target.Tenant, deedlog.RunFilter{Source: agent.Source}) {
+	for run, err := range ledger.Runs(ctx, target.Tenant, record.RunFilter{Source: agent.Source}) {
 		if err != nil {
 			d.find(Problem, "ledger", "%v", err)
 		} else if run.LastAt.After(last) {

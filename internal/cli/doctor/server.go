@@ -6,9 +6,9 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
+	"github.com/deedlog/deedlog/record"
 )
 
 // server asks the server what a hook would find. It cannot see a full disk there.
@@ -31,11 +31,11 @@ func (d *doctor) server(ctx context.Context, target Target) {
 		d.find(Unknown, "server", "%v. Steps are kept on this host meanwhile", err)
 	case err != nil:
 		d.find(Problem, "server", "%v", err)
-	case info.Token.Scope == deedlog.ScopeRead:
+	case info.Token.Scope == record.ScopeRead:
 		d.find(Problem, "server", "the token %s has the scope read, and cannot record", info.Token.ID)
 	default:
 		d.find(OK, "server", "%s takes the token %s of %s, for tenant %s. Its hooks need no key on this host", target.Server, info.Token.ID, info.Token.Owner, info.Token.Tenant)
-		if info.Token.Scope == deedlog.ScopeAdmin {
+		if info.Token.Scope == record.ScopeAdmin {
 			d.find(Warning, "server", "that is an admin token, and an agent can read it; give hooks one with the scope write")
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/sys/durable"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 // serverNote is the file in a ledger's folder with the URL at which it was last served from this host.
@@ -68,7 +69,7 @@ func (d *doctor) ownServer(ctx context.Context) (isServer bool) {
 }
 
 // recordingTokens returns the tokens that can record, by tenant.
-func recordingTokens(ctx context.Context, ledger *deedlog.Ledger) (map[string][]deedlog.TokenInfo, error) {
+func recordingTokens(ctx context.Context, ledger *deedlog.Ledger) (map[string][]record.TokenInfo, error) {
 	tenants, err := ledger.Tenants(ctx)
 	if err != nil {
 		return nil, err
@@ -77,14 +78,14 @@ func recordingTokens(ctx context.Context, ledger *deedlog.Ledger) (map[string][]
 	if err != nil {
 		return nil, err
 	}
-	byTenant := map[string][]deedlog.TokenInfo{}
+	byTenant := map[string][]record.TokenInfo{}
 	for _, tenant := range tenants {
 		tokens, err := ledger.Tokens(ctx, tenant)
 		if err != nil {
 			return nil, err
 		}
 		for _, token := range tokens {
-			if token.RevokedBy == 0 && token.Scope != deedlog.ScopeRead && successors[tenant] == "" {
+			if token.RevokedBy == 0 && token.Scope != record.ScopeRead && successors[tenant] == "" {
 				byTenant[tenant] = append(byTenant[tenant], token)
 			}
 		}
@@ -92,7 +93,7 @@ func recordingTokens(ctx context.Context, ledger *deedlog.Ledger) (map[string][]
 	return byTenant, nil
 }
 
-func (d *doctor) tokenUse(tenant string, tokens []deedlog.TokenInfo) {
+func (d *doctor) tokenUse(tenant string, tokens []record.TokenInfo) {
 	var last time.Time
 	for _, token := range tokens {
 		if token.UsedAt.After(last) {

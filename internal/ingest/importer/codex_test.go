@@ -11,9 +11,9 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 const threadID = "01900000-0005-7000-8000-000000000000"
@@ -51,7 +51,7 @@ func used(total, last int) string {
 var rollout = header("") + typed("list") + item(function("c1", "exec_command", `{"cmd":"ls -l"}`)) + used(7, 7) + used(7, 7) +
 	item(output("Exit code: 2\nOutput:\n")) + item(message("assistant", "no")) + used(9, 2)
 
-func (f *fixture) count(filter deedlog.EventFilter) (n int) {
+func (f *fixture) count(filter record.EventFilter) (n int) {
 	for _, err := range f.ledger.Events(f.t.Context(), "default", filter) {
 		OK(f.t, err)
 		n++
@@ -76,8 +76,8 @@ func TestRealRollouts(t *testing.T) {
 		Equal(t, sum.Unparsed+len(sum.Failures), 0, "the complaints")
 	}
 	Equal(t, f.paths(Shared(t, "agents/codex-rollouts")).Steps, 0, "the steps of a second import")
-	Equal(t, f.count(deedlog.EventFilter{Path: "hello.py"}), 1, "the patches of hello.py")
-	Equal(t, f.count(deedlog.EventFilter{Command: "printf %s hi > hello.txt && wc -c hello.txt && od -An -tx1 hello.txt"}), 2, "the runs of a command in a script")
+	Equal(t, f.count(record.EventFilter{Path: "hello.py"}), 1, "the patches of hello.py")
+	Equal(t, f.count(record.EventFilter{Command: "printf %s hi > hello.txt && wc -c hello.txt && od -An -tx1 hello.txt"}), 2, "the runs of a command in a script")
 	Equal(t, strings.Count(f.outline(), "tool_result exec_command ok")+strings.Count(f.outline(), "tool_result apply_patch ok"), 8, "the calls that went well")
 	f.verifies()
 }
@@ -94,7 +94,7 @@ func TestTheOlderLayoutAndItsMigration(t *testing.T) {
 	Equal(t, f.outline(), "other session_meta, other client_input, prompt, llm_call, tool_call shell, tool_result shell error, llm_call, tool_call shell, prompt", "the steps")
 	Equal(t, f.commitsTo(4, "command", "ls -l") && f.commitsTo(4, "source", items[3]), true, "the commitments")
 	Equal(t, fmt.Sprintf("%q", f.steps()[7].Shared().Paths), `["a b.go" "c.go"]`, "the paths")
-	Equal(t, f.count(deedlog.EventFilter{Path: "/srv/c.go", Until: time.Date(2025, 8, 2, 0, 0, 0, 0, time.UTC)}), 1, "the steps by folder and time")
+	Equal(t, f.count(record.EventFilter{Path: "/srv/c.go", Until: time.Date(2025, 8, 2, 0, 0, 0, 0, time.UTC)}), 1, "the steps by folder and time")
 
 	migrated := header("")
 	for _, payload := range items {
@@ -162,7 +162,7 @@ func TestASubagentsRolloutJoinsItsParentsSession(t *testing.T) {
 	f := newFixture(t)
 	f.text(header(`,"source":{"subagent":{"thread_spawn":{"parent_thread_id":"parent"}}}`) + typed("work"))
 	Equal(t, f.outline()+" "+f.steps()[1].Agent, "subagent started, other subagent_prompt "+threadID, "the steps and their agent")
-	Equal(t, f.count(deedlog.EventFilter{Session: "parent", StepsOnly: true}), 2, "the parent's steps")
+	Equal(t, f.count(record.EventFilter{Session: "parent", StepsOnly: true}), 2, "the parent's steps")
 }
 
 func TestNoPathOfAHugePatchIsLost(t *testing.T) {
@@ -178,7 +178,7 @@ func TestNoPathOfAHugePatchIsLost(t *testing.T) {
 	for _, s := range f.steps() {
 		paths += len(s.Shared().Paths)
 	}
-	Equal(t, [3]int{paths, f.count(deedlog.EventFilter{Path: "4999.go"}), f.text(text).Steps}, [3]int{5000, 1, 0}, "the paths, the last one's steps, and a second import's")
+	Equal(t, [3]int{paths, f.count(record.EventFilter{Path: "4999.go"}), f.text(text).Steps}, [3]int{5000, 1, 0}, "the paths, the last one's steps, and a second import's")
 }
 
 func TestWhatAScriptNamesAndWhatItRan(t *testing.T) {
@@ -198,7 +198,7 @@ func TestWhatAScriptNamesAndWhatItRan(t *testing.T) {
 	Equal(t, f.outline(), "other session_meta, llm_call, tool_call exec, other script_command, other script_command, tool_call apply_patch, tool_result apply_patch ok, "+
 		"tool_call mcp__s__t, tool_result mcp__s__t error, tool_call exec_command, tool_result exec_command error, tool_result exec, "+
 		"llm_call, tool_call mcp__s__t, other mcp_end error, tool_result mcp__s__t error", "the steps")
-	for filter, want := range map[deedlog.EventFilter]int{
+	for filter, want := range map[record.EventFilter]int{
 		{Command: `it's "a"`}: 1, {Command: "two\nlines"}: 1, {Command: "rm y"}: 1, {Command: "comment"}: 0, {Command: "rm ${x}"}: 0, {Command: "a"}: 0,
 		{Path: "named.go"}: 1, {Path: "${x}"}: 0, {Path: "/srv/b.go"}: 1,
 	} {

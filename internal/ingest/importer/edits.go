@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/api/imported"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 // An import notices edits by the commitments that the steps have anyway, so it needs no
@@ -43,7 +43,7 @@ func (im *importer) startComparing(ctx context.Context) error {
 func isLine(label string) bool { return label != "unparsed_line" && label != "ended" }
 
 // noteBatch adds the steps that have just been offered to the ledger to the file's readings.
-func (im *importer) noteBatch(ctx context.Context, receipts []deedlog.Receipt) error {
+func (im *importer) noteBatch(ctx context.Context, receipts []record.Receipt) error {
 	if !im.comparing || !imported.IsTranscript(im.session.source) {
 		return nil
 	}

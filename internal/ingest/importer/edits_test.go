@@ -21,6 +21,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/server"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 func TestMain(m *testing.M) { os.Exit(RunTests(m)) }
@@ -38,7 +39,7 @@ func (f *fixture) serve() func(owner string) access.Tenant {
 		OK(f.t, <-done)
 	})
 	return func(owner string) access.Tenant {
-		token, _, err := f.ledger.CreateToken(f.t.Context(), "default", owner, deedlog.ScopeWrite)
+		token, _, err := f.ledger.CreateToken(f.t.Context(), "default", owner, record.ScopeWrite)
 		OK(f.t, err)
 		return access.Remote(Must(client.New("http://"+listener.Addr().String(), token, client.Options{})))
 	}
@@ -71,7 +72,7 @@ func (f *fixture) local() access.Tenant { return access.Local(f.ledger, "default
 func (f *fixture) edits(after uint64) string {
 	kinds := map[uint64]string{}
 	var records []string
-	for e, err := range f.ledger.Events(f.t.Context(), "default", deedlog.EventFilter{FromSeq: after + 1, StepsOnly: true}) {
+	for e, err := range f.ledger.Events(f.t.Context(), "default", record.EventFilter{FromSeq: after + 1, StepsOnly: true}) {
 		OK(f.t, err)
 		var step format.Step
 		if e.Meta != nil {
@@ -257,7 +258,7 @@ func TestAThreadInTwoFilesFromAnEarlierRelease(t *testing.T) {
 	for s, err := range Originals([]string{folder}, Options{}) {
 		OK(t, err)
 		if s.Name != "session_continued" {
-			opts := deedlog.RunOptions{Source: "codex-rollout", Session: strings.Split(s.Key, "/")[0]}
+			opts := record.RunOptions{Source: "codex-rollout", Session: strings.Split(s.Key, "/")[0]}
 			_, _, err := f.ledger.Record(t.Context(), "default", opts, s)
 			OK(t, err)
 		}
@@ -271,7 +272,7 @@ func TestErasedStepsAreNotCompared(t *testing.T) {
 	edited := swap(session, "a.txt", "b.txt")
 	f.text(session)
 	Equal(t, f.text(edited).Steps, 1, "the steps that the edit adds")
-	Must(f.ledger.Erase(t.Context(), "default", deedlog.EraseOptions{Scope: deedlog.Scope{Session: "s"}}))
+	Must(f.ledger.Erase(t.Context(), "default", record.EraseOptions{Scope: record.Scope{Session: "s"}}))
 	for _, text := range []string{session, edited, user("1", `"a"`)} {
 		sum := f.text(text)
 		Equal(t, sum.Steps+len(sum.Warnings), 0, "the steps and warnings after the erasure")
@@ -356,7 +357,7 @@ func (o older) FindImported(ctx context.Context, q imported.Keys) (imported.Foun
 
 func TestAnOlderServerStillTakesImports(t *testing.T) {
 	f := newFixture(t)
-	token, _, err := f.ledger.CreateToken(t.Context(), "default", "ana", deedlog.ScopeWrite)
+	token, _, err := f.ledger.CreateToken(t.Context(), "default", "ana", record.ScopeWrite)
 	OK(t, err)
 	noRoute := httptest.NewServer(http.NotFoundHandler())
 	defer noRoute.Close()

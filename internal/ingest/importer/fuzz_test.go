@@ -11,12 +11,12 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
+	"github.com/deedlog/deedlog/record"
 )
 
 const (
@@ -65,10 +65,10 @@ func fuzzImport(f *testing.F, seeds ...string) {
 		steps, keys := stepsOf(file)
 		_, again := stepsOf(file)
 		Equal(t, again, keys, "the keys of a second reading")
-		bySession := map[deedlog.RunOptions][]deedlog.Step{}
+		bySession := map[record.RunOptions][]record.Step{}
 		for _, s := range steps {
 			Equal(t, s.Key != "" && s.Session != "", true, "the step has a key and a session")
-			opts := deedlog.RunOptions{Source: s.Source, Session: s.Session}
+			opts := record.RunOptions{Source: s.Source, Session: s.Session}
 			s.Key, s.Covers = "", nil // or it would be skipped as known
 			bySession[opts] = append(bySession[opts], ingest.Step(s, ""))
 		}

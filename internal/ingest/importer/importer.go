@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A Summary says what an import did.
@@ -64,7 +64,7 @@ type importer struct {
 	summary Summary
 
 	session sessionID
-	batch   []deedlog.Step
+	batch   []record.Step
 	size    int
 
 	runs      map[sessionID]uint64 // 0 if it has no open run
@@ -229,7 +229,7 @@ func (im *importer) flush(ctx context.Context) error {
 	if len(im.batch) == 0 {
 		return nil
 	}
-	opts := deedlog.RunOptions{Session: im.session.id, Source: im.session.source, Suite: im.Suite}
+	opts := record.RunOptions{Session: im.session.id, Source: im.session.source, Suite: im.Suite}
 	run, receipts, err := im.ledger.Record(ctx, opts, im.batch...)
 	if err != nil {
 		return err
@@ -238,7 +238,7 @@ func (im *importer) flush(ctx context.Context) error {
 		return err
 	}
 	now := time.Now()
-	var earlier []deedlog.Step
+	var earlier []record.Step
 	for i, receipt := range receipts {
 		if receipt.Seq != 0 {
 			im.summary.Steps++
@@ -266,7 +266,7 @@ func (im *importer) seal(ctx context.Context) error {
 		// Another import of the same session may have sealed it meanwhile.
 		if _, err := im.ledger.Run(run).Seal(ctx, "imported"); err == nil {
 			im.summary.Sealed++
-		} else if !errors.Is(err, deedlog.ErrSealed) {
+		} else if !errors.Is(err, record.ErrSealed) {
 			return err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -45,7 +46,7 @@ func (f *fixture) text(text string) Summary {
 }
 
 func (f *fixture) steps() (steps []format.Step) {
-	for e, err := range f.ledger.Events(f.t.Context(), "default", deedlog.EventFilter{StepsOnly: true}) {
+	for e, err := range f.ledger.Events(f.t.Context(), "default", record.EventFilter{StepsOnly: true}) {
 		OK(f.t, err)
 		var step format.Step
 		OK(f.t, format.Decode(e.Meta, &step))
@@ -74,7 +75,7 @@ func (f *fixture) commitsTo(index int, role, content string) bool {
 
 func (f *fixture) verifies() {
 	path := filepath.Join(f.dir, "evidence")
-	Must(f.ledger.Export(f.t.Context(), path, deedlog.ExportOptions{}))
+	Must(f.ledger.Export(f.t.Context(), path, record.ExportOptions{}))
 	r := Must(verify.Path(f.t.Context(), path, verify.Options{Trust: Must(f.ledger.Trust(f.t.Context()))}))
 	Equal(f.t, r.Verdict, verify.Verified, "the verdict")
 	Equal(f.t, r.Ranges["default"].PartialRuns, 0, "the unsealed runs")
@@ -249,7 +250,7 @@ func TestALongSessionSpansCommits(t *testing.T) {
 
 func TestAnInterruptedImportIsSealedByTheNext(t *testing.T) {
 	f := newFixture(t)
-	_, _, err := f.ledger.Record(t.Context(), "default", deedlog.RunOptions{Session: "s", Source: "claude-transcript"}, deedlog.Step{Kind: deedlog.Prompt, Key: "1/"})
+	_, _, err := f.ledger.Record(t.Context(), "default", record.RunOptions{Session: "s", Source: "claude-transcript"}, record.Step{Kind: record.Prompt, Key: "1/"})
 	OK(t, err)
 	sum := f.text(user("1", `"a"`))
 	Equal(t, [2]int{sum.Steps, sum.Sealed}, [2]int{0, 1}, "steps and sealed runs")

@@ -7,9 +7,9 @@ import (
 	"io"
 	"iter"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 var errEnough = errors.New("no more steps are wanted")
@@ -17,27 +17,27 @@ var errEnough = errors.New("no more steps are wanted")
 // Originals yields the steps of the transcripts in files and folders, in every
 // form in which an import may have recorded them. It records nothing, and passes
 // over what it cannot read unless the user named it.
-func Originals(paths []string, opts Options) iter.Seq2[deedlog.Step, error] {
-	return func(yield func(deedlog.Step, error) bool) {
+func Originals(paths []string, opts Options) iter.Seq2[record.Step, error] {
+	return func(yield func(record.Step, error) bool) {
 		files, err := (&importer{Options: opts}).list(paths)
 		progress := newByteCounter(files, opts.Progress)
 		for _, f := range files {
-			err = readOriginals(f, progress, func(s deedlog.Step) bool { return yield(s, nil) })
+			err = readOriginals(f, progress, func(s record.Step) bool { return yield(s, nil) })
 			if errors.Is(err, errEnough) || err != nil && f.named {
 				break
 			}
 			err = nil
 		}
 		if err != nil && !errors.Is(err, errEnough) {
-			yield(deedlog.Step{}, err)
+			yield(record.Step{}, err)
 		}
 	}
 }
 
-func readOriginals(f file, progress io.Writer, yield func(deedlog.Step) bool) error {
+func readOriginals(f file, progress io.Writer, yield func(record.Step) bool) error {
 	_, err := read(f.path, progress, func(s source.Step) error {
 		step := ingest.Step(s, "")
-		for _, form := range append([]deedlog.Step{step}, earlierForms(step)...) {
+		for _, form := range append([]record.Step{step}, earlierForms(step)...) {
 			if !yield(form) {
 				return errEnough
 			}
@@ -54,7 +54,7 @@ func readOriginals(f file, progress io.Writer, yield func(deedlog.Step) bool) er
 
 // earlierForms returns a reply as an import would have recorded it before each of
 // its further lines was written.
-func earlierForms(step deedlog.Step) (forms []deedlog.Step) {
+func earlierForms(step record.Step) (forms []record.Step) {
 	for range step.Covers {
 		shorter := map[string][]byte{}
 		for role, data := range step.Content {

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api/imported"
 	"github.com/deedlog/deedlog/internal/source/claude"
 	"github.com/deedlog/deedlog/internal/source/codex"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A thread is the part of a session that a client keeps in one file: the main
@@ -52,7 +52,7 @@ const (
 )
 
 // seen compares a step with the one that is recorded under its key.
-func seen(source string, step deedlog.Step, recorded imported.Step) seenStep {
+func seen(source string, step record.Step, recorded imported.Step) seenStep {
 	s := seenStep{seq: recorded.Seq}
 	if source == codex.Source {
 		s.likeness = likenessInRollout(step, recorded)
@@ -66,8 +66,8 @@ func seen(source string, step deedlog.Step, recorded imported.Step) seenStep {
 	return s
 }
 
-func likenessInTranscript(step deedlog.Step, recorded imported.Step) likeness {
-	isRecorded := func(form deedlog.Step) bool { return recorded.CommitsTo("source", form.Content["source"]) }
+func likenessInTranscript(step record.Step, recorded imported.Step) likeness {
+	isRecorded := func(form record.Step) bool { return recorded.CommitsTo("source", form.Content["source"]) }
 	// A reply may have got further lines since.
 	if isRecorded(step) || slices.ContainsFunc(earlierForms(step), isRecorded) {
 		return sameLine
@@ -75,7 +75,7 @@ func likenessInTranscript(step deedlog.Step, recorded imported.Step) likeness {
 	return different
 }
 
-func likenessInRollout(step deedlog.Step, recorded imported.Step) likeness {
+func likenessInRollout(step record.Step, recorded imported.Step) likeness {
 	line := step.Content["source"]
 	if recorded.CommitsTo("source", line) {
 		// A reply's counts are from a later line, to which no step commits.

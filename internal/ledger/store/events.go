@@ -11,10 +11,8 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/record"
 )
-
-// ErrDamaged means that the database does not hold what was written to it.
-var ErrDamaged = errors.New("the database is damaged")
 
 // A Head is a tenant's newest event. It is zero if there is none.
 type Head struct {
@@ -84,7 +82,7 @@ func (r *Row) node(level uint) (format.Hash, error) {
 	case level == 0:
 		return format.LogLeaf(r.Hash), nil
 	case level > uint(len(r.Nodes)):
-		return format.Hash{}, fmt.Errorf("%w: event %d lacks a node of the log tree; run `deedlog check`", ErrDamaged, r.Seq)
+		return format.Hash{}, fmt.Errorf("%w: event %d lacks a node of the log tree; run `deedlog check`", record.ErrDamaged, r.Seq)
 	}
 	return r.Nodes[level-1], nil
 }
@@ -137,7 +135,7 @@ func missing(err error, seq uint64) error {
 }
 
 func errMissing(seq uint64) error {
-	return fmt.Errorf("%w: event %d is missing; run `deedlog check`", ErrDamaged, seq)
+	return fmt.Errorf("%w: event %d is missing; run `deedlog check`", record.ErrDamaged, seq)
 }
 
 const selectNodes = `SELECT seq, hash, nodes FROM deedlog_events WHERE tenant = ?`

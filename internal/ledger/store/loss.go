@@ -7,16 +7,14 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
-// ErrBehind means that the database has lost events that it once had.
-var ErrBehind = errors.New("the database is behind")
-
-// Behind returns [ErrBehind] with a reason, and with what to do.
+// Behind returns [record.ErrStale] with a reason, and with what to do.
 func Behind(why string, args ...any) error {
 	return fmt.Errorf("%w: %s. Was it restored from an old backup?\n"+
 		"Writing would sign a second history, so this ledger refuses. `deedlog recover` shows the ways back",
-		ErrBehind, fmt.Sprintf(why, args...))
+		record.ErrStale, fmt.Sprintf(why, args...))
 }
 
 // Memory is what a host keeps outside the database, to notice that it has lost events.
@@ -27,7 +25,7 @@ type Memory struct {
 	Known func(tenant string) (seq uint64, hash format.Hash, err error)
 	// Remember is told of an event that is durable, before its writer is.
 	Remember func(tenant string, seq uint64, hash format.Hash)
-	// Refused gets each [ErrBehind] once its transaction has ended, and returns the error to give.
+	// Refused gets each [record.ErrStale] once its transaction has ended, and returns the error to give.
 	Refused func(context.Context, error) error
 	// Replaced checks all tenants. It is called before a write to a database server that may have
 	// been restored, or have failed over, since the last call or since the store was opened.
@@ -58,7 +56,7 @@ func (m Memory) remember(tenant string, committed []*staged) {
 }
 
 func (m Memory) refused(ctx context.Context, err error) error {
-	if m.Refused == nil || !errors.Is(err, ErrBehind) {
+	if m.Refused == nil || !errors.Is(err, record.ErrStale) {
 		return err
 	}
 	return m.Refused(ctx, err)

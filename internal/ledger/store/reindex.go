@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // Derived is what the tables should say of a span of a tenant's events, which have been verified.
@@ -118,7 +119,7 @@ func (m *mending) run(id int64, want Run) error {
 	if authentic := err == nil && m.Wrote(m.tenant, stored); authentic {
 		// Such a row is the only trace of events that were cut off after the last checkpoint.
 		if stored.Steps > want.Steps || stored.SealSeq > want.SealSeq || want.ID == 0 {
-			return fmt.Errorf("%w: run %d of tenant %s once had events that are gone; restore the database from a backup, or retire the tenant with `deedlog recover`", ErrDamaged, id, m.tenant)
+			return fmt.Errorf("%w: run %d of tenant %s once had events that are gone; restore the database from a backup, or retire the tenant with `deedlog recover`", record.ErrDamaged, id, m.tenant)
 		}
 		if want.IsOpen() && stored.IsOpen() {
 			want.End = stored.End // no event says that a source has finished

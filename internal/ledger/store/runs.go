@@ -10,6 +10,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A Run is the state of a run: what is needed to extend it and to seal it.
@@ -91,7 +92,7 @@ func (s *Store) checked(tenant string, r Run) (Run, error) {
 }
 
 func errRunChanged(id uint64) error {
-	return fmt.Errorf("%w: the state of run %d was changed outside deedlog, so the run stays as it is until `deedlog reindex`", ErrDamaged, id)
+	return fmt.Errorf("%w: the state of run %d was changed outside deedlog, so the run stays as it is until `deedlog reindex`", record.ErrDamaged, id)
 }
 
 // Run returns a committed run, or the zero Run if there is none with this id.

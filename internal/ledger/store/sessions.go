@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A Transition is a row of a session's history.
@@ -59,7 +60,7 @@ func (tx *Tx) NewestTransition(session string) (Transition, error) {
 }
 
 func errHistoryChanged(session string) error {
-	return fmt.Errorf("%w: the history of session %.80q was changed outside deedlog; run `deedlog check`", ErrDamaged, session)
+	return fmt.Errorf("%w: the history of session %.80q was changed outside deedlog; run `deedlog check`", record.ErrDamaged, session)
 }
 
 // History returns a session's transitions in order, the staged ones too. It refuses a

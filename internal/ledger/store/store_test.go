@@ -16,6 +16,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 var (
@@ -194,7 +195,7 @@ func TestAWriterNoticesItsOwnEventsVanish(t *testing.T) {
 	OK(t, s.exec(drop+`; DELETE FROM deedlog_events`))
 	// Also once a process that knows no better has written past them.
 	for other := opened(t, where); Must(s.Head(ctx, "acme")).Seq < 3; OK(t, other.Write(ctx, "acme", appendOne)) {
-		Equal(t, errors.Is(s.Write(ctx, "acme", appendOne), ErrBehind), true, "ErrBehind")
+		Equal(t, errors.Is(s.Write(ctx, "acme", appendOne), record.ErrStale), true, "record.ErrStale")
 	}
 }
 

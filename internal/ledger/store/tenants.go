@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A Tenant says which event key a tenant uses, and whether it may record.
@@ -23,7 +24,7 @@ type Tenant struct {
 // Check fails if the tenant has events and has lost the row that names its key.
 func (t Tenant) Check(name string) error {
 	if t.lost {
-		return fmt.Errorf("%w: it no longer says which key tenant %s uses; run `deedlog reindex`", ErrDamaged, name)
+		return fmt.Errorf("%w: it no longer says which key tenant %s uses; run `deedlog reindex`", record.ErrDamaged, name)
 	}
 	return nil
 }

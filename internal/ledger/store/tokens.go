@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // The actions that create a token, make it a relay and revoke it.
@@ -60,7 +61,7 @@ func (s *Store) Token(ctx context.Context, id string) (Token, error) {
 // CheckToken refuses a token that was read from the database and is not as it was written.
 func (s *Store) CheckToken(t Token) error {
 	if want := s.tokenMAC(t); !hmac.Equal(t.mac[:], want[:]) {
-		return fmt.Errorf("%w: the token %.40s was made or changed outside deedlog", ErrDamaged, t.ID)
+		return fmt.Errorf("%w: the token %.40s was made or changed outside deedlog", record.ErrDamaged, t.ID)
 	}
 	return nil
 }

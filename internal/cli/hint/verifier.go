@@ -1,0 +1,3 @@
+package hint
+
+var verifierHints = table{}

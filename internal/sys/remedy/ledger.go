@@ -1,0 +1,6 @@
+package remedy
+
+// The remedies for something that was not found.
+const (
+	ListRuns Name = "list-runs"
+)

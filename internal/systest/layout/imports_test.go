@@ -1,0 +1,85 @@
+package layout
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/go/packages"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+// layers lists the folders from the top down. A package imports only from its own layer and from
+// those below. It is in the layer of the nearest folder above it that is listed.
+var layers = [][]string{
+	{"conformance", "internal/systest", "internal/testkit"},
+	{"cmd"},
+	{"internal/cli"},
+	{"internal/access", "internal/backstage"},
+	{"."},
+	{"internal/server"},
+	{"internal/ingest"},
+	{"internal/audit"},
+	{"internal/ledger/upkeep"},
+	{"internal/ledger/recovery"},
+	{"internal/ledger/erase", "internal/ledger/export", "internal/ledger/workspace"},
+	{"internal/ledger/anchoring"},
+	{"internal/ledger"},
+	{"internal/ledger/keyring", "internal/ledger/store", "internal/ledger/workspace/rootdir"},
+	{"client"},
+	{"internal/account"},
+	{"internal/source"},
+	{"verify"},
+	{"internal/anchor", "internal/api", "internal/archive", "internal/cloud", "internal/vault", "contracts"},
+	{"record", "internal/caller"},
+	{"internal/verifier"},
+	{"internal/format"},
+	{"internal/merkle", "internal/sys", "internal/backstage/bridge"},
+}
+
+// upward lists the imports that still point up.
+var upward = []string{
+	"internal/server .",
+	"internal/server internal/backstage",
+	"client internal/backstage",
+	"internal/ingest/importer internal/access",
+	"internal/audit/report internal/cli/verifycmd",
+}
+
+func folderOf(path string) (folder string, isOwn bool) {
+	if path == module {
+		return ".", true
+	}
+	return strings.CutPrefix(path, module+"/")
+}
+
+func layerOf(t *testing.T, folder string) int {
+	for above := folder; above != ""; above = above[:max(strings.LastIndex(above, "/"), 0)] {
+		isListed := func(layer []string) bool { return slices.Contains(layer, above) }
+		if i := slices.IndexFunc(layers, isListed); i >= 0 {
+			return i
+		}
+	}
+	t.Fatalf("%s is in no layer", folder)
+	return 0
+}
+
+func load(t *testing.T, pattern string) []*packages.Package {
+	mode := packages.NeedName | packages.NeedImports | packages.NeedDeps
+	return Must(packages.Load(&packages.Config{Context: t.Context(), Mode: mode}, pattern))
+}
+
+func TestImportsPointDown(t *testing.T) {
+	all := load(t, module+"/...")
+	Equal(t, len(all) > 50, true, "there are over 50 packages")
+	for _, pkg := range all {
+		from, _ := folderOf(pkg.PkgPath)
+		for path := range pkg.Imports {
+			to, isOwn := folderOf(path)
+			if isOwn && layerOf(t, to) < layerOf(t, from) && !slices.Contains(upward, from+" "+to) {
+				t.Errorf("%s imports %s, which is above it", from, to)
+			}
+		}
+	}
+}
