@@ -5,6 +5,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cli/verifycmd"
+	"github.com/deedlog/deedlog/internal/verifier/explain"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -26,7 +27,7 @@ func (g *globals) checkCommand() *cobra.Command {
 				return usage(err)
 			}
 			c.warnUnscrubbed()
-			return verifycmd.Print(c.cmd.OutOrStdout(), report, c.json, verifycmd.LedgerText)
+			return verifycmd.Print(c.cmd.OutOrStdout(), report, c.json, explain.LedgerText)
 		}),
 	}
 }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
-	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/verifier/explain"
 )
 
 //go:embed report.html report.css instructions.txt
@@ -25,7 +25,7 @@ var files embed.FS
 type page struct {
 	*Survey
 	Headline          string
-	Verdict, Details  []verifycmd.Section
+	Verdict, Details  []explain.Section
 	Charts            []chart
 	Failures, Denials newest[incident]
 	Unsealed          []evidence.Run
@@ -75,7 +75,7 @@ func (p *page) outline() {
 		return
 	}
 	r.Package = nil // this report is none of its documents
-	headline, sections := verifycmd.Outline(&r)
+	headline, sections := explain.Outline(&r)
 	p.Headline = headline
 	if p.ByOperator {
 		p.Headline = strings.Replace(headline, "the keys in your trust file", "the ledger's own keys", 1)
@@ -84,16 +84,16 @@ func (p *page) outline() {
 		p.Headline = "NOT YET CONFIRMED: these records are unchanged, and are signed by the ledger's own keys. " + e.Pending
 	}
 	for _, s := range sections {
-		if s.Title == verifycmd.NotProven && e.Interim {
-			s.Items = append([][]string{{verifycmd.Interim}}, s.Items...)
+		if s.Title == explain.NotProven && e.Interim {
+			s.Items = append([][]string{{explain.Interim}}, s.Items...)
 		}
-		if s.Title == verifycmd.NotProven && e.Interim && e.EndsAhead() {
+		if s.Title == explain.NotProven && e.Interim && e.EndsAhead() {
 			s.Items = append(s.Items, []string{"That these are the period's events so far: the last is dated ahead of the clock, and so are all that followed it."})
 		}
-		if s.Title == verifycmd.NotProven && e.Period != nil {
+		if s.Title == explain.NotProven && e.Period != nil {
 			s.Items = append(s.Items, []string{"Anything about what happened in the period and was recorded or imported after it: a period goes by when events were recorded."})
 		}
-		if e.Verified() && s.Title != verifycmd.Proven && s.Title != verifycmd.NotProven {
+		if e.Verified() && s.Title != explain.Proven && s.Title != explain.NotProven {
 			p.Details = append(p.Details, s)
 		} else {
 			p.Verdict = append(p.Verdict, s)

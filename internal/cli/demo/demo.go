@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/explain"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -63,7 +63,7 @@ func (d *demo) say(text string, args ...any) {
 
 // showVerified prints a report's headline and the named sections.
 func (d *demo) showVerified(r *verify.Report, titles ...string) error {
-	sections := strings.Split(strings.TrimSpace(verifycmd.Text(r)), "\n\n")
+	sections := strings.Split(strings.TrimSpace(explain.Text(r)), "\n\n")
 	d.say("%s", sections[0])
 	for _, section := range sections {
 		if title, _, _ := strings.Cut(section, "\n"); slices.Contains(titles, title) {

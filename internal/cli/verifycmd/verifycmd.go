@@ -1,5 +1,5 @@
 // Package verifycmd is the commands that deedlog and deedlog-verify share, verify
-// and match, and their report for people.
+// and match: their flags, their output and their exit codes.
 package verifycmd
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/explain"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -116,7 +117,7 @@ func (a *auditor) check(cmd *cobra.Command, path string, disclosure []byte) erro
 	if flag := cmd.Flags().Lookup("tenant"); flag != nil && flag.Changed && report.Verdict != verify.Failed && !hasTenant(report, flag.Value.String()) {
 		return command.Exit(command.Usage, fmt.Errorf("the evidence has no tenant %q; without --tenant, all that it has are checked", flag.Value))
 	}
-	return Print(cmd.OutOrStdout(), report, a.json, Text)
+	return Print(cmd.OutOrStdout(), report, a.json, explain.Text)
 }
 
 func hasTenant(r *verify.Report, tenant string) bool {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	"github.com/deedlog/deedlog/internal/systest/conformance"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/verifier/explain"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -132,7 +132,7 @@ func TestWhatRestsOnlyOnRetiredKeysIsNoted(t *testing.T) {
 	} {
 		r := reportOn(t, name)
 		Equal(t, fmt.Sprint(r.OnlyRetiredKeys), want, name)
-		text := strings.Join(strings.Fields(verifycmd.Text(&r)), " ")
+		text := strings.Join(strings.Fields(explain.Text(&r)), " ")
 		Equal(t, strings.Contains(text, "rests only on retired keys"), want != "[]", "whether the text says so of "+name)
 	}
 }

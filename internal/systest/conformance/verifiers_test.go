@@ -20,6 +20,7 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/verifier/explain"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -74,10 +75,10 @@ func (n *node) verify(args []string) answer { return ask[answer](n, "verify", ar
 func claims(stdout string) []string {
 	var r verify.Report
 	Must(0, json.Unmarshal([]byte(stdout), &r))
-	headline, sections := verifycmd.Outline(&r)
+	headline, sections := explain.Outline(&r)
 	lines := []string{headline}
 	for _, s := range sections {
-		if s.Title == verifycmd.Proven || s.Title == verifycmd.NotProven {
+		if s.Title == explain.Proven || s.Title == explain.NotProven {
 			lines = append(append(lines, s.Title), slices.Concat(s.Items...)...)
 		}
 	}

@@ -30,6 +30,7 @@ var layers = [][]string{
 	{"client"},
 	{"internal/account"},
 	{"internal/source"},
+	{"internal/verifier/explain"},
 	{"verify"},
 	{"internal/anchor", "internal/api", "internal/archive", "internal/cloud", "internal/vault", "contracts"},
 	{"record", "internal/caller"},
@@ -44,7 +45,6 @@ var upward = []string{
 	"internal/server internal/backstage",
 	"client internal/backstage",
 	"internal/ingest/importer internal/access",
-	"internal/audit/report internal/cli/verifycmd",
 }
 
 func folderOf(path string) (folder string, isOwn bool) {

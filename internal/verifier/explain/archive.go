@@ -1,4 +1,4 @@
-package verifycmd
+package explain
 
 import (
 	"fmt"

@@ -1,4 +1,5 @@
-package verifycmd
+// Package explain words a report of package verify for people.
+package explain
 
 import (
 	"fmt"
