@@ -17,7 +17,7 @@ import (
 // Erase removes the meta, salts and vault content of the selected events, records
 // that in the ledger, and then calls [Ledger.Scrub]. It cannot be undone. Every
 // hash stays, so evidence from before and after verifies, and a step that has a
-// [Step.Key] is not recorded again. docs/erasure.md says what it does not reach.
+// [Step.Key] is not recorded again. docs/reference/erasure.md says what it does not reach.
 //
 // The result is also valid with [ErrHeld] and [ErrUnscrubbed].
 func (l *Ledger) Erase(ctx context.Context, tenant string, opts EraseOptions) (Erased, error) {
@@ -103,7 +103,7 @@ func (l *Ledger) erase(ctx context.Context, tenant string, opts EraseOptions) (E
 
 // Scrub rewrites the database's files, if an erasure has left bytes in them, and
 // reports whether it had to. Writers wait meanwhile, and fail after 30 seconds:
-// docs/erasure.md says how long it takes. It may renumber the rowids of a table
+// docs/reference/erasure.md says how long it takes. It may renumber the rowids of a table
 // of the caller's that has no INTEGER PRIMARY KEY.
 func (l *Ledger) Scrub(ctx context.Context) (scrubbed bool, err error) {
 	if l.withinMutate(ctx) {

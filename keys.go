@@ -123,7 +123,7 @@ func (l *Ledger) Keys(_ context.Context) (keys []KeyInfo, err error) {
 // has at most one key in use.
 //
 // For a checkpoint key, algorithm may instead be the URI of a key that exists in a KMS
-// or an HSM, as docs/kms.md describes. It is reached through the program deedlog-cloud,
+// or an HSM, as docs/reference/kms.md describes. It is reached through the program deedlog-cloud,
 // which must be beside this program or on the PATH.
 //
 // The trust file requires a checkpoint key that is ML-DSA or off the host. Under the

@@ -51,7 +51,7 @@ type recovery struct {
 // and reads the places to which it has published or exported. Until all tenants are whole
 // or retired the ledger takes no event, so it never signs a second history. It can be called again.
 //
-// Stop all writers first. docs/recovery.md says what a replay does not bring back.
+// Stop all writers first. docs/reference/recovery.md says what a replay does not bring back.
 func (l *Ledger) Recover(ctx context.Context, opts RecoverOptions) (Recovered, error) {
 	if l.withinMutate(ctx) {
 		return Recovered{}, errWithinMutate

@@ -1,4 +1,4 @@
-// Package bench measures every figure in docs/performance.md and docs/design-choices.md,
+// Package bench measures every figure in docs/reference/performance.md and docs/contributing/design-choices.md,
 // on Linux. It is a module of its own, so that the product requires no peer.
 //
 //	go test                                       # tiny sizes, and nothing is kept

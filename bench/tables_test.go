@@ -160,7 +160,7 @@ func splice(page string, tables map[string]string) (spliced string, missing []st
 // returns an error for a marker with no table, and for a table with no marker.
 func generated(results []result) (files map[string]string, err error) {
 	files, left := map[string]string{}, tables(results)
-	for _, path := range []string{"../docs/performance.md", "../docs/design-choices.md"} {
+	for _, path := range []string{"../docs/reference/performance.md", "../docs/contributing/design-choices.md"} {
 		page, unread := os.ReadFile(path)
 		if unread != nil {
 			return nil, unread
@@ -175,7 +175,7 @@ func generated(results []result) (files map[string]string, err error) {
 	}
 	svg, undrawn := chart(results)
 	if undrawn == nil {
-		files["../docs/design-choices.svg"] = string(svg)
+		files["../docs/contributing/design-choices.svg"] = string(svg)
 	}
 	return files, errors.Join(err, undrawn)
 }

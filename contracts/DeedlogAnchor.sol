@@ -4,7 +4,7 @@ pragma solidity 0.8.39;
 /// @title The checkpoints of a deedlog ledger
 /// @notice Each origin is one append-only log. The owner can extend a log, and nobody can
 /// change or remove what is anchored. The contract cannot be upgraded, and holds no funds.
-/// It checks hashes and no signature. docs/format.md defines the bytes.
+/// It checks hashes and no signature. docs/spec/format.md defines the bytes.
 contract DeedlogAnchor {
     struct Anchor {
         bytes32 root;

@@ -121,7 +121,7 @@ type PackageOptions struct {
 	Framework string
 	// Documents is given the archive, a zip file, and writes files about it into the empty
 	// folder dir. interim says that the period has not ended. A report.html, and each file in
-	// oscal/, must name the archive as docs/format.md says, or the package will not verify.
+	// oscal/, must name the archive as docs/spec/format.md says, or the package will not verify.
 	Documents func(archive string, interim bool, dir string) error
 }
 

@@ -53,5 +53,5 @@ type Step struct {
 	Covers []string
 }
 
-// A Commitment is a salted hash of content, as docs/format.md defines it.
+// A Commitment is a salted hash of content, as docs/spec/format.md defines it.
 type Commitment struct{ Hash, Salt [32]byte }

@@ -73,7 +73,7 @@ type Report struct {
 
 // A Finding is one thing that is wrong or could not be shown.
 type Finding struct {
-	// Reason is a stable name, such as "hash-mismatch". docs/verification.md
+	// Reason is a stable name, such as "hash-mismatch". docs/spec/verification.md
 	// lists them.
 	Reason string `json:"reason"`
 	Tenant string `json:"tenant"`

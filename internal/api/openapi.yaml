@@ -567,7 +567,7 @@ components:
                   required: [seq, hash]
                   properties: {seq: {$ref: "#/components/schemas/Number"}, hash: {$ref: "#/components/schemas/Hash"}}
     Evidence:
-      description: The file for the verifier, as docs/format.md defines it
+      description: The file for the verifier, as docs/spec/format.md defines it
       headers:
         Deedlog-Warning: {schema: {type: string}, description: "percent-encoded text for people, once for each warning"}
       content: {application/json: {schema: {type: object}}}
@@ -607,7 +607,7 @@ components:
         payload_hash: {$ref: "#/components/schemas/Hash"}
     Line:
       type: object
-      description: An archive's line, as docs/format.md defines it. A step is the `meta` of its event.
+      description: An archive's line, as docs/spec/format.md defines it. A step is the `meta` of its event.
       required: [tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id, payload_hash, prev_hash, hash, sig]
       properties:
         tenant: {type: string}
@@ -653,7 +653,7 @@ components:
             type: object
             required: [hash, salt]
             properties: {hash: {$ref: "#/components/schemas/Hash"}, salt: {$ref: "#/components/schemas/Hash"}}
-        encrypted: {type: string, format: byte, description: "the vault's entry for the commitments, as docs/format.md defines it"}
+        encrypted: {type: string, format: byte, description: "the vault's entry for the commitments, as docs/spec/format.md defines it"}
         content:
           description: By role, in place of commitments. It reaches the server in clear, which commits to its UTF-8.
           type: object

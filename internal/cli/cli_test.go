@@ -157,7 +157,7 @@ func TestTheCommandsInTheDocs(t *testing.T) {
 	Refused(t, program(t, home, "deedlog-verify", "evidence").Run(), "exit status 3")
 
 	OK(t, os.WriteFile(filepath.Join(home, "more-events.jsonl"), []byte(eventLine), 0o600))
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(Must(os.ReadFile("../../docs/capsules.md")), -1)
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(Must(os.ReadFile("../../docs/guides/prove-one-run.md")), -1)
 	Equal(t, len(blocks), 5, "the examples")
 	for _, block := range blocks {
 		out, err := program(t, home, "sh", "-ec", string(block[1])).CombinedOutput()

@@ -309,7 +309,7 @@ func TestInstallingHooksForAServerWithTLS(t *testing.T) {
 
 func TestTheRolesOfTheDeploymentPage(t *testing.T) {
 	postgres := NewPostgres(t, "fsync=off")
-	blocks := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(Must(os.ReadFile("../../docs/deployment.md"))), -1)
+	blocks := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(Must(os.ReadFile("../../docs/guides/run-on-postgresql.md"))), -1)
 	Equal(t, len(blocks), 2, "the blocks of SQL")
 	for statement := range strings.Lines(blocks[0][1]) {
 		Must(Exec(postgres.URL("postgres", "postgres"), statement))

@@ -2,7 +2,7 @@
 // checkpoints, manifests, keys and the trust file. It does no I/O.
 //
 // Each preimage has one function, which the writer and the verifier share, and
-// each value has one accepted spelling. docs/format.md is the specification.
+// each value has one accepted spelling. docs/spec/format.md is the specification.
 package format
 
 import (

@@ -1,6 +1,6 @@
 // Package assess judges what verified evidence shows: first each capability, from what the
 // evidence holds in its period, and then each control of a framework, from its capabilities.
-// It reads no configuration. docs/controls.md has the rules.
+// It reads no configuration. docs/reference/controls.md has the rules.
 package assess
 
 import (

@@ -34,7 +34,7 @@ func TestTheBuiltInFrameworks(t *testing.T) {
 			Equal(t, len(c.Capabilities) > 0 || c.Needs != "", true, c.ID+" says what would close its gap")
 		}
 	}
-	docs := string(Must(os.ReadFile("../../../docs/controls.md")))
+	docs := string(Must(os.ReadFile("../../../docs/reference/controls.md")))
 	for _, c := range Capabilities {
 		Equal(t, strings.Contains(docs, "| `"+c.Key+"`") || strings.Contains(docs, ", `"+c.Key+"` |"), true, c.Key+" is in the docs")
 	}

@@ -1,4 +1,4 @@
-// Package claude turns Claude Code transcripts into steps. docs/import.md says
+// Package claude turns Claude Code transcripts into steps. docs/reference/import.md says
 // which lines become which steps, and which bytes each step commits to.
 package claude
 

@@ -1,4 +1,4 @@
-// Package codex turns Codex rollouts into steps. docs/import.md says which lines
+// Package codex turns Codex rollouts into steps. docs/reference/import.md says which lines
 // become which steps, and which bytes each step commits to.
 package codex
 

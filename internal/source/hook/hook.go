@@ -1,5 +1,5 @@
 // Package hook turns the hook payloads of Claude Code and Codex into steps.
-// docs/hooks.md says which event becomes which step.
+// docs/reference/hooks.md says which event becomes which step.
 package hook
 
 import (

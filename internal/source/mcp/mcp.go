@@ -1,5 +1,5 @@
 // Package mcp turns the messages between an MCP client and server into steps. It
-// sees no headers and no environment. docs/mcp.md says what becomes which step.
+// sees no headers and no environment. docs/reference/mcp.md says what becomes which step.
 package mcp
 
 import (

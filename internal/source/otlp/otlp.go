@@ -1,5 +1,5 @@
 // Package otlp turns OpenTelemetry spans and log records into steps, one each.
-// docs/opentelemetry.md says which becomes which.
+// docs/reference/opentelemetry.md says which becomes which.
 package otlp
 
 import (

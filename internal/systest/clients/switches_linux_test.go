@@ -148,7 +148,7 @@ func TestManagedHooksOutlastCodexsSwitches(t *testing.T) {
 	})
 }
 
-// docs/hooks.md lists these. If a client stops one, the list can be shorter.
+// docs/reference/hooks.md lists these. If a client stops one, the list can be shorter.
 func TestWhatNoSetUpStopsOrSees(t *testing.T) {
 	forClients(t, []client{claude, oldClaude, codex}, func(h *host) {
 		launchFlags := []string{"--bare", "--safe-mode", `--settings={"disableAllHooks":true}`, "--setting-sources=project"}
@@ -181,7 +181,7 @@ func TestDoctorCannotTellBehindAShellPrefix(t *testing.T) {
 	})
 }
 
-// Codex starts hooks in that folder, so they cannot start. docs/hooks.md lists this too.
+// Codex starts hooks in that folder, so they cannot start. docs/reference/hooks.md lists this too.
 func TestAnAgentThatRemovesItsWorkingFolder(t *testing.T) {
 	forClients(t, []client{claude, oldClaude, codex}, func(h *host) {
 		h.install()
@@ -214,7 +214,7 @@ func TestDoctorFindsASwitchAtTheRepositorysRoot(t *testing.T) {
 	})
 }
 
-// docs/hooks.md lists these too.
+// docs/reference/hooks.md lists these too.
 func TestWhereAProjectsHooksAreNotRead(t *testing.T) {
 	forClients(t, []client{claude, copilot}, func(h *host) {
 		h.install("--scope", "project", "--log-events", "off")

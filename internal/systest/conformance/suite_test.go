@@ -99,7 +99,7 @@ func TestGoodCasesAreFrozen(t *testing.T) {
 }
 
 func TestEveryDocumentedReasonHasACase(t *testing.T) {
-	_, checks, _ := strings.Cut(string(Must(os.ReadFile("../../../docs/verification.md"))), "\n## The checks")
+	_, checks, _ := strings.Cut(string(Must(os.ReadFile("../../../docs/spec/verification.md"))), "\n## The checks")
 	cases := Must(conformance.Load(suite))
 	reasons := regexp.MustCompile("`(bad-[a-z]+|no-events|[a-z0-9-]+-(?:mismatch|missing|invalid|inconsistent|un[a-z]+|truncated|incomplete|regressed|gap|break|canonical|pinned|revoked))`").FindAllStringSubmatch(checks, -1)
 	Equal(t, len(reasons) > 40, true, "reasons were found in the docs")

@@ -80,7 +80,7 @@ func TestTheReportInABrowser(t *testing.T) {
 func TestTheAuditorsGuide(t *testing.T) {
 	t.Parallel()
 	operator, auditor := imported(t), newHost(t)
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(Must(os.ReadFile("../../../docs/auditing.md"))), -1)
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(Must(os.ReadFile("../../../docs/guides/verify-as-an-auditor.md"))), -1)
 	Equal(t, len(blocks), 2, "the examples")
 	OK(t, os.WriteFile(operator.path("trust.json"), []byte(operator.ok("trust")), 0o600))
 	OK(t, os.WriteFile(operator.path("end.checkpoint"), []byte(operator.ok("checkpoint")), 0o600))

@@ -1,5 +1,5 @@
 // Package faults breaks the built programs on purpose: it kills them, fails their writes, cuts
-// their power, restarts their database and flips its bits. docs/faults.md says what must hold.
+// their power, restarts their database and flips its bits. docs/contributing/faults.md says what must hold.
 package faults
 
 import (

@@ -1,3 +1,3 @@
-// Package limits tests docs/limits.md on the built programs. Each runs under the kernel's
+// Package limits tests docs/reference/limits.md on the built programs. Each runs under the kernel's
 // limits on memory and processor time, so one that needs more dies without naming a limit.
 package limits

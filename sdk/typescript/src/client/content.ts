@@ -27,7 +27,7 @@ function textBytes(text: string): Uint8Array {
   return bytes.slice(0, size);
 }
 
-/** Puts bytes behind their length: `lp` of docs/format.md. */
+/** Puts bytes behind their length: `lp` of docs/spec/format.md. */
 export function lp(value: string | Uint8Array): Uint8Array {
   const bytes = typeof value === "string" ? utf8.encode(value) : value;
   const length = new Uint8Array(4);

@@ -1,4 +1,4 @@
-// An archive or a package: the checks of docs/verification.md in their order, for each tenant by itself.
+// An archive or a package: the checks of docs/spec/verification.md in their order, for each tenant by itself.
 
 import type { Basis } from "./basis.js";
 import { checkPeriod, completeness } from "./completeness.js";

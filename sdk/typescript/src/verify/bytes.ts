@@ -1,4 +1,4 @@
-// The notation of docs/format.md.
+// The notation of docs/spec/format.md.
 
 import { sha256 as nobleSha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, concatBytes, hexToBytes } from "@noble/hashes/utils.js";

@@ -7,9 +7,10 @@
  * if (report.verdict === "verified" && report.claims.completeness === "proven") accept();
  * ```
  *
- * It is written from docs/format.md and docs/verification.md, and shares no code with the Go verifier. To read it,
- * start at archive.ts, which runs that page's checks in order, or at file.ts for capsules and proofs. The checks only
- * ever add findings, and outcome.ts gives the verdict "verified" if there is a trust file and no finding.
+ * It is written from docs/spec/format.md and docs/spec/verification.md, and shares no code with the Go verifier.
+ * To read it, start at archive.ts, which runs that page's checks in order, or at file.ts for capsules and proofs.
+ * The checks only ever add findings, and outcome.ts gives the verdict "verified" if there is a trust file and no
+ * finding.
  *
  * @module
  */

@@ -1,4 +1,5 @@
-// The JSON report, as docs/verification.md defines it. Hashes are hex, and times are like 2026-06-02T10:00:00.000000000Z.
+// The JSON report, as docs/spec/verification.md defines it.
+// Hashes are hex, and times are like 2026-06-02T10:00:00.000000000Z.
 
 /** A JSON value that comes from the evidence. Its text is hostile until it is escaped. */
 export type Json = null | boolean | number | string | Json[] | JsonObject;
