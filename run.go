@@ -8,11 +8,11 @@ import (
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/account/filter"
-	"github.com/deedlog/deedlog/internal/api/imported"
 	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
@@ -174,7 +174,7 @@ func (r *Run) errAbsent() error {
 
 // stepKey leaves the user out for a transcript, where it is only the word of whoever imports.
 func stepKey(of format.RunMeta, step draftStep, key string) store.StepKey {
-	if imported.IsTranscript(of.Source) {
+	if source.KindOf(of.Source) == source.Transcript {
 		return store.StepKey{Key: key}
 	}
 	return store.StepKey{Key: key, User: filter.Folded(step.User)}

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/adrg/xdg"
+
+	"github.com/deedlog/deedlog/internal/source"
 )
 
 // become makes this process another account's for good, so that what that account
@@ -36,7 +38,11 @@ func become(name string) error {
 		return fmt.Errorf("only root can check for another account; run this with sudo, or as %s", name)
 	}
 	err = os.Setenv("HOME", u.HomeDir)
-	for _, folder := range []string{"XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"} {
+	folders := []string{"XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}
+	for _, client := range source.Installable() {
+		folders = append(folders, client.HomeVariable)
+	}
+	for _, folder := range folders {
 		err = errors.Join(err, os.Unsetenv(folder))
 	}
 	xdg.Reload()

@@ -17,6 +17,7 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/sys/filelock"
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -257,7 +258,7 @@ tool_call "date" outcome not observed by 1
 tool_result "id (its call was not seen)" ok by 1`, "the timeline")
 
 		// The transcript also opens the hook's commitments.
-		disclosure := h.ok("", "disclose", fmt.Sprint(h.steps("--source", hook.Claude)[0].Run), "--only", "1", "--from", path)
+		disclosure := h.ok("", "disclose", fmt.Sprint(h.steps("--source", source.ClaudeHook)[0].Run), "--only", "1", "--from", path)
 		Equal(t, strings.Contains(disclosure, `"bHM="`), true, disclosure)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -90,7 +90,7 @@ func sealIdle(c *call, tenants []string, idle time.Duration) (err error) {
 	}
 	sealed, open := 0, 0
 	for _, tenant := range slices.DeleteFunc(slices.Clone(tenants), func(t string) bool { return retired[t] != "" }) {
-		for _, source := range ingest.LiveSources {
+		for _, source := range source.Live() {
 			runs, err := c.ledger.SealIdle(c.ctx, tenant, source, idle)
 			if sealed += len(runs); err != nil {
 				// What is sound can still be handed over, and the export says if it cannot.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/source/mcp"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -35,7 +35,7 @@ func (g *globals) toolsCommand() *cobra.Command {
 }
 
 func sayIfListsAreErased(c *call) error {
-	for e, err := range c.to.Events(c.ctx, record.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(record.Other)}) {
+	for e, err := range c.to.Events(c.ctx, record.EventFilter{Source: source.MCP, Action: format.RunPrefix + string(record.Other)}) {
 		if err != nil {
 			return err
 		} else if e.Meta == nil {

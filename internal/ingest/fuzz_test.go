@@ -15,6 +15,7 @@ import (
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
+	"github.com/deedlog/deedlog/record"
 )
 
 // observer returns a function that has a ledger take an observation.
@@ -52,7 +53,7 @@ func FuzzHookPayload(f *testing.F) {
 		if errors.Is(p.Fault, hook.ErrEmpty) {
 			return
 		}
-		o := p.Observation(hook.Codex)
+		o := p.Observation(source.CodexHook)
 		if member(payload, "hook_event_name") == "PreToolUse" {
 			Equal(t, o.Steps[0].Kind, "tool_call", "the kind of step")
 			Equal(t, announced[0] || bytes.Count(payload, []byte("hook_event_name")) > 1, true, "it gates")
@@ -104,7 +105,7 @@ func FuzzShellCommand(f *testing.F) {
 	fuzzing.Text(f, []string{
 		"KEY=secret A=1 /usr/bin/make test", `KEY="a b" make`, "cd 'a b' && apply_patch <<'E'\n*** Begin Patch\n*** Update File: a\n *** Add File: b\n*** Move to: /c\n*** End Patch\nE",
 	}, func(t *testing.T, command string) {
-		s := source.Step{Kind: "tool_call", Attrs: map[string]any{}, Content: map[string][]byte{}}
+		s := source.NewStep(record.ToolCall, "")
 		s.Runs(command)
 		s.ExitedAsIn(command)
 		if program, ok := s.Attrs["program"].(string); ok {
@@ -113,6 +114,6 @@ func FuzzShellCommand(f *testing.F) {
 			first := words[slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") })]
 			Equal(t, strings.Contains(first, program), true, "the program "+program+" is in "+first)
 		}
-		observe(t, source.Observation{Source: hook.Claude, Session: "s", Steps: []source.Step{s}})
+		observe(t, source.Observation{Source: source.ClaudeHook, Session: "s", Steps: []source.Step{s}})
 	})
 }

@@ -2,20 +2,23 @@ package server
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/api/imported"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/caller"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // checkImportSource keeps a token that may only write from asking about its live sessions.
-func checkImportSource(source string) error {
-	if !imported.IsTranscript(source) {
-		return errkind.Invalid.Mark(errors.New(`the source must be "claude-transcript" or "codex-rollout"`))
+func checkImportSource(name string) error {
+	if source.KindOf(name) == source.Transcript {
+		return nil
 	}
-	return nil
+	choices := strings.Join(source.Names(source.Transcript), `" or "`)
+	return errkind.Invalid.Mark(fmt.Errorf(`the source must be "%s"`, choices))
 }
 
 // asker returns a context that names the token, for a call that stores nothing.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/otlp"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
@@ -83,7 +82,7 @@ func (r *request) recordSessions(steps []source.Step) error {
 		}
 		session := make([]record.Step, n)
 		for i := range session {
-			session[i] = ingest.Step(steps[i], "")
+			session[i] = steps[i].Step
 		}
 		steps = steps[n:]
 		group.Go(func() error {

@@ -3,15 +3,13 @@ package server
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/deedlog/deedlog/internal/backstage"
-	"github.com/deedlog/deedlog/internal/ingest"
-	"github.com/deedlog/deedlog/internal/source/otlp"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -106,9 +104,9 @@ func (s *server) patience(run record.RunInfo) time.Duration {
 	switch {
 	case run.Finished:
 		return s.Grace
-	case run.Source == otlp.Source:
+	case run.Source == source.OTLP:
 		return s.TraceIdle
-	case slices.Contains(ingest.LiveSources, run.Source):
+	case source.IsLive(run.Source):
 		return s.Idle
 	}
 	return s.Abandoned
@@ -124,7 +122,7 @@ func (s *server) sealDue(ctx context.Context, tenant string) error {
 		}
 		idle, handle := s.patience(run), s.ledger.Run(tenant, run.ID)
 		// A stream of telemetry may never pause, and only a sealed run has a capsule.
-		isTelemetry := run.Source == otlp.Source || run.Source == otlp.Claude || run.Source == otlp.Codex
+		isTelemetry := source.KindOf(run.Source) == source.Telemetry
 		tooOld := isTelemetry && time.Since(run.OpenedAt) >= s.Abandoned
 		if isIdle := time.Since(run.LastAt) >= idle; run.Steps > 0 && (isIdle || tooOld) {
 			group.Go(func() (err error) {

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
@@ -188,15 +190,16 @@ func transition(r *request) error {
 
 // hookPayload answers with the empty object, which to a client decides nothing.
 func hookPayload(r *request) error {
-	client, known := map[string]string{"claude": hook.Claude, "codex": hook.Codex}[r.PathValue("client")]
+	client, known := source.InstallableNamed(r.PathValue("client"))
 	if !known {
-		return errkind.NotFound.Mark(fmt.Errorf("%.40q is not a client with hooks: use claude or codex", r.PathValue("client")))
+		choices := strings.Join(source.InstallableNames(), " or ")
+		return errkind.NotFound.Mark(fmt.Errorf("%.40q is not a client with hooks: use %s", r.PathValue("client"), choices))
 	}
 	payload := hook.Read(bytes.NewReader(r.body), func(bool) {})
 	if errors.Is(payload.Fault, hook.ErrEmpty) {
 		return missing("payload")
 	}
-	opts, seen := ingest.Observation(payload.Observation(client), "", "")
+	opts, seen := ingest.Observation(payload.Observation(client.Hook), "", "")
 	if err := r.ledger.Observe(r.writer(nil), r.tenant(), opts, seen); err != nil {
 		return err
 	}

@@ -4,34 +4,41 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog/record"
 )
 
 // A Step is a step of the ledger, with the source and session that it belongs to.
 type Step struct {
+	record.Step
 	Source  string
 	Session string
-	Key     string
-	Covers  []string
 
-	Kind   string
-	Time   time.Time
-	Name   string
-	CallID string
-	Status string
-	Agent  string
-	User   string // if the source names one
-	// Anonymous keeps an import's user off the step. That is for one which an earlier release did not make,
-	// and which may so be added to a session that has been erased.
+	// Anonymous keeps an import's user off the step. That is for a step which an earlier release
+	// did not make, and which may so be added to a session that has been erased.
 	Anonymous bool
-	Final     bool // the source has finished
-	Attrs     map[string]any
-	Content   map[string][]byte
 
 	// unlistedProgram is a command's first word, which may be a secret.
 	unlistedProgram string
+}
+
+// NewStep returns a step that is ready to take attrs and content.
+func NewStep(kind record.Kind, name Text) Step {
+	return Step{Step: record.Step{
+		Kind:    kind,
+		Name:    string(name),
+		Attrs:   map[string]any{},
+		Content: map[string][]byte{},
+	}}
+}
+
+// DefaultUser names a user, unless the source has named one or the step is anonymous.
+func (s *Step) DefaultUser(user string) {
+	if s.User == "" && !s.Anonymous {
+		s.User = user
+	}
 }
 
 // Set adds an attr, unless it is empty.
@@ -105,9 +112,15 @@ func fitting(list []string) int {
 	return len(list)
 }
 
+// continued returns the step that holds a further part of a long list.
 func (s Step) continued(attr string, part int, items []string) Step {
+	s.Kind = record.Other
+	s.Status = ""
+	s.Covers = nil
+	s.Content = nil
 	s.Attrs = maps.Clone(s.Attrs)
-	s.Kind, s.Status, s.Covers, s.Content, s.Attrs[attr], s.Attrs["part"] = "other", "", nil, nil, items, part+1
+	s.Attrs[attr] = items
+	s.Attrs["part"] = part + 1
 	if s.Key != "" {
 		s.Key = fmt.Sprintf("%s/%s/%d", s.Key, attr, part)
 	}

@@ -7,9 +7,10 @@ import (
 	"testing"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
-func newStep() Step { return Step{Attrs: map[string]any{}, Content: map[string][]byte{}} }
+func newStep() Step { return NewStep(record.ToolCall, "") }
 
 func programOf(s Step) string {
 	name, _ := s.Attrs["program"].(string)

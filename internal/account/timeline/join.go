@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/source/otlp"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -52,7 +52,7 @@ func (b *builder) step(e record.Entry) {
 	s := seenIn(e, b.sources[e.TargetID])
 	own, _ := format.ParseTimestamp(s.Time)
 	attrs := s.attrs
-	if s.source == otlp.Source && !own.IsZero() {
+	if s.source == source.OTLP && !own.IsZero() {
 		s.sortAt = own // spans come as they end, and so in no order of their starts
 	} else {
 		s.sortAt = b.place(s.source, s.Agent, own, e.OccurredAt)
@@ -159,7 +159,7 @@ func (row *Row) finish() {
 	if row.Approval = strings.Join(row.decisions, " / "); row.Approval == "" && row.Kind == "tool_call" && !row.erased {
 		row.Approval = NoApproval
 	}
-	if len(row.results) > 0 && row.call.source == otlp.Source {
+	if len(row.results) > 0 && row.call.source == source.OTLP {
 		row.results = union([]string{row.call.Status}, row.results...) // a span is its own result
 	}
 	if len(row.results) > 1 {

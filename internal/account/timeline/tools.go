@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/source/mcp"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -30,7 +30,7 @@ type ToolChange struct {
 func ToolChanges(ctx context.Context, ledger Lister, toSeq uint64) iter.Seq2[ToolChange, error] {
 	return func(yield func(ToolChange, error) bool) {
 		known := map[[2]string][]string{}
-		filter := record.EventFilter{Source: mcp.Source, Action: format.RunPrefix + string(record.Other), Name: "tools/list", ToSeq: toSeq}
+		filter := record.EventFilter{Source: source.MCP, Action: format.RunPrefix + string(record.Other), Name: "tools/list", ToSeq: toSeq}
 		for e, err := range ledger.Events(ctx, filter) {
 			if err != nil {
 				yield(ToolChange{}, err)

@@ -12,11 +12,6 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 )
 
-// IsTranscript reports whether a source is one of those that the questions are for.
-func IsTranscript(source string) bool {
-	return source == "claude-transcript" || source == "codex-rollout"
-}
-
 // A History answers the questions for one tenant and one sender.
 type History interface {
 	FindImported(context.Context, Keys) (Found, error)

@@ -7,8 +7,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/source/claude"
-	"github.com/deedlog/deedlog/internal/source/codex"
+	"github.com/deedlog/deedlog/internal/source"
 )
 
 // Activity counts what verified evidence holds in its period. Give it every record and run of
@@ -163,7 +162,7 @@ func (a *Activity) Run(r *evidence.Run) {
 	run.Runs, a.Runs, a.pending = 1, a.Runs+1, a.pending-len(run.waiting)
 	a.SealedRuns, a.IdleRuns = a.SealedRuns+one(r.Sealed), a.IdleRuns+one(r.End == "idle")
 	a.Sources.add(r.Source, run.Counts)
-	if r.End == "imported" || r.Source == claude.Source || r.Source == codex.Source {
+	if r.End == "imported" || source.KindOf(r.Source) == source.Transcript {
 		a.Imported += run.Steps
 	} else {
 		a.Timely += run.timely

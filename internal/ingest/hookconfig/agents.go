@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/source/hook"
+	"github.com/deedlog/deedlog/internal/source"
 )
 
 // An Agent is a client that runs hooks.
@@ -56,12 +56,12 @@ var commonEvents = []string{
 func Agents() []Agent {
 	windows := runtime.GOOS == "windows"
 	return []Agent{{
-		Name: Claude, Title: "Claude Code", Source: hook.Claude, Scopes: []string{User, Project, Local, Managed},
+		Name: Claude, Title: "Claude Code", Source: source.ClaudeHook, Scopes: []string{User, Project, Local, Managed},
 		Events:       slices.Concat(commonEvents, []string{"PostToolUseFailure", "PermissionDenied", "StopFailure", "ConfigChange"}),
 		homeVariable: "CLAUDE_CONFIG_DIR", file: "settings.json",
 		Windows: windows,
 	}, {
-		Name: Codex, Title: "Codex", Source: hook.Codex, Scopes: []string{User, Project, Managed},
+		Name: Codex, Title: "Codex", Source: source.CodexHook, Scopes: []string{User, Project, Managed},
 		Events:       slices.Concat(commonEvents, []string{"Interrupt"}),
 		homeVariable: "CODEX_HOME", file: "hooks.json", brief: []string{"SessionEnd", "Interrupt"},
 		Windows: windows,

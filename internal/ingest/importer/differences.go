@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/api/imported"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/codex"
 )
 
@@ -35,10 +36,10 @@ type comparison struct {
 }
 
 func (c comparison) differences() []difference {
-	isMigrated := c.source == codex.Source && slices.ContainsFunc(c.steps, func(s seenStep) bool {
+	isMigrated := c.source == source.CodexTranscript && slices.ContainsFunc(c.steps, func(s seenStep) bool {
 		return s.likeness == migrated
 	})
-	if c.source == codex.Source {
+	if c.source == source.CodexTranscript {
 		c.expected = withoutProvisional(c.partOfRollout())
 	}
 	var found []difference
@@ -162,7 +163,7 @@ func (c comparison) removedSteps() []difference {
 // isCompletedBy is false for a file that has this one's steps with others between them, as
 // the backup has that an editor leaves behind.
 func (c comparison) isCompletedBy(other *reading) bool {
-	if c.source == codex.Source && len(c.steps) > 0 && len(other.steps) > 0 && c.steps[0].seq != other.steps[0].seq {
+	if c.source == source.CodexTranscript && len(c.steps) > 0 && len(other.steps) > 0 && c.steps[0].seq != other.steps[0].seq {
 		return true // it has another header, and shares a step only where both say the same
 	}
 	own := seqsOf(c.steps)

@@ -44,7 +44,7 @@ func isLine(label string) bool { return label != "unparsed_line" && label != "en
 
 // noteBatch adds the steps that have just been offered to the ledger to the file's readings.
 func (im *importer) noteBatch(ctx context.Context, receipts []record.Receipt) error {
-	if !im.comparing || !imported.IsTranscript(im.session.source) {
+	if !im.comparing || source.KindOf(im.session.source) != source.Transcript {
 		return nil
 	}
 	known := imported.Keys{Source: im.session.source, Session: im.session.id}
@@ -202,11 +202,9 @@ func (im *importer) unrecorded(ctx context.Context, session sessionID, all []dif
 
 // editedStep names the steps by their seqs, and holds nothing of the file.
 func editedStep(t thread, differences []difference) source.Step {
-	s := source.Step{
-		Source: t.source, Session: t.id, Agent: t.agent,
-		Kind: "other", Name: editedName, Attrs: map[string]any{},
-		Key: differences[0].key(),
-	}
+	s := source.NewStep(record.Other, editedName)
+	s.Source, s.Session, s.Agent = t.source, t.id, t.agent
+	s.Key = differences[0].key()
 	for _, d := range differences[1:] {
 		s.Covers = append(s.Covers, d.key())
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
@@ -70,7 +69,7 @@ func fuzzImport(f *testing.F, seeds ...string) {
 			Equal(t, s.Key != "" && s.Session != "", true, "the step has a key and a session")
 			opts := record.RunOptions{Source: s.Source, Session: s.Session}
 			s.Key, s.Covers = "", nil // or it would be skipped as known
-			bySession[opts] = append(bySession[opts], ingest.Step(s, ""))
+			bySession[opts] = append(bySession[opts], s.Step)
 		}
 		for opts, steps := range bySession {
 			_, _, err := ledger(t).Record(t.Context(), "default", opts, steps...)

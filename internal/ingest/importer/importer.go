@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/access"
-	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
@@ -221,7 +220,8 @@ func (im *importer) add(ctx context.Context, s source.Step) error {
 	}
 	im.session, im.size = session, im.size+s.Size()
 	s.NameLocalProgram()
-	im.batch = append(im.batch, ingest.Step(s, im.User))
+	s.DefaultUser(im.User)
+	im.batch = append(im.batch, s.Step)
 	return nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 
-	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
@@ -36,8 +35,7 @@ func Originals(paths []string, opts Options) iter.Seq2[record.Step, error] {
 
 func readOriginals(f file, progress io.Writer, yield func(record.Step) bool) error {
 	_, err := read(f.path, progress, func(s source.Step) error {
-		step := ingest.Step(s, "")
-		for _, form := range append([]record.Step{step}, earlierForms(step)...) {
+		for _, form := range append([]record.Step{s.Step}, earlierForms(s.Step)...) {
 			if !yield(form) {
 				return errEnough
 			}

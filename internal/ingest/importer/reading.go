@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/api/imported"
-	"github.com/deedlog/deedlog/internal/source/claude"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/codex"
 	"github.com/deedlog/deedlog/record"
 )
@@ -52,9 +52,9 @@ const (
 )
 
 // seen compares a step with the one that is recorded under its key.
-func seen(source string, step record.Step, recorded imported.Step) seenStep {
+func seen(from string, step record.Step, recorded imported.Step) seenStep {
 	s := seenStep{seq: recorded.Seq}
-	if source == codex.Source {
+	if from == source.CodexTranscript {
 		s.likeness = likenessInRollout(step, recorded)
 	} else {
 		s.likeness = likenessInTranscript(step, recorded)
@@ -128,7 +128,7 @@ func (f *fileReadings) finish(lastSession string) []*reading {
 		f.addEmptyReading(lastSession)
 		return f.all
 	}
-	if f.all[0].source != claude.Source {
+	if f.all[0].source != source.ClaudeTranscript {
 		return f.all
 	}
 	// A resumed session's file can start with lines of the session before it, and
@@ -158,7 +158,7 @@ func (f *fileReadings) hasSession(id string) bool {
 // ownAgent returns the subagent whose file this is, or "" if it is the main thread's.
 func (f *fileReadings) ownAgent(session string) string {
 	first := f.all[0]
-	main := f.byThread[thread{sessionID: sessionID{claude.Source, session}}]
+	main := f.byThread[thread{sessionID: sessionID{source.ClaudeTranscript, session}}]
 	isNamedSo := strings.HasPrefix(filepath.Base(f.path), "agent-")
 	if isNamedSo || main == nil || len(first.steps) > len(main.steps) {
 		return first.agent
@@ -174,10 +174,10 @@ func (f *fileReadings) addEmptyReading(lastSession string) {
 	switch {
 	case strings.HasPrefix(base, "agent-"): // a subagent's, whose lines name its parent
 	case lastSession != "":
-		f.of(thread{sessionID: sessionID{claude.Source, lastSession}})
+		f.of(thread{sessionID: sessionID{source.ClaudeTranscript, lastSession}})
 	case name != nil && name[1] == "":
-		f.of(thread{sessionID: sessionID{claude.Source, name[2]}})
+		f.of(thread{sessionID: sessionID{source.ClaudeTranscript, name[2]}})
 	case name != nil:
-		f.of(thread{sessionID: sessionID{codex.Source, name[2]}})
+		f.of(thread{sessionID: sessionID{source.CodexTranscript, name[2]}})
 	}
 }

@@ -13,10 +13,8 @@ import (
 
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
-
-// Source names this source in runs, and is the actor of their events.
-const Source = "claude-transcript"
 
 const (
 	// A model's message is spread over several lines, perhaps with others in
@@ -93,14 +91,14 @@ func (r *reader) read(in usertext.Line) {
 	switch {
 	case in.TooLong:
 		r.report.TooLong = append(r.report.TooLong, in.Number)
-		r.add(&line{}, "", "other", "oversized_line").Content = nil
+		r.add(&line{}, "", record.Other, "oversized_line").Content = nil
 	case err == nil && r.accept(l):
 	case err != nil && in.Unterminated && (r.session != "" || len(r.held) == 0 && errors.Is(err, io.ErrUnexpectedEOF)):
 		r.report.Unfinished = in.Number
 	default:
 		broken, whole := splitTorn(in.Text)
 		r.report.Unparsed = append(r.report.Unparsed, in.Number)
-		r.add(&line{raw: broken}, "", "other", "unparsed_line").Status = "error"
+		r.add(&line{raw: broken}, "", record.Other, "unparsed_line").Status = "error"
 		if whole != nil {
 			r.accept(whole)
 		}
@@ -151,12 +149,13 @@ func splitTorn(text []byte) (broken []byte, whole *line) {
 }
 
 // add holds a new step of a line. part tells the line's steps apart.
-func (r *reader) add(l *line, part, kind string, name text) *heldStep {
-	s := &heldStep{size: len(l.raw), Step: source.Step{
-		Source: Source, Session: r.session, Key: r.identity(l) + "/" + part,
-		Kind: kind, Name: string(name), Agent: string(l.Agent),
-		Attrs: map[string]any{}, Content: map[string][]byte{"source": l.raw},
-	}}
+func (r *reader) add(l *line, part string, kind record.Kind, name text) *heldStep {
+	s := &heldStep{Step: source.NewStep(kind, name), size: len(l.raw)}
+	s.Source = source.ClaudeTranscript
+	s.Session = r.session
+	s.Key = r.identity(l) + "/" + part
+	s.Agent = string(l.Agent)
+	s.Content["source"] = l.raw
 	if l.Sidechain {
 		s.Agent = cmp.Or(s.Agent, "sidechain")
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A reply is one message of the model. The client writes a line for each of its
@@ -28,7 +29,7 @@ func (r *reader) endRepliesWithoutRequest() {
 func (r *reader) assistant(l *line) {
 	m := l.Message.Of
 	if m.Model == "<synthetic>" {
-		s := r.add(l, "", "other", "client_message")
+		s := r.add(l, "", record.Other, "client_message")
 		if s.Commit("output", m.Content); l.APIError {
 			s.Status = "error"
 		}
@@ -41,7 +42,7 @@ func (r *reader) assistant(l *line) {
 func (r *reader) extendReply(l *line) {
 	m := l.Message.Of
 	id := replyID{r.session, m.ID, l.Request}
-	s := r.add(l, "", "llm_call", m.Model)
+	s := r.add(l, "", record.LLMCall, m.Model)
 	s.Commit("output", slices.Clip(m.Content))
 	counts := m.Usage.Of.counts(s)
 	open := r.replies[id]
@@ -54,7 +55,7 @@ func (r *reader) extendReply(l *line) {
 	}
 	// The call covers this line, so s is recorded only if the call was imported
 	// before the line was written.
-	s.Kind, s.Name = "other", "llm_call_continued"
+	s.Kind, s.Name = record.Other, "llm_call_continued"
 	s.Attrs["message_output_tokens"] = counts["output_tokens"]
 	if call := open.call; s.Key != call.Key && !slices.Contains(call.Covers, s.Key) {
 		call.Covers = append(call.Covers, s.Key)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/deedlog/deedlog/record"
 )
 
 // convert makes the steps of one line.
@@ -17,10 +19,10 @@ func (r *reader) convert(l *line) {
 	case l.Type == "attachment":
 		r.attachment(l)
 	case l.Type == "system" && l.Subtype != "turn_duration":
-		r.add(l, "", "other", cmp.Or(l.Subtype, l.Type))
+		r.add(l, "", record.Other, cmp.Or(l.Subtype, l.Type))
 	case l.Type != "system" && l.UUID != "":
 		// A type that a later client added to the conversation is kept, not lost.
-		r.add(l, "", "other", l.Type)
+		r.add(l, "", record.Other, l.Type)
 	}
 }
 
@@ -40,7 +42,7 @@ func (r *reader) user(l *line) {
 		r.toolBlocks(l, content)
 		return
 	}
-	kind, name := "other", ""
+	kind, name := record.Other, ""
 	words := strings.TrimSpace(firstText(content))
 	i := slices.IndexFunc(clientText, func(c [2]string) bool { return strings.HasPrefix(words, c[0]) })
 	switch {
@@ -49,19 +51,19 @@ func (r *reader) user(l *line) {
 	case i >= 0:
 		name = clientText[i][1]
 	case bool(l.Sidechain) && l.ParentUUID == "":
-		kind = "subagent"
+		kind = record.Subagent
 	case bool(l.Meta || l.Sidechain) || !l.Origin.Of.mayBeHuman():
 		name = "client_input"
 	default:
-		kind = "prompt"
+		kind = record.Prompt
 	}
 	s := r.add(l, "", kind, text(name))
 	s.Commit("input", l.Message.Of.Content)
 	s.Set("permission_mode", l.Permission)
 	switch kind {
-	case "subagent":
+	case record.Subagent:
 		s.Status = "started"
-	case "prompt":
+	case record.Prompt:
 		s.Set("prompt_id", l.Prompt)
 	}
 }
@@ -70,9 +72,9 @@ func (r *reader) attachment(l *line) {
 	a := l.Attachment.Of
 	human := a.Type == "queued_command" && a.Mode != "task-notification" && a.Origin.Of.mayBeHuman() && !bool(a.Meta || l.Meta || l.Sidechain)
 	if human {
-		r.add(l, "", "prompt", "").Commit("input", a.Prompt)
+		r.add(l, "", record.Prompt, "").Commit("input", a.Prompt)
 	} else {
-		r.add(l, "", "other", "attachment:"+a.Type)
+		r.add(l, "", record.Other, "attachment:"+a.Type)
 	}
 }
 
@@ -84,16 +86,16 @@ func (r *reader) toolBlocks(l *line, content []block) {
 	for i, b := range content {
 		switch {
 		case isCall(b):
-			r.toolCall(r.add(l, fmt.Sprint(i, "/", b.ID), "tool_call", b.Name), b)
+			r.toolCall(r.add(l, fmt.Sprint(i, "/", b.ID), record.ToolCall, b.Name), b)
 		case isResult(b):
-			s := r.add(l, fmt.Sprint(i, "/", b.CallID), "tool_result", r.tools[b.CallID])
+			s := r.add(l, fmt.Sprint(i, "/", b.CallID), record.ToolResult, r.tools[b.CallID])
 			toolResult(s, b)
 			s.Set("subagent", l.Result.Of.Agent)
 			delete(r.tools, b.CallID)
 		}
 	}
 	if detail := l.Result.Of; detail.Agent != "" && detail.Status == "completed" {
-		s := r.add(l, "subagent", "subagent", detail.AgentType)
+		s := r.add(l, "subagent", record.Subagent, detail.AgentType)
 		s.Agent, s.Status = string(detail.Agent), "ended"
 	}
 }

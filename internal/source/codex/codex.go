@@ -10,10 +10,8 @@ import (
 
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
-
-// Source names this source in runs, and is the actor of their events.
-const Source = "codex-rollout"
 
 // A model's token counts come after its calls. Steps are held back this far for them.
 const (
@@ -65,7 +63,7 @@ func (r *reader) Line(in usertext.Line) error {
 	switch l := parse(in.Text); {
 	case in.TooLong:
 		r.report.TooLong = append(r.report.TooLong, in.Number)
-		r.add(&line{}, "other", "oversized_line", "").Content = nil
+		r.add(&line{}, record.Other, "oversized_line", "").Content = nil
 	case l != nil:
 		l.number = in.Number
 		before := len(r.held)
@@ -76,7 +74,7 @@ func (r *reader) Line(in usertext.Line) error {
 		r.report.Unfinished = in.Number
 	default:
 		r.report.Unparsed = append(r.report.Unparsed, in.Number)
-		r.add(&line{raw: in.Text}, "other", "unparsed_line", string(in.Text)).Status = "error"
+		r.add(&line{raw: in.Text}, record.Other, "unparsed_line", string(in.Text)).Status = "error"
 	}
 	if r.reply != nil && len(r.held) <= windowSteps && r.heldBytes <= windowBytes {
 		return nil
@@ -150,13 +148,13 @@ func (r *reader) header(l *line) {
 	}
 	if meta.Base.Of.Thread == meta.ID {
 		// The thread goes on in a further file. The header has folders and instructions, so only its time is kept.
-		s := r.add(l, "other", "session_continued", string(l.Timestamp.Text))
+		s := r.add(l, record.Other, "session_continued", string(l.Timestamp.Text))
 		s.Content["source"] = []byte(l.Timestamp.Text + "\n")
 		anonymize(s)
 	} else {
-		s := r.add(l, "other", "session_meta", "")
+		s := r.add(l, record.Other, "session_meta", "")
 		if r.agent != "" {
-			s.Kind, s.Name, s.Status = "subagent", "", "started"
+			s.Kind, s.Name, s.Status = record.Subagent, "", "started"
 		}
 		s.Set("forked_from", meta.ForkedFrom)
 	}
@@ -173,15 +171,16 @@ func (r *reader) key(form, what string) string {
 }
 
 // add holds a new step of a line. identity tells it from others of its kind.
-func (r *reader) add(l *line, kind string, name text, identity string) *source.Step {
-	if kind == "other" {
+func (r *reader) add(l *line, kind record.Kind, name text, identity string) *source.Step {
+	if kind == record.Other {
 		identity = string(name) + "/" + identity
 	}
-	s := &source.Step{
-		Source: Source, Session: string(r.session), Key: r.key(string(l.item.Type), kind+"/"+identity),
-		Kind: kind, Name: string(name), Agent: string(r.agent),
-		Attrs: map[string]any{}, Content: map[string][]byte{"source": l.raw},
-	}
+	s := new(source.NewStep(kind, name))
+	s.Source = source.CodexTranscript
+	s.Session = string(r.session)
+	s.Key = r.key(string(l.item.Type), string(kind)+"/"+identity)
+	s.Agent = string(r.agent)
+	s.Content["source"] = l.raw
 	s.SetTime(l.Timestamp)
 	if l.bare {
 		s.Time = cmp.Or(s.Time, r.started)

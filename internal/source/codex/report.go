@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A report is the client's word that a tool has run. For a tool that a script
@@ -50,7 +51,7 @@ func (r *reader) reported(l *line, name text, payload []byte) {
 	p := source.As[report](payload)
 	id := cmp.Or(p.CallID, p.ID)
 	if known := r.calls[id]; r.replaying || id == "" || known != nil || p.Source == "user_shell" {
-		s := r.add(l, "other", name+"_end", string(payload))
+		s := r.add(l, record.Other, name+"_end", string(payload))
 		if r.replaying {
 			return
 		}
@@ -72,7 +73,7 @@ func (r *reader) reported(l *line, name text, payload []byte) {
 	if name == "mcp" {
 		name = "mcp__" + mcp.Server + "__" + mcp.Tool
 	}
-	call, result := r.add(l, "tool_call", name, string(id)), r.add(l, "tool_result", name, string(id))
+	call, result := r.add(l, record.ToolCall, name, string(id)), r.add(l, record.ToolResult, name, string(id))
 	call.CallID, result.CallID = string(id), string(id)
 	call.Runs(commandLine(p.Command))
 	if u, err := url.Parse(string(p.Cwd)); err == nil && u.Scheme == "file" {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 // tokenPattern splits JavaScript into comments, strings, words and marks. It takes
@@ -31,7 +32,7 @@ func (r *reader) script(l *line, s *source.Step, code string) {
 			continue
 		}
 		if command := commandIn(tokens[i+1:]); command != "" {
-			named := r.add(l, "other", "script_command", fmt.Sprint(l.item.CallID, "/", i))
+			named := r.add(l, record.Other, "script_command", fmt.Sprint(l.item.CallID, "/", i))
 			named.CallID = s.CallID
 			delete(named.Content, "source")
 			named.Runs(command)

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 // bookkeeping lists the types that are no deed, or that repeat another line.
@@ -46,13 +47,13 @@ func (r *reader) convert(l *line) {
 	}
 }
 
-func (r *reader) other(l *line, name text) { r.add(l, "other", name, string(l.Payload)) }
+func (r *reader) other(l *line, name text) { r.add(l, record.Other, name, string(l.Payload)) }
 
 // deed is add for what a fork replays. There it stays on record, and is not
 // counted as done again.
-func (r *reader) deed(l *line, kind string, name text, identity string) *source.Step {
+func (r *reader) deed(l *line, kind record.Kind, name text, identity string) *source.Step {
 	if r.replaying {
-		return r.add(l, "other", "replayed_"+text(kind), identity)
+		return r.add(l, record.Other, "replayed_"+text(kind), identity)
 	}
 	return r.add(l, kind, name, identity)
 }
@@ -100,7 +101,7 @@ func (r *reader) settleInput() {
 }
 
 func (r *reader) clientInput(l *line) {
-	r.add(l, "other", "client_input", words(l.item.Content)).Commit("input", l.item.Content)
+	r.add(l, record.Other, "client_input", words(l.item.Content)).Commit("input", l.item.Content)
 }
 
 func (r *reader) userSaid(l *line, content jsontext.Value) {
@@ -109,9 +110,9 @@ func (r *reader) userSaid(l *line, content jsontext.Value) {
 		r.settleInput()
 	}
 	r.input, r.prompt, r.reply = nil, said, nil
-	kind, name := "prompt", text("")
+	kind, name := record.Prompt, text("")
 	if r.agent != "" {
-		kind, name = "other", "subagent_prompt"
+		kind, name = record.Other, "subagent_prompt"
 	}
 	s := r.deed(l, kind, name, said)
 	s.Commit("input", content)
@@ -120,7 +121,7 @@ func (r *reader) userSaid(l *line, content jsontext.Value) {
 }
 
 func (r *reader) startReply(l *line, identity string) *source.Step {
-	r.reply, r.answered, r.prompt = r.deed(l, "llm_call", r.model, identity), false, ""
+	r.reply, r.answered, r.prompt = r.deed(l, record.LLMCall, r.model, identity), false, ""
 	return r.reply
 }
 
@@ -137,7 +138,7 @@ func (r *reader) tokens(l *line) {
 	}
 	// The reply covers this step, which is so recorded only if the reply was
 	// imported before its counts were written.
-	s := r.add(l, "other", "token_usage", r.total)
+	s := r.add(l, record.Other, "token_usage", r.total)
 	anonymize(s)
 	counts := source.Counts(s, map[string]source.Number{
 		"input_tokens":      last.Input,

@@ -10,6 +10,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 type call struct {
@@ -28,7 +29,7 @@ func (r *reader) toolCall(l *line) {
 		it.Namespace += "__"
 	}
 	name := it.Namespace + cmp.Or(it.Name, text(strings.TrimSuffix(string(it.Type), "_call")))
-	s := r.deed(l, "tool_call", name, identity)
+	s := r.deed(l, record.ToolCall, name, identity)
 	if !r.replaying {
 		s.CallID, r.calls[it.CallID] = string(it.CallID), &call{name: name}
 	}
@@ -89,7 +90,7 @@ func commandLine(command jsontext.Value) string {
 func (r *reader) toolResult(l *line) {
 	it := l.item
 	c := cmp.Or(r.calls[it.CallID], new(call))
-	s := r.deed(l, "tool_result", c.name, string(it.CallID))
+	s := r.deed(l, record.ToolResult, c.name, string(it.CallID))
 	if s.Commit("output", it.Output); r.replaying {
 		return
 	}

@@ -10,15 +10,7 @@ import (
 	"sync"
 
 	"github.com/deedlog/deedlog/internal/source"
-)
-
-// The names of the sources in runs, which are also the actors of their events.
-const (
-	Claude = "claude-hook"
-	Codex  = "codex-hook"
-	// Copilot CLI and Cursor also run the hooks in Claude Code's settings.
-	Copilot = "copilot-hook"
-	Cursor  = "cursor-hook"
+	"github.com/deedlog/deedlog/record"
 )
 
 // unknownSession has the payloads that name none.
@@ -31,10 +23,8 @@ func (p Payload) Observation(client string) source.Observation {
 	session := cmp.Or(p.text("session_id"), p.text("sessionId"), p.text("conversation_id"), unknownSession)
 	o := source.Observation{Source: client, Session: string(session)}
 	event := cmp.Or(p.text("hook_event_name"), p.text("hookName"), "unnamed_event")
-	s := source.Step{
-		Kind: "other", Name: string(event), Agent: string(p.text("agent_id")),
-		Attrs: map[string]any{}, Content: map[string][]byte{},
-	}
+	s := source.NewStep(record.Other, event)
+	s.Agent = string(p.text("agent_id"))
 	s.Commit("source", p.raw)
 	s.Set("event", p.text("hook_event_name"))
 	for _, attr := range []string{"cwd", "permission_mode", "prompt_id", "turn_id", "model", "agent_type"} {
@@ -58,9 +48,9 @@ func (p Payload) Observation(client string) source.Observation {
 func (p Payload) sender(installedFor string) string {
 	switch {
 	case p.members["cursor_version"] != nil:
-		return Cursor
-	case installedFor == Claude && p.isCopilots():
-		return Copilot
+		return source.CursorHook
+	case installedFor == source.ClaudeHook && p.isCopilots():
+		return source.CopilotHook
 	}
 	return installedFor
 }
@@ -105,15 +95,15 @@ func (p Payload) describe(s *source.Step, client string) {
 		case strings.HasPrefix(string(p.text("prompt")), "<task-notification>"):
 			s.Name = "notification"
 		default:
-			s.Kind, s.Name = "prompt", ""
+			s.Kind, s.Name = record.Prompt, ""
 		}
 	case "PreToolUse":
-		p.tool(s, "tool_call")
+		p.tool(s, record.ToolCall)
 	case "PostToolUse":
-		p.tool(s, "tool_result")
+		p.tool(s, record.ToolResult)
 		p.result(s, client)
 	case "PostToolUseFailure":
-		p.tool(s, "tool_result")
+		p.tool(s, record.ToolResult)
 		s.Commit("output", p.members["error"])
 		s.ExitedAsIn(string(p.text("error")))
 		if s.Status = "error"; source.As[source.Flag](p.members["is_interrupt"]) {
@@ -121,16 +111,16 @@ func (p Payload) describe(s *source.Step, client string) {
 		}
 	case "PermissionRequest":
 		// It names no call, and none is guessed: two may be alike.
-		p.tool(s, "approval")
+		p.tool(s, record.Approval)
 		s.Status = "asked"
 	case "PermissionDenied":
-		p.tool(s, "approval")
+		p.tool(s, record.Approval)
 		s.Commit("output", p.members["reason"])
 		s.Denied("auto_mode")
 	case "SubagentStart":
-		s.Kind, s.Name, s.Status = "subagent", string(p.text("agent_type")), "started"
+		s.Kind, s.Name, s.Status = record.Subagent, string(p.text("agent_type")), "started"
 	case "SubagentStop":
-		s.Kind, s.Name, s.Status = "subagent", string(p.text("agent_type")), "ended"
+		s.Kind, s.Name, s.Status = record.Subagent, string(p.text("agent_type")), "ended"
 		s.Commit("output", p.members["last_assistant_message"])
 	case "Stop", "StopFailure":
 		s.Commit("output", p.members["last_assistant_message"])
@@ -145,7 +135,7 @@ func (p Payload) describe(s *source.Step, client string) {
 }
 
 // tool notes the input of a result too, since another hook may have rewritten it.
-func (p Payload) tool(s *source.Step, kind string) {
+func (p Payload) tool(s *source.Step, kind record.Kind) {
 	name := p.text("tool_name")
 	s.Kind, s.Name, s.CallID = kind, string(name), string(p.text("tool_use_id"))
 	s.Uses(name, p.members["tool_input"])
@@ -175,7 +165,7 @@ func (p Payload) result(s *source.Step, client string) {
 		s.Status = "error"
 	case bool(response.Interrupted):
 		s.Status = "interrupted"
-	case client == Claude, isMCP && raw.Kind() == '{':
+	case client == source.ClaudeHook, isMCP && raw.Kind() == '{':
 		s.Status = "ok"
 	case s.Name == "apply_patch":
 		s.ExitedAsIn(string(p.text("tool_response")))

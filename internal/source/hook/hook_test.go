@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
@@ -14,7 +15,7 @@ func TestSpellingsOfADuration(t *testing.T) {
 		`null`: "<nil> <nil>", `"12 ms"`: "<nil> [duration_ms]", `-3`: "<nil> [duration_ms]",
 	} {
 		payload := `{"session_id":"s","hook_event_name":"PostToolUse","duration_ms":` + duration + `}`
-		attrs := Read(strings.NewReader(payload), func(bool) {}).Observation(Claude).Steps[0].Attrs
+		attrs := Read(strings.NewReader(payload), func(bool) {}).Observation(source.ClaudeHook).Steps[0].Attrs
 		Equal(t, fmt.Sprint(attrs["duration_ms"], attrs["unreadable"]), want, "the duration and the mark of "+duration)
 	}
 }

@@ -12,10 +12,8 @@ import (
 	"sync"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
-
-// Source names this source in runs, and is the actor of their events.
-const Source = "mcp"
 
 // A Side is who sent a message.
 type Side string
@@ -35,8 +33,8 @@ type Route struct {
 
 // A Session is one conversation. It is safe for concurrent use.
 type Session struct {
-	id     string
-	record func(source.Observation) error
+	id   string
+	keep func(source.Observation) error
 
 	mu       sync.Mutex
 	name     Name
@@ -67,10 +65,10 @@ type request struct {
 	task         text // that it asks about
 }
 
-// NewSession returns a session with a new id, whose observations go to record.
-func NewSession(name Name, record func(source.Observation) error) *Session {
+// NewSession returns a session with a new id, whose observations go to keep.
+func NewSession(name Name, keep func(source.Observation) error) *Session {
 	return &Session{
-		id: "mcp-" + strings.ToLower(rand.Text()[:16]), name: name, record: record,
+		id: "mcp-" + strings.ToLower(rand.Text()[:16]), name: name, keep: keep,
 		pending: map[requestID][]*request{}, tasks: map[text]*request{},
 	}
 }
@@ -170,11 +168,11 @@ func (s *Session) observe(o source.Observation) error {
 		return nil
 	}
 	s.mu.Lock()
-	if o.Source, o.Session = Source, s.id; !s.recorded {
+	if o.Source, o.Session = source.MCP, s.id; !s.recorded {
 		o.Start = "startup"
 	}
 	s.mu.Unlock()
-	err := s.record(o)
+	err := s.keep(o)
 	s.mu.Lock()
 	s.recorded = s.recorded || err == nil
 	s.mu.Unlock()
@@ -231,7 +229,7 @@ func (s *Session) unanswered(wanted func(*request) bool) (steps []source.Step) {
 
 // step starts a step. That of a message has its number, so that a gap shows.
 func (s *Session) step(from Side, name text) source.Step {
-	step := source.Step{Kind: "other", Name: string(name), Attrs: map[string]any{}, Content: map[string][]byte{}}
+	step := source.NewStep(record.Other, name)
 	step.Set("server", cmp.Or(text(s.name.Given), s.name.own, text(s.name.Fallback)))
 	if from != "" {
 		step.Attrs["from"], step.Attrs["message"] = string(from), s.messages

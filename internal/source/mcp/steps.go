@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 type peer = source.Object[struct {
@@ -46,9 +47,9 @@ func bodyOf(raw []byte) body { return source.As[source.Object[body]](raw).Of }
 // chatter lists the server's notifications that come in floods and ask for nothing.
 var chatter = []text{"notifications/progress", "notifications/message"}
 
-var kinds = map[text]string{
-	"tools/call": "tool_call", "resources/read": "retrieval", "prompts/get": "retrieval",
-	"sampling/createMessage": "llm_call", "elicitation/create": "approval",
+var kinds = map[text]record.Kind{
+	"tools/call": record.ToolCall, "resources/read": record.Retrieval, "prompts/get": record.Retrieval,
+	"sampling/createMessage": record.LLMCall, "elicitation/create": record.Approval,
 }
 
 // convert returns the step of a message, if it makes one.
@@ -78,7 +79,7 @@ func (s *Session) call(route Route, m message) source.Step {
 		name, input = params.Name, params.Arguments
 	}
 	step := s.step(route.From, name)
-	step.Kind = cmp.Or(kinds[m.Method], "other")
+	step.Kind = cmp.Or(kinds[m.Method], record.Other)
 	step.Commit("input", input)
 	step.Set("client", cmp.Or(params.Client.Of.Name, params.Meta.Of.Client.Of.Name))
 	if m.Method == "notifications/cancelled" {
@@ -126,7 +127,7 @@ func (s *Session) response(route Route, m message) source.Step {
 	case s.tasks[r.task] != nil:
 		s.taskResult(&step, r, result)
 	case r.method == "elicitation/create" && slices.Contains([]text{"accept", "decline", "cancel"}, result.Action):
-		step.Kind, step.Status = "approval", string(result.Action)
+		step.Kind, step.Status = record.Approval, string(result.Action)
 	}
 	return step
 }
@@ -138,7 +139,7 @@ func (s *Session) toolResult(step *source.Step, call *request, result body) {
 	}
 	if task != "" {
 		s.tasks[task], step.Status = call, "task_started"
-	} else if step.Kind = "tool_result"; result.IsError {
+	} else if step.Kind = record.ToolResult; result.IsError {
 		step.Status = "error"
 	}
 }
@@ -156,7 +157,7 @@ func (s *Session) taskResult(step *source.Step, r *request, result body) {
 	}
 	call := s.tasks[r.task]
 	delete(s.tasks, r.task)
-	if step.Kind, step.Name, step.CallID = "tool_result", string(call.name), call.callID; result.IsError {
+	if step.Kind, step.Name, step.CallID = record.ToolResult, string(call.name), call.callID; result.IsError {
 		step.Status = "error"
 	}
 }

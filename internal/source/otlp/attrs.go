@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"math"
@@ -13,6 +14,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 // attrs are the attributes of a span, a log record or a resource.
@@ -134,10 +136,9 @@ func originOf(r pcommon.Resource) origin {
 }
 
 func (o origin) step(a attrs) source.Step {
-	s := source.Step{Source: Source, Kind: "other", User: a.user(), Attrs: map[string]any{}, Content: map[string][]byte{}}
-	if s.User == "" {
-		s.User = o.user
-	}
+	s := source.NewStep(record.Other, "")
+	s.Source = source.OTLP
+	s.User = cmp.Or(a.user(), o.user)
 	s.Set("service", source.Text(o.service))
 	s.Set("host", source.Text(o.host))
 	return s

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 const codexPrefix = "codex."
@@ -27,7 +28,7 @@ func describeCodex(s *source.Step, a attrs) {
 	if s.Name != "codex.tool_decision" {
 		return
 	}
-	s.Kind = "approval"
+	s.Kind = record.Approval
 	s.Name = codexTool(a)
 	s.Status = decide(s, codexDecisions[a.text("decision")], codexDeciders[a.text("source")])
 }

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (b *Batch) addLogs(logs plog.Logs) {
@@ -16,9 +17,9 @@ func (b *Batch) addLogs(logs plog.Logs) {
 	for _, resource := range logs.ResourceLogs().All() {
 		from := originOf(resource.Resource())
 		for _, scope := range resource.ScopeLogs().All() {
-			for _, record := range scope.LogRecords().All() {
+			for _, entry := range scope.LogRecords().All() {
 				// A record has no id. Equal ones in one request are each counted.
-				s := logStep(record, from)
+				s := logStep(entry, from)
 				seen[s.Key]++
 				s.Key = fmt.Sprint(s.Key, "/", seen[s.Key])
 				b.Steps = append(b.Steps, s.Fit()...)
@@ -31,21 +32,21 @@ const claudePrefix = "claude_code."
 
 var claudeEvents = []string{"user_prompt", "tool_decision", "tool_result", "api_request", "api_error"}
 
-func logStep(record plog.LogRecord, from origin) source.Step {
-	a, body := attrs(record.Attributes().AsRaw()), record.Body().AsRaw()
+func logStep(entry plog.LogRecord, from origin) source.Step {
+	a, body := attrs(entry.Attributes().AsRaw()), entry.Body().AsRaw()
 	s := from.step(a)
 	whole := render(map[string]any{
-		"trace_id": record.TraceID().String(), "span_id": record.SpanID().String(), "name": record.EventName(),
-		"time": nanos(record.Timestamp()), "observed": nanos(record.ObservedTimestamp()), "severity": int(record.SeverityNumber()), "attributes": a, "body": body,
+		"trace_id": entry.TraceID().String(), "span_id": entry.SpanID().String(), "name": entry.EventName(),
+		"time": nanos(entry.Timestamp()), "observed": nanos(entry.ObservedTimestamp()), "severity": int(entry.SeverityNumber()), "attributes": a, "body": body,
 	})
 	s.Key = "log/" + digest(from.digest, whole)
 	s.Commit("source", whole)
-	s.Time = cmp.Or(timeOf(record.Timestamp()), source.Text(a.text("event.timestamp")).Time(), timeOf(record.ObservedTimestamp()))
-	s.Set("parent_id", source.Text(record.SpanID().String()))
+	s.Time = cmp.Or(timeOf(entry.Timestamp()), source.Text(a.text("event.timestamp")).Time(), timeOf(entry.ObservedTimestamp()))
+	s.Set("parent_id", source.Text(entry.SpanID().String()))
 
 	// Any other body may be content, and is no name.
 	text, _ := body.(string)
-	name := cmp.Or(a.text("event.name"), record.EventName())
+	name := cmp.Or(a.text("event.name"), entry.EventName())
 	if name == "" && strings.HasPrefix(text, claudePrefix) && !strings.ContainsAny(text, " \n") {
 		name = text
 	}
@@ -57,20 +58,20 @@ func logStep(record plog.LogRecord, from origin) source.Step {
 	// Other programs have events of these names, though hardly with a session and no service.
 	unmarked := slices.Contains(claudeEvents, name) && conversation != "" && (name == "tool_decision" || from.service == "")
 	if strings.HasPrefix(from.service, "claude-code") || strings.HasPrefix(name, claudePrefix) || text == claudePrefix+name || unmarked {
-		s.Source, s.Session = Claude, cmp.Or(conversation, "unknown")
+		s.Source, s.Session = source.ClaudeTelemetry, cmp.Or(conversation, "unknown")
 		describeClaude(&s, a)
 		return s
 	}
 	if thread := a.text("conversation.id"); thread != "" && strings.HasPrefix(name, codexPrefix) {
-		s.Source, s.Session = Codex, thread
+		s.Source, s.Session = source.CodexTelemetry, thread
 		describeCodex(&s, a)
 		return s
 	}
-	s.Session = cmp.Or(record.TraceID().String(), conversation, "logs")
+	s.Session = cmp.Or(entry.TraceID().String(), conversation, "logs")
 	s.Set("conversation", source.Text(conversation))
 	s.Commit("input", a.content(inputs...))
 	s.Commit("output", a.content(outputs...))
-	if record.SeverityNumber() >= plog.SeverityNumberError {
+	if entry.SeverityNumber() >= plog.SeverityNumberError {
 		s.Status = "error"
 	}
 	return s
@@ -84,19 +85,19 @@ func describeClaude(s *source.Step, a attrs) {
 	a.count(s, "duration_ms", "duration_ms")
 	switch event {
 	case "user_prompt":
-		if s.Kind, s.Name = "prompt", ""; a.text("prompt") != "<REDACTED>" {
+		if s.Kind, s.Name = record.Prompt, ""; a.text("prompt") != "<REDACTED>" {
 			s.Commit("input", a.content("prompt"))
 		}
 	case "tool_decision":
-		s.Kind, s.Name, s.CallID = "approval", a.text("tool_name"), a.text("tool_use_id")
+		s.Kind, s.Name, s.CallID = record.Approval, a.text("tool_name"), a.text("tool_use_id")
 		s.Status = decide(s, a.text("decision"), a.text("source"))
 	case "tool_result":
 		// Its tool_input is clipped, so it is committed to only as part of the source.
-		s.Kind, s.Name, s.CallID = "tool_result", a.text("tool_name"), a.text("tool_use_id")
+		s.Kind, s.Name, s.CallID = record.ToolResult, a.text("tool_name"), a.text("tool_use_id")
 		s.Status = map[string]string{"true": "ok", "false": "error"}[a.text("success")]
 		decide(s, a.text("decision_type"), a.text("decision_source"))
 	case "api_request", "api_error":
-		if s.Kind, s.Name, s.Status = "llm_call", a.text("model"), "ok"; event == "api_error" {
+		if s.Kind, s.Name, s.Status = record.LLMCall, a.text("model"), "ok"; event == "api_error" {
 			s.Status = "error"
 		}
 		for _, attr := range []string{"input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"} {

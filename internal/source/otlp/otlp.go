@@ -15,16 +15,6 @@ import (
 	"github.com/deedlog/deedlog/internal/source"
 )
 
-// The names of the sources in runs.
-const (
-	// Source has a session for each trace.
-	Source = "otlp"
-	// Claude has Claude Code's log events, under the ids of its own sessions.
-	Claude = "claude-otel"
-	// Codex has Codex's log events, in the same way.
-	Codex = "codex-otel"
-)
-
 // A Signal is what a request carries.
 type Signal int
 

@@ -39,7 +39,7 @@ func logs(members ...string) string {
 func stepsOf(request string) []source.Step { return Must(JSON([]byte(request), Either, nil)).Steps }
 
 func summary(s source.Step, attrs ...string) string {
-	words := []string{s.Kind, s.Name, s.CallID, s.Status, s.User, string(s.Content["input"]), string(s.Content["output"])}
+	words := []string{string(s.Kind), s.Name, s.CallID, s.Status, s.User, string(s.Content["input"]), string(s.Content["output"])}
 	for _, attr := range attrs {
 		if value, ok := s.Attrs[attr]; ok {
 			words = append(words, fmt.Sprint(value))

@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (b *Batch) addTraces(traces ptrace.Traces) {
@@ -67,15 +68,15 @@ func renderSpan(span ptrace.Span, a attrs) []byte {
 var kindAttrs = []string{"openinference.span.kind", "gen_ai.operation.name", "ai.operationId", "traceloop.span.kind", "llm.request.type", "mcp.method.name"}
 
 // kinds has their values, in lower case. An agent's span only holds others, so it is none.
-var kinds = map[string]string{
-	"llm": "llm_call", "chat": "llm_call", "generate_content": "llm_call", "text_completion": "llm_call", "completion": "llm_call",
-	"embedding": "llm_call", "embeddings": "llm_call", "dogenerate": "llm_call", "dostream": "llm_call", "doembed": "llm_call",
-	"tool": "tool_call", "execute_tool": "tool_call", "toolcall": "tool_call", "tools/call": "tool_call",
-	"retriever": "retrieval", "retrieval": "retrieval",
-	"guardrail": "guardrail",
+var kinds = map[string]record.Kind{
+	"llm": record.LLMCall, "chat": record.LLMCall, "generate_content": record.LLMCall, "text_completion": record.LLMCall, "completion": record.LLMCall,
+	"embedding": record.LLMCall, "embeddings": record.LLMCall, "dogenerate": record.LLMCall, "dostream": record.LLMCall, "doembed": record.LLMCall,
+	"tool": record.ToolCall, "execute_tool": record.ToolCall, "toolcall": record.ToolCall, "tools/call": record.ToolCall,
+	"retriever": record.Retrieval, "retrieval": record.Retrieval,
+	"guardrail": record.Guardrail,
 }
 
-func kindOf(a attrs) (kind, operation string) {
+func kindOf(a attrs) (kind record.Kind, operation string) {
 	for _, attr := range kindAttrs {
 		value := a.text(attr)
 		// The Vercel AI SDK's last word tells a model's call from the function around it.
@@ -85,9 +86,9 @@ func kindOf(a attrs) (kind, operation string) {
 		operation = cmp.Or(operation, value)
 	}
 	if operation == "" && a.text("gen_ai.tool.name") != "" {
-		return "tool_call", ""
+		return record.ToolCall, ""
 	}
-	return "other", operation
+	return record.Other, operation
 }
 
 var (
@@ -112,13 +113,13 @@ func describe(s *source.Step, spanName string, a attrs) {
 	s.Commit("input", a.content(inputs...))
 	s.Commit("output", a.content(outputs...))
 	switch s.Kind {
-	case "tool_call":
+	case record.ToolCall:
 		s.Name = cmp.Or(a.text("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name"), nameInSpanName(spanName), s.Name)
 		s.CallID = a.text("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
 		s.Uses(source.Text(s.Name), s.Content["input"])
-	case "retrieval", "guardrail":
+	case record.Retrieval, record.Guardrail:
 		s.Name = cmp.Or(nameInSpanName(spanName), s.Name)
-	case "llm_call":
+	case record.LLMCall:
 		// Only here, for the spans around a call repeat its counts.
 		s.Name = cmp.Or(a.text("gen_ai.response.model", "llm.model_name", "embedding.model_name", "gen_ai.request.model", "ai.model.id"), s.Name)
 		s.Set("provider", source.Text(a.text("gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system", "ai.model.provider")))

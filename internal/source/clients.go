@@ -1,0 +1,188 @@
+package source
+
+import (
+	"slices"
+	"strings"
+)
+
+// This file is the one table of agent clients. A new client is an entry here, a folder with
+// its reader and, if its settings have a form of their own, a file in package hookconfig.
+
+// The names of the clients, as on the command line.
+const (
+	Claude  = "claude"
+	Codex   = "codex"
+	Copilot = "copilot"
+	Cursor  = "cursor"
+)
+
+// The names of the clients' sources. A run stores its source's name, which is also the actor
+// of its events, so none may change.
+const (
+	ClaudeHook       = "claude-hook"
+	ClaudeTranscript = "claude-transcript"
+	ClaudeTelemetry  = "claude-otel"
+	CodexHook        = "codex-hook"
+	CodexTranscript  = "codex-rollout"
+	CodexTelemetry   = "codex-otel"
+	CopilotHook      = "copilot-hook"
+	CursorHook       = "cursor-hook"
+)
+
+// The sources that belong to no client.
+const (
+	// MCP is the proxy in front of an MCP server.
+	MCP = "mcp"
+	// OTLP is the telemetry of any other program. It has a session for each trace.
+	OTLP = "otlp"
+)
+
+// A Client is a product that runs agents.
+type Client struct {
+	Name  string // as on the command line
+	Title string // as people say it
+
+	// Hook, Transcript and Telemetry name its source of each kind, or are empty if it has none.
+	// Its telemetry is kept under the ids of its own sessions.
+	Hook, Transcript, Telemetry string
+
+	// Installable is set if deedlog installs hooks for it, and takes payloads under its name.
+	// Any other client is recorded only where it runs hooks that were installed for another.
+	Installable bool
+	// HomeVariable is the environment variable that moves its folder away from ~/.NAME.
+	HomeVariable string
+}
+
+// clients has the default client first.
+var clients = []Client{
+	{
+		Name:         Claude,
+		Title:        "Claude Code",
+		Hook:         ClaudeHook,
+		Transcript:   ClaudeTranscript,
+		Telemetry:    ClaudeTelemetry,
+		Installable:  true,
+		HomeVariable: "CLAUDE_CONFIG_DIR",
+	},
+	{
+		Name:         Codex,
+		Title:        "Codex",
+		Hook:         CodexHook,
+		Transcript:   CodexTranscript,
+		Telemetry:    CodexTelemetry,
+		Installable:  true,
+		HomeVariable: "CODEX_HOME",
+	},
+	// These two run the hooks in Claude Code's settings.
+	{Name: Copilot, Title: "Copilot CLI", Hook: CopilotHook},
+	{Name: Cursor, Title: "Cursor", Hook: CursorHook},
+}
+
+// Installable returns the clients for which deedlog installs hooks, the default first.
+func Installable() []Client {
+	return slices.DeleteFunc(slices.Clone(clients), func(c Client) bool { return !c.Installable })
+}
+
+// InstallableNames returns the names of those clients.
+func InstallableNames() []string {
+	var names []string
+	for _, c := range Installable() {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// InstallableNamed returns the one of those clients that has a name.
+func InstallableNamed(name string) (_ Client, found bool) {
+	for _, c := range Installable() {
+		if c.Name == name {
+			return c, true
+		}
+	}
+	return Client{}, false
+}
+
+// A Kind is a way in which steps reach deedlog.
+type Kind int
+
+// The kinds of source.
+const (
+	// Unlisted is the kind of any source that is not in the table, such as a library user's.
+	Unlisted Kind = iota
+	Hook
+	Proxy
+	Telemetry
+	Transcript
+)
+
+// Names returns the names of the sources of a kind.
+func Names(kind Kind) []string {
+	var names []string
+	for _, c := range clients {
+		if name := c.source(kind); name != "" {
+			names = append(names, name)
+		}
+	}
+	switch kind {
+	case Proxy:
+		names = append(names, MCP)
+	case Telemetry:
+		names = append(names, OTLP)
+	}
+	return names
+}
+
+func (c Client) source(kind Kind) string {
+	switch kind {
+	case Hook:
+		return c.Hook
+	case Telemetry:
+		return c.Telemetry
+	case Transcript:
+		return c.Transcript
+	}
+	return ""
+}
+
+// KindOf returns the kind of the source with a name.
+func KindOf(name string) Kind {
+	switch name {
+	case "":
+		return Unlisted
+	case MCP:
+		return Proxy
+	case OTLP:
+		return Telemetry
+	}
+	for _, c := range clients {
+		switch name {
+		case c.Hook:
+			return Hook
+		case c.Telemetry:
+			return Telemetry
+		case c.Transcript:
+			return Transcript
+		}
+	}
+	return Unlisted
+}
+
+// Live returns the names of the sources that write by session as it happens. A run of theirs
+// can be sealed when it is idle. One of another source may be held by a program, which would
+// then be refused.
+func Live() []string {
+	return slices.Concat(Names(Hook), Names(Proxy), Names(Telemetry))
+}
+
+// IsLive reports whether a source is among those of [Live].
+func IsLive(name string) bool {
+	kind := KindOf(name)
+	return kind == Hook || kind == Proxy || kind == Telemetry
+}
+
+// UserIsAccount reports whether a step that a token sent with this actor has as its user the
+// account that the agent ran under, as those of hooks and of the proxy do. It goes by how the
+// name ends, so that it also holds for the hooks of a client that only a later release knows.
+func UserIsAccount(actor string) bool {
+	return strings.HasSuffix(actor, "-hook") || strings.HasSuffix(actor, "/"+MCP)
+}
