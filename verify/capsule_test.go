@@ -219,7 +219,7 @@ func TestConsistencyProofs(t *testing.T) {
 		}
 	}
 	_, err := verify.Reader(t.Context(), bytes.NewReader(format.Encode(f.proof(3, 12))), trusting(f.checkpoint(12)))
-	Refused(t, err, "give both with --checkpoint")
+	Refused(t, err, "this proof joins two checkpoints")
 	r := read(t, format.Encode(fork.proof(3, 12)), trusting([]byte(f.state(3).Sign(strangerKey)), f.checkpoint(12)))
 	Equal(t, verdict(r), "failed checkpoint-unverifiable log-inconsistent", "the verdict on a wrong proof from a stranger's checkpoint")
 }

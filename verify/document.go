@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
@@ -171,26 +172,30 @@ func (d *document) format() (name string) {
 
 // kind says what the file is meant to be, however damaged it is.
 func (d *document) kind() (Evidence, error) {
-	has := func(member string) bool { _, ok := d.members[member]; return ok }
-	var what string
-	switch name := d.format(); {
-	case strings.HasPrefix(name, "deedlog.capsule."), has("envelope"):
+	name := d.format()
+	switch {
+	case strings.HasPrefix(name, "deedlog.capsule."), d.has("envelope"):
 		return Capsule, nil
-	case strings.HasPrefix(name, "deedlog.inclusion."), has("log"):
+	case strings.HasPrefix(name, "deedlog.inclusion."), d.has("log"):
 		return InclusionProof, nil
-	case has("hashes"):
+	case d.has("hashes"):
 		return ConsistencyProof, nil
 	case name == format.DisclosureFormat:
-		what = "a disclosure, which `match` checks against an archive or a capsule"
+		return "", remedy.GiveAsDisclosure.For(notEvidence("a disclosure"))
 	case name == format.TrustFormat, name == format.TrustFormatV2:
-		what = "a trust file, which goes after --trust"
-	case has("events_sha256"), has("actor_kind"):
-		what = "one file of an archive; give the whole folder or zip"
-	default:
-		what = "no archive, capsule or proof; give what `deedlog export`, `capsule` or `prove` wrote"
+		return "", remedy.GiveAsTrustFile.For(notEvidence("a trust file"))
+	case d.has("events_sha256"), d.has("actor_kind"):
+		return "", notEvidence("one file of an archive; give the whole folder or zip")
 	}
-	return "", errors.New("the file given as evidence is " + what)
+	return "", remedy.GiveEvidenceFile.For(notEvidence("no archive, capsule or proof"))
 }
+
+func (d *document) has(member string) bool {
+	_, ok := d.members[member]
+	return ok
+}
+
+func notEvidence(what string) error { return errors.New("the file given as evidence is " + what) }
 
 // A boundedReader keeps a decoder from buffering more than one value's worth.
 type boundedReader struct {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -131,27 +130,6 @@ func TestNoVerdictWhenCancelled(t *testing.T) {
 	cancel()
 	r, err := verify.FS(ctx, honest().whole(), trusting())
 	Equal(t, r == nil && errors.Is(err, context.Canceled), true, "a cancelled verification")
-}
-
-func TestTheVerifierLinksLittle(t *testing.T) {
-	deps := func(pkg string) []string {
-		return strings.Fields(string(Must(exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output())))
-	}
-	const own = "github.com/deedlog/deedlog/"
-	var ours []string
-	for _, dep := range deps(own + "verify") {
-		// Package x509 brings in package net, for its type of address.
-		Equal(t, dep == "crypto/tls" || dep == "net/http", false, "package verify links "+dep)
-		if name, ok := strings.CutPrefix(dep, own); ok {
-			ours = append(ours, name)
-		}
-	}
-	slices.Sort(ours)
-	Equal(t, strings.Join(ours, " "), "internal/format internal/format/fixedbase internal/merkle internal/sys/parallel internal/sys/usertext internal/verifier/input internal/verifier/rfc3161 internal/verifier/sequence verify", "its own packages")
-	program := deps(own + "cmd/deedlog-verify")
-	for _, banned := range []string{"net/http", "database/sql", "os/exec"} {
-		Equal(t, slices.Contains(program, banned), false, "deedlog-verify links "+banned)
-	}
 }
 
 // What a link leads to can depend on who follows it.

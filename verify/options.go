@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
@@ -23,7 +24,7 @@ type held struct {
 func parseOptions(opts Options) (h held, err error) {
 	if opts.Trust != nil {
 		if h.trust, h.fingerprint, err = format.ParseTrust(usertext.Decode(opts.Trust)); err != nil {
-			return held{}, fmt.Errorf("the trust file cannot be used: %w\nAsk the ledger's operator for the output of `deedlog trust`", err)
+			return held{}, remedy.GetTrustFile.For(fmt.Errorf("the trust file cannot be used: %w", err))
 		}
 	}
 	for i, text := range opts.Checkpoints {
@@ -43,7 +44,7 @@ func parseOptions(opts Options) (h held, err error) {
 	if opts.Disclosure != nil {
 		d, err := format.ParseDisclosure(usertext.Decode(opts.Disclosure))
 		if err != nil {
-			return held{}, fmt.Errorf("the disclosure cannot be used: %w\nIt should be the output of `deedlog disclose`", err)
+			return held{}, remedy.GetDisclosure.For(fmt.Errorf("the disclosure cannot be used: %w", err))
 		}
 		h.disclosure = newMatcher(d)
 	}

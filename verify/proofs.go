@@ -6,6 +6,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
@@ -140,5 +141,6 @@ func (v *verifier) checkConsistency(r *Report, proof format.Proof) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("this proof joins two checkpoints of one tenant, of the sizes %d and %d; give both with --checkpoint", proof.From, proof.To)
+	err := fmt.Errorf("this proof joins two checkpoints of one tenant, of the sizes %d and %d; give both", proof.From, proof.To)
+	return remedy.GiveBothCheckpoints.For(err)
 }

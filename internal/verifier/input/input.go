@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
@@ -60,7 +61,7 @@ func (c *Container) identify(path string, info fs.FileInfo) error {
 	}
 	zipped, err := zip.NewReader(c.file, info.Size())
 	if errors.Is(err, zip.ErrFormat) || !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a folder, a whole zip file or a JSON object; give what `deedlog export`, `package`, `capsule` or `prove` wrote", path)
+		return remedy.GiveEvidence.For(fmt.Errorf("%s is not a folder, a whole zip file or a JSON object", path))
 	} else if err != nil {
 		return err
 	}

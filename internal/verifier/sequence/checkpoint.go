@@ -8,6 +8,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
@@ -15,7 +16,7 @@ import (
 func ParseSavedNote(i int, file []byte) (*format.Note, error) {
 	note, err := format.ParseNote(usertext.Note(file))
 	if err != nil {
-		return nil, fmt.Errorf("checkpoint %d cannot be used: %w\nIt should be the output of `deedlog checkpoint`, saved as UTF-8", i+1, err)
+		return nil, remedy.GetCheckpoint.For(fmt.Errorf("checkpoint %d cannot be used: %w", i+1, err))
 	}
 	return note, nil
 }
