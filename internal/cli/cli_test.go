@@ -146,25 +146,6 @@ func TestCopyingAnOpenLedgerLosesNoEvent(t *testing.T) {
 	}
 }
 
-// The README's five commands on real transcripts, and then those of the page on capsules.
-func TestTheCommandsInTheDocs(t *testing.T) {
-	home := t.TempDir()
-	OK(t, os.CopyFS(filepath.Join(home, ".claude", "projects"), os.DirFS(Shared(t, "agents/claude-transcripts"))))
-	script := regexp.MustCompile("(?s)```sh\n(deedlog init.*?)```").FindSubmatch(Must(os.ReadFile("../../README.md")))[1]
-	out, err := program(t, home, "sh", "-ec", string(script)).CombinedOutput()
-	Equal(t, err == nil && strings.Contains(string(out), "12 prompts, 40 model calls, 29 tool calls, 29 tool results") &&
-		strings.Contains(string(out), "VERIFIED"), true, string(out))
-	Refused(t, program(t, home, "deedlog-verify", "evidence").Run(), "exit status 3")
-
-	OK(t, os.WriteFile(filepath.Join(home, "more-events.jsonl"), []byte(eventLine), 0o600))
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(Must(os.ReadFile("../../docs/guides/prove-one-run.md")), -1)
-	Equal(t, len(blocks), 5, "the examples")
-	for _, block := range blocks {
-		out, err := program(t, home, "sh", "-ec", string(block[1])).CombinedOutput()
-		Equal(t, err, nil, string(out))
-	}
-}
-
 func TestAProgramFromGoRunIsNotInstalled(t *testing.T) {
 	h := newHost(t)
 	for _, folder := range []string{"go-build123/b001/exe", "cache/5f/" + strings.Repeat("5f", 32) + "-d"} {

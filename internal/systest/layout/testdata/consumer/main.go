@@ -9,10 +9,12 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -35,7 +37,7 @@ func main() {
 	ledger := must(deedlog.Open(ctx, dir, deedlog.Options{CheckpointInterval: time.Hour}))
 	defer ledger.Close()
 
-	run := record(ledger)
+	run := recordEvents(ledger)
 	sessions(ledger, home)
 	mutate(ledger)
 	evidence(ledger, run, home)
@@ -47,7 +49,7 @@ func main() {
 	throughAServer()
 }
 
-func record(ledger *deedlog.Ledger) *deedlog.Run {
+func recordEvents(ledger *deedlog.Ledger) *deedlog.Run {
 	check(ledger.Probe(ctx, tenant))
 	check(ledger.SetVault(ctx))
 	receipts := must(ledger.Append(ctx, tenant, deedlog.Event{Actor: "agent-7", ActorKind: "agent", Action: "invoice.read"}))
@@ -172,6 +174,19 @@ func throughAServer() {
 	_, openErr := c.OpenRun(ended, deedlog.RunOptions{Session: "s1"})
 	_, addErr := c.Run(1).Add(ended, step)
 	fmt.Println("client:", errors.Is(openErr, context.Canceled), addErr != nil, client.ErrUnavailable != nil)
+
+	_, openErr = c.OpenRun(ended, record.RunOptions{Session: "s1"})
+	_, addErr = c.Run(1).Add(ended, record.Step{Kind: record.ToolCall})
+	fmt.Println("with the plain types:", errors.Is(openErr, context.Canceled), addErr != nil)
+	fmt.Println("the root has the same errors:", slices.Equal([]error{
+		record.ErrNotFound, record.ErrInvalid, record.ErrForbidden, record.ErrConflict,
+		record.ErrNoLedger, record.ErrStale, record.ErrDamaged, record.ErrSealed,
+		record.ErrIllegalTransition, record.ErrBadToken, record.ErrHeld, record.ErrUnscrubbed,
+	}, []error{
+		deedlog.ErrNotFound, deedlog.ErrInvalid, deedlog.ErrForbidden, deedlog.ErrConflict,
+		deedlog.ErrNoLedger, deedlog.ErrStale, deedlog.ErrDamaged, deedlog.ErrSealed,
+		deedlog.ErrIllegalTransition, deedlog.ErrBadToken, deedlog.ErrHeld, deedlog.ErrUnscrubbed,
+	}))
 }
 
 func count[T any](items iter.Seq2[T, error]) (n int) {
