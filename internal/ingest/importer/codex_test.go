@@ -134,37 +134,6 @@ func TestALiveRolloutCutAtAnyByte(t *testing.T) {
 	Equal(t, f.outputTokens(), 9, "the tokens")
 }
 
-func TestWhatCountsAsWhatInARollout(t *testing.T) {
-	turn := func(time string) string {
-		return enveloped("event_msg", `{"type":"task_started","turn_id":"01900000-`+time+`-7000-8000-000000000000"}`)
-	}
-	ls := item(function("c1", "exec_command", `{"cmd":"ls"}`))
-	script := fmt.Sprintf(`{"type":"custom_tool_call","call_id":"c","name":"exec","input":%q}`, `await tools.exec_command({cmd:"a"}); await tools.exec_command({"cmd": "b", x: 1})`)
-	for text, want := range map[string]string{
-		header("") + typed("yes") + typed("yes"):                                                "prompt, prompt",
-		header("") + item(message("user", "<skill>")) + typed("a") + item(message("user", "a")): "other client_input, prompt",
-		header("") + typed("a") + typed(strings.Repeat("x", 17<<20)) + typed("b"):               "prompt, prompt, prompt",
-		header("") + "{broken\n" + enveloped("teleport", `{}`) + typed("a"):                     "other unparsed_line error, other teleport, prompt",
-		header("") + item(`{"type":"web_search_call","status":"completed"}`):                    "llm_call, tool_call web_search ok",
-		header("") + ls + item(output("exec command rejected by user")):                         "llm_call, tool_call exec_command, tool_result exec_command denied",
-		header("") + ls + item(output("Output:\nProcess exited with code 0")):                   "llm_call, tool_call exec_command, tool_result exec_command",
-		header("") + item(script): "llm_call, tool_call exec, other script_command, other script_command",
-		header(`,"forked_from_id":"p"`) + enveloped("session_meta", `{"id":"p"}`) + turn("0004") + typed("a") + ls + turn("0005") + typed("a"): "other replayed_prompt, other replayed_llm_call, other replayed_tool_call, prompt",
-	} {
-		f := newFixture(t)
-		Equal(t, f.text(text).Sessions, 1, "the sessions")
-		Equal(t, f.outline(), "other session_meta, "+want, fmt.Sprintf("the steps of %.900s", text))
-		Equal(t, f.text(text).Steps, 0, "the steps of a second import")
-	}
-}
-
-func TestASubagentsRolloutJoinsItsParentsSession(t *testing.T) {
-	f := newFixture(t)
-	f.text(header(`,"source":{"subagent":{"thread_spawn":{"parent_thread_id":"parent"}}}`) + typed("work"))
-	Equal(t, f.outline()+" "+f.steps()[1].Agent, "subagent started, other subagent_prompt "+threadID, "the steps and their agent")
-	Equal(t, f.count(record.EventFilter{Session: "parent", StepsOnly: true}), 2, "the parent's steps")
-}
-
 func TestNoPathOfAHugePatchIsLost(t *testing.T) {
 	f := newFixture(t)
 	var patch strings.Builder
@@ -179,30 +148,4 @@ func TestNoPathOfAHugePatchIsLost(t *testing.T) {
 		paths += len(s.Shared().Paths)
 	}
 	Equal(t, [3]int{paths, f.count(record.EventFilter{Path: "4999.go"}), f.text(text).Steps}, [3]int{5000, 1, 0}, "the paths, the last one's steps, and a second import's")
-}
-
-func TestWhatAScriptNamesAndWhatItRan(t *testing.T) {
-	f := newFixture(t)
-	code := "tools.exec_command({env:{command:\"a\",x:1}, cmd:'it\\'s \"a\"'}); // tools.exec_command({cmd:\"comment\"})\n" +
-		"tools.exec_command({cmd:`two\nlines`}); tools.exec_command({cmd:`rm ${x}`}); tools.exec_command({cmd:\"a\" + b});" +
-		"tools.apply_patch(`*** Begin Patch\n*** Add File: named.go\n+\\d\n*** Add File: ${x}\n*** End Patch`)"
-	completed := func(item string) string { return enveloped("event_msg", `{"type":"item_completed","item":`+item+`}`) }
-	text := header("") + item(fmt.Sprintf(`{"type":"custom_tool_call","call_id":"c1","name":"exec","input":%q}`, code)) +
-		enveloped("event_msg", `{"type":"patch_apply_end","call_id":"exec-1","success":true,"changes":{"/srv/a.go":{"move_path":"/srv/b.go"}}}`) +
-		enveloped("event_msg", `{"type":"mcp_tool_call_end","call_id":"exec-2","invocation":{"server":"s","tool":"t"},"result":{"Ok":{"isError":true}}}`) +
-		completed(`{"type":"CommandExecution","id":"exec-3","command":["/bin/zsh","-lc","rm y"],"status":"failed","exit_code":1}`) +
-		completed(`{"type":"FileChange","id":"exec-1","status":"completed"}`) + item(output("Script completed")) +
-		item(`{"type":"function_call","call_id":"c2","namespace":"mcp__s","name":"t"}`) + completed(`{"type":"McpToolCall","id":"c2","status":"failed"}`) +
-		item(`{"type":"function_call_output","call_id":"c2"}`)
-	f.text(text)
-	Equal(t, f.outline(), "other session_meta, llm_call, tool_call exec, other script_command, other script_command, tool_call apply_patch, tool_result apply_patch ok, "+
-		"tool_call mcp__s__t, tool_result mcp__s__t error, tool_call exec_command, tool_result exec_command error, tool_result exec, "+
-		"llm_call, tool_call mcp__s__t, other mcp_end error, tool_result mcp__s__t error", "the steps")
-	for filter, want := range map[record.EventFilter]int{
-		{Command: `it's "a"`}: 1, {Command: "two\nlines"}: 1, {Command: "rm y"}: 1, {Command: "comment"}: 0, {Command: "rm ${x}"}: 0, {Command: "a"}: 0,
-		{Path: "named.go"}: 1, {Path: "${x}"}: 0, {Path: "/srv/b.go"}: 1,
-	} {
-		Equal(t, f.count(filter), want, "the steps of "+filter.Command+filter.Path)
-	}
-	Equal(t, f.text(text).Steps, 0, "the steps of a second import")
 }

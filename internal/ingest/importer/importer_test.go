@@ -170,37 +170,26 @@ func TestALiveFileCutAtAnyByte(t *testing.T) {
 	f.verifies()
 }
 
-func TestWhatCountsAsWhat(t *testing.T) {
-	queued := func(uuid, more string) string {
-		return line("attachment", uuid, `"attachment":{"type":"queued_command","prompt":"and this"`+more+`}`)
-	}
-	said := func(uuid, flags string) string { return line("user", uuid, flags+`,"message":{"content":"x"}`) }
-	text := `{"type":"text","text":"ok"}`
-	for transcript, want := range map[string]string{
-		session + session: "prompt, llm_call model, tool_call Bash, tool_result Bash error",
-		user("1", `"a"`) + strings.Replace(user("1", `"a"`), `"s"`, `"fork"`, 1):                                            "prompt, prompt",
-		user("1", `"cut \ud83d"`) + user("2", "\"\xff\"") + user("3", `[{"type":"image"}]`):                                 "prompt, prompt, prompt",
-		user("", `"yes"`) + user("", `"yes"`):                                                                               "prompt, prompt",
-		line("user", "1", `"cwd":5,"isMeta":"no","origin":[],"timestamp":"soon","message":{"content":"x"}`):                 "prompt",
-		queued("1", "") + queued("2", `,"origin":{"kind":"peer"}`) + line("queue-operation", "", `"content":"x"`):           "prompt, other attachment:queued_command",
-		said("1", `"isMeta":true`) + said("2", `"isCompactSummary":true`) + user("3", `"[Request interrupted by user]"`):    "other client_input, other compact_summary, other interrupt",
-		said("1", `"isSidechain":true`) + said("2", `"isSidechain":true,"parentUuid":"1"`):                                  "subagent started, other client_input",
-		user("1", `[{"type":"tool_result","is_error":true,"content":"The user doesn't want to proceed."}]`):                 "tool_result denied",
-		line("teleport", "1", `"to":"x"`) + line("progress", "2", `"a":1`):                                                  "other teleport",
-		reply("1", "r", 1, call) + reply("1", "r", 1, strings.Replace(call, "t1", "t2", 1)):                                 "llm_call model, tool_call Bash, tool_call Bash",
-		user("1", `"a"`) + `{"parentUuid":"1","type":"us` + strings.Replace(user("2", `"b"`), "{", `{"parentUuid":"1",`, 1): "prompt, other unparsed_line error, prompt",
-		// One message with a result between its lines, and two that a gateway gave one id.
-		reply("1", "r", 1, call) + user("2", result) + reply("3", "r", 1, text):                 "llm_call model, tool_call Bash, tool_result Bash error",
-		reply("1", "", 1, text) + user("2", `"a"`) + reply("3", "", 1, text):                    "llm_call model, prompt, llm_call model",
-		reply("1", "", 1, text) + strings.Replace(reply("1", "", 1, text), `"s"`, `"other"`, 1): "llm_call model, llm_call model",
-		"{broken\n" + user("1", `"a"`) + "[1]\n{broken\n" + user("2", `"b"`):                    "other unparsed_line error, prompt, other unparsed_line error, other unparsed_line error, prompt",
-		user("1", `"a"`) + user("2", `"`+strings.Repeat("x", 17<<20)+`"`) + user("3", `"b"`):    "prompt, prompt, prompt",
+// What each line becomes is tested with its reader. Here the ledger must take the awkward ones, once.
+func TestAwkwardLinesAreRecordedOnce(t *testing.T) {
+	huge := strings.Repeat("x", 17<<20)
+	for _, c := range []struct{ file, want string }{
+		{session + session, "prompt, llm_call model, tool_call Bash, tool_result Bash error"},
+		{user("1", `"a"`) + strings.Replace(user("1", `"a"`), `"s"`, `"fork"`, 1), "prompt, prompt"},
+		{
+			"{broken\n" + user("1", `"cut \ud83d"`) + user("2", "\"\xff\"") + user("3", `"`+huge+`"`) + user("", `"yes"`) + user("", `"yes"`),
+			"other unparsed_line error, prompt, prompt, prompt, prompt, prompt",
+		},
+		{
+			header("") + "{broken\n" + typed("yes") + typed(huge) + typed("yes"),
+			"other session_meta, other unparsed_line error, prompt, prompt, prompt",
+		},
 	} {
 		f := newFixture(t)
-		sum := f.text(transcript)
-		Equal(t, f.outline(), want, fmt.Sprintf("the steps of %.300s", transcript))
-		Equal(t, sum.Unparsed, strings.Count(want, "unparsed"), "the unparsed lines")
-		Equal(t, f.text(transcript).Steps, 0, "the steps of a second import")
+		sum := f.text(c.file)
+		Equal(t, f.outline(), c.want, fmt.Sprintf("the steps of %.300s", c.file))
+		Equal(t, sum.Unparsed, strings.Count(c.want, "unparsed"), "the unparsed lines")
+		Equal(t, f.text(c.file).Steps, 0, "the steps of a second import")
 		f.verifies()
 	}
 }

@@ -30,23 +30,15 @@ func about(word string, sum Summary) string {
 	return strings.Join(found, "\n")
 }
 
-func TestSpellingsOfATime(t *testing.T) {
+// The spellings themselves are tested in package source.
+func TestWarningsAboutTimes(t *testing.T) {
 	const right = "2026-06-02T10:00:00.500000000Z"
 	f, id := newFixture(t), 0
 	for time, want := range map[string]struct{ time, warning string }{
-		`"2026-06-02T10:00:00.5Z"`:         {time: right},
-		`"2026-06-02T10:00:00.500+0000"`:   {time: right},
-		`"2026-06-02 10:00:00.5Z"`:         {time: right},
-		`"2026-06-02 12:00:00.5+02"`:       {time: right},
-		`"2026-06-02 04:30:00,5 -0530"`:    {time: right},
-		`" 2026-06-02t10:00:00.5z "`:       {time: right},
-		`"2026-06-02 10:00:00.500000 UTC"`: {time: right},
-		`"2026-06-02 10:00:00.5"`:          {right, "has no zone, and was taken as UTC"},
-		`null`:                             {},
-		`"06/02/2026 10:00:00"`:            {warning: "cannot be read"},
-		`"2026-06-02 10:00:00 CEST"`:       {warning: "cannot be read"},
-		`"2026-02-30T10:00:00+0000"`:       {warning: "cannot be read"},
-		`1780394400`:                       {warning: "cannot be read"},
+		`"2026-06-02 12:00:00.5+02"`: {time: right},
+		`"2026-06-02 10:00:00.5"`:    {right, "has no zone, and was taken as UTC"},
+		`null`:                       {},
+		`1780394400`:                 {warning: "cannot be read"},
 	} {
 		id++
 		for i, file := range withValues(id, time, "5") {
@@ -64,14 +56,10 @@ func TestSpellingsOfATime(t *testing.T) {
 	}
 }
 
-func TestSpellingsOfACount(t *testing.T) {
-	const five, marked = `5 `, ` ["output_tokens"]`
+func TestWarningsAboutCounts(t *testing.T) {
+	const marked = ` ["output_tokens"]`
 	f, id := newFixture(t), 0
-	for count, want := range map[string]string{
-		`5`: five, `5.0`: five, `"5"`: five, `"5.0"`: five, `0.5e1`: five, `" 5"`: five,
-		`0`: " ", `null`: " ",
-		`5.5`: marked, `-5`: marked, `"5,000"`: marked, `"0x5p0"`: marked, `"NaN"`: marked, `1e10`: marked, `[5]`: marked,
-	} {
+	for count, want := range map[string]string{`"5.0"`: "5 ", `0`: " ", `5.5`: marked} {
 		id++
 		for i, file := range withValues(id, `"2026-06-02T10:00:00Z"`, count) {
 			warning := about("output_tokens", f.text(file))
@@ -84,20 +72,6 @@ func TestSpellingsOfACount(t *testing.T) {
 					"It should be a whole number.", 2*i+1)
 			}
 			Equal(t, warning, wantWarning, "the warning about "+count)
-		}
-	}
-}
-
-func TestSpellingsOfAnExitCode(t *testing.T) {
-	for code, want := range map[string]string{`2.0`: "error 2 ", `"-1"`: "error -1 ", `"two"`: `  ["exit_code"]`} {
-		f := newFixture(t)
-		f.text(header("") + enveloped("event_msg", `{"type":"exec_command_end","call_id":"c","exit_code":`+code+`}`) +
-			item(output(`{"metadata":{"exit_code":`+code+`}}`)))
-		results := f.steps()[2:]
-		Equal(t, len(results), 2, "the results")
-		for _, step := range results {
-			attrs := step.AllAttrs()
-			Equal(t, step.Status+" "+string(attrs["exit_code"])+" "+string(attrs["unreadable"]), want, "the outcome of "+code)
 		}
 	}
 }
