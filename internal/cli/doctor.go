@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"path/filepath"
 
@@ -16,7 +15,7 @@ func (g *globals) doctorCommand() *cobra.Command {
 	var settings settingsFlags
 	var account string
 	cmd := &cobra.Command{
-		Use:   "doctor [claude | codex]",
+		Use:   "doctor " + clientArg(),
 		Short: "Say whether live recording works, and who can read the keys",
 		Long: `Check the hooks in the user's, the project's and the managed settings, and the ledgers
 that they record to. On a server's host it checks the server. It exits with 1 if it finds
@@ -65,7 +64,11 @@ a problem, and with 3 if it cannot tell. It records nothing.`,
 // connectAsHook connects as a hook would, which goes on over plain HTTP.
 func connectAsHook(t doctor.Target) (doctor.Connection, error) {
 	hook := &call{tenantNamed: t.TenantNamed, retryFor: livePatience}
-	hook.globals = globals{tenant: t.Tenant, allowHTTP: true, serverFlags: serverFlags{server: t.Server, tokenFile: t.TokenFile, ca: t.CA}}
+	hook.globals = globals{
+		tenant:      t.Tenant,
+		allowHTTP:   true,
+		serverFlags: serverFlags{server: t.Server, tokenFile: t.TokenFile, ca: t.CA},
+	}
 	if err := hook.connect(); err != nil {
 		return doctor.Connection{}, err
 	}
@@ -76,34 +79,58 @@ func connectAsHook(t doctor.Target) (doctor.Connection, error) {
 func parseHook(args []string) (h doctor.Command, err error) {
 	g := new(globals)
 	cmd, rest, err := g.root().Find(args)
-	if err == nil {
-		err = cmp.Or(cmd.ParseFlags(rest), cmd.ValidateArgs(cmd.Flags().Args()))
-	}
 	if err != nil {
+		return h, err
+	}
+	if err := cmd.ParseFlags(rest); err != nil {
+		return h, err
+	}
+	flags := cmd.Flags()
+	if err := cmd.ValidateArgs(flags.Args()); err != nil {
 		return h, err
 	}
 	c, err := g.newCall(cmd, nil)
 	if err != nil {
 		return h, err
 	}
-	var errs [3]error
-	h.Tenant = c.tenant
-	if c.server == "" {
-		h.Dir, errs[0] = filepath.Abs(c.dir)
-	} else {
-		h.Target = c.serverTarget()
-	}
-	if cmd.Flags().Lookup("timeout") == nil {
+	if flags.Lookup("timeout") == nil {
 		return h, errors.New("it is no hook's command")
 	}
-	h.FailOpen, errs[1] = cmd.Flags().GetBool("fail-open")
-	h.Timeout, errs[2] = cmd.Flags().GetDuration("timeout")
-	h.LogEvents = cmd.Flags().Lookup("log-events").Value.String()
-	return h, cmp.Or(errors.Join(errs[:]...), checkTimeout(h.Timeout))
+	h.Target, err = c.hookTarget()
+	if err != nil {
+		return h, err
+	}
+	h.FailOpen, err = flags.GetBool("fail-open")
+	if err != nil {
+		return h, err
+	}
+	h.Timeout, err = flags.GetDuration("timeout")
+	if err != nil {
+		return h, err
+	}
+	h.LogEvents = flags.Lookup("log-events").Value.String()
+	return h, checkTimeout(h.Timeout)
+}
+
+// hookTarget returns where a hook with the call's flags would record.
+func (c *call) hookTarget() (doctor.Target, error) {
+	if c.server != "" {
+		return c.serverTarget(), nil
+	}
+	dir, err := filepath.Abs(c.dir)
+	return doctor.Target{Dir: dir, Tenant: c.tenant}, err
 }
 
 func (c *call) serverTarget() doctor.Target {
-	return doctor.Target{Tenant: c.tenant, TenantNamed: c.tenantNamed, Server: c.server, TokenFile: c.tokenFile, CA: c.ca, Spool: c.spool, AllowHTTP: c.allowHTTP}
+	return doctor.Target{
+		Tenant:      c.tenant,
+		TenantNamed: c.tenantNamed,
+		Server:      c.server,
+		TokenFile:   c.tokenFile,
+		CA:          c.ca,
+		Spool:       c.spool,
+		AllowHTTP:   c.allowHTTP,
+	}
 }
 
 func spoolLine(t doctor.Target) string {
@@ -111,10 +138,11 @@ func spoolLine(t doctor.Target) string {
 	if t.TenantNamed {
 		line += " --tenant " + t.Tenant
 	}
-	for _, file := range [][2]string{{"--token-file", t.TokenFile}, {"--server-ca", t.CA}} {
-		if file[1] != "" {
-			line += " " + file[0] + " " + shellQuote(file[1])
-		}
+	if t.TokenFile != "" {
+		line += " --token-file " + shellQuote(t.TokenFile)
+	}
+	if t.CA != "" {
+		line += " --server-ca " + shellQuote(t.CA)
 	}
 	if t.AllowHTTP {
 		line += " --allow-http"
@@ -122,26 +150,34 @@ func spoolLine(t doctor.Target) string {
 	return line
 }
 
-func printDiagnosis(c *call, report doctor.Report) (err error) {
-	verdict, code := "Recording works.", 0
-	switch {
-	case report.Recording && report.ServerOnly:
-		verdict = "The server works. No agent of this account is recorded."
-	case report.Recording:
-	case report.RecordsCalls():
-		verdict, code = "New tool calls are recorded, but a problem above needs mending.", command.Failed
-	case report.Has(doctor.Problem):
-		verdict, code = "Recording does not work.", command.Failed
-	default:
-		verdict, code = "Whether recording works could not be checked.", command.NotEstablished
-	}
-	for _, f := range report.Findings {
-		if !c.json {
-			err = cmp.Or(err, c.result(nil, "%-8s %-7s %s", f.Grade, f.About, f.Text))
+func printDiagnosis(c *call, report doctor.Report) error {
+	if !c.json {
+		for _, f := range report.Findings {
+			if err := c.result(nil, "%-8s %-7s %s", f.Grade, f.About, f.Text); err != nil {
+				return err
+			}
 		}
 	}
-	if err := cmp.Or(err, c.result(report, "%s", verdict)); err != nil || report.Recording {
+	verdict, code := diagnosisOf(report)
+	if err := c.result(report, "%s", verdict); err != nil {
 		return err
 	}
+	if report.Recording {
+		return nil
+	}
 	return command.Exit(code, nil)
+}
+
+func diagnosisOf(report doctor.Report) (verdict string, exitCode int) {
+	switch {
+	case report.Recording && report.ServerOnly:
+		return "The server works. No agent of this account is recorded.", 0
+	case report.Recording:
+		return "Recording works.", 0
+	case report.RecordsCalls():
+		return "New tool calls are recorded, but a problem above needs mending.", command.Failed
+	case report.Has(doctor.Problem):
+		return "Recording does not work.", command.Failed
+	}
+	return "Whether recording works could not be checked.", command.NotEstablished
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -83,7 +82,8 @@ func (g *globals) hookCommand() *cobra.Command {
 	for _, agent := range hookconfig.Agents() {
 		children = append(children, g.spooling(g.agentHookCommand(agent)))
 	}
-	return parent("hook", "Record an agent as it acts, through its client's hooks", append(children, g.spooling(g.installCommand()), g.uninstallCommand())...)
+	children = append(children, g.spooling(g.installCommand()), g.uninstallCommand())
+	return parent("hook", "Record an agent as it acts, through its client's hooks", children...)
 }
 
 func (g *globals) agentHookCommand(agent hookconfig.Agent) *cobra.Command {
@@ -104,28 +104,41 @@ JSON answer on stdout, and exits with 0.`,
 				if errors.Is(p.Fault, hook.ErrEmpty) {
 					return p.Fault
 				}
-				return g.run(func(c *call) error {
-					if c.retryFor = livePatience; c.server == "" {
-						// The first use of Ed25519 builds a table, which would otherwise be done under the write lock.
-						go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
-					}
-					// To refuse here would block every call. Installing refuses, and doctor fails.
-					if sendsTokenInClear(c.server) && !c.allowHTTP {
-						c.say("Warning: the token crosses the network in clear. Run `deedlog doctor`.")
-						c.allowHTTP = true
-					}
-					if err := c.open(); err != nil {
-						return err
-					}
-					return cmp.Or(c.observer(ctx)(p.Observation(agent.Source)), c.close(), p.Fault)
-				})(cmd, args)
+				return g.run(func(c *call) error { return recordPayload(ctx, c, p, agent) })(cmd, args)
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&h.failOpen, "fail-open", false, "let a tool call go ahead if it cannot be recorded")
-	cmd.Flags().DurationVar(&h.timeout, "timeout", hookPatience, "give up after this `TIME`; it must be below the client's own limit, which lets the call go ahead")
+	cmd.Flags().DurationVar(&h.timeout, "timeout", hookPatience,
+		"give up after this `TIME`; it must be below the client's own limit, which lets the call go ahead")
 	addLogEventsFlag(cmd, new(string), "`on|off`: what was chosen at install, for doctor to read")
 	return cmd
+}
+
+// recordPayload records a payload, and fails if it could not, or if the payload is broken.
+func recordPayload(ctx context.Context, c *call, p hook.Payload, agent hookconfig.Agent) error {
+	c.retryFor = livePatience
+	if c.server == "" {
+		// The first use of Ed25519 builds a table, which would otherwise be done under the write lock.
+		go ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	}
+	// To refuse here would block every call. Installing refuses, and doctor fails.
+	if sendsTokenInClear(c.server) && !c.allowHTTP {
+		c.say("Warning: the token crosses the network in clear. Run `deedlog doctor`.")
+		c.allowHTTP = true
+	}
+	if err := c.open(); err != nil {
+		return err
+	}
+	observe := c.observer(ctx)
+	if err := observe(p.Observation(agent.Hook)); err != nil {
+		_ = c.close() // the first failure says more
+		return err
+	}
+	if err := c.close(); err != nil {
+		return err
+	}
+	return p.Fault
 }
 
 type hookRun struct {
@@ -147,7 +160,8 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 		return command.Exit(command.Failed, hook.ErrEmpty)
 	}
 	if err := checkTimeout(h.timeout); err != nil {
-		h.timeout, work = hookPatience, func(context.Context, hook.Payload) error { return err }
+		h.timeout = hookPatience
+		work = func(context.Context, hook.Payload) error { return err }
 	}
 	signal.Ignore(syscall.SIGPIPE) // a client that does not read the reason still gets the code
 	// The work is told to stop a little earlier, so that it can still say why.
@@ -163,7 +177,8 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 			}
 		}()
 		p := hook.Read(os.Stdin, func(gating bool) {
-			if gates.Store(gating && !h.failOpen); !gates.Load() {
+			gates.Store(gating && !h.failOpen)
+			if !gates.Load() {
 				// The runtime's own failures then end in a signal, and not in exit code 2.
 				debug.SetTraceback("crash")
 			}
@@ -188,7 +203,8 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 	case gates.Load():
 		return h.block(err)
 	}
-	return command.Exit(command.Failed, fmt.Errorf("the hook failed, and blocks nothing: %s\nRun `deedlog doctor` to see what is wrong", err.Error()))
+	reason := fmt.Errorf("the hook failed, and blocks nothing: %s\nRun `deedlog doctor` to see what is wrong", err.Error())
+	return command.Exit(command.Failed, reason)
 }
 
 // block ends the hook in the way that blocks the tool call.
@@ -220,8 +236,8 @@ func whySlow(p *hook.Payload) string {
 // meantAsHook reports whether a command line that was refused may be a hook's.
 func meantAsHook(root *cobra.Command, args []string) bool {
 	cmd, _, _ := root.Find(args) // the nearest command is returned all the same
-	return slices.Contains(args, "hook") && (cmd == root || cmd.Name() == "hook" || cmd.Flags().Lookup("timeout") != nil) &&
-		!term.IsTerminal(int(os.Stdin.Fd()))
+	namesNoOtherCommand := cmd == root || cmd.Name() == "hook" || cmd.Flags().Lookup("timeout") != nil
+	return slices.Contains(args, "hook") && namesNoOtherCommand && !term.IsTerminal(int(os.Stdin.Fd()))
 }
 
 // lostItsArguments reports whether a client has run a hook's program without the "args" that
@@ -249,7 +265,8 @@ func Main() int {
 	root := g.root()
 	args := os.Args[1:]
 	if lostItsArguments(args) {
-		return failAsHook(root, args, errors.New("this client runs hooks without their \"args\"; `deedlog hook install` writes hooks that need none"))
+		cause := errors.New("this client runs hooks without their \"args\"; `deedlog hook install` writes hooks that need none")
+		return failAsHook(root, args, cause)
 	}
 	code := command.Main(root)
 	if code == command.Usage && !g.hookRan && meantAsHook(root, args) {

@@ -14,6 +14,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ingest/importer"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) importCommand() *cobra.Command {
@@ -37,12 +38,19 @@ Importing again adds only what is new, and records that a transcript was edited 
 			vaultOn := false
 			if c.ledger != nil {
 				recipients, err := backstage.VaultRecipients(c.ledger, c.ctx)
-				if vaultOn = len(recipients) > 0; err != nil {
+				if err != nil {
 					return err
 				}
+				vaultOn = len(recipients) > 0
 			}
 			bar := command.NewBar(c.cmd, "Importing")
-			sum, err := importer.Import(c.ctx, c.to, c.args, importer.Options{Backfill: vaultOn, Suite: suite, User: user, LedgerDir: c.dir, Progress: bar.Set})
+			sum, err := importer.Import(c.ctx, c.to, c.args, importer.Options{
+				Backfill:  vaultOn,
+				Suite:     suite,
+				User:      user,
+				LedgerDir: c.dir,
+				Progress:  bar.Set,
+			})
 			bar.Close()
 			if err != nil {
 				return err
@@ -73,7 +81,8 @@ Importing again adds only what is new, and records that a transcript was edited 
 		}),
 	}
 	cmd.Flags().StringVar(&suite, "suite", merkle.Blake3Keccak256.Name, "the hash `SUITE` of new runs: blake3-keccak256 or sha256")
-	cmd.Flags().Var(nonEmpty(&user), "user", "the `NAME` or e-mail address of the person whose transcripts these are, for erase --person; only new steps get it")
+	cmd.Flags().Var(nonEmpty(&user), "user",
+		"the `NAME` or e-mail address of the person whose transcripts these are, for erase --person; only new steps get it")
 	return cmd
 }
 
@@ -82,7 +91,7 @@ func importText(sum importer.Summary) string {
 	if sum.Telemetry > 0 {
 		file = "file"
 	}
-	read := fmt.Sprintf("Read %s of %s", usertext.Count(sum.Files, file, file+"s"), usertext.Count(sum.Sessions, "session", "sessions"))
+	read := "Read " + usertext.Count(sum.Files, file, file+"s") + " of " + usertext.Count(sum.Sessions, "session", "sessions")
 	if len(sum.Edited) > 0 {
 		differ := usertext.Count(len(sum.Edited), "transcript differs", "transcripts differ")
 		read += ". " + differ + " from what was imported"
@@ -98,8 +107,18 @@ func importText(sum importer.Summary) string {
 	}
 	var kinds []string
 	rest := sum.Steps
-	for _, kind := range [][2]string{{"prompt", "prompt"}, {"llm_call", "model call"}, {"tool_call", "tool call"}, {"tool_result", "tool result"}} {
-		kinds, rest = append(kinds, usertext.Count(sum.Kinds[kind[0]], kind[1], kind[1]+"s")), rest-sum.Kinds[kind[0]]
+	for _, counted := range []struct {
+		kind record.Kind
+		noun string
+	}{
+		{record.Prompt, "prompt"},
+		{record.LLMCall, "model call"},
+		{record.ToolCall, "tool call"},
+		{record.ToolResult, "tool result"},
+	} {
+		n := sum.Kinds[string(counted.kind)]
+		kinds = append(kinds, usertext.Count(n, counted.noun, counted.noun+"s"))
+		rest -= n
 	}
 	return fmt.Sprintf("%s. Recorded %s (%s, %s other) and sealed %s.",
 		read, usertext.Count(sum.Steps, "step", "steps"), strings.Join(kinds, ", "), usertext.Number(rest), sealed)
@@ -110,7 +129,8 @@ func importFailure(sum importer.Summary) error {
 	for i, failure := range sum.Failures {
 		lines[i] = usertext.Printable(failure)
 	}
-	next := "Give whole .jsonl or .jsonl.zst files that Claude Code keeps in ~/.claude/projects or Codex in ~/.codex/sessions, those folders, or OTLP requests"
+	next := "Give whole .jsonl or .jsonl.zst files that Claude Code keeps in ~/.claude/projects " +
+		"or Codex in ~/.codex/sessions, those folders, or OTLP requests"
 	if sum.Files > 0 {
 		next = "The rest was imported. Fix or leave out the above, and import again: nothing is recorded twice"
 	}

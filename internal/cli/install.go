@@ -11,6 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/cli/doctor"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
+	"github.com/deedlog/deedlog/internal/source"
 )
 
 // An installation is what one run of `hook install` writes, and where.
@@ -27,7 +28,7 @@ func (g *globals) installCommand() *cobra.Command {
 	var settings settingsFlags
 	var in installation
 	cmd := &cobra.Command{
-		Use:   "install [claude | codex]",
+		Use:   "install " + clientArg(),
 		Short: "Add deedlog's hooks to a client's settings",
 		Long: `Add deedlog's hooks to the settings of Claude Code, or of Codex. The rest of the file
 stays as it is, and running it again changes nothing.
@@ -38,7 +39,9 @@ With --server, the token is kept in a private file. A client's log events say wh
 each call. Claude Code sends them to the server, unless it has another collector. There, and
 for Codex, they take --log-events on, which puts the token into your settings. Codex's log
 events also have each tool's arguments, in clear.`,
-		Example: "  deedlog hook install --dry-run\n  deedlog hook install codex --scope project\n  deedlog hook install --server https://deedlog.example.com --token-file ana.token --spool",
+		Example: `  deedlog hook install --dry-run
+  deedlog hook install codex --scope project
+  deedlog hook install --server https://deedlog.example.com --token-file ana.token --spool`,
 		RunE: g.run(func(c *call) error {
 			if settings.scope == "" {
 				settings.scope = hookconfig.User
@@ -47,7 +50,8 @@ events also have each tool's arguments, in clear.`,
 			if err != nil {
 				return err
 			}
-			in.agent, in.place = agents[0], settings.places(agents[0])[0]
+			in.agent = agents[0]
+			in.place = settings.places(in.agent)[0]
 			if err := in.prepare(c); err != nil {
 				return err
 			}
@@ -57,7 +61,8 @@ events also have each tool's arguments, in clear.`,
 	settings.add(cmd, "user")
 	cmd.Flags().BoolVar(&in.dryRun, "dry-run", false, "show the change, and make none")
 	cmd.Flags().BoolVar(&in.failOpen, "fail-open", false, "let a tool call go ahead if it cannot be recorded")
-	addLogEventsFlag(cmd, &in.logEvents, "`on|off`: send the client's log events to the server, or leave them to you (default on where that is safe)")
+	addLogEventsFlag(cmd, &in.logEvents,
+		"`on|off`: send the client's log events to the server, or leave them to you (default on where that is safe)")
 	return cmd
 }
 
@@ -94,10 +99,12 @@ func ledgerArgs(c *call, scope string, dryRun bool) ([]string, error) {
 		return serverArgs(c, scope, dryRun)
 	}
 	if c.db != "" {
-		return nil, usage(errors.New("hooks are not installed for --db, since agents would hold the database's password and the keys; run `deedlog serve`, and give --server"))
+		return nil, usage(errors.New("hooks are not installed for --db, " +
+			"since agents would hold the database's password and the keys; run `deedlog serve`, and give --server"))
 	}
 	if scope == hookconfig.Managed && !c.namesLedger() {
-		c.say("Warning: with no --dir each account records to its own default ledger, and is blocked until it has run `deedlog init`.")
+		c.say("Warning: with no --dir each account records to its own default ledger, " +
+			"and is blocked until it has run `deedlog init`.")
 		return nil, nil
 	}
 	if err := c.open(); err != nil {
@@ -115,18 +122,23 @@ func (in installation) run(c *call) error {
 	if err != nil {
 		return fmt.Errorf("%w\nNo settings were changed. Mend that, and run this again", err)
 	}
-	if edits = changing(edits); len(edits) == 0 {
+	edits = changing(edits)
+	if len(edits) == 0 {
 		return c.result(settingsChange{File: in.place.Path}, "%s has these hooks already.", in.place.Path)
 	}
-	if err := save(c, edits, in.dryRun, in.place.Path, "Added the hooks to"); err != nil || in.dryRun {
+	if err := save(c, edits, in.dryRun, in.place.Path, "Added the hooks to"); err != nil {
 		return err
+	}
+	if in.dryRun {
+		return nil
 	}
 	if in.place.Scope == hookconfig.Project {
 		c.say("Warning: the hooks have this host's paths. If you commit the file, others need the same ones.")
 	}
-	c.say("%s.", doctor.FirstUse(in.agent))
+	c.say("%s.", in.agent.FirstUse)
 	if in.place.Scope == hookconfig.Managed {
-		c.say("Next, for each account that runs agents, since it must be able to run this program and write to the ledger: sudo deedlog doctor --account NAME")
+		c.say("Next, for each account that runs agents, since it must be able to run this program " +
+			"and write to the ledger: sudo deedlog doctor --account NAME")
 	} else {
 		c.say("Next: deedlog doctor")
 	}
@@ -145,22 +157,25 @@ func (in installation) edits(c *call) ([]hookconfig.Edit, error) {
 	if flaw := file.Flaw(in.agent); flaw != "" {
 		return nil, fmt.Errorf("%s would skip %s and the hooks in it: %s", in.agent.Title, file.Path, flaw)
 	}
-	if slices.ContainsFunc(file.Installed(in.agent), func(h hookconfig.Installed) bool { return h.Form == hookconfig.Compound }) {
+	isCompound := func(h hookconfig.Installed) bool { return h.Form == hookconfig.Compound }
+	if slices.ContainsFunc(file.Installed(in.agent), isCompound) {
 		c.say("Warning: %s also has a command of your own that runs deedlog, so some events may be recorded twice.", file.Path)
 	}
 	var beside []hookconfig.Edit
-	if in.agent.Name == hookconfig.Claude {
+	switch in.agent.Name { // a client may need more than its hooks
+	case source.Claude:
 		err = in.setClaudeLogEvents(c, file)
-	} else {
+	case source.Codex:
 		beside, err = in.codexEdits(c)
 	}
 	if err != nil {
 		return nil, err
 	}
 	edit := file.Edit()
-	if in.place.Scope == hookconfig.Managed {
+	switch {
+	case in.place.Scope == hookconfig.Managed:
 		edit.Readers = hookconfig.Everyone
-	} else if file.HoldsToken() {
+	case file.HoldsToken():
 		edit.Readers = hookconfig.OnlyOwner
 	}
 	return append([]hookconfig.Edit{edit}, beside...), nil

@@ -46,16 +46,19 @@ func (in installation) setClaudeLogEvents(c *call, file *hookconfig.File) error 
 	if taken != "" && in.logEvents == doctor.LogEventsOn {
 		return fmt.Errorf("log events cannot be turned on: %s", taken)
 	}
-	if taken != "" || unsafe != "" && in.logEvents != doctor.LogEventsOn {
+	needsConsent := unsafe != "" && in.logEvents != doctor.LogEventsOn
+	if taken != "" || needsConsent {
 		file.DropTelemetry()
 		c.say("Warning: %s.", doctor.NoClaudeApprovals(env, c.server))
 		return nil
 	}
 	if content := env.ContentSwitches(); len(content) > 0 {
-		c.say("Warning: with %s set, Claude Code's log events carry content, which reaches the server in clear.", strings.Join(content, " and "))
+		c.say("Warning: with %s set, Claude Code's log events carry content, which reaches the server in clear.",
+			strings.Join(content, " and "))
 	}
 	if c.ca != "" {
-		c.say("Warning: Claude Code sends its log events only if it trusts the server's certificate too, as through NODE_EXTRA_CA_CERTS.")
+		c.say("Warning: Claude Code sends its log events only if it trusts the server's certificate too, " +
+			"as through NODE_EXTRA_CA_CERTS.")
 	}
 	if unsafe == "" {
 		return file.SendLogsWithHelper(in.agent, c.server, in.helper)
@@ -78,7 +81,8 @@ func (in installation) setCodexLogEvents(c *call, config *hookconfig.TOML) error
 		c.say("Warning: %s.", doctor.NoCodexApprovals)
 		return nil
 	case isSet:
-		return fmt.Errorf("log events cannot be turned on: %s sets otel.exporter, and Codex has only one. Have that collector forward them to the server", in.place.ConfigPath())
+		return fmt.Errorf("log events cannot be turned on: %s sets otel.exporter, and Codex has only one. "+
+			"Have that collector forward them to the server", in.place.ConfigPath())
 	}
 	token, err := in.tokenForSettings(c, in.place.ConfigPath())
 	if err != nil {
@@ -86,11 +90,13 @@ func (in installation) setCodexLogEvents(c *call, config *hookconfig.TOML) error
 	}
 	caFile := c.ca
 	if caFile != "" {
-		if caFile, err = ospath.Abs(caFile); err != nil {
+		caFile, err = ospath.Abs(caFile)
+		if err != nil {
 			return err
 		}
 	}
-	c.say("Warning: Codex's log events have each tool's arguments, such as commands and patches, which reach the server in clear. It keeps only their hashes, and a copy if its vault is on.")
+	c.say("Warning: Codex's log events have each tool's arguments, such as commands and patches, " +
+		"which reach the server in clear. It keeps only their hashes, and a copy if its vault is on.")
 	return config.SetLogExporter(c.server, token, caFile)
 }
 

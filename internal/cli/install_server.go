@@ -12,53 +12,76 @@ import (
 
 // serverArgs checks the token and returns the arguments by which a hook reaches the
 // server. The token goes into a private file, and never into settings, which get shared.
-func serverArgs(c *call, scope string, dryRun bool) (args []string, err error) {
+func serverArgs(c *call, scope string, dryRun bool) ([]string, error) {
 	managed := scope == hookconfig.Managed
-	if err := c.open(); managed && errors.Is(err, errNoToken) {
-		c.say("Warning: with no token, neither the server nor the tenant %s was tried.", c.tenant)
-	} else if err != nil {
+	if err := tryHooksToken(c, managed); err != nil {
 		return nil, err
-	} else if err := c.mayRecord(); err != nil {
-		return nil, fmt.Errorf("no hook was installed, because it would block every tool call: %w", err)
 	}
-	switch {
-	case managed && c.tokenFile == "":
-		c.say("Warning: each account is blocked until it has run `deedlog token save --server %s` with a token of tenant %s.", shellQuote(c.server), c.tenant)
-	case managed:
-	case dryRun:
-		c.tokenFile = c.savedToken(writers)
-	default:
-		if err := c.saveToken(c.savedToken(writers)); err != nil {
-			return nil, err
-		}
-		c.tokenFile = c.savedToken(writers)
-		c.say("The token is in %s, which only you can read.", c.tokenFile)
+	if managed && c.tokenFile == "" {
+		c.say("Warning: each account is blocked until it has run `deedlog token save --server %s` with a token of tenant %s.",
+			shellQuote(c.server), c.tenant)
 	}
-	if c.client != nil && !dryRun && !managed {
-		if err := c.readySpool(); err != nil {
+	if !managed {
+		if err := keepHooksToken(c, dryRun); err != nil {
 			return nil, err
 		}
 	}
-	args = []string{"--server", c.server}
+	args := []string{"--server", c.server}
 	if sendsTokenInClear(c.server) {
 		args = append(args, "--allow-http")
 	}
-	for _, file := range [][2]string{{"--token-file", c.tokenFile}, {"--server-ca", c.ca}} {
-		if path, err := ospath.Abs(file[1]); err != nil {
+	for _, file := range []struct{ flag, path string }{{"--token-file", c.tokenFile}, {"--server-ca", c.ca}} {
+		path, err := ospath.Abs(file.path)
+		if err != nil {
 			return nil, err
-		} else if file[1] != "" {
-			args = append(args, file[0], path)
+		}
+		if file.path != "" {
+			args = append(args, file.flag, path)
 		}
 	}
 	return args, nil
 }
 
+// tryHooksToken checks that the token may record. Managed hooks need none yet, since each account has its own.
+func tryHooksToken(c *call, managed bool) error {
+	err := c.open()
+	if managed && errors.Is(err, errNoToken) {
+		c.say("Warning: with no token, neither the server nor the tenant %s was tried.", c.tenant)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.mayRecord(); err != nil {
+		return fmt.Errorf("no hook was installed, because it would block every tool call: %w", err)
+	}
+	return nil
+}
+
+// keepHooksToken saves the token where the hooks will read it, and readies its spool. A dry run only names the file.
+func keepHooksToken(c *call, dryRun bool) error {
+	saved := c.savedToken(writers)
+	if dryRun {
+		c.tokenFile = saved
+		return nil
+	}
+	if err := c.saveToken(saved); err != nil {
+		return err
+	}
+	c.tokenFile = saved
+	c.say("The token is in %s, which only you can read.", saved)
+	return c.readySpool()
+}
+
 func (c *call) mayRecord() error {
 	info, err := c.introduce()
-	if err == nil && info.Token.Scope == record.ScopeRead {
-		err = fmt.Errorf("the token %s has the scope read, and cannot record", info.Token.ID)
+	if err != nil {
+		return err
 	}
-	return err
+	if info.Token.Scope == record.ScopeRead {
+		return fmt.Errorf("the token %s has the scope read, and cannot record", info.Token.ID)
+	}
+	return nil
 }
 
 // readySpool notes whose the spool is, so that its steps can follow a later change of the URL or

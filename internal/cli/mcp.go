@@ -28,13 +28,16 @@ func (g *globals) mcpCommand() *cobra.Command {
 		Long: `Stand between an MCP client and a server: one that COMMAND starts, on stdio, or one
 at a URL, over Streamable HTTP. Each request is durable before it is forwarded, and
 gets a JSON-RPC error if it cannot be. Headers and the environment are never stored.`,
-		Example: "  deedlog mcp -- npx -y @modelcontextprotocol/server-filesystem /srv/app\n  deedlog mcp --upstream https://mcp.example.com/mcp --listen 127.0.0.1:8808",
+		Example: `  deedlog mcp -- npx -y @modelcontextprotocol/server-filesystem /srv/app
+  deedlog mcp --upstream https://mcp.example.com/mcp --listen 127.0.0.1:8808`,
 		RunE: g.run(func(c *call) error {
 			c.retryFor = livePatience
-			switch flags := c.cmd.Flags(); {
-			case (upstream == "") == (len(c.args) == 0):
+			flags := c.cmd.Flags()
+			hasURL, hasCommand := upstream != "", len(c.args) > 0
+			switch {
+			case hasURL == hasCommand:
 				return usage(errors.New("name the server: its command after --, or its URL with --upstream"))
-			case upstream != "":
+			case hasURL:
 				return proxyHTTP(c, name, upstream, listen, origins)
 			case flags.Changed("listen"), flags.Changed("allow-origin"):
 				return usage(errors.New("--listen and --allow-origin are for --upstream"))
@@ -47,7 +50,8 @@ gets a JSON-RPC error if it cannot be. Headers and the environment are never sto
 	flags.Var(nonEmpty(&name), "name", "the server's `NAME` in the record (default what it calls itself)")
 	flags.Var(nonEmpty(&upstream), "upstream", "the `URL` of a server's Streamable HTTP endpoint")
 	flags.StringVar(&listen, "listen", "127.0.0.1:8808", "the `ADDRESS` on which to serve it")
-	flags.StringArrayVar(&origins, "allow-origin", nil, "let web pages of this `ORIGIN` call, besides those on loopback; may be repeated")
+	flags.StringArrayVar(&origins, "allow-origin", nil,
+		"let web pages of this `ORIGIN` call, besides those on loopback; may be repeated")
 	return cmd
 }
 
@@ -67,7 +71,10 @@ func proxyStdio(c *call, name string) error {
 		}
 		code := command.Report(c.cmd.Root(), err)
 		answered := make(chan struct{})
-		go func() { mcpproxy.RefuseAll(os.Stdin, os.Stdout, err); close(answered) }()
+		go func() {
+			mcpproxy.RefuseAll(os.Stdin, os.Stdout, err)
+			close(answered)
+		}()
 		select {
 		case <-answered:
 		case <-c.ctx.Done():
@@ -81,7 +88,8 @@ func proxyStdio(c *call, name string) error {
 	// The codes are a shell's.
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return command.Exit(127, fmt.Errorf("the server was not found: %w", err))
-	} else if err != nil {
+	}
+	if err != nil {
 		return command.Exit(126, fmt.Errorf("the server cannot be started: %w", err))
 	}
 	mcpproxy.ExitLike(state)
@@ -112,5 +120,10 @@ func proxyHTTP(c *call, name, upstream, listen string, origins []string) error {
 	}
 	c.say("Give the client that URL. Its traffic with %s is recorded until you stop this.", target.Host)
 	config := proxyConfig(c, mcp.Name{Given: name, Fallback: target.Host})
-	return mcpproxy.Serve(c.ctx, listener, mcpproxy.HTTPConfig{Config: config, Upstream: target, Origins: origins, AllowHTTP: c.allowHTTP})
+	return mcpproxy.Serve(c.ctx, listener, mcpproxy.HTTPConfig{
+		Config:    config,
+		Upstream:  target,
+		Origins:   origins,
+		AllowHTTP: c.allowHTTP,
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
@@ -19,18 +20,24 @@ import (
 type settingsFlags struct{ scope, file string }
 
 func (s *settingsFlags) add(cmd *cobra.Command, byDefault string) {
-	cmd.Flags().Var(nonEmpty(&s.scope), "scope", "the settings' `SCOPE`: user, project, local or managed (default "+byDefault+")")
+	cmd.Flags().Var(nonEmpty(&s.scope), "scope",
+		"the settings' `SCOPE`: user, project, local or managed (default "+byDefault+")")
 	cmd.Flags().Var(nonEmpty(&s.file), "file", "use this settings `FILE` in place of the scope's own")
-	cmd.Args, cmd.ValidArgs = command.Args(0, 1, ""), []string{"claude", "codex"}
+	cmd.Args, cmd.ValidArgs = command.Args(0, 1, ""), source.InstallableNames()
 }
+
+// clientArg is how a command's usage shows the choice of a client.
+func clientArg() string { return "[" + strings.Join(source.InstallableNames(), " | ") + "]" }
 
 // agents returns the client that the argument names, or else all that have the scope.
 func (s settingsFlags) agents(args []string) ([]hookconfig.Agent, error) {
 	agents := hookconfig.Agents()
 	if len(args) == 1 {
-		if agents = slices.DeleteFunc(agents, func(a hookconfig.Agent) bool { return a.Name != args[0] }); len(agents) == 0 {
-			return nil, usage(fmt.Errorf("%q is not a client with hooks: use claude or codex", args[0]))
-		}
+		agents = slices.DeleteFunc(agents, func(a hookconfig.Agent) bool { return a.Name != args[0] })
+	}
+	if len(agents) == 0 {
+		choices := strings.Join(source.InstallableNames(), " or ")
+		return nil, usage(fmt.Errorf("%q is not a client with hooks: use %s", args[0], choices))
 	}
 	if s.scope == "" {
 		return agents, nil
@@ -75,9 +82,11 @@ func save(c *call, edits []hookconfig.Edit, dryRun bool, hooksPath, did string) 
 	change := settingsChange{File: hooksPath, Changed: true}
 	var sentences []string
 	for _, edit := range edits {
-		if err := edit.Save(); errors.Is(err, fs.ErrPermission) {
+		err := edit.Save()
+		if errors.Is(err, fs.ErrPermission) {
 			return fmt.Errorf("%s was not changed: %w\nManaged settings take an administrator, as with sudo", edit.Path, err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("%s was not changed: %w", edit.Path, err)
 		}
 		if edit.Path == hooksPath {

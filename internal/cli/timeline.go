@@ -55,35 +55,17 @@ func stateText(state, detail string) string {
 
 func printTimeline(c *call, session string) error {
 	rows, err := timeline.Of(c.ctx, c.from, session)
-	info, infoErr := c.from.Session(c.ctx, session)
+	if err != nil {
+		return err
+	}
+	info, err := c.from.Session(c.ctx, session)
 	// File operations may name a session that has no run and no history.
-	if err != nil || session == "" || len(rows) == 0 && infoErr != nil {
-		return cmp.Or(err, infoErr)
+	isUnknown := err != nil && len(rows) == 0
+	if isUnknown || session == "" {
+		return err
 	}
 	if !c.json {
-		var people, tokens, owners []string
-		for _, row := range rows {
-			if name := who(row.User, row.Host); name != "" && !slices.Contains(people, name) {
-				people = append(people, name)
-			}
-			tokens = append(tokens, row.Tokens...)
-			owners = append(owners, row.Owners...)
-		}
-		title := "Session " + session
-		if info.State != "" {
-			title += " is " + sessionState(info)
-		}
-		if len(people) > 0 {
-			title += ". It ran as " + strings.Join(people, ", ")
-		}
-		if slices.Sort(tokens); len(tokens) > 0 {
-			title += ". It was sent by " + strings.Join(slices.Compact(tokens), " and ")
-		}
-		if len(owners) > 0 {
-			slices.Sort(owners)
-			title += ", for " + strings.Join(slices.Compact(owners), " and ")
-		}
-		if err := c.result(nil, "%s.", title); err != nil {
+		if err := c.result(nil, "%s.", timelineTitle(session, info, rows)); err != nil {
 			return err
 		}
 	}
@@ -92,6 +74,34 @@ func printTimeline(c *call, session string) error {
 		header: []any{"TIME", "WHAT", "OUTCOME", "APPROVAL", "SEEN BY", "DETAIL"},
 		row:    timelineRow,
 	}.print(c, each(rows, nil))
+}
+
+// timelineTitle says what state a session is in, who it ran as, and who sent it.
+func timelineTitle(session string, info record.SessionInfo, rows []*timeline.Row) string {
+	var people, tokens, owners []string
+	for _, row := range rows {
+		if name := who(row.User, row.Host); name != "" && !slices.Contains(people, name) {
+			people = append(people, name)
+		}
+		tokens = append(tokens, row.Tokens...)
+		owners = append(owners, row.Owners...)
+	}
+	slices.Sort(tokens)
+	slices.Sort(owners)
+	title := "Session " + session
+	if info.State != "" {
+		title += " is " + sessionState(info)
+	}
+	if len(people) > 0 {
+		title += ". It ran as " + strings.Join(people, ", ")
+	}
+	if len(tokens) > 0 {
+		title += ". It was sent by " + strings.Join(slices.Compact(tokens), " and ")
+	}
+	if len(owners) > 0 {
+		title += ", for " + strings.Join(slices.Compact(owners), " and ")
+	}
+	return title
 }
 
 func who(user, host string) string {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -29,16 +28,21 @@ func (g *globals) toolsCommand() *cobra.Command {
 		Short: "List when each MCP tool was first seen, and when its definition changed",
 		Args:  noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			return cmp.Or(changes.print(c, timeline.ToolChanges(c.ctx, c.to, 0)), sayIfListsAreErased(c))
+			if err := changes.print(c, timeline.ToolChanges(c.ctx, c.to, 0)); err != nil {
+				return err
+			}
+			return sayIfListsAreErased(c)
 		}),
 	}
 }
 
 func sayIfListsAreErased(c *call) error {
-	for e, err := range c.to.Events(c.ctx, record.EventFilter{Source: source.MCP, Action: format.RunPrefix + string(record.Other)}) {
+	filter := record.EventFilter{Source: source.MCP, Action: format.RunPrefix + string(record.Other)}
+	for e, err := range c.to.Events(c.ctx, filter) {
 		if err != nil {
 			return err
-		} else if e.Meta == nil {
+		}
+		if e.Meta == nil {
 			c.say("Note: some MCP steps are erased, so a tool that shows as new may be one that has changed.")
 			break
 		}

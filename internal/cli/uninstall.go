@@ -12,7 +12,7 @@ func (g *globals) uninstallCommand() *cobra.Command {
 	var settings settingsFlags
 	var dryRun bool
 	cmd := &cobra.Command{
-		Use:   "uninstall [claude | codex]",
+		Use:   "uninstall " + clientArg(),
 		Short: "Remove deedlog's hooks from the clients' settings",
 		Long: `Remove deedlog's hooks, and what was installed with them, from your settings and those of
 the project in the working folder. Managed settings take --scope managed. It needs no ledger.`,
@@ -36,7 +36,9 @@ func uninstall(c *call, agents []hookconfig.Agent, settings settingsFlags, dryRu
 	for _, agent := range agents {
 		for _, place := range settings.places(agent) {
 			if place.Scope == hookconfig.Managed && settings.scope == "" {
-				found = warnOfManagedHooks(c, agent, place) || found
+				if warnOfManagedHooks(c, agent, place) {
+					found = true
+				}
 				continue
 			}
 			foundHere, err := uninstallFrom(c, agent, place, dryRun)
@@ -50,9 +52,14 @@ func uninstall(c *call, agents []hookconfig.Agent, settings settingsFlags, dryRu
 	return errors.Join(failures...)
 }
 
+// hasOurs reports whether deedlog has put anything into a file.
+func hasOurs(file *hookconfig.File, agent hookconfig.Agent) bool {
+	return len(file.Installed(agent)) > 0 || file.HasTelemetry()
+}
+
 func warnOfManagedHooks(c *call, agent hookconfig.Agent, place hookconfig.Place) (found bool) {
 	file, err := hookconfig.Load(place.Path)
-	if err != nil || len(file.Installed(agent)) == 0 && !file.HasTelemetry() {
+	if err != nil || !hasOurs(file, agent) {
 		return false
 	}
 	c.say("Warning: %s keeps its hooks; an administrator can remove them with --scope managed.", place.Path)
@@ -65,20 +72,21 @@ func uninstallFrom(c *call, agent hookconfig.Agent, place hookconfig.Place, dryR
 		return false, err
 	}
 	var edits []hookconfig.Edit
-	if found = len(file.Installed(agent)) > 0 || file.HasTelemetry(); found {
+	found = hasOurs(file, agent)
+	if found {
 		file.Uninstall(agent)
 		edits = append(edits, file.Edit())
 	}
-	if agent.Name == hookconfig.Codex {
-		for _, path := range []string{place.ConfigPath(), place.RequirementsPath()} {
-			// Codex does not start with a broken one, and says why.
-			if beside, err := hookconfig.LoadTOML(path); err == nil {
-				beside.DropOurs()
-				edits = append(edits, beside.Edit())
-			}
+	for _, path := range agent.TOMLBeside(place) {
+		beside, err := hookconfig.LoadTOML(path)
+		if err != nil {
+			continue // the client does not start with a broken one, and says why
 		}
+		beside.DropOurs()
+		edits = append(edits, beside.Edit())
 	}
-	if edits = changing(edits); len(edits) > 0 {
+	edits = changing(edits)
+	if len(edits) > 0 {
 		found = true
 		err = save(c, edits, dryRun, file.Path, "Removed the hooks from")
 	}

@@ -6,6 +6,27 @@ import (
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 )
 
+func claudeChecks() ownChecks {
+	return ownChecks{
+		load:      (*setup).loadClaudeState,
+		running:   (*setup).claudeRuns,
+		file:      (*doctor).shellPrefix,
+		logEvents: (*doctor).claudeLogEvents,
+	}
+}
+
+func (s *setup) loadClaudeState() {
+	s.state, _ = hookconfig.ClaudeState() // Claude Code replaces a broken one
+}
+
+// claudeRuns is [setup.running] for Claude Code, which runs all of a file's hooks or none.
+func (s *setup) claudeRuns(file settings) (hooks []hookconfig.Installed, why string) {
+	if why := s.claudeTurnsOff(file.Scope); why != "" {
+		return nil, why
+	}
+	return file.hooks, ""
+}
+
 // environment returns the variables that Claude Code would see.
 func (s *setup) environment() hookconfig.Environment {
 	var files []*hookconfig.File
@@ -75,7 +96,7 @@ func (s *setup) whyOnlyManagedHooksRun() string {
 }
 
 // shellPrefix looks for a program that Claude Code puts around each hook's command.
-func (d *doctor) shellPrefix(s *setup) {
+func (d *doctor) shellPrefix(s *setup, _ settings) {
 	const name = "CLAUDE_CODE_SHELL_PREFIX"
 	if env := s.environment(); env[name].Value != "" && !s.Windows {
 		d.find(Unknown, s.Name, "%s, so the hooks run only if that program runs them", env.Says(name))

@@ -11,30 +11,35 @@ import (
 
 // clock compares this host's clock with the dates of a tenant's events, which never go back.
 func (d *doctor) clock(ctx context.Context, ledger *deedlog.Ledger, tenant string) {
-	first := func(f record.EventFilter) (e record.Entry) {
+	first := func(f record.EventFilter) record.Entry {
 		for e := range ledger.Events(ctx, tenant, f) {
 			return e // which is zero with an error, and the ledger's own check has said why
 		}
-		return e
+		return record.Entry{}
 	}
 	size, _ := ledger.Size(ctx, tenant)
 	if size == 0 {
 		return
 	}
-	now, newest := time.Now().UTC(), first(record.EventFilter{FromSeq: size})
+	now := time.Now().UTC()
+	newest := first(record.EventFilter{FromSeq: size})
 	if newest.OccurredAt.Sub(now) > format.MaxSkew {
-		d.find(Warning, "clock", "it says %s, and the newest event of tenant %s is dated %s. Until then new events get that date, and nothing is anchored. "+
-			"If this clock is behind, set it. If it was ahead and you cannot wait, go on in a new tenant with `deedlog recover --retire %[2]s`",
+		d.find(Warning, "clock", "it says %s, and the newest event of tenant %s is dated %s. "+
+			"Until then new events get that date, and nothing is anchored. If this clock is behind, set it. "+
+			"If it was ahead and you cannot wait, go on in a new tenant with `deedlog recover --retire %[2]s`",
 			now.Format(time.RFC3339), tenant, newest.OccurredAt.Format(time.RFC3339))
 		return
 	}
 	// A clock that is ahead shows only as a gap, before now or before the events that it has dated.
-	before, after := newest, now
-	if recent := first(record.EventFilter{Period: now.AddDate(0, -1, 0).Format(time.DateOnly) + "..9999-01-01"}); recent.Seq > 1 {
-		before, after = first(record.EventFilter{FromSeq: recent.Seq - 1}), recent.OccurredAt
+	beforeGap, gapEnd := newest, now
+	sinceLastMonth := now.AddDate(0, -1, 0).Format(time.DateOnly) + "..9999-01-01"
+	if recent := first(record.EventFilter{Period: sinceLastMonth}); recent.Seq > 1 {
+		beforeGap = first(record.EventFilter{FromSeq: recent.Seq - 1})
+		gapEnd = recent.OccurredAt
 	}
-	if before.Seq > 0 && after.After(before.OccurredAt.AddDate(1, 0, 0)) {
-		d.find(Warning, "clock", "it says %s, and tenant %s has no event for over a year after %s. If this clock is ahead, set it before more is recorded: "+
-			"no event is ever dated before an earlier one", now.Format(time.RFC3339), tenant, before.OccurredAt.Format(time.RFC3339))
+	if beforeGap.Seq > 0 && gapEnd.After(beforeGap.OccurredAt.AddDate(1, 0, 0)) {
+		d.find(Warning, "clock", "it says %s, and tenant %s has no event for over a year after %s. "+
+			"If this clock is ahead, set it before more is recorded: no event is ever dated before an earlier one",
+			now.Format(time.RFC3339), tenant, beforeGap.OccurredAt.Format(time.RFC3339))
 	}
 }

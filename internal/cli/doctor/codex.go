@@ -9,6 +9,14 @@ import (
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 )
 
+func codexChecks() ownChecks {
+	return ownChecks{
+		running:   (*setup).codexRuns,
+		file:      (*doctor).codexPin,
+		logEvents: (*doctor).codexLogEvents,
+	}
+}
+
 // codexRuns is [setup.running] for Codex, whose switches are in TOML files beside its hooks.
 func (s *setup) codexRuns(file settings) (hooks []hookconfig.Installed, why string) {
 	if file.file.IsRecoded() {
@@ -30,7 +38,8 @@ func (s *setup) codexRuns(file settings) (hooks []hookconfig.Installed, why stri
 	}
 	project := filepath.Dir(filepath.Dir(file.Path))
 	if file.Scope == hookconfig.Project && !config.TrustsProject(project) {
-		return nil, "you have not trusted the folder " + project + ". Start codex there, trust the folder, and then the hooks in /hooks"
+		return nil, "you have not trusted the folder " + project +
+			". Start codex there, trust the folder, and then the hooks in /hooks"
 	}
 	return trusted(config, file)
 }
@@ -62,7 +71,8 @@ func trusted(config *hookconfig.TOML, file settings) (hooks []hookconfig.Install
 	}
 	var reasons []string
 	for _, trust := range []hookconfig.Trust{hookconfig.Untrusted, hookconfig.Modified, hookconfig.Disabled} {
-		switch some := events[trust]; {
+		some := events[trust]
+		switch {
 		case len(some) == len(file.hooks):
 			reasons = append(reasons, "they are "+trustInWords[trust])
 		case len(some) > 0:
@@ -96,9 +106,11 @@ func (s *setup) codexTurnsOff(scope string) (why string) {
 		if isRequirements && scope != hookconfig.Managed && config.AllowsOnlyManagedHooks() {
 			return path + " sets allow_managed_hooks_only"
 		}
-		if on, isSet := config.HooksFeature(); isSet && on {
+		on, isSet := config.HooksFeature()
+		switch {
+		case on:
 			why = ""
-		} else if isSet {
+		case isSet:
 			why = path + " turns the feature hooks off"
 		}
 	}
@@ -106,13 +118,16 @@ func (s *setup) codexTurnsOff(scope string) (why string) {
 }
 
 // codexPin checks that users cannot turn managed hooks off.
-func (d *doctor) codexPin(file settings) {
+func (d *doctor) codexPin(s *setup, file settings) {
+	if file.Scope != hookconfig.Managed {
+		return
+	}
 	requirements, err := hookconfig.LoadTOML(file.RequirementsPath())
 	if err != nil {
 		return // codexTurnsOff has said so
 	}
 	if on, _ := requirements.HooksFeature(); !on {
-		d.find(Warning, hookconfig.Codex, "%s does not pin the feature hooks on, so `codex --disable hooks` turns them off. Install the managed hooks again",
-			file.RequirementsPath())
+		d.find(Warning, s.Name, "%s does not pin the feature hooks on, so `codex --disable hooks` turns them off. "+
+			"Install the managed hooks again", file.RequirementsPath())
 	}
 }

@@ -123,16 +123,20 @@ func Examine(ctx context.Context, opts Options) Report {
 	d := &doctor{Options: opts, sources: map[Target][]hookconfig.Agent{}}
 	hooked := false
 	for _, agent := range d.Agents {
-		hooked = d.agent(agent) || hooked
+		if d.agent(agent) {
+			hooked = true
+		}
 	}
 	switch {
 	case hooked:
 		d.addMeantTarget(ctx)
 	case !d.AgentsNamed && d.ownServer(ctx):
 		d.report.ServerOnly = true
-		d.find(Warning, "hooks", "this account has none, so this host was checked as a server's. If agents run here too, run `deedlog hook install`")
+		d.find(Warning, "hooks", "this account has none, so this host was checked as a server's. "+
+			"If agents run here too, run `deedlog hook install`")
 	default:
-		d.find(Problem, "hooks", "none of deedlog's are installed, so no agent is recorded as it acts; run `deedlog hook install`")
+		d.find(Problem, "hooks", "none of deedlog's are installed, so no agent is recorded as it acts; "+
+			"run `deedlog hook install`")
 		d.targets = append(d.targets, d.Target)
 	}
 	for _, target := range d.targets {
@@ -217,24 +221,18 @@ func (d *doctor) writable(ctx context.Context, ledger *deedlog.Ledger, target Ta
 // activity looks for the only real sign that the client runs the hooks.
 func (d *doctor) activity(ctx context.Context, ledger *deedlog.Ledger, target Target, agent hookconfig.Agent) {
 	var last time.Time
-	for run, err := range ledger.Runs(ctx, target.Tenant, record.RunFilter{Source: agent.Source}) {
+	for run, err := range ledger.Runs(ctx, target.Tenant, record.RunFilter{Source: agent.Hook}) {
 		if err != nil {
 			d.find(Problem, "ledger", "%v", err)
-		} else if run.LastAt.After(last) {
+			continue
+		}
+		if run.LastAt.After(last) {
 			last = run.LastAt
 		}
 	}
 	if last.IsZero() {
-		d.find(Warning, agent.Name, "no hook has recorded anything yet. %s", FirstUse(agent))
+		d.find(Warning, agent.Name, "no hook has recorded anything yet. %s", agent.FirstUse)
 	} else {
 		d.find(OK, agent.Name, "its runs last changed at %s", last.Format(time.RFC3339))
 	}
-}
-
-// FirstUse says what it takes for a client to run new hooks.
-func FirstUse(agent hookconfig.Agent) string {
-	if agent.Name == hookconfig.Codex {
-		return "Codex skips a hook that is not managed until you trust it in /hooks, and again after each change"
-	}
-	return "Claude Code runs hooks once it is restarted, in folders that you have trusted"
 }

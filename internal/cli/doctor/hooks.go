@@ -11,6 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
@@ -24,6 +25,7 @@ type settings struct {
 // A setup is what has been found of one client.
 type setup struct {
 	hookconfig.Agent
+	own ownChecks
 	// files are in the order in which one overrides another.
 	files []settings
 	// state is Claude Code's own file, if it could be read.
@@ -39,11 +41,33 @@ type setup struct {
 	commands []Command
 }
 
+// ownChecks are the checks that only one client needs. Each may be nil.
+type ownChecks struct {
+	// load reads what counts besides the client's settings.
+	load func(*setup)
+	// running is [setup.running] for a file that has no flaw.
+	running func(*setup, settings) (hooks []hookconfig.Installed, why string)
+	// file checks a file whose hooks run.
+	file func(*doctor, *setup, settings)
+	// logEvents checks that the client's log events reach its hooks' server.
+	logEvents func(*doctor, *setup, Command)
+}
+
+func ownChecksOf(a hookconfig.Agent) ownChecks {
+	switch a.Name {
+	case source.Claude:
+		return claudeChecks()
+	case source.Codex:
+		return codexChecks()
+	}
+	return ownChecks{}
+}
+
 // agent checks one client, and reports whether it has hooks of deedlog's.
 func (d *doctor) agent(a hookconfig.Agent) (hooked bool) {
-	s := &setup{Agent: a, files: d.load(a), missing: slices.Clone(a.Events), gates: map[string]bool{}}
-	if a.Name == hookconfig.Claude {
-		s.state, _ = hookconfig.ClaudeState() // Claude Code replaces a broken one
+	s := &setup{Agent: a, own: ownChecksOf(a), files: d.load(a), missing: slices.Clone(a.Events), gates: map[string]bool{}}
+	if s.own.load != nil {
+		s.own.load(s)
 	}
 	for _, file := range s.files {
 		if len(file.hooks) > 0 {
@@ -99,10 +123,8 @@ func (d *doctor) file(s *setup, file settings) {
 			s.checked = s.checked || h.Form == hookconfig.Plain
 		}
 	}
-	if s.Name == hookconfig.Claude {
-		d.shellPrefix(s)
-	} else if file.Scope == hookconfig.Managed {
-		d.codexPin(file)
+	if s.own.file != nil {
+		s.own.file(d, s, file)
 	}
 }
 
@@ -111,11 +133,8 @@ func (s *setup) running(file settings) (hooks []hookconfig.Installed, why string
 	if flaw := file.file.Flaw(s.Agent); flaw != "" {
 		return nil, flaw + ". Mend that"
 	}
-	if s.Name == hookconfig.Codex {
-		return s.codexRuns(file)
-	}
-	if why := s.claudeTurnsOff(file.Scope); why != "" {
-		return nil, why
+	if s.own.running != nil {
+		return s.own.running(s, file)
 	}
 	return file.hooks, ""
 }
@@ -133,11 +152,14 @@ func (d *doctor) coverage(s *setup) {
 	case len(s.gates) == 0 && len(s.skipped) > 0:
 		d.find(Problem, s.Name, "no hook runs before every tool call, so calls go ahead unrecorded")
 	case len(s.gates) == 0:
-		d.find(Problem, s.Name, "no hook runs before every tool call, so calls go ahead unrecorded; see `deedlog hook install %s`", s.Name)
+		d.find(Problem, s.Name, "no hook runs before every tool call, so calls go ahead unrecorded; "+
+			"see `deedlog hook install %s`", s.Name)
 	case !s.checked:
-		d.find(Unknown, s.Name, "the hook before a tool call could not be checked; `deedlog hook install %s` writes one that can", s.Name)
+		d.find(Unknown, s.Name, "the hook before a tool call could not be checked; "+
+			"`deedlog hook install %s` writes one that can", s.Name)
 	case len(s.missing) > 0 && len(s.skipped) == 0:
-		d.find(Warning, s.Name, "not recorded, or only in part: %s; `deedlog hook install %s` adds them", strings.Join(s.missing, ", "), s.Name)
+		d.find(Warning, s.Name, "not recorded, or only in part: %s; `deedlog hook install %s` adds them",
+			strings.Join(s.missing, ", "), s.Name)
 	}
 	if len(s.gates) > 1 {
 		d.find(Warning, s.Name, "%d hooks run before each tool call, and each records it", len(s.gates))
@@ -146,7 +168,7 @@ func (d *doctor) coverage(s *setup) {
 
 // gateKey is the same for the hooks that a client runs only once.
 func gateKey(a hookconfig.Agent, path string, h hookconfig.Installed) string {
-	if a.Name == hookconfig.Claude {
+	if a.MergesFiles {
 		path = ""
 	}
 	return fmt.Sprintf("%q %q %t", path, h.Argv, h.Current)
@@ -155,7 +177,8 @@ func gateKey(a hookconfig.Agent, path string, h hookconfig.Installed) string {
 func (d *doctor) hook(s *setup, file settings, h hookconfig.Installed) {
 	if h.Form != hookconfig.Plain {
 		d.unchecked = true
-		d.find(Warning, s.Name, "%s runs deedlog through a shell's syntax, so its program and its ledger were not checked", file.Path)
+		d.find(Warning, s.Name, "%s runs deedlog through a shell's syntax, "+
+			"so its program and its ledger were not checked", file.Path)
 		return
 	}
 	d.program(s.Agent, file, h.Argv[0])
@@ -167,7 +190,8 @@ func (d *doctor) hook(s *setup, file settings, h hookconfig.Installed) {
 	if !slices.Contains(d.targets, command.Target) {
 		d.targets = append(d.targets, command.Target)
 	}
-	if !slices.ContainsFunc(d.sources[command.Target], func(known hookconfig.Agent) bool { return known.Name == s.Name }) {
+	isThisClient := func(known hookconfig.Agent) bool { return known.Name == s.Name }
+	if !slices.ContainsFunc(d.sources[command.Target], isThisClient) {
 		d.sources[command.Target] = append(d.sources[command.Target], s.Agent)
 	}
 	if h.Event == hookconfig.GateEvent {
@@ -178,22 +202,26 @@ func (d *doctor) hook(s *setup, file settings, h hookconfig.Installed) {
 
 // gate checks that the hook before a tool call blocks it when it cannot record it.
 func (d *doctor) gate(a hookconfig.Agent, file settings, h hookconfig.Installed, command Command) {
-	switch limit := cmp.Or(h.Timeout, 10*time.Minute); {
+	limit := cmp.Or(h.Timeout, 10*time.Minute)
+	switch {
 	case limit < time.Second:
 		d.find(Problem, a.Name, "%s gives the hook only %v, after which the call goes ahead unrecorded", file.Path, limit)
 	case command.FailOpen:
 		d.find(Warning, a.Name, "%s has --fail-open, so a call that cannot be recorded goes ahead", file.Path)
 	case limit <= command.Timeout:
-		d.find(Warning, a.Name, "%s gives the hook %v, and the hook waits up to %v for the ledger. A call goes ahead unrecorded if the client gives up first",
+		d.find(Warning, a.Name, "%s gives the hook %v, and the hook waits up to %v for the ledger. "+
+			"A call goes ahead unrecorded if the client gives up first",
 			file.Path, limit, command.Timeout)
 	}
 	// To PowerShell, a quoted program with arguments after it is a syntax error.
-	underPowerShell := a.Name == hookconfig.Codex && a.Blocking() == hookconfig.ByDenial
-	if underPowerShell && h.StartsWithQuote() {
+	underPowerShell := a.Blocking() == hookconfig.ByDenial
+	switch {
+	case underPowerShell && h.StartsWithQuote():
 		d.find(Problem, a.Name, "PowerShell cannot run the hooks in %s, so calls go ahead unrecorded. Install them again: `%s`",
 			file.Path, installLine(a, file, h))
-	} else if !h.Current {
-		d.find(Warning, a.Name, "the hooks in %s are not as this version writes them, so a missing or hung program may let calls go ahead. Install them again: `%s`",
+	case !h.Current:
+		d.find(Warning, a.Name, "the hooks in %s are not as this version writes them, "+
+			"so a missing or hung program may let calls go ahead. Install them again: `%s`",
 			file.Path, installLine(a, file, h))
 	}
 }

@@ -20,7 +20,10 @@ func canReadKeys(dir string) (bool, error) {
 	entries, err := os.ReadDir(keys)
 	readable := slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		f, err := os.Open(filepath.Join(keys, entry.Name()))
-		return err == nil && f.Close() == nil && strings.HasSuffix(entry.Name(), ".pem")
+		if err != nil {
+			return false
+		}
+		return f.Close() == nil && strings.HasSuffix(entry.Name(), ".pem")
 	})
 	return readable, err
 }
@@ -30,7 +33,8 @@ func (d *doctor) keys(dir string) {
 	switch {
 	case readable:
 		d.report.KeysReadable = true
-		d.find(Warning, "keys", "the account %s can read the keys in %s, and so can an agent that runs as it. Such an agent could sign another history; "+
+		d.find(Warning, "keys", "the account %s can read the keys in %s, and so can an agent that runs as it. "+
+			"Such an agent could sign another history; "+
 			"only a checkpoint that is kept elsewhere (`deedlog checkpoint`) would show that", d.Account, dir)
 	case !errors.Is(err, fs.ErrNotExist):
 		d.find(OK, "keys", "the account %s cannot read the keys in %s. Nor can its hooks, which need them", d.Account, dir)

@@ -22,16 +22,20 @@ func (d *doctor) program(a hookconfig.Agent, file settings, name string) {
 		if installedByUs && !slices.Contains(file.hooks[0].Argv, "--fail-open") {
 			effect = "Every tool call is blocked"
 		}
-		d.find(Problem, a.Name, "%s names the program %s, which cannot be run. %s; install the hooks again", file.Path, name, effect)
+		d.find(Problem, a.Name, "%s names the program %s, which cannot be run. %s; install the hooks again",
+			file.Path, name, effect)
 	case !filepath.IsAbs(name):
-		d.find(Warning, a.Name, "%s finds %s by PATH or the working folder, which may differ where the agent runs; install the hooks again", file.Path, name)
+		d.find(Warning, a.Name, "%s finds %s by PATH or the working folder, which may differ where the agent runs; "+
+			"install the hooks again", file.Path, name)
 	case hookconfig.IsThisProgram(path):
 	case isDeedlog(path):
 		d.find(Warning, a.Name, "%s names another deedlog than this one, %s, which was not tried", file.Path, path)
 	case installedByUs:
-		d.find(Problem, a.Name, "%s names the program %s, which is no longer deedlog; install the hooks again", file.Path, path)
+		d.find(Problem, a.Name, "%s names the program %s, which is no longer deedlog; install the hooks again",
+			file.Path, path)
 	default:
-		d.find(Unknown, a.Name, "%s names the program %s, which is not deedlog itself, and may record nothing; install the hooks again", file.Path, path)
+		d.find(Unknown, a.Name, "%s names the program %s, which is not deedlog itself, and may record nothing; "+
+			"install the hooks again", file.Path, path)
 	}
 }
 

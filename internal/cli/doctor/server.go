@@ -34,7 +34,8 @@ func (d *doctor) server(ctx context.Context, target Target) {
 	case info.Token.Scope == record.ScopeRead:
 		d.find(Problem, "server", "the token %s has the scope read, and cannot record", info.Token.ID)
 	default:
-		d.find(OK, "server", "%s takes the token %s of %s, for tenant %s. Its hooks need no key on this host", target.Server, info.Token.ID, info.Token.Owner, info.Token.Tenant)
+		d.find(OK, "server", "%s takes the token %s of %s, for tenant %s. Its hooks need no key on this host",
+			target.Server, info.Token.ID, info.Token.Owner, info.Token.Tenant)
 		if info.Token.Scope == record.ScopeAdmin {
 			d.find(Warning, "server", "that is an admin token, and an agent can read it; give hooks one with the scope write")
 		}
@@ -48,7 +49,8 @@ func (d *doctor) transport(target Target) {
 	case target.AllowHTTP:
 		d.find(Warning, "server", "the token goes to %s in clear, as --allow-http permits", target.Server)
 	default:
-		d.findBesideCalls("server", "the token crosses the network to %s in clear. Install the hooks again with an https:// URL and a new token, "+
+		d.findBesideCalls("server", "the token crosses the network to %s in clear. "+
+			"Install the hooks again with an https:// URL and a new token, "+
 			"or with --allow-http if the network itself is encrypted", target.Server)
 	}
 }

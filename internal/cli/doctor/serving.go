@@ -52,7 +52,8 @@ func (d *doctor) ownServer(ctx context.Context) (isServer bool) {
 		return false
 	}
 	if noteErr != nil {
-		d.find(Unknown, "server", "the ledger in %s has tokens, but no server has noted its URL there; start `deedlog serve`, or restart it", d.LocalDir)
+		d.find(Unknown, "server", "the ledger in %s has tokens, but no server has noted its URL there; "+
+			"start `deedlog serve`, or restart it", d.LocalDir)
 	} else {
 		d.health(ctx, strings.TrimSpace(string(note)))
 	}
@@ -112,7 +113,8 @@ func (d *doctor) tokenUse(tenant string, tokens []record.TokenInfo) {
 func (d *doctor) health(ctx context.Context, address string) {
 	response, err := askHealth(ctx, address)
 	if err != nil {
-		d.find(Problem, "server", "nothing answers at %s, where this ledger was last served (%v). Start `deedlog serve`. If agents run here, run `deedlog hook install`", address, err)
+		d.find(Problem, "server", "nothing answers at %s, where this ledger was last served (%v). "+
+			"Start `deedlog serve`. If agents run here, run `deedlog hook install`", address, err)
 		return
 	}
 	defer response.Body.Close()

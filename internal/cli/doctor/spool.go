@@ -39,15 +39,18 @@ func (d *doctor) waiting(s spool.Spool, steps string) {
 			continue
 		}
 		if by.Spool {
-			d.find(Warning, "spool", "%s on this host alone until the next hook; to send now, run `%s`", steps, d.SendSpool(by.Target))
+			d.find(Warning, "spool", "%s on this host alone until the next hook; to send now, run `%s`",
+				steps, d.SendSpool(by.Target))
 			return
 		}
 		byHand = &by
 	}
 	if byHand != nil {
-		d.findBesideCalls("spool", "%s on this host alone, and no hook has --spool any more; run `%s`", steps, d.SendSpool(byHand.Target))
+		d.findBesideCalls("spool", "%s on this host alone, and no hook has --spool any more; run `%s`",
+			steps, d.SendSpool(byHand.Target))
 		return
 	}
-	d.findBesideCalls("spool", "%s left in %s, for %s, and no hook will send what may be another ledger's, tenant's or owner's. "+
+	d.findBesideCalls("spool", "%s left in %s, for %s, "+
+		"and no hook will send what may be another ledger's, tenant's or owner's. "+
 		"Run `deedlog spool send` with that server and token, or with another and --from FOLDER", steps, s.Folder, s.Purpose())
 }

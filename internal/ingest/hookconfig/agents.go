@@ -1,9 +1,8 @@
-// Package hookconfig reads and edits the hooks in the settings of Claude Code and
-// Codex. It needs no ledger.
+// Package hookconfig reads and edits the hooks in the settings of agent clients. It needs no
+// ledger. What is particular to a client's settings is its dialect, in a file named after it.
 package hookconfig
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,27 +13,56 @@ import (
 	"github.com/deedlog/deedlog/internal/source"
 )
 
-// An Agent is a client that runs hooks.
+// An Agent is a client for which deedlog installs hooks.
 type Agent struct {
-	Name   string // as on the command line
-	Title  string
-	Source string
+	source.Client
+	dialect
+	// Windows is set if commands are to be written for that system's shells.
+	Windows bool
+}
+
+// A dialect is what is particular to one client's settings.
+type dialect struct {
 	// Events is a chosen list: a hook on some others replaces what the client does.
 	Events []string
 	Scopes []string
-	// Windows is set if commands are to be written for that system's shells.
-	Windows bool
+	// FirstUse says what it takes for the client to run new hooks.
+	FirstUse string
+	// MergesFiles is set if the client runs a hook only once, though several files have it.
+	MergesFiles bool
 
-	homeVariable, file string
-	// brief lists the events for which the client allows three seconds at most.
-	brief []string
+	// file is the name of the settings in the client's folder.
+	file string
+	// managedPath returns the file of managed settings on a system, as runtime.GOOS names it.
+	managedPath func(system string) string
+	// filesOf returns all that the client reads for a place, the place's own file among them.
+	filesOf func(Place) []string
+	// tomlBeside, if set, returns the TOML files to which deedlog may have added lines.
+	tomlBeside func(Place) []string
+	// flaw says why the client would skip a file with these settings, or "".
+	flaw func(settings table) string
+	// adjust adds to a handler what only this client takes or needs.
+	adjust func(h *handler, use handlerUse)
+
+	// blocking says how the running hook must block a call.
+	blocking func(windows bool) Blocking
+	// denial turns the members of a decision into the client's JSON answer.
+	denial func(decision table) table
+	// gate returns two statements of a gate's script: its first, and the one that runs the
+	// statement deny where the client needs a JSON answer.
+	gate func(deny string) (start, answer string)
 }
 
-// The names of the clients.
-const (
-	Claude = "claude"
-	Codex  = "codex"
-)
+// dialectOf knows each client of [source.Installable].
+func dialectOf(client source.Client) dialect {
+	switch client.Name {
+	case source.Claude:
+		return claudeDialect()
+	case source.Codex:
+		return codexDialect()
+	}
+	panic("the settings of " + client.Title + " have no dialect")
+}
 
 // GateEvent is the event at which a hook can block a tool call.
 const GateEvent = "PreToolUse"
@@ -54,48 +82,32 @@ var commonEvents = []string{
 
 // Agents returns the clients, the default first.
 func Agents() []Agent {
-	windows := runtime.GOOS == "windows"
-	return []Agent{{
-		Name: Claude, Title: "Claude Code", Source: source.ClaudeHook, Scopes: []string{User, Project, Local, Managed},
-		Events:       slices.Concat(commonEvents, []string{"PostToolUseFailure", "PermissionDenied", "StopFailure", "ConfigChange"}),
-		homeVariable: "CLAUDE_CONFIG_DIR", file: "settings.json",
-		Windows: windows,
-	}, {
-		Name: Codex, Title: "Codex", Source: source.CodexHook, Scopes: []string{User, Project, Managed},
-		Events:       slices.Concat(commonEvents, []string{"Interrupt"}),
-		homeVariable: "CODEX_HOME", file: "hooks.json", brief: []string{"SessionEnd", "Interrupt"},
-		Windows: windows,
-	}}
+	var agents []Agent
+	for _, client := range source.Installable() {
+		agents = append(agents, Agent{Client: client, dialect: dialectOf(client), Windows: runtime.GOOS == "windows"})
+	}
+	return agents
 }
 
 // Path returns the file of a scope. A project's is in the working folder.
 func (a Agent) Path(scope string) (string, error) {
-	switch folder := "." + a.Name; {
-	case !slices.Contains(a.Scopes, scope):
+	if !slices.Contains(a.Scopes, scope) {
 		return "", fmt.Errorf("%s has no scope %q: use one of %s", a.Title, scope, strings.Join(a.Scopes, ", "))
-	case scope == Managed:
-		return a.managedPath(), nil
-	case scope == Project:
-		return filepath.Abs(filepath.Join(folder, a.file))
-	case scope == Local:
-		return filepath.Abs(filepath.Join(folder, "settings.local.json"))
-	case os.Getenv(a.homeVariable) != "":
-		return filepath.Abs(filepath.Join(os.Getenv(a.homeVariable), a.file))
-	default:
-		home, err := os.UserHomeDir()
-		return filepath.Join(home, folder, a.file), err
 	}
-}
-
-func (a Agent) managedPath() string {
-	return cmp.Or(map[string]string{
-		"claude darwin":  "/Library/Application Support/ClaudeCode/managed-settings.json",
-		"claude windows": `C:\Program Files\ClaudeCode\managed-settings.json`,
-		"codex windows":  `C:\ProgramData\OpenAI\Codex\hooks.json`,
-	}[a.Name+" "+runtime.GOOS], map[string]string{
-		"claude": "/etc/claude-code/managed-settings.json",
-		"codex":  "/etc/codex/hooks.json",
-	}[a.Name])
+	folder := "." + a.Name
+	switch scope {
+	case Managed:
+		return a.managedPath(runtime.GOOS), nil
+	case Project:
+		return filepath.Abs(filepath.Join(folder, a.file))
+	case Local:
+		return filepath.Abs(filepath.Join(folder, "settings.local.json"))
+	}
+	if moved := os.Getenv(a.HomeVariable); moved != "" {
+		return filepath.Abs(filepath.Join(moved, a.file))
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, folder, a.file), err
 }
 
 // A Place is a settings file that a client would read.
@@ -111,7 +123,7 @@ func (a Agent) Places() (places []Place) {
 		if err != nil {
 			continue
 		}
-		for _, path := range a.pathsLike(scope, path) {
+		for _, path := range a.filesOf(Place{scope, path}) {
 			if !slices.ContainsFunc(places, func(p Place) bool { return p.Path == path }) {
 				places = append(places, Place{scope, path})
 			}
@@ -120,23 +132,22 @@ func (a Agent) Places() (places []Place) {
 	return places
 }
 
-// pathsLike returns a scope's own file, among the others that the client reads for that scope.
-func (a Agent) pathsLike(scope, path string) (paths []string) {
-	var folders []string
-	switch {
-	case a.Name == Claude && scope == Managed:
-		dropIns, _ := filepath.Glob(strings.TrimSuffix(path, ".json") + ".d/*.json") // the pattern is well formed
-		return append([]string{path}, dropIns...)
-	case a.Name == Claude && scope == Local:
-		folders = foldersAbove()
-		folders = folders[:min(len(folders), 1)]
-	case a.Name == Codex && scope == Project:
-		folders = foldersAbove()
+// TOMLBeside returns the TOML files that go with a file of hooks, and to which deedlog may have added lines.
+func (a Agent) TOMLBeside(p Place) []string {
+	if a.tomlBeside == nil {
+		return nil
 	}
+	return a.tomlBeside(p)
+}
+
+// withCopiesIn returns the files that other folders would have in the place of a project's, and then its own.
+func (p Place) withCopiesIn(folders []string) []string {
+	clientFolder, name := filepath.Base(filepath.Dir(p.Path)), filepath.Base(p.Path)
+	var paths []string
 	for _, folder := range folders {
-		paths = append(paths, filepath.Join(folder, "."+a.Name, filepath.Base(path)))
+		paths = append(paths, filepath.Join(folder, clientFolder, name))
 	}
-	return append(paths, path)
+	return append(paths, p.Path)
 }
 
 // foldersAbove lists the folders from the root of the Git repository down to the working
@@ -156,13 +167,4 @@ func foldersAbove() (folders []string) {
 		folder = filepath.Dir(folder)
 		folders = slices.Insert(folders, 0, folder)
 	}
-}
-
-// ClaudeState returns the file in which Claude Code keeps its own state. Its "env" counts like that of settings.
-func ClaudeState() (*File, error) {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return nil, err
-	}
-	return Load(filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json"))
 }

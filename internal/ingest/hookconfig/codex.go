@@ -1,166 +1,91 @@
 package hookconfig
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"fmt"
+	"math"
 	"os"
-	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
-// ConfigPath returns the file of Codex's settings that goes with a file of its hooks.
-func (p Place) ConfigPath() string { return filepath.Join(filepath.Dir(p.Path), "config.toml") }
+// underPowerShell is set by a gate that PowerShell has started.
+const underPowerShell = "DEEDLOG_UNDER_POWERSHELL"
 
-// ManagedConfigPath returns the file of settings that outrank the user's, for Codex's managed hooks.
-func (p Place) ManagedConfigPath() string {
-	return filepath.Join(filepath.Dir(p.Path), "managed_config.toml")
-}
+// briefSeconds is the most that Codex allows a hook on one of briefEvents.
+const briefSeconds = 3
 
-// RequirementsPath returns the file of what users cannot override, for Codex's managed hooks.
-func (p Place) RequirementsPath() string {
-	return filepath.Join(filepath.Dir(p.Path), "requirements.toml")
-}
+var briefEvents = []string{"SessionEnd", "Interrupt"}
 
-// featuresTable returns the table's name, of the two that requirements may use.
-func (t *TOML) featuresTable() string {
-	if t.get("feature_requirements") != nil {
-		return "feature_requirements"
+func codexDialect() dialect {
+	return dialect{
+		Events:      slices.Concat(commonEvents, []string{"Interrupt"}),
+		Scopes:      []string{User, Project, Managed},
+		FirstUse:    "Codex skips a hook that is not managed until you trust it in /hooks, and again after each change",
+		file:        "hooks.json",
+		managedPath: codexManagedPath,
+		filesOf:     codexFiles,
+		tomlBeside:  func(p Place) []string { return []string{p.ConfigPath(), p.RequirementsPath()} },
+		flaw:        codexFlaw,
+		adjust:      adjustForCodex,
+		blocking:    codexBlocking,
+		denial:      codexDenial,
+		gate:        codexGate,
 	}
-	return "features"
 }
 
-// HooksFeature reports whether the file turns hooks on, and whether it says so at all.
-func (t *TOML) HooksFeature() (on, isSet bool) {
-	for _, name := range []string{"hooks", "codex_hooks"} {
-		if on, isSet = t.get(t.featuresTable(), name).(bool); isSet {
-			break
+func codexManagedPath(system string) string {
+	if system == "windows" {
+		return `C:\ProgramData\OpenAI\Codex\hooks.json`
+	}
+	return "/etc/codex/hooks.json"
+}
+
+func codexFiles(p Place) []string {
+	if p.Scope == Project {
+		return p.withCopiesIn(foldersAbove())
+	}
+	return []string{p.Path}
+}
+
+func adjustForCodex(h *handler, use handlerUse) {
+	if slices.Contains(briefEvents, use.event) {
+		h.Timeout = briefSeconds
+	}
+}
+
+func codexBlocking(windows bool) Blocking {
+	if windows || os.Getenv(underPowerShell) != "" || strings.HasPrefix(parentName(), "pwsh") {
+		return ByDenial
+	}
+	return ByExitCode
+}
+
+func codexDenial(decision table) table {
+	decision["hookEventName"] = GateEvent
+	return table{"hookSpecificOutput": decision}
+}
+
+func codexGate(deny string) (start, answer string) {
+	start = `unset ` + underPowerShell + `; test $0 = deedlog-gateTrue && export ` + underPowerShell + `=1`
+	answer = `test -n "$` + underPowerShell + `" && ` + deny + ` && exit`
+	return start, answer
+}
+
+func codexFlaw(settings table) string {
+	for name := range settings {
+		if name != "hooks" && name != "description" {
+			return fmt.Sprintf("it has %q, and may have only hooks and a description", name)
 		}
 	}
-	return on, isSet
-}
-
-// PinHooks keeps `codex --disable hooks` and users' settings from turning managed hooks off.
-func (t *TOML) PinHooks() error {
-	on, isSet := t.HooksFeature()
-	if !isSet {
-		return t.add(t.featuresTable(), "hooks", "true")
-	}
-	if !on {
-		return fmt.Errorf("%s turns the feature hooks off, so no hook would run", t.Path)
-	}
-	return nil
-}
-
-// AllowsOnlyManagedHooks reports whether requirements shut out everyone else's hooks.
-func (t *TOML) AllowsOnlyManagedHooks() bool { return t.get("allow_managed_hooks_only") == true }
-
-// TrustsProject reports whether the user's settings trust a folder, or the nearest above it that they name.
-func (t *TOML) TrustsProject(folder string) bool {
-	projects, _ := t.get("projects").(table)
-	for {
-		for name, project := range projects {
-			if isSameFile(name, folder) {
-				return lookUp(project, "trust_level") == "trusted"
-			}
+	return hooksFlaw(settings, func(event string, handler table) string {
+		hookType, _ := handler["type"].(string)
+		if !slices.Contains([]string{"command", "mcp_tool", "prompt", "agent"}, hookType) {
+			return "one of its hooks for " + event + " has no type that Codex knows"
 		}
-		if filepath.Dir(folder) == folder {
-			return false
+		seconds, isNumber := handler["timeout"].(float64)
+		if handler["timeout"] != nil && (!isNumber || seconds < 0 || seconds != math.Trunc(seconds)) {
+			return "the timeout of one of its hooks for " + event + " is not a whole number"
 		}
-		folder = filepath.Dir(folder)
-	}
-}
-
-// Trust is what the user has told Codex about a hook that is not managed.
-type Trust int
-
-// Codex runs only a hook that is Trusted.
-const (
-	Untrusted Trust = iota
-	Modified
-	Disabled
-	Trusted
-)
-
-// TrustOf looks up a hook of a file in the user's settings, as Codex does.
-func (t *TOML) TrustOf(path string, h Installed) Trust {
-	// Codex resolves the links in CODEX_HOME and in the working folder, and not those in HOME.
-	folder := filepath.Dir(path)
-	home, _ := os.UserHomeDir()
-	isDefault := os.Getenv("CODEX_HOME") == "" && folder == filepath.Join(home, ".codex")
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil && !isDefault {
-		path = filepath.Join(resolved, filepath.Base(path))
-	}
-	key := fmt.Sprintf("%s:%s:%d:%d", path, snakeCase(h.Event), h.groupIndex, h.index)
-	switch hash := t.get("hooks", "state", key, "trusted_hash"); {
-	case t.get("hooks", "state", key, "enabled") == false:
-		return Disabled
-	case hash == nil:
-		return Untrusted
-	case hash != h.codexHash():
-		return Modified
-	}
-	return Trusted
-}
-
-// codexHash is the hash by which Codex knows a hook: of its event, matcher and handler as
-// canonical JSON, with the timeout that is in effect.
-func (h Installed) codexHash() string {
-	timeout := cmp.Or(h.handler.Timeout, 600)
-	if h.Event == "SessionEnd" || h.Event == "Interrupt" {
-		timeout = min(cmp.Or(h.handler.Timeout, 1), briefSeconds)
-	}
-	handler := table{"type": "command", "command": h.handler.Command, "timeout": timeout, "async": h.handler.Async}
-	if h.handler.StatusMessage != nil {
-		handler["statusMessage"] = h.handler.StatusMessage
-	}
-	identity := table{"event_name": snakeCase(h.Event), "hooks": []table{handler}}
-	takesMatcher := h.Event != "UserPromptSubmit" && h.Event != "Stop" && h.Event != "Interrupt"
-	if h.matcher != nil && takesMatcher {
-		identity["matcher"] = h.matcher
-	}
-	text, _ := json.Marshal(identity, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // it was JSON before
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(text))
-}
-
-func snakeCase(event string) string {
-	return strings.ToLower(regexp.MustCompile(`\B[A-Z]`).ReplaceAllString(event, "_$0"))
-}
-
-// LogExporter returns where Codex sends its log events, and the token that deedlog has put
-// there, if it has. isSet reports whether the file names an exporter at all.
-func (t *TOML) LogExporter() (endpoint, token string, isSet bool) {
-	exporter := t.get("otel", "exporter")
-	endpoint, _ = lookUp(exporter, "otlp-http", "endpoint").(string)
-	if t.isOurs("exporter") {
-		header, _ := lookUp(exporter, "otlp-http", "headers", "Authorization").(string)
-		token = strings.TrimPrefix(header, "Bearer ")
-	}
-	return endpoint, token, exporter != nil
-}
-
-// SetLogExporter has Codex send its log events to a server. It leaves out tools' output. Codex
-// has no setting that leaves out their arguments, and none that reads a header from a file.
-func (t *TOML) SetLogExporter(server, token, caFile string) error {
-	settings := fmt.Sprintf(`endpoint = %s, protocol = "binary", headers = { Authorization = %s }`,
-		tomlString(LogsEndpoint(server)), tomlString("Bearer "+token))
-	if caFile != "" {
-		settings += fmt.Sprintf(", tls = { ca-certificate = %s }", tomlString(caFile))
-	}
-	if t.get("otel", "tool_result") == nil {
-		if err := t.add("otel", "tool_result", "{ max_bytes = 0 }"); err != nil {
-			return err
-		}
-	}
-	return t.add("otel", "exporter", "{ otlp-http = { "+settings+" } }")
-}
-
-// tomlString relies on JSON's escapes, all of which TOML has.
-func tomlString(text string) string {
-	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced
-	return string(quoted)
+		return ""
+	})
 }

@@ -1,9 +1,6 @@
 package hookconfig
 
 import (
-	"os"
-	"strings"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -21,37 +18,19 @@ const (
 	ByDenial
 )
 
-const (
-	// underCopilot is set by Copilot CLI, which runs Claude Code's hooks.
-	underCopilot = "COPILOT_CLI"
-	// underPowerShell is set by a gate that PowerShell has started.
-	underPowerShell = "DEEDLOG_UNDER_POWERSHELL"
-)
-
 // Blocking says how the running hook must block a call.
-func (a Agent) Blocking() Blocking {
-	if a.Name == Claude && os.Getenv(underCopilot) != "" {
-		return ByBoth
-	}
-	if a.Name == Codex && (a.Windows || os.Getenv(underPowerShell) != "" || strings.HasPrefix(parentName(), "pwsh")) {
-		return ByDenial
-	}
-	return ByExitCode
-}
+func (a Agent) Blocking() Blocking { return a.blocking(a.Windows) }
 
-// Denial returns the JSON answer by which a hook blocks a tool call, for Codex or for Copilot CLI.
+// Denial returns the JSON answer by which a hook blocks a tool call.
 func (a Agent) Denial(reason string) []byte {
-	answer := map[string]any{"permissionDecision": "deny", "permissionDecisionReason": reason}
-	if a.Name == Codex {
-		answer["hookEventName"] = GateEvent
-		answer = map[string]any{"hookSpecificOutput": answer}
-	}
+	answer := a.denial(table{"permissionDecision": "deny", "permissionDecisionReason": reason})
 	text, _ := json.Marshal(answer, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // strings cannot fail
 	return text
 }
 
 // wayOut is what a gate says when it blocks a call. It has nothing that a shell would act on.
 func (a Agent) wayOut() string {
-	return "deedlog did not record this tool call, so it is blocked. If deedlog itself is missing or hangs, the user can install it again, " +
+	return "deedlog did not record this tool call, so it is blocked. " +
+		"If deedlog itself is missing or hangs, the user can install it again, " +
 		"or remove the hooks that name it from ~/." + a.Name + "/" + a.file + " or from the file that /hooks shows"
 }

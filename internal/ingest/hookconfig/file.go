@@ -50,7 +50,8 @@ func (f *File) parse() (err error) {
 		return format.Plain(strictErr)
 	}
 	// The parser keeps slices of its input, and edits append to them.
-	if f.doc, err = hujson.Parse(bytes.Clone(f.before)); err != nil {
+	f.doc, err = hujson.Parse(bytes.Clone(f.before))
+	if err != nil {
 		return fmt.Errorf("it is not valid JSON (%s)", bytes.TrimPrefix([]byte(err.Error()), []byte("hujson: ")))
 	}
 	if !f.doc.IsStandard() {

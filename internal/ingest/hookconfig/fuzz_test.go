@@ -33,7 +33,7 @@ func FuzzSettings(f *testing.F) {
 			OK(t, saved.Install(agent, argv))
 			Equal(t, string(saved.doc.Pack()), string(saved.before), "the file after a second install")
 
-			if agent.Name == Claude {
+			if agent.Name == source.Claude {
 				_ = saved.SendLogsWithHelper(agent, "http://127.0.0.1:4318", []string{"deedlog", "token", "header", "--tenant", "t"}) // "env" may be no object
 			}
 			saved.Flaw(agent)

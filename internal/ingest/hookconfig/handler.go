@@ -43,16 +43,14 @@ func (a Agent) handlerFor(event string, argv []string) handler {
 	default:
 		h.Command = unixCommand(argv)
 	}
-	if a.Name == Claude && a.Windows {
-		h.Shell = "powershell"
-	}
-	if a.Name == Claude && gates {
-		h.OnFailure = "block" // if even the shell fails; older versions ignore it
-	}
-	if slices.Contains(a.brief, event) {
-		h.Timeout = briefSeconds
-	}
+	a.adjust(&h, handlerUse{event: event, gates: gates, windows: a.Windows})
 	return h
+}
+
+// A handlerUse says what a handler is written for.
+type handlerUse struct {
+	event          string
+	gates, windows bool
 }
 
 // A group is written with no matcher, and so matches every tool.
@@ -81,9 +79,11 @@ var quotedPattern = sync.OnceValue(func() *regexp.Regexp {
 // shellSyntax returns the characters of a command that a shell would act on.
 func shellSyntax(command string) string {
 	return quotedPattern().ReplaceAllStringFunc(command, func(quoted string) string {
-		if quoted[0] == '"' && (strings.Contains(quoted, "$(") || strings.Contains(quoted, "`")) {
+		isDoubleQuoted := quoted[0] == '"'
+		switch {
+		case isDoubleQuoted && (strings.Contains(quoted, "$(") || strings.Contains(quoted, "`")):
 			return "`"
-		} else if quoted[0] == '>' || quoted[0] == '"' && strings.Contains(quoted, "$") {
+		case isDoubleQuoted && strings.Contains(quoted, "$"), quoted[0] == '>':
 			return "$"
 		}
 		return "_"
@@ -114,26 +114,46 @@ func (h handler) words(a Agent) (argv []string, syntax string) {
 // parse returns the words of a hook that runs deedlog for an agent.
 func (h handler) parse(a Agent) (argv []string, form Form) {
 	argv, syntax := h.words(a)
-	i := slices.Index(argv, "hook")
-	if i < 1 || i+1 == len(argv) || argv[i+1] != a.Name && !strings.HasPrefix(argv[i+1], a.Name+";") {
+	program := a.programIn(argv)
+	if program < 0 {
 		return nil, absent
 	}
-	program := slices.IndexFunc(argv[:i], func(word string) bool {
-		return strings.HasPrefix(word[strings.LastIndexAny(word, `/\`)+1:], "deedlog") && !isAssignment(word) || IsThisProgram(word)
-	})
-	// A copy under another name is known by the arguments that install gives it.
-	if program < 0 && len(argv) > 6 && slices.Equal(argv[:7], a.HookCommand(argv[0], argv[4])) {
-		program = 0
-	}
-	switch {
-	case program < 0:
-		return nil, absent
-	case strings.ContainsAny(syntax, ";&|(`\n"), slices.ContainsFunc(argv[:program], func(word string) bool { return !isAssignment(word) }):
+	runsMore := strings.ContainsAny(syntax, ";&|(`\n")
+	isWrapped := slices.ContainsFunc(argv[:program], func(word string) bool { return !isAssignment(word) })
+	if runsMore || isWrapped {
 		return argv, Compound
-	case program > 0, strings.ContainsAny(syntax, "$<>"), strings.Contains(" "+syntax, " ~"):
+	}
+	setsVariables := program > 0
+	if setsVariables || strings.ContainsAny(syntax, "$<>") || strings.Contains(" "+syntax, " ~") {
 		return argv, Expanded
 	}
 	return argv, Plain
+}
+
+// programIn returns the index of deedlog in the words of a command that runs the agent's hook, or -1.
+func (a Agent) programIn(argv []string) int {
+	hook := slices.Index(argv, "hook")
+	if hook < 1 || hook+1 == len(argv) {
+		return -1
+	}
+	client, _, _ := strings.Cut(argv[hook+1], ";")
+	if client != a.Name {
+		return -1
+	}
+	if program := slices.IndexFunc(argv[:hook], namesDeedlog); program >= 0 {
+		return program
+	}
+	// A copy under another name is known by the arguments that install gives it.
+	if len(argv) > 6 && slices.Equal(argv[:7], a.HookCommand(argv[0], argv[4])) {
+		return 0
+	}
+	return -1
+}
+
+func namesDeedlog(word string) bool {
+	base := word[strings.LastIndexAny(word, `/\`)+1:]
+	hasItsName := strings.HasPrefix(base, "deedlog") && !isAssignment(word)
+	return hasItsName || IsThisProgram(word)
 }
 
 func isAssignment(word string) bool {

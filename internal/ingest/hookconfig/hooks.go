@@ -19,7 +19,6 @@ const (
 	patience      = 25 * time.Second
 	gateSeconds   = 28
 	clientSeconds = 45
-	briefSeconds  = 3
 )
 
 // An Installed is one of deedlog's hooks in a file.
@@ -124,7 +123,9 @@ func (f *File) Install(a Agent, argv []string) error {
 		if !ok {
 			return fmt.Errorf(`%s cannot be used: its hooks for %s are not a list`, f.Path, event)
 		}
-		present := slices.DeleteFunc(slices.Clone(installed), func(i Installed) bool { return i.Event != event || i.Form == Compound })
+		present := slices.DeleteFunc(slices.Clone(installed), func(i Installed) bool {
+			return i.Event != event || i.Form == Compound
+		})
 		if len(present) == 1 && slices.Equal(present[0].Argv, argv) && present[0].Current {
 			continue
 		}
@@ -162,6 +163,9 @@ func dropHandlers(groups *hujson.Value, a Agent) (emptied bool) {
 func (f *File) Uninstall(a Agent) {
 	f.DropTelemetry()
 	dropMembers(&f.doc, func(name string, hooks *hujson.Value) bool {
-		return name == "hooks" && dropMembers(hooks, func(_ string, groups *hujson.Value) bool { return dropHandlers(groups, a) })
+		if name != "hooks" {
+			return false
+		}
+		return dropMembers(hooks, func(_ string, groups *hujson.Value) bool { return dropHandlers(groups, a) })
 	})
 }

@@ -16,7 +16,8 @@ func Program() (string, error) {
 	}
 	// `go run` builds into a temporary folder, or into an entry of its cache.
 	if regexp.MustCompile(`/go-build\d*/|/[0-9a-f]{64}-d/`).MatchString(filepath.ToSlash(self)) {
-		return "", errors.New("this program was started by `go run`, and Go will delete it, after which nothing would be recorded or blocked\n" +
+		return "", errors.New("this program was started by `go run`, and Go will delete it, " +
+			"after which nothing would be recorded or blocked\n" +
 			"Install it with `CGO_ENABLED=0 go install ./cmd/...`, and run that one")
 	}
 	// A link, as package managers make, still leads to the program after an upgrade.

@@ -102,8 +102,11 @@ func (e Edit) create() error {
 	if e.Readers == OnlyOwner {
 		return durable.WriteFile(e.Path, e.after)
 	}
-	if err := os.WriteFile(e.Path, e.after, 0o644); err != nil || e.Readers != Everyone {
+	if err := os.WriteFile(e.Path, e.after, 0o644); err != nil {
 		return err
+	}
+	if e.Readers != Everyone {
+		return nil
 	}
 	// Whatever the umask is.
 	if missing != nil {

@@ -92,7 +92,8 @@ func (t *TOML) add(name, key, value string) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("%s cannot be used: %s.%s cannot be added to it; write its %[2]s as a table with the header [%[2]s]", t.Path, name, key)
+	return fmt.Errorf("%s cannot be used: %s.%s cannot be added to it; "+
+		"write its %[2]s as a table with the header [%[2]s]", t.Path, name, key)
 }
 
 // isOurs reports whether deedlog has added a key.

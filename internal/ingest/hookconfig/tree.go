@@ -43,8 +43,10 @@ func (l layout) value(v any, depth int) (hujson.Value, error) {
 func nameOf(m hujson.ObjectMember) string { return m.Name.Value.(hujson.Literal).String() }
 
 func member(o *hujson.Object, name string) *hujson.Value {
-	if i := slices.IndexFunc(o.Members, func(m hujson.ObjectMember) bool { return nameOf(m) == name }); i >= 0 {
-		return &o.Members[i].Value
+	for i, m := range o.Members {
+		if nameOf(m) == name {
+			return &o.Members[i].Value
+		}
 	}
 	return nil
 }
@@ -80,7 +82,8 @@ func dropElements(v *hujson.Value, drop func(*hujson.Value) bool) (emptied bool)
 	if !ok || len(a.Elements) == 0 {
 		return false
 	}
-	if a.Elements = slices.DeleteFunc(a.Elements, func(e hujson.Value) bool { return drop(&e) }); len(a.Elements) == 0 {
+	a.Elements = slices.DeleteFunc(a.Elements, func(e hujson.Value) bool { return drop(&e) })
+	if len(a.Elements) == 0 {
 		a.AfterExtra = nil
 		return true
 	}
@@ -94,7 +97,8 @@ func dropMembers(v *hujson.Value, drop func(name string, value *hujson.Value) bo
 	if !ok || len(o.Members) == 0 {
 		return false
 	}
-	if o.Members = slices.DeleteFunc(o.Members, func(m hujson.ObjectMember) bool { return drop(nameOf(m), &m.Value) }); len(o.Members) == 0 {
+	o.Members = slices.DeleteFunc(o.Members, func(m hujson.ObjectMember) bool { return drop(nameOf(m), &m.Value) })
+	if len(o.Members) == 0 {
 		o.AfterExtra = nil
 		return true
 	}

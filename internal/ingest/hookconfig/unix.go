@@ -70,12 +70,7 @@ func (a Agent) gateScript() string {
 	// The timer takes its sleep with it. If it is ended before it has set its trap, the sleep runs out alone.
 	timer := fmt.Sprintf(`(sleep %d & trap "kill $!; wait; exit" TERM; wait $! && kill -9 $hook)`, gateSeconds)
 	denial := `echo "` + strings.ReplaceAll(string(a.Denial("$why")), `"`, `\"`) + `"`
-	// The hook has printed its own denial if its code is 2.
-	start, answer := "code=1", `test -n "$`+underCopilot+`" && test $code != 2 && `+denial
-	if a.Name == Codex {
-		start = `unset ` + underPowerShell + `; test $0 = deedlog-gateTrue && export ` + underPowerShell + `=1`
-		answer = `test -n "$` + underPowerShell + `" && ` + denial + ` && exit`
-	}
+	start, answer := a.gate(denial)
 	script := []string{
 		start,
 		// A command in the background gets no stdin unless it is given one.

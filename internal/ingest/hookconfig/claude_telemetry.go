@@ -77,7 +77,8 @@ func (env Environment) goesTo(signal, server string) bool {
 func (env Environment) OtherCollector(server string) string {
 	for _, signal := range []string{"LOGS", "METRICS", "TRACES"} {
 		if env.exports(signal) && !env.goesTo(signal, server) {
-			return fmt.Sprintf("%s, which sends %s to another collector", env.Says(env.endpointVariable(signal)), strings.ToLower(signal))
+			cause := env.Says(env.endpointVariable(signal))
+			return fmt.Sprintf("%s, which sends %s to another collector", cause, strings.ToLower(signal))
 		}
 	}
 	return ""
