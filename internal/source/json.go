@@ -31,7 +31,8 @@ const illFormed = "\xff"
 func (t *Text) UnmarshalJSON(raw []byte) error {
 	if raw[0] == '"' {
 		s, err := jsontext.AppendUnquote(nil, raw)
-		if *t = Text(s); err != nil {
+		*t = Text(s)
+		if err != nil {
 			*t += illFormed
 		}
 	}

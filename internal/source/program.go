@@ -25,11 +25,13 @@ var listedPrograms = sync.OnceValue(func() []string {
 })
 
 // firstWordPattern takes a first word only if it is plain, after plain variable assignments.
-var firstWordPattern = regexp.MustCompile(`^\s*(?:\w+=[\w./:,@%+=-]+[ \t]+)*([\w./+-]+)(?:[\s;&|]|$)`)
+var firstWordPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*(?:\w+=[\w./:,@%+=-]+[ \t]+)*([\w./+-]+)(?:[\s;&|]|$)`)
+})
 
 // noteProgram names the program that a shell command starts with, if it is on the list.
 func (s *Step) noteProgram(command string) {
-	match := firstWordPattern.FindStringSubmatch(command)
+	match := firstWordPattern().FindStringSubmatch(command)
 	if match == nil {
 		return
 	}

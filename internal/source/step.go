@@ -105,7 +105,8 @@ func fitting(list []string) int {
 	const room = 16 << 10
 	var text []byte
 	for i, item := range list {
-		if text, _ = jsontext.AppendQuote(append(text, ','), item); len(text) > room {
+		text, _ = jsontext.AppendQuote(append(text, ','), item) // the item has been cleaned
+		if len(text) > room {
 			return i
 		}
 	}

@@ -25,19 +25,22 @@ type Filter struct {
 
 // Matches reports whether the filter selects an event.
 func (f Filter) Matches(e *format.Event) bool {
-	asksWho, asksTime := f.Path != "" || f.User != "", !f.Since.IsZero() || !f.Until.IsZero()
+	asksPathOrUser := f.Path != "" || f.User != ""
+	asksTime := !f.Since.IsZero() || !f.Until.IsZero()
 	asksStep := f.Name != "" || f.CallID != "" || f.Content != nil
 	switch {
-	case !asksWho && !asksTime && !asksStep:
+	case !asksPathOrUser && !asksTime && !asksStep:
 		return true
 	case e.IsStep():
 		return f.matchesStep(e)
 	case asksStep, !f.spans(e.OccurredAt):
 		return false
+	case !asksPathOrUser:
+		return true
 	case f.Path == "" && e.Meta != nil && f.isBy(f.Owners.OfEvent(e).Owner):
 		return true
 	}
-	return !asksWho || strings.HasPrefix(e.Action, format.WorkspacePrefix) && f.matchesFileOp(e.Meta)
+	return strings.HasPrefix(e.Action, format.WorkspacePrefix) && f.matchesFileOp(e.Meta)
 }
 
 func (f Filter) spans(timestamp string) bool {
@@ -60,8 +63,9 @@ func (f Filter) matchesStep(e *format.Event) bool {
 	if step.Time != "" {
 		when = step.Time
 	}
-	if !f.spans(when) || !f.isStepBy(e, step) ||
-		f.Name != "" && !strings.EqualFold(f.Name, step.Name) || f.CallID != "" && f.CallID != step.CallID {
+	nameFits := f.Name == "" || strings.EqualFold(f.Name, step.Name)
+	callFits := f.CallID == "" || f.CallID == step.CallID
+	if !f.spans(when) || !f.isStepBy(e, step) || !nameFits || !callFits {
 		return false
 	}
 	if f.Content != nil && !f.Content(step.Content) {
@@ -79,17 +83,25 @@ func (f Filter) matchesFileOp(meta []byte) bool {
 	if format.DecodeMeta(meta, &op) != nil || !f.isBy(op.User) {
 		return false
 	}
+	if f.Path == "" {
+		return true
+	}
 	wanted := located("", f.Path)
-	return f.Path == "" || slices.ContainsFunc(append(op.Resolved, op.Path, op.To), func(p string) bool {
-		// What happens to a folder happens to the files in it.
-		whole := op.Op == "move" || op.Recursive
-		return p != "" && (isAt(located(op.Root, p), wanted) || whole && isAt(wanted, located(op.Root, p)))
+	// What happens to a folder happens to the files in it.
+	reachesInside := op.Op == "move" || op.Recursive
+	return slices.ContainsFunc(append(op.Resolved, op.Path, op.To), func(p string) bool {
+		if p == "" {
+			return false
+		}
+		touched := located(op.Root, p)
+		return isAt(touched, wanted) || reachesInside && isAt(wanted, touched)
 	})
 }
 
 // located spells a path of any system in one way, and joins a relative one to dir.
 func located(dir, p string) string {
-	if p = strings.ReplaceAll(p, `\`, "/"); dir != "" && !isAbsolute(p) {
+	p = strings.ReplaceAll(p, `\`, "/")
+	if dir != "" && !isAbsolute(p) {
 		p = strings.ReplaceAll(dir, `\`, "/") + "/" + p
 	}
 	return norm.NFC.String(path.Clean(p))

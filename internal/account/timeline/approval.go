@@ -15,7 +15,10 @@ import (
 // names reports whether a step can be about the row's tool. Claude Code's log events
 // give every MCP tool one name.
 func (row *Row) names(s seen) bool {
-	return s.Name == "" || row.call.Name == "" || s.Name == row.call.Name || s.Name == "mcp_tool" && strings.HasPrefix(row.call.Name, "mcp__")
+	if s.Name == "" || row.call.Name == "" || s.Name == row.call.Name {
+		return true
+	}
+	return s.Name == "mcp_tool" && strings.HasPrefix(row.call.Name, "mcp__")
 }
 
 // decision says who allowed or denied the row's call according to a step, or "".
@@ -42,23 +45,36 @@ func (b *builder) approvalsElsewhere(ctx context.Context, ledger Lister, session
 		if conversation == session {
 			continue
 		}
-		for e, err := range ledger.Events(ctx, record.EventFilter{Session: conversation, Action: format.RunPrefix + string(record.Approval)}) {
+		filter := record.EventFilter{Session: conversation, Action: format.RunPrefix + string(record.Approval)}
+		for e, err := range ledger.Events(ctx, filter) {
 			if err != nil {
 				return err
 			}
-			s := seenIn(e, actorOf(e))
-			own, _ := format.ParseTimestamp(s.Time)
-			s.at, s.sortAt = cmp.Or(own, e.OccurredAt), cmp.Or(own, e.OccurredAt)
-			sameID := b.spans[conversation][s.CallID]
-			switch rows := slices.DeleteFunc(slices.Clone(sameID), func(row *Row) bool { return !row.names(s) || !row.near(s.at) }); {
-			case len(rows) == 1:
-				rows[0].follow(s)
-			case len(sameID) > 0:
-				b.newRow(s).Detail = "(it may be of another call)"
-			}
+			b.approvalOfSpan(e, b.spans[conversation])
 		}
 	}
 	return nil
+}
+
+// approvalOfSpan takes one decision of a conversation, whose calls are given by their ids.
+func (b *builder) approvalOfSpan(e record.Entry, calls map[string][]*Row) {
+	s := seenIn(e, actorOf(e))
+	own, _ := format.ParseTimestamp(s.Time) // a step may have none
+	s.at = cmp.Or(own, e.OccurredAt)
+	s.sortAt = s.at
+	sameID := calls[s.CallID]
+	var fitting []*Row
+	for _, row := range sameID {
+		if row.names(s) && row.near(s.at) {
+			fitting = append(fitting, row)
+		}
+	}
+	switch {
+	case len(fitting) == 1:
+		fitting[0].follow(s)
+	case len(sameID) > 0:
+		b.newRow(s).Detail = "(it may be of another call)"
+	}
 }
 
 // near reports whether a decision was made within a minute of the row's span.

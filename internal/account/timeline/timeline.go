@@ -86,8 +86,12 @@ type Lister interface {
 // Of returns a session's rows, in the order of their times.
 func Of(ctx context.Context, ledger Lister, session string) ([]*Row, error) {
 	b := &builder{
-		sources: map[string]string{}, clocks: map[[2]string]time.Time{},
-		joined: map[occurrence]*Row{}, counts: map[identity]int{}, fileOps: map[uint64]*Row{}, spans: map[string]map[string][]*Row{},
+		sources: map[string]string{},
+		clocks:  map[[2]string]time.Time{},
+		joined:  map[occurrence]*Row{},
+		counts:  map[identity]int{},
+		fileOps: map[uint64]*Row{},
+		spans:   map[string]map[string][]*Row{},
 	}
 	for e, err := range ledger.Events(ctx, record.EventFilter{Session: session}) {
 		if err != nil {
@@ -104,7 +108,9 @@ func Of(ctx context.Context, ledger Lister, session string) ([]*Row, error) {
 	for _, row := range b.rows {
 		row.finish()
 	}
-	slices.SortFunc(b.rows, func(x, y *Row) int { return cmp.Or(x.sortAt.Compare(y.sortAt), cmp.Compare(x.sortSeq, y.sortSeq)) })
+	slices.SortFunc(b.rows, func(x, y *Row) int {
+		return cmp.Or(x.sortAt.Compare(y.sortAt), cmp.Compare(x.sortSeq, y.sortSeq))
+	})
 	return b.rows, markChangedTools(ctx, ledger, b.rows)
 }
 
@@ -127,7 +133,8 @@ func (b *builder) place(source, agent string, own, recorded time.Time) time.Time
 }
 
 func (b *builder) event(e record.Entry) {
-	switch family, name, _ := strings.Cut(e.Action, "."); {
+	family, name, _ := strings.Cut(e.Action, ".")
+	switch {
 	case e.Action == format.ActionRunOpen:
 		var run format.RunMeta
 		_ = format.DecodeMeta(e.Meta, &run) // check reports a damaged one
@@ -149,7 +156,17 @@ func (b *builder) event(e record.Entry) {
 }
 
 func (b *builder) add(e record.Entry, source, kind, name string) *Row {
-	row := &Row{Time: e.OccurredAt, Kind: kind, Name: name, Sources: []string{source}, Tokens: union(nil, format.TokenOf(e.Actor)), Seqs: []uint64{e.Seq}, sortAt: e.OccurredAt, sortSeq: e.Seq, erased: e.Meta == nil}
+	row := &Row{
+		Time:    e.OccurredAt,
+		Kind:    kind,
+		Name:    name,
+		Sources: []string{source},
+		Tokens:  union(nil, format.TokenOf(e.Actor)),
+		Seqs:    []uint64{e.Seq},
+		sortAt:  e.OccurredAt,
+		sortSeq: e.Seq,
+		erased:  e.Meta == nil,
+	}
 	if kind == "session" {
 		// A live step is dated a moment before the transitions that precede it.
 		row.sortAt = b.place(source, "", e.OccurredAt, e.OccurredAt)
@@ -162,19 +179,24 @@ func (b *builder) fileOp(e record.Entry, name string) {
 	var op format.FileOp
 	if format.DecodeMeta(e.Meta, &op) != nil {
 		b.add(e, actorOf(e), "workspace", name).Detail = Lack(e)
-	} else if row := b.fileOps[op.Of]; row != nil {
-		row.Outcome, row.Seqs = "failed: "+op.Error, append(row.Seqs, e.Seq)
-	} else {
-		row := b.add(e, actorOf(e), "workspace", name)
-		row.Detail, row.User, row.Host, b.fileOps[e.Seq] = op.Detail(), op.User, op.Host, row
+		return
 	}
+	if failed := b.fileOps[op.Of]; failed != nil {
+		failed.Outcome = "failed: " + op.Error
+		failed.Seqs = append(failed.Seqs, e.Seq)
+		return
+	}
+	row := b.add(e, actorOf(e), "workspace", name)
+	row.Detail, row.User, row.Host = op.Detail(), op.User, op.Host
+	b.fileOps[e.Seq] = row
 }
 
 // Lack says why an event has no details to show.
 func Lack(e record.Entry) string {
 	if e.ErasedBy == format.MaxSeq {
 		return "(erased after the tenant was retired)"
-	} else if e.ErasedBy != 0 {
+	}
+	if e.ErasedBy != 0 {
 		return fmt.Sprintf("(erased by event %d)", e.ErasedBy)
 	}
 	return "(details withheld or missing)"

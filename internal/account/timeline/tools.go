@@ -30,7 +30,12 @@ type ToolChange struct {
 func ToolChanges(ctx context.Context, ledger Lister, toSeq uint64) iter.Seq2[ToolChange, error] {
 	return func(yield func(ToolChange, error) bool) {
 		known := map[[2]string][]string{}
-		filter := record.EventFilter{Source: source.MCP, Action: format.RunPrefix + string(record.Other), Name: "tools/list", ToSeq: toSeq}
+		filter := record.EventFilter{
+			Source: source.MCP,
+			Action: format.RunPrefix + string(record.Other),
+			Name:   "tools/list",
+			ToSeq:  toSeq,
+		}
 		for e, err := range ledger.Events(ctx, filter) {
 			if err != nil {
 				yield(ToolChange{}, err)
@@ -46,7 +51,8 @@ func ToolChanges(ctx context.Context, ledger Lister, toSeq uint64) iter.Seq2[Too
 				c := ToolChange{Server: server, At: e.OccurredAt, Run: step.Run, Index: step.Index, Seq: e.Seq}
 				c.SHA256, c.Tool, _ = strings.Cut(tool, " ")
 				key := [2]string{server, c.Tool}
-				if now[key] = append(now[key], c.SHA256); slices.Contains(known[key], c.SHA256) {
+				now[key] = append(now[key], c.SHA256)
+				if slices.Contains(known[key], c.SHA256) {
 					continue
 				}
 				if len(known[key]) > 0 {
@@ -67,7 +73,8 @@ func markChangedTools(ctx context.Context, ledger Lister, rows []*Row) error {
 	for _, row := range rows {
 		for _, seq := range row.Seqs {
 			if row.listsTools {
-				lists[seq], last = row, max(last, seq)
+				lists[seq] = row
+				last = max(last, seq)
 			}
 		}
 	}
@@ -79,9 +86,13 @@ func markChangedTools(ctx context.Context, ledger Lister, rows []*Row) error {
 		if err != nil {
 			return err
 		}
-		if row := lists[c.Seq]; row != nil && c.Previous != "" {
+		row := lists[c.Seq]
+		if row == nil {
+			continue
+		}
+		if c.Previous != "" {
 			changed[row] = append(changed[row], c.Tool)
-		} else if row != nil {
+		} else {
 			added[row] = append(added[row], c.Tool)
 		}
 	}

@@ -15,8 +15,9 @@ import (
 const underCopilot = "COPILOT_CLI"
 
 func claudeDialect() dialect {
+	ownEvents := []string{"PostToolUseFailure", "PermissionDenied", "StopFailure", "ConfigChange"}
 	return dialect{
-		Events:      slices.Concat(commonEvents, []string{"PostToolUseFailure", "PermissionDenied", "StopFailure", "ConfigChange"}),
+		Events:      slices.Concat(commonEvents, ownEvents),
 		Scopes:      []string{User, Project, Local, Managed},
 		FirstUse:    "Claude Code runs hooks once it is restarted, in folders that you have trusted",
 		MergesFiles: true,

@@ -28,7 +28,8 @@ func LoadTOML(path string) (*TOML, error) {
 		return nil, err
 	}
 	t := &TOML{stored: file, text: string(file.before)}
-	if t.values, err = parseTOML(t.text); err != nil {
+	t.values, err = parseTOML(t.text)
+	if err != nil {
 		return nil, fmt.Errorf("%s cannot be used: %w", path, err)
 	}
 	return t, nil

@@ -163,7 +163,8 @@ func (c comparison) removedSteps() []difference {
 // isCompletedBy is false for a file that has this one's steps with others between them, as
 // the backup has that an editor leaves behind.
 func (c comparison) isCompletedBy(other *reading) bool {
-	if c.source == source.CodexTranscript && len(c.steps) > 0 && len(other.steps) > 0 && c.steps[0].seq != other.steps[0].seq {
+	startsElsewhere := len(c.steps) > 0 && len(other.steps) > 0 && c.steps[0].seq != other.steps[0].seq
+	if c.source == source.CodexTranscript && startsElsewhere {
 		return true // it has another header, and shares a step only where both say the same
 	}
 	own := seqsOf(c.steps)

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -16,11 +15,19 @@ type displaced struct {
 }
 
 func (d *displaced) add(own, recorded time.Time) {
-	month := func(t time.Time) string { return t.UTC().Format("2006-01") }
-	if m := month(own); !own.IsZero() && m != month(recorded) {
-		*d = displaced{d.steps + 1, min(cmp.Or(d.first, m), m), max(d.last, m), month(recorded)}
+	month := monthOf(own)
+	if own.IsZero() || month == monthOf(recorded) {
+		return
 	}
+	d.steps++
+	if d.first == "" || month < d.first {
+		d.first = month
+	}
+	d.last = max(d.last, month)
+	d.recorded = monthOf(recorded)
 }
+
+func monthOf(t time.Time) string { return t.UTC().Format("2006-01") }
 
 func (d *displaced) warning() string {
 	if d.steps == 0 {
@@ -30,6 +37,7 @@ func (d *displaced) warning() string {
 	if d.last != d.first {
 		when += " to " + d.last
 	}
-	return fmt.Sprintf("%s recorded in the period %s, though their own times fall in %s. They are protected from now on, and `export --period %[2]s` holds them.",
+	return fmt.Sprintf("%s recorded in the period %s, though their own times fall in %s. "+
+		"They are protected from now on, and `export --period %[2]s` holds them.",
 		usertext.Count(d.steps, "step was", "steps were"), d.recorded, when)
 }

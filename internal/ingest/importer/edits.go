@@ -56,7 +56,8 @@ func (im *importer) noteBatch(ctx context.Context, receipts []record.Receipt) er
 	var found imported.Found
 	if len(known.Keys) > 0 {
 		var err error
-		if found, err = im.ledger.FindImported(ctx, known); err != nil {
+		found, err = im.ledger.FindImported(ctx, known)
+		if err != nil {
 			return err
 		}
 	}

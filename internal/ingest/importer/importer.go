@@ -83,7 +83,8 @@ func Import(ctx context.Context, ledger access.Importer, paths []string, opts Op
 	im := &importer{Options: opts, ledger: ledger, summary: Summary{Kinds: map[string]int{}}, runs: map[sessionID]uint64{}}
 	files, err := im.list(paths)
 	if err != nil {
-		return Summary{}, fmt.Errorf("%w\nNothing was imported. Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions", err)
+		return Summary{}, fmt.Errorf("%w\nNothing was imported. "+
+			"Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions", err)
 	}
 	if err := im.startComparing(ctx); err != nil {
 		return Summary{}, err
@@ -132,11 +133,13 @@ func (im *importer) importFile(ctx context.Context, f file, progress io.Writer) 
 	case errors.Is(err, errOtherFormat) && f.named:
 		im.fail("%s is %v", f.path, err)
 	case errors.Is(err, errOtherFormat):
-		if im.summary.Skipped++; f.expected() {
+		im.summary.Skipped++
+		if f.expected() {
 			im.warn("Skipped %s: it is %v.", f.path, err)
 		}
 	case errors.Is(err, errEmpty):
-		if im.summary.Skipped++; f.named {
+		im.summary.Skipped++
+		if f.named {
 			im.warn("%s is empty.", f.path)
 		}
 	case err != nil:
@@ -157,7 +160,8 @@ func (im *importer) importFile(ctx context.Context, f file, progress io.Writer) 
 }
 
 func (im *importer) note(f file, report source.Report) {
-	if im.summary.Unparsed += len(report.Unparsed); len(report.Unparsed) > 0 {
+	im.summary.Unparsed += len(report.Unparsed)
+	if len(report.Unparsed) > 0 {
 		im.warn("%s: %s could not be parsed, and stands in the ledger as unparsed_line.", f.path, lineList(report.Unparsed))
 	}
 	for _, field := range slices.Sorted(maps.Keys(report.Unreadable)) {
@@ -180,7 +184,8 @@ func (im *importer) note(f file, report source.Report) {
 		im.warn("%s ends in the middle of line %d, which is left for the next import.", f.path, report.Unfinished)
 	}
 	if len(report.TooLong) > 0 {
-		im.fail("%s: %s is over the limit of 256 MiB, and stands in the ledger as oversized_line with no content", f.path, lineList(report.TooLong))
+		im.fail("%s: %s is over the limit of 256 MiB, and stands in the ledger as oversized_line with no content",
+			f.path, lineList(report.TooLong))
 	}
 }
 
@@ -218,7 +223,8 @@ func (im *importer) add(ctx context.Context, s source.Step) error {
 			return err
 		}
 	}
-	im.session, im.size = session, im.size+s.Size()
+	im.session = session
+	im.size += s.Size()
 	s.NameLocalProgram()
 	s.DefaultUser(im.User)
 	im.batch = append(im.batch, s.Step)
@@ -255,7 +261,8 @@ func (im *importer) flush(ctx context.Context) error {
 			return err
 		}
 	}
-	im.runs[im.session], im.batch, im.size = run, nil, 0
+	im.runs[im.session] = run
+	im.batch, im.size = nil, 0
 	return nil
 }
 
@@ -263,12 +270,14 @@ func (im *importer) flush(ctx context.Context) error {
 func (im *importer) seal(ctx context.Context) error {
 	open := slices.DeleteFunc(slices.Sorted(maps.Values(im.runs)), func(run uint64) bool { return run == 0 })
 	for _, run := range open {
-		// Another import of the same session may have sealed it meanwhile.
-		if _, err := im.ledger.Run(run).Seal(ctx, "imported"); err == nil {
-			im.summary.Sealed++
-		} else if !errors.Is(err, record.ErrSealed) {
+		_, err := im.ledger.Run(run).Seal(ctx, "imported")
+		if errors.Is(err, record.ErrSealed) {
+			continue // by another import of the same session
+		}
+		if err != nil {
 			return err
 		}
+		im.summary.Sealed++
 	}
 	return nil
 }
@@ -287,7 +296,8 @@ func newByteCounter(files []file, report func(done, total int64)) *byteCounter {
 }
 
 func (c *byteCounter) Write(p []byte) (int, error) {
-	if c.done += int64(len(p)); c.report != nil {
+	c.done += int64(len(p))
+	if c.report != nil {
 		c.report(c.done, c.total)
 	}
 	return len(p), nil

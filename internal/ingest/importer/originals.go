@@ -19,16 +19,20 @@ var errEnough = errors.New("no more steps are wanted")
 func Originals(paths []string, opts Options) iter.Seq2[record.Step, error] {
 	return func(yield func(record.Step, error) bool) {
 		files, err := (&importer{Options: opts}).list(paths)
+		if err != nil {
+			yield(record.Step{}, err)
+			return
+		}
 		progress := newByteCounter(files, opts.Progress)
 		for _, f := range files {
-			err = readOriginals(f, progress, func(s record.Step) bool { return yield(s, nil) })
-			if errors.Is(err, errEnough) || err != nil && f.named {
-				break
+			err := readOriginals(f, progress, func(s record.Step) bool { return yield(s, nil) })
+			if errors.Is(err, errEnough) {
+				return
 			}
-			err = nil
-		}
-		if err != nil && !errors.Is(err, errEnough) {
-			yield(record.Step{}, err)
+			if err != nil && f.named {
+				yield(record.Step{}, err)
+				return
+			}
 		}
 	}
 }
@@ -44,7 +48,8 @@ func readOriginals(f file, progress io.Writer, yield func(record.Step) bool) err
 	})
 	if errors.Is(err, errOtherFormat) {
 		return fmt.Errorf("%s is %w", f.path, err)
-	} else if errors.Is(err, errEmpty) {
+	}
+	if errors.Is(err, errEmpty) {
 		return nil
 	}
 	return err

@@ -44,7 +44,8 @@ func read(path string, progress io.Writer, emit func(source.Step) error) (source
 	return readLines(growth, emit, func(err error) error {
 		if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 			return fmt.Errorf("%s needs a window over the limit of 128 MiB; unpack it, and import that", path)
-		} else if errors.Is(err, errGrowth) {
+		}
+		if errors.Is(err, errGrowth) {
 			return fmt.Errorf("%s %w; unpack it, and import that", path, err)
 		}
 		return fmt.Errorf("%s is cut off or damaged, and cannot be unpacked to its end: %w", path, err)
@@ -76,11 +77,12 @@ func (g *growth) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func readLines(file io.Reader, emit func(source.Step) error, unreadable func(error) error) (report source.Report, err error) {
+func readLines(file io.Reader, emit func(source.Step) error, unreadable func(error) error) (source.Report, error) {
 	var reader source.FileReader
 	var first []byte
 	in := bufio.NewReaderSize(file, 64<<10)
-	switch start, _ := in.Peek(in.Size()); { // an error comes again
+	start, _ := in.Peek(in.Size()) // an error comes again
+	switch {
 	case otlp.IsJSON(usertext.Decode(start)):
 		reader = otlp.NewFile(emit)
 	case otlp.IsProtobuf(start):
@@ -88,27 +90,38 @@ func readLines(file io.Reader, emit func(source.Step) error, unreadable func(err
 	}
 	for line, readErr := range usertext.Lines(in, source.MaxLine) {
 		if readErr != nil {
-			return report, unreadable(readErr)
+			return source.Report{}, unreadable(readErr)
 		}
 		if reader == nil {
-			if first, reader = line.Text, claude.NewReader(emit); codex.IsHeader(first) {
-				reader = codex.NewReader(emit)
-			}
+			first = line.Text
+			reader = transcriptReader(first, emit)
 		}
-		if err = reader.Line(line); err != nil {
-			break
+		if err := reader.Line(line); err != nil {
+			return source.Report{}, withResemblance(err, first)
 		}
 	}
 	if reader == nil {
-		return report, errEmpty
+		return source.Report{}, errEmpty
 	}
-	if err == nil {
-		report, err = reader.End()
+	report, err := reader.End()
+	return report, withResemblance(err, first)
+}
+
+// transcriptReader returns the reader for a file with this first line. Claude Code's comes
+// last, since its transcripts have no header.
+func transcriptReader(firstLine []byte, emit func(source.Step) error) source.FileReader {
+	if codex.IsHeader(firstLine) {
+		return codex.NewReader(emit)
 	}
+	return claude.NewReader(emit)
+}
+
+// withResemblance says what a file looks like, if the error is that it is no transcript.
+func withResemblance(err error, firstLine []byte) error {
 	if errors.Is(err, claude.ErrOtherFormat) {
-		err = fmt.Errorf("%w%s", errOtherFormat, resemblance(first))
+		return fmt.Errorf("%w%s", errOtherFormat, resemblance(firstLine))
 	}
-	return report, err
+	return err
 }
 
 func readProtobuf(in io.Reader, emit func(source.Step) error, unreadable func(error) error) (source.Report, error) {
@@ -117,9 +130,11 @@ func readProtobuf(in io.Reader, emit func(source.Step) error, unreadable func(er
 		return source.Report{}, unreadable(err)
 	}
 	reader := otlp.NewFile(emit)
-	if ok, err := reader.Protobuf(data); !ok {
+	isRequest, err := reader.Protobuf(data)
+	if !isRequest {
 		return source.Report{}, fmt.Errorf("%w; if it is protobuf, it is cut off or over the limit of 256 MiB", errOtherFormat)
-	} else if err != nil {
+	}
+	if err != nil {
 		return source.Report{}, err
 	}
 	return reader.End()

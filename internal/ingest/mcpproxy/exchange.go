@@ -32,7 +32,8 @@ type exchange struct {
 
 func (p *httpProxy) exchange(w http.ResponseWriter, r *http.Request, body []byte) {
 	x := &exchange{httpProxy: p, number: p.exchanges.Add(1), id: r.Header.Get(sessionHeader)}
-	if x.opens = x.id == "" && mcp.Initializes(body); x.opens {
+	x.opens = x.id == "" && mcp.Initializes(body)
+	if x.opens {
 		x.session = mcp.NewSession(p.Name, p.Record)
 	} else {
 		x.session = p.sessions.get(x.id)
@@ -45,7 +46,8 @@ func (p *httpProxy) exchange(w http.ResponseWriter, r *http.Request, body []byte
 			return
 		}
 	}
-	switch pass, refusal := p.admit(x.session, mcp.Route{From: mcp.Client, Exchange: x.number}, body); {
+	pass, refusal := p.admit(x.session, mcp.Route{From: mcp.Client, Exchange: x.number}, body)
+	switch {
 	case refusal != nil:
 		reply(w, http.StatusOK, refusal)
 		return
@@ -55,7 +57,9 @@ func (p *httpProxy) exchange(w http.ResponseWriter, r *http.Request, body []byte
 	}
 	// Deferred, because a stream that breaks off ends this handler with a panic.
 	defer x.finish(r.Method)
-	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.ContentLength = int64(len(body))
+	r.TransferEncoding = nil
 	target := *p.Upstream
 	target.RawQuery = strings.Trim(target.RawQuery+"&"+r.URL.RawQuery, "&")
 	p.forward(w, r, &target, x.respond)
@@ -94,7 +98,12 @@ func (x *exchange) respond(response *http.Response) error {
 		x.sessions.put(id, x.session)
 	}
 	if media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); media == "text/event-stream" {
-		response.Body = &eventStream{Closer: response.Body, in: bufio.NewReaderSize(response.Body, 64<<10), admit: x.admitReply, warn: x.Warn}
+		response.Body = &eventStream{
+			Closer: response.Body,
+			in:     bufio.NewReaderSize(response.Body, 64<<10),
+			admit:  x.admitReply,
+			warn:   x.Warn,
+		}
 		return nil
 	}
 	defer response.Body.Close()

@@ -48,8 +48,10 @@ type httpProxy struct {
 // Serve runs the proxy until ctx ends, and then ends its sessions.
 func Serve(ctx context.Context, listener net.Listener, config HTTPConfig) error {
 	p := &httpProxy{
-		HTTPConfig: config, sessions: sessions{Config: config.Config, byID: map[string]*tracked{}},
-		transport: http.DefaultTransport.(*http.Transport).Clone(), loopback: isLoopback("//" + listener.Addr().String()),
+		HTTPConfig: config,
+		sessions:   sessions{Config: config.Config, byID: map[string]*tracked{}},
+		transport:  http.DefaultTransport.(*http.Transport).Clone(),
+		loopback:   isLoopback("//" + listener.Addr().String()),
 	}
 	p.transport.DisableCompression = true
 	// A stream has no end, so only the headers have a time limit.
@@ -100,15 +102,20 @@ func (p *httpProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		reply(w, http.StatusRequestEntityTooLarge, mcp.Failure(errLargeRequest))
-	} else if err == nil {
-		p.exchange(w, r, body)
+		return
 	}
+	if err != nil {
+		return // the client has left
+	}
+	p.exchange(w, r, body)
 }
 
 var errLargeRequest = errors.New("the request is over the limit of 64 MiB")
 
 func isDiscovery(r *http.Request) bool {
-	return r.Method == http.MethodGet && r.ContentLength == 0 && strings.HasPrefix(r.URL.Path, "/.well-known/") && !strings.Contains(r.URL.Path, "..")
+	isPlainGet := r.Method == http.MethodGet && r.ContentLength == 0
+	isWellKnown := strings.HasPrefix(r.URL.Path, "/.well-known/") && !strings.Contains(r.URL.Path, "..")
+	return isPlainGet && isWellKnown
 }
 
 func isCompressed(h http.Header) bool {
@@ -119,7 +126,8 @@ func isCompressed(h http.Header) bool {
 // check refuses what could reach the server unrecorded, and what a web page could
 // send by rebinding its name: the server sees its own Host, and cannot tell.
 func (p *httpProxy) check(r *http.Request) (status int, err error) {
-	switch origin := r.Header.Get("Origin"); {
+	origin := r.Header.Get("Origin")
+	switch {
 	case p.loopback && !isLoopback("//"+r.Host):
 		return http.StatusForbidden, fmt.Errorf("the host %.80q is not this proxy's", r.Host)
 	case origin != "" && !isLoopback(origin) && !slices.Contains(p.Origins, origin):
@@ -127,7 +135,8 @@ func (p *httpProxy) check(r *http.Request) (status int, err error) {
 	case r.URL.Path != Endpoint && r.URL.Path != "/" && r.URL.Path != p.Upstream.Path && !isDiscovery(r):
 		return http.StatusNotFound, errors.New("the endpoint is " + Endpoint)
 	case r.Header.Get("Authorization") != "" && outbound.CrossesNetworkInClear(p.Upstream) && !p.AllowHTTP:
-		return http.StatusForbidden, errors.New("its Authorization header would cross the network in clear; use an https:// upstream, or --allow-http")
+		return http.StatusForbidden, errors.New("its Authorization header would cross the network in clear; " +
+			"use an https:// upstream, or --allow-http")
 	case isCompressed(r.Header):
 		return http.StatusUnsupportedMediaType, errors.New("a compressed request cannot be recorded")
 	case r.ContentLength > maxRequest:

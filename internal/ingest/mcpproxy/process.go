@@ -1,7 +1,6 @@
 package mcpproxy
 
 import (
-	"cmp"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -31,25 +30,37 @@ func Stdio(argv []string, config Config) (*os.ProcessState, error) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	server := exec.Command(argv[0], argv[1:]...)
-	input, inputErr := server.StdinPipe()
-	output, outputEnd, outputErr := os.Pipe()
-	if err := cmp.Or(inputErr, outputErr); err != nil {
+	input, err := server.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	output, outputEnd, err := os.Pipe()
+	if err != nil {
 		return nil, err
 	}
 	server.Stdout, server.Stderr, server.SysProcAttr = outputEnd, os.Stderr, diesWithParent()
-	err := server.Start()
-	if outputEnd.Close(); err != nil {
+	err = server.Start()
+	outputEnd.Close()
+	if err != nil {
 		return nil, err
 	}
 
 	session := mcp.NewSession(config.Name, config.Record)
-	toClient, toServer := &peer{Writer: os.Stdout, gone: make(chan struct{})}, &peer{Writer: input}
+	toClient := &peer{Writer: os.Stdout, gone: make(chan struct{})}
+	toServer := &peer{Writer: input}
 	up := &pump{Config: config, session: session, from: mcp.Client, to: toServer, back: toClient}
 	down := &pump{Config: config, session: session, from: mcp.Server, to: toClient, back: toServer}
 	rest := &lastOutput{File: output}
 	drained := make(chan struct{})
-	go func() { up.run(os.Stdin); input.Close() }()
-	go func() { down.run(rest); output.Close(); close(drained) }()
+	go func() {
+		up.run(os.Stdin)
+		input.Close()
+	}()
+	go func() {
+		down.run(rest)
+		output.Close()
+		close(drained)
+	}()
 	var stopAsked atomic.Int64 // when a signal last asked for the end
 	go func() {
 		for s := range signals {

@@ -13,7 +13,8 @@ var errLongMessage = errors.New("the server's message is over the limit of 256 M
 
 // That transport's first event has an address, with the session's id in it, at
 // which the client would go past the proxy.
-var errOlderTransport = errors.New("the server speaks HTTP+SSE, which is not supported; give --upstream its Streamable HTTP endpoint")
+var errOlderTransport = errors.New("the server speaks HTTP+SSE, which is not supported; " +
+	"give --upstream its Streamable HTTP endpoint")
 
 // An eventStream passes server-sent events on byte for byte, each once admit has
 // taken its data. Parsers of that format do not keep the bytes.
@@ -31,7 +32,8 @@ type eventStream struct {
 
 func (s *eventStream) Read(p []byte) (int, error) {
 	for len(s.ready) == 0 && s.err == nil {
-		if s.ready, s.err = s.next(); errors.Is(s.err, errOlderTransport) || errors.Is(s.err, errLongMessage) {
+		s.ready, s.err = s.next()
+		if errors.Is(s.err, errOlderTransport) || errors.Is(s.err, errLongMessage) {
 			s.warn(s.err)
 		}
 	}
@@ -48,24 +50,30 @@ func (s *eventStream) next() (raw []byte, err error) {
 	var data []byte
 	for {
 		start := len(raw)
-		if raw, err = s.appendLine(raw); errors.Is(err, errLongMessage) {
+		raw, err = s.appendLine(raw)
+		if errors.Is(err, errLongMessage) {
 			return nil, err
 		}
 		line := raw[start:]
 		endsCRLF := s.afterCR && string(line) == "\n"
 		s.afterCR = bytes.HasSuffix(line, []byte("\r"))
-		if line = bytes.TrimRight(line, "\r\n"); !s.begun {
-			line, s.begun = bytes.TrimPrefix(line, []byte("\ufeff")), true
+		line = bytes.TrimRight(line, "\r\n")
+		if !s.begun {
+			line = bytes.TrimPrefix(line, []byte("\ufeff"))
+			s.begun = true
 		}
-		if field, value, _ := bytes.Cut(line, []byte(":")); string(field) == "data" {
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		if string(field) == "data" {
 			data = append(append(data, bytes.TrimPrefix(value, []byte(" "))...), '\n')
-		} else if string(field) == "event" && string(bytes.TrimSpace(value)) == "endpoint" {
+		}
+		if string(field) == "event" && string(bytes.TrimSpace(value)) == "endpoint" {
 			return nil, errOlderTransport
 		}
 		if data == nil {
 			return raw, err
 		}
-		if err != nil || len(line) == 0 && !endsCRLF {
+		isBlank := len(line) == 0 && !endsCRLF
+		if err != nil || isBlank {
 			if err := s.admit(data); err != nil {
 				return nil, err
 			}

@@ -35,26 +35,37 @@ func NewReader(emit func(source.Step) error) source.FileReader {
 	return &reader{emit: emit, tools: map[text]text{}, repeats: map[[32]byte]int{}, replies: map[replyID]*reply{}}
 }
 
-func (r *reader) Line(l usertext.Line) (err error) {
-	if r.read(l); r.session == "" && (len(r.held) > sniffLines || r.heldBytes > source.MaxLine) {
-		return ErrOtherFormat
+func (r *reader) Line(l usertext.Line) error {
+	r.read(l)
+	if !r.isRecognised() {
+		if len(r.held) > sniffLines || r.heldBytes > source.MaxLine {
+			return ErrOtherFormat
+		}
+		return nil
 	}
-	for err == nil && r.session != "" && (len(r.held) > windowSteps || r.heldBytes > windowBytes) {
-		err = r.release()
+	for len(r.held) > windowSteps || r.heldBytes > windowBytes {
+		if err := r.release(); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-func (r *reader) End() (_ source.Report, err error) {
-	if r.session == "" && len(r.held) > 0 {
+func (r *reader) End() (source.Report, error) {
+	if !r.isRecognised() && len(r.held) > 0 {
 		return source.Report{}, ErrOtherFormat
 	}
-	for err == nil && len(r.held) > 0 {
-		err = r.release()
-	}
 	r.report.Session = r.session
-	return r.report, err
+	for len(r.held) > 0 {
+		if err := r.release(); err != nil {
+			return r.report, err
+		}
+	}
+	return r.report, nil
 }
+
+// isRecognised reports whether the input is known to be a transcript.
+func (r *reader) isRecognised() bool { return r.session != "" }
 
 type reader struct {
 	emit   func(source.Step) error
@@ -86,22 +97,26 @@ var conversation = []text{"user", "assistant", "system", "attachment"}
 
 func (r *reader) read(in usertext.Line) {
 	r.lineNumber = in.Number
-	l := &line{raw: in.Text}
-	err := source.Decode(in.Text, l)
-	switch {
-	case in.TooLong:
+	if in.TooLong {
 		r.report.TooLong = append(r.report.TooLong, in.Number)
 		r.add(&line{}, "", record.Other, "oversized_line").Content = nil
-	case err == nil && r.accept(l):
-	case err != nil && in.Unterminated && (r.session != "" || len(r.held) == 0 && errors.Is(err, io.ErrUnexpectedEOF)):
+		return
+	}
+	l := &line{raw: in.Text}
+	err := source.Decode(in.Text, l)
+	if err == nil && r.accept(l) {
+		return
+	}
+	isCutFirstLine := len(r.held) == 0 && errors.Is(err, io.ErrUnexpectedEOF)
+	if err != nil && in.Unterminated && (r.isRecognised() || isCutFirstLine) {
 		r.report.Unfinished = in.Number
-	default:
-		broken, whole := splitTorn(in.Text)
-		r.report.Unparsed = append(r.report.Unparsed, in.Number)
-		r.add(&line{raw: broken}, "", record.Other, "unparsed_line").Status = "error"
-		if whole != nil {
-			r.accept(whole)
-		}
+		return
+	}
+	broken, whole := splitTorn(in.Text)
+	r.report.Unparsed = append(r.report.Unparsed, in.Number)
+	r.add(&line{raw: broken}, "", record.Other, "unparsed_line").Status = "error"
+	if whole != nil {
+		r.accept(whole)
 	}
 }
 
@@ -109,13 +124,15 @@ func (r *reader) read(in usertext.Line) {
 // is a transcript from the first such line that names a session.
 func (r *reader) accept(l *line) bool {
 	isBookkeeping := slices.Contains(bookkeeping, l.Type)
-	if r.session == "" && l.Session != "" && (isBookkeeping || slices.Contains(conversation, l.Type) || l.Type != "" && l.UUID != "") {
+	hasTypeAndID := l.Type != "" && l.UUID != ""
+	fitsTranscript := isBookkeeping || slices.Contains(conversation, l.Type) || hasTypeAndID
+	if !r.isRecognised() && l.Session != "" && fitsTranscript {
 		r.session = string(l.Session)
 		for _, s := range r.held {
 			s.Session = r.session
 		}
 	}
-	if r.session == "" || l.Type == "" {
+	if !r.isRecognised() || l.Type == "" {
 		return isBookkeeping
 	}
 	r.session = cmp.Or(string(l.Session), r.session)
@@ -141,7 +158,9 @@ func splitTorn(text []byte) (broken []byte, whole *line) {
 			break
 		}
 		at += 1 + i
-		if l := (&line{raw: text[at:]}); source.Decode(l.raw, l) == nil && l.Type != "" && l.UUID != "" && l.Session != "" {
+		l := &line{raw: text[at:]}
+		err := source.Decode(l.raw, l)
+		if err == nil && l.Type != "" && l.UUID != "" && l.Session != "" {
 			return text[:at], l
 		}
 	}
@@ -162,7 +181,8 @@ func (r *reader) add(l *line, part string, kind record.Kind, name text) *heldSte
 	s.SetTime(l.Timestamp)
 	s.Set("cwd", l.Cwd)
 	s.Set("source_id", l.UUID)
-	r.held, r.heldBytes = append(r.held, s), r.heldBytes+s.size
+	r.held = append(r.held, s)
+	r.heldBytes += s.size
 	return s
 }
 
@@ -180,7 +200,9 @@ func (r *reader) identity(l *line) string {
 // release emits the oldest step that is held.
 func (r *reader) release() error {
 	s := r.held[0]
-	r.held[0], r.held, r.heldBytes = nil, r.held[1:], r.heldBytes-s.size
+	r.held[0] = nil // so that its memory can be freed
+	r.held = r.held[1:]
+	r.heldBytes -= s.size
 	if s.reply != nil && r.replies[s.reply.id] == s.reply {
 		delete(r.replies, s.reply.id)
 	}

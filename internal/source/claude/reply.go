@@ -30,7 +30,8 @@ func (r *reader) assistant(l *line) {
 	m := l.Message.Of
 	if m.Model == "<synthetic>" {
 		s := r.add(l, "", record.Other, "client_message")
-		if s.Commit("output", m.Content); l.APIError {
+		s.Commit("output", m.Content)
+		if l.APIError {
 			s.Status = "error"
 		}
 	} else {

@@ -27,7 +27,7 @@ func (r *reader) convert(l *line) {
 }
 
 // clientText names what the client writes as if the user had, by its start.
-var clientText = [][2]string{
+var clientText = []struct{ start, name string }{
 	{"<command-", "slash_command"},
 	{"<local-command-", "command_output"},
 	{"<bash-stdout>", "command_output"},
@@ -42,22 +42,8 @@ func (r *reader) user(l *line) {
 		r.toolBlocks(l, content)
 		return
 	}
-	kind, name := record.Other, ""
-	words := strings.TrimSpace(firstText(content))
-	i := slices.IndexFunc(clientText, func(c [2]string) bool { return strings.HasPrefix(words, c[0]) })
-	switch {
-	case bool(l.CompactSummary):
-		name = "compact_summary"
-	case i >= 0:
-		name = clientText[i][1]
-	case bool(l.Sidechain) && l.ParentUUID == "":
-		kind = record.Subagent
-	case bool(l.Meta || l.Sidechain) || !l.Origin.Of.mayBeHuman():
-		name = "client_input"
-	default:
-		kind = record.Prompt
-	}
-	s := r.add(l, "", kind, text(name))
+	kind, name := classify(l, strings.TrimSpace(firstText(content)))
+	s := r.add(l, "", kind, name)
 	s.Commit("input", l.Message.Of.Content)
 	s.Set("permission_mode", l.Permission)
 	switch kind {
@@ -68,10 +54,30 @@ func (r *reader) user(l *line) {
 	}
 }
 
+// classify says what a user's line is, given its first text.
+func classify(l *line, words string) (kind record.Kind, name text) {
+	if l.CompactSummary {
+		return record.Other, "compact_summary"
+	}
+	for _, known := range clientText {
+		if strings.HasPrefix(words, known.start) {
+			return record.Other, text(known.name)
+		}
+	}
+	switch {
+	case bool(l.Sidechain) && l.ParentUUID == "":
+		return record.Subagent, ""
+	case bool(l.Meta || l.Sidechain) || !l.Origin.Of.mayBeHuman():
+		return record.Other, "client_input"
+	}
+	return record.Prompt, ""
+}
+
 func (r *reader) attachment(l *line) {
 	a := l.Attachment.Of
-	human := a.Type == "queued_command" && a.Mode != "task-notification" && a.Origin.Of.mayBeHuman() && !bool(a.Meta || l.Meta || l.Sidechain)
-	if human {
+	isQueued := a.Type == "queued_command" && a.Mode != "task-notification"
+	isClients := bool(a.Meta || l.Meta || l.Sidechain) || !a.Origin.Of.mayBeHuman()
+	if isQueued && !isClients {
 		r.add(l, "", record.Prompt, "").Commit("input", a.Prompt)
 	} else {
 		r.add(l, "", record.Other, "attachment:"+a.Type)
@@ -101,7 +107,8 @@ func (r *reader) toolBlocks(l *line, content []block) {
 }
 
 func (r *reader) toolCall(s *heldStep, b block) {
-	r.tools[b.ID], s.CallID = b.Name, string(b.ID)
+	r.tools[b.ID] = b.Name
+	s.CallID = string(b.ID)
 	s.Uses(b.Name, b.Input)
 }
 

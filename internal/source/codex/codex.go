@@ -60,7 +60,8 @@ type thread struct {
 func NewReader(emit func(source.Step) error) source.FileReader { return &reader{emit: emit} }
 
 func (r *reader) Line(in usertext.Line) error {
-	switch l := parse(in.Text); {
+	l := parse(in.Text)
+	switch {
 	case in.TooLong:
 		r.report.TooLong = append(r.report.TooLong, in.Number)
 		r.add(&line{}, record.Other, "oversized_line", "").Content = nil
@@ -114,19 +115,25 @@ func (r *reader) follow(l *line) {
 	if l.Type == "turn_context" || l.item.Type == "task_started" {
 		r.turn = l.item.Turn
 	}
-	ordered := func(id text) bool { return isUUID(id) && id[14] == '7' }
-	own := at.Sub(r.lastAt) > time.Second
-	if ordered(r.turn) && ordered(r.id) && l.Type != "session_meta" {
-		own = r.turn[:13] >= r.id[:13]
+	isOwn := at.Sub(r.lastAt) > time.Second
+	if startsWithTime(r.turn) && startsWithTime(r.id) && l.Type != "session_meta" {
+		isOwn = r.turn[:timeInID] >= r.id[:timeInID]
 	}
-	if own && r.replaying {
+	if isOwn && r.replaying {
 		r.settleInput()
 		r.replaying = false
 	}
 	r.lastAt = at
 }
 
-// anonymize is for a step that may be added to a session which an earlier release imported, and which was then erased.
+// timeInID is the length of the time at the start of such an id.
+const timeInID = len("01900000-0005")
+
+// startsWithTime reports whether an id is a UUID of version 7.
+func startsWithTime(id text) bool { return isUUID(id) && id[timeInID+1] == '7' }
+
+// anonymize is for a step that may be added to a session which an earlier release imported,
+// and which was then erased.
 func anonymize(s *source.Step) {
 	s.Anonymous = true
 	delete(s.Attrs, "cwd")
@@ -143,8 +150,9 @@ func (r *reader) header(l *line) {
 		repeats: map[[32]byte]int{}, calls: map[text]*call{},
 	}
 	// Hooks report a subagent under its parent's session, and so the two can be joined.
-	if session := cmp.Or(meta.Session, meta.Origin.Of.parent(), meta.ID); meta.Origin.Of.Subagent != nil {
-		r.session, r.agent = session, meta.ID
+	if meta.Origin.Of.Subagent != nil {
+		r.session = cmp.Or(meta.Session, meta.Origin.Of.parent(), meta.ID)
+		r.agent = meta.ID
 	}
 	if meta.Base.Of.Thread == meta.ID {
 		// The thread goes on in a further file. The header has folders and instructions, so only its time is kept.
@@ -187,6 +195,7 @@ func (r *reader) add(l *line, kind record.Kind, name text, identity string) *sou
 	}
 	s.Set("cwd", r.cwd)
 	s.Set("source_id", l.Timestamp.Text)
-	r.held, r.heldBytes = append(r.held, heldStep{s, l}), r.heldBytes+len(l.raw)
+	r.held = append(r.held, heldStep{s, l})
+	r.heldBytes += len(l.raw)
 	return s
 }

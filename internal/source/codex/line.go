@@ -94,10 +94,12 @@ func parse(raw []byte) *line {
 	if source.Decode(raw, l) != nil {
 		return nil
 	}
-	if l.bare = l.Payload == nil; l.bare {
+	l.bare = l.Payload == nil
+	if l.bare {
 		l.Payload = raw
 	}
-	switch l.item = source.As[item](l.Payload); {
+	l.item = source.As[item](l.Payload)
+	switch {
 	case l.bare && l.RecordType != "":
 		l.Type = "world_state"
 	case l.bare && l.Type != "":
@@ -116,9 +118,13 @@ func IsHeader(raw []byte) bool {
 	if l == nil || l.Type != "session_meta" || l.item.ID == "" {
 		return false
 	}
+	if !l.bare {
+		return true
+	}
 	// Many other logs have an id and a timestamp.
 	members := source.As[map[string]jsontext.Value](l.Payload)
-	return !l.bare || len(members) == 2 && isUUID(l.item.ID) || members["instructions"] != nil || members["git"] != nil
+	hasNothingElse := len(members) == 2 && isUUID(l.item.ID)
+	return hasNothingElse || members["instructions"] != nil || members["git"] != nil
 }
 
 // IsHeaderLabel reports whether a step with this name, or a subagent's with this status,

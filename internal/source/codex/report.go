@@ -47,25 +47,35 @@ var reportedTools = map[text]text{
 	"mcp_tool_call_end": "mcp", "McpToolCall": "mcp",
 }
 
+// reported makes the steps of a report.
 func (r *reader) reported(l *line, name text, payload []byte) {
 	p := source.As[report](payload)
 	id := cmp.Or(p.CallID, p.ID)
-	if known := r.calls[id]; r.replaying || id == "" || known != nil || p.Source == "user_shell" {
-		s := r.add(l, record.Other, name+"_end", string(payload))
-		if r.replaying {
-			return
-		}
-		s.CallID = string(id)
-		if p.Source == "user_shell" {
-			s.Name = "user_shell"
-		}
-		if p.judge(s); known != nil {
-			known.report = &p
-		} else {
-			s.Runs(commandLine(p.Command))
-		}
+	known := r.calls[id]
+	isUsersOwn := p.Source == "user_shell"
+	isOnlyRecord := id != "" && known == nil && !isUsersOwn
+	if isOnlyRecord && !r.replaying {
+		r.callAndResult(l, name, id, p)
 		return
 	}
+	s := r.add(l, record.Other, name+"_end", string(payload))
+	if r.replaying {
+		return
+	}
+	s.CallID = string(id)
+	if isUsersOwn {
+		s.Name = "user_shell"
+	}
+	p.judge(s)
+	if known != nil {
+		known.report = &p
+	} else {
+		s.Runs(commandLine(p.Command))
+	}
+}
+
+// callAndResult makes both steps of a call of which there is only a report.
+func (r *reader) callAndResult(l *line, name, id text, p report) {
 	mcp := p.Invocation.Of
 	if mcp.Tool == "" {
 		mcp = invocation{p.Server, p.Tool, p.Arguments}
@@ -73,8 +83,8 @@ func (r *reader) reported(l *line, name text, payload []byte) {
 	if name == "mcp" {
 		name = "mcp__" + mcp.Server + "__" + mcp.Tool
 	}
-	call, result := r.add(l, record.ToolCall, name, string(id)), r.add(l, record.ToolResult, name, string(id))
-	call.CallID, result.CallID = string(id), string(id)
+	call := r.add(l, record.ToolCall, name, string(id))
+	call.CallID = string(id)
 	call.Runs(commandLine(p.Command))
 	if u, err := url.Parse(string(p.Cwd)); err == nil && u.Scheme == "file" {
 		p.Cwd = text(u.Path)
@@ -84,6 +94,9 @@ func (r *reader) reported(l *line, name text, payload []byte) {
 	if paths := p.paths(); len(paths) > 0 {
 		call.Attrs["paths"] = paths
 	}
+
+	result := r.add(l, record.ToolResult, name, string(id))
+	result.CallID = string(id)
 	result.Commit("output", first(p.Output, p.Result))
 	p.judge(result)
 }
@@ -102,8 +115,9 @@ func (p report) paths() (paths []string) {
 		MovedTo text `json:"move_path"`
 	}]](p.Changes)
 	for _, path := range slices.Sorted(maps.Keys(changes)) {
-		if paths = append(paths, path); changes[path].Of.MovedTo != "" {
-			paths = append(paths, string(changes[path].Of.MovedTo))
+		paths = append(paths, path)
+		if movedTo := changes[path].Of.MovedTo; movedTo != "" {
+			paths = append(paths, string(movedTo))
 		}
 	}
 	return paths
@@ -119,13 +133,15 @@ func (p report) judge(s *source.Step) {
 		Ok      *outcome       `json:"Ok"`
 		Err     jsontext.Value `json:"Err"`
 	}](p.Result)
+	callFailed := result.Err != nil
+	toolFailed := bool(result.IsError || result.Ok != nil && result.Ok.IsError)
 	code, exited := source.Code(s, "exit_code", p.ExitCode)
 	switch {
 	case p.Status == "declined":
 		s.Status = "denied"
 	case exited:
 		s.Exited(code)
-	case p.Status == "failed", p.Success.Kind() == 'f', result.Err != nil, bool(result.IsError), result.Ok != nil && bool(result.Ok.IsError):
+	case p.Status == "failed", p.Success.Kind() == 'f', callFailed, toolFailed:
 		s.Status = "error"
 	case p.Status == "completed", p.Success.Kind() == 't', result.Ok != nil:
 		s.Status = "ok"

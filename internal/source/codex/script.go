@@ -15,7 +15,12 @@ import (
 // tokenPattern splits JavaScript into comments, strings, words and marks. It takes
 // a regular expression's literal for those too, which at worst hides a command.
 var tokenPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` + "`(?:[^`\\\\]|\\\\.)*`" + `|[\w$]+|\S`)
+	const (
+		comment  = `//[^\n]*|/\*.*?\*/`
+		quoted   = `"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`
+		template = "`(?:[^`\\\\]|\\\\.)*`"
+	)
+	return regexp.MustCompile(`(?s)` + comment + `|` + quoted + `|` + template + `|[\w$]+|\S`)
 })
 
 // script notes the patches and commands that stand literally in the JavaScript of
@@ -50,13 +55,17 @@ func commandIn(tokens []string) string {
 		return ""
 	}
 	for i, depth := 2, 1; i < min(len(tokens)-3, lookAhead) && depth > 0; i++ {
-		switch key := strings.Trim(tokens[i], `"'`); {
+		key := strings.Trim(tokens[i], `"'`)
+		switch {
 		case tokens[i] == "{":
 			depth++
 		case tokens[i] == "}":
 			depth--
 		case depth == 1 && (key == "cmd" || key == "command") && tokens[i+1] == ":":
-			if value, next := tokens[i+2], tokens[i+3]; (next == "," || next == "}") && (value[0] != '`' || !strings.Contains(value, "${")) {
+			value, next := tokens[i+2], tokens[i+3]
+			standsAlone := next == "," || next == "}"
+			isComputed := value[0] == '`' && strings.Contains(value, "${")
+			if standsAlone && !isComputed {
 				return literal(value)
 			}
 		}
@@ -64,7 +73,12 @@ func commandIn(tokens []string) string {
 	return ""
 }
 
-var toJSON = strings.NewReplacer(`\\`, `\\`, `\"`, `\"`, `"`, `\"`, `\'`, `'`, "\\`", "`", `\$`, `$`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
+// toJSON respells the inside of a JavaScript string.
+var toJSON = strings.NewReplacer(
+	`\\`, `\\`, `\"`, `\"`, // escapes that JSON has too
+	`\'`, `'`, "\\`", "`", `\$`, `$`, // escapes that it lacks
+	`"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`, // characters that it must escape
+)
 
 // literal returns the text of a string, or "" for any other token and for escapes that JSON lacks.
 func literal(token string) string {

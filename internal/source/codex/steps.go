@@ -21,11 +21,13 @@ var bookkeeping = []text{
 // convert makes the steps of one line.
 func (r *reader) convert(l *line) {
 	it := l.item
-	switch kind := cmp.Or(it.Type, l.Type); {
+	kind := cmp.Or(it.Type, l.Type)
+	switch {
 	case l.Type == "session_meta":
 		r.header(l)
 	case l.Type == "turn_context":
-		r.cwd, r.model, r.approval = cmp.Or(it.Cwd, r.cwd), it.Model, it.Approval
+		r.cwd = cmp.Or(it.Cwd, r.cwd)
+		r.model, r.approval = it.Model, it.Approval
 	case slices.Contains(bookkeeping, kind):
 	case kind == "message":
 		r.message(l)
@@ -70,7 +72,14 @@ func (r *reader) completed(l *line, it item) {
 }
 
 // injected lists how the client starts what it writes as if the user had.
-var injected = []string{"# AGENTS.md instructions", "<environment_context>", "<user_instructions>", "<turn_aborted>", "<user_shell_command>"}
+var injected = []string{
+	"# AGENTS.md instructions", "<environment_context>", "<user_instructions>", "<turn_aborted>", "<user_shell_command>",
+}
+
+func isInjected(said string) bool {
+	said = strings.TrimSpace(said)
+	return slices.ContainsFunc(injected, func(start string) bool { return strings.HasPrefix(said, start) })
+}
 
 func (r *reader) message(l *line) {
 	said := words(l.item.Content)
@@ -83,7 +92,7 @@ func (r *reader) message(l *line) {
 	switch {
 	case l.item.Role == "assistant":
 		r.startReply(l, said).Commit("output", l.item.Content)
-	case l.item.Role != "user" || slices.ContainsFunc(injected, func(start string) bool { return strings.HasPrefix(strings.TrimSpace(said), start) }):
+	case l.item.Role != "user" || isInjected(said):
 		r.clientInput(l)
 	case l.bare:
 		r.userSaid(l, l.item.Content)
@@ -109,7 +118,8 @@ func (r *reader) userSaid(l *line, content jsontext.Value) {
 	if r.input != nil && !strings.Contains(words(r.input.item.Content), said) {
 		r.settleInput()
 	}
-	r.input, r.prompt, r.reply = nil, said, nil
+	r.input, r.reply = nil, nil
+	r.prompt = said
 	kind, name := record.Prompt, text("")
 	if r.agent != "" {
 		kind, name = record.Other, "subagent_prompt"
@@ -121,7 +131,9 @@ func (r *reader) userSaid(l *line, content jsontext.Value) {
 }
 
 func (r *reader) startReply(l *line, identity string) *source.Step {
-	r.reply, r.answered, r.prompt = r.deed(l, record.LLMCall, r.model, identity), false, ""
+	r.reply = r.deed(l, record.LLMCall, r.model, identity)
+	r.answered = false
+	r.prompt = ""
 	return r.reply
 }
 
@@ -129,11 +141,14 @@ func (r *reader) startReply(l *line, identity string) *source.Step {
 func (r *reader) tokens(l *line) {
 	info := l.item.Info.Of
 	last := info.Last.Of
-	if last.isZero() || info.Total != nil && string(info.Total) == r.total {
+	isRepeated := info.Total != nil && string(info.Total) == r.total
+	if last.isZero() || isRepeated {
 		return
 	}
 	reply := r.reply
-	if r.total, r.reply = string(info.Total), nil; r.replaying {
+	r.reply = nil
+	r.total = string(info.Total)
+	if r.replaying {
 		return
 	}
 	// The reply covers this step, which is so recorded only if the reply was

@@ -21,17 +21,15 @@ type call struct {
 func (r *reader) toolCall(l *line) {
 	it := l.item
 	identity := cmp.Or(string(it.CallID), string(it.ID), string(it.Action))
-	if r.settleInput(); r.reply == nil || r.answered {
+	r.settleInput()
+	if r.reply == nil || r.answered {
 		r.startReply(l, identity)
 	}
-	// So the hooks spell it.
-	if strings.HasPrefix(string(it.Namespace), "mcp__") && !strings.HasSuffix(string(it.Namespace), "__") && !strings.HasPrefix(string(it.Name), "__") {
-		it.Namespace += "__"
-	}
-	name := it.Namespace + cmp.Or(it.Name, text(strings.TrimSuffix(string(it.Type), "_call")))
+	name := it.toolName()
 	s := r.deed(l, record.ToolCall, name, identity)
 	if !r.replaying {
-		s.CallID, r.calls[it.CallID] = string(it.CallID), &call{name: name}
+		s.CallID = string(it.CallID)
+		r.calls[it.CallID] = &call{name: name}
 	}
 	// A tool that runs at the model's provider has no result of its own.
 	if it.CallID == "" && it.Status == "completed" {
@@ -46,6 +44,16 @@ func (r *reader) toolCall(l *line) {
 		r.describe(l, s, name, given)
 	}
 	s.Commit("input", input)
+}
+
+// toolName spells the name of a call's tool as the hooks do.
+func (it item) toolName() text {
+	namespace := string(it.Namespace)
+	hasSeparator := strings.HasSuffix(namespace, "__") || strings.HasPrefix(string(it.Name), "__")
+	if strings.HasPrefix(namespace, "mcp__") && !hasSeparator {
+		namespace += "__"
+	}
+	return text(namespace + cmp.Or(string(it.Name), strings.TrimSuffix(string(it.Type), "_call")))
 }
 
 // arguments are those of the tools that run a command or apply a patch.
@@ -81,20 +89,30 @@ func commandLine(command jsontext.Value) string {
 	for _, word := range source.As[[]text](command) {
 		argv = append(argv, word.Plain())
 	}
-	if len(argv) == 3 && slices.Contains([]string{"-c", "-lc"}, argv[1]) && slices.Contains([]string{"sh", "bash", "zsh"}, path.Base(argv[0])) {
+	if isShellWithScript(argv) {
 		return argv[2]
 	}
 	return cmp.Or(source.As[text](command).Plain(), shellquote.Join(argv...))
+}
+
+func isShellWithScript(argv []string) bool {
+	if len(argv) != 3 {
+		return false
+	}
+	isShell := slices.Contains([]string{"sh", "bash", "zsh"}, path.Base(argv[0]))
+	return isShell && (argv[1] == "-c" || argv[1] == "-lc")
 }
 
 func (r *reader) toolResult(l *line) {
 	it := l.item
 	c := cmp.Or(r.calls[it.CallID], new(call))
 	s := r.deed(l, record.ToolResult, c.name, string(it.CallID))
-	if s.Commit("output", it.Output); r.replaying {
+	s.Commit("output", it.Output)
+	if r.replaying {
 		return
 	}
-	s.CallID, r.answered = string(it.CallID), true
+	s.CallID = string(it.CallID)
+	r.answered = true
 	if c.report != nil {
 		c.report.judge(s)
 		c.report = nil

@@ -5,7 +5,6 @@ package hook
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -18,8 +17,9 @@ const unknownSession = "unknown"
 
 // Observation returns the payload's step, and what it says of its session. Two
 // equal payloads are two observations: nothing in them shows that they are one.
-func (p Payload) Observation(client string) source.Observation {
-	client = p.sender(client)
+// installedFor is the source of the client whose hook was run.
+func (p Payload) Observation(installedFor string) source.Observation {
+	client := p.sender(installedFor)
 	session := cmp.Or(p.text("session_id"), p.text("sessionId"), p.text("conversation_id"), unknownSession)
 	o := source.Observation{Source: client, Session: string(session)}
 	event := cmp.Or(p.text("hook_event_name"), p.text("hookName"), "unnamed_event")
@@ -68,22 +68,36 @@ func (p Payload) isCopilots() bool {
 
 // lifeCycle keeps the client's own words out of a session's history.
 func (p Payload) lifeCycle() (start, end string) {
-	switch event, why := p.event(), string(cmp.Or(p.text("source"), p.text("reason"))); {
-	case event == "SessionStart" && slices.Contains([]string{"startup", "resume", "clear", "compact", "fork"}, why):
-		return why, ""
-	case event == "SessionStart":
-		return "other", ""
-	case event != "SessionEnd":
-		return "", ""
-	case why == "clear", why == "resume", why == "logout":
-		return "", why
-	case why == "prompt_input_exit":
-		return "", "exit"
+	why := string(cmp.Or(p.text("source"), p.text("reason")))
+	switch p.event() {
+	case "SessionStart":
+		return startCode(why), ""
+	case "SessionEnd":
+		return "", endCode(why)
 	}
-	return "", "other"
+	return "", ""
 }
 
-var code = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z_]{1,32}$`) })
+func startCode(why string) string {
+	switch why {
+	case "startup", "resume", "clear", "compact", "fork":
+		return why
+	}
+	return "other"
+}
+
+func endCode(why string) string {
+	switch why {
+	case "clear", "resume", "logout":
+		return why
+	case "prompt_input_exit":
+		return "exit"
+	}
+	return "other"
+}
+
+// causePattern matches a client's code for a cause, and no free text.
+var causePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z_]{1,32}$`) })
 
 func (p Payload) describe(s *source.Step, client string) {
 	switch p.event() {
@@ -106,7 +120,8 @@ func (p Payload) describe(s *source.Step, client string) {
 		p.tool(s, record.ToolResult)
 		s.Commit("output", p.members["error"])
 		s.ExitedAsIn(string(p.text("error")))
-		if s.Status = "error"; source.As[source.Flag](p.members["is_interrupt"]) {
+		s.Status = "error"
+		if source.As[source.Flag](p.members["is_interrupt"]) {
 			s.Status = "interrupted"
 		}
 	case "PermissionRequest":
@@ -125,7 +140,8 @@ func (p Payload) describe(s *source.Step, client string) {
 	case "Stop", "StopFailure":
 		s.Commit("output", p.members["last_assistant_message"])
 	case "SessionStart", "SessionEnd", "PreCompact", "PostCompact", "ConfigChange":
-		if why := cmp.Or(p.text("source"), p.text("reason"), p.text("trigger")); code().MatchString(string(why)) {
+		why := cmp.Or(p.text("source"), p.text("reason"), p.text("trigger"))
+		if causePattern().MatchString(string(why)) {
 			s.Set("cause", why)
 		}
 		if file := p.text("file_path"); file != "" {
@@ -137,7 +153,9 @@ func (p Payload) describe(s *source.Step, client string) {
 // tool notes the input of a result too, since another hook may have rewritten it.
 func (p Payload) tool(s *source.Step, kind record.Kind) {
 	name := p.text("tool_name")
-	s.Kind, s.Name, s.CallID = kind, string(name), string(p.text("tool_use_id"))
+	s.Kind = kind
+	s.Name = string(name)
+	s.CallID = string(p.text("tool_use_id"))
 	s.Uses(name, p.members["tool_input"])
 	took := source.As[source.Number](p.members["duration_ms"]).Rounded()
 	for attr, n := range source.Counts(s, map[string]source.Number{"duration_ms": took}) {

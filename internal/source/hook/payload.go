@@ -25,7 +25,8 @@ type Payload struct {
 
 var (
 	// ErrEmpty is the fault of a payload of which there is nothing to record.
-	ErrEmpty     = errors.New("there is no payload on stdin; the agent's client runs this command, once `deedlog hook install` has set it up")
+	ErrEmpty = errors.New("there is no payload on stdin; the agent's client runs this command, " +
+		"once `deedlog hook install` has set it up")
 	errOversized = errors.New("the payload is over the limit of 256 MiB")
 )
 
@@ -47,10 +48,11 @@ func Read(in io.Reader, announce func(gates bool)) Payload {
 	if !known {
 		announce(p.gates)
 	}
-	if len(raw) > source.MaxLine {
+	switch {
+	case len(raw) > source.MaxLine:
 		_, _ = io.Copy(io.Discard, in) // it is refused either way
 		p.raw, p.Fault = nil, errOversized
-	} else if err != nil {
+	case err != nil:
 		p.Fault = err
 	}
 	return p
@@ -61,11 +63,16 @@ func parsePayload(raw []byte) Payload {
 	p := Payload{raw: bytes.TrimSpace(raw), members: map[string]jsontext.Value{}}
 	if len(p.raw) == 0 {
 		p.Fault = ErrEmpty
-	} else if err := p.parse(); err != nil {
+		return p
+	}
+	if err := p.parse(); err != nil {
 		p.Fault = errors.New("the payload is broken: " + format.Plain(err).Error())
 	}
-	// It may have broken off before its event.
-	p.gates = p.event() == "PreToolUse" || p.event() == "" && p.Fault != nil && bytes.Contains(p.raw, []byte(`"hook_event_name":"PreToolUse"`))
+	p.gates = p.event() == "PreToolUse"
+	brokeBeforeEvent := p.event() == "" && p.Fault != nil
+	if brokeBeforeEvent {
+		p.gates = bytes.Contains(p.raw, []byte(`"hook_event_name":"PreToolUse"`))
+	}
 	return p
 }
 

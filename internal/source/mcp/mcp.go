@@ -168,7 +168,8 @@ func (s *Session) observe(o source.Observation) error {
 		return nil
 	}
 	s.mu.Lock()
-	if o.Source, o.Session = source.MCP, s.id; !s.recorded {
+	o.Source, o.Session = source.MCP, s.id
+	if !s.recorded {
 		o.Start = "startup"
 	}
 	s.mu.Unlock()
@@ -198,8 +199,11 @@ func (s *Session) take(wanted func(*request) bool) (taken []*request) {
 }
 
 func (s *Session) forget(r *request) {
-	if s.pending[r.requestID] = slices.DeleteFunc(s.pending[r.requestID], func(other *request) bool { return other == r }); len(s.pending[r.requestID]) == 0 {
+	rest := slices.DeleteFunc(s.pending[r.requestID], func(other *request) bool { return other == r })
+	if len(rest) == 0 {
 		delete(s.pending, r.requestID)
+	} else {
+		s.pending[r.requestID] = rest
 	}
 }
 
@@ -210,7 +214,10 @@ func (s *Session) answered(id requestID, exchange uint64) *request {
 	if len(requests) == 0 {
 		return nil
 	}
-	r := requests[max(0, slices.IndexFunc(requests, func(r *request) bool { return r.exchange == exchange }))]
+	r := requests[0]
+	if i := slices.IndexFunc(requests, func(r *request) bool { return r.exchange == exchange }); i >= 0 {
+		r = requests[i]
+	}
 	s.forget(r)
 	return r
 }

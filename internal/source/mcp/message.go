@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -38,8 +37,11 @@ var errLongBatch = errors.New("the batch is over the limit of 10,000 messages")
 func parse(raw []byte) (messages []message, batch bool) {
 	raw = bytes.TrimSpace(raw)
 	items := []jsontext.Value{raw}
-	if list := (batchItems{}); jsontext.Value(raw).Kind() == '[' && source.Decode(raw, &list) == nil && len(list) > 0 {
-		items, batch = list, true
+	if jsontext.Value(raw).Kind() == '[' {
+		var list batchItems
+		if err := source.Decode(raw, &list); err == nil && len(list) > 0 {
+			items, batch = list, true
+		}
 	}
 	for _, item := range items {
 		var m message
@@ -55,23 +57,27 @@ func parse(raw []byte) (messages []message, batch bool) {
 type batchItems []jsontext.Value
 
 func (b *batchItems) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	_, err := dec.ReadToken()
-	for err == nil && dec.PeekKind() != ']' {
-		var item jsontext.Value
-		if item, err = dec.ReadValue(); len(*b) <= maxBatch {
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	for dec.PeekKind() != ']' {
+		item, err := dec.ReadValue()
+		if err != nil {
+			return err
+		}
+		if len(*b) <= maxBatch {
 			*b = append(*b, item.Clone())
 		}
 	}
-	if err == nil {
-		_, err = dec.ReadToken()
-	}
+	_, err := dec.ReadToken()
 	return err
 }
 
 // behindCR returns the calls that a peer finds in a line if it also ends lines at a
 // CR, as Python's text streams do. To JSON a CR is only white space.
 func behindCR(line []byte, known []message) (calls []message) {
-	if line = bytes.TrimSpace(line); !bytes.ContainsRune(line, '\r') {
+	line = bytes.TrimSpace(line)
+	if !bytes.ContainsRune(line, '\r') {
 		return nil
 	}
 	isKnown := map[string]bool{}
@@ -81,14 +87,19 @@ func behindCR(line []byte, known []message) (calls []message) {
 	for piece := range bytes.SplitSeq(line, []byte("\r")) {
 		if len(calls) > maxBatch {
 			break
-		} else if !bytes.ContainsRune(piece, '{') {
+		}
+		if !bytes.ContainsRune(piece, '{') {
 			continue
 		}
 		messages, _ := parse(piece)
 		if len(messages) > maxBatch {
 			return messages // a call may follow them
 		}
-		calls = append(calls, slices.DeleteFunc(messages, func(m message) bool { return m.Method == "" || isKnown[string(m.raw)] })...)
+		for _, m := range messages {
+			if m.Method != "" && !isKnown[string(m.raw)] {
+				calls = append(calls, m)
+			}
+		}
 	}
 	return calls
 }
@@ -131,7 +142,8 @@ func Failure(cause error) []byte { return errorReply(jsontext.Value("null"), cau
 
 func errorReply(id jsontext.Value, cause error) []byte {
 	const internalError = -32603
-	quoted, _ := json.Marshal("deedlog did not forward this: "+cause.Error(), jsontext.AllowInvalidUTF8(true)) // a string cannot fail
+	reason := "deedlog did not forward this: " + cause.Error()
+	quoted, _ := json.Marshal(reason, jsontext.AllowInvalidUTF8(true)) // a string cannot fail
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, internalError, quoted)
 }
 

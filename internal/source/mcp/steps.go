@@ -48,13 +48,17 @@ func bodyOf(raw []byte) body { return source.As[source.Object[body]](raw).Of }
 var chatter = []text{"notifications/progress", "notifications/message"}
 
 var kinds = map[text]record.Kind{
-	"tools/call": record.ToolCall, "resources/read": record.Retrieval, "prompts/get": record.Retrieval,
-	"sampling/createMessage": record.LLMCall, "elicitation/create": record.Approval,
+	"tools/call":             record.ToolCall,
+	"resources/read":         record.Retrieval,
+	"prompts/get":            record.Retrieval,
+	"sampling/createMessage": record.LLMCall,
+	"elicitation/create":     record.Approval,
 }
 
 // convert returns the step of a message, if it makes one.
 func (s *Session) convert(route Route, m message) []source.Step {
-	if len(m.raw) == 0 || route.From == Server && !m.isRequest() && slices.Contains(chatter, m.Method) {
+	isChatter := route.From == Server && !m.isRequest() && slices.Contains(chatter, m.Method)
+	if len(m.raw) == 0 || isChatter {
 		return nil
 	}
 	s.messages++
@@ -91,7 +95,15 @@ func (s *Session) call(route Route, m message) source.Step {
 	if m.isRequest() {
 		step.CallID = cmp.Or(string(params.Meta.Of.ToolUseID), s.callID())
 		id := requestID{route.From, idKey(m.ID)}
-		s.pending[id] = append(s.pending[id], &request{id, route.Exchange, s.messages, m.Method, name, step.CallID, params.TaskID})
+		s.pending[id] = append(s.pending[id], &request{
+			requestID: id,
+			exchange:  route.Exchange,
+			number:    s.messages,
+			method:    m.Method,
+			name:      name,
+			callID:    step.CallID,
+			task:      params.TaskID,
+		})
 	}
 	return step
 }
@@ -100,7 +112,8 @@ func (s *Session) response(route Route, m message) source.Step {
 	result := bodyOf(m.Result)
 	asker := Server
 	if route.From == Server {
-		asker, s.name.own = Client, cmp.Or(s.name.own, result.Server.Of.Name, result.Meta.Of.Server.Of.Name)
+		asker = Client
+		s.name.own = cmp.Or(s.name.own, result.Server.Of.Name, result.Meta.Of.Server.Of.Name)
 	}
 	r := cmp.Or(s.answered(requestID{asker, idKey(m.ID)}, route.Exchange), &request{name: "unmatched_response"})
 	step := s.step(route.From, r.name)
@@ -119,7 +132,8 @@ func (s *Session) response(route Route, m message) source.Step {
 	switch {
 	// Clients take a list that is mislabelled, or whose id is spelled in another way.
 	case asker == Client && result.Tools.Kind() == '[' && (r.method == "tools/list" || r.method == ""):
-		step.Name, step.Attrs["tools"] = "tools/list", fingerprints(result.Tools)
+		step.Name = "tools/list"
+		step.Attrs["tools"] = fingerprints(result.Tools)
 	case result.ResultType == "input_required":
 		step.Status = "input_required"
 	case r.method == "tools/call":
@@ -138,8 +152,12 @@ func (s *Session) toolResult(step *source.Step, call *request, result body) {
 		task = cmp.Or(task, result.TaskID)
 	}
 	if task != "" {
-		s.tasks[task], step.Status = call, "task_started"
-	} else if step.Kind = record.ToolResult; result.IsError {
+		s.tasks[task] = call
+		step.Status = "task_started"
+		return
+	}
+	step.Kind = record.ToolResult
+	if result.IsError {
 		step.Status = "error"
 	}
 }
@@ -157,7 +175,10 @@ func (s *Session) taskResult(step *source.Step, r *request, result body) {
 	}
 	call := s.tasks[r.task]
 	delete(s.tasks, r.task)
-	if step.Kind, step.Name, step.CallID = record.ToolResult, string(call.name), call.callID; result.IsError {
+	step.Kind = record.ToolResult
+	step.Name = string(call.name)
+	step.CallID = call.callID
+	if result.IsError {
 		step.Status = "error"
 	}
 }

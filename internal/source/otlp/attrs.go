@@ -80,20 +80,26 @@ func bytesOf(value any) []byte {
 }
 
 func (a attrs) user() string {
-	return a.text("user.email", "user.account_uuid", "user.id", "enduser.id", "traceloop.association.properties.user_id", "ai.telemetry.metadata.userId")
+	return a.text("user.email", "user.account_uuid", "user.id", "enduser.id",
+		"traceloop.association.properties.user_id", "ai.telemetry.metadata.userId")
 }
 
 func (a attrs) conversation() string {
-	return a.text("session.id", "gen_ai.conversation.id", "traceloop.association.properties.session_id", "ai.telemetry.metadata.sessionId")
+	return a.text("session.id", "gen_ai.conversation.id",
+		"traceloop.association.properties.session_id", "ai.telemetry.metadata.sessionId")
 }
 
-var rendering = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+var rendering = json.JoinOptions(
+	json.Deterministic(true),
+	jsontext.AllowInvalidUTF8(true),
+	jsontext.AllowDuplicateNames(true),
 	json.WithMarshalers(json.MarshalToFunc(func(enc *jsontext.Encoder, f float64) error {
 		if math.IsNaN(f) || math.IsInf(f, 0) {
 			return enc.WriteToken(jsontext.String(strconv.FormatFloat(f, 'g', -1, 64)))
 		}
 		return enc.WriteToken(jsontext.Float(f))
-	})))
+	})),
+)
 
 // render writes values as JSON, the same from protobuf as from JSON. Commitments and
 // de-duplication keys rest on these bytes, so they never change.

@@ -16,7 +16,12 @@ import (
 )
 
 var jsonStart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:\s*\{\s*\})*\s*\[?\s*\{(?:\s*"\w*"\s*:\s*(?:"[^"]*"|[\w.+-]+)\s*,)*\s*"(?:resource_?(?i:spans|logs|metrics)|batches)"`)
+	const (
+		emptyRequests = `(?:\s*\{\s*\})*`
+		plainMembers  = `(?:\s*"\w*"\s*:\s*(?:"[^"]*"|[\w.+-]+)\s*,)*`
+		signal        = `"(?:resource_?(?i:spans|logs|metrics)|batches)"`
+	)
+	return regexp.MustCompile(`^` + emptyRequests + `\s*\[?\s*\{` + plainMembers + `\s*` + signal)
 })
 
 // IsJSON reports whether a file that starts so holds requests in JSON.
@@ -45,8 +50,10 @@ func NewFile(emit func(source.Step) error) *File {
 func (f *File) Line(line usertext.Line) error {
 	whole := jsontext.Value(line.Text).IsValid(lenient...)
 	// A file that is laid out starts with a short line.
-	laidOut := f.document != nil || !f.started && !whole && !line.TooLong && !bytes.Contains(line.Text, []byte(`Id"`))
-	switch f.started = true; {
+	startsLaidOut := !f.started && !whole && !line.TooLong && !bytes.Contains(line.Text, []byte(`Id"`))
+	laidOut := f.document != nil || startsLaidOut
+	f.started = true
+	switch {
 	case f.over:
 	case laidOut && (line.TooLong || len(f.document)+len(line.Text) > source.MaxLine):
 		f.over, f.document = true, nil
@@ -74,7 +81,9 @@ func (f *File) requests(text []byte, line string) error {
 	for n := 1; ; {
 		var request []byte
 		var err error
-		if kind := dec.PeekKind(); kind == '[' && dec.StackDepth() == 0 || kind == ']' {
+		kind := dec.PeekKind()
+		opensList := kind == '[' && dec.StackDepth() == 0
+		if opensList || kind == ']' {
 			_, err = dec.ReadToken()
 		} else {
 			request, err = dec.ReadValue()
@@ -90,23 +99,33 @@ func (f *File) requests(text []byte, line string) error {
 			f.refuse(where, format.Plain(err))
 			return nil
 		case request != nil:
-			batch, err := JSON(request, Either, admitFromFile)
-			if n++; err != nil {
-				f.refuse(where, err)
-			} else if err := f.add(where, batch); err != nil {
+			n++
+			if err := f.request(where, request); err != nil {
 				return err
 			}
 		}
 	}
 }
 
+// request returns only the errors of emit.
+func (f *File) request(where string, text []byte) error {
+	batch, err := JSON(text, Either, admitFromFile)
+	if err != nil {
+		f.refuse(where, err)
+		return nil
+	}
+	return f.add(where, batch)
+}
+
 // Protobuf reads a whole file that is one request, and reports whether it is one.
 func (f *File) Protobuf(data []byte) (ok bool, err error) {
 	for _, signal := range []Signal{Traces, Logs} {
-		if batch, err := Protobuf(data, signal, admitFromFile); errors.Is(err, errTooMany) {
+		batch, err := Protobuf(data, signal, admitFromFile)
+		if errors.Is(err, errTooMany) {
 			f.refuse("its request", err)
 			return true, nil
-		} else if err == nil && len(batch.Steps) > 0 {
+		}
+		if err == nil && len(batch.Steps) > 0 {
 			return true, f.add("its request", batch)
 		}
 	}
@@ -139,7 +158,8 @@ func (f *File) note(refusal string) {
 	}
 }
 
-var errTooMany = errors.New("it is over the limit of 500,000 spans or records, or of 8,000,000 parts; write smaller requests, one a line")
+var errTooMany = errors.New("it is over the limit of 500,000 spans or records, or of 8,000,000 parts; " +
+	"write smaller requests, one a line")
 
 func admitFromFile(size Size) error {
 	if size.Records > 500_000 || size.Parts > 8_000_000 {

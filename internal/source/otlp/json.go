@@ -24,7 +24,10 @@ var renamed = map[string]string{
 	"instrumentationLibraryLogs": "scopeLogs", "instrumentationLibrary": "scope",
 }
 
-var signals = map[string]Signal{"resourceSpans": Traces, "resource_spans": Traces, "resourceLogs": Logs, "resource_logs": Logs}
+var signals = map[string]Signal{
+	"resourceSpans": Traces, "resource_spans": Traces,
+	"resourceLogs": Logs, "resource_logs": Logs,
+}
 
 // A conformer rewrites JSON in the form of the specification, and measures it.
 type conformer struct {
@@ -83,7 +86,8 @@ func (c *conformer) value(member string) error {
 }
 
 func (c *conformer) item(list string) error {
-	if c.size.Parts++; list == "spans" || list == "logRecords" || list == "log_records" {
+	c.size.Parts++
+	if list == "spans" || list == "logRecords" || list == "log_records" {
 		c.size.Records++
 	}
 	return c.value("")
@@ -139,10 +143,17 @@ func (c *conformer) integer() error {
 	if _, err := strconv.ParseInt(string(digits), 10, 64); err != nil && digits.Kind() == '0' && digits.IsValid() {
 		name, value = "doubleValue", digits
 	}
-	return errors.Join(c.out.WriteToken(jsontext.String(name)), c.out.WriteValue(value))
+	if err := c.out.WriteToken(jsontext.String(name)); err != nil {
+		return err
+	}
+	return c.out.WriteValue(value)
 }
 
-var idSizes = map[string]int{"traceId": 16, "trace_id": 16, "spanId": 8, "span_id": 8, "parentSpanId": 8, "parent_span_id": 8}
+var idSizes = map[string]int{
+	"traceId": 16, "trace_id": 16,
+	"spanId": 8, "span_id": 8,
+	"parentSpanId": 8, "parent_span_id": 8,
+}
 
 // hexID returns an id in hex. A bad one must not cost its request, so it becomes none,
 // or for a parent all ones: without that its span would pass for a root. No id in hex is

@@ -36,12 +36,19 @@ func logStep(entry plog.LogRecord, from origin) source.Step {
 	a, body := attrs(entry.Attributes().AsRaw()), entry.Body().AsRaw()
 	s := from.step(a)
 	whole := render(map[string]any{
-		"trace_id": entry.TraceID().String(), "span_id": entry.SpanID().String(), "name": entry.EventName(),
-		"time": nanos(entry.Timestamp()), "observed": nanos(entry.ObservedTimestamp()), "severity": int(entry.SeverityNumber()), "attributes": a, "body": body,
+		"trace_id":   entry.TraceID().String(),
+		"span_id":    entry.SpanID().String(),
+		"name":       entry.EventName(),
+		"time":       nanos(entry.Timestamp()),
+		"observed":   nanos(entry.ObservedTimestamp()),
+		"severity":   int(entry.SeverityNumber()),
+		"attributes": a,
+		"body":       body,
 	})
 	s.Key = "log/" + digest(from.digest, whole)
 	s.Commit("source", whole)
-	s.Time = cmp.Or(timeOf(entry.Timestamp()), source.Text(a.text("event.timestamp")).Time(), timeOf(entry.ObservedTimestamp()))
+	timeInAttr := source.Text(a.text("event.timestamp")).Time()
+	s.Time = cmp.Or(timeOf(entry.Timestamp()), timeInAttr, timeOf(entry.ObservedTimestamp()))
 	s.Set("parent_id", source.Text(entry.SpanID().String()))
 
 	// Any other body may be content, and is no name.
@@ -57,7 +64,8 @@ func logStep(entry plog.LogRecord, from origin) source.Step {
 	conversation := cmp.Or(a.conversation(), from.session)
 	// Other programs have events of these names, though hardly with a session and no service.
 	unmarked := slices.Contains(claudeEvents, name) && conversation != "" && (name == "tool_decision" || from.service == "")
-	if strings.HasPrefix(from.service, "claude-code") || strings.HasPrefix(name, claudePrefix) || text == claudePrefix+name || unmarked {
+	marked := strings.HasPrefix(from.service, "claude-code") || strings.HasPrefix(name, claudePrefix) || text == claudePrefix+name
+	if marked || unmarked {
 		s.Source, s.Session = source.ClaudeTelemetry, cmp.Or(conversation, "unknown")
 		describeClaude(&s, a)
 		return s
@@ -85,7 +93,8 @@ func describeClaude(s *source.Step, a attrs) {
 	a.count(s, "duration_ms", "duration_ms")
 	switch event {
 	case "user_prompt":
-		if s.Kind, s.Name = record.Prompt, ""; a.text("prompt") != "<REDACTED>" {
+		s.Kind, s.Name = record.Prompt, ""
+		if a.text("prompt") != "<REDACTED>" {
 			s.Commit("input", a.content("prompt"))
 		}
 	case "tool_decision":
@@ -97,7 +106,8 @@ func describeClaude(s *source.Step, a attrs) {
 		s.Status = map[string]string{"true": "ok", "false": "error"}[a.text("success")]
 		decide(s, a.text("decision_type"), a.text("decision_source"))
 	case "api_request", "api_error":
-		if s.Kind, s.Name, s.Status = record.LLMCall, a.text("model"), "ok"; event == "api_error" {
+		s.Kind, s.Name, s.Status = record.LLMCall, a.text("model"), "ok"
+		if event == "api_error" {
 			s.Status = "error"
 		}
 		for _, attr := range []string{"input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"} {

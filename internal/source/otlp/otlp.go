@@ -52,7 +52,7 @@ func Protobuf(data []byte, signal Signal, admit func(Size) error) (Batch, error)
 	if err := size.addMessage(data, root, 0); err != nil {
 		return Batch{}, err
 	}
-	return decode(data, signal, size, admit, new(ptrace.ProtoUnmarshaler), new(plog.ProtoUnmarshaler))
+	return decoder{new(ptrace.ProtoUnmarshaler), new(plog.ProtoUnmarshaler)}.batch(data, signal, size, admit)
 }
 
 // JSON is [Protobuf] for JSON, in the form of the specification or as tools export it.
@@ -64,37 +64,54 @@ func JSON(data []byte, signal Signal, admit func(Size) error) (Batch, error) {
 	case found != Either && signal != Either && found != signal:
 		return Batch{}, errors.New("it has the other signal: spans go to /v1/traces, and log records to /v1/logs")
 	}
-	return decode(data, cmp.Or(found, signal), size, admit, new(ptrace.JSONUnmarshaler), new(plog.JSONUnmarshaler))
+	signal = cmp.Or(found, signal)
+	return decoder{new(ptrace.JSONUnmarshaler), new(plog.JSONUnmarshaler)}.batch(data, signal, size, admit)
 }
 
-func decode(data []byte, signal Signal, size Size, admit func(Size) error, spans ptrace.Unmarshaler, records plog.Unmarshaler) (b Batch, err error) {
+// A decoder reads both signals in one encoding.
+type decoder struct {
+	traces ptrace.Unmarshaler
+	logs   plog.Unmarshaler
+}
+
+func (d decoder) batch(data []byte, signal Signal, size Size, admit func(Size) error) (Batch, error) {
 	if admit != nil {
 		if err := admit(size); err != nil {
-			return b, err
+			return Batch{}, err
 		}
 	}
+	var b Batch
 	if signal == Logs {
-		var logs plog.Logs
-		if logs, err = records.UnmarshalLogs(data); err == nil {
-			b.addLogs(logs)
+		logs, err := d.logs.UnmarshalLogs(data)
+		if err != nil {
+			return Batch{}, wrongField(err)
 		}
+		b.addLogs(logs)
 	} else {
-		var traces ptrace.Traces
-		if traces, err = spans.UnmarshalTraces(data); err == nil {
-			b.addTraces(traces)
+		traces, err := d.traces.UnmarshalTraces(data)
+		if err != nil {
+			return Batch{}, wrongField(err)
 		}
+		b.addTraces(traces)
 	}
-	if err != nil {
-		// The decoder goes on to quote the input, which may be content.
-		cause, _, _ := strings.Cut(err.Error(), ", error found in")
-		return Batch{}, fmt.Errorf("a field has the wrong type or form (%.120s)", cause)
-	}
-	first := map[[2]string]int{}
+	b.groupBySession()
+	return b, nil
+}
+
+// wrongField cuts a decoder's error where it goes on to quote the input, which may be content.
+func wrongField(err error) error {
+	cause, _, _ := strings.Cut(err.Error(), ", error found in")
+	return fmt.Errorf("a field has the wrong type or form (%.120s)", cause)
+}
+
+// groupBySession puts the sessions in the order of their first steps.
+func (b *Batch) groupBySession() {
+	type session struct{ source, id string }
+	first := map[session]int{}
 	for i, s := range slices.Backward(b.Steps) {
-		first[[2]string{s.Source, s.Session}] = i
+		first[session{s.Source, s.Session}] = i
 	}
 	slices.SortStableFunc(b.Steps, func(x, y source.Step) int {
-		return first[[2]string{x.Source, x.Session}] - first[[2]string{y.Source, y.Session}]
+		return first[session{x.Source, x.Session}] - first[session{y.Source, y.Session}]
 	})
-	return b, nil
 }

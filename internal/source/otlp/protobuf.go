@@ -58,7 +58,8 @@ var errNotProtobuf = errors.New("it is not protobuf, or is cut off")
 // addMessage measures a message without decoding it. The decoder has no limits of
 // its own: two bytes cost it hundreds, and deep nesting would end the process.
 func (s *Size) addMessage(data []byte, m message, depth int) error {
-	if s.Parts++; m == span || m == logRecord {
+	s.Parts++
+	if m == span || m == logRecord {
 		s.Records++
 	}
 	if depth > maxDepth {
@@ -75,15 +76,21 @@ func (s *Size) addMessage(data []byte, m message, depth int) error {
 		}
 		if wire == protowire.BytesType {
 			value, _ := protowire.ConsumeBytes(data[tag:])
-			if inner := nested[m][field]; inner == scalar {
-				s.Bytes += escaped(value)
-			} else if err := s.addMessage(value, inner, depth+1); err != nil {
+			if err := s.addField(value, nested[m][field], depth); err != nil {
 				return err
 			}
 		}
 		data = data[tag+n:]
 	}
 	return nil
+}
+
+func (s *Size) addField(value []byte, m message, depth int) error {
+	if m == scalar {
+		s.Bytes += escaped(value)
+		return nil
+	}
+	return s.addMessage(value, m, depth+1)
 }
 
 // escaped returns at most how long text is in JSON.
