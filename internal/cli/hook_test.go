@@ -17,6 +17,7 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/sys/filelock"
@@ -163,7 +164,8 @@ func TestBrokenPayloads(t *testing.T) {
 
 // faultyHook is a hook whose work panics, on its own goroutine or on another.
 func faultyHook() {
-	os.Exit(command.Report(&cobra.Command{Use: "deedlog"}, hookRun{timeout: time.Minute}.run(context.Background(), func(context.Context, hook.Payload) error {
+	h := hookRun{timeout: time.Minute, agent: hookconfig.Agents()[0]}
+	os.Exit(command.Report(&cobra.Command{Use: "deedlog"}, h.run(context.Background(), func(context.Context, hook.Payload) error {
 		if os.Args[1] == "elsewhere" {
 			go panic("oops")
 			time.Sleep(time.Minute)

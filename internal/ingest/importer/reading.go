@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/deedlog/deedlog/internal/api/imported"
 	"github.com/deedlog/deedlog/internal/source"
@@ -120,7 +121,9 @@ func (f *fileReadings) of(t thread) *reading {
 }
 
 // fileName matches how the clients name the file of a session.
-var fileName = regexp.MustCompile(`^(rollout-.*)?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl(?:\.zst)?$`)
+var fileName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(rollout-.*)?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl(?:\.zst)?$`)
+})
 
 // finish returns the readings of a file whose last line named this session, if any did.
 func (f *fileReadings) finish(lastSession string) []*reading {
@@ -170,7 +173,7 @@ func (f *fileReadings) ownAgent(session string) string {
 // file only the name says whose it was.
 func (f *fileReadings) addEmptyReading(lastSession string) {
 	base := filepath.Base(f.path)
-	name := fileName.FindStringSubmatch(base)
+	name := fileName().FindStringSubmatch(base)
 	switch {
 	case strings.HasPrefix(base, "agent-"): // a subagent's, whose lines name its parent
 	case lastSession != "":
