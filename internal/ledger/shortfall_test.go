@@ -1,0 +1,11 @@
+package ledger
+
+import (
+	"testing"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
+
+func TestAStoredShortfallKeepsItsForm(t *testing.T) {
+	KeepsItsForm[map[string]shortfall](t, "shortfall-2.json")
+}
