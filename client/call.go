@@ -19,29 +19,44 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
 // ErrUnavailable is returned if the server could not be reached, or stayed busy.
 var ErrUnavailable = errors.New("the server is not available")
 
-// An Error is a refusal by the server. It matches [ErrUnavailable], [deedlog.ErrBadToken],
-// [deedlog.ErrSealed] or [deedlog.ErrIllegalTransition] where one of them is meant.
+// An Error is a refusal by the server. It matches [ErrUnavailable], or the error of package record
+// that is meant, such as [record.ErrBadToken], [record.ErrSealed] or [record.ErrNotFound].
 type Error struct {
 	Status  int
 	Code    string // as listed in the OpenAPI file; empty if something else answered
 	Message string
+
+	remedies *[]remedy.Remedy // a pointer, so that an Error can be compared
+}
+
+var errorsByCode = map[string]error{
+	api.CodeBadToken:  record.ErrBadToken,
+	api.CodeSealed:    record.ErrSealed,
+	api.CodeIllegal:   record.ErrIllegalTransition,
+	api.CodeInvalid:   record.ErrInvalid,
+	api.CodeForbidden: record.ErrForbidden,
+	api.CodeNotFound:  record.ErrNotFound,
+	api.CodeConflict:  record.ErrConflict,
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Message, e.Status) }
 
 func (e *Error) Unwrap() error {
-	if e.Status == http.StatusTooManyRequests || e.Status == http.StatusRequestTimeout || e.Status >= http.StatusInternalServerError {
+	isBusy := e.Status == http.StatusTooManyRequests || e.Status == http.StatusRequestTimeout
+	if isBusy || e.Status >= http.StatusInternalServerError {
 		return ErrUnavailable
 	}
-	return map[string]error{
-		api.CodeBadToken: record.ErrBadToken, api.CodeSealed: record.ErrSealed, api.CodeIllegal: record.ErrIllegalTransition,
-	}[e.Code]
+	if e.remedies == nil {
+		return errorsByCode[e.Code]
+	}
+	return remedy.Attach(errorsByCode[e.Code], *e.remedies...)
 }
 
 func (c *Client) errStranger() error {
@@ -170,7 +185,11 @@ func (c *Client) refusal(response *http.Response) error {
 			body.Message = "a proxy cannot reach the server at " + c.base
 		}
 	}
-	return &Error{response.StatusCode, body.Code, body.Message}
+	refusal := &Error{Status: response.StatusCode, Code: body.Code, Message: body.Message}
+	if len(body.Remedies) > 0 {
+		refusal.remedies = &body.Remedies
+	}
+	return refusal
 }
 
 // fetch returns a reply's body and headers. A monitor does not trust the server, so the body has a limit.

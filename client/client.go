@@ -34,6 +34,7 @@ import (
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -79,7 +80,7 @@ func New(server, token string, opts Options) (*Client, error) {
 		return nil, fmt.Errorf("%w, since http://%s is not on this host and has no TLS", ErrPlainHTTP, u.Host)
 	}
 	if token = strings.TrimSpace(token); token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, fmt.Errorf("%w: it must be the one word that `deedlog token create` prints", record.ErrBadToken)
+		return nil, remedy.TokenIsPrinted.For(fmt.Errorf("%w: it must be one word", record.ErrBadToken))
 	}
 	opts.RetryFor = cmp.Or(opts.RetryFor, 30*time.Second)
 	c := &Client{opts: opts, base: strings.TrimRight(u.String(), "/"), token: token}

@@ -24,6 +24,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/server"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/internal/vault"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -47,8 +48,9 @@ func newLink(t *testing.T) *link {
 	l := &link{t: t, ledger: Must(deedlog.Open(ctx, dir, deedlog.Options{}))}
 	listener, config := Must(net.Listen("tcp", "127.0.0.1:0")), server.Defaults()
 	config.Log = slog.New(slog.DiscardHandler)
+	engine := scratch.Engine(t, dir, "")
 	var serving sync.WaitGroup
-	serving.Go(func() { _ = server.Serve(t.Context(), listener, l.ledger, config) })
+	serving.Go(func() { _ = server.Serve(t.Context(), listener, engine, config) })
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: listener.Addr().String()})
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body := Must(io.ReadAll(r.Body))

@@ -18,10 +18,10 @@ import (
 
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/archive"
-	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/vault/disclosure"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -99,7 +99,7 @@ func (r *Run) Disclose(ctx context.Context, opts record.DiscloseOptions) (record
 	if err != nil {
 		return record.Evidence{}, err
 	}
-	return backstage.DiscloseSecrets(ctx, secrets, opts)
+	return disclosure.FromSecrets(ctx, secrets, opts)
 }
 
 // Export is [deedlog.Ledger.Export] for the token's tenant. The archive passes

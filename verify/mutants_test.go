@@ -12,11 +12,11 @@ import (
 	"testing"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest/importer"
 	"github.com/deedlog/deedlog/internal/merkle"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -90,7 +90,7 @@ func realLedger(t *testing.T, suite string) (*deedlog.Ledger, verify.Options) {
 		Must(ledger.AddKey(t.Context(), "seal", algorithm))
 		Must(ledger.AddKey(t.Context(), "checkpoint", algorithm))
 	}
-	Must(importer.Import(t.Context(), access.Local(ledger, "acme"), []string{transcripts}, importer.Options{Suite: suite}))
+	Must(importer.Import(t.Context(), scratch.Tenant(t, dir, "", "acme"), []string{transcripts}, importer.Options{Suite: suite}))
 	return ledger, verify.Options{Trust: Must(ledger.Trust(t.Context()))}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -40,6 +41,10 @@ const (
 
 // The codes of errors that a client may act on. openapi.yaml lists all.
 const (
+	CodeInvalid      = "invalid"
+	CodeForbidden    = "forbidden"
+	CodeNotFound     = "not-found"
+	CodeConflict     = "conflict"
 	CodeBadToken     = "bad-token"
 	CodeSealed       = "run-sealed"
 	CodeIllegal      = "illegal-transition"
@@ -50,6 +55,8 @@ const (
 type Error struct {
 	Code    string `json:"code"`
 	Message string `json:"message"`
+	// Remedies are for deedlog's own commands, which turn them into hints.
+	Remedies []remedy.Remedy `json:"remedies,omitempty"`
 }
 
 // Self describes the token that asks, and its ledger.
@@ -61,7 +68,7 @@ type Self struct {
 	Replaces []string `json:"replaces,omitempty"`
 }
 
-// An Event is a [deedlog.Event], as `deedlog append` also reads it.
+// An Event is a [record.Event], as `deedlog append` also reads it.
 type Event struct {
 	Actor       string         `json:"actor"`
 	ActorKind   string         `json:"actor_kind"`
@@ -85,7 +92,7 @@ type Events struct {
 	Events []Event `json:"events"`
 }
 
-// A Receipt is a [deedlog.Receipt].
+// A Receipt is a [record.Receipt].
 type Receipt struct {
 	Seq  uint64      `json:"seq"`
 	Hash format.Hash `json:"hash"`
@@ -97,7 +104,7 @@ type Recorded struct {
 	Receipts []Receipt `json:"receipts"`
 }
 
-// RunOptions are [deedlog.RunOptions].
+// RunOptions are [record.RunOptions].
 type RunOptions struct {
 	Session   string `json:"session,omitzero"`
 	Source    string `json:"source,omitzero"`
@@ -106,7 +113,7 @@ type RunOptions struct {
 	Suite     string `json:"suite,omitzero"`
 }
 
-// A Step is a [deedlog.Step].
+// A Step is a [record.Step].
 type Step struct {
 	Kind        string                    `json:"kind"`
 	Time        time.Time                 `json:"time,omitzero"`
@@ -124,7 +131,7 @@ type Step struct {
 	Covers      []string                  `json:"covers,omitempty"`
 }
 
-// A Commitment is a [deedlog.Commitment].
+// A Commitment is a [record.Commitment].
 type Commitment struct {
 	Hash format.Hash `json:"hash"`
 	Salt format.Hash `json:"salt"`
@@ -156,7 +163,7 @@ type Seal struct {
 	End string `json:"end,omitzero"`
 }
 
-// A Change is a [deedlog.Change].
+// A Change is a [record.Change].
 type Change struct {
 	Session   string              `json:"session"`
 	Event     record.SessionEvent `json:"event"`

@@ -578,7 +578,13 @@ components:
         503 unavailable are worth a retry, and have Retry-After.
       content:
         application/json:
-          schema: {type: object, required: [code, message], properties: {code: {type: string}, message: {type: string}}}
+          schema:
+            type: object
+            required: [code, message]
+            properties:
+              code: {type: string}
+              message: {type: string}
+              remedies: {type: array, items: {type: object}, description: for deedlog's own commands. Its form may change.}
   schemas:
     Number: {type: integer, format: int64, minimum: 0}
     Hash: {type: string, pattern: "^[0-9a-f]{64}$"}

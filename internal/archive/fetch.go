@@ -45,7 +45,7 @@ func Fetch(ctx context.Context, b *cloud.Bucket, tenant string, span format.Span
 		}
 	}
 	if len(whole) == 0 {
-		return f, fmt.Errorf("%s has no such segment; give the URL that `deedlog export` was given", b)
+		return f, fmt.Errorf("%s has no such segment; give the URL that the export was given", b)
 	}
 	out, err := Create(path, f.Tenants)
 	if err != nil {

@@ -8,16 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger/anchoring"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) anchorCommand() *cobra.Command {
-	f := anchorFlags{chain: deedlog.Chain{Deploy: true}}
+	f := anchorFlags{chain: anchoring.Chain{Deploy: true}}
 	var opts record.AnchorOptions
 	cmd := &cobra.Command{
 		Use:   "anchor",
@@ -32,7 +32,7 @@ A service that fails gets no anchor, and does not hold up the others.`,
   deedlog anchor --evm https://node.example.com --evm-key account.key`,
 		Args: noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			pins, err := c.ledger.Pins(c.ctx)
+			pins, err := anchoring.Pins(c.ledger)
 			if err != nil {
 				return err
 			}
@@ -54,14 +54,14 @@ A service that fails gets no anchor, and does not hold up the others.`,
 	return cmd
 }
 
-func anchor(c *call, services []deedlog.Service, opts record.AnchorOptions) error {
+func anchor(c *call, services []anchoring.Service, opts record.AnchorOptions) error {
 	anchors := []*record.Anchored{}
 	var failures []error
 	before, _ := c.ledger.Trust(c.ctx) // if that fails, so does what follows
 	for _, s := range services {
 		bar := command.NewBar(c.cmd, "Verifying new events")
 		opts.Progress = bar.Set
-		a, err := c.ledger.Anchor(c.ctx, c.tenant, s, opts)
+		a, err := anchoring.Anchor(c.ctx, c.local, s, opts)
 		if bar.Close(); err != nil {
 			if !slices.ContainsFunc(failures, func(earlier error) bool { return earlier.Error() == err.Error() }) {
 				failures = append(failures, err)
@@ -96,7 +96,7 @@ func (g *globals) anchorListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the roots, witnesses and contracts that the trust file has",
 		Args:  noArgs,
-		RunE:  g.withLedger(func(c *call) error { return pins.print(c, each(c.ledger.Pins(c.ctx))) }),
+		RunE:  g.withLedger(func(c *call) error { return pins.print(c, each(anchoring.Pins(c.ledger))) }),
 	}
 }
 
@@ -119,7 +119,7 @@ func (g *globals) anchorStatusCommand() *cobra.Command {
 		RunE: g.withLedger(func(c *call) error {
 			return states.print(c, func(yield func(record.AnchorState, error) bool) {
 				for _, kind := range format.AnchorTypes {
-					if s, err := c.ledger.AnchorState(c.ctx, c.tenant, kind); (err != nil || s.Size > 0) && !yield(s, err) {
+					if s, err := anchoring.State(c.ctx, c.local, kind); (err != nil || s.Size > 0) && !yield(s, err) {
 						return
 					}
 				}
@@ -136,7 +136,7 @@ func (g *globals) anchorRemoveCommand() *cobra.Command {
 anchors prove nothing, so keep a root that has only gone out of use.`,
 		Args: command.Args(1, 1, "what to remove, as `deedlog anchor list` does"),
 		RunE: g.withLedger(func(c *call) error {
-			if err := c.ledger.Unpin(c.ctx, c.args[0]); err != nil {
+			if err := anchoring.Unpin(c.ctx, c.ledger, c.args[0]); err != nil {
 				return err
 			}
 			defer c.keysChanged()

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/ledger/anchoring"
 )
 
 // anchorFlags name the services of anchor and of serve.
@@ -15,7 +15,7 @@ type anchorFlags struct {
 	tsa, tsaRoot           string
 	witnesses, witnessKeys []string
 	quorum                 int
-	chain                  deedlog.Chain
+	chain                  anchoring.Chain
 	chainKey               string
 }
 
@@ -54,7 +54,7 @@ func (f *anchorFlags) check(c *call) error {
 }
 
 // services returns those that the flags name, and if asked the ledger's own witnesses.
-func (f *anchorFlags) services(c *call, ownWitnesses bool) (services []deedlog.Service, err error) {
+func (f *anchorFlags) services(c *call, ownWitnesses bool) (services []anchoring.Service, err error) {
 	if err := f.check(c); err != nil {
 		return nil, usage(err)
 	}
@@ -63,11 +63,11 @@ func (f *anchorFlags) services(c *call, ownWitnesses bool) (services []deedlog.S
 		if err != nil {
 			return nil, err
 		}
-		services = append(services, deedlog.TSA{URL: f.tsa, Root: root})
+		services = append(services, anchoring.TSA{URL: f.tsa, Root: root})
 	}
-	witnesses := deedlog.Witnesses{Quorum: f.quorum}
+	witnesses := anchoring.Witnesses{Quorum: f.quorum}
 	for i, url := range f.witnesses {
-		witnesses.Add = append(witnesses.Add, deedlog.Witness{URL: url, Key: f.witnessKeys[i]})
+		witnesses.Add = append(witnesses.Add, anchoring.Witness{URL: url, Key: f.witnessKeys[i]})
 	}
 	if witnesses.Add != nil || f.quorum > 0 || ownWitnesses {
 		services = append(services, witnesses)
@@ -79,7 +79,7 @@ func (f *anchorFlags) services(c *call, ownWitnesses bool) (services []deedlog.S
 		services = append(services, f.chain)
 	}
 	for _, s := range services {
-		if err := s.Check(); err != nil {
+		if err := anchoring.Check(s); err != nil {
 			return nil, usage(err)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
@@ -44,7 +43,7 @@ func appendEvents(c *call) error {
 	var readErr error
 	go func() {
 		defer close(events)
-		readErr = readEvents(ctx, c.cmd.InOrStdin(), caller.Request{Token: c.tokenID}, events)
+		readErr = readEvents(ctx, c.cmd.InOrStdin(), c.tokenID, events)
 	}()
 	for {
 		var batch []record.Event
@@ -76,12 +75,12 @@ func appendEvents(c *call) error {
 	}
 }
 
-func readEvents(ctx context.Context, in io.Reader, by caller.Request, events chan<- record.Event) error {
+func readEvents(ctx context.Context, in io.Reader, token string, events chan<- record.Event) error {
 	for line, err := range usertext.Lines(in, format.MaxLine) {
 		if err != nil {
 			return err
 		}
-		event, err := parseEvent(line, by)
+		event, err := parseEvent(line, token)
 		if err != nil {
 			return fmt.Errorf("line %d: %w\nOnly the lines before it were recorded. Fix it, and append from that line on, one JSON object a line", line.Number, err)
 		}
@@ -96,7 +95,7 @@ func readEvents(ctx context.Context, in io.Reader, by caller.Request, events cha
 
 // parseEvent makes all of the ledger's checks, so that a bad line is known by
 // its number and does not fail the lines that would share its commit.
-func parseEvent(line usertext.Line, by caller.Request) (record.Event, error) {
+func parseEvent(line usertext.Line, token string) (record.Event, error) {
 	if line.TooLong {
 		return record.Event{}, errors.New("it is over the limit of 1 MiB for a line, and meta may have 64 KiB")
 	}
@@ -104,7 +103,10 @@ func parseEvent(line usertext.Line, by caller.Request) (record.Event, error) {
 	if err := format.Decode(line.Text, &in); err != nil {
 		return record.Event{}, err
 	}
-	subject := format.Subject{Actor: by.Actor(in.Actor), ActorKind: in.ActorKind, Action: in.Action, TargetKind: in.TargetKind, TargetID: in.TargetID}
+	subject := format.Subject{Actor: in.Actor, ActorKind: in.ActorKind, Action: in.Action, TargetKind: in.TargetKind, TargetID: in.TargetID}
+	if token != "" && in.Actor != "" {
+		subject.Actor = token + "/" + in.Actor // as the server will record it
+	}
 	event := in.Native()
 	var err error
 	event.Meta, err = format.CheckMeta(in.Meta)

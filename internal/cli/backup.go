@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/ledger/recovery"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -30,7 +31,7 @@ Commands read it with --dir. It takes no event until deedlog recover has run on 
 			}
 			bar := command.NewBar(c.cmd, "Verifying")
 			opts.Progress = bar.Set
-			done, err := c.ledger.Backup(c.ctx, dir, opts)
+			done, err := recovery.Backup(c.ctx, c.ledger, dir, opts)
 			bar.Close()
 			if errors.Is(err, fs.ErrExist) {
 				return fmt.Errorf("%s exists, and a backup overwrites nothing; name a new folder", dir)
@@ -68,7 +69,7 @@ Writers wait while the database rebuilds its own indexes, and go on during the r
 		Args: noArgs,
 		RunE: g.withLedger(func(c *call) error {
 			bar := command.NewBar(c.cmd, "Reindexing")
-			wrong, err := c.ledger.Reindex(c.ctx, record.ReindexOptions{Progress: bar.Set})
+			wrong, err := recovery.Reindex(c.ctx, c.ledger, record.ReindexOptions{Progress: bar.Set})
 			bar.Close()
 			if err != nil {
 				return err

@@ -28,7 +28,7 @@ Of a withheld step it has only a hash.`,
 			}
 			return file.prove(c, "capsule", func(checkpoint []byte, progress func(done, total int64)) (record.Evidence, error) {
 				opts.Checkpoint, opts.Progress = checkpoint, progress
-				return c.to.Run(id).Capsule(c.ctx, opts)
+				return c.to.Capsule(c.ctx, id, opts)
 			})
 		}),
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cli/verifycmd"
+	"github.com/deedlog/deedlog/internal/ledger/recovery"
 	"github.com/deedlog/deedlog/internal/verifier/explain"
 	"github.com/deedlog/deedlog/record"
 )
@@ -21,7 +22,7 @@ func (g *globals) checkCommand() *cobra.Command {
 			if c.cmd.Flags().Changed("tenant") {
 				opts.Tenants = []string{c.tenant}
 			}
-			report, err := c.ledger.Check(c.ctx, opts)
+			report, err := recovery.Check(c.ctx, c.ledger, opts)
 			bar.Close()
 			if err != nil {
 				return usage(err)

@@ -15,13 +15,12 @@ import (
 	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/api/spool"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/sys/ospath"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
@@ -99,9 +98,10 @@ type call struct {
 	retryFor    time.Duration
 
 	// Once it is open, the call has a ledger or a client, and to is the tenant in either.
-	ledger   *deedlog.Ledger
+	ledger   *ledger.Ledger
 	client   *client.Client
-	to       access.Tenant
+	to       target
+	local    *ledger.Tenant // nil with a client
 	tokenID  string
 	ownSpool spool.Spool
 	// bearer is the token that the client sends. Its file may be a pipe, which can be read only once.
@@ -161,20 +161,41 @@ func (c *call) opened(work func(*call) error) (err error) {
 	return work(c)
 }
 
-func (c *call) open() (err error) {
+func (c *call) open() error {
+	connect := c.openLedger
 	if c.server != "" {
-		err = c.connect()
-	} else if c.ledger, err = deedlog.Open(c.ctx, c.dir, deedlog.Options{Postgres: c.db}); err == nil {
-		c.to = access.Local(c.ledger, c.tenant)
+		connect = c.connect
 	}
-	if errors.Is(err, record.ErrNoLedger) && os.Getenv("DEEDLOG_SERVER") != "" && c.cmd.Flags().Lookup("server") == nil {
-		err = fmt.Errorf("%w\nThis command does not work through DEEDLOG_SERVER; run it on the server's host", err)
-	} else if errors.Is(err, record.ErrNoLedger) {
-		err = fmt.Errorf("%w\nRun `%s` to make one, or name its folder with --dir or DEEDLOG_DIR", err, c.suggest("init"))
-	}
-	if err != nil {
+	if err := connect(); err != nil {
 		return usage(err)
 	}
+	return nil
+}
+
+func (c *call) openLedger() error {
+	l, err := ledger.Open(c.ctx, c.dir, ledger.Options{Postgres: c.db})
+	if errors.Is(err, record.ErrNoLedger) {
+		if os.Getenv("DEEDLOG_SERVER") != "" && c.cmd.Flags().Lookup("server") == nil {
+			return fmt.Errorf("%w\nThis command does not work through DEEDLOG_SERVER; run it on the server's host", err)
+		}
+		return fmt.Errorf("%w\nRun `%s` to make one, or name its folder with --dir or DEEDLOG_DIR", err, c.suggest("init"))
+	}
+	if err != nil {
+		return err
+	}
+	c.ledger = l
+	return c.useTenant(c.tenant)
+}
+
+// useTenant makes a tenant of the open ledger the command's.
+func (c *call) useTenant(name string) error {
+	t, err := c.ledger.Tenant(name, ledger.Host())
+	if err != nil {
+		return err
+	}
+	c.tenant = name
+	c.local = t
+	c.to = localTarget{t}
 	return nil
 }
 

@@ -42,7 +42,7 @@ salts that tie it to the ledger. The content comes from the original transcript
 			if len(originals) > 0 {
 				opts.Originals = importer.Originals(originals, importer.Options{LedgerDir: c.dir, Progress: bar.Set})
 			}
-			ev, err := c.to.Run(id).Disclose(c.ctx, opts)
+			ev, err := c.to.Disclose(c.ctx, id, opts)
 			bar.Close()
 			if err == nil {
 				err = file.emit(c, "disclosure", ev, 0o600)

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger/erase"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -43,7 +43,7 @@ It ends by rewriting the database, during which writers wait.`,
   deedlog erase --run 12 --reason leaked-secret
   deedlog erase --older-than 400d --skip-held`,
 		Args: noArgs,
-		RunE: g.withLedger(func(c *call) error { return erase(c, opts) }),
+		RunE: g.withLedger(func(c *call) error { return runErasure(c, opts) }),
 	}
 	scopeFlags(cmd, &opts.Scope)
 	flags := cmd.Flags()
@@ -103,13 +103,13 @@ var unreached = []string{
 	"tables of your own in the ledger's database",
 }
 
-func erase(c *call, opts record.EraseOptions) error {
+func runErasure(c *call, opts record.EraseOptions) error {
 	if opts.Mentions && opts.Person == "" {
 		return usage(errors.New("--mentions needs --person"))
 	}
 	bar := command.NewBar(c.cmd, "Searching")
 	opts.Progress = bar.Set
-	erased, err := c.ledger.Erase(c.ctx, c.tenant, opts)
+	erased, err := erase.Erase(c.ctx, c.local, opts)
 	bar.Close()
 	text := erasedText(erased, c.tenant, opts.DryRun)
 	switch {
@@ -145,7 +145,7 @@ func erase(c *call, opts record.EraseOptions) error {
 }
 
 func (c *call) warnUnscrubbed() {
-	if pending, _ := backstage.Unscrubbed(c.ledger, c.ctx); pending {
+	if pending, _ := erase.NeedsScrub(c.ctx, c.ledger); pending {
 		c.say("Warning: erased bytes stay in the ledger's files until you run `%s`.", c.suggest("scrub"))
 	}
 }
@@ -183,7 +183,7 @@ func (g *globals) scrubCommand() *cobra.Command {
 erase --defer-scrub or a crash. Writers wait meanwhile.`,
 		Args: noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			scrubbed, err := c.ledger.Scrub(c.ctx)
+			scrubbed, err := erase.Scrub(c.ctx, c.ledger)
 			if err != nil {
 				return err
 			}

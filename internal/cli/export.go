@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/record"
@@ -51,7 +50,7 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 			if err != nil {
 				return err
 			}
-			return export(c, c.args[0], opts, checkpoints)
+			return exportArchive(c, c.args[0], opts, checkpoints)
 		}),
 	}
 	flags := cmd.Flags()
@@ -80,13 +79,13 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 	return cmd
 }
 
-func export(c *call, path string, opts record.ExportOptions, checkpointFiles []string) (err error) {
+func exportArchive(c *call, path string, opts record.ExportOptions, checkpointFiles []string) (err error) {
 	var tenants []string
 	var retired map[string]string
 	if c.ledger != nil {
 		if tenants, err = c.ledger.Tenants(c.ctx); err != nil {
 			return err
-		} else if retired, err = backstage.Successors(c.ledger, c.ctx); err != nil {
+		} else if retired, err = c.ledger.Successors(c.ctx); err != nil {
 			return err
 		}
 	}

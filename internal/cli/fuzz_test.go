@@ -5,21 +5,20 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
-	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 )
 
 // A line that passed and was then refused would take the lines of its commit with it.
 func FuzzAppendedLine(f *testing.F) {
-	ledger := scratch.Ledgers(f)
+	tenant := scratch.Tenants(f)
 	fuzzing.JSON(f, []string{
 		`{"actor":"ci","actor_kind":"system","action":"deploy","target_kind":"session","target_id":"s","meta":{"n":[1e20,-0.0]},"payload_hash":"` + strings.Repeat("ab", 32) + `"}`,
 	}, func(t *testing.T, line []byte) {
-		if event, err := parseEvent(usertext.Line{Text: line}, caller.Request{}); err == nil {
-			_, err := ledger(t).Append(t.Context(), "default", event)
+		if event, err := parseEvent(usertext.Line{Text: line}, ""); err == nil {
+			_, err := tenant(t).Append(t.Context(), event)
 			OK(t, err)
 		}
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger/erase"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -31,7 +32,7 @@ func (g *globals) holdPlaceCommand() *cobra.Command {
 			if all == (scope != record.Scope{}) {
 				return usage(errors.New("say what to hold: --run, --session or --person, or else --all"))
 			}
-			id, err := c.ledger.PlaceHold(c.ctx, c.tenant, scope, note)
+			id, err := erase.PlaceHold(c.ctx, c.local, scope, note)
 			if err != nil {
 				return err
 			}
@@ -50,7 +51,7 @@ func (g *globals) holdPlaceCommand() *cobra.Command {
 
 // sayCoverage keeps a misspelled name from passing for a hold on something.
 func sayCoverage(c *call, scope record.Scope) {
-	plan, err := c.ledger.Erase(c.ctx, c.tenant, record.EraseOptions{Scope: scope, Mentions: scope.Person != "", DryRun: true, SkipHeld: true})
+	plan, err := erase.Erase(c.ctx, c.local, record.EraseOptions{Scope: scope, Mentions: scope.Person != "", DryRun: true, SkipHeld: true})
 	switch {
 	case err != nil:
 		c.say("Warning: it may cover no event so far: %v", err)
@@ -91,7 +92,7 @@ func (g *globals) holdLiftCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			lifted, err := c.ledger.LiftHold(c.ctx, c.tenant, id, note)
+			lifted, err := erase.LiftHold(c.ctx, c.local, id, note)
 			if err != nil {
 				return err
 			}
@@ -124,6 +125,6 @@ func (g *globals) holdListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List holds, lifted ones too",
 		Args:  noArgs,
-		RunE:  g.withLedger(func(c *call) error { return holds.print(c, each(c.ledger.Holds(c.ctx, c.tenant))) }),
+		RunE:  g.withLedger(func(c *call) error { return holds.print(c, each(erase.Holds(c.ctx, c.local))) }),
 	}
 }

@@ -17,10 +17,11 @@ import (
 	"golang.org/x/term"
 
 	"github.com/deedlog/deedlog/client"
-	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/cli/hint"
 	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
+	"github.com/deedlog/deedlog/internal/ledger/upkeep"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 )
@@ -74,7 +75,7 @@ func (c *call) checkpointIfDue(ctx context.Context) {
 	if deadline, limited := ctx.Deadline(); limited && time.Until(deadline) < 2*time.Second {
 		return
 	}
-	_ = backstage.CheckpointIfDue(c.ledger, ctx, c.tenant)
+	_ = upkeep.CheckpointIfDue(ctx, c.local)
 }
 
 func (g *globals) hookCommand() *cobra.Command {
@@ -203,7 +204,7 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 	case gates.Load():
 		return h.block(err)
 	}
-	reason := fmt.Errorf("the hook failed, and blocks nothing: %s\nRun `deedlog doctor` to see what is wrong", err.Error())
+	reason := fmt.Errorf("the hook failed, and blocks nothing: %s\nRun `deedlog doctor` to see what is wrong", hint.Text(err))
 	return command.Exit(command.Failed, reason)
 }
 
@@ -211,7 +212,7 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 func (h hookRun) block(cause error) error {
 	// The cause is not wrapped, so that it is not reworded on the way out.
 	reason := fmt.Errorf("this tool call is blocked, because it could not be recorded: %s\n"+
-		"The user can run `deedlog doctor` to see what is wrong, or `deedlog hook uninstall` to stop recording", cause.Error())
+		"The user can run `deedlog doctor` to see what is wrong, or `deedlog hook uninstall` to stop recording", hint.Text(cause))
 	if blocking := h.agent.Blocking(); blocking != hookconfig.ByExitCode {
 		_, err := fmt.Printf("%s\n", h.agent.Denial("deedlog: "+reason.Error()))
 		if err == nil && blocking == hookconfig.ByDenial {

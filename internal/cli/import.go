@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest/importer"
@@ -37,7 +36,7 @@ Importing again adds only what is new, and records that a transcript was edited 
 			}
 			vaultOn := false
 			if c.ledger != nil {
-				recipients, err := backstage.VaultRecipients(c.ledger, c.ctx)
+				recipients, err := c.ledger.VaultRecipients()
 				if err != nil {
 					return err
 				}
@@ -65,7 +64,7 @@ Importing again adds only what is new, and records that a transcript was edited 
 				c.say("Warning: --user names only new steps, and there were none.")
 			}
 			if vaultOn {
-				if info, err := c.ledger.Vault(c.ctx, c.tenant); err == nil {
+				if info, err := c.local.Vault(c.ctx); err == nil {
 					c.say("The vault has the content of %s.", usertext.Count(info.Steps, "step", "steps"))
 				}
 			}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
 )
 
 func (g *globals) initCommand() *cobra.Command {
@@ -35,18 +35,18 @@ func (g *globals) initCommand() *cobra.Command {
 				}
 				return fmt.Errorf("no ledger was made: %w\n%s", initErr, next)
 			}
-			ledger, err := deedlog.Open(c.ctx, c.dir, deedlog.Options{Postgres: c.db})
+			l, err := ledger.Open(c.ctx, c.dir, ledger.Options{Postgres: c.db})
 			if err != nil {
 				return fmt.Errorf("%s holds a keys folder or a database already, and was left as it is: %w\nChoose another folder with --dir", c.dir, err)
 			}
-			defer ledger.Close()
+			defer l.Close()
 			if initErr != nil {
-				return fmt.Errorf("%s already holds the ledger %s, which was left as it is\nRecord to it with `%s`, or choose another folder with --dir", c.dir, ledger.Name(), c.suggest("import PATH"))
+				return fmt.Errorf("%s already holds the ledger %s, which was left as it is\nRecord to it with `%s`, or choose another folder with --dir", c.dir, l.Name(), c.suggest("import PATH"))
 			}
-			if err := ledger.SetVault(c.ctx, recipients...); err != nil {
+			if err := l.SetVault(recipients...); err != nil {
 				return fmt.Errorf("the ledger was made, but its vault is off: %w", err)
 			}
-			err = c.result(map[string]any{"ledger": ledger.Name(), "dir": c.dir, "vault": len(recipients) > 0}, "Made the ledger %s in %s.", ledger.Name(), c.dir)
+			err = c.result(map[string]any{"ledger": l.Name(), "dir": c.dir, "vault": len(recipients) > 0}, "Made the ledger %s in %s.", l.Name(), c.dir)
 			c.say("That folder holds the private keys: keep it from the agents, and back it up as a whole.")
 			if len(recipients) > 0 {
 				c.say("The vault is on: prompts, commands and outputs are kept, and only a recipient's secret key opens them.")
@@ -69,7 +69,7 @@ func (g *globals) initCommand() *cobra.Command {
 
 func (c *call) create(name string) error {
 	if c.db != "" {
-		return deedlog.InitPostgres(c.ctx, c.dir, name, c.db)
+		return ledger.InitPostgres(c.ctx, c.dir, name, c.db)
 	}
-	return deedlog.Init(c.ctx, c.dir, name)
+	return ledger.Init(c.ctx, c.dir, name)
 }

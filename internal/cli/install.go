@@ -110,7 +110,7 @@ func ledgerArgs(c *call, scope string, dryRun bool) ([]string, error) {
 	if err := c.open(); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(c.ledger.Probe(c.ctx, c.tenant), c.ledger.Close()); err != nil {
+	if err := errors.Join(c.local.Probe(c.ctx), c.ledger.Close()); err != nil {
 		return nil, fmt.Errorf("no hook was installed, because it would block every tool call: %w", err)
 	}
 	dir, err := filepath.Abs(c.dir)

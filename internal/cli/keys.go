@@ -7,10 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/ledger/rekey"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -42,7 +43,7 @@ func (g *globals) trustCommand() *cobra.Command {
 
 func (c *call) trust(onlyTenant bool) (text []byte, trust *format.Trust, fingerprint format.Hash, err error) {
 	if onlyTenant && c.ledger != nil {
-		text, err = c.ledger.TenantTrust(c.ctx, c.tenant)
+		text, err = c.local.Trust(c.ctx)
 	} else {
 		text, err = c.to.Trust(c.ctx)
 	}
@@ -54,9 +55,9 @@ func (c *call) trust(onlyTenant bool) (text []byte, trust *format.Trust, fingerp
 
 func (g *globals) keysCommand() *cobra.Command {
 	return parent("keys", "Manage the ledger's keys", g.keysListCommand(), g.keysLogCommand(), g.keysRotateCommand(),
-		g.keyChangeCommand("add", "Add a key that signs every later checkpoint or seal", "Added the %s key %s.", (*deedlog.Ledger).AddKey),
-		g.keyChangeCommand("replace", "Retire a checkpoint or seal key, and add a new one in its place", "The new %s key is %s.", (*deedlog.Ledger).ReplaceKey),
-		g.keyChangeCommand("retire", "Stop using a checkpoint or seal key, and delete it", "Retired the %s key %s.", (*deedlog.Ledger).RetireKey),
+		g.keyChangeCommand("add", "Add a key that signs every later checkpoint or seal", "Added the %s key %s.", rekey.Add),
+		g.keyChangeCommand("replace", "Retire a checkpoint or seal key, and add a new one in its place", "The new %s key is %s.", rekey.Replace),
+		g.keyChangeCommand("retire", "Stop using a checkpoint or seal key, and delete it", "Retired the %s key %s.", rekey.Retire),
 		g.keysRevokeCommand())
 }
 
@@ -80,7 +81,7 @@ func (g *globals) keysListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the keys that the trust file has",
 		Args:  noArgs,
-		RunE:  g.withLedger(func(c *call) error { return keys.print(c, each(c.ledger.Keys(c.ctx))) }),
+		RunE:  g.withLedger(func(c *call) error { return keys.print(c, each(c.ledger.Keys())) }),
 	}
 }
 
@@ -90,7 +91,7 @@ func (g *globals) keysLogCommand() *cobra.Command {
 		Short: "Print the tenant's log key, as witnesses and other C2SP tools take it",
 		Args:  noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			key, err := c.ledger.LogKey(c.ctx, c.tenant)
+			key, err := c.local.Log().VerifierKey()
 			if err != nil {
 				return err
 			}
@@ -99,7 +100,9 @@ func (g *globals) keysLogCommand() *cobra.Command {
 	}
 }
 
-func (g *globals) keyChangeCommand(verb, short, done string, change func(*deedlog.Ledger, context.Context, string, string) (string, error)) *cobra.Command {
+type keyChange func(ctx context.Context, l *ledger.Ledger, role, algorithm string) (id string, err error)
+
+func (g *globals) keyChangeCommand(verb, short, done string, change keyChange) *cobra.Command {
 	algorithms := strings.Join(format.Algorithms, ", ")
 	return &cobra.Command{
 		Use:   verb + " (checkpoint | seal) (ALGORITHM | URI)",
@@ -123,7 +126,7 @@ The trust file requires each checkpoint key in use that is ML-DSA or has a URI.`
 			if err := keyring.CheckChange(role, algorithm); err != nil {
 				return usage(err)
 			}
-			id, err := change(c.ledger, c.ctx, role, algorithm)
+			id, err := change(c.ctx, c.ledger, role, algorithm)
 			if err != nil {
 				return err
 			}
@@ -153,7 +156,7 @@ func (g *globals) keysRotateCommand() *cobra.Command {
 meanwhile. If a rotation was interrupted, this finishes it.`,
 		Args: noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			if err := c.ledger.RotateKey(c.ctx); err != nil {
+			if err := rekey.Rotate(c.ctx, c.ledger); err != nil {
 				return err
 			}
 			_, trust, fingerprint, err := c.trust(false)
@@ -185,9 +188,9 @@ ones. A single key is named as in keys list, and must have been replaced.`,
 			case all == (len(ids) > 0):
 				return usage(errors.New("give --all if the key folder was copied, or else name keys as `deedlog keys list` does"))
 			case all:
-				ids, err = c.ledger.RevokeAllKeys(c.ctx)
+				ids, err = rekey.RevokeAll(c.ctx, c.ledger)
 			default:
-				err = c.ledger.RevokeKeys(c.ctx, ids...)
+				err = rekey.Revoke(c.ctx, c.ledger, ids...)
 			}
 			if err != nil {
 				return err

@@ -16,6 +16,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/report"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger/export"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -64,7 +65,7 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 				s, err = d.writePackage(c, archive, opts.Period, interim, dir, ssp)
 				return err
 			}
-			p, err := c.ledger.Package(c.ctx, c.tenant, path, opts)
+			p, err := export.Package(c.ctx, c.local, path, opts)
 			bar.Close()
 			if err != nil {
 				return err

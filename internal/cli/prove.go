@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
@@ -91,7 +90,9 @@ func proveConsistency(c *call, from, to string, file *evidenceFlags) error {
 			held = append(held, shellQuote(name))
 		}
 		if !c.tenantNamed && c.ledger != nil {
-			c.tenant, c.to = note.Tenant(), access.Local(c.ledger, note.Tenant())
+			if err := c.useTenant(note.Tenant()); err != nil {
+				return err
+			}
 		}
 	}
 	ev, err := c.to.ProveConsistency(c.ctx, min(sizes[0], sizes[1]), max(sizes[0], sizes[1]), notes...)

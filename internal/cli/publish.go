@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/ledger/export"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -21,7 +22,7 @@ add what is new.`,
 		Args:    command.Args(1, 1, "the folder or s3://BUCKET/PREFIX to publish to"),
 		RunE: g.withLedger(func(c *call) error {
 			bar := command.NewBar(c.cmd, "Publishing")
-			p, err := c.ledger.Publish(c.ctx, c.tenant, c.args[0], record.PublishOptions{Progress: bar.Set})
+			p, err := export.Publish(c.ctx, c.local, c.args[0], record.PublishOptions{Progress: bar.Set})
 			if bar.Close(); err != nil {
 				return err
 			}

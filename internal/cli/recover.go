@@ -10,8 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/recovery"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
 )
@@ -82,7 +83,7 @@ func (c *call) rebuildLostKeys(opts record.RecoverOptions) error {
 	if !opts.LostKey || opts.Trust == nil || !hasDatabase || exists(filepath.Join(c.dir, "keys")) {
 		return nil
 	}
-	if err := deedlog.RebuildKeys(c.ctx, c.dir, opts.Trust, deedlog.Options{Postgres: c.db}); err != nil {
+	if err := recovery.RebuildKeys(c.ctx, c.dir, opts.Trust, ledger.Options{Postgres: c.db}); err != nil {
 		return err
 	}
 	c.say("Made a new key folder from the trust file. No earlier token works with it.")
@@ -93,7 +94,7 @@ func (c *call) rebuildLostKeys(opts record.RecoverOptions) error {
 func runRecovery(c *call, opts record.RecoverOptions, unreadable error) error {
 	bar := command.NewBar(c.cmd, "Recovering")
 	opts.Progress = bar.Set
-	done, err := c.ledger.Recover(c.ctx, opts)
+	done, err := recovery.Recover(c.ctx, c.ledger, opts)
 	bar.Close()
 	c.warn(done.Warnings)
 	if errkind.Of(err) == errkind.Invalid {

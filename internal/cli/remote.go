@@ -21,9 +21,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/client"
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ingest/importer"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
@@ -171,7 +171,7 @@ func (c *call) connect() error {
 	if err != nil {
 		return err
 	}
-	c.to = access.Remote(c.client)
+	c.to = remoteTarget{importer.Server{Client: c.client}}
 	c.bearer = token
 	return nil
 }

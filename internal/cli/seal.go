@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/upkeep"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
@@ -43,7 +44,7 @@ func (g *globals) sealCommand() *cobra.Command {
 }
 
 func seal(c *call, id uint64) error {
-	receipt, err := c.to.Run(id).Seal(c.ctx, "closed")
+	receipt, err := c.to.Seal(c.ctx, id, "closed")
 	if err != nil {
 		return err
 	}
@@ -75,32 +76,36 @@ func sealAll(c *call) error {
 }
 
 // sealIdle seals the idle runs of the live sources, in the given tenants or else in all.
-func sealIdle(c *call, tenants []string, idle time.Duration) (err error) {
+func sealIdle(c *call, named []string, idle time.Duration) error {
 	if idle < 0 {
 		return usage(errors.New("--idle must not be negative"))
 	}
-	if len(tenants) == 0 {
-		if tenants, err = c.ledger.Tenants(c.ctx); err != nil {
-			return err
-		}
-	}
-	retired, err := backstage.Successors(c.ledger, c.ctx)
+	tenants, err := c.ledger.LiveTenants(c.ctx)
 	if err != nil {
 		return err
 	}
 	sealed, open := 0, 0
-	for _, tenant := range slices.DeleteFunc(slices.Clone(tenants), func(t string) bool { return retired[t] != "" }) {
+	for _, name := range tenants {
+		if len(named) > 0 && !slices.Contains(named, name) {
+			continue
+		}
+		t, err := c.ledger.Tenant(name, ledger.Host())
+		if err != nil {
+			return err
+		}
 		for _, source := range source.Live() {
-			runs, err := c.ledger.SealIdle(c.ctx, tenant, source, idle)
-			if sealed += len(runs); err != nil {
+			runs, err := upkeep.SealIdle(c.ctx, t, source, idle)
+			sealed += len(runs)
+			if err != nil {
 				// What is sound can still be handed over, and the export says if it cannot.
 				c.say("Warning: idle runs of %s stay open: %v", source, err)
 				continue
 			}
-			for _, err := range c.ledger.Runs(c.ctx, tenant, record.RunFilter{Source: source, OpenOnly: true}) {
-				if open++; err != nil {
+			for _, err := range t.Runs(c.ctx, record.RunFilter{Source: source, OpenOnly: true}) {
+				if err != nil {
 					return err
 				}
+				open++
 			}
 		}
 	}

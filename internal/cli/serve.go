@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/doctor"
+	"github.com/deedlog/deedlog/internal/cli/hint"
 	"github.com/deedlog/deedlog/internal/server"
 )
 
@@ -69,7 +69,7 @@ func (f *serveFlags) finish(c *call) error {
 	case f.MaxRequests < 1, min(f.CheckpointInterval, f.AnchorInterval, f.Grace, f.TraceIdle, f.Idle, f.Abandoned) <= 0:
 		return errors.New("--max-requests and every time must be more than 0")
 	}
-	f.Log = slog.New(slog.NewJSONHandler(c.cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+	f.Log = slog.New(slog.NewJSONHandler(c.cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level, ReplaceAttr: withHints}))
 	if err := f.listening.finish(f.Log); err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (f *serveFlags) finish(c *call) error {
 }
 
 func runServer(c *call, f serveFlags) error {
-	if err := backstage.Ping(c.ledger, c.ctx); err != nil {
+	if err := c.ledger.Ping(c.ctx); err != nil {
 		return err
 	}
 	listener, url, err := f.listening.open(c.ctx)
@@ -98,4 +98,12 @@ func runServer(c *call, f serveFlags) error {
 	}
 	f.Log.Info("listening", "url", url, "ledger", c.ledger.Name())
 	return server.Serve(c.ctx, listener, c.ledger, f.Config)
+}
+
+// withHints words an error in the server's log as a command would.
+func withHints(_ []string, attr slog.Attr) slog.Attr {
+	if err, isError := attr.Value.Any().(error); isError {
+		return slog.String(attr.Key, hint.Text(err))
+	}
+	return attr
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/ledger/upkeep"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -73,13 +73,13 @@ func closeSession(c *call, session string) error {
 	}
 	for run, err := range c.to.Runs(c.ctx, record.RunFilter{Session: session, OpenOnly: true}) {
 		if err == nil && run.Steps > 0 {
-			_, err = c.to.Run(run.ID).Seal(c.ctx, "closed")
+			_, err = c.to.Seal(c.ctx, run.ID, "closed")
 		}
 		if err != nil && !errors.Is(err, record.ErrSealed) {
 			return err
 		}
 	}
-	return access.CheckpointEnd(c.ctx, c.to)
+	return upkeep.CheckpointAtEnd(c.ctx, c.local)
 }
 
 func (g *globals) historyCommand() *cobra.Command {

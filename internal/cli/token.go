@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
@@ -81,7 +80,7 @@ func (g *globals) tokenListCommand() *cobra.Command {
 		Args:  noArgs,
 		RunE: g.withLedger(func(c *call) (err error) {
 			if c.ledger != nil {
-				if successors, err = backstage.Successors(c.ledger, c.ctx); err != nil {
+				if successors, err = c.ledger.Successors(c.ctx); err != nil {
 					return err
 				}
 			}
@@ -117,7 +116,7 @@ leaves what it has sent for others, also earlier. It cannot be undone.`,
 				return usage(errors.New("this does not work through a server; run it on that host, with --dir or --db"))
 			}
 			return c.opened(func(c *call) error {
-				info, err := c.ledger.MarkRelay(c.ctx, c.tenant, c.args[0])
+				info, err := c.local.MarkRelay(c.ctx, c.args[0])
 				if err != nil {
 					return err
 				}

@@ -95,8 +95,8 @@ func checkRecipients(lines []string) error {
 }
 
 func setVault(c *call, recipients ...string) error {
-	before, _ := c.ledger.Vault(c.ctx, c.tenant) // a damaged list is replaced like any other
-	if err := c.ledger.SetVault(c.ctx, recipients...); err != nil {
+	before, _ := c.local.Vault(c.ctx) // a damaged list is replaced like any other
+	if err := c.ledger.SetVault(recipients...); err != nil {
 		return err
 	}
 	for _, old := range before.Recipients {
@@ -108,7 +108,7 @@ func setVault(c *call, recipients ...string) error {
 }
 
 func vaultStatus(c *call) error {
-	info, err := c.ledger.Vault(c.ctx, c.tenant)
+	info, err := c.local.Vault(c.ctx)
 	if err != nil {
 		return err
 	}

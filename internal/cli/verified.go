@@ -18,6 +18,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger/recovery"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
@@ -171,7 +172,7 @@ func (c *call) whyNoEvidence(refusal error, progress func(done, total int64)) (*
 	if all, err := c.ledger.Tenants(c.ctx); err == nil && len(all) == 0 {
 		tenants = nil // a slip in a tenant's name is an error only where there are some
 	}
-	report, err := c.ledger.Check(c.ctx, record.CheckOptions{Tenants: tenants, Progress: progress})
+	report, err := recovery.Check(c.ctx, c.ledger, record.CheckOptions{Tenants: tenants, Progress: progress})
 	switch {
 	case err != nil:
 	case report.Verdict == verify.Failed:

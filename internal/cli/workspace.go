@@ -7,17 +7,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/ledger/workspace"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) workspaceCommand() *cobra.Command {
 	var recursive bool
-	remove := g.fileCommand("delete PATH", "Delete a file, a link or an empty folder", 1, func(c *call, w *deedlog.Workspace) (record.Receipt, error) {
+	remove := g.fileCommand("delete PATH", "Delete a file, a link or an empty folder", 1, func(c *call, w *workspace.Workspace) (record.Receipt, error) {
 		if recursive {
 			return w.DeleteAll(c.ctx, c.args[0])
 		}
@@ -25,7 +25,7 @@ func (g *globals) workspaceCommand() *cobra.Command {
 	})
 	remove.Flags().BoolVarP(&recursive, "recursive", "r", false, "also a folder with all that is in it")
 	return parent("workspace", "Change files below a folder, each change recorded before it is made",
-		g.fileCommand("write PATH", "Write stdin to a file", 1, func(c *call, w *deedlog.Workspace) (record.Receipt, error) {
+		g.fileCommand("write PATH", "Write stdin to a file", 1, func(c *call, w *workspace.Workspace) (record.Receipt, error) {
 			data, err := io.ReadAll(io.LimitReader(c.cmd.InOrStdin(), source.MaxLine+1))
 			if len(data) > source.MaxLine {
 				err = errors.New("stdin is over the limit of 256 MiB, so nothing was written")
@@ -35,16 +35,16 @@ func (g *globals) workspaceCommand() *cobra.Command {
 			}
 			return w.Write(c.ctx, c.args[0], data)
 		}),
-		g.fileCommand("mkdir PATH", "Make a folder, and those above it", 1, func(c *call, w *deedlog.Workspace) (record.Receipt, error) {
+		g.fileCommand("mkdir PATH", "Make a folder, and those above it", 1, func(c *call, w *workspace.Workspace) (record.Receipt, error) {
 			return w.Mkdir(c.ctx, c.args[0])
 		}),
-		g.fileCommand("move FROM TO", "Rename a file or a folder", 2, func(c *call, w *deedlog.Workspace) (record.Receipt, error) {
+		g.fileCommand("move FROM TO", "Rename a file or a folder", 2, func(c *call, w *workspace.Workspace) (record.Receipt, error) {
 			return w.Move(c.ctx, c.args[0], c.args[1])
 		}),
 		remove)
 }
 
-func (g *globals) fileCommand(use, short string, paths int, change func(*call, *deedlog.Workspace) (record.Receipt, error)) *cobra.Command {
+func (g *globals) fileCommand(use, short string, paths int, change func(*call, *workspace.Workspace) (record.Receipt, error)) *cobra.Command {
 	var root string
 	var opts record.WorkspaceOptions
 	cmd := &cobra.Command{
@@ -53,7 +53,7 @@ func (g *globals) fileCommand(use, short string, paths int, change func(*call, *
 		Args:  command.Args(paths, paths, "each path, relative to the root, as in `"+use+"`"),
 		RunE: g.withLedger(func(c *call) error {
 			opts.User, opts.Host = ingest.Here()
-			w, err := c.ledger.OpenWorkspace(c.tenant, root, opts)
+			w, err := workspace.Open(c.local, root, opts)
 			if err != nil {
 				return usage(fmt.Errorf("the workspace cannot be opened: %w", err))
 			}

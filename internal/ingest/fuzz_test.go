@@ -14,16 +14,16 @@ import (
 	"github.com/deedlog/deedlog/internal/source/mcp"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
-	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 )
 
 // observer returns a function that has a ledger take an observation.
 func observer(f *testing.F) func(*testing.T, source.Observation) {
-	ledger := scratch.Ledgers(f)
+	tenant := scratch.Tenants(f)
 	return func(t *testing.T, o source.Observation) {
 		opts, seen := Observation(o, "ana", "host")
-		OK(t, ledger(t).Observe(t.Context(), "default", opts, seen))
+		OK(t, tenant(t).Observe(t.Context(), opts, seen))
 	}
 }
 

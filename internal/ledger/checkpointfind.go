@@ -1,105 +1,90 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
-	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/ledger/keyring"
-	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
 )
 
-// A checkpoint is a signed note that the event at seq holds.
-type checkpoint struct {
-	format.Checkpoint
-	note string
-	seq  uint64
-	at   time.Time
-	// warnings are of witnesses that have just been asked for it, and did not cosign.
-	warnings []string
-}
-
-func recordedCheckpoint(note *format.Note, row *store.Row) *checkpoint {
-	return &checkpoint{Checkpoint: note.Checkpoint, note: note.Text, seq: row.Seq, at: storedTime(row.OccurredAt)}
-}
-
-// signedTree returns the largest state of a tenant's log that any host has signed.
-func (l *Ledger) signedTree(ctx context.Context, tenant string, want uint64) (merkle.Frontier, error) {
-	if r, _ := l.retirement(ctx, tenant); r != nil {
-		return l.lastTree(ctx, r)
+// newest returns the newest recorded checkpoint if the mark extends it and every key in use has
+// signed it, or nil. If another host has signed a later one, it needs the mark's lock to catch up.
+func (s *signing) newest(ctx context.Context) (*Checkpoint, error) {
+	row, err := s.Ledger.Store.NewestCheckpoint(ctx, s.Tenant)
+	if err != nil || row == nil {
+		return nil, err
 	}
-	mark, err := l.checkedMark(ctx, tenant)
-	if err != nil || mark.Tree.Size() >= want {
+	_, note, malformed := format.ParseCheckpointMeta(row.Meta)
+	isOurs := malformed == nil && note.Origin == s.Origin() && s.keys.allSigned(note)
+	if !isOurs {
+		return nil, nil
+	}
+	if note.Size > s.mark.Tree.Size() {
+		if !s.markIsLocked {
+			return nil, nil
+		}
+		if err := s.moveMarkTo(ctx, note.Checkpoint); err != nil {
+			return nil, err
+		}
+	}
+	tree := s.mark.Tree
+	if note.Size < tree.Size() { // as while a KMS is down
+		tree, _, err = s.Prefix(ctx, note.Size, s.CheckpointOf(tree))
+		if err != nil {
+			return nil, err
+		}
+	}
+	if note.Root != tree.Root() {
+		return nil, nil
+	}
+	return CheckpointIn(row, note), nil
+}
+
+// moveMarkTo verifies the events up to another host's checkpoint, and stores the mark there.
+func (s *signing) moveMarkTo(ctx context.Context, theirs format.Checkpoint) error {
+	reached, err := s.nextMark(ctx, s.mark, theirs.Size, nil)
+	if err != nil {
+		return err
+	}
+	if s.CheckpointOf(reached.Tree) != theirs {
+		return s.ErrBadTree()
+	}
+	if err := s.Ledger.Keyring.SetMark(s.Tenant, reached); err != nil {
+		return err
+	}
+	s.mark = reached
+	return nil
+}
+
+// SignedTree returns the largest state of the log that any host has signed. It looks no further
+// than this host's mark if that has wanted events.
+func (g Log) SignedTree(ctx context.Context, wanted uint64) (merkle.Frontier, error) {
+	if r, _ := g.Retirement(ctx); r != nil {
+		return r.lastTree(ctx)
+	}
+	mark, err := g.checkedMark(ctx)
+	if err != nil || mark.Tree.Size() >= wanted {
 		return mark.Tree, err
 	}
-	unlock, err := l.keys.LockMark(ctx, tenant)
+	s := &signing{Log: g}
+	unlock, err := s.lockMark(ctx)
 	if err != nil {
 		return mark.Tree, err
 	}
 	defer unlock()
-	mark, markErr := l.checkedMark(ctx, tenant)
-	keys, err := l.checkpointKeys()
-	if err = cmp.Or(markErr, err); err == nil {
-		_, err = l.newestCheckpoint(ctx, tenant, &mark, keys, true)
-	}
-	return mark.Tree, err
+	_, err = s.newest(ctx)
+	return s.mark.Tree, err
 }
 
-// newestCheckpointSize is the database's word, and 0 if it has no checkpoint.
-func (l *Ledger) newestCheckpointSize(ctx context.Context, tenant string) (uint64, error) {
-	row, err := l.store.NewestCheckpoint(ctx, tenant)
+// NewestCheckpointSize is the database's word, and 0 if it has no checkpoint.
+func (g Log) NewestCheckpointSize(ctx context.Context) (uint64, error) {
+	row, err := g.Ledger.Store.NewestCheckpoint(ctx, g.Tenant)
 	if err != nil || row == nil {
 		return 0, err
 	}
 	_, note, err := format.ParseCheckpointMeta(row.Meta)
 	if err != nil {
-		return 0, damage("the checkpoint is not used", hashMismatch(&row.Event))
+		return 0, Damage("the checkpoint is not used", HashMismatch(&row.Event))
 	}
 	return note.Size, nil
-}
-
-func (l *Ledger) checkpointOf(tenant string, mark keyring.Mark) format.Checkpoint {
-	return format.Checkpoint{Origin: format.Origin(l.name, tenant), Size: mark.Tree.Size(), Root: mark.Tree.Root()}
-}
-
-// newestCheckpoint returns the newest recorded checkpoint if the mark extends it,
-// and it is signed by all of keys, or nil. Where another host has signed a later
-// one, and the mark is locked, it first verifies the events up to that, and moves the mark there.
-func (l *Ledger) newestCheckpoint(ctx context.Context, tenant string, mark *keyring.Mark, keys signers, locked bool) (*checkpoint, error) {
-	row, err := l.store.NewestCheckpoint(ctx, tenant)
-	if err != nil || row == nil {
-		return nil, err
-	}
-	_, note, err := format.ParseCheckpointMeta(row.Meta)
-	if ours := err == nil && note.Origin == format.Origin(l.name, tenant) && keys.signed(note); !ours || note.Size > mark.Tree.Size() && !locked {
-		return nil, nil
-	}
-	if note.Size > mark.Tree.Size() {
-		reached, err := l.verifySince(ctx, tenant, *mark, note.Size, nil)
-		if err == nil && note.Checkpoint != l.checkpointOf(tenant, reached) {
-			err = errBadTree(tenant)
-		}
-		if err == nil {
-			err = l.keys.SetMark(tenant, reached)
-		}
-		if err != nil {
-			return nil, err
-		}
-		*mark = reached
-	}
-	// The mark is ahead of it while a KMS is down.
-	root := mark.Tree.Root()
-	if note.Size < mark.Tree.Size() {
-		earlier, _, err := l.prefix(ctx, tenant, note.Size, l.checkpointOf(tenant, *mark))
-		if err != nil {
-			return nil, err
-		}
-		root = earlier.Root()
-	}
-	if note.Root != root {
-		return nil, nil
-	}
-	return recordedCheckpoint(note, row), nil
 }

@@ -2,63 +2,63 @@ package ledger
 
 import (
 	"context"
-	"errors"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/deedlog/deedlog/internal/caller"
-	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
-// write is the way into the group commit.
-func (l *Ledger) write(ctx context.Context, tenant string, op func(*store.Tx) error) error {
-	if err := errors.Join(format.CheckName("tenant", tenant), l.mayWrite(ctx)); err != nil {
-		return err
+// commit runs op in the group commit, for the tenant's caller. With an idempotency key the
+// result is stored as JSON, so T keeps its form across releases.
+func commit[T any](ctx context.Context, t *Tenant, needs store.Needs, op func(*store.Tx) (T, error)) (T, error) {
+	var none, result T
+	if err := t.ledger.MayWrite(ctx); err != nil {
+		return none, err
 	}
-	return l.store.Write(ctx, tenant, op)
-}
-
-// commit is write for a call that the server may make for a token. The token is
-// checked under the lock, so that none of its events follows its revocation. With an
-// idempotency key the result is stored as JSON, so T keeps its form across releases.
-func commit[T any](ctx context.Context, l *Ledger, tenant string, needs store.Needs, op func(*store.Tx) (T, error)) (result T, err error) {
-	by := caller.From(ctx)
-	allowed := func(tx *store.Tx) (err error) {
-		if by.Token != "" {
-			if revoked, err := tx.Revoked(by.Token); err != nil {
-				return err
-			} else if revoked {
-				return errRevoked(by.Token)
-			}
-		}
-		if by.Refusal != nil {
-			return by.Refusal
+	run := func(tx *store.Tx) (err error) {
+		if err := t.admit(tx); err != nil {
+			return err
 		}
 		result, err = op(tx)
 		return err
 	}
-	if err := errors.Join(format.CheckName("tenant", tenant), l.mayWrite(ctx)); err != nil {
-		return result, err
+	if t.request.Key == "" {
+		if err := t.ledger.Store.WriteNeeding(ctx, t.name, needs, run); err != nil {
+			return none, err
+		}
+		return result, nil
 	}
-	if by.Key == "" {
-		err = l.store.WriteNeeding(ctx, tenant, needs, allowed)
-	} else {
-		var reply []byte
-		ran := false
-		reply, err = l.store.WriteOnce(ctx, tenant, store.Once{Token: by.Token, Key: by.Key, Request: by.Digest}, needs, func(tx *store.Tx) ([]byte, error) {
-			ran = true
-			if err := allowed(tx); err != nil {
-				return nil, err
-			}
-			return json.Marshal(result)
-		})
-		if err == nil && !ran {
-			err = json.Unmarshal(reply, &result)
+
+	isRepeat := true
+	once := store.Once{Token: t.caller.token.ID, Key: t.request.Key, Request: t.request.Digest}
+	reply, err := t.ledger.Store.WriteOnce(ctx, t.name, once, needs, func(tx *store.Tx) ([]byte, error) {
+		isRepeat = false
+		if err := run(tx); err != nil {
+			return nil, err
+		}
+		return json.Marshal(result)
+	})
+	if err != nil {
+		return none, err
+	}
+	if isRepeat {
+		if err := json.Unmarshal(reply, &result); err != nil {
+			return none, err
 		}
 	}
-	if err != nil {
-		return *new(T), err
-	}
 	return result, nil
+}
+
+// admit checks the token under the lock, so that none of its events follows its revocation.
+func (t *Tenant) admit(tx *store.Tx) error {
+	if !t.caller.isHost {
+		revoked, err := tx.Revoked(t.caller.token.ID)
+		if err != nil {
+			return err
+		}
+		if revoked {
+			return errRevoked(t.caller.token.ID)
+		}
+	}
+	return t.request.Refusal
 }

@@ -6,24 +6,19 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/api/imported"
-	"github.com/deedlog/deedlog/internal/backstage/bridge"
-	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/vault"
+	"github.com/deedlog/deedlog/record"
 )
 
-func init() {
-	bridge.FindImported = (*Ledger).findImported
-	bridge.OutlineImported = (*Ledger).outlineImported
-}
-
-// findImported returns the steps that the caller has recorded under some keys.
-func (l *Ledger) findImported(ctx context.Context, tenant string, q imported.Keys) (imported.Found, error) {
-	size, err := l.Size(ctx, tenant)
+// FindImported returns the steps that the caller has recorded under some keys.
+func (t *Tenant) FindImported(ctx context.Context, q imported.Keys) (imported.Found, error) {
+	size, err := t.Size(ctx)
 	if err != nil || len(q.Keys) == 0 {
 		return imported.Found{Size: size}, err
 	}
-	seqs, err := l.seqsOfKeys(ctx, tenant, q)
+	seqs, err := t.seqsOfKeys(ctx, q)
 	if err != nil {
 		return imported.Found{}, err
 	}
@@ -32,7 +27,7 @@ func (l *Ledger) findImported(ctx context.Context, tenant string, q imported.Key
 		bySeq[seq] = imported.Step{Seq: seq}
 	}
 	for _, span := range spansOver(seqs) {
-		for row, err := range l.store.Events(ctx, tenant, store.Query{Span: span}) {
+		for row, err := range t.Log().Events(ctx, store.Query{Span: span}) {
 			if err != nil {
 				return imported.Found{}, err
 			}
@@ -49,10 +44,10 @@ func (l *Ledger) findImported(ctx context.Context, tenant string, q imported.Key
 }
 
 // seqsOfKeys looks only among the keys of the caller's own owner. It stores nothing.
-func (l *Ledger) seqsOfKeys(ctx context.Context, tenant string, q imported.Keys) ([]uint64, error) {
-	sender := caller.From(ctx).Sender()
+func (t *Tenant) seqsOfKeys(ctx context.Context, q imported.Keys) ([]uint64, error) {
+	sender := t.caller.sender()
 	of := format.RunMeta{Source: q.Source, Session: q.Session}
-	return commit(ctx, l, tenant, store.Needs{}, func(tx *store.Tx) ([]uint64, error) {
+	return commit(ctx, t, store.Needs{}, func(tx *store.Tx) ([]uint64, error) {
 		wanted := make([]store.StepKey, len(q.Keys))
 		for i, key := range q.Keys {
 			wanted[i] = store.StepKey{Key: key}
@@ -103,10 +98,10 @@ func importedStep(row *store.Row) imported.Step {
 		return found
 	}
 	found.Commitments = map[string]imported.Commitment{}
-	for role, c := range salted(step.Content, row.Salts) {
-		found.Commitments[role] = imported.Commitment{Hash: c.hash, Salt: c.salt}
+	for role, c := range vault.Salted(step.Content, row.Salts) {
+		found.Commitments[role] = imported.Commitment(c)
 	}
-	if Kind(step.Kind) != LLMCall {
+	if record.Kind(step.Kind) != record.LLMCall {
 		return found
 	}
 	found.Tokens = map[string]uint32{}
@@ -119,10 +114,10 @@ func importedStep(row *store.Row) imported.Step {
 	return found
 }
 
-// outlineImported returns a page of the steps that the caller has recorded in a session, run by run.
-func (l *Ledger) outlineImported(ctx context.Context, tenant string, q imported.Range) (imported.Outline, error) {
+// OutlineImported returns a page of the steps that the caller has recorded in a session, run by run.
+func (t *Tenant) OutlineImported(ctx context.Context, q imported.Range) (imported.Outline, error) {
 	const eventsPerPage = 10_000
-	runs, err := l.ownRuns(ctx, tenant, store.RunQuery{Source: q.Source, Session: q.Session, FromID: q.From.Run})
+	runs, err := t.ownRuns(ctx, store.RunQuery{Source: q.Source, Session: q.Session, FromID: q.From.Run})
 	if err != nil {
 		return imported.Outline{}, err
 	}
@@ -133,7 +128,7 @@ func (l *Ledger) outlineImported(ctx context.Context, tenant string, q imported.
 		if run == q.From.Run {
 			span.From = q.From.Seq
 		}
-		for row, err := range l.store.Events(ctx, tenant, store.Query{Span: span, Run: run}) {
+		for row, err := range t.Log().Events(ctx, store.Query{Span: span, Run: run}) {
 			if err != nil {
 				return imported.Outline{}, err
 			}
@@ -154,19 +149,19 @@ func (l *Ledger) outlineImported(ctx context.Context, tenant string, q imported.
 
 // ownRuns returns the ids of a session's runs that are of the caller's owner, or for a caller
 // with no token, of no token.
-func (l *Ledger) ownRuns(ctx context.Context, tenant string, q store.RunQuery) ([]uint64, error) {
+func (t *Tenant) ownRuns(ctx context.Context, q store.RunQuery) ([]uint64, error) {
 	if q.Session == "" {
 		return nil, errNoSession
 	}
-	by := caller.From(ctx)
+	by := t.caller.token
 	var ids []uint64
-	for run, err := range l.store.Runs(ctx, tenant, q) {
+	for run, err := range t.ledger.Store.Runs(ctx, t.name, q) {
 		if err != nil {
 			return nil, err
 		}
-		isOwn := run.Token() == by.Token
-		if !isOwn && run.Token() != "" && by.Token != "" {
-			token, err := l.store.Token(ctx, run.Token())
+		isOwn := run.Token() == by.ID
+		if !isOwn && run.Token() != "" && by.ID != "" {
+			token, err := t.ledger.Store.Token(ctx, run.Token())
 			if err != nil {
 				return nil, err
 			}

@@ -1,14 +1,28 @@
+// Package ledger is the core of the engine. It has three handles:
+//
+//   - A [Ledger] is the database and the key folder.
+//   - A [Tenant] is one tenant as one [Caller] may use it. It records and lists.
+//   - A [Log] is one tenant's history as the ledger itself sees it. It verifies and signs.
+//
+// A server records for a token like this:
+//
+//	token, err := l.Authenticate(ctx, text)
+//	...
+//	tenant, err := l.Tenant(token.Tenant, ledger.Bearer(token))
+//	...
+//	_, err = tenant.Append(ctx, event)
+//
+// Each other job is a package below this folder, with functions that take a handle. Package
+// deedlog documents the calls for users.
 package ledger
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,160 +30,165 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/ledger/store"
-	"github.com/deedlog/deedlog/internal/sys/durable"
 	"github.com/deedlog/deedlog/internal/sys/ospath"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A Ledger is an open ledger. It is safe for concurrent use.
 type Ledger struct {
+	Keyring keyring.Keyring
+	Store   *store.Store
+	Now     func() time.Time
+
 	name     string
-	keys     keyring.Keyring
-	store    *store.Store
-	now      func() time.Time
 	postgres bool
 
 	// marksHold is set once the database is known to extend every mark.
 	marksHold atomic.Bool
 
-	signersMu sync.Mutex
-	signers   map[format.PublicKey]format.PrivateKey
-
-	stop       context.CancelFunc
-	background sync.WaitGroup
+	eventKeysMu sync.Mutex
+	eventKeys   map[format.PublicKey]format.PrivateKey
 }
 
 // Options configures an open ledger. The zero value is valid.
 type Options struct {
-	// Postgres is the URL of the database, for a ledger that [InitPostgres] has made or
-	// [Ledger.Migrate] has moved. The folder then holds only the keys.
+	// Postgres is the URL of the database, if that is PostgreSQL.
 	Postgres string
-
-	// CheckpointInterval, if positive, is how often to sign a checkpoint for each
-	// tenant that has new events.
-	CheckpointInterval time.Duration
-	// CheckpointFailed is told when such a checkpoint fails. It is tried again
-	// at the next interval. By default the error goes to [log/slog].
-	CheckpointFailed func(error)
-
-	now func() time.Time
+	// Now is the clock; by default the system's.
+	Now func() time.Time
 }
 
-func databasePath(dir string) string       { return filepath.Join(dir, "ledger.db") }
-func keyringIn(dir string) keyring.Keyring { return keyring.Keyring(filepath.Join(dir, "keys")) }
+// DatabasePath returns where the ledger in dir has its SQLite database.
+func DatabasePath(dir string) string { return filepath.Join(dir, "ledger.db") }
 
-// Init makes a ledger and its keys in dir. The name is public and permanent, and
-// should be unique; if it is empty, Init makes one up. Where a ledger exists,
-// Init changes nothing and returns an error that wraps [fs.ErrExist].
-func Init(ctx context.Context, dir, name string) error {
-	return create(dir, name, func(dir string, public *keyring.Public) error {
-		return store.Create(ctx, databasePath(dir), public.Trust.Ledger, public.Current())
-	})
-}
-
-func create(dir, name string, database func(dir string, public *keyring.Public) error) error {
-	dir, err := ospath.Clean(dir)
-	if err != nil {
-		return err
-	}
-	if name == "" {
-		name = "ledger-" + strings.ToLower(rand.Text()[:12])
-	}
-	if err := format.CheckName("ledger", name); err != nil {
-		return err
-	}
-	if err := durable.MkdirAll(dir); err != nil {
-		return err
-	}
-	if _, err := os.Stat(databasePath(dir)); err == nil {
-		return &fs.PathError{Op: "create", Path: databasePath(dir), Err: fs.ErrExist}
-	}
-	public, err := keyringIn(dir).Create(name)
-	if err != nil {
-		return err
-	}
-	if err := database(dir, public); err != nil {
-		// These keys are this call's own and have signed nothing.
-		return errors.Join(err, os.RemoveAll(string(keyringIn(dir))))
-	}
-	return durable.SyncDir(filepath.Join(dir, ".."))
-}
+// KeyringIn returns the key folder of the ledger in dir.
+func KeyringIn(dir string) keyring.Keyring { return keyring.Keyring(filepath.Join(dir, "keys")) }
 
 // Open opens the ledger in dir. It never creates one.
 func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {
 	dir, err := ospath.Clean(dir)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrNoLedger, err)
+		return nil, fmt.Errorf("%w: %w", record.ErrNoLedger, err)
 	}
-	l := &Ledger{keys: keyringIn(dir), now: opts.now, postgres: opts.Postgres != ""}
-	if l.now == nil {
-		l.now = time.Now
+	l := &Ledger{Keyring: KeyringIn(dir), Now: opts.Now, postgres: opts.Postgres != ""}
+	if l.Now == nil {
+		l.Now = time.Now
 	}
 	public, err := readPublicKeys(dir, l.postgres)
 	if err != nil {
 		return nil, err
 	}
 	l.name = public.Trust.Ledger
-	secret, err := l.keys.Secret()
+	secret, err := l.Keyring.Secret()
 	if err != nil {
 		return nil, err
 	}
-	config := store.Config{Signer: l.signer, Secret: secret, Now: l.now, Memory: l.memory()}
-	where := databasePath(dir)
-	if opts.Postgres == "" {
-		l.store, err = store.Open(ctx, where, config)
-	} else {
+
+	config := store.Config{Signer: l.EventKey, Secret: secret, Now: l.Now, Memory: l.memory()}
+	where := DatabasePath(dir)
+	if l.postgres {
 		where = "the PostgreSQL database"
-		l.store, err = store.OpenPostgres(ctx, opts.Postgres, config)
+		l.Store, err = store.OpenPostgres(ctx, opts.Postgres, config)
+	} else {
+		l.Store, err = store.Open(ctx, where, config)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be opened: %w", where, err)
 	}
-	name, err := l.store.Name(ctx)
-	if err == nil && name != l.name {
-		err = fmt.Errorf("%s is of the ledger %q, and the keys in %s are of %q; put back the pair that belongs together", where, name, dir, l.name)
-	}
-	if err != nil {
-		return nil, errors.Join(err, l.store.Close())
-	}
-	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
-	if opts.CheckpointInterval > 0 {
-		l.background.Go(func() { l.checkpointEvery(ctx, opts.CheckpointInterval, opts.CheckpointFailed) })
+	if err := l.checkIsOnePair(ctx, where); err != nil {
+		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
 }
 
-// readPublicKeys also tells a folder with no ledger from one with half of one.
-func readPublicKeys(dir string, postgres bool) (*keyring.Public, error) {
-	public, err := keyringIn(dir).Read()
-	_, dbErr := os.Stat(databasePath(dir))
-	switch noKeys, noDB := errors.Is(err, fs.ErrNotExist), errors.Is(dbErr, fs.ErrNotExist); {
-	case noKeys && noDB && postgres:
-		return nil, fmt.Errorf("%w in %s: one in PostgreSQL also needs a copy of its keys folder there", ErrNoLedger, dir)
-	case noKeys && noDB:
-		return nil, fmt.Errorf("%w in %s", ErrNoLedger, dir)
-	case noKeys:
-		return nil, fmt.Errorf("the ledger in %s has lost its keys; restore %s from a backup\n"+
-			"If no copy is left, run `deedlog recover --lost-key --trust FILE` with the newest trust file", dir, keyringIn(dir))
-	case err != nil:
-	case keyringIn(dir).InPostgres() && !postgres && !noDB:
-		return nil, fmt.Errorf("the ledger in %s is in PostgreSQL; give the database's URL with --db or DEEDLOG_DB.\n"+
-			"If this is a backup that was given a host's keys, delete the file postgres among them", dir)
-	case keyringIn(dir).InPostgres() && !postgres:
-		return nil, fmt.Errorf("the ledger in %s is in PostgreSQL; give the database's URL with --db or DEEDLOG_DB", dir)
-	case !keyringIn(dir).InPostgres() && postgres:
-		return nil, fmt.Errorf("the ledger in %s is in SQLite; leave out --db and DEEDLOG_DB, or move it with `deedlog migrate`", dir)
-	case noDB && !postgres:
-		return nil, fmt.Errorf("the ledger in %s has lost its database; restore %s from a backup", dir, databasePath(dir))
+func (l *Ledger) checkIsOnePair(ctx context.Context, database string) error {
+	name, err := l.Store.Name(ctx)
+	if err != nil {
+		return err
 	}
-	return public, err
+	if name != l.name {
+		return fmt.Errorf("%s is of the ledger %q, and the keys in %s are of %q; put back the pair that belongs together",
+			database, name, l.Dir(), l.name)
+	}
+	return nil
+}
+
+// readPublicKeys also tells a folder with no ledger from one with half of one.
+func readPublicKeys(dir string, wantsPostgres bool) (*keyring.Public, error) {
+	keys := KeyringIn(dir)
+	public, err := keys.Read()
+	hasKeys := !errors.Is(err, fs.ErrNotExist)
+	_, statErr := os.Stat(DatabasePath(dir))
+	hasSQLite := !errors.Is(statErr, fs.ErrNotExist)
+
+	switch {
+	case !hasKeys && !hasSQLite && wantsPostgres:
+		return nil, fmt.Errorf("%w in %s: one in PostgreSQL also needs a copy of its keys folder there", record.ErrNoLedger, dir)
+	case !hasKeys && !hasSQLite:
+		return nil, fmt.Errorf("%w in %s", record.ErrNoLedger, dir)
+	case !hasKeys:
+		err := fmt.Errorf("the ledger in %s has lost its keys; restore %s from a backup", dir, keys)
+		return nil, remedy.RebuildKeys.For(err)
+	case err != nil:
+		return nil, err
+	}
+
+	switch inPostgres := keys.InPostgres(); {
+	case inPostgres && !wantsPostgres:
+		err := remedy.GiveDatabase.For(fmt.Errorf("the ledger in %s is in PostgreSQL", dir))
+		if hasSQLite {
+			err = remedy.DeletePostgresFile.For(err)
+		}
+		return nil, err
+	case !inPostgres && wantsPostgres:
+		return nil, remedy.OmitDatabase.For(fmt.Errorf("the ledger in %s is in SQLite", dir))
+	case !inPostgres && !hasSQLite:
+		return nil, fmt.Errorf("the ledger in %s has lost its database; restore %s from a backup", dir, DatabasePath(dir))
+	}
+	return public, nil
+}
+
+// OpenCopy opens a copy of this ledger in dir, to check it. The copy needs no private key, and signs nothing.
+func (l *Ledger) OpenCopy(ctx context.Context, dir string) (*Ledger, error) {
+	secret, err := l.Keyring.Secret()
+	if err != nil {
+		return nil, err
+	}
+	database, err := store.Open(ctx, DatabasePath(dir), store.Config{Secret: secret})
+	if err != nil {
+		return nil, err
+	}
+	return &Ledger{Keyring: KeyringIn(dir), Store: database, Now: l.Now, name: l.name}, nil
 }
 
 // Name returns the ledger's name.
 func (l *Ledger) Name() string { return l.name }
 
+// Dir returns the ledger's folder.
+func (l *Ledger) Dir() string { return filepath.Dir(string(l.Keyring)) }
+
 // Close waits for the writes in progress, and closes the ledger.
-func (l *Ledger) Close() error {
-	l.stop()
-	l.background.Wait()
-	return l.store.Close()
+func (l *Ledger) Close() error { return l.Store.Close() }
+
+// Tenants returns the tenants that have events, sorted.
+func (l *Ledger) Tenants(ctx context.Context) ([]string, error) { return l.Store.Tenants(ctx) }
+
+// Ping returns an error if the database does not answer or is known to be behind, or
+// if this host lacks the event key.
+func (l *Ledger) Ping(ctx context.Context) error {
+	if err := l.Store.Recheck(ctx); err != nil {
+		return err
+	}
+	state, err := l.Store.State(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := l.EventKey(state.Key); err != nil {
+		return l.haltIfBehind(ctx, err)
+	}
+	if err := l.CheckNotMoved(); err != nil {
+		return err
+	}
+	return l.MaySign(ctx)
 }

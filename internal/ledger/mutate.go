@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -9,20 +8,15 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
 )
 
-// A Tx changes the caller's own tables and records events and steps, in the transaction of
-// one [Ledger.Mutate]. It is valid until the callback returns.
-//
-// Its SQL may read the ledger's tables, whose names start with "deedlog_" and
-// whose layout may change. It cannot write to them, end the transaction, or use
-// savepoints, temporary tables, PRAGMA, ATTACH or SET. Parameters written $1, $2 work
-// in both databases. PostgreSQL takes no statement while rows are open.
+// A Tx is the transaction of one [Tenant.Mutate]. It is valid until the callback returns.
 type Tx struct {
-	ledger *Ledger
+	tenant *Tenant
 	events *store.Tx
 	sql    store.Guest
 
@@ -38,54 +32,61 @@ type mutateKey struct{}
 
 var errWithinMutate = errors.New("the ledger cannot be written from within Mutate, which holds its lock; use the Tx")
 
-// withinMutate reports whether ctx is that of a running callback of l's. If so
-// the transaction fails, because the caller is about to be refused a write.
-func (l *Ledger) withinMutate(ctx context.Context) bool {
-	tx, ok := ctx.Value(mutateKey{}).(*Tx)
-	return ok && tx.ledger == l && !tx.done.Load() && tx.note(errWithinMutate) != nil
+// CheckOutsideMutate refuses the context of a running callback of l's, whose transaction then fails.
+func (l *Ledger) CheckOutsideMutate(ctx context.Context) error {
+	tx, isWithin := ctx.Value(mutateKey{}).(*Tx)
+	if !isWithin || tx.tenant.ledger != l || tx.done.Load() {
+		return nil
+	}
+	tx.fail(errWithinMutate)
+	return errWithinMutate
 }
+
+// actionMutation records a transaction that changed the user's tables and appended nothing.
+const actionMutation = "deedlog.mutation"
 
 // Mutate runs f in one transaction with the ledger: f's changes to its own
 // tables and the events that it appends commit together, or neither does.
-// If f changes a row or the schema and records nothing, the ledger appends the event
-// "deedlog.mutation". If f only reads, nothing is recorded.
-//
-// The transaction fails if f returns an error or panics. It also fails if any
-// call on the Tx has failed, even where f ignores that error.
-//
-// f holds the write lock, so it should be quick: on SQLite that of all tenants,
-// and on PostgreSQL its own tenant's, for at most 30 idle seconds. It must use the ctx
-// that it is given: a write to the Ledger with that ctx is refused at once, and
-// with another it waits for the lock until it times out.
-func (l *Ledger) Mutate(ctx context.Context, tenant string, f func(ctx context.Context, tx *Tx) error) error {
-	if err := errors.Join(format.CheckName("tenant", tenant), l.mayWrite(ctx)); err != nil {
+func (t *Tenant) Mutate(ctx context.Context, f func(ctx context.Context, tx *Tx) error) error {
+	if err := t.CheckIsHost(); err != nil {
+		return err
+	}
+	if err := t.ledger.MayWrite(ctx); err != nil {
 		return err
 	}
 	// A crash before the commit leaves neither the changes nor their events.
-	return l.store.WriteAlone(ctx, tenant, func(events *store.Tx) error {
-		head, changed := events.Head(), events.WatchChanges()
-		err := events.Lend(func(sqlTx store.Guest) error {
-			tx := &Tx{ledger: l, events: events, sql: sqlTx}
-			defer func() { _ = tx.finish() }() // also after a panic
-			return cmp.Or(f(context.WithValue(ctx, mutateKey{}, tx), tx), tx.finish(), ctx.Err())
+	return t.ledger.Store.WriteAlone(ctx, t.name, func(events *store.Tx) error {
+		before := events.Head()
+		hasChanged := events.WatchChanges()
+		err := events.Lend(func(guest store.Guest) error {
+			tx := &Tx{tenant: t, events: events, sql: guest}
+			return tx.run(ctx, f)
 		})
-		if err != nil || events.Head() != head {
+		if err != nil || events.Head() != before {
 			return err
 		}
-		unrecorded, err := changed()
-		if unrecorded {
+		isUnrecorded, err := hasChanged()
+		if isUnrecorded {
 			events.Append(store.Draft{Subject: format.Upkeep(actionMutation), Meta: []byte("{}")})
 		}
 		return err
 	})
 }
 
-// actionMutation records a transaction that changed the caller's tables and appended nothing.
-const actionMutation = "deedlog.mutation"
+func (tx *Tx) run(ctx context.Context, f func(context.Context, *Tx) error) error {
+	defer tx.finish() // also after a panic
+	if err := f(context.WithValue(ctx, mutateKey{}, tx), tx); err != nil {
+		return err
+	}
+	tx.finish()
+	if failure := tx.firstFailure(); failure != nil {
+		return fmt.Errorf("the transaction was rolled back: %w", failure)
+	}
+	return ctx.Err()
+}
 
-// finish waits for the calls on tx that are under way, refuses later ones, and
-// returns the first failure.
-func (tx *Tx) finish() error {
+// finish waits for the calls on tx that are under way, and refuses later ones.
+func (tx *Tx) finish() {
 	tx.calls.Lock()
 	defer tx.calls.Unlock()
 	tx.done.Store(true)
@@ -93,17 +94,20 @@ func (tx *Tx) finish() error {
 		closeRows()
 	}
 	tx.closers = nil
-	if failure := tx.note(nil); failure != nil {
-		return fmt.Errorf("the transaction was rolled back: %w", failure)
-	}
-	return nil
 }
 
-// note remembers err if it is the first failure, and returns the first failure.
-func (tx *Tx) note(err error) error {
+// fail remembers err, which may be nil, if it is the first failure.
+func (tx *Tx) fail(err error) {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
-	tx.failure = cmp.Or(tx.failure, err)
+	if tx.failure == nil {
+		tx.failure = err
+	}
+}
+
+func (tx *Tx) firstFailure() error {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
 	return tx.failure
 }
 
@@ -116,15 +120,14 @@ func call[T any](tx *Tx, f func() (T, error)) (result T, err error) {
 		return result, sql.ErrTxDone
 	}
 	result, err = f()
-	_ = tx.note(err)
+	tx.fail(err)
 	return result, err
 }
 
-// Append adds events to the transaction. The receipts can be stored in the
-// caller's tables, and hold only if Mutate returns nil.
-func (tx *Tx) Append(events ...Event) ([]Receipt, error) {
-	return call(tx, func() ([]Receipt, error) {
-		drafts, err := draftEvents(events, caller.Request{})
+// Append adds events to the transaction.
+func (tx *Tx) Append(events ...record.Event) ([]record.Receipt, error) {
+	return call(tx, func() ([]record.Receipt, error) {
+		drafts, err := draftEvents(events, tx.tenant.caller)
 		if err != nil {
 			return nil, err
 		}
@@ -132,18 +135,28 @@ func (tx *Tx) Append(events ...Event) ([]Receipt, error) {
 	})
 }
 
-// Add is [Run.Add] within the transaction, for a run of its tenant. The receipts hold
-// only if Mutate returns nil.
-func (tx *Tx) Add(run *Run, steps ...Step) ([]Receipt, error) {
-	return call(tx, func() ([]Receipt, error) {
-		if run == nil || run.ledger != tx.ledger || run.tenant != tx.events.Tenant() {
-			return nil, fmt.Errorf("the run is not one of this Ledger's, in the transaction's tenant %s", tx.events.Tenant())
+// Add is [Tenant.Add] within the transaction. It refuses a run of another log than the transaction's.
+func (tx *Tx) Add(of Log, run uint64, steps ...record.Step) ([]record.Receipt, error) {
+	return call(tx, func() ([]record.Receipt, error) {
+		if of != tx.tenant.Log() {
+			return nil, errkind.Invalid.Errorf("the run is not one of this Ledger's, in the transaction's tenant %s", tx.tenant.name)
 		}
-		drafts, err := tx.ledger.draftSteps(steps)
+		drafts, err := tx.tenant.ledger.draftSteps(steps)
 		if err != nil {
 			return nil, err
 		}
-		return run.add(tx.events, caller.Request{}, drafts)
+		return addToRun(tx.events, tx.tenant.caller, run, drafts)
+	})
+}
+
+// Transition is [Tenant.Transition] within the transaction.
+func (tx *Tx) Transition(c record.Change) (record.Transition, error) {
+	return call(tx, func() (record.Transition, error) {
+		c, err := changeDefaults(c, tx.tenant.caller)
+		if err != nil {
+			return record.Transition{}, err
+		}
+		return transition(tx.events, c)
 	})
 }
 
@@ -174,18 +187,7 @@ func (tx *Tx) QueryRowContext(ctx context.Context, query string, args ...any) *s
 		// Only database/sql can make a Row that holds an error.
 		ended, end := context.WithCancel(ctx)
 		end()
-		row = tx.ledger.QueryRowContext(ended, query)
+		row = tx.tenant.ledger.Store.GuestReader().QueryRowContext(ended, query)
 	}
 	return row
-}
-
-// QueryContext reads the caller's own tables outside [Ledger.Mutate]. It takes no
-// lock, and cannot write.
-func (l *Ledger) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	return l.store.GuestReader().QueryContext(ctx, query, args...)
-}
-
-// QueryRowContext is [Ledger.QueryContext] for one row.
-func (l *Ledger) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
-	return l.store.GuestReader().QueryRowContext(ctx, query, args...)
 }

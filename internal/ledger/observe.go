@@ -7,87 +7,99 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/account/lifecycle"
-	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/record"
 )
 
-// Observe is [Ledger.Record] for a source that watches a session and cannot rely
-// on seeing its start or its end. In one transaction it adds the steps, and makes
-// whichever legal transitions they imply:
-//
-//   - A session that is new to the sender is created and launched.
-//   - One that has ended is resumed by Start, a prompt or a tool call. Any other
-//     step is late, and goes into a new run without changing the state. One that
-//     [Ledger.SealIdle] only took for ended is resumed by anything.
-//   - End seals the source's run, and stops or fails the session.
-func (l *Ledger) Observe(ctx context.Context, tenant string, opts RunOptions, o Observation) error {
-	by := caller.From(ctx)
-	opts, drafts, err := l.draftRecord(by, opts, o.Steps)
-	if err := cmp.Or(err, checkDetail(o.Start), checkDetail(o.End)); err != nil {
+// Observe is [Tenant.Record] for a source that watches a session. In one transaction it adds the
+// steps, and makes whichever legal transitions they imply.
+func (t *Tenant) Observe(ctx context.Context, opts record.RunOptions, o record.Observation) error {
+	opts, drafts, err := t.draftForSession(opts, o.Steps)
+	if err != nil {
 		return err
+	}
+	for _, detail := range []string{o.Start, o.End} {
+		if err := checkDetail(detail); err != nil {
+			return err
+		}
 	}
 	var sealKeys []format.Signer
 	if o.End != "" {
-		if sealKeys, err = l.keys.Signers(keyring.Seal); err != nil {
+		sealKeys, err = t.ledger.Keyring.Signers(keyring.Seal)
+		if err != nil {
 			return err
 		}
 	}
-	active := o.Start != "" || slices.ContainsFunc(o.Steps, func(s Step) bool { return s.Kind == Prompt || s.Kind == ToolCall })
-	end := SessionStopped
-	if o.Failed {
-		end = SessionFailed
+	change := func(detail string) record.Change {
+		return record.Change{Session: opts.Session, Detail: detail, Actor: opts.Actor, ActorKind: opts.ActorKind}
 	}
-	change := Change{Session: opts.Session, Actor: opts.Actor, ActorKind: opts.ActorKind}
 	observe := func(tx *store.Tx) error {
-		if err := ensureRunning(tx, change, cmp.Or(o.Start, noStartSeen), active); err != nil {
+		if err := ensureRunning(tx, change(cmp.Or(o.Start, noStartSeen)), isActive(o)); err != nil {
 			return err
 		}
-		run, _, err := recordSteps(tx, by, opts, drafts)
+		run, _, err := addToSession(tx, t.caller, opts, drafts)
 		if err != nil || o.End == "" {
 			return err
 		}
 		if run.IsOpen() && run.Steps > 0 {
-			if _, err := l.seal(tx, by, run, "closed", sealKeys); err != nil {
+			if _, err := t.seal(tx, run, "closed", sealKeys); err != nil {
 				return err
 			}
 		}
-		return advance(tx, change, o.End, end)
+		if o.Failed {
+			return advance(tx, change(o.End), record.SessionFailed)
+		}
+		return advance(tx, change(o.End), record.SessionStopped)
 	}
-	_, err = commit(ctx, l, tenant, runNeeds(opts, true), func(tx *store.Tx) (struct{}, error) { return struct{}{}, observe(tx) })
+	needs := runNeeds(opts)
+	needs.State = true
+	_, err = commit(ctx, t, needs, func(tx *store.Tx) (struct{}, error) { return struct{}{}, observe(tx) })
 	return err
+}
+
+// isActive tells a session that is at work from one of which a step comes late.
+func isActive(o record.Observation) bool {
+	startsWork := func(s record.Step) bool { return s.Kind == record.Prompt || s.Kind == record.ToolCall }
+	return o.Start != "" || slices.ContainsFunc(o.Steps, startsWork)
 }
 
 // ensureRunning starts the life cycle of the sender that the change's actor names. It
 // resumes one that has really ended only if the session is active again.
-func ensureRunning(tx *store.Tx, c Change, detail string, active bool) error {
+func ensureRunning(tx *store.Tx, c record.Change, active bool) error {
 	token := lifecycle.Token(c.Actor)
-	// This is the usual case, and needs nothing that was not read ahead.
 	newest, err := tx.NewestTransition(c.Session)
-	if err != nil || newest.To == "running" && lifecycle.Token(newest.Actor) == token {
+	if err != nil {
 		return err
+	}
+	// This is the usual case, and needs nothing that was not read ahead.
+	if newest.To == "running" && lifecycle.Token(newest.Actor) == token {
+		return nil
 	}
 	s, err := standingIn(tx, c.Session, token)
 	if err != nil {
 		return err
 	}
-	switch last := lastOf(s.own); {
+	last := lastOf(s.own)
+	endWasGuessed := last.Detail == noEndSeen
+	switch {
 	case s.own == nil:
-		return advance(tx, c, detail, SessionCreated, SessionLaunched)
-	case follows(SessionLaunched, last.To):
-		return advance(tx, c, detail, SessionLaunched)
-	case follows(SessionResumed, last.To) && (active || last.Detail == noEndSeen):
-		return advance(tx, c, detail, SessionResumed)
+		return advance(tx, c, record.SessionCreated, record.SessionLaunched)
+	case mayFollow(last.To, record.SessionLaunched):
+		return advance(tx, c, record.SessionLaunched)
+	case mayFollow(last.To, record.SessionResumed) && (active || endWasGuessed):
+		return advance(tx, c, record.SessionResumed)
 	}
 	return nil
 }
 
 // advance makes each of the transitions that is legal when its turn comes.
-func advance(tx *store.Tx, c Change, detail string, events ...SessionEvent) error {
-	c.Detail = detail
-	for _, c.Event = range events {
-		if _, err := transition(tx, c); err != nil && !errors.Is(err, ErrIllegalTransition) {
+func advance(tx *store.Tx, c record.Change, events ...record.SessionEvent) error {
+	for _, event := range events {
+		c.Event = event
+		_, err := transition(tx, c)
+		if err != nil && !errors.Is(err, record.ErrIllegalTransition) {
 			return err
 		}
 	}

@@ -6,32 +6,33 @@ import (
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/record"
 )
 
-// tokenOwners says whose a tenant's tokens are, revoked ones too. It leaves out a
+// tokenOwners says whose the tenant's tokens are, revoked ones too. It leaves out a
 // token whose row was changed outside deedlog.
-func (l *Ledger) tokenOwners(ctx context.Context, tenant string) (filter.Owners, error) {
-	tokens, err := l.store.Tokens(ctx, tenant)
+func (g Log) tokenOwners(ctx context.Context) (filter.Owners, error) {
+	tokens, err := g.Ledger.Store.Tokens(ctx, g.Tenant)
 	if err != nil {
 		return nil, err
 	}
 	owners := filter.Owners{}
 	for _, t := range tokens {
-		if l.store.CheckToken(t) == nil {
-			owners[t.ID] = format.Sender{Owner: t.Owner, Relay: t.Scope == ScopeRelay}
+		if g.Ledger.Store.CheckToken(t) == nil {
+			owners[t.ID] = format.Sender{Owner: t.Owner, Relay: t.Scope == record.ScopeRelay}
 		}
 	}
 	return owners, nil
 }
 
-// allTokenOwners is tokenOwners with what only the events up to head say: a recovery
+// AllTokenOwners is tokenOwners with what only the events up to head say: a recovery
 // puts events back, and not the rows of tokens. It reads through the whole tenant.
-func (l *Ledger) allTokenOwners(ctx context.Context, tenant string, head uint64) (filter.Owners, error) {
-	owners, err := l.tokenOwners(ctx, tenant)
+func (g Log) AllTokenOwners(ctx context.Context, head uint64) (filter.Owners, error) {
+	owners, err := g.tokenOwners(ctx)
 	if err != nil {
 		return nil, err
 	}
-	events, err := l.store.TokenEvents(ctx, tenant, head)
+	events, err := g.Ledger.Store.TokenEvents(ctx, g.Tenant, head)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +40,7 @@ func (l *Ledger) allTokenOwners(ctx context.Context, tenant string, head uint64)
 		sender, known := owners[e.TargetID]
 		var meta tokenMeta
 		if !known && format.DecodeMeta(e.Meta, &meta) == nil {
-			sender = format.Sender{Owner: meta.Owner, Relay: meta.Scope == ScopeRelay}
+			sender = format.Sender{Owner: meta.Owner, Relay: meta.Scope == record.ScopeRelay}
 		}
 		if e.Action == store.ActionTokenRelay {
 			sender.Relay = true

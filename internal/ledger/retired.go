@@ -9,96 +9,93 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
-// A retirement is the end of a tenant, as its successor's first event records it. Nothing
+// A Retirement is the end of a tenant, as its successor's first event records it. Nothing
 // is appended to a retired tenant.
-type retirement struct {
+type Retirement struct {
 	format.Succession
-	tenant, successor string
+	Successor string
+
+	log Log
 	// heir records for the tenant. It is the successor, unless that is retired too.
 	heir string
 }
 
-// keyEnd returns the seq at which an event key ends in the tenant, so that its lost events stay
+// KeyEnd returns the seq at which an event key ends in the tenant, so that its lost events stay
 // valid. The last of those may have handed over to the key, which then must not have ended.
-func (r *retirement) keyEnd() uint64 {
+func (r *Retirement) KeyEnd() uint64 {
 	if r.Unsure {
 		return keyring.Endless
 	}
 	return r.LastSeq + 1
 }
 
-// retirements returns them by retired tenant. Only a signed event counts, so that nobody
+// Retirements returns them by retired tenant. Only a signed event counts, so that nobody
 // with the database can have a loss of events excused.
-func (l *Ledger) retirements(ctx context.Context) (map[string]*retirement, error) {
-	rows, err := l.store.Successions(ctx)
+func (l *Ledger) Retirements(ctx context.Context) (map[string]*Retirement, error) {
+	rows, err := l.Store.Successions(ctx)
 	if err != nil || len(rows) == 0 {
 		return nil, err
 	}
-	public, err := l.keys.Read()
+	public, err := l.Keyring.Read()
 	if err != nil {
 		return nil, err
 	}
-	all := map[string]*retirement{}
+	all := map[string]*Retirement{}
 	for _, row := range rows {
-		// Check reports any other.
-		if r := (&retirement{tenant: row.TargetID, successor: row.Tenant, heir: row.Tenant}); isOwn(public, row) && format.DecodeMeta(row.Meta, &r.Succession) == nil {
-			all[r.tenant] = r
+		r := &Retirement{Successor: row.Tenant, log: l.Log(row.TargetID), heir: row.Tenant}
+		// A check reports any other.
+		if IsOwn(public, row) && format.DecodeMeta(row.Meta, &r.Succession) == nil {
+			all[row.TargetID] = r
 		}
 	}
 	for _, r := range all {
 		for i := 0; i < len(all) && all[r.heir] != nil; i++ {
-			r.heir = all[r.heir].successor
+			r.heir = all[r.heir].Successor
 		}
 	}
 	return all, nil
 }
 
-// retirement returns nil for a tenant that is not retired.
-func (l *Ledger) retirement(ctx context.Context, tenant string) (*retirement, error) {
-	all, err := l.retirements(ctx)
-	return all[tenant], err
-}
-
-// successors returns the tenants that [Ledger.Recover] has retired, each with its successor.
-func (l *Ledger) successors(ctx context.Context) (map[string]string, error) {
-	all, err := l.retirements(ctx)
+// Successors returns the retired tenants, each with its successor.
+func (l *Ledger) Successors(ctx context.Context) (map[string]string, error) {
+	all, err := l.Retirements(ctx)
 	successors := map[string]string{}
 	for tenant, r := range all {
-		successors[tenant] = r.successor
+		successors[tenant] = r.Successor
 	}
 	return successors, err
 }
 
-// heir returns the tenant that records for this one, which is itself unless it is retired.
-func (l *Ledger) heir(ctx context.Context, tenant string) (string, error) {
-	r, err := l.retirement(ctx, tenant)
-	if r != nil {
-		tenant = r.heir
-	}
-	return tenant, err
-}
-
-// checkLive refuses a retired tenant.
-func (l *Ledger) checkLive(ctx context.Context, tenant string) error {
-	r, err := l.retirement(ctx, tenant)
-	if r != nil {
-		err = store.Retired(tenant, r.heir)
-	}
-	return err
-}
-
-// liveTenants returns those that have events and are not retired.
-func (l *Ledger) liveTenants(ctx context.Context) ([]string, error) {
-	retired, err := l.retirements(ctx)
+// LiveTenants returns those that have events and are not retired.
+func (l *Ledger) LiveTenants(ctx context.Context) ([]string, error) {
+	retired, err := l.Retirements(ctx)
 	if err != nil {
 		return nil, err
 	}
-	tenants, err := l.store.Tenants(ctx)
+	tenants, err := l.Tenants(ctx)
 	return slices.DeleteFunc(tenants, func(tenant string) bool { return retired[tenant] != nil }), err
 }
 
-// exceptWrittenOff leaves out the tenants that were retired as damaged, whose alarm would never end.
-func (l *Ledger) exceptWrittenOff(ctx context.Context, tenants []string) ([]string, error) {
-	retired, err := l.retirements(ctx)
-	return slices.DeleteFunc(tenants, func(tenant string) bool { return retired[tenant] != nil && retired[tenant].Damaged }), err
+// Retirement returns nil for a tenant that is not retired.
+func (g Log) Retirement(ctx context.Context) (*Retirement, error) {
+	all, err := g.Ledger.Retirements(ctx)
+	return all[g.Tenant], err
+}
+
+// Heir returns the log that records for this one, which is itself unless it is retired.
+func (g Log) Heir(ctx context.Context) (Log, error) {
+	r, err := g.Retirement(ctx)
+	if r == nil {
+		return g, err
+	}
+	return g.Ledger.Log(r.heir), nil
+}
+
+// checkLive refuses a retired tenant.
+func (g Log) checkLive(ctx context.Context) error {
+	r, err := g.Retirement(ctx)
+	if r == nil {
+		return err
+	}
+	return store.Retired(g.Tenant, r.heir)
 }

@@ -6,135 +6,106 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/account/lifecycle"
-	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
 )
 
-type rule struct {
-	from []string
-	to   string
-}
-
-var transitionRules = map[SessionEvent]rule{
-	SessionCreated:  {[]string{""}, "created"},
-	SessionLaunched: {[]string{"created"}, "running"},
-	SessionStopping: {[]string{"running"}, "stopping"},
-	SessionStopped:  {[]string{"created", "running", "stopping"}, "stopped"},
-	SessionFailed:   {[]string{"created", "running", "stopping"}, "failed"},
-	SessionResumed:  {[]string{"stopped", "failed"}, "running"},
-}
-
-func follows(e SessionEvent, state string) bool {
-	return slices.Contains(transitionRules[e].from, state)
-}
-
-// details is closed, and not a pattern, because a pattern would let a secret through.
-var details = []string{
-	"requested", "startup", "resume", "clear", "compact", "fork",
-	"completed", "exit", "logout", "signal", "timeout", "error", "other", noStartSeen, noEndSeen,
-}
-
-const noStartSeen, noEndSeen = "no-start-seen", "no-end-seen"
-
-func checkDetail(detail string) error {
-	if detail != "" && !slices.Contains(details, detail) {
-		return errkind.Invalid.Mark(fmt.Errorf("the detail is not one of the fixed codes: %s", strings.Join(details, ", ")))
-	}
-	return nil
-}
-
-func changeDefaults(c Change, by caller.Request) (Change, error) {
-	c.Actor, c.ActorKind = by.Actor(cmp.Or(c.Actor, "sdk")), cmp.Or(c.ActorKind, "agent")
+// changeDefaults fills in and checks a change. Its actor is then as it is recorded.
+func changeDefaults(c record.Change, by Caller) (record.Change, error) {
+	c.Actor = by.actor(cmp.Or(c.Actor, "sdk"))
+	c.ActorKind = cmp.Or(c.ActorKind, "agent")
 	if c.Session == "" {
 		return c, errNoSession
 	}
-	if transitionRules[c.Event].to == "" {
-		return c, fmt.Errorf("%.40q is not an event of a session: use created, launched, stopping, stopped, failed or resumed", c.Event)
+	if _, known := transitionRules[c.Event]; !known {
+		const events = "created, launched, stopping, stopped, failed or resumed"
+		return c, errkind.Invalid.Errorf("%.40q is not an event of a session: use %s", c.Event, events)
 	}
-	return c, errors.Join(checkDetail(c.Detail), format.CheckField("session", c.Session),
-		format.Subject{Actor: c.Actor, ActorKind: c.ActorKind, Action: string(c.Event)}.Check())
+	return c, errkind.Invalid.Mark(errors.Join(
+		checkDetail(c.Detail),
+		format.CheckField("session", c.Session),
+		format.Subject{Actor: c.Actor, ActorKind: c.ActorKind, Action: string(c.Event)}.Check(),
+	))
 }
 
-var errNoSession = errkind.Invalid.Mark(errors.New("the session is missing"))
-
-func transitionOf(t store.Transition) Transition {
-	return Transition{
-		Session: t.Session, Seq: t.Seq, Event: SessionEvent(t.Event), From: t.From, To: t.To, Detail: t.Detail,
-		At: storedTime(t.At), AuditSeq: t.AuditSeq, Token: lifecycle.Token(t.Actor),
+func transitionOf(t store.Transition) record.Transition {
+	return record.Transition{
+		Session:  t.Session,
+		Seq:      t.Seq,
+		Event:    record.SessionEvent(t.Event),
+		From:     t.From,
+		To:       t.To,
+		Detail:   t.Detail,
+		At:       StoredTime(t.At),
+		AuditSeq: t.AuditSeq,
+		Token:    lifecycle.Token(t.Actor),
 	}
 }
 
-// Transition changes a session's state, appends a "session.*" event and adds to
-// the session's history, all or none. It leaves the session's runs as they are.
-//
-// Each sender that creates a session has a state of its own in it. Where only tokens
-// have created it, the ledger's own host changes the one that [SessionInfo.State] shows.
-func (l *Ledger) Transition(ctx context.Context, tenant string, c Change) (Transition, error) {
-	c, err := changeDefaults(c, caller.From(ctx))
+// Transition changes the caller's state of a session, and records that.
+func (t *Tenant) Transition(ctx context.Context, c record.Change) (record.Transition, error) {
+	c, err := changeDefaults(c, t.caller)
 	if err != nil {
-		return Transition{}, errkind.Invalid.Mark(err)
+		return record.Transition{}, err
 	}
-	return commit(ctx, l, tenant, store.Needs{Session: c.Session, State: true}, func(tx *store.Tx) (Transition, error) { return transition(tx, c) })
-}
-
-// Transition is [Ledger.Transition] within the transaction. The result holds only
-// if Mutate returns nil.
-func (tx *Tx) Transition(c Change) (Transition, error) {
-	return call(tx, func() (Transition, error) {
-		c, err := changeDefaults(c, caller.Request{})
-		if err != nil {
-			return Transition{}, err
-		}
-		return transition(tx.events, c)
+	return commit(ctx, t, store.Needs{Session: c.Session, State: true}, func(tx *store.Tx) (record.Transition, error) {
+		return transition(tx, c)
 	})
 }
 
 // transition makes a change in the life cycle of the sender that its actor names.
-func transition(tx *store.Tx, c Change) (Transition, error) {
+func transition(tx *store.Tx, c record.Change) (record.Transition, error) {
 	token := lifecycle.Token(c.Actor)
 	s, err := standingIn(tx, c.Session, token)
 	if err != nil {
-		return Transition{}, err
+		return record.Transition{}, err
 	}
 	cycle := s.own
-	if cycle == nil && s.leading != nil && c.Event != SessionCreated {
-		if token != "" {
-			return Transition{}, errkind.Forbidden.Mark(fmt.Errorf(
-				"session %.80q was not created by this token's owner, who changes only its own sessions", c.Session))
-		}
+	isAnothers := s.own == nil && s.leading != nil && c.Event != record.SessionCreated
+	if isAnothers && token != "" {
+		return record.Transition{}, errkind.Forbidden.Errorf(
+			"session %.80q was not created by this token's owner, who changes only its own sessions", c.Session)
+	}
+	if isAnothers {
 		cycle = s.leading // the host may speak for anyone
 	}
-	switch state := lastOf(cycle).To; {
-	case follows(c.Event, state):
-		return transitionOf(tx.Transition(c.Actor, c.ActorKind, format.Transition{
-			Session: c.Session, Seq: s.next, Event: string(c.Event), Detail: c.Detail,
-			From: state, To: transitionRules[c.Event].to,
-		})), nil
-	case cycle == nil:
-		return Transition{}, fmt.Errorf("%w: session %.80q has not been created", ErrIllegalTransition, c.Session)
-	case c.Event == SessionCreated:
-		return Transition{}, fmt.Errorf("%w: session %.80q exists already, and is %s", ErrIllegalTransition, c.Session, state)
-	default:
-		return Transition{}, fmt.Errorf("%w: session %.80q is %s, and %q needs one that is %s",
-			ErrIllegalTransition, c.Session, state, c.Event, strings.Join(transitionRules[c.Event].from, " or "))
+	state := lastOf(cycle).To
+	if !mayFollow(state, c.Event) {
+		return record.Transition{}, errIllegal(c, cycle)
 	}
+	made := tx.Transition(c.Actor, c.ActorKind, format.Transition{
+		Session: c.Session,
+		Seq:     s.next,
+		Event:   string(c.Event),
+		Detail:  c.Detail,
+		From:    state,
+		To:      transitionRules[c.Event].to,
+	})
+	return transitionOf(made), nil
+}
+
+func errIllegal(c record.Change, cycle *lifecycle.Cycle) error {
+	illegal := record.ErrIllegalTransition
+	switch {
+	case cycle == nil:
+		return fmt.Errorf("%w: session %.80q has not been created", illegal, c.Session)
+	case c.Event == record.SessionCreated:
+		return fmt.Errorf("%w: session %.80q exists already, and is %s", illegal, c.Session, cycle.Last.To)
+	}
+	needed := strings.Join(transitionRules[c.Event].from, " or ")
+	return fmt.Errorf("%w: session %.80q is %s, and %q needs one that is %s", illegal, c.Session, cycle.Last.To, c.Event, needed)
 }
 
 // History yields transitions in order. It ends at the first error.
-func (l *Ledger) History(ctx context.Context, tenant string, f HistoryFilter) iter.Seq2[Transition, error] {
-	return func(yield func(Transition, error) bool) {
-		if err := format.CheckName("tenant", tenant); err != nil {
-			yield(Transition{}, err)
-			return
-		}
-		for t, err := range l.store.History(ctx, tenant, f.Session, f.FromSeq) {
-			if !yield(transitionOf(t), err) {
+func (t *Tenant) History(ctx context.Context, f record.HistoryFilter) iter.Seq2[record.Transition, error] {
+	return func(yield func(record.Transition, error) bool) {
+		for stored, err := range t.ledger.Store.History(ctx, t.name, f.Session, f.FromSeq) {
+			if !yield(transitionOf(stored), err) {
 				return
 			}
 		}

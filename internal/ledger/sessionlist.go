@@ -2,62 +2,55 @@ package ledger
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/account/lifecycle"
-	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
-	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
 )
 
 // Session describes a session that has a run or a history.
-func (l *Ledger) Session(ctx context.Context, tenant, id string) (SessionInfo, error) {
+func (t *Tenant) Session(ctx context.Context, id string) (record.SessionInfo, error) {
 	if id == "" {
-		return SessionInfo{}, errNoSession
+		return record.SessionInfo{}, errNoSession
 	}
-	if err := format.CheckName("tenant", tenant); err != nil {
-		return SessionInfo{}, err
-	}
-	cycles, err := l.lifeCycles(ctx, tenant, id)
+	cycles, err := t.lifeCycles(ctx, id)
 	if err != nil {
-		return SessionInfo{}, err
+		return record.SessionInfo{}, err
 	}
-	leading := lastOf(cycles.Leading())
-	info := SessionInfo{ID: id, State: leading.To, Detail: leading.Detail}
+	info := cycles.Info(id)
 	var lastAt string
 	for _, cycle := range cycles.Cycles {
 		lastAt = max(lastAt, cycle.Last.At)
-		if len(cycles.Cycles) > 1 {
-			info.LifeCycles = append(info.LifeCycles, LifeCycle{Token: cycle.Token, State: cycle.Last.To, Detail: cycle.Last.Detail})
-		}
 	}
-	for run, err := range l.store.Runs(ctx, tenant, store.RunQuery{Session: id}) {
+	for run, err := range t.ledger.Store.Runs(ctx, t.name, store.RunQuery{Session: id}) {
 		if err != nil {
-			return SessionInfo{}, err
+			return record.SessionInfo{}, err
 		}
-		info.Runs, info.Steps, lastAt = append(info.Runs, run.ID), info.Steps+run.Steps, max(lastAt, run.LastAt)
+		info.Runs = append(info.Runs, run.ID)
+		info.Steps += run.Steps
 		if !slices.Contains(info.Sources, run.Source) {
 			info.Sources = append(info.Sources, run.Source)
 		}
+		lastAt = max(lastAt, run.LastAt)
 	}
 	if lastAt == "" {
-		return SessionInfo{}, errUnknownSession(tenant, id)
+		return record.SessionInfo{}, t.Log().ErrUnknownSession(id)
 	}
-	info.LastAt = storedTime(lastAt)
+	info.LastAt = StoredTime(lastAt)
 	return info, nil
 }
 
-func (l *Ledger) lifeCycles(ctx context.Context, tenant, session string) (*lifecycle.Session, error) {
+func (t *Tenant) lifeCycles(ctx context.Context, session string) (*lifecycle.Session, error) {
 	var history []store.Transition
 	senders := 0
-	for t, err := range l.store.History(ctx, tenant, session, 0) {
+	for stored, err := range t.ledger.Store.History(ctx, t.name, session, 0) {
 		if err != nil {
 			return nil, err
 		}
-		history = append(history, t)
-		if SessionEvent(t.Event) == SessionCreated {
+		history = append(history, stored)
+		if record.SessionEvent(stored.Event) == record.SessionCreated {
 			senders++
 		}
 	}
@@ -65,27 +58,20 @@ func (l *Ledger) lifeCycles(ctx context.Context, tenant, session string) (*lifec
 		if senders < 2 {
 			return token, nil // there is nobody to tell apart
 		}
-		return l.store.Owner(ctx, token)
+		return t.ledger.Store.Owner(ctx, token)
 	})
 }
 
-func errUnknownSession(tenant, id string) error {
-	return errkind.NotFound.Mark(fmt.Errorf("tenant %s has no session %.80q; `deedlog sessions` lists them", tenant, id))
-}
-
-// Sessions yields a tenant's sessions, oldest first. It ends at the first error.
-func (l *Ledger) Sessions(ctx context.Context, tenant string, f SessionFilter) iter.Seq2[SessionInfo, error] {
-	return func(yield func(SessionInfo, error) bool) {
-		if err := format.CheckName("tenant", tenant); err != nil {
-			yield(SessionInfo{}, err)
-			return
-		}
-		for start, err := range l.store.Sessions(ctx, tenant, f.FromSeq) {
-			var info SessionInfo
-			if err == nil {
-				info, err = l.Session(ctx, tenant, start.Session)
-				info.FirstSeq = start.Seq
+// Sessions yields the sessions, oldest first. It ends at the first error.
+func (t *Tenant) Sessions(ctx context.Context, f record.SessionFilter) iter.Seq2[record.SessionInfo, error] {
+	return func(yield func(record.SessionInfo, error) bool) {
+		for start, err := range t.ledger.Store.Sessions(ctx, t.name, f.FromSeq) {
+			if err != nil {
+				yield(record.SessionInfo{}, err)
+				return
 			}
+			info, err := t.Session(ctx, start.Session)
+			info.FirstSeq = start.Seq
 			if !yield(info, err) || err != nil {
 				return
 			}

@@ -11,11 +11,12 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/record"
 )
 
-// A shortfall is what a tenant is known to have signed, and the database does not have. It is
+// A Shortfall is what a tenant is known to have signed, and the database does not have. It is
 // stored there, so that every host knows of it.
-type shortfall struct {
+type Shortfall struct {
 	Claims  []keyring.Claim `json:"claims,omitempty"`
 	Heads   []keyring.Head  `json:"heads,omitempty"`
 	Reached uint64          `json:"reached"`
@@ -24,64 +25,73 @@ type shortfall struct {
 	keyring.End
 }
 
-func (s shortfall) isEmpty() bool { return s.Reached == 0 && s.End == keyring.End{} }
+func (s *Shortfall) isEmpty() bool { return s.Reached == 0 && s.End == keyring.End{} }
 
-func (s shortfall) with(more shortfall) shortfall {
-	return shortfall{
-		Claims:   addOnce(s.Claims, more.Claims...),
-		Heads:    addOnce(s.Heads, more.Heads...),
-		Reached:  max(s.Reached, more.Reached),
-		Cosigned: s.Cosigned,
-		End:      keyring.End{Retired: s.Retired || more.Retired, Endless: s.Endless || more.Endless},
+// AddClaim notes a checkpoint that the database does not extend.
+func (s *Shortfall) AddClaim(c keyring.Claim) {
+	if !slices.Contains(s.Claims, c) {
+		s.Claims = append(s.Claims, c)
 	}
+	s.Reached = max(s.Reached, c.Size)
 }
 
-// addOnce appends the values that the list does not have.
-func addOnce[T comparable](list []T, values ...T) []T {
-	for _, v := range values {
-		if !slices.Contains(list, v) {
-			list = append(list, v)
-		}
+// AddHead notes an acknowledged event that the database does not have.
+func (s *Shortfall) AddHead(h keyring.Head) {
+	if !slices.Contains(s.Heads, h) {
+		s.Heads = append(s.Heads, h)
 	}
-	return list
+	s.Reached = max(s.Reached, h.Seq)
 }
 
-// storedShortfalls returns, by tenant, what hosts and recoveries have found missing.
-func (l *Ledger) storedShortfalls(ctx context.Context) (map[string]shortfall, error) {
-	text, err := l.store.Lacking(ctx)
+func (s *Shortfall) merge(more Shortfall) {
+	for _, c := range more.Claims {
+		s.AddClaim(c)
+	}
+	for _, h := range more.Heads {
+		s.AddHead(h)
+	}
+	s.Reached = max(s.Reached, more.Reached)
+	s.Retired = s.Retired || more.Retired
+	s.Endless = s.Endless || more.Endless
+}
+
+// StoredShortfalls returns, by tenant, what hosts and recoveries have found missing.
+func (l *Ledger) StoredShortfalls(ctx context.Context) (map[string]Shortfall, error) {
+	text, err := l.Store.Lacking(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return decodeShortfalls(text)
 }
 
-func decodeShortfalls(text []byte) (map[string]shortfall, error) {
-	lacking := map[string]shortfall{}
+func decodeShortfalls(text []byte) (map[string]Shortfall, error) {
+	all := map[string]Shortfall{}
 	if text == nil {
-		return lacking, nil
+		return all, nil
 	}
-	err := format.Decode(text, &lacking)
-	return lacking, err
+	err := format.Decode(text, &all)
+	return all, err
 }
 
 // haltIfBehind returns err. If that says that the database has lost events, it first stops every
 // host: one whose marks are older would sign a second history.
 func (l *Ledger) haltIfBehind(ctx context.Context, err error) error {
-	if !errors.Is(err, ErrStale) || errors.Is(err, store.ErrRecovering) {
+	isNewLoss := errors.Is(err, record.ErrStale) && !errors.Is(err, store.ErrRecovering)
+	if !isNewLoss {
 		return err
 	}
-	l.marksHold.Store(false)
-	if l.withinMutate(ctx) { // which holds a lock that the halt needs; the next write halts
+	l.DoubtMarks()
+	if l.CheckOutsideMutate(ctx) != nil { // Mutate holds a lock that the halt needs; the next write halts
 		return err
 	}
-	if haltErr := l.haltAllHosts(ctx); haltErr != nil {
+	if haltErr := l.HaltAllHosts(ctx); haltErr != nil {
 		return fmt.Errorf("%w\nStop the other hosts, if there are any, for they could not be told: %s", err, haltErr.Error())
 	}
 	return err
 }
 
-// haltAllHosts does nothing unless the key folder shows a loss.
-func (l *Ledger) haltAllHosts(ctx context.Context) error {
+// HaltAllHosts does nothing unless the key folder shows a loss.
+func (l *Ledger) HaltAllHosts(ctx context.Context) error {
 	own, err := l.ownShortfalls(ctx)
 	if err != nil || len(own) == 0 {
 		return err
@@ -89,50 +99,56 @@ func (l *Ledger) haltAllHosts(ctx context.Context) error {
 	merge := func(tenants []string, stored []byte) ([]byte, error) {
 		all, err := decodeShortfalls(stored)
 		for _, tenant := range tenants {
-			all[tenant] = all[tenant].with(own[tenant])
+			s := all[tenant]
+			s.merge(own[tenant])
+			all[tenant] = s
 		}
 		return format.Encode(all), err
 	}
 	// Every refused write comes here, so the lock is taken only if there is something to add.
 	tenants := slices.Sorted(maps.Keys(own))
-	database, err := l.store.Tenant(ctx, "")
+	state, err := l.Store.State(ctx)
 	if err != nil {
 		return err
 	}
-	stored, err := l.store.Lacking(ctx)
+	stored, err := l.Store.Lacking(ctx)
 	if err != nil {
 		return err
 	}
 	merged, err := merge(tenants, stored)
-	if err != nil || database.Recovering && bytes.Equal(merged, stored) {
+	if err != nil {
 		return err
 	}
-	return l.store.Halt(ctx, tenants, merge)
+	if state.Recovering && bytes.Equal(merged, stored) {
+		return nil
+	}
+	return l.Store.Halt(ctx, tenants, merge)
 }
 
 // ownShortfalls compares the database with the key folder, in every tenant that is not retired.
-func (l *Ledger) ownShortfalls(ctx context.Context) (map[string]shortfall, error) {
-	public, err := l.keys.Read()
+func (l *Ledger) ownShortfalls(ctx context.Context) (map[string]Shortfall, error) {
+	public, err := l.Keyring.Read()
 	if err != nil {
 		return nil, err
 	}
-	tenants, err := l.keys.MarkedTenants()
+	tenants, err := l.Keyring.MarkedTenants()
 	if err != nil {
 		return nil, err
 	}
 	for _, key := range public.Trust.EventKeys {
 		tenants = slices.AppendSeq(tenants, maps.Keys(key.LastSeq))
 	}
-	retired, err := l.retirements(ctx)
+	slices.Sort(tenants)
+	retired, err := l.Retirements(ctx)
 	if err != nil {
 		return nil, err
 	}
-	found := map[string]shortfall{}
-	for _, tenant := range slices.Compact(slices.Sorted(slices.Values(tenants))) {
+	found := map[string]Shortfall{}
+	for _, tenant := range slices.Compact(tenants) {
 		if retired[tenant] != nil {
 			continue
 		}
-		s, err := l.ownShortfall(ctx, public, tenant)
+		s, err := l.Log(tenant).ownShortfall(ctx, public)
 		if err != nil {
 			return nil, err
 		}
@@ -143,44 +159,45 @@ func (l *Ledger) ownShortfalls(ctx context.Context) (map[string]shortfall, error
 	return found, nil
 }
 
-func (l *Ledger) ownShortfall(ctx context.Context, public *keyring.Public, tenant string) (s shortfall, err error) {
-	mark, err := l.keys.Mark(tenant)
+func (g Log) ownShortfall(ctx context.Context, public *keyring.Public) (s Shortfall, err error) {
+	mark, err := g.Ledger.Keyring.Mark(g.Tenant)
 	if err != nil {
 		return s, err
 	}
 	s.End = mark.End
-	lost, err := l.hasLost(ctx, tenant, keyring.Head{Seq: mark.Tree.Size(), Hash: mark.Last})
+	lost, err := g.HasLost(ctx, keyring.Head{Seq: mark.Tree.Size(), Hash: mark.Last})
 	if err != nil {
 		return s, err
 	}
 	if lost {
-		s.Claims = []keyring.Claim{{Size: mark.Tree.Size(), Root: mark.Tree.Root()}}
+		s.AddClaim(keyring.Claim{Size: mark.Tree.Size(), Root: mark.Tree.Root()})
 	}
-	unmet, err := l.unmetClaims(ctx, tenant, mark)
+	unmet, err := g.unmetClaims(ctx, mark)
 	if err != nil {
 		return s, err
 	}
-	s.Claims = addOnce(s.Claims, unmet...)
-	for _, c := range s.Claims {
-		s.Reached = max(s.Reached, c.Size)
+	for _, claim := range unmet {
+		s.AddClaim(claim)
 	}
 
-	acknowledged, err := l.keys.Head(tenant)
+	acknowledged, err := g.Ledger.Keyring.Head(g.Tenant)
 	if err != nil {
 		return s, err
 	}
-	if lost, err = l.hasLost(ctx, tenant, acknowledged); err != nil {
+	lost, err = g.HasLost(ctx, acknowledged)
+	if err != nil {
 		return s, err
 	}
 	if lost {
-		s.Heads = []keyring.Head{acknowledged}
-		s.Reached = max(s.Reached, acknowledged.Seq)
+		s.AddHead(acknowledged)
 	}
 
-	rotated, _ := public.Reached(tenant)
-	head, err := l.store.Head(ctx, tenant)
-	if err == nil && head.Seq < rotated {
-		s.Reached = max(s.Reached, rotated)
+	head, err := g.Head(ctx)
+	if err != nil {
+		return s, err
 	}
-	return s, err
+	if rotatedAt, _ := public.Reached(g.Tenant); head.Seq < rotatedAt {
+		s.Reached = max(s.Reached, rotatedAt)
+	}
+	return s, nil
 }

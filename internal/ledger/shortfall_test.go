@@ -7,5 +7,5 @@ import (
 )
 
 func TestAStoredShortfallKeepsItsForm(t *testing.T) {
-	KeepsItsForm[map[string]shortfall](t, "shortfall-2.json")
+	KeepsItsForm[map[string]Shortfall](t, "shortfall-2.json")
 }

@@ -3,49 +3,50 @@ package ledger
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
-// signers are the checkpoint keys in use.
-type signers struct {
+// checkpointKeys are those in use.
+type checkpointKeys struct {
 	files   []format.Signer
 	offHost []cloud.Key
 	trust   *format.Trust // as it was when they were read
 }
 
-func (l *Ledger) checkpointKeys() (signers, error) {
-	files, public, err := l.keys.SignersOf(keyring.Checkpoint)
+func (l *Ledger) checkpointKeys() (checkpointKeys, error) {
+	files, public, err := l.Keyring.SignersOf(keyring.Checkpoint)
 	if err != nil {
-		return signers{}, err
+		return checkpointKeys{}, err
 	}
-	return signers{files, public.OffHostInUse(), &public.Trust}, nil
+	return checkpointKeys{files: files, offHost: public.OffHostInUse(), trust: &public.Trust}, nil
 }
 
-// An offHostError is that of a key off the host. partial has the signatures that were made before it.
-type offHostError struct {
+// An OffHostError is that of a key off the host.
+type OffHostError struct {
 	error
-	partial *checkpoint
+	// Partial has the signatures that were made before it.
+	Partial *Checkpoint
 }
 
-func (e offHostError) Unwrap() error { return e.error }
+func (e OffHostError) Unwrap() error { return e.error }
 
 // sign signs with all of them or fails. Its caller holds no lock that a writer needs.
-func (s signers) sign(ctx context.Context, c format.Checkpoint, timeout time.Duration) (string, error) {
+func (k checkpointKeys) sign(ctx context.Context, c format.Checkpoint, timeout time.Duration) (string, error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = cloud.Within(ctx, timeout)
 		defer cancel()
 	}
-	note := c.Sign(s.files...)
-	for _, key := range s.offHost {
+	note := c.Sign(k.files...)
+	for _, key := range k.offHost {
 		line, err := c.Line(key.Public, func(message []byte) ([]byte, error) { return key.Sign(ctx, message) })
 		if err != nil {
-			failure := offHostError{err, &checkpoint{Checkpoint: c, note: note}}
+			failure := OffHostError{err, &Checkpoint{Checkpoint: c, Note: note}}
 			return "", fmt.Errorf("%w. No checkpoint is signed until it does, and recording goes on", failure)
 		}
 		note += line
@@ -53,35 +54,48 @@ func (s signers) sign(ctx context.Context, c format.Checkpoint, timeout time.Dur
 	return note, nil
 }
 
-// signed reports whether all of them have signed a note.
-func (s signers) signed(note *format.Note) bool {
-	lacks := func(key format.PublicKey) bool {
-		signed, _ := note.SignedBy(key)
-		return !signed
+// allSigned reports whether each of them has signed a note.
+func (k checkpointKeys) allSigned(note *format.Note) bool {
+	for _, key := range k.files {
+		if signed, _ := note.SignedBy(key.Public()); !signed {
+			return false
+		}
 	}
-	return !slices.ContainsFunc(s.files, func(k format.Signer) bool { return lacks(k.Public()) }) &&
-		!slices.ContainsFunc(s.offHost, func(k cloud.Key) bool { return lacks(k.Public) })
+	for _, key := range k.offHost {
+		if signed, _ := note.SignedBy(key.Public); !signed {
+			return false
+		}
+	}
+	return true
 }
 
-// signAgain returns a note, by all keys in use, of a state that a tenant did reach. That is known, if
-// it is one. It may be nil.
-func (l *Ledger) signAgain(ctx context.Context, c format.Checkpoint, known *format.Note) (string, error) {
-	keys, err := l.checkpointKeys()
+// SignAgain returns a note, by all keys in use, of a state that the log did reach. It returns
+// known, which may be nil, if that is such a note.
+func (g Log) SignAgain(ctx context.Context, c format.Checkpoint, known *format.Note) (string, error) {
+	keys, err := g.Ledger.checkpointKeys()
 	if err != nil {
 		return "", err
 	}
-	if known != nil && known.Checkpoint == c && keys.signed(known) {
+	if known != nil && known.Checkpoint == c && keys.allSigned(known) {
 		return known.Text, nil
 	}
 	return keys.sign(ctx, c, 0)
 }
 
-// signedAsNow reports whether a note has the signature of every key in use, and the quorum.
-func (l *Ledger) signedAsNow(tenant, text string) (bool, error) {
-	keys, err := l.checkpointKeys()
+// SignedAsNow reports whether a note has the signature of every key in use, and the quorum.
+func (g Log) SignedAsNow(text string) (bool, error) {
+	keys, err := g.Ledger.checkpointKeys()
 	if err != nil {
 		return false, err
 	}
 	note, malformed := format.ParseNote(text)
-	return malformed == nil && keys.signed(note) && meets(tenant, note, keys.trust), nil
+	return malformed == nil && keys.allSigned(note) && g.Meets(note, keys.trust), nil
+}
+
+// Meets reports whether a note is of this log, and has every signature that a trust file requires.
+// One that rests on a revoked key does not.
+func (g Log) Meets(note *format.Note, trust *format.Trust) bool {
+	config := sequence.Config{Tenant: g.Tenant, Trust: trust}
+	signatures, finding := config.CheckNote(note)
+	return finding.Reason == "" && config.Unmet(signatures) == nil && config.MissingKeys(signatures) == nil
 }

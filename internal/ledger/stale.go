@@ -1,14 +1,17 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/record"
 )
+
+// This file notices that the database has lost events, by what the key folder remembers: a mark of
+// each tenant's newest checkpoint, and the head that this host acknowledged last.
 
 // memory lets the store check each transaction against the key folder.
 func (l *Ledger) memory() store.Memory {
@@ -16,7 +19,7 @@ func (l *Ledger) memory() store.Memory {
 		Known: l.knownEvent,
 		Remember: func(tenant string, seq uint64, hash format.Hash) {
 			// The event is recorded, so its writer must not be told otherwise. The next commit tries again.
-			_ = l.keys.SetHead(tenant, keyring.Head{Seq: seq, Hash: hash})
+			_ = l.Keyring.SetHead(tenant, keyring.Head{Seq: seq, Hash: hash})
 		},
 		Refused:  l.haltIfBehind,
 		Replaced: l.checkMarks,
@@ -25,22 +28,22 @@ func (l *Ledger) memory() store.Memory {
 
 // knownEvent returns the newest event of a tenant that this host has acknowledged or seen signed.
 func (l *Ledger) knownEvent(tenant string) (uint64, format.Hash, error) {
-	mark, err := l.keys.Mark(tenant)
+	mark, err := l.Keyring.Mark(tenant)
 	if err != nil {
 		return 0, format.Hash{}, err
 	}
-	head, err := l.keys.Head(tenant)
+	head, err := l.Keyring.Head(tenant)
 	if head.Seq < mark.Tree.Size() {
 		return mark.Tree.Size(), mark.Last, err
 	}
 	return head.Seq, head.Hash, err
 }
 
-// mayWrite refuses a database that does not extend the marks of all tenants. A
+// MayWrite refuses a database that does not extend the marks of all tenants. A
 // restore takes every tenant back, also those whose mark cannot show it.
-func (l *Ledger) mayWrite(ctx context.Context) error {
-	if l.withinMutate(ctx) {
-		return errWithinMutate
+func (l *Ledger) MayWrite(ctx context.Context) error {
+	if err := l.CheckOutsideMutate(ctx); err != nil {
+		return err
 	}
 	if l.marksHold.Load() {
 		return nil
@@ -48,30 +51,38 @@ func (l *Ledger) mayWrite(ctx context.Context) error {
 	return l.checkMarks(ctx)
 }
 
-// maySign is mayWrite for a checkpoint, which is signed before the database is asked to take it.
-func (l *Ledger) maySign(ctx context.Context) error {
-	t, err := l.store.Tenant(ctx, "")
-	if t.Recovering {
+// MaySign is [Ledger.MayWrite] for a checkpoint, which is signed before the database is asked to take it.
+func (l *Ledger) MaySign(ctx context.Context) error {
+	state, err := l.Store.State(ctx)
+	if err != nil {
+		return err
+	}
+	if state.Recovering {
 		return store.ErrRecovering
 	}
-	return cmp.Or(err, l.mayWrite(ctx))
+	return l.MayWrite(ctx)
 }
 
+// DoubtMarks makes the next write compare the database with the marks again.
+func (l *Ledger) DoubtMarks() { l.marksHold.Store(false) }
+
 func (l *Ledger) checkMarks(ctx context.Context) error {
-	if l.keys.FromBackup() {
+	if l.Keyring.FromBackup() {
 		return store.ErrRecovering
 	}
-	tenants, err := l.keys.MarkedTenants()
+	tenants, err := l.Keyring.MarkedTenants()
 	if err != nil {
 		return err
 	}
 	for _, tenant := range tenants {
-		_, err := l.compareMark(ctx, tenant)
+		g := l.Log(tenant)
+		err := g.compareMarkAndHead(ctx)
 		if err == nil {
-			err = l.compareHead(ctx, tenant)
+			continue
 		}
-		if err != nil && !errors.Is(l.checkLive(ctx, tenant), store.ErrRetired) {
-			l.marksHold.Store(false)
+		lossIsOnRecord := errors.Is(g.checkLive(ctx), store.ErrRetired)
+		if !lossIsOnRecord {
+			l.DoubtMarks()
 			return l.haltIfBehind(ctx, err)
 		}
 	}
@@ -79,48 +90,55 @@ func (l *Ledger) checkMarks(ctx context.Context) error {
 	return nil
 }
 
-// checkedMark returns a tenant's mark if the database extends it.
-func (l *Ledger) checkedMark(ctx context.Context, tenant string) (keyring.Mark, error) {
-	mark, err := l.compareMark(ctx, tenant)
-	return mark, l.haltIfBehind(ctx, err)
+// checkedMark returns the mark if the database extends it.
+func (g Log) checkedMark(ctx context.Context) (keyring.Mark, error) {
+	mark, err := g.compareMark(ctx)
+	return mark, g.Ledger.haltIfBehind(ctx, err)
 }
 
 // compareMark reads the mark first: a checkpoint by another process in between is then no alarm.
-func (l *Ledger) compareMark(ctx context.Context, tenant string) (keyring.Mark, error) {
-	mark, err := l.keys.Mark(tenant)
+func (g Log) compareMark(ctx context.Context) (keyring.Mark, error) {
+	mark, err := g.Ledger.Keyring.Mark(g.Tenant)
 	if err != nil {
 		return mark, err
 	}
 	if mark.Retired {
-		return mark, store.Behind("tenant %s was retired, and the database does not know", tenant)
+		return mark, store.Behind("tenant %s was retired, and the database does not know", g.Tenant)
 	}
-	unmet, err := l.unmetClaims(ctx, tenant, mark)
-	if len(unmet) > 0 {
-		return mark, store.Behind("a checkpoint of %d events of tenant %s was signed, and the database does not have them", unmet[0].Size, tenant)
-	}
-	size := mark.Tree.Size()
-	if err != nil || size == 0 {
+	unmet, err := g.unmetClaims(ctx, mark)
+	if err != nil {
 		return mark, err
 	}
-	head, err := l.store.Head(ctx, tenant)
+	if len(unmet) > 0 {
+		const text = "a checkpoint of %d events of tenant %s was signed, and the database does not have them"
+		return mark, store.Behind(text, unmet[0].Size, g.Tenant)
+	}
+	size := mark.Tree.Size()
+	if size == 0 {
+		return mark, nil
+	}
+	head, err := g.Head(ctx)
 	if err != nil {
 		return mark, err
 	}
 	if head.Seq < size {
-		return mark, store.Behind("tenant %s has %d events, but a checkpoint of %d was signed", tenant, head.Seq, size)
+		return mark, store.Behind("tenant %s has %d events, but a checkpoint of %d was signed", g.Tenant, head.Seq, size)
 	}
-	tree, err := l.store.Tree(ctx, tenant).Frontier(size)
-	if err == nil && !tree.Equal(mark.Tree) {
-		err = store.Behind("the first %d events of tenant %s are not those for which a checkpoint was signed", size, tenant)
+	tree, err := g.Tree(ctx).Frontier(size)
+	if err != nil {
+		return mark, err
 	}
-	return mark, err
+	if !tree.Equal(mark.Tree) {
+		return mark, store.Behind("the first %d events of tenant %s are not those for which a checkpoint was signed", size, g.Tenant)
+	}
+	return mark, nil
 }
 
 // unmetClaims returns the checkpoints that a recovery on this host was given, and that the database does not extend.
-func (l *Ledger) unmetClaims(ctx context.Context, tenant string, mark keyring.Mark) (unmet []keyring.Claim, err error) {
+func (g Log) unmetClaims(ctx context.Context, mark keyring.Mark) (unmet []keyring.Claim, err error) {
 	for _, claim := range mark.Claims {
-		tree, err := l.store.Tree(ctx, tenant).Frontier(claim.Size)
-		if err != nil && !errors.Is(err, ErrDamaged) { // which is also that of a missing event
+		tree, err := g.Tree(ctx).Frontier(claim.Size)
+		if err != nil && !errors.Is(err, record.ErrDamaged) { // which is also the error of a missing event
 			return nil, err
 		}
 		if err != nil || tree.Root() != claim.Root {
@@ -130,30 +148,33 @@ func (l *Ledger) unmetClaims(ctx context.Context, tenant string, mark keyring.Ma
 	return unmet, nil
 }
 
-// compareHead refuses a database that has lost the newest event of a tenant that this host acknowledged.
-func (l *Ledger) compareHead(ctx context.Context, tenant string) error {
-	known, err := l.keys.Head(tenant)
+// compareMarkAndHead also refuses a database that has lost the newest event that this host acknowledged.
+func (g Log) compareMarkAndHead(ctx context.Context) error {
+	if _, err := g.compareMark(ctx); err != nil {
+		return err
+	}
+	known, err := g.Ledger.Keyring.Head(g.Tenant)
 	if err != nil {
 		return err
 	}
-	lost, err := l.hasLost(ctx, tenant, known)
+	lost, err := g.HasLost(ctx, known)
 	if err != nil || !lost {
 		return err
 	}
-	head, err := l.store.Head(ctx, tenant)
+	head, err := g.Head(ctx)
 	if err != nil {
 		return err
 	}
-	return store.Lacks(tenant, known.Seq, head.Seq)
+	return store.Lacks(g.Tenant, known.Seq, head.Seq)
 }
 
-// hasLost reports whether a tenant ends before an event that it once had, or has another in its
+// HasLost reports whether the log ends before an event that it once had, or has another in its
 // place. An event that is damaged, or missing from the middle, is no sign of a restore.
-func (l *Ledger) hasLost(ctx context.Context, tenant string, known keyring.Head) (bool, error) {
+func (g Log) HasLost(ctx context.Context, known keyring.Head) (bool, error) {
 	if known.Seq == 0 {
 		return false, nil
 	}
-	head, err := l.store.Head(ctx, tenant)
+	head, err := g.Head(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -163,12 +184,13 @@ func (l *Ledger) hasLost(ctx context.Context, tenant string, known keyring.Head)
 	if head.Hash == known.Hash {
 		return false, nil
 	}
-	e, err := l.store.Event(ctx, tenant, known.Seq)
-	if errors.Is(err, ErrDamaged) {
+	e, err := g.Event(ctx, known.Seq)
+	if errors.Is(err, record.ErrDamaged) {
 		return false, nil
 	}
 	if err != nil {
 		return false, err
 	}
-	return e.Hash != known.Hash && e.ComputeHash() == e.Hash, nil
+	isIntact := e.ComputeHash() == e.Hash
+	return isIntact && e.Hash != known.Hash, nil
 }

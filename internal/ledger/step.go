@@ -9,6 +9,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/vault"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A draftStep is a step that lacks only its place in a run.
@@ -25,37 +26,41 @@ type draftStep struct {
 
 // draftSteps does all the work that needs no lock, above all hashing and
 // encrypting the content.
-func (l *Ledger) draftSteps(steps []Step) (drafts []draftStep, err error) {
+func (l *Ledger) draftSteps(steps []record.Step) (drafts []draftStep, err error) {
 	var recipients vault.Recipients
-	if slices.ContainsFunc(steps, func(s Step) bool { return len(s.Content)+len(s.Encrypted) > 0 }) {
-		if recipients, err = l.keys.Vault(); err != nil {
+	hasContent := func(s record.Step) bool { return len(s.Content) > 0 || len(s.Encrypted) > 0 }
+	if slices.ContainsFunc(steps, hasContent) {
+		recipients, err = l.Keyring.Vault()
+		if err != nil {
 			return nil, err
 		}
 	}
 	drafts = make([]draftStep, len(steps))
 	for i, s := range steps {
-		if drafts[i], err = draftOf(s); err == nil && len(recipients) > 0 && len(s.Content) > 0 {
-			drafts[i].vaultEntry, err = recipients.Encrypt(s.Content)
-		} else if len(recipients) > 0 && len(s.Encrypted) > 0 {
-			drafts[i].vaultEntry = s.Encrypted
-		}
+		drafts[i], err = draft(s, recipients)
 		if err != nil {
-			return nil, numbered("step", i, len(steps), err)
+			return nil, errInput("step", i, len(steps), err)
 		}
 	}
 	return drafts, nil
 }
 
-func draftOf(s Step) (draftStep, error) {
+func draft(s record.Step, recipients vault.Recipients) (draftStep, error) {
 	if err := checkStep(s); err != nil {
 		return draftStep{}, err
 	}
-	d := draftStep{key: s.Key, covers: s.Covers, final: s.Final, content: s.Content, Step: format.Step{
-		Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User, Content: map[string]format.Hash{},
-	}}
 	var nonce [16]byte
 	rand.Read(nonce[:])
-	d.Kind, d.Nonce = string(s.Kind), hex.EncodeToString(nonce[:])
+	d := draftStep{key: s.Key, covers: s.Covers, final: s.Final, content: s.Content}
+	d.Step = format.Step{
+		Name:   s.Name,
+		CallID: s.CallID,
+		Status: s.Status,
+		Agent:  s.Agent,
+		User:   s.User,
+	}
+	d.Kind = string(s.Kind)
+	d.Nonce = hex.EncodeToString(nonce[:])
 	if !s.Time.IsZero() {
 		d.Time = format.Timestamp(s.Time)
 	}
@@ -67,26 +72,55 @@ func draftOf(s Step) (draftStep, error) {
 		}
 		d.Attrs = meta[len(`{"attrs":`) : len(meta)-len(`}`)]
 	}
+	d.Content, d.salts = commitTo(s)
+
+	var err error
+	d.vaultEntry, err = vaultEntryOf(s, recipients)
+	return d, err
+}
+
+// commitTo returns a step's commitments, and their salts in the order of the roles.
+func commitTo(s record.Step) (hashes map[string]format.Hash, salts []byte) {
+	hashes = map[string]format.Hash{}
 	for _, role := range slices.Sorted(maps.Keys(s.Content)) {
 		var salt format.Hash
 		rand.Read(salt[:])
-		d.Content[role], d.salts = format.Commit(salt, s.Content[role]), append(d.salts, salt[:]...)
+		hashes[role] = format.Commit(salt, s.Content[role])
+		salts = append(salts, salt[:]...)
 	}
 	for _, role := range slices.Sorted(maps.Keys(s.Commitments)) {
-		c := s.Commitments[role]
-		d.Content[role], d.salts = c.Hash, append(d.salts, c.Salt[:]...)
+		given := s.Commitments[role]
+		hashes[role] = given.Hash
+		salts = append(salts, given.Salt[:]...)
 	}
-	return d, nil
+	return hashes, salts
 }
 
-func checkStep(s Step) error {
+func vaultEntryOf(s record.Step, recipients vault.Recipients) ([]byte, error) {
 	switch {
-	case len(s.Content) > 0 && len(s.Commitments) > 0:
+	case len(recipients) == 0:
+		return nil, nil
+	case len(s.Content) > 0:
+		return recipients.Encrypt(s.Content)
+	case len(s.Encrypted) > 0:
+		return s.Encrypted, nil
+	}
+	return nil, nil
+}
+
+func checkStep(s record.Step) error {
+	if len(s.Content) > 0 && len(s.Commitments) > 0 {
 		return errors.New("a step has content or commitments, not both")
-	case len(s.Encrypted) > 0 && (len(s.Commitments) == 0 || !vault.IsEntry(s.Encrypted)):
+	}
+	if len(s.Encrypted) > 0 && (len(s.Commitments) == 0 || !vault.IsEntry(s.Encrypted)) {
 		return errors.New("encrypted content must be an age file, and comes with its commitments")
 	}
-	for _, role := range slices.AppendSeq(slices.Collect(maps.Keys(s.Content)), maps.Keys(s.Commitments)) {
+	for role := range s.Content {
+		if err := format.CheckRole(role); err != nil {
+			return err
+		}
+	}
+	for role := range s.Commitments {
 		if err := format.CheckRole(role); err != nil {
 			return err
 		}
@@ -94,6 +128,12 @@ func checkStep(s Step) error {
 	if year := s.Time.UTC().Year(); year < 0 || year > 9999 {
 		return errors.New("the step's time is outside the years 0 to 9999")
 	}
-	return errors.Join(format.CheckStepKind(string(s.Kind)), format.CheckField("name", s.Name), format.CheckField("call_id", s.CallID),
-		format.CheckField("status", s.Status), format.CheckField("agent", s.Agent), format.CheckField("user", s.User))
+	return errors.Join(
+		format.CheckStepKind(string(s.Kind)),
+		format.CheckField("name", s.Name),
+		format.CheckField("call_id", s.CallID),
+		format.CheckField("status", s.Status),
+		format.CheckField("agent", s.Agent),
+		format.CheckField("user", s.User),
+	)
 }

@@ -4,28 +4,30 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
+	"github.com/deedlog/deedlog/record"
 )
 
-func errRevoked(id string) error { return fmt.Errorf("%w: %s has been revoked", ErrBadToken, id) }
+func errRevoked(id string) error {
+	return fmt.Errorf("%w: %s has been revoked", record.ErrBadToken, id)
+}
 
-func tokenInfo(t store.Token) TokenInfo {
-	return TokenInfo{
+func tokenInfo(t store.Token) record.TokenInfo {
+	return record.TokenInfo{
 		ID:        t.ID,
 		Tenant:    t.Tenant,
 		Owner:     t.Owner,
 		Scope:     t.Scope,
-		CreatedAt: storedTime(t.CreatedAt),
-		UsedAt:    storedTime(t.UsedAt),
+		CreatedAt: StoredTime(t.CreatedAt),
+		UsedAt:    StoredTime(t.UsedAt),
 		RevokedBy: t.RevokedBy,
 	}
 }
@@ -36,150 +38,128 @@ type tokenMeta struct {
 	Scope string `json:"scope,omitzero"`
 }
 
-func tokenEvent(ctx context.Context, action, id string, meta tokenMeta) store.Draft {
+func (t *Tenant) tokenEvent(action, id string, meta tokenMeta) store.Draft {
 	subject := format.Upkeep(action)
-	subject.Actor, subject.TargetKind, subject.TargetID = caller.From(ctx).Actor(subject.Actor), "token", id
+	subject.Actor = t.caller.actor(subject.Actor)
+	subject.TargetKind = "token"
+	subject.TargetID = id
 	return store.Draft{Subject: subject, Meta: format.Encode(meta)}
 }
 
-// CreateToken makes a token for a person or a machine, and records that as an event.
-// The scope is by default [ScopeWrite]. The ledger keeps only a hash of the token.
-func (l *Ledger) CreateToken(ctx context.Context, tenant, owner, scope string) (token string, info TokenInfo, err error) {
-	switch scope = cmp.Or(scope, ScopeWrite); {
-	case scope != ScopeWrite && scope != ScopeRelay && scope != ScopeRead && scope != ScopeAdmin:
-		err = fmt.Errorf("%.40q is not a token's scope: use write, relay, read or admin", scope)
-	case strings.TrimSpace(owner) == "":
-		err = errors.New("the token's owner is missing")
+func checkNewToken(owner, scope string) error {
+	scopes := []string{record.ScopeWrite, record.ScopeRelay, record.ScopeRead, record.ScopeAdmin}
+	if !slices.Contains(scopes, scope) {
+		return fmt.Errorf("%.40q is not a token's scope: use write, relay, read or admin", scope)
 	}
-	if err := cmp.Or(err, format.CheckField("owner", owner)); err != nil {
-		return "", TokenInfo{}, errkind.Invalid.Mark(err)
+	if strings.TrimSpace(owner) == "" {
+		return errors.New("the token's owner is missing")
 	}
-	token = format.NewToken()
-	made := store.Token{ID: format.TokenID(token), Owner: owner, Scope: scope, Hash: sha256.Sum256([]byte(token))}
-	id, err := commit(ctx, l, tenant, store.Needs{}, func(tx *store.Tx) (string, error) {
-		made = tx.CreateToken(made, tokenEvent(ctx, store.ActionTokenCreate, made.ID, tokenMeta{owner, scope}))
-		return made.ID, nil
-	})
-	if err == nil && id != made.ID {
-		// The request is a repeat, and the token that it made cannot be had again.
-		token = ""
-		made, err = l.store.Token(ctx, id)
-	}
-	if err != nil {
-		return "", TokenInfo{}, err
-	}
-	return token, tokenInfo(made), nil
+	return format.CheckField("owner", owner)
 }
 
-// RevokeToken ends the token with this id, and records that as an event, which no
-// event of the token's follows. A token that is revoked already stays as it is.
-func (l *Ledger) RevokeToken(ctx context.Context, tenant, id string) (TokenInfo, error) {
-	t, err := l.findToken(ctx, tenant, id)
-	if err != nil {
-		return TokenInfo{}, err
+// CreateToken makes a token, and records that. A repeated request gets no text, which is not stored.
+func (t *Tenant) CreateToken(ctx context.Context, owner, scope string) (string, record.TokenInfo, error) {
+	scope = cmp.Or(scope, record.ScopeWrite)
+	if err := checkNewToken(owner, scope); err != nil {
+		return "", record.TokenInfo{}, errkind.Invalid.Mark(err)
 	}
-	id = t.ID
-	_, err = commit(ctx, l, tenant, store.Needs{}, func(tx *store.Tx) (struct{}, error) {
-		tx.Rely()
-		revoked, err := tx.Revoked(id)
+	text := format.NewToken()
+	made := store.Token{ID: format.TokenID(text), Owner: owner, Scope: scope, Hash: sha256.Sum256([]byte(text))}
+	id, err := commit(ctx, t, store.Needs{}, func(tx *store.Tx) (string, error) {
+		made = tx.CreateToken(made, t.tokenEvent(store.ActionTokenCreate, made.ID, tokenMeta{owner, scope}))
+		return made.ID, nil
+	})
+	if err != nil {
+		return "", record.TokenInfo{}, err
+	}
+	if isRepeat := id != made.ID; isRepeat {
+		earlier, err := t.ledger.Store.Token(ctx, id)
+		return "", tokenInfo(earlier), err
+	}
+	return text, tokenInfo(made), nil
+}
+
+// RevokeToken ends a token, and records that. One that is revoked already stays as it is.
+func (t *Tenant) RevokeToken(ctx context.Context, id string) (record.TokenInfo, error) {
+	token, err := t.findToken(ctx, id)
+	if err != nil {
+		return record.TokenInfo{}, err
+	}
+	_, err = commit(ctx, t, store.Needs{}, func(tx *store.Tx) (struct{}, error) {
+		tx.RequireDurable()
+		revoked, err := tx.Revoked(token.ID)
 		if err == nil && !revoked {
-			tx.RevokeToken(tokenEvent(ctx, store.ActionTokenRevoke, id, tokenMeta{}))
+			tx.RevokeToken(t.tokenEvent(store.ActionTokenRevoke, token.ID, tokenMeta{}))
 		}
 		return struct{}{}, err
 	})
-	if err == nil {
-		t, err = l.store.Token(ctx, id)
+	if err != nil {
+		return tokenInfo(token), err
 	}
-	return tokenInfo(t), err
+	token, err = t.ledger.Store.Token(ctx, token.ID)
+	return tokenInfo(token), err
 }
 
 // findToken returns the tenant's token with this id.
-func (l *Ledger) findToken(ctx context.Context, tenant, id string) (store.Token, error) {
+func (t *Tenant) findToken(ctx context.Context, id string) (store.Token, error) {
 	id = format.TokenID(id) // a leaked token is revoked by its own text
 	if err := format.CheckField("id", id); err != nil {
 		return store.Token{}, errkind.Invalid.Mark(err)
 	}
-	t, err := l.store.Token(ctx, id)
-	if err == nil && (t.ID == "" || t.Tenant != tenant) {
-		err = errkind.NotFound.Mark(fmt.Errorf("tenant %s has no token %.16q; `deedlog token list` lists them", tenant, id))
+	token, err := t.ledger.Store.Token(ctx, id)
+	if err != nil {
+		return store.Token{}, err
 	}
-	return t, err
+	if token.ID == "" || token.Tenant != t.name {
+		return store.Token{}, remedy.ListTokens.For(errkind.NotFound.Errorf("tenant %s has no token %.16q", t.name, id))
+	}
+	return token, nil
 }
 
-// MarkRelay gives [ScopeRelay] to a write token, or to any that is revoked, and records
-// that as an event. From then on an erasure of its owner leaves all that the token
-// has sent for others, also earlier. It cannot be undone.
-func (l *Ledger) MarkRelay(ctx context.Context, tenant, id string) (TokenInfo, error) {
-	if err := l.mayWrite(ctx); err != nil {
-		return TokenInfo{}, err
+// MarkRelay gives the scope relay to a write token, or to any that is revoked, and records that.
+func (t *Tenant) MarkRelay(ctx context.Context, id string) (record.TokenInfo, error) {
+	if err := t.CheckIsHost(); err != nil {
+		return record.TokenInfo{}, err
 	}
-	t, err := l.findToken(ctx, tenant, id)
+	if err := t.ledger.MayWrite(ctx); err != nil {
+		return record.TokenInfo{}, err
+	}
+	token, err := t.findToken(ctx, id)
 	if err != nil {
-		return TokenInfo{}, err
+		return record.TokenInfo{}, err
 	}
 	// The row gets a new MAC, which must not vouch for an edit.
-	if err := l.store.CheckToken(t); err != nil {
-		return TokenInfo{}, err
+	if err := t.ledger.Store.CheckToken(token); err != nil {
+		return record.TokenInfo{}, err
 	}
-	if t.Scope == ScopeRelay {
-		return tokenInfo(t), nil
+	if token.Scope == record.ScopeRelay {
+		return tokenInfo(token), nil
 	}
-	if t.Scope != ScopeWrite && t.RevokedBy == 0 && t.Successor == "" {
-		return TokenInfo{}, fmt.Errorf("%s has the scope %s, which a relay would lose; revoke it first", t.ID, t.Scope)
+	isInUse := token.RevokedBy == 0 && token.Successor == ""
+	if isInUse && token.Scope != record.ScopeWrite {
+		err := errkind.Conflict.Errorf("%s has the scope %s, which a relay would lose; revoke it first", token.ID, token.Scope)
+		return record.TokenInfo{}, err
 	}
-	heir, err := l.heir(ctx, tenant)
+	heir, err := t.Log().Heir(ctx)
 	if err != nil {
-		return TokenInfo{}, err
+		return record.TokenInfo{}, err
 	}
 	// A crash leaves both the row and the event, or neither.
-	err = l.store.WriteAlone(ctx, heir, func(tx *store.Tx) error {
-		return tx.SetScope(t, ScopeRelay, tokenEvent(ctx, store.ActionTokenRelay, t.ID, tokenMeta{}))
+	err = t.ledger.Store.WriteAlone(ctx, heir.Tenant, func(tx *store.Tx) error {
+		return tx.SetScope(token, record.ScopeRelay, t.tokenEvent(store.ActionTokenRelay, token.ID, tokenMeta{}))
 	})
 	if err != nil {
-		return TokenInfo{}, err
+		return record.TokenInfo{}, err
 	}
-	t.Scope = ScopeRelay
-	return tokenInfo(t), nil
+	token.Scope = record.ScopeRelay
+	return tokenInfo(token), nil
 }
 
-// Tokens lists a tenant's tokens, revoked ones too, oldest first.
-func (l *Ledger) Tokens(ctx context.Context, tenant string) (tokens []TokenInfo, err error) {
-	stored, err := l.store.Tokens(ctx, tenant)
-	for _, t := range stored {
-		tokens = append(tokens, tokenInfo(t))
+// Tokens lists the tokens, revoked ones too, oldest first.
+func (t *Tenant) Tokens(ctx context.Context) (tokens []record.TokenInfo, err error) {
+	stored, err := t.ledger.Store.Tokens(ctx, t.name)
+	for _, token := range stored {
+		tokens = append(tokens, tokenInfo(token))
 	}
-	return tokens, cmp.Or(format.CheckName("tenant", tenant), err)
-}
-
-// authenticate returns what a token may do, or [ErrBadToken], and notes its use.
-func (l *Ledger) authenticate(ctx context.Context, token string) (TokenInfo, error) {
-	id := format.TokenID(token)
-	if id == token || format.CheckField("token", id) != nil {
-		return TokenInfo{}, fmt.Errorf("%w: one starts with deedlog_, and is what `deedlog token create` prints", ErrBadToken)
-	}
-	t, err := l.store.Token(ctx, id)
-	if err := cmp.Or(err, l.checkNotMoved()); err != nil {
-		return TokenInfo{}, err
-	}
-	switch hash := sha256.Sum256([]byte(token)); {
-	case subtle.ConstantTimeCompare(hash[:], t.Hash[:]) != 1:
-		return TokenInfo{}, fmt.Errorf("%w: this ledger does not know it", ErrBadToken)
-	case t.RevokedBy != 0:
-		return TokenInfo{}, errRevoked(t.ID)
-	}
-	if err := l.store.CheckToken(t); err != nil {
-		return TokenInfo{}, fmt.Errorf("%w: %w", ErrBadToken, err)
-	} else if t.Successor != "" {
-		// Its revocation may be among the lost events, and none can be recorded.
-		return TokenInfo{}, fmt.Errorf("%w: its tenant %s is retired; get a token for tenant %s", ErrBadToken, t.Tenant, t.Successor)
-	}
-	if now := l.now(); t.UsedAt < format.Timestamp(now.Add(-time.Minute)) {
-		// A reader must not wait long for a writer, nor fail with it.
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		if l.store.TokenUsed(ctx, t, format.Timestamp(now)) == nil {
-			t.UsedAt = format.Timestamp(now)
-		}
-	}
-	return tokenInfo(t), nil
+	return tokens, err
 }

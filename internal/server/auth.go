@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/backstage"
-	"github.com/deedlog/deedlog/internal/caller"
+	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -42,62 +42,79 @@ func (c *tokenCache) put(hash [sha256.Size]byte, info record.TokenInfo) {
 	c.tokens[hash] = info
 }
 
-func (r *request) authorize(route route) (err error) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	// An exporter with several collectors may send each of them another's Authorization.
-	if own := r.Header.Get(api.HeaderToken); own != "" {
-		token = own
-	} else if !strings.EqualFold(scheme, "Bearer") {
-		return fmt.Errorf(`%w: send it in a header, as "Authorization: Bearer TOKEN"`, record.ErrBadToken)
+// authorize gives the request its token, and with that its tenant.
+func (r *request) authorize(route route) error {
+	text, err := r.tokenText()
+	if err != nil {
+		return err
 	}
-	token = strings.TrimSpace(token)
-	hash, cached := sha256.Sum256([]byte(token)), false
-	if r.token, cached = r.tokens.get(hash); !cached || route.scope != write || route.class != writing {
-		ctx, cancel := context.WithTimeout(r.ctx, 10*time.Second)
-		defer cancel()
-		if r.token, err = backstage.Authenticate(r.ledger, ctx, token); err != nil {
-			return err
-		}
-		r.tokens.put(hash, r.token)
+	r.token, err = r.authenticate(text, route)
+	if err != nil {
+		return err
 	}
 	if !route.admits(r.token.Scope) {
-		return errkind.Forbidden.Mark(fmt.Errorf("this needs a token with the scope %s, and %s has %s; `deedlog token create --scope %[1]s` makes one", route.scope, r.token.ID, r.token.Scope))
+		err := errkind.Forbidden.Errorf("this needs a token with the scope %s, and %s has %s", route.scope, r.token.ID, r.token.Scope)
+		return remedy.CreateToken.For(err, route.scope)
 	}
-	if meant := r.Header.Get(api.HeaderTenant); meant != "" && meant != r.tenant() {
-		return errkind.Forbidden.Mark(fmt.Errorf("the token is of the tenant %s, and not of %.70q", r.tenant(), meant))
+	if meant := r.Header.Get(api.HeaderTenant); meant != "" && meant != r.token.Tenant {
+		return errkind.Forbidden.Errorf("the token is of the tenant %s, and not of %.70q", r.token.Tenant, meant)
 	}
-	return nil
+	r.tenant, err = r.ledger.Tenant(r.token.Tenant, ledger.Bearer(r.token))
+	return err
 }
 
-// sender says whose writes these are.
-func (r *request) sender() caller.Request {
-	return caller.Request{Token: r.token.ID, Owner: r.token.Owner, Relay: r.token.Scope == record.ScopeRelay}
+func (r *request) tokenText() (string, error) {
+	// An exporter with several collectors may send each of them another's Authorization.
+	if own := r.Header.Get(api.HeaderToken); own != "" {
+		return strings.TrimSpace(own), nil
+	}
+	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return "", fmt.Errorf(`%w: send it in a header, as "Authorization: Bearer TOKEN"`, record.ErrBadToken)
+	}
+	return strings.TrimSpace(text), nil
 }
 
-// writer returns the context in which the ledger writes for the token. refusal, if
-// not nil, is the answer unless the request is a repeat of one that has succeeded.
-func (r *request) writer(refusal error) context.Context {
-	by := r.sender()
-	by.Key, by.Refusal = r.Header.Get(api.HeaderKey), refusal
-	if by.Key != "" {
+func (r *request) authenticate(text string, route route) (record.TokenInfo, error) {
+	hash := sha256.Sum256([]byte(text))
+	token, isCached := r.tokens.get(hash)
+	ledgerChecksAgain := route.scope == write && route.class == writing
+	if isCached && ledgerChecksAgain {
+		return token, nil
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, 10*time.Second)
+	defer cancel()
+	token, err := r.ledger.Authenticate(ctx, text)
+	if err != nil {
+		return record.TokenInfo{}, err
+	}
+	r.tokens.put(hash, token)
+	return token, nil
+}
+
+// writer returns the tenant for the request's one write. refusal, if not nil, is the answer
+// unless the request is a repeat of one that has succeeded.
+func (r *request) writer(refusal error) *ledger.Tenant {
+	write := ledger.Request{Key: r.Header.Get(api.HeaderKey), Refusal: refusal}
+	if write.Key != "" {
 		h := sha256.New()
 		fmt.Fprintln(h, r.URL.EscapedPath())
 		h.Write(r.body)
-		h.Sum(by.Digest[:0])
+		h.Sum(write.Digest[:0])
 	}
-	return caller.With(r.ctx, by)
+	return r.tenant.For(write)
 }
 
 func self(r *request) error {
-	recipients, err := backstage.VaultRecipients(r.ledger, r.ctx)
+	recipients, err := r.ledger.VaultRecipients()
 	if err != nil {
 		return err
 	}
-	successors, err := backstage.Successors(r.ledger, r.ctx)
+	successors, err := r.ledger.Successors(r.ctx)
 	if err != nil {
 		return err
 	}
-	return r.reply(api.Self{Ledger: r.ledger.Name(), Token: r.token, Vault: recipients, Replaces: replacedBy(r.tenant(), successors)})
+	return r.reply(api.Self{Ledger: r.ledger.Name(), Token: r.token, Vault: recipients, Replaces: replacedBy(r.token.Tenant, successors)})
 }
 
 // replacedBy returns the retired tenants whose line of successors leads to a tenant.
@@ -115,7 +132,7 @@ func replacedBy(tenant string, successors map[string]string) (retired []string) 
 }
 
 func listTokens(r *request) error {
-	tokens, err := r.ledger.Tokens(r.ctx, r.tenant())
+	tokens, err := r.tenant.Tokens(r.ctx)
 	if err != nil {
 		return err
 	}
@@ -127,7 +144,7 @@ func createToken(r *request) error {
 	if err != nil {
 		return err
 	}
-	token, info, err := r.ledger.CreateToken(r.writer(nil), r.tenant(), in.Owner, in.Scope)
+	token, info, err := r.writer(nil).CreateToken(r.ctx, in.Owner, in.Scope)
 	if err != nil {
 		return err
 	}
@@ -135,7 +152,7 @@ func createToken(r *request) error {
 }
 
 func revokeToken(r *request) error {
-	info, err := r.ledger.RevokeToken(r.writer(nil), r.tenant(), r.PathValue("id"))
+	info, err := r.writer(nil).RevokeToken(r.ctx, r.PathValue("id"))
 	if err != nil {
 		return err
 	}

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"net/url"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/backstage"
+	"github.com/deedlog/deedlog/internal/ledger/anchoring"
+	"github.com/deedlog/deedlog/internal/ledger/export"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
 )
@@ -40,7 +43,7 @@ func notesOf(texts []string) (notes [][]byte) {
 }
 
 func trust(r *request) error {
-	file, err := r.ledger.TenantTrust(r.ctx, r.tenant())
+	file, err := r.tenant.Trust(r.ctx)
 	return r.evidence(record.Evidence{File: file}, err)
 }
 
@@ -49,7 +52,7 @@ func checkpoint(r *request) error {
 	if err != nil {
 		return err
 	}
-	note, err := r.ledger.Checkpoint(r.ctx, r.tenant(), record.CheckpointOptions{Witnessed: in.Witnessed, Warn: r.warn})
+	note, err := anchoring.Checkpoint(r.ctx, r.tenant, record.CheckpointOptions{Witnessed: in.Witnessed, Warn: r.warn})
 	if err != nil {
 		return err
 	}
@@ -61,7 +64,7 @@ func proveEvent(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.evidence(r.ledger.ProveEvent(r.ctx, r.tenant(), in.Seq, record.ProveOptions{WithholdMeta: in.WithholdMeta, Checkpoint: noteOf(in.Checkpoint)}))
+	return r.evidence(export.ProveEvent(r.ctx, r.tenant, in.Seq, record.ProveOptions{WithholdMeta: in.WithholdMeta, Checkpoint: noteOf(in.Checkpoint)}))
 }
 
 func proveConsistency(r *request) error {
@@ -69,7 +72,7 @@ func proveConsistency(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.evidence(r.ledger.ProveConsistency(r.ctx, r.tenant(), in.From, in.To, notesOf(in.Checkpoints)...))
+	return r.evidence(export.ProveConsistency(r.ctx, r.tenant, in.From, in.To, notesOf(in.Checkpoints)...))
 }
 
 func capsule(r *request) error {
@@ -78,7 +81,7 @@ func capsule(r *request) error {
 	if err := cmp.Or(runErr, err); err != nil {
 		return err
 	}
-	return r.evidence(run.Capsule(r.ctx, record.CapsuleOptions{Only: string(in.Only), Checkpoint: noteOf(in.Checkpoint)}))
+	return r.evidence(export.Capsule(r.ctx, r.tenant, run, record.CapsuleOptions{Only: string(in.Only), Checkpoint: noteOf(in.Checkpoint)}))
 }
 
 func secrets(r *request) error {
@@ -87,15 +90,19 @@ func secrets(r *request) error {
 	if err := cmp.Or(err, errkind.Invalid.Mark(api.Query{"only": &only}.Parse(r.URL.RawQuery))); err != nil {
 		return err
 	}
-	file, err := backstage.Secrets(run, r.ctx, only)
+	steps, err := export.Secrets(r.ctx, r.tenant, run, only)
+	if err != nil {
+		return err
+	}
+	file, err := json.Marshal(steps)
 	return r.evidence(record.Evidence{File: file}, err)
 }
 
-func export(r *request) error {
+func exportArchive(r *request) error {
 	// A zip file's writer remembers each file in it.
 	const maxSegments = 100_000
 	in, err := decode[api.Export](r)
-	size, sizeErr := r.ledger.Size(r.ctx, r.tenant())
+	size, sizeErr := r.tenant.Size(r.ctx)
 	if err := cmp.Or(err, sizeErr); err != nil {
 		return err
 	}
@@ -104,8 +111,8 @@ func export(r *request) error {
 	}
 	r.w.Header().Set("Content-Type", "application/zip")
 	r.w.Header().Set("Trailer", api.TrailerExport)
-	exported, err := r.ledger.ExportZip(r.ctx, r, record.ExportOptions{
-		Tenants: []string{r.tenant()}, FromSeq: in.FromSeq, ToSeq: in.ToSeq, Period: string(in.Period),
+	exported, err := export.Zip(r.ctx, r.ledger, r.tenant.Caller(), r, record.ExportOptions{
+		Tenants: []string{r.tenant.Name()}, FromSeq: in.FromSeq, ToSeq: in.ToSeq, Period: string(in.Period),
 		WithholdMeta: in.WithholdMeta, SegmentEvents: in.SegmentEvents, Checkpoints: notesOf(in.Checkpoints),
 		ForReading: in.ForReading,
 	})

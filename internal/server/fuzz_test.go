@@ -10,16 +10,18 @@ import (
 	"testing"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/recovery"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
-	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
 // A request is never the server's failure, is refused without a trace, and leaves a ledger that verifies.
 func FuzzRequest(f *testing.F) {
-	s, ledger := &server{Config: Defaults()}, scratch.Ledgers(f)
+	s, lend := &server{Config: Defaults()}, scratch.Ledgers(f)
 	s.Log, s.gate = slog.New(slog.DiscardHandler), newGate(s.Config)
 	s.metrics = newMetrics(s.gate)
 	handler := s.handler()
@@ -51,9 +53,10 @@ func FuzzRequest(f *testing.F) {
 	}
 	tenants := 0
 	f.Fuzz(func(t *testing.T, route uint8, text []byte, at uint16, how uint8) {
-		s.ledger, tenants = ledger(t), tenants+1
+		s.ledger, tenants = lend(t), tenants+1
 		tenant := fmt.Sprint("t", tenants)
-		token, _, err := s.ledger.CreateToken(ctx, tenant, "ana", admin)
+		own := Must(s.ledger.Tenant(tenant, ledger.Host()))
+		token, _, err := own.CreateToken(ctx, "ana", admin)
 		OK(t, err)
 		call := func(route string, body []byte) *httptest.ResponseRecorder {
 			method, path, _ := strings.Cut(route, " ")
@@ -69,12 +72,12 @@ func FuzzRequest(f *testing.F) {
 		if strings.HasSuffix(name, "capsule") {
 			call("POST /v1/runs/2/seal", nil)
 		}
-		before := Must(s.ledger.Size(ctx, tenant))
+		before := Must(own.Size(ctx))
 		got := call(name, fuzzing.Change(text, at, how))
 		Equal(t, got.Code < 500, true, "the server has not failed with "+got.Body.String())
 		if got.Code != http.StatusOK && !strings.Contains(name, "proofs") {
-			Equal(t, Must(s.ledger.Size(ctx, tenant)), before, "the size after "+got.Body.String())
+			Equal(t, Must(own.Size(ctx)), before, "the size after "+got.Body.String())
 		}
-		Equal(t, Must(s.ledger.Check(ctx, record.CheckOptions{Tenants: []string{tenant}})).Verdict, verify.Verified, "the verdict")
+		Equal(t, Must(recovery.Check(ctx, s.ledger, record.CheckOptions{Tenants: []string{tenant}})).Verdict, verify.Verified, "the verdict")
 	})
 }

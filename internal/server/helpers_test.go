@@ -18,7 +18,9 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -35,6 +37,7 @@ func TestTheSameTestsOnPostgreSQL(t *testing.T) {
 // A site is a ledger and a server of it. token writes to the tenant acme.
 type site struct {
 	*deedlog.Ledger
+	engine        *ledger.Ledger // which the server uses
 	t             *testing.T
 	dir, database string
 	url, token    string
@@ -86,6 +89,7 @@ func (s *site) another(tune func(*Config)) *site {
 		OK(s.t, os.CopyFS(next.dir, os.DirFS(s.dir)))
 	}
 	next.Ledger, next.log = Must(deedlog.Open(ctx, next.dir, deedlog.Options{Postgres: s.database})), new(syncBuffer)
+	next.engine = scratch.Engine(s.t, next.dir, s.database)
 	config := Defaults()
 	if config.Log = slog.New(slog.NewJSONHandler(next.log, nil)); tune != nil {
 		tune(&config)
@@ -93,7 +97,7 @@ func (s *site) another(tune func(*Config)) *site {
 	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	running, cancel := context.WithCancel(ctx)
 	done := make(chan error)
-	go func() { done <- Serve(running, listener, next.Ledger, config) }()
+	go func() { done <- Serve(running, listener, next.engine, config) }()
 	next.url, next.stop = "http://"+listener.Addr().String(), sync.OnceFunc(func() {
 		http.DefaultClient.CloseIdleConnections()
 		cancel()
@@ -215,3 +219,5 @@ func span(trace, id, parent byte) string {
 	return fmt.Sprintf(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"%x","spanId":"%x","parentSpanId":"%x","name":"work"}]}]}]}`,
 		hex(trace, 16), hex(id, 8), hex(parent, 8))
 }
+
+func (s *site) acme() *ledger.Tenant { return Must(s.engine.Tenant("acme", ledger.Host())) }

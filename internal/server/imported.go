@@ -1,13 +1,10 @@
 package server
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/api/imported"
-	"github.com/deedlog/deedlog/internal/backstage"
-	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
@@ -19,11 +16,6 @@ func checkImportSource(name string) error {
 	}
 	choices := strings.Join(source.Names(source.Transcript), `" or "`)
 	return errkind.Invalid.Mark(fmt.Errorf(`the source must be "%s"`, choices))
-}
-
-// asker returns a context that names the token, for a call that stores nothing.
-func (r *request) asker() context.Context {
-	return caller.With(r.ctx, r.sender())
 }
 
 func findImported(r *request) error {
@@ -39,7 +31,7 @@ func findImported(r *request) error {
 			return err
 		}
 	}
-	found, err := backstage.FindImported(r.ledger, r.asker(), r.tenant(), in)
+	found, err := r.tenant.FindImported(r.ctx, in)
 	if err != nil {
 		return err
 	}
@@ -54,7 +46,7 @@ func outlineImported(r *request) error {
 	if err := checkImportSource(in.Source); err != nil {
 		return err
 	}
-	outline, err := backstage.OutlineImported(r.ledger, r.asker(), r.tenant(), in)
+	outline, err := r.tenant.OutlineImported(r.ctx, in)
 	if err != nil {
 		return err
 	}

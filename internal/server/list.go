@@ -29,7 +29,7 @@ func (r *request) page(query api.Query) (p page, err error) {
 		return p, errkind.Invalid.Mark(fmt.Errorf("the limit must be from 1 to %d", api.MaxPage))
 	}
 	if cursor == "" {
-		p.to, err = r.ledger.Size(r.ctx, r.tenant())
+		p.to, err = r.tenant.Size(r.ctx)
 	} else if _, err = fmt.Sscanf(cursor, "%x-%x", &p.from, &p.to); err != nil || p.to > format.MaxSeq {
 		err = errkind.Invalid.Mark(errors.New(`the cursor is not the "next" of a page`))
 	}
@@ -81,7 +81,7 @@ func listEvents(r *request) error {
 	if f.ToSeq = p.to; f.Run == 0 && f.Session == "" && p.to > f.FromSeq {
 		f.ToSeq = min(p.to, f.FromSeq+window)
 	}
-	return sendPage(r, p, f.ToSeq, r.ledger.Events(r.ctx, r.tenant(), f), func(e record.Entry) uint64 { return e.Seq })
+	return sendPage(r, p, f.ToSeq, r.tenant.Events(r.ctx, f), func(e record.Entry) uint64 { return e.Seq })
 }
 
 func listRuns(r *request) error {
@@ -91,7 +91,7 @@ func listRuns(r *request) error {
 		return err
 	}
 	f.FromID = max(f.FromID, p.from)
-	return sendPage(r, p, p.to, r.ledger.Runs(r.ctx, r.tenant(), f), func(run record.RunInfo) uint64 { return run.ID })
+	return sendPage(r, p, p.to, r.tenant.Runs(r.ctx, f), func(run record.RunInfo) uint64 { return run.ID })
 }
 
 func listSessions(r *request) error {
@@ -101,7 +101,7 @@ func listSessions(r *request) error {
 		return err
 	}
 	f.FromSeq = max(f.FromSeq, p.from)
-	return sendPage(r, p, p.to, r.ledger.Sessions(r.ctx, r.tenant(), f), func(s record.SessionInfo) uint64 { return s.FirstSeq })
+	return sendPage(r, p, p.to, r.tenant.Sessions(r.ctx, f), func(s record.SessionInfo) uint64 { return s.FirstSeq })
 }
 
 func listTransitions(r *request) error {
@@ -111,7 +111,7 @@ func listTransitions(r *request) error {
 		return err
 	}
 	f.FromSeq = max(f.FromSeq, p.from)
-	return sendPage(r, p, p.to, r.ledger.History(r.ctx, r.tenant(), f), func(t record.Transition) uint64 { return t.AuditSeq })
+	return sendPage(r, p, p.to, r.tenant.History(r.ctx, f), func(t record.Transition) uint64 { return t.AuditSeq })
 }
 
 // getSession takes the id as a parameter, since no path could hold an id such as "..".
@@ -120,7 +120,7 @@ func getSession(r *request) error {
 	if err := (api.Query{"id": &id}).Parse(r.URL.RawQuery); err != nil {
 		return errkind.Invalid.Mark(err)
 	}
-	info, err := r.ledger.Session(r.ctx, r.tenant(), id)
+	info, err := r.tenant.Session(r.ctx, id)
 	if err != nil {
 		return err
 	}

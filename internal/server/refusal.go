@@ -8,6 +8,7 @@ import (
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -34,13 +35,13 @@ func refusalOf(err error) refusal {
 	case errors.Is(err, store.ErrKeyReused):
 		return refusal{http.StatusUnprocessableEntity, "key-reused", err}
 	case kind == errkind.Invalid:
-		return refusal{http.StatusBadRequest, "invalid", err}
+		return refusal{http.StatusBadRequest, api.CodeInvalid, err}
 	case kind == errkind.Forbidden:
-		return refusal{http.StatusForbidden, "forbidden", err}
+		return refusal{http.StatusForbidden, api.CodeForbidden, err}
 	case kind == errkind.NotFound:
-		return refusal{http.StatusNotFound, "not-found", err}
+		return refusal{http.StatusNotFound, api.CodeNotFound, err}
 	case kind == errkind.Conflict:
-		return refusal{http.StatusConflict, "conflict", err}
+		return refusal{http.StatusConflict, api.CodeConflict, err}
 	}
 	// The cause stays in the log, since it may name hosts, files and other tenants.
 	what := "the server cannot use its database, its keys or its witnesses now"
@@ -72,7 +73,7 @@ func (r *request) refuse(err error) {
 	if r.URL.Path == tracesPath || r.URL.Path == logsPath {
 		contentType, body = r.telemetryStatus(why.status, message)
 	} else {
-		body, _ = encode(api.Error{Code: why.code, Message: message}) // it is two strings
+		body, _ = encode(api.Error{Code: why.code, Message: message, Remedies: remedy.Of(why.error)}) // it has only strings
 	}
 	_ = r.sendAs(why.status, contentType, body) // the client has left
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
 )
@@ -29,6 +29,7 @@ type request struct {
 
 	id     string
 	token  record.TokenInfo
+	tenant *ledger.Tenant // as the token may use it
 	body   []byte
 	held   int64 // of the gate's memory
 	status int   // 0 until the reply has begun
@@ -58,7 +59,7 @@ func (s *server) observed(pattern string, handle func(*request) error) http.Hand
 		}
 		switch {
 		case broken, r.status >= http.StatusInternalServerError:
-			level, attrs = slog.LevelError, append(attrs, slog.String("error", err.Error()))
+			level, attrs = slog.LevelError, append(attrs, slog.Any("error", err))
 		case err != nil:
 			// The message may quote what was sent.
 			level, attrs = slog.LevelWarn, append(attrs, slog.String("code", refusalOf(err).code))
@@ -104,14 +105,13 @@ func (r *request) serve(route route) error {
 	return route.handle(r)
 }
 
-func (r *request) tenant() string { return r.token.Tenant }
-
-func (r *request) run() (*deedlog.Run, error) {
+// run returns the id of the run that the path names.
+func (r *request) run() (uint64, error) {
 	id, err := strconv.ParseUint(r.PathValue("run"), 10, 63)
 	if err != nil {
-		return nil, errkind.NotFound.Mark(fmt.Errorf("%.40q is not a run's number", r.PathValue("run")))
+		return 0, errkind.NotFound.Errorf("%.40q is not a run's number", r.PathValue("run"))
 	}
-	return r.ledger.Run(r.tenant(), id), nil
+	return id, nil
 }
 
 // Write sends part of the reply, and gives the client a while to take it.

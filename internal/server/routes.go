@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -68,7 +67,7 @@ var routes = []route{
 	{"POST /v1/proofs/inclusion", read, proving, proveEvent},
 	{"POST /v1/proofs/consistency", read, proving, proveConsistency},
 	{"POST /v1/runs/{run}/capsule", read, proving, capsule},
-	{"POST /v1/exports", read, exporting, export},
+	{"POST /v1/exports", read, exporting, exportArchive},
 
 	{"GET /v1/runs/{run}/secrets", admin, proving, secrets},
 	{"GET /v1/tokens", admin, listing, listTokens},
@@ -99,13 +98,13 @@ func noRoute(r *request, mux *http.ServeMux) error {
 		r.w.Header().Set("Allow", strings.Join(allowed, ", "))
 		return refusal{http.StatusMethodNotAllowed, "bad-method", fmt.Errorf("this route takes %s", strings.Join(allowed, " or "))}
 	}
-	return refusal{http.StatusNotFound, "not-found", fmt.Errorf("there is no route %.80q; /v1/openapi.yaml lists them, and OTLP's are %s and %s", r.URL.Path, tracesPath, logsPath)}
+	return refusal{http.StatusNotFound, api.CodeNotFound, fmt.Errorf("there is no route %.80q; /v1/openapi.yaml lists them, and OTLP's are %s and %s", r.URL.Path, tracesPath, logsPath)}
 }
 
 func health(r *request) error {
 	ctx, cancel := context.WithTimeout(r.ctx, 3*time.Second)
 	defer cancel()
-	if err := backstage.Ping(r.ledger, ctx); err != nil {
+	if err := r.ledger.Ping(ctx); err != nil {
 		return err
 	}
 	return r.reply(map[string]string{"status": "ok"})

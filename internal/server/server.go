@@ -14,7 +14,8 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/upkeep"
 )
 
 // Config configures a server. Every duration and limit must be positive.
@@ -22,19 +23,7 @@ type Config struct {
 	Log *slog.Logger
 	TLS *tls.Config // nil for plain HTTP
 
-	// CheckpointInterval is how often a tenant with new events gets a checkpoint.
-	CheckpointInterval time.Duration
-	// Anchors, at most one of each type, get a tenant's new events every AnchorInterval.
-	// Witnesses get each checkpoint instead.
-	Anchors        []deedlog.Service
-	AnchorInterval time.Duration
-	// Publish, if set, is where tiles go, as often as checkpoints are signed.
-	Publish string
-	// A run is sealed once it has had no step for one of these times.
-	Grace     time.Duration // a trace whose root has come
-	TraceIdle time.Duration // any other trace
-	Idle      time.Duration // a run of hooks, MCP or Claude Code's events
-	Abandoned time.Duration // any other run, which a program may still hold
+	upkeep.Schedule
 
 	// MaxRequests and MaxMemory bound the requests under way. The rest get 429.
 	MaxRequests int
@@ -44,9 +33,10 @@ type Config struct {
 // Defaults returns the configuration of `deedlog serve` with no flags.
 func Defaults() Config {
 	return Config{
-		Log: slog.Default(), CheckpointInterval: time.Minute, AnchorInterval: time.Hour,
-		Grace: 30 * time.Second, TraceIdle: 10 * time.Minute, Idle: 30 * time.Minute, Abandoned: 24 * time.Hour,
-		MaxRequests: 1024, MaxMemory: 512 << 20,
+		Log:         slog.Default(),
+		Schedule:    upkeep.DefaultSchedule(),
+		MaxRequests: 1024,
+		MaxMemory:   512 << 20,
 	}
 }
 
@@ -62,17 +52,16 @@ const maxConnections = 10_000
 
 type server struct {
 	Config
-	ledger  *deedlog.Ledger
+	ledger  *ledger.Ledger
 	metrics *metrics
 	gate    *gate
 	tokens  tokenCache
-	signed  chan struct{} // has a value once checkpoints may wait for the witnesses
 }
 
 // Serve answers requests and keeps the ledger up until ctx ends. It then takes no new
 // request, and gives those under way some time to finish.
-func Serve(ctx context.Context, listener net.Listener, ledger *deedlog.Ledger, config Config) error {
-	s := &server{Config: config, ledger: ledger, gate: newGate(config), signed: make(chan struct{}, 1)}
+func Serve(ctx context.Context, listener net.Listener, l *ledger.Ledger, config Config) error {
+	s := &server{Config: config, ledger: l, gate: newGate(config)}
 	s.metrics = newMetrics(s.gate)
 	web := &http.Server{
 		Handler: s.handler(), TLSConfig: config.TLS, ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
@@ -82,17 +71,7 @@ func Serve(ctx context.Context, listener net.Listener, ledger *deedlog.Ledger, c
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
-	background.Go(func() {
-		s.every(ctx, min(s.Grace, s.TraceIdle, s.Idle, s.Abandoned, 20*time.Second)/4, job{name: "seal", work: s.sealDue})
-	})
-	background.Go(func() { s.watchForRestore(ctx) })
-	background.Go(func() { s.keepSigned(ctx) })
-	for _, service := range s.Anchors {
-		background.Go(func() { s.keepAnchored(ctx, service) })
-	}
-	if s.Publish != "" {
-		background.Go(func() { s.every(ctx, s.CheckpointInterval, job{name: "publish", work: s.publish}) })
-	}
+	background.Go(func() { config.Schedule.Run(ctx, l, newMonitor(config.Log, s.metrics)) })
 
 	failed := make(chan error, 1)
 	go func() {

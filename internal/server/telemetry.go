@@ -13,7 +13,6 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/otlp"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
@@ -72,7 +71,7 @@ func (r *request) admitTelemetry(size otlp.Size) error {
 
 // recordSessions writes sessions side by side, so that they share commits.
 func (r *request) recordSessions(steps []source.Step) error {
-	group, ctx := errgroup.WithContext(caller.With(r.ctx, r.sender()))
+	group, ctx := errgroup.WithContext(r.ctx)
 	group.SetLimit(64)
 	for len(steps) > 0 {
 		opts := record.RunOptions{Source: steps[0].Source, Session: steps[0].Session}
@@ -86,7 +85,7 @@ func (r *request) recordSessions(steps []source.Step) error {
 		}
 		steps = steps[n:]
 		group.Go(func() error {
-			_, _, err := r.ledger.Record(ctx, r.tenant(), opts, session...)
+			_, _, err := r.tenant.Record(ctx, opts, session...)
 			return err
 		})
 	}

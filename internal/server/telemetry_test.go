@@ -21,7 +21,6 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
@@ -67,7 +66,7 @@ func TestTheSDKsOwnExportersDeliver(t *testing.T) {
 	OK(t, errors.Join(traces.ForceFlush(ctx), traces.Shutdown(ctx), logs.Shutdown(ctx)))
 
 	var rows []string
-	for _, row := range Must(timeline.Of(ctx, access.Local(s.Ledger, "acme"), root.SpanContext().TraceID().String())) {
+	for _, row := range Must(timeline.Of(ctx, s.acme(), root.SpanContext().TraceID().String())) {
 		rows = append(rows, strings.TrimSpace(fmt.Sprint(row.Kind, " ", row.Name, ": ", row.Outcome, " ", row.Approval)))
 	}
 	Equal(t, strings.Join(rows, "\n"), `other invoke_agent: ok
@@ -171,7 +170,7 @@ func TestADecisionIsShownOnlyWithItsOwnCall(t *testing.T) {
 			minute*60e9, attrs("session.id", session, "tool_name", tool, "tool_use_id", id, "decision", "accept")))
 	}
 	approvals := func(session string) (rows []string) {
-		for _, row := range Must(timeline.Of(ctx, access.Local(s.Ledger, "acme"), session)) {
+		for _, row := range Must(timeline.Of(ctx, s.acme(), session)) {
 			if row.Kind == "tool_call" {
 				rows = append(rows, row.Name+" "+strings.TrimPrefix(row.Approval, "approval "))
 			}
@@ -184,7 +183,7 @@ func TestADecisionIsShownOnlyWithItsOwnCall(t *testing.T) {
 	allow("b", "", "1", 11)
 	allow("b", "", "2", 12)
 	Equal(t, fmt.Sprint(approvals(strings.Repeat("01", 16))), "[drop not observed read allowed later not observed]", "a trace's calls")
-	Equal(t, len(Must(timeline.Of(ctx, access.Local(s.Ledger, "acme"), strings.Repeat("01", 16)))), 4, "its rows, with the decision that fits none")
+	Equal(t, len(Must(timeline.Of(ctx, s.acme(), strings.Repeat("01", 16)))), 4, "its rows, with the decision that fits none")
 
 	for _, tool := range [][2]string{{"Bash", "1"}, {"mcp__db__query", "2"}, {"Edit", "3"}, {"Edit", "3"}, {"Write", "4"}} {
 		hook(tool[0], tool[1])

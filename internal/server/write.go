@@ -3,32 +3,27 @@ package server
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
 )
 
-func (r *request) recorded(run *deedlog.Run, receipts []record.Receipt, err error) error {
+func (r *request) recorded(run uint64, receipts []record.Receipt, err error) error {
 	if err != nil {
 		return err
 	}
-	var out api.Recorded
-	if run != nil {
-		out.Run = run.ID()
-	}
+	out := api.Recorded{Run: run}
 	for _, receipt := range receipts {
 		out.Receipts = append(out.Receipts, api.Receipt{Seq: receipt.Seq, Hash: receipt.Hash})
 	}
@@ -50,8 +45,8 @@ func appendEvents(r *request) error {
 	for i, e := range in.Events {
 		events[i] = e.Native()
 	}
-	receipts, err := r.ledger.Append(r.writer(nil), r.tenant(), events...)
-	return r.recorded(nil, receipts, err)
+	receipts, err := r.writer(nil).Append(r.ctx, events...)
+	return r.recorded(0, receipts, err)
 }
 
 func openRun(r *request) error {
@@ -59,14 +54,14 @@ func openRun(r *request) error {
 	if err != nil {
 		return err
 	}
-	run, err := r.ledger.OpenRun(r.writer(nil), r.tenant(), record.RunOptions(in))
+	run, err := r.writer(nil).OpenRun(r.ctx, record.RunOptions(in))
 	return r.recorded(run, nil, err)
 }
 
 var errVaultChanged = refusal{http.StatusConflict, api.CodeVaultChanged, errors.New("the vault has other recipients now; get them from /v1/self, and encrypt again")}
 
-// steps returns a request's steps, and the context in which to write them.
-func (r *request) steps(in api.Steps) (context.Context, []record.Step, error) {
+// steps returns a request's steps, and the tenant that writes them.
+func (r *request) steps(in api.Steps) (*ledger.Tenant, []record.Step, error) {
 	if err := r.admit(len(in.Steps), "steps"); err != nil {
 		return nil, nil, err
 	} else if in.Steps == nil {
@@ -93,7 +88,7 @@ func (r *request) steps(in api.Steps) (context.Context, []record.Step, error) {
 	}
 	// What comes late cannot be encrypted again, and is taken as it is.
 	if in.Vault != nil && !late {
-		recipients, err := backstage.VaultRecipients(r.ledger, r.ctx)
+		recipients, err := r.ledger.VaultRecipients()
 		if err != nil {
 			return nil, nil, err
 		} else if !slices.Equal(recipients, in.Vault) {
@@ -130,11 +125,11 @@ func addSteps(r *request) error {
 	if err := cmp.Or(runErr, err); err != nil {
 		return err
 	}
-	ctx, steps, err := r.steps(in)
+	writer, steps, err := r.steps(in)
 	if err != nil {
 		return err
 	}
-	receipts, err := run.Add(ctx, steps...)
+	receipts, err := writer.Add(r.ctx, run, steps...)
 	return r.recorded(run, receipts, err)
 }
 
@@ -144,8 +139,8 @@ func sealRun(r *request) error {
 	if err := cmp.Or(runErr, err); err != nil {
 		return err
 	}
-	receipt, err := run.Seal(r.writer(nil), in.End)
-	return r.recorded(nil, []record.Receipt{receipt}, err)
+	receipt, err := r.writer(nil).Seal(r.ctx, run, in.End)
+	return r.recorded(0, []record.Receipt{receipt}, err)
 }
 
 func recordSteps(r *request) error {
@@ -153,11 +148,11 @@ func recordSteps(r *request) error {
 	if err != nil {
 		return err
 	}
-	ctx, steps, err := r.steps(in.Steps)
+	writer, steps, err := r.steps(in.Steps)
 	if err != nil {
 		return err
 	}
-	return r.recorded(r.ledger.Record(ctx, r.tenant(), record.RunOptions(in.RunOptions), steps...))
+	return r.recorded(writer.Record(r.ctx, record.RunOptions(in.RunOptions), steps...))
 }
 
 func observe(r *request) error {
@@ -165,12 +160,12 @@ func observe(r *request) error {
 	if err != nil {
 		return err
 	}
-	ctx, steps, err := r.steps(in.Steps)
+	writer, steps, err := r.steps(in.Steps)
 	if err != nil {
 		return err
 	}
 	seen := record.Observation{Steps: steps, Start: in.Start, End: in.End, Failed: in.Failed}
-	if err := r.ledger.Observe(ctx, r.tenant(), record.RunOptions(in.RunOptions), seen); err != nil {
+	if err := writer.Observe(r.ctx, record.RunOptions(in.RunOptions), seen); err != nil {
 		return err
 	}
 	return r.reply(struct{}{})
@@ -181,7 +176,7 @@ func transition(r *request) error {
 	if err != nil {
 		return err
 	}
-	made, err := r.ledger.Transition(r.writer(nil), r.tenant(), record.Change(in))
+	made, err := r.writer(nil).Transition(r.ctx, record.Change(in))
 	if err != nil {
 		return err
 	}
@@ -200,7 +195,7 @@ func hookPayload(r *request) error {
 		return missing("payload")
 	}
 	opts, seen := ingest.Observation(payload.Observation(client.Hook), "", "")
-	if err := r.ledger.Observe(r.writer(nil), r.tenant(), opts, seen); err != nil {
+	if err := r.writer(nil).Observe(r.ctx, opts, seen); err != nil {
 		return err
 	}
 	if payload.Fault != nil {

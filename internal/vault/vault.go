@@ -16,6 +16,7 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
@@ -35,9 +36,10 @@ func ParseRecipients(file []byte) (Recipients, error) {
 	case strings.Contains(strings.ToUpper(text), "AGE-SECRET-KEY-"), strings.Contains(text, "PRIVATE KEY"):
 		return nil, errors.New("that is a secret key, which the recorder must not have; give its public key, which starts with age1")
 	case strings.HasPrefix(text, "ssh-"):
-		return nil, errors.New("the vault takes no SSH keys; `deedlog vault keygen` makes an age key")
+		return nil, remedy.MakeVaultKey.For(errors.New("the vault takes no SSH keys"))
 	}
-	return nil, fmt.Errorf("the vault's recipients cannot be used: %w\nEach is an age public key, age1…, as from `deedlog vault keygen` or age-keygen", err)
+	err = fmt.Errorf("the vault's recipients cannot be used: %w\nEach is an age public key, age1…, as from age-keygen", err)
+	return nil, remedy.MakeVaultKey.For(err)
 }
 
 // CheckRecipients is [ParseRecipients] for a new list. It also refuses keys that
@@ -102,11 +104,12 @@ func ParseIdentities(file []byte) (Identities, error) {
 	case err == nil:
 		return identities, nil
 	case strings.HasPrefix(text, "age-encryption.org/"), strings.HasPrefix(text, "-----BEGIN AGE ENCRYPTED"):
-		return nil, errors.New("the identity file is itself encrypted; decrypt it on the way in, as with --identity <(age -d FILE)")
+		return nil, remedy.DecryptIdentity.For(errors.New("the identity file is itself encrypted; decrypt it on the way in"))
 	case strings.HasPrefix(text, "age1"):
 		return nil, errors.New("the identity file holds a public key; give the file with the secret key, AGE-SECRET-KEY-…")
 	}
-	return nil, fmt.Errorf("the identity file cannot be used: %w\nIt should be what `deedlog vault keygen` or age-keygen wrote", err)
+	err = fmt.Errorf("the identity file cannot be used: %w\nIt should be an age key, as age-keygen writes it", err)
+	return nil, remedy.MakeVaultKey.For(err)
 }
 
 // ErrOtherKey is returned for an entry that none of the identities opens.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
@@ -103,7 +104,8 @@ func (n *Node) offer(ctx context.Context, from *Account, to, input data) (hash f
 	for raises := 0; err == nil; raises++ {
 		cost, _ := new(big.Int).Mul(tx.feeCap, new(big.Int).SetUint64(tx.gas)).Float64()
 		if cost /= 1e18; cost > from.MaxFee {
-			return hash, 0, fmt.Errorf("the transaction could cost %.3g of the chain's coin, over the limit of %g that --evm-max-fee sets", cost, from.MaxFee)
+			err := fmt.Errorf("the transaction could cost %.3g of the chain's coin, over the limit of %g", cost, from.MaxFee)
+			return hash, 0, remedy.RaiseFee.For(err)
 		}
 		raw = from.sign(tx)
 		if err = n.ask(ctx, new(data), "eth_sendRawTransaction", raw); says(err, "underpriced") && raises < 10 {

@@ -14,6 +14,7 @@ import (
 	"github.com/deedlog/deedlog/contracts"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 type compiled struct {
@@ -87,7 +88,7 @@ func (n *Node) Deploy(ctx context.Context, from *Account) (c *Contract, err erro
 		})
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w\nIf the contract appears, go on with --evm-contract %s, so as not to pay for a second", err, address)
+		return nil, remedy.UseContract.For(fmt.Errorf("%w; the contract would be at %s", err, address), address)
 	}
 	return c, nil
 }

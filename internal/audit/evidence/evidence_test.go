@@ -14,23 +14,25 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/caller"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
 type fixture struct {
 	*deedlog.Ledger
-	t *testing.T
+	t   *testing.T
+	dir string
 }
 
 // newFixture has 30 runs that overlap, of which every third is open.
 func newFixture(t *testing.T) fixture {
 	ctx, dir := t.Context(), t.TempDir()
 	OK(t, deedlog.Init(ctx, dir, "example"))
-	f := fixture{Must(deedlog.Open(ctx, dir, deedlog.Options{})), t}
+	f := fixture{Must(deedlog.Open(ctx, dir, deedlog.Options{})), t, dir}
 	t.Cleanup(func() { OK(t, f.Close()) })
 	var runs []*deedlog.Run
 	for i := range 30 {
@@ -104,8 +106,8 @@ func TestASessionWithSeveralSenders(t *testing.T) {
 	for _, end := range []string{"", "exit"} {
 		_, token, err := f.CreateToken(ctx, "acme", "owner "+end, "")
 		OK(t, err)
-		by := caller.With(ctx, caller.Request{Token: token.ID, Owner: token.Owner})
-		OK(t, f.Observe(by, "acme", record.RunOptions{Session: "s1"}, record.Observation{End: end}))
+		sender := Must(scratch.Engine(t, f.dir, "").Tenant("acme", ledger.Bearer(token)))
+		OK(t, sender.Observe(ctx, record.RunOptions{Session: "s1"}, record.Observation{End: end}))
 	}
 	got, want := Must(f.open(f.export(record.ExportOptions{})).Session(ctx, "s1")), Must(f.Session(ctx, "acme", "s1"))
 	Equal(t, fmt.Sprint(got.State, " ", len(got.LifeCycles)), "running 3", "the state, and how many senders have one")

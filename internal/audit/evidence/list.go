@@ -97,16 +97,8 @@ func (e *Evidence) Session(ctx context.Context, id string) (info record.SessionI
 			cycles.Add(lifecycle.Token(r.Actor), r.Actor, t)
 		}
 	}
-	leading := cycles.Leading()
-	if leading == nil {
+	if len(cycles.Cycles) == 0 {
 		return info, fmt.Errorf("the evidence shows no session %.80q", id)
 	}
-	info = record.SessionInfo{ID: id, State: leading.Last.To, Detail: leading.Last.Detail}
-	if len(cycles.Cycles) > 1 {
-		for _, c := range cycles.Cycles {
-			cycle := record.LifeCycle{Token: c.Token, State: c.Last.To, Detail: c.Last.Detail}
-			info.LifeCycles = append(info.LifeCycles, cycle)
-		}
-	}
-	return info, nil
+	return cycles.Info(id), nil
 }

@@ -113,7 +113,7 @@ func JSON(w io.Writer, v any) error {
 
 // Say tells the user something on stderr, which is not the command's result.
 func Say(cmd *cobra.Command, text string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), usertext.Printable(fmt.Sprintf(text, args...)))
+	fmt.Fprintln(cmd.ErrOrStderr(), usertext.Printable(hint.Sprintf(text, args...)))
 }
 
 // Small is the limit on a trust file, a checkpoint, a proof or a file of keys.

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ingest/importer"
 	"github.com/deedlog/deedlog/internal/merkle"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -44,7 +44,7 @@ func TestEveryForgeryOfEveryRealRun(t *testing.T) {
 		t.Run(suite.Name, func(t *testing.T) {
 			t.Parallel()
 			s := testStage(t)
-			Must(importer.Import(t.Context(), access.Local(s.ledger, tenant), []string{transcripts}, importer.Options{Suite: suite.Name}))
+			Must(importer.Import(t.Context(), scratch.Tenant(t, s.ledgerDir(), "", tenant), []string{transcripts}, importer.Options{Suite: suite.Name}))
 			OK(t, s.briefAuditor())
 			var runs []uint64
 			for run, err := range s.ledger.Runs(t.Context(), tenant, record.RunFilter{}) {

@@ -11,10 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/api/spool"
+	"github.com/deedlog/deedlog/internal/cli/hint"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
+	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -177,12 +178,12 @@ func (d *doctor) isMeant(t Target) bool {
 }
 
 func (d *doctor) find(grade, about, text string, args ...any) {
-	d.add(Finding{Grade: grade, About: about, Text: fmt.Sprintf(text, args...)})
+	d.add(Finding{Grade: grade, About: about, Text: hint.Sprintf(text, args...)})
 }
 
 // findBesideCalls notes a problem in spite of which new tool calls are recorded.
 func (d *doctor) findBesideCalls(about, text string, args ...any) {
-	d.add(Finding{Grade: Problem, About: about, Text: fmt.Sprintf(text, args...), besideCalls: true})
+	d.add(Finding{Grade: Problem, About: about, Text: hint.Sprintf(text, args...), besideCalls: true})
 }
 
 func (d *doctor) add(f Finding) {
@@ -193,7 +194,7 @@ func (d *doctor) add(f Finding) {
 }
 
 func (d *doctor) ledger(ctx context.Context, target Target) {
-	ledger, err := deedlog.Open(ctx, target.Dir, deedlog.Options{Postgres: d.Postgres})
+	l, err := ledger.Open(ctx, target.Dir, ledger.Options{Postgres: d.Postgres})
 	if errors.Is(err, record.ErrNoLedger) {
 		err = fmt.Errorf("%w; make one with `deedlog init`", err)
 	}
@@ -201,27 +202,32 @@ func (d *doctor) ledger(ctx context.Context, target Target) {
 		d.find(Problem, "ledger", "%v", err)
 		return
 	}
-	defer ledger.Close()
-	d.writable(ctx, ledger, target)
+	defer l.Close()
+	t, err := l.Tenant(target.Tenant, ledger.Host())
+	if err != nil {
+		d.find(Problem, "ledger", "tenant %s in %s cannot be written to: %v", target.Tenant, target.Dir, err)
+		return
+	}
+	d.writable(ctx, t, target)
 	d.offHostKeys(ctx, target.Dir)
 	for _, agent := range d.sources[target] {
-		d.activity(ctx, ledger, target, agent)
+		d.activity(ctx, t, target, agent)
 	}
 }
 
-func (d *doctor) writable(ctx context.Context, ledger *deedlog.Ledger, target Target) {
-	if err := ledger.Probe(ctx, target.Tenant); err != nil {
+func (d *doctor) writable(ctx context.Context, t *ledger.Tenant, target Target) {
+	if err := t.Probe(ctx); err != nil {
 		d.find(Problem, "ledger", "tenant %s in %s cannot be written to: %v", target.Tenant, target.Dir, err)
 	} else {
 		d.find(OK, "ledger", "tenant %s in %s can be written to", target.Tenant, target.Dir)
 	}
-	d.clock(ctx, ledger, target.Tenant)
+	d.clock(ctx, t)
 }
 
 // activity looks for the only real sign that the client runs the hooks.
-func (d *doctor) activity(ctx context.Context, ledger *deedlog.Ledger, target Target, agent hookconfig.Agent) {
+func (d *doctor) activity(ctx context.Context, t *ledger.Tenant, target Target, agent hookconfig.Agent) {
 	var last time.Time
-	for run, err := range ledger.Runs(ctx, target.Tenant, record.RunFilter{Source: agent.Hook}) {
+	for run, err := range t.Runs(ctx, record.RunFilter{Source: agent.Hook}) {
 		if err != nil {
 			d.find(Problem, "ledger", "%v", err)
 			continue

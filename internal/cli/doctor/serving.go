@@ -15,9 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/backstage"
+	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/sys/durable"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
@@ -35,7 +34,7 @@ func NoteServer(dir, address string) error {
 // ownServer checks this host as a server's, and reports whether it is one: whether its
 // ledger has been served, or has tokens.
 func (d *doctor) ownServer(ctx context.Context) (isServer bool) {
-	ledger, err := deedlog.Open(ctx, d.LocalDir, deedlog.Options{Postgres: d.Postgres})
+	l, err := ledger.Open(ctx, d.LocalDir, ledger.Options{Postgres: d.Postgres})
 	note, noteErr := os.ReadFile(filepath.Join(d.LocalDir, serverNote))
 	if err != nil {
 		if noteErr == nil {
@@ -43,8 +42,8 @@ func (d *doctor) ownServer(ctx context.Context) (isServer bool) {
 		}
 		return noteErr == nil
 	}
-	defer ledger.Close()
-	tokens, err := recordingTokens(ctx, ledger)
+	defer l.Close()
+	tokens, err := recordingTokens(ctx, l)
 	if err != nil {
 		d.find(Problem, "ledger", "%v", err)
 	}
@@ -61,7 +60,9 @@ func (d *doctor) ownServer(ctx context.Context) (isServer bool) {
 		d.find(Warning, "server", "no token can record yet; make one with `deedlog token create`")
 	}
 	for _, tenant := range slices.Sorted(maps.Keys(tokens)) {
-		d.writable(ctx, ledger, Target{Dir: d.LocalDir, Tenant: tenant})
+		if t, err := l.Tenant(tenant, ledger.Host()); err == nil { // as it was when its tokens were listed
+			d.writable(ctx, t, Target{Dir: d.LocalDir, Tenant: tenant})
+		}
 		d.tokenUse(tenant, tokens[tenant])
 	}
 	d.offHostKeys(ctx, d.LocalDir)
@@ -70,18 +71,22 @@ func (d *doctor) ownServer(ctx context.Context) (isServer bool) {
 }
 
 // recordingTokens returns the tokens that can record, by tenant.
-func recordingTokens(ctx context.Context, ledger *deedlog.Ledger) (map[string][]record.TokenInfo, error) {
-	tenants, err := ledger.Tenants(ctx)
+func recordingTokens(ctx context.Context, l *ledger.Ledger) (map[string][]record.TokenInfo, error) {
+	tenants, err := l.Tenants(ctx)
 	if err != nil {
 		return nil, err
 	}
-	successors, err := backstage.Successors(ledger, ctx)
+	successors, err := l.Successors(ctx)
 	if err != nil {
 		return nil, err
 	}
 	byTenant := map[string][]record.TokenInfo{}
 	for _, tenant := range tenants {
-		tokens, err := ledger.Tokens(ctx, tenant)
+		t, err := l.Tenant(tenant, ledger.Host())
+		if err != nil {
+			return nil, err
+		}
+		tokens, err := t.Tokens(ctx)
 		if err != nil {
 			return nil, err
 		}

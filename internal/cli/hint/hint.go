@@ -2,6 +2,8 @@
 package hint
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,15 +16,34 @@ type table map[remedy.Name]string
 
 var tables = []table{ledgerHints, verifierHints}
 
-// Text returns an error's text, followed by the hint for each of its remedies.
+// Text returns an error's text, with the hint for each remedy after the part that it is for.
 func Text(err error) string {
-	var hints []string
+	text := err.Error()
+	hints := map[int][]string{} // by where they go
 	for _, r := range remedy.Of(err) {
-		if hint := hintFor(r); !slices.Contains(hints, hint) {
-			hints = append(hints, hint)
+		at := len(text)
+		if i := strings.Index(text, r.After); i >= 0 {
+			at = i + len(r.After)
+		}
+		if hint := hintFor(r); !slices.Contains(hints[at], hint) {
+			hints[at] = append(hints[at], hint)
 		}
 	}
-	return err.Error() + strings.Join(hints, "")
+	for _, at := range slices.Backward(slices.Sorted(maps.Keys(hints))) {
+		text = text[:at] + strings.Join(hints[at], "") + text[at:]
+	}
+	return text
+}
+
+// Sprintf is [fmt.Sprintf] with the [Text] of each argument that is an error.
+func Sprintf(format string, args ...any) string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if err, isError := arg.(error); isError {
+			args[i] = Text(err)
+		}
+	}
+	return fmt.Sprintf(format, args...)
 }
 
 func hintFor(r remedy.Remedy) string {

@@ -139,7 +139,7 @@ func (b bucket) checkLock(ctx context.Context, o *cloud.Object, wanted cloud.Ret
 		}
 	}
 	if existed && wanted.Mode == "" && !o.Retention.Until.IsZero() && !o.Retention.Until.After(time.Now()) {
-		return errors.New("an export that was cut short left it, and its lock has ended; give --retain once, to lock it again")
+		return errors.New("an export that was cut short left it, and its lock has ended; export once with a time to retain, to lock it again")
 	}
 	if o.Version == "" || o.Version == "null" || !o.Retention.Until.After(time.Now()) || short() {
 		return errors.New("the bucket does not show it as locked for as long as was asked; check that it has Object Lock, and that you may s3:GetObjectRetention")

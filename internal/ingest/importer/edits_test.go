@@ -16,32 +16,33 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/api/imported"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/server"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 )
 
 func TestMain(m *testing.M) { os.Exit(RunTests(m)) }
 
 // serve returns a function that gives a new write token of an owner its way to the ledger.
-func (f *fixture) serve() func(owner string) access.Tenant {
+func (f *fixture) serve() func(owner string) Target {
 	config := server.Defaults()
 	config.Log = slog.New(slog.DiscardHandler)
 	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	running, cancel := context.WithCancel(context.WithoutCancel(f.t.Context()))
 	done := make(chan error)
-	go func() { done <- server.Serve(running, listener, f.ledger, config) }()
+	go func() { done <- server.Serve(running, listener, f.engine, config) }()
 	f.t.Cleanup(func() {
 		cancel()
 		OK(f.t, <-done)
 	})
-	return func(owner string) access.Tenant {
+	return func(owner string) Target {
 		token, _, err := f.ledger.CreateToken(f.t.Context(), "default", owner, record.ScopeWrite)
 		OK(f.t, err)
-		return access.Remote(Must(client.New("http://"+listener.Addr().String(), token, client.Options{})))
+		return Server{Must(client.New("http://"+listener.Addr().String(), token, client.Options{}))}
 	}
 }
 
@@ -49,6 +50,7 @@ func newPostgresFixture(t *testing.T) *fixture {
 	f, url := &fixture{t: t, dir: t.TempDir()}, SharedPostgres(t).Empty()
 	OK(t, deedlog.InitPostgres(t.Context(), f.dir, "", url))
 	f.ledger = Must(deedlog.Open(t.Context(), f.dir, deedlog.Options{Postgres: url}))
+	f.engine = scratch.Engine(t, f.dir, url)
 	t.Cleanup(func() { OK(t, f.ledger.Close()) })
 	return f
 }
@@ -58,7 +60,7 @@ type files map[string]string
 
 func one(lines ...string) files { return files{"a.jsonl": strings.Join(lines, "")} }
 
-func (f *fixture) folder(to access.Tenant, content files) Summary {
+func (f *fixture) folder(to Target, content files) Summary {
 	dir := f.t.TempDir()
 	for name, text := range content {
 		OK(f.t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
@@ -66,7 +68,7 @@ func (f *fixture) folder(to access.Tenant, content files) Summary {
 	return Must(Import(f.t.Context(), to, []string{dir}, Options{}))
 }
 
-func (f *fixture) local() access.Tenant { return access.Local(f.ledger, "default") }
+func (f *fixture) local() Target { return Must(f.engine.Tenant("default", ledger.Host())) }
 
 // edits lists the records of edits after a seq, with the kinds of the steps that each names.
 func (f *fixture) edits(after uint64) string {
@@ -183,7 +185,7 @@ func rolloutHistories() map[string]history {
 }
 
 // play imports each state twice, in a session of the history's own.
-func (f *fixture) play(to access.Tenant, name string, h history) {
+func (f *fixture) play(to Target, name string, h history) {
 	before := Must(f.ledger.Size(f.t.Context(), "default"))
 	id := fmt.Sprintf("%012d", before)
 	own := strings.NewReplacer("000000000000", id, `"sessionId":"s"`, `"sessionId":"s`+id+`"`)
@@ -204,7 +206,7 @@ func (f *fixture) play(to access.Tenant, name string, h history) {
 
 func TestEditedFiles(t *testing.T) {
 	t.Parallel()
-	playAll := func(f *fixture, to access.Tenant) {
+	playAll := func(f *fixture, to Target) {
 		for name, h := range transcriptHistories() {
 			f.play(to, "a transcript, "+name, h)
 		}
@@ -316,13 +318,13 @@ func TestOnlyTheSameSenderCompares(t *testing.T) {
 
 // overtaken lets another import record more, between the reading of a file and its comparison.
 type overtaken struct {
-	access.Tenant
+	Target
 	other func()
 }
 
 func (o overtaken) OutlineImported(ctx context.Context, q imported.Range) (imported.Outline, error) {
 	o.other()
-	return o.Tenant.OutlineImported(ctx, q)
+	return o.Target.OutlineImported(ctx, q)
 }
 
 func TestAnotherImportOfAGrowingFileIsNoEdit(t *testing.T) {
@@ -347,8 +349,8 @@ func TestALongTranscriptCutShort(t *testing.T) {
 
 // older is a way to the ledger on which the questions of an import get a server's 404.
 type older struct {
-	access.Tenant
-	server access.Tenant
+	Target
+	server Target
 }
 
 func (o older) FindImported(ctx context.Context, q imported.Keys) (imported.Found, error) {
@@ -361,7 +363,7 @@ func TestAnOlderServerStillTakesImports(t *testing.T) {
 	OK(t, err)
 	noRoute := httptest.NewServer(http.NotFoundHandler())
 	defer noRoute.Close()
-	sum := f.folder(older{f.local(), access.Remote(Must(client.New(noRoute.URL, token, client.Options{})))}, one(session))
+	sum := f.folder(older{f.local(), Server{Must(client.New(noRoute.URL, token, client.Options{}))}}, one(session))
 	Equal(t, sum.Steps, 4, "the steps")
 	Equal(t, strings.Contains(sum.Warnings[0], "too old to tell"), true, sum.Warnings[0])
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
-	"github.com/deedlog/deedlog/internal/testkit/fuzzing/scratch"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -48,7 +48,7 @@ const (
 
 // fuzzImport has a ledger take every step of a file, and reads the file again for the same keys.
 func fuzzImport(f *testing.F, seeds ...string) {
-	ledger := scratch.Ledgers(f)
+	tenant := scratch.Tenants(f)
 	stepsOf := func(file []byte) (steps []source.Step, keys string) {
 		_, _ = readLines(bytes.NewReader(file), func(s source.Step) error { // what came before an error is recorded too
 			steps, keys = append(steps, s), keys+s.Key+"\n"
@@ -72,7 +72,7 @@ func fuzzImport(f *testing.F, seeds ...string) {
 			bySession[opts] = append(bySession[opts], s.Step)
 		}
 		for opts, steps := range bySession {
-			_, _, err := ledger(t).Record(t.Context(), "default", opts, steps...)
+			_, _, err := tenant(t).Record(t.Context(), opts, steps...)
 			OK(t, err)
 		}
 	})

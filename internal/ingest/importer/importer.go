@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/access"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
@@ -59,7 +58,7 @@ type sessionID struct{ source, id string }
 
 type importer struct {
 	Options
-	ledger  access.Importer
+	ledger  Target
 	summary Summary
 
 	session sessionID
@@ -79,7 +78,7 @@ type importer struct {
 // Import records what is new in files and folders, and seals the runs of the
 // sessions that it read. After an error or a crash, running it again finishes
 // the job.
-func Import(ctx context.Context, ledger access.Importer, paths []string, opts Options) (Summary, error) {
+func Import(ctx context.Context, ledger Target, paths []string, opts Options) (Summary, error) {
 	im := &importer{Options: opts, ledger: ledger, summary: Summary{Kinds: map[string]int{}}, runs: map[sessionID]uint64{}}
 	files, err := im.list(paths)
 	if err != nil {
@@ -270,7 +269,7 @@ func (im *importer) flush(ctx context.Context) error {
 func (im *importer) seal(ctx context.Context) error {
 	open := slices.DeleteFunc(slices.Sorted(maps.Values(im.runs)), func(run uint64) bool { return run == 0 })
 	for _, run := range open {
-		_, err := im.ledger.Run(run).Seal(ctx, "imported")
+		_, err := im.ledger.Seal(ctx, run, "imported")
 		if errors.Is(err, record.ErrSealed) {
 			continue // by another import of the same session
 		}

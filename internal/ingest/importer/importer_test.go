@@ -13,10 +13,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/deedlog/deedlog"
-	"github.com/deedlog/deedlog/internal/access"
-	"github.com/deedlog/deedlog/internal/backstage"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -25,18 +25,20 @@ type fixture struct {
 	t      *testing.T
 	dir    string
 	ledger *deedlog.Ledger
+	engine *ledger.Ledger // of the same ledger
 }
 
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, dir: t.TempDir()}
 	OK(t, deedlog.Init(t.Context(), f.dir, ""))
 	f.ledger = Must(deedlog.Open(t.Context(), f.dir, deedlog.Options{}))
+	f.engine = scratch.Engine(t, f.dir, "")
 	t.Cleanup(func() { OK(t, f.ledger.Close()) })
 	return f
 }
 
 func (f *fixture) paths(paths ...string) Summary {
-	return Must(Import(f.t.Context(), access.Local(f.ledger, "default"), paths, Options{Backfill: len(Must(backstage.VaultRecipients(f.ledger, f.t.Context()))) > 0}))
+	return Must(Import(f.t.Context(), f.local(), paths, Options{Backfill: len(Must(f.engine.VaultRecipients())) > 0}))
 }
 
 func (f *fixture) text(text string) Summary {

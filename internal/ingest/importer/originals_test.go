@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deedlog/deedlog/internal/access"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/vault"
 	"github.com/deedlog/deedlog/record"
@@ -41,7 +40,7 @@ func (f *fixture) discloseAll(opts record.DiscloseOptions) (files []byte, steps 
 
 func TestRealTranscriptsAreDisclosedAndErased(t *testing.T) {
 	f, folder, ctx := newFixture(t), Shared(t, "agents/claude-transcripts"), t.Context()
-	Must(Import(ctx, access.Local(f.ledger, "default"), []string{folder}, Options{User: "ana@example.com"}))
+	Must(Import(ctx, f.local(), []string{folder}, Options{User: "ana@example.com"}))
 	fromTranscripts, steps := f.discloseAll(record.DiscloseOptions{Roles: everyRole, Originals: Originals([]string{folder}, Options{})})
 	Equal(t, steps, len(f.steps()), "the steps that match")
 

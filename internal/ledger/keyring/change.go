@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 // listed returns all checkpoint keys or all seal keys, oldest first.
@@ -46,7 +48,7 @@ func IsOffHost(name string) bool { return strings.Contains(name, ":") }
 func CheckChange(role, algorithm string) error {
 	switch {
 	case Role(role) == Event:
-		return errors.New("there is one event key, an ed25519 key, and `deedlog keys rotate` replaces it")
+		return remedy.RotateEventKey.For(errors.New("there is one event key, an ed25519 key"))
 	case Role(role) != Checkpoint && Role(role) != Seal:
 		return fmt.Errorf("%.40q is not a key's role: use checkpoint or seal", role)
 	case IsOffHost(algorithm) && Role(role) == Seal:
@@ -73,9 +75,10 @@ func (k Keyring) Change(role Role, algorithm string, change Change) (format.Publ
 	key := p.inUse(role, algorithm)
 	switch {
 	case change.RetireOld && key.IsZero():
-		return key, fmt.Errorf("the ledger uses no %s %s key; `deedlog keys list` shows its keys", algorithm, role)
+		return key, remedy.ListKeys.For(errkind.NotFound.Errorf("the ledger uses no %s %s key", algorithm, role))
 	case !change.RetireOld && !key.IsZero():
-		return key, fmt.Errorf("the ledger already uses the %s key %s; `deedlog keys replace %[1]s %[3]s` makes a new one in its place", role, key.ID(), algorithm)
+		err := errkind.Conflict.Errorf("the ledger already uses the %s key %s", role, key.ID())
+		return key, remedy.ReplaceKey.For(err, role, algorithm)
 	case !change.AddNew && role == Checkpoint && algorithm == format.Ed25519:
 		return key, errors.New("the ed25519 checkpoint key signs the line that stock tools read, so it can be replaced and not retired")
 	case change.RetireOld:

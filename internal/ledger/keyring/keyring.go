@@ -27,6 +27,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/durable"
 	"github.com/deedlog/deedlog/internal/sys/filelock"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 const (
@@ -158,8 +159,9 @@ func (k Keyring) Update(ctx context.Context, change func(*Public) error) (change
 func (k Keyring) Secret() ([]byte, error) {
 	secret, err := os.ReadFile(k.path("secret"))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(secret) != secretSize {
-		return nil, fmt.Errorf("%s is gone or damaged; restore it from any backup, since it never changes\n"+
-			"If no copy is left, write %d random bytes to it, run `deedlog reindex`, and make new tokens", k.path("secret"), secretSize)
+		err := fmt.Errorf("%s is gone or damaged; restore it from any backup, since it never changes\n"+
+			"If no copy is left, write %d random bytes to it, rebuild the indexes, and make new tokens", k.path("secret"), secretSize)
+		return nil, remedy.ReindexWithNewSecret.For(err)
 	}
 	return secret, err
 }

@@ -1,12 +1,13 @@
 package keyring
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 // maxOffHost keeps a checkpoint well within an event's limit.
@@ -38,7 +39,8 @@ func (p *Public) AddOffHost(key cloud.Key, replace bool) error {
 	case listed && p.URI(key.Public) == "":
 		return fmt.Errorf("the key %s has been in a file on this host; make a new one in the service", key.Public.ID())
 	case replace && len(others) != 1:
-		return fmt.Errorf("the ledger uses %d other keys off the host, so none is the one to replace; use `deedlog keys add` and `keys retire`", len(others))
+		err := errkind.Conflict.Errorf("the ledger uses %d other keys off the host, so none is the one to replace", len(others))
+		return remedy.AddAndRetireKey.For(err)
 	case replace:
 		p.Retired = append(p.Retired, others[0].Public)
 	case len(others) >= maxOffHost:
@@ -62,7 +64,7 @@ func (p *Public) RetireOffHost(name string) (format.PublicKey, error) {
 			return k.Public, nil
 		}
 	}
-	return format.PublicKey{}, errors.New("the ledger uses no such key off the host; give its id or its URI as `deedlog keys list` shows it")
+	return format.PublicKey{}, remedy.ListKeys.For(errkind.NotFound.Errorf("the ledger uses no such key off the host"))
 }
 
 // require marks the checkpoint keys in use that outlast a theft of this folder, or a

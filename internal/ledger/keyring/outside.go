@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 // This file pins timestamp roots, witnesses and contracts. Each list is kept sorted, so
@@ -74,7 +75,7 @@ func (p *Public) Unpin(name string) error {
 	t.WitnessQuorum = min(t.WitnessQuorum, len(t.Witnesses))
 	switch removed := before - count(); {
 	case removed == 0:
-		return errors.New("the trust file has no such root, witness or contract; name it as `deedlog anchor list` does")
+		return remedy.ListPins.For(errkind.NotFound.Errorf("the trust file has no such root, witness or contract"))
 	case removed > 1:
 		return fmt.Errorf("%d entries have that name; give a witness's whole key, or a contract as 'ADDRESS on chain ID'", removed)
 	}

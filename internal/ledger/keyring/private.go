@@ -15,6 +15,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 // A Role says what a key signs.
@@ -48,9 +49,8 @@ func (k Keyring) generate(role Role, algorithm string) (format.PublicKey, error)
 func (k Keyring) load(role Role, public format.PublicKey) (format.Signer, error) {
 	name := k.keyFile(role, public)
 	lost := func(why string) error {
-		return fmt.Errorf("the %s key %s %w, so nothing is signed: %s %s\n"+
-			"Restore that file from a backup or another host. If no copy is left, run `deedlog recover --lost-key`",
-			role, public.ID(), ErrLost, name, why)
+		const text = "the %s key %s %w, so nothing is signed: %s %s\nRestore that file from a backup or another host"
+		return remedy.ReplaceLostKey.For(fmt.Errorf(text, role, public.ID(), ErrLost, name, why))
 	}
 	text, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -8,13 +8,16 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 // Rebuild makes a folder, which must not exist, with the public keys of a trust file and a new
 // secret. Every private key in it is lost, and it counts as a backup's. It appears whole or not at all.
 func (k Keyring) Rebuild(trust *format.Trust, postgres bool) error {
 	if len(trust.CheckpointKeys) == 0 || trust.CheckpointKeys[0].Key.Algorithm() != format.Ed25519 {
-		return errors.New("the trust file does not start with an ed25519 checkpoint key, as one from `deedlog trust` does")
+		err := errkind.Invalid.Errorf("the trust file does not start with an ed25519 checkpoint key")
+		return remedy.GiveTrustFile.For(err)
 	}
 	p := &Public{Format: keyringFormat, Trust: format.Trust{
 		Format: format.TrustFormat, Ledger: trust.Ledger,

@@ -1,10 +1,11 @@
 package keyring
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 // Revoke marks as stolen each retired key with this id.
@@ -13,11 +14,11 @@ func (p *Public) Revoke(id string) error {
 	keys := p.allKeys()
 	i := slices.IndexFunc(keys, hasID)
 	if i < 0 {
-		return fmt.Errorf("the ledger has no key %.80q; name it as `deedlog keys list` does", id)
+		return remedy.ListKeys.For(errkind.NotFound.Errorf("the ledger has no key %.80q", id))
 	}
 	key := keys[i]
 	if !p.isRetired(key) {
-		return fmt.Errorf("the key %s is in use; replace it first, with `deedlog keys %s`", id, p.replacement(key))
+		return remedy.ReplaceKeyFirst.For(errkind.Conflict.Errorf("the key %s is in use; replace it first", id), p.replacement(key))
 	}
 	p.Trust.MarkKeys(p.Retired, []format.PublicKey{key})
 	return nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/vault"
 )
 
@@ -24,7 +25,7 @@ func (k Keyring) Vault() (vault.Recipients, error) {
 	}
 	recipients, err := vault.ParseRecipients(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged; set the recipients again with `deedlog vault on`", k.path(vaultFile))
+		return nil, remedy.SetVault.For(fmt.Errorf("%s is damaged", k.path(vaultFile)))
 	}
 	return recipients, nil
 }

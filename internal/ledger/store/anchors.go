@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	anchorsAfter = ` AND action = 'audit.anchor' AND target_id = ? AND seq > ? ORDER BY seq`
-	newsAfter    = ` AND seq > ? AND action NOT IN ('audit.checkpoint', 'audit.anchor') ORDER BY seq`
-	newest       = ` DESC LIMIT 1`
+	anchorsAfter  = ` AND action = 'audit.anchor' AND target_id = ? AND seq > ? ORDER BY seq`
+	activityAfter = ` AND seq > ? AND action NOT IN ('audit.checkpoint', 'audit.anchor') ORDER BY seq`
+	newest        = ` DESC LIMIT 1`
 )
 
 // find returns the one event that a query selects, or nil.
@@ -43,14 +43,14 @@ func (s *Store) Anchors(ctx context.Context, tenant, kind string, seq uint64) it
 	}
 }
 
-// FirstNews returns the first event after seq that is no checkpoint and no anchor, or nil.
-func (s *Store) FirstNews(ctx context.Context, tenant string, seq uint64) (*Row, error) {
-	return s.find(ctx, tenant, newsAfter+` LIMIT 1`, seq)
+// FirstActivity returns the first event after seq that is no checkpoint and no anchor, or nil.
+func (s *Store) FirstActivity(ctx context.Context, tenant string, seq uint64) (*Row, error) {
+	return s.find(ctx, tenant, activityAfter+` LIMIT 1`, seq)
 }
 
-// LastNews returns the newest such event of all, or nil.
-func (s *Store) LastNews(ctx context.Context, tenant string) (*Row, error) {
-	return s.find(ctx, tenant, newsAfter+newest, 0)
+// LastActivity returns the newest such event of all, or nil.
+func (s *Store) LastActivity(ctx context.Context, tenant string) (*Row, error) {
+	return s.find(ctx, tenant, activityAfter+newest, 0)
 }
 
 // Hashes returns the hashes of the events in a span.

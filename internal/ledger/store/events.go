@@ -11,6 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -82,7 +83,7 @@ func (r *Row) node(level uint) (format.Hash, error) {
 	case level == 0:
 		return format.LogLeaf(r.Hash), nil
 	case level > uint(len(r.Nodes)):
-		return format.Hash{}, fmt.Errorf("%w: event %d lacks a node of the log tree; run `deedlog check`", record.ErrDamaged, r.Seq)
+		return format.Hash{}, Damaged("event %d lacks a node of the log tree", r.Seq)
 	}
 	return r.Nodes[level-1], nil
 }
@@ -135,7 +136,7 @@ func missing(err error, seq uint64) error {
 }
 
 func errMissing(seq uint64) error {
-	return fmt.Errorf("%w: event %d is missing; run `deedlog check`", record.ErrDamaged, seq)
+	return Damaged("event %d is missing", seq)
 }
 
 const selectNodes = `SELECT seq, hash, nodes FROM deedlog_events WHERE tenant = ?`
@@ -218,4 +219,9 @@ func (s *Store) Events(ctx context.Context, tenant string, q Query) iter.Seq2[*R
 		return collect(ctx, s, scanEvent, selectEvents+` AND seq BETWEEN ? AND ?`+c.sql+` ORDER BY seq`+onePage,
 			append([]any{tenant, from, min(q.To, format.MaxSeq)}, c.args...)...)
 	})
+}
+
+// Damaged returns [record.ErrDamaged] with what is wrong.
+func Damaged(what string, args ...any) error {
+	return remedy.Check.For(fmt.Errorf("%w: %s", record.ErrDamaged, fmt.Sprintf(what, args...)))
 }

@@ -146,12 +146,12 @@ func (s *Store) exclusively(ctx context.Context, f func(session) error) error {
 	}, func() {})
 }
 
-// Confirm returns once all of a tenant that has been read is durable. See [Tx.Rely].
+// Confirm returns once all of a tenant that has been read is durable. See [Tx.RequireDurable].
 func (s *Store) Confirm(ctx context.Context, tenant string) error {
 	if !s.dialect.replicated {
 		return nil
 	}
-	return s.Write(ctx, tenant, func(tx *Tx) error { tx.Rely(); return nil })
+	return s.Write(ctx, tenant, func(tx *Tx) error { tx.RequireDurable(); return nil })
 }
 
 // Rehearse does all that appending an event takes, but the commit.

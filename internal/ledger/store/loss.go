@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
-// Behind returns [record.ErrStale] with a reason, and with what to do.
+// Behind returns [record.ErrStale] with a reason.
 func Behind(why string, args ...any) error {
-	return fmt.Errorf("%w: %s. Was it restored from an old backup?\n"+
-		"Writing would sign a second history, so this ledger refuses. `deedlog recover` shows the ways back",
-		record.ErrStale, fmt.Sprintf(why, args...))
+	const text = "%w: %s. Was it restored from an old backup?\nWriting would sign a second history, so this ledger refuses"
+	return remedy.Recover.For(fmt.Errorf(text, record.ErrStale, fmt.Sprintf(why, args...)))
 }
 
 // Memory is what a host keeps outside the database, to notice that it has lost events.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 // fence makes a SQLite database refuse events, also in a process that has it open.
@@ -114,7 +116,7 @@ func (s *Store) copyTable(ctx context.Context, table string, to *pgSession, tick
 		}, query)
 	}
 	if err == nil && sent != stored {
-		err = errors.New("PostgreSQL does not return what it was given; run `deedlog check`")
+		err = remedy.Check.For(errors.New("PostgreSQL does not return what it was given"))
 	}
 	return err
 }

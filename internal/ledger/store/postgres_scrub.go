@@ -5,6 +5,8 @@ import (
 	"database/sql/driver"
 	"errors"
 	"time"
+
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 // scrub rewrites the two tables that an erasure changes. The write-ahead log, replicas
@@ -39,7 +41,7 @@ func (p *postgres) scrub(ctx context.Context) error {
 	return err
 }
 
-var errNotOwner = errors.New("only the role that owns the ledger's tables can rewrite them; give its URL with --db")
+var errNotOwner = remedy.GiveOwnerDatabase.For(errors.New("only the role that owns the ledger's tables can rewrite them"))
 
 // rewrite does not wait long for the tables, since every other query waits behind it.
 func (p *postgres) rewrite(ctx context.Context) error {

@@ -9,12 +9,14 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
 // ErrRecovering is returned for every write between a restore and the end of its recovery.
-var ErrRecovering = fmt.Errorf("%w: it is a backup, a host has found that it lost events, or its recovery has not finished.\n"+
-	"Writing might sign a second history, so this ledger refuses. Run `deedlog recover`", record.ErrStale)
+var ErrRecovering = remedy.FinishRecovery.For(fmt.Errorf(
+	"%w: it is a backup, a host has found that it lost events, or its recovery has not finished.\n"+
+		"Writing might sign a second history, so this ledger refuses", record.ErrStale))
 
 // ErrRetired is returned for every write to a tenant that has a successor.
 var ErrRetired = errors.New("is retired")

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -116,10 +117,11 @@ func (m *mending) runs() error {
 func (m *mending) run(id int64, want Run) error {
 	// A row that cannot be scanned would fail the transaction, so it counts as missing.
 	stored, err := scanRun(m.sql.row(selectRuns+` AND run > 0 AND previous >= 0 AND steps >= 0 AND seal_seq >= 0 AND run = ?`, m.tenant, id))
-	if authentic := err == nil && m.Wrote(m.tenant, stored); authentic {
+	if authentic := err == nil && m.HasValidMAC(m.tenant, stored); authentic {
 		// Such a row is the only trace of events that were cut off after the last checkpoint.
 		if stored.Steps > want.Steps || stored.SealSeq > want.SealSeq || want.ID == 0 {
-			return fmt.Errorf("%w: run %d of tenant %s once had events that are gone; restore the database from a backup, or retire the tenant with `deedlog recover`", record.ErrDamaged, id, m.tenant)
+			err := fmt.Errorf("%w: run %d of tenant %s once had events that are gone; restore the database from a backup", record.ErrDamaged, id, m.tenant)
+			return remedy.RetireTenant.For(err)
 		}
 		if want.IsOpen() && stored.IsOpen() {
 			want.End = stored.End // no event says that a source has finished

@@ -40,7 +40,7 @@ func (s *Store) WriteOnce(ctx context.Context, tenant string, once Once, needs N
 				return ErrKeyReused
 			}
 			text = earlier.text
-			tx.Rely()
+			tx.RequireDurable()
 		} else if text, err = op(tx); err == nil {
 			put(tx, tx.replies, key, reply{text, sealOf(text)})
 		}

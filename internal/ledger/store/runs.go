@@ -10,6 +10,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -66,8 +67,8 @@ func (s *Store) runMAC(tenant string, r Run) format.Hash {
 		r.Steps, r.Head, string(joinHashes(r.Peaks)), r.SealSeq, r.End, r.OpenedAt, r.LastAt)
 }
 
-// Wrote reports whether a run that was read from the database is as it was written.
-func (s *Store) Wrote(tenant string, r Run) bool {
+// HasValidMAC reports whether a run that was read from the database is as it was written.
+func (s *Store) HasValidMAC(tenant string, r Run) bool {
 	want := s.runMAC(tenant, r)
 	return hmac.Equal(r.mac[:], want[:])
 }
@@ -85,14 +86,15 @@ func scanRun(source row) (r Run, err error) {
 
 // checked refuses a run that exists and is not as it was written.
 func (s *Store) checked(tenant string, r Run) (Run, error) {
-	if r.ID != 0 && !s.Wrote(tenant, r) {
+	if r.ID != 0 && !s.HasValidMAC(tenant, r) {
 		return Run{}, errRunChanged(r.ID)
 	}
 	return r, nil
 }
 
 func errRunChanged(id uint64) error {
-	return fmt.Errorf("%w: the state of run %d was changed outside deedlog, so the run stays as it is until `deedlog reindex`", record.ErrDamaged, id)
+	err := fmt.Errorf("%w: the state of run %d was changed outside deedlog, so the run stays as it is", record.ErrDamaged, id)
+	return remedy.Reindex.For(err)
 }
 
 // Run returns a committed run, or the zero Run if there is none with this id.

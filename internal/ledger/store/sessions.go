@@ -2,11 +2,9 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"iter"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/record"
 )
 
 // A Transition is a row of a session's history.
@@ -60,7 +58,7 @@ func (tx *Tx) NewestTransition(session string) (Transition, error) {
 }
 
 func errHistoryChanged(session string) error {
-	return fmt.Errorf("%w: the history of session %.80q was changed outside deedlog; run `deedlog check`", record.ErrDamaged, session)
+	return Damaged("the history of session %.80q was changed outside deedlog", session)
 }
 
 // History returns a session's transitions in order, the staged ones too. It refuses a

@@ -147,7 +147,7 @@ func (k *StepKeys) Recorded(key StepKey) uint64 {
 		seq = tx.storedKeys[m.plain]
 	}
 	if seq != 0 {
-		tx.Rely()
+		tx.RequireDurable()
 	}
 	return seq
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -24,7 +25,7 @@ type Tenant struct {
 // Check fails if the tenant has events and has lost the row that names its key.
 func (t Tenant) Check(name string) error {
 	if t.lost {
-		return fmt.Errorf("%w: it no longer says which key tenant %s uses; run `deedlog reindex`", record.ErrDamaged, name)
+		return remedy.Reindex.For(fmt.Errorf("%w: it no longer says which key tenant %s uses", record.ErrDamaged, name))
 	}
 	return nil
 }
@@ -52,6 +53,12 @@ func (tx *Tx) saveTenant() error {
 		return nil
 	}
 	return tx.sql.exec(upsertTenant, tx.tenant, tx.key.Public().String(), tx.rotatedAt)
+}
+
+// State returns what holds for the whole database: the key that a new tenant starts with, and
+// whether it is recovering.
+func (s *Store) State(ctx context.Context) (Tenant, error) {
+	return s.Tenant(ctx, "") // which is no tenant's name
 }
 
 // Tenant returns a tenant's key, or the one that it would start with.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 // A Tx stages changes to one tenant. They stay in memory until the commit, so
@@ -24,14 +25,14 @@ type Tx struct {
 	recovers bool
 
 	state
-	runs     map[uint64]Run
-	stepKeys map[format.Hash]uint64
-	vault    map[uint64][]byte
-	sessions map[string]Transition // the newest in history
-	replies  map[format.Hash]reply
-	revoking map[string]bool
-	relies   bool
-	undo     []func()
+	runs          map[uint64]Run
+	stepKeys      map[format.Hash]uint64
+	vault         map[uint64][]byte
+	sessions      map[string]Transition // the newest in history
+	replies       map[format.Hash]reply
+	revoking      map[string]bool
+	mustBeDurable bool
+	undo          []func()
 
 	// What has been read from the database. A key that is not stored has the zero value.
 	storedRuns    map[runKey]Run
@@ -212,10 +213,10 @@ func put[K comparable, V any](tx *Tx, m map[K]V, key K, value V) {
 	})
 }
 
-// Rely says that the answer vouches for what is stored. The transaction then writes,
+// RequireDurable says that the answer vouches for what is stored. The transaction then writes,
 // if only in vain: PostgreSQL shows a commit whose wait for a synchronous standby was
 // given up, and only a commit that has written waits for that standby again.
-func (tx *Tx) Rely() { tx.relies = true }
+func (tx *Tx) RequireDurable() { tx.mustBeDurable = true }
 
 // Tenant returns the tenant's name.
 func (tx *Tx) Tenant() string { return tx.tenant }
@@ -271,7 +272,7 @@ func (tx *Tx) Consistency(from format.Checkpoint) ([]format.Hash, error) {
 		err = merkle.SHA256.VerifyConsistency(from.Size, tx.head.Seq, proof, from.Root, tx.tree.Root())
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the stored log tree does not extend the checkpoint of size %d; run `deedlog check`", from.Size)
+		return nil, remedy.Check.For(fmt.Errorf("the stored log tree does not extend the checkpoint of size %d", from.Size))
 	}
 	return proof, nil
 }
@@ -282,7 +283,7 @@ func (tx *Tx) flush() error {
 		return err
 	}
 	if len(tx.staged) == 0 {
-		if tx.relies && tx.store.dialect.replicated {
+		if tx.mustBeDurable && tx.store.dialect.replicated {
 			return tx.sql.exec(`UPDATE deedlog_tenants SET rotated_at = rotated_at WHERE tenant = ?`, tx.tenant)
 		}
 		return nil

@@ -15,31 +15,36 @@ type Name string
 type Remedy struct {
 	Name Name     `json:"name"`
 	Args []string `json:"args,omitempty"`
+	// After is the text of the error that it is for, which others may have wrapped in more.
+	After string `json:"after"`
 }
 
 type remedied struct {
 	error
-	remedy Remedy
+	remedy *Remedy // a pointer, so that errors.Is can compare the whole
 }
 
 func (r remedied) Unwrap() error { return r.error }
 
 // For returns err, which may be nil, with this remedy and the same text.
 func (n Name) For(err error, args ...any) error {
-	remedy := Remedy{Name: n}
+	if err == nil {
+		return nil
+	}
+	remedy := Remedy{Name: n, After: err.Error()}
 	for _, arg := range args {
 		remedy.Args = append(remedy.Args, fmt.Sprint(arg))
 	}
 	return Attach(err, remedy)
 }
 
-// Attach returns err, which may be nil, with these remedies and the same text.
+// Attach returns err, which may be nil, with another error's remedies.
 func Attach(err error, remedies ...Remedy) error {
 	if err == nil {
 		return nil
 	}
 	for _, remedy := range remedies {
-		err = remedied{err, remedy}
+		err = remedied{err, &remedy}
 	}
 	return err
 }
@@ -48,7 +53,7 @@ func Attach(err error, remedies ...Remedy) error {
 func Of(err error) (remedies []Remedy) {
 	switch err := err.(type) { //nolint:errorlint // this walks the tree itself
 	case remedied:
-		return append(Of(err.error), err.remedy)
+		return append(Of(err.error), *err.remedy)
 	case interface{ Unwrap() error }:
 		return Of(err.Unwrap())
 	case interface{ Unwrap() []error }:
@@ -59,7 +64,7 @@ func Of(err error) (remedies []Remedy) {
 	return remedies
 }
 
-// Reword returns an error with a new text, which has the remedies of cause and does not wrap it.
+// Reword is [fmt.Errorf] for an error that quotes cause and must not wrap it. It keeps cause's remedies.
 func Reword(cause error, format string, args ...any) error {
 	return Attach(fmt.Errorf(format, args...), Of(cause)...)
 }

@@ -16,7 +16,6 @@ var layers = [][]string{
 	{"conformance", "internal/systest", "internal/testkit"},
 	{"cmd"},
 	{"internal/cli"},
-	{"internal/access", "internal/backstage"},
 	{"."},
 	{"internal/server"},
 	{"internal/ingest"},
@@ -24,7 +23,7 @@ var layers = [][]string{
 	{"internal/ledger/upkeep"},
 	{"internal/ledger/recovery"},
 	{"internal/ledger/erase", "internal/ledger/export", "internal/ledger/workspace"},
-	{"internal/ledger/anchoring"},
+	{"internal/ledger/anchoring", "internal/ledger/rekey"},
 	{"internal/ledger"},
 	{"internal/ledger/keyring", "internal/ledger/store", "internal/ledger/workspace/rootdir"},
 	{"client"},
@@ -33,18 +32,10 @@ var layers = [][]string{
 	{"internal/verifier/explain"},
 	{"verify"},
 	{"internal/anchor", "internal/api", "internal/archive", "internal/cloud", "internal/vault", "contracts"},
-	{"record", "internal/caller"},
+	{"record"},
 	{"internal/verifier"},
 	{"internal/format"},
-	{"internal/merkle", "internal/sys", "internal/backstage/bridge"},
-}
-
-// upward lists the imports that still point up.
-var upward = []string{
-	"internal/server .",
-	"internal/server internal/backstage",
-	"client internal/backstage",
-	"internal/ingest/importer internal/access",
+	{"internal/merkle", "internal/sys"},
 }
 
 func folderOf(path string) (folder string, isOwn bool) {
@@ -77,9 +68,22 @@ func TestImportsPointDown(t *testing.T) {
 		from, _ := folderOf(pkg.PkgPath)
 		for path := range pkg.Imports {
 			to, isOwn := folderOf(path)
-			if isOwn && layerOf(t, to) < layerOf(t, from) && !slices.Contains(upward, from+" "+to) {
+			if isOwn && layerOf(t, to) < layerOf(t, from) {
 				t.Errorf("%s imports %s, which is above it", from, to)
 			}
 		}
 	}
+}
+
+func TestTheClientLinksNoDatabase(t *testing.T) {
+	linked := 0
+	packages.Visit(load(t, module+"/client"), nil, func(pkg *packages.Package) {
+		linked++
+		for _, banned := range []string{"database/sql", "sqlite", "pgx", module + "/internal/ledger"} {
+			if strings.Contains(pkg.PkgPath, banned) {
+				t.Errorf("the client links %s", pkg.PkgPath)
+			}
+		}
+	})
+	Equal(t, linked > 100, true, "over 100 packages were looked at")
 }

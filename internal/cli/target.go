@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"iter"
+
+	"github.com/deedlog/deedlog/internal/ingest/importer"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/anchoring"
+	"github.com/deedlog/deedlog/internal/ledger/export"
+	"github.com/deedlog/deedlog/internal/ledger/upkeep"
+	"github.com/deedlog/deedlog/record"
+)
+
+// A target is the tenant that a command works on, in an open ledger or behind a server.
+type target interface {
+	importer.Target
+	lister
+	prover
+
+	Append(context.Context, ...record.Event) ([]record.Receipt, error)
+	// Observe also has a checkpoint signed if the session ends, now or in time.
+	Observe(context.Context, record.RunOptions, record.Observation) error
+	Transition(context.Context, record.Change) (record.Transition, error)
+	Runs(context.Context, record.RunFilter) iter.Seq2[record.RunInfo, error]
+	Sessions(context.Context, record.SessionFilter) iter.Seq2[record.SessionInfo, error]
+	History(context.Context, record.HistoryFilter) iter.Seq2[record.Transition, error]
+
+	CreateToken(ctx context.Context, owner, scope string) (string, record.TokenInfo, error)
+	RevokeToken(ctx context.Context, id string) (record.TokenInfo, error)
+	Tokens(context.Context) ([]record.TokenInfo, error)
+}
+
+// A prover makes evidence.
+type prover interface {
+	Trust(context.Context) ([]byte, error)
+	Checkpoint(context.Context, record.CheckpointOptions) ([]byte, error)
+	ProveEvent(ctx context.Context, seq uint64, opts record.ProveOptions) (record.Evidence, error)
+	ProveConsistency(ctx context.Context, from, to uint64, checkpoints ...[]byte) (record.Evidence, error)
+	Export(ctx context.Context, path string, opts record.ExportOptions) ([]record.Exported, error)
+	Capsule(ctx context.Context, run uint64, opts record.CapsuleOptions) (record.Evidence, error)
+	Disclose(ctx context.Context, run uint64, opts record.DiscloseOptions) (record.Evidence, error)
+}
+
+// localTarget is a tenant of the ledger on this host.
+type localTarget struct{ *ledger.Tenant }
+
+func (t localTarget) Observe(ctx context.Context, opts record.RunOptions, o record.Observation) error {
+	if err := t.Tenant.Observe(ctx, opts, o); err != nil || o.End == "" {
+		return err
+	}
+	return upkeep.CheckpointAtEnd(ctx, t.Tenant)
+}
+
+// Trust returns the file of the whole ledger, as only its host can.
+func (t localTarget) Trust(ctx context.Context) ([]byte, error) { return t.Log().Ledger.Trust(ctx) }
+
+func (t localTarget) Checkpoint(ctx context.Context, opts record.CheckpointOptions) ([]byte, error) {
+	return anchoring.Checkpoint(ctx, t.Tenant, opts)
+}
+
+func (t localTarget) ProveEvent(ctx context.Context, seq uint64, opts record.ProveOptions) (record.Evidence, error) {
+	return export.ProveEvent(ctx, t.Tenant, seq, opts)
+}
+
+func (t localTarget) ProveConsistency(ctx context.Context, from, to uint64, checkpoints ...[]byte) (record.Evidence, error) {
+	return export.ProveConsistency(ctx, t.Tenant, from, to, checkpoints...)
+}
+
+func (t localTarget) Export(ctx context.Context, path string, opts record.ExportOptions) ([]record.Exported, error) {
+	return export.Archive(ctx, t.Log().Ledger, t.Caller(), path, opts)
+}
+
+func (t localTarget) Capsule(ctx context.Context, run uint64, opts record.CapsuleOptions) (record.Evidence, error) {
+	return export.Capsule(ctx, t.Tenant, run, opts)
+}
+
+func (t localTarget) Disclose(ctx context.Context, run uint64, opts record.DiscloseOptions) (record.Evidence, error) {
+	return export.Disclose(ctx, t.Tenant, run, opts)
+}
+
+// remoteTarget is the tenant of a client's token.
+type remoteTarget struct{ importer.Server }
+
+func (t remoteTarget) Capsule(ctx context.Context, run uint64, opts record.CapsuleOptions) (record.Evidence, error) {
+	return t.Run(run).Capsule(ctx, opts)
+}
+
+func (t remoteTarget) Disclose(ctx context.Context, run uint64, opts record.DiscloseOptions) (record.Evidence, error) {
+	return t.Run(run).Disclose(ctx, opts)
+}

@@ -1,0 +1,89 @@
+package erase
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/record"
+)
+
+// Holds lists a tenant's holds, lifted ones too, oldest first.
+func Holds(ctx context.Context, t *ledger.Tenant) ([]record.Hold, error) {
+	return holdsOf(ctx, t.Log())
+}
+
+// holdsOf errs on the side of holding: a damaged event may place a hold, and cannot lift one.
+func holdsOf(ctx context.Context, log ledger.Log) (holds []record.Hold, err error) {
+	rows, err := holdEventsFor(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	inForce := map[string]int{} // their indexes, by id
+	for _, row := range rows {
+		isIntact := row.ComputeHash() == row.Hash
+		id, target, isOurs := identify(row, log.Tenant, isIntact)
+		if !isOurs {
+			continue
+		}
+		if row.Action == store.ActionHold {
+			inForce[strconv.FormatUint(id, 10)] = len(holds)
+			holds = append(holds, holdIn(row, id, isIntact))
+			continue
+		}
+		if i, found := inForce[target]; found && isIntact {
+			holds[i].LiftedBy = row.Seq
+			delete(inForce, target)
+		}
+	}
+	return holds, nil
+}
+
+// holdEventsFor returns the events about holds in a log, and then in each of its successors.
+func holdEventsFor(ctx context.Context, log ledger.Log) (rows []*store.Row, err error) {
+	retired, err := log.Ledger.Retirements(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tenant := log.Tenant
+	for range len(retired) + 1 { // so that a ring of successors would end too
+		more, err := log.Ledger.Store.HoldEvents(ctx, tenant)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, more...)
+		if retired[tenant] == nil {
+			break
+		}
+		tenant = retired[tenant].Successor
+	}
+	return rows, nil
+}
+
+// identify says whether an event is about a hold of this tenant. It returns the id of the hold if
+// the event places one, and the id that the event targets, which counts if it lifts one.
+func identify(row *store.Row, tenant string, isIntact bool) (placed uint64, target string, isOurs bool) {
+	of, number, isByHeir := strings.Cut(row.TargetID, "/")
+	if isByHeir && of == tenant {
+		placed, _ = strconv.ParseUint(number, 10, 64)
+		return placed, number, true
+	}
+	// The target of a damaged event may be what was changed.
+	isForPredecessor := isByHeir && isIntact
+	return row.Seq, row.TargetID, row.Tenant == tenant && !isForPredecessor
+}
+
+func holdIn(row *store.Row, id uint64, isIntact bool) record.Hold {
+	hold := record.Hold{ID: id, PlacedAt: ledger.StoredTime(row.OccurredAt)}
+	var meta holdMeta
+	if !isIntact || format.Decode(row.Meta, &meta) != nil {
+		hold.Unreadable = true
+		return hold
+	}
+	hold.Scope = record.Scope{Run: meta.Run, Session: meta.Session, Person: meta.Person}
+	hold.Note = meta.Note
+	return hold
+}

@@ -1,0 +1,99 @@
+package erase
+
+import (
+	"context"
+
+	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+)
+
+// runPeople is what a run's steps say about people.
+type runPeople struct {
+	// sender has the folded name of the token's owner, or the token's id if no owner is
+	// known. It is zero for the ledger's own host.
+	sender    format.Sender
+	owned     bool // whether the run is its sender's own work, as a relay's is not
+	namesUser bool // whether any step has a user
+}
+
+// personRuns are the runs in which a step that names no user may be a person's.
+type personRuns struct {
+	own map[uint64]bool
+	// unclaimed runs are in the person's sessions, are from another sender, and say nothing
+	// of whose they are. Anyone can add a step to any session, so that proves nothing.
+	unclaimed map[uint64]bool
+}
+
+// findRuns fills in the runs of each person.
+func findRuns(ctx context.Context, log ledger.Log, head uint64, owners filter.Owners, runsOf map[string]personRuns) error {
+	peopleOf := map[uint64]runPeople{}
+	query := store.Query{Span: format.Span{From: 1, To: head}, StepsOnly: true}
+	for row, err := range log.Events(ctx, query) {
+		if err != nil {
+			return err
+		}
+		step := stepOf(&row.Event)
+		run := peopleOf[row.Run()]
+		run.addSender(row.Actor, owners.OfStep(row.Actor, step))
+		user := filter.Folded(step.User)
+		run.namesUser = run.namesUser || user != ""
+		peopleOf[row.Run()] = run
+		if runs, wanted := runsOf[user]; wanted {
+			runs.own[row.Run()] = true
+		}
+	}
+	sessions := map[string][]uint64{}
+	for run, err := range log.Ledger.Store.Runs(ctx, log.Tenant, store.RunQuery{}) {
+		if err != nil {
+			return err
+		}
+		sessions[run.Session] = append(sessions[run.Session], run.ID)
+	}
+	for person, runs := range runsOf {
+		for _, session := range sessions {
+			runs.addSession(person, session, peopleOf)
+		}
+	}
+	return nil
+}
+
+// stepOf returns the zero step for one that is erased.
+func stepOf(e *format.Event) (step format.Step) {
+	_ = format.DecodeMeta(e.Meta, &step) // check reports a damaged one
+	return step
+}
+
+func (r *runPeople) addSender(actor string, sender format.Sender) {
+	if sender.Owner != "" {
+		r.sender = format.Sender{Owner: filter.Folded(sender.Owner), Relay: sender.Relay}
+		r.owned = !sender.Relay
+	} else if r.sender.Owner == "" {
+		r.sender.Owner = format.TokenOf(actor)
+	}
+}
+
+// addSession adds runs of one session to those that name the person. What a sender
+// says of a person reaches only that sender's runs.
+func (p personRuns) addSession(person string, session []uint64, peopleOf map[uint64]runPeople) {
+	senders := map[format.Sender]bool{}
+	for _, id := range session {
+		run := peopleOf[id]
+		if p.own[id] || run.owned && run.sender.Owner == person {
+			senders[run.sender] = true
+		}
+	}
+	if len(senders) == 0 {
+		return
+	}
+	for _, id := range session {
+		switch run := peopleOf[id]; {
+		case run.namesUser:
+		case senders[run.sender]:
+			p.own[id] = true
+		case !run.owned:
+			p.unclaimed[id] = true
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package server
+
+import (
+	"cmp"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/deedlog/deedlog/record"
+)
+
+// A monitor puts what the upkeep does into the server's log and metrics.
+type monitor struct {
+	log     *slog.Logger
+	metrics *metrics
+
+	mu      sync.Mutex
+	anchors map[string]map[string]record.AnchorState // by type, and then by tenant
+}
+
+func newMonitor(log *slog.Logger, m *metrics) *monitor {
+	return &monitor{log: log, metrics: m, anchors: map[string]map[string]record.AnchorState{}}
+}
+
+// JobBegan makes the job's failures show as 0.
+func (m *monitor) JobBegan(job string) { m.metrics.upkeepFailures.WithLabelValues(job) }
+
+func (m *monitor) JobFailed(job, tenant string, err error) {
+	m.metrics.upkeepFailures.WithLabelValues(job).Inc()
+	m.log.Error("upkeep failed, and will be tried again", "job", job, "tenant", tenant, "error", err)
+}
+
+func (m *monitor) JobSucceeded(job string) {
+	m.metrics.upkeepDone.WithLabelValues(job).SetToCurrentTime()
+}
+
+func (m *monitor) RunSealed() { m.metrics.sealed.Inc() }
+
+func (m *monitor) BecameStale(err error) { m.log.Error("the ledger takes no event", "error", err) }
+
+func (m *monitor) Anchored(tenant string, a *record.Anchored) {
+	m.log.Info("anchored", "tenant", tenant, "type", a.Type, "size", a.Size, "by", a.By)
+	if a.TrustChanged {
+		m.log.Warn("the trust file has changed, and auditors need the new one", "type", a.Type)
+	}
+}
+
+func (m *monitor) WitnessFailed(tenant, warning string) {
+	m.metrics.witnessFailures.Inc()
+	m.log.Warn(warning, "tenant", tenant)
+}
+
+// AnchorsMeasured adds a type's gauges once there is something to show.
+func (m *monitor) AnchorsMeasured(tenant string, state record.AnchorState) {
+	m.mu.Lock()
+	isFirst := m.anchors[state.Type] == nil
+	if isFirst {
+		m.anchors[state.Type] = map[string]record.AnchorState{}
+	}
+	m.anchors[state.Type][tenant] = state
+	m.mu.Unlock()
+	if isFirst {
+		m.addGauges(state.Type)
+	}
+}
+
+func (m *monitor) AnchorsEnded(kind string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clear(m.anchors[kind])
+}
+
+func (m *monitor) addGauges(kind string) {
+	add := func(name, help string, since func(record.AnchorState) time.Time) {
+		opts := prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"type": kind}}
+		promauto.With(m.metrics.registry).NewGaugeFunc(opts, func() float64 { return m.oldest(kind, since).Seconds() })
+	}
+	add("deedlog_anchor_age_seconds", "Age of the newest anchor, in the tenant where that is oldest. With none, of the first event.",
+		func(a record.AnchorState) time.Time { return cmp.Or(a.At, a.WaitingSince) })
+	add("deedlog_anchor_wait_seconds", "Age of the oldest event that no anchor covers.",
+		func(a record.AnchorState) time.Time { return a.WaitingSince })
+}
+
+func (m *monitor) oldest(kind string, since func(record.AnchorState) time.Time) (age time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, state := range m.anchors[kind] {
+		if t := since(state); !t.IsZero() {
+			age = max(age, time.Since(t))
+		}
+	}
+	return age
+}
