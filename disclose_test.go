@@ -51,7 +51,7 @@ func (f *fixture) matched(run *Run, opts DiscloseOptions) string {
 func refusedDisclosure(t *testing.T, run *Run, opts DiscloseOptions, want string) {
 	t.Helper()
 	_, err := run.Disclose(ctx, opts)
-	Refused(t, err, want)
+	Refused(t, hinted(err), want)
 }
 
 func TestDisclosingFromTheVault(t *testing.T) {
