@@ -27,6 +27,8 @@
 // proof valid. [Ledger.Anchor] has a time authority, witnesses or a chain vouch for
 // the log, so that an auditor need not trust whoever holds its keys.
 //
+// The plain types and the errors are aliases of those in package record, which documents them.
+//
 // Any number of goroutines and processes may use a ledger at once: on one host with
 // SQLite, and on many with PostgreSQL. Package client records through a server.
 package deedlog

@@ -9,8 +9,8 @@ import (
 )
 
 // Check verifies the database against the ledger's own keys, the checkpoints that it
-// has signed and the events that it has acknowledged. It writes nothing, but halts all hosts if events are lost. It serves the operator: an auditor, who
-// does not trust this folder, verifies an export.
+// has signed and the events that it has acknowledged. It writes nothing, but halts all hosts if events
+// are lost. It serves the operator: an auditor, who does not trust this folder, verifies an export.
 func (l *Ledger) Check(ctx context.Context, opts CheckOptions) (*verify.Report, error) {
 	return recovery.Check(ctx, l.engine, opts)
 }

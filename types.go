@@ -4,8 +4,6 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-// This file gives the names of package record, which documents them, to this package.
-
 // Events, as package [record] documents them.
 type (
 	Event       = record.Event

@@ -102,6 +102,9 @@ func runServer(c *call, f serveFlags) error {
 
 // withHints words an error in the server's log as a command would.
 func withHints(_ []string, attr slog.Attr) slog.Attr {
+	if attr.Value.Kind() != slog.KindAny {
+		return attr
+	}
 	if err, isError := attr.Value.Any().(error); isError {
 		return slog.String(attr.Key, hint.Text(err))
 	}

@@ -90,8 +90,8 @@ func (p people) checkNoRelay(callerSaysNone bool) error {
 	}
 	for _, token := range p.likeRelays(2) {
 		if p.fromBeforeRelays[token] {
-			err := errkind.Conflict.Errorf("nothing is erased, since the steps that this owner sent with %s name several other users", token)
-			return remedy.MarkRelayOrDeny.For(err, token)
+			const text = "nothing is erased, since the steps that this owner sent with %s name several other users"
+			return remedy.MarkRelayOrDeny.For(errkind.Conflict.Errorf(text, token), token)
 		}
 	}
 	return nil

@@ -54,7 +54,8 @@ func (x *export) periodSpan(ctx context.Context, log ledger.Log, head uint64) (s
 			if !x.ForReading {
 				return span, nil, x.errClosedAhead(closing)
 			}
-			warn("Event %d and all later ones are dated ahead, so some that were recorded in the period %s may be left out.", after, x.Period)
+			warn("Event %d and all later ones are dated ahead, so some that were recorded in the period %s may be left out.",
+				after, x.Period)
 		}
 	}
 	if first == after {

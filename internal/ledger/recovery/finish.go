@@ -113,7 +113,8 @@ func (r *recovery) conclude(ctx context.Context, t *tenantState) error {
 	}
 	if retired == nil {
 		if t.unmet.Retired {
-			r.warn("Tenant %s was retired, and the event that says so is lost. Name an archive of its successor, or retire it again.", t.Tenant)
+			r.warn("Tenant %s was retired, and the event that says so is lost. "+
+				"Name an archive of its successor, or retire it again.", t.Tenant)
 		}
 		return nil
 	}

@@ -103,7 +103,8 @@ func (r *recovery) checkKnowsKeys(ctx context.Context, tenants []string, retired
 			continue
 		}
 		if why := r.ledger.Log(tenant).MissedKeyLoss(ctx, r.public); why != nil {
-			return remedy.GiveNewestTrust.For(fmt.Errorf("%w. If nobody did, the database was tampered with; restore it from a backup", why))
+			err := fmt.Errorf("%w. If nobody did, the database was tampered with; restore it from a backup", why)
+			return remedy.GiveNewestTrust.For(err)
 		}
 	}
 	return nil

@@ -41,7 +41,8 @@ func (r *recovery) adoptTrust(ctx context.Context) error {
 		}
 	})
 	for _, id := range required {
-		r.warn("The trust file requires the checkpoint key %s, which these keys do not have. Add it, or another, with `deedlog keys add`.", id)
+		r.warn("The trust file requires the checkpoint key %s, which these keys do not have. "+
+			"Add it, or another, with `deedlog keys add`.", id)
 	}
 	for _, w := range later.Witnesses {
 		if r.public.WitnessURLs[w.Key.String()] == "" {
