@@ -4,18 +4,25 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-// Events, as package [record] documents them.
+// These are aliases. Package record documents their fields.
+
 type (
-	Event       = record.Event
-	Receipt     = record.Receipt
-	Entry       = record.Entry
+	// An Event is something to record that is not a step of a run.
+	Event = record.Event
+	// A Receipt names a recorded event.
+	Receipt = record.Receipt
+	// An Entry is a recorded event, as stored.
+	Entry = record.Entry
+	// An EventFilter selects events.
 	EventFilter = record.EventFilter
 )
 
-// Steps, as package [record] documents them.
 type (
-	Kind       = record.Kind
-	Step       = record.Step
+	// A Kind is the sort of thing that a step is.
+	Kind = record.Kind
+	// A Step is one thing that an agent did.
+	Step = record.Step
+	// A Commitment is a salted hash of content, as docs/spec/format.md defines it.
 	Commitment = record.Commitment
 )
 
@@ -32,22 +39,31 @@ const (
 	Other      = record.Other
 )
 
-// Runs, as package [record] documents them.
 type (
-	RunOptions  = record.RunOptions
+	// RunOptions describes a run.
+	RunOptions = record.RunOptions
+	// An Observation is what a live source saw of a session at one moment.
 	Observation = record.Observation
-	RunInfo     = record.RunInfo
-	RunFilter   = record.RunFilter
+	// RunInfo describes a run.
+	RunInfo = record.RunInfo
+	// A RunFilter selects runs.
+	RunFilter = record.RunFilter
 )
 
-// Sessions, as package [record] documents them.
 type (
-	SessionEvent  = record.SessionEvent
-	Change        = record.Change
-	Transition    = record.Transition
+	// A SessionEvent is something that happens to a session, and changes its state.
+	SessionEvent = record.SessionEvent
+	// A Change asks for a transition.
+	Change = record.Change
+	// A Transition is an entry of a session's history.
+	Transition = record.Transition
+	// A HistoryFilter selects transitions.
 	HistoryFilter = record.HistoryFilter
-	SessionInfo   = record.SessionInfo
-	LifeCycle     = record.LifeCycle
+	// SessionInfo describes a session.
+	SessionInfo = record.SessionInfo
+	// A LifeCycle is one sender's state of a session.
+	LifeCycle = record.LifeCycle
+	// A SessionFilter selects sessions.
 	SessionFilter = record.SessionFilter
 )
 
@@ -61,50 +77,67 @@ const (
 	SessionResumed  = record.SessionResumed
 )
 
-// Workspaces, as package [record] documents them.
 type (
+	// WorkspaceOptions says who works in a workspace.
 	WorkspaceOptions = record.WorkspaceOptions
 )
 
-// Evidence, as package [record] documents it.
 type (
-	Evidence          = record.Evidence
+	// Evidence is one file for an auditor.
+	Evidence = record.Evidence
+	// CheckpointOptions configures [Ledger.Checkpoint].
 	CheckpointOptions = record.CheckpointOptions
-	ProveOptions      = record.ProveOptions
-	CapsuleOptions    = record.CapsuleOptions
-	DiscloseOptions   = record.DiscloseOptions
-	ExportOptions     = record.ExportOptions
-	Exported          = record.Exported
-	PackageOptions    = record.PackageOptions
-	Packaged          = record.Packaged
+	// ProveOptions configures [Ledger.ProveEvent].
+	ProveOptions = record.ProveOptions
+	// CapsuleOptions configures [Run.Capsule].
+	CapsuleOptions = record.CapsuleOptions
+	// DiscloseOptions says what to disclose, and where its content is.
+	DiscloseOptions = record.DiscloseOptions
+	// ExportOptions says what to export.
+	ExportOptions = record.ExportOptions
+	// Exported describes one tenant of an archive.
+	Exported = record.Exported
+	// PackageOptions says what goes into a package.
+	PackageOptions = record.PackageOptions
+	// Packaged describes a package.
+	Packaged = record.Packaged
 )
 
-// Anchors and tiles, as package [record] documents them.
 type (
-	AnchorOptions  = record.AnchorOptions
-	Anchored       = record.Anchored
-	AnchorState    = record.AnchorState
-	Pin            = record.Pin
+	// AnchorOptions configures [Ledger.Anchor].
+	AnchorOptions = record.AnchorOptions
+	// Anchored describes an anchor that has just been recorded.
+	Anchored = record.Anchored
+	// AnchorState says how far the anchors of one type have kept up with a tenant.
+	AnchorState = record.AnchorState
+	// A Pin is a timestamp root, a witness or a contract in the trust file.
+	Pin = record.Pin
+	// PublishOptions configures [Ledger.Publish].
 	PublishOptions = record.PublishOptions
-	Published      = record.Published
+	// Published describes a log that has been published.
+	Published = record.Published
 )
 
-// Erasures and holds, as package [record] documents them.
 type (
-	Scope        = record.Scope
+	// A Scope selects events for an erasure or a hold.
+	Scope = record.Scope
+	// EraseOptions says what to erase.
 	EraseOptions = record.EraseOptions
-	Erased       = record.Erased
-	Hold         = record.Hold
+	// Erased describes an erasure.
+	Erased = record.Erased
+	// A Hold keeps events from being erased, those recorded later included.
+	Hold = record.Hold
 )
 
-// Keys and the vault, as package [record] documents them.
 type (
-	KeyInfo   = record.KeyInfo
+	// KeyInfo describes one of the keys in the trust file.
+	KeyInfo = record.KeyInfo
+	// VaultInfo describes the vault.
 	VaultInfo = record.VaultInfo
 )
 
-// Tokens, as package [record] documents them.
 type (
+	// TokenInfo describes a token for the server.
 	TokenInfo = record.TokenInfo
 )
 
@@ -116,16 +149,23 @@ const (
 	ScopeAdmin = record.ScopeAdmin
 )
 
-// Checks, backups and recovery, as package [record] documents them.
 type (
-	CheckOptions    = record.CheckOptions
-	BackupOptions   = record.BackupOptions
-	BackedUp        = record.BackedUp
-	RecoverOptions  = record.RecoverOptions
-	Recovered       = record.Recovered
+	// CheckOptions configures [Ledger.Check].
+	CheckOptions = record.CheckOptions
+	// BackupOptions configures [Ledger.Backup].
+	BackupOptions = record.BackupOptions
+	// BackedUp describes a backup.
+	BackedUp = record.BackedUp
+	// RecoverOptions says what is left of a ledger's lost events, and what to do without them.
+	RecoverOptions = record.RecoverOptions
+	// Recovered describes a ledger after [Ledger.Recover].
+	Recovered = record.Recovered
+	// A RecoveredTenant is one tenant of a ledger after [Ledger.Recover].
 	RecoveredTenant = record.RecoveredTenant
-	ReindexOptions  = record.ReindexOptions
-	MigrateOptions  = record.MigrateOptions
+	// ReindexOptions configures [Ledger.Reindex].
+	ReindexOptions = record.ReindexOptions
+	// MigrateOptions configures [Ledger.Migrate].
+	MigrateOptions = record.MigrateOptions
 )
 
 // The errors, as package [record] documents them. Test for them with [errors.Is].
