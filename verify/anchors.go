@@ -11,13 +11,13 @@ import (
 // recorded after its segment.
 func (t *tenant) checkLaterAnchors(s *checkedSegment) {
 	for _, anchor := range s.manifest.Anchors {
-		note, signatures := t.checkCarried(s, "an anchor's checkpoint", anchor.Checkpoint, sequence.BadManifest)
+		note, signatures := t.checkManifestNote(s, "an anchor's checkpoint", anchor.Checkpoint, sequence.BadManifest)
 		if note == nil {
 			continue
 		}
 		attestation, fault := t.config.CheckAnchor(anchor, signatures)
-		if fault.Reason != "" {
-			t.reportSegment(s.Span, s.ManifestFile(), fault.Reason, "%s", fault.Detail)
+		if fault.Found() {
+			t.reportManifest(s.Span, fault.Reason, "%s", fault.Detail)
 		}
 		t.checker.Anchors().Add(note, s.To, attestation)
 		t.anchoredSize = max(t.anchoredSize, note.Size)
@@ -26,51 +26,72 @@ func (t *tenant) checkLaterAnchors(s *checkedSegment) {
 
 // checkAnchorsOf checks the anchors that come with one event, and returns the
 // cosignatures of the quorum that saw it first. It adds their checkpoints to the view.
-func (v *verifier) checkAnchorsOf(config sequence.Config, e *format.Event, anchors []format.ProvenAnchor, view *logView) (sum sequence.Anchors, first sequence.Signatures) {
+func (v *verifier) checkAnchorsOf(
+	config sequence.Config, e *format.Event, anchors []format.ProvenAnchor, view *logView,
+) (sum sequence.Anchors, earliest sequence.Signatures) {
 	sum.Saw(e)
-	first = view.coverSignatures
+	earliest = view.coverSignatures
 	for _, anchor := range anchors {
-		note, signatures := v.checkOwnNote(config, e, anchor.Checkpoint)
+		note, signatures := v.checkNoteOf(config, e, anchor.Checkpoint)
 		if !v.checkIncluded(e, anchor.Proof, note) {
 			continue
 		}
 		if view.cover != nil && relate(note.Checkpoint, view.cover.Checkpoint, nil) == inconsistent {
 			v.reportf(e.Tenant, e.Seq, sequence.LogInconsistent, "an anchor's checkpoint has the size of the cover, and another root")
 		}
+		// An anchor says nothing of a later erasure that comes with the event.
 		if view.cover != nil && view.last == e.Seq {
 			view.ends = append(view.ends, note.Checkpoint)
 		}
 		attestation, fault := config.CheckAnchor(anchor.Anchor, signatures)
-		if fault.Reason != "" {
+		if fault.Found() {
 			v.reportf(e.Tenant, e.Seq, fault.Reason, "%s", fault.Detail)
 		}
 		sum.Add(note, e.Seq, attestation)
-		if at := signatures.QuorumAt; !at.IsZero() && (first.QuorumAt.IsZero() || at.Before(first.QuorumAt)) {
-			first = signatures
+		if hadQuorumFirst(signatures, earliest) {
+			earliest = signatures
 		}
 	}
-	return sum, first
+	return sum, earliest
 }
 
-// describe puts into a range what its anchors and its witnesses show.
-func (r *Range) describe(anchors *sequence.Anchors, cosigned sequence.Signatures) {
-	r.UncheckedAnchors, r.TimeDoubt = anchors.Unchecked, anchors.Doubt
+func hadQuorumFirst(a, b sequence.Signatures) bool {
+	if a.QuorumAt.IsZero() {
+		return false
+	}
+	return b.QuorumAt.IsZero() || a.QuorumAt.Before(b.QuorumAt)
+}
+
+// setAnchors puts into a range what its timestamps show, and which anchors went unchecked.
+func (r *Range) setAnchors(anchors *sequence.Anchors) {
+	r.UncheckedAnchors = anchors.Unchecked
+	r.TimeDoubt = anchors.Doubt
 	if anchors.ToSeq > 0 && anchors.Doubt == "" {
-		r.TimedToSeq, r.Timed = anchors.ToSeq, &Timed{format.Timestamp(anchors.At), anchors.Authorities, int64(anchors.LongestWait / time.Second)}
-	}
-	if !cosigned.QuorumAt.IsZero() {
-		r.Witnessed = &Witnessed{At: format.Timestamp(cosigned.QuorumAt), NewestAt: format.Timestamp(cosigned.NewestAt)}
-		for _, c := range cosigned.Witnesses {
-			r.Witnessed.By = append(r.Witnessed.By, c.Witness.Name())
+		r.TimedToSeq = anchors.ToSeq
+		r.Timed = &Timed{
+			At:                 format.Timestamp(anchors.At),
+			Authorities:        anchors.Authorities,
+			LongestWaitSeconds: int64(anchors.LongestWait / time.Second),
 		}
 	}
-	if claimed := anchors.Claimed; anchors.OnChain != nil {
-		r.Unconfirmed = &ChainAnchor{anchors.OnChain.Text, anchors.OnChain.Size, claimed.ChainID, claimed.Address.String(), claimed.Block}
+	if anchors.OnChain != nil {
+		r.Unconfirmed = &ChainAnchor{
+			Checkpoint: anchors.OnChain.Text,
+			Size:       anchors.OnChain.Size,
+			ChainID:    anchors.Claimed.ChainID,
+			Address:    anchors.Claimed.Address.String(),
+			Block:      anchors.Claimed.Block,
+		}
 	}
 }
 
-// withdraw removes what only a verified report may say.
-func (r *Range) withdraw() {
-	r.CompleteToSeq, r.CompleteBy, r.Witnessed, r.TimedToSeq, r.Timed = 0, "", nil, 0, nil
-	r.Complete, r.HeldToSeq = false, 0
+// setWitnesses puts into a range who cosigned a checkpoint over it, if they are a quorum.
+func (r *Range) setWitnesses(s sequence.Signatures) {
+	if s.QuorumAt.IsZero() {
+		return
+	}
+	r.Witnessed = &Witnessed{At: format.Timestamp(s.QuorumAt), NewestAt: format.Timestamp(s.NewestAt)}
+	for _, c := range s.Witnesses {
+		r.Witnessed.By = append(r.Witnessed.By, c.Witness.Name())
+	}
 }

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -19,10 +20,11 @@ type matcher struct {
 	byLeaf map[format.Hash][]byte // under every suite
 	found  map[string]bool        // by step
 
-	// The evidence has so many of the run's steps. If placed is set, the first of
-	// them is known to have the index first.
-	steps, first   uint64
-	placed, sealed bool
+	// These describe the steps of the disclosure's run that the evidence has.
+	steps      uint64 // their number
+	firstIndex uint64
+	firstKnown bool // whether firstIndex is set
+	sealed     bool // whether the run's seal follows them
 }
 
 func newMatcher(d *format.Disclosure) *matcher {
@@ -47,19 +49,25 @@ func (m *matcher) wants(run uint64) bool { return m.Disclosure != nil && m.Run =
 
 // sawPlace notes that the run's next step has this index, or would have.
 func (m *matcher) sawPlace(run, index uint64) {
-	if m.wants(run) && !m.placed && index >= m.steps {
-		m.first, m.placed = index-m.steps, true
+	if m.wants(run) && !m.firstKnown && index >= m.steps {
+		m.firstIndex = index - m.steps
+		m.firstKnown = true
 	}
 }
 
 func (m *matcher) sawSeal(seal format.Seal) {
 	m.sawPlace(seal.Run, seal.Count)
-	m.sealed = m.sealed || m.wants(seal.Run)
+	if m.wants(seal.Run) {
+		m.sealed = true
+	}
 }
 
-// settles reports whether the evidence has the step at index, or shows that there is none.
-func (m *matcher) settles(index uint64) bool {
-	return m.placed && index >= m.first && (m.sealed || index < m.first+m.steps)
+// knowsStep reports whether the evidence has the run's step at index, or shows that there is none.
+func (m *matcher) knowsStep(index uint64) bool {
+	if !m.firstKnown || index < m.firstIndex {
+		return false
+	}
+	return m.sealed || index < m.firstIndex+m.steps
 }
 
 // sawStep returns the disclosed step that has this leaf, or nil.
@@ -68,16 +76,19 @@ func (m *matcher) sawStep(run uint64, leaf format.Hash) []byte {
 		return nil
 	}
 	step := m.byLeaf[leaf]
-	m.steps, m.found[string(step)] = m.steps+1, true
+	m.found[string(step)] = true
+	m.steps++
 	return step
 }
 
 func (m *matcher) sawEvent(e *format.Event) {
-	switch {
-	case m.Disclosure == nil || !e.InRun() || !m.wants(e.Run()):
-	case e.Action == format.ActionRunOpen:
+	if m.Disclosure == nil || !e.InRun() || !m.wants(e.Run()) {
+		return
+	}
+	switch e.Action {
+	case format.ActionRunOpen:
 		m.sawPlace(e.Run(), 0)
-	case e.Action == format.ActionRunSeal:
+	case format.ActionRunSeal:
 		var meta format.SealMeta
 		_ = format.DecodeMeta(e.Meta, &meta) // the checks of the run report a bad seal
 		if seal, err := meta.Envelope.Seal(); err == nil {
@@ -95,34 +106,49 @@ func (m *matcher) sawEvent(e *format.Event) {
 func (v *verifier) checkDisclosure(r *Report) {
 	m := v.disclosure
 	tenant := format.TenantOf(m.Origin)
-	if fault := (sequence.Config{Tenant: tenant, Trust: v.trust}).CheckOrigin(m.Origin); fault.Reason != "" {
+	if fault := v.configFor(tenant).CheckOrigin(m.Origin); fault.Found() {
 		v.reportf(tenant, 0, fault.Reason, "the disclosure: %s", fault.Detail)
 	}
-	var shown []Disclosed
 	for _, s := range m.Steps {
-		report := func(reason, detail string, args ...any) {
-			f := findingf(tenant, 0, reason, detail, args...)
-			f.Step = &s.Index
-			v.reportLast(f)
+		found := m.found[string(s.Step)]
+		if !found {
+			v.reportStepNotFound(s.Index)
 		}
-		switch {
-		case m.found[string(s.Step)]:
-		case m.settles(s.Index):
-			report(sequence.DisclosureMismatch, "step %d of run %d is not the one that was recorded", s.Index, m.Run)
-		default:
-			report(sequence.DisclosureUnmatched, "this evidence does not have the disclosed step %d of run %d", s.Index, m.Run)
-		}
-		content := map[string][]byte{}
-		for _, role := range slices.Sorted(maps.Keys(s.Content)) {
-			opening := s.Content[role]
-			if commitment, ok := s.Commitments[role]; !ok || commitment != format.Commit(opening.Salt, opening.Data) {
-				report(sequence.DisclosureMismatch, "the %.40q of step %d is not what that step commits to", role, s.Index)
-			}
-			content[role] = opening.Data
-		}
-		if m.found[string(s.Step)] {
-			shown = append(shown, Disclosed{Tenant: tenant, Run: m.Run, Index: s.Index, Step: []byte(s.Step), Content: content})
+		content := v.checkOpenings(s)
+		if found {
+			r.Disclosed = append(r.Disclosed, Disclosed{Tenant: tenant, Run: m.Run, Index: s.Index, Step: []byte(s.Step), Content: content})
 		}
 	}
-	r.Disclosed = shown
+}
+
+func (v *verifier) reportStepNotFound(index uint64) {
+	run := v.disclosure.Run
+	if v.disclosure.knowsStep(index) {
+		v.reportDisclosed(index, sequence.DisclosureMismatch, "step %d of run %d is not the one that was recorded", index, run)
+		return
+	}
+	v.reportDisclosed(index, sequence.DisclosureUnmatched, "this evidence does not have the disclosed step %d of run %d", index, run)
+}
+
+// checkOpenings checks a disclosed step's content against its commitments, and returns it by role.
+func (v *verifier) checkOpenings(s format.DisclosedStep) map[string][]byte {
+	content := map[string][]byte{}
+	for _, role := range slices.Sorted(maps.Keys(s.Content)) {
+		opening := s.Content[role]
+		commitment, committed := s.Commitments[role]
+		if !committed || commitment != format.Commit(opening.Salt, opening.Data) {
+			v.reportDisclosed(s.Index, sequence.DisclosureMismatch, "the %.40q of step %d is not what that step commits to", role, s.Index)
+		}
+		content[role] = opening.Data
+	}
+	return content
+}
+
+func (v *verifier) reportDisclosed(index uint64, reason, detail string, args ...any) {
+	v.reportLast(sequence.Finding{
+		Reason: reason,
+		Tenant: format.TenantOf(v.disclosure.Origin),
+		Step:   &index,
+		Detail: fmt.Sprintf(detail, args...),
+	})
 }

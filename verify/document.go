@@ -17,53 +17,6 @@ import (
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
-// Reader checks evidence that is one JSON file: a capsule, an inclusion proof,
-// or a consistency proof between two of the checkpoints in opts. As with [FS],
-// an error says nothing about the evidence.
-func Reader(ctx context.Context, evidence io.Reader, opts Options) (*Report, error) {
-	v, err := newVerifier(opts)
-	if err != nil {
-		return nil, err
-	}
-	doc := &document{verifier: v, in: &boundedReader{ctx: ctx, r: usertext.NewReader(evidence)}, members: map[string]jsontext.Value{}}
-	malformed := doc.read()
-	if doc.in.failure != nil {
-		return nil, doc.in.failure
-	}
-	report := &Report{Ranges: map[string]Range{}}
-	if report.Evidence, err = doc.kind(); err != nil {
-		return nil, err
-	}
-	reason := sequence.BadProof
-	switch {
-	case report.Evidence == Capsule:
-		if reason = sequence.BadCapsule; malformed == nil {
-			malformed = doc.checkCapsule(report)
-		}
-	case malformed != nil:
-	case report.Evidence == InclusionProof:
-		malformed = doc.checkInclusion(report)
-	default:
-		var proof format.Proof
-		if malformed = format.DecodeMembers(doc.members, &proof); malformed == nil {
-			malformed = proof.Check()
-		}
-		if malformed == nil {
-			err = v.checkConsistency(report, proof)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	if malformed != nil {
-		v.reportLast(sequence.Finding{Reason: reason, Detail: malformed.Error()})
-	} else {
-		v.checkRest(report)
-	}
-	v.conclude(report, false)
-	return report, nil
-}
-
 // A document is a JSON file of evidence. Its layout is free, and its values are not.
 type document struct {
 	*verifier
@@ -75,27 +28,87 @@ type document struct {
 	shown   []json.RawMessage
 }
 
-const maxShown = 50
+const (
+	// maxShown is how many of a capsule's steps the report shows.
+	maxShown = 50
+	// maxUnstreamed bounds the steps of a capsule in which they precede the envelope.
+	maxUnstreamed = 256 << 20
+	// maxMembers is more than any evidence has, and the first few say what the file is.
+	maxMembers = 16
+)
 
-// maxUnstreamed bounds the steps of a capsule in which they precede the envelope.
-const maxUnstreamed = 256 << 20
+func (v *verifier) newDocument(ctx context.Context, evidence io.Reader) *document {
+	return &document{
+		verifier: v,
+		in:       &boundedReader{ctx: ctx, r: usertext.NewReader(evidence)},
+		members:  map[string]jsontext.Value{},
+	}
+}
 
+// check reads and checks the file. Malformed evidence is a finding. It is an error if the
+// file cannot be read, or is not meant as evidence.
+func (d *document) check(r *Report) error {
+	malformed := d.read()
+	if d.in.failure != nil {
+		return d.in.failure
+	}
+	kind, err := d.kind()
+	if err != nil {
+		return err
+	}
+	r.Evidence = kind
+	if malformed != nil {
+		d.reportMalformed(kind, malformed)
+		return nil
+	}
+
+	switch kind {
+	case Capsule:
+		malformed = d.checkCapsule(r)
+	case InclusionProof:
+		malformed = d.checkInclusion(r)
+	default:
+		var proof format.Proof
+		proof, malformed = d.decodeConsistency()
+		if malformed != nil {
+			break
+		}
+		if err := d.checkConsistency(r, proof); err != nil {
+			return err
+		}
+	}
+	if malformed != nil {
+		d.reportMalformed(kind, malformed)
+		return nil
+	}
+	d.checkUnanswered(r)
+	return nil
+}
+
+func (d *document) reportMalformed(kind Evidence, why error) {
+	reason := sequence.BadProof
+	if kind == Capsule {
+		reason = sequence.BadCapsule
+	}
+	d.reportLast(sequence.Finding{Reason: reason, Detail: why.Error()})
+}
+
+// read fills d.members, as far as the file is well formed.
 func (d *document) read() error {
 	dec := jsontext.NewDecoder(d.in)
 	d.in.allow(dec, format.MaxLine)
 	if token, err := dec.ReadToken(); err != nil || token.Kind() != '{' {
 		return errors.New("not a JSON object")
 	}
-	// No evidence has this many members, and the first few say what the file is.
-	const maxMembers = 16
 	for dec.PeekKind() != '}' && len(d.members) < maxMembers {
 		token, err := dec.ReadToken()
 		if err != nil {
 			return format.Plain(err)
 		}
 		name := token.String()
-		d.members[name] = nil
-		if d.members[name], err = d.readMember(dec, name); err != nil {
+		value, err := d.readMember(dec, name)
+		d.members[name] = value // even the name of a damaged member says what the file is
+		if err != nil {
 			return err
 		}
 		d.in.allow(dec, format.MaxLine)
@@ -120,40 +133,11 @@ func (d *document) readMember(dec *jsontext.Decoder, name string) (jsontext.Valu
 	return value.Clone(), format.Plain(err)
 }
 
-func (d *document) readSteps(dec *jsontext.Decoder) error {
-	var envelope jsontext.Value
-	if err := format.DecodeRelaid(d.members["envelope"], &envelope); err != nil {
-		return fmt.Errorf("its envelope: %w", err)
-	}
-	d.capsule = sequence.NewCapsule(envelope)
-	if token, err := dec.ReadToken(); err != nil || token.Kind() != '[' {
-		return errors.New("its steps are not a list")
-	}
-	match := d.disclosure.of(format.TenantOf(d.capsule.Seal.Origin))
-	match.sawPlace(d.capsule.Seal.Run, 0)
-	for index := 0; dec.PeekKind() != ']'; index++ {
-		var step format.CapsuleStep
-		value, err := dec.ReadValue()
-		if err = format.Plain(err); err == nil {
-			step, err = format.ParseCapsuleStep(value)
-		}
-		if err != nil {
-			return fmt.Errorf("step %d: %w", index, err)
-		}
-		d.capsule.Add(step, match.sawStep(d.capsule.Seal.Run, step.Leaf))
-		if step.Step != nil && len(d.shown) < maxShown {
-			d.shown = append(d.shown, []byte(step.Step))
-		}
-		d.in.allow(dec, format.MaxLine)
-	}
-	match.sawSeal(d.capsule.Seal)
-	_, err := dec.ReadToken()
-	return format.Plain(err)
-}
-
 // decode parses all the members into v, once the steps have been checked.
 func (d *document) decode(v any, version string) error {
-	if steps := d.members["steps"]; d.capsule == nil && steps != nil && d.members["envelope"] != nil {
+	steps := d.members["steps"]
+	stepsCameFirst := d.capsule == nil && steps != nil && d.members["envelope"] != nil
+	if stepsCameFirst {
 		if err := d.readSteps(jsontext.NewDecoder(bytes.NewBuffer(steps))); err != nil {
 			return err
 		}
@@ -207,17 +191,22 @@ type boundedReader struct {
 
 // allow lets the next value have limit bytes.
 func (b *boundedReader) allow(dec *jsontext.Decoder, limit int64) {
-	b.end, b.limit = dec.InputOffset()+limit, limit
+	b.limit = limit
+	b.end = dec.InputOffset() + limit
 }
 
-func (b *boundedReader) Read(p []byte) (n int, err error) {
+func (b *boundedReader) Read(p []byte) (int, error) {
 	if b.done > b.end {
 		return 0, fmt.Errorf("a value is over the limit of %d MiB", b.limit>>20)
 	}
-	if err = b.ctx.Err(); err == nil {
-		n, err = b.r.Read(p[:min(int64(len(p)), b.end+1-b.done)])
+	if err := b.ctx.Err(); err != nil {
+		b.failure = err
+		return 0, err
 	}
-	if b.done += int64(n); err != nil && !errors.Is(err, io.EOF) {
+	room := min(int64(len(p)), b.end+1-b.done)
+	n, err := b.r.Read(p[:room])
+	b.done += int64(n)
+	if err != nil && !errors.Is(err, io.EOF) {
 		b.failure = err
 	}
 	return n, err

@@ -19,7 +19,7 @@ type basis struct {
 	checkpointKeys []format.PublicKey
 }
 
-// basis returns that of a view, given the keys of the auditor's checkpoints that cover it.
+// basis returns the basis of a view, given the keys of the auditor's checkpoints that cover it.
 func (view logView) basis(tenant string, eventKeys, outsideKeys []format.PublicKey) basis {
 	b := basis{
 		tenant:         tenant,
@@ -51,7 +51,8 @@ func (v *verifier) judgeKeys() (onlyRetired []string) {
 					"`deedlog prove --tenant %s --from %d --to FILE` joins a new one to this evidence",
 				keys[i].ID(), b.last, b.tenant, b.coverSize)
 		}
-		if len(b.eventKeys) == 0 || slices.ContainsFunc(b.eventKeys, isRetired) {
+		eventKeysInUse := len(b.eventKeys) > 0 && !slices.ContainsFunc(b.eventKeys, isRetired)
+		if !eventKeysInUse {
 			onlyRetired = append(onlyRetired, b.tenant)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
-// held is [Options], parsed.
-type held struct {
+// parsedOptions is [Options], parsed. What the auditor did not give is nil.
+type parsedOptions struct {
 	trust       *format.Trust
 	fingerprint format.Hash
 	checkpoints []*format.Note
@@ -21,42 +21,42 @@ type held struct {
 	disclosure  *matcher
 }
 
-func parseOptions(opts Options) (h held, err error) {
+func parseOptions(opts Options) (p parsedOptions, err error) {
 	if opts.Trust != nil {
-		if h.trust, h.fingerprint, err = format.ParseTrust(usertext.Decode(opts.Trust)); err != nil {
-			return held{}, remedy.GetTrustFile.For(fmt.Errorf("the trust file cannot be used: %w", err))
+		p.trust, p.fingerprint, err = format.ParseTrust(usertext.Decode(opts.Trust))
+		if err != nil {
+			return p, remedy.GetTrustFile.For(fmt.Errorf("the trust file cannot be used: %w", err))
 		}
 	}
 	for i, text := range opts.Checkpoints {
 		note, err := sequence.ParseSavedNote(i, text)
 		if err != nil {
-			return held{}, err
+			return p, err
 		}
-		h.checkpoints = append(h.checkpoints, note)
+		p.checkpoints = append(p.checkpoints, note)
 	}
 	for i, text := range opts.Proofs {
 		proof, err := format.ParseProof(usertext.Decode(text))
 		if err != nil {
-			return held{}, fmt.Errorf("proof %d cannot be used: %w\nIt should be one JSON object with \"from\", \"to\" and \"hashes\"", i+1, err)
+			const form = `It should be one JSON object with "from", "to" and "hashes"`
+			return p, fmt.Errorf("proof %d cannot be used: %w\n%s", i+1, err, form)
 		}
-		h.proofs = append(h.proofs, proof)
+		p.proofs = append(p.proofs, proof)
 	}
 	if opts.Disclosure != nil {
 		d, err := format.ParseDisclosure(usertext.Decode(opts.Disclosure))
 		if err != nil {
-			return held{}, remedy.GetDisclosure.For(fmt.Errorf("the disclosure cannot be used: %w", err))
+			return p, remedy.GetDisclosure.For(fmt.Errorf("the disclosure cannot be used: %w", err))
 		}
-		h.disclosure = newMatcher(d)
+		p.disclosure = newMatcher(d)
 	}
 	if opts.Period != "" {
 		period, err := format.ParsePeriod(opts.Period)
 		if err != nil {
-			return held{}, err
+			return p, err
 		}
-		h.period = &period
+		p.period = &period
 	}
-	if h.asOf, err = format.ParseAsOf(opts.AsOf, time.Now()); err != nil {
-		return held{}, err
-	}
-	return h, nil
+	p.asOf, err = format.ParseAsOf(opts.AsOf, time.Now())
+	return p, err
 }

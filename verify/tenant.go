@@ -22,24 +22,31 @@ type tenant struct {
 	// roots holds the log's root at each size that an outside checkpoint names,
 	// once the range has passed it.
 	roots map[uint64]*format.Hash
-	// closing is the first event at or after periodEnd, a timestamp.
-	periodEnd        string
-	closing          *ClosingEvent
-	lastDeedOfPeriod uint64 // or before it
-	keyLostAt        uint64
-	// doubted holds manifests whose signature fits no key that is known so far.
-	doubted           []doubtedManifest
-	anyManifestSigned bool
-	anchoredSize      uint64 // the largest checkpoint among the manifests' anchors
 
-	manifests hash.Hash        // of all their files
-	last      *format.Manifest // nil if the last segment's is missing or bad
+	periodEnd        string        // as a timestamp
+	closing          *ClosingEvent // the first event at or after periodEnd
+	lastDeedOfPeriod uint64        // the last event before that which does more than attest
+	keyLostAt        uint64
+	anchoredSize     uint64 // of the largest checkpoint among the manifests' anchors
+
+	pendingManifests  []pendingManifest
+	anyManifestSigned bool
+	manifestsDigest   hash.Hash        // of all their files
+	lastManifest      *format.Manifest // nil if the last segment's is missing or bad
 }
 
 func (v *verifier) newTenant(folder tenantFolder) *tenant {
-	t := &tenant{verifier: v, folder: folder, match: v.disclosure.of(folder.tenant), roots: map[uint64]*format.Hash{}, manifests: sha256.New()}
-	t.config = sequence.Config{Tenant: folder.tenant, Trust: v.trust, From: folder.segments[0].From, Disclosed: t.match.byLeaf}
-	t.checker = sequence.New(t.config, &v.findings)
+	match := v.disclosure.of(folder.tenant)
+	config := sequence.Config{Tenant: folder.tenant, Trust: v.trust, From: folder.segments[0].From, Disclosed: match.byLeaf}
+	t := &tenant{
+		verifier:        v,
+		folder:          folder,
+		config:          config,
+		checker:         sequence.New(config, &v.findings),
+		match:           match,
+		roots:           map[uint64]*format.Hash{},
+		manifestsDigest: sha256.New(),
+	}
 	for _, note := range v.checkpoints {
 		t.roots[note.Size] = nil
 	}
@@ -49,30 +56,21 @@ func (v *verifier) newTenant(folder tenantFolder) *tenant {
 	return t
 }
 
-// check checks the tenant. What the range claims holds only if all is well.
-func (t *tenant) check(ctx context.Context) (r Range, err error) {
-	var last *checkedSegment
-	for _, s := range t.folder.segments {
-		if last, err = t.checkSegment(ctx, s, last); err != nil {
-			return Range{}, err
-		}
-	}
-	if err := t.judgeDoubtedManifests(); err != nil {
+// check checks the tenant. What the range claims holds only if there is no finding at all.
+func (t *tenant) check(ctx context.Context) (Range, error) {
+	last, err := t.checkFolder(ctx)
+	if err != nil {
 		return Range{}, err
 	}
-	t.reportStrays()
-	sum := t.checker.Finish()
-	r = Range{
-		FromSeq: sum.FromSeq, ToSeq: sum.ToSeq, StartsMidChain: sum.FromSeq > 1,
-		FirstAt: sum.FirstAt, LastAt: sum.LastAt,
-		Withheld: sum.Withheld, Erased: sum.Erased, SealedRuns: sum.SealedRuns, PartialRuns: sum.PartialRuns,
-	}
+	t.lastManifest = last.manifest
+	summary := t.checker.Finish()
+	r := t.rangeOf(summary)
 	if last.manifest != nil && last.manifest.Cover == "" {
-		t.reportSegment(last.Span, last.ManifestFile(), sequence.CheckpointMissing,
+		t.reportManifest(last.Span, sequence.CheckpointMissing,
 			"the last manifest has no checkpoint: later segments were removed, or the export did not finish")
 	}
+
 	view := t.view(last)
-	t.last = last.manifest
 	if t.pack != nil && t.pack.manifest != nil {
 		t.pack.checkInterim(r)
 		t.pack.checkSeal(t, last, &view)
@@ -81,43 +79,88 @@ func (t *tenant) check(ctx context.Context) (r Range, err error) {
 	if t.pack == nil { // a package rests on its seal
 		t.bases = append(t.bases, view.basis(t.folder.tenant, []format.PublicKey{last.signer}, outside.keys))
 	}
-	r.LaterEvents = max(outside.known, view.reached, t.anchoredSize, r.ToSeq) - r.ToSeq
-	r.ClosingEvent, r.KeyLostAt = t.closing, t.keyLostAt
-	r.describe(t.checker.Anchors(), last.coverSignatures)
-	t.judgeCompleteness(&r, sum.LastDeed, outside.held, last)
+
+	knownSize := max(outside.knownSize, view.packageSealSize, t.anchoredSize, r.ToSeq)
+	r.LaterEvents = knownSize - r.ToSeq
+	r.setAnchors(t.checker.Anchors())
+	r.setWitnesses(last.coverSignatures)
+	t.judgeCompleteness(&r, summary.LastDeed, outside.heldSize, last)
 	return r, nil
+}
+
+// checkFolder checks the tenant's files by themselves, and returns the last segment.
+func (t *tenant) checkFolder(ctx context.Context) (last *checkedSegment, err error) {
+	for _, s := range t.folder.segments {
+		last, err = t.checkSegment(ctx, s, last)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := t.checkPendingManifests(); err != nil {
+		return nil, err
+	}
+	t.reportStrays()
+	return last, nil
+}
+
+// rangeOf returns what the events say of themselves. It claims nothing yet.
+func (t *tenant) rangeOf(s sequence.Summary) Range {
+	return Range{
+		FromSeq:        s.FromSeq,
+		ToSeq:          s.ToSeq,
+		StartsMidChain: s.FromSeq > 1,
+		FirstAt:        s.FirstAt,
+		LastAt:         s.LastAt,
+		Withheld:       s.Withheld,
+		Erased:         s.Erased,
+		SealedRuns:     s.SealedRuns,
+		PartialRuns:    s.PartialRuns,
+		KeyLostAt:      t.keyLostAt,
+		ClosingEvent:   t.closing,
+	}
 }
 
 func (t *tenant) reportStrays() {
 	for _, name := range t.folder.strays {
-		f := sequence.Finding{Reason: sequence.ManifestMissing, Tenant: t.folder.tenant, File: name, Detail: "it is not named like a segment, so it pairs with nothing"}
+		reason := sequence.ManifestMissing
 		if strings.EqualFold(path.Ext(name), ".json") {
-			f.Reason = sequence.EventsMissing
+			reason = sequence.EventsMissing
 		}
-		t.reportLast(f)
+		t.reportLast(sequence.Finding{
+			Reason: reason,
+			Tenant: t.folder.tenant,
+			File:   name,
+			Detail: "it is not named like a segment, so it pairs with nothing",
+		})
 	}
 }
 
-// observe notes what later checks need from the event just judged, or from the
-// start of a segment if e is nil.
-func (t *tenant) observe(e *format.Event) {
-	if tree, known := t.checker.Tree(); known {
-		if root, wanted := t.roots[tree.Size()]; wanted && root == nil {
-			t.roots[tree.Size()] = new(tree.Root())
-		}
-	}
-	if e == nil {
+// noteRoot keeps the log's present root, if an outside checkpoint has its present size.
+func (t *tenant) noteRoot() {
+	tree, known := t.checker.Tree()
+	if !known {
 		return
 	}
+	root, wanted := t.roots[tree.Size()]
+	if wanted && root == nil {
+		t.roots[tree.Size()] = new(tree.Root())
+	}
+}
+
+// noteEvent keeps what later checks need from the event that was just judged.
+func (t *tenant) noteEvent(e *format.Event) {
 	t.match.sawEvent(e)
 	if e.Action == format.ActionKeyLoss {
 		t.keyLostAt = e.Seq
 	}
-	switch {
-	case t.period == nil || t.closing != nil:
-	case e.OccurredAt >= t.periodEnd:
+	if t.period == nil || t.closing != nil {
+		return
+	}
+	if e.OccurredAt >= t.periodEnd {
 		t.closing = &ClosingEvent{Seq: e.Seq, OccurredAt: e.OccurredAt, Ahead: format.IsAhead(e.OccurredAt, t.asOf)}
-	case !format.OnlyAttests(e.Action):
+		return
+	}
+	if !format.OnlyAttests(e.Action) {
 		t.lastDeedOfPeriod = e.Seq
 	}
 }

@@ -21,15 +21,10 @@ package verify
 
 import (
 	"context"
-	"fmt"
+	"io"
 	"io/fs"
-	"maps"
-	"math"
-	"slices"
 
-	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/verifier/input"
-	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
 // Options is what the auditor brings, apart from the evidence.
@@ -90,116 +85,26 @@ func FS(ctx context.Context, evidence fs.FS, opts Options) (*Report, error) {
 	}
 	v.files = &files{fs: evidence, total: layout.bytes, progress: opts.Progress}
 	report := &Report{Evidence: Archive, Ranges: map[string]Range{}, Unchecked: layout.unchecked}
-	if len(layout.tenants) == 0 {
-		v.findings.AddAfter(0, sequence.Finding{Reason: sequence.NoEvents, Detail: "there is no <tenant>/seg-*.jsonl file here"})
-	}
-	if v.pack, err = v.openPackage(layout); err != nil {
+	if err := v.checkArchive(ctx, layout, report); err != nil {
 		return nil, err
 	}
-	complete := true
-	var last *format.Manifest
-	for _, folder := range layout.tenants {
-		t := v.newTenant(folder)
-		r, err := t.check(ctx)
-		if err != nil {
-			return nil, err
-		}
-		report.Ranges[folder.tenant], complete = r, complete && r.Complete
-		v.periodNotTimed = v.periodNotTimed || r.TimedToSeq < t.lastDeedOfPeriod
-		last = t.last
-		if v.pack == nil {
-			t.checkNoPackage(layout)
-		}
-	}
-	if v.pack != nil {
-		if err := v.pack.checkDocuments(ctx, last, report); err != nil {
-			return nil, err
-		}
-	}
-	v.checkRest(report)
-	v.conclude(report, complete)
+	v.checkUnanswered(report)
+	v.conclude(report)
 	return report, nil
 }
 
-// A verifier is the state of one verification that all tenants share.
-type verifier struct {
-	held
-	files    *files
-	pack     *pack // nil unless the evidence is a package
-	findings sequence.Findings
-
-	compared        []string // the tenants whose outside checkpoints have been checked
-	bases           []basis  // one for each tenant
-	trustMayBeWrong bool
-	periodNotTimed  bool
-}
-
-func newVerifier(opts Options) (*verifier, error) {
-	held, err := parseOptions(opts)
-	return &verifier{held: held}, err
-}
-
-func findingf(tenant string, seq uint64, reason, detail string, args ...any) sequence.Finding {
-	return sequence.Finding{Reason: reason, Tenant: tenant, Seq: seq, Detail: fmt.Sprintf(detail, args...)}
-}
-
-// reportLast adds a finding after all that its tenant has so far.
-func (v *verifier) reportLast(f sequence.Finding) { v.findings.AddAfter(math.MaxUint64, f) }
-
-func (v *verifier) reportf(tenant string, seq uint64, reason, detail string, args ...any) {
-	v.reportLast(findingf(tenant, seq, reason, detail, args...))
-}
-
-// checkRest judges what the auditor brought and the evidence has not answered.
-func (v *verifier) checkRest(r *Report) {
-	v.checkAbsentTenants(r.Evidence)
-	if v.period != nil && r.Evidence != Archive && r.Evidence != Package {
-		v.reportf(v.compared[0], 0, sequence.PeriodIncomplete, "only an archive can hold a whole period")
+// Reader checks evidence that is one JSON file: a capsule, an inclusion proof,
+// or a consistency proof between two of the checkpoints in opts. As with [FS],
+// an error says nothing about the evidence.
+func Reader(ctx context.Context, evidence io.Reader, opts Options) (*Report, error) {
+	v, err := newVerifier(opts)
+	if err != nil {
+		return nil, err
 	}
-	if v.disclosure != nil {
-		v.checkDisclosure(r)
+	report := &Report{Ranges: map[string]Range{}}
+	if err := v.newDocument(ctx, evidence).check(report); err != nil {
+		return nil, err
 	}
-}
-
-func (v *verifier) conclude(r *Report, complete bool) {
-	onlyRetired := v.judgeKeys()
-	r.AsOf = format.Timestamp(v.asOf)
-	r.Findings, r.TotalFindings = []Finding{}, v.findings.Total()
-	for _, f := range v.findings.List() {
-		r.Findings = append(r.Findings, Finding(f))
-	}
-	if v.period != nil {
-		r.Period = v.period.String()
-	}
-	if v.trust != nil {
-		r.Ledger, r.TrustFingerprint = v.trust.Ledger, v.fingerprint.String()
-		r.TrustMayBeWrong = v.trustMayBeWrong
-	}
-	r.Claims = Claims{Unproven, Unproven, Unproven, Unproven}
-	switch {
-	case v.findings.Damaged():
-		r.Verdict = Failed
-		r.Run, r.Event, r.Consistency, r.Disclosed, r.Package = nil, nil, nil, nil, nil
-	case v.trust == nil || r.TotalFindings > 0:
-		r.Verdict = NotEstablished
-	default:
-		r.Verdict = Verified
-		r.OnlyRetiredKeys = onlyRetired
-		r.Claims.Integrity, r.Claims.Authenticity = Proven, Proven
-		if complete {
-			r.Claims.Completeness = Proven
-		}
-		ranges, untimed := slices.Collect(maps.Values(r.Ranges)), func(g Range) bool { return g.TimedToSeq == 0 }
-		if len(ranges) > 0 && !slices.ContainsFunc(ranges, untimed) && !v.periodNotTimed {
-			r.Claims.Time = Proven
-		}
-		return
-	}
-	if r.Event != nil {
-		r.Event.Confirmed = false
-	}
-	for tenant, unproven := range r.Ranges {
-		unproven.withdraw()
-		r.Ranges[tenant] = unproven
-	}
+	v.conclude(report)
+	return report, nil
 }

@@ -94,3 +94,20 @@ func (c *Container) Close() {
 		_ = c.file.Close() // it was only read
 	}
 }
+
+// Drain reads r to its end, or until ctx ends, and returns how many bytes that was.
+func Drain(ctx context.Context, r io.Reader) (size int64, err error) {
+	for {
+		n, err := io.Copy(io.Discard, io.LimitReader(r, 1<<20))
+		if err != nil {
+			return 0, err
+		}
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
+		if n == 0 {
+			return size, nil
+		}
+		size += n
+	}
+}

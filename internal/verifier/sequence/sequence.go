@@ -46,6 +46,9 @@ type Summary struct {
 // A Fault is a finding that has no place yet. The zero Fault means none.
 type Fault struct{ Reason, Detail string }
 
+// Found reports whether there is a fault.
+func (f Fault) Found() bool { return f.Reason != "" }
+
 func faultf(reason, detail string, args ...any) Fault {
 	return Fault{reason, fmt.Sprintf(detail, args...)}
 }
