@@ -1,5 +1,11 @@
 // Package input opens evidence, and tells by its content whether it is a folder, a
 // zip file or one JSON file.
+//
+// Most of it is about zip files. An auditor verifies a zip file, and then reads it with
+// another program. If the two found different files in it, the verdict would be about
+// something that the auditor never sees. So a zip file is refused unless it can be read
+// in one way only: zip.go checks its layout, names.go its entries' names, and unpack.go
+// that each entry's data are exactly what the directory states.
 package input
 
 import (
@@ -37,7 +43,8 @@ func Open(path string, progress func(done, total int64)) (*Container, error) {
 		return &Container{Files: os.DirFS(path)}, nil
 	}
 	c := &Container{total: info.Size(), progress: progress}
-	if c.file, err = os.Open(path); err != nil {
+	c.file, err = os.Open(path)
+	if err != nil {
 		return nil, err
 	}
 	if err := c.identify(path, info); err != nil {
@@ -47,22 +54,27 @@ func Open(path string, progress func(done, total int64)) (*Container, error) {
 	return c, nil
 }
 
+// identify sets JSON or Files.
 func (c *Container) identify(path string, info fs.FileInfo) error {
 	// The start decides, so that nobody reads a capsule while a zip behind it is checked.
 	text := bufio.NewReader(usertext.NewReader(io.TeeReader(c.file, c)))
-	switch start, err := text.Peek(1); {
-	case err != nil && !errors.Is(err, io.EOF):
+	start, err := text.Peek(1)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
-	case len(start) == 0:
+	}
+	if len(start) == 0 {
 		return fmt.Errorf("%s is empty; the command that wrote it may have failed, so get it again", path)
-	case bytes.ContainsAny(start, "{ \t\r\n"):
+	}
+	if bytes.ContainsAny(start, "{ \t\r\n") {
 		c.JSON = text
 		return nil
 	}
+
 	zipped, err := zip.NewReader(c.file, info.Size())
 	if errors.Is(err, zip.ErrFormat) || !info.Mode().IsRegular() {
 		return remedy.GiveEvidence.For(fmt.Errorf("%s is not a folder, a whole zip file or a JSON object", path))
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if err := checkZip(c.file, info.Size(), zipped); err != nil {
@@ -82,7 +94,8 @@ func (c *Container) CheckRest(ctx context.Context) error {
 
 // Write counts the bytes that have been read.
 func (c *Container) Write(p []byte) (int, error) {
-	if c.done += int64(len(p)); c.progress != nil {
+	c.done += int64(len(p))
+	if c.progress != nil {
 		c.progress(c.done, c.total)
 	}
 	return len(p), nil

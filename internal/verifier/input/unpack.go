@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
-	"cmp"
 	"compress/flate"
 	"context"
 	"errors"
@@ -43,10 +42,15 @@ func newUnpacker(zipped *zip.Reader) *unpacker {
 	u := &unpacker{zipped: zipped, all: zipped.File, entries: map[*zip.FileHeader]*zip.File{}}
 	zipped.File = nil
 	for _, f := range u.all {
-		if parts := strings.SplitN(f.Name, "/", maxParts+1); len(parts) > maxParts {
-			zipped.File = append(zipped.File, &zip.File{FileHeader: zip.FileHeader{Name: strings.Join(parts[:maxParts], "/") + "/"}})
-		} else if f.Name != "./" {
-			zipped.File, u.entries[&f.FileHeader] = append(zipped.File, f), f
+		parts := strings.SplitN(f.Name, "/", maxParts+1)
+		if len(parts) > maxParts {
+			folder := strings.Join(parts[:maxParts], "/") + "/"
+			zipped.File = append(zipped.File, &zip.File{FileHeader: zip.FileHeader{Name: folder}})
+			continue
+		}
+		if f.Name != "./" {
+			zipped.File = append(zipped.File, f)
+			u.entries[&f.FileHeader] = f
 		}
 	}
 	return u
@@ -67,63 +71,80 @@ func (u *unpacker) Open(name string) (fs.File, error) {
 // checkRest unpacks the entries that have not been read to their end.
 func (u *unpacker) checkRest(ctx context.Context) error {
 	for _, f := range u.all {
-		_, whole := u.whole.Load(f)
-		for e := (&entry{of: u, stated: f}); !whole; {
-			n, err := io.Copy(io.Discard, io.LimitReader(e, 1<<20))
-			if err = cmp.Or(err, ctx.Err()); err != nil {
-				return err
-			}
-			whole = n == 0
+		if _, whole := u.whole.Load(f); whole {
+			continue
+		}
+		if _, err := Drain(ctx, &entry{of: u, stated: f}); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
+// An entry is an open file of an unpacker.
 type entry struct {
 	fs.File // for all but reading
 	of      *unpacker
 	stated  *zip.File
 
-	raw         *bufio.Reader // of which package flate reads no byte too many
-	data        io.Reader
+	raw  *bufio.Reader // of which package flate reads no byte too many
+	data io.Reader     // nil before the first reading
+
+	// These are of what has been unpacked so far.
 	size, lines uint64
 	crc         uint32
 }
 
 func (e *entry) Read(p []byte) (int, error) {
-	n, err := e.read(p)
+	n, err := e.unpack(p)
 	if errors.Is(err, io.EOF) {
 		e.of.whole.Store(e.stated, true)
-	} else if err != nil {
+		return n, err
+	}
+	if err != nil {
 		return 0, &fs.PathError{Op: "unpack", Path: fmt.Sprintf("%q", e.stated.Name), Err: err}
 	}
-	return n, err
+	return n, nil
 }
 
-func (e *entry) read(p []byte) (int, error) {
-	f := e.stated
+func (e *entry) open() error {
+	raw, err := e.stated.OpenRaw()
+	if err != nil {
+		return err
+	}
+	e.raw = bufio.NewReader(raw)
+	e.data = e.raw
+	if e.stated.Method == zip.Deflate && e.stated.CompressedSize64 > 0 {
+		e.data = flate.NewReader(e.raw)
+	}
+	return nil
+}
+
+// unpack returns io.EOF only if the entry ends just as the directory states.
+func (e *entry) unpack(p []byte) (int, error) {
 	if e.data == nil {
-		raw, err := f.OpenRaw()
-		if err != nil {
+		if err := e.open(); err != nil {
 			return 0, err
 		}
-		e.raw = bufio.NewReader(raw)
-		if e.data = e.raw; f.Method == zip.Deflate && f.CompressedSize64 > 0 {
-			e.data = flate.NewReader(e.raw)
-		}
 	}
+	f := e.stated
 	n, err := e.data.Read(p)
-	e.size, e.crc = e.size+uint64(n), crc32.Update(e.crc, crc32.IEEETable, p[:n])
+	e.size += uint64(n)
+	e.crc = crc32.Update(e.crc, crc32.IEEETable, p[:n])
 	if strings.HasSuffix(f.Name, ".jsonl") {
 		e.lines += uint64(bytes.Count(p[:n], []byte("\n")))
 	}
-	_, fromSystem := errors.AsType[*fs.PathError](err)
-	switch {
-	case e.lines > freeLines+f.CompressedSize64/bytesPerLine:
+	if e.lines > freeLines+f.CompressedSize64/bytesPerLine {
 		return 0, errLines
-	case fromSystem || err == nil && e.size <= f.UncompressedSize64:
+	}
+	if _, fromSystem := errors.AsType[*fs.PathError](err); fromSystem {
 		return n, err
-	case !errors.Is(err, io.EOF) || e.size != f.UncompressedSize64 || e.crc != f.CRC32:
+	}
+	if err == nil && e.size <= f.UncompressedSize64 {
+		return n, nil
+	}
+	endsAsStated := errors.Is(err, io.EOF) && e.size == f.UncompressedSize64 && e.crc == f.CRC32
+	if !endsAsStated {
 		return 0, errDamaged
 	}
 	// A program that unpacks a stream might find another entry there.

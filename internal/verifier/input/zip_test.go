@@ -113,7 +113,7 @@ func TestNamesOnWhichProgramsDiffer(t *testing.T) {
 		"a last part of a dot":   named("a/."),
 		"two spellings":          named(".hidden/a", `.hidden\.\a`),
 		"a file and a folder":    named("a", "a.b", "a/b/c"),
-		"a file marked a folder": {{Name: "a", ExternalAttrs: dosFolder}},
+		"a file marked a folder": {{Name: "a", ExternalAttrs: dosFolderBit}},
 	} {
 		Equal(t, errors.Is(check(zipOf(headers...)), errNames), true, "the refusal of "+what)
 	}

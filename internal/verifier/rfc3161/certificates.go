@@ -30,17 +30,20 @@ type contentInfo struct {
 // A token that is not in DER is left to that package as it is.
 func splitCertificates(token []byte) (bare []byte, certificates []*x509.Certificate, err error) {
 	var info contentInfo
-	rest, notDER := asn1.Unmarshal(token, &info)
-	if notDER == nil && len(rest) == 0 {
-		for _, choice := range info.SignedData.Certificates {
-			if cert, err := x509.ParseCertificate(choice.FullBytes); err == nil {
-				certificates = append(certificates, cert)
-			}
-		}
-		info.SignedData.Certificates, info.SignedData.Revocations = nil, nil
-		token, err = asn1.Marshal(info)
+	rest, err := asn1.Unmarshal(token, &info)
+	isDER := err == nil && len(rest) == 0
+	if !isDER {
+		return token, nil, nil
 	}
-	return token, certificates, err
+	for _, choice := range info.SignedData.Certificates {
+		if cert, err := x509.ParseCertificate(choice.FullBytes); err == nil {
+			certificates = append(certificates, cert)
+		}
+	}
+	info.SignedData.Certificates = nil
+	info.SignedData.Revocations = nil
+	bare, err = asn1.Marshal(info)
+	return bare, certificates, err
 }
 
 // publicKeyInfo is a SubjectPublicKeyInfo.
@@ -66,7 +69,8 @@ func withPSSKey(cert *x509.Certificate) *x509.Certificate {
 		return cert
 	}
 	filled := *cert
-	filled.PublicKey, filled.PublicKeyAlgorithm = key, x509.RSA
+	filled.PublicKey = key
+	filled.PublicKeyAlgorithm = x509.RSA
 	return &filled
 }
 
@@ -86,15 +90,15 @@ func keyAllows(cert *x509.Certificate, used pss) bool {
 	return ok && used.hash == allowed.hash && used.salt >= allowed.salt
 }
 
-// hasOddKey reports a key that not every verifier can be asked to support.
-func hasOddKey(cert *x509.Certificate) bool {
+// hasSupportedKey reports whether the key is one that every verifier can be asked to support.
+func hasSupportedKey(cert *x509.Certificate) bool {
 	switch key := cert.PublicKey.(type) {
 	case *rsa.PublicKey:
-		return key.N.BitLen() < 1024 || key.N.BitLen() > 16384
+		return key.N.BitLen() >= 1024 && key.N.BitLen() <= 16384
 	case *ecdsa.PublicKey:
-		return key.Params().BitSize < 256
+		return key.Params().BitSize >= 256
 	}
-	return cert.PublicKeyAlgorithm != x509.Ed25519
+	return cert.PublicKeyAlgorithm == x509.Ed25519
 }
 
 // Path returns the certificates from the token's to one of roots. They must have
@@ -104,8 +108,10 @@ func (t *Token) Path(roots []*x509.Certificate) ([]*x509.Certificate, error) {
 		return nil, errors.New("the token has no time")
 	}
 	paths, err := t.signer.Verify(x509.VerifyOptions{
-		Roots: pool(roots), Intermediates: pool(t.certificates), CurrentTime: t.made,
-		KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping},
+		Roots:         pool(roots),
+		Intermediates: pool(t.certificates),
+		CurrentTime:   t.made,
+		KeyUsages:     []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping},
 	})
 	if err != nil {
 		return nil, err
@@ -130,7 +136,7 @@ func pool(certificates []*x509.Certificate) *x509.CertPool {
 	p := x509.NewCertPool()
 	for _, cert := range certificates {
 		cert = withPSSKey(cert)
-		if !hasOddKey(cert) {
+		if hasSupportedKey(cert) {
 			p.AddCert(cert)
 		}
 	}

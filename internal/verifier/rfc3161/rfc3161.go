@@ -1,4 +1,10 @@
-// Package rfc3161 checks time-stamp tokens offline. It checks no revocation.
+// Package rfc3161 checks time-stamp tokens offline.
+//
+// A token is an authority's signed statement that it saw a hash at a time. The check has
+// two parts, because their failures mean different things. [Open] checks that the token is
+// for these data and signed by the certificate that it names: one that fails is false.
+// [Token.Path] looks for a chain from that certificate to a pinned root: a token that has
+// none is merely unproven. Revocation is not checked.
 package rfc3161
 
 import (
@@ -58,20 +64,9 @@ func Open(evidence format.TimestampEvidence, data []byte) (t *Token, err error) 
 	if err != nil {
 		return nil, fmt.Errorf("the token cannot be read: %w", err)
 	}
-	signed, err := pkcs7.Parse(bare)
+	signed, err := parseSigned(bare, certificates, evidence.Certificates)
 	if err != nil {
-		return nil, fmt.Errorf("the token cannot be read: %w", err)
-	}
-	signed.Certificates = append(signed.Certificates, certificates...)
-	for _, der := range evidence.Certificates {
-		cert, err := x509.ParseCertificate(der)
-		if err != nil {
-			return nil, fmt.Errorf("a certificate of the token cannot be read: %w", err)
-		}
-		signed.Certificates = append(signed.Certificates, cert)
-	}
-	for i, cert := range signed.Certificates {
-		signed.Certificates[i] = withPSSKey(cert)
+		return nil, err
 	}
 	t = &Token{signer: signed.GetOnlySigner(), certificates: signed.Certificates}
 	if err := t.checkSigner(signed); err != nil {
@@ -81,26 +76,48 @@ func Open(evidence format.TimestampEvidence, data []byte) (t *Token, err error) 
 	if err != nil {
 		return nil, fmt.Errorf("the token cannot be read: %w", err)
 	}
-	if info.HashAlgorithm != crypto.SHA256 || !bytes.Equal(info.HashedMessage, digest(crypto.SHA256, data)) {
+	isForData := info.HashAlgorithm == crypto.SHA256 && bytes.Equal(info.HashedMessage, digest(crypto.SHA256, data))
+	if !isForData {
 		return nil, errors.New("the token is for something other than this checkpoint")
 	}
 	if info.Accuracy < 0 || info.Accuracy > format.MaxSkew {
 		return nil, errors.New("the token's time is not accurate to five minutes")
 	}
-	t.made, t.At, t.Nonce = info.Time, info.Time.Add(info.Accuracy).UTC(), info.Nonce
+	t.made = info.Time
+	t.At = info.Time.Add(info.Accuracy).UTC()
+	t.Nonce = info.Nonce
 	return t, nil
 }
 
+// parseSigned parses a token from [splitCertificates], and gives it its own certificates and those that come beside it.
+func parseSigned(bare []byte, own []*x509.Certificate, beside []format.Base64) (*pkcs7.PKCS7, error) {
+	signed, err := pkcs7.Parse(bare)
+	if err != nil {
+		return nil, fmt.Errorf("the token cannot be read: %w", err)
+	}
+	signed.Certificates = append(signed.Certificates, own...)
+	for _, der := range beside {
+		cert, err := x509.ParseCertificate(der)
+		if err != nil {
+			return nil, fmt.Errorf("a certificate of the token cannot be read: %w", err)
+		}
+		signed.Certificates = append(signed.Certificates, cert)
+	}
+	for i, cert := range signed.Certificates {
+		signed.Certificates[i] = withPSSKey(cert)
+	}
+	return signed, nil
+}
+
 func (t *Token) checkSigner(signed *pkcs7.PKCS7) error {
-	var contentType asn1.ObjectIdentifier
 	switch {
 	case t.signer == nil:
 		return errors.New("the token does not have one signer, with its certificate")
-	case signed.UnmarshalSignedAttribute(pkcs7.OIDAttributeContentType, &contentType) != nil || !contentType.Equal(oidTSTInfo):
+	case !signsTimestamp(signed):
 		return errors.New("what the token signs is not a timestamp")
-	case sha2[signed.Signers[0].DigestAlgorithm.Algorithm.String()] == 0:
+	case sha2Of(signed.Signers[0].DigestAlgorithm) == 0:
 		return errors.New("the token is not signed over SHA-256, SHA-384 or SHA-512")
-	case hasOddKey(t.signer):
+	case !hasSupportedKey(t.signer):
 		return errors.New("the token's key is not Ed25519, ECDSA on P-256, P-384 or P-521, or RSA of 1,024 to 16,384 bits")
 	case !t.isNamedIn(signed):
 		return errors.New("the token's signed attributes do not name its certificate")
@@ -108,12 +125,28 @@ func (t *Token) checkSigner(signed *pkcs7.PKCS7) error {
 	if err := checkSignature(signed, t.signer); err != nil {
 		return fmt.Errorf("the token's signature is not valid: %w", err)
 	}
-	// x509.Verify would pass a certificate with other uses, or with none.
-	critical := slices.ContainsFunc(t.signer.Extensions, func(e pkix.Extension) bool { return e.Critical && e.Id.Equal(oidExtKeyUsage) })
-	if !critical || !slices.Equal(t.signer.ExtKeyUsage, []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping}) || len(t.signer.UnknownExtKeyUsage) > 0 {
+	if !isForTimestampsAlone(t.signer) {
 		return errors.New("the token's certificate is not for timestamps alone")
 	}
 	return nil
+}
+
+// sha2Of returns 0 for an algorithm other than SHA-256, SHA-384 and SHA-512.
+func sha2Of(id pkix.AlgorithmIdentifier) crypto.Hash { return sha2[id.Algorithm.String()] }
+
+func signsTimestamp(signed *pkcs7.PKCS7) bool {
+	var contentType asn1.ObjectIdentifier
+	err := signed.UnmarshalSignedAttribute(pkcs7.OIDAttributeContentType, &contentType)
+	return err == nil && contentType.Equal(oidTSTInfo)
+}
+
+// isForTimestampsAlone is stricter than x509.Verify, which would pass a certificate with other uses, or with none.
+func isForTimestampsAlone(cert *x509.Certificate) bool {
+	isCriticalUsage := func(e pkix.Extension) bool { return e.Critical && e.Id.Equal(oidExtKeyUsage) }
+	if !slices.ContainsFunc(cert.Extensions, isCriticalUsage) {
+		return false
+	}
+	return slices.Equal(cert.ExtKeyUsage, []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping}) && len(cert.UnknownExtKeyUsage) == 0
 }
 
 // isNamedIn checks the signing-certificate attribute of RFC 5035, or else of RFC 2634.
@@ -125,17 +158,18 @@ func (t *Token) isNamedIn(signed *pkcs7.PKCS7) bool {
 		}
 	}
 	hash := crypto.SHA256
-	if signed.UnmarshalSignedAttribute(oidSigningCertV2, &attribute) != nil {
-		if hash = crypto.SHA1; signed.UnmarshalSignedAttribute(oidSigningCert, &attribute) != nil {
-			return false
-		}
+	err := signed.UnmarshalSignedAttribute(oidSigningCertV2, &attribute)
+	if err != nil {
+		hash = crypto.SHA1
+		err = signed.UnmarshalSignedAttribute(oidSigningCert, &attribute)
 	}
-	if len(attribute.IDs) == 0 {
+	if err != nil || len(attribute.IDs) == 0 {
 		return false
 	}
 	id := attribute.IDs[0]
 	if id.Algorithm.Algorithm != nil {
-		if hash = sha2[id.Algorithm.Algorithm.String()]; hash == 0 {
+		hash = sha2Of(id.Algorithm)
+		if hash == 0 {
 			return false
 		}
 	}

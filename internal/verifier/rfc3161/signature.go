@@ -46,9 +46,11 @@ func parsePSS(parameters asn1.RawValue) (_ pss, ok bool) {
 		return pss{}, false
 	}
 	const maxSalt = 16384 / 8
-	hash := sha2[p.Hash.Algorithm.String()]
+	hash := sha2Of(p.Hash)
 	sameMask := p.Mask.Function.Equal(oidMGF1) && p.Mask.Hash.Algorithm.Equal(p.Hash.Algorithm)
-	return pss{hash, p.Salt}, hash != 0 && sameMask && p.Trailer == 1 && 0 <= p.Salt && p.Salt <= maxSalt
+	saltFits := p.Salt >= 0 && p.Salt <= maxSalt
+	ok = hash != 0 && sameMask && saltFits && p.Trailer == 1
+	return pss{hash, p.Salt}, ok
 }
 
 func digest(hash crypto.Hash, data []byte) []byte {
@@ -72,7 +74,7 @@ func checkSignature(signed *pkcs7.PKCS7, cert *x509.Certificate) error {
 func checkPSS(signed *pkcs7.PKCS7, cert *x509.Certificate) error {
 	signer := signed.Signers[0]
 	used, ok := parsePSS(signer.DigestEncryptionAlgorithm.Parameters)
-	if !ok || used.hash != sha2[signer.DigestAlgorithm.Algorithm.String()] {
+	if !ok || used.hash != sha2Of(signer.DigestAlgorithm) {
 		return errors.New("RSA-PSS must use the signer's digest, also for its mask")
 	}
 	if used.salt == 0 { // which package rsa takes for any length

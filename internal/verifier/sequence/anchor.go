@@ -23,33 +23,75 @@ func (a Attestation) Checked() bool { return !a.At.IsZero() || a.Cosigned }
 
 // CheckAnchor checks the evidence of an anchor whose note has these signatures.
 // Evidence under no pinned root or key, or of an unknown type, is no fault.
-func (c Config) CheckAnchor(anchor format.Anchor, signatures Signatures) (a Attestation, f Fault) {
-	switch {
-	case c.Trust == nil:
-	case anchor.Type == format.AnchorWitness:
-		a.Cosigned = len(signatures.Witnesses) > 0
-	case anchor.Type == format.AnchorEVM:
-		claimed, has := new(format.EVMEvidence), map[string]any{}
-		if format.DecodeMeta(anchor.Evidence, claimed) == nil && format.DecodeMeta(anchor.Evidence, &has) == nil &&
-			has["chain_id"] != nil && has["address"] != nil && has["block"] != nil {
-			a.Claimed = claimed
-		}
-	case anchor.Type == format.AnchorTimestamp && len(c.Trust.TimestampRoots) > 0:
-		var evidence format.TimestampEvidence
-		if err := format.DecodeMeta(anchor.Evidence, &evidence); err != nil {
-			return a, faultf(AnchorInvalid, "the timestamp cannot be read: %v", err)
-		}
-		token, err := rfc3161.Open(evidence, []byte(anchor.Checkpoint))
-		if err != nil {
-			return a, Fault{AnchorInvalid, err.Error()}
-		}
-		roots, _ := c.Trust.Roots() // without them there is no path
-		if _, err := token.Path(roots); err == nil {
-			a.At, a.Authority = token.At, token.Authority()
-		}
+func (c Config) CheckAnchor(anchor format.Anchor, signatures Signatures) (Attestation, Fault) {
+	if c.Trust == nil {
+		return Attestation{}, Fault{}
 	}
-	return a, Fault{}
+	switch anchor.Type {
+	case format.AnchorWitness:
+		return Attestation{Cosigned: len(signatures.Witnesses) > 0}, Fault{}
+	case format.AnchorEVM:
+		return Attestation{Claimed: claimedPlace(anchor.Evidence)}, Fault{}
+	case format.AnchorTimestamp:
+		return c.checkTimestamp(anchor)
+	}
+	return Attestation{}, Fault{}
 }
+
+// claimedPlace returns nil unless the evidence names a chain, a contract and a block.
+func claimedPlace(evidence []byte) *format.EVMEvidence {
+	var place format.EVMEvidence
+	if err := format.DecodeMeta(evidence, &place); err != nil {
+		return nil
+	}
+	var members map[string]any
+	if err := format.DecodeMeta(evidence, &members); err != nil {
+		return nil
+	}
+	if members["chain_id"] == nil || members["address"] == nil || members["block"] == nil {
+		return nil
+	}
+	return &place
+}
+
+func (c Config) checkTimestamp(anchor format.Anchor) (Attestation, Fault) {
+	if len(c.Trust.TimestampRoots) == 0 {
+		return Attestation{}, Fault{}
+	}
+	var evidence format.TimestampEvidence
+	if err := format.DecodeMeta(anchor.Evidence, &evidence); err != nil {
+		return Attestation{}, faultf(AnchorInvalid, "the timestamp cannot be read: %v", err)
+	}
+	token, err := rfc3161.Open(evidence, []byte(anchor.Checkpoint))
+	if err != nil {
+		return Attestation{}, Fault{AnchorInvalid, err.Error()}
+	}
+	roots, _ := c.Trust.Roots() // without them there is no path
+	if _, err := token.Path(roots); err != nil {
+		return Attestation{}, Fault{}
+	}
+	return Attestation{At: token.At, Authority: token.Authority()}, Fault{}
+}
+
+// checkAnchorEvent checks the evidence in an audit.anchor, whose note has been checked.
+func (c *Checker) checkAnchorEvent(e *format.Event, note *format.Note, signatures Signatures) {
+	var anchor format.Anchor
+	if err := format.DecodeMeta(e.Meta, &anchor); err != nil {
+		c.report(e.Seq, faultf(AnchorInvalid, "the anchor cannot be read: %v", err))
+		return
+	}
+	attestation, fault := c.config.CheckAnchor(anchor, signatures)
+	c.report(e.Seq, fault)
+	if !attestation.At.IsZero() {
+		c.anchors.precedesNext(attestation.At)
+	}
+	if note.Size >= c.config.From {
+		c.anchors.Add(note, note.Size, attestation)
+	}
+}
+
+// Anchors returns what the anchors so far show.
+func (c *Checker) Anchors() *Anchors { return &c.anchors }
 
 // Anchors sums up the anchors of a range.
 type Anchors struct {
@@ -66,9 +108,13 @@ func (s *Anchors) Add(note *format.Note, seq uint64, a Attestation) {
 		s.Unchecked++
 	}
 	if !a.At.IsZero() {
-		s.stamp(seq, a)
+		s.addTimestamp(seq, a)
 	}
-	if a.Claimed != nil && (s.OnChain == nil || note.Size > s.OnChain.Size) {
-		s.OnChain, s.Claimed = note, *a.Claimed
+	if a.Claimed == nil {
+		return
+	}
+	if s.OnChain == nil || note.Size > s.OnChain.Size {
+		s.OnChain = note
+		s.Claimed = *a.Claimed
 	}
 }

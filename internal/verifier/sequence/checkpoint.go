@@ -23,8 +23,8 @@ func ParseSavedNote(i int, file []byte) (*format.Note, error) {
 
 // CheckOrigin faults an origin that is not this tenant's in the trusted ledger.
 func (c Config) CheckOrigin(origin string) Fault {
-	ledger, tenant, parted := strings.Cut(origin, "/")
-	if c.Trust != nil && (ledger != c.Trust.Ledger || !parted) {
+	ledger, tenant, hasTenant := strings.Cut(origin, "/")
+	if c.Trust != nil && (ledger != c.Trust.Ledger || !hasTenant) {
 		return faultf(OriginMismatch, "it is from %.140q, but the trust file is for the ledger %q", origin, c.Trust.Ledger)
 	}
 	if tenant != c.Tenant {
@@ -46,41 +46,57 @@ type Signatures struct {
 }
 
 // CheckNote checks a checkpoint's origin and signatures.
-func (c Config) CheckNote(note *format.Note) (s Signatures, f Fault) {
-	if f := c.CheckOrigin(note.Origin); f.Reason != "" || c.Trust == nil {
-		return s, f
+func (c Config) CheckNote(note *format.Note) (Signatures, Fault) {
+	if fault := c.CheckOrigin(note.Origin); fault.Found() {
+		return Signatures{}, fault
 	}
-	invalid := func(err error) Fault {
-		return faultf(CheckpointSigInvalid, "the checkpoint of size %d: %v", note.Size, err)
+	if c.Trust == nil {
+		return Signatures{}, Fault{}
 	}
-	for _, pinned := range c.Trust.CheckpointKeys {
-		if signed, err := note.SignedBy(pinned.Key); err != nil {
-			return Signatures{}, invalid(err)
-		} else if signed {
-			s.Keys = append(s.Keys, pinned.Key)
-		}
-	}
-	for _, pinned := range c.Trust.Witnesses {
-		if cosignature, err := note.CosignedBy(pinned.Key); err != nil {
-			return Signatures{}, invalid(err)
-		} else if cosignature != nil {
-			s.Witnesses = append(s.Witnesses, *cosignature)
-		}
+	s, err := c.pinnedSignatures(note)
+	if err != nil {
+		return Signatures{}, faultf(CheckpointSigInvalid, "the checkpoint of size %d: %v", note.Size, err)
 	}
 	if len(s.Keys) == 0 {
 		return Signatures{}, faultf(CheckpointUnverifiable, "the trust file pins no key that signed the checkpoint of size %d", note.Size)
 	}
 	slices.SortStableFunc(s.Witnesses, func(a, b format.Cosignature) int { return a.At.Compare(b.At) })
-	if quorum := c.Trust.WitnessQuorum; 0 < quorum && quorum <= len(s.Witnesses) {
-		s.QuorumAt, s.NewestAt = s.Witnesses[quorum-1].At, s.Witnesses[len(s.Witnesses)-quorum].At
+	quorum := c.Trust.WitnessQuorum
+	if quorum > 0 && len(s.Witnesses) >= quorum {
+		s.QuorumAt = s.Witnesses[quorum-1].At
+		s.NewestAt = s.Witnesses[len(s.Witnesses)-quorum].At
 	}
 	return s, Fault{}
+}
+
+// pinnedSignatures returns an error if a line claims to be by a pinned key or witness, and is not.
+func (c Config) pinnedSignatures(note *format.Note) (s Signatures, err error) {
+	for _, pinned := range c.Trust.CheckpointKeys {
+		signed, err := note.SignedBy(pinned.Key)
+		if err != nil {
+			return Signatures{}, err
+		}
+		if signed {
+			s.Keys = append(s.Keys, pinned.Key)
+		}
+	}
+	for _, pinned := range c.Trust.Witnesses {
+		cosignature, err := note.CosignedBy(pinned.Key)
+		if err != nil {
+			return Signatures{}, err
+		}
+		if cosignature != nil {
+			s.Witnesses = append(s.Witnesses, *cosignature)
+		}
+	}
+	return s, nil
 }
 
 // MissingKeys returns the ids of the keys that a new checkpoint lacks: those that are required,
 // or all that are in use if it rests on a revoked key.
 func (c Config) MissingKeys(s Signatures) (ids []string) {
-	if !slices.ContainsFunc(s.Keys, c.Trust.Revokes) || slices.ContainsFunc(s.Keys, c.Trust.UsesCheckpointKey) {
+	restsOnRevokedKey := slices.ContainsFunc(s.Keys, c.Trust.Revokes) && !slices.ContainsFunc(s.Keys, c.Trust.UsesCheckpointKey)
+	if !restsOnRevokedKey {
 		return c.missingRequired(s)
 	}
 	for _, k := range c.Trust.CheckpointKeys {
@@ -106,12 +122,14 @@ func (c Config) Unmet(s Signatures) []string {
 		return nil
 	}
 	unmet := c.missingRequired(s)
-	if short := c.Trust.WitnessQuorum - len(s.Witnesses); short > 0 {
-		unmet = append(unmet, fmt.Sprintf("%s (it has %d)", usertext.Count(c.Trust.WitnessQuorum, "witness", "witnesses"), len(s.Witnesses)))
+	if len(s.Witnesses) < c.Trust.WitnessQuorum {
+		quorum := usertext.Count(c.Trust.WitnessQuorum, "witness", "witnesses")
+		unmet = append(unmet, fmt.Sprintf("%s (it has %d)", quorum, len(s.Witnesses)))
 	}
 	return unmet
 }
 
+// checkCheckpointEvent checks an audit.checkpoint or an audit.anchor. Each holds a checkpoint of earlier events.
 func (c *Checker) checkCheckpointEvent(e *format.Event) {
 	meta, note, err := format.ParseCheckpointMeta(e.Meta)
 	if err != nil {
@@ -120,25 +138,13 @@ func (c *Checker) checkCheckpointEvent(e *format.Event) {
 	}
 	signatures, fault := c.config.CheckNote(note)
 	c.report(e.Seq, fault)
-	if c.tree != nil && merkle.SHA256.VerifyConsistency(note.Size, e.Seq-1, meta.Proof, note.Root, c.tree.Root()) != nil {
-		c.report(e.Seq, faultf(LogInconsistent, "the checkpoint of size %d is not of the events before it", note.Size))
+	if c.tree != nil {
+		err := merkle.SHA256.VerifyConsistency(note.Size, e.Seq-1, meta.Proof, note.Root, c.tree.Root())
+		if err != nil {
+			c.report(e.Seq, faultf(LogInconsistent, "the checkpoint of size %d is not of the events before it", note.Size))
+		}
 	}
-	if e.Action != format.ActionAnchor {
-		return
-	}
-	var anchor format.Anchor
-	if err := format.DecodeMeta(e.Meta, &anchor); err != nil {
-		c.report(e.Seq, faultf(AnchorInvalid, "the anchor cannot be read: %v", err))
-		return
-	}
-	attestation, fault := c.config.CheckAnchor(anchor, signatures)
-	if c.report(e.Seq, fault); !attestation.At.IsZero() {
-		c.anchors.recorded(attestation.At)
-	}
-	if note.Size >= c.config.From {
-		c.anchors.Add(note, note.Size, attestation)
+	if e.Action == format.ActionAnchor {
+		c.checkAnchorEvent(e, note, signatures)
 	}
 }
-
-// Anchors returns what the anchors so far show.
-func (c *Checker) Anchors() *Anchors { return &c.anchors }

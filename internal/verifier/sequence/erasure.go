@@ -6,6 +6,7 @@ import "github.com/deedlog/deedlog/internal/format"
 // events that claim to have been erased by it.
 type erasures map[uint64][]claim
 
+// A claim is a span of events without their meta that name the same erasure.
 type claim struct {
 	format.Span
 	file string
@@ -24,12 +25,13 @@ func (c *Checker) noteAbsentMeta(e *format.Event) {
 	c.erasures[e.ErasedBy] = append(claims, claim{format.Span{From: e.Seq, To: e.Seq}, c.File})
 }
 
-// settleErasures checks the claims that point to e.
-func (c *Checker) settleErasures(e *format.Event) {
+// checkErasureClaims checks the claims that point to e. If e is no erasure, they are all false.
+func (c *Checker) checkErasureClaims(e *format.Event) {
 	var erasure format.Erasure
 	if e.Action == format.ActionErasure && e.Meta != nil {
 		var err error
-		if erasure, err = format.ParseErasure(e.Meta); err != nil {
+		erasure, err = format.ParseErasure(e.Meta)
+		if err != nil {
 			c.report(e.Seq, faultf(BadLine, "the erasure cannot be read: %v", err))
 		}
 	}

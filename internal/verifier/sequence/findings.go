@@ -1,7 +1,6 @@
 package sequence
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sort"
@@ -104,19 +103,26 @@ type placed struct {
 }
 
 func (p placed) sortsAfter(q placed) bool {
-	if c := cmp.Or(cmp.Compare(p.Tenant, q.Tenant), cmp.Compare(p.seq, q.seq)); c != 0 {
-		return c > 0
+	if p.Tenant != q.Tenant {
+		return p.Tenant > q.Tenant
+	}
+	if p.seq != q.seq {
+		return p.seq > q.seq
 	}
 	return p.after && !q.after
 }
 
-// absorb extends the row p with q, if q continues it.
+// absorb extends p to the seqs of q, if q is the same finding about the same or the next lines.
 func (p *placed) absorb(q placed) bool {
 	last := max(p.Seq, p.ToSeq)
-	if p.after || q.after || p.Reason != q.Reason || p.Tenant != q.Tenant || q.Seq < p.Seq || q.Seq > last+1 {
+	aboutLines := !p.after && !q.after
+	alike := p.Reason == q.Reason && p.Tenant == q.Tenant
+	adjoins := p.Seq <= q.Seq && q.Seq <= last+1
+	if !aboutLines || !alike || !adjoins {
 		return false
 	}
-	if last = max(last, q.Seq, q.ToSeq); last > p.Seq {
+	last = max(last, q.Seq, q.ToSeq)
+	if last > p.Seq {
 		p.ToSeq = last
 	}
 	return true
@@ -128,19 +134,24 @@ func (fs *Findings) Add(f Finding) { fs.insert(placed{f, f.Seq, false}) }
 // AddAfter records a finding about a whole segment or range that ends at seq.
 func (fs *Findings) AddAfter(seq uint64, f Finding) { fs.insert(placed{f, seq, true}) }
 
+// insert puts p in its place, and merges it with its neighbours where they form one row.
 func (fs *Findings) insert(p placed) {
 	if len(p.Detail) > 500 { // it may quote the evidence
 		p.Detail = fmt.Sprintf("%.500s", p.Detail)
 	}
-	fs.damaged = fs.damaged || isDamage(p.Reason)
+	if isDamage(p.Reason) {
+		fs.damaged = true
+	}
 	i := sort.Search(len(fs.kept), func(i int) bool { return fs.kept[i].sortsAfter(p) })
 	if i > 0 && fs.kept[i-1].absorb(p) {
 		i--
 	} else {
-		fs.kept, fs.total = slices.Insert(fs.kept, i, p), fs.total+1
+		fs.kept = slices.Insert(fs.kept, i, p)
+		fs.total++
 	}
 	if i+1 < len(fs.kept) && fs.kept[i].absorb(fs.kept[i+1]) {
-		fs.kept, fs.total = slices.Delete(fs.kept, i+1, i+2), fs.total-1
+		fs.kept = slices.Delete(fs.kept, i+1, i+2)
+		fs.total--
 	}
 	if len(fs.kept) > maxFindings+1 {
 		fs.kept = slices.Delete(fs.kept, maxFindings, maxFindings+1)

@@ -2,7 +2,6 @@ package sequence
 
 import (
 	"bytes"
-	"errors"
 	"iter"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -20,27 +19,29 @@ type inspection struct {
 	key    format.PublicKey // under which the signatures were checked
 	sigOK  bool
 
+	// These are for a run's step or seal.
 	metaErr       error // why step or envelope could not be read
-	hasStep       bool
+	hasStep       bool  // the event has its meta, or a disclosure has it
 	step          format.StepLink
 	stepSuite     *merkle.Suite // under which the step hashes to its payload_hash
 	envelope      format.Envelope
 	envelopeFault Fault
 }
 
-func parse(line []byte) (in inspection) {
+func parse(line []byte) inspection {
 	// So that a file of line feeds costs no more for each byte than one of events.
 	if len(line) < 16 {
 		return inspection{fault: Fault{BadLine, "the line is too short to be an event"}}
 	}
-	var exact bool
-	err := errors.New("the line is over the limit of 1 MiB")
-	if len(line) <= format.MaxLine {
-		in.event, exact, err = format.ParseLine(line)
+	if len(line) > format.MaxLine {
+		return inspection{fault: Fault{BadLine, "the line is over the limit of 1 MiB"}}
 	}
+	e, exact, err := format.ParseLine(line)
+	if err != nil {
+		return inspection{fault: Fault{BadLine, err.Error()}}
+	}
+	in := inspection{event: e}
 	switch {
-	case err != nil:
-		in.fault = Fault{BadLine, err.Error()}
 	case bytes.HasSuffix(line, []byte("\r\n")):
 		in.fault = Fault{LineNotCanonical, "the line ends in CR LF: an editor, git or a text-mode transfer has converted the file"}
 	case !exact:
@@ -49,29 +50,37 @@ func parse(line []byte) (in inspection) {
 	return in
 }
 
+// inspect checks the event's hash, and parses its step or its seal.
 func (c *Checker) inspect(in *inspection) {
 	e := in.event
 	in.hashOK = e.ComputeHash() == e.Hash
+	if c.config.ChainOnly {
+		return
+	}
 	switch {
-	case c.config.ChainOnly:
 	case e.Action == format.ActionRunSeal && e.Meta != nil:
 		var meta format.SealMeta
 		in.metaErr = format.DecodeMeta(e.Meta, &meta)
 		in.envelope = meta.Envelope
 	case e.IsStep():
-		step := e.Meta
-		if step == nil {
-			step = c.config.Disclosed[e.PayloadHash]
-		}
-		if in.hasStep = step != nil; !in.hasStep {
-			break
-		}
-		in.step, in.metaErr = format.ParseStepLink(step)
-		for _, suite := range merkle.Suites {
-			if suite.Leaf(step) == e.PayloadHash {
-				in.stepSuite = suite
-				break
-			}
+		c.inspectStep(in)
+	}
+}
+
+func (c *Checker) inspectStep(in *inspection) {
+	step := in.event.Meta
+	if step == nil {
+		step = c.config.Disclosed[in.event.PayloadHash]
+	}
+	if step == nil {
+		return
+	}
+	in.hasStep = true
+	in.step, in.metaErr = format.ParseStepLink(step)
+	for _, suite := range merkle.Suites {
+		if suite.Leaf(step) == in.event.PayloadHash {
+			in.stepSuite = suite
+			return
 		}
 	}
 }
@@ -81,49 +90,59 @@ func (c *Checker) inspect(in *inspection) {
 func (c *Checker) checkSignatures(key format.PublicKey, all ...*inspection) {
 	events := make([]*format.Event, len(all))
 	for i, in := range all {
-		events[i], in.key, in.sigOK = in.event, key, c.config.Trust == nil
+		events[i] = in.event
+		in.key = key
 		if in.event.Action == format.ActionRunSeal && !c.config.ChainOnly {
 			_, in.envelopeFault = c.config.checkEnvelope(&in.envelope, key)
 		}
 	}
-	if c.config.Trust != nil {
-		for i, valid := range key.VerifyEvents(events) {
-			all[i].sigOK = valid
+	if c.config.Trust == nil { // signatures then go unchecked, and the verdict is at best not-established
+		for _, in := range all {
+			in.sigOK = true
 		}
+		return
+	}
+	for i, valid := range key.VerifyEvents(events) {
+		all[i].sigOK = valid
 	}
 }
 
-// KeyAt returns the event key that is valid at seq, after the rotations so far, or the zero key.
-func (c *Checker) KeyAt(seq uint64) format.PublicKey {
-	key, _ := c.keys.Load().at(seq)
-	return key
-}
-
-// check inspects items in parallel and judges them in order.
-func check[T any](c *Checker, items iter.Seq[T], size func(T) int, read func(T) inspection) iter.Seq[*format.Event] {
-	inspectAll := func(batch []T) []inspection {
-		inspections, byKey := make([]inspection, len(batch)), map[format.PublicKey][]*inspection{}
+// check inspects batches in parallel, and judges their items in order.
+func check[T any](c *Checker, batches iter.Seq[[]T], parse func(T) inspection) iter.Seq[*format.Event] {
+	inspectBatch := func(batch []T) []inspection {
+		inspections := make([]inspection, len(batch))
 		for i, item := range batch {
-			in := &inspections[i]
-			if *in = read(item); in.event != nil {
-				c.inspect(in)
-				key := c.KeyAt(in.event.Seq)
-				byKey[key] = append(byKey[key], in)
-			}
+			inspections[i] = parse(item)
 		}
-		for key, signed := range byKey {
-			c.checkSignatures(key, signed...)
-		}
+		c.inspectAll(inspections)
 		return inspections
 	}
 	return func(yield func(*format.Event) bool) {
-		for inspections := range parallel.Map(batches(items, size), inspectAll) {
+		for inspections := range parallel.Map(batches, inspectBatch) {
 			for i := range inspections {
-				if c.judge(&inspections[i]); !yield(inspections[i].event) {
+				c.judge(&inspections[i])
+				if !yield(inspections[i].event) {
 					return
 				}
 			}
 		}
+	}
+}
+
+// inspectAll inspects the lines that parsed. Signatures by one key are checked together, which is faster.
+func (c *Checker) inspectAll(inspections []inspection) {
+	byKey := map[format.PublicKey][]*inspection{}
+	for i := range inspections {
+		in := &inspections[i]
+		if in.event == nil {
+			continue
+		}
+		c.inspect(in)
+		key := c.KeyAt(in.event.Seq)
+		byKey[key] = append(byKey[key], in)
+	}
+	for key, signed := range byKey {
+		c.checkSignatures(key, signed...)
 	}
 }
 
@@ -134,7 +153,8 @@ func batches[T any](items iter.Seq[T], size func(T) int) iter.Seq[[]T] {
 		var batch []T
 		var total int
 		for item := range items {
-			batch, total = append(batch, item), total+size(item)
+			batch = append(batch, item)
+			total += size(item)
 			if len(batch) == maxItems || total >= maxBytes {
 				if !yield(batch) {
 					return

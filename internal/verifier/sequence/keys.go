@@ -27,48 +27,73 @@ func (c Config) PinnedKey(seq uint64) format.PublicKey {
 	return key
 }
 
+// KeyAt returns the event key that is valid at seq, after the rotations so far, or the zero key.
+func (c *Checker) KeyAt(seq uint64) format.PublicKey {
+	key, _ := c.keys.Load().at(seq)
+	return key
+}
+
+// rotateKey follows an authentic audit.key_rotation.
+func (c *Checker) rotateKey(e *format.Event) Fault {
+	var meta format.RotationMeta
+	err := format.DecodeMeta(e.Meta, &meta)
+	if err != nil || meta.Key.Algorithm() != format.Ed25519 {
+		return Fault{BadLine, "the key rotation names no usable key"}
+	}
+	if c.config.Trust == nil {
+		return Fault{}
+	}
+	keys, fault := c.keys.Load().rotate(e.Seq, meta.Key)
+	c.keys.Store(keys)
+	return fault
+}
+
+// notPinned is the index of a key that the trust file does not list.
+const notPinned = -1
+
 // A rotation hands the seqs after it to another key.
 type rotation struct {
 	seq   uint64
 	key   format.PublicKey
-	index int // of key in pinned, or -1
+	index int // of key in pinned, or notPinned
 }
 
 // at returns the key that is valid at seq, and its index among the pinned keys
-// or -1. The zero key, which verifies nothing, means that none is valid.
+// or notPinned. The zero key, which verifies nothing, means that none is valid.
 func (s *schedule) at(seq uint64) (format.PublicKey, int) {
 	for _, r := range slices.Backward(s.rotations) {
 		if r.seq >= seq {
 			continue
 		}
-		if r.index < 0 {
-			return r.key, -1
+		if r.index == notPinned {
+			return r.key, notPinned
 		}
 		return s.firstPinned(r.index, seq)
 	}
 	return s.firstPinned(0, seq)
 }
 
+// firstPinned returns the first pinned key, from that index on, that may still sign at seq.
 func (s *schedule) firstPinned(from int, seq uint64) (format.PublicKey, int) {
 	for i := from; i < len(s.pinned); i++ {
 		if !s.pinned[i].EndedBefore(s.tenant, seq) {
 			return s.pinned[i].Key, i
 		}
 	}
-	return format.PublicKey{}, -1
+	return format.PublicKey{}, notPinned
 }
 
 // atOrLater returns the key that is valid at seq and all that follow it.
 func (s *schedule) atOrLater(seq uint64) []format.PublicKey {
 	key, index := s.at(seq)
 	keys := []format.PublicKey{key}
-	if index >= 0 {
+	if index != notPinned {
 		for _, later := range s.pinned[index+1:] {
 			keys = append(keys, later.Key)
 		}
 	}
 	for _, r := range s.rotations {
-		if r.seq >= seq && r.index < 0 {
+		if r.seq >= seq && r.index == notPinned {
 			keys = append(keys, r.key)
 		}
 	}
@@ -78,24 +103,34 @@ func (s *schedule) atOrLater(seq uint64) []format.PublicKey {
 // rotate applies a validly signed rotation at seq. It ends the old key whatever
 // the trust file says, and faults any disagreement between the two.
 func (s *schedule) rotate(seq uint64, next format.PublicKey) (*schedule, Fault) {
-	r := rotation{seq, next, -1}
-	var fault Fault
+	index, fault := s.indexOfSuccessor(seq, next)
+	rotations := append(slices.Clip(s.rotations), rotation{seq: seq, key: next, index: index})
+	return &schedule{tenant: s.tenant, pinned: s.pinned, rotations: rotations}, fault
+}
+
+// indexOfSuccessor returns the index of next, if the trust file has it take over after seq.
+// Otherwise it returns notPinned and a fault.
+func (s *schedule) indexOfSuccessor(seq uint64, next format.PublicKey) (int, Fault) {
+	unlisted := faultf(KeyNotPinned,
+		"the ledger changes to key %s here, which the trust file does not list as the next", next.ID())
 	old, index := s.at(seq)
-	successor, successorIndex := s.firstPinned(index+1, seq+1)
+	if index == notPinned {
+		return notPinned, unlisted
+	}
+	if lastSeq := s.pinned[index].LastSeq; lastSeq != nil && lastSeq[s.tenant] != seq {
+		return notPinned, faultf(EventSigInvalid,
+			"key %s is retired here, but the trust file retires it at seq %d", old.ID(), lastSeq[s.tenant])
+	}
 	// A key that was lost before it signed in this tenant ends where it begins.
 	if unused, i := s.firstPinned(index+1, seq); unused == next {
-		successor, successorIndex = unused, i
+		return i, Fault{}
 	}
-	switch {
-	case index >= 0 && s.pinned[index].LastSeq != nil && s.pinned[index].LastSeq[s.tenant] != seq:
-		fault = faultf(EventSigInvalid, "key %s is retired here, but the trust file retires it at seq %d",
-			old.ID(), s.pinned[index].LastSeq[s.tenant])
-	case index >= 0 && successor == next:
-		r.index = successorIndex
-	case index >= 0 && successorIndex >= 0:
-		fault = faultf(EventSigInvalid, "the new key is %s, but the trust file pins %s", next.ID(), successor.ID())
-	default:
-		fault = faultf(KeyNotPinned, "the ledger changes to key %s here, which the trust file does not list as the next", next.ID())
+	successor, i := s.firstPinned(index+1, seq+1)
+	if successor == next {
+		return i, Fault{}
 	}
-	return &schedule{s.tenant, s.pinned, append(slices.Clip(s.rotations), r)}, fault
+	if i == notPinned {
+		return notPinned, unlisted
+	}
+	return notPinned, faultf(EventSigInvalid, "the new key is %s, but the trust file pins %s", next.ID(), successor.ID())
 }

@@ -4,11 +4,27 @@
 // The offline verifier feeds it archive lines. The recorder feeds it database
 // rows before it signs a checkpoint or writes an export, so the two cannot
 // disagree about what is valid.
+//
+// Each event passes through three stages:
+//
+//   - inspect (inspect.go) hashes it and checks its signature. That needs no other
+//     event, so it runs ahead on every core.
+//   - judge (chain.go) compares it with the event before, and reports its first fault.
+//   - interpret (chain.go) acts on what an authentic event says: it changes the key
+//     (keys.go), continues a run (run.go), records an erasure (erasure.go), or holds
+//     a checkpoint or an anchor (checkpoint.go, anchor.go, timing.go).
+//
+// A fault does not stop the check. If event 5 of 9 was changed, the checker reports
+// hash-mismatch at 5 and goes on from the hash that event 5 states. Events 6 to 9
+// then get a finding only for damage of their own.
+//
+// A [Capsule] checks the steps of one run without their events.
 package sequence
 
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"sync/atomic"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -75,9 +91,15 @@ type Checker struct {
 
 // New returns a checker that adds what it finds to findings.
 func New(config Config, findings *Findings) *Checker {
-	c := &Checker{config: config, findings: findings, next: config.From, prev: config.Prev, erasures: erasures{}}
-	c.summary.FromSeq, c.summary.ToSeq = config.From, config.From-1
-	c.runs = runs{byID: map[uint64]*run{}, unseenBelow: config.From}
+	c := &Checker{
+		config:   config,
+		findings: findings,
+		summary:  Summary{FromSeq: config.From, ToSeq: config.From - 1},
+		next:     config.From,
+		prev:     config.Prev,
+		runs:     runs{byID: map[uint64]*run{}, unseenBelow: config.From},
+		erasures: erasures{},
+	}
 	c.keys.Store(config.schedule())
 	if config.From == 1 {
 		c.prev = new(format.Hash)
@@ -89,14 +111,26 @@ func New(config Config, findings *Findings) *Checker {
 // Lines checks archive lines, each with its LF. It yields each line's event
 // once it is judged, or nil for a line that does not parse.
 func (c *Checker) Lines(lines iter.Seq[[]byte]) iter.Seq[*format.Event] {
-	return check(c, lines, func(line []byte) int { return len(line) }, parse)
+	size := func(line []byte) int { return len(line) }
+	return check(c, batches(lines, size), parse)
 }
 
 // Events is [Checker.Lines] for events that are already parsed.
 func (c *Checker) Events(events iter.Seq[*format.Event]) iter.Seq[*format.Event] {
-	return check(c, events,
-		func(e *format.Event) int { return len(e.Meta) },
-		func(e *format.Event) inspection { return inspection{event: e} })
+	size := func(e *format.Event) int { return len(e.Meta) }
+	parsed := func(e *format.Event) inspection { return inspection{event: e} }
+	return check(c, batches(events, size), parsed)
+}
+
+// CheckAlone checks one event without its neighbours.
+func CheckAlone(config Config, e *format.Event) []Finding {
+	var findings Findings
+	config.From = e.Seq
+	checker := New(config, &findings)
+	for range checker.Events(slices.Values([]*format.Event{e})) {
+		continue
+	}
+	return findings.List()
 }
 
 // Tree returns the log tree up to the last event judged. It is unknown after a
@@ -134,117 +168,9 @@ func (c *Checker) Finish() Summary {
 	return c.summary
 }
 
+// report adds a finding for the event at seq, if there is a fault.
 func (c *Checker) report(seq uint64, f Fault) {
-	if f.Reason != "" {
+	if f.Found() {
 		c.findings.Add(Finding{Reason: f.Reason, Tenant: c.config.Tenant, Seq: seq, File: c.File, Detail: f.Detail})
 	}
-}
-
-// judge reports the first thing that is wrong with a line, and goes on from its
-// stated seq and hash, so that later damage is reported too.
-func (c *Checker) judge(in *inspection) {
-	e := in.event
-	if e == nil {
-		c.report(c.next+c.unreadable, in.fault)
-		c.unreadable++
-		return
-	}
-	if key := c.KeyAt(e.Seq); key != in.key {
-		c.checkSignatures(key, in)
-	}
-	c.report(c.firstFault(in))
-
-	if c.tree != nil && (c.tree.Size() != e.Seq-1 || e.Seq == c.next && c.prev != nil && *c.prev != e.PrevHash) {
-		c.tree = nil
-	}
-	if e.Seq != c.next {
-		c.runs.lose(e.Seq)
-	}
-	// What a forged or damaged line says is not worth a second finding.
-	if in.hashOK && in.sigOK && e.Tenant == c.config.Tenant {
-		c.read(in)
-	} else {
-		c.runs.lose(e.Seq + 1)
-	}
-	if c.tree != nil {
-		*c.tree, _ = c.tree.Append(format.LogLeaf(e.Hash))
-	}
-	c.next, c.unreadable, c.prev = e.Seq+1, 0, &e.Hash
-	c.summary.ToSeq = e.Seq
-}
-
-func (c *Checker) firstFault(in *inspection) (seq uint64, f Fault) {
-	e := in.event
-	switch {
-	case in.fault.Reason != "":
-		f = in.fault
-	case e.Tenant != c.config.Tenant:
-		f = faultf(OriginMismatch, "the event belongs to tenant %.80q", e.Tenant)
-	case e.Seq < c.next:
-		return c.next, faultf(SeqGap, "event %d should follow, but event %d does", c.next, e.Seq)
-	case e.Seq > c.next+c.unreadable:
-		return c.next + c.unreadable, faultf(SeqGap, "the record jumps to event %d", e.Seq)
-	case e.Seq == c.next && c.prev != nil && *c.prev != e.PrevHash:
-		f = Fault{PrevMismatch, "prev_hash is not the hash of the event before"}
-	case !in.hashOK:
-		f = Fault{HashMismatch, "the event's fields do not give its hash"}
-	case !in.sigOK && len(e.Sig) == 0:
-		f = Fault{EventSigMissing, "sig is empty"}
-	case !in.sigOK && in.key.IsZero():
-		f = Fault{EventSigInvalid, "the trust file has no key that is valid at this seq"}
-	case !in.sigOK:
-		f = faultf(EventSigInvalid, "the signature is not by key %s, which is valid at this seq", in.key.ID())
-	case e.OccurredAt < c.summary.LastAt:
-		f = faultf(TimeRegressed, "it is dated %s, after an event dated %s", e.OccurredAt, c.summary.LastAt)
-	}
-	return e.Seq, f
-}
-
-// read acts on what an authentic event says.
-func (c *Checker) read(in *inspection) {
-	e := in.event
-	if c.summary.FirstAt == "" {
-		c.summary.FirstAt = e.OccurredAt
-	}
-	c.summary.LastAt = e.OccurredAt
-	if !format.OnlyAttests(e.Action) {
-		c.summary.LastDeed = e.Seq
-	}
-	if e.Action == format.ActionKeyRotation && e.Meta != nil {
-		c.report(e.Seq, c.rotate(e))
-	}
-	if c.config.ChainOnly {
-		return
-	}
-	if c.config.Trust != nil && len(c.config.Trust.TimestampRoots) > 0 {
-		c.anchors.Saw(e)
-	}
-	c.settleErasures(e)
-	if e.Meta == nil && format.KeepsMeta(e.Action) {
-		c.report(e.Seq, faultf(MetaMissing, "the meta of %.80q may not be withheld or erased", e.Action))
-		c.runs.lose(e.Seq + 1)
-		return
-	}
-	if e.Meta == nil {
-		c.noteAbsentMeta(e)
-	}
-	switch {
-	case e.InRun():
-		c.checkRunEvent(in)
-	case e.Action == format.ActionCheckpoint, e.Action == format.ActionAnchor:
-		c.checkCheckpointEvent(e)
-	}
-}
-
-func (c *Checker) rotate(e *format.Event) Fault {
-	var meta format.RotationMeta
-	if err := format.DecodeMeta(e.Meta, &meta); err != nil || meta.Key.Algorithm() != format.Ed25519 {
-		return Fault{BadLine, "the key rotation names no usable key"}
-	}
-	if c.config.Trust == nil {
-		return Fault{}
-	}
-	keys, fault := c.keys.Load().rotate(e.Seq, meta.Key)
-	c.keys.Store(keys)
-	return fault
 }

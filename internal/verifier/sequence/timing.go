@@ -15,22 +15,23 @@ type Timing struct {
 	ToSeq       uint64
 	At          time.Time
 	Authorities []string
-	// LongestWait is from the date of a deed to its first timestamp.
+	// LongestWait is from the date of a deed to its first timestamp. A deed is any
+	// event other than a checkpoint, an anchor or a heartbeat.
 	LongestWait time.Duration
 	// Doubt, if set, says where the ledger's dates contradict a timestamp.
 	Doubt string
 
-	recent  []dated // the newest rows of events, since an anchor comes after what it covers
-	last    uint64
-	second  string
-	waiting dated // the first deed after ToSeq, if seq is set
-	floor   int64 // the earliest date for the next event
+	recent     []dated // the newest rows of events, since an anchor comes after what it covers
+	lastSeq    uint64
+	lastSecond string // the last event's date, cut off after its seconds
+	waiting    dated  // the first deed after ToSeq, if its seq is set
+	floor      int64  // the earliest date for the next event, or 0
 }
 
 // dated is a row of events, from seq on, with one date and all deeds or none.
 type dated struct {
 	seq  uint64
-	at   int64
+	at   int64 // in Unix seconds
 	deed bool
 }
 
@@ -44,58 +45,84 @@ const (
 
 // Saw notes the date of the range's next event.
 func (t *Timing) Saw(e *format.Event) {
-	second, deed := e.OccurredAt[:min(len(e.OccurredAt), len(time.DateTime))], !format.OnlyAttests(e.Action)
-	if t.last = e.Seq; len(t.recent) == 0 || second != t.second || deed != t.recent[len(t.recent)-1].deed {
-		at, _ := format.ParseTimestamp(e.OccurredAt) // the line's parser has checked it
-		t.second, t.recent = second, append(t.recent[max(len(t.recent)+1-maxRecent, 0):], dated{e.Seq, at.Unix(), deed})
+	t.lastSeq = e.Seq
+	row := t.rowOf(e)
+	if row.deed && t.waiting.seq == 0 {
+		t.waiting = dated{seq: e.Seq, at: row.at, deed: true}
 	}
-	at := t.recent[len(t.recent)-1].at
-	if deed && t.waiting.seq == 0 {
-		t.waiting = dated{e.Seq, at, deed}
-	}
-	if t.floor != 0 && at < t.floor {
-		t.doubt("event %d is dated %s before a timestamp that was recorded ahead of it", e.Seq, seconds(t.floor+skew-at))
+	if t.floor != 0 && row.at < t.floor {
+		early := seconds(t.floor + skew - row.at)
+		t.doubt("event %d is dated %s before a timestamp that was recorded ahead of it", e.Seq, early)
 	}
 }
 
-// recorded notes a timestamp that the events from here on come after.
-func (t *Timing) recorded(at time.Time) { t.floor = max(t.floor, at.Unix()-skew) }
+// rowOf returns the row of the next event. That is the last row if the event fits it, or else a new one.
+func (t *Timing) rowOf(e *format.Event) dated {
+	second := e.OccurredAt[:min(len(e.OccurredAt), len(time.DateTime))]
+	deed := !format.OnlyAttests(e.Action)
+	if len(t.recent) > 0 {
+		last := t.recent[len(t.recent)-1]
+		if second == t.lastSecond && deed == last.deed {
+			return last
+		}
+	}
+	at, _ := format.ParseTimestamp(e.OccurredAt) // the line's parser has checked it
+	row := dated{seq: e.Seq, at: at.Unix(), deed: deed}
+	if len(t.recent) == maxRecent {
+		t.recent = t.recent[1:]
+	}
+	t.recent = append(t.recent, row)
+	t.lastSecond = second
+	return row
+}
 
-func (t *Timing) stamp(seq uint64, a Attestation) {
+// precedesNext notes a timestamp that is in the log, so that all events from here on come after it.
+func (t *Timing) precedesNext(at time.Time) { t.floor = max(t.floor, at.Unix()-skew) }
+
+// addTimestamp notes a timestamp that covers the events up to seq.
+func (t *Timing) addTimestamp(seq uint64, a Attestation) {
 	if len(t.recent) == 0 {
 		return
 	}
+	// row is that of event seq, or -1 if it is no longer kept.
 	row := sort.Search(len(t.recent), func(i int) bool { return t.recent[i].seq > seq }) - 1
-	if late := t.recent[max(row, 0)].at - a.At.Unix(); late > skew {
+	late := t.recent[max(row, 0)].at - a.At.Unix()
+	if late > skew {
 		t.doubt("event %d is dated %s after a timestamp that covers it", seq, seconds(late))
 	}
 	if seq <= t.ToSeq {
 		return
 	}
-	if t.ToSeq, t.At = seq, a.At; !slices.Contains(t.Authorities, a.Authority) && len(t.Authorities) < maxAuthorities {
+
+	t.ToSeq = seq
+	t.At = a.At
+	if !slices.Contains(t.Authorities, a.Authority) && len(t.Authorities) < maxAuthorities {
 		t.Authorities = append(t.Authorities, a.Authority)
 	}
-	if t.waiting.seq == 0 || t.waiting.seq > seq {
+	endsAWait := t.waiting.seq != 0 && t.waiting.seq <= seq
+	if !endsAWait {
 		return
 	}
-	if t.LongestWait = max(t.LongestWait, seconds(a.At.Unix()-t.waiting.at)); row >= 0 {
+	t.LongestWait = max(t.LongestWait, seconds(a.At.Unix()-t.waiting.at))
+	if row >= 0 {
 		t.waiting = t.firstDeedAfter(seq, t.recent[row:])
 	}
 }
 
 func (t *Timing) firstDeedAfter(seq uint64, rows []dated) dated {
 	for i, row := range rows {
-		end := t.last
+		end := t.lastSeq
 		if i+1 < len(rows) {
 			end = rows[i+1].seq - 1
 		}
 		if row.deed && end > seq {
-			return dated{max(row.seq, seq+1), row.at, true}
+			return dated{seq: max(row.seq, seq+1), at: row.at, deed: true}
 		}
 	}
 	return dated{}
 }
 
+// doubt keeps the first doubt only.
 func (t *Timing) doubt(text string, args ...any) {
 	if t.Doubt == "" {
 		t.Doubt = fmt.Sprintf(text, args...)

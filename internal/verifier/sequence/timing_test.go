@@ -34,8 +34,8 @@ func TestTimingAgreesWithKeepingEveryDate(t *testing.T) {
 				continue
 			}
 			size, at := rapid.IntRange(1, len(dates)-1).Draw(t, "size"), date+rapid.IntRange(-320, 320).Draw(t, "skew")
-			timing.recorded(start.Add(seconds(int64(at))))
-			timing.stamp(uint64(size), Attestation{At: start.Add(seconds(int64(at)))})
+			timing.precedesNext(start.Add(seconds(int64(at))))
+			timing.addTimestamp(uint64(size), Attestation{At: start.Add(seconds(int64(at)))})
 			for floor, doubt = max(floor, at), doubt || dates[size] > at+300; timed < size; {
 				if timed++; deeds[timed] {
 					wait = max(wait, at-dates[timed])
@@ -52,8 +52,8 @@ func TestTimingForgetsOldDatesAndClaimsNoMore(t *testing.T) {
 		see(&timing, seq, seq, true)
 	}
 	Equal(t, len(timing.recent), maxRecent, "the dates that are kept")
-	timing.stamp(10, Attestation{At: start.Add(seconds(2 * maxRecent))})
+	timing.addTimestamp(10, Attestation{At: start.Add(seconds(2 * maxRecent))})
 	Equal(t, timing.LongestWait == seconds(2*maxRecent-1) && timing.Doubt == "", true, "the first event's wait is known")
-	timing.stamp(20, Attestation{At: start.Add(seconds(20))})
+	timing.addTimestamp(20, Attestation{At: start.Add(seconds(20))})
 	Equal(t, timing.Doubt != "", true, "a date that is forgotten is not taken to fit")
 }
