@@ -58,9 +58,10 @@ type CheckpointMeta struct {
 
 // ParseCheckpointMeta parses that meta, and the note in it. It checks no signature.
 func ParseCheckpointMeta(text []byte) (meta CheckpointMeta, note *Note, err error) {
-	if err = DecodeMeta(text, &meta); err == nil {
-		note, err = ParseNote(meta.Checkpoint)
+	if err := DecodeMeta(text, &meta); err != nil {
+		return meta, nil, err
 	}
+	note, err = ParseNote(meta.Checkpoint)
 	return meta, note, err
 }
 
@@ -124,10 +125,11 @@ func ParseErasure(meta []byte) (Erasure, error) {
 	}
 	var last uint64
 	for _, r := range e.Seqs {
-		if r[0] <= last || r[1] < r[0] {
+		from, to := r[0], r[1]
+		if from <= last || to < from {
 			return Erasure{}, errors.New("its ranges do not ascend")
 		}
-		last = r[1]
+		last = to
 	}
 	return e, nil
 }

@@ -29,11 +29,15 @@ type CapsuleStep struct {
 }
 
 // ParseCapsuleStep parses one element of a capsule's steps, in any layout.
-func ParseCapsuleStep(text []byte) (s CapsuleStep, err error) {
-	if err = DecodeRelaid(text, &s); err == nil && s.Step != nil && s.Step.Kind() != '{' {
-		err = errors.New(`"step" is not an object`)
+func ParseCapsuleStep(text []byte) (CapsuleStep, error) {
+	var s CapsuleStep
+	if err := DecodeRelaid(text, &s); err != nil {
+		return s, err
 	}
-	return s, err
+	if s.Step != nil && s.Step.Kind() != '{' {
+		return s, errors.New(`"step" is not an object`)
+	}
+	return s, nil
 }
 
 // File returns the capsule with the envelope first, so that a verifier can check
@@ -82,11 +86,11 @@ type Included struct {
 // Parse parses the event.
 func (in Included) Parse() (*Event, error) {
 	e, exact, err := ParseLine(append(in.Event.Clone(), '\n'))
-	if err == nil && !exact {
-		err = errors.New("it has an unknown field")
-	}
 	if err != nil {
 		return nil, fmt.Errorf("its event: %w", err)
+	}
+	if !exact {
+		return nil, errors.New("its event: it has an unknown field")
 	}
 	return e, nil
 }

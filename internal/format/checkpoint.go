@@ -6,14 +6,16 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/mod/sumdb/note"
 )
 
-const checkpointDomain = "olivares.audit.checkpoint.v1"
+const (
+	checkpointDomain = "olivares.audit.checkpoint.v1"
+	keyIDSize        = 4 // the bytes before the signature in a signature line
+)
 
 // A Checkpoint commits to the first Size events of a tenant.
 type Checkpoint struct {
@@ -35,15 +37,21 @@ type lineKind struct {
 // lineKinds returns the domain-separated line, which a key of any algorithm can
 // make, and for an Ed25519 key the standard line, which witnesses read.
 func (c Checkpoint) lineKinds(key PublicKey) []lineKind {
-	id := func(suffix string) uint32 {
-		sum := sha256.Sum256([]byte(c.Origin + "\n" + suffix))
-		return binary.BigEndian.Uint32(sum[:])
+	separated := lineKind{
+		id:      c.keyID("\xff" + checkpointDomain + key.String()),
+		message: preimage(checkpointDomain, c.text()),
 	}
-	kinds := []lineKind{{id("\xff" + checkpointDomain + key.String()), lp(lp(nil, checkpointDomain), c.text())}}
-	if key.alg == Ed25519 {
-		kinds = append(kinds, lineKind{id("\x01" + key.raw), []byte(c.text())})
+	if key.alg != Ed25519 {
+		return []lineKind{separated}
 	}
-	return kinds
+	standard := lineKind{id: c.keyID("\x01" + key.raw), message: []byte(c.text())}
+	return []lineKind{separated, standard}
+}
+
+// keyID returns the id that starts a signature line, for a signature type followed by a key.
+func (c Checkpoint) keyID(typeAndKey string) uint32 {
+	sum := sha256.Sum256([]byte(c.Origin + "\n" + typeAndKey))
+	return binary.BigEndian.Uint32(sum[:])
 }
 
 // Sign returns the checkpoint as a C2SP signed note, with every line of each key.
@@ -52,13 +60,14 @@ func (c Checkpoint) Sign(keys ...Signer) string {
 	signed.WriteString(c.text() + "\n")
 	for _, key := range keys {
 		for _, kind := range c.lineKinds(key.Public()) {
-			signed.WriteString(signatureLine(c.Origin, kind.join(key.Sign(kind.message))))
+			sig := key.Sign(kind.message)
+			signed.WriteString(signatureLine(c.Origin, kind.withID(sig)))
 		}
 	}
 	return signed.String()
 }
 
-func (k lineKind) join(sig []byte) []byte {
+func (k lineKind) withID(sig []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(nil, k.id), sig...)
 }
 
@@ -70,7 +79,7 @@ func signatureLine(name string, idAndSig []byte) string {
 func (c Checkpoint) Line(key PublicKey, sign func(message []byte) ([]byte, error)) (string, error) {
 	kind := c.lineKinds(key)[0]
 	sig, err := sign(kind.message)
-	return signatureLine(c.Origin, kind.join(sig)), err
+	return signatureLine(c.Origin, kind.withID(sig)), err
 }
 
 // WithLine returns the checkpoint as a note with one line, from [Note.StandardLine].
@@ -81,10 +90,8 @@ func (c Checkpoint) WithLine(idAndSig []byte) string {
 // StandardLine returns the key id and signature of key's standard line, or nil.
 func (n *Note) StandardLine(key PublicKey) (idAndSig Base64) {
 	for _, kind := range n.lineKinds(key)[1:] {
-		for _, line := range n.lines {
-			if line.Name == n.Origin && line.Hash == kind.id && idAndSig.UnmarshalText([]byte(line.Base64)) == nil {
-				return idAndSig
-			}
+		if lines := n.linesOf(kind); len(lines) > 0 {
+			return idAndSigOf(lines[0])
 		}
 	}
 	return nil
@@ -115,7 +122,7 @@ func ParseNote(signed string) (*Note, error) {
 	if len(fields) != 4 {
 		return nil, errors.New("a checkpoint has three lines: origin, size and root")
 	}
-	n := &Note{Checkpoint{Origin: fields[0]}, signed, lines}
+	n := &Note{Checkpoint: Checkpoint{Origin: fields[0]}, Text: signed, lines: lines}
 	// Whatever fails to parse here also fails to encode back to the same text.
 	n.Size, _ = strconv.ParseUint(fields[1], 10, 64)
 	root, _ := base64.StdEncoding.DecodeString(fields[2])
@@ -146,12 +153,8 @@ func splitNote(signed string) (string, []note.Signature, error) {
 // any line has one of the key's ids and does not verify.
 func (n *Note) SignedBy(key PublicKey) (signed bool, err error) {
 	for _, kind := range n.lineKinds(key) {
-		for _, line := range n.lines {
-			if line.Name != n.Origin || line.Hash != kind.id {
-				continue
-			}
-			var sig Base64
-			if sig.UnmarshalText([]byte(line.Base64)) != nil || !key.Verify(kind.message, sig[4:]) {
+		for _, line := range n.linesOf(kind) {
+			if !key.Verify(kind.message, idAndSigOf(line)[keyIDSize:]) {
 				return false, fmt.Errorf("its signature by key %s is not valid", key.ID())
 			}
 			signed = true
@@ -160,13 +163,29 @@ func (n *Note) SignedBy(key PublicKey) (signed bool, err error) {
 	return signed, nil
 }
 
+// idAndSigOf decodes a line of a [Note]. [splitNote] has checked its base64, and that more than the key id is there.
+func idAndSigOf(line note.Signature) (idAndSig Base64) {
+	_ = idAndSig.UnmarshalText([]byte(line.Base64))
+	return idAndSig
+}
+
+// linesOf returns the signature lines that claim to be of this kind.
+func (n *Note) linesOf(kind lineKind) (lines []note.Signature) {
+	for _, line := range n.lines {
+		if line.Name == n.Origin && line.Hash == kind.id {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
 // Only returns the note with just the lines of these keys.
 func (n *Note) Only(keys []PublicKey) *note.Note {
 	kept := &note.Note{Text: n.text()}
 	for _, key := range keys {
 		for _, kind := range n.lineKinds(key) {
-			if i := slices.IndexFunc(n.lines, func(line note.Signature) bool { return line.Name == n.Origin && line.Hash == kind.id }); i >= 0 {
-				kept.Sigs = append(kept.Sigs, n.lines[i])
+			if lines := n.linesOf(kind); len(lines) > 0 {
+				kept.Sigs = append(kept.Sigs, lines[0])
 			}
 		}
 	}
@@ -209,7 +228,8 @@ func ParseProof(text []byte) (Proof, error) {
 	var p Proof
 	if err := Decode(text, &p); err != nil {
 		return Proof{}, err
-	} else if p.Hashes == nil {
+	}
+	if p.Hashes == nil {
 		return Proof{}, errors.New(`it has no "hashes"`)
 	}
 	return p, p.Check()

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -56,10 +55,14 @@ func ParseDisclosure(text []byte) (*Disclosure, error) {
 		Steps parsedSteps `json:"steps"`
 	}
 	if err := Decode(text, &file); err != nil {
-		return nil, cmp.Or(file.Steps.fault, err)
+		if file.Steps.fault != nil { // the same error, without the JSON library's words around it
+			return nil, file.Steps.fault
+		}
+		return nil, err
 	}
 	d := &file.Disclosure
-	if d.Steps = file.Steps.list; d.Origin == "" || d.Run == 0 || d.Run > MaxSeq || len(d.Steps) == 0 {
+	d.Steps = file.Steps.list
+	if d.Origin == "" || d.Run == 0 || d.Run > MaxSeq || len(d.Steps) == 0 {
 		return nil, errors.New("it has no origin, no run or no step")
 	}
 	return d, nil
@@ -80,12 +83,8 @@ func (p *parsedSteps) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		if err := json.UnmarshalDecode(dec, &s); err != nil {
 			return err
 		}
-		if err, n := s.parse(), len(p.list); err != nil {
-			p.fault = fmt.Errorf("entry %d of its steps: %w", n+1, err)
-		} else if n > 0 && s.Index <= p.list[n-1].Index {
-			p.fault = errors.New("its steps do not ascend")
-		}
-		if p.list = append(p.list, s); p.fault != nil {
+		p.fault = p.add(s)
+		if p.fault != nil {
 			return p.fault
 		}
 	}
@@ -93,8 +92,22 @@ func (p *parsedSteps) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return err
 }
 
+func (p *parsedSteps) add(s DisclosedStep) error {
+	n := len(p.list)
+	if err := s.parse(); err != nil {
+		return fmt.Errorf("entry %d of its steps: %w", n+1, err)
+	}
+	if n > 0 && s.Index <= p.list[n-1].Index {
+		return errors.New("its steps do not ascend")
+	}
+	p.list = append(p.list, s)
+	return nil
+}
+
+// parse makes Step canonical, and sets Index and Commitments from it.
 func (s *DisclosedStep) parse() (err error) {
-	if s.Step, err = relaid(s.Step); err != nil {
+	s.Step, err = canonicalLayout(s.Step)
+	if err != nil {
 		return err
 	}
 	link, err := ParseStepLink(s.Step)
@@ -115,7 +128,8 @@ func (s *DisclosedStep) parse() (err error) {
 	if err := DecodeMeta(s.Step, &step); err != nil {
 		return err
 	}
-	s.Index, s.Commitments = link.Index, map[string]Hash{}
+	s.Index = link.Index
+	s.Commitments = map[string]Hash{}
 	for role, commitment := range step.Content {
 		if commitment == nil {
 			return fmt.Errorf("the commitment of role %.40q is null", role)

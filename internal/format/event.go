@@ -45,25 +45,27 @@ func (e *Event) MetaDigest() Hash {
 	if e.Meta == nil {
 		return e.KeptDigest
 	}
-	b := lp(make([]byte, 0, 80+len(e.Meta)), "olivares.audit.meta-commitment.v1")
-	b = lp(b, e.MetaBlind[:])
+	b := appendSized(make([]byte, 0, 80+len(e.Meta)), "olivares.audit.meta-commitment.v1")
+	b = appendSized(b, e.MetaBlind[:])
 	return sha256.Sum256(append(b, e.Meta...))
 }
 
 // Withheld returns the event without its meta.
 func (e *Event) Withheld() Event {
 	bare := *e
-	bare.KeptDigest, bare.Meta, bare.MetaBlind = e.MetaDigest(), nil, Hash{}
+	bare.KeptDigest = e.MetaDigest()
+	bare.Meta = nil
+	bare.MetaBlind = Hash{}
 	return bare
 }
 
 // ComputeHash returns what the event's Hash must be.
 func (e *Event) ComputeHash() Hash {
-	b := lp(make([]byte, 0, 512), "olivares.audit.v1")
-	b = lp(b, e.Tenant)
+	b := appendSized(make([]byte, 0, 512), "olivares.audit.v1")
+	b = appendSized(b, e.Tenant)
 	b = binary.BigEndian.AppendUint64(b, e.Seq)
 	for _, field := range []string{e.OccurredAt, e.Actor, e.ActorKind, e.Action, e.TargetKind, e.TargetID} {
-		b = lp(b, field)
+		b = appendSized(b, field)
 	}
 	for _, h := range []Hash{e.MetaDigest(), e.PayloadHash, e.PrevHash} {
 		b = append(b, h[:]...)
@@ -73,10 +75,10 @@ func (e *Event) ComputeHash() Hash {
 
 // Signed returns the bytes that the event key signs.
 func (e *Event) Signed() []byte {
-	b := lp(make([]byte, 0, 144), "olivares.audit.event.v1")
-	b = lp(b, e.Tenant)
+	b := appendSized(make([]byte, 0, 144), "olivares.audit.event.v1")
+	b = appendSized(b, e.Tenant)
 	b = binary.BigEndian.AppendUint64(b, e.Seq)
-	return lp(b, e.Hash[:])
+	return appendSized(b, e.Hash[:])
 }
 
 // LogLeaf returns the log tree's leaf for the event with this hash.
@@ -103,7 +105,8 @@ var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
 // CheckName refuses a bad name for a tenant or a ledger. what says which.
 func CheckName(what, name string) error {
 	if len(name) > 63 || !namePattern.MatchString(name) {
-		return fmt.Errorf("%.80q is not a valid %s name: use 1 to 63 of a-z, 0-9, '.', '_' and '-', starting with a letter or digit", name, what)
+		return fmt.Errorf("%.80q is not a valid %s name: "+
+			"use 1 to 63 of a-z, 0-9, '.', '_' and '-', starting with a letter or digit", name, what)
 	}
 	return nil
 }
@@ -145,15 +148,21 @@ func (s Subject) Check() error {
 	if s.Action == "" {
 		return errors.New("action is missing")
 	}
-	return errors.Join(CheckField("actor", s.Actor), checkActorKind(s.ActorKind), CheckField("action", s.Action),
-		CheckField("target_kind", s.TargetKind), CheckField("target_id", s.TargetID))
+	return errors.Join(
+		CheckField("actor", s.Actor),
+		checkActorKind(s.ActorKind),
+		CheckField("action", s.Action),
+		CheckField("target_kind", s.TargetKind),
+		CheckField("target_id", s.TargetID),
+	)
 }
 
 // CheckCaller is like Check, and also refuses the ledger's own actions.
 func (s Subject) CheckCaller() error {
 	for _, prefix := range []string{"audit.", "run.", "session.", "workspace.", "deedlog."} {
 		if strings.HasPrefix(s.Action, prefix) {
-			return fmt.Errorf("the action %.80q is reserved: those that start with %q are the ledger's own, so choose another name", s.Action, prefix)
+			return fmt.Errorf("the action %.80q is reserved: "+
+				"those that start with %q are the ledger's own, so choose another name", s.Action, prefix)
 		}
 	}
 	return s.Check()

@@ -26,7 +26,11 @@ const ECDSAP256 = "ecdsa-p256"
 // Algorithms lists those of seal and checkpoint keys.
 var Algorithms = []string{Ed25519, ECDSAP256, "ml-dsa-44", "ml-dsa-65", "ml-dsa-87"}
 
-var mldsaSizes = map[string]mldsa.Parameters{"ml-dsa-44": mldsa.MLDSA44(), "ml-dsa-65": mldsa.MLDSA65(), "ml-dsa-87": mldsa.MLDSA87()}
+var mldsaSizes = map[string]mldsa.Parameters{
+	"ml-dsa-44": mldsa.MLDSA44(),
+	"ml-dsa-65": mldsa.MLDSA65(),
+	"ml-dsa-87": mldsa.MLDSA87(),
+}
 
 // p256Prefix is the SubjectPublicKeyInfo of a P-256 key, up to its uncompressed
 // point. Requiring it gives each key one spelling.
@@ -58,7 +62,8 @@ func ParsePublicKey(text string) (PublicKey, error) {
 			return PublicKey{}, errors.New("an ecdsa-p256 key is an SPKI with an uncompressed point, in padded standard base64")
 		}
 	case k.PostQuantum():
-		if size := mldsaSizes[alg].PublicKeySize(); err != nil || len(raw) != size {
+		size := mldsaSizes[alg].PublicKeySize()
+		if err != nil || len(raw) != size {
 			return PublicKey{}, fmt.Errorf("an %s key is %d bytes in padded standard base64", alg, size)
 		}
 	default:
@@ -84,10 +89,14 @@ func NewPublicKey(key crypto.PublicKey) PublicKey {
 	return PublicKey{}
 }
 
+// p256 returns nil unless k is a point of that curve, in its one spelling.
 func (k PublicKey) p256() *ecdsa.PublicKey {
 	point, ok := strings.CutPrefix(k.raw, p256Prefix)
+	if !ok {
+		return nil
+	}
 	key, err := ecdsa.ParseUncompressedPublicKey(elliptic.P256(), []byte(point))
-	if !ok || err != nil {
+	if err != nil {
 		return nil
 	}
 	return key
@@ -153,5 +162,8 @@ func (k PublicKey) VerifyEvents(events []*Event) []bool {
 // verifyMLDSA is pure ML-DSA. Only the published vectors have a context.
 func (k PublicKey) verifyMLDSA(message, sig []byte, context string) bool {
 	key, err := mldsa.NewPublicKey(mldsaSizes[k.alg], []byte(k.raw))
-	return err == nil && mldsa.Verify(key, message, sig, &mldsa.Options{Context: context}) == nil
+	if err != nil {
+		return false
+	}
+	return mldsa.Verify(key, message, sig, &mldsa.Options{Context: context}) == nil
 }

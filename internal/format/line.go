@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
@@ -79,7 +78,7 @@ type line struct {
 // ParseLine parses an archive line, LF included. It fails unless every field is
 // there and well typed. exact says whether the event encodes to the same bytes.
 func ParseLine(text []byte) (e *Event, exact bool, err error) {
-	if e, ok := guessLine(text); ok {
+	if e, ok := parseLineFast(text); ok {
 		return e, true, nil
 	}
 	return parseLine(text)
@@ -90,7 +89,8 @@ func parseLine(text []byte) (e *Event, exact bool, err error) {
 	if err := json.Unmarshal(text, &l); err != nil {
 		return nil, false, Plain(err)
 	}
-	if e, err = l.event(); err != nil {
+	e, err = l.event()
+	if err != nil {
 		return nil, false, err
 	}
 	return e, e.encodesTo(text), nil
@@ -100,36 +100,28 @@ func (e *Event) encodesTo(text []byte) bool {
 	return bytes.Equal(e.AppendLine(make([]byte, 0, len(text))), text)
 }
 
-// need returns a required member, or records the first one that is missing.
-func need[T any](member *T, name string, err *error) (value T) {
-	if member != nil {
-		return *member
-	}
-	if *err == nil {
-		*err = fmt.Errorf("field %q is missing", name)
-	}
-	return value
-}
-
 func (l *line) event() (*Event, error) {
 	var err error
 	e := &Event{
-		Tenant:     need(l.Tenant, "tenant", &err),
-		Seq:        need(l.Seq, "seq", &err),
-		OccurredAt: need(l.OccurredAt, "occurred_at", &err),
+		Tenant:     required(l.Tenant, "tenant", &err),
+		Seq:        required(l.Seq, "seq", &err),
+		OccurredAt: required(l.OccurredAt, "occurred_at", &err),
 		Subject: Subject{
-			Actor:      need(l.Actor, "actor", &err),
-			ActorKind:  need(l.ActorKind, "actor_kind", &err),
-			Action:     need(l.Action, "action", &err),
-			TargetKind: need(l.TargetKind, "target_kind", &err),
-			TargetID:   need(l.TargetID, "target_id", &err),
+			Actor:      required(l.Actor, "actor", &err),
+			ActorKind:  required(l.ActorKind, "actor_kind", &err),
+			Action:     required(l.Action, "action", &err),
+			TargetKind: required(l.TargetKind, "target_kind", &err),
+			TargetID:   required(l.TargetID, "target_id", &err),
 		},
-		PayloadHash: need(l.PayloadHash, "payload_hash", &err),
-		PrevHash:    need(l.PrevHash, "prev_hash", &err),
-		Hash:        need(l.Hash, "hash", &err),
-		Sig:         need(l.Sig, "sig", &err),
+		PayloadHash: required(l.PayloadHash, "payload_hash", &err),
+		PrevHash:    required(l.PrevHash, "prev_hash", &err),
+		Hash:        required(l.Hash, "hash", &err),
+		Sig:         required(l.Sig, "sig", &err),
 	}
-	if err := cmp.Or(err, e.checkFields()); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := e.checkFields(); err != nil {
 		return nil, err
 	}
 	return e, l.readMeta(e)
@@ -145,19 +137,25 @@ func (e *Event) checkFields() error {
 	return checkActorKind(e.ActorKind)
 }
 
+// readMeta gives e the line's meta, or the digest that stands in for it.
 func (l *line) readMeta(e *Event) (err error) {
-	switch {
-	case l.Meta.Kind() == '{' && l.MetaBlind != nil && l.MetaDigest == nil && l.ErasedBy == nil:
+	hasMeta := l.Meta.Kind() == '{' && l.MetaBlind != nil && l.MetaDigest == nil && l.ErasedBy == nil
+	if hasMeta {
 		e.MetaBlind = *l.MetaBlind
 		e.Meta, err = canonical(l.Meta)
 		return err
-	case l.Meta != nil || l.MetaBlind != nil || l.MetaDigest == nil:
+	}
+	hasDigest := l.Meta == nil && l.MetaBlind == nil && l.MetaDigest != nil
+	if !hasDigest {
 		return errors.New("a line has either a meta object and meta_blind, or meta_digest and perhaps erased_by")
-	case l.ErasedBy != nil:
-		if e.ErasedBy = *l.ErasedBy; e.ErasedBy <= e.Seq || e.ErasedBy > MaxSeq {
-			return errors.New("erased_by does not point to a later event")
-		}
 	}
 	e.KeptDigest = *l.MetaDigest
+	if l.ErasedBy == nil {
+		return nil
+	}
+	e.ErasedBy = *l.ErasedBy
+	if e.ErasedBy <= e.Seq || e.ErasedBy > MaxSeq {
+		return errors.New("erased_by does not point to a later event")
+	}
 	return nil
 }

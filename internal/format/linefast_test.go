@@ -15,7 +15,7 @@ import (
 // sameAsPlain fails if a guess is taken that the plain parser does not bear out.
 func sameAsPlain(t *testing.T, line []byte) (guessed bool) {
 	t.Helper()
-	guess, guessed := guessLine(line)
+	guess, guessed := parseLineFast(line)
 	if plain, exact, err := parseLine(line); guessed && (err != nil || !exact || !reflect.DeepEqual(guess, plain)) {
 		t.Fatalf("%q is guessed as %+v, and parses as %+v, exact %v, error %v", line, guess, plain, exact, err)
 	}
@@ -61,7 +61,7 @@ func TestAGuessedLineIsTheParsedLine(t *testing.T) {
 	}
 }
 
-func FuzzGuessLine(f *testing.F) {
+func FuzzParseLineFast(f *testing.F) {
 	for _, line := range awkwardLines() {
 		f.Add(line)
 	}

@@ -1,13 +1,10 @@
 package format
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
-	"sync"
 
 	"github.com/deedlog/deedlog/internal/merkle"
 )
@@ -26,7 +23,7 @@ func (s Span) ManifestFile() string {
 	return fmt.Sprintf("seg-%012d-%012d.manifest.json", s.From, s.To)
 }
 
-var segmentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^seg-(\d+)-(\d+)\.`) })
+var segmentName = lazyPattern(`^seg-(\d+)-(\d+)\.`)
 
 // ParseSegmentName returns the span of an events file or a manifest.
 func ParseSegmentName(name string) (s Span, ok bool) {
@@ -37,7 +34,9 @@ func ParseSegmentName(name string) (s Span, ok bool) {
 	// A number that overflows does not print as the same name.
 	s.From, _ = strconv.ParseUint(m[1], 10, 64)
 	s.To, _ = strconv.ParseUint(m[2], 10, 64)
-	return s, 1 <= s.From && s.From <= s.To && s.To <= MaxSeq && (name == s.EventsFile() || name == s.ManifestFile())
+	inRange := 1 <= s.From && s.From <= s.To && s.To <= MaxSeq
+	printsTheSame := name == s.EventsFile() || name == s.ManifestFile()
+	return s, inRange && printsTheSame
 }
 
 // A Manifest describes and signs one segment of an archive.
@@ -68,7 +67,7 @@ type Manifest struct {
 // Signed returns the bytes that the event key signs.
 func (m Manifest) Signed() []byte {
 	m.Sig = nil
-	return lp(lp(nil, "deedlog.manifest.v1"), Encode(m))
+	return preimage("deedlog.manifest.v1", Encode(m))
 }
 
 // Sign returns the manifest's file.
@@ -87,15 +86,8 @@ func (m *Manifest) Tree() (merkle.Frontier, error) {
 
 // ParseManifest parses a manifest's file. It checks no signature.
 func ParseManifest(file []byte) (*Manifest, error) {
-	text, ok := bytes.CutSuffix(file, []byte("\n"))
-	if !ok {
-		return nil, errors.New("it does not end with a line feed")
-	}
-	if err := checkVersion(text, ArchiveFormat); err != nil {
-		return nil, err
-	}
 	m := new(Manifest)
-	if err := decodeExact(text, m); err != nil {
+	if err := decodeFile(file, ArchiveFormat, m); err != nil {
 		return nil, err
 	}
 	if m.FromSeq < 1 || m.FromSeq > m.ToSeq {

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -59,20 +58,13 @@ type PackageSeal struct {
 // PayloadHash returns the payload_hash of the event that seals the package.
 func (p Package) PayloadHash() Hash {
 	p.Seal = nil
-	return sha256.Sum256(lp(lp(nil, PackageFormat), Encode(p)))
+	return sha256.Sum256(preimage(PackageFormat, Encode(p)))
 }
 
 // ParsePackage parses a package's manifest. It does not check the seal.
 func ParsePackage(file []byte) (*Package, error) {
-	text, ok := bytes.CutSuffix(file, []byte("\n"))
-	if !ok {
-		return nil, errors.New("it does not end with a line feed")
-	}
-	if err := checkVersion(text, PackageFormat); err != nil {
-		return nil, err
-	}
 	p := new(Package)
-	if err := decodeExact(text, p); err != nil {
+	if err := decodeFile(file, PackageFormat, p); err != nil {
 		return nil, err
 	}
 	if p.Seal == nil {
@@ -83,24 +75,38 @@ func ParsePackage(file []byte) (*Package, error) {
 
 // Check refuses a bad period or list of files.
 func (p *Package) Check() error {
-	if period, err := ParsePeriod(p.Period); err != nil || period.String() != p.Period {
+	period, err := ParsePeriod(p.Period)
+	if err != nil || period.String() != p.Period {
 		return errors.New("its period is not two dates")
 	}
 	if len(p.Files) > MaxPackageFiles {
 		return fmt.Errorf("it has %d documents, over the limit of %d", len(p.Files), MaxPackageFiles)
 	}
 	for i, f := range p.Files {
-		first, rest, _ := strings.Cut(f.Name, "/")
-		switch {
-		case !fs.ValidPath(f.Name), strings.HasPrefix(first, "."), strings.Contains(rest, "/"), first == PackageArchive, first == PackageManifest:
+		if !isDocumentName(f.Name) {
 			return fmt.Errorf("no document can have the name %.80q", f.Name)
-		case first == PackageOSCAL && f.Size > MaxOSCAL:
+		}
+		top, _, _ := strings.Cut(f.Name, "/")
+		if top == PackageOSCAL && f.Size > MaxOSCAL {
 			return fmt.Errorf("%.80q is over the limit of 16 MiB", f.Name)
-		case f.Size < 0 || f.Size > MaxSeq, i > 0 && p.Files[i-1].Name >= f.Name:
+		}
+		sizeIsPossible := f.Size >= 0 && f.Size <= MaxSeq
+		isSorted := i == 0 || p.Files[i-1].Name < f.Name
+		if !sizeIsPossible || !isSorted {
 			return errors.New("its files are not sorted, or one has an impossible size")
 		}
 	}
 	return nil
+}
+
+// isDocumentName reports whether a package may list this path: at most one folder deep,
+// and apart from the archive and the manifest.
+func isDocumentName(name string) bool {
+	top, rest, _ := strings.Cut(name, "/")
+	isHidden := strings.HasPrefix(top, ".")
+	isTooDeep := strings.Contains(rest, "/")
+	isTaken := top == PackageArchive || top == PackageManifest
+	return fs.ValidPath(name) && !isHidden && !isTooDeep && !isTaken
 }
 
 // A LedgerAnchor ties a document to the archive that it is about.
@@ -116,14 +122,16 @@ type LedgerAnchor struct {
 
 // Anchor returns the anchor of an archive whose last manifest this is.
 func (m *Manifest) Anchor(verdict string) LedgerAnchor {
-	return LedgerAnchor{sha256.Sum256(m.File()), m.ToSeq, m.LastHash, verdict}
+	return LedgerAnchor{Manifest: sha256.Sum256(m.File()), Seq: m.ToSeq, Hash: m.LastHash, Integrity: verdict}
 }
 
 // Properties returns the anchor as the names and values of OSCAL properties.
 func (a LedgerAnchor) Properties() [4][2]string {
 	manifest, seq, hash := "none", "none", "none"
 	if a.Seq != 0 {
-		manifest, seq, hash = a.Manifest.String(), strconv.FormatUint(a.Seq, 10), a.Hash.String()
+		manifest = a.Manifest.String()
+		seq = strconv.FormatUint(a.Seq, 10)
+		hash = a.Hash.String()
 	}
 	return [4][2]string{{"manifest-sha256", manifest}, {"ledger-seq", seq}, {"ledger-hash", hash}, {"integrity", a.Integrity}}
 }

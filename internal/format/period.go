@@ -11,9 +11,15 @@ import (
 type Period struct{ Start, End time.Time }
 
 var (
-	quarterPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{4})-[Qq]([1-4])$`) })
-	datesPattern   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{4}-\d\d-\d\d)\.\.(\d{4}-\d\d-\d\d)$`) })
+	quarterPattern = lazyPattern(`^(\d{4})-[Qq]([1-4])$`)
+	datesPattern   = lazyPattern(`^(\d{4}-\d\d-\d\d)\.\.(\d{4}-\d\d-\d\d)$`)
+	asOfPattern    = lazyPattern(`^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d{1,9})?Z)?$`)
 )
+
+// lazyPattern compiles a pattern when it is first used, so that a program does not pay for it at its start.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // ParsePeriod parses a year, a quarter, a month, a day or two dates.
 func ParsePeriod(s string) (Period, error) {
@@ -25,27 +31,33 @@ func ParsePeriod(s string) (Period, error) {
 	return p, nil
 }
 
+// parsePeriod returns the zero period for what it cannot read.
 func parsePeriod(s string) Period {
 	if m := quarterPattern().FindStringSubmatch(s); m != nil {
-		start := parsePeriod(m[1]).Start.AddDate(0, 3*int(m[2][0]-'1'), 0)
+		year := parsePeriod(m[1])
+		quartersBefore := int(m[2][0] - '1')
+		start := year.Start.AddDate(0, 3*quartersBefore, 0)
 		return Period{start, start.AddDate(0, 3, 0)}
 	}
 	if m := datesPattern().FindStringSubmatch(s); m != nil {
-		if first, second := parsePeriod(m[1]), parsePeriod(m[2]); !first.End.IsZero() {
-			return Period{first.Start, second.Start}
+		firstDay := parsePeriod(m[1])
+		dayAfter := parsePeriod(m[2])
+		if firstDay.End.IsZero() {
+			return Period{}
 		}
+		return Period{firstDay.Start, dayAfter.Start}
 	}
-	for layout, length := range map[string][3]int{"2006": {1, 0, 0}, "2006-01": {0, 1, 0}, time.DateOnly: {0, 0, 1}} {
-		if start, err := time.Parse(layout, s); err == nil {
-			return Period{start, start.AddDate(length[0], length[1], length[2])}
-		}
+	if start, err := time.Parse("2006", s); err == nil {
+		return Period{start, start.AddDate(1, 0, 0)}
+	}
+	if start, err := time.Parse("2006-01", s); err == nil {
+		return Period{start, start.AddDate(0, 1, 0)}
+	}
+	if start, err := time.Parse(time.DateOnly, s); err == nil {
+		return Period{start, start.AddDate(0, 0, 1)}
 	}
 	return Period{}
 }
-
-var asOfPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d{1,9})?Z)?$`)
-})
 
 // ParseAsOf parses the moment as of which evidence is judged: a time in UTC, or a day. A day
 // stands for its last second, but today and the empty string stand for now.

@@ -45,12 +45,16 @@ func RangesOf(numbers []uint64) (rs Ranges) {
 // Add adds a number that is no smaller than any in the set.
 func (rs *Ranges) Add(n uint64) { rs.extend(n, n) }
 
+// extend adds a range that starts no earlier than the last one, and merges the two if they touch.
 func (rs *Ranges) extend(from, to uint64) {
-	if n := len(*rs); n > 0 && from <= (*rs)[n-1][1]+1 {
-		(*rs)[n-1][1] = max((*rs)[n-1][1], to)
-	} else {
-		*rs = append(*rs, [2]uint64{from, to})
+	if len(*rs) > 0 {
+		last := &(*rs)[len(*rs)-1]
+		if from <= last[1]+1 {
+			last[1] = max(last[1], to)
+			return
+		}
 	}
+	*rs = append(*rs, [2]uint64{from, to})
 }
 
 // Has reports whether n is in the set.

@@ -84,7 +84,7 @@ var errNeedsV2 = errors.New(`"revoked" and "retired" need the format ` + TrustFo
 // checkTrustVersion refuses an unknown version, and version 1 with a member of version 2,
 // even one that is false or null: the first release refuses those too.
 func checkTrustVersion(text []byte) error {
-	if checkVersion(text, TrustFormat) != nil {
+	if err := checkVersion(text, TrustFormat); err != nil {
 		return checkVersion(text, TrustFormatV2)
 	}
 	type entries []map[string]jsontext.Value

@@ -42,7 +42,7 @@ type subject struct {
 func (s Seal) statement() statement {
 	sub := subject{Name: fmt.Sprintf("%s/run/%d", s.Origin, s.Run)}
 	sub.Digest.Root = s.Root
-	return statement{statementType, [1]subject{sub}, predicateType, s}
+	return statement{Type: statementType, Subject: [1]subject{sub}, PredicateType: predicateType, Predicate: s}
 }
 
 // SealMeta is the meta of run.seal.
@@ -114,7 +114,8 @@ func (e *Envelope) Seal() (Seal, error) {
 	}
 	seal := st.Predicate
 	seal.Root = st.Subject[0].Digest.Root
-	if st.Predicate = seal; st != seal.statement() {
+	st.Predicate = seal
+	if st != seal.statement() {
 		return Seal{}, errors.New("its type or subject is not that of a seal for this run")
 	}
 	return seal, nil

@@ -55,7 +55,8 @@ func infallible(b []byte, err error) []byte {
 
 // GenerateKey makes a key of one of the [Algorithms].
 func GenerateKey(algorithm string) (crypto.PrivateKey, error) {
-	switch size, postQuantum := mldsaSizes[algorithm]; {
+	size, postQuantum := mldsaSizes[algorithm]
+	switch {
 	case algorithm == Ed25519:
 		_, key, err := ed25519.GenerateKey(nil)
 		return key, err

@@ -39,7 +39,7 @@ func CheckRole(role string) error {
 
 // RunSubject returns the subject of one of a run's events.
 func RunSubject(actor, actorKind, action string, run uint64) Subject {
-	return Subject{actor, actorKind, action, "run", strconv.FormatUint(run, 10)}
+	return Subject{Actor: actor, ActorKind: actorKind, Action: action, TargetKind: "run", TargetID: strconv.FormatUint(run, 10)}
 }
 
 // InRun reports whether the subject's action is one of a run's.
@@ -101,7 +101,7 @@ type StepLink struct {
 
 // ParseStepLink reads the members that every step has, and no others.
 func ParseStepLink(meta []byte) (StepLink, error) {
-	if link, ok := usualStepLink(meta); ok {
+	if link, ok := parseStepLinkFast(meta); ok {
 		return link, nil
 	}
 	return parseStepLink(meta)
@@ -117,22 +117,25 @@ func parseStepLink(meta []byte) (StepLink, error) {
 	}
 	err := DecodeMeta(meta, &s)
 	link := StepLink{
-		Run:   need(s.Run, "run", &err),
-		Index: need(s.Index, "index", &err),
-		Kind:  need(s.Kind, "kind", &err),
-		Prev:  need(s.Prev, "prev", &err),
-		Nonce: need(s.Nonce, "nonce", &err),
+		Run:   required(s.Run, "run", &err),
+		Index: required(s.Index, "index", &err),
+		Kind:  required(s.Kind, "kind", &err),
+		Prev:  required(s.Prev, "prev", &err),
+		Nonce: required(s.Nonce, "nonce", &err),
 	}
-	if err == nil && link.Index > MaxSeq {
-		err = errors.New("index is out of range")
+	if err != nil {
+		return link, err
 	}
-	return link, err
+	if link.Index > MaxSeq {
+		return link, errors.New("index is out of range")
+	}
+	return link, nil
 }
 
 // Commit returns the salted commitment that stands in for content.
 func Commit(salt Hash, content []byte) (commitment Hash) {
 	h := sha256.New()
-	h.Write(lp(lp(nil, "deedlog.content.v1"), salt[:]))
+	h.Write(preimage("deedlog.content.v1", salt[:]))
 	h.Write(content)
 	h.Sum(commitment[:0])
 	return commitment
@@ -151,7 +154,11 @@ func (s Step) Shared() SharedAttrs { return SharedOf(s.AllAttrs()) }
 // SharedOf picks the shared ones from what [Step.AllAttrs] returned.
 func SharedOf(all map[string]jsontext.Value) SharedAttrs {
 	return SharedAttrs{
-		Attr[[]string](all, "paths"), Attr[string](all, "cwd"), Attr[string](all, "host"), Attr[string](all, "program"), Attr[*int](all, "exit_code"),
+		Paths:    Attr[[]string](all, "paths"),
+		Cwd:      Attr[string](all, "cwd"),
+		Host:     Attr[string](all, "host"),
+		Program:  Attr[string](all, "program"),
+		ExitCode: Attr[*int](all, "exit_code"),
 	}
 }
 
@@ -162,9 +169,14 @@ func (s Step) AllAttrs() (all map[string]jsontext.Value) {
 }
 
 // Attr returns one attr. Attrs are free in form, so one of another type counts as absent.
-func Attr[T any](all map[string]jsontext.Value, name string) (value T) {
-	if text, ok := all[name]; ok && DecodeMeta(text, &value) != nil {
-		return *new(T)
+func Attr[T any](all map[string]jsontext.Value, name string) T {
+	var value, absent T
+	text, ok := all[name]
+	if !ok {
+		return absent
+	}
+	if err := DecodeMeta(text, &value); err != nil {
+		return absent
 	}
 	return value
 }

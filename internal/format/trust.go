@@ -107,16 +107,16 @@ func ParseTrust(text []byte) (t *Trust, fingerprint Hash, err error) {
 
 // Check refuses a trust file that pins no event key, has an empty entry, or contradicts itself.
 func (t *Trust) Check() error {
+	isOtherAlgorithm := func(k EventKey) bool { return k.Key.alg != Ed25519 }
+	isIncomplete := func(c Contract) bool { return c.ChainID == 0 || c.Address == Address{} }
 	switch {
 	case len(t.EventKeys) == 0:
 		return errors.New("it lists no event key")
-	case slices.ContainsFunc(t.EventKeys, func(k EventKey) bool { return k.Key.IsZero() }),
-		slices.ContainsFunc(t.CheckpointKeys, func(k CheckpointKey) bool { return k.Key.IsZero() }),
-		slices.ContainsFunc(t.SealKeys, func(k SealKey) bool { return k.Key.IsZero() }):
+	case t.hasEntryWithoutKey():
 		return errors.New(`an entry has no "key"`)
-	case slices.ContainsFunc(t.EventKeys, func(k EventKey) bool { return k.Key.alg != Ed25519 }):
+	case slices.ContainsFunc(t.EventKeys, isOtherAlgorithm):
 		return errors.New("an event key is not an ed25519 key")
-	case slices.ContainsFunc(t.Contracts, func(c Contract) bool { return c.ChainID == 0 || c.Address == Address{} }):
+	case slices.ContainsFunc(t.Contracts, isIncomplete):
 		return errors.New(`a contract has no "chain_id" or no "address"`)
 	}
 	if err := CheckName("ledger", t.Ledger); err != nil {
@@ -128,6 +128,12 @@ func (t *Trust) Check() error {
 	return t.checkWitnesses()
 }
 
+func (t *Trust) hasEntryWithoutKey() bool {
+	return slices.ContainsFunc(t.EventKeys, func(k EventKey) bool { return k.Key.IsZero() }) ||
+		slices.ContainsFunc(t.CheckpointKeys, func(k CheckpointKey) bool { return k.Key.IsZero() }) ||
+		slices.ContainsFunc(t.SealKeys, func(k SealKey) bool { return k.Key.IsZero() })
+}
+
 func (t *Trust) checkWitnesses() error {
 	n := len(t.Witnesses)
 	if n > MaxWitnesses {
@@ -136,7 +142,9 @@ func (t *Trust) checkWitnesses() error {
 	for i, w := range t.Witnesses {
 		if w.Key == (WitnessKey{}) {
 			return errors.New(`a witness has no "key"`)
-		} else if slices.ContainsFunc(t.Witnesses[:i], func(earlier Witness) bool { return earlier.Key.raw == w.Key.raw }) {
+		}
+		hasSameKey := func(other Witness) bool { return other.Key.raw == w.Key.raw }
+		if slices.ContainsFunc(t.Witnesses[:i], hasSameKey) {
 			return fmt.Errorf("the key of the witness %s is listed twice, and would count twice", w.Key.name)
 		}
 	}

@@ -20,8 +20,11 @@ type WitnessKey struct{ name, raw string }
 
 // newWitnessKey returns the zero key unless the name and the Ed25519 key are usable.
 func newWitnessKey(name, raw string) WitnessKey {
-	plain, _ := note.NewEd25519VerifierKey(name, []byte(raw))
-	if _, err := note.NewVerifier(plain); err != nil || len(name) > 255 || strings.ContainsFunc(name, unicode.IsControl) {
+	if len(name) > 255 || strings.ContainsFunc(name, unicode.IsControl) {
+		return WitnessKey{}
+	}
+	plain, _ := note.NewEd25519VerifierKey(name, []byte(raw)) // empty for a bad key, and then no verifier
+	if _, err := note.NewVerifier(plain); err != nil {
 		return WitnessKey{}
 	}
 	return WitnessKey{name, raw}
@@ -33,13 +36,26 @@ func ParseWitnessKey(vkey string) (WitnessKey, error) {
 	if converted, err := cosig.VKeyToCosignatureV1(vkey); err == nil {
 		vkey = converted
 	}
-	var raw Base64
-	if parts := strings.SplitN(vkey, "+", 3); len(parts) == 3 && raw.UnmarshalText([]byte(parts[2])) == nil && len(raw) > 0 {
-		if key := newWitnessKey(parts[0], string(raw[1:])); key.String() == vkey {
-			return key, nil
-		}
+	key, ok := parseCosignerKey(vkey)
+	if !ok {
+		return WitnessKey{}, fmt.Errorf("%.100q is not a witness's Ed25519 key, which is written NAME+8 hex digits+base64", vkey)
 	}
-	return WitnessKey{}, fmt.Errorf("%.100q is not a witness's Ed25519 key, which is written NAME+8 hex digits+base64", vkey)
+	return key, nil
+}
+
+// parseCosignerKey takes the name and the key, and checks the id and the type by writing the key again.
+func parseCosignerKey(vkey string) (key WitnessKey, ok bool) {
+	parts := strings.SplitN(vkey, "+", 3)
+	if len(parts) != 3 {
+		return WitnessKey{}, false
+	}
+	var typeAndKey Base64
+	err := typeAndKey.UnmarshalText([]byte(parts[2]))
+	if err != nil || len(typeAndKey) == 0 {
+		return WitnessKey{}, false
+	}
+	key = newWitnessKey(parts[0], string(typeAndKey[1:]))
+	return key, key.String() == vkey
 }
 
 // Name returns the name on the witness's lines.
@@ -56,10 +72,14 @@ func (k WitnessKey) MarshalText() ([]byte, error) { return []byte(k.String()), n
 
 // UnmarshalText implements [encoding.TextUnmarshaler]. It takes only type 0x04.
 func (k *WitnessKey) UnmarshalText(text []byte) (err error) {
-	if *k, err = ParseWitnessKey(string(text)); err == nil && k.String() != string(text) {
-		err = fmt.Errorf("write this witness's key as %s", k)
+	*k, err = ParseWitnessKey(string(text))
+	if err != nil {
+		return err
 	}
-	return err
+	if k.String() != string(text) {
+		return fmt.Errorf("write this witness's key as %s", k)
+	}
+	return nil
 }
 
 // A Cosignature is a witness's word that, at a time, a checkpoint extended all
@@ -80,18 +100,27 @@ func (n *Note) CosignedBy(key WitnessKey) (first *Cosignature, err error) {
 		verifier, err := cosig.NewVerifierForCosignatureV1(key.String())
 		if err != nil {
 			return nil, err
-		} else if line.Hash != verifier.KeyHash() {
+		}
+		if line.Hash != verifier.KeyHash() {
 			continue
 		}
-		var sig Base64
-		at, _ := cosig.CoSigV1Timestamp(line)
-		const year10000 = 253402300800
-		if sig.UnmarshalText([]byte(line.Base64)) != nil || !verifier.Verify([]byte(n.text()), sig[4:]) || at.Unix() <= 0 || at.Unix() >= year10000 {
+		at, valid := n.verifyCosignature(verifier, line)
+		if !valid {
 			return nil, errors.New("the cosignature of the witness " + key.name + " is not valid")
 		}
 		if first == nil || at.Before(first.At) {
-			first = &Cosignature{key, at.UTC(), signatureLine(line.Name, sig)}
+			first = &Cosignature{Witness: key, At: at.UTC(), Line: signatureLine(line.Name, idAndSigOf(line))}
 		}
 	}
 	return first, nil
+}
+
+// verifyCosignature returns the time that a line states, and whether it is signed and has a time that can be written.
+func (n *Note) verifyCosignature(verifier note.Verifier, line note.Signature) (at time.Time, valid bool) {
+	if !verifier.Verify([]byte(n.text()), idAndSigOf(line)[keyIDSize:]) {
+		return time.Time{}, false
+	}
+	const year10000 = 253402300800
+	at, _ = cosig.CoSigV1Timestamp(line) // a bad one is before 1970
+	return at, at.Unix() > 0 && at.Unix() < year10000
 }

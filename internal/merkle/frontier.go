@@ -48,14 +48,17 @@ func (f Frontier) AppendSubtree(root Hash, level uint) Frontier {
 	return grown
 }
 
+// add works like adding to a binary number: each carry merges the new peak with the one on its left.
 func (f Frontier) add(top Hash, level uint) (grown Frontier, completed []Hash) {
+	carries := bits.TrailingZeros64((f.size >> level) + 1)
 	kept := len(f.peaks)
-	for range bits.TrailingZeros64(f.size>>level + 1) {
+	for range carries {
 		kept--
 		top = f.suite.Node(f.peaks[kept], top)
 		completed = append(completed, top)
 	}
-	return Frontier{f.suite, f.size + 1<<level, append(f.peaks[:kept:kept], top)}, completed
+	peaks := append(f.peaks[:kept:kept], top) // a copy, since f keeps its own
+	return Frontier{suite: f.suite, size: f.size + (1 << level), peaks: peaks}, completed
 }
 
 // Root returns the root. An empty tree has the hash of no bytes.

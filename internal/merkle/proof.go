@@ -58,7 +58,9 @@ func (t Tree) prove(nodes proof.Nodes, err error) ([]Hash, error) {
 func (t Tree) read(ids []compact.NodeID) (hashes []Hash, err error) {
 	hashes = make([]Hash, len(ids))
 	for i, id := range ids {
-		if hashes[i], err = t.Node((id.Index+1)<<id.Level, id.Level); err != nil {
+		lastLeaf := (id.Index + 1) << id.Level
+		hashes[i], err = t.Node(lastLeaf, id.Level)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -75,12 +77,14 @@ func (s *Suite) VerifyInclusion(index, size uint64, leaf Hash, path []Hash, root
 func (s *Suite) RootUpTo(index, size uint64, leaf Hash, path []Hash) Hash {
 	// From this level up, the leaf is on the tree's right edge.
 	edge := bits.Len64(index ^ (size - 1))
+	root := leaf
 	for level, sibling := range path {
-		if level >= edge || index>>level&1 == 1 {
-			leaf = s.Node(sibling, leaf)
+		siblingIsLeft := level >= edge || (index>>level)&1 == 1
+		if siblingIsLeft {
+			root = s.Node(sibling, root)
 		}
 	}
-	return leaf
+	return root
 }
 
 // VerifyConsistency checks an RFC 9162 consistency proof.
