@@ -39,12 +39,17 @@ func (e exit) Unwrap() error { return e.err }
 // Exit makes a command exit with code. err may be nil if all has been said.
 func Exit(code int, err error) error { return exit{code, err} }
 
+func hasExitCode(err error) bool {
+	_, ok := errors.AsType[exit](err)
+	return ok
+}
+
 // Run adapts a command's work to cobra. An error is a failure unless it says
 // otherwise; cobra's own errors are then known to be about usage.
 func Run(work func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		err := work(cmd, args)
-		if _, coded := errors.AsType[exit](err); err == nil || coded {
+		if err == nil || hasExitCode(err) {
 			return err
 		}
 		return Exit(Failed, err)
@@ -53,12 +58,14 @@ func Run(work func(cmd *cobra.Command, args []string) error) func(*cobra.Command
 
 // Main runs a program, and returns its exit code.
 func Main(root *cobra.Command) int {
-	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.Version = version()
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	cmd, err := root.ExecuteContextC(ctx)
-	if _, coded := errors.AsType[exit](err); err != nil && !coded {
+	if err != nil && !hasExitCode(err) {
 		// Cobra indents its suggestions with a tab, which Report would escape.
 		message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\t", "\n  ")
 		err = exit{Usage, fmt.Errorf("%s\nRun `%s --help` for usage", message, cmd.CommandPath())}
@@ -105,9 +112,10 @@ func Args(least, most int, what string) cobra.PositionalArgs {
 // JSON prints v on one line, with whatever a terminal would act on or hide escaped.
 func JSON(w io.Writer, v any) error {
 	text, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err == nil {
-		_, err = w.Write(append(usertext.PrintableJSON(text), '\n'))
+	if err != nil {
+		return err
 	}
+	_, err = w.Write(append(usertext.PrintableJSON(text), '\n'))
 	return err
 }
 
@@ -132,25 +140,29 @@ func ReadSmall(what string, paths ...string) (files [][]byte, err error) {
 }
 
 // ReadFile reads a file that the user names, of at most limit bytes.
-func ReadFile(what, path string, limit int64) (text []byte, err error) {
-	var size int64
-	f, err := os.Open(path)
-	if err == nil {
-		defer f.Close()
-		if info, err := f.Stat(); err == nil {
-			size = info.Size() // 0 for a pipe
-		}
-		if size <= limit {
-			text, err = io.ReadAll(io.LimitReader(f, limit+1))
-		}
-	}
+func ReadFile(what, path string, limit int64) ([]byte, error) {
+	text, tooLarge, err := readUpTo(path, limit)
 	switch {
 	case err != nil:
 		return nil, Exit(Usage, fmt.Errorf("the %s cannot be read: %w\nCheck the path", what, err))
-	case max(size, int64(len(text))) > limit:
+	case tooLarge:
 		return nil, Exit(Usage, fmt.Errorf("%s is over the limit of %d MiB, so it is no %s; check the path", path, limit>>20, what))
 	case len(text) == 0:
 		return nil, Exit(Usage, fmt.Errorf("the %s %s is empty; the command that wrote it may have failed, so get it again", what, path))
 	}
 	return text, nil
+}
+
+func readUpTo(path string, limit int64) (text []byte, tooLarge bool, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, false, err
+	}
+	defer f.Close()
+	// A pipe states no size, so it is read until it passes the limit.
+	if info, err := f.Stat(); err == nil && info.Size() > limit {
+		return nil, true, nil
+	}
+	text, err = io.ReadAll(io.LimitReader(f, limit+1))
+	return text, int64(len(text)) > limit, err
 }

@@ -80,21 +80,27 @@ func (a *auditor) withFlags(cmd *cobra.Command) *cobra.Command {
 }
 
 func (a *auditor) options(cmd *cobra.Command) (opts verify.Options, err error) {
-	if opts.Period = a.period; cmd.Flags().Changed("period") && a.period == "" {
+	// An empty value, as from an unset variable, must not pass for an absent flag.
+	given := cmd.Flags().Changed
+	if given("period") && a.period == "" {
 		return opts, command.Exit(command.Usage, errors.New("--period is empty; write a period such as 2026-Q2"))
 	}
-	opts.AsOf = a.asOf
-	if cmd.Flags().Changed("as-of") && a.asOf == "" {
+	if given("as-of") && a.asOf == "" {
 		return opts, command.Exit(command.Usage, errors.New("--as-of is empty; write a day such as 2026-07-03"))
 	}
-	if cmd.Flags().Changed("trust") {
-		if opts.Trust, err = command.ReadFile("trust file", a.trust, command.Small); err != nil {
+	opts.Period = a.period
+	opts.AsOf = a.asOf
+	if given("trust") {
+		opts.Trust, err = command.ReadFile("trust file", a.trust, command.Small)
+		if err != nil {
 			return opts, err
 		}
 	}
-	if opts.Checkpoints, err = command.ReadSmall("checkpoint", a.checkpoints...); err == nil {
-		opts.Proofs, err = command.ReadSmall("proof", a.proofs...)
+	opts.Checkpoints, err = command.ReadSmall("checkpoint", a.checkpoints...)
+	if err != nil {
+		return opts, err
 	}
+	opts.Proofs, err = command.ReadSmall("proof", a.proofs...)
 	return opts, err
 }
 
@@ -104,7 +110,8 @@ func (a *auditor) check(cmd *cobra.Command, path string, disclosure []byte) erro
 		return err
 	}
 	bar := command.NewBar(cmd, "Verifying")
-	opts.Disclosure, opts.Progress = disclosure, bar.Set
+	opts.Disclosure = disclosure
+	opts.Progress = bar.Set
 	report, err := verify.Path(cmd.Context(), path, opts)
 	bar.Close()
 	if errors.Is(err, fs.ErrNotExist) {
@@ -113,16 +120,26 @@ func (a *auditor) check(cmd *cobra.Command, path string, disclosure []byte) erro
 	if err != nil {
 		return command.Exit(command.Usage, err)
 	}
-	// As a subcommand it inherits --tenant, which must not pass unchecked.
-	if flag := cmd.Flags().Lookup("tenant"); flag != nil && flag.Changed && report.Verdict != verify.Failed && !hasTenant(report, flag.Value.String()) {
-		return command.Exit(command.Usage, fmt.Errorf("the evidence has no tenant %q; without --tenant, all that it has are checked", flag.Value))
+	if err := checkTenantFlag(cmd, report); err != nil {
+		return command.Exit(command.Usage, err)
 	}
 	return Print(cmd.OutOrStdout(), report, a.json, explain.Text)
 }
 
-func hasTenant(r *verify.Report, tenant string) bool {
-	_, ok := r.Ranges[tenant]
-	return ok || r.Consistency != nil && r.Consistency.Tenant == tenant
+// checkTenantFlag refuses a tenant that the evidence does not have. As a subcommand
+// of deedlog, verify inherits --tenant, which must not pass unchecked.
+func checkTenantFlag(cmd *cobra.Command, r *verify.Report) error {
+	flag := cmd.Flags().Lookup("tenant")
+	if flag == nil || !flag.Changed || r.Verdict == verify.Failed {
+		return nil
+	}
+	tenant := flag.Value.String()
+	_, hasRange := r.Ranges[tenant]
+	hasProof := r.Consistency != nil && r.Consistency.Tenant == tenant
+	if !hasRange && !hasProof {
+		return fmt.Errorf("the evidence has no tenant %q; without --tenant, all that it has are checked", tenant)
+	}
+	return nil
 }
 
 // Print prints a report, and returns the verdict as an exit code. The code does

@@ -25,28 +25,30 @@ func authorities(g verify.Range) string {
 	return `"` + strings.Join(g.Timed.Authorities, `" and "`) + `"`
 }
 
-func wait(g verify.Range) time.Duration {
+func longestWait(g verify.Range) time.Duration {
 	return time.Duration(g.Timed.LongestWaitSeconds) * time.Second
 }
 
 func (p *page) provenTime(r *verify.Report) {
-	for tenant, g := range sorted(r.Ranges) {
+	for tenant, g := range byTenant(r.Ranges) {
 		if g.Timed != nil {
-			p.item("Time: the events of tenant %s up to %d existed by %s, on the word of %s. The longest that one waited for its first timestamp is %s.",
-				tenant, g.TimedToSeq, moment(g.Timed.At), authorities(g), wait(g))
+			p.item("Time: the events of tenant %s up to %d existed by %s, on the word of %s. "+
+				"The longest that one waited for its first timestamp is %s.",
+				tenant, g.TimedToSeq, moment(g.Timed.At), authorities(g), longestWait(g))
 		}
 	}
 }
 
-// provenOfOne is for a capsule or an inclusion proof.
-func (p *page) provenOfOne(what string, e *verify.Event, g verify.Range) {
+// provenByAnchors is for a capsule or an inclusion proof, which what names.
+func (p *page) provenByAnchors(what string, e *verify.Event, g verify.Range) {
 	if g.Witnessed != nil {
-		p.item("The witnesses had seen %s by %s: nobody has rewritten it since, even with the keys.", what, witnessed(g.Witnessed.At, g))
+		p.item("The witnesses had seen %s by %s: nobody has rewritten it since, even with the keys.",
+			what, witnessed(g.Witnessed.At, g))
 	}
 	if g.Timed != nil {
 		var after string
-		if !format.OnlyAttests(e.Action) { // whose wait is not counted
-			after = " That is " + wait(g).String() + " after the date that the ledger gives."
+		if !format.OnlyAttests(e.Action) { // the wait of such an event is not counted
+			after = " That is " + longestWait(g).String() + " after the date that the ledger gives."
 		}
 		p.item("Time: %s existed by %s, on the word of %s.%s", what, moment(g.Timed.At), authorities(g), after)
 	}
@@ -54,26 +56,32 @@ func (p *page) provenOfOne(what string, e *verify.Event, g verify.Range) {
 
 func (p *page) unprovenTime(r *verify.Report) {
 	const imported = "Imported history is protected only from when it was imported."
-	timed, untimed := false, false
-	for tenant, g := range sorted(r.Ranges) {
-		timed, untimed = timed || g.TimedToSeq > 0, untimed || g.TimedToSeq == 0
-		p.itemIf(g.TimeDoubt != "", "Time of tenant %s: %s. The ledger's clock was wrong, or its dates are false.", tenant, g.TimeDoubt)
-		p.itemIf(g.TimedToSeq > 0 && g.TimedToSeq < g.ToSeq, "When the events of tenant %s after %d existed: no timestamp here covers them.", tenant, g.TimedToSeq)
-		p.itemIf(g.UncheckedAnchors > 0, "Anything from %s of tenant %s on a chain, or by an authority or a witness that your trust file does not have.",
-			usertext.Count(g.UncheckedAnchors, "anchor", "anchors"), tenant)
+	timedTenants := 0
+	for tenant, g := range byTenant(r.Ranges) {
+		p.unprovenTimeOfRange(tenant, g)
+		if g.TimedToSeq > 0 {
+			timedTenants++
+		}
 	}
-	p.itemIf(timed, "That an event is as old as its date, a step's own time, or that no authority's certificate was revoked. "+imported)
-	p.itemIf(timed && untimed, "Time of the other tenants: their dates are the ledger's own word.")
-	p.itemIf(!timed, "Time: the dates are the ledger's own word. "+imported)
+	if timedTenants == 0 {
+		p.item("Time: the dates are the ledger's own word. " + imported)
+		return
+	}
+	p.item("That an event is as old as its date, a step's own time, or that no authority's certificate was revoked. " + imported)
+	if timedTenants < len(r.Ranges) {
+		p.item("Time of the other tenants: their dates are the ledger's own word.")
+	}
 }
 
-func (p *page) nextOnAnchors(r *verify.Report) {
-	for tenant, g := range sorted(r.Ranges) {
-		p.itemIf(g.CompleteBy == verify.ByWitnesses && r.Period == "" && r.Claims.Completeness == verify.Proven,
-			"See that the witnesses' date for tenant %s is as recent as you expect: an older export verifies too.", tenant)
-		if a := g.Unconfirmed; a != nil && g.CompleteBy != verify.ByCheckpoint && (r.Event == nil || !r.Event.Confirmed) {
-			p.item("The ledger says that chain %d holds a checkpoint of %s of tenant %s. Only your own node can show that: `deedlog confirm` asks it, and gives a file for --checkpoint.",
-				a.ChainID, usertext.Count(a.Size, "event", "events"), tenant)
-		}
+func (p *page) unprovenTimeOfRange(tenant string, g verify.Range) {
+	if g.TimeDoubt != "" {
+		p.item("Time of tenant %s: %s. The ledger's clock was wrong, or its dates are false.", tenant, g.TimeDoubt)
+	}
+	if g.TimedToSeq > 0 && g.TimedToSeq < g.ToSeq {
+		p.item("When the events of tenant %s after %d existed: no timestamp here covers them.", tenant, g.TimedToSeq)
+	}
+	if g.UncheckedAnchors > 0 {
+		p.item("Anything from %s of tenant %s on a chain, or by an authority or a witness that your trust file does not have.",
+			usertext.Count(g.UncheckedAnchors, "anchor", "anchors"), tenant)
 	}
 }

@@ -11,7 +11,12 @@ import (
 	"github.com/deedlog/deedlog/verify"
 )
 
-func sorted(ranges map[string]verify.Range) iter.Seq2[string, verify.Range] {
+// This file words what is particular to archives and packages.
+
+func events(n uint64) string { return usertext.Count(n, "event", "events") }
+
+// byTenant yields the ranges in the order of their tenants' names.
+func byTenant(ranges map[string]verify.Range) iter.Seq2[string, verify.Range] {
 	return func(yield func(string, verify.Range) bool) {
 		for _, tenant := range slices.Sorted(maps.Keys(ranges)) {
 			if !yield(tenant, ranges[tenant]) {
@@ -22,34 +27,41 @@ func sorted(ranges map[string]verify.Range) iter.Seq2[string, verify.Range] {
 }
 
 func (p *page) ranges(r *verify.Report) {
-	for tenant, g := range sorted(r.Ranges) {
+	for tenant, g := range byTenant(r.Ranges) {
 		if g.ToSeq < g.FromSeq {
 			p.item("Tenant %s: no event could be read.", tenant)
 			continue
 		}
 		p.item("Tenant %s: events %d to %d%s.", tenant, g.FromSeq, g.ToSeq, dates(g))
-		if r.Verdict == verify.Failed {
-			continue
+		if r.Verdict != verify.Failed {
+			p.rangeDetails(g)
 		}
-		if g.StartsMidChain {
-			p.more("It starts mid-chain: the events before %d are not here.", g.FromSeq)
-		}
-		if g.KeyLostAt != 0 {
-			p.more("Event %d says that the event key was lost. Only the trust file vouches for the key that follows it.", g.KeyLostAt)
-		}
-		if e := g.ClosingEvent; e != nil {
-			p.more("The period is closed by event %d, which is dated %s UTC.", e.Seq, minute(e.OccurredAt))
-		}
-		p.more("Agent runs: %s whole and sealed, %s only in part (begun earlier, or not sealed yet).", usertext.Number(g.SealedRuns), usertext.Number(g.PartialRuns))
-		p.more("Events without their details: %s withheld, %s erased by a recorded erasure.", usertext.Number(g.Withheld), usertext.Number(g.Erased))
 	}
 }
 
-func (p *page) checkedPackage(s *verify.Sealed) {
-	if s != nil {
-		p.item("%s for the period %s and the framework %s, sealed by event %d on %s UTC:", usertext.Count(len(s.Files), "document", "documents"), s.Period, s.Framework, s.Seq, minute(s.At))
-		p.more("%s", strings.Join(s.Files, ", "))
+func (p *page) rangeDetails(g verify.Range) {
+	if g.StartsMidChain {
+		p.more("It starts mid-chain: the events before %d are not here.", g.FromSeq)
 	}
+	if g.KeyLostAt != 0 {
+		p.more("Event %d says that the event key was lost. Only the trust file vouches for the key that follows it.", g.KeyLostAt)
+	}
+	if e := g.ClosingEvent; e != nil {
+		p.more("The period is closed by event %d, which is dated %s UTC.", e.Seq, minute(e.OccurredAt))
+	}
+	p.more("Agent runs: %s whole and sealed, %s only in part (begun earlier, or not sealed yet).",
+		usertext.Number(g.SealedRuns), usertext.Number(g.PartialRuns))
+	p.more("Events without their details: %s withheld, %s erased by a recorded erasure.",
+		usertext.Number(g.Withheld), usertext.Number(g.Erased))
+}
+
+func (p *page) checkedPackage(s *verify.Sealed) {
+	if s == nil {
+		return
+	}
+	p.item("%s for the period %s and the framework %s, sealed by event %d on %s UTC:",
+		usertext.Count(len(s.Files), "document", "documents"), s.Period, s.Framework, s.Seq, minute(s.At))
+	p.more("%s", strings.Join(s.Files, ", "))
 }
 
 func dates(g verify.Range) string {
@@ -68,21 +80,34 @@ func (p *page) claimsOfArchive(r *verify.Report) {
 	}
 	p.provenTime(r)
 	p.provenContent(r)
-	p.itemIf(r.Package != nil, "The package's documents are those that the ledger sealed, and name this very archive.")
+	if r.Package != nil {
+		p.item("The package's documents are those that the ledger sealed, and name this very archive.")
+	}
 
 	p.section(NotProven)
-	for tenant, g := range sorted(r.Ranges) {
-		if r.Claims.Completeness != verify.Proven {
-			p.item("Completeness of tenant %s: %s", tenant, completeness(r, g))
-		}
-		p.itemIf(g.Withheld+g.Erased > 0, "The withheld or erased details of %s of tenant %s%s.", usertext.Count(g.Withheld+g.Erased, "event", "events"), tenant, unlessDisclosed(r))
-		p.itemIf(g.LaterEvents > 0, "Anything about the %s that tenant %s is known to have after these.", usertext.Count(g.LaterEvents, "event", "events"), tenant)
+	for tenant, g := range byTenant(r.Ranges) {
+		p.unprovenOfRange(r, tenant, g)
 	}
-	if s := r.Package; s != nil {
-		p.itemIf(s.Interim && r.Period == "", Interim)
-		p.item("That the documents' counts and judgements are right: the operator made them. `deedlog report --evidence` makes your own.")
+	if r.Package != nil {
+		if r.Package.Interim && r.Period == "" {
+			p.item(Interim)
+		}
+		p.item("That the documents' counts and judgements are right: the operator made them. " +
+			"`deedlog report --evidence` makes your own.")
 	}
 	p.neverProven(r)
+}
+
+func (p *page) unprovenOfRange(r *verify.Report, tenant string, g verify.Range) {
+	if r.Claims.Completeness != verify.Proven {
+		p.item("Completeness of tenant %s: %s", tenant, whyNotComplete(r, g))
+	}
+	if absent := g.Withheld + g.Erased; absent > 0 {
+		p.item("The withheld or erased details of %s of tenant %s%s.", events(absent), tenant, unlessDisclosed(r))
+	}
+	if g.LaterEvents > 0 {
+		p.item("Anything about the %s that tenant %s is known to have after these.", events(g.LaterEvents), tenant)
+	}
 }
 
 func (p *page) provenComplete(r *verify.Report) {
@@ -91,42 +116,37 @@ func (p *page) provenComplete(r *verify.Report) {
 	if r.Period != "" {
 		period = " for the period"
 	}
-	var held []string
-	for tenant, g := range sorted(r.Ranges) {
+	var byCheckpoint []string
+	for tenant, g := range byTenant(r.Ranges) {
 		if g.CompleteBy == verify.ByWitnesses {
 			p.item(claim, tenant, "had shown the witnesses"+period+" on "+witnessed(g.Witnessed.NewestAt, g))
 		} else {
-			held = append(held, tenant)
+			byCheckpoint = append(byCheckpoint, tenant)
 		}
 	}
-	p.itemIf(held != nil, claim, strings.Join(held, " and tenant "), "held"+period+" when you received your checkpoint")
-}
-
-// nextOnClosing asks for what the verifier cannot know: a false date stops being ahead once it has passed.
-func (p *page) nextOnClosing(r *verify.Report) {
-	for tenant, g := range sorted(r.Ranges) {
-		if e := g.ClosingEvent; e != nil && g.Complete && g.CompleteBy == verify.ByCheckpoint {
-			p.item("See that you did not receive your checkpoint of tenant %s before %s UTC, the date of the event "+
-				"that closes the period. With --as-of and that day, the verifier checks this.", tenant, minute(e.OccurredAt))
-		}
+	if len(byCheckpoint) > 0 {
+		p.item(claim, strings.Join(byCheckpoint, " and tenant "), "held"+period+" when you received your checkpoint")
 	}
 }
 
-func completeness(r *verify.Report, g verify.Range) string {
+func whyNotComplete(r *verify.Report, g verify.Range) string {
 	const risk = "whoever holds the ledger's keys could have left out or rewritten"
+	const onlyUpTo = "your checkpoint confirms events up to %d, but " + risk + " later ones."
+	checkpointEndsInRange := g.HeldToSeq > 0 && g.HeldToSeq < g.ToSeq
 	switch {
 	case g.ClosingEvent != nil && g.ClosingEvent.Ahead:
 		return fmt.Sprintf("event %d, which closes the period, is dated %s UTC, and this check is as of %s UTC. "+
 			"The ledger's clock was ahead, so events of the period may be left out.",
 			g.ClosingEvent.Seq, minute(g.ClosingEvent.OccurredAt), minute(r.AsOf))
 	case g.CompleteBy == verify.ByWitnesses:
-		return fmt.Sprintf("the witnesses had seen these events, up to %d, by %s, and say nothing about any that are not here.", g.CompleteToSeq, witnessed(g.Witnessed.At, g))
+		return fmt.Sprintf("the witnesses had seen these events, up to %d, by %s, and say nothing about any that are not here.",
+			g.CompleteToSeq, witnessed(g.Witnessed.At, g))
 	case g.CompleteToSeq == g.ToSeq:
 		return fmt.Sprintf("your checkpoint confirms these events, up to %d, and says nothing about any that are not here.", g.ToSeq)
 	case g.CompleteToSeq > 0:
-		return fmt.Sprintf("your checkpoint confirms events up to %d, but %s later ones.", g.CompleteToSeq, risk)
-	case g.HeldToSeq > 0 && g.HeldToSeq < g.ToSeq && r.Period != "":
-		return fmt.Sprintf("your checkpoint confirms events up to %d, but %s later ones.", g.HeldToSeq, risk)
+		return fmt.Sprintf(onlyUpTo, g.CompleteToSeq)
+	case checkpointEndsInRange && r.Period != "":
+		return fmt.Sprintf(onlyUpTo, g.HeldToSeq)
 	case g.StartsMidChain && r.Period == "" && r.Package == nil:
 		return "this is only a part of the ledger. To check that it holds a whole period, add --period and a checkpoint that you kept."
 	}

@@ -46,5 +46,7 @@ func unlessDisclosed(r *verify.Report) string {
 }
 
 func (p *page) provenContent(r *verify.Report) {
-	p.itemIf(len(r.Disclosed) > 0, "Content: what is disclosed above is, byte for byte, what those steps committed to when they were recorded.")
+	if len(r.Disclosed) > 0 {
+		p.item("Content: what is disclosed above is, byte for byte, what those steps committed to when they were recorded.")
+	}
 }

@@ -14,10 +14,11 @@ import (
 // which escape whatever the evidence may have put into it.
 type page struct {
 	strings.Builder
-	title string // printed before the next item, so that no section is empty
+	nextTitle string // printed before the next item, so that no section is empty
 
-	first    string
-	sections []Section
+	// These hold the same text without its layout.
+	headlineText string
+	sections     []Section
 }
 
 // Two titles and an item, which the HTML report shares.
@@ -33,43 +34,43 @@ type Section struct {
 	Items [][]string
 }
 
-func (p *page) write(first, rest, text string, args ...any) (line string) {
+// write wraps a text, with one indent for its first line and another for the rest. It returns it as one line.
+func (p *page) write(firstIndent, indent, text string, args ...any) (line string) {
 	const width = 96
 	line = usertext.Printable(fmt.Sprintf(text, args...))
-	wrapped := wordwrap.WrapString(line, uint(width-len(rest)))
-	p.WriteString(first + strings.ReplaceAll(wrapped, "\n", "\n"+rest) + "\n")
+	wrapped := wordwrap.WrapString(line, uint(width-len(indent)))
+	p.WriteString(firstIndent + strings.ReplaceAll(wrapped, "\n", "\n"+indent) + "\n")
 	return line
 }
 
-func (p *page) headline(text string, args ...any) { p.first = p.write("", "", text, args...) }
+func (p *page) headline(text string, args ...any) { p.headlineText = p.write("", "", text, args...) }
 
-func (p *page) section(title string) { p.title = title }
+func (p *page) section(title string) { p.nextTitle = title }
 
 func (p *page) item(text string, args ...any) {
-	if p.title != "" {
-		p.WriteString("\n" + p.title + "\n")
-		p.title, p.sections = "", append(p.sections, Section{Title: p.title})
+	if p.nextTitle != "" {
+		p.WriteString("\n" + p.nextTitle + "\n")
+		p.sections = append(p.sections, Section{Title: p.nextTitle})
+		p.nextTitle = ""
 	}
-	s := &p.sections[len(p.sections)-1]
-	s.Items = append(s.Items, []string{p.write("  - ", "    ", text, args...)})
-}
-
-func (p *page) itemIf(applies bool, text string, args ...any) {
-	if applies {
-		p.item(text, args...)
-	}
+	line := p.write("  - ", "    ", text, args...)
+	section := &p.sections[len(p.sections)-1]
+	section.Items = append(section.Items, []string{line})
 }
 
 // more continues an item on a new line.
 func (p *page) more(text string, args ...any) {
+	line := p.write("    ", "    ", text, args...)
 	items := p.sections[len(p.sections)-1].Items
-	items[len(items)-1] = append(items[len(items)-1], p.write("    ", "    ", text, args...))
+	last := len(items) - 1
+	items[last] = append(items[last], line)
 }
 
 // quote shows text of the evidence line by line, behind a bar that sets it apart
 // from the report's own words.
 func (p *page) quote(text []byte) {
 	for line := range bytes.Lines(text) {
-		p.WriteString("    | " + usertext.Printable(string(bytes.TrimSuffix(line, []byte("\n")))) + "\n")
+		line = bytes.TrimSuffix(line, []byte("\n"))
+		p.WriteString("    | " + usertext.Printable(string(line)) + "\n")
 	}
 }

@@ -57,21 +57,28 @@ var meanings = map[string]string{
 	sequence.DisclosureUnmatched:    "A disclosed step is outside this evidence, so it could not be checked.",
 }
 
-const newTrustFile = "Ask the operator for the current trust file (`deedlog trust`), confirm its fingerprint with them, and check again."
+const newTrustFile = "Ask the operator for the current trust file (`deedlog trust`), " +
+	"confirm its fingerprint with them, and check again."
 
-// remedies says what to do about the reasons that have an innocent explanation.
-var remedies = map[string]string{
-	sequence.NoEvents:               "Give the folder or zip file that `deedlog export` wrote. If this holds a capsule or a proof, give that file itself.",
-	sequence.OriginMismatch:         "Check that the evidence, the trust file and your checkpoints are all of one ledger, and that no folder was renamed.",
-	sequence.TailTruncated:          "If your checkpoint is newer than this export, ask for a new export, or for that proof to give with --proof. Otherwise ask why it stops early.",
+// advice says what to do about the reasons that have an innocent explanation.
+var advice = map[string]string{
+	sequence.NoEvents: "Give the folder or zip file that `deedlog export` wrote. " +
+		"If this holds a capsule or a proof, give that file itself.",
+	sequence.OriginMismatch: "Check that the evidence, the trust file and your checkpoints are all of one ledger, " +
+		"and that no folder was renamed.",
+	sequence.TailTruncated: "If your checkpoint is newer than this export, ask for a new export, " +
+		"or for that proof to give with --proof. Otherwise ask why it stops early.",
 	sequence.CheckpointUnverifiable: newTrustFile,
 	sequence.KeyNotPinned:           newTrustFile,
 	sequence.KeyRevoked:             newCheckpoint + " If the ledger does not have this history, there is no such proof.",
-	sequence.RequirementUnmet: "If that key or witness has been replaced or retired, get the current trust file. If the evidence is older than it, ask the operator " +
-		"for a new checkpoint (`deedlog checkpoint --witnessed`) and a proof that joins the two (`deedlog prove`), and give them with --checkpoint and --proof. Otherwise ask why the signature is gone.",
-	sequence.CheckpointUnjoined: "Ask the operator for the proof that is named above, and give it with --proof; or send them your checkpoint, " +
-		"and ask for evidence made with `--checkpoint` and that file.",
-	sequence.PeriodIncomplete:    "Ask the operator for an export made with `--period`, once the period has ended.",
-	sequence.PackageFileUnlisted: "If you put those files there, move them out, or check the zip file as it came. Otherwise do not rely on them.",
+	sequence.RequirementUnmet: "If that key or witness has been replaced or retired, get the current trust file. " +
+		"If the evidence is older than it, ask the operator for a new checkpoint (`deedlog checkpoint --witnessed`) " +
+		"and a proof that joins the two (`deedlog prove`), and give them with --checkpoint and --proof. " +
+		"Otherwise ask why the signature is gone.",
+	sequence.CheckpointUnjoined: "Ask the operator for the proof that is named above, and give it with --proof; " +
+		"or send them your checkpoint, and ask for evidence made with `--checkpoint` and that file.",
+	sequence.PeriodIncomplete: "Ask the operator for an export made with `--period`, once the period has ended.",
+	sequence.PackageFileUnlisted: "If you put those files there, move them out, or check the zip file as it came. " +
+		"Otherwise do not rely on them.",
 	sequence.DisclosureUnmatched: "Ask the operator for the capsule of that run, or an export that holds it.",
 }
