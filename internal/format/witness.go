@@ -121,6 +121,6 @@ func (n *Note) verifyCosignature(verifier note.Verifier, line note.Signature) (a
 		return time.Time{}, false
 	}
 	const year10000 = 253402300800
-	at, _ = cosig.CoSigV1Timestamp(line) // a bad one is before 1970
+	at, _ = cosig.CoSigV1Timestamp(line) // a malformed line gives the Unix time 0
 	return at, at.Unix() > 0 && at.Unix() < year10000
 }

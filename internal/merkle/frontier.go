@@ -57,7 +57,8 @@ func (f Frontier) add(top Hash, level uint) (grown Frontier, completed []Hash) {
 		top = f.suite.Node(f.peaks[kept], top)
 		completed = append(completed, top)
 	}
-	peaks := append(f.peaks[:kept:kept], top) // a copy, since f keeps its own
+	peaks := slices.Clip(f.peaks[:kept]) // so that append copies them, and f keeps its own
+	peaks = append(peaks, top)
 	return Frontier{suite: f.suite, size: f.size + (1 << level), peaks: peaks}, completed
 }
 
