@@ -17,14 +17,15 @@ func (p *Public) NewerEventKeys(later *format.Trust) (bool, error) {
 	}
 	for i := range min(len(later.EventKeys), len(p.Trust.EventKeys)) {
 		if later.EventKeys[i].Key != p.Trust.EventKeys[i].Key {
-			return false, errors.New("the trust file has other event keys than this ledger has had; give the newest that it printed before the loss")
+			return false, errors.New("the trust file has other event keys than this ledger has had; " +
+				"give the newest that it printed before the loss")
 		}
 	}
 	return len(later.EventKeys) > len(p.Trust.EventKeys), nil
 }
 
-// AdoptEventKeys lists the event keys that came after the current one. last starts with the
-// current one, which it ends.
+// AdoptEventKeys lists the event keys that came after the current one. The first of last is the
+// current key, with the seqs at which it ended.
 func (p *Public) AdoptEventKeys(last []format.EventKey) {
 	p.Trust.EventKeys = append(p.Trust.EventKeys[:len(p.Trust.EventKeys)-1], last...)
 	p.Next = format.PublicKey{}

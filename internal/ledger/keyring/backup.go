@@ -22,33 +22,52 @@ func (k Keyring) CopyTo(ctx context.Context, to Keyring, private bool) error {
 	}
 	defer unlock()
 	for _, folder := range []string{"", "marks"} {
-		entries, err := os.ReadDir(k.path(folder))
-		if errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
-		if err := errors.Join(err, durable.MkdirAll(to.path(folder))); err != nil {
+		if err := k.copyFolder(to, folder, private); err != nil {
 			return err
-		}
-		for _, entry := range entries {
-			name := entry.Name()
-			public, passing := filepath.Ext(name) == ".json", strings.HasPrefix(name, ".") || filepath.Ext(name) == ".lock"
-			if info, err := os.Stat(k.path(folder, name)); passing || name == postgresFile || !public && !private || err == nil && info.IsDir() {
-				continue
-			}
-			text, err := os.ReadFile(k.path(folder, name))
-			if err == nil {
-				err = durable.WriteFile(to.path(folder, name), text)
-			}
-			if err != nil {
-				return err
-			}
 		}
 	}
 	return to.markFromBackup()
 }
 
+func (k Keyring) copyFolder(to Keyring, folder string, private bool) error {
+	entries, err := os.ReadDir(k.path(folder))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := durable.MkdirAll(to.path(folder)); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		if !belongsInBackup(name, private) {
+			continue
+		}
+		if info, err := os.Stat(k.path(folder, name)); err == nil && info.IsDir() {
+			continue
+		}
+		text, err := os.ReadFile(k.path(folder, name))
+		if err != nil {
+			return err
+		}
+		if err := durable.WriteFile(to.path(folder, name), text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func belongsInBackup(name string, private bool) bool {
+	isTemporary := strings.HasPrefix(name, ".") || filepath.Ext(name) == ".lock"
+	if isTemporary || name == postgresFile {
+		return false
+	}
+	isPublic := filepath.Ext(name) == ".json"
+	return isPublic || private
+}
+
 func (k Keyring) markFromBackup() error {
-	return durable.WriteFile(k.path(backupFile), []byte("These keys do not know what the ledger signed after this backup. Run `deedlog recover`.\n"))
+	const text = "These keys do not know what the ledger signed after this backup. Run `deedlog recover`.\n"
+	return durable.WriteFile(k.path(backupFile), []byte(text))
 }
 
 // FromBackup reports whether the marks may be older than what the ledger has signed.
@@ -59,8 +78,5 @@ func (k Keyring) FromBackup() bool {
 
 // Recovered makes [Keyring.FromBackup] false.
 func (k Keyring) Recovered() error {
-	if err := os.Remove(k.path(backupFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return durable.SyncDir(k.path())
+	return k.removeFile(k.path(backupFile))
 }

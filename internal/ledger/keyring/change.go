@@ -28,7 +28,9 @@ func (p *Public) listed(role Role) (keys []format.PublicKey) {
 // allInUse is listed without the retired keys and those off the host. It has at most
 // one key of each algorithm, which keeps a seal or a checkpoint well within an event's limit.
 func (p *Public) allInUse(role Role) []format.PublicKey {
-	return slices.DeleteFunc(p.listed(role), func(k format.PublicKey) bool { return slices.Contains(p.Retired, k) || p.URI(k) != "" })
+	return slices.DeleteFunc(p.listed(role), func(k format.PublicKey) bool {
+		return slices.Contains(p.Retired, k) || p.URI(k) != ""
+	})
 }
 
 // inUse returns the key in use with this role and algorithm, or the zero key.
@@ -54,7 +56,8 @@ func CheckChange(role, algorithm string) error {
 	case IsOffHost(algorithm) && Role(role) == Seal:
 		return errors.New("only a checkpoint key can be off the host: a seal is signed while writers wait")
 	case !IsOffHost(algorithm) && !slices.Contains(format.Algorithms, algorithm):
-		return fmt.Errorf("%.40q is not a key algorithm: use one of %s, or the URI of a key in a KMS", algorithm, strings.Join(format.Algorithms, ", "))
+		return fmt.Errorf("%.40q is not a key algorithm: use one of %s, or the URI of a key in a KMS",
+			algorithm, strings.Join(format.Algorithms, ", "))
 	}
 	return nil
 }
@@ -81,11 +84,13 @@ func (k Keyring) Change(role Role, algorithm string, change Change) (format.Publ
 		return key, remedy.ReplaceKey.For(err, role, algorithm)
 	case !change.AddNew && role == Checkpoint && algorithm == format.Ed25519:
 		return key, errors.New("the ed25519 checkpoint key signs the line that stock tools read, so it can be replaced and not retired")
-	case change.RetireOld:
+	}
+	if change.RetireOld {
 		p.Retired = append(p.Retired, key)
 	}
 	if change.AddNew {
-		if key, err = k.generate(role, algorithm); err != nil {
+		key, err = k.generate(role, algorithm)
+		if err != nil {
 			return key, err
 		}
 		if role == Seal {

@@ -91,9 +91,15 @@ func (k Keyring) Create(ledger string) (*Public, error) {
 			return nil, err
 		}
 	}
-	event, eventErr := k.generate(Event, format.Ed25519)
-	checkpoint, checkpointErr := k.generate(Checkpoint, format.Ed25519)
-	if err := errors.Join(eventErr, checkpointErr, k.newSecret()); err != nil {
+	event, err := k.generate(Event, format.Ed25519)
+	if err != nil {
+		return nil, err
+	}
+	checkpoint, err := k.generate(Checkpoint, format.Ed25519)
+	if err != nil {
+		return nil, err
+	}
+	if err := k.newSecret(); err != nil {
 		return nil, err
 	}
 	p := &Public{Format: keyringFormat, Trust: format.Trust{
@@ -117,17 +123,33 @@ func (k Keyring) Read() (*Public, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := new(Public)
-	if err = format.Decode(text, p); err == nil {
-		err = p.Trust.Check()
-	}
-	if err == nil && (p.Format != keyringFormat || p.LogKey().IsZero()) {
-		err = errors.New("it is not a " + keyringFormat)
-	}
+	p, err := parsePublic(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged, or was written by a newer deedlog: %w", name, err)
 	}
 	return p, nil
+}
+
+func parsePublic(text []byte) (*Public, error) {
+	p := new(Public)
+	if err := format.Decode(text, p); err != nil {
+		return nil, err
+	}
+	if err := p.Trust.Check(); err != nil {
+		return nil, err
+	}
+	if p.Format != keyringFormat || p.LogKey().IsZero() {
+		return nil, errors.New("it is not a " + keyringFormat)
+	}
+	return p, nil
+}
+
+// removeFile durably removes a file of the folder, which may be gone already.
+func (k Keyring) removeFile(path string) error {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return durable.SyncDir(k.path())
 }
 
 func (k Keyring) write(p *Public) error {
@@ -146,8 +168,11 @@ func (k Keyring) Update(ctx context.Context, change func(*Public) error) (change
 		return false, err
 	}
 	before := format.Encode(p)
-	if err := change(p); err != nil || bytes.Equal(before, format.Encode(p)) {
+	if err := change(p); err != nil {
 		return false, err
+	}
+	if bytes.Equal(before, format.Encode(p)) {
+		return false, nil
 	}
 	if err := p.Trust.Check(); err != nil {
 		return false, err
@@ -158,7 +183,9 @@ func (k Keyring) Update(ctx context.Context, change func(*Public) error) (change
 // Secret returns the key of the database's HMACs.
 func (k Keyring) Secret() ([]byte, error) {
 	secret, err := os.ReadFile(k.path("secret"))
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(secret) != secretSize {
+	gone := errors.Is(err, fs.ErrNotExist)
+	damaged := err == nil && len(secret) != secretSize
+	if gone || damaged {
 		err := fmt.Errorf("%s is gone or damaged; restore it from any backup, since it never changes\n"+
 			"If no copy is left, write %d random bytes to it, rebuild the indexes, and make new tokens", k.path("secret"), secretSize)
 		return nil, remedy.ReindexWithNewSecret.For(err)

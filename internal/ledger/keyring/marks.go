@@ -62,18 +62,27 @@ func (k Keyring) Mark(tenant string) (Mark, error) {
 	text, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Mark{Tree: merkle.SHA256.Empty()}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Mark{}, err
 	}
-	var file markFile
-	var tree merkle.Frontier
-	if err = format.Decode(text, &file); err == nil {
-		tree, err = merkle.SHA256.Frontier(file.Size, file.Frontier)
-	}
+	mark, err := parseMark(text)
 	if err != nil {
 		return Mark{}, fmt.Errorf("%s is damaged (%w); restore it from a backup", name, err)
 	}
-	return Mark{tree, file.Last, file.Claims, file.End}, nil
+	return mark, nil
+}
+
+func parseMark(text []byte) (Mark, error) {
+	var file markFile
+	if err := format.Decode(text, &file); err != nil {
+		return Mark{}, err
+	}
+	tree, err := merkle.SHA256.Frontier(file.Size, file.Frontier)
+	if err != nil {
+		return Mark{}, err
+	}
+	return Mark{Tree: tree, Last: file.Last, Claims: file.Claims, End: file.End}, nil
 }
 
 // MarkedTenants returns, sorted, the tenants that have a mark or a head.
@@ -133,7 +142,9 @@ func (k Keyring) ChangeMark(ctx context.Context, tenant string, change func(*Mar
 		return err
 	}
 	before := mark
-	if change(&mark); mark.Tree.Equal(before.Tree) && slices.Equal(mark.Claims, before.Claims) && mark.End == before.End {
+	change(&mark)
+	unchanged := mark.Tree.Equal(before.Tree) && slices.Equal(mark.Claims, before.Claims) && mark.End == before.End
+	if unchanged {
 		return nil
 	}
 	return k.SetMark(tenant, mark)

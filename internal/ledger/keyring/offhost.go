@@ -41,10 +41,11 @@ func (p *Public) AddOffHost(key cloud.Key, replace bool) error {
 	case replace && len(others) != 1:
 		err := errkind.Conflict.Errorf("the ledger uses %d other keys off the host, so none is the one to replace", len(others))
 		return remedy.AddAndRetireKey.For(err)
-	case replace:
-		p.Retired = append(p.Retired, others[0].Public)
-	case len(others) >= maxOffHost:
+	case !replace && len(others) >= maxOffHost:
 		return fmt.Errorf("the ledger already uses %d keys off the host, which is the limit; retire one", maxOffHost)
+	}
+	if replace {
+		p.Retired = append(p.Retired, others[0].Public)
 	}
 	if !listed {
 		p.Trust.CheckpointKeys = append(p.Trust.CheckpointKeys, format.CheckpointKey{Key: key.Public})
@@ -67,11 +68,12 @@ func (p *Public) RetireOffHost(name string) (format.PublicKey, error) {
 	return format.PublicKey{}, remedy.ListKeys.For(errkind.NotFound.Errorf("the ledger uses no such key off the host"))
 }
 
-// require marks the checkpoint keys in use that outlast a theft of this folder, or a
+// require marks as required the checkpoint keys in use that outlast a theft of this folder, or a
 // break of Ed25519. Once a key is revoked, it marks the retired ones too.
 func (p *Public) require() {
 	for i, c := range p.Trust.CheckpointKeys {
-		p.Trust.CheckpointKeys[i].Required = (c.Key.PostQuantum() || p.URI(c.Key) != "") && !slices.Contains(p.Retired, c.Key)
+		outlasts := c.Key.PostQuantum() || p.URI(c.Key) != ""
+		p.Trust.CheckpointKeys[i].Required = outlasts && !slices.Contains(p.Retired, c.Key)
 		p.Trust.CheckpointKeys[i].Retired = false // a key off the host can be added again
 	}
 	p.Trust.MarkKeys(p.Retired, nil)

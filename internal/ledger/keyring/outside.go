@@ -40,14 +40,18 @@ func (p *Public) PinWitness(key format.WitnessKey, url string) {
 	if p.WitnessURLs == nil {
 		p.WitnessURLs = map[string]string{}
 	}
-	t, before := &p.Trust, len(p.Trust.Witnesses)
+	t := &p.Trust
+	before := len(t.Witnesses)
 	p.WitnessURLs[key.String()] = url
-	t.Witnesses = insert(t.Witnesses, format.Witness{Key: key}, func(a, b format.Witness) int { return cmp.Compare(a.Key.String(), b.Key.String()) })
+	t.Witnesses = insert(t.Witnesses, format.Witness{Key: key}, func(a, b format.Witness) int {
+		return cmp.Compare(a.Key.String(), b.Key.String())
+	})
 	if len(t.Witnesses) > before {
 		t.WitnessQuorum = max(t.WitnessQuorum, len(t.Witnesses)/2+1)
 	}
 }
 
+// insert adds v to a sorted list that does not have it yet.
 func insert[T any](list []T, v T, compare func(a, b T) int) []T {
 	if i, found := slices.BinarySearchFunc(list, v, compare); !found {
 		return slices.Insert(list, i, v)

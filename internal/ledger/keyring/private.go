@@ -69,31 +69,31 @@ func (k Keyring) load(role Role, public format.PublicKey) (format.Signer, error)
 }
 
 func (k Keyring) remove(role Role, public format.PublicKey) error {
-	if err := os.Remove(k.keyFile(role, public)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return durable.SyncDir(k.path())
+	return k.removeFile(k.keyFile(role, public))
 }
 
-// settled has each folder and key that [Keyring.settle] has seen to.
-var settled sync.Map
+// syncedKeys has each folder and key that [Keyring.syncNewestKey] has made durable.
+var syncedKeys sync.Map
 
-// settle makes sure that a power cut cannot take a role's newest key out of keyring.json.
+// syncNewestKey makes sure that a power cut cannot take a role's newest key out of keyring.json.
 // The process that added it may have been killed between the rename and the sync.
-func (k Keyring) settle(p *Public, role Role) error {
+func (k Keyring) syncNewestKey(p *Public, role Role) error {
 	keys := p.listed(role)
-	if len(keys) == 0 || role == Checkpoint && len(keys) == 1 {
+	onlyTheFirst := role == Checkpoint && len(keys) == 1 // which was made with the folder
+	if len(keys) == 0 || onlyTheFirst {
 		return nil
 	}
 	newest := [2]any{k, keys[len(keys)-1]}
-	if _, done := settled.Load(newest); done {
+	if _, done := syncedKeys.Load(newest); done {
 		return nil
 	}
+	err := durable.SyncDir(k.path())
 	// A file system that is read-only, as a backup may be, can refuse to sync.
-	if err := durable.SyncDir(k.path()); err != nil && !errors.Is(err, syscall.EROFS) && !errors.Is(err, syscall.EINVAL) {
+	readOnly := errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EINVAL)
+	if err != nil && !readOnly {
 		return err
 	}
-	settled.Store(newest, true)
+	syncedKeys.Store(newest, true)
 	return nil
 }
 
@@ -124,7 +124,7 @@ func (k Keyring) SignersOf(role Role) ([]format.Signer, *Public, error) {
 			signers[i], err = k.load(role, keys[i])
 		}
 		if err == nil {
-			return signers, p, k.settle(p, role)
+			return signers, p, k.syncNewestKey(p, role)
 		}
 		// Another process may have replaced a key after the list was read.
 		if slices.Equal(keys, tried) {

@@ -2,7 +2,6 @@ package keyring
 
 import (
 	"crypto/rand"
-	"errors"
 	"os"
 	"slices"
 
@@ -33,7 +32,13 @@ func (k Keyring) Rebuild(trust *format.Trust, postgres bool) error {
 		return err
 	}
 	defer os.RemoveAll(partial.path())
-	if err := errors.Join(partial.write(p), partial.newSecret(), partial.markFromBackup()); err != nil {
+	if err := partial.write(p); err != nil {
+		return err
+	}
+	if err := partial.newSecret(); err != nil {
+		return err
+	}
+	if err := partial.markFromBackup(); err != nil {
 		return err
 	}
 	if postgres {

@@ -18,7 +18,8 @@ func (k Keyring) BeginRotation() (*Public, error) {
 		// The process that began it may have ended before its own sync.
 		return p, durable.SyncDir(k.path())
 	}
-	if p.Next, err = k.generate(Event, format.Ed25519); err != nil {
+	p.Next, err = k.generate(Event, format.Ed25519)
+	if err != nil {
 		return nil, err
 	}
 	return p, k.write(p)
@@ -42,6 +43,7 @@ func (k Keyring) FinishRotation(p *Public, lastSeq map[string]uint64) error {
 		return err
 	}
 	done := *p
-	done.Trust, done.Next = p.Rotated(lastSeq), format.PublicKey{}
+	done.Trust = p.Rotated(lastSeq)
+	done.Next = format.PublicKey{}
 	return k.write(&done)
 }

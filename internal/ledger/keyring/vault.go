@@ -20,7 +20,8 @@ func (k Keyring) Vault() (vault.Recipients, error) {
 	text, err := os.ReadFile(k.path(vaultFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	recipients, err := vault.ParseRecipients(text)
@@ -35,8 +36,5 @@ func (k Keyring) SetVault(recipients vault.Recipients) error {
 	if len(recipients) > 0 {
 		return durable.WriteFile(k.path(vaultFile), []byte(strings.Join(recipients.Strings(), "\n")+"\n"))
 	}
-	if err := os.Remove(k.path(vaultFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return durable.SyncDir(k.path())
+	return k.removeFile(k.path(vaultFile))
 }

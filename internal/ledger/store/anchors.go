@@ -33,9 +33,14 @@ func (s *Store) NewestAnchor(ctx context.Context, tenant, kind string) (*Row, er
 func (s *Store) Anchors(ctx context.Context, tenant, kind string, seq uint64) iter.Seq2[*Row, error] {
 	return func(yield func(*Row, error) bool) {
 		// One at a time, since the first nearly always serves.
-		for after := seq; ; {
+		after := seq
+		for {
 			r, err := s.find(ctx, tenant, anchorsAfter+` LIMIT 1`, kind, after)
-			if err == nil && r == nil || !yield(r, err) || err != nil {
+			if err != nil {
+				yield(r, err)
+				return
+			}
+			if r == nil || !yield(r, nil) {
 				return
 			}
 			after = r.Seq
@@ -48,7 +53,7 @@ func (s *Store) FirstActivity(ctx context.Context, tenant string, seq uint64) (*
 	return s.find(ctx, tenant, activityAfter+` LIMIT 1`, seq)
 }
 
-// LastActivity returns the newest such event of all, or nil.
+// LastActivity returns the newest event that is no checkpoint and no anchor, or nil.
 func (s *Store) LastActivity(ctx context.Context, tenant string) (*Row, error) {
 	return s.find(ctx, tenant, activityAfter+newest, 0)
 }

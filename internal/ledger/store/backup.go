@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -33,10 +32,11 @@ func (s *Store) BackUp(ctx context.Context, path string) (left []string, err err
 	} else {
 		left, err = s.copyFromPostgres(ctx, to)
 	}
-	if err == nil {
-		_, err = to.ExecContext(ctx, `UPDATE deedlog_ledger SET recovering = 2, unscrubbed = 0; PRAGMA journal_mode = WAL`)
+	if err != nil {
+		return left, explainDiskFault(err)
 	}
-	return left, cmp.Or(diskFault(err), err)
+	_, err = to.ExecContext(ctx, `UPDATE deedlog_ledger SET recovering = 2, unscrubbed = 0; PRAGMA journal_mode = WAL`)
+	return left, explainDiskFault(err)
 }
 
 func (s *Store) copyFromPostgres(ctx context.Context, db *sql.DB) (left []string, err error) {
@@ -59,8 +59,10 @@ func (s *Store) copyFromPostgres(ctx context.Context, db *sql.DB) (left []string
 			return nil, err
 		}
 	}
-	all, err := collect(ctx, s, scanOne[string], `SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename <> ? ORDER BY 1`, versionTable)
-	return slices.DeleteFunc(all, func(table string) bool { return slices.Contains(tables, table) }), errors.Join(err, to.Commit())
+	const selectTables = `SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename <> ? ORDER BY 1`
+	all, listErr := collect(ctx, s, scanOne[string], selectTables, versionTable)
+	left = slices.DeleteFunc(all, func(table string) bool { return slices.Contains(tables, table) })
+	return left, errors.Join(listErr, to.Commit())
 }
 
 func copyRows(ctx context.Context, from, to *sql.Tx, table string) error {
@@ -80,9 +82,10 @@ func copyRows(ctx context.Context, from, to *sql.Tx, table string) error {
 	defer insert.Close()
 	return visitRows(rows, func(r row) error {
 		values, err := scanAll(r, len(columns))
-		if err == nil {
-			_, err = insert.ExecContext(ctx, values...)
+		if err != nil {
+			return err
 		}
+		_, err = insert.ExecContext(ctx, values...)
 		return err
 	})
 }

@@ -1,7 +1,7 @@
 package store
 
-// The queries of [Tx.WatchChanges]. Each gives a text that is another after any change to
-// a row or to the schema, and whether that can be relied on.
+// The queries of [Tx.WatchChanges]. Each returns a text that differs after any change to
+// a row or to the schema, and whether that text can be relied on.
 const (
 	sqliteChanges = `SELECT total_changes() || ' ' || schema_version, TRUE FROM pragma_schema_version`
 

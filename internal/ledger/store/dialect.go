@@ -21,12 +21,21 @@ type dialect struct {
 }
 
 var sqliteDialect = &dialect{
-	name: goose.DialectSQLite3, text: "TEXT", reindex: "REINDEX ", spell: func(query string) string { return query },
+	name:       goose.DialectSQLite3,
+	text:       "TEXT",
+	reindex:    "REINDEX ",
+	spell:      func(query string) string { return query },
 	unreadable: unreadableSQLite,
 }
 
-// Text sorts by its bytes, as in SQLite, whatever the server's locale is.
-var postgresDialect = &dialect{name: goose.DialectPostgres, text: `TEXT COLLATE "C"`, replicated: true, reindex: "REINDEX TABLE ", spell: numbered, unreadable: unreadablePostgres}
+var postgresDialect = &dialect{
+	name:       goose.DialectPostgres,
+	text:       `TEXT COLLATE "C"`, // sorts by bytes, as in SQLite, whatever the server's locale is
+	replicated: true,
+	reindex:    "REINDEX TABLE ",
+	spell:      numbered,
+	unreadable: unreadablePostgres,
+}
 
 // schema keeps a migration's lines for this database. Those after "-- only NAME" are
 // for that one, up to the next such line or "-- both".
@@ -34,9 +43,14 @@ func (d *dialect) schema(step string) string {
 	var kept strings.Builder
 	keep := true
 	for line := range strings.Lines(step) {
-		if name, only := strings.CutPrefix(strings.TrimSpace(line), "-- only "); only || name == "-- both" {
-			keep = !only || name == string(d.name)
-		} else if keep {
+		trimmed := strings.TrimSpace(line)
+		name, isOnly := strings.CutPrefix(trimmed, "-- only ")
+		switch {
+		case isOnly:
+			keep = name == string(d.name)
+		case trimmed == "-- both":
+			keep = true
+		case keep:
 			kept.WriteString(strings.ReplaceAll(line, " TEXT", " "+d.text))
 		}
 	}
@@ -48,6 +62,7 @@ var (
 	respelled sync.Map // queries are constants, so there are few
 )
 
+// numbered rewrites a query's parameters as PostgreSQL's $1, $2 and so on.
 func numbered(query string) string {
 	if known, ok := respelled.Load(query); ok {
 		return known.(string)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -36,12 +35,16 @@ func (tx *Tx) HoldsOrErasuresAfter(seq uint64) (found bool, err error) {
 // The tenant is the transaction's own, or a retired one that it has succeeded.
 func (tx *Tx) Erase(tenant string, seqs format.Ranges, reason string) (erasures []uint64, err error) {
 	for listed := range slices.Chunk(seqs, format.MaxErasureRanges) {
-		subject, by := format.Upkeep(format.ActionErasure), tx.head.Seq+1
+		subject := format.Upkeep(format.ActionErasure)
+		erasedBy := tx.head.Seq + 1
 		if tenant != tx.tenant {
-			subject, by = format.UpkeepOf(format.ActionRetiredErasure, tenant), ErasedElsewhere
+			subject = format.UpkeepOf(format.ActionRetiredErasure, tenant)
+			erasedBy = ErasedElsewhere
 		}
-		erasures = append(erasures, tx.Append(Draft{Subject: subject, Meta: format.Encode(format.Erasure{Seqs: listed, Reason: reason})}).Seq)
-		if err := erase(tx.sql, tenant, listed, by); err != nil {
+		meta := format.Encode(format.Erasure{Seqs: listed, Reason: reason})
+		event := tx.Append(Draft{Subject: subject, Meta: meta})
+		erasures = append(erasures, event.Seq)
+		if err := erase(tx.sql, tenant, listed, erasedBy); err != nil {
 			return nil, err
 		}
 	}
@@ -50,10 +53,12 @@ func (tx *Tx) Erase(tenant string, seqs format.Ranges, reason string) (erasures 
 
 func erase(w session, tenant string, seqs format.Ranges, by uint64) error {
 	for _, r := range seqs {
-		err := errors.Join(
-			w.exec(`UPDATE deedlog_events SET meta = NULL, meta_blind = NULL, salts = NULL, step_time = NULL, erased_by = ?
-				WHERE tenant = ? AND seq BETWEEN ? AND ? AND meta IS NOT NULL`, by, tenant, r[0], r[1]),
-			w.exec(`DELETE FROM deedlog_vault WHERE tenant = ? AND seq BETWEEN ? AND ?`, tenant, r[0], r[1]))
+		err := w.exec(`UPDATE deedlog_events SET meta = NULL, meta_blind = NULL, salts = NULL, step_time = NULL, erased_by = ?
+				WHERE tenant = ? AND seq BETWEEN ? AND ? AND meta IS NOT NULL`, by, tenant, r[0], r[1])
+		if err != nil {
+			return err
+		}
+		err = w.exec(`DELETE FROM deedlog_vault WHERE tenant = ? AND seq BETWEEN ? AND ?`, tenant, r[0], r[1])
 		if err != nil {
 			return err
 		}

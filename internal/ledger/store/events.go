@@ -42,7 +42,8 @@ func (r *Row) values() []any {
 	}
 	return []any{
 		r.Tenant, int64(r.Seq), r.OccurredAt, r.Actor, r.ActorKind, r.Action, r.TargetKind, r.TargetID,
-		r.KeptDigest[:], r.PayloadHash[:], r.PrevHash[:], r.Hash[:], r.Sig, joinHashes(r.Nodes), orNull(int64(RunOf(&r.Event))), orNull(r.StepTime),
+		r.KeptDigest[:], r.PayloadHash[:], r.PrevHash[:], r.Hash[:], r.Sig, joinHashes(r.Nodes),
+		orNull(int64(RunOf(&r.Event))), orNull(r.StepTime),
 		meta, blind, r.Salts, orNull(int64(r.ErasedBy)),
 	}
 }
@@ -128,6 +129,7 @@ func (s *Store) Head(ctx context.Context, tenant string) (Head, error) {
 	return readHead(s.rows(ctx), tenant)
 }
 
+// missing reports as damage that a query for the event at seq found no row.
 func missing(err error, seq uint64) error {
 	if errors.Is(err, sql.ErrNoRows) {
 		return errMissing(seq)

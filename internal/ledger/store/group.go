@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -77,28 +76,36 @@ func (s *Store) withdraw(tenant string, r *request) bool {
 
 func (s *Store) drain(tenant string) {
 	for s.pending(tenant) {
-		var group []*request
-		begun := false
-		// The limit ends the wait for a database server that has stopped answering.
-		ctx, cancel := context.WithTimeout(context.Background(), 2*lockTimeout)
-		err := s.transact(ctx, tenant, func(tx *Tx) error {
-			group, begun = s.take(tenant), true
-			if err := tx.readAhead(group); err != nil {
-				return err
-			}
-			for _, r := range group {
-				r.err = tx.attempt(r.op)
-			}
-			return nil
-		})
-		cancel()
-		if !begun {
-			group = s.take(tenant)
+		s.commitGroup(tenant)
+	}
+}
+
+// commitGroup runs in one transaction the requests that wait once the lock is won, and answers them.
+func (s *Store) commitGroup(tenant string) {
+	var group []*request
+	begun := false
+	// The limit ends the wait for a database server that has stopped answering.
+	ctx, cancel := context.WithTimeout(context.Background(), 2*lockTimeout)
+	err := s.transact(ctx, tenant, func(tx *Tx) error {
+		begun = true
+		group = s.take(tenant)
+		if err := tx.readAhead(group); err != nil {
+			return err
 		}
 		for _, r := range group {
-			r.err = cmp.Or(err, r.err)
-			close(r.done)
+			r.err = tx.attempt(r.op)
 		}
+		return nil
+	})
+	cancel()
+	if !begun {
+		group = s.take(tenant) // they all fail with err
+	}
+	for _, r := range group {
+		if err != nil {
+			r.err = err
+		}
+		close(r.done)
 	}
 }
 
@@ -146,12 +153,15 @@ func (s *Store) exclusively(ctx context.Context, f func(session) error) error {
 	}, func() {})
 }
 
-// Confirm returns once all of a tenant that has been read is durable. See [Tx.RequireDurable].
+// Confirm returns once everything that has been read of a tenant is durable. See [Tx.RequireDurable].
 func (s *Store) Confirm(ctx context.Context, tenant string) error {
 	if !s.dialect.replicated {
 		return nil
 	}
-	return s.Write(ctx, tenant, func(tx *Tx) error { tx.RequireDurable(); return nil })
+	return s.Write(ctx, tenant, func(tx *Tx) error {
+		tx.RequireDurable()
+		return nil
+	})
 }
 
 // Rehearse does all that appending an event takes, but the commit.
@@ -159,7 +169,10 @@ func (s *Store) Rehearse(ctx context.Context, tenant string) error {
 	rehearsed := errors.New("rehearsed")
 	err := s.WriteAlone(ctx, tenant, func(tx *Tx) error {
 		tx.Append(Draft{Subject: format.Upkeep(format.ActionHeartbeat), Meta: []byte("{}")})
-		return cmp.Or(tx.flush(), rehearsed)
+		if err := tx.flush(); err != nil {
+			return err
+		}
+		return rehearsed // any error rolls back
 	})
 	if errors.Is(err, rehearsed) {
 		return nil

@@ -42,7 +42,8 @@ func (m Memory) known(tenant string) (h Head, err error) {
 	return h, err
 }
 
-// remember passes over the events that only attest. No export ends with one, so a replay could not bring it back.
+// remember tells the host of the newest committed event. It passes over events that only attest,
+// since no export ends with one, and so a replay could not bring it back.
 func (m Memory) remember(tenant string, committed []*staged) {
 	if m.Remember == nil {
 		return

@@ -55,7 +55,8 @@ func (s *Store) MoveTo(ctx context.Context, url string, progress func(done, tota
 }
 
 func (s *Store) tables(ctx context.Context) (own, others []string, err error) {
-	names, err := collect(ctx, s, scanOne[string], `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name <> ? ORDER BY name`, versionTable)
+	const query = `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name <> ? ORDER BY name`
+	names, err := collect(ctx, s, scanOne[string], query, versionTable)
 	for _, name := range names {
 		if strings.HasPrefix(name, "deedlog_") {
 			own = append(own, name)
@@ -70,17 +71,19 @@ func (s *Store) copyTables(ctx context.Context, tables []string, to *pgSession, 
 	var done, total int64
 	for _, table := range tables {
 		n, err := scanOne[int64](s.rows(ctx)(`SELECT count(*) FROM ` + table))
-		if total += 2 * n; err != nil {
+		if err != nil {
 			return err
+		}
+		total += 2 * n // each row is copied, and then read back
+	}
+	tick := func() {
+		done++
+		if progress != nil && done%1024 == 0 {
+			progress(done, total)
 		}
 	}
 	for _, table := range tables {
-		err := s.copyTable(ctx, table, to, func() {
-			if done++; progress != nil && done%1024 == 0 {
-				progress(done, total)
-			}
-		})
-		if err != nil {
+		if err := s.copyTable(ctx, table, to, tick); err != nil {
 			return fmt.Errorf("the table %s could not be copied: %w", table, err)
 		}
 	}
@@ -99,26 +102,34 @@ func (s *Store) copyTable(ctx context.Context, table string, to *pgSession, tick
 	err = to.insert(table, columns, func(yield func([]any) bool) {
 		readErr = s.each(ctx, func(r row) error {
 			values, err := sent.add(r, len(columns))
-			if tick(); err == nil && !yield(values) {
-				err = errors.New("the copy was given up")
+			tick()
+			if err != nil {
+				return err
 			}
-			return err
+			if !yield(values) {
+				return errors.New("the copy was given up")
+			}
+			return nil
 		}, query)
 	})
-	if err == nil {
-		err = readErr
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = to.each(func(r row) error {
-			_, err := stored.add(r, len(columns))
-			tick()
-			return err
-		}, query)
+	if readErr != nil {
+		return readErr
 	}
-	if err == nil && sent != stored {
-		err = remedy.Check.For(errors.New("PostgreSQL does not return what it was given"))
+	err = to.each(func(r row) error {
+		_, err := stored.add(r, len(columns))
+		tick()
+		return err
+	}, query)
+	if err != nil {
+		return err
 	}
-	return err
+	if sent != stored {
+		return remedy.Check.For(errors.New("PostgreSQL does not return what it was given"))
+	}
+	return nil
 }
 
 // A rowSum is a checksum of rows in any order.
@@ -160,14 +171,27 @@ func (s *Store) hasMovedTo(ctx context.Context, url string) bool {
 		return false
 	}
 	defer other.Close()
-	name, nameErr := s.Name(ctx)
-	otherName, otherErr := other.Name(ctx)
-	tenants, err := s.Tenants(ctx)
-	same := errors.Join(nameErr, otherErr, err) == nil && name == otherName
-	for _, tenant := range tenants {
-		head, headErr := s.Head(ctx, tenant)
-		e, err := other.Event(ctx, tenant, head.Seq)
-		same = same && headErr == nil && err == nil && e.Hash == head.Hash
+	name, err := s.Name(ctx)
+	if err != nil {
+		return false
 	}
-	return same
+	otherName, err := other.Name(ctx)
+	if err != nil || otherName != name {
+		return false
+	}
+	tenants, err := s.Tenants(ctx)
+	if err != nil {
+		return false
+	}
+	for _, tenant := range tenants {
+		head, err := s.Head(ctx, tenant)
+		if err != nil {
+			return false
+		}
+		e, err := other.Event(ctx, tenant, head.Seq)
+		if err != nil || e.Hash != head.Hash {
+			return false
+		}
+	}
+	return true
 }

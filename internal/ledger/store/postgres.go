@@ -43,7 +43,8 @@ func parsePostgres(url string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil {
 		// The parser cannot always tell which part of a bad URL is its password.
-		return nil, errors.New("the database's URL cannot be used; check its form, its options and the files that it names, and percent-encode the password")
+		return nil, errors.New("the database's URL cannot be used; " +
+			"check its form, its options and the files that it names, and percent-encode the password")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 5*time.Second)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "deedlog")
@@ -81,7 +82,7 @@ func OpenPostgres(ctx context.Context, url string, config Config) (*Store, error
 	}
 	p.replaced = config.Memory.Replaced
 	s := &Store{config: config, backend: p, dialect: postgresDialect, reader: p.reader, guest: readOnlyPool(server)}
-	if _, err := s.opened(ctx); err != nil {
+	if err := s.finishOpening(ctx); err != nil {
 		return nil, err
 	}
 	if err := p.recheck(ctx); err != nil {
@@ -113,19 +114,25 @@ func fillPostgres(ctx context.Context, url string, fill func(*pgSession) error) 
 	var encoding string
 	if err := p.writers.QueryRowContext(ctx, `SHOW server_encoding`).Scan(&encoding); err != nil {
 		return err
-	} else if encoding != "UTF8" {
+	}
+	if encoding != "UTF8" {
 		return fmt.Errorf("the database has the encoding %s; create one with ENCODING 'UTF8'", encoding)
 	}
-	// Looked at first, so that a ledger which is refused is not upgraded.
-	if name, err := scanOne[string](p.writers.QueryRowContext(ctx, `SELECT name FROM deedlog_ledger`)); err == nil {
+	// This comes before the upgrade, so that a ledger which is refused stays as it is.
+	name, err := scanOne[string](p.writers.QueryRowContext(ctx, `SELECT name FROM deedlog_ledger`))
+	if err == nil {
 		return fmt.Errorf("%w, %s", ErrOccupied, name)
 	}
 	if err := p.upgrade(ctx, migrations()); err != nil {
 		return err
 	}
 	return p.transact(ctx, allTenants, func(s session) error {
-		if occupied, err := scanOne[bool](s.row(`SELECT EXISTS (SELECT 1 FROM deedlog_ledger)`)); err != nil || occupied {
-			return cmp.Or(err, ErrOccupied)
+		occupied, err := scanOne[bool](s.row(`SELECT EXISTS (SELECT 1 FROM deedlog_ledger)`))
+		if err != nil {
+			return err
+		}
+		if occupied {
+			return ErrOccupied
 		}
 		return fill(s.(*pgSession))
 	}, func() {})
@@ -150,119 +157,12 @@ func (p *postgres) upgrade(ctx context.Context, steps []string) error {
 		return err
 	}
 	defer unlock()
-	if err = migrate(ctx, p.writers, postgresDialect, steps); hasState(err, insufficientPrivilege) {
-		return fmt.Errorf("this role may not create or upgrade the ledger's tables; run this once as the role that owns the schema: %w", err)
+	err = migrate(ctx, p.writers, postgresDialect, steps)
+	if hasState(err, insufficientPrivilege) {
+		return fmt.Errorf("this role may not create or upgrade the ledger's tables; "+
+			"run this once as the role that owns the schema: %w", err)
 	}
 	return err
-}
-
-// lockKey is the key of an advisory lock, apart from those of a ledger in another schema.
-const lockKey = `(hashtextextended(concat(current_schema(), ' deedlog ', ?::text), 0))`
-
-func (p *postgres) exclude(ctx context.Context, work string, outer bool) (unlock func(), err error) {
-	db := p.locks
-	if outer {
-		db = p.outerLocks
-	}
-	// A statement that waits holds a snapshot, which would hold up a scrub. A transaction
-	// that waits holds one of a pooler's connections, which the lock's holder may need.
-	for {
-		s, err := newSession(ctx, db)
-		if err != nil {
-			return nil, err
-		}
-		won, err := s.tryLock("work " + work)
-		if won {
-			return s.end, nil
-		}
-		s.end()
-		if err != nil {
-			return nil, err
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
-}
-
-// tryLock begins a transaction, which holds the named lock if that is free.
-func (s *pgSession) tryLock(name string) (won bool, err error) {
-	s.queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
-	s.queue(`SET LOCAL idle_in_transaction_session_timeout = '10min'`)
-	if err := s.flush(); err != nil {
-		return false, err
-	}
-	err = s.raw(func(conn *pgx.Conn) error {
-		// A prepared statement would keep its snapshot after it has ended.
-		return conn.QueryRow(s.ctx, numbered(`SELECT pg_try_advisory_xact_lock`+lockKey), pgx.QueryExecModeSimpleProtocol, name).Scan(&won)
-	})
-	return won && err == nil, err
-}
-
-// transact locks the tenant, and not its newest row: a writer that waited for that
-// row would go on from a head that is no longer the head.
-func (p *postgres) transact(ctx context.Context, tenant string, f func(session) error, committed func()) error {
-	turn, _ := p.turns.LoadOrStore(tenant, make(chan struct{}, 1))
-	select {
-	case turn.(chan struct{}) <- struct{}{}:
-		defer func() { <-turn.(chan struct{}) }()
-	case <-time.After(lockTimeout):
-		return errBusy
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	err := p.transactOnce(ctx, tenant, f, committed)
-	for tries := 0; errors.Is(err, errOtherIdentity) && tries < 3; tries++ {
-		if err := p.recheck(ctx); err != nil {
-			return err
-		}
-		err = p.transactOnce(ctx, tenant, f, committed)
-	}
-	return err
-}
-
-func (p *postgres) transactOnce(ctx context.Context, tenant string, f func(session) error, committed func()) error {
-	s, err := newSession(ctx, p.writers)
-	if err != nil {
-		return err
-	}
-	defer s.end()
-	// At this level each statement sees all that was committed before the lock was won.
-	s.queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
-	s.configure()
-	if tenant == allTenants {
-		// Such work extends no chain, and some of it mends a database that is behind.
-		s.queue(`SELECT pg_advisory_xact_lock`+lockKey, "ledger")
-	} else {
-		s.queue(`SELECT pg_advisory_xact_lock_shared`+lockKey, "ledger")
-		s.queue(`SELECT pg_advisory_xact_lock`+lockKey, "tenant "+tenant)
-		p.requireIdentity(s)
-	}
-	if err := f(s); err != nil {
-		if errors.Is(err, errBusy) {
-			p.evict(ctx, tenant, lockTimeout*2/3)
-		}
-		return err
-	}
-	if err := s.flush(); err != nil {
-		return err
-	}
-	// A crash before this line leaves no trace. A crash or an error within it
-	// leaves all or nothing, and no receipt or signature has been given out.
-	if err := s.commit(); err != nil {
-		return commitFailed(err)
-	}
-	committed()
-	return nil
-}
-
-// evict ends the session that holds a tenant's lock, if that has long been waiting for
-// its own host. PostgreSQL's time limits miss a host that stalls in mid-statement. What
-// it had not committed is rolled back, and was never acknowledged.
-func (p *postgres) evict(ctx context.Context, tenant string, stalled time.Duration) {
-	// This fails for a session of another role, and the caller has its error already.
-	_, _ = p.locks.ExecContext(ctx, numbered(`SELECT pg_terminate_backend(pid) FROM pg_locks l JOIN pg_stat_activity USING (pid)
-		WHERE locktype = 'advisory' AND granted AND l.database = datid AND datname = current_database()
-			AND (classid::bigint << 32 | objid::bigint) = `+lockKey+`
-			AND wait_event_type = 'Client' AND state_change < now() - ?::text::interval`), "tenant "+tenant, fmt.Sprint(stalled.Seconds()))
 }
 
 func (p *postgres) close() error {

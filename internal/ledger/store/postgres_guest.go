@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -25,8 +24,11 @@ func (s *pgSession) lend(f func(Guest) error) error {
 		return err
 	}
 	g := &pgGuest{conn: s.conn}
-	if err := cmp.Or(f(g), g.refusal); err != nil {
+	if err := f(g); err != nil {
 		return err
+	}
+	if g.refusal != nil { // even if f has ignored it
+		return g.refusal
 	}
 	s.queue(`RESET ALL`) // a function may have changed a setting
 	s.queue(`RESET ROLE`)
@@ -34,7 +36,8 @@ func (s *pgSession) lend(f func(Guest) error) error {
 	var same, wrote, temporary bool
 	err = s.row(`SELECT pg_current_xact_id()::text = ?,
 		EXISTS (SELECT 1 FROM pg_locks WHERE pid = pg_backend_pid() AND relation = ANY(?) AND mode <> 'AccessShareLock')
-			OR EXISTS (SELECT 1 FROM (SELECT relname, xmin FROM pg_class UNION ALL SELECT proname, xmin FROM pg_proc) AS objects (name, writer)
+			OR EXISTS (SELECT 1 FROM (SELECT relname, xmin FROM pg_class UNION ALL SELECT proname, xmin FROM pg_proc) `+
+		`AS objects (name, writer)
 				WHERE name LIKE 'deedlog\_%' AND writer = pg_current_xact_id()::xid),
 		EXISTS (SELECT 1 FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema())`,
 		transaction, tables).Scan(&same, &wrote, &temporary)
@@ -102,17 +105,21 @@ var sqlToken = sync.OnceValue(func() *regexp.Regexp {
 
 // firstWords returns the first word of each statement, in upper case.
 func firstWords(query string) (words []string) {
-	for first := true; query != ""; {
+	first := true
+	for query != "" {
 		token := sqlToken().FindString(query)
 		query = query[len(token):]
 		switch {
 		case token == "/*":
 			query = afterComment(query)
 		case strings.HasPrefix(token, "--"), strings.TrimSpace(token) == "":
+		// A line comment or a space changes nothing.
 		case len(token) > 1 && token[0] == '$':
+			// A dollar-quoted string ends with the token that began it.
 			_, query, _ = strings.Cut(query, token)
 		case first && token != ";":
-			words, first = append(words, strings.ToUpper(token)), false
+			words = append(words, strings.ToUpper(token))
+			first = false
 		default:
 			first = token == ";"
 		}
@@ -125,9 +132,11 @@ func afterComment(text string) string {
 	for depth := 1; depth > 0 && text != ""; {
 		switch {
 		case strings.HasPrefix(text, "/*"):
-			depth, text = depth+1, text[2:]
+			depth++
+			text = text[2:]
 		case strings.HasPrefix(text, "*/"):
-			depth, text = depth-1, text[2:]
+			depth--
+			text = text[2:]
 		default:
 			text = text[1:]
 		}

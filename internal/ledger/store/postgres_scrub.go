@@ -20,20 +20,23 @@ func (p *postgres) scrub(ctx context.Context) error {
 	const files = `ARRAY[pg_relation_filenode('deedlog_events'), pg_relation_filenode('deedlog_vault')]`
 	var erasures int64
 	var now, before string
-	err = p.writers.QueryRowContext(ctx, `SELECT unscrubbed, pg_current_xact_id()::xid::text, `+files+`::text FROM deedlog_ledger`).Scan(&erasures, &now, &before)
+	err = p.writers.QueryRowContext(ctx, `SELECT unscrubbed, pg_current_xact_id()::xid::text, `+files+`::text FROM deedlog_ledger`).
+		Scan(&erasures, &now, &before)
 	if err != nil || erasures == 0 {
 		return err
 	}
-	if err := p.outlive(ctx, now); err != nil {
+	if err := p.awaitOlderSnapshots(ctx, now); err != nil {
 		return err
 	}
 	if err := p.rewrite(ctx); err != nil {
 		return err
 	}
 	// VACUUM only warns of a table that it may not rewrite.
-	if skipped, err := scanOne[bool](p.writers.QueryRowContext(ctx, `SELECT `+files+` && $1::text::oid[]`, before)); err != nil {
+	skipped, err := scanOne[bool](p.writers.QueryRowContext(ctx, `SELECT `+files+` && $1::text::oid[]`, before))
+	if err != nil {
 		return err
-	} else if skipped {
+	}
+	if skipped {
 		return errNotOwner
 	}
 	// An erasure that came meanwhile stays counted, and a crash before this line leaves all.
@@ -86,19 +89,24 @@ func (p *postgres) cluster(ctx context.Context) error {
 	return nil
 }
 
-// outlive waits a moment until nothing can see the database as it was before a
+// awaitOlderSnapshots waits a moment until nothing can see the database as it was before a
 // transaction. Otherwise VACUUM would copy the old rows into the new files.
-func (p *postgres) outlive(ctx context.Context, transaction string) error {
+func (p *postgres) awaitOlderSnapshots(ctx context.Context, transaction string) error {
 	const older = `SELECT EXISTS (SELECT 1 FROM (
 		SELECT backend_xid FROM pg_stat_activity WHERE pid <> pg_backend_pid()
-		UNION ALL SELECT backend_xmin FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND (datname IS NULL OR datname = current_database())
+		UNION ALL SELECT backend_xmin FROM pg_stat_activity WHERE pid <> pg_backend_pid() ` +
+		`AND (datname IS NULL OR datname = current_database())
 		UNION ALL SELECT xmin FROM pg_replication_slots
 		UNION ALL SELECT transaction FROM pg_prepared_xacts
 	) AS held (id) WHERE age(id) > age($1::text::xid))`
-	for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if held, err := scanOne[bool](p.writers.QueryRowContext(ctx, older, transaction)); err != nil || !held {
+	deadline := time.Now().Add(2 * time.Second)
+	for time.Now().Before(deadline) {
+		held, err := scanOne[bool](p.writers.QueryRowContext(ctx, older, transaction))
+		if err != nil || !held {
 			return err
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
-	return errors.New("an older transaction, a replica or a replication slot keeps the old rows in use; see pg_stat_activity and pg_replication_slots")
+	return errors.New("an older transaction, a replica or a replication slot keeps the old rows in use; " +
+		"see pg_stat_activity and pg_replication_slots")
 }

@@ -86,7 +86,11 @@ func (s *pgSession) row(query string, args ...any) row {
 	return scanFunc(func(dest ...any) error {
 		// Not through the batch's own error, after which pgx forgets its prepared statements.
 		result := sql.ErrNoRows
-		if err := s.each(func(r row) error { result = r.Scan(dest...); return nil }, query, args...); err != nil {
+		err := s.each(func(r row) error {
+			result = r.Scan(dest...)
+			return nil
+		}, query, args...)
+		if err != nil {
 			return err
 		}
 		return result
@@ -106,10 +110,12 @@ func (s *pgSession) insert(table string, columns []string, rows iter.Seq[[]any])
 	next, stop := iter.Pull(rows)
 	defer stop()
 	var first [][]any
-	for values, ok := next(); ok; values, ok = next() {
-		if first = append(first, values); len(first) > few {
+	for len(first) <= few {
+		values, ok := next()
+		if !ok {
 			break
 		}
+		first = append(first, values)
 	}
 	if len(first) <= few {
 		for _, values := range first {
@@ -120,15 +126,17 @@ func (s *pgSession) insert(table string, columns []string, rows iter.Seq[[]any])
 	if err := s.flush(); err != nil {
 		return err
 	}
-	return s.raw(func(conn *pgx.Conn) error {
-		_, err := conn.CopyFrom(s.ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() (values []any, _ error) {
-			if len(first) > 0 {
-				values, first = first[0], first[1:]
-			} else {
-				values, _ = next()
-			}
+	nextRow := func() ([]any, error) {
+		if len(first) == 0 {
+			values, _ := next() // nil ends the copy
 			return values, nil
-		}))
+		}
+		values := first[0]
+		first = first[1:]
+		return values, nil
+	}
+	return s.raw(func(conn *pgx.Conn) error {
+		_, err := conn.CopyFrom(s.ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(nextRow))
 		return err
 	})
 }
@@ -151,7 +159,11 @@ func (s *pgSession) commit() error {
 // end rolls back what is not committed, and gives up the connection if it cannot.
 func (s *pgSession) end() {
 	_ = s.raw(func(conn *pgx.Conn) error {
-		if conn.IsClosed() || conn.PgConn().TxStatus() != 'I' && s.finish(conn, "ROLLBACK") != nil {
+		if conn.IsClosed() {
+			return driver.ErrBadConn
+		}
+		inTransaction := conn.PgConn().TxStatus() != 'I'
+		if inTransaction && s.finish(conn, "ROLLBACK") != nil {
 			return driver.ErrBadConn
 		}
 		return nil

@@ -14,6 +14,7 @@ const pageSize = 256
 
 var onePage = ` LIMIT ` + strconv.Itoa(pageSize)
 
+// pages yields the items of one page after another. Each page starts after the key of the last item.
 func pages[T any](from uint64, key func(T) uint64, page func(from uint64) ([]T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for next := from; ; {
@@ -110,6 +111,7 @@ type conditions struct {
 
 func (c *conditions) and(wanted bool, condition string, args ...any) {
 	if wanted {
-		c.sql, c.args = c.sql+" AND "+condition, append(c.args, args...)
+		c.sql += " AND " + condition
+		c.args = append(c.args, args...)
 	}
 }

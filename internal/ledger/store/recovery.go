@@ -23,7 +23,7 @@ var ErrRetired = errors.New("is retired")
 
 // Retired returns [ErrRetired] for a tenant.
 func Retired(tenant, successor string) error {
-	return errkind.Conflict.Mark(fmt.Errorf("tenant %s %w, and takes no event; record to tenant %s", tenant, ErrRetired, successor))
+	return errkind.Conflict.Errorf("tenant %s %w, and takes no event; record to tenant %s", tenant, ErrRetired, successor)
 }
 
 // These are spelled as in their indexes.
@@ -91,14 +91,18 @@ func (s *Store) setLacking(sql session, text []byte) error {
 	return sql.exec(`UPDATE deedlog_ledger SET lacking = ?`, fmt.Sprintf("%x %s", s.mac("lacking", string(text)), text))
 }
 
-// Lacking returns that text. It is nil if there is none, or none that a holder of the keys left.
+// Lacking returns the text of [Store.SetLacking]. It is nil if there is none, or if its MAC is wrong.
 func (s *Store) Lacking(ctx context.Context) ([]byte, error) { return s.lacking(s.rows(ctx)) }
 
 func (s *Store) lacking(query rowSource) ([]byte, error) {
 	stored, err := scanOne[string](query(`SELECT lacking FROM deedlog_ledger`))
-	mac, text, _ := strings.Cut(stored, " ")
-	if err != nil || !hmac.Equal([]byte(mac), fmt.Appendf(nil, "%x", s.mac("lacking", text))) {
+	if err != nil {
 		return nil, err
+	}
+	mac, text, _ := strings.Cut(stored, " ")
+	want := fmt.Appendf(nil, "%x", s.mac("lacking", text))
+	if !hmac.Equal([]byte(mac), want) {
+		return nil, nil
 	}
 	return []byte(text), nil
 }
@@ -111,22 +115,30 @@ func (s *Store) Replay(ctx context.Context, tenant string, rows []*Row) error {
 		head, err := readHead(sql.row, tenant)
 		if err != nil {
 			return err
-		} else if rows[0].Seq != head.Seq+1 || rows[0].PrevHash != head.Hash {
+		}
+		if rows[0].Seq != head.Seq+1 || rows[0].PrevHash != head.Hash {
 			return fmt.Errorf("tenant %s has changed meanwhile; let one recovery run at a time", tenant)
 		}
 		err = sql.insert("deedlog_events", eventColumns, func(yield func([]any) bool) {
 			for _, r := range rows {
-				if r.KeptDigest = r.MetaDigest(); !yield(r.values()) {
+				r.KeptDigest = r.MetaDigest()
+				if !yield(r.values()) {
 					return
 				}
 			}
 		})
+		if err != nil {
+			return err
+		}
 		for _, r := range rows {
-			if err == nil && r.Action == format.ActionErasure {
-				err = repeatErasure(sql, tenant, r, r.Seq)
+			if r.Action != format.ActionErasure {
+				continue
+			}
+			if err := repeatErasure(sql, tenant, r, r.Seq); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 }
 
@@ -149,11 +161,15 @@ func (s *Store) Succeed(ctx context.Context, retired, successor string, describe
 	tx := s.newTx(successor)
 	tx.recovers = true
 	return s.exclusively(ctx, func(sql session) error {
-		old, tenantErr := readTenant(sql.row, retired)
-		meta, err := describe()
-		if err := errors.Join(tenantErr, err); err != nil {
+		old, err := readTenant(sql.row, retired)
+		if err != nil {
 			return err
-		} else if old.Successor != "" {
+		}
+		meta, err := describe()
+		if err != nil {
+			return err
+		}
+		if old.Successor != "" {
 			return Retired(retired, old.Successor)
 		}
 		return tx.run(sql, func(tx *Tx) error {
@@ -170,7 +186,8 @@ func (s *Store) Succeed(ctx context.Context, retired, successor string, describe
 // It does nothing if the tenant has the new key already. The store may be recovering.
 func (s *Store) TakeOver(ctx context.Context, tenant string, key format.PrivateKey, meta format.KeyLossMeta) error {
 	tx := s.newTx(tenant)
-	tx.recovers, tx.key = true, key
+	tx.recovers = true
+	tx.key = key
 	return s.exclusively(ctx, func(sql session) error {
 		return tx.run(sql, func(tx *Tx) error {
 			if tx.stored.Key != key.Public() {

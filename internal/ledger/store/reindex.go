@@ -1,9 +1,7 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -29,14 +27,18 @@ type Derived struct {
 // RebuildIndexes rebuilds the database's own indexes, and makes those that are gone. Writers wait meanwhile.
 func (s *Store) RebuildIndexes(ctx context.Context) error {
 	schema := s.dialect.schema(strings.Join(migrations(), "\n"))
-	return s.exclusively(ctx, func(sql session) (err error) {
+	return s.exclusively(ctx, func(sql session) error {
 		for _, table := range ownTables(schema) {
-			err = cmp.Or(err, sql.exec(s.dialect.reindex+table))
+			if err := sql.exec(s.dialect.reindex + table); err != nil {
+				return err
+			}
 		}
 		for _, index := range ownIndexes(schema) {
-			err = cmp.Or(err, sql.exec(`CREATE INDEX IF NOT EXISTS `+index))
+			if err := sql.exec(`CREATE INDEX IF NOT EXISTS ` + index); err != nil {
+				return err
+			}
 		}
-		return cmp.Or(err, sql.flush())
+		return sql.flush()
 	})
 }
 
@@ -83,6 +85,7 @@ func (s *Store) Mend(ctx context.Context, tenant string, derive func() (*Derived
 	return wrong, err
 }
 
+// A mending is one call of [Store.Mend]. It looks at the rows that name a seq from low to high.
 type mending struct {
 	*Store
 	*Derived
@@ -103,24 +106,37 @@ func (m *mending) ids(query string) (ids []int64, err error) {
 
 func (m *mending) runs() error {
 	ids, err := m.ids(`SELECT run FROM deedlog_runs WHERE tenant = ? AND run BETWEEN ? AND ?`)
+	if err != nil {
+		return err
+	}
 	for _, id := range ids {
-		if _, opened := slices.BinarySearch(m.Opened, uint64(id)); !opened {
-			err = cmp.Or(err, m.run(id, Run{}))
+		if _, opened := slices.BinarySearch(m.Opened, uint64(id)); opened {
+			continue
+		}
+		if err := m.run(id, Run{}); err != nil {
+			return err
 		}
 	}
 	for _, want := range m.Derived.Runs {
-		err = cmp.Or(err, m.run(int64(want.ID), want))
+		if err := m.run(int64(want.ID), want); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
+// run makes a run's row what is wanted. If that is the zero Run, there should be no row.
 func (m *mending) run(id int64, want Run) error {
 	// A row that cannot be scanned would fail the transaction, so it counts as missing.
-	stored, err := scanRun(m.sql.row(selectRuns+` AND run > 0 AND previous >= 0 AND steps >= 0 AND seal_seq >= 0 AND run = ?`, m.tenant, id))
-	if authentic := err == nil && m.HasValidMAC(m.tenant, stored); authentic {
+	const scannable = ` AND run > 0 AND previous >= 0 AND steps >= 0 AND seal_seq >= 0`
+	stored, err := scanRun(m.sql.row(selectRuns+scannable+` AND run = ?`, m.tenant, id))
+	authentic := err == nil && m.HasValidMAC(m.tenant, stored)
+	if authentic {
 		// Such a row is the only trace of events that were cut off after the last checkpoint.
-		if stored.Steps > want.Steps || stored.SealSeq > want.SealSeq || want.ID == 0 {
-			err := fmt.Errorf("%w: run %d of tenant %s once had events that are gone; restore the database from a backup", record.ErrDamaged, id, m.tenant)
+		aheadOfEvents := stored.Steps > want.Steps || stored.SealSeq > want.SealSeq || want.ID == 0
+		if aheadOfEvents {
+			err := fmt.Errorf("%w: run %d of tenant %s once had events that are gone; restore the database from a backup",
+				record.ErrDamaged, id, m.tenant)
 			return remedy.RetireTenant.For(err)
 		}
 		if want.IsOpen() && stored.IsOpen() {
@@ -131,8 +147,11 @@ func (m *mending) run(id int64, want Run) error {
 		}
 	}
 	m.wrong++
-	if err := m.sql.exec(`DELETE FROM deedlog_runs WHERE tenant = ? AND run = ?`, m.tenant, id); err != nil || want.ID == 0 {
+	if err := m.sql.exec(`DELETE FROM deedlog_runs WHERE tenant = ? AND run = ?`, m.tenant, id); err != nil {
 		return err
+	}
+	if want.ID == 0 {
+		return nil
 	}
 	return m.saveRun(m.sql, m.tenant, want)
 }
@@ -149,60 +168,83 @@ func (m *mending) history() error {
 	var missing []Transition
 	for _, want := range m.Derived.History {
 		stored, err := scanTransition(m.sql.row(selectHistory+` AND h.seq > 0 AND audit_seq = ?`, m.tenant, want.AuditSeq))
-		if wrong[int64(want.AuditSeq)] = true; err == nil && stored.Transition == want.Transition {
+		if err == nil && stored.Transition == want.Transition {
 			delete(wrong, int64(want.AuditSeq))
-		} else {
-			missing = append(missing, want)
+			continue
 		}
+		wrong[int64(want.AuditSeq)] = true
+		missing = append(missing, want)
 	}
-	if m.wrong += uint64(len(wrong)); len(wrong) == 0 {
+	if len(wrong) == 0 {
 		return nil
 	}
-	return m.unguarded("deedlog_session_history", "deedlog_history_is_kept", func() (err error) {
-		const remove = `DELETE FROM deedlog_session_history WHERE tenant = ? AND `
-		for id := range wrong {
-			err = cmp.Or(err, m.sql.exec(remove+`audit_seq = ?`, m.tenant, id))
-		}
-		for _, t := range missing {
-			// A wrong row in a later span may have taken its place.
-			err = cmp.Or(err, m.sql.exec(remove+`session = ? AND seq = ?`, m.tenant, t.Session, t.Seq))
-		}
-		return cmp.Or(err, saveHistory(m.sql, m.tenant, missing))
+	m.wrong += uint64(len(wrong))
+	return m.withoutTrigger("deedlog_session_history", "deedlog_history_is_kept", func() error {
+		return m.replaceHistory(wrong, missing)
 	})
 }
 
+func (m *mending) replaceHistory(wrong map[int64]bool, missing []Transition) error {
+	const remove = `DELETE FROM deedlog_session_history WHERE tenant = ? AND `
+	for id := range wrong {
+		if err := m.sql.exec(remove+`audit_seq = ?`, m.tenant, id); err != nil {
+			return err
+		}
+	}
+	for _, t := range missing {
+		// A wrong row in a later span may have taken its place.
+		if err := m.sql.exec(remove+`session = ? AND seq = ?`, m.tenant, t.Session, t.Seq); err != nil {
+			return err
+		}
+	}
+	return saveHistory(m.sql, m.tenant, missing)
+}
+
 func (m *mending) events() error {
-	if m.wrong += uint64(len(m.Misfiled)); len(m.Misfiled) == 0 {
+	if len(m.Misfiled) == 0 {
 		return nil
 	}
-	return m.unguarded("deedlog_events", "deedlog_events_are_fixed", func() (err error) {
+	m.wrong += uint64(len(m.Misfiled))
+	// The CASE is for a step that has been erased since it was read.
+	const refile = `UPDATE deedlog_events SET nodes = ?, run = ?, step_time = CASE WHEN meta IS NOT NULL THEN ? END ` +
+		`WHERE tenant = ? AND seq = ?`
+	return m.withoutTrigger("deedlog_events", "deedlog_events_are_fixed", func() error {
 		for _, r := range m.Misfiled {
-			// The step may have been erased since it was read.
-			err = cmp.Or(err, m.sql.exec(`UPDATE deedlog_events SET nodes = ?, run = ?, step_time = CASE WHEN meta IS NOT NULL THEN ? END WHERE tenant = ? AND seq = ?`,
-				joinHashes(r.Nodes), orNull(int64(RunOf(&r.Event))), orNull(r.StepTime), m.tenant, r.Seq))
+			run := int64(RunOf(&r.Event))
+			if err := m.sql.exec(refile, joinHashes(r.Nodes), orNull(run), orNull(r.StepTime), m.tenant, r.Seq); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }
 
 func (m *mending) key() error {
-	if m.Derived.Tenant == nil || m.Derived.Tenant.Key.IsZero() {
+	want := m.Derived.Tenant
+	if want == nil || want.Key.IsZero() {
 		return nil
 	}
-	want := m.Derived.Tenant
-	if stored, err := readTenant(m.sql.row, m.tenant); err == nil && stored.Exists && stored.Key == want.Key && stored.RotatedAt == want.RotatedAt {
+	stored, err := readTenant(m.sql.row, m.tenant)
+	isRight := err == nil && stored.Exists && stored.Key == want.Key && stored.RotatedAt == want.RotatedAt
+	if isRight {
 		return nil
 	}
 	m.wrong++
 	return m.sql.exec(upsertTenant, m.tenant, want.Key.String(), want.RotatedAt)
 }
 
-// unguarded runs f without a trigger. No other transaction ever sees it missing.
-func (m *mending) unguarded(table, trigger string, f func() error) error {
+// withoutTrigger drops a trigger, runs f and creates the trigger again. No other transaction ever sees it missing.
+func (m *mending) withoutTrigger(table, trigger string, f func() error) error {
 	create := ownTrigger(m.dialect.schema(strings.Join(migrations(), "\n")), trigger)
 	drop := `DROP TRIGGER IF EXISTS ` + trigger
 	if m.dialect == postgresDialect {
 		drop += ` ON ` + table
 	}
-	return errors.Join(m.sql.exec(drop), f(), m.sql.exec(create))
+	if err := m.sql.exec(drop); err != nil {
+		return err
+	}
+	if err := f(); err != nil {
+		return err // the rollback brings the trigger back
+	}
+	return m.sql.exec(create)
 }

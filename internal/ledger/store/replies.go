@@ -25,27 +25,35 @@ type reply struct {
 
 // WriteOnce is [Store.WriteNeeding] for an op whose reply commits with its events. If the
 // write has been made before, op does not run, and its reply from then is returned.
-func (s *Store) WriteOnce(ctx context.Context, tenant string, once Once, needs Needs, op func(*Tx) ([]byte, error)) (text []byte, err error) {
+func (s *Store) WriteOnce(
+	ctx context.Context, tenant string, once Once, needs Needs, op func(*Tx) ([]byte, error),
+) (text []byte, err error) {
 	key := s.mac("reply", tenant, once.Token, once.Key)
 	sealOf := func(text []byte) format.Hash {
 		return s.mac("reply seal", string(key[:]), string(once.Request[:]), string(text))
 	}
-	err = s.submit(ctx, tenant, &request{once: key, needs: needs, op: func(tx *Tx) (err error) {
+	writeOrRepeat := func(tx *Tx) (err error) {
 		earlier, found := tx.replies[key]
 		if !found {
 			earlier, found = tx.storedReplies[key]
 		}
 		if found {
-			if want := sealOf(earlier.text); !hmac.Equal(want[:], earlier.seal[:]) {
+			want := sealOf(earlier.text)
+			if !hmac.Equal(want[:], earlier.seal[:]) {
 				return ErrKeyReused
 			}
 			text = earlier.text
 			tx.RequireDurable()
-		} else if text, err = op(tx); err == nil {
-			put(tx, tx.replies, key, reply{text, sealOf(text)})
+			return nil
 		}
-		return err
-	}})
+		text, err = op(tx)
+		if err != nil {
+			return err
+		}
+		put(tx, tx.replies, key, reply{text, sealOf(text)})
+		return nil
+	}
+	err = s.submit(ctx, tenant, &request{once: key, needs: needs, op: writeOrRepeat})
 	return text, err
 }
 

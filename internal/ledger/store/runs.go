@@ -57,7 +57,10 @@ func (r Run) Tree() (merkle.Frontier, error) {
 // AddLeaf moves the run on from its [Run.Tree] by a step that was recorded at this time.
 func (r *Run) AddLeaf(tree merkle.Frontier, leaf format.Hash, at string) {
 	tree, _ = tree.Append(leaf)
-	r.Steps, r.Head, r.Peaks, r.LastAt = tree.Size(), leaf, tree.Peaks(), at
+	r.Steps = tree.Size()
+	r.Head = leaf
+	r.Peaks = tree.Peaks()
+	r.LastAt = at
 }
 
 // runMAC covers all that the next step or the seal will sign. Without it,

@@ -99,10 +99,13 @@ func (tx *Tx) Creator(session string) (string, error) {
 // Transition dates t, and stages its event and its row.
 func (tx *Tx) Transition(actor, actorKind string, t format.Transition) Transition {
 	t.At = tx.now()
-	row := Transition{Transition: t, Actor: actor, AuditSeq: tx.appendAt(t.At, Draft{
-		Subject: format.Subject{Actor: actor, ActorKind: actorKind, Action: format.SessionPrefix + t.Event, TargetKind: format.TargetSession, TargetID: t.Session},
-		Meta:    format.Encode(t), PayloadHash: t.PayloadHash(),
-	}).Seq}
+	subject := format.Subject{
+		Actor: actor, ActorKind: actorKind,
+		Action:     format.SessionPrefix + t.Event,
+		TargetKind: format.TargetSession, TargetID: t.Session,
+	}
+	event := tx.appendAt(t.At, Draft{Subject: subject, Meta: format.Encode(t), PayloadHash: t.PayloadHash()})
+	row := Transition{Transition: t, Actor: actor, AuditSeq: event.Seq}
 	tx.history = append(tx.history, row)
 	put(tx, tx.sessions, t.Session, row)
 	return row
@@ -148,12 +151,14 @@ func (s *Store) Sessions(ctx context.Context, tenant string, from uint64) iter.S
 		err = r.Scan(&c.Session, &c.Seq, &c.first)
 		return c, err
 	}
-	// A page is of all runs and transitions. Were it of the first ones, a table that has none would be read to its end for each.
+	// A page holds all runs and transitions, with the first of each session flagged. If the query
+	// selected only those, it would read a table that has none to its end for every page.
 	candidates := pages(min(from, format.MaxSeq), func(c candidate) uint64 { return c.Seq }, func(from uint64) ([]candidate, error) {
 		return collect(ctx, s, scan, `
 			SELECT * FROM (SELECT session, run AS at,
 					NOT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = r.session AND +run < r.run)
-					AND NOT EXISTS (SELECT 1 FROM deedlog_session_history WHERE tenant = ?1 AND session = r.session AND seq = 1 AND audit_seq < r.run)
+					AND NOT EXISTS (SELECT 1 FROM deedlog_session_history WHERE tenant = ?1 AND session = r.session `+
+			`AND seq = 1 AND audit_seq < r.run)
 				FROM deedlog_runs r WHERE tenant = ?1 AND run >= ?2 ORDER BY run`+onePage+`) AS by_run
 			UNION ALL
 			SELECT * FROM (SELECT session, audit_seq,
@@ -163,7 +168,10 @@ func (s *Store) Sessions(ctx context.Context, tenant string, from uint64) iter.S
 	})
 	return func(yield func(SessionStart, error) bool) {
 		for c, err := range candidates {
-			if (c.first || err != nil) && !yield(c.SessionStart, err) {
+			if err == nil && !c.first {
+				continue
+			}
+			if !yield(c.SessionStart, err) {
 				return
 			}
 		}
@@ -173,9 +181,11 @@ func (s *Store) Sessions(ctx context.Context, tenant string, from uint64) iter.S
 // IdleRuns returns a source's runs that have steps and have not changed since a time,
 // if they are open, or are the last of a session that still counts as running for some sender.
 func (s *Store) IdleRuns(ctx context.Context, tenant, source, since string) ([]uint64, error) {
-	return collect(ctx, s, scanOne[uint64], `SELECT run FROM deedlog_runs r WHERE tenant = ?1 AND source = ?2 AND steps > 0 AND last_at <= ?3
-		AND (seal_seq = 0 OR run = (SELECT max(run) FROM deedlog_runs WHERE tenant = ?1 AND session = r.session AND source = ?2 AND token = r.token)
+	const query = `SELECT run FROM deedlog_runs r WHERE tenant = ?1 AND source = ?2 AND steps > 0 AND last_at <= ?3
+		AND (seal_seq = 0 OR run = (SELECT max(run) FROM deedlog_runs ` +
+		`WHERE tenant = ?1 AND session = r.session AND source = ?2 AND token = r.token)
 			AND (SELECT count(CASE to_state WHEN 'running' THEN 1 END) > count(CASE from_state WHEN 'running' THEN 1 END)
 				FROM deedlog_session_history WHERE tenant = ?1 AND session = r.session))
-		ORDER BY run`, tenant, source, since)
+		ORDER BY run`
+	return collect(ctx, s, scanOne[uint64], query, tenant, source, since)
 }

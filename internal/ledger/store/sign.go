@@ -22,17 +22,19 @@ func signed(events []*staged) iter.Seq[*staged] {
 			done[i] = make(chan struct{})
 		}
 		var taken atomic.Int64
+		// signNext signs a chunk that nobody has taken, and reports whether there was one.
 		signNext := func() bool {
 			i := int(taken.Add(1)) - 1
-			if i < len(chunks) {
-				sign(chunks[i])
-				close(done[i])
+			if i >= len(chunks) {
+				return false
 			}
-			return i < len(chunks)
+			sign(chunks[i])
+			close(done[i])
+			return true
 		}
 		var helpers sync.WaitGroup
 		defer helpers.Wait()
-		defer taken.Store(int64(len(chunks)))
+		defer taken.Store(int64(len(chunks))) // stops the helpers if the consumer leaves early
 		for range min(runtime.GOMAXPROCS(0), len(chunks)) - 1 {
 			helpers.Go(func() {
 				for more := true; more; {
@@ -41,12 +43,9 @@ func signed(events []*staged) iter.Seq[*staged] {
 			})
 		}
 		for i, chunk := range chunks {
-			for waiting := true; waiting; {
-				select {
-				case <-done[i]:
-					waiting = false
-				default:
-					waiting = signNext()
+			for !isClosed(done[i]) {
+				if !signNext() {
+					break
 				}
 			}
 			<-done[i]
@@ -59,18 +58,30 @@ func signed(events []*staged) iter.Seq[*staged] {
 	}
 }
 
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
 func sign(events []*staged) {
 	messages := make([][]byte, len(events))
 	for i, e := range events {
 		messages[i] = e.Signed()
 	}
 	// The key changes within a chunk only at a rotation.
-	for from, to := 0, 1; to <= len(events); to++ {
-		if to == len(events) || &events[to].key[0] != &events[from].key[0] {
-			for i, sig := range batchsign.Sign(ed25519.PrivateKey(events[from].key), messages[from:to]) {
-				events[from+i].Sig = sig
-			}
-			from = to
+	from := 0
+	for to := 1; to <= len(events); to++ {
+		sameKey := to < len(events) && &events[to].key[0] == &events[from].key[0]
+		if sameKey {
+			continue
 		}
+		for i, sig := range batchsign.Sign(ed25519.PrivateKey(events[from].key), messages[from:to]) {
+			events[from+i].Sig = sig
+		}
+		from = to
 	}
 }

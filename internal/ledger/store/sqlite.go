@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -29,7 +28,8 @@ func Create(ctx context.Context, path, name string, eventKey format.PublicKey) e
 	if err != nil {
 		return err
 	}
-	if err = migrate(ctx, db, sqliteDialect, migrations()); err == nil {
+	err = migrate(ctx, db, sqliteDialect, migrations())
+	if err == nil {
 		_, err = db.ExecContext(ctx, insertLedger, name, eventKey.String())
 	}
 	if err := errors.Join(err, db.Close()); err != nil {
@@ -42,14 +42,20 @@ func Create(ctx context.Context, path, name string, eventKey format.PublicKey) e
 func Open(ctx context.Context, path string, config Config) (*Store, error) {
 	// None of these connects yet. The reader is "rw" so that, as the last
 	// connection to close, it can fold the write-ahead log into the database.
-	reader, readerErr := openSQLite(path, "rw", "query_only(1)")
-	guest, guestErr := openSQLite(path, "ro")
-	writer, err := newWriter(path)
-	if err := cmp.Or(readerErr, guestErr, err); err != nil {
+	reader, err := openSQLite(path, "rw", "query_only(1)")
+	if err != nil {
 		return nil, err
 	}
-	s, err := (&Store{config: config, backend: writer, dialect: sqliteDialect, reader: reader, guest: guest}).opened(ctx)
+	guest, err := openSQLite(path, "ro")
 	if err != nil {
+		return nil, err
+	}
+	writer, err := newWriter(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{config: config, backend: writer, dialect: sqliteDialect, reader: reader, guest: guest}
+	if err := s.finishOpening(ctx); err != nil {
 		return nil, err
 	}
 	if err := syncLog(path); err != nil {
@@ -76,19 +82,28 @@ func syncLog(path string) error {
 	return durable.Close(log)
 }
 
-// diskFault explains an error of the disk, for which SQLite gives no cause. It is nil for any other.
-func diskFault(err error) error {
-	// It goes on read-only with a file that it could not open for writing.
-	const readOnly, ioErr, cantOpen = 8, 10, 14
-	if e, ok := errors.AsType[*sqlite.Error](err); ok && (e.Code() == readOnly || e.Code()&0xff == ioErr || e.Code()&0xff == cantOpen) {
-		return fmt.Errorf("the disk is full or failing, or this account may not write to the folder: %w", err)
+func isDiskFault(err error) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return false
 	}
-	return nil
+	// SQLite goes on read-only with a file that it could not open for writing.
+	const readOnly, ioErr, cantOpen = 8, 10, 14
+	primaryCode := e.Code() & 0xff
+	return e.Code() == readOnly || primaryCode == ioErr || primaryCode == cantOpen
+}
+
+// explainDiskFault explains an error of the disk, for which SQLite gives no cause. It returns any other as it is.
+func explainDiskFault(err error) error {
+	if !isDiskFault(err) {
+		return err
+	}
+	return fmt.Errorf("the disk is full or failing, or this account may not write to the folder: %w", err)
 }
 
 func unreadableSQLite(err error) error {
-	if fault := diskFault(err); fault != nil {
-		return fault
+	if isDiskFault(err) {
+		return explainDiskFault(err)
 	}
 	return fmt.Errorf("it cannot be read, is damaged, or is not a deedlog database: %w", err)
 }
@@ -103,10 +118,11 @@ func openSQLite(path, mode string, pragmas ...string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	busyTimeout := fmt.Sprintf("busy_timeout(%d)", lockTimeout.Milliseconds())
 	options := url.Values{
 		"mode":    {mode},
 		"_txlock": {"immediate"},
-		"_pragma": append([]string{fmt.Sprintf("busy_timeout(%d)", lockTimeout.Milliseconds()), "synchronous(FULL)", "fullfsync(1)"}, pragmas...),
+		"_pragma": append([]string{busyTimeout, "synchronous(FULL)", "fullfsync(1)"}, pragmas...),
 	}
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
 	return sql.Open("sqlite", uri.String())
@@ -127,7 +143,9 @@ func (w *writer) exclude(context.Context, string, bool) (func(), error) { return
 // recheck refuses a file that has been deleted or replaced, since what is written to it would be lost.
 func (w *writer) recheck(context.Context) error {
 	now, err := os.Stat(w.path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, w.file) {
+	deleted := errors.Is(err, fs.ErrNotExist)
+	replaced := err == nil && !os.SameFile(now, w.file)
+	if deleted || replaced {
 		return fmt.Errorf("%s was deleted or replaced while this process had it open; start the process again", w.path)
 	}
 	return err
@@ -155,7 +173,10 @@ func (w *writer) scrub(ctx context.Context) error {
 		return err
 	}
 	if _, err := conn.ExecContext(ctx, `VACUUM`); err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("the database could not be rewritten, which needs free space of twice its size: %w", err))
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return fmt.Errorf("the database could not be rewritten, which needs free space of twice its size: %w", err)
 	}
 	if err := emptyLog(ctx, conn); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -14,12 +13,20 @@ func (w *writer) lend(f func(Guest) error) (err error) {
 	// A statement can roll everything back, by ON CONFLICT ROLLBACK or on a full
 	// disk. Each one after it would then commit by itself, with no event.
 	var ended atomic.Bool
-	refuseCommit := func() int32 { ended.Store(true); return 1 }
+	refuseCommit := func() int32 {
+		ended.Store(true)
+		return 1
+	}
 	if err := w.guard(authorizeGuest, refuseCommit, func() { ended.Store(true) }); err != nil {
 		return err
 	}
 	defer func() {
-		if err = cmp.Or(err, w.guard(nil, nil, nil)); err == nil && ended.Load() {
+		// The guard comes off whatever f has done.
+		unguardErr := w.guard(nil, nil, nil)
+		if err == nil {
+			err = unguardErr
+		}
+		if err == nil && ended.Load() {
 			err = errors.New("a statement rolled the transaction back")
 		}
 	}()
@@ -51,10 +58,13 @@ var deniedToGuests = []sqlite.AuthorizerActionCode{
 
 func authorizeGuest(action sqlite.AuthorizerActionCode, first, second, database, _ string) sqlite.AuthorizerReturnCode {
 	isLedgers := func(name string) bool { return strings.HasPrefix(strings.ToLower(name), "deedlog_") }
-	switch {
-	case action == sqlite.AuthRead:
-	case slices.Contains(deniedToGuests, action), action == sqlite.AuthInsert && database == "temp",
-		isLedgers(first), isLedgers(second) && action != sqlite.AuthUpdate: // there, second is a column
+	if action == sqlite.AuthRead {
+		return sqlite.AuthorizerOK
+	}
+	insertsTemporary := action == sqlite.AuthInsert && database == "temp"
+	secondIsColumn := action == sqlite.AuthUpdate
+	touchesLedger := isLedgers(first) || (!secondIsColumn && isLedgers(second))
+	if slices.Contains(deniedToGuests, action) || insertsTemporary || touchesLedger {
 		return sqlite.AuthorizerDeny
 	}
 	return sqlite.AuthorizerOK

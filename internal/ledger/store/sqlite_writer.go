@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -24,7 +23,7 @@ type writer struct {
 
 	conn       *sql.Conn // nil until needed, and after any failure
 	statements map[string]*sql.Stmt
-	asked      error // the first error of ask
+	askErr     error // the first error of ask
 }
 
 func newWriter(path string) (*writer, error) {
@@ -32,7 +31,8 @@ func newWriter(path string) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if path, err = filepath.Abs(path); err != nil { // the working folder may change
+	path, err = filepath.Abs(path) // the working folder may change
+	if err != nil {
 		return nil, err
 	}
 	file, err := os.Stat(path)
@@ -58,15 +58,19 @@ func (w *writer) lockAfter(ctx context.Context, prepare func() error) (unlock fu
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	var unlockFile func()
-	if err = prepare(); err == nil {
-		unlockFile, err = filelock.Lock(ctx, w.lockPath)
+	if err := prepare(); err != nil {
+		<-w.turn
+		return nil, err
 	}
+	unlockFile, err := filelock.Lock(ctx, w.lockPath)
 	if err != nil {
 		<-w.turn
 		return nil, err
 	}
-	return func() { unlockFile(); <-w.turn }, nil
+	return func() {
+		unlockFile()
+		<-w.turn
+	}, nil
 }
 
 // transact runs f in a transaction under the lock. ctx bounds only the wait for
@@ -82,9 +86,9 @@ func (w *writer) transact(ctx context.Context, _ string, f func(session) error, 
 	}
 	// Not through sql.Tx, which parses both statements anew and starts a goroutine.
 	if err := w.exec(`BEGIN IMMEDIATE`); err != nil {
-		return errors.Join(cmp.Or(diskFault(err), err), w.disconnect())
+		return errors.Join(explainDiskFault(err), w.disconnect())
 	}
-	w.asked = nil
+	w.askErr = nil
 	ended := false
 	defer func() {
 		// Closing the connection rolls back whatever ROLLBACK could not.
@@ -128,20 +132,24 @@ func (w *writer) disconnect() (err error) {
 
 func (w *writer) close() error { return errors.Join(w.disconnect(), w.db.Close()) }
 
-func (w *writer) prepared(query string) (statement *sql.Stmt, err error) {
-	if statement = w.statements[query]; statement == nil {
-		if statement, err = w.conn.PrepareContext(context.Background(), query); err == nil {
-			w.statements[query] = statement
-		}
+func (w *writer) prepared(query string) (*sql.Stmt, error) {
+	if statement := w.statements[query]; statement != nil {
+		return statement, nil
 	}
-	return statement, err
+	statement, err := w.conn.PrepareContext(context.Background(), query)
+	if err != nil {
+		return nil, err
+	}
+	w.statements[query] = statement
+	return statement, nil
 }
 
 func (w *writer) exec(query string, args ...any) error {
 	statement, err := w.prepared(query)
-	if err == nil {
-		_, err = statement.Exec(args...)
+	if err != nil {
+		return err
 	}
+	_, err = statement.Exec(args...)
 	return err
 }
 
@@ -170,10 +178,13 @@ func (w *writer) each(visit func(row) error, query string, args ...any) error {
 }
 
 func (w *writer) ask(visit func(row) error, query string, args ...any) {
-	w.asked = cmp.Or(w.asked, w.each(visit, query, args...))
+	err := w.each(visit, query, args...)
+	if w.askErr == nil {
+		w.askErr = err
+	}
 }
 
-func (w *writer) flush() error { return w.asked }
+func (w *writer) flush() error { return w.askErr }
 
 func (w *writer) byMAC(visit func(row) error, query string, macs [][]byte) error {
 	query += ` WHERE mac = ?`

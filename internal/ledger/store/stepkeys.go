@@ -48,7 +48,8 @@ func (tx *Tx) StepKeys(of format.RunMeta, sender format.Sender, wanted []StepKey
 	if len(wanted) == 0 {
 		return k, nil
 	}
-	k.macs, k.foreign = make(map[StepKey]keyMACs, len(wanted)), map[format.Hash]bool{}
+	k.macs = make(map[StepKey]keyMACs, len(wanted))
+	k.foreign = map[format.Hash]bool{}
 	k.hosts = map[format.Hash]bool{}
 	var macs [][]byte
 	for _, key := range wanted {
@@ -123,7 +124,7 @@ func (k *StepKeys) findForeign() error {
 	return nil
 }
 
-// readDisplaced looks up the host's keys again whose plain MAC a token has taken.
+// readDisplaced is for the host. Where a token has taken a key's plain MAC, it looks up the owned one.
 func (k *StepKeys) readDisplaced() error {
 	var macs [][]byte
 	for key, m := range k.macs {
@@ -152,7 +153,7 @@ func (k *StepKeys) Recorded(key StepKey) uint64 {
 	return seq
 }
 
-// Own is [StepKeys.Recorded] without another's step.
+// Own is [StepKeys.Recorded], except that for a token it does not count the host's step.
 func (k *StepKeys) Own(key StepKey) uint64 {
 	seq, plain := k.Recorded(key), k.macs[key].plain
 	if k.hosts[plain] && seq == k.tx.storedKeys[plain] {

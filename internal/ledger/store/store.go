@@ -52,7 +52,8 @@ type Store struct {
 
 const lockTimeout = 30 * time.Second
 
-var errBusy = fmt.Errorf("another writer has held the ledger's lock for %v; look for a stuck process or transaction, then try again", lockTimeout)
+var errBusy = fmt.Errorf("another writer has held the ledger's lock for %v; "+
+	"look for a stuck process or transaction, then try again", lockTimeout)
 
 // allTenants stands for a tenant where every tenant's lock is wanted.
 const allTenants = ""
@@ -101,13 +102,15 @@ func (s *Store) GuestReader() *sql.DB { return s.guest }
 // f must close the rows that it opens.
 func (tx *Tx) Lend(f func(Guest) error) error { return tx.sql.lend(f) }
 
-// opened finishes opening a store, and brings its schema up to date.
-func (s *Store) opened(ctx context.Context) (*Store, error) {
-	s.queues, s.tips, s.revoked = map[string][]*request{}, map[string]tip{}, map[string]*revocations{}
+// finishOpening brings a new store's schema up to date. If that fails, it closes the store.
+func (s *Store) finishOpening(ctx context.Context) error {
+	s.queues = map[string][]*request{}
+	s.tips = map[string]tip{}
+	s.revoked = map[string]*revocations{}
 	if err := s.upgrade(ctx, migrations()); err != nil {
-		return nil, errors.Join(err, s.Close())
+		return errors.Join(err, s.Close())
 	}
-	return s, nil
+	return nil
 }
 
 // Exclude keeps the ledger's other hosts from doing the named work until unlock is
@@ -116,7 +119,7 @@ func (s *Store) Exclude(ctx context.Context, work string) (unlock func(), err er
 	return s.backend.exclude(ctx, work, false)
 }
 
-// ExcludeAround is [Store.Exclude] for work that goes on to call that.
+// ExcludeAround is [Store.Exclude] for work that itself calls Exclude.
 func (s *Store) ExcludeAround(ctx context.Context, work string) (unlock func(), err error) {
 	return s.backend.exclude(ctx, work, true)
 }

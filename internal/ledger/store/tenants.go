@@ -30,13 +30,15 @@ func (t Tenant) Check(name string) error {
 	return nil
 }
 
-// readTenant is one statement, so that a first event in between is no alarm.
+// readTenant uses one statement. With two, a tenant's first event between them would look like a lost row.
 func readTenant(query rowSource, name string) (t Tenant, err error) {
 	var key string
 	err = query(`SELECT coalesce(t.event_key, l.event_key), coalesce(t.rotated_at, 0), t.tenant IS NOT NULL,
 		CASE WHEN t.tenant IS NULL THEN EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ?1) ELSE FALSE END,
-		coalesce((SELECT tenant FROM deedlog_events WHERE `+succession+` AND target_id = ?1 LIMIT 1), ''), l.recovering <> 0, l.recovering = 2
-		FROM deedlog_ledger l LEFT JOIN deedlog_tenants t ON t.tenant = ?1`, name).Scan(&key, &t.RotatedAt, &t.Exists, &t.lost, &t.Successor, &t.Recovering, &t.FromBackup)
+		coalesce((SELECT tenant FROM deedlog_events WHERE `+succession+` AND target_id = ?1 LIMIT 1), ''), `+
+		`l.recovering <> 0, l.recovering = 2
+		FROM deedlog_ledger l LEFT JOIN deedlog_tenants t ON t.tenant = ?1`, name).
+		Scan(&key, &t.RotatedAt, &t.Exists, &t.lost, &t.Successor, &t.Recovering, &t.FromBackup)
 	if err != nil {
 		return Tenant{}, err
 	}
@@ -88,9 +90,11 @@ func (s *Store) Name(ctx context.Context) (name string, err error) {
 // returns, [Store.Tenants] lists every tenant that still has an older one.
 func (s *Store) StartTenantsWith(ctx context.Context, old, key format.PublicKey) error {
 	return s.exclusively(ctx, func(sql session) error {
-		if stored, err := scanOne[string](sql.row(`SELECT event_key FROM deedlog_ledger`)); err != nil {
+		stored, err := scanOne[string](sql.row(`SELECT event_key FROM deedlog_ledger`))
+		if err != nil {
 			return err
-		} else if stored != old.String() && stored != key.String() {
+		}
+		if stored != old.String() && stored != key.String() {
 			return errors.New("another host has rotated the event key meanwhile; copy its keys folder, but for marks/")
 		}
 		return sql.exec(`UPDATE deedlog_ledger SET event_key = ?`, key.String())

@@ -10,9 +10,11 @@ import (
 // Bounds returns, among events 1 to last, the first that was recorded at or after
 // a period's start, and the first at or after its end. last+1 stands for none.
 func (s *Store) Bounds(ctx context.Context, tenant string, p format.Period, last uint64) (first, after uint64, err error) {
-	if first, err = s.firstAtOrAfter(ctx, tenant, p.Start, last); err == nil {
-		after, err = s.firstAtOrAfter(ctx, tenant, p.End, last)
+	first, err = s.firstAtOrAfter(ctx, tenant, p.Start, last)
+	if err != nil {
+		return 0, 0, err
 	}
+	after, err = s.firstAtOrAfter(ctx, tenant, p.End, last)
 	return first, after, err
 }
 
@@ -48,21 +50,27 @@ func (s *Store) SpansAround(ctx context.Context, tenant string, p format.Period,
 	}
 	end := format.Timestamp(p.End)
 	if p.End.IsZero() {
-		p.End, end = time.Date(9999, 12, 30, 0, 0, 0, 0, time.UTC), "a"
+		p.End = time.Date(9999, 12, 30, 0, 0, 0, 0, time.UTC)
+		end = "a" // sorts after every timestamp
 	}
-	// The other steps, and all other events, were recorded on the day of their time.
-	first, after, err := s.Bounds(ctx, tenant, format.Period{Start: p.Start.Truncate(day), End: p.End.Truncate(day).Add(day)}, last)
+	// Every event but a displaced step was recorded on the day of its time.
+	wholeDays := format.Period{Start: p.Start.Truncate(day), End: p.End.Truncate(day).Add(day)}
+	first, after, err := s.Bounds(ctx, tenant, wholeDays, last)
 	if err != nil {
 		return nil, err
 	}
+	recorded := format.Span{From: first, To: after - 1}
+
 	var n int
-	recorded, moved := format.Span{From: first, To: after - 1}, format.Span{}
+	var moved format.Span // holds the period's displaced steps
 	err = s.rows(ctx)(`SELECT count(*), coalesce(min(seq), 1), coalesce(max(seq), 0) FROM (SELECT seq `+displaced+
-		`AND step_time >= ?2 AND step_time < ?3 LIMIT ?4) AS found`, tenant, format.Timestamp(p.Start), end, many).Scan(&n, &moved.From, &moved.To)
-	switch {
-	case err != nil || n == many:
+		`AND step_time >= ?2 AND step_time < ?3 LIMIT ?4) AS found`, tenant, format.Timestamp(p.Start), end, many).
+		Scan(&n, &moved.From, &moved.To)
+	if err != nil || n == many {
 		return all, err
-	case moved.From < recorded.From:
+	}
+	// The later span is cut so that the two do not overlap.
+	if moved.From < recorded.From {
 		recorded.From = max(recorded.From, moved.To+1)
 		return []format.Span{moved, recorded}, nil
 	}

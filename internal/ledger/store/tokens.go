@@ -45,7 +45,8 @@ const selectTokens = `SELECT id, tenant, owner, scope, hash, created_at, created
 	FROM deedlog_tokens t WHERE `
 
 func scanToken(source row) (t Token, err error) {
-	err = source.Scan(&t.ID, &t.Tenant, &t.Owner, &t.Scope, into{&t.Hash}, &t.CreatedAt, &t.CreatedBy, &t.UsedAt, into{&t.mac}, &t.RevokedBy, &t.Successor)
+	err = source.Scan(&t.ID, &t.Tenant, &t.Owner, &t.Scope, into{&t.Hash}, &t.CreatedAt, &t.CreatedBy, &t.UsedAt,
+		into{&t.mac}, &t.RevokedBy, &t.Successor)
 	return t, err
 }
 
@@ -149,22 +150,34 @@ type revocations struct {
 // Revoked reports whether an earlier event, staged or stored, revokes a token.
 func (tx *Tx) Revoked(id string) (bool, error) {
 	if tx.revoked == nil {
-		s := tx.store
-		s.mu.Lock()
-		if s.revoked[tx.tenant] == nil {
-			s.revoked[tx.tenant] = &revocations{ids: map[string]bool{}}
-		}
-		known := s.revoked[tx.tenant]
-		s.mu.Unlock()
-		err := tx.sql.each(func(r row) error {
-			id, err := scanOne[string](r)
-			known.ids[id] = true
-			return err
-		}, `SELECT target_id FROM deedlog_events WHERE tenant = ? AND `+revocation+` AND +seq > ?`, tx.tenant, known.upTo)
-		if err != nil {
+		if err := tx.readRevocations(); err != nil {
 			return false, err
 		}
-		tx.revoked, known.upTo = known, tx.head.Seq-uint64(len(tx.staged))
 	}
 	return tx.revoking[id] || tx.revoked.ids[id], nil
+}
+
+// readRevocations adds the newer stored revocations to those that this process knows.
+func (tx *Tx) readRevocations() error {
+	known := tx.store.knownRevocations(tx.tenant)
+	err := tx.sql.each(func(r row) error {
+		id, err := scanOne[string](r)
+		known.ids[id] = true
+		return err
+	}, `SELECT target_id FROM deedlog_events WHERE tenant = ? AND `+revocation+` AND +seq > ?`, tx.tenant, known.upTo)
+	if err != nil {
+		return err
+	}
+	known.upTo = tx.storedSize()
+	tx.revoked = known
+	return nil
+}
+
+func (s *Store) knownRevocations(tenant string) *revocations {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.revoked[tenant] == nil {
+		s.revoked[tenant] = &revocations{ids: map[string]bool{}}
+	}
+	return s.revoked[tenant]
 }

@@ -3,11 +3,8 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
-	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
@@ -74,10 +71,20 @@ type Draft struct {
 
 func (s *Store) newTx(tenant string) *Tx {
 	return &Tx{
-		store: s, tenant: tenant,
-		runs: map[uint64]Run{}, stepKeys: map[format.Hash]uint64{}, vault: map[uint64][]byte{}, sessions: map[string]Transition{},
-		replies: map[format.Hash]reply{}, revoking: map[string]bool{}, storedKeys: map[format.Hash]uint64{}, storedReplies: map[format.Hash]reply{},
-		storedRuns: map[runKey]Run{}, storedStates: map[string]Transition{},
+		store:  s,
+		tenant: tenant,
+
+		runs:     map[uint64]Run{},
+		stepKeys: map[format.Hash]uint64{},
+		vault:    map[uint64][]byte{},
+		sessions: map[string]Transition{},
+		replies:  map[format.Hash]reply{},
+		revoking: map[string]bool{},
+
+		storedRuns:    map[runKey]Run{},
+		storedStates:  map[string]Transition{},
+		storedKeys:    map[format.Hash]uint64{},
+		storedReplies: map[format.Hash]reply{},
 	}
 }
 
@@ -110,84 +117,6 @@ func commitFailed(err error) error {
 	return fmt.Errorf("the commit failed, so the write may not be recorded: %w", err)
 }
 
-// begin reads the tenant's head and key under the lock.
-func (tx *Tx) begin() (err error) {
-	w := tx.sql
-	if tx.stored, err = readTenant(w.row, tx.tenant); err != nil {
-		return err
-	}
-	if tx.stored.Successor != "" {
-		return Retired(tx.tenant, tx.stored.Successor)
-	} else if tx.stored.Recovering && !tx.recovers {
-		return ErrRecovering
-	} else if err := tx.stored.Check(tx.tenant); err != nil {
-		return err
-	}
-	if tx.key == nil { // unless one takes over from a lost key
-		if tx.key, err = tx.store.config.Signer(tx.stored.Key); err != nil {
-			return err
-		}
-	}
-	tx.rotatedAt = tx.stored.RotatedAt
-	if tx.head, err = readHead(w.row, tx.tenant); err != nil {
-		return err
-	}
-	known, err := tx.store.config.Memory.known(tx.tenant)
-	if err != nil {
-		return err
-	}
-	if tx.head.Seq < known.Seq {
-		return Lacks(tx.tenant, known.Seq, tx.head.Seq)
-	}
-	tx.store.mu.Lock()
-	last, cached := tx.store.tips[tx.tenant]
-	tx.store.mu.Unlock()
-	if cached && last.head == tx.head {
-		tx.tree = last.tree
-		return nil
-	}
-	if !cached {
-		last = emptyTip()
-	}
-	tx.tree, err = tx.extend(last, known)
-	return err
-}
-
-func emptyTip() tip { return tip{tree: merkle.SHA256.Empty()} }
-
-// extend returns the tree at the head, which other processes have moved on from last, if the
-// database has the known event. It reads that and only the peaks that are new, in one query.
-func (tx *Tx) extend(last tip, known Head) (merkle.Frontier, error) {
-	size, seqs := tx.head.Seq, []any{tx.tenant, last.head.Seq, known.Seq}
-	for end := size; end > last.head.Seq; end &= end - 1 {
-		seqs = append(seqs, end)
-	}
-	rows := map[uint64]*Row{}
-	err := tx.sql.each(func(source row) error {
-		r, err := scanNodes(source)
-		rows[r.Seq] = r
-		return err
-	}, selectNodes+` AND seq IN (?`+strings.Repeat(", ?", len(seqs)-2)+`)`, seqs...)
-	if err != nil {
-		return merkle.Frontier{}, err
-	}
-	has := func(h Head) bool { return h.Seq == 0 || rows[h.Seq] != nil && rows[h.Seq].Hash == h.Hash }
-	if !has(known) {
-		return merkle.Frontier{}, Lacks(tx.tenant, known.Seq, size)
-	}
-	if !has(last.head) { // a restore has taken only events that attest
-		return tx.extend(emptyTip(), known)
-	}
-	return merkle.Tree{Suite: merkle.SHA256, Node: func(end uint64, level uint) (format.Hash, error) {
-		if end <= last.head.Seq {
-			return last.tree.Peaks()[bits.OnesCount64(end)-1], nil
-		} else if rows[end] == nil {
-			return format.Hash{}, errMissing(end)
-		}
-		return rows[end].node(level)
-	}}.Frontier(size)
-}
-
 // attempt runs op, and takes back what it staged if it fails.
 func (tx *Tx) attempt(op func(*Tx) error) error {
 	before := tx.state
@@ -207,7 +136,9 @@ func put[K comparable, V any](tx *Tx, m map[K]V, key K, value V) {
 	old, existed := m[key]
 	m[key] = value
 	tx.undo = append(tx.undo, func() {
-		if m[key] = old; !existed {
+		if existed {
+			m[key] = old
+		} else {
 			delete(m, key)
 		}
 	})
@@ -223,6 +154,9 @@ func (tx *Tx) Tenant() string { return tx.tenant }
 
 // Head returns the tenant's newest event, staged or stored.
 func (tx *Tx) Head() Head { return tx.head }
+
+// storedSize returns the seq of the tenant's newest event that is not just staged.
+func (tx *Tx) storedSize() uint64 { return tx.head.Seq - uint64(len(tx.staged)) }
 
 // Key returns the key that signs the next event.
 func (tx *Tx) Key() format.PrivateKey { return tx.key }
@@ -242,7 +176,8 @@ func (tx *Tx) appendAt(now string, d Draft) Head {
 	}
 	rand.Read(e.MetaBlind[:])
 	bare := e.Withheld() // so that the meta is hashed once
-	e.KeptDigest, e.Hash = bare.KeptDigest, bare.ComputeHash()
+	e.KeptDigest = bare.KeptDigest
+	e.Hash = bare.ComputeHash()
 	tx.tree, e.Nodes = tx.tree.Append(format.LogLeaf(e.Hash))
 	tx.head = Head{e.Seq, e.Hash, e.OccurredAt}
 	tx.staged = append(tx.staged, e)
@@ -260,7 +195,8 @@ func (tx *Tx) Rotate(next format.PrivateKey) {
 // stands, staged events included. It checks the proof before it returns it.
 func (tx *Tx) Consistency(from format.Checkpoint) ([]format.Hash, error) {
 	t := tree(tx.sql.row, tx.tenant)
-	storedNode, storedSize := t.Node, tx.head.Seq-uint64(len(tx.staged))
+	storedNode := t.Node
+	storedSize := tx.storedSize()
 	t.Node = func(last uint64, level uint) (format.Hash, error) {
 		if last <= storedSize {
 			return storedNode(last, level)
@@ -279,7 +215,10 @@ func (tx *Tx) Consistency(from format.Checkpoint) ([]format.Hash, error) {
 
 // flush signs the staged events on all cores, and inserts them as they come.
 func (tx *Tx) flush() error {
-	if err := errors.Join(tx.saveVault(), tx.saveReplies()); err != nil {
+	if err := tx.saveVault(); err != nil {
+		return err
+	}
+	if err := tx.saveReplies(); err != nil {
 		return err
 	}
 	if len(tx.staged) == 0 {

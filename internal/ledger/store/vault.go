@@ -14,8 +14,9 @@ import (
 func (tx *Tx) Vault(seq uint64, entry []byte) { put(tx, tx.vault, seq, entry) }
 
 func (tx *Tx) saveVault() error {
+	const insert = `INSERT INTO deedlog_vault (tenant, seq, entry) VALUES (?, ?, ?)`
 	for _, seq := range slices.Sorted(maps.Keys(tx.vault)) {
-		if err := tx.sql.exec(`INSERT INTO deedlog_vault (tenant, seq, entry) VALUES (?, ?, ?)`, tx.tenant, seq, tx.vault[seq]); err != nil {
+		if err := tx.sql.exec(insert, tx.tenant, seq, tx.vault[seq]); err != nil {
 			return err
 		}
 	}
@@ -49,7 +50,8 @@ func (s *Store) VaultSize(ctx context.Context, tenant string, seqs format.Ranges
 		if err != nil {
 			return 0, 0, err
 		}
-		entries, bytes = entries+n, bytes+size
+		entries += n
+		bytes += size
 	}
 	return entries, bytes, nil
 }
