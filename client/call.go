@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,49 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/api"
-	"github.com/deedlog/deedlog/internal/sys/remedy"
-	"github.com/deedlog/deedlog/record"
 )
-
-// ErrUnavailable is returned if the server could not be reached, or stayed busy.
-var ErrUnavailable = errors.New("the server is not available")
-
-// An Error is a refusal by the server. It matches [ErrUnavailable], or the error of package record
-// that is meant, such as [record.ErrBadToken], [record.ErrSealed] or [record.ErrNotFound].
-type Error struct {
-	Status  int
-	Code    string // as listed in the OpenAPI file; empty if something else answered
-	Message string
-
-	remedies *[]remedy.Remedy // a pointer, so that an Error can be compared
-}
-
-var errorsByCode = map[string]error{
-	api.CodeBadToken:  record.ErrBadToken,
-	api.CodeSealed:    record.ErrSealed,
-	api.CodeIllegal:   record.ErrIllegalTransition,
-	api.CodeInvalid:   record.ErrInvalid,
-	api.CodeForbidden: record.ErrForbidden,
-	api.CodeNotFound:  record.ErrNotFound,
-	api.CodeConflict:  record.ErrConflict,
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Message, e.Status) }
-
-func (e *Error) Unwrap() error {
-	isBusy := e.Status == http.StatusTooManyRequests || e.Status == http.StatusRequestTimeout
-	if isBusy || e.Status >= http.StatusInternalServerError {
-		return ErrUnavailable
-	}
-	if e.remedies == nil {
-		return errorsByCode[e.Code]
-	}
-	return remedy.Attach(errorsByCode[e.Code], *e.remedies...)
-}
-
-func (c *Client) errStranger() error {
-	return fmt.Errorf("%s does not answer as a deedlog server does; check the URL", c.base)
-}
 
 // A call is one request, however often it is sent.
 type call struct {
@@ -76,9 +32,11 @@ type call struct {
 
 func newPost(path string, in any) (call, error) {
 	body, err := json.Marshal(in)
-	if _, invalid := errors.AsType[*jsontext.SyntacticError](err); invalid {
+	_, invalid := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case invalid:
 		err = errors.New("a text field is not valid UTF-8")
-	} else if len(body) > api.MaxBody {
+	case len(body) > api.MaxBody:
 		err = errors.New("the call is over the limit of 64 MiB for a request; record less at a time")
 	}
 	return call{path: path, body: body, key: rand.Text()}, err
@@ -90,17 +48,26 @@ type noRetries struct{}
 // do sends a call until the server takes or refuses it, and has read take the reply.
 func (c *Client) do(ctx context.Context, k call, read func(*http.Response) error) error {
 	var last error
-	waits := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 2 * time.Second}
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+	try := func() (struct{}, error) {
 		err := c.attempt(ctx, k, read)
-		if ctx.Err() == nil || last == nil || !errors.Is(err, ErrUnavailable) {
+		unavailable := errors.Is(err, ErrUnavailable)
+		// An attempt that the context cut short says less than the one before it.
+		cutShort := unavailable && ctx.Err() != nil
+		if last == nil || !cutShort {
 			last = err
 		}
-		if !errors.Is(err, ErrUnavailable) || ctx.Value(noRetries{}) != nil {
+		if !unavailable || ctx.Value(noRetries{}) != nil {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(waits), backoff.WithMaxElapsedTime(c.opts.RetryFor))
+	}
+	waits := &backoff.ExponentialBackOff{
+		InitialInterval:     50 * time.Millisecond,
+		RandomizationFactor: 0.5,
+		Multiplier:          2,
+		MaxInterval:         2 * time.Second,
+	}
+	_, err := backoff.Retry(ctx, try, backoff.WithBackOff(waits), backoff.WithMaxElapsedTime(c.opts.RetryFor))
 	switch {
 	case err == nil:
 		return nil
@@ -124,13 +91,34 @@ func (c *Client) attempt(ctx context.Context, k call, read func(*http.Response) 
 		ctx, cancel = context.WithTimeout(ctx, 2*time.Minute)
 		defer cancel()
 	}
-	method, target := http.MethodPost, c.base+k.path
+	request, err := c.newRequest(ctx, k)
+	if err != nil {
+		return err
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return c.unreached(err)
+	}
+	defer response.Body.Close()
+	// A login page of the network also says 200, and has recorded nothing.
+	if response.StatusCode == http.StatusOK && isFromDeedlog(response) {
+		return read(response)
+	}
+	return c.refusal(response)
+}
+
+func isFromDeedlog(response *http.Response) bool { return response.Header.Get(api.HeaderRequest) != "" }
+
+func (c *Client) newRequest(ctx context.Context, k call) (*http.Request, error) {
+	method := http.MethodPost
+	target := c.base + k.path
 	if k.body == nil {
-		method, target = http.MethodGet, target+"?"+k.query.Encode()
+		method = http.MethodGet
+		target += "?" + k.query.Encode()
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(k.body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	if k.body != nil {
@@ -147,49 +135,7 @@ func (c *Client) attempt(ctx context.Context, k call, read func(*http.Response) 
 	if c.opts.Tenant != "" {
 		request.Header.Set(api.HeaderTenant, c.opts.Tenant)
 	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return c.unreached(err)
-	}
-	defer response.Body.Close()
-	// A login page of the network also says 200, and has recorded nothing.
-	if response.StatusCode == http.StatusOK && response.Header.Get(api.HeaderRequest) != "" {
-		return read(response)
-	}
-	return c.refusal(response)
-}
-
-func (c *Client) unreached(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err // without the URL's query
-	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
-		return fmt.Errorf("%s is not trusted with the token: %w", c.base, err)
-	} else if errors.Is(err, context.DeadlineExceeded) {
-		err = errors.New("it did not answer in time")
-	}
-	return fmt.Errorf("%w at %s: %w", ErrUnavailable, c.base, err)
-}
-
-func (c *Client) refusal(response *http.Response) error {
-	var body api.Error
-	text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	if json.Unmarshal(text, &body) != nil || body.Code == "" || response.Header.Get(api.HeaderRequest) == "" {
-		body = api.Error{Message: c.errStranger().Error()}
-		switch {
-		case bytes.Contains(text, []byte("HTTP request to an HTTPS server")):
-			body.Message = c.base + " takes only HTTPS; write https:// in its URL"
-		case response.StatusCode == http.StatusRequestEntityTooLarge:
-			body.Message = "a proxy before " + c.base + " refuses a request of this size; it must allow 64 MiB"
-		case slices.Contains([]int{http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, response.StatusCode):
-			body.Message = "a proxy cannot reach the server at " + c.base
-		}
-	}
-	refusal := &Error{Status: response.StatusCode, Code: body.Code, Message: body.Message}
-	if len(body.Remedies) > 0 {
-		refusal.remedies = &body.Remedies
-	}
-	return refusal
+	return request, nil
 }
 
 // fetch returns a reply's body and headers. A monitor does not trust the server, so the body has a limit.
@@ -200,9 +146,11 @@ func (c *Client) fetch(ctx context.Context, k call) (body []byte, header http.He
 	}
 	err = c.do(ctx, k, func(response *http.Response) (err error) {
 		header = response.Header
-		if body, err = io.ReadAll(io.LimitReader(response.Body, limit+1)); err != nil {
+		body, err = io.ReadAll(io.LimitReader(response.Body, limit+1))
+		if err != nil {
 			return c.unreached(err)
-		} else if int64(len(body)) > limit {
+		}
+		if int64(len(body)) > limit {
 			return fmt.Errorf("the answer of %s is over the limit of %d MiB", c.base, limit>>20)
 		}
 		return nil

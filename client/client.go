@@ -1,12 +1,13 @@
-// Package client records to a deedlog server, with the calls and types of package
-// deedlog. A host that uses it holds a token and no key.
+// Package client records to a deedlog server, with the calls of package deedlog and the
+// types of package [record]. A host that uses it holds a token and no key. Import record for
+// the types: package deedlog has them too, but it links the database drivers.
 //
 //	c, err := client.New("https://deedlog.example.com", token, client.Options{})
 //	...
-//	run, err := c.OpenRun(ctx, deedlog.RunOptions{Session: "s1"})
+//	run, err := c.OpenRun(ctx, record.RunOptions{Session: "s1"})
 //	...
-//	_, err = run.Add(ctx, deedlog.Step{
-//		Kind:    deedlog.ToolCall,
+//	_, err = run.Add(ctx, record.Step{
+//		Kind:    record.ToolCall,
 //		Name:    "Bash",
 //		Content: map[string][]byte{"command": []byte("rm -r build")},
 //	})
@@ -16,7 +17,7 @@
 //
 // A write that returns nil is durable. One that meets a busy or unreachable server is
 // sent again under the same idempotency key, and is never recorded twice. If it still
-// fails it may have been recorded all the same: give steps a [deedlog.Step.Key] to be
+// fails it may have been recorded all the same: give steps a [record.Step.Key] to be
 // able to repeat the call.
 package client
 
@@ -73,13 +74,14 @@ var ErrPlainHTTP = errors.New("the token would cross the network in clear")
 // New returns a client for the server at a URL. It makes no request.
 func New(server, token string, opts Options) (*Client, error) {
 	u, err := url.Parse(server)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery+u.Fragment != "" {
+	if err != nil || !isServerURL(u) {
 		return nil, errors.New("the server is not given as a URL such as https://deedlog.example.com, with no user and no query")
 	}
 	if outbound.CrossesNetworkInClear(u) && !opts.AllowHTTP {
 		return nil, fmt.Errorf("%w, since http://%s is not on this host and has no TLS", ErrPlainHTTP, u.Host)
 	}
-	if token = strings.TrimSpace(token); token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	token = strings.TrimSpace(token)
+	if !isOneWord(token) {
 		return nil, remedy.TokenIsPrinted.For(fmt.Errorf("%w: it must be one word", record.ErrBadToken))
 	}
 	opts.RetryFor = cmp.Or(opts.RetryFor, 30*time.Second)
@@ -93,7 +95,18 @@ func New(server, token string, opts Options) (*Client, error) {
 	return c, nil
 }
 
-// The default keeps two connections, and would open one for nearly every concurrent call.
+func isServerURL(u *url.URL) bool {
+	isWeb := u.Scheme == "http" || u.Scheme == "https"
+	hasExtras := u.User != nil || u.RawQuery != "" || u.Fragment != ""
+	return isWeb && u.Host != "" && !hasExtras
+}
+
+// isOneWord reports whether text is printable ASCII with no space, and not empty.
+func isOneWord(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
+// Go's default transport keeps two connections, and would open one for nearly every concurrent call.
 var sharedTransport = sync.OnceValue(func() http.RoundTripper {
 	return &http.Transport{
 		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second,

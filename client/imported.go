@@ -22,7 +22,8 @@ func (c *Client) FindImported(ctx context.Context, q imported.Keys) (imported.Fo
 // OutlineImported serves `deedlog import`, and is not for other programs.
 func (c *Client) OutlineImported(ctx context.Context, q imported.Range) (imported.Outline, error) {
 	outline, err := post[imported.Outline](ctx, c, "/v1/imports/outline", q)
-	if err == nil && outline.Next != (imported.Place{}) && outline.Next == q.From {
+	goesNowhere := outline.Next != (imported.Place{}) && outline.Next == q.From
+	if err == nil && goesNowhere {
 		err = c.errStranger()
 	}
 	return outline, err

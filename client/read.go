@@ -11,7 +11,8 @@ import (
 
 func list[T any](ctx context.Context, c *Client, path string, query api.Query) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for values := query.Values(); ; {
+		values := query.Values()
+		for {
 			page, err := get[api.Page[T]](ctx, c, path, values)
 			if err != nil {
 				yield(*new(T), err)
@@ -22,9 +23,10 @@ func list[T any](ctx context.Context, c *Client, path string, query api.Query) i
 					return
 				}
 			}
-			if values.Set("cursor", page.Next); page.Next == "" {
+			if page.Next == "" {
 				return
 			}
+			values.Set("cursor", page.Next)
 		}
 	}
 }

@@ -13,7 +13,8 @@ import (
 func (c *Client) receipts(out api.Recorded, sent int, err error) ([]record.Receipt, error) {
 	if err != nil {
 		return nil, err
-	} else if len(out.Receipts) != sent {
+	}
+	if len(out.Receipts) != sent {
 		return nil, c.errStranger()
 	}
 	receipts := make([]record.Receipt, sent)
@@ -32,7 +33,8 @@ func (c *Client) Append(ctx context.Context, events ...record.Event) ([]record.R
 			return nil, fmt.Errorf("event %d: %w", i+1, err)
 		}
 		in.Events[i] = api.Event{
-			Actor: e.Actor, ActorKind: e.ActorKind, Action: e.Action, TargetKind: e.TargetKind, TargetID: e.TargetID, Meta: meta, PayloadHash: e.PayloadHash,
+			Actor: e.Actor, ActorKind: e.ActorKind, Action: e.Action, TargetKind: e.TargetKind, TargetID: e.TargetID,
+			Meta: meta, PayloadHash: e.PayloadHash,
 		}
 	}
 	out, err := post[api.Recorded](ctx, c, "/v1/events", in)
@@ -81,7 +83,8 @@ func (r *Run) Seal(ctx context.Context, end string) (record.Receipt, error) {
 
 // Record is [deedlog.Ledger.Record]. A step's key counts among the tokens of one owner.
 func (c *Client) Record(ctx context.Context, opts record.RunOptions, steps ...record.Step) (*Run, []record.Receipt, error) {
-	out, _, err := c.sendSteps(ctx, "/v1/steps", steps, func(s api.Steps) any { return api.Record{RunOptions: api.RunOptions(opts), Steps: s} })
+	wrap := func(s api.Steps) any { return api.Record{RunOptions: api.RunOptions(opts), Steps: s} }
+	out, _, err := c.sendSteps(ctx, "/v1/steps", steps, wrap)
 	receipts, err := c.receipts(out, len(steps), err)
 	if err != nil || out.Run == 0 {
 		return nil, receipts, err
@@ -98,7 +101,8 @@ const observations = "/v1/observations"
 // first, and its steps get the attr "late". A refusal by the server is still an error.
 func (c *Client) Observe(ctx context.Context, opts record.RunOptions, o record.Observation) error {
 	wrap := func(s api.Steps) any {
-		return api.Observation{Record: api.Record{RunOptions: api.RunOptions(opts), Steps: s}, Start: o.Start, End: o.End, Failed: o.Failed}
+		steps := api.Record{RunOptions: api.RunOptions(opts), Steps: s}
+		return api.Observation{Record: steps, Start: o.Start, End: o.End, Failed: o.Failed}
 	}
 	if c.opts.Spool != "" {
 		return c.observeOrSpool(ctx, o.Steps, wrap)

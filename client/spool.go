@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/api/spool"
 	"github.com/deedlog/deedlog/internal/sys/durable"
 	"github.com/deedlog/deedlog/internal/sys/filelock"
@@ -38,7 +37,7 @@ func (c *Client) spoolPatience(ctx context.Context) time.Duration {
 	return patience
 }
 
-func (c *Client) observeOrSpool(ctx context.Context, steps []record.Step, wrap func(api.Steps) any) error {
+func (c *Client) observeOrSpool(ctx context.Context, steps []record.Step, wrap wrapper) error {
 	hurried, cancel := context.WithTimeout(context.WithValue(ctx, noRetries{}, true), c.spoolPatience(ctx))
 	defer cancel()
 	steps = withKeys(steps)
@@ -82,7 +81,9 @@ func withKeys(steps []record.Step) []record.Step {
 func isAway(err error) bool {
 	refusal, answered := errors.AsType[*Error](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return errors.Is(err, ErrUnavailable) || errors.Is(err, context.DeadlineExceeded) || untrusted || answered && refusal.Code == "" && !isTooLarge(err)
+	unreached := errors.Is(err, ErrUnavailable) || errors.Is(err, context.DeadlineExceeded)
+	strangerAnswered := answered && refusal.Code == "" && !isTooLarge(err)
+	return unreached || untrusted || strangerAnswered
 }
 
 // SendSpool sends what waits in [Options.Spool], oldest first, and returns how many
@@ -106,7 +107,8 @@ func (c *Client) SendSpool(ctx context.Context) (sent int, err error) {
 			taken, err := c.sendSpooled(ctx, s.Path(name))
 			if err != nil {
 				return sent, err
-			} else if taken {
+			}
+			if taken {
 				sent++
 			}
 		}
@@ -124,11 +126,22 @@ func (c *Client) sendSpooled(ctx context.Context, file string) (taken bool, err 
 		// After a crash before this line it is sent again, and its key shows it to be a repeat.
 		return true, os.Remove(file)
 	}
-	hopeless := []int{http.StatusBadRequest, http.StatusUnprocessableEntity}
-	if refusal, ok := errors.AsType[*Error](err); isTooLarge(err) || ok && refusal.Code != "" && slices.Contains(hopeless, refusal.Status) {
+	if isHopeless(err) {
 		return false, durable.Rename(file, file+spool.Refused)
 	}
 	return false, err
+}
+
+// isHopeless reports whether the server will never take the request that it has refused with err.
+func isHopeless(err error) bool {
+	if isTooLarge(err) {
+		return true
+	}
+	refusal, ok := errors.AsType[*Error](err)
+	if !ok || refusal.Code == "" {
+		return false
+	}
+	return refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity
 }
 
 // Spooled counts the observations that wait in [Options.Spool], and those that are

@@ -36,21 +36,28 @@ func (c *Client) knownVault() []string {
 func (c *Client) learnVault(recipients []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.vault = append([]string{}, recipients...); c.opts.Spool != "" {
+	c.vault = append([]string{}, recipients...) // not nil, even if the vault is off
+	if c.opts.Spool != "" {
 		c.spool().SetVault(c.vault)
 	}
 }
 
+// A wrapper puts steps into the body of a request.
+type wrapper func(api.Steps) any
+
 // sendSteps takes the vault to be as it last was, or off, and starts again if the server
 // says otherwise. With an error it returns the call that may have been recorded.
-func (c *Client) sendSteps(ctx context.Context, path string, steps []record.Step, wrap func(api.Steps) any) (out api.Recorded, k call, err error) {
+func (c *Client) sendSteps(ctx context.Context, path string, steps []record.Step, wrap wrapper) (out api.Recorded, k call, err error) {
 	for tries := 1; ; tries++ {
-		if k, err = c.stepsCall(path, steps, wrap); err != nil {
+		k, err = c.stepsCall(path, steps, wrap)
+		if err != nil {
 			return out, k, err
 		}
 		out, err = c.sendOrShrink(ctx, k)
 		// Servers differ for a moment while a change of the vault reaches them all.
-		if refused, ok := errors.AsType[*Error](err); !ok || refused.Code != api.CodeVaultChanged || tries == 5 {
+		refused, ok := errors.AsType[*Error](err)
+		vaultChanged := ok && refused.Code == api.CodeVaultChanged
+		if !vaultChanged || tries == 5 {
 			return out, k, err
 		}
 		if _, err := c.Info(ctx); err != nil {
@@ -75,26 +82,33 @@ func (c *Client) sendOrShrink(ctx context.Context, k call) (api.Recorded, error)
 		return out, err
 	}
 	for i := range o.Steps.Steps {
-		if s := &o.Steps.Steps[i]; len(s.Encrypted) > 0 {
-			attrs := map[string]jsontext.Value{unvaulted: jsontext.Value(tooLarge)}
-			maps.Copy(attrs, s.Attrs)
-			s.Encrypted, s.Attrs = nil, attrs
+		s := &o.Steps.Steps[i]
+		if len(s.Encrypted) == 0 {
+			continue
 		}
+		attrs := map[string]jsontext.Value{unvaulted: jsontext.Value(tooLarge)}
+		maps.Copy(attrs, s.Attrs)
+		s.Attrs = attrs
+		s.Encrypted = nil
 	}
-	if k.body, err = json.Marshal(o, json.Deterministic(true)); err != nil {
+	k.body, err = json.Marshal(o, json.Deterministic(true))
+	if err != nil {
 		return out, err
 	}
 	return send[api.Recorded](ctx, c, k)
 }
 
-func (c *Client) stepsCall(path string, steps []record.Step, wrap func(api.Steps) any) (k call, err error) {
+func (c *Client) stepsCall(path string, steps []record.Step, wrap wrapper) (k call, err error) {
 	var in api.Steps
 	var recipients vault.Recipients
-	if slices.ContainsFunc(steps, func(s record.Step) bool { return len(s.Content) > 0 }) {
-		if in.Vault = append([]string{}, c.knownVault()...); len(in.Vault) > 0 {
-			if recipients, err = vault.ParseRecipients([]byte(strings.Join(in.Vault, "\n"))); err != nil {
-				return k, err
-			}
+	hasContent := slices.ContainsFunc(steps, func(s record.Step) bool { return len(s.Content) > 0 })
+	if hasContent {
+		in.Vault = append([]string{}, c.knownVault()...) // not nil, so that the server checks it
+	}
+	if len(in.Vault) > 0 {
+		recipients, err = vault.ParseRecipients([]byte(strings.Join(in.Vault, "\n")))
+		if err != nil {
+			return k, err
 		}
 	}
 	for i, s := range steps {
@@ -111,16 +125,17 @@ func (c *Client) stepsCall(path string, steps []record.Step, wrap func(api.Steps
 func commit(s record.Step, recipients vault.Recipients) (step api.Step, err error) {
 	step = api.Step{
 		Kind: string(s.Kind), Time: s.Time.UTC(), Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User,
-		Attrs: map[string]jsontext.Value{}, Commitments: map[string]api.Commitment{}, Encrypted: s.Encrypted, Final: s.Final, Key: keyText(s.Key),
+		Attrs: map[string]jsontext.Value{}, Commitments: map[string]api.Commitment{},
+		Encrypted: s.Encrypted, Final: s.Final, Key: keyText(s.Key),
 	}
 	for _, key := range s.Covers {
 		step.Covers = append(step.Covers, keyText(key))
 	}
 	attrs, err := format.MarshalInput(s.Attrs)
-	if err == nil {
-		err = json.Unmarshal(attrs, &step.Attrs)
-	}
 	if err != nil {
+		return step, err
+	}
+	if err := json.Unmarshal(attrs, &step.Attrs); err != nil {
 		return step, err
 	}
 	if len(s.Content) > 0 && len(s.Commitments) > 0 {
@@ -133,16 +148,18 @@ func commit(s record.Step, recipients vault.Recipients) (step api.Step, err erro
 	for role, content := range s.Content {
 		var salt format.Hash
 		rand.Read(salt[:])
-		step.Commitments[role], size = api.Commitment{Hash: format.Commit(salt, content), Salt: salt}, size+len(content)
+		step.Commitments[role] = api.Commitment{Hash: format.Commit(salt, content), Salt: salt}
+		size += len(content)
 	}
-	switch {
-	case len(recipients) == 0 || len(s.Content) == 0:
-	case size > maxVaulted:
+	if len(recipients) == 0 || len(s.Content) == 0 {
+		return step, nil
+	}
+	if size > maxVaulted {
 		// The record matters more than the copy of its content.
 		step.Attrs[unvaulted] = jsontext.Value(tooLarge)
-	default:
-		step.Encrypted, err = recipients.Encrypt(s.Content)
+		return step, nil
 	}
+	step.Encrypted, err = recipients.Encrypt(s.Content)
 	return step, err
 }
 

@@ -1,12 +1,9 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,7 +27,8 @@ func (c *tokenCache) get(hash [sha256.Size]byte) (record.TokenInfo, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.since) > 10*time.Second {
-		c.since, c.tokens = time.Now(), map[[sha256.Size]byte]record.TokenInfo{}
+		c.since = time.Now()
+		c.tokens = map[[sha256.Size]byte]record.TokenInfo{}
 	}
 	info, ok := c.tokens[hash]
 	return info, ok
@@ -103,58 +101,4 @@ func (r *request) writer(refusal error) *ledger.Tenant {
 		h.Sum(write.Digest[:0])
 	}
 	return r.tenant.For(write)
-}
-
-func self(r *request) error {
-	recipients, err := r.ledger.VaultRecipients()
-	if err != nil {
-		return err
-	}
-	successors, err := r.ledger.Successors(r.ctx)
-	if err != nil {
-		return err
-	}
-	return r.reply(api.Self{Ledger: r.ledger.Name(), Token: r.token, Vault: recipients, Replaces: replacedBy(r.token.Tenant, successors)})
-}
-
-// replacedBy returns the retired tenants whose line of successors leads to a tenant.
-func replacedBy(tenant string, successors map[string]string) (retired []string) {
-	for _, first := range slices.Sorted(maps.Keys(successors)) {
-		heir := first
-		for range len(successors) {
-			heir = cmp.Or(successors[heir], heir)
-		}
-		if heir == tenant {
-			retired = append(retired, first)
-		}
-	}
-	return retired
-}
-
-func listTokens(r *request) error {
-	tokens, err := r.tenant.Tokens(r.ctx)
-	if err != nil {
-		return err
-	}
-	return r.reply(api.Page[record.TokenInfo]{Items: tokens})
-}
-
-func createToken(r *request) error {
-	in, err := decode[api.NewToken](r)
-	if err != nil {
-		return err
-	}
-	token, info, err := r.writer(nil).CreateToken(r.ctx, in.Owner, in.Scope)
-	if err != nil {
-		return err
-	}
-	return r.reply(api.Token{TokenInfo: info, Text: token})
-}
-
-func revokeToken(r *request) error {
-	info, err := r.writer(nil).RevokeToken(r.ctx, r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	return r.reply(info)
 }

@@ -39,7 +39,8 @@ func (r *request) readBody() error {
 		unpacked, err := gzip.NewReader(in)
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return unreadable(err)
 		}
 		in = unpacked
@@ -55,9 +56,11 @@ func (r *request) readBody() error {
 		if err := r.reserve(n * costOfByte); err != nil {
 			return err
 		}
-		if r.body = body.Bytes(); errors.Is(err, io.EOF) {
+		r.body = body.Bytes()
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return unreadable(err)
 		}
 	}
@@ -70,11 +73,12 @@ func unsupported(text string, args ...any) error {
 func unreadable(err error) error {
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return errBodyTooLarge
-	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		// Not 408, which exporters do not retry.
 		return refusal{http.StatusTooManyRequests, "too-slow", fmt.Errorf("the body did not come within %v; send it again", bodyTimeout)}
 	}
-	return errkind.Invalid.Mark(fmt.Errorf("the body cannot be read to its end: %w", err))
+	return errkind.Invalid.Errorf("the body cannot be read to its end: %w", err)
 }
 
 // decode parses a request of the API. No body is the empty object.
@@ -105,21 +109,34 @@ func countValues(text []byte, limit int) (n int, err error) {
 		token, err := dec.ReadToken()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return n, errkind.Invalid.Mark(format.Plain(err))
 		}
-		switch within, index := dec.StackIndex(dec.StackDepth()); {
-		case token.Kind() == '}', token.Kind() == ']':
-		case within != '{' || index%2 == 0:
+		if token.Kind() == '}' || token.Kind() == ']' {
+			continue
+		}
+		within, index := dec.StackIndex(dec.StackDepth())
+		isMemberName := within == '{' && index%2 == 1
+		if !isMemberName {
 			n++
-		case dec.StackDepth() == 3 && (token.String() == "meta" || token.String() == "attrs"):
-			name := token.String()
-			value, _ := dec.ReadValue()
-			if len(value) > format.MaxLine {
-				return n, errkind.Invalid.Mark(fmt.Errorf("%s is %d bytes, over the limit of 64 KiB; record a hash of large data instead", name, len(value)))
-			} else if name == "attrs" {
-				n += countTokens(value) / 2 // a member is two, and each is decoded
-			}
+			continue
+		}
+		const itemDepth = 3 // the request, its list, and an event or step in that
+		if dec.StackDepth() != itemDepth {
+			continue
+		}
+		name := token.String()
+		if name != "meta" && name != "attrs" {
+			continue
+		}
+		value, _ := dec.ReadValue() // decode reports a value that is malformed
+		if len(value) > format.MaxLine {
+			return n, errkind.Invalid.Errorf("%s is %d bytes, over the limit of 64 KiB; record a hash of large data instead",
+				name, len(value))
+		}
+		if name == "attrs" {
+			n += countTokens(value) / 2 // a member is two tokens, and each member is decoded
 		}
 	}
 	return n, nil
@@ -127,10 +144,12 @@ func countValues(text []byte, limit int) (n int, err error) {
 
 func countTokens(text []byte) (n int) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
-	for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {
+	for {
+		if _, err := dec.ReadToken(); err != nil {
+			return n
+		}
 		n++
 	}
-	return n
 }
 
 // admit refuses a batch that is too long, and reserves memory for it.

@@ -3,7 +3,6 @@ package server
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"net/url"
 
 	"github.com/go-json-experiment/json"
@@ -64,7 +63,8 @@ func proveEvent(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.evidence(export.ProveEvent(r.ctx, r.tenant, in.Seq, record.ProveOptions{WithholdMeta: in.WithholdMeta, Checkpoint: noteOf(in.Checkpoint)}))
+	opts := record.ProveOptions{WithholdMeta: in.WithholdMeta, Checkpoint: noteOf(in.Checkpoint)}
+	return r.evidence(export.ProveEvent(r.ctx, r.tenant, in.Seq, opts))
 }
 
 func proveConsistency(r *request) error {
@@ -76,19 +76,27 @@ func proveConsistency(r *request) error {
 }
 
 func capsule(r *request) error {
-	run, runErr := r.run()
-	in, err := decode[api.Capsule](r)
-	if err := cmp.Or(runErr, err); err != nil {
+	run, err := r.run()
+	if err != nil {
 		return err
 	}
-	return r.evidence(export.Capsule(r.ctx, r.tenant, run, record.CapsuleOptions{Only: string(in.Only), Checkpoint: noteOf(in.Checkpoint)}))
+	in, err := decode[api.Capsule](r)
+	if err != nil {
+		return err
+	}
+	opts := record.CapsuleOptions{Only: string(in.Only), Checkpoint: noteOf(in.Checkpoint)}
+	return r.evidence(export.Capsule(r.ctx, r.tenant, run, opts))
 }
 
 func secrets(r *request) error {
-	var only string
 	run, err := r.run()
-	if err := cmp.Or(err, errkind.Invalid.Mark(api.Query{"only": &only}.Parse(r.URL.RawQuery))); err != nil {
+	if err != nil {
 		return err
+	}
+	var only string
+	query := api.Query{"only": &only}
+	if err := query.Parse(r.URL.RawQuery); err != nil {
+		return errkind.Invalid.Mark(err)
 	}
 	steps, err := export.Secrets(r.ctx, r.tenant, run, only)
 	if err != nil {
@@ -98,16 +106,28 @@ func secrets(r *request) error {
 	return r.evidence(record.Evidence{File: file}, err)
 }
 
-func exportArchive(r *request) error {
-	// A zip file's writer remembers each file in it.
+// hasTooManySegments bounds an export's memory, since a zip file's writer remembers each file in it.
+func hasTooManySegments(in api.Export, size uint64) bool {
 	const maxSegments = 100_000
+	if in.SegmentEvents == 0 {
+		return false
+	}
+	to := min(size, cmp.Or(in.ToSeq, size))
+	events := to - min(to, in.FromSeq)
+	return events/in.SegmentEvents > maxSegments
+}
+
+func exportArchive(r *request) error {
 	in, err := decode[api.Export](r)
-	size, sizeErr := r.tenant.Size(r.ctx)
-	if err := cmp.Or(err, sizeErr); err != nil {
+	if err != nil {
 		return err
 	}
-	if to := min(size, cmp.Or(in.ToSeq, size)); in.SegmentEvents != 0 && (to-min(to, in.FromSeq))/in.SegmentEvents > maxSegments {
-		return errkind.Invalid.Mark(errors.New("the archive would be over the limit of 100,000 segments; put more events in each"))
+	size, err := r.tenant.Size(r.ctx)
+	if err != nil {
+		return err
+	}
+	if hasTooManySegments(in, size) {
+		return errkind.Invalid.Errorf("the archive would be over the limit of 100,000 segments; put more events in each")
 	}
 	r.w.Header().Set("Content-Type", "application/zip")
 	r.w.Header().Set("Trailer", api.TrailerExport)

@@ -6,7 +6,8 @@ import (
 	"sync"
 )
 
-var errOverloaded = refusal{http.StatusTooManyRequests, "overloaded", errors.New("the server is busy, and has recorded nothing of this; send it again")}
+var errOverloaded = refusal{http.StatusTooManyRequests, "overloaded",
+	errors.New("the server is busy, and has recorded nothing of this; send it again")}
 
 // A gate turns away what the server has no room for. Nothing waits at it, since a
 // queue would only hold more memory.
@@ -48,13 +49,16 @@ func (r *request) reserve(bytes int64) error {
 	g := r.gate
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	others, own := g.memory-counted(r.held), counted(r.held+bytes)
+	others := g.memory - counted(r.held)
+	own := counted(r.held + bytes)
 	if own > 0 && others > 0 && others+own > g.maxMemory {
 		// Given up at once, so that of several large requests one is left to finish.
-		g.memory, r.held = others, 0
+		g.memory = others
+		r.held = 0
 		return errOverloaded
 	}
-	g.memory, r.held = others+own, r.held+bytes
+	g.memory = others + own
+	r.held += bytes
 	return nil
 }
 

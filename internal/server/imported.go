@@ -1,7 +1,6 @@
 package server
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/api/imported"
@@ -15,7 +14,7 @@ func checkImportSource(name string) error {
 		return nil
 	}
 	choices := strings.Join(source.Names(source.Transcript), `" or "`)
-	return errkind.Invalid.Mark(fmt.Errorf(`the source must be "%s"`, choices))
+	return errkind.Invalid.Errorf(`the source must be "%s"`, choices)
 }
 
 func findImported(r *request) error {

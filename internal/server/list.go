@@ -1,8 +1,6 @@
 package server
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"iter"
 
@@ -21,19 +19,23 @@ type page struct{ from, to, limit uint64 }
 func (r *request) page(query api.Query) (p page, err error) {
 	var cursor string
 	p.limit = api.MaxPage
-	query["cursor"], query["limit"] = &cursor, &p.limit
+	query["cursor"] = &cursor
+	query["limit"] = &p.limit
 	if err := query.Parse(r.URL.RawQuery); err != nil {
 		return p, errkind.Invalid.Mark(err)
 	}
 	if p.limit < 1 || p.limit > api.MaxPage {
-		return p, errkind.Invalid.Mark(fmt.Errorf("the limit must be from 1 to %d", api.MaxPage))
+		return p, errkind.Invalid.Errorf("the limit must be from 1 to %d", api.MaxPage)
 	}
 	if cursor == "" {
 		p.to, err = r.tenant.Size(r.ctx)
-	} else if _, err = fmt.Sscanf(cursor, "%x-%x", &p.from, &p.to); err != nil || p.to > format.MaxSeq {
-		err = errkind.Invalid.Mark(errors.New(`the cursor is not the "next" of a page`))
+		return p, err
 	}
-	return p, err
+	_, err = fmt.Sscanf(cursor, "%x-%x", &p.from, &p.to)
+	if err != nil || p.to > format.MaxSeq {
+		return p, errkind.Invalid.Errorf(`the cursor is not the "next" of a page`)
+	}
+	return p, nil
 }
 
 func (p page) cursor(from uint64) string { return fmt.Sprintf("%x-%x", from, p.to) }
@@ -61,7 +63,8 @@ func sendPage[T any](r *request, p page, searched uint64, items iter.Seq2[T, err
 		if err != nil {
 			return err
 		}
-		out.Items, size = append(out.Items, text), size+len(text)
+		out.Items = append(out.Items, text)
+		size += len(text)
 	}
 	return r.reply(out)
 }
@@ -77,8 +80,13 @@ func listEvents(r *request) error {
 	if _, err := format.ParsePeriod(f.Period); f.Period != "" && err != nil {
 		return errkind.Invalid.Mark(err)
 	}
-	p.to, f.FromSeq = min(p.to, cmp.Or(f.ToSeq, p.to)), max(f.FromSeq, p.from, 1)
-	if f.ToSeq = p.to; f.Run == 0 && f.Session == "" && p.to > f.FromSeq {
+	if f.ToSeq != 0 {
+		p.to = min(p.to, f.ToSeq)
+	}
+	f.FromSeq = max(f.FromSeq, p.from, 1)
+	f.ToSeq = p.to
+	hasIndex := f.Run != 0 || f.Session != ""
+	if !hasIndex && p.to > f.FromSeq {
 		f.ToSeq = min(p.to, f.FromSeq+window)
 	}
 	return sendPage(r, p, f.ToSeq, r.tenant.Events(r.ctx, f), func(e record.Entry) uint64 { return e.Seq })

@@ -25,7 +25,8 @@ func refusalOf(err error) refusal {
 	if known, ok := errors.AsType[refusal](err); ok {
 		return known
 	}
-	switch kind := errkind.Of(err); {
+	kind := errkind.Of(err)
+	switch {
 	case errors.Is(err, record.ErrBadToken):
 		return refusal{http.StatusUnauthorized, api.CodeBadToken, err}
 	case errors.Is(err, record.ErrSealed):
@@ -45,9 +46,10 @@ func refusalOf(err error) refusal {
 	}
 	// The cause stays in the log, since it may name hosts, files and other tenants.
 	what := "the server cannot use its database, its keys or its witnesses now"
-	if errors.Is(err, record.ErrStale) {
+	switch {
+	case errors.Is(err, record.ErrStale):
 		what = "the server's database has lost events, so it refuses to write"
-	} else if errors.Is(err, record.ErrDamaged) {
+	case errors.Is(err, record.ErrDamaged):
 		what = "the server's database is damaged"
 	}
 	return refusal{http.StatusServiceUnavailable, "unavailable", errors.New(what)}
@@ -69,7 +71,8 @@ func (r *request) refuse(err error) {
 	case http.StatusTooManyRequests:
 		r.w.Header().Set("Retry-After", "1")
 	}
-	contentType, body := jsonType, []byte(nil)
+	contentType := jsonType
+	var body []byte
 	if r.URL.Path == tracesPath || r.URL.Path == logsPath {
 		contentType, body = r.telemetryStatus(why.status, message)
 	} else {

@@ -43,7 +43,8 @@ func (s *server) observed(pattern string, handle func(*request) error) http.Hand
 		r := &request{server: s, Request: in, ctx: in.Context(), w: w, id: rand.Text()[:12]}
 		w.Header().Set(api.HeaderRequest, r.id)
 		err := r.guarded(handle)
-		if in.Context().Err() != nil && r.status == 0 && err != nil && refusalOf(err).status == http.StatusServiceUnavailable {
+		unanswered := err != nil && r.status == 0
+		if unanswered && in.Context().Err() != nil && refusalOf(err).status == http.StatusServiceUnavailable {
 			const clientLeft = 499 // as nginx logs it
 			err = refusal{clientLeft, "client-left", errors.New("the client has closed its connection")}
 		}
@@ -53,26 +54,40 @@ func (s *server) observed(pattern string, handle func(*request) error) http.Hand
 		}
 		took := time.Since(start)
 		s.metrics.request(pattern, r.status, took)
-		level, attrs := slog.LevelInfo, []slog.Attr{
-			slog.String("id", r.id), slog.String("route", pattern), slog.Int("status", r.status), slog.Float64("ms", float64(took.Microseconds())/1000),
-			slog.String("remote", in.RemoteAddr), slog.String("tenant", r.token.Tenant), slog.String("token", r.token.ID),
-		}
-		switch {
-		case broken, r.status >= http.StatusInternalServerError:
-			level, attrs = slog.LevelError, append(attrs, slog.Any("error", err))
-		case err != nil:
-			// The message may quote what was sent.
-			level, attrs = slog.LevelWarn, append(attrs, slog.String("code", refusalOf(err).code))
-		case pattern == "GET /healthz":
-			level = slog.LevelDebug
-		}
-		s.Log.LogAttrs(r.ctx, level, "request", attrs...)
+		r.log(pattern, took, err, broken)
 		if broken {
 			panic(http.ErrAbortHandler) // so that half a reply does not pass for a whole one
 		}
 	})
 }
 
+// log writes the request's line. broken says that err came after the reply had begun.
+func (r *request) log(pattern string, took time.Duration, err error, broken bool) {
+	attrs := []slog.Attr{
+		slog.String("id", r.id),
+		slog.String("route", pattern),
+		slog.Int("status", r.status),
+		slog.Float64("ms", float64(took.Microseconds())/1000),
+		slog.String("remote", r.RemoteAddr),
+		slog.String("tenant", r.token.Tenant),
+		slog.String("token", r.token.ID),
+	}
+	level := slog.LevelInfo
+	switch {
+	case broken, r.status >= http.StatusInternalServerError:
+		level = slog.LevelError
+		attrs = append(attrs, slog.Any("error", err))
+	case err != nil:
+		level = slog.LevelWarn
+		// Only the code, since the message may quote what was sent.
+		attrs = append(attrs, slog.String("code", refusalOf(err).code))
+	case pattern == "GET /healthz":
+		level = slog.LevelDebug
+	}
+	r.Log.LogAttrs(r.ctx, level, "request", attrs...)
+}
+
+// guarded turns a handler's panic into an error.
 func (r *request) guarded(handle func(*request) error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -119,7 +134,8 @@ func (r *request) Write(p []byte) (int, error) {
 	if r.status == 0 {
 		r.begin(http.StatusOK)
 	}
-	_ = http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(stallTimeout + time.Duration(len(p)>>20)*time.Second))
+	patience := stallTimeout + time.Duration(len(p)>>20)*time.Second // a second more for each MiB
+	_ = http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(patience))
 	return r.w.Write(p)
 }
 

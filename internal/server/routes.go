@@ -82,7 +82,7 @@ func (s *server) handler() http.Handler {
 	}
 	mux.Handle("GET /healthz", s.observed("GET /healthz", health))
 	mux.Handle("GET /metrics", s.metrics.handler())
-	mux.Handle("GET /v1/openapi.yaml", s.observed("GET /v1/openapi.yaml", func(r *request) error { return r.send("application/yaml", api.OpenAPI) }))
+	mux.Handle("GET /v1/openapi.yaml", s.observed("GET /v1/openapi.yaml", openAPI))
 	mux.Handle("/", s.observed("other", func(r *request) error { return noRoute(r, mux) }))
 	return mux
 }
@@ -98,8 +98,12 @@ func noRoute(r *request, mux *http.ServeMux) error {
 		r.w.Header().Set("Allow", strings.Join(allowed, ", "))
 		return refusal{http.StatusMethodNotAllowed, "bad-method", fmt.Errorf("this route takes %s", strings.Join(allowed, " or "))}
 	}
-	return refusal{http.StatusNotFound, api.CodeNotFound, fmt.Errorf("there is no route %.80q; /v1/openapi.yaml lists them, and OTLP's are %s and %s", r.URL.Path, tracesPath, logsPath)}
+	err := fmt.Errorf("there is no route %.80q; /v1/openapi.yaml lists them, and OTLP's are %s and %s",
+		r.URL.Path, tracesPath, logsPath)
+	return refusal{http.StatusNotFound, api.CodeNotFound, err}
 }
+
+func openAPI(r *request) error { return r.send("application/yaml", api.OpenAPI) }
 
 func health(r *request) error {
 	ctx, cancel := context.WithTimeout(r.ctx, 3*time.Second)

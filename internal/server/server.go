@@ -64,8 +64,13 @@ func Serve(ctx context.Context, listener net.Listener, l *ledger.Ledger, config 
 	s := &server{Config: config, ledger: l, gate: newGate(config)}
 	s.metrics = newMetrics(s.gate)
 	web := &http.Server{
-		Handler: s.handler(), TLSConfig: config.TLS, ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
+		Handler:           s.handler(),
+		TLSConfig:         config.TLS,
+		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       bodyTimeout,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    32 << 10,
 	}
 	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
@@ -75,7 +80,8 @@ func Serve(ctx context.Context, listener net.Listener, l *ledger.Ledger, config 
 
 	failed := make(chan error, 1)
 	go func() {
-		if listener := netutil.LimitListener(listener, maxConnections); config.TLS != nil {
+		listener := netutil.LimitListener(listener, maxConnections)
+		if config.TLS != nil {
 			failed <- web.ServeTLS(listener, "", "")
 		} else {
 			failed <- web.Serve(listener)

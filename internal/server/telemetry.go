@@ -2,7 +2,6 @@ package server
 
 import (
 	"errors"
-	"fmt"
 	"mime"
 	"net/http"
 	"slices"
@@ -48,8 +47,9 @@ func telemetry(r *request) error {
 	}
 	if _, refused := errors.AsType[refusal](err); refused {
 		return err
-	} else if err != nil {
-		return errkind.Invalid.Mark(fmt.Errorf("the request is not OTLP: %w", err))
+	}
+	if err != nil {
+		return errkind.Invalid.Errorf("the request is not OTLP: %w", err)
 	}
 	if err := r.recordSessions(batch.Steps); err != nil {
 		return err
@@ -61,7 +61,8 @@ func telemetry(r *request) error {
 func (r *request) admitTelemetry(size otlp.Size) error {
 	const maxRecords, maxParts = 50_000, 2_000_000
 	if size.Records > maxRecords || size.Parts > maxParts {
-		return tooLarge("the request is over the limit of %s spans or records, or of %s parts; send smaller batches", usertext.Number(maxRecords), usertext.Number(maxParts))
+		return tooLarge("the request is over the limit of %s spans or records, or of %s parts; send smaller batches",
+			usertext.Number(maxRecords), usertext.Number(maxParts))
 	}
 	if size.Bytes > api.MaxBody*5/4 {
 		return tooLarge("as JSON the request would be over the limit of 80 MiB; send smaller batches")
@@ -94,31 +95,46 @@ func (r *request) recordSessions(steps []source.Step) error {
 
 // countAndText encodes a google.rpc.Status or a partial success, which have one shape.
 func countAndText(count int, text string) []byte {
-	b := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(count))
-	return protowire.AppendString(protowire.AppendTag(b, 2, protowire.BytesType), strings.ToValidUTF8(text, "?"))
+	b := protowire.AppendTag(nil, 1, protowire.VarintType)
+	b = protowire.AppendVarint(b, uint64(count))
+	b = protowire.AppendTag(b, 2, protowire.BytesType)
+	return protowire.AppendString(b, strings.ToValidUTF8(text, "?"))
 }
 
 func (r *request) telemetrySuccess(rejected int) error {
-	switch protobuf := r.mediaType() == protobufType; {
-	case protobuf && rejected == 0:
-		return r.send(protobufType, nil)
-	case protobuf:
-		return r.send(protobufType, protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), countAndText(rejected, otlp.Rejection(rejected))))
-	case rejected == 0:
+	if r.mediaType() == protobufType {
+		var body []byte
+		if rejected != 0 {
+			body = protowire.AppendTag(body, 1, protowire.BytesType)
+			body = protowire.AppendBytes(body, countAndText(rejected, otlp.Rejection(rejected)))
+		}
+		return r.send(protobufType, body)
+	}
+	if rejected == 0 {
 		return r.reply(struct{}{})
 	}
-	return r.reply(map[string]any{"partialSuccess": map[string]string{"rejectedSpans": strconv.Itoa(rejected), "errorMessage": otlp.Rejection(rejected)}})
+	partial := map[string]string{"rejectedSpans": strconv.Itoa(rejected), "errorMessage": otlp.Rejection(rejected)}
+	return r.reply(map[string]any{"partialSuccess": partial})
+}
+
+// grpcCode returns the google.rpc.Code that stands for an HTTP status.
+func grpcCode(status int) int {
+	const invalidArgument, permissionDenied, resourceExhausted, unavailable, unauthenticated = 3, 7, 8, 14, 16
+	switch status {
+	case http.StatusUnauthorized:
+		return unauthenticated
+	case http.StatusForbidden:
+		return permissionDenied
+	case http.StatusServiceUnavailable:
+		return unavailable
+	case http.StatusTooManyRequests, http.StatusRequestEntityTooLarge:
+		return resourceExhausted
+	}
+	return invalidArgument
 }
 
 func (r *request) telemetryStatus(status int, message string) (contentType string, body []byte) {
-	const invalidArgument, permissionDenied, resourceExhausted, unavailable, unauthenticated = 3, 7, 8, 14, 16
-	code, known := map[int]int{
-		http.StatusUnauthorized: unauthenticated, http.StatusForbidden: permissionDenied, http.StatusServiceUnavailable: unavailable,
-		http.StatusTooManyRequests: resourceExhausted, http.StatusRequestEntityTooLarge: resourceExhausted,
-	}[status]
-	if !known {
-		code = invalidArgument
-	}
+	code := grpcCode(status)
 	if r.mediaType() == protobufType {
 		return protobufType, countAndText(code, message)
 	}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -31,14 +30,18 @@ func (r *request) recorded(run uint64, receipts []record.Receipt, err error) err
 }
 
 func missing(what string) error {
-	return errkind.Invalid.Mark(fmt.Errorf("the request has no %s", what))
+	return errkind.Invalid.Errorf("the request has no %s", what)
 }
 
 func appendEvents(r *request) error {
 	in, err := decode[api.Events](r)
-	if err := cmp.Or(err, r.admit(len(in.Events), "events")); err != nil {
+	if err != nil {
 		return err
-	} else if in.Events == nil {
+	}
+	if err := r.admit(len(in.Events), "events"); err != nil {
+		return err
+	}
+	if in.Events == nil {
 		return missing(`"events"`)
 	}
 	events := make([]record.Event, len(in.Events))
@@ -58,13 +61,15 @@ func openRun(r *request) error {
 	return r.recorded(run, nil, err)
 }
 
-var errVaultChanged = refusal{http.StatusConflict, api.CodeVaultChanged, errors.New("the vault has other recipients now; get them from /v1/self, and encrypt again")}
+var errVaultChanged = refusal{http.StatusConflict, api.CodeVaultChanged,
+	errors.New("the vault has other recipients now; get them from /v1/self, and encrypt again")}
 
 // steps returns a request's steps, and the tenant that writes them.
 func (r *request) steps(in api.Steps) (*ledger.Tenant, []record.Step, error) {
 	if err := r.admit(len(in.Steps), "steps"); err != nil {
 		return nil, nil, err
-	} else if in.Steps == nil {
+	}
+	if in.Steps == nil {
 		return nil, nil, missing(`"steps"`)
 	}
 	const maxCovers = 50_000
@@ -78,20 +83,22 @@ func (r *request) steps(in api.Steps) (*ledger.Tenant, []record.Step, error) {
 	late := r.Header.Get(api.HeaderLate) == "true"
 	steps := make([]record.Step, len(in.Steps))
 	for i, s := range in.Steps {
-		var err error
-		if steps[i], err = nativeStep(s); err != nil {
-			return nil, nil, errkind.Invalid.Mark(fmt.Errorf("step %d: %w", i+1, err))
+		step, err := nativeStep(s)
+		if err != nil {
+			return nil, nil, errkind.Invalid.Errorf("step %d: %w", i+1, err)
 		}
 		if late {
-			steps[i].Attrs["late"] = true
+			step.Attrs["late"] = true
 		}
+		steps[i] = step
 	}
 	// What comes late cannot be encrypted again, and is taken as it is.
 	if in.Vault != nil && !late {
 		recipients, err := r.ledger.VaultRecipients()
 		if err != nil {
 			return nil, nil, err
-		} else if !slices.Equal(recipients, in.Vault) {
+		}
+		if !slices.Equal(recipients, in.Vault) {
 			return r.writer(errVaultChanged), steps, nil
 		}
 	}
@@ -120,9 +127,12 @@ func nativeStep(s api.Step) (record.Step, error) {
 }
 
 func addSteps(r *request) error {
-	run, runErr := r.run()
+	run, err := r.run()
+	if err != nil {
+		return err
+	}
 	in, err := decode[api.Steps](r)
-	if err := cmp.Or(runErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	writer, steps, err := r.steps(in)
@@ -134,9 +144,12 @@ func addSteps(r *request) error {
 }
 
 func sealRun(r *request) error {
-	run, runErr := r.run()
+	run, err := r.run()
+	if err != nil {
+		return err
+	}
 	in, err := decode[api.Seal](r)
-	if err := cmp.Or(runErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	receipt, err := r.writer(nil).Seal(r.ctx, run, in.End)
@@ -188,7 +201,7 @@ func hookPayload(r *request) error {
 	client, known := source.InstallableNamed(r.PathValue("client"))
 	if !known {
 		choices := strings.Join(source.InstallableNames(), " or ")
-		return errkind.NotFound.Mark(fmt.Errorf("%.40q is not a client with hooks: use %s", r.PathValue("client"), choices))
+		return errkind.NotFound.Errorf("%.40q is not a client with hooks: use %s", r.PathValue("client"), choices)
 	}
 	payload := hook.Read(bytes.NewReader(r.body), func(bool) {})
 	if errors.Is(payload.Fault, hook.ErrEmpty) {
@@ -199,7 +212,7 @@ func hookPayload(r *request) error {
 		return err
 	}
 	if payload.Fault != nil {
-		return errkind.Invalid.Mark(fmt.Errorf("%w; it stands in the ledger as unparsed_payload", payload.Fault))
+		return errkind.Invalid.Errorf("%w; it stands in the ledger as unparsed_payload", payload.Fault)
 	}
 	return r.reply(struct{}{})
 }

@@ -1,0 +1,65 @@
+package server
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/record"
+)
+
+func self(r *request) error {
+	recipients, err := r.ledger.VaultRecipients()
+	if err != nil {
+		return err
+	}
+	successors, err := r.ledger.Successors(r.ctx)
+	if err != nil {
+		return err
+	}
+	return r.reply(api.Self{Ledger: r.ledger.Name(), Token: r.token, Vault: recipients, Replaces: replacedBy(r.token.Tenant, successors)})
+}
+
+// replacedBy returns the retired tenants whose line of successors leads to a tenant.
+func replacedBy(tenant string, successors map[string]string) (retired []string) {
+	for _, first := range slices.Sorted(maps.Keys(successors)) {
+		heir := first
+		for range len(successors) {
+			if next := successors[heir]; next != "" {
+				heir = next
+			}
+		}
+		if heir == tenant {
+			retired = append(retired, first)
+		}
+	}
+	return retired
+}
+
+func listTokens(r *request) error {
+	tokens, err := r.tenant.Tokens(r.ctx)
+	if err != nil {
+		return err
+	}
+	return r.reply(api.Page[record.TokenInfo]{Items: tokens})
+}
+
+func createToken(r *request) error {
+	in, err := decode[api.NewToken](r)
+	if err != nil {
+		return err
+	}
+	token, info, err := r.writer(nil).CreateToken(r.ctx, in.Owner, in.Scope)
+	if err != nil {
+		return err
+	}
+	return r.reply(api.Token{TokenInfo: info, Text: token})
+}
+
+func revokeToken(r *request) error {
+	info, err := r.writer(nil).RevokeToken(r.ctx, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return r.reply(info)
+}
