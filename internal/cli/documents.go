@@ -1,93 +1,118 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
+	"net/url"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/audit/assess"
-	"github.com/deedlog/deedlog/internal/audit/evidence"
-	"github.com/deedlog/deedlog/internal/audit/report"
+	"github.com/deedlog/deedlog/internal/cli/command"
 )
 
-// documents holds the flags that say what a report shows, alone or in a package.
-type documents struct {
-	name   string
-	newest int
-	named  []string
-	sample sampleFlags
-
-	framework *assess.Framework
-	ids       []uint64
-	pick      *evidence.Picker
-	chosen    string // how, for the report's reader
+// documentFlags say what a report shows, alone or in a package.
+type documentFlags struct {
+	framework string
+	newest    int
+	named     []string
+	sample    sampleFlags
 }
 
-func (d *documents) add(cmd *cobra.Command, frameworkDefault string) {
-	frameworkFlag(cmd, &d.name, frameworkDefault)
-	cmd.Flags().IntVar(&d.newest, "newest", 100, "show the timelines of the newest `N` runs")
+func (d *documentFlags) add(cmd *cobra.Command, frameworkDefault string) {
+	frameworkFlag(cmd, &d.framework, frameworkDefault)
+	cmd.Flags().IntVar(&d.newest, "newest", audit.DefaultNewest, "show the timelines of the newest `N` runs")
 	cmd.Flags().StringSliceVar(&d.named, "run", nil, "show the timelines of these `RUNS`, such as 3,17")
 	d.sample.add(cmd, "show the timelines of")
 	cmd.MarkFlagsMutuallyExclusive("newest", "run", "sample")
 }
 
-// prepare refuses wrong usage before the long work begins.
-func (d *documents) prepare(c *call) (err error) {
+// options refuses wrong usage before the long work begins.
+func (d *documentFlags) options(c *call) (opts audit.ReportOptions, err error) {
+	opts.Timelines, err = d.selection(c)
+	if err != nil {
+		return opts, err
+	}
+	if err := opts.Timelines.Check(); err != nil {
+		return opts, usage(err)
+	}
+	if d.framework != "" {
+		opts.Framework, err = loadFramework(d.framework)
+	}
+	return opts, err
+}
+
+func (d *documentFlags) selection(c *call) (audit.Selection, error) {
+	var ids []uint64
 	for _, text := range d.named {
 		id, err := parseRunID(text)
 		if err != nil {
-			return err
+			return audit.Selection{}, err
 		}
-		d.ids = append(d.ids, id)
+		ids = append(ids, id)
 	}
-	switch d.pick, err = d.sample.picker(c); {
+	sample, err := d.sample.picker(c)
+	switch {
 	case err != nil:
-		return err
-	case d.pick != nil:
-		d.chosen = fmt.Sprintf("drawn with the seed %q", d.sample.seed)
+		return audit.Selection{}, err
+	case sample != nil:
+		return audit.SampledRuns(d.sample.n, d.sample.seed), nil
 	case c.cmd.Flags().Changed("run"):
-		d.pick, d.chosen = evidence.Named(d.ids), "as named"
-	default:
-		d.pick, d.chosen = evidence.Newest(d.newest), "the newest"
+		return audit.NamedRuns(ids), nil
 	}
-	if d.pick.N < 0 || d.pick.N > report.MaxRuns {
-		return usage(errors.New("a report has the timelines of 0 to 1,000 runs; the CSV has every step"))
-	}
-	d.framework, err = loadFramework(cmp.Or(d.name, "nist-800-53"))
-	return err
+	return audit.NewestRuns(d.newest), nil
 }
 
-// writeReport writes the page, and the CSV of events and of steps unless tables is nil.
-func (d *documents) writeReport(c *call, ev *evidence.Evidence, page io.Writer, tables []io.Writer) (s *report.Survey, err error) {
-	if sealed := ev.Report.Package; sealed != nil && d.name == "" {
-		if assess.File(sealed.Framework) == nil {
-			return nil, usage(fmt.Errorf("the package was assessed against the operator's own framework, %.80q; give --framework with its framework.toml, or another", sealed.Framework))
-		}
-		if d.framework, err = loadFramework(sealed.Framework); err != nil {
-			return nil, err
-		}
+func frameworkFlag(cmd *cobra.Command, name *string, more string) {
+	const help = "judge the controls of this `FRAMEWORK`: one that 'deedlog frameworks' lists, or a file of your own"
+	cmd.Flags().Var(nonEmpty(name), "framework", help+more)
+}
+
+// loadFramework returns a built-in framework, or else the one in the file of that name.
+func loadFramework(name string) (*assess.Framework, error) {
+	if assess.File(name) != nil {
+		return audit.BuiltInFramework(name)
 	}
-	var csv *report.CSV
-	if tables != nil {
-		if csv, err = report.NewCSV(tables[0], tables[1]); err != nil {
-			return nil, err
-		}
+	if _, err := os.Stat(name); err != nil {
+		return nil, usage(fmt.Errorf("%q is no file, and none of the frameworks %s", name, strings.Join(assess.BuiltIn(), ", ")))
 	}
-	if s, err = c.survey(ev, d.framework, d.pick, csv); err == nil && csv != nil {
-		err = csv.Flush()
-	}
+	file, err := command.ReadFile("framework", name, assess.MaxFile)
 	if err != nil {
 		return nil, err
 	}
-	found := d.pick.Runs()
-	for _, id := range d.ids {
-		if ev.Verified() && !slices.ContainsFunc(found, func(r evidence.Run) bool { return r.ID == id }) {
-			return nil, fmt.Errorf("run %d is not among these records; `deedlog runs`, with the same period, lists those that are", id)
-		}
+	framework, err := assess.Parse(file)
+	if err != nil {
+		const text = "the framework %s cannot be used: %w\nIt should be TOML, like the output of `deedlog frameworks soc2`"
+		return nil, usage(fmt.Errorf(text, name, err))
 	}
-	return s, s.WriteHTML(c.ctx, page, d.chosen)
+	return framework, nil
+}
+
+func sspFlag(cmd *cobra.Command, href *string) {
+	set := func(text string) error {
+		refusal := errors.New("write a URL, or a path from the OSCAL documents' folder")
+		address, err := url.Parse(text)
+		if err != nil || text == "" || strings.HasPrefix(text, "#") {
+			return refusal
+		}
+		if strings.ContainsAny(address.String(), ` "<>\^{|}`+"`") {
+			return refusal
+		}
+		*href = address.String()
+		return nil
+	}
+	const help = "the `URL` of your system security plan, which the assessment plan imports (default a placeholder)"
+	cmd.Flags().Var(checkedFlag{new(string), set}, "ssp", help)
+}
+
+// assessedJSON is the result of a command that has written documents to path.
+func assessedJSON(a audit.Assessed, path string) map[string]any {
+	result := map[string]any{"path": path, "verdict": a.Verdict(), "framework": a.Framework.ID, "controls": a.Controls()}
+	if a.Evidence.Pending != "" {
+		result["pending"] = a.Evidence.Pending
+	}
+	return result
 }

@@ -23,25 +23,30 @@ func (e *evidenceFlags) addCheckpoint(cmd *cobra.Command) {
 	cmd.Flags().Var(nonEmpty(&e.checkpoint), "checkpoint", "prove it under this checkpoint `FILE`, which the auditor holds")
 }
 
+// A proving makes evidence under a checkpoint, which is nil for the newest.
+type proving func(checkpoint []byte, progress func(done, total int64)) (record.Evidence, error)
+
 // prove has the ledger put something under a checkpoint, the auditor's if they
 // gave one, and hands that over.
-func (e *evidenceFlags) prove(c *call, what string, work func(checkpoint []byte, progress func(done, total int64)) (record.Evidence, error)) (err error) {
+func (e *evidenceFlags) prove(c *call, what string, work proving) (err error) {
 	var checkpoint []byte
 	if e.checkpoint != "" {
-		if checkpoint, err = command.ReadFile("checkpoint", e.checkpoint, command.Small); err != nil {
+		checkpoint, err = command.ReadFile("checkpoint", e.checkpoint, command.Small)
+		if err != nil {
 			return err
 		}
 	}
 	bar := command.NewBar(c.cmd, "Verifying new events")
 	ev, err := work(checkpoint, bar.Set)
 	bar.Close()
-	if err == nil {
-		err = e.emit(c, what, ev, 0o666)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		e.suggestVerify(c)
+	if err := e.emit(c, what, ev, 0o666); err != nil {
+		return err
 	}
-	return err
+	e.suggestVerify(c)
+	return nil
 }
 
 // emit hands over evidence of the kind what.
@@ -81,7 +86,8 @@ func writeNew(path string, data []byte, perm fs.FileMode) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if errors.Is(err, fs.ErrExist) {
 		return errExists(path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if err := durable.Fill(f, data, nil); err != nil {

@@ -5,21 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/ledger/recovery"
-	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
@@ -87,129 +81,83 @@ func (g *globals) withSource(f *auditFlags, work func(*call) error) func(*cobra.
 
 // verify returns the evidence that was named, or else exports the ledger's period and verifies
 // that. The archive goes to keep, or else is removed when the command ends.
-func (c *call) verify(keep string) (ev *evidence.Evidence, err error) {
-	bar := command.NewBar(c.cmd, "Verifying")
-	defer bar.Close()
-	if c.audit.path == "" {
-		ev, err = c.ownEvidence(keep, bar.Set)
-	} else {
-		ev, err = c.namedEvidence(bar.Set)
-	}
+func (c *call) verify(keep string) (*audit.Records, error) {
+	bar := command.NewBar(c.cmd, string(audit.Verifying))
+	records, err := c.openRecords(audit.OpenOptions{Period: c.audit.period, Keep: keep, Progress: bar.Set})
+	bar.Close()
 	if err != nil {
 		return nil, err
 	}
-	ev.Progress, c.tenant, c.undo = nil, cmp.Or(ev.Tenant, c.tenant), append(c.undo, ev.Close)
-	return ev, nil
+	c.undo = append(c.undo, records.Close)
+	c.tenant = cmp.Or(records.Tenant, c.tenant)
+	c.warn(records.Warnings)
+	return records, nil
 }
 
-func (c *call) namedEvidence(progress func(done, total int64)) (_ *evidence.Evidence, err error) {
+func (c *call) openRecords(opts audit.OpenOptions) (*audit.Records, error) {
+	switch {
+	case c.audit.path != "":
+		return c.openNamedEvidence(opts.Progress)
+	case c.local != nil:
+		return audit.OpenTenant(c.ctx, c.local, opts)
+	}
+	return audit.OpenRemote(c.ctx, c.to, c.tenant, opts)
+}
+
+func (c *call) openNamedEvidence(progress func(done, total int64)) (_ *audit.Records, err error) {
 	f := c.audit
 	opts := evidence.Options{Options: verify.Options{Period: f.period, AsOf: f.asOf, Progress: progress}}
 	if c.tenantNamed {
 		opts.Tenant = c.tenant
 	}
-	if opts.Trust, _, err = readTrust(f.trust); err != nil {
+	opts.Trust, _, err = readTrust(f.trust)
+	if err != nil {
 		return nil, err
 	}
-	if opts.Checkpoints, err = command.ReadSmall("checkpoint", f.checkpoints...); err != nil {
+	opts.Checkpoints, err = command.ReadSmall("checkpoint", f.checkpoints...)
+	if err != nil {
 		return nil, err
 	}
-	if opts.Proofs, err = command.ReadSmall("proof", f.proofs...); err != nil {
+	opts.Proofs, err = command.ReadSmall("proof", f.proofs...)
+	if err != nil {
 		return nil, err
 	}
-	ev, err := evidence.Open(c.ctx, f.path, opts)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("the evidence cannot be read: %w\nGive what `deedlog export` or `package` wrote", err)
-	}
+	records, err := audit.OpenFile(c.ctx, f.path, opts)
 	if err != nil {
 		return nil, usage(err)
 	}
-	return ev, nil
+	return records, nil
 }
 
-func (c *call) ownEvidence(path string, progress func(done, total int64)) (*evidence.Evidence, error) {
-	forReading := path == "" // an archive that is kept is for an auditor
-	if forReading {
-		dir, err := os.MkdirTemp("", "deedlog-evidence-")
-		if err != nil {
-			return nil, err
-		}
-		path, c.undo = filepath.Join(dir, "archive.zip"), append(c.undo, func() { _ = os.RemoveAll(dir) })
+// exitForVerdict gives the error for records that are not verified its exit code, and the command
+// that says more. It returns any other error as it is.
+func (c *call) exitForVerdict(err error) error {
+	unverified, isVerdict := errors.AsType[*audit.UnverifiedError](err)
+	if !isVerdict {
+		return err
 	}
-	period, _ := format.ParsePeriod(c.audit.period) // the flag has checked it
-	interim := time.Now().Before(period.End)
-	exported, err := c.to.Export(c.ctx, path, record.ExportOptions{
-		Tenants: []string{c.tenant}, Period: c.audit.period, ForReading: forReading, Progress: progress,
-	})
-	if err != nil {
-		return c.whyNoEvidence(err, progress)
+	code := command.NotEstablished
+	if unverified.Verdict == verify.Failed {
+		code = command.Failed
 	}
-	c.warn(exported[0].Warnings)
-	ev, err := c.verifyOwn(path, evidence.Options{
-		Options: verify.Options{Period: c.audit.period, Progress: progress}, Interim: interim, ForReading: forReading,
-	})
-	if err == nil && ev.Pending != "" {
-		c.say("Warning: %s", ev.Pending)
-	}
-	return ev, err
-}
-
-// verifyOwn gives the verifier no outside checkpoint, for the operator holds nothing apart from the ledger.
-func (c *call) verifyOwn(path string, opts evidence.Options) (_ *evidence.Evidence, err error) {
-	if opts.Trust, err = c.to.Trust(c.ctx); err != nil {
-		return nil, err
-	}
-	return evidence.Open(c.ctx, path, opts)
-}
-
-// whyNoEvidence turns an export that was refused into a verdict, if the ledger is empty or damaged.
-func (c *call) whyNoEvidence(refusal error, progress func(done, total int64)) (*evidence.Evidence, error) {
-	_, fromSystem := errors.AsType[*fs.PathError](refusal)
-	if c.ledger == nil || c.ctx.Err() != nil || fromSystem {
-		return nil, refusal
-	}
-	tenants := []string{c.tenant}
-	if all, err := c.ledger.Tenants(c.ctx); err == nil && len(all) == 0 {
-		tenants = nil // a slip in a tenant's name is an error only where there are some
-	}
-	report, err := recovery.Check(c.ctx, c.ledger, record.CheckOptions{Tenants: tenants, Progress: progress})
-	switch {
-	case err != nil:
-	case report.Verdict == verify.Failed:
-		return evidence.None(report, c.tenant, c.audit.period)
-	case len(report.Ranges) == 0 && errkind.Of(refusal) == errkind.NotFound:
-		return evidence.None(&verify.Report{Verdict: verify.NotEstablished, Ledger: report.Ledger}, c.tenant, c.audit.period)
-	}
-	return nil, refusal
-}
-
-// verdict returns the exit of a command whose evidence is not verified. Like check, it
-// finds no fault in an empty ledger.
-func (c *call) verdict(ev *evidence.Evidence, outcome string) error {
-	r := ev.Report
-	if r.TotalFindings == 0 {
-		return nil
-	}
-	code, what, more := command.NotEstablished, "is not established", "`"+c.suggest("check")+"`"
-	if r.Verdict == verify.Failed {
-		code, what = command.Failed, "FAILED"
-	}
+	more := "`" + c.suggest("check") + "`"
 	if c.audit.path != "" {
 		more = "`deedlog verify`, with the same evidence and flags,"
 	}
-	f := r.Findings[0]
-	return command.Exit(code, fmt.Errorf("the evidence %s (%s: %s), so %s\n%s says more", what, strings.TrimSuffix(f.Reason+" in "+f.File, " in "), f.Detail, outcome, more))
+	return command.Exit(code, fmt.Errorf("%w\n%s says more", err, more))
 }
 
 // list makes the call's listings read verified evidence.
 func (c *call) list() (*evidence.Evidence, error) {
-	ev, err := c.verify("")
-	if err == nil {
-		err = c.verdict(ev, "nothing is listed")
-	}
+	records, err := c.verify("")
 	if err != nil {
 		return nil, err
-	} else if !ev.Verified() {
+	}
+	if err := records.Check("nothing is listed"); err != nil {
+		return nil, c.exitForVerdict(err)
+	}
+	ev := records.Evidence
+	if !ev.Verified() {
 		return nil, fmt.Errorf("tenant %s has no events", c.tenant)
 	}
 	complete := "not established"
@@ -232,7 +180,8 @@ func (c *call) list() (*evidence.Evidence, error) {
 func (c *call) events(filter *record.EventFilter) iter.Seq2[record.Entry, error] {
 	if c.audit.path == "" {
 		return c.from.Events(c.ctx, *filter)
-	} else if filter.Command != "" {
+	}
+	if filter.Command != "" {
 		return each[record.Entry](nil, usage(evidence.ErrNoSalts))
 	}
 	ev, err := c.list()

@@ -11,35 +11,36 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/anchoring"
+	"github.com/deedlog/deedlog/internal/ledger/erase"
+	"github.com/deedlog/deedlog/internal/ledger/export"
+	"github.com/deedlog/deedlog/internal/ledger/rekey"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
 type fixture struct {
-	*deedlog.Ledger
+	*ledger.Tenant
 	t *testing.T
 }
 
 // inTime gives a test a ledger, and a clock that starts with the year 2000 and moves by sleeping.
 func inTime(t *testing.T, test func(fixture)) {
 	synctest.Test(t, func(t *testing.T) {
-		dir := t.TempDir()
-		OK(t, deedlog.Init(t.Context(), dir, "example"))
-		f := fixture{Must(deedlog.Open(t.Context(), dir, deedlog.Options{})), t}
-		defer f.Close()
-		test(f)
+		test(fixture{scratch.NewTenant(t), t})
 	})
 }
 
 const day = 24 * time.Hour
 
 func (f fixture) run(end string, steps ...record.Step) {
-	run := Must(f.OpenRun(f.t.Context(), "acme", record.RunOptions{}))
-	if Must(run.Add(f.t.Context(), steps...)); end != "" {
-		Must(run.Seal(f.t.Context(), end))
+	run := Must(f.OpenRun(f.t.Context(), record.RunOptions{}))
+	if Must(f.Add(f.t.Context(), run, steps...)); end != "" {
+		Must(f.Seal(f.t.Context(), run, end))
 	}
 }
 
@@ -47,7 +48,7 @@ func (f fixture) assessed(opts record.ExportOptions) *Assessment { return f.asse
 
 func (f fixture) assessedAsOf(asOf string, opts record.ExportOptions) *Assessment {
 	ctx, path := f.t.Context(), filepath.Join(f.t.TempDir(), "evidence")
-	Must(f.Export(ctx, path, opts))
+	Must(export.Archive(ctx, f.Log().Ledger, ledger.Host(), path, opts))
 	held := verify.Options{Trust: Must(f.Trust(ctx)), Period: opts.Period, Checkpoints: opts.Checkpoints, AsOf: asOf}
 	e := Must(evidence.Open(ctx, path, evidence.Options{Options: held}))
 	a := &Assessment{Evidence: e, Activity: new(Activity), Framework: Must(Parse(File("nist-800-53"))), At: time.Now(), ByOperator: true}
@@ -92,7 +93,7 @@ func TestCapabilitiesAreJudgedInTheirPeriod(t *testing.T) {
 		time.Sleep(29 * day)
 		f.run("imported", exemplary()...)
 		time.Sleep(31 * day)
-		Must(f.PlaceHold(f.t.Context(), "acme", record.Scope{}, ""))
+		Must(erase.PlaceHold(f.t.Context(), f.Tenant, record.Scope{}, ""))
 		time.Sleep(30 * day)
 		period := func(p string) *Assessment { return f.assessed(record.ExportOptions{Period: p}) }
 
@@ -115,7 +116,7 @@ func TestWhatNeedsTimeOrKeysOrOthers(t *testing.T) {
 	inTime(t, func(f fixture) {
 		ctx, january := f.t.Context(), record.ExportOptions{Period: "2000-01"}
 		f.run("closed", exemplary()...)
-		early := Must(f.Checkpoint(ctx, "acme", record.CheckpointOptions{}))
+		early := Must(anchoring.Checkpoint(ctx, f.Tenant, record.CheckpointOptions{}))
 		time.Sleep(10 * day)
 		f.run("closed", exemplary()...)
 		for _, step := range []struct {
@@ -134,10 +135,10 @@ func TestWhatNeedsTimeOrKeysOrOthers(t *testing.T) {
 			return f.assessed(record.ExportOptions{Period: "2000-01", Checkpoints: [][]byte{note}})
 		}
 		f.shows(held(early), "off-host-checkpoints=partial")
-		f.shows(held(Must(f.Checkpoint(ctx, "acme", record.CheckpointOptions{}))), "off-host-checkpoints=satisfied")
+		f.shows(held(Must(anchoring.Checkpoint(ctx, f.Tenant, record.CheckpointOptions{}))), "off-host-checkpoints=satisfied")
 
-		Must(f.AddKey(ctx, "checkpoint", "ml-dsa-44"))
-		Must(f.Erase(ctx, "acme", record.EraseOptions{Scope: record.Scope{Run: 1}, DeferScrub: true}))
+		Must(rekey.Add(ctx, f.Log().Ledger, "checkpoint", "ml-dsa-44"))
+		Must(erase.Erase(ctx, f.Tenant, record.EraseOptions{Scope: record.Scope{Run: 1}, DeferScrub: true}))
 		f.shows(f.assessed(january), "required-keys=satisfied retention=partial step-records=partial recorded-erasure=by-design")
 		f.shows(f.assessed(record.ExportOptions{}), "recorded-erasure=satisfied")
 		a := f.assessed(january).Activity
@@ -192,7 +193,7 @@ func TestACallThatOnlyItsResultShows(t *testing.T) {
 		f.shows(a, "approvals=partial content-commitments=partial tool-outcomes=satisfied")
 		Equal(f.t, a.Activity.Tools.rows["Write"].Calls, 1, "the tool's calls")
 
-		Must(f.Erase(f.t.Context(), "acme", record.EraseOptions{Scope: record.Scope{Run: 1}, DeferScrub: true}))
+		Must(erase.Erase(f.t.Context(), f.Tenant, record.EraseOptions{Scope: record.Scope{Run: 1}, DeferScrub: true}))
 		f.shows(f.assessed(record.ExportOptions{}), "approvals=partial content-commitments=partial tool-outcomes=partial")
 	})
 }
@@ -212,7 +213,7 @@ func TestACheckpointWithinALaterPeriod(t *testing.T) {
 		var notes [][]byte
 		for _, days := range []time.Duration{31, 1, 30} {
 			f.run("closed", exemplary()...)
-			notes = append(notes, Must(f.Checkpoint(f.t.Context(), "acme", record.CheckpointOptions{})))
+			notes = append(notes, Must(anchoring.Checkpoint(f.t.Context(), f.Tenant, record.CheckpointOptions{})))
 			time.Sleep(days * day)
 		}
 		for i, want := range []string{"gap", "partial", "partial"} {
@@ -226,7 +227,7 @@ func TestAPeriodThatIsClosedAheadIsNotWhole(t *testing.T) {
 		f.run("closed", exemplary()...)
 		time.Sleep(730 * day) // to an auditor in the year 2000, the ledger's clock is two years ahead
 		f.run("closed", exemplary()...)
-		note := Must(f.Checkpoint(f.t.Context(), "acme", record.CheckpointOptions{}))
+		note := Must(anchoring.Checkpoint(f.t.Context(), f.Tenant, record.CheckpointOptions{}))
 		opts := record.ExportOptions{Period: "2000", Checkpoints: [][]byte{note}}
 		f.shows(f.assessed(opts), "whole-period=satisfied off-host-checkpoints=satisfied")
 		for asOf, interim := range map[string]bool{"2000-06-01": true, "2001-01-02": false} {

@@ -15,6 +15,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
@@ -152,7 +153,7 @@ func (c *Control) check(taken map[string]bool) error {
 	}
 	for i, key := range c.Capabilities {
 		if indexOf(key) < 0 || slices.Contains(c.Capabilities[:i], key) {
-			return fmt.Errorf("%.40q is no capability, or is listed twice; `deedlog frameworks --capabilities` lists them", key)
+			return remedy.ListCapabilities.For(fmt.Errorf("%.40q is no capability, or is listed twice", key))
 		}
 	}
 	if c.Title == "" {

@@ -7,13 +7,14 @@ package evidence
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/internal/verifier/input"
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
@@ -72,7 +73,7 @@ func Open(ctx context.Context, path string, opts Options) (_ *Evidence, err erro
 		}
 	}()
 	if c.Files == nil {
-		return nil, fmt.Errorf("%s is no archive or package; `deedlog verify` checks a capsule or a proof, and shows what it holds", path)
+		return nil, remedy.VerifyInstead.For(errkind.Invalid.Errorf("%s is no archive or package", path))
 	}
 	e := &Evidence{Tenant: opts.Tenant, Interim: opts.Interim, Progress: opts.Progress, container: c, files: pin(c.Files)}
 	period := opts.Period
@@ -128,18 +129,20 @@ func (e *Evidence) setPeriod(text string) error {
 
 func (e *Evidence) chooseTenant() error {
 	tenants := slices.Sorted(maps.Keys(e.Report.Ranges))
-	switch {
-	case len(tenants) == 0:
-	case e.Tenant == "" && len(tenants) == 1:
+	if e.Tenant == "" && len(tenants) == 1 {
 		e.Tenant = tenants[0]
-	case slices.Contains(tenants, e.Tenant), e.Report.Verdict == verify.Failed:
-	case e.Tenant != "":
-		return fmt.Errorf("the evidence has no tenant %s, only %s", e.Tenant, strings.Join(tenants, ", "))
-	default:
-		return fmt.Errorf("the evidence has %s (%s); name one with --tenant", usertext.Count(len(tenants), "tenant", "tenants"), strings.Join(tenants, ", "))
 	}
 	e.Range = e.Report.Ranges[e.Tenant]
-	return nil
+	// Evidence that failed may lack the tenant for that very reason, and its verdict matters more.
+	if len(tenants) == 0 || slices.Contains(tenants, e.Tenant) || e.Report.Verdict == verify.Failed {
+		return nil
+	}
+	names := strings.Join(tenants, ", ")
+	if e.Tenant != "" {
+		return errkind.NotFound.Errorf("the evidence has no tenant %s, only %s", e.Tenant, names)
+	}
+	count := usertext.Count(len(tenants), "tenant", "tenants")
+	return remedy.NameOneTenant.For(errkind.Invalid.Errorf("the evidence has %s (%s)", count, names))
 }
 
 // findSegments takes the tenant's segments from among the files that the verifier read.

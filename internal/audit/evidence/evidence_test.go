@@ -13,9 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/erase"
+	"github.com/deedlog/deedlog/internal/ledger/export"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
@@ -23,40 +24,36 @@ import (
 )
 
 type fixture struct {
-	*deedlog.Ledger
-	t   *testing.T
-	dir string
+	*ledger.Tenant
+	t *testing.T
 }
 
 // newFixture has 30 runs that overlap, of which every third is open.
 func newFixture(t *testing.T) fixture {
-	ctx, dir := t.Context(), t.TempDir()
-	OK(t, deedlog.Init(ctx, dir, "example"))
-	f := fixture{Must(deedlog.Open(ctx, dir, deedlog.Options{})), t, dir}
-	t.Cleanup(func() { OK(t, f.Close()) })
-	var runs []*deedlog.Run
+	ctx, f := t.Context(), fixture{scratch.NewTenant(t), t}
+	var runs []uint64
 	for i := range 30 {
-		runs = append(runs, Must(f.OpenRun(ctx, "acme", record.RunOptions{Session: fmt.Sprint("s", i%4), Source: fmt.Sprint("source", i%2)})))
+		runs = append(runs, Must(f.OpenRun(ctx, record.RunOptions{Session: fmt.Sprint("s", i%4), Source: fmt.Sprint("source", i%2)})))
 	}
-	Must(f.Transition(ctx, "acme", record.Change{Session: "s1", Event: "created"}))
+	Must(f.Transition(ctx, record.Change{Session: "s1", Event: "created"}))
 	for round := range 4 {
 		for i, run := range runs {
-			Must(run.Add(ctx, record.Step{Kind: record.ToolCall, Name: fmt.Sprint("Tool", i%3), User: fmt.Sprint("user", round), CallID: fmt.Sprint(i),
+			Must(f.Add(ctx, run, record.Step{Kind: record.ToolCall, Name: fmt.Sprint("Tool", i%3), User: fmt.Sprint("user", round), CallID: fmt.Sprint(i),
 				Time: time.Date(2026, 5, 1+i, 0, 0, 0, 0, time.UTC), Attrs: map[string]any{"cwd": "/srv", "paths": []string{fmt.Sprint("f", i%5)}}}))
 		}
 	}
 	for i, run := range runs {
 		if i%3 != 0 {
-			Must(run.Seal(ctx, ""))
+			Must(f.Seal(ctx, run, ""))
 		}
 	}
-	Must(f.Erase(ctx, "acme", record.EraseOptions{Scope: record.Scope{Run: 2}, DeferScrub: true}))
+	Must(erase.Erase(ctx, f.Tenant, record.EraseOptions{Scope: record.Scope{Run: 2}, DeferScrub: true}))
 	return f
 }
 
 func (f fixture) export(opts record.ExportOptions) (dir string) {
 	dir = filepath.Join(f.t.TempDir(), "evidence")
-	Must(f.Export(f.t.Context(), dir, opts))
+	Must(export.Archive(f.t.Context(), f.Log().Ledger, ledger.Host(), dir, opts))
 	return dir
 }
 
@@ -86,11 +83,11 @@ func TestEvidenceListsWhatTheLedgerLists(t *testing.T) {
 	} {
 		got := Must(lines(e.Events(ctx, filter)))
 		filter.ToSeq = cmp.Or(filter.ToSeq, e.Range.ToSeq)
-		Equal(t, got != "" && got == Must(lines(f.Events(ctx, "acme", filter))), true, fmt.Sprintf("the listings with %+v agree", filter))
+		Equal(t, got != "" && got == Must(lines(f.Events(ctx, filter))), true, fmt.Sprintf("the listings with %+v agree", filter))
 	}
 	for _, filter := range []record.RunFilter{{}, {OpenOnly: true}, {Session: "s2"}, {Source: "source1"}} {
 		var want, got []record.RunInfo
-		for run := range f.Runs(ctx, "acme", filter) {
+		for run := range f.Runs(ctx, filter) {
 			want = append(want, run)
 		}
 		for _, run := range Must(e.Runs(ctx, filter, nil)) {
@@ -104,12 +101,12 @@ func TestEvidenceListsWhatTheLedgerLists(t *testing.T) {
 func TestASessionWithSeveralSenders(t *testing.T) {
 	ctx, f := t.Context(), newFixture(t)
 	for _, end := range []string{"", "exit"} {
-		_, token, err := f.CreateToken(ctx, "acme", "owner "+end, "")
+		_, token, err := f.CreateToken(ctx, "owner "+end, "")
 		OK(t, err)
-		sender := Must(scratch.Engine(t, f.dir, "").Tenant("acme", ledger.Bearer(token)))
+		sender := Must(f.Log().Ledger.Tenant("acme", ledger.Bearer(token)))
 		OK(t, sender.Observe(ctx, record.RunOptions{Session: "s1"}, record.Observation{End: end}))
 	}
-	got, want := Must(f.open(f.export(record.ExportOptions{})).Session(ctx, "s1")), Must(f.Session(ctx, "acme", "s1"))
+	got, want := Must(f.open(f.export(record.ExportOptions{})).Session(ctx, "s1")), Must(f.Session(ctx, "s1"))
 	Equal(t, fmt.Sprint(got.State, " ", len(got.LifeCycles)), "running 3", "the state, and how many senders have one")
 	Equal(t, fmt.Sprint(got.LifeCycles), fmt.Sprint(want.LifeCycles), "each sender's state")
 }

@@ -12,10 +12,12 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/export"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -53,17 +55,15 @@ func TestAChartLosesNothing(t *testing.T) {
 }
 
 func surveyed(t *testing.T, pick *evidence.Picker, tables *CSV, fill func(add func(source string, steps ...record.Step))) *Survey {
-	ctx, dir := t.Context(), t.TempDir()
-	OK(t, deedlog.Init(ctx, dir, "example"))
-	ledger := Must(deedlog.Open(ctx, dir, deedlog.Options{}))
-	defer ledger.Close()
+	ctx, tenant := t.Context(), scratch.NewTenant(t)
 	fill(func(source string, steps ...record.Step) {
-		run := Must(ledger.OpenRun(ctx, "acme", record.RunOptions{Session: "s", Source: source}))
-		Must(run.Add(ctx, steps...))
-		Must(run.Seal(ctx, ""))
+		run := Must(tenant.OpenRun(ctx, record.RunOptions{Session: "s", Source: source}))
+		Must(tenant.Add(ctx, run, steps...))
+		Must(tenant.Seal(ctx, run, ""))
 	})
-	Must(ledger.Export(ctx, filepath.Join(dir, "e"), record.ExportOptions{}))
-	e := Must(evidence.Open(ctx, filepath.Join(dir, "e"), evidence.Options{Options: verify.Options{Trust: Must(ledger.Trust(ctx))}}))
+	path := filepath.Join(t.TempDir(), "e")
+	Must(export.Archive(ctx, tenant.Log().Ledger, ledger.Host(), path, record.ExportOptions{}))
+	e := Must(evidence.Open(ctx, path, evidence.Options{Options: verify.Options{Trust: Must(tenant.Trust(ctx))}}))
 	return Must(Read(ctx, &assess.Assessment{Evidence: e, Framework: Must(assess.Parse(assess.File("soc2")))}, pick, tables))
 }
 

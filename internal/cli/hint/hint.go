@@ -14,7 +14,7 @@ import (
 // A table has the words that follow an error's own. {1} stands for a remedy's first argument.
 type table map[remedy.Name]string
 
-var tables = []table{ledgerHints, verifierHints}
+var tables = []table{ledgerHints, verifierHints, auditHints}
 
 // Text returns an error's text, with the hint for each remedy after the part that it is for.
 func Text(err error) string {

@@ -44,6 +44,13 @@ func Tenant(t testing.TB, dir, url, name string) *ledger.Tenant {
 	return Must(Engine(t, dir, url).Tenant(name, ledger.Host()))
 }
 
+// NewTenant makes a ledger named "example" in a temporary folder, and returns its tenant "acme" as the host uses it.
+func NewTenant(t testing.TB) *ledger.Tenant {
+	dir := t.TempDir()
+	OK(t, ledger.Init(t.Context(), dir, "example"))
+	return Tenant(t, dir, "", "acme")
+}
+
 // Tenants is [Ledgers] for the tenant "default" of each, as the host uses it.
 func Tenants(f *testing.F) func(*testing.T) *ledger.Tenant {
 	lend := Ledgers(f)

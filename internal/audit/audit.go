@@ -1,0 +1,83 @@
+// Package audit makes reports, OSCAL documents and packages, for the command line, the server and the library.
+//
+// Documents are made from evidence that has been through the verifier, and never from the database. So a caller
+// first opens [Records], with [OpenTenant], [OpenRemote] or [OpenFile], and then writes documents about them:
+//
+//	records, err := audit.OpenTenant(ctx, tenant, audit.OpenOptions{Period: "2026-Q2"})
+//	...
+//	defer records.Close()
+//	assessed, err := audit.Report(ctx, records, page, audit.ReportOptions{})
+//
+// Records that do not verify are no error: their documents say so, show no activity and satisfy no control.
+// [Package] exports, verifies, writes and seals in one call, and refuses such records.
+//
+// Nothing here looks at a token's scope. A server checks that first, as it does for an export.
+package audit
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/audit/assess"
+	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/audit/report"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+)
+
+// Assessed is the judgement that documents state.
+type Assessed struct {
+	*assess.Assessment
+	// Warnings says, for people, where the documents may not hold what they expect.
+	Warnings []string
+}
+
+// Verdict returns the verdict on the records. It is "not-established" while a required signature is pending.
+func (a Assessed) Verdict() string { return a.Evidence.Anchor.Integrity }
+
+// Controls returns the status of each control, by its id.
+func (a Assessed) Controls() map[string]string {
+	controls := map[string]string{}
+	for _, f := range a.Findings {
+		controls[f.ID] = string(f.Status)
+	}
+	return controls
+}
+
+func assessedBy(s *report.Survey) Assessed {
+	assessed := Assessed{Assessment: s.Assessment}
+	if s.Activity.Deeds == 0 && s.Evidence.Report.TotalFindings == 0 {
+		assessed.Warnings = []string{"there is no record of any action, so no control is satisfied."}
+	}
+	return assessed
+}
+
+// BuiltInFramework returns a framework that comes with deedlog.
+func BuiltInFramework(id string) (*assess.Framework, error) {
+	file := assess.File(id)
+	if file == nil {
+		return nil, errkind.Invalid.Errorf("%q is none of the frameworks %s", id, strings.Join(assess.BuiltIn(), ", "))
+	}
+	return assess.Parse(file)
+}
+
+// A reading is one pass over the records.
+type reading struct {
+	framework *assess.Framework
+	pick      *evidence.Picker
+	tables    *report.CSV // may be nil
+	progress  func(done, total int64)
+}
+
+// survey reads the records, and judges a framework on them.
+func (r *Records) survey(ctx context.Context, how reading) (*report.Survey, error) {
+	r.Progress = how.progress
+	defer func() { r.Progress = nil }()
+	assessment := &assess.Assessment{
+		Evidence:   r.Evidence,
+		Framework:  how.framework,
+		At:         time.Now(),
+		ByOperator: r.byOperator,
+	}
+	return report.Read(ctx, assessment, how.pick, how.tables)
+}
