@@ -3,6 +3,7 @@ package deedlog_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -78,6 +79,37 @@ func ExampleLedger_Mutate() {
 	// <nil>
 	// the transaction was rolled back: actor is missing
 	// payments: 1
+}
+
+// The operator makes the package that `deedlog package` does, and the auditor makes a report of their own from it.
+func ExampleLedger_StandardPackage() {
+	ctx := context.Background()
+	dir, err := os.MkdirTemp("", "example")
+	check(err)
+	defer os.RemoveAll(dir)
+	check(deedlog.Init(ctx, dir, "example"))
+	ledger, err := deedlog.Open(ctx, dir, deedlog.Options{})
+	check(err)
+	defer ledger.Close()
+	_, err = ledger.Append(ctx, "acme", deedlog.Event{Actor: "agent-7", ActorKind: "agent", Action: "invoice.pay"})
+	check(err)
+
+	path := filepath.Join(dir, "package.zip")
+	opts := deedlog.PackageOptions{Period: "2020-01-01..2999-01-01", Framework: "nist-800-53"}
+	packaged, err := ledger.StandardPackage(ctx, "acme", path, opts)
+	check(err)
+	fmt.Println("the period goes on:", packaged.Interim)
+
+	trust, err := ledger.Trust(ctx)
+	check(err)
+	reported, err := deedlog.ReportEvidence(ctx, "acme", path, verify.Options{Trust: trust}, io.Discard, deedlog.ReportOptions{})
+	check(err)
+	fmt.Println("verdict:", reported.Verdict)
+	fmt.Println("AU-11, retention:", reported.Controls["au-11"])
+	// Output:
+	// the period goes on: true
+	// verdict: verified
+	// AU-11, retention: gap
 }
 
 func check(err error) {

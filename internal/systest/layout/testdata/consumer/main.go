@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"os"
 	"path/filepath"
@@ -41,6 +42,7 @@ func main() {
 	sessions(ledger, home)
 	mutate(ledger)
 	evidence(ledger, run, home)
+	reports(ledger, home)
 	erase(ledger, run)
 	tokens(ledger)
 	keys(ledger)
@@ -115,6 +117,16 @@ func evidence(ledger *deedlog.Ledger, run *deedlog.Run, home string) {
 		report := must(verify.Path(ctx, filepath.Join(home, name), verify.Options{Trust: must(ledger.Trust(ctx))}))
 		fmt.Println(report.Evidence+":", report.Verdict)
 	}
+}
+
+func reports(ledger *deedlog.Ledger, home string) {
+	path := filepath.Join(home, "standard.zip")
+	opts := deedlog.PackageOptions{Period: "2020-01-01..2999-01-01", Framework: "soc2"}
+	must(ledger.StandardPackage(ctx, tenant, path, opts))
+	own := must(ledger.Report(ctx, tenant, io.Discard, deedlog.ReportOptions{}))
+	held := verify.Options{Trust: must(ledger.Trust(ctx))}
+	auditors := must(deedlog.ReportEvidence(ctx, tenant, path, held, io.Discard, record.ReportOptions{Framework: "nist-800-53"}))
+	fmt.Println("reports:", own.Verdict, len(own.Controls), auditors.Verdict, len(auditors.Controls))
 }
 
 func erase(ledger *deedlog.Ledger, run *deedlog.Run) {
