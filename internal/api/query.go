@@ -86,7 +86,10 @@ func (q Query) set(name, text string) (err error) {
 	case *string:
 		if name == "only" && text == "" {
 			return errors.New("the parameter only is empty; leave it out to choose all")
-		} else if *field = text; name != "command" && name != "path" && name != "only" {
+		}
+		*field = text
+		isFreeText := name == "command" || name == "path" || name == "only"
+		if !isFreeText {
 			return format.CheckField(name, text)
 		}
 	case *uint64:

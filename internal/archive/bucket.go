@@ -49,7 +49,9 @@ func List(ctx context.Context, b *cloud.Bucket, prefix string) ([]Stored, error)
 		}
 		key := tenant + "/" + span.EventsFile()
 		s := found[key]
-		switch s.Tenant, s.Span = tenant, span; {
+		s.Tenant = tenant
+		s.Span = span
+		switch {
 		case v.Marker:
 			s.Markers++
 		case file == span.EventsFile():
@@ -99,13 +101,17 @@ func NewUpload(ctx context.Context, b *cloud.Bucket, retention cloud.Retention) 
 
 func (u *Upload) Next(name string) (_ io.Writer, err error) {
 	if path.Ext(name) == ".json" {
-		u.manifest.Name, u.manifest.ContentType = name, "application/json"
+		u.manifest.Name = name
+		u.manifest.ContentType = "application/json"
 		return &u.text, nil
 	}
-	if u.file, err = os.CreateTemp("", "deedlog-segment-*"); err != nil {
+	u.file, err = os.CreateTemp("", "deedlog-segment-*")
+	if err != nil {
 		return nil, err
 	}
-	u.events.Name, u.events.ContentType, u.events.File = name, "application/jsonl", u.file.Name()
+	u.events.Name = name
+	u.events.ContentType = "application/jsonl"
+	u.events.File = u.file.Name()
 	return u.file, nil
 }
 
@@ -120,11 +126,13 @@ func (u *Upload) Publish() error {
 		return err
 	}
 	// A crash here leaves events without a manifest. Nothing reads them, and the next export goes on from them.
-	u.manifest.Data, u.manifest.Metadata = u.text.Bytes(), map[string]string{eventsVersion: events[0].Version}
+	u.manifest.Data = u.text.Bytes()
+	u.manifest.Metadata = map[string]string{eventsVersion: events[0].Version}
 	manifest, err := u.bucket.Put(u.ctx, u.manifest)
 	if err != nil {
 		return err
-	} else if manifest[0].Differs {
+	}
+	if manifest[0].Differs {
 		return errors.New(u.bucket.String() + "/" + u.manifest.Name + " has just been written by someone else; export again")
 	}
 	u.Governed = manifest[0].Retention.Mode == cloud.Governance

@@ -11,7 +11,8 @@ import (
 // newZip returns a writer whose entries shrink to no less than a hundredth, whatever the events
 // hold. The verifier refuses a zip file that unpacks to much more than that.
 func newZip(w io.Writer) *zip.Writer {
-	z, d := zip.NewWriter(w), new(deflater)
+	z := zip.NewWriter(w)
+	d := new(deflater)
 	d.Writer, _ = flate.NewWriter(nil, 5) // the level of package zip, which is valid
 	z.RegisterCompressor(zip.Deflate, func(to io.Writer) (io.WriteCloser, error) {
 		d.in, d.out = 0, counter{to: to}
@@ -34,12 +35,11 @@ func (d *deflater) Write(p []byte) (int, error) {
 }
 
 // Close pads the stream with the empty blocks that a flush writes.
-func (d *deflater) Close() (err error) {
-	for err == nil && d.in > input.MaxGrowth*d.out.n {
-		err = d.Flush()
-	}
-	if err != nil {
-		return err
+func (d *deflater) Close() error {
+	for d.in > input.MaxGrowth*d.out.n {
+		if err := d.Flush(); err != nil {
+			return err
+		}
 	}
 	return d.Writer.Close()
 }

@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -29,7 +28,9 @@ type Fetched struct {
 
 // Fetch copies the segments that overlap a span to a new archive, as they were first
 // written. It verifies nothing. With no tenant named it copies them all.
-func Fetch(ctx context.Context, b *cloud.Bucket, tenant string, span format.Span, path string, progress func(done, total int64)) (f Fetched, err error) {
+func Fetch(
+	ctx context.Context, b *cloud.Bucket, tenant string, span format.Span, path string, progress func(done, total int64),
+) (f Fetched, err error) {
 	if tenant != "" {
 		tenant += "/"
 	}
@@ -39,7 +40,12 @@ func Fetch(ctx context.Context, b *cloud.Bucket, tenant string, span format.Span
 	}
 	var whole []Stored
 	for _, s := range listed {
-		if s.To >= span.From && s.From <= span.To && f.note(s) {
+		overlaps := s.To >= span.From && s.From <= span.To
+		if !overlaps {
+			continue
+		}
+		f.noteOddities(s)
+		if len(s.Manifests) > 0 {
 			whole = append(whole, s)
 			f.Tenants = slices.Compact(append(f.Tenants, s.Tenant))
 		}
@@ -59,36 +65,45 @@ func Fetch(ctx context.Context, b *cloud.Bucket, tenant string, span format.Span
 			return f, err
 		}
 		for _, r := range retained {
-			if locks = append(locks, r.Until); r.Mode == cloud.Governance {
+			locks = append(locks, r.Until)
+			if r.Mode == cloud.Governance {
 				f.Governed++
 			}
 		}
 		f.Segments++
 		progress(int64(f.Segments), int64(len(whole)))
 	}
-	f.LockedUntil = slices.MinFunc(locks, time.Time.Compare)
-	if free := len(slices.DeleteFunc(locks, time.Now().Before)); free > 0 {
-		f.Warnings = append(f.Warnings, fmt.Sprintf("The bucket shows no lock on %s. It has ended, or you may not s3:GetObjectRetention.", usertext.Count(free, "file", "files")))
-	}
-	if f.Governed > 0 {
-		f.Warnings = append(f.Warnings, fmt.Sprintf("The lock on %s is in governance mode: those whom the bucket allows can delete or replace them, and leave no sign.", usertext.Count(f.Governed, "file", "files")))
-	}
+	f.noteLocks(locks)
 	return f, out.Publish()
 }
 
-// note says what is odd about a segment, and reports whether there is anything to copy.
-func (f *Fetched) note(s Stored) bool {
+// noteLocks gets the end of each file's lock, and warns of those that do not protect it.
+func (f *Fetched) noteLocks(ends []time.Time) {
+	f.LockedUntil = slices.MinFunc(ends, time.Time.Compare)
+	ended := slices.DeleteFunc(ends, time.Now().Before)
+	if len(ended) > 0 {
+		const text = "The bucket shows no lock on %s. It has ended, or you may not s3:GetObjectRetention."
+		f.Warnings = append(f.Warnings, fmt.Sprintf(text, usertext.Count(len(ended), "file", "files")))
+	}
+	if f.Governed > 0 {
+		const text = "The lock on %s is in governance mode: those whom the bucket allows can delete or replace them, and leave no sign."
+		f.Warnings = append(f.Warnings, fmt.Sprintf(text, usertext.Count(f.Governed, "file", "files")))
+	}
+}
+
+// noteOddities notes a segment's delete markers and extra versions, and whether it lacks a manifest.
+func (f *Fetched) noteOddities(s Stored) {
 	name := fmt.Sprintf("Events %d to %d of tenant %s", s.From, s.To, s.Tenant)
 	if s.Markers > 0 {
 		f.Meddled = append(f.Meddled, fmt.Sprintf("%s have %s.", name, usertext.Count(s.Markers, "delete marker", "delete markers")))
 	}
 	if extra := max(len(s.Manifests)-1, 0) + max(len(s.Events)-1, 0); extra > 0 {
-		f.Meddled = append(f.Meddled, fmt.Sprintf("%s have %s beside those that were exported.", name, usertext.Count(extra, "version", "versions")))
+		versions := usertext.Count(extra, "version", "versions")
+		f.Meddled = append(f.Meddled, fmt.Sprintf("%s have %s beside those that were exported.", name, versions))
 	}
 	if len(s.Manifests) == 0 {
 		f.Warnings = append(f.Warnings, name+" have no manifest, and are left out. An export is under way, or was cut short.")
 	}
-	return len(s.Manifests) > 0
 }
 
 // copyTo returns the files' locks.
@@ -98,11 +113,15 @@ func (s Stored) copyTo(ctx context.Context, b *cloud.Bucket, out Output) (locks 
 		return nil, err
 	}
 	w, err := out.Next(manifest.Name)
-	if err == nil {
-		_, err = w.Write(manifest.Data)
+	if err != nil {
+		return nil, err
 	}
-	if locks = append(locks, manifest.Retention); err != nil || len(s.Events) == 0 {
-		return locks, err // the verifier reports events that are gone
+	if _, err := w.Write(manifest.Data); err != nil {
+		return nil, err
+	}
+	locks = append(locks, manifest.Retention)
+	if len(s.Events) == 0 {
+		return locks, nil // the verifier reports events that are gone
 	}
 	version := manifest.Metadata[eventsVersion]
 	if !slices.Contains(s.Events, version) { // as in a copy of the bucket
@@ -114,10 +133,15 @@ func (s Stored) copyTo(ctx context.Context, b *cloud.Bucket, out Output) (locks 
 	}
 	defer os.Remove(temp.Name())
 	defer temp.Close()
-	events, getErr := getVersion(ctx, b, cloud.Object{Name: s.name(s.EventsFile()), Version: version, File: temp.Name()})
-	w, err = out.Next(s.name(s.EventsFile()))
-	if err = cmp.Or(getErr, err); err == nil {
-		_, err = io.Copy(w, temp)
+	name := s.name(s.EventsFile())
+	events, err := getVersion(ctx, b, cloud.Object{Name: name, Version: version, File: temp.Name()})
+	if err != nil {
+		return nil, err
 	}
+	w, err = out.Next(name)
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(w, temp)
 	return append(locks, events.Retention), err
 }

@@ -76,10 +76,12 @@ type folder struct {
 
 func createFolder(path string, tenants []string) (Output, error) {
 	f := &folder{path: path, hidden: hiddenIn(filepath.Dir(path)), tenants: tenants}
-	if info, err := os.Stat(path); err == nil && !info.IsDir() {
-		return nil, refuseExisting(path)
-	} else if err == nil {
-		f.existed, f.hidden = true, hiddenIn(path)
+	if info, err := os.Stat(path); err == nil {
+		if !info.IsDir() {
+			return nil, refuseExisting(path)
+		}
+		f.existed = true
+		f.hidden = hiddenIn(path)
 	}
 	for _, tenant := range tenants {
 		if err := refuseExisting(filepath.Join(path, tenant)); err != nil {
@@ -91,7 +93,10 @@ func createFolder(path string, tenants []string) (Output, error) {
 
 func (f *folder) Next(name string) (_ io.Writer, err error) {
 	name = filepath.Join(f.hidden, filepath.FromSlash(name))
-	if err := errors.Join(f.endFile(), os.MkdirAll(filepath.Dir(name), 0o777)); err != nil {
+	if err := f.endFile(); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return nil, err
 	}
 	f.file, err = createFile(name)
@@ -100,7 +105,8 @@ func (f *folder) Next(name string) (_ io.Writer, err error) {
 
 func (f *folder) endFile() error {
 	file := f.file
-	if f.file = nil; file == nil {
+	f.file = nil
+	if file == nil {
 		return nil
 	}
 	return durable.Close(file)

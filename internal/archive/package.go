@@ -32,9 +32,12 @@ func CreatePackage(path string) (*Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Package{out: out.(*zipFile), hidden: hiddenIn(filepath.Dir(out.(*zipFile).path))}
-	p.ArchivePath, p.Documents = filepath.Join(p.hidden, "archive.zip"), filepath.Join(p.hidden, "documents")
-	if err = os.MkdirAll(p.Documents, 0o700); err == nil {
+	file := out.(*zipFile)
+	p := &Package{out: file, hidden: hiddenIn(filepath.Dir(file.path))}
+	p.ArchivePath = filepath.Join(p.hidden, "archive.zip")
+	p.Documents = filepath.Join(p.hidden, "documents")
+	err = os.MkdirAll(p.Documents, 0o700)
+	if err == nil {
 		p.Archive, err = createZip(p.ArchivePath)
 	}
 	if err != nil {
@@ -93,13 +96,13 @@ func copyFrom(files fs.FS, name string, to io.Writer) (int64, error) {
 	return io.Copy(to, file)
 }
 
-// Publish adds the sealed manifest, and gives the package its name.
+// Publish adds the sealed manifest, then renames the zip file to its final name.
 func (p *Package) Publish(m *format.Package) error {
 	to, err := p.out.Next(format.PackageManifest)
-	if err == nil {
-		_, err = to.Write(append(format.Encode(m), '\n'))
-	}
 	if err != nil {
+		return err
+	}
+	if _, err := to.Write(append(format.Encode(m), '\n')); err != nil {
 		return err
 	}
 	return p.out.Publish()

@@ -46,7 +46,8 @@ func (w *Writer) Add(e *format.Event) error {
 	if _, err := w.file.Write(w.line); err != nil {
 		return err
 	}
-	if w.Tree, _ = w.Tree.Append(format.LogLeaf(e.Hash)); e.Seq == w.manifest.ToSeq {
+	w.Tree, _ = w.Tree.Append(format.LogLeaf(e.Hash))
+	if e.Seq == w.manifest.ToSeq {
 		return w.endSegment(e)
 	}
 	return nil
@@ -77,9 +78,13 @@ func (w *Writer) endSegment(last *format.Event) error {
 		return err
 	}
 	w.file = nil
-	w.manifest.LastHash, w.manifest.EventsSHA256 = last.Hash, format.Hash(w.digest.Sum(nil))
+	w.manifest.LastHash = last.Hash
+	w.manifest.EventsSHA256 = format.Hash(w.digest.Sum(nil))
 	if last.Seq == w.Last {
-		w.manifest.Cover, w.manifest.Proofs, w.manifest.Anchors, w.manifest.Packaged = w.Cover, w.Proofs, w.Anchors, w.Packaged
+		w.manifest.Cover = w.Cover
+		w.manifest.Proofs = w.Proofs
+		w.manifest.Anchors = w.Anchors
+		w.manifest.Packaged = w.Packaged
 	}
 	file, err := w.Output.Next(path.Join(last.Tenant, w.span().ManifestFile()))
 	if err != nil {

@@ -73,7 +73,8 @@ func CheckFolder(path string) error {
 func OpenBucket(ctx context.Context, url string) (*Bucket, error) {
 	rest, ok := strings.CutPrefix(url, "s3://")
 	name, prefix, _ := strings.Cut(strings.TrimSuffix(rest, "/"), "/")
-	if !ok || name == "" || !utf8.ValidString(url) || prefix != "" && (!fs.ValidPath(prefix) || prefix == ".") {
+	validPrefix := prefix == "" || (fs.ValidPath(prefix) && prefix != ".")
+	if !ok || name == "" || !utf8.ValidString(url) || !validPrefix {
 		return nil, fmt.Errorf("%q is not written as s3://BUCKET or s3://BUCKET/PREFIX", url)
 	}
 	h, err := start(ctx)

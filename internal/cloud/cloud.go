@@ -77,7 +77,8 @@ func find() (string, error) {
 	}
 	path, err := exec.LookPath(program)
 	if err != nil {
-		return "", errors.New("the program " + program + " is neither beside this one nor on the PATH; `go install ./cmd/...` in a checkout installs it")
+		return "", errors.New("the program " + program + " is neither beside this one nor on the PATH; " +
+			"`go install ./cmd/...` in a checkout installs it")
 	}
 	return path, nil
 }
@@ -89,13 +90,17 @@ func start(ctx context.Context) (*helper, error) {
 		return nil, err
 	}
 	h := &helper{cmd: exec.CommandContext(ctx, path, Protocol)}
-	h.cmd.Stderr, h.cmd.WaitDelay = &h.stderr, time.Second
-	in, inErr := h.cmd.StdinPipe()
-	out, outErr := h.cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr); err != nil {
+	h.cmd.Stderr = &h.stderr
+	h.cmd.WaitDelay = time.Second
+	h.in, err = h.cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
-	h.in, h.out = in, jsontext.NewDecoder(out)
+	out, err := h.cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	h.out = jsontext.NewDecoder(out)
 	return h, h.cmd.Start()
 }
 
@@ -104,7 +109,8 @@ func (h *helper) call(ctx context.Context, request Request) (reply Reply, err er
 	if err != nil {
 		return reply, err
 	}
-	if _, err = h.in.Write(append(line, '\n')); err == nil {
+	_, err = h.in.Write(append(line, '\n'))
+	if err == nil {
 		err = json.UnmarshalDecode(h.out, &reply)
 	}
 	switch {
@@ -124,7 +130,8 @@ func (h *helper) call(ctx context.Context, request Request) (reply Reply, err er
 func (h *helper) stop() {
 	if h.cmd.ProcessState == nil {
 		h.in.Close()
-		defer time.AfterFunc(time.Second, func() { _ = h.cmd.Process.Kill() }).Stop()
+		kill := time.AfterFunc(time.Second, func() { _ = h.cmd.Process.Kill() })
+		defer kill.Stop()
 		_ = h.cmd.Wait() // each answer has told its own outcome
 	}
 }

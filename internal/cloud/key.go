@@ -20,7 +20,7 @@ type Key struct {
 // KeyTimeout bounds one use of a key, with its retries.
 const KeyTimeout = 30 * time.Second
 
-// Within gives keys less time than that.
+// Within returns a context in which keys have less time than [KeyTimeout].
 func Within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it gave no answer in %v", timeout))
 }
@@ -40,7 +40,8 @@ func once(ctx context.Context, request Request) (Reply, error) {
 // no newest version, since either could come to mean another key.
 func Describe(ctx context.Context, uri string) (Key, error) {
 	if strings.Contains(strings.ToLower(uri), "pin-value") {
-		return Key{}, errors.New("the URI is stored and shown, so it may not hold the PIN; name a file with pin-source=, or set DEEDLOG_PKCS11_PIN")
+		return Key{}, errors.New("the URI is stored and shown, so it may not hold the PIN; " +
+			"name a file with pin-source=, or set DEEDLOG_PKCS11_PIN")
 	}
 	reply, err := once(ctx, Request{Op: OpDescribe, URI: uri})
 	if err != nil {
@@ -50,7 +51,7 @@ func Describe(ctx context.Context, uri string) (Key, error) {
 	return key, key.Try(ctx)
 }
 
-// Try has the key sign what can pass for nothing else.
+// Try has the key sign a test message, which cannot be mistaken for a checkpoint.
 func (k Key) Try(ctx context.Context) error {
 	_, err := k.Sign(ctx, []byte("deedlog.key-test.v1\n"+rand.Text()))
 	return err

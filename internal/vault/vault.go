@@ -120,25 +120,30 @@ func (ids Identities) Decrypt(entry []byte) (map[string][]byte, error) {
 	r, err := age.Decrypt(bytes.NewReader(entry), ids...)
 	if _, other := errors.AsType[*age.NoIdentityMatchError](err); other {
 		return nil, ErrOtherKey
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	rest, err := io.ReadAll(r)
-	next := func() (field []byte) {
-		if len(rest) < 4 || uint64(binary.BigEndian.Uint32(rest)) > uint64(len(rest)-4) {
-			err = errors.New("it is cut short")
-			return nil
-		}
-		end := 4 + int(binary.BigEndian.Uint32(rest))
-		field, rest = rest[4:end], rest[end:]
-		return field
-	}
 	content := map[string][]byte{}
 	for err == nil && len(rest) > 0 {
-		role := string(next())
-		content[role] = next()
+		var role []byte
+		role, rest, err = cutField(rest)
+		if err != nil {
+			break
+		}
+		content[string(role)], rest, err = cutField(rest)
 	}
 	return content, err
+}
+
+// cutField splits off the field at the start of text, which has its length in front.
+func cutField(text []byte) (field, rest []byte, err error) {
+	if len(text) < 4 || uint64(binary.BigEndian.Uint32(text)) > uint64(len(text)-4) {
+		return nil, nil, errors.New("it is cut short")
+	}
+	end := 4 + int(binary.BigEndian.Uint32(text))
+	return text[4:end], text[end:], nil
 }
 
 // NewIdentity returns an identity file, as age-keygen writes one, and its recipient.

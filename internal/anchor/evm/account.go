@@ -1,7 +1,6 @@
 package evm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +29,9 @@ type Account struct {
 func ParseAccount(file []byte) (*Account, error) {
 	var raw data
 	var scalar secp256k1.ModNScalar
-	if raw.UnmarshalText([]byte(strings.TrimSpace(string(usertext.Decode(file))))) != nil || len(raw) != word || scalar.SetByteSlice(raw) || scalar.IsZero() {
+	err := raw.UnmarshalText([]byte(strings.TrimSpace(string(usertext.Decode(file)))))
+	overflows := scalar.SetByteSlice(raw)
+	if err != nil || len(raw) != word || overflows || scalar.IsZero() {
 		return nil, errors.New("the account's key cannot be read; its file holds 64 hex digits, as from `openssl rand -hex 32`")
 	}
 	key := secp256k1.NewPrivateKey(&scalar)
@@ -55,9 +56,13 @@ func (a *Account) sign(tx transaction) data {
 	fields := []any{tx.chainID, tx.nonce, tx.tip, tx.feeCap, tx.gas, tx.to, uint64(0), tx.input, []any{}}
 	hash := merkle.Keccak256(append([]byte{kind}, rlp(fields)...))
 	sig := ecdsa.SignCompact(a.key, hash[:], false)
-	return append([]byte{kind}, rlp(append(fields, uint64(sig[0]-27), new(big.Int).SetBytes(sig[1:33]), new(big.Int).SetBytes(sig[33:])))...)
+	parity := uint64(sig[0] - 27)
+	r := new(big.Int).SetBytes(sig[1:33])
+	s := new(big.Int).SetBytes(sig[33:])
+	return append([]byte{kind}, rlp(append(fields, parity, r, s))...)
 }
 
+// raised returns n plus a percentage of it, plus one.
 func raised(n *big.Int, percent int64) *big.Int {
 	more := new(big.Int).Mul(n, big.NewInt(100+percent))
 	return more.Add(more.Div(more, big.NewInt(100)), big.NewInt(1))
@@ -74,18 +79,32 @@ func (n *Node) price(ctx context.Context, from *Account, to, input data) (transa
 	if to != nil {
 		call["to"] = to
 	}
-	err := n.ask(ctx, &gas, "eth_estimateGas", call, Latest)
-	if err == nil {
-		err = cmp.Or(n.ask(ctx, &nonce, "eth_getTransactionCount", from.Address, Latest),
-			n.ask(ctx, &tip, "eth_maxPriorityFeePerGas"), n.ask(ctx, &block, "eth_getBlockByNumber", Latest, false))
-	}
-	if err != nil {
+	if err := n.ask(ctx, &gas, "eth_estimateGas", call, Latest); err != nil {
 		return transaction{}, err
-	} else if block.BaseFee == nil {
+	}
+	if err := n.ask(ctx, &nonce, "eth_getTransactionCount", from.Address, Latest); err != nil {
+		return transaction{}, err
+	}
+	if err := n.ask(ctx, &tip, "eth_maxPriorityFeePerGas"); err != nil {
+		return transaction{}, err
+	}
+	if err := n.ask(ctx, &block, "eth_getBlockByNumber", Latest, false); err != nil {
+		return transaction{}, err
+	}
+	if block.BaseFee == nil {
 		return transaction{}, errors.New("its chain has no EIP-1559 transactions")
 	}
 	feeCap := raised(&block.BaseFee.Int, 100)
-	return transaction{n.ChainID, nonce.Uint64(), raised(&gas.Int, 20).Uint64(), &tip.Int, feeCap.Add(feeCap, &tip.Int), to, input}, nil
+	feeCap.Add(feeCap, &tip.Int)
+	return transaction{
+		chainID: n.ChainID,
+		nonce:   nonce.Uint64(),
+		gas:     raised(&gas.Int, 20).Uint64(),
+		tip:     &tip.Int,
+		feeCap:  feeCap,
+		to:      to,
+		input:   input,
+	}, nil
 }
 
 // send has a transaction mined.
@@ -100,24 +119,41 @@ func (n *Node) send(ctx context.Context, from *Account, to, input data) error {
 // offer puts a transaction into the node's pool.
 func (n *Node) offer(ctx context.Context, from *Account, to, input data) (hash format.Hash, nonce uint64, err error) {
 	tx, err := n.price(ctx, from, to, input)
-	var raw data
-	for raises := 0; err == nil; raises++ {
-		cost, _ := new(big.Int).Mul(tx.feeCap, new(big.Int).SetUint64(tx.gas)).Float64()
-		if cost /= 1e18; cost > from.MaxFee {
+	if err != nil {
+		return hash, 0, explainNoFunds(err, from)
+	}
+	for raises := 0; ; raises++ {
+		if cost := tx.maxCost(); cost > from.MaxFee {
 			err := fmt.Errorf("the transaction could cost %.3g of the chain's coin, over the limit of %g", cost, from.MaxFee)
 			return hash, 0, remedy.RaiseFee.For(err)
 		}
-		raw = from.sign(tx)
-		if err = n.ask(ctx, new(data), "eth_sendRawTransaction", raw); says(err, "underpriced") && raises < 10 {
-			tx.tip, tx.feeCap, err = raised(tx.tip, 25), raised(tx.feeCap, 25), nil
-		} else if err == nil || says(err, "already known") || says(err, "already imported") {
-			return merkle.Keccak256(raw), tx.nonce, nil
+		raw := from.sign(tx)
+		err := n.ask(ctx, new(data), "eth_sendRawTransaction", raw)
+		if says(err, "underpriced") && raises < 10 {
+			tx.tip = raised(tx.tip, 25)
+			tx.feeCap = raised(tx.feeCap, 25)
+			continue
 		}
+		inPool := err == nil || says(err, "already known") || says(err, "already imported")
+		if !inPool {
+			return hash, 0, explainNoFunds(err, from)
+		}
+		return merkle.Keccak256(raw), tx.nonce, nil
 	}
+}
+
+// maxCost returns the most that the transaction can cost, in the chain's coin.
+func (tx transaction) maxCost() float64 {
+	wei, _ := new(big.Int).Mul(tx.feeCap, new(big.Int).SetUint64(tx.gas)).Float64()
+	return wei / 1e18
+}
+
+// explainNoFunds adds what to do if the account cannot pay. It returns any other error as it is.
+func explainNoFunds(err error, from *Account) error {
 	if says(err, "funds") || says(err, "allowance") {
-		err = fmt.Errorf("%w\nSend some of the chain's coin to the account %s", err, from.Address)
+		return fmt.Errorf("%w\nSend some of the chain's coin to the account %s", err, from.Address)
 	}
-	return hash, 0, err
+	return err
 }
 
 // says reads a node's error, for which there are no common codes.

@@ -61,14 +61,15 @@ func (n *Node) Open(ctx context.Context, address format.Address, block Block) (*
 	out, err := c.call(ctx, 1, "maker")
 	if err != nil {
 		return nil, err
-	} else if madeBy(out.address()) != address {
+	}
+	if madeBy(out.address()) != address {
 		return nil, fmt.Errorf("the contract %s has deedlog's code but was made in another way, so what it holds may have been planted", c)
 	}
 	return c, nil
 }
 
-// settle waits a little for a write to show. One URL may stand for several nodes.
-func settle(ctx context.Context, shows func() error) error {
+// awaitVisible waits a little for a write to show. One URL may stand for several nodes.
+func awaitVisible(ctx context.Context, shows func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	return poll(ctx, shows)
@@ -81,8 +82,9 @@ func (n *Node) Deploy(ctx context.Context, from *Account) (c *Contract, err erro
 		return nil, err
 	}
 	address := madeBy(addressOf(rlp([]any{from.Address[:], nonce})))
-	if err = n.awaitReceipt(ctx, hash); err == nil {
-		err = settle(ctx, func() (err error) {
+	err = n.awaitReceipt(ctx, hash)
+	if err == nil {
+		err = awaitVisible(ctx, func() (err error) {
 			c, err = n.Open(ctx, address, Latest)
 			return err
 		})
@@ -117,7 +119,11 @@ func (c *Contract) Anchored(ctx context.Context, origin string, size uint64) (*A
 	if err != nil || out.uint64(2) == 0 {
 		return nil, err
 	}
-	return &Anchor{format.Checkpoint{Origin: origin, Size: size, Root: out.hash(0)}, out.uint64(1), time.Unix(int64(out.uint64(2)), 0).UTC(), ""}, nil
+	return &Anchor{
+		Checkpoint: format.Checkpoint{Origin: origin, Size: size, Root: out.hash(0)},
+		Block:      out.uint64(1),
+		At:         time.Unix(int64(out.uint64(2)), 0).UTC(),
+	}, nil
 }
 
 // Newest returns the newest anchor, or nil.
@@ -137,20 +143,29 @@ func (c *Contract) Newest(ctx context.Context, origin string) (*Anchor, error) {
 
 // Submit anchors a checkpoint, with the proof from the newest anchor and the note's
 // standard line. It returns once the node shows it, which is before that is final.
-func (c *Contract) Submit(ctx context.Context, from *Account, checkpoint format.Checkpoint, proof []format.Hash, line []byte) (a *Anchor, err error) {
-	if out, err := c.call(ctx, 1, "owner"); err != nil {
+func (c *Contract) Submit(
+	ctx context.Context, from *Account, checkpoint format.Checkpoint, proof []format.Hash, line []byte,
+) (a *Anchor, err error) {
+	out, err := c.call(ctx, 1, "owner")
+	if err != nil {
 		return nil, err
-	} else if owner := out.address(); owner != from.Address {
+	}
+	if owner := out.address(); owner != from.Address {
 		return nil, fmt.Errorf("the contract %s belongs to %s, and the key is of %s", c, owner, from.Address)
 	}
-	if err := c.node.send(ctx, from, c.Address[:], calldata("anchor", checkpoint.Origin, checkpoint.Size, checkpoint.Root, proof, line)); err != nil {
+	input := calldata("anchor", checkpoint.Origin, checkpoint.Size, checkpoint.Root, proof, line)
+	if err := c.node.send(ctx, from, c.Address[:], input); err != nil {
 		return nil, err
 	}
-	err = settle(ctx, func() (err error) {
-		if a, err = c.Anchored(ctx, checkpoint.Origin, checkpoint.Size); err == nil && (a == nil || a.Checkpoint != checkpoint) {
-			err = errors.New("it says that the transaction was mined, but the contract does not hold the checkpoint")
+	err = awaitVisible(ctx, func() (err error) {
+		a, err = c.Anchored(ctx, checkpoint.Origin, checkpoint.Size)
+		if err != nil {
+			return err
 		}
-		return err
+		if a == nil || a.Checkpoint != checkpoint {
+			return errors.New("it says that the transaction was mined, but the contract does not hold the checkpoint")
+		}
+		return nil
 	})
 	return a, err
 }
@@ -163,8 +178,13 @@ func (c *Contract) VerifyStep(ctx context.Context, seal format.Seal, index uint6
 
 // VerifySeal asks whether e, whose payload is statement, seals that run under the anchor
 // of this size.
-func (c *Contract) VerifySeal(ctx context.Context, size uint64, seal format.Seal, statement []byte, e *format.Event, proof []format.Hash) (bool, error) {
-	out, err := c.call(ctx, 1, "verifySeal", seal.Origin, size,
-		tuple{seal.Run, seal.Count, seal.Root, statement, e.Tenant, e.Seq, e.OccurredAt, e.Actor, e.ActorKind, e.MetaDigest(), e.PrevHash}, proof)
+func (c *Contract) VerifySeal(
+	ctx context.Context, size uint64, seal format.Seal, statement []byte, e *format.Event, proof []format.Hash,
+) (bool, error) {
+	sealEvent := tuple{
+		seal.Run, seal.Count, seal.Root, statement,
+		e.Tenant, e.Seq, e.OccurredAt, e.Actor, e.ActorKind, e.MetaDigest(), e.PrevHash,
+	}
+	out, err := c.call(ctx, 1, "verifySeal", seal.Origin, size, sealEvent, proof)
 	return err == nil && out.uint64(0) == 1, err
 }

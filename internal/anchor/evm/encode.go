@@ -33,10 +33,13 @@ func encodeTuple(members tuple) (types string, encoded []byte) {
 	var heads, tails []byte
 	for _, member := range members {
 		name, value, fixed := encode(member)
-		if names = append(names, name); fixed {
+		names = append(names, name)
+		if fixed {
 			heads = append(heads, value...)
 		} else {
-			heads, tails = append(heads, number(word*len(members)+len(tails))...), append(tails, value...)
+			offset := word*len(members) + len(tails)
+			heads = append(heads, number(offset)...)
+			tails = append(tails, value...)
 		}
 	}
 	return "(" + strings.Join(names, ",") + ")", append(heads, tails...)

@@ -41,7 +41,9 @@ func Dial(ctx context.Context, service outbound.Service) (*Node, error) {
 	var id quantity
 	if err := n.ask(ctx, &id, "eth_chainId"); err != nil {
 		return nil, err
-	} else if n.ChainID = id.Uint64(); !id.IsUint64() || n.ChainID == 0 || n.ChainID > format.MaxSeq {
+	}
+	n.ChainID = id.Uint64()
+	if !id.IsUint64() || n.ChainID == 0 || n.ChainID > format.MaxSeq {
 		return nil, fmt.Errorf("its chain id, %v, cannot be used", &id.Int)
 	}
 	return n, nil
@@ -76,7 +78,8 @@ func (n *Node) ask(ctx context.Context, result any, method string, params ...any
 		Result jsontext.Value `json:"result"`
 		Error  *refusal       `json:"error"`
 	}
-	switch malformed := json.Unmarshal(reply.Body, &answer); {
+	malformed := json.Unmarshal(reply.Body, &answer)
+	switch {
 	case malformed == nil && answer.Error != nil:
 		return fmt.Errorf("it refused %s: %w", method, answer.Error)
 	case reply.Status != http.StatusOK:
@@ -94,7 +97,8 @@ func (q *quantity) UnmarshalJSON(text []byte) error {
 	digits, prefixed := strings.CutPrefix(strings.Trim(string(text), `"`), "0x")
 	if !prefixed || len(digits) > 2*word {
 		return errors.New("not a quantity")
-	} else if _, ok := q.SetString(digits, 16); !ok || q.Sign() < 0 {
+	}
+	if _, ok := q.SetString(digits, 16); !ok || q.Sign() < 0 {
 		return errors.New("not a quantity")
 	}
 	return nil
@@ -117,9 +121,15 @@ func ParseAddress(text string) (a format.Address, err error) {
 		return a, fmt.Errorf("%.60q is not an address, which is 0x and 40 hex digits", text)
 	}
 	digits := text[2:]
+	if digits == strings.ToLower(digits) || digits == strings.ToUpper(digits) {
+		return a, nil
+	}
 	sum := format.Hash(merkle.Keccak256([]byte(strings.ToLower(digits)))).String()
 	for i, c := range digits {
-		if mixed := digits != strings.ToLower(digits) && digits != strings.ToUpper(digits); mixed && c > '9' && (c < 'a') != (sum[i] >= '8') {
+		isLetter := c > '9'
+		isCapital := c < 'a'
+		shouldBeCapital := sum[i] >= '8'
+		if isLetter && isCapital != shouldBeCapital {
 			return a, fmt.Errorf("the address %s is mistyped: its capitals do not match its checksum", text)
 		}
 	}

@@ -51,14 +51,16 @@ func (reader) SaveTiles([]tlog.Tile, [][]byte) {}
 func (r reader) ReadTiles(tiles []tlog.Tile) (all [][]byte, err error) {
 	for _, tile := range tiles {
 		data, err := r.log.Get(r.ctx, path(tile))
-		if full := (tlog.Tile{H: height, L: tile.L, N: tile.N, W: 1 << height}); err == nil && data == nil && tile != full {
+		full := tlog.Tile{H: height, L: tile.L, N: tile.N, W: 1 << height}
+		if err == nil && data == nil && tile != full {
 			// A partial tile may be deleted once the full one is there.
 			data, err = r.log.Get(r.ctx, path(full))
 			data = data[:min(len(data), tile.W*tlog.HashSize)]
 		}
 		if err != nil {
 			return nil, err
-		} else if data == nil {
+		}
+		if data == nil {
 			return nil, fmt.Errorf("%s %w", path(tile), ErrMissing)
 		}
 		all = append(all, data)

@@ -41,7 +41,8 @@ func Open(ctx context.Context, where, subfolder string) (Store, error) {
 	if cloud.IsBucket(where) {
 		b, err := cloud.OpenBucket(ctx, where)
 		return bucket{b, strings.TrimPrefix(subfolder+"/", "/")}, err
-	} else if err := cloud.CheckFolder(where); err != nil {
+	}
+	if err := cloud.CheckFolder(where); err != nil {
 		return nil, err
 	}
 	where, err := ospath.Clean(where)
@@ -61,7 +62,8 @@ func (f folder) path(name string) string { return filepath.Join(string(f), filep
 
 func (f folder) Get(_ context.Context, name string) ([]byte, error) {
 	const maxFile = 1 << 20 // as from the web
-	switch info, err := os.Stat(f.path(name)); {
+	info, err := os.Stat(f.path(name))
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
 	case err == nil && (!info.Mode().IsRegular() || info.Size() > maxFile):
@@ -72,17 +74,25 @@ func (f folder) Get(_ context.Context, name string) ([]byte, error) {
 
 func (f folder) Add(ctx context.Context, files []File) error {
 	for _, file := range files {
-		there, err := f.Get(ctx, file.Name)
-		if err == nil && there == nil {
-			err = f.write(file)
-		} else if err == nil && !bytes.Equal(there, file.Data) {
-			err = errDiffers(f.path(file.Name))
-		}
-		if err != nil {
+		if err := f.addFile(ctx, file); err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
+}
+
+func (f folder) addFile(ctx context.Context, file File) error {
+	there, err := f.Get(ctx, file.Name)
+	if err != nil {
+		return err
+	}
+	if there == nil {
+		return f.write(file)
+	}
+	if !bytes.Equal(there, file.Data) {
+		return errDiffers(f.path(file.Name))
+	}
+	return nil
 }
 
 // write leaves the modes to the umask, since a web server is to read the files.
@@ -124,7 +134,13 @@ func (b bucket) Get(ctx context.Context, name string) ([]byte, error) {
 func (b bucket) Add(ctx context.Context, files []File) error {
 	objects := make([]cloud.Object, len(files))
 	for i, file := range files {
-		objects[i] = cloud.Object{Name: b.folder + file.Name, Data: file.Data, Once: true, ContentType: "application/octet-stream", CacheControl: "public, max-age=604800, immutable"}
+		objects[i] = cloud.Object{
+			Name:         b.folder + file.Name,
+			Data:         file.Data,
+			Once:         true,
+			ContentType:  "application/octet-stream",
+			CacheControl: "public, max-age=604800, immutable",
+		}
 	}
 	objects, err := b.Put(ctx, objects...)
 	for _, o := range objects {
@@ -136,6 +152,11 @@ func (b bucket) Add(ctx context.Context, files []File) error {
 }
 
 func (b bucket) SetCheckpoint(ctx context.Context, note []byte) error {
-	_, err := b.Put(ctx, cloud.Object{Name: b.folder + CheckpointFile, Data: note, ContentType: "text/plain; charset=utf-8", CacheControl: "no-cache"})
+	_, err := b.Put(ctx, cloud.Object{
+		Name:         b.folder + CheckpointFile,
+		Data:         note,
+		ContentType:  "text/plain; charset=utf-8",
+		CacheControl: "no-cache",
+	})
 	return err
 }

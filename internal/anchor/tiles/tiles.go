@@ -35,8 +35,8 @@ type Log struct {
 // Write adds the tiles that a log of size has and one of old has not, and returns how
 // many files that is. Each is checked first, because it can never be corrected.
 func Write(ctx context.Context, to Store, log Log, old, size uint64, progress func(done, total int64)) (int, error) {
-	needed, written := tlog.NewTiles(height, int64(old), int64(size)), 0
-	done := 0
+	needed := tlog.NewTiles(height, int64(old), int64(size))
+	written, done := 0, 0
 	for batch := range slices.Chunk(needed, 32) {
 		var files []File
 		for _, tile := range batch {
@@ -49,7 +49,9 @@ func Write(ctx context.Context, to Store, log Log, old, size uint64, progress fu
 		if err := to.Add(ctx, files); err != nil {
 			return written, err
 		}
-		if written, done = written+len(files), done+len(batch); progress != nil {
+		written += len(files)
+		done += len(batch)
+		if progress != nil {
 			progress(int64(done), int64(len(needed)))
 		}
 	}
@@ -72,21 +74,26 @@ func (log Log) files(tile tlog.Tile) ([]File, error) {
 			return nil, err
 		}
 		for i, entry := range entries {
-			hashes[i], bundle = format.LogLeaf(entry), append(append(bundle, 0, byte(len(entry))), entry[:]...)
+			hashes[i] = format.LogLeaf(entry)
+			bundle = append(bundle, 0, byte(len(entry))) // its length, in two bytes
+			bundle = append(bundle, entry[:]...)
 		}
 	}
 	var data []byte
 	tree := before
 	for i := range hashes {
 		if level > 0 {
-			if hashes[i], err = log.Node(start+uint64(i+1)<<level, level); err != nil {
+			hashes[i], err = log.Node(start+uint64(i+1)<<level, level)
+			if err != nil {
 				return nil, err
 			}
 		}
-		data, tree = append(data, hashes[i][:]...), tree.AppendSubtree(hashes[i], level)
+		data = append(data, hashes[i][:]...)
+		tree = tree.AppendSubtree(hashes[i], level)
 	}
 	files := []File{{path(tile), data}}
-	if tile.L = -1; level == 0 {
+	if level == 0 {
+		tile.L = -1 // the level of entries, in package tlog
 		files = append(files, File{path(tile), bundle})
 	}
 	return files, log.Check(tree)

@@ -77,7 +77,8 @@ func Ask(ctx context.Context, authority outbound.Service, trusted Certificates, 
 	reply, err := authority.Do(ctx, "", "application/timestamp-query", query)
 	if err != nil {
 		return Stamp{}, err
-	} else if reply.Status != http.StatusOK {
+	}
+	if reply.Status != http.StatusOK {
 		return Stamp{}, reply.Refusal()
 	}
 	stamp, err := Accept(reply.Body, trusted, data)
@@ -98,29 +99,35 @@ func Accept(response []byte, trusted Certificates, data []byte) (s Stamp, err er
 	}
 	if _, err := asn1.Unmarshal(response, &parsed); err != nil {
 		return s, errors.New("its answer is no RFC 3161 response; check the URL")
-	} else if code := parsed.Status.Code; code != int(timestamp.Granted) && code != int(timestamp.GrantedWithMods) {
+	}
+	if code := parsed.Status.Code; code != int(timestamp.Granted) && code != int(timestamp.GrantedWithMods) {
 		return s, fmt.Errorf("it refused with status %d %.200q", code, parsed.Status.Reason)
 	}
 	s.Evidence.Token = parsed.Token.FullBytes
 	for _, cert := range slices.Concat(trusted.below, trusted.Roots) {
 		s.Evidence.Certificates = append(s.Evidence.Certificates, cert.Raw)
 	}
-	if s.Token, err = rfc3161.Open(s.Evidence, data); err != nil {
+	s.Token, err = rfc3161.Open(s.Evidence, data)
+	if err != nil {
 		return s, err
 	}
 	path, err := s.Path(trusted.Roots)
 	if err != nil {
 		return s, fmt.Errorf("the token, by %.200q, is not under the root that was given: %w", s.Authority(), err)
 	}
-	s.Root, s.Evidence.Certificates = path[len(path)-1], nil
+	s.Root = path[len(path)-1]
+	// Keep only the certificates of the path that the token does not carry.
+	s.Evidence.Certificates = nil
 	for _, cert := range path[:max(len(path)-1, 1)] {
 		if !bytes.Contains(s.Evidence.Token, cert.Raw) {
 			s.Evidence.Certificates = append(s.Evidence.Certificates, cert.Raw)
 		}
 	}
 	// Once more as the verifier will, which has only what is kept.
-	if s.Token, err = rfc3161.Open(s.Evidence, data); err == nil {
-		_, err = s.Path([]*x509.Certificate{s.Root})
+	s.Token, err = rfc3161.Open(s.Evidence, data)
+	if err != nil {
+		return s, err
 	}
+	_, err = s.Path([]*x509.Certificate{s.Root})
 	return s, err
 }

@@ -55,22 +55,35 @@ type Request struct {
 // smallBody is all that some witnesses read.
 const smallBody = 10 << 10
 
+// head returns the lines before the note: the old size, and the proof from there.
+func (r Request) head() (string, error) {
+	head := fmt.Sprintf("old %d\n", r.Old)
+	if r.Old == 0 || r.Old >= r.Note.Size {
+		return head, nil
+	}
+	proof, err := r.Prove(r.Old)
+	if err != nil {
+		return "", err
+	}
+	for _, hash := range proof {
+		head += base64.StdEncoding.EncodeToString(hash[:]) + "\n"
+	}
+	return head, nil
+}
+
 // Ask returns the witness's cosignature, which it has verified.
 func Ask(ctx context.Context, service outbound.Service, key format.WitnessKey, r Request) (*format.Cosignature, error) {
-	whole := false
+	whole := false // whether the note is sent with all its signatures
 	for range 4 {
-		head := fmt.Sprintf("old %d\n", r.Old)
-		if r.Old > 0 && r.Old < r.Note.Size {
-			proof, err := r.Prove(r.Old)
-			if err != nil {
-				return nil, err
-			}
-			for _, hash := range proof {
-				head += base64.StdEncoding.EncodeToString(hash[:]) + "\n"
-			}
+		head, err := r.head()
+		if err != nil {
+			return nil, err
 		}
 		body := head + "\n" + r.Note.Text
-		if whole = whole || len(body) <= smallBody; !whole {
+		if len(body) <= smallBody {
+			whole = true
+		}
+		if !whole {
 			body = head + "\n" + r.Note.WithLine(r.Note.StandardLine(r.LogKey))
 		}
 		reply, err := service.Do(ctx, "add-checkpoint", "text/plain; charset=utf-8", []byte(body))
@@ -78,12 +91,14 @@ func Ask(ctx context.Context, service outbound.Service, key format.WitnessKey, r
 			return nil, err
 		}
 		has, sizeErr := strconv.ParseUint(strings.TrimSpace(string(reply.Body)), 10, 64)
-		switch status := reply.Status; {
+		status := reply.Status
+		namesItsSize := status == http.StatusConflict && sizeErr == nil
+		switch {
 		case status == http.StatusOK:
 			return accept(r.Note, key, reply.Body)
-		case status == http.StatusConflict && sizeErr == nil && has > r.Note.Size:
+		case namesItsSize && has > r.Note.Size:
 			return nil, &AheadError{Has: has, Offered: r.Note.Size}
-		case status == http.StatusConflict && sizeErr == nil && has != r.Old:
+		case namesItsSize && has != r.Old:
 			r.Old = has
 		case status == http.StatusUnprocessableEntity, status == http.StatusConflict && r.Old == r.Note.Size:
 			return nil, fmt.Errorf("%w of the first %d events: %s", ErrFork, r.Old, alarm)

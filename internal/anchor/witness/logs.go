@@ -23,7 +23,8 @@ type Logs struct {
 func (l *Logs) AddLedger(trust *format.Trust) error {
 	if l.ledgers[trust.Ledger] != nil {
 		return fmt.Errorf("two trust files are of the ledger %s; give only the newer", trust.Ledger)
-	} else if l.ledgers == nil {
+	}
+	if l.ledgers == nil {
 		l.ledgers = map[string]*format.Trust{}
 	}
 	l.ledgers[trust.Ledger] = trust
@@ -35,7 +36,8 @@ func (l *Logs) AddKey(vkey string) error {
 	key, err := note.NewVerifier(strings.TrimSpace(vkey))
 	if err != nil {
 		return fmt.Errorf("%.100q is not a log's key, which is written ORIGIN+8 hex digits+base64", vkey)
-	} else if l.keys == nil {
+	}
+	if l.keys == nil {
 		l.keys = map[string][]note.Verifier{}
 	}
 	l.keys[key.Name()] = append(l.keys[key.Name()], key)
@@ -56,7 +58,8 @@ func (l *Logs) open(signed string) (*note.Note, error) {
 		signatures, fault := config.CheckNote(parsed)
 		if fault.Reason != "" {
 			return nil, refusal{http.StatusForbidden, errors.New(fault.Detail)}
-		} else if missing := config.MissingKeys(signatures); missing != nil {
+		}
+		if missing := config.MissingKeys(signatures); missing != nil {
 			return nil, refusal{http.StatusForbidden, fmt.Errorf("the checkpoint lacks the required key %s", strings.Join(missing, ", "))}
 		}
 		return parsed.Only(signatures.Keys), nil

@@ -38,7 +38,8 @@ type server struct {
 
 // Handler serves a witness.
 func Handler(state *State, logs *Logs, log *slog.Logger) http.Handler {
-	s, mux := &server{state: state, logs: logs, log: log}, http.NewServeMux()
+	s := &server{state: state, logs: logs, log: log}
+	mux := http.NewServeMux()
 	mux.HandleFunc("POST /add-checkpoint", s.answer(s.add))
 	mux.HandleFunc("GET /{id}/checkpoint", s.answer(s.get))
 	mux.HandleFunc("GET /{$}", s.answer(func(*http.Request) (string, error) { return state.Key.String() + "\n", nil }))
@@ -49,14 +50,19 @@ func (s *server) answer(handle func(*http.Request) (string, error)) http.Handler
 	return func(w http.ResponseWriter, r *http.Request) {
 		text, err := handle(r)
 		status := http.StatusOK
-		if refused, ok := errors.AsType[refusal](err); ok {
-			status, text = refused.status, refused.Error()+"\n"
-		} else if err != nil {
+		refused, isRefusal := errors.AsType[refusal](err)
+		switch {
+		case isRefusal:
+			status = refused.status
+			text = refused.Error() + "\n"
+		case err != nil:
 			s.log.Error("the witness's folder cannot be used", "error", err)
-			status, text = http.StatusInternalServerError, "the witness cannot read or keep its state\n"
+			status = http.StatusInternalServerError
+			text = "the witness cannot read or keep its state\n"
 		}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if w.Header().Set("Content-Type", "text/plain; charset=utf-8"); status == http.StatusConflict {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		if status == http.StatusConflict {
 			w.Header().Set("Content-Type", "text/x.tlog.size")
 		}
 		w.WriteHeader(status)
@@ -96,7 +102,8 @@ func (s *server) add(r *http.Request) (string, error) {
 	}
 	opened, err := s.logs.open(signed)
 	if err != nil {
-		s.log.Warn("refused a checkpoint", "origin", fmt.Sprintf("%.200s", signed[:max(strings.IndexByte(signed, '\n'), 0)]), "error", err)
+		firstLine := signed[:max(strings.IndexByte(signed, '\n'), 0)]
+		s.log.Warn("refused a checkpoint", "origin", fmt.Sprintf("%.200s", firstLine), "error", err)
 		return "", err
 	}
 	var c log.Checkpoint
@@ -107,16 +114,20 @@ func (s *server) add(r *http.Request) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	newest, err := s.state.newest(c.Origin)
-	if empty := merkle.SHA256.Empty().Root(); err != nil {
+	if err != nil {
 		return "", err
-	} else if newest == nil {
+	}
+	if newest == nil {
+		empty := merkle.SHA256.Empty().Root()
 		newest = &log.Checkpoint{Hash: empty[:]}
 	}
 	if old != newest.Size {
 		return "", refusal{http.StatusConflict, errors.New(strconv.FormatUint(newest.Size, 10))}
 	}
 	if !extends(c, *newest, proof) {
-		if c.Size != newest.Size || !bytes.Equal(c.Hash, newest.Hash) { // which anyone can send back with a wrong proof
+		// Anyone can send the newest checkpoint back with a wrong proof, so that is no alarm.
+		isNewest := c.Size == newest.Size && bytes.Equal(c.Hash, newest.Hash)
+		if !isNewest {
 			s.raiseAlarm(c, old, opened)
 		}
 		return "", refusal{http.StatusUnprocessableEntity, errors.New("the checkpoint does not extend the last one")}

@@ -18,6 +18,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/durable"
 	"github.com/deedlog/deedlog/internal/sys/ospath"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
 // A State is a witness's folder, which one process holds:
@@ -34,19 +35,22 @@ type State struct {
 
 // Open opens a witness's folder. If that has no key, it makes one of this name.
 func Open(dir, name string) (_ *State, err error) {
-	if dir, err = ospath.Clean(dir); err != nil {
+	dir, err = ospath.Clean(dir)
+	if err != nil {
 		return nil, err
 	}
 	if err := durable.MkdirAll(dir); err != nil {
 		return nil, err
 	}
 	s := &State{dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
-	if free, err := s.lock.TryLock(); err != nil {
+	free, err := s.lock.TryLock()
+	if err != nil {
 		return nil, err
-	} else if !free {
+	}
+	if !free {
 		return nil, fmt.Errorf("another witness is running on %s, and two could cosign a fork", dir)
 	}
-	if err = s.loadKey(name); err != nil {
+	if err := s.loadKey(name); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -61,7 +65,7 @@ func (s *State) loadKey(name string) error {
 	file, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if name == "" {
-			return fmt.Errorf("there is no witness in %s; give --name, such as witness.example.com, to make one", s.dir)
+			return remedy.NameWitness.For(fmt.Errorf("there is no witness in %s", s.dir))
 		}
 		private, public, _ := note.GenerateKey(rand.Reader, name) // crypto/rand does not fail
 		if _, err := format.ParseWitnessKey(public); err != nil {
@@ -75,11 +79,13 @@ func (s *State) loadKey(name string) error {
 	}
 	private, public, _ := strings.Cut(strings.TrimSpace(string(file)), "\n")
 	signer, signerErr := cosig.NewSignerForCosignatureV1(private)
-	if s.Key, err = format.ParseWitnessKey(public); err != nil || signerErr != nil {
+	s.Key, err = format.ParseWitnessKey(public)
+	if err != nil || signerErr != nil {
 		return fmt.Errorf("%s is damaged; restore it from a backup", path)
 	}
-	if s.signer = signer; name != "" && name != s.Key.Name() {
-		return fmt.Errorf("the witness in %s is named %s, for good; leave out --name, or use another folder", s.dir, s.Key.Name())
+	s.signer = signer
+	if name != "" && name != s.Key.Name() {
+		return remedy.KeepWitnessName.For(fmt.Errorf("the witness in %s is named %s, for good", s.dir, s.Key.Name()))
 	}
 	return nil
 }
@@ -103,12 +109,13 @@ func (s *State) keepRefused(c log.Checkpoint, signed []byte) (path string, err e
 		return path, nil
 	}
 	kept, err := os.ReadDir(dir)
-	if len(kept) >= maxRefused {
-		err = fmt.Errorf("%s has reached its limit of 1,000 files", dir)
-	} else if err == nil {
-		err = durable.WriteFile(path, signed)
-	}
 	if err != nil {
+		return "", err
+	}
+	if len(kept) >= maxRefused {
+		return "", fmt.Errorf("%s has reached its limit of 1,000 files", dir)
+	}
+	if err := durable.WriteFile(path, signed); err != nil {
 		return "", err
 	}
 	return path, nil
@@ -120,7 +127,8 @@ func (s *State) newest(origin string) (*log.Checkpoint, error) {
 	file, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	c := new(log.Checkpoint)

@@ -71,7 +71,9 @@ func Open(path string) Spool {
 	if err == nil {
 		s.Sender = stored
 	} else if !tokenHash().MatchString(s.token) {
-		s.Tenant, s.token = s.token, ""
+		// The name of a folder of version 1 ends with its tenant.
+		s.Tenant = s.token
+		s.token = ""
 	}
 	return s
 }
@@ -107,7 +109,9 @@ func (s *Spool) Confirm(ledger, tenant, owner string, replaces []string) {
 // Save stores the sender, unless that would replace what the server has said with less.
 func (s Spool) Save() error {
 	stored, err := s.storedSender()
-	if err == nil && (reflect.DeepEqual(stored, s.Sender) || stored.IsConfirmed() && !s.IsConfirmed()) {
+	unchanged := reflect.DeepEqual(stored, s.Sender)
+	knowsLess := stored.IsConfirmed() && !s.IsConfirmed()
+	if err == nil && (unchanged || knowsLess) {
 		return nil
 	}
 	text, err := json.Marshal(s.Sender)

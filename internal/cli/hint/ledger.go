@@ -57,6 +57,8 @@ var ledgerHints = table{
 	remedy.NameOrDeployContract: "; name one with --evm-contract, or deploy one with `deedlog anchor`",
 	remedy.UseContract:          "\nIf the contract appears, go on with --evm-contract {1}, so as not to pay for a second",
 	remedy.RaiseFee:             " that --evm-max-fee sets",
+	remedy.NameWitness:          "; give --name, such as witness.example.com, to make one",
+	remedy.KeepWitnessName:      "; leave out --name, or use another folder",
 
 	remedy.SealRun:             "; `deedlog seal {1}` ends it",
 	remedy.SignCheckpoint:      "; `deedlog checkpoint` signs a new one",

@@ -35,7 +35,7 @@ func openAWS(ctx context.Context, rest string) (service, error) {
 	if settings.Region == "" {
 		return nil, errors.New("name the key by its ARN, or set AWS_REGION")
 	}
-	return awsKey{kms.NewFromConfig(settings, func(o *kms.Options) {
+	client := kms.NewFromConfig(settings, func(o *kms.Options) {
 		if endpoint != "" {
 			o.BaseEndpoint = aws.String("https://" + endpoint)
 		}
@@ -43,7 +43,8 @@ func openAWS(ctx context.Context, rest string) (service, error) {
 		o.Retryer = retry.AddWithErrorCodes(retry.NewStandard(func(o *retry.StandardOptions) {
 			o.MaxAttempts, o.MaxBackoff = attempts, maxBackoff
 		}), "KeyUnavailableException", "DependencyTimeoutException", "KMSInternalException")
-	}), endpoint, id}, nil
+	})
+	return awsKey{client, endpoint, id}, nil
 }
 
 func (k awsKey) describe(ctx context.Context) (format.PublicKey, string, error) {
@@ -58,7 +59,12 @@ func (k awsKey) describe(ctx context.Context) (format.PublicKey, string, error) 
 }
 
 func (k awsKey) sign(ctx context.Context, algorithm string, message []byte) ([]byte, error) {
-	in := &kms.SignInput{KeyId: &k.id, Message: message, MessageType: types.MessageTypeRaw, SigningAlgorithm: types.SigningAlgorithmSpecMlDsaShake256}
+	in := &kms.SignInput{
+		KeyId:            &k.id,
+		Message:          message,
+		MessageType:      types.MessageTypeRaw,
+		SigningAlgorithm: types.SigningAlgorithmSpecMlDsaShake256,
+	}
 	switch algorithm {
 	case format.ECDSAP256:
 		in.SigningAlgorithm = types.SigningAlgorithmSpecEcdsaSha256

@@ -52,7 +52,9 @@ func (k azureKey) describe(ctx context.Context) (format.PublicKey, string, error
 	if jwk == nil || jwk.KID == nil || jwk.Crv == nil || *jwk.Crv != azkeys.CurveNameP256 || max(len(jwk.X), len(jwk.Y)) > 32 {
 		return format.PublicKey{}, "", nil
 	}
-	key, err := ecdsa.ParseUncompressedPublicKey(elliptic.P256(), slices.Concat([]byte{4}, make([]byte, 32-len(jwk.X)), jwk.X, make([]byte, 32-len(jwk.Y)), jwk.Y))
+	pad := func(coordinate []byte) []byte { return append(make([]byte, 32-len(coordinate)), coordinate...) }
+	point := slices.Concat([]byte{4}, pad(jwk.X), pad(jwk.Y))
+	key, err := ecdsa.ParseUncompressedPublicKey(elliptic.P256(), point)
 	if err != nil {
 		return format.PublicKey{}, "", err
 	}
@@ -61,7 +63,8 @@ func (k azureKey) describe(ctx context.Context) (format.PublicKey, string, error
 
 func (k azureKey) sign(ctx context.Context, _ string, message []byte) ([]byte, error) {
 	digest := sha256.Sum256(message)
-	out, err := k.client.Sign(ctx, k.name, k.version, azkeys.SignParameters{Algorithm: new(azkeys.SignatureAlgorithmES256), Value: digest[:]}, nil)
+	in := azkeys.SignParameters{Algorithm: new(azkeys.SignatureAlgorithmES256), Value: digest[:]}
+	out, err := k.client.Sign(ctx, k.name, k.version, in, nil)
 	if err != nil {
 		return nil, brief(err)
 	}

@@ -30,7 +30,8 @@ type googleKey struct {
 }
 
 var googleURI = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:([^/]+)/)?(projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+)/(?:cryptoKeyVersions|versions)/(\d+)$`)
+	return regexp.MustCompile(`^(?:([^/]+)/)?(projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/[^/]+)` +
+		`/(?:cryptoKeyVersions|versions)/(\d+)$`)
 })
 
 func openGoogle(ctx context.Context, rest string) (service, error) {
@@ -90,18 +91,23 @@ func (k googleKey) describe(ctx context.Context) (format.PublicKey, string, erro
 
 func (k googleKey) sign(ctx context.Context, algorithm string, message []byte) ([]byte, error) {
 	in := &kmspb.AsymmetricSignRequest{Name: k.name}
-	if digest := sha256.Sum256(message); algorithm == format.ECDSAP256 {
-		in.Digest, in.DigestCrc32C = &kmspb.Digest{Digest: &kmspb.Digest_Sha256{Sha256: digest[:]}}, checksum(digest[:])
+	if algorithm == format.ECDSAP256 {
+		digest := sha256.Sum256(message)
+		in.Digest = &kmspb.Digest{Digest: &kmspb.Digest_Sha256{Sha256: digest[:]}}
+		in.DigestCrc32C = checksum(digest[:])
 	} else {
-		in.Data, in.DataCrc32C = message, checksum(message)
+		in.Data = message
+		in.DataCrc32C = checksum(message)
 	}
 	return retrying(ctx, func(o gax.CallOption) ([]byte, error) {
 		out, err := k.client.AsymmetricSign(ctx, in, o)
 		if err != nil {
 			return nil, err
 		}
-		// The answer may name the project by its number, and the signature tells the key anyway.
-		if !out.GetVerifiedDigestCrc32C() && !out.GetVerifiedDataCrc32C() || out.GetSignatureCrc32C().GetValue() != checksum(out.GetSignature()).GetValue() {
+		// The key's name is not compared: the answer may give the project's number, and the signature shows the key.
+		requestIntact := out.GetVerifiedDigestCrc32C() || out.GetVerifiedDataCrc32C()
+		answerIntact := out.GetSignatureCrc32C().GetValue() == checksum(out.GetSignature()).GetValue()
+		if !requestIntact || !answerIntact {
 			return nil, errGarbled
 		}
 		return out.GetSignature(), nil

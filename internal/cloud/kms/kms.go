@@ -31,7 +31,8 @@ const (
 )
 
 func open(ctx context.Context, uri string) (service, error) {
-	switch scheme, rest, _ := strings.Cut(uri, "://"); {
+	scheme, rest, _ := strings.Cut(uri, "://")
+	switch {
 	case strings.HasPrefix(uri, "pkcs11:"):
 		return openPKCS11(uri)
 	case scheme == "awskms":

@@ -3,7 +3,7 @@
 package kms
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -43,7 +43,8 @@ func openPKCS11(text string) (service, error) {
 	if !filepath.IsAbs(path) || k.attribute("object")+k.attribute("id") == "" {
 		return nil, errors.New("write it as 'pkcs11:token=TOKEN;object=KEY?module-path=/full/path.so&pin-source=/full/path', in quotes")
 	}
-	if k.module = pkcs11.New(path); k.module == nil {
+	k.module = pkcs11.New(path)
+	if k.module == nil {
 		return nil, fmt.Errorf("%s cannot be loaded as a PKCS #11 module", path)
 	}
 	err := k.module.Initialize()
@@ -67,19 +68,34 @@ func (k *tokenKey) findToken() (slot uint, token pkcs11.TokenInfo, err error) {
 	if err != nil {
 		return 0, token, err
 	}
-	is := func(attribute, value string) bool { return cmp.Or(k.attribute(attribute), value) == value }
 	found := 0
 	for _, id := range slots {
 		t, err := k.module.GetTokenInfo(id)
-		if err == nil && t.Flags&pkcs11.CKF_TOKEN_INITIALIZED != 0 && is("token", t.Label) && is("serial", t.SerialNumber) &&
-			is("manufacturer", t.ManufacturerID) && is("model", t.Model) && is("slot-id", strconv.FormatUint(uint64(id), 10)) {
-			slot, token, found = id, t, found+1
+		if err == nil && k.fits(id, t) {
+			slot, token = id, t
+			found++
 		}
 	}
 	if found != 1 {
 		err = fmt.Errorf("%d tokens fit the URI; name one with token= or serial=", found)
 	}
 	return slot, token, err
+}
+
+// fits reports whether a token is initialized, and has each attribute that the URI names.
+func (k *tokenKey) fits(slot uint, t pkcs11.TokenInfo) bool {
+	for name, value := range map[string]string{
+		"token":        t.Label,
+		"serial":       t.SerialNumber,
+		"manufacturer": t.ManufacturerID,
+		"model":        t.Model,
+		"slot-id":      strconv.FormatUint(uint64(slot), 10),
+	} {
+		if wanted := k.attribute(name); wanted != "" && wanted != value {
+			return false
+		}
+	}
+	return t.Flags&pkcs11.CKF_TOKEN_INITIALIZED != 0
 }
 
 // openSession prefers a read-only session, which is enough to sign, and is all that a
@@ -110,7 +126,8 @@ func (k *tokenKey) logIn() error {
 	}
 	pin := os.Getenv("DEEDLOG_PKCS11_PIN")
 	if k.uri.HasPIN() {
-		if pin, err = k.uri.GetPIN(); err != nil {
+		pin, err = k.uri.GetPIN()
+		if err != nil {
 			return err
 		}
 		pin = strings.TrimRight(string(usertext.Decode([]byte(pin))), "\r\n")
@@ -135,8 +152,12 @@ func (k *tokenKey) find(class uint, what string) (pkcs11.ObjectHandle, error) {
 		return 0, err
 	}
 	found, _, err := k.module.FindObjects(k.session, 2)
-	if err := cmp.Or(err, k.module.FindObjectsFinal(k.session)); err != nil {
+	finalErr := k.module.FindObjectsFinal(k.session) // also after a failure, since it ends the search
+	if err != nil {
 		return 0, err
+	}
+	if finalErr != nil {
+		return 0, finalErr
 	}
 	if len(found) != 1 {
 		return 0, fmt.Errorf("the token has no %s key that fits the URI, or several; name one with object= or id=", what)
@@ -149,10 +170,12 @@ func (k *tokenKey) describe(context.Context) (key format.PublicKey, uri string, 
 	if err != nil {
 		return key, "", err
 	}
-	values, err := k.module.GetAttributeValue(k.session, object, []*pkcs11.Attribute{{Type: pkcs11.CKA_KEY_TYPE}, {Type: pkcs11.CKA_EC_POINT}})
+	wanted := []*pkcs11.Attribute{{Type: pkcs11.CKA_KEY_TYPE}, {Type: pkcs11.CKA_EC_POINT}}
+	values, err := k.module.GetAttributeValue(k.session, object, wanted)
 	if errors.Is(err, pkcs11.Error(pkcs11.CKR_ATTRIBUTE_TYPE_INVALID)) {
 		return key, "", nil // it is on no curve
-	} else if err != nil {
+	}
+	if err != nil {
 		return key, "", err
 	}
 	// The point is in an OCTET STRING, which some modules leave out.
@@ -160,9 +183,11 @@ func (k *tokenKey) describe(context.Context) (key format.PublicKey, uri string, 
 	if len(point) != ed25519.PublicKeySize && len(point) != 65 {
 		_, _ = asn1.Unmarshal(values[1].Value, &point) // what is neither gives no key below
 	}
-	if string(values[0].Value) == string(pkcs11.NewAttribute(0, uint(ckkEdwards)).Value) {
-		key = format.NewPublicKey(ed25519.PublicKey(point))
-	} else if public, err := ecdsa.ParseUncompressedPublicKey(elliptic.P256(), point); err == nil {
+	isEdwards := bytes.Equal(values[0].Value, pkcs11.NewAttribute(0, uint(ckkEdwards)).Value)
+	if isEdwards {
+		return format.NewPublicKey(ed25519.PublicKey(point)), k.text, nil
+	}
+	if public, err := ecdsa.ParseUncompressedPublicKey(elliptic.P256(), point); err == nil {
 		key = format.NewPublicKey(public)
 	}
 	return key, k.text, nil
@@ -174,8 +199,10 @@ func (k *tokenKey) sign(_ context.Context, algorithm string, message []byte) ([]
 		return nil, err
 	}
 	mechanism := uint(ckmEdDSA)
-	if digest := sha256.Sum256(message); algorithm == format.ECDSAP256 {
-		mechanism, message = pkcs11.CKM_ECDSA, digest[:]
+	if algorithm == format.ECDSAP256 {
+		digest := sha256.Sum256(message)
+		mechanism = pkcs11.CKM_ECDSA
+		message = digest[:]
 	}
 	if err := k.module.SignInit(k.session, []*pkcs11.Mechanism{pkcs11.NewMechanism(mechanism, nil)}, object); err != nil {
 		return nil, err

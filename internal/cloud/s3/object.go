@@ -30,9 +30,11 @@ func optional(text string) *string {
 // read copies at most limit bytes of an object to w, and fills in what S3 says of it.
 func (b bucket) read(ctx context.Context, o *cloud.Object, w io.Writer, limit int64) error {
 	out, err := b.api.GetObject(ctx, &s3.GetObjectInput{Bucket: b.name, Key: new(b.prefix + o.Name), VersionId: optional(o.Version)})
-	if o.Absent = status(err) == http.StatusNotFound && code(err) != "NoSuchBucket"; o.Absent {
+	o.Absent = status(err) == http.StatusNotFound && code(err) != "NoSuchBucket"
+	if o.Absent {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer out.Body.Close()
@@ -64,7 +66,8 @@ func (b bucket) get(ctx context.Context, o *cloud.Object) error {
 
 func (b bucket) put(ctx context.Context, o *cloud.Object) error {
 	var body io.ReadSeeker = bytes.NewReader(o.Data)
-	if o.Data = nil; o.File != "" {
+	o.Data = nil // the reply does not repeat it
+	if o.File != "" {
 		file, err := os.Open(o.File)
 		if err != nil {
 			return err
@@ -73,9 +76,11 @@ func (b bucket) put(ctx context.Context, o *cloud.Object) error {
 		body = file
 	}
 	sent := sha256.New()
-	if size, err := io.Copy(sent, body); err != nil {
+	size, err := io.Copy(sent, body)
+	if err != nil {
 		return err
-	} else if size > maxObject {
+	}
+	if size > maxObject {
 		return errors.New("it is over the limit of 5 GiB; put fewer events in a segment")
 	}
 	in := s3.PutObjectInput{
@@ -85,7 +90,8 @@ func (b bucket) put(ctx context.Context, o *cloud.Object) error {
 	}
 	wanted := o.Retention
 	if wanted.Mode != "" {
-		in.ObjectLockMode, in.ObjectLockRetainUntilDate = types.ObjectLockMode(wanted.Mode), &wanted.Until
+		in.ObjectLockMode = types.ObjectLockMode(wanted.Mode)
+		in.ObjectLockRetainUntilDate = &wanted.Until
 	}
 	put := b.putAlways
 	if o.Once {
@@ -104,7 +110,8 @@ func (b bucket) put(ctx context.Context, o *cloud.Object) error {
 	if err := b.read(ctx, o, stored, maxObject); err != nil {
 		return err
 	}
-	switch o.Differs = !bytes.Equal(stored.Sum(nil), sent.Sum(nil)); {
+	o.Differs = !bytes.Equal(stored.Sum(nil), sent.Sum(nil))
+	switch {
 	case o.Differs && !existed:
 		return errors.New("what the bucket returns is not what it was sent")
 	case o.Differs || !o.Check:
@@ -113,36 +120,50 @@ func (b bucket) put(ctx context.Context, o *cloud.Object) error {
 	return b.checkLock(ctx, o, wanted, existed)
 }
 
+// checkLock fails unless a stored object is locked as wanted. One that existed has its lock extended first.
 func (b bucket) checkLock(ctx context.Context, o *cloud.Object, wanted cloud.Retention, existed bool) error {
-	short := func() bool {
-		return o.Retention.Until.Before(wanted.Until) || wanted.Mode == string(types.ObjectLockModeCompliance) && o.Retention.Mode != wanted.Mode
-	}
-	if existed && short() && wanted.Mode != "" {
+	byDefault := wanted.Mode == ""
+	if existed && !byDefault && fallsShort(o.Retention, wanted) {
 		// It must last as long as what is about to be put with it.
-		until := wanted.Until
-		if o.Retention.Until.After(until) {
-			until = o.Retention.Until
-		}
-		mode := min(types.ObjectLockRetentionMode(wanted.Mode), types.ObjectLockRetentionMode(o.Retention.Mode)) // COMPLIANCE sorts first
-		if mode == "" {
-			mode = types.ObjectLockRetentionMode(wanted.Mode)
-		}
-		_, err := b.api.PutObjectRetention(ctx, &s3.PutObjectRetentionInput{
-			Bucket: b.name, Key: new(b.prefix + o.Name), VersionId: optional(o.Version),
-			Retention: &types.ObjectLockRetention{Mode: mode, RetainUntilDate: &until},
-		})
-		if err == nil {
-			err = b.read(ctx, o, io.Discard, maxObject)
-		}
-		if err != nil {
+		if err := b.extendLock(ctx, o, wanted); err != nil {
 			return err
 		}
 	}
-	if existed && wanted.Mode == "" && !o.Retention.Until.IsZero() && !o.Retention.Until.After(time.Now()) {
-		return errors.New("an export that was cut short left it, and its lock has ended; export once with a time to retain, to lock it again")
+	isLocked := o.Retention.Until.After(time.Now())
+	lockHasEnded := !isLocked && !o.Retention.Until.IsZero()
+	if existed && byDefault && lockHasEnded {
+		return errors.New("an export that was cut short left it, and its lock has ended; " +
+			"export once with a time to retain, to lock it again")
 	}
-	if o.Version == "" || o.Version == "null" || !o.Retention.Until.After(time.Now()) || short() {
-		return errors.New("the bucket does not show it as locked for as long as was asked; check that it has Object Lock, and that you may s3:GetObjectRetention")
+	hasVersion := o.Version != "" && o.Version != "null"
+	if !hasVersion || !isLocked || fallsShort(o.Retention, wanted) {
+		return errors.New("the bucket does not show it as locked for as long as was asked; " +
+			"check that it has Object Lock, and that you may s3:GetObjectRetention")
 	}
 	return nil
+}
+
+func fallsShort(has, wanted cloud.Retention) bool {
+	weakerMode := wanted.Mode == string(types.ObjectLockModeCompliance) && has.Mode != wanted.Mode
+	return weakerMode || has.Until.Before(wanted.Until)
+}
+
+// extendLock gives an object the later end and the stricter mode of its lock and the wanted one, and reads that back.
+func (b bucket) extendLock(ctx context.Context, o *cloud.Object, wanted cloud.Retention) error {
+	until := wanted.Until
+	if o.Retention.Until.After(until) {
+		until = o.Retention.Until
+	}
+	mode := wanted.Mode
+	if o.Retention.Mode != "" {
+		mode = min(mode, o.Retention.Mode) // COMPLIANCE sorts first
+	}
+	_, err := b.api.PutObjectRetention(ctx, &s3.PutObjectRetentionInput{
+		Bucket: b.name, Key: new(b.prefix + o.Name), VersionId: optional(o.Version),
+		Retention: &types.ObjectLockRetention{Mode: types.ObjectLockRetentionMode(mode), RetainUntilDate: &until},
+	})
+	if err != nil {
+		return err
+	}
+	return b.read(ctx, o, io.Discard, maxObject)
 }

@@ -61,7 +61,8 @@ func (c *Client) connect(ctx context.Context) error {
 		return err
 	}
 	c.api = s3.NewFromConfig(settings, func(o *s3.Options) {
-		o.Region, o.UsePathStyle = cmp.Or(o.Region, "us-east-1"), o.BaseEndpoint != nil
+		o.Region = cmp.Or(o.Region, "us-east-1")
+		o.UsePathStyle = o.BaseEndpoint != nil
 		o.DisableLogOutputChecksumValidationSkipped = true
 	})
 	return nil
@@ -81,9 +82,11 @@ func (c *Client) Do(ctx context.Context, r cloud.Request) (reply cloud.Reply, er
 	case cloud.OpList:
 		reply.Versions, err = b.versions(ctx)
 	case cloud.OpGet:
-		reply.Objects, err = r.Objects, each(ctx, r.Objects, b.get)
+		reply.Objects = r.Objects
+		err = each(ctx, r.Objects, b.get)
 	case cloud.OpPut:
-		reply.Objects, err = r.Objects, each(ctx, r.Objects, b.put)
+		reply.Objects = r.Objects
+		err = each(ctx, r.Objects, b.put)
 	default:
 		err = fmt.Errorf("there is no operation %q", r.Op)
 	}
@@ -142,12 +145,16 @@ type bucket struct {
 
 func (b bucket) lock(ctx context.Context) (cloud.Lock, error) {
 	out, err := b.api.GetObjectLockConfiguration(ctx, &s3.GetObjectLockConfigurationInput{Bucket: b.name})
-	if code(err) == "ObjectLockConfigurationNotFoundError" || err == nil && out.ObjectLockConfiguration == nil {
+	if code(err) == "ObjectLockConfigurationNotFoundError" {
 		return cloud.Lock{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return cloud.Lock{}, err
 	}
 	c := out.ObjectLockConfiguration
+	if c == nil {
+		return cloud.Lock{}, nil
+	}
 	return cloud.Lock{
 		Enabled:    c.ObjectLockEnabled == types.ObjectLockEnabledEnabled,
 		HasDefault: c.Rule != nil && c.Rule.DefaultRetention != nil && c.Rule.DefaultRetention.Mode != "",
@@ -160,7 +167,8 @@ func (b bucket) versions(ctx context.Context) (versions []cloud.Version, err err
 			versions = append(versions, cloud.Version{Name: name, ID: aws.ToString(id), Marker: marker})
 		}
 	}
-	for pages := s3.NewListObjectVersionsPaginator(b.api, &s3.ListObjectVersionsInput{Bucket: b.name, Prefix: &b.prefix}); pages.HasMorePages(); {
+	pages := s3.NewListObjectVersionsPaginator(b.api, &s3.ListObjectVersionsInput{Bucket: b.name, Prefix: &b.prefix})
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, err

@@ -22,7 +22,8 @@ func Lock(ctx context.Context, path string) (func(), error) {
 	free, err := lock.TryLock()
 	if errors.Is(err, fs.ErrNotExist) {
 		var f *os.File
-		if f, err = os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600); err == nil {
+		f, err = os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
+		if err == nil {
 			durable.Adopt(f)
 			f.Close()
 			free, err = lock.TryLock()

@@ -29,7 +29,8 @@ type Service struct {
 // if that is 0, [Timeout].
 func New(text string, timeout time.Duration) (Service, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
+	isWeb := err == nil && (u.Scheme == "http" || u.Scheme == "https")
+	if !isWeb || u.Host == "" {
 		return Service{}, errors.New("its URL must start with http:// or https://, and name a host")
 	}
 	return Service{u, cmp.Or(timeout, Timeout)}, nil
@@ -57,18 +58,23 @@ func (r Reply) Refusal() error {
 func (s Service) Do(ctx context.Context, path, contentType string, body []byte) (Reply, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("it gave no answer in %v", s.timeout))
 	defer cancel()
-	target, method, client := s.url, http.MethodGet, new(http.Client)
+	target := s.url
 	if path != "" {
 		target = target.JoinPath(path)
 	}
-	if body != nil { // a redirect would turn it into a GET
-		method, client.CheckRedirect = http.MethodPost, func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	method := http.MethodGet
+	client := new(http.Client)
+	if body != nil {
+		method = http.MethodPost
+		// A redirect would turn it into a GET.
+		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
 		return Reply{}, plain(ctx, err)
 	}
-	if request.Header.Set("User-Agent", "deedlog"); body != nil {
+	request.Header.Set("User-Agent", "deedlog")
+	if body != nil {
 		request.Header.Set("Content-Type", contentType)
 	}
 	response, err := client.Do(request)
@@ -77,12 +83,14 @@ func (s Service) Do(ctx context.Context, path, contentType string, body []byte) 
 	}
 	defer response.Body.Close()
 	reply := Reply{Status: response.StatusCode}
-	if reply.Body, err = io.ReadAll(io.LimitReader(response.Body, maxReply+1)); err == nil && len(reply.Body) > maxReply {
+	reply.Body, err = io.ReadAll(io.LimitReader(response.Body, maxReply+1))
+	if err == nil && len(reply.Body) > maxReply {
 		return Reply{}, errors.New("its answer is over the limit of 1 MiB")
 	}
 	return reply, plain(ctx, err)
 }
 
+// plain words a failed request's error without the URL.
 func plain(ctx context.Context, err error) error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err

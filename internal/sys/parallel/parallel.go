@@ -28,7 +28,8 @@ func Map[In, Out any](inputs iter.Seq[In], f func(In) Out) iter.Seq[Out] {
 		for v := range inputs {
 			c := make(chan Out, 1)
 			go func() { c <- f(v) }()
-			if running = append(running, c); len(running) >= ahead && !yield(oldest()) {
+			running = append(running, c)
+			if len(running) >= ahead && !yield(oldest()) {
 				return
 			}
 		}

@@ -64,6 +64,8 @@ const (
 	NameOrDeployContract Name = "name-or-deploy-contract"
 	UseContract          Name = "use-contract"
 	RaiseFee             Name = "raise-fee"
+	NameWitness          Name = "name-witness"
+	KeepWitnessName      Name = "keep-witness-name"
 )
 
 // The remedies for evidence.

@@ -26,7 +26,8 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 		for number := 1; ; number++ {
 			number += skipLineFeeds(in)
 			text, err := ReadLine(in, limit+len("\r\n"))
-			atEnd, cut := errors.Is(err, io.EOF), errors.Is(err, bufio.ErrBufferFull)
+			atEnd := errors.Is(err, io.EOF)
+			cut := errors.Is(err, bufio.ErrBufferFull)
 			if err != nil && !atEnd && !cut {
 				yield(Line{}, err)
 				return
@@ -36,7 +37,11 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 			if cut || len(line.Text) > limit {
 				line.Text, line.TooLong = nil, true
 			}
-			if (line.TooLong || len(bytes.TrimSpace(line.Text)) > 0) && !yield(line, nil) || atEnd {
+			isBlank := !line.TooLong && len(bytes.TrimSpace(line.Text)) == 0
+			if !isBlank && !yield(line, nil) {
+				return
+			}
+			if atEnd {
 				return
 			}
 			if cut {
@@ -66,7 +71,8 @@ func ReadLine(in *bufio.Reader, limit int) (text []byte, err error) {
 		if !errors.Is(err, bufio.ErrBufferFull) {
 			return bytes.Join(append(parts, part), nil), err
 		}
-		parts, size = append(parts, bytes.Clone(part)), size+len(part)
+		parts = append(parts, bytes.Clone(part))
+		size += len(part)
 	}
 	return nil, bufio.ErrBufferFull
 }
