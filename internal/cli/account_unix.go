@@ -31,10 +31,11 @@ func become(name string) error {
 		}
 		ids = append(ids, id)
 	}
-	if ids[0] == os.Getuid() {
+	uid, gid, groups := ids[0], ids[1], ids[1:]
+	if uid == os.Getuid() {
 		return nil
 	}
-	if err := errors.Join(syscall.Setgroups(ids[1:]), syscall.Setgid(ids[1]), syscall.Setuid(ids[0])); err != nil {
+	if err := errors.Join(syscall.Setgroups(groups), syscall.Setgid(gid), syscall.Setuid(uid)); err != nil {
 		return fmt.Errorf("only root can check for another account; run this with sudo, or as %s", name)
 	}
 	err = os.Setenv("HOME", u.HomeDir)

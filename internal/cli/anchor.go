@@ -36,7 +36,8 @@ A service that fails gets no anchor, and does not hold up the others.`,
 			if err != nil {
 				return err
 			}
-			services, err := f.services(c, slices.ContainsFunc(pins, func(p record.Pin) bool { return p.Type == format.AnchorWitness }))
+			hasWitnesses := slices.ContainsFunc(pins, func(p record.Pin) bool { return p.Type == format.AnchorWitness })
+			services, err := f.services(c, hasWitnesses)
 			switch {
 			case err != nil:
 				return err
@@ -62,17 +63,22 @@ func anchor(c *call, services []anchoring.Service, opts record.AnchorOptions) er
 		bar := command.NewBar(c.cmd, "Verifying new events")
 		opts.Progress = bar.Set
 		a, err := anchoring.Anchor(c.ctx, c.local, s, opts)
-		if bar.Close(); err != nil {
-			if !slices.ContainsFunc(failures, func(earlier error) bool { return earlier.Error() == err.Error() }) {
+		bar.Close()
+		if err != nil {
+			isRepeat := slices.ContainsFunc(failures, func(earlier error) bool { return earlier.Error() == err.Error() })
+			if !isRepeat {
 				failures = append(failures, err)
 			}
 			continue
 		}
-		if c.warn(a.Warnings); a.Disputed {
+		c.warn(a.Warnings)
+		if a.Disputed {
 			failures = append(failures, errors.New("the anchor is recorded, but a witness has seen another history; find out why"))
 		}
-		if anchors = append(anchors, a); !c.json {
-			if err := c.result(nil, "Anchored %s of tenant %s with %s.", usertext.Count(a.Size, "event", "events"), c.tenant, a.By); err != nil {
+		anchors = append(anchors, a)
+		if !c.json {
+			events := usertext.Count(a.Size, "event", "events")
+			if err := c.result(nil, "Anchored %s of tenant %s with %s.", events, c.tenant, a.By); err != nil {
 				return err
 			}
 		}
@@ -119,7 +125,11 @@ func (g *globals) anchorStatusCommand() *cobra.Command {
 		RunE: g.withLedger(func(c *call) error {
 			return states.print(c, func(yield func(record.AnchorState, error) bool) {
 				for _, kind := range format.AnchorTypes {
-					if s, err := anchoring.State(c.ctx, c.local, kind); (err != nil || s.Size > 0) && !yield(s, err) {
+					s, err := anchoring.State(c.ctx, c.local, kind)
+					if err == nil && s.Size == 0 {
+						continue
+					}
+					if !yield(s, err) {
 						return
 					}
 				}

@@ -34,6 +34,8 @@ func (f *anchorFlags) add(cmd *cobra.Command) {
 
 func (f *anchorFlags) check(c *call) error {
 	changed := c.cmd.Flags().Changed
+	hasChainOptions := f.chainKey != "" || f.chain.Contract != "" || changed("evm-max-fee")
+	isKeyItself := len(f.chainKey) >= 64 && strings.Trim(strings.ToLower(f.chainKey), "x0123456789abcdef") == ""
 	switch {
 	case (f.tsa == "") != (f.tsaRoot == ""):
 		return errors.New("--tsa and --tsa-root go together: a timestamp counts only under a root that you name")
@@ -41,13 +43,13 @@ func (f *anchorFlags) check(c *call) error {
 		return errors.New("give one --witness-key for each --witness")
 	case changed("witness-quorum") && f.quorum < 1:
 		return errors.New("--witness-quorum must be at least 1")
-	case f.chain.URL == "" && (f.chainKey != "" || f.chain.Contract != "" || changed("evm-max-fee")):
+	case f.chain.URL == "" && hasChainOptions:
 		return errors.New("--evm-key, --evm-contract and --evm-max-fee are for --evm")
 	case f.chain.URL != "" && f.chainKey == "":
 		return errors.New("--evm needs --evm-key, the file with the key of the account that pays")
 	case f.chain.MaxFee <= 0:
 		return errors.New("--evm-max-fee must be more than 0")
-	case len(f.chainKey) >= 64 && strings.Trim(strings.ToLower(f.chainKey), "x0123456789abcdef") == "": // an error would repeat it
+	case isKeyItself: // the error of reading such a file would print the key
 		return errors.New("--evm-key takes the name of a file, and not the key itself")
 	}
 	return nil
@@ -73,7 +75,8 @@ func (f *anchorFlags) services(c *call, ownWitnesses bool) (services []anchoring
 		services = append(services, witnesses)
 	}
 	if f.chain.URL != "" {
-		if f.chain.Key, err = command.ReadFile("account's key", f.chainKey, command.Small); err != nil {
+		f.chain.Key, err = command.ReadFile("account's key", f.chainKey, command.Small)
+		if err != nil {
 			return nil, err
 		}
 		services = append(services, f.chain)

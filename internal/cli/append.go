@@ -56,11 +56,7 @@ func appendEvents(c *call) error {
 			}
 			batch = append(batch, first)
 		}
-		for size := 0; len(events) > 0 && len(batch) < appendBatch && size < appendBytes; {
-			next := <-events
-			meta, _ := next.Meta.(format.CheckedMeta)
-			batch, size = append(batch, next), size+meta.Len()
-		}
+		batch = fillBatch(batch, events)
 		receipts, err := c.to.Append(ctx, batch...)
 		if err != nil {
 			return err
@@ -70,9 +66,22 @@ func appendEvents(c *call) error {
 			out = fmt.Appendf(out, `{"seq":%d,"hash":"%x"}`+"\n", r.Seq, r.Hash[:])
 		}
 		if _, err := c.cmd.OutOrStdout().Write(out); err != nil {
-			return fmt.Errorf("events up to seq %d are recorded, but their receipts could not be printed: %w", receipts[len(receipts)-1].Seq, err)
+			last := receipts[len(receipts)-1].Seq
+			return fmt.Errorf("events up to seq %d are recorded, but their receipts could not be printed: %w", last, err)
 		}
 	}
+}
+
+// fillBatch adds the events that have arrived already, up to the limits of one commit.
+func fillBatch(batch []record.Event, events <-chan record.Event) []record.Event {
+	size := 0
+	for len(events) > 0 && len(batch) < appendBatch && size < appendBytes {
+		next := <-events
+		meta, _ := next.Meta.(format.CheckedMeta)
+		size += meta.Len()
+		batch = append(batch, next)
+	}
+	return batch
 }
 
 func readEvents(ctx context.Context, in io.Reader, token string, events chan<- record.Event) error {
@@ -82,7 +91,8 @@ func readEvents(ctx context.Context, in io.Reader, token string, events chan<- r
 		}
 		event, err := parseEvent(line, token)
 		if err != nil {
-			return fmt.Errorf("line %d: %w\nOnly the lines before it were recorded. Fix it, and append from that line on, one JSON object a line", line.Number, err)
+			return fmt.Errorf("line %d: %w\nOnly the lines before it were recorded. "+
+				"Fix it, and append from that line on, one JSON object a line", line.Number, err)
 		}
 		select {
 		case events <- event:

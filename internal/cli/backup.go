@@ -35,11 +35,13 @@ Commands read it with --dir. It takes no event until deedlog recover has run on 
 			bar.Close()
 			if errors.Is(err, fs.ErrExist) {
 				return fmt.Errorf("%s exists, and a backup overwrites nothing; name a new folder", dir)
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			c.warn(done.Warnings)
-			err = c.result(map[string]any{"path": dir, "events": done.Events, "warnings": done.Warnings}, "Backed up and verified %s of %s in %s.",
+			err = c.result(map[string]any{"path": dir, "events": done.Events, "warnings": done.Warnings},
+				"Backed up and verified %s of %s in %s.",
 				usertext.Count(sum(done.Events), "event", "events"), usertext.Count(len(done.Events), "tenant", "tenants"), dir)
 			if opts.WithoutKeys {
 				c.say("It has no keys, without which it cannot be opened. Keep a copy of those elsewhere.")

@@ -25,7 +25,8 @@ can later tell if any of them was removed or rewritten, even with every key.`,
 			warn := func(warning string) { warnings = append(warnings, warning) }
 			signed, err := c.to.Checkpoint(c.ctx, record.CheckpointOptions{Progress: bar.Set, Witnessed: witnessed, Warn: warn})
 			bar.Close()
-			if c.warn(warnings); err != nil {
+			c.warn(warnings)
+			if err != nil {
 				return err
 			}
 			return c.printNote(string(signed), map[string]any{})
@@ -45,6 +46,9 @@ func (c *call) printNote(signed string, fields map[string]any) error {
 	if err != nil {
 		return err
 	}
-	fields["origin"], fields["size"], fields["root"], fields["checkpoint"] = note.Origin, note.Size, note.Root, signed
+	fields["origin"] = note.Origin
+	fields["size"] = note.Size
+	fields["root"] = note.Root
+	fields["checkpoint"] = signed
 	return command.JSON(c.cmd.OutOrStdout(), fields)
 }

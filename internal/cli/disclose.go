@@ -35,7 +35,8 @@ salts that tie it to the ledger. The content comes from the original transcript
 			if len(opts.Roles) == 0 && c.cmd.Flags().Changed("role") {
 				return usage(format.CheckRole(""))
 			}
-			if opts.Identities, err = command.ReadSmall("identity file", identities...); err != nil {
+			opts.Identities, err = command.ReadSmall("identity file", identities...)
+			if err != nil {
 				return err
 			}
 			bar := command.NewBar(c.cmd, "Searching")
@@ -44,18 +45,21 @@ salts that tie it to the ledger. The content comes from the original transcript
 			}
 			ev, err := c.to.Disclose(c.ctx, id, opts)
 			bar.Close()
-			if err == nil {
-				err = file.emit(c, "disclosure", ev, 0o600)
+			if err != nil {
+				return err
 			}
-			if err == nil {
-				c.say("It holds content in clear. Read it before you hand it over: deedlog-verify match %s CAPSULE --trust trust.json", file.path())
+			if err := file.emit(c, "disclosure", ev, 0o600); err != nil {
+				return err
 			}
-			return err
+			c.say("It holds content in clear. Read it before you hand it over: deedlog-verify match %s CAPSULE --trust trust.json",
+				file.path())
+			return nil
 		}),
 	}
 	flags := cmd.Flags()
 	flags.Var(checkedFlag{&opts.Only, checkSteps}, "only", "disclose only these `STEPS`, as 3,7-9; they count from 0")
-	flags.StringSliceVar(&opts.Roles, "role", nil, "disclose only these `ROLES` of input, output, command and source (default all but source)")
+	flags.StringSliceVar(&opts.Roles, "role", nil,
+		"disclose only these `ROLES` of input, output, command and source (default all but source)")
 	flags.StringArrayVar(&originals, "from", nil, "the original transcript, or a folder that has it, at `PATH`; may be repeated")
 	flags.StringArrayVar(&identities, "identity", nil, "an age identity `FILE` that opens the vault; may be repeated")
 	file.addOut(cmd)

@@ -52,7 +52,8 @@ It ends by rewriting the database, during which writers wait.`,
 		return err
 	}}, "older-than", "the events recorded more than this `AGE` ago, such as 90d or 7y")
 	flags.Var(checkedFlag{new(string), func(text string) (err error) {
-		if opts.Before, err = time.Parse(time.DateOnly, text); err != nil || opts.Before.Year() < 1970 {
+		opts.Before, err = time.Parse(time.DateOnly, text)
+		if err != nil || opts.Before.Year() < 1970 {
 			return errors.New("write a date such as 2026-01-31")
 		}
 		if opts.Before.After(time.Now().AddDate(0, 0, 2)) {
@@ -61,8 +62,10 @@ It ends by rewriting the database, during which writers wait.`,
 		return nil
 	}}, "before", "the events recorded before this `DATE`, in UTC")
 	flags.BoolVar(&opts.Mentions, "mentions", false, "also the events in which the person's name only occurs, as in a path")
-	flags.BoolVar(&opts.NoRelay, "no-relay", false, "state that no token of the person was a collector's, though its steps name several users")
-	flags.Var(checkedFlag{&opts.Reason, format.CheckReason}, "reason", "a `CODE` that stays in the ledger (default request, or retention for an age)")
+	flags.BoolVar(&opts.NoRelay, "no-relay", false,
+		"state that no token of the person was a collector's, though its steps name several users")
+	flags.Var(checkedFlag{&opts.Reason, format.CheckReason}, "reason",
+		"a `CODE` that stays in the ledger (default request, or retention for an age)")
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "say what would be erased, and change nothing")
 	flags.BoolVar(&opts.SkipHeld, "skip-held", false, "erase what no legal hold covers, and keep the rest")
 	flags.BoolVar(&opts.DeferScrub, "defer-scrub", false, "leave the rewrite of the database to a later deedlog scrub")
@@ -89,6 +92,7 @@ func ago(age string, now time.Time) (time.Time, error) {
 	return now.UTC().AddDate(-years, 0, -days), err
 }
 
+// unreached lists what an erasure leaves behind.
 var unreached = []string{
 	"each event's time, actor, action and target, and each run's session id, source and number of steps",
 	"a session's history, which has only its id, times and fixed codes",
@@ -115,18 +119,20 @@ func runErasure(c *call, opts record.EraseOptions) error {
 	switch {
 	case errors.Is(err, record.ErrHeld):
 		err = fmt.Errorf("%w\nNothing was erased. See `%s`, and lift the hold or add --skip-held", err, c.suggest("hold list"))
-		if text = "With --skip-held: " + text; !opts.DryRun {
+		if !opts.DryRun {
 			return err
 		}
+		text = "With --skip-held: " + text
 	case err != nil && !errors.Is(err, record.ErrUnscrubbed):
 		return err
 	}
+	scrubbed := err == nil && !opts.DryRun && !opts.DeferScrub
 	result := struct {
 		record.Erased `json:",inline"`
 		Unreached     []string `json:"unreached"`
 		DryRun        bool     `json:"dry_run"`
 		Scrubbed      bool     `json:"scrubbed"`
-	}{erased, unreached, opts.DryRun, err == nil && !opts.DryRun && !opts.DeferScrub}
+	}{erased, unreached, opts.DryRun, scrubbed}
 	err = errors.Join(err, c.result(result, "%s", text))
 	c.warn(erased.Warnings)
 	if erased.Events > 0 {

@@ -35,7 +35,8 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 			if opts.SegmentEvents == 0 {
 				return usage(errors.New("--segment-events must be at least 1"))
 			}
-			if opts.Checkpoints, err = command.ReadSmall("checkpoint", checkpoints...); err != nil {
+			opts.Checkpoints, err = command.ReadSmall("checkpoint", checkpoints...)
+			if err != nil {
 				return err
 			}
 			if !all {
@@ -45,7 +46,8 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 			case c.client == nil:
 				err = sealIdle(c, opts.Tenants, idle)
 			case all || c.cmd.Flags().Changed("idle"):
-				err = usage(errors.New("--all-tenants and --idle are not for --server: a token has one tenant, and the server seals its idle runs"))
+				err = usage(errors.New("--all-tenants and --idle are not for --server: " +
+					"a token has one tenant, and the server seals its idle runs"))
 			}
 			if err != nil {
 				return err
@@ -54,12 +56,15 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 		}),
 	}
 	flags := cmd.Flags()
-	flags.Var(periodFlag(&opts.Period), "period", "only this `PERIOD`, in UTC: 2026, 2026-Q2, 2026-06, or 2026-04-01..2026-07-01 (without the last day)")
+	flags.Var(periodFlag(&opts.Period), "period",
+		"only this `PERIOD`, in UTC: 2026, 2026-Q2, 2026-06, or 2026-04-01..2026-07-01 (without the last day)")
 	flags.Uint64Var(&opts.FromSeq, "from-seq", 0, "start at this `SEQ`")
 	flags.Uint64Var(&opts.ToSeq, "to-seq", 0, "end at this `SEQ`")
 	flags.Uint64Var(&opts.SegmentEvents, "segment-events", 10_000, "put `N` events in each file")
-	flags.StringArrayVar(&checkpoints, "checkpoint", nil, "join the archive to this checkpoint `FILE`, which the auditor holds; may be repeated")
-	flags.BoolVar(&opts.WithholdMeta, "withhold-meta", false, "leave out the details of events and steps; order and signatures still verify")
+	flags.StringArrayVar(&checkpoints, "checkpoint", nil,
+		"join the archive to this checkpoint `FILE`, which the auditor holds; may be repeated")
+	flags.BoolVar(&opts.WithholdMeta, "withhold-meta", false,
+		"leave out the details of events and steps; order and signatures still verify")
 	flags.DurationVar(&idle, "idle", 30*time.Minute, "first seal the live runs that have had no step for this `TIME`; 0 seals them all")
 	flags.BoolVar(&all, "all-tenants", false, "export every tenant that is not retired")
 	flags.Var(checkedFlag{new(string), func(age string) error {
@@ -83,9 +88,12 @@ func exportArchive(c *call, path string, opts record.ExportOptions, checkpointFi
 	var tenants []string
 	var retired map[string]string
 	if c.ledger != nil {
-		if tenants, err = c.ledger.Tenants(c.ctx); err != nil {
+		tenants, err = c.ledger.Tenants(c.ctx)
+		if err != nil {
 			return err
-		} else if retired, err = c.ledger.Successors(c.ctx); err != nil {
+		}
+		retired, err = c.ledger.Successors(c.ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -106,26 +114,38 @@ func exportArchive(c *call, path string, opts record.ExportOptions, checkpointFi
 		}
 		tenants = slices.DeleteFunc(tenants, func(t string) bool { return t == e.Tenant })
 	}
-	tenants = slices.DeleteFunc(tenants, func(t string) bool {
-		if retired[t] != "" && opts.Tenants == nil {
-			c.say("Left out: the retired tenant %s. Export it with --tenant %[1]s.", t)
-		}
-		return retired[t] != ""
-	})
-	if len(tenants) > 0 && !c.cmd.Flags().Changed("tenant") {
-		c.say("Left out: the tenants %s. Add --all-tenants to export them too.", strings.Join(tenants, ", "))
-	}
+	sayLeftOut(c, tenants, retired, opts.Tenants == nil)
 	err = c.result(map[string]any{"path": path, "tenants": exported}, "Exported %s to %s.", strings.Join(parts, ", "), path)
+	c.say("Next: %s", commandAfterExport(path, opts.Period, checkpointFiles))
+	return err
+}
+
+// sayLeftOut names the tenants that an export does not have, where the user may expect them in it.
+func sayLeftOut(c *call, tenants []string, successors map[string]string, wantedAll bool) {
+	var live []string
+	for _, tenant := range tenants {
+		switch {
+		case successors[tenant] == "":
+			live = append(live, tenant)
+		case wantedAll:
+			c.say("Left out: the retired tenant %s. Export it with --tenant %[1]s.", tenant)
+		}
+	}
+	if len(live) > 0 && !c.cmd.Flags().Changed("tenant") {
+		c.say("Left out: the tenants %s. Add --all-tenants to export them too.", strings.Join(live, ", "))
+	}
+}
+
+func commandAfterExport(path, period string, checkpointFiles []string) string {
 	next := "deedlog-verify " + shellQuote(path) + " --trust trust.json"
 	if cloud.IsBucket(path) {
 		next = "deedlog fetch " + shellQuote(path) + " evidence"
 	}
-	if opts.Period != "" {
-		next += " --period " + opts.Period
+	if period != "" {
+		next += " --period " + period
 	}
 	for _, file := range checkpointFiles {
 		next += " --checkpoint " + shellQuote(file)
 	}
-	c.say("Next: %s", next)
-	return err
+	return next
 }

@@ -35,10 +35,12 @@ and says if someone has tried to delete or replace one.`,
 				tenant = c.tenant
 			}
 			bar := command.NewBar(c.cmd, "Fetching")
-			f, err := archive.Fetch(c.ctx, bucket, tenant, format.Span{From: span.From, To: cmp.Or(span.To, format.MaxSeq)}, c.args[1], bar.Set)
+			wanted := format.Span{From: span.From, To: cmp.Or(span.To, format.MaxSeq)}
+			f, err := archive.Fetch(c.ctx, bucket, tenant, wanted, c.args[1], bar.Set)
 			bar.Close()
 			c.warn(f.Meddled)
-			if c.warn(f.Warnings); err != nil {
+			c.warn(f.Warnings)
+			if err != nil {
 				return err
 			}
 			if len(f.Meddled) > 0 {
@@ -47,8 +49,10 @@ and says if someone has tried to delete or replace one.`,
 			if f.LockedUntil.After(time.Now()) {
 				c.say("The first lock ends on %s UTC.", f.LockedUntil.UTC().Format(time.DateTime))
 			}
-			defer c.say("Next: deedlog-verify %s --trust trust.json", shellQuote(c.args[1]))
-			return c.result(f, "Fetched %s of tenant %s to %s.", usertext.Count(f.Segments, "segment", "segments"), strings.Join(f.Tenants, ", "), c.args[1])
+			err = c.result(f, "Fetched %s of tenant %s to %s.",
+				usertext.Count(f.Segments, "segment", "segments"), strings.Join(f.Tenants, ", "), c.args[1])
+			c.say("Next: deedlog-verify %s --trust trust.json", shellQuote(c.args[1]))
+			return err
 		}),
 	}
 	cmd.Flags().Uint64Var(&span.From, "from-seq", 0, "start with the segment that has this `SEQ`")

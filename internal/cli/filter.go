@@ -18,14 +18,17 @@ func filterFlags(cmd *cobra.Command, filter *record.EventFilter) {
 	flags.Var(nonEmpty(&filter.Session), "session", "only this `SESSION`")
 	flags.Var(nonEmpty(&filter.Source), "source", "only the runs from this `SOURCE`")
 	flags.Var(periodFlag(&filter.Period), "period", "only what was recorded in this `PERIOD`, such as 2026-Q2")
-	flags.Var(timeFlag(&filter.Since), "since", "only what happened at or after this `TIME`: 2026-06-02 in UTC, 2026-06-02T10:00:00+02:00, or 90m or 7d ago")
+	flags.Var(timeFlag(&filter.Since), "since",
+		"only what happened at or after this `TIME`: 2026-06-02 in UTC, 2026-06-02T10:00:00+02:00, or 90m or 7d ago")
 	flags.Var(timeFlag(&filter.Until), "until", "only what happened before this `TIME`")
 	flags.Var(nonEmpty(&filter.User), "user", "only what this `USER` did, or a token of this owner sent")
 	flags.Var(checkedFlag{new(string), func(path string) (err error) {
-		first, _, _ := strings.Cut(filepath.ToSlash(path), "/")
-		if filter.Path = path; path == "" {
+		filter.Path = path
+		if path == "" {
 			return errors.New("it is empty")
-		} else if first == "." || first == ".." {
+		}
+		first, _, _ := strings.Cut(filepath.ToSlash(path), "/")
+		if first == "." || first == ".." {
 			filter.Path, err = filepath.Abs(path)
 		}
 		return err
@@ -35,7 +38,8 @@ func filterFlags(cmd *cobra.Command, filter *record.EventFilter) {
 func timeFlag(t *time.Time) checkedFlag {
 	return checkedFlag{new(string), func(text string) (err error) {
 		for _, layout := range []string{time.DateOnly, time.RFC3339} {
-			if *t, err = time.Parse(layout, text); err == nil {
+			*t, err = time.Parse(layout, text)
+			if err == nil {
 				return nil
 			}
 		}
@@ -43,7 +47,8 @@ func timeFlag(t *time.Time) checkedFlag {
 			*t = time.Now().Add(-age)
 			return nil
 		}
-		if *t, err = ago(text, time.Now()); err != nil {
+		*t, err = ago(text, time.Now())
+		if err != nil {
 			return errors.New("write a day such as 2026-06-02, a time such as 2026-06-02T10:00:00Z, or an age such as 90m, 12h or 7d")
 		}
 		return nil

@@ -67,11 +67,14 @@ func required(cmd *cobra.Command, flags ...string) {
 }
 
 func readTrust(path string) (file []byte, trust *format.Trust, err error) {
-	if file, err = command.ReadFile("trust file", path, command.Small); err != nil {
+	file, err = command.ReadFile("trust file", path, command.Small)
+	if err != nil {
 		return nil, nil, err
 	}
-	if trust, _, err = format.ParseTrust(usertext.Decode(file)); err != nil {
-		return nil, nil, usage(fmt.Errorf("the trust file %s cannot be used: %w\nAsk the ledger's operator for the output of `deedlog trust`", path, err))
+	trust, _, err = format.ParseTrust(usertext.Decode(file))
+	if err != nil {
+		return nil, nil, usage(fmt.Errorf("the trust file %s cannot be used: %w\n"+
+			"Ask the ledger's operator for the output of `deedlog trust`", path, err))
 	}
 	return file, trust, nil
 }

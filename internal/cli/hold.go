@@ -29,7 +29,8 @@ func (g *globals) holdPlaceCommand() *cobra.Command {
 		Example: `  deedlog hold place --person ana@example.com --note "matter 2026-117"`,
 		Args:    noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			if all == (scope != record.Scope{}) {
+			hasScope := scope != record.Scope{}
+			if all == hasScope { // both, or neither
 				return usage(errors.New("say what to hold: --run, --session or --person, or else --all"))
 			}
 			id, err := erase.PlaceHold(c.ctx, c.local, scope, note)
@@ -61,7 +62,8 @@ func sayCoverage(c *call, scope record.Scope) {
 		c.say("It covers %s of tenant %s so far.", usertext.Count(plan.Held, "event", "events"), c.tenant)
 	}
 	if len(plan.UnnamedRuns) > 0 {
-		c.say("Warning: it may not cover %s, in which no person is named, as after an import without --user. Hold what is this person's by --run or --session.",
+		c.say("Warning: it may not cover %s, in which no person is named, as after an import without --user. "+
+			"Hold what is this person's by --run or --session.",
 			format.RangesOf(plan.UnnamedRuns).Named("run"))
 	}
 }

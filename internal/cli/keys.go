@@ -37,7 +37,8 @@ func (g *globals) trustCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	cmd.Flags().BoolVar(&only, "only-tenant", false, "name no other tenant, as the server's trust file does not; it then serves this tenant alone")
+	cmd.Flags().BoolVar(&only, "only-tenant", false,
+		"name no other tenant, as the server's trust file does not; it then serves this tenant alone")
 	return cmd
 }
 
@@ -56,7 +57,8 @@ func (c *call) trust(onlyTenant bool) (text []byte, trust *format.Trust, fingerp
 func (g *globals) keysCommand() *cobra.Command {
 	return parent("keys", "Manage the ledger's keys", g.keysListCommand(), g.keysLogCommand(), g.keysRotateCommand(),
 		g.keyChangeCommand("add", "Add a key that signs every later checkpoint or seal", "Added the %s key %s.", rekey.Add),
-		g.keyChangeCommand("replace", "Retire a checkpoint or seal key, and add a new one in its place", "The new %s key is %s.", rekey.Replace),
+		g.keyChangeCommand("replace", "Retire a checkpoint or seal key, and add a new one in its place",
+			"The new %s key is %s.", rekey.Replace),
 		g.keyChangeCommand("retire", "Stop using a checkpoint or seal key, and delete it", "Retired the %s key %s.", rekey.Retire),
 		g.keysRevokeCommand())
 }
@@ -132,12 +134,14 @@ The trust file requires each checkpoint key in use that is ML-DSA or has a URI.`
 			}
 			err = c.result(map[string]any{"role": role, "id": id}, done, role, id)
 			c.keysChanged()
+			isStronger := strings.HasPrefix(algorithm, "ml-dsa") || keyring.IsOffHost(algorithm)
+			isRequiredKind := role == string(keyring.Checkpoint) && isStronger
 			switch {
-			case role != string(keyring.Checkpoint) || !strings.HasPrefix(algorithm, "ml-dsa") && !keyring.IsOffHost(algorithm):
-			case verb == "retire":
+			case isRequiredKind && verb == "retire":
 				c.say("It no longer requires this key.")
-			default:
-				c.say("It requires this key. Evidence made earlier verifies under it with a later checkpoint and a proof: see `deedlog prove --help`.")
+			case isRequiredKind:
+				c.say("It requires this key. " +
+					"Evidence made earlier verifies under it with a later checkpoint and a proof: see `deedlog prove --help`.")
 			}
 			return err
 		}),
@@ -197,7 +201,8 @@ ones. A single key is named as in keys list, and must have been replaced.`,
 			}
 			err = c.result(map[string]any{"revoked": ids}, "Revoked %s.", strings.Join(ids, ", "))
 			if !all {
-				c.say("A thief who also has a checkpoint key in use is not stopped. If the key folder was copied, run `%s`.", c.suggest("keys revoke --all"))
+				c.say("A thief who also has a checkpoint key in use is not stopped. If the key folder was copied, run `%s`.",
+					c.suggest("keys revoke --all"))
 			}
 			c.keysChanged()
 			c.say("Auditors also need this release's verifier or a later one. Give your witnesses the new file too.")

@@ -68,7 +68,8 @@ func (g *globals) stepsCommand() *cobra.Command {
 		Args:    command.Args(0, 1, ""),
 		RunE: g.withSource(&audit, func(c *call) (err error) {
 			if len(c.args) == 1 {
-				if filter.Run, err = parseRunID(c.args[0]); err != nil {
+				filter.Run, err = parseRunID(c.args[0])
+				if err != nil {
 					return err
 				}
 			}
@@ -134,18 +135,22 @@ func sayLimits(c *call, filter record.EventFilter) error {
 	if filter.Path == "" {
 		return nil
 	}
-	c.say("Note: files that shell commands or MCP tools changed are not seen, nor are erased steps. Only file tools and patches name their files.")
+	c.say("Note: files that shell commands or MCP tools changed are not seen, nor are erased steps. " +
+		"Only file tools and patches name their files.")
 	fileOps := 0
+	filter.StepsOnly = false
 	for _, op := range []string{"write", "mkdir", "move", "delete"} {
-		filter.StepsOnly, filter.Action = false, format.WorkspacePrefix+op
+		filter.Action = format.WorkspacePrefix + op
 		for _, err := range c.from.Events(c.ctx, filter) {
-			if fileOps++; err != nil {
+			if err != nil {
 				return err
 			}
+			fileOps++
 		}
 	}
 	if fileOps > 0 {
-		c.say("It is also named by %s: see `%s`.", usertext.Count(fileOps, "workspace operation", "workspace operations"), c.suggest("events --path "+shellQuote(filter.Path)))
+		c.say("It is also named by %s: see `%s`.", usertext.Count(fileOps, "workspace operation", "workspace operations"),
+			c.suggest("events --path "+shellQuote(filter.Path)))
 	}
 	return nil
 }

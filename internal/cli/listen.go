@@ -30,14 +30,16 @@ func (f *listenFlags) add(cmd *cobra.Command, address string) {
 func (f *listenFlags) finish(log *slog.Logger) (err error) {
 	if f.listen == "" {
 		return errors.New("--listen is empty; to listen on every address, write a colon and the port")
-	} else if f.cert != "" {
+	}
+	if f.cert != "" {
 		f.tls, err = renewing(f.cert, f.key, log)
 	}
 	return err
 }
 
 func (f *listenFlags) open(ctx context.Context) (listener net.Listener, url string, err error) {
-	if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", f.listen); err != nil {
+	listener, err = new(net.ListenConfig).Listen(ctx, "tcp", f.listen)
+	if err != nil {
 		return nil, "", fmt.Errorf("%w\nChoose another address with --listen", err)
 	}
 	if f.tls == nil {

@@ -24,7 +24,8 @@ interrupted, run it again.`,
 		Args: noArgs,
 		RunE: g.run(func(c *call) error {
 			url := c.db
-			if c.db = ""; url == "" {
+			c.db = "" // so that the SQLite ledger is opened
+			if url == "" {
 				return usage(errors.New("give the PostgreSQL database's URL with --db or DEEDLOG_DB"))
 			}
 			if keyring.Keyring(filepath.Join(c.dir, "keys")).InPostgres() {
@@ -40,12 +41,14 @@ interrupted, run it again.`,
 			if err != nil {
 				return err
 			}
-			err = c.result(map[string]any{"ledger": c.ledger.Name(), "left_tables": left}, "Moved the ledger %s into PostgreSQL, and compared every row.", c.ledger.Name())
+			err = c.result(map[string]any{"ledger": c.ledger.Name(), "left_tables": left},
+				"Moved the ledger %s into PostgreSQL, and compared every row.", c.ledger.Name())
 			if len(left) > 0 {
 				c.say("Warning: your own tables were not moved: %s.", strings.Join(left, ", "))
 			}
 			c.say("Every command now needs --db or DEEDLOG_DB, and hooks need --server. Restart what has the ledger open.")
-			c.say("Next: %s, and then delete %s, which later erasures will not reach", c.suggest("check"), filepath.Join(c.dir, "ledger.db*"))
+			c.say("Next: %s, and then delete %s, which later erasures will not reach",
+				c.suggest("check"), filepath.Join(c.dir, "ledger.db*"))
 			return err
 		}),
 	}

@@ -20,9 +20,12 @@ type outputs struct {
 	evidence string
 
 	files   []*os.File
-	hidden  [][2]string // each with its real name
-	folders []string    // that were made for them
+	names   []outputNames
+	folders []string // that were made for them
 }
+
+// outputNames are where a file lies while it is written, and where it is published.
+type outputNames struct{ hidden, final string }
 
 // reserve returns the hidden name under which the file at path may be written.
 func (o *outputs) reserve(path string) (string, error) {
@@ -30,23 +33,35 @@ func (o *outputs) reserve(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if exists(path) || slices.ContainsFunc(o.hidden, func(h [2]string) bool { return h[1] == path }) {
+	reserved := slices.ContainsFunc(o.names, func(n outputNames) bool { return n.final == path })
+	if reserved || exists(path) {
 		return "", errExists(path)
 	}
 	dir := filepath.Dir(path)
-	existing, err := filepath.Abs(dir)
-	for ; err == nil; existing = filepath.Dir(existing) {
-		if _, err := os.Stat(existing); !errors.Is(err, fs.ErrNotExist) || existing == filepath.Dir(existing) {
-			break
-		}
-		o.folders = append(o.folders, existing)
-	}
+	existing := o.noteMissingFolders(dir)
 	if isWithin(existing, o.evidence) {
 		return "", usage(fmt.Errorf("%s would lie within the evidence, which must stay as it came; write it elsewhere", path))
 	}
 	hidden := filepath.Join(dir, ".partial-"+rand.Text()[:8]+filepath.Ext(path))
-	o.hidden = append(o.hidden, [2]string{hidden, path})
+	o.names = append(o.names, outputNames{hidden: hidden, final: path})
 	return hidden, durable.MkdirAllMode(dir, 0o777)
+}
+
+// noteMissingFolders notes the folders that must be made for dir. It returns the nearest one that exists.
+func (o *outputs) noteMissingFolders(dir string) string {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return ""
+	}
+	for {
+		_, err := os.Stat(dir)
+		isRoot := dir == filepath.Dir(dir)
+		if isRoot || !errors.Is(err, fs.ErrNotExist) {
+			return dir
+		}
+		o.folders = append(o.folders, dir)
+		dir = filepath.Dir(dir)
+	}
 }
 
 func exists(path string) bool {
@@ -62,7 +77,10 @@ func errExists(path string) error {
 func isWithin(path, folder string) bool {
 	top, _ := os.Stat(folder) // nil is the same as no file
 	path, err := filepath.EvalSymlinks(path)
-	for ; err == nil && path != filepath.Dir(path); path = filepath.Dir(path) {
+	if err != nil {
+		return false
+	}
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
 		if info, err := os.Stat(path); err == nil && os.SameFile(info, top) {
 			return true
 		}
@@ -80,7 +98,8 @@ func (o *outputs) createAll(paths ...string) (writers []io.Writer, err error) {
 		if err != nil {
 			return nil, err
 		}
-		o.files, writers = append(o.files, file), append(writers, file)
+		o.files = append(o.files, file)
+		writers = append(writers, file)
 	}
 	return writers, nil
 }
@@ -93,17 +112,20 @@ func (o *outputs) publish() (err error) {
 	if err != nil {
 		return err
 	}
-	for _, h := range o.hidden {
-		if exists(h[1]) { // it appeared meanwhile
-			return errExists(h[1])
+	for _, n := range o.names {
+		if exists(n.final) { // it appeared meanwhile
+			return errExists(n.final)
 		}
 	}
-	for _, h := range o.hidden {
-		if err == nil && exists(h[0]) {
-			err = durable.Rename(h[0], h[1])
+	for _, n := range o.names {
+		if !exists(n.hidden) {
+			continue
+		}
+		if err := durable.Rename(n.hidden, n.final); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // discard removes whatever has not been published.
@@ -111,8 +133,8 @@ func (o *outputs) discard() {
 	for _, file := range o.files {
 		_ = file.Close()
 	}
-	for _, h := range o.hidden {
-		_ = os.Remove(h[0])
+	for _, n := range o.names {
+		_ = os.Remove(n.hidden)
 	}
 	slices.Sort(o.folders)
 	for _, dir := range slices.Backward(o.folders) {

@@ -38,10 +38,11 @@ that key has signed. For an archive, A is its last seq.`,
   deedlog-verify run-12.json --trust trust.json --checkpoint now.checkpoint --proof proof.json`,
 		Args: command.Args(0, 1, ""),
 		RunE: g.withLedger(func(c *call) error {
-			switch {
-			case c.cmd.Flags().Changed("from") == (len(c.args) == 1):
+			hasSeq := len(c.args) == 1
+			if hasSeq == c.cmd.Flags().Changed("from") { // both, or neither
 				return usage(errors.New("name one event by its seq, or give --from and --to"))
-			case len(c.args) == 1:
+			}
+			if hasSeq {
 				return proveEvent(c, opts, &file)
 			}
 			return proveConsistency(c, from, to, &file)
@@ -77,14 +78,17 @@ func proveConsistency(c *call, from, to string, file *evidenceFlags) error {
 	evidence := ""
 	for _, name := range []string{from, to} {
 		if size, err := strconv.ParseUint(name, 10, 64); err == nil {
-			sizes, held = append(sizes, size), append(held, "CHECKPOINT")
+			sizes = append(sizes, size)
+			held = append(held, "CHECKPOINT")
 			continue
 		}
 		note, inEvidence, err := readCheckpoint(name)
 		if err != nil {
 			return err
 		}
-		if sizes, notes = append(sizes, note.Size), append(notes, []byte(note.Text)); inEvidence {
+		sizes = append(sizes, note.Size)
+		notes = append(notes, []byte(note.Text))
+		if inEvidence {
 			evidence = shellQuote(name)
 		} else {
 			held = append(held, shellQuote(name))
@@ -96,11 +100,13 @@ func proveConsistency(c *call, from, to string, file *evidenceFlags) error {
 		}
 	}
 	ev, err := c.to.ProveConsistency(c.ctx, min(sizes[0], sizes[1]), max(sizes[0], sizes[1]), notes...)
-	if err == nil {
-		err = file.emit(c, "proof", ev, 0o666)
+	if err != nil {
+		return err
+	}
+	if err := file.emit(c, "proof", ev, 0o666); err != nil {
+		return err
 	}
 	switch {
-	case err != nil:
 	case len(held) == 1:
 		c.say("Next: deedlog-verify %s --trust trust.json --checkpoint %s --proof %s", evidence, held[0], file.path())
 	case len(held) == 2 && len(notes) == 2:
@@ -108,7 +114,7 @@ func proveConsistency(c *call, from, to string, file *evidenceFlags) error {
 	default:
 		c.say("Next: deedlog-verify EVIDENCE --trust trust.json --checkpoint CHECKPOINT --proof %s", file.path())
 	}
-	return err
+	return nil
 }
 
 // maxCapsule bounds a capsule that is read only for its checkpoint.
@@ -122,7 +128,8 @@ func readCheckpoint(path string) (note *format.Note, inEvidence bool, err error)
 		return nil, false, usage(fmt.Errorf("%w. For an archive, give its last seq", err))
 	}
 	text := usertext.Note(file)
-	if inEvidence = strings.HasPrefix(text, "{"); inEvidence {
+	inEvidence = strings.HasPrefix(text, "{")
+	if inEvidence {
 		var evidence struct {
 			Log struct {
 				Checkpoint string `json:"checkpoint"`
@@ -135,7 +142,8 @@ func readCheckpoint(path string) (note *format.Note, inEvidence bool, err error)
 		note, err = format.ParseNote(text)
 	}
 	if err != nil {
-		return nil, false, usage(fmt.Errorf("%s is no checkpoint, capsule or inclusion proof: %w\nFor an archive, give its last seq", path, err))
+		return nil, false, usage(fmt.Errorf("%s is no checkpoint, capsule or inclusion proof: %w\n"+
+			"For an archive, give its last seq", path, err))
 	}
 	return note, inEvidence, nil
 }

@@ -23,12 +23,13 @@ add what is new.`,
 		RunE: g.withLedger(func(c *call) error {
 			bar := command.NewBar(c.cmd, "Publishing")
 			p, err := export.Publish(c.ctx, c.local, c.args[0], record.PublishOptions{Progress: bar.Set})
-			if bar.Close(); err != nil {
+			bar.Close()
+			if err != nil {
 				return err
 			}
 			c.warn(p.Warnings)
-			return c.result(p, "%s/%s has the log of %s, with %s.",
-				strings.TrimRight(c.args[0], "/"), c.tenant, usertext.Count(p.Size, "event", "events"), usertext.Count(p.Files, "new file", "new files"))
+			return c.result(p, "%s/%s has the log of %s, with %s.", strings.TrimRight(c.args[0], "/"), c.tenant,
+				usertext.Count(p.Size, "event", "events"), usertext.Count(p.Files, "new file", "new files"))
 		}),
 	}
 }

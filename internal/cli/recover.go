@@ -40,47 +40,63 @@ and root that it had reached.`,
 				return usage(errors.New("a recovery is of all tenants, so leave out --tenant"))
 			}
 			if trust != "" {
-				if opts.Trust, _, err = readTrust(trust); err != nil {
+				opts.Trust, _, err = readTrust(trust)
+				if err != nil {
 					return err
 				}
 			}
 			if err := c.rebuildLostKeys(opts); err != nil {
 				return err
 			}
-			// Recover refuses the empty note that stands for such a file, and remembers the others.
+			// A file that cannot be read is passed on as an empty note. Recover refuses that, and remembers the others.
 			var unreadable error
 			for _, path := range checkpoints {
 				note, err := command.ReadFile("checkpoint", path, command.Small)
-				opts.Checkpoints, unreadable = append(opts.Checkpoints, note), cmp.Or(unreadable, err)
-			}
-			opts.Archives, opts.Retire = c.args, map[string]string{}
-			for _, text := range retire {
-				// By default a name that no lost tenant has had.
-				tenant, successor, named := strings.Cut(text, "=")
-				if !named {
-					successor = fmt.Sprintf("%.56s-%s", tenant, strings.ToLower(rand.Text()[:6]))
+				if unreadable == nil {
+					unreadable = err
 				}
-				opts.Retire[tenant] = successor
+				opts.Checkpoints = append(opts.Checkpoints, note)
 			}
+			opts.Archives = c.args
+			opts.Retire = parseRetirements(retire)
 			return c.opened(func(c *call) error { return runRecovery(c, opts, unreadable) })
 		}),
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&checkpoints, "checkpoint", nil, "a checkpoint `FILE` that was handed out; may be repeated")
-	flags.StringArrayVar(&opts.Tiles, "tiles", nil, "also read the tiles in this `PLACE`: a folder, s3://BUCKET/PREFIX or a URL; may be repeated")
+	flags.StringArrayVar(&opts.Tiles, "tiles", nil,
+		"also read the tiles in this `PLACE`: a folder, s3://BUCKET/PREFIX or a URL; may be repeated")
 	flags.Var(nonEmpty(&trust), "trust", "the newest trust `FILE` that was handed out, from which older keys learn of later ones")
 	flags.BoolVar(&opts.LostKey, "lost-key", false, "state that no copy is left of the private keys that are missing, and replace them")
-	flags.BoolVar(&opts.Snapshot, "snapshot", false, "state that the ledger is a copy that deedlog did not make, so that it is treated as a backup; give it once")
-	flags.BoolVar(&opts.NothingLater, "nothing-later", false, "state that no checkpoint and no key exists beyond those that you give and the keys know")
+	flags.BoolVar(&opts.Snapshot, "snapshot", false,
+		"state that the ledger is a copy that deedlog did not make, so that it is treated as a backup; give it once")
+	flags.BoolVar(&opts.NothingLater, "nothing-later", false,
+		"state that no checkpoint and no key exists beyond those that you give and the keys know")
 	flags.BoolVar(&opts.NoOtherTenant, "no-other-tenant", false, "with --retire of every tenant, state that the ledger never had another")
 	flags.StringArrayVar(&retire, "retire", nil, "end this `TENANT[=SUCCESSOR]` for good, and start a new one; may be repeated")
 	return cmd
 }
 
+// parseRetirements returns the successor of each tenant that --retire names.
+func parseRetirements(values []string) map[string]string {
+	successors := map[string]string{}
+	for _, text := range values {
+		tenant, successor, named := strings.Cut(text, "=")
+		if !named {
+			// A random name, since a tenant that was lost may have had any other.
+			successor = fmt.Sprintf("%.56s-%s", tenant, strings.ToLower(rand.Text()[:6]))
+		}
+		successors[tenant] = successor
+	}
+	return successors
+}
+
 // rebuildLostKeys makes a key folder for a database that has none, if the flags ask for that.
 func (c *call) rebuildLostKeys(opts record.RecoverOptions) error {
 	hasDatabase := c.db != "" || exists(filepath.Join(c.dir, "ledger.db"))
-	if !opts.LostKey || opts.Trust == nil || !hasDatabase || exists(filepath.Join(c.dir, "keys")) {
+	hasKeys := exists(filepath.Join(c.dir, "keys"))
+	asked := opts.LostKey && opts.Trust != nil
+	if !asked || !hasDatabase || hasKeys {
 		return nil
 	}
 	if err := recovery.RebuildKeys(c.ctx, c.dir, opts.Trust, ledger.Options{Postgres: c.db}); err != nil {
@@ -98,7 +114,10 @@ func runRecovery(c *call, opts record.RecoverOptions, unreadable error) error {
 	bar.Close()
 	c.warn(done.Warnings)
 	if errkind.Of(err) == errkind.Invalid {
-		return cmp.Or(unreadable, usage(err))
+		if unreadable != nil {
+			return unreadable
+		}
+		return usage(err)
 	}
 	if err != nil {
 		return err
@@ -110,8 +129,10 @@ var recoveryAdvice = map[string]string{
 	"behind":  "Tenant %[1]s has lost events. Name archives that have them, restore a newer backup, or add --retire %[1]s",
 	"forked":  "Tenant %[1]s has other events than it once had. Restore another backup, or add --retire %[1]s",
 	"damaged": "Tenant %[1]s is damaged. Restore another backup, or add --retire %[1]s",
-	"unsure": "Tenant %[1]s may have signed more since the backup. Unless keys/ is the original and no copy, give the newest checkpoint that the auditor " +
-		"or anyone else has, and the newest trust file with --trust. Then add --nothing-later. If you cannot be sure, --retire every tenant, as --retire %[1]s, and add --no-other-tenant",
+	"unsure": "Tenant %[1]s may have signed more since the backup. Unless keys/ is the original and no copy, " +
+		"give the newest checkpoint that the auditor or anyone else has, and the newest trust file with --trust. " +
+		"Then add --nothing-later. " +
+		"If you cannot be sure, --retire every tenant, as --retire %[1]s, and add --no-other-tenant",
 }
 
 func (c *call) printRecovered(done record.Recovered) (err error) {
@@ -129,8 +150,11 @@ func (c *call) printRecovered(done record.Recovered) (err error) {
 	var advice string
 	for _, t := range done.Tenants {
 		if t.Successor != "" {
-			c.say("Tenant %s is retired. Give its hooks and commands --tenant %s, make new tokens, and tell the auditor.", t.Tenant, t.Successor)
-		} else if text, ok := recoveryAdvice[t.State]; ok {
+			c.say("Tenant %s is retired. Give its hooks and commands --tenant %s, make new tokens, and tell the auditor.",
+				t.Tenant, t.Successor)
+			continue
+		}
+		if text, ok := recoveryAdvice[t.State]; ok {
 			advice += "\n" + fmt.Sprintf(text, t.Tenant)
 		}
 	}
@@ -139,12 +163,15 @@ func (c *call) printRecovered(done record.Recovered) (err error) {
 	}
 	if len(done.LostKeys) > 0 {
 		lost := fmt.Errorf("the key folder lacks the private half of: %s\n"+
-			"Restore the files from a newer backup or another host. If no copy is left, add --lost-key%s", strings.Join(done.LostKeys, ", "), advice)
+			"Restore the files from a newer backup or another host. If no copy is left, add --lost-key%s",
+			strings.Join(done.LostKeys, ", "), advice)
 		return errors.Join(err, lost)
 	}
 	if !done.Recording {
-		return errors.Join(err, errors.New("the ledger takes no event yet"+cmp.Or(advice, "\nIf it started no tenant after the backup, add --nothing-later")))
-	} else if advice != "" {
+		advice = cmp.Or(advice, "\nIf it started no tenant after the backup, add --nothing-later")
+		return errors.Join(err, errors.New("the ledger takes no event yet"+advice))
+	}
+	if advice != "" {
 		return errors.Join(err, errors.New("the ledger goes on recording, and is not whole"+advice))
 	}
 	c.say("The ledger records again. Repeat any erasure, hold or revocation of a token that is not among its events.")

@@ -63,7 +63,8 @@ func (c *call) chooseServer() error {
 	if flags.Lookup("server") != nil && !local {
 		c.server = cmp.Or(c.server, os.Getenv("DEEDLOG_SERVER"))
 	}
-	c.server, c.tenantNamed = strings.TrimRight(c.server, "/"), flags.Changed("tenant")
+	c.server = strings.TrimRight(c.server, "/")
+	c.tenantNamed = flags.Changed("tenant")
 	if !flags.Changed("allow-http") {
 		c.allowHTTP, _ = strconv.ParseBool(os.Getenv("DEEDLOG_ALLOW_HTTP")) // anything else is no consent
 	}
@@ -92,15 +93,12 @@ func (c *call) savedToken(folder string) string {
 	return filepath.Join(xdg.ConfigHome, "deedlog", folder, c.serverAddress()+"."+c.tenant)
 }
 
-// findToken returns the saved token that suits the command, or "". The tenant is settled
+// findToken returns the saved token that suits the command, or "". The tenant is chosen
 // first: the named or default one, or else the only one that has a token.
 func (c *call) findToken() string {
 	folders := []string{writers, readers}
-	if c.cmd != nil && c.cmd.Name() != "header" {
-		top := strings.Fields(c.cmd.CommandPath())[1]
-		if c.cmd.Name() == "history" || !slices.Contains([]string{"hook", "mcp", "import", "append", "session", "seal", "spool"}, top) {
-			slices.Reverse(folders)
-		}
+	if c.prefersReadingToken() {
+		slices.Reverse(folders)
 	}
 	prefix := c.serverAddress() + "."
 	found := map[string]string{} // by tenant
@@ -119,14 +117,27 @@ func (c *call) findToken() string {
 	return found[c.tenant]
 }
 
-var errNoToken = errors.New("the server needs a token; put it in DEEDLOG_TOKEN, name its file with --token-file, or name a saved one's --tenant\n" +
+// prefersReadingToken reports whether the command reads from the server, and does not record.
+func (c *call) prefersReadingToken() bool {
+	if c.cmd == nil || c.cmd.Name() == "header" {
+		return false
+	}
+	recording := []string{"hook", "mcp", "import", "append", "session", "seal", "spool"}
+	top := strings.Fields(c.cmd.CommandPath())[1]
+	return c.cmd.Name() == "history" || !slices.Contains(recording, top)
+}
+
+var errNoToken = errors.New("the server needs a token; " +
+	"put it in DEEDLOG_TOKEN, name its file with --token-file, or name a saved one's --tenant\n" +
 	"On the server, `deedlog token create` makes one")
 
 func (c *call) token() (string, error) {
 	path := c.tokenFile
 	if token := os.Getenv("DEEDLOG_TOKEN"); path == "" && token != "" {
 		return strings.TrimSpace(token), nil
-	} else if _, err := os.Stat(path); err != nil && format.TokenID(path) != path {
+	}
+	looksLikeToken := format.TokenID(path) != path
+	if _, err := os.Stat(path); err != nil && looksLikeToken {
 		return "", errors.New("--token-file takes the name of a file; a token itself goes in DEEDLOG_TOKEN")
 	}
 	if path == "" {
@@ -154,15 +165,10 @@ func (c *call) connect() error {
 		opts.Spool = string(c.ownSpool.Folder)
 	}
 	if c.ca != "" {
-		pem, err := command.ReadFile("certificate file", c.ca, command.Small)
-		roots := x509.NewCertPool()
-		if err == nil && !roots.AppendCertsFromPEM(usertext.Decode(pem)) {
-			err = fmt.Errorf("%s holds no PEM certificate", c.ca)
-		}
+		opts.HTTPClient, err = clientTrusting(c.ca)
 		if err != nil {
 			return err
 		}
-		opts.HTTPClient = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ExpectContinueTimeout: time.Second, TLSClientConfig: &tls.Config{RootCAs: roots}}}
 	}
 	c.client, err = client.New(c.server, token, opts)
 	if errors.Is(err, client.ErrPlainHTTP) {
@@ -176,6 +182,23 @@ func (c *call) connect() error {
 	return nil
 }
 
+// clientTrusting returns an HTTP client that trusts only the certificates in a PEM file.
+func clientTrusting(path string) (*http.Client, error) {
+	pem, err := command.ReadFile("certificate file", path, command.Small)
+	if err != nil {
+		return nil, err
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(usertext.Decode(pem)) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return &http.Client{Transport: &http.Transport{
+		Proxy:                 http.ProxyFromEnvironment,
+		ExpectContinueTimeout: time.Second,
+		TLSClientConfig:       &tls.Config{RootCAs: roots},
+	}}, nil
+}
+
 // sendsTokenInClear reports whether a server's URL is plain HTTP to another host.
 func sendsTokenInClear(server string) bool {
 	u, err := url.Parse(server)
@@ -183,10 +206,12 @@ func sendsTokenInClear(server string) bool {
 }
 
 // introduce checks the token, and takes its tenant for the command's.
-func (c *call) introduce() (info client.Info, err error) {
-	if info, err = c.client.Info(c.ctx); err == nil {
-		c.tokenID = info.Token.ID
-		c.tenant, err = info.Token.Tenant, format.CheckName("tenant", info.Token.Tenant)
+func (c *call) introduce() (client.Info, error) {
+	info, err := c.client.Info(c.ctx)
+	if err != nil {
+		return info, err
 	}
-	return info, err
+	c.tokenID = info.Token.ID
+	c.tenant = info.Token.Tenant
+	return info, format.CheckName("tenant", c.tenant)
 }

@@ -39,7 +39,8 @@ func (s *sampleFlags) add(cmd *cobra.Command, what string) {
 
 // picker returns nil if no sample is asked for.
 func (s *sampleFlags) picker(c *call) (*evidence.Picker, error) {
-	switch asked := c.cmd.Flags().Changed("sample"); {
+	asked := c.cmd.Flags().Changed("sample")
+	switch {
 	case !asked && s.seed == "":
 		return nil, nil
 	case s.n < 1:
@@ -61,26 +62,30 @@ func (g *globals) runsCommand() *cobra.Command {
 		Args:    command.Args(0, 1, ""),
 		RunE: g.withSource(&audit, func(c *call) error {
 			pick, err := sample.picker(c)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case len(c.args) == 1 && (pick != nil || audit.period != "" && audit.path == ""):
-				return usage(errors.New("a run's timeline takes no --sample, and from a ledger no --period"))
-			case len(c.args) == 1:
-				return printTimelineOfRun(c, c.args[0])
-			case audit.path != "" || audit.period != "" || pick != nil:
-				err = printVerifiedRuns(c, filter, pick, sample.seed)
-			default:
-				err = runListing.print(c, func(yield func(evidence.Run, error) bool) {
-					for run, err := range c.to.Runs(c.ctx, filter) {
-						if !yield(evidence.Run{RunInfo: run}, err) {
-							return
-						}
-					}
-				})
 			}
-			if err != nil || c.json || pick != nil || filter.Session == "" || filter != (record.RunFilter{Session: filter.Session}) {
+			if len(c.args) == 1 {
+				periodOfLedger := audit.period != "" && audit.path == ""
+				if pick != nil || periodOfLedger {
+					return usage(errors.New("a run's timeline takes no --sample, and from a ledger no --period"))
+				}
+				return printTimelineOfRun(c, c.args[0])
+			}
+
+			needsVerifying := audit.path != "" || audit.period != "" || pick != nil
+			if needsVerifying {
+				err = printVerifiedRuns(c, filter, pick, sample.seed)
+			} else {
+				err = printRuns(c, filter)
+			}
+			if err != nil {
 				return err
+			}
+
+			onlySession := filter.Session != "" && filter == record.RunFilter{Session: filter.Session}
+			if c.json || pick != nil || !onlySession {
+				return nil
 			}
 			if _, err := c.from.Session(c.ctx, filter.Session); err == nil {
 				fmt.Fprintln(c.cmd.OutOrStdout())
@@ -95,6 +100,16 @@ func (g *globals) runsCommand() *cobra.Command {
 	sample.add(cmd, "only")
 	audit.add(cmd)
 	return cmd
+}
+
+func printRuns(c *call, filter record.RunFilter) error {
+	return runListing.print(c, func(yield func(evidence.Run, error) bool) {
+		for run, err := range c.to.Runs(c.ctx, filter) {
+			if !yield(evidence.Run{RunInfo: run}, err) {
+				return
+			}
+		}
+	})
 }
 
 func printVerifiedRuns(c *call, filter record.RunFilter, pick *evidence.Picker, seed string) error {
@@ -120,7 +135,8 @@ func printTimelineOfRun(c *call, arg string) error {
 	for run, err := range c.to.Runs(c.ctx, record.RunFilter{FromID: id}) {
 		if err != nil {
 			return err
-		} else if run.ID != id {
+		}
+		if run.ID != id {
 			break
 		}
 		return printTimeline(c, run.Session)
@@ -140,7 +156,8 @@ func printVerifiedTimeline(c *call, id uint64) error {
 	case len(runs) == 0:
 		return fmt.Errorf("the evidence has no run %d; `%s` lists them", id, c.suggest("runs"))
 	case slices.ContainsFunc(runs, func(r evidence.Run) bool { return r.Session == "" }):
-		return fmt.Errorf("run %d began before the evidence and ends after it, so its session is not known; `%s` lists its steps", id, c.suggest(fmt.Sprint("steps ", id)))
+		return fmt.Errorf("run %d began before the evidence and ends after it, so its session is not known; `%s` lists its steps",
+			id, c.suggest(fmt.Sprint("steps ", id)))
 	}
 	return printTimeline(c, runs[0].Session)
 }

@@ -29,7 +29,8 @@ func (g *globals) sealCommand() *cobra.Command {
 			}
 			if all && c.client != nil {
 				return usage(errors.New("a token seals only its own runs, one at a time; the server seals the idle ones"))
-			} else if all {
+			}
+			if all {
 				return sealAll(c)
 			}
 			id, err := parseRunID(c.args[0])
@@ -48,7 +49,8 @@ func seal(c *call, id uint64) error {
 	if err != nil {
 		return err
 	}
-	return c.result(map[string]any{"run": id, "seq": receipt.Seq, "hash": format.Hash(receipt.Hash)}, "Sealed run %d as event %d.", id, receipt.Seq)
+	sealed := map[string]any{"run": id, "seq": receipt.Seq, "hash": format.Hash(receipt.Hash)}
+	return c.result(sealed, "Sealed run %d as event %d.", id, receipt.Seq)
 }
 
 func sealAll(c *call) error {
@@ -58,14 +60,16 @@ func sealAll(c *call) error {
 		if err != nil {
 			return err
 		}
-		if open++; run.Steps == 0 {
+		open++
+		if run.Steps == 0 {
 			c.say("Run %d has no step yet, so it stays open.", run.ID)
 			continue
 		}
-		switch err := seal(c, run.ID); {
-		case errors.Is(err, record.ErrStale):
+		err := seal(c, run.ID)
+		if errors.Is(err, record.ErrStale) {
 			return err
-		case !errors.Is(err, record.ErrSealed):
+		}
+		if err != nil && !errors.Is(err, record.ErrSealed) {
 			failures = append(failures, err)
 		}
 	}
@@ -113,7 +117,8 @@ func sealIdle(c *call, named []string, idle time.Duration) error {
 		c.say(`Sealed %s as "no end seen".`, usertext.Count(sealed, "idle run", "idle runs"))
 	}
 	if open > 0 {
-		c.say("Still open, with a step in the last %v: %s. Add --idle 0 to seal those too.", idle, usertext.Count(open, "live run", "live runs"))
+		c.say("Still open, with a step in the last %v: %s. Add --idle 0 to seal those too.",
+			idle, usertext.Count(open, "live run", "live runs"))
 	}
 	return nil
 }

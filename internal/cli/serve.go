@@ -43,15 +43,18 @@ gone idle, and anchors with the other services that are named. It deploys no con
 	flags := cmd.Flags()
 	f.listening.add(cmd, "127.0.0.1:4318")
 	f.anchors.add(cmd)
-	flags.DurationVar(&f.AnchorInterval, "anchor-every", f.AnchorInterval, "anchor a tenant with new events at the authority or the chain after this `TIME`")
+	flags.DurationVar(&f.AnchorInterval, "anchor-every", f.AnchorInterval,
+		"anchor a tenant with new events at the authority or the chain after this `TIME`")
 	flags.Var(nonEmpty(&f.Publish), "publish", "keep the tiles of every tenant in this `PLACE`: a folder, or s3://BUCKET/PREFIX")
-	flags.DurationVar(&f.CheckpointInterval, "checkpoint-every", f.CheckpointInterval, "sign a checkpoint of a tenant with new events after this `TIME`")
+	flags.DurationVar(&f.CheckpointInterval, "checkpoint-every", f.CheckpointInterval,
+		"sign a checkpoint of a tenant with new events after this `TIME`")
 	flags.DurationVar(&f.Grace, "grace", f.Grace, "seal a trace whose root has come after this `TIME` with no span")
 	flags.DurationVar(&f.TraceIdle, "trace-idle", f.TraceIdle, "seal any other trace after this `TIME` with no span")
 	flags.DurationVar(&f.Idle, "idle", f.Idle, "seal a run of hooks, MCP or a client's log events after this `TIME` with no step")
 	flags.DurationVar(&f.Abandoned, "abandoned", f.Abandoned, "seal any other run after this `TIME` with no step")
 	flags.IntVar(&f.MaxRequests, "max-requests", f.MaxRequests, "answer 429 while `N` writes are under way")
-	flags.StringVar(&f.memory, "max-memory", humanize.IBytes(uint64(f.MaxMemory)), "answer 429 while the requests under way take this `SIZE`")
+	flags.StringVar(&f.memory, "max-memory", humanize.IBytes(uint64(f.MaxMemory)),
+		"answer 429 while the requests under way take this `SIZE`")
 	flags.StringVar(&f.level, "log-level", "info", "the least `LEVEL` to log: debug, info (each request), warn or error")
 	return cmd
 }
@@ -59,7 +62,8 @@ gone idle, and anchors with the other services that are named. It deploys no con
 func (f *serveFlags) finish(c *call) error {
 	var level slog.Level
 	memory, err := humanize.ParseBytes(f.memory)
-	switch f.MaxMemory = int64(memory); {
+	f.MaxMemory = int64(memory)
+	switch {
 	case c.tenantNamed:
 		return errors.New("a server serves every tenant; a token says which one it is for")
 	case err != nil || f.MaxMemory < 1<<20:
@@ -74,7 +78,7 @@ func (f *serveFlags) finish(c *call) error {
 		return err
 	}
 	f.TLS = f.listening.tls
-	f.Anchors, err = f.anchors.services(c, true) // it may get its first while the server runs
+	f.Anchors, err = f.anchors.services(c, true) // the ledger may get its first witness while the server runs
 	return err
 }
 

@@ -18,7 +18,8 @@ func (g *globals) sessionCommand() *cobra.Command {
 		g.transitionCommand("create [SESSION]", record.SessionCreated, "Create a session; with no id, make one up"),
 		g.transitionCommand("launch SESSION", record.SessionLaunched, "Record that a created session is running"),
 		g.transitionCommand("stopping SESSION", record.SessionStopping, "Record that a running session is on its way to stop"),
-		g.transitionCommand("stop SESSION", record.SessionStopped, "Record that a session has stopped, seal its runs and sign a checkpoint"),
+		g.transitionCommand("stop SESSION", record.SessionStopped,
+			"Record that a session has stopped, seal its runs and sign a checkpoint"),
 		g.transitionCommand("fail SESSION", record.SessionFailed, "Record that a session has failed, seal its runs and sign a checkpoint"),
 		g.transitionCommand("resume SESSION", record.SessionResumed, "Record that a stopped or failed session is running again"),
 		g.historyCommand())
@@ -37,13 +38,15 @@ func (g *globals) transitionCommand(use string, event record.SessionEvent, short
 		Short: short,
 		Args:  command.Args(1, 1, "the session"),
 		RunE: g.withLedger(func(c *call) error {
-			if change.Session = strings.ToLower(rand.Text()); len(c.args) == 1 {
+			change.Session = strings.ToLower(rand.Text())
+			if len(c.args) == 1 {
 				change.Session = c.args[0]
 			}
 			t, err := c.to.Transition(c.ctx, change)
 			if errors.Is(err, record.ErrIllegalTransition) {
 				return fmt.Errorf("%w\nSee `%s`", err, c.suggest("session --help"))
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			if err := c.result(t, "Session %s is %s, as recorded in event %d.", t.Session, t.To, t.AuditSeq); err != nil {

@@ -67,7 +67,8 @@ func sendSpool(c *call, from string) error {
 		return err
 	}
 	if status.Waiting > 0 {
-		c.say("Those are not known to belong to this ledger, tenant and owner. Send them with their own server and token, or to this one with --from FOLDER.")
+		c.say("Those are not known to belong to this ledger, tenant and owner. " +
+			"Send them with their own server and token, or to this one with --from FOLDER.")
 	}
 	return nil
 }
@@ -106,7 +107,8 @@ func (s *spoolStatus) print(c *call, afterSending bool) error {
 			s.Folders = append(s.Folders, spoolFolder{string(one.Folder), one.Sender, waiting, refused})
 		}
 		if waiting > 0 {
-			lines = append(lines, fmt.Sprintf("%s in %s, for %s.", usertext.Count(waiting, "step waits", "steps wait"), one.Folder, one.Purpose()))
+			stepsWait := usertext.Count(waiting, "step waits", "steps wait")
+			lines = append(lines, fmt.Sprintf("%s in %s, for %s.", stepsWait, one.Folder, one.Purpose()))
 		}
 		if refused > 0 {
 			withRefused = append(withRefused, string(one.Folder))

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
+	"io"
 	"iter"
 	"strings"
 	"text/tabwriter"
@@ -37,46 +38,71 @@ func each[T any](items []T, err error) iter.Seq2[T, error] {
 }
 
 func (l listing[T]) print(c *call, items iter.Seq2[T, error]) error {
-	// Columns are aligned in blocks, so that a long list streams.
-	const block = 1000
 	out := bufio.NewWriter(c.cmd.OutOrStdout())
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	flush := func() error {
+		tableErr := table.Flush()
+		outErr := out.Flush()
+		if tableErr != nil {
+			return tableErr
+		}
+		return outErr
+	}
 	n := 0
 	for item, err := range items {
-		switch {
-		case err != nil:
-		case c.json && l.json == nil:
-			err = command.JSON(out, item)
-		case c.json:
-			var text []byte
-			if text, err = l.json(item); err == nil {
-				_, err = fmt.Fprintf(out, "%s\n", text)
-			}
-		case n == 0:
-			writeRow(table, l.header)
-			fallthrough
-		default:
-			if writeRow(table, l.row(item)); n%block == block-1 {
-				err = table.Flush()
+		if err == nil {
+			if c.json {
+				err = l.printJSON(out, item)
+			} else {
+				err = l.printRow(table, item, n)
 			}
 		}
-		if n++; err != nil {
-			return cmp.Or(err, table.Flush(), out.Flush())
+		if err != nil {
+			_ = flush() // what came before the error is still shown
+			return err
 		}
+		n++
 	}
 	if n == 0 && !c.json {
 		c.say("Tenant %s has no %s.", c.tenant, l.none)
 	}
-	return cmp.Or(table.Flush(), out.Flush())
+	return flush()
+}
+
+func (l listing[T]) printJSON(out io.Writer, item T) error {
+	if l.json == nil {
+		return command.JSON(out, item)
+	}
+	text, err := l.json(item)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "%s\n", text)
+	return err
+}
+
+// printRow prints the item with index n, and before the first item the header.
+func (l listing[T]) printRow(table *tabwriter.Writer, item T, n int) error {
+	// Columns are aligned in blocks, so that a long list streams.
+	const block = 1000
+	if n == 0 {
+		writeRow(table, l.header)
+	}
+	writeRow(table, l.row(item))
+	if n%block == block-1 {
+		return table.Flush()
+	}
+	return nil
 }
 
 func writeRow(table *tabwriter.Writer, values []any) {
 	cells := make([]string, len(values))
 	for i, v := range values {
-		if t, ok := v.(time.Time); ok && t.IsZero() {
+		if t, ok := v.(time.Time); ok {
 			v = ""
-		} else if ok {
-			v = t.UTC().Format("2006-01-02T15:04:05Z")
+			if !t.IsZero() {
+				v = t.UTC().Format("2006-01-02T15:04:05Z")
+			}
 		}
 		cells[i] = cmp.Or(usertext.Printable(fmt.Sprint(v)), "-")
 	}

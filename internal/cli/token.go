@@ -33,8 +33,9 @@ func (g *globals) tokenCreateCommand() *cobra.Command {
 A write token records, and lists nothing. A read token lists, and gets evidence. An
 admin token does both, manages the tenant's tokens, and can disclose. A relay token
 records for others, as a collector does: erasing its owner leaves their steps.`,
-		Example: "  deedlog token create --owner ana@example.com > ana.token\n  deedlog token create --owner audit --scope read --tenant acme",
-		Args:    noArgs,
+		Example: "  deedlog token create --owner ana@example.com > ana.token\n" +
+			"  deedlog token create --owner audit --scope read --tenant acme",
+		Args: noArgs,
 		RunE: g.withLedger(func(c *call) error {
 			account, _ := ingest.Here()
 			token, info, err := c.to.CreateToken(c.ctx, cmp.Or(owner, account), scope)
@@ -62,12 +63,14 @@ func (g *globals) tokenListCommand() *cobra.Command {
 		none:   "token",
 		header: []any{"TOKEN", "OWNER", "SCOPE", "CREATED", "LAST USED", "STATE"},
 		row: func(t record.TokenInfo) []any {
-			state, used := "valid", any(t.UsedAt)
-			if t.RevokedBy != 0 {
+			state := "valid"
+			switch {
+			case t.RevokedBy != 0:
 				state = fmt.Sprint("revoked by event ", t.RevokedBy)
-			} else if successors[t.Tenant] != "" {
+			case successors[t.Tenant] != "":
 				state = "refused, as the tenant is retired"
 			}
+			var used any = t.UsedAt
 			if t.UsedAt.IsZero() {
 				used = "never"
 			}
@@ -80,7 +83,8 @@ func (g *globals) tokenListCommand() *cobra.Command {
 		Args:  noArgs,
 		RunE: g.withLedger(func(c *call) (err error) {
 			if c.ledger != nil {
-				if successors, err = c.ledger.Successors(c.ctx); err != nil {
+				successors, err = c.ledger.Successors(c.ctx)
+				if err != nil {
 					return err
 				}
 			}
@@ -157,7 +161,8 @@ func (g *globals) tokenSaveCommand() *cobra.Command {
 			if err := c.saveToken(path); err != nil {
 				return err
 			}
-			return c.result(map[string]string{"path": path, "tenant": c.tenant}, "Saved the %s token of tenant %s in %s.", info.Token.Scope, c.tenant, path)
+			return c.result(map[string]string{"path": path, "tenant": c.tenant},
+				"Saved the %s token of tenant %s in %s.", info.Token.Scope, c.tenant, path)
 		}),
 	}
 }

@@ -41,10 +41,10 @@ func (g *globals) vaultKeygenCommand() *cobra.Command {
 		Args:  command.Args(1, 1, "the file to write the secret key to"),
 		RunE: g.run(func(c *call) error {
 			file, recipient, err := vault.NewIdentity(postQuantum)
-			if err == nil {
-				err = writeNew(c.args[0], file, 0o600)
-			}
 			if err != nil {
+				return err
+			}
+			if err := writeNew(c.args[0], file, 0o600); err != nil {
 				return err
 			}
 			err = c.result(map[string]string{"path": c.args[0], "recipient": recipient}, "%s", recipient)
@@ -118,10 +118,13 @@ func vaultStatus(c *call) error {
 	}
 	err = c.result(info, "The vault is %s, and has the content of %s of tenant %s (%s).",
 		state, usertext.Count(info.Steps, "step", "steps"), c.tenant, humanize.IBytes(info.Bytes))
+	if err != nil || c.json {
+		return err
+	}
 	for _, recipient := range info.Recipients {
-		if err == nil && !c.json {
-			err = c.result(nil, "Recipient: %s", recipient)
+		if err := c.result(nil, "Recipient: %s", recipient); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

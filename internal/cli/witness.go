@@ -46,10 +46,10 @@ func (f *witnessFlags) known() (*witness.Logs, error) {
 	logs := new(witness.Logs)
 	for _, path := range f.trusts {
 		_, trust, err := readTrust(path)
-		if err == nil {
-			err = logs.AddLedger(trust)
-		}
 		if err != nil {
+			return nil, err
+		}
+		if err := logs.AddLedger(trust); err != nil {
 			return nil, err
 		}
 	}
@@ -62,12 +62,12 @@ func (f *witnessFlags) known() (*witness.Logs, error) {
 }
 
 func (f *witnessFlags) run(c *call) error {
-	log := slog.New(slog.NewJSONHandler(c.cmd.ErrOrStderr(), nil))
+	log := slog.New(slog.NewJSONHandler(c.cmd.ErrOrStderr(), &slog.HandlerOptions{ReplaceAttr: withHints}))
 	logs, err := f.known()
-	if err == nil {
-		err = f.finish(log)
-	}
 	if err != nil {
+		return usage(err)
+	}
+	if err := f.finish(log); err != nil {
 		return usage(err)
 	}
 	state, err := witness.Open(f.state, f.name)
@@ -88,8 +88,10 @@ func (f *witnessFlags) run(c *call) error {
 		ReadTimeout: 10 * time.Second, WriteTimeout: 20 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,
 	}
 	// A request that is cut off is safe, since the log asks again.
-	defer context.AfterFunc(c.ctx, func() { web.Close() })()
-	if listener := netutil.LimitListener(listener, 1000); f.tls != nil {
+	stop := context.AfterFunc(c.ctx, func() { web.Close() })
+	defer stop()
+	listener = netutil.LimitListener(listener, 1000)
+	if f.tls != nil {
 		err = web.ServeTLS(listener, "", "")
 	} else {
 		err = web.Serve(listener)

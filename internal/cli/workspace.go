@@ -17,12 +17,13 @@ import (
 
 func (g *globals) workspaceCommand() *cobra.Command {
 	var recursive bool
-	remove := g.fileCommand("delete PATH", "Delete a file, a link or an empty folder", 1, func(c *call, w *workspace.Workspace) (record.Receipt, error) {
+	deletePath := func(c *call, w *workspace.Workspace) (record.Receipt, error) {
 		if recursive {
 			return w.DeleteAll(c.ctx, c.args[0])
 		}
 		return w.Delete(c.ctx, c.args[0])
-	})
+	}
+	remove := g.fileCommand("delete PATH", "Delete a file, a link or an empty folder", 1, deletePath)
 	remove.Flags().BoolVarP(&recursive, "recursive", "r", false, "also a folder with all that is in it")
 	return parent("workspace", "Change files below a folder, each change recorded before it is made",
 		g.fileCommand("write PATH", "Write stdin to a file", 1, func(c *call, w *workspace.Workspace) (record.Receipt, error) {
@@ -44,7 +45,10 @@ func (g *globals) workspaceCommand() *cobra.Command {
 		remove)
 }
 
-func (g *globals) fileCommand(use, short string, paths int, change func(*call, *workspace.Workspace) (record.Receipt, error)) *cobra.Command {
+// A fileChange makes the change that a command's arguments name.
+type fileChange func(*call, *workspace.Workspace) (record.Receipt, error)
+
+func (g *globals) fileCommand(use, short string, paths int, change fileChange) *cobra.Command {
 	var root string
 	var opts record.WorkspaceOptions
 	cmd := &cobra.Command{
@@ -61,10 +65,12 @@ func (g *globals) fileCommand(use, short string, paths int, change func(*call, *
 			receipt, err := change(c, w)
 			if err != nil && receipt.Seq != 0 {
 				return fmt.Errorf("%w\nThe attempt is event %d", err, receipt.Seq)
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
-			return c.result(map[string]any{"seq": receipt.Seq, "hash": format.Hash(receipt.Hash)}, "Done, as recorded in event %d.", receipt.Seq)
+			return c.result(map[string]any{"seq": receipt.Seq, "hash": format.Hash(receipt.Hash)},
+				"Done, as recorded in event %d.", receipt.Seq)
 		}),
 	}
 	cmd.Flags().StringVar(&root, "root", ".", "the `FOLDER` that paths are relative to, and cannot leave")

@@ -20,7 +20,8 @@ import (
 // Main answers requests until stdin ends, and returns the exit code.
 func Main() int {
 	if !slices.Equal(os.Args[1:], []string{cloud.Protocol}) {
-		fmt.Fprintln(os.Stderr, "deedlog-cloud reaches key services and S3 for the deedlog of its own release, which runs it. Install the two together.")
+		fmt.Fprintln(os.Stderr, "deedlog-cloud reaches key services and S3 for the deedlog of its own release, "+
+			"which runs it. Install the two together.")
 		return 2
 	}
 	out, err := takeStdout()
@@ -35,7 +36,8 @@ func Main() int {
 	go func() {
 		defer close(requests)
 		defer cancel() // so that no call outlives a deedlog that was killed
-		for dec := jsontext.NewDecoder(os.Stdin); ; {
+		dec := jsontext.NewDecoder(os.Stdin)
+		for {
 			var request cloud.Request
 			if json.UnmarshalDecode(dec, &request) != nil {
 				return
