@@ -76,7 +76,8 @@ func Serve(ctx context.Context, listener net.Listener, l *ledger.Ledger, config 
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
-	background.Go(func() { config.Schedule.Run(ctx, l, newMonitor(config.Log, s.metrics)) })
+	schedule := config.Schedule
+	background.Go(func() { schedule.Run(ctx, l, newMonitor(config.Log, s.metrics)) })
 
 	failed := make(chan error, 1)
 	go func() {

@@ -126,7 +126,7 @@ func (s *pgSession) insert(table string, columns []string, rows iter.Seq[[]any])
 	if err := s.flush(); err != nil {
 		return err
 	}
-	nextRow := func() ([]any, error) {
+	source := pgx.CopyFromFunc(func() ([]any, error) {
 		if len(first) == 0 {
 			values, _ := next() // nil ends the copy
 			return values, nil
@@ -134,9 +134,9 @@ func (s *pgSession) insert(table string, columns []string, rows iter.Seq[[]any])
 		values := first[0]
 		first = first[1:]
 		return values, nil
-	}
+	})
 	return s.raw(func(conn *pgx.Conn) error {
-		_, err := conn.CopyFrom(s.ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(nextRow))
+		_, err := conn.CopyFrom(s.ctx, pgx.Identifier{table}, columns, source)
 		return err
 	})
 }
