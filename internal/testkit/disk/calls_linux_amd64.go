@@ -49,7 +49,8 @@ var signatures = map[uint64]signature{
 func (d *Disk) decode(tid int, regs *unix.PtraceRegs) (Call, bool) {
 	s, listed := signatures[regs.Orig_rax]
 	args := []uint64{regs.Rdi, regs.Rsi, regs.Rdx, regs.R10}
-	if !listed || s.op == Create && args[s.path+1]&(unix.O_CREAT|unix.O_TRUNC) == 0 {
+	onlyOpens := s.op == Create && args[s.path+1]&(unix.O_CREAT|unix.O_TRUNC) == 0
+	if !listed || onlyOpens {
 		return Call{}, false
 	}
 	var path string
@@ -72,7 +73,8 @@ func (d *Disk) decode(tid int, regs *unix.PtraceRegs) (Call, bool) {
 		return Call{s.op, within}, true
 	}
 	_, err = os.Lstat(path)
-	switch exists := err == nil; {
+	exists := err == nil
+	switch {
 	case s.op == Create && exists:
 		return Call{Truncate, within}, args[s.path+1]&unix.O_TRUNC != 0
 	case s.op == Mkdir && exists, s.op == Remove && !exists:
@@ -85,7 +87,8 @@ func readString(tid int, address uint64) string {
 	var text []byte
 	for word := make([]byte, 8); len(text) < unix.PathMax; text = append(text, word...) {
 		n, err := unix.PtracePeekData(tid, uintptr(address)+uintptr(len(text)), word)
-		if last, _, ended := bytes.Cut(word[:n], []byte{0}); ended || err != nil {
+		last, _, ended := bytes.Cut(word[:n], []byte{0})
+		if ended || err != nil {
 			return string(append(text, last...))
 		}
 	}

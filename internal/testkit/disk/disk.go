@@ -64,7 +64,8 @@ const Killed = -int(syscall.SIGKILL)
 // Start starts cmd, whose standard streams must be files or nil, and asks decide about each
 // call, one at a time. The caller does not wait for cmd. Child processes are not followed.
 func (d *Disk) Start(cmd *exec.Cmd, decide func(Call) Fault) (*Process, error) {
-	p, started := &Process{done: make(chan struct{})}, make(chan error)
+	p := &Process{done: make(chan struct{})}
+	started := make(chan error)
 	go func() {
 		defer close(p.done)
 		p.code, p.err = d.trace(cmd, decide, started)

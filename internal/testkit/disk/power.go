@@ -96,11 +96,14 @@ func (d *Disk) cached(n *node) (content []byte, entries map[string]*node, err er
 	entries = map[string]*node{}
 	for _, name := range names {
 		// The folder may have been renamed since it was opened.
-		if child, err := d.find(descriptor(os.Getpid(), uint64(n.file.Fd())) + "/" + name); err == nil {
-			entries[name] = child
-		} else if !errors.Is(err, fs.ErrNotExist) {
+		child, err := d.find(descriptor(os.Getpid(), uint64(n.file.Fd())) + "/" + name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
 			return nil, nil, err
 		}
+		entries[name] = child
 	}
 	return nil, entries, nil
 }
@@ -142,7 +145,8 @@ func (d *Disk) leave(n *node, path string, luck Luck, random *rand.Rand) error {
 		return err
 	}
 	if !n.info.IsDir() {
-		return os.WriteFile(path, mix(n.content, content, func() bool { return random.Float64() < luck.Data }), n.info.Mode())
+		lucky := func() bool { return random.Float64() < luck.Data }
+		return os.WriteFile(path, mix(n.content, content, lucky), n.info.Mode())
 	}
 	if err := os.MkdirAll(path, n.info.Mode()); err != nil {
 		return err

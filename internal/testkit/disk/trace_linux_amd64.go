@@ -36,7 +36,8 @@ func (d *Disk) trace(cmd *exec.Cmd, decide func(Call) Fault, started chan<- erro
 	// With a group of its own, waiting for its threads reaps no other test's child.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Ptrace: true, Setpgid: true}
 	startErr := cmd.Start()
-	if started <- startErr; startErr != nil {
+	started <- startErr
+	if startErr != nil {
 		return 0, startErr
 	}
 	t := &tracer{disk: d, decide: decide, pid: cmd.Process.Pid, threads: map[int]*thread{}}
@@ -49,7 +50,8 @@ func (d *Disk) trace(cmd *exec.Cmd, decide func(Call) Fault, started chan<- erro
 			return 0, fmt.Errorf("waiting for the traced program: %w", waitErr)
 		case status.Stopped():
 			// A thread that is killed while it is stopped is no longer there to ask.
-			if failed := t.resume(tid, status); failed != nil && !errors.Is(failed, unix.ESRCH) {
+			failed := t.resume(tid, status)
+			if failed != nil && !errors.Is(failed, unix.ESRCH) {
 				err = cmp.Or(err, failed)
 				_ = cmd.Process.Kill()
 			}
@@ -79,7 +81,12 @@ func (t *tracer) resume(tid int, status unix.WaitStatus) (err error) {
 	case status.StopSignal() != unix.SIGTRAP:
 		deliver = status.StopSignal()
 	}
-	return cmp.Or(err, unix.PtraceSyscall(tid, int(deliver)))
+	// The thread goes on even after an error.
+	resumeErr := unix.PtraceSyscall(tid, int(deliver))
+	if err != nil {
+		return err
+	}
+	return resumeErr
 }
 
 func (t *tracer) enter(tid int, th *thread) error {
@@ -91,7 +98,8 @@ func (t *tracer) enter(tid int, th *thread) error {
 	if !ours {
 		return nil
 	}
-	switch th.fault = t.decide(call); {
+	th.fault = t.decide(call)
+	switch {
 	case th.fault.Skip:
 		regs.Orig_rax = ^uint64(0)
 		return unix.PtraceSetRegs(tid, &regs)
@@ -100,10 +108,15 @@ func (t *tracer) enter(tid int, th *thread) error {
 		return unix.PtraceSetRegs(tid, &regs)
 	case call.Op == Sync:
 		// What is written while a sync is under way may miss it, so look now.
-		var err error
-		if th.synced, err = t.disk.syncing(descriptor(tid, regs.Rdi)); err != nil {
-			return cmp.Or(unix.PtraceGetRegs(tid, &regs), err) // the first says if the thread has gone
+		synced, err := t.disk.syncing(descriptor(tid, regs.Rdi))
+		if err != nil {
+			// The descriptor is gone if its thread is.
+			if gone := unix.PtraceGetRegs(tid, &regs); gone != nil {
+				return gone
+			}
+			return err
 		}
+		th.synced = synced
 	}
 	return nil
 }

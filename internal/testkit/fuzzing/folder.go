@@ -18,9 +18,22 @@ import (
 
 // Scripts are seeds for [Arrange], for the forger's archive and its package. $0 is the first of the files.
 var Scripts = []string{
-	"", "write notes.txt|x\nwrite .DS_Store|x\nfolder empty", "copy $0|acme/more.JSONL", "move $0|.hidden/a\nlink $0|../.hidden/a", "delete $0\ndelete $1",
-	"move acme|a/b/c/d/acme", "move acme|.real\nlink acme|.real", "move archive|wrap/archive", "move oscal|.o\nlink oscal|.o", "copy $0|x\xff/a", "write x\xff|a",
-	"delete $6\nfolder $6", "delete $8\nlink $8|$9", "write ._report.html|x\nlink ~$a|b", "write " + strings.Repeat("a/", 20) + "b|x", "copy $0|beta/$0",
+	"",
+	"write notes.txt|x\nwrite .DS_Store|x\nfolder empty",
+	"copy $0|acme/more.JSONL",
+	"move $0|.hidden/a\nlink $0|../.hidden/a",
+	"delete $0\ndelete $1",
+	"move acme|a/b/c/d/acme",
+	"move acme|.real\nlink acme|.real",
+	"move archive|wrap/archive",
+	"move oscal|.o\nlink oscal|.o",
+	"copy $0|x\xff/a",
+	"write x\xff|a",
+	"delete $6\nfolder $6",
+	"delete $8\nlink $8|$9",
+	"write ._report.html|x\nlink ~$a|b",
+	"write " + strings.Repeat("a/", 20) + "b|x",
+	"copy $0|beta/$0",
 }
 
 // Arrange writes files into a folder, and follows a script of lines such as "move a|b". Steps that fail are left out.
@@ -41,7 +54,8 @@ func Arrange(t *testing.T, files map[string][]byte, script string) string {
 			line = strings.ReplaceAll(line, fmt.Sprint("$", i), name)
 		}
 		verb, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		switch a, b, _ := strings.Cut(rest, "|"); verb {
+		a, b, _ := strings.Cut(rest, "|")
+		switch verb {
 		case "write":
 			write(a, []byte(b))
 		case "copy":
@@ -64,17 +78,22 @@ func Arrange(t *testing.T, files map[string][]byte, script string) string {
 // ZipFolder zips a folder as it is, and returns what a person would find in it. A link is found as nil.
 func ZipFolder(t *testing.T, dir string) (file string, found map[string][]byte) {
 	var b bytes.Buffer
-	w, found := zip.NewWriter(&b), map[string][]byte{}
+	w := zip.NewWriter(&b)
+	found = map[string][]byte{}
 	OK(t, filepath.Walk(dir, func(at string, info fs.FileInfo, err error) error {
 		if err != nil || at == dir {
 			return err
 		}
 		header := Must(zip.FileInfoHeader(info))
-		header.Name, header.Method = filepath.ToSlash(at[len(dir)+1:]), zip.Deflate
-		if info.IsDir() {
+		header.Name = filepath.ToSlash(at[len(dir)+1:])
+		header.Method = zip.Deflate
+		switch {
+		case info.IsDir():
 			header.Name += "/"
-		} else if found[header.Name] = nil; info.Mode().IsRegular() {
+		case info.Mode().IsRegular():
 			found[header.Name] = Must(os.ReadFile(at))
+		default:
+			found[header.Name] = nil
 		}
 		_, err = Must(w.CreateHeader(header)).Write(found[header.Name])
 		return err

@@ -12,41 +12,61 @@ import (
 
 // awkward values are those that parsers of JSON take for others, or do not expect.
 var awkward = []string{
-	`null`, `""`, `0`, `-1`, `1.0`, `9007199254740993`, `1e400`, `true`, `[]`, `{}`, `[null]`, `{"":null}`, `"\ud800"`, `"\u0000"`, "\"\xff\"",
-	`"` + strings.Repeat(`é\u0001`, 1500) + `"`, strings.Repeat("[", 40) + strings.Repeat("]", 40), `"0000-01-01T00:00:00+23:59"`,
+	`null`, `""`, `0`, `-1`, `1.0`, `9007199254740993`, `1e400`, `true`, `[]`, `{}`, `[null]`, `{"":null}`,
+	`"\ud800"`, `"\u0000"`, "\"\xff\"",
+	`"` + strings.Repeat(`é\u0001`, 1500) + `"`,
+	strings.Repeat("[", 40) + strings.Repeat("]", 40),
+	`"0000-01-01T00:00:00+23:59"`,
 }
 
 // Change returns a stream of JSON with one value or name changed, which changing bytes seldom
 // achieves. at picks it, and how picks an awkward value or another of the text's. If how is 0, nothing changes.
 func Change(text []byte, at uint16, how uint8) []byte {
-	var spans [][2]int64
-	var open []int64
-	dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	for how != 0 {
-		kind := dec.PeekKind()
-		if kind != '{' && kind != '[' && kind != '}' && kind != ']' {
-			value, err := dec.ReadValue()
-			if err != nil {
-				break
-			}
-			spans = append(spans, [2]int64{dec.InputOffset() - int64(len(value)), dec.InputOffset()})
-		} else if _, err := dec.ReadToken(); err != nil {
-			break
-		} else if kind == '{' || kind == '[' {
-			open = append(open, dec.InputOffset()-1)
-		} else {
-			spans, open = append(spans, [2]int64{open[len(open)-1], dec.InputOffset()}), open[:len(open)-1]
-		}
+	if how == 0 {
+		return text
 	}
+	spans := spansOf(text)
 	if len(spans) == 0 {
 		return text
 	}
-	old, other := spans[int(at)%len(spans)], spans[(int(at)+int(how/2))%len(spans)]
-	value := text[other[0]:other[1]]
+	old := spans[int(at)%len(spans)]
+	other := spans[(int(at)+int(how/2))%len(spans)]
+	value := text[other.start:other.end]
 	if how%2 == 1 {
 		value = []byte(awkward[int(how/2)%len(awkward)])
 	}
-	return slices.Concat(text[:old[0]], value, text[old[1]:])
+	return slices.Concat(text[:old.start], value, text[old.end:])
+}
+
+type span struct{ start, end int64 }
+
+// spansOf finds each value and name in a stream of JSON, up to its first error.
+func spansOf(text []byte) (spans []span) {
+	var opened []int64 // where the enclosing objects and arrays start
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	for {
+		switch dec.PeekKind() {
+		case '{', '[':
+			if _, err := dec.ReadToken(); err != nil {
+				return spans
+			}
+			opened = append(opened, dec.InputOffset()-1)
+		case '}', ']':
+			if _, err := dec.ReadToken(); err != nil {
+				return spans
+			}
+			last := len(opened) - 1
+			spans = append(spans, span{opened[last], dec.InputOffset()})
+			opened = opened[:last]
+		default:
+			value, err := dec.ReadValue()
+			if err != nil {
+				return spans
+			}
+			end := dec.InputOffset()
+			spans = append(spans, span{end - int64(len(value)), end})
+		}
+	}
 }
 
 // JSON fuzzes the seeds both by their bytes and by [Change].

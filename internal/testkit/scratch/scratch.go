@@ -14,7 +14,8 @@ import (
 // so that a long run neither slows down nor fills the disk.
 func Ledgers(f *testing.F) func(*testing.T) *ledger.Ledger {
 	var lent *ledger.Ledger
-	dir, inputs := filepath.Join(f.TempDir(), "ledger"), 0
+	dir := filepath.Join(f.TempDir(), "ledger")
+	inputs := 0
 	discard := func(t testing.TB) {
 		if lent != nil {
 			OK(t, lent.Close())
@@ -23,7 +24,8 @@ func Ledgers(f *testing.F) func(*testing.T) *ledger.Ledger {
 	}
 	f.Cleanup(func() { discard(f) })
 	return func(t *testing.T) *ledger.Ledger {
-		if inputs++; inputs%100 == 1 {
+		inputs++
+		if inputs%100 == 1 {
 			discard(t)
 			OK(t, ledger.Init(t.Context(), dir, "example"))
 			lent = Must(ledger.Open(t.Context(), dir, ledger.Options{}))

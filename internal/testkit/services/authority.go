@@ -46,35 +46,54 @@ func asPEM(kind string, der []byte) []byte {
 
 // NewAuthority makes one whose certificate is valid from 2020 on, but for any changes.
 func NewAuthority(changes ...func(*x509.Certificate)) *Authority {
-	return NewAuthorityOf(func() crypto.Signer { return Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)) }, changes...)
+	newKey := func() crypto.Signer { return Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)) }
+	return NewAuthorityOf(newKey, changes...)
 }
 
 // NewAuthorityOf is [NewAuthority] with another kind of key.
 func NewAuthorityOf(newKey func() crypto.Signer, changes ...func(*x509.Certificate)) *Authority {
-	var a Authority
-	var parent *x509.Certificate
-	for _, name := range []string{"Test root", "Test intermediate", "Test TSA"} {
-		key := newKey()
-		cert := &x509.Certificate{
-			Subject: pkix.Name{CommonName: name}, NotBefore: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), NotAfter: time.Now().AddDate(20, 0, 0),
-			BasicConstraintsValid: true, IsCA: name != "Test TSA", KeyUsage: x509.KeyUsageCertSign,
-		}
-		if !cert.IsCA {
-			cert.KeyUsage, cert.ExtraExtensions = x509.KeyUsageDigitalSignature, Usage(true, 8)
-			for _, change := range changes {
-				change(cert)
-			}
-		}
-		if parent == nil {
-			parent, a.key = cert, key
-		}
-		parent, a.key = Must(x509.ParseCertificate(Must(x509.CreateCertificate(rand.Reader, cert, parent, key.Public(), a.key)))), key
-		if a.intermediate, a.leaf = a.leaf, parent; a.Root == nil {
-			a.Root = asPEM("CERTIFICATE", parent.Raw)
-		}
+	rootKey := newKey()
+	root := template("Test root")
+	root = issue(root, rootKey, root, rootKey)
+
+	intermediateKey := newKey()
+	intermediate := issue(template("Test intermediate"), intermediateKey, root, rootKey)
+
+	key := newKey()
+	leaf := template("Test TSA")
+	leaf.IsCA = false
+	leaf.KeyUsage = x509.KeyUsageDigitalSignature
+	leaf.ExtraExtensions = Usage(true, timeStamping)
+	for _, change := range changes {
+		change(leaf)
 	}
-	a.Intermediate = asPEM("CERTIFICATE", a.intermediate.Raw)
-	return &a
+	return &Authority{
+		Root:         asPEM("CERTIFICATE", root.Raw),
+		Intermediate: asPEM("CERTIFICATE", intermediate.Raw),
+		leaf:         issue(leaf, key, intermediate, intermediateKey),
+		intermediate: intermediate,
+		key:          key,
+	}
+}
+
+// timeStamping is the last number of that extended key usage.
+const timeStamping = 8
+
+// template describes a certificate that may issue others.
+func template(name string) *x509.Certificate {
+	return &x509.Certificate{
+		Subject:               pkix.Name{CommonName: name},
+		NotBefore:             time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC),
+		NotAfter:              time.Now().AddDate(20, 0, 0),
+		BasicConstraintsValid: true,
+		IsCA:                  true,
+		KeyUsage:              x509.KeyUsageCertSign,
+	}
+}
+
+func issue(cert *x509.Certificate, key crypto.Signer, issuer *x509.Certificate, issuerKey crypto.Signer) *x509.Certificate {
+	der := Must(x509.CreateCertificate(rand.Reader, cert, issuer, key.Public(), issuerKey))
+	return Must(x509.ParseCertificate(der))
 }
 
 // Response returns a TimeStampResp for data, after any changes to what it says.
@@ -95,20 +114,36 @@ func (a *Authority) Response(data []byte, at time.Time, changes ...func(*timesta
 func (a *Authority) Serve(t testing.TB, now func() time.Time, changes ...func(*timestamp.Timestamp)) string {
 	return Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		request := Must(timestamp.ParseRequest(Must(io.ReadAll(r.Body))))
-		asked := func(s *timestamp.Timestamp) { s.HashedMessage, s.Nonce = request.HashedMessage, request.Nonce }
+		asked := func(s *timestamp.Timestamp) {
+			s.HashedMessage = request.HashedMessage
+			s.Nonce = request.Nonce
+		}
 		_, _ = w.Write(a.Response(nil, now(), append([]func(*timestamp.Timestamp){asked}, changes...)...))
 	})
 }
+
+const openSSLSettings = `[tsa]
+default_tsa = t
+[t]
+serial = serial
+signer_cert = tsa.pem
+signer_key = tsa.key
+certs = chain.pem
+signer_digest = sha256
+default_policy = 1.2.3.4.1
+digests = sha256
+`
 
 // ServeOpenSSL has `openssl ts` answer requests, with these lines added to its settings.
 func (a *Authority) ServeOpenSSL(t testing.TB, settings string) string {
 	Tool(t, "openssl")
 	dir := t.TempDir()
 	for name, data := range map[string][]byte{
-		"tsa.pem": asPEM("CERTIFICATE", a.leaf.Raw), "tsa.key": asPEM("PRIVATE KEY", Must(x509.MarshalPKCS8PrivateKey(a.key))),
-		"chain.pem": a.Intermediate, "serial": []byte("01\n"),
-		"tsa.cnf": []byte("[tsa]\ndefault_tsa = t\n[t]\nserial = serial\nsigner_cert = tsa.pem\nsigner_key = tsa.key\ncerts = chain.pem\n" +
-			"signer_digest = sha256\ndefault_policy = 1.2.3.4.1\ndigests = sha256\n" + settings + "\n"),
+		"tsa.pem":   asPEM("CERTIFICATE", a.leaf.Raw),
+		"tsa.key":   asPEM("PRIVATE KEY", Must(x509.MarshalPKCS8PrivateKey(a.key))),
+		"chain.pem": a.Intermediate,
+		"serial":    []byte("01\n"),
+		"tsa.cnf":   []byte(openSSLSettings + settings + "\n"),
 	} {
 		OK(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 	}
@@ -117,7 +152,9 @@ func (a *Authority) ServeOpenSSL(t testing.TB, settings string) string {
 		serial.Lock()
 		defer serial.Unlock()
 		cmd := command(t, dir, "openssl", "ts", "-reply", "-config", "tsa.cnf", "-queryfile", "/dev/stdin")
-		if cmd.Stdin, cmd.Stdout = r.Body, w; r.Header.Get("Content-Type") != "application/timestamp-query" || cmd.Run() != nil {
+		cmd.Stdin = r.Body
+		cmd.Stdout = w
+		if r.Header.Get("Content-Type") != "application/timestamp-query" || cmd.Run() != nil {
 			w.WriteHeader(http.StatusBadRequest)
 		}
 	})
