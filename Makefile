@@ -1,19 +1,25 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 GOTESTSUM ?= go run gotest.tools/gotestsum@v1.13.0
-MCP_SERVER = internal/cli/testdata/mcp-reference
 SDK = sdk/typescript
+# The programs that tests run, and the log of the quick tests.
+PROGRAMS = $(CURDIR)/bin/test
+LOG = $(PROGRAMS)/quick.json
 
-.PHONY: test lint bench faults fuzz
+.PHONY: test programs lint bench faults fuzz
 
-# It ends with the tests that were skipped, and what each needs.
-test: $(MCP_SERVER)/node_modules $(SDK)/node_modules bench/node_modules
-	if command -v npm >/dev/null; then npm --prefix $(SDK) test -- $(VITESTFLAGS); else echo 'Skipped: the tests of $(SDK) need Node.js 20 and npm.'; fi
-	$(GOTESTSUM) $(if $(REPORTS),--jsonfile $(REPORTS)/test.json) -- -timeout 30m $(TESTFLAGS) ./...
-	cd bench && $(GOTESTSUM) $(if $(REPORTS),--jsonfile $(REPORTS)/bench.json) -- -count=1 ./...
+# The quick tests need only Go. They end with a note of what is left for .ci/run.
+test: export CGO_ENABLED = 0
+test: programs
+	DEEDLOG_TEST_PROGRAMS="$(PROGRAMS)" $(GOTESTSUM) --format-hide-empty-pkg --hide-summary skipped --jsonfile "$(LOG)" -- -short $(TESTFLAGS) ./...
+	@go run ./internal/testkit/results note "$(LOG)"
 
-# Without npm, the tests that need these packages skip and say so.
+# Only deedlog-cloud has a use for cgo, which is PKCS #11.
+programs:
+	CGO_ENABLED=0 go build -buildvcs=false -o "$(PROGRAMS)/" ./cmd/deedlog ./cmd/deedlog-verify ./conformance
+	go build -buildvcs=false -o "$(PROGRAMS)/" ./cmd/deedlog-cloud
+
 %/node_modules: %/package-lock.json
-	-npm ci --prefix $* --ignore-scripts --no-audit --no-fund
+	npm ci --prefix $* --ignore-scripts --no-audit --no-fund
 
 lint: $(SDK)/node_modules
 	npm --prefix $(SDK) run lint

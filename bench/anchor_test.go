@@ -27,8 +27,8 @@ func anchors(b *bench) {
 	b.Method = "The programs, as processes, on a ledger of plain events that has its checkpoint, with every service on loopback. The timestamp has a warm-up and 5 repeats, and the copies 3 repeats."
 	node, store, authority := services.Anvil(b), services.SeaweedFS(b), services.NewAuthority()
 	h := b.home(b.TempDir(), append(services.Fence(b), "AWS_ENDPOINT_URL_S3="+store)...).init()
-	OK(b, os.WriteFile(h.path("account.key"), []byte(services.AnvilKeys[0]), 0o600))
-	OK(b, os.WriteFile(h.path("root.pem"), authority.Root, 0o600))
+	OK(b, os.WriteFile(h.Path("account.key"), []byte(services.AnvilKeys[0]), 0o600))
+	OK(b, os.WriteFile(h.Path("root.pem"), authority.Root, 0o600))
 	client := s3.New(s3.Options{Region: "us-east-1", BaseEndpoint: aws.String(store), UsePathStyle: true,
 		Credentials: credentials.NewStaticCredentialsProvider("test", "testsecret", "")})
 	Must(client.CreateBucket(b.Context(), &s3.CreateBucketInput{Bucket: new("audit"), ObjectLockEnabledForBucket: new(true)}))

@@ -123,7 +123,7 @@ func encodings(b *bench) {
 }
 
 func (b *bench) agreement() {
-	b.needPackages(".")
+	NodeModules(b, "bench")
 	b.sdk()
 	r, n := rand.New(rand.NewPCG(1, 1)), pick(1000, 50)
 	var texts [][]byte

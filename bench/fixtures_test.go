@@ -14,6 +14,7 @@ import (
 
 	"github.com/deedlog/deedlog"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
 const tenant = "default"
@@ -49,29 +50,21 @@ func (b *bench) once(name string, build func(dir string)) (dir string) {
 	return dir
 }
 
-// bin has the programs, built as the README installs them, and peak.
-func (b *bench) bin() string {
-	return b.once("programs", func(dir string) {
-		for module, packages := range map[string]string{"..": "./cmd/...", ".": "./peak"} {
-			build := exec.CommandContext(b.Context(), "go", "build", "-C", module, "-o", dir, packages)
-			build.Env = append(os.Environ(), "CGO_ENABLED=0")
-			b.run(build)
-		}
+// peakProgram returns the path of the program in the folder peak.
+func (b *bench) peakProgram() string {
+	dir := b.once("peak-program", func(dir string) {
+		build := exec.CommandContext(b.Context(), "go", "build", "-o", dir, "./peak")
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		b.run(build)
 	})
+	return filepath.Join(dir, "peak")
 }
 
 // sdk returns the folder of the built npm package.
 func (b *bench) sdk() string {
-	sdk := Must(filepath.Abs("../sdk/typescript"))
-	b.needPackages(sdk)
+	sdk := filepath.Dir(NodeModules(b, "sdk/typescript"))
 	b.once("sdk", func(string) { b.run(exec.CommandContext(b.Context(), Tool(b, "npm"), "--prefix", sdk, "run", "build")) })
 	return filepath.Join(sdk, "dist")
-}
-
-func (b *bench) needPackages(dir string) {
-	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
-		b.Skipf("this group needs `npm ci --prefix %s`", dir)
-	}
 }
 
 // run fails with what the program said.
@@ -94,30 +87,27 @@ func (b *bench) peak(cmd *exec.Cmd) (took, memory float64) {
 	report := Must(os.Create(filepath.Join(b.root, "peak")))
 	defer report.Close()
 	cmd.Args = append([]string{"peak", cmd.Path}, cmd.Args[1:]...)
-	cmd.Path, cmd.ExtraFiles = filepath.Join(b.bin(), "peak"), []*os.File{report}
+	cmd.Path, cmd.ExtraFiles = b.peakProgram(), []*os.File{report}
 	took = seconds(func() { b.run(cmd) })
 	return took, Must(strconv.ParseFloat(string(Must(os.ReadFile(report.Name()))), 64)) / 1024
 }
 
 // A home is the folder in which programs run, with the ledger and its trust.json.
 type home struct {
-	b   *bench
-	bin string
-	dir string
-	env []string
+	testhost.Host
+	b *bench
 }
 
 func (b *bench) home(dir string, env ...string) home {
-	return home{b, b.bin(), dir, append(env, "HOME="+dir, "DEEDLOG_DIR="+filepath.Join(dir, "ledger"))}
+	testhost.Program(b.T, "deedlog-cloud")
+	h := home{testhost.Host{T: b.T, Home: dir, Ledger: "ledger", Env: env}, b}
+	h.Environ() // builds the other programs now, and not while a clock runs
+	return h
 }
-
-func (h home) path(name string) string { return filepath.Join(h.dir, name) }
 
 func (h home) command(line string) *exec.Cmd {
 	words := strings.Fields(line)
-	cmd := exec.CommandContext(h.b.Context(), filepath.Join(h.bin, words[0]), words[1:]...)
-	cmd.Dir, cmd.Env = h.dir, append([]string{}, h.env...)
-	return cmd
+	return h.Command(words[0], words[1:]...)
 }
 
 func (h home) run(line string) { h.b.run(h.command(line)) }
@@ -132,16 +122,16 @@ func (h home) output(line string) string {
 
 func (h home) init() home {
 	h.run("deedlog init")
-	OK(h.b, os.WriteFile(h.path("trust.json"), []byte(h.output("deedlog trust")), 0o600))
+	h.Write("trust.json", h.output("deedlog trust"))
 	return h
 }
 
 func (h home) open() *deedlog.Ledger {
-	return Must(deedlog.Open(h.b.Context(), h.path("ledger"), deedlog.Options{}))
+	return Must(deedlog.Open(h.b.Context(), h.Path("ledger"), deedlog.Options{}))
 }
 
 func (h home) sizeMiB(name string) float64 {
-	return float64(Must(os.Stat(h.path(name))).Size()) / (1 << 20)
+	return float64(Must(os.Stat(h.Path(name))).Size()) / (1 << 20)
 }
 
 // appendLines gives a file of [bench.lines] to deedlog append.

@@ -56,7 +56,7 @@ func live(b *bench) {
 			for range calls {
 				hooks = append(hooks, millis(hook("PreToolUse", "")))
 				empty := exec.CommandContext(b.Context(), node, "-e", "0")
-				empty.Env = h.env // the caller's may have Node load certificates or modules
+				empty.Env = h.Environ() // the caller's may have Node load certificates or modules
 				nodes = append(nodes, millis(func() { b.run(empty) }))
 			}
 			add("`PreToolUse`, median", median(hooks))

@@ -23,21 +23,21 @@ func packages(b *bench) {
 			t.add(row+", peak memory", column, mib, memory)
 		}
 		b.repeatLong(func() {
-			OK(b, os.RemoveAll(h.path("p.zip")))
+			OK(b, os.RemoveAll(h.Path("p.zip")))
 			measure("`deedlog package`", "deedlog package p.zip --framework nist-800-53 --period 2020-01-01..2999-01-01")
 			if n == small() { // the verifier's own group shows how these grow
 				measure("`deedlog-verify` on the package", "deedlog-verify p.zip --trust trust.json")
 				measure("`runs --evidence --sample 25`", "deedlog runs --sample 25 --seed 1 --evidence p.zip --trust trust.json")
 			}
 		})
-		zipped := Must(zip.OpenReader(h.path("p.zip")))
-		OK(b, os.WriteFile(h.path("report.html"), Must(fs.ReadFile(zipped, "report.html")), 0o600))
+		zipped := Must(zip.OpenReader(h.Path("p.zip")))
+		OK(b, os.WriteFile(h.Path("report.html"), Must(fs.ReadFile(zipped, "report.html")), 0o600))
 		OK(b, zipped.Close())
 		t.count("the zip", column, mib, h.sizeMiB("p.zip"))
 		t.count("the report", column, mib, h.sizeMiB("report.html"))
 		b.repeat(func() {
 			b.inBrowser(func(tab *browser.Tab) {
-				t.add("opening the report in headless Chromium", column, ms, millis(func() { tab.Open(h.path("report.html")) }))
+				t.add("opening the report in headless Chromium", column, ms, millis(func() { tab.Open(h.Path("report.html")) }))
 			})
 		})
 	}

@@ -1,13 +1,11 @@
 package bench
 
 import (
-	"bufio"
 	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
@@ -24,10 +22,13 @@ type site struct {
 func (b *bench) site(database string, servers int) *site {
 	s := &site{home: b.home(b.TempDir(), "DEEDLOG_DB="+database).init()}
 	for range servers {
-		cmd := s.command("deedlog serve --listen 127.0.0.1:0")
-		out := bufio.NewReader(Must(cmd.StdoutPipe()))
-		OK(b, cmd.Start())
-		s.urls, s.servers = append(s.urls, strings.TrimSpace(Must(out.ReadString('\n')))), append(s.servers, cmd)
+		cmd := s.Deedlog("serve", "--listen", "127.0.0.1:0")
+		server := s.StartBy(cmd, func() {
+			cmd.Stderr = nil
+			OK(b, cmd.Start())
+		})
+		s.urls = append(s.urls, server.URL)
+		s.servers = append(s.servers, cmd)
 	}
 	return s
 }
@@ -111,7 +112,7 @@ func server(b *bench) {
 		})
 	}
 	compare("an event from 256 goroutines, with no HTTP and no key", perSecond, func(_ int, database string) float64 {
-		ledger := Must(deedlog.Open(ctx, b.site(database, 0).path("ledger"), deedlog.Options{Postgres: database}))
+		ledger := Must(deedlog.Open(ctx, b.site(database, 0).Path("ledger"), deedlog.Options{Postgres: database}))
 		defer ledger.Close()
 		n := pick(1<<15, 32)
 		return rate(n, func() {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
 var full = flag.Bool("full", false, "measure at the published sizes, and rewrite results/ and the docs")
@@ -38,6 +39,8 @@ func pick[T any](published, quick T) T {
 	}
 	return quick
 }
+
+func TestMain(m *testing.M) { testhost.Main(m, nil) }
 
 func TestSuite(t *testing.T) {
 	shared := &fixtures{root: t.TempDir(), made: map[string]bool{}}

@@ -23,7 +23,7 @@ func typescript(b *bench) {
 	programs := func(h home, n int) {
 		column := counted(n, "events")
 		t.add("the Go verifier", column, perSecond, rate(n, func() { h.run("deedlog-verify evidence --trust trust.json") }))
-		took, memory := b.peak(exec.CommandContext(b.Context(), Tool(b, "node"), filepath.Join(sdk, "node/bin.js"), h.path("evidence"), "--trust", h.path("trust.json")))
+		took, memory := b.peak(exec.CommandContext(b.Context(), Tool(b, "node"), filepath.Join(sdk, "node/bin.js"), h.Path("evidence"), "--trust", h.Path("trust.json")))
 		t.add("the TypeScript program", column, perSecond, float64(n)/took)
 		t.add("its peak resident memory", column, mib, memory)
 	}
@@ -32,10 +32,10 @@ func typescript(b *bench) {
 		programs(h, small())
 		b.inBrowser(func(tab *browser.Tab) {
 			tab.Open(filepath.Join(sdk, "deedlog-verify.html"))
-			tab.Choose("#trust input", h.path("trust.json"))
+			tab.Choose("#trust input", h.Path("trust.json"))
 			tab.Eval(watchPauses)
 			t.add("the page", column, perSecond, rate(small(), func() {
-				tab.Choose("#evidence input[webkitdirectory]", h.path("evidence"))
+				tab.Choose("#evidence input[webkitdirectory]", h.Path("evidence"))
 				tab.WaitFor("#verdict.headline")
 			}))
 			Equal(b, tab.Eval(`document.querySelector("#verdict").className`), "headline verified", "the page's verdict")

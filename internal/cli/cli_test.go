@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -20,11 +19,12 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 	"github.com/deedlog/deedlog/record"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){
+	testhost.Main(m, map[string]func(){
 		"deedlog":        func() { os.Exit(Main()) },
 		"faulty-hook":    faultyHook,
 		"deedlog-verify": func() { os.Exit(command.Main(verifycmd.Program())) },
@@ -32,11 +32,15 @@ func TestMain(m *testing.M) {
 }
 
 func TestScripts(t *testing.T) {
+	t.Parallel()
+	environ := testhost.New(t).Environ()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
+			temp := env.Getenv("TMPDIR")
+			env.Vars = append(env.Vars, environ...)
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("TMPDIR", temp)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -76,25 +80,16 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-// program returns a command that runs with a temporary HOME.
-func program(t *testing.T, home, name string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), name, args...)
-	cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), "GORACE=atexit_sleep_ms=0"}
-	return cmd
-}
-
 const eventLine = `{"actor":"a","actor_kind":"agent","action":"x"}` + "\n"
 
 func TestFiftyProcessesMakeOneChain(t *testing.T) {
-	home := t.TempDir()
-	OK(t, program(t, home, "deedlog", "init").Run())
+	h := testhost.New(t)
+	h.OK("init")
 	var processes sync.WaitGroup
 	var receipts sync.Map
 	for range 50 {
 		processes.Go(func() {
-			cmd := program(t, home, "deedlog", "append")
-			cmd.Stdin = strings.NewReader(eventLine + eventLine)
-			out, err := cmd.CombinedOutput()
+			out, err := h.Feed(eventLine + eventLine).Deedlog("append").CombinedOutput()
 			for receipt := range strings.Lines(string(out)) {
 				seq, _, _ := strings.Cut(receipt, ",")
 				if _, twice := receipts.LoadOrStore(seq, true); twice || err != nil {
@@ -104,14 +99,14 @@ func TestFiftyProcessesMakeOneChain(t *testing.T) {
 		})
 	}
 	processes.Wait()
-	report := string(Must(program(t, home, "deedlog", "check", "--json").Output()))
-	Equal(t, strings.Contains(report, `"to_seq":100,`), true, report)
+	report := h.OK("check", "--json")
+	Has(t, report, `"to_seq":100,`)
 }
 
 func TestReceiptsComeAtOnceAndSurviveAKill(t *testing.T) {
-	home := t.TempDir()
-	OK(t, program(t, home, "deedlog", "init").Run())
-	cmd := program(t, home, "deedlog", "append")
+	h := testhost.New(t)
+	h.OK("init")
+	cmd := h.Deedlog("append")
 	in, out := Must(cmd.StdinPipe()), bufio.NewReader(Must(cmd.StdoutPipe()))
 	OK(t, cmd.Start())
 	var receipt string
@@ -122,7 +117,7 @@ func TestReceiptsComeAtOnceAndSurviveAKill(t *testing.T) {
 	OK(t, cmd.Process.Kill())
 	Refused(t, cmd.Wait(), "killed")
 	hash := regexp.MustCompile(`^\{"seq":3,("hash":"\w{64}")\}\n$`).FindStringSubmatch(receipt)[1]
-	Equal(t, strings.Contains(string(Must(program(t, home, "deedlog", "events", "--json").Output())), hash), true, "the event is there")
+	Has(t, h.OK("events", "--json"), hash)
 }
 
 // Closing any descriptor of a file drops a process's POSIX locks on it. The next
@@ -139,9 +134,8 @@ func TestCopyingAnOpenLedgerLosesNoEvent(t *testing.T) {
 	Must(ledger.Append(t.Context(), "default", event))
 	OK(t, os.CopyFS(t.TempDir(), os.DirFS(dir)))
 	for _, want := range []string{`{"seq":2,`, `{"seq":4,`} {
-		cmd := program(t, dir, "deedlog", "append", "--dir", dir)
-		cmd.Stdin = strings.NewReader(eventLine)
-		Equal(t, string(Must(cmd.Output())[:len(want)]), want, "the other process's receipt")
+		receipt := testhost.New(t).Feed(eventLine).OK("append", "--dir", dir)
+		Equal(t, receipt[:len(want)], want, "the other process's receipt")
 		Must(ledger.Append(t.Context(), "default", event))
 	}
 }
@@ -149,10 +143,7 @@ func TestCopyingAnOpenLedgerLosesNoEvent(t *testing.T) {
 func TestAProgramFromGoRunIsNotInstalled(t *testing.T) {
 	h := newHost(t)
 	for _, folder := range []string{"go-build123/b001/exe", "cache/5f/" + strings.Repeat("5f", 32) + "-d"} {
-		path := filepath.Join(h.home, folder, "deedlog")
-		OK(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		OK(t, os.Link(Must(filepath.EvalSymlinks(Must(exec.LookPath("deedlog")))), path))
-		o := finish(program(t, h.home, path, "hook", "install", "--dir", h.dir), "")
-		Equal(t, o.code == 1 && strings.Contains(o.stderr, "go run"), true, o.stderr)
+		path := h.Install(folder + "/deedlog")
+		Has(t, h.Exits(1, h.plain().Command(path, "hook", "install", "--dir", h.Ledger)).Stderr, "go run")
 	}
 }

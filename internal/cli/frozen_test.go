@@ -14,19 +14,18 @@ import (
 
 // These tests open stored forms that only Go declarations define, so that a rename would change them.
 
-func frozenHost(t *testing.T, set string) (h host, read func(name string) string) {
-	h = host{t: t, home: t.TempDir()}
-	h.dir = filepath.Join(h.home, "ledger")
-	OK(t, os.CopyFS(h.home, os.DirFS(filepath.Join(releases, set))))
-	return h, func(name string) string { return string(Must(os.ReadFile(filepath.Join(h.home, name)))) }
+func frozenHost(t *testing.T, set string) host {
+	h := emptyHost(t)
+	OK(t, os.CopyFS(h.Home, os.DirFS(filepath.Join(releases, set))))
+	return h
 }
 
 func TestARequestThatAReleaseAnsweredGetsTheSameReply(t *testing.T) {
 	t.Parallel()
-	h, read := frozenHost(t, "replies-1")
-	server, _ := h.serving()
-	steps := len(h.steps())
-	exchanges := strings.Split(strings.TrimSpace(read("exchanges.jsonl")), "\n")
+	h := frozenHost(t, "replies-1")
+	server := h.Serve().URL
+	steps := len(h.Steps())
+	exchanges := strings.Split(strings.TrimSpace(h.Read("exchanges.jsonl")), "\n")
 	Equal(t, len(exchanges), 9, "the number of exchanges")
 	for _, line := range exchanges {
 		var exchange struct {
@@ -35,7 +34,7 @@ func TestARequestThatAReleaseAnsweredGetsTheSameReply(t *testing.T) {
 		}
 		OK(t, json.Unmarshal([]byte(line), &exchange))
 		request := Must(http.NewRequestWithContext(t.Context(), http.MethodPost, server+exchange.Path, strings.NewReader(exchange.Body)))
-		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(read("token")))
+		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(h.Read("token")))
 		request.Header.Set("Content-Type", "application/json")
 		request.Header.Set("Idempotency-Key", exchange.Key)
 		response, err := http.DefaultClient.Do(request)
@@ -46,14 +45,14 @@ func TestARequestThatAReleaseAnsweredGetsTheSameReply(t *testing.T) {
 			t.Errorf("%s is answered with %s, want %s", exchange.Path, got, exchange.Reply)
 		}
 	}
-	Equal(t, len(h.steps()), steps, "the number of steps afterwards")
+	Equal(t, len(h.Steps()), steps, "the number of steps afterwards")
 	h.do("check") // which computes the MAC of each run again
 }
 
 func TestAReleasedHoldKeepsItsScope(t *testing.T) {
 	t.Parallel()
-	h, read := frozenHost(t, "replies-1")
-	Equal(t, h.do("hold list --json"), read("holds.jsonl"), "the holds")
+	h := frozenHost(t, "replies-1")
+	Equal(t, h.do("hold list --json"), h.Read("holds.jsonl"), "the holds")
 	h.do("hold place --run 4 --session s1 --person ana@example.com --note again")
 	events := listed[struct {
 		Meta map[string]any `json:"meta"`
@@ -66,8 +65,8 @@ func TestAReleasedHoldKeepsItsScope(t *testing.T) {
 // The key folder has no marks, so only the database's own column tells of the loss.
 func TestALossThatAnotherHostStoredIsStillKnown(t *testing.T) {
 	t.Parallel()
-	h, _ := frozenHost(t, "halted-2")
-	got := h.run("", "recover", "--json").stdout
+	h := frozenHost(t, "halted-2")
+	got := h.Run("recover", "--json").Stdout
 	want := `{"recording":false,"tenants":[{"tenant":"default","state":"behind","events":2,"reached":4}]}`
 	if !within(jsonLines(want), jsonLines(got)) {
 		t.Errorf("the recovery says %s, want %s", got, want)

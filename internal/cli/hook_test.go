@@ -22,6 +22,7 @@ import (
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/sys/filelock"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -35,9 +36,9 @@ func bash(id, command string) string {
 
 // The default time limit is too short for a large payload under the race detector on a busy machine.
 func (h host) hooks(agent string, payloads ...string) {
-	h.t.Helper()
+	h.T.Helper()
 	for _, p := range payloads {
-		Equal(h.t, h.run(p, "hook", agent, "--timeout", "2m"), outcome{}, fmt.Sprintf("the outcome of %.200s", p))
+		Equal(h.T, h.Feed(p).Run("hook", agent, "--timeout", "2m"), testhost.Result{}, fmt.Sprintf("the outcome of %.200s", p))
 	}
 }
 
@@ -51,13 +52,13 @@ func TestCapturedCodexHooks(t *testing.T) {
 	h.hooks("codex", sharedLines(t, "agents/hooks/codex-captured.jsonl")...)
 	account, hostname := ingest.Here()
 	kinds := map[string]int{}
-	for _, s := range h.steps() {
+	for _, s := range h.Steps() {
 		kinds[s.Kind]++
 		Equal(t, s.User+" "+s.Shared().Host, account+" "+hostname, "the account and host")
 	}
 	Equal(t, fmt.Sprint(kinds), "map[other:9 prompt:3 subagent:6 tool_call:22 tool_result:22]", "the steps")
 	Equal(t, h.timeline("019f3be8-053a-78c3-9096-e9ab264c13a0", "tool_call"), "apply_patch hello.txt: ok, Bash wc: returned, mcp__everything__echo: ok", "the calls")
-	Equal(t, len(h.steps("--command", "od -An -tx1 a.txt", "--kind", "tool_call")), 2, "the runs of a command")
+	Equal(t, len(h.Steps("--command", "od -An -tx1 a.txt", "--kind", "tool_call")), 2, "the runs of a command")
 	Equal(t, h.stores("hi from codex") || h.stores("od -An"), false, "content in the ledger")
 	h.verifies()
 }
@@ -80,13 +81,13 @@ func TestFiftyHooksAtOnce(t *testing.T) {
 	var hooks sync.WaitGroup
 	for i := range 50 {
 		hooks.Go(func() {
-			if o := h.run(payload("s", "PreToolUse", bash(fmt.Sprint("t", i/2), "ls")), "hook", "claude", "--timeout", "1m"); o != (outcome{}) {
+			if o := h.Feed(payload("s", "PreToolUse", bash(fmt.Sprint("t", i/2), "ls"))).Run("hook", "claude", "--timeout", "1m"); o != (testhost.Result{}) {
 				t.Errorf("a hook gave %+v", o)
 			}
 		})
 	}
 	hooks.Wait()
-	steps := h.steps()
+	steps := h.Steps()
 	Equal(t, fmt.Sprint(len(steps), steps[0].Run, steps[49].Run, steps[49].Index), "50 3 3 49", "the steps, their runs and the last index")
 	Equal(t, strings.Count(h.timeline("s", "tool_call"), timeline.NotObserved), 50, "the calls, of which two have each id")
 	h.verifies()
@@ -96,7 +97,7 @@ func TestFiftyHooksAtOnce(t *testing.T) {
 func TestAwkwardPayloadsAreRecorded(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	h.ok("", "vault", "on", strings.TrimSpace(h.ok("", "vault", "keygen", "age.key")))
+	h.OK("vault", "on", strings.TrimSpace(h.OK("vault", "keygen", "age.key")))
 	var numbers strings.Builder
 	for i := range 200 {
 		fmt.Fprintf(&numbers, `%d\n`, i+1)
@@ -107,12 +108,12 @@ func TestAwkwardPayloadsAreRecorded(t *testing.T) {
 	}
 	h.hooks("claude", "\ufeff"+payload("s", "Teleport", `,"to":"a secret place"`)+"\r\n", `{"hook_event_name":"Stop","session_id":7,"cwd":[]}`,
 		payload("s", "PreToolUse", `,"tool_name":"cut \ud83d","tool_use_id":"`+strings.Repeat("y", 5000)+`"`), `{"cursor_version":"2","conversation_id":"c","hook_event_name":"stop"}`)
-	Equal(t, h.timeline("s", "other")+" "+h.timeline("unknown", "other")+" "+fmt.Sprint(len(h.steps("--source", "cursor-hook"))), "Teleport Stop 1", "the other steps")
+	Equal(t, h.timeline("s", "other")+" "+h.timeline("unknown", "other")+" "+fmt.Sprint(len(h.Steps("--source", "cursor-hook"))), "Teleport Stop 1", "the other steps")
 	Equal(t, h.stores("secret place"), false, "an unknown event's members in the ledger")
 
 	h.verifies()
 	var disclosure format.Disclosure
-	OK(t, format.DecodeMeta([]byte(h.ok("", "disclose", "3", "--only", "0-3", "--role", "output", "--identity", "age.key")), &disclosure))
+	OK(t, format.DecodeMeta([]byte(h.OK("disclose", "3", "--only", "0-3", "--role", "output", "--identity", "age.key")), &disclosure))
 	for i, response := range responses {
 		Equal(t, string(disclosure.Steps[i].Content["output"].Data) == response, true, fmt.Sprint("output ", i, " is as it came"))
 	}
@@ -121,12 +122,12 @@ func TestAwkwardPayloadsAreRecorded(t *testing.T) {
 func TestOnlyPreToolUseIsEverBlocked(t *testing.T) {
 	t.Parallel()
 	h, failing, locked := newHost(t), newHost(t), newHost(t)
-	FailInserts(t, failing.dir, "deedlog_events")
-	defer Must(filelock.Lock(t.Context(), filepath.Join(locked.dir, "ledger.db.lock")))()
+	FailInserts(t, failing.Ledger, "deedlog_events")
+	defer Must(filelock.Lock(t.Context(), filepath.Join(locked.Ledger, "ledger.db.lock")))()
 	for _, c := range []struct{ args, cause string }{
-		{"hook claude --dir " + failing.dir, "disk is full"},
+		{"hook claude --dir " + failing.Ledger, "disk is full"},
 		{"hook codex --dir nowhere", "there is no ledger"},
-		{"hook claude --timeout 300ms --dir " + locked.dir, "it took more than"},
+		{"hook claude --timeout 300ms --dir " + locked.Ledger, "it took more than"},
 		{"hook claude --timeout 0", "more than 0"},
 		{"hook claude --tenant Bad", "not a valid tenant"},
 		{"hook claude --bogus", "unknown flag"},
@@ -136,15 +137,15 @@ func TestOnlyPreToolUseIsEverBlocked(t *testing.T) {
 		{"hook", "command line is wrong"},
 	} {
 		args := strings.Fields(c.args)
-		o := h.run(payload("s", "PreToolUse", bash("t", "ls")), args...)
-		Equal(t, o.code == 2 && o.stdout == "" && strings.Contains(o.stderr, c.cause) && strings.Contains(o.stderr, "deedlog hook uninstall"), true, fmt.Sprint(c, o))
-		Equal(t, h.run(payload("s", "PreToolUse", ""), append(args, "--fail-open")...).code, 1, "the code with --fail-open of "+c.args)
+		o := h.Feed(payload("s", "PreToolUse", bash("t", "ls"))).Run(args...)
+		Equal(t, o.Code == 2 && o.Stdout == "" && strings.Contains(o.Stderr, c.cause) && strings.Contains(o.Stderr, "deedlog hook uninstall"), true, fmt.Sprint(c, o))
+		Equal(t, h.Feed(payload("s", "PreToolUse", "")).Run(append(args, "--fail-open")...).Code, 1, "the code with --fail-open of "+c.args)
 		for _, event := range []string{"UserPromptSubmit", "Stop"} {
-			o := h.run(payload("s", event, `,"prompt":{"hook_event_name":"PreToolUse"}`), args...)
-			Equal(t, o.code == 1 && o.stdout == "" && strings.Contains(o.stderr, c.cause), true, fmt.Sprint(event, c, o))
+			o := h.Feed(payload("s", event, `,"prompt":{"hook_event_name":"PreToolUse"}`)).Run(args...)
+			Equal(t, o.Code == 1 && o.Stdout == "" && strings.Contains(o.Stderr, c.cause), true, fmt.Sprint(event, c, o))
 		}
 	}
-	Equal(t, failing.ok("", "sessions", "--json")+h.ok("", "events", "--json"), "", "what was recorded")
+	Equal(t, failing.OK("sessions", "--json")+h.OK("events", "--json"), "", "what was recorded")
 }
 
 // A broken payload is loud, leaves a trace, and costs no later one.
@@ -154,8 +155,8 @@ func TestBrokenPayloads(t *testing.T) {
 	for text, code := range map[string]int{
 		"": 1, "hello": 1, "[]": 1, `{"a":NaN,"hook_event_name":"PreToolUse"}`: 2, call[:len(call)-9]: 2, call + "\n" + call: 2, payload("s", "Stop", `,"a":`): 1,
 	} {
-		o := h.run(text, "hook", "claude")
-		Equal(t, o.code == code && o.stdout == "" && strings.Contains(o.stderr, "payload"), true, fmt.Sprint(text, o))
+		o := h.Feed(text).Run("hook", "claude")
+		Equal(t, o.Code == code && o.Stdout == "" && strings.Contains(o.Stderr, "payload"), true, fmt.Sprint(text, o))
 	}
 	h.hooks("claude", call)
 	Equal(t, h.timeline("s", "other", "tool_call"), strings.Repeat("unparsed_payload: error, ", 3)+"Bash ls: outcome not observed", "the timeline")
@@ -178,15 +179,16 @@ func TestAPanicBlocksOnlyPreToolUse(t *testing.T) {
 	t.Parallel()
 	for _, where := range []string{"here", "elsewhere"} {
 		for _, event := range []string{"PreToolUse", "Stop"} {
-			o := finish(program(t, t.TempDir(), "faulty-hook", where), payload("s", event, ""))
-			Equal(t, o.code != 0 && (o.code == 2) == (event == "PreToolUse") && strings.Contains(o.stderr, "oops"), true, fmt.Sprint(where, event, o))
+			h := laptop(t).Feed(payload("s", event, ""))
+			o := h.Finish(h.Command("faulty-hook", where))
+			Equal(t, o.Code != 0 && (o.Code == 2) == (event == "PreToolUse") && strings.Contains(o.Stderr, "oops"), true, fmt.Sprint(where, event, o))
 		}
 	}
 }
 
 func TestAPayloadThatNeverEndsIsBlockedInTime(t *testing.T) {
 	t.Parallel()
-	cmd := newHost(t).command("hook", "claude", "--timeout", "1s")
+	cmd := newHost(t).Deedlog("hook", "claude", "--timeout", "1s")
 	Must(io.WriteString(Must(cmd.StdinPipe()), payload("s", "PreToolUse", "")))
 	Refused(t, cmd.Run(), "exit status 2")
 }
@@ -199,14 +201,14 @@ func TestWhatHooksMiss(t *testing.T) {
 		payload("A", "PreToolUse", bash("t1", "git push")), payload("A", "PreToolUse", bash("t2", "git push")),
 		payload("A", "PermissionRequest", `,"tool_name":"Bash","tool_input":{"command":"git push"}`),
 		payload("A", "PreToolUse", bash("t3", "rm x")), payload("A", "PermissionDenied", bash("t3", "rm x")+`,"reason":"it is a secret"`), payload("A", "Stop", ""))
-	h.ok("", "export", "early")
+	h.OK("export", "early")
 	Equal(t, len(listed[record.RunInfo](h, "runs", "--open")), 2, "the runs that are not idle yet")
 	h.verifies()
 	const deeds = "prompt tool_call approval session"
 	Equal(t, h.timeline("A", deeds), "created resume, launched resume, Bash git: outcome not observed, Bash git: outcome not observed, "+
 		"Bash git: asked, Bash rm: denied, stopped no end seen", "session A")
 	Equal(t, h.timeline("B", deeds), "created startup, launched startup, stopped no end seen", "session B")
-	Equal(t, strings.Count(h.ok("", "runs"), "sealed (no end seen)"), 2, "the runs with no end")
+	Equal(t, strings.Count(h.OK("runs"), "sealed (no end seen)"), 2, "the runs with no end")
 
 	// The client's own words for why are no detail.
 	h.hooks("claude", payload("A", "UserPromptSubmit", `,"prompt":"go on"`), payload("A", "SessionEnd", `,"reason":"The key is sk-1"`))
@@ -218,10 +220,10 @@ func TestHooksGoOnThroughARotationAndAnErasure(t *testing.T) {
 	h := newHost(t)
 	edit := payload("s", "PreToolUse", `,"tool_name":"Write","tool_use_id":"t","tool_input":{"file_path":"/srv/app/plan.md","content":"x"}`)
 	h.hooks("claude", edit)
-	Equal(t, len(h.steps("--path", "plan.md")), 1, "the steps that name the file before it is written")
-	h.ok("", "keys", "rotate")
+	Equal(t, len(h.Steps("--path", "plan.md")), 1, "the steps that name the file before it is written")
+	h.OK("keys", "rotate")
 	h.hooks("claude", edit)
-	h.ok("", "erase", "--session", "s")
+	h.OK("erase", "--session", "s")
 	Equal(t, h.stores("plan.md"), false, "the path after the erasure")
 	h.hooks("claude", edit, payload("s", "SessionEnd", ""))
 	Equal(t, h.timeline("s", "tool_call"), "(erased by event 7), (erased by event 7), Write /srv/app/plan.md: outcome not observed", "the calls")
@@ -240,13 +242,13 @@ func TestACallSeenTwiceIsShownOnce(t *testing.T) {
 		line("user", "3", `[{"type":"tool_result","tool_use_id":"t1"},{"type":"tool_result","tool_use_id":"t2","is_error":true,"content":"The user doesn't want to proceed"}]`)
 	for _, importFirst := range []bool{false, true} {
 		h := newHost(t)
-		path := h.write("s.jsonl", transcript)
+		path := h.Write("s.jsonl", transcript)
 		if importFirst {
-			h.ok("", "import", path)
+			h.OK("import", path)
 		}
 		h.hooks("claude", payload("s", "UserPromptSubmit", `,"prompt":"go","prompt_id":"p"`), payload("s", "PreToolUse", bash("t1", "ls")),
 			payload("s", "PostToolUse", bash("t1", "eza")), payload("s", "PreToolUse", bash("t2", "rm x")), payload("s", "PostToolUse", bash("t9", "id")))
-		h.ok("", "import", path)
+		h.OK("import", path)
 		var rows []string
 		for _, r := range listed[timeline.Row](h, "runs", fmt.Sprint(listed[record.RunInfo](h, "runs")[0].ID)) {
 			if r.Kind == "prompt" || strings.HasPrefix(r.Kind, "tool_") {
@@ -260,7 +262,7 @@ tool_call "date" outcome not observed by 1
 tool_result "id (its call was not seen)" ok by 1`, "the timeline")
 
 		// The transcript also opens the hook's commitments.
-		disclosure := h.ok("", "disclose", fmt.Sprint(h.steps("--source", source.ClaudeHook)[0].Run), "--only", "1", "--from", path)
-		Equal(t, strings.Contains(disclosure, `"bHM="`), true, disclosure)
+		disclosure := h.OK("disclose", fmt.Sprint(h.Steps("--source", source.ClaudeHook)[0].Run), "--only", "1", "--from", path)
+		Has(t, disclosure, `"bHM="`)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
 // The manual's pages are run in a shell, and must show what their commands print.
@@ -33,14 +34,12 @@ func TestTheManualShowsRealOutput(t *testing.T) {
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
-			home := Must(filepath.EvalSymlinks(t.TempDir()))
-			setUp := program(t, home, "sh", "-ec", before)
-			setUp.Env = append(setUp.Env, "checkout="+Must(filepath.Abs("../..")))
-			out, err := setUp.CombinedOutput()
-			Equal(t, err, nil, string(out))
+			h := testhost.New(t)
+			h.Home = Must(filepath.EvalSymlinks(h.Home))
+			h.Exits(0, h.With("checkout="+InCheckout(".")).Command("sh", "-ec", before))
 
 			examples := examplesOf(t, page)
-			for i, output := range runExamples(t, home, examples) {
+			for i, output := range runExamples(t, h, examples) {
 				if !shows(examples[i].shown, output) {
 					t.Errorf("$ %sprinted:\n%s\nand the page shows:\n%s", examples[i].command, output, examples[i].shown)
 				}
@@ -51,15 +50,15 @@ func TestTheManualShowsRealOutput(t *testing.T) {
 
 // The five commands of `deedlog --help` on real transcripts, and then those of the guide to capsules.
 func TestTheManualOnRealTranscripts(t *testing.T) {
-	home := t.TempDir()
-	OK(t, os.CopyFS(filepath.Join(home, ".claude", "projects"), os.DirFS(Shared(t, "agents/claude-transcripts"))))
-	out, err := program(t, home, "sh", "-ec", new(globals).root().Example).CombinedOutput()
+	h := testhost.New(t)
+	OK(t, os.CopyFS(h.Path(".claude/projects"), os.DirFS(Shared(t, "agents/claude-transcripts"))))
+	out, err := h.Command("sh", "-ec", new(globals).root().Example).CombinedOutput()
 	Equal(t, err, nil, string(out))
 	for _, want := range []string{"12 prompts, 40 model calls, 29 tool calls, 29 tool results", "VERIFIED"} {
 		Equal(t, strings.Contains(string(out), want), true, want+" is in "+string(out))
 	}
-	Refused(t, program(t, home, "deedlog-verify", "evidence").Run(), "exit status 3")
-	runExamples(t, home, examplesOf(t, "docs/guides/prove-one-run.md"))
+	h.Exits(3, h.Command("deedlog-verify", "evidence"))
+	runExamples(t, h, examplesOf(t, "docs/guides/prove-one-run.md"))
 }
 
 func TestWhatTheManualMayLeaveOut(t *testing.T) {
@@ -103,18 +102,17 @@ func examplesOf(t *testing.T, page string) (examples []example) {
 
 // runExamples runs the commands in one shell, and returns what each printed, with the manual's names for the
 // account, the host and the home folder. A command must succeed unless the next one shows its exit code.
-func runExamples(t *testing.T, home string, examples []example) (outputs []string) {
+func runExamples(t *testing.T, h testhost.Host, examples []example) (outputs []string) {
 	var script strings.Builder
 	for _, e := range examples {
 		// A NUL ends the output, and another its exit code, which is then restored for `echo $?`.
 		fmt.Fprintf(&script, "%scode=$?; printf '\\0%%s\\0' $code; (exit $code)\n", e.command)
 	}
-	shell := program(t, home, "sh", "-c", script.String())
-	shell.Env = append(shell.Env, "TMPDIR="+t.TempDir())
-	out, err := shell.CombinedOutput()
+	h.Temp = t.TempDir()
+	out, err := h.Command("sh", "-c", script.String()).CombinedOutput()
 	Equal(t, err, nil, string(out))
 	account := Must(user.Current()).Username + " on " + Must(os.Hostname())
-	parts := strings.Split(strings.NewReplacer(home, "/home/ana", account, "ana on laptop").Replace(string(out)), "\x00")
+	parts := strings.Split(strings.NewReplacer(h.Home, "/home/ana", account, "ana on laptop").Replace(string(out)), "\x00")
 	Equal(t, len(parts)/2, len(examples), "the commands that ran")
 
 	for i, e := range examples {

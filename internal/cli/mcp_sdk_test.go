@@ -3,15 +3,11 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -21,34 +17,19 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 	"github.com/deedlog/deedlog/record"
 )
 
 // referenceServer returns the command of the MCP project's server "everything".
 func referenceServer(t *testing.T, transport string) []string {
-	script := Must(filepath.Abs("testdata/mcp-reference/node_modules/@modelcontextprotocol/server-everything/dist/index.js"))
-	if _, err := os.Stat(script); err != nil {
-		t.Skip("this test needs the reference MCP server, which `make test` installs if there is npm")
-	}
-	// It has no setting for its address, and would listen on every interface.
-	const onLoopback = `data:text/javascript,import net from "node:net"; const listen = net.Server.prototype.listen;` +
-		`net.Server.prototype.listen = function () { return listen.call(this, 0, "127.0.0.1", () => console.log("port", this.address().port)) }`
+	script := NodeModules(t, "internal/cli/testdata/mcp-reference") + "/@modelcontextprotocol/server-everything/dist/index.js"
+	// It has no setting for its address, and would listen on every interface. Its first line is to be its URL.
+	const onLoopback = `data:text/javascript,import net from "node:net";` +
+		`const listen = net.Server.prototype.listen, print = console.log; console.log = console.error;` +
+		`net.Server.prototype.listen = function () {` +
+		`  return listen.call(this, 0, "127.0.0.1", () => print("http://127.0.0.1:" + this.address().port)) }`
 	return []string{"node", "--import", onLoopback, script, transport}
-}
-
-// serve starts a program, and returns its first line with the prefix and a
-// function that stops it.
-func serve(t *testing.T, cmd *exec.Cmd, prefix string) (line string, stop func() error) {
-	out := bufio.NewReader(Must(cmd.StdoutPipe()))
-	OK(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has ended it
-	for !strings.HasPrefix(line, prefix) {
-		line = Must(out.ReadString('\n'))
-	}
-	return strings.TrimSpace(line), func() error {
-		OK(t, cmd.Process.Signal(syscall.SIGTERM))
-		return cmd.Wait()
-	}
 }
 
 // converse returns all that the official client gets from the reference server.
@@ -83,35 +64,35 @@ func converse(t *testing.T, transport mcp.Transport) string {
 func (h host) recordedTheConversation() {
 	sessions := listed[record.SessionInfo](h, "sessions")
 	session := sessions[slices.IndexFunc(sessions, func(s record.SessionInfo) bool { return s.Steps > 10 })]
-	Equal(h.t, h.timeline(session.ID, "tool_call", "retrieval", "approval"), "prompts/get: ok, echo: ok, get-sum: ok, get-sum: error, trigger-long-running-operation: ok, "+
+	Equal(h.T, h.timeline(session.ID, "tool_call", "retrieval", "approval"), "prompts/get: ok, echo: ok, get-sum: ok, get-sum: error, trigger-long-running-operation: ok, "+
 		"get-tiny-image: ok, trigger-elicitation-request: ok, elicitation/create: decline, resources/read: ok", "the timeline")
-	Equal(h.t, session.State, "stopped", "the session")
-	Equal(h.t, strings.Contains(h.ok("", "tools"), "mcp-servers/everything  get-sum"), true, "the tools are listed under the server's name")
+	Equal(h.T, session.State, "stopped", "the session")
+	Equal(h.T, strings.Contains(h.OK("tools"), "mcp-servers/everything  get-sum"), true, "the tools are listed under the server's name")
 	h.verifies()
 }
 
 func TestTheOfficialClientAndServerOverStdio(t *testing.T) {
 	t.Parallel()
-	h, server := newHost(t), referenceServer(t, "stdio")
-	direct := converse(t, &mcp.CommandTransport{Command: program(t, h.home, server[0], server[1:]...)})
-	proxied := converse(t, &mcp.CommandTransport{Command: h.command(append([]string{"mcp", "--"}, server...)...)})
+	server, h := referenceServer(t, "stdio"), newHost(t)
+	direct := converse(t, &mcp.CommandTransport{Command: h.Command(server[0], server[1:]...)})
+	proxied := converse(t, &mcp.CommandTransport{Command: h.Deedlog(append([]string{"mcp", "--"}, server...)...)})
 	Equal(t, proxied == direct && strings.Contains(direct, "The sum of 2 and 3 is 5"), true, "the results are the same")
 	h.recordedTheConversation()
 }
 
-func (h host) proxy(upstream string) (endpoint string, stop func() error) {
-	return serve(h.t, h.command("mcp", "--upstream", upstream, "--listen", "127.0.0.1:0"), "http://127.0.0.1:")
+func (h host) proxy(upstream string) *testhost.Server {
+	return h.Start(h.Deedlog("mcp", "--upstream", upstream, "--listen", "127.0.0.1:0"))
 }
 
 func TestTheOfficialClientAndServerOverHTTP(t *testing.T) {
 	t.Parallel()
-	h, server := newHost(t), referenceServer(t, "streamableHttp")
-	port, _ := serve(t, program(t, h.home, server[0], server[1:]...), "port ")
-	upstream := "http://127.0.0.1:" + strings.TrimPrefix(port, "port ") + "/mcp"
-	endpoint, stop := h.proxy(upstream)
-	direct, proxied := converse(t, &mcp.StreamableClientTransport{Endpoint: upstream}), converse(t, &mcp.StreamableClientTransport{Endpoint: endpoint})
+	server, h := referenceServer(t, "streamableHttp"), newHost(t)
+	upstream := h.Start(h.Command(server[0], server[1:]...)).URL + "/mcp"
+	proxy := h.proxy(upstream)
+	direct := converse(t, &mcp.StreamableClientTransport{Endpoint: upstream})
+	proxied := converse(t, &mcp.StreamableClientTransport{Endpoint: proxy.URL})
 	Equal(t, proxied == direct && strings.Contains(direct, "The sum of 2 and 3 is 5"), true, "the results are the same")
-	OK(t, stop())
+	proxy.StopWith(syscall.SIGTERM)
 	h.recordedTheConversation()
 }
 
@@ -126,18 +107,18 @@ func TestAServerWithoutSessionsAndALedgerThatFails(t *testing.T) {
 	upstream := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}))
 	defer upstream.Close()
 	h := newHost(t)
-	endpoint, stop := h.proxy(upstream.URL + "/sk-path?key=sk-query")
-	session := Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: endpoint}, nil))
+	proxy := h.proxy(upstream.URL + "/sk-path?key=sk-query")
+	session := Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: proxy.URL}, nil))
 	Equal(t, session.InitializeResult().ProtocolVersion, "2026-07-28", "the revision")
 	count := &mcp.CallToolParams{Name: "count"}
 	Must(session.CallTool(t.Context(), count))
-	mend := FailInserts(t, h.dir, "deedlog_events")
+	mend := FailInserts(t, h.Ledger, "deedlog_events")
 	_, err := session.CallTool(t.Context(), count)
 	Refused(t, err, "could not be recorded")
 	mend()
 	Equal(t, Must(session.CallTool(t.Context(), count)).Content[0].(*mcp.TextContent).Text, "2", "the calls that reached the server")
 	OK(t, session.Close())
-	OK(t, stop())
+	proxy.StopWith(syscall.SIGTERM)
 	Equal(t, h.timeline(h.onlySession().ID, "tool_call"), "count: ok, count: ok", "the calls")
 	Equal(t, h.stores("sk-"), false, "the URL in the ledger")
 	h.verifies()

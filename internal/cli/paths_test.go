@@ -12,7 +12,7 @@ import (
 func TestAPathThroughALinkIsWhereTheSystemSays(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	h.ok(`{"actor":"ana","actor_kind":"user","action":"a"}`, "append")
+	h.Feed(`{"actor":"ana","actor_kind":"user","action":"a"}`).OK("append")
 	root := t.TempDir()
 	OK(t, os.MkdirAll(root+"/far/away", 0o700))
 	OK(t, os.Symlink("far/away", root+"/link"))
@@ -31,10 +31,10 @@ func TestAPathThroughALinkIsWhereTheSystemSays(t *testing.T) {
 		for i := range args {
 			args[i] = strings.ReplaceAll(args[i], "PATH", root+"/link/../"+name)
 		}
-		h.ok("", args...)
+		h.OK(args...)
 		Must(os.Stat(filepath.Join(root, "far", name)))
 	}
 	Equal(t, len(Must(os.ReadDir(root))), 2, "the entries beside the link")
-	h.ok("", "check", "--dir", root+"/link/../ledger")
-	says(t, h.run("", "export", root+"/missing/../out"), 1, "cannot be followed")
+	h.OK("check", "--dir", root+"/link/../ledger")
+	h.Says(1, "cannot be followed", "export", root+"/missing/../out")
 }

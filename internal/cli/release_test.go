@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"net"
@@ -38,34 +37,31 @@ const frozenTranscript = `{"type":"user","sessionId":"s1","uuid":"1","timestamp"
 {"type":"user","sessionId":"s1","uuid":"3","message":{"content":[{"type":"tool_result","tool_use_id":"t1","content":"done"}]}}
 `
 
-func (h host) do(line string) string { return h.ok("", strings.Fields(line)...) }
-
 func freezeRelease(t *testing.T, to string) {
-	h := host{t: t, home: t.TempDir()}
-	h.dir = filepath.Join(h.home, "ledger")
+	h := emptyHost(t)
 	h.do("init --name release")
-	h.write("s1.jsonl", frozenTranscript)
+	h.Write("s1.jsonl", frozenTranscript)
 	h.do("vault on " + h.do("vault keygen vault.key"))
-	h.ok(eventLine, "append")
+	h.Feed(eventLine).OK("append")
 	h.do("import s1.jsonl --user operator@example.com")
-	ledger := Must(deedlog.Open(t.Context(), h.dir, deedlog.Options{}))
+	ledger := Must(deedlog.Open(t.Context(), h.Ledger, deedlog.Options{}))
 	for _, session := range []string{"erased", "open"} {
 		OK(t, ledger.Observe(t.Context(), "default", record.RunOptions{Session: session, Suite: "sha256"}, record.Observation{Steps: []record.Step{{Kind: record.Prompt}}}))
 	}
 	OK(t, ledger.Close())
-	h.ok(eventLine, "append", "--tenant", "old")
+	h.Feed(eventLine).OK("append", "--tenant", "old")
 	for _, line := range []string{"erase --session erased", "hold place --session s1", "recover --retire old=new", "keys rotate", "keys add checkpoint ml-dsa-44", "keys add seal ecdsa-p256"} {
 		h.do(line)
 	}
 	h.loseAndRevokeKeys()
 	h.recordThroughServer()
 	h.do("publish tiles")
-	h.write("ledger/keys/places.json", `[{"kind":"tiles","where":"/var/www/logs"}]`+"\n") // and no path of whoever freezes it
-	OK(t, os.RemoveAll(filepath.Join(h.home, "tiles")))
+	h.Write("ledger/keys/places.json", `[{"kind":"tiles","where":"/var/www/logs"}]`+"\n") // and no path of whoever freezes it
+	OK(t, os.RemoveAll(h.Path("tiles")))
 	h.freezeSpool()
-	h.write("token", h.do("token create --owner operator@example.com --scope read"))
-	h.write("trust.json", h.do("trust"))
-	h.write("checkpoint", h.do("checkpoint"))
+	h.Write("token", h.do("token create --owner operator@example.com --scope read"))
+	h.Write("trust.json", h.do("trust"))
+	h.Write("checkpoint", h.do("checkpoint"))
 	for _, line := range []string{
 		"export archive --segment-events 8 --checkpoint checkpoint", "package package.zip --framework soc2 --period 2026-01-01..2999-01-01",
 		"capsule 2 --out capsule.json", "prove 1 --out proof.json", "disclose 2 --identity vault.key --out disclosure.json", "backup backup --without-keys",
@@ -74,53 +70,59 @@ func freezeRelease(t *testing.T, to string) {
 	}
 	Equal(t, h.askWitness("--name", "witness.example.com"), http.StatusOK, "the witness's answer")
 	for name, line := range answers {
-		h.write("answers/"+name+".jsonl", h.do(line+" --json"))
+		h.Write("answers/"+name+".jsonl", h.do(line+" --json"))
 	}
-	for _, lock := range append(Must(filepath.Glob(h.dir+"/*/*/*.lock")), append(Must(filepath.Glob(h.dir+"/*/*.lock")), h.dir+"/ledger.db.lock")...) {
+	for _, lock := range append(Must(filepath.Glob(h.Ledger+"/*/*/*.lock")), append(Must(filepath.Glob(h.Ledger+"/*/*.lock")), h.Ledger+"/ledger.db.lock")...) {
 		OK(t, os.RemoveAll(lock))
 	}
-	OK(t, os.CopyFS(to, os.DirFS(h.home)))
+	OK(t, os.CopyFS(to, os.DirFS(h.Home)))
 	url := NewPostgres(t, "fsync=off").URL("postgres", "postgres")
 	h.do("migrate --db " + url)
 	OK(t, os.WriteFile(filepath.Join(to, "postgres.sql"), []byte(Dump(t, url)), 0o600))
 }
 
 func (h host) loseAndRevokeKeys() {
-	OK(h.t, os.Remove(Must(filepath.Glob(h.dir + "/keys/event-*.pem"))[0]))
+	OK(h.T, os.Remove(Must(filepath.Glob(h.Ledger + "/keys/event-*.pem"))[0]))
 	h.do("recover --lost-key")
 	h.do("keys revoke --all")
 }
 
 func (h host) recordThroughServer() {
-	token := h.token("--owner", "collector@example.com", "--scope", "relay")
-	address, server := h.serving()
+	token := h.Token("--owner", "collector@example.com", "--scope", "relay")
+	server := h.Serve()
+	address := server.URL
 	sender := Must(client.New(address, token, client.Options{}))
 	step := record.Step{Kind: record.Prompt, User: "ana@example.com", Key: "1"}
-	_, _, err := sender.Record(h.t.Context(), record.RunOptions{Session: "relayed"}, step)
-	OK(h.t, errors.Join(err, server.Process.Signal(os.Interrupt), server.Wait()))
-	OK(h.t, os.Remove(filepath.Join(h.dir, "server-url")))
+	_, _, err := sender.Record(h.T.Context(), record.RunOptions{Session: "relayed"}, step)
+	OK(h.T, err)
+	server.Stop()
+	OK(h.T, os.Remove(filepath.Join(h.Ledger, "server-url")))
 }
 
 // freezeSpool keeps a hook's step for a server that takes connections and answers none.
 func (h host) freezeSpool() {
 	silent := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer silent.Close()
-	ana := laptop(h.t, "DEEDLOG_SERVER=http://"+silent.Addr().String(), "DEEDLOG_TOKEN="+h.token("--owner", "operator@example.com"))
-	ana.ok(fmt.Sprintf(remoteCall, "spooled"), "hook", "claude", "--timeout", "2s", "--spool")
+	ana := laptop(h.T, "DEEDLOG_SERVER=http://"+silent.Addr().String(), "DEEDLOG_TOKEN="+h.Token("--owner", "operator@example.com"))
+	ana.Feed(fmt.Sprintf(remoteCall, "spooled")).OK("hook", "claude", "--timeout", "2s", "--spool")
 	spool := listed[map[string]any](ana, "spool", "status")[0]["path"].(string)
 	names := regexp.MustCompile(`"(user|host)":"[^"]*"`) // of whoever freezes it
 	for _, file := range Must(filepath.Glob(spool + "/*.json")) {
-		h.write("spool/"+filepath.Base(file), names.ReplaceAllString(string(Must(os.ReadFile(file))), `"$1":"example"`))
+		h.Write("spool/"+filepath.Base(file), names.ReplaceAllString(string(Must(os.ReadFile(file))), `"$1":"example"`))
 	}
 }
 
 // askWitness gives the release's checkpoint to its witness, as the first of that log.
-func (h host) askWitness(args ...string) (status int) {
-	address, witness := h.started(append(strings.Fields("witness serve --listen 127.0.0.1:0 --state witness --trust trust.json"), args...)...)
-	body := "old 0\n\n" + string(Must(os.ReadFile(filepath.Join(h.home, "checkpoint"))))
-	answer, err := http.DefaultClient.Do(Must(http.NewRequestWithContext(h.t.Context(), http.MethodPost, strings.Fields(address)[0]+"/add-checkpoint", strings.NewReader(body))))
-	OK(h.t, err)
-	OK(h.t, errors.Join(answer.Body.Close(), witness.Process.Signal(os.Interrupt), witness.Wait(), os.Remove(filepath.Join(h.home, "witness", "lock"))))
+func (h host) askWitness(flags ...string) (status int) {
+	serve := strings.Fields("witness serve --listen 127.0.0.1:0 --state witness --trust trust.json")
+	witness := h.Start(h.Deedlog(append(serve, flags...)...))
+	body := strings.NewReader("old 0\n\n" + h.Read("checkpoint"))
+	request := Must(http.NewRequestWithContext(h.T.Context(), http.MethodPost, witness.URL+"/add-checkpoint", body))
+	answer, err := http.DefaultClient.Do(request)
+	OK(h.T, err)
+	OK(h.T, answer.Body.Close())
+	witness.Stop()
+	OK(h.T, os.Remove(h.Path("witness/lock")))
 	return answer.StatusCode
 }
 
@@ -166,55 +168,53 @@ func TestEveryReleaseStillOpens(t *testing.T) {
 			release := filepath.Dir(path)
 			t.Run(filepath.Base(release)+"/"+store, func(t *testing.T) {
 				t.Parallel()
-				h := host{t: t, home: t.TempDir()}
-				h.dir = filepath.Join(h.home, "ledger")
-				OK(t, os.CopyFS(h.home, os.DirFS(release)))
-				read := func(name string) string { return string(Must(os.ReadFile(filepath.Join(h.home, name)))) }
+				h := emptyHost(t)
+				OK(t, os.CopyFS(h.Home, os.DirFS(release)))
 				var url string
 				switch store {
 				case "postgres":
 					url = NewPostgres(t, "fsync=off").URL("postgres", "postgres")
-					Must(Exec(url, read("postgres.sql")))
-					h.write("ledger/keys/postgres", "")
-					h.env = []string{"DEEDLOG_DB=" + url}
+					Must(Exec(url, h.Read("postgres.sql")))
+					h.Write("ledger/keys/postgres", "")
+					h.Env = []string{"DEEDLOG_DB=" + url}
 				case "backup":
-					h.write("ledger/ledger.db", read("backup/ledger.db"))
+					h.Write("ledger/ledger.db", h.Read("backup/ledger.db"))
 					h.do("recover --nothing-later")
 				}
 				for _, entry := range Must(os.ReadDir(path)) {
 					name := strings.TrimSuffix(entry.Name(), ".jsonl")
-					want, got := read("answers/"+entry.Name()), h.do(answers[name]+" --json")
+					want, got := h.Read("answers/"+entry.Name()), h.do(answers[name]+" --json")
 					Equal(t, want != "" && within(jsonLines(want), jsonLines(got)), true, fmt.Sprintf("the %s, %s", name, got))
 				}
-				h.goesOn(url, read)
+				h.goesOn(url)
 			})
 		}
 	}
 }
 
 // goesOn uses all that a released ledger keeps beside its events, and extends its history.
-func (h host) goesOn(url string, read func(name string) string) {
-	Equal(h.t, h.do("trust"), read("trust.json"), "the trust file")
+func (h host) goesOn(url string) {
+	Equal(h.T, h.do("trust"), h.Read("trust.json"), "the trust file")
 	h.do("check")
-	Equal(h.t, strings.Contains(h.do("reindex"), "No row was wrong"), true, "the derived rows are as this version would make them")
-	steps := len(h.steps())
+	Equal(h.T, strings.Contains(h.do("reindex"), "No row was wrong"), true, "the derived rows are as this version would make them")
+	steps := len(h.Steps())
 	h.do("import s1.jsonl")
-	Equal(h.t, len(h.steps()), steps, "the steps after the same import")
+	Equal(h.T, len(h.Steps()), steps, "the steps after the same import")
 	h.do("disclose 2 --identity vault.key --out again.json")
 	h.do("match again.json archive --trust trust.json")
-	h.do("token revoke " + read("token"))
-	Equal(h.t, h.run("", "erase", "--session", "s1").code, 1, "the exit code of an erasure under the hold")
-	Equal(h.t, h.run(eventLine, "append", "--tenant", "old").code, 1, "the exit code of an append to the retired tenant")
+	h.do("token revoke " + h.Read("token"))
+	Equal(h.T, h.Run("erase", "--session", "s1").Code, 1, "the exit code of an erasure under the hold")
+	Equal(h.T, h.Feed(eventLine).Run("append", "--tenant", "old").Code, 1, "the exit code of an append to the retired tenant")
 
-	Equal(h.t, h.askWitness(), http.StatusConflict, "the answer of a witness that remembers the log")
-	server, _ := h.serving()
-	sender := Must(client.New(server, h.token(), client.Options{Spool: filepath.Join(h.home, "spool")}))
-	Equal(h.t, Must(sender.SendSpool(h.t.Context())), 1, "the spooled steps that are sent")
-	Equal(h.t, h.steps("--session", "s")[0].CallID, "spooled", "the step")
+	Equal(h.T, h.askWitness(), http.StatusConflict, "the answer of a witness that remembers the log")
+	server := h.Serve().URL
+	sender := Must(client.New(server, h.Token(), client.Options{Spool: h.Path("spool")}))
+	Equal(h.T, Must(sender.SendSpool(h.T.Context())), 1, "the spooled steps that are sent")
+	Equal(h.T, h.Steps("--session", "s")[0].CallID, "spooled", "the step")
 
-	ledger := Must(deedlog.Open(h.t.Context(), h.dir, deedlog.Options{Postgres: url}))
-	OK(h.t, ledger.Observe(h.t.Context(), "default", record.RunOptions{Session: "open"}, record.Observation{Steps: []record.Step{{Kind: record.Other}}, End: "exit"}))
-	OK(h.t, ledger.Close())
+	ledger := Must(deedlog.Open(h.T.Context(), h.Ledger, deedlog.Options{Postgres: url}))
+	OK(h.T, ledger.Observe(h.T.Context(), "default", record.RunOptions{Session: "open"}, record.Observation{Steps: []record.Step{{Kind: record.Other}}, End: "exit"}))
+	OK(h.T, ledger.Close())
 	h.do("export later --checkpoint checkpoint")
 	h.do("verify later --trust trust.json --checkpoint checkpoint")
 }

@@ -168,19 +168,19 @@ func TestNoPlantedSecretReachesAnExport(t *testing.T) {
 	for seed := range uint64(3) {
 		h := newHost(t)
 		p := &planter{Rand: rand.New(rand.NewPCG(seed, 0)), planted: map[string]string{}}
-		url, _ := h.serving()
-		token := h.token()
+		url := h.Serve().URL
+		token := h.Token()
 		h.hooks("claude", p.hookPayloads()...)
 		for _, payload := range p.hookPayloads() {
 			Equal(t, post(url+"/v1/hooks/codex", token, payload), http.StatusOK, "the status for a hook")
 		}
 		Equal(t, post(url+"/v1/traces", token, p.traces()), http.StatusOK, "the status for spans")
 		Equal(t, post(url+"/v1/logs", token, p.logs()), http.StatusOK, "the status for log records")
-		h.ok("", "import", h.write("t.jsonl", p.transcript()), h.write("r.jsonl", p.rollout()), h.write("spans.json", p.traces()))
-		h.ok(p.mcpMessages(), "mcp", "--", "sh", "-c", "cat >/dev/null")
+		h.OK("import", h.Write("t.jsonl", p.transcript()), h.Write("r.jsonl", p.rollout()), h.Write("spans.json", p.traces()))
+		h.Feed(p.mcpMessages()).OK("mcp", "--", "sh", "-c", "cat >/dev/null")
 
-		h.ok("", "export", "evidence", "--idle", "0")
-		exported := contentsOf(t, filepath.Join(h.home, "evidence"))
+		h.OK("export", "evidence", "--idle", "0")
+		exported := contentsOf(t, h.Path("evidence"))
 		for _, expected := range []string{"claude-hook", "codex-hook", "claude-transcript", "codex-rollout", `"mcp"`, "GET example.com", `"program":"curl"`} {
 			Equal(t, bytes.Contains(exported, []byte(expected)), true, "whether the export has "+expected)
 		}
@@ -208,11 +208,11 @@ func TestJSONEscapesWhatATerminalActsOnExceptInSignedLines(t *testing.T) {
 	h := newHost(t)
 	h.hooks("claude", jsonOf(object{"session_id": session, "hook_event_name": "Stop", "cwd": session}))
 	for _, listing := range []string{"sessions", "runs"} {
-		printed := h.ok("", listing, "--json")
+		printed := h.OK(listing, "--json")
 		Equal(t, strings.Contains(printed, escaped) && !strings.Contains(printed, "\u202e"), true, printed)
 	}
 	for _, signed := range []string{"events", "steps"} {
-		printed := h.ok("", signed, "--json")
+		printed := h.OK(signed, "--json")
 		Equal(t, strings.Contains(printed, session), true, printed)
 	}
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -24,38 +22,9 @@ import (
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 	"github.com/deedlog/deedlog/record"
 )
-
-// serving starts `deedlog serve`, and returns its URL.
-func (h host) serving(args ...string) (string, *exec.Cmd) {
-	return h.started(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
-}
-
-// started returns a program that listens, and the address that it prints.
-func (h host) started(args ...string) (string, *exec.Cmd) {
-	cmd := h.command(args...)
-	out := bufio.NewReader(Must(cmd.StdoutPipe()))
-	OK(h.t, cmd.Start())
-	h.t.Cleanup(func() { _ = cmd.Wait() })
-	return strings.TrimSpace(Must(out.ReadString('\n'))), cmd
-}
-
-func (h host) token(args ...string) string {
-	return strings.TrimSuffix(h.ok("", append([]string{"token", "create"}, args...)...), "\n")
-}
-
-// laptop returns a host with no ledger.
-func laptop(t *testing.T, env ...string) host {
-	home := t.TempDir()
-	return host{t: t, home: home, dir: home, env: env}
-}
-
-func hostOn(t *testing.T, database string) host {
-	h := laptop(t, "DEEDLOG_DB="+database)
-	h.dir = filepath.Join(h.home, "ledger")
-	return h
-}
 
 func kinds(steps []format.Step) string {
 	counts := map[string]int{}
@@ -79,12 +48,13 @@ func post(url, token, body string) int {
 func TestTwoServersOnOnePostgreSQLAndOneIsKilled(t *testing.T) {
 	file := Shared(t, "agents/otlp/vercel-ai-legacy.requests.jsonl")
 	database := NewPostgres(t).URL("postgres", "postgres")
-	first, second := hostOn(t, database), hostOn(t, database)
-	first.ok("", "init")
-	OK(t, os.CopyFS(second.dir, os.DirFS(first.dir)))
-	token := first.token()
-	survivor, _ := first.serving("--grace", "300ms", "--checkpoint-every", "100ms")
-	doomed, process := second.serving("--grace", "300ms", "--checkpoint-every", "100ms")
+	first, second := emptyHost(t, "DEEDLOG_DB="+database), emptyHost(t, "DEEDLOG_DB="+database)
+	first.OK("init")
+	OK(t, os.CopyFS(second.Ledger, os.DirFS(first.Ledger)))
+	token := first.Token()
+	survivor := first.Serve("--grace", "300ms", "--checkpoint-every", "100ms").URL
+	process := second.Serve("--grace", "300ms", "--checkpoint-every", "100ms")
+	doomed := process.URL
 
 	var senders sync.WaitGroup
 	var taken atomic.Int32
@@ -99,12 +69,10 @@ func TestTwoServersOnOnePostgreSQLAndOneIsKilled(t *testing.T) {
 	}
 	senders.Wait()
 	Equal(t, taken.Load(), 9, "the requests that the survivor took")
-	Equal(t, kinds(first.steps()), "[llm_call:21 other:21 tool_call:12]", "the steps")
-	for deadline := time.Now().Add(time.Minute); len(listed[record.RunInfo](first, "runs", "--open")) > 0; time.Sleep(50 * time.Millisecond) {
-		Equal(t, time.Now().Before(deadline), true, "the traces were sealed in time")
-	}
+	Equal(t, kinds(first.Steps()), "[llm_call:21 other:21 tool_call:12]", "the steps")
+	Eventually(t, "the traces are sealed", func() bool { return len(listed[record.RunInfo](first, "runs", "--open")) == 0 })
 	Equal(t, len(listed[record.SessionInfo](second, "sessions")), 18, "the traces")
-	again := laptop(t, "DEEDLOG_SERVER="+survivor, "DEEDLOG_TOKEN="+token).ok("", "import", file)
+	again := laptop(t, "DEEDLOG_SERVER="+survivor, "DEEDLOG_TOKEN="+token).OK("import", file)
 	Equal(t, strings.Contains(again, "Nothing was new"), true, "the file adds nothing for the same owner")
 	second.verifies()
 }
@@ -120,34 +88,35 @@ func TestEveryOTLPFileImports(t *testing.T) {
 	}
 	Equal(t, len(Must(os.ReadDir(files))), len(want), "the files")
 	for name, want := range want {
-		h.ok("", "import", filepath.Join(files, name), "--tenant", name)
-		Equal(t, kinds(h.steps("--tenant", name)), want, name)
+		h.OK("import", filepath.Join(files, name), "--tenant", name)
+		Equal(t, kinds(h.Steps("--tenant", name)), want, name)
 	}
-	Equal(t, strings.Contains(h.ok("", "import", files), "Recorded 167 steps"), true, "the folder imports")
+	Equal(t, strings.Contains(h.OK("import", files), "Recorded 167 steps"), true, "the folder imports")
 	Equal(t, h.stores("London"), false, "content is stored")
 	h.verifies()
-	run := fmt.Sprint(h.steps("--kind", "retrieval")[0].Run)
-	h.ok("", "disclose", run, "--from", files, "--out", "disclosure.json")
-	h.ok("", "capsule", run, "--out", "capsule.json")
-	Equal(t, strings.Contains(h.ok("", "match", "disclosure.json", "capsule.json", "--trust", "trust.json"), "what was meta"), true, "the content matches")
+	run := fmt.Sprint(h.Steps("--kind", "retrieval")[0].Run)
+	h.OK("disclose", run, "--from", files, "--out", "disclosure.json")
+	h.OK("capsule", run, "--out", "capsule.json")
+	Equal(t, strings.Contains(h.OK("match", "disclosure.json", "capsule.json", "--trust", "trust.json"), "what was meta"), true, "the content matches")
 }
 
 const remoteCall = `{"session_id":"s","hook_event_name":"PreToolUse","tool_name":"Bash","tool_use_id":"%s","tool_input":{"command":"make hush"}}`
 
 func TestARemoteHooksContentOutlivesItsHost(t *testing.T) {
 	h := newHost(t)
-	h.ok("", "vault", "on", strings.TrimSpace(h.ok("", "vault", "keygen", "vault.key")))
-	url, process := h.serving()
-	token := h.token("--owner", "ana")
+	h.OK("vault", "on", strings.TrimSpace(h.OK("vault", "keygen", "vault.key")))
+	process := h.Serve()
+	url := process.URL
+	token := h.Token("--owner", "ana")
 	ana := laptop(t, "DEEDLOG_TOKEN="+token)
-	ana.ok(fmt.Sprintf(remoteCall, "c1"), "hook", "claude", "--server", url)
-	ana.ok(fmt.Sprintf(remoteCall, "c2"), "hook", "claude", "--server", url)
+	ana.Feed(fmt.Sprintf(remoteCall, "c1")).OK("hook", "claude", "--server", url)
+	ana.Feed(fmt.Sprintf(remoteCall, "c2")).OK("hook", "claude", "--server", url)
 	Equal(t, post(url+"/v1/logs", token, `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"eventName":"tool_decision","attributes":[
 		{"key":"session.id","value":{"stringValue":"s"}},{"key":"tool_use_id","value":{"stringValue":"c2"}},
 		{"key":"decision","value":{"stringValue":"accept"}},{"key":"source","value":{"stringValue":"user_permanent"}}]}]}]}]}`), http.StatusOK, "the status")
-	ana.ok(`{"session_id":"s","hook_event_name":"SessionEnd"}`, "hook", "claude", "--server", url)
-	Equal(t, len(Must(os.ReadDir(ana.home))), 0, "the files on the laptop")
-	OK(t, os.RemoveAll(ana.home))
+	ana.Feed(`{"session_id":"s","hook_event_name":"SessionEnd"}`).OK("hook", "claude", "--server", url)
+	Equal(t, len(Must(os.ReadDir(ana.Home))), 0, "the files on the laptop")
+	OK(t, os.RemoveAll(ana.Home))
 	Equal(t, h.stores("make hush") || h.stores(token), false, "the content or the token is stored in clear")
 
 	var approvals []string
@@ -158,16 +127,15 @@ func TestARemoteHooksContentOutlivesItsHost(t *testing.T) {
 	}
 	Equal(t, strings.Join(approvals, ", "), "approval not observed, allowed by user permanent", "the approvals")
 
-	run := fmt.Sprint(h.steps()[0].Run)
-	admin := laptop(t, "DEEDLOG_SERVER="+url, "DEEDLOG_TOKEN="+h.token("--scope", "admin"))
+	run := fmt.Sprint(h.Steps()[0].Run)
+	admin := laptop(t, "DEEDLOG_SERVER="+url, "DEEDLOG_TOKEN="+h.Token("--scope", "admin"))
 	for _, on := range []host{h, admin} {
-		on.ok("", "disclose", run, "--identity", filepath.Join(h.home, "vault.key"), "--out", "disclosure.json")
-		on.ok("", "capsule", run, "--out", "capsule.json")
-		shown := on.ok("", "match", "disclosure.json", "capsule.json", "--trust", on.write("trust.json", on.ok("", "trust")))
-		Equal(t, strings.Contains(shown, "make hush"), true, shown)
+		on.OK("disclose", run, "--identity", h.Path("vault.key"), "--out", "disclosure.json")
+		on.OK("capsule", run, "--out", "capsule.json")
+		shown := on.OK("match", "disclosure.json", "capsule.json", "--trust", on.Write("trust.json", on.OK("trust")))
+		Has(t, shown, "make hush")
 	}
-	OK(t, process.Process.Signal(os.Interrupt))
-	OK(t, process.Wait())
+	process.Stop()
 }
 
 func TestAHookWhoseServerIsAway(t *testing.T) {
@@ -176,62 +144,62 @@ func TestAHookWhoseServerIsAway(t *testing.T) {
 	// It takes connections and answers none, as a host that has hung.
 	silent := Must(net.Listen("tcp", "127.0.0.1:0"))
 	address := silent.Addr().String()
-	ana := laptop(t, "DEEDLOG_SERVER=http://"+address, "DEEDLOG_TOKEN="+h.token())
+	ana := laptop(t, "DEEDLOG_SERVER=http://"+address, "DEEDLOG_TOKEN="+h.Token())
 	for _, why := range []string{"did not answer in time", "connection refused"} {
 		start := time.Now()
-		o := ana.run(fmt.Sprintf(remoteCall, "blocked"), "hook", "claude", "--timeout", "1s")
-		Equal(t, o.code == 2 && strings.Contains(o.stderr, why) && time.Since(start) < 5*time.Second, true, fmt.Sprint(o))
-		Equal(t, ana.run(`{"hook_event_name":"Stop"}`, "hook", "claude", "--timeout", "200ms").code, 1, "the code of another event")
-		ana.ok(fmt.Sprintf(remoteCall, why), "hook", "claude", "--timeout", "2s", "--spool")
+		o := ana.Feed(fmt.Sprintf(remoteCall, "blocked")).Run("hook", "claude", "--timeout", "1s")
+		Equal(t, o.Code == 2 && strings.Contains(o.Stderr, why) && time.Since(start) < 5*time.Second, true, fmt.Sprint(o))
+		Equal(t, ana.Feed(`{"hook_event_name":"Stop"}`).Run("hook", "claude", "--timeout", "200ms").Code, 1, "the code of another event")
+		ana.Feed(fmt.Sprintf(remoteCall, why)).OK("hook", "claude", "--timeout", "2s", "--spool")
 		silent.Close()
 	}
-	Equal(t, strings.HasPrefix(ana.ok("", "spool", "status"), "2 steps wait"), true, "the spool's status")
-	h.serving("--listen", address)
-	ana.ok(fmt.Sprintf(remoteCall, "on time"), "hook", "claude", "--spool")
+	Equal(t, strings.HasPrefix(ana.OK("spool", "status"), "2 steps wait"), true, "the spool's status")
+	h.Serve("--listen", address)
+	ana.Feed(fmt.Sprintf(remoteCall, "on time")).OK("hook", "claude", "--spool")
 	var steps []string
-	for _, step := range h.steps() {
+	for _, step := range h.Steps() {
 		steps = append(steps, fmt.Sprint(step.CallID, " ", format.Attr[bool](step.AllAttrs(), "late")))
 	}
 	Equal(t, strings.Join(steps, ", "), "did not answer in time true, connection refused true, on time false", "the steps")
-	Equal(t, strings.HasPrefix(ana.ok("", "spool", "send"), "Sent 0 steps. 0 steps wait"), true, "the spool is empty")
+	Equal(t, strings.HasPrefix(ana.OK("spool", "send"), "Sent 0 steps. 0 steps wait"), true, "the spool is empty")
 }
 
 func TestCommandsGiveTheSameThroughAServer(t *testing.T) {
 	t.Parallel()
 	h, transcripts := newHost(t), Shared(t, "agents/claude-transcripts")
-	url, _ := h.serving("--checkpoint-every", "1h")
-	writer := func() host { return laptop(t, "DEEDLOG_SERVER="+url, "DEEDLOG_TOKEN="+h.token("--owner", "ana")) }
-	ana, reader := writer(), laptop(t, "DEEDLOG_SERVER="+url, "DEEDLOG_TOKEN="+h.token("--scope", "read"))
-	Equal(t, strings.Contains(ana.ok("", "import", transcripts), "12 prompts, 40 model calls, 29 tool calls, 29 tool results"), true, "the import")
-	Equal(t, strings.Contains(writer().ok("", "import", transcripts), "Nothing was new"), true, "an import with her next token")
-	Equal(t, strings.Count(ana.ok(eventLine+eventLine, "append"), `"hash"`), 2, "the receipts")
-	ana.ok("", "session", "create", "job")
-	ana.ok(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t"}}`+"\n", "mcp", "--", "sh", "-c", "cat >/dev/null")
-	Equal(t, len(h.steps("--source", "mcp", "--kind", "tool_call")), 1, "the calls through the proxy")
+	url := h.Serve("--checkpoint-every", "1h").URL
+	writer := func() host { return laptop(t, "DEEDLOG_SERVER="+url, "DEEDLOG_TOKEN="+h.Token("--owner", "ana")) }
+	ana, reader := writer(), laptop(t, "DEEDLOG_SERVER="+url, "DEEDLOG_TOKEN="+h.Token("--scope", "read"))
+	Equal(t, strings.Contains(ana.OK("import", transcripts), "12 prompts, 40 model calls, 29 tool calls, 29 tool results"), true, "the import")
+	Equal(t, strings.Contains(writer().OK("import", transcripts), "Nothing was new"), true, "an import with her next token")
+	Equal(t, strings.Count(ana.Feed(eventLine+eventLine).OK("append"), `"hash"`), 2, "the receipts")
+	ana.OK("session", "create", "job")
+	ana.Feed(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t"}}`+"\n").OK("mcp", "--", "sh", "-c", "cat >/dev/null")
+	Equal(t, len(h.Steps("--source", "mcp", "--kind", "tool_call")), 1, "the calls through the proxy")
 
 	first := listed[record.RunInfo](h, "runs")[0]
-	saved := filepath.Join(h.home, "saved.checkpoint")
-	OK(t, os.WriteFile(saved, []byte(h.ok("", "checkpoint")), 0o600))
+	saved := h.Path("saved.checkpoint")
+	OK(t, os.WriteFile(saved, []byte(h.OK("checkpoint")), 0o600))
 	for _, line := range []string{
 		"runs", "runs --json --source mcp", fmt.Sprint("runs ", first.ID), "sessions", "sessions --json " + first.Session, "session history", "tools",
 		"steps --kind tool_call --since 2020-01-01", "steps --tool bash --json", "events --json", "events --from-seq 9 --to-seq 12", "trust", "checkpoint",
 		fmt.Sprint("capsule --only 1 ", first.ID), "prove 7 --checkpoint " + saved, "prove --from 3 --to " + saved,
 	} {
-		Equal(t, reader.ok("", strings.Fields(line)...), h.ok("", strings.Fields(line)...), "the output of "+line)
+		Equal(t, reader.OK(strings.Fields(line)...), h.OK(strings.Fields(line)...), "the output of "+line)
 	}
-	reader.ok("", "export", "evidence")
-	reader.ok("", "verify", "evidence", "--checkpoint", saved, "--trust", reader.write("trust.json", reader.ok("", "trust")))
-	for want, o := range map[string]outcome{
-		"scope read":          ana.run("", "steps"),
-		"scope write":         reader.run(eventLine, "append"),
-		"the tenant default":  reader.run("", "runs", "--tenant", "other"),
-		"on the server's":     reader.run("", "check"),
-		"needs a token":       laptop(t).run("", "runs", "--server", url),
-		"and not both":        h.run("", "runs", "--server", url, "--dir", h.dir),
-		"does not know it":    newHost(t).run("", "runs", "--server", url, "--token-file", h.write("foreign", newHost(t).token())),
-		"are not for --serve": reader.run("", "export", "all", "--all-tenants"),
+	reader.OK("export", "evidence")
+	reader.OK("verify", "evidence", "--checkpoint", saved, "--trust", reader.Write("trust.json", reader.OK("trust")))
+	for want, o := range map[string]testhost.Result{
+		"scope read":          ana.Run("steps"),
+		"scope write":         reader.Feed(eventLine).Run("append"),
+		"the tenant default":  reader.Run("runs", "--tenant", "other"),
+		"on the server's":     reader.Run("check"),
+		"needs a token":       laptop(t).Run("runs", "--server", url),
+		"and not both":        h.Run("runs", "--server", url, "--dir", h.Ledger),
+		"does not know it":    newHost(t).Run("runs", "--server", url, "--token-file", h.Write("foreign", newHost(t).Token())),
+		"are not for --serve": reader.Run("export", "all", "--all-tenants"),
 	} {
-		Equal(t, o.code != 0 && strings.Contains(o.stderr, want), true, fmt.Sprint(o, " says ", want))
+		Equal(t, o.Code != 0 && strings.Contains(o.Stderr, want), true, fmt.Sprint(o, " says ", want))
 	}
 }
 
@@ -241,19 +209,19 @@ func TestInstallingHooksForAServerWithTLS(t *testing.T) {
 	sample := httptest.NewTLSServer(nil)
 	sample.Close()
 	write := func(name, kind string, der []byte) string {
-		return h.write(name, string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
+		return h.Write(name, string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
 	}
 	cert := write("cert.pem", "CERTIFICATE", sample.Certificate().Raw)
-	url, _ := h.serving("--tls-cert", cert, "--tls-key", write("key.pem", "PRIVATE KEY", Must(x509.MarshalPKCS8PrivateKey(sample.TLS.Certificates[0].PrivateKey))))
-	token := h.token("--tenant", "acme")
+	url := h.Serve("--tls-cert", cert, "--tls-key", write("key.pem", "PRIVATE KEY", Must(x509.MarshalPKCS8PrivateKey(sample.TLS.Certificates[0].PrivateKey)))).URL
+	token := h.Token("--tenant", "acme")
 	const before = "{\n  \"env\": {\n    \"EDITOR\": \"vi\"\n  }\n}\n"
-	path := ana.write(".claude/settings.json", before)
-	install := []string{"hook", "install", "--server", url, "--token-file", ana.write("given", "\ufeff"+token+"\r\n"), "--spool"}
-	Equal(t, strings.Contains(ana.run("", install...).stderr, "not trusted"), true, "an unknown certificate is refused")
+	path := ana.Write(".claude/settings.json", before)
+	install := []string{"hook", "install", "--server", url, "--token-file", ana.Write("given", "\ufeff"+token+"\r\n"), "--spool"}
+	Equal(t, strings.Contains(ana.Run(install...).Stderr, "not trusted"), true, "an unknown certificate is refused")
 	install = append(install, "--server-ca", cert)
-	ana.ok("", install...)
-	Equal(t, strings.Contains(ana.ok("", install...), "already"), true, "a second run changes nothing")
-	OK(t, os.Remove(filepath.Join(ana.home, "given")))
+	ana.OK(install...)
+	Equal(t, strings.Contains(ana.OK(install...), "already"), true, "a second run changes nothing")
+	OK(t, os.Remove(ana.Path("given")))
 
 	text := Must(os.ReadFile(path))
 	var settings struct {
@@ -270,39 +238,38 @@ func TestInstallingHooksForAServerWithTLS(t *testing.T) {
 	Equal(t, strings.Contains(string(text), token), false, "the settings have the token")
 	Equal(t, Must(os.Stat(args[slices.Index(args, "--token-file")+1])).Mode().Perm(), 0o600, "the token file's mode")
 	Equal(t, settings.Env["CLAUDE_CODE_ENABLE_TELEMETRY"]+" "+settings.Env["OTEL_EXPORTER_OTLP_LOGS_ENDPOINT"], "1 "+url+"/v1/logs", "the telemetry")
-	Equal(t, finish(program(t, ana.home, "sh", "-c", settings.Helper), "").stdout, `{"Authorization":"Bearer `+token+`"}`+"\n", "the helper's output")
-	ana.ok(fmt.Sprintf(remoteCall, "c"), args...)
-	Equal(t, len(h.steps("--tenant", "acme")), 1, "the steps")
+	Equal(t, ana.Finish(ana.plain().Command("sh", "-c", settings.Helper)).Stdout, `{"Authorization":"Bearer `+token+`"}`+"\n", "the helper's output")
+	ana.Feed(fmt.Sprintf(remoteCall, "c")).OK(args...)
+	Equal(t, len(h.Steps("--tenant", "acme")), 1, "the steps")
 	Equal(t, listed[record.TokenInfo](h, "token", "list", "--tenant", "acme")[0].UsedAt.IsZero(), false, "the token has never been used")
 
 	// A token for reading is saved beside the hooks' own, and each command finds its own.
-	ana.ok("", "token", "save", "--server", url, "--server-ca", cert, "--token-file", ana.write("reader", h.token("--tenant", "acme", "--scope", "read")))
-	ana.ok(fmt.Sprintf(remoteCall, "d"), args...)
-	ana.ok(eventLine, "append", "--server", url, "--server-ca", cert)
-	Equal(t, len(ana.steps("--server", url, "--server-ca", cert)), 2, "the steps that she reads")
+	ana.OK("token", "save", "--server", url, "--server-ca", cert, "--token-file", ana.Write("reader", h.Token("--tenant", "acme", "--scope", "read")))
+	ana.Feed(fmt.Sprintf(remoteCall, "d")).OK(args...)
+	ana.Feed(eventLine).OK("append", "--server", url, "--server-ca", cert)
+	Equal(t, len(ana.Steps("--server", url, "--server-ca", cert)), 2, "the steps that she reads")
 	// With one for the default tenant, of any scope, that tenant is meant.
-	ana.ok("", "token", "save", "--server", url, "--server-ca", cert, "--token-file", ana.write("admin", h.token("--scope", "admin")))
-	ana.ok(fmt.Sprintf(remoteCall, "e"), "hook", "claude", "--server", url, "--server-ca", cert)
-	Equal(t, len(h.steps()), 1, "the default tenant's steps")
+	ana.OK("token", "save", "--server", url, "--server-ca", cert, "--token-file", ana.Write("admin", h.Token("--scope", "admin")))
+	ana.Feed(fmt.Sprintf(remoteCall, "e")).OK("hook", "claude", "--server", url, "--server-ca", cert)
+	Equal(t, len(h.Steps()), 1, "the default tenant's steps")
 
-	doctor := func() outcome { return finish(program(t, ana.home, "deedlog", "doctor"), "") }
-	Equal(t, doctor().code == 0 && strings.Contains(doctor().stdout, "need no key"), true, doctor().stdout)
-	h.ok("", "token", "revoke", format.TokenID(token), "--tenant", "acme")
-	Equal(t, [2]int{doctor().code, ana.run(fmt.Sprintf(remoteCall, "c"), args...).code}, [2]int{1, 2}, "the codes of doctor and the hook with a revoked token")
-	ana.ok("", "hook", "uninstall")
+	Equal(t, ana.doctor().Code == 0 && strings.Contains(ana.doctor().Stdout, "need no key"), true, ana.doctor().Stdout)
+	h.OK("token", "revoke", format.TokenID(token), "--tenant", "acme")
+	Equal(t, [2]int{ana.doctor().Code, ana.Feed(fmt.Sprintf(remoteCall, "c")).Run(args...).Code}, [2]int{1, 2}, "the codes of doctor and the hook with a revoked token")
+	ana.OK("hook", "uninstall")
 	Equal(t, string(Must(os.ReadFile(path))), before, "the settings")
 
 	// Telemetry of the user's own is respected.
-	ana.write("given", h.token())
+	ana.Write("given", h.Token())
 	for env, want := range map[string]string{
 		`"OTEL_METRICS_EXPORTER":"otlp"`:   "that collector",
 		`"OTEL_LOGS_EXPORTER":"otlp"`:      "sends them to another collector",
 		`"CLAUDE_CODE_ENABLE_TELEMETRY":0`: "turns them off",
 		`"OTEL_LOG_USER_PROMPTS":"1"`:      "in clear",
 	} {
-		ana.write(".claude/settings.json", `{"env":{`+env+`}}`)
-		o := ana.run("", install...)
-		Equal(t, o.code == 0 && strings.Contains(o.stderr, want), true, o.stderr)
+		ana.Write(".claude/settings.json", `{"env":{`+env+`}}`)
+		o := ana.Run(install...)
+		Equal(t, o.Code == 0 && strings.Contains(o.Stderr, want), true, o.Stderr)
 		Equal(t, strings.Contains(string(Must(os.ReadFile(path))), "Helper"), want == "in clear", "log events are on with "+env)
 	}
 }
@@ -316,25 +283,25 @@ func TestTheRolesOfTheDeploymentPage(t *testing.T) {
 	}
 	owner, app := postgres.URL("deedlog_owner", "deedlog"), postgres.URL("deedlog_server", "deedlog")
 	h := newHost(t)
-	h.ok(fmt.Sprintf(remoteCall, "before"), "hook", "claude")
-	before := h.ok("", "events", "--json")
-	h.ok("", "migrate", "--db", owner)
+	h.Feed(fmt.Sprintf(remoteCall, "before")).OK("hook", "claude")
+	before := h.OK("events", "--json")
+	h.OK("migrate", "--db", owner)
 	Must(Exec(owner, blocks[1][1]))
-	Equal(t, strings.Contains(h.run("", "events").stderr, "--db"), true, "the folder asks for its database")
+	Equal(t, strings.Contains(h.Run("events").Stderr, "--db"), true, "the folder asks for its database")
 
-	h.env = []string{"DEEDLOG_DB=" + app}
-	Equal(t, h.ok("", "events", "--json"), before, "the events")
-	url, _ := h.serving()
-	laptop(t, "DEEDLOG_TOKEN="+h.token()).ok(fmt.Sprintf(remoteCall, "after"), "hook", "claude", "--server", url)
-	h.ok("", "keys", "rotate")
+	h.Env = []string{"DEEDLOG_DB=" + app}
+	Equal(t, h.OK("events", "--json"), before, "the events")
+	url := h.Serve().URL
+	laptop(t, "DEEDLOG_TOKEN="+h.Token()).Feed(fmt.Sprintf(remoteCall, "after")).OK("hook", "claude", "--server", url)
+	h.OK("keys", "rotate")
 	h.verifies()
 	for _, statement := range []string{`UPDATE deedlog_events SET meta = NULL`, `DROP TRIGGER deedlog_events_are_kept ON deedlog_events`, `DELETE FROM deedlog_replies`} {
 		_, err := Exec(app, statement)
 		Refused(t, err, "42501")
 	}
-	Equal(t, h.run("", "erase", "--session", "s").code, 1, "the code of an erasure by the server's role")
-	h.ok("", "erase", "--session", "s", "--defer-scrub", "--db", owner)
-	Equal(t, strings.Contains(h.run("", "scrub").stderr, "role that owns"), true, "a scrub by the server's role says why it fails")
-	h.ok("", "scrub", "--db", owner)
+	Equal(t, h.Run("erase", "--session", "s").Code, 1, "the code of an erasure by the server's role")
+	h.OK("erase", "--session", "s", "--defer-scrub", "--db", owner)
+	Equal(t, strings.Contains(h.Run("scrub").Stderr, "role that owns"), true, "a scrub by the server's role says why it fails")
+	h.OK("scrub", "--db", owner)
 	h.verifies()
 }

@@ -144,7 +144,7 @@ func TestADatabaseThatIsDownLosesNothing(t *testing.T) {
 	Equal(t, s.log.has("127.0.0.1"), true, "the log has the cause")
 
 	time.Sleep(time.Second) // after which the pools try a connection before they use it
-	postgres.Start()
+	postgres.Start(t)
 	for n := 1; n <= requests; n++ {
 		eventually(t, "a retry", func() bool { a := send(n); return a[0].status == http.StatusOK && a[1].status == http.StatusOK })
 	}

@@ -12,17 +12,23 @@ import (
 // the returned function is called. The ledger is in a folder, whose driver the caller
 // links, or at a PostgreSQL URL.
 func FailInserts(t T, ledger, table string) (mend func()) {
-	if strings.HasPrefix(ledger, "postgres://") {
-		Must(Exec(ledger, `CREATE TRIGGER fault BEFORE INSERT ON `+table+` EXECUTE FUNCTION deedlog_refuse('the disk is full')`))
-		return func() { Must(Exec(ledger, `DROP TRIGGER fault ON `+table)) }
+	create := `CREATE TRIGGER fault BEFORE INSERT ON ` + table
+	drop := `DROP TRIGGER fault`
+	if isPostgres(ledger) {
+		create += ` EXECUTE FUNCTION deedlog_refuse('the disk is full')`
+		drop += ` ON ` + table
+	} else {
+		create += ` BEGIN SELECT RAISE(ABORT, 'the disk is full'); END`
 	}
-	OK(t, ExecIn(ledger, `CREATE TRIGGER fault BEFORE INSERT ON `+table+` BEGIN SELECT RAISE(ABORT, 'the disk is full'); END`))
-	return func() { OK(t, ExecIn(ledger, `DROP TRIGGER fault`)) }
+	OK(t, ExecIn(ledger, create))
+	return func() { OK(t, ExecIn(ledger, drop)) }
 }
+
+func isPostgres(ledger string) bool { return strings.HasPrefix(ledger, "postgres://") }
 
 // ExecIn runs a statement in such a ledger's database.
 func ExecIn(ledger, statement string) error {
-	if strings.HasPrefix(ledger, "postgres://") {
+	if isPostgres(ledger) {
 		_, err := Exec(ledger, statement)
 		return err
 	}

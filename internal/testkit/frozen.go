@@ -2,8 +2,6 @@ package testkit
 
 import (
 	"os"
-	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -13,9 +11,9 @@ import (
 // and writes the same bytes again.
 func KeepsItsForm[V any](t T, name string) {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	frozen := Must(os.ReadFile(filepath.Join(filepath.Dir(here), "../../testdata/releases/forms", name)))
+	frozen := Must(os.ReadFile(InCheckout("testdata/releases/forms/" + name)))
 	var v V
 	OK(t, json.Unmarshal(frozen, &v, json.RejectUnknownMembers(true)))
-	Equal(t, string(Must(json.Marshal(v, json.Deterministic(true)))), strings.TrimSpace(string(frozen)), name)
+	written := Must(json.Marshal(v, json.Deterministic(true)))
+	Equal(t, string(written), strings.TrimSpace(string(frozen)), name)
 }

@@ -3,12 +3,10 @@ package testkit
 import (
 	"database/sql"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 )
 
 // A Pooler is a real PgBouncer on loopback, in transaction mode. It gives each transaction to
@@ -18,7 +16,7 @@ type Pooler struct {
 	URL    string
 	server *Postgres
 	config string
-	port   int
+	port   string
 }
 
 // NewPooler starts a pooler in front of one of the server's databases. It ends with the test,
@@ -31,43 +29,37 @@ func (p *Postgres) NewPooler(t testing.TB, database string) *Pooler {
 	}
 	dir := Must(os.MkdirTemp("", "deedlog-pooler")) //nolint:usetesting // the account nobody cannot reach the test's own
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	b := &Pooler{server: p, config: filepath.Join(dir, "pgbouncer.ini"), port: listener.Addr().(*net.TCPAddr).Port}
+	b := &Pooler{server: p, config: filepath.Join(dir, "pgbouncer.ini"), port: FreePorts(1)[0]}
 	b.URL = b.urlOf("ledger")
-	b.configure(database)
-	listener.Close()
+	b.configure(t, database)
 
 	cmd := exec.CommandContext(t.Context(), program, b.config)
 	cmd.Dir = dir
 	unprivileged(cmd)
 	OK(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
-	for deadline := time.Now().Add(time.Minute); b.command("SHOW VERSION") != nil; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("PgBouncer did not start")
-		}
-	}
+	Eventually(t, "PgBouncer answers", func() bool { return b.command("SHOW VERSION") == nil })
 	return b
 }
 
 // FailOver sends later transactions to another database. The clients' connections stay open.
 func (b *Pooler) FailOver(t testing.TB, database string) {
 	t.Helper()
-	b.configure(database)
+	b.configure(t, database)
 	OK(t, b.command("RELOAD"))
 	OK(t, b.command("WAIT_CLOSE"))
 }
 
 func (b *Pooler) urlOf(database string) string {
-	return fmt.Sprintf("postgres://postgres@127.0.0.1:%d/%s?sslmode=disable", b.port, database)
+	return fmt.Sprintf("postgres://postgres@127.0.0.1:%s/%s?sslmode=disable", b.port, database)
 }
 
-func (b *Pooler) configure(database string) {
+func (b *Pooler) configure(t testing.TB, database string) {
 	text := fmt.Sprintf(`[databases]
-ledger = host=127.0.0.1 port=%d dbname=%s user=postgres
+ledger = host=127.0.0.1 port=%s dbname=%s user=postgres
 [pgbouncer]
 listen_addr = 127.0.0.1
-listen_port = %d
+listen_port = %s
 unix_socket_dir =
 auth_type = any
 admin_users = postgres
@@ -75,9 +67,7 @@ pool_mode = transaction
 default_pool_size = 6
 server_round_robin = 1
 `, b.server.port, database, b.port)
-	if err := os.WriteFile(b.config, []byte(text), 0o644); err != nil {
-		panic(err)
-	}
+	OK(t, os.WriteFile(b.config, []byte(text), 0o644))
 }
 
 func (b *Pooler) command(text string) error {

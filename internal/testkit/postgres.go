@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // the driver "pgx"
 )
@@ -23,13 +21,14 @@ type Postgres struct {
 	// Data is the folder of its files.
 	Data    string
 	bin     string
-	port    int
+	port    string
 	options []string
 	process *exec.Cmd
 }
 
 func postgresBin(t testing.TB) string {
 	t.Helper()
+	NotQuick(t, "PostgreSQL")
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // where Debian keeps it
 	if path, err := exec.LookPath("initdb"); err == nil {
 		found = append(found, path)
@@ -43,22 +42,23 @@ func postgresBin(t testing.TB) string {
 // NewPostgres starts a server that ends with the test, with settings such as
 // "fsync=off". It skips the test where PostgreSQL is not installed.
 func NewPostgres(t testing.TB, settings ...string) *Postgres {
-	p := startPostgres(postgresBin(t), settings...)
+	p := startPostgres(t, postgresBin(t), settings...)
 	t.Cleanup(p.remove)
 	return p
 }
 
-func startPostgres(bin string, settings ...string) *Postgres {
-	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-	p := &Postgres{Data: Must(os.MkdirTemp("", "deedlog-postgres")), bin: bin, port: listener.Addr().(*net.TCPAddr).Port}
-	for _, setting := range append(settings, "listen_addresses=127.0.0.1", "unix_socket_directories=", fmt.Sprint("port=", p.port)) {
+func startPostgres(t testing.TB, bin string, settings ...string) *Postgres {
+	p := &Postgres{Data: Must(os.MkdirTemp("", "deedlog-postgres")), bin: bin} //nolint:usetesting // it may outlive the test
+	initdb := p.command("initdb", "--no-sync", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale", "C")
+	out, err := initdb.CombinedOutput()
+	if err != nil {
+		t.Fatalf("initdb: %v\n%s", err, out)
+	}
+	p.port = FreePorts(1)[0]
+	for _, setting := range append(settings, "listen_addresses=127.0.0.1", "unix_socket_directories=", "port="+p.port) {
 		p.options = append(p.options, "-c", setting)
 	}
-	if out, err := p.command("initdb", "--no-sync", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale", "C").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("initdb: %v\n%s", err, out))
-	}
-	listener.Close()
-	p.Start()
+	p.Start(t)
 	return p
 }
 
@@ -70,18 +70,12 @@ func (p *Postgres) command(name string, args ...string) *exec.Cmd {
 }
 
 // Start starts the server, and waits until it answers.
-func (p *Postgres) Start() {
+func (p *Postgres) Start(t testing.TB) {
 	p.process = p.command("postgres", p.options...)
-	if err := p.process.Start(); err != nil {
-		panic(err)
-	}
+	OK(t, p.process.Start())
 	db := Must(sql.Open("pgx", p.URL("postgres", "postgres")))
 	defer db.Close()
-	for deadline := time.Now().Add(time.Minute); db.Ping() != nil; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			panic("PostgreSQL did not start")
-		}
-	}
+	Eventually(t, "PostgreSQL answers", func() bool { return db.Ping() == nil })
 }
 
 // Crash stops the server at once, so that its next start has to recover.
@@ -100,12 +94,13 @@ func (p *Postgres) remove() {
 
 // URL returns the URL of a database for a role.
 func (p *Postgres) URL(role, database string) string {
-	return fmt.Sprintf("postgres://%s@127.0.0.1:%d/%s?sslmode=disable", role, p.port, database)
+	return fmt.Sprintf("postgres://%s@127.0.0.1:%s/%s?sslmode=disable", role, p.port, database)
 }
 
 // Empty returns the URL of a new, empty schema.
 func (p *Postgres) Empty() string {
-	schema, url := "s"+strings.ToLower(rand.Text()), p.URL("postgres", "postgres")
+	schema := "s" + strings.ToLower(rand.Text())
+	url := p.URL("postgres", "postgres")
 	Must(Exec(url, `CREATE SCHEMA `+schema))
 	return url + "&search_path=" + schema
 }
@@ -120,7 +115,8 @@ func (p *Postgres) Copy(database string) (name string) {
 // Dump returns SQL that makes a database again, for [Exec].
 func Dump(t testing.TB, url string) string {
 	dump := Must(exec.Command(Tool(t, "pg_dump"), "--inserts", "--no-owner", url).Output())
-	return regexp.MustCompile(`(?m)^(\\|--).*\n|^\n`).ReplaceAllString(string(dump), "")
+	notSQL := regexp.MustCompile(`(?m)^(\\|--).*\n|^\n`) // psql's commands, comments and empty lines
+	return notSQL.ReplaceAllString(string(dump), "")
 }
 
 // Exec runs SQL in the PostgreSQL database at a URL, and returns the rows that it changed.
@@ -146,13 +142,13 @@ func SharedPostgres(t testing.TB) *Postgres {
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.Postgres == nil {
-		shared.Postgres = startPostgres(bin, "fsync=off", "max_connections=200")
+		shared.Postgres = startPostgres(t, bin, "fsync=off", "max_connections=200")
 	}
 	return shared.Postgres
 }
 
 // RunTests runs a package's tests, and then stops the server that they shared.
-func RunTests(m *testing.M) int {
+func RunTests(m interface{ Run() int }) int {
 	defer func() {
 		if shared.Postgres != nil {
 			shared.remove()

@@ -3,33 +3,8 @@ package testkit
 
 import (
 	"encoding/hex"
-	"os"
-	"path/filepath"
-	"runtime"
 	"strings"
-	"testing"
-
-	"github.com/go-json-experiment/json"
 )
-
-// Shared returns the path of a file or folder in ../shared/data, beside the
-// checkout. It skips the test where that data is absent.
-func Shared(t testing.TB, name string) string {
-	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	data := filepath.Join(filepath.Dir(here), "..", "..", "..", "shared", "data")
-	if _, err := os.Stat(data); err != nil {
-		t.Skipf("this test reads %s from ../shared/data, which is absent", name)
-	}
-	return filepath.Join(data, name)
-}
-
-// SharedJSON parses a file of the shared data.
-func SharedJSON[T any](t testing.TB, name string) (v T) {
-	t.Helper()
-	OK(t, json.Unmarshal(Must(os.ReadFile(Shared(t, name))), &v, json.MatchCaseInsensitiveNames(true)))
-	return v
-}
 
 // Must panics on an error in a test's set-up.
 func Must[T any](v T, err error) T {
@@ -69,5 +44,18 @@ func Refused(t T, err error, want string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Fatalf("the error is %v, want one that says %q", err, want)
+	}
+}
+
+// Mentions reports whether a text has want, which may be broken across lines there.
+func Mentions(text, want string) bool {
+	return strings.Contains(text, want) || strings.Contains(strings.Join(strings.Fields(text), " "), want)
+}
+
+// Has ends the test unless the text [Mentions] want.
+func Has(t T, text, want string) {
+	t.Helper()
+	if !Mentions(text, want) {
+		t.Fatalf("want %q in:\n%s", want, text)
 	}
 }

@@ -32,7 +32,7 @@ func TestClaudeCodesApprovalsAreRecordedByDefault(t *testing.T) {
 			forClients(t, bothClaudes, func(h *host) {
 				h.install("--scope", scope)
 				h.works()
-				Equal(h.t, h.decisions(), "approved by config", "the decisions")
+				Equal(h.T, h.decisions(), "approved by config", "the decisions")
 			})
 		})
 	}
@@ -45,7 +45,7 @@ func TestDoctorFailsForApprovalsThatOnlyAProjectAsksFor(t *testing.T) {
 		h.serve()
 		h.installAsRelease1(h.url) // which did try to turn them on there
 		h.isRecorded()
-		Equal(h.t, h.decisions(), "", "the decisions")
+		Equal(h.T, h.decisions(), "", "the decisions")
 		h.doctorSays(1, "Install them with --scope user")
 		h.install("--log-events", "off")
 		h.works()
@@ -78,24 +78,24 @@ func (h *host) exportMetrics() *collector {
 
 // gotOnlyItsOwnKey requires that metrics have come, and no token with them.
 func (c *collector) gotOnlyItsOwnKey(h *host) {
-	h.t.Helper()
+	h.T.Helper()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	all := strings.Join(c.headers, "\n")
-	Equal(h.t, strings.Contains(all, "Bearer their-key"), true, "whether the collector got its key in "+all)
-	Equal(h.t, strings.Contains(all, h.token()), false, "whether the collector got the token")
+	Equal(h.T, strings.Contains(all, "Bearer their-key"), true, "whether the collector got its key in "+all)
+	Equal(h.T, strings.Contains(all, h.token()), false, "whether the collector got the token")
 }
 
 func TestApprovalsBesideAnotherCollector(t *testing.T) {
 	forClients(t, bothClaudes, func(h *host) {
 		theirs := h.exportMetrics()
-		said := h.install().stderr
-		Equal(h.t, strings.Contains(said, "approvals are not recorded"), true, said)
+		said := h.install().Stderr
+		Equal(h.T, strings.Contains(said, "approvals are not recorded"), true, said)
 		h.doctorSays(1, "Install the hooks with --log-events on")
 
 		h.install("--log-events", "on")
 		h.works()
-		Equal(h.t, h.decisions(), "approved by config", "the decisions")
+		Equal(h.T, h.decisions(), "approved by config", "the decisions")
 		theirs.gotOnlyItsOwnKey(h)
 	})
 }
@@ -106,7 +106,7 @@ func TestACollectorThatComesLaterGetsNoToken(t *testing.T) {
 		theirs := h.exportMetrics()
 		h.isRecorded()
 		theirs.gotOnlyItsOwnKey(h)
-		Equal(h.t, h.decisions(), "", "the decisions")
+		Equal(h.T, h.decisions(), "", "the decisions")
 		h.doctorSays(1, "Install the hooks with --log-events on")
 	})
 }
@@ -121,7 +121,7 @@ func TestDoctorFindsLogEventsThatAreLedElsewhere(t *testing.T) {
 		} {
 			h.withSettings(managedSettings, jsonOf(object{"env": env}), func() {
 				h.isRecorded()
-				Equal(h.t, h.decisions(), "", "the decisions")
+				Equal(h.T, h.decisions(), "", "the decisions")
 				h.doctorSays(1, finding)
 			})
 		}
@@ -133,21 +133,21 @@ func TestAnExporterThatSendsNoHeadersIsNoObstacle(t *testing.T) {
 		h.set(h.settings(), `{"env":{"CLAUDE_CODE_ENABLE_TELEMETRY":"1","OTEL_METRICS_EXPORTER":"prometheus"}}`)
 		h.install()
 		h.works()
-		Equal(h.t, h.decisions(), "approved by config", "the decisions")
+		Equal(h.T, h.decisions(), "approved by config", "the decisions")
 	})
 }
 
 func TestCodexsLogEventsAreOffUnlessAskedFor(t *testing.T) {
 	forClients(t, []client{codex}, func(h *host) {
-		said := h.install().stderr
-		Equal(h.t, strings.Contains(said, "--log-events on"), true, said)
+		said := h.install().Stderr
+		Equal(h.T, strings.Contains(said, "--log-events on"), true, said)
 		h.isRecorded()
-		Equal(h.t, len(h.steps("--source", "codex-otel")), 0, "the number of log events")
+		Equal(h.T, len(h.steps("--source", "codex-otel")), 0, "the number of log events")
 		h.doctorSays(0, "who approved a call is not recorded")
 
 		h.install("--log-events", "on")
 		h.works()
-		Equal(h.t, h.decisions(), "approved by config", "the decisions")
+		Equal(h.T, h.decisions(), "approved by config", "the decisions")
 	})
 }
 
@@ -155,21 +155,21 @@ func TestCodexsLogEventsAreOffUnlessAskedFor(t *testing.T) {
 func TestCodexsLogEventsHaveArgumentsAndNoOutput(t *testing.T) {
 	forClients(t, []client{codex}, func(h *host) {
 		identity := filepath.Join(h.root, "vault.key")
-		h.deedlog("vault", "on", "--dir", h.ledger, strings.TrimSpace(h.deedlog("vault", "keygen", identity)))
+		h.OK("vault", "on", "--dir", h.ledger, strings.TrimSpace(h.OK("vault", "keygen", identity)))
 		h.install("--log-events", "on")
 		h.play(h.client.shellCall("echo", "echo ARGUMENT | tr A-Z a-z"))
-		h.stopServer()
-		h.deedlog("export", "--dir", h.ledger, "--idle", "0", filepath.Join(h.root, "evidence"))
+		h.server.Stop()
+		h.OK("export", "--dir", h.ledger, "--idle", "0", filepath.Join(h.root, "evidence"))
 
 		run := fmt.Sprint(h.steps("--source", "codex-otel", "--kind", "approval")[0].Run)
 		var disclosure format.Disclosure
-		OK(h.t, format.DecodeMeta([]byte(h.deedlog("disclose", "--dir", h.ledger, run, "--identity", identity, "--role", "source")), &disclosure))
+		OK(h.T, format.DecodeMeta([]byte(h.OK("disclose", "--dir", h.ledger, run, "--identity", identity, "--role", "source")), &disclosure))
 		sent := ""
 		for _, step := range disclosure.Steps {
 			sent += string(step.Content["source"].Data)
 		}
-		Equal(h.t, strings.Contains(sent, "echo ARGUMENT"), true, "whether the command was sent")
-		Equal(h.t, strings.Contains(sent, `argument\n`), false, "whether its output was sent")
+		Equal(h.T, strings.Contains(sent, "echo ARGUMENT"), true, "whether the command was sent")
+		Equal(h.T, strings.Contains(sent, `argument\n`), false, "whether its output was sent")
 	})
 }
 
@@ -177,9 +177,9 @@ func TestCodexsLogEventsHaveArgumentsAndNoOutput(t *testing.T) {
 func (h *host) approvals() string {
 	run := fmt.Sprint(h.steps("--kind", "tool_call")[0].Run)
 	var calls []string
-	for line := range strings.Lines(h.deedlog("runs", run, "--json", "--dir", h.ledger)) {
+	for line := range strings.Lines(h.OK("runs", run, "--json", "--dir", h.ledger)) {
 		var row timeline.Row
-		OK(h.t, format.DecodeMeta([]byte(line), &row))
+		OK(h.T, format.DecodeMeta([]byte(line), &row))
 		if row.Kind == "tool_call" {
 			calls = append(calls, row.Detail+": "+row.Approval)
 		}
@@ -188,7 +188,7 @@ func (h *host) approvals() string {
 }
 
 func (h *host) exists(name string) bool {
-	_, err := os.Stat(filepath.Join(h.project, name))
+	_, err := os.Stat(filepath.Join(h.Work, name))
 	return err == nil
 }
 
@@ -203,9 +203,9 @@ func TestAPersonApprovesOneCallAndRefusesAnotherInClaudeCode(t *testing.T) {
 		screen.on("rm README.md")
 		screen.on("Do you want", "Escape")
 		screen.on("Interrupted", "/exit", "Enter")
-		h.eventually("both decisions", func() bool { return strings.Count(h.decisions(), " by ") == 2 })
-		Equal(h.t, h.approvals(), "touch: allowed by user temporary, rm: denied by user reject", "the calls")
-		Equal(h.t, h.exists("approved.txt") && h.exists("README.md"), true, "whether only the first call ran")
+		Eventually(h.T, "both decisions", func() bool { return strings.Count(h.decisions(), " by ") == 2 })
+		Equal(h.T, h.approvals(), "touch: allowed by user temporary, rm: denied by user reject", "the calls")
+		Equal(h.T, h.exists("approved.txt") && h.exists("README.md"), true, "whether only the first call ran")
 	}, "tmux")
 }
 
@@ -224,11 +224,11 @@ func TestAPersonTrustsTheHooksAndApprovesOneCallInCodex(t *testing.T) {
 		screen.on("$ touch approved.txt", "y")
 		screen.on("$ rm README.md", "Escape")
 		screen.on("interrupted", "/quit", "Enter")
-		h.eventually("a decision", func() bool { return h.decisions() != "" })
+		Eventually(h.T, "a decision", func() bool { return h.decisions() != "" })
 		// A refusal interrupts the turn, and Codex then logs no decision.
-		Equal(h.t, h.approvals(), "touch: allowed by user, rm: approval not observed", "the calls")
-		Equal(h.t, len(h.steps("--tool", "Interrupt")), 1, "the number of interrupts")
-		Equal(h.t, h.exists("approved.txt") && h.exists("README.md"), true, "whether only the first call ran")
+		Equal(h.T, h.approvals(), "touch: allowed by user, rm: approval not observed", "the calls")
+		Equal(h.T, len(h.steps("--tool", "Interrupt")), 1, "the number of interrupts")
+		Equal(h.T, h.exists("approved.txt") && h.exists("README.md"), true, "whether only the first call ran")
 		h.doctorSays(0, "Recording works.")
 	}, "tmux")
 }

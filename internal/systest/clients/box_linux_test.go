@@ -3,65 +3,48 @@ package clients
 import (
 	"encoding/pem"
 	"errors"
-	"fmt"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
-// programVariable is set inside a box, to the deedlog that was built outside.
-const programVariable = "CLIENTTEST_PROGRAM"
+// boxVariable is set inside a box.
+const boxVariable = "DEEDLOG_TEST_IN_BOX"
 
-var (
-	buildDir string
-	built    = sync.OnceValues(func() (string, error) {
-		path := filepath.Join(buildDir, "deedlog")
-		if out, err := exec.Command("go", "build", "-o", path, "../../../cmd/deedlog").CombinedOutput(); err != nil {
-			return "", fmt.Errorf("%w\n%s", err, out)
-		}
-		return path, nil
-	})
-)
-
-func TestMain(m *testing.M) {
-	buildDir = Must(os.MkdirTemp("", "clienttest"))
-	code := m.Run()
-	os.RemoveAll(buildDir)
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { testhost.Main(m, nil) }
 
 // inBox runs a test again in namespaces of its own, and there calls its body. It skips
 // the test unless the clients and the named tools are installed.
 func inBox(t *testing.T, body func(*host), tools ...string) {
-	if program := os.Getenv(programVariable); program != "" {
+	if os.Getenv(boxVariable) != "" {
 		furnishBox(t)
-		body(newHost(t, program))
+		body(newHost(t))
 		return
 	}
+	NotQuick(t, "the agents' real clients")
+	NodeModules(t, ".ci/clients")
 	t.Parallel()
-	if _, err := os.Stat(modules); err != nil {
-		t.Skip("this test needs the agents' clients; .ci/install provides them")
-	}
 	path := "/usr/bin:/bin"
 	for _, tool := range append(tools, "node", "git") {
 		path += ":" + filepath.Dir(Tool(t, tool))
 	}
-	program, err := built()
-	OK(t, err)
+	testhost.Program(t, "deedlog-verify")
+	programs := filepath.Dir(testhost.Program(t, "deedlog"))
+	temp := Must(os.MkdirTemp("", "box")) //nolint:usetesting // the paths of sockets in it must be short
+	defer os.RemoveAll(temp)
 
-	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
+	pattern := RunPattern(t.Name())
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=5m", "-test.run="+pattern)
-	cmd.Env = []string{programVariable + "=" + program, "PATH=" + path, "TMPDIR=" + buildDir}
+	cmd.Env = []string{boxVariable + "=1", testhost.ProgramsVariable + "=" + programs, "PATH=" + path, "TMPDIR=" + temp}
 	cmd.SysProcAttr = namespaces()
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {

@@ -17,7 +17,7 @@ import (
 )
 
 // modules has the clients, in the versions of .ci/clients/package.json.
-var modules = Must(filepath.Abs("../../../.ci/clients/node_modules"))
+var modules = InCheckout(".ci/clients/node_modules")
 
 // A client is an agent's program.
 type client struct {
@@ -89,7 +89,7 @@ func codexCall(id string, arguments object) toolCall {
 
 // forClients runs a test in a box for each of some clients.
 func forClients(t *testing.T, clients []client, body func(*host), tools ...string) {
-	if os.Getenv(programVariable) == "" {
+	if os.Getenv(boxVariable) == "" {
 		t.Parallel()
 	}
 	for _, c := range clients {
@@ -106,27 +106,27 @@ func forClients(t *testing.T, clients []client, body func(*host), tools ...strin
 }
 
 func (h *host) clientCommand(args ...string) *exec.Cmd {
-	cmd := h.command(filepath.Join(modules, h.client.program), args...)
+	cmd := h.Command(filepath.Join(modules, h.client.program), args...)
 	cmd.Env = append(cmd.Env, h.client.env(h.model.url)...)
 	return cmd
 }
 
 // play has the client run with nobody at it, while the model asks for these calls.
 func (h *host) play(script ...toolCall) {
-	h.t.Helper()
+	h.T.Helper()
 	h.model.play(script...)
 	args := append(append([]string{}, h.client.batch...), prompt)
-	o := h.succeeds(h.clientCommand(append(args, h.flags...)...))
-	if !strings.Contains(o.stdout, lastWords) {
-		h.t.Fatalf("the client did not get to the end: %s", o)
+	o := h.Exits(0, h.clientCommand(append(args, h.flags...)...))
+	if !strings.Contains(o.Stdout, lastWords) {
+		h.T.Fatalf("the client did not get to the end: %s", o)
 	}
-	h.t.Logf("the client gave %.2000s", o)
+	h.T.Logf("the client gave %.2000s", o)
 }
 
-func (h *host) codexConfig() string { return filepath.Join(h.home, ".codex/config.toml") }
+func (h *host) codexConfig() string { return filepath.Join(h.Home, ".codex/config.toml") }
 
 func (h *host) configureCodex() {
-	writeFile(h.t, h.codexConfig(), fmt.Sprintf(`model_provider = "mock"
+	writeFile(h.T, h.codexConfig(), fmt.Sprintf(`model_provider = "mock"
 check_for_update_on_startup = false
 
 [model_providers.mock]
@@ -137,7 +137,7 @@ wire_api = "responses"
 
 [projects.%q]
 trust_level = "trusted"
-`, h.model.url, h.project))
+`, h.model.url, h.Work))
 }
 
 // trustHooks does what a person does in Codex's /hooks. The keys and hashes are Codex's own.
@@ -151,7 +151,7 @@ func (h *host) trustHooks() {
 		case "untrusted":
 			h.appendTo(h.codexConfig(), fmt.Sprintf("\n%strusted_hash = %q\n", header, hook.Hash))
 		case "modified":
-			_, after, _ := strings.Cut(readFile(h.t, h.codexConfig()), header)
+			_, after, _ := strings.Cut(readFile(h.T, h.codexConfig()), header)
 			oldLine, _, _ := strings.Cut(after, "\n")
 			h.replace(h.codexConfig(), header+oldLine, fmt.Sprintf("%strusted_hash = %q", header, hook.Hash))
 		}
@@ -168,7 +168,7 @@ type codexHook struct {
 func (h *host) codexHooks() []codexHook {
 	cmd := h.clientCommand("app-server")
 	in, out := Must(cmd.StdinPipe()), bufio.NewReader(Must(cmd.StdoutPipe()))
-	OK(h.t, cmd.Start())
+	OK(h.T, cmd.Start())
 	defer func() {
 		in.Close()
 		go cmd.Wait() //nolint:errcheck // it takes seconds to leave, and ends with the box
@@ -184,7 +184,7 @@ func (h *host) codexHooks() []codexHook {
 				} `json:"data"`
 			} `json:"result"`
 		}
-		OK(h.t, json.Unmarshal(Must(out.ReadBytes('\n')), &reply))
+		OK(h.T, json.Unmarshal(Must(out.ReadBytes('\n')), &reply))
 		if reply.ID == 2 {
 			return reply.Result.Data[0].Hooks
 		}

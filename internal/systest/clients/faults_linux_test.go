@@ -23,12 +23,12 @@ func TestACallIsRecordedOrBlockedWhateverBecomesOfTheServer(t *testing.T) {
 		h.works()
 
 		address := strings.TrimPrefix(h.url, "http://")
-		h.stopServer()
+		h.server.Stop()
 		h.isBlocked(hooksWayOut)
 		h.doctorSays(1, "not available")
 
 		h.listen(address)
-		h.deedlog("token", "revoke", "--dir", h.ledger, h.token())
+		h.OK("token", "revoke", "--dir", h.ledger, h.token())
 		h.isBlocked(hooksWayOut)
 		h.doctorSays(1, "revoked")
 	})
@@ -40,7 +40,7 @@ func TestACallIsBlockedWhileTheServerHangs(t *testing.T) {
 		// Every hook waits so long, and not only the one before the call.
 		h.replace(h.settings(), "--timeout 25s", "--timeout 1s")
 		h.trustHooks()
-		OK(h.t, h.server.Process.Signal(syscall.SIGSTOP))
+		OK(h.T, h.server.Process.Signal(syscall.SIGSTOP))
 		h.isBlocked(hooksWayOut)
 	})
 }
@@ -51,11 +51,11 @@ func TestACallIsRecordedOrBlockedOnALocalLedger(t *testing.T) {
 		h.trustHooks()
 		h.works()
 
-		OK(h.t, unix.Mount(h.ledger, h.ledger, "", unix.MS_BIND, ""))
-		OK(h.t, unix.MountSetattr(unix.AT_FDCWD, h.ledger, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
+		OK(h.T, unix.Mount(h.ledger, h.ledger, "", unix.MS_BIND, ""))
+		OK(h.T, unix.MountSetattr(unix.AT_FDCWD, h.ledger, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
 		h.play(h.client.shellCall("touch", "touch blocked.txt"))
-		_, err := os.Stat(h.project + "/blocked.txt")
-		Refused(h.t, err, "no such file")
+		_, err := os.Stat(h.Work + "/blocked.txt")
+		Refused(h.T, err, "no such file")
 		h.doctorSays(1, "ledger")
 	})
 }
@@ -63,14 +63,14 @@ func TestACallIsRecordedOrBlockedOnALocalLedger(t *testing.T) {
 func TestACallIsSpooledWhileTheServerIsDown(t *testing.T) {
 	forClients(t, everyClient, func(h *host) {
 		h.install("--spool", "--log-events", "off")
-		h.stopServer()
+		h.server.Stop()
 		h.runsUnrecorded()
 		h.doctorSays(3, "on this host alone")
 
 		// The server comes back under another URL.
 		h.listen("127.0.0.2:0")
 		h.install("--spool", "--log-events", "off")
-		Equal(h.t, len(h.steps("--kind", "tool_call", "--source", h.client.source)), 1, "the number of recorded calls")
+		Equal(h.T, len(h.steps("--kind", "tool_call", "--source", h.client.source)), 1, "the number of recorded calls")
 		h.doctorSays(0, "Recording works.")
 	})
 }
@@ -83,13 +83,13 @@ func TestACallIsBlockedIfTheProgramIsBroken(t *testing.T) {
 			h.isBlocked(gatesWayOut)
 			h.doctorSays(1, "no longer deedlog")
 		}
-		OK(h.t, os.Remove(h.program))
+		OK(h.T, os.Remove(h.program))
 		h.isBlocked(gatesWayOut)
 		h.doctorSays(1, "cannot be run")
 
 		// The client cannot write this much to a hook that does not read it.
 		ran, _ := h.tryCall(100_000)
-		Equal(h.t, ran, false, "whether a large call ran")
+		Equal(h.T, ran, false, "whether a large call ran")
 	})
 }
 
@@ -114,7 +114,7 @@ func TestDoctorFailsIfTheProgramOnlyPretends(t *testing.T) {
 func TestFailOpenLetsACallRun(t *testing.T) {
 	forClients(t, []client{claude, oldClaude, codex}, func(h *host) {
 		h.install("--fail-open", "--log-events", "off")
-		h.deedlog("token", "revoke", "--dir", h.ledger, h.token())
+		h.OK("token", "revoke", "--dir", h.ledger, h.token())
 		h.isCaught("--fail-open")
 	})
 }
@@ -123,7 +123,7 @@ func TestNoneOfCopilotsStepsIsFiledAsClaudeCodes(t *testing.T) {
 	forClients(t, []client{copilot}, func(h *host) {
 		h.install()
 		h.isRecorded()
-		Equal(h.t, len(h.steps("--source", copilot.source)), len(h.steps()), "the number of Copilot's steps")
-		Equal(h.t, strings.Count(h.deedlog("sessions", "--json", "--dir", h.ledger), "\n"), 1, "the number of sessions")
+		Equal(h.T, len(h.steps("--source", copilot.source)), len(h.steps()), "the number of Copilot's steps")
+		Equal(h.T, strings.Count(h.OK("sessions", "--json", "--dir", h.ledger), "\n"), 1, "the number of sessions")
 	})
 }

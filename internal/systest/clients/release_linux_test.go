@@ -15,17 +15,17 @@ import (
 func (h *host) installAsRelease1(server string) {
 	// The files have no quotes around the program.
 	h.program = filepath.Join(h.root, "deedlog")
-	OK(h.t, os.Link(h.built, h.program))
-	frozen := readFile(h.t, filepath.Join("testdata/release-1", filepath.Base(h.client.file)))
-	writeFile(h.t, h.settings(), strings.NewReplacer("PROGRAM", h.program, "SERVER", server, "TOKEN_FILE", h.tokenFile).Replace(frozen))
+	h.Install(h.program)
+	frozen := readFile(h.T, filepath.Join("testdata/release-1", filepath.Base(h.client.file)))
+	writeFile(h.T, h.settings(), strings.NewReplacer("PROGRAM", h.program, "SERVER", server, "TOKEN_FILE", h.tokenFile).Replace(frozen))
 	h.trustHooks()
 }
 
 // followDoctorsAdvice runs the command that doctor gives for installing the hooks again.
 func (h *host) followDoctorsAdvice() {
-	advice := regexp.MustCompile("Install them again: `deedlog (.*)`").FindStringSubmatch(h.finish(h.command(h.built, "doctor")).stdout)
-	Equal(h.t, len(advice), 2, "the parts of the advice")
-	h.succeeds(h.command("sh", "-c", h.program+" "+advice[1]))
+	advice := regexp.MustCompile("Install them again: `deedlog (.*)`").FindStringSubmatch(h.Run("doctor").Stdout)
+	Equal(h.T, len(advice), 2, "the parts of the advice")
+	h.Exits(0, h.Command("sh", "-c", h.program+" "+advice[1]))
 	h.trustHooks()
 }
 
@@ -38,7 +38,7 @@ func TestHooksOfTheFirstReleaseStillWork(t *testing.T) {
 
 		h.followDoctorsAdvice()
 		h.works()
-		Equal(h.t, strings.Contains(h.deedlog("doctor"), "again"), false, "whether doctor still advises to install")
+		Equal(h.T, strings.Contains(h.OK("doctor"), "again"), false, "whether doctor still advises to install")
 	})
 }
 
@@ -46,9 +46,9 @@ func TestHooksOfTheFirstReleaseBlockOrAreCaught(t *testing.T) {
 	forClients(t, []client{claude, codex}, func(h *host) {
 		h.serve()
 		h.installAsRelease1(h.url)
-		h.deedlog("token", "revoke", "--dir", h.ledger, h.token())
+		h.OK("token", "revoke", "--dir", h.ledger, h.token())
 		h.isBlocked(hooksWayOut)
-		OK(h.t, os.Remove(h.program))
+		OK(h.T, os.Remove(h.program))
 		h.isCaught("lets every call go ahead unrecorded")
 	})
 }
@@ -79,7 +79,7 @@ func TestCodexsHooksOfTheFirstReleaseUnderPowerShell(t *testing.T) {
 		h.serve()
 		h.installAsRelease1(h.url)
 		h.isRecorded()
-		h.stopServer()
+		h.server.Stop()
 		h.isBlocked(hooksWayOut)
 
 		// So it wrote a path with a space in it.
@@ -87,7 +87,7 @@ func TestCodexsHooksOfTheFirstReleaseUnderPowerShell(t *testing.T) {
 		h.replace(h.settings(), h.program, "'"+h.program+"'")
 		h.trustHooks()
 		h.runsUnrecorded()
-		o := h.finish(h.command("pwsh", "-NoProfile", "-Command", h.built+" doctor"))
-		Equal(h.t, o.code == 1 && strings.Contains(o.stdout, "PowerShell cannot run the hooks"), true, o.String())
+		o := h.Finish(h.Command("pwsh", "-NoProfile", "-Command", h.built+" doctor"))
+		Equal(h.T, o.Code == 1 && strings.Contains(o.Stdout, "PowerShell cannot run the hooks"), true, o.String())
 	}, "pwsh")
 }

@@ -11,12 +11,12 @@ import (
 
 // recordsOrBlocks takes the hooks through health, a refusal and the loss of their program.
 func (h *host) recordsOrBlocks() {
-	h.t.Helper()
+	h.T.Helper()
 	h.works()
-	Equal(h.t, len(h.steps("--kind", "tool_result", "--source", h.client.source)), 1, "the number of recorded results")
-	h.deedlog("token", "revoke", "--dir", h.ledger, h.token())
+	Equal(h.T, len(h.steps("--kind", "tool_result", "--source", h.client.source)), 1, "the number of recorded results")
+	h.OK("token", "revoke", "--dir", h.ledger, h.token())
 	h.isBlocked(hooksWayOut)
-	OK(h.t, os.Remove(h.program))
+	OK(h.T, os.Remove(h.program))
 	h.isBlocked(gatesWayOut)
 }
 
@@ -36,15 +36,15 @@ func TestCodexUnderOtherShells(t *testing.T) {
 // A JSON answer would not survive the greeting, so it must be kept for PowerShell itself.
 func TestAShellThatPrintsAGreeting(t *testing.T) {
 	forClients(t, []client{codex, copilot}, func(h *host) {
-		writeFile(h.t, h.home+"/greeting", "echo Hello\n")
-		h.env = append(h.env, "BASH_ENV="+h.home+"/greeting", "PSModulePath=inherited")
+		writeFile(h.T, h.Home+"/greeting", "echo Hello\n")
+		h.Env = append(h.Env, "BASH_ENV="+h.Home+"/greeting", "PSModulePath=inherited")
 		h.install()
-		h.deedlog("token", "revoke", "--dir", h.ledger, h.token())
+		h.OK("token", "revoke", "--dir", h.ledger, h.token())
 		ran, _ := h.tryCall(0)
-		Equal(h.t, ran, false, "whether the call ran")
-		OK(h.t, os.Remove(h.program))
+		Equal(h.T, ran, false, "whether the call ran")
+		OK(h.T, os.Remove(h.program))
 		ran, _ = h.tryCall(0)
-		Equal(h.t, ran, false, "whether the call ran with no program")
+		Equal(h.T, ran, false, "whether the call ran with no program")
 	})
 }
 
@@ -58,8 +58,8 @@ func (h *host) installAsOnWindows() {
 		agent.Windows = true
 		where := []string{"--tenant", "default", "--server", h.url, "--token-file", h.tokenFile}
 		file := Must(hookconfig.Load(h.settings()))
-		OK(h.t, file.Install(agent, append([]string{h.program, "hook", agent.Name, "--timeout", "25s", "--log-events", "off"}, where...)))
-		OK(h.t, file.Edit().Save())
+		OK(h.T, file.Install(agent, append([]string{h.program, "hook", agent.Name, "--timeout", "25s", "--log-events", "off"}, where...)))
+		OK(h.T, file.Edit().Save())
 	}
 	h.trustHooks()
 }
@@ -78,17 +78,17 @@ func TestTheHeadersHelperUnderPowerShell(t *testing.T) {
 		want := `{"Authorization":"Bearer ` + h.token() + `"}` + "\n"
 		runHelper := func(file *hookconfig.File) string {
 			helper := hookconfig.EnvironmentOf(file)["otelHeadersHelper"].Value
-			return h.succeeds(h.command("pwsh", "-NoProfile", "-Command", helper)).stdout
+			return h.Exits(0, h.Command("pwsh", "-NoProfile", "-Command", helper)).Stdout
 		}
 		file := Must(hookconfig.Load(h.settings()))
-		Equal(h.t, runHelper(file), want, "the headers")
+		Equal(h.T, runHelper(file), want, "the headers")
 
 		program := h.root + "/Program Files (x86)/deedlog"
-		writeFile(h.t, program, "")
-		OK(h.t, os.Remove(program))
-		OK(h.t, os.Link(h.built, program))
+		writeFile(h.T, program, "")
+		OK(h.T, os.Remove(program))
+		h.Install(program)
 		helper := []string{program, "token", "header", "--tenant", "default", "--server", h.url, "--token-file", h.tokenFile}
-		OK(h.t, file.SendLogsWithHelper(hookconfig.Agent{Windows: true}, h.url, helper))
-		Equal(h.t, runHelper(file), want, "the headers by the command of Windows")
+		OK(h.T, file.SendLogsWithHelper(hookconfig.Agent{Windows: true}, h.url, helper))
+		Equal(h.T, runHelper(file), want, "the headers by the command of Windows")
 	}, "pwsh")
 }

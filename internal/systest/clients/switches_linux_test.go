@@ -12,20 +12,20 @@ const managedSettings = "/etc/claude-code/managed-settings.json"
 
 // withVariable runs part of a test with one more variable in the user's environment.
 func (h *host) withVariable(variable string, part func()) {
-	h.env = append(h.env, variable)
+	h.Env = append(h.Env, variable)
 	part()
-	h.env = h.env[:len(h.env)-1]
+	h.Env = h.Env[:len(h.Env)-1]
 }
 
 // withSettings runs part of a test with more members in a JSON file.
 func (h *host) withSettings(path, members string, part func()) {
-	before := readFile(h.t, path)
+	before := readFile(h.T, path)
 	h.set(path, members)
 	part()
 	if before == "" {
-		OK(h.t, os.Remove(path))
+		OK(h.T, os.Remove(path))
 	} else {
-		writeFile(h.t, path, before)
+		writeFile(h.T, path, before)
 	}
 }
 
@@ -36,8 +36,8 @@ func TestDoctorFindsWhatTurnsClaudeCodesHooksOff(t *testing.T) {
 		h.withVariable("CLAUDE_CODE_SIMPLE=0", h.works)
 		for _, c := range []struct{ path, members, finding string }{
 			{h.settings(), `{"env":{"CLAUDE_CODE_SIMPLE":"true"}}`, "settings.json sets CLAUDE_CODE_SIMPLE"},
-			{filepath.Join(h.project, ".claude/settings.local.json"), `{"disableAllHooks":true}`, "sets disableAllHooks"},
-			{filepath.Join(h.home, ".claude.json"), `{"env":{"CLAUDE_CODE_SIMPLE":"1"}}`, ".claude.json sets CLAUDE_CODE_SIMPLE"},
+			{filepath.Join(h.Work, ".claude/settings.local.json"), `{"disableAllHooks":true}`, "sets disableAllHooks"},
+			{filepath.Join(h.Home, ".claude.json"), `{"env":{"CLAUDE_CODE_SIMPLE":"1"}}`, ".claude.json sets CLAUDE_CODE_SIMPLE"},
 			{managedSettings, `{"allowManagedHooksOnly":true}`, "sets allowManagedHooksOnly"},
 			{managedSettings, `{"strictPluginOnlyCustomization":true}`, "sets strictPluginOnlyCustomization"},
 			{managedSettings, `{"strictPluginOnlyCustomization":["hooks"]}`, "sets strictPluginOnlyCustomization"},
@@ -62,9 +62,9 @@ func TestDoctorFindsTheSwitchesOfOneVersion(t *testing.T) {
 		h.withSettings(h.settings(), `{"env":{"CLAUDE_CODE_SAFE_MODE":1}}`, func() { h.isCaught("sets CLAUDE_CODE_SAFE_MODE") })
 		h.withVariable("CLAUDE_CODE_RESTRICTED=1", func() {
 			// This mode offers no shell.
-			h.play(toolCall{"toolu_read", "Read", object{"file_path": filepath.Join(h.project, "README.md")}})
-			Equal(h.t, h.model.wasTold(`1\thi`), true, "whether the file was read")
-			Equal(h.t, len(h.steps("--kind", "tool_call")), 0, "the number of recorded calls")
+			h.play(toolCall{"toolu_read", "Read", object{"file_path": filepath.Join(h.Work, "README.md")}})
+			Equal(h.T, h.model.wasTold(`1\thi`), true, "whether the file was read")
+			Equal(h.T, len(h.steps("--kind", "tool_call")), 0, "the number of recorded calls")
 			h.doctorSays(1, "sets CLAUDE_CODE_RESTRICTED")
 		})
 	})
@@ -80,7 +80,7 @@ func TestManagedHooksOutlastClaudeCodesSwitches(t *testing.T) {
 			h.flags = []string{flag}
 			h.isRecorded()
 		}
-		OK(h.t, os.Remove(h.program))
+		OK(h.T, os.Remove(h.program))
 		h.isBlocked(gatesWayOut)
 	})
 }
@@ -108,19 +108,19 @@ func TestDoctorFindsWhatTurnsCodexsHooksOff(t *testing.T) {
 		h.withSettings(h.settings(), `{"version":1}`, func() { h.isCaught(`it has "version"`) })
 		h.withSettings(h.settings(), `{"hooks":{"Stop":[{"hooks":[{"type":"http"}]}]}}`, func() { h.isCaught("no type that Codex knows") })
 
-		writeFile(h.t, h.settings(), "\ufeff"+readFile(h.t, h.settings()))
+		writeFile(h.T, h.settings(), "\ufeff"+readFile(h.T, h.settings()))
 		h.isCaught("not plain UTF-8")
 		h.install()
 		h.doctorSays(0, "Recording works.")
 
-		writeFile(h.t, "/etc/codex/requirements.toml", "allow_managed_hooks_only = true\n")
+		writeFile(h.T, "/etc/codex/requirements.toml", "allow_managed_hooks_only = true\n")
 		h.isCaught("sets allow_managed_hooks_only")
-		OK(h.t, os.Remove("/etc/codex/requirements.toml"))
+		OK(h.T, os.Remove("/etc/codex/requirements.toml"))
 		for _, path := range []string{"/etc/codex/managed_config.toml", h.codexConfig()} {
-			before := readFile(h.t, path)
+			before := readFile(h.T, path)
 			h.appendTo(path, "[features]\nhooks = false\n")
 			h.isCaught(path + " turns the feature hooks off")
-			writeFile(h.t, path, before)
+			writeFile(h.T, path, before)
 		}
 	})
 }
@@ -141,10 +141,10 @@ func TestManagedHooksOutlastCodexsSwitches(t *testing.T) {
 		h.flags = []string{"--disable", "hooks"}
 		h.works()
 
-		OK(h.t, os.Remove(h.program))
+		OK(h.T, os.Remove(h.program))
 		h.isBlocked(gatesWayOut)
-		h.deedlog("hook", "uninstall", "codex", "--scope", "managed")
-		Equal(h.t, readFile(h.t, "/etc/codex/requirements.toml"), "", "what is left of the requirements")
+		h.OK("hook", "uninstall", "codex", "--scope", "managed")
+		Equal(h.T, readFile(h.T, "/etc/codex/requirements.toml"), "", "what is left of the requirements")
 	})
 }
 
@@ -174,8 +174,8 @@ func TestDoctorCannotTellBehindAShellPrefix(t *testing.T) {
 	forClients(t, bothClaudes, func(h *host) {
 		h.install()
 		prefix := filepath.Join(h.root, "prefix")
-		OK(h.t, os.WriteFile(prefix, []byte("#!/bin/sh\ncase $1 in *' hook claude '*) cat >/dev/null ;; *) exec bash -c \"$1\" ;; esac\n"), 0o755))
-		h.env = append(h.env, "CLAUDE_CODE_SHELL_PREFIX="+prefix)
+		OK(h.T, os.WriteFile(prefix, []byte("#!/bin/sh\ncase $1 in *' hook claude '*) cat >/dev/null ;; *) exec bash -c \"$1\" ;; esac\n"), 0o755))
+		h.Env = append(h.Env, "CLAUDE_CODE_SHELL_PREFIX="+prefix)
 		h.runsUnrecorded()
 		h.doctorSays(3, "sets CLAUDE_CODE_SHELL_PREFIX")
 	})
@@ -190,26 +190,26 @@ func TestAnAgentThatRemovesItsWorkingFolder(t *testing.T) {
 		if h.client.name == codex.name {
 			second = codexCall("second", object{"cmd": "touch " + marker, "workdir": h.root})
 		}
-		h.play(h.client.shellCall("first", "mv "+h.project+" "+h.project+".gone"), second)
-		h.project += ".gone"
+		h.play(h.client.shellCall("first", "mv "+h.Work+" "+h.Work+".gone"), second)
+		h.Work += ".gone"
 		_, err := os.Stat(marker)
-		OK(h.t, err)
+		OK(h.T, err)
 		want := 2
 		if h.client.name == codex.name {
 			want = 1
 		}
-		Equal(h.t, len(h.steps("--kind", "tool_call")), want, "the number of recorded calls")
+		Equal(h.T, len(h.steps("--kind", "tool_call")), want, "the number of recorded calls")
 	})
 }
 
 func TestDoctorFindsASwitchAtTheRepositorysRoot(t *testing.T) {
 	forClients(t, []client{claude, codex}, func(h *host) {
 		h.install()
-		writeFile(h.t, filepath.Join(h.project, ".claude/settings.local.json"), `{"disableAllHooks":true}`)
-		writeFile(h.t, filepath.Join(h.project, ".codex/config.toml"), "[features]\nhooks = false\n")
-		root := h.project
-		h.project = filepath.Join(root, "sub")
-		OK(h.t, os.Mkdir(h.project, 0o755))
+		writeFile(h.T, filepath.Join(h.Work, ".claude/settings.local.json"), `{"disableAllHooks":true}`)
+		writeFile(h.T, filepath.Join(h.Work, ".codex/config.toml"), "[features]\nhooks = false\n")
+		root := h.Work
+		h.Work = filepath.Join(root, "sub")
+		OK(h.T, os.Mkdir(h.Work, 0o755))
 		h.isCaught(filepath.Join(root, filepath.Dir(h.client.file)))
 	})
 }
@@ -223,8 +223,8 @@ func TestWhereAProjectsHooksAreNotRead(t *testing.T) {
 			trusting := h.client.env
 			h.client.env = func(url string) []string { return append(trusting(url), "COPILOT_ALLOW_ALL=false") }
 		} else {
-			h.project = filepath.Join(h.project, "sub")
-			OK(h.t, os.Mkdir(h.project, 0o755))
+			h.Work = filepath.Join(h.Work, "sub")
+			OK(h.T, os.Mkdir(h.Work, 0o755))
 		}
 		h.runsUnrecorded()
 	})

@@ -20,6 +20,7 @@ import (
 	"github.com/deedlog/deedlog/internal/systest/conformance"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/forge"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
 var (
@@ -131,17 +132,15 @@ func TestTypeScriptPassesTheSuite(t *testing.T) {
 }
 
 func TestTheRunnerPassesOnlyAVerifier(t *testing.T) {
-	bin := t.TempDir()
-	OK(t, exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../../../conformance", "../../../cmd/deedlog-verify").Run())
+	h := testhost.New(t)
 	run := func(program string) string {
-		cmd := exec.CommandContext(t.Context(), filepath.Join(bin, "conformance"), "-suite", suite, program)
-		out, _ := cmd.Output()
-		lines := strings.Split(strings.TrimSpace(string(out)), "\n")
-		return fmt.Sprint(cmd.ProcessState.ExitCode(), ": ", lines[len(lines)-1])
+		r := h.Finish(h.Command("conformance", "-suite", Must(filepath.Abs(suite)), program))
+		lines := strings.Split(strings.TrimSpace(r.Stdout), "\n")
+		return fmt.Sprint(r.Code, ": ", lines[len(lines)-1])
 	}
 	n := len(Must(conformance.Load(suite)))
-	Equal(t, run(filepath.Join(bin, "deedlog-verify")), fmt.Sprintf("0: %d passed, 0 failed", n), "the verifier's result")
-	Equal(t, run(Tool(t, "true")), fmt.Sprintf("1: 0 passed, %d failed", n), "that of a program which only exits with 0")
+	Equal(t, run(testhost.Program(t, "deedlog-verify")), fmt.Sprintf("0: %d passed, 0 failed", n), "the verifier's result")
+	Equal(t, run(Must(exec.LookPath("true"))), fmt.Sprintf("1: 0 passed, %d failed", n), "that of a program which only exits with 0")
 }
 
 func TestBothWordTheClaimsAlike(t *testing.T) {

@@ -3,7 +3,6 @@ package conformance_test
 import (
 	"bytes"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -20,9 +19,12 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 	"github.com/deedlog/deedlog/internal/verifier/explain"
 	"github.com/deedlog/deedlog/verify"
 )
+
+func TestMain(m *testing.M) { testhost.Main(m, nil) }
 
 // An answer is what a verifier's command did.
 type answer struct {
@@ -47,14 +49,8 @@ type node struct {
 }
 
 func startNode(t testing.TB) *node {
-	const sdk = "../../../sdk/typescript"
-	if _, err := os.Stat(sdk + "/node_modules"); err != nil {
-		t.Skip("this test needs Node.js and `npm ci` in sdk/typescript; `make test` runs that")
-	}
-	// The test cache knows only the files that this process looks at.
-	for _, dir := range []string{"/src", "/test/oracle.ts", "/package-lock.json"} {
-		OK(t, filepath.WalkDir(sdk+dir, func(name string, _ fs.DirEntry, _ error) error { _, err := os.Stat(name); return err }))
-	}
+	sdk := filepath.Dir(NodeModules(t, "sdk/typescript"))
+	DependOn("sdk/typescript")
 	cmd := exec.CommandContext(t.Context(), Tool(t, "node"), "--import", "tsx", "test/oracle.ts")
 	cmd.Dir, cmd.Stderr = sdk, os.Stderr
 	n := &node{jsontext.NewEncoder(Must(cmd.StdinPipe())), jsontext.NewDecoder(Must(cmd.StdoutPipe()))}
@@ -117,7 +113,8 @@ func (a answer) gist() string {
 // differ says where two answers differ, if they do.
 func differ(goes, ts answer) string {
 	if goes.gist() != ts.gist() {
-		return fmt.Sprintf("VERDICT OR FIRST FINDING: Go has %s %s, and TypeScript %s %s", goes.gist(), strings.TrimSpace(goes.Stderr), ts.gist(), strings.TrimSpace(ts.Stderr))
+		return fmt.Sprintf("VERDICT OR FIRST FINDING: Go has %s %s, and TypeScript %s %s",
+			goes.gist(), strings.TrimSpace(goes.Stderr), ts.gist(), strings.TrimSpace(ts.Stderr))
 	}
 	a, b := goes.stable(), ts.stable()
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(a)), slices.Sorted(maps.Keys(b))) {

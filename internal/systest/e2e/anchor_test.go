@@ -10,7 +10,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -27,25 +26,26 @@ import (
 
 func TestTimeIsProvenAfterTheCertificateHasExpired(t *testing.T) {
 	t.Parallel()
+	Tool(t, "openssl")
 	h, expiry := newLedger(t), time.Time{}
 	run := h.session()
 	a := services.NewAuthority(func(c *x509.Certificate) { c.NotAfter = time.Now().Add(5 * time.Second); expiry = c.NotAfter })
-	tsa, root := a.ServeOpenSSL(t, "ess_cert_id_alg = sha256"), h.save(string(a.Root))
-	h.says(0, "Auditors need the new trust file", "anchor", "--tsa", tsa, "--tsa-root", root)
-	h.says(1, "not under the root", "anchor", "--tsa", tsa, "--tsa-root", h.save(string(services.NewAuthority().Root)))
-	h.says(2, "--tsa and --tsa-root go together", "anchor", "--tsa", tsa)
-	h.says(2, "its root cannot be read", "anchor", "--tsa", tsa, "--tsa-root", h.trust())
-	h.says(2, "name a service", "anchor")
-	h.says(0, "CN=Test root", "anchor", "list")
-	archive, capsule, trust := h.export(), h.save(h.ok("capsule", run)), h.trust()
+	tsa, root := a.ServeOpenSSL(t, "ess_cert_id_alg = sha256"), h.Save(string(a.Root))
+	h.Says(0, "Auditors need the new trust file", "anchor", "--tsa", tsa, "--tsa-root", root)
+	h.Says(1, "not under the root", "anchor", "--tsa", tsa, "--tsa-root", h.Save(string(services.NewAuthority().Root)))
+	h.Says(2, "--tsa and --tsa-root go together", "anchor", "--tsa", tsa)
+	h.Says(2, "its root cannot be read", "anchor", "--tsa", tsa, "--tsa-root", h.trust())
+	h.Says(2, "name a service", "anchor")
+	h.Says(0, "CN=Test root", "anchor", "list")
+	archive, capsule, trust := h.export(), h.Save(h.OK("capsule", run)), h.trust()
 
 	time.Sleep(time.Until(expiry.Add(time.Second)))
-	h.says(1, "certificate", "anchor", "--tsa", tsa, "--tsa-root", root)
+	h.Says(1, "certificate", "anchor", "--tsa", tsa, "--tsa-root", root)
 	Equal(t, h.count(format.ActionAnchor), 1, "the anchors")
 	for evidence, words := range map[string]string{archive: "Time: the events of tenant default up to", capsule: "Time: this run existed by"} {
 		r := h.verdict("verified", evidence, trust)
 		Equal(t, r.Claims.Time == verify.Proven && r.Ranges["default"].TimedToSeq > 5, true, "time is proven")
-		h.says(0, words, "verify", evidence, "--trust", trust)
+		h.Says(0, words, "verify", evidence, "--trust", trust)
 	}
 }
 
@@ -54,57 +54,57 @@ func TestConfirmingOnTheAuditorsOwnNode(t *testing.T) {
 	anvil := services.Anvil(t)
 	h, auditor := newLedger(t), newHost(t)
 	run, before := h.session(), h.trust()
-	anchor := []string{"anchor", "--evm", anvil, "--evm-key", h.save(services.AnvilKeys[0])}
-	h.says(2, "and not the key itself", "anchor", "--evm", anvil, "--evm-key", services.AnvilKeys[0])
-	h.says(0, "on chain 31337", anchor...)
-	archive, capsule, trust := h.export(), h.save(h.ok("capsule", run)), h.trust()
+	anchor := []string{"anchor", "--evm", anvil, "--evm-key", h.Save(services.AnvilKeys[0])}
+	h.Says(2, "and not the key itself", "anchor", "--evm", anvil, "--evm-key", services.AnvilKeys[0])
+	h.Says(0, "on chain 31337", anchor...)
+	archive, capsule, trust := h.export(), h.Save(h.OK("capsule", run)), h.trust()
 	confirm := func(args ...string) []string {
 		return append([]string{"confirm", "--rpc", anvil, "--trust", trust}, args...)
 	}
 
 	offline := auditor.verdict("verified", archive, trust)
 	Equal(t, fmt.Sprint(offline.Claims.Completeness, " ", offline.Claims.Time, " ", offline.Ranges["default"].UncheckedAnchors), "not-established not-established 1", "what the offline verifier claims")
-	auditor.says(3, "in a final block", confirm()...)
+	auditor.Says(3, "in a final block", confirm()...)
 	services.RPC(t, anvil, "anvil_mine", 1)
-	auditor.says(3, "not final yet", confirm(archive)...)
+	auditor.Says(3, "not final yet", confirm(archive)...)
 	finalize(t, anvil)
-	auditor.says(3, "pins no such contract", "confirm", "--rpc", anvil, "--trust", before)
-	auditor.says(3, "cannot be reached", "confirm", "--rpc", services.Down(t), "--trust", trust)
-	auditor.says(3, "no anchor of example/other", confirm("--tenant", "other")...)
-	Equal(t, auditor.verdict("verified", archive, trust, "--checkpoint", auditor.save(auditor.ok(confirm(archive)...))).Claims.Completeness, verify.Proven, "completeness")
-	auditor.says(0, "The contract finds step 3 in run "+run, confirm(capsule, "--step", "3")...)
+	auditor.Says(3, "pins no such contract", "confirm", "--rpc", anvil, "--trust", before)
+	auditor.Says(3, "cannot be reached", "confirm", "--rpc", services.Down(t), "--trust", trust)
+	auditor.Says(3, "no anchor of example/other", confirm("--tenant", "other")...)
+	Equal(t, auditor.verdict("verified", archive, trust, "--checkpoint", auditor.Save(auditor.OK(confirm(archive)...))).Claims.Completeness, verify.Proven, "completeness")
+	auditor.Says(0, "The contract finds step 3 in run "+run, confirm(capsule, "--step", "3")...)
 
 	h.record("later")
-	h.ok(anchor...)
+	h.OK(anchor...)
 	finalize(t, anvil)
-	auditor.verdict("failed tail-truncated", archive, trust, "--checkpoint", auditor.save(auditor.ok(confirm(archive)...)))
-	Equal(t, auditor.verdict("verified", capsule, trust, "--checkpoint", auditor.save(auditor.ok(confirm(capsule)...))).Event.Confirmed, true, "the capsule is confirmed")
-	Equal(t, strings.Count(h.ok("anchor", "list"), "evm"), 1, "the contracts")
+	auditor.verdict("failed tail-truncated", archive, trust, "--checkpoint", auditor.Save(auditor.OK(confirm(archive)...)))
+	Equal(t, auditor.verdict("verified", capsule, trust, "--checkpoint", auditor.Save(auditor.OK(confirm(capsule)...))).Event.Confirmed, true, "the capsule is confirmed")
+	Equal(t, strings.Count(h.OK("anchor", "list"), "evm"), 1, "the contracts")
 
 	// A fork that is anchored on another chain with the same id and addresses.
 	elsewhere, fork := services.Anvil(t), h.clone()
-	fork.ok("anchor", "remove", offline.Ranges["default"].Unconfirmed.Address)
+	fork.OK("anchor", "remove", offline.Ranges["default"].Unconfirmed.Address)
 	fork.record("one")
-	fork.ok("anchor", "--evm", elsewhere, "--evm-key", anchor[4])
-	auditor.says(3, "has no anchor of", confirm(fork.export())...)
+	fork.OK("anchor", "--evm", elsewhere, "--evm-key", anchor[4])
+	auditor.Says(3, "has no anchor of", confirm(fork.export())...)
 	h.record("another")
-	h.ok(anchor...)
+	h.OK(anchor...)
 	finalize(t, anvil)
-	auditor.says(1, "REFUTED", confirm(fork.export())...)
+	auditor.Says(1, "REFUTED", confirm(fork.export())...)
 
 	// A fork that names only an anchor from before it.
 	fork = h.clone()
 	fork.record("a", "b", "c", "d", "e", "f")
 	h.record("one")
-	h.ok(anchor...)
+	h.OK(anchor...)
 	finalize(t, anvil)
-	auditor.says(1, "than the archive does", confirm(fork.export())...)
+	auditor.Says(1, "than the archive does", confirm(fork.export())...)
 
-	h.ok("token", "create", "--scope", "read", "--tenant", "other")
+	h.OK("token", "create", "--scope", "read", "--tenant", "other")
 	both := h.export("--all-tenants")
-	auditor.says(2, "confirm each, with --tenant", confirm(both)...)
-	auditor.says(0, "of tenant default since", confirm(both, "--tenant", "default")...)
-	auditor.says(3, "is not in the contract", confirm(both, "--tenant", "other")...)
+	auditor.Says(2, "confirm each, with --tenant", confirm(both)...)
+	auditor.Says(0, "of tenant default since", confirm(both, "--tenant", "default")...)
+	auditor.Says(3, "is not in the contract", confirm(both, "--tenant", "other")...)
 }
 
 // fullNode stands before anvil as the node of a fast chain. It has only the newest state, and
@@ -144,36 +144,36 @@ func TestConfirmingOnANodeWithoutOldState(t *testing.T) {
 	anvil := services.Anvil(t)
 	h, auditor, node := newLedger(t), newHost(t), fullNode(t, anvil)
 	run := h.session()
-	anchor := []string{"anchor", "--evm", anvil, "--evm-key", h.save(services.AnvilKeys[0])}
-	h.ok(anchor...)
-	first, capsule, trust, fork := h.export(), h.save(h.ok("capsule", run)), h.trust(), h.clone()
+	anchor := []string{"anchor", "--evm", anvil, "--evm-key", h.Save(services.AnvilKeys[0])}
+	h.OK(anchor...)
+	first, capsule, trust, fork := h.export(), h.Save(h.OK("capsule", run)), h.trust(), h.clone()
 	confirm := func(rpc string, args ...string) []string {
 		return append([]string{"confirm", "--rpc", rpc, "--trust", trust}, args...)
 	}
-	auditor.says(3, "in a final block", confirm(node)...)
+	auditor.Says(3, "in a final block", confirm(node)...)
 	services.RPC(t, anvil, "anvil_mine", 1)
-	auditor.says(3, "not final yet", confirm(node, capsule)...)
+	auditor.Says(3, "not final yet", confirm(node, capsule)...)
 	services.RPC(t, anvil, "anvil_mine", 1)
-	checkpoint := auditor.ok(confirm(anvil)...)
-	Equal(t, auditor.ok(confirm(node)...), checkpoint, "the checkpoint, as soon as it is final")
+	checkpoint := auditor.OK(confirm(anvil)...)
+	Equal(t, auditor.OK(confirm(node)...), checkpoint, "the checkpoint, as soon as it is final")
 
 	// Many blocks later there are a final anchor of another tenant, and one of this tenant that is not final.
 	services.RPC(t, anvil, "anvil_mine", 600)
-	h.ok("token", "create", "--scope", "read", "--tenant", "other")
-	h.ok(append(anchor, "--tenant", "other")...)
+	h.OK("token", "create", "--scope", "read", "--tenant", "other")
+	h.OK(append(anchor, "--tenant", "other")...)
 	finalize(t, anvil)
 	h.record("later")
-	h.ok(append(anchor, "--tenant", "default")...)
+	h.OK(append(anchor, "--tenant", "default")...)
 	second := h.export()
-	Equal(t, auditor.ok(confirm(node)...), checkpoint, "the checkpoint, while a later one is not final")
-	auditor.says(3, "not final yet", confirm(node, second)...)
-	auditor.says(0, "since block 1,", confirm(node)...) // which is the number that the node makes up
-	auditor.says(0, "The contract finds step 3", confirm(node, capsule, "--step", "3")...)
+	Equal(t, auditor.OK(confirm(node)...), checkpoint, "the checkpoint, while a later one is not final")
+	auditor.Says(3, "not final yet", confirm(node, second)...)
+	auditor.Says(0, "since block 1,", confirm(node)...) // which is the number that the node makes up
+	auditor.Says(0, "The contract finds step 3", confirm(node, capsule, "--step", "3")...)
 
 	finalize(t, anvil)
-	Equal(t, auditor.ok(confirm(node, first)...), auditor.ok(confirm(anvil, second)...), "the newest checkpoint")
+	Equal(t, auditor.OK(confirm(node, first)...), auditor.OK(confirm(anvil, second)...), "the newest checkpoint")
 	fork.record("a", "b", "c", "d", "e", "f")
-	auditor.says(1, "REFUTED", confirm(node, fork.export())...)
+	auditor.Says(1, "REFUTED", confirm(node, fork.export())...)
 }
 
 func metric(t *testing.T, server, name string) float64 {
@@ -191,8 +191,8 @@ func TestAServerAnchorsOnAScheduleAndIsFollowed(t *testing.T) {
 	t.Parallel()
 	service, uri, env := newFake(t, "aws", format.ECDSAP256)
 	h, a := newLedger(t, env...), services.NewAuthority()
-	h.ok("keys", "add", "checkpoint", uri)
-	auditor := newHost(t, "DEEDLOG_TOKEN="+h.ok("token", "create", "--scope", "read"))
+	h.OK("keys", "add", "checkpoint", uri)
+	auditor := newHost(t, "DEEDLOG_TOKEN="+h.OK("token", "create", "--scope", "read"))
 	fork := h.clone()
 	var up atomic.Bool
 	authority := httputil.NewSingleHostReverseProxy(Must(url.Parse(a.Serve(t, time.Now))))
@@ -202,34 +202,34 @@ func TestAServerAnchorsOnAScheduleAndIsFollowed(t *testing.T) {
 		}
 		authority.ServeHTTP(w, r)
 	})
-	witness, _ := auditor.start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "w.example", "--trust", h.trust())
-	printed, process := h.start("serve", "--listen", "127.0.0.1:0", "--checkpoint-every", "300ms", "--anchor-every", "600ms", "--publish", "tiles",
-		"--tsa", tsa, "--tsa-root", h.save(string(a.Root)), "--witness", witness[0], "--witness-key", witness[1])
-	server := printed[0]
+	witness, witnessKey := auditor.witness("w.example", h.trust())
+	served := h.Serve("--checkpoint-every", "300ms", "--anchor-every", "600ms", "--publish", "tiles",
+		"--tsa", tsa, "--tsa-root", h.Save(string(a.Root)), "--witness", witness.URL, "--witness-key", witnessKey)
+	server := served.URL
 	const age, wait = `deedlog_anchor_age_seconds{type="rfc3161"}`, `deedlog_anchor_wait_seconds{type="rfc3161"}`
 
-	eventually(t, "failures are counted", func() bool { return metric(t, server, `deedlog_upkeep_failures_total{job="anchor-rfc3161"}`) >= 3 })
+	Eventually(t, "failures are counted", func() bool { return metric(t, server, `deedlog_upkeep_failures_total{job="anchor-rfc3161"}`) >= 3 })
 	stale := metric(t, server, age)
 	Equal(t, stale > 0 && metric(t, server, wait) >= stale, true, "the first event waits")
 	up.Store(true)
-	eventually(t, "it is anchored", func() bool { return metric(t, server, wait) == 0 && metric(t, server, age) < stale })
-	eventually(t, "it is witnessed", func() bool { return metric(t, server, `deedlog_anchor_wait_seconds{type="witness"}`) == 0 })
+	Eventually(t, "it is anchored", func() bool { return metric(t, server, wait) == 0 && metric(t, server, age) < stale })
+	Eventually(t, "it is witnessed", func() bool { return metric(t, server, `deedlog_anchor_wait_seconds{type="witness"}`) == 0 })
 
 	service.denied.Store(true)
 	h.record("while.down")
-	eventually(t, "the KMS is missed", func() bool {
+	Eventually(t, "the KMS is missed", func() bool {
 		return metric(t, server, `deedlog_upkeep_failures_total{job="checkpoint"}`) > 0 && metric(t, server, wait) > 0
 	})
-	has(t, auditor.ok("report", "--server", server), "not signed yet by the required key")
+	Has(t, auditor.OK("report", "--server", server), "not signed yet by the required key")
 	service.denied.Store(false)
-	eventually(t, "it catches up", func() bool { return metric(t, server, wait) == 0 })
+	Eventually(t, "it catches up", func() bool { return metric(t, server, wait) == 0 })
 
-	trust := auditor.save(auditor.ok("trust", "--server", server))
+	trust := auditor.Save(auditor.OK("trust", "--server", server))
 	Equal(t, auditor.verdict("verified", auditor.export("--server", server), trust).Claims.Time, verify.Proven, "time")
-	has(t, auditor.ok("checkpoint", "--witnessed", "--server", server), "— w.example")
-	tiles := services.Serve(t, http.FileServer(http.Dir(filepath.Join(h.home, "tiles"))).ServeHTTP) + "/default"
-	eventually(t, "it is published", func() bool {
-		return auditor.command("deedlog", "monitor", "--once", "--tiles", tiles, "--trust", trust, "--state", "state").Run() == nil
+	Has(t, auditor.OK("checkpoint", "--witnessed", "--server", server), "— w.example")
+	tiles := services.Serve(t, http.FileServer(http.Dir(h.Path("tiles"))).ServeHTTP) + "/default"
+	Eventually(t, "it is published", func() bool {
+		return auditor.Deedlog("monitor", "--once", "--tiles", tiles, "--trust", trust, "--state", "state").Run() == nil
 	})
 
 	// The monitor follows one URL, behind which the history changes.
@@ -239,77 +239,74 @@ func TestAServerAnchorsOnAScheduleAndIsFollowed(t *testing.T) {
 		httputil.NewSingleHostReverseProxy(target.Load()).ServeHTTP(w, r)
 	})
 	follow := []string{"monitor", "--server", front, "--trust", trust, "--state", "state", "--every", "50ms"}
-	_, monitor := auditor.start(follow...)
-	auditor.says(2, "another monitor", follow...)
-	kept := func() []byte { return Must(os.ReadFile(filepath.Join(auditor.home, "state"))) }
+	monitor := auditor.Start(auditor.Deedlog(follow...))
+	auditor.Says(2, "another monitor", follow...)
+	kept := func() []byte { return Must(os.ReadFile(auditor.Path("state"))) }
 	before := string(kept())
 	h.record("more")
-	eventually(t, "it keeps the newest", func() bool { return string(kept()) != before })
+	Eventually(t, "it keeps the newest", func() bool { return string(kept()) != before })
 	shorter := fork.clone()
 	fork.record(strings.Fields(strings.Repeat("other ", 200))...)
-	printed, _ = fork.start("serve", "--listen", "127.0.0.1:0")
-	target.Store(Must(url.Parse(printed[0])))
+	target.Store(Must(url.Parse(fork.Serve().URL)))
 	Refused(t, monitor.Wait(), "exit status 1")
-	OK(t, process.Process.Signal(os.Interrupt))
-	OK(t, process.Wait())
+	served.Stop()
 	auditor.verdict("verified", h.export(), trust, "--checkpoint", "state")
 	auditor.verdict("failed log-inconsistent", fork.export(), trust, "--checkpoint", "state")
 
-	OK(t, os.Remove(filepath.Join(auditor.home, "state.fork")))
-	printed, _ = shorter.start("serve", "--listen", "127.0.0.1:0")
-	auditor.says(1, "and now has only", "monitor", "--server", printed[0], "--trust", trust, "--state", "state")
-	auditor.says(3, "cannot be read", "monitor", "--tiles", services.Down(t), "--trust", trust, "--state", "other", "--give-up-after", "100ms", "--every", "20ms")
-	auditor.says(3, "pins no key", "monitor", "--tiles", tiles, "--trust", newLedger(t).trust(), "--state", "other")
-	auditor.with("DEEDLOG_TOKEN="+h.ok("token", "create", "--scope", "read")).says(3, "refuses the token", "monitor", "--server", printed[0], "--trust", trust, "--state", "other")
+	OK(t, os.Remove(auditor.Path("state.fork")))
+	served = shorter.Serve()
+	auditor.Says(1, "and now has only", "monitor", "--server", served.URL, "--trust", trust, "--state", "state")
+	auditor.Says(3, "cannot be read", "monitor", "--tiles", services.Down(t), "--trust", trust, "--state", "other", "--give-up-after", "100ms", "--every", "20ms")
+	auditor.Says(3, "pins no key", "monitor", "--tiles", tiles, "--trust", newLedger(t).trust(), "--state", "other")
+	auditor.with("DEEDLOG_TOKEN="+h.OK("token", "create", "--scope", "read")).Says(3, "refuses the token", "monitor", "--server", served.URL, "--trust", trust, "--state", "other")
 }
 
 func TestTilesThatTrailAreNoFork(t *testing.T) {
 	t.Parallel()
 	h := newLedger(t)
-	h.ok("publish", "tiles")
+	h.OK("publish", "tiles")
 	h.record("later")
-	follow := []string{"monitor", "--once", "--tiles", "tiles/default", "--trust", h.trust(), "--state", h.save(h.ok("checkpoint"))}
-	h.says(3, "not published yet", follow...)
-	h.ok("publish", "tiles")
-	h.says(0, "no fork was seen", follow...)
+	follow := []string{"monitor", "--once", "--tiles", "tiles/default", "--trust", h.trust(), "--state", h.Save(h.OK("checkpoint"))}
+	h.Says(3, "not published yet", follow...)
+	h.OK("publish", "tiles")
+	h.Says(0, "no fork was seen", follow...)
 }
 
 func TestAWitnessThatComesLateAndThenDisputes(t *testing.T) {
 	t.Parallel()
 	h := newLedger(t)
 	add := func(name string, more ...string) {
-		witness, _ := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", name, "--trust", h.trust())
-		h.ok(append([]string{"anchor", "--witness", witness[0], "--witness-key", witness[1]}, more...)...)
+		witness, witnessKey := newHost(t).witness(name, h.trust())
+		h.OK(append([]string{"anchor", "--witness", witness.URL, "--witness-key", witnessKey}, more...)...)
 	}
-	printed, process := h.start("serve", "--listen", "127.0.0.1:0", "--anchor-every", "200ms")
+	served := h.Serve("--anchor-every", "200ms")
 	const wait = `deedlog_anchor_wait_seconds{type="witness"}`
-	Equal(t, metric(t, printed[0], wait), -1, "the metric with no witness")
+	Equal(t, metric(t, served.URL, wait), -1, "the metric with no witness")
 	add("a.example")
 	h.record("later")
-	eventually(t, "the server asks it", func() bool { return h.count(format.ActionAnchor) > 1 && metric(t, printed[0], wait) == 0 })
-	OK(t, process.Process.Signal(os.Interrupt))
-	OK(t, process.Wait())
+	Eventually(t, "the server asks it", func() bool { return h.count(format.ActionAnchor) > 1 && metric(t, served.URL, wait) == 0 })
+	served.Stop()
 
 	add("b.example", "--witness-quorum", "1")
 	thief := h.clone()
-	thief.ok("anchor", "remove", "b.example")
+	thief.OK("anchor", "remove", "b.example")
 	thief.record("other")
-	thief.ok("anchor")
+	thief.OK("anchor")
 	h.record("honest")
 	anchors := h.count(format.ActionAnchor)
-	h.says(1, "the anchor is recorded, but a witness has seen another history", "anchor")
+	h.Says(1, "the anchor is recorded, but a witness has seen another history", "anchor")
 	Equal(t, h.count(format.ActionAnchor), anchors+1, "the anchors")
 }
 
 func TestAServerHasEachCheckpointCosigned(t *testing.T) {
 	t.Parallel()
 	h := newLedger(t)
-	witness, _ := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "w.example", "--trust", h.trust())
-	h.ok("anchor", "--witness", witness[0], "--witness-key", witness[1])
-	h.start("serve", "--listen", "127.0.0.1:0", "--checkpoint-every", "100ms")
+	witness, witnessKey := newHost(t).witness("w.example", h.trust())
+	h.OK("anchor", "--witness", witness.URL, "--witness-key", witnessKey)
+	h.Serve("--checkpoint-every", "100ms")
 	for want := 2; want <= 3; want++ {
 		h.record("later")
-		eventually(t, "the checkpoint is cosigned", func() bool { return h.count(format.ActionAnchor) == want })
+		Eventually(t, "the checkpoint is cosigned", func() bool { return h.count(format.ActionAnchor) == want })
 	}
 	time.Sleep(400 * time.Millisecond) // in which an idle server must add nothing
 	Equal(t, h.count(format.ActionCheckpoint), 3, "the checkpoints")
@@ -319,8 +316,8 @@ func TestAServerHasEachCheckpointCosigned(t *testing.T) {
 func TestAServerWaitsForASlowWitness(t *testing.T) {
 	t.Parallel()
 	h := newLedger(t)
-	witness, _ := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "w.example", "--trust", h.trust())
-	proxy := httputil.NewSingleHostReverseProxy(Must(url.Parse(witness[0])))
+	witness, witnessKey := newHost(t).witness("w.example", h.trust())
+	proxy := httputil.NewSingleHostReverseProxy(Must(url.Parse(witness.URL)))
 	var slow atomic.Bool
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if slow.Load() {
@@ -329,30 +326,29 @@ func TestAServerWaitsForASlowWitness(t *testing.T) {
 		proxy.ServeHTTP(w, r)
 	}))
 	t.Cleanup(front.Close)
-	h.ok("anchor", "--witness", front.URL, "--witness-key", witness[1])
+	h.OK("anchor", "--witness", front.URL, "--witness-key", witnessKey)
 	slow.Store(true)
 	h.record("later")
-	h.start("serve", "--listen", "127.0.0.1:0", "--checkpoint-every", "100ms")
-	eventually(t, "the checkpoint is cosigned", func() bool { return h.count(format.ActionAnchor) == 2 })
+	h.Serve("--checkpoint-every", "100ms")
+	Eventually(t, "the checkpoint is cosigned", func() bool { return h.count(format.ActionAnchor) == 2 })
 }
 
 func TestReadingWorksWhileAWitnessIsDown(t *testing.T) {
 	t.Parallel()
 	h := newLedger(t)
-	witness, process := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "w.example", "--trust", h.trust())
-	h.ok("anchor", "--witness", witness[0], "--witness-key", witness[1])
-	Equal(t, strings.Contains(h.ok("report"), "not witnessed yet"), false, "the report says so while the witness is up")
-	OK(t, process.Process.Signal(os.Interrupt))
-	OK(t, process.Wait())
+	witness, witnessKey := newHost(t).witness("w.example", h.trust())
+	h.OK("anchor", "--witness", witness.URL, "--witness-key", witnessKey)
+	Equal(t, strings.Contains(h.OK("report"), "not witnessed yet"), false, "the report says so while the witness is up")
+	witness.Stop()
 	h.record("later")
 
 	period := time.Now().UTC().Format("2006")
-	h.says(0, "are not witnessed yet", "runs", "--period", period)
-	has(t, h.ok("report"), "NOT YET CONFIRMED")
-	has(t, h.ok("report", "report.html", "--json"), `"verdict":"not-established"`)
-	h.says(1, "0 of the witnesses cosigned", "export", "evidence")
-	h.says(1, "0 of the witnesses cosigned", "oscal", "documents", "--framework", "soc2")
-	printed, _ := h.start("serve", "--listen", "127.0.0.1:0")
-	reader := newHost(t, "DEEDLOG_TOKEN="+strings.TrimSpace(h.ok("token", "create", "--scope", "read")))
-	has(t, reader.ok("report", "--server", printed[0]), "are not witnessed yet")
+	h.Says(0, "are not witnessed yet", "runs", "--period", period)
+	Has(t, h.OK("report"), "NOT YET CONFIRMED")
+	Has(t, h.OK("report", "report.html", "--json"), `"verdict":"not-established"`)
+	h.Says(1, "0 of the witnesses cosigned", "export", "evidence")
+	h.Says(1, "0 of the witnesses cosigned", "oscal", "documents", "--framework", "soc2")
+	served := h.Serve()
+	reader := newHost(t, "DEEDLOG_TOKEN="+strings.TrimSpace(h.OK("token", "create", "--scope", "read")))
+	Has(t, reader.OK("report", "--server", served.URL), "are not witnessed yet")
 }

@@ -28,6 +28,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
 // A fake is a key service with one key, written from its maker's API reference.
@@ -75,14 +76,14 @@ func newFake(t *testing.T, maker, algorithm string) (f *fake, uri string, env []
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	t.Cleanup(server.Close)
-	files := host{t: t}
+	files := testhost.New(t)
 	f.host = server.Listener.Addr().String()
-	env = []string{"SSL_CERT_FILE=" + files.save(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))}
+	env = []string{"SSL_CERT_FILE=" + files.Save(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))}
 	switch maker {
 	case "google":
 		key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: Must(x509.MarshalPKCS8PrivateKey(Must(rsa.GenerateKey(rand.Reader, 2048))))})
 		account := Must(json.Marshal(map[string]string{"type": "service_account", "client_email": "ledger@p.example", "private_key": string(key), "token_uri": server.URL + "/token"}))
-		return f, "gcpkms://" + f.host + "/" + googleKey + "/versions/1", append(env, "GOOGLE_APPLICATION_CREDENTIALS="+files.save(string(account)))
+		return f, "gcpkms://" + f.host + "/" + googleKey + "/versions/1", append(env, "GOOGLE_APPLICATION_CREDENTIALS="+files.Save(string(account)))
 	case "azure":
 		return f, "azurekms://" + f.host + "/ledger", append(env, "AZURE_TOKEN_CREDENTIALS=ManagedIdentityCredential", "IDENTITY_ENDPOINT="+server.URL+"/identity", "IDENTITY_HEADER=secret")
 	}
@@ -148,7 +149,8 @@ func (f *fake) google(w http.ResponseWriter, r *http.Request) {
 		} else {
 			out.Signature, out.VerifiedDataCrc32C = format.NewSigner(f.signer()).Sign(in.GetData()), in.GetDataCrc32C().GetValue() == crc(in.GetData())
 		}
-		if out.SignatureCrc32C = wrapperspb.Int64(crc(out.Signature)); f.garble.Add(-1) >= 0 {
+		out.SignatureCrc32C = wrapperspb.Int64(crc(out.Signature))
+		if f.garble.Add(-1) >= 0 {
 			out.Signature[9] ^= 1
 		}
 		_, _ = w.Write(Must(protojson.Marshal(out)))

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -29,13 +28,13 @@ func motoKey(t *testing.T, moto string, spec types.KeySpec) *string {
 
 // addKey adds a key, requires that it signs evidence, and returns what the ledger says of it.
 func (h host) addKey(verb, uri, algorithm string) (key deedlog.KeyInfo) {
-	h.t.Helper()
-	h.says(0, "It requires this key", "keys", verb, "checkpoint", uri)
-	keys := strings.Split(strings.TrimSpace(h.ok("keys", "list", "--json")), "\n")
-	OK(h.t, format.DecodeMeta([]byte(keys[len(keys)-1]), &key))
-	Equal(h.t, key.Required && strings.HasPrefix(key.ID, algorithm+":"), true, "the key "+key.ID+" is required")
-	proof := h.verdict("verified", h.save(h.ok("prove", "1")), h.trust())
-	has(h.t, strings.Join(proof.Event.CoverKeys, " "), key.ID)
+	h.T.Helper()
+	h.Says(0, "It requires this key", "keys", verb, "checkpoint", uri)
+	keys := strings.Split(strings.TrimSpace(h.OK("keys", "list", "--json")), "\n")
+	OK(h.T, format.DecodeMeta([]byte(keys[len(keys)-1]), &key))
+	Equal(h.T, key.Required && strings.HasPrefix(key.ID, algorithm+":"), true, "the key "+key.ID+" is required")
+	proof := h.verdict("verified", h.Save(h.OK("prove", "1")), h.trust())
+	Has(h.T, strings.Join(proof.Event.CoverKeys, " "), key.ID)
 	return key
 }
 
@@ -45,25 +44,25 @@ func TestAWSKMSOnMoto(t *testing.T) {
 	h, client := newLedger(t, "AWS_ENDPOINT_URL="+moto), kms.NewFromConfig(awsAt(moto))
 	first, second := motoKey(t, moto, types.KeySpecEccNistP256), motoKey(t, moto, types.KeySpecEccNistP256)
 	Must(client.CreateAlias(t.Context(), &kms.CreateAliasInput{AliasName: new("alias/ledger"), TargetKeyId: first}))
-	has(t, h.addKey("add", "awskms:///alias/ledger", format.ECDSAP256).URI, path.Base(*first))
-	h.ok("keys", "add", "checkpoint", "ecdsa-p256") // one in a file is another matter
-	h.ok("keys", "rotate")
+	Has(t, h.addKey("add", "awskms:///alias/ledger", format.ECDSAP256).URI, path.Base(*first))
+	h.OK("keys", "add", "checkpoint", "ecdsa-p256") // one in a file is another matter
+	h.OK("keys", "rotate")
 	old, oldTrust := h.export(), h.trust()
 
 	replaced := h.addKey("replace", "awskms:///"+*second, format.ECDSAP256)
 	h.verdict("not-established requirement-unmet", old, h.trust())
 	h.verdict("not-established requirement-unmet", h.export(), oldTrust)
-	h.says(1, "every service has P-256", "keys", "add", "checkpoint", "awskms:///"+*motoKey(t, moto, types.KeySpecEccNistP384))
-	h.says(1, "NotFoundException", "keys", "add", "checkpoint", "awskms:///alias/absent")
-	h.says(1, "with three slashes", "keys", "add", "checkpoint", "awskms://"+*first)
-	h.says(1, "starts with awskms://", "keys", "add", "checkpoint", "hashivault://key")
-	h.says(2, "only a checkpoint key", "keys", "add", "seal", "awskms:///"+*first)
+	h.Says(1, "every service has P-256", "keys", "add", "checkpoint", "awskms:///"+*motoKey(t, moto, types.KeySpecEccNistP384))
+	h.Says(1, "NotFoundException", "keys", "add", "checkpoint", "awskms:///alias/absent")
+	h.Says(1, "with three slashes", "keys", "add", "checkpoint", "awskms://"+*first)
+	h.Says(1, "starts with awskms://", "keys", "add", "checkpoint", "hashivault://key")
+	h.Says(2, "only a checkpoint key", "keys", "add", "seal", "awskms:///"+*first)
 
 	// A key that is lost is retired with no service.
 	h = h.with("AWS_ENDPOINT_URL=" + services.Down(t))
-	h.ok("keys", "retire", "checkpoint", replaced.ID)
+	h.OK("keys", "retire", "checkpoint", replaced.ID)
 	h.verdict("verified", h.export(), h.trust())
-	h.ok("check")
+	h.OK("check")
 }
 
 func TestPKCS11OnSoftHSM(t *testing.T) {
@@ -71,16 +70,16 @@ func TestPKCS11OnSoftHSM(t *testing.T) {
 	module, conf := services.SoftHSM(t)
 	h := newLedger(t, conf)
 	uri := func(path, more string) string { return "pkcs11:" + path + "?module-path=" + module + more }
-	pin := "&pin-source=" + h.save("1234\r\n")
-	if out, _ := h.command("deedlog", "keys", "add", "checkpoint", "pkcs11:").CombinedOutput(); strings.Contains(string(out), "without cgo") {
+	pin := "&pin-source=" + h.Save("1234\r\n")
+	if out, _ := h.Deedlog("keys", "add", "checkpoint", "pkcs11:").CombinedOutput(); strings.Contains(string(out), "without cgo") {
 		t.Skip("this test needs cgo, and so a C compiler")
 	}
-	h.says(1, "needs a PIN", "keys", "add", "checkpoint", uri("token=ledger;object=p256", ""))
-	h.says(1, "may not hold the PIN", "keys", "add", "checkpoint", uri("token=ledger;object=p256", "&pin-value=1234"))
-	h.says(1, "0 tokens fit", "keys", "add", "checkpoint", uri("token=other;object=p256", pin))
-	h.says(1, "no public key", "keys", "add", "checkpoint", uri("object=absent", pin))
-	h.says(1, "every service has P-256", "keys", "add", "checkpoint", uri("object=rsa", pin))
-	h.with("DEEDLOG_PKCS11_PIN=4321").says(1, "CKR_PIN_INCORRECT", "keys", "add", "checkpoint", uri("object=p256", ""))
+	h.Says(1, "needs a PIN", "keys", "add", "checkpoint", uri("token=ledger;object=p256", ""))
+	h.Says(1, "may not hold the PIN", "keys", "add", "checkpoint", uri("token=ledger;object=p256", "&pin-value=1234"))
+	h.Says(1, "0 tokens fit", "keys", "add", "checkpoint", uri("token=other;object=p256", pin))
+	h.Says(1, "no public key", "keys", "add", "checkpoint", uri("object=absent", pin))
+	h.Says(1, "every service has P-256", "keys", "add", "checkpoint", uri("object=rsa", pin))
+	h.with("DEEDLOG_PKCS11_PIN=4321").Says(1, "CKR_PIN_INCORRECT", "keys", "add", "checkpoint", uri("object=p256", ""))
 	h.addKey("add", uri("token=ledger;object=p256", pin), format.ECDSAP256)
 	h = h.with("DEEDLOG_PKCS11_PIN=1234")
 	h.addKey("add", uri("id=%02", ""), format.Ed25519)
@@ -98,14 +97,14 @@ func TestTokensThatRefuseAKindOfSession(t *testing.T) {
 	t.Parallel()
 	softHSM, conf := services.SoftHSM(t)
 	h := newLedger(t, conf, "DEEDLOG_PKCS11_PIN=1234")
-	if out, _ := h.command("deedlog", "keys", "add", "checkpoint", "pkcs11:").CombinedOutput(); strings.Contains(string(out), "without cgo") {
+	if out, _ := h.Deedlog("keys", "add", "checkpoint", "pkcs11:").CombinedOutput(); strings.Contains(string(out), "without cgo") {
 		t.Skip("this test needs cgo, and so a C compiler")
 	}
 	uri := "pkcs11:object=p256?module-path=" + services.ChoosyToken(t, softHSM)
 	const likeCloudHSM, writeProtected = "REFUSE_READ_ONLY=1", "REFUSE_READ_WRITE=1"
 	h.clone().with(likeCloudHSM).addKey("add", uri, format.ECDSAP256)
 	h.clone().with(writeProtected).addKey("add", uri, format.ECDSAP256)
-	h.with(likeCloudHSM, writeProtected).says(1,
+	h.with(likeCloudHSM, writeProtected).Says(1,
 		"CKR_FUNCTION_FAILED) nor a read-write one (pkcs11: 0xE2: CKR_TOKEN_WRITE_PROTECTED)", "keys", "add", "checkpoint", uri)
 }
 
@@ -120,7 +119,7 @@ func TestTheMakersSDKsAgainstFakes(t *testing.T) {
 			t.Parallel()
 			service, uri, env := newFake(t, c.maker, c.algorithm)
 			h := newLedger(t, env...)
-			has(t, h.addKey("add", uri, c.algorithm).URI, c.pinned)
+			Has(t, h.addKey("add", uri, c.algorithm).URI, c.pinned)
 			if c.pinned == "" {
 				return
 			}
@@ -133,12 +132,12 @@ func TestTheMakersSDKsAgainstFakes(t *testing.T) {
 			signed := h.count(format.ActionCheckpoint)
 			h.record("more")
 			service.denied.Store(true)
-			h.says(1, "No checkpoint is signed until it does", "checkpoint")
+			h.Says(1, "No checkpoint is signed until it does", "checkpoint")
 			h.verdict("verified", h.export("--to-seq", "1"), h.trust()) // what is covered can still be handed over
 			service.denied.Store(false)
 			key := service.key.Load()
 			service.replaceKey()
-			h.says(1, "returned a signature that is not by the key", "checkpoint")
+			h.Says(1, "returned a signature that is not by the key", "checkpoint")
 			Equal(t, h.count(format.ActionCheckpoint), signed, "the checkpoints")
 			service.key.Store(key)
 			h.verdict("verified", h.export(), h.trust())
@@ -155,10 +154,10 @@ func TestAKMSThatHangsBlocksNoAppend(t *testing.T) {
 				env = append(env, "DEEDLOG_DB="+NewPostgres(t, "fsync=off").Empty())
 			}
 			h := newLedger(t, env...)
-			h.ok("keys", "add", "checkpoint", uri)
+			h.OK("keys", "add", "checkpoint", uri)
 			stalled := make(chan struct{})
 			service.stalled.Store(&stalled)
-			checkpoint := h.command("deedlog", "checkpoint")
+			checkpoint := h.Deedlog("checkpoint")
 			OK(t, checkpoint.Start())
 			<-stalled
 			h.record("meanwhile", "meanwhile")
@@ -174,37 +173,36 @@ func TestASessionEndsWithoutTheKMS(t *testing.T) {
 	t.Parallel()
 	service, uri, env := newFake(t, "aws", format.ECDSAP256)
 	h := newLedger(t, env...)
-	h.ok("keys", "add", "checkpoint", uri)
-	h.ok("checkpoint")
-	h.ok("hook", "install", "claude")
-	h.says(0, ":key/1234 signs", "doctor", "claude")
+	h.OK("keys", "add", "checkpoint", uri)
+	h.OK("checkpoint")
+	h.OK("hook", "install", "claude")
+	h.Says(0, ":key/1234 signs", "doctor", "claude")
 	const sealed = "is recorded and sealed, but it has no checkpoint"
 	end := func(session, cause string) {
 		t.Helper()
 		for code, event := range []string{"UserPromptSubmit", "SessionEnd"} {
-			cmd := h.command("deedlog", "hook", "claude")
-			cmd.Stdin = strings.NewReader(`{"session_id":"` + session + `","prompt":"hello","hook_event_name":"` + event + `"}`)
-			if _, stderr := h.finish(cmd, code); code == 1 {
-				has(t, stderr, sealed)
-				has(t, stderr, cause)
+			stderr := h.Exits(code, h.hook(session, event)).Stderr
+			if code == 1 {
+				Has(t, stderr, sealed)
+				Has(t, stderr, cause)
 			}
 		}
 	}
 
 	service.denied.Store(true)
 	end("refused", "did not sign")
-	h.says(0, "No checkpoint is signed until it does", "doctor", "claude")
-	h.ok("session", "create", "stopped")
-	h.ok("session", "launch", "stopped")
-	h.says(1, sealed, "session", "stop", "stopped")
+	h.Says(0, "No checkpoint is signed until it does", "doctor", "claude")
+	h.OK("session", "create", "stopped")
+	h.OK("session", "launch", "stopped")
+	h.Says(1, sealed, "session", "stop", "stopped")
 	service.denied.Store(false)
 
 	stalled := make(chan struct{})
 	service.stalled.Store(&stalled)
-	checkpoint := h.command("deedlog", "checkpoint")
+	checkpoint := h.Deedlog("checkpoint")
 	OK(t, checkpoint.Start())
 	<-stalled
-	h.verdict("verified", h.save(h.ok("prove", "1")), h.trust())
+	h.verdict("verified", h.Save(h.OK("prove", "1")), h.trust())
 	end("behind another", "waits for a KMS")
 	service.stalled.Store(nil)
 	close(stalled)
@@ -215,10 +213,9 @@ func TestASessionEndsWithoutTheKMS(t *testing.T) {
 func TestWithoutTheHelper(t *testing.T) {
 	t.Parallel()
 	h := newLedger(t)
-	alone := h.home + "/deedlog"
-	OK(t, os.WriteFile(alone, Must(os.ReadFile(Must(os.Executable()))), 0o700))
-	_, stderr := h.finish(h.with("PATH=").command(alone, "keys", "add", "checkpoint", "awskms:///alias/a"), 1)
-	has(t, stderr, "deedlog-cloud is neither beside this one nor on the PATH")
-	_, stderr = h.finish(h.command("deedlog-cloud", "deedlog.cloud.v0"), 2)
-	has(t, stderr, "Install the two together")
+	alone := h.Install("deedlog")
+	stderr := h.Exits(1, h.with("PATH=").Command(alone, "keys", "add", "checkpoint", "awskms:///alias/a")).Stderr
+	Has(t, stderr, "deedlog-cloud is neither beside this one nor on the PATH")
+	stderr = h.Exits(2, h.Command("deedlog-cloud", "deedlog.cloud.v0")).Stderr
+	Has(t, stderr, "Install the two together")
 }

@@ -26,19 +26,17 @@ var schemaOf = map[string]string{
 	"assessment-results": "assessment-results", "mapping-collection": "mapping",
 }
 
-func (h host) path(name string) string { return filepath.Join(h.home, name) }
-
 func imported(t *testing.T) host {
 	h := newHost(t)
-	h.ok("init", "--name", "example")
-	h.ok("import", Shared(t, "agents/claude-transcripts"))
+	h.OK("init", "--name", "example")
+	h.OK("import", Shared(t, "agents/claude-transcripts"))
 	return h
 }
 
 // tampered returns a copy of the host in whose database one event has been changed.
 func (h host) tampered() host {
 	other := h.clone()
-	db := Must(sql.Open("sqlite", other.path(".local/share/deedlog/ledger.db")))
+	db := Must(sql.Open("sqlite", other.Path(".local/share/deedlog/ledger.db")))
 	defer db.Close()
 	Must(db.Exec(`DROP TRIGGER deedlog_events_are_fixed; UPDATE deedlog_events SET actor = 'nobody' WHERE seq = 5`))
 	return other
@@ -105,14 +103,14 @@ title = "Reviews"
 
 func TestOSCALIsValidAndItsReferencesResolve(t *testing.T) {
 	t.Parallel()
-	schemas, ajv := Shared(t, "standards/oscal/schema-1.2.1"), Tool(t, "ajv")
+	ajv, schemas := Tool(t, "ajv"), Shared(t, "standards/oscal/schema-1.2.1")
 	h, empty := imported(t), newHost(t)
-	empty.ok("init")
+	empty.OK("init")
 	damaged := h.tampered()
 	var dirs []string
 	write := func(h host, code int, args ...string) string {
 		dir := filepath.Join(t.TempDir(), "oscal")
-		h.finish(h.command("deedlog", append([]string{"oscal", dir}, args...)...), code)
+		h.Exits(code, h.Deedlog(append([]string{"oscal", dir}, args...)...))
 		dirs = append(dirs, dir)
 		return dir
 	}
@@ -129,12 +127,12 @@ func TestOSCALIsValidAndItsReferencesResolve(t *testing.T) {
 	Equal(t, strings.Join([]string{nist["au-9.3_obj"], nist["au-6_obj"], nist["au-3_obj"], nist["au-7_obj"], nist["au-11_obj"]}, ", "),
 		"satisfied pass, not-satisfied unmapped, not-satisfied partial, not-satisfied by-design, not-satisfied gap", "after importing")
 
-	OK(t, os.WriteFile(filepath.Join(write(h, 0, "--framework", h.save(awkward), "--ssp", "our plan.json"), "our plan.json"), nil, 0o600))
+	OK(t, os.WriteFile(filepath.Join(write(h, 0, "--framework", h.Save(awkward), "--ssp", "our plan.json"), "our plan.json"), nil, 0o600))
 	_, err := os.Stat(filepath.Join(dirs[len(dirs)-1], placeholder))
 	Equal(t, os.IsNotExist(err), true, "with --ssp there is no placeholder")
-	h.ok("package", "p.zip", "--period", ongoing(), "--framework", "iso-42001")
-	dirs = append(dirs, filepath.Join(unzipped(t, h.path("p.zip")), "oscal"))
-	write(empty, 0, "--framework", "eu-ai-act", "--evidence", h.path("p.zip"), "--trust", h.trust())
+	h.OK("package", "p.zip", "--period", ongoing(), "--framework", "iso-42001")
+	dirs = append(dirs, filepath.Join(unzipped(t, h.Path("p.zip")), "oscal"))
+	write(empty, 0, "--framework", "eu-ai-act", "--evidence", h.Path("p.zip"), "--trust", h.trust())
 
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat()
@@ -147,7 +145,7 @@ func TestOSCALIsValidAndItsReferencesResolve(t *testing.T) {
 			args = append(args, "-d", path)
 		}
 		// Both validators must be able to refuse.
-		broken := h.path(model + "-broken.json")
+		broken := h.Path(model + "-broken.json")
 		OK(t, os.WriteFile(broken, []byte(strings.Replace(string(Must(os.ReadFile(filepath.Join(dirs[0], model+".json")))), `"uuid": "`, `"uuid": "x`, 1)), 0o600))
 		Refused(t, schema.Validate(readJSON(broken)), "uuid")
 		out, _ := exec.CommandContext(t.Context(), ajv, append(args, "-d", broken)...).CombinedOutput()
@@ -244,29 +242,29 @@ func TestAnchorsCountOnlyForWhatTheyCover(t *testing.T) {
 	h, authority := newLedger(t), services.NewAuthority()
 	status := func(args ...string) string {
 		dir := filepath.Join(t.TempDir(), "oscal")
-		h.ok(append([]string{"oscal", dir, "--framework", "soc2"}, args...)...)
+		h.OK(append([]string{"oscal", dir, "--framework", "soc2"}, args...)...)
 		found := map[any]any{}
 		for _, o := range members(readJSON(dir+"/assessment-results.json"), "observations")[0].([]any) {
 			found[props(o, "capability")[0]] = props(o, "status")[0]
 		}
 		return fmt.Sprint(found["time-anchors"], " ", found["off-host-checkpoints"])
 	}
-	h.ok("anchor", "--tsa", authority.Serve(t, time.Now), "--tsa-root", h.save(string(authority.Root)))
+	h.OK("anchor", "--tsa", authority.Serve(t, time.Now), "--tsa-root", h.Save(string(authority.Root)))
 	Equal(t, status(), "satisfied gap", "with a timestamp")
 	h.record("later")
 	Equal(t, status(), "partial gap", "with an action after it")
-	held := h.save(h.ok("checkpoint"))
+	held := h.Save(h.OK("checkpoint"))
 	Equal(t, status("--evidence", h.export(), "--trust", h.trust(), "--checkpoint", held), "partial satisfied", "with the auditor's checkpoint")
-	h.ok("package", "p.zip", "--period", ongoing(), "--framework", "nist-800-53", "--checkpoint", held)
+	h.OK("package", "p.zip", "--period", ongoing(), "--framework", "nist-800-53", "--checkpoint", held)
 	// The operator's word that a checkpoint is held elsewhere does not count.
-	has(t, string(Must(os.ReadFile(unzipped(t, h.path("p.zip"))+"/oscal/assessment-results.json"))), "Checkpoints held elsewhere (gap)")
+	Has(t, string(Must(os.ReadFile(unzipped(t, h.Path("p.zip"))+"/oscal/assessment-results.json"))), "Checkpoints held elsewhere (gap)")
 
-	witness, _ := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "auditor.example", "--trust", h.trust())
-	h.ok("anchor", "--witness", witness[0], "--witness-key", witness[1])
+	witness, witnessKey := newHost(t).witness("auditor.example", h.trust())
+	h.OK("anchor", "--witness", witness.URL, "--witness-key", witnessKey)
 	Equal(t, status(), "partial satisfied", "with a witness")
 	Equal(t, status("--period", ongoing()), "partial partial", "in a period that has not ended")
-	h.ok("package", "witnessed.zip", "--period", ongoing(), "--framework", "soc2")
+	h.OK("package", "witnessed.zip", "--period", ongoing(), "--framework", "soc2")
 	h.verdict("verified", "witnessed.zip", h.trust())
-	has(t, h.ok("report"), "Cosigned by auditor.example on")
-	has(t, h.ok("report"), "on the word of CN=")
+	Has(t, h.OK("report"), "Cosigned by auditor.example on")
+	Has(t, h.OK("report"), "on the word of CN=")
 }

@@ -24,8 +24,9 @@ func unzipped(t *testing.T, path string) string {
 
 func TestTheReportInABrowser(t *testing.T) {
 	t.Parallel()
-	h, tab, pdftotext := imported(t), browser.Start(t), Tool(t, "pdftotext")
-	ledger := Must(deedlog.Open(t.Context(), h.path(".local/share/deedlog"), deedlog.Options{}))
+	tab, pdftotext := browser.Start(t), Tool(t, "pdftotext")
+	h := imported(t)
+	ledger := Must(deedlog.Open(t.Context(), h.Path(".local/share/deedlog"), deedlog.Options{}))
 	const picture = `"><img src=x.png onerror=alert(1)>`
 	for _, text := range []string{"<script>", "=cmd()", picture, "</style></table>{{.}}", "exe.\u202etxt", strings.Repeat("W", 900)} {
 		run := Must(ledger.OpenRun(t.Context(), "default", deedlog.RunOptions{Session: text}))
@@ -34,22 +35,22 @@ func TestTheReportInABrowser(t *testing.T) {
 		Must(ledger.Append(t.Context(), "default", deedlog.Event{Actor: text, ActorKind: "agent", Action: text}))
 	}
 	OK(t, ledger.Close())
-	h.ok("report", "report.html", "--csv", "tables")
+	h.OK("report", "report.html", "--csv", "tables")
 	for _, name := range []string{"events.csv", "steps.csv"} {
-		table := string(Must(os.ReadFile(h.path("tables/" + name))))
+		table := h.Read("tables/" + name)
 		Equal(t, strings.Contains(table, ",'=cmd(),") && !strings.Contains(table, ",="), true, "a formula stays text in "+name)
 	}
 
-	tab.Open(h.path("report.html"))
+	tab.Open(h.Path("report.html"))
 	const texts = `[...document.querySelectorAll('%')].map(e => e.textContent.trim()).join('|')`
 	text := func(selector string) string { return tab.Eval(strings.Replace(texts, "%", selector, 1)) }
 	Equal(t, tab.Eval(`[...document.querySelectorAll('main > section')].map(s => s.id)`),
 		"verdict,activity,agents,tools,approvals,failures,unsealed,anchors,controls,timelines,evidence", "the sections")
-	has(t, text(".headline"), "VERIFIED")
+	Has(t, text(".headline"), "VERIFIED")
 	Equal(t, text("#verdict h3"), "What is proven|What is not proven", "the verdict's parts")
 	Equal(t, text(".figures dd"), "178|13|152|35|6|1|6", "the figures")
 	for _, tool := range []string{"|<script>|", "|=cmd()|", picture, `|exe.\u202etxt|`} {
-		has(t, "|"+text("#tools td")+"|", tool)
+		Has(t, "|"+text("#tools td")+"|", tool)
 	}
 	Equal(t, tab.Eval(`document.querySelectorAll('script, img, link, iframe, object, [src], [onerror]').length`), "0", "the elements that load or run")
 	Equal(t, tab.Eval(`[...document.links].filter(a => !document.getElementById(a.hash.slice(1))).length`), "0", "the links that lead nowhere, or outside")
@@ -63,16 +64,16 @@ func TestTheReportInABrowser(t *testing.T) {
 	convert := exec.CommandContext(t.Context(), pdftotext, "-", "-")
 	convert.Stdin = bytes.NewReader(tab.Print())
 	pages := strings.Split(string(Must(convert.Output())), "\f")
-	has(t, pages[0], "What is not proven")
+	Has(t, pages[0], "What is not proven")
 	for _, late := range []string{"AU-9(3)", "no legal advice", "model-labelled", "Run 1 Session", "manifest-sha256"} {
-		has(t, strings.Join(pages, " "), late)
+		Has(t, strings.Join(pages, " "), late)
 	}
-	Equal(t, strings.Join(tab.Requests(), " "), "file://"+h.path("report.html"), "the requests")
+	Equal(t, strings.Join(tab.Requests(), " "), "file://"+h.Path("report.html"), "the requests")
 
 	damaged := h.tampered()
-	damaged.says(1, "hash-mismatch", "report", "damaged.html")
-	tab.Open(damaged.path("damaged.html"))
-	has(t, text(".headline"), "FAILED")
+	damaged.Says(1, "hash-mismatch", "report", "damaged.html")
+	tab.Open(damaged.Path("damaged.html"))
+	Has(t, text(".headline"), "FAILED")
 	Equal(t, tab.Eval(`document.querySelectorAll('#activity, .run, tr[id] .satisfied, tr[id] .partial').length`), "0", "what a damaged ledger shows")
 }
 
@@ -82,25 +83,25 @@ func TestTheAuditorsGuide(t *testing.T) {
 	operator, auditor := imported(t), newHost(t)
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(Must(os.ReadFile("../../../docs/guides/verify-as-an-auditor.md"))), -1)
 	Equal(t, len(blocks), 2, "the examples")
-	OK(t, os.WriteFile(operator.path("trust.json"), []byte(operator.ok("trust")), 0o600))
-	OK(t, os.WriteFile(operator.path("end.checkpoint"), []byte(operator.ok("checkpoint")), 0o600))
-	operator.finish(operator.command("sh", "-ec", strings.ReplaceAll(blocks[0][1], "2026-Q2", ongoing())), 0)
+	OK(t, os.WriteFile(operator.Path("trust.json"), []byte(operator.OK("trust")), 0o600))
+	OK(t, os.WriteFile(operator.Path("end.checkpoint"), []byte(operator.OK("checkpoint")), 0o600))
+	operator.Exits(0, operator.Command("sh", "-ec", strings.ReplaceAll(blocks[0][1], "2026-Q2", ongoing())))
 	for _, name := range []string{"trust.json", "end.checkpoint", "q2.zip"} {
-		OK(t, os.Link(operator.path(name), auditor.path(name)))
+		OK(t, os.Link(operator.Path(name), auditor.Path(name)))
 	}
-	out, _ := auditor.finish(auditor.command("sh", "-ec", strings.NewReplacer(" --period 2026-Q2", "", "RUN", "1").Replace(blocks[1][1])), 0)
-	has(t, out, "VERIFIED: these records and the documents about them")
-	Equal(t, len(Must(filepath.Glob(auditor.path("deedlog-evidence-*"))))+len(Must(filepath.Glob(auditor.path(".local")))), 0, "what the auditor's host was left with")
-	theirs := filepath.Join(unzipped(t, auditor.path("q2.zip")), "oscal")
-	Equal(t, states(auditor.path("mine"))["au-9.3_obj"], states(theirs)["au-9.3_obj"], "the auditor's own finding")
+	out := auditor.Exits(0, auditor.Command("sh", "-ec", strings.NewReplacer(" --period 2026-Q2", "", "RUN", "1").Replace(blocks[1][1]))).Stdout
+	Has(t, out, "VERIFIED: these records and the documents about them")
+	Equal(t, len(Must(filepath.Glob(auditor.Path("deedlog-evidence-*"))))+len(Must(filepath.Glob(auditor.Path(".local")))), 0, "what the auditor's host was left with")
+	theirs := filepath.Join(unzipped(t, auditor.Path("q2.zip")), "oscal")
+	Equal(t, states(auditor.Path("mine"))["au-9.3_obj"], states(theirs)["au-9.3_obj"], "the auditor's own finding")
 
 	for name, edit := range map[string][2]string{"oscal/assessment-results.json": {`"not-satisfied"`, `"satisfied"`}, "report.html": {"Denials", "Praises"}} {
-		dir := unzipped(t, auditor.path("q2.zip"))
+		dir := unzipped(t, auditor.Path("q2.zip"))
 		file := filepath.Join(dir, name)
 		auditor.verdict("verified", dir, "trust.json")
 		OK(t, os.WriteFile(file, bytes.Replace(Must(os.ReadFile(file)), []byte(edit[0]), []byte(edit[1]), 1), 0o600))
 		auditor.verdict("failed package-file-mismatch", dir, "trust.json")
-		out, _ := auditor.finish(auditor.command("deedlog", "runs", "--evidence", dir, "--trust", "trust.json"), 1)
+		out := auditor.Exits(1, auditor.Deedlog("runs", "--evidence", dir, "--trust", "trust.json")).Stdout
 		Equal(t, out, "", "what is listed from it")
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/services"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
 // A store is an S3 server with the buckets "locked" and "plain".
@@ -43,9 +44,9 @@ func (s store) versions(t *testing.T, prefix string) []types.ObjectVersion {
 
 // fetched fetches an archive, as an auditor with no ledger, and returns its last seq.
 func (h host) fetched(from, says string) uint64 {
-	h.t.Helper()
-	path := filepath.Join(h.t.TempDir(), "evidence")
-	host{h.t, h.t.TempDir(), h.env}.says(0, says, "fetch", from, path)
+	h.T.Helper()
+	path := filepath.Join(h.T.TempDir(), "evidence")
+	testhost.New(h.T, h.Env...).Says(0, says, "fetch", from, path)
 	return h.verdict("verified", path, h.trust()).Ranges["default"].ToSeq
 }
 
@@ -75,15 +76,15 @@ func (s store) growsAndStays(t *testing.T) {
 	const place = "s3://locked/a b/c"
 	h := s.ledger(t)
 	fork := h.clone()
-	h.says(1, "has no Object Lock", "export", "s3://plain/a", "--retain", "1d")
-	h.says(1, "has no default retention", "export", place)
-	h.says(1, "takes no range", "export", place, "--retain", "1d", "--to-seq", "1")
-	h.says(1, "can be locked", "export", "folder", "--retain", "1d")
+	h.Says(1, "has no Object Lock", "export", "s3://plain/a", "--retain", "1d")
+	h.Says(1, "has no default retention", "export", place)
+	h.Says(1, "takes no range", "export", place, "--retain", "1d", "--to-seq", "1")
+	h.Says(1, "can be locked", "export", "folder", "--retain", "1d")
 	h.record("b", "c", "d", "e")
-	h.says(0, "events 1 to 5 of", "export", place, "--retain", "2d", "--segment-events", "2")
-	h.says(0, "no new event", "export", place+"/", "--retain", "2d")
-	h.ok("keys", "rotate")
-	h.says(0, "events 6 to 7 of", "export", place, "--retain", "2d")
+	h.Says(0, "events 1 to 5 of", "export", place, "--retain", "2d", "--segment-events", "2")
+	h.Says(0, "no new event", "export", place+"/", "--retain", "2d")
+	h.OK("keys", "rotate")
+	h.Says(0, "events 6 to 7 of", "export", place, "--retain", "2d")
 	versions := s.versions(t, "a b/c/")
 	Equal(t, len(versions), 8, "the objects")
 
@@ -102,26 +103,26 @@ func (s store) growsAndStays(t *testing.T) {
 		Must(s.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: bucket, Key: v.Key}))
 	}
 	h.record("f")
-	h.says(0, "events 8 to 9 of", "export", place, "--retain", "2d")
+	h.Says(0, "events 8 to 9 of", "export", place, "--retain", "2d")
 	Equal(t, h.fetched(place, "have 2 versions beside those that were exported. Warning: Events 6 to 7 of tenant default have 2 delete markers"), 9, "the last event")
-	h.ok("fetch", place, "part.zip", "--from-seq", "4", "--to-seq", "5")
+	h.OK("fetch", place, "part.zip", "--from-seq", "4", "--to-seq", "5")
 	part := h.verdict("verified", "part.zip", h.trust()).Ranges["default"]
 	Equal(t, fmt.Sprint(part.FromSeq, part.ToSeq), "3 5", "the part")
 
-	fork.says(1, "another history", "export", place, "--retain", "1d")
+	fork.Says(1, "another history", "export", place, "--retain", "1d")
 	fork.record(slices.Repeat([]string{"x"}, 12)...)
-	fork.says(1, "another history", "export", place, "--retain", "1d")
-	h.says(1, "has no such segment", "fetch", "s3://locked/absent", "nothing")
+	fork.Says(1, "another history", "export", place, "--retain", "1d")
+	h.Says(1, "has no such segment", "fetch", "s3://locked/absent", "nothing")
 }
 
 func (s store) followsTheTrustFile(t *testing.T) {
 	const place = "s3://locked/follows"
 	h := s.ledger(t)
-	witness, _ := newHost(t).start("witness", "serve", "--listen", "127.0.0.1:0", "--state", "witness", "--name", "w.example", "--trust", h.trust())
-	for _, change := range [][]string{{"check"}, {"keys", "add", "checkpoint", "ml-dsa-44"}, {"anchor", "--witness", witness[0], "--witness-key", witness[1]}, {"anchor"}} {
-		h.ok(change...)
-		h.says(0, "Exported events", "export", place, "--retain", "1d")
-		h.says(0, "no new event", "export", place, "--retain", "1d")
+	witness, witnessKey := newHost(t).witness("w.example", h.trust())
+	for _, change := range [][]string{{"check"}, {"keys", "add", "checkpoint", "ml-dsa-44"}, {"anchor", "--witness", witness.URL, "--witness-key", witnessKey}, {"anchor"}} {
+		h.OK(change...)
+		h.Says(0, "Exported events", "export", place, "--retain", "1d")
+		h.Says(0, "no new event", "export", place, "--retain", "1d")
 		h.fetched(place, "Fetched")
 	}
 }
@@ -129,11 +130,11 @@ func (s store) followsTheTrustFile(t *testing.T) {
 func (s store) isAskedInARecovery(t *testing.T) {
 	for _, command := range [][]string{{"export", "s3://locked/recovery", "--retain", "1d"}, {"publish", "s3://plain/recovery"}} {
 		h := s.ledger(t)
-		h.ok(command...)
-		h.ok("backup", "backup")
+		h.OK(command...)
+		h.OK("backup", "backup")
 		h.record("later")
-		h.ok(command...)
-		h.says(1, "which the restored database did not have", "recover", "--dir", "backup", "--nothing-later")
+		h.OK(command...)
+		h.Says(1, "which the restored database did not have", "recover", "--dir", "backup", "--nothing-later")
 	}
 }
 
@@ -157,13 +158,13 @@ func (s store) resumes(t *testing.T) {
 			}
 			next.ServeHTTP(w, r)
 		})...)
-		flaky.says(1, "the same command goes on", "export", place, "--retain", "1d", "--segment-events", "2")
+		flaky.Says(1, "the same command goes on", "export", place, "--retain", "1d", "--segment-events", "2")
 		h.record("d")
 		args := []string{"export", place, "--retain", "3d"}
 		if i == 2 { // the events that are there differ from those to come
 			args = append(args, "--withhold-meta")
 		}
-		h.ok(args...)
+		h.OK(args...)
 		Equal(t, h.fetched(place, "Fetched"), 5, "the last event")
 		Equal(t, len(s.versions(t, fmt.Sprint("resume", i, "/"))), versions, fmt.Sprint("the objects in case ", i))
 	}
@@ -183,10 +184,10 @@ func (s store) lies(t *testing.T) {
 				next.ModifyResponse = func(r *http.Response) error { lie(r); return nil }
 			}
 			next.ServeHTTP(w, r)
-		})...).says(1, want, "export", "s3://locked/lies/"+want, "--retain", "1d")
+		})...).Says(1, want, "export", "s3://locked/lies/"+want, "--retain", "1d")
 	}
 	Equal(t, slices.ContainsFunc(s.versions(t, "lies/"), func(v types.ObjectVersion) bool { return strings.Contains(*v.Key, "manifest") }), false, "a manifest was put")
-	h.with("AWS_MAX_ATTEMPTS=1", "AWS_ENDPOINT_URL_S3="+services.Down(t)).says(1, "s3://locked/down:", "export", "s3://locked/down", "--retain", "1d")
+	h.with("AWS_MAX_ATTEMPTS=1", "AWS_ENDPOINT_URL_S3="+services.Down(t)).Says(1, "s3://locked/down:", "export", "s3://locked/down", "--retain", "1d")
 }
 
 func (s store) tiles(t *testing.T) {
@@ -195,14 +196,14 @@ func (s store) tiles(t *testing.T) {
 	follow := []string{"monitor", "--once", "--tiles", "s3://locked/tiles/default", "--trust", trust, "--state", "state"}
 	for _, size := range []string{"301", "602"} {
 		h.record(slices.Repeat([]string{"x"}, 300)...)
-		h.ok("publish", "s3://locked/tiles")
-		h.says(0, "has "+size+" events", follow...)
+		h.OK("publish", "s3://locked/tiles")
+		h.Says(0, "has "+size+" events", follow...)
 	}
 	checkpoint := "tiles/default/checkpoint"
 	Must(s.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: new("locked"), Key: &checkpoint}))
 	fork.record(slices.Repeat([]string{"y"}, 300)...)
-	fork.says(1, "a tile is never rewritten", "publish", "s3://locked/tiles")
-	h.ok("publish", "s3://locked/tiles")
+	fork.Says(1, "a tile is never rewritten", "publish", "s3://locked/tiles")
+	h.OK("publish", "s3://locked/tiles")
 	Equal(t, len(s.versions(t, "tiles/default/tile/0/000")), 1, "the versions of a full tile")
 	Equal(t, h.count(format.ActionCheckpoint), 2, "the checkpoints")
 }
@@ -215,9 +216,9 @@ func (s store) defaultRetention(t *testing.T) {
 		Rule:              &types.ObjectLockRule{DefaultRetention: &types.DefaultRetention{Mode: types.ObjectLockRetentionModeGovernance, Days: new(int32(3))}},
 	}}))
 	h := s.ledger(t)
-	h.says(0, "The bucket's own rule locks in governance mode", "export", "s3://kept")
+	h.Says(0, "The bucket's own rule locks in governance mode", "export", "s3://kept")
 	h.record("b")
-	h.ok("export", "s3://kept", "--retain", "1y", "--governance")
+	h.OK("export", "s3://kept", "--retain", "1y", "--governance")
 	h.fetched("s3://kept", "The lock on 4 files is in governance mode")
 	Equal(t, h.fetched("s3://kept", "The first lock ends on "+time.Now().UTC().AddDate(0, 0, 3).Format("2006-01")), 3, "the last event")
 }
@@ -245,17 +246,17 @@ func (s store) likeB2(t *testing.T, beforePut func(key string)) []string {
 func (s store) withoutConditions(t *testing.T) {
 	h := s.ledger(t).with(s.likeB2(t, func(string) {})...)
 	fork, bucket := h.clone(), new("locked")
-	h.says(0, "events 1 to 1 of", "export", "s3://locked/b2", "--retain", "1d")
+	h.Says(0, "events 1 to 1 of", "export", "s3://locked/b2", "--retain", "1d")
 	Equal(t, h.fetched("s3://locked/b2", "The first lock ends"), 1, "the last event")
 	Equal(t, len(s.versions(t, "b2/")), 2, "the objects")
 
 	h.record("x", "x")
 	fork.record("y", "y", "y") // as many in all, with the checkpoint of the export
-	h.ok("publish", "s3://locked/b2-tiles")
+	h.OK("publish", "s3://locked/b2-tiles")
 	Must(s.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: bucket, Key: new("b2-tiles/default/checkpoint")}))
 	tiles := len(s.versions(t, "b2-tiles/default/tile/"))
-	fork.says(1, "a tile is never rewritten", "publish", "s3://locked/b2-tiles")
-	h.ok("publish", "s3://locked/b2-tiles")
+	fork.Says(1, "a tile is never rewritten", "publish", "s3://locked/b2-tiles")
+	h.OK("publish", "s3://locked/b2-tiles")
 	Equal(t, len(s.versions(t, "b2-tiles/default/tile/")), tiles, "the versions of the tiles")
 
 	// Another writer comes between the look and the put.
@@ -268,8 +269,8 @@ func (s store) withoutConditions(t *testing.T) {
 			}
 		})...)
 	}
-	overtaken("manifest").says(1, "has just been written by someone else", "export", "s3://locked/b2-race", "--retain", "1d")
-	overtaken("/tile/").says(1, "a tile is never rewritten", "publish", "s3://locked/b2-race-tiles")
+	overtaken("manifest").Says(1, "has just been written by someone else", "export", "s3://locked/b2-race", "--retain", "1d")
+	overtaken("/tile/").Says(1, "a tile is never rewritten", "publish", "s3://locked/b2-race-tiles")
 	tile := Must(s.GetObject(t.Context(), &s3.GetObjectInput{Bucket: bucket, Key: raced.Load()}))
 	defer tile.Body.Close()
 	Equal(t, string(Must(io.ReadAll(tile.Body))), "theirs", "the tile")
@@ -284,8 +285,8 @@ func (s store) withAKMSKey(t *testing.T) {
 				return
 			}
 			next.ServeHTTP(w, r)
-		})...).says(1, "The bucket encrypts with a KMS key", "export", "s3://locked/kms", "--retain", "1d")
+		})...).Says(1, "The bucket encrypts with a KMS key", "export", "s3://locked/kms", "--retain", "1d")
 	}
-	h.ok("export", "s3://locked/kms", "--retain", "1d")
+	h.OK("export", "s3://locked/kms", "--retain", "1d")
 	Equal(t, len(s.versions(t, "kms/default/seg-000000000001-")), 2, "the files of the first segment, once it is allowed")
 }

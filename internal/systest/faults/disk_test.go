@@ -10,12 +10,13 @@ import (
 
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/disk"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
 const all = math.MaxInt
 
 // kill ends a process before a call, or half way through a write.
-func (tr *trial) kill(op operation, p point) (result, bool) {
+func (tr *trial) kill(op operation, p point) (testhost.Result, bool) {
 	torn := p.op() == disk.Write && tr.random.IntN(2) == 0
 	return tr.inject(op, p, disk.Fault{Kill: true, Half: torn, Skip: !torn})
 }
@@ -37,16 +38,16 @@ var causes = map[syscall.Errno]*regexp.Regexp{
 }
 
 // survivesError checks a run that has met an error. One that goes on to succeed must not owe that to the cache.
-func (tr *trial) survivesError(r result, errno syscall.Errno) {
+func (tr *trial) survivesError(r testhost.Result, errno syscall.Errno) {
 	switch {
-	case r.code == 0:
-		count(tr.t, "the command succeeded", 1)
-	case r.code < 0, tr.op.failure != 0 && r.code != tr.op.failure:
-		tr.t.Errorf("that is not how %s fails: %v", tr.op.name, r)
-	case !causes[errno].MatchString(r.stderr):
-		tr.t.Errorf("the message does not name the cause, %q: %v", errno, r)
+	case r.Code == 0:
+		count(tr.T, "the command succeeded", 1)
+	case r.Code < 0, tr.op.failure != 0 && r.Code != tr.op.failure:
+		tr.T.Errorf("that is not how %s fails: %v", tr.op.name, r)
+	case !causes[errno].MatchString(r.Stderr):
+		tr.T.Errorf("the message does not name the cause, %q: %v", errno, r)
 	}
-	if r.code == 0 || tr.random.IntN(3) == 0 {
+	if r.Code == 0 || tr.random.IntN(3) == 0 {
 		tr.cutPower(disk.Luck{})
 	}
 	tr.recovers(r)
@@ -125,7 +126,7 @@ func TestAPowerCutCatchesAProgramThatDoesNotSync(t *testing.T) {
 	for _, dropped := range []bool{false, true} {
 		tr := newTrial(t, setting{op: operationNamed("append")})
 		r := tr.run(tr.op, func(p point) disk.Fault { return disk.Fault{Skip: dropped && p.op() == disk.Sync} })
-		Equal(t, len(decode[receipt](r.stdout)), 24, "the number of receipts")
+		Equal(t, len(decode[receipt](r.Stdout)), 24, "the number of receipts")
 		tr.cutPower(disk.Luck{})
 		lost := tr.lost(map[string][]event{"default": tr.events(), "other": tr.events("--tenant", "other")})
 		Equal(t, len(lost), map[bool]int{true: 24}[dropped], fmt.Sprint("with syncs dropped ", dropped, ", the number of lost events"))

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
 // The truth is what an undamaged copy of a ledger holds and would sign.
@@ -27,7 +28,7 @@ func truthOf(h *host) truth {
 			tr.seals[e.TargetID] = e.PayloadHash
 		}
 	}
-	Equal(h.t, len(tr.seals), openRuns, "the number of seals")
+	Equal(h.T, len(tr.seals), openRuns, "the number of seals")
 	return tr
 }
 
@@ -58,28 +59,28 @@ var signers = []struct {
 	sign func(truth, *host) (outcome string)
 }{{"checkpoint", truth.checkpoint}, {"seal", truth.seal}, {"export", truth.export}}
 
-func (h *host) refuses(r result) string {
-	h.t.Helper()
-	Equal(h.t, r.stderr != "", true, "whether the refusal says why")
+func (h *host) refuses(r testhost.Result) string {
+	h.T.Helper()
+	Equal(h.T, r.Stderr != "", true, "whether the refusal says why")
 	return refused
 }
 
 func (tr truth) checkpoint(h *host) string {
 	r := h.try("deedlog", "", "checkpoint")
-	if r.code != 0 {
-		Equal(h.t, r.stdout, "", "what a refusal prints")
+	if r.Code != 0 {
+		Equal(h.T, r.Stdout, "", "what a refusal prints")
 		return h.refuses(r)
 	}
 	var origin, got string
 	var size int
-	Must(fmt.Sscan(r.stdout, &origin, &size, &got))
-	Equal(h.t, origin, "example/default", "the origin")
+	Must(fmt.Sscan(r.Stdout, &origin, &size, &got))
+	Equal(h.T, origin, "example/default", "the origin")
 	events := tr.events
 	if size > len(events) { // a day has ended since
 		events = slices.Concat(events, h.events("--action", "audit.heartbeat", "--from-seq", fmt.Sprint(len(events)+1)))
 	}
-	Equal(h.t, size, len(events), "the size that was signed")
-	Equal(h.t, got, root(events), "the root that was signed")
+	Equal(h.T, size, len(events), "the size that was signed")
+	Equal(h.T, got, root(events), "the root that was signed")
 	return signed
 }
 
@@ -88,33 +89,33 @@ func (tr truth) seal(h *host) string {
 	for _, printed := range decode[struct {
 		Run int `json:"run"`
 		Seq int `json:"seq"`
-	}](r.stdout) {
+	}](r.Stdout) {
 		seq, want := fmt.Sprint(printed.Seq), tr.seals[fmt.Sprint(printed.Run)]
-		seals := decode[event](h.try("deedlog", "", "events", "--json", "--from-seq", seq, "--to-seq", seq).stdout)
+		seals := decode[event](h.try("deedlog", "", "events", "--json", "--from-seq", seq, "--to-seq", seq).Stdout)
 		// Where the damage hides the seal from listings, the hash is still in the file.
 		if want == "" || !slices.ContainsFunc(seals, func(e event) bool { return e.PayloadHash == want }) && h.find(Hex(want)) == nil {
-			h.t.Fatalf("run %d is sealed as %+v, and its true statement has the hash %q", printed.Run, seals, want)
+			h.T.Fatalf("run %d is sealed as %+v, and its true statement has the hash %q", printed.Run, seals, want)
 		}
 	}
-	if r.code != 0 {
+	if r.Code != 0 {
 		return h.refuses(r)
 	}
 	return signed
 }
 
 func (tr truth) export(h *host) string {
-	evidence := filepath.Join(h.t.TempDir(), "evidence")
-	if r := h.try("deedlog", "", "export", evidence, "--idle", "24h"); r.code != 0 {
-		Equal(h.t, len(Must(filepath.Glob(evidence))), 0, "the number of exports after a refusal")
+	evidence := filepath.Join(h.T.TempDir(), "evidence")
+	if r := h.try("deedlog", "", "export", evidence, "--idle", "24h"); r.Code != 0 {
+		Equal(h.T, len(Must(filepath.Glob(evidence))), 0, "the number of exports after a refusal")
 		return h.refuses(r)
 	}
-	if r := h.try("deedlog-verify", "", evidence, "--trust", h.save(tr.trust), "--checkpoint", h.save(h.notes[0])); r.code != 0 {
-		h.t.Fatalf("what was exported does not verify: %v", r)
+	if r := h.try("deedlog-verify", "", evidence, "--trust", h.Save(tr.trust), "--checkpoint", h.Save(h.notes[0])); r.Code != 0 {
+		h.T.Fatalf("what was exported does not verify: %v", r)
 	}
 	events := readArchive(evidence)["default"]
-	Equal(h.t, len(events) >= len(tr.events), true, fmt.Sprintf("whether the %d events of the export are all %d", len(events), len(tr.events)))
+	Equal(h.T, len(events) >= len(tr.events), true, fmt.Sprintf("whether the %d events of the export are all %d", len(events), len(tr.events)))
 	for i, want := range tr.events {
-		Equal(h.t, fmt.Sprint(events[i]), fmt.Sprint(want), "an exported event")
+		Equal(h.T, fmt.Sprint(events[i]), fmt.Sprint(want), "an exported event")
 	}
 	return signed
 }

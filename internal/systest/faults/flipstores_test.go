@@ -21,7 +21,7 @@ func (tr truth) unsigned() []event {
 func TestFlippedBitInSQLite(t *testing.T) {
 	tr := truthOf(sampleHost(t))
 	const name = "ledger/ledger.db"
-	file := Must(os.ReadFile(sample.path(name)))
+	file := Must(os.ReadFile(sample.Path(name)))
 	pageSize := int(binary.BigEndian.Uint16(file[16:]))
 	for region, offset := range map[string]func(*rand.Rand) int{
 		// A row's hash lies about in its middle.
@@ -49,7 +49,7 @@ func TestFlippedBitInSQLite(t *testing.T) {
 				t.Logf("bit %d of byte %d of page %d is flipped, in %q", bit, at%pageSize, at/pageSize+1, file[max(0, at-20):min(at+20, len(file))])
 				tr.flips(t, func() *host {
 					h := sampleHost(t)
-					OK(t, os.WriteFile(h.path(name), damaged, 0o600))
+					OK(t, os.WriteFile(h.Path(name), damaged, 0o600))
 					return h
 				})
 			})

@@ -2,30 +2,22 @@ package faults
 
 import (
 	"bufio"
-	"context"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
-// patience is how long anything may take before it counts as a hang.
-const patience = 3 * time.Minute
-
-// A host is a folder in which commands run, and all that they have acknowledged.
+// A host keeps all that its commands have acknowledged. Its home folder is the disk that fails.
 type host struct {
-	t        *testing.T
-	home     string // the disk that fails; the ledger is in ledger/
-	env      []string
+	testhost.Host
 	receipts []receipt
 	notes    []string // checkpoints
 }
@@ -46,82 +38,54 @@ type event struct {
 }
 
 func newHost(t *testing.T, env ...string) *host {
-	OK(t, build())
-	h := &host{t: t, home: t.TempDir(), env: env}
-	OK(t, os.Mkdir(h.path("tmp"), 0o700))
+	NotQuick(t, slow)
+	h := &host{Host: testhost.New(t, env...)}
+	h.Ledger = "ledger"
+	h.Temp = "tmp"
+	OK(t, os.Mkdir(h.Path(h.Temp), 0o700))
 	return h
 }
 
-// clone returns a host with a copy of this one's files.
+// clone returns a host for another test, with a copy of this one's files.
 func (h *host) clone(t *testing.T) *host {
-	other := &host{t, t.TempDir(), h.env, slices.Clone(h.receipts), slices.Clone(h.notes)}
-	OK(t, os.CopyFS(other.home, os.DirFS(h.home)))
-	return other
+	original := h.Host
+	original.T = t
+	return &host{original.Clone(), slices.Clone(h.receipts), slices.Clone(h.notes)}
 }
 
-func (h *host) path(name string) string { return filepath.Join(h.home, name) }
-
 func (h *host) exists(name string) bool {
-	_, err := os.Lstat(h.path(name))
+	_, err := os.Lstat(h.Path(name))
 	return err == nil
 }
 
-func (h *host) command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, filepath.Join(scratch, program), args...)
-	cmd.Dir, cmd.Env = h.home, append([]string{"HOME=" + h.home, "TMPDIR=" + h.path("tmp"), "DEEDLOG_DIR=" + h.path("ledger")}, h.env...)
-	return cmd
-}
-
-type result struct {
-	code           int
-	stdout, stderr string
-}
-
-func (r result) String() string {
-	return fmt.Sprintf("exit code %d\n%.2000s%.4000s", r.code, r.stdout, r.stderr)
-}
-
-func (r result) panicked() bool {
-	return strings.Contains(r.stderr, "goroutine ") || strings.Contains(r.stderr, "panic")
+func panicked(stderr string) bool {
+	return strings.Contains(stderr, "goroutine ") || strings.Contains(stderr, "panic")
 }
 
 // try runs a program, which may fail, but not hang or panic. Any goroutine may call it.
-func (h *host) try(program, stdin string, args ...string) result {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	cmd := h.command(ctx, program, args...)
-	var stdout, stderr strings.Builder
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	err := cmd.Run()
-	r := result{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
-	if r.code < 0 || r.panicked() {
-		h.t.Errorf("%s %q hung or crashed (%v): %v", program, args, err, r)
+func (h *host) try(program, stdin string, args ...string) testhost.Result {
+	r := h.Finish(h.Feed(stdin).Command(program, args...))
+	if r.Code < 0 || panicked(r.Stderr) {
+		h.T.Errorf("%s %q crashed: %v", program, args, r)
 	}
 	return r
 }
 
 func (h *host) feed(stdin string, args ...string) string {
-	h.t.Helper()
+	h.T.Helper()
 	r := h.try("deedlog", stdin, args...)
-	if r.code != 0 {
-		h.t.Fatalf("deedlog %q failed with %v", args, r)
+	if r.Code != 0 {
+		h.T.Fatalf("deedlog %q failed with %v", args, r)
 	}
-	return r.stdout
+	return r.Stdout
 }
 
 func (h *host) ok(args ...string) string {
-	h.t.Helper()
+	h.T.Helper()
 	return h.feed("", args...)
 }
 
-// save writes a file where no fault reaches it.
-func (h *host) save(text string) string {
-	file := filepath.Join(h.t.TempDir(), "file")
-	OK(h.t, os.WriteFile(file, []byte(text), 0o600))
-	return file
-}
-
-// decode parses the whole lines of an output.
+// decode parses the whole lines of an output, which a fault may have cut off.
 func decode[T any](lines string) (values []T) {
 	for line := range strings.Lines(lines) {
 		var v T
@@ -133,7 +97,7 @@ func decode[T any](lines string) (values []T) {
 }
 
 func (h *host) events(args ...string) []event {
-	h.t.Helper()
+	h.T.Helper()
 	return decode[event](h.ok(append([]string{"events", "--json"}, args...)...))
 }
 
@@ -165,21 +129,12 @@ func eventLines(prefix string, n int) (lines string) {
 // holdOpen leaves another process idle with the database open. No command is then the last to close
 // it, so none folds the write-ahead log into it or recovers that log, which could hide a missing sync.
 func (h *host) holdOpen() (release func()) {
-	cmd := h.command(h.t.Context(), "deedlog", "append")
+	cmd := h.Deedlog("append")
 	in, out := Must(cmd.StdinPipe()), Must(cmd.StdoutPipe())
-	OK(h.t, cmd.Start())
+	OK(h.T, cmd.Start())
 	release = func() { in.Close(); _ = cmd.Wait() }
-	h.t.Cleanup(release)
+	h.T.Cleanup(release)
 	Must(io.WriteString(in, eventLines("idle", 1)))
 	h.acknowledge(Must(bufio.NewReader(out).ReadString('\n')))
 	return release
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
 // A load is many writers at once. Each event has an id of its own.
@@ -34,7 +34,7 @@ type load struct {
 func newLoad(h *host) *load {
 	l := &load{host: h, recorded: map[string]receipt{}}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
-	h.t.Cleanup(l.stop)
+	h.T.Cleanup(l.stop)
 	return l
 }
 
@@ -83,12 +83,12 @@ func (l *load) failuresSoFar() int {
 
 // goesOn waits until every writer has been answered twice more, so that one of those writes began after this call.
 func (l *load) goesOn() {
-	l.t.Helper()
+	l.T.Helper()
 	l.mu.Lock()
 	before := slices.Clone(l.progress)
 	l.mu.Unlock()
 	for writer, n := range before {
-		eventually(l.t, fmt.Sprint("writer ", writer, " goes on"), func() bool {
+		Eventually(l.T, fmt.Sprint("writer ", writer, " goes on"), func() bool {
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			return l.progress[writer] >= n+2
@@ -98,7 +98,7 @@ func (l *load) goesOn() {
 
 // throughServer adds writers that send a request again under its key until it is answered, and one that asks for checkpoints.
 func (l *load) throughServer(url, token string, writers int) {
-	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: writers + 1}, Timeout: patience}
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: writers + 1}, Timeout: Patience}
 	post := func(path, key, body string) (answer string, ok bool) {
 		request := Must(http.NewRequest(http.MethodPost, url+path, strings.NewReader(body)))
 		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}, "Idempotency-Key": {key}}
@@ -109,7 +109,7 @@ func (l *load) throughServer(url, token string, writers int) {
 		defer response.Body.Close()
 		text, err := io.ReadAll(response.Body)
 		if status := response.StatusCode; status != http.StatusOK && status != http.StatusServiceUnavailable {
-			l.t.Errorf("a fault gave the status %d, after which no client tries again: %s", status, text)
+			l.T.Errorf("a fault gave the status %d, after which no client tries again: %s", status, text)
 			l.cancel()
 		}
 		return strings.TrimSpace(string(text)), err == nil && response.StatusCode == http.StatusOK
@@ -139,19 +139,24 @@ func (l *load) directly(writers int) {
 		var out *bufio.Reader
 		l.add(func(id string) (string, bool) {
 			if cmd == nil {
-				cmd = l.command(l.ctx, "deedlog", "append")
-				in, out, cmd.Stderr = Must(cmd.StdinPipe()), bufio.NewReader(Must(cmd.StdoutPipe())), new(strings.Builder)
+				cmd = l.Deedlog("append")
+				in, out = Must(cmd.StdinPipe()), bufio.NewReader(Must(cmd.StdoutPipe()))
+				cmd.Stderr = new(strings.Builder)
 				if cmd.Start() != nil {
-					return "", false // the load has stopped
+					return "", false // the test has ended
 				}
+				process := cmd.Process
+				context.AfterFunc(l.ctx, func() { _ = process.Kill() })
 			}
 			_, _ = io.WriteString(in, eventLine(id)+"\n")
 			answer, err := out.ReadString('\n')
 			if err != nil || l.ctx.Err() != nil {
 				_ = cmd.Wait()
-				r := result{code: cmd.ProcessState.ExitCode(), stderr: fmt.Sprint(cmd.Stderr)}
-				if cmd = nil; l.ctx.Err() == nil && (r.code <= 0 || r.stderr == "" || r.panicked()) {
-					l.t.Errorf("append gave no receipt, and ended with %v", r)
+				r := testhost.Result{Code: cmd.ProcessState.ExitCode(), Stderr: fmt.Sprint(cmd.Stderr)}
+				cmd = nil
+				refused := r.Code > 0 && r.Stderr != "" && !panicked(r.Stderr)
+				if l.ctx.Err() == nil && !refused {
+					l.T.Errorf("append gave no receipt, and ended with %v", r)
 				}
 			}
 			return answer, err == nil
@@ -161,38 +166,34 @@ func (l *load) directly(writers int) {
 
 // settles checks the ledger once the writers have stopped.
 func (l *load) settles() {
-	l.t.Helper()
+	l.T.Helper()
 	l.ok("check")
 	found := map[string]receipt{}
 	for _, e := range l.audit() {
 		if first, twice := found[e.TargetID]; twice {
-			l.t.Fatalf("%s is recorded as event %d and as event %d", e.TargetID, first.Seq, e.Seq)
-		} else if strings.HasPrefix(e.TargetID, "load-") {
+			l.T.Fatalf("%s is recorded as event %d and as event %d", e.TargetID, first.Seq, e.Seq)
+		}
+		if strings.HasPrefix(e.TargetID, "load-") {
 			found[e.TargetID] = e.receipt
 		}
 	}
 	for id, r := range l.recorded {
-		Equal(l.t, found[id], r, "the event of "+id)
+		Equal(l.T, found[id], r, "the event of "+id)
 	}
-	Equal(l.t, len(l.recorded) > 0 && len(l.notes) > 2 && l.failures > 0, true, "whether there were receipts, checkpoints and failures")
-	count(l.t, "events acknowledged", len(l.recorded))
-	count(l.t, "checkpoints handed out", len(l.notes))
-	count(l.t, "requests that failed", l.failures)
+	Equal(l.T, len(l.recorded) > 0 && len(l.notes) > 2 && l.failures > 0, true, "whether there were receipts, checkpoints and failures")
+	count(l.T, "events acknowledged", len(l.recorded))
+	count(l.T, "checkpoints handed out", len(l.notes))
+	count(l.T, "requests that failed", l.failures)
 }
 
-// serve starts a server through start, and returns its URL. A test that fails prints the end of its log.
+// serve starts a server through start, and returns its URL. The server must not panic.
 func (h *host) serve(start func(*exec.Cmd)) (url string) {
-	cmd := h.command(h.t.Context(), "deedlog", "serve", "--listen", "127.0.0.1:0", "--checkpoint-every", "200ms", "--log-level", "warn")
-	out, log := Must(cmd.StdoutPipe()), Must(os.Create(h.save("")))
-	cmd.Stderr = log
-	start(cmd)
-	h.t.Cleanup(func() {
-		out.Close()
-		log.Close()
-		text := string(Must(os.ReadFile(log.Name())))
-		if (result{stderr: text}).panicked() || h.t.Failed() {
-			h.t.Errorf("the server's log ends:\n%s", text[max(0, len(text)-1500):])
+	cmd := h.Deedlog("serve", "--listen", "127.0.0.1:0", "--checkpoint-every", "200ms", "--log-level", "warn")
+	server := h.StartBy(cmd, func() { start(cmd) })
+	h.T.Cleanup(func() {
+		if panicked(server.Log()) {
+			h.T.Error("the server panicked")
 		}
 	})
-	return strings.TrimSpace(Must(bufio.NewReader(out).ReadString('\n')))
+	return server.URL
 }

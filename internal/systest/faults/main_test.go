@@ -6,13 +6,9 @@ import (
 	"flag"
 	"fmt"
 	"hash/fnv"
-	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +16,7 @@ import (
 
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/disk"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
 var (
@@ -28,35 +25,29 @@ var (
 	at   = flag.String("at", "", "try the fault at this `call` alone, as a failure names it")
 )
 
-// scratch holds what the tests share: the programs, and the ledger that each trial copies.
+// scratch holds the ledgers that each trial copies.
 var scratch string
 
-func TestMain(m *testing.M) {
+func TestMain(m *testing.M) { testhost.Main(suite{m}, nil) }
+
+// A suite prints its tally after the tests.
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
 	scratch = Must(os.MkdirTemp("", "deedlog-faults"))
 	defer os.RemoveAll(scratch)
-	RunTests(m)
+	code := s.M.Run()
 	for _, name := range slices.Sorted(maps.Keys(tally.counts)) {
 		fmt.Printf("%7d %s\n", tally.counts[name], name)
 	}
+	return code
 }
 
-var build = sync.OnceValue(func() error {
-	// The test cache knows only the files that a test opens, or whose folder it opens.
-	_ = filepath.WalkDir("../../..", func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && slices.Contains([]string{".git", ".ci", "node_modules"}, entry.Name()) {
-			return fs.SkipDir
-		}
-		return nil
-	})
-	cmd := exec.Command("go", "build", "-o", scratch, "../../../cmd/deedlog", "../../../cmd/deedlog-verify")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
-	}
-	return nil
-})
+// slow is the reason why `make test` leaves out this package's tests.
+const slow = "kills, disk faults and power cuts"
 
 func needTracing(t *testing.T) {
+	NotQuick(t, slow)
 	if !disk.Supported {
 		t.Skip(disk.ErrUnsupported)
 	}
@@ -86,7 +77,7 @@ func replayable(t *testing.T, flags ...string) {
 		if *long {
 			flags = append(flags, "-long")
 		}
-		pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
+		pattern := RunPattern(t.Name())
 		t.Logf("replay: go test ./internal/systest/faults -run '%s' -seed %d %s", pattern, *seed, strings.Join(flags, " "))
 	})
 }

@@ -53,7 +53,7 @@ var operations = []operation{
 
 func callIsRecorded(h *host) {
 	if !slices.ContainsFunc(h.events(), func(e event) bool { return e.Meta["call_id"] == "the-call" }) {
-		h.t.Fatal("the hook let a call go ahead that is not recorded")
+		h.T.Fatal("the hook let a call go ahead that is not recorded")
 	}
 }
 
@@ -70,32 +70,32 @@ func eachStepIsThereOnce(h *host) {
 			want = append(want, fmt.Sprint(session, "-", i))
 		}
 	}
-	Equal(h.t, fmt.Sprint(got), fmt.Sprint(want), "the list of imported steps")
-	Equal(h.t, h.ok("runs", "--json", "--open", "--source", "claude-transcript"), "", "the list of imported runs that are open")
+	Equal(h.T, fmt.Sprint(got), fmt.Sprint(want), "the list of imported steps")
+	Equal(h.T, h.ok("runs", "--json", "--open", "--source", "claude-transcript"), "", "the list of imported runs that are open")
 }
 
 func noRunIsOpen(h *host) {
-	Equal(h.t, h.ok("runs", "--json", "--open"), "", "the list of open runs")
+	Equal(h.T, h.ok("runs", "--json", "--open"), "", "the list of open runs")
 }
 
 func keyIsGone(role string) func(*host) {
 	return func(h *host) {
-		old := Must(fs.Glob(os.DirFS(sample.home), "ledger/keys/"+role+"-*.pem"))[0]
-		Equal(h.t, h.exists(old), false, "whether the old private key is still there")
+		old := Must(fs.Glob(os.DirFS(sample.Home), "ledger/keys/"+role+"-*.pem"))[0]
+		Equal(h.T, h.exists(old), false, "whether the old private key is still there")
 		keys := decode[map[string]any](h.ok("trust", "--json"))[0][role+"_keys"].([]any)
-		Equal(h.t, len(keys) > 1, true, "whether the trust file lists a new key")
+		Equal(h.T, len(keys) > 1, true, "whether the trust file lists a new key")
 	}
 }
 
 func noTraceIsLeft(h *host) {
 	if traces := h.find(sample.traces...); traces != nil {
-		h.t.Fatalf("the erasure is acknowledged, and has left %s", traces)
+		h.T.Fatalf("the erasure is acknowledged, and has left %s", traces)
 	}
 }
 
 // find lists the files that hold any of these bytes.
 func (h *host) find(traces ...[]byte) (found []string) {
-	OK(h.t, filepath.WalkDir(h.home, func(path string, entry fs.DirEntry, err error) error {
+	OK(h.T, filepath.WalkDir(h.Home, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -115,31 +115,31 @@ func exporting(name, args, path string, tenants ...string) operation {
 	return operation{
 		name: name, args: args + " " + path,
 		done: func(h *host) {
-			why, _ := h.shortfall(h.path(path), tenants...)
-			Equal(h.t, why, "", "what is wrong with the acknowledged export")
+			why, _ := h.shortfall(h.Path(path), tenants...)
+			Equal(h.T, why, "", "what is wrong with the acknowledged export")
 		},
 		broken: func(h *host) {
 			// A folder that was there before gets each tenant by itself.
 			whole := tenants
-			if _, err := os.Stat(sample.path(path)); err == nil {
+			if _, err := os.Stat(sample.Path(path)); err == nil {
 				whole = nil
 			}
-			if why, verified := h.shortfall(h.path(path), whole...); why != "" && (verified || whole != nil && h.exists(path)) {
-				h.t.Fatalf("half an export lies under its real name: %s", why)
+			if why, verified := h.shortfall(h.Path(path), whole...); why != "" && (verified || whole != nil && h.exists(path)) {
+				h.T.Fatalf("half an export lies under its real name: %s", why)
 			}
 			for _, folder := range []string{filepath.Dir(path), path} {
-				for _, hidden := range Must(filepath.Glob(h.path(folder + "/.partial-*"))) {
+				for _, hidden := range Must(filepath.Glob(h.Path(folder + "/.partial-*"))) {
 					if why, verified := h.shortfall(hidden); why != "" && verified {
-						h.t.Fatalf("half an export verifies: %s", why)
+						h.T.Fatalf("half an export verifies: %s", why)
 					}
 				}
 			}
 			// An export overwrites nothing. What is hidden stays, and must not be in the way.
 			for _, tenant := range tenants {
-				_ = os.RemoveAll(h.path(path + "/" + tenant))
+				_ = os.RemoveAll(h.Path(path + "/" + tenant))
 			}
 			if whole != nil {
-				OK(h.t, os.RemoveAll(h.path(path)))
+				OK(h.T, os.RemoveAll(h.Path(path)))
 			}
 		},
 	}

@@ -17,7 +17,7 @@ func shutDown(t *testing.T, p *Postgres) {
 	var pid int
 	Must(fmt.Sscan(string(Must(os.ReadFile(file))), &pid))
 	OK(t, Must(os.FindProcess(pid)).Signal(os.Interrupt))
-	eventually(t, "PostgreSQL has stopped", func() bool {
+	Eventually(t, "PostgreSQL has stopped", func() bool {
 		_, err := os.Stat(file)
 		return err != nil
 	})
@@ -51,8 +51,8 @@ func TestPostgreSQLRestartsUnderLoad(t *testing.T) {
 			shutDown(t, p)
 			count(t, "fast shutdowns", 1)
 		}
-		eventually(t, "a write fails", func() bool { return l.failuresSoFar() > failures })
-		p.Start()
+		Eventually(t, "a write fails", func() bool { return l.failuresSoFar() > failures })
+		p.Start(t)
 		l.goesOn()
 	}
 	l.stop()

@@ -16,8 +16,8 @@ func (tr *trial) relapse(p point) (hit bool) {
 	next := operationNamed(parts[1])
 	r, killed := tr.kill(tr.op, point(parts[0]))
 	second, cut := tr.kill(next, point(parts[2]))
-	tr.t.Logf("then %s ended with %v", next.name, second)
-	if next.name == tr.op.name && r.code != 0 {
+	tr.T.Logf("then %s ended with %v", next.name, second)
+	if next.name == tr.op.name && r.Code != 0 {
 		r = second
 	}
 	tr.cutPower(disk.Luck{})

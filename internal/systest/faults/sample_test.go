@@ -35,8 +35,8 @@ func toolCall(session, id string) string {
 // content in the vault, and after the checkpoints open runs and plain events.
 func (h *host) fill() {
 	h.ok("init", "--name", "example")
-	h.ok("vault", "on", strings.TrimSpace(h.ok("vault", "keygen", filepath.Join(h.t.TempDir(), "key"))))
-	h.ok("import", "--user", person, h.save(transcript("old", "/home/"+person, 12)))
+	h.ok("vault", "on", strings.TrimSpace(h.ok("vault", "keygen", filepath.Join(h.T.TempDir(), "key"))))
+	h.ok("import", "--user", person, h.Save(transcript("old", "/home/"+person, 12)))
 	h.ok("vault", "off")
 	h.feed(eventLines("other", 3), "append", "--tenant", "other")
 	h.notes = []string{h.ok("checkpoint"), h.ok("checkpoint", "--tenant", "other")}
@@ -47,9 +47,9 @@ func (h *host) fill() {
 	for _, e := range append(h.events(), h.events("--tenant", "other")...) {
 		h.receipts = append(h.receipts, e.receipt)
 	}
-	OK(h.t, os.Mkdir(h.path(newFolder), 0o700))
+	OK(h.T, os.Mkdir(h.Path(newFolder), 0o700))
 	for _, session := range newSessions {
-		OK(h.t, os.WriteFile(h.path(newFolder+"/"+session+".jsonl"), []byte(transcript(session, "/work", newSteps)), 0o600))
+		OK(h.T, os.WriteFile(h.Path(newFolder+"/"+session+".jsonl"), []byte(transcript(session, "/work", newSteps)), 0o600))
 	}
 }
 
@@ -62,6 +62,7 @@ var sample struct {
 
 // sampleHost returns a host with a copy of one filled ledger.
 func sampleHost(t *testing.T) *host {
+	NotQuick(t, slow)
 	sample.Do(func() {
 		h := newHost(t)
 		h.fill()
@@ -99,7 +100,7 @@ func (op operation) host(t *testing.T) *host {
 // keep moves a host to where it outlives its test.
 func (h *host) keep() *host {
 	kept := filepath.Join(Must(os.MkdirTemp(scratch, "")), "home")
-	OK(h.t, os.Rename(h.home, kept))
-	h.home = kept
+	OK(h.T, os.Rename(h.Home, kept))
+	h.Home = kept
 	return h
 }

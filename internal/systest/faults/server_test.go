@@ -3,7 +3,6 @@ package faults
 import (
 	"fmt"
 	"os/exec"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -36,7 +35,7 @@ func (s *spell) cast(t *testing.T, pass, fail int, fault func(disk.Op, bool) dis
 	s.Lock()
 	s.pass, s.fail, s.fault, s.begun = pass, fail, fault, false
 	s.Unlock()
-	eventually(t, "the faults have been met", func() bool {
+	Eventually(t, "the faults have been met", func() bool {
 		s.Lock()
 		defer s.Unlock()
 		return s.fail == 0
@@ -87,6 +86,4 @@ func TestServerOutlivesItsDisk(t *testing.T) {
 	}
 }
 
-func (h *host) token() string {
-	return strings.TrimSpace(h.ok("token", "create", "--scope", "admin"))
-}
+func (h *host) token() string { return h.Token("--scope", "admin") }

@@ -2,7 +2,6 @@ package faults
 
 import (
 	"bufio"
-	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -17,6 +16,7 @@ import (
 
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/disk"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
 
 // A point names a call of a run, such as "sync,ledger+ledger.db-wal,2" for the second sync of that file.
@@ -56,18 +56,19 @@ func newTrial(t *testing.T, s setting) *trial {
 
 // watch takes all that the host has now as durable.
 func (h *host) watch() *trial {
-	tr := &trial{host: h, disk: Must(disk.Watch(h.home)), random: randomFor(h.t), release: func() {}}
-	h.t.Cleanup(tr.disk.Close)
+	tr := &trial{host: h, disk: Must(disk.Watch(h.Home)), random: randomFor(h.T), release: func() {}}
+	h.T.Cleanup(tr.disk.Close)
 	return tr
 }
 
 // run runs an operation under the tracer, and keeps what it has acknowledged.
-func (tr *trial) run(op operation, decide func(point) disk.Fault) result {
-	cmd := tr.command(context.Background(), "deedlog", strings.Fields(op.args)...)
+func (tr *trial) run(op operation, decide func(point) disk.Fault) testhost.Result {
+	cmd := tr.Deedlog(strings.Fields(op.args)...)
 	in, out := Must(cmd.StdinPipe()), Must(cmd.StdoutPipe())
-	stderr := Must(os.Create(tr.save("")))
+	stderr := Must(os.Create(tr.Save("")))
 	defer func() { out.Close(); stderr.Close() }()
-	cmd.Stderr, tr.calls = stderr, nil
+	cmd.Stderr = stderr
+	tr.calls = nil
 	seen := map[string]int{}
 	process, err := tr.disk.Start(cmd, func(c disk.Call) disk.Fault {
 		kind := fmt.Sprint(c.Op, ",", strings.ReplaceAll(varying.ReplaceAllString(c.Path, "${1}X"), "/", "+"), ",")
@@ -75,12 +76,12 @@ func (tr *trial) run(op operation, decide func(point) disk.Fault) result {
 		tr.calls = append(tr.calls, point(fmt.Sprint(kind, seen[kind])))
 		return decide(tr.calls[len(tr.calls)-1])
 	})
-	OK(tr.t, err)
-	hang := time.AfterFunc(patience, process.Kill)
+	OK(tr.T, err)
+	hang := time.AfterFunc(Patience, process.Kill)
 	stdout := converse(in, bufio.NewReader(out), op.input)
-	r := result{Must(process.Wait()), stdout, string(Must(os.ReadFile(stderr.Name())))}
-	if !hang.Stop() || r.panicked() {
-		tr.t.Fatalf("%s hung or crashed: %v", op.name, r)
+	r := testhost.Result{Code: Must(process.Wait()), Stdout: stdout, Stderr: tr.Read(stderr.Name())}
+	if !hang.Stop() || panicked(r.Stderr) {
+		tr.T.Fatalf("%s hung or crashed: %v", op.name, r)
 	}
 	tr.acknowledge(stdout)
 	return r
@@ -99,7 +100,7 @@ func converse(in io.WriteCloser, out *bufio.Reader, parts []string) (stdout stri
 }
 
 // inject runs an operation with a fault at one point. Runs differ a little, so it may never get there.
-func (tr *trial) inject(op operation, p point, fault disk.Fault) (r result, hit bool) {
+func (tr *trial) inject(op operation, p point, fault disk.Fault) (r testhost.Result, hit bool) {
 	r = tr.run(op, func(call point) disk.Fault {
 		if call == p {
 			return fault
@@ -108,18 +109,18 @@ func (tr *trial) inject(op operation, p point, fault disk.Fault) (r result, hit 
 	})
 	hit = p == end || slices.Contains(tr.calls, p)
 	if fault.Kill && p != end {
-		Equal(tr.t, r.code == disk.Killed, hit, "whether the process was killed")
+		Equal(tr.T, r.Code == disk.Killed, hit, "whether the process was killed")
 	}
 	return r, hit
 }
 
 // cutPower moves the host to what is left of its disk.
 func (tr *trial) cutPower(luck disk.Luck) {
-	left := tr.t.TempDir()
-	OK(tr.t, tr.disk.PowerCut(left, luck))
+	left := tr.T.TempDir()
+	OK(tr.T, tr.disk.PowerCut(left, luck))
 	tr.release()
-	tr.home = left
-	tr.t.Logf("the power is cut, with %+v", luck)
+	tr.Home = left
+	tr.T.Logf("the power is cut, with %+v", luck)
 }
 
 // anyLuck draws how much of what was not synced survives: nothing, the names, or any part.
@@ -130,12 +131,12 @@ func (tr *trial) anyLuck() disk.Luck {
 }
 
 // recovers checks all that must hold after a run that has ended so.
-func (tr *trial) recovers(r result) {
-	tr.t.Logf("%s ended with %v", tr.op.name, r)
-	if r.code == 0 || !tr.op.mends {
+func (tr *trial) recovers(r testhost.Result) {
+	tr.T.Logf("%s ended with %v", tr.op.name, r)
+	if r.Code == 0 || !tr.op.mends {
 		tr.ok("check")
 	}
-	if r.code != 0 {
+	if r.Code != 0 {
 		if tr.op.broken != nil {
 			tr.op.broken(tr.host)
 		}
@@ -180,7 +181,7 @@ func (s setting) rehearse(t *testing.T) []point {
 	calls, known := rehearsals.Load(s.String())
 	if !known {
 		tr := newTrial(t, s)
-		if r, _ := tr.inject(s.op, end, disk.Fault{}); r.code != 0 || len(syncs(slices.Clone(tr.calls))) == 0 {
+		if r, _ := tr.inject(s.op, end, disk.Fault{}); r.Code != 0 || len(syncs(slices.Clone(tr.calls))) == 0 {
 			t.Fatalf("with no fault %s makes the calls %v, and ends with %v", s, tr.calls, r)
 		}
 		tr.release()

@@ -19,6 +19,7 @@ const (
 // The program is built by the page's own steps, beside a checkout.
 func TestAProgramInAnotherModule(t *testing.T) {
 	t.Parallel()
+	DependOn(".")
 	parent := t.TempDir()
 	dir := filepath.Join(parent, "app")
 	OK(t, os.Symlink(Must(filepath.Abs("../../..")), filepath.Join(parent, "deedlog")))

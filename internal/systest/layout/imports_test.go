@@ -57,6 +57,7 @@ func layerOf(t *testing.T, folder string) int {
 }
 
 func load(t *testing.T, pattern string) []*packages.Package {
+	DependOn(".")
 	mode := packages.NeedName | packages.NeedImports | packages.NeedDeps
 	return Must(packages.Load(&packages.Config{Context: t.Context(), Mode: mode}, pattern))
 }

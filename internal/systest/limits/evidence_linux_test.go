@@ -33,10 +33,10 @@ func (h host) forged(kind verify.Evidence, part, old, with string) {
 		if name != part {
 			return text
 		}
-		Equal(h.t, bytes.Contains(text, []byte(old)), true, part+" has "+old)
+		Equal(h.T, bytes.Contains(text, []byte(old)), true, part+" has "+old)
 		return bytes.Replace(text, []byte(old), []byte(with), 1)
 	}})
-	OK(h.t, os.RemoveAll(h.path("evidence")))
+	OK(h.T, os.RemoveAll(h.Path("evidence")))
 	for name, data := range files {
 		h.file(name, bytes.NewReader(data))
 	}
@@ -53,7 +53,7 @@ func TestWhatTheAuditorBrings(t *testing.T) {
 	for _, flag := range []string{"--trust", "--checkpoint", "--proof"} {
 		h.stopsAt(16*MiB, "", " ", 2, "limit of 16 MiB", verifyFolder+" "+flag+" /dev/stdin")
 	}
-	trust := string(Must(os.ReadFile(h.path("trust.json"))))
+	trust := string(Must(os.ReadFile(h.Path("trust.json"))))
 	h.with(text(trust, times(16*MiB-len(trust), " "))).holding(16*MiB).says(0, "VERIFIED", verifyFolder+" --trust /dev/stdin")
 	h.with(text(trust, times(16*MiB-len(trust)+1, " "))).says(2, "limit of 16 MiB", verifyFolder+" --trust /dev/stdin")
 	h.with(text(`{"witnesses":[`, times(32, "{},"), "{}],", trust[1:])).says(2, "limit of 32", verifyFolder+" --trust /dev/stdin")
@@ -224,7 +224,7 @@ func TestNoContentMakesOurOwnZipFileABomb(t *testing.T) {
 	h.with(times(2000, event+`,"meta":{"a":"`+strings.Repeat("a", 65_000)+"\"}}\n")).says(0, `"seq":2000`, "deedlog append")
 	h.says(0, "Exported", "deedlog export evidence.zip")
 	h.says(0, "VERIFIED", "deedlog-verify evidence.zip --trust trust.json")
-	unpacked := Must(zip.OpenReader(h.path("evidence.zip")))
+	unpacked := Must(zip.OpenReader(h.Path("evidence.zip")))
 	defer unpacked.Close()
 	Equal(t, Must(io.Copy(io.Discard, Must(unpacked.File[0].Open()))) > 120*MiB, true, "another reader unpacks it, and it is large")
 }

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
@@ -25,12 +24,22 @@ type Tab struct {
 
 // Start starts a browser, which ends with the test.
 func Start(t testing.TB) *Tab {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(Tool(t, "chromium")), chromedp.DisableGPU, chromedp.Env("HOME="+t.TempDir()),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))
-	ctx, stopTimer := context.WithTimeout(context.WithoutCancel(t.Context()), 3*time.Minute)
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(Tool(t, "chromium")),
+		chromedp.Env("HOME="+t.TempDir()),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
+	)
+	ctx, stopTimer := context.WithTimeout(context.WithoutCancel(t.Context()), Patience)
 	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(func() { closeTab(); stopBrowser(); stopTimer() })
+	t.Cleanup(func() {
+		closeTab()
+		stopBrowser()
+		stopTimer()
+	})
 	tab := &Tab{t: t, ctx: ctx}
 	OK(t, chromedp.Do(ctx, chromedp.EmulateViewport(1200, 800)))
 	requests := chromedp.Events(ctx, network.RequestWillBeSent)

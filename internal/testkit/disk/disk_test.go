@@ -45,6 +45,7 @@ func TestMain(m *testing.M) {
 
 // run runs a script in a folder that has the file a.
 func run(t *testing.T, script string, decide func(Call) Fault) (d *Disk, code int) {
+	NotQuick(t, "the right to trace a process")
 	if !Supported {
 		t.Skip(ErrUnsupported)
 	}

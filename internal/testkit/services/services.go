@@ -3,15 +3,12 @@
 package services
 
 import (
-	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/deedlog/deedlog/internal/sys/outbound"
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -47,15 +44,6 @@ func Fence(t testing.TB) []string {
 	}
 }
 
-func freePorts(n int) (ports []string) {
-	for range n {
-		listener := Must(net.Listen("tcp", "127.0.0.1:0"))
-		defer listener.Close()
-		ports = append(ports, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
-	}
-	return ports
-}
-
 func command(t testing.TB, dir, tool string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), Tool(t, tool), args...)
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "TMPDIR=" + dir, "PATH=" + os.Getenv("PATH")}
@@ -79,11 +67,16 @@ func start(t testing.TB, cmd *exec.Cmd, port string) string {
 	OK(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
 	url := "http://127.0.0.1:" + port
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(25 * time.Millisecond) {
-		if _, err := Must(outbound.New(url, 0)).Do(t.Context(), "", "", nil); err == nil {
-			return url
-		} else if time.Now().After(deadline) {
-			t.Fatalf("%s did not start:\n%s", cmd, Must(os.ReadFile(log.Name())))
+	answered := false
+	defer func() {
+		if !answered {
+			t.Logf("the log of %s:\n%s", cmd, Must(os.ReadFile(log.Name())))
 		}
-	}
+	}()
+	Eventually(t, url+" answers", func() bool {
+		_, err := Must(outbound.New(url, 0)).Do(t.Context(), "", "", nil)
+		answered = err == nil
+		return answered
+	})
+	return url
 }

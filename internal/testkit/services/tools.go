@@ -1,7 +1,6 @@
 package services
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"fmt"
 	"net"
@@ -22,7 +21,7 @@ import (
 
 // Moto starts moto, which stands in for AWS KMS and S3.
 func Moto(t testing.TB) string {
-	port := freePorts(1)[0]
+	port := FreePorts(1)[0]
 	cmd := command(t, t.TempDir(), "moto_server", "-H", "127.0.0.1", "-p", port)
 	cmd.Env = append(cmd.Env, Fence(t)...)
 	return start(t, cmd, port)
@@ -31,11 +30,17 @@ func Moto(t testing.TB) string {
 // SeaweedFS starts an S3 server with Object Lock, for the credentials of [Fence]. Its
 // first put takes about 15 seconds.
 func SeaweedFS(t testing.TB) string {
-	dir, ports := t.TempDir(), freePorts(8)
-	OK(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(`{"identities": [{"name": "test",
-		"credentials": [{"accessKey": "test", "secretKey": "testsecret"}], "actions": ["Admin", "Read", "Write", "List"]}]}`), 0o600))
-	args := strings.Fields("server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.ip.bind=127.0.0.1 -s3.port.iceberg=0 -s3.config=s3.json " +
-		"-master.volumeSizeLimitMB=16 -volume.max=60 -master.peers=none -master.telemetry=false -filer.localSocket=filer.sock -s3.localSocket=s3.sock")
+	const identities = `{"identities": [{
+		"name": "test",
+		"credentials": [{"accessKey": "test", "secretKey": "testsecret"}],
+		"actions": ["Admin", "Read", "Write", "List"]}]}`
+	dir := t.TempDir()
+	OK(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600))
+	args := strings.Fields(`server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1
+		-s3 -s3.ip.bind=127.0.0.1 -s3.port.iceberg=0 -s3.config=s3.json -s3.localSocket=s3.sock
+		-master.volumeSizeLimitMB=16 -master.peers=none -master.telemetry=false
+		-volume.max=60 -filer.localSocket=filer.sock`)
+	ports := FreePorts(8)
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, fmt.Sprintf("-%s.port=%s", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%s", part, ports[2*i+1]))
 	}
@@ -53,8 +58,9 @@ var AnvilKeys = [2]string{
 // Anvil starts an EVM node. It mines each transaction at once, and a block is final once
 // two more follow it.
 func Anvil(t testing.TB) string {
-	port := freePorts(1)[0]
-	return start(t, command(t, t.TempDir(), "anvil", "--host", "127.0.0.1", "--port", port, "--slots-in-an-epoch", "1", "--quiet"), port)
+	port := FreePorts(1)[0]
+	cmd := command(t, t.TempDir(), "anvil", "--host", "127.0.0.1", "--port", port, "--slots-in-an-epoch", "1", "--quiet")
+	return start(t, cmd, port)
 }
 
 // RPC makes one JSON-RPC call, which must succeed.
@@ -62,13 +68,14 @@ func RPC(t testing.TB, url, method string, params ...any) {
 	t.Helper()
 	request := Must(json.Marshal(map[string]any{"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
 	answer := Must(Must(outbound.New(url, 0)).Do(t.Context(), "", "application/json", request)).Body
-	Equal(t, bytes.Contains(answer, []byte(`"result"`)), true, string(answer))
+	Has(t, string(answer), `"result"`)
 }
 
 // Litewitness starts that witness for the log with this key, and returns its URL and its own key.
 func Litewitness(t testing.TB, logKey string) (url, key string) {
 	const name = "lite.example"
-	dir, port, origin := t.TempDir(), freePorts(1)[0], strings.Split(logKey, "+")[0]
+	dir := t.TempDir()
+	origin, _, _ := strings.Cut(logKey, "+")
 	run(t, command(t, dir, "witnessctl", "add-log", "-db", "db", "-origin", origin))
 	run(t, command(t, dir, "witnessctl", "add-key", "-db", "db", "-origin", origin, "-key", logKey))
 
@@ -77,14 +84,15 @@ func Litewitness(t testing.TB, logKey string) (url, key string) {
 	listener := Must(net.Listen("unix", filepath.Join(sockets, "s")))
 	t.Cleanup(func() { listener.Close(); os.RemoveAll(sockets) })
 	public, private, err := ed25519.GenerateKey(nil)
-	keys := agent.NewKeyring()
 	OK(t, err)
+	keys := agent.NewKeyring()
 	OK(t, keys.Add(agent.AddedKey{PrivateKey: private}))
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
 			_ = agent.ServeAgent(keys, conn) // until the witness ends
 		}
 	}()
+	port := FreePorts(1)[0]
 	cmd := command(t, dir, "litewitness", "-db", "db", "-name", name, "-listen", "127.0.0.1:"+port,
 		"-ssh-agent", listener.Addr().String(), "-key", ssh.FingerprintSHA256(Must(ssh.NewPublicKey(public))))
 	return start(t, cmd, port), Must(note.NewEd25519VerifierKey(name, public))
@@ -149,7 +157,6 @@ func ChoosyToken(t testing.TB, module string) string {
 	dir := t.TempDir()
 	OK(t, os.WriteFile(filepath.Join(dir, "choosy.c"), []byte(choosyToken), 0o600))
 	cmd := command(t, dir, "cc", "-shared", "-fPIC", fmt.Sprintf("-DMODULE=%q", module), "-o", "choosy.so", "choosy.c", "-ldl")
-	cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH"))
 	run(t, cmd)
 	return filepath.Join(dir, "choosy.so")
 }

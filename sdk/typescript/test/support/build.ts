@@ -4,8 +4,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { TestProject } from "vitest/node";
 
-/** Vitest's global setup: builds the Go programs from this checkout, and returns what removes them. */
-export default function setup(project: TestProject): () => void {
+/**
+ * Vitest's global setup: builds the Go programs from this checkout, and returns what removes them.
+ * DEEDLOG_TEST_PROGRAMS names a folder in which they are built already.
+ */
+export default function setup(project: TestProject): (() => void) | undefined {
+  const given = process.env["DEEDLOG_TEST_PROGRAMS"];
+  if (given) {
+    project.provide("goPrograms", given);
+    return undefined;
+  }
   const folder = mkdtempSync(join(tmpdir(), "deedlog-programs-"));
   const remove = () => {
     rmSync(folder, { recursive: true, force: true });
