@@ -5,7 +5,6 @@ import (
 	"go/parser"
 	"go/token"
 	"regexp"
-	"strings"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
@@ -26,9 +25,6 @@ func TestNoErrorOfTheLibraryNamesAFlagOrACommand(t *testing.T) {
 			return
 		}
 		for _, name := range pkg.GoFiles {
-			if strings.HasSuffix(name, "witness/state.go") { // which only the command `witness serve` calls
-				continue
-			}
 			for node := range ast.Preorder(Must(parser.ParseFile(files, name, nil, 0))) {
 				if !makesError(node) {
 					continue
