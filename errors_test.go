@@ -2,6 +2,10 @@ package deedlog
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -54,4 +58,28 @@ func TestErrorsAreTyped(t *testing.T) {
 			}
 		}
 	}
+}
+
+// The way out must not get lost where an error becomes a sentence in a result.
+func TestWarningsAndFindingsKeepTheirHints(t *testing.T) {
+	says := func(sentences any, want string) {
+		t.Helper()
+		if text := fmt.Sprint(sentences); !strings.Contains(text, want) {
+			t.Errorf("%s does not say %q", text, want)
+		}
+	}
+	f := newFixture(t)
+	f.append("acme", 1)
+	f.tamper(`DELETE FROM deedlog_tenants`)
+	says(Must(f.Check(ctx, CheckOptions{})).Findings, "run `deedlog reindex`")
+
+	f = newFixture(t)
+	f.sealedRun(RunOptions{}, said("a"))
+	f.tamper(`DELETE FROM deedlog_events WHERE seq > 1`)
+	says(Must(f.Recover(ctx, RecoverOptions{})).Warnings, "or retire the tenant with `deedlog recover`")
+
+	f = newFixture(t)
+	f.append("acme", 1)
+	OK(t, os.Remove(Must(filepath.Glob(filepath.Join(f.root, "*", "keys", "checkpoint-*.pem")))[0]))
+	says(Must(f.Backup(ctx, f.newPath(), BackupOptions{WithoutKeys: true})).Warnings, "run `deedlog recover --lost-key`")
 }

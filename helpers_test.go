@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/archive"
-	"github.com/deedlog/deedlog/internal/cli/hint"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/vault"
 	"github.com/deedlog/deedlog/verify"

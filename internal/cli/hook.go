@@ -18,12 +18,12 @@ import (
 
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/cli/command"
-	"github.com/deedlog/deedlog/internal/cli/hint"
 	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 	"github.com/deedlog/deedlog/internal/ledger/upkeep"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 )
 
 // To a client, exit code 2 means "block". It is also the code of wrong usage, of a

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/cli/doctor"
-	"github.com/deedlog/deedlog/internal/cli/hint"
 	"github.com/deedlog/deedlog/internal/server"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 )
 
 type serveFlags struct {

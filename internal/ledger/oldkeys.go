@@ -124,8 +124,9 @@ func (g Log) MissedKeyLoss(ctx context.Context, public *keyring.Public) error {
 		var meta format.KeyLossMeta
 		isLoss := err == nil && format.DecodeMeta(e.Meta, &meta) == nil && SignedBy(meta.Key, e)
 		if isLoss && !knows(public, meta.Key) {
-			return fmt.Errorf("event %d of tenant %s says that a lost event key was replaced by %s, which these keys do not have. "+
-				"If you did that, copy keys/ from that host, or run a recovery with the newest trust file", e.Seq, g.Tenant, meta.Key.ID())
+			err := fmt.Errorf("event %d of tenant %s says that a lost event key was replaced by %s, which these keys do not have. "+
+				"If you did that, copy keys/ from that host", e.Seq, g.Tenant, meta.Key.ID())
+			return remedy.RecoverWithTrust.For(err)
 		}
 	}
 	return nil

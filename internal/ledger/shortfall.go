@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -85,7 +85,8 @@ func (l *Ledger) haltIfBehind(ctx context.Context, err error) error {
 		return err
 	}
 	if haltErr := l.HaltAllHosts(ctx); haltErr != nil {
-		return fmt.Errorf("%w\nStop the other hosts, if there are any, for they could not be told: %s", err, haltErr.Error())
+		const text = "%w\nStop the other hosts, if there are any, for they could not be told: %s"
+		return remedy.Reword(haltErr, text, err, haltErr.Error())
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
@@ -61,7 +62,11 @@ func tooLarge(text string, args ...any) error {
 
 func (r *request) refuse(err error) {
 	why := refusalOf(err)
+	isTelemetry := r.URL.Path == tracesPath || r.URL.Path == logsPath
 	message := why.Error()
+	if isTelemetry {
+		message = hint.Text(why.error) // an exporter only logs it
+	}
 	switch why.status {
 	case http.StatusUnauthorized:
 		r.w.Header().Set("WWW-Authenticate", "Bearer")
@@ -73,7 +78,7 @@ func (r *request) refuse(err error) {
 	}
 	contentType := jsonType
 	var body []byte
-	if r.URL.Path == tracesPath || r.URL.Path == logsPath {
+	if isTelemetry {
 		contentType, body = r.telemetryStatus(why.status, message)
 	} else {
 		body, _ = encode(api.Error{Code: why.code, Message: message, Remedies: remedy.Of(why.error)}) // it has only strings

@@ -13,9 +13,9 @@ import (
 
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/api/spool"
-	"github.com/deedlog/deedlog/internal/cli/hint"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 	"github.com/deedlog/deedlog/record"
 )
 

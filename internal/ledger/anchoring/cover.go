@@ -9,6 +9,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
@@ -134,7 +135,7 @@ func (j *job) cosignRetired(ctx context.Context, r *ledger.Retirement) (*ledger.
 	return c, nil
 }
 
-func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }
+func oneLine(err error) string { return strings.ReplaceAll(hint.Text(err), "\n", "; ") }
 
 // readingPatience is how long a reader waits for the witnesses.
 const readingPatience = 5 * time.Second
@@ -144,7 +145,7 @@ const readingPatience = 5 * time.Second
 func CoverForReading(ctx context.Context, log ledger.Log, seq uint64, progress func(done, total int64)) (*ledger.Checkpoint, error) {
 	plain, err := log.CoverUpTo(ctx, seq, progress)
 	if failure, isOffHost := errors.AsType[ledger.OffHostError](err); isOffHost && ctx.Err() == nil {
-		failure.Partial.Warnings = []string{fmt.Sprintf("The newest events are not signed by every key yet: %v.", failure)}
+		failure.Partial.Warnings = []string{hint.Sprintf("The newest events are not signed by every key yet: %v.", failure)}
 		return failure.Partial, nil
 	}
 	if err != nil {
@@ -156,7 +157,7 @@ func CoverForReading(ctx context.Context, log ledger.Log, seq uint64, progress f
 	if err == nil || ctx.Err() != nil {
 		return witnessed, err
 	}
-	cause := err.Error()
+	cause := hint.Text(err)
 	if short, isShort := errors.AsType[quorumError](err); isShort {
 		if short.disputed { // then this may not be the ledger's history at all
 			return nil, short

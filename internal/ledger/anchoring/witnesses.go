@@ -14,6 +14,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
 	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
@@ -101,7 +102,7 @@ func (s cosigners) attest(ctx context.Context, j *job) (attested, error) {
 			names = append(names, key.Name())
 			continue
 		}
-		got.warnings = append(got.warnings, fmt.Sprintf("the witness %s did not cosign: %v", key.Name(), answer.err))
+		got.warnings = append(got.warnings, hint.Sprintf("the witness %s did not cosign: %v", key.Name(), answer.err))
 		if errors.Is(answer.err, witness.ErrFork) {
 			got.disputed = true
 		}

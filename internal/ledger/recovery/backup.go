@@ -14,6 +14,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 	"github.com/deedlog/deedlog/internal/sys/ospath"
 	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
@@ -87,7 +88,7 @@ func checkpointAll(ctx context.Context, l *ledger.Ledger, progress func(done, to
 	}
 	for _, tenant := range tenants {
 		if _, err := l.Log(tenant).Checkpoint(ctx, record.CheckpointOptions{Progress: progress}); err != nil {
-			warnings = append(warnings, fmt.Sprintf("The newest events of tenant %s are under no checkpoint: %v", tenant, err))
+			warnings = append(warnings, hint.Sprintf("The newest events of tenant %s are under no checkpoint: %v", tenant, err))
 		}
 	}
 	return warnings, nil

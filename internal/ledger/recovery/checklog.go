@@ -12,6 +12,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -116,7 +117,7 @@ func (c *logCheck) readTrust(ctx context.Context) (*format.Trust, error) {
 		return nil, err
 	}
 	if why := c.log.MissedKeyLoss(ctx, c.public); why != nil {
-		c.findings.Add(c.finding(sequence.KeyNotPinned, 1, why.Error()))
+		c.findings.Add(c.finding(sequence.KeyNotPinned, 1, hint.Text(why)))
 	}
 	return trust, nil
 }
@@ -187,7 +188,7 @@ func (c *logCheck) checkTables(ctx context.Context, head uint64) error {
 		return err
 	}
 	if err := t.Check(c.log.Tenant); err != nil {
-		c.mismatch(0, err.Error())
+		c.mismatch(0, hint.Text(err))
 	}
 	if err := c.checkRuns(ctx, head); err != nil {
 		return err

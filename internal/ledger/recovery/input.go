@@ -103,8 +103,7 @@ func (r *recovery) checkKnowsKeys(ctx context.Context, tenants []string, retired
 			continue
 		}
 		if why := r.ledger.Log(tenant).MissedKeyLoss(ctx, r.public); why != nil {
-			err := fmt.Errorf("%w. If nobody did, the database was tampered with; restore it from a backup", why)
-			return remedy.GiveNewestTrust.For(err)
+			return fmt.Errorf("%w. If nobody did, the database was tampered with; restore it from a backup", why)
 		}
 	}
 	return nil

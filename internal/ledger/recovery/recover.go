@@ -11,12 +11,12 @@ package recovery
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 	"github.com/deedlog/deedlog/internal/verifier/input"
 	"github.com/deedlog/deedlog/record"
 )
@@ -109,7 +109,7 @@ func (r *recovery) closeArchives() {
 }
 
 func (r *recovery) warn(text string, args ...any) {
-	r.result.Warnings = append(r.result.Warnings, fmt.Sprintf(text, args...))
+	r.result.Warnings = append(r.result.Warnings, hint.Sprintf(text, args...))
 }
 
 // halt makes every host refuse writes until the recovery has finished.
@@ -125,6 +125,6 @@ func (r *recovery) halt(ctx context.Context) error {
 }
 
 func firstLine(err error) string {
-	line, _, _ := strings.Cut(err.Error(), "\n")
+	line, _, _ := strings.Cut(hint.Text(err), "\n")
 	return line
 }

@@ -78,6 +78,6 @@ func CheckpointAtEnd(ctx context.Context, t *ledger.Tenant) error {
 	if errors.Is(err, context.DeadlineExceeded) { // which would read as if nothing were recorded
 		err = errors.New("there was no time left")
 	}
-	const text = "the session's end is recorded and sealed, but it has no checkpoint until the next one is signed: %w"
-	return remedy.SignCheckpoint.For(fmt.Errorf(text, err))
+	unsigned := errors.New("the session's end is recorded and sealed, but it has no checkpoint until the next one is signed")
+	return fmt.Errorf("%w: %w", remedy.SignCheckpointNow.For(unsigned), err)
 }

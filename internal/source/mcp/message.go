@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 )
 
 type text = source.Text
@@ -142,7 +143,7 @@ func Failure(cause error) []byte { return errorReply(jsontext.Value("null"), cau
 
 func errorReply(id jsontext.Value, cause error) []byte {
 	const internalError = -32603
-	reason := "deedlog did not forward this: " + cause.Error()
+	reason := "deedlog did not forward this: " + hint.Text(cause)
 	quoted, _ := json.Marshal(reason, jsontext.AllowInvalidUTF8(true)) // a string cannot fail
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, internalError, quoted)
 }

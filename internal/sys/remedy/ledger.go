@@ -32,6 +32,7 @@ const (
 	RetireTenant       Name = "retire-tenant"
 	AskDoctor          Name = "ask-doctor"
 	GiveNewestTrust    Name = "give-newest-trust"
+	RecoverWithTrust   Name = "recover-with-trust"
 	TakeNewerKeys      Name = "take-newer-keys"
 	ConfirmOrRetireAll Name = "confirm-or-retire-all"
 )
@@ -72,6 +73,7 @@ const (
 const (
 	SealRun             Name = "seal-run"
 	SignCheckpoint      Name = "sign-checkpoint"
+	SignCheckpointNow   Name = "sign-checkpoint-now"
 	GiveCheckpointAlone Name = "give-checkpoint-alone"
 	JoinAfterwards      Name = "join-afterwards"
 	ExportCosigned      Name = "export-cosigned"

@@ -1,5 +1,5 @@
 // Package remedy lets an error say, by name, what its reader can do about it. The text of a
-// library's error names no command and no flag. The command line has a sentence for each remedy.
+// library's error names no command and no flag. Package hint has a sentence for each remedy.
 //
 //	err := remedy.ListRuns.For(fmt.Errorf("tenant acme has no run 7"))
 //	err.Error()    // tenant acme has no run 7

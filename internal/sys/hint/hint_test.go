@@ -32,7 +32,7 @@ func TestAHintFollowsItsOwnError(t *testing.T) {
 
 func TestEveryRemedyHasAHint(t *testing.T) {
 	var names []string
-	for _, file := range Must(filepath.Glob("../../sys/remedy/*.go")) {
+	for _, file := range Must(filepath.Glob("../remedy/*.go")) {
 		for _, found := range regexp.MustCompile(` Name = "(.+)"`).FindAllSubmatch(Must(os.ReadFile(file)), -1) {
 			names = append(names, string(found[1]))
 		}

@@ -21,14 +21,15 @@ var ledgerHints = table{
 	remedy.GiveOwnerDatabase:   "; give its URL with --db",
 	remedy.DeletePostgresFile:  ".\nIf this is a backup that was given a host's keys, delete the file postgres among them",
 
-	remedy.Check:           "; run `deedlog check`",
-	remedy.CheckAndRestore: "\nRun `deedlog check` to see all the damage, and restore the database from a backup",
-	remedy.Reindex:         "; run `deedlog reindex`",
-	remedy.Recover:         ". `deedlog recover` shows the ways back",
-	remedy.FinishRecovery:  ". Run `deedlog recover`",
-	remedy.RetireTenant:    ", or retire the tenant with `deedlog recover`",
-	remedy.AskDoctor:       "; `deedlog doctor` says what to do",
-	remedy.GiveNewestTrust: "\nIf a key was changed after this backup, add --trust with the newest trust file",
+	remedy.Check:            "; run `deedlog check`",
+	remedy.CheckAndRestore:  "\nRun `deedlog check` to see all the damage, and restore the database from a backup",
+	remedy.Reindex:          "; run `deedlog reindex`",
+	remedy.Recover:          ". `deedlog recover` shows the ways back",
+	remedy.FinishRecovery:   ". Run `deedlog recover`",
+	remedy.RetireTenant:     ", or retire the tenant with `deedlog recover`",
+	remedy.AskDoctor:        "; `deedlog doctor` says what to do",
+	remedy.GiveNewestTrust:  "\nIf a key was changed after this backup, add --trust with the newest trust file",
+	remedy.RecoverWithTrust: ", or give `deedlog recover` the newest trust file with --trust",
 	remedy.TakeNewerKeys: "\nIf a key was changed after this backup, take keys/ from a newer one or from a host, " +
 		"or add --trust with the newest trust file",
 	remedy.ConfirmOrRetireAll: "." +
@@ -62,6 +63,7 @@ var ledgerHints = table{
 
 	remedy.SealRun:             "; `deedlog seal {1}` ends it",
 	remedy.SignCheckpoint:      "; `deedlog checkpoint` signs a new one",
+	remedy.SignCheckpointNow:   ", as by `deedlog checkpoint`",
 	remedy.GiveCheckpointAlone: ", with --checkpoint",
 	remedy.JoinAfterwards:      "\nLeave it out, and join it to the result with `deedlog prove --from CHECKPOINT --to RESULT`",
 	remedy.ExportCosigned:      ", so `deedlog export --to-seq {1}` needs no witness",

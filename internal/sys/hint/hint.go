@@ -1,4 +1,6 @@
-// Package hint words the remedies of errors for the command line, with its commands and flags.
+// Package hint words the remedies of errors with the commands and flags of the programs. Whatever
+// turns an error into text for people goes through it: the commands, and the warnings and findings
+// in a result.
 package hint
 
 import (
