@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/archive"
+	"github.com/deedlog/deedlog/internal/archive/forger"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/store"
@@ -252,15 +253,10 @@ func (f *fixture) writeUnder(out archive.Output, span format.Span, cover string)
 	log := f.engine.Log("acme")
 	_, key, err := log.EvidenceHead(ctx)
 	OK(f.t, err)
-	w := &archive.Writer{Output: out, Origin: log.Origin(), Key: key, Last: span.To, SegmentEvents: 10_000, Cover: cover}
-	w.Tree = Must(log.Tree(ctx).Frontier(span.From - 1))
-	w.Proofs = []format.Proof{}
-	if size := sizeOf([]byte(cover)); size != span.To {
-		w.Proofs = append(w.Proofs, format.Proof{From: span.To, To: size, Hashes: Must(log.Tree(ctx).Consistency(span.To, size))})
-	}
-	for row, err := range log.Events(ctx, store.Query{Span: span}) {
+	copied := forger.NewLog(f.Name(), "acme")
+	for row, err := range log.Events(ctx, store.Query{Span: format.Span{From: 1, To: sizeOf([]byte(cover))}}) {
 		OK(f.t, err)
-		OK(f.t, w.Add(&row.Event))
+		copied.AppendSigned(new(row.Event))
 	}
-	OK(f.t, out.Publish())
+	OK(f.t, copied.Export(out, span, key, cover))
 }

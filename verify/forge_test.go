@@ -12,6 +12,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/archive/forger"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -42,9 +43,8 @@ type forge struct {
 	signed   func(*format.Event)
 	manifest func(*format.Manifest, *format.PrivateKey)
 
-	events []*format.Event
-	trees  []merkle.Frontier // by size
-	nodes  [][]format.Hash
+	log    *forger.Log
+	events []*format.Event // the log's, once it is built
 	key    format.PrivateKey
 }
 
@@ -64,23 +64,14 @@ func eventAt(seq uint64, change func(*format.Event)) forge {
 func (f *forge) origin() string { return "example/" + f.tenant }
 
 func (f *forge) add(subject format.Subject, meta []byte, payload format.Hash) *format.Event {
-	seq := uint64(len(f.events) + 1)
-	e := &format.Event{
-		Tenant: f.tenant, Seq: seq, Subject: subject, Meta: meta, MetaBlind: format.Hash{byte(seq)}, PayloadHash: payload,
-		OccurredAt: format.Timestamp(time.Date(2026, 6, int(seq), 12, 0, 0, 0, time.UTC)),
-	}
-	if seq > 1 {
-		e.PrevHash = f.events[seq-2].Hash
-	}
+	seq := f.log.Size() + 1
+	e := f.log.Draft(time.Date(2026, 6, int(seq), 12, 0, 0, 0, time.UTC), subject, meta)
+	e.MetaBlind, e.PayloadHash = format.Hash{byte(seq)}, payload
 	key := f.key
 	if f.event != nil {
 		f.event(e, &key)
 	}
-	e.Hash = e.ComputeHash()
-	e.Sig = key.Sign(e.Signed())
-	leaf := format.LogLeaf(e.Hash)
-	tree, nodes := f.trees[seq-1].Append(leaf)
-	f.events, f.trees, f.nodes = append(f.events, e), append(f.trees, tree), append(f.nodes, append([]format.Hash{leaf}, nodes...))
+	f.log.Append(e, key.Sign)
 	return e
 }
 
@@ -88,17 +79,16 @@ func (f *forge) addRun() {
 	subject := func(action string) format.Subject { return format.RunSubject("agent-7", "agent", action, 2) }
 	meta := format.RunMeta{Suite: f.suite.Name, Session: "s1", Source: "sdk"}
 	f.add(subject(format.ActionRunOpen), format.Encode(meta), format.Hash{})
-	tree, head := f.suite.Empty(), format.Hash{}
+	steps := forger.NewRun(2, f.suite)
 	for i, kind := range []string{"prompt", "tool_call", "tool_result"} {
-		step := format.Step{StepLink: format.StepLink{Run: 2, Index: uint64(i), Kind: kind, Prev: head, Nonce: strings.Repeat("b0", 16)}}
+		step := steps.Link(format.Step{StepLink: format.StepLink{Kind: kind, Nonce: strings.Repeat("b0", 16)}})
 		if f.step != nil && i == 1 {
 			f.step(&step)
 		}
-		head = f.suite.Leaf(format.Encode(step))
-		tree, _ = tree.Append(head)
-		f.add(subject(format.RunPrefix+kind), format.Encode(step), head)
+		text := format.Encode(step)
+		f.add(subject(format.RunPrefix+kind), text, steps.Append(text))
 	}
-	seal, key := format.Seal{Origin: f.origin(), Run: 2, RunMeta: meta, Count: 3, Head: head, End: "closed", Root: tree.Root()}, f.key
+	seal, key := steps.Seal(format.Seal{Origin: f.origin(), RunMeta: meta, End: "closed"}), f.key
 	if f.seal != nil {
 		f.seal(&seal, &key)
 	}
@@ -116,7 +106,7 @@ func (f forge) build() *forge {
 	if f.suite == nil {
 		f.suite = merkle.Blake3Keccak256
 	}
-	f.key, f.trees = oldKey, []merkle.Frontier{merkle.SHA256.Empty()}
+	f.key, f.log = oldKey, forger.NewLog("example", f.tenant)
 	invoice := func(action string) *format.Event {
 		return f.add(format.Subject{Actor: "agent-7", ActorKind: "agent", Action: action, TargetKind: "invoice", TargetID: "17"},
 			[]byte(`{"note":"Zoë","total":12.5}`), format.Hash{})
@@ -138,6 +128,7 @@ func (f forge) build() *forge {
 	invoice("invoice.pay")
 	upkeep(format.ActionErasure, format.Erasure{Seqs: [][2]uint64{{7, 7}}, Reason: "request"})
 	upkeep(format.ActionHeartbeat, struct{}{})
+	f.events = f.log.Events
 	for _, e := range f.events {
 		if f.signed != nil {
 			f.signed(e)
@@ -146,19 +137,13 @@ func (f forge) build() *forge {
 	return &f
 }
 
-func (f *forge) state(size uint64) format.Checkpoint {
-	return format.Checkpoint{Origin: f.origin(), Size: size, Root: f.trees[size].Root()}
-}
+func (f *forge) state(size uint64) format.Checkpoint { return f.log.Checkpoint(size) }
 
 func (f *forge) checkpoint(size uint64) []byte { return []byte(f.state(size).Sign(checkpointKey)) }
 
-func (f *forge) tree() merkle.Tree {
-	return merkle.Tree{Suite: merkle.SHA256, Node: func(last uint64, level uint) (format.Hash, error) { return f.nodes[last-1][level], nil }}
-}
+func (f *forge) tree() merkle.Tree { return f.log.Tree() }
 
-func (f *forge) proof(from, to uint64) format.Proof {
-	return format.Proof{From: from, To: to, Hashes: Must(f.tree().Consistency(from, to))}
-}
+func (f *forge) proof(from, to uint64) format.Proof { return Must(f.log.Proof(from, to)) }
 
 // export writes a range in segments of four, under a cover of this size.
 func (f *forge) export(from, to, cover uint64) fstest.MapFS {
@@ -169,11 +154,7 @@ func (f *forge) export(from, to, cover uint64) fstest.MapFS {
 			text = e.AppendLine(text)
 		}
 		span := format.Span{From: from, To: from + uint64(len(events)) - 1}
-		m := format.Manifest{
-			Format: format.ArchiveFormat, Origin: f.origin(), Tenant: f.tenant, FromSeq: span.From, ToSeq: span.To, Count: uint64(len(events)),
-			FirstHash: events[0].Hash, LastHash: events[len(events)-1].Hash, PrevLastHash: events[0].PrevHash,
-			EventsSHA256: sha256.Sum256(text), Frontier: f.trees[from-1].Peaks(),
-		}
+		m := f.log.Manifest(span, text)
 		if span.To == to {
 			if m.Cover, m.Proofs = string(f.checkpoint(cover)), []format.Proof{}; cover > to {
 				m.Proofs = append(m.Proofs, f.proof(to, cover))

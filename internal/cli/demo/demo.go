@@ -85,7 +85,11 @@ func steps(prompt, program, arguments string) []record.Step {
 	return []record.Step{
 		{Kind: record.Prompt, Content: content("input", prompt)},
 		{Kind: record.LLMCall, Name: "demo-model", Content: content("output", "I will run "+program+".")},
-		{Kind: record.ToolCall, Name: "Bash", CallID: "t1", Attrs: map[string]any{"program": program}, Content: content("command", program+" "+arguments)},
+		{
+			Kind: record.ToolCall, Name: "Bash", CallID: "t1",
+			Attrs:   map[string]any{"program": program},
+			Content: content("command", program+" "+arguments),
+		},
 		{Kind: record.ToolResult, Name: "Bash", CallID: "t1", Status: "ok", Content: content("output", "")},
 	}
 }
@@ -103,7 +107,8 @@ func (d *demo) recordRun(session string, steps []record.Step) (uint64, error) {
 
 func (d *demo) record() (err error) {
 	d.scene("An agent deletes the backups. Each step is signed and chained, and the run is sealed.")
-	if d.run, err = d.recordRun("monday", disputed); err != nil {
+	d.run, err = d.recordRun("monday", disputed)
+	if err != nil {
 		return err
 	}
 	events, err := d.events()

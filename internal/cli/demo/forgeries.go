@@ -3,10 +3,10 @@ package demo
 import (
 	"bytes"
 	"crypto/ed25519"
-	"errors"
 	"slices"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/archive/forger"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
@@ -25,55 +25,67 @@ type forgery struct {
 }
 
 var forgeries = []forgery{
-	{name: "rewrite a model's output", reason: sequence.LeafHashMismatch, ofCapsule: func(c *forgedCapsule) {
-		c.Steps[c.reply].Step = format.Encode(c.falseReply())
-	}},
-	{name: "downgrade the hash suite", reason: sequence.LeafHashMismatch, ofCapsule: func(c *forgedCapsule) {
-		other := slices.IndexFunc(merkle.Suites, func(s *merkle.Suite) bool { return s != c.suite })
-		c.seal.Suite = merkle.Suites[other].Name
-		c.restate()
-	}},
-	{name: "delete a step", reason: sequence.EventCountMismatch, ofCapsule: func(c *forgedCapsule) {
-		c.Steps = slices.Delete(c.Steps, c.reply, c.reply+1)
-	}},
-	{name: "insert a step", reason: sequence.EventCountMismatch, ofCapsule: func(c *forgedCapsule) {
-		step := format.Encode(c.falseReply())
-		c.Steps = slices.Insert(c.Steps, c.reply, format.CapsuleStep{Leaf: c.suite.Leaf(step), Step: step})
-	}},
-	{name: "reorder steps", reason: sequence.ChainBreak, ofCapsule: func(c *forgedCapsule) {
-		c.Steps[0], c.Steps[1] = c.Steps[1], c.Steps[0]
-	}},
-	{name: "cut the end off the run", reason: sequence.ChainHeadMismatch, ofCapsule: func(c *forgedCapsule) {
-		c.Steps = c.Steps[:len(c.Steps)-1]
-	}},
-	{name: "present it under another key", reason: sequence.SignatureInvalid, ofCapsule: func(c *forgedCapsule) {
-		c.Envelope = format.Encode(c.seal.Sign(strangerKey()))
-	}},
-	{name: "rebuild the run and its root", reason: sequence.SignatureInvalid, ofCapsule: func(c *forgedCapsule) {
-		c.steps[c.reply] = c.falseReply()
-		run := newForgedRun(c.seal.Run, c.suite)
-		for i, step := range c.steps {
-			c.Steps[i].Step, c.Steps[i].Leaf = run.add(step)
+	{name: "rewrite a model's output", reason: sequence.LeafHashMismatch, ofCapsule: rewriteReply},
+	{name: "downgrade the hash suite", reason: sequence.LeafHashMismatch, ofCapsule: changeSuite},
+	{name: "delete a step", reason: sequence.EventCountMismatch, ofCapsule: deleteStep},
+	{name: "insert a step", reason: sequence.EventCountMismatch, ofCapsule: insertStep},
+	{name: "reorder steps", reason: sequence.ChainBreak, ofCapsule: swapSteps},
+	{name: "cut the end off the run", reason: sequence.ChainHeadMismatch, ofCapsule: cutEnd},
+	{name: "present it under another key", reason: sequence.SignatureInvalid, ofCapsule: signAsStranger},
+	{name: "rebuild the run and its root", reason: sequence.SignatureInvalid, ofCapsule: rebuildRun},
+	{name: "attach another run's log proof", reason: sequence.InclusionInvalid, ofCapsule: borrowProof},
+	{name: "rebuild the log with the run dropped", reason: sequence.LogInconsistent, ofLog: dropRun},
+	{name: "rebuild the log with the run backdated", reason: sequence.LogInconsistent, ofLog: backdateRun},
+}
+
+func rewriteReply(c *forgedCapsule) { c.Steps[c.reply].Step = format.Encode(c.falseReply()) }
+
+func changeSuite(c *forgedCapsule) {
+	other := slices.IndexFunc(merkle.Suites, func(s *merkle.Suite) bool { return s != c.suite })
+	c.seal.Suite = merkle.Suites[other].Name
+	c.restate()
+}
+
+func deleteStep(c *forgedCapsule) { c.Steps = slices.Delete(c.Steps, c.reply, c.reply+1) }
+
+func insertStep(c *forgedCapsule) {
+	step := format.Encode(c.falseReply())
+	c.Steps = slices.Insert(c.Steps, c.reply, format.CapsuleStep{Leaf: c.suite.Leaf(step), Step: step})
+}
+
+func swapSteps(c *forgedCapsule) { c.Steps[0], c.Steps[1] = c.Steps[1], c.Steps[0] }
+
+func cutEnd(c *forgedCapsule) { c.Steps = c.Steps[:len(c.Steps)-1] }
+
+func signAsStranger(c *forgedCapsule) { c.Envelope = format.Encode(c.seal.Sign(strangerKey())) }
+
+func rebuildRun(c *forgedCapsule) {
+	c.steps[c.reply] = c.falseReply()
+	run := forger.NewRun(c.seal.Run, c.suite)
+	for i, step := range c.steps {
+		c.Steps[i].Step = format.Encode(run.Link(step))
+		c.Steps[i].Leaf = run.Append(c.Steps[i].Step)
+	}
+	c.seal = run.Seal(c.seal)
+	c.restate()
+}
+
+func borrowProof(c *forgedCapsule) { c.Log = c.other.Log }
+
+func dropRun(events []*format.Event, run uint64) []*format.Event {
+	return slices.DeleteFunc(events, func(e *format.Event) bool { return e.InRun() && e.Run() == run })
+}
+
+// backdateRun also moves what came before the run, so that time never goes back.
+func backdateRun(events []*format.Event, run uint64) []*format.Event {
+	for _, e := range events {
+		at, _ := format.ParseTimestamp(e.OccurredAt) // the ledger wrote it
+		e.OccurredAt = format.Timestamp(at.Add(-30 * 24 * time.Hour))
+		if e.Action == format.ActionRunSeal && e.Run() == run {
+			break
 		}
-		c.seal = run.seal(c.seal)
-		c.restate()
-	}},
-	{name: "attach another run's log proof", reason: sequence.InclusionInvalid, ofCapsule: func(c *forgedCapsule) {
-		c.Log = c.other.Log
-	}},
-	{name: "rebuild the log with the run dropped", reason: sequence.LogInconsistent, ofLog: func(events []*format.Event, run uint64) []*format.Event {
-		return slices.DeleteFunc(events, func(e *format.Event) bool { return e.InRun() && e.Run() == run })
-	}},
-	{name: "rebuild the log with the run backdated", reason: sequence.LogInconsistent, ofLog: func(events []*format.Event, run uint64) []*format.Event {
-		// What came before the run moves with it, so that time never goes back.
-		for _, e := range events {
-			at, _ := format.ParseTimestamp(e.OccurredAt) // the ledger wrote it
-			if e.OccurredAt = format.Timestamp(at.Add(-30 * 24 * time.Hour)); e.Action == format.ActionRunSeal && e.Run() == run {
-				break
-			}
-		}
-		return events
-	}},
+	}
+	return events
 }
 
 // strangerKey is no variable, because every command would derive it at start-up.
@@ -107,22 +119,30 @@ type forgedCapsule struct {
 
 func (s *stage) capsuleToForge() (c *forgedCapsule, err error) {
 	c = new(forgedCapsule)
-	if c.Capsule, err = s.capsule(s.run, ""); err != nil {
+	c.Capsule, err = s.capsule(s.run, "")
+	if err != nil {
 		return nil, err
 	}
-	if c.other, err = s.capsule(s.otherRun, ""); err != nil {
+	c.other, err = s.capsule(s.otherRun, "")
+	if err != nil {
 		return nil, err
 	}
 	c.steps = make([]format.Step, len(c.Steps))
 	for i, step := range c.Steps {
-		err = errors.Join(err, format.Decode(step.Step, &c.steps[i]))
+		if err := format.Decode(step.Step, &c.steps[i]); err != nil {
+			return nil, err
+		}
 	}
-	if err = errors.Join(err, format.Decode(c.Envelope, &c.envelope)); err == nil {
-		c.seal, err = c.envelope.Seal()
+	if err := format.Decode(c.Envelope, &c.envelope); err != nil {
+		return nil, err
+	}
+	c.seal, err = c.envelope.Seal()
+	if err != nil {
+		return nil, err
 	}
 	c.suite = merkle.SuiteNamed(c.seal.Suite)
 	c.reply = slices.IndexFunc(c.steps, func(step format.Step) bool { return step.Kind == "llm_call" })
-	return c, err
+	return c, nil
 }
 
 func (c *forgedCapsule) falseReply() format.Step {
@@ -135,29 +155,4 @@ func (c *forgedCapsule) falseReply() format.Step {
 func (c *forgedCapsule) restate() {
 	c.envelope.Payload = c.seal.Sign(strangerKey()).Payload
 	c.Envelope = format.Encode(c.envelope)
-}
-
-// A forgedRun chains steps as the recorder would have.
-type forgedRun struct {
-	id    uint64
-	suite *merkle.Suite
-	tree  merkle.Frontier
-	head  format.Hash
-}
-
-func newForgedRun(id uint64, suite *merkle.Suite) *forgedRun {
-	return &forgedRun{id: id, suite: suite, tree: suite.Empty()}
-}
-
-func (r *forgedRun) add(step format.Step) (text []byte, leaf format.Hash) {
-	step.Run, step.Index, step.Prev = r.id, r.tree.Size(), r.head
-	text = format.Encode(step)
-	r.head = r.suite.Leaf(text)
-	r.tree, _ = r.tree.Append(r.head)
-	return text, r.head
-}
-
-func (r *forgedRun) seal(s format.Seal) format.Seal {
-	s.Run, s.Count, s.Head, s.Root = r.id, r.tree.Size(), r.head, r.tree.Root()
-	return s
 }

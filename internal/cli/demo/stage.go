@@ -41,9 +41,11 @@ func (s *stage) newFolder() (string, error) { return os.MkdirTemp(s.dir, "archiv
 
 // briefAuditor hands over the trust file, and a checkpoint of all that is recorded.
 func (s *stage) briefAuditor() (err error) {
-	if s.trust, err = s.ledger.Trust(s.ctx); err == nil {
-		s.checkpoint, err = s.ledger.Checkpoint(s.ctx, tenant, record.CheckpointOptions{})
+	s.trust, err = s.ledger.Trust(s.ctx)
+	if err != nil {
+		return err
 	}
+	s.checkpoint, err = s.ledger.Checkpoint(s.ctx, tenant, record.CheckpointOptions{})
 	return err
 }
 
@@ -53,9 +55,10 @@ func (s *stage) auditor() verify.Options {
 
 func (s *stage) capsule(run uint64, only string) (c format.Capsule, err error) {
 	ev, err := s.ledger.Run(tenant, run).Capsule(s.ctx, record.CapsuleOptions{Only: only, Checkpoint: s.checkpoint})
-	if err == nil {
-		err = format.Decode(ev.File, &c)
+	if err != nil {
+		return c, err
 	}
+	err = format.Decode(ev.File, &c)
 	return c, err
 }
 
@@ -65,10 +68,10 @@ func (s *stage) verifyCapsule(c format.Capsule, opts verify.Options) (*verify.Re
 
 func (s *stage) verifyExport() (*verify.Report, error) {
 	path, err := s.newFolder()
-	if err == nil {
-		_, err = s.ledger.Export(s.ctx, path, record.ExportOptions{})
-	}
 	if err != nil {
+		return nil, err
+	}
+	if _, err := s.ledger.Export(s.ctx, path, record.ExportOptions{}); err != nil {
 		return nil, err
 	}
 	return verify.Path(s.ctx, path, s.auditor())

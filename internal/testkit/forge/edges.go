@@ -20,7 +20,9 @@ type Edge struct {
 
 // torsion returns i times a point of order 8.
 func torsion(i int) *edwards25519.Point {
-	p, step := edwards25519.NewIdentityPoint(), Must(new(edwards25519.Point).SetBytes(Hex("c7176a703d4dd84fba3c0b760d10670f2a2053fa2c39ccc64ec7fd7792ac037a")))
+	const ofOrder8 = "c7176a703d4dd84fba3c0b760d10670f2a2053fa2c39ccc64ec7fd7792ac037a"
+	step := Must(new(edwards25519.Point).SetBytes(Hex(ofOrder8)))
+	p := edwards25519.NewIdentityPoint()
 	for range i {
 		p.Add(p, step)
 	}
@@ -46,7 +48,8 @@ var (
 	fieldOrder    = new(big.Int).Sub(new(big.Int).Lsh(big.NewInt(1), 255), big.NewInt(19))
 )
 
-// spellings returns the encodings of [secret]B plus a point of small order: with either sign, and with y unreduced where that fits.
+// spellings returns the encodings of [secret]B plus a point of small order: with either sign,
+// and with y unreduced where that fits.
 func spellings(secret *edwards25519.Scalar, offset int) (all [][]byte) {
 	p := new(edwards25519.Point).ScalarBaseMult(secret)
 	y := p.Add(p, torsion(offset)).Bytes()
@@ -96,7 +99,8 @@ func Edges() (edges []Edge) {
 		for _, r := range points("R") {
 			name := a.name + ", " + r.name
 			sig := signWith(a.secret, r.secret, a.bytes, r.bytes, []byte(name))
-			if edges = append(edges, Edge{name, a.bytes, []byte(name), sig}); ed25519.Verify(a.bytes, []byte(name), sig) {
+			edges = append(edges, Edge{name, a.bytes, []byte(name), sig})
+			if ed25519.Verify(a.bytes, []byte(name), sig) {
 				edges = append(edges, Edge{name + ", s too large", a.bytes, []byte(name), withLargeS(sig)})
 			}
 		}

@@ -21,34 +21,34 @@ import (
 func (l *ledger) archive(folder string) (files map[string][]byte, manifests [][]byte) {
 	files = map[string][]byte{}
 	for from := l.From; from <= l.To; from += 8 {
-		span, lines := format.Span{From: from, To: min(from+7, l.To)}, []byte{}
+		span := format.Span{From: from, To: min(from+7, l.To)}
+		lines := []byte{}
 		for seq := span.From; seq <= span.To; seq++ {
 			lines = append(lines, l.line(seq)...)
 		}
-		m := format.Manifest{
-			Format: format.ArchiveFormat, Origin: l.origin(), Tenant: l.tenant, FromSeq: span.From, ToSeq: span.To, Count: span.To - from + 1,
-			FirstHash: l.events[from-1].Hash, LastHash: l.events[span.To-1].Hash, PrevLastHash: l.events[from-1].PrevHash,
-			EventsSHA256: sha256.Sum256(lines), Frontier: l.trees[from-1].Peaks(),
-		}
+		m := l.Manifest(span, lines)
 		if span.To == l.To {
 			l.addCover(&m)
 			m.Packaged = folder == format.PackageArchive
 		}
 		part := fmt.Sprint("manifest ", from)
 		text := l.edit(part, format.Encode(m))
-		manifests = append(manifests, withMember(text, "sig", l.signature(part, l.key, preimage("deedlog.manifest.v1", text))))
-		files[path.Join(folder, l.tenant, span.EventsFile())] = lines
-		files[path.Join(folder, l.tenant, span.ManifestFile())] = manifests[len(manifests)-1]
+		signed := withMember(text, "sig", l.signature(part, l.key, preimage("deedlog.manifest.v1", text)))
+		manifests = append(manifests, signed)
+		files[path.Join(folder, l.Tenant, span.EventsFile())] = lines
+		files[path.Join(folder, l.Tenant, span.ManifestFile())] = signed
 	}
 	return files, manifests
 }
 
 func (l *ledger) addCover(m *format.Manifest) {
-	m.Cover, m.Proofs = l.note("cover", l.Cover), []format.Proof{}
+	m.Cover = l.note("cover", l.Cover)
+	m.Proofs = []format.Proof{}
 	sizes := append([]uint64{l.Cover}, l.Joined...)
 	for _, a := range l.anchors {
 		if a.Type != format.AnchorWitness && a.size >= l.To {
-			m.Anchors, sizes = append(m.Anchors, a.Anchor), append(sizes, a.size)
+			m.Anchors = append(m.Anchors, a.Anchor)
+			sizes = append(sizes, a.size)
 		}
 	}
 	for _, size := range slices.Compact(slices.Sorted(slices.Values(sizes))) {
@@ -58,36 +58,53 @@ func (l *ledger) addCover(m *format.Manifest) {
 	}
 }
 
-// pack writes a package for the days after its first event and before its last.
-func (l *ledger) pack() map[string][]byte {
-	files, manifests := l.archive(format.PackageArchive)
-	anchor := format.LedgerAnchor{Manifest: sha256.Sum256(manifests[len(manifests)-1]), Seq: l.To, Hash: l.events[l.To-1].Hash, Integrity: "verified"}
+// documents returns the least that the verifier reads of a package's documents.
+func (l *ledger) documents(lastManifest []byte) map[string][]byte {
+	anchor := format.LedgerAnchor{Manifest: sha256.Sum256(lastManifest), Seq: l.To, Hash: l.Events[l.To-1].Hash, Integrity: "verified"}
 	var props []map[string]string
 	for _, p := range anchor.Properties() {
 		props = append(props, map[string]string{"name": p[0], "ns": format.OSCALNamespace, "value": p[1]})
 	}
-	documents := map[string][]byte{
+	return map[string][]byte{
 		format.PackageReport: append(anchor.ReportHead(), "<title>A report</title>\n"...),
 		"oscal/results.json": fmt.Appendf(nil, `{"assessment-results":{"metadata":{"props":%s}}}`, format.Encode(props)),
 		"runs.csv":           []byte("run,steps\n2,3\n4,2\n"),
 	}
+}
+
+// pack writes a package for the days after its first event and before its last.
+func (l *ledger) pack() map[string][]byte {
+	files, manifests := l.archive(format.PackageArchive)
 	end := l.To
 	if l.Interim {
 		end = 30
 	}
 	p := format.Package{
-		Format: format.PackageFormat, Origin: l.origin(), Framework: "soc2", Interim: l.Interim,
-		Period: fmt.Sprintf("2026-06-%02d..2026-06-%02d", l.From+1, end), ManifestsSHA256: sha256.Sum256(slices.Concat(manifests...)),
+		Format:          format.PackageFormat,
+		Origin:          l.Origin,
+		Framework:       "soc2",
+		Interim:         l.Interim,
+		Period:          fmt.Sprintf("2026-06-%02d..2026-06-%02d", l.From+1, end),
+		ManifestsSHA256: sha256.Sum256(slices.Concat(manifests...)),
 	}
+	documents := l.documents(manifests[len(manifests)-1])
 	for _, name := range slices.Sorted(maps.Keys(documents)) {
-		files[name] = l.edit("document "+name, documents[name])
-		p.Files = append(p.Files, format.PackageFile{Name: name, Size: int64(len(files[name])), SHA256: sha256.Sum256(files[name])})
+		document := l.edit("document "+name, documents[name])
+		files[name] = document
+		p.Files = append(p.Files, format.PackageFile{Name: name, Size: int64(len(document)), SHA256: sha256.Sum256(document)})
 	}
 	text := l.edit("package", format.Encode(p))
-	l.add(format.Subject{Actor: "deedlog", ActorKind: "system", Action: format.ActionPackage, TargetKind: "period", TargetID: p.Period},
-		fmt.Appendf(nil, `{"framework":"soc2","from_seq":%d,"to_seq":%d}`, l.From, l.To), sha256.Sum256(preimage(format.PackageFormat, text)))
+
+	subject := format.Upkeep(format.ActionPackage)
+	subject.TargetKind = "period"
+	subject.TargetID = p.Period
+	meta := fmt.Appendf(nil, `{"framework":"soc2","from_seq":%d,"to_seq":%d}`, l.From, l.To)
+	l.add(subject, meta, sha256.Sum256(preimage(format.PackageFormat, text)))
+	const seal = Last + 1
 	files[format.PackageManifest] = withMember(text, "seal", format.PackageSeal{
-		Included: l.included(Last+1, Last+1), Checkpoint: l.note("package", Last+1), Consistency: l.proof(l.To, Last+1).Hashes,
+		Included:    l.included(seal, seal),
+		Checkpoint:  l.note("package", seal),
+		Consistency: l.proof(l.To, seal).Hashes,
 	})
 	return files
 }
@@ -102,14 +119,14 @@ func value(text []byte) jsontext.Value {
 }
 
 func (l *ledger) included(seq, size uint64) format.Included {
-	return format.Included{Event: value(l.line(seq)), Proof: Must(l.tree().Inclusion(seq-1, size))}
+	return format.Included{Event: value(l.line(seq)), Proof: Must(l.Tree().Inclusion(seq-1, size))}
 }
 
 func (l *ledger) logProof(seq uint64) format.LogProof {
 	log := format.LogProof{Included: l.included(seq, l.Cover), Checkpoint: l.note("cover", l.Cover)}
 	for _, a := range l.anchors {
 		if a.size >= seq {
-			log.Anchors = append(log.Anchors, format.ProvenAnchor{Anchor: a.Anchor, Proof: Must(l.tree().Inclusion(seq-1, a.size))})
+			log.Anchors = append(log.Anchors, format.ProvenAnchor{Anchor: a.Anchor, Proof: Must(l.Tree().Inclusion(seq-1, a.size))})
 		}
 	}
 	return log
@@ -117,11 +134,12 @@ func (l *ledger) logProof(seq uint64) format.LogProof {
 
 func (l *ledger) capsule() []byte {
 	r := l.runs[cmp.Or(l.Of, 2)]
-	c := format.Capsule{Envelope: value(format.EnvelopeOf(l.events[r.seal-1].Meta)), Format: format.CapsuleFormat, Log: l.logProof(r.seal)}
+	envelope := format.EnvelopeOf(l.Events[r.seal-1].Meta)
+	c := format.Capsule{Envelope: value(envelope), Format: format.CapsuleFormat, Log: l.logProof(r.seal)}
 	for _, seq := range r.steps {
-		step := format.CapsuleStep{Leaf: l.events[seq-1].PayloadHash}
+		step := format.CapsuleStep{Leaf: l.Events[seq-1].PayloadHash}
 		if !slices.Contains(l.Withheld, seq) {
-			step.Step = value(l.events[seq-1].Meta)
+			step.Step = value(l.Events[seq-1].Meta)
 		}
 		c.Steps = append(c.Steps, step)
 	}
@@ -137,10 +155,11 @@ func (l *ledger) inclusion() []byte {
 }
 
 func (l *ledger) disclosure() []byte {
-	d := format.Disclosure{Format: format.DisclosureFormat, Origin: l.origin()}
+	d := format.Disclosure{Format: format.DisclosureFormat, Origin: l.Origin}
 	for _, seq := range l.Disclosed {
-		d.Run = l.events[seq-1].Run()
-		d.Steps = append(d.Steps, format.DisclosedStep{Step: value(l.events[seq-1].Meta), Content: map[string]format.Opening{"input": opening(seq)}})
+		d.Run = l.Events[seq-1].Run()
+		content := map[string]format.Opening{"input": opening(seq)}
+		d.Steps = append(d.Steps, format.DisclosedStep{Step: value(l.Events[seq-1].Meta), Content: content})
 	}
 	return d.File()
 }

@@ -1,5 +1,5 @@
 // Package forge writes evidence, true or false, for the conformance suite and for
-// comparing verifiers. It holds every key, and records one event a day from 1 June 2026:
+// comparing verifiers. It holds every key, and has package forger sign one event a day from 1 June 2026:
 //
 //	1 invoice.approve      8 run.seal of 2       15 invoice.pay
 //	2 run.open             9 invoice.reject      16 run.open, continuing 2
@@ -85,7 +85,8 @@ type Recipe struct {
 func (k *Keys) Build(r Recipe) (conformance.Inputs, map[string][]byte) {
 	r.fill()
 	l := k.record(&r, "acme")
-	in, files := conformance.Inputs{Evidence: "evidence.json", Period: r.Period, AsOf: r.AsOf}, map[string][]byte{}
+	in := conformance.Inputs{Evidence: "evidence.json", Period: r.Period, AsOf: r.AsOf}
+	files := map[string][]byte{}
 	add := func(name string, text []byte) string {
 		files[name] = r.edit("file "+name, text)
 		return name
@@ -98,7 +99,8 @@ func (k *Keys) Build(r Recipe) (conformance.Inputs, map[string][]byte) {
 	case verify.ConsistencyProof:
 		add(in.Evidence, format.Encode(l.proof(r.From, r.To)))
 	default:
-		if folder := l.folder(); r.Zip {
+		folder := l.folder()
+		if r.Zip {
 			in.Evidence = add("evidence.zip", Zip(folder))
 		} else {
 			in.Evidence = "evidence"
@@ -111,7 +113,8 @@ func (k *Keys) Build(r Recipe) (conformance.Inputs, map[string][]byte) {
 		in.Trust = add("trust.json", k.trust(&r))
 	}
 	for i, size := range r.Held {
-		in.Checkpoints = append(in.Checkpoints, add(fmt.Sprint("checkpoint-", i+1), []byte(l.note(fmt.Sprint("held ", size), size))))
+		note := l.note(fmt.Sprint("held ", size), size)
+		in.Checkpoints = append(in.Checkpoints, add(fmt.Sprint("checkpoint-", i+1), []byte(note)))
 	}
 	for i, sizes := range r.Proofs {
 		in.Proofs = append(in.Proofs, add(fmt.Sprintf("proof-%d.json", i+1), format.Encode(l.proof(sizes[0], sizes[1]))))
@@ -126,11 +129,8 @@ func (k *Keys) Build(r Recipe) (conformance.Inputs, map[string][]byte) {
 func (l *ledger) folder() (files map[string][]byte) {
 	if l.Kind == verify.Package {
 		files = l.pack()
-	} else if files, _ = l.archive(""); l.Beside != "" {
-		honest := *l.Recipe
-		honest.Edit = nil
-		more, _ := l.record(&honest, l.Beside).archive("")
-		maps.Copy(files, more)
+	} else {
+		files = l.archives()
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		files[name] = l.edit("file "+name, files[name])
@@ -141,11 +141,24 @@ func (l *ledger) folder() (files map[string][]byte) {
 	return files
 }
 
+// archives returns the files of the tenant's archive, and those of an honest one beside it if the recipe has that.
+func (l *ledger) archives() map[string][]byte {
+	files, _ := l.archive("")
+	if l.Beside != "" {
+		honest := *l.Recipe
+		honest.Edit = nil
+		more, _ := l.record(&honest, l.Beside).archive("")
+		maps.Copy(files, more)
+	}
+	return files
+}
+
 func (r *Recipe) fill() {
 	if r.Kind == "" {
 		r.Kind = verify.Archive
 	}
-	if r.From = max(r.From, 1); r.To == 0 {
+	r.From = max(r.From, 1)
+	if r.To == 0 {
 		r.To = Last
 	}
 	if r.Cover == 0 {

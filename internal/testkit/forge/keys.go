@@ -65,15 +65,17 @@ func (s signer) Sign(message []byte) []byte { return Must(s.sign(message)) }
 
 // Key returns the key of that name. After "old", "+torsion" or "+large-s" makes it sign as only some libraries accept.
 func Key(name string) format.Signer {
-	if sign, ok := map[string]func(ed25519.PrivateKey, []byte) []byte{
+	oddSigners := map[string]func(ed25519.PrivateKey, []byte) []byte{
 		"old+torsion": withTorsion,
 		"old+large-s": func(key ed25519.PrivateKey, message []byte) []byte { return withLargeS(ed25519.Sign(key, message)) },
-	}[name]; ok {
+	}
+	if sign, ok := oddSigners[name]; ok {
 		old := ed25519.PrivateKey(edKey("old"))
 		return signer{old.Public(), func(message []byte) ([]byte, error) { return sign(old, message), nil }}
 	}
 	seed := sha256.Sum256([]byte(name))
-	if size, ok := map[string]mldsa.Parameters{"ml-dsa-44": mldsa.MLDSA44(), "ml-dsa-65": mldsa.MLDSA65(), "ml-dsa-87": mldsa.MLDSA87()}[name]; ok {
+	sizes := map[string]mldsa.Parameters{"ml-dsa-44": mldsa.MLDSA44(), "ml-dsa-65": mldsa.MLDSA65(), "ml-dsa-87": mldsa.MLDSA87()}
+	if size, ok := sizes[name]; ok {
 		key := Must(mldsa.NewPrivateKey(size, seed[:]))
 		return signer{key.PublicKey(), func(message []byte) ([]byte, error) { return key.SignDeterministic(message, nil) }}
 	}
@@ -102,7 +104,10 @@ var contract = format.Contract{ChainID: 31337, Address: format.Address{0xde, 0xe
 func (k *Keys) trust(r *Recipe) []byte {
 	t := format.Trust{
 		Format: format.TrustFormat, Ledger: "example",
-		EventKeys:      []format.EventKey{{Key: Key("old").Public(), LastSeq: map[string]uint64{"acme": 11}}, {Key: Key("next").Public()}},
+		EventKeys: []format.EventKey{
+			{Key: Key("old").Public(), LastSeq: map[string]uint64{"acme": 11}},
+			{Key: Key("next").Public()},
+		},
 		CheckpointKeys: []format.CheckpointKey{{Key: Key("checkpoint").Public()}},
 	}
 	if r.Beside != "" {
@@ -122,7 +127,9 @@ func (k *Keys) trust(r *Recipe) []byte {
 			pinned = "p256"
 		}
 		root, _ := pem.Decode(k.authorities[pinned].Root)
-		t.TimestampRoots, t.Contracts, t.WitnessQuorum = []format.TimestampRoot{{Certificate: root.Bytes}}, []format.Contract{contract}, 2
+		t.TimestampRoots = []format.TimestampRoot{{Certificate: root.Bytes}}
+		t.Contracts = []format.Contract{contract}
+		t.WitnessQuorum = 2
 		for _, name := range []string{"witness-a", "witness-b", "witness-c"} {
 			t.Witnesses = append(t.Witnesses, format.Witness{Key: Must(witnessKey(name))})
 		}
@@ -179,7 +186,8 @@ func (k *Keys) timestamp(q request) (evidence format.TimestampEvidence) {
 	if k.tokens[q] == nil {
 		const year9999 = 253370764800
 		response := authority.Response([]byte(q.Note), time.Unix(min(max(q.Time, 0), year9999), 0), func(s *timestamp.Timestamp) {
-			if s.Accuracy = time.Duration(min(max(q.Accuracy, 0), 1e6)) * time.Second; q.Bare {
+			s.Accuracy = time.Duration(min(max(q.Accuracy, 0), 1e6)) * time.Second
+			if q.Bare {
 				s.Certificates = nil
 			}
 		})

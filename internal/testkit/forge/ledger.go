@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/archive/forger"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -19,20 +20,15 @@ import (
 type ledger struct {
 	*Recipe
 	*Keys
-	tenant  string
-	key     string
-	events  []*format.Event
-	nodes   [][]format.Hash
-	trees   []merkle.Frontier // by size
+	*forger.Log
+	key     string // the name of the event key
 	runs    map[uint64]*run
 	anchors []anchor
 }
 
 type run struct {
-	format.RunMeta
-	suite *merkle.Suite
-	tree  merkle.Frontier
-	head  format.Hash
+	*forger.Run
+	meta  format.RunMeta
 	steps []uint64 // their seqs
 	seal  uint64
 }
@@ -45,7 +41,7 @@ type anchor struct {
 func day(seq uint64) time.Time { return time.Date(2026, 6, int(seq), 12, 0, 0, 0, time.UTC) }
 
 func (k *Keys) record(r *Recipe, tenant string) *ledger {
-	l := &ledger{Recipe: r, Keys: k, tenant: tenant, key: "old", trees: []merkle.Frontier{merkle.SHA256.Empty()}, runs: map[uint64]*run{}}
+	l := &ledger{Recipe: r, Keys: k, Log: forger.NewLog("example", tenant), key: "old", runs: map[uint64]*run{}}
 	l.invoice("approve", `{"note":"Zoë","total":12.5}`)
 	l.open(merkle.Blake3Keccak256, "s1", 0)
 	l.step(2, "prompt", "")
@@ -62,7 +58,8 @@ func (k *Keys) record(r *Recipe, tenant string) *ledger {
 	l.seal(4)
 	l.upkeep(format.ActionErasure, format.Erasure{Seqs: format.Ranges{{9, 9}}, Reason: "request"})
 	// What JSON libraries get wrong: the order of keys, numbers, and what is escaped.
-	l.invoice("pay", `{"":null,"10":[1e+21,100000000000000000000,1e-7,0.1],"9":"<\u001f`+"\u007f\u2028"+`>","__proto__":{"a":true},"😀":1,"`+"\ufb33"+`":2}`)
+	l.invoice("pay", `{"":null,"10":[1e+21,100000000000000000000,1e-7,0.1],`+
+		`"9":"<\u001f`+"\u007f\u2028"+`>","__proto__":{"a":true},"😀":1,"`+"\ufb33"+`":2}`)
 	l.open(merkle.Blake3Keccak256, "s1", 2)
 	l.step(16, "prompt", "")
 	if r.Authority == "" {
@@ -83,9 +80,7 @@ func (k *Keys) record(r *Recipe, tenant string) *ledger {
 	return l
 }
 
-func (l *ledger) origin() string { return format.Origin("example", l.tenant) }
-
-func (l *ledger) next() uint64 { return uint64(len(l.events) + 1) }
+func (l *ledger) next() uint64 { return l.Size() + 1 }
 
 // here names a part of the event that is being made.
 func (l *ledger) here(what string) string { return fmt.Sprint(what, " ", l.next()) }
@@ -98,43 +93,54 @@ func (l *ledger) signature(part, key string, message []byte) format.Base64 {
 	return format.Base64{}
 }
 
-func (l *ledger) add(s format.Subject, meta []byte, payload format.Hash) {
-	type fields struct {
-		Tenant      string      `json:"tenant"`
-		Seq         uint64      `json:"seq"`
-		OccurredAt  string      `json:"occurred_at"`
-		Actor       string      `json:"actor"`
-		ActorKind   string      `json:"actor_kind"`
-		Action      string      `json:"action"`
-		TargetKind  string      `json:"target_kind"`
-		TargetID    string      `json:"target_id"`
-		PayloadHash format.Hash `json:"payload_hash"`
-		PrevHash    format.Hash `json:"prev_hash"`
+// eventFields are what an edit of the part "event" can change.
+type eventFields struct {
+	Tenant      string      `json:"tenant"`
+	Seq         uint64      `json:"seq"`
+	OccurredAt  string      `json:"occurred_at"`
+	Actor       string      `json:"actor"`
+	ActorKind   string      `json:"actor_kind"`
+	Action      string      `json:"action"`
+	TargetKind  string      `json:"target_kind"`
+	TargetID    string      `json:"target_id"`
+	PayloadHash format.Hash `json:"payload_hash"`
+	PrevHash    format.Hash `json:"prev_hash"`
+}
+
+func fieldsOf(e *format.Event) eventFields {
+	return eventFields{
+		e.Tenant, e.Seq, e.OccurredAt, e.Actor, e.ActorKind, e.Action, e.TargetKind, e.TargetID, e.PayloadHash, e.PrevHash,
 	}
-	seq, prev := l.next(), format.Hash{}
-	if l.LostAfter > 0 && seq > l.LostAfter {
+}
+
+func (f eventFields) event() *format.Event {
+	return &format.Event{
+		Tenant:      f.Tenant,
+		Seq:         f.Seq,
+		OccurredAt:  f.OccurredAt,
+		Subject:     format.Subject{Actor: f.Actor, ActorKind: f.ActorKind, Action: f.Action, TargetKind: f.TargetKind, TargetID: f.TargetID},
+		PayloadHash: f.PayloadHash,
+		PrevHash:    f.PrevHash,
+	}
+}
+
+func (l *ledger) add(subject format.Subject, meta []byte, payload format.Hash) {
+	if l.LostAfter > 0 && l.next() > l.LostAfter {
 		l.key = "new-event"
 	}
-	if seq > 1 {
-		prev = l.events[seq-2].Hash
-	}
-	f := edited(l.Recipe, l.here("event"), fields{l.tenant, seq, format.Timestamp(day(seq)), s.Actor, s.ActorKind, s.Action, s.TargetKind, s.TargetID, payload, prev})
-	e := &format.Event{
-		Tenant: f.Tenant, Seq: f.Seq, OccurredAt: f.OccurredAt, PayloadHash: f.PayloadHash, PrevHash: f.PrevHash,
-		Subject: format.Subject{Actor: f.Actor, ActorKind: f.ActorKind, Action: f.Action, TargetKind: f.TargetKind, TargetID: f.TargetID},
-		Meta:    l.edit(l.here("meta"), meta), MetaBlind: arbitrary(l.here("blind")),
-	}
-	e.Hash = e.ComputeHash()
-	e.Sig = l.signature(l.here("event"), l.key, e.Signed())
-	leaf := format.LogLeaf(e.Hash)
-	tree, nodes := l.trees[seq-1].Append(leaf)
-	l.events, l.trees, l.nodes = append(l.events, e), append(l.trees, tree), append(l.nodes, append([]format.Hash{leaf}, nodes...))
+	draft := l.Draft(day(l.next()), subject, meta)
+	draft.PayloadHash = payload
+	part := l.here("event")
+	e := edited(l.Recipe, part, fieldsOf(draft)).event()
+	e.Meta = l.edit(l.here("meta"), meta)
+	e.MetaBlind = arbitrary(l.here("blind"))
+	l.Append(e, func(message []byte) []byte { return l.signature(part, l.key, message) })
 }
 
 func arbitrary(name string) format.Hash { return sha256.Sum256([]byte(name)) }
 
 func (l *ledger) line(seq uint64) []byte {
-	e := *l.events[seq-1]
+	e := *l.Events[seq-1]
 	if seq == 9 || slices.Contains(l.Withheld, seq) {
 		e = e.Withheld()
 	}
@@ -145,7 +151,8 @@ func (l *ledger) line(seq uint64) []byte {
 }
 
 func (l *ledger) invoice(verb, meta string) {
-	l.add(format.Subject{Actor: "agent-7", ActorKind: "agent", Action: "invoice." + verb, TargetKind: "invoice", TargetID: "17"}, []byte(meta), format.Hash{})
+	subject := format.Subject{Actor: "agent-7", ActorKind: "agent", Action: "invoice." + verb, TargetKind: "invoice", TargetID: "17"}
+	l.add(subject, []byte(meta), format.Hash{})
 }
 
 func (l *ledger) upkeep(action string, meta any) {
@@ -157,9 +164,10 @@ func (l *ledger) inRun(id uint64, action string, meta []byte, payload format.Has
 }
 
 func (l *ledger) open(suite *merkle.Suite, session string, previous uint64) {
-	meta := format.RunMeta{Suite: suite.Name, Session: session, Source: "sdk", Previous: previous}
-	l.runs[l.next()] = &run{RunMeta: edited(l.Recipe, l.here("open"), meta), suite: suite, tree: suite.Empty()}
-	l.inRun(l.next(), format.ActionRunOpen, format.Encode(l.runs[l.next()].RunMeta), format.Hash{})
+	id := l.next()
+	meta := edited(l.Recipe, l.here("open"), format.RunMeta{Suite: suite.Name, Session: session, Source: "sdk", Previous: previous})
+	l.runs[id] = &run{Run: forger.NewRun(id, suite), meta: meta}
+	l.inRun(id, format.ActionRunOpen, format.Encode(meta), format.Hash{})
 }
 
 // opening is the content of the step at a seq.
@@ -168,37 +176,44 @@ func opening(seq uint64) format.Opening {
 }
 
 func (l *ledger) step(id uint64, kind, name string) {
-	r, nonce, input := l.runs[id], arbitrary(l.here("nonce")), opening(l.next())
-	text := l.edit(l.here("step"), format.Encode(format.Step{
-		StepLink: format.StepLink{Run: id, Index: uint64(len(r.steps)), Kind: kind, Prev: r.head, Nonce: hex.EncodeToString(nonce[:16])},
-		Name:     name, Content: map[string]format.Hash{"input": format.Commit(input.Salt, input.Data)},
-	}))
-	r.head, r.steps = r.suite.Leaf(text), append(r.steps, l.next())
-	r.tree, _ = r.tree.Append(r.head)
-	l.inRun(id, format.RunPrefix+kind, text, r.head)
+	r := l.runs[id]
+	nonce := arbitrary(l.here("nonce"))
+	input := opening(l.next())
+	step := r.Link(format.Step{
+		StepLink: format.StepLink{Kind: kind, Nonce: hex.EncodeToString(nonce[:16])},
+		Name:     name,
+		Content:  map[string]format.Hash{"input": format.Commit(input.Salt, input.Data)},
+	})
+	text := l.edit(l.here("step"), format.Encode(step))
+	r.steps = append(r.steps, l.next())
+	l.inRun(id, format.RunPrefix+kind, text, r.Append(text))
 }
 
+// seal signs the statement by itself, since an edit may leave text that package format would not write.
 func (l *ledger) seal(id uint64) {
 	r := l.runs[id]
-	seal := format.Seal{Origin: l.origin(), Run: id, RunMeta: r.RunMeta, Count: uint64(len(r.steps)), Head: r.head, End: "closed", Root: r.tree.Root()}
-	e := seal.Sign(edKey(l.key))
-	e.Payload = l.edit(l.here("statement"), e.Payload)
-	signed, template := fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(e.PayloadType), e.PayloadType, len(e.Payload), []byte(e.Payload)), e.Signatures[0]
-	e.Signatures = nil
+	envelope := r.Seal(format.Seal{Origin: l.Origin, RunMeta: r.meta, End: "closed"}).Sign(edKey(l.key))
+	payload := l.edit(l.here("statement"), envelope.Payload)
+	signed := fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(envelope.PayloadType), envelope.PayloadType, len(payload), payload)
+	signature := envelope.Signatures[0]
+	envelope.Payload = payload
+	envelope.Signatures = nil
 	for _, name := range edited(l.Recipe, l.here("keys seal"), strings.Fields(l.key+" "+l.Algorithm)) {
-		template.KeyID, template.Sig = Key(name).Public().ID(), Key(name).Sign(signed)
-		e.Signatures = append(e.Signatures, template)
+		signature.KeyID = Key(name).Public().ID()
+		signature.Sig = Key(name).Sign(signed)
+		envelope.Signatures = append(envelope.Signatures, signature)
 	}
 	r.seal = l.next()
-	l.inRun(id, format.ActionRunSeal, format.Encode(format.SealMeta{Envelope: e}), sha256.Sum256(e.Payload))
+	l.inRun(id, format.ActionRunSeal, format.Encode(format.SealMeta{Envelope: envelope}), sha256.Sum256(payload))
 }
 
 func (l *ledger) checkpoint(size uint64) {
-	l.upkeep(format.ActionCheckpoint, format.CheckpointMeta{Checkpoint: l.note(fmt.Sprint(l.next()), size), Proof: l.proof(size, l.next()-1).Hashes})
+	note := l.note(fmt.Sprint(l.next()), size)
+	l.upkeep(format.ActionCheckpoint, format.CheckpointMeta{Checkpoint: note, Proof: l.proof(size, l.Size()).Hashes})
 }
 
 func (l *ledger) anchor(kind string, evidence func(note string) any) {
-	size := l.next() - 1
+	size := l.Size()
 	note := l.note(fmt.Sprint(l.next()), size)
 	a := format.Anchor{Checkpoint: note, Type: kind, Evidence: format.Encode(evidence(note))}
 	l.anchors = append(l.anchors, anchor{a, size})
@@ -214,7 +229,7 @@ func (l *ledger) note(which string, size uint64) string {
 		Size   uint64      `json:"size"`
 		Root   format.Hash `json:"root"`
 	}
-	c := format.Checkpoint(edited(l.Recipe, "text "+which, text{l.origin(), size, l.trees[size].Root()}))
+	c := format.Checkpoint(edited(l.Recipe, "text "+which, text(l.Checkpoint(size))))
 	names := strings.Fields("checkpoint " + l.Algorithm)
 	if strings.HasPrefix(which, "held") && slices.Contains(l.Renewed, size) {
 		names[0] = "new-checkpoint"
@@ -231,17 +246,17 @@ func (l *ledger) note(which string, size uint64) string {
 			continue
 		}
 		at := edited(l.Recipe, "cosigned "+which+" "+name, uint64(day(size).Unix())+60+uint64(i))
-		line := binary.BigEndian.AppendUint64(Hex(strings.Split(key.String(), "+")[1]), at)
-		line = append(line, Key(name).Sign(fmt.Appendf(nil, "cosignature/v1\ntime %d\n%s", at, strings.TrimSuffix(unsigned, "\n")))...)
-		note += "— " + key.Name() + " " + base64.StdEncoding.EncodeToString(line) + "\n"
+		note += cosignature(name, key, unsigned, at)
 	}
 	return edited(l.Recipe, "note "+which, note)
 }
 
-func (l *ledger) tree() merkle.Tree {
-	return merkle.Tree{Suite: merkle.SHA256, Node: func(last uint64, level uint) (format.Hash, error) { return l.nodes[last-1][level], nil }}
+// cosignature returns a witness's line for a note that has no signatures.
+func cosignature(name string, key format.WitnessKey, unsigned string, at uint64) string {
+	keyID := Hex(strings.Split(key.String(), "+")[1])
+	message := fmt.Appendf(nil, "cosignature/v1\ntime %d\n%s", at, strings.TrimSuffix(unsigned, "\n"))
+	line := slices.Concat(keyID, binary.BigEndian.AppendUint64(nil, at), Key(name).Sign(message))
+	return "— " + key.Name() + " " + base64.StdEncoding.EncodeToString(line) + "\n"
 }
 
-func (l *ledger) proof(from, to uint64) format.Proof {
-	return format.Proof{From: from, To: to, Hashes: Must(l.tree().Consistency(from, to))}
-}
+func (l *ledger) proof(from, to uint64) format.Proof { return Must(l.Proof(from, to)) }

@@ -27,15 +27,19 @@ type Mutant struct {
 func (k *Keys) Mutant(seed uint64) (mutant Mutant) {
 	clear(k.tokens) // those of other seeds
 	m := &mutator{Rand: rand.New(rand.NewPCG(seed, 0)), seen: map[string][]any{}}
-	r, parts := m.recipe(), map[string][]string{} // by their first word, so that each sort has its share
+	r := m.recipe()
+	parts := map[string][]string{} // by their first word, so that each sort has its share
 	r.Edit = func(part string, text []byte) []byte {
 		var v any
 		if json.Unmarshal(text, &v) == nil {
 			m.learn("", v)
 		}
-		if sort, _, _ := strings.Cut(part, " "); part == "file disclosure.json" {
-			parts[part], parts[part+" again"] = []string{part}, []string{part}
-		} else if r.shows(part) {
+		sort, _, _ := strings.Cut(part, " ")
+		switch {
+		case part == "file disclosure.json": // which gets two shares of its own
+			parts[part] = []string{part}
+			parts[part+" again"] = []string{part}
+		case r.shows(part):
 			parts[sort] = append(parts[sort], part)
 		}
 		return text
@@ -83,8 +87,12 @@ func (m *mutator) between(least, most uint64) uint64 { return least + m.Uint64N(
 
 func (m *mutator) recipe() Recipe {
 	r := Recipe{From: 1, To: Last, NoTrust: m.chance(4), OldTrust: m.chance(5)}
-	r.Kind = pick(m, slices.Concat(slices.Repeat([]verify.Evidence{verify.Archive}, 9), slices.Repeat([]verify.Evidence{verify.Capsule, verify.Package}, 4),
-		[]verify.Evidence{verify.InclusionProof, verify.InclusionProof, verify.ConsistencyProof})...)
+	kinds := slices.Concat(
+		slices.Repeat([]verify.Evidence{verify.Archive}, 9),
+		slices.Repeat([]verify.Evidence{verify.Capsule, verify.Package}, 4),
+		[]verify.Evidence{verify.InclusionProof, verify.InclusionProof, verify.ConsistencyProof},
+	)
+	r.Kind = pick(m, kinds...)
 	if m.chance(20) {
 		r.Algorithm = pick(m, format.ECDSAP256, format.ECDSAP256, pick(m, format.Algorithms...))
 	}
@@ -97,7 +105,8 @@ func (m *mutator) recipe() Recipe {
 		r.To = map[uint64]uint64{2: 8, 4: 13}[r.Of]
 	case verify.InclusionProof:
 		r.Of = m.between(1, Last)
-		if r.To = r.Of; r.Of == 9 {
+		r.To = r.Of
+		if r.Of == 9 {
 			r.To = 14
 		}
 	case verify.ConsistencyProof:
@@ -111,7 +120,8 @@ func (m *mutator) recipe() Recipe {
 		if m.chance(50) {
 			r.To = m.between(r.From+2, Last)
 		}
-		r.Zip, r.Interim = m.chance(20), m.chance(15)
+		r.Zip = m.chance(20)
+		r.Interim = m.chance(15)
 		if m.chance(8) {
 			r.Beside = pick(m, "beta", "7", "constructor")
 		}
@@ -128,9 +138,10 @@ func (m *mutator) addLaterKeys(r *Recipe) {
 		return
 	}
 	for _, name := range strings.Fields("old next checkpoint " + r.Algorithm) {
-		if m.chance(35) {
+		switch {
+		case m.chance(35):
 			r.Revoked = append(r.Revoked, name)
-		} else if m.chance(70) {
+		case m.chance(70):
 			r.Retired = append(r.Retired, name)
 		}
 	}
@@ -150,9 +161,11 @@ func (m *mutator) addAuditor(r *Recipe) {
 	for range pick(m, 0, 0, 0, 1, 1, 2) {
 		size := pick(m, r.To, r.Cover, m.between(1, Last))
 		end := pick(m, r.To, r.Cover)
-		if r.Held = append(r.Held, size); m.chance(50) {
+		r.Held = append(r.Held, size)
+		switch {
+		case m.chance(50):
 			r.Joined = append(r.Joined, size)
-		} else if size != end && m.chance(70) {
+		case size != end && m.chance(70):
 			r.Proofs = append(r.Proofs, [2]uint64{min(size, end), max(size, end)})
 		}
 	}

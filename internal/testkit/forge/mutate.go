@@ -24,6 +24,10 @@ type mutator struct {
 
 func pick[T any](m *mutator, from ...T) T { return from[m.IntN(len(from))] }
 
+func pickKey[V any](m *mutator, from map[string]V) string {
+	return pick(m, slices.Sorted(maps.Keys(from))...)
+}
+
 func (m *mutator) chance(percent int) bool { return m.IntN(100) < percent }
 
 func (m *mutator) notef(text string, args ...any) { m.log = append(m.log, fmt.Sprintf(text, args...)) }
@@ -83,7 +87,9 @@ func (m *mutator) value(name string, v any) any {
 			return strings.ToValidUTF8(m.string(v), "?")
 		}
 	case float64:
-		if to := pick(m, v+1, v+1, v-1, v-1, v+2, v+300, v-301, v+2*86400, v-2*86400, 0, -1, v+0.5, 1<<32+v, 1<<53, 1<<53+2, 1e21); m.chance(90) {
+		const twoDays = 2 * 86400
+		to := pick(m, v+1, v+1, v-1, v-1, v+2, v+300, v-301, v+twoDays, v-twoDays, 0, -1, v+0.5, 1<<32+v, 1<<53, 1<<53+2, 1e21)
+		if m.chance(90) {
 			m.notef("%v becomes %v", v, to)
 			return to
 		}
@@ -97,13 +103,16 @@ func (m *mutator) value(name string, v any) any {
 }
 
 func (m *mutator) object(v map[string]any) any {
-	v, key := maps.Clone(v), pick(m, slices.Sorted(maps.Keys(v))...)
+	v = maps.Clone(v)
+	key := pickKey(m, v)
 	switch m.IntN(14) {
 	case 0:
 		m.notef("%s dropped", key)
 		delete(v, key)
 	case 1:
-		added := pick(m, "approved", "__proto__", "toString", strings.ToUpper(key), pick(m, slices.Sorted(maps.Keys(m.seen))...), pick(m, "previous", "erased_by", "packaged", "required", "cover"))
+		seen := pickKey(m, m.seen)
+		optional := pick(m, "previous", "erased_by", "packaged", "required", "cover")
+		added := pick(m, "approved", "__proto__", "toString", strings.ToUpper(key), seen, optional)
 		v[added] = pick(m, slices.Concat(m.seen[added], []any{true, nil, 1.0})...)
 		m.notef("%s added as %.40s", added, format.Encode(v[added]))
 	default:
@@ -117,16 +126,19 @@ func (m *mutator) array(name string, v []any) any {
 	if m.chance(35) {
 		return rearrange(m, v)
 	}
-	v, i := slices.Clone(v), m.IntN(len(v))
+	v = slices.Clone(v)
+	i := m.IntN(len(v))
 	m.notef("at %d", i)
 	v[i] = m.value(name+"[]", v[i])
 	return v
 }
 
 func rearrange[T any](m *mutator, list []T) []T {
-	list, i, j := slices.Clone(list), m.IntN(len(list)), m.IntN(len(list))
+	list = slices.Clone(list)
+	i, j := m.IntN(len(list)), m.IntN(len(list))
 	how := pick(m, "dropped", "dropped", "doubled", "swapped", "cut from")
-	switch m.notef("%s %d", how, i); how {
+	m.notef("%s %d", how, i)
+	switch how {
 	case "dropped":
 		return slices.Delete(list, i, i+1)
 	case "doubled":
@@ -163,31 +175,48 @@ func (m *mutator) string(s string) string {
 		m.notef("byte %d becomes %q", i, to[i])
 		return to
 	}
-	to := pick(m, "", s+"0", "0"+s, s+" ", s+"\n", s+"\x00", s+"😀", strings.ToUpper(s), s[:len(s)/2], strings.TrimRight(s, "="),
-		pick(m, "__proto__", "constructor", "run.open", "run.seal", "run.other", "audit.heartbeat", "audit.erasure", "audit.anchor", "audit.key_rotation", "audit.key_loss", "audit.other", "rsa", "not-yet", "any-use"))
+	word := pick(m, meaningfulWords...)
+	to := pick(m, "", s+"0", "0"+s, s+" ", s+"\n", s+"\x00", s+"😀", strings.ToUpper(s), s[:len(s)/2], strings.TrimRight(s, "="), word)
 	m.notef("becomes %.40q", to)
 	return to
 }
 
+// meaningfulWords are special to JavaScript, to the verifier, or to a recipe.
+var meaningfulWords = []string{
+	"__proto__", "constructor",
+	"run.open", "run.seal", "run.other",
+	"audit.heartbeat", "audit.erasure", "audit.anchor", "audit.key_rotation", "audit.key_loss", "audit.other",
+	"rsa", "not-yet", "any-use",
+}
+
 // respellings keep or nearly keep a value, in ways on which JSON parsers differ.
-var respellings = [][2]string{
-	{`":`, `": `}, {`,`, ",\n"}, {"\n", "\r\n"}, {"\n", ""}, {"\n", "\n\n"}, {`{`, "\ufeff{"}, {`}`, `,}`}, {`{`, `{"a":1,"\u0061":1,`},
+var respellings = []struct{ old, with string }{
+	// Layout, and a name that comes twice.
+	{`":`, `": `}, {`,`, ",\n"}, {"\n", "\r\n"}, {"\n", ""}, {"\n", "\n\n"},
+	{`{`, "\ufeff{"}, {`}`, `,}`}, {`{`, `{"a":1,"\u0061":1,`},
+	// Strings.
 	{`a`, `\u0061`}, {`/`, `\/`}, {`":"`, `":"\ud800`}, {`":"`, `":"\ud83d\ude00`}, {`":"`, "\":\"\xc0\xaf"}, {`":"`, "\":\"\t"},
-	{`,"`, `.0,"`}, {`,"`, `e0,"`}, {`:0`, `:-0`}, {`:1`, `:01`}, {`:1`, `:1e400`}, {`:2`, `:9007199254740993`}, {`{`, `{"deep":` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + ","},
+	// Numbers.
+	{`,"`, `.0,"`}, {`,"`, `e0,"`}, {`:0`, `:-0`}, {`:1`, `:01`}, {`:1`, `:1e400`}, {`:2`, `:9007199254740993`},
+	// Depth.
+	{`{`, `{"deep":` + strings.Repeat("[", 40) + strings.Repeat("]", 40) + ","},
 }
 
 func (m *mutator) bytes(text []byte) []byte {
 	if len(text) == 0 {
 		return []byte("\n")
 	}
-	text, i := bytes.Clone(text), m.IntN(len(text))
-	switch r := pick(m, respellings...); {
-	case m.chance(50) && bytes.Contains(text, []byte(r[0])):
-		if m.chance(20) || !bytes.Contains(text[i:], []byte(r[0])) {
+	text = bytes.Clone(text)
+	i := m.IntN(len(text))
+	respelling := pick(m, respellings...)
+	old, with := []byte(respelling.old), []byte(respelling.with)
+	switch {
+	case m.chance(50) && bytes.Contains(text, old):
+		if m.chance(20) || !bytes.Contains(text[i:], old) {
 			i = 0
 		}
-		m.notef("%q becomes %.40q after byte %d", r[0], r[1], i)
-		return append(text[:i:i], bytes.Replace(text[i:], []byte(r[0]), []byte(r[1]), 1)...)
+		m.notef("%q becomes %.40q after byte %d", old, with, i)
+		return slices.Concat(text[:i], bytes.Replace(text[i:], old, with, 1))
 	case m.chance(70):
 		bit := m.IntN(8)
 		m.notef("bit %d of byte %d flipped", bit, i)
@@ -199,13 +228,18 @@ func (m *mutator) bytes(text []byte) []byte {
 
 // files removes, renames or adds one file.
 func (m *mutator) files(files map[string][]byte) {
-	name := pick(m, slices.Sorted(maps.Keys(files))...)
+	name := pickKey(m, files)
 	base := name[strings.LastIndex(name, "/")+1:]
-	to := pick(m, strings.Replace(name, "acme", "beta", 1), strings.Replace(name, "0000000000", "0000000001", 1), name+".bak", "old/"+name,
-		strings.Replace(name, base, "."+base, 1), strings.Replace(name, base, "copy-"+base, 1), strings.Replace(name, "seg-0", "seg-", 1), ".hidden/"+base, "a/b/c/d/e/"+base,
-		"oscal/more.json", format.PackageReport, format.PackageManifest, "Thumbs.db", pick(m, slices.Sorted(maps.Keys(files))...))
-	text, how := files[name], pick(m, "removed", "moved", "copied")
-	if m.notef("%s %s (to %s)", name, how, to); how != "copied" && len(files) > 1 {
+	renamed := func(old, with string) string { return strings.Replace(name, old, with, 1) }
+	to := pick(m,
+		renamed("acme", "beta"), renamed("0000000000", "0000000001"), name+".bak", "old/"+name,
+		renamed(base, "."+base), renamed(base, "copy-"+base), renamed("seg-0", "seg-"), ".hidden/"+base, "a/b/c/d/e/"+base,
+		"oscal/more.json", format.PackageReport, format.PackageManifest, "Thumbs.db", pickKey(m, files),
+	)
+	text := files[name]
+	how := pick(m, "removed", "moved", "copied")
+	m.notef("%s %s (to %s)", name, how, to)
+	if how != "copied" && len(files) > 1 {
 		delete(files, name)
 	}
 	if how != "removed" {
