@@ -59,12 +59,15 @@ func (f *confirmFlags) run(c *call) error {
 		return err
 	}
 	service, err := outbound.New(f.rpc, 0)
-	var address format.Address
-	if err == nil && f.contract != "" {
-		address, err = evm.ParseAddress(f.contract)
-	}
 	if err != nil {
 		return usage(fmt.Errorf("the node cannot be used: %w", err))
+	}
+	var address format.Address
+	if f.contract != "" {
+		address, err = evm.ParseAddress(f.contract)
+		if err != nil {
+			return usage(fmt.Errorf("the node cannot be used: %w", err))
+		}
 	}
 	report, err := f.readEvidence(c, trustFile)
 	if err != nil {
@@ -75,24 +78,37 @@ func (f *confirmFlags) run(c *call) error {
 		return command.Exit(command.NotEstablished, fmt.Errorf("the node at %s cannot be used: %w", service.Host(), err))
 	}
 	log, err := confirm.Open(c.ctx, node, sequence.Config{Tenant: c.tenant, Trust: trust}, address)
-	var anchor *evm.Anchor
-	if err == nil {
-		anchor, err = f.choose(c, log, report, trustFile)
-	}
-	if errors.Is(err, confirm.ErrFalse) {
-		return err
-	} else if err != nil {
+	if err != nil {
 		return command.Exit(command.NotEstablished, err)
 	}
-	c.say("Confirmed: the contract %s has held this checkpoint of %s of tenant %s since block %d, of %s UTC. It says nothing of later events.",
+	anchor, err := f.choose(c, log, report, trustFile)
+	if errors.Is(err, confirm.ErrFalse) {
+		return err
+	}
+	if err != nil {
+		return command.Exit(command.NotEstablished, err)
+	}
+	return f.print(c, log, anchor)
+}
+
+func (f *confirmFlags) print(c *call, log *confirm.Log, anchor *evm.Anchor) error {
+	c.say("Confirmed: the contract %s has held this checkpoint of %s of tenant %s since block %d, of %s UTC. "+
+		"It says nothing of later events.",
 		log.Contract, usertext.Count(anchor.Size, "event", "events"), c.tenant, anchor.Block, anchor.At.Format(time.DateTime))
 	next := "deedlog-verify EVIDENCE --trust " + shellQuote(f.trust) + " --checkpoint FILE"
 	if f.period != "" {
 		next += " --period " + f.period
 	}
 	c.say("Next, with that in FILE: %s", next)
-	return c.printNote(anchor.Note, map[string]any{"chain_id": log.ChainID, "address": log.Address, "block": anchor.Block, "block_time": anchor.At})
+	return c.printNote(anchor.Note, map[string]any{
+		"chain_id":   log.Contract.ChainID,
+		"address":    log.Contract.Address,
+		"block":      anchor.Block,
+		"block_time": anchor.At,
+	})
 }
+
+var errStepNeedsCapsule = errors.New("--step is for a capsule")
 
 // readEvidence returns nil if there is none, and takes its tenant if it has only one.
 func (f *confirmFlags) readEvidence(c *call, trust []byte) (*verify.Report, error) {
@@ -110,14 +126,20 @@ func (f *confirmFlags) readEvidence(c *call, trust []byte) (*verify.Report, erro
 	case err != nil:
 		return nil, usage(err)
 	case report.Verdict == verify.Failed:
-		return nil, fmt.Errorf("the evidence does not verify (%s), so there is nothing to confirm; `deedlog verify` says more", report.Findings[0].Reason)
+		const text = "the evidence does not verify (%s), so there is nothing to confirm; `deedlog verify` says more"
+		return nil, fmt.Errorf(text, report.Findings[0].Reason)
 	case hasStep && report.Evidence != verify.Capsule:
-		return nil, usage(errors.New("--step is for a capsule"))
+		return nil, usage(errStepNeedsCapsule)
 	}
-	if tenants := slices.Sorted(maps.Keys(report.Ranges)); len(tenants) == 1 && !c.tenantNamed {
-		c.tenant = tenants[0]
-	} else if len(tenants) > 1 && !c.tenantNamed {
+	if c.tenantNamed {
+		return report, nil
+	}
+	tenants := slices.Sorted(maps.Keys(report.Ranges))
+	if len(tenants) > 1 {
 		return nil, usage(fmt.Errorf("the archive has the tenants %s; confirm each, with --tenant", strings.Join(tenants, ", ")))
+	}
+	if len(tenants) == 1 {
+		c.tenant = tenants[0]
 	}
 	return report, nil
 }
@@ -134,8 +156,12 @@ func (f *confirmFlags) choose(c *call, log *confirm.Log, report *verify.Report, 
 		return claimed, err
 	}
 	file, err := command.ReadFile("capsule", c.args[0], maxCapsule)
-	if err == nil {
-		err = log.Step(c.ctx, usertext.Decode(file), claimed.Size, f.step)
+	if err != nil {
+		return nil, err
+	}
+	err = log.Step(c.ctx, usertext.Decode(file), claimed.Size, f.step)
+	if errors.Is(err, confirm.ErrNoCapsule) {
+		return nil, errStepNeedsCapsule
 	}
 	if err != nil {
 		return nil, err
@@ -153,12 +179,16 @@ func ofArchive(c *call, log *confirm.Log, report *verify.Report, trust []byte) (
 		}
 	}
 	claimed, err := log.Claimed(c.ctx, held.Unconfirmed)
-	if err != nil || report.Period != "" || report.Package != nil {
-		return claimed, err
+	if err != nil {
+		return nil, err
+	}
+	if report.Period != "" || report.Package != nil {
+		return claimed, nil
 	}
 	// With its own last anchor, an archive that was cut off there would pass as complete.
 	if newestErr == nil && newest.Size > max(claimed.Size, held.ToSeq) {
-		c.say("The archive's anchor, of %d events, is confirmed. The contract has a later one, which follows: the archive is older than that, was cut short, or is of another history. The verifier tells which.", claimed.Size)
+		c.say("The archive's anchor, of %d events, is confirmed. The contract has a later one, which follows: "+
+			"the archive is older than that, was cut short, or is of another history. The verifier tells which.", claimed.Size)
 	}
 	return newest, newestErr
 }

@@ -81,9 +81,11 @@ func (f *monitorFlags) run(c *call) error {
 	}
 	defer done()
 	lock := flock.New(f.state + ".lock")
-	if free, err := lock.TryLock(); err != nil {
+	isFree, err := lock.TryLock()
+	if err != nil {
 		return usage(fmt.Errorf("--state cannot be used: %w", err))
-	} else if !free {
+	}
+	if !isFree {
 		return usage(fmt.Errorf("another monitor is using %s", f.state))
 	}
 	defer lock.Close()
@@ -91,26 +93,35 @@ func (f *monitorFlags) run(c *call) error {
 	if c.tenantNamed {
 		m.Tenant = c.tenant
 	}
-	for answered := time.Now(); ; {
+	if !f.once {
+		return f.follow(c, m)
+	}
+	kept, advanced, err := m.Step(c.ctx)
+	if err != nil {
+		return exitOfMonitor(err)
+	}
+	return reportKept(c, kept, advanced)
+}
+
+// follow looks at the log until it is told to stop, or cannot go on.
+func (f *monitorFlags) follow(c *call, m *monitor.Monitor) error {
+	answered := time.Now()
+	for {
 		kept, advanced, err := m.Step(c.ctx)
 		switch {
-		case errors.Is(err, monitor.ErrFork), errors.Is(err, monitor.ErrFalse):
-			return err
-		case c.ctx.Err() != nil && !f.once:
+		case c.ctx.Err() != nil && !isAlarm(err):
 			return nil
-		case errors.Is(err, monitor.ErrAway) && !f.once && time.Since(answered) < f.patience:
+		case errors.Is(err, monitor.ErrAway) && time.Since(answered) < f.patience:
 			c.say("Warning: %v", err)
-		case errors.Is(err, monitor.ErrAway), errors.Is(err, monitor.ErrDenied), errors.Is(err, monitor.ErrUntrusted):
-			return command.Exit(command.NotEstablished, err)
 		case err != nil:
-			return usage(err)
-		case advanced || f.once:
-			if err := reportKept(c, kept, advanced); err != nil || f.once {
-				return err
-			}
-			fallthrough
+			return exitOfMonitor(err)
 		default:
 			answered = time.Now()
+		}
+		if advanced {
+			if err := reportKept(c, kept, advanced); err != nil {
+				return err
+			}
 		}
 		select {
 		case <-c.ctx.Done():
@@ -118,6 +129,21 @@ func (f *monitorFlags) run(c *call) error {
 		case <-time.After(f.every):
 		}
 	}
+}
+
+// isAlarm reports whether the log is shown to be false, which no stop may hide.
+func isAlarm(err error) bool {
+	return errors.Is(err, monitor.ErrFork) || errors.Is(err, monitor.ErrFalse)
+}
+
+func exitOfMonitor(err error) error {
+	switch {
+	case isAlarm(err):
+		return err
+	case errors.Is(err, monitor.ErrAway), errors.Is(err, monitor.ErrDenied), errors.Is(err, monitor.ErrUntrusted):
+		return command.Exit(command.NotEstablished, err)
+	}
+	return usage(err)
 }
 
 func reportKept(c *call, kept *format.Note, advanced bool) error {

@@ -46,7 +46,11 @@ type Counts struct {
 }
 
 func (c *Counts) add(more Counts) {
-	*c = Counts{c.Runs + more.Runs, c.Steps + more.Steps, c.Calls + more.Calls, c.Failed + more.Failed, c.Denied + more.Denied}
+	c.Runs += more.Runs
+	c.Steps += more.Steps
+	c.Calls += more.Calls
+	c.Failed += more.Failed
+	c.Denied += more.Denied
 }
 
 type runActivity struct {
@@ -77,90 +81,150 @@ func (a *Activity) Record(r *evidence.Record, run *evidence.Run) *Incident {
 		return nil
 	}
 	a.LastDeedAt, _ = format.ParseTimestamp(r.OccurredAt)
-	a.Deeds, a.LastDeed = a.Deeds+1, r.Seq
-	a.FirstDeed, a.FirstDeedAt = cmp.Or(a.FirstDeed, r.Seq), cmp.Or(a.FirstDeedAt, a.LastDeedAt)
+	a.LastDeed = r.Seq
+	if a.Deeds == 0 {
+		a.FirstDeed = r.Seq
+	}
+	if a.FirstDeedAt.IsZero() {
+		a.FirstDeedAt = a.LastDeedAt
+	}
+	a.Deeds++
 	switch {
 	case r.ErasedBy != 0:
 		a.Erased++
 	case r.Meta == nil:
 		a.Withheld++
 	}
-	switch {
-	case r.IsStep():
-		return a.step(r, run.ID)
-	case run != nil:
-	case r.Action == format.SessionPrefix+"failed", r.Action == format.WorkspacePrefix+"failed":
+	if r.IsStep() {
+		return a.step(r, a.runOf(run.ID))
+	}
+	if run != nil { // its opening or its seal
+		return nil
+	}
+	a.Actions.add(r.Action, Counts{Steps: 1})
+	if r.Action == format.SessionPrefix+"failed" || r.Action == format.WorkspacePrefix+"failed" {
 		a.Failed++
-		a.Actions.add(r.Action, Counts{Steps: 1})
 		return &Incident{Name: r.Action}
-	default:
-		a.Actions.add(r.Action, Counts{Steps: 1})
 	}
 	return nil
 }
 
-func (a *Activity) step(r *evidence.Record, id uint64) *Incident {
+func (a *Activity) runOf(id uint64) *runActivity {
 	if a.runs == nil {
 		a.runs = map[uint64]*runActivity{}
 	}
 	if a.runs[id] == nil {
 		a.runs[id] = &runActivity{openCalls: openCalls{waiting: map[callKey]call{}}}
 	}
-	run, kind, c := a.runs[id], strings.TrimPrefix(r.Action, format.RunPrefix), Counts{Steps: 1}
-	c.Calls = one(kind == "tool_call")
-	a.Prompts += one(kind == "prompt")
-	defer func() { a.add(c); run.add(c) }()
-	s := r.Step
-	if s == nil {
-		return nil
-	}
-	decision := format.Attr[string](r.Attrs, "decision")
-	if kind == "approval" {
-		decision = cmp.Or(decision, map[string]string{"approved": "allow", "accept": "allow", "denied": "deny", "decline": "deny"}[s.Status])
-	}
-	decided := decision == "allow" || decision == "deny"
-	c.Failed, c.Denied = one(s.Status == "error" || s.Status == "failed"), one(decision == "deny" || s.Status == "denied")
-	_, hasInput := s.Content["input"]
-	_, hasCommand := s.Content["command"]
-	a.Detailed, a.Named = a.Detailed+1, a.Named+one(strings.TrimSpace(s.User) != "")
-	stated, err := time.Parse(time.RFC3339, s.Time)
-	run.timely += one(err == nil && a.LastDeedAt.Sub(stated).Abs() <= maxDelay)
+	return a.runs[id]
+}
 
-	name, of, own := s.Name, call{}, c
+func (a *Activity) step(r *evidence.Record, run *runActivity) (incident *Incident) {
+	kind := strings.TrimPrefix(r.Action, format.RunPrefix)
+	a.Prompts += one(kind == "prompt")
+	counts := Counts{Steps: 1, Calls: one(kind == "tool_call")}
+	if r.Step != nil {
+		counts, incident = a.detailedStep(r, run, kind)
+	}
+	a.add(counts)
+	run.add(counts)
+	return incident
+}
+
+// detailedStep counts a step that has its details. It returns what the step adds to its run and to the period.
+func (a *Activity) detailedStep(r *evidence.Record, run *runActivity, kind string) (Counts, *Incident) {
+	s := r.Step
+	a.Detailed++
+	a.Named += one(strings.TrimSpace(s.User) != "")
+	run.timely += one(isTimely(s, a.LastDeedAt))
+
+	decision := decisionOf(r, kind)
+	decided := decision == "allow" || decision == "deny"
+	total := Counts{
+		Steps:  1,
+		Failed: one(s.Status == "error" || s.Status == "failed"),
+		Denied: one(decision == "deny" || s.Status == "denied"),
+	}
+	ofUser := total
+	name, detail := s.Name, ""
 	switch kind {
 	case "prompt":
-		a.Committed += one(hasInput || hasCommand)
+		a.Committed += one(commitsToInput(s))
 	case "llm_call":
-		a.Models.add(name, c)
+		a.Models.add(name, total)
 	case "tool_call", "tool_result", "approval":
-		var n news
-		of, n = a.follow(&run.openCalls, r, decided, hasInput || hasCommand)
-		if name, own.Calls = cmp.Or(of.tool, name), n.ofTool; own.Calls+own.Failed+own.Denied > 0 {
-			a.Tools.add(name, own)
+		joined, added := a.follow(&run.openCalls, r, decided)
+		name = cmp.Or(joined.tool, name)
+		detail = joined.detail
+		ofTool := total
+		ofTool.Calls = added.toTool
+		ofUser.Calls = added.toUser
+		total.Calls = added.toTotal
+		if ofTool.Calls+ofTool.Failed+ofTool.Denied > 0 {
+			a.Tools.add(name, ofTool)
 		}
-		c.Calls, own.Calls = n.total, n.ofUser
 	}
 	if decided {
 		a.Decisions++
-		by := cmp.Or(strings.ReplaceAll(format.Attr[string](r.Attrs, "decided_by"), "_", " "), "someone who is not named")
-		a.Verdicts.add(map[string]string{"allow": "allowed by ", "deny": "denied by "}[decision]+by, c)
+		a.Verdicts.add(verdictOf(r, decision), total)
 	}
-	a.Users.add(s.User, own)
+	a.Users.add(s.User, ofUser)
 	if s.Agent != "" {
-		a.Agents.add(s.Agent, own)
+		a.Agents.add(s.Agent, ofUser)
 	}
-	if c.Failed+c.Denied == 0 {
-		return nil
+	if total.Failed+total.Denied == 0 {
+		return total, nil
 	}
-	return &Incident{Denied: c.Denied > 0, Name: cmp.Or(name, kind), Detail: of.detail}
+	return total, &Incident{Denied: total.Denied > 0, Name: cmp.Or(name, kind), Detail: detail}
+}
+
+func isTimely(s *format.Step, recorded time.Time) bool {
+	stated, err := time.Parse(time.RFC3339, s.Time)
+	return err == nil && recorded.Sub(stated).Abs() <= maxDelay
+}
+
+func commitsToInput(s *format.Step) bool {
+	_, hasInput := s.Content["input"]
+	_, hasCommand := s.Content["command"]
+	return hasInput || hasCommand
+}
+
+// decisionOf returns a step's decision, which an approval may state only by its status.
+func decisionOf(r *evidence.Record, kind string) string {
+	decision := format.Attr[string](r.Attrs, "decision")
+	if decision != "" || kind != "approval" {
+		return decision
+	}
+	switch r.Step.Status {
+	case "approved", "accept":
+		return "allow"
+	case "denied", "decline":
+		return "deny"
+	}
+	return ""
+}
+
+// verdictOf names a decision's row, as "allowed by user".
+func verdictOf(r *evidence.Record, decision string) string {
+	by := strings.ReplaceAll(format.Attr[string](r.Attrs, "decided_by"), "_", " ")
+	if by == "" {
+		by = "someone who is not named"
+	}
+	if decision == "allow" {
+		return "allowed by " + by
+	}
+	return "denied by " + by
 }
 
 // Run counts a run of the population, once its events have been counted.
 func (a *Activity) Run(r *evidence.Run) {
-	run := cmp.Or(a.runs[r.ID], &runActivity{})
+	run := a.runOf(r.ID)
 	delete(a.runs, r.ID)
-	run.Runs, a.Runs, a.pending = 1, a.Runs+1, a.pending-len(run.waiting)
-	a.SealedRuns, a.IdleRuns = a.SealedRuns+one(r.Sealed), a.IdleRuns+one(r.End == "idle")
+	a.pending -= len(run.waiting)
+	a.Runs++
+	a.SealedRuns += one(r.Sealed)
+	a.IdleRuns += one(r.End == "idle")
+	run.Runs = 1
 	a.Sources.add(r.Source, run.Counts)
 	if r.End == "imported" || source.KindOf(r.Source) == source.Transcript {
 		a.Imported += run.Steps

@@ -76,19 +76,7 @@ type Finding struct {
 // Judge fills in the observations and the findings.
 func (a *Assessment) Judge() {
 	for _, c := range Capabilities {
-		o := Observation{Capability: c, Status: Gap}
-		switch {
-		case !a.Evidence.Verified() && a.Evidence.Report.TotalFindings > 0:
-			o.Found = fmt.Sprintf("The verdict is %s (%s), so nothing rests on these records.", a.Evidence.Report.Verdict, a.Evidence.Report.Findings[0].Reason)
-			o.Remedy = "Resolve the verifier's findings."
-		case !a.Evidence.Verified() || a.Activity.Deeds == 0:
-			o.Found, o.Remedy = "There is no verified record of any action.", "Record what the agents do, with `deedlog hook install` or `deedlog import`."
-		default:
-			if o.Status, o.Found = c.judge(a); o.Status != Satisfied {
-				o.Remedy = c.remedy
-			}
-		}
-		a.Observations = append(a.Observations, o)
+		a.Observations = append(a.Observations, a.observe(c))
 	}
 	for _, c := range a.Framework.Controls {
 		f := Finding{Control: c}
@@ -98,6 +86,26 @@ func (a *Assessment) Judge() {
 		f.Status = statusOf(f.RestsOn, c.Needs != "")
 		a.Findings = append(a.Findings, f)
 	}
+}
+
+func (a *Assessment) observe(c *Capability) Observation {
+	o := Observation{Capability: c, Status: Gap}
+	verified := a.Evidence.Verified()
+	r := a.Evidence.Report
+	switch {
+	case !verified && r.TotalFindings > 0:
+		o.Found = fmt.Sprintf("The verdict is %s (%s), so nothing rests on these records.", r.Verdict, r.Findings[0].Reason)
+		o.Remedy = "Resolve the verifier's findings."
+	case !verified || a.Activity.Deeds == 0:
+		o.Found = "There is no verified record of any action."
+		o.Remedy = "Record what the agents do, with `deedlog hook install` or `deedlog import`."
+	default:
+		o.Status, o.Found = c.judge(a)
+		if o.Status != Satisfied {
+			o.Remedy = c.remedy
+		}
+	}
+	return o
 }
 
 func statusOf(observed []Observation, needsMore bool) Status {
@@ -159,7 +167,9 @@ func (a *Assessment) Scope() string {
 	if e.Period == nil {
 		return "all records in the evidence"
 	}
-	scope := fmt.Sprintf("what was recorded from %s to %s, both included (UTC)", e.Period.Start.Format(time.DateOnly), e.Period.End.AddDate(0, 0, -1).Format(time.DateOnly))
+	firstDay := e.Period.Start.Format(time.DateOnly)
+	lastDay := e.Period.End.AddDate(0, 0, -1).Format(time.DateOnly)
+	scope := fmt.Sprintf("what was recorded from %s to %s, both included (UTC)", firstDay, lastDay)
 	if e.Interim {
 		scope += ", a period that had not ended"
 	}
@@ -169,7 +179,8 @@ func (a *Assessment) Scope() string {
 // Provenance says who checked the evidence, and against what.
 func (a *Assessment) Provenance() string {
 	if a.ByOperator {
-		return "The ledger's operator made this, against the ledger's own keys. Alone it proves nothing: verify the archive or package with a trust file that you got by another route."
+		return "The ledger's operator made this, against the ledger's own keys. " +
+			"Alone it proves nothing: verify the archive or package with a trust file that you got by another route."
 	}
 	return "This was made from the evidence, with the trust file and any checkpoints that whoever ran deedlog supplied. It is not signed."
 }

@@ -39,16 +39,23 @@ func (c call) fits(id callKey, tool string) bool {
 	return c.id == id && (tool == "" || c.tool == "" || tool == c.tool)
 }
 
-// news is 1 in each count to which a step adds its call. Whoever decides on a call does not make it.
-type news struct{ total, ofTool, ofUser uint64 }
+// callsAdded is 1 in each count to which a step adds its call. Whoever decides on a call does not make it.
+type callsAdded struct{ toTotal, toTool, toUser uint64 }
+
+var (
+	// finalStatuses are those of a tool_call step that is its own result.
+	finalStatuses = []string{"ok", "success", "error", "failed", "denied", "cancelled", "interrupted"}
+	// interimStatuses are those of a tool_result step that does not end its call.
+	interimStatuses = []string{"pending", "queued", "started", "running", "in_progress", "input_required", "task_started"}
+)
 
 // endsCall reports whether a step says how its call ended. A span is its own result.
 func endsCall(s *format.Step) bool {
 	switch s.Kind {
 	case "tool_call":
-		return slices.Contains([]string{"ok", "success", "error", "failed", "denied", "cancelled", "interrupted"}, s.Status)
+		return slices.Contains(finalStatuses, s.Status)
 	case "tool_result":
-		return !slices.Contains([]string{"pending", "queued", "started", "running", "in_progress", "input_required", "task_started"}, s.Status)
+		return !slices.Contains(interimStatuses, s.Status)
 	}
 	return s.Status == "denied"
 }
@@ -62,33 +69,55 @@ func isDecisionOnCall(s *format.Step, decided bool) bool {
 // follow joins a step with its call in the same run, and returns that call. Some sources send only
 // results or decisions, and such calls count like any other. A decision may come before the call
 // or with its outcome, and not after that.
-func (a *Activity) follow(run *openCalls, r *evidence.Record, decided, commits bool) (call, news) {
-	s, digest := r.Step, sha256.Sum256([]byte(r.Step.CallID))
-	id, tool, makes := callKey(digest[:]), Short(s.Name), s.Kind == "tool_call"
-	was, waiting := run.waiting[id]
-	fits := waiting && was.fits(id, tool)
+func (a *Activity) follow(run *openCalls, r *evidence.Record, decided bool) (call, callsAdded) {
+	s := r.Step
+	digest := sha256.Sum256([]byte(s.CallID))
+	id := callKey(digest[:])
+	tool := Short(s.Name)
+	makes := s.Kind == "tool_call"
+
+	before, isWaiting := run.waiting[id]
+	fits := isWaiting && before.fits(id, tool)
 	if !fits && !makes && run.recalls(id, tool, s) {
-		return call{}, news{}
+		return call{}, callsAdded{}
 	}
-	if !fits || makes && was.made {
-		was = call{id: id}
+	reusesID := makes && before.made
+	if !fits || reusesID {
+		before = call{id: id}
 	}
-	c := was
-	if c.tool = cmp.Or(c.tool, tool); makes {
-		c.made, c.detail = true, Short(format.SharedOf(r.Attrs).Detail())
+	after := before.with(r, tool, decided)
+
+	// gained is 1 if the step makes this a counted call with some property.
+	gained := func(had, has bool) uint64 { return one(after.counted && has) - one(before.counted && had) }
+	a.WithDecision += gained(before.decided, after.decided)
+	a.WithOutcome += gained(before.ended, after.ended)
+	a.Committed += gained(before.committed, after.committed)
+
+	isOtherToolsID := isWaiting && !fits && !makes
+	if !isOtherToolsID {
+		a.keep(run, after, s)
+	}
+	return after, callsAdded{
+		toTotal: gained(true, true),
+		toTool:  gained(before.ran || before.tool != "", after.ran || after.tool != ""),
+		toUser:  gained(before.ran, after.ran),
+	}
+}
+
+// with returns the call as it is after one more of its steps.
+func (c call) with(r *evidence.Record, tool string, decided bool) call {
+	s := r.Step
+	c.tool = cmp.Or(c.tool, tool)
+	if s.Kind == "tool_call" {
+		c.made = true
+		c.detail = Short(format.SharedOf(r.Attrs).Detail())
 	}
 	c.ran = c.ran || s.Kind != "approval"
 	c.counted = c.counted || c.ran || isDecisionOnCall(s, decided)
-	c.decided, c.ended, c.committed = c.decided || decided, c.ended || endsCall(s), c.committed || commits
-	gains := func(had, has bool) uint64 { return one(c.counted && has) - one(was.counted && had) }
-	a.WithDecision += gains(was.decided, c.decided)
-	a.WithOutcome += gains(was.ended, c.ended)
-	a.Committed += gains(was.committed, c.committed)
-
-	if makes || fits || !waiting { // or else the id is another tool's
-		a.keep(run, c, s)
-	}
-	return c, news{gains(true, true), gains(was.ran || was.tool != "", c.ran || c.tool != ""), gains(was.ran, c.ran)}
+	c.decided = c.decided || decided
+	c.ended = c.ended || endsCall(s)
+	c.committed = c.committed || commitsToInput(s)
+	return c
 }
 
 // recalls reports whether a result or an approval may be about a recent call. Two calls with no id
@@ -107,11 +136,16 @@ func (run *openCalls) recalls(id callKey, tool string, s *format.Step) bool {
 func (a *Activity) keep(run *openCalls, c call, s *format.Step) {
 	a.pending -= len(run.waiting)
 	delete(run.waiting, c.id)
-	over := c.ended && (c.made || s.Kind == "tool_result") // a denial may come before its call
-	switch hasID := s.CallID != ""; {
-	case hasID && over, !hasID && c.counted && !c.ended:
+	hasID := s.CallID != ""
+	isOver := c.ended && (c.made || s.Kind == "tool_result") // a denial may come before its call
+	isOpen := c.counted && !c.ended
+	switch {
+	case hasID && isOver, !hasID && isOpen:
 		c.detail = ""
-		run.recent = append(run.recent[max(len(run.recent)+1-maxRecent, 0):], c)
+		if len(run.recent) == maxRecent {
+			run.recent = run.recent[1:]
+		}
+		run.recent = append(run.recent, c)
 	case hasID && a.pending+len(run.waiting) < maxPending:
 		run.waiting[c.id] = c
 	}

@@ -31,13 +31,15 @@ var Capabilities = []*Capability{{
 	Key: "hash-chain", Title: "Hash chain",
 	Claim: "No event was changed, removed or reordered since it was signed, unless by someone who holds the keys.",
 	judge: func(a *Assessment) (Status, string) {
-		return Satisfied, fmt.Sprintf("Every hash and link of events %d to %d was recomputed.", a.Evidence.Range.FromSeq, a.Evidence.Range.ToSeq)
+		r := a.Evidence.Range
+		return Satisfied, fmt.Sprintf("Every hash and link of events %d to %d was recomputed.", r.FromSeq, r.ToSeq)
 	},
 }, {
 	Key: "event-signatures", Title: "Signed events",
 	Claim: "Each event is signed by the ledger's key that was valid for it. That names the recorder, and no person.",
 	judge: func(a *Assessment) (Status, string) {
-		return Satisfied, fmt.Sprintf("The signatures of all %s verify under the trust file %.16s.", events(a.Activity.Events), a.Evidence.Report.TrustFingerprint)
+		return Satisfied, fmt.Sprintf("The signatures of all %s verify under the trust file %.16s.",
+			events(a.Activity.Events), a.Evidence.Report.TrustFingerprint)
 	},
 }, {
 	Key: "signed-checkpoints", Title: "Signed checkpoints",
@@ -58,9 +60,10 @@ var Capabilities = []*Capability{{
 	},
 }, {
 	Key: "off-host-checkpoints", Title: "Checkpoints held elsewhere",
-	Claim:  "A checkpoint that the auditor or witnesses hold shows that no event was since removed or rewritten, even with the keys.",
-	remedy: "Have witnesses cosign, with `deedlog anchor --witness`; or, as the auditor, assess the evidence with --checkpoint and one that you got after the period.",
-	judge:  judgeOffHost,
+	Claim: "A checkpoint that the auditor or witnesses hold shows that no event was since removed or rewritten, even with the keys.",
+	remedy: "Have witnesses cosign, with `deedlog anchor --witness`; " +
+		"or, as the auditor, assess the evidence with --checkpoint and one that you got after the period.",
+	judge: judgeOffHost,
 }, {
 	Key: "time-anchors", Title: "Outside timestamps",
 	Claim:  "A time authority vouches that each event existed within 25 hours of its date.",
@@ -81,7 +84,8 @@ var Capabilities = []*Capability{{
 	Claim:  "The events run without a gap from before the period, or from the ledger's first, to after its end.",
 	remedy: "Assess a period that has ended, with --period.",
 	judge: func(a *Assessment) (Status, string) {
-		switch e := a.Evidence; {
+		e := a.Evidence
+		switch {
 		case e.Period == nil:
 			return Partial, "The events have no gap, but no period was named."
 		case e.ClosedAhead():
@@ -91,7 +95,7 @@ var Capabilities = []*Capability{{
 		case e.Interim:
 			return Partial, "The events have no gap, but the period had not ended."
 		}
-		return Satisfied, fmt.Sprintf("Events %d to %d reach over the period %s.", a.Evidence.Range.FromSeq, a.Evidence.Range.ToSeq, a.Evidence.Period)
+		return Satisfied, fmt.Sprintf("Events %d to %d reach over the period %s.", e.Range.FromSeq, e.Range.ToSeq, e.Period)
 	},
 }, {
 	Key: "retention", Title: "Retention",
@@ -107,8 +111,9 @@ var Capabilities = []*Capability{{
 	},
 }, {
 	Key: "live-recording", Title: "Recording as it happens",
-	Claim:  "Each step states its time, was recorded within an hour of that, and was not imported from a file.",
-	remedy: "Record through hooks, the MCP proxy, OpenTelemetry or the library, with each step's time. Imported history is protected only from the time of import.",
+	Claim: "Each step states its time, was recorded within an hour of that, and was not imported from a file.",
+	remedy: "Record through hooks, the MCP proxy, OpenTelemetry or the library, with each step's time. " +
+		"Imported history is protected only from the time of import.",
 	judge: func(a *Assessment) (Status, string) {
 		status, found := a.ofDetails(a.Activity.Timely, a.Activity.Steps, "step", "show that they were recorded as they happened")
 		return status, found + " Imported: " + usertext.Number(a.Activity.Imported) + "."
@@ -136,8 +141,9 @@ var Capabilities = []*Capability{{
 	},
 }, {
 	Key: "approvals", Title: "Approvals",
-	Claim:  "Each tool call has the decision that allowed or denied it.",
-	remedy: "Record a decision for each call. Claude Code sends them as OpenTelemetry events, in a run of their own, which shows this only in part.",
+	Claim: "Each tool call has the decision that allowed or denied it.",
+	remedy: "Record a decision for each call. " +
+		"Claude Code sends them as OpenTelemetry events, in a run of their own, which shows this only in part.",
 	judge: func(a *Assessment) (Status, string) {
 		status, found := a.ofDetails(a.Activity.WithDecision, a.Activity.Calls, "tool call", "show a decision in their run")
 		if status == Gap && a.Activity.Decisions > 0 {
@@ -147,10 +153,12 @@ var Capabilities = []*Capability{{
 	},
 }, {
 	Key: "content-commitments", Title: "Commitments to content",
-	Claim:  "Each prompt and tool call commits to its content by a salted hash, so that the content can later be disclosed and checked.",
-	remedy: "Have the source send the content. OpenTelemetry leaves it out by default. A result whose call is in an earlier run or period counts as a call without it.",
+	Claim: "Each prompt and tool call commits to its content by a salted hash, so that the content can later be disclosed and checked.",
+	remedy: "Have the source send the content. OpenTelemetry leaves it out by default. " +
+		"A result whose call is in an earlier run or period counts as a call without it.",
 	judge: func(a *Assessment) (Status, string) {
-		return a.ofDetails(a.Activity.Committed, a.Activity.Prompts+a.Activity.Calls, "request", "(prompts and tool calls) show a commitment to their content")
+		requests := a.Activity.Prompts + a.Activity.Calls
+		return a.ofDetails(a.Activity.Committed, requests, "request", "(prompts and tool calls) show a commitment to their content")
 	},
 }, {
 	Key: "recorded-erasure", Title: "Recorded erasure",
@@ -160,7 +168,8 @@ var Capabilities = []*Capability{{
 		if a.Activity.Erased == 0 {
 			return ByDesign, "The evidence holds no erasure of an event of the period."
 		}
-		return share(a.Activity.Erased, a.Activity.Erased+a.Activity.Withheld, "event", "that lack their details are listed by an erasure")
+		bare := a.Activity.Erased + a.Activity.Withheld
+		return share(a.Activity.Erased, bare, "event", "that lack their details are listed by an erasure")
 	},
 }, {
 	Key: "fail-closed", Title: "Failing closed",
@@ -196,7 +205,8 @@ func share(part, whole uint64, thing, predicate string) (Status, string) {
 func (a *Assessment) ofDetails(part, whole uint64, thing, predicate string) (Status, string) {
 	status, found := share(part, whole, thing, predicate)
 	if bare := a.Activity.Bare(); bare > 0 {
-		found += " This is not known for the " + usertext.Count(bare, "step whose details are", "steps whose details are") + " withheld or erased."
+		steps := usertext.Count(bare, "step whose details are", "steps whose details are")
+		found += " This is not known for the " + steps + " withheld or erased."
 		if status == Satisfied {
 			status = Partial // one of them may be all that shows another call
 		}
@@ -205,6 +215,8 @@ func (a *Assessment) ofDetails(part, whole uint64, thing, predicate string) (Sta
 }
 
 func events(n uint64) string { return usertext.Count(n, "event", "events") }
+
+func days(n int) string { return usertext.Count(n, "day", "days") }
 
 func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
@@ -218,15 +230,20 @@ func judgeOffHost(a *Assessment) (Status, string) {
 	complete := r.Complete && !e.Interim
 	switch {
 	case complete && r.CompleteBy == verify.ByWitnesses:
-		return Satisfied, fmt.Sprintf("These are all the events that the witnesses (%s) had been shown on %s.", strings.Join(r.Witnessed.By, ", "), momentOf(r.Witnessed.NewestAt))
+		return Satisfied, fmt.Sprintf("These are all the events that the witnesses (%s) had been shown on %s.",
+			strings.Join(r.Witnessed.By, ", "), momentOf(r.Witnessed.NewestAt))
 	case complete:
-		return Satisfied, fmt.Sprintf("A checkpoint that was supplied apart from the evidence confirms the events up to %d.", r.CompleteToSeq)
+		return Satisfied, fmt.Sprintf("A checkpoint that was supplied apart from the evidence confirms the events up to %d.",
+			r.CompleteToSeq)
 	case r.Witnessed != nil:
-		return Partial, fmt.Sprintf("The witnesses had seen these events by %s, but do not show that they are all.", momentOf(r.Witnessed.At))
+		return Partial, fmt.Sprintf("The witnesses had seen these events by %s, but do not show that they are all.",
+			momentOf(r.Witnessed.At))
 	case r.HeldToSeq >= a.Activity.FirstDeed:
-		return Partial, fmt.Sprintf("A checkpoint that was supplied apart from the evidence confirms the events up to %d, and does not show that there were no later ones.", r.HeldToSeq)
+		return Partial, fmt.Sprintf("A checkpoint that was supplied apart from the evidence confirms the events up to %d, "+
+			"and does not show that there were no later ones.", r.HeldToSeq)
 	case r.Unconfirmed != nil:
-		return Gap, fmt.Sprintf("The ledger says that chain %d holds a checkpoint. Only `deedlog confirm` can show that.", r.Unconfirmed.ChainID)
+		return Gap, fmt.Sprintf("The ledger says that chain %d holds a checkpoint. Only `deedlog confirm` can show that.",
+			r.Unconfirmed.ChainID)
 	}
 	return Gap, "No checkpoint from outside the ledger confirms these events."
 }
@@ -239,7 +256,8 @@ func judgeTimestamps(a *Assessment) (Status, string) {
 		return Gap, "No timestamp under a pinned root vouches for these events."
 	}
 	wait := time.Duration(r.Timed.LongestWaitSeconds) * time.Second
-	found := fmt.Sprintf("The events up to %d existed by %s, and the last action is event %d. The longest wait for a timestamp is %.1f hours.",
+	found := fmt.Sprintf("The events up to %d existed by %s, and the last action is event %d. "+
+		"The longest wait for a timestamp is %.1f hours.",
 		r.TimedToSeq, momentOf(r.Timed.At), a.Activity.LastDeed, wait.Hours())
 	if r.TimedToSeq < a.Activity.LastDeed || wait > maxWait {
 		return Partial, found
@@ -248,17 +266,15 @@ func judgeTimestamps(a *Assessment) (Status, string) {
 }
 
 func judgeRetention(a *Assessment) (Status, string) {
-	// An auditor's copy does not show that the ledger still has the events today.
-	kept, _ := format.ParseTimestamp(a.Evidence.Range.LastAt)
-	if sealed := a.Evidence.Report.Package; sealed != nil {
-		kept, _ = format.ParseTimestamp(sealed.At)
-	} else if a.ByOperator {
-		kept = a.At
-	}
-	days := func(since time.Time) int { return max(int(kept.Sub(since).Hours()/24), 0) }
-	oldest, newest, lost := days(a.Activity.FirstDeedAt), days(a.Activity.LastDeedAt), a.Activity.Withheld+a.Activity.Erased
-	found := fmt.Sprintf("On %s, by the ledger's own dates, the oldest record had been kept for %s and the newest for %s; %d are asked for. Records without their details: %s.",
-		kept.UTC().Format(time.DateOnly), usertext.Count(oldest, "day", "days"), usertext.Count(newest, "day", "days"), a.Framework.RetentionDays, usertext.Number(lost))
+	kept := a.knownKeptAt()
+	daysSince := func(t time.Time) int { return max(int(kept.Sub(t).Hours()/24), 0) }
+	oldest := daysSince(a.Activity.FirstDeedAt)
+	newest := daysSince(a.Activity.LastDeedAt)
+	lost := a.Activity.Withheld + a.Activity.Erased
+	const text = "On %s, by the ledger's own dates, the oldest record had been kept for %s and the newest for %s; " +
+		"%d are asked for. Records without their details: %s."
+	found := fmt.Sprintf(text, kept.UTC().Format(time.DateOnly), days(oldest), days(newest),
+		a.Framework.RetentionDays, usertext.Number(lost))
 	switch {
 	case oldest < a.Framework.RetentionDays:
 		return Gap, found
@@ -266,4 +282,18 @@ func judgeRetention(a *Assessment) (Status, string) {
 		return Partial, found
 	}
 	return Satisfied, found
+}
+
+// knownKeptAt returns the last moment at which the ledger is known to have had the events.
+// An auditor's copy does not show that it still has them today.
+func (a *Assessment) knownKeptAt() time.Time {
+	if sealed := a.Evidence.Report.Package; sealed != nil {
+		at, _ := format.ParseTimestamp(sealed.At)
+		return at
+	}
+	if a.ByOperator {
+		return a.At
+	}
+	at, _ := format.ParseTimestamp(a.Evidence.Range.LastAt)
+	return at
 }

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/BurntSushi/toml"
@@ -80,16 +81,22 @@ func File(id string) []byte {
 
 // Parse parses a framework's file, as people save it.
 func Parse(file []byte) (*Framework, error) {
-	f, err := parse(usertext.Decode(file))
+	text := usertext.Decode(file)
+	f, err := parse(text)
 	if err != nil {
 		return nil, err
 	}
-	if f.File = usertext.Decode(file); File(f.ID) == nil {
+	f.File = text
+	if File(f.ID) == nil {
 		f.Title += " (" + f.ID + ", a user's own mapping)" // whatever title it has borrowed
 		return f, nil
 	}
-	if own, err := parse(File(f.ID)); err != nil || own.SHA256 != f.SHA256 {
-		return nil, cmp.Or(err, fmt.Errorf("it differs from the built-in framework %s, and has that id; give it one of your own", f.ID))
+	original, err := parse(File(f.ID))
+	if err != nil {
+		return nil, err
+	}
+	if original.SHA256 != f.SHA256 {
+		return nil, fmt.Errorf("it differs from the built-in framework %s, and has that id; give it one of your own", f.ID)
 	}
 	f.BuiltIn = true
 	return f, nil
@@ -110,42 +117,59 @@ func parse(text []byte) (*Framework, error) {
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
 		return nil, fmt.Errorf("unknown key %.80q", unknown[0].String())
 	}
-	tidy(&f.Title, &f.Note)
-	switch address, err := url.Parse(f.Catalog); {
-	case f.Title == "" || len(f.Controls) == 0:
-		return nil, errors.New("it needs a title, and at least one [[control]]")
-	case len(f.Controls) > maxControls:
-		return nil, fmt.Errorf("it has %d controls, over the limit of 1,500", len(f.Controls))
-	case f.Method != "human" && f.Method != "automation" && f.Method != "hybrid":
-		return nil, errors.New(`method must be "human", "automation" or "hybrid"`)
-	case f.RetentionDays < 1 || f.RetentionDays > 36500:
-		return nil, errors.New("retention_days must be from 1 to 36500")
-	case err != nil || address.String() != f.Catalog || strings.ContainsAny(f.Catalog, " #"):
-		return nil, fmt.Errorf("the catalog %.80q is no URL or relative path; write a space as %%20", f.Catalog)
-	}
-	if err := format.CheckName("framework", f.ID); err != nil {
+	if err := f.check(); err != nil {
 		return nil, err
-	}
-	taken := map[string]bool{}
-	for i, c := range f.Controls {
-		if err := c.check(taken); err != nil {
-			return nil, fmt.Errorf("control %d (%.40s): %w", i+1, c.ID, err)
-		}
-	}
-	if !slices.ContainsFunc(f.Controls, func(c *Control) bool { return len(c.Capabilities) > 0 }) {
-		return nil, errors.New("no control has capabilities, so there is nothing to map")
 	}
 	f.SHA256 = sha256.Sum256(format.Encode(f))
 	return f, nil
 }
 
+// check also tidies the framework's texts, and fills in its controls' defaults.
+func (f *Framework) check() error {
+	tidy(&f.Title, &f.Note)
+	switch {
+	case f.Title == "" || len(f.Controls) == 0:
+		return errors.New("it needs a title, and at least one [[control]]")
+	case len(f.Controls) > maxControls:
+		return fmt.Errorf("it has %d controls, over the limit of 1,500", len(f.Controls))
+	case f.Method != "human" && f.Method != "automation" && f.Method != "hybrid":
+		return errors.New(`method must be "human", "automation" or "hybrid"`)
+	case f.RetentionDays < 1 || f.RetentionDays > 36500:
+		return errors.New("retention_days must be from 1 to 36500")
+	case !isAddress(f.Catalog):
+		return fmt.Errorf("the catalog %.80q is no URL or relative path; write a space as %%20", f.Catalog)
+	}
+	if err := format.CheckName("framework", f.ID); err != nil {
+		return err
+	}
+	taken := map[string]bool{}
+	for i, c := range f.Controls {
+		if err := c.check(taken); err != nil {
+			return fmt.Errorf("control %d (%.40s): %w", i+1, c.ID, err)
+		}
+	}
+	if !slices.ContainsFunc(f.Controls, func(c *Control) bool { return len(c.Capabilities) > 0 }) {
+		return errors.New("no control has capabilities, so there is nothing to map")
+	}
+	return nil
+}
+
+func isAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && address.String() == text && !strings.ContainsAny(text, " #")
+}
+
+var oscalID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][\w.-]{0,79}$`) })
+
 func (c *Control) check(taken map[string]bool) error {
 	tidy(&c.Label, &c.Title, &c.Asks, &c.Needs, &c.Limit)
-	c.Label, c.Objective = cmp.Or(c.Label, c.ID), cmp.Or(c.Objective, c.ID+"_obj")
+	c.Label = cmp.Or(c.Label, c.ID)
+	c.Objective = cmp.Or(c.Objective, c.ID+"_obj")
 	for _, id := range []string{c.ID, c.Objective} {
 		switch {
-		case !regexp.MustCompile(`^[A-Za-z][\w.-]{0,79}$`).MatchString(id):
-			return fmt.Errorf("OSCAL takes no id %.80q: start with a letter, and go on with letters, digits, '.', '-' and '_', as in a.8.15", id)
+		case !oscalID().MatchString(id):
+			return fmt.Errorf("OSCAL takes no id %.80q: start with a letter, "+
+				"and go on with letters, digits, '.', '-' and '_', as in a.8.15", id)
 		case taken[id] || indexOf(strings.TrimSuffix(id, "_smt")) >= 0:
 			return fmt.Errorf("the id %s is used twice, or is a capability's", id)
 		}
@@ -172,7 +196,8 @@ func tidy(texts ...*string) {
 // Credit says who mapped the controls.
 func (f *Framework) Credit() string {
 	if f.BuiltIn {
-		return "The choice of controls, their wording and their mapping to capabilities are model-labelled, and come from no standards body."
+		return "The choice of controls, their wording and their mapping to capabilities are model-labelled, " +
+			"and come from no standards body."
 	}
 	return "The controls and their mapping to capabilities come from a file that deedlog's user supplied."
 }

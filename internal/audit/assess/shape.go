@@ -25,7 +25,8 @@ func checkShape(text []byte) error {
 		case '.':
 			dots++
 		}
-		switch endsKey := token[0] == '=' || token[0] == '.' || token[0] == ']'; {
+		endsKey := token[0] == '=' || token[0] == '.' || token[0] == ']'
+		switch {
 		case depth > maxDepth:
 			return errors.New("its nesting is over the limit of 32")
 		case dots > maxDepth:

@@ -29,24 +29,25 @@ func Short(text string) string {
 	return strings.Clone(text)
 }
 
-func (t *Table) add(name string, c Counts) {
-	row := t.rows[name]
-	if row == nil {
-		name = Short(name)
-		row = t.rows[name]
+func (t *Table) add(name string, c Counts) { t.row(name).add(c) }
+
+// row returns the counts that a name adds to.
+func (t *Table) row(name string) *Counts {
+	if row := t.rows[name]; row != nil { // which spares most names the shortening
+		return row
 	}
-	switch {
-	case row != nil:
-	case len(t.rows) == maxNames:
-		row = &t.rest
-	case t.rows == nil:
+	name = Short(name)
+	if row := t.rows[name]; row != nil {
+		return row
+	}
+	if len(t.rows) == maxNames {
+		return &t.rest
+	}
+	if t.rows == nil {
 		t.rows = map[string]*Counts{}
-		fallthrough
-	default:
-		row = new(Counts)
-		t.rows[name] = row
 	}
-	row.add(c)
+	t.rows[name] = new(Counts)
+	return t.rows[name]
 }
 
 // Top returns the n busiest rows, and the sum of all others.
@@ -55,7 +56,8 @@ func (t *Table) Top(n int) (rows []Row, others Counts) {
 		rows = append(rows, Row{name, *c})
 	}
 	slices.SortFunc(rows, func(a, b Row) int { return cmp.Or(cmp.Compare(b.Steps, a.Steps), cmp.Compare(a.Name, b.Name)) })
-	others, n = t.rest, min(n, len(rows))
+	others = t.rest
+	n = min(n, len(rows))
 	for _, row := range rows[n:] {
 		others.add(row.Counts)
 	}

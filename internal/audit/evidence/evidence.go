@@ -6,7 +6,6 @@ package evidence
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -76,40 +75,66 @@ func Open(ctx context.Context, path string, opts Options) (_ *Evidence, err erro
 		return nil, remedy.VerifyInstead.For(errkind.Invalid.Errorf("%s is no archive or package", path))
 	}
 	e := &Evidence{Tenant: opts.Tenant, Interim: opts.Interim, Progress: opts.Progress, container: c, files: pin(c.Files)}
-	period := opts.Period
-	if opts.Interim {
-		opts.Period = ""
-	}
-	if e.Report, err = verify.FS(ctx, e.files, opts.Options); err != nil {
+	if err := e.verify(ctx, opts); err != nil {
 		return nil, err
 	}
-	if err := c.CheckRest(ctx); err != nil {
-		return nil, err
-	}
-	e.files.frozen = true
 	isPending := opts.ForReading && onlyLacksSignatures(e.Report)
 	if isPending {
 		excuseSignatures(e.Report)
 	}
-	if sealed := e.Report.Package; sealed != nil && period == "" {
-		period, e.Interim = sealed.Period, sealed.Interim
-	}
-	if err := errors.Join(e.setPeriod(period), e.chooseTenant()); err != nil {
+	if err := e.setScope(opts.Period); err != nil {
 		return nil, err
-	}
-	if e.ClosedAhead() && e.Report.AsOf < format.Timestamp(e.Period.End) {
-		e.Interim = true // whatever the ledger's dates say
 	}
 	e.config.Tenant = e.Tenant
 	if opts.Trust != nil {
 		e.config.Trust, _, _ = format.ParseTrust(usertext.Decode(opts.Trust)) // the verifier has parsed it
 	}
-	if err := e.findSegments(); err != nil || !isPending {
-		return e, err
+	e.findSegments()
+	if err := e.readLastManifest(); err != nil {
+		return nil, err
 	}
-	e.Anchor.Integrity = string(verify.NotEstablished) // which is what the documents state
-	e.Pending, err = e.describePending(ctx)
-	return e, err
+	if isPending {
+		e.Anchor.Integrity = string(verify.NotEstablished) // which is what the documents state
+		e.Pending, err = e.describePending(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+// verify runs the verifier. From then on the files give only the bytes that it has read.
+func (e *Evidence) verify(ctx context.Context, opts Options) (err error) {
+	if opts.Interim {
+		opts.Period = ""
+	}
+	e.Report, err = verify.FS(ctx, e.files, opts.Options)
+	if err != nil {
+		return err
+	}
+	if err := e.container.CheckRest(ctx); err != nil {
+		return err
+	}
+	e.files.frozen = true
+	return nil
+}
+
+// setScope settles the period, which is by default a package's own, and the tenant.
+func (e *Evidence) setScope(period string) error {
+	if sealed := e.Report.Package; sealed != nil && period == "" {
+		period = sealed.Period
+		e.Interim = sealed.Interim
+	}
+	if err := e.setPeriod(period); err != nil {
+		return err
+	}
+	if err := e.chooseTenant(); err != nil {
+		return err
+	}
+	if e.ClosedAhead() && e.Report.AsOf < format.Timestamp(e.Period.End) {
+		e.Interim = true // whatever the ledger's dates say
+	}
+	return nil
 }
 
 // None stands for the evidence of a ledger that gave none, because it is empty or damaged.
@@ -146,28 +171,42 @@ func (e *Evidence) chooseTenant() error {
 }
 
 // findSegments takes the tenant's segments from among the files that the verifier read.
-func (e *Evidence) findSegments() error {
+func (e *Evidence) findSegments() {
 	for _, name := range slices.Sorted(maps.Keys(e.files.blocks)) {
 		folder, file := path.Split(name)
-		if span, ok := format.ParseSegmentName(file); ok && file == span.ManifestFile() && path.Base(folder) == e.Tenant {
+		span, isSegment := format.ParseSegmentName(file)
+		if isSegment && file == span.ManifestFile() && path.Base(folder) == e.Tenant {
 			e.segments = append(e.segments, segment{span, folder})
 		}
 	}
+}
+
+// readLastManifest fills in how documents name the evidence.
+func (e *Evidence) readLastManifest() error {
 	e.Anchor.Integrity = string(e.Report.Verdict)
 	if len(e.segments) == 0 {
 		return nil
 	}
 	last := e.segments[len(e.segments)-1]
-	text, err := e.files.start(last.folder+last.ManifestFile(), format.MaxLine)
-	if err == nil {
-		e.last, err = format.ParseManifest(text)
+	manifest, err := e.manifestOf(last)
+	if err != nil && e.Report.Verdict == verify.Failed {
+		return nil // the verifier has reported it
 	}
-	if err == nil {
-		e.Anchor, e.ManifestName = e.last.Anchor(e.Anchor.Integrity), path.Join(e.Tenant, last.ManifestFile())
-	} else if e.Report.Verdict == verify.Failed {
-		return nil // which has been reported
+	if err != nil {
+		return err
 	}
-	return err
+	e.last = manifest
+	e.Anchor = manifest.Anchor(e.Anchor.Integrity)
+	e.ManifestName = path.Join(e.Tenant, last.ManifestFile())
+	return nil
+}
+
+func (e *Evidence) manifestOf(s segment) (*format.Manifest, error) {
+	text, err := e.files.start(s.folder+s.ManifestFile(), format.MaxLine)
+	if err != nil {
+		return nil, err
+	}
+	return format.ParseManifest(text)
 }
 
 // Close ends the reading.
@@ -203,7 +242,8 @@ func (e *Evidence) Cover() (size uint64, keys, required []string) {
 		if pinned.Revoked || !slices.Contains(signatures.Keys, pinned.Key) {
 			continue
 		}
-		if keys = append(keys, pinned.Key.ID()); pinned.Required {
+		keys = append(keys, pinned.Key.ID())
+		if pinned.Required {
 			required = append(required, pinned.Key.ID())
 		}
 	}

@@ -3,8 +3,6 @@ package evidence
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"iter"
 	"math"
 	"strings"
@@ -12,11 +10,13 @@ import (
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/account/lifecycle"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
 )
 
 // ErrNoSalts refuses a search for content.
-var ErrNoSalts = errors.New("evidence holds no salts, so it cannot be searched for a command; ask the operator for a disclosure")
+var ErrNoSalts = errkind.Invalid.Errorf("evidence holds no salts, so it cannot be searched for a command; " +
+	"ask the operator for a disclosure")
 
 // Events lists events as a ledger does. A filter with a period selects the evidence's own.
 func (e *Evidence) Events(ctx context.Context, f record.EventFilter) iter.Seq2[record.Entry, error] {
@@ -26,7 +26,8 @@ func (e *Evidence) Events(ctx context.Context, f record.EventFilter) iter.Seq2[r
 			yield(record.Entry{}, err)
 			return
 		}
-		for r, err := range e.Scan(ctx, format.Span{From: max(f.FromSeq, f.Run), To: cmp.Or(f.ToSeq, format.MaxSeq)}) {
+		span := format.Span{From: max(f.FromSeq, f.Run), To: cmp.Or(f.ToSeq, format.MaxSeq)}
+		for r, err := range e.Scan(ctx, span) {
 			if err != nil {
 				yield(record.Entry{}, err)
 				return
@@ -42,22 +43,9 @@ func (e *Evidence) selector(ctx context.Context, f record.EventFilter) (func(*Re
 	if f.Command != "" {
 		return nil, ErrNoSalts
 	}
-	sessions, sources := map[uint64]bool{}, map[uint64]bool{}
-	if f.Session != "" || f.Source != "" {
-		// A run that was opened before the range is known only at its seal.
-		whole := *e
-		whole.Period = nil
-		err := whole.Walk(ctx, nil, func(run *Run) {
-			if run.Session == f.Session && f.Session != "" {
-				sessions[run.ID] = true
-			}
-			if run.Source == f.Source && f.Source != "" {
-				sources[run.ID] = true
-			}
-		})
-		if err != nil {
-			return nil, err
-		}
+	ofSession, ofSource, err := e.runsOf(ctx, f.Session, f.Source)
+	if err != nil {
+		return nil, err
 	}
 	meta := filter.Filter{Since: f.Since, Until: f.Until, Path: f.Path, User: f.User, Name: f.Name, CallID: f.CallID}
 	return func(r *Record) bool {
@@ -65,10 +53,44 @@ func (e *Evidence) selector(ctx context.Context, f record.EventFilter) (func(*Re
 		if r.InRun() {
 			run = r.Run()
 		}
-		return (f.Period == "" || r.InPeriod) && (!f.StepsOnly || r.IsStep()) &&
-			cmp.Or(f.Action, r.Action) == r.Action && cmp.Or(f.Actor, r.Actor) == r.Actor && cmp.Or(f.Run, run) == run &&
-			(f.Session == "" || sessions[run] || r.Session() == f.Session) && (f.Source == "" || sources[run]) && meta.Matches(r.Event)
+		switch {
+		case f.Period != "" && !r.InPeriod,
+			f.StepsOnly && !r.IsStep(),
+			!allows(f.Action, r.Action),
+			!allows(f.Actor, r.Actor),
+			!allows(f.Run, run),
+			f.Session != "" && !ofSession[run] && r.Session() != f.Session,
+			f.Source != "" && !ofSource[run]:
+			return false
+		}
+		return meta.Matches(r.Event)
 	}, nil
+}
+
+// allows reports whether a filter's field lets a value pass. The zero field lets all pass.
+func allows[T comparable](field, value T) bool {
+	var unset T
+	return field == unset || field == value
+}
+
+// runsOf returns the ids of a session's runs, and those of a source's. Either may be empty, and then has none.
+func (e *Evidence) runsOf(ctx context.Context, session, source string) (ofSession, ofSource map[uint64]bool, err error) {
+	if session == "" && source == "" {
+		return nil, nil, nil
+	}
+	ofSession, ofSource = map[uint64]bool{}, map[uint64]bool{}
+	// A run that was opened before the range is known only at its seal.
+	whole := *e
+	whole.Period = nil
+	err = whole.Walk(ctx, nil, func(run *Run) {
+		if session != "" && run.Session == session {
+			ofSession[run.ID] = true
+		}
+		if source != "" && run.Source == source {
+			ofSource[run.ID] = true
+		}
+	})
+	return ofSession, ofSource, err
 }
 
 // Runs returns the runs of the population that a filter selects, oldest first: all of them, or
@@ -78,7 +100,7 @@ func (e *Evidence) Runs(ctx context.Context, f record.RunFilter, pick *Picker) (
 		pick = Newest(math.MaxInt)
 	}
 	err := e.Walk(ctx, nil, func(run *Run) {
-		if cmp.Or(f.Session, run.Session) == run.Session && cmp.Or(f.Source, run.Source) == run.Source && (!f.OpenOnly || !run.Sealed) {
+		if allows(f.Session, run.Session) && allows(f.Source, run.Source) && (!f.OpenOnly || !run.Sealed) {
 			pick.Offer(run)
 		}
 	})
@@ -90,15 +112,19 @@ func (e *Evidence) Runs(ctx context.Context, f record.RunFilter, pick *Picker) (
 func (e *Evidence) Session(ctx context.Context, id string) (info record.SessionInfo, err error) {
 	var cycles lifecycle.Session
 	for r, err := range e.Scan(ctx, Everything) {
-		var t format.Transition
 		if err != nil {
 			return info, err
-		} else if r.Session() == id && strings.HasPrefix(r.Action, format.SessionPrefix) && format.DecodeMeta(r.Meta, &t) == nil {
+		}
+		if r.Session() != id || !strings.HasPrefix(r.Action, format.SessionPrefix) {
+			continue
+		}
+		var t format.Transition
+		if format.DecodeMeta(r.Meta, &t) == nil {
 			cycles.Add(lifecycle.Token(r.Actor), r.Actor, t)
 		}
 	}
 	if len(cycles.Cycles) == 0 {
-		return info, fmt.Errorf("the evidence shows no session %.80q", id)
+		return info, errkind.NotFound.Errorf("the evidence shows no session %.80q", id)
 	}
 	return cycles.Info(id), nil
 }

@@ -21,8 +21,11 @@ func onlyLacksSignatures(r *verify.Report) bool {
 
 // excuseSignatures proves what the ledger's own keys prove, and no claim that needs more.
 func excuseSignatures(r *verify.Report) {
-	r.Verdict, r.Findings, r.TotalFindings = verify.Verified, []verify.Finding{}, 0
-	r.Claims.Integrity, r.Claims.Authenticity = verify.Proven, verify.Proven
+	r.Verdict = verify.Verified
+	r.Findings = []verify.Finding{}
+	r.TotalFindings = 0
+	r.Claims.Integrity = verify.Proven
+	r.Claims.Authenticity = verify.Proven
 }
 
 // describePending says which events wait for whose signatures.

@@ -69,20 +69,24 @@ func (f *pinnedFile) Read(p []byte) (int, error) {
 func (f *pinnedFile) fill() {
 	// Not io.ReadFull, whose error for a short block is also that of a zip entry that is cut off.
 	n := 0
-	for read := 0; n < len(f.buffer) && f.err == nil; n += read {
+	for n < len(f.buffer) && f.err == nil {
+		var read int
 		read, f.err = f.File.Read(f.buffer[n:])
+		n += read
 	}
 	if n == len(f.buffer) && errors.Is(f.err, io.EOF) {
 		f.err = nil // so that a file always ends with a short block, however it is read
 	}
-	digest, known := sha256.Sum256(f.buffer[:n]), f.of.blocks[f.name]
+	digest := sha256.Sum256(f.buffer[:n])
+	known := f.of.blocks[f.name]
 	switch {
-	case f.next < len(known) && known[f.next] == digest:
+	case f.next < len(known) && known[f.next] == digest: // it is as it was
 	case f.next == len(known) && !f.of.frozen:
 		f.of.blocks[f.name] = append(known, digest)
 	default:
 		f.err = &fs.PathError{Op: "read", Path: f.name, Err: errChanged}
 		return
 	}
-	f.rest, f.next = f.buffer[:n], f.next+1
+	f.rest = f.buffer[:n]
+	f.next++
 }

@@ -48,7 +48,8 @@ func (e *Evidence) Walk(ctx context.Context, visit func(*Record, *Run) error, do
 		}
 		var run *Run
 		if r.InRun() {
-			if run = open[r.Run()]; run == nil {
+			run = open[r.Run()]
+			if run == nil {
 				run = &Run{RunInfo: record.RunInfo{ID: r.Run()}}
 				open[run.ID] = run
 			}
@@ -78,27 +79,38 @@ func (e *Evidence) Walk(ctx context.Context, visit func(*Record, *Run) error, do
 func (run *Run) take(r *Record) {
 	run.LastAt, _ = format.ParseTimestamp(r.OccurredAt) // all that follows has been verified too
 	if run.Here.From == 0 {
-		run.Here.From, run.OpenedAt, run.BegunEarlier = r.Seq, run.LastAt, r.Action != format.ActionRunOpen
+		run.Here.From = r.Seq
+		run.OpenedAt = run.LastAt
+		run.BegunEarlier = r.Action != format.ActionRunOpen
 	}
-	run.Here.To, run.inPeriod = r.Seq, run.inPeriod || r.InPeriod
-	var meta format.RunMeta
+	run.Here.To = r.Seq
+	run.inPeriod = run.inPeriod || r.InPeriod
 	switch {
 	case r.Action == format.ActionRunOpen:
+		var meta format.RunMeta
 		_ = format.DecodeMeta(r.Meta, &meta)
+		run.describe(meta)
 		run.Token = format.TokenOf(r.Actor)
 	case r.Action == format.ActionRunSeal:
-		var sealed format.SealMeta
-		_ = format.DecodeMeta(r.Meta, &sealed)
-		seal, _ := sealed.Envelope.Seal()
-		meta, run.Sealed, run.End, run.Steps = seal.RunMeta, true, seal.End, seal.Count
+		var meta format.SealMeta
+		_ = format.DecodeMeta(r.Meta, &meta)
+		seal, _ := meta.Envelope.Seal()
+		run.describe(seal.RunMeta)
+		run.Sealed = true
+		run.End = seal.End
+		run.Steps = seal.Count
 	case r.Step != nil:
 		run.Steps = r.Step.Index + 1
-		return
 	default:
 		run.Steps++
-		return
 	}
-	run.Session, run.Source, run.Suite, run.Previous = meta.Session, meta.Source, meta.Suite, meta.Previous
+}
+
+func (run *Run) describe(meta format.RunMeta) {
+	run.Session = meta.Session
+	run.Source = meta.Source
+	run.Suite = meta.Suite
+	run.Previous = meta.Previous
 }
 
 // A Picker keeps the N runs that rank first.

@@ -3,7 +3,6 @@ package evidence
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -40,18 +39,15 @@ var Everything = format.Span{From: 1, To: format.MaxSeq}
 // Scan yields the records in a span. It ends at the first error.
 func (e *Evidence) Scan(ctx context.Context, span format.Span) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
-		var err error
 		if !e.Verified() {
 			yield(nil, errors.New("the evidence is not verified, so nothing is read from it"))
 			return
 		}
-		start, end := "", "a"
-		if e.Period != nil {
-			start, end = format.Timestamp(e.Period.Start), format.Timestamp(e.Period.End)
-		}
+		inPeriod := e.periodTest()
+		var err error
 		for records := range parallel.Map(e.batches(ctx, span, &err), parse) {
 			for _, r := range records {
-				r.InPeriod = start <= r.OccurredAt && r.OccurredAt < end
+				r.InPeriod = inPeriod(r.OccurredAt)
 				if r.ErasedBy > e.Range.ToSeq {
 					r.ErasedBy = 0
 				}
@@ -69,41 +65,60 @@ func (e *Evidence) Scan(ctx context.Context, span format.Span) iter.Seq2[*Record
 	}
 }
 
-// batches yields whole lines of the segments that touch a span.
+// periodTest returns a function that reports whether a timestamp is in the evidence's period, if it has one.
+func (e *Evidence) periodTest() func(timestamp string) bool {
+	if e.Period == nil {
+		return func(string) bool { return true }
+	}
+	start, end := format.Timestamp(e.Period.Start), format.Timestamp(e.Period.End)
+	return func(timestamp string) bool { return start <= timestamp && timestamp < end }
+}
+
+// batches yields whole lines of the segments that touch a span. It leaves an error in failure.
 func (e *Evidence) batches(ctx context.Context, span format.Span, failure *error) iter.Seq[[][]byte] {
 	return func(yield func([][]byte) bool) {
 		buffer := make([]byte, format.MaxLine+1)
-		read := func(s segment) (more bool, err error) {
-			file, err := e.files.Open(s.folder + s.EventsFile())
-			if err != nil {
-				return false, err
-			}
-			defer file.Close()
-			lines := bufio.NewScanner(file)
-			lines.Buffer(buffer, len(buffer))
-			var batch [][]byte
-			// After an error the scanner still gives the part of a line that it has.
-			for size := 0; lines.Scan() && lines.Err() == nil; {
-				if batch, size = append(batch, bytes.Clone(lines.Bytes())), size+len(lines.Bytes()); size < blockSize {
-					continue
-				}
-				if ctx.Err() != nil || !yield(batch) {
-					return false, ctx.Err()
-				}
-				batch, size = nil, 0
-			}
-			return lines.Err() == nil && yield(batch), cmp.Or(lines.Err(), ctx.Err())
-		}
 		for _, s := range e.segments {
 			if s.To < span.From || s.From > span.To {
 				continue
 			}
-			more, err := read(s)
-			if *failure = err; !more || err != nil {
+			more, err := e.readSegment(ctx, s, buffer, yield)
+			if err != nil || !more {
+				*failure = err
 				return
 			}
 		}
 	}
+}
+
+// readSegment yields a segment's lines in batches, and reports whether more are wanted.
+func (e *Evidence) readSegment(ctx context.Context, s segment, buffer []byte, yield func([][]byte) bool) (more bool, err error) {
+	file, err := e.files.Open(s.folder + s.EventsFile())
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	lines.Buffer(buffer, len(buffer))
+	var batch [][]byte
+	size := 0
+	// After an error the scanner still gives the part of a line that it has.
+	for lines.Scan() && lines.Err() == nil {
+		batch = append(batch, bytes.Clone(lines.Bytes()))
+		size += len(lines.Bytes())
+		if size < blockSize {
+			continue
+		}
+		if ctx.Err() != nil || !yield(batch) {
+			return false, ctx.Err()
+		}
+		batch, size = nil, 0
+	}
+	if err := lines.Err(); err != nil {
+		return false, err
+	}
+	more = yield(batch)
+	return more, ctx.Err()
 }
 
 func parse(lines [][]byte) []*Record {
@@ -111,11 +126,12 @@ func parse(lines [][]byte) []*Record {
 	for i, line := range lines {
 		r := &Record{line: line}
 		r.Event, _, _ = format.ParseLine(line) // the verifier has parsed these very bytes
-		if records[i] = r; r.IsStep() && r.Meta != nil {
+		if r.IsStep() && r.Meta != nil {
 			r.Step = new(format.Step)
 			_ = format.DecodeMeta(r.Meta, r.Step) // a verifier accepts members of any type
 			r.Attrs = r.Step.AllAttrs()
 		}
+		records[i] = r
 	}
 	return records
 }

@@ -47,15 +47,18 @@ func (m *Monitor) forkFile() string { return m.State + ".fork" }
 // Step looks at the log once, and returns the checkpoint that is kept and whether it is new.
 func (m *Monitor) Step(ctx context.Context) (kept *format.Note, advanced bool, err error) {
 	if _, err := os.Stat(m.forkFile()); err == nil {
-		return nil, false, fmt.Errorf("%w: an earlier run found one, and kept it in %s. Move that file away once it is explained", ErrFork, m.forkFile())
+		const text = "%w: an earlier run found one, and kept it in %s. Move that file away once it is explained"
+		return nil, false, fmt.Errorf(text, ErrFork, m.forkFile())
 	}
-	if kept, err = m.kept(); err != nil {
+	kept, err = m.kept()
+	if err != nil {
 		return nil, false, err
 	}
 	text, err := m.Source.Checkpoint(ctx)
-	if refused, ok := errors.AsType[*client.Error](err); ok && (refused.Status == http.StatusUnauthorized || refused.Status == http.StatusForbidden) {
+	if refusesToken(err) {
 		return kept, false, fmt.Errorf("%w: %w", ErrDenied, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return kept, false, fmt.Errorf("%w: %w", ErrAway, err)
 	}
 	seen, err := format.ParseNote(string(text))
@@ -66,18 +69,28 @@ func (m *Monitor) Step(ctx context.Context) (kept *format.Note, advanced bool, e
 		return kept, false, err
 	}
 	if kept != nil {
-		if err := m.join(ctx, kept, seen); err != nil || seen.Size <= kept.Size {
+		if err := m.join(ctx, kept, seen); err != nil {
 			return kept, false, err
+		}
+		if seen.Size <= kept.Size {
+			return kept, false, nil
 		}
 	}
 	return seen, true, durable.WriteFile(m.State, text)
 }
 
+func refusesToken(err error) bool {
+	refusal, isRefusal := errors.AsType[*client.Error](err)
+	return isRefusal && (refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden)
+}
+
+// kept returns the checkpoint in the state file, or nil if there is no such file.
 func (m *Monitor) kept() (*format.Note, error) {
 	file, err := os.ReadFile(m.State)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	note, err := format.ParseNote(usertext.Note(file))
@@ -95,7 +108,8 @@ func (m *Monitor) checkSigners(note *format.Note) error {
 	const hint = "If the ledger's keys have changed, get its current trust file"
 	m.Tenant = cmp.Or(m.Tenant, note.Tenant())
 	signatures, fault := m.CheckNote(note)
-	switch missing := m.MissingKeys(signatures); {
+	missing := m.MissingKeys(signatures)
+	switch {
 	case fault.Reason == sequence.CheckpointUnverifiable:
 		return fmt.Errorf("%w: %s\n%s", ErrUntrusted, fault.Detail, hint)
 	case fault.Reason != "":
@@ -116,17 +130,22 @@ func (m *Monitor) join(ctx context.Context, kept, seen *format.Note) (err error)
 	if small.Size < large.Size {
 		proof, err = m.Source.Prove(ctx, small.Size, large, seen.Size < kept.Size)
 	}
-	var what string
-	switch {
-	case errors.Is(err, errGone):
-		what = fmt.Sprintf("the log had %d events, and now has only %d", kept.Size, seen.Size)
-	case err != nil:
-		return fmt.Errorf("%w: it gives no proof from size %d to %d: %w", ErrAway, small.Size, large.Size, err)
-	case merkle.SHA256.VerifyConsistency(small.Size, large.Size, proof, small.Root, large.Root) != nil:
-		what = fmt.Sprintf("its checkpoint of %d events is not of the same history as the one of %d that was kept", seen.Size, kept.Size)
-	default:
-		return nil
+	if errors.Is(err, errGone) {
+		return m.fork(seen, fmt.Sprintf("the log had %d events, and now has only %d", kept.Size, seen.Size))
 	}
-	return errors.Join(fmt.Errorf("%w in %s: %s\nKeep %s and %s: the ledger's keys signed both", ErrFork, seen.Origin, what, m.State, m.forkFile()),
-		durable.WriteFile(m.forkFile(), []byte(seen.Text)))
+	if err != nil {
+		return fmt.Errorf("%w: it gives no proof from size %d to %d: %w", ErrAway, small.Size, large.Size, err)
+	}
+	if merkle.SHA256.VerifyConsistency(small.Size, large.Size, proof, small.Root, large.Root) != nil {
+		const text = "its checkpoint of %d events is not of the same history as the one of %d that was kept"
+		return m.fork(seen, fmt.Sprintf(text, seen.Size, kept.Size))
+	}
+	return nil
+}
+
+// fork keeps the checkpoint that conflicts, and returns the error that tells of it.
+func (m *Monitor) fork(seen *format.Note, what string) error {
+	keepErr := durable.WriteFile(m.forkFile(), []byte(seen.Text))
+	const text = "%w in %s: %s\nKeep %s and %s: the ledger's keys signed both"
+	return errors.Join(fmt.Errorf(text, ErrFork, seen.Origin, what, m.State, m.forkFile()), keepErr)
 }

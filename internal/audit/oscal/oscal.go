@@ -64,12 +64,13 @@ func Write(a *assess.Assessment, links Links, files []io.Writer) error {
 	w := writer{a, links, a.At.UTC().Format(time.RFC3339)}
 	for i, o := range outputs(links.SSP) {
 		d := o.build(w)
-		d.UUID, d.Metadata = w.id(o.model), w.metadata(d.Metadata.Title)
+		d.UUID = w.id(o.model)
+		d.Metadata = w.metadata(d.Metadata.Title)
 		file, err := json.Marshal(map[string]document{o.model: d}, jsontext.WithIndent("  "), jsontext.SpaceAfterColon(true))
-		if err == nil {
-			_, err = files[i].Write(append(file, '\n'))
-		}
 		if err != nil {
+			return err
+		}
+		if _, err := files[i].Write(append(file, '\n')); err != nil {
 			return err
 		}
 	}
@@ -134,7 +135,8 @@ func (w writer) source() string { return cmp.Or(w.Framework.Catalog, catalogFile
 func (w writer) catalog() document {
 	capabilities := group{ID: "_capabilities", Title: "What deedlog's evidence can show"}
 	for _, c := range assess.Capabilities {
-		capabilities.Controls = append(capabilities.Controls, control{ID: c.Key, Title: c.Title, Parts: []part{{c.Key + "_smt", "statement", prose(c.Claim)}}})
+		statement := part{c.Key + "_smt", "statement", prose(c.Claim)}
+		capabilities.Controls = append(capabilities.Controls, control{ID: c.Key, Title: c.Title, Parts: []part{statement}})
 	}
 	d := document{Metadata: metadata{Title: "deedlog's capabilities"}, Groups: []group{capabilities}}
 	if w.Framework.Catalog != "" {
@@ -153,8 +155,12 @@ func (w writer) catalog() document {
 }
 
 func (w writer) componentDefinition() document {
-	all := implementation{UUID: w.id("implementation"), Source: w.source(), Description: prose(w.Framework.Title+", judged on "+w.Scope()+".", w.Framework.Note,
-		"A requirement that is listed here is not thereby met: see its status property.")}
+	const caveat = "A requirement that is listed here is not thereby met: see its status property."
+	all := implementation{
+		UUID:        w.id("implementation"),
+		Source:      w.source(),
+		Description: prose(w.Framework.Title+", judged on "+w.Scope()+".", w.Framework.Note, caveat),
+	}
 	for _, f := range w.Findings {
 		all.Requirements = append(all.Requirements, requirement{w.id("requirement", f.ID), f.ID, description(f), props(f), remedies(f)})
 	}
@@ -211,30 +217,55 @@ func (w writer) results() document {
 		about := prose(fmt.Sprintf("Events %d to %d of %s.", e.Range.FromSeq, e.Range.ToSeq, w.Origin()))
 		description := about + prose(" Its last manifest is "+e.ManifestName+".")
 		archive := resource{w.id("archive"), "The archive", description, []link{{Href: w.links.Archive}}}
-		evidence, d.BackMatter = []link{{"#" + archive.UUID, about}}, backMatter{[]resource{archive}}
+		evidence = []link{{"#" + archive.UUID, about}}
+		d.BackMatter = backMatter{[]resource{archive}}
 	}
+	const text = "Judged on %s. The verdict on the evidence is %s. Controls: %s."
 	r := result{
-		UUID: w.id("result"), Title: prose(w.Framework.Title), Start: w.at, End: w.at, ReviewedControls: w.reviewed(),
-		Description: prose(fmt.Sprintf("Judged on %s. The verdict on the evidence is %s. Controls: %s.", w.Scope(), w.Evidence.Report.Verdict, w.Summary())),
+		UUID:             w.id("result"),
+		Title:            prose(w.Framework.Title),
+		Description:      prose(fmt.Sprintf(text, w.Scope(), w.Evidence.Report.Verdict, w.Summary())),
+		Start:            w.at,
+		End:              w.at,
+		ReviewedControls: w.reviewed(),
 	}
 	for _, o := range w.Observations {
-		r.Observations = append(r.Observations, observation{
-			UUID: w.id("observation", o.Key), Title: o.Title, Description: prose(o.Found), Props: []prop{own("capability", o.Key), own("status", string(o.Status))},
-			Methods: []string{"TEST"}, Evidence: evidence, Collected: w.at, Remarks: prose(o.Remedy),
-		})
+		r.Observations = append(r.Observations, w.observation(o, evidence))
 	}
 	for _, f := range w.Findings {
-		var observed []related
-		for _, key := range f.Capabilities {
-			observed = append(observed, related{w.id("observation", key)})
-		}
-		r.Findings = append(r.Findings, finding{
-			UUID: w.id("finding", f.ID), Title: prose(f.Label + " " + f.Title), Description: description(f), Props: append(props(f), own("control-id", f.ID)),
-			Target: target{"objective-id", f.Objective, statusOf(f.Status)}, Related: observed, Remarks: remedies(f),
-		})
+		r.Findings = append(r.Findings, w.finding(f))
 	}
 	d.Results = []result{r}
 	return d
+}
+
+func (w writer) observation(o assess.Observation, evidence []link) observation {
+	return observation{
+		UUID:        w.id("observation", o.Key),
+		Title:       o.Title,
+		Description: prose(o.Found),
+		Props:       []prop{own("capability", o.Key), own("status", string(o.Status))},
+		Methods:     []string{"TEST"},
+		Evidence:    evidence,
+		Collected:   w.at,
+		Remarks:     prose(o.Remedy),
+	}
+}
+
+func (w writer) finding(f assess.Finding) finding {
+	var observed []related
+	for _, key := range f.Capabilities {
+		observed = append(observed, related{w.id("observation", key)})
+	}
+	return finding{
+		UUID:        w.id("finding", f.ID),
+		Title:       prose(f.Label + " " + f.Title),
+		Description: description(f),
+		Props:       append(props(f), own("control-id", f.ID)),
+		Target:      target{"objective-id", f.Objective, statusOf(f.Status)},
+		Related:     observed,
+		Remarks:     remedies(f),
+	}
 }
 
 // statusOf fits five statuses into OSCAL's two. Whatever is not satisfied keeps its name as the reason.
@@ -256,8 +287,10 @@ func (w writer) mapping() document {
 			m.Maps = append(m.Maps, p)
 		}
 	}
+	const caveat = "Each control only overlaps with its capabilities. The mapping asserts no conformance."
 	return document{
-		Metadata: metadata{Title: w.Framework.Title + ", mapped to deedlog's capabilities"}, Mappings: []mapping{m},
-		Provenance: provenance{w.Framework.Method, "functional", "draft", prose("Each control only overlaps with its capabilities. The mapping asserts no conformance.", w.Framework.Credit())},
+		Metadata:   metadata{Title: w.Framework.Title + ", mapped to deedlog's capabilities"},
+		Mappings:   []mapping{m},
+		Provenance: provenance{w.Framework.Method, "functional", "draft", prose(caveat, w.Framework.Credit())},
 	}
 }

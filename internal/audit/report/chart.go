@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -17,9 +16,14 @@ type unit struct {
 }
 
 var units = []unit{
-	{"minute", "Jan 2 15:04", time.Minute, 0}, {"10 minutes", "Jan 2 15:04", 10 * time.Minute, 0}, {"hour", "Jan 2 15:04", time.Hour, 0},
-	{"6 hours", "Jan 2 15:04", 6 * time.Hour, 0}, {"day", "2006-01-02", 24 * time.Hour, 0},
-	{"month", "Jan 2006", 0, 1}, {"year", "2006", 0, 12}, {"century", "2006", 0, 1200},
+	{"minute", "Jan 2 15:04", time.Minute, 0},
+	{"10 minutes", "Jan 2 15:04", 10 * time.Minute, 0},
+	{"hour", "Jan 2 15:04", time.Hour, 0},
+	{"6 hours", "Jan 2 15:04", 6 * time.Hour, 0},
+	{"day", "2006-01-02", 24 * time.Hour, 0},
+	{"month", "Jan 2006", 0, 1},
+	{"year", "2006", 0, 12},
+	{"century", "2006", 0, 1200},
 }
 
 // maxBars leaves room for the days of half a year, and for the centuries that a date can have.
@@ -27,7 +31,8 @@ const maxBars = 186
 
 // index counts whole units from a fixed moment before any date.
 func (u unit) index(t time.Time) int64 {
-	if t = t.UTC(); u.months > 0 {
+	t = t.UTC()
+	if u.months > 0 {
 		return int64((t.Year()+100)*12+int(t.Month())-1) / int64(u.months)
 	}
 	return (t.Unix() - origin) / int64(u.length.Seconds())
@@ -46,37 +51,50 @@ func (u unit) start(index int64) time.Time {
 type histogram struct {
 	unit        int
 	first, last time.Time
-	bars        map[int64][2]uint64 // all, and the incidents among them
+	bars        map[int64]tally // by the unit's index
 }
+
+// A tally counts moments, and the incidents among them.
+type tally struct{ all, incidents uint64 }
+
+func (t tally) plus(more tally) tally { return tally{t.all + more.all, t.incidents + more.incidents} }
 
 func (h *histogram) add(t time.Time, incident bool) {
 	h.reach(t)
-	i := units[h.unit].index(t)
-	bar := h.bars[i]
-	if bar[0]++; incident {
-		bar[1]++
+	one := tally{all: 1}
+	if incident {
+		one.incidents = 1
 	}
-	h.bars[i] = bar
+	i := units[h.unit].index(t)
+	h.bars[i] = h.bars[i].plus(one)
 }
 
 // reach widens the axis to hold t.
 func (h *histogram) reach(t time.Time) {
 	switch {
 	case h.bars == nil:
-		h.first, h.last, h.bars = t, t, map[int64][2]uint64{}
+		h.first, h.last = t, t
+		h.bars = map[int64]tally{}
 	case t.Before(h.first):
 		h.first = t
 	case t.After(h.last):
 		h.last = t
 	}
-	for ; units[h.unit].index(h.last)-units[h.unit].index(h.first) >= maxBars; h.unit++ {
-		wider := map[int64][2]uint64{}
-		for i, bar := range h.bars {
-			j := units[h.unit+1].index(units[h.unit].start(i))
-			wider[j] = [2]uint64{wider[j][0] + bar[0], wider[j][1] + bar[1]}
-		}
-		h.bars = wider
+	for units[h.unit].index(h.last)-units[h.unit].index(h.first) >= maxBars {
+		h.coarsen()
 	}
+}
+
+// coarsen merges the bars into those of the next unit.
+func (h *histogram) coarsen() {
+	fine, coarse := units[h.unit], units[h.unit+1]
+	merged := map[int64]tally{}
+	for i, counted := range h.bars {
+		j := coarse.index(fine.start(i))
+		merged[j] = merged[j].plus(counted)
+	}
+	h.bars = merged
+	h.unit++
 }
 
 // A chart is a histogram in the coordinates of its SVG.
@@ -108,7 +126,7 @@ func (h *histogram) chart(title, thing string, incidents func(uint64) string) ch
 	n := max(u.index(h.last)-first+1, fewest)
 	var highest uint64
 	for _, b := range h.bars {
-		highest = max(highest, b[0])
+		highest = max(highest, b.all)
 	}
 	step := gridStep(highest)
 	ceiling := (highest + step - 1) / step * step
@@ -118,21 +136,32 @@ func (h *histogram) chart(title, thing string, incidents func(uint64) string) ch
 		}
 		return max(tenths(float64(count)/float64(ceiling)*(bottom-top)), 1.5) // so that one among millions shows
 	}
-	c, width := chart{Title: fmt.Sprintf(title, u.name)}, (right-left)/float64(n)
+	c := chart{Title: fmt.Sprintf(title, u.name)}
+	width := (right - left) / float64(n)
 	for count := uint64(0); count <= ceiling; count += step {
 		c.Grid = append(c.Grid, tick{bottom - height(count), usertext.Number(count)})
 	}
+	labelEvery := (n + 5) / 6 // which gives six labels at most
 	for i := range n {
-		x, label := left+float64(i)*width, u.start(first+i).Format(u.layout)
-		if i%((n+5)/6) == 0 {
+		x := left + float64(i)*width
+		label := u.start(first + i).Format(u.layout)
+		if i%labelEvery == 0 {
 			c.Axis = append(c.Axis, tick{tenths(x + width/2), label})
 		}
-		if b := h.bars[first+i]; b[0] > 0 {
-			c.Bars = append(c.Bars, bar{
-				tenths(x + width*0.1), tenths(width * 0.8), bottom - height(b[0]), height(b[0]), bottom - height(b[1]), height(b[1]),
-				fmt.Sprintf("%s: %s; failed or denied: %s", label, usertext.Count(b[0], thing, thing+"s"), incidents(b[1])),
-			})
+		b := h.bars[first+i]
+		if b.all == 0 {
+			continue
 		}
+		things := usertext.Count(b.all, thing, thing+"s")
+		c.Bars = append(c.Bars, bar{
+			X:         tenths(x + width*0.1),
+			Width:     tenths(width * 0.8),
+			Y:         bottom - height(b.all),
+			Height:    height(b.all),
+			IncidentY: bottom - height(b.incidents),
+			Incident:  height(b.incidents),
+			Label:     fmt.Sprintf("%s: %s; failed or denied: %s", label, things, incidents(b.incidents)),
+		})
 	}
 	return c
 }
@@ -141,7 +170,7 @@ func (h *histogram) chart(title, thing string, incidents func(uint64) string) ch
 func gridStep(highest uint64) uint64 {
 	for power := uint64(1); ; power *= 10 {
 		for _, step := range []uint64{power, 2 * power, 5 * power} {
-			if 4*step >= cmp.Or(highest, 1) {
+			if 4*step >= highest {
 				return step
 			}
 		}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"encoding/csv"
 	"errors"
 	"io"
@@ -21,30 +20,51 @@ type CSV struct {
 	formula       *regexp.Regexp
 }
 
-// NewCSV starts the two files. Each has a byte order mark, without which Excel does not read UTF-8.
-func NewCSV(events, steps io.Writer) (*CSV, error) {
+const (
+	eventColumns = "tenant seq hash occurred_at actor actor_kind action target_kind target_id details meta"
+	stepColumns  = "tenant seq hash occurred_at run session source kind details index time name call_id status agent user " +
+		"host cwd program paths exit_code decision decided_by owner relay"
+)
+
+// NewCSV starts the two files.
+func NewCSV(events, steps io.Writer) (c *CSV, err error) {
 	// Where lists are written with semicolons, a spreadsheet starts a cell after each.
-	c := &CSV{formula: regexp.MustCompile(`(^|;)([\pZ"]*[=+\-@＝＋－＠])`)}
-	start := func(w io.Writer, header string) (*csv.Writer, error) {
-		_, err := io.WriteString(w, "\ufeff")
-		table := csv.NewWriter(w)
-		table.UseCRLF = true
-		return table, cmp.Or(err, table.Write(strings.Fields(header)))
+	c = &CSV{formula: regexp.MustCompile(`(^|;)([\pZ"]*[=+\-@＝＋－＠])`)}
+	c.events, err = startTable(events, eventColumns)
+	if err != nil {
+		return nil, err
 	}
-	var eventsErr, stepsErr error
-	c.events, eventsErr = start(events, "tenant seq hash occurred_at actor actor_kind action target_kind target_id details meta")
-	c.steps, stepsErr = start(steps, "tenant seq hash occurred_at run session source kind details index time name call_id status agent user host cwd program paths exit_code decision decided_by owner relay")
-	return c, errors.Join(eventsErr, stepsErr)
+	c.steps, err = startTable(steps, stepColumns)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// startTable writes a byte order mark, without which Excel does not read UTF-8, and the header.
+func startTable(w io.Writer, columns string) (*csv.Writer, error) {
+	if _, err := io.WriteString(w, "\ufeff"); err != nil {
+		return nil, err
+	}
+	table := csv.NewWriter(w)
+	table.UseCRLF = true
+	return table, table.Write(strings.Fields(columns))
 }
 
 // text keeps a cell from being run as a formula, and a row to one line.
 func (c *CSV) text(cells ...string) []string {
 	for i, cell := range cells {
-		if cells[i] = usertext.Printable(cell); cell != "" && (cell[0] < 'A' || cell[0] > 'z' || strings.Contains(cell, ";")) {
+		cells[i] = usertext.Printable(cell)
+		if mayHoldFormula(cell) {
 			cells[i] = c.formula.ReplaceAllString(cells[i], "$1'$2")
 		}
 	}
 	return cells
+}
+
+// mayHoldFormula spares most cells the regular expression: no formula starts with a byte from 'A' to 'z'.
+func mayHoldFormula(cell string) bool {
+	return cell != "" && (cell[0] < 'A' || cell[0] > 'z' || strings.Contains(cell, ";"))
 }
 
 func (c *CSV) add(r *evidence.Record, run *evidence.Run) error {
@@ -58,26 +78,38 @@ func (c *CSV) add(r *evidence.Record, run *evidence.Run) error {
 		meta = "" // steps have their own file, and proofs are no use in a cell
 	}
 	place := []string{r.Tenant, number(r.Seq), r.Hash.String(), r.OccurredAt}
-	if err := c.events.Write(append(place, c.text(r.Actor, r.ActorKind, r.Action, r.TargetKind, r.TargetID, details, meta)...)); err != nil || !r.IsStep() {
+	event := c.text(r.Actor, r.ActorKind, r.Action, r.TargetKind, r.TargetID, details, meta)
+	if err := c.events.Write(slices.Concat(place, event)); err != nil {
 		return err
 	}
-	s, index, exit := cmp.Or(r.Step, &format.Step{}), "", ""
-	shared := format.SharedOf(r.Attrs)
+	if !r.IsStep() {
+		return nil
+	}
+	return c.steps.Write(slices.Concat(place, c.stepCells(r, run, details)))
+}
+
+// stepCells returns a step's row from the column "run" on.
+func (c *CSV) stepCells(r *evidence.Record, run *evidence.Run, details string) []string {
+	var index, exitCode, relay string
+	s := new(format.Step)
 	if r.Step != nil {
+		s = r.Step
 		index = number(s.Index)
 	}
+	shared := format.SharedOf(r.Attrs)
 	if shared.ExitCode != nil {
-		exit = strconv.Itoa(*shared.ExitCode)
+		exitCode = strconv.Itoa(*shared.ExitCode)
 	}
-	row := slices.Concat(place, c.text(r.TargetID, run.Session, run.Source, strings.TrimPrefix(r.Action, format.RunPrefix), details, index,
-		s.Time, s.Name, s.CallID, s.Status, s.Agent, s.User, shared.Host, shared.Cwd, shared.Program, strings.Join(shared.Paths, " | ")))
-	row = append(row, exit)
-	row = append(row, c.text(format.Attr[string](r.Attrs, "decision"), format.Attr[string](r.Attrs, "decided_by"), s.Owner)...)
-	relay := ""
 	if s.Relay {
 		relay = "true"
 	}
-	return c.steps.Write(append(row, relay))
+	return slices.Concat(
+		c.text(r.TargetID, run.Session, run.Source, strings.TrimPrefix(r.Action, format.RunPrefix), details, index),
+		c.text(s.Time, s.Name, s.CallID, s.Status, s.Agent, s.User),
+		c.text(shared.Host, shared.Cwd, shared.Program, strings.Join(shared.Paths, " | ")),
+		[]string{exitCode}, // a number, which may start with a minus sign
+		c.text(format.Attr[string](r.Attrs, "decision"), format.Attr[string](r.Attrs, "decided_by"), s.Owner, relay),
+	)
 }
 
 func number(n uint64) string { return strconv.FormatUint(n, 10) }

@@ -47,14 +47,23 @@ type anchorRow struct {
 // WriteHTML writes the report. chosen says, for people, which runs were picked.
 func (s *Survey) WriteHTML(ctx context.Context, w io.Writer, chosen string) (err error) {
 	p := page{
-		Survey: s, Chosen: chosen, Failures: s.failures, Denials: s.denials, Unsealed: s.unsealed.Runs(), UnsealedOf: s.unsealed.Of,
-		Checkpoints: s.checkpoints, Anchors: newest[anchorRow]{Of: s.anchors.Of}, Statuses: assess.Statuses, Disclaimer: assess.Disclaimer,
+		Survey:      s,
+		Chosen:      chosen,
+		Failures:    s.failures,
+		Denials:     s.denials,
+		Unsealed:    s.unsealed.Runs(),
+		UnsealedOf:  s.unsealed.Of,
+		Checkpoints: s.checkpoints,
+		Anchors:     newest[anchorRow]{Of: s.anchors.Of},
+		Statuses:    assess.Statuses,
+		Disclaimer:  assess.Disclaimer,
 	}
 	p.outline()
 	for _, a := range s.anchors.Items {
 		p.Anchors.Items = append(p.Anchors.Items, s.anchorRow(a))
 	}
-	if p.Timelines, err = s.timelines(ctx); err != nil {
+	p.Timelines, err = s.timelines(ctx)
+	if err != nil {
 		return err
 	}
 	p.Charts = p.charts()
@@ -63,8 +72,13 @@ func (s *Survey) WriteHTML(ctx context.Context, w io.Writer, chosen string) (err
 		return err
 	}
 	out := bufio.NewWriter(w)
-	_, err = out.Write(s.Evidence.Anchor.ReportHead())
-	return cmp.Or(err, t.Execute(out, p), out.Flush())
+	if _, err := out.Write(s.Evidence.Anchor.ReportHead()); err != nil {
+		return err
+	}
+	if err := t.Execute(out, p); err != nil {
+		return err
+	}
+	return out.Flush()
 }
 
 // outline takes the verifier's own words. Of verified evidence, only what is and is not proven comes first.
@@ -84,14 +98,8 @@ func (p *page) outline() {
 		p.Headline = "NOT YET CONFIRMED: these records are unchanged, and are signed by the ledger's own keys. " + e.Pending
 	}
 	for _, s := range sections {
-		if s.Title == explain.NotProven && e.Interim {
-			s.Items = append([][]string{{explain.Interim}}, s.Items...)
-		}
-		if s.Title == explain.NotProven && e.Interim && e.EndsAhead() {
-			s.Items = append(s.Items, []string{"That these are the period's events so far: the last is dated ahead of the clock, and so are all that followed it."})
-		}
-		if s.Title == explain.NotProven && e.Period != nil {
-			s.Items = append(s.Items, []string{"Anything about what happened in the period and was recorded or imported after it: a period goes by when events were recorded."})
+		if s.Title == explain.NotProven {
+			s.Items = p.withLimitsOfPeriod(s.Items)
 		}
 		if e.Verified() && s.Title != explain.Proven && s.Title != explain.NotProven {
 			p.Details = append(p.Details, s)
@@ -99,6 +107,27 @@ func (p *page) outline() {
 			p.Verdict = append(p.Verdict, s)
 		}
 	}
+}
+
+// withLimitsOfPeriod adds to what the verifier says is not proven.
+func (p *page) withLimitsOfPeriod(items [][]string) [][]string {
+	const (
+		datedAhead = "That these are the period's events so far: " +
+			"the last is dated ahead of the clock, and so are all that followed it."
+		recordedLater = "Anything about what happened in the period and was recorded or imported after it: " +
+			"a period goes by when events were recorded."
+	)
+	e := p.Evidence
+	if e.Interim {
+		items = append([][]string{{explain.Interim}}, items...)
+	}
+	if e.Interim && e.EndsAhead() {
+		items = append(items, []string{datedAhead})
+	}
+	if e.Period != nil {
+		items = append(items, []string{recordedLater})
+	}
+	return items
 }
 
 func (p *page) charts() (charts []chart) {
@@ -111,7 +140,8 @@ func (p *page) charts() (charts []chart) {
 	}
 	charts = append(charts, p.recorded.chart("Events in each %s, by when the ledger recorded them", "event", p.AtLeast))
 	if p.stated.bars != nil && p.Activity.Timely < p.Activity.Detailed {
-		charts = append(charts, p.stated.chart("Steps in each %s, by the time that their sources state, which is not proven", "step", p.AtLeast))
+		const title = "Steps in each %s, by the time that their sources state, which is not proven"
+		charts = append(charts, p.stated.chart(title, "step", p.AtLeast))
 	}
 	return charts
 }
@@ -157,8 +187,12 @@ func (p page) Top(t assess.Table, heading string, columns ...string) ranking {
 	r := ranking{Heading: heading, Columns: columns, Partial: p.Activity.Bare() > 0}
 	add := func(name string, aside bool, c assess.Counts) {
 		cells := map[string]string{
-			"Runs": usertext.Number(c.Runs), "Events": usertext.Number(c.Steps), "Steps": usertext.Number(c.Steps), "Tool calls": p.AtLeast(c.Calls),
-			"Failed": p.AtLeast(c.Failed), "Denied": p.AtLeast(c.Denied),
+			"Runs":       usertext.Number(c.Runs),
+			"Events":     usertext.Number(c.Steps),
+			"Steps":      usertext.Number(c.Steps),
+			"Tool calls": p.AtLeast(c.Calls),
+			"Failed":     p.AtLeast(c.Failed),
+			"Denied":     p.AtLeast(c.Denied),
 		}
 		row := rankedRow{Name: name, Aside: aside}
 		for _, column := range columns {

@@ -41,11 +41,11 @@ func TestAChartLosesNothing(t *testing.T) {
 		for _, s := range seconds {
 			h.add(time.Unix(s, 0), s%2 == 0)
 		}
-		want, u := map[int64][2]uint64{}, units[h.unit]
+		want, u := map[int64]tally{}, units[h.unit]
 		for _, s := range seconds {
 			i := u.index(time.Unix(s, 0))
 			Equal(t, u.start(i).Unix() <= s && s < u.start(i+1).Unix(), true, "a moment is within its bar")
-			want[i] = [2]uint64{want[i][0] + 1, want[i][1] + uint64(1-s&1)}
+			want[i] = tally{want[i].all + 1, want[i].incidents + uint64(1-s&1)}
 		}
 		Equal(t, fmt.Sprint(h.bars), fmt.Sprint(want), "the bars")
 		for _, b := range h.chart("%s", "event", func(uint64) string { return "" }).Bars {

@@ -47,7 +47,11 @@ type newest[T any] struct {
 }
 
 func (n *newest[T]) add(item T) {
-	n.Items, n.Of = append(n.Items[max(len(n.Items)+1-listed, 0):], item), n.Of+1
+	if len(n.Items) == listed {
+		n.Items = n.Items[1:]
+	}
+	n.Items = append(n.Items, item)
+	n.Of++
 }
 
 // Read reads the assessment's evidence, if that is verified, and judges the assessment. pick
@@ -59,20 +63,21 @@ func Read(ctx context.Context, a *assess.Assessment, pick *evidence.Picker, tabl
 		a.Judge()
 		return s, nil
 	}
-	err := a.Evidence.Walk(ctx, func(r *evidence.Record, run *evidence.Run) error {
+	visit := func(r *evidence.Record, run *evidence.Run) error {
 		s.record(r, run)
 		if tables == nil || !r.InPeriod {
 			return nil
 		}
 		return tables.add(r, run)
-	}, func(run *evidence.Run) {
+	}
+	done := func(run *evidence.Run) {
 		a.Activity.Run(run)
 		s.picked.Offer(run)
 		if !run.Sealed {
 			s.unsealed.Offer(run)
 		}
-	})
-	if err != nil {
+	}
+	if err := a.Evidence.Walk(ctx, visit, done); err != nil {
 		return nil, err
 	}
 	for _, later := range a.Evidence.LaterAnchors() {
@@ -93,7 +98,8 @@ func (s *Survey) record(r *evidence.Record, run *evidence.Run) {
 		s.anchors.add(found)
 	}
 	happened := s.Activity.Record(r, run)
-	if s.Activity.LastDeed != r.Seq {
+	isDeed := s.Activity.LastDeed == r.Seq
+	if !isDeed {
 		return
 	}
 	at := s.Activity.LastDeedAt
@@ -104,14 +110,19 @@ func (s *Survey) record(r *evidence.Record, run *evidence.Run) {
 			s.stated.add(at, happened != nil)
 		}
 	}
-	if happened == nil {
-		return
+	if happened != nil {
+		s.addIncident(r, run, happened, at)
 	}
+}
+
+func (s *Survey) addIncident(r *evidence.Record, run *evidence.Run, happened *assess.Incident, at time.Time) {
 	i := incident{At: at, Seq: r.Seq, Name: assess.Short(happened.Name)}
 	if r.Step != nil {
-		i.Run, i.User = run.ID, assess.Short(r.Step.User)
+		i.Run = run.ID
+		i.User = assess.Short(r.Step.User)
 		i.Detail = cmp.Or(assess.Short(r.Step.Detail()), happened.Detail)
-		if by := format.Attr[string](r.Attrs, "decided_by"); happened.Denied {
+		if happened.Denied {
+			by := format.Attr[string](r.Attrs, "decided_by")
 			i.By = assess.Short(strings.ReplaceAll(by, "_", " "))
 		}
 	}

@@ -38,66 +38,106 @@ type runTimeline struct {
 // A callKey names a call within a session.
 type callKey struct{ session, id string }
 
+// A gathering collects the steps of all timelines, in two passes.
+type gathering struct {
+	byID map[uint64]*runTimeline
+	// byCall has the timelines that show each call.
+	byCall map[callKey][]*runTimeline
+	// Each timeline has this share of the limits for its own steps.
+	steps, bytes int
+}
+
+// borrowFactor is how many such shares a timeline may fill with what is joined to its calls.
+const borrowFactor = 3
+
+// timelines returns those of the runs that were picked, newest first.
 func (s *Survey) timelines(ctx context.Context) ([]*runTimeline, error) {
-	var list []*runTimeline
-	byID, span := map[uint64]*runTimeline{}, format.Span{From: format.MaxSeq}
-	for _, run := range s.picked.Runs() {
-		byID[run.ID] = &runTimeline{Run: run, own: map[uint64]bool{}, entries: map[string][]record.Entry{}}
-		list, span = append(list, byID[run.ID]), format.Span{From: min(span.From, run.Here.From), To: max(span.To, run.Here.To)}
-	}
-	if len(list) == 0 {
+	runs := s.picked.Runs()
+	if len(runs) == 0 {
 		return nil, nil
 	}
-	steps, size := maxSteps/len(list), maxBytes/len(list)
-	calls := map[callKey][]*runTimeline{}
+	g := &gathering{
+		byID:   map[uint64]*runTimeline{},
+		byCall: map[callKey][]*runTimeline{},
+		steps:  maxSteps / len(runs),
+		bytes:  maxBytes / len(runs),
+	}
+	var list []*runTimeline
+	span := format.Span{From: format.MaxSeq}
+	for _, run := range runs {
+		t := &runTimeline{Run: run, own: map[uint64]bool{}, entries: map[string][]record.Entry{}}
+		g.byID[run.ID] = t
+		list = append(list, t)
+		span.From = min(span.From, run.Here.From)
+		span.To = max(span.To, run.Here.To)
+	}
 	for r, err := range s.Evidence.Scan(ctx, span) {
 		if err != nil {
 			return nil, err
 		}
-		t := byID[r.Run()]
-		if t == nil || !r.IsStep() || len(t.own) == steps || t.size >= size {
-			continue
-		}
-		t.own[r.Seq], t.size = true, t.size+len(r.Meta)
-		t.keep(r, &t.Run)
-		if r.Step == nil || r.Step.CallID == "" {
-			continue
-		}
-		for _, session := range []string{t.Session, format.Attr[string](r.Attrs, "conversation")} {
-			if key := (callKey{session, r.Step.CallID}); !slices.Contains(calls[key], t) {
-				calls[key] = append(calls[key], t)
-			}
-		}
+		g.takeOwn(r)
 	}
-	// A call's result or its approval may lie past the cut, or in another run.
-	err := s.Evidence.Walk(ctx, func(r *evidence.Record, run *evidence.Run) error {
-		if r.Step == nil || r.Step.CallID == "" {
-			return nil
-		}
-		if picked := byID[run.ID]; picked != nil {
-			run = &picked.Run // whose session is known, though it began earlier
-		}
-		for _, t := range calls[callKey{run.Session, r.Step.CallID}] {
-			switch {
-			case t.own[r.Seq], run.Session == "" && run.ID != t.ID:
-			case t.borrowed >= 3*steps || t.size >= 3*size:
-				t.Unjoined = true
-			default:
-				t.borrowed, t.size = t.borrowed+1, t.size+len(r.Meta)
-				t.keep(r, run)
-			}
-		}
-		return nil
-	}, func(*evidence.Run) {})
+	if err := s.Evidence.Walk(ctx, g.borrow, func(*evidence.Run) {}); err != nil {
+		return nil, err
+	}
 	for _, t := range list {
-		err = cmp.Or(err, t.join(ctx))
+		if err := t.join(ctx); err != nil {
+			return nil, err
+		}
 	}
 	slices.Reverse(list)
-	return list, err
+	return list, nil
+}
+
+// takeOwn gives a step to the timeline of its run, while that has room.
+func (g *gathering) takeOwn(r *evidence.Record) {
+	t := g.byID[r.Run()]
+	if t == nil || !r.IsStep() {
+		return
+	}
+	if len(t.own) == g.steps || t.size >= g.bytes {
+		return
+	}
+	t.own[r.Seq] = true
+	t.keep(r, &t.Run)
+	if r.Step == nil || r.Step.CallID == "" {
+		return
+	}
+	for _, session := range []string{t.Session, format.Attr[string](r.Attrs, "conversation")} {
+		key := callKey{session, r.Step.CallID}
+		if !slices.Contains(g.byCall[key], t) {
+			g.byCall[key] = append(g.byCall[key], t)
+		}
+	}
+}
+
+// borrow gives a step to each timeline that shows its call. A call's result or its approval may lie
+// past the cut, or in another run.
+func (g *gathering) borrow(r *evidence.Record, run *evidence.Run) error {
+	if r.Step == nil || r.Step.CallID == "" {
+		return nil
+	}
+	if picked := g.byID[run.ID]; picked != nil {
+		run = &picked.Run // whose session is known, though it began earlier
+	}
+	for _, t := range g.byCall[callKey{run.Session, r.Step.CallID}] {
+		isUnrelated := run.Session == "" && run.ID != t.ID
+		if t.own[r.Seq] || isUnrelated {
+			continue
+		}
+		if t.borrowed >= borrowFactor*g.steps || t.size >= borrowFactor*g.bytes {
+			t.Unjoined = true
+			continue
+		}
+		t.borrowed++
+		t.keep(r, run)
+	}
+	return nil
 }
 
 // keep adds a step, behind an opening that tells the timeline its run's source.
 func (t *runTimeline) keep(r *evidence.Record, run *evidence.Run) {
+	t.size += len(r.Meta)
 	entries := t.entries[run.Session]
 	if len(entries) == 0 || entries[len(entries)-1].TargetID != r.TargetID {
 		opening := record.Entry{Action: format.ActionRunOpen, TargetID: r.TargetID, Meta: format.Encode(format.RunMeta{Source: run.Source})}
@@ -111,18 +151,23 @@ func (t *runTimeline) join(ctx context.Context) error {
 		slices.SortStableFunc(entries, func(a, b record.Entry) int { return cmp.Compare(a.Seq, b.Seq) })
 	}
 	rows, err := timeline.Of(ctx, t, t.Session)
+	if err != nil {
+		return err
+	}
 	t.Rows = slices.DeleteFunc(rows, func(row *timeline.Row) bool {
 		return !slices.ContainsFunc(row.Seqs, func(seq uint64) bool { return t.own[seq] })
 	})
-	t.Shown, t.entries = uint64(len(t.own)), nil
-	return err
+	t.Shown = uint64(len(t.own))
+	t.entries = nil
+	return nil
 }
 
 // Events implements [timeline.Lister]. It has no earlier lists of tools, so none shows as changed.
 func (t *runTimeline) Events(_ context.Context, f record.EventFilter) iter.Seq2[record.Entry, error] {
 	return func(yield func(record.Entry, error) bool) {
 		for _, e := range t.entries[f.Session] {
-			if f.Name == "" && cmp.Or(f.Action, e.Action) == e.Action && !yield(e, nil) {
+			selected := f.Name == "" && (f.Action == "" || f.Action == e.Action)
+			if selected && !yield(e, nil) {
 				return
 			}
 		}

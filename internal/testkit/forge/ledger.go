@@ -114,11 +114,12 @@ func fieldsOf(e *format.Event) eventFields {
 }
 
 func (f eventFields) event() *format.Event {
+	subject := format.Subject{Actor: f.Actor, ActorKind: f.ActorKind, Action: f.Action, TargetKind: f.TargetKind, TargetID: f.TargetID}
 	return &format.Event{
 		Tenant:      f.Tenant,
 		Seq:         f.Seq,
 		OccurredAt:  f.OccurredAt,
-		Subject:     format.Subject{Actor: f.Actor, ActorKind: f.ActorKind, Action: f.Action, TargetKind: f.TargetKind, TargetID: f.TargetID},
+		Subject:     subject,
 		PayloadHash: f.PayloadHash,
 		PrevHash:    f.PrevHash,
 	}
