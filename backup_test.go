@@ -14,15 +14,6 @@ import (
 	"github.com/deedlog/deedlog/verify"
 )
 
-// restored opens a backup where it is.
-func (f *fixture) restored(t *testing.T, dir string) *fixture {
-	g := &fixture{t: t, root: t.TempDir(), dir: dir}
-	g.clock.Store(f.clock.Load())
-	g.Ledger = g.open()
-	t.Cleanup(func() { OK(t, g.Close()) })
-	return g
-}
-
 func TestBackupsWhileRecordingAndRotating(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -34,9 +34,7 @@ func TestCheckpointsOnAnInterval(t *testing.T) {
 	}}))
 	defer timed.Close()
 	f.append("acme", 1)
-	for deadline := time.Now().Add(time.Minute); f.actions() != "invoice.approve audit.checkpoint"; time.Sleep(time.Millisecond) {
-		Equal(t, time.Now().Before(deadline), true, "a checkpoint came in time")
-	}
+	Eventually(t, "a checkpoint comes", func() bool { return f.actions() == "invoice.approve audit.checkpoint" })
 	Equal(t, len(failures), 0, "the failures")
 	OK(t, os.Rename(string(f.engine.Keyring), string(f.engine.Keyring)+".away"))
 	Refused(t, <-failures, string(f.engine.Keyring)) // which of its files depends on the moment
@@ -69,11 +67,7 @@ func TestARestoredDatabaseRefusesToWrite(t *testing.T) {
 func TestAForkedDatabaseRefusesToWrite(t *testing.T) {
 	f := newFixture(t)
 	f.append("acme", 1)
-	toStart := f.backUp()
-	f.append("acme", 5)
-	toFork := f.backUp()
-	toStart()
-	f.forgetMarks()
+	toFork := f.branchOff(5)
 	f.append("acme", 2)
 	f.checkpoint("acme")
 	toFork()

@@ -26,6 +26,7 @@ func TestAClockThatJumpsBackLosesNothing(t *testing.T) {
 
 func TestNothingIsAnchoredByAClockThatIsYearsAhead(t *testing.T) {
 	t.Parallel()
+	chain := Chain{URL: services.Anvil(t), Key: []byte(services.AnvilKeys[0]), Deploy: true}
 	// The services keep the true time, which is that of the other fixture.
 	f, right := newFixture(t), newFixture(t)
 	right.clock.Store(time.Now().UnixNano())
@@ -33,7 +34,7 @@ func TestNothingIsAnchoredByAClockThatIsYearsAhead(t *testing.T) {
 	f.append("acme", 2)
 	authority, _ := right.newTSA(t)
 	witness := newWitness(t, f)
-	all := []Service{authority, Witnesses{Add: []Witness{witness.Witness}}, Chain{URL: services.Anvil(t), Key: []byte(services.AnvilKeys[0]), Deploy: true}}
+	all := []Service{authority, Witnesses{Add: []Witness{witness.Witness}}, chain}
 	for _, want := range []string{"check this host's clock", "by a clock that was ahead"} {
 		for _, service := range all {
 			_, err := f.Anchor(ctx, "acme", service, AnchorOptions{})

@@ -199,28 +199,6 @@ func (f *fixture) tamper(statement string, args ...any) {
 	})
 }
 
-// backUp returns a function that puts the database back as it is now.
-func (f *fixture) backUp() (restore func()) {
-	if f.url != "" {
-		var save, load string
-		for _, table := range strings.Fields("ledger tenants events runs step_keys vault session_history tokens replies") {
-			save += fmt.Sprintf("CREATE TABLE backup%d_%s AS TABLE deedlog_%[2]s;", f.exports.Load(), table)
-			load += fmt.Sprintf("DELETE FROM deedlog_%[2]s; INSERT INTO deedlog_%[2]s TABLE backup%[1]d_%[2]s;", f.exports.Load(), table)
-		}
-		f.exports.Add(1)
-		Must(Exec(f.url, save))
-		return func() { f.closed(func() { Must(Exec(f.url+"&session_replication_role=replica", load)) }) }
-	}
-	var backup []byte
-	f.closed(func() { backup = Must(os.ReadFile(ledger.DatabasePath(f.dir))) })
-	return func() { f.closed(func() { OK(f.t, os.WriteFile(ledger.DatabasePath(f.dir), backup, 0o600)) }) }
-}
-
-// forgetMarks makes the key folder as old as any database.
-func (f *fixture) forgetMarks() {
-	f.closed(func() { OK(f.t, os.RemoveAll(filepath.Join(f.dir, "keys", "marks"))) })
-}
-
 // eventOf returns an entry with the members that only its JSON shows.
 func eventOf(e Entry) *format.Event {
 	event, _, err := format.ParseLine(Must(e.MarshalJSON()))

@@ -34,11 +34,7 @@ func TestALossAfterTheLastCheckpointIsNoticed(t *testing.T) {
 func TestAnotherEventInPlaceOfAnAcknowledgedOneIsAFork(t *testing.T) {
 	f := newFixture(t)
 	f.append("acme", 1)
-	toStart := f.backUp()
-	f.append("acme", 5)
-	toFork := f.backUp()
-	toStart()
-	f.forgetMarks()
+	toFork := f.branchOff(5)
 	f.append("acme", 2)
 	toFork()
 	Equal(t, f.check(), "failed log-inconsistent@3", "the check")
@@ -56,17 +52,6 @@ func TestATornHeadIsNoAlarm(t *testing.T) {
 		f.append("acme", 1)
 		Equal(t, Must(f.engine.Keyring.Head("acme")).Seq, uint64(13+i), "the head after the next write")
 	}
-}
-
-// shareDatabase gives another host the database that f has. On PostgreSQL both have the same one already.
-func (f *fixture) shareDatabase(other *fixture) {
-	if f.url != "" {
-		return
-	}
-	f.closed(func() {
-		database := Must(os.ReadFile(ledger.DatabasePath(f.dir)))
-		other.closed(func() { OK(f.t, os.WriteFile(ledger.DatabasePath(other.dir), database, 0o600)) })
-	})
 }
 
 func TestAHostThatSeesALossStopsTheOthers(t *testing.T) {

@@ -17,19 +17,6 @@ import (
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
-// host opens the ledger from a copy of its keys, as another host would. On SQLite
-// it is another process.
-func (f *fixture) host(t *testing.T) *Ledger {
-	dir := f.dir
-	if f.url != "" {
-		dir = t.TempDir()
-		OK(t, os.CopyFS(dir, os.DirFS(f.dir)))
-	}
-	l := Must(Open(ctx, dir, Options{Postgres: f.url, now: f.engine.Now}))
-	t.Cleanup(func() { OK(t, l.Close()) })
-	return l
-}
-
 func TestHostsSignOneCheckpointBetweenThem(t *testing.T) {
 	f := newFixture(t)
 	hosts := []*Ledger{f.Ledger, f.host(t), f.host(t)}

@@ -145,11 +145,7 @@ func TestACheckpointThatWasGivenIsNotForgotten(t *testing.T) {
 func TestAnArchiveOfAnotherBranchIsNotReplayed(t *testing.T) {
 	f := newFixture(t)
 	f.append("acme", 2)
-	toStart := f.backUp()
-	f.append("acme", 1)
-	toBranch := f.backUp()
-	toStart()
-	f.forgetMarks()
+	toBranch := f.branchOff(1)
 	f.append("acme", 5)
 	archive := f.export(ExportOptions{})
 	toBranch()

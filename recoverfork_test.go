@@ -2,24 +2,12 @@ package deedlog
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/ledger"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
-
-// lagging returns a host with a copy of the folder as it is now. On SQLite that has the database too.
-func (f *fixture) lagging(t *testing.T) *fixture {
-	g := &fixture{t: t, root: t.TempDir(), dir: t.TempDir(), url: f.url}
-	f.closed(func() { OK(t, os.CopyFS(g.dir, os.DirFS(f.dir))) })
-	g.clock.Store(f.clock.Load())
-	g.Ledger = g.open()
-	t.Cleanup(func() { OK(t, g.Close()) })
-	return g
-}
 
 // snapshot returns a ledger of 3 events that shows no sign of the checkpoint of 8 that it once signed.
 func snapshot(t *testing.T) (f, stale *fixture, lost []byte) {
@@ -96,13 +84,7 @@ func TestARestoreDoesNotUndoARetirement(t *testing.T) {
 func TestAHostThatLagsDoesNotLiftAnothersHalt(t *testing.T) {
 	f, stale, lost := snapshot(t)
 	Equal(t, f.recover(RecoverOptions{}), "halted acme:behind", "the host that knows")
-	if f.url == "" {
-		f.closed(func() {
-			stale.closed(func() {
-				OK(t, os.WriteFile(ledger.DatabasePath(stale.dir), Must(os.ReadFile(ledger.DatabasePath(f.dir))), 0o600))
-			})
-		})
-	}
+	f.shareDatabase(stale)
 	Equal(t, stale.recover(RecoverOptions{}), "halted acme:behind", "the host that lags")
 	Equal(t, stale.recover(RecoverOptions{Retire: map[string]string{"acme": "acme2"}}), "recording acme:retired", "its retirement")
 	Equal(t, Must(stale.engine.Log("acme").Retirement(ctx)).Root, Must(format.ParseNote(string(lost))).Root, "the lost root")

@@ -30,18 +30,6 @@ func (f *fixture) lose(pattern string) {
 	})
 }
 
-// backUpKeys returns a function that puts the key folder back as it is now.
-func (f *fixture) backUpKeys() (restore func()) {
-	keys, copied := filepath.Join(f.dir, "keys"), f.newPath()
-	OK(f.t, os.CopyFS(copied, os.DirFS(keys)))
-	return func() {
-		f.closed(func() {
-			OK(f.t, os.RemoveAll(keys))
-			OK(f.t, os.CopyFS(keys, os.DirFS(copied)))
-		})
-	}
-}
-
 func (f *fixture) verdictOn(archive string) string {
 	return verdict(Must(verify.Path(ctx, archive, verify.Options{Trust: Must(f.Trust(ctx))})))
 }

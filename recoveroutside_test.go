@@ -36,15 +36,6 @@ func oneWitness(t *testing.T, shows bool) (*fixture, *testWitness) {
 	return f, w
 }
 
-// backUpAll returns a function that puts back the database and the keys as they are now.
-func (f *fixture) backUpAll() (restore func()) {
-	restoreDatabase, restoreKeys := f.backUp(), f.backUpKeys()
-	return func() {
-		restoreDatabase()
-		restoreKeys()
-	}
-}
-
 var fromBackup = RecoverOptions{Snapshot: true, NothingLater: true}
 
 func TestARecoveryAsksTheWitnesses(t *testing.T) {
@@ -149,11 +140,7 @@ func TestNoCheckpointIsSignedOverAForkOrDamage(t *testing.T) {
 	f := newFixture(t)
 	f.append("acme", 2)
 	f.checkpoint("acme")
-	toStart := f.backUp()
-	f.append("acme", 5)
-	toFork := f.backUp()
-	toStart()
-	f.forgetMarks()
+	toFork := f.branchOff(5)
 	f.append("acme", 2)
 	toFork()
 	f.recover(RecoverOptions{Retire: map[string]string{"acme": "acme2"}})
