@@ -20,6 +20,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/fakes"
 	"github.com/deedlog/deedlog/internal/testkit/services"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -49,26 +50,40 @@ func TestTimeIsProvenAfterTheCertificateHasExpired(t *testing.T) {
 	}
 }
 
-func TestConfirmingOnTheAuditorsOwnNode(t *testing.T) {
+// A chainStarter starts a node, and returns its URL.
+type chainStarter func(testing.TB) string
+
+func onEachChain(t *testing.T, test func(*testing.T, chainStarter)) {
 	t.Parallel()
-	anvil := services.Anvil(t)
+	for name, start := range map[string]chainStarter{"anvil": services.Anvil, "fake": fakes.Chain} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, start)
+		})
+	}
+}
+
+func TestConfirmingOnTheAuditorsOwnNode(t *testing.T) { onEachChain(t, confirmOnOwnNode) }
+
+func confirmOnOwnNode(t *testing.T, start chainStarter) {
+	chain := start(t)
 	h, auditor := newLedger(t), newHost(t)
 	run, before := h.session(), h.trust()
-	anchor := []string{"anchor", "--evm", anvil, "--evm-key", h.Save(services.AnvilKeys[0])}
-	h.Says(2, "and not the key itself", "anchor", "--evm", anvil, "--evm-key", services.AnvilKeys[0])
+	anchor := []string{"anchor", "--evm", chain, "--evm-key", h.Save(services.AnvilKeys[0])}
+	h.Says(2, "and not the key itself", "anchor", "--evm", chain, "--evm-key", services.AnvilKeys[0])
 	h.Says(0, "on chain 31337", anchor...)
 	archive, capsule, trust := h.export(), h.Save(h.OK("capsule", run)), h.trust()
 	confirm := func(args ...string) []string {
-		return append([]string{"confirm", "--rpc", anvil, "--trust", trust}, args...)
+		return append([]string{"confirm", "--rpc", chain, "--trust", trust}, args...)
 	}
 
 	offline := auditor.verdict("verified", archive, trust)
 	Equal(t, fmt.Sprint(offline.Claims.Completeness, " ", offline.Claims.Time, " ", offline.Ranges["default"].UncheckedAnchors), "not-established not-established 1", "what the offline verifier claims")
 	auditor.Says(3, "in a final block", confirm()...)
-	services.RPC(t, anvil, "anvil_mine", 1)
+	services.RPC(t, chain, "anvil_mine", 1)
 	auditor.Says(3, "not final yet", confirm(archive)...)
-	finalize(t, anvil)
-	auditor.Says(3, "pins no such contract", "confirm", "--rpc", anvil, "--trust", before)
+	finalize(t, chain)
+	auditor.Says(3, "pins no such contract", "confirm", "--rpc", chain, "--trust", before)
 	auditor.Says(3, "cannot be reached", "confirm", "--rpc", services.Down(t), "--trust", trust)
 	auditor.Says(3, "no anchor of example/other", confirm("--tenant", "other")...)
 	Equal(t, auditor.verdict("verified", archive, trust, "--checkpoint", auditor.Save(auditor.OK(confirm(archive)...))).Claims.Completeness, verify.Proven, "completeness")
@@ -76,20 +91,20 @@ func TestConfirmingOnTheAuditorsOwnNode(t *testing.T) {
 
 	h.record("later")
 	h.OK(anchor...)
-	finalize(t, anvil)
+	finalize(t, chain)
 	auditor.verdict("failed tail-truncated", archive, trust, "--checkpoint", auditor.Save(auditor.OK(confirm(archive)...)))
 	Equal(t, auditor.verdict("verified", capsule, trust, "--checkpoint", auditor.Save(auditor.OK(confirm(capsule)...))).Event.Confirmed, true, "the capsule is confirmed")
 	Equal(t, strings.Count(h.OK("anchor", "list"), "evm"), 1, "the contracts")
 
 	// A fork that is anchored on another chain with the same id and addresses.
-	elsewhere, fork := services.Anvil(t), h.clone()
+	elsewhere, fork := start(t), h.clone()
 	fork.OK("anchor", "remove", offline.Ranges["default"].Unconfirmed.Address)
 	fork.record("one")
 	fork.OK("anchor", "--evm", elsewhere, "--evm-key", anchor[4])
 	auditor.Says(3, "has no anchor of", confirm(fork.export())...)
 	h.record("another")
 	h.OK(anchor...)
-	finalize(t, anvil)
+	finalize(t, chain)
 	auditor.Says(1, "REFUTED", confirm(fork.export())...)
 
 	// A fork that names only an anchor from before it.
@@ -97,7 +112,7 @@ func TestConfirmingOnTheAuditorsOwnNode(t *testing.T) {
 	fork.record("a", "b", "c", "d", "e", "f")
 	h.record("one")
 	h.OK(anchor...)
-	finalize(t, anvil)
+	finalize(t, chain)
 	auditor.Says(1, "than the archive does", confirm(fork.export())...)
 
 	h.OK("token", "create", "--scope", "read", "--tenant", "other")
@@ -107,9 +122,9 @@ func TestConfirmingOnTheAuditorsOwnNode(t *testing.T) {
 	auditor.Says(3, "is not in the contract", confirm(both, "--tenant", "other")...)
 }
 
-// fullNode stands before anvil as the node of a fast chain. It has only the newest state, and
+// fullNode stands before another node as the node of a fast chain. It has only the newest state, and
 // gives logs for 300 blocks at a time. Like Arbitrum, it has its contracts see other block numbers than its own.
-func fullNode(t *testing.T, anvil string) string {
+func fullNode(t *testing.T, chain string) string {
 	return services.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body := Must(io.ReadAll(r.Body))
 		var request struct {
@@ -130,7 +145,7 @@ func fullNode(t *testing.T, anvil string) string {
 		case request.Method == "eth_getLogs" && block("toBlock")-block("fromBlock") >= 300:
 			refuse("the block range is too large")
 		default:
-			answer := Must(Must(outbound.New(anvil, 0)).Do(t.Context(), "", "application/json", body)).Body
+			answer := Must(Must(outbound.New(chain, 0)).Do(t.Context(), "", "application/json", body)).Body
 			Must(w.Write(anchorsBlock.ReplaceAll(answer, []byte("${1}"+strings.Repeat("0", 63)+"1${2}"))))
 		}
 	})
@@ -139,29 +154,30 @@ func fullNode(t *testing.T, anvil string) string {
 // anchorsBlock matches the answer of the function anchored around its block number, if it has a time.
 var anchorsBlock = regexp.MustCompile(`("result":"0x[0-9a-f]{64})[0-9a-f]{64}(0{56}[1-9a-f][0-9a-f]{7}")`)
 
-func TestConfirmingOnANodeWithoutOldState(t *testing.T) {
-	t.Parallel()
-	anvil := services.Anvil(t)
-	h, auditor, node := newLedger(t), newHost(t), fullNode(t, anvil)
+func TestConfirmingOnANodeWithoutOldState(t *testing.T) { onEachChain(t, confirmWithoutOldState) }
+
+func confirmWithoutOldState(t *testing.T, start chainStarter) {
+	chain := start(t)
+	h, auditor, node := newLedger(t), newHost(t), fullNode(t, chain)
 	run := h.session()
-	anchor := []string{"anchor", "--evm", anvil, "--evm-key", h.Save(services.AnvilKeys[0])}
+	anchor := []string{"anchor", "--evm", chain, "--evm-key", h.Save(services.AnvilKeys[0])}
 	h.OK(anchor...)
 	first, capsule, trust, fork := h.export(), h.Save(h.OK("capsule", run)), h.trust(), h.clone()
 	confirm := func(rpc string, args ...string) []string {
 		return append([]string{"confirm", "--rpc", rpc, "--trust", trust}, args...)
 	}
 	auditor.Says(3, "in a final block", confirm(node)...)
-	services.RPC(t, anvil, "anvil_mine", 1)
+	services.RPC(t, chain, "anvil_mine", 1)
 	auditor.Says(3, "not final yet", confirm(node, capsule)...)
-	services.RPC(t, anvil, "anvil_mine", 1)
-	checkpoint := auditor.OK(confirm(anvil)...)
+	services.RPC(t, chain, "anvil_mine", 1)
+	checkpoint := auditor.OK(confirm(chain)...)
 	Equal(t, auditor.OK(confirm(node)...), checkpoint, "the checkpoint, as soon as it is final")
 
 	// Many blocks later there are a final anchor of another tenant, and one of this tenant that is not final.
-	services.RPC(t, anvil, "anvil_mine", 600)
+	services.RPC(t, chain, "anvil_mine", 600)
 	h.OK("token", "create", "--scope", "read", "--tenant", "other")
 	h.OK(append(anchor, "--tenant", "other")...)
-	finalize(t, anvil)
+	finalize(t, chain)
 	h.record("later")
 	h.OK(append(anchor, "--tenant", "default")...)
 	second := h.export()
@@ -170,8 +186,8 @@ func TestConfirmingOnANodeWithoutOldState(t *testing.T) {
 	auditor.Says(0, "since block 1,", confirm(node)...) // which is the number that the node makes up
 	auditor.Says(0, "The contract finds step 3", confirm(node, capsule, "--step", "3")...)
 
-	finalize(t, anvil)
-	Equal(t, auditor.OK(confirm(node, first)...), auditor.OK(confirm(anvil, second)...), "the newest checkpoint")
+	finalize(t, chain)
+	Equal(t, auditor.OK(confirm(node, first)...), auditor.OK(confirm(chain, second)...), "the newest checkpoint")
 	fork.record("a", "b", "c", "d", "e", "f")
 	auditor.Says(1, "REFUTED", confirm(node, fork.export())...)
 }
@@ -314,6 +330,7 @@ func TestAServerHasEachCheckpointCosigned(t *testing.T) {
 }
 
 func TestAServerWaitsForASlowWitness(t *testing.T) {
+	NotQuick(t, "a long wait")
 	t.Parallel()
 	h := newLedger(t)
 	witness, witnessKey := newHost(t).witness("w.example", h.trust())

@@ -62,6 +62,12 @@ func (f *fake) refuses() int {
 	return 0
 }
 
+type object = map[string]any
+
+func asPEM(kind string, der []byte) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
+}
+
 func reply(w http.ResponseWriter, status int, v any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
@@ -78,14 +84,24 @@ func newFake(t *testing.T, maker, algorithm string) (f *fake, uri string, env []
 	t.Cleanup(server.Close)
 	files := testhost.New(t)
 	f.host = server.Listener.Addr().String()
-	env = []string{"SSL_CERT_FILE=" + files.Save(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))}
+	env = []string{"SSL_CERT_FILE=" + files.Save(asPEM("CERTIFICATE", server.Certificate().Raw))}
 	switch maker {
 	case "google":
-		key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: Must(x509.MarshalPKCS8PrivateKey(Must(rsa.GenerateKey(rand.Reader, 2048))))})
-		account := Must(json.Marshal(map[string]string{"type": "service_account", "client_email": "ledger@p.example", "private_key": string(key), "token_uri": server.URL + "/token"}))
-		return f, "gcpkms://" + f.host + "/" + googleKey + "/versions/1", append(env, "GOOGLE_APPLICATION_CREDENTIALS="+files.Save(string(account)))
+		key := Must(rsa.GenerateKey(rand.Reader, 2048))
+		account := Must(json.Marshal(object{
+			"type":         "service_account",
+			"client_email": "ledger@p.example",
+			"private_key":  asPEM("PRIVATE KEY", Must(x509.MarshalPKCS8PrivateKey(key))),
+			"token_uri":    server.URL + "/token",
+		}))
+		env = append(env, "GOOGLE_APPLICATION_CREDENTIALS="+files.Save(string(account)))
+		return f, "gcpkms://" + f.host + "/" + googleKey + "/versions/1", env
 	case "azure":
-		return f, "azurekms://" + f.host + "/ledger", append(env, "AZURE_TOKEN_CREDENTIALS=ManagedIdentityCredential", "IDENTITY_ENDPOINT="+server.URL+"/identity", "IDENTITY_HEADER=secret")
+		return f, "azurekms://" + f.host + "/ledger", append(env,
+			"AZURE_TOKEN_CREDENTIALS=ManagedIdentityCredential",
+			"IDENTITY_ENDPOINT="+server.URL+"/identity",
+			"IDENTITY_HEADER=secret",
+		)
 	}
 	return f, "awskms://" + f.host + "/alias/ledger", env
 }
@@ -99,19 +115,25 @@ func (f *fake) aws(w http.ResponseWriter, r *http.Request) {
 	}
 	OK(f.t, json.UnmarshalRead(r.Body, &in))
 	if r.Header.Get("X-Amz-Target") == "TrentService.GetPublicKey" {
-		reply(w, http.StatusOK, map[string]any{"KeyId": arn, "PublicKey": f.spki()})
+		reply(w, http.StatusOK, object{"KeyId": arn, "PublicKey": f.spki()})
 		return
 	}
-	want := map[string]string{format.Ed25519: "ED25519_SHA_512", format.ECDSAP256: "ECDSA_SHA_256", "ml-dsa-65": "ML_DSA_SHAKE_256"}[f.algorithm]
-	switch status := f.refuses(); {
+	want := map[string]string{
+		format.Ed25519:   "ED25519_SHA_512",
+		format.ECDSAP256: "ECDSA_SHA_256",
+		"ml-dsa-65":      "ML_DSA_SHAKE_256",
+	}[f.algorithm]
+	isSignedForRegion := strings.Contains(r.Header.Get("Authorization"), "/eu-west-1/kms/")
+	status := f.refuses()
+	switch {
 	case status == http.StatusTooManyRequests:
 		reply(w, http.StatusBadRequest, map[string]string{"__type": "ThrottlingException"})
 	case status != 0:
 		reply(w, http.StatusBadRequest, map[string]string{"__type": "DisabledException"})
-	case in.KeyID != arn || in.MessageType != "RAW" || in.SigningAlgorithm != want || !strings.Contains(r.Header.Get("Authorization"), "/eu-west-1/kms/"):
+	case in.KeyID != arn || in.MessageType != "RAW" || in.SigningAlgorithm != want || !isSignedForRegion:
 		reply(w, http.StatusBadRequest, map[string]string{"__type": "InvalidKeyUsageException"})
 	default:
-		reply(w, http.StatusOK, map[string]any{"KeyId": arn, "Signature": format.NewSigner(f.signer()).Sign(in.Message)})
+		reply(w, http.StatusOK, object{"KeyId": arn, "Signature": format.NewSigner(f.signer()).Sign(in.Message)})
 	}
 }
 
@@ -120,19 +142,19 @@ const googleKey = "projects/p/locations/global/keyRings/r/cryptoKeys/ledger"
 func (f *fake) google(w http.ResponseWriter, r *http.Request) {
 	const name = googleKey + "/cryptoKeyVersions/1"
 	refuse := func(status int) {
-		reply(w, status, map[string]any{"error": map[string]any{"code": status, "message": "refused"}})
+		reply(w, status, object{"error": object{"code": status, "message": "refused"}})
 	}
 	crc := func(b []byte) int64 { return int64(crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli))) }
 	postQuantum, _ := f.signer().Public().(*mldsa.PublicKey)
 	switch route := r.Method + " " + strings.TrimPrefix(r.URL.Path, "/v1/"+name); {
 	case r.URL.Path == "/token":
-		reply(w, http.StatusOK, map[string]any{"access_token": "token", "token_type": "Bearer", "expires_in": 3600})
+		reply(w, http.StatusOK, object{"access_token": "token", "token_type": "Bearer", "expires_in": 3600})
 	case !strings.HasPrefix(r.Header.Get("Authorization"), "Bearer "):
 		refuse(http.StatusUnauthorized)
 	case route == "GET /publicKey" && postQuantum == nil:
-		reply(w, http.StatusOK, map[string]any{"name": name, "pem": string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: f.spki()}))})
+		reply(w, http.StatusOK, object{"name": name, "pem": asPEM("PUBLIC KEY", f.spki())})
 	case route == "GET /publicKey" && slices.Contains([]string{"3", "NIST_PQC"}, r.URL.Query().Get("publicKeyFormat")):
-		reply(w, http.StatusOK, map[string]any{"name": name, "algorithm": "PQ_SIGN_ML_DSA_65", "publicKey": map[string]any{"data": postQuantum.Bytes()}})
+		reply(w, http.StatusOK, object{"name": name, "algorithm": "PQ_SIGN_ML_DSA_65", "publicKey": object{"data": postQuantum.Bytes()}})
 	case route != "POST :asymmetricSign":
 		refuse(http.StatusBadRequest)
 	default:
@@ -145,9 +167,11 @@ func (f *fake) google(w http.ResponseWriter, r *http.Request) {
 		out := &kmspb.AsymmetricSignResponse{Name: name}
 		if key, ok := f.signer().(*ecdsa.PrivateKey); ok {
 			digest := in.GetDigest().GetSha256()
-			out.Signature, out.VerifiedDigestCrc32C = Must(ecdsa.SignASN1(rand.Reader, key, digest)), in.GetDigestCrc32C().GetValue() == crc(digest)
+			out.Signature = Must(ecdsa.SignASN1(rand.Reader, key, digest))
+			out.VerifiedDigestCrc32C = in.GetDigestCrc32C().GetValue() == crc(digest)
 		} else {
-			out.Signature, out.VerifiedDataCrc32C = format.NewSigner(f.signer()).Sign(in.GetData()), in.GetDataCrc32C().GetValue() == crc(in.GetData())
+			out.Signature = format.NewSigner(f.signer()).Sign(in.GetData())
+			out.VerifiedDataCrc32C = in.GetDataCrc32C().GetValue() == crc(in.GetData())
 		}
 		out.SignatureCrc32C = wrapperspb.Int64(crc(out.Signature))
 		if f.garble.Add(-1) >= 0 {
@@ -162,26 +186,30 @@ func (f *fake) azure(w http.ResponseWriter, r *http.Request) {
 	kid := "https://" + f.host + "/keys/ledger/v7"
 	switch route := r.Method + " " + strings.TrimSuffix(r.URL.Path, "/"); {
 	case route == "GET /identity" && r.Header.Get("X-Identity-Header") == "secret":
-		reply(w, http.StatusOK, map[string]any{"access_token": "token", "expires_on": fmt.Sprint(time.Now().Add(time.Hour).Unix()), "token_type": "Bearer"})
+		expiry := time.Now().Add(time.Hour).Unix()
+		reply(w, http.StatusOK, object{"access_token": "token", "expires_on": fmt.Sprint(expiry), "token_type": "Bearer"})
 	case r.Header.Get("Authorization") != "Bearer token":
 		// The SDK wants the vault's host to lie under the resource's.
-		w.Header().Set("WWW-Authenticate", `Bearer authorization="https://`+f.host+`/tenant", resource="https://`+strings.TrimPrefix(f.host, "127.")+`"`)
+		resource := strings.TrimPrefix(f.host, "127.")
+		w.Header().Set("WWW-Authenticate", `Bearer authorization="https://`+f.host+`/tenant", resource="https://`+resource+`"`)
 		w.WriteHeader(http.StatusUnauthorized)
 	case route == "GET /keys/ledger":
 		point := Must(key.PublicKey.Bytes())
-		reply(w, http.StatusOK, map[string]any{"key": map[string]string{"kid": kid, "kty": "EC-HSM", "crv": "P-256", "x": encode(point[1:33]), "y": encode(point[33:])}})
+		public := object{"kid": kid, "kty": "EC-HSM", "crv": "P-256", "x": encode(point[1:33]), "y": encode(point[33:])}
+		reply(w, http.StatusOK, object{"key": public})
 	case route != "POST /keys/ledger/v7/sign":
-		reply(w, http.StatusNotFound, map[string]any{"error": map[string]string{"code": "KeyNotFound"}})
+		reply(w, http.StatusNotFound, object{"error": map[string]string{"code": "KeyNotFound"}})
 	default:
 		var in map[string]string
 		OK(f.t, json.UnmarshalRead(r.Body, &in))
 		if status := f.refuses(); status != 0 || in["alg"] != "ES256" {
 			w.Header().Set("Retry-After", "1")
-			reply(w, max(status, http.StatusBadRequest), map[string]any{"error": map[string]string{"code": "Refused"}})
+			reply(w, max(status, http.StatusBadRequest), object{"error": map[string]string{"code": "Refused"}})
 			return
 		}
 		sigR, sigS, err := ecdsa.Sign(rand.Reader, key, Must(base64.RawURLEncoding.DecodeString(in["value"])))
 		OK(f.t, err)
-		reply(w, http.StatusOK, map[string]string{"kid": kid, "value": encode(append(sigR.FillBytes(make([]byte, 32)), sigS.FillBytes(make([]byte, 32))...))})
+		signature := slices.Concat(sigR.FillBytes(make([]byte, 32)), sigS.FillBytes(make([]byte, 32)))
+		reply(w, http.StatusOK, object{"kid": kid, "value": encode(signature)})
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/fakes"
 	"github.com/deedlog/deedlog/internal/testkit/services"
 	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
@@ -52,7 +53,8 @@ func (h host) fetched(from, says string) uint64 {
 
 func TestBuckets(t *testing.T) {
 	t.Parallel()
-	for name, start := range map[string]func(testing.TB) string{"SeaweedFS": services.SeaweedFS, "moto": services.Moto} {
+	servers := map[string]func(testing.TB) string{"SeaweedFS": services.SeaweedFS, "moto": services.Moto, "fake": fakes.S3}
+	for name, start := range servers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := store{url: start(t)}
