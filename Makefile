@@ -8,9 +8,10 @@ LOG = $(PROGRAMS)/quick.json
 .PHONY: test programs lint bench faults fuzz
 
 # The quick tests need only Go. They end with a note of what is left for .ci/run.
+# Four packages run at a time, because the tests often wait for the disk.
 test: export CGO_ENABLED = 0
 test: programs
-	DEEDLOG_TEST_PROGRAMS="$(PROGRAMS)" $(GOTESTSUM) --format-hide-empty-pkg --hide-summary skipped --jsonfile "$(LOG)" -- -short $(TESTFLAGS) ./...
+	DEEDLOG_TEST_PROGRAMS="$(PROGRAMS)" $(GOTESTSUM) --format-hide-empty-pkg --hide-summary skipped --jsonfile "$(LOG)" -- -short -p 4 $(TESTFLAGS) ./...
 	@go run ./internal/testkit/results note "$(LOG)"
 
 # Only deedlog-cloud has a use for cgo, which is PKCS #11.

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/cli/hint"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
@@ -202,9 +203,11 @@ func TestFeesAndStuckTransactions(t *testing.T) {
 	hurried, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	_, err = c.node.Deploy(hurried, owner)
-	Refused(t, err, "--evm-contract 0x")
+	advice := hint.Text(err)
+	Has(t, advice, "--evm-contract 0x")
 	services.RPC(t, url, "evm_mine")
-	Must(c.node.Open(t.Context(), Must(ParseAddress(regexp.MustCompile(`contract (0x\w+)`).FindStringSubmatch(err.Error())[1])), Latest))
+	address := regexp.MustCompile(`--evm-contract (0x\w+)`).FindStringSubmatch(advice)[1]
+	Must(c.node.Open(t.Context(), Must(ParseAddress(address)), Latest))
 }
 
 func TestANodeThatLies(t *testing.T) {

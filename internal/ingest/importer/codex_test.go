@@ -124,6 +124,7 @@ func TestCompressedRollouts(t *testing.T) {
 }
 
 func TestALiveRolloutCutAtAnyByte(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for n := 3; n <= len(rollout); n++ {
 		sum := f.text(rollout[:n])

@@ -163,6 +163,7 @@ func TestStepsAndTheBytesTheyCommitTo(t *testing.T) {
 }
 
 func TestALiveFileCutAtAnyByte(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for n := 3; n <= len(session); n++ {
 		sum := f.text(session[:n])
@@ -174,6 +175,7 @@ func TestALiveFileCutAtAnyByte(t *testing.T) {
 
 // What each line becomes is tested with its reader. Here the ledger must take the awkward ones, once.
 func TestAwkwardLinesAreRecordedOnce(t *testing.T) {
+	t.Parallel()
 	huge := strings.Repeat("x", 17<<20)
 	for _, c := range []struct{ file, want string }{
 		{session + session, "prompt, llm_call model, tool_call Bash, tool_result Bash error"},

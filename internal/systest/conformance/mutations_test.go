@@ -63,7 +63,8 @@ func (a answer) outcome() string {
 	report := a.stable()
 	if findings, _ := report["findings"].([]any); len(findings) > 0 {
 		return fmt.Sprint(findings[0].(map[string]any)["reason"])
-	} else if report == nil {
+	}
+	if report == nil {
 		return "refused"
 	}
 	return fmt.Sprint(report["verdict"])

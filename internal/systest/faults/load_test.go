@@ -60,7 +60,8 @@ func (l *load) add(write func(id string) (answer string, ok bool)) {
 			l.mu.Lock()
 			l.progress[writer]++
 			before := len(l.receipts)
-			if l.acknowledge(answer); len(l.receipts) > before {
+			l.acknowledge(answer)
+			if len(l.receipts) > before {
 				l.recorded[id] = l.receipts[before]
 			}
 			l.mu.Unlock()

@@ -22,11 +22,14 @@ type spell struct {
 func (s *spell) decide(c disk.Call) (fault disk.Fault) {
 	s.Lock()
 	defer s.Unlock()
-	if s.pass--; s.pass >= 0 || s.fail == 0 {
+	s.pass--
+	if s.pass >= 0 || s.fail == 0 {
 		return fault
 	}
-	if fault = s.fault(c.Op, !s.begun); fault != (disk.Fault{}) {
-		s.fail, s.begun = s.fail-1, true
+	fault = s.fault(c.Op, !s.begun)
+	if fault != (disk.Fault{}) {
+		s.fail--
+		s.begun = true
 	}
 	return fault
 }

@@ -32,6 +32,7 @@ func (p point) op() disk.Op {
 
 func (p point) kind() string { return strings.TrimRight(string(p), "0123456789") }
 
+// varying matches the parts of a file's name that differ from run to run.
 var varying = regexp.MustCompile(`(partial-|event-|checkpoint-|etilqs_|seg-)[\w-]+( \(deleted\))?`)
 
 // A trial is one operation on one failing disk.
@@ -45,12 +46,14 @@ type trial struct {
 }
 
 func newTrial(t *testing.T, s setting) *trial {
-	h, release := s.op.host(t), func() {}
+	h := s.op.host(t)
+	release := func() {}
 	if s.shared {
 		release = h.holdOpen()
 	}
 	tr := h.watch()
-	tr.op, tr.release = s.op, release
+	tr.op = s.op
+	tr.release = release
 	return tr
 }
 
@@ -66,15 +69,18 @@ func (tr *trial) run(op operation, decide func(point) disk.Fault) testhost.Resul
 	cmd := tr.Deedlog(strings.Fields(op.args)...)
 	in, out := Must(cmd.StdinPipe()), Must(cmd.StdoutPipe())
 	stderr := Must(os.Create(tr.Save("")))
-	defer func() { out.Close(); stderr.Close() }()
+	defer out.Close()
+	defer stderr.Close()
 	cmd.Stderr = stderr
 	tr.calls = nil
 	seen := map[string]int{}
 	process, err := tr.disk.Start(cmd, func(c disk.Call) disk.Fault {
-		kind := fmt.Sprint(c.Op, ",", strings.ReplaceAll(varying.ReplaceAllString(c.Path, "${1}X"), "/", "+"), ",")
+		steadyPath := varying.ReplaceAllString(c.Path, "${1}X")
+		kind := fmt.Sprint(c.Op, ",", strings.ReplaceAll(steadyPath, "/", "+"), ",")
 		seen[kind]++
-		tr.calls = append(tr.calls, point(fmt.Sprint(kind, seen[kind])))
-		return decide(tr.calls[len(tr.calls)-1])
+		call := point(fmt.Sprint(kind, seen[kind]))
+		tr.calls = append(tr.calls, call)
+		return decide(call)
 	})
 	OK(tr.T, err)
 	hang := time.AfterFunc(Patience, process.Kill)
@@ -155,7 +161,10 @@ type setting struct {
 }
 
 func (s setting) String() string {
-	return s.op.name + map[bool]string{false: "-alone", true: "-shared"}[s.shared]
+	if s.shared {
+		return s.op.name + "-shared"
+	}
+	return s.op.name + "-alone"
 }
 
 // eachSetting runs a subtest for each setting.
@@ -181,7 +190,8 @@ func (s setting) rehearse(t *testing.T) []point {
 	calls, known := rehearsals.Load(s.String())
 	if !known {
 		tr := newTrial(t, s)
-		if r, _ := tr.inject(s.op, end, disk.Fault{}); r.Code != 0 || len(syncs(slices.Clone(tr.calls))) == 0 {
+		r, _ := tr.inject(s.op, end, disk.Fault{})
+		if r.Code != 0 || len(syncs(slices.Clone(tr.calls))) == 0 {
 			t.Fatalf("with no fault %s makes the calls %v, and ends with %v", s, tr.calls, r)
 		}
 		tr.release()
@@ -197,13 +207,15 @@ func (s setting) points(t *testing.T) (points []point) {
 	for _, p := range s.rehearse(t) {
 		kinds[p.kind()] = append(kinds[p.kind()], p)
 	}
-	for random := randomFor(t); len(kinds) > 0; {
+	random := randomFor(t)
+	for len(kinds) > 0 {
 		names := slices.Sorted(maps.Keys(kinds))
 		for _, n := range random.Perm(len(names)) {
 			left := kinds[names[n]]
 			i := random.IntN(len(left))
 			points = append(points, left[i])
-			if kinds[names[n]] = slices.Delete(left, i, i+1); len(left) == 1 {
+			kinds[names[n]] = slices.Delete(left, i, i+1)
+			if len(left) == 1 {
 				delete(kinds, names[n])
 			}
 		}

@@ -18,6 +18,7 @@ const (
 
 // The program is built by the page's own steps, beside a checkout.
 func TestAProgramInAnotherModule(t *testing.T) {
+	NotQuick(t, "a build of another module")
 	t.Parallel()
 	DependOn(".")
 	parent := t.TempDir()
