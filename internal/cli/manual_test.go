@@ -33,6 +33,9 @@ func TestTheManualShowsRealOutput(t *testing.T) {
 		"docs/guides/verify-as-an-auditor.md": `cp "$checkout"/conformance/cases/recorded/package/* .`,
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
+			if page == "docs/tutorial.md" {
+				Tool(t, "sed")
+			}
 			t.Parallel()
 			h := testhost.New(t)
 			h.Home = Must(filepath.EvalSymlinks(h.Home))

@@ -1,5 +1,5 @@
 // Package format defines the bytes of deedlog's evidence. It does no I/O, and
-// docs/format.md is its specification.
+// docs/spec/format.md is its specification.
 //
 // Each kind of thing is tied by hashes to the one before it:
 //

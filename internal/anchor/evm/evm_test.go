@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deedlog/deedlog/internal/cli/hint"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/services"
