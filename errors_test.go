@@ -3,12 +3,14 @@ package deedlog
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/verify"
 )
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -18,6 +20,12 @@ func TestErrorsAreTyped(t *testing.T) {
 	open := Must(f.OpenRun(ctx, "acme", RunOptions{}))
 	hold := Must(f.PlaceHold(ctx, "acme", Scope{}, ""))
 	Must(f.LiftHold(ctx, "acme", hold, ""))
+	archive := f.newPath()
+	Must(f.Export(ctx, archive, ExportOptions{}))
+	reportOf := func(path string, trust []byte, period string) error {
+		return errorOf(ReportEvidence(ctx, "", path, verify.Options{Trust: trust}, io.Discard, ReportOptions{Period: period}))
+	}
+	trust := Must(f.Trust(ctx))
 	kinds := map[error]map[string]error{
 		ErrNotFound: {
 			"a tenant":           errorOf(f.Checkpoint(ctx, "beta", CheckpointOptions{})),
@@ -33,16 +41,20 @@ func TestErrorsAreTyped(t *testing.T) {
 			"a pin":              f.Unpin(ctx, "none"),
 		},
 		ErrInvalid: {
-			"a tenant's name": errorOf(f.Size(ctx, "../acme")),
-			"an event":        errorOf(f.Append(ctx, "acme", Event{})),
-			"a step":          errorOf(open.Add(ctx, Step{Kind: "none"})),
-			"a period":        errorOf(f.Export(ctx, f.newPath(), ExportOptions{Period: "June"})),
-			"an erasure":      errorOf(f.Erase(ctx, "acme", EraseOptions{})),
-			"a service":       TSA{}.Check(),
-			"a recipient":     f.SetVault(ctx, "none"),
-			"an algorithm":    errorOf(f.AddKey(ctx, "seal", "rsa")),
+			"a trust file":        reportOf(archive, []byte("text"), ""),
+			"a report's period":   reportOf(archive, trust, "June"),
+			"what is no evidence": reportOf("LICENSE", trust, ""),
+			"a tenant's name":     errorOf(f.Size(ctx, "../acme")),
+			"an event":            errorOf(f.Append(ctx, "acme", Event{})),
+			"a step":              errorOf(open.Add(ctx, Step{Kind: "none"})),
+			"a period":            errorOf(f.Export(ctx, f.newPath(), ExportOptions{Period: "June"})),
+			"an erasure":          errorOf(f.Erase(ctx, "acme", EraseOptions{})),
+			"a service":           TSA{}.Check(),
+			"a recipient":         f.SetVault(ctx, "none"),
+			"an algorithm":        errorOf(f.AddKey(ctx, "seal", "rsa")),
 		},
 		ErrConflict: {
+			"a path that is taken":   errorOf(f.Export(ctx, archive, ExportOptions{})),
 			"the seal of no step":    errorOf(open.Seal(ctx, "")),
 			"an open run's capsule":  errorOf(open.Capsule(ctx, CapsuleOptions{})),
 			"a hold that was lifted": errorOf(f.LiftHold(ctx, "acme", hold, "")),

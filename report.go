@@ -13,12 +13,18 @@ import (
 	"github.com/deedlog/deedlog/verify"
 )
 
-type (
-	// ReportOptions says what a report is about.
-	ReportOptions = record.ReportOptions
-	// Reported says what a report states.
-	Reported = record.Reported
-)
+// ReportOptions says what a report is about.
+type ReportOptions = record.ReportOptions
+
+// Reported says what a report states.
+type Reported struct {
+	// Verdict is the one on the records.
+	Verdict verify.Verdict
+	// Controls has each control's status by its id: "satisfied", "partial", "by-design", "gap" or "unmapped".
+	Controls map[string]string
+	// Warnings says, for people, where the report may not hold what they expect.
+	Warnings []string
+}
 
 // StandardPackage is [Ledger.Package] with the documents that the command line makes: the report, CSV,
 // OSCAL and instructions. opts.Framework is the id of a built-in framework, and opts.Documents must be nil.
@@ -93,7 +99,7 @@ func writeReport(ctx context.Context, w io.Writer, opts ReportOptions, open func
 		return Reported{}, err
 	}
 	return Reported{
-		Verdict:  assessed.Verdict(),
+		Verdict:  verify.Verdict(assessed.Verdict()),
 		Controls: assessed.Controls(),
 		Warnings: slices.Concat(records.Warnings, assessed.Warnings),
 	}, nil

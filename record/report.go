@@ -10,13 +10,3 @@ type ReportOptions struct {
 	// Progress, if set, is told how far each pass over the events has come.
 	Progress func(done, total int64)
 }
-
-// Reported says what a report states.
-type Reported struct {
-	// Verdict is the one on the records: "verified", "not-established" or "failed".
-	Verdict string
-	// Controls has each control's status by its id: "satisfied", "partial", "by-design", "gap" or "unmapped".
-	Controls map[string]string
-	// Warnings says, for people, where the report may not hold what they expect.
-	Warnings []string
-}

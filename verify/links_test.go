@@ -32,6 +32,7 @@ func TestTheVerifierLinksLittle(t *testing.T) {
 		"internal/format",
 		"internal/format/fixedbase",
 		"internal/merkle",
+		"internal/sys/errkind",
 		"internal/sys/parallel",
 		"internal/sys/remedy",
 		"internal/sys/usertext",

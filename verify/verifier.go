@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
@@ -34,7 +35,7 @@ type verifier struct {
 func newVerifier(opts Options) (*verifier, error) {
 	parsed, err := parseOptions(opts)
 	if err != nil {
-		return nil, err
+		return nil, errkind.Invalid.Mark(err)
 	}
 	return &verifier{parsedOptions: parsed}, nil
 }

@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/ospath"
 )
 
@@ -54,7 +54,7 @@ func refuseExisting(path string) error {
 	_, err := os.Lstat(path)
 	switch {
 	case err == nil:
-		return fmt.Errorf("%s already exists, and an export overwrites nothing; choose another name", path)
+		return errkind.Conflict.Errorf("%s already exists, and an export overwrites nothing; choose another name", path)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/audit/report"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/verify"
 )
 
 // Assessed is the judgement that documents state.
@@ -46,7 +47,11 @@ func (a Assessed) Controls() map[string]string {
 
 func assessedBy(s *report.Survey) Assessed {
 	assessed := Assessed{Assessment: s.Assessment}
-	if s.Activity.Deeds == 0 && s.Evidence.Report.TotalFindings == 0 {
+	checked := s.Evidence.Report
+	// Records that did not verify have not been read, and may hold any action.
+	wasRead := checked.Verdict == verify.Verified
+	isEmpty := len(checked.Ranges) == 0 && checked.TotalFindings == 0
+	if s.Activity.Deeds == 0 && (wasRead || isEmpty) {
 		assessed.Warnings = []string{"there is no record of any action, so no control is satisfied."}
 	}
 	return assessed

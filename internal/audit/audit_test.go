@@ -124,6 +124,7 @@ func TestEvidenceUnderAnotherLedgersKeysSatisfiesNothing(t *testing.T) {
 		Equal(t, assessed.Verdict() == "verified", false, "it verifies under "+what)
 		Equal(t, assessed.Count(assess.Satisfied), 0, "the controls that are satisfied under "+what)
 		Equal(t, strings.Contains(page.String(), "Bash"), false, "the page shows the call under "+what)
+		Equal(t, fmt.Sprint(assessed.Warnings), "[]", "the warnings under "+what)
 		if trust != nil {
 			_, isTyped := errors.AsType[*UnverifiedError](records.Check("nothing is listed"))
 			Equal(t, isTyped, true, "the check gives an UnverifiedError")

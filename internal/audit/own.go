@@ -74,6 +74,13 @@ type exportError struct{ error }
 func (e exportError) Unwrap() error { return e.error }
 
 func openExported(ctx context.Context, from Exporter, tenant string, opts OpenOptions) (_ *Records, err error) {
+	var period format.Period
+	if opts.Period != "" {
+		period, err = format.ParsePeriod(opts.Period)
+		if err != nil {
+			return nil, errkind.Invalid.Mark(err)
+		}
+	}
 	records := &Records{byOperator: true}
 	defer func() {
 		if err != nil {
@@ -89,7 +96,6 @@ func openExported(ctx context.Context, from Exporter, tenant string, opts OpenOp
 		}
 		path = filepath.Join(records.scratch, "archive.zip")
 	}
-	period, _ := format.ParsePeriod(opts.Period) // the export refuses a malformed one
 	interim := time.Now().Before(period.End)
 	exported, err := from.Export(ctx, path, record.ExportOptions{
 		Tenants:    []string{tenant},

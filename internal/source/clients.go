@@ -7,6 +7,7 @@ import (
 
 // This file is the one table of agent clients. A new client is an entry here, a folder with
 // its reader and, if its settings have a form of their own, a file in package hookconfig.
+// docs/contributing/engine.md lists the few places that choose among those by a client's name.
 
 // The names of the clients, as on the command line.
 const (

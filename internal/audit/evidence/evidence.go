@@ -6,6 +6,8 @@ package evidence
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -63,8 +65,11 @@ type segment struct {
 // Open verifies the archive or package at path. An error says nothing about the evidence.
 func Open(ctx context.Context, path string, opts Options) (_ *Evidence, err error) {
 	c, err := input.Open(path, nil)
-	if err != nil {
+	if _, fromSystem := errors.AsType[*fs.PathError](err); fromSystem {
 		return nil, err
+	}
+	if err != nil {
+		return nil, errkind.Invalid.Mark(err)
 	}
 	defer func() {
 		if err != nil {

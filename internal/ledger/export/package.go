@@ -18,8 +18,11 @@ import (
 // Package writes one zip file with a period's archive and documents about it. It records an
 // event that commits to every byte of them, and puts that event into the file, under a checkpoint.
 func Package(ctx context.Context, t *ledger.Tenant, path string, opts record.PackageOptions) (record.Packaged, error) {
-	if opts.Period == "" || opts.Documents == nil || !strings.EqualFold(filepath.Ext(path), ".zip") {
-		return record.Packaged{}, errkind.Invalid.Errorf("a package needs a period, documents, and a name that ends in .zip")
+	if opts.Period == "" || !strings.EqualFold(filepath.Ext(path), ".zip") {
+		return record.Packaged{}, errkind.Invalid.Errorf("a package needs a period, and a name that ends in .zip")
+	}
+	if opts.Documents == nil {
+		return record.Packaged{}, errkind.Invalid.Errorf("a package needs documents")
 	}
 	log := t.Log()
 	x, err := plan(ctx, log.Ledger, t.Caller(), record.ExportOptions{
