@@ -48,6 +48,7 @@ func TestAnAdministratorAndAnotherAccount(t *testing.T) {
 	o = diagnosis()
 	Equal(t, o.Code == 0 && strings.Contains(o.Stdout, "nobody can read the keys"), true, o.Stdout)
 	hook := h.plain().Feed(payload("s", "SessionEnd", "")).Command(installed, "hook", "claude", "--dir", h.Ledger)
+	hook.Env = append(hook.Env, "GOCOVERDIR="+h.Ledger) // where the account may write, under -cover
 	hook.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
 	Equal(t, h.Finish(hook), testhost.Result{}, "the account's hook")
 }
