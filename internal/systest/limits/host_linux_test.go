@@ -151,5 +151,9 @@ func (r *repeater) Read(p []byte) (int, error) {
 
 func TestTheCapIsReal(t *testing.T) {
 	h := newLedger(t)
-	h.with(endless("a")).says(2, "out of memory", "deedlog workspace write a")
+	said := h.Exits(2, h.with(endless("a")).command("deedlog workspace write a")).Stderr
+	// The runtime's words depend on which of its allocations meets the cap.
+	if !Mentions(said, "out of memory") {
+		Has(t, said, "runtime: cannot allocate memory")
+	}
 }
