@@ -211,7 +211,7 @@ func (d *doctor) ledger(ctx context.Context, target Target) {
 	d.writable(ctx, t, target)
 	d.offHostKeys(ctx, target.Dir)
 	for _, agent := range d.sources[target] {
-		d.activity(ctx, t, target, agent)
+		d.activity(ctx, t, agent)
 	}
 }
 
@@ -225,7 +225,7 @@ func (d *doctor) writable(ctx context.Context, t *ledger.Tenant, target Target) 
 }
 
 // activity looks for the only real sign that the client runs the hooks.
-func (d *doctor) activity(ctx context.Context, t *ledger.Tenant, target Target, agent hookconfig.Agent) {
+func (d *doctor) activity(ctx context.Context, t *ledger.Tenant, agent hookconfig.Agent) {
 	var last time.Time
 	for run, err := range t.Runs(ctx, record.RunFilter{Source: agent.Hook}) {
 		if err != nil {
