@@ -20,7 +20,7 @@ func (l *Ledger) TenantTrust(ctx context.Context, tenant string) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	return t.Trust(ctx)
+	return t.Log().Trust(ctx)
 }
 
 // Checkpoint returns a signed note that commits to all of a tenant's events. An

@@ -39,7 +39,7 @@ type Exporter interface {
 // damaged, its host gets records with that verdict, and a token gets the export's error.
 func OpenTenant(ctx context.Context, t *ledger.Tenant, opts OpenOptions) (*Records, error) {
 	records, err := openExported(ctx, local{t}, t.Name(), opts)
-	if refusal, isRefused := errors.AsType[exportError](err); isRefused && isHost(t) {
+	if refusal, isRefused := errors.AsType[exportError](err); isRefused && t.CheckIsHost() == nil {
 		return verdictOnRefusal(ctx, t, refusal.error, opts)
 	}
 	return records, err
@@ -51,22 +51,11 @@ func OpenRemote(ctx context.Context, server Exporter, tenant string, opts OpenOp
 }
 
 // local is the exporter for a tenant of an open ledger.
-type local struct{ tenant *ledger.Tenant }
+type local struct{ *ledger.Tenant }
 
 func (l local) Export(ctx context.Context, path string, opts record.ExportOptions) ([]record.Exported, error) {
-	return export.Archive(ctx, l.tenant.Log().Ledger, l.tenant.Caller(), path, opts)
+	return export.Archive(ctx, l.Log().Ledger, l.Caller(), path, opts)
 }
-
-// Trust returns the file that the caller would hand to an auditor, since documents state its fingerprint.
-// A token's file does not name the other tenants.
-func (l local) Trust(ctx context.Context) ([]byte, error) {
-	if isHost(l.tenant) {
-		return l.tenant.Log().Ledger.Trust(ctx)
-	}
-	return l.tenant.Trust(ctx)
-}
-
-func isHost(t *ledger.Tenant) bool { return t.CheckIsHost() == nil }
 
 // An exportError comes from the export, and not from what follows it.
 type exportError struct{ error }

@@ -44,7 +44,7 @@ func (g *globals) trustCommand() *cobra.Command {
 
 func (c *call) trust(onlyTenant bool) (text []byte, trust *format.Trust, fingerprint format.Hash, err error) {
 	if onlyTenant && c.ledger != nil {
-		text, err = c.local.Trust(c.ctx)
+		text, err = c.local.Log().Trust(c.ctx)
 	} else {
 		text, err = c.to.Trust(c.ctx)
 	}

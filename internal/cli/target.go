@@ -52,9 +52,6 @@ func (t localTarget) Observe(ctx context.Context, opts record.RunOptions, o reco
 	return upkeep.CheckpointAtEnd(ctx, t.Tenant)
 }
 
-// Trust returns the file of the whole ledger, as only its host can.
-func (t localTarget) Trust(ctx context.Context) ([]byte, error) { return t.Log().Ledger.Trust(ctx) }
-
 func (t localTarget) Checkpoint(ctx context.Context, opts record.CheckpointOptions) ([]byte, error) {
 	return anchoring.Checkpoint(ctx, t.Tenant, opts)
 }

@@ -20,8 +20,17 @@ import (
 // Trust returns the trust file of the whole ledger.
 func (l *Ledger) Trust(ctx context.Context) ([]byte, error) { return l.trustFile(ctx, "") }
 
-// Trust returns the trust file for the auditor of this tenant. It does not name the others.
-func (t *Tenant) Trust(ctx context.Context) ([]byte, error) { return t.ledger.trustFile(ctx, t.name) }
+// Trust returns the trust file that the caller would hand to an auditor. The host's is of the
+// whole ledger, and a token's does not name the other tenants.
+func (t *Tenant) Trust(ctx context.Context) ([]byte, error) {
+	if t.caller.isHost {
+		return t.ledger.Trust(ctx)
+	}
+	return t.Log().Trust(ctx)
+}
+
+// Trust returns the trust file for the auditor of this tenant alone.
+func (g Log) Trust(ctx context.Context) ([]byte, error) { return g.Ledger.trustFile(ctx, g.Tenant) }
 
 func (l *Ledger) trustFile(ctx context.Context, onlyTenant string) ([]byte, error) {
 	if err := l.CheckKeysAreNew(ctx); err != nil {
