@@ -26,11 +26,6 @@ func Down(t testing.TB) string {
 	return Serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 }
 
-// Slow returns the URL of a service that never answers.
-func Slow(t testing.TB) string {
-	return Serve(t, func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
-}
-
 // Fence returns the environment that keeps an SDK from looking for credentials, or
 // anything else, beyond loopback. The test fails if one tries.
 func Fence(t testing.TB) []string {
