@@ -51,6 +51,11 @@ type Call struct {
 	Sources  []string  `json:"sources"`
 	Seqs     []uint64  `json:"seqs"` // of the steps that it rests on
 
+	// Shape is that of a shell command, with its paths resolved as Paths are.
+	Shape *Shape `json:"shape,omitzero"`
+	// Command is the text of a shell command. It is set only where the vault was opened for it.
+	Command string `json:"command,omitzero"`
+
 	// ToolAliases are other names that its sources give the tool.
 	ToolAliases []string `json:"tool_aliases,omitempty"`
 	// Parts are the sessions, such as traces, from which it got steps. See [SessionAccount.PartOf].
