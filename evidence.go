@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
 	"github.com/deedlog/deedlog/internal/ledger/export"
@@ -104,11 +106,20 @@ func (l *Ledger) ProveConsistency(ctx context.Context, tenant string, from, to u
 //
 // What the vault holds already stays as it is. A step that is recorded again, and
 // skipped for its [Step.Key], adds its content unless that was erased.
-func (l *Ledger) SetVault(_ context.Context, recipients ...string) (err error) {
-	return l.engine.SetVault(recipients...)
+func (l *Ledger) SetVault(ctx context.Context, recipients ...string) (err error) {
+	if len(recipients) == 0 {
+		return l.KeepInVault(ctx, KeepNothing)
+	}
+	return l.KeepInVault(ctx, KeepAll, recipients...)
 }
 
-// Vault says whether the vault is on, and what it holds of a tenant.
+// KeepInVault is [Ledger.SetVault] with a choice of what is kept: [KeepCommands] and
+// [KeepAll] need recipients, and [KeepNothing] takes none.
+func (l *Ledger) KeepInVault(ctx context.Context, keep string, recipients ...string) error {
+	return l.engine.SetVault(ctx, keep, recipients...)
+}
+
+// Vault says what the vault keeps, and what it holds of a tenant.
 func (l *Ledger) Vault(ctx context.Context, tenant string) (VaultInfo, error) {
 	t, err := l.tenant(tenant)
 	if err != nil {
@@ -119,11 +130,12 @@ func (l *Ledger) Vault(ctx context.Context, tenant string) (VaultInfo, error) {
 
 // Disclose returns a file with steps of the run, and the salts and exact content
 // that open their commitments. An auditor checks it against an archive or a
-// capsule. The file is not encrypted.
+// capsule. The file is not encrypted. If it opens the vault, that is recorded as an event.
 func (r *Run) Disclose(ctx context.Context, opts DiscloseOptions) (Evidence, error) {
 	t, err := r.ledger.tenant(r.tenant)
 	if err != nil {
 		return Evidence{}, err
 	}
-	return export.Disclose(ctx, t, r.id, opts)
+	account, host := ingest.Here()
+	return export.Disclose(ctx, t.ReadVault(format.ReadDisclosure, account, host), r.id, opts)
 }

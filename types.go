@@ -134,6 +134,13 @@ type (
 	VaultInfo = record.VaultInfo
 )
 
+// What the vault keeps. See [Ledger.KeepInVault].
+const (
+	KeepNothing  = record.KeepNothing
+	KeepCommands = record.KeepCommands
+	KeepAll      = record.KeepAll
+)
+
 type (
 	// TokenInfo describes a token for the server.
 	TokenInfo = record.TokenInfo

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A call is one request, however often it is sent.
@@ -26,6 +27,8 @@ type call struct {
 	body  []byte // nil for a GET
 	key   string
 	late  bool
+	// keepsCommands is set if the steps would be sent again with their commands, for a vault that wants those.
+	keepsCommands bool
 	// patient is set where the server may have much to verify before it answers.
 	patient bool
 }
@@ -129,6 +132,9 @@ func (c *Client) newRequest(ctx context.Context, k call) (*http.Request, error) 
 		// A refusal that comes while it is still being sent would look like a broken connection.
 		request.Header.Set("Expect", "100-continue")
 	}
+	if k.keepsCommands {
+		request.Header.Set(api.HeaderKeeps, record.KeepCommands)
+	}
 	if k.late {
 		request.Header.Set(api.HeaderLate, "true")
 	}
@@ -141,8 +147,8 @@ func (c *Client) newRequest(ctx context.Context, k call) (*http.Request, error) 
 // fetch returns a reply's body and headers. A monitor does not trust the server, so the body has a limit.
 func (c *Client) fetch(ctx context.Context, k call) (body []byte, header http.Header, err error) {
 	limit := int64(api.MaxBody)
-	if strings.HasSuffix(k.path, "/capsule") || strings.HasSuffix(k.path, "/secrets") {
-		limit = 4 << 30 // they grow with the run
+	if strings.HasSuffix(k.path, "/capsule") || strings.HasSuffix(k.path, "/secrets") || k.path == vaultReadings {
+		limit = 4 << 30 // they grow with the run, or with an entry
 	}
 	err = c.do(ctx, k, func(response *http.Response) (err error) {
 		header = response.Header

@@ -13,7 +13,7 @@
 //	})
 //
 // Content never leaves this host in clear. The client sends a salted commitment to it
-// and, if the server's vault is on, the content encrypted to the vault's recipients.
+// and whatever of it the server's vault keeps, encrypted to the vault's recipients.
 //
 // A write that returns nil is durable. One that meets a busy or unreachable server is
 // sent again under the same idempotency key, and is never recorded twice. If it still
@@ -54,6 +54,9 @@ type Options struct {
 	// Spool, if set, is a folder in which [Client.Observe] keeps what the server does
 	// not take in time. It serves one tenant of one server.
 	Spool string
+	// Cache, if set, is a folder in which the client notes the vault's recipients. That saves the
+	// next process two requests. It serves one server.
+	Cache string
 }
 
 // A Client talks to one server with one token. It is safe for concurrent use.
@@ -64,7 +67,7 @@ type Client struct {
 	http  http.Client
 
 	mu    sync.Mutex
-	vault []string // the recipients as last heard; nil until then
+	vault []string // the recipients as last heard, as a request lists them; nil until then
 }
 
 // ErrPlainHTTP is returned by [New] for an http:// URL of another host, unless
@@ -118,7 +121,9 @@ var sharedTransport = sync.OnceValue(func() http.RoundTripper {
 type Info struct {
 	Ledger string
 	Token  record.TokenInfo
-	Vault  []string // its recipients; none if it is off
+	// Vault has the recipients of a vault that keeps all content, and CommandVault those of one that keeps only commands.
+	Vault        []string
+	CommandVault []string
 	// Replaces lists the retired tenants for which the token's tenant now records.
 	Replaces []string
 }
@@ -132,8 +137,19 @@ func (c *Client) Info(ctx context.Context) (Info, error) {
 	if self.Token.ID == "" {
 		return Info{}, c.errStranger()
 	}
-	c.learnVault(self.Vault)
+	c.learnVault(self)
 	return Info(self), nil
+}
+
+// Keep says what the vault keeps: [record.KeepNothing], [record.KeepCommands] or [record.KeepAll].
+func (i Info) Keep() string {
+	switch {
+	case len(i.Vault) > 0:
+		return record.KeepAll
+	case len(i.CommandVault) > 0:
+		return record.KeepCommands
+	}
+	return record.KeepNothing
 }
 
 // CreateToken is [deedlog.Ledger.CreateToken], for an admin.

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -22,14 +23,17 @@ func (c *Client) evidence(ctx context.Context, path string, in any) (ev record.E
 	if err != nil {
 		return ev, err
 	}
+	return record.Evidence{File: file, Warnings: warningsIn(header)}, nil
+}
+
+func warningsIn(header http.Header) (warnings []string) {
 	for _, list := range header.Values(api.HeaderWarning) {
 		for escaped := range strings.SplitSeq(list, ",") { // a proxy may have joined them
 			warning, _ := url.PathUnescape(strings.TrimSpace(escaped))
-			ev.Warnings = append(ev.Warnings, warning)
+			warnings = append(warnings, warning)
 		}
 	}
-	ev.File = file
-	return ev, nil
+	return warnings
 }
 
 func noteText(file []byte) string {
@@ -83,9 +87,11 @@ func (r *Run) Capsule(ctx context.Context, opts record.CapsuleOptions) (record.E
 
 // Disclose is [deedlog.Run.Disclose], for an admin. The vault is opened on this host.
 func (r *Run) Disclose(ctx context.Context, opts record.DiscloseOptions) (record.Evidence, error) {
-	secrets, _, err := r.client.fetch(ctx, call{path: r.path("secrets"), query: api.Query{"only": &opts.Only}.Values(), patient: true})
+	secrets, header, err := r.client.fetch(ctx, call{path: r.path("secrets"), query: api.Query{"only": &opts.Only}.Values(), patient: true})
 	if err != nil {
 		return record.Evidence{}, err
 	}
-	return disclosure.FromSecrets(ctx, secrets, opts)
+	ev, err := disclosure.FromSecrets(ctx, secrets, opts)
+	ev.Warnings = append(ev.Warnings, warningsIn(header)...)
+	return ev, err
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -23,24 +21,6 @@ import (
 
 // maxVaulted is the content of one step that fits a request, encrypted and in base64.
 const maxVaulted = 44 << 20
-
-func (c *Client) knownVault() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.vault == nil && c.opts.Spool != "" {
-		c.vault = c.spool().Vault()
-	}
-	return c.vault
-}
-
-func (c *Client) learnVault(recipients []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.vault = append([]string{}, recipients...) // not nil, even if the vault is off
-	if c.opts.Spool != "" {
-		c.spool().SetVault(c.vault)
-	}
-}
 
 // A wrapper puts steps into the body of a request.
 type wrapper func(api.Steps) any
@@ -100,29 +80,25 @@ func (c *Client) sendOrShrink(ctx context.Context, k call) (api.Recorded, error)
 
 func (c *Client) stepsCall(path string, steps []record.Step, wrap wrapper) (k call, err error) {
 	var in api.Steps
-	var recipients vault.Recipients
-	hasContent := slices.ContainsFunc(steps, func(s record.Step) bool { return len(s.Content) > 0 })
-	if hasContent {
-		in.Vault = append([]string{}, c.knownVault()...) // not nil, so that the server checks it
-	}
-	if len(in.Vault) > 0 {
-		recipients, err = vault.ParseRecipients([]byte(strings.Join(in.Vault, "\n")))
-		if err != nil {
-			return k, err
-		}
+	var setting vault.Setting
+	in.Vault, setting, err = c.vaultFor(steps)
+	if err != nil {
+		return k, err
 	}
 	for i, s := range steps {
-		step, err := commit(s, recipients)
+		step, err := commit(s, setting)
 		if err != nil {
 			return k, fmt.Errorf("step %d: %w", i+1, err)
 		}
 		in.Steps = append(in.Steps, step)
 	}
-	return newPost(path, wrap(in))
+	k, err = newPost(path, wrap(in))
+	k.keepsCommands = in.Vault != nil
+	return k, err
 }
 
 // commit returns a step with commitments in place of its content.
-func commit(s record.Step, recipients vault.Recipients) (step api.Step, err error) {
+func commit(s record.Step, setting vault.Setting) (step api.Step, err error) {
 	step = api.Step{
 		Kind: string(s.Kind), Time: s.Time.UTC(), Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User,
 		Attrs: map[string]jsontext.Value{}, Commitments: map[string]api.Commitment{},
@@ -144,22 +120,28 @@ func commit(s record.Step, recipients vault.Recipients) (step api.Step, err erro
 	for role, c := range s.Commitments {
 		step.Commitments[role] = api.Commitment{Hash: c.Hash, Salt: c.Salt}
 	}
-	size := 0
 	for role, content := range s.Content {
 		var salt format.Hash
 		rand.Read(salt[:])
 		step.Commitments[role] = api.Commitment{Hash: format.Commit(salt, content), Salt: salt}
-		size += len(content)
 	}
-	if len(recipients) == 0 || len(s.Content) == 0 {
+	if setting.OnlyCommands {
+		step.Encrypted = nil // what the caller has encrypted may hold more
+	}
+	kept := setting.Kept(s.Content)
+	if len(kept) == 0 {
 		return step, nil
+	}
+	size := 0
+	for _, content := range kept {
+		size += len(content)
 	}
 	if size > maxVaulted {
 		// The record matters more than the copy of its content.
 		step.Attrs[unvaulted] = jsontext.Value(tooLarge)
 		return step, nil
 	}
-	step.Encrypted, err = recipients.Encrypt(s.Content)
+	step.Encrypted, err = setting.Recipients.Encrypt(kept)
 	return step, err
 }
 

@@ -14,9 +14,17 @@ type KeyInfo struct {
 	URI string `json:"uri,omitzero"`
 }
 
+// What the vault keeps of a step's content.
+const (
+	KeepNothing  = "nothing"
+	KeepCommands = "commands" // the role "command" alone
+	KeepAll      = "all"
+)
+
 // VaultInfo describes the vault.
 type VaultInfo struct {
-	Recipients []string `json:"recipients"` // none if it is off
+	Keep       string   `json:"keep"`       // [KeepNothing], [KeepCommands] or [KeepAll]
+	Recipients []string `json:"recipients"` // none if it keeps nothing
 	// Steps and Bytes say how much it holds of one tenant.
 	Steps uint64 `json:"steps"`
 	Bytes uint64 `json:"bytes"`

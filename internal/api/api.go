@@ -65,7 +65,9 @@ type Error struct {
 type Self struct {
 	Ledger string           `json:"ledger"`
 	Token  record.TokenInfo `json:"token"`
-	Vault  []string         `json:"vault"`
+	// Vault has the recipients of a vault that keeps all content, and CommandVault those of one that keeps only commands.
+	Vault        []string `json:"vault"`
+	CommandVault []string `json:"command_vault,omitempty"`
 	// Replaces lists the retired tenants for which the token's tenant now records.
 	Replaces []string `json:"replaces,omitempty"`
 }
@@ -142,7 +144,7 @@ type Commitment struct {
 // Steps is a request to add to a run.
 type Steps struct {
 	Steps []Step `json:"steps"`
-	// Vault, unless nil, lists the recipients that the client took to be the vault's.
+	// Vault, unless nil, lists the recipients that the client took to be the vault's. See [CommandVault].
 	Vault []string `json:"vault,omitzero"`
 }
 

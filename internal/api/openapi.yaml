@@ -58,7 +58,8 @@ paths:
                 properties:
                   ledger: {type: string}
                   token: {$ref: "#/components/schemas/Token"}
-                  vault: {type: array, items: {type: string}, description: age recipients; none if the vault is off}
+                  vault: {type: array, items: {type: string}, description: age recipients; none unless the vault keeps all content}
+                  command_vault: {type: array, items: {type: string}, description: "age recipients, if the vault keeps only commands"}
                   replaces: {type: array, items: {type: string}, description: the retired tenants for which the token's tenant now records}
         default: {$ref: "#/components/responses/Error"}
   /v1/events:
@@ -144,7 +145,7 @@ paths:
       operationId: addSteps
       summary: Adds steps to a run that the token opened, all or none
       x-scope: write
-      parameters: [{$ref: "#/components/parameters/Run"}, {$ref: "#/components/parameters/Key"}, {$ref: "#/components/parameters/Late"}]
+      parameters: [{$ref: "#/components/parameters/Run"}, {$ref: "#/components/parameters/Key"}, {$ref: "#/components/parameters/Late"}, {$ref: "#/components/parameters/Keeps"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Steps"}}}}
       responses:
         "200": {$ref: "#/components/responses/Recorded"}
@@ -164,7 +165,7 @@ paths:
       operationId: record
       summary: Adds steps to the token's open run of a session and source, and opens one if need be
       x-scope: write
-      parameters: [{$ref: "#/components/parameters/Key"}, {$ref: "#/components/parameters/Late"}]
+      parameters: [{$ref: "#/components/parameters/Key"}, {$ref: "#/components/parameters/Late"}, {$ref: "#/components/parameters/Keeps"}]
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}}
       responses:
         "200": {$ref: "#/components/responses/Recorded"}
@@ -174,7 +175,7 @@ paths:
       operationId: observe
       summary: Like /v1/steps, and makes the transitions that the steps imply
       x-scope: write
-      parameters: [{$ref: "#/components/parameters/Key"}, {$ref: "#/components/parameters/Late"}]
+      parameters: [{$ref: "#/components/parameters/Key"}, {$ref: "#/components/parameters/Late"}, {$ref: "#/components/parameters/Keeps"}]
       requestBody:
         required: true
         content:
@@ -537,6 +538,7 @@ paths:
     get:
       operationId: secrets
       summary: Gives steps with their salts and encrypted content, up to 128 MiB, for a disclosure
+      description: If any has encrypted content, the ledger records `deedlog.vault_read`, or `Deedlog-Warning` says why it cannot.
       x-scope: admin
       parameters:
         - {$ref: "#/components/parameters/Run"}
@@ -560,6 +562,67 @@ paths:
                       properties:
                         index: {$ref: "#/components/schemas/Number"}
                         step: {type: string, format: byte, description: its JSON as it was hashed}
+                        salts: {type: string, format: byte, description: "32 bytes for each role, by the role's name"}
+                        encrypted: {type: string, format: byte}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/vault/readings:
+    post:
+      operationId: readVault
+      summary: Gives the vault's entries of some steps, with all that ties them to the ledger's signatures
+      description: If it gives any, the ledger first records `deedlog.vault_read`. Nothing in the reply has been verified.
+      x-scope: admin
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [kind]
+              properties:
+                kind: {type: string, enum: [search, calls, timeline]}
+                seqs: {type: array, maxItems: 100000, items: {$ref: "#/components/schemas/Number"}}
+      responses:
+        "200":
+          description: The steps that have an entry, in the order of `seqs`. A page ends once it has 24 MiB.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [signers, steps, done]
+                properties:
+                  done: {type: integer, description: how many of `seqs` this answers; ask again for the rest}
+                  unrecorded: {type: string, description: "why the ledger has no event for this request, if it has none"}
+                  signers:
+                    type: object
+                    required: [tenant, keys]
+                    properties:
+                      tenant: {type: string}
+                      keys:
+                        description: The event keys, each with the last seq that it may sign
+                        type: array
+                        items:
+                          type: object
+                          required: [key, last_seq]
+                          properties: {key: {type: string}, last_seq: {$ref: "#/components/schemas/Number"}}
+                  steps:
+                    type: array
+                    items:
+                      description: An event's fields, as docs/spec/format.md defines them
+                      type: object
+                      required: [seq, hash, sig, step, salts, encrypted]
+                      properties:
+                        seq: {$ref: "#/components/schemas/Number"}
+                        occurred_at: {type: string}
+                        actor: {type: string}
+                        actor_kind: {type: string}
+                        action: {type: string}
+                        target_kind: {type: string}
+                        target_id: {type: string}
+                        payload_hash: {$ref: "#/components/schemas/Hash"}
+                        prev_hash: {$ref: "#/components/schemas/Hash"}
+                        hash: {$ref: "#/components/schemas/Hash"}
+                        sig: {type: string, format: byte}
+                        step: {type: string, format: byte, description: its meta as it was hashed}
+                        meta_blind: {$ref: "#/components/schemas/Hash"}
                         salts: {type: string, format: byte, description: "32 bytes for each role, by the role's name"}
                         encrypted: {type: string, format: byte}
         default: {$ref: "#/components/responses/Error"}
@@ -633,6 +696,13 @@ components:
       in: header
       description: Gives each step the attr `late`, and takes its encrypted content whatever the vault's recipients are now.
       schema: {type: string, enum: ["true"]}
+    Keeps:
+      name: Deedlog-Keeps
+      in: header
+      description: |
+        Says that the client can encrypt a step's command alone. If the vault keeps only commands, a request that has
+        one and an empty `vault` then gets vault-changed. Without the header it is recorded without its text.
+      schema: {type: string, enum: [commands]}
     Run: {name: run, in: path, required: true, schema: {$ref: "#/components/schemas/Number"}}
     Cursor: {name: cursor, in: query, schema: {type: string}, description: "the `next` of the page before, with the same filters"}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}}
@@ -785,7 +855,10 @@ components:
       properties:
         steps: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Step"}}
         vault:
-          description: The recipients that the client encrypted to, or none. If the vault has others, the answer is vault-changed.
+          description: |
+            The recipients that the client encrypted to, or none. If the vault has others, the answer is vault-changed.
+            Those of `command_vault` each have `command:` in front, which says that every `encrypted` holds the command
+            alone. A vault that keeps only commands stores no other `encrypted`.
           type: array
           items: {type: string}
     Record: {allOf: [{$ref: "#/components/schemas/RunOptions"}, {$ref: "#/components/schemas/Steps"}, {required: [session]}]}

@@ -39,7 +39,7 @@ func become(name string) error {
 		return fmt.Errorf("only root can check for another account; run this with sudo, or as %s", name)
 	}
 	err = os.Setenv("HOME", u.HomeDir)
-	folders := []string{"XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}
+	folders := []string{"XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"}
 	for _, client := range source.Installable() {
 		folders = append(folders, client.HomeVariable)
 	}

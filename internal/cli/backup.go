@@ -48,6 +48,9 @@ Commands read it with --dir. It takes no event until deedlog recover has run on 
 			} else {
 				c.say("It has the private keys, so guard it as you do the ledger.")
 			}
+			for _, path := range c.ownVaultKeys() {
+				c.say("It does not have the vault's secret key, %s. Keep a copy of that elsewhere.", path)
+			}
 			return err
 		}),
 	}

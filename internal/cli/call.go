@@ -33,12 +33,14 @@ type call struct {
 	retryFor    time.Duration
 
 	// Once it is open, the call has a ledger or a client, and to is the tenant in either.
-	ledger   *ledger.Ledger
-	client   *client.Client
-	to       target
-	local    *ledger.Tenant // nil with a client
-	tokenID  string
-	ownSpool spool.Spool
+	ledger  *ledger.Ledger
+	client  *client.Client
+	to      target
+	local   *ledger.Tenant // nil with a client
+	tokenID string
+	// remoteInfo is what the server has said of itself and the token.
+	remoteInfo client.Info
+	ownSpool   spool.Spool
 	// bearer is the token that the client sends. Its file may be a pipe, which can be read only once.
 	bearer string
 
@@ -117,7 +119,8 @@ func (c *call) open() error {
 }
 
 func (c *call) openLedger() error {
-	l, err := ledger.Open(c.ctx, c.dir, ledger.Options{Postgres: c.db})
+	opensVault := c.cmd.Flags().Lookup("identity") != nil
+	l, err := ledger.Open(c.ctx, c.dir, ledger.Options{Postgres: c.db, ToRead: opensVault})
 	if errors.Is(err, record.ErrNoLedger) {
 		if os.Getenv("DEEDLOG_SERVER") != "" && c.cmd.Flags().Lookup("server") == nil {
 			return fmt.Errorf("%w\nThis command does not work through DEEDLOG_SERVER; run it on the server's host", err)

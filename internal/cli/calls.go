@@ -13,40 +13,47 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-func (g *globals) callsCommand() *cobra.Command {
-	var filter record.CallFilter
-	var audit auditFlags
-	var limit uint
-	calls := listing[record.Call]{
+func callListing() listing[record.Call] {
+	return listing[record.Call]{
 		none:   "such call",
 		header: []any{"TIME", "SESSION", "PERSON", "CLIENT", "TOOL", "OUTCOME", "APPROVAL", "DETAIL"},
 		row:    callRow,
 	}
+}
+
+func (g *globals) callsCommand() *cobra.Command {
+	var filter record.CallFilter
+	var audit auditFlags
+	var limit uint
+	var text callTextFlags
 	cmd := &cobra.Command{
 		Use:   "calls",
 		Short: "List tool calls, each once, with who made it and how it ended",
 		Example: `  deedlog calls --outcome denied --since 7d
   deedlog calls --person ana@example.com --path src/main.go
+  deedlog calls --path reports --text
+  deedlog calls --grep 'rm -rf' --since 7d
   deedlog calls --program rm --evidence q2.zip --trust trust.json`,
-		Args: noArgs,
+		Args:    noArgs,
+		PreRunE: func(*cobra.Command, []string) error { return text.check(audit, g.vaultFlags) },
 		RunE: g.withAccount(&audit, &filter.Session, func(c *call, deeds accountReader) error {
 			c.sayIfStepsAreLost()
-			if err := calls.print(c, atMost(limit, deeds.Calls(c.ctx, filter))); err != nil {
-				return err
+			calls := deeds.Calls(c.ctx, filter)
+			if text.opensVault() {
+				return text.print(c, calls, limit)
 			}
-			if filter.Path != "" {
-				c.say("Note: only file tools and patches name their files, so what a shell command or an MCP tool changed is not found.")
-			}
-			return nil
+			return callListing().print(c, atMost(limit, calls))
 		}),
 	}
 	selectionFlags(cmd, &filter.Selection, "happened")
 	flags := cmd.Flags()
 	flags.Var(nonEmpty(&filter.Tool), "tool", "only the calls of the tool with this `NAME`")
-	flags.Var(nonEmpty(&filter.Program), "program", "only the commands that start with the program of this `NAME`")
+	flags.Var(nonEmpty(&filter.Program), "program", "only the commands of which any program has this `NAME`")
 	flags.Var(pathFlag(&filter.Path), "path", pathUsage)
 	flags.Var(oneOf(&filter.Outcome, account.Outcomes), "outcome", "only the calls with this `OUTCOME`: "+choices(account.Outcomes))
 	flags.UintVar(&limit, "limit", 0, "only the first `N` calls")
+	text.add(cmd)
+	g.vaultFlags.addIdentity(cmd)
 	audit.add(cmd)
 	return cmd
 }

@@ -28,6 +28,9 @@ func (g *globals) checkCommand() *cobra.Command {
 				return usage(err)
 			}
 			c.warnUnscrubbed()
+			if _, err := c.ledger.Keyring.Vault(); err != nil {
+				c.say("Warning: steps that the vault would keep cannot be recorded: %v", err)
+			}
 			return verifycmd.Print(c.cmd.OutOrStdout(), report, c.json, explain.LedgerText)
 		}),
 	}

@@ -16,7 +16,8 @@ type globals struct {
 	tenant  string
 	json    bool
 	serverFlags
-	allowHTTP bool
+	allowHTTP  bool
+	vaultFlags vaultFlags
 
 	// hookRan is set once a hook has taken charge of the exit code.
 	hookRan bool

@@ -12,15 +12,15 @@ import (
 func (g *globals) discloseCommand() *cobra.Command {
 	var opts record.DiscloseOptions
 	var file evidenceFlags
-	var identities, originals []string
+	var originals []string
 	cmd := &cobra.Command{
 		Use:   "disclose RUN",
 		Short: "Print the exact content of chosen steps, for an auditor to match",
 		Long: `Print a disclosure: one JSON file with steps of a run, their exact content, and the
 salts that tie it to the ledger. The content comes from the original transcript
-(--from) or from the vault (--identity). The file is not encrypted.`,
+(--from) or from the vault, whose opening is recorded. The file is not encrypted.`,
 		Example: `  deedlog disclose 12 --only 3,7-9 --from ~/.claude/projects --out disclosure.json
-  deedlog disclose 12 --only 7 --role command --identity vault.key --out disclosure.json`,
+  deedlog disclose 12 --only 7 --role command --out disclosure.json`,
 		Args: command.Args(1, 1, aRun),
 		RunE: g.withLedger(func(c *call) error {
 			id, err := parseRunID(c.args[0])
@@ -35,7 +35,7 @@ salts that tie it to the ledger. The content comes from the original transcript
 			if len(opts.Roles) == 0 && c.cmd.Flags().Changed("role") {
 				return usage(format.CheckRole(""))
 			}
-			opts.Identities, err = command.ReadSmall("identity file", identities...)
+			opts.Identities, err = c.identityFiles()
 			if err != nil {
 				return err
 			}
@@ -61,7 +61,7 @@ salts that tie it to the ledger. The content comes from the original transcript
 	flags.StringSliceVar(&opts.Roles, "role", nil,
 		"disclose only these `ROLES` of input, output, command and source (default all but source)")
 	flags.StringArrayVar(&originals, "from", nil, "the original transcript, or a folder that has it, at `PATH`; may be repeated")
-	flags.StringArrayVar(&identities, "identity", nil, "an age identity `FILE` that opens the vault; may be repeated")
+	g.vaultFlags.addIdentity(cmd)
 	file.addOut(cmd)
 	return cmd
 }

@@ -24,7 +24,7 @@ func (g *globals) importCommand() *cobra.Command {
 		Long: `Record Claude Code transcripts, Codex rollouts, and OTLP traces and logs, from files or
 folders, and seal what was read. Files may be compressed with zstd.
 
-Prompts, commands and outputs are committed to, and stored only if the vault is on.
+Prompts, commands and outputs are committed to, and stored only as far as the vault keeps them.
 Importing again adds only what is new, and records that a transcript was edited since.`,
 		Args: command.Args(1, math.MaxInt, "a transcript or a folder of them, such as ~/.claude/projects or ~/.codex/sessions"),
 		RunE: g.withLedger(func(c *call) error {
@@ -34,17 +34,17 @@ Importing again adds only what is new, and records that a transcript was edited 
 			if err := format.CheckField("--user", user); err != nil {
 				return usage(err)
 			}
-			vaultOn := false
+			keep := record.KeepNothing
 			if c.ledger != nil {
-				recipients, err := c.ledger.VaultRecipients()
+				setting, err := c.ledger.Keyring.Vault()
 				if err != nil {
 					return err
 				}
-				vaultOn = len(recipients) > 0
+				keep = setting.Keep()
 			}
 			bar := command.NewBar(c.cmd, "Importing")
 			sum, err := importer.Import(c.ctx, c.to, c.args, importer.Options{
-				Backfill:  vaultOn,
+				Backfill:  keep == record.KeepAll,
 				Suite:     suite,
 				User:      user,
 				LedgerDir: c.dir,
@@ -66,7 +66,8 @@ Importing again adds only what is new, and records that a transcript was edited 
 			if user != "" && sum.Files > 0 && sum.Steps == 0 {
 				c.say("Warning: --user names only new steps, and there were none.")
 			}
-			if vaultOn {
+			onlyFilledVault := keep == record.KeepCommands && sum.Files > 0 && sum.Steps == 0
+			if keep == record.KeepAll || onlyFilledVault {
 				if info, err := c.local.Vault(c.ctx); err == nil {
 					c.say("The vault has the content of %s.", usertext.Count(info.Steps, "step", "steps"))
 				}

@@ -42,7 +42,10 @@ func (g *globals) eventsCommand() *cobra.Command {
 func eventDetail(e record.Entry) string {
 	var op format.FileOp
 	var step format.Step
+	var read format.VaultReadMeta
 	switch {
+	case e.Action == format.ActionVaultRead && format.DecodeMeta(e.Meta, &read) == nil:
+		return read.Detail()
 	case strings.HasPrefix(e.Action, format.WorkspacePrefix) && format.DecodeMeta(e.Meta, &op) == nil:
 		return strings.TrimSuffix(op.Detail()+": "+op.Error, ": ")
 	case strings.HasPrefix(e.Action, format.RunPrefix) && format.DecodeMeta(e.Meta, &step) == nil:

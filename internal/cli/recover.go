@@ -103,6 +103,7 @@ func (c *call) rebuildLostKeys(opts record.RecoverOptions) error {
 		return err
 	}
 	c.say("Made a new key folder from the trust file. No earlier token works with it.")
+	c.say("Its vault keeps nothing of later steps until you run `%s`.", c.suggest("vault keep commands"))
 	return nil
 }
 

@@ -160,6 +160,9 @@ func (c *call) connect() error {
 	if c.tenantNamed {
 		opts.Tenant = c.tenant
 	}
+	if isOwnFolder(xdg.CacheHome, "XDG_CACHE_HOME") {
+		opts.Cache = filepath.Join(xdg.CacheHome, "deedlog-servers", c.serverAddress())
+	}
 	if c.spool {
 		c.ownSpool = c.spoolOf(token)
 		opts.Spool = string(c.ownSpool.Folder)
@@ -211,6 +214,7 @@ func (c *call) introduce() (client.Info, error) {
 	if err != nil {
 		return info, err
 	}
+	c.remoteInfo = info
 	c.tokenID = info.Token.ID
 	c.tenant = info.Token.Tenant
 	return info, format.CheckName("tenant", c.tenant)

@@ -97,6 +97,7 @@ func (g *globals) runsCommand() *cobra.Command {
 	cmd.Flags().StringVar(&filter.Source, "source", "", "only the runs from this `SOURCE`")
 	cmd.Flags().BoolVar(&filter.OpenOnly, "open", false, "only the runs that are not sealed")
 	sample.add(cmd, "only")
+	g.vaultFlags.addForTimeline(cmd)
 	audit.add(cmd)
 	return cmd
 }

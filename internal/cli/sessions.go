@@ -63,6 +63,7 @@ func (g *globals) sessionsCommand() *cobra.Command {
 	flags.Uint64Var(&filter.MinDenied, "min-denied", 0, "only the sessions with at least `N` denied calls")
 	flags.Uint64Var(&filter.MinFailed, "min-failed", 0, "only the sessions with at least `N` failed calls")
 	flags.BoolVar(&all, "all", false, "also show a client's chatter about itself, and the sessions that are part of another")
+	g.vaultFlags.addForTimeline(cmd)
 	audit.add(cmd)
 	return cmd
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -20,6 +21,8 @@ type listing[T any] struct {
 	header []any
 	row    func(T) []any
 	json   func(T) ([]byte, error) // by default the item is marshalled
+	// below, if set, returns printable lines that stand under an item's row.
+	below func(T) []string
 }
 
 // each yields the items of a call that returns a list, or its error.
@@ -39,7 +42,8 @@ func each[T any](items []T, err error) iter.Seq2[T, error] {
 
 func (l listing[T]) print(c *call, items iter.Seq2[T, error]) error {
 	out := bufio.NewWriter(c.cmd.OutOrStdout())
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	rows := &rowWriter{out: out, below: [][]string{nil}} // the header has none
+	table := tabwriter.NewWriter(rows, 0, 0, 2, ' ', 0)
 	flush := func() error {
 		tableErr := table.Flush()
 		outErr := out.Flush()
@@ -54,6 +58,9 @@ func (l listing[T]) print(c *call, items iter.Seq2[T, error]) error {
 			if c.json {
 				err = l.printJSON(out, item)
 			} else {
+				if l.below != nil {
+					rows.below = append(rows.below, l.below(item))
+				}
 				err = l.printRow(table, item, n)
 			}
 		}
@@ -67,6 +74,30 @@ func (l listing[T]) print(c *call, items iter.Seq2[T, error]) error {
 		c.say("Tenant %s has no %s.", c.tenant, l.none)
 	}
 	return flush()
+}
+
+// A rowWriter puts lines under the rows of a table once those are aligned. Within the table they would break its columns.
+type rowWriter struct {
+	out   *bufio.Writer
+	below [][]string // for each row that is yet to end
+}
+
+func (w *rowWriter) Write(p []byte) (int, error) {
+	for part := range bytes.Lines(p) {
+		if _, err := w.out.Write(part); err != nil {
+			return 0, err
+		}
+		if part[len(part)-1] != '\n' || len(w.below) == 0 {
+			continue
+		}
+		for _, line := range w.below[0] {
+			if _, err := w.out.WriteString(line + "\n"); err != nil {
+				return 0, err
+			}
+		}
+		w.below = w.below[1:]
+	}
+	return len(p), nil
 }
 
 func (l listing[T]) printJSON(out io.Writer, item T) error {

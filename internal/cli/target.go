@@ -5,6 +5,8 @@ import (
 	"iter"
 
 	"github.com/deedlog/deedlog/internal/account/timeline"
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ingest/importer"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
@@ -73,7 +75,8 @@ func (t localTarget) Capsule(ctx context.Context, run uint64, opts record.Capsul
 }
 
 func (t localTarget) Disclose(ctx context.Context, run uint64, opts record.DiscloseOptions) (record.Evidence, error) {
-	return export.Disclose(ctx, t.Tenant, run, opts)
+	account, host := ingest.Here()
+	return export.Disclose(ctx, t.ReadVault(format.ReadDisclosure, account, host), run, opts)
 }
 
 // remoteTarget is the tenant of a client's token.

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"errors"
+	"iter"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/vault/reading"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -35,16 +38,114 @@ func printTimeline(c *call, session string, opts record.TimelineOptions) error {
 			}
 		}
 	}
-	err = listing[record.Row]{
-		none:   "step in this session",
-		header: []any{"TIME", "WHAT", "OUTCOME", "APPROVAL", "SEEN BY", "DETAIL"},
-		row:    func(r record.Row) []any { return timelineRow(r, info.Person) },
-	}.print(c, each(rows, nil))
+	err = printRows(c, rows, info.Person)
 	if err == nil && info.Chatter > 0 && !opts.Chatter && !c.json {
 		c.say("Not shown: %s of the client's chatter about itself. `%s` has them.",
 			usertext.Count(info.Chatter, "step", "steps"), c.suggest("sessions "+shellQuote(session)+" --all"))
 	}
 	return err
+}
+
+// A rowWithText is a row as it is printed.
+type rowWithText struct {
+	record.Row
+	Command string `json:"command,omitzero"`
+	keptText
+}
+
+// printRows prints a timeline, with the vault's texts for whoever has the key.
+func printRows(c *call, rows []record.Row, person string) error {
+	opened, note, err := openRows(c, rows)
+	if err != nil {
+		return err
+	}
+	var failures failedChecks
+	layout := textLayout{whole: c.vaultFlags.whole, moreWith: "--whole", width: c.terminalWidth()}
+	err = listing[rowWithText]{
+		none:   "step in this session",
+		header: []any{"TIME", "WHAT", "OUTCOME", "APPROVAL", "SEEN BY", "DETAIL"},
+		row:    func(r rowWithText) []any { return timelineRow(r.Row, person) },
+		below:  func(r rowWithText) []string { return layout.lines(r.keptText) },
+	}.print(c, func(yield func(rowWithText, error) bool) {
+		for item, err := range opened {
+			failures.add(item.Failed)
+			text := keptTextOf(item.Result)
+			if !yield(rowWithText{item.Of, text.command(), text}, err) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if note != "" {
+		c.say("%s", note)
+	}
+	if err := failures.err(); err != nil {
+		c.say("Warning: %v.", err)
+	}
+	return nil
+}
+
+// openRows returns the rows with their texts, or else without them and with a note if some are kept.
+func openRows(c *call, rows []record.Row) (opened iter.Seq2[reading.Item[record.Row], error], note string, err error) {
+	closed := func(yield func(reading.Item[record.Row], error) bool) {
+		for _, row := range rows {
+			if !yield(reading.Item[record.Row]{Of: row}, nil) {
+				return
+			}
+		}
+	}
+	isAskedFor := len(c.vaultFlags.identities) > 0 || c.vaultFlags.whole
+	if c.audit.path != "" && isAskedFor {
+		return nil, "", errEvidenceHasNoText
+	}
+	if c.audit.path != "" || c.vaultFlags.noText {
+		return closed, "", nil
+	}
+	identities, err := c.identities()
+	if err != nil {
+		return nil, "", err
+	}
+	if len(identities) == 0 || !c.mayOpenVault() {
+		note, err = keptTextNote(c, rows)
+		return closed, note, err
+	}
+	opts := reading.Options{Identities: identities, Roles: readableRoles()}
+	return func(yield func(reading.Item[record.Row], error) bool) {
+		isFirst := true
+		for item, err := range withTexts(c, format.ReadTimeline, opts, each(rows, nil), func(r record.Row) []uint64 { return r.Seqs }) {
+			if isFirst && c.client != nil && errors.Is(err, record.ErrNotFound) {
+				c.say("Not shown: any text that the vault keeps, since the server is too old to hand it out.")
+				closed(yield)
+				return
+			}
+			isFirst = false
+			if !yield(item, err) {
+				return
+			}
+		}
+	}, "", nil
+}
+
+// keptTextNote says that the vault has text which this command cannot open, if it has.
+func keptTextNote(c *call, rows []record.Row) (string, error) {
+	if c.client != nil && c.remoteInfo.Keep() == record.KeepNothing {
+		return "", nil
+	}
+	if c.client != nil {
+		return "Not shown: the text that the server's vault keeps. It takes an admin token and the vault's key (--identity FILE).", nil
+	}
+	var seqs []uint64
+	for _, row := range rows {
+		seqs = append(seqs, row.Seqs...)
+	}
+	entries, err := c.local.EntrySizes(c.ctx, seqs)
+	if err != nil || len(entries) == 0 {
+		return "", err
+	}
+	steps := usertext.Count(len(entries), "step", "steps")
+	return "Not shown: the text of " + steps + ", which is kept in the vault. Name its key with --identity FILE.", nil
 }
 
 // timelineTitle says what state a session is in, whose it is, and what it lacks.

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -10,27 +13,71 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/internal/vault"
+	"github.com/deedlog/deedlog/record"
 )
 
 func (g *globals) vaultCommand() *cobra.Command {
-	cmd := parent("vault", "Keep content, encrypted, so that it can be disclosed later",
-		g.vaultKeygenCommand(), g.vaultOnCommand(),
+	cmd := parent("vault", "Keep content, encrypted, so that it can be read and disclosed later",
+		g.vaultKeepCommand(), g.vaultKeygenCommand(), g.vaultOnCommand(),
 		&cobra.Command{
 			Use:   "off",
 			Short: "Keep no more content; what the vault has stays",
 			Args:  noArgs,
-			RunE:  g.withLedger(func(c *call) error { return setVault(c) }),
+			RunE:  g.withLedger(func(c *call) error { return setVault(c, record.KeepNothing) }),
 		},
 		&cobra.Command{
 			Use:   "status",
-			Short: "Say whether the vault is on, and what it holds",
+			Short: "Say what the vault keeps, for whom, and how much it holds",
 			Args:  noArgs,
 			RunE:  g.withLedger(vaultStatus),
 		})
 	cmd.Long = `The ledger has only salted hashes of prompts, commands and outputs, and agents delete
-their own transcripts. The vault keeps that content, encrypted to age public keys and
-outside the chain. The recorder cannot read it back: disclose needs a secret key.`
+their own transcripts. The vault keeps the commands or all of that content, encrypted to
+age public keys and outside the chain. Recording needs no secret key, and reading does.`
 	return cmd
+}
+
+func keepLevels() []string { return []string{record.KeepNothing, record.KeepCommands, record.KeepAll} }
+
+func (g *globals) vaultKeepCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "keep nothing|commands|all [RECIPIENT...]",
+		Short: "Choose what the vault keeps of later steps",
+		Long: `Choose what the vault keeps of later steps, in every tenant. It is encrypted to the given
+age public keys, or else to the vault's present ones. If it has none, a key is made in your
+configuration folder. What the vault has so far stays.`,
+		Args: command.Args(1, math.MaxInt, "what to keep: nothing, commands or all"),
+		RunE: g.withLedger(func(c *call) error { return keepInVault(c, c.args[0], c.args[1:]) }),
+	}
+}
+
+func keepInVault(c *call, keep string, recipients []string) error {
+	switch {
+	case !slices.Contains(keepLevels(), keep):
+		return usage(fmt.Errorf("%.40q is not what the vault can keep: use %s", keep, choices(keepLevels())))
+	case keep == record.KeepNothing && len(recipients) > 0:
+		return usage(errors.New("a vault that keeps nothing takes no recipient"))
+	case keep == record.KeepNothing:
+		return setVault(c, keep)
+	case len(recipients) > 0:
+		if err := checkRecipients(recipients); err != nil {
+			return err
+		}
+		return setVault(c, keep, recipients...)
+	}
+	before, err := c.ledger.Keyring.Vault()
+	if err != nil {
+		return err
+	}
+	if len(before.Recipients) > 0 {
+		return setVault(c, keep, before.Recipients.Strings()...)
+	}
+	keyFile, err := c.keepUnderNewKey(keep)
+	if err != nil {
+		return err
+	}
+	c.sayWhereKeyIs(keyFile)
+	return vaultStatus(c)
 }
 
 func (g *globals) vaultKeygenCommand() *cobra.Command {
@@ -61,8 +108,8 @@ func (g *globals) vaultOnCommand() *cobra.Command {
 	var files []string
 	cmd := &cobra.Command{
 		Use:   "on (RECIPIENT... | --recipients-file FILE)",
-		Short: "Keep the content of later steps, encrypted to these age public keys",
-		Long: `Keep the content of later steps in every tenant, encrypted to these age public keys,
+		Short: "Keep all content of later steps, encrypted to these age public keys",
+		Long: `Keep all content of later steps in every tenant, encrypted to these age public keys,
 which replace any from before. Importing transcripts again adds the content of the
 steps that are recorded already.`,
 		RunE: g.withLedger(func(c *call) error {
@@ -80,7 +127,7 @@ steps that are recorded already.`,
 			if err := checkRecipients(lines); err != nil {
 				return err
 			}
-			return setVault(c, lines...)
+			return setVault(c, record.KeepAll, lines...)
 		}),
 	}
 	cmd.Flags().StringArrayVar(&files, "recipients-file", nil, "a `FILE` with one recipient on a line; may be repeated")
@@ -94,9 +141,9 @@ func checkRecipients(lines []string) error {
 	return nil
 }
 
-func setVault(c *call, recipients ...string) error {
+func setVault(c *call, keep string, recipients ...string) error {
 	before, _ := c.local.Vault(c.ctx) // a damaged list is replaced like any other
-	if err := c.ledger.SetVault(recipients...); err != nil {
+	if err := c.ledger.SetVault(c.ctx, keep, recipients...); err != nil {
 		return err
 	}
 	for _, old := range before.Recipients {
@@ -113,7 +160,7 @@ func vaultStatus(c *call) error {
 		return err
 	}
 	state := "off"
-	if len(info.Recipients) > 0 {
+	if info.Keep != record.KeepNothing {
 		state = "on"
 	}
 	err = c.result(info, "The vault is %s, and has the content of %s of tenant %s (%s).",
@@ -121,8 +168,15 @@ func vaultStatus(c *call) error {
 	if err != nil || c.json {
 		return err
 	}
+	lines := []string{"It keeps " + vault.Describe(info.Keep) + "."}
 	for _, recipient := range info.Recipients {
-		if err := c.result(nil, "Recipient: %s", recipient); err != nil {
+		lines = append(lines, "Recipient: "+recipient)
+	}
+	for _, path := range c.ownVaultKeys() {
+		lines = append(lines, "Secret key on this host: "+path)
+	}
+	for _, line := range lines {
+		if err := c.result(nil, "%s", line); err != nil {
 			return err
 		}
 	}

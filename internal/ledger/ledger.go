@@ -57,6 +57,8 @@ type Options struct {
 	Postgres string
 	// Now is the clock; by default the system's.
 	Now func() time.Time
+	// ToRead also opens a SQLite database in a folder that cannot be written. Every write then fails.
+	ToRead bool
 }
 
 // DatabasePath returns where the ledger in dir has its SQLite database.
@@ -87,10 +89,13 @@ func Open(ctx context.Context, dir string, opts Options) (*Ledger, error) {
 
 	config := store.Config{Signer: l.EventKey, Secret: secret, Now: l.Now, Memory: l.memory()}
 	where := DatabasePath(dir)
-	if l.postgres {
+	switch {
+	case l.postgres:
 		where = "the PostgreSQL database"
 		l.Store, err = store.OpenPostgres(ctx, opts.Postgres, config)
-	} else {
+	case opts.ToRead:
+		l.Store, err = store.OpenToRead(ctx, where, config)
+	default:
 		l.Store, err = store.Open(ctx, where, config)
 	}
 	if err != nil {

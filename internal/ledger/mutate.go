@@ -141,7 +141,7 @@ func (tx *Tx) Add(of Log, run uint64, steps ...record.Step) ([]record.Receipt, e
 		if of != tx.tenant.Log() {
 			return nil, errkind.Invalid.Errorf("the run is not one of this Ledger's, in the transaction's tenant %s", tx.tenant.name)
 		}
-		drafts, err := tx.tenant.ledger.draftSteps(steps)
+		drafts, err := tx.tenant.draftSteps(steps)
 		if err != nil {
 			return nil, err
 		}

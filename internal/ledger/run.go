@@ -80,7 +80,7 @@ func openRun(tx *store.Tx, opts record.RunOptions, previous uint64) store.Run {
 
 // Add appends steps to a run, all or none. A step that is skipped for its key has the zero Receipt.
 func (t *Tenant) Add(ctx context.Context, run uint64, steps ...record.Step) ([]record.Receipt, error) {
-	drafts, err := t.ledger.draftSteps(steps)
+	drafts, err := t.draftSteps(steps)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (t *Tenant) draftForSession(opts record.RunOptions, steps []record.Step) (r
 	if err != nil {
 		return opts, nil, err
 	}
-	drafts, err := t.ledger.draftSteps(steps)
+	drafts, err := t.draftSteps(steps)
 	return opts, drafts, err
 }
 

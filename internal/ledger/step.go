@@ -20,24 +20,20 @@ type draftStep struct {
 	covers []string
 	final  bool
 
-	content    map[string][]byte
-	vaultEntry []byte // nil if the vault is off
+	vaultEntry []byte            // nil if the vault keeps nothing of the step
+	kept       map[string][]byte // what is in vaultEntry, unless the sender has encrypted it
 }
 
 // draftSteps does all the work that needs no lock, above all hashing and
 // encrypting the content.
-func (l *Ledger) draftSteps(steps []record.Step) (drafts []draftStep, err error) {
-	var recipients vault.Recipients
-	hasContent := func(s record.Step) bool { return len(s.Content) > 0 || len(s.Encrypted) > 0 }
-	if slices.ContainsFunc(steps, hasContent) {
-		recipients, err = l.Keyring.Vault()
-		if err != nil {
-			return nil, err
-		}
+func (t *Tenant) draftSteps(steps []record.Step) (drafts []draftStep, err error) {
+	setting, err := t.ledger.vaultFor(steps)
+	if err != nil {
+		return nil, err
 	}
 	drafts = make([]draftStep, len(steps))
 	for i, s := range steps {
-		drafts[i], err = draft(s, recipients)
+		drafts[i], err = t.draft(s, setting)
 		if err != nil {
 			return nil, errInput("step", i, len(steps), err)
 		}
@@ -45,13 +41,13 @@ func (l *Ledger) draftSteps(steps []record.Step) (drafts []draftStep, err error)
 	return drafts, nil
 }
 
-func draft(s record.Step, recipients vault.Recipients) (draftStep, error) {
+func (t *Tenant) draft(s record.Step, setting vault.Setting) (draftStep, error) {
 	if err := checkStep(s); err != nil {
 		return draftStep{}, err
 	}
 	var nonce [16]byte
 	rand.Read(nonce[:])
-	d := draftStep{key: s.Key, covers: s.Covers, final: s.Final, content: s.Content}
+	d := draftStep{key: s.Key, covers: s.Covers, final: s.Final}
 	d.Step = format.Step{
 		Name:   s.Name,
 		CallID: s.CallID,
@@ -75,7 +71,7 @@ func draft(s record.Step, recipients vault.Recipients) (draftStep, error) {
 	d.Content, d.salts = commitTo(s)
 
 	var err error
-	d.vaultEntry, err = vaultEntryOf(s, recipients)
+	d.vaultEntry, d.kept, err = t.vaultEntryOf(s, setting)
 	return d, err
 }
 
@@ -94,18 +90,6 @@ func commitTo(s record.Step) (hashes map[string]format.Hash, salts []byte) {
 		salts = append(salts, given.Salt[:]...)
 	}
 	return hashes, salts
-}
-
-func vaultEntryOf(s record.Step, recipients vault.Recipients) ([]byte, error) {
-	switch {
-	case len(recipients) == 0:
-		return nil, nil
-	case len(s.Content) > 0:
-		return recipients.Encrypt(s.Content)
-	case len(s.Encrypted) > 0:
-		return s.Encrypted, nil
-	}
-	return nil, nil
 }
 
 func checkStep(s record.Step) error {

@@ -42,6 +42,8 @@ type Request struct {
 	Digest [32]byte
 	// Refusal, if set, is the answer unless the write has been made already.
 	Refusal error
+	// OnlyCommandsEncrypted is the sender's word that what it has encrypted of each step is the command alone.
+	OnlyCommandsEncrypted bool
 }
 
 // For returns the tenant for the one write of a request.

@@ -90,15 +90,18 @@ func (r *request) authenticate(text string, route route) (record.TokenInfo, erro
 	return token, nil
 }
 
-// writer returns the tenant for the request's one write. refusal, if not nil, is the answer
-// unless the request is a repeat of one that has succeeded.
-func (r *request) writer(refusal error) *ledger.Tenant {
-	write := ledger.Request{Key: r.Header.Get(api.HeaderKey), Refusal: refusal}
+// writer returns the tenant for the request's one write.
+func (r *request) writer() *ledger.Tenant {
+	return r.tenant.For(r.writeRequest())
+}
+
+func (r *request) writeRequest() ledger.Request {
+	write := ledger.Request{Key: r.Header.Get(api.HeaderKey)}
 	if write.Key != "" {
 		h := sha256.New()
 		fmt.Fprintln(h, r.URL.EscapedPath())
 		h.Write(r.body)
 		h.Sum(write.Digest[:0])
 	}
-	return r.tenant.For(write)
+	return write
 }

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"net/url"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
 	"github.com/deedlog/deedlog/internal/ledger/export"
@@ -86,24 +84,6 @@ func capsule(r *request) error {
 	}
 	opts := record.CapsuleOptions{Only: string(in.Only), Checkpoint: noteOf(in.Checkpoint)}
 	return r.evidence(export.Capsule(r.ctx, r.tenant, run, opts))
-}
-
-func secrets(r *request) error {
-	run, err := r.run()
-	if err != nil {
-		return err
-	}
-	var only string
-	query := api.Query{"only": &only}
-	if err := query.Parse(r.URL.RawQuery); err != nil {
-		return errkind.Invalid.Mark(err)
-	}
-	steps, err := export.Secrets(r.ctx, r.tenant, run, only)
-	if err != nil {
-		return err
-	}
-	file, err := json.Marshal(steps)
-	return r.evidence(record.Evidence{File: file}, err)
 }
 
 // hasTooManySegments bounds an export's memory, since a zip file's writer remembers each file in it.

@@ -80,6 +80,7 @@ var routes = []route{
 	{"POST /v1/exports", read, exporting, exportArchive},
 
 	{"GET /v1/runs/{run}/secrets", admin, proving, secrets},
+	{"POST /v1/vault/readings", admin, proving, readVault},
 	{"GET /v1/tokens", admin, listing, listTokens},
 	{"POST /v1/tokens", admin, writing, createToken},
 	{"POST /v1/tokens/{id}/revoke", admin, writing, revokeToken},

@@ -9,7 +9,7 @@ import (
 )
 
 func self(r *request) error {
-	recipients, err := r.ledger.VaultRecipients()
+	setting, err := r.ledger.Keyring.Vault()
 	if err != nil {
 		return err
 	}
@@ -17,7 +17,13 @@ func self(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.reply(api.Self{Ledger: r.ledger.Name(), Token: r.token, Vault: recipients, Replaces: replacedBy(r.token.Tenant, successors)})
+	out := api.Self{Ledger: r.ledger.Name(), Token: r.token, Replaces: replacedBy(r.token.Tenant, successors)}
+	if setting.OnlyCommands {
+		out.CommandVault = setting.Recipients.Strings()
+	} else {
+		out.Vault = setting.Recipients.Strings()
+	}
+	return r.reply(out)
 }
 
 // replacedBy returns the retired tenants whose line of successors leads to a tenant.
@@ -49,7 +55,7 @@ func createToken(r *request) error {
 	if err != nil {
 		return err
 	}
-	token, info, err := r.writer(nil).CreateToken(r.ctx, in.Owner, in.Scope)
+	token, info, err := r.writer().CreateToken(r.ctx, in.Owner, in.Scope)
 	if err != nil {
 		return err
 	}
@@ -57,7 +63,7 @@ func createToken(r *request) error {
 }
 
 func revokeToken(r *request) error {
-	info, err := r.writer(nil).RevokeToken(r.ctx, r.PathValue("id"))
+	info, err := r.writer().RevokeToken(r.ctx, r.PathValue("id"))
 	if err != nil {
 		return err
 	}

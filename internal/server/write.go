@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/vault"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -48,7 +48,7 @@ func appendEvents(r *request) error {
 	for i, e := range in.Events {
 		events[i] = e.Native()
 	}
-	receipts, err := r.writer(nil).Append(r.ctx, events...)
+	receipts, err := r.writer().Append(r.ctx, events...)
 	return r.recorded(0, receipts, err)
 }
 
@@ -57,12 +57,9 @@ func openRun(r *request) error {
 	if err != nil {
 		return err
 	}
-	run, err := r.writer(nil).OpenRun(r.ctx, record.RunOptions(in))
+	run, err := r.writer().OpenRun(r.ctx, record.RunOptions(in))
 	return r.recorded(run, nil, err)
 }
-
-var errVaultChanged = refusal{http.StatusConflict, api.CodeVaultChanged,
-	errors.New("the vault has other recipients now; get them from /v1/self, and encrypt again")}
 
 // steps returns a request's steps, and the tenant that writes them.
 func (r *request) steps(in api.Steps) (*ledger.Tenant, []record.Step, error) {
@@ -92,17 +89,20 @@ func (r *request) steps(in api.Steps) (*ledger.Tenant, []record.Step, error) {
 		}
 		steps[i] = step
 	}
+	write := r.writeRequest()
+	_, write.OnlyCommandsEncrypted = api.ParseVault(in.Vault)
 	// What comes late cannot be encrypted again, and is taken as it is.
 	if in.Vault != nil && !late {
-		recipients, err := r.ledger.VaultRecipients()
+		hasCommand := slices.ContainsFunc(steps, vault.HasCommand)
+		setting, err := r.ledger.Keyring.VaultFor(hasCommand || write.OnlyCommandsEncrypted)
 		if err != nil {
 			return nil, nil, err
 		}
-		if !slices.Equal(recipients, in.Vault) {
-			return r.writer(errVaultChanged), steps, nil
+		if !r.hasEncryptedFor(setting, in.Vault) {
+			write.Refusal = errVaultChanged
 		}
 	}
-	return r.writer(nil), steps, nil
+	return r.tenant.For(write), steps, nil
 }
 
 func nativeStep(s api.Step) (record.Step, error) {
@@ -152,7 +152,7 @@ func sealRun(r *request) error {
 	if err != nil {
 		return err
 	}
-	receipt, err := r.writer(nil).Seal(r.ctx, run, in.End)
+	receipt, err := r.writer().Seal(r.ctx, run, in.End)
 	return r.recorded(0, []record.Receipt{receipt}, err)
 }
 
@@ -189,7 +189,7 @@ func transition(r *request) error {
 	if err != nil {
 		return err
 	}
-	made, err := r.writer(nil).Transition(r.ctx, record.Change(in))
+	made, err := r.writer().Transition(r.ctx, record.Change(in))
 	if err != nil {
 		return err
 	}
@@ -208,7 +208,7 @@ func hookPayload(r *request) error {
 		return missing("payload")
 	}
 	opts, seen := ingest.Observation(payload.Observation(client.Hook), "", "")
-	if err := r.writer(nil).Observe(r.ctx, opts, seen); err != nil {
+	if err := r.writer().Observe(r.ctx, opts, seen); err != nil {
 		return err
 	}
 	if payload.Fault != nil {

@@ -1,7 +1,7 @@
 // Package vault encrypts a step's content to age recipients.
 //
 // An entry is an ordinary age file. Its plaintext is lp(role) || lp(content) for
-// each role, by name, where lp puts a 4-byte big-endian length in front.
+// each role that is kept, by name, where lp puts a 4-byte big-endian length in front.
 package vault
 
 import (
@@ -13,6 +13,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"filippo.io/age"
 
@@ -110,6 +111,28 @@ func ParseIdentities(file []byte) (Identities, error) {
 	}
 	err = fmt.Errorf("the identity file cannot be used: %w\nIt should be an age key, as age-keygen writes it", err)
 	return nil, remedy.MakeVaultKey.For(err)
+}
+
+// LastMatchFirst returns the identities as one, which first tries the key that opened the entry
+// before. Each key that is tried in vain costs as much as opening a short entry.
+func (ids Identities) LastMatchFirst() Identities { return Identities{&keychain{keys: ids}} }
+
+type keychain struct {
+	keys Identities
+	last atomic.Int64
+}
+
+func (k *keychain) Unwrap(stanzas []*age.Stanza) ([]byte, error) {
+	first := int(k.last.Load())
+	for n := range k.keys {
+		i := (first + n) % len(k.keys)
+		fileKey, err := k.keys[i].Unwrap(stanzas)
+		if !errors.Is(err, age.ErrIncorrectIdentity) {
+			k.last.Store(int64(i))
+			return fileKey, err
+		}
+	}
+	return nil, age.ErrIncorrectIdentity
 }
 
 // ErrOtherKey is returned for an entry that none of the identities opens.

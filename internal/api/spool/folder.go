@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/sys/durable"
 )
 
@@ -82,15 +83,39 @@ func (f Folder) write(name string, data []byte) error {
 	return durable.WriteFile(f.Path(name), data)
 }
 
-// Vault returns the recipients as last heard, for content that is spooled.
+// Each level has a file of its own, since a program that knows no levels encrypts all content to whoever is in allFile.
+const (
+	allFile      = "vault"
+	commandsFile = "vault-commands"
+)
+
+// Vault returns the recipients as last heard, in the form of [api.Steps.Vault], for content that is spooled.
 func (f Folder) Vault() []string {
-	text, _ := os.ReadFile(f.Path("vault")) // without it the vault is taken to be off
+	if recipients := f.recipientsIn(allFile); len(recipients) > 0 {
+		return recipients
+	}
+	return api.CommandVault(f.recipientsIn(commandsFile))
+}
+
+func (f Folder) recipientsIn(name string) []string {
+	text, _ := os.ReadFile(f.Path(name)) // without it the vault is taken to be off
 	return strings.Fields(string(text))
 }
 
-// SetVault notes the vault's recipients.
-func (f Folder) SetVault(recipients []string) {
-	if !slices.Equal(f.Vault(), recipients) {
-		_ = f.write("vault", []byte(strings.Join(recipients, "\n"))) // they are asked for again
+// SetVault notes the vault's recipients. After a crash or a failure they are out of date, and a server says so.
+func (f Folder) SetVault(list []string) {
+	recipients, onlyCommands := api.ParseVault(list)
+	if onlyCommands {
+		f.note(commandsFile, recipients)
+		f.note(allFile, nil)
+		return
+	}
+	f.note(commandsFile, nil)
+	f.note(allFile, recipients)
+}
+
+func (f Folder) note(name string, recipients []string) {
+	if !slices.Equal(f.recipientsIn(name), recipients) {
+		_ = f.write(name, []byte(strings.Join(recipients, "\n"))) // they are asked for again
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/sys/hint"
+	"github.com/deedlog/deedlog/internal/vault"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -209,10 +210,18 @@ func (d *doctor) ledger(ctx context.Context, target Target) {
 		return
 	}
 	d.writable(ctx, t, target)
+	// A damaged setting is a problem above.
+	if setting, err := l.Keyring.Vault(); err == nil {
+		d.vault(target.Dir, setting.Keep())
+	}
 	d.offHostKeys(ctx, target.Dir)
 	for _, agent := range d.sources[target] {
 		d.activity(ctx, t, agent)
 	}
+}
+
+func (d *doctor) vault(where, keep string) {
+	d.find(OK, "vault", "that of %s keeps %s", where, vault.Describe(keep))
 }
 
 func (d *doctor) writable(ctx context.Context, t *ledger.Tenant, target Target) {

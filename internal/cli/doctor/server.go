@@ -36,6 +36,7 @@ func (d *doctor) server(ctx context.Context, target Target) {
 	default:
 		d.find(OK, "server", "%s takes the token %s of %s, for tenant %s. Its hooks need no key on this host",
 			target.Server, info.Token.ID, info.Token.Owner, info.Token.Tenant)
+		d.vault(target.Server, info.Keep())
 		if info.Token.Scope == record.ScopeAdmin {
 			d.find(Warning, "server", "that is an admin token, and an agent can read it; give hooks one with the scope write")
 		}

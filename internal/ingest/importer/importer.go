@@ -40,7 +40,7 @@ type Summary struct {
 // Options configures an import.
 type Options struct {
 	Suite string
-	// Backfill is set if the vault takes the content of steps that are recorded already.
+	// Backfill is set if the vault takes all content of steps that are recorded already.
 	Backfill bool
 	// User, if set, is the person whose transcripts these are.
 	User string

@@ -38,7 +38,7 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func (f *fixture) paths(paths ...string) Summary {
-	return Must(Import(f.t.Context(), f.local(), paths, Options{Backfill: len(Must(f.engine.VaultRecipients())) > 0}))
+	return Must(Import(f.t.Context(), f.local(), paths, Options{Backfill: Must(f.engine.Keyring.Vault()).Keep() == record.KeepAll}))
 }
 
 func (f *fixture) text(text string) Summary {

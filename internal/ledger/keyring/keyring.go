@@ -5,7 +5,8 @@
 //	checkpoint-<id>.pem   the checkpoint keys
 //	seal-<id>.pem         the seal keys, if any
 //	secret                keys the HMACs in the database
-//	vault-recipients      the age public keys of the vault, while that is on
+//	vault-recipients      the age public keys of the vault, while it keeps all content
+//	vault-commands        the same, while it keeps only commands
 //	postgres              says, by being there, that the database is PostgreSQL
 //	from-backup           says, by being there, that the marks may be old
 //	places.json           where tiles were published, and the buckets that were exported to

@@ -56,6 +56,9 @@ func Reindex(ctx context.Context, l *ledger.Ledger, opts record.ReindexOptions) 
 
 // rebuildAccount fills the index of the account, which mending the other tables has emptied.
 func rebuildAccount(ctx context.Context, l *ledger.Ledger, tenant string, progress func(done, total int64)) error {
+	if state, err := l.Store.State(ctx); err != nil || state.FromBackup {
+		return err // a backup gets no index until it is recovered
+	}
 	t, err := l.Tenant(tenant, ledger.Host())
 	if err != nil {
 		return err

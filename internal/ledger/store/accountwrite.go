@@ -65,6 +65,13 @@ func (s *Store) ChangeAccount(ctx context.Context, tenant string, state *Account
 		return err
 	}
 	defer s.busy.Done()
+	ledger, err := s.State(ctx)
+	if err != nil {
+		return err
+	}
+	if ledger.FromBackup {
+		return ErrRecovering // so that reading a backup does not change it
+	}
 	return s.backend.transact(ctx, tenant+"/account", func(sql session) error {
 		turn, err := takeTurn(sql, tenant)
 		if err != nil {

@@ -25,6 +25,7 @@ type Tx struct {
 	runs          map[uint64]Run
 	stepKeys      map[format.Hash]uint64
 	vault         map[uint64][]byte
+	newEntries    map[uint64][]byte     // in place of those that the vault has
 	sessions      map[string]Transition // the newest in history
 	replies       map[format.Hash]reply
 	revoking      map[string]bool
@@ -74,12 +75,13 @@ func (s *Store) newTx(tenant string) *Tx {
 		store:  s,
 		tenant: tenant,
 
-		runs:     map[uint64]Run{},
-		stepKeys: map[format.Hash]uint64{},
-		vault:    map[uint64][]byte{},
-		sessions: map[string]Transition{},
-		replies:  map[format.Hash]reply{},
-		revoking: map[string]bool{},
+		runs:       map[uint64]Run{},
+		stepKeys:   map[format.Hash]uint64{},
+		vault:      map[uint64][]byte{},
+		newEntries: map[uint64][]byte{},
+		sessions:   map[string]Transition{},
+		replies:    map[format.Hash]reply{},
+		revoking:   map[string]bool{},
 
 		storedRuns:    map[runKey]Run{},
 		storedStates:  map[string]Transition{},

@@ -20,18 +20,42 @@ func (tx *Tx) saveVault() error {
 			return err
 		}
 	}
+	const update = `UPDATE deedlog_vault SET entry = ? WHERE tenant = ? AND seq = ?`
+	for _, seq := range slices.Sorted(maps.Keys(tx.newEntries)) {
+		if err := tx.sql.exec(update, tx.newEntries[seq], tx.tenant, seq); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-// Unvaulted returns the meta and salts of the stored step at seq, or nil if that
-// is erased or the vault has its content.
-func (tx *Tx) Unvaulted(seq uint64) (meta, salts []byte, err error) {
-	err = tx.sql.row(`SELECT meta, salts FROM deedlog_events WHERE tenant = ?1 AND seq = ?2
-		AND NOT EXISTS (SELECT 1 FROM deedlog_vault WHERE tenant = ?1 AND seq = ?2)`, tx.tenant, seq).Scan(&meta, &salts)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil, nil
+// ReplaceEntry stages another entry for a step that has one. It does nothing for a role
+// that may only add entries, as a server's in PostgreSQL.
+func (tx *Tx) ReplaceEntry(seq uint64, entry []byte) error {
+	if tx.store.dialect == postgresDialect {
+		allowed, err := scanOne[bool](tx.sql.row(`SELECT has_table_privilege('deedlog_vault', 'UPDATE')`))
+		if err != nil || !allowed {
+			return err
+		}
 	}
-	return meta, salts, err
+	put(tx, tx.newEntries, seq, entry)
+	return nil
+}
+
+// A StepSecrets is a stored step's meta and salts, with its vault entry or nil.
+type StepSecrets struct{ Meta, Salts, Entry []byte }
+
+// Unvaulted returns the stored step at seq. Its Meta is nil if it is erased or, without orVaulted, if it has an entry.
+func (tx *Tx) Unvaulted(seq uint64, orVaulted bool) (s StepSecrets, err error) {
+	query := `SELECT meta, salts, entry FROM deedlog_events LEFT JOIN deedlog_vault USING (tenant, seq) WHERE tenant = ? AND seq = ?`
+	if !orVaulted {
+		query += ` AND entry IS NULL`
+	}
+	err = tx.sql.row(query, tx.tenant, seq).Scan(&s.Meta, &s.Salts, &s.Entry)
+	if errors.Is(err, sql.ErrNoRows) {
+		return StepSecrets{}, nil
+	}
+	return s, err
 }
 
 // Secrets returns the salts of the step at seq, and its vault entry or nil.

@@ -71,7 +71,7 @@ var ledgerHints = table{
 		"`deedlog doctor` says what to do about the clock",
 	remedy.Retain: "\nGive the time for which to lock with --retain, as in --retain 7y",
 
-	remedy.SetVault:        "; set the recipients again with `deedlog vault on`",
+	remedy.SetVault:        "; set the recipients again with `deedlog vault on` or `deedlog vault keep`",
 	remedy.MakeVaultKey:    "\n`deedlog vault keygen` makes an age key",
 	remedy.DecryptIdentity: ", as with --identity <(age -d FILE)",
 	remedy.GiveIdentity:    "\nThe vault opens with --identity FILE",

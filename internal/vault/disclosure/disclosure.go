@@ -30,6 +30,8 @@ type Secret struct {
 	Meta  []byte `json:"step,omitzero"`
 	Salts []byte `json:"salts,omitzero"`
 	Entry []byte `json:"encrypted,omitzero"`
+	// Seq is for the ledger's record of the reading.
+	Seq uint64 `json:"-"`
 }
 
 // FromSecrets returns the disclosure of the steps in the JSON of [Secrets].
@@ -59,8 +61,11 @@ type Builder struct {
 	// sought holds the steps that still lack content, by how their source names them.
 	sought map[sourceName][]*disclosedStep
 	size   int
+	opened []uint64 // the seqs of the entries that were decrypted
 
 	erased, roleless format.Ranges
+	// unkept has the steps of which some content is left out, since the vault keeps only commands.
+	unkept format.Ranges
 }
 
 type disclosedStep struct {
@@ -107,6 +112,12 @@ func (d *Builder) Add(s Secret) error {
 		return nil
 	}
 	content, lack := d.fromVault(s.Entry)
+	if content != nil {
+		d.opened = append(d.opened, s.Seq)
+	}
+	if hasOnlyCommand(s, content) {
+		lack = lacksAllButCommand
+	}
 	step := &disclosedStep{closed: closed, lack: lack}
 	step.DisclosedStep = format.DisclosedStep{Index: s.Index, Step: s.Meta, Content: map[string]format.Opening{}}
 	d.steps = append(d.steps, step)
@@ -120,13 +131,43 @@ func (d *Builder) Add(s Secret) error {
 	return d.seek(step)
 }
 
-const lacksKey = "is in the vault, which needs its secret key"
+// Opened returns the seqs of the steps whose entries have been decrypted.
+func (d *Builder) Opened() []uint64 { return d.opened }
+
+func hasOnlyCommand(s Secret, content map[string][]byte) bool {
+	command, has := content[vault.RoleCommand]
+	return has && len(content) == 1 && vault.CommitmentsOf(s.Meta, s.Salts)[vault.RoleCommand].OpensWith(command)
+}
+
+const (
+	lacksKey           = "is in the vault, which needs its secret key"
+	lacksEntry         = "is not in the vault"
+	lacksAllButCommand = "is not in the vault, which has only the command"
+)
+
+// leaveOutUnkept lets a disclosure go without what a vault of commands never had, unless that was asked for by name.
+func (d *Builder) leaveOutUnkept() {
+	isPartial := func(s *disclosedStep) bool { return s.lack == lacksAllButCommand }
+	if len(d.opts.Roles) > 0 || !slices.ContainsFunc(d.steps, isPartial) {
+		return
+	}
+	stepsWereMeant := d.opts.Only != "" || d.opts.Originals != nil
+	d.steps = slices.DeleteFunc(d.steps, func(s *disclosedStep) bool {
+		mayLack := isPartial(s) || s.lack == lacksEntry && !stepsWereMeant
+		if !mayLack || len(s.closed) == 0 {
+			return false
+		}
+		d.unkept.Add(s.Index)
+		clear(s.closed)
+		return len(s.Content) == 0
+	})
+}
 
 // fromVault returns an entry's content, and what to say if that does not serve.
 func (d *Builder) fromVault(entry []byte) (content map[string][]byte, lack string) {
 	switch {
 	case entry == nil:
-		return nil, "is not in the vault"
+		return nil, lacksEntry
 	case len(d.identities) == 0:
 		return nil, lacksKey
 	}
@@ -165,7 +206,8 @@ func (d *Builder) Finish(ctx context.Context, origin string, run uint64) (record
 	if err := d.search(ctx); err != nil {
 		return record.Evidence{}, err
 	}
-	if len(d.sought) > 0 {
+	d.leaveOutUnkept()
+	if slices.ContainsFunc(d.steps, func(s *disclosedStep) bool { return len(s.closed) > 0 }) {
 		return record.Evidence{}, d.errLacking()
 	}
 	if len(d.steps) == 0 {

@@ -28,6 +28,10 @@ func (d *Builder) warnings() (warnings []string) {
 		}
 		warnings = append(warnings, warning+".")
 	}
+	if len(d.unkept) > 0 {
+		const text = "Left out: the content of %s that the vault has not kept. The original transcript may have it."
+		warnings = append(warnings, fmt.Sprintf(text, d.unkept.Named("step")))
+	}
 	if len(d.erased) > 0 {
 		warnings = append(warnings, fmt.Sprintf("Left out: %s.", d.erased.Named("the erased step")))
 	}

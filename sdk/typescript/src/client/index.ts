@@ -8,8 +8,8 @@
  *     await refund({ order: 7 }); // is durable in the ledger first, or does not run
  *     await run.seal();
  *
- * Content never leaves the process in clear. The client sends a salted commitment to it and, if the ledger's vault is
- * on, the content encrypted to the vault's recipients.
+ * Content never leaves the process in clear. The client sends a salted commitment to it and whatever of it the
+ * ledger's vault keeps, encrypted to the vault's recipients.
  *
  * @module
  */

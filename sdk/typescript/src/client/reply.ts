@@ -53,11 +53,17 @@ export const openedRun: Reader<number> = (body) => {
   return isSeq(run) ? run : undefined;
 };
 
-/** Reads the vault's recipients from the token's description. */
-export const vaultRecipients: Reader<string[]> = (body) => {
-  const { vault } = parse(body);
-  return Array.isArray(vault) && vault.every((item) => typeof item === "string") ? vault : undefined;
+/** Reads what the vault keeps from the token's description. */
+export const vaultSetting: Reader<Vault> = (body) => {
+  const { vault, command_vault: commands = [] } = parse(body);
+  if (!isStrings(vault) || !isStrings(commands)) return undefined;
+  const onlyCommands = vault.length === 0 && commands.length > 0;
+  return { recipients: onlyCommands ? commands : vault, onlyCommands };
 };
+
+function isStrings(value: unknown): value is string[] {
+  return Array.isArray(value) && value.every((item) => typeof item === "string");
+}
 
 /** Reads a file for the verifier, and leaves its bytes as they are. */
 export const evidence: Reader<{ file: Uint8Array; warnings: string[] }> = (body, headers) => {

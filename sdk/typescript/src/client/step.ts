@@ -2,7 +2,7 @@ import { commit, contentBytes } from "./content.js";
 import { invalid } from "./error.js";
 import { checkFields, wireFields } from "./fields.js";
 import { clearJson, isPlain } from "./json.js";
-import { vaultEntry } from "./vault.js";
+import { kept, vaultEntry, type Vault } from "./vault.js";
 
 /** One thing that an agent did. All but `content` and `key` is stored in clear. */
 export interface Step {
@@ -57,11 +57,12 @@ export function draft(step: Step, user: string | undefined): Draft {
 }
 
 /** Returns a step as it is sent. With `bare` it goes without the copy of its content, and says so. */
-export async function wireStep({ fields, content }: Draft, recipients: readonly string[], bare: boolean) {
-  if (recipients.length === 0 || content.size === 0) return fields;
+export async function wireStep({ fields, content: whole }: Draft, vault: Vault, bare: boolean) {
+  const content = kept(whole, vault);
+  if (content.size === 0) return fields;
   if (bare || [...content.values()].reduce((size, bytes) => size + bytes.length, 0) > maxVaulted) {
     // The record matters more than the copy.
     return { ...fields, attrs: { ...(fields.attrs as Step["attrs"]), unvaulted: "too-large" } };
   }
-  return { ...fields, encrypted: await vaultEntry(content, recipients) };
+  return { ...fields, encrypted: await vaultEntry(content, vault.recipients) };
 }

@@ -2,15 +2,16 @@ import { Call, type Connection, type WriteOptions } from "./call.js";
 import { amended, DeedlogError } from "./error.js";
 import { clearJson } from "./json.js";
 import { Queues } from "./queue.js";
-import { eventReceipts, stepReceipts, vaultRecipients, type Reader, type Receipt } from "./reply.js";
+import { eventReceipts, stepReceipts, vaultSetting, type Reader, type Receipt } from "./reply.js";
 import { wireStep, type Draft } from "./step.js";
+import { noVault, wireVault, type Vault } from "./vault.js";
 
 /** Writes to runs, for all the handles of one client. */
 export class Writer {
   readonly #connection: Connection;
   readonly #queues = new Queues();
   /** As last heard. The server refuses a wrong guess, so there is no need to ask first. */
-  #recipients: readonly string[] = [];
+  #vault: Vault = noVault;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -23,7 +24,7 @@ export class Writer {
       const call = new Call(this.#connection, { signal }, since);
       try {
         return await this.#send(call, run, drafts, false).catch((error: unknown) => {
-          if (!live || !hasCode(error, "too-large") || this.#recipients.length === 0) throw error;
+          if (!live || !hasCode(error, "too-large") || this.#vault.recipients.length === 0) throw error;
           return this.#send(call, run, drafts, true);
         });
       } catch (error) {
@@ -45,17 +46,17 @@ export class Writer {
     const read = stepReceipts(drafts.map(({ fields }) => Boolean(fields.key)));
     const hasContent = drafts.some(({ content }) => content.size > 0);
     for (let tries = 1; ; tries++) {
-      const vault = this.#recipients;
+      const vault = this.#vault;
       const steps = [];
       for (const step of drafts) steps.push(await wireStep(step, vault, bare));
       try {
-        const json = JSON.stringify({ steps, vault: hasContent ? vault : undefined });
+        const json = JSON.stringify({ steps, vault: hasContent ? wireVault(vault) : undefined });
         return await call.write(`/v1/runs/${run}/steps`, json, read);
       } catch (error) {
         // Servers differ for a moment while a change of the vault reaches them all.
         if (!hasCode(error, "vault-changed") || tries === 5) throw error;
       }
-      this.#recipients = await call.read("/v1/self", vaultRecipients);
+      this.#vault = await call.read("/v1/self", vaultSetting);
     }
   }
 }
