@@ -29,7 +29,8 @@ var groups = []struct {
 	{"peers", peers}, {"programs", programs}, {"verifier", verifier}, {"live", live},
 	{"encodings", encodings}, {"hashes", hashes}, {"signatures", signatures}, {"run", oneRun}, {"trees", trees},
 	{"server", server}, {"overload", overload}, {"anchors", anchors},
-	{"packages", packages}, {"typescript", typescript}, {"erasure", erasure}, {"account", account}, {"scale", scale},
+	{"packages", packages}, {"typescript", typescript}, {"erasure", erasure}, {"account", account}, {"vault", vault},
+	{"scale", scale},
 }
 
 // pick returns the published size, or the one that only shows that the code works.

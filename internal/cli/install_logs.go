@@ -96,7 +96,7 @@ func (in installation) setCodexLogEvents(c *call, config *hookconfig.TOML) error
 		}
 	}
 	c.say("Warning: Codex's log events have each tool's arguments, such as commands and patches, " +
-		"which reach the server in clear. It keeps only their hashes, and a copy if its vault is on.")
+		"which reach the server in clear. It keeps only their hashes, and a copy of what its vault keeps.")
 	return config.SetLogExporter(c.server, token, caFile)
 }
 

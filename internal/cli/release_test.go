@@ -14,6 +14,8 @@ import (
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
+	"github.com/deedlog/deedlog/internal/api"
+	spools "github.com/deedlog/deedlog/internal/api/spool"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/record"
 )
@@ -40,7 +42,7 @@ const frozenTranscript = `{"type":"user","sessionId":"s1","uuid":"1","timestamp"
 
 func freezeRelease(t *testing.T, to string) {
 	h := emptyHost(t)
-	h.do("init --name release")
+	h.do("init --name release --keep nothing")
 	h.Write("s1.jsonl", frozenTranscript)
 	h.do("vault on " + h.do("vault keygen vault.key"))
 	h.Feed(eventLine).OK("append")
@@ -50,6 +52,7 @@ func freezeRelease(t *testing.T, to string) {
 		OK(t, ledger.Observe(t.Context(), "default", record.RunOptions{Session: session, Suite: "sha256"}, record.Observation{Steps: []record.Step{{Kind: record.Prompt}}}))
 	}
 	OK(t, ledger.Close())
+	h.keepACommand()
 	h.Feed(eventLine).OK("append", "--tenant", "old")
 	for _, line := range []string{"erase --session erased", "hold place --session s1", "recover --retire old=new", "keys rotate", "keys add checkpoint ml-dsa-44", "keys add seal ecdsa-p256"} {
 		h.do(line)
@@ -65,7 +68,7 @@ func freezeRelease(t *testing.T, to string) {
 	h.Write("checkpoint", h.do("checkpoint"))
 	for _, line := range []string{
 		"export archive --segment-events 8 --checkpoint checkpoint", "package package.zip --framework soc2 --period 2026-01-01..2999-01-01",
-		"capsule 2 --out capsule.json", "prove 1 --out proof.json", "disclose 2 --identity vault.key --out disclosure.json", "backup backup --without-keys",
+		"capsule 2 --out capsule.json", "prove 1 --out proof.json", "disclose 2 --from s1.jsonl --out disclosure.json", "backup backup --without-keys",
 	} {
 		h.do(line)
 	}
@@ -80,6 +83,20 @@ func freezeRelease(t *testing.T, to string) {
 	url := NewPostgres(t, "fsync=off").URL("postgres", "postgres")
 	h.do("migrate --db " + url)
 	OK(t, os.WriteFile(filepath.Join(to, "postgres.sql"), []byte(Dump(t, url)), 0o600))
+}
+
+// keepACommand leaves the vault at the level commands, with an entry of that level and a reading of it.
+func (h host) keepACommand() {
+	h.do("vault keep commands")
+	h.Write("kept.jsonl", strings.ReplaceAll(frozenTranscript, `"s1"`, `"kept"`))
+	h.do("import kept.jsonl")
+	token := h.Token("--owner", "operator@example.com", "--scope", "admin")
+	server := h.Serve()
+	// Through a server the event names no account and no host of whoever freezes it.
+	remote := laptop(h.T, "DEEDLOG_SERVER="+server.URL, "DEEDLOG_TOKEN="+token)
+	remote.OK("calls", "--grep", "build", "--identity", h.Path("vault.key"))
+	server.Stop()
+	OK(h.T, os.Remove(filepath.Join(h.Ledger, "server-url")))
 }
 
 func (h host) loseAndRevokeKeys() {
@@ -105,6 +122,9 @@ func (h host) freezeSpool() {
 	silent := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer silent.Close()
 	ana := laptop(h.T, "DEEDLOG_SERVER=http://"+silent.Addr().String(), "DEEDLOG_TOKEN="+h.Token("--owner", "operator@example.com"))
+	known := api.CommandVault(listed[record.VaultInfo](h, "vault", "status")[0].Recipients)
+	address := (&call{globals: globals{serverFlags: serverFlags{server: "http://" + silent.Addr().String()}}}).serverAddress()
+	spools.Folder(ana.Path(".cache/deedlog-servers/" + address)).SetVault(known)
 	ana.Feed(fmt.Sprintf(remoteCall, "spooled")).OK("hook", "claude", "--timeout", "2s", "--spool")
 	spool := listed[map[string]any](ana, "spool", "status")[0]["path"].(string)
 	names := regexp.MustCompile(`"(user|host)":"[^"]*"`) // of whoever freezes it
@@ -212,6 +232,12 @@ func (h host) goesOn(url string) {
 	sender := Must(client.New(server, h.Token(), client.Options{Spool: h.Path("spool")}))
 	Equal(h.T, Must(sender.SendSpool(h.T.Context())), 1, "the spooled steps that are sent")
 	Equal(h.T, h.Steps("--session", "s")[0].CallID, "spooled", "the step")
+	Equal(h.T, h.commands("--text", "--identity", "vault.key", "--session", "s1"), "rm -r build", "the kept command")
+	if exists(h.Path("kept.jsonl")) {
+		Equal(h.T, h.keeps(), record.KeepCommands, "what the vault keeps")
+		Equal(h.T, h.commands("--grep", "rm -r", "--identity", "vault.key", "--session", "kept"), "rm -r build", "the command that was kept alone")
+		Equal(h.T, h.commands("--text", "--identity", "vault.key", "--session", "s"), "make hush", "the spooled command")
+	}
 
 	ledger := Must(deedlog.Open(h.T.Context(), h.Ledger, deedlog.Options{Postgres: url}))
 	OK(h.T, ledger.Observe(h.T.Context(), "default", record.RunOptions{Session: "open"}, record.Observation{Steps: []record.Step{{Kind: record.Other}}, End: "exit"}))

@@ -53,6 +53,7 @@ var examples = map[string][2]string{
 	"POST /v1/runs/{run}/capsule": {"/v1/runs/{sealed}/capsule", `{}`},
 	"POST /v1/exports":            {"/v1/exports", `{}`},
 	"GET /v1/runs/{run}/secrets":  {"/v1/runs/{sealed}/secrets"},
+	"POST /v1/vault/readings":     {"/v1/vault/readings", `{"kind":"search","seqs":[53,54,55,56,57,58,59,60,61,62,63,64]}`},
 	"GET /v1/tokens":              {"/v1/tokens"},
 	"POST /v1/tokens":             {"/v1/tokens", `{"owner":"bo"}`},
 	"POST /v1/tokens/{id}/revoke": {"/v1/tokens/{id}/revoke"},
@@ -66,9 +67,10 @@ func (s *site) furnish(token, tenant, mark string) func(route) (string, string) 
 		Equal(s.t, a.status, http.StatusOK, a.body)
 		return as[api.Recorded](a.body).Run
 	}
+	s.keep(record.KeepCommands)
 	// Runs get ids that no other tenant reaches.
 	post("/v1/events", `{"events":[`+strings.Repeat(`{"actor":"a","actor_kind":"user","action":"`+mark+`"},`, 50)+`{"actor":"a","actor_kind":"user","action":"x"}]}`)
-	steps := `","steps":[{"kind":"prompt","key":"k","name":"` + mark + `"},{"kind":"tool_call","call_id":"c","name":"` + mark + `"}]}`
+	steps := `","steps":[{"kind":"prompt","key":"k","name":"` + mark + `"},{"kind":"tool_call","call_id":"c","content":{"command":"ls"},"name":"` + mark + `"}]}`
 	post("/v1/observations", `{"session":"s","source":"`+mark+steps)
 	post("/v1/transitions", `{"session":"`+mark+`","event":"created"}`)
 	sealed, open := post("/v1/steps", `{"session":"s`+steps), post("/v1/steps", `{"session":"`+mark+steps)

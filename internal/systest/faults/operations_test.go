@@ -39,6 +39,7 @@ var operations = []operation{
 	{name: "rotate", args: "keys rotate", done: keyIsGone("event")},
 	{name: "replace-key", args: "keys replace checkpoint ed25519", done: keyIsGone("checkpoint")},
 	{name: "checkpoint", args: "checkpoint --json"},
+	{name: "vault-keep", args: "vault keep commands", broken: vaultHasItsKey, done: vaultHasItsKey},
 	{name: "erase", args: "erase --person " + person, done: noTraceIsLeft},
 	exporting("export-folder", "export --all-tenants --segment-events 20", "audits/2026/evidence", "default", "other"),
 	exporting("export-into", "export --all-tenants --segment-events 20", "tmp", "default", "other"),
@@ -55,6 +56,15 @@ func callIsRecorded(h *host) {
 	if !slices.ContainsFunc(h.events(), func(e event) bool { return e.Meta["call_id"] == "the-call" }) {
 		h.T.Fatal("the hook let a call go ahead that is not recorded")
 	}
+}
+
+// vaultHasItsKey requires that whatever is kept from now on can be read.
+func vaultHasItsKey(h *host) {
+	if !strings.Contains(h.ok("vault", "status", "--json"), `"keep":"commands"`) {
+		return
+	}
+	h.feed(toolCall("kept", "kept"), "hook", "claude", "--timeout", "2m")
+	Has(h.T, h.ok("calls", "--text", "--session", "kept", "--json"), `"command":"ls"`)
 }
 
 func eachStepIsThereOnce(h *host) {

@@ -34,7 +34,7 @@ func toolCall(session, id string) string {
 // fill records some of everything: two tenants with a checkpoint each, one person's run with its
 // content in the vault, and after the checkpoints open runs and plain events.
 func (h *host) fill() {
-	h.ok("init", "--name", "example")
+	h.ok("init", "--name", "example", "--keep", "nothing")
 	h.ok("vault", "on", strings.TrimSpace(h.ok("vault", "keygen", filepath.Join(h.T.TempDir(), "key"))))
 	h.ok("import", "--user", person, h.Save(transcript("old", "/home/"+person, 12)))
 	h.ok("vault", "off")

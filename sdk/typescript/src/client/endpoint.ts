@@ -96,7 +96,8 @@ export class Endpoint {
     return {
       Authorization: `Bearer ${this.#token}`,
       ...(body && { "Content-Type": "application/json" }),
-      ...(key !== undefined && { "Idempotency-Key": key }),
+      // Only a client that says so is asked to encrypt commands alone.
+      ...(key !== undefined && { "Idempotency-Key": key, "Deedlog-Keeps": "commands" }),
       ...(this.#tenant !== undefined && { "Deedlog-Tenant": this.#tenant }),
     };
   }

@@ -1,4 +1,5 @@
 import { isPlain } from "./json.js";
+import type { Vault } from "./vault.js";
 
 /** An event's place in the tenant's chain. Whoever holds one knows that the event is durable. */
 export interface Receipt {

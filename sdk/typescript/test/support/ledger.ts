@@ -22,7 +22,7 @@ export class Ledger {
   /** Makes a ledger and serves it on loopback. */
   static async start(): Promise<Ledger> {
     const ledger = new Ledger(await mkdtemp(join(tmpdir(), "deedlog-ledger-")));
-    await ledger.cli("init");
+    await ledger.cli("init", "--keep", "nothing");
     ledger.token = await ledger.createToken("admin");
     await ledger.serve();
     return ledger;
