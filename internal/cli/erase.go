@@ -99,7 +99,7 @@ func ago(age string, now time.Time) (time.Time, error) {
 var unreached = []string{
 	"each event's time, actor, action and target, and each run's session id, source and number of steps",
 	"a session's history, which has only its id, times and fixed codes",
-	"what other steps' content in the vault says of the same things, which `deedlog calls --grep` helps to find",
+	"what other steps' content in the vault says of the same things, which `deedlog calls --grep` finds in calls",
 	"the keyed hashes that keep steps from being imported again: with keys/secret they tie a transcript to its events",
 	"exports, capsules, proofs and disclosures that were made earlier",
 	"backups and copies of the ledger's folder, and what the disk or a snapshot keeps of deleted data",

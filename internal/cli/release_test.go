@@ -85,16 +85,17 @@ func freezeRelease(t *testing.T, to string) {
 	OK(t, os.WriteFile(filepath.Join(to, "postgres.sql"), []byte(Dump(t, url)), 0o600))
 }
 
-// keepACommand leaves the vault at the level commands, with an entry of that level and a reading of it.
+// keepACommand leaves the vault at the level commands, with its own key, an entry of that level and a reading of it.
 func (h host) keepACommand() {
-	h.do("vault keep commands")
+	h.do("vault keep nothing")
+	h.do("vault keep commands") // which makes a key in the configuration folder
 	h.Write("kept.jsonl", strings.ReplaceAll(frozenTranscript, `"s1"`, `"kept"`))
 	h.do("import kept.jsonl")
 	token := h.Token("--owner", "operator@example.com", "--scope", "admin")
 	server := h.Serve()
 	// Through a server the event names no account and no host of whoever freezes it.
 	remote := laptop(h.T, "DEEDLOG_SERVER="+server.URL, "DEEDLOG_TOKEN="+token)
-	remote.OK("calls", "--grep", "build", "--identity", h.Path("vault.key"))
+	remote.OK("calls", "--grep", "build", "--identity", h.vaultKeys()[0])
 	server.Stop()
 	OK(h.T, os.Remove(filepath.Join(h.Ledger, "server-url")))
 }
@@ -235,8 +236,8 @@ func (h host) goesOn(url string) {
 	Equal(h.T, h.commands("--text", "--identity", "vault.key", "--session", "s1"), "rm -r build", "the kept command")
 	if exists(h.Path("kept.jsonl")) {
 		Equal(h.T, h.keeps(), record.KeepCommands, "what the vault keeps")
-		Equal(h.T, h.commands("--grep", "rm -r", "--identity", "vault.key", "--session", "kept"), "rm -r build", "the command that was kept alone")
-		Equal(h.T, h.commands("--text", "--identity", "vault.key", "--session", "s"), "make hush", "the spooled command")
+		Equal(h.T, h.commands("--grep", "rm -r", "--session", "kept"), "rm -r build", "the command that was kept alone")
+		Equal(h.T, h.commands("--text", "--session", "s"), "make hush", "the spooled command")
 	}
 
 	ledger := Must(deedlog.Open(h.T.Context(), h.Ledger, deedlog.Options{Postgres: url}))

@@ -114,7 +114,8 @@ func TestARemoteHooksContentOutlivesItsHost(t *testing.T) {
 		{"key":"session.id","value":{"stringValue":"s"}},{"key":"tool_use_id","value":{"stringValue":"c2"}},
 		{"key":"decision","value":{"stringValue":"accept"}},{"key":"source","value":{"stringValue":"user_permanent"}}]}]}]}]}`), http.StatusOK, "the status")
 	ana.Feed(`{"session_id":"s","hook_event_name":"SessionEnd"}`).OK("hook", "claude", "--server", url)
-	Equal(t, len(Must(os.ReadDir(ana.Home))), 0, "the files on the laptop")
+	OK(t, os.RemoveAll(ana.Path(".cache"))) // which has the vault's public key
+	Equal(t, len(Must(os.ReadDir(ana.Home))), 0, "the other files on the laptop")
 	OK(t, os.RemoveAll(ana.Home))
 	Equal(t, h.stores("make hush") || h.stores(token), false, "the content or the token is stored in clear")
 
