@@ -32,7 +32,8 @@ encrypted to a new key in your configuration folder, outside the ledger and its 
 	flags.StringVar(&f.name, "name", "", "the ledger's public, permanent `NAME` (default a unique one)")
 	flags.Var(oneOf(&f.keep, keepLevels()), "keep",
 		"`WHAT` the vault keeps: nothing, commands or all (default commands, or all with --vault-recipient)")
-	flags.StringArrayVar(&f.recipients, "vault-recipient", nil, "encrypt the vault to this age public `KEY`, and make none; may be repeated")
+	flags.StringArrayVar(&f.recipients, "vault-recipient", nil,
+		"encrypt the vault to this age public `KEY`, and make none; may be repeated")
 	return cmd
 }
 
@@ -71,7 +72,8 @@ func (f initFlags) setUpVault(c *call) (keep, keyFile string, err error) {
 	// A service's account may have no home. Text that no key opens would be of no use.
 	if err != nil && keyFile == "" && f.keep == "" {
 		c.say("Warning: the text of commands is NOT kept, since %s.", firstLine(err))
-		c.say("To keep it, make a key elsewhere with `deedlog vault keygen FILE`, and run `%s`.", c.suggest("vault keep commands PUBLIC-KEY"))
+		c.say("To keep it, make a key elsewhere with `deedlog vault keygen FILE`, and run `%s`.",
+			c.suggest("vault keep commands PUBLIC-KEY"))
 		return record.KeepNothing, "", nil
 	}
 	return keep, keyFile, err

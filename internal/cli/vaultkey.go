@@ -47,7 +47,8 @@ func (c *call) readyVaultKeyFolder() (string, error) {
 	}
 	i := slices.IndexFunc(folders, isOutsideLedgers)
 	if i < 0 {
-		return "", fmt.Errorf("the configuration folder %s is within the ledger's folder, so every copy of that would have the key", xdg.ConfigHome)
+		const text = "the configuration folder %s is within the ledger's folder, so every copy of that would have the key"
+		return "", fmt.Errorf(text, xdg.ConfigHome)
 	}
 	if err := durable.MkdirAll(folders[i]); err != nil {
 		return "", err

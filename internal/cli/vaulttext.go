@@ -52,14 +52,16 @@ func (l textLayout) lines(k keptText) (lines []string) {
 			lines = append(lines, l.wrap(usertext.Printable(line))...)
 		}
 		if isCut {
-			lines = append(lines, fmt.Sprintf("%s(part of %s; %s shows all)", noteMargin, usertext.Count(len(text.Text), "byte", "bytes"), l.moreWith))
+			size := usertext.Count(len(text.Text), "byte", "bytes")
+			lines = append(lines, noteMargin+"(part of "+size+"; "+l.moreWith+" shows all)")
 		}
 	}
 	if len(k.OtherKey) > 0 {
 		lines = append(lines, noteMargin+"(text that is encrypted to another key)")
 	}
 	for _, seq := range k.Failed {
-		lines = append(lines, fmt.Sprintf("%sFAILED: the kept text of seq %d is not what the ledger signed, and is not shown", noteMargin, seq))
+		const text = noteMargin + "FAILED: the kept text of seq %d is not what the ledger signed, and is not shown"
+		lines = append(lines, fmt.Sprintf(text, seq))
 	}
 	return lines
 }

@@ -141,6 +141,7 @@ func hasOnlyCommand(s Secret, content map[string][]byte) bool {
 
 const (
 	lacksKey           = "is in the vault, which needs its secret key"
+	lacksRightKey      = "is in the vault under another key than the given one"
 	lacksEntry         = "is not in the vault"
 	lacksAllButCommand = "is not in the vault, which has only the command"
 )
@@ -173,7 +174,7 @@ func (d *Builder) fromVault(entry []byte) (content map[string][]byte, lack strin
 	}
 	content, err := d.identities.Decrypt(entry)
 	if errors.Is(err, vault.ErrOtherKey) {
-		return nil, "is in the vault under another key than the given one"
+		return nil, lacksRightKey
 	}
 	return content, "is damaged in the vault"
 }

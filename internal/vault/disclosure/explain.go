@@ -65,7 +65,7 @@ func (d *Builder) errLacking() error {
 		next = remedy.NameOtherTranscripts
 	}
 	err := errkind.NotFound.Errorf("%s", strings.Join(lines, "\n"))
-	if lacking[lacksKey] != nil {
+	if lacking[lacksKey] != nil || lacking[lacksRightKey] != nil {
 		err = remedy.GiveIdentity.For(err)
 	}
 	return next.For(err)

@@ -57,6 +57,9 @@ func (o Options) open(steps []*Step) (r Result) {
 			r.Failed = append(r.Failed, step.Seq)
 			continue
 		}
+		if s.content == nil {
+			continue
+		}
 		opened = append(opened, s)
 		isWanted = isWanted || len(s.matches) > 0
 	}
@@ -82,13 +85,20 @@ func (o Options) open(steps []*Step) (r Result) {
 
 var errNotAsRecorded = errors.New("the entry is not what its step commits to")
 
-// openStep returns the content also with an error, if the entry was decrypted.
+// openStep returns content if the entry was decrypted, also with an error.
 func (o Options) openStep(step *Step, earlier []openedStep) (s openedStep, err error) {
 	s.Step = step
 	if !step.isHashed() {
 		return s, errNotAsRecorded
 	}
 	commitments := vault.CommitmentsOf(step.Meta, step.Salts)
+	isCommittedTo := func(role string) bool {
+		_, has := commitments[role]
+		return has
+	}
+	if !slices.ContainsFunc(o.Roles, isCommittedTo) {
+		return s, nil // nothing that is wanted could pass the check
+	}
 	s.content = knownContent(step, commitments, earlier)
 	if s.content == nil {
 		s.content, err = o.Identities.Decrypt(step.Entry)

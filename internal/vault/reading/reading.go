@@ -56,7 +56,9 @@ const (
 )
 
 // Each yields every item in order, with the texts of the steps that seqsOf names. It ends at the first error.
-func Each[T any](ctx context.Context, from Source, opts Options, items iter.Seq2[T, error], seqsOf func(T) []uint64) iter.Seq2[Item[T], error] {
+func Each[T any](
+	ctx context.Context, from Source, opts Options, items iter.Seq2[T, error], seqsOf func(T) []uint64,
+) iter.Seq2[Item[T], error] {
 	return func(yield func(Item[T], error) bool) {
 		opts.Identities = opts.Identities.LastMatchFirst()
 		opening := semaphore.NewWeighted(maxOpening)

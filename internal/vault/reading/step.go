@@ -43,7 +43,9 @@ type Signer struct {
 func (s *Step) event() *format.Event {
 	return &format.Event{
 		Tenant: s.Signers.Tenant, Seq: s.Seq, OccurredAt: s.OccurredAt,
-		Subject:     format.Subject{Actor: s.Actor, ActorKind: s.ActorKind, Action: s.Action, TargetKind: s.TargetKind, TargetID: s.TargetID},
+		Subject: format.Subject{
+			Actor: s.Actor, ActorKind: s.ActorKind, Action: s.Action, TargetKind: s.TargetKind, TargetID: s.TargetID,
+		},
 		PayloadHash: s.PayloadHash, PrevHash: s.PrevHash, Hash: s.Hash,
 		Meta: s.Meta, MetaBlind: s.MetaBlind,
 	}
