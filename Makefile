@@ -16,7 +16,7 @@ test: programs
 
 # Only deedlog-cloud has a use for cgo, which is PKCS #11.
 programs:
-	CGO_ENABLED=0 go build -buildvcs=false -o "$(PROGRAMS)/" ./cmd/deedlog ./cmd/deedlog-verify ./conformance
+	CGO_ENABLED=0 go build -buildvcs=false -o "$(PROGRAMS)/" ./cmd/deedlog ./cmd/deedlog-verify ./cmd/deedlog-rules ./conformance
 	go build -buildvcs=false -o "$(PROGRAMS)/" ./cmd/deedlog-cloud
 
 %/node_modules: %/package-lock.json

@@ -64,3 +64,21 @@ func (l *Ledger) FindSession(ctx context.Context, tenant, name string) (string, 
 	}
 	return index.Of(t).FindSession(ctx, name)
 }
+
+// Findings returns what the built-in rules find in a tenant's account, in order of time.
+func (l *Ledger) Findings(ctx context.Context, tenant string, f FindingFilter) ([]Finding, error) {
+	t, err := l.tenant(tenant)
+	if err != nil {
+		return nil, err
+	}
+	return index.Of(t).Findings(ctx, f)
+}
+
+// Review marks the finding with this id as reviewed, by a signed event.
+func (l *Ledger) Review(ctx context.Context, tenant, id string, opts ReviewOptions) (Receipt, error) {
+	t, err := l.tenant(tenant)
+	if err != nil {
+		return Receipt{}, err
+	}
+	return t.Review(ctx, id, opts)
+}

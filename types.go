@@ -191,6 +191,18 @@ type (
 	Selection = record.Selection
 	// Who says who did something, and where.
 	Who = record.Who
+	// A Shape is what is stored in clear of a shell command.
+	Shape = record.Shape
+	// A Command is one program in a shape.
+	Command = record.Command
+	// A FileChange is a file that changed while a call ran.
+	FileChange = record.FileChange
+	// A Finding is something that a rule asks a person to look at.
+	Finding = record.Finding
+	// A FindingFilter selects findings.
+	FindingFilter = record.FindingFilter
+	// ReviewOptions says what the review of a finding records.
+	ReviewOptions = record.ReviewOptions
 	// A Decision says who allowed or denied a call.
 	Decision = record.Decision
 	// A Statement is what one source of one sender says of a call.

@@ -44,8 +44,10 @@ type Call struct {
 	Tool     string   `json:"tool"`
 	Programs []string `json:"programs"`
 	Paths    []string `json:"paths"`
-	Outcome  string   `json:"outcome"`
-	ExitCode *int     `json:"exit_code,omitzero"`
+	// Changed has the files in a work tree that changed while it ran, deletions first. See Scanned.
+	Changed  []FileChange `json:"changed"`
+	Outcome  string       `json:"outcome"`
+	ExitCode *int         `json:"exit_code,omitzero"`
 	// Approval is nil if no source saw a decision.
 	Approval *Decision `json:"approval"`
 	Sources  []string  `json:"sources"`
@@ -55,6 +57,20 @@ type Call struct {
 	Shape *Shape `json:"shape,omitzero"`
 	// Command is the text of a shell command. It is set only where the vault was opened for it.
 	Command string `json:"command,omitzero"`
+
+	// TypedInto is set for a line that was typed into an open shell, if it is certain which that was.
+	TypedInto *Shell `json:"typed_into,omitzero"`
+
+	// Scanned is the root of the work tree that a hook compared. Without it, an empty Changed says nothing.
+	Scanned string `json:"scanned,omitzero"`
+	// NotScanned says why a hook could not compare one, as in "outside a repository".
+	NotScanned string `json:"not_scanned,omitzero"`
+	// MoreChanged counts the files that changed and are not listed.
+	MoreChanged int `json:"more_changed,omitzero"`
+	// Overlapped is set if another call ran at the same time, or Changed also covers time before or after this one.
+	Overlapped bool `json:"overlapped,omitzero"`
+	// ScanSeqs are the steps other than its own on which Changed rests.
+	ScanSeqs []uint64 `json:"scan_seqs,omitempty"`
 
 	// ToolAliases are other names that its sources give the tool.
 	ToolAliases []string `json:"tool_aliases,omitempty"`
@@ -68,6 +84,26 @@ type Call struct {
 	Unsure bool `json:"unsure,omitzero"`
 	// Erased lists the kinds of step in its session that have lost their details, and may be about this call.
 	Erased []string `json:"erased,omitempty"`
+}
+
+// The ways in which a file changes.
+const (
+	Created  = "created"
+	Modified = "modified"
+	Deleted  = "deleted"
+)
+
+// A FileChange is a file that was created, modified or deleted.
+type FileChange struct {
+	Path   string `json:"path"`
+	Change string `json:"change"`
+}
+
+// A Shell is a call that left a process open. What is typed into that needs no approval of its own.
+type Shell struct {
+	CallID   string    `json:"call_id"`
+	Programs []string  `json:"programs"`
+	Approval *Decision `json:"approval"`
 }
 
 // A Decision says who allowed or denied a call.
@@ -111,7 +147,7 @@ type CallFilter struct {
 	Selection
 	// Tool and Program match in any case.
 	Tool, Program string
-	// Path selects the calls that name this file, or something in this folder. A relative path matches whole names anywhere.
+	// Path selects the calls that name or changed this file, or something in this folder. A relative path matches whole names anywhere.
 	Path    string
 	Outcome string
 }

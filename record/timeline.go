@@ -6,7 +6,7 @@ import "time"
 type Row struct {
 	Time time.Time `json:"time"`
 	// Kind is a step's, "session" for a transition, "workspace" for a file
-	// operation, or "event" for anything else.
+	// operation, "change" for files that changed between calls, or "event" for anything else.
 	Kind    string `json:"kind"`
 	Name    string `json:"name,omitzero"`
 	Detail  string `json:"detail,omitzero"`

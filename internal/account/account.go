@@ -24,7 +24,7 @@ import (
 )
 
 // Rules changes whenever the same steps would give another account. A stored index is then built anew.
-const Rules = 1
+const Rules = 2
 
 // An Account is what happened in one group of sessions.
 type Account struct {
@@ -32,6 +32,8 @@ type Account struct {
 	Deeds []*Deed
 	// Loose are the steps that are part of no deed, in order of time.
 	Loose []*Step
+	// Unexplained are the changes of files that belong to no call.
+	Unexplained []*Unexplained
 	// Sessions has each session that has a step, or under which a step is listed.
 	Sessions map[string]*Session
 	// Mentioned are the sessions that steps name as their conversation or parent, whether or not they exist.
@@ -59,6 +61,7 @@ func Build(steps []*Step, owners filter.Owners) *Account {
 	joinProxiesByTime(scenes)
 	for _, scene := range scenes {
 		scene.describe()
+		a.Unexplained = append(a.Unexplained, scene.creditChanges()...)
 		a.Deeds = append(a.Deeds, scene.deeds...)
 	}
 	slices.SortFunc(a.Deeds, func(x, y *Deed) int { return x.Position().Compare(y.Position()) })

@@ -241,7 +241,7 @@ func TestOutcomes(t *testing.T) {
 		{"sources that disagree", `
 			ana claude-hook tool_result name=Bash id=c status=ok program=rm
 			ana claude-transcript tool_result name=Bash id=c status=error program=ls`,
-			"[1 2] Bash ana ls rm error disputed"},
+			"[1 2] Bash ana rm ls error disputed"},
 		{"a background command that runs", `
 			ana claude-hook tool_result name=Bash id=c status=running
 			ana claude-otel tool_result name=Bash id=c status=ok`,

@@ -35,6 +35,12 @@ type Deed struct {
 	takenBy   []party
 	unsure    bool
 	isWrapper bool
+
+	// folder is where a call started, and shell the call into whose process it was typed.
+	folder       string
+	shell        *Deed
+	wasTypedInto bool
+	changed      map[string]string // by path
 }
 
 func newDeed(kind record.Kind, s *Step) *Deed {
@@ -95,6 +101,17 @@ func (d *Deed) span() (start, end time.Time) {
 		}
 	}
 	return start, end
+}
+
+// began returns when a call began. A log event comes at its end, and says how long it took.
+func (d *Deed) began() time.Time {
+	start, _ := d.span()
+	for _, s := range d.Steps {
+		if began := s.Time.Add(-s.duration); s.Kind == record.ToolResult && began.Before(start) {
+			start = began
+		}
+	}
+	return start
 }
 
 func sortDeeds(deeds []*Deed) {

@@ -3,9 +3,7 @@ package account
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
@@ -16,9 +14,13 @@ func (sc *scene) describe() {
 	lost := sc.lostKinds()
 	for _, d := range sc.deeds {
 		d.orderSteps()
-		d.Who = sc.whoDid(d, casts)
 		d.Agent = agentOf(d)
 		d.Name = nameOf(d)
+		d.folder = folderOf(d.Steps)
+	}
+	sc.followTyping()
+	for _, d := range sc.deeds {
+		d.Who = sc.whoDid(d, casts)
 		d.Committed = d.has(func(s *Step) bool { return s.commitsToInput })
 		switch d.Kind {
 		case record.Prompt:
@@ -27,6 +29,12 @@ func (sc *scene) describe() {
 			d.describeModelCall()
 		default:
 			d.describeToolCall(lost)
+		}
+	}
+	for _, d := range sc.typed {
+		if d.shell != nil {
+			shell := d.shell.Call
+			d.Call.TypedInto = &record.Shell{CallID: shell.CallID, Programs: shell.Programs, Approval: shell.Approval}
 		}
 	}
 }
@@ -109,7 +117,8 @@ func (d *Deed) describeToolCall(lost []string) {
 		Unsure:   d.unsure,
 		Erased:   lost,
 	}
-	c.Programs, c.Paths = workOf(d.Steps)
+	w := workOf(d.Steps, d.folder)
+	c.Programs, c.Paths, c.Shape = w.programs, w.paths, w.shape
 	for _, s := range d.Steps {
 		c.Seqs = append(c.Seqs, s.Seq)
 		c.Sources = append(c.Sources, s.Source)
@@ -122,14 +131,12 @@ func (d *Deed) describeToolCall(lost []string) {
 	}
 	c.Sources = distinct(c.Sources)
 	c.ToolAliases = distinct(c.ToolAliases)
-	if len(c.Sources) > 1 || len(d.Steps) > 2 {
-		statements := statementsIn(d.Steps, d.Who.Person)
-		if isDisputed || disagreeOnWorkOrDecision(statements) {
-			c.Disputed = statements
-		}
+	hasSeveralLanes := d.has(func(s *Step) bool { return s.lane() != d.Steps[0].lane() })
+	if hasSeveralLanes && (isDisputed || disagreeOnWorkOrDecision(d.Steps, d.folder)) {
+		c.Disputed = statementsIn(d.Steps, d.Who.Person, d.folder)
 	}
 	slices.SortFunc(d.beside, func(a, b *Step) int { return cmp.Or(cmp.Compare(a.party, b.party), byStanding(a, b)) })
-	c.Others = statementsIn(slices.Compact(d.beside), "")
+	c.Others = statementsIn(slices.Compact(d.beside), "", "")
 
 	d.Call = c
 	d.Counts.ToolCalls = 1
@@ -141,25 +148,8 @@ func (d *Deed) describeToolCall(lost []string) {
 	}
 }
 
-// workOf returns the programs and the paths that steps name. A path is absolute where its step has a folder.
-func workOf(steps []*Step) (programs, paths []string) {
-	var cwd string
-	for _, s := range steps {
-		cwd = cmp.Or(cwd, s.Cwd)
-	}
-	for _, s := range steps {
-		if s.Program != "" {
-			programs = append(programs, s.Program)
-		}
-		for _, path := range s.Paths {
-			paths = append(paths, filter.Resolved(cmp.Or(s.Cwd, cwd), path))
-		}
-	}
-	return distinct(programs), distinct(paths)
-}
-
-// statementsIn returns what each lane says of a call.
-func statementsIn(steps []*Step, person string) (statements []record.Statement) {
+// statementsIn returns what each lane says of a call. Without a folder, each has its own.
+func statementsIn(steps []*Step, person, folder string) (statements []record.Statement) {
 	if len(steps) == 0 {
 		return nil
 	}
@@ -170,7 +160,8 @@ func statementsIn(steps []*Step, person string) (statements []record.Statement) 
 			Tool:     nameOf(&Deed{Steps: lane}),
 			Approval: deciderOf(lane).Decision(cmp.Or(person, lane[0].Owner)),
 		}
-		said.Programs, said.Paths = workOf(lane)
+		w := workOf(lane, cmp.Or(folder, folderOf(lane)))
+		said.Programs, said.Paths = w.programs, w.paths
 		if s := lastWord(lane); s != nil {
 			said.Outcome = s.outcome()
 		}
@@ -180,20 +171,4 @@ func statementsIn(steps []*Step, person string) (statements []record.Statement) 
 		statements = append(statements, said)
 	}
 	return statements
-}
-
-// disagreeOnWorkOrDecision is false for a source that only says less than another.
-func disagreeOnWorkOrDecision(statements []record.Statement) bool {
-	var programs, paths, decision agreed
-	for _, said := range statements {
-		programs.add(strings.Join(said.Programs, "\x00"))
-		if said.Approval != nil {
-			decision.add(said.Approval.Decision)
-		}
-		// A source with no folder cannot spell a path as the others do.
-		if !slices.ContainsFunc(said.Paths, func(p string) bool { return !filter.IsAbsolute(p) }) {
-			paths.add(strings.Join(said.Paths, "\x00"))
-		}
-	}
-	return programs.differs || paths.differs || decision.differs
 }

@@ -68,6 +68,7 @@ func buildAll(steps []*Step) *Account {
 		a := Build(group, nil)
 		all.Deeds = append(all.Deeds, a.Deeds...)
 		all.Loose = append(all.Loose, a.Loose...)
+		all.Unexplained = append(all.Unexplained, a.Unexplained...)
 		maps.Copy(all.Sessions, a.Sessions)
 	}
 	slices.SortFunc(all.Deeds, func(x, y *Deed) int { return x.Position().Compare(y.Position()) })
@@ -94,6 +95,8 @@ func parseScript(script string) (told []stories.Told) {
 				t.Time = start.Add(time.Duration(number * float64(time.Second)))
 			case name == "paths":
 				t.Attrs[name] = []string{value}
+			case name == "runs":
+				t.Attrs["shape"] = parseShape(value)
 			case value == "":
 				t.Attrs[name] = true
 			case err == nil:
@@ -105,6 +108,17 @@ func parseScript(script string) (told []stories.Told) {
 		told = append(told, t)
 	}
 	return told
+}
+
+// parseShape reads commands such as "cd>app;rm,app/x": a program, with its paths or the folder to which it moves.
+func parseShape(text string) (shape record.Shape) {
+	for command := range strings.SplitSeq(text, ";") {
+		command, dir, _ := strings.Cut(command, ">")
+		words := strings.Split(command, ",")
+		shape.Dir = cmp.Or(dir, shape.Dir)
+		shape.Commands = append(shape.Commands, record.Command{Program: words[0], Paths: words[1:]})
+	}
+	return shape
 }
 
 // outline has a text for each deed: the lines that it rests on, and what is known of it.

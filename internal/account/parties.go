@@ -85,7 +85,7 @@ func (d *Deed) rewrites(other *Deed) bool {
 	outcome := outcomeOf(other.Steps)
 	changesOutcome := outcome != record.OutcomeUnknown && outcome != outcomeOf(joined)
 	deniesIt := outcome != record.OutcomeDenied && d.has(func(s *Step) bool { return s.verdict() == record.Deny })
-	return changesOutcome || deniesIt || disagreeOnWorkOrDecision(statementsIn(joined, ""))
+	return changesOutcome || deniesIt || disagreeOnWorkOrDecision(joined, folderOf(joined))
 }
 
 // isMadeBySender reports whether a call's sender made it, and does not just speak of it. A client's log

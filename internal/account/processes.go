@@ -24,7 +24,7 @@ func (sc *scene) endProcesses() {
 			end := *s
 			end.Name, end.CallID, end.joinID = start.Name, start.CallID, start.joinID
 			end.Status = "" // so that the exit code tells
-			end.Program = ""
+			end.Program, end.Paths, end.Shape = "", nil, nil
 			s.ExitCode = nil
 			sc.steps = append(sc.steps, &end)
 			delete(started, key)

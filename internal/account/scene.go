@@ -15,6 +15,8 @@ type scene struct {
 	// erased and withheld count the other steps by kind.
 	erased, withheld map[string]uint64
 	deeds            []*Deed
+	// typed are the calls among them that typed a line into a shell, in the order in which they began.
+	typed []*Deed
 
 	// active has the parties that sent a prompt or a model call, and so do more than speak of calls.
 	active map[party]bool

@@ -68,6 +68,21 @@ func (s Selector) selectsSession(id string, parts []string) bool {
 	return s.session == "" || s.session == id || slices.Contains(parts, s.session)
 }
 
+// SelectsFinding reports whether a finding is selected.
+func (s Selector) SelectsFinding(f *record.Finding) bool {
+	approver := ApproverOf(&record.Call{Who: f.Who, Approval: f.Approval})
+	return s.selectsTime(f.Time) && s.selectsSession(f.Session, f.Parts) && s.selectsWho(f.Who, approver)
+}
+
+// FilesOf returns the files that a call names, and those that changed while it ran.
+func FilesOf(c *record.Call) []string {
+	files := slices.Clip(c.Paths)
+	for _, change := range c.Changed {
+		files = append(files, change.Path)
+	}
+	return files
+}
+
 // Outcomes lists the outcomes of a call.
 var Outcomes = []string{record.OutcomeOK, record.OutcomeError, record.OutcomeDenied, record.OutcomeInterrupted, record.OutcomeUnknown}
 
@@ -88,7 +103,7 @@ func CallTest(f record.CallFilter) (func(*record.Call) bool, error) {
 			(f.Outcome == "" || f.Outcome == c.Outcome) &&
 			(isNamed(tool, c.Tool) || isNamed(tool, c.ToolAliases...)) &&
 			isNamed(program, c.Programs...) &&
-			(f.Path == "" || slices.ContainsFunc(c.Paths, isAtPath))
+			(f.Path == "" || slices.ContainsFunc(FilesOf(c), isAtPath))
 	}, nil
 }
 

@@ -40,11 +40,18 @@ type Step struct {
 	Name, CallID, Status, Agent, User string
 	Cwd, Host, Program                string
 	Paths                             []string
+	Shape                             *record.Shape
+	Scan                              *source.Scan
 	ExitCode                          *int
 	// These three are word for word, whether or not they can be understood.
 	StatedTime, StatedDecision, DecidedBy string
 	// ListsTools is set for an MCP server's list of tools, and IsMessage for any message of MCP.
 	ListsTools, IsMessage bool
+	// Tools has the items "HASH NAME" of such a list, and Server its server.
+	Tools  []string
+	Server string
+	// Cause is a client's code for why a session started or ended, or its settings changed.
+	Cause string
 	// Author is "program" or "agent" for text that stands where a person's prompt does.
 	Author string
 	// Build sets these. IsCopy says that another session had the step first, and Depth counts the agents above its own.
@@ -103,7 +110,11 @@ type storedAttrs struct {
 	Program  source.Text    `json:"program"`
 	Paths    jsontext.Value `json:"paths"`
 	ExitCode jsontext.Value `json:"exit_code"`
-	Tools    present        `json:"tools"`
+	Shape    jsontext.Value `json:"shape"`
+	Scan     jsontext.Value `json:"scan"`
+	Tools    jsontext.Value `json:"tools"`
+	Server   source.Text    `json:"server"`
+	Cause    source.Text    `json:"cause"`
 	Message  present        `json:"message"`
 	Author   source.Text    `json:"author"`
 
@@ -208,7 +219,18 @@ func (s *Step) takeAttrs(a *storedAttrs) {
 			s.ExitCode = &code
 		}
 	}
-	s.ListsTools = bool(a.Tools)
+	if a.Shape != nil {
+		s.Shape = decoded[record.Shape](a.Shape)
+	}
+	if a.Scan != nil {
+		s.Scan = decoded[source.Scan](a.Scan)
+	}
+	s.ListsTools = a.Tools != nil
+	if s.ListsTools && s.channel == source.Proxy {
+		s.Tools = source.As[[]string](a.Tools)
+		s.Server = string(a.Server)
+	}
+	s.Cause = string(a.Cause)
 	s.IsMessage = bool(a.Message) && s.channel == source.Proxy
 	s.Author = string(a.Author)
 
@@ -237,6 +259,15 @@ func (s *Step) takeAttrs(a *storedAttrs) {
 	s.process = string(a.ProcessID)
 	s.duration = time.Duration(a.Duration) * time.Millisecond
 	s.tokens = s.tokensIn(a)
+}
+
+// decoded returns nil for an attr of another form, as a library's user may have given under that name.
+func decoded[T any](attr jsontext.Value) *T {
+	value := new(T)
+	if attr.Kind() != '{' || source.Decode(attr, value) != nil {
+		return nil
+	}
+	return value
 }
 
 // isOf reports whether the step is from a source of the client with this name.

@@ -2,6 +2,7 @@ package account
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/source"
@@ -30,6 +31,9 @@ func (sc *scene) withoutWrappers(all []*Deed) []*Deed {
 	starts := startsOf(calls)
 	inside := map[*Deed][]*Deed{}
 	showsInnerCalls := map[party]bool{}
+	for _, call := range calls {
+		showsInnerCalls[call.party] = showsInnerCalls[call.party] || call.has((*Step).hasInnerID)
+	}
 	for _, script := range scripts {
 		inside[script] = sc.callsInside(script, starts)
 		showsInnerCalls[script.party] = showsInnerCalls[script.party] || inside[script] != nil
@@ -49,10 +53,15 @@ func (sc *scene) withoutWrappers(all []*Deed) []*Deed {
 			calls = append(calls, passOutcome(script, stops, inside[script])...)
 		} else if !showsInnerCalls[script.party] && script.has((*Step).namesWork) {
 			calls = append(calls, script) // older clients report nothing from inside a script
+			continue
 		}
+		calls = append(calls, typedIn(script, inside[script])...)
 	}
 	return calls
 }
+
+// hasInnerID reports whether Codex has given the step's call the id of one inside a script.
+func (s *Step) hasInnerID() bool { return s.isOf(source.Codex) && strings.HasPrefix(s.CallID, "exec-") }
 
 func (s *Step) namesWork() bool { return s.Name == scriptCommand || s.Program != "" || s.Paths != nil }
 
@@ -91,13 +100,8 @@ func (sc *scene) mayHold(script, call *Deed) bool {
 
 // callsInside returns the calls that began while a script ran.
 func (sc *scene) callsInside(script *Deed, starts []callStart) (inside []*Deed) {
-	start, end := script.span()
-	for _, s := range script.Steps {
-		// A log event comes at the end, and says how long it took.
-		if began := s.Time.Add(-s.duration); s.Kind == record.ToolResult && began.Before(start) {
-			start = began
-		}
-	}
+	start := script.began()
+	_, end := script.span()
 	first, _ := slices.BinarySearchFunc(starts, start, func(s callStart, t time.Time) int { return s.at.Compare(t) })
 	seen := map[*Deed]bool{}
 	for _, next := range starts[first:] {

@@ -185,6 +185,12 @@ type SessionID struct {
 	Session string `json:"session"`
 }
 
+// NewReview is a request to mark a finding as reviewed.
+type NewReview struct {
+	Finding string `json:"finding"`
+	Note    string `json:"note"`
+}
+
 // Inclusion is a request to prove an event.
 type Inclusion struct {
 	Seq          uint64 `json:"seq"`

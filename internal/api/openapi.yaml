@@ -333,7 +333,7 @@ paths:
         - {$ref: "#/components/parameters/Until"}
         - {name: tool, in: query, schema: {type: string}, description: "its name or one of its aliases, in any case"}
         - {name: program, in: query, schema: {type: string}, description: in any case}
-        - {name: path, in: query, schema: {type: string}, description: a file or a folder. A relative path matches whole names anywhere.}
+        - {name: path, in: query, schema: {type: string}, description: "a file or a folder, among `paths` or `changed`. A relative path matches whole names anywhere."}
         - {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
       responses:
         "200":
@@ -341,6 +341,66 @@ paths:
           content:
             application/json:
               schema: {allOf: [{$ref: "#/components/schemas/Page"}, {properties: {items: {type: array, items: {$ref: "#/components/schemas/Call"}}}}]}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/findings:
+    get:
+      operationId: listFindings
+      summary: Lists what the built-in rules find, in order of time
+      description: Each page gathers all findings, so ask for large ones.
+      x-scope: read
+      parameters:
+        - {$ref: "#/components/parameters/Cursor"}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 50000, default: 50000}}
+        - {$ref: "#/components/parameters/Session"}
+        - {$ref: "#/components/parameters/Person"}
+        - {$ref: "#/components/parameters/Client"}
+        - {$ref: "#/components/parameters/Host"}
+        - {$ref: "#/components/parameters/Since"}
+        - {$ref: "#/components/parameters/Until"}
+        - {name: rule, in: query, schema: {type: string}}
+        - {name: severity, in: query, schema: {$ref: "#/components/schemas/Severity"}, description: this one and those above it}
+        - {name: path, in: query, schema: {type: string}, description: as for calls}
+        - {name: open, in: query, schema: {type: boolean}, description: only those that nobody has reviewed}
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema: {allOf: [{$ref: "#/components/schemas/Page"}, {properties: {items: {type: array, items: {$ref: "#/components/schemas/Finding"}}}}]}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reviews:
+    get:
+      operationId: listReviews
+      summary: Lists the latest review of each finding, also of those of a team's own rules
+      x-scope: read
+      parameters:
+        - {$ref: "#/components/parameters/Cursor"}
+        - {$ref: "#/components/parameters/Limit"}
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema: {allOf: [{$ref: "#/components/schemas/Page"}, {properties: {items: {type: array, items: {$ref: "#/components/schemas/Review"}}}}]}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: review
+      summary: Marks a finding as reviewed by the token's owner
+      description: The step that the finding's id names must exist. Its rule is not checked, since it may be a team's own.
+      x-scope: admin
+      parameters: [{$ref: "#/components/parameters/Key"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [finding, note]
+              properties:
+                finding: {type: string, example: "force-push:42"}
+                note: {type: string, description: "stored in clear, and at most 1 KiB"}
+      responses:
+        "200": {$ref: "#/components/responses/Recorded"}
         default: {$ref: "#/components/responses/Error"}
   /v1/summary:
     get:
@@ -844,7 +904,7 @@ components:
       type: object
       description: One tool call, however many sources saw it
       allOf: [{$ref: "#/components/schemas/Who"}]
-      required: [time, session, call_id, tool, programs, paths, outcome, approval, sources, seqs]
+      required: [time, session, call_id, tool, programs, paths, changed, outcome, approval, sources, seqs]
       properties:
         time: {$ref: "#/components/schemas/Time"}
         session: {type: string}
@@ -864,6 +924,78 @@ components:
         others: {type: array, items: {$ref: "#/components/schemas/Statement"}, description: "what other senders say of it, which changes no other member"}
         unsure: {type: boolean, description: "steps were kept apart that may be about it, so it may be listed twice or lack its outcome"}
         erased: {type: array, items: {type: string}, description: "the kinds of step in its session that have lost their details, and may be about it"}
+        shape: {$ref: "#/components/schemas/Shape"}
+        typed_into:
+          type: object
+          description: the call that opened the shell into which this line was typed
+          required: [call_id, programs, approval]
+          properties:
+            call_id: {type: string}
+            programs: {$ref: "#/components/schemas/Names"}
+            approval: {nullable: true, allOf: [{$ref: "#/components/schemas/Decision"}]}
+        changed:
+          type: array
+          description: the files that changed while it ran. Without `scanned`, an empty list says nothing.
+          items:
+            type: object
+            required: [path, change]
+            properties: {path: {type: string}, change: {type: string, enum: [created, modified, deleted]}}
+        scanned: {type: string, description: the root of the work tree that a hook compared}
+        not_scanned: {type: string, description: why a hook could not compare one}
+        more_changed: {type: integer, description: the number of files that changed and are not listed}
+        overlapped: {type: boolean, description: "another call ran at the same time, or `changed` also covers time before or after this one"}
+        scan_seqs: {$ref: "#/components/schemas/Seqs"}
+    Shape:
+      type: object
+      description: What is stored in clear of a shell command
+      properties:
+        commands:
+          type: array
+          items:
+            type: object
+            properties:
+              program: {type: string, description: absent if its name is computed or is not known to be safe}
+              subcommands: {$ref: "#/components/schemas/Names"}
+              options: {$ref: "#/components/schemas/Names"}
+              paths: {$ref: "#/components/schemas/Names"}
+              writes: {$ref: "#/components/schemas/Names"}
+              more_paths: {type: boolean, description: "it is given further files, which are not named"}
+              hosts: {$ref: "#/components/schemas/Names"}
+              runs_output_of: {$ref: "#/components/schemas/Names"}
+        dir: {type: string, description: "where it leaves the shell, if that is another folder"}
+        unparsed: {type: boolean}
+        cut: {type: boolean}
+    Severity: {type: string, enum: [low, medium, high]}
+    Finding:
+      type: object
+      description: Something that a rule asks a person to look at
+      allOf: [{$ref: "#/components/schemas/Who"}]
+      required: [id, rule, severity, time, session, call_id, summary, seqs, review]
+      properties:
+        id: {type: string, description: the rule and the least of the seqs}
+        rule: {type: string}
+        severity: {$ref: "#/components/schemas/Severity"}
+        time: {$ref: "#/components/schemas/Time"}
+        session: {type: string}
+        call_id: {type: string}
+        tool: {type: string}
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        approval: {$ref: "#/components/schemas/Decision"}
+        summary: {type: string, description: "for people, and may change"}
+        paths: {$ref: "#/components/schemas/Names"}
+        seqs: {$ref: "#/components/schemas/Seqs"}
+        parts: {$ref: "#/components/schemas/Names"}
+        review: {nullable: true, allOf: [{$ref: "#/components/schemas/Review"}], description: null while it is open}
+    Review:
+      type: object
+      required: [finding, by, by_proven, note, time, seq]
+      properties:
+        finding: {type: string}
+        by: {type: string}
+        by_proven: {type: boolean, description: "`by` is the owner of a token"}
+        note: {type: string}
+        time: {$ref: "#/components/schemas/Time"}
+        seq: {$ref: "#/components/schemas/Number"}
     Counts:
       type: object
       required: [prompts, model_calls, tool_calls, denied, failed, input_tokens, output_tokens, cache_read_tokens, cache_creation_tokens]
@@ -896,7 +1028,7 @@ components:
       required: [time, kind, sources, seqs]
       properties:
         time: {$ref: "#/components/schemas/Time"}
-        kind: {type: string, description: "a step's, session for a transition, workspace for a file operation, or else event"}
+        kind: {type: string, description: "a step's, session for a transition, workspace for a file operation, change for files that changed between calls, or else event"}
         name: {type: string}
         detail: {type: string}
         outcome: {type: string}

@@ -50,6 +50,13 @@ func CallQuery(f *record.CallFilter) Query {
 	return query
 }
 
+// FindingQuery returns the parameters that select findings.
+func FindingQuery(f *record.FindingFilter) Query {
+	query := selectionQuery(&f.Selection)
+	maps.Copy(query, Query{"rule": &f.Rule, "severity": &f.Severity, "path": &f.Path, "open": &f.Open})
+	return query
+}
+
 // SummaryQuery returns the parameters of a summary.
 func SummaryQuery(opts *record.SummaryOptions) Query {
 	query := selectionQuery(&opts.Selection)

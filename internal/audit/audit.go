@@ -22,6 +22,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/audit/report"
+	"github.com/deedlog/deedlog/internal/audit/rules"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -70,7 +71,8 @@ func BuiltInFramework(id string) (*assess.Framework, error) {
 type reading struct {
 	framework *assess.Framework
 	pick      *evidence.Picker
-	tables    *report.CSV // may be nil
+	tables    *report.CSV   // may be nil
+	rules     *rules.Engine // may be nil
 	progress  func(done, total int64)
 }
 
@@ -84,5 +86,5 @@ func (r *Records) survey(ctx context.Context, how reading) (*report.Survey, erro
 		At:         time.Now(),
 		ByOperator: r.byOperator,
 	}
-	return report.Read(ctx, assessment, how.pick, how.tables)
+	return report.Read(ctx, assessment, how.pick, how.tables, how.rules)
 }

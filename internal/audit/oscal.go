@@ -7,6 +7,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/audit/oscal"
+	"github.com/deedlog/deedlog/internal/audit/rules"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
@@ -15,6 +16,8 @@ type OSCALOptions struct {
 	// Framework is required.
 	Framework *assess.Framework
 	Links     oscal.Links
+	// Rules, if set, are a team's own, and are applied beside the built-in ones.
+	Rules *rules.Engine
 	// Progress, if set, is told how many events have been read.
 	Progress func(done, total int64)
 }
@@ -24,7 +27,7 @@ func OSCAL(ctx context.Context, records *Records, files []io.Writer, opts OSCALO
 	if opts.Framework == nil || len(files) != len(oscal.Files(opts.Links.SSP)) {
 		return Assessed{}, errkind.Invalid.Errorf("OSCAL needs a framework, and a file for each document")
 	}
-	s, err := records.survey(ctx, reading{framework: opts.Framework, pick: evidence.Newest(0), progress: opts.Progress})
+	s, err := records.survey(ctx, reading{framework: opts.Framework, pick: evidence.Newest(0), rules: opts.Rules, progress: opts.Progress})
 	if err != nil {
 		return Assessed{}, err
 	}

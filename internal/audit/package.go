@@ -11,6 +11,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/audit/oscal"
+	"github.com/deedlog/deedlog/internal/audit/rules"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/export"
@@ -38,6 +39,8 @@ type PackageOptions struct {
 	WithholdMeta bool
 	Checkpoints  [][]byte
 	Timelines    Selection
+	// Rules, if set, are a team's own, and are applied beside the built-in ones. The package holds their file.
+	Rules *rules.Engine
 	// SSP is as in [oscal.Links].
 	SSP string
 	// Progress, if set, is called as each stage begins. What it returns is told how far that stage has come.
@@ -93,8 +96,11 @@ func Package(ctx context.Context, t *ledger.Tenant, path string, opts PackageOpt
 }
 
 func writeDocuments(ctx context.Context, records *Records, dir string, opts PackageOptions) (_ Assessed, err error) {
-	const instructionsFile, frameworkFile = "README.txt", "framework.toml"
-	names := []string{instructionsFile, frameworkFile, format.PackageReport, CallsFile, EventsFile, StepsFile}
+	const instructionsFile, frameworkFile, rulesFile = "README.txt", "framework.toml", "rules.toml"
+	names := []string{instructionsFile, frameworkFile, format.PackageReport, CallsFile, FindingsFile, EventsFile, StepsFile}
+	if opts.Rules != nil {
+		names = append(names, rulesFile)
+	}
 	firstModel := len(names)
 	for _, name := range oscal.Files(opts.SSP) {
 		names = append(names, path.Join(format.PackageOSCAL, name))
@@ -110,7 +116,8 @@ func writeDocuments(ctx context.Context, records *Records, dir string, opts Pack
 	s, err := writeReport(ctx, records, files[format.PackageReport], ReportOptions{
 		Framework: opts.Framework,
 		Timelines: opts.Timelines,
-		Tables:    &Tables{Calls: files[CallsFile], Events: files[EventsFile], Steps: files[StepsFile]},
+		Rules:     opts.Rules,
+		Tables:    &Tables{Calls: files[CallsFile], Findings: files[FindingsFile], Events: files[EventsFile], Steps: files[StepsFile]},
 		Progress:  opts.begin(Reading),
 	})
 	if err != nil {
@@ -118,6 +125,11 @@ func writeDocuments(ctx context.Context, records *Records, dir string, opts Pack
 	}
 	if _, err := files[frameworkFile].Write(opts.Framework.File); err != nil {
 		return Assessed{}, err
+	}
+	if opts.Rules != nil {
+		if _, err := files[rulesFile].Write(opts.Rules.File); err != nil {
+			return Assessed{}, err
+		}
 	}
 	if err := s.WriteInstructions(files[instructionsFile]); err != nil {
 		return Assessed{}, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/report"
+	"github.com/deedlog/deedlog/internal/audit/rules"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
@@ -14,20 +15,23 @@ const defaultFramework = "nist-800-53"
 
 // The names of a report's tables, as files.
 const (
-	CallsFile  = "calls.csv"
-	EventsFile = "events.csv"
-	StepsFile  = "steps.csv"
+	CallsFile    = "calls.csv"
+	FindingsFile = "findings.csv"
+	EventsFile   = "events.csv"
+	StepsFile    = "steps.csv"
 )
 
 // Tables are where a report's CSV goes.
-type Tables struct{ Calls, Events, Steps io.Writer }
+type Tables struct{ Calls, Findings, Events, Steps io.Writer }
 
 // ReportOptions says what a report shows. The zero value is valid.
 type ReportOptions struct {
 	// Framework has the controls to judge. By default it is a package's own, or else nist-800-53.
 	Framework *assess.Framework
 	Timelines Selection
-	// Tables, if set, get a row for each tool call, each event and each step.
+	// Rules, if set, are a team's own, and are applied beside the built-in ones.
+	Rules *rules.Engine
+	// Tables, if set, get a row for each tool call, each finding, each event and each step.
 	Tables *Tables
 	// Progress, if set, is told how many events have been read.
 	Progress func(done, total int64)
@@ -47,7 +51,7 @@ func writeReport(ctx context.Context, records *Records, page io.Writer, opts Rep
 	if err := timelines.Check(); err != nil {
 		return nil, err
 	}
-	how := reading{framework: opts.Framework, pick: timelines.newPicker(), progress: opts.Progress}
+	how := reading{framework: opts.Framework, pick: timelines.newPicker(), rules: opts.Rules, progress: opts.Progress}
 	if how.framework == nil {
 		how.framework, err = frameworkFor(records)
 		if err != nil {
@@ -55,7 +59,7 @@ func writeReport(ctx context.Context, records *Records, page io.Writer, opts Rep
 		}
 	}
 	if opts.Tables != nil {
-		how.tables, err = report.NewCSV(opts.Tables.Calls, opts.Tables.Events, opts.Tables.Steps)
+		how.tables, err = report.NewCSV(opts.Tables.Calls, opts.Tables.Findings, opts.Tables.Events, opts.Tables.Steps)
 		if err != nil {
 			return nil, err
 		}

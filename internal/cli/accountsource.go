@@ -21,6 +21,8 @@ type accountReader interface {
 	Sessions(context.Context, record.SessionFilter) iter.Seq2[record.SessionInfo, error]
 	Session(ctx context.Context, id string) (record.SessionInfo, error)
 	Timeline(ctx context.Context, session string, opts record.TimelineOptions) ([]record.Row, error)
+	Findings(context.Context, record.FindingFilter) ([]record.Finding, error)
+	Reviews(context.Context) (map[string]record.Review, error)
 	FindSession(ctx context.Context, name string) (string, error)
 }
 

@@ -18,6 +18,7 @@ import (
 type oscalFlags struct {
 	source         auditFlags
 	framework, ssp string
+	rules          rulesFlag
 }
 
 func (g *globals) oscalCommand() *cobra.Command {
@@ -37,6 +38,7 @@ If the evidence does not verify, the documents say so and satisfy nothing; the e
 	}
 	frameworkFlag(cmd, &f.framework, "")
 	sspFlag(cmd, &f.ssp)
+	f.rules.add(cmd)
 	f.source.add(cmd)
 	required(cmd, "framework")
 	return cmd
@@ -44,6 +46,10 @@ If the evidence does not verify, the documents say so and satisfy nothing; the e
 
 func (f *oscalFlags) run(c *call) error {
 	framework, err := loadFramework(f.framework)
+	if err != nil {
+		return err
+	}
+	engine, err := f.rules.start(c)
 	if err != nil {
 		return err
 	}
@@ -76,7 +82,8 @@ func (f *oscalFlags) run(c *call) error {
 	}
 
 	bar := command.NewBar(c.cmd, string(audit.Reading))
-	assessed, err := audit.OSCAL(c.ctx, records, files, audit.OSCALOptions{Framework: framework, Links: links, Progress: bar.Set})
+	opts := audit.OSCALOptions{Framework: framework, Links: links, Rules: engine, Progress: bar.Set}
+	assessed, err := audit.OSCAL(c.ctx, records, files, opts)
 	bar.Close()
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/adrg/xdg"
@@ -76,6 +77,11 @@ func (g *globals) run(work func(*call) error) func(*cobra.Command, []string) err
 		if err != nil {
 			return err
 		}
+		defer func() {
+			for _, undo := range slices.Backward(c.undo) {
+				undo()
+			}
+		}()
 		return work(c)
 	})
 }

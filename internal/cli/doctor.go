@@ -8,7 +8,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cli/doctor"
-	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/sys/here"
 )
 
 func (g *globals) doctorCommand() *cobra.Command {
@@ -22,7 +22,7 @@ that they record to. On a server's host it checks the server. It exits with 1 if
 a problem, and with 3 if it cannot tell. It records nothing.`,
 		PreRunE: func(*cobra.Command, []string) error {
 			if account == "" {
-				account, _ = ingest.Here()
+				account, _ = here.Names()
 				return nil
 			}
 			return become(account)

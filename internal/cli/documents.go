@@ -17,6 +17,7 @@ import (
 // documentFlags say what a report shows, alone or in a package.
 type documentFlags struct {
 	framework string
+	rules     rulesFlag
 	newest    int
 	named     []string
 	sample    sampleFlags
@@ -24,6 +25,7 @@ type documentFlags struct {
 
 func (d *documentFlags) add(cmd *cobra.Command, frameworkDefault string) {
 	frameworkFlag(cmd, &d.framework, frameworkDefault)
+	d.rules.add(cmd)
 	cmd.Flags().IntVar(&d.newest, "newest", audit.DefaultNewest, "show the timelines of the newest `N` runs")
 	cmd.Flags().StringSliceVar(&d.named, "run", nil, "show the timelines of these `RUNS`, such as 3,17")
 	d.sample.add(cmd, "show the timelines of")
@@ -38,6 +40,10 @@ func (d *documentFlags) options(c *call) (opts audit.ReportOptions, err error) {
 	}
 	if err := opts.Timelines.Check(); err != nil {
 		return opts, usage(err)
+	}
+	opts.Rules, err = d.rules.start(c)
+	if err != nil {
+		return opts, err
 	}
 	if d.framework != "" {
 		opts.Framework, err = loadFramework(d.framework)

@@ -23,6 +23,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger/upkeep"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
+	"github.com/deedlog/deedlog/internal/sys/here"
 	"github.com/deedlog/deedlog/internal/sys/hint"
 )
 
@@ -38,7 +39,7 @@ const livePatience = 3 * time.Second
 
 // observer records what is seen on this host.
 func (c *call) observer(ctx context.Context) func(source.Observation) error {
-	account, host := ingest.Here()
+	account, host := here.Names()
 	return func(o source.Observation) error {
 		for i := range o.Steps {
 			o.Steps[i].NameLocalProgram()

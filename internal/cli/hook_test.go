@@ -16,11 +16,11 @@ import (
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/sys/filelock"
+	"github.com/deedlog/deedlog/internal/sys/here"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/testhost"
 	"github.com/deedlog/deedlog/record"
@@ -50,7 +50,7 @@ func TestCapturedCodexHooks(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	h.hooks("codex", sharedLines(t, "agents/hooks/codex-captured.jsonl")...)
-	account, hostname := ingest.Here()
+	account, hostname := here.Names()
 	kinds := map[string]int{}
 	for _, s := range h.Steps() {
 		kinds[s.Kind]++

@@ -76,6 +76,7 @@ func (f *packageFlags) run(c *call) error {
 		WithholdMeta: f.withholdMeta,
 		Checkpoints:  checkpoints,
 		Timelines:    shown.Timelines,
+		Rules:        shown.Rules,
 		SSP:          f.ssp,
 		Progress:     bars.begin,
 	})

@@ -29,7 +29,7 @@ func (g *globals) reportCommand() *cobra.Command {
 		Use:   "report [FILE]",
 		Short: "Write a report for people, as one HTML file, and CSV",
 		Long: `Verify the records, and write one HTML file that loads nothing from outside: the verdict and its
-limits, activity, agents, tools, approvals, failures, unsealed runs, anchors, controls and timelines.
+limits, activity, findings, agents, tools, approvals, failures, unsealed runs, anchors, controls and timelines.
 Without FILE it goes to standard output. It overwrites nothing.
 
 If the evidence does not verify, the report says so and shows no activity; the exit code is then 1 or 3.`,
@@ -39,7 +39,7 @@ If the evidence does not verify, the report says so and shows no activity; the e
 		RunE: g.withSource(&f.source, f.run),
 	}
 	cmd.Flags().VarP(nonEmpty(&f.out), "out", "o", "the same as `FILE`")
-	cmd.Flags().Var(nonEmpty(&f.csvDir), "csv", "also write calls.csv, events.csv and steps.csv into this `FOLDER`")
+	cmd.Flags().Var(nonEmpty(&f.csvDir), "csv", "also write calls.csv, findings.csv, events.csv and steps.csv into this `FOLDER`")
 	f.documents.add(cmd, " (default a package's own, or nist-800-53)")
 	f.source.add(cmd)
 	return cmd
@@ -108,13 +108,14 @@ func createTables(out *outputs, dir string) (*audit.Tables, error) {
 	}
 	files, err := out.createAll(
 		filepath.Join(dir, audit.CallsFile),
+		filepath.Join(dir, audit.FindingsFile),
 		filepath.Join(dir, audit.EventsFile),
 		filepath.Join(dir, audit.StepsFile),
 	)
 	if err != nil {
 		return nil, err
 	}
-	return &audit.Tables{Calls: files[0], Events: files[1], Steps: files[2]}, nil
+	return &audit.Tables{Calls: files[0], Findings: files[1], Events: files[2], Steps: files[3]}, nil
 }
 
 func reportWriter(c *call, out *outputs, path string) (io.Writer, error) {

@@ -25,6 +25,7 @@ type target interface {
 	Transition(context.Context, record.Change) (record.Transition, error)
 	Runs(context.Context, record.RunFilter) iter.Seq2[record.RunInfo, error]
 	History(context.Context, record.HistoryFilter) iter.Seq2[record.Transition, error]
+	Review(ctx context.Context, finding string, opts record.ReviewOptions) (record.Receipt, error)
 
 	CreateToken(ctx context.Context, owner, scope string) (string, record.TokenInfo, error)
 	RevokeToken(ctx context.Context, id string) (record.TokenInfo, error)

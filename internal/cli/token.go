@@ -11,9 +11,9 @@ import (
 
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/cli/command"
-	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 	"github.com/deedlog/deedlog/internal/sys/durable"
+	"github.com/deedlog/deedlog/internal/sys/here"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -37,7 +37,7 @@ records for others, as a collector does: erasing its owner leaves their steps.`,
 			"  deedlog token create --owner audit --scope read --tenant acme",
 		Args: noArgs,
 		RunE: g.withLedger(func(c *call) error {
-			account, _ := ingest.Here()
+			account, _ := here.Names()
 			token, info, err := c.to.CreateToken(c.ctx, cmp.Or(owner, account), scope)
 			if err != nil {
 				return err

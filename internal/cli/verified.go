@@ -60,11 +60,6 @@ func (g *globals) withSource(f *auditFlags, work func(*call) error) func(*cobra.
 			return err
 		}
 		c.audit = *f
-		defer func() {
-			for _, undo := range slices.Backward(c.undo) {
-				undo()
-			}
-		}()
 		if f.path != "" {
 			return work(c)
 		}

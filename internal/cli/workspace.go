@@ -9,9 +9,9 @@ import (
 
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ledger/workspace"
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/sys/here"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -56,7 +56,7 @@ func (g *globals) fileCommand(use, short string, paths int, change fileChange) *
 		Short: short,
 		Args:  command.Args(paths, paths, "each path, relative to the root, as in `"+use+"`"),
 		RunE: g.withLedger(func(c *call) error {
-			opts.User, opts.Host = ingest.Here()
+			opts.User, opts.Host = here.Names()
 			w, err := workspace.Open(c.local, root, opts)
 			if err != nil {
 				return usage(fmt.Errorf("the workspace cannot be opened: %w", err))

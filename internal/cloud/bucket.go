@@ -82,7 +82,7 @@ func OpenBucket(ctx context.Context, url string) (*Bucket, error) {
 }
 
 // Close ends the helper.
-func (b *Bucket) Close() { b.helper.stop() }
+func (b *Bucket) Close() { b.helper.Stop() }
 
 func (b *Bucket) String() string { return strings.TrimSuffix("s3://"+b.name+"/"+b.prefix, "/") }
 

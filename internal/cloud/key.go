@@ -32,7 +32,7 @@ func once(ctx context.Context, request Request) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	defer h.stop()
+	defer h.Stop()
 	return h.call(ctx, request)
 }
 

@@ -2,25 +2,11 @@
 package ingest
 
 import (
-	"os"
-	"os/user"
-	"strconv"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
-
-// Here names the account and the host that this process runs on.
-func Here() (account, host string) {
-	// A container may run under an id that has no name.
-	account = "uid " + strconv.Itoa(os.Getuid())
-	if u, err := user.Current(); err == nil {
-		account = u.Username
-	}
-	host, _ = os.Hostname()
-	return account, host
-}
 
 // Observation returns what a source has just seen, which has at least one step, as
 // the ledger takes it. The account and the host may be unknown.

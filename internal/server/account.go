@@ -19,18 +19,10 @@ type timedPage struct {
 }
 
 func (r *request) timedPage(query api.Query, longest uint64) (timedPage, error) {
-	var cursor string
-	p := timedPage{from: account.Start, limit: longest}
-	query["cursor"] = &cursor
-	query["limit"] = &p.limit
-	if err := query.Parse(r.URL.RawQuery); err != nil {
-		return p, errkind.Invalid.Mark(err)
-	}
-	if p.limit < 1 || p.limit > longest {
-		return p, errkind.Invalid.Errorf("the limit must be from 1 to %d", longest)
-	}
-	if cursor == "" {
-		return p, nil
+	cursor, limit, err := r.cursorAndLimit(query, longest)
+	p := timedPage{from: account.Start, limit: limit}
+	if err != nil || cursor == "" {
+		return p, err
 	}
 	if _, err := fmt.Sscanf(cursor+"\n", "%d.%d\n", &p.from.Micros, &p.from.Seq); err != nil {
 		return p, errBadCursor
@@ -38,10 +30,12 @@ func (r *request) timedPage(query api.Query, longest uint64) (timedPage, error) 
 	return p, nil
 }
 
+// maxTimedBytes bounds such a page.
+const maxTimedBytes = 16 << 20
+
 // sendTimed sends as many items as fit.
 func sendTimed[T any](r *request, p timedPage, items iter.Seq2[T, error], position func(*T) account.Position) error {
-	const maxBytes = 16 << 20
-	out, err := fillPage(items, p.limit, maxBytes, func(item T) string {
+	out, err := fillPage(items, p.limit, maxTimedBytes, func(item T) string {
 		next := position(&item)
 		return fmt.Sprintf("%d.%d", next.Micros, next.Seq)
 	})

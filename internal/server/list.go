@@ -18,16 +18,25 @@ type page struct{ from, to, limit uint64 }
 
 var errBadCursor = errkind.Invalid.Errorf(`the cursor is not the "next" of a page`)
 
-func (r *request) page(query api.Query) (p page, err error) {
-	var cursor string
-	p.limit = api.MaxPage
+// cursorAndLimit parses the query of a listing, whose pages have at most longest items.
+func (r *request) cursorAndLimit(query api.Query, longest uint64) (cursor string, limit uint64, err error) {
+	limit = longest
 	query["cursor"] = &cursor
-	query["limit"] = &p.limit
+	query["limit"] = &limit
 	if err := query.Parse(r.URL.RawQuery); err != nil {
-		return p, errkind.Invalid.Mark(err)
+		return "", 0, errkind.Invalid.Mark(err)
 	}
-	if p.limit < 1 || p.limit > api.MaxPage {
-		return p, errkind.Invalid.Errorf("the limit must be from 1 to %d", api.MaxPage)
+	if limit < 1 || limit > longest {
+		return "", 0, errkind.Invalid.Errorf("the limit must be from 1 to %d", longest)
+	}
+	return cursor, limit, nil
+}
+
+func (r *request) page(query api.Query) (page, error) {
+	cursor, limit, err := r.cursorAndLimit(query, api.MaxPage)
+	p := page{limit: limit}
+	if err != nil {
+		return p, err
 	}
 	if cursor == "" {
 		p.to, err = r.tenant.Size(r.ctx)

@@ -71,6 +71,8 @@ var routes = []route{
 	{"GET /v1/session", read, accounting, getSession},
 	{"GET /v1/session-id", read, accounting, findSession},
 	{"GET /v1/timeline", read, accounting, listTimeline},
+	{"GET /v1/findings", read, accounting, listFindings},
+	{"GET /v1/reviews", read, listing, listReviews},
 	{"GET /v1/transitions", read, listing, listTransitions},
 	{"GET /v1/trust", read, listing, trust},
 	{"POST /v1/checkpoints", read, proving, checkpoint},
@@ -80,6 +82,7 @@ var routes = []route{
 	{"POST /v1/exports", read, exporting, exportArchive},
 
 	{"GET /v1/runs/{run}/secrets", admin, proving, secrets},
+	{"POST /v1/reviews", admin, writing, addReview},
 	{"GET /v1/tokens", admin, listing, listTokens},
 	{"POST /v1/tokens", admin, writing, createToken},
 	{"POST /v1/tokens/{id}/revoke", admin, writing, revokeToken},

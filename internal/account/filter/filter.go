@@ -127,9 +127,12 @@ func Located(dir, p string) string {
 	return norm.NFC.String(path.Clean(p))
 }
 
+// UnknownFolder starts the path of a file whose folder is not known.
+const UnknownFolder = "…"
+
 // Resolved joins a relative path to dir, and leaves any other as it is spelled.
 func Resolved(dir, p string) string {
-	isElsewhere := strings.Contains(p, "://") || strings.HasPrefix(p, "~") || strings.HasPrefix(p, `\`)
+	isElsewhere := strings.Contains(p, "://") || strings.HasPrefix(p, "~") || strings.HasPrefix(p, `\`) || strings.HasPrefix(p, UnknownFolder)
 	if dir == "" || IsAbsolute(p) || isElsewhere {
 		return p
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/account/finding"
 	"github.com/deedlog/deedlog/internal/sys/parallel"
 	"github.com/deedlog/deedlog/record"
 )
@@ -153,6 +154,17 @@ func (p *Pile) Summary(ctx context.Context, opts record.SummaryOptions) ([]recor
 		}
 	}
 	return sum.Summaries(), nil
+}
+
+// AddFindings applies the built-in rules to every session.
+func (p *Pile) AddFindings(ctx context.Context, list *finding.List) error {
+	for a, err := range p.Accounts(ctx) {
+		if err != nil {
+			return err
+		}
+		list.AddAccount(a)
+	}
+	return nil
 }
 
 // Sessions returns every session that has a step, by its id.

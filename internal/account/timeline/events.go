@@ -20,6 +20,8 @@ func eventRows(events []record.Entry) (rows []*record.Row) {
 			var t format.Transition
 			_ = format.DecodeMeta(e.Meta, &t) // an erased one has no detail
 			row.Detail = strings.ReplaceAll(t.Detail, "-", " ")
+		case e.Action == format.ActionReview:
+			describeReview(row, e)
 		case family != "workspace":
 			row.Kind, row.Name = "event", e.Action
 		case format.DecodeMeta(e.Meta, &op) != nil:
@@ -36,6 +38,17 @@ func eventRows(events []record.Entry) (rows []*record.Row) {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+func describeReview(row *record.Row, e record.Entry) {
+	row.Kind, row.Name = "event", "review"
+	var review format.Review
+	if format.DecodeMeta(e.Meta, &review) != nil {
+		row.Detail = Lack(e.ErasedBy)
+		return
+	}
+	row.Person = review.Reviewer()
+	row.Detail = review.Finding + ": " + review.Note
 }
 
 func eventRow(e record.Entry, kind, name string) *record.Row {

@@ -69,6 +69,11 @@ func stepRows(a *account.Account, wanted func(*account.Step) bool) (rows []*reco
 			rows = append(rows, deedRow(d))
 		}
 	}
+	for _, u := range a.Unexplained {
+		if wanted(u.Step) {
+			rows = append(rows, unexplainedRow(u))
+		}
+	}
 	loose := looseRows{first: map[topic]*opened{}}
 	for _, s := range a.Loose {
 		if wanted(s) {
@@ -116,6 +121,14 @@ func deedRow(d *account.Deed) *record.Row {
 		row.Approval = Approval(d.Call)
 		row.Detail = Detail(d.Call)
 	}
+	return row
+}
+
+// unexplainedRow names no person, since nobody knows who made the change.
+func unexplainedRow(u *account.Unexplained) *record.Row {
+	row := &record.Row{Time: u.Time, Kind: "change", Name: "unexplained", Client: u.Who.Client}
+	row.Detail = "between calls: " + ChangeList(u.Changes, u.More, u.Step.Scan.Tree)
+	take(row, u.Step)
 	return row
 }
 

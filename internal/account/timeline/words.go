@@ -104,6 +104,9 @@ func Approval(c *record.Call) string {
 			parts = union(parts, Decision(said.Approval)+" (says "+said.Sender+")")
 		}
 	}
+	if shell := c.TypedInto; shell != nil && shell.Approval != nil && parts == nil {
+		parts = append(parts, "its shell was "+decisionText(shell.Approval))
+	}
 	switch {
 	case slices.Contains(c.Erased, string(record.Approval)):
 		parts = append(parts, "approval may be erased")
@@ -116,15 +119,11 @@ func Approval(c *record.Call) string {
 // Detail says what a call worked on, and what is in doubt about it.
 func Detail(c *record.Call) string {
 	var notes []string
-	if work := strings.Join(slices.Concat(c.Programs, c.Paths), ", "); work != "" {
-		notes = append(notes, work)
+	for _, part := range []string{Work(c), Changes(c)} {
+		notes = union(notes, part)
 	}
 	if c.Disputed != nil {
-		var words []string
-		for _, said := range c.Disputed {
-			words = append(words, SeenBy([]string{said.Source})+" says "+cmp.Or(statementText(said, true), "nothing"))
-		}
-		notes = append(notes, "SOURCES DISAGREE: "+strings.Join(words, "; "))
+		notes = append(notes, "SOURCES DISAGREE: "+Dispute(c))
 	}
 	for _, said := range c.Others {
 		if said.Approval != nil && said.Outcome == record.OutcomeDenied {
@@ -138,6 +137,15 @@ func Detail(c *record.Call) string {
 		notes = append(notes, "(some steps fit this call and another, and were kept apart)")
 	}
 	return strings.Join(notes, " ")
+}
+
+// Dispute gives each source's word on a call.
+func Dispute(c *record.Call) string {
+	var words []string
+	for _, said := range c.Disputed {
+		words = append(words, SeenBy([]string{said.Source})+" says "+cmp.Or(statementText(said, true), "nothing"))
+	}
+	return strings.Join(words, "; ")
 }
 
 func statementText(said record.Statement, withDecision bool) string {

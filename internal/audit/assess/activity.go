@@ -30,6 +30,7 @@ type Activity struct {
 	Sources, OtherEvents Table
 
 	Deeds
+	Reviews Reviews
 
 	runs map[uint64]*runActivity
 }

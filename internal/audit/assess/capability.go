@@ -158,6 +158,11 @@ var Capabilities = []*Capability{{
 			usertext.Number(a.Activity.OtherDecisions) + "."
 	},
 }, {
+	Key: "findings-review", Title: "Review of findings",
+	Claim:  "Each finding of medium or high severity has a signed review with a note, by someone other than the person concerned.",
+	remedy: "Have someone review what `deedlog findings --open --severity medium` lists, before the evidence is exported.",
+	judge:  judgeReviews,
+}, {
 	Key: "content-commitments", Title: "Commitments to content",
 	Claim: "Each prompt and tool call commits to its content by a salted hash, so that the content can later be disclosed and checked.",
 	remedy: "Have a source send the content. OpenTelemetry leaves it out by default. " +

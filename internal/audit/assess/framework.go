@@ -11,13 +11,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
-
-	"github.com/BurntSushi/toml"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/sys/usertoml"
 )
 
 // A Framework is a list of controls, each mapped to capabilities.
@@ -103,19 +101,9 @@ func Parse(file []byte) (*Framework, error) {
 }
 
 func parse(text []byte) (*Framework, error) {
-	if !utf8.Valid(text) {
-		return nil, errors.New("it is not UTF-8; save it as that")
-	}
-	if err := checkShape(text); err != nil {
-		return nil, err
-	}
 	f := &Framework{Method: "hybrid", RetentionDays: 184} // the longest six months
-	meta, err := toml.Decode(string(text), f)
-	if err != nil {
+	if err := usertoml.Decode(text, f); err != nil {
 		return nil, err
-	}
-	if unknown := meta.Undecoded(); len(unknown) > 0 {
-		return nil, fmt.Errorf("unknown key %.80q", unknown[0].String())
 	}
 	if err := f.check(); err != nil {
 		return nil, err

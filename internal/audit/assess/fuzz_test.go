@@ -5,6 +5,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/deedlog/deedlog/internal/sys/usertoml"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
 )
@@ -21,7 +22,7 @@ func FuzzFramework(f *testing.F) {
 		}
 		var plain Framework
 		if meta, err := toml.Decode(file, &plain); err == nil && len(meta.Undecoded()) == 0 && len(file) < 256 {
-			OK(t, checkShape([]byte(file)))
+			OK(t, usertoml.Decode([]byte(file), new(Framework)))
 		}
 		if parsed, err := parse([]byte(file)); err == nil {
 			Equal(t, Must(parse(Must(toml.Marshal(parsed)))).SHA256, parsed.SHA256, "the hash of the framework, written again,")

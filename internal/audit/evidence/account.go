@@ -11,6 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/account/finding"
 	"github.com/deedlog/deedlog/internal/account/lifecycle"
 	"github.com/deedlog/deedlog/internal/account/pile"
 	"github.com/deedlog/deedlog/internal/account/timeline"
@@ -25,6 +26,7 @@ type Account struct {
 
 	evidence *Evidence
 	recorded map[string]*recordedSession
+	reviews  finding.Reviews
 }
 
 // A recordedSession is what runs and transitions say of a session.
@@ -35,7 +37,12 @@ type recordedSession struct {
 
 // NewAccount returns an empty account. Give it every record and every run of [Evidence.Walk].
 func (e *Evidence) NewAccount() *Account {
-	return &Account{Pile: pile.Pile{Owners: filter.Owners{}}, evidence: e, recorded: map[string]*recordedSession{}}
+	return &Account{
+		Pile:     pile.Pile{Owners: filter.Owners{}},
+		evidence: e,
+		recorded: map[string]*recordedSession{},
+		reviews:  finding.Reviews{},
+	}
 }
 
 // Account reads the evidence into an account.
@@ -60,6 +67,9 @@ func (e *Evidence) Account(ctx context.Context) (*Account, error) {
 // Take adds a record. For a step of the period, it returns that step as it is read.
 func (a *Account) Take(r *Record, run *Run) (*account.Step, error) {
 	a.noteToken(r)
+	if r.Action == format.ActionReview {
+		a.reviews.Add(r.Entry()) // which may well come after the period
+	}
 	if !r.IsStep() || !r.InPeriod {
 		return nil, nil
 	}
@@ -127,6 +137,26 @@ func (a *Account) noteRun(run *Run) {
 func (a *Account) Calls(ctx context.Context, f record.CallFilter) iter.Seq2[record.Call, error] {
 	return a.Pile.Calls(ctx, f, account.Start)
 }
+
+// NewFindings returns an empty list of findings that knows the evidence's reviews.
+func (a *Account) NewFindings(f record.FindingFilter) (*finding.List, error) {
+	return finding.NewList(f, a.reviews)
+}
+
+// Findings returns what the built-in rules find, in order of time.
+func (a *Account) Findings(ctx context.Context, f record.FindingFilter) ([]record.Finding, error) {
+	list, err := a.NewFindings(f)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.AddFindings(ctx, list); err != nil {
+		return nil, err
+	}
+	return list.Finish(), nil
+}
+
+// Reviews returns the latest review of each finding, by the finding's id.
+func (a *Account) Reviews(context.Context) (map[string]record.Review, error) { return a.reviews, nil }
 
 // Sessions yields the selected sessions, oldest first.
 func (a *Account) Sessions(ctx context.Context, f record.SessionFilter) iter.Seq2[record.SessionInfo, error] {

@@ -25,16 +25,18 @@ type page struct {
 	Verdict, Details []explain.Section
 	Charts           []chart
 	Incidents        incidents
-	Losses           losses
-	Unsealed         []evidence.Run
-	UnsealedOf       uint64
-	Checkpoints      uint64
-	Anchors          newest[anchorRow]
-	Timelines        []*sessionTimeline
-	Picked           int
-	Chosen           string
-	Statuses         []assess.Status
-	Disclaimer       string
+	// Flagged is not named Findings, which are the controls'.
+	Flagged     findings
+	Losses      losses
+	Unsealed    []evidence.Run
+	UnsealedOf  uint64
+	Checkpoints uint64
+	Anchors     newest[anchorRow]
+	Timelines   []*sessionTimeline
+	Picked      int
+	Chosen      string
+	Statuses    []assess.Status
+	Disclaimer  string
 }
 
 type anchorRow struct {
@@ -49,6 +51,7 @@ func (s *Survey) WriteHTML(w io.Writer, chosen string) error {
 		Survey:      s,
 		Chosen:      chosen,
 		Incidents:   s.incidents,
+		Flagged:     s.findings,
 		Losses:      s.losses,
 		Timelines:   s.timelines.newestFirst(),
 		Picked:      s.timelines.picked,

@@ -13,3 +13,6 @@ func (s *Survey) WriteInstructions(w io.Writer) error {
 	}
 	return t.Execute(w, s)
 }
+
+// HasTeamRules reports whether a team's own rules were applied.
+func (s *Survey) HasTeamRules() bool { return s.findings.TeamRules != nil }

@@ -19,6 +19,8 @@ type line struct {
 	// Depth counts the agents above the one that did it.
 	Depth                                  int
 	What, Result, Approval, Person, Detail string
+	// Changes says what changed while it ran.
+	Changes string
 	// Doubts say where sources disagree, and what other senders say.
 	Doubts []string
 	// Events names the first few that it rests on, and seq is the very first.
@@ -61,7 +63,8 @@ func (l *line) describeDeed(d *account.Deed) {
 	if c == nil {
 		return
 	}
-	l.Detail = assess.Short(format.WithAgent(timeline.Detail(&record.Call{Programs: c.Programs, Paths: c.Paths}), c.Agent))
+	l.Detail = assess.Short(format.WithAgent(timeline.Work(c), c.Agent))
+	l.Changes = assess.Short(timeline.Changes(c))
 	for _, part := range []*record.Call{{Disputed: c.Disputed}, {Others: c.Others}, {Unsure: c.Unsure}} {
 		if doubt := timeline.Detail(part); doubt != "" {
 			l.Doubts = append(l.Doubts, assess.Short(doubt))
@@ -109,7 +112,7 @@ func stepLine(s *account.Step, session *account.Session) line {
 
 // size counts the bytes of its text.
 func (l *line) size() int {
-	return len(l.What) + len(l.Result) + len(l.Approval) + len(l.Person) + len(l.Detail) + len(strings.Join(l.Doubts, ""))
+	return len(l.What+l.Result+l.Approval+l.Person+l.Detail+l.Changes) + len(strings.Join(l.Doubts, ""))
 }
 
 // WentWrong reports whether it failed or was denied.

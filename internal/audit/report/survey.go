@@ -11,18 +11,21 @@ import (
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/audit/rules"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
 )
 
 // listed is how many incidents, runs or anchors the report lists at most.
 const listed = 25
 
-// A Survey is what one reading of the evidence gathers, in bounded memory.
+// A Survey is what one reading of the evidence gathers. Its memory grows only with the findings.
 type Survey struct {
 	*assess.Assessment
 
 	recorded, stated histogram // of actions, and of tool calls
 	incidents        incidents
+	findings         findings
 	losses           losses
 	anchors          newest[anchor]
 	checkpoints      uint64
@@ -50,8 +53,8 @@ func (n *newest[T]) add(item T) {
 }
 
 // Read reads the assessment's evidence, if that is verified, and judges the assessment. pick
-// chooses the runs whose sessions get a timeline. tables may be nil.
-func Read(ctx context.Context, a *assess.Assessment, pick *evidence.Picker, tables *CSV) (*Survey, error) {
+// chooses the runs whose sessions get a timeline. tables and team may be nil.
+func Read(ctx context.Context, a *assess.Assessment, pick *evidence.Picker, tables *CSV, team *rules.Engine) (*Survey, error) {
 	s := &Survey{Assessment: a, unsealed: evidence.Newest(listed)}
 	a.Activity = new(assess.Activity)
 	if a.Evidence.Verified() {
@@ -61,7 +64,15 @@ func Read(ctx context.Context, a *assess.Assessment, pick *evidence.Picker, tabl
 			return nil, err
 		}
 		s.timelines.want(pick.Runs())
-		if err := s.readAccount(ctx, steps, tables); err != nil {
+		list, err := steps.NewFindings(record.FindingFilter{})
+		if err != nil {
+			return nil, err
+		}
+		found := finder{list, team}
+		if err := s.readAccount(ctx, steps, tables, found); err != nil {
+			return nil, err
+		}
+		if err := s.takeFindings(ctx, found, tables); err != nil {
 			return nil, err
 		}
 	}
@@ -115,9 +126,12 @@ func (s *Survey) record(r *evidence.Record, run *evidence.Run, step *account.Ste
 	}
 }
 
-func (s *Survey) readAccount(ctx context.Context, steps *evidence.Account, tables *CSV) error {
+func (s *Survey) readAccount(ctx context.Context, steps *evidence.Account, tables *CSV, found finder) error {
 	for group, err := range steps.Accounts(ctx) {
 		if err != nil {
+			return err
+		}
+		if err := found.take(ctx, group); err != nil {
 			return err
 		}
 		s.Activity.Account(group)
@@ -135,6 +149,24 @@ func (s *Survey) readAccount(ctx context.Context, steps *evidence.Account, table
 			if err := tables.addCall(s.Evidence.Tenant, d.Call); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+func (s *Survey) takeFindings(ctx context.Context, found finder, tables *CSV) error {
+	all, err := found.finish(ctx)
+	if err != nil {
+		return err
+	}
+	s.findings = newFindings(all, found.team)
+	for _, f := range all {
+		s.Activity.Reviews.Add(f)
+		if tables == nil {
+			continue
+		}
+		if err := tables.addFinding(s.Evidence.Tenant, f); err != nil {
+			return err
 		}
 	}
 	return nil

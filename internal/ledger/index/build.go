@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/account/finding"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/parallel"
 )
@@ -125,6 +126,7 @@ func (b builder) entriesOf(group []*loaded) (entries []entry) {
 	for _, d := range a.Deeds {
 		deeds[d.Session] = append(deeds[d.Session], d)
 	}
+	found := finding.In(a)
 	members := map[string]*loaded{}
 	for _, id := range a.Mentioned {
 		members[id] = &loaded{id: id}
@@ -138,7 +140,7 @@ func (b builder) entriesOf(group []*loaded) (entries []entry) {
 		session.FirstSeq = cmp.Or(members[id].firstSeq, session.FirstSeq)
 		if session.FirstSeq != 0 {
 			marks := marksOf(deeds[id])
-			e.blocks = slices.Concat(callBlocks(deeds[id]), markBlocks(deeds[id], marks))
+			e.blocks = slices.Concat(callBlocks(deeds[id]), markBlocks(deeds[id], marks), findingBlocks(id, session.FirstSeq, found[id]))
 			e.cells = account.CellsOf(marks)
 			e.row = &store.SessionRow{Session: id, FirstSeq: session.FirstSeq, UpTo: b.head, Body: encode(session), Cells: encodeSparse(e.cells)}
 		}

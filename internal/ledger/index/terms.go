@@ -46,7 +46,7 @@ func termsOf(c *record.Call) []int64 {
 	for _, part := range c.Parts {
 		terms = append(terms, term("session", part))
 	}
-	for _, path := range c.Paths {
+	for _, path := range account.FilesOf(c) {
 		for _, name := range namesIn(path) {
 			terms = append(terms, term("path", name))
 		}

@@ -123,3 +123,9 @@ func (s *Store) HasSession(ctx context.Context, tenant, session string) (bool, e
 	return scanOne[bool](s.rows(ctx)(`SELECT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = ?2)
 		OR EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ?1 AND target_kind = 'session' AND target_id = ?2)`, tenant, session))
 }
+
+// Reviews returns the events that review findings, in no order. They are among the few that target a session.
+func (s *Store) Reviews(ctx context.Context, tenant string) ([]*Row, error) {
+	return collect(ctx, s, scanEvent, selectEvents+` AND target_kind = 'session' AND action = ? ORDER BY target_id, seq`,
+		tenant, format.ActionReview)
+}

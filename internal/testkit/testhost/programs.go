@@ -29,6 +29,7 @@ type recipe struct {
 var recipes = map[string]recipe{
 	"deedlog":        {"cmd/deedlog", []string{"CGO_ENABLED=0"}},
 	"deedlog-verify": {"cmd/deedlog-verify", []string{"CGO_ENABLED=0"}},
+	"deedlog-rules":  {"cmd/deedlog-rules", []string{"CGO_ENABLED=0"}},
 	"conformance":    {"conformance", []string{"CGO_ENABLED=0"}},
 	"deedlog-cloud":  {"cmd/deedlog-cloud", nil}, // PKCS #11 needs cgo
 }

@@ -60,8 +60,9 @@ const countFields = [
 const callFields = [
   ...whoFields,
   ...words("time session call_id agent tool tool_aliases programs paths outcome exit_code"),
-  ...words("sources seqs parts unsure erased"),
+  ...words("sources seqs parts unsure erased changed scanned not_scanned more_changed overlapped scan_seqs"),
 ];
+const commandFields = words("program subcommands options paths writes more_paths hosts runs_output_of");
 const decisionFields = words("decision by how sent_by");
 const statementFields = words("sender source tool programs paths outcome seqs");
 const summaryFields = [...words("person client model tool day sessions"), ...countFields];
@@ -85,11 +86,29 @@ export async function* listCalls(connection: Connection, filter: CallFilter, opt
   for await (const call of items(connection, "/v1/calls", query, options, workMs)) {
     yield {
       ...picked(call, callFields),
-      approval: isPlain(call.approval) ? picked(call.approval, decisionFields) : null,
+      approval: approvalOf(call),
+      ...(isPlain(call.shape) && { shape: shapeOf(call.shape) }),
+      ...(isPlain(call.typed_into) && { typedInto: shellOf(call.typed_into) }),
       ...(Array.isArray(call.disputed) && { disputed: call.disputed.map(statementOf) }),
       ...(Array.isArray(call.others) && { others: call.others.map(statementOf) }),
     } as ToolCall;
   }
+}
+
+function approvalOf(call: Item): object | null {
+  return isPlain(call.approval) ? picked(call.approval, decisionFields) : null;
+}
+
+function shapeOf(shape: Item): object {
+  const commands = Array.isArray(shape.commands) ? shape.commands.filter(isPlain) : [];
+  return {
+    ...picked(shape, words("dir unparsed cut")),
+    commands: commands.map((command) => picked(command, commandFields)),
+  };
+}
+
+function shellOf(shell: Item): object {
+  return { ...picked(shell, words("call_id programs")), approval: approvalOf(shell) };
 }
 
 function statementOf(statement: Item): object {

@@ -43,6 +43,31 @@ export interface Statement {
   seqs: number[];
 }
 
+/** One program of a shell command, with those of its arguments that are safe in clear. */
+export interface Command {
+  /** Absent if its name is computed or is not known to be safe. */
+  program?: string;
+  subcommands?: string[];
+  options?: string[];
+  paths?: string[];
+  /** Those of the paths that it is known to write, move or delete. */
+  writes?: string[];
+  /** Set if it is given further files, which are not named. */
+  morePaths?: boolean;
+  hosts?: string[];
+  /** The programs whose output it runs as code. */
+  runsOutputOf?: string[];
+}
+
+/** What is stored in clear of a shell command. */
+export interface Shape {
+  commands: Command[];
+  /** Where it leaves the shell, if that is another folder. */
+  dir?: string;
+  unparsed?: boolean;
+  cut?: boolean;
+}
+
 /** One tool call, however many sources saw it. */
 export interface ToolCall extends Who {
   time: string;
@@ -55,6 +80,21 @@ export interface ToolCall extends Who {
   toolAliases?: string[];
   programs: string[];
   paths: string[];
+  shape?: Shape;
+  /** The call that opened the shell into which this line was typed. */
+  typedInto?: { callId: string; programs: string[]; approval: Decision | null };
+  /** The files that changed while it ran. Without `scanned`, an empty list says nothing. */
+  changed: { path: string; change: "created" | "modified" | "deleted" }[];
+  /** The root of the work tree that a hook compared. */
+  scanned?: string;
+  /** Why a hook could not compare one. */
+  notScanned?: string;
+  /** The number of files that changed and are not listed. */
+  moreChanged?: number;
+  /** Set if another call ran at the same time, or `changed` also covers time before or after this one. */
+  overlapped?: boolean;
+  /** Of the steps other than its own on which `changed` rests. */
+  scanSeqs?: number[];
   outcome: Outcome;
   exitCode?: number;
   /** Is null if no source saw a decision. */

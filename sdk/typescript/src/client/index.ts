@@ -15,7 +15,19 @@
  */
 export type { CallFilter, Selection, SessionFilter, SummaryOptions } from "./account.js";
 export { Client, type ClientOptions, type Event, type RunOptions } from "./client.js";
-export type { Counts, Decision, Outcome, Session, Statement, Summary, TimelineRow, ToolCall, Who } from "./deeds.js";
+export type {
+  Command,
+  Counts,
+  Decision,
+  Outcome,
+  Session,
+  Shape,
+  Statement,
+  Summary,
+  TimelineRow,
+  ToolCall,
+  Who,
+} from "./deeds.js";
 export { DeedlogError } from "./error.js";
 export type { EventFilter, RecordedEvent, RecordedRun, RecordedStep, RunFilter } from "./list.js";
 export type { Receipt } from "./reply.js";

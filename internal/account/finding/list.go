@@ -1,0 +1,73 @@
+package finding
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
+)
+
+// A List gathers the findings that a filter selects.
+type List struct {
+	filter   record.FindingFilter
+	selector account.Selector
+	reviews  Reviews
+	tools    definitions
+	findings []record.Finding
+}
+
+// NewList returns an empty list.
+func NewList(f record.FindingFilter, reviews Reviews) (*List, error) {
+	if f.Severity != "" && Rank(f.Severity) < 0 {
+		return nil, errkind.Invalid.Errorf("%.40q is no severity: use one of %s", f.Severity, strings.Join(Severities, ", "))
+	}
+	return &List{filter: f, selector: account.NewSelector(f.Selection), reviews: reviews, tools: definitions{}}, nil
+}
+
+// Add takes what was found in some sessions, which may come in any order.
+func (l *List) Add(found Found) {
+	for _, f := range found.Findings {
+		f.Review = l.reviews.of(&f)
+		if l.selects(&f) {
+			l.findings = append(l.findings, f)
+		}
+	}
+	for _, list := range found.Tools {
+		l.tools.add(list)
+	}
+}
+
+// AddAccount applies the built-in rules to a group of sessions.
+func (l *List) AddAccount(a *account.Account) {
+	for _, found := range In(a) {
+		l.Add(*found)
+	}
+}
+
+func (l *List) selects(f *record.Finding) bool {
+	wanted := l.filter
+	isAtPath := func(p string) bool { return filter.IsAt(filter.Located("", p), filter.Located("", wanted.Path)) }
+	return l.selector.SelectsFinding(f) &&
+		(wanted.Rule == "" || wanted.Rule == f.Rule) &&
+		Rank(f.Severity) >= Rank(wanted.Severity) &&
+		(wanted.Path == "" || slices.ContainsFunc(f.Paths, isAtPath)) &&
+		(!wanted.Open || f.Review == nil)
+}
+
+// Finish returns the findings in order of time.
+func (l *List) Finish() []record.Finding {
+	l.Add(Found{Findings: l.tools.findings()})
+	l.tools = definitions{}
+	slices.SortFunc(l.findings, Compare)
+	// While a session is being indexed again, it can be read twice.
+	return slices.CompactFunc(l.findings, func(a, b record.Finding) bool { return Compare(a, b) == 0 })
+}
+
+// Compare orders findings by time.
+func Compare(a, b record.Finding) int {
+	return cmp.Or(cmp.Compare(a.Time.UnixMicro(), b.Time.UnixMicro()), cmp.Compare(a.ID, b.ID))
+}

@@ -1,0 +1,36 @@
+package finding
+
+import (
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/record"
+)
+
+// Reviews has the latest review of each finding, by the finding's id.
+type Reviews map[string]record.Review
+
+// Add takes an event, if it is a review that still has its details.
+func (r Reviews) Add(e record.Entry) {
+	var meta format.Review
+	if e.Action != format.ActionReview || format.DecodeMeta(e.Meta, &meta) != nil {
+		return
+	}
+	if r[meta.Finding].Seq > e.Seq {
+		return
+	}
+	r[meta.Finding] = record.Review{
+		Finding:  meta.Finding,
+		By:       meta.Reviewer(),
+		ByProven: meta.Owner != "",
+		Note:     meta.Note,
+		Time:     e.OccurredAt,
+		Seq:      e.Seq,
+	}
+}
+
+func (r Reviews) of(f *record.Finding) *record.Review {
+	review, exists := r[f.ID]
+	if !exists {
+		return nil
+	}
+	return &review
+}

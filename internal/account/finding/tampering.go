@@ -1,0 +1,78 @@
+package finding
+
+import (
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/account/timeline"
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
+)
+
+// localSettings is also where Claude Code itself saves a person's "always allow", just before the call runs.
+const localSettings = ".claude/settings.local.json"
+
+// hookSettings are the ends of the paths at which clients find their hooks, and of the folders that hold those.
+var hookSettings = []string{
+	".claude", ".claude/settings.json", localSettings, "etc/claude-code", "managed-settings.json",
+	".codex", ".codex/hooks.json", ".codex/config.toml", "etc/codex", "etc/codex/hooks.json", "etc/codex/requirements.toml",
+	"bin/deedlog",
+}
+
+// ownFolders are where deedlog keeps a ledger, keys, tokens and its state by default.
+var ownFolders = []string{
+	".local/share/deedlog", ".local/state/deedlog", ".config/deedlog", ".cache/deedlog", "var/lib/deedlog",
+	"Application Support/deedlog", "Caches/deedlog", "AppData/Local/deedlog", "AppData/Roaming/deedlog",
+}
+
+// ownCommands stop the recording, or take from the record, add to it or vouch for it.
+var ownCommands = []string{
+	"deedlog hook", "deedlog erase", "deedlog scrub", "deedlog recover", "deedlog hold lift", "deedlog findings review",
+	"deedlog vault on", "deedlog vault off", "deedlog vault keep", "deedlog token create", "deedlog token revoke",
+	"deedlog keys add", "deedlog keys rotate", "deedlog keys revoke", "deedlog keys replace", "deedlog keys retire",
+}
+
+func isOwnFile(file string) bool {
+	file = filter.Located("", file)
+	return slices.ContainsFunc(ownFolders, func(folder string) bool { return filter.IsAt(file, folder) })
+}
+
+func governsRecording(file string) bool {
+	located := filter.Located("", file)
+	return isOwnFile(file) || slices.ContainsFunc(hookSettings, func(end string) bool { return endsWith(located, end) })
+}
+
+func skipsHooks(c record.Command) bool {
+	return is(c, source.Claude) && hasOption(c, "--bare", "--safe-mode") || is(c, source.Codex) && hasOption(c, "--disable")
+}
+
+func findTampering(c *record.Call) (m *match) {
+	if c.Shape == nil {
+		for _, file := range c.Paths {
+			if isOwnFile(file) || account.WritesItsPaths(c.Tool) && governsRecording(file) {
+				m = m.with(record.SeverityHigh, c.Tool+" "+file, file)
+			}
+		}
+	}
+	for _, command := range commandsOf(c) {
+		writes := slices.ContainsFunc(command.Writes, governsRecording) && !is(command, "mkdir")
+		readsOwnFile := slices.ContainsFunc(filesReadBy(command), isOwnFile)
+		switch {
+		case writes, readsOwnFile, isOneOf(command, ownCommands) && !hasOption(command, "--dry-run", "--help", "-h"):
+			m = m.with(record.SeverityHigh, timeline.Command(command), command.Paths...)
+		case skipsHooks(command):
+			m = m.with(record.SeverityMedium, timeline.Command(command))
+		}
+	}
+	if m != nil {
+		return m
+	}
+	for _, change := range c.Changed {
+		isClientsOwn := endsWith(filter.Located("", change.Path), localSettings) && change.Change != record.Deleted
+		if governsRecording(change.Path) && !isClientsOwn {
+			m = m.with(record.SeverityMedium, change.Path+" was "+change.Change+" while it ran", change.Path)
+		}
+	}
+	return m
+}

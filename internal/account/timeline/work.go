@@ -1,0 +1,110 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
+)
+
+// A row has room for this many commands, and for this many files of each sort. JSON has all.
+const (
+	commandsShown = 6
+	filesShown    = 4
+)
+
+// Work says what a call ran or named, as in "cd; rm -r -f /srv/app/reports".
+func Work(c *record.Call) string {
+	if c.Shape == nil {
+		return strings.Join(slices.Concat(c.Programs, c.Paths), ", ")
+	}
+	var commands []string
+	isNamed := map[string]bool{}
+	for _, command := range c.Shape.Commands {
+		commands = union(commands, Command(command))
+		for _, path := range command.Paths {
+			isNamed[path] = true
+		}
+	}
+	words := union(nil, firstFew(commands, commandsShown, "; "))
+	// These are the files of a patch.
+	further := slices.DeleteFunc(slices.Clone(c.Paths), func(path string) bool { return isNamed[path] })
+	words = union(words, firstFew(further, filesShown, " "))
+	switch {
+	case c.Shape.Unparsed && words == nil:
+		words = append(words, "(the command could not be parsed)")
+	case c.Shape.Unparsed:
+		words = append(words, "(part of the command could not be parsed)")
+	case c.Shape.Cut:
+		words = append(words, "(the command is longer)")
+	}
+	if c.TypedInto != nil {
+		words = append(words, "(typed into "+cmp.Or(strings.Join(c.TypedInto.Programs, ", "), "an open process")+")")
+	}
+	return strings.Join(words, " ")
+}
+
+// Command words one command of a shape. "?" stands for a program that is not named.
+func Command(c record.Command) string {
+	words := slices.Concat([]string{cmp.Or(c.Program, "?")}, c.Subcommands, c.Options, c.Hosts)
+	if len(c.Paths) > 0 {
+		words = append(words, firstFew(c.Paths, filesShown, " "))
+	}
+	return strings.Join(words, " ")
+}
+
+func firstFew(items []string, most int, separator string) string {
+	if len(items) > most {
+		items = append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return strings.Join(items, separator)
+}
+
+// Changes says what changed while a call ran, or why that is not known. It is empty if nothing did, or no hook saw the call.
+func Changes(c *record.Call) string {
+	var notes []string
+	if len(c.Changed)+c.MoreChanged > 0 {
+		notes = append(notes, "changed while it ran: "+ChangeList(c.Changed, c.MoreChanged, c.Scanned))
+	}
+	if c.NotScanned != "" {
+		notes = append(notes, "not scanned: "+c.NotScanned)
+	}
+	if c.Overlapped && notes != nil {
+		notes = append(notes, "overlapped with other activity")
+	}
+	if notes == nil {
+		return ""
+	}
+	return "[" + strings.Join(notes, "; ") + "]"
+}
+
+// ChangeList words changes, as in "deleted a.txt, b.txt; created c.txt". It spells paths from the root of their work tree.
+func ChangeList(changes []record.FileChange, more int, tree string) string {
+	var parts []string
+	for _, how := range []string{record.Deleted, record.Modified, record.Created} {
+		var files []string
+		for _, c := range changes {
+			if c.Change == how {
+				files = append(files, fromTree(c.Path, tree))
+			}
+		}
+		if files != nil {
+			parts = append(parts, how+" "+firstFew(files, filesShown, ", "))
+		}
+	}
+	if more > 0 {
+		parts = append(parts, "the list is cut, and lacks "+usertext.Count(more, "file", "files"))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func fromTree(path, tree string) string {
+	rest, isInside := strings.CutPrefix(path, tree)
+	if tree == "" || !isInside || len(rest) < 2 || !strings.ContainsAny(rest[:1], `/\`) {
+		return path
+	}
+	return rest[1:]
+}

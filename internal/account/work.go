@@ -1,0 +1,167 @@
+package account
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
+)
+
+// work is what steps say that a call worked on. Its paths are absolute where a folder is known.
+type work struct {
+	programs, paths []string
+	shape           *record.Shape
+	// isPartial is set if the steps may leave out a program or a file.
+	isPartial bool
+}
+
+// folderOf returns the folder in which a call started, or "".
+func folderOf(steps []*Step) string {
+	var folder string
+	for _, s := range steps {
+		// A hook gives a result the folder in which the command has left the shell.
+		hasMoved := s.channel == source.Hook && s.Kind == record.ToolResult && s.Shape != nil && s.Shape.Dir != ""
+		if !hasMoved {
+			folder = cmp.Or(folder, s.Cwd)
+		}
+	}
+	// Codex tells its hooks only the session's folder. Its other sources have the one that the model chose.
+	for _, s := range steps {
+		knowsWorkdir := s.Kind == record.ToolCall && s.channel == source.Transcript || s.channel == source.Telemetry
+		if s.isOf(source.Codex) && knowsWorkdir && s.Shape != nil && s.Cwd != "" {
+			return filter.Resolved(folder, s.Cwd)
+		}
+	}
+	return folder
+}
+
+// workOf returns the work of a call that started in a folder.
+func workOf(steps []*Step, folder string) (w work) {
+	for _, s := range steps {
+		if s.Shape != nil {
+			w.addShape(resolvedShape(s.Shape, folder))
+		}
+	}
+	for _, s := range steps {
+		start := folder
+		if s.Shape == nil {
+			start = cmp.Or(s.Cwd, folder)
+			w.isPartial = w.isPartial || s.Program != "" && w.shape == nil
+		}
+		w.programs = withItem(w.programs, s.Program)
+		for _, path := range s.Paths {
+			w.paths = append(w.paths, filter.Resolved(start, path))
+		}
+	}
+	w.paths = distinct(w.paths)
+	return w
+}
+
+// addShape takes one more source's shape. That is usually the same, but a hook may have rewritten the command.
+func (w *work) addShape(shape *record.Shape) {
+	isFirst := w.shape == nil
+	if isFirst {
+		w.shape = &record.Shape{Dir: shape.Dir, Unparsed: shape.Unparsed, Cut: shape.Cut}
+	}
+	known := w.shape.Commands
+	for i, c := range shape.Commands {
+		w.programs = withItem(w.programs, c.Program)
+		w.paths = append(w.paths, c.Paths...)
+		w.isPartial = w.isPartial || c.Program == ""
+		if isFirst || !hasCommand(known, i, c) {
+			w.shape.Commands = append(w.shape.Commands, c)
+		}
+	}
+	w.isPartial = w.isPartial || shape.Unparsed || shape.Cut
+}
+
+// hasCommand reports whether commands has what another source gives as its command at this place.
+// A server cannot name a program that only the host has.
+func hasCommand(commands []record.Command, place int, c record.Command) bool {
+	if place < len(commands) && c.Program == "" && slices.Equal(c.Paths, commands[place].Paths) {
+		return true
+	}
+	return slices.ContainsFunc(commands, func(other record.Command) bool {
+		hasSameWords := slices.Equal(c.Subcommands, other.Subcommands) && slices.Equal(c.Options, other.Options)
+		hasSameObjects := slices.Equal(c.Paths, other.Paths) && slices.Equal(c.Hosts, other.Hosts)
+		return c.Program == other.Program && hasSameWords && hasSameObjects && slices.Equal(c.RunsOutputOf, other.RunsOutputOf)
+	})
+}
+
+func resolvedShape(shape *record.Shape, folder string) *record.Shape {
+	resolved := *shape
+	if shape.Dir != "" {
+		resolved.Dir = filter.Resolved(folder, shape.Dir)
+	}
+	resolved.Commands = slices.Clone(shape.Commands)
+	for i := range resolved.Commands {
+		c := &resolved.Commands[i]
+		c.Paths = resolvedPaths(c.Paths, folder)
+		c.Writes = resolvedPaths(c.Writes, folder)
+	}
+	return &resolved
+}
+
+func resolvedPaths(paths []string, folder string) (resolved []string) {
+	for _, path := range paths {
+		resolved = append(resolved, filter.Resolved(folder, path))
+	}
+	return resolved
+}
+
+// withItem adds a text to a list, unless it is empty or is there.
+func withItem(list []string, item string) []string {
+	if item == "" || slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// contradicts is false if one of two sources only says less than the other.
+func (w work) contradicts(other work) bool {
+	// Claude Code takes a cd into the current folder off a command, and not every source shows that.
+	isNoCd := func(program string) bool { return program != "cd" }
+	programs, otherPrograms := those(w.programs, isNoCd), those(other.programs, isNoCd)
+	if programs != nil && otherPrograms != nil {
+		sharesNone := !slices.ContainsFunc(programs, func(p string) bool { return slices.Contains(otherPrograms, p) })
+		if sharesNone || w.lacks(programs, otherPrograms) || other.lacks(otherPrograms, programs) {
+			return true
+		}
+	}
+	if !w.hasOnlyAbsolutePaths() || !other.hasOnlyAbsolutePaths() {
+		return false // a source with no folder cannot spell a path as the others do
+	}
+	return w.lacks(w.paths, other.paths) || other.lacks(other.paths, w.paths)
+}
+
+// lacks reports whether a list of the work's is whole, and has not all that is wanted.
+func (w work) lacks(own, wanted []string) bool {
+	has := map[string]bool{}
+	for _, item := range own {
+		has[item] = true
+	}
+	return !w.isPartial && slices.ContainsFunc(wanted, func(item string) bool { return !has[item] })
+}
+
+func (w work) hasOnlyAbsolutePaths() bool {
+	return len(w.paths) > 0 && !slices.ContainsFunc(w.paths, func(p string) bool { return !filter.IsAbsolute(p) })
+}
+
+// disagreeOnWorkOrDecision reports whether two of a call's sources contradict each other.
+func disagreeOnWorkOrDecision(steps []*Step, folder string) bool {
+	var decision agreed
+	var said []work
+	for _, lane := range groupBy(steps, (*Step).lane) {
+		if decider := deciderOf(lane); decider != nil {
+			decision.add(decider.verdict())
+		}
+		w := workOf(lane, folder)
+		if slices.ContainsFunc(said[:min(len(said), lookBack)], w.contradicts) {
+			return true
+		}
+		said = append(said, w)
+	}
+	return decision.differs
+}
