@@ -13,6 +13,7 @@ import (
 type dialect struct {
 	name       goose.Dialect
 	text       string // the type of a text column
+	inProcess  bool
 	replicated bool
 	reindex    string // the statement, up to a table's name
 	// spell rewrites a query's parameters, which are ? or ?1.
@@ -23,6 +24,7 @@ type dialect struct {
 var sqliteDialect = &dialect{
 	name:       goose.DialectSQLite3,
 	text:       "TEXT",
+	inProcess:  true,
 	reindex:    "REINDEX ",
 	spell:      func(query string) string { return query },
 	unreadable: unreadableSQLite,

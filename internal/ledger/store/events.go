@@ -126,7 +126,7 @@ func readHead(query rowSource, tenant string) (h Head, err error) {
 
 // Head returns a tenant's newest committed event.
 func (s *Store) Head(ctx context.Context, tenant string) (Head, error) {
-	return readHead(s.rows(ctx), tenant)
+	return readHead(s.lookups(ctx), tenant)
 }
 
 // missing reports as damage that a query for the event at seq found no row.
@@ -163,7 +163,7 @@ func tree(query rowSource, tenant string) merkle.Tree {
 
 // Tree returns a tenant's committed log tree.
 func (s *Store) Tree(ctx context.Context, tenant string) merkle.Tree {
-	return tree(s.rows(ctx), tenant)
+	return tree(s.lookups(ctx), tenant)
 }
 
 const selectEvents = selectAnyEvents + `tenant = ?`

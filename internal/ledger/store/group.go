@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/stack"
 )
 
 type request struct {
@@ -75,6 +76,7 @@ func (s *Store) withdraw(tenant string, r *request) bool {
 }
 
 func (s *Store) drain(tenant string) {
+	stack.Grow()
 	for s.pending(tenant) {
 		s.commitGroup(tenant)
 	}

@@ -48,7 +48,7 @@ func migrate(ctx context.Context, db *sql.DB, d *dialect, steps []string) error 
 // it costs one query and takes no lock.
 func (s *Store) upgrade(ctx context.Context, steps []string) error {
 	var version int
-	if err := s.reader.QueryRowContext(ctx, `SELECT max(version_id) FROM `+versionTable).Scan(&version); err != nil {
+	if err := s.lookups(ctx)(`SELECT max(version_id) FROM ` + versionTable).Scan(&version); err != nil {
 		return s.dialect.unreadable(err)
 	}
 	if version > len(steps) {

@@ -56,6 +56,21 @@ func (s *Store) rows(ctx context.Context) rowSource {
 	}
 }
 
+// lookups is rows for queries that go straight to one row. SQLite answers those in less time than it
+// takes to start the goroutines that would watch ctx, so ctx is only checked before each.
+func (s *Store) lookups(ctx context.Context) rowSource {
+	if !s.dialect.inProcess {
+		return s.rows(ctx)
+	}
+	unwatched := s.rows(context.WithoutCancel(ctx))
+	return func(query string, args ...any) row {
+		if err := ctx.Err(); err != nil {
+			return failedRow{err}
+		}
+		return unwatched(query, args...)
+	}
+}
+
 func (s *Store) each(ctx context.Context, visit func(row) error, query string, args ...any) error {
 	rows, err := s.reader.QueryContext(ctx, s.dialect.spell(query), args...)
 	if err != nil {

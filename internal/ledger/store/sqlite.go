@@ -42,7 +42,8 @@ func Create(ctx context.Context, path, name string, eventKey format.PublicKey) e
 func Open(ctx context.Context, path string, config Config) (*Store, error) {
 	// None of these connects yet. The reader is "rw" so that, as the last
 	// connection to close, it can fold the write-ahead log into the database.
-	reader, err := openSQLite(path, "rw", "query_only(1)")
+	// It checks foreign keys for the writer, which borrows a connection from it.
+	reader, err := openSQLite(path, "rw", "query_only(1)", "foreign_keys(1)")
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func Open(ctx context.Context, path string, config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	writer, err := newWriter(path)
+	writer, err := newWriter(path, reader)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"io/fs"
 	"iter"
@@ -21,12 +22,18 @@ type writer struct {
 	lockPath string
 	turn     chan struct{}
 
+	// The first transaction borrows a connection from this pool of readers. For a process that writes
+	// once, as a hook does, that saves a second reading of the schema and of the same pages.
+	readers     *sql.DB
+	hasBorrowed bool
+
 	conn       *sql.Conn // nil until needed, and after any failure
+	isBorrowed bool
 	statements map[string]*sql.Stmt
 	askErr     error // the first error of ask
 }
 
-func newWriter(path string) (*writer, error) {
+func newWriter(path string, readers *sql.DB) (*writer, error) {
 	db, err := openSQLite(path, "rw", "foreign_keys(1)")
 	if err != nil {
 		return nil, err
@@ -40,7 +47,7 @@ func newWriter(path string) (*writer, error) {
 		return nil, err
 	}
 	db.SetMaxIdleConns(0) // so that a connection that is given up is really closed
-	return &writer{db: db, path: path, file: file, lockPath: path + ".lock", turn: make(chan struct{}, 1)}, nil
+	return &writer{db: db, readers: readers, path: path, file: file, lockPath: path + ".lock", turn: make(chan struct{}, 1)}, nil
 }
 
 // lock waits for this goroutine's turn to write. SQLite's own lock is what keeps
@@ -81,6 +88,7 @@ func (w *writer) transact(ctx context.Context, _ string, f func(session) error, 
 		return err
 	}
 	defer unlock()
+	defer w.giveBack()
 	if err := w.recheck(ctx); err != nil {
 		return err
 	}
@@ -111,22 +119,61 @@ func (w *writer) transact(ctx context.Context, _ string, f func(session) error, 
 }
 
 func (w *writer) connect() (err error) {
-	if w.conn == nil {
-		w.conn, err = w.db.Conn(context.Background())
-		w.statements = map[string]*sql.Stmt{}
+	if w.conn != nil {
+		return nil
 	}
+	w.statements = map[string]*sql.Stmt{}
+	if !w.hasBorrowed {
+		w.hasBorrowed = true
+		return w.borrow()
+	}
+	w.conn, err = w.db.Conn(context.Background())
 	return err
 }
 
-func (w *writer) disconnect() (err error) {
+func (w *writer) borrow() (err error) {
+	w.conn, err = w.readers.Conn(context.Background())
+	if err != nil {
+		return err
+	}
+	w.isBorrowed = true
+	if err := w.exec(`PRAGMA query_only = 0`); err != nil {
+		return errors.Join(err, w.disconnect())
+	}
+	return nil
+}
+
+// giveBack returns a borrowed connection, which is in no transaction, to the readers.
+// It closes one that cannot be made read-only again.
+func (w *writer) giveBack() {
+	if !w.isBorrowed {
+		return
+	}
+	if err := w.exec(`PRAGMA query_only = 1`); err != nil {
+		_ = w.disconnect()
+		return
+	}
+	_ = w.closeStatements() // each has been reset, so nothing is left to fail
+	_ = w.conn.Close()
+	w.conn, w.isBorrowed = nil, false
+}
+
+// disconnect closes the connection itself, whichever pool it is from.
+func (w *writer) disconnect() error {
 	if w.conn == nil {
 		return nil
 	}
+	err := w.closeStatements()
+	_ = w.conn.Raw(func(any) error { return driver.ErrBadConn }) // on which a pool closes a connection
+	w.conn, w.isBorrowed = nil, false
+	return err
+}
+
+func (w *writer) closeStatements() (err error) {
 	for _, statement := range w.statements {
 		err = errors.Join(err, statement.Close())
 	}
-	err = errors.Join(err, w.conn.Close())
-	w.conn, w.statements = nil, nil
+	w.statements = nil
 	return err
 }
 

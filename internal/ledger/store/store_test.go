@@ -166,7 +166,8 @@ func TestAFullDatabaseLosesNothing(t *testing.T) {
 	limit := func(pages string) {
 		OK(t, s.Write(ctx, "acme", func(tx *Tx) error { return tx.sql.row(`PRAGMA max_page_count = ` + pages).Scan(new(int)) }))
 	}
-	limit("1")
+	limit("1") // of the connection that the first write borrows
+	limit("1") // of the writer's own
 	var acknowledged uint64
 	var err error
 	for ; acknowledged < 1000; acknowledged++ {

@@ -82,7 +82,7 @@ const insertLedger = `INSERT INTO deedlog_ledger (name, event_key) VALUES ($1, $
 
 // Name returns the name of the ledger that the database was made for.
 func (s *Store) Name(ctx context.Context) (name string, err error) {
-	err = s.reader.QueryRowContext(ctx, `SELECT name FROM deedlog_ledger`).Scan(&name)
+	err = s.lookups(ctx)(`SELECT name FROM deedlog_ledger`).Scan(&name)
 	return name, err
 }
 
