@@ -22,7 +22,17 @@ type globals struct {
 	hookRan bool
 }
 
-func (g *globals) root() *cobra.Command {
+// rootFor returns the commands that a command line can reach. An agent waits for each hook, which is spared building the others.
+func (g *globals) rootFor(args []string) *cobra.Command {
+	if len(args) == 0 || args[0] != "hook" {
+		return g.root()
+	}
+	root := g.bareRoot()
+	root.AddCommand(g.hookCommand())
+	return root
+}
+
+func (g *globals) bareRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "deedlog",
 		Short: "Record what AI agents do, as evidence that can be checked offline",
@@ -38,7 +48,11 @@ func (g *globals) root() *cobra.Command {
 	flags.StringVar(&g.tenant, "tenant", "default", "the `TENANT`, which has a chain of its own")
 	flags.BoolVar(&g.json, "json", false, "print JSON: one object, or one a line for a list")
 	_ = root.MarkPersistentFlagDirname("dir") // fails only for an unknown flag
+	return root
+}
 
+func (g *globals) root() *cobra.Command {
+	root := g.bareRoot()
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {

@@ -24,6 +24,7 @@ import (
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/sys/hint"
+	"github.com/deedlog/deedlog/internal/sys/stack"
 )
 
 // To a client, exit code 2 means "block". It is also the code of wrong usage, of a
@@ -177,6 +178,7 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 				done <- fmt.Errorf("deedlog has a bug: %v\n%s", cause, debug.Stack())
 			}
 		}()
+		stack.Grow()
 		p := hook.Read(os.Stdin, func(gating bool) {
 			gates.Store(gating && !h.failOpen)
 			if !gates.Load() {
@@ -263,8 +265,8 @@ func failAsHook(root *cobra.Command, args []string, cause error) int {
 // Main runs the program, and returns its exit code.
 func Main() int {
 	g := new(globals)
-	root := g.root()
 	args := os.Args[1:]
+	root := g.rootFor(args)
 	if lostItsArguments(args) {
 		cause := errors.New("this client runs hooks without their \"args\"; `deedlog hook install` writes hooks that need none")
 		return failAsHook(root, args, cause)
