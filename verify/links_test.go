@@ -60,7 +60,6 @@ func TestTheModulesOfTheVerifiersProgram(t *testing.T) {
 		"github.com/digitorus/pkcs7",
 		"github.com/digitorus/timestamp",
 		"github.com/go-json-experiment/json",
-		"github.com/klauspost/cpuid/v2",
 		"github.com/mitchellh/go-wordwrap",
 		"github.com/spf13/cobra",
 		"github.com/spf13/pflag",

@@ -1,84 +1,84 @@
 package server
 
 import (
+	"bytes"
+	"fmt"
 	"net/http"
-	"strconv"
+	"strings"
+	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+	// Prometheus's own client does a millisecond's work as the program starts, which each hook would pay.
+	vm "github.com/VictoriaMetrics/metrics"
 )
 
-// metrics name no tenant and no token, because /metrics needs none.
+// metrics name no tenant and no token, because /metrics needs none. docs/reference/server.md says what each means.
 type metrics struct {
-	registry         *prometheus.Registry
-	requests         *prometheus.CounterVec
-	seconds          *prometheus.HistogramVec
-	sealed, rejected prometheus.Counter
-	witnessFailures  prometheus.Counter
-	upkeepFailures   *prometheus.CounterVec
-	upkeepDone       *prometheus.GaugeVec
+	set              *vm.Set
+	buckets          []float64 // of a request's seconds
+	sealed, rejected *vm.Counter
+	witnessFailures  *vm.Counter
+
+	scraping sync.Mutex // so that callers with no token can occupy at most one core
 }
 
 func newMetrics(g *gate) *metrics {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	add := promauto.With(registry)
-	add.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "deedlog_requests_in_flight",
-		Help: "Requests under way.",
-	}, func() float64 {
+	vm.ExposeMetadata(true) // the lines that give each metric's type
+	set := vm.NewSet()
+	set.NewGauge("deedlog_requests_in_flight", func() float64 {
 		requests, _ := g.load()
 		return float64(requests)
 	})
-	add.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "deedlog_request_memory_bytes",
-		Help: "Memory that they count against --max-memory.",
-	}, func() float64 {
+	set.NewGauge("deedlog_request_memory_bytes", func() float64 {
 		_, memory := g.load()
 		return float64(memory)
 	})
 	return &metrics{
-		registry: registry,
-		requests: add.NewCounterVec(prometheus.CounterOpts{
-			Name: "deedlog_requests_total",
-			Help: "Requests answered.",
-		}, []string{"route", "status"}),
-		seconds: add.NewHistogramVec(prometheus.HistogramOpts{
-			Name:    "deedlog_request_duration_seconds",
-			Help:    "Time to answer a request.",
-			Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
-		}, []string{"route"}),
-		sealed: add.NewCounter(prometheus.CounterOpts{
-			Name: "deedlog_idle_runs_sealed_total",
-			Help: "Runs that this server sealed for their age.",
-		}),
-		rejected: add.NewCounter(prometheus.CounterOpts{
-			Name: "deedlog_spans_rejected_total",
-			Help: "Spans that lacked an id, and were not recorded.",
-		}),
-		witnessFailures: add.NewCounter(prometheus.CounterOpts{
-			Name: "deedlog_witness_failures_total",
-			Help: "Witnesses that did not cosign where the rest made the quorum.",
-		}),
-		upkeepFailures: add.NewCounterVec(prometheus.CounterOpts{
-			Name: "deedlog_upkeep_failures_total",
-			Help: "Failures to seal, checkpoint, anchor or publish.",
-		}, []string{"job"}),
-		upkeepDone: add.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "deedlog_upkeep_last_success_timestamp_seconds",
-			Help: "When the job last succeeded for every tenant.",
-		}, []string{"job"}),
+		set:             set,
+		buckets:         vm.ExponentialBuckets(0.001, 4, 9),
+		sealed:          set.NewCounter("deedlog_idle_runs_sealed_total"),
+		rejected:        set.NewCounter("deedlog_spans_rejected_total"),
+		witnessFailures: set.NewCounter("deedlog_witness_failures_total"),
 	}
 }
 
 func (m *metrics) request(route string, status int, took time.Duration) {
-	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
-	m.seconds.WithLabelValues(route).Observe(took.Seconds())
+	count := fmt.Sprintf(`deedlog_requests_total{route=%q,status="%d"}`, route, status)
+	m.set.GetOrCreateCounter(count).Inc()
+	seconds := fmt.Sprintf(`deedlog_request_duration_seconds{route=%q}`, route)
+	m.set.GetOrCreatePrometheusHistogramExt(seconds, m.buckets).Update(took.Seconds())
 }
 
-func (m *metrics) handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
+func (m *metrics) upkeepFailures(job string) *vm.Counter {
+	return m.set.GetOrCreateCounter(fmt.Sprintf(`deedlog_upkeep_failures_total{job=%q}`, job))
+}
+
+func (m *metrics) upkeepSucceeded(job string) {
+	name := fmt.Sprintf(`deedlog_upkeep_last_success_timestamp_seconds{job=%q}`, job)
+	m.set.GetOrCreateGauge(name, nil).Set(float64(time.Now().UnixMilli()) / 1000)
+}
+
+func (m *metrics) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	_, _ = w.Write(m.scrape()) // it fails only if the caller has left
+}
+
+// scrape returns the metrics of the server, of its process and of the Go runtime, in Prometheus's text format.
+func (m *metrics) scrape() []byte {
+	m.scraping.Lock()
+	defer m.scraping.Unlock()
+	var text bytes.Buffer
+	m.set.WritePrometheus(&text)
+	vm.WriteProcMetrics(&text)
+	vm.WriteFDMetrics(&text)
+
+	var ofGo strings.Builder
+	vm.WriteGoMetrics(&ofGo)
+	for line := range strings.Lines(ofGo.String()) {
+		namesBuildFolder := strings.Contains(line, "go_info_ext")
+		if !namesBuildFolder {
+			text.WriteString(line)
+		}
+	}
+	return text.Bytes()
 }

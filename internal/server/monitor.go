@@ -2,12 +2,10 @@ package server
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/deedlog/deedlog/record"
 )
@@ -26,16 +24,14 @@ func newMonitor(log *slog.Logger, m *metrics) *monitor {
 }
 
 // JobBegan makes the job's failures show as 0.
-func (m *monitor) JobBegan(job string) { m.metrics.upkeepFailures.WithLabelValues(job) }
+func (m *monitor) JobBegan(job string) { m.metrics.upkeepFailures(job) }
 
 func (m *monitor) JobFailed(job, tenant string, err error) {
-	m.metrics.upkeepFailures.WithLabelValues(job).Inc()
+	m.metrics.upkeepFailures(job).Inc()
 	m.log.Error("upkeep failed, and will be tried again", "job", job, "tenant", tenant, "error", err)
 }
 
-func (m *monitor) JobSucceeded(job string) {
-	m.metrics.upkeepDone.WithLabelValues(job).SetToCurrentTime()
-}
+func (m *monitor) JobSucceeded(job string) { m.metrics.upkeepSucceeded(job) }
 
 func (m *monitor) RunSealed() { m.metrics.sealed.Inc() }
 
@@ -74,14 +70,11 @@ func (m *monitor) AnchorsEnded(kind string) {
 }
 
 func (m *monitor) addGauges(kind string) {
-	add := func(name, help string, since func(record.AnchorState) time.Time) {
-		opts := prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"type": kind}}
-		promauto.With(m.metrics.registry).NewGaugeFunc(opts, func() float64 { return m.oldest(kind, since).Seconds() })
+	add := func(name string, since func(record.AnchorState) time.Time) {
+		m.metrics.set.NewGauge(fmt.Sprintf(`%s{type=%q}`, name, kind), func() float64 { return m.oldest(kind, since).Seconds() })
 	}
-	add("deedlog_anchor_age_seconds", "Age of the newest anchor, in the tenant where that is oldest. With none, of the first event.",
-		func(a record.AnchorState) time.Time { return cmp.Or(a.At, a.WaitingSince) })
-	add("deedlog_anchor_wait_seconds", "Age of the oldest event that no anchor covers.",
-		func(a record.AnchorState) time.Time { return a.WaitingSince })
+	add("deedlog_anchor_age_seconds", func(a record.AnchorState) time.Time { return cmp.Or(a.At, a.WaitingSince) })
+	add("deedlog_anchor_wait_seconds", func(a record.AnchorState) time.Time { return a.WaitingSince })
 }
 
 func (m *monitor) oldest(kind string, since func(record.AnchorState) time.Time) (age time.Duration) {

@@ -91,7 +91,7 @@ func (s *server) handler() http.Handler {
 		mux.Handle(route.pattern, s.observed(route.pattern, func(r *request) error { return r.serve(route) }))
 	}
 	mux.Handle("GET /healthz", s.observed("GET /healthz", health))
-	mux.Handle("GET /metrics", s.metrics.handler())
+	mux.Handle("GET /metrics", s.metrics)
 	mux.Handle("GET /v1/openapi.yaml", s.observed("GET /v1/openapi.yaml", openAPI))
 	mux.Handle("/", s.observed("other", func(r *request) error { return noRoute(r, mux) }))
 	return mux

@@ -184,7 +184,7 @@ func TestOverloadGets429(t *testing.T) {
 	reader, padding := s.newToken("acme", read), strings.Repeat(" ", 256<<10)
 	// One alone may take more than the limit.
 	large := s.slowly(padding)
-	s.awaitMetric("deedlog_request_memory_bytes 1.")
+	s.awaitMetric("deedlog_request_memory_bytes 1")
 	a := s.call(s.token, "POST /v1/events", padding[:64<<10]+oneEvent)
 	Equal(t, fmt.Sprint(a.status, " ", a.header.Get("Retry-After")), "429 1", "a second large request")
 	s.ok("POST /v1/events", oneEvent)

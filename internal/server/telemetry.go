@@ -54,7 +54,7 @@ func telemetry(r *request) error {
 	if err := r.recordSessions(batch.Steps); err != nil {
 		return err
 	}
-	r.metrics.rejected.Add(float64(batch.Rejected))
+	r.metrics.rejected.Add(batch.Rejected)
 	return r.telemetrySuccess(batch.Rejected)
 }
 

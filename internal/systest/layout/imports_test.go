@@ -88,3 +88,26 @@ func TestTheClientLinksNoDatabase(t *testing.T) {
 	})
 	Equal(t, linked > 100, true, "over 100 packages were looked at")
 }
+
+// Each hook pays for what the program's packages do as it starts, which GODEBUG=inittrace=1 shows.
+func TestTheProgramLinksNothingThatIsSlowToStart(t *testing.T) {
+	slow := map[string]string{
+		"github.com/prometheus/":             "compiles patterns and registers collectors",
+		"github.com/klauspost/cpuid":         "runs many CPUID instructions, each of which leaves a virtual machine",
+		"google.golang.org/protobuf/runtime": "builds the descriptors of generated messages",
+		"google.golang.org/grpc":             "registers its codecs, resolvers and messages",
+		"github.com/aws/":                    "belongs in deedlog-cloud",
+		"github.com/Azure/":                  "belongs in deedlog-cloud",
+		"cloud.google.com/":                  "belongs in deedlog-cloud",
+	}
+	linked := 0
+	packages.Visit(load(t, module+"/cmd/deedlog"), nil, func(pkg *packages.Package) {
+		linked++
+		for prefix, why := range slow {
+			if strings.HasPrefix(pkg.PkgPath, prefix) {
+				t.Errorf("deedlog links %s, which %s", pkg.PkgPath, why)
+			}
+		}
+	})
+	Equal(t, linked > 300, true, "over 300 packages were looked at")
+}
