@@ -13,11 +13,21 @@ import (
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
-// hook returns the process that Claude Code would start for an event of a new tool call.
+// The members of a payload that say what is called.
+const (
+	readCall  = `"tool_name":"Read","tool_input":{"file_path":"/srv/app/main.go"}`
+	shellCall = `"tool_name":"Bash","tool_input":{"command":"go test ./..."}`
+)
+
+// hook returns the process that Claude Code would start for an event of a new call that is no shell command.
 func (h home) hook(session, event, members string) *exec.Cmd {
+	return h.hookWith(session, event, readCall+members)
+}
+
+func (h home) hookWith(session, event, members string) *exec.Cmd {
 	cmd := h.command("deedlog hook claude")
-	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"session_id":%q,"cwd":"/srv/app","hook_event_name":%q,"tool_name":"Bash",`+
-		`"tool_use_id":%q,"tool_input":{"command":"go test ./..."}%s}`, session, event, rand.Text(), members))
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"session_id":%q,"cwd":"/srv/app","hook_event_name":%q,"tool_use_id":%q,%s}`,
+		session, event, rand.Text(), members))
 	return cmd
 }
 
@@ -40,10 +50,13 @@ func throughShell(line string, hook *exec.Cmd) *exec.Cmd {
 }
 
 func live(b *bench) {
-	b.Method = "A hook is timed from the start of its process to its exit, with the vault off. Each sample is the median or 99th percentile of 200 hooks " +
-		"(5 for the large result, 480 for those at once), in a new session, so each repeat adds about 1,600 events. PreToolUse and node take turns, process by process. A warm-up and 5 repeats."
+	b.Method = "A hook is timed from the start of its process to its exit, on a ledger as `deedlog init` makes it. " +
+		"Its call is a Read, unless the row says otherwise. Each sample is the median or 99th percentile of 200 hooks " +
+		"(5 for the large result, 480 for those at once), in a new session, so each repeat adds about 1,800 events. PreToolUse and node take turns, process by process. A warm-up and 5 repeats."
 	t, node := b.table("live"), Tool(b, "node")
-	result := func(size int) string { return `,"tool_response":{"stdout":"` + strings.Repeat("x", size) + `"}` }
+	result := func(size int) string {
+		return `,"tool_response":{"file":{"content":"` + strings.Repeat("x", size) + `"}}`
+	}
 	for _, n := range []int{pick(1000, small()), large()} {
 		h, column, calls := b.sessions(n), counted(n, "events"), pick(200, 2)
 		gate := h.gateCommand()
@@ -63,6 +76,8 @@ func live(b *bench) {
 			add("`node -e 0`, median", median(nodes))
 			ratio := t.add("ratio", column, times, median(hooks)/median(nodes))
 			add("`PreToolUse`, 99th percentile", percentile(99, hooks))
+			shell := func() { b.run(h.hookWith(session, "PreToolUse", shellCall)) }
+			add("`PreToolUse` of a shell command, outside a work tree, median", median(latencies(calls, shell)))
 			gated := func() { b.run(throughShell(gate, h.hook(session, "PreToolUse", ""))) }
 			add("`PreToolUse` as installed, with the client's shell and the gate, median", median(latencies(calls, gated)))
 			add("`PostToolUse` with a 4 KB result, median", median(latencies(calls, hook("PostToolUse", result(4<<10)))))
@@ -79,7 +94,7 @@ func live(b *bench) {
 			add("`PreToolUse` with 16 at once, median", median(together))
 			tail := add("their 99th percentile", percentile(99, together))
 			if n == large() {
-				ratio.atMost(0.6, "one hook process on a large ledger, to `node -e 0`")
+				ratio.atMost(0.5, "one hook process on a large ledger, to `node -e 0`")
 				tail.atMost(250, "the 99th percentile of 16 hooks at once")
 			}
 			add("an MCP call through the stdio proxy to a shell loop, median", h.mcpCall())
