@@ -143,7 +143,9 @@ func Commit(salt Hash, content []byte) (commitment Hash) {
 
 // SharedAttrs are the attrs that mean the same in every source.
 type SharedAttrs struct {
-	Paths              []string
+	Paths []string
+	// Programs are those that the step's shape names, or else its Program.
+	Programs           []string
 	Cwd, Host, Program string
 	ExitCode           *int
 }
@@ -155,11 +157,29 @@ func (s Step) Shared() SharedAttrs { return SharedOf(s.AllAttrs()) }
 func SharedOf(all map[string]jsontext.Value) SharedAttrs {
 	return SharedAttrs{
 		Paths:    Attr[[]string](all, "paths"),
+		Programs: programsOf(all),
 		Cwd:      Attr[string](all, "cwd"),
 		Host:     Attr[string](all, "host"),
 		Program:  Attr[string](all, "program"),
 		ExitCode: Attr[*int](all, "exit_code"),
 	}
+}
+
+func programsOf(all map[string]jsontext.Value) (programs []string) {
+	shape := Attr[struct {
+		Commands []struct {
+			Program string `json:"program"`
+		} `json:"commands"`
+	}](all, "shape")
+	for _, c := range shape.Commands {
+		if c.Program != "" && !slices.Contains(programs, c.Program) {
+			programs = append(programs, c.Program)
+		}
+	}
+	if first := Attr[string](all, "program"); programs == nil && first != "" {
+		return []string{first}
+	}
+	return programs
 }
 
 // AllAttrs returns the step's attrs by name.
@@ -184,8 +204,14 @@ func Attr[T any](all map[string]jsontext.Value, name string) T {
 // Detail says in a few words, for a listing, what the step worked on.
 func (s Step) Detail() string { return WithAgent(s.Shared().Detail(), s.Agent) }
 
-// Detail is the paths, or else the program.
-func (a SharedAttrs) Detail() string { return cmp.Or(strings.Join(a.Paths, ", "), a.Program) }
+// Detail is the programs, and then the paths.
+func (a SharedAttrs) Detail() string {
+	programs, paths := strings.Join(a.Programs, ", "), strings.Join(a.Paths, ", ")
+	if programs == "" || paths == "" {
+		return cmp.Or(programs, paths)
+	}
+	return programs + ": " + paths
+}
 
 // WithAgent adds the subagent, if there is one, to a detail in a listing.
 func WithAgent(detail, agent string) string {

@@ -143,6 +143,11 @@ var drivePattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:\\\\\?\\|/)?[A-Za-z]:(?:[/\\]|$)`)
 })
 
+// IsOnWindows reports whether a folder starts with a drive.
+func IsOnWindows(dir string) bool {
+	return strings.Contains(dir, ":") && drivePattern().MatchString(dir)
+}
+
 // isFileName refuses what gives a URL or a connection string its structure. If an @ follows,
 // any colon may start a password.
 func isFileName(part string, atFollows bool) bool {

@@ -1,7 +1,6 @@
 package source
 
 import (
-	_ "embed"
 	"os"
 	"os/exec"
 	"path"
@@ -10,60 +9,114 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/deedlog/deedlog/internal/source/shape"
+	"github.com/deedlog/deedlog/record"
 )
 
-// A pasted secret stands in the same place in a command as a program does. So the first
-// word is stored only if it is on the list in programs.txt, or is a file on the host.
+// A pasted secret stands in the same place in a command as a program does. So a program
+// is named only if it is on the lists of the package shape, or is a file on the host.
 
-//go:embed programs.txt
-var programList string
+// A shellCommand is kept while it has programs that only its host can name.
+type shellCommand struct {
+	text     string
+	language shape.Language
+	// unlisted may be secrets.
+	unlisted []string
+	// lacksFolder is set if it is not known where the command started.
+	lacksFolder bool
+}
 
-var listedPrograms = sync.OnceValue(func() []string {
-	names := strings.Fields(programList)
-	slices.Sort(names)
-	return names
-})
+func readShape(command string, language shape.Language, local []string) (record.Shape, []string) {
+	return shape.Reader{ClearPath: clearPath, HostOf: HostOf, Local: local}.Read(command, language)
+}
+
+// noteShape sets the attrs "shape", "program" and "paths". It returns the programs that it could not name.
+func (s *Step) noteShape(c shellCommand, local []string) (unlisted []string) {
+	found, unlisted := readShape(c.text, c.language, local)
+	s.Attrs["shape"] = found
+	program := firstWord(c.text, local)
+	var paths []string
+	for _, command := range found.Commands {
+		if program == "" {
+			program = command.Program
+		}
+		paths = append(paths, command.Paths...)
+	}
+	s.Set("program", Text(program))
+	if !c.lacksFolder {
+		s.addPaths(paths)
+	}
+	return unlisted
+}
 
 // firstWordPattern takes a first word only if it is plain, after plain variable assignments.
 var firstWordPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\s*(?:\w+=[\w./:,@%+=-]+[ \t]+)*([\w./+-]+)(?:[\s;&|]|$)`)
 })
 
-// noteProgram names the program that a shell command starts with, if it is on the list.
-func (s *Step) noteProgram(command string) {
-	match := firstWordPattern().FindStringSubmatch(command)
+// firstWord returns the word that a command starts with, if it may be named. Stored steps have that as their
+// program, and are joined on it. So it counts even if it is a keyword or an alias, or if the rest cannot be parsed.
+func firstWord(command string, local []string) string {
+	const maxStart = 64 << 10
+	match := firstWordPattern().FindStringSubmatch(command[:min(len(command), maxStart)])
 	if match == nil {
-		return
+		return ""
 	}
-	word := match[1]
-	name := path.Base(word)
-	if _, listed := slices.BinarySearch(listedPrograms(), name); listed {
-		s.Attrs["program"] = name
-	} else {
-		s.unlistedProgram = word
+	name := path.Base(match[1])
+	if shape.IsListed(name) || slices.Contains(local, match[1]) {
+		return name
+	}
+	return ""
+}
+
+// NameLocalProgram names the programs that are not on the list, if this host has them. A server
+// must not call this, since its files say nothing of the sender's.
+func (s *Step) NameLocalProgram() {
+	c := s.unnamed
+	s.unnamed = shellCommand{}
+	cwd, _ := s.Attrs["cwd"].(string)
+	var local []string
+	for _, word := range c.unlisted {
+		if isLocalProgram(word, cwd) {
+			local = append(local, word)
+		}
+	}
+	if local != nil {
+		s.noteShape(c, local)
 	}
 }
 
-// NameLocalProgram names a program that is not on the list, if this host has it. A server
-// must not call this, since its files say nothing of the sender's.
-func (s *Step) NameLocalProgram() {
-	cwd, _ := s.Attrs["cwd"].(string)
-	if s.unlistedProgram != "" && isLocalProgram(s.unlistedProgram, cwd) {
-		s.Attrs["program"] = path.Base(s.unlistedProgram)
+// ShapeSaysMore reports whether the step has a shape that says more than a command's first word does.
+func (s *Step) ShapeSaysMore() bool {
+	found, hasShape := s.Attrs["shape"].(record.Shape)
+	if !hasShape {
+		return false
 	}
+	first := firstWord(string(s.Content["command"]), nil)
+	return slices.ContainsFunc(found.Commands, func(c record.Command) bool {
+		details := len(c.Subcommands) + len(c.Options) + len(c.Paths) + len(c.Hosts) + len(c.RunsOutputOf)
+		return details > 0 || c.Program != "" && c.Program != first
+	}) || found.Dir != ""
 }
 
 func isLocalProgram(word, cwd string) bool {
 	if !strings.Contains(word, "/") {
-		_, err := exec.LookPath(word)
-		return err == nil
+		return isOnPath(word)
 	}
 	file := word
-	if !path.IsAbs(word) {
-		if !filepath.IsAbs(cwd) {
+	switch inHome, isInHome := strings.CutPrefix(word, "~/"); {
+	case isInHome:
+		home, err := os.UserHomeDir()
+		if err != nil {
 			return false
 		}
+		file = filepath.Join(home, inHome)
+	case path.IsAbs(word), filepath.IsAbs(word):
+	case filepath.IsAbs(cwd):
 		file = filepath.Join(cwd, word)
+	default:
+		return false
 	}
 	// Windows would connect to the host in such a path, and offer it the account's credentials.
 	if strings.HasPrefix(filepath.ToSlash(file), "//") {
@@ -71,4 +124,30 @@ func isLocalProgram(word, cwd string) bool {
 	}
 	info, err := os.Stat(file)
 	return err == nil && info.Mode().IsRegular()
+}
+
+// onPath has the answers of [isOnPath], by PATH and name. An import asks after the same few names many times.
+var onPath struct {
+	sync.Mutex
+	answers map[[2]string]bool
+}
+
+func isOnPath(name string) bool {
+	const maxAnswers, maxName = 4096, 255
+	if len(name) > maxName {
+		return false
+	}
+	onPath.Lock()
+	defer onPath.Unlock()
+	question := [2]string{os.Getenv("PATH"), name}
+	found, isKnown := onPath.answers[question]
+	if isKnown {
+		return found
+	}
+	if onPath.answers == nil || len(onPath.answers) >= maxAnswers {
+		onPath.answers = map[[2]string]bool{}
+	}
+	_, err := exec.LookPath(name)
+	onPath.answers[question] = err == nil
+	return err == nil
 }

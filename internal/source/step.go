@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deedlog/deedlog/internal/source/shape"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -29,8 +30,8 @@ type Step struct {
 	// Preview is the output as the line has it, if the step commits to a file with the whole output.
 	Preview []byte
 
-	// unlistedProgram is a command's first word, which may be a secret.
-	unlistedProgram string
+	// unnamed is the step's command, until [Step.NameLocalProgram] has seen it.
+	unnamed shellCommand
 }
 
 // NewStep returns a step that is ready to take attrs and content.
@@ -75,6 +76,9 @@ func (s *Step) Size() (n int) {
 			n += 64 + len(item)
 		}
 	}
+	if found, hasShape := s.Attrs["shape"].(record.Shape); hasShape {
+		n += 4*shape.Size(found) + len(s.unnamed.text)
+	}
 	return n + 512 + len(s.Covers)<<10
 }
 
@@ -109,7 +113,7 @@ func (s Step) Emit(emit func(Step) error) error {
 	return nil
 }
 
-// fitting counts the items at a list's start that leave room for the rest of a step.
+// fitting counts the items at a list's start that leave room for the rest of a step, and for a shape.
 func fitting(list []string) int {
 	const room = 16 << 10
 	var text []byte
@@ -142,6 +146,8 @@ func (s Step) continued(attr string, part int, items []string) Step {
 	s.Was = ""
 	s.Content = nil
 	s.Attrs = maps.Clone(s.Attrs)
+	delete(s.Attrs, "shape")
+	s.unnamed = shellCommand{}
 	s.Attrs[attr] = items
 	s.Attrs["part"] = part + 1
 	if s.Key != "" {

@@ -8,6 +8,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/deedlog/deedlog/internal/source/shape"
+	"github.com/deedlog/deedlog/record"
 )
 
 // fileTools are the tools whose "path" is known to be a file's. Another tool's
@@ -28,8 +31,10 @@ func (s *Step) Uses(tool Text, input []byte) {
 	}](input)
 	file := cmp.Or(in.FilePath, in.NotebookPath, in.Path)
 	switch {
-	case tool == "Bash", tool == "PowerShell":
+	case tool == "Bash", tool == "Monitor":
 		s.Runs(in.Command.Plain())
+	case tool == "PowerShell":
+		s.RunsIn(shape.PowerShell, in.Command.Plain())
 	case tool == "apply_patch":
 		s.Patches(in.Command.Plain())
 	case file != "" && slices.Contains(fileTools, tool):
@@ -37,26 +42,69 @@ func (s *Step) Uses(tool Text, input []byte) {
 	}
 }
 
-// Runs notes a shell command.
-func (s *Step) Runs(command string) {
+// Runs notes a command for a POSIX shell.
+func (s *Step) Runs(command string) { s.RunsIn(shape.POSIX, command) }
+
+// RunsIn notes a shell command.
+func (s *Step) RunsIn(language shape.Language, command string) {
 	if command == "" {
 		return
 	}
 	s.Commit("command", []byte(command))
-	s.noteProgram(command)
-	before, _, hasPatch := strings.Cut(command, "*** Begin Patch")
-	if !hasPatch {
-		return
+	c := shellCommand{text: command, language: language}
+	if c.unlisted = s.noteShape(c, nil); c.unlisted != nil {
+		s.unnamed = c
 	}
-	if m := shellPatch().FindStringSubmatch(before); m != nil {
-		s.patches(strings.Trim(m[1], `'"`), command)
+	if dir, applies := patchFolder(command, language); applies {
+		s.patches(dir, command)
 	}
 }
 
-// shellPatch starts a command that applies a patch, and not one that only has it in a here-document.
-var shellPatch = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:[^<]*?[;&\n])??\s*(?:cd\s+('[^']*'|"[^"]*"|\S+)\s*&&\s*)?apply_?patch[\s<]`)
-})
+// ForgetFolder leaves a command's paths to its shape, since the step's folder may not be the one where it started.
+func (s *Step) ForgetFolder() {
+	if s.Attrs["shape"] != nil {
+		delete(s.Attrs, "paths")
+		s.unnamed.lacksFolder = true
+	}
+}
+
+// patchFolder returns where a command applies a patch, if it does so and does not only have it in a here-document.
+// It reads no further than the program's name: Codex applies a patch itself, even one that a shell could not parse.
+func patchFolder(command string, language shape.Language) (dir string, applies bool) {
+	before, _, hasPatch := strings.Cut(command, "*** Begin Patch")
+	end := strings.LastIndex(before, "patch")
+	if !hasPatch || end < 0 {
+		return "", false
+	}
+	start := before[:end+len("patch")]
+	found, _ := readShape(start, language, nil)
+	isPatcher := func(name string) bool { return name == "apply_patch" || name == "applypatch" }
+	if found.Unparsed {
+		// It is within a loop or a subshell, whose folder is not known if there is a cd.
+		words := strings.Fields(start)
+		if strings.Contains(start, "cd ") {
+			dir = omitted
+		}
+		return dir, isPatcher(words[len(words)-1]) && !strings.ContainsAny(start, `<'"`)
+	}
+	return found.Dir, slices.ContainsFunc(found.Commands, func(c record.Command) bool { return isPatcher(c.Program) })
+}
+
+// addPaths adds those that the attr "paths" lacks.
+func (s *Step) addPaths(more []string) {
+	paths, _ := s.Attrs["paths"].([]string)
+	seen := map[string]bool{}
+	var all []string
+	for _, file := range slices.Concat(paths, more) {
+		if !seen[file] {
+			seen[file] = true
+			all = append(all, file)
+		}
+	}
+	if all != nil {
+		s.Attrs["paths"] = all
+	}
+}
 
 // Patches notes the files that a patch in the format of Codex changes.
 func (s *Step) Patches(patch string) { s.patches("", patch) }
@@ -65,8 +113,7 @@ func (s *Step) Patches(patch string) { s.patches("", patch) }
 var fileHeaders = []string{"*** Add File", "*** Update File", "*** Delete File", "*** Move to"}
 
 func (s *Step) patches(dir, text string) {
-	paths, _ := s.Attrs["paths"].([]string)
-	seen := map[string]bool{}
+	var paths []string
 	var inPatch, inHunks bool
 	for line := range strings.Lines(text) {
 		// Among a file's hunks, a line that starts with a space is the file's own.
@@ -84,15 +131,10 @@ func (s *Step) patches(dir, text string) {
 			if dir != "" && !path.IsAbs(file) {
 				file = path.Join(dir, file)
 			}
-			if !seen[file] {
-				seen[file] = true
-				paths = append(paths, file)
-			}
+			paths = append(paths, file)
 		}
 	}
-	if len(paths) > 0 {
-		s.Attrs["paths"] = paths
-	}
+	s.addPaths(paths)
 }
 
 // Exited notes a program's exit code, and the status that follows from it.

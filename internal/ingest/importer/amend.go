@@ -45,6 +45,17 @@ func (p pending) correction() record.Step {
 	return step
 }
 
+// lackedShape reports whether the first release made this step of a transcript, and knew less of its command.
+func lackedShape(s source.Step) bool {
+	// A step that covers another has a spare to replace it.
+	isAmendedAnyway := s.Was != "" || s.IsAddition || s.Covers != nil
+	if isAmendedAnyway || source.KindOf(s.Source) != source.Transcript {
+		return false
+	}
+	// The commands of one script differ only in their order, so each needs a correction if one does.
+	return s.ShapeSaysMore() || s.Kind == record.Other && s.Name == "script_command"
+}
+
 func withoutLine(content map[string][]byte) map[string][]byte {
 	content = maps.Clone(content)
 	delete(content, "source")

@@ -262,6 +262,9 @@ func (im *importer) add(ctx context.Context, s source.Step) error {
 	im.session = session
 	im.size += s.Size()
 	s.NameLocalProgram()
+	if lackedShape(s) {
+		s.Was = s.Kind
+	}
 	s.DefaultUser(im.User)
 	im.enqueue(s)
 	return nil

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/source/shape"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -34,10 +35,12 @@ func (r *reader) script(l *line, s *source.Step, code string) (commands []string
 		if len(token) > 2 && strings.HasPrefix(strings.TrimSpace(token[1:]), "*** Begin Patch") {
 			s.Patches(cmp.Or(literal(token), token[1:len(token)-1]))
 		}
-		command, add := "", r.add
+		command, dir, language, add := "", "", shape.Typed, r.add
 		switch token {
 		case "exec_command", "shell_command":
 			command = literalIn(tokens[i+1:], "cmd", "command")
+			dir = literalIn(tokens[i+1:], "workdir")
+			language = languageOf(literalIn(tokens[i+1:], "shell"), string(r.cwd))
 		case "write_stdin":
 			command, add = typedLine(literalIn(tokens[i+1:], "chars")), r.addition
 		}
@@ -46,7 +49,8 @@ func (r *reader) script(l *line, s *source.Step, code string) (commands []string
 			named := add(l, record.Other, "script_command", fmt.Sprint(l.item.CallID, "/", i))
 			named.CallID = s.CallID
 			delete(named.Content, "source")
-			named.Runs(command)
+			named.RunsIn(language, command)
+			named.Set("cwd", workdir(string(r.cwd), dir))
 		}
 	}
 	if paths, ok := s.Attrs["paths"].([]string); ok {

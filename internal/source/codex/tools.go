@@ -10,6 +10,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/source/shape"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -103,6 +104,7 @@ type arguments struct {
 	Cmd     jsontext.Value `json:"cmd"`
 	Command jsontext.Value `json:"command"`
 	Input   text           `json:"input"`
+	Shell   text           `json:"shell"`
 	Workdir text           `json:"workdir"`
 	Chars   text           `json:"chars"`
 	Process jsontext.Value `json:"session_id"`
@@ -124,13 +126,14 @@ func Describe(s *source.Step, tool, cwd string, given []byte) {
 	args := source.As[arguments](given)
 	switch {
 	case IsShell(tool):
-		s.Runs(cmp.Or(commandLine(args.Cmd), commandLine(args.Command)))
-		if dir := string(args.Workdir); dir != "" && !path.IsAbs(dir) && !strings.Contains(dir, ":") {
-			args.Workdir = text(path.Join(cwd, dir))
+		language := languageOf(string(args.Shell), cmp.Or(cwd, string(args.Workdir)))
+		if first(args.Cmd, args.Command).Kind() == '[' {
+			language = shape.POSIX // in which commandLine quotes it
 		}
-		s.Set("cwd", args.Workdir)
+		s.RunsIn(language, cmp.Or(commandLine(args.Cmd), commandLine(args.Command)))
+		s.Set("cwd", workdir(cwd, string(args.Workdir)))
 	case tool == "write_stdin":
-		s.Runs(typedLine(args.Chars.Plain()))
+		s.RunsIn(shape.Typed, typedLine(args.Chars.Plain()))
 	case tool == "apply_patch":
 		s.Patches(cmp.Or(args.Input.Plain(), string(given)))
 	case tool == "exec", tool == "wait" && args.Cell != nil: // an older tool of that name waits for agents
@@ -140,9 +143,27 @@ func Describe(s *source.Step, tool, cwd string, given []byte) {
 	}
 }
 
+// workdir returns the folder that a call in the folder cwd asks for, or "".
+func workdir(cwd, dir string) text {
+	if dir != "" && !path.IsAbs(dir) && !strings.Contains(dir, ":") {
+		dir = path.Join(cwd, dir)
+	}
+	return text(dir)
+}
+
+// languageOf returns that of the shell which a call asks for, or else of the system's own.
+func languageOf(shell, cwd string) shape.Language {
+	shell = strings.ToLower(shell)
+	if strings.Contains(shell, "pwsh") || strings.Contains(shell, "powershell") || shell == "" && source.IsOnWindows(cwd) {
+		return shape.PowerShell
+	}
+	return shape.POSIX
+}
+
 // typedLine returns what was written to a process if that may be a command for an open shell, or else "".
+// Several words count even without the end of their line, which a later call may send.
 func typedLine(chars string) string {
-	if !strings.ContainsAny(chars, "\r\n") {
+	if !strings.ContainsAny(chars, "\r\n ") {
 		return ""
 	}
 	return strings.TrimSpace(chars)

@@ -106,12 +106,12 @@ func (p Payload) describe(s *source.Step, client string) {
 	case "UserPromptSubmit":
 		p.prompt(s)
 	case "PreToolUse":
-		p.tool(s, record.ToolCall)
+		p.tool(s, record.ToolCall, client)
 	case "PostToolUse":
-		p.tool(s, record.ToolResult)
+		p.tool(s, record.ToolResult, client)
 		p.result(s, client)
 	case "PostToolUseFailure":
-		p.tool(s, record.ToolResult)
+		p.tool(s, record.ToolResult, client)
 		s.Commit("output", p.members["error"])
 		s.ExitedAsIn(string(p.text("error")))
 		s.Status = "error"
@@ -120,10 +120,10 @@ func (p Payload) describe(s *source.Step, client string) {
 		}
 	case "PermissionRequest":
 		// It names no call, and none is guessed: two may be alike.
-		p.tool(s, record.Approval)
+		p.tool(s, record.Approval, client)
 		s.Status = "asked"
 	case "PermissionDenied":
-		p.tool(s, record.Approval)
+		p.tool(s, record.Approval, client)
 		s.Commit("output", p.members["reason"])
 		s.Denied("auto_mode")
 	case "SubagentStart":
@@ -191,12 +191,19 @@ func (p Payload) taskEnds(told source.Step) (results []source.Step) {
 }
 
 // tool notes the input of a result too, since another hook may have rewritten it.
-func (p Payload) tool(s *source.Step, kind record.Kind) {
+func (p Payload) tool(s *source.Step, kind record.Kind, client string) {
 	name := p.text("tool_name")
 	s.Kind = kind
 	s.Name = string(name)
 	s.CallID = string(p.text("tool_use_id"))
+	// Codex calls its shell Bash on every system.
+	if name == "Bash" && client == source.CodexHook && source.IsOnWindows(string(p.text("cwd"))) {
+		name = "PowerShell"
+	}
 	s.Uses(name, p.members["tool_input"])
+	if kind == record.ToolResult {
+		s.ForgetFolder() // Claude Code gives the folder in which the command has ended
+	}
 	took := source.As[source.Number](p.members["duration_ms"]).Rounded()
 	for attr, n := range source.Counts(s, map[string]source.Number{"duration_ms": took}) {
 		s.Attrs[attr] = n
