@@ -23,6 +23,43 @@ var (
 		"TOKEN=SECRET", "export TOKEN=SECRET", "curl -u ana:SECRET https://example.com/?key=SECRET", "echo SECRET; SECRET", "$(SECRET)",
 		"apply_patch <<E\n*** Begin Patch\n*** Add File: https://example.com/a?key=SECRET\n+SECRET\n*** End Patch\nE",
 		"cd https://ana:SECRET@example.com && apply_patch <<E\n*** Begin Patch\n*** Add File: a\n*** End Patch\nE",
+		// Arguments and subcommands.
+		"unlisted SECRET", "git SECRET SECRET", "aws s3 SECRET", "npm run SECRET", "make SECRET KEY=SECRET", "printf %s SECRET > out", "chmod SECRET a",
+		"python3 a.py SECRET", "bash a.sh SECRET", "bash -s SECRET", "python3 -m SECRET SECRET", "kubectl get secret/SECRET", "git push SECRET +SECRET:SECRET",
+		"vault login SECRET", "op read op://SECRET/SECRET", "sqlite3 a.db 'select SECRET'", "yq w a.yml key SECRET", "git commit -m a SECRET", "git log SECRET",
+		// Options.
+		"mysql -pSECRET", "mysql -p SECRET", "rm -SECRET", "ls -laSECRET", "cat --SECRET", "cat --key SECRET", "cat --key=SECRET", "cat -K SECRET", "-SECRET",
+		"curl -HSECRET -d SECRET -F a=SECRET -b SECRET SECRET", "zip -P SECRET a.zip b", "tar SECRET", "tar cf a --key SECRET", "cp a b --key SECRET",
+		"git -c a=SECRET commit -m SECRET", "docker run -e A=SECRET SECRET SECRET", "jq --arg a SECRET SECRET", "python3 --key SECRET SECRET",
+		"sqlite3 -novel a.db SECRET", "find . -name SECRET -novel SECRET", "ssh -o SECRET host SECRET", "sshpass -p SECRET ssh host", "go test -SECRET",
+		// Patterns and code.
+		"grep SECRET a", "grep -e SECRET -A 3 a", "grep --novel a SECRET b", "grep $OPTIONS SECRET a", `grep "$@" SECRET a`, "rg -g SECRET SECRET",
+		"sed s/a/SECRET/ a", "sed -i '' s/a/SECRET/ a", "sed -i .bak s/a/SECRET/ a", "awk -v a=SECRET /SECRET/ b=SECRET", "less +/SECRET a",
+		"perl -pi -e s/a/SECRET/ a", "python3 -c SECRET SECRET", "node -e SECRET SECRET", "bash 'echo SECRET'", "case SECRET in SECRET) ls;; esac",
+		// Wrappers, here-documents and assignments.
+		"sudo SECRET", "sudo -u SECRET env A=SECRET SECRET", "timeout SECRET SECRET", "xargs -I SECRET SECRET", "sh -c SECRET SECRET", "eval SECRET",
+		"npx SECRET@SECRET", "cat <<SECRET\nSECRET\nSECRET_", "cat >a <<E\ncat SECRET\nE", "python3 <<E\ncat SECRET\nE", "sh <<E\nSECRET\nE", "cat <<<SECRET",
+		"echo 'a>SECRET' | sudo -S sh", "A=SECRET; cat $A", "A=(SECRET); for a in SECRET; do rm $a; done", "SECRET() { ls; }; SECRET", "cat ${A:-SECRET}",
+		"ls # SECRET", "cat $BASE/SECRET", "ssh host cat SECRET",
+		// URLs.
+		"git clone https://SECRET@example.com/a", "curl https://ana:$A@example.com/SECRET", "curl https://SECRET:$A", "cat https://example.com/SECRET",
+		"psql postgres://ana:SECRET@db/SECRET", "scp ana:SECRET@example.com a", "scp SECRET:a@example.com a", "scp a example.com:SECRET",
+		"cd https://example.com/SECRET; ls a", "ls > 'a?key=SECRET'", "git -C ana:SECRET@example.com add a", "aws s3 cp a s3://bucket/SECRET",
+		// What cannot be parsed.
+		"cat 'SECRET", "cat SECRET )", "if SECRET", "sh -c 'cat \"SECRET'",
+		// Other shells.
+		"pwsh -Command 'Set-Content a SECRET'", "pwsh -EncodedCommand SECRET", "cmd /c 'set A=SECRET & SECRET /SECRET & rd /SECRET'",
+	}
+	powerShellWithSecrets = []string{
+		"SECRET", "'SECRET'", "& 'SECRET'", "$env:KEY = 'SECRET'", "$a = SECRET", "Set-Content a SECRET", "Set-Content -Path a SECRET,SECRET",
+		"Set-Content -PSPath:a SECRET", "Set-Content -Novel a SECRET", "Set-Content @a SECRET", "Add-Content -Value SECRET a", "sls SECRET,SECRET a",
+		"'SECRET' | Out-File a", "Remove-Item -SECRET", "Remove-Item -Filter:SECRET", "@{ del = 'SECRET'; type='SECRET' }", "@'\ncat SECRET\n'@",
+		"iwr https://example.com/SECRET -Headers @{Key='SECRET'}", "ConvertTo-SecureString SECRET", "cat Env:SECRET", "<# cat SECRET #>", "cat 'SECRET",
+		"[Convert]::FromBase64String('SECRET')", "mysql -pSECRET",
+	}
+	typedWithSecrets = []string{
+		"SECRET\n", "a>SECRET\r", ">SECRET\n", "a/SECRET.sh\n", "a https://SECRET\n", "sudo ls\nSECRET\n", "key = 'SECRET'\n", "cat (SECRET)\n",
+		"if a > SECRET:\n", "select * from a where b > 'SECRET';\n", "SECRET SECRET",
 	}
 	urlsWithSecrets = []string{
 		"https://ana:SECRET@example.com/a", "https://SECRET@example.com/a", "https://SECRET:1/2@example.com", "https://example.com/a?key=SECRET",
@@ -73,7 +110,10 @@ type toolUse struct {
 // toolUses has each command and each URL once, with secrets of its own.
 func (p *planter) toolUses() (uses []toolUse) {
 	for _, command := range commandsWithSecrets {
-		uses = append(uses, toolUse{"Bash", object{"command": p.plant(command)}})
+		uses = append(uses, toolUse{p.pick([]string{"Bash", "Monitor"}), object{"command": p.plant(command)}})
+	}
+	for _, command := range powerShellWithSecrets {
+		uses = append(uses, toolUse{"PowerShell", object{"command": p.plant(command)}})
 	}
 	for _, url := range urlsWithSecrets {
 		tool := p.pick([]string{"Read", "Write", "Grep", "NotebookEdit", "view_image"})
@@ -108,7 +148,17 @@ func (p *planter) rollout() string {
 		arguments := jsonOf(object{"cmd": p.plant(command), "workdir": p.plant(p.pick(urlsWithSecrets))})
 		add("response_item", object{"type": "function_call", "name": "exec_command", "arguments": arguments})
 		add("response_item", object{"type": "custom_tool_call", "name": "exec", "input": "tools.exec_command(" + arguments + ")"})
-		add("event_msg", object{"type": "exec_command_end", "command": strings.Fields(p.plant(command))})
+		// Split at its spaces, a command with quotes or several parts would be another one.
+		argv := []string{"bash", "-lc", p.plant(command)}
+		if !strings.ContainsAny(command, "'\"\n;#)$<") {
+			argv = strings.Fields(argv[2])
+		}
+		add("event_msg", object{"type": "exec_command_end", "command": argv})
+	}
+	for _, line := range typedWithSecrets {
+		arguments := jsonOf(object{"session_id": 1, "chars": p.plant(line)})
+		add("response_item", object{"type": "function_call", "name": "write_stdin", "arguments": arguments})
+		add("response_item", object{"type": "custom_tool_call", "name": "exec", "input": "tools.write_stdin(" + arguments + ")"})
 	}
 	for _, url := range urlsWithSecrets {
 		add("event_msg", object{"type": "patch_apply_end", "changes": object{p.plant(url): object{}}})
@@ -181,7 +231,8 @@ func TestNoPlantedSecretReachesAnExport(t *testing.T) {
 
 		h.OK("export", "evidence", "--idle", "0")
 		exported := contentsOf(t, h.Path("evidence"))
-		for _, expected := range []string{"claude-hook", "codex-hook", "claude-transcript", "codex-rollout", `"mcp"`, "GET example.com", `"program":"curl"`} {
+		for _, expected := range []string{"claude-hook", "codex-hook", "claude-transcript", "codex-rollout", `"mcp"`, "GET example.com", `"program":"curl"`,
+			`"program":"Set-Content"`, `"hosts":["example.com"]`} {
 			Equal(t, bytes.Contains(exported, []byte(expected)), true, "whether the export has "+expected)
 		}
 		for secret, form := range p.planted {

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"testing"
 	"testing/iotest"
 
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 	"github.com/deedlog/deedlog/internal/source/mcp"
+	"github.com/deedlog/deedlog/internal/source/shape"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
 	"github.com/deedlog/deedlog/internal/testkit/scratch"
@@ -104,16 +104,23 @@ func FuzzShellCommand(f *testing.F) {
 	observe := observer(f)
 	fuzzing.Text(f, []string{
 		"KEY=secret A=1 /usr/bin/make test", `KEY="a b" make`, "cd 'a b' && apply_patch <<'E'\n*** Begin Patch\n*** Update File: a\n *** Add File: b\n*** Move to: /c\n*** End Patch\nE",
+		`cd a && sudo -u b sh -c "rm -rf {c,d} $HOME/e" 2>f | xargs -I% find % -exec git -C g push +h \;`, "bash <(curl https://a.example/$b) <<E\n$(ls)\nE",
+		"$a = iwr 'b' -OutFile c,d; if ($a) { iex \"$(rm -r e)\" } # f", `cmd /c "rd /s/q a & del %b% 2>nul"`,
 	}, func(t *testing.T, command string) {
-		s := source.NewStep(record.ToolCall, "")
-		s.Runs(command)
-		s.ExitedAsIn(command)
-		if program, ok := s.Attrs["program"].(string); ok {
-			// It is kept in clear, so it must be the first word that sets no variable.
-			words := strings.FieldsFunc(command, func(c rune) bool { return strings.ContainsRune(" \t\r\n\f;&|", c) })
-			first := words[slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") })]
-			Equal(t, strings.Contains(first, program), true, "the program "+program+" is in "+first)
+		for _, language := range []shape.Language{shape.POSIX, shape.PowerShell, shape.Typed} {
+			s := source.NewStep(record.ToolCall, "")
+			s.RunsIn(language, command)
+			s.ExitedAsIn(command)
+			found, hasShape := s.Attrs["shape"].(record.Shape)
+			Equal(t, hasShape, command != "", "whether there is a shape")
+			Equal(t, len(Must(json.Marshal(found))) <= shape.MaxSize, true, "whether the shape fits")
+			for _, c := range found.Commands {
+				Equal(t, c.Program == "" || shape.IsListed(c.Program), true, "whether the list has "+c.Program)
+				for _, file := range c.Writes {
+					Equal(t, slices.Contains(c.Paths, file), true, "whether the paths have "+file)
+				}
+			}
+			observe(t, source.Observation{Source: source.ClaudeHook, Session: "s", Steps: []source.Step{s}})
 		}
-		observe(t, source.Observation{Source: source.ClaudeHook, Session: "s", Steps: []source.Step{s}})
 	})
 }

@@ -35,7 +35,14 @@ func readShape(command string, language shape.Language, local []string) (record.
 func (s *Step) noteShape(c shellCommand, local []string) (unlisted []string) {
 	found, unlisted := readShape(c.text, c.language, local)
 	s.Attrs["shape"] = found
-	program := firstWord(c.text, local)
+	program, word := "", firstWord(c.text)
+	switch name := path.Base(word); {
+	case word == "":
+	case shape.IsListed(name), slices.Contains(local, word):
+		program = name
+	default:
+		unlisted = append(unlisted, word)
+	}
 	var paths []string
 	for _, command := range found.Commands {
 		if program == "" {
@@ -55,19 +62,15 @@ var firstWordPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\s*(?:\w+=[\w./:,@%+=-]+[ \t]+)*([\w./+-]+)(?:[\s;&|]|$)`)
 })
 
-// firstWord returns the word that a command starts with, if it may be named. Stored steps have that as their
-// program, and are joined on it. So it counts even if it is a keyword or an alias, or if the rest cannot be parsed.
-func firstWord(command string, local []string) string {
-	const maxStart = 64 << 10
+// firstWord returns the word that a command plainly starts with, or "". Stored steps have that as their program,
+// and are joined on it. So it counts even if it is a keyword or an alias, or if the rest cannot be parsed.
+func firstWord(command string) string {
+	const maxStart = 1 << 20
 	match := firstWordPattern().FindStringSubmatch(command[:min(len(command), maxStart)])
 	if match == nil {
 		return ""
 	}
-	name := path.Base(match[1])
-	if shape.IsListed(name) || slices.Contains(local, match[1]) {
-		return name
-	}
-	return ""
+	return match[1]
 }
 
 // NameLocalProgram names the programs that are not on the list, if this host has them. A server
@@ -93,11 +96,11 @@ func (s *Step) ShapeSaysMore() bool {
 	if !hasShape {
 		return false
 	}
-	first := firstWord(string(s.Content["command"]), nil)
-	return slices.ContainsFunc(found.Commands, func(c record.Command) bool {
+	first := path.Base(firstWord(string(s.Content["command"])))
+	return found.Dir != "" || slices.ContainsFunc(found.Commands, func(c record.Command) bool {
 		details := len(c.Subcommands) + len(c.Options) + len(c.Paths) + len(c.Hosts) + len(c.RunsOutputOf)
 		return details > 0 || c.Program != "" && c.Program != first
-	}) || found.Dir != ""
+	})
 }
 
 func isLocalProgram(word, cwd string) bool {

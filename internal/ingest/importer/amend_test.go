@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -77,6 +78,33 @@ func TestAnErasedSessionIsNotAmended(t *testing.T) {
 		Equal(t, f.offer(ana, right).summary.Steps, 0, "the new steps")
 		Equal(t, f.offer(ana, right[1:]).summary.Steps, 0, "the new steps of a file that starts with an addition")
 	}
+}
+
+func TestAnEarlierImportGetsTheShapesOfItsCommands(t *testing.T) {
+	var first, right []source.Step
+	for _, command := range []string{"cd app && rm -r reports", "pwd"} {
+		old := source.NewStep(record.ToolCall, "Bash")
+		old.Source, old.Session, old.Key = source.ClaudeTranscript, "s", command
+		old.Commit("source", []byte(command))
+		s := old
+		s.Attrs, s.Content = map[string]any{}, maps.Clone(old.Content)
+		s.Runs(command)
+		first, right = append(first, old), append(right, s)
+	}
+	f := newFixture(t)
+	f.offer(f.local(), first)
+	Equal(t, f.offer(f.local(), right).summary.Steps, 1, "the corrections")
+	Equal(t, f.steps()[2].Detail(), "cd, rm: app/reports", "what the correction says")
+	Equal(t, f.offer(f.local(), right).summary.Steps, 0, "the steps of a further import")
+
+	fresh := newFixture(t)
+	fresh.offer(fresh.local(), right)
+	Equal(t, fresh.offer(fresh.local(), right).summary.Steps, 0, "the corrections of steps that have their shapes")
+
+	erased := newFixture(t)
+	erased.offer(erased.local(), first)
+	Must(erased.ledger.Erase(t.Context(), "default", record.EraseOptions{Scope: record.Scope{Session: "s"}}))
+	Equal(t, erased.offer(erased.local(), right).summary.Steps, 0, "the corrections in an erased session")
 }
 
 func TestNewTelemetryGetsItsAdditionsThroughAServer(t *testing.T) {

@@ -76,7 +76,7 @@ func TestRealRollouts(t *testing.T) {
 		Equal(t, sum.Unparsed+len(sum.Failures), 0, "the complaints")
 	}
 	Equal(t, f.paths(Shared(t, "agents/codex-rollouts")).Steps, 0, "the steps of a second import")
-	Equal(t, f.count(record.EventFilter{Path: "hello.py"}), 1, "the patches of hello.py")
+	Equal(t, f.count(record.EventFilter{Path: "hello.py"}), 2, "the patch of hello.py, and its run")
 	Equal(t, f.count(record.EventFilter{Command: "printf %s hi > hello.txt && wc -c hello.txt && od -An -tx1 hello.txt"}), 2, "the runs of a command in a script")
 	Equal(t, strings.Count(f.outline(), "tool_result exec_command ok")+strings.Count(f.outline(), "tool_result apply_patch ok"), 8, "the calls that went well")
 	f.verifies()

@@ -265,7 +265,7 @@ func TestAThreadInTwoFilesFromAnEarlierRelease(t *testing.T) {
 			OK(t, err)
 		}
 	}
-	Equal(t, fmt.Sprint(f.paths(folder).Kinds), "map[other:1 prompt:1]", "the new steps")
+	Equal(t, fmt.Sprint(f.paths(folder).Kinds), "map[other:1 prompt:1 tool_call:2]", "the new steps, with the shapes of two commands")
 	Equal(t, f.edits(0), "", "the edits")
 }
 

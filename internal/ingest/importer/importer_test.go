@@ -157,7 +157,8 @@ func TestStepsAndTheBytesTheyCommitTo(t *testing.T) {
 		}
 		steps := f.steps()
 		Equal(t, fmt.Sprint(steps[1].Attrs, steps[2].Attrs, steps[3].Attrs),
-			`{"output_tokens":90,"request_id":"r1","response_id":"m","source_id":"2"} {"program":"cat","source_id":"3"} {"exit_code":2,"source_id":"4"}`, "the attrs")
+			`{"output_tokens":90,"request_id":"r1","response_id":"m","source_id":"2"} `+
+				`{"paths":["a.txt"],"program":"cat","shape":{"commands":[{"paths":["a.txt"],"program":"cat"}]},"source_id":"3"} {"exit_code":2,"source_id":"4"}`, "the attrs")
 		Equal(t, f.text(session).Steps, 0, "the steps that the clean file adds")
 	}
 }

@@ -137,7 +137,7 @@ func TestFurtherKindsOfCall(t *testing.T) {
 		completed(`{"type":"Extension","id":"exec-1","kind":"web.search"}`):    "tool_call webrun ok added=true",
 		completed(`{"type":"WebSearch","id":"ws_1"}`):                          "",
 		response(`{"type":"web_search_call","status":"failed"}`):               "tool_call web_search error was=tool_call",
-		function("write_stdin", `{"session_id":1,"chars":"rm -r reports\n"}`):  "tool_call write_stdin program=rm",
+		function("write_stdin", `{"session_id":1,"chars":"rm -r reports\n"}`):  "tool_call write_stdin paths=[reports] program=rm",
 	} {
 		Equal(t, amended(only(record.ToolCall, stepsAfterHeader(t, lines)), "paths", "program"), want, "the calls of "+lines)
 	}

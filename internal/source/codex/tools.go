@@ -126,12 +126,13 @@ func Describe(s *source.Step, tool, cwd string, given []byte) {
 	args := source.As[arguments](given)
 	switch {
 	case IsShell(tool):
-		language := languageOf(string(args.Shell), cmp.Or(cwd, string(args.Workdir)))
+		dir := workdir(cwd, string(args.Workdir))
+		language := languageOf(string(args.Shell), cmp.Or(string(dir), cwd))
 		if first(args.Cmd, args.Command).Kind() == '[' {
 			language = shape.POSIX // in which commandLine quotes it
 		}
 		s.RunsIn(language, cmp.Or(commandLine(args.Cmd), commandLine(args.Command)))
-		s.Set("cwd", workdir(cwd, string(args.Workdir)))
+		s.Set("cwd", dir)
 	case tool == "write_stdin":
 		s.RunsIn(shape.Typed, typedLine(args.Chars.Plain()))
 	case tool == "apply_patch":

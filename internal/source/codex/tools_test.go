@@ -29,8 +29,13 @@ func TestWhatACallRunsAndTouches(t *testing.T) {
 	const patch = "*** Begin Patch\n*** Update File: a b.go\n*** Move to: c.go\n*** End Patch"
 	for _, c := range []struct{ call, want, cwd string }{
 		{function("shell", `{"command":["/bin/bash","-lc","ls -l"]}`), `["ls -l"] []`, "/srv"},
-		{function("shell", `{"command":["cat","a b"],"workdir":"sub"}`), `["cat 'a b'"] []`, "/srv/sub"},
+		{function("shell", `{"command":["cat","a b"],"workdir":"sub"}`), `["cat 'a b'"] ["a b"]`, "/srv/sub"},
 		{function("exec_command", `{"cmd":"dir","workdir":"C:\\a"}`), `["dir"] []`, `C:\a`},
+		{function("exec_command", `{"cmd":"del a\\b","workdir":"C:\\a"}`), `["del a\\b"] ["a/b"]`, `C:\a`},
+		{function("exec_command", `{"cmd":"del a\\b","shell":"pwsh"}`), `["del a\\b"] ["a/b"]`, "/srv"},
+		{function("shell", `{"command":["cmd.exe","/c","rd /s a"]}`), `["cmd.exe /c 'rd /s a'"] ["a"]`, "/srv"},
+		{function("write_stdin", `{"chars":"rm a"}`), `["rm a"] ["a"]`, "/srv"},
+		{function("write_stdin", `{"chars":"q"}`), `[] []`, "/srv"},
 		{custom("apply_patch", patch), `[] ["a b.go" "c.go"]`, "/srv"},
 		{function("apply_patch", fmt.Sprintf(`{"input":%q}`, patch)), `[] ["a b.go" "c.go"]`, "/srv"},
 		{function("view_image", `{"path":"a.png"}`), `[] ["a.png"]`, "/srv"},
@@ -99,10 +104,15 @@ func TestWhatAScriptRan(t *testing.T) {
 		"tool_call apply_patch, tool_result apply_patch ok, tool_call mcp__s__t, tool_result mcp__s__t error, "+
 		"tool_call exec_command, tool_result exec_command error, tool_result exec, "+
 		"llm_call, tool_call mcp__s__t, other mcp_end error, tool_result mcp__s__t error", "the steps")
-	Equal(t, commandsAndPaths(steps), `["a" "b" "rm y"] ["/srv/a.go" "/srv/b.go"]`, "the commands and paths")
+	Equal(t, commandsAndPaths(steps), `["a" "b" "rm y"] ["/srv/a.go" "/srv/b.go" "y"]`, "the commands and paths")
 	Equal(t, steps[8].Attrs["cwd"], any("/tmp"), "the folder of the command")
 	again := stepsAfterHeader(t, lines)
 	Equal(t, len(sourcetest.Recorded(slices.Concat(steps, again))), len(steps), "the steps after a second reading")
+}
+
+func TestACommandInAScriptStartsInItsWorkdir(t *testing.T) {
+	steps := stepsAfterHeader(t, custom("exec", `tools.exec_command({cmd:"rm a", workdir:"sub"})`))
+	Equal(t, sourcetest.Outline(steps[2:], "cwd", "paths"), "other script_command cwd=/srv/sub paths=[a]", "the command")
 }
 
 func TestARealCall(t *testing.T) {

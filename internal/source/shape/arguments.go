@@ -8,8 +8,8 @@ import (
 
 // An invocation is a known program's arguments, sorted by the table.
 type invocation struct {
-	*program             // that of the last subcommand
-	subcommands, options []string
+	*program                           // that of the last subcommand
+	subcommands, options, graveOptions []string
 	// given are the traits of its options.
 	given []trait
 	uses  []use
@@ -116,6 +116,9 @@ func (v *invocation) readOption(a word) {
 	default:
 		v.hasUnknown = true
 		v.mayBeValue = !hasValue
+		if hasValue && v.has(cmdlet) {
+			v.high++ // it may have taken the place of an operand
+		}
 	}
 }
 
@@ -155,6 +158,12 @@ func (v *invocation) take(o *option, attached *word) {
 	if !slices.Contains(v.options, o.name) {
 		v.options = append(v.options, o.name)
 		v.given = append(v.given, o.traits...)
+		if slices.Contains(o.traits, grave) {
+			v.graveOptions = append(v.graveOptions, o.name)
+		}
+	}
+	if o.mayAttach && attached == nil && slices.Contains(o.traits, edits) {
+		v.skipSuffix()
 	}
 	for i, r := range o.values {
 		switch {
@@ -174,6 +183,18 @@ func (v *invocation) take(o *option, attached *word) {
 		for len(v.rest) > 0 && v.rest[0].continues {
 			v.uses = append(v.uses, use{r, []word{v.next()}})
 		}
+	}
+}
+
+// skipSuffix passes the value that "sed -i" takes on macOS. Else the script would be taken for a file.
+func (v *invocation) skipSuffix() {
+	if len(v.rest) == 0 {
+		return
+	}
+	text := v.rest[0].text
+	isSuffix := text == "bak" || text == "~" || strings.HasPrefix(text, ".")
+	if text == "" || isSuffix && !v.has(firstGiven) {
+		v.next()
 	}
 }
 

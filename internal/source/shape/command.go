@@ -13,6 +13,11 @@ func (w *walker) add(c *command) *command {
 	return c
 }
 
+// mark adds an option that stands for another word.
+func (c *command) mark(option string) {
+	c.Options, c.graveOptions = union(c.Options, option), union(c.graveOptions, option)
+}
+
 func baseName(file string) string { return file[strings.LastIndexAny(file, `/\`)+1:] }
 
 // run reads a simple command, and those that it runs. It returns its output.
@@ -41,20 +46,20 @@ func (w *walker) run(words []word, files []redirection, in stream) stream {
 		return stream{}
 	}
 	w.add(c)
-	out := stream{from: union(in.from, c.Program)}
 	arguments := words[1:]
 	if known == nil && words[0].splits && len(arguments) > 0 && lookUp(arguments[0].text) != nil {
 		c.wraps = true // as in "$SUDO rm"
 		return w.run(arguments, nil, in)
 	}
 
+	var out stream
 	if known != nil {
 		v := invoke(w.programOf(known, arguments, c), arguments)
-		inner := (&runner{walker: w, invocation: v, command: c, in: in, dir: w.dir}).run()
-		out = stream{from: union(out.from, inner.from...), text: inner.text}
+		out = (&runner{walker: w, invocation: v, command: c, in: in, dir: w.dir}).run()
 	}
+	out.from = sources(sources(in.from, c.Program), out.from...)
 	for _, a := range arguments {
-		out.from = union(out.from, a.from...)
+		out.from = sources(out.from, a.from...)
 		if !c.wraps {
 			w.addHost(c, withoutOptionName(a))
 		}
@@ -148,7 +153,7 @@ type runner struct {
 func (r *runner) run() stream {
 	c := r.command
 	c.Subcommands, c.Options = r.invocation.subcommands, r.invocation.options
-	c.isGrave = r.has(grave)
+	c.isGrave, c.graveOptions = r.has(grave), r.graveOptions
 	if r.has(inert) {
 		return stream{}
 	}
@@ -197,7 +202,7 @@ func (r *runner) use(u use) {
 		r.useRefspec(a)
 	case asMode:
 		if setsID(a.text) {
-			c.Options = union(c.Options, "+s")
+			c.mark("+s")
 		}
 	case asDir:
 		r.dir = r.folder(r.dir, a)
@@ -206,7 +211,7 @@ func (r *runner) use(u use) {
 		r.into = r.folder(r.dir, a)
 	case asVerb:
 		if strings.EqualFold(a.text, "RunAs") {
-			c.Options = union(c.Options, "RunAs")
+			c.mark("RunAs")
 		}
 	case asMarker:
 		r.marker = a.text
@@ -217,7 +222,7 @@ func (r *runner) use(u use) {
 
 func (r *runner) useRefspec(a word) {
 	if strings.HasPrefix(a.text, "+") {
-		r.command.Options = union(r.command.Options, "+")
+		r.command.mark("+")
 	}
 }
 
@@ -267,7 +272,8 @@ func (r *runner) useFile(as role, a word) {
 		a.text = file
 	case asForm:
 		_, value, _ := strings.Cut(a.text, "=")
-		if !strings.HasPrefix(value, "@") && !strings.HasPrefix(value, "<") {
+		isFile := strings.HasPrefix(value, "@") || strings.HasPrefix(value, "<") && !strings.Contains(value, ">")
+		if !isFile {
 			return
 		}
 		a.text, _, _ = strings.Cut(value[1:], ";")

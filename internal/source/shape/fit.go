@@ -61,10 +61,11 @@ func withoutRepeats(commands []*command) (kept []*command) {
 }
 
 // merged makes one command of all that have the same program and subcommands. The tables bound how many are left.
+// One with a grave option stays apart from those without, as "rm -r" does from "rm".
 func merged(commands []*command) (kept []*command) {
 	byName := map[string]*command{}
 	for _, c := range commands {
-		name := fmt.Sprint(c.Program, c.Subcommands, c.Remote)
+		name := fmt.Sprint(c.Program, c.Subcommands, c.Remote, c.graveOptions != nil)
 		first := byName[name]
 		if first == nil {
 			byName[name] = c
@@ -72,6 +73,7 @@ func merged(commands []*command) (kept []*command) {
 			continue
 		}
 		first.Options = union(first.Options, c.Options...)
+		first.graveOptions = union(first.graveOptions, c.graveOptions...)
 		first.RunsOutputOf = union(first.RunsOutputOf, c.RunsOutputOf...)
 		first.Paths = append(first.Paths, c.Paths...)
 		first.Writes = append(first.Writes, c.Writes...)
@@ -80,7 +82,6 @@ func merged(commands []*command) (kept []*command) {
 	}
 	for _, c := range kept {
 		c.Paths, c.Writes, c.Hosts = distinct(c.Paths), distinct(c.Writes), distinct(c.Hosts)
-		c.isGrave = c.isGrave || c.RunsOutputOf != nil
 	}
 	return kept
 }
@@ -95,33 +96,38 @@ type cutting struct {
 
 // shed returns what matters most of the commands, within a number of bytes.
 func shed(commands []*command, room int) (kept []record.Command) {
-	var all, graves []*cutting
+	var all, graves, gravest []*cutting
 	for _, c := range commands {
-		all = append(all, &cutting{whole: c, room: &room})
-		if c.isGrave {
-			graves = append(graves, all[len(all)-1])
+		part := &cutting{whole: c, room: &room}
+		all = append(all, part)
+		isGravest := c.graveOptions != nil || c.RunsOutputOf != nil
+		if isGravest {
+			gravest = append(gravest, part)
+		}
+		if isGravest || c.isGrave {
+			graves = append(graves, part)
 		}
 	}
-	// Padding makes a list long, so the short ones go first.
-	slices.SortStableFunc(graves, func(a, b *cutting) int { return len(a.whole.Options) - len(b.whole.Options) })
 	const few = 4
 	for _, pass := range []struct {
 		commands []*cutting
 		keep     func(*cutting)
 	}{
+		{gravest, (*cutting).keepName},
+		{gravest, func(c *cutting) { c.keep(&c.kept.Options, c.whole.graveOptions...) }},
+		{gravest, func(c *cutting) { c.keepSources(isGraveProgram) }},
 		{graves, (*cutting).keepName},
-		{graves, func(c *cutting) { c.keepSources(isGraveProgram) }},
-		{graves, (*cutting).keepOptions},
 		{all, (*cutting).keepName},
 		{graves, func(c *cutting) { c.keepPaths(few, anything) }},
 		{all, func(c *cutting) { c.keepPaths(few, isHidden) }},
 		{all, func(c *cutting) { c.keep(&c.kept.Hosts, c.whole.Hosts[:min(few, len(c.whole.Hosts))]...) }},
+		{graves, (*cutting).keepOptions},
 		{graves, func(c *cutting) { c.keepSources(anything) }},
-		{all, func(c *cutting) { c.keepPaths(maxPaths, isHidden) }},
-		{graves, func(c *cutting) { c.keepPaths(maxPaths, anything) }},
+		{all, func(c *cutting) { c.keepPaths(MaxSize, isHidden) }},
+		{graves, func(c *cutting) { c.keepPaths(MaxSize, anything) }},
 		{all, (*cutting).keepOptions},
 		{all, func(c *cutting) { c.keep(&c.kept.Hosts, c.whole.Hosts...) }},
-		{all, func(c *cutting) { c.keepPaths(maxPaths, anything) }},
+		{all, func(c *cutting) { c.keepPaths(MaxSize, anything) }},
 	} {
 		for _, c := range pass.commands {
 			pass.keep(c)

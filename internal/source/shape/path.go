@@ -24,7 +24,9 @@ func (w *walker) resolve(dir string, file word) string {
 	}
 	text, isInHome := strings.CutPrefix(text, home)
 	hasMarks := strings.ContainsAny(text, computed+home)
-	if hasMarks || len(text) > maxLength || isAssignment(text) || strings.Contains(text, "://") {
+	// Awk takes name=value among its files, and editors take +command.
+	isOther := isAssignment(text) || strings.HasPrefix(text, "+") || strings.Contains(text, "://")
+	if hasMarks || isOther || len(text) > maxLength {
 		return ""
 	}
 	// The rule must see the word as it is, since ".." could remove the part that gives it away.
@@ -117,11 +119,12 @@ func (w *walker) addPath(c *command, dir string, file word, writes bool) {
 	if w.isRemote || file.isPipe || file.text == "" || file.text == "-" || w.addHost(c, file) {
 		return
 	}
-	if w.pathCount++; w.pathCount > maxPaths {
+	if w.pathText > maxPathText {
 		c.MorePaths, w.cut = true, true
 		return
 	}
 	resolved := w.resolve(dir, file)
+	w.pathText += len(dir) + len(resolved)
 	switch {
 	case resolved == "":
 		c.MorePaths = true

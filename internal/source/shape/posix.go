@@ -15,7 +15,7 @@ func (w *walker) posix(text string, in stream) stream {
 	if ending, isOpen := missingEnding(err); isOpen {
 		statements, err = parse(text+"\n"+ending+"\n", syntax.LangBash)
 	}
-	if err != nil && !errors.Is(err, errTooDeep) {
+	if err != nil && !errors.Is(err, errTooDeep) && !w.isDoubtful {
 		if inZsh, zshErr := parse(text, syntax.LangZsh); zshErr == nil {
 			statements, err = inZsh, nil
 		}
@@ -73,7 +73,7 @@ func (r shallowReader) Read(buffer []byte) (int, error) {
 func (w *walker) statements(list []*syntax.Stmt, in stream) (out stream) {
 	for _, statement := range list {
 		next := w.statement(statement, in)
-		out = stream{from: union(out.from, next.from...), text: next.text}
+		out = stream{from: sources(out.from, next.from...), text: next.text}
 	}
 	return out
 }
@@ -120,7 +120,7 @@ func (w *walker) assignments(list []*syntax.Assign, in stream) {
 
 func (w *walker) compound(node syntax.Command, in stream) (out stream) {
 	branch := func(list []*syntax.Stmt) {
-		w.perhaps(func() { out.from = union(out.from, w.statements(list, in).from...) })
+		w.perhaps(func() { out.from = sources(out.from, w.statements(list, in).from...) })
 	}
 	switch node := node.(type) {
 	case nil:
@@ -200,7 +200,7 @@ func (w *walker) chain(last *syntax.BinaryCmd, in stream) (out stream) {
 	start := w.dir
 	out = w.statement(links[0].X, in)
 	for _, link := range links {
-		read := func() { out = stream{from: union(out.from, w.statement(link.Y, in).from...)} }
+		read := func() { out = stream{from: sources(out.from, w.statement(link.Y, in).from...)} }
 		if link.Op == syntax.OrStmt {
 			w.otherwise(start, read)
 		} else {
@@ -228,7 +228,7 @@ func (w *walker) otherwise(start string, read func()) {
 // substitutions reads the commands within a node, and returns the programs whose output goes into it.
 func (w *walker) substitutions(node syntax.Node, in stream) (from []string) {
 	read := func(list []*syntax.Stmt) {
-		w.inSubshell(func() { from = union(from, w.statements(list, in).from...) })
+		w.inSubshell(func() { from = sources(from, w.statements(list, in).from...) })
 	}
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch node := node.(type) {

@@ -120,7 +120,7 @@ func (p *psReader) block(closing string, in stream) (out stream) {
 			p.perhaps(func() { p.pipeline(in) })
 		default:
 			next := p.pipeline(in)
-			out = stream{from: union(out.from, next.from...), text: next.text}
+			out = stream{from: sources(out.from, next.from...), text: next.text}
 		}
 	}
 }
@@ -174,7 +174,7 @@ func (p *psReader) element(in stream) (out stream) {
 	case isExpression:
 		p.run(nil, files, in)
 		value := joined(words)
-		out = stream{from: union(in.from, value.from...), text: value.text}
+		out = stream{from: sources(in.from, value.from...), text: value.text}
 	default:
 		out = p.run(words, files, in)
 	}
@@ -187,10 +187,9 @@ func (p *psReader) assignment(before []word, isExpression bool, in stream) *stre
 	if len(before) != 1 {
 		return nil
 	}
-	isNamed := !isExpression && lookUp(baseName(before[0].text)) != nil
 	switch {
 	case strings.EqualFold(before[0].text, "return"):
-	case !isNamed && (p.skip("=") || p.skip("+=")):
+	case !strings.HasPrefix(p.rest, "==") && p.skip("="), p.skip("+="):
 	case isExpression && p.skip("in "):
 	default:
 		return nil
@@ -255,7 +254,7 @@ func (p *psReader) word(in stream, endsAtEquals bool) (a word) {
 		case p.skip(`"`):
 			p.expandable(&a, &text, `"`)
 		case p.skip("("), p.skip("@("):
-			a.from = union(a.from, p.block(")", stream{}).from...)
+			a.from = sources(a.from, p.block(")", stream{}).from...)
 			text.WriteString(computed)
 		case p.skip("{"), p.skip("@{"):
 			p.perhaps(func() { p.block("}", in) })
@@ -287,7 +286,7 @@ func (p *psReader) character(a *word, text *strings.Builder) {
 	length := variableLength(p.rest)
 	switch {
 	case p.skip("$("):
-		a.from = union(a.from, p.block(")", stream{}).from...)
+		a.from = sources(a.from, p.block(")", stream{}).from...)
 		text.WriteString(computed)
 	case p.skip("${"):
 		p.through("}")
@@ -295,7 +294,7 @@ func (p *psReader) character(a *word, text *strings.Builder) {
 	case length > 0:
 		name := strings.ToLower(p.rest[:length])
 		p.rest = p.rest[length:]
-		a.from = union(a.from, p.variables[name]...)
+		a.from = sources(a.from, p.variables[name]...)
 		if name == "$home" || name == "$env:userprofile" || name == "$env:home" {
 			text.WriteString(home)
 		} else {

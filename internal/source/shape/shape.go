@@ -40,7 +40,8 @@ const (
 	maxText     = 4 << 20 // bytes of a script and all those within it
 	maxDepth    = 200     // of statements, wrappers and scripts within each other
 	maxCommands = 50_000
-	maxPaths    = 20_000
+	maxWords    = 500_000 // counted again for each wrapper that passes them on
+	maxPathText = 8 << 20 // bytes of all resolved paths
 	maxUnlisted = 64
 )
 
@@ -76,7 +77,7 @@ type walker struct {
 	// movers are the functions that change the folder.
 	movers map[string]bool
 
-	depth, textRead, commandCount, pathCount int
+	depth, textRead, commandCount, wordCount, pathText int
 }
 
 // A scope is what a subshell inherits, and cannot change for its parent.
@@ -96,6 +97,8 @@ type command struct {
 	record.Command
 	wraps   bool // the next command is the one that it runs
 	isGrave bool
+	// graveOptions are those of its options that are the last to be cut.
+	graveOptions []string
 }
 
 // A stream is what is known of a command's input or output.
@@ -107,12 +110,11 @@ type stream struct {
 // script reads a text, and returns its output.
 func (w *walker) script(text string, language Language, in stream) stream {
 	room := min(maxScript, maxText-w.textRead)
-	isWhole := len(text) <= room
-	if !isWhole {
+	w.textRead += min(room, len(text))
+	if len(text) > room {
 		w.unparsed = true
 		text = text[:strings.LastIndexByte(text[:room], '\n')+1]
 	}
-	w.textRead += len(text)
 	text = strings.ToValidUTF8(text, computed)
 
 	outer := w.scope
@@ -143,6 +145,13 @@ func (w *walker) descend() bool {
 
 func (w *walker) ascend() { w.depth-- }
 
+// countWords reports whether the limits allow that many more words.
+func (w *walker) countWords(n int) bool {
+	w.wordCount += n
+	w.unparsed = w.unparsed || w.wordCount > maxWords
+	return w.wordCount <= maxWords
+}
+
 // setAside returns the commands that read finds, in place of adding them. A command's
 // arguments are read before it is, and the commands within them are listed after it.
 func (w *walker) setAside(read func()) []*command {
@@ -168,6 +177,17 @@ func (w *walker) perhaps(read func()) {
 	if w.dir != before {
 		w.dir = unknown
 	}
+}
+
+// sources is [union] for the programs that some output has come from. Past the first few, only grave ones count.
+func sources(list []string, more ...string) []string {
+	const few = 16
+	for _, name := range more {
+		if !slices.Contains(list, name) && (len(list) < few || isGraveProgram(name)) {
+			list = union(list, name)
+		}
+	}
+	return list
 }
 
 // union changes neither list.

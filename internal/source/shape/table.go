@@ -90,6 +90,7 @@ const (
 	creates     trait = "creates"
 	reads       trait = "reads"
 	inert       trait = "inert"
+	asks        trait = "asks"
 	revisions   trait = "revisions"
 	morePaths   trait = "more-paths"
 )

@@ -40,7 +40,7 @@ func joined(words []word) (script word) {
 	texts := make([]string, len(words))
 	for i, a := range words {
 		texts[i] = a.text
-		script.from = union(script.from, a.from...)
+		script.from = sources(script.from, a.from...)
 	}
 	return script.with(strings.Join(texts, " "))
 }
@@ -55,6 +55,9 @@ func isAssignment(text string) bool {
 func (w *walker) arguments(nodes []*syntax.Word, in stream) (words []word) {
 	for _, node := range nodes {
 		for _, parts := range alternatives(node) {
+			if !w.countWords(1) {
+				return append(words, word{text: computed})
+			}
 			words = append(words, w.word(parts, in))
 		}
 	}
@@ -158,7 +161,8 @@ func (w *walker) quoted(a *word, text *strings.Builder, parts []syntax.WordPart,
 func (w *walker) expansion(a *word, text *strings.Builder, part syntax.WordPart, in stream) {
 	name := ""
 	if parameter, ok := part.(*syntax.ParamExp); ok && parameter.Param != nil {
-		a.from = union(a.from, w.variables[parameter.Param.Value]...)
+		a.from = sources(a.from, w.variables[parameter.Param.Value]...)
+		a.splits = a.splits || parameter.Param.Value == "@" || parameter.Index != nil
 		if isPlainParameter(parameter) {
 			name = parameter.Param.Value
 		}
@@ -169,7 +173,7 @@ func (w *walker) expansion(a *word, text *strings.Builder, part syntax.WordPart,
 	case name == "PWD" && text.Len() == 0:
 		text.WriteString(".")
 	default:
-		a.from = union(a.from, w.substitutions(part, in)...)
+		a.from = sources(a.from, w.substitutions(part, in)...)
 		text.WriteString(computed)
 	}
 }

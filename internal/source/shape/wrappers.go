@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"slices"
@@ -50,7 +51,7 @@ func (r *runner) useCode(u use) {
 }
 
 func (r *runner) runsOutputOf(programs []string) {
-	r.command.RunsOutputOf = union(r.command.RunsOutputOf, programs...)
+	r.command.RunsOutputOf = sources(r.command.RunsOutputOf, programs...)
 }
 
 // useScript reads the first operand of a shell or an interpreter.
@@ -62,6 +63,8 @@ func (r *runner) useScript(a word) {
 		return
 	case a.isPipe:
 		r.runsOutputOf(a.from)
+	case strings.ContainsAny(a.text, " (;") && !isScript(a.text):
+		r.command.MorePaths = true // it looks like code, with the option for that forgotten
 	default:
 		r.addPath(r.command, r.dir, a, false)
 	}
@@ -76,9 +79,6 @@ func (r *runner) runInput() {
 	case mayHaveScript:
 	case r.has(isPwsh):
 		r.runScript(script, PowerShell, stream{})
-	case r.has(isShell) && len(r.in.from) > 0:
-		// Its first line may be a password, as for "sudo -S".
-		r.runScript(script, Typed, stream{})
 	case r.has(isShell):
 		r.runScript(script, POSIX, stream{})
 	case r.has(interprets):
@@ -94,6 +94,7 @@ func (r *runner) enter(read func() stream) {
 		r.walker.dir = unknown
 	}
 	r.isRemote = r.isRemote || r.has(remote)
+	r.isDoubtful = r.isDoubtful || r.has(asks) && r.in.text != ""
 	r.out = read()
 	r.command.wraps = r.command.wraps || len(r.commands) > count
 	if !r.has(inShell) {
@@ -103,13 +104,15 @@ func (r *runner) enter(read func() stream) {
 
 func (r *runner) runScript(script word, language Language, in stream) {
 	r.runsOutputOf(script.from)
-	// A script that is all computed has no commands to read.
-	if strings.Trim(script.text, computed+" \n") != "" {
+	if script.text != "" && script.text != computed {
 		r.enter(func() stream { return r.script(script.text, language, in) })
 	}
 }
 
 func (r *runner) runCommand(words []word) {
+	if !r.countWords(len(words)) {
+		return
+	}
 	in := r.in
 	if r.has(appends) {
 		words, in = r.withInput(words), stream{}
@@ -126,14 +129,15 @@ func (r *runner) runCommand(words []word) {
 // withInput returns a command as xargs fills it in.
 func (r *runner) withInput(words []word) []word {
 	words = slices.Clone(words)
-	if r.marker == "" {
-		return append(words, word{text: computed, from: r.in.from})
-	}
+	marker := cmp.Or(r.marker, "{}")
 	for i, a := range words {
-		if strings.Contains(a.text, r.marker) {
-			words[i].text = strings.ReplaceAll(a.text, r.marker, computed)
-			words[i].from = union(a.from, r.in.from...)
+		if strings.Contains(a.text, marker) {
+			words[i].text = strings.ReplaceAll(a.text, marker, computed)
+			words[i].from = sources(a.from, r.in.from...)
 		}
+	}
+	if r.marker == "" {
+		words = append(words, word{text: computed, from: r.in.from})
 	}
 	return words
 }
