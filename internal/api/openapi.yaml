@@ -962,6 +962,7 @@ components:
               more_paths: {type: boolean, description: "it is given further files, which are not named"}
               hosts: {$ref: "#/components/schemas/Names"}
               runs_output_of: {$ref: "#/components/schemas/Names"}
+              remote: {type: boolean, description: "it runs on another host or in a container"}
         dir: {type: string, description: "where it leaves the shell, if that is another folder"}
         unparsed: {type: boolean}
         cut: {type: boolean}

@@ -143,7 +143,7 @@ func findPipeToShell(c *record.Call) (m *match) {
 func findPrivilege(c *record.Call) *match {
 	raises := slices.ContainsFunc(commandsOf(c), func(command record.Command) bool {
 		setsID := is(command, "chmod") && hasOption(command, "+s")
-		return setsID || isAnyOf(command.Program, "sudo", "su", "doas", "pkexec", "run0", "runas", "gsudo", "setcap", "visudo")
+		return setsID || hasOption(command, "RunAs") || isAnyOf(command.Program, "sudo", "su", "doas", "pkexec", "run0", "runas", "gsudo", "setcap", "visudo")
 	})
 	if !raises {
 		return nil

@@ -51,6 +51,9 @@ func (r *reader) script(l *line, s *source.Step, code string) (commands []string
 			delete(named.Content, "source")
 			named.RunsIn(language, command)
 			named.Set("cwd", workdir(string(r.cwd), dir))
+			if token == "write_stdin" {
+				named.Set("tool", text(token))
+			}
 		}
 	}
 	if paths, ok := s.Attrs["paths"].([]string); ok {

@@ -57,6 +57,7 @@ type command struct {
 	MorePaths    bool     `cel:"more_paths"`
 	Hosts        []string `cel:"hosts"`
 	RunsOutputOf []string `cel:"runs_output_of"`
+	Remote       bool     `cel:"remote"`
 }
 
 func callOf(c *record.Call) call {

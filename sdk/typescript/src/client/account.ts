@@ -62,7 +62,7 @@ const callFields = [
   ...words("time session call_id agent tool tool_aliases programs paths outcome exit_code"),
   ...words("sources seqs parts unsure erased changed scanned not_scanned more_changed overlapped scan_seqs"),
 ];
-const commandFields = words("program subcommands options paths writes more_paths hosts runs_output_of");
+const commandFields = words("program subcommands options paths writes more_paths hosts runs_output_of remote");
 const decisionFields = words("decision by how sent_by");
 const statementFields = words("sender source tool programs paths outcome seqs");
 const summaryFields = [...words("person client model tool day sessions"), ...countFields];

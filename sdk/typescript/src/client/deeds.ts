@@ -57,6 +57,8 @@ export interface Command {
   hosts?: string[];
   /** The programs whose output it runs as code. */
   runsOutputOf?: string[];
+  /** Set if it runs on another host or in a container. */
+  remote?: boolean;
 }
 
 /** What is stored in clear of a shell command. */
