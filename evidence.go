@@ -5,10 +5,10 @@ import (
 	"io"
 
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
 	"github.com/deedlog/deedlog/internal/ledger/export"
+	"github.com/deedlog/deedlog/internal/sys/here"
 )
 
 // Trust returns the trust file: the public keys with which an auditor verifies
@@ -136,6 +136,6 @@ func (r *Run) Disclose(ctx context.Context, opts DiscloseOptions) (Evidence, err
 	if err != nil {
 		return Evidence{}, err
 	}
-	account, host := ingest.Here()
+	account, host := here.Names()
 	return export.Disclose(ctx, t.ReadVault(format.ReadDisclosure, account, host), r.id, opts)
 }

@@ -6,12 +6,12 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ingest/importer"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
 	"github.com/deedlog/deedlog/internal/ledger/export"
 	"github.com/deedlog/deedlog/internal/ledger/upkeep"
+	"github.com/deedlog/deedlog/internal/sys/here"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -27,6 +27,7 @@ type target interface {
 	Transition(context.Context, record.Change) (record.Transition, error)
 	Runs(context.Context, record.RunFilter) iter.Seq2[record.RunInfo, error]
 	History(context.Context, record.HistoryFilter) iter.Seq2[record.Transition, error]
+	Review(ctx context.Context, finding string, opts record.ReviewOptions) (record.Receipt, error)
 
 	CreateToken(ctx context.Context, owner, scope string) (string, record.TokenInfo, error)
 	RevokeToken(ctx context.Context, id string) (record.TokenInfo, error)
@@ -75,7 +76,7 @@ func (t localTarget) Capsule(ctx context.Context, run uint64, opts record.Capsul
 }
 
 func (t localTarget) Disclose(ctx context.Context, run uint64, opts record.DiscloseOptions) (record.Evidence, error) {
-	account, host := ingest.Here()
+	account, host := here.Names()
 	return export.Disclose(ctx, t.ReadVault(format.ReadDisclosure, account, host), run, opts)
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/sys/here"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/internal/vault"
 	"github.com/deedlog/deedlog/internal/vault/reading"
@@ -70,7 +70,7 @@ func (c *call) vaultSource(kind string) (from reading.Source, unrecorded *error)
 		remote := c.client.ReadVault(kind)
 		return remote, &remote.Unrecorded
 	}
-	account, host := ingest.Here()
+	account, host := here.Names()
 	local := c.local.ReadVault(kind, account, host)
 	return local, &local.Unrecorded
 }

@@ -71,6 +71,8 @@ var routes = []route{
 	{"GET /v1/session", read, accounting, getSession},
 	{"GET /v1/session-id", read, accounting, findSession},
 	{"GET /v1/timeline", read, accounting, listTimeline},
+	{"GET /v1/findings", read, accounting, listFindings},
+	{"GET /v1/reviews", read, listing, listReviews},
 	{"GET /v1/transitions", read, listing, listTransitions},
 	{"GET /v1/trust", read, listing, trust},
 	{"POST /v1/checkpoints", read, proving, checkpoint},
@@ -81,6 +83,7 @@ var routes = []route{
 
 	{"GET /v1/runs/{run}/secrets", admin, proving, secrets},
 	{"POST /v1/vault/readings", admin, proving, readVault},
+	{"POST /v1/reviews", admin, writing, addReview},
 	{"GET /v1/tokens", admin, listing, listTokens},
 	{"POST /v1/tokens", admin, writing, createToken},
 	{"POST /v1/tokens/{id}/revoke", admin, writing, revokeToken},
@@ -92,7 +95,7 @@ func (s *server) handler() http.Handler {
 		mux.Handle(route.pattern, s.observed(route.pattern, func(r *request) error { return r.serve(route) }))
 	}
 	mux.Handle("GET /healthz", s.observed("GET /healthz", health))
-	mux.Handle("GET /metrics", s.metrics.handler())
+	mux.Handle("GET /metrics", s.metrics)
 	mux.Handle("GET /v1/openapi.yaml", s.observed("GET /v1/openapi.yaml", openAPI))
 	mux.Handle("/", s.observed("other", func(r *request) error { return noRoute(r, mux) }))
 	return mux
