@@ -55,6 +55,7 @@ func main() {
 func recordEvents(ledger *deedlog.Ledger) *deedlog.Run {
 	check(ledger.Probe(ctx, tenant))
 	check(ledger.SetVault(ctx))
+	check(ledger.KeepInVault(ctx, deedlog.KeepNothing))
 	receipts := must(ledger.Append(ctx, tenant, deedlog.Event{Actor: "agent-7", ActorKind: "agent", Action: "invoice.read"}))
 	run := must(ledger.OpenRun(ctx, tenant, deedlog.RunOptions{Session: "s1"}))
 	must(run.Add(ctx, step))
