@@ -6,7 +6,7 @@ import (
 	"github.com/deedlog/deedlog/internal/vault/reading"
 )
 
-// HeaderKeeps, with the value "commands", says that a client can encrypt a step's command alone.
+// HeaderKeeps has the value "commands" if a client can encrypt a step's command alone.
 // Any other client would encrypt every role, and so is never asked to.
 const HeaderKeeps = "Deedlog-Keeps"
 

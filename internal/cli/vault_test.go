@@ -264,7 +264,7 @@ func TestCommandsThroughAServer(t *testing.T) {
 	server.Stop()
 	ana.Feed(shellHook("PreToolUse", "s1", "c2", "make two")).OK("hook", "claude", "--spool")
 	Equal(t, ana.stores("make two"), false, "whether the spool has the text in clear")
-	server = h.Serve("--listen", strings.TrimPrefix(server.URL, "http://"))
+	h.Serve("--listen", strings.TrimPrefix(server.URL, "http://"))
 	ana.do("spool send")
 
 	eve := laptop(t, url, "DEEDLOG_TOKEN="+h.Token("--owner", "eve", "--scope", "admin"))

@@ -67,7 +67,7 @@ func (s *site) furnish(token, tenant, mark string) func(route) (string, string) 
 		Equal(s.t, a.status, http.StatusOK, a.body)
 		return as[api.Recorded](a.body).Run
 	}
-	s.keep(record.KeepCommands)
+	s.keepCommands()
 	// Runs get ids that no other tenant reaches.
 	post("/v1/events", `{"events":[`+strings.Repeat(`{"actor":"a","actor_kind":"user","action":"`+mark+`"},`, 50)+`{"actor":"a","actor_kind":"user","action":"x"}]}`)
 	steps := `","steps":[{"kind":"prompt","key":"k","name":"` + mark + `"},{"kind":"tool_call","call_id":"c","content":{"command":"ls"},"name":"` + mark + `"}]}`

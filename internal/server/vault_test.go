@@ -18,11 +18,11 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-// keep gives the vault a new key, and returns both of its halves.
-func (s *site) keep(level string) (vault.Identities, string) {
+// keepCommands gives the vault a new key, and returns both of its halves.
+func (s *site) keepCommands() (vault.Identities, string) {
 	key, recipient, err := vault.NewIdentity(false)
 	OK(s.t, err)
-	OK(s.t, s.KeepInVault(ctx, level, recipient))
+	OK(s.t, s.KeepInVault(ctx, record.KeepCommands, recipient))
 	return Must(vault.ParseIdentities(key)), recipient
 }
 
@@ -49,7 +49,7 @@ func (s *site) readings() (details []string) {
 
 func TestAVaultOfCommandsStoresOnlyWhatIsSaidToBeOne(t *testing.T) {
 	s := newSite(t, nil)
-	_, recipient := s.keep(record.KeepCommands)
+	_, recipient := s.keepCommands()
 	self := s.ok("GET /v1/self", "")
 	Has(t, self, `"vault":[],"command_vault":["`+recipient+`"]`)
 
@@ -88,7 +88,7 @@ func TestAVaultOfCommandsStoresOnlyWhatIsSaidToBeOne(t *testing.T) {
 
 func TestOfContentInClearOnlyTheCommandIsKept(t *testing.T) {
 	s := newSite(t, nil)
-	key, _ := s.keep(record.KeepCommands)
+	key, _ := s.keepCommands()
 	s.ok("POST /v1/hooks/claude", `{"session_id":"s","hook_event_name":"UserPromptSubmit","prompt":"hush"}`)
 	s.ok("POST /v1/hooks/claude", `{"session_id":"s","hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"one"}}`)
 	s.ok("POST /v1/steps", `{"session":"s","steps":[{"kind":"tool_result","content":{"command":"two","output":"hush","source":"hush"}}]}`)
@@ -114,7 +114,7 @@ func TestOfContentInClearOnlyTheCommandIsKept(t *testing.T) {
 
 func TestAReadingIsPagedAndEachPageIsAnEvent(t *testing.T) {
 	s := newSite(t, nil)
-	s.keep(record.KeepCommands)
+	s.keepCommands()
 	large := record.Step{Kind: record.ToolCall, Content: map[string][]byte{"command": bytes.Repeat([]byte("x"), 13<<20)}}
 	small := record.Step{Kind: record.ToolCall, Content: map[string][]byte{"command": []byte("ls")}}
 	_, receipts, err := s.Record(ctx, "acme", record.RunOptions{Session: "s"}, small, large, large)
@@ -139,7 +139,7 @@ func TestAReadingIsPagedAndEachPageIsAnEvent(t *testing.T) {
 
 func TestAReadingOpensWhileTheServerCannotWrite(t *testing.T) {
 	s := newSite(t, nil)
-	s.keep(record.KeepCommands)
+	s.keepCommands()
 	run := as[api.Recorded](s.ok("POST /v1/steps", `{"session":"s","steps":[{"kind":"tool_call","content":{"command":"ls"}}]}`)).Run
 	admin := s.tokenOf("eve", admin)
 	secrets := fmt.Sprint("GET /v1/runs/", run, "/secrets")
