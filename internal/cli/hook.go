@@ -105,19 +105,20 @@ JSON answer on stdout, and exits with 0.`,
 				if errors.Is(p.Fault, hook.ErrEmpty) {
 					return p.Fault
 				}
-				return g.run(func(c *call) error { return recordPayload(ctx, c, p, agent) })(cmd, args)
+				return g.run(func(c *call) error { return h.record(ctx, c, p) })(cmd, args)
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&h.failOpen, "fail-open", false, "let a tool call go ahead if it cannot be recorded")
 	cmd.Flags().DurationVar(&h.timeout, "timeout", hookPatience,
 		"give up after this `TIME`; it must be below the client's own limit, which lets the call go ahead")
+	addScanFlag(cmd, &h.scan)
 	addLogEventsFlag(cmd, new(string), "`on|off`: what was chosen at install, for doctor to read")
 	return cmd
 }
 
-// recordPayload records a payload, and fails if it could not, or if the payload is broken.
-func recordPayload(ctx context.Context, c *call, p hook.Payload, agent hookconfig.Agent) error {
+// record records a payload, and fails if it could not, or if the payload is broken.
+func (h hookRun) record(ctx context.Context, c *call, p hook.Payload) error {
 	c.retryFor = livePatience
 	if c.server == "" {
 		// The first use of Ed25519 builds a table, which would otherwise be done under the write lock.
@@ -131,8 +132,7 @@ func recordPayload(ctx context.Context, c *call, p hook.Payload, agent hookconfi
 	if err := c.open(); err != nil {
 		return err
 	}
-	observe := c.observer(ctx)
-	if err := observe(p.Observation(agent.Hook)); err != nil {
+	if err := h.observe(ctx, c, p); err != nil {
 		_ = c.close() // the first failure says more
 		return err
 	}
@@ -142,8 +142,21 @@ func recordPayload(ctx context.Context, c *call, p hook.Payload, agent hookconfi
 	return p.Fault
 }
 
+// observe records a payload's steps, with what the payload itself does not tell.
+func (h hookRun) observe(ctx context.Context, c *call, p hook.Payload) error {
+	o := p.Observation(h.agent.Hook)
+	var err error
+	if h.scan == scanOff {
+		err = c.observer(ctx)(o)
+	} else {
+		err = c.scanner().Around(ctx, o, p.Task(), c.observer(ctx))
+	}
+	return err
+}
+
 type hookRun struct {
 	failOpen bool
+	scan     string
 	timeout  time.Duration
 	agent    hookconfig.Agent
 }

@@ -20,7 +20,7 @@ type installation struct {
 	place hookconfig.Place
 	// hook is the command line of each hook, and helper that of Claude Code's headers helper.
 	hook, helper     []string
-	logEvents        string
+	logEvents, scan  string
 	dryRun, failOpen bool
 }
 
@@ -61,6 +61,7 @@ events also have each tool's arguments, in clear.`,
 	settings.add(cmd, "user")
 	cmd.Flags().BoolVar(&in.dryRun, "dry-run", false, "show the change, and make none")
 	cmd.Flags().BoolVar(&in.failOpen, "fail-open", false, "let a tool call go ahead if it cannot be recorded")
+	addScanFlag(cmd, &in.scan)
 	addLogEventsFlag(cmd, &in.logEvents,
 		"`on|off`: send the client's log events to the server, or leave them to you (default on where that is safe)")
 	return cmd
@@ -86,6 +87,9 @@ func (in *installation) prepare(c *call) error {
 	}
 	if in.failOpen {
 		in.hook = append(in.hook, "--fail-open")
+	}
+	if in.scan == scanOff {
+		in.hook = append(in.hook, "--scan", scanOff)
 	}
 	if in.logEvents != "" {
 		in.hook = append(in.hook, "--log-events", in.logEvents)

@@ -142,6 +142,7 @@ func (s Step) continued(attr string, part int, items []string) Step {
 	s.Was = ""
 	s.Content = nil
 	s.Attrs = maps.Clone(s.Attrs)
+	delete(s.Attrs, "scan")
 	s.Attrs[attr] = items
 	s.Attrs["part"] = part + 1
 	if s.Key != "" {

@@ -1,0 +1,36 @@
+package hook
+
+import (
+	"cmp"
+
+	"github.com/deedlog/deedlog/internal/source"
+)
+
+// Task returns the id of the task in the background that a call of Claude Code's has started or has stopped, or "".
+func (p Payload) Task() string {
+	if p.event() != "PostToolUse" {
+		return ""
+	}
+	type ids struct {
+		OfShell   source.Text `json:"backgroundTaskId"`
+		OfMonitor source.Text `json:"taskId"`
+		Stopped   source.Text `json:"task_id"`
+	}
+	switch p.text("tool_name") {
+	case "Bash", "PowerShell", "Monitor", "TaskStop":
+		found := source.As[source.Object[ids]](p.members["tool_response"]).Of
+		return string(cmp.Or(found.OfShell, found.OfMonitor, found.Stopped))
+	}
+	return ""
+}
+
+// FinishedTranscript returns the path of the transcript in which a turn has just ended, or "".
+func (p Payload) FinishedTranscript() string {
+	switch p.event() {
+	case "Stop":
+		return p.text("transcript_path").Plain()
+	case "SubagentStop":
+		return p.text("agent_transcript_path").Plain()
+	}
+	return ""
+}
