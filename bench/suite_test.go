@@ -26,7 +26,7 @@ var groups = []struct {
 	name string
 	run  func(*bench)
 }{
-	{"peers", peers}, {"programs", programs}, {"verifier", verifier}, {"live", live},
+	{"peers", peers}, {"programs", programs}, {"verifier", verifier}, {"live", live}, {"scan", scan},
 	{"encodings", encodings}, {"hashes", hashes}, {"signatures", signatures}, {"run", oneRun}, {"trees", trees},
 	{"server", server}, {"overload", overload}, {"anchors", anchors},
 	{"packages", packages}, {"typescript", typescript}, {"erasure", erasure}, {"account", account}, {"scale", scale},

@@ -151,6 +151,9 @@ func (h hookRun) observe(ctx context.Context, c *call, p hook.Payload) error {
 	} else {
 		err = c.scanner().Around(ctx, o, p.Task(), c.observer(ctx))
 	}
+	if rollout := p.FinishedTranscript(); err == nil && rollout != "" && o.Source == source.CodexHook {
+		c.importTypedLines(ctx, o, rollout)
+	}
 	return err
 }
 

@@ -1,13 +1,21 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"path/filepath"
+	"time"
 
 	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/internal/ingest"
+	"github.com/deedlog/deedlog/internal/ingest/importer"
+	"github.com/deedlog/deedlog/internal/ingest/typed"
 	"github.com/deedlog/deedlog/internal/ingest/worktree"
+	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/sys/hint"
 )
 
 const scanOff = "off"
@@ -39,4 +47,19 @@ func (c *call) scanner() worktree.Scanner {
 		own = append(own, filepath.Join(c.dir, name))
 	}
 	return worktree.Scanner{Folder: filepath.Join(cacheRoot(), "scans"), Ledger: c.ledgerName(), LeaveOut: own}
+}
+
+// importTypedLines records what Codex has typed into an open shell. The hook's own step is recorded, so it only warns.
+func (c *call) importTypedLines(ctx context.Context, o source.Observation, path string) {
+	rollout := typed.Rollout{
+		Path:              path,
+		Marks:             filepath.Join(cacheRoot(), "rollouts"),
+		Ledger:            c.ledgerName(),
+		HasShellOpenSince: func(t time.Time) bool { return c.scanner().HasShellOpenSince(o, t) },
+	}
+	account, _ := ingest.Here()
+	opts := importer.Options{Suite: merkle.Blake3Keccak256.Name, User: account, LedgerDir: c.dir}
+	if err := rollout.ImportIfDue(ctx, c.to, opts); err != nil {
+		c.say("Warning: what Codex typed into an open shell may not be recorded until its rollout is imported: %s", hint.Text(err))
+	}
 }

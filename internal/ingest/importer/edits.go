@@ -85,7 +85,7 @@ func (im *importer) noteBatch(ctx context.Context, batch []pending, receipts []r
 
 // recordEdits compares every file that was read with the ledger.
 func (im *importer) recordEdits(ctx context.Context) error {
-	if !im.comparing {
+	if !im.comparing || im.After != "" {
 		return nil
 	}
 	var sessions []sessionID

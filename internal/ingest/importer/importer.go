@@ -35,6 +35,8 @@ type Summary struct {
 	Edited []string `json:"edited_files"`
 	// Failures names the input that was not recorded. The rest was.
 	Failures []string `json:"failures"`
+	// LastKey is that of the last step which is known to be recorded. It is for [Options.After].
+	LastKey string `json:"-"`
 }
 
 // Options configures an import.
@@ -47,6 +49,9 @@ type Options struct {
 	// LedgerDir is the ledger's folder, whose database and keys are never read
 	// as input.
 	LedgerDir string
+	// After is the LastKey of an earlier import of the same single file. The steps up to there are
+	// not offered to the ledger again, and the file is not searched for edits.
+	After string
 	// Progress is told how many bytes have been read.
 	Progress func(done, total int64)
 }
@@ -67,6 +72,8 @@ type importer struct {
 	session sessionID
 	batch   []pending
 	size    int
+	// isSkipping is set until the step with the key After has been read.
+	isSkipping bool
 
 	lastKeys  map[sessionID]string // of each session's newest step that is no addition
 	unamended bool                 // set if an amendment was left out, because the server cannot tell that it is safe
@@ -96,6 +103,7 @@ func newImporter(ledger Target, opts Options) *importer {
 // the job.
 func Import(ctx context.Context, ledger Target, paths []string, opts Options) (Summary, error) {
 	im := newImporter(ledger, opts)
+	im.summary.LastKey, im.isSkipping = opts.After, opts.After != ""
 	files, err := im.list(paths)
 	if err != nil {
 		return Summary{}, fmt.Errorf("%w\nNothing was imported. "+
@@ -111,6 +119,10 @@ func Import(ctx context.Context, ledger Target, paths []string, opts Options) (S
 			return im.summary, err
 		}
 		progress.done = end
+	}
+	if im.isSkipping {
+		opts.After = "" // the file has been rewritten
+		return Import(ctx, ledger, paths, opts)
 	}
 	if err := im.recordEdits(ctx); err != nil {
 		return im.summary, err
@@ -143,6 +155,10 @@ func (im *importer) importFile(ctx context.Context, f file, progress io.Writer) 
 	im.file = fileReadings{path: f.path, byThread: map[thread]*reading{}}
 	var ledgerErr error
 	report, err := read(f, progress, func(s source.Step) error {
+		if im.isSkipping {
+			im.skip(s)
+			return nil
+		}
 		ledgerErr = im.add(ctx, s)
 		return ledgerErr
 	})
@@ -267,11 +283,22 @@ func (im *importer) add(ctx context.Context, s source.Step) error {
 	return nil
 }
 
+// skip passes over a step that an earlier import has recorded.
+func (im *importer) skip(s source.Step) {
+	if !s.IsAddition && s.Content["source"] != nil {
+		im.lastKeys[sessionID{s.Source, s.Session}] = s.Key
+	}
+	im.isSkipping = s.Key != im.After
+}
+
 func (im *importer) flush(ctx context.Context) error {
 	if len(im.batch) == 0 {
 		return nil
 	}
 	err := im.recordBatch(ctx)
+	if last := im.batch[len(im.batch)-1]; err == nil && last.Name != editedName {
+		im.summary.LastKey = last.Key
+	}
 	im.batch, im.size = nil, 0
 	return err
 }

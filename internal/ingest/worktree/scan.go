@@ -18,7 +18,7 @@ type scan struct {
 	tree     tree
 	session  string
 	isAtWork bool
-	leaveOut []string
+	options  snapshot.Options // with LeaveOut as it was given
 
 	treeKey string
 	unlock  func()
@@ -99,8 +99,8 @@ func (s *scan) compare(ctx context.Context) (source.Scan, error) {
 
 // walk takes a snapshot. If the tree is past the bounds, it stores that.
 func (s *scan) walk(ctx context.Context, before *snapshot.Folder) (*snapshot.Folder, error) {
-	opts := snapshot.Options{MaxNames: maxNames, Now: time.Now()}
-	for _, own := range s.leaveOut {
+	opts := snapshot.Options{MaxNames: s.options.MaxNames, Now: time.Now()}
+	for _, own := range s.options.LeaveOut {
 		if own, err := filepath.Abs(own); err == nil {
 			opts.LeaveOut = append(opts.LeaveOut, withoutLinks(own))
 		}

@@ -8,11 +8,13 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/ingest/worktree/snapshot"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
@@ -25,6 +27,8 @@ type Scanner struct {
 	Ledger string
 	// LeaveOut lists deedlog's own files and folders, other than Folder.
 	LeaveOut []string
+
+	maxNames int // if it is not the default
 }
 
 // A hook is the work for one observation.
@@ -33,7 +37,7 @@ type hook struct {
 	observation *source.Observation
 	session     string // its key in the store
 	task        string
-	leaveOut    []string
+	options     snapshot.Options
 
 	// These wait until the observation is recorded.
 	scans   []*scan
@@ -46,7 +50,8 @@ type hook struct {
 //
 // task is the id of the task in the background that the step's call has started or stopped, if any.
 func (s Scanner) Around(ctx context.Context, o source.Observation, task string, write func(source.Observation) error) error {
-	h := &hook{store: s.store(), observation: &o, task: task, leaveOut: append(slices.Clip(s.LeaveOut), s.Folder)}
+	h := &hook{store: s.store(), observation: &o, task: task}
+	h.options = snapshot.Options{MaxNames: cmp.Or(s.maxNames, maxNames), LeaveOut: append(slices.Clip(s.LeaveOut), s.Folder)}
 	h.session = h.key(o.Source, o.Session)
 
 	patience := scanPatience
@@ -228,7 +233,7 @@ func (h *hook) scan(ctx context.Context, t tree, isAtWork bool) source.Scan {
 	if !t.exists() {
 		return source.Scan{Skipped: source.NoRepository}
 	}
-	s := &scan{store: h.store, tree: t, session: h.session, isAtWork: isAtWork, leaveOut: h.leaveOut}
+	s := &scan{store: h.store, tree: t, session: h.session, isAtWork: isAtWork, options: h.options}
 	found, err := within(ctx, func() (source.Scan, error) { return s.run(ctx) })
 	if err != nil {
 		return source.Scan{Tree: string(t.Spelled), Skipped: reasonFor(err)}

@@ -45,11 +45,15 @@ func parsePatterns(text string, ignoresCase bool) Patterns {
 // trimSpaces takes off the spaces at the end, but for one that is escaped.
 func trimSpaces(line string) string {
 	trimmed := strings.TrimRight(line, " ")
-	backslashes := len(trimmed) - len(strings.TrimRight(trimmed, `\`))
-	if backslashes%2 == 1 && trimmed != line {
+	if endsInEscape(trimmed) && trimmed != line {
 		return trimmed + " "
 	}
 	return trimmed
+}
+
+func endsInEscape(text string) bool {
+	backslashes := len(text) - len(strings.TrimRight(text, `\`))
+	return backslashes%2 == 1
 }
 
 func parsePattern(line string) (p pattern) {
@@ -61,6 +65,9 @@ func parsePattern(line string) (p pattern) {
 	}
 	p.parts = strings.Split(strings.TrimPrefix(line, "/"), "/")
 	for i, part := range p.parts {
+		if i < len(p.parts)-1 && endsInEscape(part) {
+			p.parts[i] = part[:len(part)-1] // an escaped slash is a slash
+		}
 		if len(part) > 1 && strings.Trim(part, "*") == "" {
 			p.parts[i] = anyLevels
 		}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/source"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
+)
+
+// inHome returns a payload whose working folder is the home folder, which so has the ledger and the state in it.
+func (h host) inHome(event, members string) string {
+	return strings.Replace(payload("s", event, members), "/srv/app", h.Home, 1)
+}
+
+func (h host) scans() (scans []source.Scan) {
+	for _, s := range h.Steps() {
+		if attrs := s.AllAttrs(); attrs["scan"] != nil {
+			scans = append(scans, format.Attr[source.Scan](attrs, "scan"))
+		}
+	}
+	return scans
+}
+
+func TestAHookRecordsWhatChanged(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.Write(".git/HEAD", "")
+	h.Write("reports/q2.csv", "planted content")
+	h.hooks("claude", h.inHome("PreToolUse", bash("1", "./clean")))
+	OK(t, os.RemoveAll(h.Path("reports")))
+	mend := FailInserts(t, h.Ledger, "deedlog_events")
+	h.Feed(h.inHome("PostToolUse", bash("1", "./clean"))).Says(1, "blocks nothing", "hook", "claude")
+	mend()
+	h.hooks("claude", h.inHome("Stop", ""), payload("s", "PreToolUse", bash("2", "ls")))
+	h.Feed(h.inHome("PreToolUse", bash("3", "ls"))).OK("hook", "claude", "--scan", "off")
+	h.With("XDG_CACHE_HOME="+h.Path(".git/HEAD")).Feed(h.inHome("PreToolUse", bash("4", "ls"))).OK("hook", "claude")
+
+	scans := h.scans()
+	Equal(t, len(scans), 4, "the scans")
+	Equal(t, fmt.Sprint(scans[1].Tree, scans[1].Created, scans[1].Modified, scans[1].Deleted), h.Home+"[] [] [reports/q2.csv]", "the changes")
+	Equal(t, scans[1].Since, scans[0].At, "their start")
+	Equal(t, scans[2].Skipped+" "+scans[3].Skipped, "no-repository failed", "the skipped scans")
+	Equal(t, Must(os.Stat(h.Path(".cache/deedlog"))).Mode().Perm(), 0o700, "the mode of the state's folder")
+	h.hooks("claude", h.inHome("SessionEnd", ""))
+	Equal(t, len(Must(os.ReadDir(h.Path(".cache/deedlog/scans/trees")))), 0, "the trees with state")
+	h.verifies()
+}
+
+func TestAFullScanFitsBesideAFullListOfPaths(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.Write(".git/HEAD", "")
+	h.hooks("codex", h.inHome("PreToolUse", bash("1", "ls")))
+	command := "apply_patch <<E\n*** Begin Patch\n"
+	for i := range 200 {
+		name := fmt.Sprint(strings.Repeat("<é\"", 50), i)
+		h.Write(name, "")
+		command += "*** Add File: " + name + "\n"
+	}
+	h.hooks("codex", h.inHome("PostToolUse", bash("1", command+"*** End Patch\nE")))
+	scans := h.scans()
+	Equal(t, fmt.Sprint(len(scans), len(scans[1].Created)+scans[1].More, scans[1].More > 0), "2 200 true", "the scans, the files, and the cut")
+}
+
+func TestInstallingWithNoScan(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.Says(2, "use on or off", "hook", "install", "--scan", "no")
+	h.OK("hook", "install", "--scan", "off")
+	Has(t, h.Read(".claude/settings.json"), "--scan off")
+	h.OK("doctor")
+}
+
+func TestStopImportsWhatCodexHasTyped(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	rollout := `{"timestamp":"2026-05-01T10:00:00Z","type":"session_meta","payload":{"id":"s","cwd":"/srv/app"}}` + "\n"
+	calls := 0
+	turn := func(h host, members string) testhost.Result {
+		calls++
+		rollout += fmt.Sprintf(`{"timestamp":"2026-05-01T10:00:01Z","type":"response_item","payload":{"call_id":"c%d",%s}}`+"\n", calls, members)
+		stop := payload("s", "Stop", fmt.Sprintf(`,"transcript_path":%q`, h.Write("rollout.jsonl", rollout)))
+		return h.Feed(stop).Run("hook", "codex", "--timeout", "2m")
+	}
+	direct := func(chars string) string {
+		return fmt.Sprintf(`"type":"function_call","name":"write_stdin","arguments":%q`, fmt.Sprintf(`{"chars":%q}`, chars))
+	}
+	script := func(chars string) string {
+		return fmt.Sprintf(`"type":"custom_tool_call","name":"exec","input":%q`, fmt.Sprintf("tools.write_stdin({chars: %q})", chars))
+	}
+	imports := func(members string, want int, what string) {
+		t.Helper()
+		Equal(t, turn(h, members), testhost.Result{}, "the outcome")
+		Equal(t, len(h.Steps("--source", source.CodexTranscript, "--kind", "tool_call")), want, "the imported calls "+what)
+	}
+	imports(direct(""), 0, "after a wait")
+	imports(script(""), 0, "after a wait in a script")
+	imports(direct("rm a\n"), 3, "after a line")
+	imports(direct(""), 3, "after a further wait")
+	imports(script("rm b\n"), 5, "after a line in a script")
+	h.hooks("codex", payload("s", "PreToolUse", bash("open", "bash")))
+	imports(direct(""), 6, "with a new shell open")
+	imports(direct(""), 6, "with an old shell open")
+
+	mend := FailInserts(t, h.Ledger, "deedlog_events")
+	Equal(t, turn(h, direct("rm c\n")).Code, 1, "the exit code with a full disk")
+	mend()
+	imports(direct(""), 9, "after a failure")
+	h.Says(0, "Nothing was new", "import", "rollout.jsonl")
+	h.verifies()
+}
