@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/ingest/worktree"
-	"github.com/deedlog/deedlog/internal/source"
+	agent "github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/hook"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
@@ -64,10 +64,10 @@ func scan(b *bench) {
 			`"tool_input":{"command":"go test ./..."}}`, h.Path("tree"), event)
 	}
 	scanner := worktree.Scanner{Folder: filepath.Join(h.Home, "state")}
-	scanOnce := func(event string) (found source.Scan) {
-		o := hook.Read(strings.NewReader(payload(event)), func(bool) {}).Observation(source.ClaudeHook)
-		OK(b, scanner.Around(b.Context(), o, "", func(o source.Observation) error {
-			found = o.Steps[0].Attrs["scan"].(source.Scan)
+	scanOnce := func(event string) (found agent.Scan) {
+		o := hook.Read(strings.NewReader(payload(event)), func(bool) {}).Observation(agent.ClaudeHook)
+		OK(b, scanner.Around(b.Context(), o, "", func(o agent.Observation) error {
+			found = o.Steps[0].Attrs["scan"].(agent.Scan)
 			return nil
 		}))
 		Equal(b, found.Skipped, "", "why the scan was skipped")
@@ -87,7 +87,7 @@ func scan(b *bench) {
 				for _, file := range files[1:][:c.changes] {
 					h.Write(file+".new", strings.Repeat("x", edits))
 				}
-				var found source.Scan
+				var found agent.Scan
 				scans = append(scans, millis(func() { found = scanOnce(c.event) }))
 				Equal(b, len(found.Created)+len(found.Modified), c.changes, "the changes")
 				gits = append(gits, millis(func() { b.run(h.git("status --porcelain")) }))

@@ -145,12 +145,9 @@ func (h hookRun) record(ctx context.Context, c *call, p hook.Payload) error {
 // observe records a payload's steps, with what the payload itself does not tell.
 func (h hookRun) observe(ctx context.Context, c *call, p hook.Payload) error {
 	o := p.Observation(h.agent.Hook)
-	var err error
-	if h.scan == scanOff {
-		err = c.observer(ctx)(o)
-	} else {
-		err = c.scanner().Around(ctx, o, p.Task(), c.observer(ctx))
-	}
+	scanner := c.scanner()
+	scanner.IsOff = h.scan == scanOff
+	err := scanner.Around(ctx, o, p.Task(), c.observer(ctx))
 	if rollout := p.FinishedTranscript(); err == nil && rollout != "" && o.Source == source.CodexHook {
 		c.importTypedLines(ctx, o, rollout)
 	}

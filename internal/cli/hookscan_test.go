@@ -74,6 +74,12 @@ func TestInstallingWithNoScan(t *testing.T) {
 	h.OK("hook", "install", "--scan", "off")
 	Has(t, h.Read(".claude/settings.json"), "--scan off")
 	h.OK("doctor")
+	state := h.Write(".cache/deedlog/scans/trees/x/state", "")
+	h.OK("hook", "uninstall", "--dry-run")
+	Must(os.Stat(state))
+	h.OK("hook", "uninstall")
+	_, err := os.Stat(state)
+	Refused(t, err, "no such file")
 }
 
 func TestStopImportsWhatCodexHasTyped(t *testing.T) {
@@ -113,4 +119,18 @@ func TestStopImportsWhatCodexHasTyped(t *testing.T) {
 	imports(direct(""), 9, "after a failure")
 	h.Says(0, "Nothing was new", "import", "rollout.jsonl")
 	h.verifies()
+}
+
+func TestTypedLinesGoThroughAServerOnceItIsBack(t *testing.T) {
+	t.Parallel()
+	o := newOutage(t)
+	rollout := o.ana.Write("rollout.jsonl", `{"type":"session_meta","payload":{"id":"s"}}`+"\n"+
+		`{"type":"response_item","payload":{"type":"function_call","call_id":"c","name":"write_stdin","arguments":"{\\"chars\\":\\"rm a\\\\n\\"}"}}`+"\n")
+	ana := laptop(t, "DEEDLOG_TOKEN="+o.token, "DEEDLOG_SERVER="+o.url)
+	stop := payload("s", "Stop", fmt.Sprintf(`,"transcript_path":%q`, rollout))
+	ana.Feed(stop).Says(0, "until its rollout is imported", "hook", "codex", "--spool")
+	o.restart()
+	Equal(t, ana.Feed(stop).Run("hook", "codex", "--spool"), testhost.Result{}, "the outcome")
+	Equal(t, len(o.server.Steps("--command", "rm a")), 1, "the typed lines")
+	ana.Says(0, "Nothing was new", "import", rollout)
 }

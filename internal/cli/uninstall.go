@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -48,6 +49,11 @@ func uninstall(c *call, agents []hookconfig.Agent, settings settingsFlags, dryRu
 	}
 	if !found {
 		c.say("No hook of deedlog's is installed. For a project's, run this in the project's folder.")
+	}
+	removesAll := len(c.args) == 0 && settings == settingsFlags{}
+	if removesAll && !dryRun {
+		// It has file names, and no hook may be left to clear it away.
+		failures = append(failures, os.RemoveAll(c.scanner().Folder))
 	}
 	return errors.Join(failures...)
 }

@@ -30,7 +30,7 @@ type Rollout struct {
 	HasShellOpenSince func(time.Time) bool
 }
 
-// A mark has nothing of a rollout's text or name, so it may outlive the session, which may be resumed.
+// A mark outlives its session, which may be resumed. It has no text and no file name.
 type mark struct {
 	// Offset is how much had been searched for typed lines at the time Looked.
 	Offset int64     `json:"offset"`

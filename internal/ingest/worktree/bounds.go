@@ -17,8 +17,8 @@ const (
 	scanPatience = 5 * time.Second
 	// endPatience replaces scanPatience at a session's end, for which Codex allows three seconds.
 	endPatience = time.Second
-	// chorePatience is for keeping the state.
-	chorePatience = 500 * time.Millisecond
+	// notePatience is for noting the files that a file tool names.
+	notePatience = 500 * time.Millisecond
 )
 
 // within returns when the context ends, even if the work hangs in the kernel. A panic is an error.

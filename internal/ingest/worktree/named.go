@@ -21,16 +21,38 @@ func (st store) noteNamed(session, cwd string, files []string) {
 		}
 		file = withoutLinks(filepath.Clean(file))
 		for _, root := range upwards(file)[1:] {
-			inTree := strings.TrimPrefix(filepath.ToSlash(file[len(root):]), "/")
-			lines[root] = fmt.Appendf(lines[root], "%s %q\n", session, inTree)
+			lines[root] = appendLine(lines[root], session, root, file)
 		}
 	}
 	for root, text := range lines {
-		f, err := os.OpenFile(st.path(treesFolder, st.key(root), namedFile), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-		if err == nil {
-			_, _ = f.Write(text) // without it, another session finds a change that it cannot explain
-			f.Close()
+		st.appendNamed(root, text)
+	}
+}
+
+// noteListed tells the trees around a nested one which changes a scan of that one has recorded.
+func (st store) noteListed(t tree, listed pending) {
+	for _, root := range upwards(string(t.Real))[1:] {
+		if _, err := os.Lstat(st.path(treesFolder, st.key(root))); err != nil {
+			continue
 		}
+		var text []byte
+		for file := range listed {
+			text = appendLine(text, "nested", root, filepath.Join(string(t.Real), string(file)))
+		}
+		st.appendNamed(root, text)
+	}
+}
+
+func appendLine(text []byte, session, root, file string) []byte {
+	inTree := strings.TrimPrefix(filepath.ToSlash(file[len(root):]), "/")
+	return fmt.Appendf(text, "%s %q\n", session, inTree)
+}
+
+func (st store) appendNamed(root string, text []byte) {
+	f, err := os.OpenFile(st.path(treesFolder, st.key(root), namedFile), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err == nil {
+		_, _ = f.Write(text) // without it, another session finds a change that it cannot explain
+		f.Close()
 	}
 }
 

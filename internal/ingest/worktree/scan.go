@@ -26,6 +26,7 @@ type scan struct {
 	// These are for save. snapshot is nil if the stored one still holds.
 	state    *state
 	snapshot []byte
+	listed   pending
 }
 
 // run returns the attr. Unless it fails, the tree stays locked, and nothing is stored until save.
@@ -91,6 +92,7 @@ func (s *scan) compare(ctx context.Context) (source.Scan, error) {
 	found := list(own.Pending, after)
 	found.Tree, found.Since, found.At = string(s.tree.Spelled), own.At, at
 	found.Shared = own.Shared
+	s.listed = own.Pending
 	s.isFirst = own.At.IsZero()
 	*own = member{Seen: at, At: at}
 	s.state.Pause = pause{}
@@ -119,6 +121,9 @@ func (s *scan) walk(ctx context.Context, before *snapshot.Folder) (*snapshot.Fol
 
 // save stores the state before the snapshot. After a crash in between, changes are found twice, and none is lost.
 func (s *scan) save() error {
+	if len(s.listed) > 0 {
+		s.noteListed(s.tree, s.listed)
+	}
 	if err := s.saveState(s.treeKey, s.state); err != nil || s.snapshot == nil {
 		return err
 	}

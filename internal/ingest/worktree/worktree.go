@@ -27,6 +27,8 @@ type Scanner struct {
 	Ledger string
 	// LeaveOut lists deedlog's own files and folders, other than Folder.
 	LeaveOut []string
+	// IsOff is set if nothing is to be scanned. State from before is still cleared away.
+	IsOff bool
 
 	maxNames int // if it is not the default
 }
@@ -63,13 +65,15 @@ func (s Scanner) Around(ctx context.Context, o source.Observation, task string, 
 	}
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	h.prepare(limited)
+	if !s.IsOff {
+		h.prepare(limited)
+	}
 
 	err := write(o)
 	if h.scans == nil && h.started == nil && h.ended == nil && o.End == "" {
 		return err
 	}
-	chore, cancel := context.WithTimeout(ctx, chorePatience)
+	chore, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	// If this fails, or the process ends here, the next scan finds the same changes again.
 	_ = attempt(chore, func() { h.finish(chore, err == nil) })
@@ -223,7 +227,7 @@ func (h *hook) leaveToTurnEnd(ctx context.Context, isOver func(call) bool) {
 func (h *hook) noteFileTool(ctx context.Context, step *source.Step) {
 	paths, _ := step.Attrs["paths"].([]string)
 	paths, cwd := slices.Clone(paths), cwdOf(step)
-	ctx, cancel := context.WithTimeout(ctx, chorePatience)
+	ctx, cancel := context.WithTimeout(ctx, notePatience)
 	defer cancel()
 	_ = attempt(ctx, func() { h.noteNamed(h.session, cwd, paths) })
 }

@@ -236,6 +236,16 @@ func TestCallsWithNoFinalResult(t *testing.T) {
 	Equal(t, codex.at("Stop"), "+inner/typed +typed", "the scans of two trees with open shells")
 }
 
+func TestASessionInANestedTree(t *testing.T) {
+	f := newFixture(t)
+	f.write("inner/.git")
+	outer, inner := f.agent("outer"), f.agent("inner").in(f.root+"/inner")
+	outer.runs("1")
+	inner.pre("1")
+	f.write("inner/made", "person")
+	Equal(t, inner.post("1")+" "+outer.pre("2"), "+made +person", "the result, and what is left for the tree around it")
+}
+
 func TestACallEndsByAge(t *testing.T) {
 	f := newFixture(t)
 	killed, b, st := f.agent("killed"), f.agent("b"), f.store()

@@ -45,15 +45,11 @@ func parsePatterns(text string, ignoresCase bool) Patterns {
 // trimSpaces takes off the spaces at the end, but for one that is escaped.
 func trimSpaces(line string) string {
 	trimmed := strings.TrimRight(line, " ")
-	if endsInEscape(trimmed) && trimmed != line {
+	backslashes := len(trimmed) - len(strings.TrimRight(trimmed, `\`))
+	if backslashes%2 == 1 && trimmed != line {
 		return trimmed + " "
 	}
 	return trimmed
-}
-
-func endsInEscape(text string) bool {
-	backslashes := len(text) - len(strings.TrimRight(text, `\`))
-	return backslashes%2 == 1
 }
 
 func parsePattern(line string) (p pattern) {
@@ -63,11 +59,8 @@ func parsePattern(line string) (p pattern) {
 		p.name = newGlob(line)
 		return p
 	}
-	p.parts = strings.Split(strings.TrimPrefix(line, "/"), "/")
+	p.parts = splitLevels(strings.TrimPrefix(line, "/"))
 	for i, part := range p.parts {
-		if i < len(p.parts)-1 && endsInEscape(part) {
-			p.parts[i] = part[:len(part)-1] // an escaped slash is a slash
-		}
 		if len(part) > 1 && strings.Trim(part, "*") == "" {
 			p.parts[i] = anyLevels
 		}
@@ -77,6 +70,20 @@ func parsePattern(line string) (p pattern) {
 		p.parts = append(p.parts, "*")
 	}
 	return p
+}
+
+// splitLevels splits a pattern at each slash, escaped or not, that is not within a set.
+func splitLevels(line string) (parts []string) {
+	for rest := line; rest != ""; {
+		after, isSlash := strings.CutPrefix(strings.TrimPrefix(rest, `\`), "/")
+		if isSlash {
+			parts = append(parts, line[:len(line)-len(rest)])
+			line, rest = after, after
+			continue
+		}
+		rest, _ = matchByte(rest, 0)
+	}
+	return append(parts, line)
 }
 
 // Match says whether the last pattern that matches a path ignores it. The path starts at the ignore file's
