@@ -124,8 +124,9 @@ func TestStopImportsWhatCodexHasTyped(t *testing.T) {
 func TestTypedLinesGoThroughAServerOnceItIsBack(t *testing.T) {
 	t.Parallel()
 	o := newOutage(t)
-	rollout := o.ana.Write("rollout.jsonl", `{"type":"session_meta","payload":{"id":"s"}}`+"\n"+
-		`{"type":"response_item","payload":{"type":"function_call","call_id":"c","name":"write_stdin","arguments":"{\\"chars\\":\\"rm a\\\\n\\"}"}}`+"\n")
+	rollout := o.ana.Write("rollout.jsonl", `{"type":"session_meta","payload":{"id":"s"}}
+{"type":"response_item","payload":{"type":"function_call","call_id":"c","name":"write_stdin","arguments":"{\"chars\":\"rm a\\n\"}"}}
+`)
 	ana := laptop(t, "DEEDLOG_TOKEN="+o.token, "DEEDLOG_SERVER="+o.url)
 	stop := payload("s", "Stop", fmt.Sprintf(`,"transcript_path":%q`, rollout))
 	ana.Feed(stop).Says(0, "until its rollout is imported", "hook", "codex", "--spool")

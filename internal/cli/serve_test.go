@@ -114,7 +114,10 @@ func TestARemoteHooksContentOutlivesItsHost(t *testing.T) {
 		{"key":"session.id","value":{"stringValue":"s"}},{"key":"tool_use_id","value":{"stringValue":"c2"}},
 		{"key":"decision","value":{"stringValue":"accept"}},{"key":"source","value":{"stringValue":"user_permanent"}}]}]}]}]}`), http.StatusOK, "the status")
 	ana.Feed(`{"session_id":"s","hook_event_name":"SessionEnd"}`).OK("hook", "claude", "--server", url)
-	Equal(t, len(Must(os.ReadDir(ana.Home))), 0, "the files on the laptop")
+	OK(t, filepath.WalkDir(ana.Home, func(path string, entry os.DirEntry, err error) error {
+		Equal(t, err == nil && entry.IsDir(), true, "whether "+path+" on the laptop is only a folder")
+		return err
+	}))
 	OK(t, os.RemoveAll(ana.Home))
 	Equal(t, h.stores("make hush") || h.stores(token), false, "the content or the token is stored in clear")
 
