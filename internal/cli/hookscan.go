@@ -9,12 +9,12 @@ import (
 	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/ingest"
 	"github.com/deedlog/deedlog/internal/ingest/importer"
 	"github.com/deedlog/deedlog/internal/ingest/typed"
 	"github.com/deedlog/deedlog/internal/ingest/worktree"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/sys/here"
 	"github.com/deedlog/deedlog/internal/sys/hint"
 )
 
@@ -57,7 +57,7 @@ func (c *call) importTypedLines(ctx context.Context, o source.Observation, path 
 		Ledger:            c.ledgerName(),
 		HasShellOpenSince: func(t time.Time) bool { return c.scanner().HasShellOpenSince(o, t) },
 	}
-	account, _ := ingest.Here()
+	account, _ := here.Names()
 	opts := importer.Options{Suite: merkle.Blake3Keccak256.Name, User: account, LedgerDir: c.dir}
 	if err := rollout.ImportIfDue(ctx, c.to, opts); err != nil {
 		c.say("Warning: what Codex typed into an open shell may not be recorded until its rollout is imported: %s", hint.Text(err))
