@@ -46,6 +46,9 @@ func (d *Deed) showsCall() bool {
 		if s.Kind != record.Approval {
 			return s.isAboutCall() && !s.isBackground
 		}
+		if s.isReadByHook {
+			return false
+		}
 		return s.verdict() == record.Deny || s.verdict() != "" && s.channel != source.Unlisted
 	})
 }

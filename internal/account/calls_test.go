@@ -16,6 +16,11 @@ func TestOneDeedIsOneEntry(t *testing.T) {
 			ana claude-hook tool_result name=Bash id=c status=error exit_code=2
 			host claude-transcript tool_call name=Bash id=c program=ls`,
 			"[1 2 3 4] Bash ana ls error allow config"},
+		{"decisions that a hook has read in a transcript, one of them copied", `
+			host claude-hook tool_call name=Bash id=c user=root
+			host claude-hook approval id=old decision=deny decided_by=config user=root from_transcript
+			host claude-hook approval id=c decision=deny decided_by=user_reject user=root from_transcript`,
+			"[1 3] Bash root denied deny root"},
 		{"a hook that is installed twice", `
 			host claude-hook tool_call name=Bash id=c user=root
 			host claude-hook tool_call name=Bash id=c user=root`,

@@ -81,8 +81,12 @@ func (sc *scene) creditScans(scans scanList) (unexplained []*Unexplained) {
 func (scans scanList) noteScanned(sp *spell) {
 	c := sp.call.Call
 	for _, s := range sp.call.Steps {
-		if scans.isOwn(s) && s.Scan != nil && s.Scan.Skipped != "" {
+		switch {
+		case !scans.isOwn(s), s.Scan == nil:
+		case s.Scan.Skipped != "":
 			c.NotScanned = skipText(s.Scan.Skipped)
+		case s.Kind == record.ToolResult && s.Scan.Since.IsZero():
+			c.NotScanned = cmp.Or(c.NotScanned, "the scan before it is missing")
 		}
 	}
 	if c.NotScanned == "" && len(scans.after(sp.start)) > 0 {

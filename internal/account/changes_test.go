@@ -153,6 +153,9 @@ var changeExamples = []example{
 		ana claude-hook tool_result name=Bash id=a status=ok scan=too-slow
 		ana claude-hook tool_call name=Bash id=b scan=-x`,
 		"a deleted x overlapped it took too long; b"},
+	{"a result with nothing to compare", `
+		ana claude-hook tool_result name=Bash id=a status=ok scan`,
+		"a the scan before it is missing"},
 	{"evidence that begins within a call", `
 		ana claude-hook other name=Stop scan
 		ana claude-hook tool_result name=Bash id=a status=ok scan=-x`,

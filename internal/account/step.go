@@ -85,6 +85,8 @@ type clues struct {
 	isBackground bool
 	// A stand-in counts only where the client's log events are missing, and a step from a progress line only where its original is.
 	isStandIn, isFromProgress bool
+	// A decision that a hook has read in a transcript may be about a call of the session from which that was copied.
+	isReadByHook bool
 }
 
 // stored is a step's meta. Attrs are free in form, so one of another type counts as absent.
@@ -118,31 +120,32 @@ type storedAttrs struct {
 	Message  present        `json:"message"`
 	Author   source.Text    `json:"author"`
 
-	SourceID      source.Text    `json:"source_id"`
-	ParentID      source.Text    `json:"parent_id"`
-	PromptID      source.Text    `json:"prompt_id"`
-	TurnID        source.Text    `json:"turn_id"`
-	RequestID     source.Text    `json:"request_id"`
-	ResponseID    source.Text    `json:"response_id"`
-	Conversation  source.Text    `json:"conversation"`
-	ForkedFrom    source.Text    `json:"forked_from"`
-	CopyOf        source.Text    `json:"copy_of"`
-	ParentSession source.Text    `json:"parent_session"`
-	Service       source.Text    `json:"service"`
-	Subagent      source.Text    `json:"subagent"`
-	Client        source.Text    `json:"client"`
-	Decision      source.Text    `json:"decision"`
-	DecidedBy     source.Text    `json:"decided_by"`
-	Replaces      source.Text    `json:"replaces"`
-	Wrapper       source.Flag    `json:"wrapper"`
-	Background    source.Flag    `json:"background"`
-	StandIn       source.Flag    `json:"stand_in"`
-	FromProgress  source.Flag    `json:"from_progress"`
-	Model         source.Text    `json:"model"`
-	Tool          source.Text    `json:"tool"`
-	ProcessID     jsontext.Value `json:"process_id"`
-	Operation     source.Text    `json:"operation"`
-	Duration      count          `json:"duration_ms"`
+	SourceID       source.Text    `json:"source_id"`
+	ParentID       source.Text    `json:"parent_id"`
+	PromptID       source.Text    `json:"prompt_id"`
+	TurnID         source.Text    `json:"turn_id"`
+	RequestID      source.Text    `json:"request_id"`
+	ResponseID     source.Text    `json:"response_id"`
+	Conversation   source.Text    `json:"conversation"`
+	ForkedFrom     source.Text    `json:"forked_from"`
+	CopyOf         source.Text    `json:"copy_of"`
+	ParentSession  source.Text    `json:"parent_session"`
+	Service        source.Text    `json:"service"`
+	Subagent       source.Text    `json:"subagent"`
+	Client         source.Text    `json:"client"`
+	Decision       source.Text    `json:"decision"`
+	DecidedBy      source.Text    `json:"decided_by"`
+	Replaces       source.Text    `json:"replaces"`
+	Wrapper        source.Flag    `json:"wrapper"`
+	Background     source.Flag    `json:"background"`
+	StandIn        source.Flag    `json:"stand_in"`
+	FromProgress   source.Flag    `json:"from_progress"`
+	FromTranscript source.Flag    `json:"from_transcript"`
+	Model          source.Text    `json:"model"`
+	Tool           source.Text    `json:"tool"`
+	ProcessID      jsontext.Value `json:"process_id"`
+	Operation      source.Text    `json:"operation"`
+	Duration       count          `json:"duration_ms"`
 
 	Input         count       `json:"input_tokens"`
 	Output        count       `json:"output_tokens"`
@@ -254,6 +257,7 @@ func (s *Step) takeAttrs(a *storedAttrs) {
 	s.isBackground = bool(a.Background) && s.isOf(source.Claude)
 	s.isStandIn = bool(a.StandIn)
 	s.isFromProgress = bool(a.FromProgress)
+	s.isReadByHook = bool(a.FromTranscript) && s.channel == source.Hook
 	s.model = string(a.Model)
 	s.innerTool = string(a.Tool)
 	s.process = string(a.ProcessID)

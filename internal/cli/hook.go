@@ -149,9 +149,18 @@ func (h hookRun) observe(ctx context.Context, c *call, p hook.Payload) error {
 	o := p.Observation(h.agent.Hook)
 	scanner := c.scanner()
 	scanner.IsOff = h.scan == scanOff
-	err := scanner.Around(ctx, o, p.Task(), c.observer(ctx))
-	if rollout := p.FinishedTranscript(); err == nil && rollout != "" && o.Source == source.CodexHook {
-		c.importTypedLines(ctx, o, rollout)
+	transcript := p.FinishedTranscript()
+	write := c.observer(ctx)
+	// A server learns of decisions from the client's log events.
+	if transcript != "" && o.Source == source.ClaudeHook && c.server == "" {
+		write = func(o source.Observation) error {
+			return c.transcript(transcript).WithDecisions(ctx, o, c.observer(ctx))
+		}
+	}
+	err := scanner.Around(ctx, o, p.Task(), write)
+	// Codex gives the end of a session too little time for an import.
+	if err == nil && transcript != "" && o.Source == source.CodexHook && o.End == "" {
+		c.importTypedLines(ctx, o, transcript)
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/ingest/importer"
-	"github.com/deedlog/deedlog/internal/ingest/typed"
+	"github.com/deedlog/deedlog/internal/ingest/unhooked"
 	"github.com/deedlog/deedlog/internal/ingest/worktree"
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/source"
@@ -49,17 +49,16 @@ func (c *call) scanner() worktree.Scanner {
 	return worktree.Scanner{Folder: filepath.Join(cacheRoot(), "scans"), Ledger: c.ledgerName(), LeaveOut: own}
 }
 
+func (c *call) transcript(path string) unhooked.Transcript {
+	return unhooked.Transcript{Path: path, Marks: filepath.Join(cacheRoot(), "transcripts"), Ledger: c.ledgerName()}
+}
+
 // importTypedLines records what Codex has typed into an open shell. The hook's own step is recorded, so it only warns.
 func (c *call) importTypedLines(ctx context.Context, o source.Observation, path string) {
-	rollout := typed.Rollout{
-		Path:              path,
-		Marks:             filepath.Join(cacheRoot(), "rollouts"),
-		Ledger:            c.ledgerName(),
-		HasShellOpenSince: func(t time.Time) bool { return c.scanner().HasShellOpenSince(o, t) },
-	}
+	hasShellOpenSince := func(t time.Time) bool { return c.scanner().HasShellOpenSince(o, t) }
 	account, _ := here.Names()
 	opts := importer.Options{Suite: merkle.Blake3Keccak256.Name, User: account, LedgerDir: c.dir}
-	if err := rollout.ImportIfDue(ctx, c.to, opts); err != nil {
+	if err := c.transcript(path).ImportIfTyped(ctx, c.to, opts, hasShellOpenSince); err != nil {
 		c.say("Warning: what Codex typed into an open shell may not be recorded until its rollout is imported: %s", hint.Text(err))
 	}
 }

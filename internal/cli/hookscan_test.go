@@ -10,6 +10,7 @@ import (
 	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/testhost"
+	"github.com/deedlog/deedlog/record"
 )
 
 // inHome returns a payload whose working folder is the home folder, which so has the ledger and the state in it.
@@ -134,4 +135,31 @@ func TestTypedLinesGoThroughAServerOnceItIsBack(t *testing.T) {
 	Equal(t, ana.Feed(stop).Run("hook", "codex", "--spool"), testhost.Result{}, "the outcome")
 	Equal(t, len(o.server.Steps("--command", "rm a")), 1, "the typed lines")
 	ana.Says(0, "Nothing was new", "import", rollout)
+}
+
+func TestALocalHookReadsWhoDecidedFromTheTranscript(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	result := func(session, id, decision, by string) string {
+		const line = `{"type":"user","sessionId":%q,"uuid":"u-%s","timestamp":"2026-06-02T10:00:00Z","message":{"content":` +
+			`[{"type":"tool_result","tool_use_id":%q,"content":"secret-output"}]},"permissionDecision":{"decision":%q,"source":%q}}` + "\n"
+		return fmt.Sprintf(line, session, id, id, decision, by)
+	}
+	text := result("other", "c1", "reject", "config") + result("s", "unseen", "reject", "config") + result("s", "c1", "accept", "user_temporary")
+	transcript := fmt.Sprintf(`,"transcript_path":%q`, h.Write("s.jsonl", text))
+	for _, id := range []string{"c1", "c2"} {
+		h.Feed(payload("s", "PreToolUse", bash(id, "ls"))).OK("hook", "claude")
+	}
+	h.Feed(payload("s", "Stop", transcript)).OK("hook", "claude")
+	h.Write("s.jsonl", text+result("s", "c2", "reject", "user_reject"))
+	OK(t, os.RemoveAll(h.Path(".cache")))
+	h.Feed(payload("s", "SessionEnd", transcript)).OK("hook", "claude")
+
+	var decided []string
+	for _, c := range listed[record.Call](h, "calls") {
+		decided = append(decided, c.CallID+" "+c.Approval.Decision+" "+c.Approval.How)
+	}
+	Equal(t, strings.Join(decided, ", "), "c1 allow user_temporary, c2 deny user_reject", "the decisions")
+	Equal(t, len(h.Steps("--kind", "approval")), 3, "the number of approvals")
+	Equal(t, len(listed[record.RunInfo](h, "runs")), 1, "the number of runs")
 }

@@ -24,10 +24,10 @@ func (p Payload) Task() string {
 	return ""
 }
 
-// FinishedTranscript returns the path of the transcript in which a turn has just ended, or "".
+// FinishedTranscript returns the path of the transcript in which a turn or the session has just ended, or "".
 func (p Payload) FinishedTranscript() string {
 	switch p.event() {
-	case "Stop":
+	case "Stop", "SessionEnd":
 		return p.text("transcript_path").Plain()
 	case "SubagentStop":
 		return p.text("agent_transcript_path").Plain()

@@ -93,6 +93,7 @@ func TestOneCommandAnswersTheIncidentWithoutAServer(t *testing.T) {
 		h.installOnly("--dir", h.ledger)
 		h.trustHooks()
 		h.play(h.stageIncident()...)
-		h.answers("root", "", "--dir", h.ledger)
+		// Codex tells its approvals only to a server.
+		h.answers("root", map[string]string{"claude": allowed}[h.client.agent], "--dir", h.ledger)
 	})
 }
