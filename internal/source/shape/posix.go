@@ -24,19 +24,10 @@ func (w *walker) posix(text string, in stream) stream {
 	return w.statements(statements, in)
 }
 
-var (
-	errTooDeep = errors.New("the script is nested too deeply")
-	errParser  = errors.New("the parser has failed")
-)
+var errTooDeep = errors.New("the script is nested too deeply")
 
 // parse returns the whole statements before the first error.
 func parse(text string, variant syntax.LangVariant) (statements []*syntax.Stmt, err error) {
-	// The text is an agent's, and a panic in a hook would block the call.
-	defer func() {
-		if recover() != nil {
-			err = errParser
-		}
-	}()
 	for statement, failure := range syntax.NewParser(syntax.Variant(variant)).StmtsSeq(shallowReader{strings.NewReader(text)}) {
 		if failure != nil {
 			err = failure

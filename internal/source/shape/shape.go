@@ -58,7 +58,13 @@ type Reader struct {
 // Read returns the shape of a command. It also returns the programs that it has left unnamed because they are on
 // no list: each is a bare name, or a path with a slash in it. They may be secrets.
 func (r Reader) Read(text string, language Language) (shape record.Shape, unlisted []string) {
-	w := &walker{Reader: r, variables: map[string][]string{}, movers: map[string]bool{}}
+	// The text is an agent's. A panic over it would block the call in a hook, and end an import.
+	defer func() {
+		if recover() != nil {
+			shape, unlisted = record.Shape{Unparsed: true}, nil
+		}
+	}()
+	w := newWalker(r)
 	w.script(text, language, stream{})
 	shape = record.Shape{Dir: w.dir, Unparsed: w.unparsed, Cut: w.cut}
 	return fit(shape, w.commands), w.unlisted
@@ -78,6 +84,10 @@ type walker struct {
 	movers map[string]bool
 
 	depth, textRead, commandCount, wordCount, pathText int
+}
+
+func newWalker(r Reader) *walker {
+	return &walker{Reader: r, variables: map[string][]string{}, movers: map[string]bool{}}
 }
 
 // A scope is what a subshell inherits, and cannot change for its parent.

@@ -107,6 +107,7 @@ func TestEveryProgramIsFound(t *testing.T) {
 		docker exec -it web rm -r a                        ⇒ docker exec -i -t; rm -r remote
 		kubectl exec web -- sh -c 'rm a'                   ⇒ kubectl exec; sh -c remote; rm remote
 		ls; ls; sudo ls; rm a; sudo rm a; sudo ls          ⇒ ls; sudo; ls; rm >a; sudo; rm >a
+		ls {a,b}${x:-$(rm {c,d})}                          ⇒ ls …; rm >c >d
 		A=b                                                ⇒
 		rm a⏎echo 'b                                       ⇒ rm >a; unparsed
 		rm 'a                                              ⇒ unparsed

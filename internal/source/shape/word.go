@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -73,24 +74,22 @@ const (
 
 // alternatives expands {a,b}. What would give too many words, and a sequence such as {1..9}, count as computed.
 func alternatives(node *syntax.Word) [][]syntax.WordPart {
-	braces, isPlain := 0, true
+	braces := 0
 	for _, part := range node.Parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			braces += strings.Count(part.Value, "{")
-		case *syntax.CmdSubst, *syntax.ProcSubst:
-			isPlain = false
+		if literal, ok := part.(*syntax.Lit); ok {
+			braces += strings.Count(literal.Value, "{")
 		}
 	}
 	if braces == 0 {
 		return [][]syntax.WordPart{node.Parts}
 	}
 	isSmall := braces <= maxBraces && node.End().Offset()-node.Pos().Offset() <= maxBracedWord
-	if !isPlain || !isSmall {
-		return [][]syntax.WordPart{append(node.Parts, &syntax.Lit{Value: computed})}
+	if !isSmall {
+		return [][]syntax.WordPart{append(slices.Clip(node.Parts), &syntax.Lit{Value: computed})}
 	}
-	syntax.SplitBraces(node)
-	return expanded(node.Parts)
+	split := &syntax.Word{Parts: slices.Clone(node.Parts)} // a node within braces is read once for each alternative
+	syntax.SplitBraces(split)
+	return expanded(split.Parts)
 }
 
 func expanded(parts []syntax.WordPart) [][]syntax.WordPart {
@@ -109,7 +108,7 @@ func expanded(parts []syntax.WordPart) [][]syntax.WordPart {
 		var longer [][]syntax.WordPart
 		for _, start := range words {
 			for _, ending := range endings {
-				longer = append(longer, append(start[:len(start):len(start)], ending...))
+				longer = append(longer, append(slices.Clip(start), ending...))
 			}
 		}
 		words = longer
