@@ -80,6 +80,8 @@ func (v *invocation) isOption(a word) bool {
 		return v.option("-") != nil
 	case v.has(slashes):
 		return strings.HasPrefix(a.text, "/")
+	case v.program.has(isShell) && strings.HasPrefix(a.text, "+"): // as in "bash +e"
+		return true
 	}
 	return strings.HasPrefix(a.text, "-")
 }

@@ -24,6 +24,7 @@ import (
 // A Language is that of a shell.
 type Language byte
 
+// These are the languages that can be read.
 const (
 	POSIX Language = iota // sh, bash and zsh
 	PowerShell

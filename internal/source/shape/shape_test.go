@@ -108,6 +108,7 @@ func TestEveryProgramIsFound(t *testing.T) {
 		kubectl exec web -- sh -c 'rm a'                   ⇒ kubectl exec; sh -c remote; rm remote
 		ls; ls; sudo ls; rm a; sudo rm a; sudo ls          ⇒ ls; sudo; ls; rm >a; sudo; rm >a
 		ls {a,b}${x:-$(rm {c,d})}                          ⇒ ls …; rm >c >d
+		bash +e +o history -c 'rm a'                       ⇒ bash -c; rm >a
 		A=b                                                ⇒
 		rm a⏎echo 'b                                       ⇒ rm >a; unparsed
 		rm 'a                                              ⇒ unparsed
