@@ -53,6 +53,11 @@ func invoke(p *program, arguments []word) *invocation {
 		case a.text == "--" && !v.optionsEnded:
 			v.next()
 			v.optionsEnded, v.mayBeValue = true, false
+		case v.program.has(isShell) && strings.HasPrefix(a.text, "+"): // "+e" and "+o name" turn a shell's option off
+			v.next()
+			if strings.ContainsAny(a.text, "oO") && len(v.rest) > 0 {
+				v.next()
+			}
 		case v.isOption(a):
 			v.next()
 			v.mayBeValue = false
@@ -80,8 +85,6 @@ func (v *invocation) isOption(a word) bool {
 		return v.option("-") != nil
 	case v.has(slashes):
 		return strings.HasPrefix(a.text, "/")
-	case v.program.has(isShell) && strings.HasPrefix(a.text, "+"): // as in "bash +e"
-		return true
 	}
 	return strings.HasPrefix(a.text, "-")
 }
