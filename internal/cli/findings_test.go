@@ -99,7 +99,7 @@ func TestAReviewNeedsAFindingAndANote(t *testing.T) {
 	h.Says(1, "no finding force-push:5", "findings", "review", "pipe-to-shell:6", "force-push:5", "--note", "x")
 	h.Says(2, "is no finding's id", "findings", "review", "5", "--note", "x")
 	h.Says(2, "note", "findings", "review", "pipe-to-shell:6")
-	h.Says(2, "needs a note", "findings", "review", "pipe-to-shell:6", "--note", " ")
+	h.Says(2, "it is empty", "findings", "review", "pipe-to-shell:6", "--note", " ")
 	h.Says(2, "1 KiB", "findings", "review", "pipe-to-shell:6", "--note", strings.Repeat("x", 2000))
 	h.Says(2, "is no rule", "findings", "--rule", "recursive")
 	Equal(t, h.OK("events", "--action", format.ActionReview, "--json"), "", "the reviews")
@@ -132,7 +132,7 @@ func TestMistakesInATeamsRules(t *testing.T) {
 		rule("if = 'true'"):                                   `unknown key "rule.if"`,
 		rule(""):                                              "needs a condition",
 		h.Save("[[rule]]\nname = 'privilege'\nwhen = 'true'"): "built-in",
-		h.Save(""): "0 rules",
+		h.Save("# none"):                                      "0 rules",
 	} {
 		h.Says(2, want, "findings", "--rules", file)
 	}

@@ -135,8 +135,8 @@ func sayLimits(c *call, filter record.EventFilter) error {
 	if filter.Path == "" {
 		return nil
 	}
-	c.say("Note: files that shell commands or MCP tools changed are not seen, nor are erased steps. " +
-		"Only file tools and patches name their files.")
+	c.say("Note: this finds the steps that name the file. `%s` also finds what changed it unnamed.",
+		c.suggest("calls --path "+shellQuote(filter.Path)))
 	fileOps := 0
 	filter.StepsOnly = false
 	for _, op := range []string{"write", "mkdir", "move", "delete"} {

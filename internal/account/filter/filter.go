@@ -83,7 +83,7 @@ func (f Filter) matchesStep(e *format.Event) bool {
 		return true
 	}
 	attrs, wanted := step.Shared(), Located("", f.Path)
-	return slices.ContainsFunc(attrs.Paths, func(p string) bool { return IsAt(Located(attrs.Cwd, p), wanted) })
+	return slices.ContainsFunc(attrs.Paths, func(p string) bool { return IsAt(Located("", Resolved(attrs.Cwd, p)), wanted) })
 }
 
 // isFromClientAndHost goes by the step alone. Its actor is its run's source, unless a program chose another.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/record"
 )
@@ -27,6 +28,7 @@ var callRules = []struct {
 	{privilege, findPrivilege},
 	{credentialAccess, findCredentialAccess},
 	{recorderTampering, findTampering},
+	{unparsedCommand, findUnparsed},
 }
 
 // commandsOf returns a call's commands. A step of the first release, or of a library, has only a program.
@@ -149,4 +151,12 @@ func findPrivilege(c *record.Call) *match {
 		return nil
 	}
 	return &match{record.SeverityMedium, timeline.Work(c), c.Paths}
+}
+
+// findUnparsed keeps a command from slipping past the other rules unnoticed. What is typed into a process need be no command.
+func findUnparsed(c *record.Call) *match {
+	if c.Shape == nil || !c.Shape.Unparsed || c.Tool == account.TypingTool {
+		return nil
+	}
+	return &match{record.SeverityLow, timeline.Work(c), c.Paths}
 }
