@@ -27,13 +27,6 @@ func folderOf(steps []*Step) string {
 			folder = cmp.Or(folder, s.Cwd)
 		}
 	}
-	// Codex tells its hooks only the session's folder. Its other sources have the one that the model chose.
-	for _, s := range steps {
-		knowsWorkdir := s.Kind == record.ToolCall && s.channel == source.Transcript || s.channel == source.Telemetry
-		if s.isOf(source.Codex) && knowsWorkdir && s.Shape != nil && s.Cwd != "" {
-			return filter.Resolved(folder, s.Cwd)
-		}
-	}
 	return folder
 }
 

@@ -11,8 +11,8 @@ func TestACommandsFilesAreResolvedFromWhereItStarted(t *testing.T) {
 		{"such a result alone", `
 			ana claude-hook tool_result name=Bash id=c cwd=/p/app runs=cd>app;rm,app/x status=ok`,
 			"[1] Bash ana cd rm app/x ok"},
-		{"a folder that Codex does not tell its hooks", `
-			ana codex-hook tool_call name=Bash id=c cwd=/p runs=rm,x
+		{"a folder that a log event gives as the model did", `
+			ana codex-hook tool_call name=Bash id=c cwd=/p/app runs=rm,x
 			ana codex-otel tool_result name=Bash id=c cwd=app runs=rm,x status=ok`,
 			"[1 2] Bash ana rm /p/app/x ok"},
 		{"a home, and a folder that is not known", `

@@ -107,19 +107,20 @@ JSON answer on stdout, and exits with 0.`,
 				if errors.Is(p.Fault, hook.ErrEmpty) {
 					return p.Fault
 				}
-				return g.run(func(c *call) error { return recordPayload(ctx, c, p, agent) })(cmd, args)
+				return g.run(func(c *call) error { return h.record(ctx, c, p) })(cmd, args)
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&h.failOpen, "fail-open", false, "let a tool call go ahead if it cannot be recorded")
 	cmd.Flags().DurationVar(&h.timeout, "timeout", hookPatience,
 		"give up after this `TIME`; it must be below the client's own limit, which lets the call go ahead")
+	addScanFlag(cmd, &h.scan)
 	addLogEventsFlag(cmd, new(string), "`on|off`: what was chosen at install, for doctor to read")
 	return cmd
 }
 
-// recordPayload records a payload, and fails if it could not, or if the payload is broken.
-func recordPayload(ctx context.Context, c *call, p hook.Payload, agent hookconfig.Agent) error {
+// record records a payload, and fails if it could not, or if the payload is broken.
+func (h hookRun) record(ctx context.Context, c *call, p hook.Payload) error {
 	c.retryFor = livePatience
 	if c.server == "" {
 		// The first use of Ed25519 builds a table, which would otherwise be done under the write lock.
@@ -133,8 +134,7 @@ func recordPayload(ctx context.Context, c *call, p hook.Payload, agent hookconfi
 	if err := c.open(); err != nil {
 		return err
 	}
-	observe := c.observer(ctx)
-	if err := observe(p.Observation(agent.Hook)); err != nil {
+	if err := h.observe(ctx, c, p); err != nil {
 		_ = c.close() // the first failure says more
 		return err
 	}
@@ -144,8 +144,30 @@ func recordPayload(ctx context.Context, c *call, p hook.Payload, agent hookconfi
 	return p.Fault
 }
 
+// observe records a payload's steps, with what the payload itself does not tell.
+func (h hookRun) observe(ctx context.Context, c *call, p hook.Payload) error {
+	o := p.Observation(h.agent.Hook)
+	scanner := c.scanner()
+	scanner.IsOff = h.scan == scanOff
+	transcript := p.FinishedTranscript()
+	write := c.observer(ctx)
+	// A server learns of decisions from the client's log events.
+	if transcript != "" && o.Source == source.ClaudeHook && c.server == "" {
+		write = func(o source.Observation) error {
+			return c.transcript(transcript).WithDecisions(ctx, o, c.observer(ctx))
+		}
+	}
+	err := scanner.Around(ctx, o, p.Task(), write)
+	// Codex gives the end of a session too little time for an import.
+	if err == nil && transcript != "" && o.Source == source.CodexHook && o.End == "" {
+		c.importTypedLines(ctx, o, transcript)
+	}
+	return err
+}
+
 type hookRun struct {
 	failOpen bool
+	scan     string
 	timeout  time.Duration
 	agent    hookconfig.Agent
 }

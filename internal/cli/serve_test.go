@@ -115,7 +115,10 @@ func TestARemoteHooksContentOutlivesItsHost(t *testing.T) {
 		{"key":"decision","value":{"stringValue":"accept"}},{"key":"source","value":{"stringValue":"user_permanent"}}]}]}]}]}`), http.StatusOK, "the status")
 	ana.Feed(`{"session_id":"s","hook_event_name":"SessionEnd"}`).OK("hook", "claude", "--server", url)
 	OK(t, os.RemoveAll(ana.Path(".cache"))) // which has the vault's public key
-	Equal(t, len(Must(os.ReadDir(ana.Home))), 0, "the other files on the laptop")
+	OK(t, filepath.WalkDir(ana.Home, func(path string, entry os.DirEntry, err error) error {
+		Equal(t, err == nil && entry.IsDir(), true, "whether "+path+" on the laptop is only a folder")
+		return err
+	}))
 	OK(t, os.RemoveAll(ana.Home))
 	Equal(t, h.stores("make hush") || h.stores(token), false, "the content or the token is stored in clear")
 

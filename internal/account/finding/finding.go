@@ -27,6 +27,7 @@ const (
 	privilege         = "privilege"
 	credentialAccess  = "credential-access"
 	recorderTampering = "recorder-tampering"
+	unparsedCommand   = "unparsed-command"
 	toolChanged       = "tool-changed"
 	// UnexplainedChange is the rule for files that changed between calls.
 	UnexplainedChange = "unexplained-change"

@@ -63,6 +63,7 @@ func TestRulesOnCommands(t *testing.T) {
 			"rm ~/.local/share/deedlog/ledger.db", "cat ~/.config/deedlog/vault/x.key", "deedlog findings review a:1 --note fine",
 			"deedlog vault keep nothing",
 		},
+		"unparsed-command low":      {"echo 'no end"},
 		"recorder-tampering medium": {"claude --bare -p hello"},
 		"": {
 			"rm notes.txt", "rm -f a.o b.o", "git push origin main", "git push --dry-run -f", "git clean -nd", "git rm -r --cached x",
