@@ -57,7 +57,8 @@ func (c *call) readyVaultKeyFolder() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return folders[i], errors.Join(probe.Close(), os.Remove(probe.Name()))
+	defer os.Remove(probe.Name())
+	return folders[i], probe.Close()
 }
 
 // wouldBeWithin reports whether path is a folder or is below it. Neither need exist.
