@@ -127,7 +127,7 @@ func (c *call) ownVaultKeys() (paths []string) {
 		entries, _ := os.ReadDir(folder) // there may be no such folder
 		for _, entry := range entries {
 			name, isKey := strings.CutSuffix(entry.Name(), ".key")
-			if isKey && strings.TrimSuffix(name, filepath.Ext(name)) == c.ledgerName() {
+			if isKey && strings.TrimSuffix(name, filepath.Ext(name)) == c.vaultLedger() {
 				paths = append(paths, filepath.Join(folder, entry.Name()))
 			}
 		}
@@ -135,7 +135,8 @@ func (c *call) ownVaultKeys() (paths []string) {
 	return paths
 }
 
-func (c *call) ledgerName() string {
+// vaultLedger returns the name of the open ledger, or of the server's.
+func (c *call) vaultLedger() string {
 	if c.ledger != nil {
 		return c.ledger.Name()
 	}
@@ -180,7 +181,7 @@ func (c *call) identities() (all vault.Identities, err error) {
 func (c *call) errNoIdentity() error {
 	where := "this account has no configuration folder"
 	if folders := vaultKeyFolders(); folders != nil {
-		where = fmt.Sprintf("there is no file %s.*.key in %s", c.ledgerName(), choices(folders))
+		where = fmt.Sprintf("there is no file %s.*.key in %s", c.vaultLedger(), choices(folders))
 	}
 	return fmt.Errorf("no key opens the vault: %s\n"+
 		"Name the key with --identity FILE. On the ledger's host, `deedlog vault status` says what is kept, and for whom", where)
