@@ -20,7 +20,11 @@ func withoutReplaced(steps []*Step) []*Step {
 		time                      int64
 	}
 	lineOf := func(s *Step, kind record.Kind, callID string) line {
-		return line{s.lane(), s.RecordedIn, s.sourceID, callID, kind, s.Time.UnixNano()}
+		l := line{lane: s.lane(), session: s.RecordedIn, sourceID: s.sourceID, callID: callID, kind: kind}
+		if s.StatedTime != "" {
+			l.time = s.Time.UnixNano()
+		}
+		return l
 	}
 	// Where several lines share a time, one that lacks its counts is the one that was misread.
 	originals := map[line][]*Step{}
@@ -34,14 +38,24 @@ func withoutReplaced(steps []*Step) []*Step {
 	}
 	isReplaced := map[*Step]bool{}
 	for _, s := range replacements {
-		key := lineOf(s, s.replaces, s.CallID)
-		if len(originals[key]) == 0 {
-			key.callID = "" // which the first reading may have missed
+		// The first reading may have missed the call's id, or the time.
+		keys := []line{lineOf(s, s.replaces, s.CallID), lineOf(s, s.replaces, "")}
+		for _, key := range keys {
+			key.time = 0
+			keys = append(keys, key)
 		}
-		if left := originals[key]; len(left) > 0 {
-			isReplaced[left[0]] = true
-			originals[key] = left[1:]
+		i := slices.IndexFunc(keys, func(key line) bool { return len(originals[key]) > 0 })
+		if i < 0 {
+			continue
+		}
+		original := originals[keys[i]][0]
+		originals[keys[i]] = originals[keys[i]][1:]
+		isReplaced[original] = true
+		if s.StatedTime == "" {
+			s.Time = original.Time
 		}
 	}
-	return those(steps, func(s *Step) bool { return !isReplaced[s] })
+	current := those(steps, func(s *Step) bool { return !isReplaced[s] })
+	slices.SortFunc(current, byTime)
+	return current
 }

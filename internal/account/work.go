@@ -158,3 +158,10 @@ func disagreeOnWorkOrDecision(steps []*Step, folder string) bool {
 	}
 	return decision.differs
 }
+
+// Work returns the programs, paths and shape of a step that is part of no deed.
+func (s *Step) Work() *record.Call {
+	steps := []*Step{s}
+	w := workOf(steps, folderOf(steps))
+	return &record.Call{Programs: w.programs, Paths: w.paths, Shape: w.shape}
+}

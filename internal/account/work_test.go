@@ -79,3 +79,19 @@ func TestALineThatIsTypedIntoAShell(t *testing.T) {
 			"[1] Bash ana bash unknown; [4] write_stdin ana rm /p/x ok"},
 	})
 }
+
+func TestAShapeThatALaterImportAddsDoublesNoCall(t *testing.T) {
+	for _, laterHasTime := range []bool{false, true} {
+		steps := recorded(parseScript(`
+			host claude-transcript tool_call name=Bash id=c source_id=l program=cd
+			host claude-transcript tool_result name=Bash id=c status=ok at=500
+			host claude-transcript tool_call name=Bash id=c source_id=l runs=cd;rm replaces=tool_call at=100`))
+		steps[0].StatedTime = ""
+		if !laterHasTime {
+			steps[2].StatedTime, steps[2].Time = "", start.AddDate(1, 0, 0)
+		}
+		if got, want := outline(buildAll(steps)), "[2 3] Bash cd rm ok"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

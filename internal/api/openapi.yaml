@@ -998,6 +998,7 @@ components:
         unsure: {type: boolean, description: "steps were kept apart that may be about it, so it may be listed twice or lack its outcome"}
         erased: {type: array, items: {type: string}, description: "the kinds of step in its session that have lost their details, and may be about it"}
         shape: {$ref: "#/components/schemas/Shape"}
+        command: {type: string, description: "its text. A server never sets this, since only a client can open the vault."}
         typed_into:
           type: object
           description: the call that opened the shell into which this line was typed

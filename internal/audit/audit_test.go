@@ -81,7 +81,7 @@ func TestAPackageThatATokenMakesVerifies(t *testing.T) {
 	zipped := Must(zip.OpenReader(path))
 	defer zipped.Close()
 	Equal(t, fmt.Sprint(Must(fs.Glob(zipped, "*"))),
-		"[README.txt archive calls.csv deedlog-package.json events.csv framework.toml oscal report.html steps.csv]", "the files")
+		"[README.txt archive calls.csv deedlog-package.json events.csv findings.csv framework.toml oscal report.html steps.csv]", "the files")
 	Equal(t, len(Must(fs.Glob(zipped, "oscal/*"))), len(oscal.Files("")), "the OSCAL documents")
 }
 
@@ -116,7 +116,8 @@ func TestAReportOfATenant(t *testing.T) {
 	t.Setenv("TMPDIR", temporary)
 	records := opened(t, tenant)
 	var page, calls, events, steps bytes.Buffer
-	assessed := Must(Report(t.Context(), records, &page, ReportOptions{Tables: &Tables{Calls: &calls, Events: &events, Steps: &steps}}))
+	tables := &Tables{Calls: &calls, Findings: io.Discard, Events: &events, Steps: &steps}
+	assessed := Must(Report(t.Context(), records, &page, ReportOptions{Tables: tables}))
 	Equal(t, assessed.Verdict()+" "+assessed.Framework.ID, "verified nist-800-53", "the verdict and the framework")
 	Equal(t, strings.Contains(page.String(), "Bash"), true, "the page shows the call")
 	Equal(t, strings.Count(steps.String(), "\n"), 2, "the lines of steps.csv")

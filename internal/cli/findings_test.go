@@ -168,3 +168,14 @@ func TestAReportListsFindingsAndJudgesTheirReview(t *testing.T) {
 	h.OK("verify", h.Path("p.zip"), "--trust", h.Save(h.OK("trust")))
 	Has(t, h.Read("p.zip"), "rules.toml")
 }
+
+func TestOrdinaryWorkGivesNoFindings(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.OK("import", Shared(t, "agents/claude-transcripts"), Shared(t, "agents/codex-rollouts"), Shared(t, "agents/otlp"))
+	h.hooks("codex", sharedLines(t, "agents/hooks/codex-captured.jsonl")...)
+	calls := listed[record.Call](h, "calls")
+	commands := slices.DeleteFunc(slices.Clone(calls), func(c record.Call) bool { return c.Shape == nil })
+	Equal(t, fmt.Sprint(len(calls), " calls, ", len(commands), " commands"), "x", "the sample")
+	Equal(t, h.findings(), "", "the findings")
+}

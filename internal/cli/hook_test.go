@@ -46,6 +46,8 @@ func sharedLines(t *testing.T, name string) []string {
 	return strings.Split(strings.TrimSpace(string(Must(os.ReadFile(Shared(t, name))))), "\n")
 }
 
+const notScanned = " [not scanned: outside a repository]"
+
 func TestCapturedCodexHooks(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
@@ -57,7 +59,7 @@ func TestCapturedCodexHooks(t *testing.T) {
 		Equal(t, s.User+" "+s.Shared().Host, account+" "+hostname, "the account and host")
 	}
 	Equal(t, fmt.Sprint(kinds), "map[other:9 prompt:3 subagent:6 tool_call:22 tool_result:22]", "the steps")
-	Has(t, h.timeline("019f3be8-053a", "tool_call"), "/codex-exp/hello.txt: ok, Bash wc: returned, mcp__everything__echo: ok")
+	Has(t, h.timeline("019f3be8-053a", "tool_call"), "/codex-exp/hello.txt"+notScanned+": returned, mcp__everything__echo"+notScanned+": ok")
 	Equal(t, len(h.Steps("--command", "od -An -tx1 a.txt", "--kind", "tool_call")), 2, "the runs of a command")
 	Equal(t, h.stores("hi from codex") || h.stores("od -An"), false, "content in the ledger")
 	h.verifies()
@@ -68,8 +70,9 @@ func TestAClaudeSession(t *testing.T) {
 	h := newHost(t)
 	h.hooks("claude", sharedLines(t, "agents/hooks/claude-SYNTHETIC.jsonl")...)
 	const session = "11111111-1111-4111-8111-111111111111"
-	Equal(t, h.timeline(session, "tool_call", "session"), "created startup, launched startup, Bash git: ok, Bash make: error, "+
-		"Bash git: outcome not observed (asked), Agent: ok, Bash cat: ok, stopped exit, resumed resume", "the timeline")
+	Equal(t, h.timeline(session, "tool_call", "session"), "created startup, launched startup, Bash git status"+notScanned+": ok, "+
+		"Bash make test"+notScanned+": error, Bash git push: outcome not observed (asked), Agent: ok, "+
+		"Bash cat /srv/app/notes.txt"+notScanned+": ok, stopped exit, resumed resume", "the timeline")
 	runs := listed[record.RunInfo](h, "runs")
 	Equal(t, fmt.Sprint(len(runs), runs[0].Sealed, runs[1].Sealed, runs[1].Previous == runs[0].ID), "2 true false true", "the runs")
 	Equal(t, len(listed[struct{}](h, "events", "--action", "audit.checkpoint")), 1, "the checkpoints")
@@ -159,7 +162,7 @@ func TestBrokenPayloads(t *testing.T) {
 		Equal(t, o.Code == code && o.Stdout == "" && strings.Contains(o.Stderr, "payload"), true, fmt.Sprint(text, o))
 	}
 	h.hooks("claude", call)
-	Equal(t, h.timeline("s", "other", "tool_call"), strings.Repeat("unparsed_payload: error, ", 3)+"Bash ls: outcome not observed", "the timeline")
+	Equal(t, h.timeline("s", "other", "tool_call"), strings.Repeat("unparsed_payload: error, ", 3)+"Bash ls"+notScanned+": outcome not observed", "the timeline")
 	h.verifies()
 }
 
@@ -205,8 +208,8 @@ func TestWhatHooksMiss(t *testing.T) {
 	Equal(t, len(listed[record.RunInfo](h, "runs", "--open")), 2, "the runs that are not idle yet")
 	h.verifies()
 	const deeds = "prompt tool_call approval session"
-	Equal(t, h.timeline("A", deeds), "created resume, launched resume, Bash git: outcome not observed, Bash git: outcome not observed, "+
-		"Bash git: asked, Bash rm: denied, stopped no end seen", "session A")
+	Equal(t, h.timeline("A", deeds), "created resume, launched resume, "+strings.Repeat("Bash git push"+notScanned+": outcome not observed, ", 2)+
+		"Bash git push: asked, Bash rm /srv/app/x: denied, stopped no end seen", "session A")
 	Equal(t, h.timeline("B", deeds), "created startup, launched startup, stopped no end seen", "session B")
 	Equal(t, strings.Count(h.OK("runs"), "sealed (no end seen)"), 2, "the runs with no end")
 
@@ -257,9 +260,9 @@ func TestACallSeenTwiceIsShownOnce(t *testing.T) {
 		}
 		Equal(t, strings.Join(rows, "\n"), `tool_call "date" outcome not observed by 1
 prompt ""  by 2
-tool_call "eza, ls SOURCES DISAGREE: Claude Code (hooks) says eza, ls, ok; Claude Code (transcript) says ls, ok" ok by 2
-tool_call "rm" denied by 2
-tool_call "id" ok by 1`, "the timeline")
+tool_call "ls; eza`+notScanned+` SOURCES DISAGREE: Claude Code (hooks) says ls, eza, ok; Claude Code (transcript) says ls, ok" ok by 2
+tool_call "rm /srv/app/x" denied by 2
+tool_call "id`+notScanned+`" ok by 1`, "the timeline")
 
 		// The transcript also opens the hook's commitments.
 		disclosure := h.OK("disclose", fmt.Sprint(h.Steps("--source", source.ClaudeHook)[0].Run), "--only", "1", "--from", path)

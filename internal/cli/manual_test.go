@@ -35,6 +35,7 @@ func TestTheManualShowsRealOutput(t *testing.T) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			if page == "docs/tutorial.md" {
 				Tool(t, "sed")
+				Tool(t, "git")
 			}
 			t.Parallel()
 			h := testhost.New(t)
@@ -114,8 +115,10 @@ func runExamples(t *testing.T, h testhost.Host, examples []example) (outputs []s
 	h.Temp = t.TempDir()
 	out, err := h.Command("sh", "-c", script.String()).CombinedOutput()
 	Equal(t, err, nil, string(out))
-	account := Must(user.Current()).Username + " on " + Must(os.Hostname())
-	parts := strings.Split(strings.NewReplacer(h.Home, "/home/ana", account, "ana on laptop").Replace(string(out)), "\x00")
+	name := Must(user.Current()).Username
+	account := name + " on " + Must(os.Hostname())
+	asAna := strings.NewReplacer(h.Home, "/home/ana", account, "ana on laptop", "  "+name+"  ", "  ana  ", "by "+name+" (", "by ana (")
+	parts := strings.Split(asAna.Replace(string(out)), "\x00")
 	Equal(t, len(parts)/2, len(examples), "the commands that ran")
 
 	for i, e := range examples {

@@ -266,6 +266,7 @@ func TestTheOpenAPIFileHasEveryParameterAndMemberOfTheAccount(t *testing.T) {
 	for path, query := range map[string]api.Query{
 		"/v1/events":   api.EventQuery(new(record.EventFilter)),
 		"/v1/calls":    api.CallQuery(new(record.CallFilter)),
+		"/v1/findings": api.FindingQuery(new(record.FindingFilter)),
 		"/v1/summary":  api.SummaryQuery(new(record.SummaryOptions)),
 		"/v1/sessions": api.SessionQuery(new(record.SessionFilter)),
 		"/v1/timeline": api.TimelineQuery(new(string), new(record.TimelineOptions)),
@@ -282,6 +283,7 @@ func TestTheOpenAPIFileHasEveryParameterAndMemberOfTheAccount(t *testing.T) {
 	for name, value := range map[string]any{
 		"Call": record.Call{}, "Decision": record.Decision{}, "Statement": record.Statement{},
 		"Summary": record.Summary{}, "Session": record.SessionInfo{}, "Row": record.Row{},
+		"Finding": record.Finding{}, "Review": record.Review{}, "Shape": record.Shape{},
 	} {
 		Equal(t, fmt.Sprint(propertiesOf(doc.Components.Schemas[name].Value)), fmt.Sprint(membersOf(value)), "the members of "+name)
 	}

@@ -40,6 +40,9 @@ var examples = map[string][2]string{
 	"GET /v1/events":              {"/v1/events?from_seq=1"},
 	"GET /v1/runs":                {"/v1/runs?session=s"},
 	"GET /v1/calls":               {"/v1/calls?session=s&outcome=unknown"},
+	"GET /v1/findings":            {"/v1/findings?severity=low"},
+	"GET /v1/reviews":             {"/v1/reviews"},
+	"POST /v1/reviews":            {"/v1/reviews", `{"finding":"own:{step}","note":"seen"}`},
 	"GET /v1/summary":             {"/v1/summary?by=tool"},
 	"GET /v1/timeline":            {"/v1/timeline?session=s&chatter=true"},
 	"GET /v1/session-id":          {"/v1/session-id?prefix=hu"},
@@ -70,12 +73,14 @@ func (s *site) furnish(token, tenant, mark string) func(route) (string, string) 
 	s.keepCommands()
 	// Runs get ids that no other tenant reaches.
 	post("/v1/events", `{"events":[`+strings.Repeat(`{"actor":"a","actor_kind":"user","action":"`+mark+`"},`, 50)+`{"actor":"a","actor_kind":"user","action":"x"}]}`)
-	steps := `","steps":[{"kind":"prompt","key":"k","name":"` + mark + `"},{"kind":"tool_call","call_id":"c","content":{"command":"ls"},"name":"` + mark + `"}]}`
+	steps := `","steps":[{"kind":"prompt","key":"k","name":"` + mark + `"},{"kind":"tool_call","call_id":"c","content":{"command":"ls"},` +
+		`"attrs":{"program":"sudo"},"name":"` + mark + `"}]}`
 	post("/v1/observations", `{"session":"s","source":"`+mark+steps)
 	post("/v1/transitions", `{"session":"`+mark+`","event":"created"}`)
 	sealed, open := post("/v1/steps", `{"session":"s`+steps), post("/v1/steps", `{"session":"`+mark+steps)
 	post(fmt.Sprint("/v1/runs/", sealed, "/seal"), `{}`)
-	fill := strings.NewReplacer("{sealed}", fmt.Sprint(sealed), "{open}", fmt.Sprint(open), "{id}", format.TokenID(s.newToken(tenant, read)))
+	post("/v1/reviews", fmt.Sprintf(`{"finding":"privilege:%d","note":%q}`, open+2, mark))
+	fill := strings.NewReplacer("{step}", fmt.Sprint(open+1), "{sealed}", fmt.Sprint(sealed), "{open}", fmt.Sprint(open), "{id}", format.TokenID(s.newToken(tenant, read)))
 	return func(r route) (string, string) {
 		example, ok := examples[r.pattern]
 		Equal(s.t, ok, true, "there is an example for "+r.pattern)
@@ -126,7 +131,8 @@ func TestATokenReachesNothingOfAnotherTenant(t *testing.T) {
 			Equal(t, strings.Contains(unzipped(a)+fmt.Sprint(a.header), secret), false, line+" shows "+secret+" in "+a.body)
 		}
 		want := http.StatusOK
-		if strings.Contains(r.pattern, "{run}") || strings.Contains(r.pattern, "{id}") || r.pattern == "POST /v1/proofs/inclusion" {
+		namesAnEvent := r.pattern == "POST /v1/proofs/inclusion" || r.pattern == "POST /v1/reviews"
+		if strings.Contains(r.pattern, "{run}") || strings.Contains(r.pattern, "{id}") || namesAnEvent {
 			want = http.StatusNotFound
 		} else if r.pattern == "POST /v1/proofs/consistency" {
 			want = http.StatusBadRequest

@@ -71,7 +71,7 @@ func looseRow(s *account.Step, session *account.Session) *record.Row {
 	row.Depth = s.Depth
 	row.Person = s.PersonIn(session)
 	row.Client = cmp.Or(s.Product(), session.Client)
-	row.Detail = strings.Join(union(slices.Clone(s.Paths), s.Program), ", ")
+	row.Detail = Work(s.Work())
 	if s.Author != "" {
 		row.Detail = "written by another " + s.Author
 	}

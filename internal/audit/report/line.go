@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
@@ -99,7 +98,7 @@ func stepLine(s *account.Step, session *account.Session) line {
 		ExitCode: s.ExitCode,
 		Person:   s.PersonIn(session),
 		Agent:    s.Agent,
-		Detail:   cmp.Or(strings.Join(s.Paths, ", "), s.Program),
+		Detail:   timeline.Work(s.Work()),
 		Seqs:     []uint64{s.Seq},
 	}
 	if decision := s.Decision(row.Person); decision != nil {

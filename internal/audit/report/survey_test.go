@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -58,8 +59,8 @@ func (s sender) read(pick *evidence.Picker) documents {
 	e := Must(evidence.Open(ctx, path, evidence.Options{Options: verify.Options{Trust: Must(s.Trust(ctx))}}))
 	t.Cleanup(e.Close)
 	var page, calls, events, steps bytes.Buffer
-	tables := Must(NewCSV(&calls, &events, &steps))
-	survey := Must(Read(ctx, &assess.Assessment{Evidence: e, Framework: Must(assess.Parse(assess.File("soc2")))}, pick, tables))
+	tables := Must(NewCSV(&calls, io.Discard, &events, &steps))
+	survey := Must(Read(ctx, &assess.Assessment{Evidence: e, Framework: Must(assess.Parse(assess.File("soc2")))}, pick, tables, nil))
 	OK(t, tables.Flush())
 	OK(t, survey.WriteHTML(&page, "the newest"))
 	return documents{survey, page.String(), rowsOf(&calls), rowsOf(&events), rowsOf(&steps)}

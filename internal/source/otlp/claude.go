@@ -50,7 +50,7 @@ func describeClaude(s *source.Step, a attrs) {
 	}
 }
 
-// nameClaudeCall names the tool as the hooks do. An MCP server's is "mcp_tool" unless details are logged.
+// nameClaudeCall names the tool as the hooks do. Unless details are logged, an MCP server's is "mcp_tool", and there is no command.
 func nameClaudeCall(s *source.Step, a attrs) {
 	s.Name, s.CallID = a.text("tool_name"), a.text("tool_use_id")
 	server, tool := a.text("tool_parameters>mcp_server_name"), a.text("tool_parameters>mcp_tool_name")
@@ -58,6 +58,7 @@ func nameClaudeCall(s *source.Step, a attrs) {
 		s.Name = strings.Map(claudeNameRune, "mcp__"+server+"__"+tool)
 		s.Was = s.Kind
 	}
+	s.Runs(a.text("tool_parameters>full_command"))
 }
 
 func claudeNameRune(r rune) rune {
@@ -116,6 +117,7 @@ func describeClaudeSpan(s *source.Step, spanName string, a attrs) {
 	case "tool":
 		s.Kind, s.Name, s.Status = record.ToolCall, a.text("tool_name", "gen_ai.tool.name"), ""
 		s.CallID = a.text("tool_use_id", "gen_ai.tool.call.id")
+		s.Runs(a.text("full_command"))
 	case "tool.blocked_on_user":
 		if status := decide(s, a.text("decision"), a.text("source")); status != "" {
 			s.Kind, s.Name, s.Status = record.Approval, "", status

@@ -342,3 +342,12 @@ func TestRealTraces(t *testing.T) {
 		Equal(t, got, want, name)
 	}
 }
+
+func TestClaudeCodesDetailsGiveACommandItsShape(t *testing.T) {
+	for _, event := range []string{"tool_decision", "tool_result"} {
+		pairs := "session.id=s tool_name=Bash event.name=" + event + ` tool_parameters={"full_command":"ls;rm\u0020x"}`
+		s := ofService("claude-code", logs(spaced(pairs)))
+		Equal(t, string(s.Content["command"]), "ls;rm x", "the command of a "+event)
+		Equal(t, fmt.Sprint(s.Attrs["paths"]), "[x]", "its paths")
+	}
+}

@@ -84,13 +84,17 @@ func sessions(ledger *deedlog.Ledger, home string) {
 
 func readAccount(ledger *deedlog.Ledger) {
 	run := must(ledger.OpenRun(ctx, "shop", deedlog.RunOptions{Session: "refunds"}))
-	must(run.Add(ctx, deedlog.Step{Kind: deedlog.ToolCall, Name: "refund", CallID: "c1", User: "ana"}))
+	must(run.Add(ctx, deedlog.Step{Kind: deedlog.ToolCall, Name: "refund", CallID: "c1", User: "ana", Attrs: map[string]any{"program": "sudo"}}))
 	must(run.Decide(ctx, deedlog.Ruling{CallID: "c1", Allowed: false, By: "lead"}))
 	for call, err := range ledger.Calls(ctx, "shop", deedlog.CallFilter{Outcome: deedlog.OutcomeDenied}) {
 		check(err)
 		fmt.Println("denied:", call.Person, call.Tool, call.Approval.By)
 	}
 	fmt.Println("calls:", must(ledger.Summary(ctx, "shop", deedlog.SummaryOptions{}))[0].ToolCalls)
+	for _, found := range must(ledger.Findings(ctx, "shop", deedlog.FindingFilter{Open: true})) {
+		must(ledger.Review(ctx, "shop", found.ID, deedlog.ReviewOptions{Note: "it was refused"}))
+		fmt.Println("reviewed:", found.Rule)
+	}
 	session := must(ledger.FindSession(ctx, "shop", "ref"))
 	fmt.Println("rows:", len(must(ledger.Timeline(ctx, "shop", session, deedlog.TimelineOptions{}))))
 }
