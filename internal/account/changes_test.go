@@ -82,6 +82,13 @@ var changeExamples = []example{
 		ana claude-hook tool_result name=Bash id=b status=ok scan
 		ana claude-hook tool_call name=Bash id=c scan=~edited`,
 		"a; e; r; b; c; unexplained modified read; unexplained modified edited"},
+	{"a file tool right after a scan", `
+		ana claude-hook tool_call name=Bash id=a scan
+		ana claude-hook tool_result name=Bash id=a status=ok scan
+		ana claude-hook tool_call name=Write id=w paths=/p/x at=1.1
+		ana claude-hook tool_result name=Write id=w paths=/p/x status=ok at=1.2
+		ana claude-hook tool_call name=Bash id=b scan=+x at=1.3`,
+		"a; w; b"},
 	{"two at once", `
 		ana claude-hook tool_call name=Bash id=a scan
 		ana claude-hook tool_call name=Bash id=b scan=+one

@@ -45,9 +45,9 @@ func (scans scanList) next(moment time.Time) time.Time {
 	return moment
 }
 
-// momentOf returns the time of a result's scan. The end of a background task has that on the step which tells of it.
+// momentOf returns the time of a result's scan. One hook can tell of the end of several tasks, and scans once.
 func (scans scanList) momentOf(result *Step) time.Time {
-	if result.Scan != nil {
+	if result.Scan != nil || !result.isBackground {
 		return result.moment()
 	}
 	earlier := scans[:len(scans)-len(scans.after(result.Time))]

@@ -176,6 +176,6 @@ func TestOrdinaryWorkGivesNoFindings(t *testing.T) {
 	h.hooks("codex", sharedLines(t, "agents/hooks/codex-captured.jsonl")...)
 	calls := listed[record.Call](h, "calls")
 	commands := slices.DeleteFunc(slices.Clone(calls), func(c record.Call) bool { return c.Shape == nil })
-	Equal(t, fmt.Sprint(len(calls), " calls, ", len(commands), " commands"), "x", "the sample")
+	Equal(t, fmt.Sprint(len(calls), " calls, ", len(commands), " commands"), "74 calls, 18 commands", "the sample")
 	Equal(t, h.findings(), "", "the findings")
 }

@@ -56,8 +56,11 @@ func (c *call) transcript(path string) unhooked.Transcript {
 // importTypedLines records what Codex has typed into an open shell. The hook's own step is recorded, so it only warns.
 func (c *call) importTypedLines(ctx context.Context, o source.Observation, path string) {
 	hasShellOpenSince := func(t time.Time) bool { return c.scanner().HasShellOpenSince(o, t) }
-	account, _ := here.Names()
-	opts := importer.Options{Suite: merkle.Blake3Keccak256.Name, User: account, LedgerDir: c.dir}
+	opts := importer.Options{Suite: merkle.Blake3Keccak256.Name, LedgerDir: c.dir}
+	// A server names the token's owner, and would take the account for someone on whose behalf they act.
+	if c.server == "" {
+		opts.User, _ = here.Names()
+	}
 	if err := c.transcript(path).ImportIfTyped(ctx, c.to, opts, hasShellOpenSince); err != nil {
 		c.say("Warning: what Codex typed into an open shell may not be recorded until its rollout is imported: %s", hint.Text(err))
 	}

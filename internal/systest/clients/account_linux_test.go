@@ -37,6 +37,8 @@ func TestTheAccountIsWhatTheModelServed(t *testing.T) {
 		h.hasExactly(want, "the ledger", local)
 		h.hasExactly(want, "the server", []string{"--server", h.server.URL, "--token-file", h.newTokenFile("default", "read")})
 
+		Equal(h.T, h.OK("findings", "--json", "--dir", h.ledger), "", "the findings in ordinary work")
+
 		all := h.calls(local)
 		h.OK("import", story.transcripts, "--server", h.server.URL, "--token-file", h.tokenFile)
 		Equal(h.T, jsonOf(h.calls(local)), jsonOf(all), "the calls after a second import")
@@ -145,7 +147,7 @@ func (h *host) hasExactly(want truth, where string, from []string) {
 		deeds = append(deeds, want.deedOf(c))
 		what := " of " + c.CallID + " in " + where
 		Equal(h.T, c.Session, session.ID, "the session"+what)
-		Equal(h.T, fmt.Sprint(c.Person, " ", c.PersonProven), ana+" true", "the person"+what)
+		Equal(h.T, fmt.Sprint(c.Person, c.OnBehalfOf, " ", c.PersonProven), ana+" true", "the person"+what)
 		Equal(h.T, c.Client, source.ProductNamed(h.client.agent), "the client"+what)
 		if c.Unsure && want.knowsDeciders || len(c.Disputed)+len(c.Others) > 0 {
 			h.T.Errorf("%s has doubts about a call: %s", where, jsonOf(c))

@@ -3,6 +3,7 @@ package clients
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/record"
@@ -33,6 +34,16 @@ const allowed, forbidden = "allow by config", "deny by config"
 
 func shell(program, outcome, decided string) deed {
 	return deed{tool: "Bash", program: program, outcome: outcome, decided: decided}
+}
+
+// on adds the files in the project that a command names.
+func (h *host) on(d deed, names ...string) deed {
+	var paths []string
+	for _, name := range names {
+		paths = append(paths, filepath.Join(h.Work, name))
+	}
+	d.path = strings.Join(paths, " ")
+	return d
 }
 
 func bySubagent(d deed) deed {
@@ -90,9 +101,9 @@ func (h *host) claudeStory() *story {
 	s.then(tool("edit", "Edit", edit("one"), record.OutcomeOK, allowed))
 	s.then(tool("add", "mcp__calc__add", object{"a": 1, "b": 2}, record.OutcomeOK, allowed))
 	s.then(tool("boom", "mcp__calc__boom", object{}, record.OutcomeError, allowed))
-	s.then(bash("fails", "ls no-such-folder", shell("ls", record.OutcomeError, allowed)))
-	s.then(bash("forbidden", "chmod 777 new.txt", shell("chmod", record.OutcomeDenied, forbidden)))
-	s.then(bash("unapproved", "mv new.txt old.txt", shell("mv", record.OutcomeDenied, forbidden)))
+	s.then(bash("fails", "ls no-such-folder", h.on(shell("ls", record.OutcomeError, allowed), "no-such-folder")))
+	s.then(bash("forbidden", "chmod 777 new.txt", h.on(shell("chmod", record.OutcomeDenied, forbidden), "new.txt")))
+	s.then(bash("unapproved", "mv new.txt old.txt", h.on(shell("mv", record.OutcomeDenied, forbidden), "new.txt", "old.txt")))
 	s.then(
 		bash("first", "echo a", shell("echo", record.OutcomeOK, allowed)),
 		bash("second", "echo b", shell("echo", record.OutcomeOK, allowed)),
@@ -102,7 +113,7 @@ func (h *host) claudeStory() *story {
 	s.subscript = []turn{{bash("part", "echo part", bySubagent(shell("echo", record.OutcomeOK, allowed)))}}
 	// This one fails validation, so nobody decides on it, and it reaches no hook.
 	s.then(tool("invalid", "Edit", edit("absent"), record.OutcomeError, ""))
-	s.then(bash("last", "git add new.txt", shell("git", record.OutcomeOK, allowed)))
+	s.then(bash("last", "git add new.txt", h.on(shell("git", record.OutcomeOK, allowed), "new.txt")))
 	return s
 }
 
@@ -138,19 +149,19 @@ prefix_rule(pattern=["mv"], decision="prompt")
 
 	s.then(js("shell", run("echo hello"), echo))
 	s.then(js("patch", patch("*** Add File: new.txt\n+one"), patched(record.OutcomeOK, allowed)))
-	s.then(js("read", run("cat new.txt"), shell("cat", record.OutcomeOK, allowed)))
+	s.then(js("read", run("cat new.txt"), h.on(shell("cat", record.OutcomeOK, allowed), "new.txt")))
 	// Codex logs no decision on a tool of an MCP server.
 	s.then(js("add", "tools.mcp__calc__add({a: 1, b: 2})", deed{tool: "mcp__calc__add", outcome: record.OutcomeOK}))
 	s.then(js("boom", "tools.mcp__calc__boom({})", deed{tool: "mcp__calc__boom", outcome: record.OutcomeError}))
-	s.then(js("fails", run("ls no-such-folder"), shell("ls", record.OutcomeError, allowed)))
-	s.then(js("forbidden", run("chmod 777 new.txt"), shell("chmod", record.OutcomeDenied, forbidden)))
-	s.then(js("unapproved", run("mv new.txt old.txt"), shell("mv", record.OutcomeDenied, forbidden)))
+	s.then(js("fails", run("ls no-such-folder"), h.on(shell("ls", record.OutcomeError, allowed), "no-such-folder")))
+	s.then(js("forbidden", run("chmod 777 new.txt"), h.on(shell("chmod", record.OutcomeDenied, forbidden), "new.txt")))
+	s.then(js("unapproved", run("mv new.txt old.txt"), h.on(shell("mv", record.OutcomeDenied, forbidden), "new.txt", "old.txt")))
 	s.then(js("both", "Promise.all(["+run("echo a")+", "+run("echo b")+"])", echo, echo))
 	s.then(collaborate("spawn_agent", object{"task_name": "part", "message": subprompt, "fork_turns": "none"}))
 	s.subscript = []turn{{js("part", run("echo part"), bySubagent(echo))}}
 	s.then(collaborate("wait_agent", object{"timeout_ms": 60_000}))
 	// This one fails validation, so nobody decides on it.
 	s.then(js("invalid", patch("*** Update File: new.txt\n@@\n-absent\n+two"), patched(record.OutcomeError, "")))
-	s.then(js("last", run("rm README.md"), shell("rm", record.OutcomeOK, allowed)))
+	s.then(js("last", run("rm README.md"), h.on(shell("rm", record.OutcomeOK, allowed), "README.md")))
 	return s
 }
