@@ -177,7 +177,8 @@ func (h *host) approvals() string {
 	var calls []string
 	for _, row := range testhost.Listed[record.Row](h.Host, "runs", run, "--dir", h.ledger) {
 		if row.Kind == "tool_call" {
-			calls = append(calls, row.Detail+": "+row.Approval)
+			program, _, _ := strings.Cut(row.Detail, " ")
+			calls = append(calls, program+": "+row.Approval)
 		}
 	}
 	return strings.Join(calls, ", ")
