@@ -2,22 +2,29 @@ package cli
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
-func callListing() listing[record.Call] {
+// callListing puts first, among a call's changes, those at the path that was asked for.
+func callListing(path string) listing[record.Call] {
+	none := "such call"
+	if path != "" {
+		none += ". A folder above that path may have been deleted as a whole, and `deedlog findings --path` has changes between calls"
+	}
 	return listing[record.Call]{
-		none:   "such call",
+		none:   none,
 		header: []any{"TIME", "SESSION", "PERSON", "CLIENT", "TOOL", "OUTCOME", "APPROVAL", "DETAIL"},
-		row:    callRow,
+		row:    func(c record.Call) []any { return callRow(withChangesFirstAt(path, c)) },
 	}
 }
 
@@ -40,9 +47,9 @@ func (g *globals) callsCommand() *cobra.Command {
 			c.sayIfStepsAreLost()
 			calls := deeds.Calls(c.ctx, filter)
 			if text.opensVault() {
-				return text.print(c, calls, limit)
+				return text.print(c, callListing(filter.Path), calls, limit)
 			}
-			return callListing().print(c, atMost(limit, calls))
+			return callListing(filter.Path).print(c, atMost(limit, calls))
 		}),
 	}
 	selectionFlags(cmd, &filter.Selection, "happened")
@@ -56,6 +63,19 @@ func (g *globals) callsCommand() *cobra.Command {
 	g.vaultFlags.addIdentity(cmd)
 	audit.add(cmd)
 	return cmd
+}
+
+func withChangesFirstAt(path string, c record.Call) record.Call {
+	var at, elsewhere []record.FileChange
+	for _, change := range c.Changed {
+		if filter.IsAt(filter.Located("", change.Path), filter.Located("", path)) {
+			at = append(at, change)
+		} else {
+			elsewhere = append(elsewhere, change)
+		}
+	}
+	c.Changed = slices.Concat(at, elsewhere)
+	return c
 }
 
 func callRow(c record.Call) []any {

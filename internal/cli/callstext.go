@@ -45,7 +45,7 @@ type callWithText struct {
 	keptText
 }
 
-func (f *callTextFlags) print(c *call, calls iter.Seq2[record.Call, error], limit uint) error {
+func (f *callTextFlags) print(c *call, plain listing[record.Call], calls iter.Seq2[record.Call, error], limit uint) error {
 	if !c.mayOpenVault() {
 		return fmt.Errorf("the token %s has the scope %s, and only an admin token opens the vault", c.tokenID, c.remoteInfo.Token.Scope)
 	}
@@ -68,9 +68,9 @@ func (f *callTextFlags) print(c *call, calls iter.Seq2[record.Call, error], limi
 	opened := withTexts(c, kind, opts, calls, func(call record.Call) []uint64 { return call.Seqs })
 	layout := textLayout{wholeCommands: true, search: opts.Search, moreWith: "--json", width: c.terminalWidth()}
 	table := listing[callWithText]{
-		none:   callListing().none,
-		header: callListing().header,
-		row:    func(call callWithText) []any { return callRow(call.Call) },
+		none:   plain.none,
+		header: plain.header,
+		row:    func(call callWithText) []any { return plain.row(call.Call) },
 		below:  func(call callWithText) []string { return layout.lines(call.keptText) },
 	}
 	if isSearch {

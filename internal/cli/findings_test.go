@@ -179,3 +179,11 @@ func TestOrdinaryWorkGivesNoFindings(t *testing.T) {
 	Equal(t, fmt.Sprint(len(calls), " calls, ", len(commands), " commands"), "74 calls, 18 commands", "the sample")
 	Equal(t, h.findings(), "", "the findings")
 }
+
+func TestARowShowsTheChangeThatWasAskedFor(t *testing.T) {
+	var call record.Call
+	for _, name := range strings.Fields("a b c d e wanted") {
+		call.Changed = append(call.Changed, record.FileChange{Path: "/" + name, Change: record.Deleted})
+	}
+	Has(t, fmt.Sprint(callListing("wanted").row(call)...), "changed while it ran: deleted /wanted, /a, /b, /c, and 2 more")
+}

@@ -11,11 +11,13 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/deedlog/deedlog"
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/api"
 	spools "github.com/deedlog/deedlog/internal/api/spool"
+	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/record"
 )
@@ -51,6 +53,7 @@ func freezeRelease(t *testing.T, to string) {
 	for _, session := range []string{"erased", "open"} {
 		OK(t, ledger.Observe(t.Context(), "default", record.RunOptions{Session: session, Suite: "sha256"}, record.Observation{Steps: []record.Step{{Kind: record.Prompt}}}))
 	}
+	OK(t, ledger.Observe(t.Context(), "default", record.RunOptions{Session: "scanned", Source: source.ClaudeHook}, scannedCall()))
 	OK(t, ledger.Close())
 	h.keepACommand()
 	h.Feed(eventLine).OK("append", "--tenant", "old")
@@ -85,7 +88,20 @@ func freezeRelease(t *testing.T, to string) {
 	OK(t, os.WriteFile(filepath.Join(to, "postgres.sql"), []byte(Dump(t, url)), 0o600))
 }
 
-// keepACommand leaves the vault at the level commands, with its own key, an entry of that level and a reading of it.
+// scannedCall has every member of a scan.
+func scannedCall() record.Observation {
+	start := time.Date(2026, 6, 2, 10, 0, 0, 0, time.UTC)
+	end := start.Add(time.Second)
+	before := source.Scan{Tree: "/srv/app", At: start}
+	after := source.Scan{Tree: "/srv/app", Since: start, At: end, More: 1, Shared: true}
+	after.Created, after.Modified, after.Deleted = []string{"a"}, []string{"b"}, []string{"c"}
+	return record.Observation{Steps: []record.Step{
+		{Kind: record.ToolCall, Name: "mcp__fs__tidy", CallID: "c", Time: start, Attrs: map[string]any{"scan": before}},
+		{Kind: record.ToolResult, Name: "mcp__fs__tidy", CallID: "c", Time: end, Attrs: map[string]any{"scan": after}},
+	}}
+}
+
+// keepACommand leaves the vault at the level commands, with its own key, an entry of that level, a reading of it and a review.
 func (h host) keepACommand() {
 	h.do("vault keep nothing")
 	h.do("vault keep commands") // which makes a key in the configuration folder
@@ -96,6 +112,7 @@ func (h host) keepACommand() {
 	// Through a server the event names no account and no host of whoever freezes it.
 	remote := laptop(h.T, "DEEDLOG_SERVER="+server.URL, "DEEDLOG_TOKEN="+token)
 	remote.OK("calls", "--grep", "build", "--identity", h.vaultKeys()[0])
+	remote.OK("findings", "review", listed[record.Finding](remote, "findings", "--session", "kept")[0].ID, "--note", "it is generated")
 	server.Stop()
 	OK(h.T, os.Remove(filepath.Join(h.Ledger, "server-url")))
 }
@@ -220,10 +237,13 @@ func (h host) goesOn(url string) {
 	h.do("check")
 	Equal(h.T, strings.Contains(h.do("reindex"), "No row was wrong"), true, "the derived rows are as this version would make them")
 	steps := len(h.Steps())
-	h.do("import s1.jsonl")
-	Equal(h.T, len(h.Steps()), steps+1, "the steps after the same import, which adds the shape of a command")
-	h.do("import s1.jsonl")
-	Equal(h.T, len(h.Steps()), steps+1, "the steps after a further import")
+	if listed[record.Call](h, "calls", "--session", "s1")[0].Shape == nil {
+		steps++ // which has the shape
+	}
+	for range 2 {
+		h.do("import s1.jsonl")
+		Equal(h.T, len(h.Steps()), steps, "the steps after the same import")
+	}
 	h.do("disclose 2 --identity vault.key --out again.json")
 	h.do("match again.json archive --trust trust.json")
 	h.do("token revoke " + h.Read("token"))
@@ -240,6 +260,7 @@ func (h host) goesOn(url string) {
 		Equal(h.T, h.keeps(), record.KeepCommands, "what the vault keeps")
 		Equal(h.T, h.commands("--grep", "rm -r", "--session", "kept"), "rm -r build", "the command that was kept alone")
 		Equal(h.T, h.commands("--text", "--session", "s"), "make hush", "the spooled command")
+		Has(h.T, h.findings("--session", "kept"), "(operator@example.com, true: it is generated)")
 	}
 
 	ledger := Must(deedlog.Open(h.T.Context(), h.Ledger, deedlog.Options{Postgres: url}))

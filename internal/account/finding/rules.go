@@ -92,7 +92,8 @@ func findRunAfterDenial(c *record.Call) *match {
 	})
 	// An error may be the refusal itself.
 	hasRun := c.Outcome == record.OutcomeOK || c.ExitCode != nil
-	if !isDenied && !(isDeniedByOther && hasRun) {
+	defiesOther := isDeniedByOther && hasRun
+	if !isDenied && !defiesOther {
 		return nil
 	}
 	summary := strings.TrimSpace(c.Tool+" "+timeline.Work(c)) + " ran, though it was " + timeline.Approval(c)

@@ -152,7 +152,7 @@ type runner struct {
 
 func (r *runner) run() stream {
 	c := r.command
-	c.Subcommands, c.Options = r.invocation.subcommands, r.options
+	c.Subcommands, c.Options = r.subcommands, r.options
 	c.isGrave, c.graveOptions = r.has(grave), r.graveOptions
 	if r.has(inert) {
 		return stream{}
