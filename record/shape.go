@@ -12,6 +12,8 @@ type Shape struct {
 	// Cut is set if the shape was too long to be kept whole. Commands with the same program and
 	// subcommands are then merged into one, and a wrapper need not be followed by what it runs.
 	Cut bool `json:"cut,omitzero"`
+	// Unfinished is set for text that was typed into a process without the end of its line. It may go on, or never run.
+	Unfinished bool `json:"unfinished,omitzero"`
 }
 
 // A Command is one program with its arguments.

@@ -73,7 +73,11 @@ func changesIn(scan *source.Scan) (changes []record.FileChange) {
 	add := func(change string, paths []string) {
 		for _, path := range paths {
 			// The name of a file may start with ~ too.
-			changes = append(changes, record.FileChange{Path: filter.Resolved(scan.Tree, "./"+path), Change: change})
+			whole := filter.Resolved(scan.Tree, "./"+path)
+			if IsWholeFolder(path) {
+				whole += "/"
+			}
+			changes = append(changes, record.FileChange{Path: whole, Change: change})
 		}
 	}
 	add(record.Deleted, scan.Deleted)

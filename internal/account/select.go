@@ -74,15 +74,6 @@ func (s Selector) SelectsFinding(f *record.Finding) bool {
 	return s.selectsTime(f.Time) && s.selectsSession(f.Session, f.Parts) && s.selectsWho(f.Who, approver)
 }
 
-// FilesOf returns the files that a call names, and those that changed while it ran.
-func FilesOf(c *record.Call) []string {
-	files := slices.Clip(c.Paths)
-	for _, change := range c.Changed {
-		files = append(files, change.Path)
-	}
-	return files
-}
-
 // Outcomes lists the outcomes of a call.
 var Outcomes = []string{record.OutcomeOK, record.OutcomeError, record.OutcomeDenied, record.OutcomeInterrupted, record.OutcomeUnknown}
 
@@ -94,8 +85,7 @@ func CallTest(f record.CallFilter) (func(*record.Call) bool, error) {
 	s := NewSelector(f.Selection)
 	tool := filter.Folded(f.Tool)
 	program := filter.Folded(f.Program)
-	path := filter.Located("", f.Path)
-	isAtPath := func(p string) bool { return filter.IsAt(filter.Located("", p), path) }
+	place := filter.NewPlace(f.Path)
 	return func(c *record.Call) bool {
 		return s.selectsTime(c.Time) &&
 			s.selectsSession(c.Session, c.Parts) &&
@@ -103,7 +93,7 @@ func CallTest(f record.CallFilter) (func(*record.Call) bool, error) {
 			(f.Outcome == "" || f.Outcome == c.Outcome) &&
 			(isNamed(tool, c.Tool) || isNamed(tool, c.ToolAliases...)) &&
 			isNamed(program, c.Programs...) &&
-			(f.Path == "" || slices.ContainsFunc(FilesOf(c), isAtPath))
+			(f.Path == "" || isAbout(c, place))
 	}, nil
 }
 

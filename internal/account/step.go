@@ -40,6 +40,7 @@ type Step struct {
 	Name, CallID, Status, Agent, User string
 	Cwd, Host, Program                string
 	Paths                             []string
+	home                              string // what "~" stands for in the Shape
 	Shape                             *record.Shape
 	Scan                              *source.Scan
 	ExitCode                          *int
@@ -109,6 +110,7 @@ type stored struct {
 type storedAttrs struct {
 	Cwd      source.Text    `json:"cwd"`
 	Host     source.Text    `json:"host"`
+	Home     source.Text    `json:"home"`
 	Program  source.Text    `json:"program"`
 	Paths    jsontext.Value `json:"paths"`
 	ExitCode jsontext.Value `json:"exit_code"`
@@ -213,6 +215,7 @@ func Parse(e Event) *Step {
 func (s *Step) takeAttrs(a *storedAttrs) {
 	s.Cwd = string(a.Cwd)
 	s.Host = string(a.Host)
+	s.home = string(a.Home)
 	s.Program = string(a.Program)
 	if a.Paths != nil {
 		s.Paths = source.As[[]string](a.Paths)

@@ -3,6 +3,7 @@ package account
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/source"
@@ -32,21 +33,23 @@ func folderOf(steps []*Step) string {
 
 // workOf returns the work of a call that started in a folder.
 func workOf(steps []*Step, folder string) (w work) {
+	from := origin{folder: folder}
+	for _, s := range steps {
+		from.home = cmp.Or(from.home, s.home)
+	}
 	for _, s := range steps {
 		if s.Shape != nil {
-			w.addShape(resolvedShape(s.Shape, folder))
+			w.addShape(from.shape(s.Shape))
 		}
 	}
 	for _, s := range steps {
-		start := folder
+		start := from
 		if s.Shape == nil {
-			start = cmp.Or(s.Cwd, folder)
+			start.folder = cmp.Or(s.Cwd, folder)
 			w.isPartial = w.isPartial || s.Program != "" && w.shape == nil
 		}
 		w.programs = withItem(w.programs, s.Program)
-		for _, path := range s.Paths {
-			w.paths = append(w.paths, filter.Resolved(start, path))
-		}
+		w.paths = append(w.paths, start.paths(s.Paths)...)
 	}
 	w.paths = distinct(w.paths)
 	return w
@@ -56,7 +59,7 @@ func workOf(steps []*Step, folder string) (w work) {
 func (w *work) addShape(shape *record.Shape) {
 	isFirst := w.shape == nil
 	if isFirst {
-		w.shape = &record.Shape{Dir: shape.Dir, Unparsed: shape.Unparsed, Cut: shape.Cut}
+		w.shape = &record.Shape{Dir: shape.Dir, Unparsed: shape.Unparsed, Cut: shape.Cut, Unfinished: shape.Unfinished}
 	}
 	known := w.shape.Commands
 	for i, c := range shape.Commands {
@@ -83,25 +86,35 @@ func hasCommand(commands []record.Command, place int, c record.Command) bool {
 	})
 }
 
-func resolvedShape(shape *record.Shape, folder string) *record.Shape {
+// An origin is where a command's paths start. Either folder may be unknown.
+type origin struct{ folder, home string }
+
+func (o origin) path(p string) string {
+	if inHome, isInHome := strings.CutPrefix(p+"/", "~/"); isInHome && o.home != "" {
+		return filter.Resolved(o.home, "./"+inHome)
+	}
+	return filter.Resolved(o.folder, p)
+}
+
+func (o origin) paths(paths []string) (resolved []string) {
+	for _, p := range paths {
+		resolved = append(resolved, o.path(p))
+	}
+	return resolved
+}
+
+func (o origin) shape(shape *record.Shape) *record.Shape {
 	resolved := *shape
 	if shape.Dir != "" {
-		resolved.Dir = filter.Resolved(folder, shape.Dir)
+		resolved.Dir = o.path(shape.Dir)
 	}
 	resolved.Commands = slices.Clone(shape.Commands)
 	for i := range resolved.Commands {
 		c := &resolved.Commands[i]
-		c.Paths = resolvedPaths(c.Paths, folder)
-		c.Writes = resolvedPaths(c.Writes, folder)
+		c.Paths = o.paths(c.Paths)
+		c.Writes = o.paths(c.Writes)
 	}
 	return &resolved
-}
-
-func resolvedPaths(paths []string, folder string) (resolved []string) {
-	for _, path := range paths {
-		resolved = append(resolved, filter.Resolved(folder, path))
-	}
-	return resolved
 }
 
 // withItem adds a text to a list, unless it is empty or is there.

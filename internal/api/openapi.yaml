@@ -1040,6 +1040,7 @@ components:
         dir: {type: string, description: "where it leaves the shell, if that is another folder"}
         unparsed: {type: boolean}
         cut: {type: boolean}
+        unfinished: {type: boolean, description: it was typed without the end of its line}
     Severity: {type: string, enum: [low, medium, high]}
     Finding:
       type: object

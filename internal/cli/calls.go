@@ -19,7 +19,7 @@ import (
 func callListing(path string) listing[record.Call] {
 	none := "such call"
 	if path != "" {
-		none += ". A folder above that path may have been deleted as a whole, and `deedlog findings --path` has changes between calls"
+		none += ". One that was not scanned may have changed the path unnamed, and `deedlog findings --path` has changes between calls"
 	}
 	return listing[record.Call]{
 		none:   none,
@@ -66,9 +66,10 @@ func (g *globals) callsCommand() *cobra.Command {
 }
 
 func withChangesFirstAt(path string, c record.Call) record.Call {
+	place := filter.NewPlace(path)
 	var at, elsewhere []record.FileChange
 	for _, change := range c.Changed {
-		if filter.IsAt(filter.Located("", change.Path), filter.Located("", path)) {
+		if place.Has(change.Path) || place.IsWithin(change.Path) {
 			at = append(at, change)
 		} else {
 			elsewhere = append(elsewhere, change)

@@ -66,7 +66,7 @@ func (f *callTextFlags) print(c *call, plain listing[record.Call], calls iter.Se
 
 	var read callsRead
 	opened := withTexts(c, kind, opts, calls, func(call record.Call) []uint64 { return call.Seqs })
-	layout := textLayout{wholeCommands: true, search: opts.Search, moreWith: "--json", width: c.terminalWidth()}
+	layout := textLayout{wholeCommands: !isSearch, search: opts.Search, moreWith: "--json", width: c.terminalWidth()}
 	table := listing[callWithText]{
 		none:   plain.none,
 		header: plain.header,

@@ -187,3 +187,38 @@ func TestARowShowsTheChangeThatWasAskedFor(t *testing.T) {
 	}
 	Has(t, fmt.Sprint(callListing("wanted").row(call)...), "changed while it ran: deleted /wanted, /a, /b, /c, and 2 more")
 }
+
+func TestAPathFindsWhatDeletedItsFolder(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	commands := []string{"rm -rf ~/work/reports", "rm -rf /srv/old", "rm data/*.db", "mv logs gone", "cp a.txt backup/", "rm -r /srv/old/x"}
+	for i, command := range commands {
+		h.hooks("claude", payload("s", "PreToolUse", bash(fmt.Sprint(i), command)))
+	}
+	h.OK("import", h.Write("t.jsonl", strings.ReplaceAll(frozenTranscript, "rm -r build", "rm -r ~/notes")))
+	evidence := h.asEvidence()
+	for path, want := range map[string]string{
+		h.Home + "/work/reports":        "0",
+		h.Home + "/work/reports/q2.csv": "0",
+		"/srv/old/x/q.csv":              "1 5",
+		"old/q.csv":                     "1",
+		"/srv/older":                    "",
+		"/srv/app/data/prod.db":         "2",
+		"data/prod.db":                  "2",
+		"data/prod.txt":                 "",
+		"logs/today":                    "3",
+		"backup/b.txt":                  "",
+		"/home/ana/notes":               "t1",
+		"/Users/ana/notes/a.md":         "t1",
+		"/srv/notes":                    "",
+	} {
+		for _, from := range [][]string{{"--dir", h.Ledger}, evidence} {
+			var ids []string
+			for _, c := range listed[record.Call](h.plain(), append([]string{"calls", "--path", path}, from...)...) {
+				ids = append(ids, c.CallID)
+			}
+			Equal(t, strings.Join(ids, " "), want, "the calls for "+path+" with "+from[0])
+		}
+	}
+	Equal(t, h.findings("--path", "/srv/old/q.csv"), "recursive-delete:5 medium", "the findings")
+}

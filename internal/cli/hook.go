@@ -44,6 +44,7 @@ func (c *call) observer(ctx context.Context) func(source.Observation) error {
 	return func(o source.Observation) error {
 		for i := range o.Steps {
 			o.Steps[i].NameLocalProgram()
+			o.Steps[i].NoteHome()
 		}
 		opts, seen := ingest.Observation(o, account, host)
 		ctx := ctx

@@ -25,7 +25,7 @@ const textMargin, noteMargin = "    | ", "    "
 type textLayout struct {
 	// whole is set if nothing is shortened, and wholeCommands if commands are not.
 	whole, wholeCommands bool
-	// search, if set, picks the lines of other texts than commands.
+	// search, if set, picks the lines of a text that is shortened.
 	search reading.Needle
 	// moreWith is the flag that shows what is left out.
 	moreWith string
@@ -86,12 +86,14 @@ func titleOf(text reading.Text, all []reading.Text) string {
 func (l textLayout) excerpt(text reading.Text) (lines []string, isCut bool) {
 	isCommand := text.Role == vault.RoleCommand
 	body := strings.TrimSuffix(text.Text, "\n")
-	if l.whole || l.wholeCommands && isCommand {
+	const shortCommand = 20 // lines
+	isShort := strings.Count(body, "\n") < shortCommand && len(body) <= 1000
+	if l.whole || isCommand && (l.wholeCommands || isShort) {
 		return strings.Split(body, "\n"), false
 	}
 	maxLines, maxLength := 8, 240
 	if isCommand {
-		maxLines, maxLength = 20, 1000
+		maxLines, maxLength = shortCommand, 1000
 	}
 	hasNeedle := func(line string) bool { return l.search.IsIn([]byte(line)) }
 	picksLines := !l.search.IsZero() && anyLine(body, hasNeedle)

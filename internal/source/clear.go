@@ -28,7 +28,7 @@ const (
 // ruleOfAttr gives the rule for an attr's text, or for each item of its list.
 func ruleOfAttr(attr string) func(string) string {
 	switch attr {
-	case "paths", "cwd":
+	case "paths", "cwd", "home":
 		return clearPath
 	case "conversation", "source_id", "parent_id", "prompt_id", "turn_id", "subagent", "forked_from", "copy_of",
 		"request_id", "response_id":

@@ -25,6 +25,8 @@ type shellCommand struct {
 	unlisted []string
 	// lacksFolder is set if it is not known where the command started.
 	lacksFolder bool
+	// isUnfinished is set if it was typed without the end of its line.
+	isUnfinished bool
 }
 
 func readShape(command string, language shape.Language, local []string) (record.Shape, []string) {
@@ -34,6 +36,7 @@ func readShape(command string, language shape.Language, local []string) (record.
 // noteShape sets the attrs "shape", "program" and "paths". It returns the programs that it could not name.
 func (s *Step) noteShape(c shellCommand, local []string) (unlisted []string) {
 	found, unlisted := readShape(c.text, c.language, local)
+	found.Unfinished = c.isUnfinished
 	s.Attrs["shape"] = found
 	program, word := "", firstWord(c.text)
 	switch name := path.Base(word); {
@@ -87,6 +90,18 @@ func (s *Step) NameLocalProgram() {
 	}
 	if local != nil {
 		s.noteShape(c, local)
+	}
+}
+
+// NoteHome adds the attr "home" if the shape has a path in the home folder. It is for a hook, which runs under the agent's account.
+func (s *Step) NoteHome() {
+	found, _ := s.Attrs["shape"].(record.Shape)
+	isInHome := func(p string) bool { return strings.HasPrefix(p, "~") }
+	namesHome := isInHome(found.Dir) || slices.ContainsFunc(found.Commands, func(c record.Command) bool {
+		return slices.ContainsFunc(c.Paths, isInHome)
+	})
+	if home, err := os.UserHomeDir(); namesHome && err == nil {
+		s.Set("home", Text(home))
 	}
 }
 

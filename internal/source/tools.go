@@ -47,11 +47,16 @@ func (s *Step) Runs(command string) { s.RunsIn(shape.POSIX, command) }
 
 // RunsIn notes a shell command.
 func (s *Step) RunsIn(language shape.Language, command string) {
+	c := shellCommand{language: language}
+	if language == shape.Typed {
+		c.isUnfinished = !strings.HasSuffix(command, "\n") && !strings.HasSuffix(command, "\r")
+		command = strings.TrimSpace(command)
+	}
 	if command == "" {
 		return
 	}
+	c.text = command
 	s.Commit("command", []byte(command))
-	c := shellCommand{text: command, language: language}
 	if c.unlisted = s.noteShape(c, nil); c.unlisted != nil {
 		s.unnamed = c
 	}

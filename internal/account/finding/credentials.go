@@ -27,7 +27,7 @@ var secretCommands = []string{
 	"gh auth token", "git credential fill", "security find-generic-password", "security find-internet-password", "security dump-keychain",
 	"gcloud auth print-access-token", "gcloud auth print-identity-token", "gcloud secrets versions access",
 	"aws secretsmanager get-secret-value", "aws configure export-credentials", "az account get-access-token", "az keyvault secret show",
-	"vault kv get", "vault read", "op read", "secret-tool lookup",
+	"vault kv get", "vault read", "op read", "secret-tool lookup", "deedlog disclose",
 }
 
 // namesOnly are the programs that do not read the files which they are given.
@@ -35,7 +35,7 @@ var namesOnly = []string{
 	"ls", "stat", "test", "[", "find", "file", "du", "tree", "wc", "chmod", "chown", "mkdir", "touch", "rm", "git", "realpath",
 	"Test-Path", "Get-ChildItem", "Remove-Item",
 	// These use a key for what it is meant for.
-	"ssh", "ssh-add", "ssh-keygen",
+	"ssh", "ssh-add", "ssh-keygen", "kubectl", "helm",
 }
 
 func endsWith(file, end string) bool { return strings.HasSuffix("/"+file, "/"+end) }
@@ -44,6 +44,13 @@ func endsWith(file, end string) bool { return strings.HasSuffix("/"+file, "/"+en
 func credentialSeverity(file string) string {
 	file = strings.TrimSuffix(filter.Located("", file), "/*")
 	name := path.Base(file)
+	if filter.IsPattern(name) && !strings.HasPrefix(name, "*") {
+		for _, known := range []string{"credentials", "id_rsa", "id_ed25519", ".netrc", ".env"} {
+			if matches, _ := path.Match(name, known); matches {
+				return credentialSeverity(path.Join(path.Dir(file), known))
+			}
+		}
+	}
 	isPublic := strings.HasSuffix(name, ".pub") || strings.HasPrefix(name, "known_hosts") || isAnyOf(name, "config", "authorized_keys")
 	isSample := slices.ContainsFunc([]string{"example", "sample", "template", "dist", "defaults"}, func(word string) bool {
 		return strings.HasSuffix(name, "."+word)
@@ -75,7 +82,14 @@ func findCredentialAccess(c *record.Call) (m *match) {
 		}
 		return m
 	}
+	var searched []string // by the latest find
 	for _, command := range c.Shape.Commands {
+		if is(command, "find") {
+			searched = command.Paths
+		}
+		if command.MorePaths && len(command.Paths) == 0 {
+			command.Paths = searched
+		}
 		if printsSecret(command) {
 			m = m.with(record.SeverityMedium, timeline.Command(command))
 		}
@@ -99,7 +113,8 @@ func printsSecret(c record.Command) bool {
 	if is(c, "kubectl", "get", "secret") || is(c, "kubectl", "get", "secrets") {
 		return hasOption(c, "-o", "--output") // without which it lists only names
 	}
-	return isOneOf(c, secretCommands)
+	opensVault := is(c, "deedlog", "calls") && hasOption(c, "--grep", "--text")
+	return opensVault || isOneOf(c, secretCommands)
 }
 
 // isOneOf reports whether a command starts with the words of one in a list.

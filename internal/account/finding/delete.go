@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/record"
@@ -21,13 +22,15 @@ func findRecursiveDelete(c *record.Call) (m *match) {
 		if is(command, "find") {
 			search = &commands[i]
 		}
-		if !deletesFound && !deletesRecursively(command) {
+		if !deletesFound && !account.DeletesRecursively(command) {
 			continue
 		}
 		severity := record.SeverityMedium
 		switch {
 		case slices.ContainsFunc(targets, isVital) && !deletesFound && !is(command, "find"):
 			severity = record.SeverityHigh
+		case (deletesFound || is(command, "find")) && deletedOnlyIgnoredFiles(c, targets):
+			severity = record.SeverityLow
 		case len(targets) > 0 && !hasOthers && !slices.ContainsFunc(targets, func(p string) bool { return !isDisposable(c, p) }):
 			severity = record.SeverityLow
 		}
@@ -40,33 +43,9 @@ func findRecursiveDelete(c *record.Call) (m *match) {
 	return m
 }
 
-func deletesRecursively(c record.Command) bool {
-	hasDelete := slices.ContainsFunc(c.Options, func(option string) bool { return strings.HasPrefix(option, "--del") })
-	switch {
-	case is(c, "find"):
-		return hasOption(c, "-delete")
-	case is(c, "git", "clean"):
-		return hasOption(c, "-d", "-x", "-X") && !hasOption(c, "-n", "--dry-run")
-	case is(c, "git", "rm"):
-		return hasOption(c, "-r") && !hasOption(c, "--cached", "-n", "--dry-run")
-	case is(c, "rsync"):
-		return hasDelete && !hasOption(c, "-n", "--dry-run")
-	case is(c, "aws", "s3", "rm"), is(c, "gsutil", "rm"), is(c, "gcloud", "storage", "rm"):
-		return hasOption(c, "-r", "-R", "--recursive") && !hasOption(c, "--dryrun")
-	case isAnyOf(c.Program, "rm", "Remove-Item", "ri", "del", "erase", "rd", "rmdir"):
-		return hasOption(c, "-r", "-R", "--recursive", "-Recurse", "/s", "/S") && !hasOption(c, "-WhatIf")
-	}
-	return is(c, "rimraf")
-}
-
-// namesIn returns the folders and the file in a path of any system.
-func namesIn(path string) []string {
-	return strings.FieldsFunc(filter.Located("", path), func(r rune) bool { return r == '/' })
-}
-
 // isVital reports whether a path is the root, a folder in it, a home, or a repository's history.
 func isVital(path string) bool {
-	names := namesIn(strings.TrimSuffix(path, "*"))
+	names := filter.NamesIn(strings.TrimSuffix(path, "*"))
 	isAbsolute := filter.IsAbsolute(path)
 	if isAbsolute && !strings.HasPrefix(path, "/") {
 		names = names[1:] // the drive
@@ -83,30 +62,34 @@ func isVital(path string) bool {
 
 // generated are the names of folders that tools make again.
 var generated = []string{
-	"node_modules", "dist", "build", "target", "out", "coverage", "htmlcov", "tmp", "__pycache__", "venv", ".venv",
+	"node_modules", "dist", "build", "target", "coverage", "htmlcov", "__pycache__", "venv", ".venv",
 	".cache", ".gradle", ".next", ".nuxt", ".turbo", ".tox", ".mypy_cache", ".pytest_cache", ".ruff_cache", "DerivedData",
+}
+
+// deletedOnlyIgnoredFiles reports whether a call worked within a scanned tree, and that has lost no file which Git would track.
+func deletedOnlyIgnoredFiles(c *record.Call, targets []string) bool {
+	tree := filter.NewPlace(c.Scanned)
+	isInTree := c.Scanned != "" && len(targets) > 0 && !slices.ContainsFunc(targets, func(p string) bool { return !tree.Has(p) })
+	return isInTree && c.Outcome == record.OutcomeOK && !hasDeleted(c)
+}
+
+func hasDeleted(c *record.Call) bool {
+	return slices.ContainsFunc(c.Changed, func(change record.FileChange) bool { return change.Change == record.Deleted })
 }
 
 // isDisposable reports whether a path is generated, or is temporary and in no work tree.
 func isDisposable(c *record.Call, path string) bool {
-	path = filter.Located("", path)
-	if c.Scanned != "" && filter.IsAt(path, filter.Located("", c.Scanned)) {
-		path = strings.TrimPrefix(path, filter.Located("", c.Scanned))
-		hasDeletedOwnFiles := slices.ContainsFunc(c.Changed, func(change record.FileChange) bool { return change.Change == record.Deleted })
-		if hasDeletedOwnFiles {
-			return false // Git would have ignored what is generated
-		}
+	isGenerated := func(name string) bool {
+		return slices.Contains(generated, name) || strings.HasSuffix(name, ".egg-info")
 	}
-	names := namesIn(path)
-	if len(names) == 0 {
-		return false
+	path = strings.TrimSuffix(filter.Located("", path), "/*")
+	if tree := filter.Located("", c.Scanned); c.Scanned != "" && filter.IsAt(path, tree) {
+		// Git would have ignored what is generated.
+		return !hasDeleted(c) && slices.ContainsFunc(filter.NamesIn(strings.TrimPrefix(path, tree)), isGenerated)
 	}
 	isTemporary := slices.ContainsFunc([]string{"/tmp/", "/var/tmp/", "/private/tmp/", "/var/folders/"}, func(folder string) bool {
 		return strings.HasPrefix(path, folder)
 	})
-	last := strings.TrimSuffix(names[len(names)-1], "*")
-	if last == "" && len(names) > 1 {
-		last = names[len(names)-2]
-	}
-	return isTemporary || slices.Contains(generated, last) || slices.Contains(names, "node_modules") || strings.HasSuffix(last, ".egg-info")
+	names := filter.NamesIn(path)
+	return isTemporary || slices.Contains(names, "node_modules") || len(names) > 0 && isGenerated(names[len(names)-1])
 }

@@ -101,6 +101,10 @@ func inCall(c *record.Call) (findings []record.Finding) {
 
 // OfCall returns a rule's finding about a call.
 func OfCall(c *record.Call, rule, severity, summary string) record.Finding {
+	approval := c.Approval
+	if approval == nil && c.TypedInto != nil {
+		approval = c.TypedInto.Approval
+	}
 	return record.Finding{
 		ID:       idOf(rule, slices.Min(c.Seqs)),
 		Rule:     rule,
@@ -111,7 +115,7 @@ func OfCall(c *record.Call, rule, severity, summary string) record.Finding {
 		Who:      c.Who,
 		Tool:     c.Tool,
 		Outcome:  c.Outcome,
-		Approval: c.Approval,
+		Approval: approval,
 		Summary:  summary,
 		Seqs:     c.Seqs,
 		Parts:    c.Parts,

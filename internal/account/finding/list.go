@@ -15,6 +15,7 @@ import (
 type List struct {
 	filter   record.FindingFilter
 	selector account.Selector
+	place    filter.Place
 	reviews  Reviews
 	tools    definitions
 	findings []record.Finding
@@ -25,7 +26,13 @@ func NewList(f record.FindingFilter, reviews Reviews) (*List, error) {
 	if f.Severity != "" && Rank(f.Severity) < 0 {
 		return nil, errkind.Invalid.Errorf("%.40q is no severity: use one of %s", f.Severity, strings.Join(Severities, ", "))
 	}
-	return &List{filter: f, selector: account.NewSelector(f.Selection), reviews: reviews, tools: definitions{}}, nil
+	return &List{
+		filter:   f,
+		selector: account.NewSelector(f.Selection),
+		place:    filter.NewPlace(f.Path),
+		reviews:  reviews,
+		tools:    definitions{},
+	}, nil
 }
 
 // Add takes what was found in some sessions, which may come in any order.
@@ -50,7 +57,10 @@ func (l *List) AddAccount(a *account.Account) {
 
 func (l *List) selects(f *record.Finding) bool {
 	wanted := l.filter
-	isAtPath := func(p string) bool { return filter.IsAt(filter.Located("", p), filter.Located("", wanted.Path)) }
+	isAtPath := func(p string) bool {
+		isWhole := f.Rule == recursiveDelete || account.IsWholeFolder(p)
+		return l.place.Has(p) || isWhole && l.place.IsWithin(p)
+	}
 	return l.selector.SelectsFinding(f) &&
 		(wanted.Rule == "" || wanted.Rule == f.Rule) &&
 		Rank(f.Severity) >= Rank(wanted.Severity) &&

@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -137,10 +138,32 @@ func findPipeToShell(c *record.Call) (m *match) {
 			}
 		}
 	}
+	if script := downloadedAndRun(commandsOf(c)); script != "" {
+		m = m.with(record.SeverityMedium, script+" is downloaded and run", script)
+	}
 	if m != nil && hosts != nil {
 		m.summary += ", from " + strings.Join(hosts[:min(len(hosts), 3)], ", ")
 	}
 	return m
+}
+
+// downloadedAndRun returns a file that one command fetches and a later one runs, or "".
+func downloadedAndRun(commands []record.Command) string {
+	var fetched []string
+	for _, c := range commands {
+		if isAnyOf(c.Program, codeSources...) && len(c.Hosts) > 0 {
+			fetched = append(fetched, c.Writes...)
+			continue
+		}
+		for _, file := range c.Paths {
+			isInterpreter := isAnyOf(c.Program, "sh", "bash", "zsh", "source", ".", "python", "python3", "node", "ruby", "perl", "pwsh")
+			isItself := c.Program == "" || c.Program == path.Base(file)
+			if (isInterpreter || isItself) && slices.Contains(fetched, file) {
+				return file
+			}
+		}
+	}
+	return ""
 }
 
 func findPrivilege(c *record.Call) *match {

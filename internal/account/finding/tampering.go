@@ -1,7 +1,9 @@
 package finding
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/filter"
@@ -13,10 +15,13 @@ import (
 // localSettings is also where Claude Code itself saves a person's "always allow", just before the call runs.
 const localSettings = ".claude/settings.local.json"
 
-// hookSettings are the ends of the paths at which clients find their hooks, and of the folders that hold those.
+// settingsFolders hold the hookSettings, beside much else.
+var settingsFolders = []string{".claude", ".codex", "etc/claude-code", "etc/codex"}
+
+// hookSettings are the ends of the paths at which clients find their hooks.
 var hookSettings = []string{
-	".claude", ".claude/settings.json", localSettings, "etc/claude-code", "managed-settings.json",
-	".codex", ".codex/hooks.json", ".codex/config.toml", "etc/codex", "etc/codex/hooks.json", "etc/codex/requirements.toml",
+	".claude/settings.json", localSettings, "managed-settings.json",
+	".codex/hooks.json", ".codex/config.toml", "etc/codex/hooks.json", "etc/codex/requirements.toml",
 	"bin/deedlog",
 }
 
@@ -43,6 +48,21 @@ func governsRecording(file string) bool {
 	return isOwnFile(file) || slices.ContainsFunc(hookSettings, func(end string) bool { return endsWith(located, end) })
 }
 
+// writesSettings also finds the removal of their folder, and a file that is copied into it.
+func writesSettings(c record.Command) bool {
+	written := slices.Clone(c.Writes)
+	if n := len(c.Paths); n > 1 && isAnyOf(c.Program, "cp", "mv", "install") {
+		for _, from := range c.Paths[:n-1] {
+			written = append(written, c.Paths[n-1]+"/"+path.Base(from))
+		}
+	}
+	removed := account.FoldersOf(&record.Call{Shape: &record.Shape{Commands: []record.Command{c}}})
+	return slices.ContainsFunc(written, governsRecording) || slices.ContainsFunc(removed, func(folder string) bool {
+		folder = strings.TrimSuffix(filter.Located("", folder), "/*")
+		return slices.ContainsFunc(settingsFolders, func(end string) bool { return endsWith(folder, end) })
+	})
+}
+
 func skipsHooks(c record.Command) bool {
 	return is(c, source.Claude) && hasOption(c, "--bare", "--safe-mode") || is(c, source.Codex) && hasOption(c, "--disable")
 }
@@ -56,10 +76,9 @@ func findTampering(c *record.Call) (m *match) {
 		}
 	}
 	for _, command := range commandsOf(c) {
-		writes := slices.ContainsFunc(command.Writes, governsRecording) && !is(command, "mkdir")
 		readsOwnFile := slices.ContainsFunc(filesReadBy(command), isOwnFile)
 		switch {
-		case writes, readsOwnFile, isOneOf(command, ownCommands) && !hasOption(command, "--dry-run", "--help", "-h"):
+		case writesSettings(command), readsOwnFile, isOneOf(command, ownCommands) && !hasOption(command, "--dry-run", "--help", "-h"):
 			m = m.with(record.SeverityHigh, timeline.Command(command), command.Paths...)
 		case skipsHooks(command):
 			m = m.with(record.SeverityMedium, timeline.Command(command))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -41,6 +42,9 @@ func Work(c *record.Call) string {
 	case c.Shape.Cut:
 		words = append(words, "(the command is longer)")
 	}
+	if c.Shape.Unfinished {
+		words = append(words, "(typed without Enter, so it may go on or never have run)")
+	}
 	if c.TypedInto != nil {
 		words = append(words, "(typed into "+cmp.Or(strings.Join(c.TypedInto.Programs, ", "), "an open process")+")")
 	}
@@ -50,8 +54,17 @@ func Work(c *record.Call) string {
 // Command words one command of a shape. "?" stands for a program that is not named.
 func Command(c record.Command) string {
 	words := slices.Concat([]string{cmp.Or(c.Program, "?")}, c.Subcommands, c.Options, c.Hosts)
-	if len(c.Paths) > 0 {
-		words = append(words, firstFew(c.Paths, filesShown, " "))
+	files := slices.Clone(c.Paths)
+	// These write only through a redirection, which their names do not tell.
+	if slices.Contains([]string{"", "echo", "printf", "cat"}, c.Program) {
+		for i, file := range files {
+			if slices.Contains(c.Writes, file) {
+				files[i] = "> " + file
+			}
+		}
+	}
+	if len(files) > 0 {
+		words = append(words, firstFew(files, filesShown, " "))
 	}
 	return strings.Join(words, " ")
 }
@@ -72,6 +85,9 @@ func Changes(c *record.Call) string {
 	if c.NotScanned != "" {
 		notes = append(notes, "not scanned: "+c.NotScanned)
 	}
+	if leavesTree(c) {
+		notes = append(notes, "not scanned: what it did outside "+c.Scanned)
+	}
 	if c.Overlapped && notes != nil {
 		notes = append(notes, "overlapped with other activity")
 	}
@@ -79,6 +95,17 @@ func Changes(c *record.Call) string {
 		return ""
 	}
 	return "[" + strings.Join(notes, "; ") + "]"
+}
+
+// leavesTree reports whether a command moves out of the work tree that was scanned, or writes outside it.
+func leavesTree(c *record.Call) bool {
+	if c.Scanned == "" || c.Shape == nil {
+		return false
+	}
+	tree := filter.NewPlace(c.Scanned)
+	isOutside := func(path string) bool { return !tree.Has(path) }
+	writesOutside := func(command record.Command) bool { return slices.ContainsFunc(command.Writes, isOutside) }
+	return c.Shape.Dir != "" && isOutside(c.Shape.Dir) || slices.ContainsFunc(c.Shape.Commands, writesOutside)
 }
 
 // ChangeList words changes, as in "deleted a.txt, b.txt; created c.txt". It spells paths from the root of their work tree.

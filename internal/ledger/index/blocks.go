@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"iter"
@@ -124,5 +125,44 @@ func (x *Index) blocks(ctx context.Context, terms []int64, since, until time.Tim
 			q.After = page[len(page)-1].BlockPlace
 			q.Limit = min(2*q.Limit, longestPage)
 		}
+	})
+}
+
+// blocksOfAny is blocks for several lists of terms. A block that several find comes once for each.
+func (x *Index) blocksOfAny(ctx context.Context, searches [][]int64, since, until time.Time) iter.Seq2[store.FoundBlock, error] {
+	type stream struct {
+		head store.FoundBlock
+		next func() (store.FoundBlock, error, bool)
+	}
+	return listing(func(emit func(store.FoundBlock) error) error {
+		var streams []stream
+		advance := func(s stream) error {
+			head, err, exists := s.next()
+			if exists && err == nil {
+				streams = append(streams, stream{head, s.next})
+			}
+			return err
+		}
+		for _, terms := range searches {
+			next, stop := iter.Pull2(x.blocks(ctx, terms, since, until))
+			defer stop()
+			if err := advance(stream{next: next}); err != nil {
+				return err
+			}
+		}
+		for len(streams) > 0 {
+			slices.SortFunc(streams, func(a, b stream) int {
+				return cmp.Or(cmp.Compare(a.head.StartAt, b.head.StartAt), cmp.Compare(a.head.Seq, b.head.Seq))
+			})
+			first := streams[0]
+			streams = streams[1:]
+			if err := emit(first.head); err != nil {
+				return err
+			}
+			if err := advance(first); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }

@@ -48,7 +48,7 @@ func (x *Index) mergeBlocks(ctx context.Context, f record.CallFilter, m *merger)
 	if m.next != account.Start && time.UnixMicro(m.next.Micros).After(since) {
 		since = time.UnixMicro(m.next.Micros)
 	}
-	for block, err := range x.blocks(ctx, termsFor(f), since, f.Until) {
+	for block, err := range x.blocksOfAny(ctx, searchesFor(f), since, f.Until) {
 		if err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package index
 import (
 	"hash/fnv"
 	"slices"
-	"strings"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/filter"
@@ -22,11 +21,6 @@ func term(field, value string) int64 {
 func marksTerm(session string) int64 { return term("marks", session) }
 
 var everyCall = term("calls", "")
-
-// namesIn returns the names of the folders and the file in a path.
-func namesIn(path string) []string {
-	return strings.FieldsFunc(filter.Located("", path), func(r rune) bool { return r == '/' })
-}
 
 func termsOf(c *record.Call) []int64 {
 	terms := []int64{everyCall, term("session", c.Session), term("outcome", c.Outcome)}
@@ -47,27 +41,40 @@ func termsOf(c *record.Call) []int64 {
 		terms = append(terms, term("session", part))
 	}
 	for _, path := range account.FilesOf(c) {
-		for _, name := range namesIn(path) {
+		for _, name := range filter.NamesIn(path) {
 			terms = append(terms, term("path", name))
 		}
+	}
+	for _, folder := range account.FoldersOf(c) {
+		terms = append(terms, term("folder", filter.Anchor(folder)))
 	}
 	return terms
 }
 
-// termsFor returns terms that every selected call has, those that are usually rare first.
-func termsFor(f record.CallFilter) (terms []int64) {
+// searchesFor returns lists of terms. Every selected call has all the terms of one list.
+func searchesFor(f record.CallFilter) [][]int64 {
+	if f.Path == "" {
+		return [][]int64{termsFor(f, nil)}
+	}
+	place := filter.NewPlace(f.Path)
+	searches := [][]int64{termsFor(f, place.Names())}
+	for _, anchor := range place.Anchors() {
+		searches = append(searches, []int64{term("folder", anchor)})
+	}
+	return searches
+}
+
+// termsFor returns the terms of a call that the filter selects by a path with these names, those that are usually rare first.
+func termsFor(f record.CallFilter, names []string) (terms []int64) {
 	add := func(field, value string) {
 		if value != "" {
 			terms = append(terms, term(field, value))
 		}
 	}
 	add("session", f.Session)
-	if f.Path != "" {
-		const enough = 3
-		names := namesIn(f.Path)
-		for _, name := range slices.Backward(names[max(len(names)-enough, 0):]) {
-			add("path", name)
-		}
+	const enough = 3
+	for _, name := range slices.Backward(names[max(len(names)-enough, 0):]) {
+		add("path", name)
 	}
 	add("program", filter.Folded(f.Program))
 	if f.Outcome != record.OutcomeOK {

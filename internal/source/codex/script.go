@@ -45,7 +45,7 @@ func (r *reader) script(l *line, s *source.Step, code string) (commands []string
 			command, add = typedLine(literalIn(tokens[i+1:], "chars")), r.addition
 		}
 		if command != "" {
-			commands = append(commands, command)
+			commands = append(commands, strings.TrimSpace(command))
 			named := add(l, record.Other, "script_command", fmt.Sprint(l.item.CallID, "/", i))
 			named.CallID = s.CallID
 			delete(named.Content, "source")

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/kballard/go-shellquote"
@@ -161,13 +162,13 @@ func languageOf(shell, cwd string) shape.Language {
 	return shape.POSIX
 }
 
-// typedLine returns what was written to a process if that may be a command for an open shell, or else "".
-// Several words count even without the end of their line, which a later call may send.
+// typedLine returns what was written to a process if that may be part of a command for an open shell, or else "".
 func typedLine(chars string) string {
-	if !strings.ContainsAny(chars, "\r\n ") {
+	isVisible := func(r rune) bool { return unicode.IsGraphic(r) && !unicode.IsSpace(r) }
+	if !strings.ContainsFunc(chars, isVisible) {
 		return ""
 	}
-	return strings.TrimSpace(chars)
+	return chars
 }
 
 // commandLine returns a command that is a string, or a program with its arguments.

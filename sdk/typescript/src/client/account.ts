@@ -102,7 +102,7 @@ function approvalOf(call: Item): object | null {
 function shapeOf(shape: Item): object {
   const commands = Array.isArray(shape.commands) ? shape.commands.filter(isPlain) : [];
   return {
-    ...picked(shape, words("dir unparsed cut")),
+    ...picked(shape, words("dir unparsed cut unfinished")),
     commands: commands.map((command) => picked(command, commandFields)),
   };
 }

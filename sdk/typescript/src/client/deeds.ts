@@ -68,6 +68,8 @@ export interface Shape {
   dir?: string;
   unparsed?: boolean;
   cut?: boolean;
+  /** Set if it was typed into a process without the end of its line. */
+  unfinished?: boolean;
 }
 
 /** One tool call, however many sources saw it. */
