@@ -125,7 +125,7 @@ func TestOSCALIsValidAndItsReferencesResolve(t *testing.T) {
 	}
 	nist := states(dirs[3*slices.Index(assess.BuiltIn(), "nist-800-53")])
 	Equal(t, strings.Join([]string{nist["au-9.3_obj"], nist["au-6_obj"], nist["au-3_obj"], nist["au-7_obj"], nist["au-11_obj"]}, ", "),
-		"satisfied pass, not-satisfied unmapped, not-satisfied partial, not-satisfied by-design, not-satisfied gap", "after importing")
+		"satisfied pass, not-satisfied by-design, not-satisfied partial, not-satisfied by-design, not-satisfied gap", "after importing")
 
 	OK(t, os.WriteFile(filepath.Join(write(h, 0, "--framework", h.Save(awkward), "--ssp", "our plan.json"), "our plan.json"), nil, 0o600))
 	_, err := os.Stat(filepath.Join(dirs[len(dirs)-1], placeholder))

@@ -48,7 +48,7 @@ func TestTheReportInABrowser(t *testing.T) {
 	const texts = `[...document.querySelectorAll('%')].map(e => e.textContent.trim()).join('|')`
 	text := func(selector string) string { return tab.Eval(strings.Replace(texts, "%", selector, 1)) }
 	Equal(t, tab.Eval(`[...document.querySelectorAll('main > section')].map(s => s.id)`),
-		"verdict,activity,agents,tools,approvals,failures,doubts,unsealed,anchors,controls,timelines,evidence", "the sections")
+		"verdict,activity,findings,agents,tools,approvals,failures,doubts,unsealed,anchors,controls,timelines,evidence", "the sections")
 	Has(t, text(".headline"), "VERIFIED")
 	Equal(t, text("#verdict h3"), "What is proven|What is not proven", "the verdict's parts")
 	var sum record.Summary
