@@ -16,6 +16,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/deedlog/deedlog"
+	"github.com/deedlog/deedlog/internal/audit/rules/celrules"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -27,6 +28,7 @@ func TestMain(m *testing.M) {
 	testhost.Main(m, map[string]func(){
 		"deedlog":        func() { os.Exit(Main()) },
 		"faulty-hook":    faultyHook,
+		"deedlog-rules":  func() { os.Exit(celrules.Main()) },
 		"deedlog-verify": func() { os.Exit(command.Main(verifycmd.Program())) },
 	})
 }

@@ -53,7 +53,7 @@ func TestTheReportInABrowser(t *testing.T) {
 	Equal(t, text("#verdict h3"), "What is proven|What is not proven", "the verdict's parts")
 	var sum record.Summary
 	OK(t, json.Unmarshal([]byte(h.OK("summary", "--json")), &sum))
-	Equal(t, text(".figures dd"), fmt.Sprintf("%d|%d|%d|35|6|1|6", sum.Sessions, sum.Prompts, sum.ModelCalls), "the figures")
+	Equal(t, text(".figures dd"), fmt.Sprintf("%d|%d|%d|35|6|1|0|6", sum.Sessions, sum.Prompts, sum.ModelCalls), "the figures")
 	Equal(t, fmt.Sprint(sum.ToolCalls, sum.Failed, sum.Denied), "35 6 1", "the summary's calls, failures and denials")
 	for _, tool := range []string{"|<script>|", "|=cmd()|", picture, `|exe.\u202etxt|`} {
 		Has(t, "|"+text("#tools td")+"|", tool)

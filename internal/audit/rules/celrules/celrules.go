@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"reflect"
+	"slices"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
@@ -20,8 +22,21 @@ import (
 // maxCost bounds the work of one rule on one call, in CEL's units. That is about one for each comparison.
 const maxCost = 1_000_000
 
-// Serve answers requests until they end.
-func Serve(requests io.Reader, replies io.Writer) error {
+// Main answers requests until stdin ends, and returns the exit code.
+func Main() int {
+	if !slices.Equal(os.Args[1:], []string{rules.Protocol}) {
+		fmt.Fprintln(os.Stderr, "deedlog-rules evaluates rules for the deedlog of its own release, which runs it. "+
+			"Install the two together, and use `deedlog findings --rules FILE`.")
+		return 2
+	}
+	if err := serve(os.Stdin, os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
+}
+
+func serve(requests io.Reader, replies io.Writer) error {
 	in := jsontext.NewDecoder(requests)
 	out := jsontext.NewEncoder(replies)
 	var programs []cel.Program
