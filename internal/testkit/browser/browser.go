@@ -1,4 +1,4 @@
-// Package browser opens files in headless Chromium, for tests.
+// Package browser opens pages in headless Chromium, for tests.
 package browser
 
 import (
@@ -13,7 +13,7 @@ import (
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
-// A Tab is one page of a browser that can resolve no host.
+// A Tab is one page of a browser that reaches no host but loopback.
 type Tab struct {
 	t   testing.TB
 	ctx context.Context
@@ -21,6 +21,9 @@ type Tab struct {
 	mu       sync.Mutex
 	requests []string
 }
+
+// wide is the width of a window at its start, in pixels.
+const wide = 1200
 
 // Start starts a browser, which ends with the test.
 func Start(t testing.TB) *Tab {
@@ -30,7 +33,7 @@ func Start(t testing.TB) *Tab {
 		chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-quic", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
 	)
 	ctx, stopTimer := context.WithTimeout(context.WithoutCancel(t.Context()), Patience)
 	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
@@ -41,7 +44,7 @@ func Start(t testing.TB) *Tab {
 		stopTimer()
 	})
 	tab := &Tab{t: t, ctx: ctx}
-	OK(t, chromedp.Do(ctx, chromedp.EmulateViewport(1200, 800)))
+	OK(t, chromedp.Do(ctx, chromedp.EmulateViewport(wide, 800)))
 	requests := chromedp.Events(ctx, network.RequestWillBeSent)
 	go func() {
 		for r, err := range requests {
