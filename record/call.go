@@ -136,6 +136,8 @@ type Selection struct {
 	Session string
 	// Person matches the Person, OnBehalfOf and Account of [Who], and a call's approver. Case does not matter.
 	Person string
+	// Own narrows that to the Person of [Who]: what they did, and not what they approved or what was done for them.
+	Own bool
 	// Client and Host match those of [Who], in any case.
 	Client, Host string
 	// Since and Until go by the sources' own times. Until itself is left out.

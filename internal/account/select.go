@@ -15,6 +15,7 @@ import (
 type Selector struct {
 	session, person, client, host string
 	since, until                  time.Time
+	own                           bool
 }
 
 // NewSelector spells the selection's names as they are compared.
@@ -24,6 +25,7 @@ func NewSelector(s record.Selection) Selector {
 		person:  filter.Folded(s.Person),
 		client:  filter.Folded(source.ProductNamed(s.Client)),
 		host:    filter.Folded(s.Host),
+		own:     s.Own,
 		since:   s.Since,
 		until:   s.Until,
 	}
@@ -57,7 +59,11 @@ func ApproverOf(c *record.Call) string {
 }
 
 func (s Selector) selectsWho(who record.Who, approvers ...string) bool {
-	return isNamed(s.person, PeopleOf(who, approvers...)...) && isNamed(s.client, who.Client) && isNamed(s.host, who.Host)
+	people := []string{who.Person}
+	if !s.own {
+		people = PeopleOf(who, approvers...)
+	}
+	return isNamed(s.person, people...) && isNamed(s.client, who.Client) && isNamed(s.host, who.Host)
 }
 
 func (s Selector) selectsTime(t time.Time) bool {

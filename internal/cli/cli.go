@@ -65,7 +65,7 @@ func (g *globals) root() *cobra.Command {
 	group("Start", g.initCommand(), demoCommand(), r(g.doctorCommand()))
 	group("Record", g.hookCommand(), g.spooling(g.mcpCommand()), r(g.importCommand()), r(g.appendCommand()),
 		r(g.sessionCommand()), g.workspaceCommand(), r(g.sealCommand()))
-	group("Look", r(g.callsCommand()), g.findingsCommand(), r(g.summaryCommand()), r(g.sessionsCommand()),
+	group("Look", g.uiCommand(), r(g.callsCommand()), g.findingsCommand(), r(g.summaryCommand()), r(g.sessionsCommand()),
 		r(g.runsCommand()), r(g.stepsCommand()), r(g.eventsCommand()), r(g.toolsCommand()))
 	group("Prove", r(g.trustCommand()), r(g.checkpointCommand()), r(g.exportCommand()), r(g.capsuleCommand()),
 		r(g.proveCommand()), r(g.discloseCommand()))

@@ -51,7 +51,7 @@ func commit[T any](ctx context.Context, t *Tenant, needs store.Needs, op func(*s
 
 // admit checks the token under the lock, so that none of its events follows its revocation.
 func (t *Tenant) admit(tx *store.Tx) error {
-	if !t.caller.isHost {
+	if t.caller.token.ID != "" {
 		revoked, err := tx.Revoked(t.caller.token.ID)
 		if err != nil {
 			return err

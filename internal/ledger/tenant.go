@@ -17,7 +17,7 @@ var errNoCaller = errkind.Forbidden.Errorf("the call does not say who makes it")
 
 // Tenant returns a handle on a tenant, which need not have events yet.
 func (l *Ledger) Tenant(name string, by Caller) (*Tenant, error) {
-	if !by.isHost && by.token.ID == "" {
+	if !by.isHost && !by.isPerson && by.token.ID == "" {
 		return nil, errNoCaller
 	}
 	if err := format.CheckName("tenant", name); err != nil {

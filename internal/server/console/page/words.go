@@ -1,0 +1,75 @@
+package page
+
+import (
+	"fmt"
+	"html/template"
+	"net/url"
+	"reflect"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/deedlog/deedlog/internal/sys/usertext"
+)
+
+// functions are those that every template has.
+func functions() template.FuncMap {
+	return template.FuncMap{
+		"link":     Link,
+		"number":   func(n any) string { return usertext.Number(asCount(n)) },
+		"count":    func(n any, one, many string) string { return usertext.Count(asCount(n), one, many) },
+		"sentence": Sentence,
+		"join":     strings.Join,
+		"day":      func(t time.Time) string { return t.UTC().Format(time.DateOnly) },
+		"minute":   Minute,
+		"second":   func(t time.Time) string { return t.UTC().Format(time.DateTime) },
+		"clock":    func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+		"version":  assetVersion,
+	}
+}
+
+func asCount(n any) uint64 { return reflect.ValueOf(n).Convert(reflect.TypeFor[uint64]()).Uint() }
+
+// Minute writes a time as the console does, in UTC.
+func Minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
+
+// Sentence gives a phrase, such as an error's text, a capital and a full stop.
+func Sentence(phrase string) string {
+	if phrase == "" {
+		return ""
+	}
+	first, size := utf8.DecodeRuneInString(phrase)
+	if !strings.HasPrefix(phrase, "deedlog") {
+		phrase = string(unicode.ToUpper(first)) + phrase[size:]
+	}
+	return strings.TrimSuffix(phrase, ".") + "."
+}
+
+// home is the link to the overview.
+const home = "./"
+
+// Link returns the link to a page. pairs are the names and values of its parameters, of which an empty or zero one is left out.
+func Link(name string, pairs ...any) string { return linkTo(name, url.Values{}, pairs) }
+
+func linkTo(name string, query url.Values, pairs []any) string {
+	for i := 0; i+1 < len(pairs); i += 2 {
+		key := fmt.Sprint(pairs[i])
+		query.Set(key, fmt.Sprint(pairs[i+1]))
+		if reflect.ValueOf(pairs[i+1]).IsZero() {
+			query.Del(key)
+		}
+	}
+	for key := range query {
+		if query.Get(key) == "" {
+			query.Del(key)
+		}
+	}
+	if name == "" {
+		name = home
+	}
+	if len(query) == 0 {
+		return name
+	}
+	return name + "?" + query.Encode()
+}
