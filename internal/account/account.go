@@ -24,7 +24,7 @@ import (
 )
 
 // Rules changes whenever the same steps would give another account. A stored index is then built anew.
-const Rules = 2
+const Rules = 3
 
 // An Account is what happened in one group of sessions.
 type Account struct {
@@ -68,6 +68,15 @@ func Build(steps []*Step, owners filter.Owners) *Account {
 	a.Loose = slices.DeleteFunc(current, func(s *Step) bool { return s.joined })
 	a.Sessions = describeSessions(steps, scenes, a.Loose)
 	return a
+}
+
+// DeedsBySession returns each session's deeds, in order of time.
+func (a *Account) DeedsBySession() map[string][]*Deed {
+	deeds := map[string][]*Deed{}
+	for _, d := range a.Deeds {
+		deeds[d.Session] = append(deeds[d.Session], d)
+	}
+	return deeds
 }
 
 func byTime(a, b *Step) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Seq, b.Seq)) }

@@ -15,7 +15,7 @@ import (
 type Selector struct {
 	session, person, client, host string
 	since, until                  time.Time
-	own                           bool
+	did, own                      bool
 }
 
 // NewSelector spells the selection's names as they are compared.
@@ -25,6 +25,7 @@ func NewSelector(s record.Selection) Selector {
 		person:  filter.Folded(s.Person),
 		client:  filter.Folded(source.ProductNamed(s.Client)),
 		host:    filter.Folded(s.Host),
+		did:     s.Did,
 		own:     s.Own,
 		since:   s.Since,
 		until:   s.Until,
@@ -59,11 +60,17 @@ func ApproverOf(c *record.Call) string {
 }
 
 func (s Selector) selectsWho(who record.Who, approvers ...string) bool {
-	people := []string{who.Person}
-	if !s.own {
-		people = PeopleOf(who, approvers...)
+	return s.selectsPerson(who, approvers) && isNamed(s.client, who.Client) && isNamed(s.host, who.Host)
+}
+
+func (s Selector) selectsPerson(who record.Who, approvers []string) bool {
+	switch {
+	case s.own:
+		return s.person != "" && who.PersonProven && isNamed(s.person, who.Person)
+	case s.did:
+		return isNamed(s.person, who.Person)
 	}
-	return isNamed(s.person, people...) && isNamed(s.client, who.Client) && isNamed(s.host, who.Host)
+	return isNamed(s.person, PeopleOf(who, approvers...)...)
 }
 
 func (s Selector) selectsTime(t time.Time) bool {

@@ -23,6 +23,10 @@ type Session struct {
 	LastAt time.Time
 	// Sources are those of the steps that are listed under it.
 	Sources []string
+	// Stints say who was at work in it on which day, the latest first.
+	Stints []Stint `json:",omitempty"`
+	// LastLoose is the place of its latest step that is part of no deed, and neither chatter nor a copy.
+	LastLoose Position `json:",omitzero"`
 }
 
 // describeSessions returns the sessions of all steps.
@@ -37,8 +41,12 @@ func describeSessions(steps []*Step, scenes []*scene, loose []*Step) map[string]
 		}
 	}
 	for _, s := range loose {
-		if !s.Bare && !s.IsCopy && s.IsChatter() {
+		switch {
+		case s.IsCopy:
+		case !s.Bare && s.IsChatter():
 			sessions[s.Session].Chatter++
+		default:
+			sessions[s.Session].LastLoose = Position{s.Time.UnixMicro(), s.Seq}
 		}
 	}
 	for _, sc := range scenes {
@@ -65,6 +73,7 @@ func (session *Session) note(s *Step) {
 func (session *Session) describe(sc *scene) {
 	session.Erased = sc.erased
 	session.Withheld = sc.withheld
+	session.Stints = stintsOf(sc.deeds)
 	seen := map[record.Who]bool{}
 	for _, d := range sc.deeds {
 		AddCounts(&session.Counts, d.Counts)

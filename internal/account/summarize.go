@@ -76,8 +76,8 @@ func (s *Summarizer) AddCell(c Cell) {
 
 func (s *Summarizer) add(name string, t Tally, session string) {
 	key := name
-	if s.by == "person" {
-		key = filter.Folded(name)
+	if s.by == "person" || s.by == "client" {
+		key = filter.Folded(name) // as a selection compares them
 	}
 	g := s.groups[key]
 	if g == nil {

@@ -23,10 +23,20 @@ type Role struct {
 	Approver string `json:",omitzero"`
 }
 
+func (d *Deed) role() Role { return Role{Who: d.Who, Approver: ApproverOf(d.Call)} }
+
 // Mark returns the deed's mark.
 func (d *Deed) Mark() Mark {
-	role := Role{Who: d.Who, Approver: ApproverOf(d.Call)}
-	return Mark{Time: d.Time, Session: d.Session, Parts: d.Parts(), Role: role, Kind: d.Kind, Name: d.Name, Counts: d.Counts}
+	return Mark{Time: d.Time, Session: d.Session, Parts: d.Parts(), Role: d.role(), Kind: d.Kind, Name: d.Name, Counts: d.Counts}
+}
+
+// MarksOf returns the deeds' marks.
+func MarksOf(deeds []*Deed) []Mark {
+	marks := make([]Mark, len(deeds))
+	for i, d := range deeds {
+		marks[i] = d.Mark()
+	}
+	return marks
 }
 
 // A Cell sums up the marks of one day and one role.

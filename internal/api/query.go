@@ -40,7 +40,10 @@ func SessionQuery(f *record.SessionFilter) Query {
 }
 
 func selectionQuery(s *record.Selection) Query {
-	return Query{"session": &s.Session, "person": &s.Person, "client": &s.Client, "host": &s.Host, "since": &s.Since, "until": &s.Until}
+	return Query{
+		"session": &s.Session, "person": &s.Person, "did": &s.Did, "own": &s.Own,
+		"client": &s.Client, "host": &s.Host, "since": &s.Since, "until": &s.Until,
+	}
 }
 
 // CallQuery returns the parameters that select calls.

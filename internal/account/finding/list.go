@@ -39,7 +39,7 @@ func NewList(f record.FindingFilter, reviews Reviews) (*List, error) {
 func (l *List) Add(found Found) {
 	for _, f := range found.Findings {
 		f.Review = l.reviews.of(&f)
-		if l.selects(&f) {
+		if l.Selects(&f) {
 			l.findings = append(l.findings, f)
 		}
 	}
@@ -55,7 +55,8 @@ func (l *List) AddAccount(a *account.Account) {
 	}
 }
 
-func (l *List) selects(f *record.Finding) bool {
+// Selects reports whether the list's filter selects a finding, which has its review.
+func (l *List) Selects(f *record.Finding) bool {
 	wanted := l.filter
 	isAtPath := func(p string) bool {
 		isWhole := f.Rule == recursiveDelete || account.IsWholeFolder(p)
@@ -81,3 +82,6 @@ func (l *List) Finish() []record.Finding {
 func Compare(a, b record.Finding) int {
 	return cmp.Or(cmp.Compare(a.Time.UnixMicro(), b.Time.UnixMicro()), cmp.Compare(a.ID, b.ID))
 }
+
+// IsBefore reports whether a finding comes before another, or the other is nil.
+func IsBefore(f, other *record.Finding) bool { return other == nil || Compare(*f, *other) < 0 }

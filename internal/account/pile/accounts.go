@@ -104,10 +104,13 @@ func (p *Pile) AccountOf(session string) (*account.Account, error) {
 	return p.build(nil)
 }
 
+// SessionOf returns the session in which a run's steps are recorded.
+func (p *Pile) SessionOf(run uint64) string { return p.runs[run].sessionID() }
+
 // Calls yields the selected calls from a position on, in order of time. It holds them all in memory to sort them.
 func (p *Pile) Calls(ctx context.Context, f record.CallFilter, from account.Position) iter.Seq2[record.Call, error] {
 	return func(yield func(record.Call, error) bool) {
-		calls, err := p.selectCalls(ctx, f, from)
+		calls, err := p.SelectCalls(ctx, f, from)
 		if err != nil {
 			yield(record.Call{}, err)
 			return
@@ -120,7 +123,8 @@ func (p *Pile) Calls(ctx context.Context, f record.CallFilter, from account.Posi
 	}
 }
 
-func (p *Pile) selectCalls(ctx context.Context, f record.CallFilter, from account.Position) (calls []*record.Call, err error) {
+// SelectCalls returns what [Pile.Calls] yields.
+func (p *Pile) SelectCalls(ctx context.Context, f record.CallFilter, from account.Position) (calls []*record.Call, err error) {
 	selects, err := account.CallTest(f)
 	if err != nil {
 		return nil, err

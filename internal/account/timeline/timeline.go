@@ -3,9 +3,7 @@ package timeline
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -14,19 +12,12 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-// A Lister is a tenant of a ledger, or of evidence.
-type Lister interface {
-	Events(context.Context, record.EventFilter) iter.Seq2[record.Entry, error]
-}
-
 // Of returns a session's rows in order of time. events are those that target the session, and
-// ledger is asked what MCP servers had listed before.
-func Of(
-	ctx context.Context, ledger Lister, a *account.Account, session string, events []record.Entry, opts record.TimelineOptions,
-) ([]record.Row, error) {
+// history is asked what MCP servers had listed before.
+func Of(history ListHistory, a *account.Account, session string, events []record.Entry, opts record.TimelineOptions) ([]record.Row, error) {
 	isShown := InSession(a, session)
 	rows := slices.Concat(stepRows(a, isShown), eventRows(events))
-	if err := markChangedTools(ctx, ledger, a, isShown, rows); err != nil {
+	if err := markChangedTools(history, a, isShown, rows); err != nil {
 		return nil, err
 	}
 	return finish(rows, opts), nil

@@ -78,7 +78,7 @@ func (h history) rows(ctx context.Context, ledger Lister, opts record.TimelineOp
 			Session: h[i].session, Source: filter.WithoutToken(e.Actor),
 		}))
 	}
-	return Of(ctx, ledger, account.Build(steps, filter.Owners{bosToken: {Owner: "bo"}}), "s", events, opts)
+	return Of(WholeHistory(ctx, ledger), account.Build(steps, filter.Owners{bosToken: {Owner: "bo"}}), "s", events, opts)
 }
 
 // outline lists the rows of the session "s": the seqs of each, and those of its columns that are filled.

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"maps"
@@ -26,18 +27,50 @@ type ToolChange struct {
 	Seq      uint64    `json:"seq"`
 }
 
+// A Lister is a tenant of a ledger, or of evidence.
+type Lister interface {
+	Events(context.Context, record.EventFilter) iter.Seq2[record.Entry, error]
+}
+
+const listTools = "tools/list"
+
+// ToolLists yields the events in which MCP servers list their tools, up to an event or, with 0, to the end.
+func ToolLists(ctx context.Context, ledger Lister, toSeq uint64) iter.Seq2[record.Entry, error] {
+	return ledger.Events(ctx, record.EventFilter{
+		Source: source.MCP,
+		Action: format.RunPrefix + string(record.Other),
+		Name:   listTools,
+		ToSeq:  toSeq,
+	})
+}
+
+// IsToolList reports whether a step has tools, and is among the [ToolLists].
+func IsToolList(s *account.Step) bool {
+	return len(s.Tools) > 0 && s.Source == source.MCP && s.Kind == record.Other && strings.EqualFold(s.Name, listTools)
+}
+
+// A ListHistory yields some of the [ToolLists], in order. Among them are those of the steps,
+// and for each tool of each step the latest list before it that has the tool.
+type ListHistory func(steps []*account.Step) iter.Seq2[record.Entry, error]
+
+// WholeHistory reads all lists up to the last of the steps.
+func WholeHistory(ctx context.Context, ledger Lister) ListHistory {
+	return func(steps []*account.Step) iter.Seq2[record.Entry, error] {
+		last := slices.MaxFunc(steps, func(a, b *account.Step) int { return cmp.Compare(a.Seq, b.Seq) })
+		return ToolLists(ctx, ledger, last.Seq)
+	}
+}
+
 // ToolChanges yields the new and changed tools of MCP servers, up to an event or,
 // with 0, to the end.
 func ToolChanges(ctx context.Context, ledger Lister, toSeq uint64) iter.Seq2[ToolChange, error] {
+	return changesIn(ToolLists(ctx, ledger, toSeq))
+}
+
+func changesIn(lists iter.Seq2[record.Entry, error]) iter.Seq2[ToolChange, error] {
 	return func(yield func(ToolChange, error) bool) {
 		known := map[[2]string][]string{}
-		filter := record.EventFilter{
-			Source: source.MCP,
-			Action: format.RunPrefix + string(record.Other),
-			Name:   "tools/list",
-			ToSeq:  toSeq,
-		}
-		for e, err := range ledger.Events(ctx, filter) {
+		for e, err := range lists {
 			if err != nil {
 				yield(ToolChange{}, err)
 				return
@@ -69,20 +102,20 @@ func ToolChanges(ctx context.Context, ledger Lister, toSeq uint64) iter.Seq2[Too
 }
 
 // markChangedTools says in the row of each list of tools which ones are new or have changed. Any other list is chatter.
-func markChangedTools(ctx context.Context, ledger Lister, a *account.Account, isShown func(*account.Step) bool, rows []*record.Row) error {
+func markChangedTools(history ListHistory, a *account.Account, isShown func(*account.Step) bool, rows []*record.Row) error {
 	isList := map[uint64]bool{}
-	var last uint64
+	var lists []*account.Step
 	for _, s := range a.Loose {
 		if s.ListsTools && isShown(s) {
 			isList[s.Seq] = true
-			last = max(last, s.Seq)
+			lists = append(lists, s)
 		}
 	}
-	if last == 0 {
+	if lists == nil {
 		return nil
 	}
 	changed, added := map[uint64][]string{}, map[uint64][]string{}
-	for c, err := range ToolChanges(ctx, ledger, last) {
+	for c, err := range changesIn(history(lists)) {
 		switch {
 		case err != nil:
 			return err

@@ -21,12 +21,19 @@ import (
 )
 
 // An Account is the account of the steps that were recorded in the evidence's period. It must be closed.
+//
+// Once it has all records, it is safe for concurrent use. It works out what a question needs when that is first asked, and keeps it.
 type Account struct {
 	pile.Pile
 
 	evidence *Evidence
 	recorded map[string]*recordedSession
 	reviews  finding.Reviews
+
+	survey  lazy[*survey]
+	calls   lazy[[]*record.Call] // in order of time
+	events  lazy[*sideEvents]
+	stories timeline.Keeper
 }
 
 // A recordedSession is what runs and transitions say of a session.
@@ -149,10 +156,17 @@ func (a *Account) Findings(ctx context.Context, f record.FindingFilter) ([]recor
 	if err != nil {
 		return nil, err
 	}
-	if err := a.AddFindings(ctx, list); err != nil {
+	s, err := a.surveyed(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return list.Finish(), nil
+	var selected []record.Finding
+	for i := range s.findings {
+		if list.Selects(&s.findings[i]) {
+			selected = append(selected, s.findings[i])
+		}
+	}
+	return selected, nil
 }
 
 // Reviews returns the latest review of each finding, by the finding's id.
@@ -161,30 +175,18 @@ func (a *Account) Reviews(context.Context) (map[string]record.Review, error) { r
 // Sessions yields the selected sessions, oldest first.
 func (a *Account) Sessions(ctx context.Context, f record.SessionFilter) iter.Seq2[record.SessionInfo, error] {
 	return func(yield func(record.SessionInfo, error) bool) {
-		sessions, err := a.allSessions(ctx)
+		all, err := a.surveyed(ctx)
 		if err != nil {
 			yield(record.SessionInfo{}, err)
 			return
 		}
 		selects := account.SessionTest(f)
-		for _, s := range account.OldestFirst(sessions) {
+		for _, s := range account.OldestFirst(all.sessions) {
 			if selects(s) && s.FirstSeq >= f.FromSeq && !yield(a.describe(s), nil) {
 				return
 			}
 		}
 	}
-}
-
-func (a *Account) allSessions(ctx context.Context) (map[string]*account.Session, error) {
-	sessions, err := a.Pile.Sessions(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for id, recorded := range a.recorded {
-		sessions[id] = cmp.Or(sessions[id], &account.Session{ID: id})
-		sessions[id].FirstSeq = recorded.FirstSeq
-	}
-	return sessions, nil
 }
 
 func (a *Account) describe(s *account.Session) record.SessionInfo {
@@ -203,12 +205,14 @@ func (a *Account) describe(s *account.Session) record.SessionInfo {
 
 // Session describes one session.
 func (a *Account) Session(ctx context.Context, id string) (record.SessionInfo, error) {
-	if id != "" {
-		for info, err := range a.Sessions(ctx, record.SessionFilter{Session: id}) {
-			return info, err
-		}
+	all, err := a.surveyed(ctx)
+	if err != nil {
+		return record.SessionInfo{}, err
 	}
-	return record.SessionInfo{}, errkind.NotFound.Errorf("the evidence shows no session %.80q", id)
+	if all.sessions[id] == nil || id == "" {
+		return record.SessionInfo{}, errkind.NotFound.Errorf("the evidence shows no session %.80q", id)
+	}
+	return a.describe(all.sessions[id]), nil
 }
 
 // FindSession returns the id of the one session that has this id or starts with it. If there is none, it returns the name.
@@ -216,27 +220,9 @@ func (a *Account) FindSession(ctx context.Context, name string) (string, error) 
 	if a.recorded[name] != nil || name == "" {
 		return name, nil
 	}
-	sessions, err := a.allSessions(ctx)
+	all, err := a.surveyed(ctx)
 	if err != nil {
 		return "", err
 	}
-	return account.OneSession(name, slices.Sorted(maps.Keys(sessions)))
-}
-
-// Timeline returns a session's rows, in order of time.
-func (a *Account) Timeline(ctx context.Context, session string, opts record.TimelineOptions) ([]record.Row, error) {
-	group, err := a.AccountOf(session)
-	if err != nil {
-		return nil, err
-	}
-	var events []record.Entry
-	for r, err := range a.evidence.Scan(ctx, Everything) {
-		if err != nil {
-			return nil, err
-		}
-		if r.InPeriod && r.Session() == session {
-			events = append(events, r.Entry())
-		}
-	}
-	return timeline.Of(ctx, a.evidence, group, session, events, opts)
+	return account.OneSession(name, slices.Sorted(maps.Keys(all.sessions)))
 }

@@ -122,10 +122,7 @@ type entry struct {
 
 func (b builder) entriesOf(group []*loaded) (entries []entry) {
 	a := b.build(group)
-	deeds := map[string][]*account.Deed{}
-	for _, d := range a.Deeds {
-		deeds[d.Session] = append(deeds[d.Session], d)
-	}
+	deeds := a.DeedsBySession()
 	found := finding.In(a)
 	members := map[string]*loaded{}
 	for _, id := range a.Mentioned {
@@ -139,7 +136,7 @@ func (b builder) entriesOf(group []*loaded) (entries []entry) {
 		session := cmp.Or(a.Sessions[id], &account.Session{ID: id})
 		session.FirstSeq = cmp.Or(members[id].firstSeq, session.FirstSeq)
 		if session.FirstSeq != 0 {
-			marks := marksOf(deeds[id])
+			marks := account.MarksOf(deeds[id])
 			e.blocks = slices.Concat(callBlocks(deeds[id]), markBlocks(deeds[id], marks), findingBlocks(id, session.FirstSeq, found[id]))
 			e.cells = account.CellsOf(marks)
 			e.row = &store.SessionRow{Session: id, FirstSeq: session.FirstSeq, UpTo: b.head, Body: encode(session), Cells: encodeSparse(e.cells)}
@@ -147,12 +144,4 @@ func (b builder) entriesOf(group []*loaded) (entries []entry) {
 		entries = append(entries, e)
 	}
 	return entries
-}
-
-func marksOf(deeds []*account.Deed) []account.Mark {
-	marks := make([]account.Mark, len(deeds))
-	for i, d := range deeds {
-		marks[i] = d.Mark()
-	}
-	return marks
 }

@@ -146,7 +146,7 @@ func (x *Index) Timeline(ctx context.Context, session string, opts record.Timeli
 		}
 		events = append(events, record.EntryOf(&row.Event))
 	}
-	return timeline.Of(ctx, x.tenant, a, session, events, opts)
+	return timeline.Of(timeline.WholeHistory(ctx, x.tenant), a, session, events, opts)
 }
 
 // accountOf builds a session's group from its steps. It needs the tables only for their links.

@@ -1,0 +1,111 @@
+package evidence
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/account/timeline"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/record"
+)
+
+// sideEvents is what stories need besides the account.
+type sideEvents struct {
+	bySession map[string][]record.Entry // those that target it
+	steps     []stepOfRun               // in order
+	toolLists lazy[[]record.Entry]
+}
+
+type stepOfRun struct{ seq, run uint64 }
+
+func (a *Account) sideEvents(ctx context.Context) (*sideEvents, error) {
+	return a.events.get(func() (*sideEvents, error) {
+		side := &sideEvents{bySession: map[string][]record.Entry{}}
+		for r, err := range a.evidence.Scan(ctx, Everything) {
+			switch {
+			case err != nil:
+				return nil, err
+			case !r.InPeriod:
+			case r.IsStep():
+				side.steps = append(side.steps, stepOfRun{r.Seq, r.Run()})
+			case r.Session() != "":
+				side.bySession[r.Session()] = append(side.bySession[r.Session()], r.Entry())
+			}
+		}
+		return side, nil
+	})
+}
+
+// listHistory reads the MCP servers' lists of tools once, when the first story needs them.
+func (a *Account) listHistory(ctx context.Context, side *sideEvents) timeline.ListHistory {
+	readAll := func() (lists []record.Entry, err error) {
+		for list, err := range timeline.ToolLists(ctx, a.evidence, 0) {
+			if err != nil {
+				return nil, err
+			}
+			lists = append(lists, list)
+		}
+		return lists, nil
+	}
+	return func([]*account.Step) iter.Seq2[record.Entry, error] {
+		return func(yield func(record.Entry, error) bool) {
+			lists, err := side.toolLists.get(readAll)
+			if err != nil {
+				yield(record.Entry{}, err)
+			}
+			for _, list := range lists {
+				if !yield(list, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (a *Account) groupOf(session string) (*timeline.Group, error) {
+	return a.stories.Group(session, timeline.Version{}, func() (*account.Account, error) { return a.AccountOf(session) })
+}
+
+// Story returns a session's timeline with its account.
+func (a *Account) Story(ctx context.Context, session string, opts record.TimelineOptions) (timeline.Story, error) {
+	group, err := a.groupOf(session)
+	if err != nil {
+		return timeline.Story{}, err
+	}
+	side, err := a.sideEvents(ctx)
+	if err != nil {
+		return timeline.Story{}, err
+	}
+	return group.Story(timeline.Telling{Session: session, TimelineOptions: opts}, func() ([]record.Row, error) {
+		return timeline.Of(a.listHistory(ctx, side), group.Account, session, side.bySession[session], opts)
+	})
+}
+
+// Timeline returns a session's rows, in order of time.
+func (a *Account) Timeline(ctx context.Context, session string, opts record.TimelineOptions) ([]record.Row, error) {
+	story, err := a.Story(ctx, session, opts)
+	return story.Rows, err
+}
+
+// AccountAround returns the account of the group of sessions that has a step. It is shared, and must not be changed.
+func (a *Account) AccountAround(ctx context.Context, seq uint64) (*account.Account, error) {
+	side, err := a.sideEvents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	i, exists := slices.BinarySearchFunc(side.steps, seq, func(s stepOfRun, seq uint64) int { return cmp.Compare(s.seq, seq) })
+	if !exists {
+		return nil, errkind.NotFound.Errorf("the evidence shows no step in event %d", seq)
+	}
+	group, err := a.groupOf(a.SessionOf(side.steps[i].run))
+	if err != nil {
+		return nil, err
+	}
+	return group.Account, nil
+}
+
+// Revision is always the same, since evidence does not change.
+func (a *Account) Revision(context.Context, string) (string, error) { return "evidence", nil }
