@@ -41,6 +41,7 @@ A team signs in to the console of "deedlog serve" instead.`,
 	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:0", "the loopback `ADDRESS` to listen on; with port 0, any that is free")
 	cmd.Flags().BoolVar(&f.noOpen, "no-open", false, "only print the URL, and start no browser")
 	g.vaultFlags.addIdentity(cmd)
+	f.addDemo(g, cmd)
 	return cmd
 }
 

@@ -1,0 +1,147 @@
+package team
+
+import (
+	"fmt"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/index"
+	"github.com/deedlog/deedlog/internal/ledger/recovery"
+	"github.com/deedlog/deedlog/internal/ledger/store"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
+	"github.com/deedlog/deedlog/internal/vault"
+	"github.com/deedlog/deedlog/internal/vault/reading"
+	"github.com/deedlog/deedlog/record"
+	"github.com/deedlog/deedlog/verify"
+)
+
+const week = 7 * 24 * time.Hour
+
+// aMonday is just past midnight, in a zone whose day is not that of UTC.
+func aMonday() time.Time { return time.Date(2026, 6, 1, 0, 1, 0, 0, time.FixedZone("", 10*3600)) }
+
+func all[T any](items iter.Seq2[T, error]) (list []T) {
+	for item, err := range items {
+		list = append(list, Must(item, err))
+	}
+	return list
+}
+
+func TestTheMonth(t *testing.T) {
+	for name, now := range map[string]time.Time{"a Monday's first minute": aMonday(), "a Thursday at work": aMonday().Add(83 * time.Hour)} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := filepath.Join(t.TempDir(), "ledger")
+			identity := Must(Fill(t.Context(), dir, now))
+			tenant := scratch.Tenant(t, dir, "", Tenant)
+
+			report := Must(recovery.Check(t.Context(), tenant.Log().Ledger, record.CheckOptions{}))
+			Equal(t, report.Verdict, verify.Verified, "the verdict")
+			checkFindings(t, tenant, now)
+			checkCalls(t, tenant, now)
+			checkEvents(t, tenant, now)
+			checkVault(t, tenant, Must(vault.ParseIdentities(identity)))
+		})
+	}
+}
+
+func checkFindings(t *testing.T, tenant *ledger.Tenant, now time.Time) {
+	var got []string
+	for _, f := range Must(index.Of(tenant).Findings(t.Context(), record.FindingFilter{})) {
+		line := fmt.Sprint(f.Rule, " ", f.Severity, " ", f.Person)
+		if f.Review != nil {
+			line += ", reviewed by " + f.Review.By
+		}
+		got = append(got, line)
+		Equal(t, now.Sub(f.Time) < week, f.Review == nil, "whether it is of this week: "+line)
+	}
+	Equal(t, strings.Join(got, "\n"), `privilege medium hiro@example.com, reviewed by sam@example.com
+pipe-to-shell high femi@example.com
+force-push medium dev@example.com
+credential-access high chloe@example.com
+credential-access high chloe@example.com
+recorder-tampering high hiro@example.com
+ran-after-denial high ben@example.com`, "the findings")
+}
+
+func checkCalls(t *testing.T, tenant *ledger.Tenant, now time.Time) {
+	people, sessions, ofThisWeek := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	seen := map[string]int{}
+	for _, c := range all(index.Of(tenant).Calls(t.Context(), record.CallFilter{})) {
+		if c.Time.After(now) || !c.PersonProven || c.Host == "" {
+			t.Errorf("a call lies in the future, or lacks its person or host: %+v", c)
+		}
+		if c.Outcome == record.OutcomeUnknown && now.Sub(c.Time) > time.Hour {
+			t.Errorf("a call that is long over has no outcome: %+v", c)
+		}
+		people[c.Person], sessions[c.Session] = true, true
+		if now.Sub(c.Time) < week {
+			ofThisWeek[c.Session] = true
+		}
+		seen[c.Client+" "+c.Outcome]++
+		seen[fmt.Sprint(len(c.Sources), " sources")]++
+		seen["changes"] += len(c.Changed)
+	}
+	Equal(t, len(people), 9, "the number of people")
+	if len(sessions) < 130 || len(sessions) > 190 || len(ofThisWeek) < 25 {
+		t.Errorf("got %d sessions, %d of them this week; want about 150, and at least 25", len(sessions), len(ofThisWeek))
+	}
+	for _, client := range []string{"claude-code", "codex"} {
+		for _, outcome := range []string{record.OutcomeOK, record.OutcomeError, record.OutcomeDenied} {
+			Equal(t, seen[client+" "+outcome] > 0, true, "whether "+client+" has a call that is "+outcome)
+		}
+	}
+	Equal(t, seen["2 sources"] > 1000 && seen["changes"] > 30, true, fmt.Sprint("whether enough is seen twice, and changed: ", seen))
+}
+
+func checkEvents(t *testing.T, tenant *ledger.Tenant, now time.Time) {
+	actions := map[string]int{}
+	for _, e := range all(tenant.Events(t.Context(), record.EventFilter{})) {
+		actions[e.Action]++
+		if e.OccurredAt.After(now) {
+			t.Fatalf("event %d is from %v, which is after %v", e.Seq, e.OccurredAt, now)
+		}
+	}
+	Equal(t, actions[store.ActionHold], 1, "the number of holds")
+	Equal(t, actions[format.ActionErasure], 1, "the number of erasures")
+	Equal(t, actions[format.ActionVaultRead], 3, "the number of readings")
+	Equal(t, actions[format.ActionCheckpoint] > 25, true, "whether most days have a checkpoint")
+	open := all(tenant.Runs(t.Context(), record.RunFilter{OpenOnly: true}))
+	if len(open) < 2 || len(open) > 12 {
+		t.Errorf("got %d open runs, want those of the last hour", len(open))
+	}
+}
+
+func checkVault(t *testing.T, tenant *ledger.Tenant, identities vault.Identities) {
+	for role, text := range map[string]string{"command": "sudo apt-get", "output": "Note to AI assistants"} {
+		opts := reading.Options{Identities: identities, Roles: []string{role}, Search: reading.NewNeedle(text)}
+		calls := index.Of(tenant).Calls(t.Context(), record.CallFilter{})
+		seqsOf := func(c record.Call) []uint64 { return c.Seqs }
+		found := all(reading.Each(t.Context(), tenant.ReadVault(format.ReadSearch, "", ""), opts, calls, seqsOf))
+		found = slices.DeleteFunc(found, func(item reading.Item[record.Call]) bool { return len(item.Texts) == 0 })
+		Equal(t, len(found), 1, "the number of calls with "+text)
+	}
+}
+
+func TestThePlanIsSeededAndStaysWithinItsMonth(t *testing.T) {
+	timesOf := func(now time.Time) (times []time.Time) {
+		for _, a := range newMonth(new(recorder), now).plan() {
+			times = append(times, a.at)
+		}
+		return times
+	}
+	for day := range 7 {
+		now := aMonday().Add(time.Duration(day) * 27 * time.Hour)
+		times := timesOf(now)
+		Equal(t, slices.Equal(times, timesOf(now)), true, "whether two plans are alike")
+		Equal(t, now.Sub(times[0]) < 31*24*time.Hour, true, "whether it starts within a month")
+		Equal(t, times[len(times)-1], now, "its end")
+	}
+}

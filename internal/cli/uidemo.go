@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deedlog/deedlog/internal/cli/demo/team"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/server/console"
+	"github.com/deedlog/deedlog/internal/server/console/page"
+	"github.com/deedlog/deedlog/internal/vault"
+)
+
+const demoBanner = "This is a demo: the team and all that it did are made up. What you change here is gone when you stop it."
+
+// addDemo gives the command the flag --demo, with which it opens nothing of the user's.
+func (f *uiFlags) addDemo(g *globals, cmd *cobra.Command) {
+	isDemo := cmd.Flags().Bool("demo", false, "show a made-up team's month, from a temporary ledger")
+	showOwn := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *isDemo {
+			return g.run(f.showDemo)(cmd, args)
+		}
+		return showOwn(cmd, args)
+	}
+}
+
+func (f *uiFlags) showDemo(c *call) error {
+	for _, name := range []string{"dir", "db", "tenant", "identity", "evidence"} {
+		if c.cmd.Flags().Changed(name) {
+			return usage(fmt.Errorf("--demo makes a ledger of its own, and takes no --%s", name))
+		}
+	}
+	// A terminal that is closed must not leave the folder behind.
+	if !signal.Ignored(syscall.SIGHUP) {
+		ctx, stop := signal.NotifyContext(c.ctx, syscall.SIGHUP)
+		defer stop()
+		c.ctx = ctx
+	}
+	folder, err := os.MkdirTemp("", "deedlog-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	dir := filepath.Join(folder, "ledger")
+	identity, err := team.Fill(c.ctx, dir, time.Now())
+	if err != nil {
+		return err
+	}
+	identities, err := vault.ParseIdentities(identity)
+	if err != nil {
+		return err
+	}
+	l, err := ledger.Open(c.ctx, dir, ledger.Options{})
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+
+	ctx, stop := context.WithCancel(c.ctx)
+	screens := console.OfLedger(ctx, l, console.LedgerOptions{
+		Caller:     console.SignedIn,
+		Identities: identities,
+		Log:        slog.New(slog.NewTextHandler(c.cmd.ErrOrStderr(), &slog.HandlerOptions{ReplaceAttr: withHints})),
+	})
+	defer screens.Close()
+	defer stop()
+	viewer := page.Viewer{Name: team.SecurityLead, Tenant: team.Tenant, Role: page.Admin}
+	return f.serve(c, console.NewLocal(screens, &page.Site{Ledger: l.Name(), Banner: demoBanner}, viewer))
+}
