@@ -26,7 +26,7 @@ func TestATokensLife(t *testing.T) {
 	Equal(t, f.onDisk([][]byte{[]byte(token[len(token)-26:])}), 0, "the token on the disk")
 	Equal(t, Must(f.Tokens(ctx, "acme"))[0].UsedAt.IsZero(), true, "it is unused")
 	f.setClock("2026-06-05")
-	Equal(t, Must(f.engine.Authenticate(ctx, token)), TokenInfo{ID: ana.ID, Tenant: "acme", Owner: "ana", Scope: "write", CreatedAt: f.engine.Now().AddDate(0, 0, -3).UTC(), UsedAt: f.engine.Now().UTC(), RevokedBy: 0}, "the token")
+	Equal(t, Must(f.engine.Authenticate(ctx, token)), TokenInfo{ID: ana.ID, Tenant: "acme", Owner: "ana", Scope: "write", Origin: "created", LapsesAt: f.engine.Now().UTC().AddDate(0, 0, 90), CreatedAt: f.engine.Now().AddDate(0, 0, -3).UTC(), UsedAt: f.engine.Now().UTC(), RevokedBy: 0}, "the token")
 	Equal(t, Must(f.Tokens(ctx, "acme"))[0].UsedAt, f.engine.Now().UTC(), "its last use")
 	for _, wrong := range []string{"", token + "A", token[:len(token)-26] + strings.Repeat("A", 26), "deedlog_aaaaaaaaaaaa" + token[20:]} {
 		_, err := f.engine.Authenticate(ctx, wrong)
@@ -45,7 +45,7 @@ func TestATokensLife(t *testing.T) {
 }
 
 func TestAnEditedTokenIsRefused(t *testing.T) {
-	for _, change := range []string{"scope = 'admin'", "tenant = 'beta'", "owner = 'bo'"} {
+	for _, change := range []string{"scope = 'admin'", "tenant = 'beta'", "owner = 'bo'", "role = 'investigator'", "origin = ''"} {
 		f := newFixture(t)
 		token, _ := f.token("ana")
 		f.tamper(`UPDATE deedlog_tokens SET ` + change)

@@ -154,7 +154,12 @@ func (i Info) Keep() string {
 
 // CreateToken is [deedlog.Ledger.CreateToken], for an admin.
 func (c *Client) CreateToken(ctx context.Context, owner, scope string) (string, record.TokenInfo, error) {
-	made, err := post[api.Token](ctx, c, "/v1/tokens", api.NewToken{Owner: owner, Scope: scope})
+	return c.IssueToken(ctx, record.TokenOptions{Owner: owner, Scope: scope})
+}
+
+// IssueToken is [Client.CreateToken] for a token that may have a role or an expiry.
+func (c *Client) IssueToken(ctx context.Context, opts record.TokenOptions) (string, record.TokenInfo, error) {
+	made, err := post[api.Token](ctx, c, "/v1/tokens", opts)
 	if err == nil && made.Text == "" {
 		err = fmt.Errorf("the token %s was made, but the reply that held it was lost; revoke it, and create another", made.ID)
 	}

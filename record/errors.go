@@ -31,7 +31,7 @@ var (
 	ErrSealed = errors.New("the run is already sealed")
 	// ErrIllegalTransition is returned for a change that a session's state does not allow.
 	ErrIllegalTransition = errors.New("the transition is illegal")
-	// ErrBadToken is returned for a token that is unknown or revoked.
+	// ErrBadToken is returned for a token that is unknown, revoked or lapsed.
 	ErrBadToken = errors.New("the token is not valid")
 	// ErrHeld is returned for an erasure that a legal hold blocks.
 	ErrHeld = errors.New("a legal hold blocks the erasure")

@@ -241,13 +241,7 @@ type Export struct {
 	ForReading    bool     `json:"for_reading,omitzero"`
 }
 
-// NewToken is a request for a token.
-type NewToken struct {
-	Owner string `json:"owner"`
-	Scope string `json:"scope,omitzero"`
-}
-
-// A Token is the reply to that. A repeated request gets it without its text.
+// A Token is the reply to [record.TokenOptions]. A repeated request gets it without its text.
 type Token struct {
 	record.TokenInfo
 	Text string `json:"token,omitzero"`

@@ -706,14 +706,21 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: createToken
-      summary: Creates a token
+      summary: Creates a token with a scope or a role, which lapses after 90 days unused or at `expires_at`
       x-scope: admin
       parameters: [{$ref: "#/components/parameters/Key"}]
       requestBody:
         required: true
         content:
           application/json:
-            schema: {type: object, required: [owner], properties: {owner: {type: string}, scope: {$ref: "#/components/schemas/Scope"}}}
+            schema:
+              type: object
+              required: [owner]
+              properties:
+                owner: {type: string}
+                scope: {type: string, enum: [write, relay, read, admin], default: write}
+                role: {$ref: "#/components/schemas/Role"}
+                expires_at: {$ref: "#/components/schemas/Time"}
       responses:
         "200":
           description: The token. A repeated request gets it without `token`, which is not stored.
@@ -846,7 +853,8 @@ components:
     Seqs: {type: array, items: {$ref: "#/components/schemas/Number"}, description: of the events that it rests on}
     Checkpoint: {type: string, description: a signed note that the auditor holds}
     ActorKind: {type: string, enum: [agent, user, system]}
-    Scope: {type: string, enum: [write, relay, read, admin]}
+    Scope: {type: string, enum: [write, relay, read, admin, console], description: "console is a member's, and has only /v1/self"}
+    Role: {type: string, enum: [member, reviewer, investigator], description: "in the console. The last two have the scope read."}
     Detail:
       type: string
       enum: [requested, startup, resume, clear, compact, fork, completed, exit, logout, signal, timeout, error, other, no-start-seen, no-end-seen]
@@ -1192,5 +1200,10 @@ components:
         owner: {type: string}
         scope: {$ref: "#/components/schemas/Scope"}
         created_at: {$ref: "#/components/schemas/Time"}
+        role: {$ref: "#/components/schemas/Role"}
+        origin: {type: string, enum: [created, login, ci], description: "none for a token that was made before tokens could lapse"}
         used_at: {$ref: "#/components/schemas/Time"}
+        expires_at: {type: string, format: date-time, description: "its end even if it is in use; each renewal of a login moves it on"}
+        lapses_at: {type: string, format: date-time, description: its end if it is neither used nor renewed from now on}
+        lapsed: {type: string, description: "why it has lapsed, if it has, in words for people"}
         revoked_by: {$ref: "#/components/schemas/Number"}

@@ -125,7 +125,7 @@ func (c *call) open() error {
 }
 
 func (c *call) openLedger() error {
-	opensVault := c.cmd.Flags().Lookup("identity") != nil
+	opensVault := c.cmd.Flags().Lookup("identity") != nil && c.cmd.Name() != "serve" // which must be able to write
 	l, err := ledger.Open(c.ctx, c.dir, ledger.Options{Postgres: c.db, ToRead: opensVault})
 	if errors.Is(err, record.ErrNoLedger) {
 		if os.Getenv("DEEDLOG_SERVER") != "" && c.cmd.Flags().Lookup("server") == nil {

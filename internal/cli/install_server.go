@@ -7,7 +7,6 @@ import (
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 	"github.com/deedlog/deedlog/internal/sys/ospath"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
-	"github.com/deedlog/deedlog/record"
 )
 
 // serverArgs checks the token and returns the arguments by which a hook reaches the
@@ -78,8 +77,8 @@ func (c *call) mayRecord() error {
 	if err != nil {
 		return err
 	}
-	if info.Token.Scope == record.ScopeRead {
-		return fmt.Errorf("the token %s has the scope read, and cannot record", info.Token.ID)
+	if !info.Token.MayRecord() {
+		return fmt.Errorf("the token %s has the scope %s, and cannot record", info.Token.ID, info.Token.Scope)
 	}
 	return nil
 }

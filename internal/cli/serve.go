@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/cli/doctor"
 	"github.com/deedlog/deedlog/internal/server"
+	"github.com/deedlog/deedlog/internal/server/signin"
 	"github.com/deedlog/deedlog/internal/sys/hint"
 )
 
@@ -18,15 +20,19 @@ type serveFlags struct {
 	listening     listenFlags
 	anchors       anchorFlags
 	memory, level string
+	publicURL     string
 }
 
 func (g *globals) serveCommand() *cobra.Command {
 	f := serveFlags{Config: server.Defaults()}
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the ledger over HTTP, to hooks, programs and OpenTelemetry",
+		Short: "Serve the ledger over HTTP, to hooks, programs, OpenTelemetry and browsers",
 		Long: `Serve the ledger over HTTP, so that other hosts hold a token and no key. It prints its
 URL, and logs to stderr as JSON. Any number of servers can share one PostgreSQL.
+
+The console is at /. People sign in to it with a token. It shows content to investigators
+if this account has a key of the vault, or --identity names one.
 
 It also signs checkpoints, has the ledger's witnesses cosign each, seals the runs that have
 gone idle, and anchors with the other services that are named. It deploys no contract.`,
@@ -42,6 +48,8 @@ gone idle, and anchors with the other services that are named. It deploys no con
 	}
 	flags := cmd.Flags()
 	f.listening.add(cmd, "127.0.0.1:4318")
+	flags.Var(nonEmpty(&f.publicURL), "url", "the `URL` at which people reach the server, such as https://deedlog.example.com")
+	g.vaultFlags.addIdentity(cmd)
 	f.anchors.add(cmd)
 	flags.DurationVar(&f.AnchorInterval, "anchor-every", f.AnchorInterval,
 		"anchor a tenant with new events at the authority or the chain after this `TIME`")
@@ -78,6 +86,16 @@ func (f *serveFlags) finish(c *call) error {
 		return err
 	}
 	f.TLS = f.listening.tls
+	if f.publicURL != "" {
+		f.URL, err = signin.ParseURL(f.publicURL)
+		if err != nil {
+			return fmt.Errorf("--url cannot be used: %w", err)
+		}
+	}
+	f.Identities, err = c.identities()
+	if err != nil {
+		return err
+	}
 	f.Anchors, err = f.anchors.services(c, true) // the ledger may get its first witness while the server runs
 	return err
 }

@@ -29,7 +29,7 @@ type target interface {
 	History(context.Context, record.HistoryFilter) iter.Seq2[record.Transition, error]
 	Review(ctx context.Context, finding string, opts record.ReviewOptions) (record.Receipt, error)
 
-	CreateToken(ctx context.Context, owner, scope string) (string, record.TokenInfo, error)
+	IssueToken(context.Context, record.TokenOptions) (string, record.TokenInfo, error)
 	RevokeToken(ctx context.Context, id string) (record.TokenInfo, error)
 	Tokens(context.Context) ([]record.TokenInfo, error)
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +26,7 @@ func (g *globals) tokenCommand() *cobra.Command {
 }
 
 func (g *globals) tokenCreateCommand() *cobra.Command {
-	var owner, scope string
+	var opts record.TokenOptions
 	cmd := &cobra.Command{
 		Use:   "create",
 		Short: "Make a token for one tenant, and print it",
@@ -32,36 +34,68 @@ func (g *globals) tokenCreateCommand() *cobra.Command {
 
 A write token records, and lists nothing. A read token lists, and gets evidence. An
 admin token does both, manages the tenant's tokens, and can disclose. A relay token
-records for others, as a collector does: erasing its owner leaves their steps.`,
+records for others, as a collector does: erasing its owner leaves their steps.
+
+A token with --role signs in to the console, for a team with no provider. A member sees
+their own sessions, a reviewer everyone's, and an investigator content too.
+
+A token lapses after 90 days unused, or at --expires if that comes first.`,
 		Example: "  deedlog token create --owner ana@example.com > ana.token\n" +
-			"  deedlog token create --owner audit --scope read --tenant acme",
+			"  deedlog token create --owner audit --scope read --tenant acme --expires 30d\n" +
+			"  deedlog token create --owner bo@example.com --role reviewer",
 		Args: noArgs,
 		RunE: g.withLedger(func(c *call) error {
 			account, _ := here.Names()
-			token, info, err := c.to.CreateToken(c.ctx, cmp.Or(owner, account), scope)
+			opts.Owner = cmp.Or(opts.Owner, account)
+			token, info, err := c.to.IssueToken(c.ctx, opts)
 			if err != nil {
 				return err
 			}
 			err = c.result(api.Token{TokenInfo: info, Text: token}, "%s", token)
-			c.say("Made the %s token %s of tenant %s for %s. It is not shown again.", info.Scope, info.ID, info.Tenant, info.Owner)
+			c.say("Made the %s token %s of tenant %s for %s. It is not shown again.",
+				cmp.Or(info.Role, info.Scope), info.ID, info.Tenant, info.Owner)
 			return err
 		}),
 	}
-	cmd.Flags().Var(nonEmpty(&owner), "owner", "the `NAME` of the person or machine that holds it (default your account)")
-	cmd.Flags().Var(checkedFlag{&scope, func(scope string) error {
-		if !slices.Contains([]string{record.ScopeWrite, record.ScopeRelay, record.ScopeRead, record.ScopeAdmin}, scope) {
-			return errors.New("use write, relay, read or admin")
-		}
-		return nil
-	}}, "scope", "its `SCOPE`: write, relay, read or admin (default write)")
+	flags := cmd.Flags()
+	flags.Var(nonEmpty(&opts.Owner), "owner", "the `NAME` of the person or machine that holds it (default your account)")
+	flags.Var(oneOf(&opts.Scope, []string{record.ScopeWrite, record.ScopeRelay, record.ScopeRead, record.ScopeAdmin}),
+		"scope", "its `SCOPE`: write, relay, read or admin (default write)")
+	flags.Var(oneOf(&opts.Role, []string{"member", "reviewer", "investigator"}),
+		"role", "its `ROLE` in the console, in place of a scope: member, reviewer or investigator")
+	flags.Var(checkedFlag{new(string), func(text string) (err error) {
+		opts.ExpiresAt, err = parseExpiry(text, time.Now())
+		return err
+	}}, "expires", "end it at this `TIME`: from now, as 30d or 12h, or as 2027-06-30 (its start in UTC) or in RFC 3339")
+	cmd.MarkFlagsMutuallyExclusive("scope", "role")
 	return cmd
+}
+
+func parseExpiry(text string, now time.Time) (time.Time, error) {
+	var at time.Time
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if parsed, err := time.Parse(layout, text); err == nil {
+			at = parsed
+		}
+	}
+	if duration, err := time.ParseDuration(text); err == nil {
+		at = now.Add(duration)
+	}
+	number, isInDays := strings.CutSuffix(text, "d")
+	if days, err := strconv.ParseUint(number, 10, 16); err == nil && isInDays {
+		at = now.UTC().AddDate(0, 0, int(days))
+	}
+	if !at.After(now) {
+		return time.Time{}, errors.New("give a time in the future, such as 30d, 12h, 2027-06-30 or 2027-06-30T17:00:00Z")
+	}
+	return at, nil
 }
 
 func (g *globals) tokenListCommand() *cobra.Command {
 	var successors map[string]string
 	tokens := listing[record.TokenInfo]{
 		none:   "token",
-		header: []any{"TOKEN", "OWNER", "SCOPE", "CREATED", "LAST USED", "STATE"},
+		header: []any{"TOKEN", "OWNER", "SCOPE", "CREATED", "LAST USED", "LAPSES", "STATE"},
 		row: func(t record.TokenInfo) []any {
 			state := "valid"
 			switch {
@@ -69,17 +103,23 @@ func (g *globals) tokenListCommand() *cobra.Command {
 				state = fmt.Sprint("revoked by event ", t.RevokedBy)
 			case successors[t.Tenant] != "":
 				state = "refused, as the tenant is retired"
+			case t.Lapsed != "":
+				state = "lapsed, because " + t.Lapsed
+			case t.Origin == record.OriginLogin:
+				state = "valid, and renewed while its owner has access"
+			case t.Origin == record.OriginCI:
+				state = "valid for each CI job until that job's expiry"
 			}
-			var used any = t.UsedAt
-			if t.UsedAt.IsZero() {
-				used = "never"
+			scope := t.Scope
+			if t.Role != "" {
+				scope += " (" + t.Role + ")"
 			}
-			return []any{t.ID, t.Owner, t.Scope, t.CreatedAt, used, state}
+			return []any{t.ID, t.Owner, scope, t.CreatedAt, timeOrNever(t.UsedAt), timeOrNever(t.LapsesAt), state}
 		},
 	}
 	return &cobra.Command{
 		Use:   "list",
-		Short: "List the tenant's tokens, and when each was last used",
+		Short: "List the tenant's tokens, when each was last used, and when it lapses",
 		Args:  noArgs,
 		RunE: g.withLedger(func(c *call) (err error) {
 			if c.ledger != nil {
@@ -91,6 +131,13 @@ func (g *globals) tokenListCommand() *cobra.Command {
 			return tokens.print(c, each(c.to.Tokens(c.ctx)))
 		}),
 	}
+}
+
+func timeOrNever(t time.Time) any {
+	if t.IsZero() {
+		return "never"
+	}
+	return t
 }
 
 func (g *globals) tokenRevokeCommand() *cobra.Command {

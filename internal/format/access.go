@@ -10,6 +10,9 @@ const (
 	AccessProof   = "proof"
 )
 
+// AccessSignIn is the kind of a sign-in to the console, and of a CI job's.
+const AccessSignIn = "sign-in"
+
 // An Access is the meta of [ActionAccess]. It has no text that was searched for.
 type Access struct {
 	Kind string `json:"kind"`

@@ -15,8 +15,14 @@ const (
 )
 
 // NewToken returns the text of a new token for the server.
-func NewToken() string {
-	return tokenWord + strings.ToLower(rand.Text()[:tokenName]) + "_" + rand.Text()[:26]
+func NewToken() string { return TokenText(TokenIDFrom(rand.Text()), rand.Text()[:26]) }
+
+// TokenIDFrom makes a token's id of the start of a text in base32.
+func TokenIDFrom(base32 string) string { return tokenPrefix + strings.ToLower(base32[:tokenName]) }
+
+// TokenText joins a token's id and its secret, which is in base32.
+func TokenText(id, secret string) string {
+	return tokenWord + strings.TrimPrefix(id, tokenPrefix) + "_" + secret
 }
 
 // TokenID returns the id of a token's text, and any other text as it is.
@@ -50,8 +56,13 @@ const (
 	ActionTokenRelay  = "deedlog.token_relay"
 )
 
-// TokenMeta is the meta of a token's events. Only the one that creates it has any.
+// TokenMeta is the meta of a token's events. All but By is only in the one that creates it.
 type TokenMeta struct {
-	Owner string `json:"owner,omitzero"`
-	Scope string `json:"scope,omitzero"`
+	Owner     string `json:"owner,omitzero"`
+	Scope     string `json:"scope,omitzero"`
+	Role      string `json:"role,omitzero"`
+	Origin    string `json:"origin,omitzero"` // unless an admin or the host has created it
+	ExpiresAt string `json:"expires_at,omitzero"`
+	// By is who made or revoked it through a server.
+	By string `json:"by,omitzero"`
 }

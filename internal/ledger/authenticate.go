@@ -14,6 +14,7 @@ import (
 )
 
 // Authenticate returns what a token may do, or [record.ErrBadToken], and notes its use.
+// For a token that has lapsed the error is a [LapsedError].
 func (l *Ledger) Authenticate(ctx context.Context, text string) (record.TokenInfo, error) {
 	id := format.TokenID(text)
 	if id == text || format.CheckField("token", id) != nil {
@@ -26,17 +27,62 @@ func (l *Ledger) Authenticate(ctx context.Context, text string) (record.TokenInf
 	if err := l.CheckNotMoved(); err != nil {
 		return record.TokenInfo{}, err
 	}
-	if err := l.checkToken(token, text); err != nil {
+	expiresAt, isGenuine := l.matchText(token, text)
+	if !isGenuine {
+		return record.TokenInfo{}, errUnknownToken
+	}
+	if err := l.checkToken(token); err != nil {
 		return record.TokenInfo{}, err
 	}
-	return tokenInfo(l.noteUse(ctx, token)), nil
+	token.ExpiresAt = expiresAt
+	return l.use(ctx, token)
 }
 
-func (l *Ledger) checkToken(stored store.Token, text string) error {
-	hash := sha256.Sum256([]byte(text))
-	if subtle.ConstantTimeCompare(hash[:], stored.Hash[:]) != 1 {
-		return fmt.Errorf("%w: this ledger does not know it", record.ErrBadToken)
+var errUnknownToken = fmt.Errorf("%w: this ledger does not know it", record.ErrBadToken)
+
+// matchText reports whether a text is a token's, and when that text expires.
+func (l *Ledger) matchText(stored store.Token, text string) (expiresAt string, isGenuine bool) {
+	if stored.Origin == record.OriginCI {
+		return l.jobExpiry(stored.ID, text)
 	}
+	hash := sha256.Sum256([]byte(text))
+	return stored.ExpiresAt, subtle.ConstantTimeCompare(hash[:], stored.Hash[:]) == 1
+}
+
+// UseToken is [Ledger.Authenticate] for someone who has shown the token's text before.
+func (l *Ledger) UseToken(ctx context.Context, id string) (record.TokenInfo, error) {
+	token, err := l.checkedToken(ctx, id)
+	if err != nil {
+		return record.TokenInfo{}, err
+	}
+	return l.use(ctx, token)
+}
+
+// Token describes a token that may have lapsed. For one that is unknown or revoked it returns [record.ErrBadToken].
+func (l *Ledger) Token(ctx context.Context, id string) (record.TokenInfo, error) {
+	token, err := l.checkedToken(ctx, id)
+	return l.tokenInfo(token), err
+}
+
+func (l *Ledger) checkedToken(ctx context.Context, id string) (store.Token, error) {
+	token, err := l.Store.Token(ctx, id)
+	if err != nil {
+		return store.Token{}, err
+	}
+	if token.ID == "" {
+		return store.Token{}, errUnknownToken
+	}
+	return token, l.checkToken(token)
+}
+
+func (l *Ledger) use(ctx context.Context, token store.Token) (record.TokenInfo, error) {
+	if err := checkNotLapsed(l.tokenInfo(token)); err != nil {
+		return record.TokenInfo{}, err
+	}
+	return l.tokenInfo(l.noteUse(ctx, token)), nil
+}
+
+func (l *Ledger) checkToken(stored store.Token) error {
 	if stored.RevokedBy != 0 {
 		return errRevoked(stored.ID)
 	}

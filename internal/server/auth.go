@@ -16,7 +16,7 @@ import (
 )
 
 // A tokenCache spares writes a query. It cannot let a revoked token write, because
-// the ledger checks that again under the tenant's lock.
+// the ledger checks that again under the tenant's lock. A suspended token writes for 10 seconds more at most.
 type tokenCache struct {
 	mu     sync.Mutex
 	since  time.Time
@@ -77,7 +77,8 @@ func (r *request) authenticate(text string, route route) (record.TokenInfo, erro
 	hash := sha256.Sum256([]byte(text))
 	token, isCached := r.tokens.get(hash)
 	ledgerChecksAgain := route.scope == write && route.class == writing
-	if isCached && ledgerChecksAgain {
+	hasLapsed := !token.LapsesAt.IsZero() && !r.ledger.Now().Before(token.LapsesAt)
+	if isCached && ledgerChecksAgain && !hasLapsed {
 		return token, nil
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, 10*time.Second)

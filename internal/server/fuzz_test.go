@@ -21,10 +21,8 @@ import (
 
 // A request is never the server's failure, is refused without a trace, and leaves a ledger that verifies.
 func FuzzRequest(f *testing.F) {
-	s, lend := &server{Config: Defaults()}, scratch.Ledgers(f)
-	s.Log, s.gate = slog.New(slog.DiscardHandler), newGate(s.Config)
-	s.metrics = newMetrics(s.gate)
-	handler := s.handler()
+	config, lend := Defaults(), scratch.Ledgers(f)
+	config.Log = slog.New(slog.DiscardHandler)
 
 	hash := `"` + format.Hash{1}.String() + `"`
 	steps := `"steps":[{"kind":"tool_call","time":"2026-06-02T10:00:00Z","name":"n","call_id":"c","attrs":{"paths":["a"],"n":1.5},"content":{"input":"x"},"key":"k","covers":["j"],"final":true},` +
@@ -53,7 +51,10 @@ func FuzzRequest(f *testing.F) {
 	}
 	tenants := 0
 	f.Fuzz(func(t *testing.T, route uint8, text []byte, at uint16, how uint8) {
-		s.ledger, tenants = lend(t), tenants+1
+		s := newServer(t.Context(), lend(t), config)
+		t.Cleanup(s.console.Close)
+		handler := s.handler()
+		tenants++
 		tenant := fmt.Sprint("t", tenants)
 		own := Must(s.ledger.Tenant(tenant, ledger.Host()))
 		token, _, err := own.CreateToken(ctx, "ana", admin)

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,7 +21,6 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	. "github.com/deedlog/deedlog/internal/testkit"
-	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -43,6 +43,7 @@ type site struct {
 	url, token    string
 	log           *syncBuffer
 	stop          func()
+	ahead         *atomic.Int64 // of the servers' clock
 }
 
 type syncBuffer struct {
@@ -70,7 +71,7 @@ func newSite(t *testing.T, tune func(*Config)) *site {
 }
 
 func siteOn(t *testing.T, database string, tune func(*Config)) *site {
-	s := &site{t: t, dir: t.TempDir(), database: database}
+	s := &site{t: t, dir: t.TempDir(), database: database, ahead: new(atomic.Int64)}
 	if database == "" {
 		OK(t, deedlog.Init(ctx, s.dir, "example"))
 	} else {
@@ -89,7 +90,9 @@ func (s *site) another(tune func(*Config)) *site {
 		OK(s.t, os.CopyFS(next.dir, os.DirFS(s.dir)))
 	}
 	next.Ledger, next.log = Must(deedlog.Open(ctx, next.dir, deedlog.Options{Postgres: s.database})), new(syncBuffer)
-	next.engine = scratch.Engine(s.t, next.dir, s.database)
+	now := func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
+	next.engine = Must(ledger.Open(ctx, next.dir, ledger.Options{Postgres: s.database, Now: now}))
+	s.t.Cleanup(func() { OK(s.t, next.engine.Close()) })
 	config := Defaults()
 	if config.Log = slog.New(slog.NewJSONHandler(next.log, nil)); tune != nil {
 		tune(&config)
@@ -123,6 +126,15 @@ func (s *site) tokenOf(owner, scope string) string {
 	OK(s.t, err)
 	return token
 }
+
+func (s *site) issue(tenant string, opts record.TokenOptions) string {
+	token, _, err := Must(s.engine.Tenant(tenant, ledger.Host())).IssueToken(ctx, opts)
+	OK(s.t, err)
+	return token
+}
+
+// wait moves the server's clock on.
+func (s *site) wait(d time.Duration) { s.ahead.Add(int64(d)) }
 
 type answer struct {
 	status int

@@ -12,9 +12,9 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-// A page covers a range of seqs. Its end is fixed by a listing's first page, so that
+// A pageRange is a range of seqs. Its end is fixed by a listing's first page, so that
 // a listing ends while writers run.
-type page struct{ from, to, limit uint64 }
+type pageRange struct{ from, to, limit uint64 }
 
 var errBadCursor = errkind.Invalid.Errorf(`the cursor is not the "next" of a page`)
 
@@ -32,9 +32,9 @@ func (r *request) cursorAndLimit(query api.Query, longest uint64) (cursor string
 	return cursor, limit, nil
 }
 
-func (r *request) page(query api.Query) (page, error) {
+func (r *request) page(query api.Query) (pageRange, error) {
 	cursor, limit, err := r.cursorAndLimit(query, api.MaxPage)
-	p := page{limit: limit}
+	p := pageRange{limit: limit}
 	if err != nil {
 		return p, err
 	}
@@ -49,10 +49,10 @@ func (r *request) page(query api.Query) (page, error) {
 	return p, nil
 }
 
-func (p page) cursor(from uint64) string { return fmt.Sprintf("%x-%x", from, p.to) }
+func (p pageRange) cursor(from uint64) string { return fmt.Sprintf("%x-%x", from, p.to) }
 
 // sendPage sends as many items as fit. If all do, the listing goes on after searched.
-func sendPage[T any](r *request, p page, searched uint64, items iter.Seq2[T, error], seq func(T) uint64) error {
+func sendPage[T any](r *request, p pageRange, searched uint64, items iter.Seq2[T, error], seq func(T) uint64) error {
 	const maxBytes = 4 << 20
 	inPage := func(yield func(T, error) bool) {
 		for item, err := range items {

@@ -98,7 +98,7 @@ func (s *server) handler() http.Handler {
 	mux.Handle("GET /metrics", s.metrics)
 	mux.Handle("GET /v1/openapi.yaml", s.observed("GET /v1/openapi.yaml", openAPI))
 	mux.Handle("/", s.observed("other", func(r *request) error { return noRoute(r, mux) }))
-	return mux
+	return s.withConsole(mux)
 }
 
 func noRoute(r *request, mux *http.ServeMux) error {

@@ -1,5 +1,5 @@
-// Package server offers a ledger over HTTP: the API of internal/api/openapi.yaml, and
-// OTLP. It keeps no state that matters, so any number can share one database.
+// Package server offers a ledger over HTTP: the API of internal/api/openapi.yaml,
+// OTLP and the console. It keeps no state that matters, so any number can share one database.
 package server
 
 import (
@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
 
@@ -16,12 +17,19 @@ import (
 
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/upkeep"
+	"github.com/deedlog/deedlog/internal/server/console"
+	"github.com/deedlog/deedlog/internal/server/signin"
+	"github.com/deedlog/deedlog/internal/vault"
 )
 
 // Config configures a server. Every duration and limit must be positive.
 type Config struct {
 	Log *slog.Logger
 	TLS *tls.Config // nil for plain HTTP
+	// URL, if set, is the address at which people reach the server.
+	URL *url.URL
+	// Identities open the vault for the console.
+	Identities vault.Identities
 
 	upkeep.Schedule
 
@@ -56,13 +64,26 @@ type server struct {
 	metrics *metrics
 	gate    *gate
 	tokens  tokenCache
+	signIn  *signin.Service
+	console console.Console
+}
+
+// newServer returns a server whose console works in the background until ctx ends, and must then be closed.
+func newServer(ctx context.Context, l *ledger.Ledger, config Config) *server {
+	s := &server{Config: config, ledger: l, gate: newGate(config)}
+	s.metrics = newMetrics(s.gate)
+	s.signIn = signin.New(l, signin.Options{URL: config.URL, TLS: config.TLS, Log: config.Log})
+	s.console = console.OfLedger(ctx, l, console.LedgerOptions{Caller: console.SignedIn, Identities: config.Identities, Log: config.Log})
+	s.console.Routes = append(s.console.Routes, s.signIn.Routes()...)
+	return s
 }
 
 // Serve answers requests and keeps the ledger up until ctx ends. It then takes no new
 // request, and gives those under way some time to finish.
 func Serve(ctx context.Context, listener net.Listener, l *ledger.Ledger, config Config) error {
-	s := &server{Config: config, ledger: l, gate: newGate(config)}
-	s.metrics = newMetrics(s.gate)
+	ctx, stop := context.WithCancel(ctx)
+	s := newServer(ctx, l, config)
+	defer s.console.Close()
 	web := &http.Server{
 		Handler:           s.handler(),
 		TLSConfig:         config.TLS,
@@ -72,7 +93,6 @@ func Serve(ctx context.Context, listener net.Listener, l *ledger.Ledger, config 
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    32 << 10,
 	}
-	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()

@@ -51,11 +51,11 @@ func listTokens(r *request) error {
 }
 
 func createToken(r *request) error {
-	in, err := decode[api.NewToken](r)
+	in, err := decode[record.TokenOptions](r)
 	if err != nil {
 		return err
 	}
-	token, info, err := r.writer().CreateToken(r.ctx, in.Owner, in.Scope)
+	token, info, err := r.writer().IssueToken(r.ctx, in)
 	if err != nil {
 		return err
 	}

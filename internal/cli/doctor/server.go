@@ -31,8 +31,8 @@ func (d *doctor) server(ctx context.Context, target Target) {
 		d.find(Unknown, "server", "%v. Steps are kept on this host meanwhile", err)
 	case err != nil:
 		d.find(Problem, "server", "%v", err)
-	case info.Token.Scope == record.ScopeRead:
-		d.find(Problem, "server", "the token %s has the scope read, and cannot record", info.Token.ID)
+	case !info.Token.MayRecord():
+		d.find(Problem, "server", "the token %s has the scope %s, and cannot record", info.Token.ID, info.Token.Scope)
 	default:
 		d.find(OK, "server", "%s takes the token %s of %s, for tenant %s. Its hooks need no key on this host",
 			target.Server, info.Token.ID, info.Token.Owner, info.Token.Tenant)

@@ -28,29 +28,53 @@ type Token struct {
 	CreatedBy, RevokedBy     uint64 // seqs
 	UsedAt                   string
 	Successor                string // of its tenant, if that is retired
+	TokenTerms
 
 	mac format.Hash
 }
 
-// tokenMAC keeps someone who can edit the database from giving themselves a token.
-func (s *Store) tokenMAC(t Token) format.Hash {
-	return s.mac("token", t.ID, t.Tenant, t.Owner, t.Scope, t.Hash, t.CreatedAt, t.CreatedBy)
+// TokenTerms are all empty in a token that was made before tokens could lapse.
+type TokenTerms struct {
+	Origin, Role string
+	ExpiresAt    string
+	Refusal      string // why it is not renewed
 }
 
-const selectTokens = `SELECT id, tenant, owner, scope, hash, created_at, created_by, used_at, mac,
+// tokenMAC keeps someone who can edit the database from giving themselves a token.
+func (s *Store) tokenMAC(t Token) format.Hash {
+	values := []any{"token", t.ID, t.Tenant, t.Owner, t.Scope, t.Hash, t.CreatedAt, t.CreatedBy}
+	if t.TokenTerms != (TokenTerms{}) {
+		values = append(values, t.Origin, t.Role, t.ExpiresAt, t.Refusal)
+	}
+	return s.mac(values...)
+}
+
+// JobMAC derives what the tokens of CI jobs are made of from the ledger's secret.
+func (s *Store) JobMAC(values ...any) format.Hash {
+	return s.mac(append([]any{"job"}, values...)...)
+}
+
+const selectTokens = `SELECT id, tenant, owner, scope, hash, created_at, created_by, used_at, mac, origin, role, expires_at, refusal,
 	coalesce((SELECT min(seq) FROM deedlog_events WHERE tenant = t.tenant AND target_id = t.id AND ` + revocation + `), 0),
 	coalesce((SELECT tenant FROM deedlog_events WHERE ` + succession + ` AND target_id = t.tenant LIMIT 1), '')
 	FROM deedlog_tokens t WHERE `
 
 func scanToken(source row) (t Token, err error) {
 	err = source.Scan(&t.ID, &t.Tenant, &t.Owner, &t.Scope, into{&t.Hash}, &t.CreatedAt, &t.CreatedBy, &t.UsedAt,
-		into{&t.mac}, &t.RevokedBy, &t.Successor)
+		into{&t.mac}, &t.Origin, &t.Role, &t.ExpiresAt, &t.Refusal, &t.RevokedBy, &t.Successor)
 	return t, err
 }
 
 // Token returns the token with this id, of any tenant, or the zero Token.
 func (s *Store) Token(ctx context.Context, id string) (Token, error) {
-	t, err := scanToken(s.rows(ctx)(selectTokens+`id = ?`, id))
+	return tokenWithID(s.rows(ctx), id)
+}
+
+// Token is [Store.Token] within the transaction. It does not see a token that is only staged.
+func (tx *Tx) Token(id string) (Token, error) { return tokenWithID(tx.sql.row, id) }
+
+func tokenWithID(query rowSource, id string) (Token, error) {
+	t, err := scanToken(query(selectTokens+`id = ?`, id))
 	if errors.Is(err, sql.ErrNoRows) {
 		return Token{}, nil
 	}
@@ -114,8 +138,10 @@ func (tx *Tx) CreateToken(t Token, event Draft) Token {
 func (tx *Tx) saveTokens() error {
 	for _, t := range tx.tokens {
 		mac := tx.store.tokenMAC(t)
-		err := tx.sql.exec(`INSERT INTO deedlog_tokens (id, tenant, owner, scope, hash, created_at, created_by, used_at, mac)
-			VALUES (?, ?, ?, ?, ?, ?, ?, '', ?)`, t.ID, t.Tenant, t.Owner, t.Scope, t.Hash[:], t.CreatedAt, t.CreatedBy, mac[:])
+		err := tx.sql.exec(`INSERT INTO deedlog_tokens
+			(id, tenant, owner, scope, hash, created_at, created_by, used_at, mac, origin, role, expires_at, refusal)
+			VALUES (?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?)`,
+			t.ID, t.Tenant, t.Owner, t.Scope, t.Hash[:], t.CreatedAt, t.CreatedBy, mac[:], t.Origin, t.Role, t.ExpiresAt, t.Refusal)
 		if err != nil {
 			return err
 		}
@@ -123,13 +149,20 @@ func (tx *Tx) saveTokens() error {
 	return nil
 }
 
-// SetScope changes a checked token's scope, and stages the event that says so. It
-// writes at once, so it is only for [Store.WriteAlone].
-func (tx *Tx) SetScope(t Token, scope string, event Draft) error {
-	tx.Append(event)
-	t.Scope = scope
+// ChangeToken changes a token's scope, expiry or refusal. It writes at once, so it is only for [Store.WriteAlone].
+func (tx *Tx) ChangeToken(id string, change func(*Token)) error {
+	t, err := tx.Token(id)
+	if err != nil {
+		return err
+	}
+	// The row gets a new MAC, which must not vouch for an edit.
+	if err := tx.store.CheckToken(t); err != nil {
+		return err
+	}
+	change(&t)
 	mac := tx.store.tokenMAC(t)
-	return tx.sql.exec(`UPDATE deedlog_tokens SET scope = ?, mac = ? WHERE id = ?`, t.Scope, mac[:], t.ID)
+	return tx.sql.exec(`UPDATE deedlog_tokens SET scope = ?, expires_at = ?, refusal = ?, mac = ? WHERE id = ?`,
+		t.Scope, t.ExpiresAt, t.Refusal, mac[:], t.ID)
 }
 
 // RevokeToken stages the event that revokes the token which it targets.

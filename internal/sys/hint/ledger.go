@@ -52,6 +52,8 @@ var ledgerHints = table{
 
 	remedy.TokenIsPrinted: ", and is what `deedlog token create` prints",
 	remedy.CreateToken:    "; `deedlog token create --scope {1}` makes one",
+	remedy.ReplaceToken:   "\nGet a new one with `deedlog login` and the server's URL, or from an admin's `deedlog token create`",
+	remedy.LogInAgain:     "\nRun `deedlog login` with the server's URL to get a new one",
 
 	remedy.AddWitness:           "; name one with `deedlog anchor --witness URL --witness-key KEY`",
 	remedy.NameContract:         "; name one with --evm-contract",

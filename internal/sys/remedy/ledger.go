@@ -56,6 +56,8 @@ const (
 const (
 	TokenIsPrinted Name = "token-is-printed"
 	CreateToken    Name = "create-token"
+	ReplaceToken   Name = "replace-token"
+	LogInAgain     Name = "log-in-again"
 )
 
 // The remedies for anchors.
