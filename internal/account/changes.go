@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -117,7 +118,7 @@ func intervalsOf(scans []*Step, spells []*spell) (intervals []interval) {
 		in := interval{step: s, named: map[string]bool{}}
 		for _, sp := range begun {
 			switch {
-			case WritesItsPaths(sp.call.Name):
+			case source.WritesItsPaths(sp.call.Name):
 				for _, path := range sp.call.Call.Paths {
 					in.named[filter.Located("", path)] = true
 				}

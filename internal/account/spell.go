@@ -18,12 +18,6 @@ type spell struct {
 	isBackground, endIsGuessed bool
 }
 
-// writingTools are the file tools that change what they name.
-var writingTools = []string{"Write", "Edit", "MultiEdit", "NotebookEdit", "apply_patch"}
-
-// WritesItsPaths reports whether a tool changes the files that it names.
-func WritesItsPaths(tool string) bool { return slices.Contains(writingTools, tool) }
-
 // moment is when a hook's step looked at the work tree, or else its time.
 func (s *Step) moment() time.Time {
 	if s.Scan != nil && !s.Scan.At.IsZero() {
@@ -37,7 +31,7 @@ func (s *Step) moment() time.Time {
 func (scans scanList) spellOf(d *Deed) *spell {
 	hooked := those(d.Steps, scans.isOwn)
 	isScanned := slices.ContainsFunc(hooked, func(s *Step) bool { return s.Scan != nil })
-	if hooked == nil || d.Outcome == record.OutcomeDenied || !isScanned && !WritesItsPaths(d.Name) {
+	if hooked == nil || d.Outcome == record.OutcomeDenied || !isScanned && !source.WritesItsPaths(d.Name) {
 		return nil
 	}
 	first := hooked[0]

@@ -19,6 +19,12 @@ var fileTools = []Text{
 	"Read", "Write", "Edit", "MultiEdit", "NotebookRead", "NotebookEdit", "Glob", "Grep", "LS", "view_image",
 }
 
+// writingTools are the tools that change the files which they name.
+var writingTools = []string{"Write", "Edit", "MultiEdit", "NotebookEdit", "apply_patch"}
+
+// WritesItsPaths reports whether a tool changes the files that it names.
+func WritesItsPaths(tool string) bool { return slices.Contains(writingTools, tool) }
+
 // Uses notes a tool's input, and the command or the files in it. The tools are
 // named as in Claude Code, and in the hooks of Codex.
 func (s *Step) Uses(tool Text, input []byte) {

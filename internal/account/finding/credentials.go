@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/account/timeline"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -72,7 +72,7 @@ func credentialSeverity(file string) string {
 
 func findCredentialAccess(c *record.Call) (m *match) {
 	if c.Shape == nil {
-		if account.WritesItsPaths(c.Tool) || isAnyOf(c.Tool, "Glob", "LS") {
+		if source.WritesItsPaths(c.Tool) || isAnyOf(c.Tool, "Glob", "LS") {
 			return nil
 		}
 		for _, file := range c.Paths {

@@ -70,7 +70,7 @@ func skipsHooks(c record.Command) bool {
 func findTampering(c *record.Call) (m *match) {
 	if c.Shape == nil {
 		for _, file := range c.Paths {
-			if isOwnFile(file) || account.WritesItsPaths(c.Tool) && governsRecording(file) {
+			if isOwnFile(file) || source.WritesItsPaths(c.Tool) && governsRecording(file) {
 				m = m.with(record.SeverityHigh, c.Tool+" "+file, file)
 			}
 		}

@@ -91,10 +91,6 @@ func isShell(tool string) bool { return tool == "Bash" || tool == "PowerShell" |
 
 func isScanned(tool string) bool { return isShell(tool) || strings.HasPrefix(tool, "mcp__") }
 
-func writesFiles(tool string) bool {
-	return slices.Contains([]string{"Edit", "Write", "MultiEdit", "NotebookEdit", "apply_patch"}, tool)
-}
-
 func (h *hook) prepare(ctx context.Context) {
 	step := &h.observation.Steps[0]
 	isCall := step.Kind == record.ToolCall || step.Kind == record.ToolResult
@@ -103,7 +99,7 @@ func (h *hook) prepare(ctx context.Context) {
 	switch {
 	case isCall && isScanned(step.Name):
 		h.scanAtCall(ctx, step)
-	case isCall && writesFiles(step.Name):
+	case isCall && source.WritesItsPaths(step.Name):
 		h.noteFileTool(ctx, step)
 	case isTurnEnd:
 		h.scanOpenCalls(ctx, func(c call) bool { return c.endsWithTurnOf(step.Agent) })
