@@ -11,6 +11,7 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
@@ -102,7 +103,7 @@ func (g *globals) anchorListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the roots, witnesses and contracts that the trust file has",
 		Args:  noArgs,
-		RunE:  g.withLedger(func(c *call) error { return pins.print(c, each(anchoring.Pins(c.ledger))) }),
+		RunE:  g.withLedger(func(c *call) error { return pins.print(c, lists.Each(anchoring.Pins(c.ledger))) }),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/oscal"
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/internal/sys/ospath"
 )
 
@@ -176,7 +177,7 @@ func listCapabilities(c *call) error {
 	for _, capability := range assess.Capabilities {
 		entries = append(entries, titled{capability.Key, capability.Claim})
 	}
-	return titledListing.print(c, each(entries, nil))
+	return titledListing.print(c, lists.Each(entries, nil))
 }
 
 func listFrameworks(c *call) error {
@@ -188,5 +189,5 @@ func listFrameworks(c *call) error {
 		}
 		entries = append(entries, titled{id, framework.Title})
 	}
-	return titledListing.print(c, each(entries, nil))
+	return titledListing.print(c, lists.Each(entries, nil))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/audit/rules"
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -37,7 +38,7 @@ The built-in rules are ` + strings.Join(finding.BuiltIn(), ", ") + ".",
 			}
 			c.sayIfStepsAreLost()
 			findings, err := findingsIn(c, deeds, filter, engine)
-			return findingListing.print(c, each(findings, err))
+			return findingListing.print(c, lists.Each(findings, err))
 		}),
 	}
 	selectionFlags(cmd, &filter.Selection, "happened")

@@ -11,6 +11,7 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/erase"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -128,6 +129,6 @@ func (g *globals) holdListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List holds, lifted ones too",
 		Args:  noArgs,
-		RunE:  g.withLedger(func(c *call) error { return holds.print(c, each(erase.Holds(c.ctx, c.local))) }),
+		RunE:  g.withLedger(func(c *call) error { return holds.print(c, lists.Each(erase.Holds(c.ctx, c.local))) }),
 	}
 }

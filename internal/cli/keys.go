@@ -12,6 +12,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/ledger/rekey"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -83,7 +84,7 @@ func (g *globals) keysListCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List the keys that the trust file has",
 		Args:  noArgs,
-		RunE:  g.withLedger(func(c *call) error { return keys.print(c, each(c.ledger.Keys())) }),
+		RunE:  g.withLedger(func(c *call) error { return keys.print(c, lists.Each(c.ledger.Keys())) }),
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/recovery"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -146,7 +147,7 @@ func (c *call) printRecovered(done record.Recovered) (err error) {
 			row: func(t record.RecoveredTenant) []any {
 				return []any{t.Tenant, t.State, t.Events, t.Replayed, t.Reached, t.Successor}
 			},
-		}.print(c, each(done.Tenants, nil))
+		}.print(c, lists.Each(done.Tenants, nil))
 	}
 	var advice string
 	for _, t := range done.Tenants {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -134,7 +135,7 @@ func printVerifiedRuns(c *call, filter record.RunFilter, pick *evidence.Picker, 
 	if err == nil && pick != nil {
 		c.say("Drawn with --seed %s: %d of %s.", shellQuote(seed), len(runs), usertext.Count(pick.Of, "run", "runs"))
 	}
-	return runListing.print(c, each(runs, err))
+	return runListing.print(c, lists.Each(runs, err))
 }
 
 func printTimelineOfRun(c *call, arg string) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -23,7 +24,7 @@ func (g *globals) summaryCommand() *cobra.Command {
 		Args:    noArgs,
 		RunE: g.withAccount(&audit, &opts.Session, func(c *call, deeds accountReader) error {
 			c.sayIfStepsAreLost()
-			return summaryListing(opts.By).print(c, each(deeds.Summary(c.ctx, opts)))
+			return summaryListing(opts.By).print(c, lists.Each(deeds.Summary(c.ctx, opts)))
 		}),
 	}
 	selectionFlags(cmd, &opts.Selection, "happened")

@@ -25,21 +25,6 @@ type listing[T any] struct {
 	below func(T) []string
 }
 
-// each yields the items of a call that returns a list, or its error.
-func each[T any](items []T, err error) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		if err != nil {
-			yield(*new(T), err)
-			return
-		}
-		for _, item := range items {
-			if !yield(item, nil) {
-				return
-			}
-		}
-	}
-}
-
 func (l listing[T]) print(c *call, items iter.Seq2[T, error]) error {
 	out := bufio.NewWriter(c.cmd.OutOrStdout())
 	rows := &rowWriter{out: out, below: [][]string{nil}} // the header has none

@@ -8,6 +8,7 @@ import (
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/internal/vault/reading"
 	"github.com/deedlog/deedlog/record"
@@ -114,7 +115,7 @@ func openRows(c *call, rows []record.Row) (opened iter.Seq2[reading.Item[record.
 	opts := reading.Options{Identities: identities, Roles: readableRoles()}
 	return func(yield func(reading.Item[record.Row], error) bool) {
 		isFirst := true
-		for item, err := range withTexts(c, format.ReadTimeline, opts, each(rows, nil), func(r record.Row) []uint64 { return r.Seqs }) {
+		for item, err := range withTexts(c, format.ReadTimeline, opts, lists.Each(rows, nil), func(r record.Row) []uint64 { return r.Seqs }) {
 			if isFirst && c.client != nil && errors.Is(err, record.ErrNotFound) {
 				c.say("Not shown: any text that the vault keeps, since the server is too old to hand it out.")
 				closed(yield)

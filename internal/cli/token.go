@@ -16,6 +16,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 	"github.com/deedlog/deedlog/internal/sys/durable"
 	"github.com/deedlog/deedlog/internal/sys/here"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -128,7 +129,7 @@ func (g *globals) tokenListCommand() *cobra.Command {
 					return err
 				}
 			}
-			return tokens.print(c, each(c.to.Tokens(c.ctx)))
+			return tokens.print(c, lists.Each(c.to.Tokens(c.ctx)))
 		}),
 	}
 }

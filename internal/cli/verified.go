@@ -13,6 +13,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
@@ -170,17 +171,17 @@ func (c *call) list() (*evidence.Evidence, error) {
 // events lists from the evidence, if some was named, and then within its period.
 func (c *call) events(filter *record.EventFilter) iter.Seq2[record.Entry, error] {
 	if c.audit.path != "" && filter.Command != "" {
-		return each[record.Entry](nil, usage(evidence.ErrNoSalts))
+		return lists.Each[record.Entry](nil, usage(evidence.ErrNoSalts))
 	}
 	if err := c.expandSession(&filter.Session); err != nil {
-		return each[record.Entry](nil, err)
+		return lists.Each[record.Entry](nil, err)
 	}
 	if c.audit.path == "" {
 		return c.from.Events(c.ctx, *filter)
 	}
 	ev, err := c.list()
 	if err != nil {
-		return each[record.Entry](nil, err)
+		return lists.Each[record.Entry](nil, err)
 	}
 	if ev.Period != nil {
 		filter.Period = ev.Period.String()

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/ledger/index"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -38,7 +38,7 @@ func listFindings(r *request) error {
 		start, _ := slices.BinarySearchFunc(findings, first, finding.Compare)
 		findings = findings[start:]
 	}
-	page, err := fillPage(each(findings), limit, maxTimedBytes, func(next record.Finding) string {
+	page, err := fillPage(lists.Each(findings, nil), limit, maxTimedBytes, func(next record.Finding) string {
 		return fmt.Sprintf("%d.%s", next.Time.UnixMicro(), next.ID)
 	})
 	if err != nil {
@@ -58,7 +58,7 @@ func listReviews(r *request) error {
 	}
 	reviews := slices.SortedFunc(maps.Values(latest), func(a, b record.Review) int { return cmp.Compare(a.Seq, b.Seq) })
 	reviews = slices.DeleteFunc(reviews, func(review record.Review) bool { return review.Seq < p.from })
-	return sendPage(r, p, p.to, each(reviews), func(review record.Review) uint64 { return review.Seq })
+	return sendPage(r, p, p.to, lists.Each(reviews, nil), func(review record.Review) uint64 { return review.Seq })
 }
 
 func addReview(r *request) error {
@@ -71,14 +71,4 @@ func addReview(r *request) error {
 	}
 	receipt, err := r.writer().Review(r.ctx, in.Finding, record.ReviewOptions{Note: in.Note})
 	return r.recorded(0, []record.Receipt{receipt}, err)
-}
-
-func each[T any](items []T) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for _, item := range items {
-			if !yield(item, nil) {
-				return
-			}
-		}
-	}
 }

@@ -1,0 +1,19 @@
+// Package lists has the few helpers for slices that the standard library lacks.
+package lists
+
+import "iter"
+
+// Each yields the items of a call that returns a list, or its error.
+func Each[T any](items []T, err error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if err != nil {
+			yield(*new(T), err)
+			return
+		}
+		for _, item := range items {
+			if !yield(item, nil) {
+				return
+			}
+		}
+	}
+}
