@@ -7,6 +7,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -48,7 +49,7 @@ func workOf(steps []*Step, folder string) (w work) {
 			start.folder = cmp.Or(s.Cwd, folder)
 			w.isPartial = w.isPartial || s.Program != "" && w.shape == nil
 		}
-		w.programs = withItem(w.programs, s.Program)
+		w.programs = lists.Union(w.programs, s.Program)
 		w.paths = append(w.paths, start.paths(s.Paths)...)
 	}
 	w.paths = distinct(w.paths)
@@ -63,7 +64,7 @@ func (w *work) addShape(shape *record.Shape) {
 	}
 	known := w.shape.Commands
 	for i, c := range shape.Commands {
-		w.programs = withItem(w.programs, c.Program)
+		w.programs = lists.Union(w.programs, c.Program)
 		w.paths = append(w.paths, c.Paths...)
 		w.isPartial = w.isPartial || c.Program == ""
 		if isFirst || !hasCommand(known, i, c) {
@@ -115,14 +116,6 @@ func (o origin) shape(shape *record.Shape) *record.Shape {
 		c.Writes = o.paths(c.Writes)
 	}
 	return &resolved
-}
-
-// withItem adds a text to a list, unless it is empty or is there.
-func withItem(list []string, item string) []string {
-	if item == "" || slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
 }
 
 // contradicts is false if one of two sources only says less than the other.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -57,7 +58,7 @@ func eventRow(e record.Entry, kind, name string) *record.Row {
 		Kind:    kind,
 		Name:    name,
 		Sources: []string{filter.WithoutToken(e.Actor)},
-		Tokens:  union(nil, format.TokenOf(e.Actor)),
+		Tokens:  lists.Union(nil, format.TokenOf(e.Actor)),
 		Seqs:    []uint64{e.Seq},
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -79,16 +80,9 @@ func take(row *record.Row, s *account.Step) {
 	row.User = cmp.Or(row.User, s.User)
 	row.Host = cmp.Or(row.Host, s.Host)
 	row.Seqs = append(row.Seqs, s.Seq)
-	row.Sources = union(row.Sources, s.Source)
-	row.Tokens = union(row.Tokens, s.Token)
-	row.Owners = union(row.Owners, s.Owner)
-}
-
-func union(list []string, item string) []string {
-	if item == "" || slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
+	row.Sources = lists.Union(row.Sources, s.Source)
+	row.Tokens = lists.Union(row.Tokens, s.Token)
+	row.Owners = lists.Union(row.Owners, s.Owner)
 }
 
 func deedRow(d *account.Deed) *record.Row {
@@ -139,7 +133,7 @@ func outcomeText(d *account.Deed) string {
 	for _, s := range d.Steps {
 		switch {
 		case s.IsInterim(), s.Status == "asked":
-			interim = union(interim, spaced(s.Status))
+			interim = lists.Union(interim, spaced(s.Status))
 		case s.Kind == record.ToolResult:
 			return cmp.Or(s.Status, "returned")
 		}

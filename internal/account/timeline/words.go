@@ -9,6 +9,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -56,8 +57,8 @@ func SeenBy(sources []string) string {
 	channels := map[string][]string{}
 	for _, name := range slices.Sorted(slices.Values(sources)) {
 		title, channel := source.Describe(name)
-		names = union(names, title)
-		channels[title] = union(channels[title], channel)
+		names = lists.Union(names, title)
+		channels[title] = lists.Union(channels[title], channel)
 	}
 	for i, title := range names {
 		if channels[title] != nil {
@@ -101,7 +102,7 @@ func Approval(c *record.Call) string {
 	}
 	for _, said := range c.Others {
 		if said.Approval != nil {
-			parts = union(parts, Decision(said.Approval)+" (says "+said.Sender+")")
+			parts = lists.Union(parts, Decision(said.Approval)+" (says "+said.Sender+")")
 		}
 	}
 	if shell := c.TypedInto; shell != nil && shell.Approval != nil && parts == nil {
@@ -120,7 +121,7 @@ func Approval(c *record.Call) string {
 func Detail(c *record.Call) string {
 	var notes []string
 	for _, part := range []string{Work(c), Changes(c)} {
-		notes = union(notes, part)
+		notes = lists.Union(notes, part)
 	}
 	if c.Disputed != nil {
 		notes = append(notes, "SOURCES DISAGREE: "+Dispute(c))
@@ -149,9 +150,9 @@ func Dispute(c *record.Call) string {
 }
 
 func statementText(said record.Statement, withDecision bool) string {
-	words := union(slices.Concat(said.Programs, said.Paths), said.Outcome)
+	words := lists.Union(slices.Concat(said.Programs, said.Paths), said.Outcome)
 	if withDecision && said.Approval != nil {
-		words = union(words, Decision(said.Approval))
+		words = lists.Union(words, Decision(said.Approval))
 	}
 	return strings.Join(words, ", ")
 }

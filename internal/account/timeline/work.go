@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -25,15 +26,15 @@ func Work(c *record.Call) string {
 	var commands []string
 	isNamed := map[string]bool{}
 	for _, command := range c.Shape.Commands {
-		commands = union(commands, Command(command))
+		commands = lists.Union(commands, Command(command))
 		for _, path := range command.Paths {
 			isNamed[path] = true
 		}
 	}
-	words := union(nil, firstFew(commands, commandsShown, "; "))
+	words := lists.Union(nil, firstFew(commands, commandsShown, "; "))
 	// These are the files of a patch.
 	further := slices.DeleteFunc(slices.Clone(c.Paths), func(path string) bool { return isNamed[path] })
-	words = union(words, firstFew(further, filesShown, " "))
+	words = lists.Union(words, firstFew(further, filesShown, " "))
 	switch {
 	case c.Shape.Unparsed && words == nil:
 		words = append(words, "(the command could not be parsed)")

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/deedlog/deedlog/internal/sys/lists"
 )
 
 func (w *walker) add(c *command) *command {
@@ -15,7 +17,7 @@ func (w *walker) add(c *command) *command {
 
 // mark adds an option that stands for another word.
 func (c *command) mark(option string) {
-	c.Options, c.graveOptions = union(c.Options, option), union(c.graveOptions, option)
+	c.Options, c.graveOptions = lists.Union(c.Options, option), lists.Union(c.graveOptions, option)
 }
 
 func baseName(file string) string { return file[strings.LastIndexAny(file, `/\`)+1:] }
@@ -104,7 +106,7 @@ func (w *walker) name(c *command, first word) *entry {
 	case isLocal:
 		c.Program = base
 	case !w.isRemote && file != "" && len(w.unlisted) < maxUnlisted:
-		w.unlisted = union(w.unlisted, file)
+		w.unlisted = lists.Union(w.unlisted, file)
 	}
 	if hasFolder && (isLocal || isScript(base)) {
 		w.addPath(c, w.dir, first, false)

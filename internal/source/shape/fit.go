@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -72,9 +73,9 @@ func merged(commands []*command) (kept []*command) {
 			kept = append(kept, c)
 			continue
 		}
-		first.Options = union(first.Options, c.Options...)
-		first.graveOptions = union(first.graveOptions, c.graveOptions...)
-		first.RunsOutputOf = union(first.RunsOutputOf, c.RunsOutputOf...)
+		first.Options = lists.Union(first.Options, c.Options...)
+		first.graveOptions = lists.Union(first.graveOptions, c.graveOptions...)
+		first.RunsOutputOf = lists.Union(first.RunsOutputOf, c.RunsOutputOf...)
 		first.Paths = append(first.Paths, c.Paths...)
 		first.Writes = append(first.Writes, c.Writes...)
 		first.Hosts = append(first.Hosts, c.Hosts...)

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/deedlog/deedlog/internal/sys/lists"
 )
 
 // unknown stands for a folder that is not known.
@@ -168,7 +170,7 @@ func (w *walker) addHostOf(c *command, url string) {
 	// A dollar sign may stand in a URL's login, path and query, but makes its host invalid.
 	host := w.HostOf(strings.ReplaceAll(strings.ReplaceAll(url, computed, "$"), home, "$"))
 	if len(c.Hosts) < maxHosts {
-		c.Hosts = union(c.Hosts, host)
+		c.Hosts = lists.Union(c.Hosts, host)
 	} else {
 		w.cut = true
 	}

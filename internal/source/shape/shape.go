@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -195,18 +196,7 @@ func sources(list []string, more ...string) []string {
 	const few = 16
 	for _, name := range more {
 		if !slices.Contains(list, name) && (len(list) < few || isGraveProgram(name)) {
-			list = union(list, name)
-		}
-	}
-	return list
-}
-
-// union changes neither list.
-func union(list []string, more ...string) []string {
-	list = slices.Clip(list)
-	for _, item := range more {
-		if item != "" && !slices.Contains(list, item) {
-			list = append(list, item)
+			list = lists.Union(list, name)
 		}
 	}
 	return list

@@ -1,7 +1,10 @@
 // Package lists has the few helpers for slices that the standard library lacks.
 package lists
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // Each yields the items of a call that returns a list, or its error.
 func Each[T any](items []T, err error) iter.Seq2[T, error] {
@@ -16,4 +19,15 @@ func Each[T any](items []T, err error) iter.Seq2[T, error] {
 			}
 		}
 	}
+}
+
+// Union returns a list with those of more that it lacks, but no empty text. It changes neither list.
+func Union(list []string, more ...string) []string {
+	list = slices.Clip(list)
+	for _, item := range more {
+		if item != "" && !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
