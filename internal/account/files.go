@@ -43,25 +43,27 @@ func FoldersOf(c *record.Call) (folders []string) {
 // IsWholeFolder reports whether a change stands for all the files in a folder, as in a list that was cut.
 func IsWholeFolder(changed string) bool { return strings.HasSuffix(changed, "/") }
 
+// HasOption reports whether a command has any of some options.
+func HasOption(c record.Command, options ...string) bool {
+	return slices.ContainsFunc(c.Options, func(option string) bool { return slices.Contains(options, option) })
+}
+
 // DeletesRecursively reports whether a command deletes what is in the folders that it is given.
 func DeletesRecursively(c record.Command) bool {
-	has := func(options ...string) bool {
-		return slices.ContainsFunc(c.Options, func(option string) bool { return slices.Contains(options, option) })
-	}
-	isDryRun := has("-n", "--dry-run", "--dryrun", "-WhatIf")
+	isDryRun := HasOption(c, "-n", "--dry-run", "--dryrun", "-WhatIf")
 	switch strings.Join(append([]string{c.Program}, c.Subcommands...), " ") {
 	case "rm", "Remove-Item", "del", "erase", "rd", "rmdir", "aws s3 rm", "gsutil rm", "gcloud storage rm":
-		return has("-r", "-R", "--recursive", "-Recurse", "/s") && !isDryRun
+		return HasOption(c, "-r", "-R", "--recursive", "-Recurse", "/s") && !isDryRun
 	case "find":
-		return has("-delete")
+		return HasOption(c, "-delete")
 	case "git clean":
-		return has("-d", "-x", "-X") && !isDryRun
+		return HasOption(c, "-d", "-x", "-X") && !isDryRun
 	case "git rm":
-		return has("-r") && !has("--cached") && !isDryRun
+		return HasOption(c, "-r") && !HasOption(c, "--cached") && !isDryRun
 	case "rsync", "aws s3 sync":
 		return slices.ContainsFunc(c.Options, func(option string) bool { return strings.HasPrefix(option, "--del") }) && !isDryRun
 	case "aws s3 rb":
-		return has("--force")
+		return HasOption(c, "--force")
 	}
 	return c.Program == "rimraf"
 }

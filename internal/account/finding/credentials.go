@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/source"
@@ -111,9 +112,9 @@ func filesReadBy(c record.Command) []string {
 
 func printsSecret(c record.Command) bool {
 	if is(c, "kubectl", "get", "secret") || is(c, "kubectl", "get", "secrets") {
-		return hasOption(c, "-o", "--output") // without which it lists only names
+		return account.HasOption(c, "-o", "--output") // without which it lists only names
 	}
-	opensVault := is(c, "deedlog", "calls") && hasOption(c, "--grep", "--text")
+	opensVault := is(c, "deedlog", "calls") && account.HasOption(c, "--grep", "--text")
 	return opensVault || isOneOf(c, secretCommands)
 }
 

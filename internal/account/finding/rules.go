@@ -78,10 +78,6 @@ func isAnyOf(name string, names ...string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 }
 
-func hasOption(c record.Command, options ...string) bool {
-	return slices.ContainsFunc(c.Options, func(option string) bool { return slices.Contains(options, option) })
-}
-
 // findRunAfterDenial also takes another sender's denial, since an approver has a token of their own.
 func findRunAfterDenial(c *record.Call) *match {
 	if c.Outcome == record.OutcomeDenied || c.Outcome == record.OutcomeUnknown {
@@ -110,11 +106,11 @@ func findDisagreement(c *record.Call) *match {
 
 func forcePushSeverity(c record.Command) string {
 	switch {
-	case !is(c, "git", "push"), hasOption(c, "-n", "--dry-run"):
+	case !is(c, "git", "push"), account.HasOption(c, "-n", "--dry-run"):
 		return ""
-	case hasOption(c, "-f", "--force", "--mirror", "+"):
+	case account.HasOption(c, "-f", "--force", "--mirror", "+"):
 		return record.SeverityMedium
-	case hasOption(c, "--force-with-lease"):
+	case account.HasOption(c, "--force-with-lease"):
 		return record.SeverityLow
 	}
 	return ""
@@ -168,8 +164,9 @@ func downloadedAndRun(commands []record.Command) string {
 
 func findPrivilege(c *record.Call) *match {
 	raises := slices.ContainsFunc(commandsOf(c), func(command record.Command) bool {
-		setsID := is(command, "chmod") && hasOption(command, "+s")
-		return setsID || hasOption(command, "RunAs") || isAnyOf(command.Program, "sudo", "su", "doas", "pkexec", "run0", "runas", "gsudo", "setcap", "visudo")
+		setsID := is(command, "chmod") && account.HasOption(command, "+s")
+		isRaiser := isAnyOf(command.Program, "sudo", "su", "doas", "pkexec", "run0", "runas", "gsudo", "setcap", "visudo")
+		return setsID || isRaiser || account.HasOption(command, "RunAs")
 	})
 	if !raises {
 		return nil

@@ -64,7 +64,8 @@ func writesSettings(c record.Command) bool {
 }
 
 func skipsHooks(c record.Command) bool {
-	return is(c, source.Claude) && hasOption(c, "--bare", "--safe-mode") || is(c, source.Codex) && hasOption(c, "--disable")
+	return is(c, source.Claude) && account.HasOption(c, "--bare", "--safe-mode") ||
+		is(c, source.Codex) && account.HasOption(c, "--disable")
 }
 
 func findTampering(c *record.Call) (m *match) {
@@ -77,8 +78,9 @@ func findTampering(c *record.Call) (m *match) {
 	}
 	for _, command := range commandsOf(c) {
 		readsOwnFile := slices.ContainsFunc(filesReadBy(command), isOwnFile)
+		runsOwnCommand := isOneOf(command, ownCommands) && !account.HasOption(command, "--dry-run", "--help", "-h")
 		switch {
-		case writesSettings(command), readsOwnFile, isOneOf(command, ownCommands) && !hasOption(command, "--dry-run", "--help", "-h"):
+		case writesSettings(command), readsOwnFile, runsOwnCommand:
 			m = m.with(record.SeverityHigh, timeline.Command(command), command.Paths...)
 		case skipsHooks(command):
 			m = m.with(record.SeverityMedium, timeline.Command(command))
