@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
 
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
@@ -35,7 +34,7 @@ func (c *Client) Reviews(ctx context.Context) (map[string]record.Review, error) 
 // Review is [deedlog.Ledger.Review], for an admin. The reviewer is the token's owner.
 func (c *Client) Review(ctx context.Context, id string, opts record.ReviewOptions) (record.Receipt, error) {
 	if opts.Reviewer != "" {
-		return record.Receipt{}, errkind.Invalid.Mark(errors.New("through a server the reviewer is the token's owner, and cannot be named"))
+		return record.Receipt{}, errkind.Invalid.Mark(api.ErrNamedReviewer)
 	}
 	out, err := post[api.Recorded](ctx, c, "/v1/reviews", api.NewReview{Finding: id, Note: opts.Note})
 	receipts, err := c.receipts(out, 1, err)

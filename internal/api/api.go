@@ -193,6 +193,9 @@ type NewReview struct {
 	Note    string `json:"note"`
 }
 
+// ErrNamedReviewer says why a [NewReview] has no reviewer.
+var ErrNamedReviewer = errors.New("through a server the reviewer is the token's owner, and cannot be named")
+
 // Inclusion is a request to prove an event.
 type Inclusion struct {
 	Seq          uint64 `json:"seq"`

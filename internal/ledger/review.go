@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/account/finding"
+	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
@@ -46,7 +47,7 @@ func (t *Tenant) newReview(id string, opts record.ReviewOptions) (format.Review,
 	case t.caller.isHost:
 		meta.Account, meta.Host = here.Names()
 	case opts.Reviewer != "":
-		return meta, errors.New("through a server the reviewer is the token's owner, and cannot be named")
+		return meta, api.ErrNamedReviewer
 	}
 	return meta, errors.Join(format.CheckField("note", meta.Note), format.CheckField("reviewer", meta.Name))
 }
