@@ -25,7 +25,8 @@ func TestTheDemoConsolePrintsItsURLAndLeavesNothing(t *testing.T) {
 			Equal(t, ui.Line, ui.URL, "the first line")
 			Has(t, ui.URL, "http://127.0.0.1:")
 
-			response := Must(http.DefaultClient.Do(Must(http.NewRequestWithContext(t.Context(), http.MethodGet, ui.URL+"sessions", nil))))
+			response, err := http.DefaultClient.Do(Must(http.NewRequestWithContext(t.Context(), http.MethodGet, ui.URL+"sessions", nil)))
+			OK(t, err)
 			defer response.Body.Close()
 			Has(t, string(Must(io.ReadAll(response.Body))), "are made up")
 			Equal(t, len(Must(os.ReadDir(h.Temp))) > 0, true, "whether the ledger is in the temporary folder")
