@@ -133,7 +133,7 @@ func (d *Deed) describeToolCall(lost []string) {
 	c.ToolAliases = distinct(c.ToolAliases)
 	hasSeveralLanes := d.has(func(s *Step) bool { return s.lane() != d.Steps[0].lane() })
 	if hasSeveralLanes && (isDisputed || disagreeOnWorkOrDecision(d.Steps, d.folder)) {
-		c.Disputed = statementsIn(d.Steps, d.Who.Person, d.folder)
+		c.Disputed = d.Statements()
 	}
 	slices.SortFunc(d.beside, func(a, b *Step) int { return cmp.Or(cmp.Compare(a.party, b.party), byStanding(a, b)) })
 	c.Others = statementsIn(slices.Compact(d.beside), "", "")
@@ -147,6 +147,9 @@ func (d *Deed) describeToolCall(lost []string) {
 		d.Counts.Failed = 1
 	}
 }
+
+// Statements returns what each source of a call's maker says of it.
+func (d *Deed) Statements() []record.Statement { return statementsIn(d.Steps, d.Who.Person, d.folder) }
 
 // statementsIn returns what each lane says of a call. Without a folder, each has its own.
 func statementsIn(steps []*Step, person, folder string) (statements []record.Statement) {

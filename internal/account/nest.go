@@ -15,6 +15,7 @@ func (sc *scene) nest() {
 		if s.Source == source.OTLP {
 			continue
 		}
+		s.StartedBy = starter[s.Agent]
 		for agent := s.Agent; agent != "" && s.Depth < deepest; agent = starter[agent] {
 			s.Depth++
 		}

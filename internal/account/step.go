@@ -58,6 +58,8 @@ type Step struct {
 	// Build sets these. IsCopy says that another session had the step first, and Depth counts the agents above its own.
 	IsCopy bool
 	Depth  int
+	// StartedBy is the subagent that started its Agent, if one did.
+	StartedBy string
 
 	clues
 	channel source.Kind

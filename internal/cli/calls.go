@@ -2,13 +2,10 @@ package cli
 
 import (
 	"iter"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/account"
-	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source"
@@ -24,7 +21,7 @@ func callListing(path string) listing[record.Call] {
 	return listing[record.Call]{
 		none:   none,
 		header: []any{"TIME", "SESSION", "PERSON", "CLIENT", "TOOL", "OUTCOME", "APPROVAL", "DETAIL"},
-		row:    func(c record.Call) []any { return callRow(withChangesFirstAt(path, c)) },
+		row:    func(c record.Call) []any { return callRow(timeline.WithChangesFirstAt(path, c)) },
 	}
 }
 
@@ -65,20 +62,6 @@ func (g *globals) callsCommand() *cobra.Command {
 	return cmd
 }
 
-func withChangesFirstAt(path string, c record.Call) record.Call {
-	place := filter.NewPlace(path)
-	var at, elsewhere []record.FileChange
-	for _, change := range c.Changed {
-		if place.Has(change.Path) || place.IsWithin(change.Path) {
-			at = append(at, change)
-		} else {
-			elsewhere = append(elsewhere, change)
-		}
-	}
-	c.Changed = slices.Concat(at, elsewhere)
-	return c
-}
-
 func callRow(c record.Call) []any {
 	approval := timeline.Approval(&c)
 	if approval == timeline.NoApproval {
@@ -86,23 +69,14 @@ func callRow(c record.Call) []any {
 	}
 	return []any{
 		c.Time,
-		shortID(c.Session),
+		timeline.ShortID(c.Session),
 		timeline.Person(c.Who),
 		source.TitleOf(c.Client),
 		c.Tool,
 		timeline.Result(c.Outcome, c.ExitCode),
 		approval,
-		format.WithAgent(timeline.Detail(&c), shortID(c.Agent)),
+		format.WithAgent(timeline.Detail(&c), timeline.ShortID(c.Agent)),
 	}
-}
-
-// shortID returns enough of a random id to name it. Thirteen characters of a UUID have all of the time that Codex starts one with.
-func shortID(id string) string {
-	const enough, shortestRandom = 13, 17
-	if len(id) >= shortestRandom && strings.Trim(id, "0123456789abcdef-") == "" {
-		return id[:enough]
-	}
-	return id
 }
 
 // atMost ends a listing after n items, unless n is 0.

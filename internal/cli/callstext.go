@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/internal/vault"
 	"github.com/deedlog/deedlog/internal/vault/reading"
 	"github.com/deedlog/deedlog/record"
@@ -57,7 +56,7 @@ func (f *callTextFlags) print(c *call, plain listing[record.Call], calls iter.Se
 		return c.errNoIdentity()
 	}
 	isSearch := f.grep != ""
-	kind, opts := format.ReadSearch, reading.Options{Identities: identities, Roles: readableRoles(), Search: reading.NewNeedle(f.grep)}
+	kind, opts := format.ReadSearch, reading.Options{Identities: identities, Roles: reading.Readable(), Search: reading.NewNeedle(f.grep)}
 	if !isSearch {
 		kind = format.ReadCalls
 		opts.Roles = []string{vault.RoleCommand}
@@ -86,7 +85,7 @@ func (f *callTextFlags) print(c *call, plain listing[record.Call], calls iter.Se
 	if isSearch {
 		c.say("%s", read.searchedText())
 	}
-	if unread := read.unreadText(isSearch); unread != "" {
+	if unread := read.Unread(isSearch); unread != "" {
 		c.say("%s", unread)
 	}
 	return read.failures.err()
@@ -94,11 +93,9 @@ func (f *callTextFlags) print(c *call, plain listing[record.Call], calls iter.Se
 
 // callsRead counts calls by what the vault had of them.
 type callsRead struct {
-	commands, others            int // that were read
-	unkeptCommands, unkeptOther int
-	otherKey, failed            int
-	failures                    failedChecks
-	reachedEnd                  bool
+	reading.Coverage
+	failures   failedChecks
+	reachedEnd bool
 }
 
 // shown counts the calls, and yields those that are listed.
@@ -109,13 +106,14 @@ func (r *callsRead) shown(opened iter.Seq2[reading.Item[record.Call], error], is
 				yield(callWithText{}, err)
 				return
 			}
-			r.count(item)
+			r.Add(item.Result, timeline.IsShell(&item.Of))
+			r.failures.add(item.Failed)
 			if isSearch && len(item.Texts) == 0 {
 				continue
 			}
 			call := callWithText{item.Of, keptTextOf(item.Result)}
 			call.Texts = slices.DeleteFunc(call.Texts, func(t reading.Text) bool { return t.Role != vault.RoleCommand && !t.Matches })
-			call.Command = call.command()
+			call.Command = reading.CommandIn(call.Texts)
 			if !yield(call, nil) {
 				return
 			}
@@ -124,57 +122,9 @@ func (r *callsRead) shown(opened iter.Seq2[reading.Item[record.Call], error], is
 	}
 }
 
-func (r *callsRead) count(item reading.Item[record.Call]) {
-	if item.HasCommand {
-		r.commands++
-	}
-	if item.HasOther {
-		r.others++
-	}
-	r.failures.add(item.Failed)
-	isShell := len(item.Of.Programs) > 0 || item.Of.Shape != nil
-	switch {
-	case len(item.Failed) > 0:
-		r.failed++
-	case len(item.OtherKey) > 0:
-		r.otherKey++
-	case isShell && !item.HasCommand:
-		r.unkeptCommands++
-	case !item.HasCommand && !item.HasOther:
-		r.unkeptOther++
-	}
-}
-
 func (r *callsRead) searchedText() string {
-	text := "Searched " + usertext.Count(r.commands, "command", "commands")
-	if r.others > 0 {
-		text += ", and the input or output of " + usertext.Count(r.others, "call", "calls")
+	if r.reachedEnd {
+		return r.Searched() + "."
 	}
-	if !r.reachedEnd {
-		text += ", and stopped at --limit"
-	}
-	return text + "."
-}
-
-// unreadText keeps a search from looking complete.
-func (r *callsRead) unreadText(isSearch bool) string {
-	var parts []string
-	add := func(n int, one, many, why string) {
-		if n > 0 {
-			parts = append(parts, usertext.Count(n, one, many)+" "+why)
-		}
-	}
-	add(r.unkeptCommands, "shell call", "shell calls", "with no kept text")
-	if isSearch {
-		add(r.unkeptOther, "other call", "other calls", "with no kept text")
-	}
-	add(r.otherKey, "call", "calls", "with text that is encrypted to another key")
-	add(r.failed, "call", "calls", "with text that failed its check")
-	switch {
-	case parts == nil:
-		return ""
-	case isSearch:
-		return "Not searched: " + strings.Join(parts, "; ") + "."
-	}
-	return "No command is shown for " + strings.Join(parts, "; ") + "."
+	return r.Searched() + ", and stopped at --limit."
 }

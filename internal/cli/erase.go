@@ -3,13 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/erase"
@@ -51,7 +49,7 @@ It ends by rewriting the database, during which writers wait.`,
 	scopeFlags(cmd, &opts.Scope)
 	flags := cmd.Flags()
 	flags.Var(checkedFlag{new(string), func(text string) (err error) {
-		opts.Before, err = ago(text, time.Now())
+		opts.Before, err = filter.Ago(text, time.Now())
 		return err
 	}}, "older-than", "the events recorded more than this `AGE` ago, such as 90d or 7y")
 	flags.Var(checkedFlag{new(string), func(text string) (err error) {
@@ -75,24 +73,6 @@ It ends by rewriting the database, during which writers wait.`,
 	cmd.MarkFlagsOneRequired("run", "session", "person", "older-than", "before")
 	cmd.MarkFlagsMutuallyExclusive("older-than", "before")
 	return cmd
-}
-
-var agePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{1,4})d$|^(\d{1,2})y$`) })
-
-// parseAge has no unit for months, since "6m" could be taken for minutes.
-func parseAge(age string) (years, days int, err error) {
-	parts := agePattern().FindStringSubmatch(age)
-	if parts == nil {
-		return 0, 0, errors.New("write days or years, such as 90d or 7y")
-	}
-	days, _ = strconv.Atoi(parts[1])
-	years, _ = strconv.Atoi(parts[2])
-	return years, days, nil
-}
-
-func ago(age string, now time.Time) (time.Time, error) {
-	years, days, err := parseAge(age)
-	return now.UTC().AddDate(-years, 0, -days), err
 }
 
 // unreached lists what an erasure leaves behind.

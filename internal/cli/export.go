@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/record"
@@ -68,7 +69,7 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 	flags.DurationVar(&idle, "idle", 30*time.Minute, "first seal the live runs that have had no step for this `TIME`; 0 seals them all")
 	flags.BoolVar(&all, "all-tenants", false, "export every tenant that is not retired")
 	flags.Var(checkedFlag{new(string), func(age string) error {
-		years, days, err := parseAge(age)
+		years, days, err := filter.ParseAge(age)
 		opts.RetainUntil = time.Now().UTC().AddDate(years, 0, days)
 		return err
 	}}, "retain", "lock what is added to a bucket for this `TIME`, such as 90d or 7y (default the bucket's)")

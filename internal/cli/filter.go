@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -48,20 +49,7 @@ func pathFlag(path *string) checkedFlag {
 
 func timeFlag(t *time.Time) checkedFlag {
 	return checkedFlag{new(string), func(text string) (err error) {
-		for _, layout := range []string{time.DateOnly, time.RFC3339} {
-			*t, err = time.Parse(layout, text)
-			if err == nil {
-				return nil
-			}
-		}
-		if age, err := time.ParseDuration(text); err == nil && age > 0 {
-			*t = time.Now().Add(-age)
-			return nil
-		}
-		*t, err = ago(text, time.Now())
-		if err != nil {
-			return errors.New("write a day such as 2026-06-02, a time such as 2026-06-02T10:00:00Z, or an age such as 90m, 12h or 7d")
-		}
-		return nil
+		*t, err = filter.ParseTime(text, time.Now())
+		return err
 	}}
 }

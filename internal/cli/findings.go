@@ -66,7 +66,7 @@ var findingListing = listing[record.Finding]{
 			review = "by " + f.Review.By
 			what += " [note: " + f.Review.Note + "]"
 		}
-		return []any{f.Time, f.ID, f.Severity, shortID(f.Session), timeline.Person(f.Who), f.Outcome, approval, review, what}
+		return []any{f.Time, f.ID, f.Severity, timeline.ShortID(f.Session), timeline.Person(f.Who), f.Outcome, approval, review, what}
 	},
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
@@ -28,7 +29,7 @@ func FuzzAppendedLine(f *testing.F) {
 func FuzzAge(f *testing.F) {
 	now := time.Date(2026, 2, 28, 12, 0, 0, 0, time.UTC)
 	fuzzing.Text(f, []string{"90d", "7y", "0d", "6m"}, func(t *testing.T, age string) {
-		if then, err := ago(age, now); err == nil {
+		if then, err := filter.Ago(age, now); err == nil {
 			Equal(t, then.Before(now), strings.ContainsAny(age, "123456789"), "whether it is past")
 		}
 	})

@@ -71,7 +71,7 @@ func printRows(c *call, rows []record.Row, person string) error {
 		for item, err := range opened {
 			failures.add(item.Failed)
 			text := keptTextOf(item.Result)
-			if !yield(rowWithText{item.Of, text.command(), text}, err) {
+			if !yield(rowWithText{item.Of, reading.CommandIn(text.Texts), text}, err) {
 				return
 			}
 		}
@@ -112,7 +112,7 @@ func openRows(c *call, rows []record.Row) (opened iter.Seq2[reading.Item[record.
 		note, err = keptTextNote(c, rows)
 		return closed, note, err
 	}
-	opts := reading.Options{Identities: identities, Roles: readableRoles()}
+	opts := reading.Options{Identities: identities, Roles: reading.Readable()}
 	return func(yield func(reading.Item[record.Row], error) bool) {
 		isFirst := true
 		for item, err := range withTexts(c, format.ReadTimeline, opts, lists.Each(rows, nil), func(r record.Row) []uint64 { return r.Seqs }) {
@@ -197,7 +197,7 @@ func who(user, host string) string {
 
 // timelineRow names a row's person only if that is not the session's.
 func timelineRow(r record.Row, person string) []any {
-	detail := format.WithAgent(r.Detail, shortID(r.Agent))
+	detail := format.WithAgent(r.Detail, timeline.ShortID(r.Agent))
 	if r.Person != "" && r.Person != person && r.Kind != "workspace" {
 		detail = strings.TrimSpace(detail + " [by " + r.Person + "]")
 	}

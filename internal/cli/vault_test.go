@@ -288,5 +288,4 @@ func TestCommandsThroughAServer(t *testing.T) {
 func TestALongLineKeepsItsMarginInATerminal(t *testing.T) {
 	lines := textLayout{width: len(textMargin) + 4}.wrap("abcdef世界x")
 	Equal(t, strings.Join(lines, "\n"), "    | abcd\n    | ef世\n    | 界x", "the lines")
-	Equal(t, shorten("0123456789abcdef", 10, 4), "…9abc…", "the part around a match")
 }

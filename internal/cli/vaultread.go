@@ -11,7 +11,6 @@ import (
 
 	"github.com/deedlog/deedlog/internal/sys/here"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
-	"github.com/deedlog/deedlog/internal/vault"
 	"github.com/deedlog/deedlog/internal/vault/reading"
 	"github.com/deedlog/deedlog/record"
 )
@@ -37,9 +36,6 @@ func (f *vaultFlags) addForTimeline(cmd *cobra.Command) {
 
 var errEvidenceHasNoText = usage(errors.New("evidence holds no content, so there is no text to show or search; " +
 	"ask the ledger or its server, or get a disclosure"))
-
-// readableRoles leaves out "source", which repeats the others and may hold the content of other steps.
-func readableRoles() []string { return []string{vault.RoleCommand, "input", "output"} }
 
 // mayOpenVault reports whether the command has a ledger, or the token that a server asks for.
 func (c *call) mayOpenVault() bool {
@@ -85,19 +81,6 @@ type keptText struct {
 
 func keptTextOf(r reading.Result) keptText {
 	return keptText{Texts: r.Texts, OtherKey: r.OtherKey, Failed: r.Failed}
-}
-
-// command returns the first command that has what was searched for, or else the first.
-func (k keptText) command() (command string) {
-	for _, text := range k.Texts {
-		if text.Role == vault.RoleCommand && text.Matches {
-			return text.Text
-		}
-		if text.Role == vault.RoleCommand && command == "" {
-			command = text.Text
-		}
-	}
-	return command
 }
 
 // failedChecks counts the steps whose entries are not what the ledger signed, and remembers the first few.

@@ -84,64 +84,10 @@ func titleOf(text reading.Text, all []reading.Text) string {
 
 // excerpt returns the lines of a text that are shown.
 func (l textLayout) excerpt(text reading.Text) (lines []string, isCut bool) {
-	isCommand := text.Role == vault.RoleCommand
-	body := strings.TrimSuffix(text.Text, "\n")
-	const shortCommand = 20 // lines
-	isShort := strings.Count(body, "\n") < shortCommand && len(body) <= 1000
-	if l.whole || isCommand && (l.wholeCommands || isShort) {
-		return strings.Split(body, "\n"), false
+	if l.whole || l.wholeCommands && text.Role == vault.RoleCommand {
+		return strings.Split(strings.TrimSuffix(text.Text, "\n"), "\n"), false
 	}
-	maxLines, maxLength := 8, 240
-	if isCommand {
-		maxLines, maxLength = shortCommand, 1000
-	}
-	hasNeedle := func(line string) bool { return l.search.IsIn([]byte(line)) }
-	picksLines := !l.search.IsZero() && anyLine(body, hasNeedle)
-	for line := range strings.SplitSeq(body, "\n") {
-		if len(lines) == maxLines {
-			return lines, true
-		}
-		if picksLines && !hasNeedle(line) {
-			isCut = true
-			continue
-		}
-		short := shorten(line, l.search.Index(line), maxLength)
-		isCut = isCut || short != line
-		lines = append(lines, short)
-	}
-	return lines, isCut
-}
-
-func anyLine(text string, has func(string) bool) bool {
-	for line := range strings.SplitSeq(text, "\n") {
-		if has(line) {
-			return true
-		}
-	}
-	return false
-}
-
-// shorten returns at most length characters of a line, among them the one at index around.
-func shorten(line string, around, length int) string {
-	if utf8.RuneCountInString(line) <= length {
-		return line
-	}
-	from := max(around-length/4, 0)
-	var short strings.Builder
-	if from > 0 {
-		short.WriteString("…")
-	}
-	n := 0
-	for _, r := range line {
-		if n == from+length {
-			return short.String() + "…"
-		}
-		if n >= from {
-			short.WriteRune(r)
-		}
-		n++
-	}
-	return short.String()
+	return text.Excerpt(l.search)
 }
 
 // wrap puts the margin before a printable line, and before each further part that the terminal would start.

@@ -123,6 +123,11 @@ func Detail(c *record.Call) string {
 	for _, part := range []string{Work(c), Changes(c)} {
 		notes = lists.Union(notes, part)
 	}
+	return strings.Join(append(notes, Doubts(c)...), " ")
+}
+
+// Doubts says what is in doubt about a call, and what other senders say of it.
+func Doubts(c *record.Call) (notes []string) {
 	if c.Disputed != nil {
 		notes = append(notes, "SOURCES DISAGREE: "+Dispute(c))
 	}
@@ -137,7 +142,7 @@ func Detail(c *record.Call) string {
 	if c.Unsure {
 		notes = append(notes, "(some steps fit this call and another, and were kept apart)")
 	}
-	return strings.Join(notes, " ")
+	return notes
 }
 
 // Dispute gives each source's word on a call.
@@ -183,4 +188,13 @@ func Lost(s record.SessionAccount) string {
 	describe("erased", s.Erased)
 	describe("withheld", s.Withheld)
 	return strings.Join(parts, "; ")
+}
+
+// ShortID returns enough of a random id to name it. Thirteen characters of a UUID have all of the time that Codex starts one with.
+func ShortID(id string) string {
+	const enough, shortestRandom = 13, 17
+	if len(id) >= shortestRandom && strings.Trim(id, "0123456789abcdef-") == "" {
+		return id[:enough]
+	}
+	return id
 }

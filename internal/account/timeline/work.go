@@ -116,7 +116,7 @@ func ChangeList(changes []record.FileChange, more int, tree string) string {
 		var files []string
 		for _, c := range changes {
 			if c.Change == how {
-				files = append(files, fromTree(c.Path, tree))
+				files = append(files, FromTree(c.Path, tree))
 			}
 		}
 		if files != nil {
@@ -129,10 +129,29 @@ func ChangeList(changes []record.FileChange, more int, tree string) string {
 	return strings.Join(parts, "; ")
 }
 
-func fromTree(path, tree string) string {
+// FromTree spells a path from a folder, if it lies in that.
+func FromTree(path, tree string) string {
 	rest, isInside := strings.CutPrefix(path, tree)
 	if tree == "" || !isInside || len(rest) < 2 || !strings.ContainsAny(rest[:1], `/\`) {
 		return path
 	}
 	return rest[1:]
 }
+
+// WithChangesFirstAt puts first, among a call's changes, those at a path.
+func WithChangesFirstAt(path string, c record.Call) record.Call {
+	place := filter.NewPlace(path)
+	var at, elsewhere []record.FileChange
+	for _, change := range c.Changed {
+		if place.Has(change.Path) || place.IsWithin(change.Path) {
+			at = append(at, change)
+		} else {
+			elsewhere = append(elsewhere, change)
+		}
+	}
+	c.Changed = slices.Concat(at, elsewhere)
+	return c
+}
+
+// IsShell reports whether a call ran a shell command.
+func IsShell(c *record.Call) bool { return len(c.Programs) > 0 || c.Shape != nil }

@@ -3,26 +3,23 @@ package report
 import (
 	"errors"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
-	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/record"
 )
 
 // CSV writes a row for each tool call of the period, and one for each finding, each event and each step.
-type CSV struct{ calls, findings, events, steps *table }
+type CSV struct {
+	calls                   *Calls
+	findings, events, steps *table
+}
 
 const (
-	callColumns = "tenant time session call_id person person_proven unknown_owner_of on_behalf_of account host client agent " +
-		"tool programs paths outcome exit_code decision decided_by decided_how decision_sent_by " +
-		"sources seqs disputed others unsure erased " +
-		"shape deleted modified created more_changed scanned not_scanned overlapped"
 	findingColumns = "tenant time id rule severity session call_id person person_proven host client tool outcome decision decided_by " +
 		"summary paths seqs reviewed_by reviewer_proven reviewed_at review_seq note"
 	eventColumns = "tenant seq hash occurred_at actor actor_kind action target_kind target_id details meta"
@@ -33,7 +30,7 @@ const (
 // NewCSV starts the files.
 func NewCSV(calls, findings, events, steps io.Writer) (c *CSV, err error) {
 	c = new(CSV)
-	c.calls, err = startTable(calls, callColumns)
+	c.calls, err = NewCalls(calls)
 	if err != nil {
 		return nil, err
 	}
@@ -52,52 +49,6 @@ func NewCSV(calls, findings, events, steps io.Writer) (c *CSV, err error) {
 	return c, nil
 }
 
-func (c *CSV) addCall(tenant string, call *record.Call) error {
-	var decision record.Decision
-	if call.Approval != nil {
-		decision = *call.Approval
-	}
-	t := c.calls
-	t.own(tenant, call.Time.UTC().Format(time.RFC3339Nano))
-	t.text(call.Session, call.CallID, call.Person, strconv.FormatBool(call.PersonProven), call.UnknownOwnerOf, call.OnBehalfOf)
-	t.text(call.Account, call.Host, call.Client, call.Agent, call.Tool, joined(call.Programs), joined(call.Paths), call.Outcome)
-	t.own(exitCode(call.ExitCode))
-	t.text(decision.Decision, decision.By, decision.How, decision.SentBy, joined(call.Sources), numbers(call.Seqs))
-	t.text(statements(call.Disputed), statements(call.Others), flag(call.Unsure), joined(call.Erased))
-	t.text(shapeText(call.Shape), changed(call, record.Deleted), changed(call, record.Modified), changed(call, record.Created))
-	t.text(strconv.Itoa(call.MoreChanged), call.Scanned, call.NotScanned, flag(call.Overlapped))
-	return t.endRow()
-}
-
-// shapeText leaves out the files, which have their own column.
-func shapeText(shape *record.Shape) string {
-	if shape == nil {
-		return ""
-	}
-	var commands []string
-	for _, command := range shape.Commands {
-		command.Paths = nil
-		commands = append(commands, timeline.Command(command))
-	}
-	if shape.Unparsed {
-		commands = append(commands, "(not parsed)")
-	}
-	if shape.Cut {
-		commands = append(commands, "(cut)")
-	}
-	return joined(commands)
-}
-
-func changed(call *record.Call, how string) string {
-	var paths []string
-	for _, change := range call.Changed {
-		if change.Change == how {
-			paths = append(paths, change.Path)
-		}
-	}
-	return joined(paths)
-}
-
 func (c *CSV) addFinding(tenant string, f record.Finding) error {
 	var decision record.Decision
 	if f.Approval != nil {
@@ -113,24 +64,6 @@ func (c *CSV) addFinding(tenant string, f record.Finding) error {
 		t.text("", "", "", "", "")
 	}
 	return t.endRow()
-}
-
-// statements words each, as in "bo@example.com through sdk: Bash, rm, ok".
-func statements(all []record.Statement) string {
-	var texts []string
-	for _, said := range all {
-		speaker := said.Source
-		if said.Sender != "" {
-			speaker = said.Sender + " through " + said.Source
-		}
-		words := slices.Concat([]string{said.Tool}, said.Programs, said.Paths, []string{said.Outcome})
-		if said.Approval != nil {
-			words = append(words, timeline.Decision(said.Approval))
-		}
-		words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
-		texts = append(texts, speaker+": "+strings.Join(words, ", "))
-	}
-	return joined(texts)
 }
 
 func (c *CSV) addEvent(r *evidence.Record, run *evidence.Run, s *account.Step) error {
@@ -194,5 +127,5 @@ func exitCode(code *int) string {
 
 // Flush ends the files.
 func (c *CSV) Flush() error {
-	return errors.Join(c.calls.flush(), c.findings.flush(), c.events.flush(), c.steps.flush())
+	return errors.Join(c.calls.Flush(), c.findings.flush(), c.events.flush(), c.steps.flush())
 }

@@ -146,7 +146,7 @@ func (s *Survey) readAccount(ctx context.Context, steps *evidence.Account, table
 			if tables == nil {
 				continue
 			}
-			if err := tables.addCall(s.Evidence.Tenant, d.Call); err != nil {
+			if err := tables.calls.Add(s.Evidence.Tenant, d.Call); err != nil {
 				return err
 			}
 		}

@@ -170,3 +170,16 @@ func addText(texts []Text, s openedStep, role string) []Text {
 	texts[i].Matches = texts[i].Matches || s.matches[role]
 	return texts
 }
+
+// CommandIn returns the first command that has what was searched for, or else the first.
+func CommandIn(texts []Text) (command string) {
+	for _, text := range texts {
+		if text.Role == vault.RoleCommand && text.Matches {
+			return text.Text
+		}
+		if text.Role == vault.RoleCommand && command == "" {
+			command = text.Text
+		}
+	}
+	return command
+}

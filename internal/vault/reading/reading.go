@@ -40,6 +40,9 @@ type Options struct {
 	Search Needle
 }
 
+// Readable returns the roles that are for people. It leaves out "source", which repeats the others and may hold the content of other steps.
+func Readable() []string { return []string{vault.RoleCommand, "input", "output"} }
+
 // An Item is something that rests on steps, such as a call, with what the vault has of those.
 type Item[T any] struct {
 	Of T

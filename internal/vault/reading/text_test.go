@@ -38,3 +38,7 @@ func FuzzDecoded(f *testing.F) {
 		Equal(t, len(decoded("input", []byte(text))) <= 40*len(text), true, "whether the text is at most 40 times as long")
 	})
 }
+
+func TestALongLineIsCutAroundItsMatch(t *testing.T) {
+	Equal(t, shorten("0123456789abcdef", 10, 4), "…9abc…", "the part around a match")
+}
