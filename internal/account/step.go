@@ -2,8 +2,10 @@ package account
 
 import (
 	"cmp"
+	"hash/maphash"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -62,6 +64,7 @@ type Step struct {
 	StartedBy string
 
 	clues
+	digest  uint64 // of the meta
 	channel source.Kind
 	client  *source.Client // nil if the source belongs to none
 
@@ -193,6 +196,7 @@ func Parse(e Event) *Step {
 		channel:    source.KindOf(e.Source),
 	}
 	s.client, _ = source.ClientOf(e.Source)
+	s.digest = maphash.Bytes(digestSeed(), e.Meta)
 	var meta stored
 	if e.Meta == nil || source.Decode(e.Meta, &meta) != nil {
 		s.Bare = true
@@ -292,3 +296,8 @@ func (s *Step) end() time.Time {
 	}
 	return s.Time
 }
+
+var digestSeed = sync.OnceValue(maphash.MakeSeed)
+
+// WasParsedFrom reports whether this is the meta that the step was made of, which ties a later check of an event to what is shown of it.
+func (s *Step) WasParsedFrom(meta []byte) bool { return s.digest == maphash.Bytes(digestSeed(), meta) }

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/index"
+	"github.com/deedlog/deedlog/internal/server/console/activity"
 	"github.com/deedlog/deedlog/internal/server/console/manage"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/internal/vault"
@@ -31,7 +33,15 @@ type LedgerOptions struct {
 func OfLedger(ctx context.Context, l *ledger.Ledger, opts LedgerOptions) Console {
 	tenantOf := func(v page.Viewer) (*ledger.Tenant, error) { return l.Tenant(v.Tenant, opts.Caller(v)) }
 	managing := manage.New(ctx, tenantOf, opts.Log)
-	return Console{Routes: slices.Concat(page.Assets(), managing.Routes()), Close: managing.Close}
+	open := func(v page.Viewer) (activity.Account, activity.Ledger, error) {
+		t, err := tenantOf(v)
+		if err != nil {
+			return nil, nil, err
+		}
+		return index.Of(t), tenant{Tenant: t, isHost: opts.Caller(v) == ledger.Host()}, nil
+	}
+	deeds := &activity.Screens{Open: open, Standing: managing.Standing, Identities: opts.Identities, Now: l.Now}
+	return Console{Routes: slices.Concat(page.Assets(), deeds.Routes(), managing.Routes()), Close: managing.Close}
 }
 
 // SignedIn is the Caller of a server's console.

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 )
 
 var (
 	//go:embed console.css
-	style string
+	frameStyle string
+	//go:embed activity.css
+	activityStyle string
 	//go:embed console.js
 	script string
 	//go:embed icon.svg
@@ -21,7 +24,7 @@ var (
 // Assets returns the routes of the style, the script and the icon.
 func Assets() []Route {
 	return []Route{
-		{"GET /console.css", Nobody, asset("text/css; charset=utf-8", style)},
+		{"GET /console.css", Nobody, asset("text/css; charset=utf-8", frameStyle, activityStyle)},
 		{"GET /console.js", Nobody, asset("text/javascript; charset=utf-8", script)},
 		{"GET /icon.svg", Nobody, asset("image/svg+xml", icon)},
 	}
@@ -33,16 +36,16 @@ func isAsset(route Route) bool {
 
 // assetVersion is in the links to the assets, so that a browser can keep them.
 var assetVersion = sync.OnceValue(func() string {
-	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(style+script+icon)))
+	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(frameStyle+activityStyle+script+icon)))
 })
 
-func asset(contentType, content string) func(*Visit) error {
+func asset(contentType string, parts ...string) func(*Visit) error {
 	return func(v *Visit) error {
 		v.w.Header().Set("Content-Type", contentType)
 		if v.Value("v") == assetVersion() {
 			v.w.Header().Set("Cache-Control", "max-age=604800, immutable")
 		}
-		_, err := io.WriteString(v, content)
+		_, err := io.WriteString(v, strings.Join(parts, "\n"))
 		return err
 	}
 }

@@ -3,6 +3,7 @@ package page
 import (
 	"crypto/rand"
 	"mime"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -32,6 +33,16 @@ func (v *Visit) Value(name string) string { return strings.TrimSpace(v.Form.Get(
 // Here returns the link to this page, with some parameters changed as by [Link].
 func (v *Visit) Here(pairs ...any) string {
 	return linkTo(strings.TrimPrefix(v.URL.Path, "/"), v.URL.Query(), pairs)
+}
+
+// Origin is the console's address, as the viewer's browser has it. Only loopback is served without TLS, though a proxy may end it.
+func (v *Visit) Origin() string {
+	name := (&url.URL{Host: v.Host}).Hostname()
+	isLoopback := name == "localhost" || net.ParseIP(name).IsLoopback()
+	if v.TLS == nil && isLoopback {
+		return "http://" + v.Host
+	}
+	return "https://" + v.Host
 }
 
 // Require refuses a viewer who has a lesser role.

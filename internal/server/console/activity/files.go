@@ -1,0 +1,72 @@
+package activity
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
+)
+
+// This file says which files were changed.
+
+// written is the change of a file that a file tool has written, of which no source says whether it existed.
+const written = "written"
+
+// changesOf returns what changed while a call ran, or else what it has written as a file tool.
+func changesOf(c *record.Call) (changes []record.FileChange) {
+	if len(c.Changed) > 0 {
+		return c.Changed
+	}
+	if source.WritesItsPaths(c.Tool) && c.Outcome == record.OutcomeOK {
+		for _, path := range c.Paths {
+			changes = append(changes, record.FileChange{Path: path, Change: written})
+		}
+	}
+	return changes
+}
+
+// changedFiles are the first few that a session's calls changed, each with its last change.
+type changedFiles struct {
+	Shown []record.FileChange
+	More  int
+}
+
+func filesChangedIn(rows []*row) changedFiles {
+	last := map[string]string{}
+	for _, r := range rows {
+		if r.Call == nil {
+			continue
+		}
+		for _, change := range changesOf(r.Call) {
+			last[change.Path] = change.Change
+		}
+	}
+	var all []record.FileChange
+	for path, change := range last {
+		all = append(all, record.FileChange{Path: path, Change: change})
+	}
+	order := []string{record.Deleted, record.Created, record.Modified, written}
+	slices.SortFunc(all, func(a, b record.FileChange) int {
+		return cmp.Or(cmp.Compare(slices.Index(order, a.Change), slices.Index(order, b.Change)), cmp.Compare(a.Path, b.Path))
+	})
+	shown := min(len(all), 8)
+	return changedFiles{all[:shown], len(all) - shown}
+}
+
+// whatHappenedAt says what a call did to a file or in a folder, as in "deleted". It is "named" if no change is known.
+func whatHappenedAt(path string, c *record.Call) (changes []string) {
+	place := filter.NewPlace(path)
+	for _, change := range changesOf(c) {
+		isAtPlace := place.Has(change.Path) || account.IsWholeFolder(change.Path) && place.IsWithin(change.Path)
+		if isAtPlace && !slices.Contains(changes, change.Change) {
+			changes = append(changes, change.Change)
+		}
+	}
+	if changes == nil {
+		return []string{"named"}
+	}
+	return changes
+}
