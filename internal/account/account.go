@@ -36,15 +36,13 @@ type Account struct {
 	Unexplained []*Unexplained
 	// Sessions has each session that has a step, or under which a step is listed.
 	Sessions map[string]*Session
-	// Mentioned are the sessions that steps name as their conversation or parent, whether or not they exist.
-	Mentioned []string
 }
 
 // Build returns the account of a group's steps, which may be in any order. It changes the steps and keeps them.
 func Build(steps []*Step, owners filter.Owners) *Account {
 	slices.SortFunc(steps, byTime)
 	identifySenders(steps, owners)
-	a := &Account{Mentioned: mentionedIn(steps)}
+	a := new(Account)
 
 	current := withoutReplaced(steps)
 	readTraces(current)

@@ -45,7 +45,7 @@ func (s *Step) Links() (links []Link) {
 	if s.Bare {
 		return nil
 	}
-	for _, session := range s.mentions() {
+	for _, session := range s.Mentions() {
 		links = append(links, SessionLink(session))
 	}
 	if s.startsCopy() {
@@ -71,21 +71,14 @@ func (s *Step) Links() (links []Link) {
 
 func minuteOf(t time.Time) string { return strconv.FormatInt(t.Unix()/60, 10) }
 
-// mentions returns the other sessions that the step ties its own to.
-func (s *Step) mentions() (sessions []string) {
+// Mentions returns the other sessions that the step ties its own to.
+func (s *Step) Mentions() (sessions []string) {
 	for _, session := range []string{s.conversation, s.parentSession, s.copiedFrom(), s.childSession()} {
 		if session != "" {
 			sessions = append(sessions, session)
 		}
 	}
 	return sessions
-}
-
-func mentionedIn(steps []*Step) (sessions []string) {
-	for _, s := range steps {
-		sessions = append(sessions, s.mentions()...)
-	}
-	return distinct(sessions)
 }
 
 // Groups sorts sessions into the groups that must be built together. links has those of each session. A group

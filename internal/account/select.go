@@ -59,6 +59,11 @@ func ApproverOf(c *record.Call) string {
 	return ""
 }
 
+// ApproverIn is [ApproverOf] for the call that a finding is about.
+func ApproverIn(f *record.Finding) string {
+	return ApproverOf(&record.Call{Who: f.Who, Approval: f.Approval})
+}
+
 func (s Selector) selectsWho(who record.Who, approvers ...string) bool {
 	return s.selectsPerson(who, approvers) && isNamed(s.client, who.Client) && isNamed(s.host, who.Host)
 }
@@ -83,8 +88,7 @@ func (s Selector) selectsSession(id string, parts []string) bool {
 
 // SelectsFinding reports whether a finding is selected.
 func (s Selector) SelectsFinding(f *record.Finding) bool {
-	approver := ApproverOf(&record.Call{Who: f.Who, Approval: f.Approval})
-	return s.selectsTime(f.Time) && s.selectsSession(f.Session, f.Parts) && s.selectsWho(f.Who, approver)
+	return s.selectsTime(f.Time) && s.selectsSession(f.Session, f.Parts) && s.selectsWho(f.Who, ApproverIn(f))
 }
 
 // Outcomes lists the outcomes of a call.

@@ -81,16 +81,26 @@ func (m Mark) cell() Cell {
 }
 
 // CellsOf returns the cells of all of one session's marks.
-func CellsOf(marks []Mark) (cells []Cell) {
+func CellsOf(marks []Mark) []Cell { return addedUp(marks, Mark.cell) }
+
+// Coarser returns all of one session's cells, added up over what keep leaves out of their roles.
+func Coarser(cells []Cell, keep func(Role) Role) []Cell {
+	return addedUp(cells, func(c Cell) Cell {
+		c.Role = keep(c.Role)
+		return c
+	})
+}
+
+// addedUp returns the cells of one session, each key once. If that is one cell, it has the whole session.
+func addedUp[T any](items []T, cellOf func(T) Cell) (cells []Cell) {
 	places := map[CellKey]int{}
-	for _, m := range marks {
-		c := m.cell()
-		if i, exists := places[c.CellKey]; exists {
-			cells[i].Add(c)
-		} else {
+	for _, item := range items {
+		c := cellOf(item)
+		if _, exists := places[c.CellKey]; !exists {
 			places[c.CellKey] = len(cells)
-			cells = append(cells, c)
+			cells = append(cells, Cell{CellKey: c.CellKey})
 		}
+		cells[places[c.CellKey]].Add(c)
 	}
 	if len(cells) != 1 {
 		return cells

@@ -37,8 +37,8 @@ func NewList(f record.FindingFilter, reviews Reviews) (*List, error) {
 
 // Add takes what was found in some sessions, which may come in any order.
 func (l *List) Add(found Found) {
+	l.reviews.Attach(&found)
 	for _, f := range found.Findings {
-		f.Review = l.reviews.of(&f)
 		if l.Selects(&f) {
 			l.findings = append(l.findings, f)
 		}
@@ -58,15 +58,25 @@ func (l *List) AddAccount(a *account.Account) {
 // Selects reports whether the list's filter selects a finding, which has its review.
 func (l *List) Selects(f *record.Finding) bool {
 	wanted := l.filter
-	isAtPath := func(p string) bool {
-		isWhole := f.Rule == recursiveDelete || account.IsWholeFolder(p)
-		return l.place.Has(p) || isWhole && l.place.IsWithin(p)
-	}
 	return l.selector.SelectsFinding(f) &&
 		(wanted.Rule == "" || wanted.Rule == f.Rule) &&
 		Rank(f.Severity) >= Rank(wanted.Severity) &&
-		(wanted.Path == "" || slices.ContainsFunc(f.Paths, isAtPath)) &&
+		(wanted.Path == "" || l.isAtPath(f)) &&
 		(!wanted.Open || f.Review == nil)
+}
+
+func (l *List) isAtPath(f *record.Finding) bool {
+	return slices.ContainsFunc(f.Paths, l.place.Has) || slices.ContainsFunc(FoldersOf(f), l.place.IsWithin)
+}
+
+// FoldersOf returns those of a finding's paths that stand for all the files in them too.
+func FoldersOf(f *record.Finding) (folders []string) {
+	for _, path := range f.Paths {
+		if f.Rule == recursiveDelete || account.IsWholeFolder(path) {
+			folders = append(folders, path)
+		}
+	}
+	return folders
 }
 
 // Finish returns the findings in order of time.
@@ -74,7 +84,6 @@ func (l *List) Finish() []record.Finding {
 	l.Add(Found{Findings: l.tools.findings()})
 	l.tools = definitions{}
 	slices.SortFunc(l.findings, Compare)
-	// While a session is being indexed again, it can be read twice.
 	return slices.CompactFunc(l.findings, func(a, b record.Finding) bool { return Compare(a, b) == 0 })
 }
 

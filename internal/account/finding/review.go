@@ -27,10 +27,16 @@ func (r Reviews) Add(e record.Entry) {
 	}
 }
 
-func (r Reviews) of(f *record.Finding) *record.Review {
-	review, exists := r[f.ID]
-	if !exists {
-		return nil
+// Attach gives their reviews to the findings, and to the lists of tools that may turn out to be findings.
+func (r Reviews) Attach(found *Found) {
+	for i, f := range found.Findings {
+		if review, exists := r[f.ID]; exists {
+			found.Findings[i].Review = &review
+		}
 	}
-	return &review
+	for i, list := range found.Tools {
+		if review, exists := r[idOf(toolChanged, list.Seq)]; exists {
+			found.Tools[i].Review = &review
+		}
+	}
 }

@@ -20,6 +20,8 @@ type ToolList struct {
 	Time    time.Time
 	Session string
 	Who     record.Who
+	// Review is that of the finding that this list has changed a tool.
+	Review *record.Review
 }
 
 // addToolList leaves out a list that only repeats the one before it.
@@ -81,6 +83,7 @@ func (d definitions) findings() (findings []record.Finding) {
 			Who:      list.Who,
 			Summary:  "the MCP server " + list.Server + " has changed the definition of " + strings.Join(slices.Compact(names), ", "),
 			Seqs:     []uint64{list.Seq},
+			Review:   list.Review,
 		})
 	}
 	return findings

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/account"
-	"github.com/deedlog/deedlog/internal/account/finding"
+	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/parallel"
 )
@@ -23,7 +23,7 @@ type builder struct {
 }
 
 func (x *Index) newBuilder(ctx context.Context, state *store.AccountState) (builder, error) {
-	l, err := x.newLoader(ctx)
+	l, err := x.newLoader(ctx, *state)
 	return builder{l, state}, err
 }
 
@@ -113,35 +113,40 @@ func (b builder) rebuild(ctx context.Context, ids []string) (map[string]bool, er
 
 // An entry is all that the tables should say of one session.
 type entry struct {
-	id     string
-	row    *store.SessionRow // nil if the session does not exist
-	links  []account.Link
-	blocks []store.Block
-	cells  []account.Cell
+	id  string
+	row *store.SessionRow // nil if the session does not exist
+	// linkedAt has the first step with each link, apart from the one that every session has.
+	linkedAt map[int64]uint64
+	blocks   []store.Block
+	cells    []account.Cell
 }
 
 func (b builder) entriesOf(group []*loaded) (entries []entry) {
 	a := b.build(group)
 	deeds := a.DeedsBySession()
-	found := finding.In(a)
-	members := map[string]*loaded{}
-	for _, id := range a.Mentioned {
-		members[id] = &loaded{id: id}
-	}
-	for _, s := range group {
-		members[s.id] = s
-	}
-	for _, id := range slices.Sorted(maps.Keys(members)) {
-		e := entry{id: id, links: members[id].links}
-		session := cmp.Or(a.Sessions[id], &account.Session{ID: id})
-		session.FirstSeq = cmp.Or(members[id].firstSeq, session.FirstSeq)
+	found := findingsIn(a, group)
+	for _, member := range group {
+		id := member.id
+		e := entry{id: id, linkedAt: member.linkedAt}
+		session := *cmp.Or(a.Sessions[id], &account.Session{ID: id})
+		session.FirstSeq = cmp.Or(member.firstSeq, session.FirstSeq)
 		if session.FirstSeq != 0 {
 			marks := account.MarksOf(deeds[id])
-			e.blocks = slices.Concat(callBlocks(deeds[id]), markBlocks(deeds[id], marks), findingBlocks(id, session.FirstSeq, found[id]))
+			e.blocks = slices.Concat(
+				callBlocks(id, deeds[id]),
+				markBlocks(id, deeds[id], marks),
+				stintBlocks(&session),
+				findingBlocks(id, found[id]),
+				toolListBlocks(id, member.steps),
+			)
 			e.cells = account.CellsOf(marks)
-			e.row = &store.SessionRow{Session: id, FirstSeq: session.FirstSeq, UpTo: b.head, Body: encode(session), Cells: encodeSparse(e.cells)}
+			e.row = &store.SessionRow{Session: id, FirstSeq: session.FirstSeq, UpTo: b.head}
+			e.row.Body = encodeSparse(session)
+			e.row.Cells = encodeSparse(e.cells)
 		}
 		entries = append(entries, e)
 	}
+	// Whoever follows a live session asks for its story next.
+	b.memory.stories.Refresh(timeline.Version{Erasures: b.state.Wipes, Seq: b.head}, a)
 	return entries
 }

@@ -3,15 +3,54 @@ package index
 import (
 	"context"
 	"iter"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/pile"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/record"
 )
+
+func callBlocks(session string, deeds []*account.Deed) []store.Block {
+	var lines []line
+	for _, d := range deeds {
+		if d.Call != nil {
+			lines = append(lines, line{at: d.Position(), text: encode(d.Call), terms: termsOfCall(d.Call)})
+		}
+	}
+	return blocksOf(session, lines, linesPerBlock, forward, backward)
+}
+
+func termsOfCall(c *record.Call) []int64 {
+	t := callLines.termsOfLine()
+	t.add("session", c.Session)
+	t.add("session", c.Parts...)
+	t.add("outcome", c.Outcome)
+	t.addWho(c.Who, account.ApproverOf(c))
+	t.addFolded("tool", c.Tool)
+	t.addFolded("tool", c.ToolAliases...)
+	t.addFolded("program", c.Programs...)
+	t.addPaths(account.FilesOf(c), account.FoldersOf(c))
+	return t.list
+}
+
+// searchForCalls asks for the terms that are usually rare first.
+func searchForCalls(f record.CallFilter) search {
+	t := terms{kind: callLines}
+	t.add("session", f.Session)
+	t.addFolded("program", f.Program)
+	t.askWho(f.Selection)
+	t.add("outcome", f.Outcome)
+	t.addFolded("tool", f.Tool)
+	return newSearch(t.searchesAt(f.Path), f.Since, f.Until)
+}
+
+func positionOfCall(c *record.Call) (_ account.Position, isWhole bool) {
+	if len(c.Seqs) == 0 {
+		return account.Position{}, false
+	}
+	return account.PositionOf(c), true
+}
 
 // Calls yields the selected calls in order of time. It ends at the first error.
 func (x *Index) Calls(ctx context.Context, f record.CallFilter) iter.Seq2[record.Call, error] {
@@ -21,113 +60,39 @@ func (x *Index) Calls(ctx context.Context, f record.CallFilter) iter.Seq2[record
 // CallsFrom is [Index.Calls] from a position on.
 func (x *Index) CallsFrom(ctx context.Context, f record.CallFilter, from account.Position) iter.Seq2[record.Call, error] {
 	return listing(func(emit func(record.Call) error) error {
-		selects, err := account.CallTest(f)
+		fits, err := account.CallTest(f)
 		if err != nil {
 			return err
 		}
-		fromTables := func() error {
-			m := &merger{selects: selects, next: from, emit: emit}
-			return x.mergeBlocks(ctx, f, m)
+		selects := func(c *record.Call) bool { return account.PositionOf(c).Compare(from) >= 0 && fits(c) }
+		fromTables := func(store.AccountState) error {
+			m := merger[record.Call]{position: positionOfCall, selects: selects, emit: emit}
+			return m.run(ctx, x, searchForCalls(f).from(from), nil)
 		}
-		return x.read(ctx, fromTables, func(steps *pile.Pile) error {
-			for c, err := range steps.Calls(ctx, f, from) {
-				if err != nil {
-					return err
-				}
-				if err := emit(c); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+		return x.read(ctx, fromTables, func(steps *pile.Pile) error { return emitAll(steps.Calls(ctx, f, from), emit) })
 	})
 }
 
-func (x *Index) mergeBlocks(ctx context.Context, f record.CallFilter, m *merger) error {
-	since := f.Since
-	if m.next != account.Start && time.UnixMicro(m.next.Micros).After(since) {
-		since = time.UnixMicro(m.next.Micros)
-	}
-	for block, err := range x.blocksOfAny(ctx, searchesFor(f), since, f.Until) {
+// LatestCalls yields the selected calls that come before a position, the latest first.
+func (x *Index) LatestCalls(ctx context.Context, f record.CallFilter, before account.Position) iter.Seq2[record.Call, error] {
+	return listing(func(emit func(record.Call) error) error {
+		fits, err := account.CallTest(f)
 		if err != nil {
 			return err
 		}
-		// No block that follows has a call before this one's start.
-		if err := m.emitBefore(account.Position{Micros: block.StartAt, Seq: block.Seq}); err != nil {
-			return err
+		selects := func(c *record.Call) bool { return account.PositionOf(c).Compare(before) < 0 && fits(c) }
+		fromTables := func(state store.AccountState) error {
+			m := merger[record.Call]{position: positionOfCall, selects: selects, emit: emit}
+			return m.run(ctx, x, searchForCalls(f).backFrom(before, state), nil)
 		}
-		if err := m.open(block); err != nil {
-			return err
-		}
-	}
-	return m.emitBefore(account.Position{Micros: math.MaxInt64})
-}
-
-// A merger puts the calls of blocks that overlap in order. It decodes a call only once the one before it is out.
-type merger struct {
-	selects func(*record.Call) bool
-	emit    func(record.Call) error
-	next    account.Position // the least that may still be emitted
-	cursors []*cursor        // by their calls, the latest first
-}
-
-// A cursor is a block's next selected call, and its further lines.
-type cursor struct {
-	call  record.Call
-	lines [][]byte
-}
-
-func (m *merger) open(block store.FoundBlock) error {
-	lines, err := linesOf(block)
-	if err != nil {
-		return err
-	}
-	c := new(cursor)
-	for i, line := range lines {
-		if block.Mask&(1<<i) != 0 {
-			c.lines = append(c.lines, line)
-		}
-	}
-	return m.advance(c)
-}
-
-// advance moves a cursor to its next selected call, and files it by that.
-func (m *merger) advance(c *cursor) error {
-	for len(c.lines) > 0 {
-		c.call = record.Call{}
-		if decode(c.lines[0], &c.call) != nil || len(c.call.Seqs) == 0 {
-			return errDamaged
-		}
-		c.lines = c.lines[1:]
-		if m.selects(&c.call) {
-			at, _ := slices.BinarySearchFunc(m.cursors, c, func(a, b *cursor) int {
-				return account.PositionOf(&b.call).Compare(account.PositionOf(&a.call))
-			})
-			m.cursors = slices.Insert(m.cursors, at, c)
-			return nil
-		}
-	}
-	return nil
-}
-
-func (m *merger) emitBefore(limit account.Position) error {
-	for len(m.cursors) > 0 {
-		c := m.cursors[len(m.cursors)-1]
-		at := account.PositionOf(&c.call)
-		if at.Compare(limit) >= 0 {
-			return nil
-		}
-		m.cursors = m.cursors[:len(m.cursors)-1]
-		// While a session is being rebuilt, an old block and a new one can have the same call.
-		if at.Compare(m.next) >= 0 {
-			m.next = account.Position{Micros: at.Micros, Seq: at.Seq + 1}
-			if err := m.emit(c.call); err != nil {
+		return x.read(ctx, fromTables, func(steps *pile.Pile) error {
+			calls, err := steps.SelectCalls(ctx, f, account.Start)
+			if err != nil {
 				return err
 			}
-		}
-		if err := m.advance(c); err != nil {
-			return err
-		}
-	}
-	return nil
+			calls = slices.DeleteFunc(calls, func(c *record.Call) bool { return !selects(c) })
+			slices.Reverse(calls)
+			return emitEach(calls, func(c *record.Call) error { return emit(*c) })
+		})
+	})
 }

@@ -44,6 +44,14 @@ func (x *Index) catchUp(ctx context.Context, rest func(worked time.Duration)) (s
 	if err != nil || target == 0 {
 		return store.AccountState{}, err
 	}
+	stored, err := x.store.AccountState(ctx, x.name)
+	if err != nil {
+		return stored, err
+	}
+	x.memory.stories.Expire(stored.Wipes)
+	if x.memory.upTo(stored) == target {
+		return stored, nil
+	}
 	first := target
 	for {
 		began := time.Now()
@@ -69,7 +77,7 @@ func (x *Index) catchUp(ctx context.Context, rest func(worked time.Duration)) (s
 
 // advance takes the index one window closer to the target.
 func (x *Index) advance(ctx context.Context, target uint64) (store.AccountState, error) {
-	unlock, err := x.store.AccountTurn(ctx, x.name)
+	unlock, err := x.memory.takeTurn(ctx)
 	if err != nil {
 		return store.AccountState{}, err
 	}
@@ -85,28 +93,60 @@ func (x *Index) advance(ctx context.Context, target uint64) (store.AccountState,
 	}
 	if rules := rulesOf(b.owners); state.Rules != rules || state.UpTo > b.head {
 		state.UpTo = 0
-		return state, b.change(ctx, func(tx store.AccountTx) error { return tx.Restart(rules) })
+		return state, b.restart(ctx, rules)
 	}
-	if state.UpTo >= min(target, b.head) {
-		state.UpTo = max(state.UpTo, target)
-		return state, nil
+	noted := state.UpTo
+	if known := x.memory.upTo(state); known <= b.head {
+		state.UpTo = max(state.UpTo, known)
 	}
+	if state.UpTo < min(target, b.head) {
+		window := format.Span{From: state.UpTo + 1, To: min(state.UpTo+windowEvents, b.head)}
+		if err := b.takeIn(ctx, window, noted); err != nil {
+			return state, err
+		}
+		state.UpTo = window.To
+	}
+	x.memory.reach(state)
+	if state.UpTo == b.head {
+		state.UpTo = max(state.UpTo, target) // which is ahead only if the database has lost events meanwhile
+	}
+	return state, nil
+}
 
-	window := format.Span{From: state.UpTo + 1, To: min(state.UpTo+windowEvents, b.head)}
-	touched, err := x.store.SessionsIn(ctx, x.name, window)
+// takeIn rebuilds the sessions that have events in a window. noted is the stored UpTo.
+func (b builder) takeIn(ctx context.Context, window format.Span, noted uint64) error {
+	touched, err := b.store.SessionsIn(ctx, b.name, window)
 	if err != nil {
-		return state, err
+		return err
 	}
 	if err := b.rebuildAll(ctx, touched); err != nil {
-		return state, err
+		return err
 	}
-	state.UpTo = window.To
-	const few = 1000 // events, such as checkpoints, that are quicker to pass over again than to write about
-	if len(touched) == 0 && window.To-window.From < few {
-		return state, nil
+	// Each session's row says how far it has come, so a few events are quicker to pass over again than to write about.
+	const few = 256
+	if window.To-noted < few {
+		return nil
 	}
-	return state, b.change(ctx, func(tx store.AccountTx) error { return tx.Advance(window.To) })
+	return b.change(ctx, func(tx store.AccountTx) error { return tx.Advance(window.To) })
 }
+
+// restart empties the tables, to be built by these rules.
+func (b builder) restart(ctx context.Context, rules string) error {
+	for {
+		var isDone bool
+		err := b.change(ctx, func(tx store.AccountTx) (err error) {
+			isDone, err = tx.Restart(rules, rowsPerCommit)
+			return err
+		})
+		if err != nil || isDone {
+			return err
+		}
+		letAppendsIn()
+	}
+}
+
+// layout changes whenever the same account would be stored in another way.
+const layout = 2
 
 // rulesOf names all that the account depends on besides the steps. A token can be made a relay after it has sent some.
 func rulesOf(owners filter.Owners) string {
@@ -117,5 +157,5 @@ func rulesOf(owners filter.Owners) string {
 		}
 	}
 	slices.Sort(relays)
-	return fmt.Sprintf("%d %x", account.Rules, hashOf(encode(relays)))
+	return fmt.Sprintf("%d %d %x", account.Rules, layout, hashOf(encode(relays)))
 }

@@ -1,35 +1,127 @@
 package index
 
 import (
+	"cmp"
 	"context"
-	"time"
+	"iter"
+	"slices"
 
-	"github.com/klauspost/compress/s2"
-
+	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/finding"
 	"github.com/deedlog/deedlog/internal/account/pile"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/record"
 )
 
-var findingsTerm = term("findings", "")
+// findingsIn returns what is found in each session of a group, with its reviews. A review targets a session of that group.
+func findingsIn(a *account.Account, group []*loaded) map[string]*finding.Found {
+	reviews := finding.Reviews{}
+	for _, s := range group {
+		for _, row := range s.reviews {
+			reviews.Add(record.EntryOf(&row.Event))
+		}
+	}
+	bySession := finding.In(a)
+	for _, found := range bySession {
+		reviews.Attach(found)
+	}
+	return bySession
+}
 
-// findingBlocks returns one block with all that is found in a session, or none. Findings are few, so a question reads all.
-func findingBlocks(session string, firstSeq uint64, found *finding.Found) []store.Block {
+func findingBlocks(session string, found *finding.Found) []store.Block {
 	if found == nil {
 		return nil
 	}
-	text := encode(found)
-	return []store.Block{{
-		BlockPlace: store.BlockPlace{Seq: firstSeq, ID: hashOf(text)},
-		Session:    session,
-		Masks:      map[int64]int64{findingsTerm: 1},
-		Body:       s2.Encode(nil, text),
-	}}
+	var lines []line
+	for _, f := range slices.SortedFunc(slices.Values(found.Findings), finding.Compare) {
+		at, _ := positionOfFinding(&f)
+		lines = append(lines, line{at: at, text: encode(f), terms: termsOfFinding(&f)})
+	}
+	return append(blocksOf(session, lines, linesPerBlock, backward), definitionBlocks(session, found.Tools)...)
+}
+
+// positionOfFinding has no seq, since findings of one time go by their ids.
+func positionOfFinding(f *record.Finding) (_ account.Position, isWhole bool) {
+	return account.Position{Micros: f.Time.UnixMicro()}, f.ID != ""
+}
+
+func termsOfFinding(f *record.Finding) []int64 {
+	t := findingLines.termsOfLine()
+	t.add("session", f.Session)
+	t.add("session", f.Parts...)
+	t.add("rule", f.Rule)
+	t.add("at least", finding.Severities[:finding.Rank(f.Severity)+1]...)
+	if f.Review == nil {
+		t.add("review", "none")
+	}
+	t.addWho(f.Who, account.ApproverIn(f))
+	t.addPaths(f.Paths, finding.FoldersOf(f))
+	return t.list
+}
+
+func searchForFindings(f record.FindingFilter) search {
+	t := terms{kind: findingLines}
+	t.add("session", f.Session)
+	if f.Open {
+		t.add("review", "none")
+	}
+	t.add("rule", f.Rule)
+	t.askWho(f.Selection)
+	t.add("at least", f.Severity)
+	return newSearch(t.searchesAt(f.Path), f.Since, f.Until)
 }
 
 // Findings returns what the built-in rules find, in order of time.
-func (x *Index) Findings(ctx context.Context, f record.FindingFilter) ([]record.Finding, error) {
+func (x *Index) Findings(ctx context.Context, f record.FindingFilter) (findings []record.Finding, err error) {
+	for found, err := range x.LatestFindings(ctx, f, nil) {
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, found)
+	}
+	slices.Reverse(findings)
+	return findings, nil
+}
+
+// Reviews returns the latest review of each finding, by the finding's id.
+func (x *Index) Reviews(ctx context.Context) (map[string]record.Review, error) {
+	return x.tenant.Reviews(ctx)
+}
+
+// LatestFindings yields the selected findings, the latest first. If before is set, it starts after the finding with that Time and ID.
+func (x *Index) LatestFindings(ctx context.Context, f record.FindingFilter, before *record.Finding) iter.Seq2[record.Finding, error] {
+	return listing(func(emit func(record.Finding) error) error {
+		list, err := finding.NewList(f, nil) // what is stored has its reviews
+		if err != nil {
+			return err
+		}
+		selects := func(found *record.Finding) bool { return finding.IsBefore(found, before) && list.Selects(found) }
+		start := account.End
+		if before != nil {
+			start, _ = positionOfFinding(before)
+		}
+		fromTables := func(state store.AccountState) error {
+			changed, err := x.changedTools(ctx, list)
+			if err != nil {
+				return err
+			}
+			byID := func(a, b *record.Finding) int { return cmp.Compare(a.ID, b.ID) }
+			m := merger[record.Finding]{position: positionOfFinding, breakTie: byID, selects: selects, emit: emit}
+			return m.run(ctx, x, searchForFindings(f).backFrom(start, state), changed)
+		}
+		return x.read(ctx, fromTables, func(steps *pile.Pile) error {
+			findings, err := x.findingsInSteps(ctx, steps, f)
+			if err != nil {
+				return err
+			}
+			findings = slices.DeleteFunc(findings, func(found record.Finding) bool { return !selects(&found) })
+			slices.Reverse(findings)
+			return emitEach(findings, emit)
+		})
+	})
+}
+
+func (x *Index) findingsInSteps(ctx context.Context, steps *pile.Pile, f record.FindingFilter) ([]record.Finding, error) {
 	reviews, err := x.Reviews(ctx)
 	if err != nil {
 		return nil, err
@@ -38,34 +130,8 @@ func (x *Index) Findings(ctx context.Context, f record.FindingFilter) ([]record.
 	if err != nil {
 		return nil, err
 	}
-	err = x.read(ctx,
-		func() error { return x.addStoredFindings(ctx, list) },
-		func(steps *pile.Pile) error { return steps.AddFindings(ctx, list) })
-	if err != nil {
+	if err := steps.AddFindings(ctx, list); err != nil {
 		return nil, err
 	}
 	return list.Finish(), nil
-}
-
-// Reviews returns the latest review of each finding, by the finding's id.
-func (x *Index) Reviews(ctx context.Context) (map[string]record.Review, error) {
-	return x.tenant.Reviews(ctx)
-}
-
-func (x *Index) addStoredFindings(ctx context.Context, list *finding.List) error {
-	for block, err := range x.blocks(ctx, []int64{findingsTerm}, time.Time{}, time.Time{}) {
-		if err != nil {
-			return err
-		}
-		lines, err := linesOf(block)
-		if err != nil {
-			return err
-		}
-		var found finding.Found
-		if err := decode(lines[0], &found); err != nil {
-			return err
-		}
-		list.Add(found)
-	}
-	return nil
 }

@@ -28,7 +28,7 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-// An Index is the account of one tenant.
+// An Index is the account of one tenant. It is safe for concurrent use, and cheap to make.
 type Index struct {
 	// Progress, if set, is told how many of the new events have been read.
 	Progress func(done, total int64)
@@ -36,15 +36,17 @@ type Index struct {
 	tenant *ledger.Tenant
 	name   string
 	store  *store.Store
+	memory *memory
 }
 
 // Of returns a tenant's account.
 func Of(t *ledger.Tenant) *Index {
-	return &Index{tenant: t, name: t.Name(), store: t.Log().Ledger.Store}
+	s := t.Log().Ledger.Store
+	return &Index{tenant: t, name: t.Name(), store: s, memory: memoryOf(s, t.Name())}
 }
 
 // read brings the tables up to date, and calls fromTables. If that cannot be done, it calls fromSteps.
-func (x *Index) read(ctx context.Context, fromTables func() error, fromSteps func(*pile.Pile) error) error {
+func (x *Index) read(ctx context.Context, fromTables func(store.AccountState) error, fromSteps func(*pile.Pile) error) error {
 	before, err := x.catchUp(ctx, nil)
 	if _, cannotWrite := errors.AsType[writeError](err); cannotWrite && ctx.Err() == nil {
 		return x.readAllSteps(ctx, fromSteps)
@@ -52,7 +54,7 @@ func (x *Index) read(ctx context.Context, fromTables func() error, fromSteps fun
 	if err != nil {
 		return err
 	}
-	if err := fromTables(); err != nil {
+	if err := fromTables(before); err != nil {
 		return err
 	}
 	after, err := x.store.AccountState(ctx, x.name)
@@ -105,6 +107,28 @@ func listing[T any](each func(emit func(T) error) error) iter.Seq2[T, error] {
 			yield(*new(T), err)
 		}
 	}
+}
+
+// emitAll passes a listing on.
+func emitAll[T any](items iter.Seq2[T, error], emit func(T) error) error {
+	for item, err := range items {
+		if err != nil {
+			return err
+		}
+		if err := emit(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func emitEach[T any](items []T, emit func(T) error) error {
+	for _, item := range items {
+		if err := emit(item); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func encode(v any) []byte {

@@ -20,13 +20,13 @@ type loader struct {
 	owners filter.Owners
 }
 
-func (x *Index) newLoader(ctx context.Context) (l loader, err error) {
+func (x *Index) newLoader(ctx context.Context, state store.AccountState) (l loader, err error) {
 	l.Index = x
 	l.head, err = x.tenant.Size(ctx)
 	if err != nil {
 		return l, err
 	}
-	l.owners, err = x.tenant.Log().TokenOwners(ctx)
+	l.owners, err = x.ownersAt(ctx, l.head, state.Wipes)
 	return l, err
 }
 
@@ -37,11 +37,33 @@ type loaded struct {
 	firstSeq uint64
 	steps    []*account.Step
 	links    []account.Link
+	// linkedAt has the first step with each link that it has.
+	linkedAt map[int64]uint64
+	// mentions are the sessions that its steps name, whether or not they exist.
+	mentions map[string]bool
+	reviews  []*store.Row
 }
 
 func (s *loaded) noteStart(seq uint64) { s.firstSeq = min(cmp.Or(s.firstSeq, seq), seq) }
 
-// loadGroups returns the groups that have these sessions. It finds their other members among the indexed links.
+func (s *loaded) add(step *account.Step) {
+	s.steps = append(s.steps, step)
+	for _, link := range step.Links() {
+		first, isKnown := s.linkedAt[link.Has]
+		if !isKnown {
+			s.links = append(s.links, link)
+		}
+		if !isKnown || step.Seq < first {
+			s.linkedAt[link.Has] = step.Seq
+		}
+	}
+	for _, id := range step.Mentions() {
+		s.mentions[id] = true
+	}
+}
+
+// loadGroups returns the groups that have these sessions. It finds their other members among the indexed links,
+// and among the sessions that they mention, which the index may not have come to yet.
 func (l loader) loadGroups(ctx context.Context, ids []string) ([][]*loaded, error) {
 	var sessions []*loaded
 	var links [][]account.Link
@@ -74,6 +96,9 @@ func (l loader) loadGroups(ctx context.Context, ids []string) ([][]*loaded, erro
 		ids, err = l.store.SessionsLinked(ctx, l.name, wanted)
 		if err != nil {
 			return nil, err
+		}
+		for _, s := range more {
+			ids = append(ids, slices.Sorted(maps.Keys(s.mentions))...)
 		}
 	}
 	var groups [][]*loaded
@@ -110,7 +135,7 @@ func (l loader) load(ctx context.Context, ids []string) (sessions []*loaded, err
 func (l loader) loadSome(ctx context.Context, ids []string) (sessions []*loaded, err error) {
 	byID := map[string]*loaded{}
 	for _, id := range ids {
-		byID[id] = &loaded{id: id, links: []account.Link{account.SessionLink(id)}}
+		byID[id] = &loaded{id: id, links: []account.Link{account.SessionLink(id)}, linkedAt: map[int64]uint64{}, mentions: map[string]bool{}}
 		sessions = append(sessions, byID[id])
 	}
 	transitions, err := l.store.FirstTransitions(ctx, l.name, ids)
@@ -119,6 +144,13 @@ func (l loader) loadSome(ctx context.Context, ids []string) (sessions []*loaded,
 	}
 	for _, t := range transitions {
 		byID[t.Session].noteStart(t.Seq)
+	}
+	reviews, err := l.store.ReviewsOf(ctx, l.name, ids)
+	if err != nil {
+		return nil, err
+	}
+	for _, review := range reviews {
+		byID[review.TargetID].reviews = append(byID[review.TargetID].reviews, review)
 	}
 	runs, err := l.store.RunsOf(ctx, l.name, ids)
 	if err != nil {
@@ -131,7 +163,7 @@ func (l loader) loadSome(ctx context.Context, ids []string) (sessions []*loaded,
 	}
 	err = l.store.StepsOf(ctx, l.name, slices.Sorted(maps.Keys(names)), l.head, func(row store.StepRow) {
 		run := names[row.Run]
-		step := account.Parse(account.Event{
+		byID[run.Session].add(account.Parse(account.Event{
 			Seq:        row.Seq,
 			Run:        row.Run,
 			RecordedAt: ledger.StoredTime(row.OccurredAt),
@@ -141,15 +173,8 @@ func (l loader) loadSome(ctx context.Context, ids []string) (sessions []*loaded,
 			Source:     run.Source,
 			Meta:       row.Meta,
 			ErasedBy:   row.ErasedBy,
-		})
-		s := byID[run.Session]
-		s.steps = append(s.steps, step)
-		s.links = append(s.links, step.Links()...)
+		}))
 	})
-	for _, s := range sessions {
-		slices.SortFunc(s.links, func(a, b account.Link) int { return cmp.Compare(a.Has, b.Has) })
-		s.links = slices.Compact(s.links)
-	}
 	return sessions, err
 }
 

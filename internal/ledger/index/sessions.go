@@ -8,7 +8,6 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/pile"
-	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/record"
 )
@@ -60,54 +59,65 @@ func (x *Index) eachSession(ctx context.Context, f record.SessionFilter, visit f
 		return visit(s)
 	}
 	return x.read(ctx,
-		func() error { return x.eachStoredSession(ctx, f, visitFrom) },
+		func(store.AccountState) error { return x.eachStoredSession(ctx, f, visitFrom) },
 		func(steps *pile.Pile) error { return x.eachSessionIn(ctx, steps, visitFrom) })
 }
 
 func (x *Index) eachStoredSession(ctx context.Context, f record.SessionFilter, visit func(*account.Session) error) error {
-	visitRow := func(row store.SessionRow) error {
-		s := new(account.Session)
-		if err := decode(row.Body, s); err != nil {
+	if f.Session != "" {
+		s, err := x.storedSession(ctx, f.Session)
+		if s == nil {
 			return err
 		}
 		return visit(s)
 	}
-	if f.Session != "" {
-		rows, err := x.store.SessionRows(ctx, x.name, []string{f.Session})
-		if err != nil || len(rows) == 0 {
-			return err
-		}
-		return visitRow(rows[0])
-	}
-	for row, err := range x.store.AllSessionRows(ctx, x.name, f.FromSeq) {
+	return emitAll(x.store.AllSessionRows(ctx, x.name, f.FromSeq), func(row store.SessionRow) error {
+		s, err := decodeSession(row)
 		if err != nil {
 			return err
 		}
-		if err := visitRow(row); err != nil {
-			return err
-		}
+		return visit(s)
+	})
+}
+
+// storedSession returns nil if the index has no such session.
+func (x *Index) storedSession(ctx context.Context, id string) (*account.Session, error) {
+	rows, err := x.store.SessionRows(ctx, x.name, []string{id})
+	if err != nil || len(rows) == 0 {
+		return nil, err
 	}
-	return nil
+	return decodeSession(rows[0])
+}
+
+func decodeSession(row store.SessionRow) (*account.Session, error) {
+	s := new(account.Session)
+	if err := decode(row.Body, s); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 func (x *Index) eachSessionIn(ctx context.Context, steps *pile.Pile, visit func(*account.Session) error) error {
-	sessions, err := steps.Sessions(ctx)
+	sessions, err := x.sessionsIn(ctx, steps)
 	if err != nil {
 		return err
 	}
+	return emitEach(account.OldestFirst(sessions), visit)
+}
+
+func (x *Index) sessionsIn(ctx context.Context, steps *pile.Pile) (map[string]*account.Session, error) {
+	sessions, err := steps.Sessions(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for start, err := range x.store.Sessions(ctx, x.name, 0) {
 		if err != nil {
-			return err
+			return nil, err
 		}
 		sessions[start.Session] = cmp.Or(sessions[start.Session], &account.Session{ID: start.Session})
 		sessions[start.Session].FirstSeq = start.Seq
 	}
-	for _, s := range account.OldestFirst(sessions) {
-		if err := visit(s); err != nil {
-			return err
-		}
-	}
-	return nil
+	return sessions, nil
 }
 
 // FindSession returns the id of the one session that has this id or starts with it. If there is none, it returns the name.
@@ -117,7 +127,7 @@ func (x *Index) FindSession(ctx context.Context, name string) (string, error) {
 		return name, err
 	}
 	var ids []string
-	fromTables := func() (err error) {
+	fromTables := func(store.AccountState) (err error) {
 		ids, err = x.store.SessionsFrom(ctx, x.name, name)
 		return err
 	}
@@ -131,40 +141,4 @@ func (x *Index) FindSession(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	return account.OneSession(name, ids)
-}
-
-// Timeline returns a session's rows, in order of time. There are none if there is no such session.
-func (x *Index) Timeline(ctx context.Context, session string, opts record.TimelineOptions) ([]record.Row, error) {
-	a, err := x.accountOf(ctx, session)
-	if err != nil {
-		return nil, err
-	}
-	var events []record.Entry
-	for row, err := range x.store.EventsTargeting(ctx, x.name, session) {
-		if err != nil {
-			return nil, err
-		}
-		events = append(events, record.EntryOf(&row.Event))
-	}
-	return timeline.Of(timeline.WholeHistory(ctx, x.tenant), a, session, events, opts)
-}
-
-// accountOf builds a session's group from its steps. It needs the tables only for their links.
-func (x *Index) accountOf(ctx context.Context, session string) (a *account.Account, err error) {
-	fromTables := func() error {
-		l, err := x.newLoader(ctx)
-		if err != nil {
-			return err
-		}
-		groups, err := l.loadGroups(ctx, []string{session})
-		if err == nil {
-			a = l.build(groups[0])
-		}
-		return err
-	}
-	err = x.read(ctx, fromTables, func(steps *pile.Pile) (err error) {
-		a, err = steps.AccountOf(session)
-		return err
-	})
-	return a, err
 }

@@ -6,8 +6,22 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/pile"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/record"
 )
+
+const marksPerBlock = 256
+
+func markBlocks(session string, deeds []*account.Deed, marks []account.Mark) []store.Block {
+	lines := make([]line, len(marks))
+	for i, m := range marks {
+		t := markLines.termsOfLine()
+		t.add("session", m.Session)
+		t.add("session", m.Parts...)
+		lines[i] = line{at: deeds[i].Position(), text: encodeSparse(m), terms: t.list}
+	}
+	return blocksOf(session, lines, marksPerBlock, forward)
+}
 
 // Summary counts what is selected. Without a grouping it returns exactly one summary.
 func (x *Index) Summary(ctx context.Context, opts record.SummaryOptions) (summaries []record.Summary, err error) {
@@ -15,7 +29,7 @@ func (x *Index) Summary(ctx context.Context, opts record.SummaryOptions) (summar
 	if err != nil {
 		return nil, err
 	}
-	fromTables := func() error {
+	fromTables := func(store.AccountState) error {
 		err := x.summarize(ctx, opts, sum)
 		summaries = sum.Summaries()
 		return err
@@ -78,11 +92,13 @@ func (x *Index) addMarks(ctx context.Context, session string, since, until time.
 	if !until.IsZero() && !since.Before(until) {
 		return nil
 	}
-	for block, err := range x.blocks(ctx, []int64{marksTerm(session)}, since, until) {
+	t := terms{kind: markLines}
+	t.add("session", session)
+	for block, err := range x.blocks(ctx, newSearch([][]int64{t.after()}, since, until)) {
 		if err != nil {
 			return err
 		}
-		lines, err := linesOf(block)
+		lines, err := linesIn(block.Body)
 		if err != nil {
 			return err
 		}

@@ -10,85 +10,108 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
+// A kind is what the lines of a block are.
+type kind string
+
+const (
+	callLines    kind = "call"
+	markLines    kind = "mark"
+	stintLines   kind = "stint"
+	findingLines kind = "finding"
+	toolLines    kind = "tools"
+)
+
 // A term narrows a search. The filter itself then decides, so two terms may share a hash.
-func term(field, value string) int64 {
+func (k kind) term(field, value string) int64 {
 	h := fnv.New64a()
-	h.Write([]byte(field + "\x00" + value))
+	h.Write([]byte(string(k) + " " + field + "\x00" + value))
 	return int64(h.Sum64())
 }
 
-// marksTerm finds the marks of a session, or with "" those of all.
-func marksTerm(session string) int64 { return term("marks", session) }
+// every is the term that all lines of the kind have.
+func (k kind) every() int64 { return k.term("", "") }
 
-var everyCall = term("calls", "")
-
-func termsOf(c *record.Call) []int64 {
-	terms := []int64{everyCall, term("session", c.Session), term("outcome", c.Outcome)}
-	addFolded := func(field string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				terms = append(terms, term(field, filter.Folded(value)))
-			}
-		}
-	}
-	addFolded("person", account.PeopleOf(c.Who, account.ApproverOf(c))...)
-	addFolded("client", c.Client)
-	addFolded("host", c.Host)
-	addFolded("tool", c.Tool)
-	addFolded("tool", c.ToolAliases...)
-	addFolded("program", c.Programs...)
-	for _, part := range c.Parts {
-		terms = append(terms, term("session", part))
-	}
-	for _, path := range account.FilesOf(c) {
-		for _, name := range filter.NamesIn(path) {
-			terms = append(terms, term("path", name))
-		}
-	}
-	for _, folder := range account.FoldersOf(c) {
-		terms = append(terms, term("folder", filter.Anchor(folder)))
-	}
-	return terms
+// terms gathers those of a line, or those that a search asks for.
+type terms struct {
+	kind kind
+	list []int64
 }
 
-// searchesFor returns lists of terms. Every selected call has all the terms of one list.
-func searchesFor(f record.CallFilter) [][]int64 {
-	if f.Path == "" {
-		return [][]int64{termsFor(f, nil)}
+// termsOfLine starts the terms of a line.
+func (k kind) termsOfLine() *terms { return &terms{kind: k, list: []int64{k.every()}} }
+
+// add leaves out the values that are empty.
+func (t *terms) add(field string, values ...string) {
+	for _, value := range values {
+		if value != "" {
+			t.list = append(t.list, t.kind.term(field, value))
+		}
 	}
-	place := filter.NewPlace(f.Path)
-	searches := [][]int64{termsFor(f, place.Names())}
+}
+
+func (t *terms) addFolded(field string, values ...string) {
+	for _, value := range values {
+		t.add(field, filter.Folded(value))
+	}
+}
+
+// addWho adds the terms by which [terms.askWho] finds a line.
+func (t *terms) addWho(who record.Who, approver string) {
+	t.addFolded("person", account.PeopleOf(who, approver)...)
+	t.addFolded("did", who.Person)
+	if who.PersonProven {
+		t.addFolded("own", who.Person)
+	}
+	t.addFolded("host", who.Host)
+	t.addFolded("client", who.Client)
+}
+
+func (t *terms) askWho(s record.Selection) {
+	switch {
+	case s.Own:
+		t.list = append(t.list, t.kind.term("own", filter.Folded(s.Person))) // which no line has for nobody
+	case s.Did:
+		t.addFolded("did", s.Person)
+	default:
+		t.addFolded("person", s.Person)
+	}
+	t.addFolded("host", s.Host)
+	t.addFolded("client", source.ProductNamed(s.Client))
+}
+
+// addPaths adds the terms by which [terms.searchesAt] finds a line. The folders stand for all that is in them.
+func (t *terms) addPaths(files, folders []string) {
+	for _, path := range files {
+		t.add("path", filter.NamesIn(path)...)
+	}
+	for _, folder := range folders {
+		t.list = append(t.list, t.kind.term("folder", filter.Anchor(folder)))
+	}
+}
+
+// searchesAt returns lists of terms. Every line that has t's terms and is about the path, if there is one, has all of one list.
+func (t *terms) searchesAt(path string) [][]int64 {
+	if path == "" {
+		return [][]int64{t.after()}
+	}
+	place := filter.NewPlace(path)
+	const enough = 3
+	names := place.Names()
+	named := terms{kind: t.kind}
+	for _, name := range slices.Backward(names[max(len(names)-enough, 0):]) {
+		named.add("path", name)
+	}
+	searches := [][]int64{t.after(named.list...)}
 	for _, anchor := range place.Anchors() {
-		searches = append(searches, []int64{term("folder", anchor)})
+		searches = append(searches, t.after(t.kind.term("folder", anchor)))
 	}
 	return searches
 }
 
-// termsFor returns the terms of a call that the filter selects by a path with these names, those that are usually rare first.
-func termsFor(f record.CallFilter, names []string) (terms []int64) {
-	add := func(field, value string) {
-		if value != "" {
-			terms = append(terms, term(field, value))
-		}
+// after returns the terms of a search, with some that are likely to be rarer first.
+func (t *terms) after(rarer ...int64) []int64 {
+	if len(rarer)+len(t.list) == 0 {
+		return []int64{t.kind.every()}
 	}
-	add("session", f.Session)
-	const enough = 3
-	for _, name := range slices.Backward(names[max(len(names)-enough, 0):]) {
-		add("path", name)
-	}
-	add("program", filter.Folded(f.Program))
-	if f.Outcome != record.OutcomeOK {
-		add("outcome", f.Outcome)
-	}
-	add("person", filter.Folded(f.Person))
-	add("host", filter.Folded(f.Host))
-	add("tool", filter.Folded(f.Tool))
-	add("client", filter.Folded(source.ProductNamed(f.Client)))
-	if f.Outcome == record.OutcomeOK {
-		add("outcome", f.Outcome)
-	}
-	if terms == nil {
-		return []int64{everyCall}
-	}
-	return terms
+	return slices.Concat(rarer, t.list)
 }

@@ -2,13 +2,17 @@ package index
 
 import (
 	"context"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
 // rowsPerCommit keeps SQLite's one write lock from being held so long that a hook would notice.
-const rowsPerCommit = 5000
+const rowsPerCommit = 1000
+
+// letAppendsIn comes between two commits. A process that waits for the lock needs a moment to wake up and take it.
+func letAppendsIn() { time.Sleep(time.Millisecond) }
 
 // A writer turns what the tables say into what they should say, in short transactions.
 //
@@ -56,8 +60,8 @@ func (w *writer) replace(ctx context.Context, entries []entry) error {
 		if err := w.replaceBlocks(ctx, e); err != nil {
 			return err
 		}
-		for _, link := range e.links {
-			w.queue(1, func(tx store.AccountTx) error { return tx.AddLink(e.id, link.Has) })
+		if err := w.addLinks(ctx, e); err != nil {
+			return err
 		}
 	}
 	for _, e := range entries {
@@ -66,6 +70,27 @@ func (w *writer) replace(ctx context.Context, entries []entry) error {
 		}
 	}
 	return w.flushIfFull(ctx)
+}
+
+// addLinks leaves out those that were stored before the session's row.
+func (w *writer) addLinks(ctx context.Context, e entry) error {
+	old, isStored := w.rows[e.id]
+	add := func(link int64) error {
+		w.queue(1, func(tx store.AccountTx) error { return tx.AddLink(e.id, link) })
+		return w.flushIfFull(ctx)
+	}
+	for link, seq := range e.linkedAt {
+		if seq <= old.UpTo {
+			continue
+		}
+		if err := add(link); err != nil {
+			return err
+		}
+	}
+	if isStored {
+		return nil
+	}
+	return add(account.SessionLink(e.id).Has)
 }
 
 // replaceBlocks leaves the blocks that have not changed, which in a long session are nearly all.
@@ -79,14 +104,17 @@ func (w *writer) replaceBlocks(ctx context.Context, e entry) error {
 			delete(stale, block.ID)
 			continue
 		}
-		w.queue(len(block.Masks), func(tx store.AccountTx) error { return tx.AddBlock(block) })
+		rows := 1
+		for _, listing := range block.Listings {
+			rows += len(listing.Masks)
+		}
+		w.queue(rows, func(tx store.AccountTx) error { return tx.AddBlock(block) })
 		if err := w.flushIfFull(ctx); err != nil {
 			return err
 		}
 	}
 	for _, block := range stale {
-		const usualTerms = 20
-		w.queue(usualTerms, func(tx store.AccountTx) error { return tx.DeleteBlock(block) })
+		w.queue(block.Rows(), func(tx store.AccountTx) error { return tx.DeleteBlock(block) })
 		if err := w.flushIfFull(ctx); err != nil {
 			return err
 		}
@@ -119,8 +147,7 @@ func (w *writer) changeCells(cells []account.Cell, apply func(*account.Cell, acc
 		w.cells = map[cellPlace]*account.Cell{}
 	}
 	for _, shelf := range shelves {
-		for _, c := range cells {
-			c.Role = shelf.keep(c.Role)
+		for _, c := range account.Coarser(cells, shelf.keep) {
 			place := cellPlace{shelf, c.CellKey}
 			if w.cells[place] == nil {
 				w.cells[place] = &account.Cell{CellKey: c.CellKey}
@@ -134,6 +161,7 @@ func (w *writer) flushIfFull(ctx context.Context) error {
 	if w.size+len(w.cells) < rowsPerCommit {
 		return nil
 	}
+	defer letAppendsIn()
 	return w.flush(ctx)
 }
 

@@ -53,15 +53,24 @@ func scanSessionSeq(r row) (found SessionSeq, err error) {
 	return found, err
 }
 
-// SessionsIn returns the sessions that have a run's event or a transition in a span, each with the
-// last of those, in that order.
+// SessionsIn returns the sessions that have a run's event, a transition or a review in a span, each with
+// the last of those, in that order.
 func (s *Store) SessionsIn(ctx context.Context, tenant string, span format.Span) ([]SessionSeq, error) {
 	return collect(ctx, s, scanSessionSeq, `SELECT session, max(seq) FROM (
 			SELECT (SELECT session FROM deedlog_runs r WHERE r.tenant = ?1 AND r.run = e.run) AS session, e.seq
 			FROM (SELECT run, max(seq) AS seq FROM deedlog_events WHERE tenant = ?1 AND seq BETWEEN ?2 AND ?3 GROUP BY +run, run) e
 			UNION ALL
 			SELECT session, audit_seq FROM deedlog_session_history WHERE tenant = ?1 AND audit_seq BETWEEN ?2 AND ?3
-		) AS touched WHERE session IS NOT NULL GROUP BY session ORDER BY 2`, tenant, span.From, span.To)
+			UNION ALL
+			SELECT target_id, seq FROM deedlog_events WHERE tenant = ?1 AND seq BETWEEN ?2 AND ?3 AND action = ?4
+		) AS touched WHERE session IS NOT NULL GROUP BY session ORDER BY 2`, tenant, span.From, span.To, format.ActionReview)
+}
+
+// HasNewSenders reports whether a token is created, or made a relay, in a span.
+func (s *Store) HasNewSenders(ctx context.Context, tenant string, span format.Span) (bool, error) {
+	return scanOne[bool](s.rows(ctx)(
+		`SELECT count(*) > 0 FROM deedlog_events WHERE tenant = ? AND seq BETWEEN ? AND ? AND action IN (?, ?)`,
+		tenant, span.From, span.To, format.ActionTokenCreate, format.ActionTokenRelay))
 }
 
 // FirstTransitions returns the first transition of those of the sessions that have one.
@@ -118,6 +127,12 @@ func (s *Store) EventsTargeting(ctx context.Context, tenant, session string) ite
 	})
 }
 
+// LastTargeting returns the seq of the latest of those events, or 0.
+func (s *Store) LastTargeting(ctx context.Context, tenant, session string) (uint64, error) {
+	return scanOne[uint64](s.rows(ctx)(
+		`SELECT coalesce(max(seq), 0) FROM deedlog_events WHERE tenant = ? AND target_kind = 'session' AND target_id = ?`, tenant, session))
+}
+
 // HasSession reports whether a run is of a session, or an event targets it.
 func (s *Store) HasSession(ctx context.Context, tenant, session string) (bool, error) {
 	return scanOne[bool](s.rows(ctx)(`SELECT EXISTS (SELECT 1 FROM deedlog_runs WHERE tenant = ?1 AND session = ?2)
@@ -127,5 +142,11 @@ func (s *Store) HasSession(ctx context.Context, tenant, session string) (bool, e
 // Reviews returns the events that review findings, in no order. They are among the few that target a session.
 func (s *Store) Reviews(ctx context.Context, tenant string) ([]*Row, error) {
 	return collect(ctx, s, scanEvent, selectEvents+` AND target_kind = 'session' AND action = ? ORDER BY target_id, seq`,
+		tenant, format.ActionReview)
+}
+
+// ReviewsOf returns those of the reviews that target some sessions.
+func (s *Store) ReviewsOf(ctx context.Context, tenant string, sessions []string) ([]*Row, error) {
+	return collectIn(ctx, s, scanEvent, sessions, selectEvents+` AND target_kind = 'session' AND action = ? AND target_id IN %s`,
 		tenant, format.ActionReview)
 }

@@ -3,9 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/binary"
 	"errors"
-	"slices"
 )
 
 // ErrAccountChanged is returned if another process has changed the index, or an erasure has emptied it,
@@ -15,6 +13,11 @@ var ErrAccountChanged = errors.New("the index of the account has changed meanwhi
 // accountTables are those that hold what steps say.
 var accountTables = []string{
 	"deedlog_account_sessions", "deedlog_account_links", "deedlog_account_blocks", "deedlog_account_terms", "deedlog_account_cells",
+}
+
+// accountKeys has the primary key of each of those.
+var accountKeys = []string{
+	"tenant, session", "tenant, link, session", "tenant, block", "tenant, term, start_at, seq, block", "tenant, day, cell",
 }
 
 // takeTurn counts a change. It comes first in its transaction, since the row's lock keeps all other changes out.
@@ -28,7 +31,10 @@ func wipeAccount(w session, tenant string) error {
 	if _, err := takeTurn(w, tenant); err != nil {
 		return err
 	}
-	return emptyAccount(w, tenant)
+	if err := emptyAccount(w, tenant); err != nil {
+		return err
+	}
+	return w.exec(`UPDATE deedlog_account_state SET upto = 0, wipes = wipes + 1 WHERE tenant = ?`, tenant)
 }
 
 func emptyAccount(w session, tenant string) error {
@@ -37,25 +43,15 @@ func emptyAccount(w session, tenant string) error {
 			return err
 		}
 	}
-	return w.exec(`UPDATE deedlog_account_state SET upto = 0, wipes = wipes + 1 WHERE tenant = ?`, tenant)
-}
-
-// AccountTurn keeps this process's other goroutines from building a tenant's index, which only saves work.
-func (s *Store) AccountTurn(ctx context.Context, tenant string) (unlock func(), err error) {
-	stored, _ := s.accountTurns.LoadOrStore(tenant, make(chan struct{}, 1))
-	turn := stored.(chan struct{})
-	select {
-	case turn <- struct{}{}:
-		return func() { <-turn }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return nil
 }
 
 // An AccountTx changes a tenant's index.
 type AccountTx struct {
 	sql    session
 	tenant string
+	// blocksAppends is set if writers of events wait for it.
+	blocksAppends bool
 }
 
 // ChangeAccount runs change in a transaction, if the index is still in the state that the caller has read. It
@@ -80,16 +76,41 @@ func (s *Store) ChangeAccount(ctx context.Context, tenant string, state *Account
 		if turn != state.Turn+1 {
 			return ErrAccountChanged
 		}
-		return change(AccountTx{sql, tenant})
+		return change(AccountTx{sql: sql, tenant: tenant, blocksAppends: s.dialect.inProcess})
 	}, func() { state.Turn++ })
 }
 
-// Restart empties the index, to be built by these rules.
-func (tx AccountTx) Restart(rules string) error {
-	if err := emptyAccount(tx.sql, tx.tenant); err != nil {
-		return err
+// Restart empties the index, to be built by these rules. Where appends would wait, it deletes only some
+// rows at a time. Until it is done the index has no rules, so after a crash the next reader goes on with it.
+func (tx AccountTx) Restart(rules string, rows int) (isDone bool, err error) {
+	if tx.blocksAppends {
+		isDone, err = tx.deleteSome(rows)
+	} else {
+		isDone, err = true, emptyAccount(tx.sql, tx.tenant)
 	}
-	return tx.sql.exec(`UPDATE deedlog_account_state SET rules = ? WHERE tenant = ?`, rules, tx.tenant)
+	if err != nil {
+		return false, err
+	}
+	if !isDone {
+		rules = ""
+	}
+	return isDone, tx.sql.exec(`UPDATE deedlog_account_state SET rules = ?, upto = 0, wipes = wipes + 1 WHERE tenant = ?`, rules, tx.tenant)
+}
+
+// deleteSome deletes up to so many rows, and reports whether there were none.
+func (tx AccountTx) deleteSome(rows int) (wasEmpty bool, err error) {
+	for i, table := range accountTables {
+		ofTenant := ` FROM ` + table + ` WHERE tenant = ?1`
+		hasRows, err := scanOne[bool](tx.sql.row(`SELECT EXISTS (SELECT 1`+ofTenant+`)`, tx.tenant))
+		if err != nil {
+			return false, err
+		}
+		if hasRows {
+			key := accountKeys[i]
+			return false, tx.sql.exec(`DELETE FROM `+table+` WHERE (`+key+`) IN (SELECT `+key+ofTenant+` LIMIT ?2)`, tx.tenant, rows)
+		}
+	}
+	return true, nil
 }
 
 // Advance notes that the index has all events up to a seq.
@@ -114,43 +135,6 @@ func (tx AccountTx) DeleteSession(session string) error {
 func (tx AccountTx) AddLink(session string, link int64) error {
 	return tx.sql.exec(`INSERT INTO deedlog_account_links (tenant, link, session) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`,
 		tx.tenant, link, session)
-}
-
-// A Block is a few deeds, with the terms that they are found by.
-type Block struct {
-	BlockPlace
-	Session string
-	EndAt   int64
-	Masks   map[int64]int64 // by term
-	Body    []byte
-}
-
-// AddBlock adds a block that the index does not have.
-func (tx AccountTx) AddBlock(b Block) error {
-	var terms []byte
-	for term, mask := range b.Masks {
-		terms = binary.BigEndian.AppendUint64(terms, uint64(term))
-		err := tx.sql.exec(`INSERT INTO deedlog_account_terms (tenant, term, start_at, seq, block, end_at, mask) `+
-			`VALUES (?, ?, ?, ?, ?, ?, ?)`, tx.tenant, term, b.StartAt, b.Seq, b.ID, b.EndAt, mask)
-		if err != nil {
-			return err
-		}
-	}
-	return tx.sql.exec(`INSERT INTO deedlog_account_blocks (tenant, block, session, start_at, seq, terms, body) `+
-		`VALUES (?, ?, ?, ?, ?, ?, ?)`, tx.tenant, b.ID, b.Session, b.StartAt, b.Seq, terms, b.Body)
-}
-
-// DeleteBlock removes a block and its terms.
-func (tx AccountTx) DeleteBlock(b StoredBlock) error {
-	const termSize = 8
-	for term := range slices.Chunk(b.terms[:len(b.terms)/termSize*termSize], termSize) {
-		err := tx.sql.exec(`DELETE FROM deedlog_account_terms WHERE tenant = ? AND term = ? AND start_at = ? AND seq = ? AND block = ?`,
-			tx.tenant, int64(binary.BigEndian.Uint64(term)), b.StartAt, b.Seq, b.ID)
-		if err != nil {
-			return err
-		}
-	}
-	return tx.sql.exec(`DELETE FROM deedlog_account_blocks WHERE tenant = ? AND block = ?`, tx.tenant, b.ID)
 }
 
 // ChangeCell replaces a cell's body by what change makes of it. A nil body stands for no cell.

@@ -49,7 +49,7 @@ type Store struct {
 	closed  bool
 	busy    sync.WaitGroup
 
-	accountTurns sync.Map // a channel for each tenant
+	accountMemory sync.Map // by tenant
 }
 
 const lockTimeout = 30 * time.Second

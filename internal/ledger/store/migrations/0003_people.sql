@@ -37,3 +37,6 @@ END $$;
 
 -- The index of the account.
 
+-- A block can be listed at several places, which its column terms now has. The first reader builds the index anew.
+ALTER TABLE deedlog_account_blocks DROP COLUMN start_at;
+ALTER TABLE deedlog_account_blocks DROP COLUMN seq;
