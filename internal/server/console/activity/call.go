@@ -110,7 +110,7 @@ func (v *visit) call() error {
 			return err
 		}
 	}
-	s.Proof = v.checkProof(d)
+	s.Proof = v.checkProof(at.account.StepsBehind(d))
 	s.Runs, err = v.runsOf(d)
 	if err != nil {
 		return err

@@ -17,29 +17,29 @@ import (
 // maxChecked bounds the steps of one deed that a page checks.
 const maxChecked = 100
 
-func (v *visit) checkProof(d *account.Deed) page.Status {
-	events := usertext.Count(len(d.Steps), "event", "events")
+func (v *visit) checkProof(steps []*account.Step) page.Status {
+	events := usertext.Count(len(steps), "event", "events")
 	if v.ledger == nil {
 		return page.Status{Level: "good", Headline: "Verified",
 			Detail: "This rests on " + events + " of the evidence, which was verified against your trust file when it was opened."}
 	}
-	if len(d.Steps) > maxChecked {
+	if len(steps) > maxChecked {
 		return page.Status{Headline: "Not checked here", Detail: "This rests on " + events + ". Verify its capsules to check them."}
 	}
-	checkpoint, err := v.ledger.Check(v.ctx, d.Steps)
+	checkpoint, err := v.ledger.Check(v.ctx, steps)
 	switch {
 	case errors.Is(err, record.ErrDamaged):
 		return page.Status{Level: "bad", Headline: "Failed its check",
 			Detail: "Do not rely on this page: the database does not hold what the ledger signed. " + v.Explain(err)}
 	case err != nil:
 		return page.Status{Level: "warn", Headline: "Could not be checked", Detail: v.Explain(err)}
-	case checkpoint == 0:
-		return page.Status{Level: "good", Headline: "Signed and unchanged",
-			Detail: "Checked just now: the hash and the ledger's signature of " + events + ". The next checkpoint will cover this."}
 	}
-	return page.Status{Level: "good", Headline: "Signed, unchanged and in the log",
-		Detail: fmt.Sprintf("Checked just now: the hash and the ledger's signature of %s, and the proof that the checkpoint of %s includes this.",
-			events, usertext.Count(checkpoint, "event", "events"))}
+	checked := "Checked just now: the hash and the ledger's signature of the " + events + " behind this page"
+	if checkpoint == 0 {
+		return page.Status{Level: "good", Headline: "Signed and unchanged", Detail: checked + ". No checkpoint covers all of that yet."}
+	}
+	checked += ", and the proofs that lead to the checkpoint at event " + usertext.Number(checkpoint) + "."
+	return page.Status{Level: "good", Headline: "Signed, unchanged and in the log", Detail: checked}
 }
 
 // A provenRun is the steps that one run has of a deed. If it is sealed, it has a capsule.

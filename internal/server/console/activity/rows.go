@@ -82,7 +82,8 @@ func markStarts(rows []*row) {
 
 func (r *row) isMain() bool {
 	isQuietModelCall := r.Kind == string(record.LLMCall) && r.IsDeed && r.Outcome != record.OutcomeError
-	return !r.Chatter && !isQuietModelCall
+	isFormality := r.Kind == "session" && (r.Name == string(record.SessionCreated) || r.Name == string(record.SessionStopping))
+	return !r.Chatter && !isQuietModelCall && !isFormality
 }
 
 func (r *row) changesFiles() bool {

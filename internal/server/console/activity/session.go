@@ -121,7 +121,7 @@ var sessionViews = []struct {
 	name, title string
 	has         func(*row) bool
 }{
-	{"", "Prompts and calls", (*row).isMain},
+	{"", "Timeline", (*row).isMain},
 	{"changes", "Changes", (*row).changesFiles},
 	{"trouble", "Denied, failed or flagged", (*row).needsAttention},
 	{"all", "Everything", func(*row) bool { return true }},
