@@ -1,6 +1,7 @@
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 GOTESTSUM ?= go run gotest.tools/gotestsum@v1.13.0
 SDK = sdk/typescript
+CONSOLE = internal/server/console/page
 # The programs that tests run, and the log of the quick tests.
 PROGRAMS = $(CURDIR)/bin/test
 LOG = $(PROGRAMS)/quick.json
@@ -24,6 +25,8 @@ programs:
 
 lint: $(SDK)/node_modules
 	npm --prefix $(SDK) run lint
+	$(SDK)/node_modules/.bin/tsc --project $(CONSOLE)
+	$(SDK)/node_modules/.bin/eslint --config $(SDK)/eslint.config.js $(CONSOLE)/console.js
 	for module in . bench; do (cd $$module && go vet ./... && go mod tidy -diff && $(GOLANGCI_LINT) run) || exit; done
 
 bench: $(SDK)/node_modules bench/node_modules

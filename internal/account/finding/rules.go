@@ -93,7 +93,11 @@ func findRunAfterDenial(c *record.Call) *match {
 	if !isDenied && !defiesOther {
 		return nil
 	}
-	summary := strings.TrimSpace(c.Tool+" "+timeline.Work(c)) + " ran, though it was " + timeline.Approval(c)
+	denials := *c
+	if !isDenied {
+		denials.Approval = nil
+	}
+	summary := strings.TrimSpace(c.Tool+" "+timeline.Work(c)) + " ran, though it was " + timeline.Approval(&denials)
 	return &match{record.SeverityHigh, summary, c.Paths}
 }
 

@@ -101,7 +101,11 @@ func Approval(c *record.Call) string {
 		parts = append(parts, decisionText(c.Approval))
 	}
 	for _, said := range c.Others {
-		if said.Approval != nil {
+		switch {
+		case said.Approval == nil:
+		case said.Approval.By == said.Sender:
+			parts = lists.Union(parts, Decision(said.Approval))
+		default:
 			parts = lists.Union(parts, Decision(said.Approval)+" (says "+said.Sender+")")
 		}
 	}

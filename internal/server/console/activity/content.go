@@ -107,14 +107,21 @@ type passage struct {
 	Cut string
 }
 
-// Excerpts returns a few lines of each text. After a search, it has only the commands and what matches.
+// Excerpts returns a few lines of what was asked: a command, a prompt or a tool's input. To that it adds what a search has found elsewhere.
 func (c content) Excerpts(search string) (passages []passage) {
+	if len(c.Texts) == 0 {
+		return nil
+	}
+	first := c.Texts[0]
 	for _, text := range c.Texts {
-		if search != "" && !text.Matches && text.Role != vault.RoleCommand {
+		if text.Role != first.Role && (!text.Matches || first.Matches) {
 			continue
 		}
 		lines, isCut := text.Excerpt(reading.NewNeedle(search))
 		passages = append(passages, c.passageOf(text, strings.Join(lines, "\n"), isCut))
+	}
+	if len(passages) == 1 && first.Role != "output" {
+		passages[0].Title = ""
 	}
 	return passages
 }

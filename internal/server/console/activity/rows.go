@@ -73,7 +73,8 @@ func markStarts(rows []*row) {
 	before := &row{Row: new(record.Row)}
 	for _, r := range rows {
 		r.StartsDay = account.DayOf(r.Time) != account.DayOf(before.Time)
-		if r.Depth > 0 && (r.Agent != before.Agent || before.Depth == 0) {
+		isAnotherAgent := r.Agent != before.Agent || before.Depth == 0
+		if r.Depth > 0 && isAnotherAgent && r.Kind != string(record.Subagent) {
 			r.StartsAgent = strings.Join(strings.Fields("Subagent "+r.agentType+" "+timeline.ShortID(r.Agent)), " ")
 		}
 		before = r
