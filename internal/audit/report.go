@@ -11,7 +11,8 @@ import (
 	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
-const defaultFramework = "nist-800-53"
+// DefaultFramework is the one to judge where none is named.
+const DefaultFramework = "nist-800-53"
 
 // The names of a report's tables, as files.
 const (
@@ -44,6 +45,11 @@ func Report(ctx context.Context, records *Records, page io.Writer, opts ReportOp
 		return Assessed{}, err
 	}
 	return assessedBy(s), nil
+}
+
+// Survey reads the records and judges a framework on them, as [Report] does, and writes nothing. progress may be nil.
+func Survey(ctx context.Context, records *Records, framework *assess.Framework, progress func(done, total int64)) (*report.Survey, error) {
+	return records.survey(ctx, reading{framework: framework, pick: NewestRuns(0).newPicker(), progress: progress})
 }
 
 func writeReport(ctx context.Context, records *Records, page io.Writer, opts ReportOptions) (_ *report.Survey, err error) {
@@ -85,7 +91,7 @@ func writeReport(ctx context.Context, records *Records, page io.Writer, opts Rep
 func frameworkFor(records *Records) (*assess.Framework, error) {
 	sealed := records.Report.Package
 	if sealed == nil {
-		return BuiltInFramework(defaultFramework)
+		return BuiltInFramework(DefaultFramework)
 	}
 	if assess.File(sealed.Framework) == nil {
 		err := errkind.Invalid.Errorf("the package was assessed against the operator's own framework, %.80q", sealed.Framework)

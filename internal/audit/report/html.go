@@ -3,7 +3,6 @@ package report
 import (
 	"bufio"
 	"embed"
-	"fmt"
 	"html/template"
 	"io"
 	"strings"
@@ -31,18 +30,12 @@ type page struct {
 	Unsealed    []evidence.Run
 	UnsealedOf  uint64
 	Checkpoints uint64
-	Anchors     newest[anchorRow]
+	Anchors     newest[AnchorRow]
 	Timelines   []*sessionTimeline
 	Picked      int
 	Chosen      string
 	Statuses    []assess.Status
 	Disclaimer  string
-}
-
-type anchorRow struct {
-	Type      string
-	Seq, Size uint64
-	Shows     string
 }
 
 // WriteHTML writes the report. chosen says, for people, which runs were picked.
@@ -58,14 +51,11 @@ func (s *Survey) WriteHTML(w io.Writer, chosen string) error {
 		Unsealed:    s.unsealed.Runs(),
 		UnsealedOf:  s.unsealed.Of,
 		Checkpoints: s.checkpoints,
-		Anchors:     newest[anchorRow]{Of: s.anchors.Of},
+		Anchors:     newest[AnchorRow]{Items: s.LatestAnchors(), Of: s.anchors.Of},
 		Statuses:    assess.Statuses,
 		Disclaimer:  assess.Disclaimer,
 	}
 	p.outline()
-	for _, a := range s.anchors.Items {
-		p.Anchors.Items = append(p.Anchors.Items, s.anchorRow(a))
-	}
 	p.Charts = p.charts()
 	t, err := template.New("report.html").Funcs(functions).ParseFS(files, "report.html", "report.css")
 	if err != nil {
@@ -143,24 +133,6 @@ func (p *page) charts() (charts []chart) {
 		charts = append(charts, p.stated.chart(title, "tool call", p.AtLeast))
 	}
 	return append(charts, p.recorded.chart("Events in each %s, by when the ledger recorded them", "event", p.AtLeast))
-}
-
-func (s *Survey) anchorRow(a anchor) anchorRow {
-	size, attested, witnesses := s.Evidence.Attested(a.Anchor)
-	row := anchorRow{Type: a.Type, Seq: a.seq, Size: size, Shows: "Nothing: the trust file does not have its authority or witness."}
-	switch {
-	case !attested.At.IsZero():
-		row.Shows = fmt.Sprintf("They existed by %s, on the word of %s.", moment(attested.At), attested.Authority)
-	case attested.Cosigned:
-		var seen []string
-		for _, w := range witnesses {
-			seen = append(seen, w.Witness.Name()+" on "+moment(w.At))
-		}
-		row.Shows = "Cosigned by " + strings.Join(seen, ", ") + "."
-	case attested.Claimed != nil:
-		row.Shows = fmt.Sprintf("Unconfirmed: said to be in block %d of chain %d.", attested.Claimed.Block, attested.Claimed.ChainID)
-	}
-	return row
 }
 
 func moment(t time.Time) string { return t.UTC().Format(time.DateTime) }

@@ -13,6 +13,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/audit/rules"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/verifier/explain"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -37,6 +38,25 @@ type anchor struct {
 	format.Anchor
 	seq uint64 // 0 if it was recorded after the evidence
 }
+
+// An AnchorRow says what an anchor shows of the events up to Size. Seq is 0 if it was recorded after the evidence.
+type AnchorRow struct {
+	Type      string
+	Seq, Size uint64
+	Shows     string
+}
+
+// LatestAnchors returns the last few anchors of the evidence, in order.
+func (s *Survey) LatestAnchors() (rows []AnchorRow) {
+	for _, a := range s.anchors.Items {
+		size, attested, witnesses := s.Evidence.Attested(a.Anchor)
+		rows = append(rows, AnchorRow{Type: a.Type, Seq: a.seq, Size: size, Shows: explain.Anchor(attested, witnesses)})
+	}
+	return rows
+}
+
+// Checkpoints counts those that the evidence has as events.
+func (s *Survey) Checkpoints() uint64 { return s.checkpoints }
 
 // newest keeps the last items of a stream, and counts them all.
 type newest[T any] struct {

@@ -1,15 +1,34 @@
 package explain
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
 	"github.com/deedlog/deedlog/verify"
 )
 
 // This file words what timestamps, witnesses and chains show.
+
+// Anchor says what one anchor shows of the events under its checkpoint.
+func Anchor(attested sequence.Attestation, witnesses []format.Cosignature) string {
+	switch {
+	case !attested.At.IsZero():
+		return fmt.Sprintf("They existed by %s, on the word of %s.", attested.At.UTC().Format(time.DateTime), attested.Authority)
+	case attested.Cosigned:
+		var seen []string
+		for _, w := range witnesses {
+			seen = append(seen, w.Witness.Name()+" on "+w.At.UTC().Format(time.DateTime))
+		}
+		return "Cosigned by " + strings.Join(seen, ", ") + "."
+	case attested.Claimed != nil:
+		return fmt.Sprintf("Unconfirmed: said to be in block %d of chain %d.", attested.Claimed.Block, attested.Claimed.ChainID)
+	}
+	return "Nothing: the trust file does not have its authority or witness."
+}
 
 // moment rounds up, so that "existed by" stays true.
 func moment(timestamp string) string {
