@@ -75,21 +75,6 @@ It ends by rewriting the database, during which writers wait.`,
 	return cmd
 }
 
-// unreached lists what an erasure leaves behind.
-var unreached = []string{
-	"each event's time, actor, action and target, and each run's session id, source and number of steps",
-	"a session's history, which has only its id, times and fixed codes",
-	"what other steps' content in the vault says of the same things, which `deedlog calls --grep` finds in calls",
-	"the keyed hashes that keep steps from being imported again: with keys/secret they tie a transcript to its events",
-	"exports, capsules, proofs and disclosures that were made earlier",
-	"backups and copies of the ledger's folder, and what the disk or a snapshot keeps of deleted data",
-	"the agent's own transcripts, and history that it copied into another session",
-	"the same steps from another sender, which can record again what was erased",
-	"a token's owner in the list of tokens, which ties the owner to each event's actor, and steps that wait in a host's spool",
-	"with PostgreSQL, its write-ahead log and that log's archives, and the logs of its server",
-	"tables of your own in the ledger's database",
-}
-
 func runErasure(c *call, opts record.EraseOptions) error {
 	if opts.Mentions && opts.Person == "" {
 		return usage(errors.New("--mentions needs --person"))
@@ -115,12 +100,12 @@ func runErasure(c *call, opts record.EraseOptions) error {
 		Unreached     []string `json:"unreached"`
 		DryRun        bool     `json:"dry_run"`
 		Scrubbed      bool     `json:"scrubbed"`
-	}{erased, unreached, opts.DryRun, scrubbed}
+	}{erased, erase.Unreached(), opts.DryRun, scrubbed}
 	err = errors.Join(err, c.result(result, "%s", text))
 	c.warn(erased.Warnings)
 	if erased.Events > 0 {
 		c.say("An erasure does not reach:")
-		for _, what := range unreached {
+		for _, what := range result.Unreached {
 			c.say("  - %s", what)
 		}
 		if opts.DryRun {

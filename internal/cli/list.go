@@ -43,7 +43,12 @@ func eventDetail(e record.Entry) string {
 	var op format.FileOp
 	var step format.Step
 	var read format.VaultReadMeta
+	var access format.Access
 	switch {
+	case e.Action == format.ActionAccess && format.DecodeMeta(e.Meta, &access) == nil:
+		return access.Detail()
+	case e.Action == format.ActionAuthor && format.DecodeMeta(e.Meta, &access.Author) == nil:
+		return access.Name() + " made the next event"
 	case e.Action == format.ActionVaultRead && format.DecodeMeta(e.Meta, &read) == nil:
 		return read.Detail()
 	case strings.HasPrefix(e.Action, format.WorkspacePrefix) && format.DecodeMeta(e.Meta, &op) == nil:

@@ -63,6 +63,6 @@ type TokenMeta struct {
 	Role      string `json:"role,omitzero"`
 	Origin    string `json:"origin,omitzero"` // unless an admin or the host has created it
 	ExpiresAt string `json:"expires_at,omitzero"`
-	// By is who made or revoked it through a server.
+	// By is who made or revoked it through a server, or in the console.
 	By string `json:"by,omitzero"`
 }

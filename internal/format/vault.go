@@ -1,10 +1,5 @@
 package format
 
-import (
-	"cmp"
-	"strings"
-)
-
 // ActionVaultRead says that someone opened entries of the vault.
 const ActionVaultRead = "deedlog.vault_read"
 
@@ -31,7 +26,7 @@ type VaultReadMeta struct {
 
 // Detail returns a text such as "search by ana on pc, of seqs 4-9".
 func (m VaultReadMeta) Detail() string {
-	reader := cmp.Or(m.Owner, strings.TrimSuffix(m.Account+" on "+m.Host, " on "))
+	reader := Author{Account: m.Account, Host: m.Host, Owner: m.Owner}.Name()
 	if m.Steps != m.Seqs.Count() {
 		return m.Kind + " by " + reader + ", among " + m.Seqs.Named("seq")
 	}

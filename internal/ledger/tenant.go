@@ -11,6 +11,8 @@ type Tenant struct {
 	name    string
 	caller  Caller
 	request Request
+	// inPerson is set by [Tenant.InPerson].
+	inPerson bool
 }
 
 var errNoCaller = errkind.Forbidden.Errorf("the call does not say who makes it")

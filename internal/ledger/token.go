@@ -44,6 +44,9 @@ func (t *Tenant) tokenEvent(action, id string, meta format.TokenMeta) store.Draf
 	subject.TargetKind = "token"
 	subject.TargetID = id
 	meta.By = t.caller.token.Owner
+	if t.inPerson && t.caller.isHost {
+		meta.By = t.author().Account
+	}
 	return store.Draft{Subject: subject, Meta: format.Encode(meta)}
 }
 

@@ -16,7 +16,7 @@ import (
 // A VaultReading is one search or opening of a tenant's vault, which is one event. It is a [reading.Source].
 type VaultReading struct {
 	*Tenant
-	// Unrecorded says why the ledger has not taken the event. The vault opens all the same.
+	// Unrecorded says why the ledger has not taken the event. The vault opens all the same, except for a [Person].
 	Unrecorded error
 
 	meta     format.VaultReadMeta
@@ -26,8 +26,11 @@ type VaultReading struct {
 	upTo  uint64
 }
 
-// ReadVault begins a reading of some kind. The account and the host are the reader's, unless that has a token.
+// ReadVault begins a reading of some kind. The account and the host are the reader's, unless a server knows that one.
 func (t *Tenant) ReadVault(kind, account, host string) *VaultReading {
+	if !t.caller.isHost {
+		account, host = "", ""
+	}
 	return &VaultReading{Tenant: t, meta: format.VaultReadMeta{Kind: kind, Account: account, Host: host, Owner: t.caller.token.Owner}}
 }
 
@@ -130,7 +133,7 @@ func (r *VaultReading) record(ctx context.Context, seqs format.Ranges, steps uin
 		tx.Append(event)
 		return struct{}{}, nil
 	})
-	mayGoOn := ctx.Err() == nil && !errors.Is(err, record.ErrBadToken)
+	mayGoOn := ctx.Err() == nil && !errors.Is(err, record.ErrBadToken) && !r.caller.isPerson
 	if err != nil && !mayGoOn {
 		return err
 	}

@@ -3,9 +3,13 @@ package server
 import (
 	"bytes"
 	"cmp"
+	"io"
 	"net/url"
+	"strconv"
+	"sync"
 
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
 	"github.com/deedlog/deedlog/internal/ledger/export"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
@@ -62,7 +66,11 @@ func proveEvent(r *request) error {
 		return err
 	}
 	opts := record.ProveOptions{WithholdMeta: in.WithholdMeta, Checkpoint: noteOf(in.Checkpoint)}
-	return r.evidence(export.ProveEvent(r.ctx, r.tenant, in.Seq, opts))
+	proof, err := export.ProveEvent(r.ctx, r.tenant, in.Seq, opts)
+	if err != nil {
+		return err
+	}
+	return r.evidence(proof, r.tenant.RecordAccess(r.ctx, format.AccessProof, map[string]string{"seq": seqText(in.Seq)}))
 }
 
 func proveConsistency(r *request) error {
@@ -83,7 +91,33 @@ func capsule(r *request) error {
 		return err
 	}
 	opts := record.CapsuleOptions{Only: string(in.Only), Checkpoint: noteOf(in.Checkpoint)}
-	return r.evidence(export.Capsule(r.ctx, r.tenant, run, opts))
+	file, err := export.Capsule(r.ctx, r.tenant, run, opts)
+	if err != nil {
+		return err
+	}
+	return r.evidence(file, r.tenant.RecordAccess(r.ctx, format.AccessCapsule, map[string]string{"run": seqText(run)}))
+}
+
+// seqText returns "" for 0, which is no seq.
+func seqText(seq uint64) string {
+	if seq == 0 {
+		return ""
+	}
+	return strconv.FormatUint(seq, 10)
+}
+
+// A recordedWriter records an export before its first byte. So one that is refused leaves no event, and an
+// archive ends where it would have without that event, as at a checkpoint that the auditor has just taken.
+type recordedWriter struct {
+	to     io.Writer
+	record func() error // which does its work once
+}
+
+func (w recordedWriter) Write(p []byte) (int, error) {
+	if err := w.record(); err != nil {
+		return 0, err
+	}
+	return w.to.Write(p)
 }
 
 // hasTooManySegments bounds an export's memory, since a zip file's writer remembers each file in it.
@@ -111,7 +145,9 @@ func exportArchive(r *request) error {
 	}
 	r.w.Header().Set("Content-Type", "application/zip")
 	r.w.Header().Set("Trailer", api.TrailerExport)
-	exported, err := export.Zip(r.ctx, r.ledger, r.tenant.Caller(), r, record.ExportOptions{
+	of := map[string]string{"period": string(in.Period), "from_seq": seqText(in.FromSeq), "to_seq": seqText(in.ToSeq)}
+	out := recordedWriter{r, sync.OnceValue(func() error { return r.tenant.RecordAccess(r.ctx, format.AccessArchive, of) })}
+	exported, err := export.Zip(r.ctx, r.ledger, r.tenant.Caller(), out, record.ExportOptions{
 		Tenants: []string{r.tenant.Name()}, FromSeq: in.FromSeq, ToSeq: in.ToSeq, Period: string(in.Period),
 		WithholdMeta: in.WithholdMeta, SegmentEvents: in.SegmentEvents, Checkpoints: notesOf(in.Checkpoints),
 		ForReading: in.ForReading,

@@ -22,11 +22,26 @@ import (
 // Erase removes the meta, salts and vault content of the selected events, records that, and then
 // calls [Scrub]. The result is also valid with [record.ErrHeld] and [record.ErrUnscrubbed].
 func Erase(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions) (record.Erased, error) {
-	if err := t.CheckIsHost(); err != nil {
+	return erase(ctx, t, opts, nil)
+}
+
+// Confirm erases just the events that a dry run with these options has listed. Any that have come since are kept,
+// and if one of those listed can no longer be erased, none is.
+func Confirm(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions, dryRun record.Erased) (record.Erased, error) {
+	if len(dryRun.Seqs) == 0 {
+		return record.Erased{}, errkind.Invalid.Errorf("the dry run has found nothing to erase")
+	}
+	opts.DryRun = false
+	return erase(ctx, t, opts, dryRun.Seqs)
+}
+
+// erase takes all that is selected if confirmed is nil.
+func erase(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions, confirmed format.Ranges) (record.Erased, error) {
+	if err := t.CheckIsHostOrPerson(); err != nil {
 		return record.Erased{}, err
 	}
-	if err := checkOptions(opts); err != nil {
-		return record.Erased{}, errkind.Invalid.Mark(err)
+	if err := Check(opts); err != nil {
+		return record.Erased{}, err
 	}
 	log := t.Log()
 	if !opts.DryRun {
@@ -34,9 +49,9 @@ func Erase(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions) (rec
 			return record.Erased{}, err
 		}
 	}
-	erased, err := planAndErase(ctx, log, opts)
+	erased, err := planAndErase(ctx, t, opts, confirmed)
 	for errors.Is(err, errReplan) {
-		erased, err = planAndErase(ctx, log, opts)
+		erased, err = planAndErase(ctx, t, opts, confirmed)
 	}
 	if err != nil || opts.DryRun || opts.DeferScrub {
 		return erased, err
@@ -48,6 +63,9 @@ func Erase(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions) (rec
 	}
 	return erased, err
 }
+
+// Check refuses options that are wrong in any ledger.
+func Check(opts record.EraseOptions) error { return errkind.Invalid.Mark(checkOptions(opts)) }
 
 func checkOptions(o record.EraseOptions) error {
 	if err := checkScope(o.Scope); err != nil {
@@ -84,13 +102,20 @@ func hasWordOfName(code, person string) bool {
 	return slices.ContainsFunc(strings.Split(code, "-"), isOfName)
 }
 
-var errReplan = errors.New("a hold or another erasure came in between")
+var (
+	errReplan   = errors.New("a hold or another erasure came in between")
+	errOutdated = errkind.Conflict.Errorf("nothing is erased, since some events of the dry run are now held, erased or not selected; " +
+		"make another dry run")
+)
 
 // planAndErase searches without the write lock, so that recording goes on meanwhile.
-func planAndErase(ctx context.Context, log ledger.Log, opts record.EraseOptions) (record.Erased, error) {
-	p, err := makePlan(ctx, log, opts)
+func planAndErase(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions, confirmed format.Ranges) (record.Erased, error) {
+	p, err := makePlan(ctx, t, opts, confirmed)
 	if err != nil {
 		return record.Erased{}, err
+	}
+	if confirmed != nil && !slices.Equal(p.seqs, confirmed) {
+		return record.Erased{}, errOutdated
 	}
 	if p.Held > 0 && !opts.SkipHeld {
 		return p.Erased, fmt.Errorf("%w: %s", record.ErrHeld, p.heldText())
@@ -102,7 +127,7 @@ func planAndErase(ctx context.Context, log ledger.Log, opts record.EraseOptions)
 		return record.Erased{}, err
 	}
 	// A crash leaves both the cleared rows and the event, or neither.
-	err = log.Ledger.Store.WriteAlone(ctx, p.RecordedIn, func(tx *store.Tx) error {
+	err = p.log.Ledger.Store.WriteAlone(ctx, p.RecordedIn, func(tx *store.Tx) error {
 		changed, err := tx.HoldsOrErasuresAfter(p.recordedUpTo)
 		if err != nil {
 			return err
@@ -110,13 +135,28 @@ func planAndErase(ctx context.Context, log ledger.Log, opts record.EraseOptions)
 		if changed {
 			return errReplan
 		}
-		p.Erasures, err = tx.Erase(log.Tenant, format.Ranges(p.Seqs), reasonOf(opts))
+		p.Erasures, err = eraseIn(tx, t, p.seqs, reasonOf(opts))
 		return err
 	})
 	if err != nil {
 		return record.Erased{}, err
 	}
 	return p.Erased, nil
+}
+
+// eraseIn returns the seqs of the events that record the erasure. Each has its own author.
+func eraseIn(tx *store.Tx, t *ledger.Tenant, seqs format.Ranges, reason string) (erasures []uint64, err error) {
+	for listed := range slices.Chunk(seqs, format.MaxErasureRanges) {
+		if err := t.NameAuthor(tx); err != nil {
+			return nil, err
+		}
+		recorded, err := tx.Erase(t.Name(), listed, reason)
+		if err != nil {
+			return nil, err
+		}
+		erasures = append(erasures, recorded)
+	}
+	return erasures, nil
 }
 
 // Scrub rewrites the database's files, if an erasure has left bytes in them, and reports whether it had to.

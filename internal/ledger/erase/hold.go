@@ -27,7 +27,7 @@ type holdMeta struct {
 
 // PlaceHold records a legal hold, and returns its id. The zero scope holds the whole tenant.
 func PlaceHold(ctx context.Context, t *ledger.Tenant, scope record.Scope, note string) (id uint64, err error) {
-	if err := t.CheckIsHost(); err != nil {
+	if err := t.CheckIsHostOrPerson(); err != nil {
 		return 0, err
 	}
 	if err := errors.Join(checkScope(scope), format.CheckField("note", note)); err != nil {
@@ -55,6 +55,9 @@ func PlaceHold(ctx context.Context, t *ledger.Tenant, scope record.Scope, note s
 		// A slip in the tenant's name must not pass for a hold.
 		if tx.Head().Seq == 0 {
 			return log.ErrNoEvents()
+		}
+		if err := t.NameAuthor(tx); err != nil {
+			return err
 		}
 		id = idsTaken + tx.Head().Seq + 1
 		tx.Append(holdEvent(store.ActionHold, log, heir, id, meta))
@@ -95,7 +98,7 @@ func holdEvent(action string, log, heir ledger.Log, id uint64, meta holdMeta) st
 
 // LiftHold records that a hold has ended.
 func LiftHold(ctx context.Context, t *ledger.Tenant, id uint64, note string) (record.Receipt, error) {
-	if err := t.CheckIsHost(); err != nil {
+	if err := t.CheckIsHostOrPerson(); err != nil {
 		return record.Receipt{}, err
 	}
 	if err := format.CheckField("note", note); err != nil {
@@ -119,6 +122,9 @@ func LiftHold(ctx context.Context, t *ledger.Tenant, id uint64, note string) (re
 	}
 	var lifted store.Head
 	err = heir.Write(ctx, func(tx *store.Tx) error {
+		if err := t.NameAuthor(tx); err != nil {
+			return err
+		}
 		lifted = tx.Append(holdEvent(store.ActionHoldLift, log, heir, id, holdMeta{Note: note}))
 		return nil
 	})

@@ -17,6 +17,10 @@ type plan struct {
 	log  ledger.Log
 	opts record.EraseOptions
 	head uint64
+	// confirmed, unless it is nil, has the only events that may be taken.
+	confirmed format.Ranges
+	// isForHost is set if the caller may know of other tenants.
+	isForHost bool
 	// recordedUpTo is the head of the tenant that records holds and erasures for this one.
 	recordedUpTo uint64
 
@@ -37,6 +41,7 @@ type plan struct {
 	already     uint64
 	inClear     uint64 // that have the name in a permanent field
 	relayed     uint64
+	unconfirmed uint64
 }
 
 // An idSet holds the ids of runs or of holds. No id is 0.
@@ -50,10 +55,13 @@ func (s idSet) add(id uint64) {
 
 func (s idSet) sorted() []uint64 { return slices.Sorted(maps.Keys(s)) }
 
-func makePlan(ctx context.Context, log ledger.Log, opts record.EraseOptions) (*plan, error) {
+func makePlan(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions, confirmed format.Ranges) (*plan, error) {
+	log := t.Log()
 	p := &plan{
 		log:         log,
 		opts:        opts,
+		confirmed:   confirmed,
+		isForHost:   t.CheckIsHost() == nil,
 		erasures:    ledger.Erasures{Log: log},
 		people:      newPeople(),
 		runs:        idSet{},
@@ -181,6 +189,8 @@ func (p *plan) consider(ctx context.Context, e *format.Event) error {
 		p.holdEvents.Add(e.Seq)
 	case p.noteHolds(e):
 		p.Held++
+	case p.confirmed != nil && !p.confirmed.Has(e.Seq):
+		p.unconfirmed++
 	case e.MetaDigest() != e.KeptDigest || e.ComputeHash() != e.Hash:
 		// The digest is all that will be left, so it has to be right.
 		return ledger.Damage("nothing is erased", ledger.HashMismatch(e))

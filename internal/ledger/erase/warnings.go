@@ -43,6 +43,9 @@ func (p *plan) warnOfKept() {
 	if p.opts.SkipHeld && p.Held > 0 {
 		p.warn("Kept: %s.", p.heldText())
 	}
+	if p.unconfirmed > 0 {
+		p.warn("Kept: %s that the dry run did not list.", events(p.unconfirmed))
+	}
 	if len(p.holdEvents) > 0 {
 		p.warn("Kept: the record of %s, until it is lifted.", p.holdEvents.Named("hold"))
 	}
@@ -108,7 +111,7 @@ func (p *plan) warnOfLateSteps(ctx context.Context) error {
 }
 
 func (p *plan) warnOfOtherTenants(ctx context.Context) error {
-	if p.opts.Run != 0 {
+	if p.opts.Run != 0 || !p.isForHost {
 		return nil
 	}
 	tenants, err := p.log.Ledger.Tenants(ctx)
@@ -120,4 +123,21 @@ func (p *plan) warnOfOtherTenants(ctx context.Context) error {
 		p.warn("Not searched: the other tenants, %.200s.", strings.Join(others, ", "))
 	}
 	return nil
+}
+
+// Unreached lists what an erasure leaves behind.
+func Unreached() []string {
+	return []string{
+		"each event's time, actor, action and target, and each run's session id, source and number of steps",
+		"a session's history, which has only its id, times and fixed codes",
+		"what other steps' content in the vault says of the same things, which `deedlog calls --grep` finds in calls",
+		"the keyed hashes that keep steps from being imported again: with keys/secret they tie a transcript to its events",
+		"exports, capsules, proofs and disclosures that were made earlier",
+		"backups and copies of the ledger's folder, and what the disk or a snapshot keeps of deleted data",
+		"the agent's own transcripts, and history that it copied into another session",
+		"the same steps from another sender, which can record again what was erased",
+		"a token's owner in the list of tokens, which ties the owner to each event's actor, and steps that wait in a host's spool",
+		"with PostgreSQL, its write-ahead log and that log's archives, and the logs of its server",
+		"tables of your own in the ledger's database",
+	}
 }

@@ -82,7 +82,7 @@ func writePackage(
 		return record.Packaged{}, err
 	}
 	// After a crash from here on, the ledger has the seal of a package that nobody holds.
-	p.SealSeq, err = recordSeal(ctx, log, m, p.Exported, periodEnd)
+	p.SealSeq, err = recordSeal(ctx, t, m, p.Exported, periodEnd)
 	if err != nil {
 		return record.Packaged{}, err
 	}
@@ -94,12 +94,15 @@ func writePackage(
 }
 
 // recordSeal appends the event that commits to a package, and returns its seq.
-func recordSeal(ctx context.Context, log ledger.Log, m *format.Package, of record.Exported, periodEnd string) (seq uint64, err error) {
+func recordSeal(ctx context.Context, t *ledger.Tenant, m *format.Package, of record.Exported, periodEnd string) (seq uint64, err error) {
 	subject := format.Upkeep(format.ActionPackage)
 	subject.TargetKind = "period"
 	subject.TargetID = m.Period
 	meta := format.Encode(map[string]any{"framework": m.Framework, "from_seq": of.FromSeq, "to_seq": of.ToSeq})
-	err = log.Write(ctx, func(tx *store.Tx) error {
+	err = t.Log().Write(ctx, func(tx *store.Tx) error {
+		if err := t.NameAuthor(tx); err != nil {
+			return err
+		}
 		head := tx.Append(store.Draft{Subject: subject, Meta: meta, PayloadHash: m.PayloadHash()})
 		if m.Interim && head.OccurredAt >= periodEnd {
 			return errors.New("the period ended while it was being packaged; package it again, to have all of it")

@@ -29,6 +29,16 @@ func (s *Store) NewestAnchor(ctx context.Context, tenant, kind string) (*Row, er
 	return s.find(ctx, tenant, anchorsAfter+newest, kind, 0)
 }
 
+// LatestAnchors returns the n newest audit.anchor events of a type, newest first.
+func (s *Store) LatestAnchors(ctx context.Context, tenant, kind string, n int) ([]*Row, error) {
+	return collect(ctx, s, scanEvent, selectEvents+anchorsAfter+` DESC LIMIT ?`, tenant, kind, 0, n)
+}
+
+// LatestCheckpoints returns the n newest audit.checkpoint events, newest first.
+func (s *Store) LatestCheckpoints(ctx context.Context, tenant string, n int) ([]*Row, error) {
+	return collect(ctx, s, scanEvent, selectEvents+` AND action = 'audit.checkpoint' ORDER BY seq DESC LIMIT ?`, tenant, n)
+}
+
 // Anchors yields the audit.anchor events of a type that follow seq.
 func (s *Store) Anchors(ctx context.Context, tenant, kind string, seq uint64) iter.Seq2[*Row, error] {
 	return func(yield func(*Row, error) bool) {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
 )
@@ -29,26 +28,19 @@ func (tx *Tx) HoldsOrErasuresAfter(seq uint64) (found bool, err error) {
 	return found, err
 }
 
-// Erase takes the meta, salts and vault entries of stored events, and stages the
-// events that say so. It writes at once, so it is only for [Store.WriteAlone].
+// Erase takes the meta, salts and vault entries of stored events, in at most [format.MaxErasureRanges] ranges,
+// and stages the event that says so. It writes at once, so it is only for [Store.WriteAlone].
 //
 // The tenant is the transaction's own, or a retired one that it has succeeded.
-func (tx *Tx) Erase(tenant string, seqs format.Ranges, reason string) (erasures []uint64, err error) {
-	for listed := range slices.Chunk(seqs, format.MaxErasureRanges) {
-		subject := format.Upkeep(format.ActionErasure)
-		erasedBy := tx.head.Seq + 1
-		if tenant != tx.tenant {
-			subject = format.UpkeepOf(format.ActionRetiredErasure, tenant)
-			erasedBy = ErasedElsewhere
-		}
-		meta := format.Encode(format.Erasure{Seqs: listed, Reason: reason})
-		event := tx.Append(Draft{Subject: subject, Meta: meta})
-		erasures = append(erasures, event.Seq)
-		if err := erase(tx.sql, tenant, listed, erasedBy); err != nil {
-			return nil, err
-		}
+func (tx *Tx) Erase(tenant string, seqs format.Ranges, reason string) (erasure uint64, err error) {
+	subject := format.Upkeep(format.ActionErasure)
+	erasedBy := tx.head.Seq + 1
+	if tenant != tx.tenant {
+		subject = format.UpkeepOf(format.ActionRetiredErasure, tenant)
+		erasedBy = ErasedElsewhere
 	}
-	return erasures, nil
+	event := tx.Append(Draft{Subject: subject, Meta: format.Encode(format.Erasure{Seqs: seqs, Reason: reason})})
+	return event.Seq, erase(tx.sql, tenant, seqs, erasedBy)
 }
 
 func erase(w session, tenant string, seqs format.Ranges, by uint64) error {

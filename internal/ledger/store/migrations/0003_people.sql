@@ -33,6 +33,10 @@ END $$;
 
 
 -- Who has read, exported or changed what.
+CREATE INDEX deedlog_accesses ON deedlog_events (tenant, action, seq)
+    WHERE action IN ('deedlog.access', 'deedlog.vault_read', 'deedlog.review', 'deedlog.package',
+        'deedlog.hold', 'deedlog.hold_lift', 'audit.erasure', 'audit.retired_erasure',
+        'deedlog.token_create', 'deedlog.token_revoke', 'deedlog.token_relay');
 
 
 -- The index of the account.
