@@ -121,7 +121,7 @@ func exportDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, err
 		return deed{Text: "Exported something, or signed in"}, nil
 	}
 	if access.Kind == format.AccessSignIn {
-		return deed{Text: "Signed in", Note: page.Sentence(access.Selection())}, nil
+		return deed{Text: "Signed in", Note: access.Selection()}, nil
 	}
 	d := deed{Text: cmp.Or(map[string]string{
 		format.AccessArchive: "Exported an archive",

@@ -53,7 +53,8 @@ func (s *Screens) renderEvidence(v visit, e *evidenceScreen) error {
 	e.Checkpoints = checkpointRows(latest)
 	e.Fingerprint, err = trustFingerprint(v)
 	if err != nil {
-		e.NoTrust = v.Explain(err)
+		s.background.log.Error("the console has no trust file to give", "error", err)
+		e.NoTrust = v.explain(err)
 	}
 
 	e.Periods = recentPeriods(time.Now().UTC())

@@ -81,7 +81,7 @@ func (j *job) viewFor(v visit) jobView {
 	switch {
 	case view.IsRunning:
 	case j.err != nil:
-		view.Failure = v.Explain(j.err)
+		view.Failure = v.explain(j.err)
 	default:
 		view.IsDone = true
 	}

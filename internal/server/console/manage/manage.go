@@ -75,6 +75,14 @@ func (s *Screens) route(pattern string, least page.Role, handle func(visit) erro
 
 func (v visit) isHost() bool { return v.tenant.CheckIsHost() == nil }
 
+// explain words an error that a page shows beside other things. One that the viewer may not know must be in the log.
+func (v visit) explain(err error) string {
+	if v.isHost() || isViewersOwn(err) {
+		return v.Explain(err)
+	}
+	return "The server has met an error. Its log has the cause."
+}
+
 // seq returns a parameter that is the number of an event, a run or a hold, or 0 if there is none.
 func (v visit) seq(name string) (uint64, error) {
 	text := v.Value(name)

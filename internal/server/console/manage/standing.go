@@ -43,7 +43,8 @@ func (s *Screens) standing(v visit) ([]page.Status, []anchoring.Checked, error) 
 	}
 	latest, err := anchoring.Latest(v.Context(), v.tenant.Log(), latestShown)
 	if err != nil {
-		return []page.Status{integrity, {Level: warn, Headline: "The anchors cannot be read", Detail: v.Explain(err)}}, nil, nil
+		s.background.log.Error("the console cannot read the anchors", "tenant", v.tenant.Name(), "error", err)
+		return []page.Status{integrity, {Level: warn, Headline: "The anchors cannot be read", Detail: v.explain(err)}}, nil, nil
 	}
 	protection, err := protectionOf(v, latest, now)
 	// An anchor is of the stored log tree, and only a check shows that this is the tree of the events.
@@ -81,9 +82,9 @@ func outcomeOf(v visit, c *checked) page.Status {
 	case c.foundNoEvents():
 		return page.Status{Headline: "Nothing is recorded yet", Detail: "The ledger is checked once it has events."}
 	case errors.Is(c.err, record.ErrDamaged), errors.Is(c.err, record.ErrStale):
-		return page.Status{Level: bad, Headline: "The ledger is not intact", Detail: v.Explain(c.err)}
+		return page.Status{Level: bad, Headline: "The ledger is not intact", Detail: v.explain(c.err)}
 	case c.err != nil:
-		return page.Status{Level: warn, Headline: "The ledger could not be checked", Detail: v.Explain(c.err)}
+		return page.Status{Level: warn, Headline: "The ledger could not be checked", Detail: v.explain(c.err)}
 	}
 	status := page.Status{Level: warn, Headline: "The ledger could not be fully checked"}
 	if c.report.Verdict == verify.Failed {
