@@ -525,6 +525,7 @@ paths:
     post:
       operationId: proveEvent
       summary: Proves one event
+      description: The ledger first records `deedlog.access`.
       x-scope: read
       requestBody:
         required: true
@@ -563,6 +564,7 @@ paths:
     post:
       operationId: capsule
       summary: Proves a sealed run
+      description: The ledger first records `deedlog.access`.
       x-scope: read
       parameters: [{$ref: "#/components/parameters/Run"}]
       requestBody:
@@ -581,6 +583,7 @@ paths:
       operationId: export
       summary: Streams an archive
       description: >
+        The ledger records `deedlog.access` before the first byte, and after the archive's last event.
         A failure on the way breaks the connection. The trailer Deedlog-Export has `tenant`, `from_seq`, `to_seq`
         and `warnings` as JSON.
       x-scope: read
