@@ -151,6 +151,9 @@ func (s *Screens) startEvidenceJob(v visit) (err error) {
 	if _, err := format.ParsePeriod(opts.Period); err != nil {
 		return errkind.Invalid.Mark(err)
 	}
+	if held := v.Value("checkpoint"); held != "" {
+		opts.Checkpoints = [][]byte{[]byte(held)}
+	}
 	opts.Framework, err = audit.BuiltInFramework(v.Value("framework"))
 	if err != nil {
 		return err

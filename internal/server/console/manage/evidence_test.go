@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,6 +54,22 @@ func TestAPackageVerifiesAndNamesWhoMadeAndTookIt(t *testing.T) {
 	author := f.event(records.Report.Package.Seq - 1)
 	Equal(t, author.Subject, format.Upkeep(format.ActionAuthor), "the event before the seal")
 	f.admin().get("access?kind=exports").shows(200, "bo@example.com Downloaded a package", hostile+" Made a package for "+always)
+}
+
+func TestAPackageIsJoinedToAPastedCheckpoint(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.work(f.host, "ana", "s1", 3)
+	held := Must(f.host.Log().Checkpoint(t.Context(), record.CheckpointOptions{}))
+	f.admin().post("evidence", "period", always, "framework", "soc2", "checkpoint", hostile).shows(200, "cannot be used")
+
+	// The period ends before the checkpoint, so the archive itself does not have that one.
+	asPasted := strings.ReplaceAll(strings.TrimSpace(held.Note), "\n", "\r\n")
+	link := f.admin().post("evidence", "period", "2020", "framework", "soc2", "checkpoint", asPasted).find(`href="(package[^"]+)"`)
+	opts := verify.Options{Trust: f.admin().get("trust.json").Body.Bytes(), Checkpoints: [][]byte{[]byte(held.Note)}}
+	records := Must(audit.OpenFile(t.Context(), saved(t, f.admin().get(link)), evidence.Options{Options: opts}))
+	defer records.Close()
+	Equal(t, records.Report.Claims.Completeness, verify.Proven, "the claim of completeness")
 }
 
 func TestADownloadThatIsNotRecordedGivesNothing(t *testing.T) {

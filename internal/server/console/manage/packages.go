@@ -24,6 +24,8 @@ import (
 type packageFile struct {
 	record.Packaged
 	Name, Period string
+	// IsJoined is set if it was made for a checkpoint that the auditor holds.
+	IsJoined bool
 
 	size   int64
 	file   *os.File
@@ -69,6 +71,7 @@ func makePackage(ctx context.Context, t *ledger.Tenant, j *job, opts audit.Packa
 	}
 	name := fmt.Sprintf("deedlog-%s-%s.zip", t.Name(), strings.ReplaceAll(opts.Period, "..", "_"))
 	j.Package = &packageFile{Packaged: packaged, Name: name, Period: opts.Period, size: info.Size(), file: file, folder: folder}
+	j.Package.IsJoined = len(opts.Checkpoints) > 0
 	j.Warnings = slices.Concat(j.Warnings, packaged.Warnings, assessed.Warnings)
 	j.controls = controlsOf(assessed.Assessment)
 	return nil
