@@ -11,6 +11,7 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }] },
   },
+  { files: ["**/console.js"], rules: { "no-undef": "off" } }, // tsc checks its names
   {
     files: ["src/verify/**", "src/explain/**", "src/page/**", "src/client/**"],
     rules: {
