@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/audit"
+	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/ledger/index"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
@@ -27,17 +28,21 @@ type accountReader interface {
 }
 
 // account returns the account that the command reads. Evidence is verified first.
-func (c *call) account() (_ accountReader, err error) {
+func (c *call) account() (accountReader, error) {
 	switch {
 	case c.deeds != nil:
 	case c.audit.path != "":
-		c.deeds, err = c.accountOfEvidence()
+		ofEvidence, err := c.accountOfEvidence()
+		if err != nil {
+			return nil, err
+		}
+		c.deeds = ofEvidence
 	case c.client != nil:
 		c.deeds = c.client
 	default:
 		c.deeds = c.accountOfLedger()
 	}
-	return c.deeds, err
+	return c.deeds, nil
 }
 
 func (c *call) accountOfLedger() accountReader {
@@ -52,7 +57,7 @@ func (c *call) accountOfLedger() accountReader {
 	return x
 }
 
-func (c *call) accountOfEvidence() (accountReader, error) {
+func (c *call) accountOfEvidence() (*evidence.Account, error) {
 	ev, err := c.list()
 	if err != nil {
 		return nil, err
@@ -123,10 +128,19 @@ func selectionFlags(cmd *cobra.Command, s *record.Selection, what string) {
 
 // sayIfStepsAreLost keeps a count from being taken for all that happened.
 func (c *call) sayIfStepsAreLost() {
+	if lost := c.lostSteps(); lost != "" {
+		c.say("Note: %s", lost)
+	}
+}
+
+// lostSteps returns a sentence about the events of the evidence that have no details, if there are any.
+func (c *call) lostSteps() string {
 	if c.verified == nil {
-		return
+		return ""
 	}
-	if n := c.verified.Range.Withheld + c.verified.Range.Erased; n > 0 {
-		c.say("Note: %s no details, so no filter finds them and no count has them.", usertext.Count(n, "event has", "events have"))
+	n := c.verified.Range.Withheld + c.verified.Range.Erased
+	if n == 0 {
+		return ""
 	}
+	return usertext.Count(n, "event has", "events have") + " no details, so no filter finds them and no count has them."
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/api/spool"
-	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
@@ -47,7 +47,7 @@ type call struct {
 
 	// from is to, or else the evidence that audit names, once it has verified.
 	from     timeline.Lister
-	verified *evidence.Evidence
+	verified *audit.Records
 	deeds    accountReader // once it has been asked for
 	audit    auditFlags
 	undo     []func() // when the command ends

@@ -9,11 +9,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path/filepath"
 	"time"
 
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
+	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/server/console"
 	"github.com/deedlog/deedlog/internal/server/console/page"
@@ -21,8 +23,9 @@ import (
 )
 
 type uiFlags struct {
-	listen string
-	noOpen bool
+	listen       string
+	noOpen, demo bool
+	audit        auditFlags
 }
 
 func (g *globals) uiCommand() *cobra.Command {
@@ -34,33 +37,66 @@ func (g *globals) uiCommand() *cobra.Command {
 which holds a secret: whoever has that URL and can reach this host's loopback sees all that you do.
 
 A team signs in to the console of "deedlog serve" instead.`,
-		Example: "  deedlog ui",
+		Example: "  deedlog ui\n  deedlog ui --demo\n  deedlog ui --evidence q2.zip --trust trust.json",
 		Args:    noArgs,
-		RunE:    g.withLedger(f.showLedger),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case f.demo:
+				return g.run(f.showDemo)(cmd, args)
+			case f.audit.path != "":
+				return g.withSource(&f.audit, f.showEvidence)(cmd, args)
+			}
+			return g.withSource(&f.audit, f.showLedger)(cmd, args)
+		},
 	}
-	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:0", "the loopback `ADDRESS` to listen on; with port 0, any that is free")
-	cmd.Flags().BoolVar(&f.noOpen, "no-open", false, "only print the URL, and start no browser")
+	flags := cmd.Flags()
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:0", "the loopback `ADDRESS` to listen on; with port 0, any that is free")
+	flags.BoolVar(&f.noOpen, "no-open", false, "only print the URL, and start no browser")
+	flags.BoolVar(&f.demo, "demo", false, "show a made-up team's month, from a temporary ledger")
 	g.vaultFlags.addIdentity(cmd)
-	f.addDemo(g, cmd)
+	f.audit.add(cmd)
 	return cmd
 }
 
 func (f *uiFlags) showLedger(c *call) error {
+	if f.audit.period != "" {
+		return usage(errors.New("--period is for --evidence here; in the console you choose the days"))
+	}
 	identities, err := c.identities()
 	if err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancel(c.ctx)
-	screens := console.OfLedger(ctx, c.ledger, console.LedgerOptions{
-		Caller:     func(page.Viewer) ledger.Caller { return ledger.Host() },
-		Identities: identities,
-		Log:        slog.New(slog.NewTextHandler(c.cmd.ErrOrStderr(), &slog.HandlerOptions{ReplaceAttr: withHints})),
-	})
-	defer screens.Close()
-	defer stop()
 	account, _ := here.Names()
 	viewer := page.Viewer{Name: cmp.Or(account, "you"), Tenant: c.tenant, Role: page.Admin}
-	return f.serve(c, console.NewLocal(screens, &page.Site{Ledger: c.ledger.Name()}, viewer))
+	opts := console.LedgerOptions{Caller: func(page.Viewer) ledger.Caller { return ledger.Host() }, Identities: identities}
+	return f.serveLedger(c, c.ledger, opts, viewer, "")
+}
+
+func (f *uiFlags) serveLedger(c *call, l *ledger.Ledger, opts console.LedgerOptions, viewer page.Viewer, banner string) error {
+	opts.Log = slog.New(slog.NewTextHandler(c.cmd.ErrOrStderr(), &slog.HandlerOptions{ReplaceAttr: withHints}))
+	screens := console.OfLedger(c.ctx, l, opts)
+	defer screens.Close()
+	return f.serve(c, console.NewLocal(screens, &page.Site{Ledger: l.Name(), Banner: banner}, viewer))
+}
+
+func (f *uiFlags) showEvidence(c *call) error {
+	if len(c.vaultFlags.identities) > 0 {
+		return errEvidenceHasNoText
+	}
+	deeds, err := c.accountOfEvidence()
+	if err != nil {
+		return err
+	}
+	bar := command.NewBar(c.cmd, "Judging the controls")
+	screens, err := console.OfEvidence(c.ctx, c.verified, deeds, bar.Set)
+	bar.Close()
+	if err != nil {
+		return err
+	}
+	defer screens.Close()
+	banner := "This is the evidence in " + filepath.Base(f.audit.path) + ". " + c.lostSteps()
+	site := &page.Site{Ledger: c.verified.Report.Ledger, Banner: banner}
+	return f.serve(c, console.NewLocal(screens, site, page.Viewer{Name: "you", Tenant: c.tenant, Role: page.Reviewer, ReadOnly: true}))
 }
 
 // serve returns once the command is interrupted.

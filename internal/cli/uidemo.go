@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"syscall"
 	"time"
-
-	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/cli/demo/team"
 	"github.com/deedlog/deedlog/internal/ledger"
@@ -21,20 +17,9 @@ import (
 
 const demoBanner = "This is a demo: the team and all that it did are made up. What you change here is gone when you stop it."
 
-// addDemo gives the command the flag --demo, with which it opens nothing of the user's.
-func (f *uiFlags) addDemo(g *globals, cmd *cobra.Command) {
-	isDemo := cmd.Flags().Bool("demo", false, "show a made-up team's month, from a temporary ledger")
-	showOwn := cmd.RunE
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *isDemo {
-			return g.run(f.showDemo)(cmd, args)
-		}
-		return showOwn(cmd, args)
-	}
-}
-
+// showDemo opens nothing of the user's.
 func (f *uiFlags) showDemo(c *call) error {
-	for _, name := range []string{"dir", "db", "tenant", "identity", "evidence"} {
+	for _, name := range []string{"dir", "db", "tenant", "identity", "evidence", "trust", "checkpoint", "proof", "as-of", "period"} {
 		if c.cmd.Flags().Changed(name) {
 			return usage(fmt.Errorf("--demo makes a ledger of its own, and takes no --%s", name))
 		}
@@ -65,14 +50,6 @@ func (f *uiFlags) showDemo(c *call) error {
 	}
 	defer l.Close()
 
-	ctx, stop := context.WithCancel(c.ctx)
-	screens := console.OfLedger(ctx, l, console.LedgerOptions{
-		Caller:     console.SignedIn,
-		Identities: identities,
-		Log:        slog.New(slog.NewTextHandler(c.cmd.ErrOrStderr(), &slog.HandlerOptions{ReplaceAttr: withHints})),
-	})
-	defer screens.Close()
-	defer stop()
 	viewer := page.Viewer{Name: team.SecurityLead, Tenant: team.Tenant, Role: page.Admin}
-	return f.serve(c, console.NewLocal(screens, &page.Site{Ledger: l.Name(), Banner: demoBanner}, viewer))
+	return f.serveLedger(c, l, console.LedgerOptions{Caller: console.SignedIn, Identities: identities}, viewer, demoBanner)
 }

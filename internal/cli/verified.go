@@ -139,7 +139,7 @@ func (c *call) exitForVerdict(err error) error {
 // list makes the call's listings read verified evidence.
 func (c *call) list() (*evidence.Evidence, error) {
 	if c.verified != nil {
-		return c.verified, nil
+		return c.verified.Evidence, nil
 	}
 	records, err := c.verify("")
 	if err != nil {
@@ -164,7 +164,7 @@ func (c *call) list() (*evidence.Evidence, error) {
 	if slices.Contains(ev.Report.OnlyRetiredKeys, ev.Tenant) {
 		c.say("Note: this evidence rests only on retired keys; `deedlog verify` says more.")
 	}
-	c.from, c.verified = ev, ev
+	c.from, c.verified = ev, records
 	return ev, nil
 }
 
