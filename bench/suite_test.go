@@ -30,7 +30,7 @@ var groups = []struct {
 	{"encodings", encodings}, {"hashes", hashes}, {"signatures", signatures}, {"run", oneRun}, {"trees", trees},
 	{"server", server}, {"overload", overload}, {"anchors", anchors},
 	{"packages", packages}, {"typescript", typescript}, {"erasure", erasure}, {"account", account}, {"vault", vault},
-	{"scale", scale},
+	{"console", console}, {"scale", scale},
 }
 
 // pick returns the published size, or the one that only shows that the code works.

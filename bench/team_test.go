@@ -130,18 +130,24 @@ func longSession(n int) int { return n / sessionSteps / 2 }
 // team returns a new ledger with about n steps and no index, and the seconds that it took to record them.
 func (b *bench) team(n int) (h home, took float64) {
 	h = b.home(b.TempDir()).init()
-	ledger, sessions := h.open(), n/sessionSteps
+	ledger := h.open()
 	defer ledger.Close()
-	took = seconds(func() {
-		OK(b, spread(pick(16, 1), sessions, func(_, i int) error {
-			turns := sessionTurns
-			if i == longSession(n) {
-				turns = max(turns, callsPage()/turnCalls)
-			}
-			start := teamStart.Add(teamSpan / time.Duration(sessions) * time.Duration(i))
-			return newSitting(i, start).record(b, ledger, turns)
-		}))
-	})
+	took = seconds(func() { b.recordTeam(ledger, n) })
 	Must(ledger.Checkpoint(b.Context(), tenant, deedlog.CheckpointOptions{}))
 	return h, took
+}
+
+func (b *bench) recordTeam(ledger *deedlog.Ledger, n int) {
+	OK(b, spread(pick(16, 1), n/sessionSteps, func(_, i int) error {
+		turns := sessionTurns
+		if i == longSession(n) {
+			turns = max(turns, callsPage()/turnCalls)
+		}
+		return newSitting(i, startInTeam(i, n)).record(b, ledger, turns)
+	}))
+}
+
+// startInTeam returns when session i of a team's n steps starts.
+func startInTeam(i, n int) time.Time {
+	return teamStart.Add(teamSpan / time.Duration(n/sessionSteps) * time.Duration(i))
 }
