@@ -123,7 +123,9 @@ func (c *Client) newRequest(ctx context.Context, k call) (*http.Request, error) 
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+c.token)
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
 	if k.body != nil {
 		request.Header.Set("Content-Type", "application/json")
 		request.Header.Set(api.HeaderKey, k.key)

@@ -76,6 +76,18 @@ var ErrPlainHTTP = errors.New("the token would cross the network in clear")
 
 // New returns a client for the server at a URL. It makes no request.
 func New(server, token string, opts Options) (*Client, error) {
+	c, err := withoutToken(server, opts)
+	if err != nil {
+		return nil, err
+	}
+	c.token = strings.TrimSpace(token)
+	if !isOneWord(c.token) {
+		return nil, remedy.TokenIsPrinted.For(fmt.Errorf("%w: it must be one word", record.ErrBadToken))
+	}
+	return c, nil
+}
+
+func withoutToken(server string, opts Options) (*Client, error) {
 	u, err := url.Parse(server)
 	if err != nil || !isServerURL(u) {
 		return nil, errors.New("the server is not given as a URL such as https://deedlog.example.com, with no user and no query")
@@ -83,12 +95,8 @@ func New(server, token string, opts Options) (*Client, error) {
 	if outbound.CrossesNetworkInClear(u) && !opts.AllowHTTP {
 		return nil, fmt.Errorf("%w, since http://%s is not on this host and has no TLS", ErrPlainHTTP, u.Host)
 	}
-	token = strings.TrimSpace(token)
-	if !isOneWord(token) {
-		return nil, remedy.TokenIsPrinted.For(fmt.Errorf("%w: it must be one word", record.ErrBadToken))
-	}
 	opts.RetryFor = cmp.Or(opts.RetryFor, 30*time.Second)
-	c := &Client{opts: opts, base: strings.TrimRight(u.String(), "/"), token: token}
+	c := &Client{opts: opts, base: strings.TrimRight(u.String(), "/")}
 	if opts.HTTPClient != nil {
 		c.http = *opts.HTTPClient
 	} else {

@@ -26,6 +26,8 @@ type Error struct {
 	Status  int
 	Code    string // as listed in the OpenAPI file; empty if something else answered
 	Message string
+	// Lapsed describes the token, if that is refused only because it has lapsed.
+	Lapsed *Info
 
 	remedies *[]remedy.Remedy // a pointer, so that an Error can be compared
 }
@@ -80,6 +82,10 @@ func (c *Client) refusal(response *http.Response) error {
 	refusal := &Error{Status: response.StatusCode, Code: body.Code, Message: body.Message}
 	if len(body.Remedies) > 0 {
 		refusal.remedies = &body.Remedies
+	}
+	if body.Lapsed != nil {
+		c.learnVault(*body.Lapsed)
+		refusal.Lapsed = (*Info)(body.Lapsed)
 	}
 	return refusal
 }

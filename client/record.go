@@ -100,15 +100,19 @@ const observations = "/v1/observations"
 // observation is durable in that folder. The next call, or [Client.SendSpool], sends it
 // first, and its steps get the attr "late". A refusal by the server is still an error.
 func (c *Client) Observe(ctx context.Context, opts record.RunOptions, o record.Observation) error {
-	wrap := func(s api.Steps) any {
-		steps := api.Record{RunOptions: api.RunOptions(opts), Steps: s}
-		return api.Observation{Record: steps, Start: o.Start, End: o.End, Failed: o.Failed}
-	}
+	wrap := asObservation(opts, o)
 	if c.opts.Spool != "" {
 		return c.observeOrSpool(ctx, o.Steps, wrap)
 	}
 	_, _, err := c.sendSteps(ctx, observations, o.Steps, wrap)
 	return err
+}
+
+func asObservation(opts record.RunOptions, o record.Observation) wrapper {
+	return func(s api.Steps) any {
+		steps := api.Record{RunOptions: api.RunOptions(opts), Steps: s}
+		return api.Observation{Record: steps, Start: o.Start, End: o.End, Failed: o.Failed}
+	}
 }
 
 // Transition is [deedlog.Ledger.Transition], in the life cycle of the token's owner.

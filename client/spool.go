@@ -64,6 +64,18 @@ func (c *Client) observeOrSpool(ctx context.Context, steps []record.Step, wrap w
 	return nil
 }
 
+// Spool keeps an observation in [Options.Spool] without trying the server, as when the token has lapsed.
+func (c *Client) Spool(opts record.RunOptions, o record.Observation) error {
+	if c.opts.Spool == "" {
+		return errors.New("the client has no spool")
+	}
+	k, err := c.stepsCall(observations, withKeys(o.Steps), asObservation(opts, o))
+	if err != nil {
+		return err
+	}
+	return c.spool().Add(k.key, k.body)
+}
+
 // withKeys gives each step a key. A request's own key shows a repeat only under the same token,
 // and a spooled request may be sent under the next.
 func withKeys(steps []record.Step) []record.Step {

@@ -59,6 +59,8 @@ type Error struct {
 	Message string `json:"message"`
 	// Remedies are for deedlog's own commands, which turn them into hints.
 	Remedies []remedy.Remedy `json:"remedies,omitempty"`
+	// Lapsed describes a token that is refused only because it has lapsed, so that its steps can wait for its owner's next.
+	Lapsed *Self `json:"lapsed,omitzero"`
 }
 
 // Self describes the token that asks, and its ledger.

@@ -42,6 +42,58 @@ paths:
       security: []
       responses:
         "200": {description: This file, content: {application/yaml: {}}}
+  /v1/logins:
+    post:
+      operationId: beginLogin
+      summary: Begins a login, which a person then approves at the console's /login?code=CODE within ten minutes
+      description: The routes of logins take at most 16 KiB, and no gzip. `Deedlog-Tenant` names the tenant that the token must be of.
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              description: Where the terminal is, to be shown to whoever approves
+              properties: {account: {type: string, maxLength: 256}, host: {type: string, maxLength: 256}}
+      responses:
+        "200":
+          description: The login
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [code, secret]
+                properties:
+                  code: {type: string, description: to show to the person}
+                  secret: {type: string, description: to keep}
+                  console: {type: string, description: "the server's public address, if it knows that"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/logins/token:
+    post:
+      operationId: finishLogin
+      summary: Gives the token of an approved login, once. Ask each second. It answers 403 if the login is denied, and 404 once it has ended
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [code, secret], properties: {code: {type: string}, secret: {type: string}}}
+      responses:
+        "200": {description: "The token, or none while the login waits", content: {application/json: {schema: {$ref: "#/components/schemas/Login"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/logins/github:
+    post:
+      operationId: loginJob
+      summary: Trades the OIDC token of a job of GitHub Actions, whose audience is the server's public address, for a short-lived write token
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [id_token], properties: {id_token: {type: string}}}
+      responses:
+        "200": {description: The token, content: {application/json: {schema: {$ref: "#/components/schemas/Login"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/self:
     get:
       operationId: self
@@ -848,6 +900,7 @@ components:
               code: {type: string}
               message: {type: string}
               remedies: {type: array, items: {type: object}, description: for deedlog's own commands. Its form may change.}
+              lapsed: {type: object, description: "with bad-token, for a token that has only lapsed: what /v1/self would say of it"}
   schemas:
     Number: {type: integer, format: int64, minimum: 0}
     Hash: {type: string, pattern: "^[0-9a-f]{64}$"}
@@ -1194,6 +1247,11 @@ components:
         at: {$ref: "#/components/schemas/Time"}
         audit_seq: {$ref: "#/components/schemas/Number"}
         token: {type: string, description: "the id of the token that made it, or for which the ledger did"}
+    Login:
+      type: object
+      properties:
+        token: {allOf: [{$ref: "#/components/schemas/Token"}, {required: [token], properties: {token: {type: string}}}]}
+        renews: {type: boolean, description: the server moves the token's expiry on while its owner has access}
     Token:
       type: object
       required: [id, tenant, owner, scope, created_at]

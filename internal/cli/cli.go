@@ -62,7 +62,7 @@ func (g *globals) root() *cobra.Command {
 		}
 	}
 	r := g.remote // marks the commands that also work through a server
-	group("Start", g.initCommand(), demoCommand(), r(g.doctorCommand()))
+	group("Start", g.initCommand(), g.loginCommand(), demoCommand(), r(g.doctorCommand()))
 	group("Record", g.hookCommand(), g.spooling(g.mcpCommand()), r(g.importCommand()), r(g.appendCommand()),
 		r(g.sessionCommand()), g.workspaceCommand(), r(g.sealCommand()))
 	group("Look", g.uiCommand(), r(g.callsCommand()), g.findingsCommand(), r(g.summaryCommand()), r(g.sessionsCommand()),

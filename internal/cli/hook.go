@@ -58,9 +58,14 @@ func (c *call) observer(ctx context.Context) func(source.Observation) error {
 			ctx, cancel = context.WithTimeout(ctx, patience)
 			defer cancel()
 		}
-		observe := func() error { return c.to.Observe(ctx, opts, seen) }
+		observe := func() error { return c.keepIfLapsed(c.to.Observe(ctx, opts, seen), opts, seen) }
 		if c.spool {
 			return c.withSpoolUpkeep(ctx, observe)
+		}
+		if c.client != nil && o.Start != "" {
+			briefly, cancel := context.WithTimeout(ctx, spoolUpkeep)
+			defer cancel()
+			_, _ = c.sendKept(briefly) // the next session tries again, and doctor reports what waits
 		}
 		if err := observe(); err != nil {
 			return err
@@ -158,7 +163,18 @@ func (h hookRun) observe(ctx context.Context, c *call, p hook.Payload) error {
 			return c.transcript(transcript).WithDecisions(ctx, o, c.observer(ctx))
 		}
 	}
-	err := scanner.Around(ctx, o, p.Task(), write)
+	var kept error
+	err := scanner.Around(ctx, o, p.Task(), func(o source.Observation) error {
+		err := write(o)
+		if errors.Is(err, errKept) {
+			kept = err
+			return nil // so that the next scan does not find its changes again
+		}
+		return err
+	})
+	if kept != nil {
+		return kept
+	}
 	// Codex gives the end of a session too little time for an import.
 	if err == nil && transcript != "" && o.Source == source.CodexHook && o.End == "" {
 		c.importTypedLines(ctx, o, transcript)

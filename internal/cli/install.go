@@ -35,7 +35,8 @@ stays as it is, and running it again changes nothing.
 
 From then on a tool call that cannot be recorded is blocked.
 
-With --server, the token is kept in a private file. A client's log events say who approved
+After "deedlog login" the hooks record to that server, unless you give --dir or --server.
+With a server, the token is kept in a private file. A client's log events say who approved
 each call. Claude Code sends them to the server, unless it has another collector. There, and
 for Codex, they take --log-events on, which puts the token into your settings. Codex's log
 events also have each tool's arguments, in clear.`,

@@ -17,8 +17,8 @@ func serverArgs(c *call, scope string, dryRun bool) ([]string, error) {
 		return nil, err
 	}
 	if managed && c.tokenFile == "" {
-		c.say("Warning: each account is blocked until it has run `deedlog token save --server %s` with a token of tenant %s.",
-			shellQuote(c.server), c.tenant)
+		c.say("Warning: each account is blocked until it has run `deedlog login %[1]s`, "+
+			"or `deedlog token save --server %[1]s` with a token of tenant %[2]s.", shellQuote(c.server), c.tenant)
 	}
 	if !managed {
 		if err := keepHooksToken(c, dryRun); err != nil {

@@ -45,9 +45,14 @@ func (g *globals) remote(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.Flags()
 	flags.Var(nonEmpty(&g.server), "server", "use the server at this `URL`, and no ledger on this host (default $DEEDLOG_SERVER)")
 	flags.Var(nonEmpty(&g.tokenFile), "token-file", "the `FILE` with the server's token (default $DEEDLOG_TOKEN, or the saved token)")
+	g.addTransportFlags(cmd)
+	return cmd
+}
+
+func (g *globals) addTransportFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.Var(nonEmpty(&g.ca), "server-ca", "trust the certificates in this PEM `FILE` for the server")
 	flags.BoolVar(&g.allowHTTP, "allow-http", false, "send a token to another host over plain HTTP (default $DEEDLOG_ALLOW_HTTP)")
-	return cmd
 }
 
 // spooling is remote for a command that can keep steps while the server is away.
@@ -67,6 +72,11 @@ func (c *call) chooseServer() error {
 	c.tenantNamed = flags.Changed("tenant")
 	if !flags.Changed("allow-http") {
 		c.allowHTTP, _ = strconv.ParseBool(os.Getenv("DEEDLOG_ALLOW_HTTP")) // anything else is no consent
+	}
+	if c.cmd.Name() == "install" && !local {
+		if err := c.useLastLogin(); err != nil {
+			return err
+		}
 	}
 	switch {
 	case c.server != "" && local:
@@ -129,7 +139,7 @@ func (c *call) prefersReadingToken() bool {
 
 var errNoToken = errors.New("the server needs a token; " +
 	"put it in DEEDLOG_TOKEN, name its file with --token-file, or name a saved one's --tenant\n" +
-	"On the server, `deedlog token create` makes one")
+	"`deedlog login` with the server's URL gets one. On the server, `deedlog token create` makes one")
 
 func (c *call) token() (string, error) {
 	path := c.tokenFile
@@ -156,29 +166,42 @@ func (c *call) connect() error {
 	if err != nil {
 		return err
 	}
-	opts := client.Options{RetryFor: cmp.Or(c.retryFor, 10*time.Second), AllowHTTP: c.allowHTTP}
+	return c.connectWith(token)
+}
+
+func (c *call) clientOptions() (opts client.Options, err error) {
+	opts = client.Options{RetryFor: cmp.Or(c.retryFor, 10*time.Second), AllowHTTP: c.allowHTTP}
 	if c.tenantNamed {
 		opts.Tenant = c.tenant
 	}
 	if isOwnFolder(xdg.CacheHome, "XDG_CACHE_HOME") {
 		opts.Cache = filepath.Join(xdg.CacheHome, "deedlog-servers", c.serverAddress())
 	}
+	if c.ca != "" {
+		opts.HTTPClient, err = clientTrusting(c.ca)
+	}
+	return opts, err
+}
+
+func withPlainHTTPAdvice(err error) error {
+	if errors.Is(err, client.ErrPlainHTTP) {
+		return fmt.Errorf("%w\nUse an https:// URL, or give --allow-http if the network itself is encrypted, as a VPN is", err)
+	}
+	return err
+}
+
+func (c *call) connectWith(token string) error {
+	opts, err := c.clientOptions()
+	if err != nil {
+		return err
+	}
 	if c.spool {
 		c.ownSpool = c.spoolOf(token)
 		opts.Spool = string(c.ownSpool.Folder)
 	}
-	if c.ca != "" {
-		opts.HTTPClient, err = clientTrusting(c.ca)
-		if err != nil {
-			return err
-		}
-	}
 	c.client, err = client.New(c.server, token, opts)
-	if errors.Is(err, client.ErrPlainHTTP) {
-		return fmt.Errorf("%w\nUse an https:// URL, or give --allow-http if the network itself is encrypted, as a VPN is", err)
-	}
 	if err != nil {
-		return err
+		return withPlainHTTPAdvice(err)
 	}
 	c.to = remoteTarget{importer.Server{Client: c.client}}
 	c.bearer = token

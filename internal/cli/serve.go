@@ -17,10 +17,10 @@ import (
 
 type serveFlags struct {
 	server.Config
-	listening     listenFlags
-	anchors       anchorFlags
-	memory, level string
-	publicURL     string
+	listening             listenFlags
+	anchors               anchorFlags
+	memory, level         string
+	publicURL, signInFile string
 }
 
 func (g *globals) serveCommand() *cobra.Command {
@@ -31,13 +31,15 @@ func (g *globals) serveCommand() *cobra.Command {
 		Long: `Serve the ledger over HTTP, so that other hosts hold a token and no key. It prints its
 URL, and logs to stderr as JSON. Any number of servers can share one PostgreSQL.
 
-The console is at /. People sign in to it with a token. It shows content to investigators
-if this account has a key of the vault, or --identity names one.
+The console is at /. People sign in to it with a token, or through the provider that --sign-in
+names. It shows content to investigators if this account has a key of the vault, or
+--identity names one.
 
 It also signs checkpoints, has the ledger's witnesses cosign each, seals the runs that have
 gone idle, and anchors with the other services that are named. It deploys no contract.`,
 		Example: `  deedlog serve
-  deedlog serve --listen :4318 --tls-cert cert.pem --tls-key key.pem --db postgres://deedlog@db/deedlog`,
+  deedlog serve --listen :4318 --tls-cert cert.pem --tls-key key.pem --db postgres://deedlog@db/deedlog
+  deedlog serve --url https://deedlog.example.com --sign-in sign-in.toml`,
 		Args: noArgs,
 		RunE: g.withLedger(func(c *call) error {
 			if err := f.finish(c); err != nil {
@@ -49,6 +51,7 @@ gone idle, and anchors with the other services that are named. It deploys no con
 	flags := cmd.Flags()
 	f.listening.add(cmd, "127.0.0.1:4318")
 	flags.Var(nonEmpty(&f.publicURL), "url", "the `URL` at which people reach the server, such as https://deedlog.example.com")
+	flags.Var(nonEmpty(&f.signInFile), "sign-in", "the TOML `FILE` with the OpenID Connect provider, the roles and the CI repositories")
 	g.vaultFlags.addIdentity(cmd)
 	f.anchors.add(cmd)
 	flags.DurationVar(&f.AnchorInterval, "anchor-every", f.AnchorInterval,
@@ -92,6 +95,12 @@ func (f *serveFlags) finish(c *call) error {
 			return fmt.Errorf("--url cannot be used: %w", err)
 		}
 	}
+	if f.signInFile != "" {
+		f.SignIn, err = signin.Open(f.signInFile)
+		if err != nil {
+			return err
+		}
+	}
 	f.Identities, err = c.identities()
 	if err != nil {
 		return err
@@ -109,7 +118,14 @@ func runServer(c *call, f serveFlags) error {
 		return err
 	}
 	defer listener.Close()
-	if f.TLS == nil && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+	isOnLoopback := listener.Addr().(*net.TCPAddr).IP.IsLoopback()
+	if f.SignIn != nil && f.URL == nil {
+		if !isOnLoopback {
+			return usage(errors.New("--sign-in needs --url, the address to which the provider sends people back"))
+		}
+		f.URL, _ = signin.ParseURL(url) // which is well formed
+	}
+	if f.TLS == nil && !isOnLoopback {
 		f.Log.Warn("tokens and telemetry cross the network in clear; give --tls-cert and --tls-key, unless a proxy in front has TLS")
 	}
 	if err := doctor.NoteServer(c.dir, url); err != nil {

@@ -209,6 +209,9 @@ func (g *globals) tokenSaveCommand() *cobra.Command {
 			if err := c.saveToken(path); err != nil {
 				return err
 			}
+			if info.Token.MayRecord() {
+				c.sendKeptAndSay()
+			}
 			return c.result(map[string]string{"path": path, "tenant": c.tenant},
 				"Saved the %s token of tenant %s in %s.", info.Token.Scope, c.tenant, path)
 		}),

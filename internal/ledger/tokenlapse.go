@@ -11,23 +11,19 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-const maxUnused = 90 * 24 * time.Hour
-
-// LapsedUnused is the [record.TokenInfo.Lapsed] of a token that nobody has used for too long.
-const LapsedUnused = "it was not used for 90 days"
-
-const lapsedExpired = "it has reached its expiry"
+// MaxUnused is how long a token lasts while nobody uses it.
+const MaxUnused = 90 * 24 * time.Hour
 
 // lapseOf returns when a token lapses, if ever, and once that time has come, why.
 func lapseOf(t store.Token, now time.Time) (at time.Time, why string) {
-	at, why = StoredTime(t.ExpiresAt), lapsedExpired
+	at, why = StoredTime(t.ExpiresAt), "it has reached its expiry"
 	if t.Origin == record.OriginLogin {
 		why = "the server could not confirm in time that its owner still has access"
 	}
 	if t.Origin == record.OriginCreated || t.Origin == record.OriginLogin {
-		unusedAt := StoredTime(max(t.CreatedAt, t.UsedAt)).Add(maxUnused)
+		unusedAt := StoredTime(max(t.CreatedAt, t.UsedAt)).Add(MaxUnused)
 		if at.IsZero() || unusedAt.Before(at) {
-			at, why = unusedAt, LapsedUnused
+			at, why = unusedAt, "it was not used for 90 days"
 		}
 	}
 	switch {

@@ -40,6 +40,12 @@ func (c *tokenCache) put(hash [sha256.Size]byte, info record.TokenInfo) {
 	c.tokens[hash] = info
 }
 
+func (c *tokenCache) forget(hash [sha256.Size]byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.tokens, hash)
+}
+
 // authorize gives the request its token, and with that its tenant.
 func (r *request) authorize(route route) error {
 	text, err := r.tokenText()
@@ -85,6 +91,7 @@ func (r *request) authenticate(text string, route route) (record.TokenInfo, erro
 	defer cancel()
 	token, err := r.ledger.Authenticate(ctx, text)
 	if err != nil {
+		r.tokens.forget(hash)
 		return record.TokenInfo{}, err
 	}
 	r.tokens.put(hash, token)

@@ -21,7 +21,7 @@ type gate struct {
 
 // Readers have places of their own, so that they cannot keep a hook from recording.
 func newGate(c Config) *gate {
-	limits := [...]int{writing: c.MaxRequests, listing: 16, accounting: 16, proving: 4, exporting: 2}
+	limits := [...]int{writing: c.MaxRequests, listing: 16, accounting: 16, proving: 4, loggingIn: 16, exporting: 2}
 	return &gate{limits: limits, maxMemory: c.MaxMemory}
 }
 

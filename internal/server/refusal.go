@@ -7,6 +7,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/server/signin"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/hint"
 	"github.com/deedlog/deedlog/internal/sys/remedy"
@@ -36,6 +37,8 @@ func refusalOf(err error) refusal {
 		return refusal{http.StatusConflict, api.CodeIllegal, err}
 	case errors.Is(err, store.ErrKeyReused):
 		return refusal{http.StatusUnprocessableEntity, "key-reused", err}
+	case errors.Is(err, signin.ErrTooManyLogins):
+		return refusal{http.StatusTooManyRequests, "overloaded", err}
 	case kind == errkind.Invalid:
 		return refusal{http.StatusBadRequest, api.CodeInvalid, err}
 	case kind == errkind.Forbidden:
@@ -52,6 +55,8 @@ func refusalOf(err error) refusal {
 		what = "the server's database has lost events, so it refuses to write"
 	case errors.Is(err, record.ErrDamaged):
 		what = "the server's database is damaged"
+	case errors.Is(err, signin.ErrIssuerDown):
+		what = signin.ErrIssuerDown.Error()
 	}
 	return refusal{http.StatusServiceUnavailable, "unavailable", errors.New(what)}
 }
@@ -81,7 +86,8 @@ func (r *request) refuse(err error) {
 	if isTelemetry {
 		contentType, body = r.telemetryStatus(why.status, message)
 	} else {
-		body, _ = encode(api.Error{Code: why.code, Message: message, Remedies: remedy.Of(why.error)}) // it has only strings
+		answer := api.Error{Code: why.code, Message: message, Remedies: remedy.Of(why.error), Lapsed: r.describeLapsed(why.error)}
+		body, _ = encode(answer) // it has only strings and times
 	}
 	_ = r.sendAs(why.status, contentType, body) // the client has left
 }

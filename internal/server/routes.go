@@ -19,6 +19,7 @@ const (
 	listing
 	accounting // a listing that may first have to build the index
 	proving
+	loggingIn
 	exporting
 )
 
@@ -28,9 +29,10 @@ var timeouts = map[class]time.Duration{
 	listing:    30 * time.Second,
 	accounting: 10 * time.Minute,
 	proving:    10 * time.Minute,
+	loggingIn:  30 * time.Second,
 }
 
-// A route needs a token. No route names a tenant: that is always the token's.
+// A route needs a token, unless it is among loginRoutes. No route names a tenant: that is always the token's.
 type route struct {
 	pattern string
 	scope   string // that it needs; "" is any
@@ -93,6 +95,9 @@ func (s *server) handler() http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range routes {
 		mux.Handle(route.pattern, s.observed(route.pattern, func(r *request) error { return r.serve(route) }))
+	}
+	for _, route := range loginRoutes {
+		mux.Handle(route.pattern, s.observed(route.pattern, func(r *request) error { return r.serveLogin(route) }))
 	}
 	mux.Handle("GET /healthz", s.observed("GET /healthz", health))
 	mux.Handle("GET /metrics", s.metrics)

@@ -183,6 +183,9 @@ func TestTheOpenAPIFileIsTrue(t *testing.T) {
 			documented = append(documented, fmt.Sprint(method, " ", path, " ", op.Extensions["x-scope"]))
 		}
 	}
+	for _, r := range loginRoutes {
+		served = append(served, r.pattern+" <nil>")
+	}
 	token := s.newToken("acme", admin)
 	example, router := s.furnish(token, "acme", "x"), Must(legacy.NewRouter(doc))
 	for _, r := range routes {

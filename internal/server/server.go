@@ -28,6 +28,8 @@ type Config struct {
 	TLS *tls.Config // nil for plain HTTP
 	// URL, if set, is the address at which people reach the server.
 	URL *url.URL
+	// SignIn, if set, names a provider, roles and repositories. It needs URL.
+	SignIn *signin.File
 	// Identities open the vault for the console.
 	Identities vault.Identities
 
@@ -72,7 +74,7 @@ type server struct {
 func newServer(ctx context.Context, l *ledger.Ledger, config Config) *server {
 	s := &server{Config: config, ledger: l, gate: newGate(config)}
 	s.metrics = newMetrics(s.gate)
-	s.signIn = signin.New(l, signin.Options{URL: config.URL, TLS: config.TLS, Log: config.Log})
+	s.signIn = signin.New(l, signin.Options{URL: config.URL, TLS: config.TLS, File: config.SignIn, Log: config.Log})
 	s.console = console.OfLedger(ctx, l, console.LedgerOptions{Caller: console.SignedIn, Identities: config.Identities, Log: config.Log})
 	s.console.Routes = append(s.console.Routes, s.signIn.Routes()...)
 	return s
@@ -97,7 +99,9 @@ func Serve(ctx context.Context, listener net.Listener, l *ledger.Ledger, config 
 	defer background.Wait()
 	defer stop()
 	schedule := config.Schedule
-	background.Go(func() { schedule.Run(ctx, l, newMonitor(config.Log, s.metrics)) })
+	monitor := newMonitor(config.Log, s.metrics)
+	background.Go(func() { schedule.Run(ctx, l, monitor) })
+	background.Go(func() { s.renewLogins(ctx, monitor) })
 
 	failed := make(chan error, 1)
 	go func() {

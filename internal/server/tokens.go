@@ -1,29 +1,53 @@
 package server
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/record"
 )
 
 func self(r *request) error {
-	setting, err := r.ledger.Keyring.Vault()
+	out, err := r.describe(r.token)
 	if err != nil {
 		return err
+	}
+	return r.reply(out)
+}
+
+func (r *request) describe(token record.TokenInfo) (api.Self, error) {
+	setting, err := r.ledger.Keyring.Vault()
+	if err != nil {
+		return api.Self{}, err
 	}
 	successors, err := r.ledger.Successors(r.ctx)
 	if err != nil {
-		return err
+		return api.Self{}, err
 	}
-	out := api.Self{Ledger: r.ledger.Name(), Token: r.token, Replaces: replacedBy(r.token.Tenant, successors)}
+	out := api.Self{Ledger: r.ledger.Name(), Token: token, Replaces: replacedBy(token.Tenant, successors)}
 	if setting.OnlyCommands {
 		out.CommandVault = setting.Recipients.Strings()
 	} else {
 		out.Vault = setting.Recipients.Strings()
 	}
-	return r.reply(out)
+	return out, nil
+}
+
+// describeLapsed returns nil unless a refusal is of a token that has lapsed.
+func (r *request) describeLapsed(refusal error) *api.Self {
+	lapsed, ok := errors.AsType[*ledger.LapsedError](refusal)
+	if !ok {
+		return nil
+	}
+	r.token = lapsed.Token // for the log
+	out, err := r.describe(lapsed.Token)
+	if err != nil {
+		return nil
+	}
+	return &out
 }
 
 // replacedBy returns the retired tenants whose line of successors leads to a tenant.

@@ -25,6 +25,10 @@ func (d *doctor) server(ctx context.Context, target Target) {
 	if err == nil {
 		connection.Spool.Confirm(info.Ledger, info.Token.Tenant, info.Token.Owner, info.Replaces)
 	}
+	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Lapsed != nil {
+		lapsed := refusal.Lapsed
+		connection.Spool.Confirm(lapsed.Ledger, lapsed.Token.Tenant, lapsed.Token.Owner, lapsed.Replaces)
+	}
 	d.senders = append(d.senders, sender{target, connection.Spool})
 	switch {
 	case target.Spool && errors.Is(err, client.ErrUnavailable):
@@ -37,10 +41,21 @@ func (d *doctor) server(ctx context.Context, target Target) {
 		d.find(OK, "server", "%s takes the token %s of %s, for tenant %s. Its hooks need no key on this host",
 			target.Server, info.Token.ID, info.Token.Owner, info.Token.Tenant)
 		d.vault(target.Server, info.Keep())
+		d.expiry(info.Token)
 		if info.Token.Scope == record.ScopeAdmin {
 			d.find(Warning, "server", "that is an admin token, and an agent can read it; give hooks one with the scope write")
 		}
 	}
+}
+
+// expiry warns of a token that will soon block tool calls. A login's is that close only if the server cannot renew it.
+func (d *doctor) expiry(token record.TokenInfo) {
+	const soon = 3 * 24 * time.Hour
+	if token.Origin == record.OriginCI || token.LapsesAt.IsZero() || time.Until(token.LapsesAt) > soon {
+		return
+	}
+	d.find(Warning, "server", "that token lapses at %s, and tool calls are then blocked. Get a new one, as with `deedlog login`",
+		token.LapsesAt.UTC().Format("2006-01-02 15:04 UTC"))
 }
 
 func (d *doctor) transport(target Target) {

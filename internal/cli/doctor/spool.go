@@ -46,7 +46,7 @@ func (d *doctor) waiting(s spool.Spool, steps string) {
 		byHand = &by
 	}
 	if byHand != nil {
-		d.findBesideCalls("spool", "%s on this host alone, and no hook has --spool any more; run `%s`",
+		d.findBesideCalls("spool", "%s on this host alone, and no hook has --spool; with a valid token, run `%s`",
 			steps, d.SendSpool(byHand.Target))
 		return
 	}

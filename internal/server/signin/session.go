@@ -23,8 +23,13 @@ const sessionCookie = "deedlog-session"
 
 // A session is a browser that has signed in. It is stored under its cookie's value.
 type session struct {
-	// Token is the id of the token with which it signed in.
-	Token    string    `json:"token,omitzero"`
+	// It has signed in with the token that has this id, or else as the person with this key, to one tenant.
+	Token  string `json:"token,omitzero"`
+	Person string `json:"person,omitzero"`
+	Tenant string `json:"tenant,omitzero"`
+	// AskedConsent is set if the provider has had its chance to give a refresh token.
+	AskedConsent bool `json:"asked_consent,omitzero"`
+
 	BeganAt  time.Time `json:"began_at"`
 	ActiveAt time.Time `json:"active_at"`
 }
@@ -37,11 +42,7 @@ func (s session) endsAt() time.Time {
 
 // Viewer says who sends a request, or returns the zero Viewer.
 func (s *Service) Viewer(r *http.Request) (page.Viewer, error) {
-	secret := s.cookieValue(r, sessionCookie)
-	if secret == "" {
-		return page.Viewer{}, nil
-	}
-	found, err := s.sessions().get(r.Context(), secret)
+	found, err := s.sessionOf(r)
 	if err != nil || !found.exists {
 		return page.Viewer{}, err
 	}
@@ -53,8 +54,24 @@ func (s *Service) Viewer(r *http.Request) (page.Viewer, error) {
 	return viewer, err
 }
 
+func (s *Service) sessionOf(r *http.Request) (*stored[session], error) {
+	secret := s.cookieValue(r, sessionCookie)
+	if secret == "" {
+		return new(stored[session]), nil
+	}
+	return s.sessions().get(r.Context(), secret)
+}
+
 // viewerOf returns the zero Viewer if the grounds of a session have ended.
 func (s *Service) viewerOf(ctx context.Context, of session) (page.Viewer, error) {
+	if of.Person != "" {
+		p, err := s.people().get(ctx, of.Person)
+		if err != nil || !p.exists || of.BeganAt.Before(p.value.RefusedAt) {
+			return page.Viewer{}, err
+		}
+		who := p.value.Identity
+		return page.Viewer{Name: who.Name, Tenant: of.Tenant, Role: s.settings().roleOf(who, of.Tenant)}, nil
+	}
 	token, err := s.ledger.UseToken(ctx, of.Token)
 	if errors.Is(err, record.ErrBadToken) {
 		return page.Viewer{}, nil
@@ -71,7 +88,7 @@ func (s *Service) noteActivity(ctx context.Context, found *stored[session]) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	found.value.ActiveAt = now
-	_ = s.sessions().save(ctx, found, found.value.endsAt()) // a reader must not fail with a writer, and the next request tries again
+	_ = s.sessions().save(ctx, found) // a reader must not fail with a writer, and the next request tries again
 }
 
 // begin records a sign-in, and gives the browser a new session in place of any that it had.
@@ -87,7 +104,7 @@ func (s *Service) begin(v *page.Visit, viewer page.Viewer, begun session, with s
 	begun.BeganAt = s.ledger.Now()
 	begun.ActiveAt = begun.BeganAt
 	secret := rand.Text()
-	if _, err := s.sessions().update(ctx, secret, begun.endsAt(), func(fresh *session) { *fresh = begun }); err != nil {
+	if err := s.sessions().add(ctx, secret, begun); err != nil {
 		return err
 	}
 	v.SetCookie(s.cookie(sessionCookie, secret))

@@ -20,7 +20,9 @@ type Options struct {
 	URL *url.URL
 	// TLS is nil for plain HTTP.
 	TLS *tls.Config
-	Log *slog.Logger
+	// File, if set, names a provider, roles and repositories. It needs URL.
+	File *File
+	Log  *slog.Logger
 }
 
 // A Service signs people in to one server.
@@ -44,5 +46,17 @@ func (s *Service) Routes() []page.Route {
 		{Pattern: "GET /sign-in", Role: page.Nobody, Handle: s.showSignIn},
 		{Pattern: "POST /sign-in", Role: page.Nobody, Handle: s.signInWithToken},
 		{Pattern: "POST /sign-out", Role: page.Nobody, Handle: s.signOut},
+		{Pattern: "GET /sign-in-provider", Role: page.Nobody, Handle: s.sendToProvider},
+		{Pattern: "GET /sign-in-callback", Role: page.Nobody, Handle: s.returnFromProvider},
+		{Pattern: "GET /login", Role: page.Member, Handle: s.showLogin},
+		{Pattern: "POST /login", Role: page.Member, Handle: s.decideLogin},
 	}
+}
+
+// settings returns what the file says now.
+func (s *Service) settings() *settings {
+	if s.opts.File == nil {
+		return new(settings)
+	}
+	return s.opts.File.current(s.opts.Log)
 }

@@ -6,12 +6,16 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
+// An ending is a value that is kept until some time.
+type ending interface{ endsAt() time.Time }
+
 // A table has the values of one kind in the database, as JSON.
-type table[T any] struct {
+type table[T ending] struct {
 	store *store.Store
 	kind  string
 }
@@ -39,23 +43,51 @@ func (t table[T]) get(ctx context.Context, name string) (*stored[T], error) {
 	return decoded[T](row)
 }
 
-func (t table[T]) save(ctx context.Context, s *stored[T], until time.Time) (err error) {
-	s.row.Body, err = json.Marshal(s.value)
+func (t table[T]) all(ctx context.Context) ([]*stored[T], error) {
+	rows, err := t.store.SignIns(ctx, t.kind)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]*stored[T], len(rows))
+	for i, row := range rows {
+		all[i], err = decoded[T](row)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// add stores a value under a random name, and fails if that is taken.
+func (t table[T]) add(ctx context.Context, name string, value T) error {
+	s, err := t.get(ctx, name)
 	if err != nil {
 		return err
 	}
-	return t.store.SaveSignIn(ctx, &s.row, until)
+	if s.exists {
+		return store.ErrSignInChanged
+	}
+	s.value = value
+	return t.save(ctx, s)
+}
+
+func (t table[T]) save(ctx context.Context, s *stored[T]) (err error) {
+	s.row.Body, err = json.Marshal(s.value, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	return t.store.SaveSignIn(ctx, &s.row, s.value.endsAt())
 }
 
 // update saves what change makes of a value, or of the zero one if there is none. It may call change more than once.
-func (t table[T]) update(ctx context.Context, name string, until time.Time, change func(*T)) (T, error) {
+func (t table[T]) update(ctx context.Context, name string, change func(*T)) (T, error) {
 	for {
 		s, err := t.get(ctx, name)
 		if err != nil {
 			return *new(T), err
 		}
 		change(&s.value)
-		if err := t.save(ctx, s, until); !errors.Is(err, store.ErrSignInChanged) {
+		if err := t.save(ctx, s); !errors.Is(err, store.ErrSignInChanged) {
 			return s.value, err
 		}
 	}

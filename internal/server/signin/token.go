@@ -49,8 +49,18 @@ func (s *Service) showSignIn(v *page.Visit) error { return s.signInPage(v, http.
 
 // signInPage shows the ways to sign in, and why the last attempt has failed, if one has.
 func (s *Service) signInPage(v *page.Visit, status int, failure error) error {
-	var data struct{ Next, Failure string }
+	var data struct {
+		Next, Failure          string
+		Provider, ProviderLink string
+		TriedToken, IsForLogin bool
+	}
 	data.Next = page.LocalLink(v.Value("next"))
+	data.TriedToken = v.Method == http.MethodPost
+	data.IsForLogin = strings.HasPrefix(data.Next, "login?")
+	if p := s.settings().Provider; p != nil {
+		data.Provider = p.Title
+		data.ProviderLink = s.providerLink("next", v.Value("next"), "tenant", v.Value("tenant"))
+	}
 	if failure != nil {
 		data.Failure = page.Sentence(failure.Error())
 	}

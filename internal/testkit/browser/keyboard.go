@@ -25,7 +25,9 @@ func (tab *Tab) Visit(url string) int {
 func (tab *Tab) URL() string { return tab.Eval("location.href") }
 
 // Text returns the text that the page shows, with each run of white space as one space.
-func (tab *Tab) Text() string { return strings.Join(strings.Fields(tab.Eval("document.body.innerText")), " ") }
+func (tab *Tab) Text() string {
+	return strings.Join(strings.Fields(tab.Eval("document.body.innerText")), " ")
+}
 
 // Shows ends the test unless the page shows each of the texts.
 func (tab *Tab) Shows(texts ...string) {
@@ -73,6 +75,12 @@ func (tab *Tab) Follow(name string) int {
 	reply, err := chromedp.RunResponse(tab.ctx, chromedp.KeyEvent(kb.Enter))
 	OK(tab.t, err)
 	return int(reply.Status)
+}
+
+// Submit sends the first form of a page that is not ours, and returns once the next page is there.
+func (tab *Tab) Submit() {
+	tab.Eval(`document.querySelector("form button").focus()`)
+	Must(chromedp.RunResponse(tab.ctx, chromedp.KeyEvent(kb.Enter)))
 }
 
 // Toggle presses the space bar on a check box or a fold.
