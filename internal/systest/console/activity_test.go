@@ -1,0 +1,103 @@
+package console
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/deedlog/deedlog/internal/ledger"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/browser"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
+	"github.com/deedlog/deedlog/record"
+)
+
+// These tests use the screens about what agents did. Package clients does so on sessions of the real clients.
+
+func TestTheScreensOfAnEmptyLedgerSayWhatToDo(t *testing.T) {
+	tab := browser.Start(t)
+	h := hostToManage(t)
+	ui := h.Start(h.Deedlog("ui", "--no-open"))
+	tab.Visit(ui.URL)
+	for _, screen := range [][2]string{
+		{"Overview", "deedlog hook install claude"},
+		{"Sessions", "deedlog hook install claude"},
+		{"Search", "No call is recorded yet"},
+		{"Findings", "No finding is open"},
+	} {
+		tab.Follow(screen[0])
+		tab.Shows(screen[1])
+		tab.Audit(strings.ToLower(screen[0]) + "-empty")
+	}
+	Equal(t, tab.Visit(ui.URL+"session?id=none"), 404, "the status of a session that is not there")
+	tab.Audit("not-found")
+}
+
+func TestTheDemosIncidentIsFoundFromTheOverview(t *testing.T) {
+	tab := browser.Start(t)
+	h := testhost.New(t)
+	tab.Visit(h.Start(h.Deedlog("ui", "--demo", "--no-open")).URL)
+	awaitManagedWork(t, tab)
+	tab.Shows("made up", "The ledger is intact", "ana@example.com", "Claude Code", "Codex")
+	tab.Audit("overview")
+	tab.Follow("30 days")
+	tab.Audit("overview-month")
+
+	tab.Follow("Access to credentials")
+	tab.Follow("Show content")
+	tab.Shows("chloe@example.com", "curl -s -T", "Signed, unchanged and in the log")
+	tab.Audit("call")
+	tab.Follow("session ")
+	Has(t, tab.Eval(`document.querySelector(".sought").innerText`), "curl")
+	tab.Audit("session")
+	tab.Back()
+	tab.Shows("curl -s -T")
+
+	for _, screen := range []string{"Sessions", "Search", "Findings"} {
+		tab.Follow(screen)
+		tab.Audit(strings.ToLower(screen))
+	}
+}
+
+func TestASessionOfTenThousandCallsStaysUsableAndLive(t *testing.T) {
+	tab := browser.Start(t)
+	h := hostToManage(t)
+	l := Must(ledger.Open(t.Context(), h.Path(h.Ledger), ledger.Options{}))
+	defer l.Close()
+	tenant := Must(l.Tenant("default", ledger.Host()))
+	run := Must(tenant.OpenRun(t.Context(), record.RunOptions{Session: "long"}))
+	add := func(from, to int) {
+		var steps []record.Step
+		for i := from; i <= to; i++ {
+			steps = append(steps, record.Step{Kind: record.ToolCall, Name: fmt.Sprint("tool-", i, "."), CallID: fmt.Sprint(i)})
+		}
+		Must(tenant.Add(t.Context(), run, steps...))
+	}
+	for from := 1; from < 10_000; from += 1000 {
+		add(from, from+999)
+	}
+	add(10_001, 10_001)
+
+	tab.Visit(h.Start(h.Deedlog("ui", "--no-open")).URL + "session?id=long")
+	tab.Shows("10,001 tool calls", "tool-1.", "Rows 1 to 200")
+	tab.Follow("Go to the end")
+	tab.Toggle("Previous") // which gives that link the focus
+	add(10_002, 10_002)
+	Eventually(t, "the new call", func() bool { return strings.Contains(tab.Text(), "tool-10002.") })
+	Equal(t, tab.Eval("document.activeElement.textContent"), "Previous", "what has the focus after the page has changed")
+}
+
+func TestEvidenceThatFailsOpensNoConsole(t *testing.T) {
+	h := hostToManage(t)
+	recordWorkToManage(h)
+	h.OK("export", "evidence")
+	trust := h.Save(h.OK("trust"))
+	segment := Must(filepath.Glob(h.Path("evidence/default/*.jsonl")))[0]
+	OK(t, os.WriteFile(segment, bytes.ReplaceAll(Must(os.ReadFile(segment)), []byte("ana@"), []byte("eve@")), 0o600))
+	failed := h.Run("ui", "--no-open", "--evidence", "evidence", "--trust", trust)
+	failed.Says(t, 1, "`deedlog verify`")
+	Equal(t, failed.Stdout, "", "the address")
+}
