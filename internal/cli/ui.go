@@ -69,14 +69,15 @@ func (f *uiFlags) showLedger(c *call) error {
 	account, _ := here.Names()
 	viewer := page.Viewer{Name: cmp.Or(account, "you"), Tenant: c.tenant, Role: page.Admin}
 	opts := console.LedgerOptions{Caller: func(page.Viewer) ledger.Caller { return ledger.Host() }, Identities: identities}
-	return f.serveLedger(c, c.ledger, opts, viewer, "")
+	return f.serveLedger(c, c.ledger, opts, viewer, &page.Site{Install: c.suggest("hook install claude")})
 }
 
-func (f *uiFlags) serveLedger(c *call, l *ledger.Ledger, opts console.LedgerOptions, viewer page.Viewer, banner string) error {
+func (f *uiFlags) serveLedger(c *call, l *ledger.Ledger, opts console.LedgerOptions, viewer page.Viewer, site *page.Site) error {
+	site.Ledger = l.Name()
 	opts.Log = slog.New(slog.NewTextHandler(c.cmd.ErrOrStderr(), &slog.HandlerOptions{ReplaceAttr: withHints}))
 	screens := console.OfLedger(c.ctx, l, opts)
 	defer screens.Close()
-	return f.serve(c, console.NewLocal(screens, &page.Site{Ledger: l.Name(), Banner: banner}, viewer))
+	return f.serve(c, console.NewLocal(screens, site, viewer))
 }
 
 func (f *uiFlags) showEvidence(c *call) error {

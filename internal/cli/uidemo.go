@@ -51,5 +51,6 @@ func (f *uiFlags) showDemo(c *call) error {
 	defer l.Close()
 
 	viewer := page.Viewer{Name: team.SecurityLead, Tenant: team.Tenant, Role: page.Admin}
-	return f.serveLedger(c, l, console.LedgerOptions{Caller: console.SignedIn, Identities: identities}, viewer, demoBanner)
+	opts := console.LedgerOptions{Caller: console.SignedIn, Identities: identities}
+	return f.serveLedger(c, l, opts, viewer, &page.Site{Banner: demoBanner})
 }

@@ -95,8 +95,13 @@ func (r *row) needsAttention() bool { return r.Findings != nil || levelOf(r.Outc
 
 // Title names what the row is, as in "Bash" or "Model call".
 func (r *row) Title() string {
-	if r.Call != nil {
+	switch {
+	case r.Call != nil:
 		return toolTitle(r.Name)
+	case r.Kind == string(record.Subagent):
+		return "Subagent"
+	case r.Kind == string(record.Other) && r.Name == "tools/list":
+		return "MCP tools listed"
 	}
 	flat := *r.Row
 	flat.Depth = 0

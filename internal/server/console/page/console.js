@@ -12,6 +12,7 @@ async function keepFresh(id) {
     await new Promise((resume) => setTimeout(resume, pause));
     const link = document.getElementById(id)?.dataset.refresh;
     if (link === undefined) {
+      watched.delete(id);
       return;
     }
     if (document.hidden) {
@@ -20,6 +21,7 @@ async function keepFresh(id) {
     const began = performance.now();
     const isCurrent = await refresh(id, link);
     document.getElementById(id)?.classList.toggle("stale", !isCurrent);
+    watchAll();
     // A page that is slow to make is asked for less often.
     pause = Math.max(shortestPause, 10 * (performance.now() - began));
   }
@@ -85,6 +87,16 @@ function twinsOf(element, parent) {
   return Array.from(parent.getElementsByTagName(element.tagName)).filter((other) => other.getAttribute("href") === link);
 }
 
-for (const element of document.querySelectorAll("[data-refresh]")) {
-  void keepFresh(element.id);
+/** @type {Set<string>} */
+const watched = new Set();
+
+function watchAll() {
+  for (const { id } of document.querySelectorAll("[data-refresh]")) {
+    if (!watched.has(id)) {
+      watched.add(id);
+      void keepFresh(id);
+    }
+  }
 }
+
+watchAll();

@@ -28,6 +28,8 @@ type Route struct {
 type Site struct {
 	// Ledger is its name, and Banner, if set, stands above every page.
 	Ledger, Banner string
+	// Install, if set, is the command that makes an agent on this host record to the ledger.
+	Install string
 	// Viewer says who sends a request. It returns the zero Viewer for someone who has not signed in.
 	Viewer func(*http.Request) (Viewer, error)
 	// CheckHost refuses a Host header that is not the console's, as a page that rebinds its own name sends.
