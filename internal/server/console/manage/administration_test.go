@@ -67,6 +67,9 @@ func TestAHoldIsPlacedOnlyOnWhatWasMeant(t *testing.T) {
 	root.post("erasure", "session", "session-of").shows(200, "All that could be erased is under a legal hold", "hold "+id).lacks("for good")
 	root.post("holds-release", "hold", id, "why", "settled").shows(200, "No hold is in force", "Latest released")
 	root.post("holds-release", "hold", id).shows(400, "lifted already")
+
+	root.post("holds", "person", "anna").shows(200, "If the name is misspelled")
+	root.post("holds", "person", "Ana").shows(200, "is in force").lacks("misspelled")
 }
 
 func TestAnErasureTakesExactlyWhatItsDryRunShowed(t *testing.T) {

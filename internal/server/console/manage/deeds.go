@@ -121,7 +121,7 @@ func exportDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, err
 		return deed{Text: "Exported something, or signed in"}, nil
 	}
 	if access.Kind == format.AccessSignIn {
-		return deed{Text: "Signed in", Note: access.Selection()}, nil
+		return signInDeed(access), nil
 	}
 	d := deed{Text: cmp.Or(map[string]string{
 		format.AccessArchive: "Exported an archive",
@@ -148,6 +148,16 @@ func exportDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, err
 		return d.aboutSession(session), err
 	}
 	return d.aboutSession(access.Of["session"]), nil
+}
+
+func signInDeed(access format.Access) deed {
+	d := deed{Text: "Signed in"}
+	if role := access.Of["role"]; role != "" {
+		d.Text += " with the role " + role
+		delete(access.Of, "role")
+	}
+	d.Note = page.Sentence(access.Selection())
+	return d
 }
 
 func reviewDeed(e *format.Event) deed {

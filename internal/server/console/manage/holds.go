@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/ledger/erase"
+	"github.com/deedlog/deedlog/internal/ledger/index"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
@@ -39,9 +41,23 @@ func renderHolds(v visit, h *holdsScreen) error {
 	h.Placed = holdNamed(h.InForce, v.Value("placed"))
 	h.Releasing = holdNamed(h.InForce, v.Value("release"))
 	if h.Placed != nil {
-		_, h.Warnings, _ = wholeSession(v.Context(), v.tenant, h.Placed.Session) // the hold stands without them
+		h.Warnings = warningsOfHold(v, h.Placed.Scope)
 	}
 	return v.administration("holds", "Holds", h)
+}
+
+// warningsOfHold says where a hold may cover less than was meant. The hold stands even if the account cannot be read.
+func warningsOfHold(v visit, scope record.Scope) []string {
+	_, warnings, _ := wholeSession(v.Context(), v.tenant, scope.Session)
+	if scope.Person == "" {
+		return warnings
+	}
+	var ofPerson account.Activity
+	ofPerson.Person = scope.Person
+	for range index.Of(v.tenant).LatestSessions(v.Context(), ofPerson, account.End) {
+		return warnings
+	}
+	return append(warnings, "No session is of a person with this name so far. If the name is misspelled, the hold keeps nothing.")
 }
 
 func holdNamed(holds []record.Hold, id string) *record.Hold {

@@ -47,7 +47,6 @@ type job struct {
 	// The work sets what follows, which is read only once the job has ended.
 	hasEnded atomic.Bool
 	err      error
-	Ended    time.Time
 	Warnings []string
 	Package  *packageFile
 	controls *controls
@@ -59,8 +58,6 @@ func (j *job) IsRunning() bool { return !j.hasEnded.Load() }
 func (j *job) Percent() int64 { return j.progress.percent.Load() }
 
 func (j *job) Stage() string { return *j.stage.Load() }
-
-func (j *job) KeptUntil() time.Time { return j.Ended.Add(jobKeptFor) }
 
 // begin starts a stage, and returns the function that is told how far that has come.
 func (j *job) begin(stage string) func(done, total int64) {
@@ -141,7 +138,6 @@ func (js *jobs) finish(j *job, err error) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	j.err = err
-	j.Ended = time.Now()
 	j.hasEnded.Store(true)
 	j.expiry = time.AfterFunc(jobKeptFor, func() { js.discard(j) })
 	if j.isUnwanted {

@@ -38,7 +38,8 @@ func witnessedStatus(upTo uint64, at time.Time, witnesses []string) page.Status 
 }
 
 func timedStatus(upTo uint64, at time.Time, authority string) page.Status {
-	const text = "The events up to %s existed by then, on the word of %s, so they cannot be backdated. " +
+	const text = "The events up to %s existed by %s, on the word of %s, so they cannot be backdated. " +
 		"It takes witnesses, or a checkpoint that an auditor keeps, to show that there is no second history."
-	return page.Status{Level: good, Headline: "Timestamped up to " + page.Minute(at), Detail: fmt.Sprintf(text, number(upTo), authority)}
+	by := at.Add(time.Second - 1).UTC().Format(time.DateTime) // rounded up, so that it stays true
+	return page.Status{Level: good, Headline: "Timestamped up to " + page.Minute(at), Detail: fmt.Sprintf(text, number(upTo), by, authority)}
 }
