@@ -31,10 +31,11 @@ func (t Tenant) Check(name string) error {
 }
 
 // readTenant uses one statement. With two, a tenant's first event between them would look like a lost row.
+// It asks for min(seq), since for EXISTS PostgreSQL expects an early match, and reads the whole table if there is none.
 func readTenant(query rowSource, name string) (t Tenant, err error) {
 	var key string
 	err = query(`SELECT coalesce(t.event_key, l.event_key), coalesce(t.rotated_at, 0), t.tenant IS NOT NULL,
-		CASE WHEN t.tenant IS NULL THEN EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = ?1) ELSE FALSE END,
+		CASE WHEN t.tenant IS NULL THEN (SELECT min(seq) FROM deedlog_events WHERE tenant = ?1) IS NOT NULL ELSE FALSE END,
 		coalesce((SELECT tenant FROM deedlog_events WHERE `+succession+` AND target_id = ?1 LIMIT 1), ''), `+
 		`l.recovering <> 0, l.recovering = 2
 		FROM deedlog_ledger l LEFT JOIN deedlog_tenants t ON t.tenant = ?1`, name).
