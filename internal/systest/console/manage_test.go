@@ -93,6 +93,12 @@ func TestADownloadedPackageVerifiesWithTheDownloadedTrustFile(t *testing.T) {
 	h.Says(0, "package by", "events", "--action", "deedlog.access")
 	tab.Follow("Discard")
 	tab.Shows("No controls were judged")
+
+	auditor := testhost.New(t)
+	tab.Visit(auditor.Start(auditor.Deedlog("ui", "--no-open", "--evidence", zip, "--trust", trust)).URL)
+	tab.Follow("Evidence")
+	tab.Shows("Verified: events 1 to", "What is not proven", "They existed by", "CC7.2")
+	tab.Audit("evidence-given")
 }
 
 func TestAnAdminManagesTokensHoldsAndAnErasureOnAServer(t *testing.T) {

@@ -25,7 +25,8 @@ type deed struct {
 	Link, LinkText string
 }
 
-const detailsErased = "Its details are erased."
+// hasDetails decodes an event's meta, and reports false if that is erased.
+func hasDetails(e *format.Event, meta any) bool { return format.DecodeMeta(e.Meta, meta) == nil }
 
 func deedOf(ctx context.Context, log ledger.Log, e *format.Event) (d deed, err error) {
 	switch e.Action {
@@ -47,7 +48,7 @@ func deedOf(ctx context.Context, log ledger.Log, e *format.Event) (d deed, err e
 		d, err = tokenDeed(ctx, log, e)
 	}
 	if e.Meta == nil {
-		d.Note = detailsErased
+		d.Note = "Its details are erased."
 	}
 	return d, err
 }
@@ -83,7 +84,7 @@ func sessionOf(ctx context.Context, log ledger.Log, run uint64) (string, error) 
 
 func readingDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, error) {
 	var read format.VaultReadMeta
-	if format.DecodeMeta(e.Meta, &read) != nil || len(read.Seqs) == 0 {
+	if !hasDetails(e, &read) || len(read.Seqs) == 0 {
 		return deed{Text: "Opened content"}, nil
 	}
 	steps := usertext.Count(read.Steps, "step", "steps")
@@ -117,7 +118,7 @@ func readingDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, er
 
 func exportDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, error) {
 	var access format.Access
-	if format.DecodeMeta(e.Meta, &access) != nil {
+	if !hasDetails(e, &access) {
 		return deed{Text: "Exported something, or signed in"}, nil
 	}
 	if access.Kind == format.AccessSignIn {
@@ -199,7 +200,7 @@ func holdDeed(e *format.Event) deed {
 func tokenDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, error) {
 	var made format.TokenMeta
 	if e.Action == format.ActionTokenCreate {
-		if format.DecodeMeta(e.Meta, &made) != nil {
+		if !hasDetails(e, &made) {
 			return deed{Text: "Made the token " + e.TargetID}, nil
 		}
 		return deed{Text: "Made a token for " + made.Owner, Note: e.TargetID + ", " + rightsOf(made.Scope, made.Role)}, nil

@@ -137,7 +137,7 @@ var builtInFrameworks = sync.OnceValues(func() (all []*assess.Framework, err err
 func (s *Screens) startEvidence(v visit) error {
 	err := s.startEvidenceJob(v)
 	if err == nil {
-		return v.Redirect(page.Link("evidence", "period", v.Value("period"), "framework", v.Value("framework")))
+		return v.Redirect(page.Link("evidence", "period", v.Value("period"), "framework", v.Value("framework"), "withhold", v.Value("withhold")))
 	}
 	e := new(evidenceScreen)
 	if err := e.refuse(err); err != nil {

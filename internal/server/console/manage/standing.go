@@ -58,7 +58,8 @@ func integrityOf(v visit, state checking, now time.Time) page.Status {
 	const countsFor = time.Hour
 	last := state.last
 	isOutdated := last != nil && last.isIntact() && now.Sub(last.ended) > countsFor
-	if last != nil && !(isOutdated && state.running != nil) {
+	isBeingReplaced := isOutdated && state.running != nil
+	if last != nil && !isBeingReplaced {
 		status := outcomeOf(v, last)
 		status.Busy = state.running != nil
 		return status
