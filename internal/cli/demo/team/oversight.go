@@ -57,11 +57,11 @@ func (r *recorder) review(s *session, note string) error {
 }
 
 func (r *recorder) hold(s *session, note string) error {
-	_, err := erase.PlaceHold(r.ctx, r.host, record.Scope{Session: s.id}, note)
+	_, err := erase.PlaceHold(r.ctx, r.lead, record.Scope{Session: s.id}, note)
 	return err
 }
 
 func (r *recorder) erase(s *session, reason string) error {
-	_, err := erase.Erase(r.ctx, r.host, record.EraseOptions{Scope: record.Scope{Session: s.id}, Reason: reason})
+	_, err := erase.Erase(r.ctx, r.lead, record.EraseOptions{Scope: record.Scope{Session: s.id}, Reason: reason})
 	return err
 }

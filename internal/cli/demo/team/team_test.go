@@ -105,10 +105,16 @@ func checkEvents(t *testing.T, tenant *ledger.Tenant, now time.Time) {
 	actions := map[string]int{}
 	for _, e := range all(tenant.Events(t.Context(), record.EventFilter{})) {
 		actions[e.Action]++
+		var author format.Author
+		if e.Action == format.ActionAuthor {
+			OK(t, format.DecodeMeta(e.Meta, &author))
+			Equal(t, author, format.Author{Owner: SecurityLead}, "who made a change")
+		}
 		if e.OccurredAt.After(now) {
 			t.Fatalf("event %d is from %v, which is after %v", e.Seq, e.OccurredAt, now)
 		}
 	}
+	Equal(t, actions[format.ActionAuthor] >= 2, true, "whether the hold and the erasure name their author")
 	Equal(t, actions[store.ActionHold], 1, "the number of holds")
 	Equal(t, actions[format.ActionErasure], 1, "the number of erasures")
 	Equal(t, actions[format.ActionVaultRead], 3, "the number of readings")
