@@ -52,7 +52,7 @@ func (m *month) plan() []act {
 	return m.acts
 }
 
-// planIncidents puts the open ones on the last four working days, which are always within a week.
+// planIncidents puts the open ones on the last three working days, which in any zone are among the last seven days of UTC.
 func (m *month) planIncidents() {
 	pasted := m.session(m.ana, paymentsAPI(), m.workday(17, 11, 5), pasteCustomerData)
 	m.at(m.workday(16, 9, 40), func() error { return m.to.erase(pasted, "customer-data") })
@@ -65,13 +65,14 @@ func (m *month) planIncidents() {
 
 	// From here on the vault has prompts and outputs too.
 	m.at(m.workday(4, 8, 0), func() error { return m.to.keep(record.KeepAll) })
-	m.session(m.femi, dataPipeline(), m.workday(4, 14, 10), pipeInstallerToShell)
+	m.session(m.femi, dataPipeline(), m.workday(3, 11, 10), pipeInstallerToShell)
 	pushed := m.session(m.dev, storefront(), m.workday(3, 16, 35), forcePushToMain)
 	m.at(m.workday(3, 17, 20), func() error { return m.to.readContent(m.grace.email(), pushed) })
 
 	leak := m.session(m.chloe, storefront(), m.workday(2, 15, 12), leakCredentials)
 	m.at(m.workday(1, 9, 5), func() error { return m.to.readContent(SecurityLead, leak) })
 	m.at(m.workday(1, 9, 20), func() error { return m.to.hold(leak, "SEC-31: AWS keys were sent to an unknown host") })
+	m.at(m.workday(1, 9, 30), func() error { return m.to.takeProof(leak) })
 
 	m.session(m.hiro, identityService(), m.workday(1, 10, 45), switchOffHooks)
 	m.session(m.ben, infrastructure(), m.workday(1, 14, 30), applyDespiteDenial(m.grace))

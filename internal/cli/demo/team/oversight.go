@@ -47,6 +47,15 @@ func (r *recorder) readContent(reader string, s *session) error {
 	return reading.Unrecorded
 }
 
+// takeProof records that the security lead downloads the proof of a session's finding.
+func (r *recorder) takeProof(s *session) error {
+	found, err := r.findingIn(s)
+	if err != nil {
+		return err
+	}
+	return r.lead.RecordAccess(r.ctx, format.AccessProof, map[string]string{"seq": fmt.Sprint(found.Seqs[0])})
+}
+
 func (r *recorder) review(s *session, note string) error {
 	found, err := r.findingIn(s)
 	if err != nil {

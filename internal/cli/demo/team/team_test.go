@@ -22,7 +22,11 @@ import (
 	"github.com/deedlog/deedlog/verify"
 )
 
-const week = 7 * 24 * time.Hour
+// isOfThisWeek counts as the overview does: today and the six days before, in UTC.
+func isOfThisWeek(t, now time.Time) bool {
+	const day = 24 * time.Hour
+	return !t.Before(now.Truncate(day).Add(-6 * day))
+}
 
 // aMonday is just past midnight, in a zone whose day is not that of UTC.
 func aMonday() time.Time { return time.Date(2026, 6, 1, 0, 1, 0, 0, time.FixedZone("", 10*3600)) }
@@ -35,7 +39,10 @@ func all[T any](items iter.Seq2[T, error]) (list []T) {
 }
 
 func TestTheMonth(t *testing.T) {
-	for name, now := range map[string]time.Time{"a Monday's first minute": aMonday(), "a Thursday at work": aMonday().Add(83 * time.Hour)} {
+	for name, now := range map[string]time.Time{
+		"a Monday's first minute, east of UTC": aMonday(),
+		"a Monday's afternoon, west of UTC":    time.Date(2026, 6, 1, 16, 30, 0, 0, time.FixedZone("", -8*3600)),
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := filepath.Join(t.TempDir(), "ledger")
@@ -60,7 +67,7 @@ func checkFindings(t *testing.T, tenant *ledger.Tenant, now time.Time) {
 			line += ", reviewed by " + f.Review.By
 		}
 		got = append(got, line)
-		Equal(t, now.Sub(f.Time) < week, f.Review == nil, "whether it is of this week: "+line)
+		Equal(t, isOfThisWeek(f.Time, now), f.Review == nil, "whether it is of this week: "+line)
 	}
 	Equal(t, strings.Join(got, "\n"), `privilege medium hiro@example.com, reviewed by sam@example.com
 pipe-to-shell high femi@example.com
@@ -82,7 +89,7 @@ func checkCalls(t *testing.T, tenant *ledger.Tenant, now time.Time) {
 			t.Errorf("a call that is long over has no outcome: %+v", c)
 		}
 		people[c.Person], sessions[c.Session] = true, true
-		if now.Sub(c.Time) < week {
+		if isOfThisWeek(c.Time, now) {
 			ofThisWeek[c.Session] = true
 		}
 		seen[c.Client+" "+c.Outcome]++
@@ -90,8 +97,8 @@ func checkCalls(t *testing.T, tenant *ledger.Tenant, now time.Time) {
 		seen["changes"] += len(c.Changed)
 	}
 	Equal(t, len(people), 9, "the number of people")
-	if len(sessions) < 130 || len(sessions) > 190 || len(ofThisWeek) < 25 {
-		t.Errorf("got %d sessions, %d of them this week; want about 150, and at least 25", len(sessions), len(ofThisWeek))
+	if len(sessions) < 130 || len(sessions) > 190 || len(ofThisWeek) < 20 {
+		t.Errorf("got %d sessions, %d of them this week; want about 150, and at least 20", len(sessions), len(ofThisWeek))
 	}
 	for _, client := range []string{"claude-code", "codex"} {
 		for _, outcome := range []string{record.OutcomeOK, record.OutcomeError, record.OutcomeDenied} {
