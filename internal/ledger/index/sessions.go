@@ -82,11 +82,11 @@ func (x *Index) eachStoredSession(ctx context.Context, f record.SessionFilter, v
 
 // storedSession returns nil if the index has no such session.
 func (x *Index) storedSession(ctx context.Context, id string) (*account.Session, error) {
-	rows, err := x.store.SessionRows(ctx, x.name, []string{id})
-	if err != nil || len(rows) == 0 {
+	row, err := x.store.SessionRow(ctx, x.name, id)
+	if row == nil {
 		return nil, err
 	}
-	return decodeSession(rows[0])
+	return decodeSession(*row)
 }
 
 func decodeSession(row store.SessionRow) (*account.Session, error) {

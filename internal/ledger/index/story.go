@@ -122,9 +122,9 @@ func (x *Index) buildGroup(ctx context.Context, state store.AccountState, sessio
 // versionOf rests on the session's row, which is written anew whenever its group has a new event.
 func (x *Index) versionOf(ctx context.Context, state store.AccountState, session string) (timeline.Version, error) {
 	version := timeline.Version{Erasures: state.Wipes}
-	rows, err := x.store.SessionRows(ctx, x.name, []string{session})
-	if len(rows) > 0 {
-		version.Seq = rows[0].UpTo
+	row, err := x.store.SessionRow(ctx, x.name, session)
+	if row != nil {
+		version.Seq = row.UpTo
 	}
 	return version, err
 }

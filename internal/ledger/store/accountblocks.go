@@ -76,7 +76,7 @@ func (s *Store) BlocksOf(ctx context.Context, tenant string, sessions []string) 
 		err = r.Scan(&b.ID, &b.Session, &b.listed)
 		return b, err
 	}
-	return collectIn(ctx, s, scan, sessions,
+	return collectByKey(ctx, s, scan, sessions,
 		`SELECT block, session, terms FROM deedlog_account_blocks WHERE tenant = ? AND session IN %s`, tenant)
 }
 

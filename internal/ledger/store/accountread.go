@@ -20,7 +20,7 @@ type AccountState struct {
 
 // AccountState is zero for a tenant that never had an index.
 func (s *Store) AccountState(ctx context.Context, tenant string) (state AccountState, err error) {
-	err = s.rows(ctx)(`SELECT rules, upto, turn, wipes FROM deedlog_account_state WHERE tenant = ?`, tenant).
+	err = s.lookups(ctx)(`SELECT rules, upto, turn, wipes FROM deedlog_account_state WHERE tenant = ?`, tenant).
 		Scan(&state.Rules, &state.UpTo, &state.Turn, &state.Wipes)
 	if errors.Is(err, sql.ErrNoRows) {
 		return AccountState{}, nil
@@ -53,7 +53,19 @@ func scanSessionRow(r row) (found SessionRow, err error) {
 
 // SessionRows returns the rows of those of the sessions that have one.
 func (s *Store) SessionRows(ctx context.Context, tenant string, sessions []string) ([]SessionRow, error) {
-	return collectIn(ctx, s, scanSessionRow, sessions, selectSessionRows+` AND session IN %s`, tenant)
+	return collectByKey(ctx, s, scanSessionRow, sessions, selectSessionRows+` AND session IN %s`, tenant)
+}
+
+// SessionRow returns a session's row, or nil.
+func (s *Store) SessionRow(ctx context.Context, tenant, session string) (*SessionRow, error) {
+	found, err := scanSessionRow(s.lookups(ctx)(selectSessionRows+` AND session = ?`, tenant, session))
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &found, nil
 }
 
 // AllSessionRows yields the sessions from a first seq on, oldest first.
@@ -71,7 +83,7 @@ func (s *Store) SessionsFrom(ctx context.Context, tenant, text string) ([]string
 
 // SessionsLinked returns the sessions that have some of these links, perhaps several times.
 func (s *Store) SessionsLinked(ctx context.Context, tenant string, links []int64) ([]string, error) {
-	return collectIn(ctx, s, scanOne[string], links, `SELECT session FROM deedlog_account_links WHERE tenant = ? AND link IN %s`, tenant)
+	return collectByKey(ctx, s, scanOne[string], links, `SELECT session FROM deedlog_account_links WHERE tenant = ? AND link IN %s`, tenant)
 }
 
 // EachCell visits the bodies of the cells of the days from first up to, and without, after.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"iter"
 	"slices"
@@ -38,6 +39,35 @@ func collectIn[T, V any](ctx context.Context, s *Store, scan func(row) (T, error
 		items, err := collect(ctx, s, scan, query, args...)
 		all = append(all, items...)
 		return err
+	}, query, args...)
+	return all, err
+}
+
+// collectByKey is collectIn for a column of the index that has no statistics. PostgreSQL takes a list
+// of values to select much of such a table, and would read all of it.
+func collectByKey[T, V any](ctx context.Context, s *Store, scan func(row) (T, error), values []V, query string, args ...any) ([]T, error) {
+	if s.dialect.inProcess || len(values) == 0 {
+		return collectIn(ctx, s, scan, values, query, args...)
+	}
+	tx, err := s.reader.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = tx.Rollback() }() // it has changed nothing
+	if _, err := tx.ExecContext(ctx, `SET LOCAL enable_seqscan TO off`); err != nil {
+		return nil, err
+	}
+	var all []T
+	err = inLists(values, func(query string, args ...any) error {
+		rows, err := tx.QueryContext(ctx, s.dialect.spell(query), args...)
+		if err != nil {
+			return err
+		}
+		return visitRows(rows, func(r row) error {
+			item, err := scan(r)
+			all = append(all, item)
+			return err
+		})
 	}, query, args...)
 	return all, err
 }
