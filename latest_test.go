@@ -245,6 +245,32 @@ func TestTheConsoleReadsTheAccountOfTheEvidence(t *testing.T) {
 	}
 }
 
+func TestASummaryOfWeeksIsThatOfTheirDeeds(t *testing.T) {
+	t.Parallel()
+	f, random := newFixture(t), rand.New(rand.NewPCG(9, 10))
+	someTime := func() time.Time { return inJune(1).Add(time.Duration(random.IntN(30*4)) * 6 * time.Hour) }
+	for session := range 30 {
+		var steps []Step
+		at := someTime()
+		for range 1 + random.IntN(4) {
+			at = at.Add(time.Duration(random.IntN(3)) * 30 * time.Hour)
+			steps = append(steps, Step{Kind: ToolCall, Name: "a", User: fmt.Sprint("p", random.IntN(2)), Time: at})
+		}
+		f.sealedRun(RunOptions{Session: fmt.Sprint("s", session)}, steps...)
+	}
+	records := Must(audit.OpenTenant(ctx, f.as(host), audit.OpenOptions{}))
+	defer records.Close()
+	deeds := Must(records.Account(ctx))
+	defer deeds.Close()
+	for range 40 {
+		ends := []time.Time{{}, someTime(), someTime(), someTime().Truncate(24 * time.Hour)}
+		s := Selection{Since: ends[random.IntN(len(ends))], Until: ends[random.IntN(len(ends))]}
+		for _, opts := range []SummaryOptions{{Selection: s, By: "person"}, {Selection: Selection{Person: "p1", Since: s.Since, Until: s.Until}}} {
+			Equal(t, asJSON(Must(f.Summary(ctx, "acme", opts))), asJSON(Must(deeds.Pile.Summary(ctx, opts))), "the summary "+asJSON(opts))
+		}
+	}
+}
+
 func TestTheConsoleReadsALedgerThatCannotBeWritten(t *testing.T) {
 	t.Parallel()
 	f := newTeller(t)

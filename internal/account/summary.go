@@ -83,10 +83,10 @@ func (m Mark) cell() Cell {
 // CellsOf returns the cells of all of one session's marks.
 func CellsOf(marks []Mark) []Cell { return addedUp(marks, Mark.cell) }
 
-// Coarser returns all of one session's cells, added up over what keep leaves out of their roles.
-func Coarser(cells []Cell, keep func(Role) Role) []Cell {
+// Coarser returns all of one session's cells, added up over what keep leaves out of their keys.
+func Coarser(cells []Cell, keep func(CellKey) CellKey) []Cell {
 	return addedUp(cells, func(c Cell) Cell {
-		c.Role = keep(c.Role)
+		c.CellKey = keep(c.CellKey)
 		return c
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -41,28 +42,16 @@ func (a *Account) sideEvents(ctx context.Context) (*sideEvents, error) {
 
 // listHistory reads the MCP servers' lists of tools once, when the first story needs them.
 func (a *Account) listHistory(ctx context.Context, side *sideEvents) timeline.ListHistory {
-	readAll := func() (lists []record.Entry, err error) {
+	readAll := func() (all []record.Entry, err error) {
 		for list, err := range timeline.ToolLists(ctx, a.evidence, 0) {
 			if err != nil {
 				return nil, err
 			}
-			lists = append(lists, list)
+			all = append(all, list)
 		}
-		return lists, nil
+		return all, nil
 	}
-	return func([]*account.Step) iter.Seq2[record.Entry, error] {
-		return func(yield func(record.Entry, error) bool) {
-			lists, err := side.toolLists.get(readAll)
-			if err != nil {
-				yield(record.Entry{}, err)
-			}
-			for _, list := range lists {
-				if !yield(list, nil) {
-					return
-				}
-			}
-		}
-	}
+	return func([]*account.Step) iter.Seq2[record.Entry, error] { return lists.Each(side.toolLists.get(readAll)) }
 }
 
 func (a *Account) groupOf(session string) (*timeline.Group, error) {

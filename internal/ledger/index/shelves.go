@@ -2,8 +2,11 @@ package index
 
 import (
 	"bytes"
+	"fmt"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -17,12 +20,32 @@ const (
 	perClient shelf = "client "
 	perHost   shelf = "host "
 	everyRole shelf = "role "
+	// perPersonWeek is perPerson with a cell for each week, which has its Monday as its day.
+	perPersonWeek shelf = "week "
+	// ofOnePerson has every role, and a section for each person.
+	ofOnePerson shelf = "did "
 )
 
-var shelves = []shelf{everyone, perPerson, perClient, perHost, everyRole}
+var shelves = []shelf{everyone, perPerson, perClient, perHost, everyRole, perPersonWeek, ofOnePerson}
+
+const (
+	day  = 24 * time.Hour
+	week = 7 * day
+)
+
+// section returns what stands before the day in the table, for the cells of a person.
+func (s shelf) section(person string) string {
+	if s != ofOnePerson {
+		return string(s)
+	}
+	return fmt.Sprintf("%s%x ", s, hashOf([]byte(filter.Folded(person))))
+}
 
 // shelfFor returns the smallest shelf that can answer.
 func shelfFor(opts record.SummaryOptions) shelf {
+	if opts.Person != "" && (opts.Did || opts.Own) {
+		return ofOnePerson
+	}
 	var needed []shelf
 	if opts.Person != "" || opts.By == "person" {
 		needed = append(needed, perPerson)
@@ -42,21 +65,25 @@ func shelfFor(opts record.SummaryOptions) shelf {
 	return everyRole
 }
 
-// keep returns what the shelf keeps of a role.
-func (s shelf) keep(r account.Role) account.Role {
+// keep returns what the shelf keeps of a cell's key.
+func (s shelf) keep(key account.CellKey) account.CellKey {
 	switch s {
 	case everyone:
-		return account.Role{}
+		key.Role = account.Role{}
 	case perPerson:
-		r.Who.Client = ""
-		r.Who.Host = ""
+		key.Who.Client = ""
+		key.Who.Host = ""
+	case perPersonWeek:
+		key = perPerson.keep(key)
+		date, _ := time.Parse(time.DateOnly, key.Day) // which DayOf wrote
+		key.Day = account.DayOf(date.Truncate(week))
 	case perClient:
-		return account.Role{Who: record.Who{Client: r.Who.Client}}
+		key.Role = account.Role{Who: record.Who{Client: key.Who.Client}}
 	case perHost:
-		return account.Role{Who: record.Who{Host: r.Who.Host}}
-	case everyRole:
+		key.Role = account.Role{Who: record.Who{Host: key.Who.Host}}
+	case everyRole, ofOnePerson:
 	}
-	return r
+	return key
 }
 
 // encodeCell gives a line each to the key, the total and all tallies, so that a summary reads only what it needs.

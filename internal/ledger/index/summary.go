@@ -44,31 +44,61 @@ func (x *Index) Summary(ctx context.Context, opts record.SummaryOptions) (summar
 	return summaries, nil
 }
 
-// summarize takes whole days from their cells, and only the hours around them from single deeds.
-func (x *Index) summarize(ctx context.Context, s record.SummaryOptions, sum *account.Summarizer) error {
-	const day = 24 * time.Hour
-	firstDay := s.Since.Add(day - 1).Truncate(day)
-	afterDays := s.Until.Truncate(day)
-	hasWholeDay := s.Since.IsZero() || s.Until.IsZero() || firstDay.Before(afterDays)
-	if s.Session != "" || !hasWholeDay || firstDay.Year() > 9999 {
-		return x.addMarks(ctx, s.Session, s.Since, s.Until, sum)
-	}
+// A counter adds what happened in a time to a summary. Either end may be zero.
+type counter func(since, until time.Time) error
 
-	first, after := "", "a" // which sort before and after every day
-	if !s.Since.IsZero() {
-		first = account.DayOf(firstDay)
-		if err := x.addMarks(ctx, "", s.Since, firstDay, sum); err != nil {
-			return err
-		}
+// summarize takes whole days from their cells, and only the hours around them from single deeds.
+func (x *Index) summarize(ctx context.Context, opts record.SummaryOptions, sum *account.Summarizer) error {
+	marks := func(since, until time.Time) error { return x.addMarks(ctx, opts.Session, since, until, sum) }
+	if opts.Session != "" {
+		return marks(opts.Since, opts.Until)
 	}
-	if !s.Until.IsZero() {
-		after = account.DayOf(afterDays)
-		if err := x.addMarks(ctx, "", afterDays, s.Until, sum); err != nil {
-			return err
-		}
+	on := shelfFor(opts)
+	days := x.cellsOn(ctx, on, opts, sum)
+	if on == perPerson && opts.By != "day" {
+		days = inWhole(week, x.cellsOn(ctx, perPersonWeek, opts, sum), days)
 	}
-	from := string(shelfFor(s))
-	return x.store.EachCell(ctx, x.name, from+first, from+after, func(body []byte) error { return addCell(body, s.By, sum) })
+	return inWhole(day, days, marks)(opts.Since, opts.Until)
+}
+
+// inWhole returns a counter that gives the whole days or weeks of a time to one counter, and what is around them to another.
+func inWhole(unit time.Duration, whole, around counter) counter {
+	return func(since, until time.Time) error {
+		first := since.Add(unit - 1).Truncate(unit)
+		after := until.Truncate(unit)
+		sortsAsText := func(end, rounded time.Time) bool {
+			return end.IsZero() || 1 < rounded.UTC().Year() && rounded.UTC().Year() <= 9999
+		}
+		hasWhole := until.IsZero() || first.Before(after)
+		if !hasWhole || !sortsAsText(since, first) || !sortsAsText(until, after) {
+			return around(since, until)
+		}
+		if since.Before(first) {
+			if err := around(since, first); err != nil {
+				return err
+			}
+		}
+		if after.Before(until) {
+			if err := around(after, until); err != nil {
+				return err
+			}
+		}
+		return whole(first, after)
+	}
+}
+
+func (x *Index) cellsOn(ctx context.Context, on shelf, opts record.SummaryOptions, sum *account.Summarizer) counter {
+	section := on.section(opts.Person)
+	return func(since, until time.Time) error {
+		first, after := "", "a" // which sort before and after every day
+		if !since.IsZero() {
+			first = account.DayOf(since)
+		}
+		if !until.IsZero() {
+			after = account.DayOf(until)
+		}
+		return x.store.EachCell(ctx, x.name, section+first, section+after, func(body []byte) error { return addCell(body, opts.By, sum) })
+	}
 }
 
 func addCell(body []byte, by string, sum *account.Summarizer) error {

@@ -190,7 +190,7 @@ func addToCell(tx store.AccountTx, on shelf, more *account.Cell) error {
 	if more.IsEmpty() {
 		return nil
 	}
-	return tx.ChangeCell(string(on)+more.Day, hashOf(encode(more.CellKey)), func(body []byte) ([]byte, error) {
+	return tx.ChangeCell(on.section(more.Who.Person)+more.Day, hashOf(encode(more.CellKey)), func(body []byte) ([]byte, error) {
 		cell := account.Cell{CellKey: more.CellKey}
 		if body != nil {
 			_, _, tallies := splitCell(body)
