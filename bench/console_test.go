@@ -79,6 +79,7 @@ func (b *bench) servedTeam(store database, steps int) *servedTeam {
 	t.site = b.filledSite(store, func(ledger *deedlog.Ledger) {
 		b.recordTeam(ledger, steps)
 		b.recordIncidents(ledger, steps)
+		b.recordLifeCycles(ledger, steps)
 		for i := range openedSessions {
 			for c, err := range ledger.Calls(b.Context(), tenant, deedlog.CallFilter{Selection: deedlog.Selection{Session: sessionID(i)}}) {
 				t.calls = append(t.calls, Must(c, err).Seqs[0])
@@ -122,6 +123,13 @@ func (b *bench) recordIncidents(ledger *deedlog.Ledger, n int) {
 	OK(b, spread(pick(16, 1), len(findings)/2, func(_, i int) error {
 		_, err := ledger.Review(b.Context(), tenant, findings[2*i].ID, deedlog.ReviewOptions{Note: "a branch of their own"})
 		return err
+	}))
+}
+
+// recordLifeCycles has each session created, launched and stopped, as hooks do.
+func (b *bench) recordLifeCycles(ledger *deedlog.Ledger, n int) {
+	OK(b, spread(pick(64, 1), n/sessionSteps, func(_, i int) error {
+		return ledger.Observe(b.Context(), tenant, deedlog.RunOptions{Session: sessionID(i)}, deedlog.Observation{Start: "startup", End: "exit"})
 	}))
 }
 

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"iter"
 	"slices"
@@ -43,33 +42,20 @@ func collectIn[T, V any](ctx context.Context, s *Store, scan func(row) (T, error
 	return all, err
 }
 
-// collectByKey is collectIn for a column of the index that has no statistics. PostgreSQL takes a list
-// of values to select much of such a table, and would read all of it.
-func collectByKey[T, V any](ctx context.Context, s *Store, scan func(row) (T, error), values []V, query string, args ...any) ([]T, error) {
-	if s.dialect.inProcess || len(values) == 0 {
-		return collectIn(ctx, s, scan, values, query, args...)
+// collectByKey is collectIn for a column of the index, whose query has only the tenant as another parameter. Such a column has
+// no statistics, so PostgreSQL would take a list of keys to select much of the table, and read it all. It is made to look up each key.
+func collectByKey[T any, K string | int64](
+	ctx context.Context, s *Store, scan func(row) (T, error), keys []K, query, tenant string,
+) ([]T, error) {
+	if s.dialect.inProcess || len(keys) == 0 {
+		return collectIn(ctx, s, scan, keys, query, tenant)
 	}
-	tx, err := s.reader.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
-	if err != nil {
-		return nil, err
+	list := `unnest(?2::text[])`
+	if _, areNumbers := any(keys).([]int64); areNumbers {
+		list = `unnest(?2::bigint[])`
 	}
-	defer func() { _ = tx.Rollback() }() // it has changed nothing
-	if _, err := tx.ExecContext(ctx, `SET LOCAL enable_seqscan TO off`); err != nil {
-		return nil, err
-	}
-	var all []T
-	err = inLists(values, func(query string, args ...any) error {
-		rows, err := tx.QueryContext(ctx, s.dialect.spell(query), args...)
-		if err != nil {
-			return err
-		}
-		return visitRows(rows, func(r row) error {
-			item, err := scan(r)
-			all = append(all, item)
-			return err
-		})
-	}, query, args...)
-	return all, err
+	lookup := fmt.Sprintf(query, `(wanted)`)
+	return collect(ctx, s, scan, `SELECT found.* FROM `+list+` AS wanted, LATERAL (`+lookup+` OFFSET 0) AS found`, tenant, keys)
 }
 
 // A SessionSeq is a session and one of its events.
