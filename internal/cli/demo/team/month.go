@@ -66,7 +66,7 @@ func (m *month) planIncidents() {
 	// From here on the vault has prompts and outputs too.
 	m.at(m.workday(4, 8, 0), func() error { return m.to.keep(record.KeepAll) })
 	m.session(m.femi, dataPipeline(), m.workday(3, 11, 10), pipeInstallerToShell)
-	pushed := m.session(m.dev, storefront(), m.workday(3, 16, 35), forcePushToMain)
+	pushed := m.session(m.diego, storefront(), m.workday(3, 16, 35), forcePushToMain)
 	m.at(m.workday(3, 17, 20), func() error { return m.to.readContent(m.grace.email(), pushed) })
 
 	leak := m.session(m.chloe, storefront(), m.workday(2, 15, 12), leakCredentials)

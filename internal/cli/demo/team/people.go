@@ -25,7 +25,7 @@ type person struct {
 
 func (p *person) email() string { return p.account + "@example.com" }
 
-type staff struct{ ana, ben, chloe, dev, elif, femi, grace, hiro, ci *person }
+type staff struct{ ana, ben, chloe, diego, elif, femi, grace, hiro, ci *person }
 
 func newStaff() staff {
 	payments, shop, data, infra, identity := paymentsAPI(), storefront(), dataPipeline(), infrastructure(), identityService()
@@ -43,8 +43,8 @@ func newStaff() staff {
 			account: "chloe", host: "chloe-mbp", home: "/Users/chloe", busy: 50,
 			hook: claude, models: []string{sonnet}, repos: []*repo{shop},
 		},
-		dev: &person{
-			account: "dev", host: "dev-xps", home: "/home/dev", busy: 40,
+		diego: &person{
+			account: "diego", host: "diego-xps", home: "/home/diego", busy: 40,
 			hook: codex, models: []string{codex5, codex5, gpt}, repos: []*repo{shop, payments},
 		},
 		elif: &person{
@@ -71,5 +71,5 @@ func newStaff() staff {
 }
 
 func (s staff) developers() []*person {
-	return []*person{s.ana, s.ben, s.chloe, s.dev, s.elif, s.femi, s.grace, s.hiro}
+	return []*person{s.ana, s.ben, s.chloe, s.diego, s.elif, s.femi, s.grace, s.hiro}
 }

@@ -71,7 +71,7 @@ func checkFindings(t *testing.T, tenant *ledger.Tenant, now time.Time) {
 	}
 	Equal(t, strings.Join(got, "\n"), `privilege medium hiro@example.com, reviewed by sam@example.com
 pipe-to-shell high femi@example.com
-force-push medium dev@example.com
+force-push medium diego@example.com
 credential-access high chloe@example.com
 credential-access high chloe@example.com
 recorder-tampering high hiro@example.com
