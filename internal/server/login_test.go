@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -121,11 +122,7 @@ func TestTheDatabaseHasNoSecretOfASignIn(t *testing.T) {
 	for _, secret := range []string{v.Jar.Cookies(Must(url.Parse(m.url)))[0].Value, key.Secret, key.Code, startOfJWT, "kim@"} {
 		Equal(t, strings.Contains(strings.Join(rows, ""), secret), false, "the database has "+secret)
 	}
-	where := m.database
-	if where == "" {
-		where = m.dir
-	}
-	OK(t, ExecIn(where, `UPDATE deedlog_sign_ins SET ends_at = '9999' WHERE kind = 'session'`))
+	OK(t, ExecIn(cmp.Or(m.database, m.dir), `UPDATE deedlog_sign_ins SET ends_at = '9999' WHERE kind = 'session'`))
 	Equal(t, v.who(), "nobody", "the viewer whose session was prolonged in the database")
 }
 

@@ -48,7 +48,9 @@ func shellCall(id, program, path string) object {
 	}
 }
 
-func result(id, status string) object { return object{"kind": "tool_result", "call_id": id, "status": status} }
+func result(id, status string) object {
+	return object{"kind": "tool_result", "call_id": id, "status": status}
+}
 
 func (s *site) as(owner, role string) visitor { return s.signedIn(s.roleToken("acme", owner, role)) }
 

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -11,6 +13,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/internal/server/signin"
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -145,4 +148,24 @@ func TestATokenLapses(t *testing.T) {
 	for _, wrong := range []string{`"expires_at":"2020-01-01T00:00:00Z"`, `"role":"member","scope":"read"`, `"role":"boss"`, `"scope":"console"`} {
 		Equal(t, s.call(s.roleToken("acme", "boss", admin), "POST /v1/tokens", `{"owner":"bo",`+wrong+`}`).status, 400, "the status for "+wrong)
 	}
+}
+
+func TestALedgerThatRefusesToWriteStillLetsPeopleIn(t *testing.T) {
+	s := newSite(t, nil)
+	token := s.tokenOf("boss", admin)
+	OK(t, ExecIn(cmp.Or(s.database, s.dir), `UPDATE deedlog_ledger SET recovering = 1`))
+	Equal(t, s.signedIn(token).who(), "boss admin", "the viewer")
+	Equal(t, s.log.has("a sign-in is not recorded"), true, "the log tells of it")
+}
+
+func TestATokenFromBeforeLapsesNeverDoes(t *testing.T) {
+	s := newSite(t, nil)
+	text := format.NewToken()
+	old := store.Token{ID: format.TokenID(text), Owner: "ana", Scope: write, Hash: sha256.Sum256([]byte(text))}
+	OK(t, s.engine.Store.Write(ctx, "acme", func(tx *store.Tx) error {
+		tx.CreateToken(old, store.Draft{Subject: format.Upkeep(format.ActionTokenCreate), Meta: []byte("{}")})
+		return nil
+	}))
+	s.wait(3650 * day)
+	Equal(t, s.standing(text), "valid", "the token after ten years")
 }

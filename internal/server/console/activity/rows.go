@@ -91,7 +91,9 @@ func (r *row) changesFiles() bool {
 	return r.Kind == "change" || r.Call != nil && (changesOf(r.Call) != nil || r.Call.MoreChanged > 0)
 }
 
-func (r *row) needsAttention() bool { return r.Findings != nil || levelOf(r.Outcome) != "" && !r.Chatter }
+func (r *row) needsAttention() bool {
+	return r.Findings != nil || levelOf(r.Outcome) != "" && !r.Chatter
+}
 
 // Title names what the row is, as in "Bash" or "Model call".
 func (r *row) Title() string {
