@@ -18,8 +18,14 @@ import (
 func (h host) logIn(server, token string) string {
 	login := h.Start(h.Deedlog("login", server+"/", "--no-open"))
 	browser := &http.Client{Jar: Must(cookiejar.New(nil))}
-	Must(browser.PostForm(server+"/sign-in", url.Values{"token": {token}})).Body.Close()
-	Must(browser.PostForm(login.URL, url.Values{"decision": {"approve"}})).Body.Close()
+	send := func(address string, form url.Values) {
+		reply, err := browser.PostForm(address, form)
+		OK(h.T, err)
+		defer reply.Body.Close()
+		Equal(h.T, reply.StatusCode, http.StatusOK, "the status of "+address)
+	}
+	send(server+"/sign-in", url.Values{"token": {token}})
+	send(login.URL, url.Values{"decision": {"approve"}})
 	OK(h.T, login.Wait())
 	return login.Log()
 }
@@ -46,6 +52,10 @@ func TestNoStepIsLostWhenATokenLapses(t *testing.T) {
 			calls := listed[record.Call](h, "calls", "--grep", "make hush")
 			Equal(t, len(calls), 1, "the calls")
 			Equal(t, fmt.Sprint(calls[0].CallID, " ", calls[0].Outcome, " ", calls[0].Person), "ran ok ana", "the call")
+
+			expiring.Feed(`{"session_id":"s","hook_event_name":"UserPromptSubmit","prompt":"go on"}`).Says(1, "is kept", hook...)
+			dev.Feed(`{"session_id":"next","hook_event_name":"SessionStart","source":"startup"}`).OK(hook...)
+			Equal(t, len(h.Steps("--kind", "prompt")), 1, "the prompts that the next session has sent")
 		})
 	}
 }

@@ -67,7 +67,10 @@ func (v visitor) ask(line string, form url.Values, headers ...string) answer {
 		r.Header.Set(headers[i], headers[i+1])
 	}
 	r.Host = r.Header.Get("Host")
-	response := Must(v.Do(r))
+	response, err := v.Do(r)
+	if err != nil {
+		panic(err)
+	}
 	defer response.Body.Close()
 	return answer{response.StatusCode, string(Must(io.ReadAll(response.Body))), response.Header}
 }

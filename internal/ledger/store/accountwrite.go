@@ -57,18 +57,7 @@ type AccountTx struct {
 // ChangeAccount runs change in a transaction, if the index is still in the state that the caller has read. It
 // then moves that state's turn on. In PostgreSQL no writer of events waits for it.
 func (s *Store) ChangeAccount(ctx context.Context, tenant string, state *AccountState, change func(AccountTx) error) error {
-	if err := s.hold(ctx); err != nil {
-		return err
-	}
-	defer s.busy.Done()
-	ledger, err := s.State(ctx)
-	if err != nil {
-		return err
-	}
-	if ledger.FromBackup {
-		return ErrRecovering // so that reading a backup does not change it
-	}
-	return s.backend.transact(ctx, tenant+"/account", func(sql session) error {
+	return s.transactAside(ctx, tenant+"/account", func(sql session) error {
 		turn, err := takeTurn(sql, tenant)
 		if err != nil {
 			return err

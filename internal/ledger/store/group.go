@@ -140,6 +140,22 @@ func (s *Store) WriteAlone(ctx context.Context, tenant string, op func(*Tx) erro
 	return s.transact(ctx, tenant, op)
 }
 
+// transactAside runs f in a transaction that extends no chain, under a lock of its own name.
+func (s *Store) transactAside(ctx context.Context, lock string, f func(session) error, committed func()) error {
+	if err := s.hold(ctx); err != nil {
+		return err
+	}
+	defer s.busy.Done()
+	ledger, err := s.State(ctx)
+	if err != nil {
+		return err
+	}
+	if ledger.FromBackup {
+		return ErrRecovering // so that reading a backup does not change it
+	}
+	return s.backend.transact(ctx, lock, f, committed)
+}
+
 // exclusively runs f in a transaction that keeps out the writers of all tenants.
 func (s *Store) exclusively(ctx context.Context, f func(session) error) error {
 	if err := s.hold(ctx); err != nil {

@@ -101,18 +101,7 @@ func (s *Store) DeleteEndedSignIns(ctx context.Context) error {
 
 // changeSignIns returns [ErrSignInChanged] if the statement finds no row. In PostgreSQL no writer of events waits for it.
 func (s *Store) changeSignIns(ctx context.Context, statement string, args ...any) error {
-	if err := s.hold(ctx); err != nil {
-		return err
-	}
-	defer s.busy.Done()
-	ledger, err := s.State(ctx)
-	if err != nil {
-		return err
-	}
-	if ledger.FromBackup {
-		return ErrRecovering // so that serving a backup does not change it
-	}
-	return s.backend.transact(ctx, "/sign-ins", func(w session) error {
+	return s.transactAside(ctx, "/sign-ins", func(w session) error {
 		_, err := scanOne[int](w.row(statement+` RETURNING 1`, args...))
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrSignInChanged

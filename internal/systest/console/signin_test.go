@@ -2,13 +2,14 @@ package console
 
 import (
 	"fmt"
-	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/deedlog/deedlog/internal/sys/outbound"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/browser"
 	"github.com/deedlog/deedlog/internal/testkit/services"
@@ -81,17 +82,17 @@ func TestADeveloperEnrolsThroughAProviderThatIsNotOurs(t *testing.T) {
 	OK(t, login.Wait())
 
 	laptop.OK("hook", "install")
+	askProvider := func(path string, body []byte) string {
+		return string(Must(Must(outbound.New(issuer, 0)).Do(t.Context(), path, "text/plain", body)).Body)
+	}
 	Eventually(t, "the server has used several refresh tokens in turn", func() bool {
-		reply := Must(http.Get(issuer + "/refreshes"))
-		defer reply.Body.Close()
-		count := string(Must(io.ReadAll(reply.Body)))
-		return len(count) > 1 || count >= "3"
+		return Must(strconv.Atoi(askProvider("refreshes", nil))) >= 3
 	})
 	Equal(t, runInstalledHook(laptop, "first").Code, 0, "the code of the hook")
 	who := testhost.Listed[record.Call](h, "calls")[0].Who
 	Equal(t, fmt.Sprint(who.Person, " ", who.PersonProven), "ana@example.com true", "whose the call is")
 
-	Must(http.Post(issuer+"/leave?login=ana@example.com", "", nil)).Body.Close()
+	askProvider("leave/ana@example.com", []byte{})
 	Eventually(t, "her token lapses", func() bool { return strings.Contains(laptop.Run("doctor").Stdout, "the provider has ended") })
 	runInstalledHook(laptop, "second").Says(t, 2, "Run `deedlog login`")
 	tab.Visit(server + "/login")

@@ -1,4 +1,4 @@
-// See OIDCProvider in oidcprovider.go. POST /leave?login=NAME removes an account, and GET /refreshes counts the refreshes.
+// See OIDCProvider in oidcprovider.go. POST /leave/LOGIN removes an account, and GET /refreshes counts the refreshes.
 import { pathToFileURL } from "node:url";
 
 const [library, port, redirectURL] = process.argv.slice(1);
@@ -22,8 +22,8 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
 
 provider.on("refresh_token.consumed", () => refreshes++);
 provider.use(async (ctx, next) => {
-  if (ctx.path === "/leave") {
-    leavers.add(ctx.query.login);
+  if (ctx.path.startsWith("/leave/")) {
+    leavers.add(ctx.path.slice("/leave/".length));
     ctx.status = 204;
   } else if (ctx.path === "/refreshes") {
     ctx.body = String(refreshes);
