@@ -96,7 +96,8 @@ func findCredentialAccess(c *record.Call) (m *match) {
 		}
 		for _, file := range filesReadBy(command) {
 			if severity := credentialSeverity(file); severity != "" {
-				m = m.with(severity, timeline.Command(record.Command{Program: command.Program, Paths: []string{file}}), file)
+				essence := record.Command{Program: command.Program, Hosts: command.Hosts, Paths: []string{file}}
+				m = m.with(severity, timeline.Command(essence), file)
 			}
 		}
 	}

@@ -40,7 +40,7 @@ func OfLedger(ctx context.Context, l *ledger.Ledger, opts LedgerOptions) Console
 		if err != nil {
 			return nil, nil, err
 		}
-		return index.Of(t), tenant{Tenant: t, isHost: opts.Caller(v) == ledger.Host()}, nil
+		return index.Of(t), tenant{t}, nil
 	}
 	deeds := &activity.Screens{Open: open, Standing: managing.Standing, Identities: opts.Identities, Now: l.Now}
 	return Console{Routes: slices.Concat(page.Assets(), deeds.Routes(), managing.Routes()), Close: managing.Close}

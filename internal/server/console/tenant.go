@@ -17,20 +17,14 @@ import (
 )
 
 // A tenant is a ledger's tenant, as one viewer's screens use it. It is an [activity.Ledger].
-type tenant struct {
-	*ledger.Tenant
-	isHost bool
-}
+type tenant struct{ *ledger.Tenant }
 
 func (t tenant) Vault(kind string) reading.Source {
-	var account, host string
-	if t.isHost {
-		account, host = here.Names()
-	}
+	account, host := here.Names()
 	return recordedReading{t.ReadVault(kind, account, host)}
 }
 
-// A recordedReading shows nothing unless the ledger has taken its event.
+// A recordedReading shows nothing unless the ledger has taken its event, also on the ledger's own host.
 type recordedReading struct{ *ledger.VaultReading }
 
 func (r recordedReading) Opened(ctx context.Context) error {

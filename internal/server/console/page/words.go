@@ -5,7 +5,9 @@ import (
 	"html/template"
 	"net/url"
 	"reflect"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -25,6 +27,7 @@ func functions() template.FuncMap {
 		"minute":   Minute,
 		"second":   func(t time.Time) string { return t.UTC().Format(time.DateTime) },
 		"clock":    func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+		"byTimes":  byTimes,
 		"version":  assetVersion,
 	}
 }
@@ -33,6 +36,20 @@ func asCount(n any) uint64 { return reflect.ValueOf(n).Convert(reflect.TypeFor[u
 
 // Minute writes a time as the console does, in UTC.
 func Minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
+
+// A stretch is a part of a text, and the time that follows it.
+type stretch struct{ Before, Time string }
+
+var timePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d`) })
+
+func byTimes(text string) (stretches []stretch) {
+	from := 0
+	for _, at := range timePattern().FindAllStringIndex(text, -1) {
+		stretches = append(stretches, stretch{text[from:at[0]], text[at[0]:at[1]]})
+		from = at[1]
+	}
+	return append(stretches, stretch{Before: text[from:]})
+}
 
 // Sentence gives a phrase, such as an error's text, a capital and a full stop.
 func Sentence(phrase string) string {
