@@ -56,7 +56,7 @@ func incidents(random *rand.Rand, n int) (told []stories.Told) {
 }
 
 var wholeDays = []Selection{
-	{}, {Person: "ANA"}, {Person: "ana", Did: true}, {Person: "ana", Own: true}, {Own: true}, {Person: "lead"}, {Person: "lead", Did: true},
+	{}, {Person: "ANA"}, {Person: "ana", Own: true}, {Own: true}, {Person: "lead"}, {Person: "lead", Own: true},
 	{Person: "absent"}, {Client: "claude"}, {Client: "sdk", Person: "bo"}, {Host: "pc-of-bo"}, {Host: "pc-of-bo", Person: "ana"},
 	{Since: inJune(3)}, {Until: inJune(4)}, {Since: inJune(3), Until: inJune(4), Person: "bo", Own: true}, {Session: "incident-1"},
 }
@@ -184,9 +184,9 @@ func (f *fixture) numbersHaveTheirRows(a activity.Account) {
 			check(account.Activity{Selection: narrower}, row)
 		}
 		for _, row := range summaryBy("person") {
-			if row.Person != "" && (s.Person == "" || s.Did || s.Own) {
+			if row.Person != "" && (s.Person == "" || s.Own) {
 				narrower := s
-				narrower.Person, narrower.Did = row.Person, true
+				narrower.Person, narrower.Own = row.Person, true
 				check(account.Activity{Selection: narrower}, row)
 			}
 		}
@@ -286,7 +286,7 @@ func TestTheConsoleReadsALedgerThatCannotBeWritten(t *testing.T) {
 	Equal(t, Must(x.Revision(ctx, "incident-0")) != before, true, "the revision has changed")
 }
 
-func TestOwnIsWhatAPersonsTokenSent(t *testing.T) {
+func TestOwnLeavesOutWhatAPersonOnlyApprovedOrHadDone(t *testing.T) {
 	t.Parallel()
 	f := newTeller(t)
 	push := func(sender, session, user string) stories.Told {
@@ -302,14 +302,14 @@ func TestOwnIsWhatAPersonsTokenSent(t *testing.T) {
 	Must(f.MarkRelay(ctx, "acme", f.tokens["relay"].ID))
 
 	x := index.Of(f.as(host))
-	for s, want := range map[Selection]int{{Person: "Ana"}: 5, {Person: "Ana", Did: true}: 3, {Person: "Ana", Own: true}: 1, {Own: true}: 0} {
+	for s, want := range map[Selection]int{{Person: "Ana"}: 5, {Person: "Ana", Own: true}: 3} {
 		calls := all(x.LatestCalls(ctx, CallFilter{Selection: s}, account.End))
 		Equal(t, len(calls), want, "the calls for "+asJSON(s))
 		Equal(t, Must(x.Summary(ctx, SummaryOptions{Selection: s}))[0].ToolCalls, uint64(want), "the count for "+asJSON(s))
 		if s.Own {
 			Equal(t, len(Must(x.Findings(ctx, FindingFilter{Selection: s}))), want, "the findings for "+asJSON(s))
 			Equal(t, len(all(x.LatestSessions(ctx, account.Activity{Selection: s}, account.End))), want, "the sessions for "+asJSON(s))
-			Equal(t, slices.ContainsFunc(calls, func(c Call) bool { return c.CallID != "ana as ana" }), false, "another's call is listed")
+			Equal(t, slices.ContainsFunc(calls, func(c Call) bool { return c.Person != "ana" }), false, "another's call is listed")
 		}
 	}
 }

@@ -55,7 +55,6 @@ func TestTheAccountIsTheLedgers(t *testing.T) {
 		{Selection: record.Selection{Session: "long"}}: many,
 		{Selection: record.Selection{Person: "bo"}}:    1,
 		{Selection: record.Selection{Client: "bot"}}:   1,
-		{Selection: record.Selection{Own: true}}:       0,
 		{Selection: record.Selection{Host: "builder"}}: 1,
 		{Selection: record.Selection{Since: later}}:    1,
 		{Selection: record.Selection{Until: later}}:    many,

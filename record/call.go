@@ -136,9 +136,7 @@ type Selection struct {
 	Session string
 	// Person matches the Person, OnBehalfOf and Account of [Who], and a call's approver. Case does not matter.
 	Person string
-	// Did narrows that to the Person of [Who], by which a summary groups: not what they approved, or what was done for them.
-	Did bool
-	// Own narrows it further, to what that person's own tokens sent. Without a Person it selects nothing.
+	// Own narrows that to the Person of [Who], by which a summary groups: not what they approved, or what was done for them.
 	Own bool
 	// Client and Host match those of [Who], in any case.
 	Client, Host string

@@ -76,7 +76,7 @@ func (f Activity) InWholeDays() Activity {
 
 // AsksForDeeds reports whether only a session with a deed can be selected.
 func (f Activity) AsksForDeeds() bool {
-	asksWho := f.Person != "" || f.Own || f.Client != "" || f.Host != "" || f.Model != ""
+	asksWho := f.Person != "" || f.Client != "" || f.Host != "" || f.Model != ""
 	return asksWho || !f.Since.IsZero() || !f.Until.IsZero()
 }
 

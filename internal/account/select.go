@@ -15,7 +15,7 @@ import (
 type Selector struct {
 	session, person, client, host string
 	since, until                  time.Time
-	did, own                      bool
+	own                           bool
 }
 
 // NewSelector spells the selection's names as they are compared.
@@ -25,7 +25,6 @@ func NewSelector(s record.Selection) Selector {
 		person:  filter.Folded(s.Person),
 		client:  filter.Folded(source.ProductNamed(s.Client)),
 		host:    filter.Folded(s.Host),
-		did:     s.Did,
 		own:     s.Own,
 		since:   s.Since,
 		until:   s.Until,
@@ -69,10 +68,7 @@ func (s Selector) selectsWho(who record.Who, approvers ...string) bool {
 }
 
 func (s Selector) selectsPerson(who record.Who, approvers []string) bool {
-	switch {
-	case s.own:
-		return s.person != "" && who.PersonProven && isNamed(s.person, who.Person)
-	case s.did:
+	if s.own {
 		return isNamed(s.person, who.Person)
 	}
 	return isNamed(s.person, PeopleOf(who, approvers...)...)

@@ -380,7 +380,6 @@ paths:
         - {$ref: "#/components/parameters/Limit"}
         - {$ref: "#/components/parameters/Session"}
         - {$ref: "#/components/parameters/Person"}
-        - {$ref: "#/components/parameters/Did"}
         - {$ref: "#/components/parameters/Own"}
         - {$ref: "#/components/parameters/Client"}
         - {$ref: "#/components/parameters/Host"}
@@ -408,7 +407,6 @@ paths:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 50000, default: 50000}}
         - {$ref: "#/components/parameters/Session"}
         - {$ref: "#/components/parameters/Person"}
-        - {$ref: "#/components/parameters/Did"}
         - {$ref: "#/components/parameters/Own"}
         - {$ref: "#/components/parameters/Client"}
         - {$ref: "#/components/parameters/Host"}
@@ -467,7 +465,6 @@ paths:
       parameters:
         - {$ref: "#/components/parameters/Session"}
         - {$ref: "#/components/parameters/Person"}
-        - {$ref: "#/components/parameters/Did"}
         - {$ref: "#/components/parameters/Own"}
         - {$ref: "#/components/parameters/Client"}
         - {$ref: "#/components/parameters/Host"}
@@ -841,15 +838,10 @@ components:
       in: query
       description: Matches `person`, `on_behalf_of`, `account` and a call's approver, in any case
       schema: {type: string}
-    Did:
-      name: did
-      in: query
-      description: Narrows the parameter `person` to the member `person`, by which a summary groups
-      schema: {type: boolean}
     Own:
       name: own
       in: query
-      description: Narrows the parameter `person` to what that person's own tokens sent. Without it, nothing is selected.
+      description: Narrows the parameter `person` to the member `person`, by which a summary groups
       schema: {type: boolean}
     Client: {name: client, in: query, schema: {type: string}, description: "a product such as claude-code, or a service"}
     Host: {name: host, in: query, schema: {type: string}}

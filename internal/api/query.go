@@ -41,7 +41,7 @@ func SessionQuery(f *record.SessionFilter) Query {
 
 func selectionQuery(s *record.Selection) Query {
 	return Query{
-		"session": &s.Session, "person": &s.Person, "did": &s.Did, "own": &s.Own,
+		"session": &s.Session, "person": &s.Person, "own": &s.Own,
 		"client": &s.Client, "host": &s.Host, "since": &s.Since, "until": &s.Until,
 	}
 }

@@ -16,6 +16,7 @@ func (s *server) withConsole(api *http.ServeMux) http.Handler {
 		Viewer:    s.signIn.Viewer,
 		CheckHost: s.signIn.CheckHost,
 		HasSignIn: true,
+		IsOnHTTPS: s.TLS != nil || s.URL != nil && s.URL.Scheme == "https",
 		Observe:   s.observePage,
 	}
 	mux := http.NewServeMux()

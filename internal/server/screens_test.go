@@ -296,15 +296,15 @@ func TestAWrongFilterIsNamedBesideItsForm(t *testing.T) {
 		"search?since=yesterday":   `"yesterday" is no time`,
 		"search?outcome=fine":      `"fine" is no outcome`,
 		"search?before=x":          "cannot be read",
-		"search?person=%00%FF":     "No call matches",
+		"search?person=nobody":     "No call matches",
 		"sessions?since=90m":       "whole days",
-		"sessions?client=%00%FF":   "No session matches",
+		"sessions?client=none":     "No session matches",
 		"findings?severity=severe": `"severe" is no severity`,
-		"findings?rule=%00%FF":     "No finding matches",
+		"findings?rule=none":       "No finding matches",
 	} {
 		sam.open(t, link).shows(want)
 	}
-	for _, link := range []string{"session?id=%00%FF", "call?seq=0"} {
-		Equal(t, sam.ask("GET /"+link, nil).status, http.StatusNotFound, "the status of "+link)
+	for link, want := range map[string]int{"session?id=%00": 400, "search?host=%FF": 400, "call?seq=x": 400, "call?seq=0": 404} {
+		Equal(t, sam.ask("GET /"+link, nil).status, want, "the status of "+link)
 	}
 }

@@ -43,7 +43,7 @@ func (s shelf) section(person string) string {
 
 // shelfFor returns the smallest shelf that can answer.
 func shelfFor(opts record.SummaryOptions) shelf {
-	if opts.Person != "" && (opts.Did || opts.Own) {
+	if opts.Person != "" && opts.Own {
 		return ofOnePerson
 	}
 	var needed []shelf

@@ -58,21 +58,15 @@ func (t *terms) addFolded(field string, values ...string) {
 // addWho adds the terms by which [terms.askWho] finds a line.
 func (t *terms) addWho(who record.Who, approver string) {
 	t.addFolded("person", account.PeopleOf(who, approver)...)
-	t.addFolded("did", who.Person)
-	if who.PersonProven {
-		t.addFolded("own", who.Person)
-	}
+	t.addFolded("own", who.Person)
 	t.addFolded("host", who.Host)
 	t.addFolded("client", who.Client)
 }
 
 func (t *terms) askWho(s record.Selection) {
-	switch {
-	case s.Own:
-		t.list = append(t.list, t.kind.term("own", filter.Folded(s.Person))) // which no line has for nobody
-	case s.Did:
-		t.addFolded("did", s.Person)
-	default:
+	if s.Own {
+		t.addFolded("own", s.Person)
+	} else {
 		t.addFolded("person", s.Person)
 	}
 	t.addFolded("host", s.Host)

@@ -17,7 +17,7 @@ import (
 // selection reads the parameters that all listings share.
 func (v *visit) selection() (s record.Selection, err error) {
 	s.Person = v.Value("person")
-	s.Did = v.Value("own") != ""
+	s.Own = v.Value("own") != ""
 	s.Client = v.Value("client")
 	s.Host = v.Value("host")
 	s.Session, err = v.findSession(v.Value("session"))

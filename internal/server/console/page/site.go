@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"strings"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
@@ -36,6 +38,8 @@ type Site struct {
 	CheckHost func(host string) error
 	// HasSignIn is set if it has the routes "GET /sign-in" and "POST /sign-out".
 	HasSignIn bool
+	// IsOnHTTPS is set if browsers reach it over TLS, which a proxy may end.
+	IsOnHTTPS bool
 	// IsLocal is set if the viewer runs the program, and so may be told the cause of any error.
 	IsLocal bool
 	// Observe, if set, is told of each request once it is answered.
@@ -62,7 +66,7 @@ const maxFormBytes = 64 << 10
 func (s *Site) Handler(route Route) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
-		setSafetyHeaders(w.Header(), r)
+		setSafetyHeaders(w.Header(), s.IsOnHTTPS)
 		v := newVisit(s, w, r)
 		err := v.serve(route)
 		isBroken := err != nil && v.status != 0
@@ -82,7 +86,7 @@ func (s *Site) Handler(route Route) http.Handler {
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-func setSafetyHeaders(h http.Header, r *http.Request) {
+func setSafetyHeaders(h http.Header, isOnHTTPS bool) {
 	h.Set("Content-Security-Policy", policy)
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("X-Frame-Options", "DENY")
@@ -90,7 +94,7 @@ func setSafetyHeaders(h http.Header, r *http.Request) {
 	h.Set("Cross-Origin-Opener-Policy", "same-origin")
 	h.Set("Cross-Origin-Resource-Policy", "same-origin")
 	h.Set("Cache-Control", "no-store")
-	if r.TLS != nil {
+	if isOnHTTPS {
 		h.Set("Strict-Transport-Security", "max-age=31536000")
 	}
 }
@@ -123,6 +127,11 @@ func (v *Visit) serve(route Route) (err error) {
 	v.Body = http.MaxBytesReader(v.w, v.Body, maxFormBytes)
 	if err := v.ParseForm(); err != nil {
 		return errkind.Invalid.Errorf("the address or the form cannot be read: %w", err)
+	}
+	for name, values := range v.Form {
+		if text := strings.Join(values, " "); !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+			return errkind.Invalid.Errorf("the field %.40q has bytes that are no text", name)
+		}
 	}
 	return route.Handle(v)
 }

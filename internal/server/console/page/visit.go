@@ -3,7 +3,6 @@ package page
 import (
 	"crypto/rand"
 	"mime"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -35,14 +34,12 @@ func (v *Visit) Here(pairs ...any) string {
 	return linkTo(strings.TrimPrefix(v.URL.Path, "/"), v.URL.Query(), pairs)
 }
 
-// Origin is the console's address, as the viewer's browser has it. Only loopback is served without TLS, though a proxy may end it.
+// Origin is the console's address, as the viewer's browser has it.
 func (v *Visit) Origin() string {
-	name := (&url.URL{Host: v.Host}).Hostname()
-	isLoopback := name == "localhost" || net.ParseIP(name).IsLoopback()
-	if v.TLS == nil && isLoopback {
-		return "http://" + v.Host
+	if v.site.IsOnHTTPS {
+		return "https://" + v.Host
 	}
-	return "https://" + v.Host
+	return "http://" + v.Host
 }
 
 // Require refuses a viewer who has a lesser role.
