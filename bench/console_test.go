@@ -91,7 +91,6 @@ func (b *bench) servedTeam(store database, steps int) *servedTeam {
 	memberToken := t.output("deedlog token create --role member --owner " + member)
 	t.writeToken = t.output("deedlog token create --owner " + member)
 	t.serve()
-	t.recordMembersSessions()
 	t.admin = t.signIn(adminToken)
 	t.member = t.signIn(memberToken)
 	t.admin.awaitCheck()
@@ -131,14 +130,6 @@ func (b *bench) recordLifeCycles(ledger *deedlog.Ledger, n int) {
 	OK(b, spread(pick(64, 1), n/sessionSteps, func(_, i int) error {
 		return ledger.Observe(b.Context(), tenant, deedlog.RunOptions{Session: sessionID(i)}, deedlog.Observation{Start: "startup", End: "exit"})
 	}))
-}
-
-// recordMembersSessions sends a page of sessions through the member's own token. The team's others name people only on the host's word.
-func (t *servedTeam) recordMembersSessions() {
-	sessions := pick(60, 2)
-	for i := range sessions {
-		t.sendCall(fmt.Sprint("own-", i), startInTeam(i, sessions*sessionSteps))
-	}
 }
 
 func (t *servedTeam) sendCall(session string, at time.Time) {
@@ -191,6 +182,7 @@ var screens = []screen{
 	{name: "Search, by person and outcome", address: "search?outcome=error&person=" + member, shows: fullPage},
 	{name: "Search, from halfway", address: "search?" + halfway, shows: fullPage},
 	{name: "Search, by a common program and a host that has no calls", address: "search?program=git&host=absent"},
+	{name: "Search, for a text that no call has", address: "search?text=absent", shows: "The search stopped at"},
 	{name: "Search, a member's own", address: "search", shows: fullPage, forMember: true},
 	{name: "One call", address: "call?seq=SEQ"},
 	{name: "Findings, the open ones", address: "findings", shows: fullPage},

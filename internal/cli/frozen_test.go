@@ -86,3 +86,5 @@ func TestAnUpgradeLetsTheServersRoleKeepTheIndex(t *testing.T) {
 	Has(t, h.OK("calls", "--db", server), "operator@example.com  Claude Code  Bash  ok")
 	Equal(t, Must(Exec(server, `SELECT FROM deedlog_account_sessions WHERE session = 's1'`)), 1, "the rows of the session in the index")
 }
+
+func TestTheLastLoginKeepsItsForm(t *testing.T) { KeepsItsForm[lastLogin](t, "login-1.json") }

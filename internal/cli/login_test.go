@@ -17,17 +17,29 @@ import (
 // logIn runs `deedlog login`, approves it as the holder of a token, and returns what it has said.
 func (h host) logIn(server, token string) string {
 	login := h.Start(h.Deedlog("login", server+"/", "--no-open"))
-	browser := &http.Client{Jar: Must(cookiejar.New(nil))}
-	send := func(address string, form url.Values) {
-		reply, err := browser.PostForm(address, form)
-		OK(h.T, err)
-		defer reply.Body.Close()
-		Equal(h.T, reply.StatusCode, http.StatusOK, "the status of "+address)
-	}
-	send(server+"/sign-in", url.Values{"token": {token}})
-	send(login.URL, url.Values{"decision": {"approve"}})
+	h.send(h.signedIn(server, token), login.URL, url.Values{"decision": {"approve"}})
 	OK(h.T, login.Wait())
 	return login.Log()
+}
+
+func (h host) signedIn(server, token string) (browser *http.Client) {
+	browser = &http.Client{Jar: Must(cookiejar.New(nil))}
+	h.send(browser, server+"/sign-in", url.Values{"token": {token}})
+	return browser
+}
+
+// send posts a form to the console. Without one it gets the page.
+func (h host) send(browser *http.Client, address string, form url.Values) {
+	method := http.MethodPost
+	if form == nil {
+		method = http.MethodGet
+	}
+	request := Must(http.NewRequestWithContext(h.T.Context(), method, address, strings.NewReader(form.Encode())))
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	reply, err := browser.Do(request)
+	OK(h.T, err)
+	defer reply.Body.Close()
+	Equal(h.T, reply.StatusCode, http.StatusOK, "the status of "+address)
 }
 
 func TestNoStepIsLostWhenATokenLapses(t *testing.T) {

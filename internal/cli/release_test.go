@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	neturl "net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,8 +18,11 @@ import (
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/api"
 	spools "github.com/deedlog/deedlog/internal/api/spool"
+	"github.com/deedlog/deedlog/internal/format"
+	engine "github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/services"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -62,6 +66,7 @@ func freezeRelease(t *testing.T, to string) {
 	}
 	h.loseAndRevokeKeys()
 	h.recordThroughServer()
+	h.useTheConsole()
 	h.do("publish tiles")
 	h.Write("ledger/keys/places.json", `[{"kind":"tiles","where":"/var/www/logs"}]`+"\n") // and no path of whoever freezes it
 	OK(t, os.RemoveAll(h.Path("tiles")))
@@ -131,6 +136,33 @@ func (h host) recordThroughServer() {
 	step := record.Step{Kind: record.Prompt, User: "ana@example.com", Key: "1"}
 	_, _, err := sender.Record(h.T.Context(), record.RunOptions{Session: "relayed"}, step)
 	OK(h.T, err)
+	server.Stop()
+	OK(h.T, os.Remove(filepath.Join(h.Ledger, "server-url")))
+}
+
+// useTheConsole leaves the events of the console, a token of each origin, and what a server keeps of someone who has logged in.
+func (h host) useTheConsole() {
+	issuer := services.StartMockProvider(h.T)
+	file := laptop(h.T).Write("sign-in.toml", fmt.Sprintf("[github]\nissuer = %q\n[[repository]]\nid = 42\n", issuer.Issuer()))
+	server := h.Serve("--sign-in", file)
+	h.Write("tokens/created", h.Token("--owner", "ana@example.com", "--role", "member", "--expires", "30d"))
+
+	admin := h.signedIn(server.URL, h.Token("--owner", "operator@example.com", "--scope", "admin"))
+	h.send(admin, server.URL+"/holds", neturl.Values{"person": {"bo@example.com"}, "note": {"a dispute"}})
+	h.send(admin, server.URL+"/calls.csv?outcome=ok", nil)
+
+	keepToken := func(from host, name string) {
+		h.Write("tokens/"+name, string(Must(os.ReadFile(Must(filepath.Glob(from.Path(".config/deedlog/tokens/*")))[0]))))
+	}
+	ana := laptop(h.T)
+	ana.logIn(server.URL, h.Read("tokens/created"))
+	keepToken(ana, "login")
+	runner := services.Serve(h.T, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"value":%q}`, issuer.JobToken(r.FormValue("audience"), nil))
+	})
+	job := laptop(h.T, "GITHUB_ACTIONS=true", idTokenURL+"="+runner, idTokenBearer+"=job")
+	job.OK("login", server.URL)
+	keepToken(job, "ci")
 	server.Stop()
 	OK(h.T, os.Remove(filepath.Join(h.Ledger, "server-url")))
 }
@@ -225,10 +257,27 @@ func TestEveryReleaseStillOpens(t *testing.T) {
 					want, got := h.Read("answers/"+entry.Name()), h.do(answers[name]+" --json")
 					Equal(t, want != "" && within(jsonLines(want), jsonLines(got)), true, fmt.Sprintf("the %s, %s", name, got))
 				}
+				if exists(h.Path("tokens")) {
+					h.knowsItsTokens(url)
+				}
 				h.goesOn(url)
 			})
 		}
 	}
+}
+
+// knowsItsTokens goes back to the day of the release, since those tokens have lapsed since.
+func (h host) knowsItsTokens(url string) {
+	then := listed[record.TokenInfo](h, "token", "list")[0].CreatedAt.Add(time.Minute)
+	l := Must(engine.Open(h.T.Context(), h.Ledger, engine.Options{Postgres: url, Now: func() time.Time { return then }}))
+	defer l.Close()
+	for _, origin := range []string{record.OriginCreated, record.OriginLogin, record.OriginCI} {
+		token := Must(l.Authenticate(h.T.Context(), strings.TrimSpace(h.Read("tokens/"+origin))))
+		Equal(h.T, token.Origin, origin, "the token's origin")
+		Equal(h.T, token.ExpiresAt.After(then), true, "whether it has its expiry")
+	}
+	people := Must(l.Store.SignIns(h.T.Context(), "person"))
+	Has(h.T, string(people[0].Body), format.TokenID(h.Read("tokens/login")))
 }
 
 // goesOn uses all that a released ledger keeps beside its events, and extends its history.

@@ -239,8 +239,8 @@ func TestTheServerKeepsTheIndex(t *testing.T) {
 	eventually(t, "the job", func() bool {
 		return strings.Contains(s.call("", "GET /metrics", "").body, `last_success_timestamp_seconds{job="index"}`)
 	})
-	state := Must(s.engine.Store.AccountState(ctx, "acme"))
-	Equal(t, state.UpTo >= s.timeline("talk-ana")[0].Seqs[0], true, "whether the index had the steps before anyone read it")
+	row := Must(s.engine.Store.SessionRow(ctx, "acme", "talk-ana"))
+	Equal(t, row != nil, true, "whether the index had the session before anyone read it")
 }
 
 func TestFindingTelemetryGivesNoSalt(t *testing.T) {

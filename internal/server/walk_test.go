@@ -120,7 +120,7 @@ func (v visitor) seesWorkUnderWay(t *testing.T) bool {
 	pages := v.open(t, "evidence").html
 	for _, l := range v.open(t, "erasure").links() {
 		if strings.HasPrefix(l.to, "erasure?job=") {
-			pages += v.open(t, l.to).html
+			pages += v.ask("GET /"+l.to, nil).body // which is gone if its erasure has just ended
 		}
 	}
 	return strings.Contains(pages, "<progress")
