@@ -165,17 +165,3 @@ func lanesOf(steps []*Step) [][]*Step {
 	slices.SortStableFunc(lanes, func(a, b []*Step) int { return byStanding(a[0], b[0]) })
 	return lanes
 }
-
-// StepsBehind returns all the steps from which a deed is described: its own, what other senders say of it, and the scans around it.
-func (a *Account) StepsBehind(d *Deed) []*Step {
-	steps := slices.Concat(d.Steps, d.beside)
-	if d.Call != nil && d.Call.ScanSeqs != nil {
-		isScan := func(s *Step) bool { return s.Scan != nil && slices.Contains(d.Call.ScanSeqs, s.Seq) }
-		steps = append(steps, those(a.Loose, isScan)...)
-		for _, other := range a.Deeds {
-			steps = append(steps, those(other.Steps, isScan)...)
-		}
-	}
-	slices.SortFunc(steps, func(x, y *Step) int { return cmp.Compare(x.Seq, y.Seq) })
-	return slices.Compact(steps)
-}

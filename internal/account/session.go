@@ -120,7 +120,7 @@ func (sc *scene) opener() *Step {
 		}
 	}
 	steps := those(sc.steps, func(s *Step) bool { return didSomething[s.party] || len(sc.deeds) == 0 })
-	return slices.MinFunc(steps, func(a, b *Step) int { return cmp.Compare(a.Seq, b.Seq) })
+	return slices.MinFunc(steps, bySeq)
 }
 
 // linkParts finds the sessions that have no deed of their own, and gave steps to just one other.

@@ -60,11 +60,11 @@ type Step struct {
 	// Build sets these. IsCopy says that another session had the step first, and Depth counts the agents above its own.
 	IsCopy bool
 	Depth  int
-	// StartedBy is the subagent that started its Agent, if one did.
+	// StartedBy is the agent that started its Agent, if that one has a name.
 	StartedBy string
 
 	clues
-	digest  uint64 // of the meta
+	digest  uint64 // of the event
 	channel source.Kind
 	client  *source.Client // nil if the source belongs to none
 
@@ -74,6 +74,7 @@ type Step struct {
 	joined   bool   // it is part of a deed
 	isSecond bool   // a better record of it is there
 	foldsIn  *Step  // the span of which it is an outer layer
+	above    *Step  // the span from which it inherits
 }
 
 // clues are what only the joining needs.
@@ -196,7 +197,7 @@ func Parse(e Event) *Step {
 		channel:    source.KindOf(e.Source),
 	}
 	s.client, _ = source.ClientOf(e.Source)
-	s.digest = maphash.Bytes(digestSeed(), e.Meta)
+	s.digest = e.digest()
 	var meta stored
 	if e.Meta == nil || source.Decode(e.Meta, &meta) != nil {
 		s.Bare = true
@@ -299,5 +300,16 @@ func (s *Step) end() time.Time {
 
 var digestSeed = sync.OnceValue(maphash.MakeSeed)
 
-// WasParsedFrom reports whether this is the meta that the step was made of, which ties a later check of an event to what is shown of it.
-func (s *Step) WasParsedFrom(meta []byte) bool { return s.digest == maphash.Bytes(digestSeed(), meta) }
+// digest differs for events that would give different steps.
+func (e Event) digest() uint64 {
+	type content struct {
+		seq, run, meta                 uint64
+		recordedAt                     int64
+		actor, action, session, source string
+	}
+	meta := maphash.Bytes(digestSeed(), e.Meta)
+	return maphash.Comparable(digestSeed(), content{e.Seq, e.Run, meta, e.RecordedAt.UnixNano(), e.Actor, e.Action, e.Session, e.Source})
+}
+
+// WasParsedFrom reports whether the step was made of this event, which ties a later check of the event to what is shown of it.
+func (s *Step) WasParsedFrom(e Event) bool { return s.digest == e.digest() }

@@ -67,11 +67,14 @@ func (t *trace) inherit() {
 	var conversation agreed
 	for _, s := range t.steps {
 		if parent := t.parent[s]; parent != nil {
+			s.above = parent
 			s.User = cmp.Or(s.User, parent.User)
 			s.Agent = cmp.Or(s.Agent, parent.Agent)
 			s.Depth = parent.Depth
+			s.StartedBy = parent.StartedBy
 			if parent.Agent != "" && s.Agent != parent.Agent {
 				s.Depth++
+				s.StartedBy = parent.Agent
 			}
 			s.conversation = cmp.Or(s.conversation, parent.conversation)
 		}

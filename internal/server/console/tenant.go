@@ -52,7 +52,22 @@ func (t tenant) Check(ctx context.Context, steps []*account.Step) (checkpoint ui
 		return 0, err
 	}
 	for i, e := range events {
-		if !steps[i].WasParsedFrom(e.Meta) {
+		// The session and the source are the run's, which fails to be read if it was changed.
+		run, err := t.Log().Run(ctx, e.Run())
+		if err != nil {
+			return 0, err
+		}
+		checked := account.Event{
+			Seq:        e.Seq,
+			Run:        run.ID,
+			RecordedAt: ledger.StoredTime(e.OccurredAt),
+			Actor:      e.Actor,
+			Action:     e.Action,
+			Session:    run.Session,
+			Source:     run.Source,
+			Meta:       e.Meta,
+		}
+		if !steps[i].WasParsedFrom(checked) {
 			return 0, errkind.Conflict.Errorf("event %d is no longer as this page shows it, as after an erasure; reload the page", e.Seq)
 		}
 	}
