@@ -30,6 +30,8 @@ type Activity struct {
 type ActiveSession struct {
 	record.SessionInfo
 	Latest Position
+	// LastStepAt is when its newest step was recorded.
+	LastStepAt time.Time
 }
 
 // A Stint stands for the deeds of one session, day and role: its calls of one model, or else all its other deeds.

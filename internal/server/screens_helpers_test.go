@@ -30,7 +30,12 @@ func newSiteWithKey(t *testing.T) *site {
 // record sends steps with a token, and returns the seq of the last.
 func (s *site) record(token, session string, steps ...object) (last uint64) {
 	s.t.Helper()
-	a := s.call(token, "POST /v1/observations", string(Must(json.Marshal(object{"session": session, "source": "sdk", "steps": steps}))))
+	return s.recordFrom("sdk", token, session, steps...)
+}
+
+func (s *site) recordFrom(source, token, session string, steps ...object) (last uint64) {
+	s.t.Helper()
+	a := s.call(token, "POST /v1/observations", string(Must(json.Marshal(object{"session": session, "source": source, "steps": steps}))))
 	Equal(s.t, a.status, http.StatusOK, "the status of a recording, which says "+a.body)
 	for e, err := range s.Events(ctx, Must(s.engine.Authenticate(ctx, token)).Tenant, record.EventFilter{StepsOnly: true, Session: session}) {
 		OK(s.t, err)
@@ -95,8 +100,9 @@ func (s screen) lacks(texts ...string) screen {
 type link struct{ to, text string }
 
 func (s screen) links() (links []link) {
-	for _, match := range regexp.MustCompile(`(?s)<a [^>]*?href="([^"#]+)[^>]*>(.*?)</a>`).FindAllStringSubmatch(s.html, -1) {
-		links = append(links, link{html.UnescapeString(match[1]), textOf(match[2])})
+	for _, match := range regexp.MustCompile(`(?s)<a [^>]*?href="([^"#][^"]*)[^>]*>(.*?)</a>`).FindAllStringSubmatch(s.html, -1) {
+		to, _, _ := strings.Cut(html.UnescapeString(match[1]), "#")
+		links = append(links, link{to, textOf(match[2])})
 	}
 	return links
 }
@@ -140,5 +146,6 @@ func (s *site) tamper(statement string) {
 		OK(s.t, ExecIn(s.database+"&session_replication_role=replica", statement))
 		return
 	}
-	OK(s.t, ExecIn(s.dir, "DROP TRIGGER deedlog_events_are_fixed; DROP TRIGGER deedlog_meta_is_only_erased; "+statement))
+	const unguard = "DROP TRIGGER IF EXISTS deedlog_events_are_fixed; DROP TRIGGER IF EXISTS deedlog_meta_is_only_erased; "
+	OK(s.t, ExecIn(s.dir, unguard+statement))
 }

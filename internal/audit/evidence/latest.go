@@ -43,7 +43,7 @@ func (a *Account) LatestSessions(ctx context.Context, f account.Activity, before
 			return
 		}
 		for s, at := range account.NewActivitySelector(f).LatestFirst(all.sessions, before) {
-			if !yield(account.ActiveSession{SessionInfo: a.describe(s), Latest: at}, nil) {
+			if !yield(account.ActiveSession{SessionInfo: a.describe(s), Latest: at, LastStepAt: s.LastAt}, nil) {
 				return
 			}
 		}

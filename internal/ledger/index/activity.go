@@ -56,7 +56,7 @@ func (x *Index) LatestSessions(ctx context.Context, f account.Activity, before a
 			if err != nil {
 				return err
 			}
-			return emit(account.ActiveSession{SessionInfo: info, Latest: at})
+			return emit(account.ActiveSession{SessionInfo: info, Latest: at, LastStepAt: s.LastAt})
 		}
 		visitAmong := func(sessions map[string]*account.Session, err error) error {
 			if err != nil {

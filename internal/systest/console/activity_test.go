@@ -101,3 +101,21 @@ func TestEvidenceThatFailsOpensNoConsole(t *testing.T) {
 	failed.Says(t, 1, "`deedlog verify`")
 	Equal(t, failed.Stdout, "", "the address")
 }
+
+func TestEvidenceWithoutDetailsDoesNotSayThatNothingHappened(t *testing.T) {
+	tab := browser.Start(t)
+	h := hostToManage(t)
+	recordWorkToManage(h)
+	h.OK("export", "evidence", "--withhold-meta")
+	tab.Visit(h.Start(h.Deedlog("ui", "--no-open", "--evidence", "evidence", "--trust", h.Save(h.OK("trust")))).URL)
+	for _, screen := range [][2]string{
+		{"Overview", "This evidence shows no prompts or calls"},
+		{"Search", "This evidence shows no calls"},
+		{"Findings", "cannot look at a call whose details are erased or withheld"},
+	} {
+		tab.Follow(screen[0])
+		tab.Shows(screen[1])
+	}
+	tab.Follow("Sessions")
+	Equal(t, tab.Eval(`document.querySelector("td .badge")?.textContent ?? ""`), "withheld", "the mark of a session")
+}

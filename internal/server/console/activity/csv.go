@@ -15,7 +15,7 @@ import (
 func (v *visit) linkToCSV() string {
 	var pairs []any
 	for _, name := range slices.Concat(searchParameters, []string{"own", "text"}) {
-		pairs = append(pairs, name, v.Value(name))
+		pairs = append(pairs, name, v.Form.Get(name))
 	}
 	return page.Link("calls.csv", pairs...)
 }
@@ -86,11 +86,11 @@ func (v *visit) recordCSV(f record.CallFilter) error {
 	return v.ledger.RecordCSV(v.ctx, filters)
 }
 
-// matchesIn yields the calls in which a search has found its text, each with its command.
+// matchesIn yields the calls that a search for text lists, each with its command.
 func matchesIn(opened iter.Seq2[reading.Item[record.Call], error]) iter.Seq2[record.Call, error] {
 	return func(yield func(record.Call, error) bool) {
 		for item, err := range opened {
-			if err == nil && len(item.Texts) == 0 {
+			if err == nil && !isListed(item.Result) {
 				continue
 			}
 			item.Of.Command = reading.CommandIn(item.Texts)

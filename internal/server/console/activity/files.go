@@ -12,18 +12,25 @@ import (
 
 // This file says which files were changed.
 
-// written is the change of a file that a file tool has written, of which no source says whether it existed.
-const written = "written"
+// These are the changes that are known only from a file tool's success. No source says whether such a file
+// existed before, and a patch may also have deleted or moved it.
+const (
+	written = "written"
+	patched = "patched"
+)
 
-// changesOf returns what changed while a call ran, or else what it has written as a file tool.
-func changesOf(c *record.Call) (changes []record.FileChange) {
-	if len(c.Changed) > 0 {
+// changesOf returns what changed while a call ran, or else what it has changed as a file tool.
+func changesOf(c *record.Call) []record.FileChange {
+	if len(c.Changed) > 0 || !source.WritesItsPaths(c.Tool) || c.Outcome != record.OutcomeOK {
 		return c.Changed
 	}
-	if source.WritesItsPaths(c.Tool) && c.Outcome == record.OutcomeOK {
-		for _, path := range c.Paths {
-			changes = append(changes, record.FileChange{Path: path, Change: written})
-		}
+	how := written
+	if c.Tool == "apply_patch" {
+		how = patched
+	}
+	var changes []record.FileChange
+	for _, path := range c.Paths {
+		changes = append(changes, record.FileChange{Path: path, Change: how})
 	}
 	return changes
 }
@@ -48,7 +55,7 @@ func filesChangedIn(rows []*row) changedFiles {
 	for path, change := range last {
 		all = append(all, record.FileChange{Path: path, Change: change})
 	}
-	order := []string{record.Deleted, record.Created, record.Modified, written}
+	order := []string{record.Deleted, record.Created, record.Modified, written, patched}
 	slices.SortFunc(all, func(a, b record.FileChange) int {
 		return cmp.Or(cmp.Compare(slices.Index(order, a.Change), slices.Index(order, b.Change)), cmp.Compare(a.Path, b.Path))
 	})

@@ -1,6 +1,7 @@
 package activity
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/account/filter"
@@ -26,20 +27,35 @@ func (v *visit) narrowed(s record.Selection) record.Selection {
 	return s
 }
 
-// seesRow reports whether the viewer may see a row of a session that a person began.
-func (v *visit) seesRow(row *record.Row, opener string) bool {
-	switch {
-	case row.Person != "":
-		return v.sees(row.Person)
-	case row.Owners != nil:
-		return slices.ContainsFunc(row.Owners, v.sees)
+// seenRows returns those of a session's rows that the viewer may see. A row that names nobody, such as a session's
+// start or an erased step, goes by its token.
+func (v *visit) seenRows(rows []*row) []*row {
+	if v.seesAll() {
+		return rows
 	}
-	return v.sees(opener)
+	sentTheirDeed := map[string]bool{} // by token, with "" for the ledger's host
+	for _, r := range rows {
+		if r.IsDeed() && v.sees(r.Person) {
+			sentTheirDeed[r.deed.Steps[0].Token] = true
+		}
+	}
+	isSeen := func(r *row) bool {
+		switch {
+		case r.isLedgersOwn():
+			return false
+		case r.Person != "" || r.IsDeed():
+			return v.sees(r.Person)
+		case r.Owners != nil:
+			return slices.ContainsFunc(r.Owners, v.sees)
+		}
+		return sentTheirDeed[cmp.Or(r.Tokens...)]
+	}
+	return slices.DeleteFunc(rows, func(r *row) bool { return !isSeen(r) })
 }
 
 // seenPartOf returns what the viewer may know of a session.
 func (v *visit) seenPartOf(s record.SessionInfo) (record.SessionInfo, error) {
-	if v.seesAll() || v.sees(s.Person) && s.People == nil {
+	if v.seesAll() {
 		return s, nil
 	}
 	if !v.sees(s.Person) {
@@ -47,17 +63,29 @@ func (v *visit) seenPartOf(s record.SessionInfo) (record.SessionInfo, error) {
 		s.Person = v.Viewer.Name
 	}
 	s.People = nil
+	s.Sources = nil // of which some may be another's
+	// Even a session of one person can have deeds that are nobody's.
 	own, err := v.total(v.narrowed(record.Selection{Session: s.ID}))
 	s.Counts = own.Counts
 	return s, err
 }
 
-// findSession takes the start of an id, but not from a member, who could so learn the ids of others.
-func (v *visit) findSession(name string) (string, error) {
+// findSession returns the session that a parameter names. It takes the start of an id, but not from a member, who could
+// so learn the ids of others. It keeps the spaces around an id, by which one session could else hide behind another.
+func (v *visit) findSession(parameter string) (string, error) {
+	name := v.Form.Get(parameter)
 	if name == "" || !v.seesAll() {
 		return name, nil
 	}
 	return v.account.FindSession(v.ctx, name)
+}
+
+// revisionOf is empty for a member, since a session's revision also tells when others have added to it.
+func (v *visit) revisionOf(session string) (string, error) {
+	if !v.seesAll() {
+		return "", nil
+	}
+	return v.account.Revision(v.ctx, session)
 }
 
 // withoutNote hides from a member what a reviewer wrote about them.

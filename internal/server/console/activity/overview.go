@@ -13,7 +13,7 @@ import (
 
 type overview struct {
 	Period period
-	// IsBlank is set if nothing is recorded at all.
+	// IsBlank is set if there is nothing to count, at any time.
 	IsBlank, IsEvidence      bool
 	Total                    record.Summary
 	Days                     []bar
@@ -67,13 +67,22 @@ func (v *visit) overview() (err error) {
 		return err
 	}
 	if o.Total.Sessions == 0 {
-		last, err := v.lastActivityBefore(time.Time{})
+		o.IsBlank, err = v.isBlank()
 		if err != nil {
 			return err
 		}
-		o.IsBlank = last.IsZero()
 	}
 	return v.show("overview", "Overview", "./", o)
+}
+
+// isBlank reports whether there is nothing to count at any time. Zeros would say of withheld details that nothing happened.
+func (v *visit) isBlank() (bool, error) {
+	if v.ledger == nil {
+		all, err := v.total(record.Selection{})
+		return all.Sessions == 0, err
+	}
+	last, err := v.lastActivityBefore(time.Time{})
+	return last.IsZero(), err
 }
 
 // addAttention adds the gravest open findings, however old they are.

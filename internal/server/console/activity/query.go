@@ -20,7 +20,7 @@ func (v *visit) selection() (s record.Selection, err error) {
 	s.Own = v.Value("own") != ""
 	s.Client = v.Value("client")
 	s.Host = v.Value("host")
-	s.Session, err = v.findSession(v.Value("session"))
+	s.Session, err = v.findSession("session")
 	if err != nil {
 		return s, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/timeline"
@@ -15,7 +16,6 @@ type row struct {
 	*record.Row
 	// Call is set for a tool call.
 	Call     *record.Call
-	IsDeed   bool
 	Findings []record.Finding
 	Content  content
 	// IsSought is set for the row that the URL names.
@@ -24,35 +24,74 @@ type row struct {
 	StartsDay   bool
 	StartsAgent string
 
-	agentType string
+	deed *account.Deed
+	// agentType is that of its agent, and startedBy is the agent that started its agent.
+	agentType, startedBy string
 }
 
-// rowsOf returns those of a story's rows that are wanted.
-func rowsOf(story timeline.Story, wanted func(*record.Row) bool) (rows []*row) {
+func rowsOf(story timeline.Story) (rows []*row) {
 	deeds := make(map[uint64]*account.Deed, len(story.Account.Deeds))
+	startedBy := map[uint64]string{} // by a row's first seq
 	for _, d := range story.Account.Deeds {
 		deeds[d.Steps[0].Seq] = d
+		for _, s := range d.Steps {
+			if s.Agent == d.Agent && s.StartedBy != "" {
+				startedBy[d.Steps[0].Seq] = s.StartedBy
+			}
+		}
 	}
-	agentTypes := map[string]string{}
+	for _, s := range story.Account.Loose {
+		if s.StartedBy != "" {
+			startedBy[s.Seq] = s.StartedBy
+		}
+	}
 	for i := range story.Rows {
 		r := &row{Row: &story.Rows[i]}
-		if !wanted(r.Row) {
-			continue
-		}
+		r.startedBy = startedBy[r.Seqs[0]]
 		// A step's row of unexplained changes has the seq of its deed.
 		if d := deeds[r.Seqs[0]]; d != nil && string(d.Kind) == r.Kind {
+			r.deed = d
 			r.Call = d.Call
-			r.IsDeed = true
-		}
-		if r.Kind == string(record.Subagent) {
-			agentTypes[r.Agent] = cmp.Or(agentTypes[r.Agent], r.Name)
 		}
 		rows = append(rows, r)
 	}
-	for _, r := range rows {
-		r.agentType = agentTypes[r.Agent]
-	}
 	return rows
+}
+
+// IsDeed reports whether the row is a prompt, a model call or a tool call.
+func (r *row) IsDeed() bool { return r.deed != nil }
+
+// isLedgersOwn reports whether the row is of something that was done about the session, such as a review.
+func (r *row) isLedgersOwn() bool { return r.Kind == "event" }
+
+// timeOfDeeds leaves out the other rows, since a review or an import may come months later.
+func timeOfDeeds(rows []*row) (first, last time.Time) {
+	var times []time.Time
+	for _, r := range rows {
+		if !r.IsDeed() {
+			continue
+		}
+		for _, s := range r.deed.Steps {
+			times = append(times, s.Time)
+		}
+	}
+	if times == nil {
+		return first, last
+	}
+	return slices.MinFunc(times, time.Time.Compare), slices.MaxFunc(times, time.Time.Compare)
+}
+
+// nameAgents gives each row the type of its agent, which only the agent's start or end names.
+func nameAgents(rows []*row) {
+	types := map[string]string{}
+	for _, r := range rows {
+		if r.Kind == string(record.Subagent) {
+			types[r.Agent] = cmp.Or(types[r.Agent], r.Name)
+		}
+	}
+	for _, r := range rows {
+		r.agentType = types[r.Agent]
+	}
 }
 
 func markFindings(rows []*row, findings []record.Finding) {
@@ -73,16 +112,24 @@ func markStarts(rows []*row) {
 	before := &row{Row: new(record.Row)}
 	for _, r := range rows {
 		r.StartsDay = account.DayOf(r.Time) != account.DayOf(before.Time)
-		isAnotherAgent := r.Agent != before.Agent || before.Depth == 0
+		isAnotherAgent := r.Agent != before.Agent || r.startedBy != before.startedBy || before.Depth == 0
 		if r.Depth > 0 && isAnotherAgent && r.Kind != string(record.Subagent) {
-			r.StartsAgent = strings.Join(strings.Fields("Subagent "+r.agentType+" "+timeline.ShortID(r.Agent)), " ")
+			r.StartsAgent = strings.Join(strings.Fields("Subagent "+r.agentType+" "+timeline.ShortID(r.Agent)), " ") + r.Origin()
 		}
 		before = r
 	}
 }
 
+// Origin says which subagent started the row's own, as in ", started by a31559a0". The rows above it may be another's.
+func (r *row) Origin() string {
+	if r.Depth < 2 || r.startedBy == "" {
+		return ""
+	}
+	return ", started by " + timeline.ShortID(r.startedBy)
+}
+
 func (r *row) isMain() bool {
-	isQuietModelCall := r.Kind == string(record.LLMCall) && r.IsDeed && r.Outcome != record.OutcomeError
+	isQuietModelCall := r.Kind == string(record.LLMCall) && r.IsDeed() && r.Outcome != record.OutcomeError
 	isFormality := r.Kind == "session" && (r.Name == string(record.SessionCreated) || r.Name == string(record.SessionStopping))
 	return !r.Chatter && !isQuietModelCall && !isFormality
 }
@@ -107,6 +154,9 @@ func (r *row) Title() string {
 	}
 	flat := *r.Row
 	flat.Depth = 0
+	if r.Kind == string(record.Other) {
+		flat.Name = strings.ReplaceAll(r.Name, "_", " ")
+	}
 	return capital(timeline.What(flat))
 }
 
@@ -115,13 +165,11 @@ func (r *row) Indent() int { return min(r.Depth, 4) }
 
 // nested brings together each subagent's rows, where several worked at once, and puts them within those of the subagent that started it.
 // The rows of the main agent stay where they are.
-func nested(rows []*row, a *account.Account) []*row {
+func nested(rows []*row) []*row {
 	startedBy := map[string]string{}
-	for _, d := range a.Deeds {
-		for _, s := range d.Steps {
-			if s.StartedBy != "" {
-				startedBy[s.Agent] = s.StartedBy
-			}
+	for _, r := range rows {
+		if r.startedBy != "" {
+			startedBy[r.Agent] = r.startedBy
 		}
 	}
 	start := 0
@@ -139,11 +187,13 @@ func sortByAgent(rows []*row, startedBy map[string]string) {
 	if len(rows) < 2 {
 		return
 	}
+	const deepest = 16 // a trace can nest thousands
 	first := map[string]int{}
 	keys := map[*row][]int{}
 	for i, r := range rows {
 		key := []int{i}
-		for agent := r.Agent; agent != "" && len(key) <= r.Depth; agent = startedBy[agent] {
+		startedBy[r.Agent] = r.startedBy // in a trace, several agents may start one of the same name
+		for agent := r.Agent; agent != "" && len(key) <= min(r.Depth, deepest); agent = startedBy[agent] {
 			if _, known := first[agent]; !known {
 				first[agent] = i
 			}

@@ -14,7 +14,8 @@ import (
 
 type searchScreen struct {
 	listing
-	Calls []*foundCall
+	IsEvidence bool
+	Calls      []*foundCall
 	// Unexplained are the changes of the path that was asked for, which belong to no call.
 	Unexplained        []record.Finding
 	HasMoreUnexplained bool
@@ -47,7 +48,7 @@ func (v *visit) callFilter() (record.CallFilter, error) {
 }
 
 func (v *visit) search() error {
-	s := searchScreen{CSV: v.linkToCSV()}
+	s := searchScreen{IsEvidence: v.ledger == nil, CSV: v.linkToCSV()}
 	if why := v.mayOpenVault(); why != nil {
 		s.NoTextSearch = v.Explain(why)
 	}
@@ -127,7 +128,7 @@ func (v *visit) findText(s *searchScreen, calls iter.Seq2[record.Call, error]) e
 		}
 		last = item.Of
 		coverage.Add(item.Result, timeline.IsShell(&item.Of))
-		if len(item.Texts)+len(item.Failed) > 0 {
+		if isListed(item.Result) {
 			s.Calls = append(s.Calls, &foundCall{&item.Of, content{item.Result}})
 		}
 	}
@@ -138,6 +139,9 @@ func (v *visit) findText(s *searchScreen, calls iter.Seq2[record.Call, error]) e
 	s.Coverage = []string{coverage.Searched() + ".", coverage.Unread(true)}
 	return nil
 }
+
+// isListed reports whether a search for text shows a call: one that has the text, or whose text cannot be trusted.
+func isListed(r reading.Result) bool { return len(r.Texts)+len(r.Failed) > 0 }
 
 func (v *visit) searchVault(calls iter.Seq2[record.Call, error]) (iter.Seq2[reading.Item[record.Call], error], error) {
 	const longest = 1000

@@ -15,7 +15,7 @@ import (
 type sessionScreen struct {
 	record.SessionInfo
 	IsLive bool
-	// Began and Ended are the times of its first and its last row.
+	// Began and Ended are the times of the first and the last step of its deeds.
 	Began, Ended time.Time
 	Findings     []record.Finding
 	Files        changedFiles
@@ -30,7 +30,7 @@ type sessionScreen struct {
 var errNoSession = errkind.NotFound.Errorf("there is no such session among those that you may see")
 
 func (v *visit) session() error {
-	id, err := v.findSession(v.Value("id"))
+	id, err := v.findSession("id")
 	if err != nil {
 		return err
 	}
@@ -38,11 +38,11 @@ func (v *visit) session() error {
 		return errNoSession
 	}
 	// This comes first, so that a step which arrives in between is shown by the next refresh.
-	revision, err := v.account.Revision(v.ctx, id)
+	revision, err := v.revisionOf(id)
 	if err != nil {
 		return hidingCause(err)
 	}
-	if v.Header.Get("Deedlog-Refresh") != "" && v.Value("revision") == revision && v.seesAll() {
+	if v.Header.Get("Deedlog-Refresh") != "" && revision != "" && v.Value("revision") == revision {
 		return v.Unchanged()
 	}
 	info, err := v.account.Session(v.ctx, id)
@@ -79,7 +79,7 @@ func (v *visit) screenOf(info record.SessionInfo) (*sessionScreen, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := rowsOf(story, func(r *record.Row) bool { return v.seesRow(r, info.Person) })
+	rows := v.seenRows(rowsOf(story))
 	if len(rows) == 0 && !v.sees(info.Person) {
 		return nil, errNoSession
 	}
@@ -88,7 +88,11 @@ func (v *visit) screenOf(info record.SessionInfo) (*sessionScreen, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.IsLive = v.isLive(s.SessionInfo)
+	var lastStep time.Time
+	if session := story.Account.Sessions[info.ID]; session != nil {
+		lastStep = session.LastAt
+	}
+	s.IsLive = v.isLive(s.SessionInfo, lastStep)
 	inSession := record.FindingFilter{Selection: v.narrowed(record.Selection{Session: info.ID})}
 	s.Findings, _, err = firstOf(maxFindingsInSession, v.account.LatestFindings(v.ctx, inSession, nil))
 	if err != nil {
@@ -96,12 +100,11 @@ func (v *visit) screenOf(info record.SessionInfo) (*sessionScreen, error) {
 	}
 	slices.Reverse(s.Findings)
 	markFindings(rows, s.Findings)
-	if len(rows) > 0 {
-		s.Began, s.Ended = rows[0].Time, rows[len(rows)-1].Time
-	}
+	s.Began, s.Ended = timeOfDeeds(rows)
 	s.Files = filesChangedIn(rows)
+	nameAgents(rows)
 	s.Views, rows = v.chosenView(rows)
-	s.Rows, s.Pager, err = v.chosenPage(nested(rows, story.Account))
+	s.Rows, s.Pager, err = v.chosenPage(nested(rows))
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func (v *visit) listSessions(list *sessionList) error {
 		if err != nil {
 			return err
 		}
-		list.Sessions = append(list.Sessions, listedSession{seen, time.UnixMicro(s.Latest.Micros), v.isLive(seen)})
+		list.Sessions = append(list.Sessions, listedSession{seen, time.UnixMicro(s.Latest.Micros), v.isLive(seen, s.LastStepAt)})
 	}
 	if hasMore {
 		list.Older = v.linkBefore(found[len(found)-1].Latest)
@@ -61,7 +61,11 @@ func (v *visit) listSessions(list *sessionList) error {
 }
 
 // isLive reports whether a session has not ended, and has recorded something lately. A client that is killed records no end.
-func (v *visit) isLive(s record.SessionInfo) bool {
+// lastStep is zero if the session has no step yet. The session's LastAt will not do, since the seal of an idle run moves it on.
+func (v *visit) isLive(s record.SessionInfo, lastStep time.Time) bool {
 	const lately = 30 * time.Minute
-	return v.ledger != nil && s.State == "running" && v.screens.Now().Sub(s.LastAt) < lately
+	if lastStep.IsZero() {
+		lastStep = s.LastAt
+	}
+	return v.ledger != nil && s.State == "running" && v.screens.Now().Sub(lastStep) < lately
 }

@@ -30,9 +30,9 @@ func functions() template.FuncMap {
 		"approval":     approvalOf,
 		"doubts":       timeline.Doubts,
 		"command":      timeline.Command,
+		"clipped":      clipped,
 		"work":         workIn,
 		"changes":      changesText,
-		"changesOf":    changesOf,
 		"happenedAt":   whatHappenedAt,
 		"fromFolder":   timeline.FromTree,
 		"outcome":      outcomeOf,
@@ -112,7 +112,15 @@ func workIn(folder string, c *record.Call) string {
 			short.Shape.Commands[i].Writes = spelled(command.Writes)
 		}
 	}
-	return timeline.Work(&short)
+	return clipped(timeline.Work(&short))
+}
+
+// clipped keeps a text short enough for a row. The call's own page has all of it.
+func clipped(text string) string {
+	if start := fmt.Sprintf("%.500s", text); start != text {
+		return start + "…"
+	}
+	return text
 }
 
 // changesText says what changed while a call ran, starting with what is at a path.
@@ -146,7 +154,7 @@ func brief(n uint64) string {
 
 // lasted says roughly how long something took, as in "2 h 5 min".
 func lasted(from, to time.Time) string {
-	took := to.Sub(from)
+	took := to.Sub(from) // which ends at 292 years
 	switch {
 	case took < time.Minute:
 		return fmt.Sprintf("%d s", took/time.Second)
@@ -155,5 +163,5 @@ func lasted(from, to time.Time) string {
 	case took < 2*day:
 		return fmt.Sprintf("%d h %d min", took/time.Hour, took%time.Hour/time.Minute)
 	}
-	return fmt.Sprintf("%d days", took/day)
+	return fmt.Sprintf("%d days", (to.Unix()-from.Unix())/int64(day.Seconds()))
 }
