@@ -58,7 +58,13 @@ func (c *call) observer(ctx context.Context) func(source.Observation) error {
 			ctx, cancel = context.WithTimeout(ctx, patience)
 			defer cancel()
 		}
-		observe := func() error { return c.keepIfLapsed(c.to.Observe(ctx, opts, seen), opts, seen) }
+		observe := func() error {
+			err := c.to.Observe(ctx, opts, seen)
+			if err == nil || c.isPreventable(o) {
+				return err
+			}
+			return c.keepIfLapsed(err, opts, seen)
+		}
 		if c.spool {
 			return c.withSpoolUpkeep(ctx, observe)
 		}

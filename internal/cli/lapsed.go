@@ -8,6 +8,7 @@ import (
 
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/api/spool"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
@@ -25,10 +26,10 @@ func (c *call) withSpool() (*call, error) {
 	return &other, other.connectWith(c.bearer)
 }
 
-// keepIfLapsed returns the error of an observation, which may be nil, with errKept if it has kept the observation.
+// keepIfLapsed returns the error of an observation, with errKept if it has kept the observation.
 func (c *call) keepIfLapsed(failure error, opts record.RunOptions, o record.Observation) error {
 	refusal, ok := errors.AsType[*client.Error](failure)
-	if !ok || refusal.Lapsed == nil || c.isPreventable(o) {
+	if !ok || refusal.Lapsed == nil {
 		return failure
 	}
 	if err := c.keep(*refusal.Lapsed, opts, o); err != nil {
@@ -38,15 +39,13 @@ func (c *call) keepIfLapsed(failure error, opts record.RunOptions, o record.Obse
 }
 
 // isPreventable reports whether what an observation tells does not happen unless it is recorded.
-func (c *call) isPreventable(o record.Observation) bool {
-	has := func(kind record.Kind) bool {
-		return slices.ContainsFunc(o.Steps, func(s record.Step) bool { return s.Kind == kind })
+func (c *call) isPreventable(o source.Observation) bool {
+	if o.Source == source.MCP {
+		return o.IsHeldBack
 	}
-	if c.cmd.Name() == "mcp" {
-		return !has(record.ToolResult) // the proxy holds back any request
-	}
+	hasCall := slices.ContainsFunc(o.Steps, func(s source.Step) bool { return s.Kind == record.ToolCall })
 	failsOpen, _ := c.cmd.Flags().GetBool("fail-open") // every hook has the flag
-	return has(record.ToolCall) && !failsOpen
+	return hasCall && !failsOpen
 }
 
 func (c *call) keep(lapsed client.Info, opts record.RunOptions, o record.Observation) error {

@@ -144,3 +144,35 @@ func TestASignalThatTheServerOutlivedCostsNoOutput(t *testing.T) {
 	Equal(t, len(Must(io.ReadAll(out))), 100_006, "the bytes")
 	Equal(t, fmt.Sprint(cmd.Wait(), " ", h.onlySession().Detail), "exit status 3 error", "the end")
 }
+
+func TestWhatTheProxyCannotHoldBackIsKeptWhenATokenLapses(t *testing.T) {
+	t.Parallel()
+	h, dev := newHost(t), laptop(t)
+	server := h.Serve().URL
+	approver := h.Token("--owner", "ana", "--role", "member")
+	dev.logIn(server, approver)
+	const script = `read call; read other; echo asked >&2; until [ -e lapsed ]; do sleep 0.1; done
+		echo '{"id":0,"result":{}}'; echo '{"id":1,"result":{}}'; cat`
+	cmd := dev.Deedlog("mcp", "--server", server, "--", "sh", "-c", script)
+	in := Must(cmd.StdinPipe())
+	out, said := bufio.NewReader(Must(cmd.StdoutPipe())), bufio.NewReader(Must(cmd.StderrPipe()))
+	OK(t, cmd.Start())
+	Must(io.WriteString(in, toolCall+`{"id":1,"method":"resources/read"}`+"\n"))
+	Equal(t, Must(said.ReadString('\n')), "asked\n", "what the server says first")
+
+	h.OK("token", "revoke", approver)
+	h.Serve() // whose first round of renewals makes the login lapse
+	Eventually(t, "the token lapses", func() bool { return dev.Run("doctor", "--server", server).Code != 0 })
+	dev.Write("lapsed", "")
+	Equal(t, Must(out.ReadString('\n'))+Must(out.ReadString('\n')), "{\"id\":0,\"result\":{}}\n{\"id\":1,\"result\":{}}\n", "the results")
+	Must(io.WriteString(in, strings.Replace(toolCall, "wipe", "late", 1)))
+	Has(t, Must(out.ReadString('\n')), "deedlog did not forward this")
+	OK(t, in.Close())
+	OK(t, cmd.Wait())
+
+	Has(t, dev.logIn(server, h.Token("--owner", "ana", "--role", "member")), "Sent 3 steps")
+	calls := listed[record.Call](h, "calls")
+	Equal(t, fmt.Sprint(len(calls), " ", calls[0].Tool, " ", calls[0].Outcome), "1 wipe ok", "the calls")
+	Equal(t, len(h.Steps("--tool", "resources/read")), 2, "the steps of the request and its response")
+	Equal(t, h.onlySession().State, "stopped", "the session")
+}

@@ -49,4 +49,6 @@ type Observation struct {
 	Steps           []Step
 	Start, End      string
 	Failed          bool
+	// IsHeldBack is set by the MCP proxy for a message that it does not forward unless this is recorded.
+	IsHeldBack bool
 }

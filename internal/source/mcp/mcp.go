@@ -94,7 +94,8 @@ func (s *Session) Record(route Route, raw []byte) error {
 	}
 	last := s.messages
 	s.mu.Unlock()
-	err := s.observe(source.Observation{Steps: steps})
+	isHeldBack := route.From == Client || slices.ContainsFunc(messages, message.isRequest)
+	err := s.observe(source.Observation{Steps: steps, IsHeldBack: isHeldBack})
 	if err != nil {
 		s.take(func(r *request) bool { return first <= r.number && r.number <= last })
 	}
