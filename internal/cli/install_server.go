@@ -17,7 +17,7 @@ func serverArgs(c *call, scope string, dryRun bool) ([]string, error) {
 		return nil, err
 	}
 	if managed && c.tokenFile == "" {
-		c.say("Warning: each account is blocked until it has run `deedlog login %[1]s`, "+
+		c.say("Warning: each account is blocked until it has run `deedlog login %[1]s --tenant %[2]s`, "+
 			"or `deedlog token save --server %[1]s` with a token of tenant %[2]s.", shellQuote(c.server), c.tenant)
 	}
 	if !managed {

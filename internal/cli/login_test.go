@@ -118,3 +118,23 @@ func TestAnExpiryIsATimeInTheFuture(t *testing.T) {
 		Refused(t, err, "give a time in the future")
 	}
 }
+
+func TestDoctorWarnsThreeDaysBeforeATokenLapses(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	server := h.Serve().URL
+	for expiry, wantsWarning := range map[string]bool{"71h": true, "73h": false} {
+		dev := laptop(t)
+		dev.Ledger = ""
+		dev.With("DEEDLOG_TOKEN="+h.Token("--expires", expiry)).OK("hook", "install", "--server", server)
+		Equal(t, strings.Contains(dev.OK("doctor"), "that token lapses at"), wantsWarning, "whether it warns of a token that lasts "+expiry)
+	}
+}
+
+func TestManagedHooksSayToWhichTenantToLogIn(t *testing.T) {
+	t.Parallel()
+	const server = "https://deedlog.example.com"
+	root := laptop(t)
+	root.Says(0, "`deedlog login "+server+" --tenant acme`",
+		"hook", "install", "--scope", "managed", "--server", server, "--tenant", "acme", "--file", "managed.json", "--dry-run")
+}
