@@ -9,6 +9,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
@@ -30,7 +31,7 @@ func (s *Screens) Standing(v *page.Visit) ([]page.Status, error) {
 	return withLinks(v, standing, "See the evidence"), nil
 }
 
-// standing also returns the latest checkpoints and anchors. It has none unless the ledger is intact or being checked.
+// standing also returns the latest checkpoints and anchors. It has none unless the tenant takes events, and is intact or being checked.
 func (s *Screens) standing(v visit) ([]page.Status, []anchoring.Checked, error) {
 	state, err := s.checks.of(v.Context(), v.tenant.Log())
 	if err != nil {
@@ -40,6 +41,13 @@ func (s *Screens) standing(v visit) ([]page.Status, []anchoring.Checked, error) 
 	integrity := integrityOf(v, state, now)
 	if state.last != nil && !state.last.isIntact() {
 		return []page.Status{integrity}, nil, nil
+	}
+	stored, err := v.tenant.Log().Ledger.Store.Tenant(v.Context(), v.tenant.Name())
+	if err != nil {
+		return nil, nil, err
+	}
+	if closed, isClosed := closureOf(stored); isClosed {
+		return []page.Status{integrity, closed}, nil, nil
 	}
 	latest, err := anchoring.Latest(v.Context(), v.tenant.Log(), latestShown)
 	if err != nil {
@@ -52,6 +60,22 @@ func (s *Screens) standing(v visit) ([]page.Status, []anchoring.Checked, error) 
 		protection.Level = ""
 	}
 	return []page.Status{integrity, protection}, latest, err
+}
+
+// closureOf says why a tenant takes no events, if it takes none. A check does not tell, since the events that it has may be intact.
+func closureOf(t store.Tenant) (status page.Status, isClosed bool) {
+	switch {
+	case t.FromBackup:
+		const text = `It records nothing until "deedlog recover" is run on it, and may lack later events.`
+		return page.Status{Level: warn, Headline: "This ledger is a backup", Detail: text}, true
+	case t.Recovering:
+		const text = `A host has found that events are lost, or a recovery has not finished. ` +
+			`Nothing is recorded until whoever runs deedlog has run "deedlog recover".`
+		return page.Status{Level: bad, Headline: "Recording has stopped", Detail: text}, true
+	case t.Successor != "":
+		return page.Status{Level: warn, Headline: "This tenant is retired", Detail: "Later events are in tenant " + t.Successor + "."}, true
+	}
+	return page.Status{}, false
 }
 
 func integrityOf(v visit, state checking, now time.Time) page.Status {

@@ -13,6 +13,7 @@ import (
 	"github.com/deedlog/deedlog/internal/anchor/witness"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
 	"github.com/deedlog/deedlog/internal/ledger/erase"
+	"github.com/deedlog/deedlog/internal/ledger/recovery"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/services"
@@ -167,4 +168,17 @@ func TestProtectionIsWhatTheAnchorsShow(t *testing.T) {
 	says(t, f.admin().standing()[1], good, "Protected", "is not covered yet")
 	pass(26 * time.Hour)
 	says(t, f.admin().standing()[1], warn, "Protected", "anchoring may have stopped")
+}
+
+func TestALedgerThatTakesNoEventsSaysSo(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.work(f.host, "ana", "s1", 3)
+	says(t, f.admin().standing()[1], warn, "Not protected")
+	OK(t, ExecIn(f.database, `UPDATE deedlog_ledger SET recovering = 1`))
+	says(t, f.admin().standing()[1], bad, "Recording has stopped", "deedlog recover")
+	f.admin().get("evidence").shows(200, "Recording has stopped")
+
+	Must(recovery.Recover(t.Context(), f.ledger, record.RecoverOptions{Retire: map[string]string{"acme": "next"}}))
+	says(t, f.admin().standing()[1], warn, "This tenant is retired", "tenant next")
 }
