@@ -137,6 +137,7 @@ func Unreached() []string {
 		"the agent's own transcripts, and history that it copied into another session",
 		"the same steps from another sender, which can record again what was erased",
 		"a token's owner in the list of tokens, which ties the owner to each event's actor, and steps that wait in a host's spool",
+		"a person's name and groups, which a server keeps encrypted while their sign-in or a token of their login lasts",
 		"with PostgreSQL, its write-ahead log and that log's archives, and the logs of its server",
 		"tables of your own in the ledger's database",
 	}
