@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -156,6 +157,7 @@ func TestALedgerThatRefusesToWriteStillLetsPeopleIn(t *testing.T) {
 	OK(t, ExecIn(cmp.Or(s.database, s.dir), `UPDATE deedlog_ledger SET recovering = 1`))
 	Equal(t, s.signedIn(token).who(), "boss admin", "the viewer")
 	Equal(t, s.log.has("a sign-in is not recorded"), true, "the log tells of it")
+	Equal(t, s.log.has("boss"), false, "the log names the person")
 }
 
 func TestATokenFromBeforeLapsesNeverDoes(t *testing.T) {
@@ -168,4 +170,18 @@ func TestATokenFromBeforeLapsesNeverDoes(t *testing.T) {
 	}))
 	s.wait(3650 * day)
 	Equal(t, s.standing(text), "valid", "the token after ten years")
+}
+
+func TestFormsThatArriveSlowlyKeepNobodyOut(t *testing.T) {
+	s := newSite(t, nil)
+	v := s.signedIn(s.roleToken("acme", "ana", "member"))
+	const head = "POST /sign-in HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n" +
+		"Content-Type: application/x-www-form-urlencoded\r\nContent-Length: 9\r\n\r\n"
+	for range 20 {
+		slow := Must(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))
+		defer slow.Close()
+		Must(slow.Write([]byte(head)))
+		Must(slow.Read(make([]byte, 1))) // the server now waits for the form
+	}
+	Equal(t, v.who(), "ana member", "the viewer")
 }

@@ -111,6 +111,9 @@ func (v *Visit) serve(route Route) (err error) {
 	if err := new(http.CrossOriginProtection).Check(v.Request); err != nil {
 		return errkind.Forbidden.Errorf("another site has sent this form, so nothing was changed")
 	}
+	// The form is read before the visit takes a place, so that a slow stranger holds none.
+	v.Body = http.MaxBytesReader(v.w, v.Body, maxFormBytes)
+	formErr := v.ParseForm()
 	defer v.site.visits.Add(-1)
 	if v.site.visits.Add(1) > maxVisits && !isAsset(route) {
 		return errBusy
@@ -124,9 +127,8 @@ func (v *Visit) serve(route Route) (err error) {
 	if err := v.authorize(route.Role); err != nil {
 		return err
 	}
-	v.Body = http.MaxBytesReader(v.w, v.Body, maxFormBytes)
-	if err := v.ParseForm(); err != nil {
-		return errkind.Invalid.Errorf("the address or the form cannot be read: %w", err)
+	if formErr != nil {
+		return errkind.Invalid.Errorf("the address or the form cannot be read: %w", formErr)
 	}
 	for name, values := range v.Form {
 		if text := strings.Join(values, " "); !utf8.ValidString(text) || strings.Contains(text, "\x00") {
