@@ -179,13 +179,18 @@ func TestALoginRenewsItselfWhileItsOwnerHasAccess(t *testing.T) {
 }
 
 func refusing(code string) func(http.ResponseWriter, *http.Request, http.Handler) {
+	return failing(http.StatusBadRequest, code)
+}
+
+// failing has the provider's token endpoint answer with an error.
+func failing(status int, code string) func(http.ResponseWriter, *http.Request, http.Handler) {
 	return func(w http.ResponseWriter, r *http.Request, provider http.Handler) {
 		if !strings.HasSuffix(r.URL.Path, "/token") {
 			provider.ServeHTTP(w, r)
 			return
 		}
 		w.Header().Set("Content-Type", jsonType)
-		w.WriteHeader(http.StatusBadRequest)
+		w.WriteHeader(status)
 		fmt.Fprintf(w, `{"error":%q}`, code)
 	}
 }
@@ -307,4 +312,75 @@ func TestOnlyAListedRepositorysJobGetsAToken(t *testing.T) {
 	Equal(t, m.loginJob(spliced).status, http.StatusUnauthorized, "the status with another token's signature")
 	Equal(t, len(Must(m.Tokens(ctx, "acme"))), 1, "the tokens, with the site's own")
 	Equal(t, m.loginJob(good).status, http.StatusOK, "the status for the listed one")
+}
+
+func TestAServerWithNoSignInFileLeavesTheProvidersLoginsAlone(t *testing.T) {
+	m := newFirm(t, firmRoles)
+	v, _ := m.signIn(verified("ana@example.com", "devs"), "")
+	token := m.logIn(v)
+	m.stop()
+	m.site = m.another(nil)
+	OK(t, signin.New(m.engine, signin.Options{}).Renew(ctx))
+	Equal(t, m.standing(token), "valid", "the token")
+	m.wait(7 * day)
+	Has(t, m.standing(token), "could not confirm in time")
+}
+
+func TestAChangeFromPeopleToGroupsBlocksNobody(t *testing.T) {
+	m := newFirm(t, "[[role]]\nrole = 'member'\ntenant = 'acme'\npeople = ['ana@example.com']")
+	ana := verified("ana@example.com")
+	delete(ana.InToken, "groups")
+	ana.InUserInfo = map[string]any{"groups": []string{"devs"}}
+	v, _ := m.signIn(ana, "")
+	token := m.logIn(v)
+
+	m.provider.Intercept(func(w http.ResponseWriter, r *http.Request, provider http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/userinfo") {
+			isDown(w, r, provider)
+		} else {
+			provider.ServeHTTP(w, r)
+		}
+	})
+	m.wait(20 * time.Minute)
+	OK(t, m.renew())
+	m.provider.Intercept(nil)
+
+	m.configure(firmRoles)
+	OK(t, m.renew())
+	Equal(t, m.standing(token), "valid", "her token")
+	Equal(t, v.who(), "ana@example.com member", "the viewer")
+}
+
+func TestAProviderThatThrottlesEndsNoLogin(t *testing.T) {
+	m := newFirm(t, firmRoles)
+	v, _ := m.signIn(verified("ana@example.com", "devs"), "")
+	token := m.logIn(v)
+	m.stop()
+	m.provider.Intercept(failing(http.StatusTooManyRequests, "access_denied"))
+	m.wait(time.Hour)
+	Refused(t, m.renew(), "429")
+	m.site = m.another(m.tune)
+	Equal(t, m.standing(token), "valid", "the token")
+}
+
+func TestARefusalHoldsWhateverTheClockHasDone(t *testing.T) {
+	m := newFirm(t, firmRoles)
+	ana := verified("ana@example.com", "devs")
+	m.wait(2 * day)
+	v, _ := m.signIn(ana, "")
+	token := m.logIn(v)
+	m.provider.Intercept(refusing("invalid_grant"))
+	m.wait(-day)
+	eventually(t, "her token lapses", func() bool {
+		OK(t, m.renew())
+		return strings.Contains(m.standing(token), "the provider has ended its owner's sign-in")
+	})
+	Equal(t, v.who(), "nobody", "the viewer whom the provider has refused")
+
+	m.provider.Intercept(nil)
+	m.wait(-day)
+	v, _ = m.signIn(ana, "")
+	Equal(t, m.standing(m.logIn(v)), "valid", "her next token")
+	OK(t, m.renew())
+	Has(t, m.standing(token), "the provider has ended its owner's sign-in")
 }

@@ -15,12 +15,12 @@ type access struct {
 	refusal string // which follows "it lapsed, because"
 }
 
-// accessOf judges a login that someone has made at some time, for a tenant and under a name.
-func (s *Service) accessOf(ctx context.Context, current *settings, p person, tenant, name string, madeAt time.Time) (access, error) {
+// accessOf judges a login that someone has made for a tenant and under a name. wasRefused is set if the provider has refused them since.
+func (s *Service) accessOf(ctx context.Context, current *settings, p person, tenant, name string, wasRefused bool) (access, error) {
 	switch {
 	case p.Token != "":
 		return s.accessByToken(ctx, p)
-	case madeAt.Before(p.RefusedAt):
+	case wasRefused:
 		return access{refusal: "the provider has ended its owner's sign-in"}, nil
 	case p.Identity.Name != name:
 		return access{refusal: "the provider no longer gives its owner that name"}, nil

@@ -102,19 +102,21 @@ func (s *Service) decideLogin(v *page.Visit) error {
 
 // approvalBy also gives a viewer who has signed in with a token the record on which their logins rest.
 func (s *Service) approvalBy(v *page.Visit) (*approval, error) {
-	a := &approval{Name: v.Viewer.Name, Tenant: v.Viewer.Tenant, Token: v.Viewer.Token, At: s.ledger.Now()}
+	a := &approval{Name: v.Viewer.Name, Tenant: v.Viewer.Tenant, Token: v.Viewer.Token}
 	if a.Token == "" {
 		own, err := s.sessionOf(v.Request)
 		if err != nil {
 			return nil, err
 		}
 		a.Person = own.value.Person
+		a.Refusals = own.value.Refusals
 		return a, nil
 	}
 	a.Person = a.Token
+	now := s.ledger.Now()
 	_, err := s.people().update(v.Context(), a.Person, func(p *person) {
 		p.Key, p.Token = a.Person, a.Token
-		p.SignedInAt, p.AskedAt, p.ConfirmedAt = a.At, a.At, a.At
+		p.SignedInAt, p.AskedAt, p.ConfirmedAt = now, now, now
 	})
 	return a, err
 }

@@ -128,13 +128,14 @@ func (s *Service) returnFromProvider(v *page.Visit) error {
 	}
 	viewer := page.Viewer{Name: who.Name, Tenant: cmp.Or(f.Tenant, current.Roles.firstTenant(who))}
 	viewer.Role = current.roleOf(who, viewer.Tenant)
-	if err := s.noteSignIn(v.Context(), who, refreshToken, viewer.Role != page.Nobody); err != nil {
+	noted, err := s.noteSignIn(v.Context(), who, refreshToken, viewer.Role != page.Nobody)
+	if err != nil {
 		return err
 	}
 	if viewer.Role == page.Nobody {
 		return s.signInPage(v, http.StatusForbidden, whyNoRole(p, who))
 	}
-	begun := session{Person: personKey(who), Tenant: viewer.Tenant, AskedConsent: f.AsksConsent}
+	begun := session{Person: noted.Key, Refusals: noted.Refusals, Tenant: viewer.Tenant, AskedConsent: f.AsksConsent}
 	if err := s.begin(v, viewer, begun, p.Issuer); err != nil {
 		return err
 	}

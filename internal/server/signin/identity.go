@@ -41,12 +41,17 @@ func (c *connection) describe(
 			return who, err
 		}
 	}
-	lacksGroups := needsGroups && inToken[c.GroupsClaim] == nil
-	if lacksGroups || c.nameIn(inToken) == "" {
+	// The groups are asked for even if no role goes by them, so that they are known when the file first names one.
+	lacksName, lacksGroups := c.nameIn(inToken) == "", inToken[c.GroupsClaim] == nil
+	if lacksName || lacksGroups {
 		var err error
 		inUserInfo, err = c.userInfo(ctx, who.Subject, access)
-		if err != nil {
+		if err != nil && (lacksName || needsGroups) {
 			return who, fmt.Errorf("its userinfo endpoint has failed: %w", err)
+		}
+		if err != nil {
+			who.Name = c.nameIn(inToken)
+			return who, nil
 		}
 	}
 

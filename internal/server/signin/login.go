@@ -30,11 +30,11 @@ type login struct {
 
 // An approval says who gets the token.
 type approval struct {
-	Person string    `json:"person"` // the key of their record
-	Name   string    `json:"name"`
-	Tenant string    `json:"tenant"`
-	Token  string    `json:"token"` // with which they have signed in, if they did so
-	At     time.Time `json:"at"`
+	Person   string `json:"person"`   // the key of their record
+	Refusals int    `json:"refusals"` // as in their session
+	Name     string `json:"name"`
+	Tenant   string `json:"tenant"`
+	Token    string `json:"token"` // with which they have signed in, if they did so
 }
 
 const loginTime = 10 * time.Minute
@@ -140,7 +140,7 @@ func (s *Service) issue(ctx context.Context, a approval) (api.LoginResult, error
 	if err != nil {
 		return api.LoginResult{}, err
 	}
-	access, err := s.accessOf(ctx, s.settings(), owner.value, a.Tenant, a.Name, a.At)
+	access, err := s.accessOf(ctx, s.settings(), owner.value, a.Tenant, a.Name, a.Refusals != owner.value.Refusals)
 	if err != nil {
 		return api.LoginResult{}, err
 	}
@@ -155,6 +155,11 @@ func (s *Service) issue(ctx context.Context, a approval) (api.LoginResult, error
 	if err != nil {
 		return api.LoginResult{}, err
 	}
-	_, err = s.people().update(ctx, a.Person, func(p *person) { p.Logins = append(p.Logins, token.ID) })
+	_, err = s.people().update(ctx, a.Person, func(p *person) {
+		p.Logins = append(p.Logins, token.ID)
+		if p.Refusals != a.Refusals {
+			p.RefusedLogins = append(p.RefusedLogins, token.ID)
+		}
+	})
 	return api.LoginResult{Token: &api.Token{TokenInfo: token, Text: text}, Renews: owner.value.canBeRechecked()}, err
 }

@@ -20,10 +20,13 @@ type person struct {
 	// AskedAt is the start of the last check, and ConfirmedAt the last time that they were known to have access.
 	AskedAt     time.Time `json:"asked_at"`
 	ConfirmedAt time.Time `json:"confirmed_at"`
-	// RefusedAt is the provider's last "no". No later sign-in brings back a session or a token from before it.
-	RefusedAt time.Time `json:"refused_at,omitzero"`
 	// Logins are the ids of the tokens to renew.
 	Logins []string `json:"logins"`
+
+	// No later sign-in brings back a session or a login from before a "no" of the provider. Refusals counts those, and
+	// RefusedLogins are the Logins from before the last. Times would not do, since a clock can be set back.
+	Refusals      int      `json:"refusals,omitzero"`
+	RefusedLogins []string `json:"refused_logins,omitempty"`
 }
 
 func (s *Service) people() table[person] { return table[person]{s.ledger.Store, "person"} }
@@ -57,14 +60,14 @@ func (p person) leaseEnd() time.Time {
 }
 
 // noteSignIn stores what the provider has just said of someone. Of a stranger with no role it stores nothing.
-func (s *Service) noteSignIn(ctx context.Context, who identity, refreshToken string, hasRole bool) error {
+func (s *Service) noteSignIn(ctx context.Context, who identity, refreshToken string, hasRole bool) (person, error) {
 	key := personKey(who)
 	known, err := s.people().get(ctx, key)
 	if err != nil || !known.exists && !hasRole {
-		return err
+		return person{}, err
 	}
 	now := s.ledger.Now()
-	_, err = s.people().update(ctx, key, func(p *person) {
+	return s.people().update(ctx, key, func(p *person) {
 		p.Key = key
 		p.Identity = who
 		p.SignedInAt, p.AskedAt, p.ConfirmedAt = now, now, now
@@ -72,5 +75,4 @@ func (s *Service) noteSignIn(ctx context.Context, who identity, refreshToken str
 			p.RefreshToken = refreshToken
 		}
 	})
-	return err
 }

@@ -136,7 +136,10 @@ func (c *connection) refresh(ctx context.Context, was identity, refreshToken str
 // refusesPerson tells a provider's "no" from an outage, and from its refusal of the server's own secret.
 func refusesPerson(err error) bool {
 	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
-	if !ok || refusal.Response.StatusCode >= http.StatusInternalServerError {
+	if !ok {
+		return false
+	}
+	if status := refusal.Response.StatusCode; status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
 		return false
 	}
 	// The standard has the first. Dex answers invalid_request, and Entra interaction_required.

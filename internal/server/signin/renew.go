@@ -58,6 +58,10 @@ func (s *Service) Renew(ctx context.Context) (failure error) {
 	if err != nil {
 		return err
 	}
+	if s.opts.File == nil {
+		// This server knows no roles, which is not to say that they have ended. Another may have the file.
+		people = slices.DeleteFunc(people, func(p *stored[person]) bool { return p.value.Token == "" })
+	}
 	for _, p := range people {
 		note(s.renewLogins(ctx, current, p.value))
 	}
@@ -67,7 +71,7 @@ func (s *Service) Renew(ctx context.Context) (failure error) {
 		if ctx.Err() != nil || time.Since(began) > askingTime {
 			break
 		}
-		isDue := s.ledger.Now().Sub(p.value.AskedAt) >= current.recheck()
+		isDue := s.ledger.Now().Sub(p.value.AskedAt).Abs() >= current.recheck() // also if the clock was set back
 		if isDue && p.value.canBeRechecked() {
 			note(s.recheck(ctx, current, p))
 		}
@@ -121,7 +125,8 @@ func (s *Service) askProvider(ctx context.Context, current *settings, was person
 		case hasSignedInSince:
 		case isRefused:
 			p.RefreshToken = ""
-			p.RefusedAt = s.ledger.Now()
+			p.Refusals++
+			p.RefusedLogins = slices.Clone(p.Logins)
 		case failure == nil:
 			p.RefreshToken = refreshToken
 			p.Identity = who
@@ -155,8 +160,10 @@ func (s *Service) renewLogins(ctx context.Context, current *settings, p person) 
 	if len(ended) == 0 {
 		return nil
 	}
+	hasEnded := func(id string) bool { return slices.Contains(ended, id) }
 	_, err := s.people().update(ctx, p.Key, func(p *person) {
-		p.Logins = slices.DeleteFunc(p.Logins, func(id string) bool { return slices.Contains(ended, id) })
+		p.Logins = slices.DeleteFunc(p.Logins, hasEnded)
+		p.RefusedLogins = slices.DeleteFunc(p.RefusedLogins, hasEnded)
 	})
 	return err
 }
@@ -167,7 +174,7 @@ func (s *Service) isAbandoned(token record.TokenInfo) bool {
 }
 
 func (s *Service) renewLogin(ctx context.Context, current *settings, p person, token record.TokenInfo) error {
-	access, err := s.accessOf(ctx, current, p, token.Tenant, token.Owner, token.CreatedAt)
+	access, err := s.accessOf(ctx, current, p, token.Tenant, token.Owner, slices.Contains(p.RefusedLogins, token.ID))
 	switch {
 	case err != nil:
 		return err

@@ -27,6 +27,8 @@ type session struct {
 	Token  string `json:"token,omitzero"`
 	Person string `json:"person,omitzero"`
 	Tenant string `json:"tenant,omitzero"`
+	// Refusals are the person's when it began. One more ends it.
+	Refusals int `json:"refusals,omitzero"`
 	// AskedConsent is set if the provider has had its chance to give a refresh token.
 	AskedConsent bool `json:"asked_consent,omitzero"`
 
@@ -66,7 +68,7 @@ func (s *Service) sessionOf(r *http.Request) (*stored[session], error) {
 func (s *Service) viewerOf(ctx context.Context, of session) (page.Viewer, error) {
 	if of.Person != "" {
 		p, err := s.people().get(ctx, of.Person)
-		if err != nil || !p.exists || of.BeganAt.Before(p.value.RefusedAt) {
+		if err != nil || !p.exists || of.Refusals != p.value.Refusals {
 			return page.Viewer{}, err
 		}
 		who := p.value.Identity
@@ -124,7 +126,8 @@ func (s *Service) recordSignIn(ctx context.Context, viewer page.Viewer, with str
 	}
 	err = tenant.RecordAccess(ctx, format.AccessSignIn, map[string]string{"with": with, "role": viewer.Role.String()})
 	if errors.Is(err, record.ErrStale) || errors.Is(err, record.ErrDamaged) {
-		s.opts.Log.Error("a sign-in is not recorded", "tenant", viewer.Tenant, "person", viewer.Name, "error", err)
+		// The log names no person, since no erasure reaches it.
+		s.opts.Log.Error("a sign-in is not recorded", "tenant", viewer.Tenant, "token", viewer.Token, "role", viewer.Role.String(), "error", err)
 		return nil
 	}
 	return err
