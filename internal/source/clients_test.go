@@ -50,6 +50,8 @@ func TestOnlyAnInstallableClientIsFoundByName(t *testing.T) {
 var mayNameASource = map[string]string{
 	"internal/cli/hook.go":                    "each client keeps other things from its hooks",
 	"internal/ingest/worktree/worktree.go":    "Codex does not say when a command outlives its call",
+	"internal/cli/demo/team/people.go":        "the demo's people use one client each",
+	"internal/cli/demo/team/session.go":       "the demo sends what each client would",
 	"internal/cli/runs.go":                    "its help has an example of --source",
 	"internal/ingest/importer/reading.go":     "each client divides a session among its files in its own way",
 	"internal/ingest/importer/differences.go": "Codex rewrites its own files, which is no edit",

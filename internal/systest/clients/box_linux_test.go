@@ -45,7 +45,7 @@ func inBox(t *testing.T, body func(*host), tools ...string) {
 	pattern := RunPattern(t.Name())
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=5m", "-test.run="+pattern)
 	cmd.Env = []string{boxVariable + "=1", testhost.ProgramsVariable + "=" + programs, "PATH=" + path, "TMPDIR=" + temp}
-	cmd.Env = append(cmd.Env, "DEEDLOG_SCREENSHOTS=" + os.Getenv("DEEDLOG_SCREENSHOTS"))
+	cmd.Env = append(cmd.Env, "DEEDLOG_SCREENSHOTS="+os.Getenv("DEEDLOG_SCREENSHOTS"))
 	cmd.SysProcAttr = namespaces()
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {
