@@ -193,7 +193,7 @@ func matchCalls(calls, seen []*Deed) []match {
 // nearestCall takes a call only if every other is more than twice as far from the moment.
 func nearestCall(calls []*Deed, moment time.Time) match {
 	distance := func(d *Deed) time.Duration {
-		start, end := d.span()
+		start, end := d.Span()
 		return max(start.Sub(moment), moment.Sub(end), 0)
 	}
 	slices.SortStableFunc(calls, func(a, b *Deed) int { return cmp.Compare(distance(a), distance(b)) })

@@ -89,8 +89,8 @@ func (d *Deed) first(of func(*Step) string) string {
 	return ""
 }
 
-// span returns the times of its first and its last step.
-func (d *Deed) span() (start, end time.Time) {
+// Span returns the times of its first and its last step.
+func (d *Deed) Span() (start, end time.Time) {
 	start, end = d.Time, d.Time
 	for _, s := range d.Steps {
 		if s.Time.Before(start) {
@@ -105,7 +105,7 @@ func (d *Deed) span() (start, end time.Time) {
 
 // began returns when a call began. A log event comes at its end, and says how long it took.
 func (d *Deed) began() time.Time {
-	start, _ := d.span()
+	start, _ := d.Span()
 	for _, s := range d.Steps {
 		if began := s.Time.Add(-s.duration); s.Kind == record.ToolResult && began.Before(start) {
 			start = began

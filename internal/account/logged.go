@@ -83,7 +83,7 @@ func placeLogged(logged *Deed, known []*Deed) bool {
 	next, _ := slices.BinarySearchFunc(known, moment, func(d *Deed, t time.Time) int { return d.Time.Compare(t) })
 	lane := logged.Steps[0].lane()
 	fitting := those(known[max(next-lookBack, 0):next], func(call *Deed) bool {
-		_, end := call.span()
+		_, end := call.Span()
 		isOver := call.has((*Step).endsCall) && moment.Sub(end) > clockSlack
 		isTaken := call.has(func(s *Step) bool { return s.lane() == lane })
 		return !isOver && !isTaken && sameTool(call.Name, logged.Name)

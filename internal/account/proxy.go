@@ -72,7 +72,7 @@ func joinProxiesByTime(scenes []*scene) {
 func windowsOf(calls []*Deed) (windows []window) {
 	for _, call := range calls {
 		w := window{call: call}
-		w.start, w.end = call.span()
+		w.start, w.end = call.Span()
 		for _, s := range call.Steps {
 			if began := s.Time.Add(-s.duration); s.Kind == record.ToolResult && began.Before(w.start) {
 				w.start = began
@@ -148,7 +148,7 @@ func isOneToOne(proxied []*Deed, windows []window) bool {
 			return false
 		}
 		if i > 0 {
-			_, endBefore := proxied[i-1].span()
+			_, endBefore := proxied[i-1].Span()
 			oneAtATime = oneAtATime && endBefore.Before(windows[i].start)
 			endedAlike = endedAlike && outcomeOf(seen.Steps) == outcomeOf(proxied[0].Steps)
 		}

@@ -101,7 +101,7 @@ func (sc *scene) mayHold(script, call *Deed) bool {
 // callsInside returns the calls that began while a script ran.
 func (sc *scene) callsInside(script *Deed, starts []callStart) (inside []*Deed) {
 	start := script.began()
-	_, end := script.span()
+	_, end := script.Span()
 	first, _ := slices.BinarySearchFunc(starts, start, func(s callStart, t time.Time) int { return s.at.Compare(t) })
 	seen := map[*Deed]bool{}
 	for _, next := range starts[first:] {

@@ -68,11 +68,9 @@ func (r *row) isLedgersOwn() bool { return r.Kind == "event" }
 func timeOfDeeds(rows []*row) (first, last time.Time) {
 	var times []time.Time
 	for _, r := range rows {
-		if !r.IsDeed() {
-			continue
-		}
-		for _, s := range r.deed.Steps {
-			times = append(times, s.Time)
+		if r.IsDeed() {
+			start, end := r.deed.Span()
+			times = append(times, start, end)
 		}
 	}
 	if times == nil {
