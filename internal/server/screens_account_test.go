@@ -3,9 +3,12 @@ package server
 import (
 	"encoding/csv"
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -164,4 +167,43 @@ func TestOddSessionsCanBeOpened(t *testing.T) {
 	found.follow("Download CSV").shows("/srv/hidden/2999").lacks("decoy")
 	Equal(t, found.rows(), 2, "its calls")
 	page.follow("Edit").shows("/srv/hidden/2999", "Signed")
+}
+
+// This is for the race detector too, since all viewers share a session's account.
+func TestViewersReadASessionWhileItGrows(t *testing.T) {
+	s := newSiteWithKey(t)
+	anas := s.tokenOf("ana", write)
+	call := fmt.Sprint("call?seq=", s.record(anas, "s", shellCall("first", "sudo", "/srv/first"), result("first", "ok")))
+	var readers sync.WaitGroup
+	for _, viewer := range []visitor{s.as("ana", "member"), s.as("sam", "reviewer"), s.as("ida", admin)} {
+		readers.Go(func() {
+			for _, link := range slices.Repeat([]string{"session?id=s", call, "session?id=s&show=changes", "search", "findings"}, 6) {
+				a := viewer.ask("GET /"+link, nil)
+				if a.status != http.StatusOK || link == call && !strings.Contains(a.body, "Signed") {
+					t.Errorf("%s has the status %d, and says %s", link, a.status, textOf(a.body))
+				}
+			}
+		})
+	}
+	for i := range 10 {
+		s.record(anas, "s", shellCall(fmt.Sprint("c", i), "ls", "/srv/a"))
+	}
+	readers.Wait()
+	s.as("ana", "member").open(t, "session?id=s").shows("11 tool calls")
+}
+
+func TestNoScreenKeepsWhatWasErased(t *testing.T) {
+	s := newSiteWithKey(t)
+	s.record(s.token, "other", shellCall("kept", "ls", "/srv/kept"))
+	call := fmt.Sprint("call?content=1&seq=", s.record(s.token, "s", shellCall("hush", "sudo", "/srv/hush")))
+	ida := s.as("ida", admin)
+	links := []string{"session?id=s&content=1", "search?text=text-of", "findings", "calls.csv", call}
+	for _, link := range links {
+		Has(t, ida.open(t, link).html, "sudo")
+	}
+	Must(s.Erase(ctx, "acme", record.EraseOptions{Scope: record.Scope{Session: "s"}}))
+	for _, link := range links {
+		page := ida.ask("GET /"+link, nil).body
+		Equal(t, strings.Contains(page, "sudo") || strings.Contains(page, "hush"), false, "whether "+link+" still has it")
+	}
 }

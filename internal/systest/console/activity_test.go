@@ -119,3 +119,34 @@ func TestEvidenceWithoutDetailsDoesNotSayThatNothingHappened(t *testing.T) {
 	tab.Follow("Sessions")
 	Equal(t, tab.Eval(`document.querySelector("td .badge")?.textContent ?? ""`), "withheld", "the mark of a session")
 }
+
+func TestLongNamesWidenNoScreen(t *testing.T) {
+	tab := browser.Start(t)
+	h := hostToManage(t)
+	l := Must(ledger.Open(t.Context(), h.Path(h.Ledger), ledger.Options{}))
+	defer l.Close()
+	tenant := Must(l.Tenant("default", ledger.Host()))
+	long := strings.Repeat("W", 250)
+	attrs := map[string]any{"host": long, "cwd": "/" + long, "service": long, "program": "sudo", "paths": []string{"/" + long}}
+	var steps []record.Step
+	for _, kind := range []record.Kind{record.ToolCall, record.LLMCall, record.Approval, record.Subagent, record.Guardrail} {
+		steps = append(steps, record.Step{Kind: kind, Name: long, CallID: long, Agent: long, User: long, Status: "failed" + long, Attrs: attrs})
+	}
+	run := Must(tenant.OpenRun(t.Context(), record.RunOptions{Session: long, Source: "otlp"}))
+	receipts := Must(tenant.Add(t.Context(), run, steps...))
+
+	url := h.Start(h.Deedlog("ui", "--no-open")).URL
+	tab.Visit(url)
+	links := []string{"", "sessions", "session?show=all&id=W", "search?path=/" + long, "findings", fmt.Sprint("call?seq=", receipts[0].Seq)}
+	for _, width := range []int64{390, 1280} {
+		tab.Resize(width)
+		for _, link := range links {
+			tab.Visit(url + link)
+			tab.Shows(long)
+			over := tab.Eval("document.documentElement.scrollWidth - document.documentElement.clientWidth")
+			if over != "0" {
+				t.Errorf("%.20s is %s px wider than %d", link, over, width)
+			}
+		}
+	}
+}
