@@ -73,7 +73,7 @@ func TestALossThatAnotherHostStoredIsStillKnown(t *testing.T) {
 	}
 }
 
-func TestAnUpgradeLetsTheServersRoleKeepTheIndex(t *testing.T) {
+func TestAnUpgradeLetsTheServersRoleKeepTheIndexAndSignIns(t *testing.T) {
 	t.Parallel()
 	postgres := NewPostgres(t, "fsync=off")
 	owner, server := postgres.URL("postgres", "postgres"), postgres.URL("deedlog_server", "postgres")
@@ -85,6 +85,7 @@ func TestAnUpgradeLetsTheServersRoleKeepTheIndex(t *testing.T) {
 	h.OK("runs", "--db", owner)
 	Has(t, h.OK("calls", "--db", server), "operator@example.com  Claude Code  Bash  ok")
 	Equal(t, Must(Exec(server, `SELECT FROM deedlog_account_sessions WHERE session = 's1'`)), 1, "the rows of the session in the index")
+	laptop(t).logIn(h.Serve("--db", server).URL, h.Token("--db", server, "--role", "member"))
 }
 
 func TestTheLastLoginKeepsItsForm(t *testing.T) { KeepsItsForm[lastLogin](t, "login-1.json") }

@@ -138,3 +138,23 @@ func TestManagedHooksSayToWhichTenantToLogIn(t *testing.T) {
 	root.Says(0, "`deedlog login "+server+" --tenant acme`",
 		"hook", "install", "--scope", "managed", "--server", server, "--tenant", "acme", "--file", "managed.json", "--dry-run")
 }
+
+func TestALoginOutlastsARestoreAndAMoveToPostgreSQL(t *testing.T) {
+	t.Parallel()
+	database := NewPostgres(t, "fsync=off").Empty()
+	h, dev := newHost(t), laptop(t)
+	first := h.Serve()
+	approver := h.Token("--owner", "ana", "--role", "member")
+	dev.logIn(first.URL, approver)
+	first.Stop()
+	h.OK("backup", "copy")
+	h.Ledger = "copy"
+	h.OK("recover", "--nothing-later")
+	h.OK("migrate", "--db", database)
+
+	moved := h.With("DEEDLOG_DB=" + database)
+	Has(t, moved.OK("token", "list"), "valid, and renewed")
+	moved.OK("token", "revoke", approver)
+	moved.Serve()
+	Eventually(t, "the server finds the login", func() bool { return strings.Contains(moved.OK("token", "list"), "has been revoked") })
+}
