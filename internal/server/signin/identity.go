@@ -43,12 +43,13 @@ func (c *connection) describe(
 	}
 	// The groups are asked for even if no role goes by them, so that they are known when the file first names one.
 	lacksName, lacksGroups := c.nameIn(inToken) == "", inToken[c.GroupsClaim] == nil
-	var failure error
+	needsUserInfo := lacksName || lacksGroups && needsGroups
 	if lacksName || lacksGroups {
-		inUserInfo, failure = c.userInfo(ctx, who.Subject, access)
-	}
-	if failure != nil && (lacksName || needsGroups) {
-		return who, fmt.Errorf("its userinfo endpoint has failed: %w", failure)
+		var err error
+		inUserInfo, err = c.userInfo(ctx, who.Subject, access)
+		if needsUserInfo && err != nil {
+			return who, fmt.Errorf("its userinfo endpoint has failed: %w", err)
+		}
 	}
 
 	nameClaim := cmp.Or(c.NameClaim, "email")
@@ -59,8 +60,8 @@ func (c *connection) describe(
 	case inToken[c.GroupsClaim] != nil:
 		who.Groups = inToken.list(c.GroupsClaim)
 		who.GroupsAreInIDToken = true
-	case failure != nil:
-		// No role goes by them, so those that were known last will do.
+	case inUserInfo == nil && !who.GroupsAreInIDToken:
+		// The userinfo endpoint has not answered, so the groups that it named last still stand.
 	case idToken == nil && who.GroupsAreInIDToken && inUserInfo[c.GroupsClaim] == nil:
 		// A refresh need not bring an ID token, and then says nothing of the groups.
 	default:
