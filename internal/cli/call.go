@@ -131,6 +131,9 @@ func (c *call) openLedger() error {
 		if os.Getenv("DEEDLOG_SERVER") != "" && c.cmd.Flags().Lookup("server") == nil {
 			return fmt.Errorf("%w\nThis command does not work through DEEDLOG_SERVER; run it on the server's host", err)
 		}
+		if last, _ := readLastLogin(); last != nil && !c.cmd.Flags().Changed("dir") {
+			return fmt.Errorf("%w\nYou have logged in to %s, whose console shows what you record there", err, last.Server)
+		}
 		return fmt.Errorf("%w\nRun `%s` to make one, or name its folder with --dir or DEEDLOG_DIR", err, c.suggest("init"))
 	}
 	if err != nil {

@@ -39,21 +39,30 @@ func (c *call) saveLastLogin() (err error) {
 	return durable.WriteFile(lastLoginPath(), append(format.Encode(last), '\n'))
 }
 
-// useLastLogin fills in what the flags and the environment have left open, unless they name another server.
-func (c *call) useLastLogin() error {
+// readLastLogin returns nil if this account has never logged in.
+func readLastLogin() (*lastLogin, error) {
 	text, err := os.ReadFile(lastLoginPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return nil, nil
 	}
-	var last lastLogin
+	last := new(lastLogin)
 	if err == nil {
-		err = json.Unmarshal(usertext.Decode(text), &last)
+		err = json.Unmarshal(usertext.Decode(text), last)
 	}
 	if err == nil {
 		err = format.CheckName("tenant", last.Tenant)
 	}
 	if err != nil {
-		return fmt.Errorf("%s cannot be used: %w\nDelete it, or run `deedlog login` again", lastLoginPath(), format.Plain(err))
+		return nil, fmt.Errorf("%s cannot be used: %w\nDelete it, or run `deedlog login` again", lastLoginPath(), format.Plain(err))
+	}
+	return last, nil
+}
+
+// useLastLogin fills in what the flags and the environment have left open, unless they name another server.
+func (c *call) useLastLogin() error {
+	last, err := readLastLogin()
+	if last == nil {
+		return err
 	}
 	if c.server == "" {
 		c.server = last.Server

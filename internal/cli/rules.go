@@ -13,6 +13,8 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
+const rulesVariable = "DEEDLOG_RULES"
+
 // A rulesFlag names a file with a team's own rules.
 type rulesFlag struct{ path string }
 
@@ -22,7 +24,7 @@ func (f *rulesFlag) add(cmd *cobra.Command) {
 
 // start returns nil if no file is named. The engine ends with the command.
 func (f rulesFlag) start(c *call) (*rules.Engine, error) {
-	path := cmp.Or(f.path, os.Getenv("DEEDLOG_RULES"))
+	path := cmp.Or(f.path, os.Getenv(rulesVariable))
 	if path == "" {
 		return nil, nil
 	}

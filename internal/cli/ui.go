@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -114,6 +115,9 @@ func (f *uiFlags) serve(c *call, local *console.Local) error {
 		return err
 	}
 	c.say("The console is at that address until you press Ctrl-C. Keep the address to yourself.")
+	if os.Getenv(rulesVariable) != "" && !f.demo {
+		c.say("Note: it applies only the built-in rules. `deedlog findings` and `deedlog package` also apply those in $%s.", rulesVariable)
+	}
 	if !f.noOpen {
 		go openInBrowser(c, url+local.TicketPath())
 	}
