@@ -80,7 +80,7 @@ func TestLoginAndInstallAreTheWholeEnrolment(t *testing.T) {
 	dev.logIn(server, h.Token("--owner", "ana", "--role", "member", "--tenant", "acme"))
 	dev.OK("hook", "install", "--spool")
 	Has(t, dev.OK("doctor"), "of ana, for tenant acme")
-	dev.Says(1, "You have logged in to "+server+", whose console shows", "calls")
+	dev.Says(2, "You have logged in to "+server+", whose console shows", "calls")
 	Has(t, h.OK("token", "list", "--tenant", "acme"), "valid, and renewed while its owner has access")
 	Has(t, dev.OK("hook", "install", "--dry-run", "--dir", h.Path(h.Ledger)), "--dir")
 }
