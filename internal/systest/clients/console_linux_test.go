@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/browser"
 	"github.com/deedlog/deedlog/internal/testkit/testhost"
@@ -100,6 +101,8 @@ func TestAnIncidentIsFollowedInTheConsoleUpToItsProof(t *testing.T) {
 		l.Shows(sam+" Searched the content", sam+" Opened the content", sam+" Downloaded calls as CSV", sam+" Downloaded a capsule")
 		l.Shows(sam+" Reviewed a finding", sam+" Made a package", sam+" Downloaded a package")
 
+		l.holdsAndThenErases()
+
 		local := h.Start(h.Deedlog(append([]string{"ui", "--no-open"}, evidence...)...))
 		l.Visit(local.URL)
 		l.Shows("Verified")
@@ -177,4 +180,32 @@ func (l lead) makesAPackage() (evidence []string) {
 	l.Follow("Make a package")
 	l.awaits("Download the package")
 	return []string{"--evidence", l.Download("Download the package"), "--trust", l.Download("Download the trust file")}
+}
+
+func (l lead) holdsAndThenErases() {
+	dryRun := func(says string) {
+		l.Follow("Erasure")
+		l.Fill("Person", ana)
+		l.Follow("Show what would go")
+		l.awaits(says)
+	}
+	l.Follow("Holds")
+	l.Fill("Person", ana)
+	l.Follow("Place the hold")
+	dryRun("under a legal hold")
+	l.Follow("Holds")
+	l.Follow("Release")
+	l.Follow("Release the hold")
+
+	l.Follow("Tokens")
+	l.Follow("Revoke " + format.TokenID(l.h.token()))
+	l.Follow("Revoke the token")
+	l.h.doctorSays(1, "revoked")
+
+	dryRun("This would erase")
+	l.Follow("Erase ")
+	l.awaits("Erased the details")
+	l.Follow("Sessions")
+	l.Shows("erased")
+	Equal(l.h.T, len(l.h.calls([]string{"--dir", l.h.ledger})), 0, "the calls after the erasure")
 }
