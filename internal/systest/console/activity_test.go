@@ -19,7 +19,7 @@ import (
 
 func TestTheScreensOfAnEmptyLedgerSayWhatToDo(t *testing.T) {
 	tab := browser.Start(t)
-	h := hostToManage(t)
+	h := newLedger(t)
 	ui := h.Start(h.Deedlog("ui", "--no-open"))
 	tab.Visit(ui.URL)
 	for _, screen := range [][2]string{
@@ -40,7 +40,7 @@ func TestTheDemosIncidentIsFoundFromTheOverview(t *testing.T) {
 	tab := browser.Start(t)
 	h := testhost.New(t)
 	tab.Visit(h.Start(h.Deedlog("ui", "--demo", "--no-open")).URL)
-	awaitManagedWork(t, tab)
+	awaitWork(t, tab)
 	tab.Shows("made up", "The ledger is intact", "ana@example.com", "Claude Code", "Codex")
 	tab.Audit("overview")
 	tab.Follow("30 days")
@@ -64,7 +64,7 @@ func TestTheDemosIncidentIsFoundFromTheOverview(t *testing.T) {
 
 func TestASessionOfTenThousandCallsStaysUsableAndLive(t *testing.T) {
 	tab := browser.Start(t)
-	h := hostToManage(t)
+	h := newLedger(t)
 	l := Must(ledger.Open(t.Context(), h.Path(h.Ledger), ledger.Options{}))
 	defer l.Close()
 	tenant := Must(l.Tenant("default", ledger.Host()))
@@ -91,8 +91,8 @@ func TestASessionOfTenThousandCallsStaysUsableAndLive(t *testing.T) {
 }
 
 func TestEvidenceThatFailsOpensNoConsole(t *testing.T) {
-	h := hostToManage(t)
-	recordWorkToManage(h)
+	h := newLedger(t)
+	recordWork(h)
 	h.OK("export", "evidence")
 	trust := h.Save(h.OK("trust"))
 	segment := Must(filepath.Glob(h.Path("evidence/default/*.jsonl")))[0]
@@ -104,8 +104,8 @@ func TestEvidenceThatFailsOpensNoConsole(t *testing.T) {
 
 func TestEvidenceWithoutDetailsDoesNotSayThatNothingHappened(t *testing.T) {
 	tab := browser.Start(t)
-	h := hostToManage(t)
-	recordWorkToManage(h)
+	h := newLedger(t)
+	recordWork(h)
 	h.OK("export", "evidence", "--withhold-meta")
 	tab.Visit(h.Start(h.Deedlog("ui", "--no-open", "--evidence", "evidence", "--trust", h.Save(h.OK("trust")))).URL)
 	for _, screen := range [][2]string{
@@ -122,7 +122,7 @@ func TestEvidenceWithoutDetailsDoesNotSayThatNothingHappened(t *testing.T) {
 
 func TestLongNamesWidenNoScreen(t *testing.T) {
 	tab := browser.Start(t)
-	h := hostToManage(t)
+	h := newLedger(t)
 	l := Must(ledger.Open(t.Context(), h.Path(h.Ledger), ledger.Options{}))
 	defer l.Close()
 	tenant := Must(l.Tenant("default", ledger.Host()))

@@ -16,15 +16,15 @@ import (
 
 // These tests do the jobs of the Evidence and Administration screens, by keyboard.
 
-func hostToManage(t *testing.T) testhost.Host {
+func newLedger(t *testing.T) testhost.Host {
 	h := testhost.New(t)
 	h.Ledger = "ledger"
 	h.OK("init", "--name", "example")
 	return h
 }
 
-// recordWorkToManage gives ana and bo a sealed run each.
-func recordWorkToManage(h testhost.Host) {
+// recordWork gives ana and bo a sealed run each.
+func recordWork(h testhost.Host) {
 	ctx := h.T.Context()
 	l := Must(ledger.Open(ctx, h.Path(h.Ledger), ledger.Options{}))
 	defer l.Close()
@@ -39,14 +39,14 @@ func recordWorkToManage(h testhost.Host) {
 	}
 }
 
-func awaitManagedWork(t *testing.T, tab *browser.Tab) {
+func awaitWork(t *testing.T, tab *browser.Tab) {
 	t.Helper()
 	Eventually(t, "the end of the work", func() bool { return tab.Eval(`document.querySelector("[data-refresh]")`) == "null" })
 }
 
 func TestTheManagingScreensOfAnEmptyLedgerSayWhatToDo(t *testing.T) {
 	tab := browser.Start(t)
-	h := hostToManage(t)
+	h := newLedger(t)
 	ui := h.Start(h.Deedlog("ui", "--no-open"))
 	for screen, text := range map[string]string{
 		"evidence": "Nothing is recorded yet",
@@ -56,7 +56,7 @@ func TestTheManagingScreensOfAnEmptyLedgerSayWhatToDo(t *testing.T) {
 		"access":   "Nobody has read, exported or changed anything",
 	} {
 		Equal(t, tab.Visit(ui.URL+screen), 200, "the status of "+screen)
-		awaitManagedWork(t, tab)
+		awaitWork(t, tab)
 		tab.Shows(text)
 		tab.Audit(screen + "-empty")
 	}
@@ -64,14 +64,14 @@ func TestTheManagingScreensOfAnEmptyLedgerSayWhatToDo(t *testing.T) {
 
 func TestADownloadedPackageVerifiesWithTheDownloadedTrustFile(t *testing.T) {
 	tab := browser.Start(t)
-	h := hostToManage(t)
-	recordWorkToManage(h)
+	h := newLedger(t)
+	recordWork(h)
 	authority := services.NewAuthority()
 	h.OK("anchor", "--tsa", authority.Serve(t, time.Now), "--tsa-root", h.Save(string(authority.Root)))
 	ui := h.Start(h.Deedlog("ui", "--no-open"))
 	tab.Visit(ui.URL)
 	tab.Follow("Evidence")
-	awaitManagedWork(t, tab)
+	awaitWork(t, tab)
 	tab.Shows("The ledger is intact", "Timestamped up to")
 
 	tab.Fill("Period", "last year")
@@ -80,7 +80,7 @@ func TestADownloadedPackageVerifiesWithTheDownloadedTrustFile(t *testing.T) {
 	tab.Fill("Period", "2020-01-01..2999-01-01")
 	tab.Fill("Controls to judge", "SOC")
 	tab.Follow("Make a package")
-	awaitManagedWork(t, tab)
+	awaitWork(t, tab)
 	tab.Shows("sealed by event", "CC7.2")
 	tab.Eval(`document.querySelector("td details").open = true`)
 	tab.Audit("evidence")
@@ -103,8 +103,8 @@ func TestADownloadedPackageVerifiesWithTheDownloadedTrustFile(t *testing.T) {
 
 func TestAnAdminManagesTokensHoldsAndAnErasureOnAServer(t *testing.T) {
 	tab := browser.Start(t)
-	h := hostToManage(t)
-	recordWorkToManage(h)
+	h := newLedger(t)
+	recordWork(h)
 	token := h.Token("--owner", "root@example.com", "--scope", "admin")
 	h.Token("--owner", "ana@example.com")
 	server := h.Serve()
@@ -141,7 +141,7 @@ func TestAnAdminManagesTokensHoldsAndAnErasureOnAServer(t *testing.T) {
 		tab.Fill("Person", "ana@example.com")
 		tab.Fill("Reason", "dsar-1042")
 		tab.Follow("Show what would go")
-		awaitManagedWork(t, tab)
+		awaitWork(t, tab)
 	}
 	dryRun()
 	tab.Shows("Kept by holds 3 events")
@@ -155,7 +155,7 @@ func TestAnAdminManagesTokensHoldsAndAnErasureOnAServer(t *testing.T) {
 	dryRun()
 	tab.Shows("This would erase the details of 4 events")
 	tab.Follow("Erase 4 events for good")
-	awaitManagedWork(t, tab)
+	awaitWork(t, tab)
 	tab.Shows("Erased the details of 4 events")
 	tab.Audit("erasure-done")
 	h.Says(0, "4 erased", "check")
