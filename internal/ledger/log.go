@@ -56,6 +56,17 @@ func (g Log) Events(ctx context.Context, q store.Query) iter.Seq2[*store.Row, er
 	return g.Ledger.Store.Events(ctx, g.Tenant, q)
 }
 
+// Step returns a stored step, unverified, or nil if there is no step at that seq.
+func (g Log) Step(ctx context.Context, seq uint64) (*store.Row, error) {
+	if seq == 0 || seq > format.MaxSeq {
+		return nil, nil
+	}
+	for row, err := range g.Events(ctx, store.Query{Span: format.Span{From: seq, To: seq}, StepsOnly: true}) {
+		return row, err
+	}
+	return nil, nil
+}
+
 // Run returns the committed state of a run.
 func (g Log) Run(ctx context.Context, id uint64) (store.Run, error) {
 	run, err := g.Ledger.Store.Run(ctx, g.Tenant, id)

@@ -55,21 +55,19 @@ func (t *Tenant) newReview(id string, opts record.ReviewOptions) (format.Review,
 // sessionAndPersonOf returns the session in which a step is recorded, and whose the step is.
 func (t *Tenant) sessionAndPersonOf(ctx context.Context, seq uint64) (session, person string, err error) {
 	log := t.Log()
-	for row, err := range log.Events(ctx, store.Query{Span: format.Span{From: seq, To: seq}}) {
-		if err != nil {
-			return "", "", err
-		}
-		var step format.Step
-		if !row.IsStep() || format.DecodeMeta(row.Meta, &step) != nil {
-			break
-		}
-		run, err := log.Run(ctx, row.Run())
-		if step.Relay {
-			step.Owner = ""
-		}
-		return run.Session, cmp.Or(step.Owner, step.User), err
+	row, err := log.Step(ctx, seq)
+	if err != nil {
+		return "", "", err
 	}
-	return "", "", errkind.NotFound.Errorf("tenant %s has no such finding, since event %d is no step or is erased", t.name, seq)
+	var step format.Step
+	if row == nil || !row.IsStep() || format.DecodeMeta(row.Meta, &step) != nil {
+		return "", "", errkind.NotFound.Errorf("tenant %s has no such finding, since event %d is no step or is erased", t.name, seq)
+	}
+	run, err := log.Run(ctx, row.Run())
+	if step.Relay {
+		step.Owner = ""
+	}
+	return run.Session, cmp.Or(step.Owner, step.User), err
 }
 
 // Reviews returns the latest review of each finding.

@@ -8,7 +8,6 @@ import (
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/pile"
 	"github.com/deedlog/deedlog/internal/account/timeline"
-	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
@@ -70,20 +69,17 @@ func (x *Index) AccountAround(ctx context.Context, seq uint64) (a *account.Accou
 }
 
 func (x *Index) sessionOfStep(ctx context.Context, seq uint64) (string, error) {
-	if seq == 0 || seq > format.MaxSeq {
-		return "", errNoStep(seq)
+	log := x.tenant.Log()
+	row, err := log.Step(ctx, seq)
+	if err != nil {
+		return "", err
 	}
-	for row, err := range x.tenant.Log().Events(ctx, store.Query{Span: format.Span{From: seq, To: seq}, StepsOnly: true}) {
-		if err != nil {
-			return "", err
-		}
-		run, err := x.tenant.Log().Run(ctx, row.Run())
-		return run.Session, err
+	if row == nil {
+		return "", errkind.NotFound.Errorf("event %d is no step", seq)
 	}
-	return "", errNoStep(seq)
+	run, err := log.Run(ctx, row.Run())
+	return run.Session, err
 }
-
-func errNoStep(seq uint64) error { return errkind.NotFound.Errorf("event %d is no step", seq) }
 
 // withGroup builds a session's group from its steps, unless it is kept. That needs the tables only for their links.
 func (x *Index) withGroup(ctx context.Context, session string, use func(*timeline.Group, timeline.ListHistory) error) error {

@@ -65,14 +65,6 @@ func (d deed) aboutCall(seq uint64) deed {
 	return d
 }
 
-// stepAt returns nil if the event is no step.
-func stepAt(ctx context.Context, log ledger.Log, seq uint64) (*store.Row, error) {
-	for row, err := range log.Events(ctx, store.Query{Span: format.Span{From: seq, To: seq}, StepsOnly: true}) {
-		return row, err
-	}
-	return nil, nil
-}
-
 // sessionOf returns "" for a run that does not exist.
 func sessionOf(ctx context.Context, log ledger.Log, run uint64) (string, error) {
 	found, err := log.Run(ctx, run)
@@ -101,7 +93,7 @@ func readingDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, er
 	if read.Steps == 0 {
 		return d, nil
 	}
-	first, err := stepAt(ctx, log, read.Seqs[0][0])
+	first, err := log.Step(ctx, read.Seqs[0][0])
 	if err != nil || first == nil {
 		return d, err
 	}
@@ -138,7 +130,7 @@ func exportDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, err
 		return d, nil
 	}
 	if seq, err := strconv.ParseUint(access.Of["seq"], 10, 53); err == nil {
-		step, err := stepAt(ctx, log, seq)
+		step, err := log.Step(ctx, seq)
 		if step != nil {
 			d = d.aboutCall(seq)
 		}
