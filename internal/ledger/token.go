@@ -39,15 +39,14 @@ func (l *Ledger) tokenInfo(t store.Token) record.TokenInfo {
 }
 
 func (t *Tenant) tokenEvent(action, id string, meta format.TokenMeta) store.Draft {
-	subject := format.Upkeep(action)
-	subject.Actor = t.caller.actor(subject.Actor)
-	subject.TargetKind = "token"
-	subject.TargetID = id
 	meta.By = t.caller.token.Owner
 	if t.inPerson && t.caller.isHost {
 		meta.By = t.author().Account
 	}
-	return store.Draft{Subject: subject, Meta: format.Encode(meta)}
+	event := t.ownEvent(action, meta)
+	event.TargetKind = "token"
+	event.TargetID = id
+	return event
 }
 
 // stageToken stages a new token and its event.

@@ -127,8 +127,7 @@ func (r *VaultReading) record(ctx context.Context, seqs format.Ranges, steps uin
 	r.meta.Seqs = seqs
 	r.meta.Steps = steps
 	// It has no target, so that no session's timeline grows by being read.
-	event := store.Draft{Subject: format.Upkeep(format.ActionVaultRead), Meta: format.Encode(r.meta)}
-	event.Actor = r.caller.actor(event.Actor)
+	event := r.ownEvent(format.ActionVaultRead, r.meta)
 	_, err := commit(ctx, r.Tenant, store.Needs{}, func(tx *store.Tx) (struct{}, error) {
 		tx.Append(event)
 		return struct{}{}, nil
