@@ -16,7 +16,7 @@ func (s *server) withConsole(api *http.ServeMux) http.Handler {
 		Viewer:    s.signIn.Viewer,
 		CheckHost: s.signIn.CheckHost,
 		HasSignIn: true,
-		IsOnHTTPS: s.TLS != nil || s.URL != nil && s.URL.Scheme == "https",
+		IsOnHTTPS: s.signIn.IsOnHTTPS(),
 		Observe:   s.observePage,
 	}
 	mux := http.NewServeMux()

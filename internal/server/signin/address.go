@@ -41,10 +41,15 @@ func (s *Service) certificateHas(name string) bool {
 	return err == nil && certificate.Leaf != nil && certificate.Leaf.VerifyHostname(name) == nil
 }
 
+// IsOnHTTPS reports whether browsers reach the console over TLS, which a proxy may end.
+func (s *Service) IsOnHTTPS() bool {
+	return s.opts.TLS != nil || s.opts.URL != nil && s.opts.URL.Scheme == "https"
+}
+
 // cookie returns a cookie that ends with the browser. Over HTTPS its name keeps other hosts of the domain from setting it.
 // It is not Strict, since it must come along when a provider or a link in a chat sends the browser here.
 func (s *Service) cookie(name, value string) *http.Cookie {
-	isHTTPS := s.opts.TLS != nil || s.opts.URL != nil && s.opts.URL.Scheme == "https"
+	isHTTPS := s.IsOnHTTPS()
 	c := &http.Cookie{Name: name, Value: value, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: isHTTPS}
 	if isHTTPS {
 		c.Name = "__Host-" + name
