@@ -48,14 +48,8 @@ func refusalOf(err error) refusal {
 	case kind == errkind.Conflict:
 		return refusal{http.StatusConflict, api.CodeConflict, err}
 	}
-	// The cause stays in the log, since it may name hosts, files and other tenants.
-	what := "the server cannot use its database, its keys or its witnesses now"
-	switch {
-	case errors.Is(err, record.ErrStale):
-		what = "the server's database has lost events, so it refuses to write"
-	case errors.Is(err, record.ErrDamaged):
-		what = "the server's database is damaged"
-	case errors.Is(err, signin.ErrIssuerDown):
+	what := api.WhyUnavailable(err)
+	if errors.Is(err, signin.ErrIssuerDown) {
 		what = signin.ErrIssuerDown.Error()
 	}
 	return refusal{http.StatusServiceUnavailable, "unavailable", errors.New(what)}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/hint"
 	"github.com/deedlog/deedlog/record"
@@ -49,19 +50,12 @@ func (v *Visit) refusalOf(err error) refusal {
 	return refusal{http.StatusServiceUnavailable, "The ledger cannot answer", v.withoutCause(err)}
 }
 
-// withoutCause keeps a server's own errors in its log, since they may name hosts, files and other tenants.
+// withoutCause keeps a server's own errors in its log.
 func (v *Visit) withoutCause(err error) error {
 	if v.site.IsLocal {
 		return err
 	}
-	what := "the server cannot use its database, its keys or its witnesses now"
-	switch {
-	case errors.Is(err, record.ErrStale):
-		what = "the server's database has lost events, so it refuses to write"
-	case errors.Is(err, record.ErrDamaged):
-		what = "the server's database is damaged"
-	}
-	return fmt.Errorf("%s; its log has the cause, under the id %s", what, v.id)
+	return fmt.Errorf("%s; its log has the cause, under the id %s", api.WhyUnavailable(err), v.id)
 }
 
 // Explain words an error for the viewer, for a page that shows it beside other things.
