@@ -63,10 +63,6 @@ func (g *globals) callsCommand() *cobra.Command {
 }
 
 func callRow(c record.Call) []any {
-	approval := timeline.Approval(&c)
-	if approval == timeline.NoApproval {
-		approval = ""
-	}
 	return []any{
 		c.Time,
 		timeline.ShortID(c.Session),
@@ -74,7 +70,7 @@ func callRow(c record.Call) []any {
 		source.TitleOf(c.Client),
 		c.Tool,
 		timeline.Result(c.Outcome, c.ExitCode),
-		approval,
+		timeline.ObservedApproval(&c),
 		format.WithAgent(timeline.Detail(&c), timeline.ShortID(c.Agent)),
 	}
 }

@@ -121,6 +121,14 @@ func Approval(c *record.Call) string {
 	return strings.Join(parts, "; ")
 }
 
+// ObservedApproval is [Approval], or "" if no source saw a decision.
+func ObservedApproval(c *record.Call) string {
+	if text := Approval(c); text != NoApproval {
+		return text
+	}
+	return ""
+}
+
 // Detail says what a call worked on, and what is in doubt about it.
 func Detail(c *record.Call) string {
 	var notes []string

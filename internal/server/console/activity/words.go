@@ -27,7 +27,7 @@ func functions() template.FuncMap {
 		"short":        timeline.ShortID,
 		"lost":         timeline.Lost,
 		"decision":     timeline.Decision,
-		"approval":     approvalOf,
+		"approval":     timeline.ObservedApproval,
 		"doubts":       timeline.Doubts,
 		"command":      timeline.Command,
 		"clipped":      clipped,
@@ -41,7 +41,6 @@ func functions() template.FuncMap {
 		"outcomes":     func() []string { return account.Outcomes },
 		"findingLink":  linkToFinding,
 		"severityLook": func(severity string) string { return severityLevels[severity] },
-		"capital":      capital,
 		"spaced":       func(code any) string { return strings.ReplaceAll(fmt.Sprint(code), "_", " ") },
 		"lastName":     lastName,
 		"brief":        brief,
@@ -74,14 +73,6 @@ type outcome struct{ Text, Level string }
 func outcomeOf(code string, exitCode *int) outcome {
 	words := map[string]string{record.OutcomeError: "failed", record.OutcomeUnknown: timeline.NotObserved}
 	return outcome{timeline.Result(cmp.Or(words[code], code), exitCode), levelOf(code)}
-}
-
-// approvalOf is empty if no source saw a decision.
-func approvalOf(c *record.Call) string {
-	if text := timeline.Approval(c); text != timeline.NoApproval {
-		return text
-	}
-	return ""
 }
 
 // toolTitle writes an MCP tool as "github: create_issue".
