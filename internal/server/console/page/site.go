@@ -64,11 +64,12 @@ const maxFormBytes = 64 << 10
 
 // Handler returns a route with its guards.
 func (s *Site) Handler(route Route) http.Handler {
+	forAsset := isAsset(route)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
 		setSafetyHeaders(w.Header(), s.IsOnHTTPS)
 		v := newVisit(s, w, r)
-		err := v.serve(route)
+		err := v.serve(route, forAsset)
 		isBroken := err != nil && v.status != 0
 		if err != nil && !isBroken {
 			v.refuse(err)
@@ -99,7 +100,7 @@ func setSafetyHeaders(h http.Header, isOnHTTPS bool) {
 	}
 }
 
-func (v *Visit) serve(route Route) (err error) {
+func (v *Visit) serve(route Route, forAsset bool) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("deedlog has a bug: %v\n%s", cause, debug.Stack())
@@ -115,10 +116,10 @@ func (v *Visit) serve(route Route) (err error) {
 	v.Body = http.MaxBytesReader(v.w, v.Body, maxFormBytes)
 	formErr := v.ParseForm()
 	defer v.site.visits.Add(-1)
-	if v.site.visits.Add(1) > maxVisits && !isAsset(route) {
+	if v.site.visits.Add(1) > maxVisits && !forAsset {
 		return errBusy
 	}
-	if !isAsset(route) {
+	if !forAsset {
 		v.Viewer, err = v.site.Viewer(v.Request)
 		if err != nil {
 			return err
@@ -148,6 +149,8 @@ func (v *Visit) authorize(least Role) error {
 		return errkind.Forbidden.Errorf("you are signed in as %s, who has no role here; ask whoever runs deedlog for one", v.Viewer.Name)
 	case v.Method == http.MethodPost && v.Viewer.ReadOnly:
 		return errkind.Forbidden.Errorf("you may read here, and change nothing")
+	case v.Viewer.Role < least:
+		return errkind.Forbidden.Errorf("this needs the role %s, and you have the role %s", least, v.Viewer.Role)
 	}
-	return v.Require(least)
+	return nil
 }

@@ -7,8 +7,6 @@ import (
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
 // A Visit is one request, and the writer of its reply.
@@ -40,14 +38,6 @@ func (v *Visit) Origin() string {
 		return "https://" + v.Host
 	}
 	return "http://" + v.Host
-}
-
-// Require refuses a viewer who has a lesser role.
-func (v *Visit) Require(least Role) error {
-	if v.Viewer.Role < least {
-		return errkind.Forbidden.Errorf("this needs the role %s, and you have the role %s", least, v.Viewer.Role)
-	}
-	return nil
 }
 
 // RequireIntent comes before a GET that is recorded under the viewer's name. Any site can make a
