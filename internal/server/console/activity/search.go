@@ -23,9 +23,9 @@ type searchScreen struct {
 	// Coverage says how much a search for text has read, and Stopped is the oldest call that it read, if there are older ones.
 	Coverage []string
 	Stopped  *record.Call
-	// NoTextSearch says why the viewer cannot search for text, if they cannot.
-	NoTextSearch string
-	CSV          string
+
+	MaySearchText bool
+	CSV           string
 }
 
 type foundCall struct {
@@ -48,10 +48,7 @@ func (v *visit) callFilter() (record.CallFilter, error) {
 }
 
 func (v *visit) search() error {
-	s := searchScreen{IsEvidence: v.ledger == nil, CSV: v.linkToCSV()}
-	if why := v.mayOpenVault(); why != nil {
-		s.NoTextSearch = v.Explain(why)
-	}
+	s := searchScreen{IsEvidence: v.ledger == nil, MaySearchText: v.mayOpenVault() == nil, CSV: v.linkToCSV()}
 	if err := s.takeProblem(v, v.findCalls(&s)); err != nil {
 		return err
 	}
