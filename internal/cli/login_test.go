@@ -50,7 +50,7 @@ func TestNoStepIsLostWhenATokenLapses(t *testing.T) {
 			h, dev := newHost(t), laptop(t)
 			server := h.Serve().URL
 			hook := append([]string{"hook", "claude", "--server", server}, flags...)
-			expiring := dev.With("DEEDLOG_TOKEN=" + h.Token("--owner", "ana", "--expires", "1s"))
+			expiring := dev.With("DEEDLOG_TOKEN=" + h.Token("--owner", "ana", "--expires", "3s"))
 			Eventually(t, "the token lapses", func() bool { return strings.Contains(h.OK("token", "list"), "lapsed, because") })
 
 			expiring.Feed(fmt.Sprintf(remoteCall, "blocked")).Says(2, "because it has reached its expiry Get a new one with `deedlog login`", hook...)

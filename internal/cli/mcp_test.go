@@ -162,7 +162,10 @@ func TestWhatTheProxyCannotHoldBackIsKeptWhenATokenLapses(t *testing.T) {
 
 	h.OK("token", "revoke", approver)
 	h.Serve() // whose first round of renewals makes the login lapse
-	Eventually(t, "the token lapses", func() bool { return dev.Run("doctor", "--server", server).Code != 0 })
+	// The first server has the token in its cache until it refuses doctor's request.
+	Eventually(t, "the first server refuses the token", func() bool {
+		return strings.Contains(dev.Run("doctor", "--server", server).Stdout, "lapsed at")
+	})
 	dev.Write("lapsed", "")
 	Equal(t, Must(out.ReadString('\n'))+Must(out.ReadString('\n')), "{\"id\":0,\"result\":{}}\n{\"id\":1,\"result\":{}}\n", "the results")
 	Must(io.WriteString(in, strings.Replace(toolCall, "wipe", "late", 1)))
