@@ -33,6 +33,31 @@ func TestTenantsWriteInParallel(t *testing.T) {
 	OK(t, other.Write(ctx, "acme", appendOne))
 }
 
+func TestLookingUpANewTenantReadsNoEvents(t *testing.T) {
+	s, _ := newPostgresStore(t)
+	OK(t, s.Write(ctx, "acme", func(tx *Tx) error {
+		for range 2000 {
+			OK(t, appendOne(tx))
+		}
+		return nil
+	}))
+	OK(t, s.exec(`ANALYZE deedlog_events`))
+
+	// Within one transaction the counts are the connection's own, and exact.
+	tx := Must(s.reader.BeginTx(ctx, nil))
+	defer func() { OK(t, tx.Rollback()) }()
+	query := func(query string, args ...any) row { return tx.QueryRowContext(ctx, s.dialect.spell(query), args...) }
+	rowsScanned := func() int {
+		return Must(scanOne[int](query(`SELECT pg_stat_get_xact_tuples_returned('deedlog_events'::regclass)`)))
+	}
+	before := rowsScanned()
+	// PostgreSQL plans for any tenant once a statement has run five times.
+	for range 10 {
+		Must(readTenant(query, "beta"))
+	}
+	Equal(t, rowsScanned()-before, 0, "the events that were scanned")
+}
+
 func TestFirstWords(t *testing.T) {
 	for query, want := range map[string]string{
 		"select 1;; Commit":                               "SELECT COMMIT",
