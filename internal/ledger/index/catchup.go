@@ -21,6 +21,12 @@ type writeError struct{ error }
 
 func (e writeError) Unwrap() error { return e.error }
 
+// isUnwritable reports whether catching up failed at a write, and not because its caller gave up. A reader then does without the tables.
+func isUnwritable(ctx context.Context, err error) bool {
+	_, isWrite := errors.AsType[writeError](err)
+	return isWrite && ctx.Err() == nil
+}
+
 // Update brings the tables up to date.
 func (x *Index) Update(ctx context.Context) error {
 	_, err := x.catchUp(ctx, nil)

@@ -48,7 +48,7 @@ func Of(t *ledger.Tenant) *Index {
 // read brings the tables up to date, and calls fromTables. If that cannot be done, it calls fromSteps.
 func (x *Index) read(ctx context.Context, fromTables func(store.AccountState) error, fromSteps func(*pile.Pile) error) error {
 	before, err := x.catchUp(ctx, nil)
-	if _, cannotWrite := errors.AsType[writeError](err); cannotWrite && ctx.Err() == nil {
+	if isUnwritable(ctx, err) {
 		return x.readAllSteps(ctx, fromSteps)
 	}
 	if err != nil {

@@ -2,7 +2,6 @@ package index
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/deedlog/deedlog/internal/account"
@@ -128,7 +127,7 @@ func (x *Index) versionOf(ctx context.Context, state store.AccountState, session
 // Revision returns a text that changes whenever a session's story may have changed. It reads only the steps that the index lacks.
 func (x *Index) Revision(ctx context.Context, session string) (string, error) {
 	state, err := x.catchUp(ctx, nil)
-	if _, cannotWrite := errors.AsType[writeError](err); cannotWrite && ctx.Err() == nil {
+	if isUnwritable(ctx, err) {
 		size, err := x.tenant.Size(ctx)
 		return fmt.Sprint(state.Wipes, "-", size), err
 	}
