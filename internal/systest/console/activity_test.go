@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deedlog/deedlog/internal/ledger"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/browser"
 	"github.com/deedlog/deedlog/internal/testkit/testhost"
@@ -65,9 +64,8 @@ func TestTheDemosIncidentIsFoundFromTheOverview(t *testing.T) {
 func TestASessionOfTenThousandCallsStaysUsableAndLive(t *testing.T) {
 	tab := browser.Start(t)
 	h := newLedger(t)
-	l := Must(ledger.Open(t.Context(), h.Path(h.Ledger), ledger.Options{}))
-	defer l.Close()
-	tenant := Must(l.Tenant("default", ledger.Host()))
+	tenant, closeLedger := openTenant(h)
+	defer closeLedger()
 	run := Must(tenant.OpenRun(t.Context(), record.RunOptions{Session: "long"}))
 	add := func(from, to int) {
 		var steps []record.Step
@@ -123,9 +121,8 @@ func TestEvidenceWithoutDetailsDoesNotSayThatNothingHappened(t *testing.T) {
 func TestLongNamesWidenNoScreen(t *testing.T) {
 	tab := browser.Start(t)
 	h := newLedger(t)
-	l := Must(ledger.Open(t.Context(), h.Path(h.Ledger), ledger.Options{}))
-	defer l.Close()
-	tenant := Must(l.Tenant("default", ledger.Host()))
+	tenant, closeLedger := openTenant(h)
+	defer closeLedger()
 	long := strings.Repeat("W", 250)
 	attrs := map[string]any{"host": long, "cwd": "/" + long, "service": long, "program": "sudo", "paths": []string{"/" + long}}
 	var steps []record.Step

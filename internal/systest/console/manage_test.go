@@ -23,12 +23,17 @@ func newLedger(t *testing.T) testhost.Host {
 	return h
 }
 
+// openTenant opens the host's ledger in the test's own process.
+func openTenant(h testhost.Host) (tenant *ledger.Tenant, closeLedger func()) {
+	l := Must(ledger.Open(h.T.Context(), h.Path(h.Ledger), ledger.Options{}))
+	return Must(l.Tenant("default", ledger.Host())), func() { OK(h.T, l.Close()) }
+}
+
 // recordWork gives ana and bo a sealed run each.
 func recordWork(h testhost.Host) {
 	ctx := h.T.Context()
-	l := Must(ledger.Open(ctx, h.Path(h.Ledger), ledger.Options{}))
-	defer l.Close()
-	tenant := Must(l.Tenant("default", ledger.Host()))
+	tenant, closeLedger := openTenant(h)
+	defer closeLedger()
 	for _, name := range []string{"ana", "bo"} {
 		run := Must(tenant.OpenRun(ctx, record.RunOptions{Session: name + "-fixes-the-build"}))
 		for i := range 3 {
