@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
@@ -103,7 +104,7 @@ func (v *visit) call() error {
 		s.Title = "Model call"
 		s.InSession = linkInto(d.Session, d.Steps[0].Seq, "all")
 	default:
-		s.Title = toolTitle(d.Name)
+		s.Title = present.ToolTitle(d.Name)
 		s.Statements = slices.Concat(d.Statements(), d.Call.Others)
 		s.Findings, err = v.findingsAbout(d.Call)
 		if err != nil {
@@ -153,7 +154,7 @@ func (v *visit) findingsAbout(c *record.Call) (found []record.Finding, err error
 		if err != nil {
 			return nil, err
 		}
-		if isAboutCall(f) && f.Seqs[0] == c.Seqs[0] {
+		if present.IsAboutCall(f) && f.Seqs[0] == c.Seqs[0] {
 			found = append(found, v.withoutNote(f))
 		}
 	}

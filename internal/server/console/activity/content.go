@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
@@ -139,7 +140,7 @@ func (c content) Whole() (passages []passage) {
 }
 
 func (c content) passageOf(text reading.Text, shown string, isCut bool) passage {
-	p := passage{Title: capital(text.Role), Text: strings.ReplaceAll(shown, "\r\n", "\n")}
+	p := passage{Title: present.Capital(text.Role), Text: strings.ReplaceAll(shown, "\r\n", "\n")}
 	switch {
 	case text.Kind == string(record.Prompt):
 		p.Title = "Prompt"

@@ -6,6 +6,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
@@ -41,7 +42,7 @@ type changedFiles struct {
 	More  int
 }
 
-func filesChangedIn(rows []*row) changedFiles {
+func filesChangedIn(rows []*present.Row) changedFiles {
 	last := map[string]string{}
 	for _, r := range rows {
 		if r.Call == nil {
@@ -76,4 +77,8 @@ func whatHappenedAt(path string, c *record.Call) (changes []string) {
 		return []string{"named"}
 	}
 	return changes
+}
+
+func changesFiles(r *present.Row) bool {
+	return r.Kind == "change" || r.Call != nil && (changesOf(r.Call) != nil || r.Call.MoreChanged > 0)
 }

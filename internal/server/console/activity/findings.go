@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/account/finding"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
@@ -19,12 +20,9 @@ type findingList struct {
 	Reviewed *record.Finding
 }
 
-// isAboutCall is false for a finding about changes between calls, or about an MCP server's tools.
-func isAboutCall(f record.Finding) bool { return f.Outcome != "" }
-
 // linkToFinding returns the link to its call, or else to its row in its session.
 func linkToFinding(f record.Finding) string {
-	if isAboutCall(f) {
+	if present.IsAboutCall(f) {
 		return page.Link("call", "seq", f.Seqs[0])
 	}
 	return linkInto(f.Session, f.Seqs[0], "")

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/record"
 )
@@ -29,19 +30,19 @@ func (v *visit) narrowed(s record.Selection) record.Selection {
 
 // seenRows returns those of a session's rows that the viewer may see. A row that names nobody, such as a session's
 // start or an erased step, goes by its token.
-func (v *visit) seenRows(rows []*row) []*row {
+func (v *visit) seenRows(rows []*present.Row) []*present.Row {
 	if v.seesAll() {
 		return rows
 	}
 	sentTheirDeed := map[string]bool{} // by token, with "" for the ledger's host
 	for _, r := range rows {
 		if r.IsDeed() && v.sees(r.Person) {
-			sentTheirDeed[r.deed.Steps[0].Token] = true
+			sentTheirDeed[r.Deed.Steps[0].Token] = true
 		}
 	}
-	isSeen := func(r *row) bool {
+	isSeen := func(r *present.Row) bool {
 		switch {
-		case r.isLedgersOwn():
+		case r.IsLedgersOwn():
 			return false
 		case r.Person != "" || r.IsDeed():
 			return v.sees(r.Person)
@@ -50,7 +51,7 @@ func (v *visit) seenRows(rows []*row) []*row {
 		}
 		return sentTheirDeed[cmp.Or(r.Tokens...)]
 	}
-	return slices.DeleteFunc(rows, func(r *row) bool { return !isSeen(r) })
+	return slices.DeleteFunc(rows, func(r *present.Row) bool { return !isSeen(r) })
 }
 
 // seenPartOf returns what the viewer may know of a session.

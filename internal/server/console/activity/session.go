@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/account/timeline"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
@@ -25,6 +26,12 @@ type sessionScreen struct {
 	Content      contentOffer
 	// Refresh is the link from which the page brings itself up to date, if it does.
 	Refresh string
+}
+
+// A row is one of a timeline, with what the vault has of it.
+type row struct {
+	*present.Row
+	Content content
 }
 
 var errNoSession = errkind.NotFound.Errorf("there is no such session among those that you may see")
@@ -79,7 +86,7 @@ func (v *visit) screenOf(info record.SessionInfo) (*sessionScreen, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := v.seenRows(rowsOf(story))
+	rows := v.seenRows(present.RowsOf(story))
 	if len(rows) == 0 && !v.sees(info.Person) {
 		return nil, errNoSession
 	}
@@ -99,16 +106,19 @@ func (v *visit) screenOf(info record.SessionInfo) (*sessionScreen, error) {
 		return nil, err
 	}
 	slices.Reverse(s.Findings)
-	markFindings(rows, s.Findings)
-	s.Began, s.Ended = timeOfDeeds(rows)
+	present.MarkFindings(rows, s.Findings)
+	s.Began, s.Ended = present.TimeOfDeeds(rows)
 	s.Files = filesChangedIn(rows)
-	nameAgents(rows)
+	present.NameAgents(rows)
 	s.Views, rows = v.chosenView(rows)
-	s.Rows, s.Pager, err = v.chosenPage(nested(rows))
+	rows, s.Pager, err = v.chosenPage(present.Nested(rows))
 	if err != nil {
 		return nil, err
 	}
-	markStarts(s.Rows)
+	present.MarkStarts(rows)
+	for _, r := range rows {
+		s.Rows = append(s.Rows, &row{Row: r})
+	}
 	s.Content, err = openContent(v, format.ReadTimeline, s.Rows, func(r *row) ([]uint64, *content) { return r.Seqs, &r.Content })
 	return s, err
 }
@@ -122,16 +132,16 @@ type choice struct {
 
 var sessionViews = []struct {
 	name, title string
-	has         func(*row) bool
+	has         func(*present.Row) bool
 }{
-	{"", "Timeline", (*row).isMain},
-	{"changes", "Changes", (*row).changesFiles},
-	{"trouble", "Denied, failed or flagged", (*row).needsAttention},
-	{"all", "Everything", func(*row) bool { return true }},
+	{"", "Timeline", (*present.Row).IsMain},
+	{"changes", "Changes", changesFiles},
+	{"trouble", "Denied, failed or flagged", (*present.Row).NeedsAttention},
+	{"all", "Everything", func(*present.Row) bool { return true }},
 }
 
 // chosenView returns the choice of views, and the rows of the one that the URL names.
-func (v *visit) chosenView(rows []*row) (choices []choice, shown []*row) {
+func (v *visit) chosenView(rows []*present.Row) (choices []choice, shown []*present.Row) {
 	for _, view := range sessionViews {
 		c := choice{Title: view.title, Link: v.hereFromStart("show", view.name), IsChosen: v.Value("show") == view.name}
 		for _, r := range rows {
@@ -162,7 +172,7 @@ type pager struct {
 const rowsInPage = 200
 
 // chosenPage returns the page that the URL names by its number, as the last, or by a step on it.
-func (v *visit) chosenPage(rows []*row) ([]*row, pager, error) {
+func (v *visit) chosenPage(rows []*present.Row) ([]*present.Row, pager, error) {
 	last := max(1, (len(rows)+rowsInPage-1)/rowsInPage)
 	number, err := v.pageNumber(rows, last)
 	if err != nil {
@@ -180,7 +190,7 @@ func (v *visit) chosenPage(rows []*row) ([]*row, pager, error) {
 	return rows[p.From-1 : p.To], p, nil
 }
 
-func (v *visit) pageNumber(rows []*row, last int) (int, error) {
+func (v *visit) pageNumber(rows []*present.Row, last int) (int, error) {
 	if v.Value("page") == "last" {
 		return last, nil
 	}
@@ -188,7 +198,7 @@ func (v *visit) pageNumber(rows []*row, last int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if i := slices.IndexFunc(rows, func(r *row) bool { return slices.Contains(r.Seqs, at) }); i >= 0 {
+	if i := slices.IndexFunc(rows, func(r *present.Row) bool { return slices.Contains(r.Seqs, at) }); i >= 0 {
 		rows[i].IsSought = true
 		return i/rowsInPage + 1, nil
 	}

@@ -1,28 +1,25 @@
 package activity
 
 import (
-	"cmp"
 	"fmt"
 	"html/template"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/finding"
 	"github.com/deedlog/deedlog/internal/account/timeline"
-	"github.com/deedlog/deedlog/internal/server/console/page"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/source"
-	"github.com/deedlog/deedlog/record"
 )
 
 // functions are those of this package's templates.
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"person":       func(who record.Who) string { return cmp.Or(timeline.Person(who), "Unknown") },
+		"person":       present.Person,
 		"client":       source.TitleOf,
-		"tool":         toolTitle,
-		"seenBy":       func(name string) string { return timeline.SeenBy([]string{name}) },
+		"tool":         present.ToolTitle,
+		"seenBy":       present.SeenBy,
 		"seenByAll":    timeline.SeenBy,
 		"short":        timeline.ShortID,
 		"lost":         timeline.Lost,
@@ -30,19 +27,19 @@ func functions() template.FuncMap {
 		"approval":     timeline.ObservedApproval,
 		"doubts":       timeline.Doubts,
 		"command":      timeline.Command,
-		"clipped":      clipped,
-		"work":         workIn,
-		"changes":      changesText,
+		"clipped":      present.Clipped,
+		"work":         present.WorkIn,
+		"changes":      present.Changes,
 		"happenedAt":   whatHappenedAt,
 		"fromFolder":   timeline.FromTree,
-		"outcome":      outcomeOf,
+		"outcome":      present.OutcomeOf,
 		"rule":         finding.TitleOf,
 		"rules":        finding.BuiltIn,
 		"outcomes":     func() []string { return account.Outcomes },
 		"findingLink":  linkToFinding,
-		"severityLook": func(severity string) string { return severityLevels[severity] },
+		"severityLook": present.LevelOfSeverity,
 		"spaced":       func(code any) string { return strings.ReplaceAll(fmt.Sprint(code), "_", " ") },
-		"lastName":     lastName,
+		"lastName":     present.LastName,
 		"brief":        brief,
 		"lasted":       lasted,
 		"minus":        func(a, b float64) float64 { return a - b },
@@ -53,82 +50,6 @@ func functions() template.FuncMap {
 
 // A pair hands two values to a template.
 type pair struct{ First, Second any }
-
-var severityLevels = map[string]string{record.SeverityHigh: "bad", record.SeverityMedium: "warn"}
-
-// levelOf says how much attention an outcome needs.
-func levelOf(outcome string) string {
-	switch {
-	case outcome == record.OutcomeDenied:
-		return "bad"
-	case outcome == record.OutcomeError, outcome == record.OutcomeInterrupted, strings.HasPrefix(outcome, "failed"):
-		return "warn"
-	}
-	return ""
-}
-
-// An outcome is how something ended, in the console's words.
-type outcome struct{ Text, Level string }
-
-func outcomeOf(code string, exitCode *int) outcome {
-	words := map[string]string{record.OutcomeError: "failed", record.OutcomeUnknown: timeline.NotObserved}
-	return outcome{timeline.Result(cmp.Or(words[code], code), exitCode), levelOf(code)}
-}
-
-// toolTitle writes an MCP tool as "github: create_issue".
-func toolTitle(name string) string {
-	qualified, isMCP := strings.CutPrefix(name, "mcp__")
-	server, tool, hasServer := strings.Cut(qualified, "__")
-	if isMCP && hasServer {
-		return server + ": " + tool
-	}
-	return cmp.Or(name, "Unknown tool")
-}
-
-// workIn says what a call ran or named. It spells the paths within a folder from there.
-func workIn(folder string, c *record.Call) string {
-	spelled := func(paths []string) (from []string) {
-		for _, path := range paths {
-			from = append(from, timeline.FromTree(path, folder))
-		}
-		return from
-	}
-	short := *c
-	short.Paths = spelled(c.Paths)
-	if c.Shape != nil {
-		short.Shape = new(*c.Shape)
-		short.Shape.Commands = slices.Clone(c.Shape.Commands)
-		for i, command := range c.Shape.Commands {
-			short.Shape.Commands[i].Paths = spelled(command.Paths)
-			short.Shape.Commands[i].Writes = spelled(command.Writes)
-		}
-	}
-	return clipped(timeline.Work(&short))
-}
-
-// clipped keeps a text short enough for a row. The call's own page has all of it.
-func clipped(text string) string {
-	if start := fmt.Sprintf("%.500s", text); start != text {
-		return start + "…"
-	}
-	return text
-}
-
-// changesText says what changed while a call ran, starting with what is at a path.
-func changesText(path string, c *record.Call) string {
-	if path != "" {
-		c = new(timeline.WithChangesFirstAt(path, *c))
-	}
-	return strings.TrimSuffix(strings.TrimPrefix(timeline.Changes(c), "["), "]")
-}
-
-func capital(phrase string) string { return strings.TrimSuffix(page.Sentence(phrase), ".") }
-
-// lastName returns the name of a file or a folder of any system, without the folders above it.
-func lastName(path string) string {
-	trimmed := strings.TrimRight(path, `/\`)
-	return cmp.Or(trimmed[strings.LastIndexAny(trimmed, `/\`)+1:], path)
-}
 
 // brief writes a large number roughly, as in "1.2M".
 func brief(n uint64) string {

@@ -30,8 +30,3 @@ func controlsOf(a *assess.Assessment) *controls {
 }
 
 func (*controls) Disclaimer() string { return assess.Disclaimer }
-
-// badgeOf returns the class of a status's badge.
-func badgeOf(status assess.Status) string {
-	return map[assess.Status]string{assess.Satisfied: good, assess.Gap: warn}[status]
-}

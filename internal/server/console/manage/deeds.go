@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/account/finding"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/store"
@@ -76,21 +77,9 @@ func sessionOf(ctx context.Context, log ledger.Log, run uint64) (string, error) 
 
 func readingDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, error) {
 	var read format.VaultReadMeta
-	if !hasDetails(e, &read) || len(read.Seqs) == 0 {
-		return deed{Text: "Opened content"}, nil
-	}
-	steps := usertext.Count(read.Steps, "step", "steps")
-	if read.Steps == 0 {
-		steps = "any steps up to event " + number(read.Seqs[len(read.Seqs)-1][1])
-	}
-	d := deed{Text: "Opened the content of " + steps}
-	switch read.Kind {
-	case format.ReadSearch:
-		return deed{Text: "Searched the content of " + steps}, nil
-	case format.ReadDisclosure:
-		d.Text = "Took the content of " + steps + " for a disclosure"
-	}
-	if read.Steps == 0 {
+	_ = format.DecodeMeta(e.Meta, &read) // an erased one has no seqs
+	d := deed{Text: present.Reading(read)}
+	if len(read.Seqs) == 0 || read.Steps == 0 || read.Kind == format.ReadSearch {
 		return d, nil
 	}
 	first, err := log.Step(ctx, read.Seqs[0][0])
@@ -111,21 +100,13 @@ func readingDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, er
 func exportDeed(ctx context.Context, log ledger.Log, e *format.Event) (deed, error) {
 	var access format.Access
 	if !hasDetails(e, &access) {
-		return deed{Text: "Exported something, or signed in"}, nil
+		return deed{Text: present.UnknownAccess}, nil
 	}
 	if access.Kind == format.AccessSignIn {
 		return signInDeed(access), nil
 	}
-	d := deed{Text: cmp.Or(map[string]string{
-		format.AccessArchive: "Exported an archive",
-		format.AccessCSV:     "Downloaded calls as CSV",
-		format.AccessCapsule: "Downloaded a capsule",
-		format.AccessPackage: "Downloaded a package",
-		format.AccessProof:   "Downloaded a proof",
-	}[access.Kind], "Exported: "+access.Kind)}
-	if len(access.Of) > 0 {
-		d.Note = "Of " + access.Selection()
-	}
+	var d deed
+	d.Text, d.Note = present.Export(access)
 	if access.Of["tenant"] != "" { // a retired one, whose numbers are not this tenant's
 		return d, nil
 	}

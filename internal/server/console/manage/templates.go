@@ -5,6 +5,7 @@ import (
 	"html/template"
 	"strings"
 
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 )
 
@@ -14,7 +15,7 @@ var files embed.FS
 var templates = page.NewTemplates(files, functions)
 
 func functions() template.FuncMap {
-	return template.FuncMap{"prose": prose, "badge": badgeOf}
+	return template.FuncMap{"prose": prose, "badge": present.LevelOfStatus}
 }
 
 // A phrase is a part of a sentence, which may be a command.

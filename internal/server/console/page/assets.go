@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/deedlog/deedlog/internal/audit/present"
 )
 
 var (
@@ -21,10 +23,10 @@ var (
 	icon string
 )
 
-// Assets returns the routes of the style, the script and the icon.
+// Assets returns the routes of the style, the script and the icon. The style starts with internal/audit/present/look.css.
 func Assets() []Route {
 	return []Route{
-		{"GET /console.css", Nobody, asset("text/css; charset=utf-8", frameStyle, activityStyle)},
+		{"GET /console.css", Nobody, asset("text/css; charset=utf-8", present.Style, frameStyle, activityStyle)},
 		{"GET /console.js", Nobody, asset("text/javascript; charset=utf-8", script)},
 		{"GET /icon.svg", Nobody, asset("image/svg+xml", icon)},
 	}
@@ -36,7 +38,7 @@ func isAsset(route Route) bool {
 
 // assetVersion is in the links to the assets, so that a browser can keep them.
 var assetVersion = sync.OnceValue(func() string {
-	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(frameStyle+activityStyle+script+icon)))
+	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(present.Style+frameStyle+activityStyle+script+icon)))
 })
 
 func asset(contentType string, parts ...string) func(*Visit) error {

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
@@ -56,11 +55,7 @@ func Sentence(phrase string) string {
 	if phrase == "" {
 		return ""
 	}
-	first, size := utf8.DecodeRuneInString(phrase)
-	if !strings.HasPrefix(phrase, "deedlog") {
-		phrase = string(unicode.ToUpper(first)) + phrase[size:]
-	}
-	return strings.TrimSuffix(phrase, ".") + "."
+	return strings.TrimSuffix(present.Capital(phrase), ".") + "."
 }
 
 // home is the link to the overview.

@@ -1,4 +1,4 @@
-package activity
+package present
 
 import (
 	"cmp"
@@ -11,25 +11,25 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-// A row is one line of a session's page.
-type row struct {
+// A Row is one line of a session's timeline.
+type Row struct {
 	*record.Row
-	// Call is set for a tool call.
+	// Deed is set for a prompt, a model call or a tool call, and Call for the last of these.
+	Deed     *account.Deed
 	Call     *record.Call
 	Findings []record.Finding
-	Content  content
-	// IsSought is set for the row that the URL names.
+	// IsSought is set for the row that a link names.
 	IsSought bool
 	// StartsDay is set for the first row of a day, and StartsAgent names the subagent whose rows begin or go on here.
 	StartsDay   bool
 	StartsAgent string
 
-	deed *account.Deed
 	// agentType is that of its agent, and startedBy is the agent that started its agent.
 	agentType, startedBy string
 }
 
-func rowsOf(story timeline.Story) (rows []*row) {
+// RowsOf returns the rows of a story.
+func RowsOf(story timeline.Story) (rows []*Row) {
 	deeds := make(map[uint64]*account.Deed, len(story.Account.Deeds))
 	startedBy := map[uint64]string{} // by a row's first seq
 	for _, d := range story.Account.Deeds {
@@ -46,11 +46,11 @@ func rowsOf(story timeline.Story) (rows []*row) {
 		}
 	}
 	for i := range story.Rows {
-		r := &row{Row: &story.Rows[i]}
+		r := &Row{Row: &story.Rows[i]}
 		r.startedBy = startedBy[r.Seqs[0]]
 		// A step's row of unexplained changes has the seq of its deed.
 		if d := deeds[r.Seqs[0]]; d != nil && string(d.Kind) == r.Kind {
-			r.deed = d
+			r.Deed = d
 			r.Call = d.Call
 		}
 		rows = append(rows, r)
@@ -59,17 +59,17 @@ func rowsOf(story timeline.Story) (rows []*row) {
 }
 
 // IsDeed reports whether the row is a prompt, a model call or a tool call.
-func (r *row) IsDeed() bool { return r.deed != nil }
+func (r *Row) IsDeed() bool { return r.Deed != nil }
 
-// isLedgersOwn reports whether the row is of something that was done about the session, such as a review.
-func (r *row) isLedgersOwn() bool { return r.Kind == "event" }
+// IsLedgersOwn reports whether the row is of something that was done about the session, such as a review.
+func (r *Row) IsLedgersOwn() bool { return r.Kind == "event" }
 
-// timeOfDeeds leaves out the other rows, since a review or an import may come months later.
-func timeOfDeeds(rows []*row) (first, last time.Time) {
+// TimeOfDeeds leaves out the other rows, since a review or an import may come months later.
+func TimeOfDeeds(rows []*Row) (first, last time.Time) {
 	var times []time.Time
 	for _, r := range rows {
 		if r.IsDeed() {
-			start, end := r.deed.Span()
+			start, end := r.Deed.Span()
 			times = append(times, start, end)
 		}
 	}
@@ -79,8 +79,8 @@ func timeOfDeeds(rows []*row) (first, last time.Time) {
 	return slices.MinFunc(times, time.Time.Compare), slices.MaxFunc(times, time.Time.Compare)
 }
 
-// nameAgents gives each row the type of its agent, which only the agent's start or end names.
-func nameAgents(rows []*row) {
+// NameAgents gives each row the type of its agent, which only the agent's start or end names.
+func NameAgents(rows []*Row) {
 	types := map[string]string{}
 	for _, r := range rows {
 		if r.Kind == string(record.Subagent) {
@@ -92,59 +92,62 @@ func nameAgents(rows []*row) {
 	}
 }
 
-func markFindings(rows []*row, findings []record.Finding) {
+// IsAboutCall is false for a finding about changes between calls, or about an MCP server's tools.
+func IsAboutCall(f record.Finding) bool { return f.Outcome != "" }
+
+// MarkFindings gives each row the findings that are about it.
+func MarkFindings(rows []*Row, findings []record.Finding) {
 	bySeq := map[uint64][]record.Finding{}
 	for _, f := range findings {
 		bySeq[f.Seqs[0]] = append(bySeq[f.Seqs[0]], f)
 	}
 	for _, r := range rows {
 		for _, f := range bySeq[r.Seqs[0]] {
-			if isAboutCall(f) == (r.Call != nil) {
+			if IsAboutCall(f) == (r.Call != nil) {
 				r.Findings = append(r.Findings, f)
 			}
 		}
 	}
 }
 
-func markStarts(rows []*row) {
-	before := &row{Row: new(record.Row)}
+// MarkStarts marks, among the rows that are shown, those that start a day or a subagent's work.
+func MarkStarts(rows []*Row) {
+	before := &Row{Row: new(record.Row)}
 	for _, r := range rows {
 		r.StartsDay = account.DayOf(r.Time) != account.DayOf(before.Time)
 		isAnotherAgent := r.Agent != before.Agent || r.startedBy != before.startedBy || before.Depth == 0
 		if r.Depth > 0 && isAnotherAgent && r.Kind != string(record.Subagent) {
-			r.StartsAgent = strings.Join(strings.Fields("Subagent "+r.agentType+" "+timeline.ShortID(r.Agent)), " ") + r.Origin()
+			r.StartsAgent = strings.Join(strings.Fields("Subagent "+r.agentType+" "+timeline.ShortID(r.Agent)), " ") + r.origin()
 		}
 		before = r
 	}
 }
 
-// Origin says which subagent started the row's own, as in ", started by a31559a0". The rows above it may be another's.
-func (r *row) Origin() string {
+// origin says which subagent started the row's own, as in ", started by a31559a0". The rows above it may be another's.
+func (r *Row) origin() string {
 	if r.Depth < 2 || r.startedBy == "" {
 		return ""
 	}
 	return ", started by " + timeline.ShortID(r.startedBy)
 }
 
-func (r *row) isMain() bool {
-	isQuietModelCall := r.Kind == string(record.LLMCall) && r.IsDeed() && r.Outcome != record.OutcomeError
+// IsMain is false for what a timeline leaves out at first: chatter, formalities, and model calls that went well.
+func (r *Row) IsMain() bool {
+	isQuietModelCall := r.Kind == string(record.LLMCall) && r.IsDeed() && !r.NeedsAttention()
 	isFormality := r.Kind == "session" && (r.Name == string(record.SessionCreated) || r.Name == string(record.SessionStopping))
 	return !r.Chatter && !isQuietModelCall && !isFormality
 }
 
-func (r *row) changesFiles() bool {
-	return r.Kind == "change" || r.Call != nil && (changesOf(r.Call) != nil || r.Call.MoreChanged > 0)
-}
-
-func (r *row) needsAttention() bool {
-	return r.Findings != nil || levelOf(r.Outcome) != "" && !r.Chatter
+// NeedsAttention reports whether the row was denied, failed or has a finding.
+func (r *Row) NeedsAttention() bool {
+	return r.Findings != nil || levelOfOutcome(r.Outcome) != "" && !r.Chatter
 }
 
 // Title names what the row is, as in "Bash" or "Model call".
-func (r *row) Title() string {
+func (r *Row) Title() string {
 	switch {
 	case r.Call != nil:
-		return toolTitle(r.Name)
+		return ToolTitle(r.Name)
 	case r.Kind == string(record.Subagent):
 		return "Subagent"
 	case r.Kind == string(record.Other) && r.Name == "tools/list":
@@ -155,15 +158,34 @@ func (r *row) Title() string {
 	if r.Kind == string(record.Other) {
 		flat.Name = strings.ReplaceAll(r.Name, "_", " ")
 	}
-	return capital(timeline.What(flat))
+	return Capital(timeline.What(flat))
+}
+
+// Remark says more about a row that is no tool call.
+func (r *Row) Remark() string {
+	switch {
+	case r.Call != nil, r.Detail == "other":
+		return ""
+	case r.Kind == string(record.Subagent):
+		return strings.TrimSpace(r.Name + " " + timeline.ShortID(r.Agent) + r.origin() + " " + r.Detail)
+	}
+	return r.Detail
+}
+
+// Decision says who allowed or denied what the row shows. It is empty if no source saw that.
+func (r *Row) Decision() string {
+	if r.Call != nil {
+		return timeline.ObservedApproval(r.Call)
+	}
+	return r.Approval
 }
 
 // Indent is how far the row is set in. A narrow screen has no room for more.
-func (r *row) Indent() int { return min(r.Depth, 4) }
+func (r *Row) Indent() int { return min(r.Depth, 4) }
 
-// nested brings together each subagent's rows, where several worked at once, and puts them within those of the subagent that started it.
+// Nested brings together each subagent's rows, where several worked at once, and puts them within those of the subagent that started it.
 // The rows of the main agent stay where they are.
-func nested(rows []*row) []*row {
+func Nested(rows []*Row) []*Row {
 	startedBy := map[string]string{}
 	for _, r := range rows {
 		if r.startedBy != "" {
@@ -181,13 +203,13 @@ func nested(rows []*row) []*row {
 }
 
 // sortByAgent gives each row a key: where each agent above it first appears, and then its own place.
-func sortByAgent(rows []*row, startedBy map[string]string) {
+func sortByAgent(rows []*Row, startedBy map[string]string) {
 	if len(rows) < 2 {
 		return
 	}
 	const deepest = 16 // a trace can nest thousands
 	first := map[string]int{}
-	keys := map[*row][]int{}
+	keys := map[*Row][]int{}
 	for i, r := range rows {
 		key := []int{i}
 		startedBy[r.Agent] = r.startedBy // in a trace, several agents may start one of the same name
@@ -199,5 +221,5 @@ func sortByAgent(rows []*row, startedBy map[string]string) {
 		}
 		keys[r] = key
 	}
-	slices.SortStableFunc(rows, func(x, y *row) int { return slices.Compare(keys[x], keys[y]) })
+	slices.SortStableFunc(rows, func(x, y *Row) int { return slices.Compare(keys[x], keys[y]) })
 }
