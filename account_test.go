@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/deedlog/deedlog/internal/account"
-	"github.com/deedlog/deedlog/internal/audit"
+	"github.com/deedlog/deedlog/internal/audit/operator"
 	"github.com/deedlog/deedlog/internal/ledger/index"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -96,7 +96,7 @@ func answers(r accountReader) (lines []string) {
 // agreesWithEvidence compares the index with the account of an export, which is made from the steps alone.
 func (f *fixture) agreesWithEvidence(when string) {
 	f.t.Helper()
-	records := Must(audit.OpenTenant(ctx, f.as(host), audit.OpenOptions{}))
+	records := Must(operator.OpenTenant(ctx, f.as(host), operator.OpenOptions{}))
 	defer records.Close()
 	fromEvidence := Must(records.Account(ctx))
 	defer fromEvidence.Close()

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
-	"github.com/deedlog/deedlog/internal/audit"
+	"github.com/deedlog/deedlog/internal/audit/operator"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/index"
 	"github.com/deedlog/deedlog/internal/server/console/activity"
@@ -195,7 +195,7 @@ func (f *fixture) numbersHaveTheirRows(a activity.Account) {
 
 // consoleAgreesWithEvidence compares what the console reads, from the index and from an export, with the export's plain listings.
 func (f *fixture) consoleAgreesWithEvidence() {
-	records := Must(audit.OpenTenant(ctx, f.as(host), audit.OpenOptions{}))
+	records := Must(operator.OpenTenant(ctx, f.as(host), operator.OpenOptions{}))
 	defer records.Close()
 	fromEvidence := Must(records.Account(ctx))
 	defer fromEvidence.Close()
@@ -258,7 +258,7 @@ func TestASummaryOfWeeksIsThatOfTheirDeeds(t *testing.T) {
 		}
 		f.sealedRun(RunOptions{Session: fmt.Sprint("s", session)}, steps...)
 	}
-	records := Must(audit.OpenTenant(ctx, f.as(host), audit.OpenOptions{}))
+	records := Must(operator.OpenTenant(ctx, f.as(host), operator.OpenOptions{}))
 	defer records.Close()
 	deeds := Must(records.Account(ctx))
 	defer deeds.Close()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/audit/operator"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
@@ -41,7 +42,7 @@ func (l *Ledger) StandardPackage(ctx context.Context, tenant, path string, opts 
 	if err != nil {
 		return Packaged{}, err
 	}
-	packaged, assessed, err := audit.Package(ctx, t, path, audit.PackageOptions{
+	packaged, assessed, err := operator.Package(ctx, t, path, operator.PackageOptions{
 		Period:       opts.Period,
 		Framework:    framework,
 		WithholdMeta: opts.WithholdMeta,
@@ -63,7 +64,7 @@ func (l *Ledger) Report(ctx context.Context, tenant string, w io.Writer, opts Re
 		return Reported{}, err
 	}
 	return writeReport(ctx, w, opts, func() (*audit.Records, error) {
-		return audit.OpenTenant(ctx, t, audit.OpenOptions{Period: opts.Period, Progress: opts.Progress})
+		return operator.OpenTenant(ctx, t, operator.OpenOptions{Period: opts.Period, Progress: opts.Progress})
 	})
 }
 

@@ -1,17 +1,16 @@
-// Package audit makes reports, OSCAL documents and packages, for the command line, the server and the library.
+// Package audit makes reports and OSCAL documents, for the command line, the server, the library and the offline page.
 //
 // Documents are made from evidence that has been through the verifier, and never from the database. So a caller
-// first opens [Records], with [OpenTenant], [OpenRemote] or [OpenFile], and then writes documents about them:
+// first opens [Records], with [OpenFile] or with package operator, and then writes documents about them:
 //
-//	records, err := audit.OpenTenant(ctx, tenant, audit.OpenOptions{Period: "2026-Q2"})
+//	records, err := audit.OpenFile(ctx, "q2.zip", opts)
 //	...
 //	defer records.Close()
 //	assessed, err := audit.Report(ctx, records, page, audit.ReportOptions{})
 //
 // Records that do not verify are no error: their documents say so, show no activity and satisfy no control.
-// [Package] exports, verifies, writes and seals in one call, and refuses such records.
 //
-// Nothing here looks at a token's scope. A server checks that first, as it does for an export.
+// It links no ledger, so that it runs in a browser.
 package audit
 
 import (
@@ -78,13 +77,23 @@ type reading struct {
 
 // survey reads the records, and judges a framework on them.
 func (r *Records) survey(ctx context.Context, how reading) (*report.Survey, error) {
-	r.Progress = how.progress
-	defer func() { r.Progress = nil }()
+	watched := *r.Evidence // a copy, so that several readings can be under way
+	watched.Progress = how.progress
 	assessment := &assess.Assessment{
-		Evidence:   r.Evidence,
+		Evidence:   &watched,
 		Framework:  how.framework,
 		At:         time.Now(),
-		ByOperator: r.byOperator,
+		ByOperator: r.ByOperator,
 	}
 	return report.Read(ctx, assessment, how.pick, how.tables, how.rules)
 }
+
+// A Stage is one pass over the records, as people are told of it.
+type Stage string
+
+// The stages, in order.
+const (
+	Exporting Stage = "Exporting"
+	Verifying Stage = "Verifying"
+	Reading   Stage = "Reading"
+)

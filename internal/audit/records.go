@@ -14,14 +14,15 @@ import (
 	"github.com/deedlog/deedlog/verify"
 )
 
-// Records are one tenant's events, with the verdict on them. They serve one goroutine, and must be closed.
+// Records are one tenant's events, with the verdict on them. They must be closed.
 type Records struct {
 	*evidence.Evidence
 	// Warnings says, for people, where they may not hold what is expected.
 	Warnings []string
-
-	byOperator bool   // the ledger's own keys stood in for a trust file
-	scratch    string // the folder of an archive that is not kept
+	// ByOperator is set if the ledger's own keys stood in for a trust file.
+	ByOperator bool
+	// Scratch, if set, is the folder of an archive that is not kept.
+	Scratch string
 }
 
 // OpenFile verifies the archive or package at path. An error says nothing about the evidence.
@@ -42,8 +43,8 @@ func (r *Records) Close() {
 	if r.Evidence != nil {
 		r.Evidence.Close()
 	}
-	if r.scratch != "" {
-		_ = os.RemoveAll(r.scratch)
+	if r.Scratch != "" {
+		_ = os.RemoveAll(r.Scratch)
 	}
 }
 

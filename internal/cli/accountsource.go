@@ -11,7 +11,6 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/ledger/index"
-	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -128,19 +127,10 @@ func selectionFlags(cmd *cobra.Command, s *record.Selection, what string) {
 
 // sayIfStepsAreLost keeps a count from being taken for all that happened.
 func (c *call) sayIfStepsAreLost() {
-	if lost := c.lostSteps(); lost != "" {
+	if c.verified == nil {
+		return
+	}
+	if lost := c.verified.LostSteps(); lost != "" {
 		c.say("Note: %s", lost)
 	}
-}
-
-// lostSteps returns a sentence about the events of the evidence that have no details, if there are any.
-func (c *call) lostSteps() string {
-	if c.verified == nil {
-		return ""
-	}
-	n := c.verified.Range.Withheld + c.verified.Range.Erased
-	if n == 0 {
-		return ""
-	}
-	return usertext.Count(n, "event has", "events have") + " no details, so no filter finds them and no count has them."
 }

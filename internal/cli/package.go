@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/audit"
+	"github.com/deedlog/deedlog/internal/audit/operator"
 	"github.com/deedlog/deedlog/internal/cli/command"
 )
 
@@ -70,7 +71,7 @@ func (f *packageFlags) run(c *call) error {
 	}
 
 	bars := &stageBars{cmd: c.cmd}
-	packaged, assessed, err := audit.Package(c.ctx, c.local, path, audit.PackageOptions{
+	packaged, assessed, err := operator.Package(c.ctx, c.local, path, operator.PackageOptions{
 		Period:       f.period,
 		Framework:    shown.Framework,
 		WithholdMeta: f.withholdMeta,

@@ -16,9 +16,9 @@ import (
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
-	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/server/console"
+	"github.com/deedlog/deedlog/internal/server/console/given"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/internal/sys/here"
 )
@@ -78,7 +78,7 @@ func (f *uiFlags) serveLedger(c *call, l *ledger.Ledger, opts console.LedgerOpti
 	opts.Log = slog.New(slog.NewTextHandler(c.cmd.ErrOrStderr(), &slog.HandlerOptions{ReplaceAttr: withHints}))
 	screens := console.OfLedger(c.ctx, l, opts)
 	defer screens.Close()
-	return f.serve(c, console.NewLocal(screens, site, viewer))
+	return f.serve(c, console.NewLocal(screens.Routes, site, viewer))
 }
 
 func (f *uiFlags) showEvidence(c *call) error {
@@ -89,16 +89,13 @@ func (f *uiFlags) showEvidence(c *call) error {
 	if err != nil {
 		return err
 	}
-	bar := command.NewBar(c.cmd, "Judging the controls")
-	screens, err := console.OfEvidence(c.ctx, c.verified, deeds, bar.Set)
-	bar.Close()
-	if err != nil {
-		return err
+	screens := &given.Console{
+		Records:       c.verified,
+		Account:       deeds,
+		Name:          filepath.Base(f.audit.path),
+		HasCheckpoint: len(f.audit.checkpoints) > 0,
 	}
-	defer screens.Close()
-	banner := "This is the evidence in " + filepath.Base(f.audit.path) + ". " + c.lostSteps()
-	site := &page.Site{Ledger: c.verified.Report.Ledger, Banner: banner}
-	return f.serve(c, console.NewLocal(screens, site, page.Viewer{Name: "you", Tenant: c.tenant, Role: page.Reviewer, ReadOnly: true}))
+	return f.serve(c, console.NewLocal(screens.Routes(), screens.Site(), screens.Viewer()))
 }
 
 // serve returns once the command is interrupted.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/audit/operator"
 	"github.com/deedlog/deedlog/internal/cli/command"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/lists"
@@ -72,7 +73,7 @@ func (g *globals) withSource(f *auditFlags, work func(*call) error) func(*cobra.
 // that. The archive goes to keep, or else is removed when the command ends.
 func (c *call) verify(keep string) (*audit.Records, error) {
 	bar := command.NewBar(c.cmd, string(audit.Verifying))
-	records, err := c.openRecords(audit.OpenOptions{Period: c.audit.period, Keep: keep, Progress: bar.Set})
+	records, err := c.openRecords(operator.OpenOptions{Period: c.audit.period, Keep: keep, Progress: bar.Set})
 	bar.Close()
 	if err != nil {
 		return nil, err
@@ -83,14 +84,14 @@ func (c *call) verify(keep string) (*audit.Records, error) {
 	return records, nil
 }
 
-func (c *call) openRecords(opts audit.OpenOptions) (*audit.Records, error) {
+func (c *call) openRecords(opts operator.OpenOptions) (*audit.Records, error) {
 	switch {
 	case c.audit.path != "":
 		return c.openNamedEvidence(opts.Progress)
 	case c.local != nil:
-		return audit.OpenTenant(c.ctx, c.local, opts)
+		return operator.OpenTenant(c.ctx, c.local, opts)
 	}
-	return audit.OpenRemote(c.ctx, c.to, c.tenant, opts)
+	return operator.OpenRemote(c.ctx, c.to, c.tenant, opts)
 }
 
 func (c *call) openNamedEvidence(progress func(done, total int64)) (_ *audit.Records, err error) {

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -29,6 +30,9 @@ type Pile struct {
 
 // maxHeld is how many bytes of steps stay in memory.
 const maxHeld = 16 << 20
+
+// hasTemporaryFiles is false in a browser, where all steps stay in memory.
+const hasTemporaryFiles = runtime.GOOS != "js"
 
 type run struct {
 	id                     uint64
@@ -76,7 +80,7 @@ func (p *Pile) Add(e account.Event) (*account.Step, error) {
 	before := cap(r.steps)
 	r.steps = appendStep(r.steps, e)
 	p.heldSize += cap(r.steps) - before
-	if p.heldSize > maxHeld {
+	if p.heldSize > maxHeld && hasTemporaryFiles {
 		return step, p.spill()
 	}
 	return step, nil

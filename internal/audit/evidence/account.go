@@ -29,6 +29,7 @@ type Account struct {
 	evidence *Evidence
 	recorded map[string]*recordedSession
 	reviews  finding.Reviews
+	runs     []*Run // of the population
 
 	survey  lazy[*survey]
 	calls   lazy[[]*record.Call] // in order of time
@@ -132,12 +133,21 @@ func (a *Account) noteTransition(r *Record) {
 }
 
 func (a *Account) noteRun(run *Run) {
+	a.runs = append(a.runs, run)
 	s := a.recordedSession(cmp.Or(run.Session, pile.SessionOfRun(run.ID)), run.Here.From, run.LastAt)
 	s.Runs = append(s.Runs, run.ID)
 	s.Steps += run.Steps
 	if run.Source != "" && !slices.Contains(s.Sources, run.Source) {
 		s.Sources = append(s.Sources, run.Source)
 	}
+}
+
+// Pick returns the runs that a picker takes, as [Evidence.Runs] does, without reading the evidence again.
+func (a *Account) Pick(pick *Picker) []Run {
+	for _, run := range a.runs {
+		pick.Offer(run)
+	}
+	return pick.Runs()
 }
 
 // Calls yields the selected calls in order of time.

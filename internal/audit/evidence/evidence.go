@@ -5,9 +5,6 @@
 package evidence
 
 import (
-	"context"
-	"errors"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -60,68 +57,6 @@ type Evidence struct {
 type segment struct {
 	format.Span
 	folder string
-}
-
-// Open verifies the archive or package at path. An error says nothing about the evidence.
-func Open(ctx context.Context, path string, opts Options) (_ *Evidence, err error) {
-	c, err := input.Open(path, nil)
-	if _, fromSystem := errors.AsType[*fs.PathError](err); fromSystem {
-		return nil, err
-	}
-	if err != nil {
-		return nil, errkind.Invalid.Mark(err)
-	}
-	defer func() {
-		if err != nil {
-			c.Close()
-		}
-	}()
-	if c.Files == nil {
-		return nil, remedy.VerifyInstead.For(errkind.Invalid.Errorf("%s is no archive or package", path))
-	}
-	e := &Evidence{Tenant: opts.Tenant, Interim: opts.Interim, Progress: opts.Progress, container: c, files: pin(c.Files)}
-	if err := e.verify(ctx, opts); err != nil {
-		return nil, err
-	}
-	isPending := opts.ForReading && onlyLacksSignatures(e.Report)
-	if isPending {
-		excuseSignatures(e.Report)
-	}
-	if err := e.setScope(opts.Period); err != nil {
-		return nil, err
-	}
-	e.config.Tenant = e.Tenant
-	if opts.Trust != nil {
-		e.config.Trust, _, _ = format.ParseTrust(usertext.Decode(opts.Trust)) // the verifier has parsed it
-	}
-	e.findSegments()
-	if err := e.readLastManifest(); err != nil {
-		return nil, err
-	}
-	if isPending {
-		e.Anchor.Integrity = string(verify.NotEstablished) // which is what the documents state
-		e.Pending, err = e.describePending(ctx)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return e, nil
-}
-
-// verify runs the verifier. From then on the files give only the bytes that it has read.
-func (e *Evidence) verify(ctx context.Context, opts Options) (err error) {
-	if opts.Interim {
-		opts.Period = ""
-	}
-	e.Report, err = verify.FS(ctx, e.files, opts.Options)
-	if err != nil {
-		return err
-	}
-	if err := e.container.CheckRest(ctx); err != nil {
-		return err
-	}
-	e.files.frozen = true
-	return nil
 }
 
 // setScope settles the period, which is by default a package's own, and the tenant.
@@ -223,6 +158,15 @@ func (e *Evidence) Close() {
 
 // Verified reports whether there are events, and they can be relied on.
 func (e *Evidence) Verified() bool { return e.Report.Verdict == verify.Verified && e.last != nil }
+
+// LostSteps returns a sentence about the events that have no details, if there are any.
+func (e *Evidence) LostSteps() string {
+	n := e.Range.Withheld + e.Range.Erased
+	if n == 0 {
+		return ""
+	}
+	return usertext.Count(n, "event has", "events have") + " no details, so no filter finds them and no count has them."
+}
 
 // ClosedAhead reports whether the period is closed by an event that is dated ahead of the verifier's time.
 func (e *Evidence) ClosedAhead() bool {

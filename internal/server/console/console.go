@@ -1,13 +1,12 @@
-// Package console puts the screens together, for a ledger or for evidence. docs/reference/console.md describes them.
+// Package console puts a ledger's screens together, as package given does those of evidence.
+// docs/reference/console.md describes them.
 package console
 
 import (
 	"context"
 	"log/slog"
 	"slices"
-	"time"
 
-	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/index"
 	"github.com/deedlog/deedlog/internal/server/console/activity"
@@ -48,14 +47,3 @@ func OfLedger(ctx context.Context, l *ledger.Ledger, opts LedgerOptions) Console
 
 // SignedIn is the Caller of a server's console.
 func SignedIn(v page.Viewer) ledger.Caller { return ledger.Person(v.Tenant, v.Name, v.Token) }
-
-// OfEvidence returns the console of verified evidence, which changes nothing. progress may be nil.
-func OfEvidence(ctx context.Context, records *audit.Records, deeds activity.Account, progress func(done, total int64)) (Console, error) {
-	given, err := manage.OfEvidence(ctx, records, progress)
-	if err != nil {
-		return Console{}, err
-	}
-	open := func(page.Viewer) (activity.Account, activity.Ledger, error) { return deeds, nil, nil }
-	screens := &activity.Screens{Open: open, Standing: given.Standing, Now: time.Now}
-	return Console{Routes: slices.Concat(page.Assets(), screens.Routes(), given.Routes()), Close: func() {}}, nil
-}

@@ -20,18 +20,11 @@ type Local struct {
 	pages          http.Handler
 }
 
-// NewLocal serves a console to a viewer. It fills in how the site knows its viewer and its host.
-func NewLocal(c Console, site *page.Site, viewer page.Viewer) *Local {
-	site.Viewer = func(*http.Request) (page.Viewer, error) { return viewer, nil }
+// NewLocal serves routes to a viewer. It fills in how the site knows its viewer and its host.
+func NewLocal(routes []page.Route, site *page.Site, viewer page.Viewer) *Local {
 	site.CheckHost = checkIsLoopback
-	site.IsLocal = true
-	mux := http.NewServeMux()
-	for _, route := range c.Routes {
-		mux.Handle(route.Pattern, site.Handler(route))
-	}
-	mux.Handle("/{name}", site.Handler(page.NotFound))
 	l := &Local{secret: rand.Text(), ticket: rand.Text()}
-	l.pages = http.StripPrefix("/"+l.secret, mux)
+	l.pages = http.StripPrefix("/"+l.secret, site.ForOne(viewer, routes))
 	return l
 }
 

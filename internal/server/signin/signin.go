@@ -37,7 +37,7 @@ var files embed.FS
 
 // New returns the service of a ledger.
 func New(l *ledger.Ledger, opts Options) *Service {
-	return &Service{opts: opts, ledger: l, templates: page.NewTemplates(files, nil)}
+	return &Service{opts: opts, ledger: l, templates: page.NewTemplates(nil, files)}
 }
 
 // Routes returns its pages.

@@ -47,17 +47,31 @@ func Open(path string, progress func(done, total int64)) (*Container, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.identify(path, info); err != nil {
+	if err := c.identify(path, c.file, info.Mode().IsRegular()); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
+// Of is [Open] for a file that has no path, as in a browser. The name is for messages.
+func Of(name string, file *io.SectionReader, progress func(done, total int64)) (*Container, error) {
+	c := &Container{total: file.Size(), progress: progress}
+	if err := c.identify(name, file, true); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+type readable interface {
+	io.Reader
+	io.ReaderAt
+}
+
 // identify sets JSON or Files.
-func (c *Container) identify(path string, info fs.FileInfo) error {
+func (c *Container) identify(path string, file readable, isRegular bool) error {
 	// The start decides, so that nobody reads a capsule while a zip behind it is checked.
-	text := bufio.NewReader(usertext.NewReader(io.TeeReader(c.file, c)))
+	text := bufio.NewReader(usertext.NewReader(io.TeeReader(file, c)))
 	start, err := text.Peek(1)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
@@ -70,14 +84,14 @@ func (c *Container) identify(path string, info fs.FileInfo) error {
 		return nil
 	}
 
-	zipped, err := zip.NewReader(c.file, info.Size())
-	if errors.Is(err, zip.ErrFormat) || !info.Mode().IsRegular() {
+	zipped, err := zip.NewReader(file, c.total)
+	if errors.Is(err, zip.ErrFormat) || !isRegular {
 		return remedy.GiveEvidence.For(fmt.Errorf("%s is not a folder, a whole zip file or a JSON object", path))
 	}
 	if err != nil {
 		return err
 	}
-	if err := checkZip(c.file, info.Size(), zipped); err != nil {
+	if err := checkZip(file, c.total, zipped); err != nil {
 		return fmt.Errorf("%s %w; unpack it, and check the folder", path, err)
 	}
 	c.Files = newUnpacker(zipped)

@@ -95,7 +95,7 @@ func (s *Screens) route(pattern string, role page.Role, handle func(*visit) erro
 //go:embed *.html
 var files embed.FS
 
-var templates = page.NewTemplates(files, functions)
+var templates = page.NewTemplates(functions, files)
 
 func (v *visit) show(template, title, tab string, data any) error {
 	return v.Render(templates, page.Page{Template: template, Title: title, Tab: tab, Data: data})

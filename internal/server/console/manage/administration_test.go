@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/erase"
@@ -100,7 +101,7 @@ func TestAnErasureTakesExactlyWhatItsDryRunShowed(t *testing.T) {
 	root.post("holds", "everything", "on")
 	root.post("erasure-confirm", "job", dryRun).shows(200, "Nothing is erased", "make another dry run")
 	Equal(t, f.event(later).Meta == nil, false, "whether what a later hold covers is erased")
-	says(t, root.standing()[0], good, "The ledger is intact")
+	says(t, root.standing()[0], present.Good, "The ledger is intact")
 }
 
 func TestOneTenantsAdminDoesNotStopTheOthersWriters(t *testing.T) {

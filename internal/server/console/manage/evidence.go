@@ -11,9 +11,11 @@ import (
 
 	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/audit/assess"
+	"github.com/deedlog/deedlog/internal/audit/operator"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
 	"github.com/deedlog/deedlog/internal/server/console/page"
+	"github.com/deedlog/deedlog/internal/server/console/verdict"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/verifier/explain"
 )
@@ -32,7 +34,7 @@ type evidenceScreen struct {
 
 	Jobs      []jobView
 	IsWorking bool
-	Controls  *controls
+	Controls  *verdict.Controls
 }
 
 type checkpointRow struct {
@@ -147,7 +149,7 @@ func (s *Screens) startEvidence(v visit) error {
 }
 
 func (s *Screens) startEvidenceJob(v visit) (err error) {
-	opts := audit.PackageOptions{Period: v.Value("period"), WithholdMeta: v.Value("withhold") != ""}
+	opts := operator.PackageOptions{Period: v.Value("period"), WithholdMeta: v.Value("withhold") != ""}
 	if _, err := format.ParsePeriod(opts.Period); err != nil {
 		return errkind.Invalid.Mark(err)
 	}

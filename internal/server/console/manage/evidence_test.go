@@ -1,7 +1,6 @@
 package manage
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,7 +14,6 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/erase"
-	"github.com/deedlog/deedlog/internal/ledger/export"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/record"
@@ -162,37 +160,4 @@ func TestAnotherTenantsAdminReachesNothingOfOurs(t *testing.T) {
 	}
 	Equal(t, f.size(), size, "the number of our events")
 	saved(t, root.get(link))
-}
-
-func TestGivenEvidenceIsShownInTheVerifiersWords(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t)
-	f.work(f.host, "ana", "s1", 3)
-	f.timestamp()
-	auditor := f.as("auditor", page.Reviewer)
-	show := func(path string) (reply, []page.Status) {
-		given := Must(OfEvidence(t.Context(), opened(t, path, Must(f.host.Trust(t.Context()))), nil))
-		r := auditor.serve(given.Routes(), httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/evidence", nil))
-		return r, auditor.standingOf(given.Standing)
-	}
-
-	screen, standing := show(saved(t, auditor.get(auditor.makePackage())))
-	screen.shows(200, "What is proven", "What is not proven", "They existed by", "SOC 2", Must(trustFingerprintOf(f)))
-	says(t, standing[0], good, "Verified: events 1 to")
-	says(t, standing[1], good, "Timestamped")
-
-	folder := filepath.Join(t.TempDir(), "archive")
-	Must(export.Archive(t.Context(), f.ledger, f.host.Caller(), folder, record.ExportOptions{}))
-	events := Must(filepath.Glob(filepath.Join(folder, "acme", "*.jsonl")))
-	Equal(t, len(events), 1, "the files of events")
-	OK(t, os.WriteFile(events[0], bytes.Replace(Must(os.ReadFile(events[0])), []byte(`"ana"`), []byte(`"eve"`), 1), 0o600))
-	screen, standing = show(folder)
-	screen.shows(200, "Do not rely on it", "What was found").lacks("What is proven", "Controls", "Timestamped")
-	says(t, standing[0], bad, "Failed")
-	Equal(t, len(standing), 1, "the statuses")
-}
-
-func trustFingerprintOf(f *fixture) (string, error) {
-	_, fingerprint, err := format.ParseTrust(Must(f.host.Trust(f.t.Context())))
-	return fingerprint.String(), err
 }

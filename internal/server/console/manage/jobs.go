@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/server/console/verdict"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
 
@@ -49,7 +50,7 @@ type job struct {
 	err      error
 	Warnings []string
 	Package  *packageFile
-	controls *controls
+	controls *verdict.Controls
 	Erasure  *erasure
 }
 

@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/audit"
+	"github.com/deedlog/deedlog/internal/audit/operator"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/upkeep"
+	"github.com/deedlog/deedlog/internal/server/console/verdict"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
@@ -46,7 +48,7 @@ func (p *packageFile) remove() {
 }
 
 // makePackage does what `deedlog package` does.
-func makePackage(ctx context.Context, t *ledger.Tenant, j *job, opts audit.PackageOptions) error {
+func makePackage(ctx context.Context, t *ledger.Tenant, j *job, opts operator.PackageOptions) error {
 	j.Warnings = sealIdle(ctx, t)
 	folder, err := os.MkdirTemp("", "deedlog-package-")
 	if err != nil {
@@ -57,7 +59,7 @@ func makePackage(ctx context.Context, t *ledger.Tenant, j *job, opts audit.Packa
 
 	path := filepath.Join(folder, "package.zip")
 	opts.Progress = func(stage audit.Stage) func(done, total int64) { return j.begin(stageOfPackage(stage)) }
-	packaged, assessed, err := audit.Package(ctx, t, path, opts)
+	packaged, assessed, err := operator.Package(ctx, t, path, opts)
 	if err != nil {
 		return err
 	}
@@ -73,7 +75,7 @@ func makePackage(ctx context.Context, t *ledger.Tenant, j *job, opts audit.Packa
 	j.Package = &packageFile{Packaged: packaged, Name: name, Period: opts.Period, size: info.Size(), file: file, folder: folder}
 	j.Package.IsJoined = len(opts.Checkpoints) > 0
 	j.Warnings = slices.Concat(j.Warnings, packaged.Warnings, assessed.Warnings)
-	j.controls = controlsOf(assessed.Assessment)
+	j.controls = verdict.ControlsOf(assessed.Assessment)
 	return nil
 }
 
@@ -99,8 +101,8 @@ func sealIdle(ctx context.Context, t *ledger.Tenant) (warnings []string) {
 }
 
 // assessControls judges the controls as a package would, and hands nothing over.
-func assessControls(ctx context.Context, t *ledger.Tenant, j *job, opts audit.PackageOptions) error {
-	records, err := audit.OpenTenant(ctx, t, audit.OpenOptions{Period: opts.Period, Progress: j.begin("Step 1 of 2: verifying the events")})
+func assessControls(ctx context.Context, t *ledger.Tenant, j *job, opts operator.PackageOptions) error {
+	records, err := operator.OpenTenant(ctx, t, operator.OpenOptions{Period: opts.Period, Progress: j.begin("Step 1 of 2: verifying the events")})
 	if err != nil {
 		return err
 	}
@@ -115,7 +117,7 @@ func assessControls(ctx context.Context, t *ledger.Tenant, j *job, opts audit.Pa
 	if records.Pending != "" {
 		j.Warnings = []string{records.Pending}
 	}
-	j.controls = controlsOf(survey.Assessment)
+	j.controls = verdict.ControlsOf(survey.Assessment)
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/anchor/witness"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
 	"github.com/deedlog/deedlog/internal/ledger/erase"
 	"github.com/deedlog/deedlog/internal/ledger/recovery"
@@ -83,17 +84,17 @@ func TestNothingIsGoodBeforeACheckHasEnded(t *testing.T) {
 	Equal(t, early[0].Busy, true, "whether the page asks again")
 	release()
 	checked := fmt.Sprint("Events 1 to ", f.size(), " passed")
-	says(t, ana.standing()[0], good, "The ledger is intact", checked)
+	says(t, ana.standing()[0], present.Good, "The ledger is intact", checked)
 
 	// No check is due so soon, and the verdict keeps to the events that were checked.
 	f.work(f.host, "ana", "s2", 3)
-	says(t, ana.standing()[0], good, "The ledger is intact", checked)
+	says(t, ana.standing()[0], present.Good, "The ledger is intact", checked)
 
 	pass(2 * time.Hour)
 	release = f.holdChecks()
 	says(t, ana.standingOf(f.screens.Standing)[0], "", "Checking the ledger", "it was intact up to event")
 	release()
-	says(t, ana.standing()[0], good, "The ledger is intact", fmt.Sprint("Events 1 to ", f.size(), " passed"))
+	says(t, ana.standing()[0], present.Good, "The ledger is intact", fmt.Sprint("Events 1 to ", f.size(), " passed"))
 }
 
 func TestAChangedEventIsFoundInItsOwnTenant(t *testing.T) {
@@ -102,23 +103,23 @@ func TestAChangedEventIsFoundInItsOwnTenant(t *testing.T) {
 	pass, eve := f.clock(), f.stranger()
 	f.work(f.host, "ana", "s1", 3)
 	f.witness()
-	says(t, f.admin().standing()[0], good, "The ledger is intact")
+	says(t, f.admin().standing()[0], present.Good, "The ledger is intact")
 	f.tamper(`UPDATE deedlog_events SET actor = 'another' WHERE tenant = 'acme' AND seq = 2`)
 	pass(2 * time.Minute)
 	standing := f.admin().standing()
-	says(t, standing[0], bad, "The ledger is not intact", "hash-mismatch at event 2")
+	says(t, standing[0], present.Bad, "The ledger is not intact", "hash-mismatch at event 2")
 	Equal(t, len(standing), 1, "the statuses, since a damaged ledger is not called protected")
 	f.admin().post("evidence", "period", always, "framework", "soc2").shows(200, "Package for").lacks("Download the package")
-	says(t, eve.standing()[0], good, "The ledger is intact")
+	says(t, eve.standing()[0], present.Good, "The ledger is intact")
 }
 
 func TestLostEventsEndTheVerdictAtOnce(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.work(f.host, "ana", "s1", 3)
-	says(t, f.admin().standing()[0], good, "The ledger is intact")
+	says(t, f.admin().standing()[0], present.Good, "The ledger is intact")
 	f.tamper(`DELETE FROM deedlog_events WHERE seq > 2`)
-	says(t, f.admin().standing()[0], bad, "The ledger is not intact")
+	says(t, f.admin().standing()[0], present.Bad, "The ledger is not intact")
 }
 
 func TestWritesAndErasuresDuringACheckAreNoAlarm(t *testing.T) {
@@ -140,7 +141,7 @@ func TestWritesAndErasuresDuringACheckAreNoAlarm(t *testing.T) {
 		}
 	})
 	for checks := 0; checks < 5 || rounds.Load() < 10; checks++ {
-		says(t, f.admin().standing()[0], good, "The ledger is intact")
+		says(t, f.admin().standing()[0], present.Good, "The ledger is intact")
 		pass(30 * time.Minute)
 	}
 }
@@ -152,33 +153,33 @@ func TestProtectionIsWhatTheAnchorsShow(t *testing.T) {
 	f.work(f.host, "ana", "s1", 3)
 	Must(f.host.Log().Checkpoint(t.Context(), record.CheckpointOptions{}))
 	none := f.admin().standing()[1]
-	says(t, none, warn, "Not protected from its operator", "add a witness")
+	says(t, none, present.Warn, "Not protected from its operator", "add a witness")
 	Equal(t, none.Link, "evidence", "an admin's link")
 	for _, status := range f.as("ana", page.Member).standing() {
 		Equal(t, status.Link, "", "a member's link")
 	}
 
 	f.timestamp()
-	says(t, f.admin().standing()[1], good, "Timestamped up to", "cannot be backdated", "no second history")
+	says(t, f.admin().standing()[1], present.Good, "Timestamped up to", "cannot be backdated", "no second history")
 	f.witness()
-	says(t, f.admin().standing()[1], good, "Protected from its operator up to", "cosigned by witness.example/")
+	says(t, f.admin().standing()[1], present.Good, "Protected from its operator up to", "cosigned by witness.example/")
 	f.admin().settled("evidence").shows(200, "They existed by", "Cosigned by witness.example/")
 
 	f.work(f.host, "ana", "s2", 1)
-	says(t, f.admin().standing()[1], good, "Protected", "is not covered yet")
+	says(t, f.admin().standing()[1], present.Good, "Protected", "is not covered yet")
 	pass(26 * time.Hour)
-	says(t, f.admin().standing()[1], warn, "Protected", "anchoring may have stopped")
+	says(t, f.admin().standing()[1], present.Warn, "Protected", "anchoring may have stopped")
 }
 
 func TestALedgerThatTakesNoEventsSaysSo(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.work(f.host, "ana", "s1", 3)
-	says(t, f.admin().standing()[1], warn, "Not protected")
+	says(t, f.admin().standing()[1], present.Warn, "Not protected")
 	OK(t, ExecIn(f.database, `UPDATE deedlog_ledger SET recovering = 1`))
-	says(t, f.admin().standing()[1], bad, "Recording has stopped", "deedlog recover")
+	says(t, f.admin().standing()[1], present.Bad, "Recording has stopped", "deedlog recover")
 	f.admin().get("evidence").shows(200, "Recording has stopped")
 
 	Must(recovery.Recover(t.Context(), f.ledger, record.RecoverOptions{Retire: map[string]string{"acme": "next"}}))
-	says(t, f.admin().standing()[1], warn, "This tenant is retired", "tenant next")
+	says(t, f.admin().standing()[1], present.Warn, "This tenant is retired", "tenant next")
 }

@@ -16,20 +16,23 @@ import (
 //go:embed *.html
 var frameFiles embed.FS
 
-var frameTemplates = NewTemplates(frameFiles, nil)
+var frameTemplates = NewTemplates(nil)
 
 // Templates are a package's own, with those of the frame. They are parsed when a page first needs them.
 type Templates func() *template.Template
 
 // NewTemplates returns the templates that the HTML files define. They may use more functions than the frame has.
-func NewTemplates(files fs.FS, more func() template.FuncMap) Templates {
+func NewTemplates(more func() template.FuncMap, folders ...fs.FS) Templates {
 	return sync.OnceValue(func() *template.Template {
 		all := template.New("").Funcs(functions())
 		if more != nil {
 			all.Funcs(more())
 		}
 		template.Must(all.ParseFS(frameFiles, "*.html"))
-		return template.Must(all.ParseFS(files, "*.html"))
+		for _, files := range folders {
+			template.Must(all.ParseFS(files, "*.html"))
+		}
+		return all
 	})
 }
 
@@ -46,7 +49,7 @@ type Page struct {
 
 // A Status is a verdict in a few words, which the template "status" shows.
 type Status struct {
-	// Level is "good", "warn", "bad", or "" for what is not known yet.
+	// Level is one of those in package present, or empty for what is not known yet.
 	Level            string
 	Headline, Detail string
 	// Link, if set, leads to more, under the words Action.
@@ -69,6 +72,9 @@ var tabs = []tab{
 	{"tokens", "Administration", Admin},
 }
 
+// sampleTab follows those, for evidence.
+var sampleTab = tab{"sample", "Sample and report", Reviewer}
+
 // A view is what a template gets.
 type view struct {
 	Page
@@ -86,6 +92,9 @@ func (v *Visit) Render(templates Templates, p Page) error {
 		if v.Viewer.Role >= t.role {
 			data.Tabs = append(data.Tabs, t)
 		}
+	}
+	if v.site.IsOfEvidence {
+		data.Tabs = append(data.Tabs, sampleTab)
 	}
 	var main, whole bytes.Buffer
 	if err := templates().ExecuteTemplate(&main, p.Template, data); err != nil {

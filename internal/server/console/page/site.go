@@ -38,6 +38,8 @@ type Site struct {
 	CheckHost func(host string) error
 	// HasSignIn is set if it has the routes "GET /sign-in" and "POST /sign-out".
 	HasSignIn bool
+	// IsOfEvidence is set if it has the route "GET /sample".
+	IsOfEvidence bool
 	// IsOnHTTPS is set if browsers reach it over TLS, which a proxy may end.
 	IsOnHTTPS bool
 	// IsLocal is set if the viewer runs the program, and so may be told the cause of any error.
@@ -81,6 +83,18 @@ func (s *Site) Handler(route Route) http.Handler {
 			panic(http.ErrAbortHandler) // so that half a download does not pass for a whole one
 		}
 	})
+}
+
+// ForOne returns the handler of all routes, for the one viewer who runs the program.
+func (s *Site) ForOne(viewer Viewer, routes []Route) http.Handler {
+	s.Viewer = func(*http.Request) (Viewer, error) { return viewer, nil }
+	s.IsLocal = true
+	mux := http.NewServeMux()
+	for _, route := range routes {
+		mux.Handle(route.Pattern, s.Handler(route))
+	}
+	mux.Handle("/{name}", s.Handler(NotFound))
+	return mux
 }
 
 // policy allows the console's own script and style, and nothing inline or from elsewhere.

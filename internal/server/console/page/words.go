@@ -27,6 +27,7 @@ func functions() template.FuncMap {
 		"second":   func(t time.Time) string { return t.UTC().Format(time.DateTime) },
 		"clock":    func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
 		"byTimes":  byTimes,
+		"prose":    prose,
 		"version":  assetVersion,
 	}
 }
@@ -84,4 +85,18 @@ func linkTo(name string, query url.Values, pairs []any) string {
 		return name
 	}
 	return name + "?" + query.Encode()
+}
+
+// A phrase is a part of a sentence, which may be a command.
+type phrase struct {
+	Text   string
+	IsCode bool
+}
+
+// prose splits a text at its backquotes, for the template "prose".
+func prose(text string) (phrases []phrase) {
+	for i, part := range strings.Split(text, "`") {
+		phrases = append(phrases, phrase{Text: part, IsCode: i%2 == 1})
+	}
+	return phrases
 }

@@ -1,4 +1,4 @@
-package audit
+package operator
 
 import (
 	"archive/zip"
@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/audit/oscal"
@@ -42,7 +43,7 @@ func asToken(t *testing.T, host *ledger.Tenant) *ledger.Tenant {
 	return Must(host.Log().Ledger.Tenant(host.Name(), ledger.Bearer(token)))
 }
 
-func opened(t *testing.T, tenant *ledger.Tenant) *Records {
+func opened(t *testing.T, tenant *ledger.Tenant) *audit.Records {
 	records := Must(OpenTenant(t.Context(), tenant, OpenOptions{}))
 	t.Cleanup(records.Close)
 	return records
@@ -56,12 +57,12 @@ func TestAPackageThatATokenMakesVerifies(t *testing.T) {
 	OK(t, rekey.Rotate(ctx, engine))
 	tenant := asToken(t, host)
 
-	var stages []Stage
+	var stages []audit.Stage
 	path := filepath.Join(t.TempDir(), "package.zip")
 	_, assessed, err := Package(ctx, tenant, path, PackageOptions{
 		Period:    always,
-		Framework: Must(BuiltInFramework("soc2")),
-		Progress: func(stage Stage) func(done, total int64) {
+		Framework: Must(audit.BuiltInFramework("soc2")),
+		Progress: func(stage audit.Stage) func(done, total int64) {
 			stages = append(stages, stage)
 			return func(int64, int64) {}
 		},
@@ -82,7 +83,7 @@ func TestAPackageThatATokenMakesVerifies(t *testing.T) {
 	defer zipped.Close()
 	Equal(t, fmt.Sprint(Must(fs.Glob(zipped, "*"))),
 		"[README.txt archive calls.csv deedlog-package.json events.csv findings.csv framework.toml oscal report.html steps.csv]", "the files")
-	Equal(t, len(Must(fs.Glob(zipped, "oscal/*"))), len(oscal.Files("")), "the OSCAL documents")
+	Equal(t, len(Must(fs.Glob(zipped, "oscal/*"))), len(oscal.Files("")), "the audit.OSCAL documents")
 }
 
 // A signature is in no hash, so only a check of that very signature shows the damage.
@@ -97,7 +98,7 @@ func TestNoPackageIsSealedOverADamagedSignature(t *testing.T) {
 	OK(t, ExecIn(dir, `DROP TRIGGER deedlog_events_are_fixed`))
 	OK(t, ExecIn(dir, `UPDATE deedlog_events SET sig = zeroblob(64) WHERE seq = 2`))
 
-	_, _, err := Package(ctx, host, filepath.Join(out, "p.zip"), PackageOptions{Period: always, Framework: Must(BuiltInFramework("soc2"))})
+	_, _, err := Package(ctx, host, filepath.Join(out, "p.zip"), PackageOptions{Period: always, Framework: Must(audit.BuiltInFramework("soc2"))})
 	Refused(t, err, "so no package is sealed")
 	_, err = export.Package(ctx, host, filepath.Join(out, "own.zip"), record.PackageOptions{
 		Period:    always,
@@ -116,17 +117,17 @@ func TestAReportOfATenant(t *testing.T) {
 	t.Setenv("TMPDIR", temporary)
 	records := opened(t, tenant)
 	var page, calls, events, steps bytes.Buffer
-	tables := &Tables{Calls: &calls, Findings: io.Discard, Events: &events, Steps: &steps}
-	assessed := Must(Report(t.Context(), records, &page, ReportOptions{Tables: tables}))
+	tables := &audit.Tables{Calls: &calls, Findings: io.Discard, Events: &events, Steps: &steps}
+	assessed := Must(audit.Report(t.Context(), records, &page, audit.ReportOptions{Tables: tables}))
 	Equal(t, assessed.Verdict()+" "+assessed.Framework.ID, "verified nist-800-53", "the verdict and the framework")
 	Equal(t, strings.Contains(page.String(), "Bash"), true, "the page shows the call")
 	Equal(t, strings.Count(steps.String(), "\n"), 2, "the lines of steps.csv")
 	Equal(t, strings.Count(calls.String(), "\n"), 2, "the lines of calls.csv")
 
-	_, err := Report(t.Context(), records, io.Discard, ReportOptions{Timelines: NamedRuns([]uint64{1, 7})})
+	_, err := audit.Report(t.Context(), records, io.Discard, audit.ReportOptions{Timelines: audit.NamedRuns([]uint64{1, 7})})
 	Refused(t, err, "run 7 is not among these records")
 	Equal(t, errors.Is(err, record.ErrNotFound), true, "the error is ErrNotFound")
-	_, err = Report(t.Context(), records, io.Discard, ReportOptions{Timelines: NewestRuns(1001)})
+	_, err = audit.Report(t.Context(), records, io.Discard, audit.ReportOptions{Timelines: audit.NewestRuns(1001)})
 	Equal(t, errors.Is(err, record.ErrInvalid), true, "too many timelines are ErrInvalid")
 
 	Equal(t, len(Must(os.ReadDir(temporary))), 1, "the temporary folders while the records are open")
@@ -137,7 +138,7 @@ func TestAReportOfATenant(t *testing.T) {
 func TestAnEmptyLedgerHasAVerdictAndNoFinding(t *testing.T) {
 	records := opened(t, scratch.NewTenant(t))
 	OK(t, records.Check("nothing is listed"))
-	assessed := Must(Report(t.Context(), records, io.Discard, ReportOptions{}))
+	assessed := Must(audit.Report(t.Context(), records, io.Discard, audit.ReportOptions{}))
 	Equal(t, assessed.Verdict(), "not-established", "the verdict")
 	Equal(t, fmt.Sprint(assessed.Warnings), "[there is no record of any action, so no control is satisfied.]", "the warnings")
 }
@@ -146,20 +147,20 @@ func TestEvidenceUnderAnotherLedgersKeysSatisfiesNothing(t *testing.T) {
 	ctx, path := t.Context(), filepath.Join(t.TempDir(), "archive.zip")
 	Must(OpenTenant(ctx, withRun(t), OpenOptions{Keep: path})).Close()
 	for what, trust := range map[string][]byte{"another ledger's keys": Must(withRun(t).Trust(ctx)), "no keys": nil} {
-		records := Must(OpenFile(ctx, path, evidence.Options{Options: verify.Options{Trust: trust}}))
+		records := Must(audit.OpenFile(ctx, path, evidence.Options{Options: verify.Options{Trust: trust}}))
 		defer records.Close()
 		var page strings.Builder
-		assessed := Must(Report(ctx, records, &page, ReportOptions{}))
+		assessed := Must(audit.Report(ctx, records, &page, audit.ReportOptions{}))
 		Equal(t, assessed.Verdict() == "verified", false, "it verifies under "+what)
 		Equal(t, assessed.Count(assess.Satisfied), 0, "the controls that are satisfied under "+what)
 		Equal(t, strings.Contains(page.String(), "Bash"), false, "the page shows the call under "+what)
 		Equal(t, fmt.Sprint(assessed.Warnings), "[]", "the warnings under "+what)
 		if trust != nil {
-			_, isTyped := errors.AsType[*UnverifiedError](records.Check("nothing is listed"))
-			Equal(t, isTyped, true, "the check gives an UnverifiedError")
+			_, isTyped := errors.AsType[*audit.UnverifiedError](records.Check("nothing is listed"))
+			Equal(t, isTyped, true, "the check gives an audit.UnverifiedError")
 		}
 	}
-	_, err := OpenFile(ctx, path+".missing", evidence.Options{})
+	_, err := audit.OpenFile(ctx, path+".missing", evidence.Options{})
 	Equal(t, errors.Is(err, record.ErrNotFound), true, "a missing file is ErrNotFound")
 }
 
@@ -168,9 +169,9 @@ func TestAPackageOfTheOperatorsOwnFramework(t *testing.T) {
 	own := Must(assess.Parse(bytes.Replace(assess.File("soc2"), []byte(`"soc2"`), []byte(`"own"`), 1)))
 	_, _, err := Package(ctx, host, path, PackageOptions{Period: always, Framework: own})
 	OK(t, err)
-	records := Must(OpenFile(ctx, path, evidence.Options{Options: verify.Options{Trust: Must(host.Trust(ctx))}}))
+	records := Must(audit.OpenFile(ctx, path, evidence.Options{Options: verify.Options{Trust: Must(host.Trust(ctx))}}))
 	defer records.Close()
-	_, err = Report(ctx, records, io.Discard, ReportOptions{})
+	_, err = audit.Report(ctx, records, io.Discard, audit.ReportOptions{})
 	Refused(t, err, `the operator's own framework, "own"`)
-	Equal(t, Must(Report(ctx, records, io.Discard, ReportOptions{Framework: own})).Verdict(), "verified", "the verdict")
+	Equal(t, Must(audit.Report(ctx, records, io.Discard, audit.ReportOptions{Framework: own})).Verdict(), "verified", "the verdict")
 }

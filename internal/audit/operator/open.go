@@ -1,4 +1,8 @@
-package audit
+// Package operator gives a ledger's operator their own records, for package audit to write documents about,
+// and makes packages. It exports them and verifies the export, so that no document rests on the database.
+//
+// Nothing here looks at a token's scope. A server checks that first, as it does for an export.
+package operator
 
 import (
 	"context"
@@ -8,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
@@ -37,7 +42,7 @@ type Exporter interface {
 
 // OpenTenant exports a tenant, and verifies that against the ledger's own keys. If the ledger is empty or
 // damaged, its host gets records with that verdict, and a token gets the export's error.
-func OpenTenant(ctx context.Context, t *ledger.Tenant, opts OpenOptions) (*Records, error) {
+func OpenTenant(ctx context.Context, t *ledger.Tenant, opts OpenOptions) (*audit.Records, error) {
 	records, err := openExported(ctx, local{t}, t.Name(), opts)
 	if refusal, isRefused := errors.AsType[exportError](err); isRefused && t.CheckIsHost() == nil {
 		return verdictOnRefusal(ctx, t, refusal.error, opts)
@@ -46,7 +51,7 @@ func OpenTenant(ctx context.Context, t *ledger.Tenant, opts OpenOptions) (*Recor
 }
 
 // OpenRemote exports a tenant through a server, and verifies that against the keys that the server names.
-func OpenRemote(ctx context.Context, server Exporter, tenant string, opts OpenOptions) (*Records, error) {
+func OpenRemote(ctx context.Context, server Exporter, tenant string, opts OpenOptions) (*audit.Records, error) {
 	return openExported(ctx, server, tenant, opts)
 }
 
@@ -62,7 +67,7 @@ type exportError struct{ error }
 
 func (e exportError) Unwrap() error { return e.error }
 
-func openExported(ctx context.Context, from Exporter, tenant string, opts OpenOptions) (_ *Records, err error) {
+func openExported(ctx context.Context, from Exporter, tenant string, opts OpenOptions) (_ *audit.Records, err error) {
 	var period format.Period
 	if opts.Period != "" {
 		period, err = format.ParsePeriod(opts.Period)
@@ -70,7 +75,7 @@ func openExported(ctx context.Context, from Exporter, tenant string, opts OpenOp
 			return nil, errkind.Invalid.Mark(err)
 		}
 	}
-	records := &Records{byOperator: true}
+	records := &audit.Records{ByOperator: true}
 	defer func() {
 		if err != nil {
 			records.Close()
@@ -79,11 +84,11 @@ func openExported(ctx context.Context, from Exporter, tenant string, opts OpenOp
 	path := opts.Keep
 	forReading := path == ""
 	if forReading {
-		records.scratch, err = os.MkdirTemp("", "deedlog-evidence-")
+		records.Scratch, err = os.MkdirTemp("", "deedlog-evidence-")
 		if err != nil {
 			return nil, err
 		}
-		path = filepath.Join(records.scratch, "archive.zip")
+		path = filepath.Join(records.Scratch, "archive.zip")
 	}
 	interim := time.Now().Before(period.End)
 	exported, err := from.Export(ctx, path, record.ExportOptions{
@@ -127,7 +132,7 @@ func verifyOwn(ctx context.Context, from Exporter, path string, opts evidence.Op
 
 // verdictOnRefusal turns an export that was refused into a verdict, if the ledger is empty or damaged.
 // Otherwise it returns the refusal.
-func verdictOnRefusal(ctx context.Context, t *ledger.Tenant, refusal error, opts OpenOptions) (*Records, error) {
+func verdictOnRefusal(ctx context.Context, t *ledger.Tenant, refusal error, opts OpenOptions) (*audit.Records, error) {
 	_, isOfFileSystem := errors.AsType[*fs.PathError](refusal)
 	if isOfFileSystem || ctx.Err() != nil {
 		return nil, refusal
@@ -152,5 +157,5 @@ func verdictOnRefusal(ctx context.Context, t *ledger.Tenant, refusal error, opts
 	if err != nil {
 		return nil, err
 	}
-	return &Records{Evidence: ev, byOperator: true}, nil
+	return &audit.Records{Evidence: ev, ByOperator: true}, nil
 }

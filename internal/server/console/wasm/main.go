@@ -1,0 +1,79 @@
+//go:build js
+
+// Command wasm is the Go half of the offline page: the verifier, and then the console of what it has verified.
+//
+// It runs in a web worker, on which it sets the object "deedlog". sdk/typescript/src/page/program.ts has
+// that object's type. Each method returns a promise, and only one is called at a time.
+package main
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"syscall/js"
+)
+
+// WebAssembly has at most 4 GiB. Well below that, memory is cheaper than collecting it on the one thread.
+const (
+	gcPercent   = 300
+	memoryLimit = 2 << 30
+)
+
+func main() {
+	debug.SetGCPercent(gcPercent)
+	debug.SetMemoryLimit(memoryLimit)
+	r := new(reader)
+	js.Global().Set("deedlog", map[string]any{
+		"verify": method(r.verify),
+		"open":   method(r.open),
+		"get":    method(r.get),
+	})
+	select {}
+}
+
+// A progress is told how far the work has come.
+type progress = func(done, total int64)
+
+// method makes a JavaScript function that takes one argument and a listener for percentages, and returns a promise.
+func method(work func(ctx context.Context, arg js.Value, tell progress) (any, error)) js.Func {
+	return js.FuncOf(func(_ js.Value, args []js.Value) any {
+		outcome := js.Global().Get("Promise").Call("withResolvers")
+		go func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					outcome.Call("reject", fmt.Sprint(cause))
+				}
+			}()
+			value, err := work(context.Background(), args[0], inPercent(args[1]))
+			if err != nil {
+				outcome.Call("reject", err.Error())
+				return
+			}
+			outcome.Call("resolve", value)
+		}()
+		return outcome.Get("promise")
+	})
+}
+
+func inPercent(listener js.Value) progress {
+	told := int64(-1)
+	return func(done, total int64) {
+		percent := 100 * done / max(total, 1)
+		if percent != told {
+			told = percent
+			listener.Invoke(percent)
+		}
+	}
+}
+
+func bytesOf(array js.Value) []byte {
+	data := make([]byte, array.Length())
+	js.CopyBytesToGo(data, array)
+	return data
+}
+
+func arrayOf(data []byte) js.Value {
+	array := js.Global().Get("Uint8Array").New(len(data))
+	js.CopyBytesToJS(array, data)
+	return array
+}
