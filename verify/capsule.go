@@ -70,6 +70,11 @@ func (d *document) checkCapsule(r *Report) error {
 		d.reportf(e.Tenant, e.Seq, sequence.InclusionInvalid, "the seal's event: %s", f.Detail)
 	}
 	d.trustMayBeWrong = hasReason(ofRun, sequence.SignatureInvalid) && hasReason(ofEvent, sequence.EventSigInvalid)
+	d.provenance.sawOrigin(d.capsule.Seal.Origin, e.Tenant)
+	d.provenance.isSigned = !d.trustMayBeWrong
+	if d.trustMayBeWrong {
+		d.provenance.unsignedSeals++
+	}
 
 	counts := Range{Withheld: d.capsule.Withheld.Count(), SealedRuns: 1}
 	d.checkLog(r, config, e, file.Log, counts)

@@ -24,6 +24,7 @@ func (v *verifier) checkConsistency(r *Report, proof format.Proof) error {
 		return err
 	}
 	tenant := later.Tenant()
+	v.provenance.sawOrigin(later.Origin, tenant)
 
 	// This proof alone must join the two, whatever other proofs were given.
 	v.proofs = slices.DeleteFunc(v.proofs, func(p format.Proof) bool { return format.CompareProofs(p, proof) == 0 })
@@ -33,6 +34,9 @@ func (v *verifier) checkConsistency(r *Report, proof format.Proof) error {
 
 	// checkOutside passes over a checkpoint whose signature it cannot judge.
 	joins := relate(earlier.Checkpoint, later.Checkpoint, view.proofs) == consistent
+	if !joins {
+		v.provenance.isInconsistent = true
+	}
 	if !joins && !v.findings.Damaged() {
 		v.reportf(tenant, proof.From, sequence.LogInconsistent, "the proof does not join the two checkpoints")
 	}
@@ -49,6 +53,25 @@ func (v *verifier) endsOf(proof format.Proof) (earlier, later *format.Note, err 
 			}
 		}
 	}
-	err = fmt.Errorf("this proof joins two checkpoints of one tenant, of the sizes %d and %d; give both", proof.From, proof.To)
-	return nil, nil, remedy.GiveBothCheckpoints.For(err)
+	return nil, nil, v.errWithoutEnds(proof)
+}
+
+// errWithoutEnds says which of a proof's checkpoints the auditor lacks.
+func (v *verifier) errWithoutEnds(proof format.Proof) error {
+	needs := fmt.Sprintf("this proof joins two checkpoints of one tenant, of the sizes %d and %d", proof.From, proof.To)
+	earlier := slices.IndexFunc(v.checkpoints, func(n *format.Note) bool { return n.Size == proof.From })
+	later := slices.IndexFunc(v.checkpoints, func(n *format.Note) bool { return n.Size == proof.To })
+	var missing string
+	switch {
+	case earlier >= 0 && later >= 0:
+		return fmt.Errorf("%s, but yours are of two different logs, %.140q and %.140q",
+			needs, v.checkpoints[earlier].Origin, v.checkpoints[later].Origin)
+	case earlier >= 0:
+		missing = fmt.Sprintf("the one of size %d as well", proof.To)
+	case later >= 0:
+		missing = fmt.Sprintf("the one of size %d as well", proof.From)
+	default:
+		missing = "both"
+	}
+	return remedy.GiveBothCheckpoints.For(fmt.Errorf("%s; give %s", needs, missing))
 }

@@ -30,6 +30,7 @@ func (d *document) checkInclusion(r *Report) error {
 		d.reportLast(f)
 	}
 	d.trustMayBeWrong = hasReason(ofEvent, sequence.EventSigInvalid)
+	d.provenance.isSigned = !d.trustMayBeWrong
 	match.sawEvent(e)
 
 	var counts Range
@@ -37,8 +38,15 @@ func (d *document) checkInclusion(r *Report) error {
 	if erasure != nil {
 		counts.Erased = 1
 		later = []included{{erasure, file.Erasure.Proof}}
-		for _, f := range sequence.CheckAlone(config, erasure) {
+		ofErasure := sequence.CheckAlone(config, erasure)
+		for _, f := range ofErasure {
 			d.reportLast(f)
+		}
+		if !hasReason(ofErasure, sequence.EventSigInvalid) {
+			d.provenance.isSigned = true
+		}
+		if erasure.Tenant != e.Tenant {
+			d.provenance.isInconsistent = true
 		}
 	} else if e.Meta == nil {
 		counts.Withheld = 1
@@ -136,6 +144,7 @@ func (v *verifier) checkNoteOf(config sequence.Config, e *format.Event, text str
 		return nil, sequence.Signatures{}
 	}
 	signatures, fault := config.CheckNote(note)
+	v.provenance.sawNote(note, config.Tenant, signatures)
 	if fault.Found() {
 		v.reportf(e.Tenant, e.Seq, fault.Reason, "its checkpoint: %s", fault.Detail)
 	}

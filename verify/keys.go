@@ -48,7 +48,7 @@ func (v *verifier) judgeKeys() (onlyRetired []string) {
 		if i := slices.IndexFunc(keys, v.trust.Revokes); i >= 0 {
 			v.reportf(b.tenant, b.last, sequence.KeyRevoked,
 				"key %s is revoked, and no checkpoint by a key in use covers event %d; "+
-					"`deedlog prove --tenant %s --from %d --to FILE` joins a new one to this evidence",
+					"the operator's `deedlog prove --tenant %s --from %d --to FILE` joins a new one to this evidence",
 				keys[i].ID(), b.last, b.tenant, b.coverSize)
 		}
 		eventKeysInUse := len(b.eventKeys) > 0 && !slices.ContainsFunc(b.eventKeys, isRetired)

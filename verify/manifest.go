@@ -49,6 +49,8 @@ func (t *tenant) checkFrontier(s *checkedSegment) {
 }
 
 func (t *tenant) checkManifestOrigin(s *checkedSegment) {
+	t.provenance.sawOrigin(s.manifest.Origin, t.folder.tenant)
+	t.provenance.sawOrigin(s.manifest.Origin, s.manifest.Tenant)
 	if fault := t.config.CheckOrigin(s.manifest.Origin); fault.Found() {
 		t.reportManifest(s.Span, fault.Reason, "%s", fault.Detail)
 		return
@@ -158,6 +160,7 @@ func (t *tenant) checkManifestNote(s *checkedSegment, what, text, tooSmall strin
 		return nil, sequence.Signatures{}
 	}
 	signatures, fault := t.config.CheckNote(note)
+	t.provenance.sawNote(note, t.folder.tenant, signatures)
 	if fault.Found() {
 		t.reportManifest(s.Span, fault.Reason, "%s", fault.Detail)
 	}

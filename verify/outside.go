@@ -28,9 +28,8 @@ func (v *verifier) checkOutside(config sequence.Config, view logView) (o outside
 		if note.Tenant() != config.Tenant {
 			continue
 		}
-		signatures, fault := config.CheckNote(note)
-		if fault.Found() {
-			v.reportOutside(note, fault.Reason, fault.Detail)
+		signatures, isSigned := v.checkSigned(note)
+		if !isSigned {
 			continue
 		}
 		o.knownSize = max(o.knownSize, note.Size)
@@ -58,8 +57,24 @@ func (v *verifier) checkOutside(config sequence.Config, view logView) (o outside
 	return o
 }
 
-func (v *verifier) reportOutside(note *format.Note, reason, detail string) {
-	v.reportf(note.Tenant(), 0, reason, "your checkpoint: %s", detail)
+// checkSigned checks the origin and the signatures of one of the auditor's checkpoints.
+func (v *verifier) checkSigned(note *format.Note) (_ sequence.Signatures, ok bool) {
+	signatures, fault := v.configFor(note.Tenant()).CheckNote(note)
+	switch fault.Reason {
+	case "":
+		v.provenance.holdsSigned = true
+	case sequence.CheckpointSigInvalid: // no other ledger's checkpoint has a false signature by a pinned key
+		v.reportf(note.Tenant(), 0, fault.Reason, "your checkpoint: %s", fault.Detail)
+	default:
+		v.reportHeld(note, 0, fault.Reason, "your checkpoint: %s", fault.Detail)
+	}
+	return signatures, !fault.Found()
+}
+
+// reportHeld adds a finding that a checkpoint of another ledger or tenant would get.
+func (v *verifier) reportHeld(note *format.Note, seq uint64, reason, detail string, args ...any) {
+	v.provenance.held = append(v.provenance.held, heldFinding{note.Origin, reason})
+	v.reportf(note.Tenant(), seq, reason, detail, args...)
 }
 
 // checkNoFork adds a finding, and returns false, if a signed checkpoint of the auditor's contradicts
@@ -95,20 +110,20 @@ func (v *verifier) checkJoined(note *format.Note, view logView) bool {
 	if view.cover != nil {
 		end = view.cover.Size
 	}
-	prove := fmt.Sprintf("`deedlog prove --tenant %s --from %d --to %d`", tenant, min(end, note.Size), max(end, note.Size))
+	prove := fmt.Sprintf("the operator's `deedlog prove --tenant %s --from %d --to %d`", tenant, min(end, note.Size), max(end, note.Size))
 	switch {
 	case related == inconsistent:
-		v.reportf(tenant, note.Size, sequence.LogInconsistent,
+		v.reportHeld(note, note.Size, sequence.LogInconsistent,
 			"your checkpoint of size %d is of another history than this evidence, or the proof that joins them is wrong", note.Size)
 	case view.reachesEnd && note.Size > end:
-		v.reportf(tenant, view.last+1, sequence.TailTruncated,
+		v.reportHeld(note, view.last+1, sequence.TailTruncated,
 			"your checkpoint shows that the log had %d events, and this evidence ends at %d; if it is merely older, %s joins them",
 			note.Size, view.last, prove)
 	case len(states) == 0:
-		v.reportf(tenant, note.Size, sequence.CheckpointUnjoined,
+		v.reportHeld(note, note.Size, sequence.CheckpointUnjoined,
 			"your checkpoint of size %d cannot be compared with damaged evidence", note.Size)
 	default:
-		v.reportf(tenant, note.Size, sequence.CheckpointUnjoined,
+		v.reportHeld(note, note.Size, sequence.CheckpointUnjoined,
 			"no proof joins your checkpoint of size %d to this evidence; %s makes one", note.Size, prove)
 	}
 	return false
@@ -125,12 +140,11 @@ func (v *verifier) checkAbsentTenants(evidence Evidence) {
 		if slices.Contains(v.comparedTenants, note.Tenant()) {
 			continue
 		}
-		if _, fault := v.configFor(note.Tenant()).CheckNote(note); fault.Found() {
-			v.reportOutside(note, fault.Reason, fault.Detail)
+		if _, isSigned := v.checkSigned(note); !isSigned {
 			continue
 		}
 		if v.checkNoFork(note) {
-			v.reportOutside(note, reason, "it is of a tenant that is not in this evidence")
+			v.reportHeld(note, 0, reason, "your checkpoint: it is of a tenant that is not in this evidence")
 		}
 	}
 }

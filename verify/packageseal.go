@@ -10,6 +10,7 @@ import (
 // checkSeal checks the event that signs the package's manifest, and that it follows the archive in
 // the same log. It adds the checkpoint over that event to the view.
 func (p *pack) checkSeal(t *tenant, last *checkedSegment, view *logView) {
+	p.provenance.sawOrigin(p.manifest.Origin, t.folder.tenant)
 	if fault := t.config.CheckOrigin(p.manifest.Origin); fault.Found() {
 		p.reportManifest(fault.Reason, "%s", fault.Detail)
 		return
@@ -52,7 +53,10 @@ func (p *pack) checkSealEvent(t *tenant, lastSeq uint64) {
 	if !t.checker.Signed(e) {
 		p.reportManifest(sequence.PackageSealInvalid, "its event is not signed by the key that is valid at seq %d", e.Seq)
 		p.trustMayBeWrong = true // the key may have changed since the archive's end
+		p.provenance.unsignedSeals++
+		return
 	}
+	p.provenance.isSigned = true
 }
 
 // checkSealSigners requires the trust file's signers of the checkpoint over the seal, or of one
@@ -83,7 +87,7 @@ func (p *pack) checkSealSigners(t *tenant, note *format.Note, signatures sequenc
 	if missingSigners != nil {
 		p.reportManifest(sequence.RequirementUnmet,
 			"its seal's checkpoint is not signed by %s, and no later one of yours that has all that is required "+
-				"is joined to it (`deedlog prove --from %d`)",
+				"is joined to it (by the operator's `deedlog prove --from %d`)",
 			strings.Join(missingSigners, ", "), note.Size)
 	}
 }

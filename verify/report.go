@@ -66,6 +66,11 @@ type Report struct {
 	// signature, or nothing in a capsule or a proof has. The trust file may be
 	// another ledger's, or older than the evidence.
 	TrustMayBeWrong bool `json:"trust_may_be_wrong,omitzero"`
+	// Mismatch is set if the evidence and one of the auditor's files do not belong
+	// together, and nothing else is found to be damaged.
+	Mismatch *Mismatch `json:"mismatch,omitzero"`
+	// Checkpoints describes [Options.Checkpoints], in their order.
+	Checkpoints []Checkpoint `json:"checkpoints,omitzero"`
 	// Unchecked lists up to 100 files that lie beside the archive and are no
 	// part of it. The report says nothing about them.
 	Unchecked []string `json:"unchecked,omitzero"`
@@ -86,6 +91,55 @@ type Finding struct {
 	File string  `json:"file"`
 	// Detail is for people, and its wording may change.
 	Detail string `json:"detail"`
+
+	// Event is the event at Seq, if the finding is about a line that can be read. For a capsule's step it is the seal.
+	Event *Landmark `json:"event,omitzero"`
+	// Previous and Next are intact events before and after what is missing or is not intact, if there are any.
+	Previous *Landmark `json:"previous,omitzero"`
+	Next     *Landmark `json:"next,omitzero"`
+}
+
+// A Landmark is an event with its date and its session.
+type Landmark = struct {
+	Seq        uint64 `json:"seq"`
+	OccurredAt string `json:"occurred_at"`
+	// Session is cut after 200 characters. It is empty if the event has none, or if its run's opening is not known.
+	Session string `json:"session,omitzero"`
+	// Intact is set if the event's hash and signature hold. Otherwise the rest is only its own word, and may be forged.
+	Intact bool `json:"intact"`
+}
+
+// A Mismatch says which of the auditor's files does not belong with the evidence. It is
+// no excuse: forged evidence can look exactly like that of another ledger.
+type Mismatch struct {
+	// Input is [TrustInput], [CheckpointInput] or [DisclosureInput].
+	Input string `json:"input"`
+	// Differs is [OtherLedger], [OtherKeys] or [OtherTenant].
+	Differs string `json:"differs"`
+	// Ledger is the ledger that the evidence names.
+	Ledger string `json:"ledger"`
+	// Other is the other ledger or tenant that the input names, if that is a valid name.
+	Other string `json:"other,omitzero"`
+}
+
+// The inputs that a [Mismatch] can be about.
+const (
+	TrustInput      = "trust"
+	CheckpointInput = "checkpoint"
+	DisclosureInput = "disclosure"
+)
+
+// How an input can differ from the evidence.
+const (
+	OtherLedger = "ledger" // it names another ledger
+	OtherKeys   = "keys"   // it names the same ledger, and has other keys
+	OtherTenant = "tenant" // it names a tenant that the evidence does not have
+)
+
+// A Checkpoint is what one of the auditor's checkpoints says of itself.
+type Checkpoint struct {
+	Origin string `json:"origin"`
+	Size   uint64 `json:"size"`
 }
 
 // A Range is the events of one tenant that were checked. For a capsule that is

@@ -65,6 +65,9 @@ func (t *tenant) check(ctx context.Context) (Range, error) {
 	t.lastManifest = last.manifest
 	summary := t.checker.Finish()
 	r := t.rangeOf(summary)
+	if summary.FirstAt != "" || t.anyManifestSigned {
+		t.provenance.isSigned = true
+	}
 	if last.manifest != nil && last.manifest.Cover == "" {
 		t.reportManifest(last.Span, sequence.CheckpointMissing,
 			"the last manifest has no checkpoint: later segments were removed, or the export did not finish")
@@ -150,6 +153,9 @@ func (t *tenant) noteRoot() {
 // noteEvent keeps what later checks need from the event that was just judged.
 func (t *tenant) noteEvent(e *format.Event) {
 	t.match.sawEvent(e)
+	if e.Tenant != t.folder.tenant {
+		t.provenance.isInconsistent = true
+	}
 	if e.Action == format.ActionKeyLoss {
 		t.keyLostAt = e.Seq
 	}

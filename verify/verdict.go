@@ -11,6 +11,9 @@ func (v *verifier) conclude(r *Report) {
 		r.Findings = append(r.Findings, Finding(f))
 	}
 	r.TotalFindings = v.findings.Total()
+	if r.TotalFindings > 0 {
+		r.Mismatch = v.mismatch()
+	}
 
 	switch {
 	case v.findings.Damaged():
@@ -32,6 +35,9 @@ func (v *verifier) describeInputs(r *Report) {
 	r.AsOf = format.Timestamp(v.asOf)
 	if v.period != nil {
 		r.Period = v.period.String()
+	}
+	for _, note := range v.checkpoints {
+		r.Checkpoints = append(r.Checkpoints, Checkpoint{Origin: note.Origin, Size: note.Size})
 	}
 	if v.trust != nil {
 		r.Ledger = v.trust.Ledger

@@ -14,7 +14,7 @@ import (
 //     and manifest.go, a package also through package*.go, and a JSON file through document.go.
 //     Package sequence checks the events and the steps.
 //  2. It is compared with what the auditor brought: outside.go, completeness.go, disclosure.go and keys.go.
-//  3. verdict.go turns the findings into the verdict and the claims.
+//  3. verdict.go turns the findings into the verdict and the claims, and mismatch.go may name their cause.
 //
 // A check adds a finding for what is wrong with the evidence, and goes on. It returns an error only
 // if something cannot be read, and then there is no verdict.
@@ -28,6 +28,7 @@ type verifier struct {
 
 	comparedTenants []string // those whose outside checkpoints have been checked
 	bases           []basis  // one for each tenant
+	provenance      provenance
 	trustMayBeWrong bool
 	periodNotTimed  bool // some event of the period is under no timestamp
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/remedy"
+	"github.com/deedlog/deedlog/internal/verifier/explain"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -48,10 +49,12 @@ func (r *Records) Close() {
 	}
 }
 
-// An UnverifiedError tells of the verifier's first finding.
+// An UnverifiedError tells of the verifier's first finding, or of the file that does not belong with the evidence.
 type UnverifiedError struct {
 	Verdict verify.Verdict
 	First   verify.Finding
+	// Mismatch, if set, says which of the auditor's files is another ledger's or tenant's.
+	Mismatch string
 	// Outcome says what follows from it, as "nothing is listed".
 	Outcome string
 }
@@ -60,6 +63,9 @@ func (e *UnverifiedError) Error() string {
 	verdict := "is not established"
 	if e.Verdict == verify.Failed {
 		verdict = "FAILED"
+	}
+	if e.Mismatch != "" {
+		return fmt.Sprintf("the evidence %s (%s), so %s", verdict, e.Mismatch, e.Outcome)
 	}
 	finding := strings.TrimSuffix(e.First.Reason+" in "+e.First.File, " in ")
 	return fmt.Sprintf("the evidence %s (%s: %s), so %s", verdict, finding, e.First.Detail, e.Outcome)
@@ -70,5 +76,10 @@ func (r *Records) Check(outcome string) error {
 	if r.Report.TotalFindings == 0 {
 		return nil
 	}
-	return errkind.Conflict.Mark(&UnverifiedError{Verdict: r.Report.Verdict, First: r.Report.Findings[0], Outcome: outcome})
+	return errkind.Conflict.Mark(&UnverifiedError{
+		Verdict:  r.Report.Verdict,
+		First:    r.Report.Findings[0],
+		Mismatch: explain.Mismatch(r.Report),
+		Outcome:  outcome,
+	})
 }

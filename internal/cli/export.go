@@ -11,6 +11,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	"github.com/deedlog/deedlog/internal/cloud"
 	"github.com/deedlog/deedlog/record"
 )
@@ -36,7 +37,7 @@ It first seals the runs of hooks, MCP and OpenTelemetry that have gone idle, as 
 			if opts.SegmentEvents == 0 {
 				return usage(errors.New("--segment-events must be at least 1"))
 			}
-			opts.Checkpoints, err = command.ReadSmall("checkpoint", checkpoints...)
+			opts.Checkpoints, err = verifycmd.ReadCheckpoints(checkpoints)
 			if err != nil {
 				return err
 			}

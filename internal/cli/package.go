@@ -12,6 +12,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/audit/operator"
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 )
 
 type packageFlags struct {
@@ -58,7 +59,7 @@ func (f *packageFlags) run(c *call) error {
 	if err != nil {
 		return err
 	}
-	checkpoints, err := command.ReadSmall("checkpoint", f.checkpoints...)
+	checkpoints, err := verifycmd.ReadCheckpoints(f.checkpoints)
 	if err != nil {
 		return err
 	}

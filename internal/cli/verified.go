@@ -13,6 +13,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/audit/operator"
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/cli/verifycmd"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/lists"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
@@ -100,6 +101,10 @@ func (c *call) openNamedEvidence(progress func(done, total int64)) (_ *audit.Rec
 	if c.tenantNamed {
 		opts.Tenant = c.tenant
 	}
+	paths := verifycmd.Paths{Evidence: f.path, Trust: f.trust, Checkpoints: f.checkpoints, Proofs: f.proofs}
+	if err := paths.CheckPlaces(); err != nil {
+		return nil, err
+	}
 	opts.Trust, _, err = readTrust(f.trust)
 	if err != nil {
 		return nil, err
@@ -114,7 +119,7 @@ func (c *call) openNamedEvidence(progress func(done, total int64)) (_ *audit.Rec
 	}
 	records, err := audit.OpenFile(c.ctx, f.path, opts)
 	if err != nil {
-		return nil, usage(err)
+		return nil, usage(paths.ExplainRefusal(err))
 	}
 	return records, nil
 }

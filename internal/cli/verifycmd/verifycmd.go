@@ -38,13 +38,13 @@ func Verify() *cobra.Command {
 		Long: `Check evidence offline: an archive or a package (a folder or a zip file), a capsule, or a proof.
 A consistency proof is checked against its two checkpoints; give each with --checkpoint.` + exitCodes,
 		Args: command.Args(1, 1, "the evidence to check: an archive, a package, a capsule or a proof"),
-		RunE: command.Run(func(cmd *cobra.Command, args []string) error { return a.check(cmd, args[0], nil) }),
+		RunE: command.Run(func(cmd *cobra.Command, args []string) error { return a.check(cmd, args[0]) }),
 	})
 }
 
 // Match returns the command that checks a disclosure against evidence.
 func Match() *cobra.Command {
-	var a auditor
+	a := auditor{matches: true}
 	return a.withFlags(&cobra.Command{
 		Use:   "match DISCLOSURE EVIDENCE --trust FILE",
 		Short: "Check disclosed content against evidence, and show it",
@@ -52,27 +52,24 @@ func Match() *cobra.Command {
 content is exactly what its steps committed to, and show that content.` + exitCodes,
 		Args: command.Args(2, 2, "the disclosure, and then the archive or capsule to check it against"),
 		RunE: command.Run(func(cmd *cobra.Command, args []string) error {
-			disclosure, err := command.ReadFile("disclosure", args[0], format.MaxDisclosure)
-			if err != nil {
-				return command.Exit(command.Usage, fmt.Errorf("%w\nThe disclosure comes first, and the evidence second", err))
-			}
-			return a.check(cmd, args[1], disclosure)
+			a.Disclosure = args[0]
+			return a.check(cmd, args[1])
 		}),
 	})
 }
 
 // auditor holds the flags that say what the auditor brings.
 type auditor struct {
-	trust, period, asOf string
-	checkpoints, proofs []string
-	json                bool
+	Paths
+	period, asOf  string
+	matches, json bool
 }
 
 func (a *auditor) withFlags(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.Flags()
-	flags.StringVar(&a.trust, "trust", "", "the trust `FILE`, which you got apart from the evidence")
-	flags.StringArrayVar(&a.checkpoints, "checkpoint", nil, "a checkpoint `FILE` that you kept; may be repeated")
-	flags.StringArrayVar(&a.proofs, "proof", nil, "a proof `FILE` that joins such a checkpoint to the evidence; may be repeated")
+	flags.StringVar(&a.Trust, "trust", "", "the trust `FILE`, which you got apart from the evidence")
+	flags.StringArrayVar(&a.Checkpoints, "checkpoint", nil, "a checkpoint `FILE` that you kept; may be repeated")
+	flags.StringArrayVar(&a.Proofs, "proof", nil, "a proof `FILE` that joins such a checkpoint to the evidence; may be repeated")
 	flags.StringVar(&a.period, "period", "", "require a whole `PERIOD`: 2026, 2026-Q2, 2026-06 or 2026-04-01..2026-07-01")
 	flags.StringVar(&a.asOf, "as-of", "", "the `DAY` on which you received the checkpoint, as 2026-07-03 (default now)")
 	flags.BoolVar(&a.json, "json", false, "print the report as JSON")
@@ -90,27 +87,36 @@ func (a *auditor) options(cmd *cobra.Command) (opts verify.Options, err error) {
 	}
 	opts.Period = a.period
 	opts.AsOf = a.asOf
+	if a.matches {
+		opts.Disclosure, err = command.ReadFile("disclosure", a.Disclosure, format.MaxDisclosure)
+		if err != nil {
+			return opts, command.Exit(command.Usage, fmt.Errorf("%w\nThe disclosure comes first, and the evidence second", err))
+		}
+	}
 	if given("trust") {
-		opts.Trust, err = command.ReadFile("trust file", a.trust, command.Small)
+		opts.Trust, err = command.ReadFile("trust file", a.Trust, command.Small)
 		if err != nil {
 			return opts, err
 		}
 	}
-	opts.Checkpoints, err = command.ReadSmall("checkpoint", a.checkpoints...)
+	opts.Checkpoints, err = command.ReadSmall("checkpoint", a.Checkpoints...)
 	if err != nil {
 		return opts, err
 	}
-	opts.Proofs, err = command.ReadSmall("proof", a.proofs...)
+	opts.Proofs, err = command.ReadSmall("proof", a.Proofs...)
 	return opts, err
 }
 
-func (a *auditor) check(cmd *cobra.Command, path string, disclosure []byte) error {
+func (a *auditor) check(cmd *cobra.Command, path string) error {
+	a.Evidence = path
+	if err := a.CheckPlaces(); err != nil {
+		return err
+	}
 	opts, err := a.options(cmd)
 	if err != nil {
 		return err
 	}
 	bar := command.NewBar(cmd, "Verifying")
-	opts.Disclosure = disclosure
 	opts.Progress = bar.Set
 	report, err := verify.Path(cmd.Context(), path, opts)
 	bar.Close()
@@ -118,7 +124,7 @@ func (a *auditor) check(cmd *cobra.Command, path string, disclosure []byte) erro
 		err = fmt.Errorf("the evidence cannot be read: %w\nGive what `deedlog export`, `capsule` or `prove` wrote", err)
 	}
 	if err != nil {
-		return command.Exit(command.Usage, err)
+		return command.Exit(command.Usage, a.ExplainRefusal(err))
 	}
 	if err := checkTenantFlag(cmd, report); err != nil {
 		return command.Exit(command.Usage, err)

@@ -20,8 +20,8 @@ func TestAWrongFileIsRefusedWithAHint(t *testing.T) {
 	for args, ending := range map[string]string{
 		"notes.txt":        "or a JSON object; give what `deedlog export`, `package`, `capsule` or `prove` wrote",
 		"empty.json":       "is no archive, capsule or proof; give what `deedlog export`, `capsule` or `prove` wrote",
-		"trust.json":       "is a trust file, which goes after --trust",
-		"disclosure.json":  "is a disclosure, which `match` checks against an archive or a capsule",
+		"trust.json":       "is a trust file; give it with --trust",
+		"disclosure.json":  "is a disclosure; give it as the disclosure, right after `match`",
 		"consistency.json": "; give both with --checkpoint",
 
 		"capsule.json --trust notes.txt":      "\n  Ask the ledger's operator for the output of `deedlog trust`",

@@ -30,7 +30,7 @@ var (
 
 var plan = map[string][]planned{
 	"archive": archiveCases, "line": lineCases, "keys": keyCases, "manifest": manifestCases, "run": runCases, "zip": zipCases,
-	"retired": retiredCases, "revoked": revokedCases,
+	"retired": retiredCases, "revoked": revokedCases, "mismatch": mismatchCases,
 	"completeness": completenessCases, "anchor": anchorCases,
 	"capsule": capsuleCases, "proof": proofCases, "disclosure": disclosureCases, "package": packageCases,
 }

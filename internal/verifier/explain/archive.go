@@ -92,15 +92,14 @@ func (p *page) claimsOfArchive(r *verify.Report) {
 		if r.Package.Interim && r.Period == "" {
 			p.item(Interim)
 		}
-		p.item("That the documents' counts and judgements are right: the operator made them. " +
-			"`deedlog report --evidence` makes your own.")
+		p.item("That the documents' counts and judgements are right: the operator made them. %s", p.place.ownReport)
 	}
 	p.neverProven(r)
 }
 
 func (p *page) unprovenOfRange(r *verify.Report, tenant string, g verify.Range) {
 	if r.Claims.Completeness != verify.Proven {
-		p.item("Completeness of tenant %s: %s", tenant, whyNotComplete(r, g))
+		p.item("Completeness of tenant %s: %s", tenant, p.whyNotComplete(r, tenant, g))
 	}
 	if absent := g.Withheld + g.Erased; absent > 0 {
 		p.item("The withheld or erased details of %s of tenant %s%s.", events(absent), tenant, unlessDisclosed(r))
@@ -129,10 +128,12 @@ func (p *page) provenComplete(r *verify.Report) {
 	}
 }
 
-func whyNotComplete(r *verify.Report, g verify.Range) string {
+func (p *page) whyNotComplete(r *verify.Report, tenant string, g verify.Range) string {
 	const risk = "whoever holds the ledger's keys could have left out or rewritten"
 	const onlyUpTo = "your checkpoint confirms events up to %d, but " + risk + " later ones."
 	checkpointEndsInRange := g.HeldToSeq > 0 && g.HeldToSeq < g.ToSeq
+	held := largestHeld(r, tenant)
+	isPart := g.StartsMidChain && r.Period == "" && r.Package == nil
 	switch {
 	case g.ClosingEvent != nil && g.ClosingEvent.Ahead:
 		return fmt.Sprintf("event %d, which closes the period, is dated %s UTC, and this check is as of %s UTC. "+
@@ -141,14 +142,19 @@ func whyNotComplete(r *verify.Report, g verify.Range) string {
 	case g.CompleteBy == verify.ByWitnesses:
 		return fmt.Sprintf("the witnesses had seen these events, up to %d, by %s, and say nothing about any that are not here.",
 			g.CompleteToSeq, witnessed(g.Witnessed.At, g))
-	case g.CompleteToSeq == g.ToSeq:
+	case g.CompleteToSeq == g.ToSeq, held >= g.ToSeq && !isPart:
 		return fmt.Sprintf("your checkpoint confirms these events, up to %d, and says nothing about any that are not here.", g.ToSeq)
 	case g.CompleteToSeq > 0:
 		return fmt.Sprintf(onlyUpTo, g.CompleteToSeq)
 	case checkpointEndsInRange && r.Period != "":
 		return fmt.Sprintf(onlyUpTo, g.HeldToSeq)
-	case g.StartsMidChain && r.Period == "" && r.Package == nil:
-		return "this is only a part of the ledger. To check that it holds a whole period, add --period and a checkpoint that you kept."
+	case isPart && held > 0:
+		return "this is only a part of the ledger. To check that it holds a whole period, name that " + p.place.asPeriod + "."
+	case isPart:
+		return "this is only a part of the ledger. To check that it holds a whole period, name that " + p.place.asPeriod +
+			", and give a checkpoint that you kept."
+	case held > 0:
+		return fmt.Sprintf("your checkpoint ends at event %d, and %s later ones.", held, risk)
 	}
 	return risk + " events, and signed the rest again. Only a checkpoint that you kept, and that covers them, shows that."
 }

@@ -110,8 +110,12 @@ func (p *page) claimsOfEvent(r *verify.Report) {
 
 	p.section(NotProven)
 	if !r.Event.Confirmed && g.Witnessed == nil {
-		p.item("That %s is in the log that others were shown: whoever holds the ledger's keys could have made it afterwards. "+
-			"Only a checkpoint that you kept, and that covers it, shows that.", what)
+		lacking := "Only a checkpoint that you kept, and that covers it, shows that."
+		if len(r.Checkpoints) > 0 {
+			lacking = "Your checkpoint is too early to cover it."
+		}
+		p.item("That %s is in the log that others were shown: whoever holds the ledger's keys could have made it afterwards. %s",
+			what, lacking)
 	}
 	if r.Run != nil && len(r.Run.Withheld) > 0 {
 		p.item("What the withheld steps were%s. Only their number and their places are known.", unlessDisclosed(r))

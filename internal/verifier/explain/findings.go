@@ -19,9 +19,12 @@ func (p *page) findings(r *verify.Report) {
 		} else {
 			p.more("%s in %s: %s", f.Reason, f.File, f.Detail)
 		}
+		if where := whereabouts(r, f); where != "" {
+			p.more("%s", where)
+		}
 	}
 	if r.TotalFindings > shown {
-		p.item("And %s more. Add --json to list the first 1,000.", usertext.Number(r.TotalFindings-shown))
+		p.item("And %s more. %s", usertext.Number(r.TotalFindings-shown), p.place.moreFindings)
 	}
 }
 

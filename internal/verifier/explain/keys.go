@@ -4,9 +4,6 @@ import "github.com/deedlog/deedlog/verify"
 
 // This file words what the trust file says of the keys that signed.
 
-const newCheckpoint = "Ask the operator for a new checkpoint (`deedlog checkpoint`) and a proof that joins it " +
-	"to this evidence (`deedlog prove`), and give them with --checkpoint and --proof."
-
 func (p *page) unprovenKeys(r *verify.Report) {
 	for _, tenant := range r.OnlyRetiredKeys {
 		p.item("That the ledger still has this history of tenant %s: it rests only on retired keys, "+

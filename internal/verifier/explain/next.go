@@ -6,10 +6,14 @@ import "github.com/deedlog/deedlog/verify"
 
 func (p *page) nextSteps(r *verify.Report) {
 	p.section("What to do next")
-	p.nextOnFindings(r)
+	if r.Mismatch != nil {
+		p.nextOnMismatch(r.Mismatch)
+	} else {
+		p.nextOnFindings(r)
+	}
 	hasEvidence := len(r.Ranges) > 0 || r.Consistency != nil
 	if r.TrustFingerprint == "" && hasEvidence {
-		p.item("Get the trust file from the operator (`deedlog trust`), apart from the evidence, and check again with --trust FILE.")
+		p.item("Get the trust file from the operator (`deedlog trust`), apart from the evidence, and give it %s.", p.place.asTrustFile)
 	}
 	if r.Verdict == verify.Verified {
 		p.nextOnVerified(r)
@@ -25,8 +29,8 @@ func (p *page) nextOnFindings(r *verify.Report) {
 	}
 	anyUnexplained := false
 	for _, f := range r.Findings {
-		text, explained := advice[f.Reason]
-		if !explained {
+		text := p.adviceOn(r, f)
+		if text == "" {
 			anyUnexplained = true
 			continue
 		}
@@ -43,14 +47,11 @@ func (p *page) nextOnFindings(r *verify.Report) {
 
 func (p *page) nextOnVerified(r *verify.Report) {
 	p.item("Confirm the fingerprint with the operator, by another route than the evidence came.")
-	if len(r.OnlyRetiredKeys) > 0 {
-		p.item(newCheckpoint)
+	for _, tenant := range r.OnlyRetiredKeys {
+		p.item("Tenant %s rests only on retired keys. %s", tenant, p.getNewCheckpoint(r, tenant, "deedlog checkpoint"))
 	}
 	p.nextOnClosing(r)
-	restsOnCheckpoint := r.Claims.Completeness == verify.Proven || r.Consistency != nil || hasConfirmedEvent(r)
-	if !restsOnCheckpoint {
-		p.item("Ask for a checkpoint (`deedlog checkpoint`) now and then, keep it, and check evidence with --checkpoint FILE.")
-	}
+	p.nextOnCheckpoints(r)
 	if r.Package != nil {
 		p.item("Read the documents from an unpacked folder that you have checked as well: " +
 			"programs differ in what they unpack from a crafted zip file.")
@@ -65,8 +66,8 @@ func (p *page) nextOnClosing(r *verify.Report) {
 	for tenant, g := range byTenant(r.Ranges) {
 		if g.ClosingEvent != nil && g.Complete && g.CompleteBy == verify.ByCheckpoint {
 			p.item("See that you did not receive your checkpoint of tenant %s before %s UTC, the date of the event "+
-				"that closes the period. With --as-of and that day, the verifier checks this.",
-				tenant, minute(g.ClosingEvent.OccurredAt))
+				"that closes the period. %s, the verifier checks this.",
+				tenant, minute(g.ClosingEvent.OccurredAt), p.place.withDayReceived)
 		}
 	}
 }
@@ -80,8 +81,8 @@ func (p *page) nextOnAnchors(r *verify.Report) {
 		hasOwnCheckpoint := g.CompleteBy == verify.ByCheckpoint || hasConfirmedEvent(r)
 		if g.Unconfirmed != nil && !hasOwnCheckpoint {
 			p.item("The ledger says that chain %d holds a checkpoint of %s of tenant %s. "+
-				"Only your own node can show that: `deedlog confirm` asks it, and gives a file for --checkpoint.",
-				g.Unconfirmed.ChainID, events(g.Unconfirmed.Size), tenant)
+				"Only your own node can show that: %s",
+				g.Unconfirmed.ChainID, events(g.Unconfirmed.Size), tenant, p.place.askChain)
 		}
 	}
 }

@@ -10,11 +10,13 @@ import (
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
-// A page is a report as it is laid out. All text passes through write or quote,
+// A page is a report as it is laid out. All text passes through write, quote or mark,
 // which escape whatever the evidence may have put into it.
 type page struct {
 	strings.Builder
+	place     place
 	nextTitle string // printed before the next item, so that no section is empty
+	hasMarks  bool   // some disclosed content has needed a mark
 
 	// These hold the same text without its layout.
 	headlineText string

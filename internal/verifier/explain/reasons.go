@@ -1,6 +1,9 @@
 package explain
 
-import "github.com/deedlog/deedlog/internal/verifier/sequence"
+import (
+	"github.com/deedlog/deedlog/internal/verifier/sequence"
+	"github.com/deedlog/deedlog/verify"
+)
 
 // meanings says what each reason means, to someone who is no engineer.
 var meanings = map[string]string{
@@ -60,25 +63,45 @@ var meanings = map[string]string{
 const newTrustFile = "Ask the operator for the current trust file (`deedlog trust`), " +
 	"confirm its fingerprint with them, and check again."
 
-// advice says what to do about the reasons that have an innocent explanation.
-var advice = map[string]string{
-	sequence.NoEvents: "Give the folder or zip file that `deedlog export` wrote. " +
-		"If this holds a capsule or a proof, give that file itself.",
-	sequence.OriginMismatch: "Check that the evidence, the trust file and your checkpoints are all of one ledger, " +
-		"and that no folder was renamed.",
-	sequence.TailTruncated: "If your checkpoint is newer than this export, ask for a new export, " +
-		"or for that proof to give with --proof. Otherwise ask why it stops early.",
-	sequence.CheckpointUnverifiable: newTrustFile,
-	sequence.KeyNotPinned:           newTrustFile,
-	sequence.KeyRevoked:             newCheckpoint + " If the ledger does not have this history, there is no such proof.",
-	sequence.RequirementUnmet: "If that key or witness has been replaced or retired, get the current trust file. " +
-		"If the evidence is older than it, ask the operator for a new checkpoint (`deedlog checkpoint --witnessed`) " +
-		"and a proof that joins the two (`deedlog prove`), and give them with --checkpoint and --proof. " +
-		"Otherwise ask why the signature is gone.",
-	sequence.CheckpointUnjoined: "Ask the operator for the proof that is named above, and give it with --proof; " +
-		"or send them your checkpoint, and ask for evidence made with `--checkpoint` and that file.",
-	sequence.PeriodIncomplete: "Ask the operator for an export made with `--period`, once the period has ended.",
-	sequence.PackageFileUnlisted: "If you put those files there, move them out, or check the zip file as it came. " +
-		"Otherwise do not rely on them.",
-	sequence.DisclosureUnmatched: "Ask the operator for the capsule of that run, or an export that holds it.",
+const absentTenant = "Ask the operator for the evidence of each tenant whose checkpoint you hold, " +
+	"and check each with its own checkpoints. If they have none, ask why."
+
+// adviceOn says what to do about a finding that has an innocent explanation, and is empty for any other.
+func (p *page) adviceOn(r *verify.Report, f verify.Finding) string {
+	if isOfAbsentTenant(f) {
+		return absentTenant
+	}
+	switch f.Reason {
+	case sequence.NoEvents:
+		return "Give the folder or zip file that the operator's `deedlog export` wrote. " +
+			"If this holds a capsule or a proof, give that file itself."
+	case sequence.OriginMismatch:
+		return "Check that the evidence, the trust file and your checkpoints are all of one ledger, and that no folder was renamed."
+	case sequence.TailTruncated:
+		return "If your checkpoint is newer than this export, ask for a new export, " +
+			"or for the proof that is named above, and give that " + p.place.asProof + ". Otherwise ask why it stops early."
+	case sequence.CheckpointUnverifiable, sequence.KeyNotPinned:
+		return newTrustFile
+	case sequence.KeyRevoked:
+		return p.getNewCheckpoint(r, f.Tenant, "deedlog checkpoint") + " If the ledger does not have this history, there is no such proof."
+	case sequence.RequirementUnmet:
+		return "If that key or witness has been replaced or retired, get the current trust file. " +
+			"If it was added after this evidence was made, a checkpoint can stand in for it. " +
+			p.getNewCheckpoint(r, f.Tenant, "deedlog checkpoint --witnessed") + " Otherwise ask why the signature is gone."
+	case sequence.CheckpointUnjoined:
+		return "Ask the operator for the proof that is named above, and give it " + p.place.asProof + "; " +
+			"or send them your checkpoint, and ask for evidence that is made with it."
+	case sequence.PeriodIncomplete:
+		return "Ask the operator for an export of the whole period (`deedlog export --period`), once that has ended."
+	case sequence.PackageFileUnlisted:
+		return "If you put those files there, move them out, or check the zip file as it came. Otherwise do not rely on them."
+	case sequence.DisclosureUnmatched:
+		return "Ask the operator for the capsule of that run, or an export that holds it."
+	}
+	return ""
+}
+
+// isOfAbsentTenant reports whether a finding is about a checkpoint of a tenant that the evidence does not have.
+func isOfAbsentTenant(f verify.Finding) bool {
+	return f.Seq == 0 && (f.Reason == sequence.TailTruncated || f.Reason == sequence.CheckpointUnjoined)
 }

@@ -11,7 +11,7 @@
 //	What to do next
 //
 // The command line prints it with [Text], and the HTML report lays out the same sentences
-// from [Outline]. The TypeScript verifier has the same headline and claims, and a test compares them.
+// from [Outline]. The TypeScript verifier has the same headline, claims and advice, and a test compares them.
 package explain
 
 import (
@@ -24,16 +24,22 @@ import (
 )
 
 // Text words the report on evidence for someone who is no engineer.
-func Text(r *verify.Report) string { return pageOf(r).String() }
+func Text(r *verify.Report) string { return pageOf(r, inProgram).String() }
 
 // Outline is [Text] without its layout: a headline, and the items of each section.
 func Outline(r *verify.Report) (headline string, sections []Section) {
-	p := pageOf(r)
+	p := pageOf(r, inProgram)
 	return p.headlineText, p.sections
 }
 
-func pageOf(r *verify.Report) *page {
-	p := new(page)
+// PageOutline is [Outline] for the offline page. It speaks of that page's boxes, and not of flags.
+func PageOutline(r *verify.Report) (headline string, sections []Section) {
+	p := pageOf(r, onPage)
+	return p.headlineText, p.sections
+}
+
+func pageOf(r *verify.Report, where place) *page {
+	p := &page{place: where}
 	p.headline("%s", headlineOf(r))
 	p.findings(r)
 	p.content(r)
@@ -52,6 +58,10 @@ func headlineOf(r *verify.Report) string {
 	switch {
 	case r.Verdict == verify.Verified:
 		return "VERIFIED: " + whatIsVerified(r) + " signed by the keys in your trust file."
+	case r.Mismatch != nil && r.Verdict == verify.Failed:
+		return "FAILED: " + Mismatch(r) + ". " + causesOf(r.Mismatch) + " Do not rely on this evidence."
+	case r.Mismatch != nil:
+		return "NOT ESTABLISHED: " + Mismatch(r) + ". " + causesOf(r.Mismatch)
 	case r.Verdict == verify.Failed && slices.ContainsFunc(r.Findings, isAboutEvidence):
 		return "FAILED: this evidence did not pass. Do not rely on it."
 	case r.Verdict == verify.Failed:
@@ -139,7 +149,7 @@ func minute(timestamp string) string {
 
 // LedgerText words the report on a live ledger for its operator.
 func LedgerText(r *verify.Report) string {
-	p := new(page)
+	p := &page{place: inProgram}
 	switch {
 	case r.Verdict == verify.Verified && len(r.Ranges) == 0:
 		p.headline("The ledger %s has no events yet.", r.Ledger)

@@ -139,6 +139,11 @@ func (c *Capsule) Finish(config Config, e *format.Event) (findings []Finding, se
 		list.addf(fault.Reason, "%s", fault.Detail)
 	}
 	c.compareSealWithEvent(&list, config, e)
+	for i, f := range list {
+		if f.Step != nil {
+			list[i].Event = keep(Landmark{Seq: e.Seq, OccurredAt: e.OccurredAt, Session: c.Seal.Session})
+		}
+	}
 	return list, sealKeys
 }
 

@@ -15,6 +15,8 @@ func (c *Checker) judge(in *inspection) {
 	if key := c.KeyAt(e.Seq); key != in.key {
 		c.checkSignatures(key, in)
 	}
+	authentic := in.hashOK && in.sigOK && e.Tenant == c.config.Tenant
+	c.trail.current = Landmark{Seq: e.Seq, OccurredAt: e.OccurredAt, Session: c.sessionOf(e), Intact: authentic}
 	c.report(c.firstFault(in))
 
 	if c.tree != nil && !c.extendsTree(e) {
@@ -24,7 +26,6 @@ func (c *Checker) judge(in *inspection) {
 		c.runs.breakBefore(e.Seq)
 	}
 	// What a forged or damaged line says is not worth a second finding.
-	authentic := in.hashOK && in.sigOK && e.Tenant == c.config.Tenant
 	if authentic {
 		c.interpret(in)
 	} else {
@@ -34,6 +35,7 @@ func (c *Checker) judge(in *inspection) {
 	if c.tree != nil {
 		*c.tree, _ = c.tree.Append(format.LogLeaf(e.Hash))
 	}
+	c.trail.pass()
 	c.next = e.Seq + 1
 	c.unreadable = 0
 	c.prev = &e.Hash

@@ -6,10 +6,11 @@ import "github.com/deedlog/deedlog/internal/format"
 // events that claim to have been erased by it.
 type erasures map[uint64][]claim
 
-// A claim is a span of events without their meta that name the same erasure.
+// A claim is a span of one file's events without their meta that name the same erasure.
 type claim struct {
 	format.Span
-	file string
+	file  string
+	first *Landmark
 }
 
 func (c *Checker) noteAbsentMeta(e *format.Event) {
@@ -18,11 +19,11 @@ func (c *Checker) noteAbsentMeta(e *format.Event) {
 		return
 	}
 	claims := c.erasures[e.ErasedBy]
-	if n := len(claims); n > 0 && claims[n-1].To+1 == e.Seq {
+	if n := len(claims); n > 0 && claims[n-1].To+1 == e.Seq && claims[n-1].file == c.File {
 		claims[n-1].To = e.Seq
 		return
 	}
-	c.erasures[e.ErasedBy] = append(claims, claim{format.Span{From: e.Seq, To: e.Seq}, c.File})
+	c.erasures[e.ErasedBy] = append(claims, claim{format.Span{From: e.Seq, To: e.Seq}, c.File, keep(c.trail.current)})
 }
 
 // checkErasureClaims checks the claims that point to e. If e is no erasure, they are all false.
@@ -40,7 +41,7 @@ func (c *Checker) checkErasureClaims(e *format.Event) {
 			if erasure.Seqs.Has(seq) {
 				c.summary.Erased++
 			} else {
-				c.reportUnlisted(seq, claim.file, e.Seq)
+				c.reportUnlisted(seq, claim, e.Seq)
 			}
 		}
 	}
@@ -59,7 +60,13 @@ func (c *Checker) finishErasures() {
 	}
 }
 
-func (c *Checker) reportUnlisted(seq uint64, file string, by uint64) {
-	f := faultf(MetaMissing, "its meta is gone, and event %d does not record that erasure", by)
-	c.findings.Add(Finding{Reason: f.Reason, Tenant: c.config.Tenant, Seq: seq, File: file, Detail: f.Detail})
+func (c *Checker) reportUnlisted(seq uint64, claim claim, by uint64) {
+	fault := faultf(MetaMissing, "its meta is gone, and event %d does not record that erasure", by)
+	f := Finding{Reason: fault.Reason, Tenant: c.config.Tenant, Seq: seq, File: claim.file, Detail: fault.Detail}
+	if seq == claim.From {
+		f.Event = claim.first
+	} else {
+		f.Previous = claim.first
+	}
+	c.findings.Add(f)
 }

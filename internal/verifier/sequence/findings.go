@@ -64,7 +64,8 @@ const (
 	PackageFileUnlisted    = "package-file-unlisted"
 )
 
-func isDamage(reason string) bool {
+// IsDamage reports whether a finding with this reason makes the evidence fail.
+func IsDamage(reason string) bool {
 	switch reason {
 	case CheckpointUnverifiable, RequirementUnmet, KeyNotPinned, KeyRevoked,
 		CheckpointUnjoined, PeriodIncomplete, DisclosureUnmatched, PackageFileUnlisted:
@@ -82,6 +83,8 @@ type Finding struct {
 	Step   *uint64 // the index of a capsule's or a disclosure's step
 	File   string
 	Detail string
+
+	Event, Previous, Next *Landmark
 }
 
 const maxFindings = 1000
@@ -90,9 +93,9 @@ const maxFindings = 1000
 type Findings struct {
 	// kept may hold one more than maxFindings, so that a row past the limit
 	// still counts once.
-	kept    []placed
-	total   int
-	damaged bool
+	kept  []placed
+	total int
+	made  map[string]int // by reason, before any were merged
 }
 
 // placed is a finding that sorts at the line with this seq, or just after it.
@@ -121,9 +124,9 @@ func (p *placed) absorb(q placed) bool {
 	if !aboutLines || !alike || !adjoins {
 		return false
 	}
-	last = max(last, q.Seq, q.ToSeq)
-	if last > p.Seq {
-		p.ToSeq = last
+	if end := max(q.Seq, q.ToSeq); end > last {
+		p.ToSeq = end
+		p.Next = q.Next
 	}
 	return true
 }
@@ -139,9 +142,10 @@ func (fs *Findings) insert(p placed) {
 	if len(p.Detail) > 500 { // it may quote the evidence
 		p.Detail = fmt.Sprintf("%.500s", p.Detail)
 	}
-	if isDamage(p.Reason) {
-		fs.damaged = true
+	if fs.made == nil {
+		fs.made = map[string]int{}
 	}
+	fs.made[p.Reason]++
 	i := sort.Search(len(fs.kept), func(i int) bool { return fs.kept[i].sortsAfter(p) })
 	if i > 0 && fs.kept[i-1].absorb(p) {
 		i--
@@ -162,7 +166,11 @@ func (fs *Findings) insert(p placed) {
 func (fs *Findings) List() []Finding {
 	list := make([]Finding, min(len(fs.kept), maxFindings))
 	for i := range list {
-		list[i] = fs.kept[i].Finding
+		f := fs.kept[i].Finding
+		if f.Next != nil && f.Next.Seq == 0 { // no intact event has followed
+			f.Next = nil
+		}
+		list[i] = f
 	}
 	return list
 }
@@ -171,4 +179,14 @@ func (fs *Findings) List() []Finding {
 func (fs *Findings) Total() int { return fs.total }
 
 // Damaged reports whether any finding, listed or not, means damage.
-func (fs *Findings) Damaged() bool { return fs.damaged }
+func (fs *Findings) Damaged() bool { return fs.Made(IsDamage) > 0 }
+
+// Made counts the findings whose reason passes a test, as they were before any were merged.
+func (fs *Findings) Made(test func(reason string) bool) (n int) {
+	for reason, count := range fs.made {
+		if test(reason) {
+			n += count
+		}
+	}
+	return n
+}

@@ -84,6 +84,7 @@ type Checker struct {
 	prev       *format.Hash     // of event next-1; nil if unknown
 	tree       *merkle.Frontier // of size next-1; nil if unknown
 
+	trail    trail
 	runs     runs
 	erasures erasures
 	anchors  Anchors
@@ -170,7 +171,10 @@ func (c *Checker) Finish() Summary {
 
 // report adds a finding for the event at seq, if there is a fault.
 func (c *Checker) report(seq uint64, f Fault) {
-	if f.Found() {
-		c.findings.Add(Finding{Reason: f.Reason, Tenant: c.config.Tenant, Seq: seq, File: c.File, Detail: f.Detail})
+	if !f.Found() {
+		return
 	}
+	finding := Finding{Reason: f.Reason, Tenant: c.config.Tenant, Seq: seq, File: c.File, Detail: f.Detail}
+	c.trail.place(&finding)
+	c.findings.Add(finding)
 }

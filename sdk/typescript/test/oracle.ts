@@ -3,13 +3,17 @@
 import { createInterface } from "node:readline";
 import { base64 } from "@scure/base";
 import { headline, sections } from "../src/explain/explain.js";
-import { NOT_PROVEN, PROVEN } from "../src/explain/outline.js";
+import { kindOf } from "../src/explain/kinds.js";
+import { NEXT, NOT_PROVEN, PROVEN } from "../src/explain/outline.js";
+import { IN_PROGRAM, ON_PAGE } from "../src/explain/place.js";
+import { text } from "../src/explain/text.js";
 import { main } from "../src/node/cli.js";
 import { verifyEd25519, verifyEd25519Exact } from "../src/verify/ed25519.js";
 import { canonicalize } from "../src/verify/json.js";
 import type { Report } from "../src/verify/report.js";
 
-type Request = ["verify", string[]] | ["claims" | "canonicalize", string] | ["ed25519", string, string, string];
+type Request =
+  ["verify", string[]] | ["claims" | "text" | "kind" | "canonicalize", string] | ["ed25519", string, string, string];
 
 async function answer(request: Request): Promise<unknown> {
   switch (request[0]) {
@@ -23,12 +27,18 @@ async function answer(request: Request): Promise<unknown> {
     }
     case "claims": {
       const report = JSON.parse(request[1]) as Report;
-      const claims = sections(report, 0).filter(({ title }) => title === PROVEN || title === NOT_PROVEN);
+      const claims = [IN_PROGRAM, ON_PAGE]
+        .flatMap((place) => sections(report, 0, place))
+        .filter(({ title }) => [PROVEN, NOT_PROVEN, NEXT].includes(title));
       return [
         headline(report),
         ...claims.flatMap(({ title, items }) => [title, ...items.flat().map(({ text }) => text)]),
       ];
     }
+    case "text":
+      return text(JSON.parse(request[1]) as Report);
+    case "kind":
+      return kindOf(base64.decode(request[1]))?.name ?? "";
     case "canonicalize":
       try {
         return base64.encode(canonicalize(base64.decode(request[1])));

@@ -54,7 +54,7 @@ export function nextOnAnchors(o: Outline, r: Report): void {
     if (g.unconfirmed && g.complete_by !== "checkpoint" && !r.event?.confirmed) {
       o.item(
         `The ledger says that chain ${g.unconfirmed.chain_id} holds a checkpoint of ${count(g.unconfirmed.size, "event")} of tenant ${tenant}. ` +
-          "Only your own node can show that: `deedlog confirm` asks it, and gives a file for --checkpoint.",
+          `Only your own node can show that: ${o.place.askChain}`,
       );
     }
   }

@@ -2,8 +2,10 @@
 
 import type { Range, Report } from "../verify/report.js";
 import { provenTime, witnessed } from "./anchors.js";
+import { largestHeld } from "./checkpoints.js";
 import { provenContent, unlessDisclosed } from "./content.js";
 import { NOT_PROVEN, PROVEN, type Outline } from "./outline.js";
+import type { Place } from "./place.js";
 import { count, minute, number, sorted } from "./words.js";
 
 export function checkedArchive(o: Outline, r: Report): void {
@@ -53,7 +55,10 @@ export function claimsOfArchive(o: Outline, r: Report): void {
   o.section(NOT_PROVEN);
   for (const [tenant, g] of sorted(r.ranges)) {
     const bare = g.withheld + g.erased;
-    o.itemIf(r.claims.completeness !== "proven", `Completeness of tenant ${tenant}: ${completeness(r, g)}`);
+    o.itemIf(
+      r.claims.completeness !== "proven",
+      `Completeness of tenant ${tenant}: ${completeness(r, tenant, g, o.place)}`,
+    );
     o.itemIf(
       bare > 0,
       `The withheld or erased details of ${count(bare, "event")} of tenant ${tenant}${unlessDisclosed(r)}.`,
@@ -65,9 +70,7 @@ export function claimsOfArchive(o: Outline, r: Report): void {
   }
   if (r.package) {
     o.itemIf(r.package.interim && !r.period, "That this is all of the period: it had not ended.");
-    o.item(
-      "That the documents' counts and judgements are right: the operator made them. `deedlog report --evidence` makes your own.",
-    );
+    o.item(`That the documents' counts and judgements are right: the operator made them. ${o.place.ownReport}`);
   }
 }
 
@@ -93,12 +96,14 @@ export function nextOnClosing(o: Outline, r: Report): void {
     if (!closing_event || !complete || complete_by !== "checkpoint") continue;
     o.item(
       `See that you did not receive your checkpoint of tenant ${tenant} before ${minute(closing_event.occurred_at)} UTC, ` +
-        "the date of the event that closes the period. With --as-of and that day, the verifier checks this.",
+        `the date of the event that closes the period. ${o.place.withDayReceived}, the verifier checks this.`,
     );
   }
 }
 
-function completeness(r: Report, g: Range): string {
+function completeness(r: Report, tenant: string, g: Range, place: Place): string {
+  const held = largestHeld(r, tenant);
+  const isPart = g.starts_mid_chain && !r.period && !r.package;
   const risk = "whoever holds the ledger's keys could have left out or rewritten";
   const upTo = (seq: number) => `your checkpoint confirms events up to ${seq}, but ${risk} later ones.`;
   if (g.closing_event?.ahead) {
@@ -112,13 +117,15 @@ function completeness(r: Report, g: Range): string {
   if (g.complete_by === "witnesses" && g.witnessed) {
     return `the witnesses had seen these events, up to ${g.complete_to_seq}, by ${witnessed(g.witnessed, "at")}, and say nothing about any that are not here.`;
   }
-  if (g.complete_to_seq === g.to_seq) {
+  if (g.complete_to_seq === g.to_seq || (held >= g.to_seq && !isPart)) {
     return `your checkpoint confirms these events, up to ${g.to_seq}, and says nothing about any that are not here.`;
   }
   if (g.complete_to_seq > 0) return upTo(g.complete_to_seq);
   if (g.held_to_seq && g.held_to_seq < g.to_seq && r.period) return upTo(g.held_to_seq);
-  if (g.starts_mid_chain && !r.period && !r.package) {
-    return "this is only a part of the ledger. To check that it holds a whole period, add --period and a checkpoint that you kept.";
+  if (isPart) {
+    const checkpoint = held > 0 ? "" : ", and give a checkpoint that you kept";
+    return `this is only a part of the ledger. To check that it holds a whole period, name that ${place.asPeriod}${checkpoint}.`;
   }
+  if (held > 0) return `your checkpoint ends at event ${held}, and ${risk} later ones.`;
   return `${risk} events, and signed the rest again. Only a checkpoint that you kept, and that covers them, shows that.`;
 }

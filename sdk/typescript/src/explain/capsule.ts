@@ -90,7 +90,9 @@ export function claimsOfOne(o: Outline, r: Report, e: EventSummary): void {
   if (!e.confirmed && !g?.witnessed) {
     o.item(
       `That ${what} is in the log that others were shown: whoever holds the ledger's keys could have made it afterwards. ` +
-        "Only a checkpoint that you kept, and that covers it, shows that.",
+        (r.checkpoints
+          ? "Your checkpoint is too early to cover it."
+          : "Only a checkpoint that you kept, and that covers it, shows that."),
     );
   }
   if (r.run) {

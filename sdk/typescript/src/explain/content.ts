@@ -1,22 +1,95 @@
 // Words what a disclosure shows.
 
 import { base64 } from "@scure/base";
-import type { Report } from "../verify/report.js";
-import type { Outline } from "./outline.js";
-import { asObject, asText, count, joined, sorted } from "./words.js";
+import type { Disclosed, Report } from "../verify/report.js";
+import { ABOUT_MARKS, marked, needsMarks } from "./marks.js";
+import { DISCLOSED, type Outline } from "./outline.js";
+import { decode, type Field } from "./readable.js";
+import { asObject, asText, count, joined, printable, sorted } from "./words.js";
+
+/** One role's content. */
+export interface ReadableRole {
+  readonly role: string;
+  readonly caption: string;
+  readonly bytes: Uint8Array<ArrayBuffer>;
+  readonly fields: readonly Field[];
+}
+
+export interface ReadableStep {
+  readonly run: number;
+  readonly index: number;
+  readonly heading: string;
+  readonly roles: readonly ReadableRole[];
+  /** Says which roles are not disclosed, or is empty. */
+  readonly withheld: string;
+}
+
+export function readableStep({ index, run, step, content }: Disclosed): ReadableStep {
+  const what = joined(", ", asText(step.kind), asText(step.name), asText(step.status));
+  const hidden = Object.keys(asObject(step.content)).filter((role) => !Object.hasOwn(content, role));
+  return {
+    run,
+    index,
+    heading: printable(`Step ${index} of run ${run}: ${what}.`),
+    roles: sorted(content).map(([role, encoded]) => readableRole(role, Uint8Array.from(base64.decode(encoded)))),
+    withheld: hidden.length > 0 ? printable(`Not disclosed: its ${hidden.sort().join(", ")}.`) : "",
+  };
+}
+
+function readableRole(role: string, bytes: Uint8Array<ArrayBuffer>): ReadableRole {
+  if (bytes.length === 0) return { role, caption: printable(`Its ${role} is empty.`), bytes, fields: [] };
+  const { form, fields } = decode(role, bytes);
+  return { role, caption: printable(`Its ${role}, ${count(bytes.length, "byte")}${form}:`), bytes, fields };
+}
+
+export function hasMarks(steps: readonly ReadableStep[]): boolean {
+  const fields = steps.flatMap(({ roles }) => roles.flatMap((role) => role.fields));
+  return fields.some(({ path, text }) => needsMarks(path) || needsMarks(text));
+}
 
 export function content(o: Outline, r: Report): void {
-  o.section("What is disclosed");
-  for (const { index, run, step, content } of r.disclosed ?? []) {
-    o.item(`Step ${index} of run ${run}: ${joined(", ", asText(step.kind), asText(step.name), asText(step.status))}.`);
-    for (const [role, encoded] of sorted(content)) {
-      const bytes = base64.decode(encoded);
-      o.more(`Its ${role}, ${count(bytes.length, "byte")}:`);
-      o.quote(new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes));
-    }
-    const hidden = Object.keys(asObject(step.content)).filter((role) => !Object.hasOwn(content, role));
-    if (hidden.length > 0) o.more(`Not disclosed: its ${hidden.sort().join(", ")}.`);
+  if (!r.disclosed) return;
+  o.section(DISCLOSED);
+  if (!o.place.quotesContent) {
+    o.item(`The content of ${count(r.disclosed.length, "step")} of run ${r.disclosed[0]?.run ?? 0}.`);
+    return;
   }
+  const steps = r.disclosed.map(readableStep);
+  for (const { heading, roles, withheld } of steps) {
+    o.item(heading);
+    for (const { caption, fields } of roles) {
+      o.more(caption);
+      for (const field of fields) quoteField(o, field);
+    }
+    if (withheld) o.more(withheld);
+  }
+  o.itemIf(hasMarks(steps), ABOUT_MARKS);
+}
+
+function quoteField(o: Outline, { path, text, literal }: Field): void {
+  if (path) quoteLine(o, "", marked(literal ? `${path} = ${text}` : path));
+  if (literal) return;
+  for (const line of marked(text).replace(/\n$/, "").split("\n")) quoteLine(o, "| ", line);
+}
+
+/**
+ * Breaks a long line, and continues it behind a plus. If the terminal broke it, the content could choose what stands
+ * at the start of a row.
+ */
+function quoteLine(o: Outline, start: string, line: string): void {
+  const [width, tabWidth, firstWide] = [90, 8, "\u1100"];
+  let row = start;
+  let columns = 0;
+  for (const character of line) {
+    if (columns >= width) {
+      o.row(row);
+      [row, columns] = ["+ ", 0];
+    }
+    row += character;
+    if (character === "\t") columns += tabWidth;
+    else columns += character >= firstWide ? 2 : 1;
+  }
+  o.row(row);
 }
 
 export function unlessDisclosed(r: Report): string {

@@ -1,16 +1,21 @@
-// Words a report for someone who is no engineer. The claims are worded exactly as by the Go verifier, and a test holds
-// the two together.
+// Words a report for someone who is no engineer. The claims and the advice are worded exactly as by the Go verifier, and
+// a test holds the two together.
 
 import type { Finding, Report } from "../verify/report.js";
 import { nextOnAnchors, unprovenTime } from "./anchors.js";
 import { checkedArchive, claimsOfArchive, nextOnClosing } from "./archive.js";
 import { checkedEvent, checkedRun, claimsOfConsistency, claimsOfOne } from "./capsule.js";
+import { getNewCheckpoint, nextOnCheckpoints } from "./checkpoints.js";
 import { content } from "./content.js";
-import { FOUND, Outline, type Section } from "./outline.js";
-import { meanings, newCheckpoint, newTrustFile, remedies } from "./reasons.js";
-import { minute, number } from "./words.js";
+import { whereabouts } from "./landmarks.js";
+import { headlineOfMismatch, nextOnMismatch } from "./mismatch.js";
+import { FOUND, NEXT, Outline, type Section } from "./outline.js";
+import type { Place } from "./place.js";
+import { adviceOn, meanings, newTrustFile } from "./reasons.js";
+import { minute, number, shortList } from "./words.js";
 
 export function headline(r: Report): string {
+  if (r.mismatch) return headlineOfMismatch(r, r.mismatch);
   switch (r.verdict) {
     case "verified":
       return `VERIFIED: ${verified(r)} signed by the keys in your trust file.`;
@@ -36,8 +41,8 @@ function verified(r: Report): string {
 }
 
 /** All that follows the headline, with the first `shown` findings. */
-export function sections(r: Report, shown: number): Section[] {
-  const o = new Outline();
+export function sections(r: Report, shown: number, place: Place): Section[] {
+  const o = new Outline(place);
   findings(o, r, shown);
   content(o, r);
   checked(o, r);
@@ -50,17 +55,16 @@ export function sections(r: Report, shown: number): Section[] {
 function findings(o: Outline, r: Report, shown: number): void {
   o.section(FOUND);
   for (const f of r.findings.slice(0, shown)) {
-    o.item(place(r, f) + meanings[f.reason]);
+    o.item(position(r, f) + meanings[f.reason]);
     o.more(`${f.reason}${f.file && ` in ${f.file}`}: ${f.detail}`);
+    const where = whereabouts(r, f);
+    if (where) o.more(where);
   }
   const rest = r.total_findings - Math.min(shown, r.findings.length);
-  o.itemIf(
-    rest > 0,
-    `And ${number(rest)} more.${shown < r.findings.length ? " Add --json to list the first 1,000." : ""}`,
-  );
+  o.itemIf(rest > 0, `And ${number(rest)} more.${shown < r.findings.length ? ` ${o.place.moreFindings}` : ""}`);
 }
 
-function place(r: Report, f: Finding): string {
+function position(r: Report, f: Finding): string {
   if (f.step !== undefined) return `Step ${f.step}: `;
   if (f.tenant === "" || r.evidence === "capsule" || f.reason.includes("package")) return "";
   // A segment's first seq must not be read as the damaged event.
@@ -89,8 +93,7 @@ function checked(o: Outline, r: Report): void {
     o.more(r.trust_fingerprint);
   }
   if (r.unchecked?.length) {
-    const names = r.unchecked.slice(0, 5).join(", ") + (r.unchecked.length > 5 ? " and more" : "");
-    o.item(`Not checked, because they are no part of the archive: ${names}`);
+    o.item(`Not checked, because they are no part of the archive: ${shortList(r.unchecked)}`);
   }
 }
 
@@ -115,8 +118,20 @@ function unprovenKeys(o: Outline, r: Report): void {
 }
 
 function nextSteps(o: Outline, r: Report): void {
-  o.section("What to do next");
-  const advice = new Set(r.findings.map((f) => remedies[f.reason]));
+  o.section(NEXT);
+  if (r.mismatch) nextOnMismatch(o, r.mismatch);
+  else nextOnFindings(o, r);
+  if (!r.trust_fingerprint && (Object.keys(r.ranges).length > 0 || r.consistency)) {
+    o.item(
+      `Get the trust file from the operator (\`deedlog trust\`), apart from the evidence, and give it ${o.place.asTrustFile}.`,
+    );
+  }
+  if (r.verdict === "verified") nextOnVerified(o, r);
+}
+
+/** Gives each piece of advice once. */
+function nextOnFindings(o: Outline, r: Report): void {
+  const advice = new Set(r.findings.map((f) => adviceOn(r, f, o.place)));
   if (r.trust_may_be_wrong) {
     o.item(
       `You may have the wrong trust file, or one older than the evidence: its keys did not sign it. ${newTrustFile}`,
@@ -129,20 +144,15 @@ function nextSteps(o: Outline, r: Report): void {
       "Keep this evidence as it is. Ask the operator to explain each finding, and for a fresh copy in case this one was damaged on its way.",
     );
   }
-  if (!r.trust_fingerprint && (Object.keys(r.ranges).length > 0 || r.consistency)) {
-    o.item(
-      "Get the trust file from the operator (`deedlog trust`), apart from the evidence, and check again with --trust FILE.",
-    );
-  }
-  if (r.verdict !== "verified") return;
+}
+
+function nextOnVerified(o: Outline, r: Report): void {
   o.item("Confirm the fingerprint with the operator, by another route than the evidence came.");
-  if (r.only_retired_keys) o.item(newCheckpoint);
-  nextOnClosing(o, r);
-  if (r.claims.completeness !== "proven" && !r.consistency && !r.event?.confirmed) {
-    o.item(
-      "Ask for a checkpoint (`deedlog checkpoint`) now and then, keep it, and check evidence with --checkpoint FILE.",
-    );
+  for (const tenant of r.only_retired_keys ?? []) {
+    o.item(`Tenant ${tenant} rests only on retired keys. ${getNewCheckpoint(r, tenant, o.place)}`);
   }
+  nextOnClosing(o, r);
+  nextOnCheckpoints(o, r);
   if (r.package) {
     o.item(
       "Read the documents from an unpacked folder that you have checked as well: programs differ in what they unpack from a crafted zip file.",

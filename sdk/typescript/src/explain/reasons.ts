@@ -1,4 +1,6 @@
-import type { Reason } from "../verify/report.js";
+import type { Finding, Reason, Report } from "../verify/report.js";
+import { getNewCheckpoint } from "./checkpoints.js";
+import type { Place } from "./place.js";
 
 /** What each reason means, to someone who is no engineer. */
 export const meanings: Record<Reason, string> = {
@@ -53,27 +55,46 @@ export const meanings: Record<Reason, string> = {
 export const newTrustFile =
   "Ask the operator for the current trust file (`deedlog trust`), confirm its fingerprint with them, and check again.";
 
-export const newCheckpoint =
-  "Ask the operator for a new checkpoint (`deedlog checkpoint`) and a proof that joins it " +
-  "to this evidence (`deedlog prove`), and give them with --checkpoint and --proof.";
+export const absentTenant =
+  "Ask the operator for the evidence of each tenant whose checkpoint you hold, " +
+  "and check each with its own checkpoints. If they have none, ask why.";
 
-/** What to do about the reasons that have an innocent explanation. */
-export const remedies: Partial<Record<Reason, string>> = {
-  "no-events":
-    "Give the folder or zip file that `deedlog export` wrote. If this holds a capsule or a proof, give that file itself.",
-  "origin-mismatch":
-    "Check that the evidence, the trust file and your checkpoints are all of one ledger, and that no folder was renamed.",
-  "tail-truncated":
-    "If your checkpoint is newer than this export, ask for a new export, or for that proof to give with --proof. Otherwise ask why it stops early.",
-  "checkpoint-unverifiable": newTrustFile,
-  "key-not-pinned": newTrustFile,
-  "key-revoked": `${newCheckpoint} If the ledger does not have this history, there is no such proof.`,
-  "requirement-unmet":
-    "If that key or witness has been replaced or retired, get the current trust file. If the evidence is older than it, ask the operator for a new checkpoint (`deedlog checkpoint --witnessed`) and a proof that joins the two (`deedlog prove`), and give them with --checkpoint and --proof. Otherwise ask why the signature is gone.",
-  "checkpoint-unjoined":
-    "Ask the operator for the proof that is named above, and give it with --proof; or send them your checkpoint, and ask for evidence made with `--checkpoint` and that file.",
-  "period-incomplete": "Ask the operator for an export made with `--period`, once the period has ended.",
-  "package-file-unlisted":
-    "If you put those files there, move them out, or check the zip file as it came. Otherwise do not rely on them.",
-  "disclosure-unmatched": "Ask the operator for the capsule of that run, or an export that holds it.",
-};
+/** What to do about a finding, if it has an innocent explanation. */
+export function adviceOn(r: Report, { reason, tenant, seq }: Finding, place: Place): string | undefined {
+  if (seq === 0 && (reason === "tail-truncated" || reason === "checkpoint-unjoined")) return absentTenant;
+  switch (reason) {
+    case "no-events":
+      return "Give the folder or zip file that the operator's `deedlog export` wrote. If this holds a capsule or a proof, give that file itself.";
+    case "origin-mismatch":
+      return "Check that the evidence, the trust file and your checkpoints are all of one ledger, and that no folder was renamed.";
+    case "tail-truncated":
+      return (
+        "If your checkpoint is newer than this export, ask for a new export, " +
+        `or for the proof that is named above, and give that ${place.asProof}. Otherwise ask why it stops early.`
+      );
+    case "checkpoint-unverifiable":
+    case "key-not-pinned":
+      return newTrustFile;
+    case "key-revoked":
+      return `${getNewCheckpoint(r, tenant, place)} If the ledger does not have this history, there is no such proof.`;
+    case "requirement-unmet":
+      return (
+        "If that key or witness has been replaced or retired, get the current trust file. " +
+        "If it was added after this evidence was made, a checkpoint can stand in for it. " +
+        `${getNewCheckpoint(r, tenant, place, "deedlog checkpoint --witnessed")} Otherwise ask why the signature is gone.`
+      );
+    case "checkpoint-unjoined":
+      return (
+        `Ask the operator for the proof that is named above, and give it ${place.asProof}; ` +
+        "or send them your checkpoint, and ask for evidence that is made with it."
+      );
+    case "period-incomplete":
+      return "Ask the operator for an export of the whole period (`deedlog export --period`), once that has ended.";
+    case "package-file-unlisted":
+      return "If you put those files there, move them out, or check the zip file as it came. Otherwise do not rely on them.";
+    case "disclosure-unmatched":
+      return "Ask the operator for the capsule of that run, or an export that holds it.";
+    default:
+      return undefined;
+  }
+}

@@ -55,3 +55,7 @@ export function asObject(value: Json | undefined): JsonObject {
 export function joined(separator: string, ...parts: string[]): string {
   return parts.filter((part) => part !== "").join(separator);
 }
+
+export function shortList(names: readonly string[]): string {
+  return names.slice(0, 5).join(", ") + (names.length > 5 ? " and more" : "");
+}

@@ -10,6 +10,7 @@ import { InputError, type Verdict } from "../verify/index.js";
 import { MAX_DISCLOSURE } from "../verify/inputs.js";
 import { readInput } from "./files.js";
 import { verifyPath } from "./index.js";
+import { misplaced } from "./places.js";
 
 interface Io {
   stdout(text: string): void;
@@ -88,6 +89,15 @@ async function run(args: string[], io: Io): Promise<number> {
   // Node gives U+FFFD for what is not UTF-8 in an argument, and that may be the name of another file.
   const lossy = args.find((arg) => arg.includes("\ufffd"));
   if (lossy) throw new InputError(`${quote(lossy)} may not be UTF-8; rename it, or give a link to it`);
+  const wrongEvidence = await misplaced("evidence", path);
+  const wrongOthers = [
+    ...(await misplaced("trust", flags.trust)),
+    ...(await misplaced("checkpoints", ...(flags.checkpoint ?? []))),
+    ...(await misplaced("proofs", ...(flags.proof ?? []))),
+    ...(await misplaced("disclosure", disclosure)),
+  ];
+  // Evidence that is the only such file is left to the verifier, which may yet find it damaged.
+  if (wrongOthers.length > 0) throw new InputError([...wrongEvidence, ...wrongOthers].join(". "));
   const report = await verifyPath(path, {
     trust: flags.trust === undefined ? undefined : await readInput(flags.trust),
     checkpoints: await readEach(flags.checkpoint),
@@ -96,6 +106,8 @@ async function run(args: string[], io: Io): Promise<number> {
     period: flags.period,
     asOf: flags["as-of"],
     onProgress: io.progress?.bind(io),
+  }).catch((error: unknown) => {
+    throw error instanceof InputError && wrongEvidence[0] ? new InputError(wrongEvidence[0]) : error;
   });
   io.stdout(flags.json ? json(report) : text(report));
   return EXIT_CODES[report.verdict];

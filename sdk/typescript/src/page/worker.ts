@@ -2,6 +2,7 @@
 
 import { headline, sections } from "../explain/explain.js";
 import { json as asJson } from "../explain/json.js";
+import { ON_PAGE } from "../explain/place.js";
 import { count } from "../explain/words.js";
 import { MIB } from "../verify/bytes.js";
 import { InputError, trustFingerprint, verify } from "../verify/index.js";
@@ -48,7 +49,13 @@ async function run(job: Job): Promise<void> {
   const json = new Blob([asJson(report)], { type: "application/json" });
   const caveat = Array.isArray(job.evidence) && report.verdict !== "failed" ? unlisted(job.evidence.length) : undefined;
   send({
-    result: { verdict: report.verdict, headline: headline(report), caveat, sections: sections(report, Infinity), json },
+    result: {
+      verdict: report.verdict,
+      headline: headline(report),
+      caveat,
+      sections: sections(report, Infinity, ON_PAGE),
+      json,
+    },
   });
 }
 

@@ -30,7 +30,10 @@ export function judgeKeys(bases: readonly Basis[], trust: Trust, findings: Findi
     if (revoked) {
       const problem = `key ${revoked.id} is revoked, and no checkpoint by a key in use covers event ${lastSeq}`;
       const prove = `deedlog prove --tenant ${tenant} --from ${cover?.size ?? lastSeq} --to FILE`;
-      findings.other(tenant, lastSeq)("key-revoked", `${problem}; \`${prove}\` joins a new one to this evidence`);
+      findings.other(tenant, lastSeq)(
+        "key-revoked",
+        `${problem}; the operator's \`${prove}\` joins a new one to this evidence`,
+      );
     }
     if (eventKeys.length === 0 || eventKeys.some((key) => !trust.usesEventKey(key))) onlyRetired.push(tenant);
   }

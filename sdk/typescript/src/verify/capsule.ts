@@ -14,6 +14,7 @@ import type { Json, JsonObject } from "./report.js";
 import { checkSealSignatures, envelope, readSeal, type Seal } from "./seal.js";
 import { anyObject, anything, base64, exactly, oneOf } from "./shape.js";
 import { Steps } from "./steps.js";
+import { keep } from "./trail.js";
 import { originProblem, tenantOf, type Trust } from "./trust.js";
 
 const capsuleFile = exactly({ format: oneOf("deedlog.capsule.v1"), envelope: anything, steps: anything, log });
@@ -46,7 +47,8 @@ export async function checkCapsule(
   const flag = findings.other(tenant, seq);
   if (read instanceof Malformed) flag("run-invalid", `the seal cannot be read: ${read.message}`);
   else if (!suite) flag("run-invalid", `the seal's suite ${quote(read.suite)} is unknown`);
-  steps.conclude((step) => findings.other(tenant, seq, "", step));
+  const place = { event: keep({ seq, occurred_at: event.occurred_at, session: stated?.session, intact: false }) };
+  steps.conclude((step) => (step === undefined ? flag : findings.other(tenant, seq, "", step, place)));
   const key = trust && new Keyring(trust, tenant).at(seq);
   const signatures = trust && (await checkSealSignatures(dsse ?? envelope({}), key, trust));
   if (signatures?.problem) flag("signature-invalid", signatures.problem);
@@ -57,6 +59,10 @@ export async function checkCapsule(
   const signed = !trust || (key !== undefined && (await isSignedBy(event, key)));
   if (!event.hashHolds) flag("inclusion-invalid", "the fields of the seal's event do not give its hash");
   else if (!signed) flag("inclusion-invalid", "the seal's event is not signed by the key that is valid at its seq");
+  const trustMayBeWrong = event.hashHolds && event.sig.length > 0 && !signed && !signatures?.byEventKey;
+  inputs.provenance.sawOrigin(stated?.origin ?? "", tenant);
+  if (trustMayBeWrong) inputs.provenance.unsignedSeals++;
+  else inputs.provenance.signed = true;
 
   const withheld = steps.withheld.reduce((sum, [from, to]) => sum + to - from + 1, 0);
   const logged = await checkLog(capsule.log, undefined, { withheld, erased: 0, sealed_runs: 1 }, inputs, findings);
@@ -71,7 +77,7 @@ export async function checkCapsule(
     tenants: [logged.outcome],
     bases: [logged.basis],
     summary: { run, event: logged.event },
-    trustMayBeWrong: event.hashHolds && event.sig.length > 0 && !signed && !signatures?.byEventKey,
+    trustMayBeWrong,
   };
 }
 

@@ -11,10 +11,11 @@ import type { Inputs } from "./inputs.js";
 import { Keyring } from "./keyring.js";
 import { eventKey, type Key } from "./keys.js";
 import { isConsistent, SHA256, Tree, type Head } from "./merkle.js";
-import type { ClosingEvent, Reason } from "./report.js";
+import type { ClosingEvent, Landmark, Reason } from "./report.js";
 import { Runs } from "./runs.js";
 import { hash, having, list, or, string } from "./shape.js";
 import { isAhead, type Time } from "./time.js";
+import { Trail, type Place } from "./trail.js";
 
 /** An event whose signature is already being checked, under the key that was valid at its seq when it was read. */
 export interface Pending {
@@ -51,6 +52,7 @@ export class Chain {
 
   readonly #inputs: Inputs;
   readonly #findings: Findings;
+  readonly #trail = new Trail();
   #lastHash: Hash | undefined;
   /** Lines since then that could not be read. Each may stand for one event or for none. */
   #unreadable = 0;
@@ -94,8 +96,13 @@ export class Chain {
 
   addUnreadable(why: Malformed, file: string): void {
     const seq = this.lastSeq + ++this.#unreadable;
-    this.#findings.line(this.tenant, seq, file)("bad-line", `the line cannot be read: ${why.message}`);
+    this.#flagBetween(seq, file)("bad-line", `the line cannot be read: ${why.message}`);
     this.runs.cut(seq);
+  }
+
+  /** For findings about what is missing or cannot be read, which only its neighbours can place. */
+  #flagBetween(seq: number, file: string): Flag {
+    return this.#findings.line(this.tenant, seq, file, () => this.#trail.between());
   }
 
   async add(pending: Pending, file: string): Promise<void> {
@@ -106,14 +113,16 @@ export class Chain {
     const follows = seq === expected;
     const links = seq - 1 !== this.lastSeq || event.prev_hash === (this.#lastHash ?? event.prev_hash);
     const unproven = await this.#authenticate(pending);
-    const flag = this.#findings.line(this.tenant, seq, file);
+    const intact = !unproven && event.tenant === this.tenant;
+    const landmark = { seq, occurred_at: event.occurred_at, session: this.runs.sessionOf(event), intact };
+    const flag = this.#findings.line(this.tenant, seq, file, () => this.#trail.at(landmark));
 
     if (!pending.canonical) {
       flag("line-not-canonical", "the line has an unknown field, or its spelling or line ending was changed");
     } else if (event.tenant !== this.tenant) {
       flag("origin-mismatch", `the event belongs to the tenant ${quote(event.tenant)}`);
     } else if (!follows) {
-      this.#findings.line(this.tenant, expected, file)("seq-gap", `event ${expected} should follow, but ${seq} does`);
+      this.#flagBetween(expected, file)("seq-gap", `event ${expected} should follow, but ${seq} does`);
     } else if (!links) {
       flag("prev-mismatch", "prev_hash is not the hash of the event before");
     } else if (unproven) {
@@ -125,8 +134,10 @@ export class Chain {
     this.#inputs.disclosure?.see(this.tenant, event);
     if (!follows) this.runs.cut(seq - 1);
     if (!links || this.#tree?.size !== seq - 1) this.#tree = undefined;
-    if (unproven || event.tenant !== this.tenant) this.runs.cut(seq);
-    else await this.#interpret(event, file, flag);
+    if (event.tenant !== this.tenant) this.#inputs.provenance.inconsistent = true;
+    if (intact) await this.#interpret(event, landmark, file, flag);
+    else this.runs.cut(seq);
+    this.#trail.pass(landmark);
     this.#advance(event);
   }
 
@@ -161,22 +172,24 @@ export class Chain {
     if (this.#tree && this.#roots.has(this.#tree.size)) this.#roots.set(this.#tree.size, this.#tree.root());
   }
 
-  async #interpret(event: Event, file: string, flag: Flag): Promise<void> {
+  async #interpret(event: Event, landmark: Landmark, file: string, flag: Flag): Promise<void> {
     const { seq, action } = event;
+    this.#inputs.provenance.signed = true;
     this.firstAt ||= event.occurred_at;
     this.lastAt = event.occurred_at;
     this.anchors.clock.add(event);
 
     const spans = attempt(() => erasedSpans(event));
     if (spans instanceof Malformed) flag("bad-line", `the erasure cannot be read: ${spans.message}`);
-    const flagAt = (erased: number, itsFile: string) => this.#findings.line(this.tenant, erased, itsFile);
+    const flagAt = (erased: number, itsFile: string, place: Place) =>
+      this.#findings.line(this.tenant, erased, itsFile, () => place);
     this.erasures.settle(seq, spans instanceof Malformed ? [] : spans, flagAt);
     if (!event.meta && !mayLackMeta(event)) {
       flag("meta-missing", `the meta of ${quote(action)} may not be withheld or erased`);
       this.runs.cut(seq);
       return;
     }
-    if (!event.meta) this.erasures.absent(event, file);
+    if (!event.meta) this.erasures.absent(event, landmark, file);
 
     if (action.startsWith("run.")) await this.runs.add(event, this.keyring?.at(seq), flag);
     else if (action === "audit.key_rotation") this.#rotate(event, flag);

@@ -39,7 +39,7 @@ interface Step {
 }
 
 export class Disclosure {
-  readonly #origin: string;
+  readonly origin: string;
   readonly #tenant: string;
   readonly #run: number;
   readonly #steps: Step[];
@@ -51,7 +51,7 @@ export class Disclosure {
 
   constructor(json: Json) {
     const file = disclosureFile(json);
-    this.#origin = file.origin;
+    this.origin = file.origin;
     this.#tenant = tenantOf(file.origin);
     this.#run = file.run;
     if (file.steps.length === 0) throw new Malformed("it has no step");
@@ -116,7 +116,7 @@ export class Disclosure {
   /** Judges the steps once all of the evidence has been read, and returns those that match. */
   conclude(trust: Trust | undefined, findings: Findings): Disclosed[] {
     const [tenant, run] = [this.#tenant, this.#run];
-    const foreign = originProblem(this.#origin, tenant, trust);
+    const foreign = originProblem(this.origin, tenant, trust);
     if (foreign) findings.other(tenant)("origin-mismatch", `the disclosure ${foreign}`);
     for (const { index, found, roles, commitments } of this.#steps) {
       const flag = findings.other(tenant, 0, "", index);

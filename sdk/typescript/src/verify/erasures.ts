@@ -3,7 +3,9 @@
 import { Malformed } from "./errors.js";
 import type { Event } from "./event.js";
 import type { Flag } from "./findings.js";
+import type { Landmark } from "./report.js";
 import { having, list, natural, or, string } from "./shape.js";
+import { keep, type Place } from "./trail.js";
 
 type Span = readonly [from: number, to: number];
 
@@ -36,6 +38,7 @@ interface Claim {
   readonly from: number;
   to: number;
   readonly file: string;
+  readonly first: Landmark;
 }
 
 export class Erasures {
@@ -45,7 +48,7 @@ export class Erasures {
   #erased = 0;
 
   /** Takes an event that may lack its meta, and does. */
-  absent({ seq, erased_by }: Event, file: string): void {
+  absent({ seq, erased_by }: Event, landmark: Landmark, file: string): void {
     if (!erased_by) {
       this.#withheld++;
       return;
@@ -54,15 +57,19 @@ export class Erasures {
     this.#awaited.set(erased_by, claims);
     const last = claims.at(-1);
     if (last?.to === seq - 1 && last.file === file) last.to = seq;
-    else claims.push({ from: seq, to: seq, file });
+    else claims.push({ from: seq, to: seq, file, first: keep(landmark) });
   }
 
   /** Settles the events that name the authentic event at `seq` as their erasure. */
-  settle(seq: number, spans: readonly Span[], flagAt: (seq: number, file: string) => Flag): void {
-    for (const { from, to, file } of this.#awaited.get(seq) ?? []) {
+  settle(seq: number, spans: readonly Span[], flagAt: (seq: number, file: string, place: Place) => Flag): void {
+    for (const { from, to, file, first } of this.#awaited.get(seq) ?? []) {
       for (let claimed = from; claimed <= to; claimed++) {
-        if (lists(spans, claimed)) this.#erased++;
-        else flagAt(claimed, file)("meta-missing", `its meta is gone, and event ${seq} does not record that erasure`);
+        if (lists(spans, claimed)) {
+          this.#erased++;
+          continue;
+        }
+        const flag = flagAt(claimed, file, claimed === from ? { event: first } : { previous: first });
+        flag("meta-missing", `its meta is gone, and event ${seq} does not record that erasure`);
       }
     }
     this.#awaited.delete(seq);

@@ -107,6 +107,6 @@ function kindOf({ names, members }: Outline, name: string): EvidenceKind {
 export function notEvidence(name: string): InputError {
   return new InputError(
     `${quote(name)} is not a folder, a whole zip file, a capsule or a proof; ` +
-      "give what `deedlog export`, `package`, `capsule` or `prove` wrote",
+      "give what the operator's `deedlog export`, `package`, `capsule` or `prove` wrote",
   );
 }

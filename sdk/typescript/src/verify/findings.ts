@@ -2,6 +2,7 @@
 
 import { byBytes } from "./bytes.js";
 import type { Finding, OpenReason, Reason } from "./report.js";
+import type { Place } from "./trail.js";
 
 /** Reports a finding at a place that the caller has fixed. */
 export type Flag = (reason: Reason, detail: string) => void;
@@ -19,8 +20,14 @@ const OPEN_REASONS: ReadonlySet<Reason> = new Set<OpenReason>([
   "requirement-unmet",
 ]);
 
+/** Whether a finding with this reason says that the evidence is damaged or false. */
+export function isDamage(reason: Reason): boolean {
+  return !OPEN_REASONS.has(reason);
+}
+
 interface Placed {
   readonly finding: Finding;
+  place?: Place | undefined;
   /** For a segment its last seq, and Infinity for what follows the chain. A line stands at its own seq. */
   readonly after?: number;
 }
@@ -28,21 +35,23 @@ interface Placed {
 export class Findings {
   readonly #placed: Placed[] = [];
   #dropped = 0;
-  readonly #reasons = new Set<Reason>();
+  /** How many were made, before any were merged. */
+  readonly #made = new Map<Reason, number>();
 
   /** Whether any finding says that the evidence is damaged or false. */
   get failed(): boolean {
-    return [...this.#reasons].some((reason) => !OPEN_REASONS.has(reason));
+    return this.made(isDamage) > 0;
   }
 
-  has(reason: Reason): boolean {
-    return this.#reasons.has(reason);
+  /** Counts the findings whose reason passes a test, as they were before any were merged. */
+  made(test: (reason: Reason) => boolean): number {
+    return [...this.#made].reduce((sum, [reason, count]) => (test(reason) ? sum + count : sum), 0);
   }
 
   /** For findings about one line. Those with one reason on adjacent lines become one. */
-  line(tenant: string, seq: number, file: string): Flag {
+  line(tenant: string, seq: number, file: string, place: () => Place): Flag {
     return (reason, detail) => {
-      this.#add({ finding: { reason, tenant, seq, file, detail } });
+      this.#add({ finding: { reason, tenant, seq, file, detail }, place: place() });
     };
   }
 
@@ -54,10 +63,11 @@ export class Findings {
   }
 
   /** For all other findings, which follow the tenant's chain in the order in which they are made. */
-  other(tenant: string, seq = 0, file = "", step?: number): Flag {
+  other(tenant: string, seq = 0, file = "", step?: number, place?: Place): Flag {
     return (reason, detail) => {
       this.#add({
         finding: { reason, tenant, seq, ...(step !== undefined && { step }), file: file.toWellFormed(), detail },
+        place,
         after: Infinity,
       });
     };
@@ -65,14 +75,15 @@ export class Findings {
 
   result(): { findings: Finding[]; total_findings: number } {
     return {
-      findings: this.#placed.slice(0, MAX_LISTED).map(({ finding }) => finding),
+      findings: this.#placed.slice(0, MAX_LISTED).map(withPlace),
       total_findings: this.#placed.length + this.#dropped,
     };
   }
 
   /** Puts a finding behind all that do not come later, and merges it with its neighbours there. */
   #add(placed: Placed): void {
-    this.#reasons.add(placed.finding.reason);
+    const { reason } = placed.finding;
+    this.#made.set(reason, (this.#made.get(reason) ?? 0) + 1);
     const list = this.#placed;
     let at = list.findLastIndex((other) => inReportOrder(other, placed) <= 0);
     if (!absorb(list[at], placed)) list.splice(++at, 0, placed);
@@ -80,6 +91,12 @@ export class Findings {
     // The last stay, so that the next can still be merged.
     if (list.length === 2 * MAX_LISTED) this.#dropped += list.splice(1.25 * MAX_LISTED, MAX_LISTED / 2).length;
   }
+}
+
+function withPlace({ finding, place = {} }: Placed): Finding {
+  const { event, previous } = place;
+  const next = place.following?.next;
+  return { ...finding, ...(event && { event }), ...(previous && { previous }), ...(next && { next }) };
 }
 
 function inReportOrder(a: Placed, b: Placed): number {
@@ -94,6 +111,9 @@ function absorb(first: Placed | undefined, next: Placed | undefined): boolean {
   const [a, b] = [first.finding, next.finding];
   const [aEnd, bEnd] = [a.to_seq ?? a.seq, b.to_seq ?? b.seq];
   if (a.reason !== b.reason || a.tenant !== b.tenant || b.seq > aEnd + 1) return false;
-  if (bEnd > aEnd) a.to_seq = bEnd;
+  if (bEnd > aEnd) {
+    a.to_seq = bEnd;
+    first.place = { ...first.place, following: next.place?.following };
+  }
   return true;
 }

@@ -23,7 +23,7 @@ export async function checkInclusion(members: JsonObject, inputs: Inputs, findin
     await chain.add(chain.prepare(line), "");
   };
   await checkAlone(event);
-  const trustMayBeWrong = findings.has("event-sig-invalid");
+  const trustMayBeWrong = findings.made((reason) => reason === "event-sig-invalid") > 0;
   if (erasure) await checkAlone(erasure.event);
 
   const counts = { withheld: event.meta || erasure ? 0 : 1, erased: erasure ? 1 : 0, sealed_runs: 0 };

@@ -6,6 +6,7 @@ import { attempt, InputError, Malformed, quote } from "./errors.js";
 import { parse } from "./json.js";
 import { consistencyProof, type ConsistencyProof } from "./merkle.js";
 import { parseCheckpoint, type Checkpoint } from "./note.js";
+import { Provenance } from "./provenance.js";
 import { FileDecoder } from "./source.js";
 import { parseAsOf, parsePeriod, timeAt, type Period, type Time } from "./time.js";
 import { Trust } from "./trust.js";
@@ -41,6 +42,8 @@ export interface Inputs {
   readonly disclosure: Disclosure | undefined;
   readonly period: Period | undefined;
   readonly asOf: Time;
+  /** Gathers whether these belong with the evidence. */
+  readonly provenance: Provenance;
 }
 
 /** The most bytes of a trust file, a checkpoint or a proof. */
@@ -100,6 +103,7 @@ export function readInputs({ trust, checkpoints = [], proofs = [], disclosure, p
         : read(disclosure, "the disclosure", "disclose", (text) => new Disclosure(parse(text)), MAX_DISCLOSURE),
     period: period === undefined ? undefined : readPeriod(period),
     asOf: readAsOf(asOf),
+    provenance: new Provenance(),
   };
 }
 
@@ -114,7 +118,9 @@ function read<T>(bytes: Uint8Array, what: string, command: string, reader: (text
     return reader(new FileDecoder().decode(bytes, false));
   });
   if (!(value instanceof Malformed)) return value;
-  throw new InputError(`${what} cannot be used: ${value.message}; it should be what \`deedlog ${command}\` printed`);
+  throw new InputError(
+    `${what} cannot be used: ${value.message}; it should be what the operator's \`deedlog ${command}\` printed`,
+  );
 }
 
 /** Undoes what mail and editors do to a note that is kept by hand. */

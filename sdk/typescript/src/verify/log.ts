@@ -46,6 +46,7 @@ export async function checkLog(
   };
 
   const checkpoint = await judgeNote(rest.checkpoint, "its checkpoint", tenant, inputs.trust, flag);
+  inputs.provenance.sawNote(checkpoint, tenant);
   let upTo = checkpoint && under(checkpoint, event, rest.proof);
   if (checkpoint && erasure) upTo = under(checkpoint, erasure.event, erasure.proof);
   const cover = upTo && checkpoint;
@@ -55,6 +56,7 @@ export async function checkLog(
   const notes = cover ? [cover] : [];
   for (const anchor of rest.anchors) {
     const note = await judgeNote(anchor.checkpoint, "an anchor's checkpoint", tenant, inputs.trust, flag);
+    inputs.provenance.sawNote(note, tenant);
     if (!note || !under(note, event, anchor.proof)) continue;
     if (note.size === cover?.size && note.root !== cover.root) {
       flag("log-inconsistent", "an anchor's checkpoint has the size of the cover, and another root");

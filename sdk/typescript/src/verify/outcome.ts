@@ -47,6 +47,8 @@ export function conclude(outcome: Outcome, inputs: Inputs, findings: Findings): 
   const claim = (holds: boolean): Claim => (verified && holds ? "proven" : "not-established");
   const forAll = (test: (each: (typeof ranges)[number]) => boolean) => claim(ranges.length > 0 && ranges.every(test));
   const period = inputs.period ?? outcome.period;
+  const mismatch = found.total_findings > 0 && inputs.provenance.mismatch(findings, trust, inputs.disclosure?.origin);
+  const checkpoints = inputs.checkpoints.map(({ origin, size }) => ({ origin, size }));
   const { event } = outcome.summary ?? {};
   return {
     verdict: verified ? "verified" : findings.failed ? "failed" : "not-established",
@@ -69,6 +71,8 @@ export function conclude(outcome: Outcome, inputs: Inputs, findings: Findings): 
     ...(verified && onlyRetired.length > 0 && { only_retired_keys: onlyRetired }),
     ...(trust && { ledger: trust.ledger, trust_fingerprint: trust.fingerprint }),
     ...(outcome.trustMayBeWrong && { trust_may_be_wrong: true }),
+    ...(mismatch && { mismatch }),
+    ...(checkpoints.length > 0 && { checkpoints }),
     ...(outcome.unchecked && {
       unchecked: outcome.unchecked.slice(0, MAX_UNCHECKED).map((path) => path.toWellFormed()),
     }),

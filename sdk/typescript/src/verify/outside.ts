@@ -35,24 +35,35 @@ export async function checkOutside(known: Known, inputs: Inputs, findings: Findi
   const authentic: Judged[] = [];
   const joined: Judged[] = [];
   for (const given of inputs.checkpoints.filter(({ origin }) => tenantOf(origin) === tenant)) {
-    const checkpoint = await judge(given, "your checkpoint", tenant, inputs.trust, findings.other(tenant));
+    const flagAt = (seq: number) => inputs.provenance.held(given.origin, findings.other(tenant, seq));
+    const checkpoint = await judge(given, "your checkpoint", tenant, inputs.trust, flagAt(0));
     if (!checkpoint.authentic) continue;
+    inputs.provenance.holdsSigned = true;
     const { size } = checkpoint;
-    const flag = findings.other(tenant, size);
+    const flag = flagAt(size);
+    const end = cover?.size ?? lastSeq;
+    const prove = `the operator's \`deedlog prove --tenant ${tenant} --from ${Math.min(size, end)} --to ${Math.max(size, end)}\``;
     const same = known.headAt?.(size);
     const fits = joins(checkpoint, same ? [same] : known.heads, proofs);
     if (isFork(checkpoint, authentic)) {
-      flag("log-inconsistent", `two of your checkpoints have the size ${size} and different roots`);
+      findings.other(tenant, size)(
+        "log-inconsistent",
+        `two of your checkpoints have the size ${size} and different roots`,
+      );
     } else if (fits === false) {
       flag("log-inconsistent", `your checkpoint of size ${size} is of another history than this evidence`);
     } else if (fits) {
       joined.push(checkpoint);
     } else if (known.whole && size > Math.max(lastSeq, cover?.size ?? 0)) {
       const detail = `your checkpoint shows that the log had ${size} events, and this evidence ends at ${lastSeq}`;
-      findings.other(tenant, lastSeq + 1)("tail-truncated", detail);
+      flagAt(lastSeq + 1)("tail-truncated", `${detail}; if it is merely older, ${prove} joins them`);
+    } else if (!same && known.heads.length === 0) {
+      flag("checkpoint-unjoined", `your checkpoint of size ${size} cannot be compared with damaged evidence`);
     } else {
-      const hint = `ask for \`deedlog prove --from ${Math.min(size, lastSeq)} --to ${Math.max(size, lastSeq)}\``;
-      flag("checkpoint-unjoined", `no proof joins your checkpoint of size ${size} to this evidence; ${hint}`);
+      flag(
+        "checkpoint-unjoined",
+        `no proof joins your checkpoint of size ${size} to this evidence; ${prove} makes one`,
+      );
     }
     authentic.push(checkpoint);
   }
@@ -102,9 +113,10 @@ export async function checkAbsentTenants(
   for (const given of inputs.checkpoints) {
     const tenant = tenantOf(given.origin);
     if (present.includes(tenant)) continue;
-    const flag = findings.other(tenant);
+    const flag = inputs.provenance.held(given.origin, findings.other(tenant), true);
     const checkpoint = await judge(given, "your checkpoint", tenant, inputs.trust, flag);
     if (!checkpoint.authentic) continue;
+    inputs.provenance.holdsSigned = true;
     if (isFork(checkpoint, authentic)) {
       findings.other(tenant, given.size)(
         "log-inconsistent",

@@ -29,6 +29,7 @@ export async function checkPackageSeal(
 ): Promise<Sealed | undefined> {
   const { chain } = segments;
   if (sealed.interim) checkInterim(sealed, segments, flag);
+  inputs.provenance.sawOrigin(sealed.origin, chain.tenant);
   const foreign = originProblem(sealed.origin, chain.tenant, inputs.trust);
   if (foreign) {
     flag("origin-mismatch", `it ${foreign}`);
@@ -38,6 +39,8 @@ export async function checkPackageSeal(
     flag("package-mismatch", "the archive is not the one that was sealed");
   }
   const unsigned = await checkSealEvent(sealed, segments, flag);
+  if (unsigned) inputs.provenance.unsignedSeals++;
+  else inputs.provenance.signed = true;
 
   const { event, proof, consistency } = sealed.seal;
   const onEvent = findings.other(event.tenant, event.seq);
@@ -48,6 +51,7 @@ export async function checkPackageSeal(
     inputs.trust,
     onEvent,
   );
+  inputs.provenance.sawNote(checkpoint, chain.tenant);
   const end = chain.headAt(segments.tail.to);
   if (checkpoint && !proveInclusion(logLeaf(event), event.seq - 1, checkpoint, proof)) {
     onEvent("inclusion-invalid", `the proof does not put event ${event.seq} under the seal's checkpoint`);

@@ -80,6 +80,35 @@ export interface Finding {
   file: string;
   /** A sentence for people. Its wording is not stable. */
   detail: string;
+  /** The event at `seq`, if the finding is about a line that can be read. For a capsule's step it is the seal. */
+  event?: Landmark;
+  /** Intact events before and after what is missing or is not intact, if there are any. */
+  previous?: Landmark;
+  next?: Landmark;
+}
+
+/** An event with its date and its session. */
+export interface Landmark {
+  seq: number;
+  occurred_at: string;
+  /** Cut after 200 characters. Absent if the event has none, or if its run's opening is not known. */
+  session?: string;
+  /** Whether the event's hash and signature hold. If not, the rest is only its own word, and may be forged. */
+  intact: boolean;
+}
+
+/**
+ * Which of the auditor's files does not belong with the evidence. It is no excuse: forged evidence can look exactly
+ * like that of another ledger.
+ */
+export interface Mismatch {
+  input: "trust" | "checkpoint" | "disclosure";
+  /** It names another ledger, has other keys under the same name, or names a tenant that the evidence lacks. */
+  differs: "ledger" | "keys" | "tenant";
+  /** The ledger that the evidence names. */
+  ledger: string;
+  /** The other ledger or tenant that the input names, if that is a valid name. */
+  other?: string;
 }
 
 export interface Witnessed {
@@ -233,6 +262,10 @@ export interface Report {
   ledger?: string;
   trust_fingerprint?: string;
   trust_may_be_wrong?: true;
+  /** Present if the evidence and one of the auditor's files do not belong together, and nothing else is damaged. */
+  mismatch?: Mismatch;
+  /** What the auditor's checkpoints say of themselves, in their order. */
+  checkpoints?: { origin: string; size: number }[];
   /** Up to 100 files that lie beside the archive and are no part of it. */
   unchecked?: string[];
 }

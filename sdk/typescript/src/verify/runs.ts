@@ -66,6 +66,14 @@ export class Runs {
     return { sealed_runs: this.#sealed, partial_runs: this.#outOfSight + open.length };
   }
 
+  /** An event's session, if the range shows it. That of a step or a seal comes from the intact opening of its run. */
+  sessionOf(event: Event): string | undefined {
+    if (event.action === "run.open") return typeof event.meta?.session === "string" ? event.meta.session : undefined;
+    if (event.target_kind === "session") return event.target_id;
+    const opening = this.#open.get(runOf(event) ?? 0)?.opening;
+    return opening instanceof Malformed ? undefined : opening?.session;
+  }
+
   /** Notes that events up to `seq` were missing or skipped. Any of them may have opened a run, or been its step. */
   cut(seq: number): void {
     this.#horizon = Math.max(this.#horizon, seq);

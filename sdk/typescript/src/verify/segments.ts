@@ -124,6 +124,8 @@ export class Segments {
   }
 
   #checkNames({ origin, tenant, from_seq, to_seq, count }: Manifest, flag: Flag): void {
+    this.#inputs.provenance.sawOrigin(origin, this.chain.tenant);
+    this.#inputs.provenance.sawOrigin(origin, tenant);
     const foreign = originProblem(origin, this.chain.tenant, this.#inputs.trust);
     if (foreign) flag("origin-mismatch", `it ${foreign}`);
     else if (tenant !== this.chain.tenant) flag("origin-mismatch", `it names the tenant ${quote(tenant)}`);
@@ -166,6 +168,7 @@ export class Segments {
 
   async #checkCover(manifest: Manifest, note: string, flag: Flag): Promise<void> {
     const cover = await judgeNote(note, "its checkpoint", this.chain.tenant, this.#inputs.trust, flag);
+    this.#inputs.provenance.sawNote(cover, this.chain.tenant);
     if (!cover) return;
     if (cover.size < manifest.to_seq) flag("checkpoint-missing", `its checkpoint covers only ${cover.size} events`);
     else if (this.#join(manifest, cover, flag)) this.tail.cover = cover;
@@ -175,6 +178,7 @@ export class Segments {
     for (const anchor of manifest.anchors ?? []) {
       const what = "an anchor's checkpoint";
       const checkpoint = await judgeNote(anchor.checkpoint, what, this.chain.tenant, this.#inputs.trust, flag);
+      this.#inputs.provenance.sawNote(checkpoint, this.chain.tenant);
       if (!checkpoint) continue;
       if (checkpoint.size < manifest.to_seq) flag("bad-manifest", `${what} covers only ${checkpoint.size} events`);
       else if (this.#join(manifest, checkpoint, flag))
@@ -211,6 +215,7 @@ export class Segments {
       this.lastSigner = keys.find((_, i) => verdicts[i]);
       if (this.lastSigner) this.noneSigned = false;
       else flag("manifest-sig-invalid", `it is not signed by the key that is valid at event ${to}, nor by a later one`);
+      if (this.lastSigner) this.#inputs.provenance.signed = true;
     }
   }
 }

@@ -85,8 +85,8 @@ test("JSON may nest 10,000 levels deep, and no deeper", () => {
 
 test("the first 1,000 findings are listed, and all count and decide the verdict", () => {
   const findings = new Findings();
-  for (let seq = 10_000; seq > 0; seq -= 2) findings.line("a", seq, "")("key-not-pinned", "");
-  for (let seq = 20_000; seq < 30_000; seq++) findings.line("a", seq, "")("hash-mismatch", "");
+  for (let seq = 10_000; seq > 0; seq -= 2) findings.line("a", seq, "", () => ({}))("key-not-pinned", "");
+  for (let seq = 20_000; seq < 30_000; seq++) findings.line("a", seq, "", () => ({}))("hash-mismatch", "");
   const result = findings.result();
   expect(result.findings.map(({ seq }) => seq)).toEqual(Array.from({ length: 1000 }, (_, i) => 2 * i + 2));
   expect([result.total_findings, findings.failed]).toEqual([5001, true]);
