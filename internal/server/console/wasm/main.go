@@ -2,7 +2,7 @@
 
 // Command wasm is the Go half of the offline page: the verifier, and then the console of what it has verified.
 //
-// It runs in a web worker, on which it sets the object "deedlog". sdk/typescript/src/page/program.ts has
+// It runs in a web worker, on which it sets the object "deedlog". sdk/typescript/src/page/goworker.ts has
 // that object's type. Each method returns a promise, and only one is called at a time.
 package main
 

@@ -19,3 +19,21 @@ export function acceptCopy(event: DragEvent): void {
   event.preventDefault();
   if (event.dataTransfer) event.dataTransfer.dropEffect = "copy";
 }
+
+/** Makes the address of a worker's script, which the page holds as text. */
+export function addressOfScript(selector: string): string {
+  return URL.createObjectURL(new Blob([find(selector, HTMLScriptElement).text], { type: "text/javascript" }));
+}
+
+export function save(file: Blob, name: string): void {
+  const href = URL.createObjectURL(file);
+  Object.assign(element("a"), { href, download: name }).click();
+  // The browser may first ask where to put it.
+  setTimeout(() => {
+    URL.revokeObjectURL(href);
+  }, 600_000);
+}
+
+export function causeOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,11 +1,15 @@
 // Checks anew whenever an input changes, so that the verdict on the screen is always of the files on the screen.
 
-import { acceptCopy, find } from "./dom.js";
-import type { Job, Message } from "./messages.js";
+import { Check, type Outcome } from "./check.js";
+import { acceptCopy, find, save } from "./dom.js";
+import type { Job } from "./messages.js";
+import { workingPaper } from "./paper.js";
+import type { Program } from "./program.js";
+import { showProgress } from "./progress.js";
+import { Screens } from "./screens.js";
 import { Slot } from "./slot.js";
 import * as view from "./view.js";
 
-const program = URL.createObjectURL(new Blob([find("#worker", HTMLScriptElement).text], { type: "text/javascript" }));
 const period = find("#period", HTMLInputElement);
 const asOf = find("#as-of", HTMLInputElement);
 const listener = { changed: check, refused };
@@ -16,7 +20,8 @@ const slots = {
   proofs: new Slot("proofs", listener),
   disclosure: new Slot("disclosure", listener),
 };
-let worker: Worker | undefined;
+let checking: Check | undefined;
+let screens: Screens | undefined;
 
 period.addEventListener("input", check);
 asOf.addEventListener("input", check);
@@ -31,8 +36,9 @@ for (const type of ["dragover", "drop"] as const) {
 }
 
 function stop(): void {
-  worker?.terminate();
-  worker = undefined;
+  checking?.stop();
+  screens?.close();
+  checking = screens = undefined;
   view.clear();
 }
 
@@ -44,7 +50,7 @@ function refused(cause: string): void {
 
 function check(): void {
   stop();
-  if (slots.evidence.listing) view.showProgress(0);
+  if (slots.evidence.listing) showProgress("Listing the folder");
   else start();
 }
 
@@ -52,6 +58,7 @@ function start(): void {
   const [evidence] = slots.evidence.items;
   const job: Job = {
     evidence: evidence instanceof File ? evidence : evidence?.files,
+    name: evidence?.name ?? "",
     trust: slots.trust.files[0],
     checkpoints: slots.checkpoints.files,
     proofs: slots.proofs.files,
@@ -59,17 +66,35 @@ function start(): void {
     period: period.value.trim() || undefined,
     asOf: asOf.value.trim() || undefined,
   };
-  if (evidence) view.showProgress(0);
-  const mine = (worker = new Worker(program));
-  mine.addEventListener("message", ({ data }: MessageEvent<Message>) => {
-    if (worker !== mine) return;
-    if ("fingerprint" in data) view.showFingerprint(data.fingerprint);
-    else if ("percent" in data) view.showProgress(data.percent);
-    else if ("result" in data) view.showResult(data.result);
-    else view.showRefusal(data.refusal);
+  const progress = (percent: number) => {
+    showProgress("Checking", percent);
+  };
+  if (evidence) progress(0);
+  const mine = new Check(job, {
+    fingerprint: view.showFingerprint,
+    progress,
+    refusal: view.showRefusal,
+    outcome: (outcome) => {
+      conclude(job, outcome, mine.program);
+    },
   });
-  mine.addEventListener("error", () => {
-    if (worker === mine) view.showRefusal("this browser cannot run the verifier; use a current one, or deedlog-verify");
+  checking = mine;
+}
+
+function conclude(job: Job, outcome: Outcome, program: Program): void {
+  const checkedAt = new Date();
+  view.showOutcome(outcome);
+  if (outcome.tenants.length > 0) {
+    screens = new Screens(program, outcome.tenants);
+    view.showLink("See what the agents did", "#/");
+    view.showLink("Draw a sample and make your report", "#/sample");
+  }
+  view.showButton("Save the working paper", () => {
+    save(workingPaper(job, outcome, checkedAt, screens?.samples ?? []), "deedlog-working-paper.txt");
   });
-  mine.postMessage(job);
+  const { json } = outcome;
+  if (!json) return;
+  view.showButton("Save the verdict as JSON", () => {
+    save(json, "deedlog-verdict.json");
+  });
 }

@@ -1,9 +1,9 @@
 import { printable } from "../explain/words.js";
-import type { FolderFile } from "../verify/index.js";
 import { acceptCopy, element, find } from "./dom.js";
+import type { FileInFolder } from "./messages.js";
 
 /** A folder has its files by their paths within it. */
-type Item = File | { readonly name: string; readonly files: FolderFile[] };
+type Item = File | { readonly name: string; readonly files: FileInFolder[] };
 
 interface Listener {
   changed(): void;

@@ -1,22 +1,24 @@
-// Shows what the worker says.
+// Shows the verdict, below the boxes.
 
 import type { Line } from "../explain/outline.js";
 import { printable } from "../explain/words.js";
+import type { Outcome } from "./check.js";
 import { element, find } from "./dom.js";
-import type { Result } from "./messages.js";
+import { hideProgress } from "./progress.js";
 
 const fingerprint = find("#fingerprint", HTMLElement);
-const progress = find("#progress", HTMLElement);
-const bar = find("progress", HTMLProgressElement);
 const verdict = find("#verdict", HTMLElement);
+const actions = find("#actions", HTMLElement);
 const report = find("#report", HTMLElement);
 
 /** Of quoted content, in characters. Laying out more would freeze the page. */
 const MAX_QUOTED = 200_000;
 
 export function clear(): void {
-  fingerprint.hidden = progress.hidden = true;
+  hideProgress();
+  fingerprint.hidden = true;
   verdict.className = verdict.textContent = "";
+  actions.replaceChildren();
   report.replaceChildren();
 }
 
@@ -25,21 +27,21 @@ export function showFingerprint(hex: string): void {
   fingerprint.hidden = false;
 }
 
-export function showProgress(percent: number): void {
-  bar.value = percent;
-  progress.hidden = false;
-}
-
 function showHeadline(text: string, kind: string): void {
-  progress.hidden = true;
+  hideProgress();
   verdict.className = `headline ${kind}`;
   verdict.textContent = text;
 }
 
-function showButton(label: string, action: () => void): void {
+export function showButton(label: string, action: () => void): void {
   const button = element("button", label);
   button.addEventListener("click", action);
-  report.append(button);
+  actions.append(button);
+}
+
+export function showLink(label: string, href: string): void {
+  const className = actions.hasChildNodes() ? "button" : "button primary";
+  actions.append(Object.assign(element("a", label), { href, className }));
 }
 
 export function showRefusal(cause: string, again?: () => void): void {
@@ -47,18 +49,15 @@ export function showRefusal(cause: string, again?: () => void): void {
   if (again) showButton("Check what is in the boxes", again);
 }
 
-export function showResult(result: Result): void {
-  showHeadline(result.headline, result.verdict);
-  if (result.caveat) verdict.append(element("small", result.caveat));
+export function showOutcome(outcome: Outcome): void {
+  showHeadline(outcome.headline, outcome.kind);
+  for (const note of outcome.notes) verdict.append(element("small", note));
   const room = { left: MAX_QUOTED };
-  for (const { title, items } of result.sections) {
+  for (const { title, items } of outcome.sections) {
     const list = element("ul");
     for (const lines of items) list.append(item(lines, room));
     report.append(element("section", element("h2", title), list));
   }
-  showButton("Save the report as JSON", () => {
-    Object.assign(element("a"), { href: URL.createObjectURL(result.json), download: "deedlog-report.json" }).click();
-  });
 }
 
 function item(lines: Line[], room: { left: number }): HTMLElement {

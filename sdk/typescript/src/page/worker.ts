@@ -1,13 +1,15 @@
-// Verifies one job, away from the thread that draws the page.
+// Runs the TypeScript verifier on one job, away from the thread that draws the page.
 
 import { headline, sections } from "../explain/explain.js";
 import { json as asJson } from "../explain/json.js";
 import { ON_PAGE } from "../explain/place.js";
-import { count } from "../explain/words.js";
+import { count, sorted } from "../explain/words.js";
 import { MIB } from "../verify/bytes.js";
-import { InputError, trustFingerprint, verify } from "../verify/index.js";
+import { InputError, trustFingerprint, verify, type Report } from "../verify/index.js";
 import { MAX_DISCLOSURE, MAX_INPUT } from "../verify/inputs.js";
-import type { Job, Message } from "./messages.js";
+import { digestsOf } from "./digests.js";
+import type { Job, Message, Tenant } from "./messages.js";
+import { opinionOf } from "./opinion.js";
 
 function send(message: Message): void {
   postMessage(message);
@@ -26,6 +28,12 @@ async function read(file: File, limit = MAX_INPUT): Promise<Uint8Array> {
 
 function unlisted(files: number): string {
   return `This is about the ${count(files, "file")} that your browser listed in the folder. It can leave out links, what they point to, and odd names, so a zip file is the surer check.`;
+}
+
+function tenantsOf(report: Report): Tenant[] {
+  const hasEvents = report.evidence === "archive" || report.evidence === "package";
+  if (report.verdict !== "verified" || !hasEvents) return [];
+  return sorted(report.ranges).map(([name, range]) => ({ name, events: range.to_seq - range.from_seq + 1 }));
 }
 
 async function run(job: Job): Promise<void> {
@@ -55,6 +63,9 @@ async function run(job: Job): Promise<void> {
       caveat,
       sections: sections(report, Infinity, ON_PAGE),
       json,
+      opinion: opinionOf(report),
+      tenants: tenantsOf(report),
+      inputs: await digestsOf(job),
     },
   });
 }

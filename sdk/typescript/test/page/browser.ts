@@ -1,40 +1,41 @@
-import { existsSync } from "node:fs";
-import { mkdtemp, rm, stat, writeFile } from "node:fs/promises";
+import { mkdtemp, readdir, rename, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium, type Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, beforeEach, expect } from "vitest";
-import { buildPage } from "../../scripts/page.js";
-
-const executablePath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .map((folder) => join(folder, "chromium"))
-  .find((path) => existsSync(path));
+import type { Page } from "playwright-core";
+import { afterAll, afterEach, beforeAll, beforeEach, expect, inject, vi } from "vitest";
+import { browserName, executablePath, launch } from "./launch.js";
+import { chooseFolderByScript, dropByScript, isFolder } from "./staged.js";
 
 export class Tab {
   page!: Page;
-  /** A temporary one, which has the page. */
+  /** A temporary one. */
   folder = "";
   /** What the page has asked for, or was refused, or has thrown. */
   incidents: string[] = [];
 
-  async open(): Promise<void> {
-    await this.page.goto(pathToFileURL(join(this.folder, "verify.html")).href);
+  async open(path = inject("page")): Promise<void> {
+    await this.page.goto(pathToFileURL(path).href);
     await this.page.locator("#more summary").click();
   }
 
   /** Picks files or a folder with a box's button. */
   async choose(slot: string, ...paths: string[]): Promise<void> {
-    const isFolder = (await stat(paths[0] ?? "")).isDirectory();
-    await this.page
-      .locator(`#${slot} input`)
-      .nth(isFolder ? 1 : 0)
-      .setInputFiles(paths);
+    const inputs = this.page.locator(`#${slot} input`);
+    if (!isFolder(paths[0])) await inputs.first().setInputFiles(paths);
+    else if (browserName === "firefox") await chooseFolderByScript(inputs.nth(1), paths[0] ?? "");
+    else await inputs.nth(1).setInputFiles(paths);
   }
 
-  /** Drops files or folders on an element, as from a file manager. */
+  /** Drops files or folders on an element, as from a file manager. In Firefox, the evidence's folder is chosen. */
   async drop(selector: string, ...files: string[]): Promise<void> {
+    if (browserName === "chromium") await this.#dropNatively(selector, files);
+    else if (selector === "#evidence" && files.length === 1 && isFolder(files[0]))
+      await this.choose("evidence", ...files);
+    else await dropByScript(this.page.locator(selector), files);
+  }
+
+  async #dropNatively(selector: string, files: string[]): Promise<void> {
     await this.page.locator(selector).scrollIntoViewIfNeeded();
     const box = await this.page.locator(selector).boundingBox();
     if (!box) throw new Error(`${selector} is not visible`);
@@ -53,6 +54,45 @@ export class Tab {
     return this.page.locator("#verdict.headline").innerText({ timeout });
   }
 
+  /** Presses a button or follows a link, and returns the path of the file that it saves. */
+  async save(label: string, timeout = 30_000): Promise<string> {
+    const folder = await mkdtemp(join(this.folder, "saved-"));
+    const press = () => this.page.getByText(label, { exact: true }).click();
+    if (browserName === "firefox") {
+      await press();
+      return this.#takeDownload(folder, timeout);
+    }
+    const [download] = await Promise.all([this.page.waitForEvent("download", { timeout }), press()]);
+    const path = join(folder, download.suggestedFilename());
+    await download.saveAs(path);
+    return path;
+  }
+
+  /** Firefox tells of no download that a script starts. It leaves an empty file and a ".part" until it has all. */
+  async #takeDownload(folder: string, timeout: number): Promise<string> {
+    const takeWhole = async () => {
+      const [name = ".part", ...others] = await readdir(this.downloads);
+      const path = join(this.downloads, name);
+      if (others.length > 0 || name.endsWith(".part") || (await stat(path)).size === 0)
+        throw new Error("no file is saved");
+      await rename(path, join(folder, name));
+      return join(folder, name);
+    };
+    return vi.waitFor(takeWhole, { timeout });
+  }
+
+  get downloads(): string {
+    return join(this.folder, "downloads");
+  }
+
+  /** Empties the boxes, which is quicker than opening the page again. */
+  async empty(): Promise<void> {
+    await this.page.evaluate(() => {
+      const next = () => document.querySelector<HTMLElement>(".chosen button[aria-label^=Remove]");
+      for (let remove = next(); remove; remove = next()) remove.click();
+    });
+  }
+
   section(title: string): Promise<string> {
     return this.page
       .locator("section", { has: this.page.getByRole("heading", { name: title, exact: true }) })
@@ -61,37 +101,27 @@ export class Tab {
 }
 
 /** Gives each test the page, from a file, in a browser that can resolve no host. A test fails on any incident. */
-export function useTab(): Tab {
+export function useTab({ opensOnce = false } = {}): Tab {
   const tab = new Tab();
   let close: (() => Promise<void>) | undefined;
 
   beforeAll(async () => {
     if (!executablePath) return;
     tab.folder = await mkdtemp(join(tmpdir(), "deedlog-page-"));
-    await writeFile(join(tab.folder, "verify.html"), await buildPage());
-    const browser = await chromium.launch({
-      executablePath,
-      env: { ...process.env, HOME: tab.folder },
-      args: [
-        "--disable-gpu",
-        "--disable-quic",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-      ],
-    });
+    const browser = await launch(tab.folder, tab.downloads);
     close = () => browser.close();
     tab.page = await browser.newPage({ viewport: { width: 1000, height: 900 } });
     tab.page.context().on("request", (request) => {
-      // The worker's program is a blob, which the page makes from its own text.
+      // A worker's program and a saved file are blobs, which the page makes itself.
       if (!/^blob:|\/verify\.html$/.test(request.url())) tab.incidents.push(request.url());
     });
     tab.page.on("pageerror", (error) => tab.incidents.push(error.message));
     tab.page.on("console", (message) => tab.incidents.push(message.text()));
   });
   beforeEach(async ({ skip }) => {
-    skip(!executablePath, "this test needs chromium, which is not on the PATH; .ci/install provides it");
-    await tab.open();
+    skip(!executablePath, `this test needs ${browserName}, which is not on the PATH; .ci/install provides it`);
+    if (opensOnce && tab.page.url() !== "about:blank") await tab.empty();
+    else await tab.open();
   });
   afterEach(() => {
     expect(tab.incidents.splice(0)).toEqual([]);

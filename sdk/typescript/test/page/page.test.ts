@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { cp, readFile, truncate, writeFile } from "node:fs/promises";
 import { createServer, type AddressInfo } from "node:net";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, inject, test } from "vitest";
 import { buildPage } from "../../scripts/page.js";
 import { verifyPath } from "../../src/node/index.js";
 import { trustFingerprint } from "../../src/verify/index.js";
@@ -55,11 +55,7 @@ test("says where damage lies, and saves the program's report", async () => {
     /Tenant acme, event 5: .*\s+leaf-hash-mismatch in acme\/seg-0+1-0+8\.jsonl/,
   );
   expect(await tab.page.locator("#report").innerText()).not.toContain("proven");
-  const [download] = await Promise.all([
-    tab.page.waitForEvent("download"),
-    tab.page.getByText("Save the report").click(),
-  ]);
-  expect(JSON.parse(await readFile(await download.path(), "utf8"))).toEqual(
+  expect(JSON.parse(await readFile(await tab.save("Save the verdict as JSON"), "utf8"))).toEqual(
     await verifyPath(evidence, { trust: await readFile(key), asOf: "2026-07-01" }),
   );
 });
@@ -143,7 +139,7 @@ test("names the cause when a file is in the wrong box", async () => {
   expect(await tab.verdict()).toMatch(/large.zip is over the limit of 16 MiB/);
 });
 
-test("forbids requests to itself and to its worker", async () => {
+test("forbids requests to itself and to its workers", async () => {
   let connections = 0;
   const server = createServer((socket) => {
     connections++;
@@ -151,16 +147,24 @@ test("forbids requests to itself and to its worker", async () => {
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
-  const [worker] = await Promise.all([tab.page.waitForEvent("worker"), tab.drop("#trust", trust)]);
   const request = (url: string) =>
     fetch(url, { mode: "no-cors" }).then(
       () => "sent",
       () => "failed",
     );
   await tab.page.evaluate(request, url);
-  await worker.evaluate(request, url);
+  const inWorker = `(${String(request)})(${JSON.stringify(url)}).then(postMessage)`;
+  await tab.page.evaluate(
+    (script) =>
+      new Promise((resolve) => {
+        new Worker(URL.createObjectURL(new Blob([script]))).onmessage = () => {
+          resolve(null);
+        };
+      }),
+    inWorker,
+  );
   const fromThePage = connections;
-  expect(tab.incidents.join()).toContain("Content Security Policy");
+  expect(tab.incidents.join()).toContain("default-src 'none'");
   await tab.page.goto("about:blank");
   await tab.page.evaluate(request, url);
   server.close();
@@ -169,7 +173,7 @@ test("forbids requests to itself and to its worker", async () => {
 });
 
 test("is the same file each time that it is built, and names no folder of the builder's", async () => {
-  const page = await readFile(join(tab.folder, "verify.html"), "utf8");
+  const page = await readFile(inject("page"), "utf8");
   expect(page === (await buildPage())).toBe(true);
   expect(page.includes(process.cwd())).toBe(false);
 });

@@ -1,16 +1,17 @@
 import { expect, test } from "vitest";
 import { caseFile, cases } from "../support/suite.js";
 import { useTab } from "./browser.js";
+import { browserName } from "./launch.js";
 
-const tab = useTab();
+const tab = useTab({ opensOnce: true });
 
-// Chromium's own WebCrypto, decoders and files stand in for Node's here, so all that verifies is tried, and of the
-// rest what rests on them.
+// The browser's own WebCrypto, decoders and files stand in for Node's here, so what rests on them is tried in
+// each browser, and all that verifies in one.
 const ofThePlatform = /ed25519|ecdsa|ml-dsa|timestamp|zip\/|utf|surrogate|byte-order/;
-const chosen = cases.filter((c) => c.expect.exit === 0 || ofThePlatform.test(c.name));
+const chosen = cases.filter((c) => ofThePlatform.test(c.name) || (browserName === "chromium" && c.expect.exit === 0));
 
 test("has enough cases", () => {
-  expect(chosen.length).toBeGreaterThan(80);
+  expect(chosen.length).toBeGreaterThan(browserName === "chromium" ? 80 : 40);
 });
 
 test.for(chosen)("$name", async (c) => {
@@ -21,6 +22,7 @@ test.for(chosen)("$name", async (c) => {
     if (c[slot]) await tab.choose(slot, ...paths(c[slot]));
   }
   expect((await tab.verdict()).split(":")[0]).toBe(c.expect.verdict?.replace("-", " ").toUpperCase() ?? "NO VERDICT");
+  if (c.expect.verdict) expect(await tab.verdict()).toContain("in Go, agree");
   if (c.expect.reason) expect((await tab.section("What was found")).split(/\n+/)[2]).toContain(c.expect.reason);
   if (c.expect.proven) {
     const proven = await tab.section("What is proven");

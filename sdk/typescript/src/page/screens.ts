@@ -1,0 +1,170 @@
+// Browses verified evidence. The Go program makes each screen as it does for `deedlog ui`, and the address
+// holds the console's link after its "#", so that the browser's history works.
+
+import { number, printable } from "../explain/words.js";
+import { causeOf, find, save } from "./dom.js";
+import * as frame from "./frame.js";
+import type { Reply, Tenant } from "./messages.js";
+import type { Program } from "./program.js";
+import { hideProgress, showProgress } from "./progress.js";
+
+/** Of one tenant. All its steps are held in memory, of which WebAssembly has 4 GiB. */
+const MAX_EVENTS = 2_000_000;
+
+const chooser = find("#tenants", HTMLElement);
+const choice = find("#tenants select", HTMLSelectElement);
+
+export class Screens {
+  readonly #program: Program;
+  readonly #closed = new AbortController();
+  /** Settles once the chosen tenant has been read. */
+  #opened: Promise<void>;
+  /** Counts the moves from one view to another, so that a late screen is not shown. */
+  #moves = 0;
+  #pending = 0;
+  /** How far down each view was when a link led away from it. */
+  readonly #scrolled = new Map<string, number>();
+  readonly #samples = new Map<string, string[]>();
+
+  constructor(program: Program, tenants: Tenant[]) {
+    this.#program = program;
+    const open = () => this.#open(tenants[choice.selectedIndex]);
+    choice.replaceChildren(...tenants.map(({ name }) => new Option(name)));
+    chooser.hidden = tenants.length < 2;
+    this.#opened = open();
+
+    const { signal } = this.#closed;
+    const changeTenant = () => {
+      this.#opened = open();
+      this.#go(frame.resolveLink("./"));
+    };
+    choice.addEventListener("change", changeTenant, { signal });
+    addEventListener("hashchange", () => void this.#show(), { signal });
+    frame.screen.addEventListener("click", this.#click.bind(this), { signal });
+    frame.screen.addEventListener("submit", this.#submit.bind(this), { signal });
+    // The address may still be that of a screen of other evidence.
+    history.replaceState(null, "", `#${frame.VERDICT}`);
+  }
+
+  /** The lines of each sample that has been drawn. */
+  get samples(): string[][] {
+    return [...this.#samples.values()];
+  }
+
+  close(): void {
+    this.#closed.abort();
+    this.#moves++;
+    chooser.hidden = true;
+    frame.hideTabs();
+    frame.showVerifier();
+  }
+
+  /** Reads a tenant while the auditor reads the verdict. The first screen that is asked for tells of any error. */
+  #open(tenant: Tenant | undefined): Promise<void> {
+    const read = async () => {
+      if (!tenant || tenant.events > MAX_EVENTS) {
+        throw new Error(
+          `the page browses up to ${number(MAX_EVENTS)} events of a tenant; ask the operator for a package of each month`,
+        );
+      }
+      await this.#work("Reading the evidence", (onProgress) => this.#program.open(tenant.name, onProgress));
+      const overview = await frame.parse((await this.#ask("Counting", "/")).body);
+      if (!this.#closed.signal.aborted) frame.showTabsOf(overview);
+    };
+    const opened = read();
+    opened.catch(() => undefined);
+    return opened;
+  }
+
+  async #work<T>(name: string, work: (onProgress: (percent: number) => void) => Promise<T>): Promise<T> {
+    if (this.#pending++ === 0 && !this.#closed.signal.aborted) showProgress(name);
+    try {
+      return await work((percent) => {
+        // What follows a reading of the events does not know how long it will take.
+        showProgress(name, percent < 99 ? percent : undefined);
+      });
+    } finally {
+      if (--this.#pending === 0) hideProgress();
+    }
+  }
+
+  #ask(work: string, link: string): Promise<Reply> {
+    return this.#work(work, (onProgress) => this.#program.get(link, onProgress));
+  }
+
+  #click(event: MouseEvent): void {
+    const href = event.target instanceof Element && event.target.closest("a")?.getAttribute("href");
+    if (!href) return;
+    event.preventDefault(); // also with a key that would open a new tab, which has no evidence
+    this.#go(frame.resolveLink(href.slice(1)));
+  }
+
+  #submit(event: SubmitEvent): void {
+    event.preventDefault();
+    const form = event.target as HTMLFormElement;
+    const link = frame.resolveLink(event.submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? "");
+    for (const [name, value] of new FormData(form, event.submitter)) link.searchParams.append(name, value as string);
+    this.#go(link);
+  }
+
+  #go(link: URL): void {
+    const isFile = link.pathname.includes(".");
+    if (isFile) {
+      void this.#load("Making the file", link);
+      return;
+    }
+    const hash = frame.hashOf(link);
+    this.#scrolled.set(location.hash, scrollY);
+    this.#scrolled.delete(hash);
+    if (hash !== location.hash) history.pushState(null, "", hash);
+    void this.#show();
+  }
+
+  /** Shows the view that the address names. */
+  async #show(): Promise<void> {
+    this.#moves++;
+    const link = frame.resolveLink(location.hash.slice(1) || frame.VERDICT);
+    if (link.pathname === frame.VERDICT) frame.showVerifier();
+    else await this.#load("Reading the evidence", link);
+  }
+
+  async #load(work: string, link: URL): Promise<void> {
+    const moves = this.#moves;
+    try {
+      await this.#opened;
+      const reply = await this.#ask(work, link.pathname + link.search);
+      if (reply.filename) {
+        save(reply.body, reply.filename);
+        return;
+      }
+      const page = await frame.parse(reply.body);
+      if (moves !== this.#moves) return;
+      if (reply.location) {
+        history.replaceState(null, "", frame.hashOf(frame.resolveLink(reply.location)));
+        await this.#show();
+        return;
+      }
+      frame.showScreen(page);
+      this.#noteSample();
+      this.#scroll(link.hash.slice(1));
+    } catch (error) {
+      if (moves === this.#moves) frame.showFault(`The verdict stands, but ${printable(causeOf(error))}.`);
+    }
+  }
+
+  #scroll(id: string): void {
+    const earlier = this.#scrolled.get(location.hash);
+    const sought = earlier === undefined && id ? document.getElementById(id) : null;
+    if (sought) sought.scrollIntoView();
+    else scrollTo(0, earlier ?? 0);
+  }
+
+  /** given/sample.html has that element. */
+  #noteSample(): void {
+    const sentence = frame.screen.querySelector("#drawn p")?.textContent;
+    if (!sentence) return;
+    const rows = frame.screen.querySelectorAll<HTMLTableRowElement>("#drawn tr");
+    const lines = Array.from(rows, ({ cells }) => Array.from(cells, (cell) => cell.textContent).join(" | "));
+    this.#samples.set(sentence, [sentence, ...lines].map(printable));
+  }
+}
