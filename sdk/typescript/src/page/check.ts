@@ -1,6 +1,7 @@
 // One check of what is in the boxes, by both verifiers at once. There is a verdict only if they agree.
 
 import { Outline, type Section } from "../explain/outline.js";
+import { ON_PAGE } from "../explain/place.js";
 import { printable } from "../explain/words.js";
 import { addressOfScript, causeOf } from "./dom.js";
 import type { Job, Message, Opinion, Result, Tenant } from "./messages.js";
@@ -101,7 +102,7 @@ function outcomeOf(first: Result, second: Opinion | Error): Outcome {
 }
 
 function dispute(first: Result, second: Opinion): Outcome {
-  const outline = new Outline();
+  const outline = new Outline(ON_PAGE);
   outline.section("What the TypeScript verifier says");
   for (const line of first.opinion) outline.item(line);
   outline.section("What the Go verifier says");
