@@ -147,11 +147,11 @@ func TestAReportListsFindingsAndJudgesTheirReview(t *testing.T) {
 	t.Parallel()
 	testhost.Program(t, "deedlog-rules")
 	h := hostWithFindings(t)
-	report := func(flags ...string) string { return h.OK(append([]string{"report"}, flags...)...) }
+	report := func(flags ...string) string { return WithoutTags(h.OK(append([]string{"report"}, flags...)...)) }
 	Has(t, report(), "0 of 2 findings of medium or high severity have a signed review")
 	h.OK("findings", "review", "recursive-delete:5", "pipe-to-shell:6", "--note", "=<b>fine</b>", "--reviewer", "Bo")
 	page := report("--csv", h.Path("tables"))
-	for _, want := range []string{"2 of 2 findings", "Bo: =&lt;b&gt;fine", "sh runs the output of curl, from example.com"} {
+	for _, want := range []string{"2 of 2 findings", "Bo: =<b>fine</b>", "sh runs the output of curl, from example.com"} {
 		Has(t, page, want)
 	}
 	rows := Must(csv.NewReader(strings.NewReader(h.Read("tables/findings.csv"))).ReadAll())

@@ -57,6 +57,23 @@ func (p *Pile) build(runs []*run) (*account.Account, error) {
 
 // Accounts yields the account of each group of sessions. It ends at the first error.
 func (p *Pile) Accounts(ctx context.Context) iter.Seq2[*account.Account, error] {
+	return p.accounts(ctx, p.groups())
+}
+
+// AccountsOf is [Pile.Accounts] for only the groups that have one of these sessions.
+func (p *Pile) AccountsOf(ctx context.Context, sessions []string) iter.Seq2[*account.Account, error] {
+	wanted := map[account.Link]bool{}
+	for _, session := range sessions {
+		wanted[account.SessionLink(session)] = true
+	}
+	isWanted := func(link account.Link) bool { return wanted[link] }
+	hasWanted := func(r *run) bool {
+		return isWanted(account.SessionLink(r.sessionID())) || slices.ContainsFunc(r.links, isWanted)
+	}
+	return p.accounts(ctx, slices.DeleteFunc(p.groups(), func(runs []*run) bool { return !slices.ContainsFunc(runs, hasWanted) }))
+}
+
+func (p *Pile) accounts(ctx context.Context, groups [][]*run) iter.Seq2[*account.Account, error] {
 	type build = func() (*account.Account, error)
 	prepare := func(runs []*run) build {
 		once := sync.OnceValues(func() (*account.Account, error) {
@@ -71,7 +88,7 @@ func (p *Pile) Accounts(ctx context.Context) iter.Seq2[*account.Account, error] 
 		return once
 	}
 	return func(yield func(*account.Account, error) bool) {
-		for built := range parallel.Map(slices.Values(p.groups()), prepare) {
+		for built := range parallel.Map(slices.Values(groups), prepare) {
 			a, err := built()
 			if !yield(a, err) || err != nil {
 				return

@@ -29,6 +29,14 @@ func OfSteps(a *account.Account, wanted func(*account.Step) bool) []record.Row {
 	return finish(stepRows(a, wanted), record.TimelineOptions{})
 }
 
+// OfDeed returns the row of a deed.
+func OfDeed(d *account.Deed) *record.Row { return deedRow(d) }
+
+// OfStep returns the row of a step that is part of no deed.
+func OfStep(a *account.Account, s *account.Step) *record.Row {
+	return looseRow(s, a.Sessions[s.Session])
+}
+
 // InSession returns a function that reports whether a session's timeline shows a step.
 func InSession(a *account.Account, id string) func(*account.Step) bool {
 	return func(s *account.Step) bool {

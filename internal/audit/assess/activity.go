@@ -8,6 +8,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/record"
 )
 
 // Activity counts what verified evidence holds in its period. Give it every record and run of
@@ -26,6 +27,8 @@ type Activity struct {
 	SealedRuns, IdleRuns uint64
 	// These count steps.
 	Detailed, Timely, Imported uint64
+	// Guardrails counts the steps of that kind, and StatedGuardrails those with a name and a status.
+	Guardrails, StatedGuardrails uint64
 	// Sources has runs and steps. OtherEvents has, as its Steps, the actions that are of no run.
 	Sources, OtherEvents Table
 
@@ -84,6 +87,10 @@ func (a *Activity) runOf(id uint64) *runActivity {
 func (a *Activity) step(s *account.Step, run *runActivity) {
 	a.Steps++
 	run.steps++
+	if s.Kind == record.Guardrail {
+		a.Guardrails++
+		a.StatedGuardrails += one(s.Name != "" && s.Status != "")
+	}
 	if !s.Bare {
 		a.Detailed++
 		run.timely += one(isTimely(s))

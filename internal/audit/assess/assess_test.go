@@ -214,7 +214,7 @@ func TestACallThatOnlyItsResultShows(t *testing.T) {
 		f.run("closed", exemplary()...)
 		a := f.assessed(record.ExportOptions{})
 		f.shows(a, "approvals=partial content-commitments=partial tool-outcomes=satisfied")
-		Equal(f.t, a.Activity.Tools.rows["Write"].ToolCalls, 1, "the tool's calls")
+		Equal(f.t, a.Activity.Tools.rows[rowKey{name: "Write"}].ToolCalls, 1, "the tool's calls")
 
 		Must(erase.Erase(f.t.Context(), f.Tenant, record.EraseOptions{Scope: record.Scope{Run: 1}, DeferScrub: true}))
 		f.shows(f.assessed(record.ExportOptions{}), "approvals=partial content-commitments=partial tool-outcomes=partial")
@@ -297,4 +297,29 @@ func TestATableIsBounded(t *testing.T) {
 	}
 	rows, others := table.Top(3)
 	Equal(t, fmt.Sprint(len(table.rows), len(rows), others.Steps), fmt.Sprint(maxNames, 3, maxNames+7), "what is kept and counted")
+}
+
+func TestWhatTheFrameworksForAgentsRestOn(t *testing.T) {
+	inTime(t, func(f fixture) {
+		judged := func(want string, steps ...record.Step) {
+			f.t.Helper()
+			f.run("closed", steps...)
+			f.shows(f.assessed(record.ExportOptions{}), want)
+		}
+		call := func(id, agent string) record.Step {
+			return record.Step{Kind: record.ToolCall, Name: "Read", CallID: id, Agent: agent}
+		}
+		bySetting := record.Step{Kind: record.Approval, CallID: "2", Attrs: map[string]any{"decision": "allow", "decided_by": "config"}}
+		tokens := map[string]any{"input_tokens": 10, "output_tokens": 2}
+
+		judged("subagent-records=by-design "+all(Gap, "named-approvers model-usage guardrail-records"), call("1", ""))
+		judged(all(Satisfied, "named-approvers model-usage subagent-records guardrail-records"), append(exemplary(),
+			record.Step{Kind: record.LLMCall, Name: "opus", Attrs: tokens},
+			record.Step{Kind: record.LLMCall, Name: "opus", Status: "error"},
+			record.Step{Kind: record.Subagent, Name: "Explore", Agent: "a1", Status: "started"}, call("2", "a1"),
+			record.Step{Kind: record.Guardrail, Name: "pii", Status: "ok"})...)
+		judged(all(Partial, "named-approvers model-usage subagent-records guardrail-records"),
+			call("2", "a2"), bySetting, record.Step{Kind: record.LLMCall, Name: "opus"}, record.Step{Kind: record.Guardrail, Name: "pii"})
+		f.shows(f.assessed(record.ExportOptions{WithholdMeta: true}), all(Gap, "named-approvers model-usage guardrail-records"))
+	})
 }

@@ -158,6 +158,37 @@ var Capabilities = []*Capability{{
 			usertext.Number(a.Activity.OtherDecisions) + "."
 	},
 }, {
+	Key: "named-approvers", Title: "Named approvers",
+	Claim:  "Each decision on a tool call names the person who made it, on the word of whoever sent it.",
+	remedy: "Record who decides. A call that a setting or a hook decides names nobody.",
+	judge: func(a *Assessment) (Status, string) {
+		return a.ofDetails(a.Activity.WithApprover, a.Activity.WithDecision, "decided tool call", "name the person who decided")
+	},
+}, {
+	Key: "model-usage", Title: "Models and tokens",
+	Claim:  "Each model call names its model and, unless it failed or was stopped, counts its tokens in and out.",
+	remedy: "Record model calls, from OpenTelemetry, a transcript or the library. Hooks do not see them.",
+	judge: func(a *Assessment) (Status, string) {
+		return a.ofDetails(a.Activity.WithUsage, a.Activity.ModelCalls, "model call", "show their model and their tokens")
+	},
+}, {
+	Key: "subagent-records", Title: "Subagents",
+	Claim:  "Each subagent that made a call has a record of its start or end, or names the agent that started it.",
+	remedy: "Record agents that hand work to others through hooks, a transcript or spans.",
+	judge: func(a *Assessment) (Status, string) {
+		if a.Activity.Subagents == 0 {
+			return ByDesign, "The evidence shows no call by a subagent."
+		}
+		return a.ofDetails(a.Activity.TracedSubagents, a.Activity.Subagents, "subagent", "show their start, their end or their starter")
+	},
+}, {
+	Key: "guardrail-records", Title: "Guardrails",
+	Claim:  "Each check by a guardrail has the guardrail's name and a status. A span's status may say only that the check ran.",
+	remedy: "Record each check as a step of the kind `guardrail`, with its name and its status.",
+	judge: func(a *Assessment) (Status, string) {
+		return a.ofDetails(a.Activity.StatedGuardrails, a.Activity.Guardrails, "guardrail step", "have a name and a status")
+	},
+}, {
 	Key: "findings-review", Title: "Review of findings",
 	Claim:  "Each finding of medium or high severity has a signed review with a note, by someone other than the person concerned.",
 	remedy: "Have someone review what `deedlog findings --open --severity medium` lists, before the evidence is exported.",

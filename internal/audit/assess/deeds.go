@@ -1,6 +1,8 @@
 package assess
 
 import (
+	"cmp"
+
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/account/timeline"
@@ -14,12 +16,16 @@ type Deeds struct {
 	Named, Proven uint64
 	// Committed counts the prompts and tool calls that commit to their content.
 	Committed uint64
-	// These count tool calls.
-	WithOutcome, WithDecision uint64
+	// These count tool calls. WithApprover counts those whose decision names a person.
+	WithOutcome, WithDecision, WithApprover uint64
+	// WithUsage counts the model calls that name their model, and have their tokens if they went through.
+	WithUsage uint64
+	// Subagents counts those that made a call, and TracedSubagents those of them whose start, end or starter is recorded.
+	Subagents, TracedSubagents uint64
 	// OtherDecisions counts those that another sender states of a call, and those whose call is not known.
 	OtherDecisions uint64
 
-	// EndUsers are those on whose behalf a person's service acted.
+	// People has a row for each person and client. EndUsers are those on whose behalf a person's service acted.
 	People, EndUsers, Clients, Agents, Models, Tools, Decisions Table
 }
 
@@ -30,8 +36,9 @@ func (a *Activity) Account(group *account.Account) {
 		session string
 	}
 	visited := map[visit]bool{}
+	subagents := subagentsIn(group)
 	for _, d := range group.Deeds {
-		for _, row := range a.rowsOf(d) {
+		for _, row := range a.rowsOf(d, subagents) {
 			account.AddCounts(&row.Counts, d.Counts)
 			if v := (visit{row, d.Session}); !visited[v] {
 				visited[v] = true
@@ -41,6 +48,7 @@ func (a *Activity) Account(group *account.Account) {
 		a.Named += one(d.Who.Person != "" || d.Who.OnBehalfOf != "")
 		a.Proven += one(d.Who.PersonProven)
 		a.Committed += one(d.Committed && d.Kind != record.LLMCall)
+		a.WithUsage += one(d.Kind == record.LLMCall && showsUsage(d))
 		if d.Call != nil {
 			a.toolCall(d)
 		}
@@ -48,18 +56,31 @@ func (a *Activity) Account(group *account.Account) {
 	for _, s := range group.Loose {
 		a.OtherDecisions += one(!s.IsChatter() && s.Decision("") != nil)
 	}
+	for _, agent := range subagents {
+		a.Subagents += one(agent.madeCall)
+		a.TracedSubagents += one(agent.madeCall && agent.isTraced)
+	}
+}
+
+func showsUsage(d *account.Deed) bool {
+	hasTokens := d.Counts.InputTokens > 0 && d.Counts.OutputTokens > 0
+	wentThrough := d.Outcome == record.OutcomeOK || d.Outcome == record.OutcomeUnknown
+	return d.Name != "" && (hasTokens || !wentThrough)
 }
 
 // rowsOf returns the total, and each table's row that a deed adds to.
-func (a *Activity) rowsOf(d *account.Deed) []*Counts {
+func (a *Activity) rowsOf(d *account.Deed, subagents map[agentKey]subagent) []*Counts {
 	person := d.Who
 	person.OnBehalfOf = ""
-	rows := []*Counts{&a.Counts, a.People.personRow(timeline.Person(person)), a.Clients.row(source.TitleOf(d.Who.Client))}
+	client := source.TitleOf(d.Who.Client)
+	withClient := a.People.personRow(timeline.Person(person), client)
+	withClient.note(d)
+	rows := []*Counts{&a.Counts, &withClient.Counts, a.Clients.row(client)}
 	if d.Who.OnBehalfOf != "" {
-		rows = append(rows, a.EndUsers.personRow(d.Who.OnBehalfOf))
+		rows = append(rows, &a.EndUsers.personRow(d.Who.OnBehalfOf, "").Counts)
 	}
 	if d.Agent != "" {
-		rows = append(rows, a.Agents.row(d.Agent))
+		rows = append(rows, a.Agents.row(cmp.Or(subagents[agentKey{d.Session, d.Agent}].kind, d.Agent)))
 	}
 	switch d.Kind {
 	case record.LLMCall:
@@ -70,13 +91,16 @@ func (a *Activity) rowsOf(d *account.Deed) []*Counts {
 	return rows
 }
 
-// personRow is row for a name whose case does not matter. Of its spellings the least is shown, as in a summary.
-func (t *Table) personRow(name string) *Counts {
-	row := t.find(filter.Folded(name), name)
+// AddPerson adds to the counts of a person.
+func (t *Table) AddPerson(name string, c Counts) { t.personRow(name, "").add(c) }
+
+// personRow is find for a name whose case does not matter. Of its spellings the least is shown, as in a summary.
+func (t *Table) personRow(name, client string) *Row {
+	row := t.find(rowKey{filter.Folded(name), client}, name)
 	if name < row.Name {
 		row.Name = Short(name)
 	}
-	return &row.Counts
+	return row
 }
 
 func (a *Activity) toolCall(d *account.Deed) {
@@ -84,12 +108,24 @@ func (a *Activity) toolCall(d *account.Deed) {
 	a.WithOutcome += one(c.Outcome != record.OutcomeUnknown)
 	if c.Approval != nil {
 		a.WithDecision++
-		a.Decisions.add(timeline.Approval(&record.Call{Approval: c.Approval}), Counts{Counts: d.Counts})
+		a.WithApprover += one(NamesPerson(c.Approval))
+		a.decision(&record.Call{Approval: c.Approval}, d)
 	}
 	for _, said := range c.Others {
 		if said.Approval != nil {
 			a.OtherDecisions++
-			a.Decisions.add(timeline.Approval(&record.Call{Others: []record.Statement{said}}), Counts{Counts: d.Counts})
+			a.decision(&record.Call{Others: []record.Statement{said}}, d)
 		}
 	}
 }
+
+// decision counts a deed under the one decision that a part of its call has.
+func (a *Activity) decision(part *record.Call, d *account.Deed) {
+	name := timeline.Approval(part)
+	row := a.Decisions.find(rowKey{name: name}, name)
+	row.add(Counts{Counts: d.Counts})
+	row.note(d)
+}
+
+// NamesPerson reports whether there is a decision that names who made it, and not only how it was made.
+func NamesPerson(d *record.Decision) bool { return d != nil && d.By != d.How }

@@ -25,7 +25,7 @@ func TestNISTIdsAreInNISTsCatalog(t *testing.T) {
 }
 
 func TestTheBuiltInFrameworks(t *testing.T) {
-	Equal(t, fmt.Sprint(BuiltIn()), "[eu-ai-act iso-27001 iso-42001 nist-800-53 soc2]", "the frameworks")
+	Equal(t, fmt.Sprint(BuiltIn()), "[aiuc-1 eu-ai-act iso-27001 iso-42001 nist-800-53 owasp-aisvs soc2]", "the frameworks")
 	for _, id := range BuiltIn() {
 		f := Must(Parse(File(id)))
 		Equal(t, f.ID == id && f.BuiltIn && strings.Contains(f.Credit(), "model-labelled"), true, id+" says whose it is")
@@ -35,6 +35,9 @@ func TestTheBuiltInFrameworks(t *testing.T) {
 		}
 	}
 	docs := string(Must(os.ReadFile("../../../docs/reference/controls.md")))
+	for _, id := range BuiltIn() {
+		Has(t, docs, fmt.Sprintf("| `%s` | %d ", id, len(Must(Parse(File(id))).Controls)))
+	}
 	for _, c := range Capabilities {
 		Equal(t, strings.Contains(docs, "| `"+c.Key+"`") || strings.Contains(docs, ", `"+c.Key+"` |"), true, c.Key+" is in the docs")
 	}
@@ -84,4 +87,17 @@ func TestAFrameworkAsUsersSaveIt(t *testing.T) {
 func TestAFrameworkKeepsItsHash(t *testing.T) {
 	f := Must(Parse(Must(os.ReadFile("../../../testdata/releases/forms/framework-1.toml"))))
 	Equal(t, f.SHA256.String(), "031450892b73b46f92710b6d16349d4524fe2f9705ca45e6df7543500fa926b0", "its hash")
+}
+
+// A package's framework.toml is refused if it has a built-in's id and another hash.
+func TestTheBuiltInFrameworksKeepTheirHashes(t *testing.T) {
+	for id, want := range map[string]string{
+		"eu-ai-act":   "65515933e7f51b4b21c557790266868824750fc27b9c53f71e0d4cf5e3a41f8d",
+		"iso-27001":   "cddb58c5f600475e4b06c3af136b3ab88b04bfd18ee34109c63be27edb6458cd",
+		"iso-42001":   "ce1bb60499d55653c78dec64d9b0d80fc38c3ed5628df0e5280606b078a21bfe",
+		"nist-800-53": "f3b523d0a57b23fd5c77fcc9c6ac28a893fea1c6312f0ea93a92fbd9ed250fc8",
+		"soc2":        "73061d15986e474fefd972ccaa986766b2c020d05f2cb849aa8c7e1528dd1944",
+	} {
+		Equal(t, Must(Parse(File(id))).SHA256.String(), want, "the hash of "+id)
+	}
 }

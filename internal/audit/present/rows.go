@@ -180,6 +180,17 @@ func (r *Row) Decision() string {
 	return r.Approval
 }
 
+// Look returns the row's class in the [Style].
+func (r *Row) Look() string {
+	switch {
+	case r.Kind == string(record.Prompt):
+		return "prompt"
+	case r.Call == nil:
+		return "aside"
+	}
+	return ""
+}
+
 // Indent is how far the row is set in. A narrow screen has no room for more.
 func (r *Row) Indent() int { return min(r.Depth, 4) }
 

@@ -112,8 +112,9 @@ type tick struct {
 	Label string
 }
 
-// The plot's place in a view box of 900 by 200.
-const left, right, top, bottom = 70.0, 850.0, 10.0, 172.0
+// The plot fills its SVG. Across, it is measured in percent, so that it fits any width and its labels keep their size.
+// Down, it is measured in pixels. A label past lastLabel would stick out.
+const right, lastLabel, top, bottom = 100.0, 85.0, 8.0, 104.0
 
 func (h *histogram) chart(title, thing string, incidents func(uint64) string) chart {
 	u := units[h.unit]
@@ -130,19 +131,19 @@ func (h *histogram) chart(title, thing string, incidents func(uint64) string) ch
 		if count == 0 {
 			return 0
 		}
-		return max(tenths(float64(count)/float64(ceiling)*(bottom-top)), 1.5) // so that one among millions shows
+		return max(hundredths(float64(count)/float64(ceiling)*(bottom-top)), 1.5) // so that one among millions shows
 	}
 	c := chart{Title: fmt.Sprintf(title, u.name)}
-	width := (right - left) / float64(n)
+	width := right / float64(n)
 	for count := uint64(0); count <= ceiling; count += step {
 		c.Grid = append(c.Grid, tick{bottom - height(count), usertext.Number(count)})
 	}
 	labelEvery := (n + 5) / 6 // which gives six labels at most
 	for i := range n {
-		x := left + float64(i)*width
+		x := float64(i) * width
 		label := u.start(first + i).Format(u.layout)
-		if i%labelEvery == 0 {
-			c.Axis = append(c.Axis, tick{tenths(x + width/2), label})
+		if i%labelEvery == 0 && x+width/2 <= lastLabel {
+			c.Axis = append(c.Axis, tick{hundredths(x + width/2), label})
 		}
 		b := h.bars[first+i]
 		if b.all == 0 {
@@ -150,8 +151,8 @@ func (h *histogram) chart(title, thing string, incidents func(uint64) string) ch
 		}
 		things := usertext.Count(b.all, thing, thing+"s")
 		c.Bars = append(c.Bars, bar{
-			X:         tenths(x + width*0.1),
-			Width:     tenths(width * 0.8),
+			X:         hundredths(x + width*0.1),
+			Width:     hundredths(width * 0.8),
 			Y:         bottom - height(b.all),
 			Height:    height(b.all),
 			IncidentY: bottom - height(b.incidents),
@@ -173,4 +174,4 @@ func gridStep(highest uint64) uint64 {
 	}
 }
 
-func tenths(x float64) float64 { return math.Round(x*10) / 10 }
+func hundredths(x float64) float64 { return math.Round(x*100) / 100 }

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/finding"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/audit/assess"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/audit/rules"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -60,9 +61,10 @@ type ruleRow struct {
 }
 
 type findingLine struct {
-	Time                                                           time.Time
-	ID, Severity, Session, Person, Outcome, Approval, What, Events string
-	Reviewer, Note                                                 string
+	line
+	ID, Severity   string
+	Reviewer, Note string
+	IsReviewed     bool
 }
 
 func newFindings(all []record.Finding, team *rules.Engine) findings {
@@ -111,17 +113,18 @@ func ruleRows(all []record.Finding) (rows []ruleRow) {
 }
 
 func lineOfFinding(f record.Finding) findingLine {
-	l := findingLine{
-		Time:     f.Time,
-		ID:       f.ID,
-		Severity: f.Severity,
-		Session:  assess.Short(f.Session),
-		Person:   assess.Short(timeline.Person(f.Who)),
-		Outcome:  f.Outcome,
-		What:     assess.Short(f.Summary),
-		Events:   eventsText(f.Seqs),
+	l := findingLine{ID: f.ID, Severity: f.Severity, IsReviewed: f.Review != nil}
+	l.line = line{
+		Time:    f.Time,
+		Seq:     f.Seqs[0],
+		Person:  assess.Short(present.Person(f.Who)),
+		Client:  assess.Short(source.TitleOf(f.Client)),
+		Title:   finding.TitleOf(f.Rule),
+		Work:    assess.Short(f.Summary),
+		Outcome: present.OutcomeOf(f.Outcome, nil),
+		At:      &place{session: f.Session, seq: f.Seqs[0], isChange: f.Rule == finding.UnexplainedChange},
 	}
-	if f.Approval != nil {
+	if f.Approval != nil && f.Rule != "ran-after-denial" { // whose summary names the decision that matters
 		l.Approval = assess.Short(timeline.Decision(f.Approval))
 	}
 	if f.Review != nil {

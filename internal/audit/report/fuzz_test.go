@@ -42,6 +42,7 @@ func FuzzWhatVerifiesIsReported(f *testing.F) {
 		survey, err := Read(t.Context(), &assess.Assessment{Evidence: e, Framework: framework}, evidence.Newest(5), tables, nil)
 		OK(t, err)
 		OK(t, survey.WriteHTML(&page, "the newest"))
+		checkLinks(t, page.String())
 		Equal(t, strings.Contains(page.String(), "<script>"), false, "the report has a script")
 		if OK(t, tables.Flush()); e.Verified() {
 			Equal(t, len(Must(csv.NewReader(&events).ReadAll())), 1+forge.Last, "the rows")

@@ -5,25 +5,31 @@ import (
 	"embed"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
-	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/verifier/explain"
+	"github.com/deedlog/deedlog/verify"
 )
 
-//go:embed report.html report.css instructions.txt
+//go:embed *.html report.css instructions.txt
 var files embed.FS
 
 // A page is all that the template shows.
 type page struct {
 	*Survey
-	Headline         string
-	Verdict, Details []explain.Section
-	Charts           []chart
-	Incidents        incidents
+	Headline string
+	// Warning is the verdict in a word or three, unless that is "verified". Level is its level.
+	Warning, Level    string
+	Verdict, Details  []explain.Section
+	Charts            []chart
+	People, Decisions ranking
+	Incidents         incidents
+	Readers           readers
 	// Flagged is not named Findings, which are the controls'.
 	Flagged     findings
 	Losses      losses
@@ -31,8 +37,7 @@ type page struct {
 	UnsealedOf  uint64
 	Checkpoints uint64
 	Anchors     newest[AnchorRow]
-	Timelines   []*sessionTimeline
-	Picked      int
+	Timelines   *timelines
 	Chosen      string
 	Statuses    []assess.Status
 	Disclaimer  string
@@ -46,8 +51,10 @@ func (s *Survey) WriteHTML(w io.Writer, chosen string) error {
 		Incidents:   s.incidents,
 		Flagged:     s.findings,
 		Losses:      s.losses,
-		Timelines:   s.timelines.newestFirst(),
-		Picked:      s.timelines.picked,
+		People:      s.people,
+		Decisions:   s.decisions,
+		Readers:     s.readers,
+		Timelines:   s.timelines,
 		Unsealed:    s.unsealed.Runs(),
 		UnsealedOf:  s.unsealed.Of,
 		Checkpoints: s.checkpoints,
@@ -56,8 +63,9 @@ func (s *Survey) WriteHTML(w io.Writer, chosen string) error {
 		Disclaimer:  assess.Disclaimer,
 	}
 	p.outline()
+	p.Warning, p.Level = p.warning()
 	p.Charts = p.charts()
-	t, err := template.New("report.html").Funcs(functions).ParseFS(files, "report.html", "report.css")
+	t, err := template.New("report.html").Funcs(functions()).ParseFS(files, "*.html", "report.css")
 	if err != nil {
 		return err
 	}
@@ -69,6 +77,29 @@ func (s *Survey) WriteHTML(w io.Writer, chosen string) error {
 		return err
 	}
 	return out.Flush()
+}
+
+func (p *page) warning() (words, level string) {
+	switch integrity := p.Evidence.Anchor.Integrity; {
+	case integrity == string(verify.Verified):
+		return "", present.Good
+	case integrity == string(verify.Failed):
+		return "FAILED", present.Bad
+	case p.Evidence.Pending != "":
+		return "NOT YET CONFIRMED", present.Warn
+	}
+	return "NOT ESTABLISHED", present.Warn
+}
+
+// RestedOn returns what the evidence shows of those capabilities on which a control rests.
+func (p page) RestedOn() []assess.Observation {
+	isUsed := map[string]bool{}
+	for _, control := range p.Framework.Controls {
+		for _, key := range control.Capabilities {
+			isUsed[key] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(p.Observations), func(o assess.Observation) bool { return !isUsed[o.Key] })
 }
 
 // outline takes the verifier's own words. Of verified evidence, only what is and is not proven comes first.
@@ -133,37 +164,4 @@ func (p *page) charts() (charts []chart) {
 		charts = append(charts, p.stated.chart(title, "tool call", p.AtLeast))
 	}
 	return append(charts, p.recorded.chart("Events in each %s, by when the ledger recorded them", "event", p.AtLeast))
-}
-
-func moment(t time.Time) string { return t.UTC().Format(time.DateTime) }
-
-// A listing is a list of incidents, for the template "incidents".
-type listing struct {
-	Heading string
-	latest
-}
-
-// AtLeast writes a count that steps without their details may add to.
-func (p page) AtLeast(n uint64) string {
-	switch a := p.Activity; {
-	case a.Bare() == 0:
-		return usertext.Number(n)
-	case a.Detailed == 0 && n == 0:
-		return "unknown"
-	}
-	return "≥ " + usertext.Number(n)
-}
-
-var functions = template.FuncMap{
-	"n":      usertext.Number[uint64],
-	"moment": moment,
-	// text is for whatever comes from the evidence: it shows what would be invisible, or would turn the line round.
-	"text":    func(text string) string { return usertext.Printable(assess.Short(text)) },
-	"line":    usertext.Printable,
-	"seenBy":  seenBy,
-	"count":   usertext.Count[uint64],
-	"listing": func(heading string, l latest) listing { return listing{heading, l} },
-	// code splits text at its backquotes, so that every second part is a command.
-	"code": func(text string) []string { return strings.Split(text, "`") },
-	"odd":  func(i int) bool { return i%2 == 1 },
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/record"
 )
@@ -18,35 +19,47 @@ import (
 type incidents struct {
 	// These are tool calls. Defied ones have a denial, and an outcome that says that they ran.
 	Denied, Failed, Defied, Disputed, SpokenOf latest
-	// These are not.
+	// DeniedByOthers have a denial by another sender, and no outcome.
+	DeniedByOthers latest
+	// Approved are the tool calls that a person allowed.
+	Approved latest
+	// These are no tool calls.
 	FailedModelCalls, FailedSessions, FailedFileOps, FailedSteps, OtherDenials latest
 }
 
-// latest keeps the lines with the latest times, oldest first, and counts them all.
+func (in *incidents) lists() []*latest {
+	return []*latest{
+		&in.Denied, &in.Failed, &in.Defied, &in.Disputed, &in.SpokenOf, &in.DeniedByOthers, &in.Approved,
+		&in.FailedModelCalls, &in.FailedSessions, &in.FailedFileOps, &in.FailedSteps, &in.OtherDenials,
+	}
+}
+
+// latest keeps the lines with the latest times, the latest first, and counts them all.
 type latest struct {
 	Items []line
 	Of    uint64
 }
 
-func (l *latest) add(item line) {
+// add calls word only for a line that is kept.
+func (l *latest) add(at time.Time, seq uint64, word func() line) {
 	l.Of++
-	byTime := func(a, b line) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.seq, b.seq)) }
-	place, _ := slices.BinarySearchFunc(l.Items, item, byTime)
-	l.Items = slices.Insert(l.Items, place, item)
-	if len(l.Items) > listed {
-		l.Items = slices.Delete(l.Items, 0, 1)
+	latestFirst := func(a, b line) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.Seq, a.Seq)) }
+	i, _ := slices.BinarySearchFunc(l.Items, line{Time: at, Seq: seq}, latestFirst)
+	if i < listed {
+		l.Items = slices.Insert(l.Items[:min(len(l.Items), listed-1)], i, word())
 	}
 }
 
+// take goes backwards, so that few lines are worded only to be pushed out.
 func (in *incidents) take(group *account.Account) {
-	for _, d := range group.Deeds {
+	for _, d := range slices.Backward(group.Deeds) {
 		for _, list := range in.listsFor(d) {
-			list.add(deedLine(d))
+			list.add(d.Time, d.Steps[0].Seq, func() line { return deedLine(d) })
 		}
 	}
-	for _, s := range group.Loose {
+	for _, s := range slices.Backward(group.Loose) {
 		if list := in.listForStep(s); list != nil {
-			list.add(stepLine(s, group.Sessions[s.Session]))
+			list.add(s.Time, s.Seq, func() line { return stepLine(group, s) })
 		}
 	}
 }
@@ -68,8 +81,15 @@ func (in *incidents) listsFor(d *account.Deed) (lists []*latest) {
 	case record.OutcomeError:
 		lists = append(lists, &in.Failed)
 	}
-	if c.Outcome != record.OutcomeDenied && c.Approval != nil && c.Approval.Decision == record.Deny {
+	switch {
+	case c.Outcome == record.OutcomeDenied, !hasDecision(c, isDenial):
+	case c.Outcome == record.OutcomeUnknown:
+		lists = append(lists, &in.DeniedByOthers)
+	default:
 		lists = append(lists, &in.Defied)
+	}
+	if hasDecision(c, isAllowedByPerson) {
+		lists = append(lists, &in.Approved)
 	}
 	if c.Disputed != nil {
 		lists = append(lists, &in.Disputed)
@@ -80,13 +100,23 @@ func (in *incidents) listsFor(d *account.Deed) (lists []*latest) {
 	return lists
 }
 
+// hasDecision also goes by what other senders say, since an approver may have a token of their own.
+func hasDecision(c *record.Call, wanted func(*record.Decision) bool) bool {
+	return wanted(c.Approval) || slices.ContainsFunc(c.Others, func(said record.Statement) bool { return wanted(said.Approval) })
+}
+
+func isDenial(d *record.Decision) bool { return d != nil && d.Decision == record.Deny }
+
+func isAllowedByPerson(d *record.Decision) bool {
+	return assess.NamesPerson(d) && d.Decision == record.Allow
+}
+
 // listForStep returns the list for a step that is part of no deed, or nil.
 func (in *incidents) listForStep(s *account.Step) *latest {
-	decision := s.Decision("")
 	switch {
 	case s.IsChatter():
 		return nil
-	case decision != nil && decision.Decision == record.Deny:
+	case isDenial(s.Decision("")):
 		return &in.OtherDenials
 	case account.OutcomeOf(s.Status) == record.OutcomeError:
 		return &in.FailedSteps
@@ -99,25 +129,25 @@ func (in *incidents) takeEvent(r *evidence.Record, at time.Time) {
 	if !strings.HasSuffix(r.Action, ".failed") {
 		return
 	}
-	item := line{Time: at, Session: assess.Short(r.Session()), Result: "failed", Events: number(r.Seq), seq: r.Seq}
+	item := line{Time: at, Seq: r.Seq, Outcome: present.OutcomeOf(record.OutcomeError, nil), At: &place{session: r.Session()}}
 	if r.Meta == nil {
-		item.Detail = timeline.Lack(r.ErasedBy)
+		item.Remark = timeline.Lack(r.ErasedBy)
 	}
 	switch r.Action {
 	case format.SessionPrefix + "failed":
 		var t format.Transition
 		_ = format.DecodeMeta(r.Meta, &t) // what cannot be read is left empty
-		item.What = "session"
-		item.Detail = cmp.Or(item.Detail, assess.Short(strings.ReplaceAll(t.Detail, "-", " ")))
-		in.FailedSessions.add(item)
+		item.Title = "Session"
+		item.Remark = cmp.Or(item.Remark, assess.Short(strings.ReplaceAll(t.Detail, "-", " ")))
+		in.FailedSessions.add(at, r.Seq, func() line { return item })
 	case format.ActionWorkspaceFailed:
 		var op format.FileOp
 		_ = format.DecodeMeta(r.Meta, &op) // the same
-		item.What = assess.Short(strings.TrimSpace("file " + op.Op))
+		item.Title = assess.Short(strings.TrimSpace("File " + op.Op))
 		item.Person = assess.Short(op.User)
-		item.Result = assess.Short(cmp.Or(op.Error, item.Result))
-		item.Detail = cmp.Or(item.Detail, assess.Short(op.Detail()))
-		in.FailedFileOps.add(item)
+		item.Outcome.Text = assess.Short(cmp.Or(op.Error, item.Outcome.Text))
+		item.Remark = cmp.Or(item.Remark, assess.Short(op.Detail()))
+		in.FailedFileOps.add(at, r.Seq, func() line { return item })
 	}
 }
 
@@ -127,7 +157,10 @@ type losses struct {
 	all record.SessionAccount // only its Erased and Withheld
 }
 
-type loss struct{ Session, Lost string }
+type loss struct {
+	At   *place
+	Lost string
+}
 
 func (l *losses) take(group *account.Account) {
 	for _, session := range account.OldestFirst(group.Sessions) {
@@ -135,7 +168,7 @@ func (l *losses) take(group *account.Account) {
 		if lost == "" {
 			continue
 		}
-		l.add(loss{Session: assess.Short(session.ID), Lost: lost})
+		l.add(loss{At: &place{session: session.ID}, Lost: lost})
 		l.all.Erased = addKinds(l.all.Erased, session.Erased)
 		l.all.Withheld = addKinds(l.all.Withheld, session.Withheld)
 	}

@@ -7,119 +7,100 @@ import (
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/audit/assess"
-	"github.com/deedlog/deedlog/internal/format"
-	"github.com/deedlog/deedlog/record"
+	"github.com/deedlog/deedlog/internal/audit/present"
+	"github.com/deedlog/deedlog/internal/source"
 )
 
-// A line is a row of a timeline or of a list of incidents. All of its text is of bounded length.
+// A place is what a row of a list leads to: a session, or a row of its timeline.
+type place struct {
+	session string
+	// seq is that of one of the row's steps, or 0 for the session as a whole.
+	seq uint64
+	// isChange tells a row of changes between calls from the call's own row, which has the same step.
+	isChange bool
+	// within stands in for the session, until the account has told that.
+	within stepOrRun
+
+	// Anchor is the id of its element. It is set only once that is sure to be in the report, so no link can be dead.
+	Anchor string
+}
+
+// A stepOrRun names one or the other.
+type stepOrRun struct{ seq, run uint64 }
+
+// Session names the session in short.
+func (p *place) Session() string { return assess.Short(timeline.ShortID(p.session)) }
+
+// A line is a row of a timeline or of a list. All of its text is of bounded length, and it holds on to no account.
 type line struct {
-	Time    time.Time
-	Session string
-	// Depth counts the agents above the one that did it.
-	Depth                                  int
-	What, Result, Approval, Person, Detail string
-	// Changes says what changed while it ran.
-	Changes string
-	// Doubts say where sources disagree, and what other senders say.
-	Doubts []string
-	// Events names the first few that it rests on, and seq is the very first.
-	Events string
-	seq    uint64
+	Time time.Time
+	// Seq is that of the first event that it rests on.
+	Seq            uint64
+	Person, Client string
+	// Work says what a tool call ran or named, and Remark says more about any other row.
+	Title, Work, Remark string
+	// Changes says what changed while it ran. Doubts say where sources disagree, and what other senders say.
+	Changes  string
+	Doubts   []string
+	Outcome  present.Outcome
+	Approval string
+
+	// At is set in a list.
+	At *place
 }
 
-func eventsText(seqs []uint64) string {
-	const most = 3
-	var named []string
-	for _, seq := range seqs[:min(len(seqs), most)] {
-		named = append(named, number(seq))
+// lineOf words a row. It spells paths from a folder.
+func lineOf(r *present.Row, folder string) line {
+	outcome := present.OutcomeOf(r.Outcome, r.ExitCode)
+	outcome.Text = assess.Short(strings.TrimSpace(outcome.Text))
+	l := line{
+		Time:     r.Time,
+		Seq:      r.Seqs[0],
+		Person:   assess.Short(r.Person),
+		Client:   assess.Short(source.TitleOf(r.Client)),
+		Title:    assess.Short(r.Title()),
+		Remark:   assess.Short(r.Remark()),
+		Outcome:  outcome,
+		Approval: assess.Short(r.Decision()),
 	}
-	if len(seqs) > most {
-		return strings.Join(named, ", ") + "\u00a0…"
+	if r.Deed != nil {
+		l.Person = assess.Short(present.Person(r.Deed.Who))
 	}
-	return strings.Join(named, ", ")
+	if r.Call != nil {
+		l.Work = assess.Short(present.WorkIn(folder, r.Call))
+		l.Changes = assess.Short(present.Changes("", r.Call))
+		l.Doubts = shortDoubts(timeline.Doubts(r.Call))
+	}
+	return l
 }
 
-func rowLine(row record.Row) line {
-	depth := row.Depth
-	row.Depth = 0 // the page sets it in
-	return line{
-		Time:     row.Time,
-		Depth:    depth,
-		What:     assess.Short(timeline.What(row)),
-		Result:   assess.Short(timeline.Result(row.Outcome, row.ExitCode)),
-		Approval: assess.Short(row.Approval),
-		Person:   assess.Short(row.Person),
-		Detail:   assess.Short(format.WithAgent(row.Detail, row.Agent)),
-		Events:   eventsText(row.Seqs),
-		seq:      row.Seqs[0],
+// shortDoubts cuts each doubt alone, so that no long path can hide the next.
+func shortDoubts(doubts []string) (short []string) {
+	const most = 5
+	for _, doubt := range doubts[:min(len(doubts), most)] {
+		short = append(short, assess.Short(doubt))
 	}
+	if len(doubts) > most {
+		short = append(short, "(calls.csv has more doubts)")
+	}
+	return short
 }
 
-// describeDeed adds what a row leaves out or runs together. Each doubt is cut alone, so that no long path can hide one.
-func (l *line) describeDeed(d *account.Deed) {
-	l.Person = assess.Short(timeline.Person(d.Who))
-	c := d.Call
-	if c == nil {
-		return
-	}
-	l.Detail = assess.Short(format.WithAgent(timeline.Work(c), c.Agent))
-	l.Changes = assess.Short(timeline.Changes(c))
-	for _, part := range []*record.Call{{Disputed: c.Disputed}, {Others: c.Others}, {Unsure: c.Unsure}} {
-		if doubt := timeline.Detail(part); doubt != "" {
-			l.Doubts = append(l.Doubts, assess.Short(doubt))
-		}
-	}
-}
-
-// deedLine returns the line of a deed for a list of incidents.
+// deedLine returns the line of a deed for a list.
 func deedLine(d *account.Deed) line {
-	row := record.Row{Time: d.Time, Kind: string(d.Kind), Name: d.Name, Outcome: d.Outcome}
-	for _, s := range d.Steps {
-		row.Seqs = append(row.Seqs, s.Seq)
-	}
-	if d.Call != nil {
-		row.Kind = "" // which the list's heading says
-		row.ExitCode = d.Call.ExitCode
-		row.Approval = timeline.Approval(d.Call)
-	}
-	l := rowLine(row)
-	l.Session = assess.Short(d.Session)
-	l.describeDeed(d)
+	l := lineOf(&present.Row{Row: timeline.OfDeed(d), Deed: d, Call: d.Call}, "")
+	l.At = &place{session: d.Session, seq: l.Seq}
 	return l
 }
 
 // stepLine is deedLine for a step that is part of no deed.
-func stepLine(s *account.Step, session *account.Session) line {
-	row := record.Row{
-		Time:     s.Time,
-		Kind:     string(s.Kind),
-		Name:     s.Name,
-		Outcome:  s.Status,
-		ExitCode: s.ExitCode,
-		Person:   s.PersonIn(session),
-		Agent:    s.Agent,
-		Detail:   timeline.Work(s.Work()),
-		Seqs:     []uint64{s.Seq},
-	}
-	if decision := s.Decision(row.Person); decision != nil {
-		row.Approval = timeline.Approval(&record.Call{Approval: decision})
-	}
-	l := rowLine(row)
-	l.Session = assess.Short(s.Session)
+func stepLine(group *account.Account, s *account.Step) line {
+	l := lineOf(&present.Row{Row: timeline.OfStep(group, s)}, "")
+	l.At = &place{session: s.Session, seq: l.Seq}
 	return l
 }
 
 // size counts the bytes of its text.
 func (l *line) size() int {
-	return len(l.What+l.Result+l.Approval+l.Person+l.Detail+l.Changes) + len(strings.Join(l.Doubts, ""))
+	return len(l.Person+l.Title+l.Work+l.Remark+l.Changes+l.Outcome.Text+l.Approval) + len(strings.Join(l.Doubts, ""))
 }
-
-// WentWrong reports whether it failed or was denied.
-func (l line) WentWrong() bool {
-	status, _, _ := strings.Cut(l.Result, " ")
-	outcome := account.OutcomeOf(status)
-	return outcome == record.OutcomeError || outcome == record.OutcomeDenied
-}
-
-// LacksApproval reports whether it is a tool call for which no source has a decision.
-func (l line) LacksApproval() bool { return l.Approval == timeline.NoApproval }

@@ -36,7 +36,7 @@ func TestAChartLosesNothing(t *testing.T) {
 		}
 		Equal(t, fmt.Sprint(h.bars), fmt.Sprint(want), "the bars")
 		for _, b := range h.chart("%s", "event", func(uint64) string { return "" }).Bars {
-			Equal(t, b.X >= left && b.X+b.Width <= right+0.2 && b.Y >= top && b.Height > 0 && b.Width > 2, true, fmt.Sprintf("%+v is in the plot", b))
+			Equal(t, b.X >= 0 && b.X+b.Width <= right && b.Y >= top && b.Height > 0 && b.Width > 0.4, true, fmt.Sprintf("%+v is in the plot", b))
 		}
 	})
 }

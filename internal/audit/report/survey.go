@@ -2,11 +2,13 @@
 //
 // The evidence is read once. Each event is counted, and each step goes onto a pile, from which
 // the account of one group of sessions after another is then built. All that is said of prompts,
-// model calls and tool calls comes from those accounts.
+// model calls and tool calls comes from those accounts. The sessions that get a timeline are known
+// only then, so their accounts are built a second time.
 package report
 
 import (
 	"context"
+	"slices"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/audit/assess"
@@ -31,7 +33,10 @@ type Survey struct {
 	anchors          newest[anchor]
 	checkpoints      uint64
 	unsealed         *evidence.Picker
-	timelines        timelines
+	readers          readers
+	people           ranking
+	decisions        ranking
+	timelines        *timelines
 }
 
 type anchor struct {
@@ -73,31 +78,66 @@ func (n *newest[T]) add(item T) {
 }
 
 // Read reads the assessment's evidence, if that is verified, and judges the assessment. pick
-// chooses the runs whose sessions get a timeline. tables and team may be nil.
+// chooses the runs whose sessions get a timeline. Unless it asks for none, so do the sessions that
+// the report's lists name. tables and team may be nil.
 func Read(ctx context.Context, a *assess.Assessment, pick *evidence.Picker, tables *CSV, team *rules.Engine) (*Survey, error) {
-	s := &Survey{Assessment: a, unsealed: evidence.Newest(listed)}
+	s := &Survey{Assessment: a, unsealed: evidence.Newest(listed), timelines: new(timelines)}
 	a.Activity = new(assess.Activity)
 	if a.Evidence.Verified() {
-		steps := a.Evidence.NewAccount()
-		defer steps.Close()
-		if err := s.readRecord(ctx, steps, pick, tables); err != nil {
-			return nil, err
-		}
-		s.timelines.want(pick.Runs())
-		list, err := steps.NewFindings(record.FindingFilter{})
-		if err != nil {
-			return nil, err
-		}
-		found := finder{list, team}
-		if err := s.readAccount(ctx, steps, tables, found); err != nil {
-			return nil, err
-		}
-		if err := s.takeFindings(ctx, found, tables); err != nil {
+		if err := s.read(ctx, pick, tables, team); err != nil {
 			return nil, err
 		}
 	}
 	a.Judge()
 	return s, nil
+}
+
+func (s *Survey) read(ctx context.Context, pick *evidence.Picker, tables *CSV, team *rules.Engine) error {
+	steps := s.Evidence.NewAccount()
+	defer steps.Close()
+	if err := s.readRecord(ctx, steps, pick, tables); err != nil {
+		return err
+	}
+	list, err := steps.NewFindings(record.FindingFilter{})
+	if err != nil {
+		return err
+	}
+	found := finder{list, team}
+	if err := s.readAccount(ctx, steps, tables, found); err != nil {
+		return err
+	}
+	findings, err := s.takeFindings(ctx, found, tables)
+	if err != nil {
+		return err
+	}
+	s.people = s.rankPeople()
+	s.decisions = s.rankDecisions()
+	if pick.N == 0 {
+		return nil
+	}
+	s.timelines = newTimelines(pick.Runs(), s.places(), findings)
+	return s.timelines.read(ctx, steps)
+}
+
+// places returns all that the lists lead to.
+func (s *Survey) places() (places []*place) {
+	for _, list := range append(s.incidents.lists(), &s.readers.Readings, &s.readers.Exports) {
+		for _, l := range list.Items {
+			places = append(places, l.At)
+		}
+	}
+	for _, l := range s.findings.Lines {
+		places = append(places, l.At)
+	}
+	for _, l := range s.losses.Items {
+		places = append(places, l.At)
+	}
+	for _, row := range slices.Concat(s.people.Rows, s.decisions.Rows) {
+		if row.Latest != nil {
+			places = append(places, row.Latest.At)
+		}
+	}
+	return places
 }
 
 // readRecord is the pass over the evidence.
@@ -140,6 +180,7 @@ func (s *Survey) record(r *evidence.Record, run *evidence.Run, step *account.Ste
 		_ = format.DecodeMeta(r.Meta, &found.Anchor) // the verifier has read it
 		s.anchors.add(found)
 	}
+	s.readers.takeEvent(r)
 	if isAction := s.Activity.Record(r, run, step); isAction {
 		s.recorded.add(s.Activity.LastActionAt, tally{all: 1})
 		s.incidents.takeEvent(r, s.Activity.LastActionAt)
@@ -154,30 +195,37 @@ func (s *Survey) readAccount(ctx context.Context, steps *evidence.Account, table
 		if err := found.take(ctx, group); err != nil {
 			return err
 		}
-		s.Activity.Account(group)
-		s.incidents.take(group)
-		s.losses.take(group)
-		s.timelines.take(group)
-		for _, d := range group.Deeds {
-			if d.Call == nil {
-				continue
-			}
-			s.chartCall(d)
-			if tables == nil {
-				continue
-			}
-			if err := tables.calls.Add(s.Evidence.Tenant, d.Call); err != nil {
-				return err
-			}
+		if err := s.takeGroup(group, tables); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (s *Survey) takeFindings(ctx context.Context, found finder, tables *CSV) error {
+func (s *Survey) takeGroup(group *account.Account, tables *CSV) error {
+	s.Activity.Account(group)
+	s.incidents.take(group)
+	s.losses.take(group)
+	s.readers.findSessions(group)
+	for _, d := range group.Deeds {
+		if d.Call == nil {
+			continue
+		}
+		s.chartCall(d)
+		if tables == nil {
+			continue
+		}
+		if err := tables.calls.Add(s.Evidence.Tenant, d.Call); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Survey) takeFindings(ctx context.Context, found finder, tables *CSV) ([]record.Finding, error) {
 	all, err := found.finish(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s.findings = newFindings(all, found.team)
 	for _, f := range all {
@@ -186,10 +234,10 @@ func (s *Survey) takeFindings(ctx context.Context, found finder, tables *CSV) er
 			continue
 		}
 		if err := tables.addFinding(s.Evidence.Tenant, f); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return all, nil
 }
 
 func (s *Survey) chartCall(d *account.Deed) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -48,7 +49,8 @@ func (s sender) run(session, source string, steps ...record.Step) uint64 {
 // documents are all that one reading gives.
 type documents struct {
 	*Survey
-	page                 string
+	// text is the page without its tags, and with a bar before each cell.
+	page, text           string
 	calls, events, steps []map[string]string
 }
 
@@ -63,7 +65,12 @@ func (s sender) read(pick *evidence.Picker) documents {
 	survey := Must(Read(ctx, &assess.Assessment{Evidence: e, Framework: Must(assess.Parse(assess.File("soc2")))}, pick, tables, nil))
 	OK(t, tables.Flush())
 	OK(t, survey.WriteHTML(&page, "the newest"))
-	return documents{survey, page.String(), rowsOf(&calls), rowsOf(&events), rowsOf(&steps)}
+	checkLinks(t, page.String())
+	return documents{survey, page.String(), textOf(page.String()), rowsOf(&calls), rowsOf(&events), rowsOf(&steps)}
+}
+
+func textOf(page string) string {
+	return WithoutTags(regexp.MustCompile(`<td[^>]*>`).ReplaceAllString(page, "|"))
 }
 
 func rowsOf(file *bytes.Buffer) (rows []map[string]string) {
@@ -107,15 +114,15 @@ func result(id, status string) record.Step {
 func TestACallThatThreeSourcesSawCountsOnce(t *testing.T) {
 	host := newHost(t)
 	ana := host.as("ana@example.com")
-	calls := []record.Step{call("1", "Bash"), result("1", "ok"), call("2", "Edit"), result("2", "error"), call("3", "Bash")}
+	seen := []record.Step{call("1", "Bash"), result("1", "ok"), call("2", "Edit"), result("2", "error"), call("3", "Bash")}
 	tokens := map[string]any{"input_tokens": 1200, "output_tokens": 30}
-	ana.run("s", source.ClaudeHook, calls...)
+	ana.run("s", source.ClaudeHook, seen...)
 	ana.run("s", source.ClaudeTelemetry,
 		record.Step{Kind: record.LLMCall, Name: "opus", Attrs: tokens},
 		record.Step{Kind: record.Approval, CallID: "3", Name: "Bash", Attrs: map[string]any{"decision": "deny", "decided_by": "user_reject"}},
 		record.Step{Kind: record.Other, Name: "hook_execution_start"},
 		result("2", "error"))
-	host.run("s", source.ClaudeTranscript, append(calls, result("3", "error"))...)
+	host.run("s", source.ClaudeTranscript, append(seen, result("3", "error"))...)
 
 	got := host.read(evidence.Newest(10))
 	a := got.Activity
@@ -128,16 +135,17 @@ func TestACallThatThreeSourcesSawCountsOnce(t *testing.T) {
 	Equal(t, names(a.Clients), "Claude Code", "the clients")
 	Equal(t, names(a.Decisions), "denied by ana@example.com (user reject)", "the decisions")
 	Equal(t, fmt.Sprint(got.incidents.Failed.Of, got.incidents.Denied.Of), "1 1", "the failures and denials")
-	Has(t, got.page, `<td>opus<td class="n">1<td class="n">1,200<td class="n">0<td class="n">0<td class="n">30`)
+	Has(t, got.text, "|opus|1|1,200|0|0|30")
 
 	Equal(t, len(got.calls), 3, "the rows of calls.csv")
 	Equal(t, cells(got.calls[2], "call_id person person_proven client tool outcome decision decided_by sources"),
 		"3/ana@example.com/true/claude-code/Bash/denied/deny/ana@example.com/claude-hook | claude-otel | claude-transcript", "the denied call")
 
-	Equal(t, strings.Count(got.page, "<h3>Session "), 1, "the timelines")
+	Equal(t, strings.Count(got.page, `class="card session"`), 1, "the timelines")
 	Equal(t, strings.Count(got.page, `<li id="run-`), 3, "the runs that they name")
-	Equal(t, strings.Count(got.page, "<td>tool call "), 3, "the calls in them")
-	Equal(t, strings.Contains(got.page, "hook_execution_start"), false, "chatter is shown")
+	Equal(t, len(got.timelines.Selected[0].Lines), 3, "the calls in them")
+	Has(t, got.text, "Left out: 1 model call that did not fail.")
+	Equal(t, strings.Contains(got.text, "hook execution start"), false, "chatter is shown")
 }
 
 func TestOnlyToolCallsAreCountedAsFailures(t *testing.T) {
@@ -173,7 +181,7 @@ func TestWhatIsInDoubtIsShown(t *testing.T) {
 	Has(t, got.page, "<h3>Tool calls of which another sender speaks: 1</h3>")
 	_, timelines, _ := strings.Cut(got.page, `<section id="timelines">`)
 	Has(t, timelines, "SOURCES DISAGREE")
-	Has(t, timelines, "bo@example.com says interrupted")
+	Has(t, textOf(timelines), "bo@example.com says interrupted")
 	Equal(t, cells(got.calls[0], "person tool others"), "ana@example.com/delete_db/bo@example.com through sdk: interrupted", "the call")
 	Has(t, got.calls[0]["disputed"], "ana@example.com through worker: error")
 }
@@ -186,7 +194,7 @@ func TestAnErasedDenialLeavesAMark(t *testing.T) {
 
 	Must(erase.Erase(t.Context(), host.Tenant, record.EraseOptions{Scope: record.Scope{Run: denial}, DeferScrub: true}))
 	got := host.read(evidence.Newest(10))
-	Has(t, got.page, "<tr><td>s<td>erased: 1 approval step")
+	Has(t, got.text, "|s|erased: 1 approval step")
 	Has(t, got.page, "approval may be erased")
 	Equal(t, got.calls[0]["erased"], "approval", "what the call's row says is erased")
 }
@@ -198,7 +206,7 @@ func TestAPartIsShownUnderItsWhole(t *testing.T) {
 	span.Attrs = map[string]any{"conversation": "chat", "source_id": "a1"}
 	trace := host.run("trace", source.OTLP, span)
 
-	list := host.read(evidence.Named([]uint64{trace})).timelines.newestFirst()
+	list := host.read(evidence.Named([]uint64{trace})).timelines.Selected
 	Equal(t, len(list), 1, "the timelines")
 	Equal(t, fmt.Sprintln(list[0].ID, list[0].Runs[0].ID, len(list[0].Lines)), fmt.Sprintln("chat", trace, 2), "its session, run and rows")
 }
@@ -209,32 +217,26 @@ func TestASubagentIsNested(t *testing.T) {
 	inner.Agent = "helper"
 	host.run("s", "sdk", call("1", "Agent"), inner)
 	page := host.read(evidence.Newest(1)).page
-	Has(t, page, `<td>tool call Agent`)
-	Has(t, page, `<td class="nested" style="--depth: 1">tool call Read`)
+	Equal(t, regexp.MustCompile(`<tr class="in-0">.*>Agent<`).MatchString(page), true, "the call is not set in")
+	Equal(t, regexp.MustCompile(`<tr class="in-1">.*>Read<`).MatchString(page), true, "the subagent's call is set in")
 }
 
 func TestALongSessionIsCutAroundItsPickedRun(t *testing.T) {
 	const picked = 200
 	const share = maxLines / picked
 	host := newHost(t)
-	callsFrom := func(first, n int, tool string) (calls []record.Step) {
-		for i := range n {
-			calls = append(calls, call(fmt.Sprint(first+i), tool))
-		}
-		return calls
-	}
-	host.run("s", "early", callsFrom(0, 2*share, "Early")...)
+	host.run("s", "early", calls(0, 2*share, "Early")...)
 	host.run("s", "results", result("1000", "ok"))
 	for i := range picked - 1 {
 		host.run(fmt.Sprint("other", i), "sdk", record.Step{Kind: record.Prompt})
 	}
-	host.run("s", "late", callsFrom(1000, 10, "Late")...)
+	host.run("s", "late", calls(1000, 10, "Late")...)
 
 	got := host.read(evidence.Newest(picked))
-	shown := got.timelines.newestFirst()[0]
+	shown := got.timelines.Selected[0]
 	Equal(t, fmt.Sprint(len(shown.Lines), shown.Of), fmt.Sprint(share, 2*share+10), "the rows that are shown, and all")
-	Equal(t, strings.Count(got.page, "<td>tool call Late"), 10, "the calls of the picked run")
-	Has(t, got.page, "<td>tool call Late<td>ok")
+	Equal(t, strings.Count(textOf(got.section(shown.Anchor)), "|Late|"), 10, "the calls of the picked run")
+	Has(t, got.text, "|Late||ok")
 	Equal(t, strings.Count(got.page, fmt.Sprintf("Only %d of", share)), 1, "the timelines that say that they are cut")
 }
 
@@ -242,9 +244,10 @@ func TestTheLatestIncidentsAreListed(t *testing.T) {
 	var list latest
 	for i := range uint64(100) {
 		second := i * 37 % 100
-		list.add(line{Time: time.Unix(int64(second), 0), seq: i})
+		at := time.Unix(int64(second), 0)
+		list.add(at, i, func() line { return line{Time: at, Seq: i} })
 	}
-	Equal(t, fmt.Sprint(list.Of, len(list.Items), list.Items[0].Time.Unix(), list.Items[listed-1].Time.Unix()), "100 25 75 99", "the list")
+	Equal(t, fmt.Sprint(list.Of, len(list.Items), list.Items[0].Time.Unix(), list.Items[listed-1].Time.Unix()), "100 25 99 75", "the list")
 }
 
 func TestEachRowHasItsSeqAndHash(t *testing.T) {

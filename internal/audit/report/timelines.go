@@ -2,174 +2,292 @@ package report
 
 import (
 	"cmp"
+	"context"
+	"fmt"
+	"iter"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/pile"
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
+	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
-// The runs that are picked share these limits equally, so that the report opens at once.
-const (
-	// MaxRuns is how many runs can be picked.
-	MaxRuns  = 1000
-	maxLines = 20_000
-	maxBytes = 16 << 20
-)
+// MaxRuns is how many runs can be picked.
+const MaxRuns = 1000
 
-// A sessionTimeline shows a session, with its parts, because some of their runs were picked.
+// A sessionTimeline shows a session, with its parts, because some of their runs were picked or a list leads there.
 type sessionTimeline struct {
-	ID                            string
+	ID, Anchor                    string
 	Person, Client, Host, Project string
+	// Others names who else did something in it, and Models the models that it called.
+	Others, Models string
+	StartedAt      time.Time
 	record.Counts
-	Chatter uint64
+	Findings uint64
+	// Chatter counts the steps, and QuietCalls the model calls, that have no row.
+	Chatter, QuietCalls uint64
 	// Lost says which kinds of step have lost their details.
-	Lost  string
+	Lost string
+	// Runs are those that were picked.
 	Runs  []evidence.Run
-	Lines []line
+	Lines []timelineLine
 	// Of counts the lines that it would have without a limit.
 	Of int
 }
 
-// timelines gathers those of the runs that were picked.
-type timelines struct {
-	picked int
-	// waiting has the runs whose session has not been in an account yet, by that session.
-	waiting map[string][]evidence.Run
-	made    []*sessionTimeline
+// A timelineLine is a line within its timeline.
+type timelineLine struct {
+	line
+	// Anchor is set if a list leads here.
+	Anchor string
+	// Look is a class of the shared style.
+	Look     string
+	Indent   int
+	Findings []mark
+	// Skipped counts the rows just before it that are cut.
+	Skipped     uint64
+	StartsDay   bool
+	StartsAgent string
 }
 
-func (t *timelines) want(runs []evidence.Run) {
-	t.picked = len(runs)
-	t.waiting = map[string][]evidence.Run{}
-	for _, run := range runs {
-		session := cmp.Or(run.Session, pile.SessionOfRun(run.ID))
-		t.waiting[session] = append(t.waiting[session], run)
+// A mark stands for a finding.
+type mark struct{ Rule, Severity string }
+
+// timelines makes those of the runs that were picked, and those to which the lists lead.
+type timelines struct {
+	// Selected are the sessions of the picked runs, and Further all others. Each has the newest first.
+	Selected, Further []*sessionTimeline
+	Picked            int
+
+	// waiting has what is wanted of each session that has not been in an account yet.
+	waiting               map[string]*wish
+	findings              map[string][]*record.Finding // by session
+	perRun, perFurtherOne room
+	anchors               map[string]int // how often each was asked for
+}
+
+// A wish says why a session is shown.
+type wish struct {
+	runs   []evidence.Run
+	places []*place
+}
+
+func wishIn(wishes map[string]*wish, session string) *wish {
+	if wishes[session] == nil {
+		wishes[session] = new(wish)
 	}
+	return wishes[session]
+}
+
+func newTimelines(picked []evidence.Run, places []*place, findings []record.Finding) *timelines {
+	t := &timelines{Picked: len(picked), waiting: map[string]*wish{}, findings: map[string][]*record.Finding{}, anchors: map[string]int{}}
+	for _, run := range picked {
+		w := wishIn(t.waiting, cmp.Or(run.Session, pile.SessionOfRun(run.ID)))
+		w.runs = append(w.runs, run)
+	}
+	selected := len(t.waiting)
+	for _, at := range places {
+		if at.session != "" {
+			w := wishIn(t.waiting, at.session)
+			w.places = append(w.places, at)
+		}
+	}
+	for i, f := range findings {
+		t.findings[f.Session] = append(t.findings[f.Session], &findings[i])
+	}
+	t.perRun = shareOfRun(len(picked))
+	t.perFurtherOne = shareOfFurther(len(t.waiting) - selected)
+	return t
+}
+
+// read builds the wanted sessions' accounts again, since only the first reading of all of them has told which are wanted.
+func (t *timelines) read(ctx context.Context, steps *evidence.Account) error {
+	for group, err := range steps.AccountsOf(ctx, slices.Collect(maps.Keys(t.waiting))) {
+		if err != nil {
+			return err
+		}
+		t.take(group)
+	}
+	// A session with no step in the period has only its runs.
+	for _, id := range slices.Sorted(maps.Keys(t.waiting)) {
+		if w := t.waiting[id]; w.runs != nil {
+			t.add(&sessionTimeline{ID: assess.Short(id), Anchor: t.newAnchor("session", w.runs[0].Here.From), Runs: w.runs}, w)
+		}
+	}
+	newestRun := func(s *sessionTimeline) uint64 { return s.Runs[len(s.Runs)-1].ID }
+	slices.SortFunc(t.Selected, func(a, b *sessionTimeline) int { return cmp.Compare(newestRun(b), newestRun(a)) })
+	slices.SortFunc(t.Further, func(a, b *sessionTimeline) int {
+		return cmp.Or(b.StartedAt.Compare(a.StartedAt), cmp.Compare(a.Anchor, b.Anchor))
+	})
+	return nil
 }
 
 // take makes the timelines of those of a group's sessions that are wanted.
 func (t *timelines) take(group *account.Account) {
-	wholes := map[string][]evidence.Run{}
-	for id, session := range group.Sessions {
-		if runs := t.waiting[id]; runs != nil {
-			whole := cmp.Or(session.PartOf, id)
-			wholes[whole] = append(wholes[whole], runs...)
+	wholes := map[string]*wish{}
+	for _, id := range slices.Sorted(maps.Keys(group.Sessions)) {
+		if w := t.waiting[id]; w != nil {
+			whole := wishIn(wholes, cmp.Or(group.Sessions[id].PartOf, id))
+			whole.runs = append(whole.runs, w.runs...)
+			whole.places = append(whole.places, w.places...)
 			delete(t.waiting, id)
 		}
 	}
 	if len(wholes) == 0 {
 		return
 	}
-	index := indexSteps(group)
-	for id, runs := range wholes {
-		slices.SortFunc(runs, func(a, b evidence.Run) int { return cmp.Compare(a.ID, b.ID) })
-		shown := describeSession(group, group.Sessions[id], runs)
-		shown.fill(timeline.OfSteps(group, timeline.InSession(group, id)), index, t.picked)
-		t.made = append(t.made, shown)
+	runOf := map[uint64]uint64{}
+	for s := range stepsOf(group) {
+		runOf[s.Seq] = s.Run
+	}
+	for _, id := range slices.Sorted(maps.Keys(wholes)) {
+		w, session := wholes[id], group.Sessions[id]
+		slices.SortFunc(w.runs, func(a, b evidence.Run) int { return cmp.Compare(a.ID, b.ID) })
+		shown := describeSession(group, session)
+		shown.Anchor = t.newAnchor("session", session.FirstSeq)
+		shown.Runs = w.runs
+		t.fill(shown, group, session, w, runOf)
+		t.add(shown, w)
 	}
 }
 
-// newestFirst returns them all, by their newest runs. A session with no step in the period has only its runs.
-func (t *timelines) newestFirst() []*sessionTimeline {
-	list := slices.Clone(t.made)
-	for id, runs := range t.waiting {
-		list = append(list, &sessionTimeline{ID: id, Runs: runs})
+// add also has those places lead to the timeline's top that have found no row in it.
+func (t *timelines) add(shown *sessionTimeline, w *wish) {
+	for _, at := range w.places {
+		at.Anchor = cmp.Or(at.Anchor, shown.Anchor)
 	}
-	newestRun := func(s *sessionTimeline) uint64 { return s.Runs[len(s.Runs)-1].ID }
-	slices.SortFunc(list, func(a, b *sessionTimeline) int { return cmp.Compare(newestRun(b), newestRun(a)) })
-	return list
+	if w.runs == nil {
+		t.Further = append(t.Further, shown)
+	} else {
+		t.Selected = append(t.Selected, shown)
+	}
 }
 
-func describeSession(group *account.Account, session *account.Session, runs []evidence.Run) *sessionTimeline {
+// newAnchor returns an id such as "event-42". Two sessions may share a step, so it numbers one that is taken.
+func (t *timelines) newAnchor(kind string, seq uint64) string {
+	anchor := fmt.Sprint(kind, "-", seq)
+	t.anchors[anchor]++
+	if n := t.anchors[anchor]; n > 1 {
+		return fmt.Sprint(anchor, "-", n)
+	}
+	return anchor
+}
+
+// stepsOf yields a group's steps, each with the session under which it is listed.
+func stepsOf(group *account.Account) iter.Seq2[*account.Step, string] {
+	return func(yield func(*account.Step, string) bool) {
+		for _, d := range group.Deeds {
+			for _, s := range d.Steps {
+				if !yield(s, d.Session) {
+					return
+				}
+			}
+		}
+		for _, s := range group.Loose {
+			if !yield(s, s.Session) {
+				return
+			}
+		}
+	}
+}
+
+func describeSession(group *account.Account, session *account.Session) *sessionTimeline {
 	var lost record.SessionAccount
 	for _, id := range append([]string{session.ID}, session.Parts...) {
 		lost.Erased = addKinds(lost.Erased, group.Sessions[id].Erased)
 		lost.Withheld = addKinds(lost.Withheld, group.Sessions[id].Withheld)
 	}
+	others := slices.DeleteFunc(slices.Clone(session.People), func(person string) bool { return person == session.Person })
 	return &sessionTimeline{
-		ID:      assess.Short(session.ID),
-		Person:  assess.Short(timeline.Person(session.Who)),
-		Client:  assess.Short(source.TitleOf(session.Client)),
-		Host:    assess.Short(session.Host),
-		Project: assess.Short(session.Project),
-		Counts:  session.Counts,
-		Chatter: session.Chatter,
-		Lost:    timeline.Lost(lost),
-		Runs:    runs,
+		ID:        assess.Short(session.ID),
+		Person:    assess.Short(present.Person(session.Who)),
+		Client:    assess.Short(source.TitleOf(session.Client)),
+		Host:      assess.Short(session.Host),
+		Project:   assess.Short(session.Project),
+		Others:    assess.Short(strings.Join(others, ", ")),
+		StartedAt: session.StartedAt,
+		Counts:    session.Counts,
+		Chatter:   session.Chatter,
+		Lost:      timeline.Lost(lost),
 	}
 }
 
-// A stepIndex leads from the seqs of a row back to a group's account.
-type stepIndex struct {
-	runs  map[uint64]uint64
-	deeds map[uint64]*account.Deed // by the seq of the first step
+// fill gives a timeline its lines, and has each place that finds its row lead there.
+func (t *timelines) fill(shown *sessionTimeline, group *account.Account, session *account.Session, w *wish, runOf map[uint64]uint64) {
+	rows := present.RowsOf(timeline.Story{Rows: timeline.OfSteps(group, timeline.InSession(group, session.ID)), Account: group})
+	findings := t.findingsIn(session)
+	present.MarkFindings(rows, findings)
+	present.NameAgents(rows)
+	sought := seek(rows, w.places)
+	shown.Findings = uint64(len(findings))
+	shown.Models = modelsIn(rows)
+
+	// Model calls are all that some sessions have to show.
+	all := len(rows)
+	rows = slices.DeleteFunc(present.Nested(rows), func(r *present.Row) bool { return !r.IsMain() && !r.IsSought && session.ToolCalls > 0 })
+	shown.QuietCalls = uint64(all - len(rows))
+	shown.Of = len(rows)
+
+	c := newCut(rows, session.Project)
+	if w.runs == nil {
+		c.spend(t.perFurtherOne)
+	} else {
+		c.spendOnRuns(w.runs, t.perRun, runOf)
+	}
+	for r, l := range c.lines() {
+		if r.IsSought {
+			l.Anchor = t.newAnchor("event", l.Seq)
+		}
+		for _, at := range sought[r] {
+			at.Anchor = l.Anchor
+		}
+		shown.Lines = append(shown.Lines, l)
+	}
 }
 
-func indexSteps(group *account.Account) stepIndex {
-	index := stepIndex{runs: map[uint64]uint64{}, deeds: map[uint64]*account.Deed{}}
-	for _, d := range group.Deeds {
-		index.deeds[d.Steps[0].Seq] = d
-		for _, s := range d.Steps {
-			index.runs[s.Seq] = s.Run
+func (t *timelines) findingsIn(session *account.Session) (findings []record.Finding) {
+	for _, id := range append([]string{session.ID}, session.Parts...) {
+		for _, f := range t.findings[id] {
+			findings = append(findings, *f)
 		}
 	}
-	for _, s := range group.Loose {
-		index.runs[s.Seq] = s.Run
-	}
-	return index
+	return findings
 }
 
-func (index stepIndex) line(row record.Row) line {
-	l := rowLine(row)
-	if d := index.deeds[row.Seqs[0]]; d != nil {
-		l.describeDeed(d)
+// seek marks the rows that places name, and returns the places of each.
+func seek(rows []*present.Row, places []*place) map[*present.Row][]*place {
+	bySeq := map[uint64][]*place{}
+	for _, at := range places {
+		bySeq[at.seq] = append(bySeq[at.seq], at)
 	}
-	return l
-}
-
-// room is what is left of a share of the limits.
-type room struct{ lines, bytes int }
-
-// fill takes as many rows as the shares of its runs allow. Each run first spends its own share on
-// rows that rest on it, so that a run late in a long session is shown. What is left goes to the earliest other rows.
-func (s *sessionTimeline) fill(rows []record.Row, index stepIndex, picked int) {
-	shares := map[uint64]*room{}
-	for _, run := range s.Runs {
-		shares[run.ID] = &room{lines: maxLines / picked, bytes: maxBytes / picked}
-	}
-	kept := map[int]line{}
-	keep := func(i int, within *room) {
-		if _, isKept := kept[i]; isKept || within.lines <= 0 || within.bytes <= 0 {
-			return
-		}
-		l := index.line(rows[i])
-		kept[i] = l
-		within.lines--
-		within.bytes -= l.size()
-	}
-	for i, row := range rows {
-		for _, seq := range row.Seqs {
-			if share := shares[index.runs[seq]]; share != nil {
-				keep(i, share)
+	sought := map[*present.Row][]*place{}
+	for _, r := range rows {
+		for _, seq := range r.Seqs {
+			for _, at := range bySeq[seq] {
+				if at.isChange == (r.Kind == "change") {
+					r.IsSought = true
+					sought[r] = append(sought[r], at)
+				}
 			}
 		}
 	}
-	var left room
-	for _, share := range shares {
-		left.lines += share.lines
-		left.bytes += share.bytes
+	return sought
+}
+
+func modelsIn(rows []*present.Row) string {
+	models := map[string]bool{}
+	for _, r := range rows {
+		if r.Kind == string(record.LLMCall) && r.Name != "" {
+			models[r.Name] = true
+		}
 	}
-	for i := range rows {
-		keep(i, &left)
-	}
-	for _, i := range slices.Sorted(maps.Keys(kept)) {
-		s.Lines = append(s.Lines, kept[i])
-	}
-	s.Of = len(rows)
+	return assess.Short(strings.Join(slices.Sorted(maps.Keys(models)), ", "))
 }

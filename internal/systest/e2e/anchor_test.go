@@ -361,7 +361,7 @@ func TestReadingWorksWhileAWitnessIsDown(t *testing.T) {
 
 	period := time.Now().UTC().Format("2006")
 	h.Says(0, "are not witnessed yet", "runs", "--period", period)
-	Has(t, h.OK("report"), "NOT YET CONFIRMED")
+	Has(t, h.OK("report"), "<title>NOT YET CONFIRMED")
 	Has(t, h.OK("report", "report.html", "--json"), `"verdict":"not-established"`)
 	h.Says(1, "0 of the witnesses cosigned", "export", "evidence")
 	h.Says(1, "0 of the witnesses cosigned", "oscal", "documents", "--framework", "soc2")

@@ -265,6 +265,6 @@ func TestAnchorsCountOnlyForWhatTheyCover(t *testing.T) {
 	Equal(t, status("--period", ongoing()), "partial partial", "in a period that has not ended")
 	h.OK("package", "witnessed.zip", "--period", ongoing(), "--framework", "soc2")
 	h.verdict("verified", "witnessed.zip", h.trust())
-	Has(t, h.OK("report"), "Cosigned by auditor.example on")
-	Has(t, h.OK("report"), "on the word of CN=")
+	Has(t, WithoutTags(h.OK("report")), "Cosigned by auditor.example on")
+	Has(t, WithoutTags(h.OK("report")), "on the word of CN=")
 }
