@@ -69,3 +69,26 @@ func (a answer) outcome() string {
 	}
 	return fmt.Sprint(report["verdict"])
 }
+
+// A mutant's own trust file seldom is another ledger's, so the rules for naming a mismatch get their own turn.
+func TestBothJudgeMutantsAlikeUnderAnotherTrustFile(t *testing.T) {
+	node, work, named := startNode(t), t.TempDir(), 0
+	var keys *forge.Keys
+	seeded(t, 0, func() { keys = forge.NewKeys() })
+	for seed := *firstSeed; seed < *firstSeed+*mutations/5; seed++ {
+		var m forge.Mutant
+		seeded(t, seed, func() { m = keys.Mutant(seed) })
+		m.Trust = "trust.json"
+		m.Files[m.Trust] = trustOf([]string{"other", "example"}[seed%2])(nil)
+		write(t, work, m.Files)
+		goes := goVerify(m.Args(work))
+		if difference := differ(goes, node.verify(m.Args(work))); difference != "" {
+			t.Errorf("seed %d (%s): %s", seed, m.Changes, difference)
+		}
+		if goes.stable()["mismatch"] != nil {
+			named++
+		}
+		OK(t, os.RemoveAll(work))
+	}
+	Equal(t, named > 0, true, "some mutants have a mismatch")
+}

@@ -78,10 +78,10 @@ var mismatchCases = []planned{
 // Every case of the suite is tried, so that no other gets such a headline.
 func TestOnlyAMixUpIsNamedAsOne(t *testing.T) {
 	const (
-		otherTrust    = "FAILED: your trust file is for another ledger, other, but this evidence names the ledger example."
-		namesakeTrust = "the keys in your trust file did not sign this evidence, though both name the ledger example."
-		otherHeld     = "FAILED: your checkpoint is for another ledger, other, but this evidence names the ledger example."
-		otherTenant   = "your checkpoint is for another tenant, beta, but this evidence has only acme."
+		otherTrust    = "FAILED: your trust file is for another ledger, \"other\", but this evidence names the ledger \"example\"."
+		namesakeTrust = "the keys in your trust file did not sign this evidence, though both name the ledger \"example\"."
+		otherHeld     = "FAILED: your checkpoint is for another ledger, \"other\", but this evidence names the ledger \"example\"."
+		otherTenant   = "your checkpoint is for another tenant, \"beta\", but this evidence has only acme."
 	)
 	want := map[string]string{
 		"keys/another-ledger":                                   otherTrust,
@@ -101,10 +101,10 @@ func TestOnlyAMixUpIsNamedAsOne(t *testing.T) {
 		"mismatch/checkpoint-of-another-tenant":                 "NOT ESTABLISHED: " + otherTenant,
 		"completeness/tenant-left-out":                          "FAILED: " + otherTenant,
 
-		"mismatch/checkpoint-with-a-hostile-origin": "FAILED: your checkpoint is for another ledger, but this evidence names the ledger example.",
-		"mismatch/disclosure":                       "FAILED: the disclosure is for another ledger, other, but this evidence names the ledger example.",
+		"mismatch/checkpoint-with-a-hostile-origin": "FAILED: your checkpoint is for another ledger, but this evidence names the ledger \"example\".",
+		"mismatch/disclosure":                       "FAILED: the disclosure is for another ledger, \"other\", but this evidence names the ledger \"example\".",
 		"mismatch/checkpoint-of-a-namesake": "NOT ESTABLISHED: the keys in your trust file did not sign your checkpoint, " +
-			"though both name the ledger example.",
+			"though both name the ledger \"example\".",
 	}
 	named := 0
 	for name, r := range reports(t) {

@@ -67,14 +67,13 @@ func ask[T any](n *node, operation string, args ...any) (reply T) {
 
 func (n *node) verify(args []string) answer { return ask[answer](n, "verify", args) }
 
-// claims returns the headline, what is and is not proven, and the advice, as Go words them for the program and for the page.
+// claims returns the headline, what is and is not proven, and the advice, as Go words them for a report.
 func claims(stdout string) []string {
 	var r verify.Report
 	Must(0, json.Unmarshal([]byte(stdout), &r))
 	headline, sections := explain.Outline(&r)
-	_, onPage := explain.PageOutline(&r)
 	lines := []string{headline}
-	for _, s := range slices.Concat(sections, onPage) {
+	for _, s := range sections {
 		if s.Title == explain.Proven || s.Title == explain.NotProven || s.Title == "What to do next" {
 			lines = append(append(lines, s.Title), slices.Concat(s.Items...)...)
 		}

@@ -25,19 +25,6 @@ func mustSay(t *testing.T, what, text, want string) {
 	}
 }
 
-func TestThePageSpeaksOfNoFlagAndNoProgramOfTheAuditors(t *testing.T) {
-	operators := regexp.MustCompile("`deedlog (trust|checkpoint|prove|export)\\b[^`]*`")
-	flagOrProgram := regexp.MustCompile("--[a-z]|`deedlog|deedlog-verify")
-	for name, r := range reports(t) {
-		_, sections := explain.PageOutline(r)
-		for _, line := range linesOf(sections) {
-			if flagOrProgram.MatchString(operators.ReplaceAllString(line, "")) {
-				t.Errorf("%s: %s", name, line)
-			}
-		}
-	}
-}
-
 func TestAdviceAsksForNoCheckpointThatWasGiven(t *testing.T) {
 	all := reports(t)
 	asksForOne := regexp.MustCompile(`(?i)ask the operator for a (new )?checkpoint|a checkpoint that you kept`)

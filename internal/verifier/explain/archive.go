@@ -92,14 +92,15 @@ func (p *page) claimsOfArchive(r *verify.Report) {
 		if r.Package.Interim && r.Period == "" {
 			p.item(Interim)
 		}
-		p.item("That the documents' counts and judgements are right: the operator made them. %s", p.place.ownReport)
+		p.item("That the documents' counts and judgements are right: the operator made them. " +
+			"`deedlog report --evidence` makes your own.")
 	}
 	p.neverProven(r)
 }
 
 func (p *page) unprovenOfRange(r *verify.Report, tenant string, g verify.Range) {
 	if r.Claims.Completeness != verify.Proven {
-		p.item("Completeness of tenant %s: %s", tenant, p.whyNotComplete(r, tenant, g))
+		p.item("Completeness of tenant %s: %s", tenant, whyNotComplete(r, tenant, g))
 	}
 	if absent := g.Withheld + g.Erased; absent > 0 {
 		p.item("The withheld or erased details of %s of tenant %s%s.", events(absent), tenant, unlessDisclosed(r))
@@ -128,7 +129,7 @@ func (p *page) provenComplete(r *verify.Report) {
 	}
 }
 
-func (p *page) whyNotComplete(r *verify.Report, tenant string, g verify.Range) string {
+func whyNotComplete(r *verify.Report, tenant string, g verify.Range) string {
 	const risk = "whoever holds the ledger's keys could have left out or rewritten"
 	const onlyUpTo = "your checkpoint confirms events up to %d, but " + risk + " later ones."
 	checkpointEndsInRange := g.HeldToSeq > 0 && g.HeldToSeq < g.ToSeq
@@ -149,9 +150,9 @@ func (p *page) whyNotComplete(r *verify.Report, tenant string, g verify.Range) s
 	case checkpointEndsInRange && r.Period != "":
 		return fmt.Sprintf(onlyUpTo, g.HeldToSeq)
 	case isPart && held > 0:
-		return "this is only a part of the ledger. To check that it holds a whole period, name that " + p.place.asPeriod + "."
+		return "this is only a part of the ledger. To check that it holds a whole period, name that with --period."
 	case isPart:
-		return "this is only a part of the ledger. To check that it holds a whole period, name that " + p.place.asPeriod +
+		return "this is only a part of the ledger. To check that it holds a whole period, name that with --period" +
 			", and give a checkpoint that you kept."
 	case held > 0:
 		return fmt.Sprintf("your checkpoint ends at event %d, and %s later ones.", held, risk)

@@ -22,9 +22,9 @@ func largestHeld(r *verify.Report, tenant string) (size uint64) {
 }
 
 // getNewCheckpoint asks for a checkpoint by the keys that are now in use, which command makes.
-func (p *page) getNewCheckpoint(r *verify.Report, tenant, command string) string {
+func getNewCheckpoint(r *verify.Report, tenant, command string) string {
 	ask := "a new checkpoint (`" + command + "`) and a proof that joins it to this evidence (`deedlog prove`), " +
-		"and give them " + p.place.asCheckpointAndProof + "."
+		"and give them with --checkpoint and --proof."
 	size := largestHeld(r, tenant)
 	isUnjoined := func(f verify.Finding) bool {
 		return f.Reason == sequence.CheckpointUnjoined && f.Tenant == tenant && f.Seq == size
@@ -46,28 +46,28 @@ func (p *page) nextOnCheckpoints(r *verify.Report) {
 		return
 	}
 	if len(r.Checkpoints) == 0 {
-		p.item("Ask the operator for a checkpoint (`deedlog checkpoint`) now and then, keep it, and give it %s.", p.place.asCheckpoint)
+		p.item("Ask the operator for a checkpoint (`deedlog checkpoint`) now and then, keep it, and give it with --checkpoint FILE.")
 		return
 	}
 	for tenant, g := range byTenant(r.Ranges) {
 		if !g.Complete {
-			p.item("%s", p.whatIsLacking(r, tenant, g))
+			p.item("%s", whatIsLacking(r, tenant, g))
 		}
 	}
 }
 
 // whatIsLacking is for a tenant that is not complete, though the auditor gave checkpoints.
-func (p *page) whatIsLacking(r *verify.Report, tenant string, g verify.Range) string {
+func whatIsLacking(r *verify.Report, tenant string, g verify.Range) string {
 	size := largestHeld(r, tenant)
 	getLater := func(before string) string {
 		return fmt.Sprintf("Your checkpoint of tenant %s ends at event %d, before %s. Ask the operator for a later one "+
-			"(`deedlog checkpoint`), with a proof that joins it to this evidence (`deedlog prove`), and give them %s.",
-			tenant, size, before, p.place.asCheckpointAndProof)
+			"(`deedlog checkpoint`), with a proof that joins it to this evidence (`deedlog prove`), and give them with --checkpoint and --proof.",
+			tenant, size, before)
 	}
 	switch {
 	case size == 0:
 		return fmt.Sprintf("None of your checkpoints is of tenant %s. Ask the operator for one (`deedlog checkpoint --tenant %s`), "+
-			"keep it, and give it %s.", tenant, tenant, p.place.asCheckpoint)
+			"keep it, and give it with --checkpoint FILE.", tenant, tenant)
 	case r.Event != nil:
 		return getLater("this evidence does")
 	case g.ClosingEvent != nil && g.ClosingEvent.Ahead:
@@ -77,8 +77,8 @@ func (p *page) whatIsLacking(r *verify.Report, tenant string, g verify.Range) st
 	case r.Package != nil:
 		return "No checkpoint can show that a period is complete before it has ended. Ask the operator for a new package after that."
 	case g.StartsMidChain || size > g.ToSeq:
-		return fmt.Sprintf("This is only a part of tenant %s's events. Name the period that it must hold %s, "+
-			"or ask the operator for an export of them all.", tenant, p.place.asPeriod)
+		return fmt.Sprintf("This is only a part of tenant %s's events. Name the period that it must hold with --period, "+
+			"or ask the operator for an export of them all.", tenant)
 	}
 	return getLater("this evidence does")
 }

@@ -24,7 +24,7 @@ func (p *page) findings(r *verify.Report) {
 		}
 	}
 	if r.TotalFindings > shown {
-		p.item("And %s more. %s", usertext.Number(r.TotalFindings-shown), p.place.moreFindings)
+		p.item("And %s more. Add --json to list the first 1,000.", usertext.Number(r.TotalFindings-shown))
 	}
 }
 

@@ -18,13 +18,13 @@ func Mismatch(r *verify.Report) string {
 	}
 	switch {
 	case m.Differs == verify.OtherLedger:
-		return nameOfInput(m) + " is for " + another("ledger", m.Other) + ", but this evidence names the ledger " + m.Ledger
+		return nameOfInput(m) + " is for " + another("ledger", m.Other) + ", but this evidence names the ledger " + quoted(m.Ledger)
 	case m.Differs == verify.OtherTenant:
 		return "your checkpoint is for " + another("tenant", m.Other) + ", but this evidence has only " + tenantsOf(r)
 	case m.Input == verify.TrustInput:
-		return "the keys in your trust file did not sign this evidence, though both name the ledger " + m.Ledger
+		return "the keys in your trust file did not sign this evidence, though both name the ledger " + quoted(m.Ledger)
 	}
-	return "the keys in your trust file did not sign your checkpoint, though both name the ledger " + m.Ledger
+	return "the keys in your trust file did not sign your checkpoint, though both name the ledger " + quoted(m.Ledger)
 }
 
 func nameOfInput(m *verify.Mismatch) string {
@@ -37,8 +37,14 @@ func nameOfInput(m *verify.Mismatch) string {
 	return "the disclosure"
 }
 
-// another returns "another ledger, acme".
-func another(what, name string) string { return joined(", ", "another "+what, name) }
+func another(what, name string) string {
+	if name == "" {
+		return "another " + what
+	}
+	return "another " + what + ", " + quoted(name)
+}
+
+func quoted(name string) string { return `"` + name + `"` }
 
 func tenantsOf(r *verify.Report) string {
 	if r.Consistency != nil {

@@ -13,7 +13,7 @@ func (p *page) nextSteps(r *verify.Report) {
 	}
 	hasEvidence := len(r.Ranges) > 0 || r.Consistency != nil
 	if r.TrustFingerprint == "" && hasEvidence {
-		p.item("Get the trust file from the operator (`deedlog trust`), apart from the evidence, and give it %s.", p.place.asTrustFile)
+		p.item("Get the trust file from the operator (`deedlog trust`), apart from the evidence, and give it with --trust FILE.")
 	}
 	if r.Verdict == verify.Verified {
 		p.nextOnVerified(r)
@@ -29,7 +29,7 @@ func (p *page) nextOnFindings(r *verify.Report) {
 	}
 	anyUnexplained := false
 	for _, f := range r.Findings {
-		text := p.adviceOn(r, f)
+		text := adviceOn(r, f)
 		if text == "" {
 			anyUnexplained = true
 			continue
@@ -48,7 +48,7 @@ func (p *page) nextOnFindings(r *verify.Report) {
 func (p *page) nextOnVerified(r *verify.Report) {
 	p.item("Confirm the fingerprint with the operator, by another route than the evidence came.")
 	for _, tenant := range r.OnlyRetiredKeys {
-		p.item("Tenant %s rests only on retired keys. %s", tenant, p.getNewCheckpoint(r, tenant, "deedlog checkpoint"))
+		p.item("Tenant %s rests only on retired keys. %s", tenant, getNewCheckpoint(r, tenant, "deedlog checkpoint"))
 	}
 	p.nextOnClosing(r)
 	p.nextOnCheckpoints(r)
@@ -66,8 +66,8 @@ func (p *page) nextOnClosing(r *verify.Report) {
 	for tenant, g := range byTenant(r.Ranges) {
 		if g.ClosingEvent != nil && g.Complete && g.CompleteBy == verify.ByCheckpoint {
 			p.item("See that you did not receive your checkpoint of tenant %s before %s UTC, the date of the event "+
-				"that closes the period. %s, the verifier checks this.",
-				tenant, minute(g.ClosingEvent.OccurredAt), p.place.withDayReceived)
+				"that closes the period. With --as-of and that day, the verifier checks this.",
+				tenant, minute(g.ClosingEvent.OccurredAt))
 		}
 	}
 }
@@ -81,8 +81,8 @@ func (p *page) nextOnAnchors(r *verify.Report) {
 		hasOwnCheckpoint := g.CompleteBy == verify.ByCheckpoint || hasConfirmedEvent(r)
 		if g.Unconfirmed != nil && !hasOwnCheckpoint {
 			p.item("The ledger says that chain %d holds a checkpoint of %s of tenant %s. "+
-				"Only your own node can show that: %s",
-				g.Unconfirmed.ChainID, events(g.Unconfirmed.Size), tenant, p.place.askChain)
+				"Only your own node can show that: `deedlog confirm` asks it, and gives a file for --checkpoint.",
+				g.Unconfirmed.ChainID, events(g.Unconfirmed.Size), tenant)
 		}
 	}
 }

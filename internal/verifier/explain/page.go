@@ -14,7 +14,6 @@ import (
 // which escape whatever the evidence may have put into it.
 type page struct {
 	strings.Builder
-	place     place
 	nextTitle string // printed before the next item, so that no section is empty
 	hasMarks  bool   // some disclosed content has needed a mark
 

@@ -67,7 +67,7 @@ const absentTenant = "Ask the operator for the evidence of each tenant whose che
 	"and check each with its own checkpoints. If they have none, ask why."
 
 // adviceOn says what to do about a finding that has an innocent explanation, and is empty for any other.
-func (p *page) adviceOn(r *verify.Report, f verify.Finding) string {
+func adviceOn(r *verify.Report, f verify.Finding) string {
 	if isOfAbsentTenant(f) {
 		return absentTenant
 	}
@@ -79,17 +79,17 @@ func (p *page) adviceOn(r *verify.Report, f verify.Finding) string {
 		return "Check that the evidence, the trust file and your checkpoints are all of one ledger, and that no folder was renamed."
 	case sequence.TailTruncated:
 		return "If your checkpoint is newer than this export, ask for a new export, " +
-			"or for the proof that is named above, and give that " + p.place.asProof + ". Otherwise ask why it stops early."
+			"or for the proof that is named above, and give that with --proof. Otherwise ask why it stops early."
 	case sequence.CheckpointUnverifiable, sequence.KeyNotPinned:
 		return newTrustFile
 	case sequence.KeyRevoked:
-		return p.getNewCheckpoint(r, f.Tenant, "deedlog checkpoint") + " If the ledger does not have this history, there is no such proof."
+		return getNewCheckpoint(r, f.Tenant, "deedlog checkpoint") + " If the ledger does not have this history, there is no such proof."
 	case sequence.RequirementUnmet:
 		return "If that key or witness has been replaced or retired, get the current trust file. " +
 			"If it was added after this evidence was made, a checkpoint can stand in for it. " +
-			p.getNewCheckpoint(r, f.Tenant, "deedlog checkpoint --witnessed") + " Otherwise ask why the signature is gone."
+			getNewCheckpoint(r, f.Tenant, "deedlog checkpoint --witnessed") + " Otherwise ask why the signature is gone."
 	case sequence.CheckpointUnjoined:
-		return "Ask the operator for the proof that is named above, and give it " + p.place.asProof + "; " +
+		return "Ask the operator for the proof that is named above, and give it with --proof; " +
 			"or send them your checkpoint, and ask for evidence that is made with it."
 	case sequence.PeriodIncomplete:
 		return "Ask the operator for an export of the whole period (`deedlog export --period`), once that has ended."

@@ -24,22 +24,16 @@ import (
 )
 
 // Text words the report on evidence for someone who is no engineer.
-func Text(r *verify.Report) string { return pageOf(r, inProgram).String() }
+func Text(r *verify.Report) string { return pageOf(r).String() }
 
 // Outline is [Text] without its layout: a headline, and the items of each section.
 func Outline(r *verify.Report) (headline string, sections []Section) {
-	p := pageOf(r, inProgram)
+	p := pageOf(r)
 	return p.headlineText, p.sections
 }
 
-// PageOutline is [Outline] for the offline page. It speaks of that page's boxes, and not of flags.
-func PageOutline(r *verify.Report) (headline string, sections []Section) {
-	p := pageOf(r, onPage)
-	return p.headlineText, p.sections
-}
-
-func pageOf(r *verify.Report, where place) *page {
-	p := &page{place: where}
+func pageOf(r *verify.Report) *page {
+	p := new(page)
 	p.headline("%s", headlineOf(r))
 	p.findings(r)
 	p.content(r)
@@ -149,7 +143,7 @@ func minute(timestamp string) string {
 
 // LedgerText words the report on a live ledger for its operator.
 func LedgerText(r *verify.Report) string {
-	p := &page{place: inProgram}
+	p := new(page)
 	switch {
 	case r.Verdict == verify.Verified && len(r.Ranges) == 0:
 		p.headline("The ledger %s has no events yet.", r.Ledger)

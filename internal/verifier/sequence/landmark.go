@@ -35,8 +35,8 @@ func keep(l Landmark) *Landmark {
 type trail struct {
 	current  Landmark // zero if the line did not parse
 	previous Landmark // zero before the first intact event
-	// next is shared by the findings since previous, and is filled in at the next intact event.
-	next *Landmark
+	// These are shared by the findings since previous. after is filled in at the next intact event.
+	before, after *Landmark
 }
 
 // place says where a finding about the current line lies. If it is about a gap, the line is only its neighbour.
@@ -48,23 +48,23 @@ func (t *trail) place(f *Finding) {
 	if isAboutLine && t.current.Intact {
 		return
 	}
-	if t.previous.Seq != 0 {
-		f.Previous = keep(t.previous)
+	if t.after == nil {
+		t.after = new(Landmark)
 	}
-	if t.next == nil {
-		t.next = new(Landmark)
+	if t.before == nil && t.previous.Seq != 0 {
+		t.before = keep(t.previous)
 	}
-	f.Next = t.next
+	f.Previous, f.Next = t.before, t.after
 }
 
 // pass leaves the current line behind.
 func (t *trail) pass() {
 	if t.current.Intact {
 		t.previous = t.current
-		if t.next != nil {
-			*t.next = *keep(t.current)
-			t.next = nil
+		if t.after != nil {
+			*t.after = *keep(t.current)
 		}
+		t.before, t.after = nil, nil
 	}
 	t.current = Landmark{}
 }

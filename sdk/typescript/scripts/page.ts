@@ -15,6 +15,7 @@ const STYLES = [
   "../../internal/server/console/page/console.css",
   "../../internal/server/console/page/activity.css",
   "src/page/page.css",
+  "src/page/disclosure.css",
 ];
 
 async function read(...path: string[]): Promise<string> {

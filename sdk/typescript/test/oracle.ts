@@ -5,7 +5,7 @@ import { base64 } from "@scure/base";
 import { headline, sections } from "../src/explain/explain.js";
 import { kindOf } from "../src/explain/kinds.js";
 import { NEXT, NOT_PROVEN, PROVEN } from "../src/explain/outline.js";
-import { IN_PROGRAM, ON_PAGE } from "../src/explain/place.js";
+import { IN_PROGRAM } from "../src/explain/place.js";
 import { text } from "../src/explain/text.js";
 import { main } from "../src/node/cli.js";
 import { verifyEd25519, verifyEd25519Exact } from "../src/verify/ed25519.js";
@@ -27,9 +27,7 @@ async function answer(request: Request): Promise<unknown> {
     }
     case "claims": {
       const report = JSON.parse(request[1]) as Report;
-      const claims = [IN_PROGRAM, ON_PAGE]
-        .flatMap((place) => sections(report, 0, place))
-        .filter(({ title }) => [PROVEN, NOT_PROVEN, NEXT].includes(title));
+      const claims = sections(report, 0, IN_PROGRAM).filter(({ title }) => [PROVEN, NOT_PROVEN, NEXT].includes(title));
       return [
         headline(report),
         ...claims.flatMap(({ title, items }) => [title, ...items.flat().map(({ text }) => text)]),

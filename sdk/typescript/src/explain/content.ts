@@ -5,7 +5,7 @@ import type { Disclosed, Report } from "../verify/report.js";
 import { ABOUT_MARKS, marked, needsMarks } from "./marks.js";
 import { DISCLOSED, type Outline } from "./outline.js";
 import { decode, type Field } from "./readable.js";
-import { asObject, asText, count, joined, printable, sorted } from "./words.js";
+import { asObject, asText, count, joined, printable, shortList, sorted } from "./words.js";
 
 /** One role's content. */
 export interface ReadableRole {
@@ -31,7 +31,7 @@ export function readableStep({ index, run, step, content }: Disclosed): Readable
     run,
     index,
     heading: printable(`Step ${index} of run ${run}: ${what}.`),
-    roles: sorted(content).map(([role, encoded]) => readableRole(role, Uint8Array.from(base64.decode(encoded)))),
+    roles: sorted(content).map(([role, encoded]) => readableRole(role, new Uint8Array(base64.decode(encoded)))),
     withheld: hidden.length > 0 ? printable(`Not disclosed: its ${hidden.sort().join(", ")}.`) : "",
   };
 }
@@ -42,7 +42,7 @@ function readableRole(role: string, bytes: Uint8Array<ArrayBuffer>): ReadableRol
   return { role, caption: printable(`Its ${role}, ${count(bytes.length, "byte")}${form}:`), bytes, fields };
 }
 
-export function hasMarks(steps: readonly ReadableStep[]): boolean {
+function hasMarks(steps: readonly ReadableStep[]): boolean {
   const fields = steps.flatMap(({ roles }) => roles.flatMap((role) => role.fields));
   return fields.some(({ path, text }) => needsMarks(path) || needsMarks(text));
 }
@@ -51,7 +51,9 @@ export function content(o: Outline, r: Report): void {
   if (!r.disclosed) return;
   o.section(DISCLOSED);
   if (!o.place.quotesContent) {
-    o.item(`The content of ${count(r.disclosed.length, "step")} of run ${r.disclosed[0]?.run ?? 0}.`);
+    const indexes = r.disclosed.map(({ index }) => index);
+    o.item(`The content of ${count(indexes.length, "step")} of run ${r.disclosed[0]?.run ?? 0}: ${spans(indexes)}.`);
+    o.item(ABOUT_MARKS);
     return;
   }
   const steps = r.disclosed.map(readableStep);
@@ -64,6 +66,13 @@ export function content(o: Outline, r: Report): void {
     if (withheld) o.more(withheld);
   }
   o.itemIf(hasMarks(steps), ABOUT_MARKS);
+}
+
+/** "2, 5 to 9", for ascending numbers. */
+function spans(numbers: readonly number[]): string {
+  const starts = numbers.filter((n, i) => numbers[i - 1] !== n - 1);
+  const ends = numbers.filter((n, i) => numbers[i + 1] !== n + 1);
+  return shortList(starts.map((start, i) => (start === ends[i] ? `${start}` : `${start} to ${ends[i] ?? start}`)));
 }
 
 function quoteField(o: Outline, { path, text, literal }: Field): void {

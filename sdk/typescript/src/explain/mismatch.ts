@@ -14,11 +14,11 @@ export function headlineOfMismatch(r: Report, m: Mismatch): string {
 }
 
 function difference(r: Report, { input, differs, ledger, other = "" }: Mismatch): string {
-  const another = joined(", ", `another ${differs}`, other);
-  if (differs === "ledger") return `${INPUTS[input]} is for ${another}, but this evidence names the ledger ${ledger}`;
+  const another = joined(", ", `another ${differs}`, other && `"${other}"`);
+  if (differs === "ledger") return `${INPUTS[input]} is for ${another}, but this evidence names the ledger "${ledger}"`;
   if (differs === "tenant") return `your checkpoint is for ${another}, but this evidence has only ${tenants(r)}`;
   const unsigned = input === "trust" ? "this evidence" : "your checkpoint";
-  return `the keys in your trust file did not sign ${unsigned}, though both name the ledger ${ledger}`;
+  return `the keys in your trust file did not sign ${unsigned}, though both name the ledger "${ledger}"`;
 }
 
 function tenants(r: Report): string {

@@ -38,7 +38,7 @@ export const ON_PAGE: Place = {
   asCheckpointAndProof: 'in the boxes "Checkpoints" and "Proofs"',
   asPeriod: 'in the box "Period"',
   withDayReceived: 'With that day in the box "Checkpoint received"',
-  moreFindings: "The report as JSON lists the first 1,000.",
+  moreFindings: "The verdict as JSON lists the first 1,000.",
   ownReport: "This page makes your own report from the signed events.",
   askChain:
     'this page asks none. If someone whom you trust gets that checkpoint from the chain, give it in the box "Checkpoints".',

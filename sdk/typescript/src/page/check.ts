@@ -14,6 +14,7 @@ export interface Outcome {
   /** These stand under the headline. */
   notes: string[];
   sections: Section[];
+  disclosed: Result["disclosed"];
   /** The verdict for programs. */
   json: Blob | undefined;
   inputs: Result["inputs"];
@@ -88,17 +89,17 @@ export class Check {
 }
 
 function outcomeOf(first: Result, second: Opinion | Error): Outcome {
-  const { verdict: kind, headline, sections, json, inputs, tenants } = first;
+  const { verdict: kind, headline, sections, disclosed, json, inputs, tenants } = first;
   const caveats = first.caveat === undefined ? [] : [first.caveat];
   if (second instanceof Error) {
     const alone =
       "This is the verdict of the TypeScript verifier alone, and the evidence cannot be browsed. " +
       `The page's Go verifier, which needs WebAssembly, did not run to its end: ${printable(second.message)}`;
-    return { kind, headline, notes: [...caveats, alone], sections, json, inputs, tenants: [] };
+    return { kind, headline, notes: [...caveats, alone], sections, disclosed, json, inputs, tenants: [] };
   }
   if (first.opinion.join("\n") !== second.join("\n")) return dispute(first, second);
   const agreed = "The page's two verifiers, one in TypeScript and one in Go, agree.";
-  return { kind, headline, notes: [...caveats, agreed], sections, json, inputs, tenants };
+  return { kind, headline, notes: [...caveats, agreed], sections, disclosed, json, inputs, tenants };
 }
 
 function dispute(first: Result, second: Opinion): Outcome {
@@ -117,6 +118,7 @@ function dispute(first: Result, second: Opinion): Outcome {
     headline: "NO VERDICT: the page's two verifiers differ on this evidence. Do not rely on it.",
     notes: [],
     sections: outline.sections,
+    disclosed: [],
     json: undefined,
     inputs: first.inputs,
     tenants: [],

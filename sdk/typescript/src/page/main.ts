@@ -1,5 +1,6 @@
 // Checks anew whenever an input changes, so that the verdict on the screen is always of the files on the screen.
 
+import { findMixUp, sortDropsOnFoldedSection } from "./boxes.js";
 import { Check, type Outcome } from "./check.js";
 import { acceptCopy, find, save } from "./dom.js";
 import type { Job } from "./messages.js";
@@ -22,9 +23,12 @@ const slots = {
 };
 let checking: Check | undefined;
 let screens: Screens | undefined;
+/** Counts the changes, so that a look at the boxes that has been overtaken is dropped. */
+let turn = 0;
 
 period.addEventListener("input", check);
 asOf.addEventListener("input", check);
+sortDropsOnFoldedSection(slots, refused);
 
 // A file that misses its box would replace this page, and a report in HTML might pass for a verdict.
 for (const type of ["dragover", "drop"] as const) {
@@ -36,6 +40,7 @@ for (const type of ["dragover", "drop"] as const) {
 }
 
 function stop(): void {
+  turn++;
   checking?.stop();
   screens?.close();
   checking = screens = undefined;
@@ -51,7 +56,16 @@ function refused(cause: string): void {
 function check(): void {
   stop();
   if (slots.evidence.listing) showProgress("Listing the folder");
+  else void startUnlessMixedUp();
+}
+
+async function startUnlessMixedUp(): Promise<void> {
+  const mine = turn;
+  const mixUp = await findMixUp(slots);
+  if (mine !== turn) return;
+  if (mixUp) view.showRefusal(mixUp.cause);
   else start();
+  if (mixUp?.fix) view.showButton(mixUp.fix.label, mixUp.fix.move);
 }
 
 function start(): void {

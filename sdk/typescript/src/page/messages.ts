@@ -1,5 +1,6 @@
 // What passes between the page and its two workers.
 
+import type { ReadableStep } from "../explain/content.js";
 import type { Section } from "../explain/outline.js";
 import type { Verdict } from "../verify/index.js";
 
@@ -37,6 +38,7 @@ export interface Result {
   headline: string;
   caveat: string | undefined;
   sections: Section[];
+  disclosed: ReadableStep[];
   json: Blob;
   opinion: Opinion;
   /** Those of a verified archive or package. */

@@ -20,20 +20,22 @@ export class Slot {
   items: Item[] = [];
   /** Whether the browser is still listing a dropped folder. */
   listing = false;
+  readonly title: string;
+  readonly takesMany: boolean;
 
   readonly #box: HTMLFieldSetElement;
   readonly #names = element("ol");
   #folderInput: HTMLInputElement | undefined;
-  readonly #many: boolean;
   readonly #listener: Listener;
 
   constructor(id: string, listener: Listener) {
     const box = (this.#box = find(`#${id}`, HTMLFieldSetElement));
     const inputs = [...box.querySelectorAll("input")];
-    this.#many = inputs.some((input) => input.multiple);
+    this.takesMany = inputs.some((input) => input.multiple);
     this.#folderInput = inputs.find((input) => input.webkitdirectory);
+    this.title = find(`#${id} legend`, HTMLElement).textContent;
     this.#listener = listener;
-    this.#names.className = this.#many ? "chosen many" : "chosen";
+    this.#names.className = this.takesMany ? "chosen many" : "chosen";
     inputs[0]?.parentElement?.before(this.#names);
 
     for (const input of inputs) this.#listen(input);
@@ -48,9 +50,17 @@ export class Slot {
     return this.items.filter((item) => item instanceof File);
   }
 
+  take(items: Item[]): void {
+    this.#set(this.takesMany ? [...this.items, ...items] : items);
+  }
+
+  remove(item: Item): void {
+    this.#set(this.items.filter((other) => other !== item));
+  }
+
   #listen(input: HTMLInputElement): void {
     input.addEventListener("change", () => {
-      if (input.isConnected) this.#take(chosen(input));
+      if (input.isConnected) this.take(chosen(input));
       input.value = ""; // so that choosing the same file again reads it again
     });
     input.addEventListener("cancel", () => {
@@ -79,21 +89,17 @@ export class Slot {
       if (!mayBeNative) acceptCopy(event);
       return;
     }
-    const hasFolder = items.some((item) => item.webkitGetAsEntry()?.isDirectory);
-    if (hasFolder && mayBeNative) {
+    const folder = items.find((item) => item.webkitGetAsEntry()?.isDirectory);
+    if (folder && mayBeNative) {
       this.#set([], true);
       return;
     }
     event.preventDefault();
-    if (items.length > 1 && !this.#many)
+    if (items.length > 1 && !this.takesMany)
       this.#listener.refused("drop one thing in that box, and each of the others in its own");
-    else if (!hasFolder) this.#take(items.flatMap((item) => item.getAsFile() ?? []));
+    else if (!folder) this.take(items.flatMap((item) => item.getAsFile() ?? []));
     else if (this.#folderInput) this.#listener.refused('the folder was not taken; use "Choose a folder"');
-    else this.#listener.refused("only the evidence can be a folder");
-  }
-
-  #take(items: Item[]): void {
-    this.#set(this.#many ? [...this.items, ...items] : items);
+    else this.#listener.refused(misplacedFolder(folder.getAsFile()?.name ?? "that"));
   }
 
   #set(items: Item[], listing = false): void {
@@ -104,7 +110,7 @@ export class Slot {
         const remove = element("button", "Remove");
         remove.ariaLabel = `Remove ${printable(item.name)}`;
         remove.addEventListener("click", () => {
-          this.#set(items.filter((other) => other !== item));
+          this.remove(item);
           this.#box.querySelector("input")?.focus();
         });
         return element("li", element("bdi", printable(item.name)), remove);
@@ -112,6 +118,10 @@ export class Slot {
     );
     this.#listener.changed();
   }
+}
+
+function misplacedFolder(name: string): string {
+  return `${name} is a folder, and only the evidence can be a folder; it belongs in the box "Evidence"`;
 }
 
 function chosen(input: HTMLInputElement): Item[] {

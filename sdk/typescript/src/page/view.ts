@@ -1,18 +1,17 @@
 // Shows the verdict, below the boxes.
 
-import type { Line } from "../explain/outline.js";
+import { DISCLOSED, type Line } from "../explain/outline.js";
 import { printable } from "../explain/words.js";
 import type { Outcome } from "./check.js";
+import { showDisclosed } from "./disclosure.js";
 import { element, find } from "./dom.js";
+import { foldedText, isLong } from "./folded.js";
 import { hideProgress } from "./progress.js";
 
 const fingerprint = find("#fingerprint", HTMLElement);
 const verdict = find("#verdict", HTMLElement);
 const actions = find("#actions", HTMLElement);
 const report = find("#report", HTMLElement);
-
-/** Of quoted content, in characters. Laying out more would freeze the page. */
-const MAX_QUOTED = 200_000;
 
 export function clear(): void {
   hideProgress();
@@ -52,28 +51,21 @@ export function showRefusal(cause: string, again?: () => void): void {
 export function showOutcome(outcome: Outcome): void {
   showHeadline(outcome.headline, outcome.kind);
   for (const note of outcome.notes) verdict.append(element("small", note));
-  const room = { left: MAX_QUOTED };
   for (const { title, items } of outcome.sections) {
     const list = element("ul");
-    for (const lines of items) list.append(item(lines, room));
-    report.append(element("section", element("h2", title), list));
+    for (const lines of items) list.append(item(lines));
+    const section = report.appendChild(element("section", element("h2", title), list));
+    if (title === DISCLOSED) showDisclosed(section, outcome.disclosed);
   }
 }
 
-function item(lines: Line[], room: { left: number }): HTMLElement {
+function item(lines: Line[]): HTMLElement {
   const item = element("li");
-  let cut = false;
   for (const { text, quoted } of lines) {
-    if (!quoted) {
-      item.append(element("p", text));
-      continue;
-    }
-    cut ||= text.length >= room.left;
-    if (room.left <= 0) continue;
-    if (!(item.lastChild instanceof HTMLPreElement)) item.append(element("pre"));
-    item.lastElementChild?.append(`${text.slice(0, room.left)}\n`);
-    room.left -= Math.max(text.length, 40);
+    if (!quoted) item.append(element("p", text));
+    else if (isLong(text)) item.append(foldedText(text));
+    else if (item.lastChild instanceof HTMLPreElement) item.lastChild.append(`\n${text}`);
+    else item.append(element("pre", text));
   }
-  if (cut) item.append(element("p", "Not all of this is shown. The report as JSON has the rest."));
   return item;
 }

@@ -1,5 +1,6 @@
 // Runs the TypeScript verifier on one job, away from the thread that draws the page.
 
+import { readableStep } from "../explain/content.js";
 import { headline, sections } from "../explain/explain.js";
 import { json as asJson } from "../explain/json.js";
 import { ON_PAGE } from "../explain/place.js";
@@ -62,6 +63,7 @@ async function run(job: Job): Promise<void> {
       headline: headline(report),
       caveat,
       sections: sections(report, Infinity, ON_PAGE),
+      disclosed: report.disclosed?.map(readableStep) ?? [],
       json,
       opinion: opinionOf(report),
       tenants: tenantsOf(report),

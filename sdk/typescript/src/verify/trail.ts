@@ -23,7 +23,8 @@ export function keep({ seq, occurred_at, session, intact }: Landmark): Landmark 
 /** Knows the last intact event of a chain, and who waits for the next. */
 export class Trail {
   #previous: Landmark | undefined;
-  #following: Place["following"];
+  /** The place of all that is missing or not intact since then. */
+  #between: Place | undefined;
 
   /** The place of a line that can be read. */
   at(line: Landmark): Place {
@@ -32,15 +33,15 @@ export class Trail {
 
   /** The place of a gap, or of a line that cannot be read. */
   between(): Place {
-    this.#following ??= {};
-    return { previous: this.#previous && keep(this.#previous), following: this.#following };
+    this.#between ??= { previous: this.#previous && keep(this.#previous), following: {} };
+    return this.#between;
   }
 
   /** Leaves a line behind. */
   pass(line: Landmark): void {
     if (!line.intact) return;
     this.#previous = line;
-    if (this.#following) this.#following.next = keep(line);
-    this.#following = undefined;
+    if (this.#between?.following) this.#between.following.next = keep(line);
+    this.#between = undefined;
   }
 }

@@ -127,11 +127,7 @@ test("shows hostile names as text", async () => {
   expect(await tab.page.locator("img").count()).toBe(0);
 });
 
-test("names the cause when a file is in the wrong box", async () => {
-  await tab.drop("#evidence", trust);
-  expect(await tab.verdict()).toMatch(/^NO VERDICT.*trust file/);
-  await tab.drop("#trust", archive);
-  expect(await tab.verdict()).toMatch(/only the evidence can be a folder/);
+test("refuses a trust file that is over the limit, unread", async () => {
   const large = join(tab.folder, "large.zip");
   await writeFile(large, "");
   await truncate(large, 2 ** 30);

@@ -138,6 +138,24 @@ export class Forge {
     return files;
   }
 
+  /** Records an open run with a tool's result for each of `contents`, and returns the disclosure of them all. */
+  disclosure(contents: Files[]): Fields {
+    const salt = "ef".repeat(32);
+    const opening = { suite: "sha256", session: "s", source: "test" };
+    const run = this.append("run.open", opening, "run", String(this.#lines.length + 1));
+    let head = ZEROS;
+    const steps = contents.map((roles, index) => {
+      const byRole = (value: (data: Buffer) => unknown) =>
+        Object.fromEntries(Object.entries(roles).map(([role, data]) => [role, value(Buffer.from(data))]));
+      const content = byRole((data) => sha256(lp("deedlog.content.v1"), lp(raw(salt)), data).toString("hex"));
+      const step = { run, index, kind: "tool_result", name: "Bash", prev: head, nonce: "cd".repeat(16), content };
+      head = leaf(jcs(step));
+      this.append("run.tool_result", step, "run", String(run), head);
+      return { step, content: byRole((data) => ({ salt, data: data.toString("base64") })) };
+    });
+    return { format: "deedlog.disclosure.v1", origin: ORIGIN, run, steps };
+  }
+
   /** Records a run with a step for each name, and returns its capsule. */
   capsule(names: string[]): Fields {
     const opening = { suite: "sha256", session: "s", source: "test" };
