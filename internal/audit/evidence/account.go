@@ -30,10 +30,10 @@ type Account struct {
 	recorded map[string]*recordedSession
 	reviews  finding.Reviews
 	runs     []*Run // of the population
+	side     sideEvents
 
 	survey  lazy[*survey]
 	calls   lazy[[]*record.Call] // in order of time
-	events  lazy[*sideEvents]
 	stories timeline.Keeper
 }
 
@@ -44,12 +44,14 @@ type recordedSession struct {
 }
 
 // NewAccount returns an empty account. Give it every record and every run of [Evidence.Walk].
+// Unlike that of [Evidence.Account], it tells no stories and picks no runs.
 func (e *Evidence) NewAccount() *Account {
 	return &Account{
 		Pile:     pile.Pile{Owners: filter.Owners{}},
 		evidence: e,
 		recorded: map[string]*recordedSession{},
 		reviews:  finding.Reviews{},
+		side:     sideEvents{bySession: map[string][]record.Entry{}},
 	}
 }
 
@@ -59,6 +61,7 @@ func (e *Evidence) Account(ctx context.Context) (*Account, error) {
 	visit := func(r *Record, run *Run) error {
 		_, err := a.Take(r, run)
 		a.noteTransition(r)
+		a.side.note(r)
 		return err
 	}
 	done := func(run *Run) {

@@ -22,26 +22,18 @@ type sideEvents struct {
 
 type stepOfRun struct{ seq, run uint64 }
 
-func (a *Account) sideEvents(ctx context.Context) (*sideEvents, error) {
-	return a.events.get(func() (*sideEvents, error) {
-		side := &sideEvents{bySession: map[string][]record.Entry{}}
-		for r, err := range a.evidence.Scan(ctx, Everything) {
-			switch {
-			case err != nil:
-				return nil, err
-			case !r.InPeriod:
-			case r.IsStep():
-				side.steps = append(side.steps, stepOfRun{r.Seq, r.Run()})
-			case r.Session() != "":
-				side.bySession[r.Session()] = append(side.bySession[r.Session()], r.Entry())
-			}
-		}
-		return side, nil
-	})
+func (side *sideEvents) note(r *Record) {
+	switch {
+	case !r.InPeriod:
+	case r.IsStep():
+		side.steps = append(side.steps, stepOfRun{r.Seq, r.Run()})
+	case r.Session() != "":
+		side.bySession[r.Session()] = append(side.bySession[r.Session()], r.Entry())
+	}
 }
 
 // listHistory reads the MCP servers' lists of tools once, when the first story needs them.
-func (a *Account) listHistory(ctx context.Context, side *sideEvents) timeline.ListHistory {
+func (a *Account) listHistory(ctx context.Context) timeline.ListHistory {
 	readAll := func() (all []record.Entry, err error) {
 		for list, err := range timeline.ToolLists(ctx, a.evidence, 0) {
 			if err != nil {
@@ -51,7 +43,7 @@ func (a *Account) listHistory(ctx context.Context, side *sideEvents) timeline.Li
 		}
 		return all, nil
 	}
-	return func([]*account.Step) iter.Seq2[record.Entry, error] { return lists.Each(side.toolLists.get(readAll)) }
+	return func([]*account.Step) iter.Seq2[record.Entry, error] { return lists.Each(a.side.toolLists.get(readAll)) }
 }
 
 func (a *Account) groupOf(session string) (*timeline.Group, error) {
@@ -64,12 +56,8 @@ func (a *Account) Story(ctx context.Context, session string, opts record.Timelin
 	if err != nil {
 		return timeline.Story{}, err
 	}
-	side, err := a.sideEvents(ctx)
-	if err != nil {
-		return timeline.Story{}, err
-	}
 	return group.Story(timeline.Telling{Session: session, TimelineOptions: opts}, func() ([]record.Row, error) {
-		return timeline.Of(a.listHistory(ctx, side), group.Account, session, side.bySession[session], opts)
+		return timeline.Of(a.listHistory(ctx), group.Account, session, a.side.bySession[session], opts)
 	})
 }
 
@@ -80,16 +68,12 @@ func (a *Account) Timeline(ctx context.Context, session string, opts record.Time
 }
 
 // AccountAround returns the account of the group of sessions that has a step. It is shared, and must not be changed.
-func (a *Account) AccountAround(ctx context.Context, seq uint64) (*account.Account, error) {
-	side, err := a.sideEvents(ctx)
-	if err != nil {
-		return nil, err
-	}
-	i, exists := slices.BinarySearchFunc(side.steps, seq, func(s stepOfRun, seq uint64) int { return cmp.Compare(s.seq, seq) })
+func (a *Account) AccountAround(_ context.Context, seq uint64) (*account.Account, error) {
+	i, exists := slices.BinarySearchFunc(a.side.steps, seq, func(s stepOfRun, seq uint64) int { return cmp.Compare(s.seq, seq) })
 	if !exists {
 		return nil, errkind.NotFound.Errorf("the evidence shows no step in event %d", seq)
 	}
-	group, err := a.groupOf(a.SessionOf(side.steps[i].run))
+	group, err := a.groupOf(a.SessionOf(a.side.steps[i].run))
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -104,6 +105,14 @@ func TestADownloadedPackageVerifiesWithTheDownloadedTrustFile(t *testing.T) {
 	tab.Follow("Evidence")
 	tab.Shows("Verified: events 1 to", "What is not proven", "They existed by", "CC7.2")
 	tab.Audit("evidence-given")
+
+	tab.Follow("Sample and report")
+	tab.Fill("Runs", "1")
+	tab.Fill("Seed", "audit-7")
+	tab.Follow("Draw")
+	tab.Shows("Drawn with the seed “audit-7”: 1 of")
+	tab.Audit("sample")
+	Has(t, string(Must(os.ReadFile(tab.Download("Save the report")))), "audit-7")
 }
 
 func TestAnAdminManagesTokensHoldsAndAnErasureOnAServer(t *testing.T) {

@@ -9,7 +9,7 @@ import type { Program } from "./program.js";
 import { hideProgress, showProgress } from "./progress.js";
 
 /** Of one tenant. All its steps are held in memory, of which WebAssembly has 4 GiB. */
-const MAX_EVENTS = 2_000_000;
+const MAX_EVENTS = 1_000_000;
 
 const chooser = find("#tenants", HTMLElement);
 const choice = find("#tenants select", HTMLSelectElement);

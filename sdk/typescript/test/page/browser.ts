@@ -1,4 +1,4 @@
-import { mkdtemp, readdir, rename, rm, stat } from "node:fs/promises";
+import { mkdtemp, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -17,6 +17,15 @@ export class Tab {
   async open(path = inject("page")): Promise<void> {
     await this.page.goto(pathToFileURL(path).href);
     await this.page.locator("#more summary").click();
+  }
+
+  /** Opens a copy of the page with one text replaced. Its policy pins only the main script, and not those of workers. */
+  async openAltered(text: string | RegExp, replacement: string): Promise<void> {
+    const page = await readFile(inject("page"), "utf8");
+    const altered = page.replace(text, replacement);
+    expect(altered === page, `the page has no ${String(text)}`).toBe(false);
+    await writeFile(join(this.folder, "verify.html"), altered);
+    await this.open(join(this.folder, "verify.html"));
   }
 
   /** Picks files or a folder with a box's button. */
@@ -52,6 +61,23 @@ export class Tab {
 
   async verdict(timeout = 30_000): Promise<string> {
     return this.page.locator("#verdict.headline").innerText({ timeout });
+  }
+
+  /** Follows the first link or button with this name, and waits for the screen that it leads to. */
+  async follow(name: string | RegExp, timeout = 30_000): Promise<void> {
+    const named = (role: "link" | "button") => this.page.getByRole(role, { name, exact: true });
+    await this.move(() => named("link").or(named("button")).first().click({ timeout }), timeout);
+  }
+
+  /** Waits for the screen that an action leads to. */
+  async move(action: () => Promise<unknown>, timeout = 30_000): Promise<void> {
+    await this.page.evaluate(() => document.querySelector("#screen h1")?.classList.add("left"));
+    await action();
+    await this.page.locator("#screen h1:not(.left)").waitFor({ timeout });
+  }
+
+  screen(): Promise<string> {
+    return this.page.locator("#screen").innerText();
   }
 
   /** Presses a button or follows a link, and returns the path of the file that it saves. */

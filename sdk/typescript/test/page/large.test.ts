@@ -1,49 +1,79 @@
-import { execFileSync } from "node:child_process";
-import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import { expect, test } from "vitest";
-import { goProgram } from "../support/go.js";
+import { readFile } from "node:fs/promises";
+import { expect, onTestFinished, test } from "vitest";
 import { useTab } from "./browser.js";
+import {
+  drawSample,
+  engagement,
+  EVIDENCE,
+  expectSameDocument,
+  expectSameFolder,
+  fillBoxes,
+  TABLES,
+  unzip,
+} from "./engagement.js";
 
 const tab = useTab();
+const LONG = 400_000;
 
-test("verifies 100,000 events, shows progress, and keeps drawing", { timeout: 600_000 }, async () => {
-  const deedlog = (args: string[], input?: string) =>
-    execFileSync(goProgram("deedlog"), args, {
-      cwd: tab.folder,
-      env: { HOME: tab.folder, DEEDLOG_DIR: join(tab.folder, "ledger") },
-      input,
-      stdio: "pipe",
-      maxBuffer: 64 << 20,
-    });
-  const event = (_: unknown, n: number) =>
-    JSON.stringify({ actor: "agent", actor_kind: "agent", action: "invoice.pay", meta: { n } });
-  deedlog(["init"]);
-  deedlog(["append"], Array.from({ length: 100_000 }, event).join("\n"));
-  deedlog(["export", "evidence"]);
-  await writeFile(join(tab.folder, "trust.json"), deedlog(["trust"]));
+/** Keeps the longest pause of a timer, and the percentages that the bar has shown for each kind of work. */
+function watch() {
+  const seen = { longestPause: 0, percents: {} as Record<string, number[] | undefined>, start: performance.now() };
+  let last = seen.start;
+  setInterval(() => {
+    seen.longestPause = Math.max(seen.longestPause, performance.now() - last);
+    last = performance.now();
+  }, 20);
+  const box = document.querySelector("#progress") as HTMLElement;
+  new MutationObserver(() => {
+    if (!box.hidden) (seen.percents[box.textContent.trim()] ??= []).push(box.querySelector("progress")?.value ?? 0);
+  }).observe(box, { subtree: true, attributes: true });
+  return seen;
+}
 
-  await tab.choose("trust", join(tab.folder, "trust.json"));
-  const watch = await tab.page.evaluateHandle(() => {
-    const seen = { longestPause: 0, percents: new Set<number>(), start: performance.now() };
-    let last = seen.start;
-    setInterval(() => {
-      seen.longestPause = Math.max(seen.longestPause, performance.now() - last);
-      seen.percents.add(document.querySelector("progress")?.value ?? 0);
-      last = performance.now();
-    }, 20);
-    return seen;
-  });
-  await tab.choose("evidence", join(tab.folder, "evidence"));
-  expect(await tab.verdict(500_000)).toMatch(/^VERIFIED/);
-  expect(await tab.section("What was checked")).toMatch(/events 1 to 10000\d,/);
+test("takes an auditor through 100,000 events, with progress, and keeps drawing", { timeout: 900_000 }, async () => {
+  const ledger = await engagement(200, 166);
+  onTestFinished(() => ledger.remove());
+  const watched = await tab.page.evaluateHandle(watch);
+  console.time("T");
 
-  const { longestPause, percents, total } = await watch.evaluate((seen) => ({
+  await tab.choose("disclosure", ledger.path("disclosure.json"));
+  await fillBoxes(tab, ledger);
+  expect(await tab.verdict(LONG)).toMatch(/^VERIFIED[^]*in Go, agree/);
+  console.timeLog("T", "verdict");
+  expect(await tab.section("What was checked")).toMatch(/events 1 to 100\d{3},/);
+  expect(await tab.section("What is disclosed")).toContain("rm -rf /srv/prod");
+
+  await tab.follow("See what the agents did", LONG);
+  console.timeLog("T", "overview");
+  await tab.follow("Search", LONG);
+  console.timeLog("T", "search");
+  await tab.page.getByLabel("Program").fill("rm");
+  await tab.move(() => tab.page.getByLabel("Program").press("Enter"));
+  expect(await tab.screen()).toContain("denied");
+  await tab.follow("Sessions");
+  await tab.follow(/session-199/, LONG);
+  console.timeLog("T", "session");
+  expect(await tab.screen()).toContain("166");
+
+  await drawSample(tab, ledger, 25, "my seed");
+  await ledger.cli("report", "mine.html", "--csv", "tables", "--sample", "25", "--seed", "my seed", ...EVIDENCE);
+  console.timeLog("T", "sample");
+  await expectSameDocument(await tab.save("Save the report", LONG), ledger.path("mine.html"));
+  console.timeLog("T", "report");
+  await expectSameFolder(unzip(await tab.save("Save the tables", LONG)), ledger.path("tables"), TABLES);
+  console.timeLog("T", "tables");
+
+  await tab.page.getByRole("link", { name: "Verdict" }).click();
+  expect(await readFile(await tab.save("Save the working paper"), "utf8")).toContain("25 of 200 runs");
+
+  const { longestPause, percents, total } = await watched.evaluate((seen) => ({
     ...seen,
-    percents: seen.percents.size,
     total: performance.now() - seen.start,
   }));
-  expect(percents).toBeGreaterThan(20);
+  for (const work of ["Checking…", "Reading the evidence…", "Making the file…"]) {
+    expect(new Set(percents[work]).size, work).toBeGreaterThan(20);
+  }
+  console.log(longestPause);
   // A share of the whole, which a slow machine does not change.
-  expect(longestPause).toBeLessThan(total / 5);
+  expect(longestPause).toBeLessThan(total / 10);
 });

@@ -19,10 +19,15 @@ export class Ledger {
     this.folder = folder;
   }
 
-  /** Makes a ledger and serves it on loopback. */
-  static async start(): Promise<Ledger> {
+  static async create(): Promise<Ledger> {
     const ledger = new Ledger(await mkdtemp(join(tmpdir(), "deedlog-ledger-")));
     await ledger.cli("init", "--keep", "nothing");
+    return ledger;
+  }
+
+  /** Makes a ledger and serves it on loopback. */
+  static async start(): Promise<Ledger> {
+    const ledger = await Ledger.create();
     ledger.token = await ledger.createToken("admin");
     await ledger.serve();
     return ledger;
@@ -48,12 +53,16 @@ export class Ledger {
     return (await promisify(execFile)(goProgram(name), args, { ...this.#options, maxBuffer: 64 << 20 })).stdout;
   }
 
+  path(name: string): string {
+    return join(this.folder, name);
+  }
+
   write(name: string, data: string | Uint8Array): Promise<void> {
-    return writeFile(join(this.folder, name), data);
+    return writeFile(this.path(name), data);
   }
 
   read(name: string): Promise<string> {
-    return readFile(join(this.folder, name), "utf8");
+    return readFile(this.path(name), "utf8");
   }
 
   async createToken(scope: "read" | "write" | "admin", owner = "tests"): Promise<string> {
@@ -79,7 +88,11 @@ export class Ledger {
 
   /** Starts the server, at the address that it had before if it was stopped. */
   async serve(): Promise<void> {
-    const args = ["serve", "--listen", this.url ? new URL(this.url).host : "127.0.0.1:0"];
+    await this.listen("serve", "--listen", this.url ? new URL(this.url).host : "127.0.0.1:0");
+  }
+
+  /** Starts a command that prints its URL and goes on running. */
+  async listen(...args: string[]): Promise<void> {
     const server = spawn(goProgram("deedlog"), args, { ...this.#options, stdio: ["ignore", "pipe", "ignore"] });
     const exited = once(server, "exit");
     this.#stop = async () => {
@@ -90,7 +103,7 @@ export class Ledger {
       this.url = line.trim();
       return;
     }
-    throw new Error("deedlog serve has ended before it printed its URL");
+    throw new Error("deedlog has ended before it printed its URL");
   }
 
   /** Kills the server, as a crash would. */
