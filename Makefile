@@ -1,12 +1,15 @@
-GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+GOLANGCI_LINT_MODULE = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+GOLANGCI_LINT ?= go run $(GOLANGCI_LINT_MODULE)
 GOTESTSUM ?= go run gotest.tools/gotestsum@v1.13.0
 SDK = sdk/typescript
 CONSOLE = internal/server/console/page
+# This package builds only for browsers.
+WASM = ./internal/server/console/wasm
 # The programs that tests run, and the log of the quick tests.
 PROGRAMS = $(CURDIR)/bin/test
 LOG = $(PROGRAMS)/quick.json
 
-.PHONY: test programs lint bench faults fuzz
+.PHONY: test programs page lint bench faults fuzz
 
 # The quick tests need only Go. They end with a note of what is left for .ci/run.
 # Four packages run at a time, because the tests often wait for the disk.
@@ -23,11 +26,17 @@ programs:
 %/node_modules: %/package-lock.json
 	npm ci --prefix $* --ignore-scripts --no-audit --no-fund
 
+page: $(SDK)/node_modules
+	npm --prefix $(SDK) run build
+	@echo 'The page is $(SDK)/dist/deedlog-verify.html'
+
 lint: $(SDK)/node_modules
 	npm --prefix $(SDK) run lint
 	$(SDK)/node_modules/.bin/tsc --project $(CONSOLE)
 	$(SDK)/node_modules/.bin/eslint --config $(SDK)/eslint.config.js $(CONSOLE)/console.js
 	for module in . bench; do (cd $$module && go vet ./... && go mod tidy -diff && $(GOLANGCI_LINT) run) || exit; done
+	go run -exec "env GOOS=js GOARCH=wasm" $(GOLANGCI_LINT_MODULE) run $(WASM)
+	GOOS=js GOARCH=wasm go vet $(WASM)
 
 bench: $(SDK)/node_modules bench/node_modules
 	go -C bench test -v -timeout 0 -full -run Suite

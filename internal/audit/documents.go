@@ -8,14 +8,35 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/oscal"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/errkind"
 )
+
+// The documents of a package that its format does not name.
+const (
+	instructionsFile = "README.txt"
+	frameworkFile    = "framework.toml"
+	rulesFile        = "rules.toml"
+)
+
+// PackagedFramework returns the framework whose file a verified package has sealed.
+func PackagedFramework(records *Records) (*assess.Framework, error) {
+	file, err := records.Document(frameworkFile, assess.MaxFile+1)
+	if err != nil {
+		return nil, err
+	}
+	framework, err := assess.Parse(file)
+	if err != nil {
+		return nil, errkind.Invalid.Errorf("the package's framework cannot be used: %w", err)
+	}
+	return framework, nil
+}
 
 // WriteDocuments writes all of a package but its archive and its manifest into dir. opts must have a
 // framework, and needs no tables. ssp is as in [oscal.Links].
 func WriteDocuments(ctx context.Context, records *Records, dir string, opts ReportOptions, ssp string) (_ Assessed, err error) {
-	const instructionsFile, frameworkFile, rulesFile = "README.txt", "framework.toml", "rules.toml"
 	names := []string{instructionsFile, frameworkFile, format.PackageReport, CallsFile, FindingsFile, EventsFile, StepsFile}
 	if opts.Rules != nil {
 		names = append(names, rulesFile)

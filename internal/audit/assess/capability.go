@@ -62,7 +62,7 @@ var Capabilities = []*Capability{{
 	Key: "off-host-checkpoints", Title: "Checkpoints held elsewhere",
 	Claim: "A checkpoint that the auditor or witnesses hold shows that no event was since removed or rewritten, even with the keys.",
 	remedy: "Have witnesses cosign, with `deedlog anchor --witness`; " +
-		"or, as the auditor, assess the evidence with --checkpoint and one that you got after the period.",
+		"or, as the auditor, check the evidence against a checkpoint that you got after the period.",
 	judge: judgeOffHost,
 }, {
 	Key: "time-anchors", Title: "Outside timestamps",
@@ -82,7 +82,7 @@ var Capabilities = []*Capability{{
 }, {
 	Key: "whole-period", Title: "An unbroken period",
 	Claim:  "The events run without a gap from before the period, or from the ledger's first, to after its end.",
-	remedy: "Assess a period that has ended, with --period.",
+	remedy: "Assess a period that has ended.",
 	judge: func(a *Assessment) (Status, string) {
 		e := a.Evidence
 		switch {
@@ -221,7 +221,7 @@ var Capabilities = []*Capability{{
 }, {
 	Key: "search-and-reports", Title: "Search and reports",
 	Claim:  "Records can be searched, sampled and reported on, without a change to their content or order.",
-	remedy: "Show it with `deedlog steps --evidence` and `deedlog report --evidence`.",
+	remedy: "Show it by searching the evidence and making a report from it, in the offline page or with `deedlog`.",
 	judge:  byDesign("Reading the records leaves no evidence."),
 }}
 

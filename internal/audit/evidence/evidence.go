@@ -149,6 +149,15 @@ func (e *Evidence) manifestOf(s segment) (*format.Manifest, error) {
 	return format.ParseManifest(text)
 }
 
+// Document returns up to limit bytes of a file that a verified package has sealed.
+func (e *Evidence) Document(name string, limit int64) ([]byte, error) {
+	if !e.Verified() || e.Report.Package == nil || !slices.Contains(e.Report.Package.Files, name) {
+		return nil, errkind.NotFound.Errorf("the evidence has no sealed %s", name)
+	}
+	root := path.Join(e.segments[0].folder, "..", "..") // above the archive, which is above the tenant
+	return e.files.start(path.Join(root, name), limit)
+}
+
 // Close ends the reading.
 func (e *Evidence) Close() {
 	if e.container != nil {

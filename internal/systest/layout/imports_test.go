@@ -89,6 +89,17 @@ func TestTheClientLinksNoDatabase(t *testing.T) {
 	Equal(t, linked > 100, true, "over 100 packages were looked at")
 }
 
+func TestTheOfflinePageLinksNoLedger(t *testing.T) {
+	linked := 0
+	packages.Visit(load(t, module+"/internal/server/console/given"), nil, func(pkg *packages.Package) {
+		linked++
+		if strings.HasPrefix(pkg.PkgPath, module+"/internal/ledger") {
+			t.Errorf("the console of evidence links %s, which does not compile for browsers", pkg.PkgPath)
+		}
+	})
+	Equal(t, linked > 100, true, "over 100 packages were looked at")
+}
+
 // Each hook pays for what the program's packages do as it starts, which GODEBUG=inittrace=1 shows.
 func TestTheProgramLinksNothingThatIsSlowToStart(t *testing.T) {
 	slow := map[string]string{

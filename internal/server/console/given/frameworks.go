@@ -27,7 +27,11 @@ func (c *Console) defaultFramework() string {
 }
 
 func (c *Console) chosenFramework(v *page.Visit) (*assess.Framework, error) {
-	return audit.BuiltInFramework(cmp.Or(v.Value("framework"), c.defaultFramework()))
+	id := cmp.Or(v.Value("framework"), c.defaultFramework())
+	if id == c.ownFramework() {
+		return audit.PackagedFramework(c.Records)
+	}
+	return audit.BuiltInFramework(id)
 }
 
 func builtInFrameworks() (all []*assess.Framework, err error) {
