@@ -18,6 +18,7 @@ const watchPauses = `(() => {
 
 func typescript(b *bench) {
 	b.Method = "One archive of plain events, as a folder, for the Go verifier, the TypeScript program and the page in headless Chromium, in turn. " +
+		"Then the page on an archive of sessions, from the verdict to the report. " +
 		"3 repeats with no warm-up. The larger size, which is there for its memory, runs once."
 	t, sdk := b.table("typescript"), b.sdk()
 	programs := func(h home, n int) {
@@ -43,4 +44,31 @@ func typescript(b *bench) {
 		})
 	})
 	programs(b.plain(large()), large())
+
+	sessions, steps := b.sealed(small()), b.table("page")
+	b.repeatLong(func() {
+		b.inBrowser(func(tab *browser.Tab) { auditInPage(tab, filepath.Join(sdk, "deedlog-verify.html"), sessions, steps) })
+	})
+}
+
+// auditInPage times each step of an auditor.
+func auditInPage(tab *browser.Tab, page string, h home, t table) {
+	step := func(name, done string, begin func()) {
+		t.add(name, counted(small(), "events"), "s", seconds(func() {
+			begin()
+			tab.WaitFor(done)
+		}))
+	}
+	click := func(selector string) func() {
+		return func() { tab.Eval("document.querySelector(" + strconv.Quote(selector) + ").click() ?? true") }
+	}
+	tab.Open(page)
+	tab.Choose("#trust input", h.Path("trust.json"))
+	step("the verdict of both verifiers", "#verdict.verified", func() { tab.Choose("#evidence input[webkitdirectory]", h.Path("evidence")) })
+	step("then the overview", "#overview", click("#actions a"))
+	step("the list of sessions", "#screen form[action=sessions]", click("#tabs a[href='#/sessions']"))
+	step("a session", "#session", click("#screen tbody a"))
+	step("the first search", "#screen table.found", click("#tabs a[href='#/search']"))
+	step("a sample of 25", "#drawn", func() { tab.Eval(`location.hash = "/sample?sample=25&seed=1"`) })
+	t.add("the report, saved", counted(small(), "events"), "s", seconds(func() { tab.Download("Save the report") }))
 }

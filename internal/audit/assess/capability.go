@@ -284,7 +284,7 @@ func judgeOffHost(a *Assessment) (Status, string) {
 		return Partial, fmt.Sprintf("A checkpoint that was supplied apart from the evidence confirms the events up to %d, "+
 			"and does not show that there were no later ones.", r.HeldToSeq)
 	case r.Unconfirmed != nil:
-		return Gap, fmt.Sprintf("The ledger says that chain %d holds a checkpoint. Only `deedlog confirm` can show that.",
+		return Gap, fmt.Sprintf("The ledger says that chain %d holds a checkpoint. Only a node of that chain can show that, which the program `deedlog confirm` asks.",
 			r.Unconfirmed.ChainID)
 	}
 	return Gap, "No checkpoint from outside the ledger confirms these events."

@@ -54,8 +54,10 @@ type sampleView struct {
 type sampledRun struct {
 	evidence.Run
 	// Session is as the account names it, which knows none for a run that both begins and ends outside the evidence.
-	Session, ShortSession  string
+	Session, ShortSession string
+	// Person and Client are the session's.
 	Person, Client, SeenBy string
+	HasOthers              bool
 }
 
 func (c *Console) showSample(v *page.Visit) error {
@@ -100,6 +102,7 @@ func (c *Console) describe(ctx context.Context, run evidence.Run) (sampledRun, e
 		Session:      session.ID,
 		ShortSession: timeline.ShortID(session.ID),
 		Person:       present.Person(session.Who),
+		HasOthers:    len(session.People) > 0,
 		Client:       source.TitleOf(session.Client),
 		SeenBy:       present.SeenBy(run.Source),
 	}, nil

@@ -6,7 +6,7 @@ import { browserName } from "./launch.js";
 
 /**
  * Fails unless what is shown passes axe-core and fits the window, wide and at 390 px, and in Chromium also in dark.
- * If DEEDLOG_SCREENSHOTS names a folder, it saves a picture of each there.
+ * If DEEDLOG_SCREENSHOTS names a folder, Chromium saves a picture of each there.
  */
 export async function audit(page: Page, name: string): Promise<void> {
   await page.evaluate(axe.source);
@@ -14,9 +14,9 @@ export async function audit(page: Page, name: string): Promise<void> {
     await page.setViewportSize({ width, height: 900 });
     for (const colorScheme of browserName === "chromium" ? (["dark", "light"] as const) : (["light"] as const)) {
       await page.emulateMedia({ colorScheme });
-      const look = `${name}-${browserName}-${width}-${colorScheme}`;
+      const look = `${name}-${width}-${colorScheme}`;
       const folder = process.env["DEEDLOG_SCREENSHOTS"];
-      if (folder) await page.screenshot({ path: join(folder, `${look}.png`), fullPage: true });
+      if (folder && browserName === "chromium") await page.screenshot({ path: join(folder, `${look}.png`), fullPage: true });
       expect(await page.evaluate(faults), look).toEqual([]);
     }
   }

@@ -71,7 +71,8 @@ export async function fillBoxes(tab: Tab, ledger: Ledger): Promise<void> {
 /** Draws a sample, and compares it with the program's. */
 export async function drawSample(tab: Tab, ledger: Ledger, size: number, seed: string): Promise<void> {
   await tab.follow("Sample and report");
-  await tab.page.getByLabel("Runs").fill(String(size));
+  await tab.page.getByLabel("Runs").press("ControlOrMeta+a"); // in Firefox, fill would add to a number
+  await tab.page.keyboard.type(String(size));
   await tab.page.getByLabel("Seed").fill(seed);
   await tab.follow("Draw");
   const listed = await ledger.cli("runs", "--json", "--sample", String(size), "--seed", seed, ...EVIDENCE);

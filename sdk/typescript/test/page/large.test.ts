@@ -34,34 +34,26 @@ test("takes an auditor through 100,000 events, with progress, and keeps drawing"
   const ledger = await engagement(200, 166);
   onTestFinished(() => ledger.remove());
   const watched = await tab.page.evaluateHandle(watch);
-  console.time("T");
 
   await tab.choose("disclosure", ledger.path("disclosure.json"));
   await fillBoxes(tab, ledger);
   expect(await tab.verdict(LONG)).toMatch(/^VERIFIED[^]*in Go, agree/);
-  console.timeLog("T", "verdict");
   expect(await tab.section("What was checked")).toMatch(/events 1 to 100\d{3},/);
-  expect(await tab.section("What is disclosed")).toContain("rm -rf /srv/prod");
+  expect(await tab.page.locator("#report").innerText()).toContain("rm -rf /srv/prod");
 
   await tab.follow("See what the agents did", LONG);
-  console.timeLog("T", "overview");
   await tab.follow("Search", LONG);
-  console.timeLog("T", "search");
   await tab.page.getByLabel("Program").fill("rm");
   await tab.move(() => tab.page.getByLabel("Program").press("Enter"));
   expect(await tab.screen()).toContain("denied");
   await tab.follow("Sessions");
   await tab.follow(/session-199/, LONG);
-  console.timeLog("T", "session");
   expect(await tab.screen()).toContain("166");
 
   await drawSample(tab, ledger, 25, "my seed");
   await ledger.cli("report", "mine.html", "--csv", "tables", "--sample", "25", "--seed", "my seed", ...EVIDENCE);
-  console.timeLog("T", "sample");
   await expectSameDocument(await tab.save("Save the report", LONG), ledger.path("mine.html"));
-  console.timeLog("T", "report");
   await expectSameFolder(unzip(await tab.save("Save the tables", LONG)), ledger.path("tables"), TABLES);
-  console.timeLog("T", "tables");
 
   await tab.page.getByRole("link", { name: "Verdict" }).click();
   expect(await readFile(await tab.save("Save the working paper"), "utf8")).toContain("25 of 200 runs");
@@ -73,7 +65,6 @@ test("takes an auditor through 100,000 events, with progress, and keeps drawing"
   for (const work of ["Checking…", "Reading the evidence…", "Making the file…"]) {
     expect(new Set(percents[work]).size, work).toBeGreaterThan(20);
   }
-  console.log(longestPause);
   // A share of the whole, which a slow machine does not change.
   expect(longestPause).toBeLessThan(total / 10);
 });
