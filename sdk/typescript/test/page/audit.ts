@@ -16,7 +16,8 @@ export async function audit(page: Page, name: string): Promise<void> {
       await page.emulateMedia({ colorScheme });
       const look = `${name}-${width}-${colorScheme}`;
       const folder = process.env["DEEDLOG_SCREENSHOTS"];
-      if (folder && browserName === "chromium") await page.screenshot({ path: join(folder, `${look}.png`), fullPage: true });
+      if (folder && browserName === "chromium")
+        await page.screenshot({ path: join(folder, `${look}.png`), fullPage: true });
       expect(await page.evaluate(faults), look).toEqual([]);
     }
   }

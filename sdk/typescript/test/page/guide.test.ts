@@ -32,6 +32,7 @@ test("the auditor's guide can be followed with the page alone", async () => {
 
   await give("Trust file", file("trust.json"));
   await give("Checkpoints", file("checkpoint"));
+  await tab.page.getByRole("textbox", { name: named("Period") }).fill("2026-04-02");
   await tab.page.getByRole("textbox", { name: named("Checkpoint received") }).fill("2026-04-03");
   await give("Evidence", file("package.zip"));
   expect(await tab.verdict()).toMatch(/^VERIFIED: these records and the documents/);
