@@ -10,6 +10,7 @@ function inBrowser(browser: "chromium" | "firefox") {
 export default defineConfig({
   test: {
     globalSetup: "test/support/build.ts",
+    maxWorkers: 2,
     projects: [
       { test: { name: "node", include: ["test/**/*.test.ts"], exclude: ["test/page/**"], ...timeouts } },
       inBrowser("chromium"),

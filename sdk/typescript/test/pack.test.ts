@@ -7,10 +7,10 @@ import { Ledger } from "./support/ledger.js";
 let ledger: Ledger;
 let project: string;
 
-function run(program: string, args: string[], cwd = project): string {
+function run(program: string, args: string[]): string {
   const env = { PATH: process.env.PATH, HOME: ledger.folder, DEEDLOG_SERVER: ledger.url, DEEDLOG_TOKEN: ledger.token };
   return execFileSync(program, args, {
-    cwd,
+    cwd: project,
     env: { ...env, npm_config_update_notifier: "false" },
     encoding: "utf8",
     stdio: "pipe",
@@ -22,7 +22,7 @@ beforeAll(async () => {
   ledger = await Ledger.start();
   project = join(ledger.folder, "project");
   await mkdir(project);
-  run("npm", ["pack", "--pack-destination", project], ".");
+  execFileSync("npm", ["pack", "--pack-destination", project], { stdio: "pipe" }); // with the caches of Go, which builds the page
   const [tarball = ""] = await readdir(project);
   await writeFile(join(project, "package.json"), '{"type": "module"}');
   run("npm", ["install", "--offline", "--no-audit", "--no-fund", `./${tarball}`]);

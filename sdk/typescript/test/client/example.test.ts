@@ -31,7 +31,7 @@ test("the AI SDK example records a run that verifies, by its documented command"
   expect(JSON.parse(await ledger.verify("archive", "--json"))).toMatchObject({ verdict: "verified" });
   await ledger.cli("report", "report.html");
   const report = (await ledger.read("report.html")).replace(/(<[^>]*>|\s)+/g, " ");
-  expect(report).toContain("Prompts 1 Model calls 3 Tool calls 2 Failures 0");
+  expect(report).toContain("Prompts Model calls Tool calls Failed Denied Latest session tests ai-sdk 1 1 3 2 0 0");
   expect(report).toContain("findOrder 1 0 0 refund 1 0 0");
   expect(report).toContain("Tool calls with an outcome: 2, of 2");
 });

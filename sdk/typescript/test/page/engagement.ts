@@ -94,7 +94,7 @@ export function unzip(path: string): string {
 /** The two were made at different moments, which they state. An OSCAL document's ids follow from its moment too. */
 function withoutMoment(text: string): string {
   const day = (offset: number) => new Date(Date.now() + offset).toISOString().slice(0, 10);
-  const lately = new RegExp(`(${day(0)}|${day(-3_600_000)})[T ][\\d:.]+`, "g");
+  const lately = new RegExp(`(${day(0)}|${day(-3_600_000)})(</span>)?[T ][\\d:.]+`, "g");
   return text.replace(lately, "NOW").replace(/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g, "UUID");
 }
 
