@@ -16,6 +16,7 @@ package audit
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/audit/assess"
@@ -65,6 +66,18 @@ func BuiltInFramework(id string) (*assess.Framework, error) {
 	}
 	return assess.Parse(file)
 }
+
+// BuiltInFrameworks returns all that come with deedlog. They are shared, and must not be changed.
+var BuiltInFrameworks = sync.OnceValues(func() (all []*assess.Framework, err error) {
+	for _, id := range assess.BuiltIn() {
+		framework, err := BuiltInFramework(id)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, framework)
+	}
+	return all, nil
+})
 
 // A reading is one pass over the records.
 type reading struct {

@@ -181,13 +181,13 @@ func listCapabilities(c *call) error {
 }
 
 func listFrameworks(c *call) error {
+	frameworks, err := audit.BuiltInFrameworks()
+	if err != nil {
+		return err
+	}
 	var entries []titled
-	for _, id := range assess.BuiltIn() {
-		framework, err := audit.BuiltInFramework(id)
-		if err != nil {
-			return err
-		}
-		entries = append(entries, titled{id, framework.Title})
+	for _, framework := range frameworks {
+		entries = append(entries, titled{framework.ID, framework.Title})
 	}
 	return titledListing.print(c, lists.Each(entries, nil))
 }

@@ -33,14 +33,3 @@ func (c *Console) chosenFramework(v *page.Visit) (*assess.Framework, error) {
 	}
 	return audit.BuiltInFramework(id)
 }
-
-func builtInFrameworks() (all []*assess.Framework, err error) {
-	for _, id := range assess.BuiltIn() {
-		framework, err := audit.BuiltInFramework(id)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, framework)
-	}
-	return all, nil
-}

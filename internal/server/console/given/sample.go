@@ -76,7 +76,7 @@ func (c *Console) showSample(v *page.Visit) error {
 		MaxSize:      report.MaxRuns,
 		Newest:       audit.DefaultNewest,
 	}
-	view.Frameworks, err = builtInFrameworks()
+	view.Frameworks, err = audit.BuiltInFrameworks()
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/audit"
@@ -62,7 +61,7 @@ func (s *Screens) renderEvidence(v visit, e *evidenceScreen) error {
 	e.Periods = recentPeriods(time.Now().UTC())
 	e.Period = cmp.Or(v.Value("period"), e.Periods[0])
 	e.Framework = cmp.Or(v.Value("framework"), audit.DefaultFramework)
-	e.Frameworks, err = builtInFrameworks()
+	e.Frameworks, err = audit.BuiltInFrameworks()
 	if err != nil {
 		return err
 	}
@@ -124,17 +123,6 @@ func recentPeriods(now time.Time) []string {
 		month.Format("2006"), month.AddDate(-1, 0, 0).Format("2006"),
 	}
 }
-
-var builtInFrameworks = sync.OnceValues(func() (all []*assess.Framework, err error) {
-	for _, id := range assess.BuiltIn() {
-		framework, err := audit.BuiltInFramework(id)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, framework)
-	}
-	return all, nil
-})
 
 func (s *Screens) startEvidence(v visit) error {
 	err := s.startEvidenceJob(v)

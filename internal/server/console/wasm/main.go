@@ -9,19 +9,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 	"syscall/js"
 )
 
-// WebAssembly has at most 4 GiB. Well below that, memory is cheaper than collecting it on the one thread.
-const (
-	gcPercent   = 300
-	memoryLimit = 2 << 30
-)
-
 func main() {
-	debug.SetGCPercent(gcPercent)
-	debug.SetMemoryLimit(memoryLimit)
+	setUpHeap()
 	r := new(reader)
 	js.Global().Set("deedlog", map[string]any{
 		"verify": method(r.verify),

@@ -8,8 +8,8 @@ import type { Reply, Tenant } from "./messages.js";
 import type { Program } from "./program.js";
 import { hideProgress, showProgress } from "./progress.js";
 
-/** Of one tenant. All its steps are held in memory, of which WebAssembly has 4 GiB. */
-const MAX_EVENTS = 1_000_000;
+/** Of one tenant. All its steps are held in memory, of which the Go program has under 3 GiB. */
+const MAX_EVENTS = 500_000;
 
 const chooser = find("#tenants", HTMLElement);
 const choice = find("#tenants select", HTMLSelectElement);

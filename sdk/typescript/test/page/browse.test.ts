@@ -167,7 +167,7 @@ test("browses one tenant at a time", async () => {
 test("refuses to browse more events than its memory holds, and keeps the verdict", async () => {
   await tab.openAltered("events: range.to_seq", "events: 1e6 + range.to_seq");
   await openOverview();
-  expect(await tab.screen()).toContain("The verdict stands, but the page browses up to 1,000,000 events");
+  expect(await tab.screen()).toContain("The verdict stands, but the page browses up to 500,000 events");
   await tab.page.getByRole("link", { name: "Go back to the verdict" }).click();
   expect(await tab.verdict()).toMatch(/^VERIFIED/);
 });
