@@ -158,8 +158,8 @@ func (c *Control) check(taken map[string]bool) error {
 		case !oscalID().MatchString(id):
 			return fmt.Errorf("OSCAL takes no id %.80q: start with a letter, "+
 				"and go on with letters, digits, '.', '-' and '_', as in a.8.15", id)
-		case taken[id] || indexOf(strings.TrimSuffix(id, "_smt")) >= 0:
-			return fmt.Errorf("the id %s is used twice, or is a capability's", id)
+		case taken[id]:
+			return fmt.Errorf("the id %s is used twice", id)
 		}
 		taken[id] = true
 	}

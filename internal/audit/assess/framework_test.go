@@ -64,7 +64,6 @@ func TestAFrameworkAsUsersSaveIt(t *testing.T) {
 		{`"own"`, `"Our Own"`, "not a valid framework name"},
 		{`"log-1"`, `"8.15"`, "OSCAL takes no id"},
 		{`"log-1"`, `"AU-9(3)"`, "OSCAL takes no id"},
-		{`"log-1"`, `"retention"`, "is a capability's"},
 		{`"hash-chain"`, `"hashchain"`, "no capability"},
 		{`"hash-chain"`, `"hash-chain", "hash-chain"`, "listed twice"},
 		{`"hash-chain"`, ``, "nothing to map"},

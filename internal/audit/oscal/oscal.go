@@ -131,12 +131,23 @@ const catalogFile, planFile = "catalog.json", "assessment-plan.json"
 // source returns the catalog that has the framework's controls.
 func (w writer) source() string { return cmp.Or(w.Framework.Catalog, catalogFile) }
 
+// capabilityID returns a capability's id in the catalog. That is its key, unless the framework has taken the same id.
+func (w writer) capabilityID(key string) string {
+	for _, c := range w.Framework.Controls {
+		if strings.TrimSuffix(c.ID, "_smt") == key || strings.TrimSuffix(c.Objective, "_smt") == key {
+			return "_" + key // no id of a framework starts so
+		}
+	}
+	return key
+}
+
 // catalog also has the controls of a framework that has no catalog of its own, so that every id resolves.
 func (w writer) catalog() document {
 	capabilities := group{ID: "_capabilities", Title: "What deedlog's evidence can show"}
 	for _, c := range assess.Capabilities {
-		statement := part{c.Key + "_smt", "statement", prose(c.Claim)}
-		capabilities.Controls = append(capabilities.Controls, control{ID: c.Key, Title: c.Title, Parts: []part{statement}})
+		id := w.capabilityID(c.Key)
+		statement := part{id + "_smt", "statement", prose(c.Claim)}
+		capabilities.Controls = append(capabilities.Controls, control{ID: id, Title: c.Title, Parts: []part{statement}})
 	}
 	d := document{Metadata: metadata{Title: "deedlog's capabilities"}, Groups: []group{capabilities}}
 	if w.Framework.Catalog != "" {
@@ -281,7 +292,7 @@ func (w writer) mapping() document {
 	for _, c := range w.Framework.Controls {
 		p := pairing{UUID: w.id("map", c.ID), Relationship: "intersects-with", Sources: []item{{"control", c.ID}}}
 		for _, key := range c.Capabilities {
-			p.Targets = append(p.Targets, item{"control", key})
+			p.Targets = append(p.Targets, item{"control", w.capabilityID(key)})
 		}
 		if p.Targets != nil {
 			m.Maps = append(m.Maps, p)

@@ -48,3 +48,21 @@ func TestNoOtherStatusBecomesSatisfied(t *testing.T) {
 func TestProseIsNoMarkup(t *testing.T) {
 	Equal(t, prose("", `![x](http://x) <img> {{ insert: param, x }} *a*`, "b"), strings.Join([]string{`!\[x\](http://x) \<img> \{\{ insert: param, x }} \*a\*`, "b"}, "\n\n"), "the text")
 }
+
+func TestAControlMayHaveTheIDOfACapability(t *testing.T) {
+	const file = "id = 'own'\ntitle = 'Own'\n[[control]]\nid = 'model-usage'\ntitle = 'Models'\ncapabilities = ['model-usage', 'retention']"
+	nothing := Must(evidence.None(&verify.Report{Verdict: verify.Failed}, "acme", ""))
+	a := &assess.Assessment{Evidence: nothing, Framework: Must(assess.Parse([]byte(file)))}
+	files := map[string]*bytes.Buffer{}
+	var writers []io.Writer
+	for _, name := range Files("") {
+		files[name] = new(bytes.Buffer)
+		writers = append(writers, files[name])
+	}
+	OK(t, Write(a, Links{}, writers))
+
+	for _, id := range []string{"model-usage", "_model-usage", "retention"} {
+		Equal(t, strings.Count(files[catalogFile].String(), `"id": "`+id+`"`), 1, "the controls with the id "+id)
+		Equal(t, strings.Count(files["mapping-collection.json"].String(), `"id-ref": "`+id+`"`), 1, "the references to "+id)
+	}
+}

@@ -74,7 +74,7 @@ func (w writer) placeholderSSP() document {
 	system := systemComponent{w.id("system"), "this-system", "The system", notStated, unknown}
 	requirement := systemRequirement{
 		UUID:         w.id("system-requirement"),
-		ControlID:    assess.Capabilities[0].Key,
+		ControlID:    w.capabilityID(assess.Capabilities[0].Key),
 		ByComponents: []byComponent{{system.UUID, w.id("by-component"), notStated}},
 	}
 	return document{

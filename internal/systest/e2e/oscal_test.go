@@ -99,6 +99,11 @@ capabilities = ["hash-chain", "retention"]
 [[control]]
 id = "log-2"
 title = "Reviews"
+[[control]]
+id = "model-usage"
+objective = "retention_smt"
+title = "With the ids of capabilities"
+capabilities = ["model-usage", "retention"]
 `
 
 func TestOSCALIsValidAndItsReferencesResolve(t *testing.T) {
