@@ -320,6 +320,6 @@ func TestWhatTheFrameworksForAgentsRestOn(t *testing.T) {
 			record.Step{Kind: record.Guardrail, Name: "pii", Status: "ok"})...)
 		judged(all(Partial, "named-approvers model-usage subagent-records guardrail-records"),
 			call("2", "a2"), bySetting, record.Step{Kind: record.LLMCall, Name: "opus"}, record.Step{Kind: record.Guardrail, Name: "pii"})
-		f.shows(f.assessed(record.ExportOptions{WithholdMeta: true}), all(Gap, "named-approvers model-usage guardrail-records"))
+		f.shows(f.assessed(record.ExportOptions{WithholdMeta: true}), all(Gap, "named-approvers model-usage subagent-records guardrail-records"))
 	})
 }

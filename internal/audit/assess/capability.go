@@ -176,7 +176,7 @@ var Capabilities = []*Capability{{
 	Claim:  "Each subagent that made a call has a record of its start or end, or names the agent that started it.",
 	remedy: "Record agents that hand work to others through hooks, a transcript or spans.",
 	judge: func(a *Assessment) (Status, string) {
-		if a.Activity.Subagents == 0 {
+		if a.Activity.Subagents == 0 && a.Activity.Bare() == 0 {
 			return ByDesign, "The evidence shows no call by a subagent."
 		}
 		return a.ofDetails(a.Activity.TracedSubagents, a.Activity.Subagents, "subagent", "show their start, their end or their starter")
