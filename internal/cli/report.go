@@ -30,7 +30,7 @@ func (g *globals) reportCommand() *cobra.Command {
 		Short: "Write a report for people, as one HTML file, and CSV",
 		Long: `Verify the records, and write one HTML file that loads nothing from outside: the verdict and its
 limits, people by client, findings, denials, approvals, who read content, failures, activity, controls and
-timelines. A session that a list names gets a timeline too, apart from those that you select.
+timelines. Unless you name runs with --run, each session that a list names gets a timeline too.
 Without FILE it goes to standard output. It overwrites nothing.
 
 If the evidence does not verify, the report says so and shows no activity; the exit code is then 1 or 3.`,

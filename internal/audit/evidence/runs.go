@@ -121,6 +121,8 @@ type Picker struct {
 	Rank func(id uint64) []byte
 	// Of counts the runs that were offered.
 	Of uint64
+	// IsByName is set if a user has named the runs.
+	IsByName bool
 
 	kept []ranked
 }
@@ -145,7 +147,7 @@ func Sample(n int, seed string) *Picker {
 
 // Named picks the runs with these ids.
 func Named(ids []uint64) *Picker {
-	return &Picker{N: len(ids), Rank: func(id uint64) []byte {
+	return &Picker{N: len(ids), IsByName: true, Rank: func(id uint64) []byte {
 		if !slices.Contains(ids, id) {
 			return nil
 		}

@@ -79,7 +79,7 @@ func TestARowLeadsToItsCallOutsideTheSelection(t *testing.T) {
 	host.run("unnamed", "sdk", record.Step{Kind: record.Prompt})
 	picked := host.run("picked", "sdk", record.Step{Kind: record.Prompt})
 
-	got := host.read(evidence.Named([]uint64{picked}))
+	got := host.read(evidence.Newest(1))
 	Equal(t, strings.Join(got.targets("denials"), "; "), "|Drop||denied|denied by cy", "the denied call")
 	Equal(t, strings.Join(got.targets("approvals"), "; "),
 		"|Deploy||ok|allowed by cy; |Drop||denied|denied by cy; |Deploy||ok|allowed by cy", "each decision's latest call, and the allowed call")
@@ -90,9 +90,12 @@ func TestARowLeadsToItsCallOutsideTheSelection(t *testing.T) {
 	Has(t, got.text, fmt.Sprintf("… %d rows left out", share-around))
 	Equal(t, strings.Count(got.page, `id="run-`), 1, "the runs that are named")
 
-	none := host.read(evidence.Newest(0))
-	Has(t, textOf(none.section("denials")), "|Drop")
-	Equal(t, len(none.targets("denials"))+len(none.timelines.Further), 0, "the links and the timelines, where none is asked for")
+	for asked, pick := range map[string]*evidence.Picker{"none": evidence.Newest(0), "a named run": evidence.Named([]uint64{picked})} {
+		got := host.read(pick)
+		Has(t, textOf(got.section("denials")), "|Drop")
+		Equal(t, len(got.targets("denials")), 0, "the links, where "+asked+" is asked for")
+		Equal(t, strings.Contains(got.section("further"), "Early"), false, "another timeline is shown, where "+asked+" is asked for")
+	}
 }
 
 func TestACutTimelineKeepsWhatWentWrong(t *testing.T) {

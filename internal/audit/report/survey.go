@@ -78,8 +78,8 @@ func (n *newest[T]) add(item T) {
 }
 
 // Read reads the assessment's evidence, if that is verified, and judges the assessment. pick
-// chooses the runs whose sessions get a timeline. Unless it asks for none, so do the sessions that
-// the report's lists name. tables and team may be nil.
+// chooses the runs whose sessions get a timeline. Unless it asks for none or names its runs, so do the
+// sessions that the report's lists name. tables and team may be nil.
 func Read(ctx context.Context, a *assess.Assessment, pick *evidence.Picker, tables *CSV, team *rules.Engine) (*Survey, error) {
 	s := &Survey{Assessment: a, unsealed: evidence.Newest(listed), timelines: new(timelines)}
 	a.Activity = new(assess.Activity)
@@ -115,7 +115,7 @@ func (s *Survey) read(ctx context.Context, pick *evidence.Picker, tables *CSV, t
 	if pick.N == 0 {
 		return nil
 	}
-	s.timelines = newTimelines(pick.Runs(), s.places(), findings)
+	s.timelines = newTimelines(pick, s.places(), findings)
 	return s.timelines.read(ctx, steps)
 }
 

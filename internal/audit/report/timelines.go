@@ -72,6 +72,7 @@ type timelines struct {
 	findings              map[string][]*record.Finding // by session
 	perRun, perFurtherOne room
 	anchors               map[string]int // how often each was asked for
+	wantsFurther          bool
 }
 
 // A wish says why a session is shown.
@@ -87,8 +88,15 @@ func wishIn(wishes map[string]*wish, session string) *wish {
 	return wishes[session]
 }
 
-func newTimelines(picked []evidence.Run, places []*place, findings []record.Finding) *timelines {
-	t := &timelines{Picked: len(picked), waiting: map[string]*wish{}, findings: map[string][]*record.Finding{}, anchors: map[string]int{}}
+func newTimelines(pick *evidence.Picker, places []*place, findings []record.Finding) *timelines {
+	picked := pick.Runs()
+	t := &timelines{
+		Picked:       len(picked),
+		waiting:      map[string]*wish{},
+		findings:     map[string][]*record.Finding{},
+		anchors:      map[string]int{},
+		wantsFurther: !pick.IsByName, // whoever names runs may mean to show no others
+	}
 	for _, run := range picked {
 		w := wishIn(t.waiting, cmp.Or(run.Session, pile.SessionOfRun(run.ID)))
 		w.runs = append(w.runs, run)
@@ -150,6 +158,9 @@ func (t *timelines) take(group *account.Account) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(wholes)) {
 		w, session := wholes[id], group.Sessions[id]
+		if w.runs == nil && !t.wantsFurther {
+			continue
+		}
 		slices.SortFunc(w.runs, func(a, b evidence.Run) int { return cmp.Compare(a.ID, b.ID) })
 		shown := describeSession(group, session)
 		shown.Anchor = t.newAnchor("session", session.FirstSeq)
