@@ -10,7 +10,7 @@ import (
 
 // This file tells whether one of the auditor's files is simply not of this evidence. That changes
 // no verdict. A mismatch is named only if it accounts for all the damage that was found, so that
-// it never stands in front of an edited event or a rewritten history.
+// it hides no finding. A history that was signed anew with other keys, or that leaves out a tenant, looks the same.
 
 // A provenance is what the checks learn of whose the evidence is.
 type provenance struct {

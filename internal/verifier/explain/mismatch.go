@@ -20,7 +20,7 @@ func Mismatch(r *verify.Report) string {
 	case m.Differs == verify.OtherLedger:
 		return nameOfInput(m) + " is for " + another("ledger", m.Other) + ", but this evidence names the ledger " + quoted(m.Ledger)
 	case m.Differs == verify.OtherTenant:
-		return "your checkpoint is for " + another("tenant", m.Other) + ", but this evidence has only " + tenantsOf(r)
+		return "this evidence has only " + tenantsOf(r) + ", and lacks " + another("tenant", m.Other) + ", of which you hold a checkpoint"
 	case m.Input == verify.TrustInput:
 		return "the keys in your trust file did not sign this evidence, though both name the ledger " + quoted(m.Ledger)
 	}
@@ -61,7 +61,7 @@ func causesOf(m *verify.Mismatch) string {
 	case m.Differs == verify.OtherLedger:
 		return "Files were mixed up, or one of them is forged."
 	case m.Differs == verify.OtherTenant:
-		return "Files were mixed up, or that tenant was left out."
+		return "That tenant was left out, or files were mixed up."
 	case m.Input == verify.TrustInput:
 		return "The trust file is another ledger's or out of date, or the evidence is forged."
 	}

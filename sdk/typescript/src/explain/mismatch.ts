@@ -16,7 +16,9 @@ export function headlineOfMismatch(r: Report, m: Mismatch): string {
 function difference(r: Report, { input, differs, ledger, other = "" }: Mismatch): string {
   const another = joined(", ", `another ${differs}`, other && `"${other}"`);
   if (differs === "ledger") return `${INPUTS[input]} is for ${another}, but this evidence names the ledger "${ledger}"`;
-  if (differs === "tenant") return `your checkpoint is for ${another}, but this evidence has only ${tenants(r)}`;
+  if (differs === "tenant") {
+    return `this evidence has only ${tenants(r)}, and lacks ${another}, of which you hold a checkpoint`;
+  }
   const unsigned = input === "trust" ? "this evidence" : "your checkpoint";
   return `the keys in your trust file did not sign ${unsigned}, though both name the ledger "${ledger}"`;
 }
@@ -27,7 +29,7 @@ function tenants(r: Report): string {
 
 function causes({ input, differs }: Mismatch): string {
   if (differs === "ledger") return "Files were mixed up, or one of them is forged.";
-  if (differs === "tenant") return "Files were mixed up, or that tenant was left out.";
+  if (differs === "tenant") return "That tenant was left out, or files were mixed up.";
   if (input === "trust") return "The trust file is another ledger's or out of date, or the evidence is forged.";
   return "The checkpoint is another ledger's or forged, or the trust file is out of date.";
 }

@@ -1,6 +1,6 @@
 // Whether one of the auditor's files is simply not of this evidence. That changes no verdict. A mismatch is named only
-// if it accounts for all the damage that was found, so that it never stands in front of an edited event or a rewritten
-// history.
+// if it accounts for all the damage that was found, so that it hides no finding. A history that was signed anew with
+// other keys, or that leaves out a tenant, looks the same.
 
 import type { Judged } from "./checkpoints.js";
 import { isDamage, type Findings, type Flag } from "./findings.js";
