@@ -28,12 +28,20 @@ func (c *Console) reportOptions(v *page.Visit) (opts audit.ReportOptions, err er
 	return opts, err
 }
 
+// fileName keeps apart the documents of an archive's tenants.
+func (c *Console) fileName(document string) string {
+	if len(c.Records.Report.Ranges) > 1 {
+		return "deedlog-" + c.Records.Tenant + "-" + document
+	}
+	return "deedlog-" + document
+}
+
 func (c *Console) saveReport(v *page.Visit) error {
 	opts, err := c.reportOptions(v)
 	if err != nil {
 		return err
 	}
-	v.Download("deedlog-report.html", "text/html; charset=utf-8")
+	v.Download(c.fileName("report.html"), "text/html; charset=utf-8")
 	_, err = audit.Report(v.Context(), c.Records, v, opts)
 	return err
 }
@@ -53,7 +61,7 @@ func (c *Console) saveTables(v *page.Visit) error {
 	if _, err := audit.Report(v.Context(), c.Records, io.Discard, opts); err != nil {
 		return err
 	}
-	v.Download("deedlog-tables.zip", "application/zip")
+	v.Download(c.fileName("tables.zip"), "application/zip")
 	return tables.writeZip(v)
 }
 
@@ -73,6 +81,6 @@ func (c *Console) saveOSCAL(v *page.Visit) error {
 	if _, err := audit.OSCAL(v.Context(), c.Records, files, opts); err != nil {
 		return err
 	}
-	v.Download("deedlog-oscal.zip", "application/zip")
+	v.Download(c.fileName("oscal.zip"), "application/zip")
 	return models.writeZip(v)
 }

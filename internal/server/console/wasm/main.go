@@ -29,22 +29,32 @@ type progress = func(done, total int64)
 // method makes a JavaScript function that takes one argument and a listener for percentages, and returns a promise.
 func method(work func(ctx context.Context, arg js.Value, tell progress) (any, error)) js.Func {
 	return js.FuncOf(func(_ js.Value, args []js.Value) any {
-		outcome := js.Global().Get("Promise").Call("withResolvers")
+		promise, resolve, reject := newPromise()
 		go func() {
 			defer func() {
 				if cause := recover(); cause != nil {
-					outcome.Call("reject", fmt.Sprint(cause))
+					reject.Invoke(fmt.Sprint(cause))
 				}
 			}()
 			value, err := work(context.Background(), args[0], inPercent(args[1]))
 			if err != nil {
-				outcome.Call("reject", err.Error())
+				reject.Invoke(err.Error())
 				return
 			}
-			outcome.Call("resolve", value)
+			resolve.Invoke(value)
 		}()
-		return outcome.Get("promise")
+		return promise
 	})
+}
+
+func newPromise() (promise, resolve, reject js.Value) {
+	executor := js.FuncOf(func(_ js.Value, args []js.Value) any {
+		resolve, reject = args[0], args[1]
+		return nil
+	})
+	defer executor.Release()
+	promise = js.Global().Get("Promise").New(executor)
+	return promise, resolve, reject
 }
 
 func inPercent(listener js.Value) progress {

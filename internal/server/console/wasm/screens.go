@@ -4,14 +4,17 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"mime"
 	"net/http"
 	"syscall/js"
 
 	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/server/console/given"
+	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -41,6 +44,7 @@ func (r *reader) open(ctx context.Context, tenant js.Value, tell progress) (any,
 	}
 	site := console.Site()
 	site.CheckHost = func(string) error { return nil } // no request comes from a network
+	site.Observe = func(served page.Served) { r.lastErr = served.Err }
 	r.screens = site.ForOne(console.Viewer(), console.Routes())
 	return js.Undefined(), nil
 }
@@ -57,7 +61,9 @@ func (r *reader) get(ctx context.Context, link js.Value, tell progress) (any, er
 	r.tell = tell
 	body := parts{js.Global().Get("Array").New()}
 	w := &reply{Writer: bufio.NewWriterSize(body, 1<<20), header: http.Header{}}
-	r.screens.ServeHTTP(w, request)
+	if err := r.serve(w, request); err != nil {
+		return nil, err
+	}
 	if err := w.Flush(); err != nil {
 		return nil, err
 	}
@@ -67,6 +73,18 @@ func (r *reader) get(ctx context.Context, link js.Value, tell progress) (any, er
 		"filename": download["filename"],
 		"body":     js.Global().Get("Blob").New(body.array, map[string]any{"type": w.header.Get("Content-Type")}),
 	}, nil
+}
+
+// serve returns the cause if the console breaks off an answer that it has begun, which it does with a panic.
+func (r *reader) serve(w http.ResponseWriter, request *http.Request) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = cmp.Or(r.lastErr, fmt.Errorf("%v", cause))
+		}
+	}()
+	r.lastErr = nil
+	r.screens.ServeHTTP(w, request)
+	return nil
 }
 
 // A reply is an [http.ResponseWriter]. It keeps no status, since a refusal is a screen like any other.

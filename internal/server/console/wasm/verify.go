@@ -22,6 +22,7 @@ type reader struct {
 
 	screens http.Handler // of one tenant
 	tell    progress     // of the request under way
+	lastErr error        // with which the console has ended that request
 }
 
 // verify answers with the verifier's report as JSON, or with its refusal.

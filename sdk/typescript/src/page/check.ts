@@ -3,6 +3,7 @@
 import { Outline, type Section } from "../explain/outline.js";
 import { ON_PAGE } from "../explain/place.js";
 import { printable } from "../explain/words.js";
+import { findChange } from "./digests.js";
 import { addressOfScript, causeOf } from "./dom.js";
 import type { Job, Message, Opinion, Result, Tenant } from "./messages.js";
 import { Program } from "./program.js";
@@ -46,7 +47,7 @@ export class Check {
       if ("fingerprint" in data) listener.fingerprint(data.fingerprint);
       else if ("percent" in data) this.#advance("typescript", data.percent);
       else if ("refusal" in data) this.#refuse(data.refusal);
-      else void this.#conclude(data.result, second);
+      else void this.#conclude(job, data.result, second);
     });
     this.#worker.addEventListener("error", () => {
       if (!this.#isStopped) this.#refuse("this browser cannot run the verifier; use a current Chrome, Edge or Firefox");
@@ -61,15 +62,23 @@ export class Check {
     this.program.stop();
   }
 
+  /**
+   * Gives an error if the Go program cannot start, which is the browser's doing. If it breaks off later, the evidence
+   * may have been made for that, so the other verifier must not be left to judge alone.
+   */
   async #askGo(job: Job): Promise<Opinion | Error> {
     try {
-      return await this.program.verify(job, (percent) => {
-        this.#advance("go", percent);
-      });
+      await this.program.start();
     } catch (error) {
       this.#percents.go = 100;
       return new Error(causeOf(error));
     }
+    const progress = (percent: number) => {
+      this.#advance("go", percent);
+    };
+    return this.program
+      .verify(job, progress)
+      .catch((error: unknown) => [`No verdict, since it did not run to its end: ${causeOf(error)}.`]);
   }
 
   #advance(verifier: "typescript" | "go", percent: number): void {
@@ -82,9 +91,15 @@ export class Check {
     this.#listener.refusal(cause);
   }
 
-  async #conclude(first: Result, pending: Promise<Opinion | Error> | undefined): Promise<void> {
+  async #conclude(job: Job, first: Result, pending: Promise<Opinion | Error> | undefined): Promise<void> {
     const second = await pending;
-    if (second && !this.#isStopped) this.#listener.outcome(outcomeOf(first, second));
+    if (!second) return;
+    const outcome = outcomeOf(first, second);
+    // Neither verifier has a fault if a file has changed between their readings.
+    const change = outcome.kind === "disputed" ? await findChange(job, first.inputs) : undefined;
+    if (this.#isStopped) return;
+    if (change) this.#refuse(change);
+    else this.#listener.outcome(outcome);
   }
 }
 
@@ -94,7 +109,7 @@ function outcomeOf(first: Result, second: Opinion | Error): Outcome {
   if (second instanceof Error) {
     const alone =
       "This is the verdict of the TypeScript verifier alone, and the evidence cannot be browsed. " +
-      `The page's Go verifier, which needs WebAssembly, did not run to its end: ${printable(second.message)}`;
+      `The page's Go verifier, which needs WebAssembly, could not start: ${printable(second.message)}`;
     return { kind, headline, notes: [...caveats, alone], sections, disclosed, json, inputs, tenants: [] };
   }
   if (first.opinion.join("\n") !== second.join("\n")) return dispute(first, second);

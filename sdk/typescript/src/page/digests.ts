@@ -2,7 +2,7 @@
 
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import { InputError } from "../verify/index.js";
+import { InputError } from "../verify/errors.js";
 import type { Digest, Job } from "./messages.js";
 
 export async function digestsOf(job: Job): Promise<Digest[]> {
@@ -25,6 +25,17 @@ export async function digestsOf(job: Job): Promise<Digest[]> {
     for (const item of items) if (item instanceof File) await add(box, item.name, item);
   }
   return digests;
+}
+
+/** Says which input no longer has its earlier digest, if any. */
+export async function findChange(job: Job, earlier: Digest[]): Promise<string | undefined> {
+  try {
+    const changed = (await digestsOf(job)).find(({ sha256 }, i) => sha256 !== earlier[i]?.sha256);
+    return changed && `${changed.name} has changed; choose it again`;
+  } catch (error) {
+    if (error instanceof InputError) return error.message;
+    throw error;
+  }
 }
 
 async function digestOf(name: string, bytes: Blob): Promise<string> {

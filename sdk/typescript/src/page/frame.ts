@@ -16,8 +16,13 @@ export function resolveLink(link: string): URL {
   return new URL(link, ROOT);
 }
 
-export function hashOf({ pathname, search, hash }: URL): string {
-  return `#${pathname}${search}${hash}`;
+export function hashOf({ pathname, search, hash }: URL, tenant = ""): string {
+  return `#${tenant}${pathname}${search}${hash}`;
+}
+
+export function readHash(hash: string): { tenant: string; link: URL } {
+  const [, tenant = "", link = VERDICT] = /^#([^/]*)(\/.*)/.exec(hash) ?? [];
+  return { tenant, link: resolveLink(`.${link}`) };
 }
 
 /** Parses a screen, which Go's templates have escaped. The page's policy would run no script of it, and load nothing. */
@@ -40,9 +45,14 @@ function markVerdictTab(): void {
   for (const tab of tabs.children) tab.ariaCurrent = tab === tabs.firstChild ? "page" : null;
 }
 
-export function showVerifier(): void {
+export function clearScreen(): void {
   screen.replaceChildren();
-  screen.hidden = banner.hidden = true;
+  banner.hidden = true;
+}
+
+export function showVerifier(): void {
+  clearScreen();
+  screen.hidden = true;
   verifier.hidden = false;
   document.title = ownTitle;
   markVerdictTab();
@@ -64,6 +74,7 @@ export function showFault(sentence: string): void {
   const back = Object.assign(element("a", "Go back to the verdict"), { href: `#${VERDICT}` });
   const card = element("div", element("h1", title), element("p", sentence), element("p", back));
   card.className = "card narrow";
+  clearScreen();
   showInPlaceOfVerifier(title, card);
 }
 

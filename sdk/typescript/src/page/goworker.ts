@@ -61,10 +61,10 @@ async function verify(job: Job): Promise<Opinion> {
 }
 
 async function answerTo(request: GoRequest): Promise<unknown> {
+  if ("start" in request) return start(request.start);
+  if ("verify" in request) return verify(request.verify);
   if ("open" in request) return deedlog.open(request.open, tell);
-  if ("get" in request) return deedlog.get(request.get, tell);
-  await start(request.module);
-  return verify(request.verify);
+  return deedlog.get(request.get, tell);
 }
 
 addEventListener("message", ({ data }: MessageEvent<GoRequest>) => {

@@ -7,6 +7,7 @@ import type { Job } from "./messages.js";
 import { workingPaper } from "./paper.js";
 import type { Program } from "./program.js";
 import { showProgress } from "./progress.js";
+import { Samples } from "./samples.js";
 import { Screens } from "./screens.js";
 import { Slot } from "./slot.js";
 import * as view from "./view.js";
@@ -21,6 +22,7 @@ const slots = {
   proofs: new Slot("proofs", listener),
   disclosure: new Slot("disclosure", listener),
 };
+const samples = new Samples();
 let checking: Check | undefined;
 let screens: Screens | undefined;
 /** Counts the changes, so that a look at the boxes that has been overtaken is dropped. */
@@ -98,13 +100,15 @@ function start(): void {
 function conclude(job: Job, outcome: Outcome, program: Program): void {
   const checkedAt = new Date();
   view.showOutcome(outcome);
-  if (outcome.tenants.length > 0) {
-    screens = new Screens(program, outcome.tenants);
+  samples.keepThoseOf(outcome.inputs, job.period);
+  const [tenant, ...others] = outcome.tenants;
+  if (tenant) {
+    screens = new Screens(program, [tenant, ...others], samples);
     view.showLink("See what the agents did", "#/");
     view.showLink("Draw a sample and make your report", "#/sample");
   }
   view.showButton("Save the working paper", () => {
-    save(workingPaper(job, outcome, checkedAt, screens?.samples ?? []), "deedlog-working-paper.txt");
+    save(workingPaper(job, outcome, checkedAt, tenant ? samples.lines : []), "deedlog-working-paper.txt");
   });
   const { json } = outcome;
   if (!json) return;

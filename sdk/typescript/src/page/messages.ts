@@ -60,6 +60,6 @@ export interface Reply {
   location: string;
 }
 
-export type GoRequest = { verify: Job; module: WebAssembly.Module } | { open: string } | { get: string };
+export type GoRequest = { start: WebAssembly.Module } | { verify: Job } | { open: string } | { get: string };
 
 export type GoMessage = { percent: number } | { answer: unknown } | { fault: string };

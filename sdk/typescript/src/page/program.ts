@@ -18,14 +18,17 @@ async function compile(): Promise<WebAssembly.Module> {
  * A method rejects with a sentence if the program cannot run. Once it is stopped, none settles.
  */
 export class Program {
-  /** It is started by the first request. */
   #worker: Worker | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #isStopped = false;
 
-  async verify(job: Job, onProgress: OnProgress): Promise<Opinion> {
+  async start(): Promise<undefined> {
     compiled ??= compile();
-    return this.#ask({ verify: job, module: await compiled }, onProgress);
+    return this.#ask({ start: await compiled }, () => undefined);
+  }
+
+  verify(job: Job, onProgress: OnProgress): Promise<Opinion> {
+    return this.#ask({ verify: job }, onProgress);
   }
 
   open(tenant: string, onProgress: OnProgress): Promise<undefined> {

@@ -1,5 +1,6 @@
 // Browses verified evidence. The Go program makes each screen as it does for `deedlog ui`, and the address
-// holds the console's link after its "#", so that the browser's history works.
+// holds the console's link after its "#", so that the browser's history works. With several tenants, the link
+// follows the tenant's name, as in "#acme/sessions".
 
 import { number, printable } from "../explain/words.js";
 import { causeOf, find, save } from "./dom.js";
@@ -7,6 +8,7 @@ import * as frame from "./frame.js";
 import type { Reply, Tenant } from "./messages.js";
 import type { Program } from "./program.js";
 import { hideProgress, showProgress } from "./progress.js";
+import type { Samples } from "./samples.js";
 
 /** Of one tenant. All its steps are held in memory, of which the Go program has under 3 GiB. */
 const MAX_EVENTS = 500_000;
@@ -16,39 +18,37 @@ const choice = find("#tenants select", HTMLSelectElement);
 
 export class Screens {
   readonly #program: Program;
+  readonly #tenants: Tenant[];
+  readonly #samples: Samples;
   readonly #closed = new AbortController();
-  /** Settles once the chosen tenant has been read. */
+  #tenant: Tenant;
+  /** Settles once that tenant has been read. */
   #opened: Promise<void>;
   /** Counts the moves from one view to another, so that a late screen is not shown. */
   #moves = 0;
   #pending = 0;
   /** How far down each view was when a link led away from it. */
   readonly #scrolled = new Map<string, number>();
-  readonly #samples = new Map<string, string[]>();
 
-  constructor(program: Program, tenants: Tenant[]) {
+  constructor(program: Program, tenants: [Tenant, ...Tenant[]], samples: Samples) {
     this.#program = program;
-    const open = () => this.#open(tenants[choice.selectedIndex]);
+    this.#tenants = tenants;
+    this.#samples = samples;
+    this.#tenant = tenants[0];
+    this.#opened = this.#open(tenants[0]);
     choice.replaceChildren(...tenants.map(({ name }) => new Option(name)));
     chooser.hidden = tenants.length < 2;
-    this.#opened = open();
 
     const { signal } = this.#closed;
     const changeTenant = () => {
-      this.#opened = open();
-      this.#go(frame.resolveLink("./"));
+      this.#go(frame.resolveLink("./"), choice.value);
     };
     choice.addEventListener("change", changeTenant, { signal });
     addEventListener("hashchange", () => void this.#show(), { signal });
     frame.screen.addEventListener("click", this.#click.bind(this), { signal });
     frame.screen.addEventListener("submit", this.#submit.bind(this), { signal });
     // The address may still be that of a screen of other evidence.
-    history.replaceState(null, "", `#${frame.VERDICT}`);
-  }
-
-  /** The lines of each sample that has been drawn. */
-  get samples(): string[][] {
-    return [...this.#samples.values()];
+    history.replaceState(null, "", this.#hashOf(frame.resolveLink(frame.VERDICT)));
   }
 
   close(): void {
@@ -60,9 +60,9 @@ export class Screens {
   }
 
   /** Reads a tenant while the auditor reads the verdict. The first screen that is asked for tells of any error. */
-  #open(tenant: Tenant | undefined): Promise<void> {
+  #open(tenant: Tenant): Promise<void> {
     const read = async () => {
-      if (!tenant || tenant.events > MAX_EVENTS) {
+      if (tenant.events > MAX_EVENTS) {
         throw new Error(
           `the page browses up to ${number(MAX_EVENTS)} events of a tenant; ask the operator for a package of each month`,
         );
@@ -107,25 +107,39 @@ export class Screens {
     this.#go(link);
   }
 
-  #go(link: URL): void {
+  #hashOf(link: URL, tenant = this.#tenant.name): string {
+    return frame.hashOf(link, this.#tenants.length > 1 ? tenant : "");
+  }
+
+  #go(link: URL, tenant?: string): void {
     const isFile = link.pathname.includes(".");
     if (isFile) {
       void this.#load("Making the file", link);
       return;
     }
-    const hash = frame.hashOf(link);
+    const hash = this.#hashOf(link, tenant);
     this.#scrolled.set(location.hash, scrollY);
     this.#scrolled.delete(hash);
     if (hash !== location.hash) history.pushState(null, "", hash);
     void this.#show();
   }
 
-  /** Shows the view that the address names. */
+  /** Shows the view that the address names. One that names no tenant, as a tab's does, means the open one. */
   async #show(): Promise<void> {
     this.#moves++;
-    const link = frame.resolveLink(location.hash.slice(1) || frame.VERDICT);
+    const { tenant, link } = frame.readHash(location.hash);
+    const named = this.#tenants.find(({ name }) => name === tenant);
+    if (named && named !== this.#tenant) this.#switchTo(named);
+    history.replaceState(null, "", this.#hashOf(link));
     if (link.pathname === frame.VERDICT) frame.showVerifier();
     else await this.#load("Reading the evidence", link);
+  }
+
+  #switchTo(tenant: Tenant): void {
+    frame.clearScreen();
+    choice.value = tenant.name;
+    this.#tenant = tenant;
+    this.#opened = this.#open(tenant);
   }
 
   async #load(work: string, link: URL): Promise<void> {
@@ -140,12 +154,12 @@ export class Screens {
       const page = await frame.parse(reply.body);
       if (moves !== this.#moves) return;
       if (reply.location) {
-        history.replaceState(null, "", frame.hashOf(frame.resolveLink(reply.location)));
+        history.replaceState(null, "", this.#hashOf(frame.resolveLink(reply.location)));
         await this.#show();
         return;
       }
       frame.showScreen(page);
-      this.#noteSample();
+      this.#samples.noteFrom(frame.screen);
       this.#scroll(link.hash.slice(1));
     } catch (error) {
       if (moves === this.#moves) frame.showFault(`The verdict stands, but ${printable(causeOf(error))}.`);
@@ -157,14 +171,5 @@ export class Screens {
     const sought = earlier === undefined && id ? document.getElementById(id) : null;
     if (sought) sought.scrollIntoView();
     else scrollTo(0, earlier ?? 0);
-  }
-
-  /** given/sample.html has that element. */
-  #noteSample(): void {
-    const sentence = frame.screen.querySelector("#drawn p")?.textContent;
-    if (!sentence) return;
-    const rows = frame.screen.querySelectorAll<HTMLTableRowElement>("#drawn tr");
-    const lines = Array.from(rows, ({ cells }) => Array.from(cells, (cell) => cell.textContent).join(" | "));
-    this.#samples.set(sentence, [sentence, ...lines].map(printable));
   }
 }

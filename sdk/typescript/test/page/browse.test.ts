@@ -1,4 +1,5 @@
 import { readdir, readFile } from "node:fs/promises";
+import { basename } from "node:path";
 import { afterAll, beforeAll, expect, inject, test } from "vitest";
 import type { Ledger } from "../support/ledger.js";
 import { caseFile } from "../support/suite.js";
@@ -33,6 +34,12 @@ async function fromTheConsole(link: string): Promise<string> {
 async function openOverview(): Promise<void> {
   await fillBoxes(tab, ledger);
   await tab.follow("See what the agents did");
+}
+
+function goBack(): Promise<void> {
+  return tab.page.evaluate(() => {
+    history.back();
+  });
 }
 
 /** The screen must have the words that `deedlog ui --evidence` gives for the same link, and no id twice. */
@@ -80,12 +87,8 @@ test("goes to a call in its timeline, and back to where the reader was", async (
   const place = await tab.page.locator("#sought").evaluate((row) => row.getBoundingClientRect().top / innerHeight);
   expect(Math.floor(place)).toBe(0);
 
-  const back = () =>
-    tab.page.evaluate(() => {
-      history.back();
-    });
-  await tab.move(back);
-  await tab.move(back);
+  await tab.move(goBack);
+  await tab.move(goBack);
   expect(await tab.page.title()).toBe("Search · deedlog");
   expect(await tab.page.evaluate(() => scrollY)).toBe(scrolled);
 });
@@ -118,6 +121,24 @@ test("draws the program's sample, and saves its report, tables and OSCAL", async
   await tab.page.getByLabel("Seed").fill("");
   await tab.follow("Draw");
   expect(await tab.page.getByLabel("Seed").inputValue()).toMatch(/^\w{12}$/);
+});
+
+test("keeps a sample for the working paper until the evidence changes", async () => {
+  const paper = async () => {
+    expect(await tab.verdict()).toMatch(/^VERIFIED/);
+    return readFile(await tab.save("Save the working paper"), "utf8");
+  };
+  await openOverview();
+  await drawSample(tab, ledger, 2, "mine");
+  await tab.page.getByRole("link", { name: "Verdict" }).click();
+  await tab.choose("disclosure", ledger.path("disclosure.json"));
+  expect(await paper()).toMatch(/Disclosure: disclosure.json[^]*Drawn with the seed “mine”/);
+
+  await tab.choose("trust", caseFile("archive/whole", "trust.json"));
+  await tab.page.getByRole("button", { name: "Remove end.checkpoint" }).click();
+  await tab.page.getByRole("button", { name: "Remove disclosure.json" }).click();
+  await tab.choose("evidence", caseFile("archive/whole", "evidence"));
+  expect(await paper()).not.toContain("Drawn with");
 });
 
 test("can be read by all, on a phone too, and names no flag", async () => {
@@ -162,6 +183,13 @@ test("browses one tenant at a time", async () => {
   await tab.move(() => tab.page.getByLabel("Tenant").selectOption("constructor"));
   await tab.follow("Evidence");
   expect(await tab.screen()).toContain("/constructor proves");
+
+  await tab.move(goBack);
+  await tab.move(goBack);
+  expect(await tab.screen()).toContain("/acme proves");
+  expect(await tab.page.getByLabel("Tenant").inputValue()).toBe("acme");
+  await tab.follow("Sample and report");
+  expect(basename(await tab.save("Save the report"))).toBe("deedlog-acme-report.html");
 });
 
 test("refuses to browse more events than its memory holds, and keeps the verdict", async () => {
