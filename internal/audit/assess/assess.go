@@ -158,23 +158,15 @@ func (a *Assessment) Summary() string {
 
 // Origin names the ledger and the tenant.
 func (a *Assessment) Origin() string {
-	return strings.Trim(format.Origin(a.Evidence.Report.Ledger, a.Evidence.Tenant), "/")
+	ledger := a.Evidence.Report.Ledger // the trust file's
+	if mismatch := a.Evidence.Report.Mismatch; mismatch != nil {
+		ledger = mismatch.Ledger
+	}
+	return strings.Trim(format.Origin(ledger, a.Evidence.Tenant), "/")
 }
 
 // Scope says which records are assessed.
-func (a *Assessment) Scope() string {
-	e := a.Evidence
-	if e.Period == nil {
-		return "all records in the evidence"
-	}
-	firstDay := e.Period.Start.Format(time.DateOnly)
-	lastDay := e.Period.End.AddDate(0, 0, -1).Format(time.DateOnly)
-	scope := fmt.Sprintf("what was recorded from %s to %s, both included (UTC)", firstDay, lastDay)
-	if e.Interim {
-		scope += ", a period that had not ended"
-	}
-	return scope
-}
+func (a *Assessment) Scope() string { return a.Evidence.Scope() }
 
 // Provenance says who checked the evidence, and against what.
 func (a *Assessment) Provenance() string {

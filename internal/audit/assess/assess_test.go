@@ -323,3 +323,15 @@ func TestWhatTheFrameworksForAgentsRestOn(t *testing.T) {
 		f.shows(f.assessed(record.ExportOptions{WithholdMeta: true}), all(Gap, "named-approvers model-usage subagent-records guardrail-records"))
 	})
 }
+
+func TestWhatOnlyLooksLikeAnApproverOrASubagentsWork(t *testing.T) {
+	inTime(t, func(f fixture) {
+		f.run("closed",
+			record.Step{Kind: record.ToolCall, Name: "Read", CallID: "1"},
+			record.Step{Kind: record.Approval, CallID: "1", Status: "approved", User: "ben", Attrs: map[string]any{"decided_by": "config"}},
+			record.Step{Kind: record.Subagent, Name: "Explore", Agent: "busy", Status: "started"},
+			record.Step{Kind: record.LLMCall, Name: "text-embedding-3", Agent: "busy", Attrs: map[string]any{"input_tokens": 10}},
+			record.Step{Kind: record.Subagent, Name: "Explore", Agent: "unseen", Status: "started"})
+		f.shows(f.assessed(record.ExportOptions{}), "named-approvers=gap subagent-records=partial model-usage=satisfied")
+	})
+}

@@ -173,13 +173,13 @@ var Capabilities = []*Capability{{
 	},
 }, {
 	Key: "subagent-records", Title: "Subagents",
-	Claim:  "Each subagent that made a call has a record of its start or end, or names the agent that started it.",
-	remedy: "Record agents that hand work to others through hooks, a transcript or spans.",
+	Claim:  "Each subagent has calls of its own in the record, and its start, its end or the agent that started it.",
+	remedy: "Record agents that hand work to others through hooks, spans, or transcripts with those of their subagents.",
 	judge: func(a *Assessment) (Status, string) {
 		if a.Activity.Subagents == 0 && a.Activity.Bare() == 0 {
-			return ByDesign, "The evidence shows no call by a subagent."
+			return ByDesign, "The evidence shows no subagent."
 		}
-		return a.ofDetails(a.Activity.TracedSubagents, a.Activity.Subagents, "subagent", "show their start, their end or their starter")
+		return a.ofDetails(a.Activity.TracedSubagents, a.Activity.Subagents, "subagent", "show a call, and a start, an end or a starter")
 	},
 }, {
 	Key: "guardrail-records", Title: "Guardrails",
@@ -234,7 +234,7 @@ func share(part, whole uint64, thing, predicate string) (Status, string) {
 	found := fmt.Sprintf("%s of %s %s.", usertext.Number(part), usertext.Count(whole, thing, thing+"s"), predicate)
 	switch {
 	case whole == 0:
-		return Gap, "There is no " + thing + "."
+		return Gap, "The evidence shows no " + thing + "."
 	case part == 0:
 		return Gap, found
 	case part != whole:

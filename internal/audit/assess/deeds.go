@@ -2,6 +2,8 @@ package assess
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/filter"
@@ -20,7 +22,7 @@ type Deeds struct {
 	WithOutcome, WithDecision, WithApprover uint64
 	// WithUsage counts the model calls that name their model, and have their tokens if they went through.
 	WithUsage uint64
-	// Subagents counts those that made a call, and TracedSubagents those of them whose start, end or starter is recorded.
+	// TracedSubagents counts those of the Subagents that show a call, and their start, their end or their starter.
 	Subagents, TracedSubagents uint64
 	// OtherDecisions counts those that another sender states of a call, and those whose call is not known.
 	OtherDecisions uint64
@@ -57,13 +59,14 @@ func (a *Activity) Account(group *account.Account) {
 		a.OtherDecisions += one(!s.IsChatter() && s.Decision("") != nil)
 	}
 	for _, agent := range subagents {
-		a.Subagents += one(agent.madeCall)
+		a.Subagents++
 		a.TracedSubagents += one(agent.madeCall && agent.isTraced)
 	}
 }
 
 func showsUsage(d *account.Deed) bool {
-	hasTokens := d.Counts.InputTokens > 0 && d.Counts.OutputTokens > 0
+	isEmbedding := strings.Contains(strings.ToLower(d.Name), "embed") // which puts out no tokens
+	hasTokens := d.Counts.InputTokens > 0 && (d.Counts.OutputTokens > 0 || isEmbedding)
 	wentThrough := d.Outcome == record.OutcomeOK || d.Outcome == record.OutcomeUnknown
 	return d.Name != "" && (hasTokens || !wentThrough)
 }
@@ -108,7 +111,7 @@ func (a *Activity) toolCall(d *account.Deed) {
 	a.WithOutcome += one(c.Outcome != record.OutcomeUnknown)
 	if c.Approval != nil {
 		a.WithDecision++
-		a.WithApprover += one(NamesPerson(c.Approval))
+		a.WithApprover += one(IsByPerson(c.Approval) && namesSomeone(c.Approval))
 		a.decision(&record.Call{Approval: c.Approval}, d)
 	}
 	for _, said := range c.Others {
@@ -127,5 +130,15 @@ func (a *Activity) decision(part *record.Call, d *account.Deed) {
 	row.note(d)
 }
 
-// NamesPerson reports whether there is a decision that names who made it, and not only how it was made.
-func NamesPerson(d *record.Decision) bool { return d != nil && d.By != d.How }
+// automaticWays are those in which the clients decide without a person.
+var automaticWays = []string{"config", "hook", "auto_mode", "automated_reviewer"}
+
+// IsByPerson reports whether there is a decision that a person made, named or not.
+func IsByPerson(d *record.Decision) bool {
+	if d == nil || slices.Contains(automaticWays, d.How) {
+		return false
+	}
+	return namesSomeone(d) || strings.HasPrefix(d.How, "user")
+}
+
+func namesSomeone(d *record.Decision) bool { return d.By != d.How }

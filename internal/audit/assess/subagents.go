@@ -27,12 +27,13 @@ func subagentsIn(group *account.Account) map[agentKey]subagent {
 		}
 	}
 	for _, d := range group.Deeds {
+		key := agentKey{d.Session, d.Agent}
 		for _, s := range d.Steps {
-			if s.Depth == 0 || s.Agent != d.Agent || d.Kind == record.Prompt {
+			agent, isKnown := subagents[key]
+			isOfSubagent := s.Agent == d.Agent && (isKnown || s.Depth > 0)
+			if !isOfSubagent || d.Kind == record.Prompt {
 				continue
 			}
-			key := agentKey{d.Session, d.Agent}
-			agent := subagents[key]
 			agent.madeCall = true
 			agent.isTraced = agent.isTraced || s.StartedBy != ""
 			subagents[key] = agent

@@ -5,10 +5,12 @@
 package evidence
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
@@ -167,6 +169,20 @@ func (e *Evidence) Close() {
 
 // Verified reports whether there are events, and they can be relied on.
 func (e *Evidence) Verified() bool { return e.Report.Verdict == verify.Verified && e.last != nil }
+
+// Scope says which records are read.
+func (e *Evidence) Scope() string {
+	if e.Period == nil {
+		return "all records in the evidence"
+	}
+	firstDay := e.Period.Start.Format(time.DateOnly)
+	lastDay := e.Period.End.AddDate(0, 0, -1).Format(time.DateOnly)
+	scope := fmt.Sprintf("what was recorded from %s to %s, both included (UTC)", firstDay, lastDay)
+	if e.Interim {
+		scope += ", a period that had not ended"
+	}
+	return scope
+}
 
 // LostSteps returns a sentence about the events that have no details, if there are any.
 func (e *Evidence) LostSteps() string {
