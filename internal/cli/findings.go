@@ -59,7 +59,7 @@ var findingListing = listing[record.Finding]{
 	row: func(f record.Finding) []any {
 		var approval string
 		if f.Approval != nil {
-			approval = timeline.Decision(f.Approval)
+			approval = timeline.DecisionAsSent(f.Approval)
 		}
 		review, what := "open", f.Summary
 		if f.Review != nil {

@@ -76,7 +76,7 @@ func looseRow(s *account.Step, session *account.Session) *record.Row {
 		row.Detail = "written by another " + s.Author
 	}
 	if decision := s.Decision(row.Person); decision != nil && s.Kind == record.Approval {
-		row.Approval = decisionText(decision)
+		row.Approval = DecisionAsSent(decision)
 		if !s.IsMessage {
 			row.Detail = strings.TrimSpace(row.Detail + " (its call is not known)")
 		}

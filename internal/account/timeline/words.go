@@ -85,8 +85,8 @@ func Decision(d *record.Decision) string {
 	return text + " by " + d.By + " (" + spaced(d.How) + ")"
 }
 
-// decisionText adds on whose word an approver is named.
-func decisionText(d *record.Decision) string {
+// DecisionAsSent is [Decision], and adds on whose word an approver is named.
+func DecisionAsSent(d *record.Decision) string {
 	namesAnother := d.By != d.How && d.SentBy != "" && d.SentBy != d.By
 	if namesAnother {
 		return Decision(d) + " (says " + d.SentBy + ")"
@@ -98,7 +98,7 @@ func decisionText(d *record.Decision) string {
 func Approval(c *record.Call) string {
 	var parts []string
 	if c.Approval != nil {
-		parts = append(parts, decisionText(c.Approval))
+		parts = append(parts, DecisionAsSent(c.Approval))
 	}
 	for _, said := range c.Others {
 		switch {
@@ -110,7 +110,7 @@ func Approval(c *record.Call) string {
 		}
 	}
 	if shell := c.TypedInto; shell != nil && shell.Approval != nil && parts == nil {
-		parts = append(parts, "its shell was "+decisionText(shell.Approval))
+		parts = append(parts, "its shell was "+DecisionAsSent(shell.Approval))
 	}
 	switch {
 	case slices.Contains(c.Erased, string(record.Approval)):

@@ -12,29 +12,29 @@ import (
 
 // This file keeps timelines short enough for the report to open at once.
 
-// room is what is left of a share of the limits.
-type room struct{ lines, bytes int }
+// A budget is what is left of a share of the limits.
+type budget struct{ lines, bytes int }
 
 const (
 	// The runs that are picked share these equally.
 	maxLines = 20_000
 	maxBytes = 16 << 20
-	// So do the further sessions, none of which gets more than one of fewestFurther would.
-	maxFurtherLines = 5000
-	maxFurtherBytes = 4 << 20
-	fewestFurther   = 25
+	// The further sessions share these. They are cut into at least minFurtherShares, so that a lone one stays short.
+	maxFurtherLines  = 5000
+	maxFurtherBytes  = 4 << 20
+	minFurtherShares = 25
 	// around is how many rows before and after one to which a list leads are shown beyond any share.
 	around = 2
 )
 
-func shareOfRun(picked int) room {
+func shareOfRun(picked int) budget {
 	n := max(picked, 1)
-	return room{lines: maxLines / n, bytes: maxBytes / n}
+	return budget{lines: maxLines / n, bytes: maxBytes / n}
 }
 
-func shareOfFurther(sessions int) room {
-	n := max(sessions, fewestFurther)
-	return room{lines: maxFurtherLines / n, bytes: maxFurtherBytes / n}
+func shareOfFurther(sessions int) budget {
+	n := max(sessions, minFurtherShares)
+	return budget{lines: maxFurtherLines / n, bytes: maxFurtherBytes / n}
 }
 
 // A cut chooses among a timeline's rows.
@@ -67,7 +67,7 @@ func newCut(rows []*present.Row, folder string) *cut {
 	return c
 }
 
-func (c *cut) keep(i int, within *room) {
+func (c *cut) keep(i int, within *budget) {
 	if _, isKept := c.kept[i]; isKept || within.lines <= 0 || within.bytes <= 0 {
 		return
 	}
@@ -77,15 +77,15 @@ func (c *cut) keep(i int, within *room) {
 	within.bytes -= l.size()
 }
 
-func (c *cut) spend(share room) {
+func (c *cut) spend(share budget) {
 	for _, i := range c.order {
 		c.keep(i, &share)
 	}
 }
 
 // spendOnRuns has each run first spend its own share on rows that rest on it, so that a run late in a long session is shown.
-func (c *cut) spendOnRuns(runs []evidence.Run, each room, runOf map[uint64]uint64) {
-	shares := map[uint64]*room{}
+func (c *cut) spendOnRuns(runs []evidence.Run, each budget, runOf map[uint64]uint64) {
+	shares := map[uint64]*budget{}
 	for _, run := range runs {
 		shares[run.ID] = new(each)
 	}
@@ -96,7 +96,7 @@ func (c *cut) spendOnRuns(runs []evidence.Run, each room, runOf map[uint64]uint6
 			}
 		}
 	}
-	var left room
+	var left budget
 	for _, share := range shares {
 		left.lines += share.lines
 		left.bytes += share.bytes
@@ -127,6 +127,10 @@ func (c *cut) lines() iter.Seq2[*present.Row, timelineLine] {
 
 func placed(l line, r *present.Row) timelineLine {
 	shown := timelineLine{line: l, Look: r.Look(), Indent: r.Indent(), StartsDay: r.StartsDay, StartsAgent: assess.Short(r.StartsAgent)}
+	shown.Level = l.Outcome.Level
+	if r.Call != nil && hasDecision(r.Call, isDenial) {
+		shown.Level = present.Bad // also if it ran
+	}
 	for _, f := range r.Findings {
 		shown.Findings = append(shown.Findings, mark{Rule: f.Rule, Severity: f.Severity})
 	}

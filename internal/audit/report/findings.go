@@ -125,7 +125,7 @@ func lineOfFinding(f record.Finding) findingLine {
 		At:      &place{session: f.Session, seq: f.Seqs[0], isChange: f.Rule == finding.UnexplainedChange},
 	}
 	if f.Approval != nil && f.Rule != "ran-after-denial" { // whose summary names the decision that matters
-		l.Approval = assess.Short(timeline.Decision(f.Approval))
+		l.Approval = assess.Short(timeline.DecisionAsSent(f.Approval))
 	}
 	if f.Review != nil {
 		l.Reviewer = assess.Short(f.Review.By)

@@ -21,16 +21,18 @@ type incidents struct {
 	Denied, Failed, Defied, Disputed, SpokenOf latest
 	// DeniedByOthers have a denial by another sender, and no outcome.
 	DeniedByOthers latest
+	// Overturned ones have a denial that its approver took back.
+	Overturned latest
 	// Approved are the tool calls that a person allowed.
 	Approved latest
 	// These are no tool calls.
-	FailedModelCalls, FailedSessions, FailedFileOps, FailedSteps, OtherDenials latest
+	FailedModelCalls, FailedSessions, FailedFileOps, FailedSteps, OtherDenials, OtherApprovals latest
 }
 
 func (in *incidents) lists() []*latest {
 	return []*latest{
-		&in.Denied, &in.Failed, &in.Defied, &in.Disputed, &in.SpokenOf, &in.DeniedByOthers, &in.Approved,
-		&in.FailedModelCalls, &in.FailedSessions, &in.FailedFileOps, &in.FailedSteps, &in.OtherDenials,
+		&in.Denied, &in.Failed, &in.Defied, &in.Disputed, &in.SpokenOf, &in.DeniedByOthers, &in.Overturned, &in.Approved,
+		&in.FailedModelCalls, &in.FailedSessions, &in.FailedFileOps, &in.FailedSteps, &in.OtherDenials, &in.OtherApprovals,
 	}
 }
 
@@ -75,18 +77,11 @@ func (in *incidents) listsFor(d *account.Deed) (lists []*latest) {
 	if c == nil {
 		return nil
 	}
-	switch c.Outcome {
-	case record.OutcomeDenied:
-		lists = append(lists, &in.Denied)
-	case record.OutcomeError:
+	if c.Outcome == record.OutcomeError {
 		lists = append(lists, &in.Failed)
 	}
-	switch {
-	case c.Outcome == record.OutcomeDenied, !hasDecision(c, isDenial):
-	case c.Outcome == record.OutcomeUnknown:
-		lists = append(lists, &in.DeniedByOthers)
-	default:
-		lists = append(lists, &in.Defied)
+	if list := in.listForDenial(d); list != nil {
+		lists = append(lists, list)
 	}
 	if hasDecision(c, isAllowedByPerson) {
 		lists = append(lists, &in.Approved)
@@ -100,6 +95,23 @@ func (in *incidents) listsFor(d *account.Deed) (lists []*latest) {
 	return lists
 }
 
+// listForDenial returns nil for a tool call that nobody has denied.
+func (in *incidents) listForDenial(d *account.Deed) *latest {
+	denialStands := hasDecision(d.Call, isDenial)
+	wasEverDenied := slices.ContainsFunc(d.Steps, func(s *account.Step) bool { return isDenial(s.Decision("")) })
+	switch {
+	case d.Call.Outcome == record.OutcomeDenied:
+		return &in.Denied
+	case denialStands && d.Call.Outcome == record.OutcomeUnknown:
+		return &in.DeniedByOthers
+	case denialStands:
+		return &in.Defied
+	case wasEverDenied:
+		return &in.Overturned
+	}
+	return nil
+}
+
 // hasDecision also goes by what other senders say, since an approver may have a token of their own.
 func hasDecision(c *record.Call, wanted func(*record.Decision) bool) bool {
 	return wanted(c.Approval) || slices.ContainsFunc(c.Others, func(said record.Statement) bool { return wanted(said.Approval) })
@@ -108,7 +120,7 @@ func hasDecision(c *record.Call, wanted func(*record.Decision) bool) bool {
 func isDenial(d *record.Decision) bool { return d != nil && d.Decision == record.Deny }
 
 func isAllowedByPerson(d *record.Decision) bool {
-	return assess.NamesPerson(d) && d.Decision == record.Allow
+	return assess.IsByPerson(d) && d.Decision == record.Allow
 }
 
 // listForStep returns the list for a step that is part of no deed, or nil.
@@ -118,6 +130,8 @@ func (in *incidents) listForStep(s *account.Step) *latest {
 		return nil
 	case isDenial(s.Decision("")):
 		return &in.OtherDenials
+	case isAllowedByPerson(s.Decision("")):
+		return &in.OtherApprovals
 	case account.OutcomeOf(s.Status) == record.OutcomeError:
 		return &in.FailedSteps
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/deedlog/deedlog/internal/account/timeline"
 	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/present"
+	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source"
 )
 
@@ -18,14 +19,16 @@ type place struct {
 	seq uint64
 	// isChange tells a row of changes between calls from the call's own row, which has the same step.
 	isChange bool
-	// within stands in for the session, until the account has told that.
+	// within is set if the session is not known yet. The account gives the session of that step or run.
 	within stepOrRun
+	// steps, if set, must all be of that session, or else the place has none.
+	steps format.Ranges
 
 	// Anchor is the id of its element. It is set only once that is sure to be in the report, so no link can be dead.
 	Anchor string
 }
 
-// A stepOrRun names one or the other.
+// A stepOrRun has a step's seq or a run's id, and 0 for the other.
 type stepOrRun struct{ seq, run uint64 }
 
 // Session names the session in short.

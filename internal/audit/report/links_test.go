@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/format"
@@ -72,7 +73,7 @@ func TestPeopleAreListedByClient(t *testing.T) {
 
 func TestARowLeadsToItsCallOutsideTheSelection(t *testing.T) {
 	host := newHost(t)
-	const share = maxFurtherLines / fewestFurther
+	const share = maxFurtherLines / minFurtherShares
 	steps := append(calls(0, 2*share, "Early"), call("no", "Drop"), decision("no", "denied", "cy"))
 	steps = append(steps, call("yes", "Deploy"), decision("yes", "approved", "cy"), result("yes", "ok"))
 	host.run("long", "sdk", append(steps, calls(1000, 10, "Late")...)...)
@@ -100,7 +101,7 @@ func TestARowLeadsToItsCallOutsideTheSelection(t *testing.T) {
 
 func TestACutTimelineKeepsWhatWentWrong(t *testing.T) {
 	host := newHost(t)
-	steps := calls(0, 2*maxFurtherLines/fewestFurther, "Fine")
+	steps := calls(0, 2*maxFurtherLines/minFurtherShares, "Fine")
 	for i := range 2 * listed {
 		id := fmt.Sprint("bad", i)
 		steps = append(steps, call(id, "Broken"), result(id, "error"))
@@ -146,4 +147,25 @@ func TestAnExportLeadsToWhatItIsOf(t *testing.T) {
 	}
 	Equal(t, strings.Contains(text, "gone@"), false, "an erased name is shown")
 	Equal(t, strings.Join(got.targets("readers"), "; "), "|Bash||outcome not observed|; Unknown with sdk read", "what the proof and the capsule are of")
+}
+
+func TestNoDecisionIsLostOrLentToAnother(t *testing.T) {
+	ben := newHost(t).as("ben")
+	at := func(second int, s record.Step) record.Step {
+		s.Time = time.Date(2026, 6, 1, 0, 0, second, 0, time.UTC)
+		return s
+	}
+	secret := record.Step{Kind: record.ToolCall, CallID: "1", Name: "Read", Attrs: map[string]any{"paths": []string{"/home/ben/.aws/credentials"}}}
+	ben.run("claimed", "sdk", secret, decision("1", "approved", "cy"), result("1", "ok"))
+	ben.run("again", "sdk", at(0, call("2", "Retry")), at(1, decision("2", "denied", "cy")), at(2, decision("2", "approved", "cy")))
+	ben.run("defied", "sdk", call("3", "Apply"), decision("3", "denied", "cy"), result("3", "ok"))
+	ben.run("alone", "sdk", decision("4", "approved", "di"))
+
+	got := ben.read(evidence.Newest(10))
+	Has(t, textOf(got.section("findings")), "allowed by cy (says ben)")
+	Has(t, textOf(got.section("denials")), "denied, and then allowed: 1")
+	Has(t, textOf(got.section("approvals")), "Approvals that belong to no known tool call: 1")
+	standingOut := regexp.MustCompile(`<tr class="in-0 bad".*`).FindAllString(got.page, -1)
+	Equal(t, len(standingOut), 1, "the rows that stand out")
+	Has(t, standingOut[0], "Apply")
 }

@@ -49,6 +49,7 @@ func (rd *readers) takeReading(r *evidence.Record, l line) {
 	}
 	if isOfKnownSteps && read.Kind == format.ReadCalls {
 		l.At.seq = read.Seqs[0][0]
+		l.At.steps = read.Seqs
 	}
 	rd.People.AddPerson(l.Person, assess.Counts{Readings: 1})
 	rd.Readings.add(l.Time, l.Seq, func() line { return l })
@@ -93,9 +94,21 @@ func (rd *readers) findSessions(group *account.Account) {
 	for s, session := range stepsOf(group) {
 		for _, from := range []stepOrRun{{seq: s.Seq}, {run: s.Run}} {
 			for _, at := range rd.unplaced[from] {
-				at.session = session
+				if isAllOfSession(group, at.steps, session) {
+					at.session = session
+				}
 			}
 			delete(rd.unplaced, from)
 		}
 	}
+}
+
+func isAllOfSession(group *account.Account, seqs format.Ranges, wanted string) bool {
+	found := map[uint64]bool{}
+	for s, session := range stepsOf(group) {
+		if session == wanted && seqs.Has(s.Seq) {
+			found[s.Seq] = true
+		}
+	}
+	return uint64(len(found)) == seqs.Count()
 }

@@ -48,10 +48,10 @@ type timelineLine struct {
 	line
 	// Anchor is set if a list leads here.
 	Anchor string
-	// Look is a class of the shared style.
-	Look     string
-	Indent   int
-	Findings []mark
+	// Look and Level are classes of the shared style.
+	Look, Level string
+	Indent      int
+	Findings    []mark
 	// Skipped counts the rows just before it that are cut.
 	Skipped     uint64
 	StartsDay   bool
@@ -68,43 +68,43 @@ type timelines struct {
 	Picked            int
 
 	// waiting has what is wanted of each session that has not been in an account yet.
-	waiting               map[string]*wish
-	findings              map[string][]*record.Finding // by session
-	perRun, perFurtherOne room
-	anchors               map[string]int // how often each was asked for
-	wantsFurther          bool
+	waiting                   map[string]*request
+	findings                  map[string][]*record.Finding // by session
+	perRun, perFurtherSession budget
+	anchors                   map[string]int // how often each was asked for
+	wantsFurther              bool
 }
 
-// A wish says why a session is shown.
-type wish struct {
+// A request says why a session is shown.
+type request struct {
 	runs   []evidence.Run
 	places []*place
 }
 
-func wishIn(wishes map[string]*wish, session string) *wish {
-	if wishes[session] == nil {
-		wishes[session] = new(wish)
+func requestIn(requests map[string]*request, session string) *request {
+	if requests[session] == nil {
+		requests[session] = new(request)
 	}
-	return wishes[session]
+	return requests[session]
 }
 
 func newTimelines(pick *evidence.Picker, places []*place, findings []record.Finding) *timelines {
 	picked := pick.Runs()
 	t := &timelines{
 		Picked:       len(picked),
-		waiting:      map[string]*wish{},
+		waiting:      map[string]*request{},
 		findings:     map[string][]*record.Finding{},
 		anchors:      map[string]int{},
 		wantsFurther: !pick.IsByName, // whoever names runs may mean to show no others
 	}
 	for _, run := range picked {
-		w := wishIn(t.waiting, cmp.Or(run.Session, pile.SessionOfRun(run.ID)))
+		w := requestIn(t.waiting, cmp.Or(run.Session, pile.SessionOfRun(run.ID)))
 		w.runs = append(w.runs, run)
 	}
 	selected := len(t.waiting)
 	for _, at := range places {
 		if at.session != "" {
-			w := wishIn(t.waiting, at.session)
+			w := requestIn(t.waiting, at.session)
 			w.places = append(w.places, at)
 		}
 	}
@@ -112,7 +112,7 @@ func newTimelines(pick *evidence.Picker, places []*place, findings []record.Find
 		t.findings[f.Session] = append(t.findings[f.Session], &findings[i])
 	}
 	t.perRun = shareOfRun(len(picked))
-	t.perFurtherOne = shareOfFurther(len(t.waiting) - selected)
+	t.perFurtherSession = shareOfFurther(len(t.waiting) - selected)
 	return t
 }
 
@@ -140,24 +140,24 @@ func (t *timelines) read(ctx context.Context, steps *evidence.Account) error {
 
 // take makes the timelines of those of a group's sessions that are wanted.
 func (t *timelines) take(group *account.Account) {
-	wholes := map[string]*wish{}
+	byMainSession := map[string]*request{}
 	for _, id := range slices.Sorted(maps.Keys(group.Sessions)) {
 		if w := t.waiting[id]; w != nil {
-			whole := wishIn(wholes, cmp.Or(group.Sessions[id].PartOf, id))
+			whole := requestIn(byMainSession, cmp.Or(group.Sessions[id].PartOf, id))
 			whole.runs = append(whole.runs, w.runs...)
 			whole.places = append(whole.places, w.places...)
 			delete(t.waiting, id)
 		}
 	}
-	if len(wholes) == 0 {
+	if len(byMainSession) == 0 {
 		return
 	}
 	runOf := map[uint64]uint64{}
 	for s := range stepsOf(group) {
 		runOf[s.Seq] = s.Run
 	}
-	for _, id := range slices.Sorted(maps.Keys(wholes)) {
-		w, session := wholes[id], group.Sessions[id]
+	for _, id := range slices.Sorted(maps.Keys(byMainSession)) {
+		w, session := byMainSession[id], group.Sessions[id]
 		if w.runs == nil && !t.wantsFurther {
 			continue
 		}
@@ -171,7 +171,7 @@ func (t *timelines) take(group *account.Account) {
 }
 
 // add also has those places lead to the timeline's top that have found no row in it.
-func (t *timelines) add(shown *sessionTimeline, w *wish) {
+func (t *timelines) add(shown *sessionTimeline, w *request) {
 	for _, at := range w.places {
 		at.Anchor = cmp.Or(at.Anchor, shown.Anchor)
 	}
@@ -232,7 +232,7 @@ func describeSession(group *account.Account, session *account.Session) *sessionT
 }
 
 // fill gives a timeline its lines, and has each place that finds its row lead there.
-func (t *timelines) fill(shown *sessionTimeline, group *account.Account, session *account.Session, w *wish, runOf map[uint64]uint64) {
+func (t *timelines) fill(shown *sessionTimeline, group *account.Account, session *account.Session, w *request, runOf map[uint64]uint64) {
 	rows := present.RowsOf(timeline.Story{Rows: timeline.OfSteps(group, timeline.InSession(group, session.ID)), Account: group})
 	findings := t.findingsIn(session)
 	present.MarkFindings(rows, findings)
@@ -249,7 +249,7 @@ func (t *timelines) fill(shown *sessionTimeline, group *account.Account, session
 
 	c := newCut(rows, session.Project)
 	if w.runs == nil {
-		c.spend(t.perFurtherOne)
+		c.spend(t.perFurtherSession)
 	} else {
 		c.spendOnRuns(w.runs, t.perRun, runOf)
 	}

@@ -23,7 +23,7 @@ func functions() template.FuncMap {
 		"seenByAll":    timeline.SeenBy,
 		"short":        timeline.ShortID,
 		"lost":         timeline.Lost,
-		"decision":     timeline.Decision,
+		"decision":     timeline.DecisionAsSent,
 		"approval":     timeline.ObservedApproval,
 		"doubts":       timeline.Doubts,
 		"command":      timeline.Command,
