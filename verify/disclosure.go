@@ -127,7 +127,8 @@ func (v *verifier) reportStepNotFound(index uint64) {
 		v.reportDisclosed(index, sequence.DisclosureMismatch, "step %d of run %d is not the one that was recorded", index, run)
 		return
 	}
-	v.reportDisclosed(index, sequence.DisclosureUnmatched, "this evidence does not have the disclosed step %d of run %d", index, run)
+	const text = "this evidence does not have the disclosed step %d of run %d of tenant %.64q"
+	v.reportDisclosed(index, sequence.DisclosureUnmatched, text, index, run, format.TenantOf(v.disclosure.Origin))
 }
 
 // checkOpenings checks a disclosed step's content against its commitments, and returns it by role.

@@ -18,6 +18,7 @@ type parsedOptions struct {
 	proofs      []format.Proof
 	period      *format.Period
 	asOf        time.Time
+	isAsOfGiven bool
 	disclosure  *matcher
 }
 
@@ -57,6 +58,7 @@ func parseOptions(opts Options) (p parsedOptions, err error) {
 		}
 		p.period = &period
 	}
+	p.isAsOfGiven = opts.AsOf != ""
 	p.asOf, err = format.ParseAsOf(opts.AsOf, time.Now())
 	return p, err
 }

@@ -56,6 +56,8 @@ type Report struct {
 	Period string `json:"period,omitzero"`
 	// AsOf is the verifier's own time: [Options.AsOf], or else its clock. It is empty for a live ledger.
 	AsOf string `json:"as_of,omitzero"`
+	// AsOfGiven is set if that is the auditor's word, and not the clock's.
+	AsOfGiven bool `json:"as_of_given,omitzero"`
 	// OnlyRetiredKeys lists the tenants of a verified report for which no key in use vouches.
 	// Whoever kept a copy of the retired keys could have made their evidence.
 	OnlyRetiredKeys []string `json:"only_retired_keys,omitzero"`

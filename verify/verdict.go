@@ -33,6 +33,7 @@ func (v *verifier) conclude(r *Report) {
 // describeInputs says in the report against what the evidence was checked.
 func (v *verifier) describeInputs(r *Report) {
 	r.AsOf = format.Timestamp(v.asOf)
+	r.AsOfGiven = v.isAsOfGiven
 	if v.period != nil {
 		r.Period = v.period.String()
 	}

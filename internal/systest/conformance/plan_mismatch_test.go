@@ -81,7 +81,7 @@ func TestOnlyAMixUpIsNamedAsOne(t *testing.T) {
 		otherTrust    = "FAILED: your trust file is for another ledger, \"other\", but this evidence names the ledger \"example\"."
 		namesakeTrust = "the keys in your trust file did not sign this evidence, though both name the ledger \"example\"."
 		otherHeld     = "FAILED: your checkpoint is for another ledger, \"other\", but this evidence names the ledger \"example\"."
-		otherTenant   = "this evidence has only acme, and lacks another tenant, \"beta\", of which you hold a checkpoint."
+		otherTenant   = "you hold a checkpoint of another tenant, \"beta\", but this evidence has nothing of that tenant."
 	)
 	want := map[string]string{
 		"keys/another-ledger":                                   otherTrust,

@@ -216,3 +216,25 @@ func TestBothNameEachFileInTheWrongPlace(t *testing.T) {
 	proofAlone := []string{recorded("consistency-proof/consistency.json"), "--checkpoint", recorded("consistency-proof/later.checkpoint")}
 	refuses(proofAlone, `give the \w+ of size \d+ as well`)
 }
+
+func TestAWrongFileIsNoAlarmAndAGivenDayIsNotAskedFor(t *testing.T) {
+	seen := map[string]int{}
+	for name, r := range reports(t) {
+		headline, _ := explain.Outline(r)
+		switch {
+		case r.TotalFindings == 1 && r.Findings[0].Reason == "no-events":
+			seen["no evidence"]++
+			Has(t, headline, "no evidence was found")
+		case r.TotalFindings == 1 && r.Findings[0].Reason == "disclosure-unmatched":
+			seen["another run"]++
+			Has(t, headline, "It may be of another run or tenant")
+		}
+		r.AsOfGiven = false
+		if strings.Contains(sentences(*r), "With --as-of") {
+			seen["a day"]++
+			r.AsOfGiven = true
+			Equal(t, strings.Contains(sentences(*r), "--as-of"), false, name+" asks for the day that was given")
+		}
+	}
+	Equal(t, len(seen), 3, "the kinds of case that were seen")
+}

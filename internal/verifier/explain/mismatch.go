@@ -1,11 +1,6 @@
 package explain
 
-import (
-	"maps"
-	"slices"
-
-	"github.com/deedlog/deedlog/verify"
-)
+import "github.com/deedlog/deedlog/verify"
 
 // This file words that one of the auditor's files does not belong with the evidence. A forger can
 // bring that about, so no sentence here says that the evidence is good, or that the auditor has erred.
@@ -20,7 +15,7 @@ func Mismatch(r *verify.Report) string {
 	case m.Differs == verify.OtherLedger:
 		return nameOfInput(m) + " is for " + another("ledger", m.Other) + ", but this evidence names the ledger " + quoted(m.Ledger)
 	case m.Differs == verify.OtherTenant:
-		return "this evidence has only " + tenantsOf(r) + ", and lacks " + another("tenant", m.Other) + ", of which you hold a checkpoint"
+		return "you hold a checkpoint of " + another("tenant", m.Other) + ", but this evidence has nothing of that tenant"
 	case m.Input == verify.TrustInput:
 		return "the keys in your trust file did not sign this evidence, though both name the ledger " + quoted(m.Ledger)
 	}
@@ -46,22 +41,12 @@ func another(what, name string) string {
 
 func quoted(name string) string { return `"` + name + `"` }
 
-func tenantsOf(r *verify.Report) string {
-	if r.Consistency != nil {
-		return r.Consistency.Tenant
-	}
-	if len(r.Ranges) == 0 { // a consistency proof that has failed
-		return "one tenant"
-	}
-	return shortList(slices.Sorted(maps.Keys(r.Ranges)))
-}
-
 func causesOf(m *verify.Mismatch) string {
 	switch {
 	case m.Differs == verify.OtherLedger:
 		return "Files were mixed up, or one of them is forged."
 	case m.Differs == verify.OtherTenant:
-		return "That tenant was left out, or files were mixed up."
+		return "It was left out, or files were mixed up."
 	case m.Input == verify.TrustInput:
 		return "The trust file is another ledger's or out of date, or the evidence is forged."
 	}

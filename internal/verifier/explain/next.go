@@ -63,6 +63,9 @@ func hasConfirmedEvent(r *verify.Report) bool { return r.Event != nil && r.Event
 
 // nextOnClosing asks for what the verifier cannot know: a false date stops being ahead once it has passed.
 func (p *page) nextOnClosing(r *verify.Report) {
+	if r.AsOfGiven {
+		return
+	}
 	for tenant, g := range byTenant(r.Ranges) {
 		if g.ClosingEvent != nil && g.Complete && g.CompleteBy == verify.ByCheckpoint {
 			p.item("See that you did not receive your checkpoint of tenant %s before %s UTC, the date of the event "+

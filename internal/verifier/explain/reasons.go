@@ -74,7 +74,7 @@ func adviceOn(r *verify.Report, f verify.Finding) string {
 	switch f.Reason {
 	case sequence.NoEvents:
 		return "Give the folder or zip file that the operator's `deedlog export` wrote. " +
-			"If this holds a capsule or a proof, give that file itself."
+			"If this holds a capsule, a proof or another zip file, give that file itself."
 	case sequence.OriginMismatch:
 		return "Check that the evidence, the trust file and your checkpoints are all of one ledger, and that no folder was renamed."
 	case sequence.TailTruncated:

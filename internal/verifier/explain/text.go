@@ -48,7 +48,6 @@ func pageOf(r *verify.Report) *page {
 }
 
 func headlineOf(r *verify.Report) string {
-	isAboutEvidence := func(f verify.Finding) bool { return f.Reason != sequence.DisclosureMismatch }
 	switch {
 	case r.Verdict == verify.Verified:
 		return "VERIFIED: " + whatIsVerified(r) + " signed by the keys in your trust file."
@@ -56,14 +55,23 @@ func headlineOf(r *verify.Report) string {
 		return "FAILED: " + Mismatch(r) + ". " + causesOf(r.Mismatch) + " Do not rely on this evidence."
 	case r.Mismatch != nil:
 		return "NOT ESTABLISHED: " + Mismatch(r) + ". " + causesOf(r.Mismatch)
-	case r.Verdict == verify.Failed && slices.ContainsFunc(r.Findings, isAboutEvidence):
-		return "FAILED: this evidence did not pass. Do not rely on it."
-	case r.Verdict == verify.Failed:
+	case slices.ContainsFunc(r.Findings, func(f verify.Finding) bool { return f.Reason == sequence.NoEvents }):
+		return "FAILED: no evidence was found in what you gave. It may be the wrong file or folder."
+	case findsOnly(r, sequence.DisclosureMismatch):
 		return "FAILED: the disclosure does not match this evidence. Do not rely on it."
+	case r.Verdict == verify.Failed:
+		return "FAILED: this evidence did not pass. Do not rely on it."
 	case r.TrustFingerprint == "":
 		return "NOT ESTABLISHED: no damage was found, but without a trust file anyone could have made this evidence."
+	case findsOnly(r, sequence.DisclosureUnmatched):
+		return "NOT ESTABLISHED: the disclosure has steps that this evidence does not have. It may be of another run or tenant."
 	}
 	return "NOT ESTABLISHED: no damage was found, but not everything could be checked."
+}
+
+// findsOnly reports whether there are findings, and all have this reason.
+func findsOnly(r *verify.Report, reason string) bool {
+	return len(r.Findings) > 0 && !slices.ContainsFunc(r.Findings, func(f verify.Finding) bool { return f.Reason != reason })
 }
 
 func whatIsVerified(r *verify.Report) string {

@@ -92,6 +92,7 @@ function provenComplete(o: Outline, r: Report): void {
 
 /** Asks for what the verifier cannot know: a false date stops being ahead once it has passed. */
 export function nextOnClosing(o: Outline, r: Report): void {
+  if (r.as_of_given) return;
   for (const [tenant, { closing_event, complete, complete_by }] of sorted(r.ranges)) {
     if (!closing_event || !complete || complete_by !== "checkpoint") continue;
     o.item(

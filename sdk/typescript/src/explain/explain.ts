@@ -1,7 +1,7 @@
 // Words a report for someone who is no engineer. The claims and the advice are worded exactly as by the Go verifier, and
 // a test holds the two together.
 
-import type { Finding, Report } from "../verify/report.js";
+import type { Finding, Reason, Report } from "../verify/report.js";
 import { nextOnAnchors, unprovenTime } from "./anchors.js";
 import { checkedArchive, claimsOfArchive, nextOnClosing } from "./archive.js";
 import { checkedEvent, checkedRun, claimsOfConsistency, claimsOfOne } from "./capsule.js";
@@ -20,14 +20,31 @@ export function headline(r: Report): string {
     case "verified":
       return `VERIFIED: ${verified(r)} signed by the keys in your trust file.`;
     case "failed":
-      return r.findings.every((f) => f.reason === "disclosure-mismatch")
-        ? "FAILED: the disclosure does not match this evidence. Do not rely on it."
-        : "FAILED: this evidence did not pass. Do not rely on it.";
+      return `FAILED: ${failed(r)}`;
     case "not-established":
-      return r.trust_fingerprint
-        ? "NOT ESTABLISHED: no damage was found, but not everything could be checked."
-        : "NOT ESTABLISHED: no damage was found, but without a trust file anyone could have made this evidence.";
+      return `NOT ESTABLISHED: ${notEstablished(r)}`;
   }
+}
+
+function failed(r: Report): string {
+  if (r.findings.some((f) => f.reason === "no-events")) {
+    return "no evidence was found in what you gave. It may be the wrong file or folder.";
+  }
+  if (findsOnly(r, "disclosure-mismatch")) return "the disclosure does not match this evidence. Do not rely on it.";
+  return "this evidence did not pass. Do not rely on it.";
+}
+
+function notEstablished(r: Report): string {
+  if (!r.trust_fingerprint)
+    return "no damage was found, but without a trust file anyone could have made this evidence.";
+  if (findsOnly(r, "disclosure-unmatched")) {
+    return "the disclosure has steps that this evidence does not have. It may be of another run or tenant.";
+  }
+  return "no damage was found, but not everything could be checked.";
+}
+
+function findsOnly(r: Report, reason: Reason): boolean {
+  return r.findings.length > 0 && r.findings.every((f) => f.reason === reason);
 }
 
 function verified(r: Report): string {

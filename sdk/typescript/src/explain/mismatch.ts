@@ -4,32 +4,26 @@
 import type { Mismatch, Report } from "../verify/report.js";
 import type { Outline } from "./outline.js";
 import { absentTenant, newTrustFile } from "./reasons.js";
-import { joined, shortList, sorted } from "./words.js";
+import { joined } from "./words.js";
 
 const INPUTS = { trust: "your trust file", checkpoint: "your checkpoint", disclosure: "the disclosure" };
 
 export function headlineOfMismatch(r: Report, m: Mismatch): string {
-  const cause = `${difference(r, m)}. ${causes(m)}`;
+  const cause = `${difference(m)}. ${causes(m)}`;
   return r.verdict === "failed" ? `FAILED: ${cause} Do not rely on this evidence.` : `NOT ESTABLISHED: ${cause}`;
 }
 
-function difference(r: Report, { input, differs, ledger, other = "" }: Mismatch): string {
+function difference({ input, differs, ledger, other = "" }: Mismatch): string {
   const another = joined(", ", `another ${differs}`, other && `"${other}"`);
   if (differs === "ledger") return `${INPUTS[input]} is for ${another}, but this evidence names the ledger "${ledger}"`;
-  if (differs === "tenant") {
-    return `this evidence has only ${tenants(r)}, and lacks ${another}, of which you hold a checkpoint`;
-  }
+  if (differs === "tenant") return `you hold a checkpoint of ${another}, but this evidence has nothing of that tenant`;
   const unsigned = input === "trust" ? "this evidence" : "your checkpoint";
   return `the keys in your trust file did not sign ${unsigned}, though both name the ledger "${ledger}"`;
 }
 
-function tenants(r: Report): string {
-  return r.consistency?.tenant ?? (shortList(sorted(r.ranges).map(([tenant]) => tenant)) || "one tenant");
-}
-
 function causes({ input, differs }: Mismatch): string {
   if (differs === "ledger") return "Files were mixed up, or one of them is forged.";
-  if (differs === "tenant") return "That tenant was left out, or files were mixed up.";
+  if (differs === "tenant") return "It was left out, or files were mixed up.";
   if (input === "trust") return "The trust file is another ledger's or out of date, or the evidence is forged.";
   return "The checkpoint is another ledger's or forged, or the trust file is out of date.";
 }

@@ -64,7 +64,7 @@ export function adviceOn(r: Report, { reason, tenant, seq }: Finding, place: Pla
   if (seq === 0 && (reason === "tail-truncated" || reason === "checkpoint-unjoined")) return absentTenant;
   switch (reason) {
     case "no-events":
-      return "Give the folder or zip file that the operator's `deedlog export` wrote. If this holds a capsule or a proof, give that file itself.";
+      return "Give the folder or zip file that the operator's `deedlog export` wrote. If this holds a capsule, a proof or another zip file, give that file itself.";
     case "origin-mismatch":
       return "Check that the evidence, the trust file and your checkpoints are all of one ledger, and that no folder was renamed.";
     case "tail-truncated":

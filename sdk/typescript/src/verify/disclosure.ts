@@ -123,7 +123,8 @@ export class Disclosure {
       if (!found && this.#decides(index)) {
         flag("disclosure-mismatch", `step ${index} of run ${run} is not the one that was recorded`);
       } else if (!found) {
-        flag("disclosure-unmatched", `this evidence does not have the disclosed step ${index} of run ${run}`);
+        const step = `step ${index} of run ${run} of tenant ${quote(tenant)}`;
+        flag("disclosure-unmatched", `this evidence does not have the disclosed ${step}`);
       }
       for (const [name, { commitment }] of roles) {
         if (commitments?.get(name) === commitment) continue;

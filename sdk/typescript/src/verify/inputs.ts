@@ -42,6 +42,7 @@ export interface Inputs {
   readonly disclosure: Disclosure | undefined;
   readonly period: Period | undefined;
   readonly asOf: Time;
+  readonly isAsOfGiven: boolean;
   /** Gathers whether these belong with the evidence. */
   readonly provenance: Provenance;
 }
@@ -103,6 +104,7 @@ export function readInputs({ trust, checkpoints = [], proofs = [], disclosure, p
         : read(disclosure, "the disclosure", "disclose", (text) => new Disclosure(parse(text)), MAX_DISCLOSURE),
     period: period === undefined ? undefined : readPeriod(period),
     asOf: readAsOf(asOf),
+    isAsOfGiven: Boolean(asOf),
     provenance: new Provenance(),
   };
 }

@@ -68,6 +68,7 @@ export function conclude(outcome: Outcome, inputs: Inputs, findings: Findings): 
     }),
     ...(period && { period: period.text }),
     as_of: inputs.asOf,
+    ...(inputs.isAsOfGiven && { as_of_given: true }),
     ...(verified && onlyRetired.length > 0 && { only_retired_keys: onlyRetired }),
     ...(trust && { ledger: trust.ledger, trust_fingerprint: trust.fingerprint }),
     ...(outcome.trustMayBeWrong && { trust_may_be_wrong: true }),

@@ -257,6 +257,8 @@ export interface Report {
   period?: string;
   /** The verifier's own time: the option `asOf`, or else its clock. */
   as_of: string;
+  /** Present if that is the auditor's word, and not the clock's. */
+  as_of_given?: true;
   /** The tenants of a verified report for which no key in use vouches. */
   only_retired_keys?: string[];
   ledger?: string;

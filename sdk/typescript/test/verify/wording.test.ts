@@ -12,6 +12,7 @@ async function wordsOnPage(name: string): Promise<string[]> {
   const { path, options } = load(name);
   try {
     const report = await verifyPath(path, { ...options, name: "evidence" });
+    delete report.as_of_given; // so that the day is asked for
     const lines = sections(report, Infinity, ON_PAGE).flatMap(({ items }) => items.flat());
     return [headline(report), ...lines.map(({ text }) => text)];
   } catch (error) {
