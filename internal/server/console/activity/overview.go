@@ -145,7 +145,8 @@ func toolCalls(b bar) uint64  { return b.ToolCalls }
 func modelCalls(b bar) uint64 { return b.ModelCalls }
 
 func daysOf(p period, summaries []record.Summary) (bars []bar) {
-	for start := p.Since; start.Before(p.Until); start = start.Add(day) {
+	for n := range p.Days {
+		start := p.Since.AddDate(0, 0, n)
 		b := bar{Day: start, period: period{Since: start, Until: start.Add(day)}, filter: []any{}}
 		if i := slices.IndexFunc(summaries, func(s record.Summary) bool { return s.Day == account.DayOf(start) }); i >= 0 {
 			b.Summary = summaries[i]

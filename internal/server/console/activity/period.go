@@ -1,6 +1,7 @@
 package activity
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -11,10 +12,11 @@ import (
 
 const day = 24 * time.Hour
 
-// A period is a week or a month of whole days in UTC. Until is the first day after it.
+// A period is a week, a month or all of some evidence, in whole days in UTC. Until is the first day after it.
 type period struct {
 	Since, Until time.Time
-	Days         int
+	// Days is 0 for all of the evidence, which may have too many for a chart.
+	Days int
 	// IsFallback is set if nothing happened up to today, so that this is the latest period in which something did.
 	IsFallback bool
 	// Earlier and Later are the links to its neighbours.
@@ -25,6 +27,9 @@ func dayAfter(t time.Time) time.Time { return t.UTC().Truncate(day).Add(day) }
 
 // period returns the one that the URL asks for, or else the latest with any activity.
 func (v *visit) period() (p period, err error) {
+	if v.Value("days") == "all" && v.ledger == nil {
+		return v.wholePeriod()
+	}
 	p.Days = 7
 	if v.Value("days") == "30" {
 		p.Days = 30
@@ -53,6 +58,21 @@ func (v *visit) period() (p period, err error) {
 		p.Later = v.Here("until", account.DayOf(p.Until.Add(length)))
 	}
 	return p, nil
+}
+
+// wholePeriod reaches from the first day with any activity to the last.
+func (v *visit) wholePeriod() (period, error) {
+	summaries, err := v.account.Summary(v.ctx, record.SummaryOptions{By: "day"})
+	if err != nil || len(summaries) == 0 {
+		return period{}, err
+	}
+	byDay := func(a, b record.Summary) int { return cmp.Compare(a.Day, b.Day) }
+	first, err := time.Parse(time.DateOnly, slices.MinFunc(summaries, byDay).Day)
+	if err != nil {
+		return period{}, err
+	}
+	last, err := time.Parse(time.DateOnly, slices.MaxFunc(summaries, byDay).Day)
+	return period{Since: first, Until: dayAfter(last)}, err
 }
 
 // lastActivityBefore returns the zero time if there was none.

@@ -21,7 +21,7 @@ type bundled struct {
 
 func (b *bundle) create(name string) io.Writer {
 	f := &bundled{header: zip.FileHeader{Name: name, Method: zip.Deflate}}
-	f.header.SetModTime(time.Now())                                   //nolint:staticcheck // CreateRaw writes only the fields that this sets
+	f.header.SetModTime(time.Now())                                   // CreateRaw writes only the fields that this sets
 	f.compressor, _ = flate.NewWriter(&f.compressed, flate.BestSpeed) // the level is valid
 	b.files = append(b.files, f)
 	return f

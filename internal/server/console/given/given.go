@@ -8,6 +8,7 @@ import (
 	"embed"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/audit"
@@ -32,6 +33,8 @@ type Console struct {
 
 	judging sync.Mutex
 	judged  *judged // nil until the Evidence screen is first opened
+	// lastDraw stays on the screen "Sample and report", so that a report has it after a look at its runs.
+	lastDraw atomic.Pointer[draw]
 }
 
 // Routes returns the routes of all screens.
@@ -49,7 +52,11 @@ func (c *Console) Routes() []page.Route {
 
 // Site returns the frame for those routes.
 func (c *Console) Site() *page.Site {
-	banner := "This is the evidence in " + c.Name + ". " + c.Records.LostSteps()
+	banner := "This is the evidence in " + c.Name + ". "
+	if c.Records.Period != nil {
+		banner += "The screens show only " + c.Records.Scope() + ". "
+	}
+	banner += c.Records.LostSteps()
 	return &page.Site{Ledger: c.Records.Report.Ledger, Banner: banner, IsOfEvidence: true}
 }
 

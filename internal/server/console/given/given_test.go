@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/audit"
 	"github.com/deedlog/deedlog/internal/audit/assess"
@@ -110,4 +111,18 @@ func TestTheTablesAreThoseOfThePackage(t *testing.T) {
 	for _, table := range tables.File {
 		Equal(t, string(Must(fs.ReadFile(tables, table.Name))), string(Must(c.Records.Document(table.Name, 1<<20))), table.Name)
 	}
+}
+
+func TestTheScreensNameThePeriodAndKeepTheLastSample(t *testing.T) {
+	c := consoleOf(t, assess.File("soc2"))
+	Has(t, textOf(t, c, "/search"), "The screens show only what was recorded from 2020-01-01 to 2998-12-31")
+	Has(t, textOf(t, c, "/sample?sample=2&seed=x"), "2 of 5 runs of tenant acme in the period 2020-01-01..2999-01-01.")
+	Has(t, get(t, c, "/sample", http.StatusSeeOther).Header().Get("Location"), "sample?sample=2&seed=x")
+}
+
+func TestTheOverviewCanHaveAllOfTheEvidence(t *testing.T) {
+	c := consoleOf(t, assess.File("soc2"))
+	screen := textOf(t, c, "/?days=all&until=2001-01-01")
+	Has(t, screen, time.Now().UTC().Format("2 Jan 2006"))
+	Has(t, screen, "Tool calls 4")
 }

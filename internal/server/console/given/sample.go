@@ -13,6 +13,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/audit/report"
+	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
@@ -45,6 +46,7 @@ type sampleView struct {
 	Runs       []sampledRun
 	Population uint64
 	Tenant     string
+	Period     *format.Period
 
 	Frameworks              []*assess.Framework
 	Framework, OwnFramework string
@@ -68,7 +70,14 @@ func (c *Console) showSample(v *page.Visit) error {
 	if asked.Size > 0 && asked.Seed == "" {
 		return v.Redirect(v.Here("seed", rand.Text()[:12]))
 	}
+	if last := c.lastDraw.Load(); asked.Size == 0 && last != nil {
+		return v.Redirect(page.Link("sample", "sample", last.Size, "seed", last.Seed))
+	}
+	if asked.Size > 0 {
+		c.lastDraw.Store(&asked)
+	}
 	view := sampleView{
+		Period:       c.Records.Period,
 		draw:         asked,
 		Tenant:       c.Records.Tenant,
 		Framework:    c.defaultFramework(),

@@ -47,6 +47,9 @@ func (v *Visit) refusalOf(err error) refusal {
 	case errkind.Conflict:
 		return refusal{http.StatusConflict, "That cannot be done now", err}
 	}
+	if v.site.IsOfEvidence {
+		return refusal{http.StatusServiceUnavailable, "The evidence cannot be read", v.withoutCause(err)}
+	}
 	return refusal{http.StatusServiceUnavailable, "The ledger cannot answer", v.withoutCause(err)}
 }
 

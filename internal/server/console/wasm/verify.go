@@ -48,8 +48,8 @@ func (r *reader) verify(ctx context.Context, job js.Value, tell progress) (any, 
 	return map[string]any{"report": string(text)}, err
 }
 
-func (r *reader) check(ctx context.Context, given js.Value, opts verify.Options) (*verify.Report, error) {
-	container, err := r.containerOf(given, opts.Progress)
+func (r *reader) check(ctx context.Context, chosen js.Value, opts verify.Options) (*verify.Report, error) {
+	container, err := r.containerOf(chosen, opts.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -64,11 +64,11 @@ func (r *reader) check(ctx context.Context, given js.Value, opts verify.Options)
 }
 
 // containerOf takes a file, or a folder as a list of its files.
-func (r *reader) containerOf(given js.Value, tell progress) (*input.Container, error) {
-	if given.InstanceOf(js.Global().Get("Array")) {
-		return &input.Container{Files: newFolder(given)}, nil
+func (r *reader) containerOf(chosen js.Value, tell progress) (*input.Container, error) {
+	if chosen.InstanceOf(js.Global().Get("Array")) {
+		return &input.Container{Files: newFolder(chosen)}, nil
 	}
-	file := newBlob(r.name, given)
+	file := newBlob(r.name, chosen)
 	return input.Of(r.name, io.NewSectionReader(file, 0, file.size), tell)
 }
 

@@ -41,13 +41,14 @@ export class Check {
 
   constructor(job: Job, listener: Listener) {
     this.#listener = listener;
+    // Without evidence there is only a fingerprint to show.
     const second = job.evidence && this.#askGo(job);
     this.#worker.addEventListener("message", ({ data }: MessageEvent<Message>) => {
       if (this.#isStopped) return;
       if ("fingerprint" in data) listener.fingerprint(data.fingerprint);
       else if ("percent" in data) this.#advance("typescript", data.percent);
       else if ("refusal" in data) this.#refuse(data.refusal);
-      else void this.#conclude(job, data.result, second);
+      else if (second) void this.#conclude(job, data.result, second);
     });
     this.#worker.addEventListener("error", () => {
       if (!this.#isStopped) this.#refuse("this browser cannot run the verifier; use a current Chrome, Edge or Firefox");
@@ -91,10 +92,8 @@ export class Check {
     this.#listener.refusal(cause);
   }
 
-  async #conclude(job: Job, first: Result, pending: Promise<Opinion | Error> | undefined): Promise<void> {
-    const second = await pending;
-    if (!second) return;
-    const outcome = outcomeOf(first, second);
+  async #conclude(job: Job, first: Result, pending: Promise<Opinion | Error>): Promise<void> {
+    const outcome = outcomeOf(first, await pending);
     // Neither verifier has a fault if a file has changed between their readings.
     const change = outcome.kind === "disputed" ? await findChange(job, first.inputs) : undefined;
     if (this.#isStopped) return;

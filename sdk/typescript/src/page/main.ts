@@ -7,7 +7,7 @@ import type { Job } from "./messages.js";
 import { workingPaper } from "./paper.js";
 import type { Program } from "./program.js";
 import { showProgress } from "./progress.js";
-import { Samples } from "./samples.js";
+import { samplesOf } from "./samples.js";
 import { Screens } from "./screens.js";
 import { Slot } from "./slot.js";
 import * as view from "./view.js";
@@ -22,7 +22,6 @@ const slots = {
   proofs: new Slot("proofs", listener),
   disclosure: new Slot("disclosure", listener),
 };
-const samples = new Samples();
 let checking: Check | undefined;
 let screens: Screens | undefined;
 /** Counts the changes, so that a look at the boxes that has been overtaken is dropped. */
@@ -38,6 +37,7 @@ for (const type of ["dragover", "drop"] as const) {
     if (!event.dataTransfer?.types.includes("Files")) return;
     acceptCopy(event);
     if (type === "drop") refused("that was not dropped in a box");
+    else screens?.showBoxes();
   });
 }
 
@@ -100,7 +100,7 @@ function start(): void {
 function conclude(job: Job, outcome: Outcome, program: Program): void {
   const checkedAt = new Date();
   view.showOutcome(outcome);
-  samples.keepThoseOf(outcome.inputs, job.period);
+  const samples = samplesOf(outcome.inputs, job.period);
   const [tenant, ...others] = outcome.tenants;
   if (tenant) {
     screens = new Screens(program, [tenant, ...others], samples);

@@ -3,19 +3,10 @@
 import { printable } from "../explain/words.js";
 import type { Digest } from "./messages.js";
 
-/** They outlast a check of the same evidence and period, such as the one that each disclosure brings. */
+/** Those that were drawn from one piece of evidence, for one period. */
 export class Samples {
   /** The lines of each, by the sentence that describes it. */
   readonly #drawn = new Map<string, string[]>();
-  #population = "";
-
-  /** Forgets those that were drawn from something else. */
-  keepThoseOf(inputs: Digest[], period: string | undefined): void {
-    const evidence = inputs.filter(({ box }) => box === "Evidence");
-    const population = JSON.stringify([evidence, period]);
-    if (population !== this.#population) this.#drawn.clear();
-    this.#population = population;
-  }
 
   /** Notes the sample that a screen shows, if any. given/sample.html has that element. */
   noteFrom(screen: HTMLElement): void {
@@ -29,4 +20,15 @@ export class Samples {
   get lines(): string[][] {
     return [...this.#drawn.values()];
   }
+}
+
+const byPopulation = new Map<string, Samples>();
+
+/** They last as long as the page is open, since each disclosure brings a new check. */
+export function samplesOf(inputs: Digest[], period: string | undefined): Samples {
+  const evidence = inputs.filter(({ box }) => box === "Evidence");
+  const population = JSON.stringify([evidence, period]);
+  const samples = byPopulation.get(population) ?? new Samples();
+  byPopulation.set(population, samples);
+  return samples;
 }

@@ -16,6 +16,11 @@ const MAX_EVENTS = 500_000;
 const chooser = find("#tenants", HTMLElement);
 const choice = find("#tenants select", HTMLSelectElement);
 
+/** Among the console's links, only those to a file have a dot, as "report.html" does. */
+function isOfFile(link: URL): boolean {
+  return link.pathname.includes(".");
+}
+
 export class Screens {
   readonly #program: Program;
   readonly #tenants: Tenant[];
@@ -34,9 +39,11 @@ export class Screens {
     this.#program = program;
     this.#tenants = tenants;
     this.#samples = samples;
-    this.#tenant = tenants[0];
-    this.#opened = this.#open(tenants[0]);
+    // The choice still has the tenant that was open before this check.
+    this.#tenant = tenants.find(({ name }) => name === choice.value) ?? tenants[0];
+    this.#opened = this.#open(this.#tenant);
     choice.replaceChildren(...tenants.map(({ name }) => new Option(name)));
+    choice.value = this.#tenant.name;
     chooser.hidden = tenants.length < 2;
 
     const { signal } = this.#closed;
@@ -49,6 +56,10 @@ export class Screens {
     frame.screen.addEventListener("submit", this.#submit.bind(this), { signal });
     // The address may still be that of a screen of other evidence.
     history.replaceState(null, "", this.#hashOf(frame.resolveLink(frame.VERDICT)));
+  }
+
+  showBoxes(): void {
+    if (!frame.screen.hidden) this.#go(frame.resolveLink(frame.VERDICT));
   }
 
   close(): void {
@@ -112,8 +123,7 @@ export class Screens {
   }
 
   #go(link: URL, tenant?: string): void {
-    const isFile = link.pathname.includes(".");
-    if (isFile) {
+    if (isOfFile(link)) {
       void this.#load("Making the file", link);
       return;
     }
@@ -144,6 +154,8 @@ export class Screens {
 
   async #load(work: string, link: URL): Promise<void> {
     const moves = this.#moves;
+    // That a file could not be made must be told wherever the auditor has gone since.
+    const isStillWanted = () => (isOfFile(link) ? !this.#closed.signal.aborted : moves === this.#moves);
     try {
       await this.#opened;
       const reply = await this.#ask(work, link.pathname + link.search);
@@ -152,7 +164,7 @@ export class Screens {
         return;
       }
       const page = await frame.parse(reply.body);
-      if (moves !== this.#moves) return;
+      if (!isStillWanted()) return;
       if (reply.location) {
         history.replaceState(null, "", this.#hashOf(frame.resolveLink(reply.location)));
         await this.#show();
@@ -162,7 +174,7 @@ export class Screens {
       this.#samples.noteFrom(frame.screen);
       this.#scroll(link.hash.slice(1));
     } catch (error) {
-      if (moves === this.#moves) frame.showFault(`The verdict stands, but ${printable(causeOf(error))}.`);
+      if (isStillWanted()) frame.showFault(`The verdict stands, but ${printable(causeOf(error))}.`);
     }
   }
 

@@ -123,7 +123,7 @@ test("draws the program's sample, and saves its report, tables and OSCAL", async
   expect(await tab.page.getByLabel("Seed").inputValue()).toMatch(/^\w{12}$/);
 });
 
-test("keeps a sample for the working paper until the evidence changes", async () => {
+test("keeps a sample for the working paper of the same evidence", async () => {
   const paper = async () => {
     expect(await tab.verdict()).toMatch(/^VERIFIED/);
     return readFile(await tab.save("Save the working paper"), "utf8");
@@ -139,6 +139,8 @@ test("keeps a sample for the working paper until the evidence changes", async ()
   await tab.page.getByRole("button", { name: "Remove disclosure.json" }).click();
   await tab.choose("evidence", caseFile("archive/whole", "evidence"));
   expect(await paper()).not.toContain("Drawn with");
+  await fillBoxes(tab, ledger);
+  expect(await paper()).toContain("Drawn with the seed “mine”");
 });
 
 test("can be read by all, on a phone too, and names no flag", async () => {
@@ -190,6 +192,16 @@ test("browses one tenant at a time", async () => {
   expect(await tab.page.getByLabel("Tenant").inputValue()).toBe("acme");
   await tab.follow("Sample and report");
   expect(basename(await tab.save("Save the report"))).toBe("deedlog-acme-report.html");
+
+  await tab.move(() => tab.page.getByLabel("Tenant").selectOption("constructor"));
+  await tab.page.locator("#screen").evaluate((screen) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([], "disclosure.json"));
+    screen.dispatchEvent(new DragEvent("dragover", { dataTransfer, bubbles: true }));
+  });
+  await tab.page.locator("#as-of").fill("2026-12-01"); // which the drag has brought into view
+  await tab.follow("Evidence");
+  expect(await tab.screen()).toContain("/constructor proves");
 });
 
 test("refuses to browse more events than its memory holds, and keeps the verdict", async () => {
