@@ -224,13 +224,19 @@ func checkReferences(t *testing.T, dir string) {
 			controls = append(controls, word)
 		}
 	}
+	// A capability's id is its key, after a _ if a control has taken that.
+	var keys []any
+	capabilities := members(docs["catalog"], "groups")[0].([]any)[0]
+	for _, id := range members(capabilities, "id") {
+		keys = append(keys, strings.TrimPrefix(id.(string), "_"))
+	}
 	mapping, results := docs["mapping-collection"], docs["assessment-results"]
 	Equal(t, members(members(mapping, "source-resource"), "href")[0], source, "the mapping's source")
 	for _, c := range []struct{ refs, among []any }{
 		{members([]any{docs["component-definition"], docs["assessment-plan"], results}, "control-id", "target-id"), controls},
 		{members(members(mapping, "sources"), "id-ref"), controls},
 		{members(members(mapping, "targets"), "id-ref"), own},
-		{props([]any{docs["component-definition"], results}, "capability"), own},
+		{props([]any{docs["component-definition"], results}, "capability"), keys},
 		{members(results, "observation-uuid"), members(members(results, "observations"), "uuid")},
 		{members(mapping, "relationship"), []any{"intersects-with"}},
 	} {
