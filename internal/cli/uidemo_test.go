@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -16,6 +17,10 @@ import (
 )
 
 func TestTheDemoConsolePrintsItsURLAndLeavesNothing(t *testing.T) {
+	// Under nohup the program would inherit that hangups are ignored, and never end. A caught signal is not inherited.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	for _, end := range []os.Signal{os.Interrupt, syscall.SIGHUP} {
 		t.Run(end.String(), func(t *testing.T) {
 			t.Parallel()
