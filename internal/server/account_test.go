@@ -236,7 +236,7 @@ func TestTenantsWithTheSameIDsHaveTheirOwnAccounts(t *testing.T) {
 
 func TestTheServerKeepsTheIndex(t *testing.T) {
 	s := newTeam(t).another(nil)
-	eventually(t, "the job", func() bool {
+	Eventually(t, "the job", func() bool {
 		return strings.Contains(s.call("", "GET /metrics", "").body, `last_success_timestamp_seconds{job="index"}`)
 	})
 	row := Must(s.engine.Store.SessionRow(ctx, "acme", "talk-ana"))

@@ -108,7 +108,7 @@ func (s *site) another(tune func(*Config)) *site {
 	})
 	s.t.Cleanup(func() { next.stop(); OK(s.t, next.Close()) })
 	// The first checkpoints are signed at the start, and would race with a test's events.
-	eventually(s.t, "the first upkeep", func() bool {
+	Eventually(s.t, "the first upkeep", func() bool {
 		return strings.Contains(next.call("", "GET /metrics", "").body, `seconds{job="checkpoint"}`)
 	})
 	return &next
@@ -214,13 +214,6 @@ func (s *site) verifies() {
 	path := filepath.Join(s.t.TempDir(), "evidence")
 	Must(s.Export(ctx, path, record.ExportOptions{}))
 	Equal(s.t, Must(verify.Path(ctx, path, verify.Options{Trust: Must(s.Trust(ctx))})).Verdict, verify.Verified, "the verdict")
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(5 * time.Millisecond) {
-		Equal(t, time.Now().Before(deadline), true, "in time: "+what)
-	}
 }
 
 const oneEvent = `{"events":[{"actor":"ci","actor_kind":"system","action":"deploy"}]}`

@@ -168,9 +168,9 @@ func TestALoginRenewsItselfWhileItsOwnerHasAccess(t *testing.T) {
 	Equal(t, m.standing(next), "valid", "her next token")
 
 	m.configure("")
-	eventually(t, "the server follows the file", func() bool { return strings.Contains(m.standing(next), "no longer has a role") })
+	Eventually(t, "the server follows the file", func() bool { return strings.Contains(m.standing(next), "no longer has a role") })
 	m.configure(firmRoles)
-	eventually(t, "the role is back", func() bool { return m.standing(next) == "valid" })
+	Eventually(t, "the role is back", func() bool { return m.standing(next) == "valid" })
 
 	token = next
 	Has(t, after(91*day), "lapsed")
@@ -371,7 +371,7 @@ func TestARefusalHoldsWhateverTheClockHasDone(t *testing.T) {
 	token := m.logIn(v)
 	m.provider.Intercept(refusing("invalid_grant"))
 	m.wait(-day)
-	eventually(t, "her token lapses", func() bool {
+	Eventually(t, "her token lapses", func() bool {
 		OK(t, m.renew())
 		return strings.Contains(m.standing(token), "the provider has ended its owner's sign-in")
 	})

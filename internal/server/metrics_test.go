@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -10,11 +11,19 @@ import (
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
+// awaitMetric returns once a metric has exactly this value.
+func (s *site) awaitMetric(name string, value int) {
+	s.t.Helper()
+	line := fmt.Sprintf("\n%s %d\n", name, value)
+	Eventually(s.t, strings.TrimSpace(line), func() bool {
+		return strings.Contains(s.call("", "GET /metrics", "").body, line)
+	})
+}
+
 func TestPrometheusReadsTheMetrics(t *testing.T) {
 	s := newSite(t, func(*Config) {})
 	s.ok("POST /v1/events", oneEvent)
-	s.awaitMetric(`deedlog_request_duration_seconds_bucket{route="POST /v1/events",le="65.536"} 1`)
-	s.awaitMetric(`deedlog_upkeep_last_success_timestamp_seconds{job="checkpoint"} `)
+	s.awaitMetric(`deedlog_request_duration_seconds_bucket{route="POST /v1/events",le="65.536"}`, 1)
 	text := s.call("", "GET /metrics", "").body
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	families := Must(parser.TextToMetricFamilies(strings.NewReader(text)))

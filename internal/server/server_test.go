@@ -146,7 +146,7 @@ func TestADatabaseThatIsDownLosesNothing(t *testing.T) {
 	time.Sleep(time.Second) // after which the pools try a connection before they use it
 	postgres.Start(t)
 	for n := 1; n <= requests; n++ {
-		eventually(t, "a retry", func() bool { a := send(n); return a[0].status == http.StatusOK && a[1].status == http.StatusOK })
+		Eventually(t, "a retry", func() bool { a := send(n); return a[0].status == http.StatusOK && a[1].status == http.StatusOK })
 	}
 	Equal(t, [2]int{strings.Count(s.actions(), "deploy"), len(s.steps())}, [2]int{requests, requests}, "the events and the steps")
 	s.ok("GET /healthz", "")
@@ -175,37 +175,34 @@ func (s *site) slowly(start string) (finish func() answer) {
 	}
 }
 
-func (s *site) awaitMetric(line string) {
-	eventually(s.t, line, func() bool { return strings.Contains(s.call("", "GET /metrics", "").body, "\n"+line) })
-}
-
 func TestOverloadGets429(t *testing.T) {
 	s := newSite(t, func(c *Config) { c.MaxRequests, c.MaxMemory = 2, 1<<20 })
 	reader, padding := s.newToken("acme", read), strings.Repeat(" ", 256<<10)
 	// One alone may take more than the limit.
 	large := s.slowly(padding)
-	s.awaitMetric("deedlog_request_memory_bytes 1")
+	// All of it must be counted first. Until then there is room for another.
+	s.awaitMetric("deedlog_request_memory_bytes", len(padding)*costOfByte-allowance)
 	a := s.call(s.token, "POST /v1/events", padding[:64<<10]+oneEvent)
 	Equal(t, fmt.Sprint(a.status, " ", a.header.Get("Retry-After")), "429 1", "a second large request")
 	s.ok("POST /v1/events", oneEvent)
 
 	small := s.slowly(" ")
-	s.awaitMetric("deedlog_requests_in_flight 2")
+	s.awaitMetric("deedlog_requests_in_flight", 2)
 	Equal(t, s.call(s.token, "POST /v1/traces", span(1, 1, 0)).status, http.StatusTooManyRequests, "a third write")
 	Equal(t, s.call(reader, "GET /v1/runs", "").status, http.StatusOK, "a read meanwhile")
 	Equal(t, [2]int{large().status, small().status}, [2]int{200, 200}, "those that were let in")
-	s.awaitMetric("deedlog_request_memory_bytes 0")
-	s.awaitMetric(`deedlog_requests_total{route="POST /v1/events",status="429"} 1`)
+	s.awaitMetric("deedlog_request_memory_bytes", 0)
+	s.awaitMetric(`deedlog_requests_total{route="POST /v1/events",status="429"}`, 1)
 	Equal(t, s.actions(), "deedlog.token_create deploy deploy deploy", "the events")
 }
 
 func TestShutdownFinishesWhatIsUnderWay(t *testing.T) {
 	s := newSite(t, nil)
 	finish := s.slowly(" ")
-	s.awaitMetric("deedlog_requests_in_flight 1")
+	s.awaitMetric("deedlog_requests_in_flight", 1)
 	var stopping sync.WaitGroup
 	stopping.Go(s.stop)
-	eventually(t, "new requests are refused", func() bool { return s.call("", "GET /healthz", "").status == 0 })
+	Eventually(t, "new requests are refused", func() bool { return s.call("", "GET /healthz", "").status == 0 })
 	Equal(t, finish().status, http.StatusOK, "the status")
 	stopping.Wait()
 	Equal(t, s.actions(), "deploy", "the events")
@@ -221,7 +218,7 @@ func TestServersSealAndCheckpointOnceBetweenThem(t *testing.T) {
 	first := as[api.Page[record.RunInfo]](s.call(s.newToken("acme", read), "GET /v1/runs", "").body).Items[0].ID
 	const soon = 40 * time.Millisecond
 	await := func(runs string) {
-		eventually(t, runs, func() bool { return s.runs() == runs })
+		Eventually(t, runs, func() bool { return s.runs() == runs })
 	}
 	for range 2 {
 		s.another(func(c *Config) { c.Grace, c.CheckpointInterval = soon, soon })
@@ -238,7 +235,7 @@ func TestServersSealAndCheckpointOnceBetweenThem(t *testing.T) {
 
 	// A checkpoint that was signed beside the last seal is followed by one more, however late.
 	var settled string
-	eventually(t, "an idle ledger that gets no more checkpoints", func() bool {
+	Eventually(t, "an idle ledger that gets no more checkpoints", func() bool {
 		settled = s.actions()
 		time.Sleep(10 * soon)
 		return strings.HasSuffix(settled, "audit.checkpoint") && s.actions() == settled

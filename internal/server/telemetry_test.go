@@ -199,5 +199,5 @@ func TestADecisionIsShownOnlyWithItsOwnCall(t *testing.T) {
 func TestARunThatNeverPausesIsSealed(t *testing.T) {
 	s := newSite(t, func(c *Config) { c.Abandoned = 20 * time.Millisecond })
 	s.ok("POST /v1/traces", span(1, 2, 1))
-	eventually(t, "the seal", func() bool { return s.runs() == "1 max-age" })
+	Eventually(t, "the seal", func() bool { return s.runs() == "1 max-age" })
 }

@@ -83,7 +83,7 @@ func (s *site) furnishConsole() *strings.Replacer {
 	}
 	// await returns a part of a page, once that is there.
 	await := func(link, pattern string) (found string) {
-		eventually(t, pattern+" in "+link, func() bool {
+		Eventually(t, pattern+" in "+link, func() bool {
 			match := regexp.MustCompile(pattern).FindStringSubmatch(boss.open(t, link).html)
 			if match != nil {
 				found = match[1]
@@ -200,7 +200,7 @@ func TestEveryRouteWithEveryRoleWithNoneAndWithAnotherTenants(t *testing.T) {
 				isServed := a.status < 400 || mayFindNothing && a.status != http.StatusForbidden && a.status < 500
 				Equal(t, isServed, true, fmt.Sprint("whether ", role, " is served ", what, ": ", a.status, " ", textOf(a.body)))
 			}
-			eventually(t, "the end of what "+what+" has started", func() bool {
+			Eventually(t, "the end of what "+what+" has started", func() bool {
 				return !boss.seesWorkUnderWay(t)
 			})
 		}
