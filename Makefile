@@ -30,6 +30,9 @@ page: $(SDK)/node_modules
 	npm --prefix $(SDK) run build
 	@echo 'The page is $(SDK)/dist/deedlog-verify.html'
 
+# Each checkout has its own cache. A shared one gives findings with another checkout's paths,
+# and misses their nolint comments once that checkout is gone.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: $(SDK)/node_modules
 	npm --prefix $(SDK) run lint
 	$(SDK)/node_modules/.bin/tsc --project $(CONSOLE)
