@@ -1,7 +1,6 @@
 package mcpproxy
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/mcp"
+	"github.com/deedlog/deedlog/internal/sys/sse"
 )
 
 const sessionHeader = "Mcp-Session-Id"
@@ -100,7 +100,7 @@ func (x *exchange) respond(response *http.Response) error {
 	if media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); media == "text/event-stream" {
 		response.Body = &eventStream{
 			Closer: response.Body,
-			in:     bufio.NewReaderSize(response.Body, 64<<10),
+			in:     sse.NewReader(response.Body, source.MaxLine),
 			admit:  x.admitReply,
 			warn:   x.Warn,
 		}

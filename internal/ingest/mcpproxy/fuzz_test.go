@@ -1,7 +1,6 @@
 package mcpproxy
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"regexp"
@@ -10,6 +9,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/deedlog/deedlog/internal/sys/sse"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
 )
@@ -32,7 +32,7 @@ func FuzzEventStream(f *testing.F) {
 		for _, in := range []io.Reader{strings.NewReader(stream), iotest.OneByteReader(strings.NewReader(stream))} {
 			var admitted []string
 			var passed strings.Builder
-			_, err := io.Copy(&passed, &eventStream{in: bufio.NewReader(in), warn: func(error) {}, admit: func(data []byte) error {
+			_, err := io.Copy(&passed, &eventStream{in: sse.NewReader(in, 1<<30), warn: func(error) {}, admit: func(data []byte) error {
 				Equal(t, len(dispatched(passed.String())) <= len(admitted), true, "no event has passed unrecorded")
 				admitted = append(admitted, string(data))
 				return nil

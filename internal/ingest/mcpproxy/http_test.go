@@ -17,6 +17,7 @@ import (
 	"testing/iotest"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/sys/sse"
 	. "github.com/deedlog/deedlog/internal/testkit"
 )
 
@@ -180,13 +181,13 @@ func TestEventsKeepTheirBytes(t *testing.T) {
 	for _, end := range []string{"\n", "\r\n", "\r"} {
 		stream := strings.ReplaceAll("\ufeffdata:a\n: comment\ndata:  b\nid: 1\n\nretry: 5\n\nid: 2\ndata\n\ndatax: no\ndata: cut", "\n", end)
 		var admitted []string
-		out := Must(io.ReadAll(&eventStream{in: bufio.NewReader(iotest.OneByteReader(strings.NewReader(stream))), admit: func(data []byte) error {
+		out := Must(io.ReadAll(&eventStream{in: sse.NewReader(iotest.OneByteReader(strings.NewReader(stream)), 99), admit: func(data []byte) error {
 			admitted = append(admitted, string(data))
 			return nil
 		}}))
 		Equal(t, fmt.Sprintf("%q %q", out, admitted), fmt.Sprintf(`%q ["a\n b\n" "\n" "cut\n"]`, stream), "the bytes and the data")
 	}
-	out, err := io.ReadAll(&eventStream{in: bufio.NewReader(strings.NewReader(": alive\ndata: x\n\n")), admit: func([]byte) error { return errHeldBack }})
+	out, err := io.ReadAll(&eventStream{in: sse.NewReader(strings.NewReader(": alive\ndata: x\n\n"), 99), admit: func([]byte) error { return errHeldBack }})
 	Equal(t, string(out) == ": alive\n" && errors.Is(err, errHeldBack), true, "only what was admitted passes")
 }
 
