@@ -28,6 +28,15 @@ func (l *Ledger) Summary(ctx context.Context, tenant string, opts SummaryOptions
 	return index.Of(t).Summary(ctx, opts)
 }
 
+// Coverage says, for each person and host, how many of the selected calls a second witness confirms.
+func (l *Ledger) Coverage(ctx context.Context, tenant string, s Selection) ([]Coverage, error) {
+	t, err := l.tenant(tenant)
+	if err != nil {
+		return nil, err
+	}
+	return index.Of(t).Coverage(ctx, s)
+}
+
 // Timeline returns what happened in a session, in order of time. It is empty if there is no such session.
 func (l *Ledger) Timeline(ctx context.Context, tenant, session string, opts TimelineOptions) ([]Row, error) {
 	t, err := l.tenant(tenant)

@@ -202,7 +202,7 @@ func (f *fixture) consoleAgreesWithEvidence() {
 	plainFindings := func(filter FindingFilter) []Finding {
 		list := Must(fromEvidence.NewFindings(filter))
 		OK(f.t, fromEvidence.AddFindings(ctx, list))
-		return list.Finish()
+		return list.Finish(fromEvidence.AsOf())
 	}
 	for _, a := range []activity.Account{fromEvidence, index.Of(f.as(host))} {
 		f.latestCallsAgree(fromEvidence, a)
@@ -211,6 +211,8 @@ func (f *fixture) consoleAgreesWithEvidence() {
 		f.storiesAgree(fromEvidence, a)
 		f.numbersHaveTheirRows(a)
 		for _, s := range wholeDays {
+			want := asJSON(Must(fromEvidence.Pile.Coverage(ctx, s, fromEvidence.AsOf())))
+			Equal(f.t, asJSON(Must(a.Coverage(ctx, s))), want, "the coverage "+asJSON(s))
 			for _, by := range account.Groupings {
 				opts := SummaryOptions{Selection: s, By: by}
 				Equal(f.t, asJSON(Must(a.Summary(ctx, opts))), asJSON(Must(fromEvidence.Pile.Summary(ctx, opts))), "the summary "+asJSON(opts))

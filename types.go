@@ -218,6 +218,10 @@ type (
 	Ruling = record.Ruling
 	// Counts say how much was done.
 	Counts = record.Counts
+	// A Coverage says how well one person's work on one host is recorded.
+	Coverage = record.Coverage
+	// CallChecks count tool calls by what confirms them.
+	CallChecks = record.CallChecks
 	// A Summary is the counts of one group.
 	Summary = record.Summary
 	// SummaryOptions says what to count.

@@ -20,6 +20,12 @@ func (c *Client) Summary(ctx context.Context, opts record.SummaryOptions) ([]rec
 	return page.Items, err
 }
 
+// Coverage is [deedlog.Ledger.Coverage].
+func (c *Client) Coverage(ctx context.Context, s record.Selection) ([]record.Coverage, error) {
+	page, err := get[api.Page[record.Coverage]](ctx, c, "/v1/coverage", api.SelectionQuery(&s).Values())
+	return page.Items, err
+}
+
 // Timeline is [deedlog.Ledger.Timeline].
 func (c *Client) Timeline(ctx context.Context, session string, opts record.TimelineOptions) ([]record.Row, error) {
 	rows := []record.Row{}

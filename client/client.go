@@ -134,6 +134,8 @@ type Info struct {
 	CommandVault []string
 	// Replaces lists the retired tenants for which the token's tenant now records.
 	Replaces []string
+	// Gateways are the model APIs that the server relays.
+	Gateways []record.Gateway
 }
 
 // Info asks the server about the token.

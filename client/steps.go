@@ -102,7 +102,7 @@ func commit(s record.Step, setting vault.Setting) (step api.Step, err error) {
 	step = api.Step{
 		Kind: string(s.Kind), Time: s.Time.UTC(), Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User,
 		Attrs: map[string]jsontext.Value{}, Commitments: map[string]api.Commitment{},
-		Encrypted: s.Encrypted, Final: s.Final, Key: keyText(s.Key),
+		Encrypted: s.Encrypted, Final: s.Final, Key: keyText(s.Key), CommandDigest: s.CommandDigest,
 	}
 	for _, key := range s.Covers {
 		step.Covers = append(step.Covers, keyText(key))

@@ -17,6 +17,14 @@ const (
 	Deny  = "deny"
 )
 
+// What the gateway and the sources on the client's host say of a call together.
+const (
+	Confirmed    = "confirmed"    // the model asked for it, and the client reported the same call
+	ClientOnly   = "client_only"  // the gateway has not seen the model ask for it
+	GatewayOnly  = "gateway_only" // no source of the client's has it
+	Contradicted = "contradicted" // two of its sources disagree
+)
+
 // Who says who did something, and where. What no source says is empty.
 type Who struct {
 	// Person is the owner of the token that sent the steps. Without one it is the user that
@@ -52,6 +60,12 @@ type Call struct {
 	Approval *Decision `json:"approval"`
 	Sources  []string  `json:"sources"`
 	Seqs     []uint64  `json:"seqs"` // of the steps that it rests on
+	// Confirmation is [Confirmed], [ClientOnly], [GatewayOnly] or [Contradicted].
+	Confirmation string `json:"confirmation"`
+	// Unhooked is set if it ran and no hook saw it, though its owner has hooks for its client.
+	Unhooked bool `json:"unhooked,omitzero"`
+	// AtProvider is set if the gateway saw the model's provider run it.
+	AtProvider bool `json:"at_provider,omitzero"`
 
 	// Shape is that of a shell command, with its paths resolved as Paths are.
 	Shape *Shape `json:"shape,omitzero"`
@@ -128,6 +142,8 @@ type Statement struct {
 	Outcome  string    `json:"outcome,omitzero"`
 	Approval *Decision `json:"approval,omitzero"`
 	Seqs     []uint64  `json:"seqs"`
+	// OtherCommand is set if its command is not the one that the model asked for.
+	OtherCommand bool `json:"other_command,omitzero"`
 }
 
 // A Selection narrows the account. A zero field selects all.

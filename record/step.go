@@ -41,6 +41,10 @@ type Step struct {
 	Commitments map[string]Commitment
 	Encrypted   []byte
 
+	// CommandDigest is set by deedlog's hooks, so that a server can compare their command with the one that
+	// its gateway saw. The server stores only a MAC of it, and a step that no token sent has none.
+	CommandDigest [32]byte
+
 	// Final says that the source has finished, though steps may still come late, as
 	// after the root span of a trace. See [RunInfo.Finished].
 	Final bool

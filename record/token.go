@@ -55,3 +55,10 @@ type TokenInfo struct {
 func (t TokenInfo) MayRecord() bool {
 	return t.Scope == ScopeWrite || t.Scope == ScopeRelay || t.Scope == ScopeAdmin
 }
+
+// A Gateway is a model API that a server relays at /gateway/NAME.
+type Gateway struct {
+	Name string `json:"name"`
+	// HoldsKey is set if the server has the provider's key, so that callers need none.
+	HoldsKey bool `json:"holds_key"`
+}

@@ -24,7 +24,7 @@ import (
 )
 
 // Rules changes whenever the same steps would give another account. A stored index is then built anew.
-const Rules = 3
+const Rules = 4
 
 // An Account is what happened in one group of sessions.
 type Account struct {
@@ -36,6 +36,8 @@ type Account struct {
 	Unexplained []*Unexplained
 	// Sessions has each session that has a step, or under which a step is listed.
 	Sessions map[string]*Session
+	// Presences say who was last at work where, and with what, in each session.
+	Presences []Presence
 }
 
 // Build returns the account of a group's steps, which may be in any order. It changes the steps and keeps them.
@@ -50,6 +52,7 @@ func Build(steps []*Step, owners filter.Owners) *Account {
 	moveCopies(current)
 	moveSubagents(current)
 	moveProxiedCalls(current)
+	moveUnnamed(current)
 	moveBare(current)
 
 	scenes := scenesOf(current)
@@ -61,6 +64,7 @@ func Build(steps []*Step, owners filter.Owners) *Account {
 		scene.describe()
 		a.Unexplained = append(a.Unexplained, scene.creditChanges()...)
 		a.Deeds = append(a.Deeds, scene.deeds...)
+		a.Presences = append(a.Presences, scene.presences()...)
 	}
 	slices.SortFunc(a.Deeds, func(x, y *Deed) int { return x.Position().Compare(y.Position()) })
 	a.Loose = slices.DeleteFunc(current, func(s *Step) bool { return s.joined })

@@ -26,7 +26,8 @@ func (s *Step) isAboutCall() bool {
 
 func (sc *scene) joinCalls() (calls []*Deed) {
 	hasID := func(s *Step) bool { return s.joinID != "" && (s.isAboutCall() || s.Kind == record.Other) }
-	for _, steps := range groupBy(those(sc.steps, hasID), func(s *Step) string { return s.joinID }) {
+	direct := those(sc.steps, func(s *Step) bool { return !s.isOfAskedScript() })
+	for _, steps := range groupBy(those(direct, hasID), func(s *Step) string { return s.joinID }) {
 		var byParty [][]*Deed
 		for _, own := range groupBy(steps, func(s *Step) party { return s.party }) {
 			if joined := callsOfParty(own); joined != nil {
@@ -35,14 +36,18 @@ func (sc *scene) joinCalls() (calls []*Deed) {
 		}
 		calls = append(calls, sc.callsAcrossParties(byParty)...)
 	}
-	notLogged := those(sc.steps, func(s *Step) bool { return !s.isLoggedWithoutID() })
+	notLogged := those(direct, func(s *Step) bool { return !s.isLoggedWithoutID() })
 	calls = append(calls, callsWithoutID(notLogged, calls)...)
 	return those(sc.withLoggedCalls(calls), (*Deed).showsCall)
 }
 
-// showsCall is false for a program's leave to make a call that nobody saw made.
+// showsCall is false for a program's leave to make a call that nobody saw made. It is also for a result
+// alone in a history that the gateway saw, which may be of any earlier session.
 func (d *Deed) showsCall() bool {
 	return d.has(func(s *Step) bool {
+		if s.isRelayed() {
+			return s.Kind == record.ToolCall
+		}
 		if s.Kind != record.Approval {
 			return s.isAboutCall() && !s.isBackground
 		}
@@ -67,6 +72,7 @@ func callsOfParty(steps []*Step) []*Deed {
 	for _, seen := range sightings[1:] {
 		calls = mergeCalls(calls, seen)
 	}
+	calls = withOtherTool(calls)
 	for _, s := range steps {
 		if s.Kind == record.Other {
 			next, _ := slices.BinarySearchFunc(calls, s.Time, func(d *Deed, t time.Time) int { return d.Time.Compare(t.Add(1)) })
@@ -125,6 +131,8 @@ func repeats(s, made *Step, call *Deed) bool {
 		return resumes || overlaps(s, made)
 	case source.Proxy:
 		return false
+	case source.Gateway:
+		return saysTheSame && s.commandMAC == made.commandMAC && !call.hasKind(record.ToolResult) // as when a request is retried
 	}
 	// A hook may be installed twice, and a program may send a step again.
 	hasOwnTime := !s.Time.Equal(s.RecordedAt)

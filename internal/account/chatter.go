@@ -20,7 +20,7 @@ func (s *Step) IsChatter() bool {
 	switch {
 	case s.Bare:
 		return s.Kind == record.Other && s.channel != source.Unlisted
-	case s.IsCopy, s.isSecond, s.isReadByHook, s.isWrapper, s.isOf(source.Codex) && (s.Name == scriptTool || s.Name == waitTool):
+	case s.IsCopy, s.isSecond, s.isOfAskedScript(), s.isReadByHook, s.isWrapper, s.isOf(source.Codex) && (s.Name == scriptTool || s.Name == waitTool):
 		return true
 	case s.Kind == record.Prompt:
 		return true // another source has shown it to be no person's

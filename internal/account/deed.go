@@ -35,6 +35,9 @@ type Deed struct {
 	takenBy   []party
 	unsure    bool
 	isWrapper bool
+	// script is the one in which the model asked for it, and isUnhooked as in its Call.
+	script     *askedScript
+	isUnhooked bool
 
 	// folder is where a call started, and shell the call into whose process it was typed.
 	folder       string
@@ -64,6 +67,9 @@ func (s *Step) toolOrModel() string {
 	if s.channel == source.Proxy && !s.hasProxyID() && s.Kind != record.LLMCall {
 		return anyMCPTool // the client's id is proof enough, however it has spelled the name
 	}
+	if s.isRelayed() && s.Kind == record.ToolResult {
+		return "" // a client may spell it otherwise than the model did
+	}
 	return s.Name
 }
 
@@ -89,10 +95,17 @@ func (d *Deed) first(of func(*Step) string) string {
 	return ""
 }
 
-// Span returns the times of its first and its last step.
+// Span returns the times of its first and its last step. The gateway's count only where it has no others,
+// since they are by another clock and take in the model's time.
 func (d *Deed) Span() (start, end time.Time) {
-	start, end = d.Time, d.Time
-	for _, s := range d.Steps {
+	steps := d.Steps
+	start = d.Time
+	if own := d.clientsSteps(); len(own) > 0 && len(own) < len(steps) {
+		steps = own
+		start = own[0].Time
+	}
+	end = start
+	for _, s := range steps {
 		if s.Time.Before(start) {
 			start = s.Time
 		}
@@ -149,7 +162,9 @@ func (d *Deed) Parts() (sessions []string) {
 }
 
 // standing orders sources by how close they are to the deed, the closest first.
-var standing = map[source.Kind]int{source.Unlisted: 0, source.Hook: 1, source.Transcript: 2, source.Telemetry: 3, source.Proxy: 4}
+var standing = map[source.Kind]int{
+	source.Unlisted: 0, source.Hook: 1, source.Transcript: 2, source.Telemetry: 3, source.Proxy: 4, source.Gateway: 5,
+}
 
 // byStanding orders a party's steps, whatever the order of their arrival was.
 func byStanding(a, b *Step) int {

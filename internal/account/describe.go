@@ -132,9 +132,10 @@ func (d *Deed) describeToolCall(lost []string) {
 	c.Sources = distinct(c.Sources)
 	c.ToolAliases = distinct(c.ToolAliases)
 	hasSeveralLanes := d.has(func(s *Step) bool { return s.lane() != d.Steps[0].lane() })
-	if hasSeveralLanes && (isDisputed || disagreeOnWorkOrDecision(d.Steps, d.folder)) {
+	if hasSeveralLanes && (isDisputed || disagreeOnWorkOrDecision(d.clientsSteps(), d.folder) || d.differsFromAsked()) {
 		c.Disputed = d.Statements()
 	}
+	d.describeConfirmation(c)
 	slices.SortFunc(d.beside, func(a, b *Step) int { return cmp.Or(cmp.Compare(a.party, b.party), byStanding(a, b)) })
 	c.Others = statementsIn(slices.Compact(d.beside), "", "")
 
@@ -163,6 +164,7 @@ func statementsIn(steps []*Step, person, folder string) (statements []record.Sta
 			Tool:     nameOf(&Deed{Steps: lane}),
 			Approval: deciderOf(lane).Decision(cmp.Or(person, lane[0].Owner)),
 		}
+		said.OtherCommand = slices.ContainsFunc(lane, askedIn(steps).hasOtherCommandThan)
 		w := workOf(lane, cmp.Or(folder, folderOf(lane)))
 		said.Programs, said.Paths = w.programs, w.paths
 		if s := lastWord(lane); s != nil {

@@ -51,6 +51,9 @@ func (s *Step) Links() (links []Link) {
 	if s.startsCopy() {
 		links = append(links, mutual("line", s.sourceID))
 	}
+	if id := s.modelsID(); id != "" {
+		links = append(links, proxyLink(s.isRelayed(), "from a model", id))
+	}
 	if s.Kind != record.ToolCall && s.Kind != record.ToolResult {
 		return links
 	}
@@ -59,7 +62,7 @@ func (s *Step) Links() (links []Link) {
 		links = append(links, proxyLink(true, bareToolName(s.Name), minuteOf(s.Time)))
 	case s.channel == source.Proxy:
 		links = append(links, proxyLink(true, s.CallID))
-	case isMCPTool(s.Name):
+	case isMCPTool(s.Name) && !s.isRelayed():
 		tool := bareToolName(s.Name)
 		links = append(links,
 			proxyLink(false, s.CallID),

@@ -131,6 +131,8 @@ func repeatsModelCall(s *Step, call *Deed) bool {
 	sizesFit := input == s.tokens.input || input == 0 || s.tokens.input == 0
 	hasOtherResponse := s.responseID != "" && first.responseID != "" && s.responseID != first.responseID
 	switch {
+	case s.isRelayed():
+		return false
 	case s.IsSpan() && s.sourceID == first.sourceID:
 		return true
 	case !sizesFit, hasOtherResponse:

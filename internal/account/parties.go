@@ -71,6 +71,9 @@ func (d *Deed) isSomeoneElses(claim *Deed) bool {
 	if user := d.first((*Step).namedUser); user != "" {
 		return partyOf(user) != claim.party
 	}
+	if claim.has(func(s *Step) bool { return s.isRelayed() && s.Kind == d.Kind }) {
+		return false // the server itself saw the model answer that owner
+	}
 	isFirstHand := func(s *Step) bool {
 		return s.Kind == d.Kind && (s.channel == source.Hook || s.channel == source.Unlisted)
 	}

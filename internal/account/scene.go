@@ -17,6 +17,10 @@ type scene struct {
 	deeds            []*Deed
 	// typed are the calls among them that typed a line into a shell, in the order in which they began.
 	typed []*Deed
+	// heldBy has the calls that the client's own sources show inside each script, by its id.
+	heldBy map[string][]*Deed
+	// lostHooks are the hooks' steps that have lost their details.
+	lostHooks []*Step
 
 	// active has the parties that sent a prompt or a model call, and so do more than speak of calls.
 	active map[party]bool
@@ -50,6 +54,9 @@ func (sc *scene) take(s *Step) {
 			*lost = map[string]uint64{}
 		}
 		(*lost)[string(s.Kind)]++
+		if s.channel == source.Hook {
+			sc.lostHooks = append(sc.lostHooks, s)
+		}
 		return
 	}
 	sc.steps = append(sc.steps, s)
@@ -66,7 +73,7 @@ func (sc *scene) join() {
 	sc.dropSubstitutes()
 	sc.endProcesses()
 	sc.findPatron()
-	calls := sc.withoutWrappers(sc.joinCalls())
+	calls := sc.crossCheck(sc.withoutWrappers(sc.joinCalls()))
 	sc.deeds = slices.Concat(calls, sc.joinPrompts(), sc.joinModelCalls())
 }
 

@@ -94,6 +94,12 @@ type clues struct {
 	isStandIn, isFromProgress bool
 	// A decision that a hook has read in a transcript may be about a call of the session from which that was copied.
 	isReadByHook bool
+
+	version, commandMAC string
+	// isOfJob is set for a step of a CI job's token, and isLate for one that has waited in a spool.
+	isOfJob, isLate bool
+	// relayed is nil unless the step is the gateway's.
+	relayed *relayed
 }
 
 // stored is a step's meta. Attrs are free in form, so one of another type counts as absent.
@@ -101,6 +107,9 @@ type stored struct {
 	Time    source.Text                `json:"time"`
 	Owner   source.Text                `json:"owner"`
 	Relay   source.Flag                `json:"relay"`
+	Gateway source.Text                `json:"gateway"`
+	MAC     source.Text                `json:"command_mac"`
+	CI      source.Flag                `json:"ci"`
 	Name    source.Text                `json:"name"`
 	CallID  source.Text                `json:"call_id"`
 	Status  source.Text                `json:"status"`
@@ -154,6 +163,9 @@ type storedAttrs struct {
 	ProcessID      jsontext.Value `json:"process_id"`
 	Operation      source.Text    `json:"operation"`
 	Duration       count          `json:"duration_ms"`
+	Version        source.Text    `json:"client_version"`
+	Late           source.Flag    `json:"late"`
+	relayed
 
 	Input         count       `json:"input_tokens"`
 	Output        count       `json:"output_tokens"`
@@ -215,6 +227,9 @@ func Parse(e Event) *Step {
 	s.Agent = string(meta.Agent)
 	s.User = strings.TrimSpace(string(meta.User))
 	s.commitsToInput = bool(meta.Content.Of.Input || meta.Content.Of.Command)
+	s.commandMAC = string(meta.MAC)
+	s.isOfJob = bool(meta.CI)
+	s.takeMark(meta.Gateway != "", &meta.Attrs.Of)
 	s.takeAttrs(&meta.Attrs.Of)
 	return s
 }
@@ -268,6 +283,8 @@ func (s *Step) takeAttrs(a *storedAttrs) {
 	s.isStandIn = bool(a.StandIn)
 	s.isFromProgress = bool(a.FromProgress)
 	s.isReadByHook = bool(a.FromTranscript) && s.channel == source.Hook
+	s.isLate = bool(a.Late)
+	s.version = string(a.Version)
 	s.model = string(a.Model)
 	s.innerTool = string(a.Tool)
 	s.process = string(a.ProcessID)

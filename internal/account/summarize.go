@@ -13,6 +13,13 @@ import (
 // Groupings lists what a summary can be grouped by.
 var Groupings = []string{"person", "client", "model", "tool", "day"}
 
+// A Counter adds up marks and cells, as far as it selects them.
+type Counter interface {
+	AddMark(Mark)
+	Selects(Role) bool
+	AddCell(Cell)
+}
+
 // A Summarizer adds up marks and cells.
 type Summarizer struct {
 	selector Selector

@@ -15,6 +15,7 @@ type Mark struct {
 	Kind   record.Kind
 	Name   string `json:",omitzero"`
 	Counts record.Counts
+	Checks record.CallChecks `json:",omitzero"`
 }
 
 // A Role is all that a summary can select a deed by, apart from its time and session.
@@ -27,7 +28,11 @@ func (d *Deed) role() Role { return Role{Who: d.Who, Approver: ApproverOf(d.Call
 
 // Mark returns the deed's mark.
 func (d *Deed) Mark() Mark {
-	return Mark{Time: d.Time, Session: d.Session, Parts: d.Parts(), Role: d.role(), Kind: d.Kind, Name: d.Name, Counts: d.Counts}
+	m := Mark{Time: d.Time, Session: d.Session, Parts: d.Parts(), Role: d.role(), Kind: d.Kind, Name: d.Name, Counts: d.Counts}
+	if d.Call != nil {
+		m.Checks = ChecksOf(d.Call)
+	}
+	return m
 }
 
 // MarksOf returns the deeds' marks.
@@ -63,6 +68,8 @@ type CellKey struct {
 type Tally struct {
 	Sessions uint64 `json:",omitzero"`
 	Counts   record.Counts
+	// Checks are only in a cell's total.
+	Checks record.CallChecks `json:",omitzero"`
 }
 
 // DayOf returns the day of a time, in UTC.
@@ -77,6 +84,7 @@ func (m Mark) cell() Cell {
 	case record.LLMCall:
 		c.Models = map[string]Tally{m.Name: c.Total}
 	}
+	c.Total.Checks = m.Checks
 	return c
 }
 
@@ -146,7 +154,7 @@ func combineAll(into, more map[string]Tally, op func(a, b uint64) uint64) map[st
 
 func (t Tally) combined(other Tally, op func(a, b uint64) uint64) Tally {
 	a, b := t.Counts, other.Counts
-	return Tally{Sessions: op(t.Sessions, other.Sessions), Counts: record.Counts{
+	return Tally{Sessions: op(t.Sessions, other.Sessions), Checks: combinedChecks(t.Checks, other.Checks, op), Counts: record.Counts{
 		Prompts:             op(a.Prompts, b.Prompts),
 		ModelCalls:          op(a.ModelCalls, b.ModelCalls),
 		ToolCalls:           op(a.ToolCalls, b.ToolCalls),

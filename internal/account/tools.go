@@ -11,12 +11,17 @@ const anyMCPTool = "mcp_tool"
 
 // hookNames has the names by which hooks know the tools that other sources, or older clients, name otherwise.
 var hookNames = map[string]string{
-	"exec_command":   "Bash",
-	"shell":          "Bash",
-	"shell_command":  "Bash",
-	"local_shell":    "Bash",
-	"container.exec": "Bash",
-	"Task":           "Agent",
+	"exec_command":    "Bash",
+	"shell":           "Bash",
+	"shell_command":   "Bash",
+	"local_shell":     "Bash",
+	"container.exec":  "Bash",
+	"Task":            "Agent",
+	"KillShell":       "TaskStop",
+	"KillBash":        "TaskStop",
+	"BashOutput":      "TaskOutput",
+	"BashOutputTool":  "TaskOutput",
+	"AgentOutputTool": "TaskOutput",
 }
 
 func isMCPTool(name string) bool { return name == anyMCPTool || strings.HasPrefix(name, "mcp__") }
@@ -31,6 +36,16 @@ func bareToolName(name string) string {
 			return r
 		}
 		return '_'
+	}, name)
+}
+
+// lettersOf returns a name without the marks that join its parts.
+func lettersOf(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return -1
 	}, name)
 }
 

@@ -2,7 +2,6 @@ package account
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/source"
@@ -42,7 +41,10 @@ func (sc *scene) withoutWrappers(all []*Deed) []*Deed {
 	for _, call := range those(calls, (*Deed).mayNotHaveRun) {
 		notRun[call.program()] = append(notRun[call.program()], call)
 	}
+	sc.heldBy = map[string][]*Deed{}
 	for _, script := range scripts {
+		id := script.Steps[0].CallID
+		known := len(calls)
 		if stops := those(script.Steps, (*Step).stopsInnerCall); stops != nil {
 			// Only hooks see a refused call, and their clock may differ from the script's.
 			same := notRun[stops[0].Program]
@@ -53,15 +55,17 @@ func (sc *scene) withoutWrappers(all []*Deed) []*Deed {
 			calls = append(calls, passOutcome(script, stops, inside[script])...)
 		} else if !showsInnerCalls[script.party] && script.has((*Step).namesWork) {
 			calls = append(calls, script) // older clients report nothing from inside a script
+			sc.heldBy[id] = []*Deed{script}
 			continue
 		}
 		calls = append(calls, typedIn(script, inside[script])...)
+		sc.heldBy[id] = slices.Concat(inside[script], calls[known:])
 	}
 	return calls
 }
 
 // hasInnerID reports whether Codex has given the step's call the id of one inside a script.
-func (s *Step) hasInnerID() bool { return s.isOf(source.Codex) && strings.HasPrefix(s.CallID, "exec-") }
+func (s *Step) hasInnerID() bool { return s.isOf(source.Codex) && source.IsInnerID(s.CallID) }
 
 func (s *Step) namesWork() bool { return s.Name == scriptCommand || s.Program != "" || s.Paths != nil }
 

@@ -37,6 +37,12 @@ const (
 	HeaderTenant  = "Deedlog-Tenant"
 	HeaderWarning = "Deedlog-Warning"
 	HeaderRequest = "Deedlog-Request"
+	// A caller of the gateway may say with these where it runs, in which session and as what.
+	HeaderSession = "Deedlog-Session"
+	HeaderHost    = "Deedlog-Host"
+	HeaderClient  = "Deedlog-Client"
+	// HeaderHooks, with the value "installed", says that hooks should see the caller's tool calls too.
+	HeaderHooks = "Deedlog-Hooks"
 	// TrailerExport describes an archive, which is known only once it is written.
 	TrailerExport = "Deedlog-Export"
 )
@@ -72,6 +78,8 @@ type Self struct {
 	CommandVault []string `json:"command_vault,omitempty"`
 	// Replaces lists the retired tenants for which the token's tenant now records.
 	Replaces []string `json:"replaces,omitempty"`
+	// Gateways are the model APIs that the server relays.
+	Gateways []record.Gateway `json:"gateways,omitempty"`
 }
 
 // An Event is a [record.Event], as `deedlog append` also reads it.
@@ -135,6 +143,8 @@ type Step struct {
 	Final       bool                      `json:"final,omitzero"`
 	Key         string                    `json:"key,omitzero"`
 	Covers      []string                  `json:"covers,omitempty"`
+
+	CommandDigest format.Hash `json:"command_digest,omitzero"`
 }
 
 // A Commitment is a [record.Commitment].

@@ -17,6 +17,8 @@ info:
     The token goes into `Authorization`, or else alone into `Deedlog-Token`, which outranks that.
     With the header `Deedlog-Tenant`, a request is refused unless that is the token's tenant. Each reply has its
     id in the server's log as the header `Deedlog-Request`.
+
+    The routes below `/gateway/` are the model providers' own, and docs/reference/gateway.md describes them.
   license: {name: Apache-2.0}
 security: [{token: []}]
 paths:
@@ -113,6 +115,13 @@ paths:
                   vault: {type: array, items: {type: string}, description: age recipients; none unless the vault keeps all content}
                   command_vault: {type: array, items: {type: string}, description: "age recipients, if the vault keeps only commands"}
                   replaces: {type: array, items: {type: string}, description: the retired tenants for which the token's tenant now records}
+                  gateways:
+                    description: the model APIs that the server relays
+                    type: array
+                    items:
+                      type: object
+                      required: [name, holds_key]
+                      properties: {name: {type: string}, holds_key: {type: boolean, description: callers need no key of the provider's}}
         default: {$ref: "#/components/responses/Error"}
   /v1/events:
     post:
@@ -477,6 +486,27 @@ paths:
           content:
             application/json:
               schema: {allOf: [{$ref: "#/components/schemas/Page"}, {properties: {items: {type: array, items: {$ref: "#/components/schemas/Summary"}}}}]}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/coverage:
+    get:
+      operationId: coverage
+      summary: Says for each person and host how many calls a second witness confirms
+      description: The selection narrows the counts. `person` finds what someone did, and not what they approved.
+      x-scope: read
+      parameters:
+        - {$ref: "#/components/parameters/Session"}
+        - {$ref: "#/components/parameters/Person"}
+        - {$ref: "#/components/parameters/Own"}
+        - {$ref: "#/components/parameters/Client"}
+        - {$ref: "#/components/parameters/Host"}
+        - {$ref: "#/components/parameters/Since"}
+        - {$ref: "#/components/parameters/Until"}
+      responses:
+        "200":
+          description: The one page, by person and host
+          content:
+            application/json:
+              schema: {allOf: [{$ref: "#/components/schemas/Page"}, {properties: {items: {type: array, items: {$ref: "#/components/schemas/Coverage"}}}}]}
         default: {$ref: "#/components/responses/Error"}
   /v1/timeline:
     get:
@@ -981,6 +1011,9 @@ components:
         final: {type: boolean, description: "the source has finished, so the run is sealed after the grace period"}
         key: {type: string, description: "a step whose key the token's owner has recorded, in this session and source, is skipped"}
         covers: {type: array, items: {type: string}, description: further keys that count as recorded}
+        command_digest:
+          $ref: "#/components/schemas/Hash"
+          description: from a hook, for comparing its command with the gateway's, as docs/spec/format.md defines it. Only a MAC of it is stored
     Steps:
       type: object
       required: [steps]
@@ -1037,6 +1070,7 @@ components:
       description: What one source of one sender says of a call
       required: [sender, source, seqs]
       properties:
+        other_command: {type: boolean, description: its command is not the one that the model asked for}
         sender: {type: string, description: "a token's owner, or its id if the owner is not known; empty for the ledger's own host"}
         source: {type: string}
         tool: {type: string}
@@ -1049,7 +1083,7 @@ components:
       type: object
       description: One tool call, however many sources saw it
       allOf: [{$ref: "#/components/schemas/Who"}]
-      required: [time, session, call_id, tool, programs, paths, changed, outcome, approval, sources, seqs]
+      required: [time, session, call_id, tool, programs, paths, changed, outcome, approval, sources, seqs, confirmation]
       properties:
         time: {$ref: "#/components/schemas/Time"}
         session: {type: string}
@@ -1067,6 +1101,9 @@ components:
         parts: {type: array, items: {type: string}, description: "the sessions, such as traces, from which it got steps"}
         disputed: {type: array, items: {$ref: "#/components/schemas/Statement"}, description: "each source's word, if they disagree"}
         others: {type: array, items: {$ref: "#/components/schemas/Statement"}, description: "what other senders say of it, which changes no other member"}
+        confirmation: {type: string, enum: [confirmed, client_only, gateway_only, contradicted]}
+        unhooked: {type: boolean, description: "it ran and no hook saw it, though its owner has hooks for its client"}
+        at_provider: {type: boolean, description: the gateway saw the model's provider run it}
         unsure: {type: boolean, description: "steps were kept apart that may be about it, so it may be listed twice or lack its outcome"}
         erased: {type: array, items: {type: string}, description: "the kinds of step in its session that have lost their details, and may be about it"}
         shape: {$ref: "#/components/schemas/Shape"}
@@ -1158,6 +1195,27 @@ components:
         output_tokens: {$ref: "#/components/schemas/Number"}
         cache_read_tokens: {$ref: "#/components/schemas/Number"}
         cache_creation_tokens: {$ref: "#/components/schemas/Number"}
+    Coverage:
+      type: object
+      description: How well one person's work on one host is recorded
+      required: [person, host, last_seen, clients, versions, silent, calls, confirmed, client_only, gateway_only, contradicted, unhooked]
+      properties:
+        person: {type: string}
+        host: {type: string, description: empty for work whose sources name none}
+        last_seen: {$ref: "#/components/schemas/Time"}
+        clients: {$ref: "#/components/schemas/Names"}
+        versions:
+          description: By client, the latest first
+          type: object
+          additionalProperties: {type: array, items: {type: string}}
+        last_hook: {$ref: "#/components/schemas/Time"}
+        silent: {type: boolean, description: "`last_hook` is over seven days before the tenant's last event"}
+        calls: {type: integer, description: the sum of the next four}
+        confirmed: {type: integer}
+        client_only: {type: integer}
+        gateway_only: {type: integer}
+        contradicted: {type: integer}
+        unhooked: {type: integer}
     Summary:
       type: object
       description: The counts of one group. It has the one member that `by` names, unless that is unknown.

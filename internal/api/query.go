@@ -39,7 +39,8 @@ func SessionQuery(f *record.SessionFilter) Query {
 	}
 }
 
-func selectionQuery(s *record.Selection) Query {
+// SelectionQuery returns the parameters that every listing of the account has.
+func SelectionQuery(s *record.Selection) Query {
 	return Query{
 		"session": &s.Session, "person": &s.Person, "own": &s.Own,
 		"client": &s.Client, "host": &s.Host, "since": &s.Since, "until": &s.Until,
@@ -48,21 +49,21 @@ func selectionQuery(s *record.Selection) Query {
 
 // CallQuery returns the parameters that select calls.
 func CallQuery(f *record.CallFilter) Query {
-	query := selectionQuery(&f.Selection)
+	query := SelectionQuery(&f.Selection)
 	maps.Copy(query, Query{"tool": &f.Tool, "program": &f.Program, "path": &f.Path, "outcome": &f.Outcome})
 	return query
 }
 
 // FindingQuery returns the parameters that select findings.
 func FindingQuery(f *record.FindingFilter) Query {
-	query := selectionQuery(&f.Selection)
+	query := SelectionQuery(&f.Selection)
 	maps.Copy(query, Query{"rule": &f.Rule, "severity": &f.Severity, "path": &f.Path, "open": &f.Open})
 	return query
 }
 
 // SummaryQuery returns the parameters of a summary.
 func SummaryQuery(opts *record.SummaryOptions) Query {
-	query := selectionQuery(&opts.Selection)
+	query := SelectionQuery(&opts.Selection)
 	query["by"] = &opts.By
 	return query
 }

@@ -18,6 +18,7 @@ import (
 type accountReader interface {
 	Calls(context.Context, record.CallFilter) iter.Seq2[record.Call, error]
 	Summary(context.Context, record.SummaryOptions) ([]record.Summary, error)
+	Coverage(context.Context, record.Selection) ([]record.Coverage, error)
 	Sessions(context.Context, record.SessionFilter) iter.Seq2[record.SessionInfo, error]
 	Session(ctx context.Context, id string) (record.SessionInfo, error)
 	Timeline(ctx context.Context, session string, opts record.TimelineOptions) ([]record.Row, error)

@@ -65,8 +65,8 @@ func (g *globals) root() *cobra.Command {
 	group("Start", g.initCommand(), g.loginCommand(), demoCommand(), r(g.doctorCommand()))
 	group("Record", g.hookCommand(), g.spooling(g.mcpCommand()), r(g.importCommand()), r(g.appendCommand()),
 		r(g.sessionCommand()), g.workspaceCommand(), r(g.sealCommand()))
-	group("Look", g.uiCommand(), r(g.callsCommand()), g.findingsCommand(), r(g.summaryCommand()), r(g.sessionsCommand()),
-		r(g.runsCommand()), r(g.stepsCommand()), r(g.eventsCommand()), r(g.toolsCommand()))
+	group("Look", g.uiCommand(), r(g.callsCommand()), g.findingsCommand(), r(g.summaryCommand()), r(g.coverageCommand()),
+		r(g.sessionsCommand()), r(g.runsCommand()), r(g.stepsCommand()), r(g.eventsCommand()), r(g.toolsCommand()))
 	group("Prove", r(g.trustCommand()), r(g.checkpointCommand()), r(g.exportCommand()), r(g.capsuleCommand()),
 		r(g.proveCommand()), r(g.discloseCommand()))
 	group("Report", g.packageCommand(), r(g.reportCommand()), r(g.oscalCommand()), g.frameworksCommand())

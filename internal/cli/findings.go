@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -104,7 +105,7 @@ func findingsIn(c *call, deeds accountReader, filter record.FindingFilter, engin
 		return nil, err
 	}
 	list.Add(finding.Found{Findings: slices.Concat(builtIn, own)})
-	return list.Finish(), nil
+	return list.Finish(time.Time{}), nil // builtIn has the silent hosts already
 }
 
 func (g *globals) reviewCommand() *cobra.Command {

@@ -19,6 +19,7 @@ type serveFlags struct {
 	server.Config
 	listening             listenFlags
 	anchors               anchorFlags
+	gateways              gatewayFlags
 	memory, level         string
 	publicURL, signInFile string
 }
@@ -35,11 +36,15 @@ The console is at /. People sign in to it with a token, or through the provider 
 names. It shows content to investigators if this account has a key of the vault, or
 --identity names one.
 
+With --gateway it relays a model's API at /gateway/NAME, and records each call that the model
+asks for. That is a second witness, which shows the calls that hooks have missed.
+
 It also signs checkpoints, has the ledger's witnesses cosign each, seals the runs that have
 gone idle, and anchors with the other services that are named. It deploys no contract.`,
 		Example: `  deedlog serve
   deedlog serve --listen :4318 --tls-cert cert.pem --tls-key key.pem --db postgres://deedlog@db/deedlog
-  deedlog serve --url https://deedlog.example.com --sign-in sign-in.toml`,
+  deedlog serve --url https://deedlog.example.com --sign-in sign-in.toml
+  deedlog serve --gateway anthropic=https://api.anthropic.com --gateway-key anthropic=anthropic.key`,
 		Args: noArgs,
 		RunE: g.withLedger(func(c *call) error {
 			if err := f.finish(c); err != nil {
@@ -53,6 +58,7 @@ gone idle, and anchors with the other services that are named. It deploys no con
 	flags.Var(nonEmpty(&f.publicURL), "url", "the `URL` at which people reach the server, such as https://deedlog.example.com")
 	flags.Var(nonEmpty(&f.signInFile), "sign-in", "the TOML `FILE` with the OpenID Connect provider, the roles and the CI repositories")
 	g.vaultFlags.addIdentity(cmd)
+	f.gateways.add(cmd)
 	f.anchors.add(cmd)
 	flags.DurationVar(&f.AnchorInterval, "anchor-every", f.AnchorInterval,
 		"anchor a tenant with new events at the authority or the chain after this `TIME`")
@@ -63,7 +69,7 @@ gone idle, and anchors with the other services that are named. It deploys no con
 	flags.DurationVar(&f.TraceIdle, "trace-idle", f.TraceIdle, "seal any other trace after this `TIME` with no span")
 	flags.DurationVar(&f.Idle, "idle", f.Idle, "seal a run of hooks, MCP or a client's log events after this `TIME` with no step")
 	flags.DurationVar(&f.Abandoned, "abandoned", f.Abandoned, "seal any other run after this `TIME` with no step")
-	flags.IntVar(&f.MaxRequests, "max-requests", f.MaxRequests, "answer 429 while `N` writes are under way")
+	flags.IntVar(&f.MaxRequests, "max-requests", f.MaxRequests, "answer 429 while `N` writes, or as many model calls, are under way")
 	flags.StringVar(&f.memory, "max-memory", humanize.IBytes(uint64(f.MaxMemory)),
 		"answer 429 while the requests under way take this `SIZE`")
 	flags.StringVar(&f.level, "log-level", "info", "the least `LEVEL` to log: debug, info (each request), warn or error")
@@ -100,6 +106,10 @@ func (f *serveFlags) finish(c *call) error {
 		if err != nil {
 			return err
 		}
+	}
+	f.Providers, err = f.gateways.providers(f.Log)
+	if err != nil {
+		return err
 	}
 	f.Identities, err = c.identities()
 	if err != nil {

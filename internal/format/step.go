@@ -72,6 +72,7 @@ type RunMeta struct {
 type Step struct {
 	StepLink
 	Sender
+	Attestation
 	Time    string          `json:"time,omitzero"`
 	Name    string          `json:"name,omitzero"`
 	CallID  string          `json:"call_id,omitzero"`
@@ -88,6 +89,16 @@ type Sender struct {
 	Owner string `json:"owner,omitzero"`
 	// Relay says that the token passes on what others did, as a collector's does.
 	Relay bool `json:"relay,omitzero"`
+}
+
+// An Attestation is what the server itself says of a step. No caller can write it.
+type Attestation struct {
+	// Gateway is set for a step that the server's gateway has seen, and names the provider's entry there.
+	Gateway string `json:"gateway,omitzero"`
+	// CommandMAC is equal for two steps of one owner that name the same command of one call.
+	CommandMAC string `json:"command_mac,omitzero"`
+	// CI says that the token is that of a job, whose host does not last.
+	CI bool `json:"ci,omitzero"`
 }
 
 // A StepLink is the part of a step that fixes its place in a run.
@@ -139,6 +150,11 @@ func Commit(salt Hash, content []byte) (commitment Hash) {
 	h.Write(content)
 	h.Sum(commitment[:0])
 	return commitment
+}
+
+// CommandDigest returns what a step's command_mac is made of. It has no salt, and is never stored.
+func CommandDigest(scope, command string) Hash {
+	return sha256.Sum256(append(preimage("deedlog.command.v1", scope), command...))
 }
 
 // SharedAttrs are the attrs that mean the same in every source.

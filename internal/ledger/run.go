@@ -168,6 +168,10 @@ func addToSession(tx *store.Tx, by Caller, opts record.RunOptions, steps []draft
 		}
 		return &run
 	}
+	before := run.ID
 	receipts, err := addSteps(tx, by, format.RunMeta{Source: opts.Source, Session: opts.Session}, steps, ensureOpen)
-	return run, receipts, err
+	if err != nil || run.ID == before {
+		return run, receipts, err
+	}
+	return run, receipts, noteHooks(tx, by, run)
 }

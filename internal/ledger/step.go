@@ -55,6 +55,7 @@ func (t *Tenant) draft(s record.Step, setting vault.Setting) (draftStep, error) 
 		Agent:  s.Agent,
 		User:   s.User,
 	}
+	d.Attestation = t.attest(s)
 	d.Kind = string(s.Kind)
 	d.Nonce = hex.EncodeToString(nonce[:])
 	if !s.Time.IsZero() {

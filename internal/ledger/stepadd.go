@@ -28,7 +28,7 @@ func addSteps(tx *store.Tx, by Caller, of format.RunMeta, steps []draftStep, run
 			wanted = append(wanted, stepKey(of, step, step.key))
 		}
 	}
-	keys, err := tx.StepKeys(of, sender, wanted)
+	keys, err := keysFor(tx, of, sender, steps, wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +58,14 @@ func addSteps(tx *store.Tx, by Caller, of format.RunMeta, steps []draftStep, run
 		receipts[i] = ReceiptOf(head)
 	}
 	return receipts, nil
+}
+
+// keysFor looks up the keys of steps that are either all the gateway's, or all the caller's own.
+func keysFor(tx *store.Tx, of format.RunMeta, sender format.Sender, steps []draftStep, wanted []store.StepKey) (*store.StepKeys, error) {
+	if len(steps) > 0 && steps[0].Gateway != "" {
+		return tx.GatewayKeys(sender.Owner, wanted)
+	}
+	return tx.StepKeys(of, sender, wanted)
 }
 
 func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {

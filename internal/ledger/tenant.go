@@ -13,6 +13,8 @@ type Tenant struct {
 	request Request
 	// inPerson is set by [Tenant.InPerson].
 	inPerson bool
+	// gateway is set by [Tenant.Gateway].
+	gateway string
 }
 
 var errNoCaller = errkind.Forbidden.Errorf("the call does not say who makes it")

@@ -90,6 +90,18 @@ func summarize(r *request) error {
 	return r.reply(api.Page[record.Summary]{Items: summaries})
 }
 
+func listCoverage(r *request) error {
+	var selection record.Selection
+	if err := api.SelectionQuery(&selection).Parse(r.URL.RawQuery); err != nil {
+		return errkind.Invalid.Mark(err)
+	}
+	lines, err := index.Of(r.tenant).Coverage(r.ctx, selection)
+	if err != nil {
+		return err
+	}
+	return r.reply(api.Page[record.Coverage]{Items: lines})
+}
+
 func listSessions(r *request) error {
 	var f record.SessionFilter
 	p, err := r.page(api.SessionQuery(&f))

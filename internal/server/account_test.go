@@ -268,6 +268,7 @@ func TestTheOpenAPIFileHasEveryParameterAndMemberOfTheAccount(t *testing.T) {
 		"/v1/calls":    api.CallQuery(new(record.CallFilter)),
 		"/v1/findings": api.FindingQuery(new(record.FindingFilter)),
 		"/v1/summary":  api.SummaryQuery(new(record.SummaryOptions)),
+		"/v1/coverage": api.SelectionQuery(new(record.Selection)),
 		"/v1/sessions": api.SessionQuery(new(record.SessionFilter)),
 		"/v1/timeline": api.TimelineQuery(new(string), new(record.TimelineOptions)),
 	} {
@@ -283,7 +284,7 @@ func TestTheOpenAPIFileHasEveryParameterAndMemberOfTheAccount(t *testing.T) {
 	for name, value := range map[string]any{
 		"Call": record.Call{}, "Decision": record.Decision{}, "Statement": record.Statement{},
 		"Summary": record.Summary{}, "Session": record.SessionInfo{}, "Row": record.Row{},
-		"Finding": record.Finding{}, "Review": record.Review{}, "Shape": record.Shape{},
+		"Finding": record.Finding{}, "Review": record.Review{}, "Shape": record.Shape{}, "Coverage": record.Coverage{},
 	} {
 		Equal(t, fmt.Sprint(propertiesOf(doc.Components.Schemas[name].Value)), fmt.Sprint(membersOf(value)), "the members of "+name)
 	}

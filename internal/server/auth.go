@@ -52,6 +52,10 @@ func (r *request) authorize(route route) error {
 	if err != nil {
 		return err
 	}
+	return r.authorizeAs(text, route)
+}
+
+func (r *request) authorizeAs(text string, route route) (err error) {
 	r.token, err = r.authenticate(text, route)
 	if err != nil {
 		return err

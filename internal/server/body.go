@@ -27,8 +27,7 @@ const (
 
 var errBodyTooLarge = tooLarge("the request is over the limit of 64 MiB after decompression; send less at a time")
 
-// readBody reserves memory as the body comes, so that a slow sender holds little.
-func (r *request) readBody() error {
+func (r *request) readBody() (err error) {
 	if r.ContentLength > api.MaxBody {
 		return errBodyTooLarge
 	}
@@ -47,21 +46,26 @@ func (r *request) readBody() error {
 	default:
 		return unsupported("the encoding %.40q is not supported; use gzip or none", encoding)
 	}
+	r.body, err = r.readAll(in)
+	return err
+}
+
+// readAll reserves memory as a body comes, so that a slow sender holds little.
+func (r *request) readAll(in io.Reader) ([]byte, error) {
 	var body bytes.Buffer
 	for {
 		n, err := io.CopyN(&body, in, 32<<10)
 		if body.Len() > api.MaxBody {
-			return errBodyTooLarge
+			return nil, errBodyTooLarge
 		}
 		if err := r.reserve(n * costOfByte); err != nil {
-			return err
+			return nil, err
 		}
-		r.body = body.Bytes()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return body.Bytes(), nil
 		}
 		if err != nil {
-			return unreadable(err)
+			return nil, unreadable(err)
 		}
 	}
 }

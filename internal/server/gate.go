@@ -19,9 +19,9 @@ type gate struct {
 	maxMemory int64
 }
 
-// Readers have places of their own, so that they cannot keep a hook from recording.
+// Readers and the gateway have places of their own, so that they cannot keep a hook from recording.
 func newGate(c Config) *gate {
-	limits := [...]int{writing: c.MaxRequests, listing: 16, accounting: 16, proving: 4, loggingIn: 16, exporting: 2}
+	limits := [...]int{writing: c.MaxRequests, relaying: c.MaxRequests, listing: 16, accounting: 16, proving: 4, loggingIn: 16, exporting: 2}
 	return &gate{limits: limits, maxMemory: c.MaxMemory}
 }
 
@@ -44,15 +44,15 @@ const allowance = 64 << 10
 
 func counted(held int64) int64 { return max(held-allowance, 0) }
 
-// reserve counts memory that a request is about to use. One that is alone always gets
-// it, so that every request within the limits can be served at some time.
+// reserve counts memory that a request is about to use, or below 0 has given up. One that is alone
+// always gets it, so that every request within the limits can be served at some time.
 func (r *request) reserve(bytes int64) error {
 	g := r.gate
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	others := g.memory - counted(r.held)
 	own := counted(r.held + bytes)
-	if own > 0 && others > 0 && others+own > g.maxMemory {
+	if bytes > 0 && own > 0 && others > 0 && others+own > g.maxMemory {
 		// Given up at once, so that of several large requests one is left to finish.
 		g.memory = others
 		r.held = 0

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/server/gateway"
 	"github.com/deedlog/deedlog/internal/server/signin"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/hint"
@@ -26,6 +28,9 @@ type refusal struct {
 func refusalOf(err error) refusal {
 	if known, ok := errors.AsType[refusal](err); ok {
 		return known
+	}
+	if _, isProviders := errors.AsType[gateway.ProviderError](err); isProviders {
+		return refusal{http.StatusBadGateway, "provider-failed", err}
 	}
 	kind := errkind.Of(err)
 	switch {
@@ -77,9 +82,12 @@ func (r *request) refuse(err error) {
 	}
 	contentType := jsonType
 	var body []byte
-	if isTelemetry {
+	switch {
+	case isTelemetry:
 		contentType, body = r.telemetryStatus(why.status, message)
-	} else {
+	case strings.HasPrefix(r.URL.Path, gateway.Prefix):
+		body = gateway.RouteOf(r.Request).API.Error(why.status, r.gatewayMessage(why))
+	default:
 		answer := api.Error{Code: why.code, Message: message, Remedies: remedy.Of(why.error), Lapsed: r.describeLapsed(why.error)}
 		body, _ = encode(answer) // it has only strings and times
 	}

@@ -55,7 +55,7 @@ func (s *server) observed(pattern string, handle func(*request) error) http.Hand
 		took := time.Since(start)
 		s.metrics.request(pattern, r.status, took)
 		r.log(pattern, took, err, broken)
-		if broken {
+		if _, isTold := errors.AsType[toldAlready](err); broken && !isTold {
 			panic(http.ErrAbortHandler) // so that half a reply does not pass for a whole one
 		}
 	})
@@ -74,6 +74,8 @@ func (r *request) log(pattern string, took time.Duration, err error, broken bool
 	}
 	level := slog.LevelInfo
 	switch {
+	case broken && r.Context().Err() != nil && pattern == gatewayRoute.pattern:
+		attrs = append(attrs, slog.String("code", "client-left")) // as when a person interrupts the model
 	case broken, r.status >= http.StatusInternalServerError:
 		level = slog.LevelError
 		attrs = append(attrs, slog.Any("error", err))

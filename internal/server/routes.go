@@ -20,10 +20,11 @@ const (
 	accounting // a listing that may first have to build the index
 	proving
 	loggingIn
+	relaying
 	exporting
 )
 
-// timeouts has no entry for an export, which goes on while its client reads.
+// timeouts has no entry for an export or a model's reply, which go on while their clients read.
 var timeouts = map[class]time.Duration{
 	writing:    30 * time.Second,
 	listing:    30 * time.Second,
@@ -69,6 +70,7 @@ var routes = []route{
 	{"GET /v1/runs", read, listing, listRuns},
 	{"GET /v1/calls", read, accounting, listCalls},
 	{"GET /v1/summary", read, accounting, summarize},
+	{"GET /v1/coverage", read, accounting, listCoverage},
 	{"GET /v1/sessions", read, accounting, listSessions},
 	{"GET /v1/session", read, accounting, getSession},
 	{"GET /v1/session-id", read, accounting, findSession},
@@ -99,6 +101,7 @@ func (s *server) handler() http.Handler {
 	for _, route := range loginRoutes {
 		mux.Handle(route.pattern, s.observed(route.pattern, func(r *request) error { return r.serveLogin(route) }))
 	}
+	mux.Handle(gatewayRoute.pattern, s.observed(gatewayRoute.pattern, relay))
 	mux.Handle("GET /healthz", s.observed("GET /healthz", health))
 	mux.Handle("GET /metrics", s.metrics)
 	mux.Handle("GET /v1/openapi.yaml", s.observed("GET /v1/openapi.yaml", openAPI))

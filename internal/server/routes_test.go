@@ -44,6 +44,7 @@ var examples = map[string][2]string{
 	"GET /v1/reviews":             {"/v1/reviews"},
 	"POST /v1/reviews":            {"/v1/reviews", `{"finding":"own:{step}","note":"seen"}`},
 	"GET /v1/summary":             {"/v1/summary?by=tool"},
+	"GET /v1/coverage":            {"/v1/coverage"},
 	"GET /v1/timeline":            {"/v1/timeline?session=s&chatter=true"},
 	"GET /v1/session-id":          {"/v1/session-id?prefix=hu"},
 	"GET /v1/sessions":            {"/v1/sessions"},

@@ -1,5 +1,5 @@
 // Package server offers a ledger over HTTP: the API of internal/api/openapi.yaml,
-// OTLP and the console. It keeps no state that matters, so any number can share one database.
+// OTLP, the gateway and the console. It keeps no state that matters, so any number can share one database.
 package server
 
 import (
@@ -18,6 +18,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/upkeep"
 	"github.com/deedlog/deedlog/internal/server/console"
+	"github.com/deedlog/deedlog/internal/server/gateway"
 	"github.com/deedlog/deedlog/internal/server/signin"
 	"github.com/deedlog/deedlog/internal/vault"
 )
@@ -32,6 +33,8 @@ type Config struct {
 	SignIn *signin.File
 	// Identities open the vault for the console.
 	Identities vault.Identities
+	// Providers are the model APIs that the gateway relays.
+	Providers []gateway.Provider
 
 	upkeep.Schedule
 
@@ -67,12 +70,13 @@ type server struct {
 	gate    *gate
 	tokens  tokenCache
 	signIn  *signin.Service
+	gateway *gateway.Gateway
 	console console.Console
 }
 
 // newServer returns a server whose console works in the background until ctx ends, and must then be closed.
 func newServer(ctx context.Context, l *ledger.Ledger, config Config) *server {
-	s := &server{Config: config, ledger: l, gate: newGate(config)}
+	s := &server{Config: config, ledger: l, gate: newGate(config), gateway: gateway.New(config.Providers)}
 	s.metrics = newMetrics(s.gate)
 	s.signIn = signin.New(l, signin.Options{URL: config.URL, TLS: config.TLS, File: config.SignIn, Log: config.Log})
 	s.console = console.OfLedger(ctx, l, console.LedgerOptions{Caller: console.SignedIn, Identities: config.Identities, Log: config.Log})
@@ -86,6 +90,7 @@ func Serve(ctx context.Context, listener net.Listener, l *ledger.Ledger, config 
 	ctx, stop := context.WithCancel(ctx)
 	s := newServer(ctx, l, config)
 	defer s.console.Close()
+	defer s.gateway.Close()
 	web := &http.Server{
 		Handler:           s.handler(),
 		TLSConfig:         config.TLS,

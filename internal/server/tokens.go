@@ -28,6 +28,7 @@ func (r *request) describe(token record.TokenInfo) (api.Self, error) {
 		return api.Self{}, err
 	}
 	out := api.Self{Ledger: r.ledger.Name(), Token: token, Replaces: replacedBy(token.Tenant, successors)}
+	out.Gateways = r.gateway.Describe()
 	if setting.OnlyCommands {
 		out.CommandVault = setting.Recipients.Strings()
 	} else {

@@ -108,7 +108,7 @@ func (r *request) steps(in api.Steps) (*ledger.Tenant, []record.Step, error) {
 func nativeStep(s api.Step) (record.Step, error) {
 	step := record.Step{
 		Kind: record.Kind(s.Kind), Time: s.Time, Name: s.Name, CallID: s.CallID, Status: s.Status, Agent: s.Agent, User: s.User,
-		Encrypted: s.Encrypted, Final: s.Final, Key: s.Key, Covers: s.Covers,
+		Encrypted: s.Encrypted, Final: s.Final, Key: s.Key, Covers: s.Covers, CommandDigest: s.CommandDigest,
 		Attrs: map[string]any{}, Content: map[string][]byte{}, Commitments: map[string]record.Commitment{},
 	}
 	for name, value := range s.Attrs {

@@ -31,7 +31,7 @@ func ruleOfAttr(attr string) func(string) string {
 	case "paths", "cwd", "home":
 		return clearPath
 	case "conversation", "source_id", "parent_id", "prompt_id", "turn_id", "subagent", "forked_from", "copy_of",
-		"request_id", "response_id":
+		"request_id", "response_id", "script":
 		return ClearID
 	case "tools":
 		return clearFingerprint

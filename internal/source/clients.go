@@ -39,6 +39,8 @@ const (
 	MCP = "mcp"
 	// OTLP is the telemetry of any other program. It has a session for each trace.
 	OTLP = "otlp"
+	// ModelGateway is the server's relay of a model API. Anyone can use the name, so only the server's mark shows that a step is its own.
+	ModelGateway = "gateway"
 )
 
 // A Client is a product that runs agents.
@@ -137,6 +139,16 @@ func ProductNamed(name string) string {
 	return name
 }
 
+// HookOf returns the source of a product's hooks, or "" unless deedlog installs them.
+func HookOf(product string) string {
+	for _, c := range Installable() {
+		if c.Product == product {
+			return c.Hook
+		}
+	}
+	return ""
+}
+
 // TitleOf returns a product's name as people say it.
 func TitleOf(product string) string {
 	for _, c := range clients {
@@ -158,6 +170,7 @@ const (
 	Proxy
 	Telemetry
 	Transcript
+	Gateway
 )
 
 // Names returns the names of the sources of a kind.
@@ -173,6 +186,8 @@ func Names(kind Kind) []string {
 		names = append(names, MCP)
 	case Telemetry:
 		names = append(names, OTLP)
+	case Gateway:
+		names = append(names, ModelGateway)
 	}
 	return names
 }
@@ -198,6 +213,8 @@ func KindOf(name string) Kind {
 		return Proxy
 	case OTLP:
 		return Telemetry
+	case ModelGateway:
+		return Gateway
 	}
 	for _, c := range clients {
 		switch name {
@@ -216,13 +233,13 @@ func KindOf(name string) Kind {
 // can be sealed when it is idle. One of another source may be held by a program, which would
 // then be refused.
 func Live() []string {
-	return slices.Concat(Names(Hook), Names(Proxy), Names(Telemetry))
+	return slices.Concat(Names(Hook), Names(Proxy), Names(Telemetry), Names(Gateway))
 }
 
 // IsLive reports whether a source is among those of [Live].
 func IsLive(name string) bool {
 	kind := KindOf(name)
-	return kind == Hook || kind == Proxy || kind == Telemetry
+	return kind == Hook || kind == Proxy || kind == Telemetry || kind == Gateway
 }
 
 // UserIsAccount reports whether a step that a token sent with this actor has as its user the
@@ -239,6 +256,8 @@ func Describe(name string) (title, channel string) {
 		return "MCP proxy", ""
 	case OTLP:
 		return "OpenTelemetry", ""
+	case ModelGateway:
+		return "Gateway", ""
 	}
 	client, found := ClientOf(name)
 	if !found {

@@ -96,7 +96,7 @@ func TestOnlyTheTableAndTheReadersNameAClientsSource(t *testing.T) {
 }
 
 func isClientsSource(name string) bool {
-	return KindOf(name) != Unlisted && name != MCP && name != OTLP
+	return KindOf(name) != Unlisted && name != MCP && name != OTLP && name != ModelGateway
 }
 
 func parseGo(path string) *ast.File {

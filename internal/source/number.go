@@ -40,6 +40,11 @@ func (n Number) Rounded() Number {
 	return n
 }
 
+// Plus returns the sum of two numbers, of which either may be absent.
+func (n Number) Plus(other Number) Number {
+	return Number{n.value + other.value, n.present || other.present, n.unreadable || other.unreadable}
+}
+
 // isWhole reports whether the number is a whole one within the bounds.
 func (n Number) isWhole(least, most float64) bool {
 	inBounds := least <= n.value && n.value <= most

@@ -145,6 +145,7 @@ func (s Step) continued(attr string, part int, items []string) Step {
 	s.Covers = nil
 	s.Was = ""
 	s.Content = nil
+	s.CommandDigest = [32]byte{}
 	s.Attrs = maps.Clone(s.Attrs)
 	delete(s.Attrs, "scan")
 	delete(s.Attrs, "shape")

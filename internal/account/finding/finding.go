@@ -2,7 +2,7 @@
 // docs/reference/findings.md describes the rules.
 //
 // Most rules look at one group of sessions, for which [In] returns their findings. Whether a tool has
-// changed shows only across sessions, and reviews come later, so a [List] puts those together.
+// changed or a host has gone quiet shows only across sessions, and reviews come later, so a [List] puts those together.
 package finding
 
 import (
@@ -29,6 +29,10 @@ const (
 	recorderTampering = "recorder-tampering"
 	unparsedCommand   = "unparsed-command"
 	toolChanged       = "tool-changed"
+	// UnhookedCall is the rule for a call that ran and that no hook saw.
+	UnhookedCall = "unhooked-call"
+	// SilentHost is the rule for a host whose hooks have gone quiet.
+	SilentHost = "silent-host"
 	// UnexplainedChange is the rule for files that changed between calls.
 	UnexplainedChange = "unexplained-change"
 )
@@ -38,7 +42,7 @@ func BuiltIn() (names []string) {
 	for _, rule := range callRules {
 		names = append(names, rule.name)
 	}
-	return append(names, toolChanged, UnexplainedChange)
+	return append(names, toolChanged, UnexplainedChange, SilentHost)
 }
 
 // Severities lists them from the lowest.
@@ -51,6 +55,7 @@ func Rank(severity string) int { return slices.Index(Severities, severity) }
 type Found struct {
 	Findings []record.Finding `json:",omitempty"`
 	Tools    []ToolList       `json:",omitempty"`
+	Hosts    []LastHook       `json:",omitempty"`
 }
 
 // In returns what is found in a group of sessions, by session.
@@ -77,6 +82,11 @@ func In(a *account.Account) map[string]*Found {
 	for _, s := range a.Loose {
 		if s.Tools != nil {
 			of(s.Session).addToolList(s, a.Sessions[s.Session])
+		}
+	}
+	for _, p := range a.Presences {
+		if p.Enrols {
+			of(p.Session).Hosts = append(of(p.Session).Hosts, LastHook{Presence: p})
 		}
 	}
 	return found

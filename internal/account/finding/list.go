@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/filter"
@@ -18,6 +19,7 @@ type List struct {
 	place    filter.Place
 	reviews  Reviews
 	tools    definitions
+	hosts    lastHooks
 	findings []record.Finding
 }
 
@@ -32,6 +34,7 @@ func NewList(f record.FindingFilter, reviews Reviews) (*List, error) {
 		place:    filter.NewPlace(f.Path),
 		reviews:  reviews,
 		tools:    definitions{},
+		hosts:    lastHooks{},
 	}, nil
 }
 
@@ -45,6 +48,9 @@ func (l *List) Add(found Found) {
 	}
 	for _, list := range found.Tools {
 		l.tools.add(list)
+	}
+	for _, host := range found.Hosts {
+		l.hosts.add(host)
 	}
 }
 
@@ -79,10 +85,11 @@ func FoldersOf(f *record.Finding) (folders []string) {
 	return folders
 }
 
-// Finish returns the findings in order of time.
-func (l *List) Finish() []record.Finding {
-	l.Add(Found{Findings: l.tools.findings()})
+// Finish returns the findings in order of time. asOf is the time of the record's last event.
+func (l *List) Finish(asOf time.Time) []record.Finding {
+	l.Add(Found{Findings: slices.Concat(l.tools.findings(), l.hosts.findings(asOf))})
 	l.tools = definitions{}
+	l.hosts = lastHooks{}
 	slices.SortFunc(l.findings, Compare)
 	return slices.CompactFunc(l.findings, func(a, b record.Finding) bool { return Compare(a, b) == 0 })
 }

@@ -27,7 +27,7 @@ func (r Reviews) Add(e record.Entry) {
 	}
 }
 
-// Attach gives their reviews to the findings, and to the lists of tools that may turn out to be findings.
+// Attach gives their reviews to the findings, and to the lists of tools and the hosts that may turn out to be findings.
 func (r Reviews) Attach(found *Found) {
 	for i, f := range found.Findings {
 		if review, exists := r[f.ID]; exists {
@@ -37,6 +37,11 @@ func (r Reviews) Attach(found *Found) {
 	for i, list := range found.Tools {
 		if review, exists := r[idOf(toolChanged, list.Seq)]; exists {
 			found.Tools[i].Review = &review
+		}
+	}
+	for i, host := range found.Hosts {
+		if review, exists := r[idOf(SilentHost, host.Seq)]; exists {
+			found.Hosts[i].Review = &review
 		}
 	}
 }

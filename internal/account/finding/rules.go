@@ -23,6 +23,7 @@ var callRules = []struct {
 }{
 	{ranAfterDenial, findRunAfterDenial},
 	{sourcesDisagree, findDisagreement},
+	{UnhookedCall, findUnhooked},
 	{recursiveDelete, findRecursiveDelete},
 	{forcePush, inCommands(forcePushSeverity)},
 	{pipeToShell, findPipeToShell},
@@ -106,6 +107,13 @@ func findDisagreement(c *record.Call) *match {
 		return nil
 	}
 	return &match{record.SeverityMedium, timeline.Dispute(c), c.Paths}
+}
+
+func findUnhooked(c *record.Call) *match {
+	if !c.Unhooked {
+		return nil
+	}
+	return &match{record.SeverityMedium, strings.TrimSpace(c.Tool+" "+timeline.Work(c)) + " passed the gateway, and no hook saw it", c.Paths}
 }
 
 func forcePushSeverity(c record.Command) string {

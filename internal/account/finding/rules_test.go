@@ -161,7 +161,7 @@ func TestAToolHasChangedWhateverTheOrderOfSessions(t *testing.T) {
 			list.Add(found)
 		}
 		var got []string
-		for _, f := range list.Finish() {
+		for _, f := range list.Finish(time.Time{}) {
 			got = append(got, fmt.Sprint(f.ID, " ", f.Summary))
 		}
 		Equal(t, strings.Join(got, "; "), "tool-changed:3 the MCP server db has changed the definition of query", "the findings")

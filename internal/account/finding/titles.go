@@ -5,6 +5,8 @@ import "cmp"
 var titles = map[string]string{
 	ranAfterDenial:    "Ran after it was denied",
 	sourcesDisagree:   "Sources disagree",
+	UnhookedCall:      "Call that no hook saw",
+	SilentHost:        "Host has gone quiet",
 	recursiveDelete:   "Recursive delete",
 	forcePush:         "Force push",
 	pipeToShell:       "Download run as code",

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/finding"
@@ -175,6 +176,18 @@ func (p *Pile) Summary(ctx context.Context, opts record.SummaryOptions) ([]recor
 		}
 	}
 	return sum.Summaries(), nil
+}
+
+// Coverage returns a line for each person and host. asOf is the time of the record's last event.
+func (p *Pile) Coverage(ctx context.Context, s record.Selection, asOf time.Time) ([]record.Coverage, error) {
+	coverage := account.NewCoverage(s)
+	for a, err := range p.Accounts(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		coverage.AddAccount(a)
+	}
+	return coverage.Lines(asOf), nil
 }
 
 // AddFindings applies the built-in rules to every session.

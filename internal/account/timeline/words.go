@@ -143,6 +143,9 @@ func Doubts(c *record.Call) (notes []string) {
 	if c.Disputed != nil {
 		notes = append(notes, "SOURCES DISAGREE: "+Dispute(c))
 	}
+	if c.Unhooked {
+		notes = append(notes, "NO HOOK SAW IT")
+	}
 	for _, said := range c.Others {
 		if said.Approval != nil && said.Outcome == record.OutcomeDenied {
 			said.Outcome = "" // the approval says so
@@ -161,7 +164,14 @@ func Doubts(c *record.Call) (notes []string) {
 func Dispute(c *record.Call) string {
 	var words []string
 	for _, said := range c.Disputed {
-		words = append(words, SeenBy([]string{said.Source})+" says "+cmp.Or(statementText(said, true), "nothing"))
+		text := statementText(said, true)
+		if c.ToolAliases != nil {
+			text = strings.TrimSpace(said.Tool + " " + text)
+		}
+		if said.OtherCommand {
+			text = strings.TrimSpace(text + " (another command than the model asked for)")
+		}
+		words = append(words, SeenBy([]string{said.Source})+" says "+cmp.Or(text, "nothing"))
 	}
 	return strings.Join(words, "; ")
 }

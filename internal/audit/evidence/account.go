@@ -31,6 +31,7 @@ type Account struct {
 	reviews  finding.Reviews
 	runs     []*Run // of the population
 	side     sideEvents
+	lastAt   string // when the period's last event was recorded
 
 	survey  lazy[*survey]
 	calls   lazy[[]*record.Call] // in order of time
@@ -78,6 +79,9 @@ func (e *Evidence) Account(ctx context.Context) (*Account, error) {
 // Take adds a record. For a step of the period, it returns that step as it is read.
 func (a *Account) Take(r *Record, run *Run) (*account.Step, error) {
 	a.noteToken(r)
+	if r.InPeriod {
+		a.lastAt = r.OccurredAt
+	}
 	if r.Action == format.ActionReview {
 		a.reviews.Add(r.Entry()) // which may well come after the period
 	}
@@ -94,6 +98,12 @@ func (a *Account) Take(r *Record, run *Run) (*account.Step, error) {
 		Meta:       r.Meta,
 		ErasedBy:   r.ErasedBy,
 	})
+}
+
+// AsOf returns the time of the last event in the evidence's period.
+func (a *Account) AsOf() time.Time {
+	at, _ := format.ParseTimestamp(a.lastAt) // the verifier has read it, if there is one
+	return at
 }
 
 // TakeRun notes the session of a run that began before the evidence, which only its seal tells.

@@ -31,9 +31,10 @@ func (l *lazy[T]) get(workOut func() (T, error)) (_ T, err error) {
 
 // A survey is what one pass over the account keeps. It grows with the sessions, and not with their deeds.
 type survey struct {
-	sessions map[string]*account.Session
-	cells    []account.Cell
-	findings []record.Finding // in order of time
+	sessions  map[string]*account.Session
+	cells     []account.Cell
+	presences []account.Presence
+	findings  []record.Finding // in order of time
 }
 
 func (a *Account) surveyed(ctx context.Context) (*survey, error) {
@@ -52,11 +53,12 @@ func (a *Account) newSurvey(ctx context.Context) (*survey, error) {
 		}
 		maps.Copy(s.sessions, group.Sessions)
 		list.AddAccount(group)
+		s.presences = append(s.presences, group.Presences...)
 		for _, deeds := range group.DeedsBySession() {
 			s.cells = append(s.cells, account.CellsOf(account.MarksOf(deeds))...)
 		}
 	}
-	s.findings = list.Finish()
+	s.findings = list.Finish(a.AsOf())
 	for id, recorded := range a.recorded {
 		s.sessions[id] = cmp.Or(s.sessions[id], &account.Session{ID: id})
 		s.sessions[id].FirstSeq = recorded.FirstSeq
@@ -66,7 +68,7 @@ func (a *Account) newSurvey(ctx context.Context) (*survey, error) {
 
 // Summary counts what is selected. Unless that is whole days of all sessions, it reads all steps again.
 func (a *Account) Summary(ctx context.Context, opts record.SummaryOptions) ([]record.Summary, error) {
-	if opts.Session != "" || !isMidnight(opts.Since) || !isMidnight(opts.Until) {
+	if !isInCells(opts.Selection) {
 		return a.Pile.Summary(ctx, opts)
 	}
 	sum, err := account.NewSummarizer(opts)
@@ -77,16 +79,40 @@ func (a *Account) Summary(ctx context.Context, opts record.SummaryOptions) ([]re
 	if err != nil {
 		return nil, err
 	}
-	first := account.DayOf(opts.Since)
-	after := account.DayOf(opts.Until)
-	for _, c := range all.cells {
-		isLateEnough := opts.Since.IsZero() || c.Day >= first
-		isEarlyEnough := opts.Until.IsZero() || c.Day < after
+	all.count(opts.Selection, sum)
+	return sum.Summaries(), nil
+}
+
+// Coverage returns a line for each person and host, as of the period's last event. It reads what [Account.Summary] does.
+func (a *Account) Coverage(ctx context.Context, s record.Selection) ([]record.Coverage, error) {
+	if !isInCells(s) {
+		return a.Pile.Coverage(ctx, s, a.AsOf())
+	}
+	all, err := a.surveyed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	coverage := account.NewCoverage(s)
+	coverage.AddPresences(all.presences)
+	all.count(s, coverage)
+	return coverage.Lines(a.AsOf()), nil
+}
+
+func isInCells(s record.Selection) bool {
+	return s.Session == "" && isMidnight(s.Since) && isMidnight(s.Until)
+}
+
+// count gives a counter the cells of the selected days.
+func (s *survey) count(days record.Selection, counter account.Counter) {
+	first := account.DayOf(days.Since)
+	after := account.DayOf(days.Until)
+	for _, c := range s.cells {
+		isLateEnough := days.Since.IsZero() || c.Day >= first
+		isEarlyEnough := days.Until.IsZero() || c.Day < after
 		if isLateEnough && isEarlyEnough {
-			sum.AddCell(c)
+			counter.AddCell(c)
 		}
 	}
-	return sum.Summaries(), nil
 }
 
 // isMidnight also requires a year of four digits, since days are compared as text.

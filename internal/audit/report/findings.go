@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/finding"
@@ -19,6 +20,7 @@ import (
 type finder struct {
 	list *finding.List
 	team *rules.Engine // may be nil
+	asOf time.Time
 }
 
 func (f finder) take(ctx context.Context, group *account.Account) error {
@@ -42,7 +44,7 @@ func (f finder) finish(ctx context.Context) ([]record.Finding, error) {
 		}
 		f.list.Add(finding.Found{Findings: own})
 	}
-	return f.list.Finish(), nil
+	return f.list.Finish(f.asOf), nil
 }
 
 // findings is the report's section on them.

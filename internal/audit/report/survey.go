@@ -102,7 +102,7 @@ func (s *Survey) read(ctx context.Context, pick *evidence.Picker, tables *CSV, t
 	if err != nil {
 		return err
 	}
-	found := finder{list, team}
+	found := finder{list, team, steps.AsOf()}
 	if err := s.readAccount(ctx, steps, tables, found); err != nil {
 		return err
 	}

@@ -125,6 +125,7 @@ func (b builder) entriesOf(group []*loaded) (entries []entry) {
 	a := b.build(group)
 	deeds := a.DeedsBySession()
 	found := findingsIn(a, group)
+	presences := presenceBlocks(a.Presences)
 	for _, member := range group {
 		id := member.id
 		e := entry{id: id, linkedAt: member.linkedAt}
@@ -138,6 +139,7 @@ func (b builder) entriesOf(group []*loaded) (entries []entry) {
 				stintBlocks(&session),
 				findingBlocks(id, found[id]),
 				toolListBlocks(id, member.steps),
+				presences[id],
 			)
 			e.cells = account.CellsOf(marks)
 			e.row = &store.SessionRow{Session: id, FirstSeq: session.FirstSeq, UpTo: b.head}

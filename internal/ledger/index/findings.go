@@ -37,7 +37,7 @@ func findingBlocks(session string, found *finding.Found) []store.Block {
 		at, _ := positionOfFinding(&f)
 		lines = append(lines, line{at: at, text: encode(f), terms: termsOfFinding(&f)})
 	}
-	return append(blocksOf(session, lines, linesPerBlock, backward), definitionBlocks(session, found.Tools)...)
+	return slices.Concat(blocksOf(session, lines, linesPerBlock, backward), definitionBlocks(session, found.Tools), hookBlocks(found.Hosts))
 }
 
 // positionOfFinding has no seq, since findings of one time go by their ids.
@@ -101,7 +101,7 @@ func (x *Index) LatestFindings(ctx context.Context, f record.FindingFilter, befo
 			start, _ = positionOfFinding(before)
 		}
 		fromTables := func(state store.AccountState) error {
-			changed, err := x.changedTools(ctx, list)
+			changed, err := x.findingsAcrossSessions(ctx, list)
 			if err != nil {
 				return err
 			}
@@ -133,5 +133,28 @@ func (x *Index) findingsInSteps(ctx context.Context, steps *pile.Pile, f record.
 	if err := steps.AddFindings(ctx, list); err != nil {
 		return nil, err
 	}
-	return list.Finish(), nil
+	asOf, err := x.lastEventAt(ctx)
+	return list.Finish(asOf), err
+}
+
+// findingsAcrossSessions returns a line for each of a list's findings that no one session shows.
+func (x *Index) findingsAcrossSessions(ctx context.Context, list *finding.List) (lines [][]byte, err error) {
+	var found finding.Found
+	found.Tools, err = firstOfEach[finding.ToolList](ctx, x, toolLines.every(), 0)
+	if err != nil {
+		return nil, err
+	}
+	found.Hosts, err = latestOfEach[finding.LastHook](ctx, x, hookLines)
+	if err != nil {
+		return nil, err
+	}
+	asOf, err := x.lastEventAt(ctx)
+	if err != nil {
+		return nil, err
+	}
+	list.Add(found)
+	for _, f := range list.Finish(asOf) {
+		lines = append(lines, encode(f))
+	}
+	return lines, nil
 }

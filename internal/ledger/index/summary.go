@@ -30,7 +30,7 @@ func (x *Index) Summary(ctx context.Context, opts record.SummaryOptions) (summar
 		return nil, err
 	}
 	fromTables := func(store.AccountState) error {
-		err := x.summarize(ctx, opts, sum)
+		err := x.summarize(ctx, opts, shelfFor(opts), sum)
 		summaries = sum.Summaries()
 		return err
 	}
@@ -48,12 +48,11 @@ func (x *Index) Summary(ctx context.Context, opts record.SummaryOptions) (summar
 type counter func(since, until time.Time) error
 
 // summarize takes whole days from their cells, and only the hours around them from single deeds.
-func (x *Index) summarize(ctx context.Context, opts record.SummaryOptions, sum *account.Summarizer) error {
+func (x *Index) summarize(ctx context.Context, opts record.SummaryOptions, on shelf, sum account.Counter) error {
 	marks := func(since, until time.Time) error { return x.addMarks(ctx, opts.Session, since, until, sum) }
 	if opts.Session != "" {
 		return marks(opts.Since, opts.Until)
 	}
-	on := shelfFor(opts)
 	days := x.cellsOn(ctx, on, opts, sum)
 	if on == perPerson && opts.By != "day" {
 		days = inWhole(week, x.cellsOn(ctx, perPersonWeek, opts, sum), days)
@@ -87,7 +86,7 @@ func inWhole(unit time.Duration, whole, around counter) counter {
 	}
 }
 
-func (x *Index) cellsOn(ctx context.Context, on shelf, opts record.SummaryOptions, sum *account.Summarizer) counter {
+func (x *Index) cellsOn(ctx context.Context, on shelf, opts record.SummaryOptions, sum account.Counter) counter {
 	section := on.section(opts.Person)
 	return func(since, until time.Time) error {
 		first, after := "", "a" // which sort before and after every day
@@ -101,7 +100,7 @@ func (x *Index) cellsOn(ctx context.Context, on shelf, opts record.SummaryOption
 	}
 }
 
-func addCell(body []byte, by string, sum *account.Summarizer) error {
+func addCell(body []byte, by string, sum account.Counter) error {
 	var cell account.Cell
 	key, total, tallies := splitCell(body)
 	err := decode(key, &cell.CellKey)
@@ -118,7 +117,7 @@ func addCell(body []byte, by string, sum *account.Summarizer) error {
 }
 
 // addMarks counts the deeds of a time, of which either end may be zero, and of one session or with "" of all.
-func (x *Index) addMarks(ctx context.Context, session string, since, until time.Time, sum *account.Summarizer) error {
+func (x *Index) addMarks(ctx context.Context, session string, since, until time.Time, sum account.Counter) error {
 	if !until.IsZero() && !since.Before(until) {
 		return nil
 	}

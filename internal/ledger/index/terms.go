@@ -14,11 +14,13 @@ import (
 type kind string
 
 const (
-	callLines    kind = "call"
-	markLines    kind = "mark"
-	stintLines   kind = "stint"
-	findingLines kind = "finding"
-	toolLines    kind = "tools"
+	callLines     kind = "call"
+	markLines     kind = "mark"
+	stintLines    kind = "stint"
+	findingLines  kind = "finding"
+	toolLines     kind = "tools"
+	presenceLines kind = "presence"
+	hookLines     kind = "hook"
 )
 
 // A term narrows a search. The filter itself then decides, so two terms may share a hash.

@@ -27,19 +27,6 @@ func definitionBlocks(session string, lists []finding.ToolList) (blocks []store.
 	return blocks
 }
 
-// changedTools gives a list of findings the servers' lists, and returns a line for each finding that it makes of them.
-func (x *Index) changedTools(ctx context.Context, list *finding.List) (lines [][]byte, err error) {
-	firsts, err := firstOfEach[finding.ToolList](ctx, x, toolLines.every(), 0)
-	if err != nil {
-		return nil, err
-	}
-	list.Add(finding.Found{Tools: firsts})
-	for _, f := range list.Finish() {
-		lines = append(lines, encode(f))
-	}
-	return lines, nil
-}
-
 // toolListBlocks files the seqs of the lists that a story compares.
 func toolListBlocks(session string, steps []*account.Step) (blocks []store.Block) {
 	for _, s := range steps {

@@ -73,12 +73,16 @@ func (k *StepKeys) macsOf(key StepKey) keyMACs {
 	m := keyMACs{plain: mac("step", tenant, k.of.Source, k.of.Session, key.Key)}
 	// Where a token has taken the host's plain MAC, the host has an owned one with no name.
 	if k.sender.Owner != "" || k.foreign[m.plain] {
-		m.owned = mac("owned step", tenant, k.sender.Owner, k.of.Source, k.of.Session, key.Key)
+		m.owned = k.tx.store.ownedMAC(tenant, k.sender.Owner, k.of, key.Key)
 	}
 	if k.sender.Relay {
 		m.relayed = mac("relayed step", tenant, k.sender.Owner, key.User, k.of.Source, k.of.Session, key.Key)
 	}
 	return m
+}
+
+func (s *Store) ownedMAC(tenant, owner string, of format.RunMeta, key string) format.Hash {
+	return s.mac("owned step", tenant, owner, of.Source, of.Session, key)
 }
 
 func (tx *Tx) readStepKeys(macs [][]byte) error {

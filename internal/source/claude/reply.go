@@ -66,7 +66,7 @@ func (r *reader) extendReply(l *line) {
 	// The call covers this line, so s is recorded only if the call was imported
 	// before the line was written.
 	s.Kind, s.Name = record.Other, "llm_call_continued"
-	s.Attrs["message_output_tokens"] = m.Usage.Of.counts(s)["output_tokens"]
+	s.Attrs["message_output_tokens"] = m.Usage.Of.counts(&s.Step)["output_tokens"]
 	if call := open.call; s.Key != call.Key && !slices.Contains(call.Covers, s.Key) {
 		call.Covers = append(call.Covers, s.Key)
 		if !l.isRepeated {

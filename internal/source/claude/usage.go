@@ -18,8 +18,8 @@ import (
 type tokens map[string]uint32
 
 // counts marks the line's step with the numbers that are unreadable.
-func (u figures) counts(s *heldStep) tokens {
-	return source.Counts(&s.Step, map[string]source.Number{
+func (u figures) counts(s *source.Step) tokens {
+	return source.Counts(s, map[string]source.Number{
 		"input_tokens":          u.Input,
 		"output_tokens":         u.Output,
 		"cache_read_tokens":     u.CacheRead,
@@ -28,7 +28,7 @@ func (u figures) counts(s *heldStep) tokens {
 }
 
 // fullCounts also reads the cache writes that are given only by how long they are kept.
-func (u figures) fullCounts(s *heldStep) tokens {
+func (u figures) fullCounts(s *source.Step) tokens {
 	byLifetime := tokens{}
 	for _, n := range []source.Number{u.CacheWrites.Of.Minutes, u.CacheWrites.Of.Hour} {
 		byLifetime.add(figures{CacheCreation: n}.counts(s))
@@ -50,7 +50,7 @@ func (t tokens) add(other tokens) {
 	}
 }
 
-func (t tokens) setOn(s *heldStep) {
+func (t tokens) setOn(s *source.Step) {
 	for _, attr := range []string{"input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"} {
 		delete(s.Attrs, attr)
 	}
@@ -62,18 +62,12 @@ func (t tokens) setOn(s *heldStep) {
 // count takes in the usage on a line of a reply, whose step is s. Output grows from line to line, so the largest numbers count.
 func (r *reader) count(p *reply, l *line, s *heldStep) {
 	u := l.Message.Of.Usage.Of
-	p.atTop.raise(u.counts(s))
-	passes := source.As[[]object[iteration]](u.Iterations)
-	var fallback text
-	for _, pass := range passes {
-		if pass.Of.Type == "fallback_message" {
-			fallback = pass.Of.Model
-		}
-	}
+	p.atTop.raise(u.counts(&s.Step))
+	passes, fallback := u.passes()
 	own := tokens{}
 	for i, pass := range passes {
 		if pass.Of.isPartOfReply(fallback) {
-			own.add(pass.Of.fullCounts(s))
+			own.add(pass.Of.fullCounts(&s.Step))
 		} else {
 			r.otherPass(p, l, i, pass.Of, fallback)
 		}
@@ -84,14 +78,25 @@ func (r *reader) count(p *reply, l *line, s *heldStep) {
 		p.counts, p.fellBack = own, true
 		p.call.Name = string(fallback)
 	case !p.fellBack:
-		p.counts.raise(u.fullCounts(s))
+		p.counts.raise(u.fullCounts(&s.Step))
 		p.counts.raise(own)
 	}
-	p.counts.setOn(p.call)
+	p.counts.setOn(&p.call.Step)
 	p.call.Was = ""
 	if !maps.Equal(p.counts, p.atTop) || p.call.Name != string(p.model) {
 		p.call.wasMisreadAs(record.LLMCall)
 	}
+}
+
+// passes also returns the model that answered in place of one that declined, or "".
+func (u usage) passes() (passes []object[iteration], fallback text) {
+	passes = source.As[[]object[iteration]](u.Iterations)
+	for _, pass := range passes {
+		if pass.Of.Type == "fallback_message" {
+			fallback = pass.Of.Model
+		}
+	}
+	return passes, fallback
 }
 
 func (it iteration) isPartOfReply(fallback text) bool {
@@ -118,7 +123,7 @@ func (r *reader) otherPass(p *reply, l *line, index int, it iteration, fallback 
 		}
 	}
 	s.Set("iteration", it.Type)
-	it.fullCounts(s).setOn(s)
+	it.fullCounts(&s.Step).setOn(&s.Step)
 	p.passes[index] = true
 }
 

@@ -24,17 +24,28 @@ var tokenPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?s)` + comment + `|` + quoted + `|` + template + `|[\w$]+|\S`)
 })
 
+// tokensOf leaves out the comments.
+func tokensOf(code string) []string {
+	return slices.DeleteFunc(tokenPattern().FindAllString(code, -1), func(token string) bool {
+		return strings.HasPrefix(token, "//") || strings.HasPrefix(token, "/*")
+	})
+}
+
+// patchIn returns the patch that a token is, or "".
+func patchIn(token string) string {
+	if len(token) > 2 && strings.HasPrefix(strings.TrimSpace(token[1:]), "*** Begin Patch") {
+		return cmp.Or(literal(token), token[1:len(token)-1])
+	}
+	return ""
+}
+
 // script notes the patches and commands that stand literally in the JavaScript of
 // an exec call, whether or not it reached them. Each command is a step of its own,
 // as is a line that the script types into an open shell. It returns the commands.
 func (r *reader) script(l *line, s *source.Step, code string) (commands []string) {
-	tokens := slices.DeleteFunc(tokenPattern().FindAllString(code, -1), func(token string) bool {
-		return strings.HasPrefix(token, "//") || strings.HasPrefix(token, "/*")
-	})
+	tokens := tokensOf(code)
 	for i, token := range tokens {
-		if len(token) > 2 && strings.HasPrefix(strings.TrimSpace(token[1:]), "*** Begin Patch") {
-			s.Patches(cmp.Or(literal(token), token[1:len(token)-1]))
-		}
+		s.Patches(patchIn(token))
 		command, dir, language, add := "", "", shape.Typed, r.add
 		switch token {
 		case "exec_command", "shell_command":

@@ -39,6 +39,9 @@ func (p Payload) Observation(installedFor string) source.Observation {
 		s.Name, s.Status = "unparsed_payload", "error"
 	default:
 		p.describe(&s, client)
+		if s.CallID != "" { // without which no call of the gateway's can be told to be the same
+			s.DigestCommand(string(session))
+		}
 		o.Start, o.End = p.lifeCycle()
 	}
 	o.Steps = append([]source.Step{s}, p.taskEnds(s)...)

@@ -19,6 +19,7 @@ import (
 // An Account is that of a ledger's tenant, or of verified evidence. It is safe for concurrent use.
 type Account interface {
 	Summary(context.Context, record.SummaryOptions) ([]record.Summary, error)
+	Coverage(context.Context, record.Selection) ([]record.Coverage, error)
 	LatestCalls(ctx context.Context, f record.CallFilter, before account.Position) iter.Seq2[record.Call, error]
 	LatestSessions(ctx context.Context, f account.Activity, before account.Position) iter.Seq2[account.ActiveSession, error]
 	LatestFindings(ctx context.Context, f record.FindingFilter, before *record.Finding) iter.Seq2[record.Finding, error]

@@ -1,0 +1,147 @@
+package codex
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/source/shape"
+	"github.com/deedlog/deedlog/record"
+)
+
+// A rollout has the items as they went to and from the model. This file reads the same parts for the gateway,
+// which does not know the client's folder.
+
+// ReadCall is [Describe] for a call in an unknown folder. For a script it returns the calls that stand in its text.
+func ReadCall(s *source.Step, given []byte, onWindows bool) (inner []source.Step) {
+	system := "" // a folder from which only the system is learned
+	if onWindows {
+		system = `C:\`
+	}
+	Describe(s, s.Name, system, given)
+	delete(s.Attrs, "cwd")
+	s.Set("cwd", ifAbsolute(string(source.As[arguments](given).Workdir)))
+	if s.Name != "exec" {
+		return nil
+	}
+	tokens := tokensOf(string(given))
+	if isStraight(tokens) {
+		s.Attrs[source.Straight] = true
+	}
+	return callsIn(tokens, system)
+}
+
+func ifAbsolute(dir string) text {
+	if strings.HasPrefix(dir, "/") || source.IsOnWindows(dir) {
+		return text(dir)
+	}
+	return ""
+}
+
+// forks are the tokens by which a script can skip a call, repeat it or go on after its failure.
+var forks = []string{
+	"if", "for", "while", "switch", "try", "catch", "function", "class", "return", "throw", "exit", "race", "any", "allSettled",
+	"?", "&", "|", ">", "/",
+}
+
+func isStraight(tokens []string) bool {
+	isFork := func(token string) bool { return slices.Contains(forks, token) }
+	return slices.Contains(tokens, "await") && !slices.ContainsFunc(tokens, isFork)
+}
+
+// maxInnerCalls bounds the steps of one script. One more stands for the rest.
+const maxInnerCalls = 500
+
+// callsIn returns a step for each place in a script that calls a tool. One more, with no name, stands
+// for all that the script may call in a way that cannot be read.
+func callsIn(tokens []string, system string) (calls []source.Step) {
+	isIndirect := false
+	for i, token := range tokens {
+		rest := tokens[i+1:]
+		isCall := token == "tools" && len(rest) > 2 && rest[0] == "." && rest[2] == "("
+		switch {
+		case isCall && len(calls) < maxInnerCalls:
+			calls = append(calls, innerCall(rest[1], rest[2:], tokens, system))
+		case token == "tools", token == "globalThis", token == "eval", token == "Function":
+			isIndirect = true
+		case token[0] == '`' && strings.Contains(token, "${") && strings.Contains(token, "tools."):
+			isIndirect = true
+		}
+	}
+	if isIndirect {
+		s := source.NewStep(record.ToolCall, "")
+		s.Attrs[source.Computed] = true
+		calls = append(calls, s)
+	}
+	return calls
+}
+
+// innerCall reads a call's arguments, which start with their parenthesis.
+func innerCall(tool string, args, script []string, system string) source.Step {
+	s := source.NewStep(record.ToolCall, text(HookName("", tool)))
+	switch {
+	case IsShell(tool):
+		s.RunsIn(languageOf(literalIn(args, "shell"), system), literalIn(args, "cmd", "command"))
+		s.Set("cwd", ifAbsolute(literalIn(args, "workdir")))
+		if s.Content["command"] == nil {
+			s.Attrs[source.Computed] = true
+		}
+	case tool == "write_stdin":
+		s.RunsIn(shape.Typed, typedLine(literalIn(args, "chars")))
+	case tool == "apply_patch":
+		s.Patches(patchGiven(args, script))
+	}
+	return s
+}
+
+// patchGiven returns the patch that is the argument, or else the script's only one. It is "" if a part of it is computed.
+func patchGiven(args, script []string) string {
+	isPatch := func(token string) bool { return patchIn(token) != "" }
+	if len(args) > 1 && isPatch(args[1]) {
+		script = args[1:]
+	} else if first := slices.IndexFunc(script, isPatch); first >= 0 && !slices.ContainsFunc(script[first+1:], isPatch) {
+		script = script[first:]
+	} else {
+		return ""
+	}
+	isJoined := len(script) > 1 && (script[1] == "+" || script[1] == ".")
+	isFilledIn := script[0][0] == '`' && strings.Contains(script[0], "${")
+	if isJoined || isFilledIn {
+		return ""
+	}
+	return patchIn(script[0])
+}
+
+// ReadResult gives a result the outcome that Codex has told the model. given is the input of its call.
+func ReadResult(s *source.Step, given []byte, output jsontext.Value) {
+	said := words(output)
+	if isForeign(text(s.Name)) {
+		ReadRefusal(s, said)
+		return
+	}
+	ReadOutput(s, given, said)
+	isWait := s.Name == "wait" && source.As[arguments](given).Cell != nil
+	switch {
+	case s.Name == "exec" || isWait:
+		s.Attrs["wrapper"] = true
+		readScriptResult(s, given, said)
+	case s.Status == "error" && s.Attrs["exit_code"] == nil:
+		s.Attrs[source.NotRun] = true
+	}
+}
+
+func readScriptResult(s *source.Step, code []byte, said string) {
+	if strings.HasPrefix(said, "Script completed") {
+		s.Status = "ok"
+		return
+	}
+	var commands []string
+	for _, call := range callsIn(tokensOf(string(code)), "") {
+		if command := call.Content["command"]; command != nil {
+			commands = append(commands, string(command))
+		}
+	}
+	scriptEnded(s, said, commands)
+}
