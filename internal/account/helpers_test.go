@@ -36,12 +36,17 @@ func recorded(told []stories.Told) (steps []*Step) {
 		e.Action = format.RunPrefix + string(cmp.Or(t.Kind, record.Approval))
 		meta := format.Step{Time: format.Timestamp(t.Time), Name: t.Name, CallID: t.CallID, Status: t.Status, Agent: t.Agent, User: t.User}
 		meta.Attrs = format.Encode(t.Attrs)
+		meta.CommandMAC, _ = t.Attrs["mac"].(string)
+		meta.CI = t.Attrs["ci"] != nil
+		if t.Source == source.ModelGateway && t.Attrs["unmarked"] == nil {
+			meta.Gateway = "provider"
+		}
 		if t.Sender != host {
 			e.Actor = tokenOf(t.Sender) + "/" + t.Source
 			meta.Sender = format.Sender{Owner: t.Sender, Relay: t.Sender == relay}
 		}
 		e.Meta = format.Encode(meta)
-		if t.Kind == "" {
+		if t.Kind == "" || t.Attrs["erased"] != nil {
 			e.Meta, e.ErasedBy = nil, 999
 		}
 		steps = append(steps, Parse(e))
@@ -68,6 +73,7 @@ func buildAll(steps []*Step) *Account {
 		a := Build(group, nil)
 		all.Deeds = append(all.Deeds, a.Deeds...)
 		all.Loose = append(all.Loose, a.Loose...)
+		all.Presences = append(all.Presences, a.Presences...)
 		all.Unexplained = append(all.Unexplained, a.Unexplained...)
 		maps.Copy(all.Sessions, a.Sessions)
 	}
@@ -146,6 +152,8 @@ func outline(a *Account) string {
 				words = append(words, c.Approval.Decision, c.Approval.By)
 			}
 			say(c.Disputed != nil, "disputed")
+			say(c.Confirmation == record.Confirmed, "confirmed")
+			say(c.Unhooked, "unhooked")
 			say(c.Unsure, "unsure")
 			say(c.Erased != nil, "erased %v", c.Erased)
 			for _, said := range c.Others {

@@ -47,12 +47,12 @@ func (api API) ErrorEvent(message string) []byte {
 	case Messages:
 		return fmt.Appendf(nil, "event: error\ndata: %s\n\n", encode(e))
 	case Responses:
-		// Codex reads the first of these two, and OpenAI's SDKs raise an error for the second.
+		// OpenAI's SDKs raise an error for the first of these two, and Codex reads the second.
 		failed := members{"type": "response.failed", "response": members{
 			"status": "failed", "output": []any{}, "error": members{"code": "server_error", "message": message},
 		}}
 		e["type"], e["code"], e["message"] = "error", "server_error", message
-		return fmt.Appendf(nil, "event: response.failed\ndata: %s\n\nevent: error\ndata: %s\n\n", encode(failed), encode(e))
+		return fmt.Appendf(nil, "event: error\ndata: %s\n\nevent: response.failed\ndata: %s\n\n", encode(e), encode(failed))
 	case Gemini:
 		return append(encode(e), '\n') // as Google does, since its SDKs would take an event for a reply
 	}
