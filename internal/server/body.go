@@ -46,14 +46,18 @@ func (r *request) readBody() (err error) {
 	default:
 		return unsupported("the encoding %.40q is not supported; use gzip or none", encoding)
 	}
-	r.body, err = r.readAll(in)
+	r.body, err = r.readAll(in, costOfByte)
 	return err
 }
 
 // readAll reserves memory as a body comes, so that a slow sender holds little.
-func (r *request) readAll(in io.Reader) ([]byte, error) {
+func (r *request) readAll(in io.Reader, costOfByte int64) ([]byte, error) {
 	var body bytes.Buffer
 	for {
+		// Once a sender has shown that it sends, room for the rest spares copies.
+		if rest := r.ContentLength - int64(body.Len()); body.Len() > 0 && 0 < rest && rest <= 16*int64(body.Len()) {
+			body.Grow(int(rest) + bytes.MinRead)
+		}
 		n, err := io.CopyN(&body, in, 32<<10)
 		if body.Len() > api.MaxBody {
 			return nil, errBodyTooLarge

@@ -19,6 +19,9 @@ import (
 // gatewayRoute checks the token anew for each request, since a provider's key may be at stake before any write.
 var gatewayRoute = route{pattern: gateway.Prefix, scope: write, class: relaying}
 
+// costOfRelayedByte is less than costOfByte, since little of a history is copied or stored.
+const costOfRelayedByte = 3
+
 // Codex tries WebSocket first, and takes this status as its cue to use HTTP.
 var errWebSocket = refusal{http.StatusUpgradeRequired, "no-websocket", errors.New("the gateway does not relay WebSocket; use HTTP")}
 
@@ -65,7 +68,7 @@ func (r *request) prepare(exchange *gateway.Exchange) error {
 	if r.ContentLength > api.MaxBody {
 		return errBodyTooLarge
 	}
-	raw, err := r.readAll(http.MaxBytesReader(r.w, r.Body, api.MaxBody))
+	raw, err := r.readAll(http.MaxBytesReader(r.w, r.Body, api.MaxBody), costOfRelayedByte)
 	if err != nil {
 		return err
 	}
@@ -85,7 +88,7 @@ func (r *request) unpacked(raw []byte) ([]byte, error) {
 		if err != nil {
 			return nil, unreadable(err)
 		}
-		return r.readAll(in)
+		return r.readAll(in, costOfRelayedByte)
 	case "zstd":
 		const window = 8 << 20 // which RFC 9659 allows
 		in, err := zstd.NewReader(bytes.NewReader(raw), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
@@ -93,7 +96,7 @@ func (r *request) unpacked(raw []byte) ([]byte, error) {
 			return nil, err
 		}
 		defer in.Close()
-		return r.readAll(in)
+		return r.readAll(in, costOfRelayedByte)
 	default:
 		return nil, unsupported("the gateway cannot read the encoding %.40q; use gzip, zstd or none", encoding)
 	}

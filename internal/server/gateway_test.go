@@ -90,17 +90,25 @@ func TestWhatCannotBeRecordedIsRefusedInItsAPIsForm(t *testing.T) {
 	for _, form := range models.Forms {
 		s.says(form, asking("b", "rm -r x"))
 		a := do(s.modelRequest(form, form.Request("hello", asking("a", "ls"))))
-		Equal(t, a.status, http.StatusServiceUnavailable, "the status of "+form.Name)
+		Equal(t, a.status == http.StatusServiceUnavailable, !form.Streams, "whether "+form.Name+" has the status 503")
 		kind := map[byte]string{'M': `"type":"api_error"`, 'R': `"type":"server_error"`, 'C': `"type":"server_error"`, 'G': `"status":"UNAVAILABLE"`}
 		Has(t, a.body, kind[form.Name[0]])
-		if !form.Streams {
-			a = do(s.modelRequest(form, form.Request("hello")))
-			Equal(t, fmt.Sprint(a.status, strings.Contains(a.body, "rm -r")), "503 false", "the status, and whether the call has passed")
-		}
+		Equal(t, !form.Streams && strings.Contains(a.body, "rm -r"), false, "whether the call has passed")
 	}
 	mend()
 	s.converse(messages, messages.Request("hello", asking("a", "ls")), asking("b"))
 	Equal(t, s.kinds(), "map[llm_call:1 tool_result:1]", "the steps once the ledger takes them")
+}
+
+func TestAResultIsRecordedWhileTheModelIsAtWork(t *testing.T) {
+	t.Parallel()
+	s := newRelaySite(t)
+	s.answers(func(w http.ResponseWriter, _ *http.Request) {
+		Eventually(t, "the result", func() bool { return len(s.steps()) > 0 })
+		messages.Serve(w, asking("b"), nil)
+	})
+	Equal(t, do(s.modelRequest(messages, messages.Request("hello", asking("a", "ls")))).status, http.StatusOK, "the status")
+	Equal(t, s.kinds(), "map[llm_call:1 tool_result:1]", "the steps")
 }
 
 func TestTheProvidersErrorsPassAndAreRecorded(t *testing.T) {

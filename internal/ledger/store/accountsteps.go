@@ -17,9 +17,9 @@ import (
 func inLists[T any](values []T, run func(query string, args ...any) error, query string, args ...any) error {
 	const longest = 64
 	for some := range slices.Chunk(values, longest) {
-		length := longest
-		if len(some) == 1 {
-			length = 1
+		length := 1
+		for length < len(some) {
+			length *= 8
 		}
 		all := slices.Clone(args)
 		for i := range length {

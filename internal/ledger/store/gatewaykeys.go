@@ -32,7 +32,7 @@ func (s *Store) FindGatewayKeys(ctx context.Context, tenant, owner string, keys 
 		found[keyOf[mac]] = seq
 		return err
 	}
-	ask := func(query string, args ...any) error { return s.each(ctx, visit, query, args...) }
+	ask := func(query string, args ...any) error { return s.eachOften(ctx, visit, query, args...) }
 	return found, inLists(macs, ask, `SELECT mac, seq FROM deedlog_step_keys WHERE mac IN %s`)
 }
 

@@ -79,6 +79,39 @@ func (s *Store) each(ctx context.Context, visit func(row) error, query string, a
 	return visitRows(rows, visit)
 }
 
+// eachOften is each for one of the few quick queries that a server runs for every request. SQLite takes
+// longer to parse such a query than to answer it, so it is kept.
+func (s *Store) eachOften(ctx context.Context, visit func(row) error, query string, args ...any) error {
+	if !s.dialect.inProcess {
+		return s.each(ctx, visit, query, args...)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	statement, err := s.kept(ctx, query)
+	if err != nil {
+		return err
+	}
+	rows, err := statement.QueryContext(context.WithoutCancel(ctx), args...)
+	if err != nil {
+		return err
+	}
+	return visitRows(rows, visit)
+}
+
+// kept returns a query's statement, which is closed with the database.
+func (s *Store) kept(ctx context.Context, query string) (*sql.Stmt, error) {
+	if statement, exists := s.statements.Load(query); exists {
+		return statement.(*sql.Stmt), nil
+	}
+	prepared, err := s.reader.PrepareContext(ctx, s.dialect.spell(query))
+	if err != nil {
+		return nil, err
+	}
+	statement, _ := s.statements.LoadOrStore(query, prepared)
+	return statement.(*sql.Stmt), nil
+}
+
 func visitRows(rows *sql.Rows, visit func(row) error) error {
 	defer rows.Close()
 	for rows.Next() {

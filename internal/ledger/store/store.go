@@ -50,6 +50,7 @@ type Store struct {
 	busy    sync.WaitGroup
 
 	accountMemory sync.Map // by tenant
+	statements    sync.Map // by query
 }
 
 const lockTimeout = 30 * time.Second

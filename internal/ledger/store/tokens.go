@@ -67,14 +67,17 @@ func scanToken(source row) (t Token, err error) {
 
 // Token returns the token with this id, of any tenant, or the zero Token.
 func (s *Store) Token(ctx context.Context, id string) (Token, error) {
-	return tokenWithID(s.rows(ctx), id)
+	var found Token
+	err := s.eachOften(ctx, func(r row) (err error) {
+		found, err = scanToken(r)
+		return err
+	}, selectTokens+`id = ?`, id)
+	return found, err
 }
 
 // Token is [Store.Token] within the transaction. It does not see a token that is only staged.
-func (tx *Tx) Token(id string) (Token, error) { return tokenWithID(tx.sql.row, id) }
-
-func tokenWithID(query rowSource, id string) (Token, error) {
-	t, err := scanToken(query(selectTokens+`id = ?`, id))
+func (tx *Tx) Token(id string) (Token, error) {
+	t, err := scanToken(tx.sql.row(selectTokens+`id = ?`, id))
 	if errors.Is(err, sql.ErrNoRows) {
 		return Token{}, nil
 	}

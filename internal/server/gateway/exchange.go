@@ -162,9 +162,6 @@ func (x *Exchange) takeResponse(response *http.Response) error {
 // readReply puts a body in the response's place that gives nothing before it is recorded.
 func (x *Exchange) readReply(response *http.Response) error {
 	x.reply.Begin(response.StatusCode, response.Header)
-	if err := x.recorder.wait(); err != nil {
-		return err
-	}
 	_ = x.server.Hold(0) // the request is done with
 	media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	encoding := response.Header.Get("Content-Encoding")

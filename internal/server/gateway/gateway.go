@@ -5,7 +5,7 @@
 //
 //	client                     gateway                                provider
 //	request ---------------->  the request, unchanged --------------->
-//	                           the results that are new: recorded
+//	                           the results that are new: recorded meanwhile
 //	        <----------------  text, as it comes <--------------------
 //	        <----------------  a tool call's end, once recorded <-----
 //	        <----------------  the reply's end, once recorded <-------

@@ -126,6 +126,7 @@ func (r *recorder) newResults(ctx context.Context, request *modelapi.Request) (s
 		}
 		if found[key] == 0 {
 			s := request.StepOf(result, id)
+			s.Time = time.Now()
 			s.Key = key
 			s.Covers = []string{seenKey(r.session, result.Identity()), seenKey("", result.Identity())}
 			steps = append(steps, s)

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -21,17 +22,25 @@ type recorder struct {
 	ledger ledger.Gateway
 	ctx    context.Context
 
-	// begun is closed once the request is recorded. The fields below it are set by then.
+	// hurry ends the wait of the request's results for the reply.
+	hurry func()
+	// begun is closed once the request has been dealt with. The fields below it are set by then.
 	begun         chan struct{}
 	err           error
+	results       []source.Step // that wait for the reply's first write
 	session       string
 	isNamed       bool // the caller has named its session
 	hooksExpected bool
 }
 
-// startRecorder records a request's new results in the background.
+// resultsWait is how long a request's new results wait to share a write with the reply. Most models take much longer.
+const resultsWait = 5 * time.Millisecond
+
+// startRecorder finds a request's new results in the background, and records them.
 func startRecorder(ctx context.Context, l ledger.Gateway, request *modelapi.Request) *recorder {
 	r := &recorder{ledger: l, ctx: context.WithoutCancel(ctx), begun: make(chan struct{})}
+	patience, hurry := context.WithTimeout(r.ctx, resultsWait)
+	r.hurry = hurry
 	go func() {
 		defer close(r.begun)
 		defer func() {
@@ -39,12 +48,12 @@ func startRecorder(ctx context.Context, l ledger.Gateway, request *modelapi.Requ
 				r.err = fmt.Errorf("deedlog has a bug: %v\n%s", cause, debug.Stack())
 			}
 		}()
-		r.err = r.begin(request)
+		r.err = r.begin(patience, request)
 	}()
 	return r
 }
 
-func (r *recorder) begin(request *modelapi.Request) (err error) {
+func (r *recorder) begin(patience context.Context, request *modelapi.Request) (err error) {
 	ctx, cancel := context.WithTimeout(r.ctx, writeTimeout)
 	defer cancel()
 	r.isNamed = request.Session != ""
@@ -52,34 +61,45 @@ func (r *recorder) begin(request *modelapi.Request) (err error) {
 	if err != nil {
 		return err
 	}
-	steps, err := r.newResults(ctx, request)
+	r.hooksExpected, err = r.expectsHooks(ctx, request.Caller)
 	if err != nil {
 		return err
 	}
+	results, err := r.newResults(ctx, request)
+	if err != nil || results == nil {
+		return err
+	}
 	const batch = 1000
-	for some := range slices.Chunk(steps, batch) {
+	<-patience.Done()
+	if errors.Is(patience.Err(), context.Canceled) && len(results) < batch {
+		r.results = results
+		return nil
+	}
+	for some := range slices.Chunk(results, batch) {
 		if err := r.write(ctx, some); err != nil {
 			return err
 		}
 	}
-	hooks := source.HookOf(request.Client)
-	r.hooksExpected = hooks != "" && request.SaysItHasHooks
-	if hooks != "" && !r.hooksExpected {
-		r.hooksExpected, err = r.ledger.HasHooks(ctx, hooks)
+	return nil
+}
+
+func (r *recorder) expectsHooks(ctx context.Context, caller modelapi.Caller) (bool, error) {
+	hooks := source.HookOf(caller.Client)
+	if hooks == "" || caller.SaysItHasHooks {
+		return hooks != "", nil
 	}
-	return err
+	return r.ledger.HasHooks(ctx, hooks)
 }
 
-// wait returns once the request is recorded.
-func (r *recorder) wait() error {
-	<-r.begun
-	return r.err
-}
-
-// record returns once the steps of a reply are durable.
+// record returns once the steps of a reply are durable, and before them the request's results.
 func (r *recorder) record(steps []source.Step) error {
-	if err := r.wait(); err != nil || len(steps) == 0 {
-		return err
+	if len(steps) == 0 {
+		return nil
+	}
+	r.hurry()
+	<-r.begun
+	if r.err != nil {
+		return r.err
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, writeTimeout)
 	defer cancel()
@@ -91,6 +111,8 @@ func (r *recorder) record(steps []source.Step) error {
 			s.Attrs[source.HooksExpected] = true
 		}
 	}
+	steps = append(r.results, steps...)
+	r.results = nil
 	return r.write(ctx, steps)
 }
 

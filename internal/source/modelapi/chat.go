@@ -70,7 +70,7 @@ func readChatRequest(r *Request, body []byte) error {
 	for _, message := range in.Messages {
 		switch m := message.Of; m.Role {
 		case "user":
-			r.open(wordsOf(m.Content))
+			r.open(m.Content)
 		case "assistant":
 			r.modelSpoke()
 			clear(answered)

@@ -20,11 +20,12 @@ type functionResponse struct {
 }
 
 type historyTurn struct {
-	Role  text `json:"role"`
-	Parts list[struct {
-		Text     text                     `json:"text"`
-		Response object[functionResponse] `json:"functionResponse,case:ignore"`
-	}] `json:"parts"`
+	Role  text  `json:"role"`
+	Parts place `json:"parts"`
+}
+
+type historyPart struct {
+	Response object[functionResponse] `json:"functionResponse,case:ignore"`
 }
 
 func readGeminiRequest(r *Request, body []byte) error {
@@ -40,16 +41,15 @@ func readGeminiRequest(r *Request, body []byte) error {
 			r.modelSpoke()
 			clear(answered)
 		}
-		var words text
-		for _, part := range turn.Of.Parts {
-			words += part.Of.Text
+		parts := turn.Of.Parts.in(body)
+		r.open(parts)
+		for _, part := range source.As[list[historyPart]](parts) {
 			if f := part.Of.Response.Of; f.Name != "" {
 				answered[f.Name]++
 				place := placeID(string(f.Name), answered[f.Name])
 				r.addResult(Result{ID: string(f.ID), PlaceID: place, tool: string(f.Name), output: f.Response, judge: f.judge})
 			}
 		}
-		r.open(string(words))
 	}
 	return nil
 }

@@ -14,13 +14,17 @@ import (
 
 // This file reads Anthropic's Messages API.
 
+type block struct {
+	Type    text        `json:"type"`
+	ID      text        `json:"id"`
+	Name    text        `json:"name"`
+	CallID  text        `json:"tool_use_id"`
+	IsError source.Flag `json:"is_error"`
+}
+
 type historyBlock struct {
-	Type    text           `json:"type"`
-	ID      text           `json:"id"`
-	Name    text           `json:"name"`
-	CallID  text           `json:"tool_use_id"`
-	Content jsontext.Value `json:"content"`
-	IsError source.Flag    `json:"is_error"`
+	block
+	Content place `json:"content"`
 }
 
 func readMessagesRequest(r *Request, body []byte) error {
@@ -30,8 +34,8 @@ func readMessagesRequest(r *Request, body []byte) error {
 			User text `json:"user_id"`
 		}] `json:"metadata"`
 		Messages list[struct {
-			Role    text           `json:"role"`
-			Content jsontext.Value `json:"content"`
+			Role    text  `json:"role"`
+			Content place `json:"content"`
 		}] `json:"messages"`
 	}
 	if err := source.Decode(body, &in); err != nil {
@@ -42,19 +46,21 @@ func readMessagesRequest(r *Request, body []byte) error {
 		r.Session = cmp.Or(r.Session, sessionInUser(string(in.Metadata.Of.User)))
 	}
 	if len(in.Messages) > 0 {
-		r.open(wordsOf(in.Messages[0].Of.Content))
+		r.open(in.Messages[0].Of.Content.in(body))
 	}
 	tools := map[text]text{}
 	for _, message := range in.Messages {
 		if message.Of.Role == "assistant" {
 			r.modelSpoke()
 		}
-		for _, item := range source.As[list[historyBlock]](message.Of.Content) {
+		content := message.Of.Content.in(body)
+		for _, item := range source.As[list[historyBlock]](content) {
 			switch b := item.Of; b.Type {
 			case "tool_use":
 				tools[b.ID] = b.Name
 			case "tool_result":
-				r.addResult(Result{ID: string(b.CallID), tool: string(tools[b.CallID]), output: b.Content, judge: r.judgeOf(b)})
+				output := b.Content.in(content)
+				r.addResult(Result{ID: string(b.CallID), tool: string(tools[b.CallID]), output: output, judge: r.judgeOf(output, bool(b.IsError))})
 			}
 		}
 	}
@@ -69,11 +75,11 @@ func sessionInUser(user string) string {
 	}]([]byte(user)).Session), session)
 }
 
-func (r *Request) judgeOf(b historyBlock) func(*source.Step) {
+func (r *Request) judgeOf(output jsontext.Value, isError bool) func(*source.Step) {
 	if r.is(source.Claude) {
-		return func(s *source.Step) { claude.ReadResult(s, b.Content, bool(b.IsError)) }
+		return func(s *source.Step) { claude.ReadResult(s, output, isError) }
 	}
-	return func(s *source.Step) { s.Status = okUnless(bool(b.IsError)) }
+	return func(s *source.Step) { s.Status = okUnless(isError) }
 }
 
 func okUnless(failed bool) string {
@@ -84,9 +90,10 @@ func okUnless(failed bool) string {
 }
 
 type replyBlock struct {
-	historyBlock
-	Text  text           `json:"text"`
-	Input jsontext.Value `json:"input"`
+	block
+	Content jsontext.Value `json:"content"`
+	Text    text           `json:"text"`
+	Input   jsontext.Value `json:"input"`
 
 	streamed []byte // the input, as far as it has come
 }
@@ -210,8 +217,4 @@ func (r *messagesReader) end() {
 		pass.Attrs["input_excludes_cache"] = true
 		r.ready = append(r.ready, pass)
 	}
-}
-
-func isJSON(text []byte) bool {
-	return jsontext.Value(text).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -16,28 +15,13 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-type (
-	text          = source.Text
-	object[T any] = source.Object[T]
-)
-
-// A list is a JSON array of objects. Any other value, such as the string that may stand in its place, has no items.
-type list[T any] []object[T]
-
-func (l *list[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	if dec.PeekKind() != '[' {
-		return dec.SkipValue()
-	}
-	return json.UnmarshalDecode(dec, (*[]object[T])(l))
-}
-
 // A Request is what an agent has sent to a model.
 type Request struct {
 	Route
 	Caller
 	// Streams is set if it asks for its reply in pieces.
 	Streams bool
-	// Opening is a digest of the conversation's first message.
+	// Opening is a digest of the conversation's first message, unless the caller names a session.
 	Opening format.Hash
 	// Continues is the id of the reply whose history the provider is to add.
 	Continues string
@@ -70,9 +54,12 @@ func (r *Request) takeHead(h head) {
 	r.Streams = bool(h.Stream)
 }
 
-// open notes the words of the first message that has any.
-func (r *Request) open(words string) {
-	if r.Opening == (format.Hash{}) && words != "" {
+// open notes the words of the first message that has any. It reads them only if they are needed.
+func (r *Request) open(content jsontext.Value) {
+	if r.Session != "" || r.Opening != (format.Hash{}) {
+		return
+	}
+	if words := wordsOf(content); words != "" {
 		r.Opening = sha256.Sum256([]byte(words))
 	}
 }
@@ -140,15 +127,4 @@ func (r *Request) StepOf(result *Result, callID string) source.Step {
 	}
 	r.sign(&s)
 	return s
-}
-
-// wordsOf returns the text of content that is one string or a list of parts.
-func wordsOf(content jsontext.Value) string {
-	words := source.As[text](content)
-	for _, part := range source.As[list[struct {
-		Text text `json:"text"`
-	}]](content) {
-		words += part.Of.Text
-	}
-	return string(words)
 }

@@ -80,7 +80,7 @@ var errInBackground = errors.New("with background set, the model's tool calls wo
 func readResponsesRequest(r *Request, body []byte) error {
 	var in struct {
 		head
-		Input        jsontext.Value `json:"input"`
+		Input        place          `json:"input"`
 		Background   source.Flag    `json:"background"`
 		Previous     text           `json:"previous_response_id"`
 		Conversation jsontext.Value `json:"conversation"`
@@ -98,9 +98,12 @@ func readResponsesRequest(r *Request, body []byte) error {
 		r.Session = cmp.Or(r.Session, string(in.CacheKey))
 	}
 	r.Session = cmp.Or(r.Session, string(source.As[text](in.Conversation)), string(source.As[item](in.Conversation).ID))
-	r.open(string(source.As[text](in.Input)))
+	input := in.Input.in(body)
+	if input.Kind() == '"' {
+		r.open(input)
+	}
 	calls := map[text]*item{}
-	items := source.As[list[item]](in.Input)
+	items := source.As[list[item]](input)
 	for i := range items {
 		switch it := &items[i].Of; {
 		case it.isResult() && it.CallID != "":
@@ -111,7 +114,7 @@ func readResponsesRequest(r *Request, body []byte) error {
 		case it.Role == "assistant":
 			r.modelSpoke()
 		case it.Role == "user":
-			r.open(wordsOf(it.Content))
+			r.open(it.Content)
 		}
 	}
 	return nil
