@@ -85,8 +85,11 @@ func (s *Store) eachOften(ctx context.Context, visit func(row) error, query stri
 	if !s.dialect.inProcess {
 		return s.each(ctx, visit, query, args...)
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	select {
+	case s.quickReaders <- struct{}{}:
+		defer func() { <-s.quickReaders }()
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 	statement, err := s.kept(ctx, query)
 	if err != nil {

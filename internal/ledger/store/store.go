@@ -51,6 +51,8 @@ type Store struct {
 
 	accountMemory sync.Map // by tenant
 	statements    sync.Map // by query
+	// quickReaders has as many places as SQLite's pool keeps connections. A burst of requests would else open one each.
+	quickReaders chan struct{}
 }
 
 const lockTimeout = 30 * time.Second
@@ -108,6 +110,7 @@ func (tx *Tx) Lend(f func(Guest) error) error { return tx.sql.lend(f) }
 // finishOpening brings a new store's schema up to date. If that fails, it closes the store.
 func (s *Store) finishOpening(ctx context.Context) error {
 	s.queues = map[string][]*request{}
+	s.quickReaders = make(chan struct{}, 2)
 	s.tips = map[string]tip{}
 	s.revoked = map[string]*revocations{}
 	if err := s.upgrade(ctx, migrations()); err != nil {
