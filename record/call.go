@@ -168,4 +168,9 @@ type CallFilter struct {
 	// Path selects the calls that name or changed this file, or something in this folder. A relative path matches whole names anywhere.
 	Path    string
 	Outcome string
+	// Confirmation selects the calls with this [Call.Confirmation], and Unhooked those that have [Call.Unhooked].
+	Confirmation string
+	Unhooked     bool
+	// NoPerson and NoHost select the calls whose Person or Host is not known.
+	NoPerson, NoHost bool
 }

@@ -90,10 +90,16 @@ func (s Selector) SelectsFinding(f *record.Finding) bool {
 // Outcomes lists the outcomes of a call.
 var Outcomes = []string{record.OutcomeOK, record.OutcomeError, record.OutcomeDenied, record.OutcomeInterrupted, record.OutcomeUnknown}
 
+// Confirmations lists the confirmations of a call.
+var Confirmations = []string{record.Confirmed, record.ClientOnly, record.GatewayOnly, record.Contradicted}
+
 // CallTest returns a function that reports whether a filter selects a call.
 func CallTest(f record.CallFilter) (func(*record.Call) bool, error) {
 	if f.Outcome != "" && !slices.Contains(Outcomes, f.Outcome) {
 		return nil, errkind.Invalid.Errorf("%.40q is no outcome: use one of %s", f.Outcome, strings.Join(Outcomes, ", "))
+	}
+	if f.Confirmation != "" && !slices.Contains(Confirmations, f.Confirmation) {
+		return nil, errkind.Invalid.Errorf("%.40q is no confirmation: use one of %s", f.Confirmation, strings.Join(Confirmations, ", "))
 	}
 	s := NewSelector(f.Selection)
 	tool := filter.Folded(f.Tool)
@@ -104,6 +110,10 @@ func CallTest(f record.CallFilter) (func(*record.Call) bool, error) {
 			s.selectsSession(c.Session, c.Parts) &&
 			s.selectsWho(c.Who, ApproverOf(c)) &&
 			(f.Outcome == "" || f.Outcome == c.Outcome) &&
+			(f.Confirmation == "" || f.Confirmation == c.Confirmation) &&
+			(!f.Unhooked || c.Unhooked) &&
+			(!f.NoPerson || c.Person == "") &&
+			(!f.NoHost || c.Host == "") &&
 			(isNamed(tool, c.Tool) || isNamed(tool, c.ToolAliases...)) &&
 			isNamed(program, c.Programs...) &&
 			(f.Path == "" || isAbout(c, place))

@@ -398,6 +398,10 @@ paths:
         - {name: program, in: query, schema: {type: string}, description: in any case}
         - {name: path, in: query, schema: {type: string}, description: "a file or a folder, among `paths` or `changed`. A relative path matches whole names anywhere."}
         - {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
+        - {name: confirmation, in: query, schema: {type: string, enum: [confirmed, client_only, gateway_only, contradicted]}}
+        - {name: unhooked, in: query, schema: {type: boolean}, description: only the calls that ran with no hook to see them}
+        - {name: no_person, in: query, schema: {type: boolean}, description: only the calls whose person is not known}
+        - {name: no_host, in: query, schema: {type: boolean}, description: only the calls whose host is not known}
       responses:
         "200":
           description: A page

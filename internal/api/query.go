@@ -50,7 +50,10 @@ func SelectionQuery(s *record.Selection) Query {
 // CallQuery returns the parameters that select calls.
 func CallQuery(f *record.CallFilter) Query {
 	query := SelectionQuery(&f.Selection)
-	maps.Copy(query, Query{"tool": &f.Tool, "program": &f.Program, "path": &f.Path, "outcome": &f.Outcome})
+	maps.Copy(query, Query{
+		"tool": &f.Tool, "program": &f.Program, "path": &f.Path, "outcome": &f.Outcome,
+		"confirmation": &f.Confirmation, "unhooked": &f.Unhooked, "no_person": &f.NoPerson, "no_host": &f.NoHost,
+	})
 	return query
 }
 

@@ -37,6 +37,7 @@ func (g *globals) callsCommand() *cobra.Command {
   deedlog calls --person ana@example.com --path src/main.go
   deedlog calls --path reports --text
   deedlog calls --grep 'rm -rf' --since 7d
+  deedlog calls --unhooked --since 30d
   deedlog calls --program rm --evidence q2.zip --trust trust.json`,
 		Args:    noArgs,
 		PreRunE: func(*cobra.Command, []string) error { return text.check(audit, g.vaultFlags) },
@@ -55,6 +56,13 @@ func (g *globals) callsCommand() *cobra.Command {
 	flags.Var(nonEmpty(&filter.Program), "program", "only the commands of which any program has this `NAME`")
 	flags.Var(pathFlag(&filter.Path), "path", pathUsage)
 	flags.Var(oneOf(&filter.Outcome, account.Outcomes), "outcome", "only the calls with this `OUTCOME`: "+choices(account.Outcomes))
+	flags.Var(oneOf(&filter.Confirmation, account.Confirmations), "confirmation",
+		"only the calls with this `CONFIRMATION`: "+choices(account.Confirmations))
+	flags.BoolVar(&filter.Unhooked, "unhooked", false, "only the calls that ran with no hook to see them")
+	flags.BoolVar(&filter.NoPerson, "no-person", false, "only the calls whose person is not known")
+	flags.BoolVar(&filter.NoHost, "no-host", false, "only the calls whose host is not known")
+	cmd.MarkFlagsMutuallyExclusive("person", "no-person")
+	cmd.MarkFlagsMutuallyExclusive("host", "no-host")
 	flags.UintVar(&limit, "limit", 0, "only the first `N` calls")
 	text.add(cmd)
 	g.vaultFlags.addIdentity(cmd)

@@ -118,7 +118,12 @@ func stepRow(e record.Entry) []any {
 		return []any{e.TargetID, "", "", "", stepKind(e), "", "", timeline.Lack(e.ErasedBy)}
 	}
 	when, _ := format.ParseTimestamp(step.Time)
-	return []any{step.Run, step.Index, when, whoDid(step), step.Kind, step.Name, step.Status, step.Detail()}
+	// The server's mark stands beside the kind, since a sender chooses the words of the columns around it.
+	kind := string(step.Kind)
+	if step.Gateway != "" {
+		kind += " (gateway " + step.Gateway + ")"
+	}
+	return []any{step.Run, step.Index, when, whoDid(step), kind, step.Name, step.Status, step.Detail()}
 }
 
 // whoDid names a step's user and host, and the owner that sent it if that is someone else.

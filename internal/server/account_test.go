@@ -93,6 +93,11 @@ func TestCallsAreFilteredAndPaged(t *testing.T) {
 		"outcome=denied":              "c5",
 		"outcome=ok&person=ana":       "c1 c2",
 		"outcome=denied&host=builder": "",
+		"confirmation=client_only":    "c1 c2 c3 c4 c5",
+		"confirmation=confirmed":      "",
+		"unhooked=true":               "",
+		"no_host=true":                "",
+		"no_person=true":              "",
 	} {
 		Equal(t, paged(s, "/v1/calls?"+query, callID), want, "the calls for "+query)
 	}

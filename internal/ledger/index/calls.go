@@ -26,6 +26,10 @@ func termsOfCall(c *record.Call) []int64 {
 	t.add("session", c.Session)
 	t.add("session", c.Parts...)
 	t.add("outcome", c.Outcome)
+	t.add("confirmation", c.Confirmation)
+	t.addIf(c.Unhooked, "unhooked")
+	t.addIf(c.Person == "", "no person")
+	t.addIf(c.Host == "", "no host")
 	t.addWho(c.Who, account.ApproverOf(c))
 	t.addFolded("tool", c.Tool)
 	t.addFolded("tool", c.ToolAliases...)
@@ -38,9 +42,13 @@ func termsOfCall(c *record.Call) []int64 {
 func searchForCalls(f record.CallFilter) search {
 	t := terms{kind: callLines}
 	t.add("session", f.Session)
+	t.addIf(f.Unhooked, "unhooked")
 	t.addFolded("program", f.Program)
 	t.askWho(f.Selection)
+	t.addIf(f.NoPerson, "no person")
+	t.addIf(f.NoHost, "no host")
 	t.add("outcome", f.Outcome)
+	t.add("confirmation", f.Confirmation)
 	t.addFolded("tool", f.Tool)
 	return newSearch(t.searchesAt(f.Path), f.Since, f.Until)
 }

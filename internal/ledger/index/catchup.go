@@ -152,7 +152,7 @@ func (b builder) restart(ctx context.Context, rules string) error {
 }
 
 // layout changes whenever the same account would be stored in another way.
-const layout = 3
+const layout = 4
 
 // rulesOf names all that the account depends on besides the steps. A token can be made a relay after it has sent some.
 func rulesOf(owners filter.Owners) string {

@@ -51,6 +51,13 @@ func (t *terms) add(field string, values ...string) {
 	}
 }
 
+// addIf adds a term that has no value.
+func (t *terms) addIf(holds bool, field string) {
+	if holds {
+		t.list = append(t.list, t.kind.term(field, ""))
+	}
+}
+
 func (t *terms) addFolded(field string, values ...string) {
 	for _, value := range values {
 		t.add(field, filter.Folded(value))

@@ -20,6 +20,8 @@ type call struct {
 	Agent        string    `cel:"agent"`
 	Tool         string    `cel:"tool"`
 	Outcome      string    `cel:"outcome"`
+	Confirmation string    `cel:"confirmation"`
+	Unhooked     bool      `cel:"unhooked"`
 	Programs     []string  `cel:"programs"`
 	Paths        []string  `cel:"paths"`
 	Sources      []string  `cel:"sources"`
@@ -74,6 +76,8 @@ func callOf(c *record.Call) call {
 		Agent:        c.Agent,
 		Tool:         c.Tool,
 		Outcome:      c.Outcome,
+		Confirmation: c.Confirmation,
+		Unhooked:     c.Unhooked,
 		Programs:     c.Programs,
 		Paths:        c.Paths,
 		Sources:      c.Sources,

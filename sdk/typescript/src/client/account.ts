@@ -1,5 +1,5 @@
 import type { CallOptions, Connection } from "./call.js";
-import type { Outcome, Session, Summary, TimelineRow, ToolCall } from "./deeds.js";
+import type { Confirmation, Outcome, Session, Summary, TimelineRow, ToolCall } from "./deeds.js";
 import { invalid } from "./error.js";
 import { checkFields, wireFields } from "./fields.js";
 import { isPlain } from "./json.js";
@@ -28,6 +28,13 @@ export interface CallFilter extends Selection {
   /** A file or a folder. A relative path matches whole names anywhere. */
   path?: string;
   outcome?: Outcome;
+  confirmation?: Confirmation;
+  /** Only those that ran with no hook to see them. */
+  unhooked?: boolean;
+  /** Only those whose person is not known. */
+  noPerson?: boolean;
+  /** Only those whose host is not known. */
+  noHost?: boolean;
 }
 
 /** Says what to count. */
@@ -49,7 +56,7 @@ export interface SessionFilter extends Selection {
 }
 
 const selection = words("session person client host since until");
-const callFilter = [...selection, ...words("tool program path outcome")];
+const callFilter = [...selection, ...words("tool program path outcome confirmation unhooked noPerson noHost")];
 const sessionFilter = [...selection, ...words("project minCalls minDenied minFailed fromSeq")];
 
 const whoFields = words("person person_proven unknown_owner_of on_behalf_of account host client");
@@ -61,10 +68,11 @@ const callFields = [
   ...whoFields,
   ...words("time session call_id agent tool tool_aliases programs paths outcome exit_code"),
   ...words("sources seqs parts unsure erased changed scanned not_scanned more_changed overlapped scan_seqs"),
+  ...words("confirmation unhooked at_provider"),
 ];
 const commandFields = words("program subcommands options paths writes more_paths hosts runs_output_of remote");
 const decisionFields = words("decision by how sent_by");
-const statementFields = words("sender source tool programs paths outcome seqs");
+const statementFields = words("sender source tool programs paths outcome seqs other_command");
 const summaryFields = [...words("person client model tool day sessions"), ...countFields];
 const sessionFields = [
   ...whoFields,

@@ -3,6 +3,9 @@
 /** How a call ended. It is "unknown" if no source says. */
 export type Outcome = "ok" | "error" | "denied" | "interrupted" | "unknown";
 
+/** What the server's gateway and the client's own sources say of a tool call together. */
+export type Confirmation = "confirmed" | "client_only" | "gateway_only" | "contradicted";
+
 /** Who did something, and where. What no source says is empty. */
 export interface Who {
   /** The owner of the token that sent the steps. Without one it is the user that a source names, or else the account. */
@@ -41,6 +44,8 @@ export interface Statement {
   outcome?: Outcome;
   approval?: Decision;
   seqs: number[];
+  /** Set if its command is not the one that the model asked for. */
+  otherCommand?: boolean;
 }
 
 /** One program of a shell command, with those of its arguments that are safe in clear. */
@@ -106,6 +111,11 @@ export interface ToolCall extends Who {
   sources: string[];
   /** Of the steps that it rests on. */
   seqs: number[];
+  confirmation: Confirmation;
+  /** Set if it ran and no hook saw it, though its owner has hooks for its client. */
+  unhooked?: boolean;
+  /** Set if the gateway saw the model's provider run it. */
+  atProvider?: boolean;
   /** The sessions, such as traces, from which it got steps. */
   parts?: string[];
   /** Each source's word, if they disagree. */

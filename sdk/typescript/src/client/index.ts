@@ -17,6 +17,7 @@ export type { CallFilter, Selection, SessionFilter, SummaryOptions } from "./acc
 export { Client, type ClientOptions, type Event, type RunOptions } from "./client.js";
 export type {
   Command,
+  Confirmation,
   Counts,
   Decision,
   Outcome,

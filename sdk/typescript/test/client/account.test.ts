@@ -80,6 +80,9 @@ describe("a team's account", () => {
     [{ path: "a b&c.go" }, "c5"],
     [{ outcome: "denied" }, "c5"],
     [{ outcome: "denied", person: "bo" }, ""],
+    [{ confirmation: "client_only", host: "builder" }, "c3"],
+    [{ unhooked: true }, ""],
+    [{ noPerson: true, noHost: true }, ""],
   ])("the calls for %j are %s", async (filter, want) => {
     const { client } = await setup();
     expect((await all(client.calls(filter))).map(({ callId }) => callId).join(" ")).toBe(want);
