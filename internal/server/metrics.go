@@ -18,6 +18,7 @@ type metrics struct {
 	buckets          []float64 // of a request's seconds
 	sealed, rejected *vm.Counter
 	witnessFailures  *vm.Counter
+	silentHosts      *vm.Gauge
 
 	scraping sync.Mutex // so that callers with no token can occupy at most one core
 }
@@ -39,6 +40,7 @@ func newMetrics(g *gate) *metrics {
 		sealed:          set.NewCounter("deedlog_idle_runs_sealed_total"),
 		rejected:        set.NewCounter("deedlog_spans_rejected_total"),
 		witnessFailures: set.NewCounter("deedlog_witness_failures_total"),
+		silentHosts:     set.NewGauge("deedlog_silent_hosts", nil),
 	}
 }
 

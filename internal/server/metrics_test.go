@@ -37,6 +37,7 @@ func TestPrometheusReadsTheMetrics(t *testing.T) {
 		"deedlog_witness_failures_total":                "COUNTER",
 		"deedlog_upkeep_failures_total":                 "COUNTER",
 		"deedlog_upkeep_last_success_timestamp_seconds": "GAUGE",
+		"deedlog_silent_hosts":                          "GAUGE",
 		"go_goroutines":                                 "GAUGE",
 	} {
 		Equal(t, len(families[name].GetMetric()) > 0, true, name+" has a value")

@@ -35,6 +35,8 @@ func (m *monitor) JobSucceeded(job string) { m.metrics.upkeepSucceeded(job) }
 
 func (m *monitor) RunSealed() { m.metrics.sealed.Inc() }
 
+func (m *monitor) SilentHostsCounted(n int) { m.metrics.silentHosts.Set(float64(n)) }
+
 func (m *monitor) BecameStale(err error) { m.log.Error("the ledger takes no event", "error", err) }
 
 func (m *monitor) Anchored(tenant string, a *record.Anchored) {

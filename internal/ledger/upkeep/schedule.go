@@ -9,7 +9,6 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/anchoring"
 	"github.com/deedlog/deedlog/internal/ledger/export"
-	"github.com/deedlog/deedlog/internal/ledger/index"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -53,6 +52,8 @@ type Monitor interface {
 	AnchorsMeasured(tenant string, state record.AnchorState)
 	// AnchorsEnded says that there is no longer a service of a type to ask.
 	AnchorsEnded(kind string)
+	// SilentHostsCounted gives the number of hosts, in all tenants, that are silent and whose finding has no review.
+	SilentHostsCounted(n int)
 	// BecameStale is called when the ledger starts to refuse events, since it has lost some.
 	BecameStale(err error)
 }
@@ -72,7 +73,7 @@ func (s Schedule) Run(ctx context.Context, l *ledger.Ledger, monitor Monitor) {
 	jobs.Go(func() { k.watchForRestore(ctx) })
 	jobs.Go(func() { k.keepSealed(ctx) })
 	jobs.Go(func() { k.keepSigned(ctx) })
-	jobs.Go(func() { k.every(ctx, indexInterval, job{name: "index", work: updateIndex}) })
+	jobs.Go(func() { k.keepIndexed(ctx) })
 	for _, service := range s.Anchors {
 		jobs.Go(func() { k.keepAnchored(ctx, service) })
 	}
@@ -102,8 +103,3 @@ func (k *keeper) publish(ctx context.Context, t *ledger.Tenant) error {
 	}
 	return err
 }
-
-// indexInterval is how often the index of the account takes in new steps, so that a reader finds little left to do.
-const indexInterval = time.Minute
-
-func updateIndex(ctx context.Context, t *ledger.Tenant) error { return index.Of(t).UpdateGently(ctx) }
