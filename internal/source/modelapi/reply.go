@@ -91,7 +91,7 @@ func (r *Reply) IsMidCall() bool { return r.isMidCall }
 // End returns the model call, unless an event has closed the stream before. status is for a reply that is not finished.
 func (r *Reply) End(status string) []source.Step {
 	r.reader.end()
-	r.isMidCall = false
+	r.isMidCall, r.isLast = false, false // whatever still comes is read as before
 	if r.isRecorded {
 		return r.take()
 	}

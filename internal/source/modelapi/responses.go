@@ -159,12 +159,14 @@ type cacheDetails struct {
 type responsesReader struct {
 	*Reply
 	open map[text]*item // the calls that have not ended, by the items' ids
+	// isWhole has those of them whose input has ended.
+	isWhole map[text]bool
 	// isTaken has the calls and results that have a step, since the last event repeats them.
 	isTaken map[string]bool
 }
 
 func newResponsesReader(r *Reply) reader {
-	return &responsesReader{Reply: r, open: map[text]*item{}, isTaken: map[string]bool{}}
+	return &responsesReader{Reply: r, open: map[text]*item{}, isWhole: map[text]bool{}, isTaken: map[string]bool{}}
 }
 
 func (r *responsesReader) whole(body []byte) bool {
@@ -212,11 +214,13 @@ func (r *responsesReader) event(data []byte) bool {
 			call.streamed = r.keep(call.streamed, []byte(e.Delta.Plain()))
 		}
 	case "response.function_call_arguments.done", "response.custom_tool_call_input.done":
-		r.isMidCall = true
+		if r.open[e.ItemID] != nil {
+			r.isWhole[e.ItemID] = true
+		}
 	case "response.output_item.done":
 		delete(r.open, it.ID)
+		delete(r.isWhole, it.ID)
 		r.finish(it)
-		r.isMidCall = r.isMidCall && len(r.open) > 0
 	case "response.completed", "response.incomplete", "response.failed":
 		r.takeResponse(e.Response.Of)
 		r.isFinished, r.isLast = true, true
@@ -226,6 +230,7 @@ func (r *responsesReader) event(data []byte) bool {
 	case "error":
 		r.fail()
 	}
+	r.isMidCall = len(r.isWhole) > 0
 	return e.Type != ""
 }
 
@@ -254,9 +259,10 @@ func (r *responsesReader) finish(it *item) {
 // end keeps a call that was cut off only if the client has got all of its input.
 func (r *responsesReader) end() {
 	for _, id := range slices.Sorted(maps.Keys(r.open)) {
-		if it := r.open[id]; !it.runsAtProvider() && (r.isMidCall || isJSON(it.input())) {
+		if it := r.open[id]; !it.runsAtProvider() && (r.isWhole[id] || isJSON(it.input())) {
 			r.finish(it)
 		}
 	}
 	clear(r.open)
+	clear(r.isWhole)
 }
