@@ -37,7 +37,7 @@ func PackagedFramework(records *Records) (*assess.Framework, error) {
 // WriteDocuments writes all of a package but its archive and its manifest into dir. opts must have a
 // framework, and needs no tables. ssp is as in [oscal.Links].
 func WriteDocuments(ctx context.Context, records *Records, dir string, opts ReportOptions, ssp string) (_ Assessed, err error) {
-	names := []string{instructionsFile, frameworkFile, format.PackageReport, CallsFile, FindingsFile, EventsFile, StepsFile}
+	names := []string{instructionsFile, frameworkFile, format.PackageReport, CallsFile, FindingsFile, EventsFile, StepsFile, CoverageFile}
 	if opts.Rules != nil {
 		names = append(names, rulesFile)
 	}
@@ -53,7 +53,13 @@ func WriteDocuments(ctx context.Context, records *Records, dir string, opts Repo
 		}
 	}
 
-	opts.Tables = &Tables{Calls: files[CallsFile], Findings: files[FindingsFile], Events: files[EventsFile], Steps: files[StepsFile]}
+	opts.Tables = &Tables{
+		Calls:    files[CallsFile],
+		Findings: files[FindingsFile],
+		Events:   files[EventsFile],
+		Steps:    files[StepsFile],
+		Coverage: files[CoverageFile],
+	}
 	s, err := writeReport(ctx, records, files[format.PackageReport], opts)
 	if err != nil {
 		return Assessed{}, err

@@ -20,10 +20,11 @@ const (
 	FindingsFile = "findings.csv"
 	EventsFile   = "events.csv"
 	StepsFile    = "steps.csv"
+	CoverageFile = "coverage.csv"
 )
 
 // Tables are where a report's CSV goes.
-type Tables struct{ Calls, Findings, Events, Steps io.Writer }
+type Tables struct{ Calls, Findings, Events, Steps, Coverage io.Writer }
 
 // ReportOptions says what a report shows. The zero value is valid.
 type ReportOptions struct {
@@ -32,7 +33,7 @@ type ReportOptions struct {
 	Timelines Selection
 	// Rules, if set, are a team's own, and are applied beside the built-in ones.
 	Rules *rules.Engine
-	// Tables, if set, get a row for each tool call, each finding, each event and each step.
+	// Tables, if set, get a row for each tool call, each finding, each event, each step, and each person and host.
 	Tables *Tables
 	// Progress, if set, is told how many events have been read.
 	Progress func(done, total int64)
@@ -64,8 +65,8 @@ func writeReport(ctx context.Context, records *Records, page io.Writer, opts Rep
 			return nil, err
 		}
 	}
-	if opts.Tables != nil {
-		how.tables, err = report.NewCSV(opts.Tables.Calls, opts.Tables.Findings, opts.Tables.Events, opts.Tables.Steps)
+	if t := opts.Tables; t != nil {
+		how.tables, err = report.NewCSV(t.Calls, t.Findings, t.Events, t.Steps, t.Coverage)
 		if err != nil {
 			return nil, err
 		}

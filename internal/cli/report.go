@@ -40,7 +40,8 @@ If the evidence does not verify, the report says so and shows no activity; the e
 		RunE: g.withSource(&f.source, f.run),
 	}
 	cmd.Flags().VarP(nonEmpty(&f.out), "out", "o", "the same as `FILE`")
-	cmd.Flags().Var(nonEmpty(&f.csvDir), "csv", "also write calls.csv, findings.csv, events.csv and steps.csv into this `FOLDER`")
+	cmd.Flags().Var(nonEmpty(&f.csvDir), "csv",
+		"also write calls.csv, findings.csv, coverage.csv, events.csv and steps.csv into this `FOLDER`")
 	f.documents.add(cmd, " (default a package's own, or nist-800-53)")
 	f.source.add(cmd)
 	return cmd
@@ -112,11 +113,12 @@ func createTables(out *outputs, dir string) (*audit.Tables, error) {
 		filepath.Join(dir, audit.FindingsFile),
 		filepath.Join(dir, audit.EventsFile),
 		filepath.Join(dir, audit.StepsFile),
+		filepath.Join(dir, audit.CoverageFile),
 	)
 	if err != nil {
 		return nil, err
 	}
-	return &audit.Tables{Calls: files[0], Findings: files[1], Events: files[2], Steps: files[3]}, nil
+	return &audit.Tables{Calls: files[0], Findings: files[1], Events: files[2], Steps: files[3], Coverage: files[4]}, nil
 }
 
 func reportWriter(c *call, out *outputs, path string) (io.Writer, error) {

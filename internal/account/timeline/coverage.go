@@ -38,10 +38,29 @@ func Hooks(c record.Coverage) string {
 	return "reporting"
 }
 
-// ConfirmedShare gives the confirmed calls, as in "15 (93%)". It rounds down, so that only all are 100%.
+// ConfirmedShare gives the confirmed calls, as in "15 (93%)".
 func ConfirmedShare(c record.CallChecks) string {
 	if c.Calls == 0 {
 		return "0"
 	}
-	return fmt.Sprintf("%s (%d%%)", usertext.Number(c.Confirmed), 100*c.Confirmed/c.Calls)
+	return usertext.Number(c.Confirmed) + " (" + ConfirmedPercent(c) + ")"
+}
+
+// ConfirmedPercent rounds down, so that only all are 100%.
+func ConfirmedPercent(c record.CallChecks) string {
+	return fmt.Sprint(100*c.Confirmed/max(c.Calls, 1), "%")
+}
+
+// Witnessed says in a few words what the gateway saw of a call. It is "" for a call that it did not see asked for,
+// and for one whose [Doubts] say more.
+func Witnessed(c *record.Call) string {
+	switch {
+	case c.AtProvider:
+		return "ran at the provider"
+	case c.Confirmation == record.Confirmed:
+		return "gateway confirms"
+	case c.Confirmation == record.GatewayOnly && !c.Unhooked:
+		return "only the gateway saw it"
+	}
+	return ""
 }

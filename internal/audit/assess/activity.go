@@ -13,7 +13,7 @@ import (
 
 // Activity counts what verified evidence holds in its period. Give it every record and run of
 // [evidence.Evidence.Walk], and then every account of their steps. Its memory grows only with the
-// runs that are open at one time.
+// runs that are open at one time, the people and their hosts, and the runs that only have the gateway's name.
 type Activity struct {
 	Events uint64
 	// Actions are the events other than the ledger's own upkeep.
@@ -33,12 +33,18 @@ type Activity struct {
 	Sources, OtherEvents Table
 
 	Deeds
+	Witness
 	Reviews Reviews
 
 	runs map[uint64]*runActivity
 }
 
-type runActivity struct{ steps, timely uint64 }
+type runActivity struct {
+	steps, timely uint64
+	// isMarked is set if a step shows the gateway's mark. selfNamed is the source of one that has only its name.
+	isMarked  bool
+	selfNamed string
+}
 
 // Bare counts the steps whose details are withheld or erased.
 func (a *Activity) Bare() uint64 { return a.Steps - a.Detailed }
@@ -49,6 +55,7 @@ func (a *Activity) Record(r *evidence.Record, run *evidence.Run, step *account.S
 		return false
 	}
 	a.Events++
+	a.lastAt = r.OccurredAt
 	if strings.HasPrefix(r.Action, "audit.") || strings.HasPrefix(r.Action, "deedlog.") {
 		return false
 	}
@@ -67,7 +74,7 @@ func (a *Activity) Record(r *evidence.Record, run *evidence.Run, step *account.S
 	}
 	switch {
 	case r.IsStep():
-		a.step(step, a.runOf(run.ID))
+		a.step(step, run)
 	case run == nil:
 		a.OtherEvents.add(r.Action, Counts{Steps: 1})
 	}
@@ -84,7 +91,8 @@ func (a *Activity) runOf(id uint64) *runActivity {
 	return a.runs[id]
 }
 
-func (a *Activity) step(s *account.Step, run *runActivity) {
+func (a *Activity) step(s *account.Step, r *evidence.Run) {
+	run := a.runOf(r.ID)
 	a.Steps++
 	run.steps++
 	if s.Kind == record.Guardrail {
@@ -94,6 +102,7 @@ func (a *Activity) step(s *account.Step, run *runActivity) {
 	if !s.Bare {
 		a.Detailed++
 		run.timely += one(isTimely(s))
+		a.stepOfGateway(s, r, run)
 	}
 }
 
@@ -112,7 +121,8 @@ func (a *Activity) Run(r *evidence.Run) {
 	a.Runs++
 	a.SealedRuns += one(r.Sealed)
 	a.IdleRuns += one(r.End == "idle")
-	a.Sources.add(r.Source, Counts{Runs: 1, Steps: run.steps})
+	a.runOfGateway(r, run)
+	a.Sources.add(a.SourceOf(*r), Counts{Runs: 1, Steps: run.steps})
 	if r.End == "imported" || source.KindOf(r.Source) == source.Transcript {
 		a.Imported += run.steps
 	} else {

@@ -17,6 +17,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger/erase"
 	"github.com/deedlog/deedlog/internal/ledger/export"
 	"github.com/deedlog/deedlog/internal/ledger/rekey"
+	"github.com/deedlog/deedlog/internal/source/modelapi"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
@@ -334,4 +335,54 @@ func TestWhatOnlyLooksLikeAnApproverOrASubagentsWork(t *testing.T) {
 			record.Step{Kind: record.Subagent, Name: "Explore", Agent: "unseen", Status: "started"})
 		f.shows(f.assessed(record.ExportOptions{}), "named-approvers=gap subagent-records=partial model-usage=satisfied")
 	})
+}
+
+func TestASecondWitnessNeedsTheServersMarkAndAShareOfTheCalls(t *testing.T) {
+	calls := func(prefix string, n int) (steps []record.Step) {
+		for i := range n {
+			id, attrs := fmt.Sprint(prefix, i), map[string]any{"host": "laptop"}
+			steps = append(steps, record.Step{Kind: record.ToolCall, Name: "Read", CallID: id, Attrs: attrs},
+				record.Step{Kind: record.ToolResult, Name: "Read", CallID: id, Status: "ok"})
+		}
+		return steps
+	}
+	unread := record.Step{Kind: record.Other, Name: modelapi.UnreadReply}
+	otherTool := record.Step{Kind: record.ToolCall, Name: "Write", CallID: "b0"}
+	for _, c := range []struct {
+		hooks, gateway, selfNamed []record.Step
+		wait                      time.Duration
+		withhold                  bool
+		want                      Status
+		found                     string
+	}{
+		{hooks: calls("a", 2), gateway: calls("a", 2), want: Satisfied, found: "2 of 2 tool calls are confirmed"},
+		{hooks: calls("a", 2), want: Gap, found: "No step shows the mark of a gateway"},
+		{hooks: calls("a", 2), selfNamed: calls("a", 2), want: Gap, found: "only named itself the gateway: 4"},
+		{gateway: calls("a", 2), want: Gap, found: "0 of 2"},
+		{hooks: calls("a", 11), gateway: calls("a", 1), want: Gap, found: "less than a tenth"},
+		{hooks: calls("a", 10), gateway: calls("a", 1), want: Partial, found: "1 of 10"},
+		{hooks: calls("a", 1), gateway: calls("a", 2), want: Partial, found: "no hook saw: 1"},
+		{hooks: append(calls("a", 1), otherTool), gateway: append(calls("a", 1), calls("b", 1)...), want: Partial, found: "each other: 1"},
+		{hooks: calls("a", 1), gateway: append(calls("a", 1), unread), want: Partial, found: "could not read: 1"},
+		{hooks: calls("a", 1), gateway: calls("a", 1), wait: 8 * day, want: Partial, found: "Silent hosts: 1"},
+		{hooks: calls("a", 1), gateway: calls("a", 1), withhold: true, want: Gap, found: "withheld or erased"},
+	} {
+		inTime(t, func(f fixture) {
+			ctx := f.t.Context()
+			if c.hooks != nil {
+				f.runWith(record.RunOptions{Session: "s", Source: "claude-hook"}, "closed", c.hooks...)
+			}
+			if c.selfNamed != nil {
+				f.runWith(record.RunOptions{Session: "s", Source: "gateway"}, "closed", c.selfNamed...)
+			}
+			if c.gateway != nil {
+				OK(f.t, f.Gateway("anthropic").Record(ctx, "s", c.gateway))
+			}
+			time.Sleep(c.wait)
+			Must(erase.PlaceHold(ctx, f.Tenant, record.Scope{}, ""))
+			a := f.assessed(record.ExportOptions{WithholdMeta: c.withhold})
+			f.shows(a, "second-witness="+string(c.want))
+			Has(f.t, a.Observations[indexOf("second-witness")].Found, c.found)
+		})
+	}
 }

@@ -37,6 +37,7 @@ func (a *Activity) Account(group *account.Account) {
 		row     *Counts
 		session string
 	}
+	a.cover(group)
 	visited := map[visit]bool{}
 	subagents := subagentsIn(group)
 	for _, d := range group.Deeds {

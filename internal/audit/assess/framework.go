@@ -62,6 +62,16 @@ const (
 //go:embed frameworks/*.toml
 var builtIn embed.FS
 
+// earlierEditions has the hashes of the built-in frameworks as earlier releases had them. Packages hold those files.
+var earlierEditions = map[string][]string{
+	"aiuc-1":      {"ff57c5c1d2f99b4816c9c4f409fcb079c5a1a80fe777d09328407aabb098592a"},
+	"eu-ai-act":   {"65515933e7f51b4b21c557790266868824750fc27b9c53f71e0d4cf5e3a41f8d"},
+	"iso-27001":   {"cddb58c5f600475e4b06c3af136b3ab88b04bfd18ee34109c63be27edb6458cd"},
+	"iso-42001":   {"ce1bb60499d55653c78dec64d9b0d80fc38c3ed5628df0e5280606b078a21bfe"},
+	"nist-800-53": {"f3b523d0a57b23fd5c77fcc9c6ac28a893fea1c6312f0ea93a92fbd9ed250fc8"},
+	"soc2":        {"73061d15986e474fefd972ccaa986766b2c020d05f2cb849aa8c7e1528dd1944"},
+}
+
 // BuiltIn lists the ids of the frameworks that come with deedlog.
 func BuiltIn() (ids []string) {
 	entries, _ := builtIn.ReadDir("frameworks") // it is embedded
@@ -93,7 +103,7 @@ func Parse(file []byte) (*Framework, error) {
 	if err != nil {
 		return nil, err
 	}
-	if original.SHA256 != f.SHA256 {
+	if original.SHA256 != f.SHA256 && !slices.Contains(earlierEditions[f.ID], f.SHA256.String()) {
 		return nil, fmt.Errorf("it differs from the built-in framework %s, and has that id; give it one of your own", f.ID)
 	}
 	f.BuiltIn = true

@@ -88,15 +88,20 @@ func TestAFrameworkKeepsItsHash(t *testing.T) {
 	Equal(t, f.SHA256.String(), "031450892b73b46f92710b6d16349d4524fe2f9705ca45e6df7543500fa926b0", "its hash")
 }
 
-// A package's framework.toml is refused if it has a built-in's id and another hash.
+// A package's framework.toml is refused if it has a built-in's id and an unknown hash. So put the old hash into
+// earlierEditions whenever one of these changes.
 func TestTheBuiltInFrameworksKeepTheirHashes(t *testing.T) {
 	for id, want := range map[string]string{
-		"eu-ai-act":   "65515933e7f51b4b21c557790266868824750fc27b9c53f71e0d4cf5e3a41f8d",
-		"iso-27001":   "cddb58c5f600475e4b06c3af136b3ab88b04bfd18ee34109c63be27edb6458cd",
-		"iso-42001":   "ce1bb60499d55653c78dec64d9b0d80fc38c3ed5628df0e5280606b078a21bfe",
-		"nist-800-53": "f3b523d0a57b23fd5c77fcc9c6ac28a893fea1c6312f0ea93a92fbd9ed250fc8",
-		"soc2":        "73061d15986e474fefd972ccaa986766b2c020d05f2cb849aa8c7e1528dd1944",
+		"aiuc-1":      "4d37537b4063d792185919bb97ae2370db1a88f215d16578afcc1657cf1e41e8",
+		"eu-ai-act":   "a4dd54e0b678896808ff75ad5f4518f9ca8b6c436f49f374b0079cea9e1d31c7",
+		"iso-27001":   "ea1666695499ab2e28861ce836081aed543d60b8a378eb9ac2f01d5ec954f654",
+		"iso-42001":   "67c853005459119a157397831d6b76f069fc051df3b7bd5c4eca376391b3be0a",
+		"nist-800-53": "439960f01dd67bed00bb7d2b165837b9bb92ba51cd3c6c41cc1799540e35cac6",
+		"owasp-aisvs": "86f6d9ee7596ba91188a1b4e651877f88ce39b3174be1973a37ba7651aa0cb05",
+		"soc2":        "8812686624e26bd96050e44a91f8ccf0f4a7436d7831fd2d245c95d55ac57d6f",
 	} {
 		Equal(t, Must(Parse(File(id))).SHA256.String(), want, "the hash of "+id)
+		earlier := strings.Replace(string(File(id)), `, "second-witness"`, "", 1)
+		Equal(t, Must(Parse([]byte(earlier))).BuiltIn, true, "whether the edition of "+id+" before that capability is built in")
 	}
 }

@@ -82,7 +82,7 @@ func TestAPackageThatATokenMakesVerifies(t *testing.T) {
 	zipped := Must(zip.OpenReader(path))
 	defer zipped.Close()
 	Equal(t, fmt.Sprint(Must(fs.Glob(zipped, "*"))),
-		"[README.txt archive calls.csv deedlog-package.json events.csv findings.csv framework.toml oscal report.html steps.csv]", "the files")
+		"[README.txt archive calls.csv coverage.csv deedlog-package.json events.csv findings.csv framework.toml oscal report.html steps.csv]", "the files")
 	Equal(t, len(Must(fs.Glob(zipped, "oscal/*"))), len(oscal.Files("")), "the audit.OSCAL documents")
 }
 
@@ -117,7 +117,7 @@ func TestAReportOfATenant(t *testing.T) {
 	t.Setenv("TMPDIR", temporary)
 	records := opened(t, tenant)
 	var page, calls, events, steps bytes.Buffer
-	tables := &audit.Tables{Calls: &calls, Findings: io.Discard, Events: &events, Steps: &steps}
+	tables := &audit.Tables{Calls: &calls, Findings: io.Discard, Events: &events, Steps: &steps, Coverage: io.Discard}
 	assessed := Must(audit.Report(t.Context(), records, &page, audit.ReportOptions{Tables: tables}))
 	Equal(t, assessed.Verdict()+" "+assessed.Framework.ID, "verified nist-800-53", "the verdict and the framework")
 	Equal(t, strings.Contains(page.String(), "Bash"), true, "the page shows the call")

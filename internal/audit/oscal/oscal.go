@@ -243,6 +243,9 @@ func (w writer) results() document {
 	for _, o := range w.Observations {
 		r.Observations = append(r.Observations, w.observation(o, evidence))
 	}
+	if w.Evidence.Verified() {
+		r.Observations = append(r.Observations, w.coverage(evidence))
+	}
 	for _, f := range w.Findings {
 		r.Findings = append(r.Findings, w.finding(f))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
 
@@ -65,4 +66,13 @@ func TestAControlMayHaveTheIDOfACapability(t *testing.T) {
 		Equal(t, strings.Count(files[catalogFile].String(), `"id": "`+id+`"`), 1, "the controls with the id "+id)
 		Equal(t, strings.Count(files["mapping-collection.json"].String(), `"id-ref": "`+id+`"`), 1, "the references to "+id)
 	}
+}
+
+func TestANameStaysInItsCell(t *testing.T) {
+	table := coverageTable([]record.Coverage{{Person: "a|b\n# `c`", CallChecks: record.CallChecks{Calls: 2, ClientOnly: 2}}})
+	rows := strings.Split(table, "\n")
+	Equal(t, len(rows), 3, "the lines of the table")
+	Has(t, rows[2], `| a\|b`)
+	Has(t, rows[2], "\\`c\\` | (unknown) |")
+	Has(t, rows[2], "| 2 | 0 (0%) | 2 | 0 | 0 | not known |")
 }

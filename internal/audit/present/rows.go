@@ -92,7 +92,7 @@ func NameAgents(rows []*Row) {
 	}
 }
 
-// IsAboutCall is false for a finding about changes between calls, or about an MCP server's tools.
+// IsAboutCall is false for a finding about changes between calls, an MCP server's tools or a silent host.
 func IsAboutCall(f record.Finding) bool { return f.Outcome != "" }
 
 // MarkFindings gives each row the findings that are about it.

@@ -10,13 +10,15 @@ import (
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/audit/evidence"
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
-// CSV writes a row for each tool call of the period, and one for each finding, each event and each step.
+// CSV writes a row for each tool call of the period, one for each finding, each event and each step, and one
+// for each person and host.
 type CSV struct {
-	calls                   *Calls
-	findings, events, steps *table
+	calls                             *Calls
+	findings, events, steps, coverage *table
 }
 
 const (
@@ -24,11 +26,11 @@ const (
 		"summary paths seqs reviewed_by reviewer_proven reviewed_at review_seq note"
 	eventColumns = "tenant seq hash occurred_at actor actor_kind action target_kind target_id details meta"
 	stepColumns  = "tenant seq hash occurred_at run session source kind details index time name call_id status agent user " +
-		"host cwd program paths exit_code decision decided_by owner relay"
+		"host cwd program paths exit_code decision decided_by owner relay gateway"
 )
 
 // NewCSV starts the files.
-func NewCSV(calls, findings, events, steps io.Writer) (c *CSV, err error) {
+func NewCSV(calls, findings, events, steps, coverage io.Writer) (c *CSV, err error) {
 	c = new(CSV)
 	c.calls, err = NewCalls(calls)
 	if err != nil {
@@ -43,6 +45,10 @@ func NewCSV(calls, findings, events, steps io.Writer) (c *CSV, err error) {
 		return nil, err
 	}
 	c.steps, err = startTable(steps, stepColumns)
+	if err != nil {
+		return nil, err
+	}
+	c.coverage, err = startTable(coverage, coverageColumns)
 	if err != nil {
 		return nil, err
 	}
@@ -95,8 +101,18 @@ func (c *CSV) addEvent(r *evidence.Record, run *evidence.Run, s *account.Step) e
 	t.text(r.TargetID, run.Session, run.Source, strings.TrimPrefix(r.Action, format.RunPrefix), details, index)
 	t.text(s.StatedTime, s.Name, s.CallID, s.Status, s.Agent, s.User, s.Host, s.Cwd, s.Program, joined(s.Paths))
 	t.own(exitCode(s.ExitCode))
-	t.text(s.StatedDecision, s.DecidedBy, s.Owner, flag(s.Relay))
+	t.text(s.StatedDecision, s.DecidedBy, s.Owner, flag(s.Relay), gatewayOf(r, s))
 	return t.endRow()
+}
+
+// gatewayOf returns the server's mark on a step, which is the name of a provider. It is "" for any other step.
+func gatewayOf(r *evidence.Record, s *account.Step) string {
+	if s.Bare || s.Source != source.ModelGateway {
+		return ""
+	}
+	return string(source.As[struct {
+		Gateway source.Text `json:"gateway"`
+	}](r.Meta).Gateway)
 }
 
 func number(n uint64) string { return strconv.FormatUint(n, 10) }
@@ -127,5 +143,5 @@ func exitCode(code *int) string {
 
 // Flush ends the files.
 func (c *CSV) Flush() error {
-	return errors.Join(c.calls.Flush(), c.findings.flush(), c.events.flush(), c.steps.flush())
+	return errors.Join(c.calls.Flush(), c.findings.flush(), c.events.flush(), c.steps.flush(), c.coverage.flush())
 }

@@ -20,7 +20,7 @@ type Calls struct {
 const callColumns = "tenant time session call_id person person_proven unknown_owner_of on_behalf_of account host client agent " +
 	"tool programs paths outcome exit_code decision decided_by decided_how decision_sent_by " +
 	"sources seqs disputed others unsure erased " +
-	"shape deleted modified created more_changed scanned not_scanned overlapped"
+	"shape deleted modified created more_changed scanned not_scanned overlapped confirmation unhooked"
 
 // NewCalls starts the file.
 func NewCalls(w io.Writer) (*Calls, error) {
@@ -48,7 +48,7 @@ func (c *Calls) Add(tenant string, call *record.Call) error {
 	t.text(decision.Decision, decision.By, decision.How, decision.SentBy, joined(call.Sources), numbers(call.Seqs))
 	t.text(statements(call.Disputed), statements(call.Others), flag(call.Unsure), joined(call.Erased))
 	t.text(shapeText(call.Shape), changed(call, record.Deleted), changed(call, record.Modified), changed(call, record.Created))
-	t.text(strconv.Itoa(call.MoreChanged), call.Scanned, call.NotScanned, flag(call.Overlapped))
+	t.text(strconv.Itoa(call.MoreChanged), call.Scanned, call.NotScanned, flag(call.Overlapped), call.Confirmation, flag(call.Unhooked))
 	if c.hasCommands {
 		t.text(call.Command)
 	}
@@ -98,6 +98,9 @@ func statements(all []record.Statement) string {
 		words := slices.Concat([]string{said.Tool}, said.Programs, said.Paths, []string{said.Outcome})
 		if said.Approval != nil {
 			words = append(words, timeline.Decision(said.Approval))
+		}
+		if said.OtherCommand {
+			words = append(words, "another command than the model asked for")
 		}
 		words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
 		texts = append(texts, speaker+": "+strings.Join(words, ", "))

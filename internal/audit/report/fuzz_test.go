@@ -38,7 +38,7 @@ func FuzzWhatVerifiesIsReported(f *testing.F) {
 		e := Must(evidence.Open(t.Context(), path, evidence.Options{Options: verify.Options{Trust: files[in.Trust]}}))
 		defer e.Close()
 		var events, page bytes.Buffer
-		tables := Must(NewCSV(io.Discard, io.Discard, &events, io.Discard))
+		tables := Must(NewCSV(io.Discard, io.Discard, &events, io.Discard, io.Discard))
 		survey, err := Read(t.Context(), &assess.Assessment{Evidence: e, Framework: framework}, evidence.Newest(5), tables, nil)
 		OK(t, err)
 		OK(t, survey.WriteHTML(&page, "the newest"))

@@ -28,6 +28,7 @@ type page struct {
 	Verdict, Details  []explain.Section
 	Charts            []chart
 	People, Decisions ranking
+	Coverage          coverage
 	Incidents         incidents
 	Readers           readers
 	// Flagged is not named Findings, which are the controls'.
@@ -61,6 +62,12 @@ func (s *Survey) WriteHTML(w io.Writer, chosen string) error {
 		Anchors:     newest[AnchorRow]{Items: s.LatestAnchors(), Of: s.anchors.Of},
 		Statuses:    assess.Statuses,
 		Disclaimer:  assess.Disclaimer,
+	}
+	if s.Evidence.Verified() {
+		p.Coverage = s.coverage()
+	}
+	for i, run := range p.Unsealed {
+		p.Unsealed[i].Source = s.Activity.SourceOf(run)
 	}
 	p.outline()
 	p.Warning, p.Level = p.warning()

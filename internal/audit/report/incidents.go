@@ -23,6 +23,8 @@ type incidents struct {
 	DeniedByOthers latest
 	// Overturned ones have a denial that its approver took back.
 	Overturned latest
+	// Unhooked ones ran with no hook to see them.
+	Unhooked latest
 	// Approved are the tool calls that a person allowed.
 	Approved latest
 	// These are no tool calls.
@@ -31,7 +33,7 @@ type incidents struct {
 
 func (in *incidents) lists() []*latest {
 	return []*latest{
-		&in.Denied, &in.Failed, &in.Defied, &in.Disputed, &in.SpokenOf, &in.DeniedByOthers, &in.Overturned, &in.Approved,
+		&in.Denied, &in.Failed, &in.Defied, &in.Disputed, &in.SpokenOf, &in.DeniedByOthers, &in.Overturned, &in.Approved, &in.Unhooked,
 		&in.FailedModelCalls, &in.FailedSessions, &in.FailedFileOps, &in.FailedSteps, &in.OtherDenials, &in.OtherApprovals,
 	}
 }
@@ -88,6 +90,9 @@ func (in *incidents) listsFor(d *account.Deed) (lists []*latest) {
 	}
 	if c.Disputed != nil {
 		lists = append(lists, &in.Disputed)
+	}
+	if c.Unhooked {
+		lists = append(lists, &in.Unhooked)
 	}
 	if c.Others != nil {
 		lists = append(lists, &in.SpokenOf)

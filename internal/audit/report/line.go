@@ -43,10 +43,12 @@ type line struct {
 	// Work says what a tool call ran or named, and Remark says more about any other row.
 	Title, Work, Remark string
 	// Changes says what changed while it ran. Doubts say where sources disagree, and what other senders say.
-	Changes  string
-	Doubts   []string
-	Outcome  present.Outcome
-	Approval string
+	Changes string
+	Doubts  []string
+	// Witnessed says what the gateway saw of a tool call.
+	Witnessed string
+	Outcome   present.Outcome
+	Approval  string
 
 	// At is set in a list.
 	At *place
@@ -72,6 +74,7 @@ func lineOf(r *present.Row, folder string) line {
 	if r.Call != nil {
 		l.Work = assess.Short(present.WorkIn(folder, r.Call))
 		l.Changes = assess.Short(present.Changes("", r.Call))
+		l.Witnessed = timeline.Witnessed(r.Call)
 		l.Doubts = shortDoubts(timeline.Doubts(r.Call))
 	}
 	return l
@@ -105,5 +108,5 @@ func stepLine(group *account.Account, s *account.Step) line {
 
 // size counts the bytes of its text.
 func (l *line) size() int {
-	return len(l.Person+l.Title+l.Work+l.Remark+l.Changes+l.Outcome.Text+l.Approval) + len(strings.Join(l.Doubts, ""))
+	return len(l.Person+l.Title+l.Work+l.Remark+l.Changes+l.Witnessed+l.Outcome.Text+l.Approval) + len(strings.Join(l.Doubts, ""))
 }

@@ -110,12 +110,17 @@ func (s *Survey) read(ctx context.Context, pick *evidence.Picker, tables *CSV, t
 	if err != nil {
 		return err
 	}
+	if tables != nil {
+		if err := tables.addCoverage(s.Evidence.Tenant, s.Activity.Coverage()); err != nil {
+			return err
+		}
+	}
 	s.people = s.rankPeople()
 	s.decisions = s.rankDecisions()
 	if pick.N == 0 {
 		return nil
 	}
-	s.timelines = newTimelines(pick, s.places(), findings)
+	s.timelines = newTimelines(pick, s.places(), findings, s.Activity)
 	return s.timelines.read(ctx, steps)
 }
 

@@ -50,8 +50,8 @@ func (s sender) run(session, source string, steps ...record.Step) uint64 {
 type documents struct {
 	*Survey
 	// text is the page without its tags, and with a bar before each cell.
-	page, text           string
-	calls, events, steps []map[string]string
+	page, text                     string
+	calls, events, steps, coverage []map[string]string
 }
 
 func (s sender) read(pick *evidence.Picker) documents {
@@ -60,13 +60,13 @@ func (s sender) read(pick *evidence.Picker) documents {
 	Must(export.Archive(ctx, s.Log().Ledger, ledger.Host(), path, record.ExportOptions{}))
 	e := Must(evidence.Open(ctx, path, evidence.Options{Options: verify.Options{Trust: Must(s.Trust(ctx))}}))
 	t.Cleanup(e.Close)
-	var page, calls, events, steps bytes.Buffer
-	tables := Must(NewCSV(&calls, io.Discard, &events, &steps))
+	var page, calls, events, steps, coverage bytes.Buffer
+	tables := Must(NewCSV(&calls, io.Discard, &events, &steps, &coverage))
 	survey := Must(Read(ctx, &assess.Assessment{Evidence: e, Framework: Must(assess.Parse(assess.File("soc2")))}, pick, tables, nil))
 	OK(t, tables.Flush())
 	OK(t, survey.WriteHTML(&page, "the newest"))
 	checkLinks(t, page.String())
-	return documents{survey, page.String(), textOf(page.String()), rowsOf(&calls), rowsOf(&events), rowsOf(&steps)}
+	return documents{survey, page.String(), textOf(page.String()), rowsOf(&calls), rowsOf(&events), rowsOf(&steps), rowsOf(&coverage)}
 }
 
 func textOf(page string) string {
@@ -260,4 +260,36 @@ func TestEachRowHasItsSeqAndHash(t *testing.T) {
 	Equal(t, cells(got.steps[0], "seq hash session name user paths exit_code"),
 		"2/"+got.events[1]["hash"]+`/s/'=cmd()/"a", b/x | y/-1`, "the step")
 	Equal(t, cells(got.calls[0], "seqs session tool person paths exit_code"), `2/s/'=cmd()/"a", b/x | y/-1`, "the call")
+}
+
+func TestCoverageClaimsOnlyWhatTheServersMarkShows(t *testing.T) {
+	host := newHost(t)
+	says := func(d documents, texts ...string) {
+		t.Helper()
+		for _, text := range texts {
+			Has(t, d.text, text)
+		}
+	}
+	ana := host.as("=ana<b>")
+	ana.run("s", "claude-hook", call("seen", "Read"), result("seen", "ok"))
+	selfNamed := ana.run("s", "gateway", call("seen", "Read"))
+	d := host.read(evidence.Newest(5))
+	says(d, "No tool call is shown to have a second witness", "only named itself the gateway: 1", "|not known",
+		fmt.Sprintf("Run %d, from self-named-gateway", selfNamed), "That every action was recorded")
+	Equal(t, strings.Contains(d.text, "What this proves") || strings.Contains(d.text, "Gateway |"), false, "whether it claims a gateway")
+	Equal(t, cells(d.steps[2], "source gateway"), "gateway/", "a step that only has the name")
+
+	unread := record.Step{Kind: record.Other, Name: "unread_reply"}
+	steps := []record.Step{call("seen", "Read"), call("missed", "Write"), result("missed", "ok"), unread}
+	OK(t, ana.Gateway("anthropic").Record(t.Context(), "s", steps))
+	d = host.read(evidence.Newest(5))
+	says(d, "confirms 1 of 2 tool calls", "Tool calls that no hook saw: 1", "could not read: 1", "What this proves",
+		"That every model call passed the gateway", "That every action was recorded")
+	Equal(t, strings.Contains(d.page, "ana<b>"), false, "whether a name is markup")
+	Equal(t, cells(d.steps[3], "source gateway"), "gateway/anthropic", "a step with the mark")
+	Equal(t, cells(d.calls[0], "confirmation unhooked")+" "+cells(d.calls[1], "confirmation unhooked"), "confirmed/ gateway_only/true", "the calls")
+	Equal(t, cells(d.coverage[0], "person calls confirmed gateway_only unhooked"), "'=ana<b>/2/1/1/1", "the coverage")
+
+	Must(erase.Erase(t.Context(), host.Tenant, record.EraseOptions{Scope: record.Scope{Run: selfNamed}, DeferScrub: true}))
+	says(host.read(evidence.Newest(5)), "withheld or erased: 1. Any of them may be the gateway's", "from gateway (mark not shown)")
 }

@@ -88,7 +88,7 @@ func requestIn(requests map[string]*request, session string) *request {
 	return requests[session]
 }
 
-func newTimelines(pick *evidence.Picker, places []*place, findings []record.Finding) *timelines {
+func newTimelines(pick *evidence.Picker, places []*place, findings []record.Finding, activity *assess.Activity) *timelines {
 	picked := pick.Runs()
 	t := &timelines{
 		Picked:       len(picked),
@@ -99,6 +99,7 @@ func newTimelines(pick *evidence.Picker, places []*place, findings []record.Find
 	}
 	for _, run := range picked {
 		w := requestIn(t.waiting, cmp.Or(run.Session, pile.SessionOfRun(run.ID)))
+		run.Source = activity.SourceOf(run)
 		w.runs = append(w.runs, run)
 	}
 	selected := len(t.waiting)

@@ -57,6 +57,7 @@ func (c *Console) saveTables(v *page.Visit) error {
 		Findings: tables.create(audit.FindingsFile),
 		Events:   tables.create(audit.EventsFile),
 		Steps:    tables.create(audit.StepsFile),
+		Coverage: tables.create(audit.CoverageFile),
 	}
 	if _, err := audit.Report(v.Context(), c.Records, io.Discard, opts); err != nil {
 		return err

@@ -107,7 +107,7 @@ func TestTheTablesAreThoseOfThePackage(t *testing.T) {
 	c := consoleOf(t, assess.File("soc2"))
 	saved := get(t, c, "/tables.zip", http.StatusOK).Body.Bytes()
 	tables := Must(zip.NewReader(bytes.NewReader(saved), int64(len(saved))))
-	Equal(t, len(tables.File), 4, "the number of tables")
+	Equal(t, len(tables.File), 5, "the number of tables")
 	for _, table := range tables.File {
 		Equal(t, string(Must(fs.ReadFile(tables, table.Name))), string(Must(c.Records.Document(table.Name, 1<<20))), table.Name)
 	}

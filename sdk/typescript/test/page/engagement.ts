@@ -115,4 +115,4 @@ export async function expectSameFolder(got: string, expected: string, names: str
   }
 }
 
-export const TABLES = ["calls.csv", "events.csv", "findings.csv", "steps.csv"];
+export const TABLES = ["calls.csv", "coverage.csv", "events.csv", "findings.csv", "steps.csv"];
