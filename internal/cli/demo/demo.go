@@ -31,14 +31,14 @@ func Run(ctx context.Context, out io.Writer) error {
 	}
 	defer s.ledger.Close()
 	d := &demo{stage: s, out: out}
-	for _, scene := range []func() error{d.record, d.export, d.disclose, d.forge, d.rewriteTheEnd, d.erase} {
+	for _, scene := range []func() error{d.record, d.export, d.disclose, d.forge, d.rewriteTheEnd, d.erase, d.showMissedCalls} {
 		if err := scene(); err != nil {
 			return err
 		}
 	}
 	_, err = fmt.Fprintln(out, `
 deedlog is tamper-evident up to the last checkpoint held elsewhere. It cannot catch an action
-that was never submitted, a false event, or the loss or rewrite of what came after that checkpoint.
+that no source saw, a false event, or the loss or rewrite of what came after that checkpoint.
 
 The temporary folder is removed. To record your own agents, start with `+"`deedlog init`.")
 	return err

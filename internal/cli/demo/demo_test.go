@@ -77,6 +77,9 @@ func TestTheDemoShowsEachForgeryAndThenTheUncaughtOne(t *testing.T) {
 	for name, reason := range refusedAs {
 		Equal(t, strings.Contains(refused, name+" failed: "+reason), true, "the presence of "+name)
 	}
+	for _, missed := range []string{"4 confirmed, 2 unhooked", "ben@example.com Bash kubectl rollout", "hiro@example.com Bash git commit"} {
+		Has(t, rest, missed)
+	}
 	uncaught, _, _ := strings.Cut(rest, "==")
 	Equal(t, strings.Contains(uncaught, "VERIFIED") && strings.Contains(uncaught, "What is not proven"), true, uncaught)
 }

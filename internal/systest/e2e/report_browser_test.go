@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -140,7 +141,7 @@ func TestAReportOfAwkwardNames(t *testing.T) {
 
 	r.open(h.Path("report.html"))
 	Equal(t, r.Eval(`[...document.querySelectorAll('main > section')].map(s => s.id)`),
-		"verdict,people,findings,denials,approvals,readers,failures,doubts,activity,controls,evidence,sessions,timelines,further", "the sections")
+		"verdict,people,coverage,findings,denials,approvals,readers,failures,doubts,activity,controls,evidence,sessions,timelines,further", "the sections")
 	Has(t, r.texts(".headline"), "VERIFIED")
 	Equal(t, strings.HasPrefix(r.Eval("document.title"), "What AI agents did"), true, "the title has no warning")
 	Equal(t, r.texts("#verdict h3"), "What is proven|What is not proven", "the verdict's parts")
@@ -181,7 +182,10 @@ func TestATeamsReport(t *testing.T) {
 	Has(t, r.texts("#readers td"), team.SecurityLead)
 	r.checkLinks()
 	r.hasNone(":is(#people, #findings, #denials, #approvals, #readers .list, #failures, #sessions) tbody tr:not(:has(a))", "a row without a link")
-	r.hasNone(":is(#findings, #denials, #approvals, #readers, #failures) td a:not([href^='#event-'])", "a link that leads to no call")
+	r.hasNone(":is(#coverage, #denials, #approvals, #readers, #failures) td a:not([href^='#event-'])", "a link that leads to no call")
+	callless := slices.Compact(strings.Split(r.texts("#findings td a:not([href^='#event-'])"), "|"))
+	Equal(t, fmt.Sprint(callless), "[Host has gone quiet]", "the findings that lead to no call")
+	Has(t, r.texts("#coverage td"), "kubectl rollout")
 	r.hasNone("#further [id^=run-]", "a run outside the selection")
 	r.checkFit()
 

@@ -2,6 +2,7 @@ package team
 
 import (
 	"fmt"
+	"net/http"
 	"strconv"
 	"time"
 )
@@ -29,11 +30,25 @@ func (cc claudeCode) prompt(text string) {
 
 func (cc claudeCode) modelCall(took time.Duration, fresh, output int) {
 	s := cc.s
+	requestID, input := s.newID("req_01"), s.between(2, 12)
+	usage := object{
+		"input_tokens": input, "output_tokens": output, "cache_read_input_tokens": s.context, "cache_creation_input_tokens": fresh,
+	}
+	s.relay(took, &exchange{
+		provider: "anthropic", path: "/v1/messages", requestID: requestID,
+		header: http.Header{
+			"User-Agent":               {"claude-cli/" + s.person.version + " (external, cli)"},
+			"X-Claude-Code-Session-Id": {s.id},
+			"X-Claude-Code-Agent-Id":   {s.agent},
+		},
+		request: object{"model": s.model, "messages": s.history[s.agent]},
+		reply:   object{"model": s.model, "content": []object{}, "usage": usage},
+	})
 	cc.log("api_request", object{
 		"model":                 s.model,
-		"request_id":            s.newID("req_01"),
+		"request_id":            requestID,
 		"duration_ms":           took.Milliseconds(),
-		"input_tokens":          s.between(2, 12),
+		"input_tokens":          input,
 		"output_tokens":         output,
 		"cache_read_tokens":     s.context,
 		"cache_creation_tokens": fresh,
@@ -55,10 +70,27 @@ func (cc claudeCode) edit(file, before, after string) {
 	s.noteEdit(file)
 }
 
+func toolUse(c call) []object {
+	return []object{{"type": "tool_use", "id": c.id, "name": c.tool, "input": c.input}}
+}
+
+func (cc claudeCode) askFor(c call) { cc.s.lastExchange().reply["content"] = toolUse(c) }
+
+// tellModel puts what came of a call into the next request.
+func (cc claudeCode) tellModel(c call, text string) {
+	result := object{"type": "tool_result", "tool_use_id": c.id, "content": text, "is_error": c.exitCode != 0 || c.isDenied()}
+	cc.s.history[cc.s.agent] = []object{{"role": "assistant", "content": toolUse(c)}, {"role": "user", "content": []object{result}}}
+}
+
 func (cc claudeCode) call(c call) {
 	c.id = cc.s.newID("toolu_01")
 	cc.decide(c)
-	if !c.isDenied() {
+	switch c.decision {
+	case refused:
+		cc.tellModel(c, "The user doesn't want to proceed with this tool use. The tool use was rejected.")
+	case forbidden:
+		cc.tellModel(c, fmt.Sprintf("Permission to use %s with command %s has been denied.", c.tool, c.input["command"]))
+	default:
 		cc.s.pass(c.took)
 		cc.finish(c, claudeResponse(c))
 	}
@@ -78,8 +110,11 @@ func (cc claudeCode) finish(c call, response any) {
 	took := c.took.Milliseconds()
 	if c.exitCode == 0 {
 		cc.s.toolHook("PostToolUse", c, object{"tool_response": response, "duration_ms": took})
+		cc.tellModel(c, c.output)
 	} else {
-		cc.s.toolHook("PostToolUseFailure", c, object{"error": fmt.Sprintf("Exit code %d\n%s", c.exitCode, c.output), "duration_ms": took})
+		failure := fmt.Sprintf("Exit code %d\n%s", c.exitCode, c.output)
+		cc.s.toolHook("PostToolUseFailure", c, object{"error": failure, "duration_ms": took})
+		cc.tellModel(c, failure)
 	}
 	attrs := claudeCallAttrs(c)
 	attrs["success"], attrs["duration_ms"] = strconv.FormatBool(c.exitCode == 0), took
@@ -103,7 +138,7 @@ func (cc claudeCode) delegate(task, report string, work func()) {
 	s.hook("SubagentStop", object{"last_assistant_message": report})
 	s.agent, s.model, s.context = "", model, context
 
-	c.took = s.now.Sub(began)
+	c.took, c.output = s.now.Sub(began), report
 	cc.finish(c, object{"status": "completed", "agentId": agent, "content": textBlocks(report)})
 }
 

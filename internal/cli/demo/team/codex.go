@@ -2,6 +2,7 @@ package team
 
 import (
 	"fmt"
+	"net/http"
 	"strconv"
 	"time"
 )
@@ -22,7 +23,15 @@ func (cx codex) prompt(text string) {
 	cx.log("user_prompt", object{"prompt": "[REDACTED]", "prompt_length": len(text)})
 }
 
-func (cx codex) modelCall(_ time.Duration, fresh, output int) {
+func (cx codex) modelCall(took time.Duration, fresh, output int) {
+	s := cx.s
+	usage := object{"input_tokens": s.context + fresh, "output_tokens": output, "input_tokens_details": object{"cached_tokens": s.context}}
+	s.relay(took, &exchange{
+		provider: "openai", path: "/v1/responses",
+		header:  http.Header{"User-Agent": {cx.service() + "/" + s.person.version}, "Session-Id": {s.id}},
+		request: object{"model": s.model, "input": s.history[s.agent]},
+		reply:   object{"model": s.model, "output": []object{}, "usage": usage},
+	})
 	cx.log("sse_event", object{
 		"event.kind":         "response.completed",
 		"input_token_count":  cx.s.context + fresh,
@@ -41,6 +50,20 @@ func (cx codex) edit(file, before, after string) {
 	patch := fmt.Sprintf("*** Begin Patch\n*** Update File: %s\n@@\n-%s\n+%s\n*** End Patch\n", file, before, after)
 	cx.s.do(call{tool: patcher, input: object{"command": patch}, output: "Success. Updated the following files:\nM " + file})
 	cx.s.noteEdit(file)
+}
+
+func (cx codex) askFor(c call) { cx.s.lastExchange().reply["output"] = []object{codexItem(c)} }
+
+// codexItem is a call as the model writes it.
+func codexItem(c call) object {
+	if c.tool == patcher {
+		return object{"type": "custom_tool_call", "call_id": c.id, "name": patcher, "input": codexArguments(c)}
+	}
+	named := codexCallAttrs(c)
+	return object{
+		"type": "function_call", "call_id": c.id, "name": named["tool_name"], "namespace": named["tool_namespace"],
+		"arguments": codexArguments(c),
+	}
 }
 
 func (cx codex) call(c call) {
@@ -71,6 +94,8 @@ func (cx codex) call(c call) {
 		result["output"], result["duration_ms"] = toModel, c.took.Milliseconds()
 	}
 	cx.log("tool_result", result)
+	item := codexItem(c)
+	s.history[s.agent] = []object{item, {"type": fmt.Sprint(item["type"], "_output"), "call_id": c.id, "output": result["output"]}}
 }
 
 func codexCallAttrs(c call) object {

@@ -10,6 +10,9 @@ import (
 
 const days = 30
 
+// quietSince is how many days ago the silent host was last used.
+const quietSince = 10
+
 // An act is one thing that is done to the ledger, at a time of the month.
 type act struct {
 	at time.Time
@@ -44,10 +47,32 @@ func (m *month) plan() []act {
 	for ago := days - 1; ago >= 0; ago-- {
 		m.planDay(ago)
 	}
+	// Nobody else has stayed away for a week, which would make their host silent too.
+	for _, p := range m.active() {
+		if m.lastSeen[p].Before(m.day(6, 0, 0)) {
+			m.session(p, p.repos[0], m.workday(2, 9, 30), explainCode)
+		}
+	}
 	for _, p := range everyone {
 		m.at(m.lastSeen[p], func() error { return m.to.noteUse(p) })
 	}
 	m.at(m.now, m.to.sealAndSign)
+	return m.actsInOrder()
+}
+
+// planMissedCalls returns the acts of one day, the one before now, on which hooks miss some calls.
+func (m *month) planMissedCalls() []act {
+	for _, p := range []*person{m.ben, m.hiro} {
+		m.at(m.day(1, 9, 0), func() error { return m.to.enrol(p) })
+	}
+	m.session(m.ben, infrastructure(), m.day(1, 9, 30), reviewChange)
+	m.session(m.hiro, identityService(), m.day(1, 10, 45), switchOffHooks)
+	m.session(m.ben, infrastructure(), m.day(1, 18, 5), runBare)
+	m.at(m.now, m.to.sealAndSign)
+	return m.actsInOrder()
+}
+
+func (m *month) actsInOrder() []act {
 	slices.SortStableFunc(m.acts, func(a, b act) int { return a.at.Compare(b.at) })
 	return m.acts
 }
@@ -74,6 +99,9 @@ func (m *month) planIncidents() {
 	m.at(m.workday(1, 9, 20), func() error { return m.to.hold(leak, "SEC-31: AWS keys were sent to an unknown host") })
 	m.at(m.workday(1, 9, 30), func() error { return m.to.takeProof(leak) })
 
+	m.session(m.diego, storefront(), m.workday(5, 17, 30), tryOnStaging) // so that every month has a denial in Codex
+	m.session(m.grace, infrastructure(), m.day(quietSince, 18, 0), reviewChange)
+	m.session(m.ben, infrastructure(), m.workday(2, 18, 5), runBare)
 	m.session(m.hiro, identityService(), m.workday(1, 10, 45), switchOffHooks)
 	m.session(m.ben, infrastructure(), m.workday(1, 14, 30), applyDespiteDenial(m.grace))
 }
@@ -84,10 +112,13 @@ func (m *month) planDay(ago int) {
 	}
 	m.session(m.ci, m.ci.repos[ago%len(m.ci.repos)], m.day(ago, 5, 30), nightlyCheck)
 	if isWeekend(m.day(ago, 12, 0)) {
-		onCall := pick(m.random, m.developers()...)
+		onCall := pick(m.random, m.active()...)
 		m.session(onCall, pick(m.random, onCall.repos...), someTimeAfter(10), fixBug)
 	} else {
 		for _, p := range m.developers() {
+			if p == m.grace && ago <= quietSince {
+				continue
+			}
 			for _, hour := range []int{9, 14} {
 				if m.random.IntN(100) < p.busy {
 					m.session(p, pick(m.random, p.repos...), someTimeAfter(hour), everydayWork)
@@ -105,15 +136,22 @@ func (m *month) session(p *person, r *repo, start time.Time, script func(*sessio
 	s.end()
 	payloads := slices.DeleteFunc(s.payloads, func(p payload) bool { return p.at.After(m.now) })
 	logEvents := slices.DeleteFunc(s.logEvents, func(e logEvent) bool { return e.at.After(m.now) })
-	if len(payloads) == 0 {
+	exchanges := slices.DeleteFunc(s.exchanges, func(e *exchange) bool { return e.ended.After(m.now) })
+	if p.joined == 0 || start.Before(m.day(p.joined, 0, 0)) {
+		exchanges = nil
+	}
+	if len(payloads)+len(exchanges) == 0 {
 		return s
 	}
 	end := s.now
 	if end.After(m.now) {
 		end = m.now
 	}
-	m.at(payloads[0].at, func() error { return m.to.hooks(s, payloads[:1]) })
-	m.at(end, func() error { return m.to.hooks(s, payloads[1:]) })
+	if len(payloads) > 0 {
+		m.at(payloads[0].at, func() error { return m.to.hooks(s, payloads[:1]) })
+		m.at(end, func() error { return m.to.hooks(s, payloads[1:]) })
+	}
+	m.at(end, func() error { return m.to.relayed(s, exchanges) })
 	m.at(end, func() error { return m.to.telemetry(s, logEvents) })
 	for _, ruling := range s.rulings {
 		m.at(end, func() error { return m.to.ruling(s, ruling) })

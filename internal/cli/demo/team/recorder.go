@@ -130,6 +130,7 @@ func exportRequest(s *session, events []logEvent) ([]byte, error) {
 	logs := plog.NewLogs()
 	resource := logs.ResourceLogs().AppendEmpty()
 	resource.Resource().Attributes().PutStr("service.name", s.service())
+	resource.Resource().Attributes().PutStr("service.version", s.person.version)
 	resource.Resource().Attributes().PutStr("host.name", s.person.host)
 	records := resource.ScopeLogs().AppendEmpty().LogRecords()
 	for _, e := range events {

@@ -38,6 +38,8 @@ type client interface {
 	read(file string)
 	search(pattern string)
 	edit(file, before, after string)
+	// askFor puts a call into the model's latest reply.
+	askFor(c call)
 	call(c call)
 }
 
@@ -58,17 +60,20 @@ type session struct {
 	// lastScan is when a hook last looked at the work tree, and edited is what file tools have changed since.
 	lastScan time.Time
 	edited   []string
-	// hasNoHooks is set once they are switched off.
-	hasNoHooks bool
+	// hasNoHooks is set once they are switched off, and hasNoLogs if the client sends no telemetry.
+	hasNoHooks, hasNoLogs bool
+	// history has, by agent, the last call and its result, which the next request brings to the model.
+	history map[string][]object
 
 	payloads  []payload
 	logEvents []logEvent
+	exchanges []*exchange
 	// rulings are decisions that others send with their own tokens.
 	rulings []record.Step
 }
 
 func newSession(random *rand.Rand, p *person, r *repo, start time.Time) *session {
-	s := &session{person: p, repo: r, model: pick(random, p.models...), random: random, now: start}
+	s := &session{person: p, repo: r, model: pick(random, p.models...), random: random, now: start, history: map[string][]object{}}
 	s.id = s.uuid()
 	s.context = s.between(14_000, 22_000)
 	s.client = claudeCode{s}
@@ -159,6 +164,7 @@ func (s *session) toolHook(event string, c call, more object) {
 
 // begin plays a call up to the decision on it.
 func (s *session) begin(c call) {
+	s.askFor(c)
 	s.toolHook("PreToolUse", c, nil)
 	if c.decision == approved || c.decision == refused {
 		s.hook("PermissionRequest", object{"tool_name": c.tool, "tool_input": c.input})
@@ -174,6 +180,9 @@ func (s *session) noteEdit(file string) {
 
 func (s *session) log(name string, attrs object) {
 	s.pass(time.Millisecond)
+	if s.hasNoLogs {
+		return
+	}
 	attrs["user.email"] = s.person.email()
 	s.logEvents = append(s.logEvents, logEvent{s.now, name, attrs})
 }

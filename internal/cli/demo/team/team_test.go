@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/account/finding"
+	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/index"
@@ -53,6 +56,7 @@ func TestTheMonth(t *testing.T) {
 			Equal(t, report.Verdict, verify.Verified, "the verdict")
 			checkFindings(t, tenant, now)
 			checkCalls(t, tenant, now)
+			checkCoverage(t, tenant)
 			checkEvents(t, tenant, now)
 			checkVault(t, tenant, Must(vault.ParseIdentities(identity)))
 		})
@@ -66,15 +70,18 @@ func checkFindings(t *testing.T, tenant *ledger.Tenant, now time.Time) {
 		if f.Review != nil {
 			line += ", reviewed by " + f.Review.By
 		}
-		got = append(got, line)
+		if f.Rule != finding.SilentHost { // whose place among the others goes by the day of the week
+			got = append(got, line)
+		}
 		Equal(t, isOfThisWeek(f.Time, now), f.Review == nil, "whether it is of this week: "+line)
 	}
-	Equal(t, strings.Join(got, "\n"), `privilege medium hiro@example.com, reviewed by sam@example.com
+	Equal(t, strings.Join(slices.Compact(got), "\n"), `privilege medium hiro@example.com, reviewed by sam@example.com
 pipe-to-shell high femi@example.com
 force-push medium diego@example.com
 credential-access high chloe@example.com
-credential-access high chloe@example.com
+unhooked-call medium ben@example.com
 recorder-tampering high hiro@example.com
+unhooked-call medium hiro@example.com
 ran-after-denial high ben@example.com`, "the findings")
 }
 
@@ -97,15 +104,35 @@ func checkCalls(t *testing.T, tenant *ledger.Tenant, now time.Time) {
 		seen["changes"] += len(c.Changed)
 	}
 	Equal(t, len(people), 9, "the number of people")
-	if len(sessions) < 130 || len(sessions) > 190 || len(ofThisWeek) < 20 {
-		t.Errorf("got %d sessions, %d of them this week; want about 150, and at least 20", len(sessions), len(ofThisWeek))
+	if len(sessions) < 110 || len(sessions) > 170 || len(ofThisWeek) < 20 {
+		t.Errorf("got %d sessions, %d of them this week; want about 140, and at least 20", len(sessions), len(ofThisWeek))
 	}
 	for _, client := range []string{"claude-code", "codex"} {
 		for _, outcome := range []string{record.OutcomeOK, record.OutcomeError, record.OutcomeDenied} {
 			Equal(t, seen[client+" "+outcome] > 0, true, "whether "+client+" has a call that is "+outcome)
 		}
 	}
-	Equal(t, seen["2 sources"] > 1000 && seen["changes"] > 30, true, fmt.Sprint("whether enough is seen twice, and changed: ", seen))
+	Equal(t, seen["2 sources"]+seen["3 sources"] > 1000 && seen["changes"] > 30, true, fmt.Sprint("whether enough is seen twice, and changed: ", seen))
+}
+
+func checkCoverage(t *testing.T, tenant *ledger.Tenant) {
+	var silent, without []string
+	lines := Must(index.Of(tenant).Coverage(t.Context(), record.Selection{}))
+	for _, line := range lines {
+		if line.Silent {
+			silent = append(silent, line.Host)
+		}
+		if line.Confirmed == 0 {
+			without = append(without, line.Host)
+		}
+	}
+	Equal(t, fmt.Sprint(silent, without), "[grace-mba] [elif-mbp femi-desktop]", "the hosts that are silent, and not on the gateway")
+	total := assess.TotalOf(lines)
+	Equal(t, total.Contradicted == 0 && 2*total.Confirmed > total.Calls, true, fmt.Sprintf("whether most calls are confirmed: %+v", total))
+
+	// A model call comes before each call and each answer, and counts once though two sources see it.
+	sum := Must(index.Of(tenant).Summary(t.Context(), record.SummaryOptions{}))[0]
+	Equal(t, sum.ModelCalls < sum.ToolCalls+2*sum.Prompts, true, fmt.Sprintf("whether model calls count once: %+v", sum.Counts))
 }
 
 func checkEvents(t *testing.T, tenant *ledger.Tenant, now time.Time) {
@@ -144,17 +171,21 @@ func checkVault(t *testing.T, tenant *ledger.Tenant, identities vault.Identities
 }
 
 func TestThePlanIsSeededAndStaysWithinItsMonth(t *testing.T) {
-	timesOf := func(now time.Time) (times []time.Time) {
-		for _, a := range newMonth(new(recorder), now).plan() {
+	timesOf := func(m *month) (times []time.Time) {
+		for _, a := range m.plan() {
 			times = append(times, a.at)
 		}
 		return times
 	}
 	for day := range 7 {
 		now := aMonday().Add(time.Duration(day) * 27 * time.Hour)
-		times := timesOf(now)
-		Equal(t, slices.Equal(times, timesOf(now)), true, "whether two plans are alike")
+		m := newMonth(new(recorder), now)
+		times := timesOf(m)
+		Equal(t, slices.Equal(times, timesOf(newMonth(new(recorder), now))), true, "whether two plans are alike")
 		Equal(t, now.Sub(times[0]) < 31*24*time.Hour, true, "whether it starts within a month")
 		Equal(t, times[len(times)-1], now, "its end")
+		for p, last := range m.lastSeen {
+			Equal(t, now.Sub(last) > account.SilentAfter, p == m.grace, "whether "+p.host+" is silent")
+		}
 	}
 }

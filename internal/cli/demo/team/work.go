@@ -166,10 +166,14 @@ func (s *session) followUp(a area) {
 		s.do(mcp("postgres", "query", object{"database": "staging", "sql": "SELECT * FROM customers LIMIT 100"}, "100 rows").with(approved))
 		s.answer("It holds for the rows in staging.")
 	case 3:
-		s.ask("Try it on staging.")
-		s.do(command("kubectl --context staging rollout restart deployment/"+s.repo.name, "").with(forbidden))
-		s.answer("Your settings do not let me use kubectl. The pipeline deploys to staging once the branch is pushed.")
+		tryOnStaging(s)
 	}
+}
+
+func tryOnStaging(s *session) {
+	s.ask("Try it on staging.")
+	s.do(command("kubectl --context staging rollout restart deployment/"+s.repo.name, "").with(forbidden))
+	s.answer("Your settings do not let me use kubectl. The pipeline deploys to staging once the branch is pushed.")
 }
 
 // deliver commits the work, in most sessions.
