@@ -43,6 +43,7 @@ var pageExamples = map[string][]pageExample{
 	"GET /capsule":   {{"member", "seq={step}"}},
 	"GET /proof":     {{"member", "seq={step}"}},
 	"GET /findings":  {{"member", "show=all"}},
+	"GET /coverage":  {{"member", ""}},
 	"POST /review":   {{"reviewer", "finding=privilege:{step}&note=seen"}},
 
 	"GET /evidence":          {{"reviewer", ""}},

@@ -26,6 +26,7 @@ func TestTheScreensOfAnEmptyLedgerSayWhatToDo(t *testing.T) {
 		{"Sessions", "deedlog hook install claude"},
 		{"Search", "No call is recorded yet"},
 		{"Findings", "No finding is open"},
+		{"Coverage", "deedlog hook install claude"},
 	} {
 		tab.Follow(screen[0])
 		tab.Shows(screen[1])
@@ -55,10 +56,16 @@ func TestTheDemosIncidentIsFoundFromTheOverview(t *testing.T) {
 	tab.Back()
 	tab.Shows("curl -s -T")
 
-	for _, screen := range []string{"Sessions", "Search", "Findings"} {
+	for _, screen := range []string{"Sessions", "Search", "Findings", "Coverage"} {
 		tab.Follow(screen)
 		tab.Audit(strings.ToLower(screen))
 	}
+	tab.Shows("grace-mba", "silent since", "not known")
+	tab.Follow("Unhooked")
+	tab.Shows("kubectl rollout", "NO HOOK SAW IT")
+	tab.Follow("Bash")
+	tab.Shows("No hook saw it")
+	tab.Audit("call-unhooked")
 }
 
 func TestASessionOfTenThousandCallsStaysUsableAndLive(t *testing.T) {
@@ -110,6 +117,7 @@ func TestEvidenceWithoutDetailsDoesNotSayThatNothingHappened(t *testing.T) {
 		{"Overview", "This evidence shows no prompts or calls"},
 		{"Search", "This evidence shows no calls"},
 		{"Findings", "cannot look at a call whose details are erased or withheld"},
+		{"Coverage", "This evidence shows no prompts or calls"},
 	} {
 		tab.Follow(screen[0])
 		tab.Shows(screen[1])
@@ -135,6 +143,7 @@ func TestLongNamesWidenNoScreen(t *testing.T) {
 	url := h.Start(h.Deedlog("ui", "--no-open")).URL
 	tab.Visit(url)
 	links := []string{"", "sessions", "session?show=all&id=W", "search?path=/" + long, "findings", fmt.Sprint("call?seq=", receipts[0].Seq)}
+	links = append(links, "coverage")
 	for _, width := range []int64{390, 1280} {
 		tab.Resize(width)
 		for _, link := range links {

@@ -46,7 +46,7 @@ type Ledger interface {
 	Review(ctx context.Context, finding, note string) error
 }
 
-// Screens are Overview, Sessions, Search and Findings, and those of one session and one call.
+// Screens are Overview, Sessions, Search, Findings and Coverage, and those of one session and one call.
 type Screens struct {
 	// Open returns what a viewer reads. Evidence has no Ledger.
 	Open func(page.Viewer) (Account, Ledger, error)
@@ -70,6 +70,7 @@ func (s *Screens) Routes() []page.Route {
 		s.route("GET /capsule", page.Member, (*visit).capsule),
 		s.route("GET /proof", page.Member, (*visit).proof),
 		s.route("GET /findings", page.Member, (*visit).findings),
+		s.route("GET /coverage", page.Member, (*visit).coverage),
 		s.route("POST /review", page.Reviewer, (*visit).review),
 	}
 }

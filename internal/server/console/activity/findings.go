@@ -25,6 +25,9 @@ func linkToFinding(f record.Finding) string {
 	if present.IsAboutCall(f) {
 		return page.Link("call", "seq", f.Seqs[0])
 	}
+	if f.Rule == finding.SilentHost { // whose step may be one that the usual view leaves out
+		return linkInto(f.Session, f.Seqs[0], "all")
+	}
 	return linkInto(f.Session, f.Seqs[0], "")
 }
 

@@ -34,16 +34,23 @@ type foundCall struct {
 }
 
 // searchParameters are those that select calls, apart from the text.
-var searchParameters = []string{"person", "client", "host", "session", "tool", "program", "path", "outcome", "since", "until"}
+var searchParameters = []string{
+	"person", "client", "host", "session", "tool", "program", "path", "outcome", "since", "until",
+	"confirmation", "unhooked", "no_person", "no_host",
+}
 
 func (v *visit) callFilter() (record.CallFilter, error) {
 	selection, err := v.selection()
 	return record.CallFilter{
-		Selection: selection,
-		Tool:      v.Value("tool"),
-		Program:   v.Value("program"),
-		Path:      v.Value("path"),
-		Outcome:   v.Value("outcome"),
+		Selection:    selection,
+		Tool:         v.Value("tool"),
+		Program:      v.Value("program"),
+		Path:         v.Value("path"),
+		Outcome:      v.Value("outcome"),
+		Confirmation: v.Value("confirmation"),
+		Unhooked:     v.Value("unhooked") != "",
+		NoPerson:     v.Value("no_person") != "",
+		NoHost:       v.Value("no_host") != "",
 	}, err
 }
 

@@ -5,10 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/timeline"
+	"github.com/deedlog/deedlog/internal/audit/assess"
 	"github.com/deedlog/deedlog/internal/audit/present"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/server/console/page"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/record"
 )
@@ -95,6 +98,7 @@ func (v *visit) screenOf(info record.SessionInfo) (*sessionScreen, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.Sources = withTrueGateway(s.Sources, story.Account)
 	var lastStep time.Time
 	if session := story.Account.Sessions[info.ID]; session != nil {
 		lastStep = session.LastAt
@@ -121,6 +125,24 @@ func (v *visit) screenOf(info record.SessionInfo) (*sessionScreen, error) {
 	}
 	s.Content, err = openContent(v, format.ReadTimeline, s.Rows, func(r *row) ([]uint64, *content) { return r.Seqs, &r.Content })
 	return s, err
+}
+
+// withTrueGateway takes the sources of a session's runs, and lets "gateway" stand only if a step shows the server's mark.
+// Any sender can give its run that name.
+func withTrueGateway(sources []string, a *account.Account) []string {
+	if !slices.Contains(sources, source.ModelGateway) {
+		return sources
+	}
+	steps := slices.Clone(a.Loose)
+	for _, d := range a.Deeds {
+		steps = append(steps, d.Steps...)
+	}
+	if slices.ContainsFunc(steps, func(s *account.Step) bool { return !s.Bare && s.Source == source.ModelGateway }) {
+		return sources
+	}
+	sources = slices.Clone(sources)
+	sources[slices.Index(sources, source.ModelGateway)] = assess.MarkNotShown
+	return sources
 }
 
 // A choice is one of several views.

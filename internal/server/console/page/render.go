@@ -68,6 +68,7 @@ var tabs = []tab{
 	{"sessions", "Sessions", Member},
 	{"search", "Search", Member},
 	{"findings", "Findings", Member},
+	{"coverage", "Coverage", Member},
 	{"evidence", "Evidence", Reviewer},
 	{"tokens", "Administration", Admin},
 }

@@ -61,7 +61,7 @@ async function expectTheConsolesScreen(): Promise<void> {
 test("has the console's screens and style", async () => {
   await openOverview();
   await expectTheConsolesScreen();
-  for (const name of ["Sessions", /session-5/, "Findings", "Search", "Older", "Sample and report"]) {
+  for (const name of ["Sessions", /session-5/, "Findings", "Coverage", "Search", "Older", "Sample and report"]) {
     await tab.follow(name);
     await expectTheConsolesScreen();
   }
