@@ -136,6 +136,9 @@ func TestMistakesInATeamsRules(t *testing.T) {
 	} {
 		h.Says(2, want, "findings", "--rules", file)
 	}
+	unwitnessed := rule(`when = 'call.confirmation == "client_only" && !call.unhooked'`)
+	Equal(t, len(listed[record.Finding](h, "findings", "--rule", "own", "--rules", unwitnessed)),
+		len(listed[record.Call](h, "calls", "--confirmation", "client_only")), "the calls that a rule finds by their confirmation")
 	failing := rule(`when = 'call.paths[0] == "x"'`)
 	Has(t, h.OK("findings", "--rule", "own", "--rules", failing), "the rule could not be evaluated")
 	asSavedOnWindows := h.Save("\ufeff" + strings.ReplaceAll(rulesOfTheManual(), "\n", "\r\n"))

@@ -119,7 +119,7 @@ func stepRow(e record.Entry) []any {
 	}
 	when, _ := format.ParseTimestamp(step.Time)
 	// The server's mark stands beside the kind, since a sender chooses the words of the columns around it.
-	kind := string(step.Kind)
+	kind := step.Kind
 	if step.Gateway != "" {
 		kind += " (gateway " + step.Gateway + ")"
 	}

@@ -27,33 +27,35 @@ func (s *site) sendAs(token, from, session string, steps ...record.Step) {
 	OK(s.t, err)
 }
 
-// commandOn is a shell command and its result, as one of Claude Code's sources has them.
-func commandOn(host, id, command string) []record.Step {
+// oddHost is markup, which a page must show as text.
+const oddHost = `<img src=x>`
+
+// commandSteps is a shell command and its result, as one of Claude Code's sources has them.
+func commandSteps(id, command string) []record.Step {
 	call := source.NewStep(record.ToolCall, "Bash")
 	call.CallID = id
 	call.Runs(command)
 	call.DigestCommand("s")
-	call.Set("host", source.Text(host))
+	call.Set("host", oddHost)
 	call.Set("client", "claude-code")
 	return []record.Step{call.Recordable(), {Kind: record.ToolResult, Name: "Bash", CallID: id, Status: "ok"}}
 }
 
 func TestEachNumberOfCoverageLeadsToThatManyRows(t *testing.T) {
 	s := newSite(t, nil)
-	const laptop = `<img src=x>`
 	anas, bos := s.tokenOf("ana", write), s.tokenOf("bo", write)
-	s.sendAs(anas, "claude-hook", "s", commandOn(laptop, "agreed", "ls")...)
+	s.sendAs(anas, "claude-hook", "s", commandSteps("agreed", "ls")...)
 	s.recordFrom("gateway", bos, "hush", shellCall("hush", "ls", "/srv/hush"))
 	sam := s.as("sam", "reviewer")
 	sam.open(t, "coverage").shows("No call of these days is known to have passed a gateway", "deedlog serve --gateway", "Unhooked not known")
 	sam.open(t, "session?id=hush").shows("gateway (mark not shown)").follow("Bash").shows("Not confirmed", "self-named-gateway")
 
-	s.sendAs(anas, "gateway", "s", commandOn(laptop, "agreed", "ls")...)
-	s.sendAs(anas, "gateway", "s", commandOn(laptop, "changed", "cat one")...)
-	s.sendAs(anas, "claude-hook", "s", commandOn(laptop, "changed", "cat other")...)
+	s.sendAs(anas, "gateway", "s", commandSteps("agreed", "ls")...)
+	s.sendAs(anas, "gateway", "s", commandSteps("changed", "cat one")...)
+	s.sendAs(anas, "claude-hook", "s", commandSteps("changed", "cat other")...)
 	s.sendAs(anas, "gateway", "s", record.Step{Kind: record.ToolCall, Name: "Write", CallID: "swapped"})
 	s.sendAs(anas, "claude-hook", "s", record.Step{Kind: record.ToolCall, Name: "Read", CallID: "swapped"})
-	s.sendAs(anas, "gateway", "s", commandOn(laptop, "missed", "make")...)
+	s.sendAs(anas, "gateway", "s", commandSteps("missed", "make")...)
 	remote := record.Step{Kind: record.ToolCall, Name: "web_search", CallID: "remote", Attrs: map[string]any{source.AtProvider: true}}
 	s.sendAs(anas, "gateway", "no-host", remote)
 	_, _, err := s.Record(ctx, "acme", record.RunOptions{Session: "nobodys"}, record.Step{Kind: record.ToolCall, Name: "hush"})
@@ -61,8 +63,8 @@ func TestEachNumberOfCoverageLeadsToThatManyRows(t *testing.T) {
 
 	ana := s.as("ana", "member")
 	ana.open(t, "coverage").shows("Tool calls 5", "Confirmed 1 20%", "Contradicted 2", "Unhooked 1").lacks("hush", ">bo<", ">Unknown<")
-	all := sam.open(t, "coverage").shows("Tool calls 7", "Unknown host unknown", laptop, "What it does not prove")
-	Equal(t, strings.Contains(all.html, laptop), false, "whether a host's name is markup")
+	all := sam.open(t, "coverage").shows("Tool calls 7", "Unknown host unknown", oddHost, "What it does not prove")
+	Equal(t, strings.Contains(all.html, oddHost), false, "whether a host's name is markup")
 	for viewer, want := range map[visitor]int{sam: 17, ana: 13} {
 		checked := 0
 		for _, l := range viewer.open(t, "coverage").links() {

@@ -107,7 +107,8 @@ var (
 	WitnessProves = []string{
 		"A confirmed call was asked for by the model, as the server itself saw, and the client reported it too. " +
 			"If a hook reported it, the hook named no other tool or file, nor another command. " +
-			"Commands are compared whole where both sides have a keyed hash of them, and otherwise only by programs, options and files.",
+			"Commands are compared whole where both sides have a keyed hash of them, and otherwise only by programs, options and files. " +
+			"A source other than a hook may show no more than that the client knew of the call.",
 		"An unhooked call was asked for by the model and ran, as far as the client's answers show, and no hook reported it, " +
 			"though hooks were expected.",
 		"Both rest on the server, and on its being out of the agent's reach. " +

@@ -99,5 +99,6 @@ func witnessOf(c *record.Call) page.Status {
 		const detail = "The gateway saw the model ask for it, and no source of the client's is known to have it."
 		return page.Status{Headline: "Only the gateway saw it", Detail: detail}
 	}
-	return page.Status{Headline: "Not confirmed", Detail: "No gateway is known to have seen the model ask for it, so it rests on its sender's word."}
+	const detail = "No gateway is known to have seen the model ask for it, so it rests on its sender's word."
+	return page.Status{Headline: "Not confirmed", Detail: detail}
 }

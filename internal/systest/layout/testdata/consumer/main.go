@@ -91,6 +91,11 @@ func readAccount(ledger *deedlog.Ledger) {
 		fmt.Println("denied:", call.Person, call.Tool, call.Approval.By)
 	}
 	fmt.Println("calls:", must(ledger.Summary(ctx, "shop", deedlog.SummaryOptions{}))[0].ToolCalls)
+	for _, line := range must(ledger.Coverage(ctx, "shop", deedlog.Selection{})) {
+		if line.Silent {
+			fmt.Println("silent:", line.Host)
+		}
+	}
 	for _, found := range must(ledger.Findings(ctx, "shop", deedlog.FindingFilter{Open: true})) {
 		must(ledger.Review(ctx, "shop", found.ID, deedlog.ReviewOptions{Note: "it was refused"}))
 		fmt.Println("reviewed:", found.Rule)
