@@ -69,7 +69,11 @@ func connectAsHook(t doctor.Target) (doctor.Connection, error) {
 		allowHTTP:   true,
 		serverFlags: serverFlags{server: t.Server, tokenFile: t.TokenFile, ca: t.CA},
 	}
-	if err := hook.connect(); err != nil {
+	connect := hook.connect
+	if t.Token != "" {
+		connect = func() error { return hook.connectWith(t.Token) }
+	}
+	if err := connect(); err != nil {
 		return doctor.Connection{}, err
 	}
 	return doctor.Connection{Client: hook.client, Token: hook.bearer, Spool: hook.spoolOf(hook.bearer)}, nil

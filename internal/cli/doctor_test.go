@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -93,7 +94,10 @@ func TestATokenInSettingsIsPrivateAndIsRemovedAgain(t *testing.T) {
 
 		ana.Env = append(ana.Env, "DEEDLOG_TOKEN="+h.Token())
 		ana.OK("token", "save", "--server", address)
+		Equal(t, strings.Contains(string(Must(os.ReadFile(path))), token), false, "whether the settings keep the replaced token")
 		if client == "claude" {
+			saved := Must(filepath.Glob(ana.Path(".config/deedlog/tokens/*")))[0]
+			ana.Write(saved, token)
 			ana.doctor("--scope", "user").Says(t, 1, "another token than its hooks")
 		}
 		ana.OK("hook", "uninstall", "--scope", "user")

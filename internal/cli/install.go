@@ -19,7 +19,10 @@ type installation struct {
 	agent hookconfig.Agent
 	place hookconfig.Place
 	// hook is the command line of each hook, and helper that of Claude Code's headers helper.
-	hook, helper     []string
+	hook, helper []string
+	// keyHelper is the command line by which managed settings get the token for the gateway.
+	keyHelper        []string
+	gateway          gatewayFlag
 	logEvents, scan  string
 	dryRun, failOpen bool
 }
@@ -39,14 +42,20 @@ After "deedlog login" the hooks record to that server, unless you give --dir or 
 With a server, the token is kept in a private file. A client's log events say who approved
 each call. Claude Code sends them to the server, unless it has another collector. There, and
 for Codex, they take --log-events on, which puts the token into your settings. Codex's log
-events also have each tool's arguments, in clear.`,
+events also have each tool's arguments, in clear.
+
+With --gateway the client's model calls go through the server, which so becomes a second
+witness to each tool call. That puts the token into your settings too, and relays no
+subscription's login. It stays on until you give --no-gateway.`,
 		Example: `  deedlog hook install --dry-run
   deedlog hook install codex --scope project
+  deedlog hook install claude --gateway
   deedlog hook install --server https://deedlog.example.com --token-file ana.token --spool`,
 		RunE: g.run(func(c *call) error {
 			if settings.scope == "" {
 				settings.scope = hookconfig.User
 			}
+			in.gateway.name, c.args = in.gateway.split(c.args)
 			agents, err := settings.agents(c.args)
 			if err != nil {
 				return err
@@ -60,6 +69,7 @@ events also have each tool's arguments, in clear.`,
 		}),
 	}
 	settings.add(cmd, "user")
+	in.gateway.add(cmd)
 	cmd.Flags().BoolVar(&in.dryRun, "dry-run", false, "show the change, and make none")
 	cmd.Flags().BoolVar(&in.failOpen, "fail-open", false, "let a tool call go ahead if it cannot be recorded")
 	addScanFlag(cmd, &in.scan)
@@ -73,6 +83,9 @@ func (in *installation) prepare(c *call) error {
 	if in.logEvents != "" && c.server == "" {
 		return usage(errors.New("--log-events is for --server"))
 	}
+	if err := in.checkGatewayFlags(c); err != nil {
+		return usage(err)
+	}
 	program, err := hookconfig.Program()
 	if err != nil {
 		return err
@@ -82,6 +95,7 @@ func (in *installation) prepare(c *call) error {
 		return err
 	}
 	in.helper = append([]string{program, "token", "header", "--tenant", c.tenant}, where...)
+	in.keyHelper = append([]string{program, "token", "header", "--plain", "--tenant", c.tenant}, where...)
 	in.hook = append(in.agent.HookCommand(program, c.tenant), where...)
 	if c.spool {
 		in.hook = append(in.hook, "--spool")
@@ -169,7 +183,7 @@ func (in installation) edits(c *call) ([]hookconfig.Edit, error) {
 	var beside []hookconfig.Edit
 	switch in.agent.Name { // a client may need more than its hooks
 	case source.Claude:
-		err = in.setClaudeLogEvents(c, file)
+		err = in.editClaudeSettings(c, file)
 	case source.Codex:
 		beside, err = in.codexEdits(c)
 	}
@@ -186,21 +200,17 @@ func (in installation) edits(c *call) ([]hookconfig.Edit, error) {
 	return append([]hookconfig.Edit{edit}, beside...), nil
 }
 
-// codexEdits returns the change to the TOML file that goes with Codex's hooks, if the scope has one.
+func (in installation) editClaudeSettings(c *call, file *hookconfig.File) error {
+	if err := in.setClaudeGateway(c, file); err != nil {
+		return err
+	}
+	return in.setClaudeLogEvents(c, file)
+}
+
+// codexEdits returns the changes to the TOML files that go with Codex's hooks, if the scope has any.
 func (in installation) codexEdits(c *call) ([]hookconfig.Edit, error) {
 	if in.place.Scope == hookconfig.User {
-		config, err := hookconfig.LoadTOML(in.place.ConfigPath())
-		if err != nil {
-			return nil, err
-		}
-		if err := in.setCodexLogEvents(c, config); err != nil {
-			return nil, err
-		}
-		edit := config.Edit()
-		if _, token, _ := config.LogExporter(); token != "" {
-			edit.Readers = hookconfig.OnlyOwner
-		}
-		return []hookconfig.Edit{edit}, nil
+		return in.codexUserEdits(c)
 	}
 	if in.logEvents == doctor.LogEventsOn {
 		return nil, errLogEventsNeedUserScope
@@ -218,8 +228,38 @@ func (in installation) codexEdits(c *call) ([]hookconfig.Edit, error) {
 	if err := requirements.PinHooks(); err != nil {
 		return nil, err
 	}
-	edit := requirements.Edit()
-	edit.Readers = hookconfig.Everyone
+	config, err := hookconfig.LoadTOML(in.place.ManagedConfigPath())
+	if err != nil {
+		return nil, err
+	}
+	if err := in.setCodexGateway(c, config); err != nil {
+		return nil, err
+	}
+	config.KeepIfSame()
+	edits := []hookconfig.Edit{requirements.Edit(), config.Edit()}
+	for i := range edits {
+		edits[i].Readers = hookconfig.Everyone
+	}
+	return edits, nil
+}
+
+func (in installation) codexUserEdits(c *call) ([]hookconfig.Edit, error) {
+	config, err := hookconfig.LoadTOML(in.place.ConfigPath())
+	if err != nil {
+		return nil, err
+	}
+	if err := in.setCodexGateway(c, config); err != nil {
+		return nil, err
+	}
+	if err := in.setCodexLogEvents(c, config); err != nil {
+		return nil, err
+	}
+	config.KeepIfSame()
+	edit := config.Edit()
+	gateway, _ := config.Gateway()
+	if _, logsToken, _ := config.LogExporter(); logsToken != "" || gateway.Token != "" {
+		edit.Readers = hookconfig.OnlyOwner
+	}
 	return []hookconfig.Edit{edit}, nil
 }
 

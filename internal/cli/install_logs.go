@@ -70,9 +70,8 @@ func (in installation) setClaudeLogEvents(c *call, file *hookconfig.File) error 
 	return file.SendLogsWithToken(c.server, token)
 }
 
-// setCodexLogEvents is setClaudeLogEvents for the user's config.toml.
+// setCodexLogEvents is setClaudeLogEvents for the user's config.toml, from which deedlog's earlier exporter has been dropped.
 func (in installation) setCodexLogEvents(c *call, config *hookconfig.TOML) error {
-	config.DropOurs()
 	endpoint, _, isSet := config.LogExporter()
 	switch {
 	case c.server == "", in.logEvents == doctor.LogEventsOff, endpoint == hookconfig.LogsEndpoint(c.server):
@@ -104,8 +103,14 @@ func (in installation) tokenForSettings(c *call, path string) (string, error) {
 	if in.place.Scope != hookconfig.User {
 		return "", errLogEventsNeedUserScope
 	}
-	c.say("Warning: %s holds the token, so only you can read it. Keep it out of any repository.", path)
+	if !in.gateway.isSet { // which has said so
+		warnOfTokenIn(c, path)
+	}
 	return c.bearer, nil
+}
+
+func warnOfTokenIn(c *call, path string) {
+	c.say("Warning: %s holds the token, so only you can read it. Keep it out of any repository.", path)
 }
 
 var errLogEventsNeedUserScope = errors.New("here --log-events on needs --scope user, since it puts the token into the settings")

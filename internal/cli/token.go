@@ -218,16 +218,21 @@ func (g *globals) tokenSaveCommand() *cobra.Command {
 	}
 }
 
-// saveToken saves the token with which the call has connected.
+// saveToken saves the token with which the call has connected, also where settings hold a copy of the file's earlier one.
 func (c *call) saveToken(path string) error {
 	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return durable.WriteFile(path, []byte(c.bearer+"\n"))
+	if err := durable.WriteFile(path, []byte(c.bearer+"\n")); err != nil {
+		return err
+	}
+	c.refreshSettings(path)
+	return nil
 }
 
 func (g *globals) tokenHeaderCommand() *cobra.Command {
-	return &cobra.Command{
+	var plain bool
+	cmd := &cobra.Command{
 		Use:   "header",
 		Short: "Print the token as a JSON object of HTTP headers, for Claude Code's otelHeadersHelper",
 		Args:  noArgs,
@@ -235,6 +240,10 @@ func (g *globals) tokenHeaderCommand() *cobra.Command {
 			token, err := c.token()
 			if err != nil {
 				return usage(err)
+			}
+			if plain {
+				_, err := fmt.Fprintln(c.cmd.OutOrStdout(), token)
+				return err
 			}
 			headers := map[string]string{"Authorization": "Bearer " + token}
 			// Claude Code gives these headers to each of its collectors, and one may have come since
@@ -247,4 +256,6 @@ func (g *globals) tokenHeaderCommand() *cobra.Command {
 			return command.JSON(c.cmd.OutOrStdout(), headers)
 		}),
 	}
+	cmd.Flags().BoolVar(&plain, "plain", false, "print the token alone, for a client that sends it to the gateway as its key")
+	return cmd
 }

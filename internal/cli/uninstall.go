@@ -60,7 +60,8 @@ func uninstall(c *call, agents []hookconfig.Agent, settings settingsFlags, dryRu
 
 // hasOurs reports whether deedlog has put anything into a file.
 func hasOurs(file *hookconfig.File, agent hookconfig.Agent) bool {
-	return len(file.Installed(agent)) > 0 || file.HasTelemetry()
+	_, hasGateway := file.Gateway()
+	return len(file.Installed(agent)) > 0 || file.HasTelemetry() || hasGateway
 }
 
 func warnOfManagedHooks(c *call, agent hookconfig.Agent, place hookconfig.Place) (found bool) {

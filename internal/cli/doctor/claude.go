@@ -12,6 +12,7 @@ func claudeChecks() ownChecks {
 		running:   (*setup).claudeRuns,
 		file:      (*doctor).shellPrefix,
 		logEvents: (*doctor).claudeLogEvents,
+		route:     (*setup).claudeRoute,
 	}
 }
 
@@ -29,14 +30,18 @@ func (s *setup) claudeRuns(file settings) (hooks []hookconfig.Installed, why str
 
 // environment returns the variables that Claude Code would see.
 func (s *setup) environment() hookconfig.Environment {
-	var files []*hookconfig.File
+	return hookconfig.EnvironmentOf(s.claudeFiles()...)
+}
+
+// claudeFiles returns those that can set variables, in the order in which one overrides another.
+func (s *setup) claudeFiles() (files []*hookconfig.File) {
 	if s.state != nil {
 		files = append(files, s.state)
 	}
 	for _, settings := range s.files {
 		files = append(files, settings.file)
 	}
-	return hookconfig.EnvironmentOf(files...)
+	return files
 }
 
 // environmentOutsideProject leaves out a project's settings, as Claude Code does for what turns telemetry on.

@@ -14,6 +14,7 @@ func codexChecks() ownChecks {
 		running:   (*setup).codexRuns,
 		file:      (*doctor).codexPin,
 		logEvents: (*doctor).codexLogEvents,
+		route:     (*setup).codexRoute,
 	}
 }
 

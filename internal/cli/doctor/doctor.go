@@ -66,6 +66,8 @@ type Target struct {
 	Server, TokenFile, CA string
 	Spool, AllowHTTP      bool
 	TenantNamed           bool // whether a server's tenant was named
+	// Token, if set, is used in place of the hook's.
+	Token string
 }
 
 // A Command is what a hook's command line means.
@@ -118,11 +120,14 @@ type doctor struct {
 	targets   []Target
 	sources   map[Target][]hookconfig.Agent
 	senders   []sender
+	setups    []*setup
+	// gateways has those of each server that has answered, by its URL.
+	gateways map[string][]record.Gateway
 }
 
 // Examine runs every check.
 func Examine(ctx context.Context, opts Options) Report {
-	d := &doctor{Options: opts, sources: map[Target][]hookconfig.Agent{}}
+	d := &doctor{Options: opts, sources: map[Target][]hookconfig.Agent{}, gateways: map[string][]record.Gateway{}}
 	hooked := false
 	for _, agent := range d.Agents {
 		if d.agent(agent) {
@@ -148,6 +153,9 @@ func Examine(ctx context.Context, opts Options) Report {
 		}
 		d.ledger(ctx, target)
 		d.keys(target.Dir)
+	}
+	for _, s := range d.setups {
+		d.gateway(ctx, s)
 	}
 	d.spools()
 	d.report.Account = d.Account

@@ -51,6 +51,8 @@ type ownChecks struct {
 	file func(*doctor, *setup, settings)
 	// logEvents checks that the client's log events reach its hooks' server.
 	logEvents func(*doctor, *setup, Command)
+	// route returns where the client's model calls go.
+	route func(*setup) hookconfig.Route
 }
 
 func ownChecksOf(a hookconfig.Agent) ownChecks {
@@ -69,6 +71,7 @@ func (d *doctor) agent(a hookconfig.Agent) (hooked bool) {
 	if s.own.load != nil {
 		s.own.load(s)
 	}
+	d.setups = append(d.setups, s)
 	for _, file := range s.files {
 		if len(file.hooks) > 0 {
 			hooked = true

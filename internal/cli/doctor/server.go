@@ -40,6 +40,7 @@ func (d *doctor) server(ctx context.Context, target Target) {
 	default:
 		d.find(OK, "server", "%s takes the token %s of %s, for tenant %s. Its hooks need no key on this host",
 			target.Server, info.Token.ID, info.Token.Owner, info.Token.Tenant)
+		d.gateways[target.Server] = info.Gateways
 		d.vault(target.Server, info.Keep())
 		d.expiry(info.Token)
 		if info.Token.Scope == record.ScopeAdmin {

@@ -205,22 +205,29 @@ func (f *File) ourVariables() []string {
 func (f *File) HasTelemetry() bool { return f.ourVariables() != nil }
 
 // HoldsToken reports whether deedlog has put the token into the file.
-func (f *File) HoldsToken() bool { return slices.Contains(f.ourVariables(), logsHeaders) }
+func (f *File) HoldsToken() bool {
+	g, _ := f.Gateway()
+	return g.Token != "" || slices.Contains(f.ourVariables(), logsHeaders)
+}
 
 // SendLogsWithHelper sends log events to a server, with the headers that a command prints.
 func (f *File) SendLogsWithHelper(a Agent, server string, helper []string) error {
 	if err := f.sendLogs(server); err != nil {
 		return err
 	}
-	command := unixCommand(helper)
-	if a.Windows {
-		command = windowsCommand(helper)
-	}
-	f.set(f.root(), 0, headersHelper, command)
-	if f.HoldsToken() {
+	f.set(f.root(), 0, headersHelper, a.commandLine(helper))
+	if slices.Contains(f.ourVariables(), logsHeaders) {
 		f.dropVariables(logsHeaders)
 	}
 	return nil
+}
+
+// commandLine writes a helper's command for the system's shell.
+func (a Agent) commandLine(argv []string) string {
+	if a.Windows {
+		return windowsCommand(argv)
+	}
+	return unixCommand(argv)
 }
 
 // SendLogsWithToken sends log events to a server with a token, which it puts into the file.
@@ -266,6 +273,6 @@ func (f *File) dropVariables(names ...string) {
 		if name == "env" {
 			return dropMembers(value, isDropped)
 		}
-		return name == headersHelper && isDropped(name, value)
+		return (name == headersHelper || name == keyHelper) && isDropped(name, value)
 	})
 }

@@ -24,7 +24,7 @@ func codexDialect() dialect {
 		file:        "hooks.json",
 		managedPath: codexManagedPath,
 		filesOf:     codexFiles,
-		tomlBeside:  func(p Place) []string { return []string{p.ConfigPath(), p.RequirementsPath()} },
+		tomlBeside:  func(p Place) []string { return []string{p.ConfigPath(), p.ManagedConfigPath(), p.RequirementsPath()} },
 		flaw:        codexFlaw,
 		adjust:      adjustForCodex,
 		blocking:    codexBlocking,

@@ -159,8 +159,9 @@ func dropHandlers(groups *hujson.Value, a Agent) (emptied bool) {
 	})
 }
 
-// Uninstall removes deedlog's hooks for an agent, its telemetry, and what that leaves empty.
+// Uninstall removes deedlog's hooks for an agent, its telemetry, its gateway, and what that leaves empty.
 func (f *File) Uninstall(a Agent) {
+	f.DropGateway()
 	f.DropTelemetry()
 	dropMembers(&f.doc, func(name string, hooks *hujson.Value) bool {
 		if name != "hooks" {
