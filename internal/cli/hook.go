@@ -159,6 +159,7 @@ func (h hookRun) record(ctx context.Context, c *call, p hook.Payload) error {
 // observe records a payload's steps, with what the payload itself does not tell.
 func (h hookRun) observe(ctx context.Context, c *call, p hook.Payload) error {
 	o := p.Observation(h.agent.Hook)
+	hook.NoteVersion(o, os.Getenv)
 	scanner := c.scanner()
 	scanner.IsOff = h.scan == scanOff
 	transcript := p.FinishedTranscript()

@@ -25,6 +25,7 @@ type line struct {
 	Prompt     text `json:"promptId"`
 	Mode       text `json:"permissionMode"`
 	Queued     text `json:"content"`
+	Version    text `json:"version"`
 
 	PromptSource   text `json:"promptSource"`
 	TurnOrigin     text `json:"turnOrigin"`

@@ -33,6 +33,7 @@ func (r *reader) user(l *line) {
 	s := r.add(l, "", kind, name)
 	s.Commit("input", l.Message.Of.Content)
 	s.Set("permission_mode", l.Mode)
+	s.SetVersion(l.Version)
 	switch {
 	case kind == record.Subagent:
 		s.Status = "started"

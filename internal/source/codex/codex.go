@@ -216,6 +216,7 @@ func (r *reader) header(l *line) {
 		if r.agent != "" {
 			s.Kind, s.Name, s.Status = record.Subagent, "", "started"
 		}
+		s.SetVersion(meta.Version)
 		s.Set("forked_from", meta.ForkedFrom)
 		if r.session == r.id && meta.Parent != "" {
 			s.Set("parent_session", meta.Parent)

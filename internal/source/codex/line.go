@@ -35,6 +35,7 @@ type item struct {
 	Session    text           `json:"session_id"`
 	ForkedFrom text           `json:"forked_from_id"`
 	Parent     text           `json:"parent_thread_id"`
+	Version    text           `json:"cli_version"`
 	StartedFor text           `json:"thread_source"`
 	Origin     object[origin] `json:"source"`
 	Base       object[base]   `json:"history_base"`

@@ -128,6 +128,7 @@ type origin struct {
 	service, host, user, conversation string
 	session                           string // see [sessionAttrs]
 	firstReleaseUser                  string
+	version                           source.Text
 	digest                            []byte
 }
 
@@ -141,6 +142,7 @@ func originOf(r pcommon.Resource) origin {
 		conversation:     source.ClearID(a.conversation()),
 		session:          source.ClearID(a.text(sessionAttrs...)),
 		firstReleaseUser: source.ClearID(a.text(firstReleaseUsers...)),
+		version:          source.Text(source.ClearName(a.text("service.version"))),
 		digest:           []byte(digest(render(a))),
 	}
 }

@@ -65,11 +65,13 @@ func logStep(entry plog.LogRecord, from origin) source.Step {
 	if marked || unmarked {
 		s.Source, s.Session = source.ClaudeTelemetry, cmp.Or(conversation, "unknown")
 		describeClaude(&s, a)
+		notePromptsVersion(&s, a, from)
 		return s
 	}
 	if thread := a.text("conversation.id"); thread != "" && strings.HasPrefix(name, codexPrefix) {
 		s.Source, s.Session = source.CodexTelemetry, thread
 		describeCodex(&s, a)
+		notePromptsVersion(&s, a, from)
 		return s
 	}
 	s.Session = cmp.Or(entry.TraceID().String(), conversation, "logs")
@@ -89,6 +91,13 @@ func logStep(entry plog.LogRecord, from origin) source.Step {
 		s.Was = record.Other
 	}
 	return s
+}
+
+// notePromptsVersion puts a client's version on its prompts, which is enough to know it for each session.
+func notePromptsVersion(s *source.Step, a attrs, from origin) {
+	if s.Kind == record.Prompt {
+		s.SetVersion(cmp.Or(source.Text(a.text("app.version")), from.version))
+	}
 }
 
 // inferenceEvent is the GenAI conventions' record of a request to a model.
