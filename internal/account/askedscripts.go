@@ -234,9 +234,15 @@ func (script *askedScript) passStop(unseen []*Deed) {
 		isOtherProgram := stop.Program != "" && d.program() != "" && stop.Program != d.program()
 		return d.script == script && d.mayNotHaveRun() && sameTool(d.Name, stop.innerTool) && !isOtherProgram
 	})
-	if len(fitting) == 1 && !fitting[0].isScript() {
+	if len(fitting) == 1 && !fitting[0].isScript() && !script.mayHaveRepeated(fitting[0]) {
 		stop.CallID, stop.Name = "", ""
 		stop.relayed.NotRun = stop.outcome() == record.OutcomeError
 		fitting[0].add(stop)
 	}
+}
+
+// mayHaveRepeated reports whether a call that only the gateway saw may stand for several commands, as in a loop. Those
+// before the one that was stopped have run.
+func (script *askedScript) mayHaveRepeated(d *Deed) bool {
+	return !d.isReported() && bool(askedIn(d.Steps).relayed.Computed) && !bool(script.call.relayed.Straight)
 }

@@ -2,6 +2,7 @@ package account
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/source"
@@ -35,11 +36,17 @@ func (d *Deed) preferClientsOutcome() {
 	own := d.clientsSteps()
 	hasOutcome := outcomeOf(own) != record.OutcomeUnknown
 	hasRun := slices.ContainsFunc(own, func(s *Step) bool { return s.Kind == record.ToolResult && s.channel == source.Hook })
-	for _, s := range d.Steps {
+	decider := deciderOf(own)
+	wasAllowed := decider != nil && decider.verdict() == record.Allow
+	for _, s := range those(d.Steps, (*Step).isRelayed) {
 		isDenial := s.verdict() == record.Deny
-		if s.isRelayed() && (hasOutcome || hasRun && isDenial) {
+		switch {
+		case hasOutcome || hasRun && isDenial:
 			s.Status, s.StatedDecision, s.DecidedBy = "", "", ""
 			s.ExitCode = nil
+		case wasAllowed && isDenial && s.DecidedBy == "user":
+			// Claude Code has the same words for a call that a person refuses, and for one that they stop.
+			s.Status, s.StatedDecision, s.DecidedBy = record.OutcomeInterrupted, "", ""
 		}
 	}
 }
@@ -70,6 +77,14 @@ func (s *Step) hasOtherCommandThan(reported *Step) bool {
 	return !reported.isRelayed() && s.canCompare(reported) && s.commandMAC != reported.commandMAC
 }
 
+// hasOtherFileInHomeThan is for an ask. The gateway does not know the home folder, so only the rest of such a path is compared.
+func (s *Step) hasOtherFileInHomeThan(reported *Step) bool {
+	if s.fileInHome() == "" || !reported.namesOneFile() || !filter.IsAbsolute(reported.Paths[0]) {
+		return false
+	}
+	return !strings.HasSuffix(filter.Folded(spelledAlike(reported.Paths[0])), filter.Folded(s.fileInHome()))
+}
+
 // differsFromAsked reports whether the client names another tool, command or file than the model did.
 func (d *Deed) differsFromAsked() bool {
 	ask := askedIn(d.Steps)
@@ -79,6 +94,9 @@ func (d *Deed) differsFromAsked() bool {
 	reported := d.clientsSteps()
 	hasOtherTool := func(s *Step) bool { return s.channel == source.Hook && s.isAboutCall() && !ask.asksFor(s.Name) }
 	if slices.ContainsFunc(reported, hasOtherTool) || slices.ContainsFunc(reported, ask.hasOtherCommandThan) {
+		return true
+	}
+	if slices.ContainsFunc(reported, ask.hasOtherFileInHomeThan) {
 		return true
 	}
 	asked := workOf(those(d.Steps, func(s *Step) bool { return s.isRelayed() && s.Kind != record.ToolResult }), d.folder)

@@ -9,7 +9,7 @@ import (
 )
 
 // Older versions of Claude Code put no call id into their log events. Those have a decision and a result for
-// each call, and tell of the same calls as the client's hooks and its transcript.
+// each call, and tell of the same calls as the client's hooks, its transcript and the gateway.
 
 func (s *Step) isLoggedWithoutID() bool {
 	return s.joinID == "" && s.isAboutCall() && s.channel == source.Telemetry && s.client != nil && !s.IsSpan()
@@ -37,7 +37,14 @@ func (sc *scene) withLoggedCalls(calls []*Deed) []*Deed {
 // mayLog reports whether the step's lane may speak of a call.
 func (sc *scene) mayLog(s *Step, call *Deed) bool {
 	maySpeak := call.party == s.party || s.party == trusted && call.party == sc.patron
-	return maySpeak && call.has(func(other *Step) bool { return other.client == s.client })
+	return maySpeak && (call.has(func(other *Step) bool { return other.client == s.client }) || call.wasAskedOf(s.Product()))
+}
+
+// wasAskedOf reports whether the gateway saw a model ask a client for the call, and the client may have started it.
+func (d *Deed) wasAskedOf(product string) bool {
+	ask := askedIn(d.Steps)
+	wasNotStarted := d.has(func(s *Step) bool { return s.isRelayed() && bool(s.relayed.NotRun || s.relayed.AtProvider) })
+	return ask != nil && ask.Product() == product && !wasNotStarted
 }
 
 // pairLogged gives each result to the oldest allowed call of its tool.

@@ -2,6 +2,7 @@ package account
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -38,6 +39,9 @@ func workOf(steps []*Step, folder string) (w work) {
 	for _, s := range steps {
 		from.home = cmp.Or(from.home, s.home)
 	}
+	if from.home == "" {
+		from.home = homeShownBy(steps)
+	}
 	for _, s := range steps {
 		if s.Shape != nil {
 			w.addShape(from.shape(s.Shape))
@@ -46,7 +50,7 @@ func workOf(steps []*Step, folder string) (w work) {
 	for _, s := range steps {
 		start := from
 		if s.Shape == nil {
-			start.folder = cmp.Or(s.Cwd, folder)
+			start.folder = s.folderOfPaths(folder)
 			w.isPartial = w.isPartial || s.Program != "" && w.shape == nil
 		}
 		w.programs = lists.Union(w.programs, s.Program)
@@ -54,6 +58,41 @@ func workOf(steps []*Step, folder string) (w work) {
 	}
 	w.paths = distinct(w.paths)
 	return w
+}
+
+// folderOfPaths returns the folder from which a step's own paths start, in a call that started in a folder. Claude
+// Code writes a call's line in its transcript before the earlier calls of that reply have run, and those may move.
+func (s *Step) folderOfPaths(folder string) string {
+	if s.isFromTranscript() && s.isOf(source.Claude) {
+		return cmp.Or(folder, s.Cwd)
+	}
+	return cmp.Or(s.Cwd, folder)
+}
+
+// homeShownBy returns the home folder if one step has a file as "~/notes.txt", and another has it in full. Claude Code
+// spells such a path out for its hooks.
+func homeShownBy(steps []*Step) string {
+	at := slices.IndexFunc(steps, func(s *Step) bool { return s.fileInHome() != "" })
+	if at < 0 {
+		return ""
+	}
+	inHome := steps[at].fileInHome()
+	for _, s := range those(steps, (*Step).namesOneFile) {
+		if home, isSame := strings.CutSuffix(s.Paths[0], inHome); isSame && filter.IsAbsolute(home) {
+			return home
+		}
+	}
+	return ""
+}
+
+func (s *Step) namesOneFile() bool { return s.Shape == nil && len(s.Paths) == 1 }
+
+// fileInHome returns "/notes.txt" for a step whose one file is "~/notes.txt", and otherwise "".
+func (s *Step) fileInHome() string {
+	if !s.namesOneFile() || !strings.HasPrefix(s.Paths[0], "~/") || strings.Contains(s.Paths[0], "..") {
+		return ""
+	}
+	return strings.TrimSuffix(path.Clean(s.Paths[0][1:]), "/")
 }
 
 // addShape takes one more source's shape. That is usually the same, but a hook may have rewritten the command.
@@ -156,7 +195,7 @@ func disagreeOnWorkOrDecision(steps []*Step, folder string) bool {
 		if decider := deciderOf(lane); decider != nil {
 			decision.add(decider.verdict())
 		}
-		w := workOf(lane, folder)
+		w := workOf(lane, folder).spelledAlike()
 		if slices.ContainsFunc(said[:min(len(said), lookBack)], w.contradicts) {
 			return true
 		}

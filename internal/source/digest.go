@@ -32,15 +32,20 @@ func (s *Step) DigestCommand(session string) {
 }
 
 // comparedForm leaves out what Claude Code changes in a command before its hooks see it. It drops a cd into the
-// current folder, and a backslash too many before a semicolon. The account compares folders by the shapes.
+// current folder, and a backslash of two before a semicolon. The account compares folders by the shapes.
 func comparedForm(command string) string {
 	command = plainCd().ReplaceAllString(command, "$1")
-	return strings.TrimSpace(strings.ReplaceAll(command, `\\;`, `\;`))
+	// However many there are, both forms of a command must come to the same.
+	return strings.TrimSpace(escapedSemicolon().ReplaceAllString(command, `\;`))
 }
+
+var escapedSemicolon = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\{2,};`) })
 
 // plainCd matches, where a command can start, each cd to an absolute path in which nothing can run.
 var plainCd = sync.OnceValue(func() *regexp.Regexp {
-	const start = `(^\s*|[&;(\n"'] *)`
+	const mark = "^\\s*|[&|;(){\n\"'`][ \t]*"
+	const keyword = `(?:if|then|elif|else|while|until|do|time|!)[ \t]+`
+	const start = `((?:` + mark + `)(?:` + keyword + `)*)`
 	const folder = "(?:/|[A-Za-z]:)[^&;|<>$`#'\"\r\n]*"
 	return regexp.MustCompile(start + `(?:cd ` + folder + ` && )+`)
 })

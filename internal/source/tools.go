@@ -35,7 +35,7 @@ func (s *Step) Uses(tool Text, input []byte) {
 		NotebookPath Text `json:"notebook_path"`
 		Path         Text `json:"path"`
 	}](input)
-	file := cmp.Or(in.FilePath, in.NotebookPath, in.Path)
+	file := strings.TrimSpace(string(cmp.Or(in.FilePath, in.NotebookPath, in.Path))) // as Claude Code does
 	switch {
 	case tool == "Bash", tool == "Monitor":
 		s.Runs(in.Command.Plain())
@@ -44,7 +44,7 @@ func (s *Step) Uses(tool Text, input []byte) {
 	case tool == "apply_patch":
 		s.Patches(in.Command.Plain())
 	case file != "" && slices.Contains(fileTools, tool):
-		s.Attrs["paths"] = []string{string(file)}
+		s.Attrs["paths"] = []string{file}
 	}
 }
 

@@ -26,11 +26,16 @@ func ReadCall(s *source.Step, given []byte, onWindows bool) (inner []source.Step
 	if s.Name != "exec" {
 		return nil
 	}
-	tokens := tokensOf(string(given))
+	tokens := tokensAsRun(string(given))
 	if isStraight(tokens) {
 		s.Attrs[source.Straight] = true
 	}
 	return callsIn(tokens, system)
+}
+
+// tokensAsRun reads each line break as a line feed, as JavaScript does even inside a template.
+func tokensAsRun(code string) []string {
+	return tokensOf(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(code))
 }
 
 func ifAbsolute(dir string) text {
@@ -48,7 +53,29 @@ var forks = []string{
 
 func isStraight(tokens []string) bool {
 	isFork := func(token string) bool { return slices.Contains(forks, token) }
-	return slices.Contains(tokens, "await") && !slices.ContainsFunc(tokens, isFork)
+	return slices.Contains(tokens, "await") && !slices.ContainsFunc(tokens, isFork) && awaitsEachCall(tokens)
+}
+
+// awaitsEachCall reports whether each call follows "await", or is an item of an awaited Promise.all. Codex drops
+// the calls that have not started when their script ends.
+func awaitsEachCall(tokens []string) bool {
+	awaitsAll := []string{"await", "Promise", ".", "all", "(", "["}
+	var isAwaitedList []bool // for each bracket that is open
+	for i, token := range tokens {
+		switch token {
+		case "(", "[", "{":
+			isAwaitedList = append(isAwaitedList, slices.Equal(tokens[max(i+1-len(awaitsAll), 0):i+1], awaitsAll))
+		case ")", "]", "}":
+			isAwaitedList = isAwaitedList[:max(len(isAwaitedList)-1, 0)]
+		case "tools":
+			followsAwait := i > 0 && tokens[i-1] == "await"
+			isInAwaitedList := len(isAwaitedList) > 0 && isAwaitedList[len(isAwaitedList)-1]
+			if !followsAwait && !isInAwaitedList {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // maxInnerCalls bounds the steps of one script. One more stands for the rest.
@@ -83,7 +110,9 @@ func innerCall(tool string, args, script []string, system string) source.Step {
 	s := source.NewStep(record.ToolCall, text(HookName("", tool)))
 	switch {
 	case IsShell(tool):
-		s.RunsIn(languageOf(literalIn(args, "shell"), system), literalIn(args, "cmd", "command"))
+		if !mayOverride(args, "cmd", "command") {
+			s.RunsIn(languageOf(literalIn(args, "shell"), system), literalIn(args, "cmd", "command"))
+		}
 		s.Set("cwd", ifAbsolute(literalIn(args, "workdir")))
 		if s.Content["command"] == nil {
 			s.Attrs[source.Computed] = true
@@ -94,6 +123,30 @@ func innerCall(tool string, args, script []string, system string) source.Step {
 		s.Patches(patchGiven(args, script))
 	}
 	return s
+}
+
+// mayOverride reports whether the object in a call's arguments may give a member a further value after its first: by its
+// name, by a name that is worked out, or by spreading another object.
+func mayOverride(args []string, names ...string) bool {
+	depth, isGiven := 0, false
+	for i, token := range args {
+		startsMember := depth == 2 && (args[i-1] == "{" || args[i-1] == ",")
+		isNamed := slices.Contains(names, strings.Trim(token, `"'`))
+		if startsMember && isGiven && (isNamed || token == "." || token == "[") {
+			return true
+		}
+		isGiven = isGiven || startsMember && isNamed
+		switch token {
+		case "(", "[", "{":
+			depth++
+		case ")", "]", "}":
+			depth--
+		}
+		if i > 0 && depth < 2 {
+			break
+		}
+	}
+	return false
 }
 
 // patchGiven returns the patch that is the argument, or else the script's only one. It is "" if a part of it is computed.
@@ -137,11 +190,18 @@ func readScriptResult(s *source.Step, code []byte, said string) {
 		s.Status = "ok"
 		return
 	}
+	tokens := tokensAsRun(string(code))
+	calls := callsIn(tokens, "")
 	var commands []string
-	for _, call := range callsIn(tokensOf(string(code)), "") {
+	for _, call := range calls {
 		if command := call.Content["command"]; command != nil {
 			commands = append(commands, string(command))
 		}
 	}
 	scriptEnded(s, said, commands)
+	// This error names no tool, so it tells which call did not start only if there is one.
+	isInvalid := s.Status == "error" && strings.Contains(said, "Script error:\nfailed to parse function arguments")
+	if isInvalid && len(calls) == 1 && isStraight(tokens) {
+		s.Set("tool", text(calls[0].Name))
+	}
 }
