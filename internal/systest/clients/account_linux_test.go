@@ -18,6 +18,7 @@ const ana = "ana@example.com"
 // One run of each client serves every way of reading it.
 func TestTheAccountIsWhatTheModelServed(t *testing.T) {
 	forClients(t, []client{claude, oldClaude, codex}, func(h *host) {
+		h.relayModel()
 		tap := h.serveWithTap()
 		setUp := h.claudeStory
 		if h.client.agent == "codex" {
@@ -33,6 +34,9 @@ func TestTheAccountIsWhatTheModelServed(t *testing.T) {
 
 		local := []string{"--dir", h.ledger}
 		beforeImport := h.calls(local)
+		h.confirmsWhatHooksSaw(beforeImport)
+		Equal(h.T, h.findings(local), "", "the findings before an import")
+		Equal(h.T, h.model.keys(), madeUpKey, "the keys that the model got")
 		h.OK("import", story.transcripts, "--server", h.server.URL, "--token-file", h.tokenFile)
 		h.hasExactly(want, "the ledger", local)
 		h.hasExactly(want, "the server", []string{"--server", h.server.URL, "--token-file", h.newTokenFile("default", "read")})
@@ -40,6 +44,7 @@ func TestTheAccountIsWhatTheModelServed(t *testing.T) {
 		Equal(h.T, h.OK("findings", "--json", "--dir", h.ledger), "", "the findings in ordinary work")
 
 		all := h.calls(local)
+		h.confirmsWhatHooksSaw(all)
 		h.OK("import", story.transcripts, "--server", h.server.URL, "--token-file", h.tokenFile)
 		Equal(h.T, jsonOf(h.calls(local)), jsonOf(all), "the calls after a second import")
 		h.hasExactly(want, "the ledger after a second import", local)
@@ -54,12 +59,39 @@ func TestTheAccountIsWhatTheModelServed(t *testing.T) {
 
 		h.inventsNothing("the live sources", beforeImport, all)
 		for tenant, kind := range map[string]source.Kind{"hooks": source.Hook, "logs": source.Telemetry, "proxy": source.Proxy} {
-			tap.replay(h, kind, strings.TrimSpace(readFile(h.T, h.newTokenFile(tenant, "write"))))
+			tap.replay(h, tenant, kind)
 			h.inventsNothing(tenant, h.calls(append(local, "--tenant", tenant)), all)
 		}
 		h.OK("import", story.transcripts, "--server", h.server.URL, "--token-file", h.newTokenFile("transcripts", "write"))
 		h.inventsNothing("transcripts", h.calls(append(local, "--tenant", "transcripts")), all)
+
+		noGateway := tap.replay(h, "no-gateway", source.Hook, source.Telemetry, source.Proxy)
+		h.OK("import", story.transcripts, "--server", h.server.URL, "--token-file", noGateway)
+		h.hasExactly(want, "a ledger with no gateway", append(local, "--tenant", "no-gateway"))
+		Equal(h.T, h.findings(append(local, "--tenant", "no-gateway")), "", "the findings with no gateway")
+
+		tellVersion := []string{"default", "logs", "transcripts"}
+		if h.client.name == claude.name {
+			tellVersion = append(tellVersion, "hooks")
+		}
+		for _, tenant := range tellVersion {
+			h.knowsVersion(tenant)
+		}
 	})
+}
+
+// knowsVersion requires that a tenant's coverage names the version of the client's package, and no other.
+func (h *host) knowsVersion(tenant string) {
+	h.T.Helper()
+	folder := filepath.Join(modules, strings.TrimSuffix(filepath.Dir(h.client.program), "/bin"))
+	want := source.As[struct {
+		Version string `json:"version"`
+	}]([]byte(readFile(h.T, filepath.Join(folder, "package.json")))).Version
+	var versions []string
+	for _, line := range testhost.Listed[record.Coverage](h.Host, "coverage", "--dir", h.ledger, "--tenant", tenant) {
+		versions = append(versions, line.Versions[source.ProductNamed(h.client.agent)]...)
+	}
+	Equal(h.T, strings.Join(slices.Compact(versions), " "), want, "the versions in tenant "+tenant)
 }
 
 func (h *host) newTokenFile(tenant, scope string) string {

@@ -28,6 +28,9 @@ type host struct {
 	// flags are added to the client's command line.
 	flags []string
 
+	// serveFlags are added to the server's command line.
+	serveFlags []string
+
 	server    *testhost.Server
 	url       string
 	tokenFile string
@@ -69,7 +72,7 @@ func (h *host) serve() {
 }
 
 func (h *host) listen(address string) {
-	h.server = h.Serve("--dir", h.ledger, "--listen", address)
+	h.server = h.Serve(append([]string{"--dir", h.ledger, "--listen", address}, h.serveFlags...)...)
 	h.url = h.server.URL
 }
 

@@ -24,6 +24,10 @@ type toolCall struct {
 	input any
 	// namespace is the group of tools in which Codex offers it, if any.
 	namespace string
+	// cutOff has the first reply with this call break off after it, so that the client asks again.
+	cutOff bool
+	// fillsContext has the reply count so many tokens that the client compacts the conversation.
+	fillsContext bool
 }
 
 // A turn is the calls of one reply, which a client may run in parallel.
@@ -39,12 +43,16 @@ type model struct {
 	script, subscript []turn
 	requests          []string
 	replies           []reply
+	// gotKeys has the key of each request.
+	gotKeys []string
 }
 
 // A reply is what the model has served for one request.
 type reply struct {
 	serial int // which no other reply has
 	calls  turn
+	// isCutOff is set if the connection breaks after the calls.
+	isCutOff bool
 	// fresh counts the input tokens that were neither read from a cache nor written to one.
 	fresh, cacheRead, cacheCreation, output uint64
 }
@@ -89,6 +97,13 @@ func (m *model) served() []reply {
 	return slices.Clone(m.replies)
 }
 
+// keys lists the different keys that requests have had.
+func (m *model) keys() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(m.gotKeys))), " ")
+}
+
 // wasTold reports whether a client has passed a text on to the model, as it does a hook's reason.
 func (m *model) wasTold(text string) bool {
 	m.mu.Lock()
@@ -122,13 +137,26 @@ func offers(request, tool string) bool {
 }
 
 // answer gives each reply other counts, so that a sum shows if one is lost and another doubled.
-func (m *model) answer(request string, cacheCreation uint64) reply {
+func (m *model) answer(request, key string, cacheCreation uint64) reply {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.gotKeys = append(m.gotKeys, key)
 	m.requests = append(m.requests, request)
 	n := uint64(len(m.requests))
 	r := reply{serial: len(m.requests), calls: m.nextTurn(request)}
 	r.fresh, r.cacheRead, r.cacheCreation, r.output = 100+n, 40+2*n, cacheCreation, 10+3*n
+	if len(r.calls) > 0 && r.calls[0].fillsContext {
+		r.fresh = 2_000_000
+		m.script = nil // a compacted conversation no longer shows what has been played
+	}
+	if len(r.calls) > 0 && r.calls[0].cutOff {
+		// As a real model would, it gives the call another id the next time.
+		r.isCutOff = true
+		dropped := r.calls[0]
+		dropped.id = strings.Replace(dropped.id, "_", "_dropped_", 1)
+		r.calls[0].cutOff = false
+		r.calls = turn{dropped}
+	}
 	m.replies = append(m.replies, r)
 	return r
 }
@@ -139,10 +167,20 @@ func (m *model) streaming(events func(reply) []object, cacheCreation uint64) htt
 		if err != nil {
 			return
 		}
-		answer := m.answer(string(request), cacheCreation)
-		w.Header().Set("Content-Type", "text/event-stream")
+		key := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		answer := m.answer(string(request), key, cacheCreation)
 		w.Header().Set("Request-Id", fmt.Sprint("req_", answer.serial))
+		if r.URL.Path == "/v1/messages" && !strings.Contains(string(request), `"stream":true`) {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, jsonOf(anthropicMessage(answer)))
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
 		for _, event := range events(answer) {
+			if answer.isCutOff && (event["type"] == "message_delta" || event["type"] == "response.completed") {
+				_ = http.NewResponseController(w).Flush() // the connection is about to be cut anyway
+				panic(http.ErrAbortHandler)
+			}
 			fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], jsonOf(event))
 		}
 	}
@@ -152,15 +190,33 @@ func jsonOf(v any) string { return string(Must(json.Marshal(v))) }
 
 const lastWords = "All done."
 
-func anthropicEvents(r reply) []object {
+func emptyMessage(r reply, outputTokens uint64) object {
 	usage := object{
-		"input_tokens": r.fresh, "cache_read_input_tokens": r.cacheRead, "cache_creation_input_tokens": r.cacheCreation, "output_tokens": 1,
+		"input_tokens": r.fresh, "cache_read_input_tokens": r.cacheRead, "cache_creation_input_tokens": r.cacheCreation,
+		"output_tokens": outputTokens,
 	}
-	message := object{
+	return object{
 		"id": fmt.Sprint("msg_", r.serial), "type": "message", "role": "assistant", "model": "claude-sonnet-4-5",
 		"content": []any{}, "usage": usage,
 	}
-	events := []object{{"type": "message_start", "message": message}}
+}
+
+// anthropicMessage is a reply that is not streamed, which Claude Code may ask for after a stream has broken off.
+func anthropicMessage(r reply) object {
+	message := emptyMessage(r, r.output)
+	message["content"], message["stop_reason"] = []object{{"type": "text", "text": lastWords}}, "end_turn"
+	var blocks []object
+	for _, call := range r.calls {
+		blocks = append(blocks, object{"type": "tool_use", "id": call.id, "name": call.name, "input": call.input})
+	}
+	if blocks != nil {
+		message["content"], message["stop_reason"] = blocks, "tool_use"
+	}
+	return message
+}
+
+func anthropicEvents(r reply) []object {
+	events := []object{{"type": "message_start", "message": emptyMessage(r, 1)}}
 	addBlock := func(index int, block, delta object) {
 		events = append(events,
 			object{"type": "content_block_start", "index": index, "content_block": block},

@@ -71,9 +71,9 @@ func (h *host) proxyArgs() []string {
 	return []string{"mcp", "--name", "calc", "--server", h.url, "--token-file", h.tokenFile, "--", "node", server}
 }
 
-// claudeStory gives Claude Code its hooks, its rules and an MCP server.
+// claudeStory gives Claude Code its hooks, the gateway, its rules and an MCP server.
 func (h *host) claudeStory() *story {
-	h.install()
+	h.install("--gateway")
 	servers := object{"mcpServers": object{"calc": object{"command": h.program, "args": h.proxyArgs()}}}
 	h.client.batch = []string{
 		"--permission-mode", "default",
@@ -117,7 +117,7 @@ func (h *host) claudeStory() *story {
 	return s
 }
 
-// codexStory gives Codex its hooks, its log events, its rules and an MCP server.
+// codexStory gives Codex its hooks, the gateway, its log events, its rules and an MCP server.
 func (h *host) codexStory() *story {
 	h.appendTo(h.codexConfig(), fmt.Sprintf(`
 [mcp_servers.calc]
@@ -128,7 +128,7 @@ default_tools_approval_mode = "approve"
 	writeFile(h.T, filepath.Join(h.Home, ".codex/rules/default.rules"), `prefix_rule(pattern=["chmod"], decision="forbidden")
 prefix_rule(pattern=["mv"], decision="prompt")
 `)
-	h.install("--log-events", "on")
+	h.install("--gateway", "--log-events", "on")
 
 	s := &story{deeds: map[string][]deed{}, transcripts: filepath.Join(h.Home, ".codex/sessions")}
 	js := func(id, promise string, deeds ...deed) toolCall {

@@ -8,6 +8,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -62,13 +63,15 @@ func (t *tap) keep(r *http.Request, body []byte) {
 	t.writes = append(t.writes, write)
 }
 
-// replay sends the writes of one kind of source again, with the token of another tenant.
-func (t *tap) replay(h *host, kind source.Kind, token string) {
+// replay sends the writes of some kinds of source again, to another tenant. It returns that tenant's token file.
+func (t *tap) replay(h *host, tenant string, kinds ...source.Kind) (tokenFile string) {
+	tokenFile = h.newTokenFile(tenant, "write")
+	token := strings.TrimSpace(readFile(h.T, tokenFile))
 	t.mu.Lock()
 	writes := slices.Clone(t.writes)
 	t.mu.Unlock()
 	for _, write := range writes {
-		if write.kind != kind {
+		if !slices.Contains(kinds, write.kind) {
 			continue
 		}
 		r := Must(http.NewRequestWithContext(h.T.Context(), http.MethodPost, h.server.URL+write.path, bytes.NewReader(write.body)))
@@ -81,4 +84,5 @@ func (t *tap) replay(h *host, kind source.Kind, token string) {
 		OK(h.T, reply.Body.Close())
 		Equal(h.T, reply.StatusCode, http.StatusOK, "the status of "+write.path+", which says "+string(said))
 	}
+	return tokenFile
 }
