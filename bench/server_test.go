@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,8 +29,8 @@ func (b *bench) site(database string, servers int) *site {
 }
 
 // serve starts one more server.
-func (s *site) serve() {
-	cmd := s.Deedlog("serve", "--listen", "127.0.0.1:0")
+func (s *site) serve(flags ...string) {
+	cmd := s.Deedlog(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
 	server := s.StartBy(cmd, func() {
 		cmd.Stderr = nil
 		OK(s.b, cmd.Start())
@@ -77,6 +78,13 @@ func (s *site) load(tenants int, write func(c *client.Client, id int) error) (wr
 	return writes, percentile(99, took)
 }
 
+// observeStep sends what a hook does.
+func observeStep(ctx context.Context, c *client.Client, session int) error {
+	step := steps(0, 1)
+	step[0].Key = ""
+	return c.Observe(ctx, deedlog.RunOptions{Session: strconv.Itoa(session)}, deedlog.Observation{Steps: step})
+}
+
 func server(b *bench) {
 	b.Method = "256 clients each send one write at a time, with an idempotency key, over plain HTTP on loopback, 16,384 in all, to a new ledger. " +
 		"PostgreSQL has its default settings and shares the cores. The stores take turns within each of 5 repeats, after a warm-up."
@@ -101,11 +109,7 @@ func server(b *bench) {
 		write            func(c *client.Client, id int) error
 	}{
 		{"an event, one tenant", 1, 1, appendEvent}, {"the same through two servers", 2, 1, appendEvent}, {"an event, eight tenants", 1, 8, appendEvent},
-		{"a hook's step, 256 sessions", 1, 1, func(c *client.Client, id int) error {
-			step := steps(0, 1)
-			step[0].Key = ""
-			return c.Observe(ctx, deedlog.RunOptions{Session: strconv.Itoa(id)}, deedlog.Observation{Steps: step})
-		}},
+		{"a hook's step, 256 sessions", 1, 1, func(c *client.Client, id int) error { return observeStep(ctx, c, id) }},
 	} {
 		compare(c.row, perSecond, func(store int, database string) float64 {
 			s := b.site(database, c.servers)

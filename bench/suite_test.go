@@ -28,7 +28,7 @@ var groups = []struct {
 }{
 	{"peers", peers}, {"programs", programs}, {"verifier", verifier}, {"live", live}, {"scan", scan},
 	{"encodings", encodings}, {"hashes", hashes}, {"signatures", signatures}, {"run", oneRun}, {"trees", trees},
-	{"server", server}, {"overload", overload}, {"anchors", anchors},
+	{"server", server}, {"gateway", gateway}, {"overload", overload}, {"anchors", anchors},
 	{"packages", packages}, {"typescript", typescript}, {"erasure", erasure}, {"account", account}, {"vault", vault},
 	{"console", console}, {"scale", scale},
 }
