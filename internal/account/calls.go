@@ -41,21 +41,21 @@ func (sc *scene) joinCalls() (calls []*Deed) {
 	return those(sc.withLoggedCalls(calls), (*Deed).showsCall)
 }
 
+func (d *Deed) showsCall() bool { return d.has((*Step).showsCall) }
+
 // showsCall is false for a program's leave to make a call that nobody saw made. It is also for a result
 // alone in a history that the gateway saw, which may be of any earlier session.
-func (d *Deed) showsCall() bool {
-	return d.has(func(s *Step) bool {
-		if s.isRelayed() {
-			return s.Kind == record.ToolCall
-		}
-		if s.Kind != record.Approval {
-			return s.isAboutCall() && !s.isBackground
-		}
-		if s.isReadByHook {
-			return false
-		}
-		return s.verdict() == record.Deny || s.verdict() != "" && s.channel != source.Unlisted
-	})
+func (s *Step) showsCall() bool {
+	if s.isRelayed() {
+		return s.Kind == record.ToolCall
+	}
+	if s.Kind != record.Approval {
+		return s.isAboutCall() && !s.isBackground
+	}
+	if s.isReadByHook {
+		return false
+	}
+	return s.verdict() == record.Deny || s.verdict() != "" && s.channel != source.Unlisted
 }
 
 // callsOfParty returns the calls in one party's steps that have one id. That is one call, unless the id was used again.

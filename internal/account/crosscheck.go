@@ -58,13 +58,18 @@ func (d *Deed) describeConfirmation(c *record.Call) {
 	switch {
 	case c.Disputed != nil:
 		c.Confirmation = record.Contradicted
-	case !d.isReported():
+	case ask != nil && !d.has((*Step).vouchesForCall):
 		c.Confirmation = record.GatewayOnly
 	case ask == nil || bool(ask.relayed.Computed):
 		c.Confirmation = record.ClientOnly
 	default:
 		c.Confirmation = record.Confirmed
 	}
+}
+
+// vouchesForCall reports whether a source other than the gateway says that the client took up a call of some tool.
+func (s *Step) vouchesForCall() bool {
+	return !s.isRelayed() && (s.Name == scriptCommand || s.Name != "" && s.showsCall())
 }
 
 // canCompare reports whether two steps have MACs of their commands. The server makes those for each owner.
@@ -75,6 +80,27 @@ func (s *Step) canCompare(other *Step) bool {
 // hasOtherCommandThan is for an ask, which may be nil.
 func (s *Step) hasOtherCommandThan(reported *Step) bool {
 	return !reported.isRelayed() && s.canCompare(reported) && s.commandMAC != reported.commandMAC
+}
+
+// hasOtherToolThan is for an ask. A source other than a hook may put a tool's group before its name, or leave that out.
+func (s *Step) hasOtherToolThan(reported *Step) bool {
+	if !reported.isAboutCall() || reported.isBackground || s.asksFor(reported.toolOrModel()) {
+		return false
+	}
+	asked, named := strings.ToLower(lettersOf(s.Name)), strings.ToLower(lettersOf(reported.Name))
+	return reported.channel == source.Hook || !strings.HasSuffix(asked, named) && !strings.HasSuffix(named, asked)
+}
+
+// hasWorkLeftOutBy is for an ask. Other sources may say less than the model did, but a hook is told each command and file.
+func (s *Step) hasWorkLeftOutBy(reported []*Step) bool {
+	hooks := those(reported, func(r *Step) bool {
+		return r.channel == source.Hook && r.isAboutCall() && r.Kind != record.Approval && !r.isBackground
+	})
+	return hooks != nil && s.hasCommandOrFile() && !slices.ContainsFunc(hooks, (*Step).hasCommandOrFile)
+}
+
+func (s *Step) hasCommandOrFile() bool {
+	return s.commitsToCommand || s.Shape != nil || s.Program != "" || s.Paths != nil
 }
 
 // hasOtherFileInHomeThan is for an ask. The gateway does not know the home folder, so only the rest of such a path is compared.
@@ -92,11 +118,10 @@ func (d *Deed) differsFromAsked() bool {
 		return false
 	}
 	reported := d.clientsSteps()
-	hasOtherTool := func(s *Step) bool { return s.channel == source.Hook && s.isAboutCall() && !ask.asksFor(s.Name) }
-	if slices.ContainsFunc(reported, hasOtherTool) || slices.ContainsFunc(reported, ask.hasOtherCommandThan) {
+	if slices.ContainsFunc(reported, ask.hasOtherToolThan) || slices.ContainsFunc(reported, ask.hasOtherCommandThan) {
 		return true
 	}
-	if slices.ContainsFunc(reported, ask.hasOtherFileInHomeThan) {
+	if slices.ContainsFunc(reported, ask.hasOtherFileInHomeThan) || ask.hasWorkLeftOutBy(reported) {
 		return true
 	}
 	asked := workOf(those(d.Steps, func(s *Step) bool { return s.isRelayed() && s.Kind != record.ToolResult }), d.folder)

@@ -30,6 +30,38 @@ func TestWhatConfirmsACall(t *testing.T) {
 			ana gateway tool_call id=a name=Bash runs=rm
 			ana claude-hook tool_call id=a name=Read`,
 			"[1 2] Read ana rm unknown disputed"},
+		{"another tool in a log event", `
+			ana gateway tool_call id=a name=Bash runs=rm
+			ana claude-otel tool_result id=a name=Read status=ok`,
+			"[1 2] Read ana rm ok disputed"},
+		{"another tool in a program's step", `
+			ana gateway tool_call id=a name=refund
+			ana app tool_call id=a name=lookup`,
+			"[1 2] lookup ana unknown disputed"},
+		{"a program's own spelling of the tool", `
+			ana gateway tool_call id=a name=look_up
+			ana app tool_call id=a name=Orders.lookUp`,
+			"[1 2] Orders.lookUp ana unknown confirmed"},
+		{"a step that names no tool", `
+			ana gateway tool_call id=a name=refund
+			ana app tool_result id=a status=ok`,
+			"[1 2] refund ana ok"},
+		{"a program's leave alone", `
+			ana gateway tool_call id=a name=refund
+			ana app approval id=a name=refund decision=allow`,
+			"[1 2] refund ana unknown allow"},
+		{"a hook that leaves the command out", `
+			ana gateway tool_call id=a name=Bash mac=x runs=rm
+			ana claude-hook tool_call id=a name=Bash`,
+			"[1 2] Bash ana rm unknown disputed"},
+		{"a hook that leaves the file out", `
+			ana gateway tool_call id=a name=Read paths=/key
+			ana claude-hook tool_result id=a name=Read status=ok`,
+			"[1 2] Read ana /key ok disputed"},
+		{"a log event has no command", `
+			ana gateway tool_call id=a name=Bash mac=x runs=ls
+			ana claude-otel tool_result id=a name=Bash status=ok`,
+			"[1 2] Bash ana ls ok confirmed"},
 		{"another file", `
 			ana gateway tool_call id=a name=Read paths=/key
 			ana claude-hook tool_call id=a name=Read paths=/readme`,

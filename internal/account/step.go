@@ -83,11 +83,12 @@ type clues struct {
 	conversation, forkedFrom, copyOf, parentSession     string
 	service, subagent                                   string
 	// model is that of a step with counts, innerTool that of the call at which a script stopped, and process that of a command that goes on.
-	model, innerTool, process                         string
-	replaces                                          record.Kind
-	duration                                          time.Duration
-	tokens                                            tokens
-	isWrapper, isAgentSpan, isMCPSpan, commitsToInput bool
+	model, innerTool, process         string
+	replaces                          record.Kind
+	duration                          time.Duration
+	tokens                            tokens
+	isWrapper, isAgentSpan, isMCPSpan bool
+	commitsToInput, commitsToCommand  bool
 	// A background result ends a call whose launch has a result of its own.
 	isBackground bool
 	// A stand-in counts only where the client's log events are missing, and a step from a progress line only where its original is.
@@ -227,6 +228,7 @@ func Parse(e Event) *Step {
 	s.Agent = string(meta.Agent)
 	s.User = strings.TrimSpace(string(meta.User))
 	s.commitsToInput = bool(meta.Content.Of.Input || meta.Content.Of.Command)
+	s.commitsToCommand = bool(meta.Content.Of.Command)
 	s.commandMAC = string(meta.MAC)
 	s.isOfJob = bool(meta.CI)
 	s.takeMark(meta.Gateway != "", &meta.Attrs.Of)

@@ -105,10 +105,10 @@ func AttentionFirst(lines []record.Coverage) []record.Coverage {
 // What the comparison of the gateway with a client's own sources proves, and what it cannot.
 var (
 	WitnessProves = []string{
-		"A confirmed call was asked for by the model, as the server itself saw, and the client reported it too. " +
-			"If a hook reported it, the hook named no other tool or file, nor another command. " +
+		"A confirmed call was asked for by the model, as the server itself saw, and the client reported a call of that tool. " +
+			"If a hook reported it, the hook named the same file or command. " +
 			"Commands are compared whole where both sides have a keyed hash of them, and otherwise only by programs, options and files. " +
-			"A source other than a hook may show no more than that the client knew of the call.",
+			"A source other than a hook may name no more than the tool.",
 		"An unhooked call was asked for by the model and ran, as far as the client's answers show, and no hook reported it, " +
 			"though hooks were expected.",
 		"Both rest on the server, and on its being out of the agent's reach. " +
