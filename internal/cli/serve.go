@@ -67,7 +67,7 @@ gone idle, and anchors with the other services that are named. It deploys no con
 		"sign a checkpoint of a tenant with new events after this `TIME`")
 	flags.DurationVar(&f.Grace, "grace", f.Grace, "seal a trace whose root has come after this `TIME` with no span")
 	flags.DurationVar(&f.TraceIdle, "trace-idle", f.TraceIdle, "seal any other trace after this `TIME` with no span")
-	flags.DurationVar(&f.Idle, "idle", f.Idle, "seal a run of hooks, MCP or a client's log events after this `TIME` with no step")
+	flags.DurationVar(&f.Idle, "idle", f.Idle, "seal a run of hooks, MCP, log events or the gateway after this `TIME` with no step")
 	flags.DurationVar(&f.Abandoned, "abandoned", f.Abandoned, "seal any other run after this `TIME` with no step")
 	flags.IntVar(&f.MaxRequests, "max-requests", f.MaxRequests, "answer 429 while `N` writes, or as many model calls, are under way")
 	flags.StringVar(&f.memory, "max-memory", humanize.IBytes(uint64(f.MaxMemory)),
