@@ -78,9 +78,10 @@ func TestAConversationStaysInItsSession(t *testing.T) {
 }
 
 // hook posts a payload of Claude Code's about a command.
-func (s *site) hook(token, session, event, id, command string) {
-	const payload = `{"session_id":%q,"cwd":"/app","hook_event_name":%q,"tool_name":"Bash","tool_use_id":%q,"tool_input":{"command":%q}}`
-	a := s.call(token, "POST /v1/hooks/claude", fmt.Sprintf(payload, session, event, id, command))
+func (s *site) hook(token, session, id, command string) {
+	const payload = `{"session_id":%q,"cwd":"/app","hook_event_name":"PreToolUse",
+		"tool_name":"Bash","tool_use_id":%q,"tool_input":{"command":%q}}`
+	a := s.call(token, "POST /v1/hooks/claude", fmt.Sprintf(payload, session, id, command))
 	Equal(s.t, a.status, 200, "the status of a hook")
 }
 
@@ -107,11 +108,11 @@ func TestCommandsAreComparedAndCannotBeGuessed(t *testing.T) {
 		{"echo secret", "cd /$(id) && echo secret"},
 	} {
 		id := fmt.Sprint(id)
-		s.asksClaude("s", id, commands[0], func() { s.hook(s.token, "s", "PreToolUse", id, commands[1]) })
+		s.asksClaude("s", id, commands[0], func() { s.hook(s.token, "s", id, commands[1]) })
 	}
 	Equal(t, s.rulesFound(), "sources-disagree 1, sources-disagree 3, sources-disagree 4, sources-disagree 5", "the findings")
 
-	s.hook(s.tokenOf("bo", write), "s", "PreToolUse", "0", "echo secret")
+	s.hook(s.tokenOf("bo", write), "s", "0", "echo secret")
 	uses := map[string]int{}
 	for _, step := range s.steps() {
 		if step.CallID == "0" || step.CallID == "2" {
@@ -126,11 +127,11 @@ func TestHooksAreExpectedOfAnOwnerWhoHasThem(t *testing.T) {
 	t.Parallel()
 	s, nothing := newRelaySite(t), func() {}
 	s.asksClaude("first", "a", "ls", nothing)
-	s.hook(s.tokenOf("bo", write), "bo's", "PreToolUse", "x", "ls")
+	s.hook(s.tokenOf("bo", write), "bo's", "x", "ls")
 	s.asksClaude("second", "b", "ls", nothing)
 	Equal(t, s.rulesFound(), "", "the findings before the owner has hooks")
 
-	s.hook(s.newToken("acme", write), "hooked", "PreToolUse", "x", "ls")
+	s.hook(s.newToken("acme", write), "hooked", "x", "ls")
 	s.asksClaude("bare", "c", "ls", nothing)
 	Equal(t, s.rulesFound(), "unhooked-call c", "the findings")
 
@@ -143,7 +144,7 @@ func TestNoCallerPassesForTheGatewayOrKeepsItFromRecording(t *testing.T) {
 	t.Parallel()
 	s := newRelaySite(t)
 	const claim = `{"session":"s","source":"gateway","steps":[{"kind":"tool_call","name":"Bash","call_id":"a"%s}]}`
-	s.hook(s.token, "s", "PreToolUse", "a", "ls")
+	s.hook(s.token, "s", "a", "ls")
 	s.ok("POST /v1/steps", fmt.Sprintf(claim, `,"attrs":{"gateway":"open"},"covers":["answered \"s\" \"b\" 0","seen \"s\" \"b\""]`))
 	Equal(t, s.call(s.token, "POST /v1/steps", fmt.Sprintf(claim, `,"gateway":"open"`)).status, 400, "the status for a step with the mark")
 	event := `{"events":[{"actor":"gateway","actor_kind":"agent","action":"run.tool_call","meta":{"gateway":"open"}}]}`

@@ -61,7 +61,8 @@ func TestTextStreamsAtOnceAndACallEndsOnlyOnceItIsDurable(t *testing.T) {
 			})
 		})
 		before, mend := len(s.steps()), s.failWrites()
-		response := Must(http.DefaultClient.Do(s.modelRequest(form, form.Request(form.Name))))
+		response, err := http.DefaultClient.Do(s.modelRequest(form, form.Request(form.Name)))
+		OK(t, err)
 		var got bytes.Buffer
 		for !strings.Contains(got.String(), reply.Words) {
 			Must(io.CopyN(&got, response.Body, 1))
@@ -157,8 +158,9 @@ func TestAStreamThatIsCutOffKeepsTheCallsThatCouldRun(t *testing.T) {
 			}
 		})
 	})
-	response := Must(http.DefaultClient.Do(s.modelRequest(messages, messages.Request("hello"))))
-	_, err := io.ReadAll(response.Body)
+	response, err := http.DefaultClient.Do(s.modelRequest(messages, messages.Request("hello")))
+	OK(t, err)
+	_, err = io.ReadAll(response.Body)
 	OK(t, response.Body.Close())
 	Refused(t, err, "unexpected EOF")
 	Equal(t, s.kinds(), "map[llm_call:1]", "the steps of a reply that broke off in the midst of a call")
@@ -172,7 +174,8 @@ func TestAStreamThatIsCutOffKeepsTheCallsThatCouldRun(t *testing.T) {
 	})
 	leaving, leave := context.WithCancel(ctx)
 	defer leave()
-	response = Must(http.DefaultClient.Do(s.modelRequest(messages, messages.Request("hello")).WithContext(leaving)))
+	response, err = http.DefaultClient.Do(s.modelRequest(messages, messages.Request("hello")).WithContext(leaving))
+	OK(t, err)
 	for lines := bufio.NewReader(response.Body); !strings.Contains(Must(lines.ReadString('\n')), lastPiece); {
 	}
 	leave()

@@ -48,31 +48,29 @@ type Route struct {
 }
 
 type routeRule struct {
-	method  string
 	path    *regexp.Regexp
 	api     API
 	purpose Purpose
 }
 
-// rules match the ends of paths, since providers put versions, projects and deployments before them.
+// rules are for POST. They match the ends of paths, since providers put versions, projects and deployments before them.
 var rules = sync.OnceValue(func() []routeRule {
 	const afterVersion = `^(?:(?:/[\w.-]+)*/v\d\w*(?:/openai)?|/openai(?:/deployments/[\w.-]+)?)?`
 	const ofModel = `^(?:/[\w.-]+)*/(?:models|tunedModels|endpoints)/([\w.@-]+):`
-	rule := func(method, pattern string, api API, purpose Purpose) routeRule {
-		return routeRule{method, regexp.MustCompile(pattern + `$`), api, purpose}
+	rule := func(pattern string, api API, purpose Purpose) routeRule {
+		return routeRule{regexp.MustCompile(pattern + `$`), api, purpose}
 	}
-	const post = http.MethodPost
 	return []routeRule{
-		rule(post, afterVersion+`/messages`, Messages, Conversation),
-		rule(post, afterVersion+`/messages/count_tokens`, Messages, Lookup),
-		rule(post, afterVersion+`/responses`, Responses, Conversation),
-		rule(post, afterVersion+`/responses/compact`, Responses, Computation),
-		rule(post, afterVersion+`/responses/input_tokens`, Responses, Lookup),
-		rule(post, afterVersion+`/chat/completions`, Chat, Conversation),
-		rule(post, afterVersion+`/embeddings`, Chat, Computation),
-		rule(post, ofModel+`(?:generateContent|streamGenerateContent)`, Gemini, Conversation),
-		rule(post, ofModel+`(?:embedContent|batchEmbedContents)`, Gemini, Computation),
-		rule(post, ofModel+`countTokens`, Gemini, Lookup),
+		rule(afterVersion+`/messages`, Messages, Conversation),
+		rule(afterVersion+`/messages/count_tokens`, Messages, Lookup),
+		rule(afterVersion+`/responses`, Responses, Conversation),
+		rule(afterVersion+`/responses/compact`, Responses, Computation),
+		rule(afterVersion+`/responses/input_tokens`, Responses, Lookup),
+		rule(afterVersion+`/chat/completions`, Chat, Conversation),
+		rule(afterVersion+`/embeddings`, Chat, Computation),
+		rule(ofModel+`(?:generateContent|streamGenerateContent)`, Gemini, Conversation),
+		rule(ofModel+`(?:embedContent|batchEmbedContents)`, Gemini, Computation),
+		rule(ofModel+`countTokens`, Gemini, Lookup),
 	}
 })
 
@@ -89,7 +87,7 @@ func RouteOf(method, path string, header http.Header) Route {
 	}
 	for _, rule := range rules() {
 		match := rule.path.FindStringSubmatch(path)
-		if method != rule.method || match == nil {
+		if method != http.MethodPost || match == nil {
 			continue
 		}
 		route := Route{API: rule.api, Purpose: rule.purpose}
