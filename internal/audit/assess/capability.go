@@ -119,7 +119,7 @@ var Capabilities = []*Capability{{
 		return status, found + " Imported: " + usertext.Number(a.Activity.Imported) + "."
 	},
 }, {
-	Key: "second-witness", Title: "A second, independent witness",
+	Key: SecondWitness, Title: "A second, independent witness",
 	Claim: "The server's gateway, which the agent does not control, saw the model ask for each tool call, and the client reported " +
 		"it too. None ran unseen by hooks, and no host is silent. That does not show that every model call passed the gateway.",
 	remedy: "Send the agents' model calls through `deedlog serve --gateway`, and look into what `deedlog coverage` shows.",

@@ -14,6 +14,9 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
+// SecondWitness is the key of the capability that rests on the gateway.
+const SecondWitness = "second-witness"
+
 // Witness is the part of an [Activity] that says what the gateway saw.
 type Witness struct {
 	// GatewaySteps counts the steps that show the server's mark, and UnreadReplies those of them that stand for a

@@ -12,24 +12,14 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-// coverage is the observation that has the report's table of that name, and says what it proves.
-func (w writer) coverage(evidence []link) observation {
-	var remarks []string
+// coverage has the report's table of that name in Markdown, and says what it proves.
+func (w writer) coverage() string {
+	blocks := []string{prose(w.WitnessLimits()...), coverageTable(w.Activity.Coverage())}
 	if w.Activity.GatewaySteps > 0 {
-		remarks = append(remarks, "What this proves:", list(assess.WitnessProves))
+		blocks = append(blocks, "What this proves:", list(assess.WitnessProves))
 	}
-	remarks = append(remarks, "What it does not prove:", list(assess.WitnessCannotProve))
-	description := prose(w.WitnessLimits()...) + "\n\n" + coverageTable(w.Activity.Coverage())
-	return observation{
-		UUID:        w.id("coverage"),
-		Title:       "Coverage by person and host",
-		Description: description,
-		Props:       []prop{own("supports", "second-witness")},
-		Methods:     []string{"TEST"},
-		Evidence:    evidence,
-		Collected:   w.at,
-		Remarks:     strings.Join(remarks, "\n\n"),
-	}
+	blocks = append(blocks, "What it does not prove:", list(assess.WitnessCannotProve))
+	return strings.Join(blocks, "\n\n")
 }
 
 func list(items []string) string {

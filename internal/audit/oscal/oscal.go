@@ -243,9 +243,6 @@ func (w writer) results() document {
 	for _, o := range w.Observations {
 		r.Observations = append(r.Observations, w.observation(o, evidence))
 	}
-	if w.Evidence.Verified() {
-		r.Observations = append(r.Observations, w.coverage(evidence))
-	}
 	for _, f := range w.Findings {
 		r.Findings = append(r.Findings, w.finding(f))
 	}
@@ -254,10 +251,14 @@ func (w writer) results() document {
 }
 
 func (w writer) observation(o assess.Observation, evidence []link) observation {
+	description := prose(o.Found)
+	if o.Key == assess.SecondWitness && w.Evidence.Verified() {
+		description += "\n\n" + w.coverage()
+	}
 	return observation{
 		UUID:        w.id("observation", o.Key),
 		Title:       o.Title,
-		Description: prose(o.Found),
+		Description: description,
 		Props:       []prop{own("capability", o.Key), own("status", string(o.Status))},
 		Methods:     []string{"TEST"},
 		Evidence:    evidence,

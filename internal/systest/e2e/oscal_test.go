@@ -268,7 +268,9 @@ func TestAnchorsCountOnlyForWhatTheyCover(t *testing.T) {
 	Equal(t, status("--evidence", h.export(), "--trust", h.trust(), "--checkpoint", held), "partial satisfied", "with the auditor's checkpoint")
 	h.OK("package", "p.zip", "--period", ongoing(), "--framework", "nist-800-53", "--checkpoint", held)
 	// The operator's word that a checkpoint is held elsewhere does not count.
-	Has(t, string(Must(os.ReadFile(unzipped(t, h.Path("p.zip"))+"/oscal/assessment-results.json"))), "Checkpoints held elsewhere (gap)")
+	results := string(Must(os.ReadFile(unzipped(t, h.Path("p.zip")) + "/oscal/assessment-results.json")))
+	Has(t, results, "Checkpoints held elsewhere (gap)")
+	Has(t, results, "The evidence shows no person or host.")
 
 	witness, witnessKey := newHost(t).witness("auditor.example", h.trust())
 	h.OK("anchor", "--witness", witness.URL, "--witness-key", witnessKey)
