@@ -104,6 +104,9 @@ func commit(s record.Step, setting vault.Setting) (step api.Step, err error) {
 		Attrs: map[string]jsontext.Value{}, Commitments: map[string]api.Commitment{},
 		Encrypted: s.Encrypted, Final: s.Final, Key: keyText(s.Key), CommandDigest: s.CommandDigest,
 	}
+	for _, digest := range s.CdDigests {
+		step.CdDigests = append(step.CdDigests, digest)
+	}
 	for _, key := range s.Covers {
 		step.Covers = append(step.Covers, keyText(key))
 	}

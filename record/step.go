@@ -44,6 +44,8 @@ type Step struct {
 	// CommandDigest is set by deedlog's hooks, so that a server can compare their command with the one that
 	// its gateway saw. The server stores only a MAC of it, and a step that no token sent has none.
 	CommandDigest [32]byte
+	// CdDigests are the same for the command without a cd that the client may have dropped.
+	CdDigests [][32]byte
 
 	// Final says that the source has finished, though steps may still come late, as
 	// after the root span of a trace. See [RunInfo.Finished].

@@ -177,7 +177,7 @@ func (script *askedScript) matchByTool() {
 			for _, d := range script.unasked(ask) {
 				folder := folderOf(d.Steps)
 				contradicts := workOf([]*Step{ask}, folder).spelledAlike().contradicts(workOf(d.Steps, folder).spelledAlike())
-				if !contradicts && !d.has(ask.canCompare) {
+				if !contradicts && !d.has(ask.canCompare) && !d.has(ask.hasOtherWordsThan) {
 					script.give(ask, d)
 					break
 				}

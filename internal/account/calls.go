@@ -132,7 +132,9 @@ func repeats(s, made *Step, call *Deed) bool {
 	case source.Proxy:
 		return false
 	case source.Gateway:
-		return saysTheSame && s.commandMAC == made.commandMAC && !call.hasKind(record.ToolResult) // as when a request is retried
+		// A request may be retried. But some providers give different calls one id, and then only a command shows that.
+		mayBeRetry := source.IsUniqueID(s.CallID) || s.commandMAC != ""
+		return mayBeRetry && saysTheSame && s.commandMAC == made.commandMAC && !call.hasKind(record.ToolResult)
 	}
 	// A hook may be installed twice, and a program may send a step again.
 	hasOwnTime := !s.Time.Equal(s.RecordedAt)

@@ -62,6 +62,31 @@ func TestWhatConfirmsACall(t *testing.T) {
 			ana gateway tool_call id=a name=Bash mac=x runs=ls
 			ana claude-otel tool_result id=a name=Bash status=ok`,
 			"[1 2] Bash ana ls ok confirmed"},
+		{"a hook that names any MCP tool", `
+			ana gateway tool_call id=a name=mcp__db__drop
+			ana claude-hook tool_call id=a name=mcp_tool`,
+			"[1 2] mcp__db__drop ana unknown disputed"},
+		{"a result from the folder to which its command has moved", `
+			ana gateway tool_call id=a name=Bash mac=x cd_mac=app runs=ls
+			ana claude-hook tool_call id=a name=Bash mac=y cd_mac=app runs=ls
+			ana claude-hook tool_result id=a name=Bash mac=y cd_mac=sub runs=ls status=ok`,
+			"[1 2 3] Bash ana ls ok confirmed"},
+		{"a transcript with the same options", `
+			ana gateway tool_call id=a name=Bash mac=x runs=cd;git,-f
+			ana claude-transcript tool_call id=a name=Bash runs=git,-f`,
+			"[1 2] Bash ana git cd unknown confirmed"},
+		{"a transcript with other options", `
+			ana gateway tool_call id=a name=Bash mac=x runs=git,-f
+			ana claude-transcript tool_call id=a name=Bash runs=git`,
+			"[1 2] Bash ana git unknown disputed"},
+		{"a file of the project in place of one in the home folder", `
+			ana gateway tool_call id=a name=Read paths=~/key
+			ana claude-hook tool_call id=a name=Read paths=notes cwd=/app`,
+			"[1 2] Read ana /app/notes ~/key unknown disputed"},
+		{"calls that a provider has given one id", `
+			ana gateway tool_call id=call_0 name=refund
+			ana gateway tool_call id=call_0 name=refund`,
+			"[1] refund ana unknown; [2] refund ana unknown"},
 		{"another file", `
 			ana gateway tool_call id=a name=Read paths=/key
 			ana claude-hook tool_call id=a name=Read paths=/readme`,
@@ -142,8 +167,8 @@ func TestWhichCallsAreUnhooked(t *testing.T) {
 			"[1 2] Bash ana ok"},
 		{"retries, under another id and under the same", `
 			ana gateway tool_call id=a name=Bash hooks_expected
-			ana gateway tool_call id=b name=Bash hooks_expected
-			ana gateway tool_call id=b name=Bash hooks_expected at=60
+			ana gateway tool_call id=b name=Bash mac=x hooks_expected
+			ana gateway tool_call id=b name=Bash mac=x hooks_expected at=60
 			ana claude-hook tool_call id=b name=Bash at=61`,
 			"[1] Bash ana unknown; [2 3 4] Bash ana unknown confirmed"},
 		{"at the provider", `
@@ -203,6 +228,11 @@ func TestTheCallsThatAScriptAsksFor(t *testing.T) {
 			ana codex-hook tool_call id=exec-1 name=Bash mac=x runs=ls program=ls
 			ana gateway tool_result id=s wrapper status=denied tool=exec_command program=ls`,
 			"[3 5 6] Bash ana ls denied deny confirmed"},
+		{"one that does not parse", `
+			ana gateway tool_call id=s name=exec wrapper straight
+			ana gateway tool_call script=s name=Bash mac=x runs=ls hooks_expected
+			ana gateway tool_result id=s wrapper status=error not_run`,
+			"[2] Bash ana ls unknown"},
 		{"any script, where there are no hooks", `
 			ana gateway tool_call id=s name=exec wrapper
 			ana gateway tool_call script=s name=Bash computed hooks_expected` + completed,

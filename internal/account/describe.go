@@ -164,7 +164,8 @@ func statementsIn(steps []*Step, person, folder string) (statements []record.Sta
 			Tool:     nameOf(&Deed{Steps: lane}),
 			Approval: deciderOf(lane).Decision(cmp.Or(person, lane[0].Owner)),
 		}
-		said.OtherCommand = slices.ContainsFunc(lane, askedIn(steps).hasOtherCommandThan)
+		ask := askedIn(steps)
+		said.OtherCommand = ask != nil && !lane[0].isRelayed() && ask.hasOtherCommandThan(lane)
 		w := workOf(lane, cmp.Or(folder, folderOf(lane)))
 		said.Programs, said.Paths = w.programs, w.paths
 		if s := lastWord(lane); s != nil {

@@ -37,6 +37,9 @@ func recorded(told []stories.Told) (steps []*Step) {
 		meta := format.Step{Time: format.Timestamp(t.Time), Name: t.Name, CallID: t.CallID, Status: t.Status, Agent: t.Agent, User: t.User}
 		meta.Attrs = format.Encode(t.Attrs)
 		meta.CommandMAC, _ = t.Attrs["mac"].(string)
+		if mac, isGiven := t.Attrs["cd_mac"].(string); isGiven {
+			meta.CdMACs = []string{mac}
+		}
 		meta.CI = t.Attrs["ci"] != nil
 		if t.Source == source.ModelGateway && t.Attrs["unmarked"] == nil {
 			meta.Gateway = "provider"
@@ -116,13 +119,16 @@ func parseScript(script string) (told []stories.Told) {
 	return told
 }
 
-// parseShape reads commands such as "cd>app;rm,app/x": a program, with its paths or the folder to which it moves.
+// parseShape reads commands such as "cd>app;rm,app/x": a program, with its options and paths, or the folder to which it moves.
 func parseShape(text string) (shape record.Shape) {
 	for command := range strings.SplitSeq(text, ";") {
 		command, dir, _ := strings.Cut(command, ">")
 		words := strings.Split(command, ",")
 		shape.Dir = cmp.Or(dir, shape.Dir)
-		shape.Commands = append(shape.Commands, record.Command{Program: words[0], Paths: words[1:]})
+		isOption := func(word string) bool { return strings.HasPrefix(word, "-") }
+		c := record.Command{Program: words[0], Options: those(words[1:], isOption)}
+		c.Paths = slices.DeleteFunc(words[1:], isOption)
+		shape.Commands = append(shape.Commands, c)
 	}
 	return shape
 }

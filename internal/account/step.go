@@ -97,6 +97,7 @@ type clues struct {
 	isReadByHook bool
 
 	version, commandMAC string
+	cdMACs              []string
 	// isOfJob is set for a step of a CI job's token, and isLate for one that has waited in a spool.
 	isOfJob, isLate bool
 	// relayed is nil unless the step is the gateway's.
@@ -110,6 +111,7 @@ type stored struct {
 	Relay   source.Flag                `json:"relay"`
 	Gateway source.Text                `json:"gateway"`
 	MAC     source.Text                `json:"command_mac"`
+	CdMACs  jsontext.Value             `json:"cd_macs"`
 	CI      source.Flag                `json:"ci"`
 	Name    source.Text                `json:"name"`
 	CallID  source.Text                `json:"call_id"`
@@ -230,6 +232,9 @@ func Parse(e Event) *Step {
 	s.commitsToInput = bool(meta.Content.Of.Input || meta.Content.Of.Command)
 	s.commitsToCommand = bool(meta.Content.Of.Command)
 	s.commandMAC = string(meta.MAC)
+	if meta.CdMACs != nil {
+		s.cdMACs = source.As[[]string](meta.CdMACs)
+	}
 	s.isOfJob = bool(meta.CI)
 	s.takeMark(meta.Gateway != "", &meta.Attrs.Of)
 	s.takeAttrs(&meta.Attrs.Of)

@@ -113,6 +113,8 @@ func (d *Deed) chanceOfRun() chance {
 		return ran
 	case d.script == nil || d.script.result == nil:
 		return didNotRun // as far as anyone can tell: the client may have dropped the reply, and asked again
+	case bool(d.script.result.relayed.NotRun) && d.script.result.innerTool == "":
+		return didNotRun // nor did its script
 	case d.script.hasRunThrough():
 		return ran
 	}

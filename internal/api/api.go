@@ -144,7 +144,8 @@ type Step struct {
 	Key         string                    `json:"key,omitzero"`
 	Covers      []string                  `json:"covers,omitempty"`
 
-	CommandDigest format.Hash `json:"command_digest,omitzero"`
+	CommandDigest format.Hash   `json:"command_digest,omitzero"`
+	CdDigests     []format.Hash `json:"cd_digests,omitempty"`
 }
 
 // A Commitment is a [record.Commitment].

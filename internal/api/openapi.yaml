@@ -1018,6 +1018,10 @@ components:
         command_digest:
           $ref: "#/components/schemas/Hash"
           description: from a hook, for comparing its command with the gateway's, as docs/spec/format.md defines it. Only a MAC of it is stored
+        cd_digests:
+          type: array
+          items: {$ref: "#/components/schemas/Hash"}
+          description: the same, for the command without a cd into the hook's folder. The first 16 count
     Steps:
       type: object
       required: [steps]

@@ -97,6 +97,8 @@ type Attestation struct {
 	Gateway string `json:"gateway,omitzero"`
 	// CommandMAC is equal for two steps of one owner that name the same command of one call.
 	CommandMAC string `json:"command_mac,omitzero"`
+	// Two such steps share one of their CdMACs if they differ only by a cd into the hook's folder.
+	CdMACs []string `json:"cd_macs,omitempty"`
 	// CI says that the token is that of a job, whose host does not last.
 	CI bool `json:"ci,omitzero"`
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // A token is tokenWord, which secret scanners can look for, a name of twelve
@@ -33,9 +34,11 @@ func TokenID(text string) string {
 	return text
 }
 
+var tokenPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(tokenWord + `[a-z2-7]{12}_[A-Z2-7]+`) })
+
 // HideTokens replaces each token in a text with its id.
 func HideTokens(text string) string {
-	return regexp.MustCompile(tokenWord+`[a-z2-7]{12}_[A-Z2-7]+`).ReplaceAllStringFunc(text, func(token string) string {
+	return tokenPattern().ReplaceAllStringFunc(text, func(token string) string {
 		return "<" + TokenID(token) + ">"
 	})
 }

@@ -29,6 +29,9 @@ func (t *Tenant) attest(s record.Step) format.Attestation {
 	a := format.Attestation{Gateway: t.gateway, CI: t.caller.token.Origin == record.OriginCI}
 	if t.caller.token.Owner != "" && s.CommandDigest != (format.Hash{}) {
 		a.CommandMAC = t.ownersMAC("command", s.CommandDigest)
+		for _, digest := range s.CdDigests[:min(len(s.CdDigests), source.MaxCdDigests)] {
+			a.CdMACs = append(a.CdMACs, t.ownersMAC("command", digest))
+		}
 	}
 	return a
 }

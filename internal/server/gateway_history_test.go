@@ -54,6 +54,20 @@ func TestCallsThatShareAnIDKeepTheirOwnResults(t *testing.T) {
 	Equal(t, s.checked(record.CallFilter{}), strings.Join(want, ", "), "the calls")
 }
 
+func TestCallsOfOneReplyThatShareAnIDAreAllKept(t *testing.T) {
+	t.Parallel()
+	for _, form := range []models.Form{models.Forms[3], models.Forms[4]} {
+		s := newRelaySite(t)
+		reply := models.Reply{Calls: []models.Call{{ID: "call_0", Command: "ls"}, {ID: "call_0", Command: "pwd"}, {ID: "call_0", Command: "date"}}}
+		s.converse(form, form.Request("hello"), reply)
+		for range 2 {
+			s.converse(form, form.Request("hello", reply), models.Reply{})
+		}
+		Equal(t, s.kinds(), "map[llm_call:3 tool_call:3 tool_result:3]", "the steps of "+form.Name)
+		Equal(t, len(s.calls(record.CallFilter{})), 3, "the calls of "+form.Name)
+	}
+}
+
 func TestAConversationStaysInItsSession(t *testing.T) {
 	t.Parallel()
 	s, responses := newRelaySite(t), models.Forms[3]
@@ -106,16 +120,18 @@ func TestCommandsAreComparedAndCannotBeGuessed(t *testing.T) {
 		{"cd /tmp && echo secret", "echo secret"},
 		{"echo secret", "cd /tmp && echo secret"},
 		{"echo secret", "cd /$(id) && echo secret"},
+		{"(cd /tmp && echo secret)", "(echo secret)"},
 	} {
 		id := fmt.Sprint(id)
 		s.asksClaude("s", id, commands[0], func() { s.hook(s.token, "s", id, commands[1]) })
 	}
-	Equal(t, s.rulesFound(), "sources-disagree 1, sources-disagree 3, sources-disagree 4, sources-disagree 5", "the findings")
+	const found = "sources-disagree 1, sources-disagree 3, sources-disagree 4, sources-disagree 5, sources-disagree 6"
+	Equal(t, s.rulesFound(), found, "the findings")
 
 	s.hook(s.tokenOf("bo", write), "s", "0", "echo secret")
 	uses := map[string]int{}
 	for _, step := range s.steps() {
-		if step.CallID == "0" || step.CallID == "2" {
+		if step.CallID == "0" || step.CallID == "4" && step.Gateway != "" {
 			uses[step.CommandMAC]++
 		}
 	}

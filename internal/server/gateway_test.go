@@ -219,6 +219,16 @@ func TestEachSecretStaysWhereItBelongs(t *testing.T) {
 		Equal(t, credentials, c.want, "the credentials that the provider got")
 		Equal(t, strings.Contains(got.uri, "/v1/v1/"), false, "whether the version is doubled in "+got.uri)
 	}
+	s.converse(chat, chat.Request("hello"), asking("b", "ls"), api.HeaderClient, s.token, api.HeaderHost, s.token, api.HeaderSession, s.token)
+	s.answers(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Www-Authenticate", serversKey)
+		http.Error(w, "the key "+serversKey+" is suspended", http.StatusForbidden)
+	})
+	stars := strings.Repeat("*", len(serversKey))
+	for _, route := range []string{"POST /gateway/keyed" + chat.Path, "GET /gateway/keyed/v1/models"} {
+		a := s.call(s.token, route, chat.Request("hello"))
+		Equal(t, a.header.Get("Www-Authenticate")+" "+a.body, stars+" the key "+stars+" is suspended\n", "the refusal of "+route)
+	}
 	for _, secret := range []string{callersKey, serversKey, s.token, "hunter2", "private prompt", "Let me look"} {
 		Equal(t, strings.Contains(s.snapshot("acme"), secret) || s.log.has(secret), false, "whether the ledger or the log has "+secret)
 	}
@@ -246,6 +256,7 @@ func TestTheGatewayRefusesWhatItCouldNotRecord(t *testing.T) {
 		{s.token, "POST /gateway/open/v1/threads/t/messages", hello, nil, "404 does not relay"},
 		{s.token, "GET /gateway/open/v1/models/%2e%2e/files", "", nil, "404 does not relay"},
 		{s.token, "POST /gateway/open/v1/messages", hello[:20], nil, "400 cannot read"},
+		{s.token, "POST /gateway/open/v1beta/models/m:generateContent?alt=proto", "{}", nil, "400 only as JSON"},
 		{s.token, "POST /gateway/open/v1/messages", "[]", nil, "400 cannot read"},
 		{s.token, "POST /gateway/open/v1/responses", `{"background":true}`, nil, "400 background"},
 		{s.token, "POST /gateway/open/v1/messages", hello, []string{"Content-Encoding", "br"}, "415 gzip, zstd or none"},

@@ -35,7 +35,7 @@ func commandSteps(id, command string) []record.Step {
 	call := source.NewStep(record.ToolCall, "Bash")
 	call.CallID = id
 	call.Runs(command)
-	call.DigestCommand("s")
+	call.DigestCommand("s", nil)
 	call.Set("host", oddHost)
 	call.Set("client", "claude-code")
 	return []record.Step{call.Recordable(), {Kind: record.ToolResult, Name: "Bash", CallID: id, Status: "ok"}}

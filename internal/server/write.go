@@ -111,6 +111,9 @@ func nativeStep(s api.Step) (record.Step, error) {
 		Encrypted: s.Encrypted, Final: s.Final, Key: s.Key, Covers: s.Covers, CommandDigest: s.CommandDigest,
 		Attrs: map[string]any{}, Content: map[string][]byte{}, Commitments: map[string]record.Commitment{},
 	}
+	for _, digest := range s.CdDigests {
+		step.CdDigests = append(step.CdDigests, digest)
+	}
 	for name, value := range s.Attrs {
 		step.Attrs[name] = value
 	}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -17,24 +18,75 @@ func IsUniqueID(id string) bool {
 	return len(id) >= shortest && !strings.ContainsAny(id, "#:")
 }
 
-// DigestCommand gives a step that has a command the digest by which a hook and the gateway are compared. That is
+// DigestCommand gives a step that has a command the digests by which a hook and the gateway are compared. Those are
 // bound to the call's id, so equal commands do not show as such. A script's commands share no id, and go by the session.
-func (s *Step) DigestCommand(session string) {
+//
+// Claude Code drops a cd into its current folder before its hooks see a command. So a hook also has a digest for that folder, and
+// the gateway, which does not know it, has one for each folder that the command moves to.
+func (s *Step) DigestCommand(session string, folders []string) {
 	command, hasCommand := s.Content["command"]
 	if !hasCommand {
 		return
 	}
-	scope := "call " + s.CallID
 	if s.CallID == "" || IsInnerID(s.CallID) {
-		scope = "session " + session
+		s.CommandDigest = format.CommandDigest("session "+session, comparedForm(string(command)))
+		return
 	}
-	s.CommandDigest = format.CommandDigest(scope, comparedForm(string(command)))
+	s.CommandDigest = format.CommandDigest("call "+s.CallID, comparedForm(string(command)))
+	for _, folder := range folders {
+		scope := "cd " + folder + "\x00" + s.CallID
+		s.CdDigests = append(s.CdDigests, format.CommandDigest(scope, comparedForm(withoutCd(string(command), folder))))
+	}
 }
 
-// comparedForm leaves out what Claude Code changes in a command before its hooks see it. It drops a cd into the
-// current folder, and a backslash of two before a semicolon. The account compares folders by the shapes.
+// MaxCdDigests bounds the folders for which a step has a digest.
+const MaxCdDigests = 16
+
+// CdFolders returns the first folders to which a step's command has a plain cd.
+func (s *Step) CdFolders() (folders []string) {
+	for _, match := range plainCd().FindAllString(string(s.Content["command"]), -1) {
+		_, own := splitCds(match)
+		for _, folder := range own {
+			if len(folders) < MaxCdDigests && !slices.Contains(folders, folder) {
+				folders = append(folders, folder)
+			}
+		}
+	}
+	return folders
+}
+
+// Spellings returns the names that a command may have for a folder. Git Bash writes C:\app as /c/app.
+func Spellings(folder string) []string {
+	if folder == "" {
+		return nil
+	}
+	if drive, rest, _ := strings.Cut(folder, ":"); len(drive) == 1 && IsOnWindows(folder) {
+		return []string{folder, "/" + strings.ToLower(drive) + strings.ReplaceAll(rest, `\`, "/")}
+	}
+	return []string{folder}
+}
+
+func withoutCd(command, folder string) string {
+	return plainCd().ReplaceAllStringFunc(command, func(match string) string {
+		start, folders := splitCds(match)
+		kept := []string{start}
+		for _, other := range folders {
+			if other != folder {
+				kept = append(kept, "cd "+other+" && ")
+			}
+		}
+		return strings.Join(kept, "")
+	})
+}
+
+// splitCds takes a match of plainCd apart.
+func splitCds(match string) (start string, folders []string) {
+	start, cds, _ := strings.Cut(match, "cd ")
+	return start, strings.Split(strings.TrimSuffix(cds, " && "), " && cd ")
+}
+
+// comparedForm leaves out what else Claude Code changes: white space at the ends, and a backslash of two before a semicolon.
 func comparedForm(command string) string {
-	command = plainCd().ReplaceAllString(command, "$1")
 	// However many there are, both forms of a command must come to the same.
 	return strings.TrimSpace(escapedSemicolon().ReplaceAllString(command, `\;`))
 }
@@ -45,7 +97,7 @@ var escapedSemicolon = sync.OnceValue(func() *regexp.Regexp { return regexp.Must
 var plainCd = sync.OnceValue(func() *regexp.Regexp {
 	const mark = "^\\s*|[&|;(){\n\"'`][ \t]*"
 	const keyword = `(?:if|then|elif|else|while|until|do|time|!)[ \t]+`
-	const start = `((?:` + mark + `)(?:` + keyword + `)*)`
+	const start = `(?:` + mark + `)(?:` + keyword + `)*`
 	const folder = "(?:/|[A-Za-z]:)[^&;|<>$`#'\"\r\n]*"
 	return regexp.MustCompile(start + `(?:cd ` + folder + ` && )+`)
 })

@@ -146,6 +146,7 @@ func (s Step) continued(attr string, part int, items []string) Step {
 	s.Was = ""
 	s.Content = nil
 	s.CommandDigest = [32]byte{}
+	s.CdDigests = nil
 	s.Attrs = maps.Clone(s.Attrs)
 	delete(s.Attrs, "scan")
 	delete(s.Attrs, "shape")

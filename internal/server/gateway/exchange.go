@@ -149,6 +149,9 @@ var errAnswered = errors.New("the failure is noted")
 func (x *Exchange) takeResponse(response *http.Response) error {
 	x.body.drop()
 	dropForeignHeaders(response.Header)
+	if err := x.hideKey(response); err != nil {
+		return err
+	}
 	if x.reply == nil {
 		return nil
 	}
@@ -204,11 +207,16 @@ func (x *Exchange) readWhole(response *http.Response) error {
 	if err := x.recorder.record(x.reply.Whole(body.Bytes())); err != nil {
 		return err
 	}
-	response.Body = struct {
+	response.Body = readFrom(&body, response.Body)
+	return nil
+}
+
+// readFrom returns a body with other bytes, which closes the first.
+func readFrom(other io.Reader, first io.Closer) io.ReadCloser {
+	return struct {
 		io.Reader
 		io.Closer
-	}{&body, response.Body}
-	return nil
+	}{other, first}
 }
 
 // A heldBody is a request's body until the provider has answered. A stream may then go on for minutes without it.

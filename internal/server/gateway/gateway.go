@@ -113,10 +113,21 @@ func (g *Gateway) Open(in *http.Request) (*Exchange, error) {
 		return nil, errkind.NotFound.Errorf("the gateway does not relay %.12s %.80q, since it could not record the tool calls "+
 			"that this may bring. It relays model calls, embeddings, counts of tokens and lists of models", in.Method, path)
 	}
+	if asksForOtherForm(in.URL.Query()) {
+		return nil, errkind.Invalid.Errorf("the gateway reads replies only as JSON, so the parameter alt must be json or sse")
+	}
 	if x.provider.Key == "" && isSubscription(in.Header) {
 		return nil, errkind.Forbidden.Errorf("the gateway relays API keys, and not the login of a subscription")
 	}
 	return x, nil
+}
+
+// asksForOtherForm is for Google's APIs, which can also answer in protobuf.
+func asksForOtherForm(query url.Values) bool {
+	return slices.ContainsFunc(slices.Concat(query["alt"], query["$alt"]), func(alt string) bool {
+		form, _, _ := strings.Cut(alt, ";")
+		return form != "json" && form != "sse"
+	})
 }
 
 func (g *Gateway) choices() string {

@@ -119,12 +119,14 @@ func (r *recorder) newResults(ctx context.Context, request *modelapi.Request) (s
 	if err != nil {
 		return nil, err
 	}
+	isTaken := map[string]bool{}
 	for _, result := range unseen {
-		id, key, err := r.keyOf(ctx, result, found)
+		id, key, err := r.keyOf(ctx, result, found, isTaken)
 		if err != nil {
 			return nil, err
 		}
 		if found[key] == 0 {
+			isTaken[key] = true
 			s := request.StepOf(result, id)
 			s.Time = time.Now()
 			s.Key = key
@@ -156,16 +158,29 @@ func (r *recorder) unseen(ctx context.Context, results []*modelapi.Result) (unse
 	return unseen, err
 }
 
-// keyOf returns a result's key, and the id of its call if the session has one. found has the keys that newResults has looked up.
-func (r *recorder) keyOf(ctx context.Context, result *modelapi.Result, found map[string]uint64) (id, key string, err error) {
+// keyOf returns a result's key, and the id of its call if the session has one. found has the keys that newResults
+// has looked up, and isTaken those that it has given out.
+func (r *recorder) keyOf(
+	ctx context.Context, result *modelapi.Result, found map[string]uint64, isTaken map[string]bool,
+) (id, key string, err error) {
 	ids := result.CallIDs()
 	i := slices.IndexFunc(ids, func(id string) bool { return found[askedKey(r.session, id, 0)] != 0 })
 	if i < 0 {
 		return "", seenKey("", result.Identity()), nil
 	}
-	times := 1
-	if found[askedKey(r.session, ids[i], 1)] != 0 {
-		times, err = r.timesAsked(ctx, ids[i])
+	id = ids[i]
+	if found[askedKey(r.session, id, 1)] == 0 {
+		return id, answeredKey(r.session, id, 0), nil
 	}
-	return ids[i], answeredKey(r.session, ids[i], times-1), err
+	times, err := r.timesAsked(ctx, id)
+	if err != nil {
+		return "", "", err
+	}
+	key = answeredKey(r.session, id, times-1)
+	answered, err := r.ledger.Find(ctx, key)
+	// Several calls with the id may have been open at once. An older result that looks new has only been shortened.
+	if result.IsLatest && (answered[key] != 0 || isTaken[key]) {
+		key = seenKey(r.session, result.Identity())
+	}
+	return id, key, err
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -89,4 +90,25 @@ func dropForeignHeaders(header http.Header) {
 	for _, name := range []string{"Location", "Set-Cookie", "Alt-Svc", "Strict-Transport-Security"} {
 		header.Del(name)
 	}
+}
+
+// hideKey takes the server's key out of a refusal, since some providers quote it there.
+func (x *Exchange) hideKey(response *http.Response) error {
+	key := x.provider.Key
+	if key == "" || response.StatusCode/100 == 2 {
+		return nil
+	}
+	const longest = 1 << 20
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, longest))
+	if err != nil {
+		return err
+	}
+	stars := strings.Repeat("*", len(key)) // so the length stays true
+	for _, values := range response.Header {
+		for i := range values {
+			values[i] = strings.ReplaceAll(values[i], key, stars)
+		}
+	}
+	response.Body = readFrom(strings.NewReader(strings.ReplaceAll(string(body), key, stars)), response.Body)
+	return nil
 }

@@ -12,6 +12,8 @@ func TestAScriptIsStraightOnlyIfItAwaitsEachCall(t *testing.T) {
 	for script, want := range map[string]bool{
 		`text(await tools.a({}));`:                         true,
 		`await Promise.all([tools.a([1]), tools.b({})]);`:  true,
+		`const o = {async f() { await tools.a({}) }};`:     false,
+		`out: { break out; await tools.a({}); }`:           false,
 		`await 1; tools.a({});`:                            false,
 		`await tools.a({}); tools.b({});`:                  false,
 		`await Promise.all([tools.a({})]); [tools.b({})];`: false,
@@ -48,5 +50,17 @@ func TestBadArgumentsAreLaidOnAScriptsOnlyCall(t *testing.T) {
 		s := source.NewStep(record.ToolResult, "exec")
 		ReadResult(&s, []byte(script), []byte(output))
 		Equal(t, s.Attrs["tool"], want, "the tool that did not start in "+script)
+	}
+}
+
+func TestAScriptThatDoesNotParseHasNotRun(t *testing.T) {
+	for cause, want := range map[string]any{
+		"SyntaxError: Octal escape sequences are not allowed in strict mode.": true,
+		"SyntaxError: Unexpected end of JSON input":                           nil,
+		"TypeError: a is not a function":                                      nil,
+	} {
+		s := source.NewStep(record.ToolResult, "exec")
+		ReadResult(&s, []byte(`await tools.a({});`), []byte(`"Script failed\nScript error:\n`+cause+`"`))
+		Equal(t, s.Attrs[source.NotRun], want, "whether it has not run after "+cause)
 	}
 }

@@ -48,7 +48,7 @@ func ifAbsolute(dir string) text {
 // forks are the tokens by which a script can skip a call, repeat it or go on after its failure.
 var forks = []string{
 	"if", "for", "while", "switch", "try", "catch", "function", "class", "return", "throw", "exit", "race", "any", "allSettled",
-	"?", "&", "|", ">", "/",
+	"async", "break", "?", "&", "|", ">", "/",
 }
 
 func isStraight(tokens []string) bool {
@@ -190,6 +190,9 @@ func readScriptResult(s *source.Step, code []byte, said string) {
 		s.Status = "ok"
 		return
 	}
+	if isUnparsed(said) {
+		s.Attrs[source.NotRun] = true
+	}
 	tokens := tokensAsRun(string(code))
 	calls := callsIn(tokens, "")
 	var commands []string
@@ -204,4 +207,12 @@ func readScriptResult(s *source.Step, code []byte, said string) {
 	if isInvalid && len(calls) == 1 && isStraight(tokens) {
 		s.Set("tool", text(calls[0].Name))
 	}
+}
+
+// isUnparsed reports whether a script failed before it began. One that runs gets the same error for bad JSON or a bad pattern.
+func isUnparsed(said string) bool {
+	_, cause, _ := strings.Cut(said, "Script error:\n")
+	cause, _, _ = strings.Cut(cause, "\n")
+	isOfData := strings.Contains(cause, "JSON") || strings.Contains(cause, "regular expression") || strings.Contains(cause, "BigInt")
+	return strings.HasPrefix(said, "Script failed") && strings.HasPrefix(cause, "SyntaxError") && !isOfData
 }

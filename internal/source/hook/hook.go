@@ -40,7 +40,7 @@ func (p Payload) Observation(installedFor string) source.Observation {
 	default:
 		p.describe(&s, client)
 		if s.CallID != "" { // without which no call of the gateway's can be told to be the same
-			s.DigestCommand(string(session))
+			s.DigestCommand(string(session), source.Spellings(p.text("cwd").Plain()))
 		}
 		o.Start, o.End = p.lifeCycle()
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/api"
+	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/source"
 )
 
@@ -23,11 +24,13 @@ type Caller struct {
 }
 
 func callerOf(header http.Header) Caller {
-	product, version := productIn(cmp.Or(header.Get(api.HeaderClient), header.Get("User-Agent")))
+	// These headers are set beside the token's, and are stored in clear.
+	own := func(name string) string { return format.HideTokens(header.Get(name)) }
+	product, version := productIn(cmp.Or(own(api.HeaderClient), header.Get("User-Agent")))
 	c := Caller{
 		Client:         source.ProductNamed(product),
 		SaysItHasHooks: header.Get(api.HeaderHooks) == "installed",
-		host:           header.Get(api.HeaderHost),
+		host:           own(api.HeaderHost),
 		version:        version,
 	}
 	switch {
@@ -43,7 +46,7 @@ func callerOf(header http.Header) Caller {
 	case strings.HasPrefix(product, "GeminiCLI"):
 		c.Client = source.ProductNamed(source.Gemini)
 	}
-	c.Session = cmp.Or(c.Session, header.Get(api.HeaderSession))
+	c.Session = cmp.Or(c.Session, own(api.HeaderSession))
 	return c
 }
 

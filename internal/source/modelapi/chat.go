@@ -3,6 +3,7 @@ package modelapi
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -107,11 +108,20 @@ type completion struct {
 type streamedCall struct {
 	call
 	choice, index string
-	// recorded is the length of the input that has a step, or -1.
-	recorded int
+	// recorded is what its last step has of it, or nil.
+	recorded *callState
 	isCustom bool
 	braces   braces
+	// hasClosed is set once its input has been a whole object, and isFollowed once its choice has begun another call.
+	hasClosed, isFollowed bool
 }
+
+type callState struct {
+	id, tool text
+	size     int
+}
+
+func (c *streamedCall) hasNoInput() bool { return len(bytes.TrimSpace(c.input)) == 0 }
 
 type chatReader struct {
 	*Reply
@@ -153,6 +163,8 @@ func (r *chatReader) takeCompletion(c completion) {
 			r.isFinished = true
 		}
 	}
+	// Its input may still come, between the pieces of the next.
+	r.isMidCall = slices.ContainsFunc(r.calls, func(c *streamedCall) bool { return c.isFollowed && c.recorded == nil && c.hasNoInput() })
 	if c.Error.Kind() == '{' {
 		r.fail()
 	}
@@ -163,15 +175,23 @@ func (r *chatReader) extend(choice string, piece chatCall) {
 	c := r.callOf(choice, piece)
 	if c == nil {
 		r.finishCalls(func(c *streamedCall) bool { return c.choice == choice && c.isCustom })
-		c = &streamedCall{choice: choice, index: string(piece.Index), recorded: -1}
+		for _, earlier := range r.calls {
+			earlier.isFollowed = earlier.isFollowed || earlier.choice == choice
+		}
+		c = &streamedCall{choice: choice, index: string(piece.Index)}
 		r.calls = append(r.calls, c)
 	}
 	c.id = cmp.Or(c.id, piece.ID)
-	c.tool = cmp.Or(c.tool, piece.tool())
+	// Some providers repeat the name with each piece, and some send it in pieces.
+	if name := piece.tool(); name != c.tool {
+		c.tool += text(r.keep(nil, []byte(name)))
+	}
 	c.isCustom = c.isCustom || piece.Custom.Of.Name != ""
 	more := piece.input()
 	c.input = r.keep(c.input, more)
-	if !c.isCustom && c.braces.closeIn(more) {
+	closes := !c.isCustom && c.braces.closeIn(more)
+	c.hasClosed = c.hasClosed || closes
+	if c.tool != "" && (closes || c.hasClosed && len(more) == 0) {
 		r.finish(c)
 	}
 }
@@ -184,7 +204,7 @@ func (r *chatReader) callOf(choice string, piece chatCall) *streamedCall {
 			continue
 		}
 		hasOtherID := piece.ID != "" && c.id != "" && piece.ID != c.id
-		startsAnew := piece.ID == "" && piece.tool() != "" && c.recorded >= 0 && len(piece.input()) > 0
+		startsAnew := piece.ID == "" && piece.tool() != "" && c.recorded != nil && len(piece.input()) > 0
 		if hasOtherID || startsAnew {
 			return nil
 		}
@@ -193,10 +213,11 @@ func (r *chatReader) callOf(choice string, piece chatCall) *streamedCall {
 	return nil
 }
 
-// finish records a call again if its input has grown since, as the client may have run either.
+// finish records a call again if it has grown since, as the client may have run either.
 func (r *chatReader) finish(c *streamedCall) {
-	if size := len(bytes.TrimSpace(c.input)); size != c.recorded {
-		c.recorded = size
+	now := callState{c.id, c.tool, len(bytes.TrimSpace(c.input))}
+	if c.recorded == nil || *c.recorded != now {
+		c.recorded = &now
 		r.ask(c.call)
 	}
 }
@@ -209,9 +230,9 @@ func (r *chatReader) finishCalls(isWanted func(*streamedCall) bool) {
 	}
 }
 
-// end leaves out a call that was cut off in the midst of its input.
+// end leaves out only a call that was cut off in the midst of its JSON, which no client can run.
 func (r *chatReader) end() {
-	r.finishCalls(func(*streamedCall) bool { return r.isLast })
+	r.finishCalls(func(c *streamedCall) bool { return r.isLast || c.isCustom || c.hasClosed || c.hasNoInput() })
 }
 
 // braces follows JSON that comes in pieces, without reading any twice.

@@ -208,7 +208,10 @@ func (r *messagesReader) finish(b *replyBlock) {
 
 // end keeps a call that was cut off only if the client has got all of its input.
 func (r *messagesReader) end() {
-	maps.DeleteFunc(r.open, func(_ string, b *replyBlock) bool { return !isJSON(b.streamed) })
+	maps.DeleteFunc(r.open, func(_ string, b *replyBlock) bool {
+		beganWhole := len(b.streamed) == 0 && len(source.As[map[string]jsontext.Value](b.Input)) > 0
+		return !beganWhole && !isJSON(b.streamed)
+	})
 	r.closeAll()
 	if r.isRecorded {
 		return

@@ -92,6 +92,26 @@ func TestWhatRepliesHave(t *testing.T) {
 			{"choices":[{"finish_reason":"tool_calls"}]}
 			[DONE]`,
 			"tool_call bash a echo } | tool_call now b | llm_call ok"},
+		{"calls with no JSON, in a stream that has no end", Chat, `
+			{"choices":[{"delta":{"tool_calls":[{"index":0,"id":"a","function":{"name":"now","arguments":""}}]}}]}
+			{"choices":[{"delta":{"tool_calls":[{"index":1,"id":"b","custom":{"name":"sql","input":"drop"}}]}}]}`,
+			"llm_call error; tool_call now a; tool_call sql b"},
+		{"a name in pieces, one that is repeated, and one that comes last", Chat, `
+			{"choices":[{"delta":{"tool_calls":[{"index":0,"id":"a","function":{"name":"delete_"}}]}}]}
+			{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"name":"user","arguments":"{}"}}]}}]}
+			{"choices":[{"delta":{"tool_calls":[{"index":1,"id":"b","function":{"name":"now","arguments":"{"}}]}}]}
+			{"choices":[{"delta":{"tool_calls":[{"index":1,"id":"b","function":{"name":"now","arguments":"}"}}]}}]}
+			{"choices":[{"delta":{"tool_calls":[{"index":2,"function":{"arguments":"{}"}}]}}]}
+			{"choices":[{"delta":{"tool_calls":[{"index":2,"id":"c","function":{"name":"late"}}]}}]}`,
+			"tool_call delete_user a | tool_call now b | tool_call late c | llm_call error"},
+		{"a block that starts with all of its input, cut off", Messages, `
+			{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"a","name":"Read","input":{"file_path":"/x"}}}
+			{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"b","name":"Read","input":{}}}`,
+			"llm_call error; tool_call Read a paths=[/x]"},
+		{"arguments that come only at their end, cut off", Responses, `
+			{"type":"response.output_item.added","item":{"type":"function_call","id":"i","call_id":"a","name":"bash"}}
+			{"type":"response.function_call_arguments.done","item_id":"i","arguments":"{\"command\":\"ls\"}"}`,
+			"llm_call error; tool_call bash a ls"},
 		{"the older form, cut off", Chat, `
 			{"choices":[{"delta":{"function_call":{"name":"bash","arguments":"{}"}}}]}
 			{"choices":[{"index":1,"delta":{"function_call":{"name":"bash","arguments":"{\"comm"}}}]}`,
@@ -106,6 +126,16 @@ func TestWhatRepliesHave(t *testing.T) {
 	} {
 		Equal(t, streamed(requestOf(c.api, "{}"), c.events), c.want, c.name)
 	}
+}
+
+func TestACallWithNoInputHoldsBackTheNext(t *testing.T) {
+	reply := requestOf(Chat, "{}").NewReply()
+	var isHeld []bool
+	for _, call := range []string{`"index":0,"function":{"name":"a"}`, `"index":1,"function":{"name":"b"}`, `"index":0,"function":{"arguments":"{"}`} {
+		reply.Event([]byte(`{"choices":[{"delta":{"tool_calls":[{` + call + `}]}}]}`))
+		isHeld = append(isHeld, reply.IsMidCall())
+	}
+	Equal(t, fmt.Sprint(isHeld), "[false true false]", "whether each event waits")
 }
 
 func TestTheCallsInAScript(t *testing.T) {

@@ -27,13 +27,16 @@ type Request struct {
 	Continues string
 	// Results are all in its history, the oldest first.
 	Results []*Result
+
+	// timesInTurn counts the results with each id since the model spoke.
+	timesInTurn map[string]int
 }
 
 var errNoObject = errors.New("it is not a JSON object")
 
 // ReadRequest reads a request whose route calls a model.
 func ReadRequest(route Route, header http.Header, body []byte) (*Request, error) {
-	r := &Request{Route: route, Caller: callerOf(header), Streams: route.streams}
+	r := &Request{Route: route, Caller: callerOf(header), Streams: route.streams, timesInTurn: map[string]int{}}
 	if jsontext.Value(body).Kind() != '{' {
 		return nil, errNoObject
 	}
@@ -68,6 +71,7 @@ func (r *Request) open(content jsontext.Value) {
 func (r *Request) modelSpoke() {
 	for i := len(r.Results) - 1; i >= 0 && r.Results[i].IsLatest; i-- {
 		r.Results[i].IsLatest = false
+		delete(r.timesInTurn, r.Results[i].ID)
 	}
 }
 
@@ -80,14 +84,18 @@ type Result struct {
 	// IsLatest is set if no message of the model's follows it.
 	IsLatest bool
 
-	tool   string
-	output jsontext.Value
+	// earlier counts the results of its turn that have its id, and stand before it.
+	earlier int
+	tool    string
+	output  jsontext.Value
 	// judge gives the step its outcome, if the result states one.
 	judge func(*source.Step)
 }
 
 func (r *Request) addResult(result Result) {
 	result.IsLatest = true
+	result.earlier = r.timesInTurn[result.ID]
+	r.timesInTurn[result.ID]++
 	r.Results = append(r.Results, &result)
 }
 
@@ -96,10 +104,13 @@ func placeID(tool string, n int) string { return fmt.Sprint(tool, "#", n) }
 
 // Identity is the same whenever the result is sent again.
 func (r *Result) Identity() string {
-	if r.ID != "" {
-		return r.ID
+	switch {
+	case r.ID == "":
+		return fmt.Sprintf("%s %x", r.PlaceID, sha256.Sum256(r.output))
+	case r.earlier > 0:
+		return fmt.Sprintf("%s %d %x", r.ID, r.earlier, sha256.Sum256(r.output))
 	}
-	return fmt.Sprintf("%s %x", r.PlaceID, sha256.Sum256(r.output))
+	return r.ID
 }
 
 // CallIDs returns the ids that its call may have been recorded under, the likeliest first.

@@ -197,6 +197,9 @@ func (r *responsesReader) event(data []byte) bool {
 		Item     object[item]     `json:"item"`
 		ItemID   text             `json:"item_id"`
 		Delta    text             `json:"delta"`
+		// A call's last event has one of these.
+		Arguments text `json:"arguments"`
+		Input     text `json:"input"`
 	}
 	if source.Decode(data, &e) != nil {
 		return false
@@ -214,7 +217,10 @@ func (r *responsesReader) event(data []byte) bool {
 			call.streamed = r.keep(call.streamed, []byte(e.Delta.Plain()))
 		}
 	case "response.function_call_arguments.done", "response.custom_tool_call_input.done":
-		if r.open[e.ItemID] != nil {
+		if call := r.open[e.ItemID]; call != nil {
+			if whole := cmp.Or(e.Arguments, e.Input).Plain(); whole != "" && whole != string(call.streamed) {
+				call.streamed = r.keep(nil, []byte(whole))
+			}
 			r.isWhole[e.ItemID] = true
 		}
 	case "response.output_item.done":
@@ -236,9 +242,11 @@ func (r *responsesReader) event(data []byte) bool {
 
 func (r *responsesReader) finish(it *item) {
 	id := cmp.Or(it.CallID, it.ID)
-	key := string(it.Type + " " + id)
-	if id == "" {
-		key += string(it.Name) + string(it.input())
+	brief := string(it.Type + " " + id + " " + it.Name)
+	key := brief
+	// Some providers give several calls one id, and some leave the input out where they repeat a call.
+	if input := it.input(); len(input) > 0 && (id == "" || it.isCall() && !it.runsAtProvider()) {
+		key += " " + string(input)
 	}
 	switch {
 	case it.Type == "message":
@@ -254,6 +262,7 @@ func (r *responsesReader) finish(it *item) {
 		r.providerAnswered(it.CallID, it.Output, "")
 	}
 	r.isTaken[key] = true
+	r.isTaken[brief] = true
 }
 
 // end keeps a call that was cut off only if the client has got all of its input.

@@ -42,13 +42,13 @@ func (r *Reply) ask(c call) {
 	}
 	s.Commit("input", c.input)
 	if c.id != "" {
-		s.DigestCommand(r.caller.Session)
+		s.DigestCommand(r.caller.Session, s.CdFolders())
 	}
 	r.ready = append(r.ready, s)
 	for _, in := range inner {
 		in.Attrs[source.Script] = s.CallID
 		in.Commit("input", in.Content["command"])
-		in.DigestCommand(r.caller.Session)
+		in.DigestCommand(r.caller.Session, nil)
 		r.ready = append(r.ready, in)
 	}
 }
