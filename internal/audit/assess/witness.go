@@ -110,7 +110,7 @@ var (
 	WitnessProves = []string{
 		"A confirmed call was asked for by the model, as the server itself saw, and the client reported a call of that tool. " +
 			"If a hook reported it, the hook named the same file or command. " +
-			"Commands are compared whole where both sides have a keyed hash of them, and otherwise only by programs, options and files. " +
+			"Commands are compared whole where both sides have a keyed hash of them, and otherwise only by programs, options, hosts and files. " +
 			"A source other than a hook may name no more than the tool.",
 		"An unhooked call was asked for by the model and ran, as far as the client's answers show, and no hook reported it, " +
 			"though hooks were expected.",
@@ -121,8 +121,9 @@ var (
 		"That every model call passed the gateway. An agent with a key of its own can reach the provider directly.",
 		"That a confirmed call ran as reported, or how it ended. Hooks and results are both the client's word.",
 		"That a call which shows as denied or unanswered did not run.",
-		"What a command did inside, or that other arguments agree, such as a file's new text.",
-		"That a client or a host is the one it says. A client that hides its name has no unhooked calls, only ones that the gateway alone saw.",
+		"What a command did inside, or that other arguments agree, such as a file's new text or a URL to fetch.",
+		"That a client or a host is the one it says. A client that hides its name, or passes for Codex's own reviewer, " +
+			"has no unhooked calls, only ones that the gateway alone saw.",
 		"Anything about a host that sent nothing.",
 	}
 )

@@ -52,6 +52,7 @@ func TestTheConsoleTellsWhatTheModelServed(t *testing.T) {
 		if h.client.agent == "codex" {
 			setUp, title = h.codexStory, "Codex"
 		}
+		h.relayModel()
 		h.serve()
 		story := setUp()
 		h.model.playTurns(story.script, story.subscript)
