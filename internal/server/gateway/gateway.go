@@ -42,7 +42,8 @@ type Provider struct {
 func ParseProvider(text string) (Provider, error) {
 	name, address, _ := strings.Cut(text, "=")
 	if !regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`).MatchString(name) {
-		return Provider{}, errors.New("it must be NAME=URL, with a name of letters, digits and hyphens, as in anthropic=https://api.anthropic.com")
+		return Provider{}, errors.New("it must be NAME=URL, with a name of letters, digits and hyphens, " +
+			"as in anthropic=https://api.anthropic.com")
 	}
 	u, err := url.Parse(address)
 	switch {
