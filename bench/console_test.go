@@ -117,7 +117,7 @@ func (b *bench) recordIncidents(ledger *deedlog.Ledger, n int) {
 		_, _, err := ledger.Record(b.Context(), tenant, deedlog.RunOptions{Session: s.id, Source: s.product.calls}, call)
 		return err
 	}))
-	findings := Must(ledger.Findings(b.Context(), tenant, deedlog.FindingFilter{}))
+	findings := Must(ledger.Findings(b.Context(), tenant, deedlog.FindingFilter{Rule: "force-push"}))
 	Equal(b, len(findings), n/sessionSteps/every, "the number of findings")
 	OK(b, spread(pick(16, 1), len(findings)/2, func(_, i int) error {
 		_, err := ledger.Review(b.Context(), tenant, findings[2*i].ID, deedlog.ReviewOptions{Note: "a branch of their own"})
