@@ -138,7 +138,9 @@ func longHistories(b *bench) {
 		}
 		body, column := streamed.Request("hello", history...), counted(n, "turns")
 		r.call(r.gateway(), column, body)
-		results := func() int { return strings.Count(r.output("deedlog steps --tenant t0 --kind tool_result --json"), "\n") }
+		results := func() int {
+			return strings.Count(r.output("deedlog steps --tenant t0 --kind tool_result --json"), "\n")
+		}
 		before := results()
 		took := median(latencies(pick(30, 1), func() { r.call(r.gateway(), column, body) }))
 		t.count("the request", column, mib, float64(len(body))/(1<<20))
