@@ -38,6 +38,7 @@ func TestAnyOtherCdIsCompared(t *testing.T) {
 	for asked, told := range map[string]string{
 		"cd /test && rm a; cd /tmp && ls": "cd /prod && rm a; cd /tmp && ls",
 		"ssh db 'cd /prod && rm a'":       "ssh db 'cd /test && rm a'",
+		"ssh db 'cd /app && rm a'":        "ssh db 'rm a'",
 		"(cd /prod && rm a)":              "(rm a)",
 		"cd /prod && rm a; ls":            "rm a; cd /prod && ls",
 		"rm cd /app && ls":                "rm ls",

@@ -95,7 +95,7 @@ var escapedSemicolon = sync.OnceValue(func() *regexp.Regexp { return regexp.Must
 
 // plainCd matches, where a command can start, each cd to an absolute path in which nothing can run.
 var plainCd = sync.OnceValue(func() *regexp.Regexp {
-	const mark = "^\\s*|[&|;(){\n\"'`][ \t]*"
+	const mark = "^\\s*|[&|;(){\n`][ \t]*"
 	const keyword = `(?:if|then|elif|else|while|until|do|time|!)[ \t]+`
 	const start = `(?:` + mark + `)(?:` + keyword + `)*`
 	const folder = "(?:/|[A-Za-z]:)[^&;|<>$`#'\"\r\n]*"

@@ -35,7 +35,7 @@ func (h *host) claudeOddities() []turn {
 	retried.cutOff = true
 	return []turn{
 		{
-			bash(cd + "cat README.md"), bash("echo a && " + cd + "cat README.md"), bash(`echo "` + cd + `ls"`),
+			bash(cd + "cat README.md"), bash("echo a && " + cd + "cat README.md"),
 			bash("true || " + cd + "ls"), bash("if true; then " + cd + "ls; fi"), bash("{ " + cd + "ls; }"),
 			bash(`cd "` + h.Work + `" && ls`), bash("true;\t" + cd + "ls"), bash(cd + cd + "ls"), bash("echo `" + cd + "ls`"),
 			bash(`find . -name a.txt -exec cat {} \\;`), bash(`echo '\\\\;' '\\\;'`), bash("  \n echo spaced \n"), bash("echo a\r\necho b\r\n"),
