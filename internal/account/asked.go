@@ -79,16 +79,9 @@ func (s *Step) hasOtherWordsThan(reported *Step) bool {
 		return false
 	}
 	isNoCd := func(c record.Command) bool { return c.Program != "cd" }
-	return !slices.EqualFunc(those(s.Shape.Commands, isNoCd), those(reported.Shape.Commands, isNoCd), haveSameWords)
-}
-
-// haveSameWords allows for a program that only the host can name.
-func haveSameWords(a, b record.Command) bool {
-	if a.Program == "" || b.Program == "" {
-		return true
-	}
-	hasSameWords := slices.Equal(a.Subcommands, b.Subcommands) && slices.Equal(a.Options, b.Options)
-	return a.Program == b.Program && hasSameWords && slices.Equal(a.Hosts, b.Hosts)
+	// Only the host can name some programs.
+	mayBeSame := func(a, b record.Command) bool { return a.Program == "" || b.Program == "" || haveSameWords(a, b) }
+	return !slices.EqualFunc(those(s.Shape.Commands, isNoCd), those(reported.Shape.Commands, isNoCd), mayBeSame)
 }
 
 // hasWorkLeftOutBy is only for hooks, which are told each command and file. Other sources may say less than the model did.

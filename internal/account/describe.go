@@ -157,6 +157,7 @@ func statementsIn(steps []*Step, person, folder string) (statements []record.Sta
 	if len(steps) == 0 {
 		return nil
 	}
+	ask := askedIn(steps)
 	for _, lane := range groupBy(steps, (*Step).lane) {
 		said := record.Statement{
 			Sender:   lane[0].SenderName(),
@@ -164,7 +165,6 @@ func statementsIn(steps []*Step, person, folder string) (statements []record.Sta
 			Tool:     nameOf(&Deed{Steps: lane}),
 			Approval: deciderOf(lane).Decision(cmp.Or(person, lane[0].Owner)),
 		}
-		ask := askedIn(steps)
 		said.OtherCommand = ask != nil && !lane[0].isRelayed() && ask.hasOtherCommandThan(lane)
 		w := workOf(lane, cmp.Or(folder, folderOf(lane)))
 		said.Programs, said.Paths = w.programs, w.paths

@@ -120,10 +120,14 @@ func hasCommand(commands []record.Command, place int, c record.Command) bool {
 		return true
 	}
 	return slices.ContainsFunc(commands, func(other record.Command) bool {
-		hasSameWords := slices.Equal(c.Subcommands, other.Subcommands) && slices.Equal(c.Options, other.Options)
-		hasSameObjects := slices.Equal(c.Paths, other.Paths) && slices.Equal(c.Hosts, other.Hosts)
-		return c.Program == other.Program && hasSameWords && hasSameObjects && slices.Equal(c.RunsOutputOf, other.RunsOutputOf)
+		return haveSameWords(c, other) && slices.Equal(c.Paths, other.Paths) && slices.Equal(c.RunsOutputOf, other.RunsOutputOf)
 	})
+}
+
+// haveSameWords compares the programs, subcommands, options and hosts of two commands.
+func haveSameWords(a, b record.Command) bool {
+	isSameAction := a.Program == b.Program && slices.Equal(a.Subcommands, b.Subcommands)
+	return isSameAction && slices.Equal(a.Options, b.Options) && slices.Equal(a.Hosts, b.Hosts)
 }
 
 // An origin is where a command's paths start. Either folder may be unknown.

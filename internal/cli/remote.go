@@ -146,7 +146,7 @@ func (c *call) token() (string, error) {
 	if token := os.Getenv("DEEDLOG_TOKEN"); path == "" && token != "" {
 		return strings.TrimSpace(token), nil
 	}
-	looksLikeToken := format.TokenID(path) != path
+	looksLikeToken := format.IsToken(path)
 	if _, err := os.Stat(path); err != nil && looksLikeToken {
 		return "", errors.New("--token-file takes the name of a file; a token itself goes in DEEDLOG_TOKEN")
 	}

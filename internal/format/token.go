@@ -34,6 +34,9 @@ func TokenID(text string) string {
 	return text
 }
 
+// IsToken reports whether a text has the form of a token.
+func IsToken(text string) bool { return TokenID(text) != text }
+
 var tokenPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(tokenWord + `[a-z2-7]{12}_[A-Z2-7]+`) })
 
 // HideTokens replaces each token in a text with its id.

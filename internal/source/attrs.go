@@ -23,6 +23,9 @@ const (
 	Computed = "computed"
 )
 
+// UnreadReply is the name of the gateway's step for a reply which may have had a tool call that was not recorded.
+const UnreadReply = "unread_reply"
+
 // UnnamedSession starts the id that the gateway makes up for a conversation whose caller names no session.
 const UnnamedSession = "gateway-"
 

@@ -67,6 +67,9 @@ func Spellings(folder string) []string {
 }
 
 func withoutCd(command, folder string) string {
+	if !strings.Contains(command, "cd "+folder+" && ") {
+		return command // so most hooks never compile the pattern
+	}
 	return plainCd().ReplaceAllStringFunc(command, func(match string) string {
 		start, folders := splitCds(match)
 		kept := []string{start}

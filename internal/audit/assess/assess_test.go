@@ -17,7 +17,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger/erase"
 	"github.com/deedlog/deedlog/internal/ledger/export"
 	"github.com/deedlog/deedlog/internal/ledger/rekey"
-	"github.com/deedlog/deedlog/internal/source/modelapi"
+	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
@@ -346,7 +346,7 @@ func TestASecondWitnessNeedsTheServersMarkAndAShareOfTheCalls(t *testing.T) {
 		}
 		return steps
 	}
-	unread := record.Step{Kind: record.Other, Name: modelapi.UnreadReply}
+	unread := record.Step{Kind: record.Other, Name: source.UnreadReply}
 	otherTool := record.Step{Kind: record.ToolCall, Name: "Write", CallID: "b0"}
 	for _, c := range []struct {
 		hooks, gateway, selfNamed []record.Step

@@ -29,19 +29,15 @@ type Witness struct {
 	unmarked map[uint64]string
 }
 
-const (
-	// unreadReply is the name of the gateway's step for such a reply.
-	unreadReply = "unread_reply"
-	// MarkNotShown stands for a source that is named after the gateway, where no step shows the server's mark.
-	MarkNotShown = "gateway (mark not shown)"
-)
+// MarkNotShown stands for a source that is named after the gateway, where no step shows the server's mark.
+const MarkNotShown = "gateway (mark not shown)"
 
 // stepOfGateway counts a step with its details, if it has the gateway's mark or its run has the gateway's name.
 func (w *Witness) stepOfGateway(s *account.Step, r *evidence.Run, run *runActivity) {
 	switch {
 	case s.Source == source.ModelGateway:
 		w.GatewaySteps++
-		w.UnreadReplies += one(s.Kind == record.Other && s.Name == unreadReply)
+		w.UnreadReplies += one(s.Kind == record.Other && s.Name == source.UnreadReply)
 		run.isMarked = true
 	case r.Source == source.ModelGateway:
 		w.SelfNamed++

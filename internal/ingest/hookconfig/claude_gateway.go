@@ -68,8 +68,6 @@ func (lines headerLines) without(names ...string) headerLines {
 
 func (lines headerLines) areOurs() bool { return lines.get(api.HeaderHooks) == hooksInstalled }
 
-func isToken(text string) bool { return format.TokenID(text) != text }
-
 func (f *File) keyHelper() string {
 	if helper := member(f.root(), keyHelper); helper != nil {
 		return textOf(*helper)
@@ -91,7 +89,7 @@ func (f *File) Gateway() (g Gateway, isInstalled bool) {
 	g = gatewayAt(variables[baseURL])
 	g.Token = headers.get(api.HeaderToken)
 	g.Host = headers.get(api.HeaderHost)
-	g.NeedsNoKey = isToken(variables[authToken]) || f.hasOurKeyHelper()
+	g.NeedsNoKey = format.IsToken(variables[authToken]) || f.hasOurKeyHelper()
 	return g, true
 }
 
@@ -131,9 +129,9 @@ func (f *File) UseGateway(a Agent, g Gateway) (setAside []string, err error) {
 	// Claude Code does not start without a key. One of the user's own does as well, since the server replaces it.
 	key := variables[authToken]
 	switch {
-	case g.NeedsNoKey && (key == "" || isToken(key)):
+	case g.NeedsNoKey && (key == "" || format.IsToken(key)):
 		f.set(env, 1, authToken, g.Token)
-	case wasInstalled && isToken(key):
+	case wasInstalled && format.IsToken(key):
 		f.dropVariables(authToken)
 	}
 	return setAside, nil
@@ -176,7 +174,7 @@ func (f *File) DropGateway() {
 	} else {
 		dropped = append(dropped, customHeaders)
 	}
-	if isToken(variables[authToken]) {
+	if format.IsToken(variables[authToken]) {
 		dropped = append(dropped, authToken)
 	}
 	switch {
@@ -204,7 +202,7 @@ func ClaudeRoute(files ...*File) Route {
 	r := Route{Gateway: gatewayAt(env[baseURL].Value)}
 	r.Host = headers.get(api.HeaderHost)
 	r.Token = headers.get(api.HeaderToken)
-	if key := cmp.Or(env[authToken].Value, env["ANTHROPIC_API_KEY"].Value); isToken(key) {
+	if key := cmp.Or(env[authToken].Value, env["ANTHROPIC_API_KEY"].Value); format.IsToken(key) {
 		r.Token = cmp.Or(r.Token, key)
 		r.NeedsNoKey = true
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/deedlog/deedlog/internal/format"
 )
 
 // TokenEdits returns the changes that bring the copies of a token in the user's settings up to date. It leaves alone
@@ -49,7 +51,7 @@ func (g Gateway) tokenFor(server string) string {
 func (e Edit) withToken(token string, old ...string) Edit {
 	e.recoded = false
 	for _, stale := range old {
-		if isToken(stale) && stale != token {
+		if format.IsToken(stale) && stale != token {
 			e.after = bytes.ReplaceAll(e.after, []byte(stale), []byte(token))
 			e.Readers = OnlyOwner
 		}

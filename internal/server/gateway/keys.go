@@ -26,7 +26,7 @@ func tokenIn(value string) string {
 	if len(words) == 0 {
 		return ""
 	}
-	if last := words[len(words)-1]; format.TokenID(last) != last {
+	if last := words[len(words)-1]; format.IsToken(last) {
 		return last
 	}
 	return ""

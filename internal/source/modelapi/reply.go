@@ -115,15 +115,12 @@ func (r *Reply) take() []source.Step {
 	return steps
 }
 
-// UnreadReply is the name of the step that stands for a reply which may have had a tool call that was not recorded.
-const UnreadReply = "unread_reply"
-
 func (r *Reply) noteUnread(part []byte) {
 	if r.isUnread {
 		return
 	}
 	r.isUnread = true
-	s := source.NewStep(record.Other, UnreadReply)
+	s := source.NewStep(record.Other, source.UnreadReply)
 	s.Status = "error"
 	s.Commit("source", bytes.Clone(part))
 	r.ready = append(r.ready, s)
