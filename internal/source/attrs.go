@@ -40,3 +40,6 @@ func (s *Step) SetVersion(version Text) {
 		s.Set(ClientVersion, version)
 	}
 }
+
+// Blocked starts the reason with which a hook blocks a call, and by which a client's history shows that.
+const Blocked = "deedlog: this tool call is blocked"

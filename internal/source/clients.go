@@ -13,11 +13,12 @@ import (
 
 // The names of the clients, as on the command line.
 const (
-	Claude  = "claude"
-	Codex   = "codex"
-	Copilot = "copilot"
-	Cursor  = "cursor"
-	Gemini  = "gemini"
+	Claude   = "claude"
+	Codex    = "codex"
+	Copilot  = "copilot"
+	Cursor   = "cursor"
+	Gemini   = "gemini"
+	OpenCode = "opencode"
 )
 
 // The names of the clients' sources. A run stores its source's name, which is also the actor
@@ -29,8 +30,16 @@ const (
 	CodexHook        = "codex-hook"
 	CodexTranscript  = "codex-rollout"
 	CodexTelemetry   = "codex-otel"
-	CopilotHook      = "copilot-hook"
-	CursorHook       = "cursor-hook"
+
+	CopilotHook        = "copilot-hook"
+	CopilotTranscript  = "copilot-transcript"
+	CursorHook         = "cursor-hook"
+	CursorTranscript   = "cursor-transcript"
+	GeminiHook         = "gemini-hook"
+	GeminiTranscript   = "gemini-transcript"
+	GeminiTelemetry    = "gemini-otel"
+	OpenCodeHook       = "opencode-hook"
+	OpenCodeTranscript = "opencode-history"
 )
 
 // The sources that belong to no client.
@@ -61,6 +70,12 @@ type Client struct {
 	Installable bool
 	// HomeVariable is the environment variable that moves its folder away from ~/.NAME.
 	HomeVariable string
+
+	// LacksCallIDs is set if its hooks name no call. Its steps then get a [Tagger]'s tags.
+	LacksCallIDs bool
+	// tools are those of its own that are not named as Claude Code's are. mcpMark is in the name of each tool of an MCP server.
+	tools   []tool
+	mcpMark string
 }
 
 // clients has the default client first.
@@ -87,11 +102,50 @@ var clients = []Client{
 		Installable:  true,
 		HomeVariable: "CODEX_HOME",
 	},
-	// These two run the hooks in Claude Code's settings.
-	{Name: Copilot, Title: "Copilot CLI", Product: Copilot, Aliases: []string{"github-copilot"}, Hook: CopilotHook},
-	{Name: Cursor, Title: "Cursor", Product: Cursor, Aliases: []string{"cursor-vscode"}, Hook: CursorHook},
-	// Its telemetry is read as any other program's.
-	{Name: Gemini, Title: "Gemini CLI", Product: Gemini, Aliases: []string{"gemini-cli", "gemini-cli-mcp-client"}},
+	{
+		Name:         Copilot,
+		Title:        "Copilot CLI",
+		Product:      Copilot,
+		Aliases:      []string{"github-copilot"},
+		Hook:         CopilotHook,
+		Transcript:   CopilotTranscript,
+		HomeVariable: "COPILOT_HOME",
+		LacksCallIDs: true,
+		tools:        copilotTools,
+		mcpMark:      "-",
+	},
+	{
+		Name:       OpenCode,
+		Title:      "OpenCode",
+		Product:    OpenCode,
+		Hook:       OpenCodeHook,
+		Transcript: OpenCodeTranscript,
+		tools:      openCodeTools,
+		mcpMark:    "_",
+	},
+	{
+		Name:         Gemini,
+		Title:        "Gemini CLI",
+		Product:      Gemini,
+		Aliases:      []string{"gemini-cli", "gemini-cli-mcp-client"},
+		Hook:         GeminiHook,
+		Transcript:   GeminiTranscript,
+		Telemetry:    GeminiTelemetry,
+		HomeVariable: "GEMINI_CLI_HOME",
+		LacksCallIDs: true,
+		tools:        geminiTools,
+		mcpMark:      "mcp_",
+	},
+	{
+		Name:       Cursor,
+		Title:      "Cursor",
+		Product:    Cursor,
+		Aliases:    []string{"cursor-vscode"},
+		Hook:       CursorHook,
+		Transcript: CursorTranscript,
+		tools:      cursorTools,
+		mcpMark:    "MCP:",
+	},
 }
 
 // Installable returns the clients for which deedlog installs hooks, the default first.
@@ -116,6 +170,16 @@ func InstallableNamed(name string) (_ Client, found bool) {
 		}
 	}
 	return Client{}, false
+}
+
+// Named returns the client that has a name.
+func Named(name string) (_ *Client, found bool) {
+	for i := range clients {
+		if clients[i].Name == name {
+			return &clients[i], true
+		}
+	}
+	return nil, false
 }
 
 // ClientOf returns the client that a source belongs to.

@@ -81,10 +81,9 @@ func firstWord(command string) string {
 func (s *Step) NameLocalProgram() {
 	c := s.unnamed
 	s.unnamed = shellCommand{}
-	cwd, _ := s.Attrs["cwd"].(string)
 	var local []string
 	for _, word := range c.unlisted {
-		if isLocalProgram(word, cwd) {
+		if isLocalProgram(word, s.cwd()) {
 			local = append(local, word)
 		}
 	}

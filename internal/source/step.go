@@ -30,6 +30,8 @@ type Step struct {
 	// Preview is the output as the line has it, if the step commits to a file with the whole output.
 	Preview []byte
 
+	// inputForm is what [Tagger.Tag] goes by, for a client that lacks call ids.
+	inputForm []byte
 	// unnamed is the step's command, until [Step.NameLocalProgram] has seen it.
 	unnamed shellCommand
 }
@@ -150,6 +152,7 @@ func (s Step) continued(attr string, part int, items []string) Step {
 	s.Attrs = maps.Clone(s.Attrs)
 	delete(s.Attrs, "scan")
 	delete(s.Attrs, "shape")
+	delete(s.Attrs, InputTag)
 	s.unnamed = shellCommand{}
 	s.Attrs[attr] = items
 	s.Attrs["part"] = part + 1

@@ -20,10 +20,10 @@ var fileTools = []Text{
 }
 
 // writingTools are the tools that change the files which they name.
-var writingTools = []string{"Write", "Edit", "MultiEdit", "NotebookEdit", "apply_patch"}
+var writingTools = []string{"Write", "Edit", "MultiEdit", "NotebookEdit", "apply_patch", "Delete"}
 
 // WritesItsPaths reports whether a tool changes the files that it names.
-func WritesItsPaths(tool string) bool { return slices.Contains(writingTools, tool) }
+func WritesItsPaths(tool string) bool { return slices.Contains(writingTools, UsualName(tool)) }
 
 // Uses notes a tool's input, and the command or the files in it. The tools are
 // named as in Claude Code, and in the hooks of Codex.

@@ -61,7 +61,7 @@ func (r *reader) script(l *line, s *source.Step, code string) (commands []string
 			named.CallID = s.CallID
 			delete(named.Content, "source")
 			named.RunsIn(language, command)
-			named.Set("cwd", workdir(string(r.cwd), dir))
+			named.Set("cwd", source.FolderFrom(string(r.cwd), dir))
 			if token == "write_stdin" {
 				named.Set("tool", text(token))
 			}

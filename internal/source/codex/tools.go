@@ -127,7 +127,7 @@ func Describe(s *source.Step, tool, cwd string, given []byte) {
 	args := source.As[arguments](given)
 	switch {
 	case IsShell(tool):
-		dir := workdir(cwd, string(args.Workdir))
+		dir := source.FolderFrom(cwd, string(args.Workdir))
 		language := languageOf(string(args.Shell), cmp.Or(string(dir), cwd))
 		if first(args.Cmd, args.Command).Kind() == '[' {
 			language = shape.POSIX // in which commandLine quotes it
@@ -143,14 +143,6 @@ func Describe(s *source.Step, tool, cwd string, given []byte) {
 	default:
 		s.Uses(text(tool), given)
 	}
-}
-
-// workdir returns the folder that a call in the folder cwd asks for, or "".
-func workdir(cwd, dir string) text {
-	if dir != "" && !path.IsAbs(dir) && !strings.Contains(dir, ":") {
-		dir = path.Join(cwd, dir)
-	}
-	return text(dir)
 }
 
 // languageOf returns that of the shell which a call asks for, or else of the system's own.
