@@ -13,8 +13,7 @@ const copilotService = "github-copilot"
 func describeCopilotSpan(s *source.Step, span ptrace.Span, a attrs) {
 	if s.Kind == record.ToolCall {
 		noteExitCode(s, a.text("process.exit.code"))
-		asInClaudeCode := map[string]source.Text{"bash": "Bash", "powershell": "PowerShell", "view": "Read", "create": "Write", "edit": "Edit"}
-		s.Uses(asInClaudeCode[s.Name], s.Content["input"])
+		usesAs(s, source.Copilot, s.Content["input"])
 	}
 	// A subagent's span is within the tool's that started it.
 	if s.Kind == record.Other && span.ParentSpanID().IsEmpty() && hasTypedMessage(span) {

@@ -24,8 +24,8 @@ var jsonStart = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^` + emptyRequests + `\s*\[?\s*\{` + plainMembers + `\s*` + signal)
 })
 
-// IsJSON reports whether a file that starts so holds requests in JSON.
-func IsJSON(start []byte) bool { return jsonStart().Match(start) }
+// IsJSON reports whether a file that starts so holds requests in JSON, or is Gemini CLI's telemetry file.
+func IsJSON(start []byte) bool { return jsonStart().Match(start) || isDumped(start) }
 
 // IsProtobuf reports whether a file that starts so may be a request in protobuf: it
 // starts with field 1, and has the tag of field 2, which no text has.
@@ -33,12 +33,16 @@ func IsProtobuf(start []byte) bool {
 	return len(start) > 0 && start[0] == 0x0a && bytes.IndexByte(start, 0x12) > 0
 }
 
-// A File reads requests: one a line, one after another, or a list of them.
+// A File reads requests: one a line, one after another, or a list of them. It also reads Gemini CLI's dump.
 type File struct {
 	emit          func(source.Step) error
 	report        source.Report
 	document      []byte
 	started, over bool
+	// documentLine is the number of the document's first line.
+	documentLine int
+	// seenInDump counts the equal records of a dump. It is nil until the file has proved to be one.
+	seenInDump map[string]int
 }
 
 // NewFile returns a reader that passes each step to emit.
@@ -61,7 +65,7 @@ func (f *File) Line(line usertext.Line) error {
 	case line.TooLong:
 		f.refuse(fmt.Sprint("line ", line.Number), errors.New("it is over the limit of 256 MiB"))
 	case laidOut:
-		f.document = append(append(f.document, line.Text...), '\n')
+		return f.extendDocument(line)
 	case !whole && line.Unterminated && line.Number > 1:
 		f.report.Unfinished = line.Number
 	default:
@@ -70,8 +74,36 @@ func (f *File) Line(line usertext.Line) error {
 	return nil
 }
 
+// extendDocument keeps a line for the end of the file, unless it ends an object of a dump.
+func (f *File) extendDocument(line usertext.Line) error {
+	if len(f.document) == 0 {
+		f.documentLine = line.Number
+	}
+	f.document = append(append(f.document, line.Text...), '\n')
+	if string(line.Text) != "}" || !f.isDump() {
+		return nil
+	}
+	if f.seenInDump == nil {
+		f.seenInDump = map[string]int{}
+	}
+	where := fmt.Sprint("the object at line ", f.documentLine)
+	batch, err := readDumped(f.document, f.seenInDump)
+	f.document = []byte{}
+	if err != nil {
+		f.refuse(where, err)
+		return nil
+	}
+	return f.add(where, batch)
+}
+
+func (f *File) isDump() bool { return f.seenInDump != nil || isDumped(f.document) }
+
 // End reads a file that is laid out over many lines.
 func (f *File) End() (source.Report, error) {
+	if len(f.document) > 0 && f.isDump() {
+		f.report.Unfinished = f.documentLine // the client is still writing it
+		return f.report, nil
+	}
 	err := f.requests(f.document, "")
 	return f.report, err
 }

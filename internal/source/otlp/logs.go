@@ -12,8 +12,8 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-func (b *Batch) addLogs(logs plog.Logs) {
-	seen := map[string]int{}
+// addLogs counts in seen how often each record has come.
+func (b *Batch) addLogs(logs plog.Logs, seen map[string]int) {
 	for _, resource := range logs.ResourceLogs().All() {
 		from := originOf(resource.Resource())
 		for _, scope := range resource.ScopeLogs().All() {
@@ -81,14 +81,19 @@ func logStep(entry plog.LogRecord, from origin) source.Step {
 	if entry.SeverityNumber() >= plog.SeverityNumberError {
 		s.Status = "error"
 	}
+	isGemini := isGeminiRecord(name, text, from)
 	switch {
-	case strings.HasPrefix(name, geminiPrefix):
+	case isGemini:
 		describeGeminiEvent(&s, a)
-	case name == inferenceEvent && !repeatsGeminiEvent(text, from):
+	case name == inferenceEvent:
 		describeInference(&s, a)
 	}
 	if s.Kind != record.Other {
 		s.Was = record.Other
+	}
+	if isGemini && conversation != "" {
+		s.Source = source.GeminiTelemetry
+		leaveTrace(&s, conversation, entry.TraceID())
 	}
 	return s
 }

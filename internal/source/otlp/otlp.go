@@ -86,7 +86,7 @@ func (d decoder) batch(data []byte, signal Signal, size Size, admit func(Size) e
 		if err != nil {
 			return Batch{}, wrongField(err)
 		}
-		b.addLogs(logs)
+		b.addLogs(logs, map[string]int{})
 	} else {
 		traces, err := d.traces.UnmarshalTraces(data)
 		if err != nil {

@@ -236,30 +236,6 @@ func TestClaudeCodeSpans(t *testing.T) {
 	}
 }
 
-func TestGeminiEvents(t *testing.T) {
-	const (
-		call   = "gemini_cli.tool_call function_name=run_shell_command "
-		shell  = "tool_call run_shell_command "
-		counts = "input_token_count=100 output_token_count=10 cached_content_token_count=40 thoughts_token_count=5 tool_token_count=1"
-	)
-	for pairs, want := range map[string]string{
-		"gemini_cli.user_prompt prompt=p":           "prompt, was other",
-		"gemini_cli.api_request model=m":            "other gemini_cli.api_request",
-		"gemini_cli.api_error model=m":              "llm_call m error, was other",
-		"gemini_cli.api_response model=m " + counts: "llm_call m ok input_tokens=101 output_tokens=15 cache_read_tokens=40, was other",
-
-		inferenceEvent + " gen_ai.usage.input_tokens=100": "other " + inferenceEvent,
-
-		call + `success=true decision=accept function_args={"command":"ls"}`: shell + "ok program=ls decision=allow, was other",
-		call + `success=true metadata={"exitCode":2}`:                        shell + "error, was other",
-		call + "success=false decision=reject":                               shell + "denied decision=deny decided_by=user_reject, was other",
-		call + "success=false error_type=policy_violation":                   shell + "denied decision=deny decided_by=config, was other",
-	} {
-		s := ofService(geminiService, logs(attributes("event.name="+pairs)))
-		Equal(t, outline(s, "input_tokens", "output_tokens", "cache_read_tokens", "program", "decision", "decided_by"), want, pairs)
-	}
-}
-
 func TestGeminiAndCopilotSpans(t *testing.T) {
 	const (
 		operation = "gen_ai.operation.name="

@@ -54,12 +54,15 @@ func spanStep(span ptrace.Span, from origin) source.Step {
 	switch {
 	case strings.HasPrefix(span.Name(), claudePrefix):
 		describeClaudeSpan(&s, span.Name(), a)
-	case from.service == geminiService || a.text("gen_ai.agent.name") == geminiService:
+	case isGeminiSpan(a, from):
 		describeGeminiSpan(&s, a)
 	case from.service == copilotService:
 		describeCopilotSpan(&s, span, a)
 	}
 	firstReadingOfSpan(span, a, from).markIfWrong(&s, label)
+	if isGeminiSpan(a, from) {
+		placeGeminiSpan(&s, span, a, from)
+	}
 	return s
 }
 
