@@ -839,6 +839,15 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/OTLP"}
         default: {$ref: "#/components/responses/OTLP"}
+  /v1/metrics:
+    post:
+      operationId: otlpMetrics
+      summary: OTLP/HTTP. Metrics are accepted and dropped unread
+      x-scope: write
+      requestBody: {$ref: "#/components/requestBodies/OTLP"}
+      responses:
+        "200": {$ref: "#/components/responses/OTLP"}
+        default: {$ref: "#/components/responses/OTLP"}
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}

@@ -66,7 +66,7 @@ func tooLarge(text string, args ...any) error {
 
 func (r *request) refuse(err error) {
 	why := refusalOf(err)
-	isTelemetry := r.URL.Path == tracesPath || r.URL.Path == logsPath
+	isTelemetry := r.URL.Path == tracesPath || r.URL.Path == logsPath || r.URL.Path == metricsPath
 	message := why.Error()
 	if isTelemetry {
 		message = hint.Text(why.error) // an exporter only logs it

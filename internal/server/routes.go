@@ -63,6 +63,7 @@ var routes = []route{
 	{"POST /v1/hooks/{client}", write, writing, hookPayload},
 	{"POST " + tracesPath, write, writing, telemetry},
 	{"POST " + logsPath, write, writing, telemetry},
+	{"POST " + metricsPath, write, writing, dropMetrics},
 	{"POST /v1/imports/find", write, listing, findImported},
 	{"POST /v1/imports/outline", write, listing, outlineImported},
 

@@ -35,6 +35,7 @@ var examples = map[string][2]string{
 	"POST /v1/hooks/{client}":     {"/v1/hooks/claude", `{"session_id":"s","hook_event_name":"Stop"}`},
 	"POST /v1/traces":             {"/v1/traces", span(1, 1, 0)},
 	"POST /v1/logs":               {"/v1/logs", `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"eventName":"x"}]}]}]}`},
+	"POST /v1/metrics":            {"/v1/metrics", `{"resourceMetrics":[]}`},
 	"POST /v1/imports/find":       {"/v1/imports/find", `{"source":"codex-rollout","session":"s","keys":["k"]}`},
 	"POST /v1/imports/outline":    {"/v1/imports/outline", `{"source":"codex-rollout","session":"s","to_seq":99}`},
 	"GET /v1/events":              {"/v1/events?from_seq=1"},
@@ -227,7 +228,7 @@ func TestEveryWriteTakesAKey(t *testing.T) {
 			want, _, _ := strings.Cut(first.body, `,"token":"deedlog_`)
 			Equal(t, first.status == http.StatusOK && again.status == http.StatusOK && strings.HasPrefix(again.body, want), true, first.body+again.body)
 			Equal(t, Must(s.Size(ctx, "acme")), grown, "the events after a repeat of "+line)
-			Equal(t, grown > size || r.pattern == "POST /v1/steps", true, line+" has recorded")
+			Equal(t, grown > size || r.pattern == "POST /v1/steps" || r.pattern == "POST /v1/metrics", true, line+" has recorded")
 		}
 	}
 	Equal(t, s.call(token, "POST /v1/runs", `{}`, api.HeaderKey, "POST /v1/runs").status, http.StatusUnprocessableEntity, "the status for another body")

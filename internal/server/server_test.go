@@ -77,7 +77,7 @@ func TestRefusals(t *testing.T) {
 		{"GET /v1/events?cursor=no", ``, nil, 400, "cursor"},
 		{"GET /v1/events?limit=0", ``, nil, 400, "limit"},
 		{"GET /v1/steps", ``, nil, 405, "takes POST"},
-		{"POST /v1/metrics", ``, nil, 404, "no route"},
+		{"POST /v1/profiles", ``, nil, 404, "no route"},
 		{"POST /v1/traces", `{"resourceSpans":[`, nil, 400, `"code":3`},
 		{"POST /v1/traces", `{"resourceSpans":7}`, nil, 400, "wrong type"},
 		{"POST /v1/logs", span(1, 1, 0), nil, 400, "other signal"},

@@ -19,7 +19,16 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-const tracesPath, logsPath, protobufType = "/v1/traces", "/v1/logs", "application/x-protobuf"
+// The paths of OTLP/HTTP.
+const (
+	tracesPath  = "/v1/traces"
+	logsPath    = "/v1/logs"
+	metricsPath = "/v1/metrics"
+)
+
+const protobufType = "application/x-protobuf"
+
+var errTelemetryType = unsupported("the Content-Type must be %s or %s", protobufType, jsonType)
 
 func (r *request) mediaType() string {
 	name, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
@@ -43,7 +52,7 @@ func telemetry(r *request) error {
 			batch, err = otlp.JSON(usertext.Decode(r.body), signal, r.admitTelemetry)
 		}
 	default:
-		err = unsupported("the Content-Type must be %s or %s", protobufType, jsonType)
+		err = errTelemetryType
 	}
 	if _, refused := errors.AsType[refusal](err); refused {
 		return err
@@ -56,6 +65,15 @@ func telemetry(r *request) error {
 	}
 	r.metrics.rejected.Add(batch.Rejected)
 	return r.telemetrySuccess(batch.Rejected)
+}
+
+// dropMetrics answers as if it had stored them. Metrics tell of no single deed, but some clients
+// cannot be told to send none, and show their user each refusal.
+func dropMetrics(r *request) error {
+	if r.mediaType() != protobufType && r.mediaType() != jsonType {
+		return errTelemetryType
+	}
+	return r.telemetrySuccess(0)
 }
 
 func (r *request) admitTelemetry(size otlp.Size) error {

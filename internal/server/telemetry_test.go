@@ -201,3 +201,57 @@ func TestARunThatNeverPausesIsSealed(t *testing.T) {
 	s.ok("POST /v1/traces", span(1, 2, 1))
 	Eventually(t, "the seal", func() bool { return s.runs() == "1 max-age" })
 }
+
+func TestMetricsAreAcceptedAndDropped(t *testing.T) {
+	s := newSite(t, nil)
+	Equal(t, s.ok("POST /v1/metrics", `{"resourceMetrics":[{"scopeMetrics":[{"metrics":[{"name":"m"}]}]}]}`), "{}\n", "the answer in JSON")
+	Equal(t, s.ok("POST /v1/metrics", "\n\x00", "Content-Type", protobufType), "", "the answer in protobuf")
+	Equal(t, s.call(s.token, "POST /v1/metrics", "m 1", "Content-Type", "text/plain").status, http.StatusUnsupportedMediaType, "another type")
+	Equal(t, as[struct {
+		Code int `json:"code"`
+	}](s.call("wrong", "POST /v1/metrics", "{}").body).Code, 16, "the code without a token")
+	Equal(t, s.actions(), "", "the events")
+}
+
+// Gemini CLI starts a trace for each request and each round of calls, and reports each call in a span and in a log event.
+func TestARunOfGeminiCLIIsOneSession(t *testing.T) {
+	s := newSite(t, nil)
+	var spans, records []string
+	item := func(trace int, pairs string) string {
+		var attributes []string
+		for _, pair := range strings.Fields(pairs) {
+			key, value, _ := strings.Cut(pair, "=")
+			attributes = append(attributes, fmt.Sprintf(`{"key":%q,"value":{"stringValue":%q}}`, key, value))
+		}
+		return fmt.Sprintf(`{"traceId":"%032x","spanId":"%016x","timeUnixNano":%[3]d,"startTimeUnixNano":%[3]d,"attributes":[%s]}`,
+			trace, trace, trace*1e9, strings.Join(attributes, ","))
+	}
+	for i, deed := range [][2]string{
+		{"", "user_prompt"},
+		{"llm_call", "api_response model=m input_token_count=140 output_token_count=10 cached_content_token_count=40"},
+		{"tool_call gen_ai.tool.name=read_file gen_ai.tool.call_id=read_file__1", "tool_call function_name=read_file success=true"},
+		{"tool_call gen_ai.tool.name=read_file gen_ai.tool.call_id=read_file__2", "tool_call function_name=read_file success=false error=gone"},
+		{"schedule_tool_calls", "tool_call function_name=write_file success=false error_type=policy_violation"},
+		{"schedule_tool_calls", "tool_call function_name=write_file success=false error_type=policy_violation"},
+	} {
+		spans = append(spans, item(i+1, "gen_ai.conversation.id=run gen_ai.operation.name="+deed[0]))
+		records = append(records, item(i+1, "session.id=run event.name=gemini_cli."+deed[1]))
+	}
+	const resource = `"resource":{"attributes":[{"key":"service.name","value":{"stringValue":"gemini-cli"}}]}`
+	check := func(what string) {
+		const want = `{"sessions":1,"prompts":1,"model_calls":1,"tool_calls":4,"denied":2,"failed":1,` +
+			`"input_tokens":140,"output_tokens":10,"cache_read_tokens":40,"cache_creation_tokens":0}`
+		reader := s.newToken("acme", read)
+		summary := s.call(reader, "GET /v1/summary", "").body
+		Equal(t, strings.Contains(summary, want), true, "the summary of "+what+" is "+summary)
+		for run, err := range s.Runs(ctx, "acme", record.RunFilter{}) {
+			OK(t, err)
+			Equal(t, run.Session, "run", "the session of a run of "+what)
+		}
+	}
+	s.ok("POST /v1/logs", `{"resourceLogs":[{`+resource+`,"scopeLogs":[{"logRecords":[`+strings.Join(records, ",")+`]}]}]}`)
+	check("logs")
+	s.ok("POST /v1/traces", `{"resourceSpans":[{`+resource+`,"scopeSpans":[{"spans":[`+strings.Join(spans, ",")+`]}]}]}`)
+	check("logs and spans")
+	Equal(t, s.runs(), "6 open, 6 open", "the runs")
+}
