@@ -27,12 +27,19 @@ const (
 
 var errBodyTooLarge = tooLarge("the request is over the limit of 64 MiB after decompression; send less at a time")
 
-func (r *request) readBody() (err error) {
+func (r *request) readBody() error {
+	if r.isGRPC {
+		return r.readMessage()
+	}
 	if r.ContentLength > api.MaxBody {
 		return errBodyTooLarge
 	}
-	var in io.Reader = http.MaxBytesReader(r.w, r.Body, api.MaxBody)
-	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
+	return r.readEncoded(http.MaxBytesReader(r.w, r.Body, api.MaxBody), r.Header.Get("Content-Encoding"))
+}
+
+// readEncoded gives the request its body, without compression.
+func (r *request) readEncoded(in io.Reader, encoding string) (err error) {
+	switch strings.ToLower(encoding) {
 	case "", "identity":
 	case "gzip":
 		unpacked, err := gzip.NewReader(in)

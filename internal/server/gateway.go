@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -119,14 +118,13 @@ func (w relayer) WriteHeader(status int) {
 
 // Write limits only the time in which the client takes it. A model may be silent for minutes.
 func (w relayer) Write(p []byte) (int, error) {
-	control := http.NewResponseController(w.r.w)
-	_ = control.SetWriteDeadline(time.Now().Add(stallTimeout))
-	defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // every connection of net/http has deadlines
+	w.r.limitWrites(stallTimeout)
+	defer w.r.unlimitWrites()
 	n, err := w.r.w.Write(p)
 	if err != nil {
 		return n, err
 	}
-	return n, control.Flush()
+	return n, w.FlushError()
 }
 
 func (w relayer) FlushError() error { return http.NewResponseController(w.r.w).Flush() }

@@ -304,3 +304,34 @@ func TestOtherRoutesAndBodies(t *testing.T) {
 	pass("POST /v1/models/m:streamGenerateContent", `{}`, jsonType, `[{"candidates":[]},{"cand`)
 	Equal(t, s.kinds(), "map[llm_call:6 other:4 tool_result:1]", "the steps after four replies that cannot be read")
 }
+
+func TestTheGatewayStreamsOverHTTP2(t *testing.T) {
+	t.Parallel()
+	s := newRelaySite(t)
+	for i, isCut := range []bool{false, true} {
+		reply, next := asking(fmt.Sprint(i), "ls"), make(chan struct{})
+		s.answers(func(w http.ResponseWriter, _ *http.Request) {
+			messages.Serve(w, reply, func(frame string) {
+				if !strings.Contains(frame, reply.Words) {
+					return
+				}
+				<-next
+				if isCut {
+					panic(http.ErrAbortHandler)
+				}
+			})
+		})
+		response, err := overHTTP2(s.modelRequest(messages, messages.Request("hello")))
+		OK(t, err)
+		var got bytes.Buffer
+		for !strings.Contains(got.String(), reply.Words) {
+			Must(io.CopyN(&got, response.Body, 1))
+		}
+		close(next)
+		_, err = io.Copy(&got, response.Body)
+		OK(t, response.Body.Close())
+		Equal(t, err != nil, isCut, fmt.Sprint("whether the stream has broken off, with ", err))
+		Equal(t, got.String() == strings.Join(messages.Frames(reply), ""), !isCut, "whether the reply is whole")
+	}
+	Equal(t, s.kinds(), "map[llm_call:2 tool_call:1]", "the steps")
+}

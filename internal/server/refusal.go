@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/api"
@@ -64,9 +65,12 @@ func tooLarge(text string, args ...any) error {
 	return refusal{http.StatusRequestEntityTooLarge, "too-large", fmt.Errorf(text, args...)}
 }
 
+// retrySeconds is how long a client is asked to wait before it sends a request again.
+const retrySeconds = 1
+
 func (r *request) refuse(err error) {
 	why := refusalOf(err)
-	isTelemetry := r.URL.Path == tracesPath || r.URL.Path == logsPath || r.URL.Path == metricsPath
+	isTelemetry := r.isGRPC || r.URL.Path == tracesPath || r.URL.Path == logsPath || r.URL.Path == metricsPath
 	message := why.Error()
 	if isTelemetry {
 		message = hint.Text(why.error) // an exporter only logs it
@@ -78,7 +82,11 @@ func (r *request) refuse(err error) {
 		message += "; its log has the cause, under the id " + r.id
 		fallthrough
 	case http.StatusTooManyRequests:
-		r.w.Header().Set("Retry-After", "1")
+		r.w.Header().Set("Retry-After", strconv.Itoa(retrySeconds))
+	}
+	if r.isGRPC {
+		r.refuseGRPC(why.status, message)
+		return
 	}
 	contentType := jsonType
 	var body []byte

@@ -33,6 +33,7 @@ type request struct {
 	body   []byte
 	held   int64 // of the gate's memory
 	status int   // 0 until the reply has begun
+	isGRPC bool
 }
 
 // observed answers a handler's error, and counts and logs the request. The log has
@@ -52,6 +53,7 @@ func (s *server) observed(pattern string, handle func(*request) error) http.Hand
 		if err != nil && !broken {
 			r.refuse(err)
 		}
+		r.limitWrites(stallTimeout) // for what is still buffered
 		took := time.Since(start)
 		s.metrics.request(pattern, r.status, took)
 		r.log(pattern, took, err, broken)
@@ -136,9 +138,18 @@ func (r *request) Write(p []byte) (int, error) {
 	if r.status == 0 {
 		r.begin(http.StatusOK)
 	}
-	patience := stallTimeout + time.Duration(len(p)>>20)*time.Second // a second more for each MiB
-	_ = http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(patience))
+	r.limitWrites(stallTimeout + time.Duration(len(p)>>20)*time.Second) // a second more for each MiB
+	defer r.unlimitWrites()
 	return r.w.Write(p)
+}
+
+func (r *request) limitWrites(patience time.Duration) {
+	_ = http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(patience)) // every connection of net/http has deadlines
+}
+
+// unlimitWrites must follow each write. HTTP/2 ends a reply at its deadline even if nothing waits to be sent.
+func (r *request) unlimitWrites() {
+	_ = http.NewResponseController(r.w).SetWriteDeadline(time.Time{})
 }
 
 func (r *request) begin(status int) {

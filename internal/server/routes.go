@@ -61,8 +61,8 @@ var routes = []route{
 	{"POST /v1/observations", write, writing, observe},
 	{"POST /v1/transitions", write, writing, transition},
 	{"POST /v1/hooks/{client}", write, writing, hookPayload},
-	{"POST " + tracesPath, write, writing, telemetry},
-	{"POST " + logsPath, write, writing, telemetry},
+	{"POST " + tracesPath, write, writing, takeTraces},
+	{"POST " + logsPath, write, writing, takeLogs},
 	{"POST " + metricsPath, write, writing, dropMetrics},
 	{"POST /v1/imports/find", write, listing, findImported},
 	{"POST /v1/imports/outline", write, listing, outlineImported},
@@ -98,6 +98,9 @@ func (s *server) handler() http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range routes {
 		mux.Handle(route.pattern, s.observed(route.pattern, func(r *request) error { return r.serve(route) }))
+	}
+	for _, route := range grpcRoutes {
+		mux.Handle(route.pattern, s.observed(route.pattern, func(r *request) error { return r.serveGRPC(route) }))
 	}
 	for _, route := range loginRoutes {
 		mux.Handle(route.pattern, s.observed(route.pattern, func(r *request) error { return r.serveLogin(route) }))

@@ -1,5 +1,6 @@
 // Package server offers a ledger over HTTP: the API of internal/api/openapi.yaml,
-// OTLP, the gateway and the console. It keeps no state that matters, so any number can share one database.
+// OTLP over HTTP and gRPC, the gateway and the console.
+// It keeps no state that matters, so any number can share one database.
 package server
 
 import (
@@ -84,6 +85,15 @@ func newServer(ctx context.Context, l *ledger.Ledger, config Config) *server {
 	return s
 }
 
+// protocols has HTTP/2 also without TLS, for a client that starts with it, as one of gRPC does.
+func protocols() *http.Protocols {
+	all := new(http.Protocols)
+	all.SetHTTP1(true)
+	all.SetHTTP2(true)
+	all.SetUnencryptedHTTP2(true)
+	return all
+}
+
 // Serve answers requests and keeps the ledger up until ctx ends. It then takes no new
 // request, and gives those under way some time to finish.
 func Serve(ctx context.Context, listener net.Listener, l *ledger.Ledger, config Config) error {
@@ -99,6 +109,12 @@ func Serve(ctx context.Context, listener net.Listener, l *ledger.Ledger, config 
 		ReadTimeout:       bodyTimeout,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    32 << 10,
+		Protocols:         protocols(),
+		HTTP2: &http.HTTP2Config{
+			MaxReadFrameSize: 16 << 10, // which a connection may hold before it has shown a token
+			// A stream's own deadline cannot end it while its connection takes no bytes.
+			WriteByteTimeout: stallTimeout,
+		},
 	}
 	var background sync.WaitGroup
 	defer background.Wait()

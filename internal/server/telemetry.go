@@ -35,16 +35,24 @@ func (r *request) mediaType() string {
 	return name
 }
 
-// telemetry answers only once every step is durable. After a failure some may be, and
-// their keys keep the retry from recording them again.
-func telemetry(r *request) error {
-	signal := otlp.Traces
-	if r.URL.Path == logsPath {
-		signal = otlp.Logs
+// telemetryType is the media type of the request's message, and of the answer's.
+func (r *request) telemetryType() string {
+	if r.isGRPC {
+		return protobufType
 	}
+	return r.mediaType()
+}
+
+func takeTraces(r *request) error { return r.takeTelemetry(otlp.Traces) }
+
+func takeLogs(r *request) error { return r.takeTelemetry(otlp.Logs) }
+
+// takeTelemetry answers only once every step is durable. After a failure some may be, and
+// their keys keep the retry from recording them again.
+func (r *request) takeTelemetry(signal otlp.Signal) error {
 	var batch otlp.Batch
 	var err error
-	switch r.mediaType() {
+	switch r.telemetryType() {
 	case protobufType:
 		batch, err = otlp.Protobuf(r.body, signal, r.admitTelemetry)
 	case jsonType:
@@ -70,7 +78,7 @@ func telemetry(r *request) error {
 // dropMetrics answers as if it had stored them. Metrics tell of no single deed, but some clients
 // cannot be told to send none, and show their user each refusal.
 func dropMetrics(r *request) error {
-	if r.mediaType() != protobufType && r.mediaType() != jsonType {
+	if r.telemetryType() != protobufType && r.telemetryType() != jsonType {
 		return errTelemetryType
 	}
 	return r.telemetrySuccess(0)
@@ -115,16 +123,23 @@ func (r *request) recordSessions(steps []source.Step) error {
 func countAndText(count int, text string) []byte {
 	b := protowire.AppendTag(nil, 1, protowire.VarintType)
 	b = protowire.AppendVarint(b, uint64(count))
-	b = protowire.AppendTag(b, 2, protowire.BytesType)
-	return protowire.AppendString(b, strings.ToValidUTF8(text, "?"))
+	return appendField(b, 2, []byte(strings.ToValidUTF8(text, "?")))
+}
+
+// appendField adds a string or a message to a message.
+func appendField(message []byte, field protowire.Number, value []byte) []byte {
+	message = protowire.AppendTag(message, field, protowire.BytesType)
+	return protowire.AppendBytes(message, value)
 }
 
 func (r *request) telemetrySuccess(rejected int) error {
-	if r.mediaType() == protobufType {
+	if r.telemetryType() == protobufType {
 		var body []byte
 		if rejected != 0 {
-			body = protowire.AppendTag(body, 1, protowire.BytesType)
-			body = protowire.AppendBytes(body, countAndText(rejected, otlp.Rejection(rejected)))
+			body = appendField(nil, 1, countAndText(rejected, otlp.Rejection(rejected)))
+		}
+		if r.isGRPC {
+			return r.sendMessage(body)
 		}
 		return r.send(protobufType, body)
 	}
@@ -135,9 +150,18 @@ func (r *request) telemetrySuccess(rejected int) error {
 	return r.reply(map[string]any{"partialSuccess": partial})
 }
 
+// The values of google.rpc.Code that the server answers with.
+const (
+	invalidArgument   = 3
+	permissionDenied  = 7
+	resourceExhausted = 8
+	unimplemented     = 12
+	unavailable       = 14
+	unauthenticated   = 16
+)
+
 // grpcCode returns the google.rpc.Code that stands for an HTTP status.
 func grpcCode(status int) int {
-	const invalidArgument, permissionDenied, resourceExhausted, unavailable, unauthenticated = 3, 7, 8, 14, 16
 	switch status {
 	case http.StatusUnauthorized:
 		return unauthenticated
