@@ -45,6 +45,14 @@ func callerOf(header http.Header) Caller {
 		c.readCodex(header)
 	case strings.HasPrefix(product, "GeminiCLI"):
 		c.Client = source.ProductNamed(source.Gemini)
+		c.onWindows = strings.Contains(header.Get("User-Agent"), "(win32")
+	case c.is(source.OpenCode):
+		c.readOpenCode(header)
+	case isCopilot(product, header):
+		if !c.is(source.Copilot) {
+			c.version = "" // it is that of the provider's SDK
+		}
+		c.Client = source.ProductNamed(source.Copilot)
 	}
 	c.Session = cmp.Or(c.Session, own(api.HeaderSession))
 	return c
@@ -84,6 +92,31 @@ func (c *Caller) readCodex(header http.Header) {
 	case "guardian", "memory_consolidation":
 		c.isInternal = true
 	}
+}
+
+// readOpenCode files a subagent under its parent. No header names the root above a subagent's own subagent.
+func (c *Caller) readOpenCode(header http.Header) {
+	c.Session = cmp.Or(header.Get("X-Session-Id"), header.Get("X-Opencode-Session"))
+	if parent := header.Get("X-Parent-Session-Id"); parent != "" && parent != c.Session {
+		c.agent = c.Session
+		c.Session = parent
+	}
+}
+
+// isCopilot goes by two headers, since Copilot CLI leaves the User-Agent to the provider's SDK. Copilot in an editor names itself.
+func isCopilot(product string, header http.Header) bool {
+	hasBoth := header.Get("X-Initiator") != "" && header.Get("X-Interaction-Type") != ""
+	return hasBoth && !strings.HasPrefix(product, "GitHubCopilot")
+}
+
+// withOwnTools returns the client's name if the table of clients has its tools, and else "".
+func (c Caller) withOwnTools() string {
+	for _, client := range []string{source.Gemini, source.Copilot, source.OpenCode} {
+		if c.is(client) {
+			return client
+		}
+	}
+	return ""
 }
 
 func (c Caller) is(client string) bool { return c.Client == source.ProductNamed(client) }

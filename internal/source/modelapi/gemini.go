@@ -2,7 +2,6 @@ package modelapi
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -60,7 +59,7 @@ func (f functionResponse) judge(s *source.Step) {
 	switch {
 	case said["error"] != nil && said["error"].Kind() != 'n':
 		s.Status = "error"
-	case said["output"] != nil && !slices.Contains(shellTools, s.Name):
+	case said["output"] != nil && source.UsualName(s.Name) != "Bash":
 		s.Status = "ok"
 	}
 }

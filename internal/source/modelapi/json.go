@@ -48,6 +48,11 @@ func wordsOf(content jsontext.Value) string {
 	return string(words)
 }
 
+func quoted(words string) jsontext.Value {
+	value, _ := jsontext.AppendQuote(nil, words) // which repairs what is ill formed
+	return value
+}
+
 func isJSON(text []byte) bool {
 	return jsontext.Value(text).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }

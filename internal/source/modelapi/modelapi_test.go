@@ -179,11 +179,16 @@ func TestWhoIsCalling(t *testing.T) {
 	for want, r := range map[string]*Request{
 		"claude-code 2.1.9 s a": requestOf(Messages, "{}",
 			"User-Agent", "claude-cli/2.1.9 (external, cli)", "X-Claude-Code-Session-Id", "s", "X-Claude-Code-Agent-Id", "a"),
-		"claude-code 2.0.1 s": requestOf(Messages, `{"metadata":{"user_id":"user_1_account__session_s"}}`, "User-Agent", "claude-cli/2.0.1"),
-		"codex 0.169.0 s t":   requestOf(Responses, "{}", "User-Agent", "codex_exec/0.169.0 (Debian)", "Session-Id", "s", "Thread-Id", "t"),
-		"codex 0.9.0 s t":     requestOf(Responses, "{}", "User-Agent", "codex_cli_rs/0.9.0", "Session_id", "t", "X-Codex-Parent-Thread-Id", "s"),
-		"gemini 0.61.0":       requestOf(Gemini, "{}", "User-Agent", "GeminiCLI-tui/0.61.0/gemini-2.5-pro (linux)"),
-		"OpenAI Python 2.1 c": requestOf(Responses, `{"conversation":{"id":"c"}}`, "User-Agent", "OpenAI/Python 2.1"),
+		"claude-code 2.0.1 s":   requestOf(Messages, `{"metadata":{"user_id":"user_1_account__session_s"}}`, "User-Agent", "claude-cli/2.0.1"),
+		"codex 0.169.0 s t":     requestOf(Responses, "{}", "User-Agent", "codex_exec/0.169.0 (Debian)", "Session-Id", "s", "Thread-Id", "t"),
+		"codex 0.9.0 s t":       requestOf(Responses, "{}", "User-Agent", "codex_cli_rs/0.9.0", "Session_id", "t", "X-Codex-Parent-Thread-Id", "s"),
+		"gemini 0.61.0":         requestOf(Gemini, "{}", "User-Agent", "GeminiCLI-tui/0.61.0/gemini-2.5-pro (linux)"),
+		"opencode 1.18.33 s":    requestOf(Messages, "{}", "User-Agent", "opencode/1.18.33 ai-sdk/provider-utils/4.0.46", "X-Session-Id", "s"),
+		"opencode 1.0 s t":      requestOf(Chat, "{}", "User-Agent", "opencode/1.0", "X-Opencode-Session", "t", "X-Parent-Session-Id", "s"),
+		"copilot":               requestOf(Messages, "{}", asCopilot...),
+		"GitHubCopilotChat 0.1": requestOf(Chat, "{}", append(asCopilot, "User-Agent", "GitHubCopilotChat/0.1")...),
+		"Anthropic JS 0.94.0":   requestOf(Messages, "{}", "User-Agent", "Anthropic/JS 0.94.0", "X-Initiator", "user", "X-Session-Id", "s"),
+		"OpenAI Python 2.1 c":   requestOf(Responses, `{"conversation":{"id":"c"}}`, "User-Agent", "OpenAI/Python 2.1"),
 	} {
 		Equal(t, strings.TrimSpace(strings.Join([]string{r.Client, r.version, r.Session, r.agent}, " ")), want, "the caller")
 	}
@@ -198,7 +203,7 @@ func FuzzBodies(f *testing.F) {
 	}
 	fuzzing.Text(f, seeds, func(t *testing.T, text string) {
 		for api := Messages; api <= Gemini; api++ {
-			for _, client := range []string{"claude-cli/1.0", "codex/1.0", "other"} {
+			for _, client := range []string{"claude-cli/1.0", "codex/1.0", "GeminiCLI/1.0", "copilot/1.0", "opencode/1.0", "other"} {
 				request, err := ReadRequest(Route{API: api, Purpose: Conversation}, headerOf("User-Agent", client), []byte(text))
 				if err != nil {
 					request = requestOf(api, "{}", "User-Agent", client)

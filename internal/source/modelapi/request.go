@@ -136,6 +136,14 @@ func (r *Request) StepOf(result *Result, callID string) source.Step {
 	if result.judge != nil {
 		result.judge(&s)
 	}
+	switch {
+	case r.is(source.Gemini):
+		readGeminiCLIResult(&s, result)
+	case r.is(source.Copilot):
+		readCopilotResult(&s, wordsOf(result.output))
+	case r.is(source.OpenCode):
+		readOpenCodeResult(&s, wordsOf(result.output))
+	}
 	r.sign(&s)
 	return s
 }

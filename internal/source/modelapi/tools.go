@@ -37,6 +37,8 @@ func (r *Reply) ask(c call) {
 		s.Attrs[source.AtProvider] = true
 	case r.caller.is(source.Codex):
 		inner = codex.ReadCall(&s, c.input, r.caller.onWindows)
+	case r.caller.withOwnTools() != "":
+		s.UsesFromAfar(r.caller.withOwnTools(), asJSON(c.input), r.caller.onWindows)
 	default:
 		describe(&s, c.input)
 	}
@@ -64,13 +66,18 @@ func (r *Reply) providerAnswered(id text, output jsontext.Value, status string) 
 	return &r.ready[len(r.ready)-1]
 }
 
-// These are the providers' own tools, and those of Gemini CLI and Copilot CLI. Those of Claude Code and Codex are known elsewhere.
-var (
-	shellTools = []string{"bash", "run_shell_command"}
-	fileTools  = []string{
-		"read_file", "write_file", "replace", "list_directory", "str_replace_based_edit_tool", "str_replace_editor", "apply_patch",
+// asJSON quotes the input of a tool that takes free text, such as a patch.
+func asJSON(input []byte) []byte {
+	if isJSON(input) {
+		return input
 	}
-)
+	return quoted(string(input))
+}
+
+// These are the providers' own tools. Those of the clients are known elsewhere.
+const shellTool = "bash"
+
+var fileTools = []string{"str_replace_based_edit_tool", "str_replace_editor", "apply_patch"}
 
 // describe notes the command or the file in the input of a known tool.
 func describe(s *source.Step, input []byte) {
@@ -78,12 +85,11 @@ func describe(s *source.Step, input []byte) {
 		Command  text   `json:"command"`
 		Commands []text `json:"commands"`
 		FilePath text   `json:"file_path"`
-		DirPath  text   `json:"dir_path"`
 		Path     text   `json:"path"`
 	}](input)
-	file := cmp.Or(in.FilePath, in.Path, in.DirPath)
+	file := cmp.Or(in.FilePath, in.Path)
 	switch {
-	case slices.Contains(shellTools, s.Name):
+	case s.Name == shellTool:
 		s.Runs(in.Command.Plain())
 	case s.Name == "shell" && in.Commands != nil:
 		var lines []string

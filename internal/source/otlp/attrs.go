@@ -130,6 +130,7 @@ type origin struct {
 	firstReleaseUser                  string
 	version                           source.Text
 	digest                            []byte
+	onWindows                         bool
 }
 
 func originOf(r pcommon.Resource) origin {
@@ -144,6 +145,7 @@ func originOf(r pcommon.Resource) origin {
 		firstReleaseUser: source.ClearID(a.text(firstReleaseUsers...)),
 		version:          source.Text(source.ClearName(a.text("service.version"))),
 		digest:           []byte(digest(render(a))),
+		onWindows:        source.IsOnWindows(a.text("process.executable.path")),
 	}
 }
 

@@ -13,7 +13,7 @@ const copilotService = "github-copilot"
 func describeCopilotSpan(s *source.Step, span ptrace.Span, a attrs) {
 	if s.Kind == record.ToolCall {
 		noteExitCode(s, a.text("process.exit.code"))
-		usesAs(s, source.Copilot, s.Content["input"])
+		s.UsesAs(source.Copilot, s.Content["input"])
 	}
 	// A subagent's span is within the tool's that started it.
 	if s.Kind == record.Other && span.ParentSpanID().IsEmpty() && hasTypedMessage(span) {

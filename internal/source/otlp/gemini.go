@@ -2,7 +2,6 @@ package otlp
 
 import (
 	"cmp"
-	"path"
 	"strconv"
 	"strings"
 
@@ -51,7 +50,7 @@ var geminiDecisions = map[string]struct{ decision, by string }{
 	"reject":      {"reject", "user_reject"},
 }
 
-func describeGeminiEvent(s *source.Step, a attrs) {
+func describeGeminiEvent(s *source.Step, a attrs, from origin) {
 	event, isOwn := strings.CutPrefix(s.Name, geminiPrefix)
 	if !isOwn {
 		return
@@ -65,7 +64,7 @@ func describeGeminiEvent(s *source.Step, a attrs) {
 		s.Kind, s.Name = record.Prompt, ""
 		s.Commit("input", a.content("prompt"))
 	case "tool_call":
-		describeGeminiResult(s, a)
+		describeGeminiResult(s, a, from)
 	case "api_error":
 		s.Kind, s.Name, s.Status = record.LLMCall, a.text("model", "model_name"), "error"
 	case "api_response":
@@ -99,9 +98,9 @@ func noteSum(s *source.Step, attr string, a attrs, name, apart string) {
 }
 
 // describeGeminiResult reads the one event about a call, which is logged when the call has ended.
-func describeGeminiResult(s *source.Step, a attrs) {
+func describeGeminiResult(s *source.Step, a attrs, from origin) {
 	s.Kind, s.Name = record.ToolResult, a.text("function_name")
-	usesAs(s, source.Gemini, a.content("function_args"))
+	s.UsesFromAfar(source.Gemini, a.content("function_args"), from.onWindows)
 	s.Set("subagent", source.Text(a.text("metadata>agentId")))
 	answer := geminiDecisions[a.text("decision")]
 	switch {
@@ -139,14 +138,6 @@ func noteGeminiFailure(s *source.Step, a attrs) {
 		s.Status = "interrupted" // only a cancelled call has no error
 	default:
 		s.Status = "error"
-	}
-}
-
-// usesAs is [source.Step.UsesAs] for a client whose folder is not known, so that a relative one leads nowhere.
-func usesAs(s *source.Step, client string, input []byte) {
-	s.UsesAs(client, input)
-	if cwd, _ := s.Attrs["cwd"].(string); !path.IsAbs(cwd) && !source.IsOnWindows(cwd) {
-		delete(s.Attrs, "cwd")
 	}
 }
 

@@ -84,7 +84,7 @@ func logStep(entry plog.LogRecord, from origin) source.Step {
 	isGemini := isGeminiRecord(name, text, from)
 	switch {
 	case isGemini:
-		describeGeminiEvent(&s, a)
+		describeGeminiEvent(&s, a, from)
 	case name == inferenceEvent:
 		describeInference(&s, a)
 	}
