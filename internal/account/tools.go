@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"strings"
 	"unicode"
+
+	"github.com/deedlog/deedlog/internal/source"
 )
 
-// anyMCPTool is the name that Claude Code's log events give every MCP tool.
+// anyMCPTool is the name that Claude Code's log events, and Copilot CLI's spans, give every MCP tool.
 const anyMCPTool = "mcp_tool"
 
 // hookNames has the names by which hooks know the tools that other sources, or older clients, name otherwise.
@@ -25,6 +27,12 @@ var hookNames = map[string]string{
 }
 
 func isMCPTool(name string) bool { return name == anyMCPTool || strings.HasPrefix(name, "mcp__") }
+
+// fitsAnyMCPTool reports whether a tool may be the one that telemetry calls [anyMCPTool].
+func fitsAnyMCPTool(name string) bool {
+	copilot, _ := source.Named(source.Copilot)
+	return isMCPTool(name) || copilot.MayBeMCPTool(name)
+}
 
 // bareToolName returns an MCP tool's name as its server has it, spelled as clients do.
 func bareToolName(name string) string {
@@ -55,7 +63,7 @@ func sameTool(a, b string) bool {
 	case a == b, a == "", b == "":
 		return true
 	case a == anyMCPTool, b == anyMCPTool:
-		return isMCPTool(a) && isMCPTool(b)
+		return fitsAnyMCPTool(a) && fitsAnyMCPTool(b)
 	case isMCPTool(a) != isMCPTool(b):
 		return bareToolName(a) == bareToolName(b)
 	}

@@ -49,10 +49,8 @@ func callerOf(header http.Header) Caller {
 	case c.is(source.OpenCode):
 		c.readOpenCode(header)
 	case isCopilot(product, header):
-		if !c.is(source.Copilot) {
-			c.version = "" // it is that of the provider's SDK
-		}
 		c.Client = source.ProductNamed(source.Copilot)
+		c.version = "" // it is that of the SDK
 	}
 	c.Session = cmp.Or(c.Session, own(api.HeaderSession))
 	return c
@@ -103,10 +101,10 @@ func (c *Caller) readOpenCode(header http.Header) {
 	}
 }
 
-// isCopilot goes by two headers, since Copilot CLI leaves the User-Agent to the provider's SDK. Copilot in an editor names itself.
+// isCopilot goes by the one header that Copilot CLI adds to every request. It leaves the User-Agent to the
+// provider's SDK, while the other programs that send this header name themselves.
 func isCopilot(product string, header http.Header) bool {
-	hasBoth := header.Get("X-Initiator") != "" && header.Get("X-Interaction-Type") != ""
-	return hasBoth && !strings.HasPrefix(product, "GitHubCopilot")
+	return header.Get("X-Initiator") != "" && strings.HasSuffix(product, " JS")
 }
 
 // withOwnTools returns the client's name if the table of clients has its tools, and else "".

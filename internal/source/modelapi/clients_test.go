@@ -11,7 +11,7 @@ import (
 
 // The headers by which each client is known.
 var (
-	asCopilot         = []string{"User-Agent", "Anthropic/JS 0.94.0", "X-Initiator", "agent", "X-Interaction-Type", "conversation-user"}
+	asCopilot         = []string{"User-Agent", "Anthropic/JS 0.94.0", "X-Initiator", "agent"}
 	asOpenCode        = []string{"User-Agent", "opencode/1.18.33"}
 	asGemini          = []string{"User-Agent", "GeminiCLI/0.61.0/m (linux; x64; terminal)"}
 	asGeminiOnWindows = []string{"User-Agent", "GeminiCLI/0.61.0/m (win32; x64; terminal)"}

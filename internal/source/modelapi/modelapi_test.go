@@ -186,8 +186,8 @@ func TestWhoIsCalling(t *testing.T) {
 		"opencode 1.18.33 s":    requestOf(Messages, "{}", "User-Agent", "opencode/1.18.33 ai-sdk/provider-utils/4.0.46", "X-Session-Id", "s"),
 		"opencode 1.0 s t":      requestOf(Chat, "{}", "User-Agent", "opencode/1.0", "X-Opencode-Session", "t", "X-Parent-Session-Id", "s"),
 		"copilot":               requestOf(Messages, "{}", asCopilot...),
-		"GitHubCopilotChat 0.1": requestOf(Chat, "{}", append(asCopilot, "User-Agent", "GitHubCopilotChat/0.1")...),
-		"Anthropic JS 0.94.0":   requestOf(Messages, "{}", "User-Agent", "Anthropic/JS 0.94.0", "X-Initiator", "user", "X-Session-Id", "s"),
+		"GitHubCopilotChat 0.1": requestOf(Chat, "{}", "User-Agent", "GitHubCopilotChat/0.1", "X-Initiator", "user"),
+		"Anthropic JS 0.94.0":   requestOf(Messages, "{}", "User-Agent", "Anthropic/JS 0.94.0", "X-Session-Id", "s"),
 		"OpenAI Python 2.1 c":   requestOf(Responses, `{"conversation":{"id":"c"}}`, "User-Agent", "OpenAI/Python 2.1"),
 	} {
 		Equal(t, strings.TrimSpace(strings.Join([]string{r.Client, r.version, r.Session, r.agent}, " ")), want, "the caller")

@@ -10,6 +10,9 @@ import (
 
 const claudePrefix = "claude_code."
 
+// anyMCPTool is Claude Code's name for a tool of an MCP server that it does not name. The account joins it with any such tool.
+const anyMCPTool = "mcp_tool"
+
 var claudeEvents = []string{"user_prompt", "tool_decision", "tool_result", "api_request", "api_error"}
 
 // describeClaude reads a log event of Claude Code.
@@ -54,7 +57,7 @@ func describeClaude(s *source.Step, a attrs) {
 func nameClaudeCall(s *source.Step, a attrs) {
 	s.Name, s.CallID = a.text("tool_name"), a.text("tool_use_id")
 	server, tool := a.text("tool_parameters>mcp_server_name"), a.text("tool_parameters>mcp_tool_name")
-	if s.Name == "mcp_tool" && server != "" && tool != "" {
+	if s.Name == anyMCPTool && server != "" && tool != "" {
 		s.Name = strings.Map(claudeNameRune, "mcp__"+server+"__"+tool)
 		s.Was = s.Kind
 	}

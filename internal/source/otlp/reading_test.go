@@ -241,6 +241,7 @@ func TestGeminiAndCopilotSpans(t *testing.T) {
 		operation = "gen_ai.operation.name="
 		call      = operation + "tool_call gen_ai.tool.name=t gen_ai.tool.call_id=c "
 		bash      = operation + "execute_tool gen_ai.tool.name=bash "
+		hashed    = "github.copilot.tool.parameters.mcp_server_name_hash=31"
 	)
 	typed := withEvent("github.copilot.user.message", "github.copilot.user.message.source=user")
 	for _, c := range []struct{ service, members, want string }{
@@ -250,6 +251,8 @@ func TestGeminiAndCopilotSpans(t *testing.T) {
 		{geminiService, spaced(call), "tool_call t stand_in=true, was other"},
 		{geminiService, spaced(call + `gen_ai.output.messages={"status":"error"}`), "tool_call t error stand_in=true, was other"},
 		{copilotService, spaced(bash + "process.exit.code=0"), "tool_call bash ok"},
+		{copilotService, spaced(operation + "execute_tool gen_ai.tool.name=31/7e " + hashed), "tool_call mcp_tool ok, was tool_call"},
+		{copilotService, spaced(operation + "execute_tool gen_ai.tool.name=calc-add " + hashed), "tool_call calc-add ok"},
 		{copilotService, spaced(bash + "process.exit.code=2"), "tool_call bash error, was tool_call"},
 		{copilotService, spaced(operation+"invoke_agent") + "," + typed, "prompt stand_in=true, was other"},
 		{copilotService, spaced(operation+"invoke_agent") + `,"parentSpanId":"0102030405060709",` + typed, "other invoke_agent ok"},
