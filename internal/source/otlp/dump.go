@@ -89,6 +89,13 @@ func (t *dumpedTime) UnmarshalJSON(raw []byte) error {
 
 // readDumped returns the steps of one object. seen counts the file's equal log records.
 func readDumped(text jsontext.Value, seen map[string]int) (Batch, error) {
+	_, size, _, err := conform(text) // which holds it to the limits of a request
+	if err != nil {
+		return Batch{}, err
+	}
+	if err := admitFromFile(size); err != nil {
+		return Batch{}, err
+	}
 	var d dumped
 	if err := source.Decode(text, &d); err != nil {
 		return Batch{}, format.Plain(err)

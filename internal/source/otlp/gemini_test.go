@@ -128,4 +128,7 @@ func TestGeminisOwnFile(t *testing.T) {
 	steps, report = readFile(t, strings.Replace(dumpedSpan, `"code": 2`, `"code": `, 1)+dumpedRecord)
 	Equal(t, sourcetest.Outline(steps), "tool_result read_file ok", "the steps after a broken object")
 	Equal(t, strings.HasPrefix(report.Refused[0], "the object at line 1 was not recorded"), true, report.Refused[0])
+
+	_, report = readFile(t, strings.Replace(dumpedRecord, `"Tool call"`, strings.Repeat("[", 101)+strings.Repeat("]", 101), 1))
+	Has(t, report.Refused[0], "over the limit of 100")
 }
