@@ -20,9 +20,16 @@ func (g *globals) importCommand() *cobra.Command {
 	var suite, user string
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
-		Short: "Record Claude Code transcripts, Codex rollouts and OpenTelemetry files",
-		Long: `Record Claude Code transcripts, Codex rollouts, and OTLP traces and logs, from files or
-folders, and seal what was read. Files may be compressed with zstd.
+		Short: "Record the history of coding agents, and OpenTelemetry files",
+		Long: `Record the history of coding agents, and OTLP traces and logs, from files or folders, and
+seal what was read. Files may be compressed with zstd. The clients keep their history here:
+
+  Claude Code  ~/.claude/projects
+  Codex        ~/.codex/sessions
+  Copilot CLI  ~/.copilot
+  OpenCode     ~/.local/share/opencode
+  Gemini CLI   ~/.gemini
+  Cursor       ~/.cursor (not tested with the real client)
 
 Prompts, commands and outputs are committed to, and stored only as far as the vault keeps them.
 Importing again adds only what is new, and records that a transcript was edited since.`,
@@ -132,8 +139,7 @@ func importFailure(sum importer.Summary) error {
 	for i, failure := range sum.Failures {
 		lines[i] = usertext.Printable(failure)
 	}
-	next := "Give whole .jsonl or .jsonl.zst files that Claude Code keeps in ~/.claude/projects " +
-		"or Codex in ~/.codex/sessions, those folders, or OTLP requests"
+	next := "Give OTLP requests, or a client's history, as whole files or as one of the folders " + importer.UsualFolders
 	if sum.Files > 0 {
 		next = "The rest was imported. Fix or leave out the above, and import again: nothing is recorded twice"
 	}

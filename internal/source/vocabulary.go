@@ -23,13 +23,13 @@ type tool struct {
 	folder string
 }
 
-// typing is like a tool that writes to a running shell.
-const typing = "write_stdin"
+// TypingTool is the one by which Codex types into a running shell.
+const TypingTool = "write_stdin"
 
 var copilotTools = []tool{
 	{name: "bash", like: "Bash", members: "command"},
 	{name: "powershell", like: "PowerShell", members: "command"},
-	{name: "write_bash", like: typing, members: "input"},
+	{name: "write_bash", like: TypingTool, members: "input"},
 	{name: "view", like: "Read", members: "path"},
 	{name: "create", like: "Write", members: "path"},
 	{name: "edit", like: "Edit", members: "path"},
@@ -84,7 +84,9 @@ var cursorTools = []tool{
 	{name: "Delete", like: "Delete", members: "file_path path"},
 	{name: "ApplyPatch", like: "apply_patch", members: "patch input"},
 	{name: "Grep", like: "Grep", members: "file_path path"},
+	{name: "rg", like: "Grep", members: "path"},
 	{name: "Glob", like: "Glob", members: "target_directory"},
+	{name: "EditNotebook", like: "NotebookEdit", members: "target_notebook"},
 }
 
 // UsualName returns the name that Claude Code or Codex has for what a client's tool does, or else the name as it is.
@@ -142,7 +144,7 @@ func (s *Step) UsesAs(clientName string, input []byte) {
 		s.RunsIn(shellAt(s.cwd(), client), values[0].Plain())
 	case "PowerShell":
 		s.RunsIn(shape.PowerShell, values[0].Plain())
-	case typing:
+	case TypingTool:
 		s.RunsIn(shape.Typed, strings.ReplaceAll(values[0].Plain(), "{enter}", "\n"))
 	case "apply_patch":
 		s.Patches(values[0].Plain())

@@ -49,7 +49,8 @@ func (p pending) correction() record.Step {
 func lackedShape(s source.Step) bool {
 	// A step that covers another has a spare to replace it.
 	isAmendedAnyway := s.Was != "" || s.IsAddition || s.Covers != nil
-	if isAmendedAnyway || source.KindOf(s.Source) != source.Transcript {
+	wasReadThen := s.Source == source.ClaudeTranscript || s.Source == source.CodexTranscript
+	if isAmendedAnyway || !wasReadThen {
 		return false
 	}
 	// The commands of one script differ only in their order, so each needs a correction if one does.

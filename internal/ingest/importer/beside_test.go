@@ -60,7 +60,7 @@ func TestOnlyTheSessionsOwnOutputsAreRead(t *testing.T) {
 		text := user("1", `[{"type":"tool_result","content":"<persisted-output>\nFull output saved to: `+c.saved+`\n"}]`)
 		write(t, path, swap(text, `"s"`, `"`+c.session+`"`))
 		var got string
-		Must(read(file{path: path}, io.Discard, func(s source.Step) error {
+		Must(read(t.Context(), file{path: path}, io.Discard, func(s source.Step) error {
 			got = string(s.Content["output"])
 			if s.Attrs["cut"] == true {
 				got = "cut"

@@ -36,6 +36,9 @@ type comparison struct {
 }
 
 func (c comparison) differences() []difference {
+	if c.source == source.OpenCodeTranscript {
+		return c.changedSteps() // it deletes what a person reverts, and calls end in any order
+	}
 	isMigrated := c.source == source.CodexTranscript && slices.ContainsFunc(c.steps, func(s seenStep) bool {
 		return s.likeness == migrated
 	})
@@ -153,7 +156,8 @@ func (c comparison) removedSteps() []difference {
 	}
 	var found []difference
 	for _, e := range c.expected {
-		if !present[e.Seq] && e.Seq <= c.sizeAtStart {
+		isRewound := slices.ContainsFunc(c.rewound, func(g gap) bool { return g.after < e.Seq && e.Seq < g.before })
+		if !present[e.Seq] && !isRewound && e.Seq <= c.sizeAtStart {
 			found = append(found, difference{removed, seenStep{seq: e.Seq}})
 		}
 	}

@@ -44,7 +44,9 @@ func isLine(label string) bool { return label != "unparsed_line" && label != "en
 
 // noteBatch adds the steps that have just been offered to the ledger to the file's readings.
 func (im *importer) noteBatch(ctx context.Context, batch []pending, receipts []record.Receipt) error {
-	if !im.comparing || source.KindOf(im.session.source) != source.Transcript {
+	// Cursor writes its transcripts anew, by rules that are not known.
+	isComparable := source.KindOf(im.session.source) == source.Transcript && im.session.source != source.CursorTranscript
+	if !im.comparing || !isComparable {
 		return nil
 	}
 	known := imported.Keys{Source: im.session.source, Session: im.session.id}
@@ -67,6 +69,7 @@ func (im *importer) noteBatch(ctx context.Context, batch []pending, receipts []r
 		if !isNew {
 			recorded, found.Steps = found.Steps[0], found.Steps[1:]
 		}
+		im.file.noteRewind(step.Step, max(receipts[i].Seq, recorded.Seq))
 		label := imported.Label(string(step.Kind), step.Name, step.Status)
 		if step.IsAddition || step.Content["source"] == nil || !isLine(label) {
 			continue

@@ -96,8 +96,8 @@ func (f *fixture) edits(after uint64) string {
 	return strings.Join(records, "; ")
 }
 
-// A history is a folder's states, each of which is imported in turn.
-type history struct {
+// folderStates are imported in turn.
+type folderStates struct {
 	states []files
 	want   string // as [fixture.edits] has it
 }
@@ -106,7 +106,7 @@ const sessionUUID = "0a000000-0000-4000-8000-000000000000"
 
 func swap(text, old, with string) string { return strings.ReplaceAll(text, old, with) }
 
-func transcriptHistories() map[string]history {
+func transcriptHistories() map[string]folderStates {
 	a, think, act, answer, b := user("1", `"a"`), reply("2", "r", 3, thinking), reply("3", "r", 9, call), user("4", result), user("5", `"b"`)
 	whole := a + think + act + answer + b
 	in := func(session, text string) string { return swap(text, `"sessionId":"s"`, `"sessionId":"`+session+`"`) }
@@ -116,10 +116,10 @@ func transcriptHistories() map[string]history {
 	ended := swap(answer, `"message"`, `"toolUseResult":{"agentId":"g","status":"completed"},"message"`)
 	resumed := swap(answer+b, `"uuid"`, `"version":"2","uuid"`) + in("next", user("6", `"c"`))
 	named := sessionUUID + ".jsonl"
-	then := func(want string, states ...files) history {
-		return history{append([]files{one(whole)}, states...), want}
+	then := func(want string, states ...files) folderStates {
+		return folderStates{append([]files{one(whole)}, states...), want}
 	}
-	return map[string]history{
+	return map[string]folderStates{
 		"a prompt changed":                 then("changed prompt", one(swap(whole, `"a"`, `"x"`))),
 		"a command changed":                then("changed llm_call, changed tool_call", one(swap(whole, "cat ", "ls "))),
 		"a line changed twice":             then("changed prompt; changed prompt", one(swap(whole, `"a"`, `"x"`)), one(swap(whole, `"a"`, `"y"`))),
@@ -152,7 +152,7 @@ func transcriptHistories() map[string]history {
 	}
 }
 
-func rolloutHistories() map[string]history {
+func rolloutHistories() map[string]folderStates {
 	ls, failed := item(function("c1", "exec_command", `{"cmd":"ls"}`)), item(output("Exit code: 2"))
 	start, end := header("")+typed("list"), item(message("assistant", "no"))+used(9, 2)
 	whole := start + ls + used(7, 7) + failed + end
@@ -161,10 +161,10 @@ func rolloutHistories() map[string]history {
 		return swap(swap(text, `Z","type"`, `Z","ordinal":1,"type"`), `"cwd"`, `"history_mode":"paginated","cwd"`)
 	}
 	rest := swap(header(`,"history_base":{"thread_id":"`+threadID+`"}`)+typed("list")+swap(ls, "c1", "c2"), "10:00", "11:00")
-	then := func(want string, states ...files) history {
-		return history{append([]files{one(whole)}, states...), want}
+	then := func(want string, states ...files) folderStates {
+		return folderStates{append([]files{one(whole)}, states...), want}
 	}
-	return map[string]history{
+	return map[string]folderStates{
 		"a prompt changed":     then("removed prompt, inserted prompt", one(swap(whole, "list", "look"))),
 		"an outcome changed":   then("changed tool_result", one(swap(whole, "code: 2", "code: 0"))),
 		"a time changed":       then("changed tool_result", one(swap(whole, failed, swap(failed, "10:00", "09:00")))),
@@ -185,7 +185,7 @@ func rolloutHistories() map[string]history {
 }
 
 // play imports each state twice, in a session of the history's own.
-func (f *fixture) play(to Target, name string, h history) {
+func (f *fixture) play(to Target, name string, h folderStates) {
 	before := Must(f.ledger.Size(f.t.Context(), "default"))
 	id := fmt.Sprintf("%012d", before)
 	own := strings.NewReplacer("000000000000", id, `"sessionId":"s"`, `"sessionId":"s`+id+`"`)

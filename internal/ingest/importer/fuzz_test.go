@@ -12,7 +12,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/deedlog/deedlog/internal/source"
-	"github.com/deedlog/deedlog/internal/source/claude"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fuzzing"
 	"github.com/deedlog/deedlog/internal/testkit/scratch"
@@ -50,8 +49,8 @@ const (
 // fuzzImport has a ledger take every step of a file, and reads the file again for the same keys.
 func fuzzImport(f *testing.F, seeds ...string) {
 	tenant := scratch.Tenants(f)
-	stepsOf := func(file []byte) (steps []source.Step, keys string) {
-		_, _ = readLines(bytes.NewReader(file), claude.Beside{}, func(s source.Step) error { // what came before an error is recorded too
+	stepsOf := func(content []byte) (steps []source.Step, keys string) {
+		_, _ = readLines(bytes.NewReader(content), file{path: "s.jsonl"}, func(s source.Step) error { // what came before an error is recorded too
 			steps, keys = append(steps, s), keys+s.Key+"\n"
 			return nil
 		}, func(err error) error { return err })
@@ -92,7 +91,7 @@ func FuzzCompressedFileReadsAlike(f *testing.F) {
 		for i, content := range [][]byte{[]byte("\r\n" + text), packer.EncodeAll([]byte("\r\n"+text), nil)} {
 			path := filepath.Join(t.TempDir(), "x")
 			OK(t, os.WriteFile(path, content, 0o600))
-			report, err := read(file{path: path}, io.Discard, func(s source.Step) error { outcomes[i] += s.Key + "\n"; return nil })
+			report, err := read(t.Context(), file{path: path}, io.Discard, func(s source.Step) error { outcomes[i] += s.Key + "\n"; return nil })
 			outcomes[i] += fmt.Sprint(report.Unparsed, report.Unfinished, len(report.Refused), err == nil)
 		}
 		Equal(t, outcomes[1], outcomes[0], "what the compressed file gives")

@@ -52,6 +52,8 @@ type Options struct {
 	// After is the LastKey of an earlier import of the same single file. The steps up to there are
 	// not offered to the ledger again, and the file is not searched for edits.
 	After string
+	// Tagger, if set, tags the calls of clients whose hooks give no ids.
+	Tagger source.Tagger
 	// Progress is told how many bytes have been read.
 	Progress func(done, total int64)
 }
@@ -106,8 +108,7 @@ func Import(ctx context.Context, ledger Target, paths []string, opts Options) (S
 	im.summary.LastKey, im.isSkipping = opts.After, opts.After != ""
 	files, err := im.list(paths)
 	if err != nil {
-		return Summary{}, fmt.Errorf("%w\nNothing was imported. "+
-			"Claude Code keeps its transcripts in ~/.claude/projects, and Codex in ~/.codex/sessions", err)
+		return Summary{}, fmt.Errorf("%w\nNothing was imported. The clients keep their history in %s", err, UsualFolders)
 	}
 	if err := im.startComparing(ctx); err != nil {
 		return Summary{}, err
@@ -128,7 +129,7 @@ func Import(ctx context.Context, ledger Target, paths []string, opts Options) (S
 		return im.summary, err
 	}
 	if im.summary.Files == 0 && len(im.summary.Edited) == 0 && len(im.summary.Failures) == 0 {
-		im.fail("there is no Claude Code transcript or Codex rollout, and no OTLP file, in %s", strings.Join(paths, ", "))
+		im.fail("there is no history of %s, and no OTLP file, in %s", clientTitles, strings.Join(paths, ", "))
 	}
 	if warning := im.displaced.warning(); warning != "" {
 		im.warn("%s", warning)
@@ -154,7 +155,7 @@ func (im *importer) fail(text string, args ...any) {
 func (im *importer) importFile(ctx context.Context, f file, progress io.Writer) error {
 	im.file = fileReadings{path: f.path, byThread: map[thread]*reading{}}
 	var ledgerErr error
-	report, err := read(f, progress, func(s source.Step) error {
+	report, err := read(ctx, f, progress, func(s source.Step) error {
 		if im.isSkipping {
 			im.skip(s)
 			return nil
@@ -197,7 +198,7 @@ func (im *importer) importFile(ctx context.Context, f file, progress io.Writer) 
 func (im *importer) note(f file, report source.Report) {
 	im.summary.Unparsed += len(report.Unparsed)
 	if len(report.Unparsed) > 0 {
-		im.warn("%s: %s could not be parsed, and stands in the ledger as unparsed_line.", f.path, lineList(report.Unparsed))
+		im.warn("%s: %s could not be parsed, and stands in the ledger as unparsed_line.", f.path, f.lineList(report.Unparsed))
 	}
 	for lineType, lines := range report.Unknown {
 		im.summary.Unknown += lines
@@ -205,10 +206,10 @@ func (im *importer) note(f file, report source.Report) {
 	}
 	for _, field := range slices.Sorted(maps.Keys(report.Unreadable)) {
 		im.warn("%s: the %s in %s cannot be read, so the step is recorded without it. %s",
-			f.path, field, lineList(report.Unreadable[field]), formOf(field))
+			f.path, field, f.lineList(report.Unreadable[field]), formOf(field))
 	}
 	if len(report.Zoneless) > 0 {
-		im.warn("%s: the time in %s has no zone, and was taken as UTC.", f.path, lineList(report.Zoneless))
+		im.warn("%s: the time in %s has no zone, and was taken as UTC.", f.path, f.lineList(report.Zoneless))
 	}
 	if report.Telemetry {
 		im.summary.Telemetry++
@@ -224,7 +225,7 @@ func (im *importer) note(f file, report source.Report) {
 	}
 	if len(report.TooLong) > 0 {
 		im.fail("%s: %s is over the limit of 256 MiB, and stands in the ledger as oversized_line with no content",
-			f.path, lineList(report.TooLong))
+			f.path, f.lineList(report.TooLong))
 	}
 }
 
@@ -236,8 +237,14 @@ func formOf(field string) string {
 	return "It should be a whole number."
 }
 
-func lineList(numbers []int) string {
-	if len(numbers) == 1 {
+// lineList names some lines of the file. OpenCode's records have no numbers that a person could look up.
+func (f file) lineList(numbers []int) string {
+	switch {
+	case f.form != stream && len(numbers) == 1:
+		return "a record"
+	case f.form != stream:
+		return "each of " + usertext.Number(len(numbers)) + " records"
+	case len(numbers) == 1:
 		return "line " + firstFew(numbers)
 	}
 	return "each of lines " + firstFew(numbers)
@@ -278,6 +285,7 @@ func (im *importer) add(ctx context.Context, s source.Step) error {
 	im.session = session
 	im.size += s.Size()
 	s.NameLocalProgram()
+	im.Tagger.Tag(&s, s.Session)
 	if lackedShape(s) {
 		s.Was = s.Kind
 	}

@@ -205,7 +205,7 @@ func TestOtherFormsAreRefusedWithTheCause(t *testing.T) {
 		strings.ReplaceAll(session, "\n", "\r"): "end in CR alone",
 		"[\n" + user("1", `"a"`)[:20] + "\n]\n": "one JSON document",
 		"\x1f\x8b\x08\x00":                      "compressed",
-		"building\n{\"type\":\"progress\"}\n":   "not a Claude Code transcript",
+		"building\n{\"type\":\"progress\"}\n":   "not a history of Claude Code",
 		`{"hook_event_name":"Stop"}`:            "hook payloads",
 	} {
 		failures := strings.Join(f.text(text).Failures, "")

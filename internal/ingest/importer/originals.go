@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -39,7 +40,7 @@ func Originals(paths []string, opts Options) iter.Seq2[record.Step, error] {
 }
 
 func readOriginals(f file, progress io.Writer, yield func(record.Step) bool) error {
-	_, err := read(f, progress, func(s source.Step) error {
+	_, err := read(context.Background(), f, progress, func(s source.Step) error {
 		for _, form := range append([]record.Step{s.Step}, otherForms(s)...) {
 			if !yield(form) {
 				return errEnough

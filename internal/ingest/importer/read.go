@@ -3,6 +3,7 @@ package importer
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,17 +14,38 @@ import (
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/claude"
 	"github.com/deedlog/deedlog/internal/source/codex"
+	"github.com/deedlog/deedlog/internal/source/copilot"
+	"github.com/deedlog/deedlog/internal/source/cursor"
+	"github.com/deedlog/deedlog/internal/source/gemini"
+	"github.com/deedlog/deedlog/internal/source/opencode"
 	"github.com/deedlog/deedlog/internal/source/otlp"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
+const clientTitles = "Claude Code, Codex, Copilot CLI, OpenCode, Gemini CLI or Cursor"
+
 var (
 	errEmpty       = errors.New("empty")
-	errOtherFormat = errors.New("not a Claude Code transcript or a Codex rollout, and not OTLP")
+	errOtherFormat = errors.New("not a history of " + clientTitles + ", and not OTLP")
 )
 
 // read passes a file's steps to emit. It tells formats apart by their content.
-func read(f file, progress io.Writer, emit func(source.Step) error) (source.Report, error) {
+func read(ctx context.Context, f file, progress io.Writer, emit func(source.Step) error) (source.Report, error) {
+	switch f.form {
+	case database:
+		report, err := opencode.ReadDatabase(ctx, f.path, emit)
+		if errors.Is(err, opencode.ErrOtherDatabase) {
+			err = fmt.Errorf("%w; it is %w", errOtherFormat, err)
+		}
+		return report, err
+	case storage:
+		return opencode.ReadStorage(f.path, emit)
+	default:
+		return readStream(f, progress, emit)
+	}
+}
+
+func readStream(f file, progress io.Writer, emit func(source.Step) error) (source.Report, error) {
 	path := f.path
 	file, err := os.Open(path)
 	if err != nil {
@@ -34,7 +56,7 @@ func read(f file, progress io.Writer, emit func(source.Step) error) (source.Repo
 	in := bufio.NewReader(io.TeeReader(file, io.MultiWriter(progress, growth)))
 	var header zstd.Header
 	if start, _ := in.Peek(zstd.HeaderMaxSize); header.Decode(start) != nil {
-		return readLines(in, f.beside(), emit, func(err error) error { return err })
+		return readLines(in, f, emit, func(err error) error { return err })
 	}
 	unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
@@ -42,7 +64,7 @@ func read(f file, progress io.Writer, emit func(source.Step) error) (source.Repo
 	}
 	defer unpacked.Close()
 	growth.unpacked = unpacked
-	return readLines(growth, f.beside(), emit, func(err error) error {
+	return readLines(growth, f, emit, func(err error) error {
 		if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 			return fmt.Errorf("%s needs a window over the limit of 128 MiB; unpack it, and import that", path)
 		}
@@ -78,14 +100,16 @@ func (g *growth) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func readLines(file io.Reader, beside claude.Beside, emit func(source.Step) error, unreadable func(error) error) (source.Report, error) {
+func readLines(content io.Reader, f file, emit func(source.Step) error, unreadable func(error) error) (source.Report, error) {
 	var reader source.FileReader
 	var first []byte
-	in := bufio.NewReaderSize(file, 64<<10)
+	in := bufio.NewReaderSize(content, 64<<10)
 	start, _ := in.Peek(in.Size()) // an error comes again
-	switch {
-	case otlp.IsJSON(usertext.Decode(start)):
+	switch text := usertext.Decode(start); {
+	case otlp.IsJSON(text):
 		reader = otlp.NewFile(emit)
+	case gemini.IsChat(text):
+		reader = gemini.NewReader(emit, gemini.PlaceOf(f.path))
 	case otlp.IsProtobuf(start):
 		return readProtobuf(in, emit, unreadable)
 	}
@@ -95,7 +119,7 @@ func readLines(file io.Reader, beside claude.Beside, emit func(source.Step) erro
 		}
 		if reader == nil {
 			first = line.Text
-			reader = transcriptReader(first, beside, emit)
+			reader = transcriptReader(first, f, emit)
 		}
 		if err := reader.Line(line); err != nil {
 			return source.Report{}, withResemblance(err, first)
@@ -110,11 +134,16 @@ func readLines(file io.Reader, beside claude.Beside, emit func(source.Step) erro
 
 // transcriptReader returns the reader for a file with this first line. Claude Code's comes
 // last, since its transcripts have no header.
-func transcriptReader(firstLine []byte, beside claude.Beside, emit func(source.Step) error) source.FileReader {
-	if codex.IsHeader(firstLine) {
+func transcriptReader(firstLine []byte, f file, emit func(source.Step) error) source.FileReader {
+	switch {
+	case codex.IsHeader(firstLine):
 		return codex.NewReader(emit)
+	case copilot.IsHeader(firstLine):
+		return copilot.NewReader(emit)
+	case cursor.IsFirstLine(firstLine):
+		return cursor.NewReader(emit, cursor.PlaceOf(f.path))
 	}
-	return claude.NewReader(emit, beside)
+	return claude.NewReader(emit, f.beside())
 }
 
 // withResemblance says what a file looks like, if the error is that it is no transcript.
@@ -151,6 +180,11 @@ func resemblance(firstLine []byte) string {
 		{`"meta_blind"`, "a deedlog export, which `deedlog verify` checks"},
 		{`"actor_kind"`, "events, which `deedlog append` reads"},
 		{`"thread.started"`, "the output of `codex exec --json`; the rollout is in ~/.codex/sessions"},
+		{`{"type":"init"`, "the output of `gemini -o stream-json`; the chat is in ~/.gemini"},
+		{`"sessionID"`, "the output of `opencode run`, or one of OpenCode's own files; import ~/.local/share/opencode"},
+		{`"parentId"`, "events of Copilot CLI without the first, which names the session; the transcript is in ~/.copilot"},
+		{`{"$set":`, "a chat of Gemini CLI whose first line, which names the session, is missing"},
+		{sqliteMagic, "an SQLite database, which is read only from a plain file"},
 	} {
 		if bytes.Contains(firstLine, []byte(other[0])) {
 			return "; it looks like " + other[1]

@@ -11,6 +11,7 @@ import (
 	"github.com/deedlog/deedlog/internal/api/imported"
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/codex"
+	"github.com/deedlog/deedlog/internal/source/history"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -33,7 +34,12 @@ type reading struct {
 	// incomplete is set if the file could not be read to its end, or has a step that the
 	// ledger knows and does not show to this sender. What seems to be missing may then be there.
 	incomplete bool
+	// rewound lists where the file says that its client has cut it back.
+	rewound []gap
 }
+
+// A gap is the steps between two seqs.
+type gap struct{ after, before uint64 }
 
 // A seenStep is a file's step, set against the recorded step that has its key.
 type seenStep struct {
@@ -112,6 +118,17 @@ type fileReadings struct {
 	all      []*reading // by their first steps
 	byThread map[thread]*reading
 	last     thread // of the newest step
+
+	lastSeq uint64 // of the newest step
+	rewound []gap
+}
+
+// noteRewind is told of each step. Copilot CLI rewinds a session by cutting its file back, and then notes that in a line.
+func (f *fileReadings) noteRewind(s source.Step, seq uint64) {
+	if s.Source == source.CopilotTranscript && s.Kind == record.Other && s.Name == history.Rewind {
+		f.rewound = append(f.rewound, gap{after: f.lastSeq, before: seq})
+	}
+	f.lastSeq = seq
 }
 
 func (f *fileReadings) of(t thread) *reading {
@@ -133,6 +150,9 @@ func (f *fileReadings) finish(lastSession string) []*reading {
 	if len(f.all) == 0 {
 		f.addEmptyReading(lastSession)
 		return f.all
+	}
+	for _, r := range f.all {
+		r.rewound = f.rewound
 	}
 	if f.all[0].source != source.ClaudeTranscript {
 		return f.all

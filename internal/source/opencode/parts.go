@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/source/history"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -73,7 +74,7 @@ func (state ToolState) describeFailure(s *source.Step) {
 		s.Denied("config")
 	case strings.HasPrefix(reason, "The user rejected permission to use this specific tool call"):
 		s.Denied("user_reject")
-	case strings.HasPrefix(reason, source.Blocked):
+	case history.HasPrefix(reason, source.Blocked, history.NotRecorded):
 		s.Denied("hook")
 	case bool(state.Metadata.Of.Interrupted), reason == "Tool execution aborted":
 		s.Status = "interrupted"
@@ -113,14 +114,11 @@ func (r Reply) Describe(s *source.Step) {
 	}
 	// OpenCode counts each token under one heading only.
 	tokens := r.Tokens.Of
-	counts := source.Counts(s, map[string]source.Number{
+	history.SetTokens(s, map[string]source.Number{
 		"input_tokens":          tokens.Input,
 		"output_tokens":         tokens.Output.Plus(tokens.Reasoning),
 		"cache_read_tokens":     tokens.Cache.Of.Read,
 		"cache_creation_tokens": tokens.Cache.Of.Write,
 	})
-	for attr, n := range counts {
-		s.Attrs[attr] = n
-	}
 	s.Attrs["input_excludes_cache"] = true
 }
