@@ -24,7 +24,7 @@ import (
 )
 
 // Rules changes whenever the same steps would give another account. A stored index is then built anew.
-const Rules = 4
+const Rules = 5
 
 // An Account is what happened in one group of sessions.
 type Account struct {

@@ -42,6 +42,8 @@ func (s *Step) hasOtherToolThan(reported *Step) bool {
 	switch {
 	case !reported.isAboutCall() || reported.isBackground:
 		return false
+	case reported.isOf(source.OpenCode) && reported.Name == "invalid":
+		return false // which stands for any call that it cannot run
 	case reported.channel == source.Hook:
 		return !s.asksFor(reported.Name) || reported.Name == anyMCPTool
 	case s.asksFor(reported.toolOrModel()):

@@ -37,7 +37,7 @@ func (sc *scene) joinCalls() (calls []*Deed) {
 		calls = append(calls, sc.callsAcrossParties(byParty)...)
 	}
 	notLogged := those(direct, func(s *Step) bool { return !s.isLoggedWithoutID() })
-	calls = append(calls, callsWithoutID(notLogged, calls)...)
+	calls = sc.withSightings(calls, callsWithoutID(notLogged, calls))
 	return those(sc.withLoggedCalls(calls), (*Deed).showsCall)
 }
 

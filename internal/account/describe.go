@@ -71,7 +71,8 @@ func (d *Deed) orderSteps() {
 // agentOf goes by the closest source that has subagents. A side file repeats its parent's lines under its own name.
 func agentOf(d *Deed) string {
 	for _, s := range d.Steps {
-		if s.Agent != "" || s.client != nil && s.channel != source.Telemetry {
+		namesNoAgents := s.channel == source.Telemetry || s.channel == source.Hook && s.isOf(source.Gemini)
+		if s.Agent != "" || s.client != nil && !namesNoAgents {
 			return s.Agent
 		}
 	}

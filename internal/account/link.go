@@ -54,6 +54,7 @@ func (s *Step) Links() (links []Link) {
 	if id := s.modelsID(); id != "" {
 		links = append(links, proxyLink(s.isRelayed(), "from a model", id))
 	}
+	links = append(links, s.linksByTime()...)
 	if s.Kind != record.ToolCall && s.Kind != record.ToolResult {
 		return links
 	}
@@ -62,12 +63,13 @@ func (s *Step) Links() (links []Link) {
 		links = append(links, proxyLink(true, bareToolName(s.Name), minuteOf(s.Time)))
 	case s.channel == source.Proxy:
 		links = append(links, proxyLink(true, s.CallID))
-	case isMCPTool(s.Name) && !s.isRelayed():
-		tool := bareToolName(s.Name)
-		links = append(links,
-			proxyLink(false, s.CallID),
-			proxyLink(false, tool, minuteOf(s.Time.Add(-clockSlack))),
-			proxyLink(false, tool, minuteOf(s.Time.Add(clockSlack))))
+	case s.mcpNames() != nil && !s.isRelayed():
+		links = append(links, proxyLink(false, s.CallID))
+		for _, tool := range s.mcpNames() {
+			links = append(links,
+				proxyLink(false, tool, minuteOf(s.Time.Add(-clockSlack))),
+				proxyLink(false, tool, minuteOf(s.Time.Add(clockSlack))))
+		}
 	}
 	return links
 }

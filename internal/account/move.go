@@ -105,12 +105,17 @@ func moveCopies(steps []*Step) {
 	}
 }
 
-// childSession returns the session under which a client's telemetry has the steps of this subagent.
+// childSession returns the session under which a client may have the steps of this subagent.
 func (s *Step) childSession() string {
-	if s.isOf(source.Codex) && s.Kind == record.Subagent {
+	if s.mayBeOfThread() && s.Kind == record.Subagent {
 		return s.Agent
 	}
 	return ""
+}
+
+// mayBeOfThread reports whether the step's client may give a subagent's id in the place of its session.
+func (s *Step) mayBeOfThread() bool {
+	return s.isOf(source.Codex) || s.isOf(source.Copilot) || s.isOf(source.Cursor)
 }
 
 // moveSubagents lists a thread that has a session of its own under the session that started it.
@@ -134,7 +139,7 @@ func moveSubagents(steps []*Step) {
 	if len(parents) == 0 {
 		return
 	}
-	for _, s := range those(steps, func(s *Step) bool { return s.isOf(source.Codex) || s.channel == source.Proxy }) {
+	for _, s := range those(steps, func(s *Step) bool { return s.mayBeOfThread() || s.channel == source.Proxy }) {
 		for range deepest {
 			parent := cmp.Or(parents[thread{s.party, s.Session}], parents[thread{trusted, s.Session}])
 			if parent == "" {

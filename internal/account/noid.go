@@ -92,6 +92,10 @@ func (r *reading) follow(s *Step) {
 		isAnswered := s.Kind == record.Approval && call.has(func(other *Step) bool { return other.isLike(s) })
 		return fits(call, s) && !isAnswered
 	})
+	// Of calls with the same input it takes the newest. An older one may have been refused, which no hook is told.
+	if same := those(candidates, s.hasInputOf); same != nil {
+		candidates = same[len(same)-1:]
+	}
 	switch {
 	case len(candidates) == 1:
 		candidates[0].add(s)
@@ -150,4 +154,9 @@ func fits(call *Deed, s *Step) bool {
 // isLike reports whether two steps of one lane both ask for a decision, or both give one.
 func (s *Step) isLike(other *Step) bool {
 	return s.Kind == other.Kind && s.lane() == other.lane() && (s.verdict() == "") == (other.verdict() == "")
+}
+
+// hasInputOf reports whether the step's tag shows that it has a call's input.
+func (s *Step) hasInputOf(call *Deed) bool {
+	return s.inputTag != "" && call.has(func(other *Step) bool { return other.inputTag == s.inputTag })
 }

@@ -34,7 +34,7 @@ func joinProxiesByTime(scenes []*scene) {
 			switch {
 			case seenByProxy && d.has((*Step).hasProxyID):
 				proxied = append(proxied, d)
-			case !seenByProxy && isMCPTool(d.Name) && outcomeOf(d.Steps) != record.OutcomeDenied:
+			case !seenByProxy && d.mcpNames() != nil && outcomeOf(d.Steps) != record.OutcomeDenied:
 				clients = append(clients, d)
 			}
 		}
@@ -50,7 +50,9 @@ func joinProxiesByTime(scenes []*scene) {
 	keyOf := func(d *Deed) key { return key{d.party, bareToolName(d.Name)} }
 	ofClients := map[key][]*Deed{}
 	for _, d := range clients {
-		ofClients[keyOf(d)] = append(ofClients[keyOf(d)], d)
+		for _, tool := range d.mcpNames() {
+			ofClients[key{d.party, tool}] = append(ofClients[key{d.party, tool}], d)
+		}
 	}
 	gone := map[*Deed]bool{}
 	for _, calls := range groupBy(proxied, keyOf) {
@@ -62,7 +64,10 @@ func joinProxiesByTime(scenes []*scene) {
 			})
 			candidates = slices.Concat(candidates, imported)
 		}
-		joinInWindows(calls, windowsOf(candidates), gone)
+		isFree := func(d *Deed) bool {
+			return !d.has(func(s *Step) bool { return s.channel == source.Proxy && s.party == own.party })
+		}
+		joinInWindows(calls, windowsOf(those(candidates, isFree)), gone)
 	}
 	for _, sc := range scenes {
 		sc.deeds = slices.DeleteFunc(sc.deeds, func(d *Deed) bool { return gone[d] })

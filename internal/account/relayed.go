@@ -1,9 +1,7 @@
 package account
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
@@ -101,60 +99,4 @@ func withProvidersCalls(calls []*Deed) []*Deed {
 		}
 	}
 	return those(calls, func(d *Deed) bool { return pairs[d] == nil })
-}
-
-// isInUnnamedSession reports whether the gateway had to make the step's session up.
-func (s *Step) isInUnnamedSession() bool {
-	return s.isRelayed() && strings.HasPrefix(s.RecordedIn, source.UnnamedSession)
-}
-
-// modelsID returns the id that a model gave a call or a reply, if that may tie such a session to a program's own.
-// The clients that deedlog knows name their sessions.
-func (s *Step) modelsID() (id string) {
-	isOfProgram := s.channel == source.Unlisted || s.Source == source.OTLP
-	switch {
-	case !isOfProgram && !s.isInUnnamedSession():
-	case s.Kind == record.ToolCall:
-		id = s.CallID
-	case s.Kind == record.LLMCall:
-		id = s.responseID
-	}
-	if !source.IsUniqueID(id) {
-		return ""
-	}
-	return id
-}
-
-// moveUnnamed lists the steps of a session that the gateway made up under the program's session that has their ids.
-// A step with no such id goes with the nearest that has one.
-func moveUnnamed(steps []*Step) {
-	unnamed := those(steps, (*Step).isInUnnamedSession)
-	if unnamed == nil {
-		return
-	}
-	type call struct {
-		party party
-		id    string
-	}
-	homes := map[call]string{}
-	for _, s := range steps {
-		if id := s.modelsID(); id != "" && !s.isRelayed() {
-			homes[call{s.party, id}] = cmp.Or(homes[call{s.party, id}], s.Session)
-		}
-	}
-	homeOf := func(s *Step) string {
-		id := cmp.Or(s.CallID, s.responseID)
-		return cmp.Or(homes[call{s.party, id}], homes[call{trusted, id}])
-	}
-	for _, session := range groupBy(unnamed, func(s *Step) string { return string(s.party) + "\x00" + s.RecordedIn }) {
-		placed := those(session, func(s *Step) bool { return homeOf(s) != "" })
-		for _, s := range session {
-			for len(placed) > 1 && placed[1].Time.Sub(s.Time).Abs() <= placed[0].Time.Sub(s.Time).Abs() {
-				placed = placed[1:]
-			}
-			if placed != nil {
-				s.Session = cmp.Or(homeOf(s), homeOf(placed[0]))
-			}
-		}
-	}
 }

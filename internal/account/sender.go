@@ -20,10 +20,12 @@ const trusted party = ""
 type lane struct {
 	party         party
 	relay, source string
+	// installation tells two hooks of one client apart.
+	installation string
 }
 
 func (s *Step) lane() lane {
-	l := lane{party: s.party, source: s.Source}
+	l := lane{party: s.party, source: s.Source, installation: s.installation}
 	if s.Relay {
 		l.relay = s.Owner
 	}

@@ -96,6 +96,9 @@ type clues struct {
 	// A decision that a hook has read in a transcript may be about a call of the session from which that was copied.
 	isReadByHook bool
 
+	// These two are set where a client's hooks name no call.
+	inputTag, installation string
+
 	version, commandMAC string
 	cdMACs              []string
 	// isOfJob is set for a step of a CI job's token, and isLate for one that has waited in a spool.
@@ -168,6 +171,8 @@ type storedAttrs struct {
 	Duration       count          `json:"duration_ms"`
 	Version        source.Text    `json:"client_version"`
 	Late           source.Flag    `json:"late"`
+	InputTag       source.Text    `json:"input_tag"`
+	Installation   source.Text    `json:"installation"`
 	relayed
 
 	Input         count       `json:"input_tokens"`
@@ -291,6 +296,10 @@ func (s *Step) takeAttrs(a *storedAttrs) {
 	s.isFromProgress = bool(a.FromProgress)
 	s.isReadByHook = bool(a.FromTranscript) && s.channel == source.Hook
 	s.isLate = bool(a.Late)
+	if s.client != nil && s.client.LacksCallIDs {
+		s.inputTag = string(a.InputTag)
+		s.installation = string(a.Installation)
+	}
 	s.version = string(a.Version)
 	s.model = string(a.Model)
 	s.innerTool = string(a.Tool)

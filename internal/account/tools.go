@@ -2,6 +2,7 @@ package account
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -67,5 +68,35 @@ func sameTool(a, b string) bool {
 	case isMCPTool(a) != isMCPTool(b):
 		return bareToolName(a) == bareToolName(b)
 	}
-	return cmp.Or(hookNames[a], a) == cmp.Or(hookNames[b], b)
+	return usualName(a) == usualName(b)
+}
+
+func usualName(tool string) string { return cmp.Or(hookNames[tool], source.UsualName(tool)) }
+
+// mcpNames returns the names that the step's tool may have at an MCP server, or nil if it is no such tool. Some
+// clients put the server's name before it with a mark that either name may also hold.
+func (s *Step) mcpNames() []string {
+	if isMCPTool(s.Name) {
+		return []string{bareToolName(s.Name)}
+	}
+	client, isKnown := source.Named(s.Product())
+	if !isKnown || !client.MayBeMCPTool(s.Name) {
+		return nil
+	}
+	const most = 8
+	var names []string
+	for rest := bareToolName(s.Name); strings.Contains(rest, "_") && len(names) < most; {
+		_, rest, _ = strings.Cut(rest, "_")
+		names = append(names, rest)
+	}
+	return names
+}
+
+// mcpNames returns those of the step that has named the call's tool.
+func (d *Deed) mcpNames() []string {
+	at := slices.IndexFunc(d.Steps, func(s *Step) bool { return s.Name == d.Name })
+	if at < 0 {
+		return nil
+	}
+	return d.Steps[at].mcpNames()
 }

@@ -12,23 +12,20 @@ import (
 
 // Codex can leave a shell open, and type commands into it. No hook sees those, and nobody is asked to approve them.
 
-// TypingTool is the tool that does so.
-const TypingTool = "write_stdin"
-
 // isTyped reports whether the call typed a line into a process.
 func (d *Deed) isTyped() bool {
-	return d.Name == TypingTool && d.has(func(s *Step) bool { return s.Shape != nil && s.isOf(source.Codex) })
+	return d.Name == source.TypingTool && d.has(func(s *Step) bool { return s.Shape != nil && s.isOf(source.Codex) })
 }
 
 // typedIn returns a call for each line that a script types, unless another source shows such a call inside it.
 func typedIn(script *Deed, inside []*Deed) (calls []*Deed) {
-	if slices.ContainsFunc(inside, func(d *Deed) bool { return d.Name == TypingTool }) {
+	if slices.ContainsFunc(inside, func(d *Deed) bool { return d.Name == source.TypingTool }) {
 		return nil
 	}
 	for _, s := range script.Steps {
-		if s.Name == scriptCommand && s.innerTool == TypingTool {
+		if s.Name == scriptCommand && s.innerTool == source.TypingTool {
 			call := newDeed(record.ToolCall, s)
-			call.Name = TypingTool
+			call.Name = source.TypingTool
 			call.party = script.party
 			calls = append(calls, call)
 		}

@@ -53,7 +53,7 @@ func (sc *scene) markUnhooked(calls []*Deed) {
 func (sc *scene) hooksOf(ask *Step) []*Step {
 	hooks := those(slices.Concat(sc.steps, sc.lostHooks), func(s *Step) bool {
 		isOwn := s.MayJoin(ask) || s.Bare && s.Token == ask.Token
-		return s.channel == source.Hook && s.client.Installable && isOwn
+		return s.channel == source.Hook && s.client.NamesSession && isOwn
 	})
 	slices.SortFunc(hooks, bySeq)
 	return hooks

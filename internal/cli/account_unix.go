@@ -40,8 +40,10 @@ func become(name string) error {
 	}
 	err = os.Setenv("HOME", u.HomeDir)
 	folders := []string{"XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"}
-	for _, client := range source.Installable() {
-		folders = append(folders, client.HomeVariable)
+	for _, client := range source.Clients() {
+		if client.HomeVariable != "" {
+			folders = append(folders, client.HomeVariable)
+		}
 	}
 	for _, folder := range folders {
 		err = errors.Join(err, os.Unsetenv(folder))

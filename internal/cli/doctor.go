@@ -157,7 +157,7 @@ func spoolLine(t doctor.Target) string {
 func printDiagnosis(c *call, report doctor.Report) error {
 	if !c.json {
 		for _, f := range report.Findings {
-			if err := c.result(nil, "%-8s %-7s %s", f.Grade, f.About, f.Text); err != nil {
+			if err := c.result(nil, "%-8s %-8s %s", f.Grade, f.About, f.Text); err != nil {
 				return err
 			}
 		}

@@ -106,9 +106,10 @@ func (g *globals) agentHookCommand(agent hookconfig.Agent) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   agent.Name,
 		Short: "Record one hook payload of " + agent.Title + " from stdin",
-		Long: `Record one hook payload from stdin. It prints nothing and exits with 0 once that is
-durable. If PreToolUse cannot be recorded it exits with 2, which blocks the tool
-call. Every other failure exits with 1, which blocks nothing.
+		Long: `Record one hook payload from stdin. It exits with 0 once that is durable, and prints
+nothing unless the client needs an answer. If the event before a tool call cannot be
+recorded it exits with 2, which blocks the call. Every other failure exits with 1, which
+blocks nothing.
 
 PowerShell does not pass that code on to Codex. Under it, Codex's hook blocks a call by a
 JSON answer on stdout, and exits with 0.`,
@@ -160,6 +161,7 @@ func (h hookRun) record(ctx context.Context, c *call, p hook.Payload) error {
 func (h hookRun) observe(ctx context.Context, c *call, p hook.Payload) error {
 	o := p.Observation(h.agent.Hook)
 	hook.NoteVersion(o, os.Getenv)
+	tellCallsApart(o)
 	scanner := c.scanner()
 	scanner.IsOff = h.scan == scanOff
 	transcript := p.FinishedTranscript()
@@ -249,11 +251,15 @@ func (h hookRun) run(ctx context.Context, work func(context.Context, hook.Payloa
 	}
 	switch {
 	case err == nil:
-		return nil
+		_, err := os.Stdout.WriteString(read.Load().LeaveToGoOn(h.agent.Hook))
+		return err
 	case gates.Load():
 		return h.block(err)
 	}
 	reason := fmt.Errorf("the hook failed, and blocks nothing: %s\nRun `deedlog doctor` to see what is wrong", hint.Text(err))
+	if h.failOpen && h.agent.FailsClosed {
+		return command.Exit(0, reason)
+	}
 	return command.Exit(command.Failed, reason)
 }
 

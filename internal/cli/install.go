@@ -6,12 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/cli/doctor"
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
-	"github.com/deedlog/deedlog/internal/source"
 )
 
 // An installation is what one run of `hook install` writes, and where.
@@ -25,6 +25,8 @@ type installation struct {
 	gateway          gatewayFlag
 	logEvents, scan  string
 	dryRun, failOpen bool
+	// isForAll is set if each client that is found gets hooks.
+	isForAll bool
 }
 
 func (g *globals) installCommand() *cobra.Command {
@@ -33,8 +35,9 @@ func (g *globals) installCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install " + clientArg(),
 		Short: "Add deedlog's hooks to a client's settings",
-		Long: `Add deedlog's hooks to the settings of Claude Code, or of Codex. The rest of the file
-stays as it is, and running it again changes nothing.
+		Long: `Add deedlog's hooks to the settings of a client: Claude Code, unless you name another.
+With --all, every client that is on your PATH or has a folder in your home gets them. The
+rest of each file stays as it is, and running it again changes nothing.
 
 From then on a tool call that cannot be recorded is blocked.
 
@@ -44,10 +47,11 @@ each call. Claude Code sends them to the server, unless it has another collector
 for Codex, they take --log-events on, which puts the token into your settings. Codex's log
 events also have each tool's arguments, in clear.
 
-With --gateway the client's model calls go through the server, which so becomes a second
-witness to each tool call. That puts the token into your settings too, and relays no
-subscription's login. It stays on until you give --no-gateway.`,
+With --gateway the model calls of Claude Code or Codex go through the server, which so
+becomes a second witness to each tool call. That puts the token into your settings too, and
+relays no subscription's login. It stays on until you give --no-gateway.`,
 		Example: `  deedlog hook install --dry-run
+  deedlog hook install --all
   deedlog hook install codex --scope project
   deedlog hook install claude --gateway
   deedlog hook install --server https://deedlog.example.com --token-file ana.token --spool`,
@@ -56,20 +60,16 @@ subscription's login. It stays on until you give --no-gateway.`,
 				settings.scope = hookconfig.User
 			}
 			in.gateway.name, c.args = in.gateway.split(c.args)
-			agents, err := settings.agents(c.args)
+			agents, err := in.chooseAgents(c, settings)
 			if err != nil {
 				return err
 			}
-			in.agent = agents[0]
-			in.place = settings.places(in.agent)[0]
-			if err := in.prepare(c); err != nil {
-				return err
-			}
-			return in.run(c)
+			return in.runFor(c, agents, settings)
 		}),
 	}
 	settings.add(cmd, "user")
 	in.gateway.add(cmd)
+	cmd.Flags().BoolVar(&in.isForAll, "all", false, "install for every client that is found")
 	cmd.Flags().BoolVar(&in.dryRun, "dry-run", false, "show the change, and make none")
 	cmd.Flags().BoolVar(&in.failOpen, "fail-open", false, "let a tool call go ahead if it cannot be recorded")
 	addScanFlag(cmd, &in.scan)
@@ -78,22 +78,88 @@ subscription's login. It stays on until you give --no-gateway.`,
 	return cmd
 }
 
-// prepare checks that the hooks would work, and puts their command lines together.
-func (in *installation) prepare(c *call) error {
+// chooseAgents returns the one client that is meant, or all that are found.
+func (in installation) chooseAgents(c *call, settings settingsFlags) ([]hookconfig.Agent, error) {
+	agents, err := settings.agents(c.args)
+	switch {
+	case err != nil:
+		return nil, err
+	case !in.isForAll && !hasOwnSettings(agents[0]) && (in.gateway.isSet || in.logEvents == doctor.LogEventsOn):
+		return nil, usage(fmt.Errorf("--gateway and --log-events set up only Claude Code and Codex, and not %s", agents[0].Title))
+	case !in.isForAll:
+		return agents[:1], nil
+	case len(c.args) > 0 || settings.file != "":
+		return nil, usage(errors.New("--all is for every client, so it takes no client's name and no --file"))
+	}
+	var present []hookconfig.Agent
+	var missing []string
+	for _, agent := range hookconfig.Agents() {
+		switch {
+		case !agent.IsPresent():
+			missing = append(missing, agent.Title)
+		case slices.Contains(agent.Scopes, settings.scope):
+			present = append(present, agent)
+		default:
+			c.say("Warning: %s has no scope %s, so it gets no hooks.", agent.Title, settings.scope)
+		}
+	}
+	if present == nil {
+		return nil, fmt.Errorf("no client with the scope %s is on the PATH or has a folder in this home; "+
+			"name one, as in `deedlog hook install gemini`", settings.scope)
+	}
+	if missing != nil {
+		c.say("Not found: %s.", strings.Join(missing, ", "))
+	}
+	return present, nil
+}
+
+// hasOwnSettings reports whether install can also set up the client's log events and its way through the gateway.
+func hasOwnSettings(agent hookconfig.Agent) bool { return usualGateways[agent.Name] != nil }
+
+// runFor goes on after a client that fails, so that the others are recorded.
+func (in installation) runFor(c *call, agents []hookconfig.Agent, settings settingsFlags) error {
+	in.agent = agents[0]
+	in.place = settings.placeToInstall(in.agent)
+	program, where, err := in.prepare(c)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	hasSaved := false
+	for _, in.agent = range agents {
+		in.place = settings.placeToInstall(in.agent)
+		in.setCommands(c, program, where)
+		saved, err := in.run(c)
+		if err != nil && in.isForAll {
+			err = fmt.Errorf("%s: %w", in.agent.Title, err)
+		}
+		failures = append(failures, err)
+		hasSaved = hasSaved || saved
+	}
+	if hasSaved {
+		in.sayWhatIsNext(c)
+	}
+	return errors.Join(failures...)
+}
+
+// prepare checks that the hooks would work. It returns their program, and the arguments by which they find their ledger.
+func (in installation) prepare(c *call) (program string, where []string, err error) {
 	if in.logEvents != "" && c.server == "" {
-		return usage(errors.New("--log-events is for --server"))
+		return "", nil, usage(errors.New("--log-events is for --server"))
 	}
 	if err := in.checkGatewayFlags(c); err != nil {
-		return usage(err)
+		return "", nil, usage(err)
 	}
-	program, err := hookconfig.Program()
+	program, err = hookconfig.Program()
 	if err != nil {
-		return err
+		return "", nil, err
 	}
-	where, err := ledgerArgs(c, in.place.Scope, in.dryRun)
-	if err != nil {
-		return err
-	}
+	where, err = ledgerArgs(c, in.place.Scope, in.dryRun)
+	return program, where, err
+}
+
+// setCommands puts the command lines together.
+func (in *installation) setCommands(c *call, program string, where []string) {
 	in.helper = append([]string{program, "token", "header", "--tenant", c.tenant}, where...)
 	in.keyHelper = append([]string{program, "token", "header", "--plain", "--tenant", c.tenant}, where...)
 	in.hook = append(in.agent.HookCommand(program, c.tenant), where...)
@@ -106,10 +172,9 @@ func (in *installation) prepare(c *call) error {
 	if in.scan == scanOff {
 		in.hook = append(in.hook, "--scan", scanOff)
 	}
-	if in.logEvents != "" {
+	if in.logEvents != "" && hasOwnSettings(in.agent) {
 		in.hook = append(in.hook, "--log-events", in.logEvents)
 	}
-	return nil
 }
 
 // ledgerArgs returns the arguments by which a hook finds its ledger, once that is known to work.
@@ -136,131 +201,35 @@ func ledgerArgs(c *call, scope string, dryRun bool) ([]string, error) {
 	return []string{"--dir", dir}, err
 }
 
-func (in installation) run(c *call) error {
+func (in installation) run(c *call) (saved bool, err error) {
 	edits, err := in.edits(c)
 	if err != nil {
-		return fmt.Errorf("%w\nNo settings were changed. Mend that, and run this again", err)
+		return false, fmt.Errorf("%w\nNo settings were changed. Mend that, and run this again", err)
 	}
 	edits = changing(edits)
 	if len(edits) == 0 {
-		return c.result(settingsChange{File: in.place.Path}, "%s has these hooks already.", in.place.Path)
+		return false, c.result(settingsChange{File: in.place.Path}, "%s has these hooks already.", in.place.Path)
 	}
-	if err := save(c, edits, in.dryRun, in.place.Path, "Added the hooks to"); err != nil {
-		return err
+	if err := save(c, edits, in.dryRun, in.place.Path, "Added the hooks to"); err != nil || in.dryRun {
+		return false, err
 	}
-	if in.dryRun {
-		return nil
+	c.say("%s.", in.agent.FirstUse)
+	if in.gateway.isSet && !hasOwnSettings(in.agent) {
+		c.say("Warning: --gateway does not set up %s.", in.agent.Title)
 	}
+	return true, nil
+}
+
+func (in installation) sayWhatIsNext(c *call) {
 	if in.place.Scope == hookconfig.Project {
 		c.say("Warning: the hooks have this host's paths. If you commit the file, others need the same ones.")
 	}
-	c.say("%s.", in.agent.FirstUse)
 	if in.place.Scope == hookconfig.Managed {
 		c.say("Next, for each account that runs agents, since it must be able to run this program " +
 			"and write to the ledger: sudo deedlog doctor --account NAME")
 	} else {
 		c.say("Next: deedlog doctor")
 	}
-	return nil
-}
-
-// edits returns the change to the file of hooks, and to any file that goes with it.
-func (in installation) edits(c *call) ([]hookconfig.Edit, error) {
-	file, err := hookconfig.Load(in.place.Path)
-	if err != nil {
-		return nil, err
-	}
-	if err := file.Install(in.agent, in.hook); err != nil {
-		return nil, err
-	}
-	if flaw := file.Flaw(in.agent); flaw != "" {
-		return nil, fmt.Errorf("%s would skip %s and the hooks in it: %s", in.agent.Title, file.Path, flaw)
-	}
-	isCompound := func(h hookconfig.Installed) bool { return h.Form == hookconfig.Compound }
-	if slices.ContainsFunc(file.Installed(in.agent), isCompound) {
-		c.say("Warning: %s also has a command of your own that runs deedlog, so some events may be recorded twice.", file.Path)
-	}
-	var beside []hookconfig.Edit
-	switch in.agent.Name { // a client may need more than its hooks
-	case source.Claude:
-		err = in.editClaudeSettings(c, file)
-	case source.Codex:
-		beside, err = in.codexEdits(c)
-	}
-	if err != nil {
-		return nil, err
-	}
-	edit := file.Edit()
-	switch {
-	case in.place.Scope == hookconfig.Managed:
-		edit.Readers = hookconfig.Everyone
-	case file.HoldsToken():
-		edit.Readers = hookconfig.OnlyOwner
-	}
-	return append([]hookconfig.Edit{edit}, beside...), nil
-}
-
-func (in installation) editClaudeSettings(c *call, file *hookconfig.File) error {
-	if err := in.setClaudeGateway(c, file); err != nil {
-		return err
-	}
-	return in.setClaudeLogEvents(c, file)
-}
-
-// codexEdits returns the changes to the TOML files that go with Codex's hooks, if the scope has any.
-func (in installation) codexEdits(c *call) ([]hookconfig.Edit, error) {
-	if in.place.Scope == hookconfig.User {
-		return in.codexUserEdits(c)
-	}
-	if in.logEvents == doctor.LogEventsOn {
-		return nil, errLogEventsNeedUserScope
-	}
-	if c.server != "" && in.logEvents == "" {
-		c.say("Warning: %s.", doctor.NoCodexApprovals)
-	}
-	if in.place.Scope != hookconfig.Managed {
-		return nil, nil
-	}
-	requirements, err := hookconfig.LoadTOML(in.place.RequirementsPath())
-	if err != nil {
-		return nil, err
-	}
-	if err := requirements.PinHooks(); err != nil {
-		return nil, err
-	}
-	config, err := hookconfig.LoadTOML(in.place.ManagedConfigPath())
-	if err != nil {
-		return nil, err
-	}
-	if err := in.setCodexGateway(c, config); err != nil {
-		return nil, err
-	}
-	config.KeepIfSame()
-	edits := []hookconfig.Edit{requirements.Edit(), config.Edit()}
-	for i := range edits {
-		edits[i].Readers = hookconfig.Everyone
-	}
-	return edits, nil
-}
-
-func (in installation) codexUserEdits(c *call) ([]hookconfig.Edit, error) {
-	config, err := hookconfig.LoadTOML(in.place.ConfigPath())
-	if err != nil {
-		return nil, err
-	}
-	if err := in.setCodexGateway(c, config); err != nil {
-		return nil, err
-	}
-	if err := in.setCodexLogEvents(c, config); err != nil {
-		return nil, err
-	}
-	config.KeepIfSame()
-	edit := config.Edit()
-	gateway, _ := config.Gateway()
-	if _, logsToken, _ := config.LogExporter(); logsToken != "" || gateway.Token != "" {
-		edit.Readers = hookconfig.OnlyOwner
-	}
-	return []hookconfig.Edit{edit}, nil
 }
 
 // namesLedger reports whether the user chose the ledger's folder.

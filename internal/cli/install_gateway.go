@@ -65,7 +65,7 @@ func (f *gatewayFlag) split(args []string) (name string, rest []string) {
 	if !f.isSet || f.name != "" || at >= len(args) {
 		return f.name, args
 	}
-	if len(args) == 1 && slices.Contains(source.InstallableNames(), args[at]) {
+	if len(args) == 1 && slices.Contains(source.ClientNames(), args[at]) {
 		return "", args
 	}
 	return args[at], slices.Delete(slices.Clone(args), at, at+1)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,11 +24,11 @@ func (s *settingsFlags) add(cmd *cobra.Command, byDefault string) {
 	cmd.Flags().Var(nonEmpty(&s.scope), "scope",
 		"the settings' `SCOPE`: user, project, local or managed (default "+byDefault+")")
 	cmd.Flags().Var(nonEmpty(&s.file), "file", "use this settings `FILE` in place of the scope's own")
-	cmd.Args, cmd.ValidArgs = command.Args(0, 1, ""), source.InstallableNames()
+	cmd.Args, cmd.ValidArgs = command.Args(0, 1, ""), source.ClientNames()
 }
 
 // clientArg is how a command's usage shows the choice of a client.
-func clientArg() string { return "[" + strings.Join(source.InstallableNames(), " | ") + "]" }
+func clientArg() string { return "[" + strings.Join(source.ClientNames(), " | ") + "]" }
 
 // agents returns the client that the argument names, or else all that have the scope.
 func (s settingsFlags) agents(args []string) ([]hookconfig.Agent, error) {
@@ -36,8 +37,8 @@ func (s settingsFlags) agents(args []string) ([]hookconfig.Agent, error) {
 		agents = slices.DeleteFunc(agents, func(a hookconfig.Agent) bool { return a.Name != args[0] })
 	}
 	if len(agents) == 0 {
-		choices := strings.Join(source.InstallableNames(), " or ")
-		return nil, usage(fmt.Errorf("%q is not a client with hooks: use %s", args[0], choices))
+		choices := strings.Join(source.ClientNames(), ", ")
+		return nil, usage(fmt.Errorf("%q is not a client with hooks: use one of %s", args[0], choices))
 	}
 	if s.scope == "" {
 		return agents, nil
@@ -60,6 +61,12 @@ func (s settingsFlags) places(a hookconfig.Agent) []hookconfig.Place {
 	}
 	path, _ := a.Path(s.scope) // agents has tried it
 	return []hookconfig.Place{{Scope: s.scope, Path: path}}
+}
+
+// placeToInstall returns the file that is to get a client's hooks, once the scope is set.
+func (s settingsFlags) placeToInstall(a hookconfig.Agent) hookconfig.Place {
+	path, _ := a.Path(s.scope) // agents has tried it
+	return hookconfig.Place{Scope: s.scope, Path: cmp.Or(s.file, path)}
 }
 
 type settingsChange struct {

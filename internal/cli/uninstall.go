@@ -58,15 +58,9 @@ func uninstall(c *call, agents []hookconfig.Agent, settings settingsFlags, dryRu
 	return errors.Join(failures...)
 }
 
-// hasOurs reports whether deedlog has put anything into a file.
-func hasOurs(file *hookconfig.File, agent hookconfig.Agent) bool {
-	_, hasGateway := file.Gateway()
-	return len(file.Installed(agent)) > 0 || file.HasTelemetry() || hasGateway
-}
-
 func warnOfManagedHooks(c *call, agent hookconfig.Agent, place hookconfig.Place) (found bool) {
-	file, err := hookconfig.Load(place.Path)
-	if err != nil || !hasOurs(file, agent) {
+	file, err := agent.Load(place.Path)
+	if err != nil || !file.HasOurs(agent) {
 		return false
 	}
 	c.say("Warning: %s keeps its hooks; an administrator can remove them with --scope managed.", place.Path)
@@ -74,12 +68,12 @@ func warnOfManagedHooks(c *call, agent hookconfig.Agent, place hookconfig.Place)
 }
 
 func uninstallFrom(c *call, agent hookconfig.Agent, place hookconfig.Place, dryRun bool) (found bool, err error) {
-	file, err := hookconfig.Load(place.Path)
+	file, err := agent.Load(place.Path)
 	if err != nil {
 		return false, err
 	}
 	var edits []hookconfig.Edit
-	found = hasOurs(file, agent)
+	found = file.HasOurs(agent)
 	if found {
 		file.Uninstall(agent)
 		edits = append(edits, file.Edit())
@@ -92,10 +86,18 @@ func uninstallFrom(c *call, agent hookconfig.Agent, place hookconfig.Place, dryR
 		beside.DropOurs()
 		edits = append(edits, beside.Edit())
 	}
+	if agent.NeedsListing(place) {
+		list, err := hookconfig.LoadPluginList(place.Path)
+		if err != nil {
+			return found, err
+		}
+		list.Drop()
+		edits = append(edits, list.Edit())
+	}
 	edits = changing(edits)
 	if len(edits) > 0 {
 		found = true
-		err = save(c, edits, dryRun, file.Path, "Removed the hooks from")
+		err = save(c, edits, dryRun, place.Path, "Removed the hooks from")
 	}
 	if len(file.Installed(agent)) > 0 {
 		c.say("Warning: %s keeps a command of your own that runs deedlog among other things; edit that by hand.", place.Path)

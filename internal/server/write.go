@@ -201,10 +201,10 @@ func transition(r *request) error {
 
 // hookPayload answers with the empty object, which to a client decides nothing.
 func hookPayload(r *request) error {
-	client, known := source.InstallableNamed(r.PathValue("client"))
+	client, known := source.Named(r.PathValue("client"))
 	if !known {
-		choices := strings.Join(source.InstallableNames(), " or ")
-		return errkind.NotFound.Errorf("%.40q is not a client with hooks: use %s", r.PathValue("client"), choices)
+		choices := strings.Join(source.ClientNames(), ", ")
+		return errkind.NotFound.Errorf("%.40q is not a client with hooks: use one of %s", r.PathValue("client"), choices)
 	}
 	payload := hook.Read(bytes.NewReader(r.body), func(bool) {})
 	if errors.Is(payload.Fault, hook.ErrEmpty) {

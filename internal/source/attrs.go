@@ -43,3 +43,6 @@ func (s *Step) SetVersion(version Text) {
 
 // Blocked starts the reason with which a hook blocks a call, and by which a client's history shows that.
 const Blocked = "deedlog: this tool call is blocked"
+
+// Installation is the attr that tells two installed hooks apart, where a client that names no call runs both.
+const Installation = "installation"

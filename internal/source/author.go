@@ -26,7 +26,7 @@ var (
 		"local-command-stderr", "channel", "tick", "scheduled-task", "remote-review", "remote-review-progress", "slack-ping",
 		"mcp-resource-update", "mcp-polling-update", "fetched-web-content", "github-webhook-activity",
 		"user-prompt-submit-hook", "post-tool-use-hook", "session-start-hook",
-		"heartbeat", "hook_prompt", "goal_context", "codex_internal_context", "turn_aborted",
+		"heartbeat", "hook_prompt", "goal_context", "codex_internal_context", "turn_aborted", "system_notification",
 	}
 	programsWords = []string{
 		"[SYSTEM NOTIFICATION - NOT USER INPUT]", "<<autonomous-loop", "Stop hook feedback:", "SubagentStop hook feedback:",

@@ -65,12 +65,11 @@ type Client struct {
 	// Its telemetry is kept under the ids of its own sessions.
 	Hook, Transcript, Telemetry string
 
-	// Installable is set if deedlog installs hooks for it, and takes payloads under its name.
-	// Any other client is recorded only where it runs hooks that were installed for another.
-	Installable bool
-	// HomeVariable is the environment variable that moves its folder away from ~/.NAME.
+	// HomeVariable is the environment variable that moves its folder, if it has one of its own.
 	HomeVariable string
 
+	// NamesSession is set if its requests to a model name the session, as its hooks do.
+	NamesSession bool
 	// LacksCallIDs is set if its hooks name no call. Its steps then get a [Tagger]'s tags.
 	LacksCallIDs bool
 	// tools are those of its own that are not named as Claude Code's are. mcpMark is in the name of each tool of an MCP server.
@@ -88,8 +87,8 @@ var clients = []Client{
 		Hook:         ClaudeHook,
 		Transcript:   ClaudeTranscript,
 		Telemetry:    ClaudeTelemetry,
-		Installable:  true,
 		HomeVariable: "CLAUDE_CONFIG_DIR",
+		NamesSession: true,
 	},
 	{
 		Name:         Codex,
@@ -99,8 +98,8 @@ var clients = []Client{
 		Hook:         CodexHook,
 		Transcript:   CodexTranscript,
 		Telemetry:    CodexTelemetry,
-		Installable:  true,
 		HomeVariable: "CODEX_HOME",
+		NamesSession: true,
 	},
 	{
 		Name:         Copilot,
@@ -115,13 +114,14 @@ var clients = []Client{
 		mcpMark:      "-",
 	},
 	{
-		Name:       OpenCode,
-		Title:      "OpenCode",
-		Product:    OpenCode,
-		Hook:       OpenCodeHook,
-		Transcript: OpenCodeTranscript,
-		tools:      openCodeTools,
-		mcpMark:    "_",
+		Name:         OpenCode,
+		Title:        "OpenCode",
+		Product:      OpenCode,
+		Hook:         OpenCodeHook,
+		Transcript:   OpenCodeTranscript,
+		NamesSession: true,
+		tools:        openCodeTools,
+		mcpMark:      "_",
 	},
 	{
 		Name:         Gemini,
@@ -148,28 +148,16 @@ var clients = []Client{
 	},
 }
 
-// Installable returns the clients for which deedlog installs hooks, the default first.
-func Installable() []Client {
-	return slices.DeleteFunc(slices.Clone(clients), func(c Client) bool { return !c.Installable })
-}
+// Clients returns all of them, the default first.
+func Clients() []Client { return slices.Clone(clients) }
 
-// InstallableNames returns the names of those clients.
-func InstallableNames() []string {
+// ClientNames returns their names.
+func ClientNames() []string {
 	var names []string
-	for _, c := range Installable() {
+	for _, c := range clients {
 		names = append(names, c.Name)
 	}
 	return names
-}
-
-// InstallableNamed returns the one of those clients that has a name.
-func InstallableNamed(name string) (_ Client, found bool) {
-	for _, c := range Installable() {
-		if c.Name == name {
-			return c, true
-		}
-	}
-	return Client{}, false
 }
 
 // Named returns the client that has a name.
@@ -203,10 +191,10 @@ func ProductNamed(name string) string {
 	return name
 }
 
-// HookOf returns the source of a product's hooks, or "" unless deedlog installs them.
+// HookOf returns the source of a product's hooks, or "" unless the gateway can tell which calls those have seen.
 func HookOf(product string) string {
-	for _, c := range Installable() {
-		if c.Product == product {
+	for _, c := range clients {
+		if c.Product == product && c.NamesSession {
 			return c.Hook
 		}
 	}

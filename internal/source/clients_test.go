@@ -18,10 +18,10 @@ import (
 // Ledgers store these names.
 func TestTheKindOfEachSource(t *testing.T) {
 	for kind, want := range map[Kind]string{
-		Hook:       "[claude-hook codex-hook copilot-hook cursor-hook]",
+		Hook:       "[claude-hook codex-hook copilot-hook opencode-hook gemini-hook cursor-hook]",
 		Proxy:      "[mcp]",
-		Telemetry:  "[claude-otel codex-otel otlp]",
-		Transcript: "[claude-transcript codex-rollout]",
+		Telemetry:  "[claude-otel codex-otel gemini-otel otlp]",
+		Transcript: "[claude-transcript codex-rollout copilot-transcript opencode-history gemini-transcript cursor-transcript]",
 	} {
 		Equal(t, fmt.Sprint(Names(kind)), want, "the names")
 		for _, name := range Names(kind) {
@@ -37,13 +37,14 @@ func TestTheKindOfEachSource(t *testing.T) {
 	}
 }
 
-func TestOnlyAnInstallableClientIsFoundByName(t *testing.T) {
-	Equal(t, fmt.Sprint(InstallableNames()), "[claude codex]", "the names")
-	for name, want := range map[string]string{"claude": "claude-hook", "codex": "codex-hook", "cursor": "", "": ""} {
-		client, found := InstallableNamed(name)
-		Equal(t, client.Hook, want, "the hooks' source of "+name)
-		Equal(t, found, want != "", "whether "+name+" is found")
+func TestAClientIsFoundByItsName(t *testing.T) {
+	Equal(t, fmt.Sprint(ClientNames()), "[claude codex copilot opencode gemini cursor]", "the names")
+	for _, name := range ClientNames() {
+		client, _ := Named(name)
+		Equal(t, client.Hook, name+"-hook", "the hooks' source of "+name)
 	}
+	_, found := Named("")
+	Equal(t, found, false, "whether no name is found")
 }
 
 // mayNameASource lists the files outside this folder that may name one client's source, and why.

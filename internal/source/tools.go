@@ -157,6 +157,13 @@ func (s *Step) Exited(code int) {
 	}
 }
 
+// Allowed makes an approval say that a call was let through, and by whom.
+func (s *Step) Allowed(by string) {
+	s.Status = "approved"
+	s.Attrs["decision"] = "allow"
+	s.Attrs["decided_by"] = by
+}
+
 // Denied notes that a call was refused, and by whom.
 func (s *Step) Denied(by string) {
 	s.Status = "denied"

@@ -73,7 +73,7 @@ func credentialSeverity(file string) string {
 
 func findCredentialAccess(c *record.Call) (m *match) {
 	if c.Shape == nil {
-		if source.WritesItsPaths(c.Tool) || isAnyOf(c.Tool, "Glob", "LS") {
+		if source.WritesItsPaths(c.Tool) || isAnyOf(source.UsualName(c.Tool), "Glob", "LS") {
 			return nil
 		}
 		for _, file := range c.Paths {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/timeline"
+	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -188,7 +189,7 @@ func findPrivilege(c *record.Call) *match {
 
 // findUnparsed keeps a command from slipping past the other rules unnoticed. What is typed into a process need be no command.
 func findUnparsed(c *record.Call) *match {
-	if c.Shape == nil || !c.Shape.Unparsed || c.Tool == account.TypingTool {
+	if c.Shape == nil || !c.Shape.Unparsed || source.UsualName(c.Tool) == source.TypingTool {
 		return nil
 	}
 	return &match{record.SeverityLow, timeline.Work(c), c.Paths}

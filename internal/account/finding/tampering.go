@@ -16,12 +16,21 @@ import (
 const localSettings = ".claude/settings.local.json"
 
 // settingsFolders hold the hookSettings, beside much else.
-var settingsFolders = []string{".claude", ".codex", "etc/claude-code", "etc/codex"}
+var settingsFolders = []string{
+	".claude", "etc/claude-code", ".codex", "etc/codex",
+	".copilot", ".copilot/hooks", ".github/hooks", "etc/github-copilot", "github-copilot/policy.d",
+	".opencode", ".opencode/plugins", ".config/opencode", "opencode/plugins", "etc/opencode",
+	".gemini", "etc/gemini-cli", ".cursor", "etc/cursor",
+}
 
 // hookSettings are the ends of the paths at which clients find their hooks.
 var hookSettings = []string{
 	".claude/settings.json", localSettings, "managed-settings.json",
 	".codex/hooks.json", ".codex/config.toml", "etc/codex/hooks.json", "etc/codex/requirements.toml",
+	"hooks/deedlog.json", "policy.d/deedlog.json", ".copilot/settings.json", "copilot/settings.json", "copilot/settings.local.json",
+	"plugins/deedlog.js", "opencode/deedlog.js", "etc/opencode/opencode.json",
+	".gemini/settings.json", ".gemini/trustedFolders.json", "gemini-cli/settings.json", "GeminiCli/settings.json",
+	".cursor/hooks.json", "etc/cursor/hooks.json", "Cursor/hooks.json",
 	"bin/deedlog",
 }
 
@@ -65,7 +74,8 @@ func writesSettings(c record.Command) bool {
 
 func skipsHooks(c record.Command) bool {
 	return is(c, source.Claude) && account.HasOption(c, "--bare", "--safe-mode") ||
-		is(c, source.Codex) && account.HasOption(c, "--disable")
+		is(c, source.Codex) && account.HasOption(c, "--disable") ||
+		is(c, source.OpenCode) && account.HasOption(c, "--pure")
 }
 
 func findTampering(c *record.Call) (m *match) {

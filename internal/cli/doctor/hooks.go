@@ -18,8 +18,11 @@ import (
 // settings is one file of an agent's, with deedlog's hooks in it.
 type settings struct {
 	hookconfig.Place
+	// file is nil for a plugin.
 	file  *hookconfig.File
 	hooks []hookconfig.Installed
+	// flaw says why the client would skip the file, or is "".
+	flaw string
 }
 
 // A setup is what has been found of one client.
@@ -61,6 +64,12 @@ func ownChecksOf(a hookconfig.Agent) ownChecks {
 		return claudeChecks()
 	case source.Codex:
 		return codexChecks()
+	case source.Copilot:
+		return ownChecks{running: (*setup).copilotRuns}
+	case source.OpenCode:
+		return ownChecks{running: (*setup).openCodeRuns, file: (*doctor).pluginText}
+	case source.Gemini:
+		return ownChecks{running: (*setup).geminiRuns}
 	}
 	return ownChecks{}
 }
@@ -92,14 +101,15 @@ func (d *doctor) agent(a hookconfig.Agent) (hooked bool) {
 
 func (d *doctor) load(a hookconfig.Agent) (all []settings) {
 	for _, place := range d.Places(a) {
-		file, err := hookconfig.Load(place.Path)
+		loaded, err := a.Load(place.Path)
 		switch {
 		case errors.Is(err, hookconfig.ErrHooksLost):
 			d.find(Problem, a.Name, "%v", err)
 		case err != nil:
 			d.find(Warning, a.Name, "%v", err)
 		default:
-			all = append(all, settings{place, file, file.Installed(a)})
+			file, _ := loaded.(*hookconfig.File)
+			all = append(all, settings{Place: place, file: file, hooks: loaded.Installed(a), flaw: loaded.Flaw(a)})
 		}
 	}
 	return all
@@ -121,7 +131,7 @@ func (d *doctor) file(s *setup, file settings) {
 			continue
 		}
 		s.missing = slices.DeleteFunc(s.missing, func(event string) bool { return event == h.Event })
-		if h.Event == hookconfig.GateEvent {
+		if h.Event == s.GateEvent {
 			s.gates[gateKey(s.Agent, file.Path, h)] = true
 			s.checked = s.checked || h.Form == hookconfig.Plain
 		}
@@ -133,8 +143,8 @@ func (d *doctor) file(s *setup, file settings) {
 
 // running returns those of a file's hooks that the client would run, and says why it would not run the others.
 func (s *setup) running(file settings) (hooks []hookconfig.Installed, why string) {
-	if flaw := file.file.Flaw(s.Agent); flaw != "" {
-		return nil, flaw + ". Mend that"
+	if file.flaw != "" {
+		return nil, file.flaw + ". Mend that"
 	}
 	if s.own.running != nil {
 		return s.own.running(s, file)
@@ -197,7 +207,7 @@ func (d *doctor) hook(s *setup, file settings, h hookconfig.Installed) {
 	if !slices.ContainsFunc(d.sources[command.Target], isThisClient) {
 		d.sources[command.Target] = append(d.sources[command.Target], s.Agent)
 	}
-	if h.Event == hookconfig.GateEvent {
+	if h.Event == s.GateEvent {
 		s.commands = append(s.commands, command)
 		d.gate(s.Agent, file, h, command)
 	}
@@ -205,7 +215,7 @@ func (d *doctor) hook(s *setup, file settings, h hookconfig.Installed) {
 
 // gate checks that the hook before a tool call blocks it when it cannot record it.
 func (d *doctor) gate(a hookconfig.Agent, file settings, h hookconfig.Installed, command Command) {
-	limit := cmp.Or(h.Timeout, 10*time.Minute)
+	limit := h.Timeout
 	switch {
 	case limit < time.Second:
 		d.find(Problem, a.Name, "%s gives the hook only %v, after which the call goes ahead unrecorded", file.Path, limit)

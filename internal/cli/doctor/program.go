@@ -13,13 +13,13 @@ import (
 // program checks the file that a hook runs.
 func (d *doctor) program(a hookconfig.Agent, file settings, name string) {
 	installedByUs := slices.ContainsFunc(file.hooks, func(h hookconfig.Installed) bool {
-		return h.Event == hookconfig.GateEvent && h.Current
+		return h.Event == a.GateEvent && h.Current
 	})
 	path, err := exec.LookPath(name)
 	switch {
 	case err != nil:
 		effect := a.Title + " then lets every call go ahead unrecorded"
-		if installedByUs && !slices.Contains(file.hooks[0].Argv, "--fail-open") {
+		if a.FailsClosed || installedByUs && !slices.Contains(file.hooks[0].Argv, "--fail-open") {
 			effect = "Every tool call is blocked"
 		}
 		d.find(Problem, a.Name, "%s names the program %s, which cannot be run. %s; install the hooks again",

@@ -5,10 +5,12 @@ package hookconfig
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/source"
 )
@@ -25,20 +27,40 @@ type Agent struct {
 type dialect struct {
 	// Events is a chosen list: a hook on some others replaces what the client does.
 	Events []string
-	Scopes []string
+	// GateEvent is the one at which a hook can block a tool call.
+	GateEvent string
+	Scopes    []string
 	// FirstUse says what it takes for the client to run new hooks.
 	FirstUse string
 	// MergesFiles is set if the client runs a hook only once, though several files have it.
 	MergesFiles bool
+	// FailsClosed is set if the client blocks a call whenever the hook before it fails.
+	FailsClosed bool
 
-	// file is the name of the settings in the client's folder.
-	file string
+	// programs are the names by which people start the client.
+	programs []string
+	// folder returns the client's own among the user's.
+	folder func(Agent) (string, error)
+	// userFile is within that folder. projectFile and localFile are within a project's.
+	userFile, projectFile, localFile string
 	// managedPath returns the file of managed settings on a system, as runtime.GOOS names it.
 	managedPath func(system string) string
 	// filesOf returns all that the client reads for a place, the place's own file among them.
 	filesOf func(Place) []string
 	// tomlBeside, if set, returns the TOML files to which deedlog may have added lines.
 	tomlBeside func(Place) []string
+	// commands is nil for a client that has plugins in place of hooks.
+	commands *commandDialect
+}
+
+// A commandDialect is what is particular to a client whose hooks are commands in a JSON file.
+type commandDialect struct {
+	// isFlat is set if an event lists its hooks, and not groups of them. Such a file also names its version.
+	isFlat bool
+	// defaultTimeout is the client's limit on a hook that sets none, and timeoutUnit that of one that does.
+	defaultTimeout, timeoutUnit time.Duration
+	// takesComments says whether the client allows them in a file.
+	takesComments func(path string) bool
 	// flaw says why the client would skip a file with these settings, or "".
 	flaw func(settings table) string
 	// adjust adds to a handler what only this client takes or needs.
@@ -46,26 +68,37 @@ type dialect struct {
 
 	// blocking says how the running hook must block a call.
 	blocking func(windows bool) Blocking
-	// denial turns the members of a decision into the client's JSON answer.
-	denial func(decision table) table
+	// denial returns the client's JSON answer that blocks a call.
+	denial func(reason string) table
 	// gate returns two statements of a gate's script: its first, and the one that runs the
 	// statement deny where the client needs a JSON answer.
 	gate func(deny string) (start, answer string)
+	// blocksOnAnyEvent is set if the client takes a missing program for a refusal, be it of a prompt or of the end of a turn.
+	blocksOnAnyEvent bool
+	// powerShellDenial is the denial of a gate on Windows, with %s for the reason. Without it there is no gate there.
+	powerShellDenial string
+	// where tells the user where to look for hooks.
+	where string
 }
 
-// dialectOf knows each client of [source.Installable].
+// dialectOf knows each client of [source.Clients].
 func dialectOf(client source.Client) dialect {
 	switch client.Name {
 	case source.Claude:
 		return claudeDialect()
 	case source.Codex:
 		return codexDialect()
+	case source.Copilot:
+		return copilotDialect()
+	case source.OpenCode:
+		return openCodeDialect()
+	case source.Gemini:
+		return geminiDialect()
+	case source.Cursor:
+		return cursorDialect()
 	}
 	panic("the settings of " + client.Title + " have no dialect")
 }
-
-// GateEvent is the event at which a hook can block a tool call.
-const GateEvent = "PreToolUse"
 
 // The scopes of settings.
 const (
@@ -75,6 +108,9 @@ const (
 	Managed = "managed"
 )
 
+const preToolUse = "PreToolUse"
+
+// commonEvents are those of both Claude Code and Codex.
 var commonEvents = []string{
 	"SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse",
 	"SubagentStart", "SubagentStop", "PreCompact", "PostCompact", "Stop", "SessionEnd",
@@ -83,31 +119,57 @@ var commonEvents = []string{
 // Agents returns the clients, the default first.
 func Agents() []Agent {
 	var agents []Agent
-	for _, client := range source.Installable() {
+	for _, client := range source.Clients() {
 		agents = append(agents, Agent{Client: client, dialect: dialectOf(client), Windows: runtime.GOOS == "windows"})
 	}
 	return agents
 }
 
-// Path returns the file of a scope. A project's is in the working folder.
+// Path returns the file of a scope. A project's is that of the working folder.
 func (a Agent) Path(scope string) (string, error) {
 	if !slices.Contains(a.Scopes, scope) {
 		return "", fmt.Errorf("%s has no scope %q: use one of %s", a.Title, scope, strings.Join(a.Scopes, ", "))
 	}
-	folder := "." + a.Name
 	switch scope {
 	case Managed:
 		return a.managedPath(runtime.GOOS), nil
 	case Project:
-		return filepath.Abs(filepath.Join(folder, a.file))
+		return filepath.Abs(a.inProject(a.projectFile))
 	case Local:
-		return filepath.Abs(filepath.Join(folder, "settings.local.json"))
+		return filepath.Abs(a.inProject(a.localFile))
 	}
+	folder, err := a.folder(a)
+	return filepath.Join(folder, a.userFile), err
+}
+
+// inProject puts a file of GitHub's at the root of the repository, where alone it counts.
+func (Agent) inProject(file string) string {
+	if above := foldersAbove(); above != nil && strings.HasPrefix(file, ".github/") {
+		return filepath.Join(above[0], file)
+	}
+	return file
+}
+
+// usualFolder is ~/.NAME, unless the client's variable names another.
+func usualFolder(a Agent) (string, error) {
 	if moved := os.Getenv(a.HomeVariable); moved != "" {
-		return filepath.Abs(filepath.Join(moved, a.file))
+		return filepath.Abs(moved)
 	}
 	home, err := os.UserHomeDir()
-	return filepath.Join(home, folder, a.file), err
+	return filepath.Join(home, "."+a.Name), err
+}
+
+// IsPresent reports whether the client is on the PATH, or this account has used it.
+func (a Agent) IsPresent() bool {
+	isOnPath := func(program string) bool {
+		_, err := exec.LookPath(program)
+		return err == nil
+	}
+	folder, err := a.folder(a)
+	if err == nil {
+		_, err = os.Stat(folder)
+	}
+	return err == nil || slices.ContainsFunc(a.programs, isOnPath)
 }
 
 // A Place is a settings file that a client would read.
@@ -140,12 +202,13 @@ func (a Agent) TOMLBeside(p Place) []string {
 	return a.tomlBeside(p)
 }
 
-// withCopiesIn returns the files that other folders would have in the place of a project's, and then its own.
-func (p Place) withCopiesIn(folders []string) []string {
-	clientFolder, name := filepath.Base(filepath.Dir(p.Path)), filepath.Base(p.Path)
+func onlyItsOwn(p Place) []string { return []string{p.Path} }
+
+// withCopiesIn returns a file within each of some folders, and then the place's own.
+func (p Place) withCopiesIn(folders []string, file string) []string {
 	var paths []string
 	for _, folder := range folders {
-		paths = append(paths, filepath.Join(folder, clientFolder, name))
+		paths = append(paths, filepath.Join(folder, file))
 	}
 	return append(paths, p.Path)
 }

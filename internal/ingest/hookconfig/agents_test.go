@@ -6,12 +6,18 @@ import (
 )
 
 // A missing function would show only when a hook has to block a call.
-func TestEachInstallableClientHasAWholeDialect(t *testing.T) {
-	optional := map[string]bool{"MergesFiles": true, "tomlBeside": true}
+func TestEachClientHasAWholeDialect(t *testing.T) {
+	optional := map[string]bool{"tomlBeside": true, "localFile": true, "commands": true, "powerShellDenial": true}
 	for _, a := range Agents() {
-		for field, value := range reflect.ValueOf(a.dialect).Fields() {
-			if value.IsZero() && !optional[field.Name] {
-				t.Errorf("the dialect of %s has no %s", a.Title, field.Name)
+		parts := []any{a.dialect}
+		if a.commands != nil {
+			parts = append(parts, *a.commands)
+		}
+		for _, part := range parts {
+			for field, value := range reflect.ValueOf(part).Fields() {
+				if value.IsZero() && value.Kind() != reflect.Bool && !optional[field.Name] {
+					t.Errorf("the dialect of %s has no %s", a.Title, field.Name)
+				}
 			}
 		}
 	}

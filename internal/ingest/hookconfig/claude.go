@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/source"
 )
@@ -18,19 +19,33 @@ func claudeDialect() dialect {
 	ownEvents := []string{"PostToolUseFailure", "PermissionDenied", "StopFailure", "ConfigChange"}
 	return dialect{
 		Events:      slices.Concat(commonEvents, ownEvents),
+		GateEvent:   preToolUse,
 		Scopes:      []string{User, Project, Local, Managed},
 		FirstUse:    "Claude Code runs hooks once it is restarted, in folders that you have trusted",
 		MergesFiles: true,
-		file:        "settings.json",
+		programs:    []string{"claude"},
+		folder:      usualFolder,
+		userFile:    "settings.json",
+		projectFile: ".claude/settings.json",
+		localFile:   claudeLocalFile,
 		managedPath: claudeManagedPath,
 		filesOf:     claudeFiles,
-		flaw:        claudeFlaw,
-		adjust:      adjustForClaude,
-		blocking:    claudeBlocking,
-		denial:      func(decision table) table { return decision }, // as Copilot CLI takes it
-		gate:        claudeGate,
+		commands: &commandDialect{
+			defaultTimeout:   10 * time.Minute,
+			timeoutUnit:      time.Second,
+			takesComments:    never,
+			flaw:             claudeFlaw,
+			adjust:           adjustForClaude,
+			blocking:         claudeBlocking,
+			denial:           permissionDenial, // as Copilot CLI takes it
+			gate:             claudeGate,
+			powerShellDenial: nestedPowerShellDenial,
+			where:            "~/.claude/settings.json or from the file that /hooks shows",
+		},
 	}
 }
+
+const claudeLocalFile = ".claude/settings.local.json"
 
 func claudeManagedPath(system string) string {
 	switch system {
@@ -50,7 +65,7 @@ func claudeFiles(p Place) []string {
 	case Local:
 		folders := foldersAbove()
 		repositoryRoot := folders[:min(len(folders), 1)]
-		return p.withCopiesIn(repositoryRoot)
+		return p.withCopiesIn(repositoryRoot, claudeLocalFile)
 	}
 	return []string{p.Path}
 }
@@ -82,7 +97,7 @@ func ClaudeState() (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	claude, _ := source.InstallableNamed(source.Claude)
+	claude, _ := source.Named(source.Claude)
 	return Load(filepath.Join(cmp.Or(os.Getenv(claude.HomeVariable), home), ".claude.json"))
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 )
 
 // underPowerShell is set by a gate that PowerShell has started.
@@ -21,17 +22,30 @@ func codexDialect() dialect {
 		Events:      slices.Concat(commonEvents, []string{"Interrupt"}),
 		Scopes:      []string{User, Project, Managed},
 		FirstUse:    "Codex skips a hook that is not managed until you trust it in /hooks, and again after each change",
-		file:        "hooks.json",
+		GateEvent:   preToolUse,
+		programs:    []string{"codex"},
+		folder:      usualFolder,
+		userFile:    "hooks.json",
+		projectFile: codexProjectFile,
 		managedPath: codexManagedPath,
 		filesOf:     codexFiles,
 		tomlBeside:  func(p Place) []string { return []string{p.ConfigPath(), p.ManagedConfigPath(), p.RequirementsPath()} },
-		flaw:        codexFlaw,
-		adjust:      adjustForCodex,
-		blocking:    codexBlocking,
-		denial:      codexDenial,
-		gate:        codexGate,
+		commands: &commandDialect{
+			defaultTimeout:   10 * time.Minute,
+			timeoutUnit:      time.Second,
+			takesComments:    never,
+			flaw:             codexFlaw,
+			adjust:           adjustForCodex,
+			blocking:         codexBlocking,
+			denial:           codexDenial,
+			gate:             codexGate,
+			powerShellDenial: nestedPowerShellDenial,
+			where:            "~/.codex/hooks.json or from the file that /hooks shows",
+		},
 	}
 }
+
+const codexProjectFile = ".codex/hooks.json"
 
 func codexManagedPath(system string) string {
 	if system == "windows" {
@@ -42,7 +56,7 @@ func codexManagedPath(system string) string {
 
 func codexFiles(p Place) []string {
 	if p.Scope == Project {
-		return p.withCopiesIn(foldersAbove())
+		return p.withCopiesIn(foldersAbove(), codexProjectFile)
 	}
 	return []string{p.Path}
 }
@@ -60,8 +74,9 @@ func codexBlocking(windows bool) Blocking {
 	return ByExitCode
 }
 
-func codexDenial(decision table) table {
-	decision["hookEventName"] = GateEvent
+func codexDenial(reason string) table {
+	decision := permissionDenial(reason)
+	decision["hookEventName"] = preToolUse
 	return table{"hookSpecificOutput": decision}
 }
 

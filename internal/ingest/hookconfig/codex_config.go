@@ -94,7 +94,7 @@ func (t *TOML) TrustOf(path string, h Installed) Trust {
 	// Codex resolves the links in CODEX_HOME and in the working folder, and not those in HOME.
 	folder := filepath.Dir(path)
 	home, _ := os.UserHomeDir()
-	codex, _ := source.InstallableNamed(source.Codex)
+	codex, _ := source.Named(source.Codex)
 	isDefault := os.Getenv(codex.HomeVariable) == "" && folder == filepath.Join(home, ".codex")
 	if resolved, err := filepath.EvalSymlinks(folder); err == nil && !isDefault {
 		path = filepath.Join(resolved, filepath.Base(path))

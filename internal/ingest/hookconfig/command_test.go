@@ -10,14 +10,14 @@ import (
 )
 
 func TestEveryCommandIsReadBackAsItWasWritten(t *testing.T) {
-	for _, a := range Agents() {
+	for _, a := range agentsWithCommands() {
 		for _, a.Windows = range []bool{false, true} {
 			argv := []string{`C:\o'neil’s tools\deedlog.exe`, "hook", a.Name, "--dir", "/a b/$x;`y\"z", "--server", "http://[::1]:1"}
 			for _, event := range a.Events {
 				h := a.handlerFor(event, argv)
 				got, form := h.parse(a)
-				Equal(t, form, Plain, "the form of "+h.Command)
-				Equal(t, slices.Equal(got, argv), true, "the words of "+h.Command)
+				Equal(t, form, Plain, "the form of "+h.commandOn(a.Windows))
+				Equal(t, slices.Equal(got, argv), true, "the words of "+h.commandOn(a.Windows))
 			}
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
@@ -21,16 +23,31 @@ type File struct {
 	stored
 	doc    hujson.Value
 	layout layout
+	// isSpent is set once nothing is left of a file that is only for hooks.
+	isSpent bool
 }
 
-// Load reads settings. A file that is missing or blank has none.
-func Load(path string) (*File, error) {
+// A syntax says how much more than JSON a client takes.
+type syntax int
+
+const (
+	strictJSON syntax = iota
+	withComments
+	withCommentsAndCommas
+)
+
+func never(string) bool { return false }
+
+// Load reads settings in plain JSON. A file that is missing or blank has none.
+func Load(path string) (*File, error) { return load(path, strictJSON) }
+
+func load(path string, allowed syntax) (*File, error) {
 	file, err := readStored(path)
 	if err != nil {
 		return nil, err
 	}
 	f := &File{stored: file}
-	if err := f.parse(); err != nil {
+	if err := f.parse(allowed); err != nil {
 		if bytes.Contains(f.before, []byte("deedlog")) {
 			err = fmt.Errorf("%w, so %w", err, ErrHooksLost)
 		}
@@ -40,7 +57,7 @@ func Load(path string) (*File, error) {
 }
 
 // parse refuses what the client would not load, since hooks in it would never run.
-func (f *File) parse() (err error) {
+func (f *File) parse(allowed syntax) (err error) {
 	if len(bytes.TrimSpace(f.before)) == 0 {
 		f.before = []byte("{}\n")
 	}
@@ -54,11 +71,14 @@ func (f *File) parse() (err error) {
 	if err != nil {
 		return fmt.Errorf("it is not valid JSON (%s)", bytes.TrimPrefix([]byte(err.Error()), []byte("hujson: ")))
 	}
-	if !f.doc.IsStandard() {
+	switch {
+	case allowed == strictJSON && !f.doc.IsStandard():
 		return errors.New("it has a comment or a trailing comma, which JSON does not allow")
+	case allowed == withComments && hasTrailingComma(f.doc):
+		return errors.New("it has a trailing comma, which JSON does not allow")
 	}
-	if strictErr != nil {
-		return format.Plain(strictErr)
+	if _, err := jsontext.NewDecoder(bytes.NewReader(plainJSON(f.doc)), jsontext.AllowInvalidUTF8(true)).ReadValue(); err != nil {
+		return format.Plain(err)
 	}
 	root, ok := f.doc.Value.(*hujson.Object)
 	if !ok {
@@ -70,17 +90,33 @@ func (f *File) parse() (err error) {
 
 func (f *File) root() *hujson.Object { return f.doc.Value.(*hujson.Object) }
 
-// IsTrue reports whether a setting at the top is true, and whether it is set at all.
-func (f *File) IsTrue(name string) (isTrue, isSet bool) {
-	value := member(f.root(), name)
-	return value != nil && value.Value.Kind() == 't', value != nil
+// isAmongOtherSettings tells a client's general settings from a file that is only for hooks.
+func (f *File) isAmongOtherSettings() bool { return isGeneral(f.Path) }
+
+func isGeneral(path string) bool { return strings.HasPrefix(filepath.Base(path), "settings.") }
+
+// setting returns the value at a name such as "hooksConfig.enabled", or nil.
+func (f *File) setting(name string) any {
+	return lookUp(source.As[table](plainJSON(f.doc)), strings.Split(name, ".")...)
 }
 
-// Lists reports whether a setting at the top is a list with this item.
+// IsTrue reports whether a setting is true, and whether it is set at all.
+func (f *File) IsTrue(name string) (isTrue, isSet bool) {
+	value := f.setting(name)
+	return value == true, value != nil
+}
+
+// Lists reports whether a setting is a list with this item.
 func (f *File) Lists(name, item string) bool {
-	value := member(f.root(), name)
-	return value != nil && slices.Contains(source.As[[]source.Text](value.Pack()), source.Text(item))
+	items, _ := f.setting(name).([]any)
+	return slices.ContainsFunc(items, func(value any) bool { return value == item })
+}
+
+// HasOurs reports whether deedlog has put anything into the file.
+func (f *File) HasOurs(a Agent) bool {
+	_, hasGateway := f.Gateway()
+	return len(f.Installed(a)) > 0 || f.HasTelemetry() || hasGateway
 }
 
 // Edit returns the edits so far.
-func (f *File) Edit() Edit { return Edit{stored: f.stored, after: f.doc.Pack()} }
+func (f *File) Edit() Edit { return Edit{stored: f.stored, after: f.doc.Pack(), removes: f.isSpent} }

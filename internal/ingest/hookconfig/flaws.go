@@ -8,7 +8,7 @@ import (
 // and in a script says nothing of it.
 
 // Flaw says why the client would skip the file, or "".
-func (f *File) Flaw(a Agent) string { return a.flaw(source.As[table](f.doc.Pack())) }
+func (f *File) Flaw(a Agent) string { return a.commands.flaw(source.As[table](plainJSON(f.doc))) }
 
 // IsRecoded reports whether the file has a byte order mark or is in UTF-16, which Codex does not read.
 func (f *File) IsRecoded() bool { return f.recoded }
@@ -35,6 +35,21 @@ func hooksFlaw(settings table, check func(event string, handler table) string) s
 					return flaw
 				}
 			}
+		}
+	}
+	return ""
+}
+
+// flatFlaw checks a file whose events list their hooks.
+func flatFlaw(settings table) string {
+	version, hasVersion := settings["version"]
+	if hasVersion && version != 1.0 {
+		return "its version is not 1"
+	}
+	events, _ := settings["hooks"].(table)
+	for event, value := range events {
+		if _, isList := value.([]any); !isList {
+			return "its hooks for " + event + " are not a list"
 		}
 	}
 	return ""

@@ -19,14 +19,14 @@ func FuzzSettings(f *testing.F) {
 		`{"hooks":{"PreToolUse":[{"matcher":"Bash","hooks":[{"type":"command","command":"lint"},{"type":"command","command":"A=1 ~/deedlog hook claude 2>&1","timeout":5}]}],` +
 			`"Stop":[{"hooks":[{"type":"command","command":"x && deedlog hook codex"},{"type":"command","command":"deedlog","args":["hook","claude"]}]}]}}`,
 	}, func(t *testing.T, text []byte) {
-		for _, agent := range Agents() {
+		for _, agent := range agentsWithCommands() {
 			argv[2] = agent.Name
 			file := &File{stored: stored{before: text}}
-			if file.parse() != nil || file.Install(agent, argv) != nil {
+			if file.parse(strictJSON) != nil || file.Install(agent, argv) != nil {
 				continue
 			}
 			saved := &File{stored: stored{before: file.doc.Pack()}}
-			OK(t, saved.parse())
+			OK(t, saved.parse(strictJSON))
 			for _, event := range agent.Events {
 				Equal(t, slices.ContainsFunc(saved.Installed(agent), func(i Installed) bool { return i.Event == event && !i.Partial && slices.Equal(i.Argv, argv) }), true, "it has a hook for "+event)
 			}
@@ -39,7 +39,7 @@ func FuzzSettings(f *testing.F) {
 			saved.Flaw(agent)
 			saved.Uninstall(agent)
 			left := &File{stored: stored{before: saved.doc.Pack()}}
-			OK(t, left.parse())
+			OK(t, left.parse(strictJSON))
 			Equal(t, slices.ContainsFunc(left.Installed(agent), func(i Installed) bool { return i.Form != Compound }), false, "a hook is left")
 			after := source.As[map[string]jsontext.Value](left.before)
 			for name, value := range source.As[map[string]jsontext.Value](file.before) {

@@ -1,6 +1,7 @@
 package hookconfig
 
 import (
+	"cmp"
 	"os"
 	"regexp"
 	"slices"
@@ -11,17 +12,35 @@ import (
 )
 
 type handler struct {
+	Name    string `json:"name,omitzero"`
 	Type    string `json:"type"`
-	Command string `json:"command"`
+	Command string `json:"command,omitzero"`
 	// Args is only read. Claude Code 2.1.100 and Copilot CLI would run the program without them.
 	Args      []string `json:"args,omitempty"`
 	Shell     string   `json:"shell,omitzero"`
-	Timeout   float64  `json:"timeout"`
+	Timeout   float64  `json:"timeout,omitzero"`
 	OnFailure string   `json:"onFailure,omitzero"`
+
+	// Copilot CLI has these in place of Command and Timeout.
+	Bash       string  `json:"bash,omitzero"`
+	PowerShell string  `json:"powershell,omitzero"`
+	Exec       string  `json:"exec,omitzero"`
+	TimeoutSec float64 `json:"timeoutSec,omitzero"`
+	// FailClosed is Cursor's, and Matcher stands here where there are no groups.
+	FailClosed bool    `json:"failClosed,omitzero"`
+	Matcher    *string `json:"matcher,omitzero"`
 
 	Async         bool    `json:"async,omitzero"`
 	If            string  `json:"if,omitzero"`
 	StatusMessage *string `json:"statusMessage,omitzero"`
+}
+
+// commandOn returns what the client would run on Windows, or on any other system.
+func (h handler) commandOn(windows bool) string {
+	if windows {
+		return cmp.Or(h.PowerShell, h.Command, h.Exec)
+	}
+	return cmp.Or(h.Bash, h.Command, h.Exec)
 }
 
 // HookCommand returns the words with which every installed hook starts.
@@ -31,19 +50,21 @@ func (a Agent) HookCommand(program, tenant string) []string {
 
 // handlerFor returns the handler by which an event runs a hook's program with its arguments.
 func (a Agent) handlerFor(event string, argv []string) handler {
-	gates := event == GateEvent && !slices.Contains(argv, "--fail-open")
+	gates := event == a.GateEvent && !slices.Contains(argv, "--fail-open")
 	h := handler{Type: "command", Timeout: clientSeconds}
 	switch {
-	case a.Windows && gates:
+	case a.Windows && gates && a.commands.powerShellDenial != "":
 		h.Command = a.powerShellGate(argv)
 	case a.Windows:
 		h.Command = powerShellCommand(argv)
 	case gates:
-		h.Command = a.unixGate(argv)
+		h.Command = unixScript(a.gateScript(), argv)
+	case a.commands.blocksOnAnyEvent:
+		h.Command = unixScript(lenientScript, argv)
 	default:
 		h.Command = unixCommand(argv)
 	}
-	a.adjust(&h, handlerUse{event: event, gates: gates, windows: a.Windows})
+	a.commands.adjust(&h, handlerUse{event: event, gates: gates, windows: a.Windows})
 	return h
 }
 
@@ -93,19 +114,20 @@ func shellSyntax(command string) string {
 // words splits a handler's command, and returns what a shell would act on in it. Of a gate
 // it returns the hook inside.
 func (h handler) words(a Agent) (argv []string, syntax string) {
+	command := h.commandOn(a.Windows)
 	if h.Args != nil {
-		return append([]string{h.Command}, h.Args...), ""
+		return append([]string{command}, h.Args...), ""
 	}
-	if argv := splitPowerShell(h.Command); argv != nil {
+	if argv := splitPowerShell(command); argv != nil {
 		return argv, ""
 	}
-	argv, _ = shellquote.Split(h.Command) // one that does not parse has no words
-	syntax = shellSyntax(strings.TrimSpace(h.Command))
+	argv, _ = shellquote.Split(command) // one that does not parse has no words
+	syntax = shellSyntax(strings.TrimSpace(command))
 	if len(argv) < 4 || argv[0] != gateShell || argv[3] != gateName {
 		return argv, syntax
 	}
 	syntax = strings.Replace(syntax, gateName, "_", 1)
-	if argv[2] != a.gateScript() {
+	if argv[2] != a.gateScript() && argv[2] != lenientScript {
 		syntax += "$" // only a shell can tell what another script does
 	}
 	return argv[4:], syntax

@@ -23,9 +23,13 @@ func edit(t *testing.T, path string, change func(*File)) string {
 	return string(Must(os.ReadFile(path)))
 }
 
+func agentsWithCommands() []Agent {
+	return slices.DeleteFunc(Agents(), func(a Agent) bool { return a.commands == nil })
+}
+
 func TestUninstallingUndoesInstallingToTheByte(t *testing.T) {
 	const other = `{"type": "command", "command": "deedlog hook claude && say 'deedlog hook codex'"}`
-	for _, a := range Agents() {
+	for _, a := range agentsWithCommands() {
 		for _, before := range []string{
 			"{}\n",
 			`{"z":1.0,"a":"\u00e9 \ud83d <&>","big":12345678901234567890}`,

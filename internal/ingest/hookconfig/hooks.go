@@ -1,6 +1,7 @@
 package hookconfig
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -24,9 +25,11 @@ const (
 // An Installed is one of deedlog's hooks in a file.
 type Installed struct {
 	Event string
-	Argv  []string
-	Form  Form
-	// Timeout is the client's limit, or 0 for its default.
+	// Name is what the client calls it.
+	Name string
+	Argv []string
+	Form Form
+	// Timeout is the client's limit.
 	Timeout time.Duration
 	// Partial is set if the client would not run it for every call and wait for it.
 	Partial bool
@@ -60,25 +63,28 @@ func (f *File) Installed(a Agent) (all []Installed) {
 	return all
 }
 
-func installedIn(g hujson.Value, a Agent, event string) (all []Installed) {
+// installedIn lists those in one entry of an event, which is a group of hooks or a hook.
+func installedIn(entry hujson.Value, a Agent, event string) (all []Installed) {
 	var only struct {
 		Matcher *string `json:"matcher"`
 	}
-	err := source.Decode(g.Pack(), &only)
+	err := source.Decode(plainJSON(entry), &only)
 	matchesAll := err == nil && (only.Matcher == nil || slices.Contains([]string{"", "*", ".*"}, *only.Matcher))
-	for index, element := range elements(handlersOf(&g)) {
+	for index, element := range a.handlersIn(&entry) {
 		var h handler
-		wellFormed := source.Decode(element.Pack(), &h) == nil && h.Type == "command"
+		wellFormed := source.Decode(plainJSON(*element), &h) == nil && (h.Type == "command" || h.Type == "" && a.commands.isFlat)
 		argv, form := h.parse(a)
 		if form == absent {
 			continue
 		}
 		partial := !matchesAll || !wellFormed || h.Async || h.If != ""
+		timeout := time.Duration(cmp.Or(h.TimeoutSec, h.Timeout) * float64(a.commands.timeoutUnit))
 		all = append(all, Installed{
 			Event:   event,
+			Name:    cmp.Or(h.Name, h.Command),
 			Argv:    argv,
 			Form:    form,
-			Timeout: time.Duration(h.Timeout * float64(time.Second)),
+			Timeout: cmp.Or(timeout, a.commands.defaultTimeout),
 			Partial: partial,
 			Current: !partial && reflect.DeepEqual(h, a.handlerFor(event, argv)),
 			handler: h,
@@ -87,6 +93,18 @@ func installedIn(g hujson.Value, a Agent, event string) (all []Installed) {
 		})
 	}
 	return all
+}
+
+// handlersIn returns those of a group, or the entry itself where that is a hook.
+func (a Agent) handlersIn(entry *hujson.Value) (handlers []*hujson.Value) {
+	if a.commands.isFlat && handlersOf(entry) == nil {
+		return []*hujson.Value{entry}
+	}
+	list := elements(handlersOf(entry))
+	for i := range list {
+		handlers = append(handlers, &list[i])
+	}
+	return handlers
 }
 
 func valueOf(v *hujson.Value) hujson.ValueTrimmed {
@@ -113,6 +131,9 @@ func handlersOf(g *hujson.Value) *hujson.Value {
 // Install sets a command as the hook of each of the agent's events. A hook of
 // deedlog's that is already so stays as it is written, and any other one is replaced.
 func (f *File) Install(a Agent, argv []string) error {
+	if a.commands.isFlat && !f.isAmongOtherSettings() {
+		f.layout.ensure(f.root(), 0, "version", hujson.Int(1))
+	}
 	hooks, ok := f.layout.ensure(f.root(), 0, "hooks", new(hujson.Object)).(*hujson.Object)
 	if !ok {
 		return fmt.Errorf(`%s cannot be used: its "hooks" is not an object`, f.Path)
@@ -131,8 +152,8 @@ func (f *File) Install(a Agent, argv []string) error {
 		}
 		if len(present) == 1 && !present[0].Partial {
 			// Codex trusts a hook by its position, so no other may move.
-			old := &elements(handlersOf(&groups.Elements[present[0].groupIndex]))[present[0].index]
-			replacement, err := f.layout.value(a.handlerFor(event, argv), 4)
+			old := a.handlersIn(&groups.Elements[present[0].groupIndex])[present[0].index]
+			replacement, err := f.layout.value(a.handlerFor(event, argv), a.handlerDepth())
 			if err != nil {
 				return fmt.Errorf("the command cannot be written as JSON: %w", err)
 			}
@@ -140,22 +161,41 @@ func (f *File) Install(a Agent, argv []string) error {
 			continue
 		}
 		dropHandlers(member(hooks, event), a)
-		if err := f.layout.push(groups, 2, group{Hooks: []handler{a.handlerFor(event, argv)}}); err != nil {
+		if err := f.layout.push(groups, 2, a.entryFor(event, argv)); err != nil {
 			return fmt.Errorf("the command cannot be written as JSON: %w", err)
 		}
 	}
 	return nil
 }
 
-// dropHandlers takes deedlog's hooks out of an event's groups, and reports whether
+// entryFor returns what an event lists for a hook.
+func (a Agent) entryFor(event string, argv []string) any {
+	if a.commands.isFlat {
+		return a.handlerFor(event, argv)
+	}
+	return group{Hooks: []handler{a.handlerFor(event, argv)}}
+}
+
+// handlerDepth is how deep a hook stands in its file.
+func (a Agent) handlerDepth() int {
+	if a.commands.isFlat {
+		return 3
+	}
+	return 4
+}
+
+// dropHandlers takes deedlog's hooks out of an event's entries, and reports whether
 // that has left none.
-func dropHandlers(groups *hujson.Value, a Agent) (emptied bool) {
-	return dropElements(groups, func(g *hujson.Value) bool {
-		handlers := handlersOf(g)
-		return handlers != nil && dropElements(handlers, func(h *hujson.Value) bool {
-			_, form := source.As[handler](h.Pack()).parse(a)
-			return form == Plain || form == Expanded
-		})
+func dropHandlers(entries *hujson.Value, a Agent) (emptied bool) {
+	isOurs := func(h *hujson.Value) bool {
+		_, form := source.As[handler](plainJSON(*h)).parse(a)
+		return form == Plain || form == Expanded
+	}
+	return dropElements(entries, func(entry *hujson.Value) bool {
+		if handlers := handlersOf(entry); handlers != nil {
+			return dropElements(handlers, isOurs)
+		}
+		return a.commands.isFlat && isOurs(entry)
 	})
 }
 
@@ -169,4 +209,6 @@ func (f *File) Uninstall(a Agent) {
 		}
 		return dropMembers(hooks, func(_ string, groups *hujson.Value) bool { return dropHandlers(groups, a) })
 	})
+	hasOnlyVersion := len(f.root().Members) == 1 && member(f.root(), "version") != nil
+	f.isSpent = a.commands.isFlat && hasOnlyVersion
 }

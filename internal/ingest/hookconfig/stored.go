@@ -61,10 +61,15 @@ type Edit struct {
 	stored
 	after   []byte
 	Readers Readers
+	// removes is set if the file is to go.
+	removes bool
 }
 
 // Changes reports whether saving would change anything.
 func (e Edit) Changes() bool {
+	if e.removes {
+		return e.info != nil
+	}
 	exposed := e.Readers == OnlyOwner && e.info != nil && e.info.Mode().Perm()&0o077 != 0
 	return !bytes.Equal(e.before, e.after) || e.recoded || exposed
 }
@@ -74,6 +79,9 @@ func (e Edit) Diff() string {
 	before, after := string(e.before), string(e.after)
 	if e.info == nil && before != after {
 		before = ""
+	}
+	if e.removes {
+		after = ""
 	}
 	return udiff.Unified(e.Path, e.Path, before, after)
 }
@@ -87,6 +95,9 @@ func (e Edit) Save() error {
 	if err != nil {
 		return err
 	}
+	if e.removes && !isLink(e.Path) {
+		return os.Remove(path)
+	}
 	if e.Readers == OnlyOwner {
 		return durable.WriteFile(path, e.after)
 	}
@@ -95,7 +106,7 @@ func (e Edit) Save() error {
 
 func (e Edit) create() error {
 	dir := filepath.Dir(e.Path)
-	_, missing := os.Stat(dir)
+	made := missingFolders(dir)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -109,10 +120,26 @@ func (e Edit) create() error {
 		return nil
 	}
 	// Whatever the umask is.
-	if missing != nil {
-		if err := os.Chmod(dir, 0o755); err != nil {
+	for _, folder := range made {
+		if err := os.Chmod(folder, 0o755); err != nil {
 			return err
 		}
 	}
 	return os.Chmod(e.Path, 0o644)
+}
+
+// missingFolders lists a folder and those above it, as far as they do not exist.
+func missingFolders(folder string) (missing []string) {
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(folder); err == nil {
+			break
+		}
+		missing = append(missing, folder)
+	}
+	return missing
+}
+
+func isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }

@@ -12,7 +12,7 @@ import (
 // the settings of hooks that do not read their token from tokenFile, and any file that cannot be read.
 func (a Agent) TokenEdits(server, tokenFile, token string) (edits []Edit) {
 	path, err := a.Path(User)
-	if err != nil {
+	if err != nil || a.commands == nil {
 		return nil
 	}
 	file, err := Load(path)

@@ -59,18 +59,21 @@ const (
 	gateName = "deedlog-gate$?"
 )
 
-// unixGate returns a command that runs a hook, and blocks the tool call unless the hook
-// succeeds in time. A client alone would let the call go ahead.
-func (a Agent) unixGate(argv []string) string {
-	return fmt.Sprintf("%s -c '%s' %s %s", gateShell, a.gateScript(), gateName, unixCommand(argv))
+// unixScript returns a command that gives a hook's words to a script. That must have no single
+// quote, for which the shells have no escape in common.
+func unixScript(script string, argv []string) string {
+	return fmt.Sprintf("%s -c '%s' %s %s", gateShell, script, gateName, unixCommand(argv))
 }
 
-// gateScript must have no single quote, for which the shells have no escape in common.
+// lenientScript runs a hook, and ends any failure with the code that blocks nothing.
+const lenientScript = `"$@" || exit 1`
+
+// gateScript runs a hook, and blocks the tool call unless the hook succeeds in time. A client alone would let the call go ahead.
 func (a Agent) gateScript() string {
 	// The timer takes its sleep with it. If it is ended before it has set its trap, the sleep runs out alone.
 	timer := fmt.Sprintf(`(sleep %d & trap "kill $!; wait; exit" TERM; wait $! && kill -9 $hook)`, gateSeconds)
 	denial := `echo "` + strings.ReplaceAll(string(a.Denial("$why")), `"`, `\"`) + `"`
-	start, answer := a.gate(denial)
+	start, answer := a.commands.gate(denial)
 	script := []string{
 		start,
 		// A command in the background gets no stdin unless it is given one.
@@ -87,7 +90,7 @@ func (a Agent) gateScript() string {
 		`fi`,
 		// To a client, a payload that was not read is a failure that blocks nothing.
 		`cat >/dev/null`,
-		`why="` + a.wayOut() + `"`,
+		`why="` + wayOut(a.commands.where) + `"`,
 		answer,
 		`echo "$why" >&2`,
 		`exit 2`,

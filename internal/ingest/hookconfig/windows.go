@@ -1,6 +1,7 @@
 package hookconfig
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -34,11 +35,13 @@ const (
 	powerShellGateEnd   = "; if ($LASTEXITCODE -in 0, 2) { exit $LASTEXITCODE } } catch {}; "
 )
 
-// powerShellGate is [Agent.unixGate] for Windows. It has no timer.
+const nestedPowerShellDenial = "@{hookSpecificOutput = @{hookEventName = 'PreToolUse'; " +
+	"permissionDecision = 'deny'; permissionDecisionReason = '%s'}}"
+
+// powerShellGate is [Agent.gateScript] for Windows. It has no timer.
 func (a Agent) powerShellGate(argv []string) string {
 	readPayload := "$null = [Console]::In.ReadToEnd(); "
-	deny := "ConvertTo-Json -Compress @{hookSpecificOutput = @{hookEventName = 'PreToolUse'; " +
-		"permissionDecision = 'deny'; permissionDecisionReason = '" + a.wayOut() + "'}}; exit 0"
+	deny := "ConvertTo-Json -Compress " + fmt.Sprintf(a.commands.powerShellDenial, wayOut(a.commands.where)) + "; exit 0"
 	return powerShellGateStart + powerShellCommand(argv) + powerShellGateEnd + readPayload + deny
 }
 

@@ -87,9 +87,14 @@ func (s Scanner) HasShellOpenSince(o source.Observation, since time.Time) bool {
 	return slices.ContainsFunc(st.calls(st.key(o.Source, o.Session)), isSuch)
 }
 
-func isShell(tool string) bool { return tool == "Bash" || tool == "PowerShell" || tool == "Monitor" }
+func isShell(tool string) bool {
+	return slices.Contains([]string{"Bash", "PowerShell", "Monitor", source.TypingTool}, source.UsualName(tool))
+}
 
-func isScanned(tool string) bool { return isShell(tool) || strings.HasPrefix(tool, "mcp__") }
+func (h *hook) isScanned(tool string) bool {
+	client, found := source.ClientOf(h.observation.Source)
+	return isShell(tool) || found && client.MayBeMCPTool(tool)
+}
 
 func (h *hook) prepare(ctx context.Context) {
 	step := &h.observation.Steps[0]
@@ -97,7 +102,7 @@ func (h *hook) prepare(ctx context.Context) {
 	isTurnEnd := step.Kind == record.Other && (step.Name == "Stop" || step.Name == "StopFailure")
 	tellsOfTaskEnds := len(h.observation.Steps) > 1
 	switch {
-	case isCall && isScanned(step.Name):
+	case isCall && h.isScanned(step.Name):
 		h.scanAtCall(ctx, step)
 	case isCall && source.WritesItsPaths(step.Name):
 		h.noteFileTool(ctx, step)
@@ -116,10 +121,11 @@ func (h *hook) prepare(ctx context.Context) {
 	}
 }
 
-// idOf lets the tool stand for the call where the client gives no id.
+// idOf lets the tool and its input stand for the call where the client gives no id.
 func idOf(step *source.Step) string {
 	if step.CallID == "" {
-		return step.Name
+		tag, _ := step.Attrs[source.InputTag].(string)
+		return step.Name + tag
 	}
 	return step.CallID
 }

@@ -1,4 +1,4 @@
-// Package hook turns the hook payloads of Claude Code and Codex into steps.
+// Package hook turns the hook payloads of every client into steps.
 // docs/reference/hooks.md says which event becomes which step.
 package hook
 
@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/record"
@@ -22,16 +20,16 @@ const unknownSession = "unknown"
 // installedFor is the source of the client whose hook was run.
 func (p Payload) Observation(installedFor string) source.Observation {
 	client := p.sender(installedFor)
-	session := cmp.Or(p.text("session_id"), p.text("sessionId"), p.text("conversation_id"), unknownSession)
+	session, agent := p.place()
 	o := source.Observation{Source: client, Session: string(session)}
-	event := cmp.Or(p.text("hook_event_name"), p.text("hookName"), "unnamed_event")
-	s := source.NewStep(record.Other, event)
-	s.Agent = string(p.text("agent_id"))
+	s := source.NewStep(record.Other, cmp.Or(source.Text(p.event()), "unnamed_event"))
+	s.Agent = string(agent)
 	s.Commit("source", p.raw)
-	s.Set("event", p.text("hook_event_name"))
-	for _, attr := range []string{"cwd", "permission_mode", "prompt_id", "turn_id", "model", "agent_type"} {
+	s.Set("event", p.ownEvent())
+	for _, attr := range []string{"cwd", "permission_mode", "prompt_id", "turn_id", "model"} {
 		s.Set(attr, p.text(attr))
 	}
+	s.Set("agent_type", p.agentType())
 	switch {
 	case p.Fault != nil && p.raw == nil:
 		s.Name, s.Status = "oversized_payload", "error"
@@ -48,27 +46,32 @@ func (p Payload) Observation(installedFor string) source.Observation {
 	return o
 }
 
+// place returns the session under which the payload is recorded, and the subagent that it is about.
+func (p Payload) place() (session, agent source.Text) {
+	agent = p.firstText("agent_id", "agentId", "subagent_id")
+	// Copilot CLI gives a subagent's own id as the session, and Cursor may.
+	session = p.firstText("parent_agent_id", "parentAgentId", "parent_conversation_id", "session_id", "sessionId", "conversation_id")
+	return cmp.Or(session, unknownSession), agent
+}
+
+func (p Payload) agentType() source.Text {
+	return p.firstText("agent_type", "agentType", "agentName", "subagent_type")
+}
+
 // sender tells which client has run a hook that was installed for another. The environment
 // cannot tell, since one client may have started the other.
 func (p Payload) sender(installedFor string) string {
+	// Claude Code does not date its payloads.
+	mayBeAnothers := installedFor == source.ClaudeHook && p.members["timestamp"] != nil
 	switch {
 	case p.members["cursor_version"] != nil:
 		return source.CursorHook
-	case installedFor == source.ClaudeHook && p.isCopilots():
+	case mayBeAnothers && p.isCopilots():
 		return source.CopilotHook
+	case mayBeAnothers && p.isGeminis():
+		return source.GeminiHook
 	}
 	return installedFor
-}
-
-// isCopilots rests on two differences. Copilot dates its payloads, which Claude Code does not.
-// And it names no transcript, or one of its own.
-func (p Payload) isCopilots() bool {
-	if p.members["timestamp"] == nil {
-		return false
-	}
-	transcript := string(p.text("transcript_path"))
-	isOwnTranscript := strings.HasSuffix(transcript, "events.jsonl") || strings.Contains(transcript, "copilot")
-	return p.members["transcript_path"] == nil || isOwnTranscript
 }
 
 // lifeCycle keeps the client's own words out of a session's history.
@@ -87,6 +90,8 @@ func startCode(why string) string {
 	switch why {
 	case "startup", "resume", "clear", "compact", "fork":
 		return why
+	case "new":
+		return "startup"
 	}
 	return "other"
 }
@@ -95,8 +100,10 @@ func endCode(why string) string {
 	switch why {
 	case "clear", "resume", "logout":
 		return why
-	case "prompt_input_exit":
+	case "prompt_input_exit", "exit", "user_exit":
 		return "exit"
+	case "complete", "completed":
+		return "completed"
 	}
 	return "other"
 }
@@ -105,45 +112,60 @@ func endCode(why string) string {
 var causePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z_]{1,32}$`) })
 
 func (p Payload) describe(s *source.Step, client string) {
+	switch client {
+	case source.CopilotHook:
+		p.describeForCopilot(s)
+	case source.OpenCodeHook:
+		p.describeForOpenCode(s)
+	case source.GeminiHook:
+		p.describeForGemini(s)
+	case source.CursorHook:
+		p.describeForCursor(s)
+	default:
+		p.describeForClaudeOrCodex(s, client)
+	}
+}
+
+// describeAnyClients takes the events that are about no tool, in which the clients agree.
+func (p Payload) describeAnyClients(s *source.Step) {
+	lastWords := p.firstMember("last_assistant_message", "prompt_response", "response", "summary")
 	switch p.event() {
 	case "UserPromptSubmit":
 		p.prompt(s)
-	case "PreToolUse":
-		p.tool(s, record.ToolCall, client)
-	case "PostToolUse":
-		p.tool(s, record.ToolResult, client)
-		p.result(s, client)
-	case "PostToolUseFailure":
-		p.tool(s, record.ToolResult, client)
-		s.Commit("output", p.members["error"])
-		s.ExitedAsIn(string(p.text("error")))
-		s.Status = "error"
-		if source.As[source.Flag](p.members["is_interrupt"]) {
-			s.Status = "interrupted"
-		}
-	case "PermissionRequest":
-		// It names no call, and none is guessed: two may be alike.
-		p.tool(s, record.Approval, client)
-		s.Status = "asked"
-	case "PermissionDenied":
-		p.tool(s, record.Approval, client)
-		s.Commit("output", p.members["reason"])
-		s.Denied("auto_mode")
 	case "SubagentStart":
-		s.Kind, s.Name, s.Status = record.Subagent, string(p.text("agent_type")), "started"
+		s.Kind, s.Name, s.Status = record.Subagent, string(p.agentType()), "started"
 	case "SubagentStop":
-		s.Kind, s.Name, s.Status = record.Subagent, string(p.text("agent_type")), "ended"
-		s.Commit("output", p.members["last_assistant_message"])
+		s.Kind, s.Name, s.Status = record.Subagent, string(p.agentType()), "ended"
+		s.Commit("output", lastWords)
 	case "Stop", "StopFailure":
-		s.Commit("output", p.members["last_assistant_message"])
+		s.Commit("output", lastWords)
 	case "SessionStart", "SessionEnd", "PreCompact", "PostCompact", "ConfigChange":
-		why := cmp.Or(p.text("source"), p.text("reason"), p.text("trigger"))
+		why := p.firstText("source", "reason", "trigger")
 		if causePattern().MatchString(string(why)) {
 			s.Set("cause", why)
 		}
 		if file := p.text("file_path"); file != "" {
 			s.Attrs["paths"] = []string{string(file)}
 		}
+	}
+}
+
+// toolKind returns the kind of step for a payload before or after a call, and for any other "".
+func (p Payload) toolKind() record.Kind {
+	switch p.event() {
+	case "PreToolUse":
+		return record.ToolCall
+	case "PostToolUse", "PostToolUseFailure":
+		return record.ToolResult
+	}
+	return ""
+}
+
+// noteDuration takes a number of milliseconds.
+func noteDuration(s *source.Step, member []byte) {
+	took := source.As[source.Number](member).Rounded()
+	for attr, n := range source.Counts(s, map[string]source.Number{"duration_ms": took}) {
+		s.Attrs[attr] = n
 	}
 }
 
@@ -191,78 +213,4 @@ func (p Payload) taskEnds(told source.Step) (results []source.Step) {
 		results = append(results, s)
 	}
 	return results
-}
-
-// tool notes the input of a result too, since another hook may have rewritten it.
-func (p Payload) tool(s *source.Step, kind record.Kind, client string) {
-	name := p.text("tool_name")
-	s.Kind = kind
-	s.Name = string(name)
-	s.CallID = string(p.text("tool_use_id"))
-	// Codex calls its shell Bash on every system.
-	if name == "Bash" && client == source.CodexHook && source.IsOnWindows(string(p.text("cwd"))) {
-		name = "PowerShell"
-	}
-	s.Uses(name, p.members["tool_input"])
-	if kind == record.ToolResult {
-		s.ForgetFolder() // Claude Code gives the folder in which the command has ended
-	}
-	took := source.As[source.Number](p.members["duration_ms"]).Rounded()
-	for attr, n := range source.Counts(s, map[string]source.Number{"duration_ms": took}) {
-		s.Attrs[attr] = n
-	}
-}
-
-// result leaves the status empty where the client does not say how a call went.
-// Claude Code has another event for failures. Codex has none, and of a shell
-// command it gives only the output.
-func (p Payload) result(s *source.Step, client string) {
-	raw := p.members["tool_response"]
-	s.Commit("output", raw)
-	response := source.As[source.Object[response]](raw).Of
-	isMCP := strings.HasPrefix(s.Name, "mcp__")
-	if isMCP {
-		response = response.ofServer()
-	}
-	s.Set("subagent", response.Agent)
-	if response.SavedTo != "" {
-		s.Attrs["cut"] = true
-	}
-	switch {
-	case bool(response.IsError):
-		s.Status = "error"
-	case bool(response.Interrupted):
-		s.Status = "interrupted"
-	case response.Task != "", response.Status == "async_launched", response.Status == "remote_launched":
-		s.Status = source.Running
-	case client == source.ClaudeHook, isMCP && raw.Kind() == '{':
-		s.Status = "ok"
-	case s.Name == "apply_patch":
-		s.ExitedAsIn(string(p.text("tool_response")))
-	case !isMCP && strings.HasSuffix(s.Name, "_agent"):
-		codexAgentResult(s, p.text("tool_response"))
-	}
-}
-
-type response struct {
-	IsError     source.Flag `json:"isError"`
-	Interrupted source.Flag `json:"interrupted"`
-	Agent       source.Text `json:"agentId"`
-	Status      source.Text `json:"status"`
-	Task        source.Text `json:"backgroundTaskId"`
-	SavedTo     source.Text `json:"persistedOutputPath"`
-}
-
-// ofServer keeps what the protocol defines of an MCP server's response. The rest could say anything.
-func (r response) ofServer() response { return response{IsError: r.IsError} }
-
-// codexAgentResult reads the answer of a tool that starts, awaits or closes a subagent. It is JSON within a string.
-func codexAgentResult(s *source.Step, answer source.Text) {
-	members := source.As[map[string]jsontext.Value]([]byte(answer))
-	s.Set("subagent", source.As[source.Text](members["agent_id"]))
-	for _, sign := range []string{"agent_id", "task_name", "timed_out", "previous_status"} {
-		if members[sign] != nil {
-			s.Status = "ok"
-		}
-	}
 }

@@ -15,13 +15,15 @@ import (
 // A Payload is what a client gave a hook on stdin.
 type Payload struct {
 	raw     []byte
-	members map[string]jsontext.Value
+	members members
 	// gates is set if the client waits for the hook to let a tool run. No other event
 	// may be blocked: that would erase a prompt, or keep an agent from stopping.
 	gates bool
 	// Fault is set if it is not one whole JSON object. Its members up to there count.
 	Fault error
 }
+
+type members map[string]jsontext.Value
 
 var (
 	// ErrEmpty is the fault of a payload of which there is nothing to record.
@@ -39,7 +41,7 @@ func Read(in io.Reader, announce func(gates bool)) Payload {
 	start := make([]byte, 4<<10)
 	n, _ := rest.Read(start) // an error comes again
 	early := parsePayload(start[:n])
-	known := early.event() != ""
+	known := early.text("hook_event_name") != ""
 	if known {
 		announce(early.gates)
 	}
@@ -60,7 +62,7 @@ func Read(in io.Reader, announce func(gates bool)) Payload {
 
 // parsePayload reads a payload member by member, so that a broken one still tells its event.
 func parsePayload(raw []byte) Payload {
-	p := Payload{raw: bytes.TrimSpace(raw), members: map[string]jsontext.Value{}}
+	p := Payload{raw: bytes.TrimSpace(raw), members: members{}}
 	if len(p.raw) == 0 {
 		p.Fault = ErrEmpty
 		return p
@@ -71,7 +73,7 @@ func parsePayload(raw []byte) Payload {
 	p.gates = p.event() == "PreToolUse"
 	brokeBeforeEvent := p.event() == "" && p.Fault != nil
 	if brokeBeforeEvent {
-		p.gates = bytes.Contains(p.raw, []byte(`"hook_event_name":"PreToolUse"`))
+		p.gates = mentionsGateEvent(p.raw)
 	}
 	return p
 }
@@ -105,5 +107,22 @@ func (p Payload) Size() int { return len(p.raw) }
 
 func (p Payload) text(member string) source.Text { return source.As[source.Text](p.members[member]) }
 
-// event returns the name of the hook's event, or "".
-func (p Payload) event() string { return p.text("hook_event_name").Plain() }
+// firstText returns the first of some members that has a text. The clients name one thing in several ways.
+func (p Payload) firstText(members ...string) source.Text {
+	for _, member := range members {
+		if text := p.text(member); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+// firstMember returns the first of some members that is there, or nil.
+func (p Payload) firstMember(members ...string) jsontext.Value {
+	for _, member := range members {
+		if value := p.members[member]; value != nil {
+			return value
+		}
+	}
+	return nil
+}

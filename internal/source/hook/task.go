@@ -28,7 +28,7 @@ func (p Payload) Task() string {
 func (p Payload) FinishedTranscript() string {
 	switch p.event() {
 	case "Stop", "SessionEnd":
-		return p.text("transcript_path").Plain()
+		return p.firstText("transcript_path", "transcriptPath").Plain()
 	case "SubagentStop":
 		return p.text("agent_transcript_path").Plain()
 	}
