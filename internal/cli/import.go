@@ -55,6 +55,7 @@ Importing again adds only what is new, and records that a transcript was edited 
 				Suite:     suite,
 				User:      user,
 				LedgerDir: c.dir,
+				Tagger:    savedTagger(),
 				Progress:  bar.Set,
 			})
 			bar.Close()
