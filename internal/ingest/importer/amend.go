@@ -138,9 +138,14 @@ func (im *importer) recordBatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	isKeptElsewhere, err := im.keptElsewhere(ctx)
+	if err != nil {
+		return err
+	}
 	var first, waiting []pending
 	for _, p := range im.batch {
 		switch {
+		case isKeptElsewhere[p.Key]:
 		case p.IsAddition && states[p.neighbour] == erased:
 		case p.IsAddition && states[p.neighbour] == untold:
 			waiting = append(waiting, p)
