@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -116,6 +117,9 @@ func (im *importer) recordEditsOf(ctx context.Context, session sessionID, readin
 	if err != nil {
 		return err
 	}
+	if session.source == source.CopilotTranscript {
+		readings = withVanishedAgents(readings, byAgent)
+	}
 	for _, r := range readings {
 		if r.isCopy {
 			continue
@@ -131,6 +135,20 @@ func (im *importer) recordEditsOf(ctx context.Context, session sessionID, readin
 		}
 	}
 	return nil
+}
+
+// withVanishedAgents is for a client that keeps all threads of a session in one file. It adds
+// an empty reading for each subagent of which no line is left.
+func withVanishedAgents(readings []*reading, recorded map[string][]imported.Entry) []*reading {
+	first := readings[0]
+	for _, agent := range slices.Sorted(maps.Keys(recorded)) {
+		if !slices.ContainsFunc(readings, func(r *reading) bool { return r.agent == agent }) {
+			empty := *first
+			empty.agent, empty.steps = agent, nil
+			readings = append(readings, &empty)
+		}
+	}
+	return readings
 }
 
 // outline returns a session's recorded lines in order, by agent.

@@ -80,13 +80,16 @@ func fuzzImport(f *testing.F, seeds ...string) {
 
 func FuzzTranscript(f *testing.F) { fuzzImport(f, transcriptSeed) }
 func FuzzRollout(f *testing.F)    { fuzzImport(f, rolloutSeed) }
+func FuzzCopilot(f *testing.F)    { fuzzImport(f, copilotSeed) }
+func FuzzGemini(f *testing.F)     { fuzzImport(f, geminiSeed, formerGeminiSeed) }
+func FuzzCursor(f *testing.F)     { fuzzImport(f, cursorSeed) }
 func FuzzOTLPFile(f *testing.F) {
 	fuzzImport(f, spansSeed, logsSeed, "["+strings.ReplaceAll(spansSeed, "\n", "")+"]")
 }
 
 func FuzzCompressedFileReadsAlike(f *testing.F) {
 	packer := Must(zstd.NewWriter(nil))
-	fuzzing.Text(f, []string{transcriptSeed, rolloutSeed, logsSeed}, func(t *testing.T, text string) {
+	fuzzing.Text(f, []string{transcriptSeed, rolloutSeed, logsSeed, copilotSeed, geminiSeed}, func(t *testing.T, text string) {
 		var outcomes [2]string
 		for i, content := range [][]byte{[]byte("\r\n" + text), packer.EncodeAll([]byte("\r\n"+text), nil)} {
 			path := filepath.Join(t.TempDir(), "x")

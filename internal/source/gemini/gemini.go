@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -55,31 +56,36 @@ type reader struct {
 	steps history.Steps
 	place Place
 
-	// document collects a chat of the former kind, which is one JSON object.
-	document []byte
-	lastLine int
+	// A chat of the former kind is one JSON object. document collects its lines.
+	isDocument bool
+	document   []byte
+	isTooLong  bool
+	lastLine   int
 
 	messages map[text]*progress // by id
 	// latest is the latest time of any step so far.
 	latest source.Time
 	// isCopying is set while the client writes its history again under new ids.
 	isCopying bool
+	// forked is when the session was made from another's file. The messages from there keep their earlier times.
+	forked time.Time
 }
 
 func (r *reader) Line(in usertext.Line) error {
-	isFirst := r.lastLine == 0
+	if r.lastLine == 0 {
+		r.isDocument = !isHeader(in.Text)
+	}
 	r.lastLine = in.Number
-	if r.document == nil && (!isFirst || isHeader(in.Text)) {
+	if !r.isDocument {
 		return r.steps.ReadLine(in, history.Format{Start: `{"id":"`, Convert: r.convert})
 	}
 	if in.TooLong || len(r.document)+len(in.Text) > source.MaxLine {
-		return errTooLong
+		r.isTooLong = true
+		return nil
 	}
 	r.document = append(append(r.document, in.Text...), '\n')
 	return nil
 }
-
-var errTooLong = errors.New("the chat is one JSON document, and is over the limit of 256 MiB")
 
 func isHeader(text []byte) bool {
 	var l line
@@ -87,26 +93,26 @@ func isHeader(text []byte) bool {
 }
 
 func (r *reader) End() (source.Report, error) {
-	if r.document == nil {
+	if !r.isDocument {
 		return r.steps.Report, nil
 	}
-	err := r.readDocument()
+	var chat line
+	err := source.Decode(bytes.TrimSpace(r.document), &chat)
+	switch {
+	case r.isTooLong:
+		return source.Report{Refused: []string{"the chat is one JSON document, and is over the limit of 256 MiB"}}, nil
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return source.Report{Unfinished: r.lastLine}, nil
+	case err != nil, chat.Session == "":
+		return source.Report{Refused: []string{"it starts as a chat of Gemini CLI, and is not valid JSON"}}, nil
+	}
+	err = r.readDocument(&chat)
 	return r.steps.Report, err
 }
 
 // readDocument makes steps that commit to no "source". The client rewrote such a chat whole, so no part of it stays as it was.
-func (r *reader) readDocument() error {
-	var chat line
-	err := source.Decode(bytes.TrimSpace(r.document), &chat)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		r.steps.Report.Unfinished = r.lastLine
-		return nil
-	}
-	if err != nil || chat.Session == "" {
-		r.steps.Report.Refused = append(r.steps.Report.Refused, "it starts as a chat of Gemini CLI, and is not valid JSON")
-		return nil //nolint:nilerr // the report has it, and an error would be the ledger's
-	}
-	r.header(&chat)
+func (r *reader) readDocument(chat *line) error {
+	r.header(chat)
 	lineNumber, searched := 1, 0
 	for _, raw := range source.As[[]jsontext.Value](chat.Messages) {
 		start := searched + max(bytes.Index(r.document[searched:], raw), 0)
@@ -114,7 +120,7 @@ func (r *reader) readDocument() error {
 		searched = start
 		if !r.convert(raw) {
 			r.steps.Report.Unparsed = append(r.steps.Report.Unparsed, lineNumber)
-			r.steps.AddUnparsed(raw)
+			r.steps.AddUnparsed(r.steps.KeyOf(raw), raw)
 		}
 		if err := r.steps.Flush(lineNumber); err != nil {
 			return err
@@ -128,6 +134,7 @@ func (r *reader) convert(raw []byte) (isRecord bool) {
 	if source.Decode(raw, l) != nil {
 		return false
 	}
+	r.steps.IsReplay = false
 	switch {
 	case l.RewindTo != "":
 		r.addUndated(r.steps.KeyOf([]byte(l.RewindTo)), history.Rewind)

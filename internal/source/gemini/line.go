@@ -39,6 +39,7 @@ type tokens struct {
 	Input    source.Number `json:"input"`
 	Output   source.Number `json:"output"`
 	Cached   source.Number `json:"cached"`
+	ForTools source.Number `json:"tool"`
 	Thoughts source.Number `json:"thoughts"`
 }
 

@@ -22,6 +22,10 @@ type progress struct {
 
 func (r *reader) message(l *line) {
 	r.steps.Time = l.Timestamp
+	if l.Type == "info" && strings.HasPrefix(string(l.ID), "import-") {
+		r.forked = l.Timestamp.At
+	}
+	r.steps.IsReplay = !l.Timestamp.At.IsZero() && l.Timestamp.At.Before(r.forked)
 	p, isRewritten := r.messages[l.ID]
 	if !isRewritten {
 		p = &progress{asked: l.Timestamp}
@@ -77,7 +81,7 @@ const (
 
 // clientsWords start the messages that the client sends in the user's name.
 var clientsWords = []string{
-	sessionContext, "<hook_context>", "System: ", "- **Workspace Directories:**",
+	sessionContext, "<hook_context>", "System: ", "[System: ", "- **Workspace Directories:**",
 	"Here is the user's editor context", "Here is a summary of changes in the user's editor context",
 }
 
@@ -142,7 +146,7 @@ func (l *line) startsAfterItsCalls() bool {
 func setTokens(s *source.Step, l *line) {
 	t := source.As[tokens](l.Tokens)
 	history.SetTokens(s, map[string]source.Number{
-		"input_tokens":      t.Input,
+		"input_tokens":      t.Input.Plus(t.ForTools),
 		"output_tokens":     t.Output.Plus(t.Thoughts),
 		"cache_read_tokens": t.Cached,
 	})

@@ -91,7 +91,7 @@ func (h *Steps) Flush(number int) error {
 	h.made = nil
 	for _, s := range made {
 		h.Report.NoteValues(number, h.Time, s)
-		if h.IsReplay {
+		if h.IsReplay && s.Name != unparsedLine && s.Name != oversizedLine {
 			demoteToReplay(s)
 		}
 		if err := s.Emit(h.Emit); err != nil {

@@ -11,6 +11,9 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
+// The names of the steps for lines that cannot be read.
+const unparsedLine, oversizedLine = "unparsed_line", "oversized_line"
+
 // A Format is a client's way to write a record on each line.
 type Format struct {
 	// Start is how most records begin.
@@ -26,7 +29,7 @@ func (h *Steps) ReadLine(in usertext.Line, format Format) error {
 	switch {
 	case in.TooLong:
 		h.Report.TooLong = append(h.Report.TooLong, in.Number)
-		h.Add(h.KeyOf(nil), record.Other, "oversized_line")
+		h.Add(h.KeyOf(nil), record.Other, oversizedLine)
 	case format.Convert(in.Text):
 	case in.Unterminated && !IsJSON(in.Text):
 		h.Report.Unfinished = in.Number
@@ -36,7 +39,7 @@ func (h *Steps) ReadLine(in usertext.Line, format Format) error {
 		if whole == nil || !h.convertTorn(whole, format) {
 			broken = in.Text
 		}
-		h.AddUnparsed(broken)
+		h.AddUnparsed(h.KeyOf(broken), broken)
 	}
 	return h.Flush(in.Number)
 }
@@ -47,10 +50,11 @@ func (h *Steps) convertTorn(whole []byte, format Format) bool {
 }
 
 // AddUnparsed makes the step for a record that cannot be read.
-func (h *Steps) AddUnparsed(content []byte) {
-	s := h.Add(h.KeyOf(content), record.Other, "unparsed_line")
+func (h *Steps) AddUnparsed(key string, content []byte) *source.Step {
+	s := h.Add(key, record.Other, unparsedLine)
 	s.Status = "error"
 	s.Commit("source", content)
+	return s
 }
 
 // IsJSON reports whether a text is one JSON value, by the rules of [source.Decode].

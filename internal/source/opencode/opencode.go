@@ -131,7 +131,5 @@ func (r *reader) flush() error {
 // addUnparsed makes the step for a message or a part that cannot be read.
 func (r *reader) addUnparsed(id text, raw []byte) {
 	r.steps.Report.Unparsed = append(r.steps.Report.Unparsed, r.records+1)
-	s := r.add(id, "unparsed", record.Other, "unparsed_line")
-	s.Status = "error"
-	s.Commit("source", raw)
+	r.steps.AddUnparsed(string(id)+"/unparsed", raw).Set("source_id", id)
 }
