@@ -79,6 +79,17 @@ func agentOf(d *Deed) string {
 	return ""
 }
 
+// callIDOf takes the id that a proxy has made up only if there is no other.
+func callIDOf(d *Deed) string {
+	given := d.first(func(s *Step) string {
+		if s.channel == source.Proxy && s.hasProxyID() {
+			return ""
+		}
+		return s.CallID
+	})
+	return cmp.Or(given, d.first(func(s *Step) string { return s.CallID }))
+}
+
 func nameOf(d *Deed) string {
 	specific := d.first(func(s *Step) string {
 		if s.Kind == record.Other || s.Name == anyMCPTool {
@@ -108,7 +119,7 @@ func (d *Deed) describeToolCall(lost []string) {
 	c := &record.Call{
 		Time:     d.Time,
 		Session:  d.Session,
-		CallID:   d.first(func(s *Step) string { return s.CallID }),
+		CallID:   callIDOf(d),
 		Who:      d.Who,
 		Agent:    d.Agent,
 		Tool:     d.Name,

@@ -12,7 +12,7 @@ import (
 // each call, and tell of the same calls as the client's hooks, its transcript and the gateway.
 
 func (s *Step) isLoggedWithoutID() bool {
-	return s.joinID == "" && s.isAboutCall() && s.channel == source.Telemetry && s.client != nil && !s.IsSpan()
+	return s.joinID == "" && s.isAboutCall() && s.channel == source.Telemetry && s.client != nil && !s.client.LacksCallIDs && !s.IsSpan()
 }
 
 // withLoggedCalls gives each such pair to the call that was under way, and adds those that no other source saw.

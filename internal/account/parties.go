@@ -95,7 +95,8 @@ func (d *Deed) rewrites(other *Deed) bool {
 // events have only decisions and results, so there the sender's other deeds tell.
 func (sc *scene) isMadeBySender(call *Deed) bool {
 	return call.has(func(s *Step) bool {
-		return s.party == call.party && (s.Kind == record.ToolCall || s.channel == source.Telemetry && sc.active[s.party])
+		isCall := s.Kind == record.ToolCall || s.Kind == record.ToolResult && s.installation == passedOn
+		return s.party == call.party && (isCall || s.channel == source.Telemetry && sc.active[s.party])
 	})
 }
 

@@ -122,9 +122,13 @@ func (sc *scene) dropSubstitutes() {
 		id    string
 	}
 	hasLogs := map[party]bool{}
+	mayHavePrompts := map[party]bool{} // which the gateway has not
 	originals := map[original]bool{}
 	for _, s := range sc.steps {
-		hasLogs[s.party] = hasLogs[s.party] || !s.IsSpan() && s.Kind != record.Other && s.channel != source.Proxy
+		if !s.IsSpan() && s.Kind != record.Other && s.channel != source.Proxy {
+			hasLogs[s.party] = true
+			mayHavePrompts[s.party] = mayHavePrompts[s.party] || !s.isRelayed()
+		}
 		if s.isLine() && !s.isFromProgress {
 			originals[original{s.party, s.sourceID}] = true
 			originals[original{s.party, s.responseID}] = s.responseID != ""
@@ -132,7 +136,11 @@ func (sc *scene) dropSubstitutes() {
 	}
 	sc.steps = slices.DeleteFunc(sc.steps, func(s *Step) bool {
 		hasOriginal := originals[original{s.party, s.sourceID}] || originals[original{s.party, s.responseID}]
-		s.isSecond = s.isFromProgress && hasOriginal || s.isStandIn && (hasLogs[s.party] || hasLogs[trusted])
+		hasBetter := hasLogs
+		if s.Kind == record.Prompt {
+			hasBetter = mayHavePrompts
+		}
+		s.isSecond = s.isFromProgress && hasOriginal || s.isStandIn && (hasBetter[s.party] || hasBetter[trusted])
 		return s.isSecond
 	})
 }

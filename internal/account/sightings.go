@@ -1,28 +1,27 @@
 package account
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/source"
-	"github.com/deedlog/deedlog/record"
 )
 
-// The hooks of Copilot CLI and Gemini CLI name no call, and nor do Cursor's transcripts. This file gives what such a
-// source saw to the calls that other sources have. All of them list calls in the order in which the model asked.
+// The hooks of Copilot CLI and Gemini CLI name no call. Nor do Gemini CLI's log events and Cursor's transcripts. This file
+// gives what such a source saw to the calls that other sources have.
 
 // withSightings returns the calls, with those of the sightings that are not among them.
 func (sc *scene) withSightings(calls, sightings []*Deed) []*Deed {
 	isOfSuchClient := func(d *Deed) bool {
 		first := d.Steps[0]
-		lacksIDs := first.client != nil && (first.client.LacksCallIDs || first.isOf(source.Cursor))
-		return lacksIDs && d.hasKind(record.ToolCall)
+		return first.client != nil && (first.client.LacksCallIDs || first.isOf(source.Cursor))
 	}
 	calls = append(calls, those(sightings, func(d *Deed) bool { return !isOfSuchClient(d) })...)
 	gone := map[*Deed]bool{}
 	for _, seen := range groupBy(those(sightings, isOfSuchClient), func(d *Deed) lane { return d.Steps[0].lane() }) {
 		speaker := seen[0].Steps[0]
-		sortByAsk(seen)
+		sortByStart(seen)
 		// Its own party's calls come first. Only then may the host speak of an owner's, or an owner take up the host's.
 		own := those(calls, func(d *Deed) bool { return !gone[d] && d.party == speaker.party && d.isOfProduct(speaker.Product()) })
 		for sighting, call := range align(own, seen) {
@@ -49,58 +48,89 @@ func (d *Deed) isOfProduct(product string) bool {
 	return d.has(func(s *Step) bool { return s.Product() == product })
 }
 
-// sortByAsk goes by the record where a source gives the calls of one reply the same time.
-func sortByAsk(calls []*Deed) {
-	slices.SortStableFunc(calls, func(a, b *Deed) int { return byTime(a.Steps[0], b.Steps[0]) })
+// sortByStart goes by the record where a source gives the calls of one reply the same time.
+func sortByStart(calls []*Deed) {
+	slices.SortStableFunc(calls, func(a, b *Deed) int { return cmp.Or(a.began().Compare(b.began()), bySeq(a.Steps[0], b.Steps[0])) })
 }
 
-// A placed call has the time in which another source can have seen it begin.
+// A stretch is a time with both its ends.
+type stretch struct{ from, until time.Time }
+
+func (i stretch) overlaps(other stretch, slack time.Duration) bool {
+	return i.from.Sub(other.until) <= slack && other.from.Sub(i.until) <= slack
+}
+
+// A placed call has the time in which it was under way.
 type placed struct {
 	*Deed
-	from, until time.Time
-	isDated     bool
+	// stated is by its own steps, if they have times, and recorded by the ledger's clock.
+	stated, recorded stretch
+	isDated          bool
+	// isOnlyAsked is set if the gateway alone has it, whose clock is the ledger's.
+	isOnlyAsked bool
+	outcome     string
 }
 
 func place(calls []*Deed) (all []placed) {
 	for _, d := range calls {
-		p := placed{Deed: d, isDated: d.has(func(s *Step) bool { return s.StatedTime != "" })}
-		p.from, p.until = d.Span()
+		p := placed{Deed: d, isOnlyAsked: !d.isReported(), outcome: outcomeOf(d.Steps)}
+		p.isDated = d.has(func(s *Step) bool { return s.StatedTime != "" })
+		_, end := d.Span()
+		p.stated = stretch{d.began(), end}
+		p.recorded = stretch{slices.MinFunc(d.Steps, bySeq).RecordedAt, slices.MaxFunc(d.Steps, bySeq).RecordedAt}
 		// A hook is run as soon as the call is taken up. Any other source may have been read while the call waited.
 		if !d.has((*Step).endsCall) && d.firstHook() == nil {
-			p.until = p.until.Add(longestWait)
+			p.stated.until = p.stated.until.Add(longestWait)
+			p.recorded.until = p.recorded.until.Add(longestWait)
 		}
 		all = append(all, p)
 	}
 	return all
 }
 
-func (p placed) overlaps(other placed, slack time.Duration) bool {
-	return !p.isDated || !other.isDated || p.from.Sub(other.until) <= slack && other.from.Sub(p.until) <= slack
+func (p placed) wasUnderWayWith(sighting placed, slack time.Duration) bool {
+	if !p.isDated || !sighting.isDated {
+		return true
+	}
+	return p.stated.overlaps(sighting.stated, slack) || p.isOnlyAsked && p.recorded.overlaps(sighting.recorded, slack)
 }
 
-// align returns the call of each sighting that has one. That is the first which is free, was under way, and did the same.
-// It goes through them several times, since equal inputs and times count for more than ones that only could be equal.
+// A likeness says how alike a call and a sighting must be.
+type likeness struct {
+	isSame func(call, sighting placed) bool
+	slack  time.Duration
+}
+
+// likenesses are tried in turn, the surest first. Order alone decides last, since a client may run the hooks of parallel calls at once.
+var likenesses = []likeness{
+	{haveSameInput, 0},
+	{haveSameInput, clockSlack},
+	{endedAlike, 0},
+	{didAlike, 0},
+	{endedAlike, clockSlack},
+	{didAlike, clockSlack},
+}
+
+// align returns the call of each sighting that has one. That is the first which is free, was under way, and is like it.
 func align(calls, seen []*Deed) map[*Deed]*Deed {
 	if len(calls) == 0 || len(seen) == 0 {
 		return nil
 	}
-	sortByAsk(calls)
+	sortByStart(calls)
 	known, sightings := place(calls), place(seen)
 	pairs := map[*Deed]*Deed{}
 	taken := map[*Deed]bool{}
-	for _, isSame := range []func(call, sighting *Deed) bool{haveSameInput, mayBeSameWork} {
-		for _, slack := range []time.Duration{0, clockSlack} {
-			free := slices.DeleteFunc(slices.Clone(known), func(p placed) bool { return taken[p.Deed] })
-			for _, sighting := range sightings {
-				free = withoutOver(free, sighting, taken)
-				near := free[:min(len(free), lookBack*lookBack)]
-				at := slices.IndexFunc(near, func(p placed) bool {
-					return pairs[sighting.Deed] == nil && !taken[p.Deed] && p.overlaps(sighting, slack) && isSame(p.Deed, sighting.Deed)
-				})
-				if at >= 0 {
-					pairs[sighting.Deed] = near[at].Deed
-					taken[near[at].Deed] = true
-				}
+	for _, like := range likenesses {
+		free := slices.DeleteFunc(slices.Clone(known), func(p placed) bool { return taken[p.Deed] })
+		for _, sighting := range those(sightings, func(p placed) bool { return pairs[p.Deed] == nil }) {
+			free = withoutOver(free, sighting, taken)
+			near := free[:min(len(free), lookBack*lookBack)]
+			at := slices.IndexFunc(near, func(p placed) bool {
+				return !taken[p.Deed] && p.wasUnderWayWith(sighting, like.slack) && like.isSame(p, sighting)
+			})
+			if at >= 0 {
+				pairs[sighting.Deed] = near[at].Deed
+				taken[near[at].Deed] = true
 			}
 		}
 	}
@@ -111,7 +141,10 @@ func align(calls, seen []*Deed) map[*Deed]*Deed {
 func withoutOver(calls []placed, sighting placed, taken map[*Deed]bool) []placed {
 	start := min(len(calls), lookBack*lookBack)
 	for _, p := range slices.Backward(calls[:start]) {
-		isOver := p.isDated && sighting.isDated && sighting.from.Sub(p.until) > clockSlack
+		isOver := p.stated.until.Before(sighting.stated.from) && !p.wasUnderWayWith(sighting, clockSlack)
+		if p.isOnlyAsked {
+			isOver = isOver && p.recorded.until.Before(sighting.recorded.from)
+		}
 		if !isOver && !taken[p.Deed] {
 			start--
 			calls[start] = p
@@ -120,9 +153,13 @@ func withoutOver(calls []placed, sighting placed, taken map[*Deed]bool) []placed
 	return calls[start:]
 }
 
-func haveSameInput(call, sighting *Deed) bool {
-	return sameTool(call.Name, sighting.Name) && sighting.Steps[0].hasInputOf(call)
+func haveSameInput(call, sighting placed) bool {
+	return sameTool(call.Name, sighting.Name) && sighting.Steps[0].hasInputOf(call.Deed)
 }
+
+func endedAlike(call, sighting placed) bool { return call.outcome == sighting.outcome && didAlike(call, sighting) }
+
+func didAlike(call, sighting placed) bool { return mayBeSameWork(call.Deed, sighting.Deed) }
 
 // mayBeSameWork is false if two calls have other tools, or if one names a program or a file that the other should and does not.
 func mayBeSameWork(a, b *Deed) bool {

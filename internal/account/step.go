@@ -300,6 +300,12 @@ func (s *Step) takeAttrs(a *storedAttrs) {
 		s.inputTag = string(a.InputTag)
 		s.installation = string(a.Installation)
 	}
+	// Such a hook passes on much of a turn. That is the transcript's word, and joins as that does.
+	if s.isReadByHook && s.client.LacksCallIDs {
+		s.isReadByHook = false
+		s.channel = source.Transcript
+		s.installation = passedOn
+	}
 	s.version = string(a.Version)
 	s.model = string(a.Model)
 	s.innerTool = string(a.Tool)
@@ -307,6 +313,9 @@ func (s *Step) takeAttrs(a *storedAttrs) {
 	s.duration = time.Duration(a.Duration) * time.Millisecond
 	s.tokens = s.tokensIn(a)
 }
+
+// passedOn is the installation of the steps that a hook has passed on from a transcript. A result among them stands for its call too.
+const passedOn = "transcript"
 
 // decoded returns nil for an attr of another form, as a library's user may have given under that name.
 func decoded[T any](attr jsontext.Value) *T {

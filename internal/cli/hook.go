@@ -165,6 +165,9 @@ func (h hookRun) observe(ctx context.Context, c *call, p hook.Payload) error {
 	scanner := c.scanner()
 	scanner.IsOff = h.scan == scanOff
 	transcript := p.FinishedTranscript()
+	if client, _ := source.ClientOf(o.Source); client.LacksCallIDs && transcript != "" {
+		c.recordTurn(ctx, o, transcript)
+	}
 	write := c.observer(ctx)
 	// A server learns of decisions from the client's log events.
 	if transcript != "" && o.Source == source.ClaudeHook && c.server == "" {

@@ -65,3 +65,17 @@ func (c *call) importTypedLines(ctx context.Context, o source.Observation, path 
 		c.say("Warning: what Codex typed into an open shell may not be recorded until its rollout is imported: %s", hint.Text(err))
 	}
 }
+
+// recordTurn records what a client that names no call has told no hook. That is not the hook's own step, so it only warns.
+func (c *call) recordTurn(ctx context.Context, o source.Observation, path string) {
+	tagger := savedTagger()
+	err := c.transcript(path).RecordTurn(ctx, o, func(ctx context.Context, read source.Observation) error {
+		for i := range read.Steps {
+			tagger.Tag(&read.Steps[i], read.Session)
+		}
+		return c.observer(ctx)(read)
+	})
+	if err != nil {
+		c.say("Warning: this turn's refusals and model calls may not be recorded until the transcript is imported: %s", hint.Text(err))
+	}
+}

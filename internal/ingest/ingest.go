@@ -15,7 +15,9 @@ func Observation(o source.Observation, account, host string) (record.RunOptions,
 	seen := record.Observation{Start: o.Start, End: o.End, Failed: o.Failed}
 	for _, s := range o.Steps {
 		s.Session = o.Session
-		s.Time = time.Now()
+		if s.Time.IsZero() { // as it is unless a hook has read the step in a transcript
+			s.Time = time.Now()
+		}
 		s.Set("host", source.Text(host))
 		for _, fit := range s.Fit() {
 			fit.DefaultUser(account)

@@ -50,6 +50,7 @@ func TestAClientIsFoundByItsName(t *testing.T) {
 // mayNameASource lists the files outside this folder that may name one client's source, and why.
 var mayNameASource = map[string]string{
 	"internal/cli/hook.go":                    "each client keeps other things from its hooks",
+	"internal/ingest/unhooked/turn.go":        "Copilot CLI writes late, and Gemini CLI has a file for each subagent",
 	"internal/ingest/worktree/worktree.go":    "Codex does not say when a command outlives its call",
 	"internal/cli/demo/team/people.go":        "the demo's people use one client each",
 	"internal/cli/demo/team/session.go":       "the demo sends what each client would",

@@ -13,7 +13,7 @@ import (
 // The limits on one hook's reading. The next one goes on from there.
 const (
 	decisionPatience = 500 * time.Millisecond
-	maxDecisions     = 500
+	maxSteps         = 500
 )
 
 var errEnough = errors.New("that is enough for one hook")
@@ -25,7 +25,7 @@ func (t Transcript) WithDecisions(ctx context.Context, o source.Observation, wri
 	defer cancel()
 	var decisions []source.Step
 	end, err := t.eachLine(limited, t.loadMark().Offset, func(line []byte, _ bool) error {
-		if len(decisions) >= maxDecisions {
+		if len(decisions) >= maxSteps {
 			return errEnough
 		}
 		decisions = append(decisions, claude.DecisionsIn(line, o.Session)...)

@@ -1,5 +1,6 @@
 // Package unhooked records what a client tells no hook, from its transcript when a turn has ended:
-// the lines that Codex has typed into an open shell, and the decisions on Claude Code's calls.
+// the lines that Codex has typed into an open shell, the decisions on Claude Code's calls, and much of a
+// turn of Copilot CLI or Gemini CLI.
 package unhooked
 
 import (

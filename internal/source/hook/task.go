@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/deedlog/deedlog/internal/source"
+	"github.com/deedlog/deedlog/internal/source/copilot"
 )
 
 // Task returns the id of the task in the background that a call of Claude Code's has started or has stopped, or "".
@@ -28,6 +29,12 @@ func (p Payload) Task() string {
 func (p Payload) FinishedTranscript() string {
 	switch p.event() {
 	case "Stop", "SessionEnd":
+		if p.firstText("parentAgentId", "parent_agent_id") != "" {
+			return "" // the turn of Copilot CLI's subagent ends within another, in the same file
+		}
+		if p.ownEvent() == "sessionEnd" && p.members["sessionId"] != nil {
+			return copilot.TranscriptOf(p.text("sessionId").Plain())
+		}
 		return p.firstText("transcript_path", "transcriptPath").Plain()
 	case "SubagentStop":
 		return p.text("agent_transcript_path").Plain()

@@ -17,24 +17,21 @@ const ana = "ana@example.com"
 
 // One run of each client serves every way of reading it.
 func TestTheAccountIsWhatTheModelServed(t *testing.T) {
-	forClients(t, []client{claude, oldClaude, codex}, func(h *host) {
+	forClients(t, everyClient, func(h *host) {
 		h.relayModel()
 		tap := h.serveWithTap()
-		setUp := h.claudeStory
-		if h.client.agent == "codex" {
-			setUp = h.codexStory
-		}
-		story := setUp()
+		story := h.story()
 		h.model.playTurns(story.script, story.subscript)
 		h.runClient()
 		h.doctorSays(0, "Recording works.")
 		want := h.truthOf(story)
 		Equal(h.T, h.exists("new.txt") && !h.exists("old.txt"), true, "whether the file was written, and not moved")
-		Has(h.T, h.decisions(), "approved by config")
+		Has(h.T, h.decisions(), story.liveDecision)
 
 		local := []string{"--dir", h.ledger}
 		beforeImport := h.calls(local)
 		h.confirmsWhatHooksSaw(beforeImport)
+		Equal(h.T, len(beforeImport) <= len(want.deeds), true, "whether no call is listed twice before an import")
 		Equal(h.T, h.findings(local), "", "the findings before an import")
 		Equal(h.T, h.model.keys(), madeUpKey, "the keys that the model got")
 		h.OK("import", story.transcripts, "--server", h.server.URL, "--token-file", h.tokenFile)
@@ -58,7 +55,11 @@ func TestTheAccountIsWhatTheModelServed(t *testing.T) {
 		Equal(h.T, jsonOf(h.calls(fromEvidence)), jsonOf(all), "the calls from evidence")
 
 		h.inventsNothing("the live sources", beforeImport, all)
-		for tenant, kind := range map[string]source.Kind{"hooks": source.Hook, "logs": source.Telemetry, "proxy": source.Proxy} {
+		alone := map[string]source.Kind{"hooks": source.Hook, "logs": source.Telemetry, "proxy": source.Proxy}
+		if story.lacksTelemetry {
+			delete(alone, "logs")
+		}
+		for tenant, kind := range alone {
 			tap.replay(h, tenant, kind)
 			h.inventsNothing(tenant, h.calls(append(local, "--tenant", tenant)), all)
 		}
@@ -70,11 +71,18 @@ func TestTheAccountIsWhatTheModelServed(t *testing.T) {
 		h.hasExactly(want, "a ledger with no gateway", append(local, "--tenant", "no-gateway"))
 		Equal(h.T, h.findings(append(local, "--tenant", "no-gateway")), "", "the findings with no gateway")
 
-		tellVersion := []string{"default", "logs", "transcripts"}
-		if h.client.name == claude.name {
-			tellVersion = append(tellVersion, "hooks")
+		// Which is what a user has who installs the hooks, and imports on the ledger's own host.
+		tap.replay(h, "usual", source.Hook)
+		if story.hooksTellAll {
+			h.hasTheCalls(want, "a ledger with only hooks", append(local, "--tenant", "usual"))
 		}
-		for _, tenant := range tellVersion {
+		h.OK("import", story.transcripts, "--dir", h.ledger, "--tenant", "usual")
+		h.hasTheCalls(want, "a ledger with hooks and an import", append(local, "--tenant", "usual"))
+
+		tap.replay(h, "live", source.Hook, source.Telemetry, source.Proxy)
+		h.inventsNothing("the client's live sources", h.calls(append(local, "--tenant", "live")), all)
+
+		for _, tenant := range append(story.tellVersion, "default") {
 			h.knowsVersion(tenant)
 		}
 	})
@@ -83,7 +91,7 @@ func TestTheAccountIsWhatTheModelServed(t *testing.T) {
 // knowsVersion requires that a tenant's coverage names the version of the client's package, and no other.
 func (h *host) knowsVersion(tenant string) {
 	h.T.Helper()
-	folder := filepath.Join(modules, strings.TrimSuffix(filepath.Dir(h.client.program), "/bin"))
+	folder := filepath.Join(modules, strings.TrimSuffix(strings.TrimSuffix(filepath.Dir(h.client.program), "/bin"), "/bundle"))
 	want := source.As[struct {
 		Version string `json:"version"`
 	}]([]byte(readFile(h.T, filepath.Join(folder, "package.json")))).Version
@@ -193,6 +201,21 @@ func (h *host) hasExactly(want truth, where string, from []string) {
 	Equal(h.T, session.Person+" in "+session.Project, ana+" in "+h.Work, "the session in "+where)
 }
 
+// hasTheCalls requires the number and the outcomes of a truth's calls, none of them in doubt.
+func (h *host) hasTheCalls(want truth, where string, from []string) {
+	h.T.Helper()
+	var got record.Counts
+	for _, c := range h.calls(from) {
+		if c.Unsure || len(c.Disputed)+len(c.Others) > 0 {
+			h.T.Errorf("%s has doubts about a call: %s", where, jsonOf(c))
+		}
+	}
+	for _, line := range testhost.Listed[record.Summary](h.Host, append([]string{"summary"}, from...)...) {
+		got = line.Counts
+	}
+	Equal(h.T, got, want.counts, "the counts in "+where)
+}
+
 // inventsNothing requires that each call is another one of those that happened. A source may miss a call or its outcome.
 func (h *host) inventsNothing(where string, calls, happened []record.Call) {
 	h.T.Helper()
@@ -202,7 +225,7 @@ func (h *host) inventsNothing(where string, calls, happened []record.Call) {
 	// Each round takes the calls that can be told apart better than those of the next.
 	for _, isSame := range []func(c, actual record.Call) bool{
 		func(c, actual record.Call) bool {
-			return c.CallID == actual.CallID && isTrueOutcome(c.Outcome, actual.Outcome)
+			return c.CallID != "" && c.CallID == actual.CallID && isTrueOutcome(c.Outcome, actual.Outcome)
 		},
 		func(c, actual record.Call) bool { return looksLike(c, actual, happened) && c.Outcome == actual.Outcome },
 		func(c, actual record.Call) bool {
@@ -231,11 +254,12 @@ func isTrueOutcome(said, actual string) bool {
 
 // looksLike is for a source that does not know the client's id of a call, as the proxy does not.
 func looksLike(c, actual record.Call, happened []record.Call) bool {
-	if slices.ContainsFunc(happened, func(other record.Call) bool { return other.CallID == c.CallID }) {
+	if slices.ContainsFunc(happened, func(other record.Call) bool { return c.CallID != "" && other.CallID == c.CallID }) {
 		return false
 	}
-	isSomeMCPTool := c.Tool == "mcp_tool" && strings.HasPrefix(actual.Tool, "mcp__")
+	isSomeMCPTool := c.Tool == "mcp_tool" && strings.Contains(actual.Tool, "calc")
 	isCodexShell := c.Tool == "exec_command" && actual.Tool == "Bash"
-	hasItsTool := c.Tool == actual.Tool || slices.Contains(actual.ToolAliases, c.Tool) || isSomeMCPTool || isCodexShell
+	isAtItsServer := strings.HasSuffix(actual.Tool, "-"+c.Tool) || strings.HasSuffix(actual.Tool, "_"+c.Tool)
+	hasItsTool := c.Tool == actual.Tool || isAtItsServer || slices.Contains(actual.ToolAliases, c.Tool) || isSomeMCPTool || isCodexShell
 	return hasItsTool && (len(c.Programs) == 0 || slices.Equal(c.Programs, actual.Programs))
 }

@@ -56,9 +56,8 @@ var (
 		batch:     []string{"exec", "--sandbox", "danger-full-access"},
 		shellCall: func(id, command string) toolCall { return codexCall(id, object{"cmd": command}) },
 	}
-	// Copilot runs the hooks that a project has for Claude Code.
 	copilot = client{
-		name: "copilot", agent: "claude", source: "copilot-hook", file: ".claude/settings.json", scope: "project",
+		name: "copilot", agent: "copilot", source: "copilot-hook", file: ".copilot/hooks/deedlog.json",
 		program: "@github/copilot/npm-loader.js",
 		env: func(modelURL string) []string {
 			return []string{
@@ -69,9 +68,38 @@ var (
 		batch:     []string{"--allow-all-tools", "-p"},
 		shellCall: bashCall("bash"),
 	}
+	// Copilot also runs the hooks that a project has for Claude Code.
+	copilotOnClaudesHooks = func() client {
+		c := copilot
+		c.name, c.agent, c.file, c.scope = "copilot-on-claudes-hooks", "claude", ".claude/settings.json", "project"
+		return c
+	}()
+	openCode = client{
+		name: "opencode", agent: "opencode", source: "opencode-hook", file: ".config/opencode/plugins/deedlog.js",
+		program: "opencode-linux-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1) + "/bin/opencode",
+		env: func(modelURL string) []string {
+			provider := object{"anthropic": object{"options": object{"baseURL": modelURL + "/v1", "apiKey": "{env:MOCK_KEY}"}}}
+			return []string{
+				"OPENCODE_CONFIG_CONTENT=" + jsonOf(object{"model": "anthropic/claude-sonnet-4-5", "provider": provider, "snapshot": false}),
+				"MOCK_KEY=" + madeUpKey, "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1",
+				"npm_config_offline=true", // or it would wait a minute for a package that no plugin here needs
+			}
+		},
+		batch:     []string{"run", "--title", "a test"},
+		shellCall: bashCall("bash"),
+	}
+	gemini = client{
+		name: "gemini", agent: "gemini", source: "gemini-hook", file: ".gemini/settings.json",
+		program: "@google/gemini-cli/bundle/gemini.js",
+		env: func(modelURL string) []string {
+			return []string{"GOOGLE_GEMINI_BASE_URL=" + modelURL, "GEMINI_API_KEY=" + madeUpKey, "GEMINI_CLI_NO_RELAUNCH=true"}
+		},
+		batch:     []string{"--model", "gemini-2.5-pro", "--yolo", "-p"},
+		shellCall: bashCall("run_shell_command"),
+	}
 
 	bothClaudes = []client{claude, oldClaude}
-	everyClient = []client{claude, oldClaude, codex, copilot}
+	everyClient = []client{claude, oldClaude, codex, copilot, openCode, gemini}
 )
 
 const madeUpKey = "sk-ant-made-up"
@@ -100,15 +128,27 @@ func forClients(t *testing.T, clients []client, body func(*host), tools ...strin
 	for _, c := range clients {
 		t.Run(c.name, func(t *testing.T) {
 			inBox(t, func(h *host) {
-				h.client = c
-				if c.agent == "codex" {
-					h.configureCodex()
-				}
+				h.use(c)
 				body(h)
 			}, tools...)
 		})
 	}
 }
+
+// use gives a client the settings without which it would not start.
+func (h *host) use(c client) {
+	h.client = c
+	switch c.agent {
+	case "codex":
+		h.configureCodex()
+	case "gemini":
+		h.set(h.settings(), `{"security": {"auth": {"selectedType": "gemini-api-key"}},
+			"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}}`)
+		h.set(h.geminiTrust(), jsonOf(object{h.Work: "TRUST_FOLDER"}))
+	}
+}
+
+func (h *host) geminiTrust() string { return filepath.Join(h.Home, ".gemini/trustedFolders.json") }
 
 func (h *host) clientCommand(args ...string) *exec.Cmd {
 	cmd := h.Command(filepath.Join(modules, h.client.program), args...)

@@ -38,7 +38,7 @@ func TestACallIsBlockedWhileTheServerHangs(t *testing.T) {
 	forClients(t, everyClient, func(h *host) {
 		h.install("--log-events", "off")
 		// Every hook waits so long, and not only the one before the call.
-		h.replace(h.settings(), "--timeout 25s", "--timeout 1s")
+		h.replace(h.settings(), "25s", "1s")
 		h.trustHooks()
 		OK(h.T, h.server.Process.Signal(syscall.SIGSTOP))
 		h.isBlocked(hooksWayOut)
@@ -93,7 +93,7 @@ func TestACallIsBlockedIfTheProgramIsBroken(t *testing.T) {
 	})
 }
 
-const hangsBeforeACall = "#!/bin/sh\ngrep -q PreToolUse && exec sleep 600\nexit 0\n"
+const hangsBeforeACall = "#!/bin/sh\ngrep -Eqi 'PreToolUse|BeforeTool|execute.before|toolArgs' && exec sleep 600\nexit 0\n"
 
 func TestACallIsBlockedIfTheProgramHangs(t *testing.T) {
 	forClients(t, everyClient, func(h *host) {
@@ -112,18 +112,34 @@ func TestDoctorFailsIfTheProgramOnlyPretends(t *testing.T) {
 }
 
 func TestFailOpenLetsACallRun(t *testing.T) {
-	forClients(t, []client{claude, oldClaude, codex}, func(h *host) {
+	forClients(t, everyClient, func(h *host) {
 		h.install("--fail-open", "--log-events", "off")
 		h.OK("token", "revoke", "--dir", h.ledger, h.token())
 		h.isCaught("--fail-open")
 	})
 }
 
-func TestNoneOfCopilotsStepsIsFiledAsClaudeCodes(t *testing.T) {
-	forClients(t, []client{copilot}, func(h *host) {
+func TestCopilotIsRecordedAsItselfByClaudeCodesHooks(t *testing.T) {
+	forClients(t, []client{copilotOnClaudesHooks}, func(h *host) {
 		h.install()
 		h.isRecorded()
 		Equal(h.T, len(h.steps("--source", copilot.source)), len(h.steps()), "the number of Copilot's steps")
 		Equal(h.T, strings.Count(h.OK("sessions", "--json", "--dir", h.ledger), "\n"), 1, "the number of sessions")
+
+		// With hooks of its own too it runs both, and the account has each call once.
+		h.use(copilot)
+		h.install()
+		h.play(h.client.shellCall("twice", "touch twice.txt"))
+		Equal(h.T, len(h.steps("--kind", "tool_call")), 3, "the number of recorded calls")
+		calls := h.calls([]string{"--dir", h.ledger})
+		Equal(h.T, len(calls), 2, "the number of calls")
+		Equal(h.T, calls[1].Outcome+jsonOf(calls[1].Changed), `ok[{"path":"`+h.Work+`/twice.txt","change":"created"}]`, "the call")
+		Has(h.T, h.OK("summary", "--json", "--dir", h.ledger), `"prompts":2,`)
+
+		OK(h.T, os.Remove(h.settings()))
+		h.server.Stop()
+		h.isBlocked(hooksWayOut)
+		OK(h.T, os.Remove(h.program))
+		h.isBlocked(gatesWayOut)
 	})
 }

@@ -84,7 +84,7 @@ func (h *host) installOnly(args ...string) testhost.Result {
 	if h.client.scope != "" {
 		args = append(args, "--scope", h.client.scope)
 	}
-	if h.client.name == copilot.name && slices.Contains(args, "--server") {
+	if h.client.name == copilotOnClaudesHooks.name && slices.Contains(args, "--server") {
 		args = append(args, "--log-events", "off") // a project cannot turn Claude Code's on
 	}
 	return h.Exits(0, h.Command(h.program, append([]string{"hook", "install", h.client.agent}, args...)...))

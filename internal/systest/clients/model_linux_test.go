@@ -33,7 +33,7 @@ type toolCall struct {
 // A turn is the calls of one reply, which a client may run in parallel.
 type turn []toolCall
 
-// A model speaks the Anthropic Messages and OpenAI Responses APIs. Each reply is
+// A model speaks the Anthropic Messages, OpenAI Responses and Gemini APIs. Each reply is
 // the first turn of its script that is not yet in the conversation.
 type model struct {
 	url string
@@ -68,6 +68,7 @@ func newModel(t *testing.T) *model {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/messages", m.streaming(anthropicEvents, 7))
 	mux.HandleFunc("POST /v1/responses", m.streaming(openAIEvents, 0))
+	mux.HandleFunc("POST /v1beta/models/{method}", m.streaming(geminiEvents, 0))
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.CloseClientConnections)
 	m.url = server.URL
@@ -167,7 +168,7 @@ func (m *model) streaming(events func(reply) []object, cacheCreation uint64) htt
 		if err != nil {
 			return
 		}
-		key := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		key := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 		answer := m.answer(string(request), key, cacheCreation)
 		w.Header().Set("Request-Id", fmt.Sprint("req_", answer.serial))
 		if r.URL.Path == "/v1/messages" && !strings.Contains(string(request), `"stream":true`) {
@@ -181,7 +182,10 @@ func (m *model) streaming(events func(reply) []object, cacheCreation uint64) htt
 				_ = http.NewResponseController(w).Flush() // the connection is about to be cut anyway
 				panic(http.ErrAbortHandler)
 			}
-			fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], jsonOf(event))
+			if event["type"] != nil {
+				fmt.Fprintf(w, "event: %s\n", event["type"])
+			}
+			fmt.Fprintf(w, "data: %s\n\n", jsonOf(event))
 		}
 	}
 }
@@ -262,4 +266,20 @@ func openAIItem(call toolCall) object {
 	}
 	arguments := jsonOf(call.input)
 	return object{"type": "function_call", "call_id": call.id, "name": call.name, "namespace": call.namespace, "arguments": arguments}
+}
+
+func geminiEvents(r reply) []object {
+	var parts []object
+	for _, call := range r.calls {
+		parts = append(parts, object{"functionCall": object{"id": call.id, "name": call.name, "args": call.input}})
+	}
+	if parts == nil {
+		parts = []object{{"text": lastWords}}
+	}
+	input := r.fresh + r.cacheRead
+	usage := object{
+		"promptTokenCount": input, "cachedContentTokenCount": r.cacheRead, "candidatesTokenCount": r.output, "totalTokenCount": input + r.output,
+	}
+	candidate := object{"content": object{"role": "model", "parts": parts}, "finishReason": "STOP"}
+	return []object{{"responseId": fmt.Sprint("gem_", r.serial), "candidates": []object{candidate}, "usageMetadata": usage}}
 }

@@ -55,7 +55,7 @@ func TestHooksOfTheFirstReleaseBlockOrAreCaught(t *testing.T) {
 
 // These clients drop the hooks' arguments, so such hooks never recorded anything.
 func TestAHookThatHasLostItsArgumentsBlocks(t *testing.T) {
-	forClients(t, []client{oldClaude, copilot}, func(h *host) {
+	forClients(t, []client{oldClaude, copilotOnClaudesHooks}, func(h *host) {
 		h.serve()
 		h.installAsRelease1(h.url)
 		h.isBlocked("writes hooks that need none")

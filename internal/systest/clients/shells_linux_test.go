@@ -57,7 +57,7 @@ func (h *host) installAsOnWindows() {
 		}
 		agent.Windows = true
 		where := []string{"--tenant", "default", "--server", h.url, "--token-file", h.tokenFile}
-		file := Must(hookconfig.Load(h.settings()))
+		file := Must(agent.Load(h.settings()))
 		OK(h.T, file.Install(agent, append([]string{h.program, "hook", agent.Name, "--timeout", "25s", "--log-events", "off"}, where...)))
 		OK(h.T, file.Edit().Save())
 	}

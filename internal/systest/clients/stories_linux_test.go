@@ -18,6 +18,22 @@ type story struct {
 	transcripts string
 	// logsLackIDs is set for a client whose log events name no call, so that some decisions fit several.
 	logsLackIDs bool
+	// lacksTelemetry is set for a client that sends none.
+	lacksTelemetry bool
+	// hooksTellAll is set if the hooks alone give every count.
+	hooksTellAll bool
+	// liveDecision is one that is recorded without an import, if any is.
+	liveDecision string
+	// tellVersion lists the tenants, each of one kind of source, that know the client's version.
+	tellVersion []string
+}
+
+// story sets the client up with every source that it has.
+func (h *host) story() *story {
+	stories := map[string]func() *story{
+		"claude": h.claudeStory, "codex": h.codexStory, "copilot": h.copilotStory, "opencode": h.openCodeStory, "gemini": h.geminiStory,
+	}
+	return stories[h.client.agent]()
 }
 
 // A deed is a call that a client runs or refuses.
@@ -85,6 +101,10 @@ func (h *host) claudeStory() *story {
 
 	s := &story{deeds: map[string][]deed{}, transcripts: filepath.Join(h.Home, ".claude/projects")}
 	s.logsLackIDs = h.client.name == oldClaude.name
+	s.liveDecision, s.tellVersion = "approved by config", []string{"logs", "transcripts"}
+	if h.client.name == claude.name {
+		s.tellVersion = append(s.tellVersion, "hooks")
+	}
 	bash := func(id, command string, d deed) toolCall { return s.direct(h.client.shellCall(id, command), d) }
 	tool := func(id, name string, input object, outcome, decided string) toolCall {
 		path, _ := input["file_path"].(string)
@@ -131,6 +151,7 @@ prefix_rule(pattern=["mv"], decision="prompt")
 	h.install("--gateway", "--log-events", "on")
 
 	s := &story{deeds: map[string][]deed{}, transcripts: filepath.Join(h.Home, ".codex/sessions")}
+	s.liveDecision, s.tellVersion = "approved by config", []string{"logs", "transcripts"}
 	js := func(id, promise string, deeds ...deed) toolCall {
 		return s.scripted(codexScript(id, promise), deeds...)
 	}

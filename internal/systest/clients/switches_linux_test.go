@@ -216,9 +216,9 @@ func TestDoctorFindsASwitchAtTheRepositorysRoot(t *testing.T) {
 
 // docs/reference/hooks.md lists these too.
 func TestWhereAProjectsHooksAreNotRead(t *testing.T) {
-	forClients(t, []client{claude, copilot}, func(h *host) {
+	forClients(t, []client{claude, copilotOnClaudesHooks}, func(h *host) {
 		h.install("--scope", "project", "--log-events", "off")
-		if h.client.name == copilot.name {
+		if h.client.name == copilotOnClaudesHooks.name {
 			// Without this variable it has not been told to trust the folder.
 			trusting := h.client.env
 			h.client.env = func(url string) []string { return append(trusting(url), "COPILOT_ALLOW_ALL=false") }

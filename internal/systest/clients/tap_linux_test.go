@@ -51,7 +51,7 @@ func (h *host) serveWithTap() *tap {
 
 func (t *tap) keep(r *http.Request, body []byte) {
 	write := tapped{kind: source.Telemetry, path: r.URL.Path, header: r.Header.Clone(), body: body}
-	if write.path != "/v1/logs" {
+	if write.path != "/v1/logs" && write.path != "/v1/traces" {
 		var run struct {
 			Source string `json:"source"`
 		}

@@ -14,7 +14,7 @@ function resultOf(method, params) {
       return { tools: ["add", "boom"].map((name) => ({ name, description: name, inputSchema })) };
     case "tools/call":
       if (params.name === "boom") return { content: says("boom"), isError: true };
-      return { content: says(String(params.arguments.a + params.arguments.b)) };
+      return { content: says(`The sum is ${params.arguments.a + params.arguments.b}.`) };
   }
 }
 
