@@ -80,6 +80,21 @@ func TestEditsOfFurtherClients(t *testing.T) {
 	f.verifies()
 }
 
+func TestWhatResemblesAFurtherClientsHistory(t *testing.T) {
+	f := newFixture(t)
+	for content, want := range map[string]string{
+		swap(copilotSeed, "\n", "\r"):                     "lines that end in CR alone",
+		swap(cursorSeed, "\n", "\r"):                      "lines that end in CR alone",
+		`{"type":"abort","id":"2","parentId":"1"}` + "\n": "events of Copilot CLI without the first",
+		linesOf(geminiSeed)[5]:                            "a chat of Gemini CLI whose first line",
+		`{"type":"text","sessionID":"ses_a"}` + "\n":      "the output of `opencode run`",
+	} {
+		sum := f.text(content)
+		Has(t, strings.Join(sum.Failures, ""), want)
+		Equal(t, sum.Steps, 0, "the steps")
+	}
+}
+
 func writeTree(t *testing.T, content files) (dir string) {
 	dir = t.TempDir()
 	for name, text := range content {

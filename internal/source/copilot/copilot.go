@@ -15,8 +15,8 @@ import (
 
 // IsHeader reports whether a line is the first of a transcript.
 func IsHeader(line []byte) bool {
-	e := source.As[event](line)
-	return e.Type == "session.start" && e.Data.Of.Session != ""
+	var e event
+	return source.Decode(line, &e) == nil && e.Type == "session.start" && e.Data.Of.Session != ""
 }
 
 // NewReader returns a reader that passes a transcript's steps to emit. Its first line must be a header.

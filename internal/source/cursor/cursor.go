@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -44,7 +45,10 @@ const turnEnded = "turn_ended"
 
 // IsFirstLine reports whether a transcript can start with a line.
 func IsFirstLine(raw []byte) bool {
-	l := source.As[line](raw)
+	var l line
+	if source.Decode(raw, &l) != nil {
+		return false
+	}
 	isMessage := l.Type == "" && (l.Role == "user" || l.Role == "assistant") && l.Message.Of.Content != nil
 	return isMessage || l.Type == turnEnded && l.Status != ""
 }
@@ -64,7 +68,7 @@ type reader struct {
 	steps history.Steps
 	// turn is the key of the latest user's message, and asked its time.
 	turn  string
-	asked source.Time
+	asked time.Time
 	// replies counts the assistant's messages since then.
 	replies int
 }
@@ -94,6 +98,9 @@ func (r *reader) convert(raw []byte) (isRecord bool) {
 		r.add("end", record.Other, "turn_aborted")
 	case l.Status == "error":
 		r.add("end", record.Other, turnEnded).Status = "error"
+	case l.Status != "success":
+		r.steps.Report.NoteUnknown(turnEnded + "." + l.Status)
+		r.add("end", record.Other, turnEnded)
 	}
 	return true
 }
@@ -101,7 +108,7 @@ func (r *reader) convert(raw []byte) (isRecord bool) {
 // add makes a step of the turn. Cursor writes a transcript anew, and may then drop earlier turns. So keys count only within one.
 func (r *reader) add(inTurn string, kind record.Kind, name text) *source.Step {
 	s := r.steps.Add(r.key(inTurn), kind, name)
-	s.Time = r.asked.At
+	s.Time = r.asked
 	if !s.Time.IsZero() {
 		s.Attrs["time_of_prompt"] = true
 	}
@@ -135,9 +142,9 @@ func (r *reader) input(content jsontext.Value) {
 	r.turn = r.steps.KeyOf([]byte(words))
 	r.replies = 0
 	if at := timeIn(words); !at.IsZero() {
-		r.asked = source.Time{At: at}
+		r.asked = at
 	}
-	r.steps.AddInput(r.key(""), authorOf(words), content).Time = r.asked.At
+	r.steps.AddInput(r.key(""), authorOf(words), content).Time = r.asked
 }
 
 func (r *reader) reply(content jsontext.Value) {

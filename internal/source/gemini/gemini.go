@@ -98,16 +98,19 @@ func (r *reader) End() (source.Report, error) {
 	}
 	var chat line
 	err := source.Decode(bytes.TrimSpace(r.document), &chat)
+	report := &r.steps.Report
 	switch {
 	case r.isTooLong:
-		return source.Report{Refused: []string{"the chat is one JSON document, and is over the limit of 256 MiB"}}, nil
+		report.Refused = []string{"the chat is one JSON document, and is over the limit of 256 MiB"}
+	case err == nil && chat.Session != "":
+		err = r.readDocument(&chat)
+		return *report, err
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return source.Report{Unfinished: r.lastLine}, nil
-	case err != nil, chat.Session == "":
-		return source.Report{Refused: []string{"it starts as a chat of Gemini CLI, and is not valid JSON"}}, nil
+		report.Unfinished = r.lastLine
+	default:
+		report.Refused = []string{"it starts as a chat of Gemini CLI, and is not valid JSON, neither whole nor in its first line"}
 	}
-	err = r.readDocument(&chat)
-	return r.steps.Report, err
+	return *report, nil
 }
 
 // readDocument makes steps that commit to no "source". The client rewrote such a chat whole, so no part of it stays as it was.

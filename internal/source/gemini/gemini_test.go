@@ -29,13 +29,13 @@ func user(id string, second int, words string) string {
 
 const replied = `"type":"gemini","content":"","model":"m","tokens":{"input":140,"output":10,"cached":40,"thoughts":5,"tool":2}`
 
-func shellCall(id, status, response, shown string) string {
-	return fmt.Sprintf(`{"id":"run_shell_command__%s","name":"run_shell_command","args":{"command":"rm a","dir_path":"d"},"status":%q,`+
+func shellCall(status, response, shown string) string {
+	return fmt.Sprintf(`{"id":"run_shell_command__c","name":"run_shell_command","args":{"command":"rm a","dir_path":"d"},"status":%q,`+
 		`"timestamp":"2026-06-02T10:00:09Z","result":[{"functionResponse":{"name":"run_shell_command","response":%s}}],"resultDisplay":%q}`,
-		id, status, response, shown)
+		status, response, shown)
 }
 
-var succeeded = shellCall("c", "success", `{"output":"Output: (empty)\nProcess Group PGID: 7"}`, "")
+var succeeded = shellCall("success", `{"output":"Output: (empty)\nProcess Group PGID: 7"}`, "")
 
 func withCalls(calls ...string) string {
 	return message("r", 2, replied+`,"toolCalls":[`+strings.Join(calls, ",")+`]`)
@@ -72,10 +72,10 @@ func TestAMessageThatIsWrittenAgainCountsOnce(t *testing.T) {
 
 func TestOutcomes(t *testing.T) {
 	output := func(told, shown string) string {
-		return shellCall("c", "success", fmt.Sprintf(`{"output":%q}`, told), shown)
+		return shellCall("success", fmt.Sprintf(`{"output":%q}`, told), shown)
 	}
 	failure := func(status, words string) string {
-		return shellCall("c", status, fmt.Sprintf(`{"error":%q}`, words), words)
+		return shellCall(status, fmt.Sprintf(`{"error":%q}`, words), words)
 	}
 	const cut = "Output too large. Showing first 1 and last 9 characters.\n"
 	for call, want := range map[string]string{
@@ -108,7 +108,7 @@ func TestCallsInAMessageOfTheirOwn(t *testing.T) {
 
 func TestWhatComesOnALaterLine(t *testing.T) {
 	steps := stepsOf(t, message("r", 2, `"type":"gemini","content":"a","model":"m","tokens":null`),
-		withCalls(shellCall("c", "executing", "{}", "")), withCalls(succeeded))
+		withCalls(shellCall("executing", "{}", "")), withCalls(succeeded))
 	Equal(t, sourcetest.Outline(steps, "output_tokens"),
 		"llm_call m, other token_usage output_tokens=15, tool_call run_shell_command, tool_result run_shell_command ok", "the steps")
 }

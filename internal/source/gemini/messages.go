@@ -81,7 +81,8 @@ const (
 
 // clientsWords start the messages that the client sends in the user's name.
 var clientsWords = []string{
-	sessionContext, "<hook_context>", "System: ", "[System: ", "- **Workspace Directories:**",
+	sessionContext, "<hook_context>", "- **Workspace Directories:**",
+	"System: Please continue.", "System: Potential loop detected", "[System: You successfully executed a tool",
 	"Here is the user's editor context", "Here is a summary of changes in the user's editor context",
 }
 

@@ -200,7 +200,12 @@ func (r *reader) toolCall(m *message, p *part) {
 		return
 	}
 	call.CallID = callID
-	if state.Status != "completed" && state.Status != "error" {
+	switch state.Status {
+	case "completed", "error":
+	case "running":
+		return
+	default:
+		r.steps.Report.NoteUnknown("tool." + state.Status)
 		return
 	}
 	result := r.add(p.id, "result", record.ToolResult, tool)

@@ -138,12 +138,13 @@ func TestOutcomes(t *testing.T) {
 		`"status":"completed","metadata":{"exit":2}`:                                        "error exit_code=2",
 		`"status":"completed","metadata":{"exit":null},"output":"User aborted the command"`: "interrupted",
 		`"status":"completed","metadata":{"exit":null},"output":"it took too long"`:         "error",
-		`"status":"completed"`:                          "",
-		failed("no such file"):                          "error",
-		failed("Tool execution aborted"):                "interrupted",
-		failed(source.Blocked):                          "denied decided_by=hook",
-		failed("deedlog did not record this tool call"): "denied decided_by=hook",
-		failed("The user rejected permission to use this specific tool call."):                         "denied decided_by=user_reject",
+		`"status":"completed","metadata":{"exit":2.0}`:                                      "error exit_code=2",
+		`"status":"completed"`:                                                 "",
+		failed("no such file"):                                                 "error",
+		failed("Tool execution aborted"):                                       "interrupted",
+		failed("Error: " + source.Blocked):                                     "denied decided_by=hook",
+		failed("deedlog did not record this tool call"):                        "denied decided_by=hook",
+		failed("The user rejected permission to use this specific tool call."): "denied decided_by=user_reject",
 		failed("The user has specified a rule which prevents you from using this specific tool call."): "denied decided_by=config",
 	} {
 		f.message("ses_a", 20, replied(20), bash(state))
@@ -265,10 +266,10 @@ func TestTheFormerFilesGiveTheSameSteps(t *testing.T) {
 func TestRecordsThatAreNotUnderstood(t *testing.T) {
 	f := newFixture(t)
 	f.message("ses_a", 10, `{"role":`, bash(exited))
-	f.message("ses_a", 20, `{"role":"user","time":{"created":"soon"}}`, typed, "\x00", `{"type":"novelty"}`)
+	f.message("ses_a", 20, `{"role":"user","time":{"created":"soon"}}`, typed, "\x00", `{"type":"novelty"}`, bash(`"status":"paused"`))
 	steps, report, err := readDatabase(t, f.path)
 	OK(t, err)
 	Equal(t, sourcetest.Outline(steps[1:]), "other unparsed_line error, tool_call bash, tool_result bash ok, "+
-		"prompt, other unparsed_line error, other novelty", "the steps")
-	Equal(t, fmt.Sprint(len(report.Unparsed), report.Unknown, len(report.Unreadable["time"]) > 0), "2 map[novelty:1] true", "the report")
+		"prompt, other unparsed_line error, other novelty, tool_call bash", "the steps")
+	Equal(t, fmt.Sprint(len(report.Unparsed), report.Unknown, len(report.Unreadable["time"]) > 0), "2 map[novelty:1 tool.paused:1] true", "the report")
 }

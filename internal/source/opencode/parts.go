@@ -55,9 +55,10 @@ func (state ToolState) Describe(s *source.Step) {
 // describeExit goes by the exit code, which is null for a command that was stopped.
 func (state ToolState) describeExit(s *source.Step) {
 	exit := state.Metadata.Of.Exit
+	code, hasCode := source.Code(s, "exit_code", source.As[source.Number](exit))
 	switch {
-	case exit.Kind() == '0':
-		s.Exited(source.As[int](exit))
+	case hasCode:
+		s.Exited(code)
 	case exit.Kind() != 'n':
 		s.Status = ""
 	case strings.Contains(string(state.Output), "User aborted the command"):
@@ -69,6 +70,7 @@ func (state ToolState) describeExit(s *source.Step) {
 
 func (state ToolState) describeFailure(s *source.Step) {
 	reason := source.As[source.Text](state.Error).Plain()
+	reason = strings.TrimPrefix(reason, "Error: ") // as older versions have it
 	switch {
 	case strings.HasPrefix(reason, "The user has specified a rule which prevents you from using this specific tool call"):
 		s.Denied("config")

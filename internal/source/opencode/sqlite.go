@@ -117,8 +117,9 @@ func (c *connection) checkUnchanged() error {
 // hasTable reports whether there is a plain table with this name. A view, a virtual table or
 // a computed column could run for ever, or show what another table holds.
 func (c *connection) hasTable(ctx context.Context, name string) (has bool, err error) {
+	const findTable = `SELECT count(*) > 0 FROM sqlite_schema WHERE name = ? AND type = 'table' AND rootpage > 0`
 	var isPlain bool
-	err = c.QueryRowContext(ctx, `SELECT count(*) > 0 FROM sqlite_schema WHERE name = ? AND type = 'table' AND rootpage > 0`, name).Scan(&isPlain)
+	err = c.QueryRowContext(ctx, findTable, name).Scan(&isPlain)
 	if err != nil || !isPlain {
 		return false, err
 	}
