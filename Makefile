@@ -6,6 +6,7 @@ PYTHON_SDK = sdk/python
 # The environments that .ci/install-python makes.
 PYTHONS = $(CURDIR)/.ci/tools/python
 CONSOLE = internal/server/console/page
+PLUGIN = internal/ingest/hookconfig/plugin
 # This package builds only for browsers.
 WASM = ./internal/server/console/wasm
 # The programs that tests run, and the log of the quick tests.
@@ -51,6 +52,8 @@ lint: $(SDK)/node_modules lint-python
 	npm --prefix $(SDK) run lint
 	$(SDK)/node_modules/.bin/tsc --project $(CONSOLE)
 	$(SDK)/node_modules/.bin/eslint --config $(SDK)/eslint.config.js $(CONSOLE)/console.js
+	$(SDK)/node_modules/.bin/tsc --project $(PLUGIN)
+	$(SDK)/node_modules/.bin/eslint --config $(SDK)/eslint.config.js $(PLUGIN)/deedlog.js
 	for module in . bench; do (cd $$module && go vet ./... && go mod tidy -diff && $(GOLANGCI_LINT) run) || exit; done
 	go run -exec "env GOOS=js GOARCH=wasm" $(GOLANGCI_LINT_MODULE) run $(WASM)
 	GOOS=js GOARCH=wasm go vet $(WASM)

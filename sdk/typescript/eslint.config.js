@@ -6,7 +6,7 @@ export default defineConfig(
   { ignores: ["dist"] },
   js.configs.recommended,
   {
-    files: ["**/*.ts", "**/console.js"],
+    files: ["**/*.ts", "**/console.js", "**/plugin/deedlog.js"],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: { "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }] },

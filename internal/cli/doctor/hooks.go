@@ -65,7 +65,7 @@ func ownChecksOf(a hookconfig.Agent) ownChecks {
 	case source.Codex:
 		return codexChecks()
 	case source.Copilot:
-		return ownChecks{running: (*setup).copilotRuns}
+		return ownChecks{running: (*setup).copilotRuns, file: (*doctor).copilotsList}
 	case source.OpenCode:
 		return ownChecks{running: (*setup).openCodeRuns, file: (*doctor).pluginText}
 	case source.Gemini:

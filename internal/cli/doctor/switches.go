@@ -7,7 +7,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
 )
 
-// This file has what turns off the hooks of Copilot CLI, OpenCode and Gemini CLI. Each function is a [setup.running].
+// This file has what turns off the hooks of Copilot CLI, OpenCode and Gemini CLI.
 
 func (s *setup) copilotRuns(file settings) (hooks []hookconfig.Installed, why string) {
 	if file.Scope == hookconfig.Managed {
@@ -16,10 +16,16 @@ func (s *setup) copilotRuns(file settings) (hooks []hookconfig.Installed, why st
 	if isOff, _ := file.file.IsTrue("disableAllHooks"); isOff {
 		return nil, "it sets disableAllHooks"
 	}
-	if path := hookconfig.CopilotTurnsHooksOff(s.Agent); path != "" {
+	if path := hookconfig.CopilotTurnsHooksOff(); path != "" {
 		return nil, path + " sets disableAllHooks"
 	}
 	return file.hooks, ""
+}
+
+func (d *doctor) copilotsList(s *setup, file settings) {
+	if path := hookconfig.CopilotDisablesSomeHooks(s.Agent); path != "" && file.Scope != hookconfig.Managed {
+		d.find(Unknown, s.Name, "%s lists disabledHooks, and deedlog's may be among them. Empty that list, or install managed hooks", path)
+	}
 }
 
 // ownedByRoot is for a client that skips managed settings which a user could have written.

@@ -134,17 +134,25 @@ func (a Agent) Path(scope string) (string, error) {
 	case Managed:
 		return a.managedPath(runtime.GOOS), nil
 	case Project:
-		return filepath.Abs(a.inProject(a.projectFile))
+		return filepath.Abs(inProject(a.projectFile))
 	case Local:
-		return filepath.Abs(a.inProject(a.localFile))
+		return filepath.Abs(inProject(a.localFile))
 	}
 	folder, err := a.folder(a)
 	return filepath.Join(folder, a.userFile), err
 }
 
-// inProject puts a file of GitHub's at the root of the repository, where alone it counts.
-func (Agent) inProject(file string) string {
-	if above := foldersAbove(); above != nil && strings.HasPrefix(file, ".github/") {
+// inProject returns a file of the working folder's project. One of GitHub's counts only at the root of the repository.
+func inProject(file string) string {
+	if strings.HasPrefix(file, ".github/") {
+		return atRoot(file)
+	}
+	return file
+}
+
+// atRoot returns a file at the root of the Git repository, or else in the working folder.
+func atRoot(file string) string {
+	if above := foldersAbove(); above != nil {
 		return filepath.Join(above[0], file)
 	}
 	return file

@@ -10,6 +10,8 @@ import (
 // Copilot CLI reads every file in its folders of hooks, so deedlog has one of its own there.
 const copilotFile = "deedlog.json"
 
+const copilotLocalFile = ".github/copilot/settings.local.json"
+
 func copilotDialect() dialect {
 	return dialect{
 		// Its permissionRequest comes even where nobody is asked, and names some tools in another way.
@@ -25,7 +27,7 @@ func copilotDialect() dialect {
 		folder:      usualFolder,
 		userFile:    "hooks/" + copilotFile,
 		projectFile: ".github/hooks/" + copilotFile,
-		localFile:   ".github/copilot/settings.local.json",
+		localFile:   copilotLocalFile,
 		managedPath: copilotManagedPath,
 		filesOf:     copilotFiles,
 		commands: &commandDialect{
@@ -73,20 +75,17 @@ func (p Place) generalCopilotSettings() string {
 		return filepath.Join(above, "settings.json")
 	case Project:
 		return filepath.Join(above, "copilot", "settings.json")
-	case Local:
-		return p.Path
 	}
 	return ""
 }
 
-// CopilotTurnsHooksOff returns the settings that switch off all of Copilot CLI's hooks but the managed ones, or "".
-func CopilotTurnsHooksOff(a Agent) (path string) {
-	for _, scope := range []string{User, Project, Local} {
-		hooks, err := a.Path(scope)
-		if err != nil {
-			continue
-		}
-		settings, err := load(Place{scope, hooks}.generalCopilotSettings(), withCommentsAndCommas)
+// CopilotTurnsHooksOff returns the repository's settings that switch off all of Copilot CLI's hooks but the managed ones, or "".
+// It obeys those of Claude Code too. The same switch in the user's own settings does not reach a file of hooks.
+func CopilotTurnsHooksOff() (path string) {
+	files := []string{".claude/settings.json", claudeLocalFile, ".github/copilot/settings.json", copilotLocalFile}
+	for _, file := range files {
+		absolute, _ := filepath.Abs(atRoot(file)) // without a working folder no file is found
+		settings, err := load(absolute, withCommentsAndCommas)
 		if err != nil {
 			continue
 		}
@@ -98,6 +97,23 @@ func CopilotTurnsHooksOff(a Agent) (path string) {
 		}
 	}
 	return path
+}
+
+// CopilotDisablesSomeHooks returns the user's settings if they list single hooks that are off, or "". They name those by
+// a hash that only Copilot CLI can make.
+func CopilotDisablesSomeHooks(a Agent) (path string) {
+	hooks, err := a.Path(User)
+	if err != nil {
+		return ""
+	}
+	settings, err := load(Place{User, hooks}.generalCopilotSettings(), withCommentsAndCommas)
+	if err != nil {
+		return ""
+	}
+	if disabled, _ := settings.setting("disabledHooks").([]any); len(disabled) == 0 {
+		return ""
+	}
+	return settings.Path
 }
 
 func adjustForCopilot(h *handler, use handlerUse) {

@@ -32,7 +32,7 @@ func (t Transcript) RecordTurn(ctx context.Context, o source.Observation, write 
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if o.Source == source.CopilotHook {
+	if o.Source == source.CopilotHook && copilot.IsTranscript(t.Path) {
 		t.awaitEndOfTurn(ctx)
 	}
 	for _, t.Path = range t.withSubagents(o) {
@@ -53,28 +53,31 @@ func (t Transcript) RecordTurn(ctx context.Context, o source.Observation, write 
 	return nil
 }
 
-// awaitEndOfTurn gives Copilot CLI a moment to write what it still holds. What comes later is for the next hook.
+// awaitEndOfTurn gives Copilot CLI a moment to write what it still holds, which after a short first turn is
+// the whole file. What comes later is for the next hook.
 func (t Transcript) awaitEndOfTurn(ctx context.Context) {
-	const tries, pause, tailSize = 25, 20 * time.Millisecond, 1 << 20
-	if info, err := os.Stat(t.Path); err != nil || !info.Mode().IsRegular() {
-		return
+	const patience, pause = 2 * time.Second, 20 * time.Millisecond
+	for start := time.Now(); time.Since(start) < patience && ctx.Err() == nil; time.Sleep(pause) {
+		if copilot.HasEndOfTurn(t.tail()) {
+			return
+		}
+	}
+}
+
+// tail returns the last bytes of the file, or none.
+func (t Transcript) tail() []byte {
+	const size = 1 << 20
+	info, err := os.Stat(t.Path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
 	}
 	f, err := os.Open(t.Path)
 	if err != nil {
-		return
+		return nil
 	}
 	defer f.Close()
-	for try := 0; try < tries && ctx.Err() == nil; try++ {
-		size, err := f.Seek(0, io.SeekEnd)
-		if err != nil {
-			return
-		}
-		tail, err := io.ReadAll(io.NewSectionReader(f, max(size-tailSize, 0), tailSize))
-		if err != nil || copilot.HasEndOfTurn(tail) {
-			return
-		}
-		time.Sleep(pause)
-	}
+	last, _ := io.ReadAll(io.NewSectionReader(f, max(info.Size()-size, 0), size)) // a part will do
+	return last
 }
 
 // withSubagents returns the transcript's path, after those of the files that Gemini CLI has for each subagent.

@@ -17,7 +17,15 @@ func TranscriptOf(session string) string {
 		return ""
 	}
 	folder := cmp.Or(os.Getenv(client.HomeVariable), filepath.Join(home, ".copilot"))
-	return filepath.Join(folder, "session-state", session, "events.jsonl")
+	return filepath.Join(folder, "session-state", session, transcriptName)
+}
+
+const transcriptName = "events.jsonl"
+
+// IsTranscript tells Copilot CLI's from that of another program which runs its hooks. The folder is there before the file is.
+func IsTranscript(path string) bool {
+	_, err := os.Stat(filepath.Dir(path))
+	return err == nil && filepath.Base(path) == transcriptName
 }
 
 // HasEndOfTurn reports whether the last bytes of a transcript show the start of the hook that ends a turn or the session.

@@ -122,14 +122,9 @@ type truth struct {
 }
 
 func (h *host) truthOf(s *story) truth {
-	t := truth{counts: record.Counts{Prompts: 1}, knowsDeciders: !s.logsLackIDs}
+	t := truth{counts: h.model.countsOfOnePrompt(), knowsDeciders: !s.logsLackIDs}
 	asked := 0
 	for _, r := range h.model.served() {
-		t.counts.ModelCalls++
-		t.counts.InputTokens += r.fresh + r.cacheRead + r.cacheCreation
-		t.counts.CacheReadTokens += r.cacheRead
-		t.counts.CacheCreationTokens += r.cacheCreation
-		t.counts.OutputTokens += r.output
 		for _, call := range r.calls {
 			asked++
 			t.deeds = append(t.deeds, s.deeds[call.id]...)

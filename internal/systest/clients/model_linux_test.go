@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 type object = map[string]any
@@ -69,6 +70,8 @@ func newModel(t *testing.T) *model {
 	mux.HandleFunc("POST /v1/messages", m.streaming(anthropicEvents, 7))
 	mux.HandleFunc("POST /v1/responses", m.streaming(openAIEvents, 0))
 	mux.HandleFunc("POST /v1beta/models/{method}", m.streaming(geminiEvents, 0))
+	mux.HandleFunc("POST /whole/responses", m.whole(openAIResponse))
+	mux.HandleFunc("POST /whole/chat/completions", m.whole(chatCompletion))
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.CloseClientConnections)
 	m.url = server.URL
@@ -96,6 +99,19 @@ func (m *model) served() []reply {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.replies)
+}
+
+// countsOfOnePrompt sums up those replies. It leaves out their tool calls.
+func (m *model) countsOfOnePrompt() record.Counts {
+	counts := record.Counts{Prompts: 1}
+	for _, r := range m.served() {
+		counts.ModelCalls++
+		counts.InputTokens += r.fresh + r.cacheRead + r.cacheCreation
+		counts.CacheReadTokens += r.cacheRead
+		counts.CacheCreationTokens += r.cacheCreation
+		counts.OutputTokens += r.output
+	}
+	return counts
 }
 
 // keys lists the different keys that requests have had.
@@ -130,6 +146,9 @@ func (m *model) nextTurn(request string) turn {
 }
 
 func offers(request, tool string) bool {
+	if tool == "no_such_tool" {
+		return strings.Contains(request, `"tools":`)
+	}
 	// Claude Code only lists the names of an MCP server's tools.
 	if strings.HasPrefix(tool, "mcp__") {
 		return strings.Contains(request, tool)
@@ -190,96 +209,16 @@ func (m *model) streaming(events func(reply) []object, cacheCreation uint64) htt
 	}
 }
 
+// whole serves an API that is not streamed.
+func (m *model) whole(body func(reply) object) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		request, err := io.ReadAll(r.Body)
+		if err != nil {
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, jsonOf(body(m.answer(string(request), madeUpKey, 0))))
+	}
+}
+
 func jsonOf(v any) string { return string(Must(json.Marshal(v))) }
-
-const lastWords = "All done."
-
-func emptyMessage(r reply, outputTokens uint64) object {
-	usage := object{
-		"input_tokens": r.fresh, "cache_read_input_tokens": r.cacheRead, "cache_creation_input_tokens": r.cacheCreation,
-		"output_tokens": outputTokens,
-	}
-	return object{
-		"id": fmt.Sprint("msg_", r.serial), "type": "message", "role": "assistant", "model": "claude-sonnet-4-5",
-		"content": []any{}, "usage": usage,
-	}
-}
-
-// anthropicMessage is a reply that is not streamed, which Claude Code may ask for after a stream has broken off.
-func anthropicMessage(r reply) object {
-	message := emptyMessage(r, r.output)
-	message["content"], message["stop_reason"] = []object{{"type": "text", "text": lastWords}}, "end_turn"
-	var blocks []object
-	for _, call := range r.calls {
-		blocks = append(blocks, object{"type": "tool_use", "id": call.id, "name": call.name, "input": call.input})
-	}
-	if blocks != nil {
-		message["content"], message["stop_reason"] = blocks, "tool_use"
-	}
-	return message
-}
-
-func anthropicEvents(r reply) []object {
-	events := []object{{"type": "message_start", "message": emptyMessage(r, 1)}}
-	addBlock := func(index int, block, delta object) {
-		events = append(events,
-			object{"type": "content_block_start", "index": index, "content_block": block},
-			object{"type": "content_block_delta", "index": index, "delta": delta},
-			object{"type": "content_block_stop", "index": index})
-	}
-	stop := "tool_use"
-	if len(r.calls) == 0 {
-		stop = "end_turn"
-		addBlock(0, object{"type": "text", "text": ""}, object{"type": "text_delta", "text": lastWords})
-	}
-	for i, call := range r.calls {
-		block := object{"type": "tool_use", "id": call.id, "name": call.name, "input": object{}}
-		addBlock(i, block, object{"type": "input_json_delta", "partial_json": jsonOf(call.input)})
-	}
-	return append(events,
-		object{"type": "message_delta", "delta": object{"stop_reason": stop}, "usage": object{"output_tokens": r.output}},
-		object{"type": "message_stop"})
-}
-
-func openAIEvents(r reply) []object {
-	id := fmt.Sprint("resp_", r.serial)
-	events := []object{{"type": "response.created", "response": object{"id": id}}}
-	addItem := func(item object) { events = append(events, object{"type": "response.output_item.done", "item": item}) }
-	if len(r.calls) == 0 {
-		content := []object{{"type": "output_text", "text": lastWords}}
-		addItem(object{"type": "message", "role": "assistant", "id": fmt.Sprint("msg_", r.serial), "content": content})
-	}
-	for _, call := range r.calls {
-		addItem(openAIItem(call))
-	}
-	input := r.fresh + r.cacheRead
-	usage := object{
-		"input_tokens": input, "input_tokens_details": object{"cached_tokens": r.cacheRead},
-		"output_tokens": r.output, "total_tokens": input + r.output,
-	}
-	return append(events, object{"type": "response.completed", "response": object{"id": id, "usage": usage}})
-}
-
-func openAIItem(call toolCall) object {
-	if text, isText := call.input.(string); isText {
-		return object{"type": "custom_tool_call", "call_id": call.id, "name": call.name, "input": text}
-	}
-	arguments := jsonOf(call.input)
-	return object{"type": "function_call", "call_id": call.id, "name": call.name, "namespace": call.namespace, "arguments": arguments}
-}
-
-func geminiEvents(r reply) []object {
-	var parts []object
-	for _, call := range r.calls {
-		parts = append(parts, object{"functionCall": object{"id": call.id, "name": call.name, "args": call.input}})
-	}
-	if parts == nil {
-		parts = []object{{"text": lastWords}}
-	}
-	input := r.fresh + r.cacheRead
-	usage := object{
-		"promptTokenCount": input, "cachedContentTokenCount": r.cacheRead, "candidatesTokenCount": r.output, "totalTokenCount": input + r.output,
-	}
-	candidate := object{"content": object{"role": "model", "parts": parts}, "finishReason": "STOP"}
-	return []object{{"responseId": fmt.Sprint("gem_", r.serial), "candidates": []object{candidate}, "usageMetadata": usage}}
-}

@@ -1,0 +1,127 @@
+package clients
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/deedlog/deedlog/internal/source"
+	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
+	"github.com/deedlog/deedlog/record"
+)
+
+// pythons has an environment for each framework.
+var pythons = InCheckout(".ci/tools/python")
+
+func TestOneLedgerHasEveryClientAndFramework(t *testing.T) {
+	if _, err := os.Stat(pythons); err != nil {
+		t.Skip("this test needs Python's agent frameworks; .ci/install provides them")
+	}
+	inBox(t, func(h *host) {
+		team := []client{claude, codex, copilot, openCode, gemini}
+		for _, c := range team {
+			h.use(c)
+			OK(t, os.MkdirAll(filepath.Join(h.Home, strings.TrimSuffix(filepath.Dir(c.file), "/plugins")), 0o700))
+		}
+		h.serve()
+		installed := h.Exits(0, h.Command(h.program, "hook", "install", "--all", "--server", h.url, "--token-file", h.tokenFile))
+		Equal(t, strings.Count(installed.Stdout, "Added the hooks"), len(team), "the number of clients that got hooks")
+		Has(t, installed.Stderr, "Not found: Cursor.")
+
+		want := map[string]record.Counts{}
+		for _, h.client = range team {
+			h.trustHooks()
+			h.runWithItsDefaultTelemetry(h.client.shellCall(h.client.name+"_works", "echo hello"), h.client.shellCall(h.client.name+"_fails", "ls none"))
+			want[source.ProductNamed(h.client.agent)] = h.model.countsOfOnePrompt()
+		}
+		for _, framework := range []string{"openai-agents", "langgraph"} {
+			h.runFramework(framework)
+			want[framework] = h.model.countsOfOnePrompt()
+		}
+		for name, counts := range want {
+			counts.ToolCalls, counts.Failed = 2, 1
+			want[name] = counts
+		}
+		h.doctorSays(0, "Recording works.")
+		Equal(t, len(h.steps("--source", source.GeminiTelemetry)) > 0, true, "whether Gemini CLI's telemetry came over gRPC")
+
+		local := []string{"--dir", h.ledger}
+		importFrom := func(folders ...string) {
+			for _, folder := range folders {
+				h.OK("import", filepath.Join(h.Home, folder), "--server", h.url, "--token-file", h.tokenFile)
+			}
+		}
+		importFrom(".codex/sessions") // which alone tells its hooks no counts, and no exit codes
+		h.hasByClient(want, "the ledger", local)
+		importFrom(".claude/projects", ".copilot", ".local/share/opencode", ".gemini")
+		h.hasByClient(want, "the ledger with every history", local)
+		Equal(t, h.findings(local), "", "the findings")
+
+		evidence, trust := filepath.Join(h.root, "evidence.zip"), filepath.Join(h.root, "trust.json")
+		h.OK("export", evidence, "--idle", "0", "--dir", h.ledger)
+		writeFile(t, trust, h.OK("trust", "--dir", h.ledger))
+		h.Exits(0, h.Command(testhost.Program(t, "deedlog-verify"), evidence, "--trust", trust))
+		h.hasByClient(want, "evidence", []string{"--evidence", evidence, "--trust", trust})
+	})
+}
+
+// runWithItsDefaultTelemetry is play. It turns on that of Gemini CLI, which is gRPC unless it is told otherwise.
+func (h *host) runWithItsDefaultTelemetry(script ...toolCall) {
+	if h.client.name != gemini.name {
+		h.play(script...)
+		return
+	}
+	h.set(h.settings(), jsonOf(object{"telemetry": object{"enabled": true, "otlpEndpoint": h.url}}))
+	h.withVariable("OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20"+h.token(), func() { h.play(script...) })
+}
+
+// runFramework runs the example that the manual has for it, with a call that works and one that fails.
+func (h *host) runFramework(name string) {
+	find := func(order string) toolCall {
+		return toolCall{id: "call_" + order, name: "find_order", input: object{"order": order}}
+	}
+	h.model.play(find("A-1042"), find("none"))
+	example := InCheckout("sdk/python/examples/" + strings.ReplaceAll(name, "-", "_") + "_refund.py")
+	cmd := h.Command(filepath.Join(pythons, name, "bin/python"), "-B", example, prompt)
+	cmd.Env = append(cmd.Env, "PYTHONPATH="+InCheckout("sdk/python/src"), "DEEDLOG_SERVER="+h.url, "DEEDLOG_TOKEN="+h.token(),
+		"OPENAI_BASE_URL="+h.model.url+"/whole", "OPENAI_API_KEY="+madeUpKey)
+	Has(h.T, h.Exits(0, cmd).Stdout, lastWords)
+}
+
+// hasByClient requires one session of each client, with these counts.
+func (h *host) hasByClient(want map[string]record.Counts, where string, from []string) {
+	h.T.Helper()
+	lines := testhost.Listed[record.Summary](h.Host, append([]string{"summary", "--by", "client"}, from...)...)
+	Equal(h.T, len(lines), len(want), "the number of clients in "+where)
+	for _, line := range lines {
+		Equal(h.T, line.Sessions, 1, "the sessions of "+line.Client+" in "+where)
+		Equal(h.T, line.Counts, want[line.Client], "the counts of "+line.Client+" in "+where)
+	}
+}
+
+// OpenCode asks for a title, renames a tool that it does not have, and answers its own questions when nobody is there.
+func TestOpenCodesOwnDoingsAreToldAsTheyAre(t *testing.T) {
+	forClients(t, []client{openCode}, func(h *host) {
+		h.relayModel()
+		h.install()
+		h.throughGateway()
+		h.set(filepath.Join(h.Home, ".config/opencode/opencode.json"), jsonOf(object{
+			"provider":   object{"anthropic": object{"options": object{"headers": object{"Deedlog-Token": h.token()}}}},
+			"permission": object{"bash": object{"mv *": "ask"}},
+		}))
+		h.model.play(toolCall{id: "toolu_unknown", name: "no_such_tool", input: object{}}, h.client.shellCall("asks", "mv README.md old.md"))
+		h.Exits(0, h.clientCommand("run", prompt))
+
+		local := []string{"--dir", h.ledger}
+		h.OK("import", filepath.Join(h.Home, ".local/share/opencode"), "--server", h.url, "--token-file", h.tokenFile)
+		want := h.model.countsOfOnePrompt()
+		Equal(h.T, want.ModelCalls, 3, "the number of requests, with that for the title")
+		want.ToolCalls, want.Failed, want.Denied = 2, 1, 1
+		h.hasByClient(map[string]record.Counts{"opencode": want}, "the ledger", local)
+		Equal(h.T, len(h.steps("--kind", "llm_call", "--source", openCode.source)), 3, "the model calls that the plugin saw")
+		Equal(h.T, h.calls(local)[1].Approval.By, "auto_mode", "who refused")
+		Equal(h.T, h.findings(local), "", "the findings")
+	})
+}
