@@ -41,6 +41,28 @@ func (sc *scene) withSightings(calls, sightings []*Deed) []*Deed {
 		}
 		calls = append(calls, seen...)
 	}
+	return withAsksWithoutID(those(calls, func(d *Deed) bool { return !gone[d] }))
+}
+
+// withAsksWithoutID joins the calls to which a model gave no id, so that the gateway and the client each made one up.
+func withAsksWithoutID(calls []*Deed) []*Deed {
+	asked := those(calls, func(d *Deed) bool {
+		ask := askedIn(d.Steps)
+		return ask != nil && ask.isInUnnamedSession() && !source.IsUniqueID(ask.CallID) && !d.isReported()
+	})
+	gone := map[*Deed]bool{}
+	for _, own := range groupBy(asked, func(d *Deed) party { return d.party }) {
+		client, isKnown := source.Named(own[0].Steps[0].Product())
+		if !isKnown || !client.LacksCallIDs {
+			continue
+		}
+		reported := those(calls, func(d *Deed) bool { return d.party == own[0].party && askedIn(d.Steps) == nil && d.isOfProduct(client.Product) })
+		sortByStart(reported)
+		for call, ask := range align(own, reported) {
+			call.absorb(ask)
+			gone[ask] = true
+		}
+	}
 	return those(calls, func(d *Deed) bool { return !gone[d] })
 }
 
@@ -74,7 +96,8 @@ type placed struct {
 func place(calls []*Deed) (all []placed) {
 	for _, d := range calls {
 		p := placed{Deed: d, isOnlyAsked: !d.isReported(), outcome: outcomeOf(d.Steps)}
-		p.isDated = d.has(func(s *Step) bool { return s.StatedTime != "" })
+		// Cursor's transcripts give a call the minute of its prompt.
+		p.isDated = d.has(func(s *Step) bool { return s.StatedTime != "" && (!s.isOf(source.Cursor) || !s.isFromTranscript()) })
 		_, end := d.Span()
 		p.stated = stretch{d.began(), end}
 		p.recorded = stretch{slices.MinFunc(d.Steps, bySeq).RecordedAt, slices.MaxFunc(d.Steps, bySeq).RecordedAt}

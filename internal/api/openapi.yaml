@@ -266,7 +266,10 @@ paths:
             schema:
               type: object
               properties:
-                source: {type: string, enum: [claude-transcript, codex-rollout, claude-otel, codex-otel, otlp]}
+                source:
+                  type: string
+                  enum: [claude-transcript, codex-rollout, copilot-transcript, opencode-history, gemini-transcript, cursor-transcript,
+                    claude-otel, codex-otel, gemini-otel, otlp]
                 session: {type: string}
                 keys: {type: array, maxItems: 10000, items: {type: string}}
       responses:
@@ -302,7 +305,9 @@ paths:
               type: object
               required: [source, session, to_seq]
               properties:
-                source: {type: string, enum: [claude-transcript, codex-rollout]}
+                source:
+                  type: string
+                  enum: [claude-transcript, codex-rollout, copilot-transcript, opencode-history, gemini-transcript, cursor-transcript]
                 session: {type: string}
                 to_seq: {type: integer}
                 from: {type: object, description: the next of the page before}
@@ -334,7 +339,7 @@ paths:
       description: A broken payload is recorded as such, and answered with 400.
       x-scope: write
       parameters:
-        - {name: client, in: path, required: true, schema: {type: string, enum: [claude, codex]}}
+        - {name: client, in: path, required: true, schema: {type: string, enum: [claude, codex, copilot, opencode, gemini, cursor]}}
         - {$ref: "#/components/parameters/Key"}
       requestBody: {required: true, content: {application/json: {schema: {type: object}}}}
       responses:

@@ -42,6 +42,9 @@ func FuzzHookPayload(f *testing.F) {
 		`{"session_id":"s","cwd":"/w","hook_event_name":"PreToolUse","tool_name":"Bash","tool_use_id":"c","agent_id":"g","tool_input":{"command":"make"}}`,
 		`{"session_id":"s","hook_event_name":"PostToolUse","tool_name":"apply_patch","duration_ms":3,"tool_input":{"command":"*** Begin Patch\n*** Add File: a"},"tool_response":"Exit code: 0"}`,
 		`{"session_id":"s","hook_event_name":"PostToolUseFailure","tool_name":"Read","tool_input":{"file_path":"a"},"error":"Exit code 1","is_interrupt":true}`,
+		`{"sessionId":"s","toolName":"bash","toolArgs":"{\"command\":\"ls\"}","toolResult":{"resultType":"success","textResultForLlm":"<a>"}}`,
+		`{"session_id":"s","hook_event_name":"AfterTool","tool_name":"run_shell_command","tool_response":{"llmContent":"Output: a\nExit Code: 1"}}`,
+		`{"session_id":"s","hook_event_name":"tool.execute.after","tool_name":"bash","state":{"input":{"workdir":"a"},"metadata":{"exit":1}}}`,
 		`{"conversation_id":"s","cursor_version":"1","hook_event_name":"UserPromptSubmit","prompt":"hello"}`,
 		`{"session_id":"s","hook_event_name":"SessionStart","source":"resume"}`,
 		`{"session_id":"s","hook_event_name":"SessionEnd","reason":"logout","file_path":"a"}`,
@@ -60,6 +63,9 @@ func FuzzHookPayload(f *testing.F) {
 			Equal(t, string(o.Steps[0].Content["source"]), string(bytes.TrimSpace(payload)), "what is committed to")
 		}
 		observe(t, o)
+		for _, client := range source.Clients() {
+			Equal(t, len(p.Observation(client.Hook).Steps) > 0, true, "whether it is a step of "+client.Name)
+		}
 	})
 }
 

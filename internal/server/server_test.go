@@ -66,7 +66,7 @@ func TestRefusals(t *testing.T) {
 		{"POST /v1/runs/3/capsule", ``, nil, 409, "still open"},
 		{"POST /v1/runs/x/seal", ``, nil, 404, "run's number"},
 		{"POST /v1/transitions", `{"session":"s","event":"stopped"}`, nil, 409, api.CodeIllegal},
-		{"POST /v1/hooks/vim", `{}`, nil, 404, "claude or codex"},
+		{"POST /v1/hooks/vim", `{}`, nil, 404, "claude, codex, copilot"},
 		{"POST /v1/tokens", `{"owner":"a","scope":"root"}`, nil, 400, "scope"},
 		{"POST /v1/tokens/%00/revoke", ``, nil, 400, "NUL"},
 		{"POST /v1/exports", `{"from_seq":99}`, nil, 400, "no range"},

@@ -1,4 +1,4 @@
-// Package clients has only tests. They run real, pinned copies of Claude Code, Codex and
+// Package clients has only tests. They run real, pinned copies of Claude Code, Codex, OpenCode, Gemini CLI and
 // Copilot CLI against a scripted model, with deedlog's hooks installed as a user would install them.
 //
 // Each test runs in Linux namespaces of its own. There it has only loopback, an /etc and a home

@@ -25,6 +25,8 @@ type toolCall struct {
 	input any
 	// namespace is the group of tools in which Codex offers it, if any.
 	namespace string
+	// lacksID leaves the id out of the reply, as most of Gemini's models do. The input must then have it.
+	lacksID bool
 	// cutOff has the first reply with this call break off after it, so that the client asks again.
 	cutOff bool
 	// fillsContext has the reply count so many tokens that the client compacts the conversation.

@@ -83,7 +83,11 @@ func openAIItem(call toolCall) object {
 func geminiEvents(r reply) []object {
 	var parts []object
 	for _, call := range r.calls {
-		parts = append(parts, object{"functionCall": object{"id": call.id, "name": call.name, "args": call.input}})
+		asked := object{"id": call.id, "name": call.name, "args": call.input}
+		if call.lacksID {
+			delete(asked, "id")
+		}
+		parts = append(parts, object{"functionCall": asked})
 	}
 	if parts == nil {
 		parts = []object{{"text": lastWords}}

@@ -125,3 +125,23 @@ func TestOpenCodesOwnDoingsAreToldAsTheyAre(t *testing.T) {
 		Equal(h.T, h.findings(local), "", "the findings")
 	})
 }
+
+func TestGeminisCallsAreConfirmedThoughTheModelGivesNoIDs(t *testing.T) {
+	forClients(t, []client{gemini}, func(h *host) {
+		h.relayModel()
+		h.install()
+		h.throughGateway("GEMINI_CLI_CUSTOM_HEADERS=Deedlog-Token:" + h.token())
+		run := func(id, command string) toolCall {
+			return toolCall{id: id, name: "run_shell_command", input: object{"command": command, "description": id}, lacksID: true}
+		}
+		h.model.playTurns([]turn{{run("the_first", "echo a")}, {run("the_second", "ls none"), run("the_third", "echo b")}}, nil)
+		h.runClient()
+
+		local := []string{"--dir", h.ledger}
+		want := h.model.countsOfOnePrompt()
+		want.ToolCalls, want.Failed = 3, 1
+		h.hasByClient(map[string]record.Counts{"gemini": want}, "the ledger", local)
+		h.confirmsWhatHooksSaw(h.calls(local))
+		Equal(h.T, h.findings(local), "", "the findings")
+	})
+}
