@@ -56,7 +56,9 @@ func withAsksWithoutID(calls []*Deed) []*Deed {
 		if !isKnown || !client.LacksCallIDs {
 			continue
 		}
-		reported := those(calls, func(d *Deed) bool { return d.party == own[0].party && askedIn(d.Steps) == nil && d.isOfProduct(client.Product) })
+		reported := those(calls, func(d *Deed) bool {
+			return d.party == own[0].party && askedIn(d.Steps) == nil && d.isOfProduct(client.Product)
+		})
 		sortByStart(reported)
 		for call, ask := range align(own, reported) {
 			call.absorb(ask)
@@ -180,7 +182,9 @@ func haveSameInput(call, sighting placed) bool {
 	return sameTool(call.Name, sighting.Name) && sighting.Steps[0].hasInputOf(call.Deed)
 }
 
-func endedAlike(call, sighting placed) bool { return call.outcome == sighting.outcome && didAlike(call, sighting) }
+func endedAlike(call, sighting placed) bool {
+	return call.outcome == sighting.outcome && didAlike(call, sighting)
+}
 
 func didAlike(call, sighting placed) bool { return mayBeSameWork(call.Deed, sighting.Deed) }
 
