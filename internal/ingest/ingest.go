@@ -15,7 +15,7 @@ func Observation(o source.Observation, account, host string) (record.RunOptions,
 	seen := record.Observation{Start: o.Start, End: o.End, Failed: o.Failed}
 	for _, s := range o.Steps {
 		s.Session = o.Session
-		if s.Time.IsZero() { // as it is unless a hook has read the step in a transcript
+		if s.Time.IsZero() { // as it is unless the client tells of the step afterwards
 			s.Time = time.Now()
 		}
 		s.Set("host", source.Text(host))

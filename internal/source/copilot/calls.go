@@ -25,6 +25,7 @@ type call struct {
 	by              caller
 	place           int  // among the session's calls
 	subagent        text // that it has started
+	awaitsAnswer    bool // from a request for leave until that is given or refused
 	deniedBy        string
 }
 
@@ -135,7 +136,12 @@ func (r *reader) abort(e *event) {
 	}
 	slices.SortFunc(open, func(a, b *call) int { return cmp.Compare(a.place, b.place) })
 	for i, c := range open {
-		r.addResult(e, fmt.Sprint(i), c).Status = "interrupted"
+		result := r.addResult(e, fmt.Sprint(i), c)
+		result.Status = "interrupted"
+		// Escape is how a person says no when they are asked.
+		if e.Data.Of.Reason == "user_initiated" && c.awaitsAnswer {
+			result.Denied("user_reject")
+		}
 		delete(r.calls, c.id)
 	}
 }

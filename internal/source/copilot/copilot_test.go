@@ -176,6 +176,15 @@ func TestAnAbortEndsTheAgentsOpenCalls(t *testing.T) {
 	Equal(t, steps[1].CallID, "c", "the call that ends")
 }
 
+func TestAnAbortAtAQuestionIsARefusal(t *testing.T) {
+	const asks = `permission.requested {"requestId":"r","permissionRequest":{"toolCallId":"c"}}`
+	for answer, want := range map[string]string{"cancelled": "denied decided_by=user_reject", "approved": "interrupted"} {
+		answers := `permission.completed {"requestId":"r","result":{"kind":"` + answer + `"}}`
+		steps := stepsOf(t, starts, asks, answers, `abort {"reason":"user_initiated"}`)[4:]
+		Equal(t, sourcetest.Outline(steps, "decided_by"), "tool_result bash "+want, "the result after the answer "+answer)
+	}
+}
+
 func TestAForksCopiesAreNotCounted(t *testing.T) {
 	lines := slices.Collect(strings.Lines(transcript(header, `user.message {"content":"a"}`, starts, `user.message {"content":"b"}`)))
 	lines[0] = strings.ReplaceAll(lines[0], "10:00:00", "10:00:03")

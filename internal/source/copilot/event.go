@@ -81,6 +81,7 @@ type data struct {
 	}] `json:"permissionRequest"`
 	IsByHook  source.Flag `json:"resolvedByHook"`
 	DecidedBy text        `json:"decisionSource"`
+	Reason    text        `json:"reason"`
 }
 
 // A result is that of a tool, or the answer to a request for permission.

@@ -15,6 +15,9 @@ type permissionRequest struct {
 func (r *reader) permissionAsked(e *event) {
 	d := e.Data.Of
 	r.requests[d.Request] = permissionRequest{callID: d.Permission.Of.CallID, isByHook: bool(d.IsByHook)}
+	if c := r.calls[d.Permission.Of.CallID]; c != nil {
+		c.awaitsAnswer = true
+	}
 	r.add(e, "", record.Other, e.Type)
 }
 
@@ -45,6 +48,7 @@ func (r *reader) permissionAnswered(e *event) {
 	if c == nil {
 		return
 	}
+	c.awaitsAnswer = false
 	s.Name = string(c.tool)
 	s.Agent = string(c.agent)
 	if isDenied {

@@ -73,7 +73,7 @@ func TestGeminisPayloads(t *testing.T) {
 func TestThePayloadsOfOpenCodesPlugin(t *testing.T) {
 	const reply = `"hook_event_name":"permission.replied","tool_use_id":"c",`
 	checkReadings(t, source.OpenCodeHook, `"session_id":"s","cwd":"/w"`, []reading{
-		{`"hook_event_name":"session.created"`, "other SessionStart other"},
+		{`"hook_event_name":"session.created","source":"startup"`, "other SessionStart startup"},
 		{`"hook_event_name":"session.created","agent_id":"g","agent_type":"general"`, "subagent general started g"},
 		{`"hook_event_name":"chat.message","parts":[{"synthetic":true},{"text":"hello"}]`, "prompt"},
 		{`"hook_event_name":"chat.message","parts":[{"synthetic":true}]`, "other client_input"},
@@ -84,7 +84,7 @@ func TestThePayloadsOfOpenCodesPlugin(t *testing.T) {
 		{reply + `"reply":"once","waited_ms":5`, "approval approved decided_by=auto_mode"},
 		{reply + `"reply":"reject","waited_ms":4000,"unattended":true`, "approval denied decided_by=auto_mode"},
 		{`"hook_event_name":"message.completed","message":{"id":"m","modelID":"big"}`, "llm_call big ok"},
-		{`"hook_event_name":"dispose"`, "other SessionEnd other"},
+		{`"hook_event_name":"dispose","reason":"exit"`, "other SessionEnd exit"},
 	})
 }
 

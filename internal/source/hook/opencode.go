@@ -30,17 +30,23 @@ func (p Payload) describeForOpenCode(s *source.Step) {
 	case "permission.replied":
 		p.openCodeDecision(s)
 	case "message.completed":
-		reply := source.As[source.Object[opencode.Reply]](p.members["message"]).Of
-		reply.Describe(s)
-		if reply.ID != "" {
-			s.Key = "reply/" + string(reply.ID) // in case the plugin is installed twice
-		}
+		p.openCodeReply(s)
 	case "chat.title":
 		s.Kind, s.Name = record.LLMCall, string(p.text("model"))
 		s.Key = "title"
 	default:
 		s.Name = p.event()
 		p.describeAnyClients(s)
+	}
+}
+
+// openCodeReply dates a model call by its start. OpenCode tells of it only once its tool calls have ended.
+func (p Payload) openCodeReply(s *source.Step) {
+	reply := source.As[source.Object[opencode.Reply]](p.members["message"]).Of
+	reply.Describe(s)
+	s.Time = reply.Began()
+	if reply.ID != "" {
+		s.Key = "reply/" + string(reply.ID) // in case the plugin is installed twice
 	}
 }
 

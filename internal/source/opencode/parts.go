@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -90,6 +91,7 @@ type Reply struct {
 	ID     source.Text    `json:"id"`
 	Model  source.Text    `json:"modelID"`
 	Error  jsontext.Value `json:"error"`
+	Time   object[times]  `json:"time"`
 	Tokens source.Object[struct {
 		Input     source.Number `json:"input"`
 		Output    source.Number `json:"output"`
@@ -124,3 +126,6 @@ func (r Reply) Describe(s *source.Step) {
 	})
 	s.Attrs["input_excludes_cache"] = true
 }
+
+// Began returns when the request was made, or the zero time.
+func (r Reply) Began() time.Time { return r.Time.Of.Created.At }

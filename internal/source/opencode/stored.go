@@ -73,10 +73,9 @@ func timeInID(id text, near time.Time) (_ time.Time, isKnown bool) {
 
 type message struct {
 	Reply
-	Role    text          `json:"role"`
-	Agent   text          `json:"agent"`
-	Answers text          `json:"parentID"`
-	Time    object[times] `json:"time"`
+	Role    text `json:"role"`
+	Agent   text `json:"agent"`
+	Answers text `json:"parentID"`
 	Path    object[struct {
 		Cwd text `json:"cwd"`
 	}] `json:"path"`

@@ -1,8 +1,10 @@
 package clients
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -144,4 +146,46 @@ func TestGeminisCallsAreConfirmedThoughTheModelGivesNoIDs(t *testing.T) {
 		h.confirmsWhatHooksSaw(h.calls(local))
 		Equal(h.T, h.findings(local), "", "the findings")
 	})
+}
+
+func TestAPersonAllowsOneCallAndRefusesAnother(t *testing.T) {
+	forClients(t, []client{copilot, openCode, gemini}, func(h *host) {
+		h.install()
+		h.model.play(h.client.shellCall("yes", "touch allowed.txt"), h.client.shellCall("no", "rm README.md"))
+		allowedBy := ana
+		switch h.client.name {
+		case copilot.name:
+			asking := h.client.env
+			h.client.env = func(url string) []string {
+				return slices.DeleteFunc(asking(url), func(v string) bool { return strings.HasPrefix(v, "COPILOT_ALLOW_ALL") })
+			}
+			screen := h.openTerminal()
+			screen.on("trust", "Enter")
+			screen.on("commands", prompt, "Enter")
+			screen.on("Do you want", "Enter")
+			screen.on("rm README.md", "Escape", "/exit", "Enter")
+		case openCode.name:
+			h.set(filepath.Join(h.Home, ".config/opencode/opencode.json"), `{"permission":{"bash":"ask"},"agent":{"title":{"disable":true}}}`)
+			screen := h.openTerminal()
+			screen.on("Ask anything", prompt, "Enter")
+			screen.on("Allow once", "Enter")
+			screen.on("rm README.md", "Escape", "!", "touch mine.txt", "Enter", "/exit", "Enter")
+		case gemini.name:
+			allowedBy = "" // only its telemetry tells of an approval
+			screen := h.openTerminal("--model", "gemini-2.5-pro")
+			screen.on("Type your message", prompt, "Enter")
+			screen.on("Allow once", "Enter")
+			screen.on("rm README.md", "Escape", "/quit", "Enter")
+		}
+		local := []string{"--dir", h.ledger}
+		Eventually(h.T, "the session's end", func() bool { return strings.Contains(h.OK("sessions", "--dir", h.ledger), "stopped") })
+
+		want := h.model.countsOfOnePrompt()
+		want.ToolCalls, want.Denied = 2, 1
+		h.hasByClient(map[string]record.Counts{h.client.agent: want}, "the ledger", local)
+		calls := h.calls(local)
+		Equal(h.T, cmp.Or(calls[0].Approval, new(record.Decision)).By, allowedBy, "who allowed the first call")
+		Equal(h.T, calls[1].Approval.By, ana, "who refused the second")
+		Equal(h.T, h.exists("allowed.txt") && h.exists("README.md"), true, "whether only the first ran")
+	}, "tmux")
 }

@@ -99,7 +99,7 @@ class Recorder {
   /** Records what waits, and the end of each session. */
   async close() {
     await this.#queue;
-    await Promise.all([...this.#open].map((id) => this.record("dispose", id, {})));
+    await Promise.all([...this.#open].map((id) => this.record("dispose", id, { reason: "exit" })));
   }
 
   /** @param {string} id */
@@ -125,7 +125,9 @@ class Recorder {
 class Listener {
   /** The ids of the calls that are under way, by those of their parts. @type {Map<string, string>} */
   #calls = new Map();
-  /** The replies that are under way. A fork repeats old ones, which never were. @type {Set<string>} */
+  /** The id of the reply that is under way, by that of its session. @type {Map<string, string>} */
+  #latest = new Map();
+  /** The replies for which a model was asked. A fork and a person's own command have others. @type {Set<string>} */
   #replies = new Set();
   /** @type {Map<string, { callID: string, at: number }>} */
   #questions = new Map();
@@ -144,12 +146,20 @@ class Listener {
     return this.#calls.get(call.callID) ?? call.callID;
   }
 
+  /** @param {string} sessionID */
+  noteRequest(sessionID) {
+    const reply = this.#latest.get(sessionID);
+    if (reply !== undefined) {
+      this.#replies.add(reply);
+    }
+  }
+
   /** @param {BusEvent} event */
   take({ type, properties }) {
     switch (type) {
       case "session.created":
         this.recorder.know(properties.info);
-        return this.recorder.record(type, properties.info.id, { version: properties.info.version });
+        return this.recorder.record(type, properties.info.id, { source: "startup", version: properties.info.version });
       case "session.idle":
       case "session.compacted":
         return this.recorder.record(type, properties.sessionID, {});
@@ -170,7 +180,7 @@ class Listener {
       return undefined;
     }
     if (message.time.completed === undefined) {
-      this.#replies.add(message.id);
+      this.#latest.set(message.sessionID, message.id);
       return undefined;
     }
     return this.#replies.delete(message.id) ? this.recorder.record("message.completed", message.sessionID, { message }) : undefined;
@@ -240,6 +250,8 @@ export const Deedlog = ({ client, directory }) => {
       // The request for a session's title is the one that leaves no message.
       if (agent === "title") {
         void recorder.record("chat.title", sessionID, { model: model.id });
+      } else {
+        listener.noteRequest(sessionID);
       }
     },
     /** @type {(input: { event: BusEvent }) => void} */
