@@ -153,7 +153,7 @@ priority = 900
 		read: func(file string) toolCall {
 			return toolCall{name: "read_file", input: object{"file_path": Must(filepath.Rel(h.Work, file))}}
 		},
-		edit: func(file string) toolCall {
+		edit: func(string) toolCall {
 			return toolCall{name: "replace", input: object{"file_path": "new.txt", "old_string": "one", "new_string": "two", "instruction": "count"}}
 		},
 		subagent:  toolCall{name: "invoke_agent", input: object{"agent_name": "generalist", "prompt": subprompt}},
