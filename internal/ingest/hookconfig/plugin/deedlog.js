@@ -196,7 +196,10 @@ class Listener {
       return undefined;
     }
     const hasFailedNow = this.#calls.delete(id) && state.status === "error";
-    return hasFailedNow ? this.recorder.record("tool.execute.error", sessionID, { tool_name: tool, tool_use_id: callID, state }) : undefined;
+    if (!hasFailedNow) {
+      return undefined;
+    }
+    return this.recorder.record("tool.execute.error", sessionID, { tool_name: tool, tool_use_id: callID, state });
   }
 
   /** @param {Question} question */
