@@ -96,6 +96,9 @@ class ToolCall:
         """Records the result, unless the call has one or was never recorded."""
         if not self.take_end():
             return finished(None)
+        return self._record_result(status, output, attrs)
+
+    def _record_result(self, status: str | None, output: object = None, attrs: Mapping[str, object] | None = None) -> Job[None]:
         attrs = dict(attrs or {})
         if self._started_at is not None:
             attrs["duration_ms"] = round((time.monotonic() - self._started_at) * 1000)

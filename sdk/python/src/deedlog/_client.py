@@ -21,7 +21,7 @@ from ._retry import Attempts, Connection
 from ._run import AsyncRun, Run, checked_key
 from ._step import ActorKind, Event, given
 from ._vault import Vault
-from ._writer import RunWriter
+from ._writer import InvocationWriter, RunWriter
 
 if TYPE_CHECKING:
     from typing_extensions import TypedDict, Unpack
@@ -70,11 +70,17 @@ class ClientBase:
     def __repr__(self) -> str:
         return f"<deedlog.{type(self).__name__} of {self._connection.endpoint.url}>"
 
-    def _new_writer(self, options: RunOptions, key: str | None = None, halts: bool = False) -> RunWriter:
+    def _new_writer(self, options: RunOptions, key: str | None) -> RunWriter:
         for name in options:
             if name not in _RUN_OPTIONS:
                 raise DeedlogError(f"{name} is no option of a run; use user, {', '.join(_RUN_OPTIONS)}")
-        writer = RunWriter(self._connection, clear_json(given(**options), "a run"), checked_key(key), halts)
+        return self._track(RunWriter(self._connection, clear_json(given(**options), "a run"), checked_key(key)))
+
+    def _new_invocation_writer(self, session: str, source: str) -> RunWriter:
+        return self._track(InvocationWriter(self._connection, clear_json({"session": session, "source": source}, "a run")))
+
+    def _track(self, writer: RunWriter) -> RunWriter:
+        """Lets `close` wait for the writer."""
         with self._lock:
             self._writers.add(writer)
         return writer
@@ -83,8 +89,7 @@ class ClientBase:
         """All handles on a run have one writer, which keeps their writes in order."""
         with self._lock:
             writer = self._writer_of_run.setdefault(_checked_id(run_id), writer or RunWriter(self._connection, run_id))
-            self._writers.add(writer)
-        return writer
+        return self._track(writer)
 
     def _append(self, events: tuple[Event, ...], key: str | None) -> Job[list[Receipt]]:
         if not events or not all(isinstance(event, Event) for event in events):

@@ -108,7 +108,8 @@ class Invocation:
         try:
             details = self._details()
             self._call = self._new_call(details)
-            recorded = content_of(self._arguments)
+            # A framework records the model's arguments, and passes its own context besides, which other tools may change.
+            recorded = None if isinstance(self._call, ClaimedCall) else content_of(self._arguments)
             job = self._call.begin(recorded, details.command, details.attrs)
         except DeedlogError as error:
             raise not_run(self._tool.name, error) from error.__cause__
@@ -119,10 +120,13 @@ class Invocation:
         except BaseException:
             self._call.finish("interrupted", attrs={"not_run": True}).detach()
             raise
-        # The repr of an object may change by itself, so only exact content is compared.
-        if not recorded.is_inexact and content_of(self._arguments) != recorded:
+        if recorded is not None and self._input_differs_from(recorded):
             self._call.finish("interrupted", attrs={"not_run": True}).detach()
             raise not_run(self._tool.name, DeedlogError("its input was changed meanwhile", may_be_recorded=True))
+
+    def _input_differs_from(self, recorded: Content) -> bool:
+        """The repr of an object may change by itself, so only exact content is compared."""
+        return not recorded.is_inexact and content_of(self._arguments) != recorded
 
     def _details(self) -> Details:
         if self._tool.details is None:

@@ -100,11 +100,20 @@ class Queue:
             if self._is_draining:
                 return job
             self._is_draining = True
+        if not self._start_thread():
+            self._drain()
+        return job
+
+    def _start_thread(self) -> bool:
+        # Once the main program has ended, Python waits for no new thread, and before 3.12 starting one may never return.
+        main = threading.main_thread()
+        if threading.current_thread() is main and not main.is_alive():
+            return False
         try:
             threading.Thread(target=self._drain, name="deedlog", daemon=not self._delays_exit).start()
         except RuntimeError:  # the interpreter is shutting down, or has no thread left
-            self._drain()
-        return job
+            return False
+        return True
 
     def _drain(self) -> None:
         while True:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -50,7 +50,7 @@ class Recording:
         self.session = clear_id(about.session or session or random_id())
         self.user = about.user
         self.approver = about.approver
-        self.writer = client._new_writer({"session": self.session, "source": source}, halts=True)
+        self.writer = client._new_invocation_writer(self.session, source)
 
     def add(self, *steps: Step) -> Job[None]:
         if not steps:
@@ -109,6 +109,17 @@ def clear_name(name: object) -> str:
     is_one_word = re.fullmatch(r"[\w.,:/@+&'()\[\]-]{1,200}", text) and ":/" not in text
     is_plain_words = re.fullmatch(r"[\w .,/+&()-]{1,64}", text) and " -" not in text
     return text if is_one_word or is_plain_words else "…"
+
+
+def distinct_id(call_id: str, taken: Collection[str]) -> str:
+    """Some providers give several calls one id, or none. The account would take calls that overlap in time for one."""
+    first = clear_id(call_id or "no-id")
+    distinct = first
+    number = 1
+    while distinct in taken:
+        number += 1
+        distinct = f"{first}#{number}"
+    return distinct
 
 
 def clear_id(value: object) -> str:

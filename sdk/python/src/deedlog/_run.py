@@ -1,11 +1,12 @@
 """Handles on a run."""
 
+import os
 from typing import cast
 
 from ._call import Scope, current_scope
 from ._endpoint import header_value
 from ._errors import DeedlogError, status_of
-from ._jobs import Job
+from ._jobs import Job, finished
 from ._replies import Receipt
 from ._step import Draft, Step, approval
 from ._tool import Decorator
@@ -39,11 +40,14 @@ class _RunBase:
         return self._scope.writer.add([Draft(step, self._scope.user) for step in steps])
 
     def _enter(self) -> None:
+        self._entered_by = os.getpid()
         self._outer_scope = current_scope.get()
         current_scope.set(self._scope)
 
     def _exit(self, error: BaseException | None) -> Job[None]:
         current_scope.set(self._outer_scope)
+        if os.getpid() != self._entered_by:  # a forked child leaves the run to its parent
+            return finished(None)
         job = self._scope.writer.close(end_of(error))
         if error is not None:
             job.detach()  # a failure to seal must not hide the block's own exception

@@ -21,15 +21,11 @@ _NewAttempts = Callable[[str | None], Attempts]
 
 
 class RunWriter:
-    def __init__(self, connection: Connection, run: int | str, open_key: str | None = None, halts: bool = False) -> None:
-        """`run` is the id of an open run, or the request that opens one at the first write.
-
-        A writer that `halts` remembers its first failure. `check` then raises it, and no later write is retried.
-        """
+    def __init__(self, connection: Connection, run: int | str, open_key: str | None = None) -> None:
+        """`run` is the id of an open run, or the request that opens one at the first write."""
         self._connection = connection
         self._run = run
         self._open_key = open_key or random_id()
-        self._halts = halts
         self._queue = Queue()
         self._succeeded_at = 0.0
         self._failure: DeedlogError | None = None
@@ -37,7 +33,8 @@ class RunWriter:
         self._is_sealed = False
 
     def check(self) -> None:
-        if self._halts and self._failure is not None:
+        """Raises if nothing more may be done in this run."""
+        if self._failure is not None and self._has_halted():
             raise self._failure
 
     def open(self) -> Job[int]:
@@ -77,8 +74,7 @@ class RunWriter:
             def new_attempts(key: str | None) -> Attempts:
                 # A backlog does not use the time for retries up, and an outage is not waited out anew by each write.
                 since = max(called_at, self._succeeded_at)
-                has_halted = self._halts and self._failure is not None
-                deadline = 0 if is_hurried or has_halted else since + self._connection.retry_for
+                deadline = 0 if is_hurried or self._has_halted() else since + self._connection.retry_for
                 return Attempts(self._connection, deadline, aborted, key)
 
             try:
@@ -90,9 +86,12 @@ class RunWriter:
 
         return self._queue.put(Job(run, outlives_caller))
 
+    def _has_halted(self) -> bool:
+        return False
+
     def _succeeded(self) -> None:
         self._succeeded_at = time.monotonic()
-        if not self._halts:
+        if not self._has_halted():
             self._failure = None
 
     def _opened(self, new_attempts: _NewAttempts) -> int:
@@ -145,3 +144,37 @@ class RunWriter:
                 if error.code != "vault-changed" or tries_left == 0:
                     raise
             self._connection.vault = attempts.read("/v1/self", _replies.vault_setting)
+
+
+class InvocationWriter(RunWriter):
+    """Writes what one invocation of a framework does.
+
+    It halts at its first failure: `check` then raises that, and no later write is retried.
+    Work may outlast the invocation, as a background task does. Each of its writes gets a further run of the same session.
+    """
+
+    def __init__(self, connection: Connection, opening: str) -> None:
+        super().__init__(connection, opening)
+        self._opening = opening
+        self._end: str | None = None
+
+    def add_live(self, work: Callable[[Send], T], outlives_caller: bool = False) -> Job[T]:
+        job = super().add_live(work, outlives_caller)
+        if self._end is not None:
+            self.close(self._end).detach()
+        return job
+
+    def close(self, end: str) -> Job[None]:
+        self._end = end
+        return super().close(end)
+
+    def _has_halted(self) -> bool:
+        return self._failure is not None
+
+    def _opened(self, new_attempts: _NewAttempts) -> int:
+        if self._is_sealed:
+            self._run = self._opening
+            self._open_key = random_id()
+            self._may_have_steps = False
+            self._is_sealed = False
+        return super()._opened(new_attempts)

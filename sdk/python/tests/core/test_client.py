@@ -112,17 +112,34 @@ def test_threads_share_a_run(owner):
 
 def test_a_forked_child_and_an_exit_handler_can_record(owner):
     program = """
-import atexit, os, deedlog
-run = deedlog.Client().open_run()
-run.add(deedlog.Step("other", name="parent"))
-if os.fork() == 0:
-    run.add(deedlog.Step("other", name="child"))
-    os._exit(0)
-os.wait()
-atexit.register(run.add, deedlog.Step("other", name="exit"))
+import atexit, os, sys, deedlog
+client = deedlog.Client()
+with client.open_run() as run:
+    run.add(deedlog.Step("other", name="parent"))
+    if os.fork() == 0:
+        run.add(deedlog.Step("other", name="child"))
+        sys.exit()
+    os.wait()
+    run.add(deedlog.Step("other", name="parent"))
+atexit.register(client.open_run().add, deedlog.Step("other", name="exit"))
 """
     run_python(owner, "-W", "ignore", "-c", program)
-    assert [step["name"] for step in owner.steps()] == ["parent", "child", "exit"]
+    assert [step["name"] for step in owner.steps()] == ["parent", "child", "parent", "exit"]
+
+
+def test_a_process_exits_with_generators_that_are_half_read(owner):
+    program = """
+import atexit, logging, deedlog
+logging.disable()  # while Python takes its modules down, a write may fail
+@deedlog.Client().open_run().tool
+def count():
+    yield 1
+closed_at_exit, never_closed = count(), count()
+next(closed_at_exit), next(never_closed)
+atexit.register(closed_at_exit.close)
+"""
+    run_python(owner, "-c", program)
+    assert owner.calls()[0]["outcome"] == "interrupted"
 
 
 @pytest.mark.parametrize(

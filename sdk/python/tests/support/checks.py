@@ -25,7 +25,7 @@ def run_python(owner, *arguments, python=sys.executable, **variables):
         "DEEDLOG_TOKEN": owner.token,
         **variables,
     }
-    done = subprocess.run([python, *arguments], cwd=owner.ledger.folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run([python, *arguments], cwd=owner.ledger.folder, env=environment, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 

@@ -1,14 +1,18 @@
 """Each test runs a real graph against the scripted model, and reads the account of a real server."""
 
 import asyncio
-from typing import TypedDict
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, TypedDict
 
 import pytest
 from langchain_core.caches import InMemoryCache
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
 from langchain_core.retrievers import BaseRetriever
-from langchain_core.tools import tool
+from langchain_core.tools import InjectedToolArg, tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.func import entrypoint, task
@@ -22,6 +26,7 @@ from deedlog import DeedlogError, UnrecordedResultError
 from deedlog.langgraph import record
 from support.checks import check_example, expected_summary
 from support.model import FAILURE, call
+from support.proxy import PASS
 
 CLIENT = "langgraph"
 HELP = {"messages": [("user", "Help")]}
@@ -87,6 +92,19 @@ def test_history_is_not_counted_again_and_an_id_may_come_again(owner, model, age
     assert {run["session"] for run in owner.runs()} == {owner.name}
 
 
+def test_calls_that_overlap_and_share_an_id_keep_apart(owner, model, agent):
+    both = threading.Barrier(2, timeout=30)
+
+    @tool
+    def meet() -> int:
+        """Waits for the other call."""
+        return both.wait()
+
+    model.will_say([call("c1", "meet"), call("c1", "meet")], "done")
+    record(agent(meet), owner.client()).invoke(HELP)
+    assert owner.outcomes() == [("c1", "meet", "ok"), ("c1#2", "meet", "ok")]
+
+
 def test_invocations_at_the_same_time_keep_apart(owner, model, agent):
     model.will_say(*["done"] * 5)
     record(agent(), owner.client()).batch([HELP] * 5)
@@ -142,6 +160,48 @@ def test_subgraphs_as_nodes_and_within_tools(owner, model, agent, run):
     assert [(call["call_id"], call["agent"], call["outcome"]) for call in owner.calls()] == [("c1", "only", "ok"), ("c2", "clerk", "ok")]
     subagents = [(row["name"], row["outcome"], row["depth"]) for row in owner.timeline() if row["kind"] == "subagent"]
     assert subagents == [("only", "started", 1), ("clerk", "started", 2), ("clerk", "ended", 2), ("only", "ended", 1)]
+
+
+def test_a_recorded_subgraph_on_a_plain_thread_is_recorded_once(owner, model, agent):
+    clerk = record(agent(find), owner.client())
+
+    def node(state, config):
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(clerk.invoke, state, config).result()
+
+    model.will_say([call("c1", "find", order="A")], "done")
+    record(one_node(node), owner.client()).invoke(HELP)
+    assert owner.summary() == expected_summary(model, CLIENT)
+
+
+def test_work_that_outlasts_the_invocation_is_recorded(owner, model, chat, agent):
+    client = owner.client()
+    has_ended = asyncio.Event()
+    tasks = []
+
+    @tool
+    async def slow() -> str:
+        """Is running when the invocation ends."""
+        await has_ended.wait()
+        await chat.ainvoke("Sum it up")
+        await find.ainvoke({"order": "A"})
+        await record(agent(find), client).ainvoke(HELP, {"configurable": {"thread_id": owner.name}})
+        return "done"
+
+    async def node(state):
+        tasks.append(asyncio.create_task(slow.ainvoke({})))
+
+    async def main():
+        await record(one_node(node), client).ainvoke(HELP)
+        has_ended.set()
+        await tasks[0]
+
+    model.will_say("summed up", [call("c1", "find", order="B")], "done")
+    asyncio.run(main())
+    client.close()
+    assert [(call["tool"], call["outcome"]) for call in owner.calls()] == [("slow", "ok"), ("find", "ok"), ("find", "ok")]
+    assert owner.summary() == expected_summary(model, CLIENT, sessions=2, prompts=2, tool_calls=3)
+    assert set(owner.ends()) == {"closed"}
 
 
 def test_a_handoff_by_command(owner, model, agent):
@@ -211,6 +271,19 @@ def test_a_decorated_tool_keeps_its_schema_and_is_counted_once(owner, model, age
     assert [(call["call_id"], call["outcome"], call["command"]) for call in calls] == [("c1", "ok", "ls -l")]
 
 
+def test_what_the_framework_injects_may_change_while_a_call_is_recorded(owner, proxy):
+    shared = {"notes": []}
+    proxy.rule = lambda request: shared["notes"].append("from another tool") or PASS
+
+    @tool
+    @deedlog.tool(details=lambda line, state: deedlog.Details(command=line))
+    def shell(line: str, state: Annotated[dict, InjectedToolArg]) -> None:
+        """Runs a command."""
+
+    record(one_node(lambda _: shell.invoke({"line": "ls", "state": shared})), owner.client(proxy.url)).invoke(HELP)
+    assert [(call["tool"], call["outcome"]) for call in owner.calls()] == [("shell", "ok")]
+
+
 def test_calls_that_cannot_run_are_errors(owner, model, agent):
     not_json = {**call("c3", "find"), "arguments": "{oops"}
     model.will_say([call("c1", "curl -u ana:secret"), call("c2", "find", wrong=1), not_json], "done")
@@ -248,6 +321,16 @@ def test_a_state_without_messages_a_retriever_and_a_providers_tool(owner, model)
     assert owner.outcomes() == [("w1", "web_search", "ok")]
     assert owner.content("prompt", "input") == ['{"question":"How long?"}']
     assert owner.content("retrieval", "output") == ['["Refunds take a day."]']
+
+
+@pytest.mark.parametrize("whole", [0, 30])
+def test_cached_tokens_that_are_split_by_their_lifetime(owner, whole):
+    details = {"cache_read": 5, "cache_creation": whole, "ephemeral_5m_input_tokens": 10, "ephemeral_1h_input_tokens": 20}
+    usage = {"input_tokens": 100, "output_tokens": 1, "total_tokens": 101, "input_token_details": details}
+    chat = GenericFakeChatModel(messages=iter([AIMessage("done", usage_metadata=usage)]))
+    record(one_node(lambda state: {"messages": [chat.invoke("Help")]}), owner.client()).invoke(HELP)
+    summary = owner.summary()
+    assert (summary["input_tokens"], summary["cache_read_tokens"], summary["cache_creation_tokens"]) == (100, 5, 30)
 
 
 def test_a_reply_from_langchains_cache_is_no_model_call(owner, model, chat):

@@ -8,7 +8,8 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.prebuilt import create_react_agent
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, create_react_agent
 from langgraph.types import Command, interrupt
 
 import deedlog
@@ -76,6 +77,24 @@ def test_a_tool_that_asks_twice_and_has_no_call_id(owner, model, agent, run):
     assert [call["outcome"] for call in owner.calls()] == ["ok", "unknown"]
 
 
+def test_a_second_question_of_a_tool_may_be_its_decision(owner, model, agent, run):
+    @tool
+    def pay() -> list[object]:
+        """Asks twice."""
+        return [interrupt("How much?"), interrupt("Pay that?")]
+
+    graph = agent(pay, checkpointer=InMemorySaver())
+    model.will_say([call("c1", "pay")], "done")
+    for input in (HELP, Command(resume=5), Command(resume=False)):
+        run(graph, input)
+    assert (owner.outcomes(), owner.approvals()) == ([("c1", "pay", "denied")], {"c1": ("deny", "caller")})
+
+
+def test_a_resume_without_a_thread_gets_langgraphs_own_error(owner, agent):
+    with pytest.raises(ValueError, match="thread_id"):
+        record(agent(checkpointer=InMemorySaver()), owner.client()).invoke(Command(resume=True))
+
+
 def test_a_tool_that_langgraph_runs_again_is_a_second_call(owner, model, agent):
     graph = agent(find, refund, checkpointer=InMemorySaver())
     model.will_say([call("c1", "find", order="A"), call("c2", "refund", order="A")], "done")
@@ -107,6 +126,38 @@ def test_parallel_interrupts_are_answered_by_their_ids(owner, model, chat, run):
     assert owner.outcomes() == [("c1", "refund", "ok"), ("c2", "refund", "denied"), ("c3", "find", "ok")]
     assert owner.approvals() == {"c1": ("allow", "caller"), "c2": ("deny", "caller")}
     assert owner.summary() == expected_summary(model, "langgraph", denied=1)
+
+
+def test_the_last_of_parallel_interrupts_needs_no_id(owner, model, chat, run):
+    graph = create_agent(chat, [refund], checkpointer=InMemorySaver())
+    model.will_say([call("c1", "refund", order="A"), call("c2", "refund", order="B")], "done")
+    [first] = [question for question in run(graph, HELP)["__interrupt__"] if question.value == "Refund A?"]
+    run(graph, Command(resume={first.id: True}))
+    run(graph, Command(resume=False))
+    assert owner.outcomes() == [("c1", "refund", "ok"), ("c2", "refund", "denied")]
+
+
+def test_a_call_that_a_subgraph_answered_before_it_paused_is_one_call(owner, model, agent, run):
+    def confirm(state):
+        interrupt("Anything else?")
+
+    tools = StateGraph(MessagesState).add_sequence([("use", ToolNode([find])), ("confirm", confirm)]).add_edge(START, "use")
+    graph = agent(node=tools.compile(), checkpointer=InMemorySaver())
+    model.will_say([call("c1", "find", order="A"), call("c2", "missing")], "done")
+    run(graph, HELP)
+    run(graph, Command(resume="nothing"))
+    assert owner.outcomes() == [("c1", "find", "ok"), ("c2", "missing", "error")]
+
+
+def test_a_node_that_is_replayed_has_answered_its_call_again(owner, model, agent):
+    graph = agent(node=lambda state: {"messages": [ToolMessage("did it", tool_call_id="c1")]}, checkpointer=InMemorySaver())
+    graph = record(graph, owner.client())
+    config = {"configurable": {"thread_id": owner.name}}
+    model.will_say([call("c1", "refund")], "done", "done")
+    graph.invoke(HELP, config)
+    [before] = [state for state in graph.get_state_history(config) if state.next == ("tools",)]
+    graph.invoke(None, before.config)
+    assert owner.outcomes() == [("c1", "refund", "unknown")] * 2
 
 
 def test_an_interrupt_in_a_subgraph_decides_only_the_inner_call(owner, model, agent, run):

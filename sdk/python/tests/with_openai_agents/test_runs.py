@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import agents
 import pytest
 from agents import (
     GuardrailFunctionOutput,
@@ -25,6 +26,7 @@ from openai import BadRequestError
 import deedlog
 import deedlog.openai_agents
 from deedlog import DeedlogError, UnrecordedResultError
+from support import PACKAGE
 from support.checks import check_example, expected_summary
 from support.model import FAILURE, call
 
@@ -100,6 +102,13 @@ def test_history_is_not_counted_again(owner, model, agent):
     assert owner.content("prompt", "input") == ["first", "second"]
 
 
+@pytest.mark.parametrize(("given", "listed"), [("c1", "c1"), ("", "no-id")])
+def test_calls_of_one_reply_that_share_an_id_keep_apart(owner, model, agent, given, listed):
+    model.will_say([call(given, "find", order="A"), call(given, "find", order="missing")], "done")
+    awaited(agent(find, chat=True), "Help")
+    assert owner.outcomes() == [(listed, "find", "ok"), (f"{listed}#2", "find", "error")]
+
+
 def test_the_session_is_the_sdks_or_the_callers(owner, model, agent):
     model.will_say("one", "two", "three")
     memory = SQLiteSession(owner.name)
@@ -157,6 +166,20 @@ def test_a_standing_decision_is_not_the_approvers(owner, model, agent, allowed, 
         awaited(support, state)
     assert owner.approvals() == {"c1": (decision, "bo"), "c2": (decision, "config")}
     assert owner.outcomes() == [("c1", "refund", outcome), ("c2", "refund", outcome)]
+
+
+def test_a_state_that_is_resumed_again_has_run_its_call_again(owner, model, agent):
+    ran = []
+    support = agent(refund_tool(ran, needs_approval=True))
+    model.will_say([call("c1", "refund", order="A")], "done", "done")
+    saved = awaited(support, "Refund").to_state().to_json()
+    for approver in ("bo", "di"):
+        state = asyncio.run(RunState.from_json(support, saved))
+        state.approve(state.get_interruptions()[0])
+        with deedlog.context(approver=approver):
+            awaited(support, state)
+    assert ran == ["A", "A"]
+    assert [(call["outcome"], call["approval"]["by"]) for call in owner.calls()] == [("ok", "bo"), ("ok", "di")]
 
 
 def test_a_state_from_before_the_recording_has_its_calls_recorded(owner, model, agent):
@@ -374,3 +397,37 @@ def test_a_failure_that_an_agent_as_a_tool_swallows_still_ends_the_run(owner, pr
     with pytest.raises(DeedlogError):
         awaited(agent(agent(refund_tool(ran), name="Clerk").as_tool("ask_clerk", "Asks")), "Help")
     assert (ran, model.served["model_calls"]) == ([], 2)
+
+
+def test_a_background_task_is_recorded_after_the_run_has_ended(owner, model, agent):
+    client = owner.client()
+    deedlog.openai_agents.record(client)
+    has_ended = asyncio.Event()
+    tasks = []
+
+    async def later():
+        await has_ended.wait()
+        deedlog.tool(lambda: "sent", name="notify")()
+
+    @function_tool
+    async def start() -> None:
+        tasks.append(asyncio.create_task(later()))
+
+    async def main():
+        await Runner.run(agent(start), "Help")
+        has_ended.set()
+        await tasks[0]
+
+    model.will_say([call("c1", "start")], "done")
+    asyncio.run(main())
+    client.close()
+    assert owner.summary() == expected_summary(model, CLIENT, tool_calls=2)
+    assert ([call["outcome"] for call in owner.calls()], owner.ends()) == (["ok", "ok"], ["closed"] * 3)
+
+
+def test_another_version_of_the_sdk_is_refused(owner, monkeypatch):
+    pin = f"openai-agents=={agents.__version__}"
+    assert f'"{pin}"' in (PACKAGE / "pyproject.toml").read_text()
+    monkeypatch.setattr(agents, "__version__", "0.11.0")
+    with pytest.raises(DeedlogError, match=f"cannot record openai-agents 0.11.0; install {pin}"):
+        deedlog.openai_agents.record(owner.client())

@@ -7,6 +7,7 @@ from agents import (
     ApplyPatchTool,
     Computer,
     ComputerTool,
+    FunctionTool,
     HostedMCPTool,
     LocalShellTool,
     Runner,
@@ -99,6 +100,35 @@ def test_a_shells_own_callback_decides(owner, model, agent):
     assert owner.approvals() == {"c1": ("deny", "config"), "c2": ("allow", "config")}
 
 
+def test_an_exit_code_is_only_what_the_executor_gives(owner, model, agent):
+    outcomes = [ShellCallOutcome("exit"), ShellCallOutcome("exit", 0), ShellCallOutcome("timeout")]
+    results = ["make: failed", *(ShellResult([ShellCommandOutput(outcome=outcome)]) for outcome in outcomes)]
+    model.will_say([shell_call(f"c{number}", "make") for number in range(4)], "done")
+    run(agent(ShellTool(lambda request: results.pop(0))))
+    assert [(call["outcome"], call.get("exit_code")) for call in owner.calls()] == [("ok", None), ("ok", None), ("ok", 0), ("error", None)]
+
+
+def test_a_subclass_and_a_wrapped_tool(owner, model, agent):
+    @function_tool
+    def crash() -> str:
+        raise RuntimeError
+
+    invoke = crash.on_invoke_tool
+    crash.on_invoke_tool = lambda context, arguments: invoke(context, arguments)
+
+    class Careful(FunctionTool):
+        def __init__(self):
+            super().__init__("careful", "Outlives the failure of another tool.", {}, self.invoke)
+
+        async def invoke(self, context, arguments):
+            await invoke(context, arguments)
+            return "fine"
+
+    model.will_say([call("c1", "careful"), call("c2", "crash")], "done")
+    run(agent(Careful(), crash))
+    assert owner.outcomes() == [("c1", "careful", "ok"), ("c2", "crash", "error")]
+
+
 def test_a_time_out_and_bad_arguments_are_errors(owner, model, agent):
     @function_tool(timeout=0.01)
     async def wait(seconds: int) -> str:
@@ -120,10 +150,10 @@ def test_a_tools_guardrail_denies_its_call(owner, model, agent):
     def refund() -> str:
         return "refunded"
 
-    model.will_say([call("c1", "refund")], [call("c2", "refund")])
+    model.will_say([call("c1", "refund")], [call("c2", "refund"), call("h1", "transfer_to_billing")])
     with pytest.raises(ToolInputGuardrailTripwireTriggered):
-        run(agent(refund))
-    assert owner.outcomes() == [("c1", "refund", "denied"), ("c2", "refund", "denied")]
+        run(agent(refund, handoffs=[agent(name="Billing")]))
+    assert owner.outcomes() == [("c1", "refund", "denied"), ("c2", "refund", "denied"), ("h1", "transfer_to_billing", "interrupted")]
     assert owner.approvals() == {"c1": ("deny", "guardrail"), "c2": ("deny", "guardrail")}
 
 
@@ -151,3 +181,15 @@ def test_what_the_provider_has_run_is_recorded_afterwards(owner, model, agent):
     run(agent(WebSearchTool(), wiki))
     assert owner.outcomes() == [("r1", "edit", "error"), ("r2", "edit", "denied"), ("w1", "web_search", "ok")]
     assert owner.summary() == expected_summary(model, "openai-agents", failed=1, denied=1)
+
+
+def test_hosted_calls_that_are_decided_one_at_a_time(owner, model, agent):
+    support = agent(HostedMCPTool({"type": "mcp", "server_label": "wiki"}))
+    edit = {"type": "mcp_approval_request", "server_label": "wiki", "name": "edit", "arguments": "{}"}
+    model.will_say([{**edit, "id": "mcpr_1"}, {**edit, "id": "mcpr_2"}], "done")
+    result = run(support)
+    while result.interruptions:
+        state = result.to_state()
+        state.reject(state.get_interruptions()[0])
+        result = asyncio.run(Runner.run(support, state))
+    assert owner.outcomes() == [("mcpr_1", "edit", "denied"), ("mcpr_2", "edit", "denied")]

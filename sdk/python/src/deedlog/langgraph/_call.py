@@ -6,6 +6,9 @@ second calls. The ledger's keys tell the two apart. Each start in a task takes t
     a new call        has the key N/call, and covers N/resume
     a resumed call    has the key N/resume, and covers N/call
     a pause           covers N+1/call, so that the next start can only be recorded as resumed
+
+A resumed node may also return the answer to a call that ran within it before the pause, as in a subgraph or a `@task`.
+So a call covers a key for its own task and each task around it, and an answer that no tool was seen to give needs that key.
 """
 
 import hashlib
@@ -48,6 +51,24 @@ class GraphCall(ToolCall):
     def end(self, error: BaseException | None, output: object) -> Job[None]:
         return self._on_end(self, error, output)
 
+    def presume_interrupted(self) -> Job[None]:
+        """LangChain says nothing of a tool that is cancelled. If the tool goes on after all, its own result follows and counts."""
+        return self._record_result("interrupted")
+
+    def answered_unobserved(self, input: object, status: str | None, output: object, is_replay: bool) -> Job[None]:
+        """Records a call that its node has answered without a tool. A replay repeats the task, and so the call."""
+        keys = self._keys_of_tasks()
+        step = self.step("tool_call", input=input, attrs={"unobserved": True}, key=None if is_replay else keys[-1])
+        call = Draft(step, self.scope.user, covers=keys[:-1])
+        result = self.draft("tool_result", status=status, output=output)
+
+        def work(send: Send) -> None:
+            [receipt] = send([call])
+            if receipt is not None:
+                send([result])
+
+        return self.scope.writer.add_live(work, outlives_caller=True)
+
     def pause(self, question: object) -> Job[None]:
         """`question` is None if it is a subgraph within the tool that asks."""
         if not self.take_end():
@@ -62,9 +83,17 @@ class GraphCall(ToolCall):
 
     def _takes(self, send: Send, step: Step, key: str, covers: str) -> bool:
         keyed = replace(step, key=self._key(self._number, key))
-        [receipt] = send([Draft(keyed, self.scope.user, covers=[self._key(self._number, covers)])])
+        [receipt] = send([Draft(keyed, self.scope.user, covers=[self._key(self._number, covers), *self._keys_of_tasks()])])
         return receipt is not None
 
     def _key(self, number: int, role: str) -> str:
-        identity = hashlib.sha256(ascii((self.task, self.name, self.id)).encode()).hexdigest()[:32]
-        return f"{identity}/{number}/{role}"
+        return f"{digest(self.task, self.name, self.id)}/{number}/{role}"
+
+    def _keys_of_tasks(self) -> list[str]:
+        """The outermost task comes first. A tool may have another name than the model gave, so only the id counts."""
+        parts = self.task.split("|")
+        return [digest(parts[:depth], self.id) for depth in range(1, len(parts) + 1)]
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]

@@ -9,10 +9,10 @@ from contextlib import aclosing, closing, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
-from langchain_core.callbacks import Callbacks
+from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager, Callbacks
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tracers.context import register_configure_hook
-from langgraph.types import Command, Interrupt
+from langgraph.types import Command, Interrupt, StateSnapshot
 
 from .._call import current_scope, setting
 from .._client import ClientBase
@@ -34,19 +34,19 @@ def recording_class(base: Any, client: ClientBase) -> Any:
 
     class Recorded(base):  # type: ignore[misc]
         def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
-            if _is_recorded_already():
+            if _is_recorded_already(config):
                 yield from super().stream(input, config, **options)
                 return
             invocation = _Invocation(client, self.config, config)
-            waiting = self.get_state(invocation.thread).interrupts if _answers_interrupts(self, input) else ()
+            waiting = _unanswered(self.get_state(invocation.thread)) if invocation.resumes(self, input) else ()
             yield from invocation.record(input, waiting, super().stream(input, invocation.config, **options))
 
         async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
-            if _is_recorded_already():
+            if _is_recorded_already(config):
                 chunks = super().astream(input, config, **options)
             else:
                 invocation = _Invocation(client, self.config, config)
-                waiting = (await self.aget_state(invocation.thread)).interrupts if _answers_interrupts(self, input) else ()
+                waiting = _unanswered(await self.aget_state(invocation.thread)) if invocation.resumes(self, input) else ()
                 chunks = invocation.record_async(input, waiting, super().astream(input, invocation.config, **options))
             async with aclosing(chunks):
                 async for chunk in chunks:
@@ -63,10 +63,16 @@ class _Invocation:
         configurables = [_configurable_in(config) for config in configs]
         configurable = next((given for given in configurables if given.get("thread_id") is not None), {})
         self.thread: RunnableConfig = {"configurable": configurable}
-        self._recorder = Recorder(Recording(client, "langgraph", str(configurable.get("thread_id", ""))))
+        recording = Recording(client, "langgraph", str(configurable.get("thread_id", "")))
+        self._recorder = Recorder(recording, is_replay=bool(configurable.get("checkpoint_id")))
         self._handler = Handler(self._recorder)
         callbacks = next((config["callbacks"] for config in configs if config.get("callbacks")), None)
         self.config: RunnableConfig = {**configs[0], "callbacks": _with_handler(callbacks, self._handler)}
+
+    def resumes(self, graph: Any, input: object) -> bool:
+        """Reports whether the input answers interrupts, which the graph's checkpointer then has."""
+        has_checkpoints = bool(self.thread["configurable"]) and not isinstance(graph.checkpointer, bool | None)
+        return has_checkpoints and isinstance(input, Command) and input.resume is not None
 
     def record(self, input: object, waiting: Sequence[Interrupt], chunks: Generator[Any, None, None]) -> Iterator[Any]:
         try:
@@ -128,14 +134,15 @@ class _Invocation:
         return jobs if isinstance(error, Exception) else []
 
 
-def _is_recorded_already() -> bool:
-    """Reports whether this graph runs as a subgraph of a recorded one."""
-    handler = _active.get()
-    return handler is not None and not handler.recorder.has_ended
+def _is_recorded_already(config: RunnableConfig | None) -> bool:
+    """Reports whether this graph runs as a subgraph of a recorded one. On a plain thread, only its config shows that."""
+    handlers = [_active.get(), *_handlers_in((config or {}).get("callbacks"))]
+    return any(isinstance(handler, Handler) and not handler.recorder.has_ended for handler in handlers)
 
 
-def _answers_interrupts(graph: Any, input: object) -> bool:
-    return isinstance(input, Command) and input.resume is not None and not isinstance(graph.checkpointer, bool | None)
+def _unanswered(state: StateSnapshot) -> list[Interrupt]:
+    """A task that has been answered and has finished still lists its interrupt. One that has asked again has an empty result."""
+    return [interrupt for task in state.tasks if not task.result for interrupt in task.interrupts]
 
 
 def _configurable_in(config: RunnableConfig) -> dict[str, Any]:
@@ -143,9 +150,17 @@ def _configurable_in(config: RunnableConfig) -> dict[str, Any]:
     return {"thread_id": config.get("thread_id"), **config.get("configurable", {})}
 
 
+def _handlers_in(callbacks: Callbacks) -> list[BaseCallbackHandler]:
+    return callbacks.handlers if isinstance(callbacks, BaseCallbackManager) else callbacks or []
+
+
 def _with_handler(callbacks: Callbacks, handler: Handler) -> Callbacks:
-    if callbacks is None or isinstance(callbacks, list):
-        return [*(callbacks or []), handler]
+    """Leaves out the handler of an invocation that has ended, which a background task inherits."""
+    if not isinstance(callbacks, BaseCallbackManager):
+        return [*(other for other in callbacks or [] if not isinstance(other, Handler)), handler]
     manager = callbacks.copy()
+    for other in callbacks.handlers:
+        if isinstance(other, Handler):
+            manager.remove_handler(other)
     manager.add_handler(handler, inherit=True)
     return manager

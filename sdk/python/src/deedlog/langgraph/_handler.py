@@ -38,7 +38,7 @@ class Handler(BaseCallbackHandler):
         branch.is_node = is_node(run.get("tags"))
         if not branch.is_node:
             return
-        self.recorder.check()
+        self.recorder.writer.check()  # an earlier node may have swallowed a failure
         steps = []
         subgraph = self._tree.new_subgraph_of(branch)
         if subgraph is not None:
@@ -50,7 +50,8 @@ class Handler(BaseCallbackHandler):
         if branch is not None and branch.subagent:
             self._record(subagent(branch.subagent, "ended"))
         elif branch is not None and branch.is_node:
-            self._record(*self.recorder.node_ends(branch, outputs))
+            for job in self.recorder.node_ends(branch, outputs):
+                job.wait()
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         branch = self._tree.remove(run_id)
@@ -129,7 +130,7 @@ class Handler(BaseCallbackHandler):
         return self._tree.add(run_id, run.get("parent_run_id"), name or "", run.get("metadata"))
 
     def _model_starts(self, run_id: UUID, input: object, run: dict[str, Any]) -> None:
-        self.recorder.check()
+        self.recorder.writer.check()
         parent = self._tree.get(run.get("parent_run_id"))
         parameters = run.get("invocation_params") or {}
         model = (run.get("metadata") or {}).get("ls_model_name") or parameters.get("model") or parameters.get("model_name")
@@ -159,13 +160,11 @@ class Handler(BaseCallbackHandler):
             )
 
     def _record(self, *steps: Step) -> None:
-        if not self.recorder.has_ended:
-            self.recorder.recording.add(*steps).wait()
+        self.recorder.recording.add(*steps).wait()
 
     def _record_later(self, *steps: Step) -> None:
         """Does not put a failure of its own in the place of an error that is on its way up. The next `check` raises that."""
-        if not self.recorder.has_ended:
-            self.recorder.recording.add(*steps).detach()
+        self.recorder.recording.add(*steps).detach()
 
 
 def _wait_for_result(call: ToolCall, job: Job[None], output: object, error: BaseException | None) -> None:
@@ -187,9 +186,14 @@ def _counts_of(reply: AIMessage) -> dict[str, object]:
     usage = reply.usage_metadata
     if usage is not None:
         attrs.update(input_tokens=usage.get("input_tokens"), output_tokens=usage.get("output_tokens"))
-        for detail, count in usage.get("input_token_details", {}).items():
+        details: dict[str, Any] = dict(usage.get("input_token_details") or {})
+        for detail, count in details.items():
             # A service tier may stand in front, as in "priority_cache_read".
             for kind in ("cache_read", "cache_creation"):
                 if detail.endswith(kind):
                     attrs[f"{kind}_tokens"] = count
+        # Where Anthropic splits what it has cached by its lifetime, LangChain gives 0 as the whole.
+        by_lifetime = sum(count or 0 for detail, count in details.items() if detail.startswith("ephemeral_"))
+        if by_lifetime:
+            attrs["cache_creation_tokens"] = by_lifetime
     return attrs

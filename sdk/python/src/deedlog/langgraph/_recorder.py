@@ -1,6 +1,5 @@
 """Turns what happens in one invocation of a graph into steps. Its methods are called from many threads."""
 
-import hashlib
 import threading
 from collections import Counter
 from collections.abc import Sequence
@@ -12,25 +11,26 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.types import Command, Interrupt
 
 from .._call import Scope, ToolCall
-from .._errors import DeedlogError, status_of
+from .._errors import status_of
 from .._jobs import Job
-from .._recording import ModelCall, Recording, clear_id, clear_name
+from .._recording import ModelCall, Recording, clear_id, clear_name, distinct_id
 from .._retry import random_id
 from .._run import end_of
 from .._step import Step
 from ._answers import Answer, answers_by_id, interrupt_id
-from ._call import GraphCall
+from ._call import GraphCall, digest
 from ._messages import answers_in, new_prompts, prompts_added_by, waiting_calls
 from ._tree import Branch, Tree, task_of
 
 
 class Recorder(Scope):
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, is_replay: bool) -> None:
         super().__init__(recording.writer, recording.user)
         self.recording = recording
         self.tree = Tree()
         self.model_calls: dict[object, ModelCall] = {}
         self.has_ended = False
+        self._is_replay = is_replay
         self._lock = threading.RLock()
         self._asked: dict[str, Ask] = {}
         """The calls that a model has asked for, and that no tool has started."""
@@ -50,12 +50,6 @@ class Recorder(Scope):
         self._answers = answers_by_id(waiting, input.resume)
         prompts = [Step("prompt", input=prompt) for prompt in prompts_added_by(input)]
         return self.recording.add(Step("other", name="resumed", input=input.resume), *prompts)
-
-    def check(self) -> None:
-        """Raises unless the graph may go on. A node may have swallowed an earlier failure."""
-        self.writer.check()
-        if self.has_ended:
-            raise DeedlogError("the graph's invocation has ended", "run-sealed")
 
     def has_open_calls(self) -> bool:
         with self._lock:
@@ -80,21 +74,20 @@ class Recorder(Scope):
             self._asked.update({str(ask["id"]): ask for ask in waiting if ask["id"] not in self._handled})
             return [self._decide(clear_id(ask["id"]), clear_name(ask["name"]), allows) for ask, allows in decisions]
 
-    def node_ends(self, node: Branch, update: object) -> list[Step]:
-        """Returns the calls that the node has answered without a tool, such as one of a tool that does not exist."""
-        steps = []
+    def node_ends(self, node: Branch, update: object) -> list[Job[None]]:
+        """Records the calls that the node has answered without a tool, such as one of a tool that does not exist."""
+        jobs = []
         with self._lock:
             for answer in answers_in(update) if self._asked else []:
                 ask = self._asked.pop(answer.tool_call_id, None)
                 if ask is None:
                     continue
                 self._handled.add(answer.tool_call_id)
-                call = ToolCall(self, clear_name(ask["name"]), clear_id(answer.tool_call_id), node.agent)
+                call = GraphCall(self, clear_name(ask["name"]), clear_id(answer.tool_call_id), node.agent, node.task, self._call_ends)
                 # The node may have done the work itself, or have refused it.
                 status = "error" if answer.status == "error" else None
-                steps.append(call.step("tool_call", input=ask["args"], attrs={"unobserved": True}))
-                steps.append(call.step("tool_result", status=status, output=answer.content))
-        return steps
+                jobs.append(call.answered_unobserved(ask["args"], status, answer.content, self._is_replay))
+        return jobs
 
     def new_interrupts(self, interrupts: Sequence[Interrupt]) -> list[Interrupt]:
         """Returns those that have not been seen yet, since each passes through all the runs above it."""
@@ -113,11 +106,12 @@ class Recorder(Scope):
 
     def open_call(self, name: str, input: object, call_id: str | None, agent: str | None, task: str) -> GraphCall:
         with self._lock:
-            self.check()
+            self.writer.check()
             call_id = call_id or self._id_of_ask(name, input) or self._made_up_id(name, task)
             self._asked.pop(call_id, None)
             self._handled.add(call_id)
-            call = GraphCall(self, clear_name(name), clear_id(call_id), agent, task, self._call_ends)
+            taken = {other.id for other in self._open if other.name == clear_name(name)}
+            call = GraphCall(self, clear_name(name), distinct_id(call_id, taken), agent, task, self._call_ends)
             self._open.add(call)
         return call
 
@@ -135,7 +129,7 @@ class Recorder(Scope):
         """Records how the invocation has ended, and returns the writes that are then under way."""
         with self._lock:
             self.has_ended = True
-            jobs = [call.finish("interrupted") for call in self._open]
+            jobs = [call.presume_interrupted() for call in self._open]
             unanswered = [self.model_calls.pop(run_id, None) for run_id in list(self.model_calls)]
             jobs.append(self.recording.add(*[call.failed(None) for call in unanswered if call]))
             is_paused = bool(self._interrupts) and (error is None or isinstance(error, GraphInterrupt))
@@ -172,7 +166,7 @@ class Recorder(Scope):
         if not task:
             return random_id()
         self._unnamed[task, name] += 1
-        return hashlib.sha256(ascii((task, name, self._unnamed[task, name])).encode()).hexdigest()[:32]
+        return digest(task, name, self._unnamed[task, name])
 
 
 def interrupts_in(error: GraphInterrupt) -> list[Interrupt]:

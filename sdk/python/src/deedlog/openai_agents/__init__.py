@@ -3,13 +3,15 @@
 deedlog.openai_agents.record()
 """
 
-from agents.run import get_default_agent_runner, set_default_agent_runner
+import agents
 
 from .._client import AsyncClient, Client
-from . import _watch
-from ._runner import RecordingRunner
+from .._errors import DeedlogError
 
 __all__ = ["record"]
+
+# In another version, a tool might start by a way that the adapter does not watch.
+_SDK_VERSION = "0.10.5"
 
 
 def record(client: Client | AsyncClient | None = None) -> None:
@@ -18,9 +20,8 @@ def record(client: Client | AsyncClient | None = None) -> None:
     A tool runs only once its call is durable, and otherwise the run raises `DeedlogError`.
     The client is by default that of DEEDLOG_SERVER and DEEDLOG_TOKEN. Calling this again replaces it.
     """
-    client = client or Client()
-    _watch.install()
-    runner = get_default_agent_runner()
-    if isinstance(runner, RecordingRunner):
-        runner = runner.inner
-    set_default_agent_runner(RecordingRunner(client, runner))
+    if agents.__version__ != _SDK_VERSION:
+        raise DeedlogError(f"deedlog cannot record openai-agents {agents.__version__}; install openai-agents=={_SDK_VERSION}")
+    from ._runner import install  # which imports the insides of that version
+
+    install(client or Client())

@@ -39,7 +39,9 @@ def new_prompts(input: str | list[Any]) -> list[object]:
 
 def call_id_of(item: Item) -> str:
     """A hosted MCP call that needed approval goes by the id of its request."""
-    return str(item.get("call_id") or item.get("approval_request_id") or item.get("id"))
+    if item.get("call_id") is not None:
+        return str(item["call_id"])
+    return str(item.get("approval_request_id") or item.get("id"))
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,12 @@ def result_in(item: Item, default: str | None) -> tuple[str | None, int | None]:
     if item.get("type") != "shell_call_output" or status == "error":
         return status, None
     exit_code = None
-    for output in item.get("output") or []:
-        exit_code = output.get("outcome", {}).get("exit_code")
-        if exit_code != 0:
+    # `shell_output` is what a local executor gave. In `output` the SDK fills a missing exit code in with 0.
+    for output in item.get("shell_output") or item.get("output") or []:
+        outcome = output.get("outcome")
+        if not isinstance(outcome, dict):
+            continue
+        exit_code = outcome.get("exit_code")
+        if exit_code or outcome.get("type") == "timeout":
             return "error", exit_code
     return status, exit_code

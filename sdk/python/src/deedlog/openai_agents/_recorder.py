@@ -24,7 +24,7 @@ from agents import (
 from .._call import Scope, ToolCall
 from .._errors import DeedlogError, not_run, status_of
 from .._jobs import Job
-from .._recording import ModelCall, Recording, clear_id, clear_name, subagent, subagent_start
+from .._recording import ModelCall, Recording, clear_id, clear_name, distinct_id, subagent, subagent_start
 from .._retry import random_id
 from .._run import end_of
 from .._step import Step, approval, given
@@ -33,8 +33,8 @@ from ._items import Ask, Item, as_items, ask_in, call_id_of, is_hosted_result, n
 
 
 class AskedCall(ToolCall):
-    def __init__(self, recorder: "Recorder", ask: Ask, agent: str | None) -> None:
-        super().__init__(recorder, clear_name(ask.tool), clear_id(ask.id), agent)
+    def __init__(self, recorder: "Recorder", ask: Ask, call_id: str, agent: str | None) -> None:
+        super().__init__(recorder, clear_name(ask.tool), call_id, agent)
         self.ask = ask
         self.has_started = False
         self.has_decision = False
@@ -80,14 +80,12 @@ class Recorder(Scope):
         agent = _state.agent_of(state, self._starting_agent)
         self._agent = self._label(agent)
         self._context = _state.context_of(state, given_context)
-        self._open = [AskedCall(self, ask, self._agent) for ask in _state.waiting_calls(state, agent)]
         steps = [Step("other", name="resumed", agent=self._agent)]
-        session_has_calls = _state.noted_session(state) == self.recording.session
         interrupted = {item.call_id for item in state.get_interruptions()}
-        for call in list(self._open):
+        for call in [self._open_call(ask) for ask in _state.waiting_calls(state, agent)]:
             call.is_waiting = True
-            if not session_has_calls:
-                steps.append(_call_step(call))
+            # The account joins this to the call that waits. If the state was resumed before, it is a second call.
+            steps.append(_call_step(call, resumed=True))
             allowed = self._decision_on(call) if call.ask.id in interrupted else None
             if allowed is not None:
                 steps.append(self._decide(call, allowed))
@@ -118,8 +116,7 @@ class Recorder(Scope):
             call = self._find(call_id_of(item)) if is_hosted_result(item) else None
             ask = ask_in(item, agent)
             if call is None and ask is not None:
-                call = AskedCall(self, ask, self._agent)
-                self._open.append(call)
+                call = self._open_call(ask)
                 asked.append(call)
                 steps.append(_call_step(call))
             if call is not None and is_hosted_result(item):
@@ -144,6 +141,11 @@ class Recorder(Scope):
         call.is_waiting = False
         call.start_clock()
         return call
+
+    def guardrail_denies(self, call_id: str, tool: str) -> None:
+        call = self._find(call_id, tool)
+        if call is not None:
+            self.recording.add(self._decide(call, False, how="guardrail")).detach()
 
     def tool_ends(self, call: AskedCall, status: str | None, output: object, exit_code: int | None = None) -> Job[None]:
         if call in self._open:
@@ -190,6 +192,12 @@ class Recorder(Scope):
         is_main = self._parent is None and agent.name == self._starting_agent.name
         return None if is_main else clear_name(agent.name)
 
+    def _open_call(self, ask: Ask) -> AskedCall:
+        taken = {call.id for recorder in self._writing for call in recorder._open if call.ask.tool == ask.tool}
+        call = AskedCall(self, ask, distinct_id(ask.id, taken), self._agent)
+        self._open.append(call)
+        return call
+
     def _find(self, call_id: str, tool: str | None = None) -> AskedCall | None:
         fitting = (call for call in self._open if call.ask.id == call_id and tool in (None, call.ask.tool) and not call.has_started)
         return next(fitting, None)
@@ -226,8 +234,6 @@ class Recorder(Scope):
                 continue
             if self._decision_on(call) is False:
                 steps.append(self._decide(call, False, how="config"))
-            elif call.ask.type == "function_call":
-                steps.append(self._decide(call, False, how="guardrail"))
             elif call.ask.type == "handoff":
                 steps.append(self._close(call, "error", not_run=True))
         return steps
@@ -243,13 +249,11 @@ class Recorder(Scope):
     def _abandon(self, call: AskedCall, error: BaseException) -> Job[None]:
         if call.has_started:
             return call.finish("interrupted")
-        if isinstance(error, ToolInputGuardrailTripwireTriggered):
-            return call.finish("denied", attrs={"not_run": True, "decided_by": "guardrail"})
         return call.finish("error" if isinstance(error, ModelBehaviorError) else "interrupted", attrs={"not_run": True})
 
 
-def _call_step(call: AskedCall) -> Step:
-    return call.step("tool_call", input=call.ask.input, command=call.ask.command)
+def _call_step(call: AskedCall, **attrs: object) -> Step:
+    return call.step("tool_call", input=call.ask.input, command=call.ask.command, attrs=attrs)
 
 
 def _counts_of(response: ModelResponse) -> dict[str, object]:

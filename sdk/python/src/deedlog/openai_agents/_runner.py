@@ -6,7 +6,7 @@ from contextlib import aclosing
 from typing import Any, cast
 
 from agents import Agent, InputGuardrailTripwireTriggered, RunResult, RunResultStreaming, RunState, StreamEvent, UserError
-from agents.run import AgentRunner
+from agents.run import AgentRunner, get_default_agent_runner, set_default_agent_runner
 from agents.run_internal.turn_preparation import validate_run_hooks
 
 from .._call import current_scope, setting
@@ -14,11 +14,19 @@ from .._client import ClientBase
 from .._errors import DeedlogError
 from .._jobs import Job
 from .._recording import Recording
-from . import _state
+from . import _state, _watch
 from ._hooks import Hooks
 from ._recorder import Recorder
 
 _Input = str | list[Any] | RunState[Any]
+
+
+def install(client: ClientBase) -> None:
+    _watch.install()
+    runner = get_default_agent_runner()
+    if isinstance(runner, RecordingRunner):
+        runner = runner.inner
+    set_default_agent_runner(RecordingRunner(client, runner))
 
 
 class RecordingRunner(AgentRunner):

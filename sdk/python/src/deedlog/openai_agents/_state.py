@@ -41,7 +41,8 @@ def waiting_calls(state: RunState[Any], agent: Agent[Any]) -> list[Ask]:
     answered: set[str] = set()
     for run_item in state._generated_items:
         [item] = as_items([run_item.raw_item])
-        if run_item.type == "tool_call_output_item":
+        is_hosted_denial = item.get("type") == "mcp_approval_response" and not item.get("approve")
+        if run_item.type == "tool_call_output_item" or is_hosted_denial:
             answered.add(call_id_of(item))
         elif run_item.type == "tool_call_item":
             answered.discard(call_id_of(item))  # some providers use an id again

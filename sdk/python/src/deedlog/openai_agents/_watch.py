@@ -4,7 +4,6 @@ Its hooks cannot tell how a call has ended. They get a failure as the text for t
 no call id for a shell, a patch or a computer action.
 """
 
-import copy
 import functools
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -12,14 +11,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from agents import FunctionTool, RunContextWrapper, ToolCallOutputItem
+import agents.tool
+from agents import FunctionTool, RunContextWrapper, ToolCallOutputItem, ToolInputGuardrailTripwireTriggered, ToolTimeoutError
 from agents.mcp.util import MCPUtil
 from agents.run_internal import tool_actions, tool_execution
-from agents.tool import (
-    default_tool_timeout_error_message,
-    resolve_function_tool_failure_error_function,
-    set_function_tool_failure_error_function,
-)
 
 from .._call import current_scope, setting
 from .._errors import DeedlogError, describe, status_of, unrecorded
@@ -48,6 +43,8 @@ watched: ContextVar[Watched | None] = ContextVar("deedlog.watched", default=None
 def install() -> None:
     """Outside a recorded run, each wrapper only calls the SDK's function."""
     _wrap(tool_execution, "invoke_function_tool", _invoke_function)
+    _wrap(tool_execution, "_execute_tool_input_guardrails", _guard_input)
+    _wrap(agents.tool, "maybe_invoke_function_tool_failure_error_function", _describe_failure)
     _wrap(MCPUtil, "invoke_mcp_tool", _invoke_mcp_tool)
     for action in (tool_actions.ShellAction, tool_actions.LocalShellAction, tool_actions.ApplyPatchAction, tool_actions.ComputerAction):
         _wrap(action, "execute", _execute_action)
@@ -69,12 +66,31 @@ async def _invoke_function(recorder: Recorder, invoke: _Async, *, function_tool:
     call = await recorder.tool_starts(context.tool_call_id, function_tool.name)
     watch = Watched(context.tool_call_id, call)
     with _watching(recorder, watch), setting(running_call, call):
-        output = await invoke(function_tool=_noting_failures(function_tool, watch), context=context, arguments=arguments)
+        output = await invoke(function_tool=_WatchedTool(function_tool, watch), context=context, arguments=arguments)
     if watch.failure is not None:
         await _record_result(recorder, call, "error", describe(watch.failure))
     elif not (call.is_waiting and function_tool._is_agent_tool):
         await _record_result(recorder, call, "error" if watch.mcp_failed else "ok", output)
     return output
+
+
+async def _guard_input(recorder: Recorder, guard: _Async, *, func_tool: FunctionTool, tool_context: Any, **kwargs: Any) -> Any:
+    try:
+        rejection = await guard(func_tool=func_tool, tool_context=tool_context, **kwargs)
+    except ToolInputGuardrailTripwireTriggered:
+        recorder.guardrail_denies(tool_context.tool_call_id, func_tool.name)
+        raise
+    if rejection is not None:
+        recorder.guardrail_denies(tool_context.tool_call_id, func_tool.name)
+    return rejection
+
+
+async def _describe_failure(_: Recorder, to_text: _Async, *, function_tool: FunctionTool, context: Any, error: BaseException) -> Any:
+    """A tool may invoke another itself, whose failure is not its own."""
+    watch = watched.get()
+    if watch is not None and watch.call is not None and watch.call.ask.tool == function_tool.name:
+        watch.failure = error
+    return await to_text(function_tool=function_tool, context=context, error=error)
 
 
 async def _execute_action(recorder: Recorder, execute: _Async, **kwargs: Any) -> Any:
@@ -93,6 +109,23 @@ async def _execute_action(recorder: Recorder, execute: _Async, **kwargs: Any) ->
 async def _invoke_mcp_tool(_: Recorder, invoke: _Async, server: Any, *args: Any, **kwargs: Any) -> Any:
     watch = watched.get()
     return await invoke(server if watch is None else _WatchedServer(server, watch), *args, **kwargs)
+
+
+class _WatchedTool:
+    """Sees a time-out, which the SDK turns into text. A copy of the tool would not do, since that fails for most subclasses."""
+
+    def __init__(self, tool: FunctionTool, watch: Watched) -> None:
+        self._tool = tool
+        self._watch = watch
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._tool, name)
+
+    def timeout_error_function(self, context: RunContextWrapper[Any], error: ToolTimeoutError) -> Any:
+        self._watch.failure = error
+        if self._tool.timeout_error_function is not None:
+            return self._tool.timeout_error_function(context, error)
+        return agents.tool.default_tool_timeout_error_message(tool_name=error.tool_name, timeout_seconds=error.timeout_seconds)
 
 
 class _WatchedServer:
@@ -128,24 +161,3 @@ async def _record_result(recorder: Recorder, call: AskedCall, status: str | None
         await recorder.tool_ends(call, status, output, exit_code).wait_async()
     except DeedlogError as cause:
         raise unrecorded(call.name, cause, output, None) from None
-
-
-def _noting_failures(tool: FunctionTool, watch: Watched) -> FunctionTool:
-    """Returns a copy of the tool that notes a failure before it words that for the model."""
-
-    def noting(to_text: Callable[..., Any]) -> Callable[..., Any]:
-        def note(context: RunContextWrapper[Any], error: Exception) -> Any:
-            watch.failure = error
-            return to_text(context, error)
-
-        return note
-
-    def timeout_text(_: object, error: Any) -> str:
-        return default_tool_timeout_error_message(tool_name=error.tool_name, timeout_seconds=error.timeout_seconds)
-
-    noting_tool = copy.copy(tool)
-    noting_tool.timeout_error_function = noting(tool.timeout_error_function or timeout_text)
-    failure_text = resolve_function_tool_failure_error_function(tool)
-    if failure_text is not None:
-        set_function_tool_failure_error_function(noting_tool, noting(failure_text))
-    return noting_tool
