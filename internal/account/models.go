@@ -25,10 +25,19 @@ func (sc *scene) joinModelCalls() []*Deed {
 		ids: []func(*Step) string{
 			func(s *Step) string { return s.requestID },
 			func(s *Step) string { return s.responseID },
+			(*Step).openCodesReply,
 		},
 		likenesses: []func(*Deed) string{inputSizeOf, clientOf},
 		mayBeOne:   mayBeOneModelCall,
 	})
+}
+
+// openCodesReply returns the id that both OpenCode's plugin and its history have for a request.
+func (s *Step) openCodesReply() string {
+	if s.isOf(source.OpenCode) {
+		return s.sourceID
+	}
+	return ""
 }
 
 func tokensOf(d *Deed) (t tokens) {

@@ -128,6 +128,7 @@ type likeness struct {
 
 // likenesses are tried in turn, the surest first. Order alone decides last, since a client may run the hooks of parallel calls at once.
 var likenesses = []likeness{
+	{haveSameInputAndEnd, 0},
 	{haveSameInput, 0},
 	{haveSameInput, clockSlack},
 	{endedAlike, 0},
@@ -180,6 +181,10 @@ func withoutOver(calls []placed, sighting placed, taken map[*Deed]bool) []placed
 
 func haveSameInput(call, sighting placed) bool {
 	return sameTool(call.Name, sighting.Name) && sighting.Steps[0].hasInputOf(call.Deed)
+}
+
+func haveSameInputAndEnd(call, sighting placed) bool {
+	return call.outcome == sighting.outcome && haveSameInput(call, sighting)
 }
 
 func endedAlike(call, sighting placed) bool {

@@ -45,6 +45,14 @@ func TestSightingsJoinTheCallsOfOtherSources(t *testing.T) {
 			host copilot-transcript tool_result name=bash id=b status=ok
 			host copilot-transcript tool_result name=bash id=a status=error`,
 			"[2 3 5 7] bash ana sh ok; [1 4 6 8] bash ana sh error"},
+		{"equal calls that end differently", `
+			ana gemini-hook tool_call name=run_shell_command runs=mkdir input_tag=a
+			ana gemini-hook tool_call name=run_shell_command runs=mkdir input_tag=a
+			ana gemini-hook tool_result name=run_shell_command input_tag=a status=ok
+			ana gemini-hook tool_result name=run_shell_command input_tag=a status=error
+			ana gemini-hook tool_result name=run_shell_command input_tag=a id=x status=ok from_transcript duration_ms=5000
+			ana gemini-hook tool_result name=run_shell_command input_tag=a id=y status=error from_transcript duration_ms=5000`,
+			"[1 4 6] run_shell_command ana mkdir error; [2 3 5] run_shell_command ana mkdir ok"},
 		{"the same command at another time", `
 			ana gemini-transcript tool_call name=run_shell_command runs=rm id=a input_tag=a
 			ana gemini-transcript tool_result name=run_shell_command id=a status=ok
@@ -99,12 +107,30 @@ func TestTheGatewayFindsTheSessionOfHooksThatNameNoCall(t *testing.T) {
 			ana gemini-hook tool_call name=run_shell_command runs=rm
 			ana gemini-hook tool_call name=run_shell_command runs=ls in=t`,
 			"[1 2] run_shell_command ana rm unknown confirmed; [3] run_shell_command ana in t ls unknown"},
-		{"two that did", ask + `
+		{"the same again in another session", ask + `
 			ana gemini-hook tool_call name=run_shell_command runs=rm
+			` + ask + `
 			ana gemini-hook tool_call name=run_shell_command runs=rm in=t`,
-			"[1] run_shell_command ana in gateway-1 rm unknown; [2] run_shell_command ana rm unknown; [3] run_shell_command ana in t rm unknown"},
+			"[1 2] run_shell_command ana rm unknown confirmed; [3 4] run_shell_command ana in t rm unknown confirmed"},
+		{"a session with no hooks that has one call in common", ask + `
+			ana gateway tool_call name=read_file id=read_file#1 client=gemini in=gateway-1
+			ana gemini-hook tool_call name=run_shell_command runs=rm`,
+			"[1] run_shell_command ana in gateway-1 rm unknown; [2] read_file ana in gateway-1 unknown; [3] run_shell_command ana rm unknown"},
+		{"the id that a hook has passed on", `
+			ana gateway tool_call name=bash id=toolu_0123456789 runs=rm client=copilot in=gateway-1
+			ana copilot-hook tool_result name=bash id=toolu_0123456789 runs=rm status=ok from_transcript at=900`,
+			"[1 2] bash ana rm ok confirmed"},
 		{"another owner's", ask + `
 			bo gemini-hook tool_call name=run_shell_command runs=rm`,
 			"[1] run_shell_command ana in gateway-1 rm unknown; [2] run_shell_command bo rm unknown"},
+	})
+}
+
+func TestOpenCodesRequestForATitleIsNoOtherRequest(t *testing.T) {
+	check(t, []example{
+		{"one that was interrupted, and has no counts either", `
+			ana opencode-hook llm_call name=small source_id=title
+			ana opencode-history llm_call name=big source_id=msg_1`,
+			"[1] small ana 0/0; [2] big ana 0/0"},
 	})
 }

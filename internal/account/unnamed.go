@@ -23,7 +23,7 @@ func (s *Step) modelsID() (id string) {
 	isOfProgram := s.channel == source.Unlisted || s.Source == source.OTLP || s.client != nil && !s.client.NamesSession
 	switch {
 	case !isOfProgram && !s.isInUnnamedSession():
-	case s.Kind == record.ToolCall:
+	case s.Kind == record.ToolCall, s.Kind == record.ToolResult && s.installation == passedOn:
 		id = s.CallID
 	case s.Kind == record.LLMCall:
 		id = s.responseID
@@ -51,16 +51,13 @@ func moveUnnamed(steps []*Step) {
 			homes[call{s.party, id}] = cmp.Or(homes[call{s.party, id}], s.Session)
 		}
 	}
-	hooked := those(steps, (*Step).isHookedWithoutID)
+	hooksHomes := homesByHooks(unnamed, those(steps, (*Step).isHookedWithoutID))
 	homeOf := func(s *Step) string {
 		id := cmp.Or(s.CallID, s.responseID)
-		return cmp.Or(homes[call{s.party, id}], homes[call{trusted, id}])
+		return cmp.Or(homes[call{s.party, id}], homes[call{trusted, id}], hooksHomes[s])
 	}
-	for _, session := range groupBy(unnamed, func(s *Step) string { return string(s.party) + "\x00" + s.RecordedIn }) {
+	for _, session := range groupBy(unnamed, unnamedSessionOf) {
 		placed := those(session, func(s *Step) bool { return homeOf(s) != "" })
-		if placed == nil {
-			moveByHooks(session, hooked)
-		}
 		for _, s := range session {
 			for len(placed) > 1 && placed[1].Time.Sub(s.Time).Abs() <= placed[0].Time.Sub(s.Time).Abs() {
 				placed = placed[1:]
@@ -71,6 +68,8 @@ func moveUnnamed(steps []*Step) {
 		}
 	}
 }
+
+func unnamedSessionOf(s *Step) string { return string(s.party) + "\x00" + s.RecordedIn }
 
 // isHookedWithoutID reports whether the step is a hook's call or prompt that shares no id with the gateway.
 func (s *Step) isHookedWithoutID() bool {
@@ -100,40 +99,32 @@ func (s *Step) linksByTime() (links []Link) {
 // handOver is how soon a client's hook follows the reply that asks for a call, or its request a prompt.
 const handOver = 20 * time.Second
 
-// moveByHooks lists a made-up session under the one whose hooks saw its calls. Where it has no call, that is the
-// one with a prompt before its first reply. It stays apart if several fit equally well.
-func moveByHooks(unnamed, hooked []*Step) {
-	asks := those(unnamed, (*Step).isAsk)
-	if asks == nil {
-		asks = those(unnamed, (*Step).isAskWithoutSession)
-		asks = asks[:min(len(asks), 1)]
+// homesByHooks returns the sessions that hooks show for the gateway's steps. Each hooked call takes the last ask before
+// it that fits, and each prompt the first reply after it. A made-up session gets none unless hooks saw most of its calls.
+func homesByHooks(unnamed, hooked []*Step) map[*Step]string {
+	asks := those(unnamed, (*Step).isAskWithoutSession)
+	homes := map[*Step]string{}
+	for _, hook := range hooked {
+		from, _ := slices.BinarySearchFunc(asks, hook.Time.Add(-handOver), func(s *Step, t time.Time) int { return s.Time.Compare(t) })
+		fitting := those(asks[from:min(from+lookBack*lookBack, len(asks))], func(ask *Step) bool { return homes[ask] == "" && hook.answers(ask) })
+		switch {
+		case fitting == nil:
+		case hook.Kind == record.Prompt:
+			homes[slices.MinFunc(fitting, bySeq)] = hook.Session
+		default:
+			homes[slices.MaxFunc(fitting, bySeq)] = hook.Session
+		}
 	}
-	votes := map[string]int{}
-	for _, ask := range asks {
-		from, _ := slices.BinarySearchFunc(hooked, ask.Time.Add(-handOver), func(s *Step, t time.Time) int { return s.Time.Compare(t) })
-		var sessions []string
-		for _, hook := range hooked[from:min(from+lookBack*lookBack, len(hooked))] {
-			if hook.answers(ask) {
-				sessions = append(sessions, hook.Session)
+	for _, session := range groupBy(asks, unnamedSessionOf) {
+		calls := those(session, (*Step).isAsk)
+		seen := those(calls, func(s *Step) bool { return homes[s] != "" })
+		if calls != nil && 2*len(seen) <= len(calls) {
+			for _, s := range session {
+				delete(homes, s)
 			}
 		}
-		for _, session := range distinct(sessions) {
-			votes[session]++
-		}
 	}
-	var home agreed
-	most := 0
-	for _, n := range votes {
-		most = max(most, n)
-	}
-	for session, n := range votes {
-		if n == most && n > len(asks)/2 {
-			home.add(session)
-		}
-	}
-	for _, s := range unnamed {
-		s.Session = cmp.Or(home.value(), s.Session)
-	}
+	return homes
 }
 
 // answers reports whether a hook's step can be the call that the gateway saw asked for, or the prompt of a reply.

@@ -166,7 +166,7 @@ func (h hookRun) observe(ctx context.Context, c *call, p hook.Payload) error {
 	scanner.IsOff = h.scan == scanOff
 	transcript := p.FinishedTranscript()
 	if client, _ := source.ClientOf(o.Source); client.LacksCallIDs && transcript != "" {
-		c.recordTurn(ctx, o, transcript)
+		c.recordTurn(ctx, o, transcript, p.SentAt())
 	}
 	write := c.observer(ctx)
 	// A server learns of decisions from the client's log events.

@@ -63,7 +63,8 @@ func TestInstallingForEveryClientThatIsFound(t *testing.T) {
 	first := h.Exits(1, h.Deedlog("hook", "install", "--all"))
 	Equal(t, strings.Count(first.Stdout, "Added the hooks"), 2, "the number of clients that got hooks in spite of a broken file")
 	Has(t, first.Stderr, "Not found: Claude Code, Codex, Copilot CLI.")
-	Has(t, first.Stderr, "Gemini CLI: "+broken+" cannot be used")
+	Has(t, first.Stderr, broken+" cannot be used")
+	Has(t, first.Stderr, "No settings of Gemini CLI were changed.")
 
 	OK(t, os.Remove(broken))
 	Equal(t, strings.Count(h.OK("hook", "install", "--all"), "has these hooks already"), 2, "the number of clients that had them")

@@ -67,9 +67,9 @@ func (c *call) importTypedLines(ctx context.Context, o source.Observation, path 
 }
 
 // recordTurn records what a client that names no call has told no hook. That is not the hook's own step, so it only warns.
-func (c *call) recordTurn(ctx context.Context, o source.Observation, path string) {
+func (c *call) recordTurn(ctx context.Context, o source.Observation, path string, ended time.Time) {
 	tagger := savedTagger()
-	err := c.transcript(path).RecordTurn(ctx, o, func(ctx context.Context, read source.Observation) error {
+	err := c.transcript(path).RecordTurn(ctx, o, ended, func(ctx context.Context, read source.Observation) error {
 		for i := range read.Steps {
 			tagger.Tag(&read.Steps[i], read.Session)
 		}

@@ -130,9 +130,6 @@ func (in installation) runFor(c *call, agents []hookconfig.Agent, settings setti
 		in.place = settings.placeToInstall(in.agent)
 		in.setCommands(c, program, where)
 		saved, err := in.run(c)
-		if err != nil && in.isForAll {
-			err = fmt.Errorf("%s: %w", in.agent.Title, err)
-		}
 		failures = append(failures, err)
 		hasSaved = hasSaved || saved
 	}
@@ -204,7 +201,7 @@ func ledgerArgs(c *call, scope string, dryRun bool) ([]string, error) {
 func (in installation) run(c *call) (saved bool, err error) {
 	edits, err := in.edits(c)
 	if err != nil {
-		return false, fmt.Errorf("%w\nNo settings were changed. Mend that, and run this again", err)
+		return false, fmt.Errorf("%w\nNo settings of %s were changed. Mend that, and run this again", err, in.agent.Title)
 	}
 	edits = changing(edits)
 	if len(edits) == 0 {

@@ -17,7 +17,9 @@ var credentialFiles = []string{
 	".ssh", ".aws", ".aws/credentials", ".aws/sso/cache", ".azure", ".config/gcloud", "gcloud/credentials.db",
 	"application_default_credentials.json", ".kube/config", ".docker/config.json", ".config/gh/hosts.yml",
 	".netrc", ".git-credentials", ".pgpass", ".pypirc", ".vault-token", ".cargo/credentials", ".cargo/credentials.toml",
-	".claude/.credentials.json", ".codex/auth.json", "etc/shadow", "Login Data", "logins.json",
+	"etc/shadow", "Login Data", "logins.json",
+	".claude/.credentials.json", ".codex/auth.json", ".copilot/config.json", "opencode/auth.json", "opencode/mcp-auth.json",
+	".gemini/oauth_creds.json", ".gemini/mcp-oauth-tokens.json", "cursor/auth.json",
 }
 
 // credentialFolders hold nothing else.

@@ -30,6 +30,7 @@ var hookSettings = []string{
 	"hooks/deedlog.json", "policy.d/deedlog.json", ".copilot/settings.json", "copilot/settings.json", "copilot/settings.local.json",
 	"plugins/deedlog.js", "opencode/deedlog.js", "etc/opencode/opencode.json",
 	".gemini/settings.json", ".gemini/trustedFolders.json", "gemini-cli/settings.json", "GeminiCli/settings.json",
+	"system-defaults.json",
 	".cursor/hooks.json", "etc/cursor/hooks.json", "Cursor/hooks.json",
 	"bin/deedlog",
 }
@@ -75,6 +76,7 @@ func writesSettings(c record.Command) bool {
 func skipsHooks(c record.Command) bool {
 	return is(c, source.Claude) && account.HasOption(c, "--bare", "--safe-mode") ||
 		is(c, source.Codex) && account.HasOption(c, "--disable") ||
+		is(c, source.Copilot) && account.HasOption(c, "--config-dir") ||
 		is(c, source.OpenCode) && account.HasOption(c, "--pure")
 }
 

@@ -30,11 +30,11 @@ func (s *setup) claudeRuns(file settings) (hooks []hookconfig.Installed, why str
 
 // environment returns the variables that Claude Code would see.
 func (s *setup) environment() hookconfig.Environment {
-	return hookconfig.EnvironmentOf(s.claudeFiles()...)
+	return hookconfig.EnvironmentOf(s.jsonFiles()...)
 }
 
-// claudeFiles returns those that can set variables, in the order in which one overrides another.
-func (s *setup) claudeFiles() (files []*hookconfig.File) {
+// jsonFiles returns all of a client's settings, in the order in which one overrides another.
+func (s *setup) jsonFiles() (files []*hookconfig.File) {
 	if s.state != nil {
 		files = append(files, s.state)
 	}

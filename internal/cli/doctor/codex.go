@@ -18,10 +18,12 @@ func codexChecks() ownChecks {
 	}
 }
 
+const notPlainUTF8 = "it is not plain UTF-8. Install the hooks again, which saves it so"
+
 // codexRuns is [setup.running] for Codex, whose switches are in TOML files beside its hooks.
 func (s *setup) codexRuns(file settings) (hooks []hookconfig.Installed, why string) {
 	if file.file.IsRecoded() {
-		return nil, "it is not plain UTF-8. Install the hooks again, which saves it so"
+		return nil, notPlainUTF8
 	}
 	if why := s.codexTurnsOff(file.Scope); why != "" {
 		return nil, why

@@ -20,7 +20,7 @@ func GatewayNames(gateways []record.Gateway) string {
 	return strings.Join(names, ", ")
 }
 
-func (s *setup) claudeRoute() hookconfig.Route { return hookconfig.ClaudeRoute(s.claudeFiles()...) }
+func (s *setup) claudeRoute() hookconfig.Route { return hookconfig.ClaudeRoute(s.jsonFiles()...) }
 
 // codexRoute leaves out a project's settings, in which Codex ignores providers.
 func (s *setup) codexRoute() hookconfig.Route {

@@ -31,7 +31,7 @@ type setup struct {
 	own ownChecks
 	// files are in the order in which one overrides another.
 	files []settings
-	// state is Claude Code's own file, if it could be read.
+	// state is Claude Code's own file or Gemini CLI's defaults, if that could be read. All other files outrank it.
 	state *hookconfig.File
 	// missing lists the events at which no hook runs for every tool.
 	missing []string
@@ -69,7 +69,7 @@ func ownChecksOf(a hookconfig.Agent) ownChecks {
 	case source.OpenCode:
 		return ownChecks{running: (*setup).openCodeRuns, file: (*doctor).pluginText}
 	case source.Gemini:
-		return ownChecks{running: (*setup).geminiRuns}
+		return ownChecks{load: (*setup).loadGeminiDefaults, running: (*setup).geminiRuns}
 	}
 	return ownChecks{}
 }

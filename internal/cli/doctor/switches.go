@@ -1,7 +1,9 @@
 package doctor
 
 import (
+	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/ingest/hookconfig"
@@ -10,8 +12,13 @@ import (
 // This file has what turns off the hooks of Copilot CLI, OpenCode and Gemini CLI.
 
 func (s *setup) copilotRuns(file settings) (hooks []hookconfig.Installed, why string) {
-	if file.Scope == hookconfig.Managed {
-		return ownedByRoot(file)
+	switch {
+	case file.file.IsRecoded():
+		return nil, notPlainUTF8
+	case file.Scope == hookconfig.Managed:
+		return ownedByRoot(file, file.Path)
+	case file.InProject() && !hookconfig.CopilotTrusts(s.Agent):
+		return nil, "you have not trusted this folder. Start copilot here, and have it remember that you do"
 	}
 	if isOff, _ := file.file.IsTrue("disableAllHooks"); isOff {
 		return nil, "it sets disableAllHooks"
@@ -29,9 +36,11 @@ func (d *doctor) copilotsList(s *setup, file settings) {
 }
 
 // ownedByRoot is for a client that skips managed settings which a user could have written.
-func ownedByRoot(file settings) (hooks []hookconfig.Installed, why string) {
-	if info, err := os.Stat(file.Path); err == nil && othersCanWrite(info) {
-		return nil, "it must belong to root, and be writable by nobody else"
+func ownedByRoot(file settings, paths ...string) (hooks []hookconfig.Installed, why string) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && othersCanWrite(info) {
+			return nil, path + " must belong to root, and be writable by nobody else"
+		}
 	}
 	return file.hooks, ""
 }
@@ -64,13 +73,17 @@ func (d *doctor) pluginText(s *setup, file settings) {
 	}
 }
 
+func (s *setup) loadGeminiDefaults() {
+	s.state, _ = hookconfig.GeminiDefaults() // Gemini CLI does not start with a broken one
+}
+
 func (s *setup) geminiRuns(file settings) (hooks []hookconfig.Installed, why string) {
-	if why := s.geminiTurnsOff(); why != "" {
+	if why := cmp.Or(s.geminiTurnsOff(), s.geminiReplaces(file)); why != "" {
 		return nil, why
 	}
 	hooks = slices.DeleteFunc(slices.Clone(file.hooks), func(h hookconfig.Installed) bool {
-		for _, other := range s.files {
-			if other.file.Lists("hooksConfig.disabled", h.Name) {
+		for _, other := range s.jsonFiles() {
+			if other.Lists("hooksConfig.disabled", h.Name) {
 				why = other.Path + " lists them in hooksConfig.disabled"
 				return true
 			}
@@ -83,7 +96,22 @@ func (s *setup) geminiRuns(file settings) (hooks []hookconfig.Installed, why str
 	if moved := os.Getenv(hookconfig.GeminiManagedVariable); moved != "" && moved != file.Path {
 		return nil, hookconfig.EnvironmentOf().Says(hookconfig.GeminiManagedVariable)
 	}
-	return ownedByRoot(file)
+	withFolders := []string{file.Path}
+	for path := file.Path; path != filepath.Dir(path); path = filepath.Dir(path) {
+		withFolders = append(withFolders, filepath.Dir(path))
+	}
+	return ownedByRoot(file, withFolders...)
+}
+
+// geminiReplaces says which file takes the place of this one's hooks, or "".
+func (s *setup) geminiReplaces(file settings) (why string) {
+	at := slices.IndexFunc(s.files, func(other settings) bool { return other.Path == file.Path })
+	for _, later := range s.files[at+1:] {
+		if later.file.ReplacesHooks(s.GateEvent) {
+			return later.Path + ` has "hooks" of the wrong type, which take their place`
+		}
+	}
+	return ""
 }
 
 // geminiTurnsOff says why Gemini CLI would run no hook at all, or "".
@@ -91,8 +119,8 @@ func (s *setup) geminiTurnsOff() (why string) {
 	if path := hookconfig.GeminiDistrusts(s.Agent); path != "" {
 		return path + " says that this folder is not trusted, and there no hook runs"
 	}
-	for _, file := range s.files {
-		switch isOn, isSet := file.file.IsTrue(hookconfig.GeminiSwitch); {
+	for _, file := range s.jsonFiles() {
+		switch isOn, isSet := file.IsTrue(hookconfig.GeminiSwitch); {
 		case isOn:
 			why = ""
 		case isSet:

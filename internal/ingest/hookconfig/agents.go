@@ -221,6 +221,21 @@ func (p Place) withCopiesIn(folders []string, file string) []string {
 	return append(paths, p.Path)
 }
 
+// holdsWorkingFolder reports whether a folder is the working one, or above it, by whichever links it is reached.
+func holdsWorkingFolder(folder string) bool {
+	working, err := os.Getwd()
+	if err == nil {
+		working, err = filepath.EvalSymlinks(working)
+	}
+	for err == nil && !isSameFile(working, folder) {
+		if filepath.Dir(working) == working {
+			return false
+		}
+		working = filepath.Dir(working)
+	}
+	return err == nil
+}
+
 // foldersAbove lists the folders from the root of the Git repository down to the working
 // folder, without that one.
 func foldersAbove() (folders []string) {

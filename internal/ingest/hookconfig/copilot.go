@@ -85,7 +85,7 @@ func CopilotTurnsHooksOff() (path string) {
 	files := []string{".claude/settings.json", claudeLocalFile, ".github/copilot/settings.json", copilotLocalFile}
 	for _, file := range files {
 		absolute, _ := filepath.Abs(atRoot(file)) // without a working folder no file is found
-		settings, err := load(absolute, withCommentsAndCommas)
+		settings, err := load(absolute, withComments)
 		if err != nil {
 			continue
 		}
@@ -106,7 +106,7 @@ func CopilotDisablesSomeHooks(a Agent) (path string) {
 	if err != nil {
 		return ""
 	}
-	settings, err := load(Place{User, hooks}.generalCopilotSettings(), withCommentsAndCommas)
+	settings, err := load(Place{User, hooks}.generalCopilotSettings(), withComments)
 	if err != nil {
 		return ""
 	}
@@ -114,6 +114,27 @@ func CopilotDisablesSomeHooks(a Agent) (path string) {
 		return ""
 	}
 	return settings.Path
+}
+
+// CopilotTrusts reports whether Copilot CLI would run the hooks of the working folder's repository.
+func CopilotTrusts(a Agent) bool {
+	if EnvironmentOf().IsOn("COPILOT_ALLOW_ALL") {
+		return true
+	}
+	folder, _ := a.folder(a) // without it no file is found
+	state, err := load(filepath.Join(folder, "config.json"), withComments)
+	if err != nil {
+		return false
+	}
+	for _, name := range []string{"trustedFolders", "trusted_folders"} {
+		trusted, _ := state.setting(name).([]any)
+		for _, folder := range trusted {
+			if path, isText := folder.(string); isText && holdsWorkingFolder(path) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func adjustForCopilot(h *handler, use handlerUse) {

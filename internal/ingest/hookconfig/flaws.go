@@ -10,7 +10,7 @@ import (
 // Flaw says why the client would skip the file, or "".
 func (f *File) Flaw(a Agent) string { return a.commands.flaw(source.As[table](plainJSON(f.doc))) }
 
-// IsRecoded reports whether the file has a byte order mark or is in UTF-16, which Codex does not read.
+// IsRecoded reports whether the file has a byte order mark or is in UTF-16, which Codex and Copilot CLI do not read.
 func (f *File) IsRecoded() bool { return f.recoded }
 
 // hooksFlaw checks the shape that the clients share, and each handler with a function.

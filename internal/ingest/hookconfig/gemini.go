@@ -1,11 +1,12 @@
 package hookconfig
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
+	"runtime"
 	"time"
 
 	"github.com/tailscale/hujson"
@@ -90,7 +91,6 @@ func (f *File) PinGeminiHooks() error {
 // GeminiDistrusts returns the file in which the user has told Gemini CLI not to trust the working folder, or "".
 func GeminiDistrusts(a Agent) (path string) {
 	folder, _ := a.folder(a) // without it no file is found
-	working, _ := os.Getwd() // nor a rule without this
 	file, err := load(filepath.Join(folder, "trustedFolders.json"), withComments)
 	if err != nil {
 		return ""
@@ -102,8 +102,7 @@ func GeminiDistrusts(a Agent) (path string) {
 		if level == "TRUST_PARENT" {
 			ruled = filepath.Dir(rule)
 		}
-		isWithin := strings.HasPrefix(working+string(filepath.Separator), strings.TrimSuffix(ruled, "/")+string(filepath.Separator))
-		if isWithin && len(rule) > len(longest) {
+		if holdsWorkingFolder(ruled) && len(rule) > len(longest) {
 			longest, verdict = rule, string(level)
 		}
 	}
@@ -111,4 +110,25 @@ func GeminiDistrusts(a Agent) (path string) {
 		return ""
 	}
 	return file.Path
+}
+
+// GeminiDefaults returns the settings that an administrator puts below the user's.
+func GeminiDefaults() (*File, error) {
+	managed := cmp.Or(os.Getenv(GeminiManagedVariable), geminiManagedPath(runtime.GOOS))
+	return load(cmp.Or(os.Getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(managed), "system-defaults.json")), withComments)
+}
+
+// ReplacesHooks reports whether the file has something else where hooks before an event would be. Gemini CLI then
+// takes that in place of the hooks in the files that this one outranks.
+func (f *File) ReplacesHooks(event string) bool {
+	hooks := member(f.root(), "hooks")
+	if hooks == nil {
+		return false
+	}
+	events, isObject := hooks.Value.(*hujson.Object)
+	if !isObject {
+		return true
+	}
+	list := member(events, event)
+	return list != nil && list.Value.Kind() != '['
 }

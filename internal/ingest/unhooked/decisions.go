@@ -24,7 +24,7 @@ func (t Transcript) WithDecisions(ctx context.Context, o source.Observation, wri
 	limited, cancel := context.WithTimeout(ctx, decisionPatience)
 	defer cancel()
 	var decisions []source.Step
-	end, err := t.eachLine(limited, t.loadMark().Offset, func(line []byte, _ bool) error {
+	end, err := t.eachLine(limited, t.loadMark().Offset, func(line []byte, _ int64) error {
 		if len(decisions) >= maxSteps {
 			return errEnough
 		}

@@ -31,7 +31,7 @@ type mark struct {
 	// Offset is how much had been read at the time Looked.
 	Offset int64     `json:"offset"`
 	Looked time.Time `json:"looked"`
-	// LastKey is where the next import goes on.
+	// LastKey is that of the last step that was recorded.
 	LastKey string `json:"last_key"`
 }
 
@@ -42,7 +42,7 @@ var errNoTranscript = errors.New("there is no transcript")
 
 // eachLine visits the lines from an offset on, and returns where the whole ones among them end.
 // After a line that is past the limit, it returns the file's size and [bufio.ErrTooLong].
-func (t Transcript) eachLine(ctx context.Context, offset int64, visit func(line []byte, isFirst bool) error) (end int64, err error) {
+func (t Transcript) eachLine(ctx context.Context, offset int64, visit func(line []byte, start int64) error) (end int64, err error) {
 	info, err := os.Stat(t.Path)
 	if err != nil || !info.Mode().IsRegular() {
 		return 0, errNoTranscript
@@ -60,7 +60,7 @@ func (t Transcript) eachLine(ctx context.Context, offset int64, visit func(line 
 	end = offset
 	for lines.Scan() && ctx.Err() == nil {
 		line := lines.Bytes()
-		if err := visit(line, end == 0); err != nil {
+		if err := visit(line, end); err != nil {
 			return end, err
 		}
 		if next := end + int64(len(line)+len("\n")); next <= info.Size() {

@@ -23,45 +23,60 @@ import (
 // turnPatience bounds one hook's reading and writing. The next hook tries again.
 const turnPatience = 10 * time.Second
 
+// A Writer records steps.
+type Writer func(context.Context, source.Observation) error
+
 // RecordTurn writes what the transcript's new part says of model calls, of decisions and of how each call ended. The
 // steps are the observation's source's, and have no content. After a failure, their keys let the next hook try again.
-func (t Transcript) RecordTurn(ctx context.Context, o source.Observation, write func(context.Context, source.Observation) error) error {
+func (t Transcript) RecordTurn(ctx context.Context, o source.Observation, ended time.Time, write Writer) error {
 	patience := turnPatience
 	if deadline, limited := ctx.Deadline(); limited {
 		patience = min(patience, time.Until(deadline)/2) // the rest is for the hook's own step
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	var late error
 	if o.Source == source.CopilotHook && copilot.IsTranscript(t.Path) {
-		t.awaitEndOfTurn(ctx)
+		late = t.await(ctx, ended)
 	}
 	for _, t.Path = range t.withSubagents(o) {
-		steps, end, err := t.readTurn(ctx, o)
-		if errors.Is(err, errNoTranscript) {
-			continue
-		}
-		for some := range slices.Chunk(steps, maxSteps) {
-			if err := write(ctx, source.Observation{Source: o.Source, Session: o.Session, Steps: some}); err != nil {
-				return err
-			}
-		}
-		t.saveMark(mark{Offset: end})
-		if err != nil {
+		if err := t.recordNewPart(ctx, o, write); err != nil && !errors.Is(err, errNoTranscript) {
 			return err
 		}
 	}
-	return nil
+	return late
 }
 
-// awaitEndOfTurn gives Copilot CLI a moment to write what it still holds, which after a short first turn is
-// the whole file. What comes later is for the next hook.
-func (t Transcript) awaitEndOfTurn(ctx context.Context) {
-	const patience, pause = 2 * time.Second, 20 * time.Millisecond
-	for start := time.Now(); time.Since(start) < patience && ctx.Err() == nil; time.Sleep(pause) {
-		if copilot.HasEndOfTurn(t.tail()) {
-			return
+// recordNewPart reads from the last line at which nothing was under way, and writes the steps after the last that was written.
+func (t Transcript) recordNewPart(ctx context.Context, o source.Observation, write Writer) error {
+	before := t.loadMark()
+	steps, rest, readErr := t.readFrom(ctx, before.Offset, o.Session)
+	if errors.Is(readErr, errNoTranscript) {
+		return readErr
+	}
+	after := mark{Offset: rest, LastKey: before.LastKey}
+	if len(steps) > 0 {
+		after.LastKey = steps[len(steps)-1].Key
+	}
+	written := slices.IndexFunc(steps, func(s source.Step) bool { return s.Key == before.LastKey })
+	for some := range slices.Chunk(steps[written+1:], maxSteps) {
+		if err := write(ctx, source.Observation{Source: o.Source, Session: o.Session, Steps: some}); err != nil {
+			return err
 		}
 	}
+	t.saveMark(after)
+	return readErr
+}
+
+// await gives Copilot CLI a moment to write what it still holds, which after a short first turn is the whole file.
+func (t Transcript) await(ctx context.Context, ended time.Time) error {
+	const patience, pause = 2 * time.Second, 20 * time.Millisecond
+	for start := time.Now(); time.Since(start) < patience && ctx.Err() == nil; time.Sleep(pause) {
+		if copilot.ReachesTime(t.tail(), ended) {
+			return nil
+		}
+	}
+	return errors.New("the client has not written the end of the turn")
 }
 
 // tail returns the last bytes of the file, or none.
@@ -92,9 +107,10 @@ func (t Transcript) withSubagents(o source.Observation) (paths []string) {
 	return append(paths, t.Path)
 }
 
-// readTurn returns the steps of the part that no hook has read, and where that ends.
-func (t Transcript) readTurn(ctx context.Context, o source.Observation) (_ []source.Step, end int64, err error) {
-	kept := turn{session: o.Session, calls: map[string]source.Step{}}
+// readFrom returns the steps from an offset on. rest is the end of the last line after which no call, request or
+// command in the background was under way, since only from there can a reader tell how those end.
+func (t Transcript) readFrom(ctx context.Context, offset int64, session string) (_ []source.Step, rest int64, err error) {
+	kept := turn{session: session, calls: map[string]source.Step{}}
 	var reader source.FileReader
 	number := 0
 	read := func(line []byte) error {
@@ -102,7 +118,7 @@ func (t Transcript) readTurn(ctx context.Context, o source.Observation) (_ []sou
 		return reader.Line(usertext.Line{Number: number, Text: slices.Clone(line)})
 	}
 	// The first line names the session.
-	_, err = t.eachLine(ctx, 0, func(line []byte, _ bool) error {
+	_, err = t.eachLine(ctx, 0, func(line []byte, _ int64) error {
 		if reader = t.readerFor(line, kept.take); reader == nil {
 			return errNoTranscript
 		}
@@ -111,14 +127,24 @@ func (t Transcript) readTurn(ctx context.Context, o source.Observation) (_ []sou
 	if !errors.Is(err, errEnough) {
 		return nil, 0, errNoTranscript
 	}
-	end, err = t.eachLine(ctx, t.loadMark().Offset, func(line []byte, isFirst bool) error {
-		if isFirst {
+	isAtRest := func() bool {
+		knowing, knows := reader.(interface{ IsAtRest() bool })
+		return len(kept.calls) == 0 && (!knows || knowing.IsAtRest())
+	}
+	end, err := t.eachLine(ctx, offset, func(line []byte, start int64) error {
+		if isAtRest() {
+			rest = start
+		}
+		if start == 0 {
 			return nil
 		}
 		return read(line)
 	})
+	if isAtRest() {
+		rest = end
+	}
 	_, endErr := reader.End()
-	return kept.steps, end, errors.Join(err, endErr)
+	return kept.steps, rest, errors.Join(err, endErr)
 }
 
 func (t Transcript) readerFor(firstLine []byte, emit func(source.Step) error) source.FileReader {

@@ -19,8 +19,8 @@ func (t Transcript) ImportIfTyped(
 	before := t.loadMark()
 	looked := time.Now()
 	hasTyped := false
-	end, err := t.eachLine(ctx, before.Offset, func(line []byte, isFirst bool) error {
-		if isFirst && !codex.IsHeader(line) {
+	end, err := t.eachLine(ctx, before.Offset, func(line []byte, start int64) error {
+		if start == 0 && !codex.IsHeader(line) {
 			return errNoTranscript
 		}
 		hasTyped = hasTyped || codex.MayType(line)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/source"
 )
@@ -28,9 +29,16 @@ func IsTranscript(path string) bool {
 	return err == nil && filepath.Base(path) == transcriptName
 }
 
-// HasEndOfTurn reports whether the last bytes of a transcript show the start of the hook that ends a turn or the session.
-// Copilot CLI writes its events a moment late.
-func HasEndOfTurn(tail []byte) bool {
-	last := func(text string) int { return bytes.LastIndex(tail, []byte(text)) }
-	return max(last(`"hookType":"agentStop"`), last(`"hookType":"sessionEnd"`)) > last(`{"type":"assistant.`)
+// ReachesTime reports whether the last bytes of a transcript have an event of that time or later. Copilot CLI notes the start of
+// each hook, and writes its events a moment late.
+func ReachesTime(tail []byte, at time.Time) bool {
+	whole := tail[:max(bytes.LastIndexByte(tail, '\n'), 0)]
+	last := whole[bytes.LastIndexByte(whole, '\n')+1:]
+	written := source.As[struct {
+		Timestamp source.Time `json:"timestamp"`
+	}](last).Timestamp.At
+	return !written.IsZero() && !written.Before(at)
 }
+
+// IsAtRest reports whether nothing is under way, so that another reader could start at the next line.
+func (r *reader) IsAtRest() bool { return len(r.calls)+len(r.shells)+len(r.turns) == 0 }

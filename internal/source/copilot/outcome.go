@@ -42,6 +42,9 @@ func lastWordOf(told string) lastWord {
 // Succeeded sets the status of a result that Copilot CLI calls a success, as it does any command that it could start.
 // told is the text that the model got.
 func Succeeded(s *source.Step, told string) {
+	if s.Name == "" {
+		return // the call's start is missing, and it may have been a command
+	}
 	s.Status = "ok"
 	if !runsCommand(s.Name) {
 		return

@@ -34,6 +34,7 @@ func (p Payload) describeForOpenCode(s *source.Step) {
 	case "chat.title":
 		s.Kind, s.Name = record.LLMCall, string(p.text("model"))
 		s.Key = "title"
+		s.Set("source_id", "title")
 	default:
 		s.Name = p.event()
 		p.describeAnyClients(s)

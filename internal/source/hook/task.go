@@ -2,6 +2,7 @@ package hook
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/source"
 	"github.com/deedlog/deedlog/internal/source/copilot"
@@ -40,4 +41,12 @@ func (p Payload) FinishedTranscript() string {
 		return p.text("agent_transcript_path").Plain()
 	}
 	return ""
+}
+
+// SentAt returns the payload's own time, in either form that Copilot CLI gives it, or the zero time.
+func (p Payload) SentAt() time.Time {
+	if milliseconds := source.As[int64](p.members["timestamp"]); milliseconds > 0 {
+		return time.UnixMilli(milliseconds)
+	}
+	return p.text("timestamp").Time()
 }

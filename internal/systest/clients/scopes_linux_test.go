@@ -3,6 +3,8 @@ package clients
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -14,6 +16,10 @@ func TestHooksOfEachScopeAreRunAndRemoved(t *testing.T) {
 		scopes := []string{"project", "managed"}
 		if h.client.name == copilot.name {
 			scopes = append(scopes, "local")
+			h.askAboutTrust()
+			h.install("--scope", "project")
+			h.isCaught("you have not trusted this folder")
+			writeFile(h.T, filepath.Join(h.Home, ".copilot/config.json"), jsonOf(object{"trustedFolders": []string{h.root}}))
 		}
 		for _, scope := range scopes {
 			h.install("--scope", scope)
@@ -33,6 +39,9 @@ func TestDoctorFindsWhatTurnsCopilotsHooksOff(t *testing.T) {
 		h.withSettings(h.settings(), off, func() { h.isCaught("it sets disableAllHooks") })
 		h.withSettings(h.settings(), `{"version":2}`, func() { h.isCaught("its version is not 1") })
 		h.withSettings(usersSettings, off, h.works)
+		writeFile(h.T, h.settings(), "\ufeff"+readFile(h.T, h.settings()))
+		h.isCaught("not plain UTF-8")
+		h.install()
 		h.withSettings(usersSettings, `{"disabledHooks":["0a1b"]}`, func() { h.doctorSays(3, "may be among them") })
 		h.withSettings(projects, off, func() { h.isCaught(".claude/settings.json sets disableAllHooks") })
 		h.withSettings(filepath.Join(h.Work, ".github/copilot/settings.local.json"), off, func() { h.isCaught("local.json sets disableAllHooks") })
@@ -65,12 +74,16 @@ func TestDoctorFindsWhatTurnsGeminisHooksOff(t *testing.T) {
 		const off = `{"hooksConfig":{"enabled":false}}`
 		h.install()
 		h.withSettings(filepath.Join(h.Work, ".gemini/settings.json"), off, func() { h.isCaught("turns hooksConfig.enabled off") })
+		h.withSettings(filepath.Join(h.Work, ".gemini/settings.json"), `{"hooks":[]}`, func() { h.isCaught("take their place") })
+		h.withSettings("/etc/gemini-cli/system-defaults.json", off, func() { h.isCaught("system-defaults.json turns") })
 
 		h.OK("hook", "uninstall")
 		h.install("--scope", "managed")
 		h.withSettings(h.settings(), off, h.works)
 		h.withSettings(h.settings(), `{"hooksConfig":{"disabled":["deedlog"]}}`, func() { h.isCaught("lists them in hooksConfig.disabled") })
 		h.withVariable("GEMINI_CLI_SYSTEM_SETTINGS_PATH=/none", func() { h.isCaught("sets GEMINI_CLI_SYSTEM_SETTINGS_PATH") })
+		OK(h.T, os.Chmod("/etc/gemini-cli", 0o775))
+		h.isCaught("/etc/gemini-cli must belong to root")
 		h.set(h.geminiTrust(), jsonOf(object{h.Work: "DO_NOT_TRUST"}))
 		h.doctorSays(1, "this folder is not trusted")
 	})
@@ -86,4 +99,12 @@ func TestNoVariableChangesGeminisGate(t *testing.T) {
 		h.isBlocked(hooksWayOut)
 		Equal(h.T, h.exists("injected.txt"), false, "whether a variable's text was run")
 	})
+}
+
+// askAboutTrust takes away the variable by which Copilot CLI trusts every folder.
+func (h *host) askAboutTrust() {
+	trusting := h.client.env
+	h.client.env = func(url string) []string {
+		return slices.DeleteFunc(trusting(url), func(v string) bool { return strings.HasPrefix(v, "COPILOT_ALLOW_ALL") })
+	}
 }

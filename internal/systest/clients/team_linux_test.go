@@ -2,9 +2,9 @@ package clients
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -155,10 +155,7 @@ func TestAPersonAllowsOneCallAndRefusesAnother(t *testing.T) {
 		allowedBy := ana
 		switch h.client.name {
 		case copilot.name:
-			asking := h.client.env
-			h.client.env = func(url string) []string {
-				return slices.DeleteFunc(asking(url), func(v string) bool { return strings.HasPrefix(v, "COPILOT_ALLOW_ALL") })
-			}
+			h.askAboutTrust()
 			screen := h.openTerminal()
 			screen.on("trust", "Enter")
 			screen.on("commands", prompt, "Enter")
@@ -188,4 +185,28 @@ func TestAPersonAllowsOneCallAndRefusesAnother(t *testing.T) {
 		Equal(h.T, calls[1].Approval.By, ana, "who refused the second")
 		Equal(h.T, h.exists("allowed.txt") && h.exists("README.md"), true, "whether only the first ran")
 	}, "tmux")
+}
+
+// The main agent's turn ends while its subagent's commands run, and a second turn follows at once.
+func TestCopilotsWorkThatOutlastsATurnIsToldAsItEnded(t *testing.T) {
+	forClients(t, []client{copilot}, func(h *host) {
+		h.installOnly("--dir", h.ledger)
+		start := object{"description": "a part", "prompt": subprompt, "agent_type": "general-purpose", "name": "part", "mode": "background"}
+		part := turn{h.client.shellCall("slow", "sleep 2; ls none"), h.client.shellCall("quick", "sleep 1")}
+		h.model.playTurns([]turn{{{id: "toolu_start", name: "task", input: start}}}, []turn{part})
+		h.runClient()
+		first := h.model.countsOfOnePrompt()
+
+		h.flags = []string{"--continue", "--deny-tool", "shell(chmod)"}
+		h.play(h.client.shellCall("forbidden", "chmod 777 README.md"))
+		local := []string{"--dir", h.ledger}
+		outcomes := map[string]string{}
+		for _, c := range h.calls(local) {
+			outcomes[c.CallID] = c.Outcome
+		}
+		Equal(h.T, fmt.Sprint(outcomes), "map[toolu_forbidden:denied toolu_quick:ok toolu_slow:error toolu_start:ok]", "the calls")
+		modelCalls := first.ModelCalls + h.model.countsOfOnePrompt().ModelCalls
+		Has(h.T, h.OK("summary", "--json", "--dir", h.ledger), fmt.Sprintf(`"prompts":2,"model_calls":%d,`, modelCalls))
+		Equal(h.T, h.findings(local), "", "the findings")
+	})
 }
