@@ -56,6 +56,9 @@ var mayNameASource = map[string]string{
 	"internal/cli/demo/team/session.go":       "the demo sends what each client would",
 	"internal/cli/runs.go":                    "its help has an example of --source",
 	"internal/ingest/importer/reading.go":     "each client divides a session among its files in its own way",
+	"internal/ingest/importer/amend.go":       "the first release read only two clients",
+	"internal/ingest/importer/moved.go":       "it kept the telemetry of Gemini CLI under other sessions",
+	"internal/ingest/importer/edits.go":       "Cursor rewrites its files, and Copilot CLI cuts its own back",
 	"internal/ingest/importer/differences.go": "Codex rewrites its own files, which is no edit",
 }
 
