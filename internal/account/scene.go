@@ -21,6 +21,8 @@ type scene struct {
 	heldBy map[string][]*Deed
 	// lostHooks are the hooks' steps that have lost their details.
 	lostHooks []*Step
+	// installations are those that have a lane of their own. They are few, so that joining the lanes takes linear time.
+	installations []string
 
 	// active has the parties that sent a prompt or a model call, and so do more than speak of calls.
 	active map[party]bool
@@ -60,11 +62,22 @@ func (sc *scene) take(s *Step) {
 		return
 	}
 	sc.steps = append(sc.steps, s)
+	sc.takeInstallation(s)
 	if s.Kind == record.Prompt || s.Kind == record.LLMCall {
 		sc.active[s.party] = true
 	}
 	if s.Kind == record.Prompt {
 		sc.prompted[s.party] = true
+	}
+}
+
+func (sc *scene) takeInstallation(s *Step) {
+	switch {
+	case s.installation == "", s.installation == passedOn, slices.Contains(sc.installations, s.installation):
+	case len(sc.installations) < lookBack:
+		sc.installations = append(sc.installations, s.installation)
+	default:
+		s.installation = ""
 	}
 }
 

@@ -1,6 +1,12 @@
 package account
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	. "github.com/deedlog/deedlog/internal/testkit"
+)
 
 func TestHooksThatNameNoCall(t *testing.T) {
 	check(t, []example{
@@ -133,4 +139,14 @@ func TestOpenCodesRequestForATitleIsNoOtherRequest(t *testing.T) {
 			ana opencode-history llm_call name=big source_id=msg_1`,
 			"[1] small ana 0/0; [2] big ana 0/0"},
 	})
+}
+
+func TestASenderCannotMakeLanesWithoutEnd(t *testing.T) {
+	var script []string
+	for i := range 100 {
+		script = append(script, fmt.Sprintf("ana copilot-hook tool_call name=bash installation=hook%d at=%d", i, 10*i))
+	}
+	steps := recorded(parseScript(strings.Join(script, "\n")))
+	Equal(t, len(buildAll(steps).Deeds), 100, "the number of calls")
+	Equal(t, len(groupBy(steps, (*Step).lane)), lookBack+1, "the number of lanes")
 }
