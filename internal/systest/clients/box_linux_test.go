@@ -3,10 +3,13 @@ package clients
 import (
 	"encoding/pem"
 	"errors"
+	"flag"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,7 +23,13 @@ import (
 // boxVariable is set inside a box.
 const boxVariable = "DEEDLOG_TEST_IN_BOX"
 
-func TestMain(m *testing.M) { testhost.Main(m, nil) }
+func TestMain(m *testing.M) {
+	// These tests spend much of their time waiting for a timer or for a client's screen.
+	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
+		panic(err)
+	}
+	testhost.Main(m, nil)
+}
 
 // inBox runs a test again in namespaces of its own, and there calls its body. It skips
 // the test unless the clients and the named tools are installed.
