@@ -45,9 +45,9 @@ func AuthorOf(prompt string) string {
 	isChannels := strings.HasPrefix(firstLine, "A message arrived from ") && tagAt(rest, programsTags) != ""
 	isPlugins := strings.HasPrefix(firstLine, "The ") && strings.HasSuffix(firstLine, " plugin sent a message:")
 	switch {
-	case tagAt(text, agentsTags) != "", startsWithAny(text, agentsWords):
+	case tagAt(text, agentsTags) != "", StartsWithAny(text, agentsWords...):
 		return ByAgent
-	case tagAt(text, programsTags) != "", startsWithAny(text, programsWords), isChannels, isPlugins:
+	case tagAt(text, programsTags) != "", StartsWithAny(text, programsWords...), isChannels, isPlugins:
 		return ByProgram
 	case hasContext && text == "":
 		return ByProgram
@@ -80,6 +80,7 @@ func tagAt(text string, tags []string) string {
 	return ""
 }
 
-func startsWithAny(text string, starts []string) bool {
+// StartsWithAny reports whether a text starts with any of the given starts.
+func StartsWithAny(text string, starts ...string) bool {
 	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(text, start) })
 }

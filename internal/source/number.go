@@ -66,6 +66,13 @@ func Counts(s *Step, numbers map[string]Number) map[string]uint32 {
 	return counts
 }
 
+// SetCounts gives the step, by their attrs, those of the numbers that Counts returns.
+func (s *Step) SetCounts(numbers map[string]Number) {
+	for attr, n := range Counts(s, numbers) {
+		s.Attrs[attr] = n
+	}
+}
+
 // Code returns a whole number that may be negative. It marks the step if the number is
 // there and is none.
 func Code(s *Step, attr string, n Number) (code int, ok bool) {

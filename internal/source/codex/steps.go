@@ -122,9 +122,9 @@ var submitted = map[text][]string{
 	"agent":   {"<subagent_notification>", "<codex_delegation>"},
 }
 
+// startsWithAny passes over white space at the start of what was said.
 func startsWithAny(said string, starts ...string) bool {
-	said = strings.TrimSpace(said)
-	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(said, start) })
+	return source.StartsWithAny(strings.TrimSpace(said), starts...)
 }
 
 // authorOf says who wrote a prompt, or is "" if a person did.

@@ -99,7 +99,7 @@ func denierIn(message string) string {
 	switch {
 	case strings.HasPrefix(message, "The user rejected"):
 		return "user_reject"
-	case history.HasPrefix(message, "Permission to run this tool was denied due to", "Permission denied because no interactive user",
+	case source.StartsWithAny(message, "Permission to run this tool was denied due to", "Permission denied because no interactive user",
 		"Permission denied and could not request permission"):
 		return "config"
 	case strings.HasPrefix(message, "Denied by preToolUse hook"),

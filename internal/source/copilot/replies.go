@@ -42,7 +42,7 @@ func (r *reader) usage(e *event) {
 func (u usage) describe(s *source.Step) {
 	s.Name = string(u.Model)
 	s.Set("response_id", u.Response)
-	history.SetTokens(s, map[string]source.Number{
+	s.SetCounts(map[string]source.Number{
 		"input_tokens":          u.Input,
 		"output_tokens":         u.Output,
 		"cache_read_tokens":     u.CacheRead,

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/source"
-	"github.com/deedlog/deedlog/internal/source/history"
 )
 
 // Cursor wraps what a person typed in the tag user_query, and puts its own tags before that.
@@ -23,8 +22,8 @@ var clientsTags = []string{
 // authorOf returns "" if a person may have written the message.
 func authorOf(message string) string {
 	_, query, hasQuery := strings.Cut(message, "<user_query>")
-	isOnlyContext := !hasQuery && history.HasPrefix(strings.TrimSpace(message), clientsTags...)
-	if isOnlyContext || history.HasPrefix(strings.TrimSpace(query), clientsQueries...) {
+	isOnlyContext := !hasQuery && source.StartsWithAny(strings.TrimSpace(message), clientsTags...)
+	if isOnlyContext || source.StartsWithAny(strings.TrimSpace(query), clientsQueries...) {
 		return source.ByProgram
 	}
 	return ""

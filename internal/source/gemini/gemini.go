@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -193,7 +194,7 @@ func (r *reader) update(change line) {
 func (r *reader) unknown(raw []byte) (isRecord bool) {
 	members := source.As[map[string]jsontext.Value](raw)
 	for name := range members {
-		if len(members) == 1 && history.HasPrefix(name, "$") {
+		if len(members) == 1 && strings.HasPrefix(name, "$") {
 			r.steps.Report.NoteUnknown(text(name[1:]))
 			r.addUndated(r.steps.KeyOf(raw), text(name[1:]))
 			return true

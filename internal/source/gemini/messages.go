@@ -99,7 +99,7 @@ func (r *reader) input(l *line) {
 		return
 	}
 	var author string
-	if history.HasPrefix(words, clientsWords...) || words == "Please continue." {
+	if source.StartsWithAny(words, clientsWords...) || words == "Please continue." {
 		author = source.ByProgram
 	}
 	s := r.steps.AddInput(r.key(string(l.ID)+"/"), author, l.Content)
@@ -146,7 +146,7 @@ func (l *line) startsAfterItsCalls() bool {
 // setTokens notes a reply's counts. Gemini counts the cached tokens among the input, and reasoning apart from the output.
 func setTokens(s *source.Step, l *line) {
 	t := source.As[tokens](l.Tokens)
-	history.SetTokens(s, map[string]source.Number{
+	s.SetCounts(map[string]source.Number{
 		"input_tokens":      t.Input.Plus(t.ForTools),
 		"output_tokens":     t.Output.Plus(t.Thoughts),
 		"cache_read_tokens": t.Cached,

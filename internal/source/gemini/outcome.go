@@ -29,7 +29,7 @@ func (c toolCall) describeOutcome(s *source.Step) {
 		describeFailure(s, failure)
 	case "cancelled":
 		s.Status = "interrupted"
-		if history.HasPrefix(strings.TrimPrefix(failure, "[Operation Cancelled] Reason: "), "User denied", "User did not allow") {
+		if source.StartsWithAny(strings.TrimPrefix(failure, "[Operation Cancelled] Reason: "), "User denied", "User did not allow") {
 			s.Denied("user_reject")
 		}
 	}
@@ -44,8 +44,8 @@ func describeFailure(s *source.Step, message string) {
 		s.Denied("config")
 	case isAboutExecution && (strings.HasSuffix(message, lacksPerson) || strings.HasSuffix(message, `" denied by policy.`)):
 		s.Denied("config")
-	case history.HasPrefix(message, "Tool execution blocked: ", "Agent execution stopped by hook: "),
-		history.HasPrefix(message, source.Blocked, history.NotRecorded):
+	case source.StartsWithAny(message, "Tool execution blocked: ", "Agent execution stopped by hook: "),
+		source.StartsWithAny(message, source.Blocked, history.NotRecorded):
 		s.Denied("hook")
 	default:
 		s.Status = "error"

@@ -114,10 +114,3 @@ func demoteToReplay(s *source.Step) {
 		delete(s.Attrs, attr)
 	}
 }
-
-// SetTokens gives a step those of the counts, by their attrs, that are there.
-func SetTokens(s *source.Step, counts map[string]source.Number) {
-	for attr, n := range source.Counts(s, counts) {
-		s.Attrs[attr] = n
-	}
-}

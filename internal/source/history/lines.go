@@ -2,7 +2,6 @@ package history
 
 import (
 	"bytes"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -86,14 +85,4 @@ func splitTorn(line []byte, start string) (broken, whole []byte) {
 		}
 	}
 	return line, nil
-}
-
-// HasPrefix reports whether a text starts with any of the prefixes.
-func HasPrefix(text string, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
 }

@@ -164,9 +164,7 @@ func (p Payload) toolKind() record.Kind {
 // noteDuration takes a number of milliseconds.
 func noteDuration(s *source.Step, member []byte) {
 	took := source.As[source.Number](member).Rounded()
-	for attr, n := range source.Counts(s, map[string]source.Number{"duration_ms": took}) {
-		s.Attrs[attr] = n
-	}
+	s.SetCounts(map[string]source.Number{"duration_ms": took})
 }
 
 // prompt makes a prompt only of what a person may have typed.

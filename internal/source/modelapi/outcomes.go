@@ -12,15 +12,6 @@ import (
 // This file reads how a call ended from what Gemini CLI, Copilot CLI and OpenCode tell the model. Each
 // function takes a step that has the status which the API itself gives the result, if it gives one.
 
-func startsWithAny(words string, starts ...string) bool {
-	for _, start := range starts {
-		if strings.HasPrefix(words, start) {
-			return true
-		}
-	}
-	return false
-}
-
 // mayBeClientsOwn is for a result that the API does not mark as an error. A refusal is then all of one line, which a
 // file's text or a command's output hardly is.
 func mayBeClientsOwn(words string) bool { return !strings.Contains(words, "\n") }
@@ -47,7 +38,7 @@ func readGeminiCLIResult(s *source.Step, result *Result) {
 		s.Denied("user_reject")
 	case strings.HasPrefix(reason, "[Operation Cancelled] "):
 		s.Status = "interrupted"
-	case startsWithAny(reason, `Tool "`+s.Name+`" not found`, `Tool execution for "`, "params must ", "params/"):
+	case source.StartsWithAny(reason, `Tool "`+s.Name+`" not found`, `Tool execution for "`, "params must ", "params/"):
 		notRun(s)
 	}
 }

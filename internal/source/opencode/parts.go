@@ -77,7 +77,7 @@ func (state ToolState) describeFailure(s *source.Step) {
 		s.Denied("config")
 	case strings.HasPrefix(reason, "The user rejected permission to use this specific tool call"):
 		s.Denied("user_reject")
-	case history.HasPrefix(reason, source.Blocked, history.NotRecorded):
+	case source.StartsWithAny(reason, source.Blocked, history.NotRecorded):
 		s.Denied("hook")
 	case bool(state.Metadata.Of.Interrupted), reason == "Tool execution aborted":
 		s.Status = "interrupted"
@@ -118,7 +118,7 @@ func (r Reply) Describe(s *source.Step) {
 	}
 	// OpenCode counts each token under one heading only.
 	tokens := r.Tokens.Of
-	history.SetTokens(s, map[string]source.Number{
+	s.SetCounts(map[string]source.Number{
 		"input_tokens":          tokens.Input,
 		"output_tokens":         tokens.Output.Plus(tokens.Reasoning),
 		"cache_read_tokens":     tokens.Cache.Of.Read,
