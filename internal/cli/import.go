@@ -43,7 +43,7 @@ Importing again adds only what is new, and records that a transcript was edited 
 			}
 			keep := record.KeepNothing
 			if c.ledger != nil {
-				setting, err := c.ledger.Keyring.Vault()
+				setting, err := c.ledger.VaultSetting(c.ctx)
 				if err != nil {
 					return err
 				}

@@ -65,7 +65,7 @@ func (f initFlags) setUpVault(c *call) (keep, keyFile string, err error) {
 		keep = cmp.Or(f.keep, record.KeepAll)
 		return keep, "", c.ledger.SetVault(c.ctx, keep, f.recipients...)
 	case f.keep == record.KeepNothing:
-		return f.keep, "", nil
+		return f.keep, "", c.ledger.SetVault(c.ctx, f.keep)
 	}
 	keep = cmp.Or(f.keep, record.KeepCommands)
 	keyFile, err = c.keepUnderNewKey(keep)
@@ -74,7 +74,7 @@ func (f initFlags) setUpVault(c *call) (keep, keyFile string, err error) {
 		c.say("Warning: the text of commands is NOT kept, since %s.", firstLine(err))
 		c.say("To keep it, make a key elsewhere with `deedlog vault keygen FILE`, and run `%s`.",
 			c.suggest("vault keep commands PUBLIC-KEY"))
-		return record.KeepNothing, "", nil
+		return record.KeepNothing, "", c.ledger.SetVault(c.ctx, record.KeepNothing)
 	}
 	return keep, keyFile, err
 }

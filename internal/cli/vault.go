@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/cli/command"
+	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
 	"github.com/deedlog/deedlog/internal/vault"
 	"github.com/deedlog/deedlog/record"
@@ -33,7 +34,9 @@ func (g *globals) vaultCommand() *cobra.Command {
 		})
 	cmd.Long = `The ledger has only salted hashes of prompts, commands and outputs, and agents delete
 their own transcripts. The vault keeps the commands or all of that content, encrypted to
-age public keys and outside the chain. Recording needs no secret key, and reading does.`
+age public keys and outside the chain. Recording needs no secret key, and reading does.
+
+On PostgreSQL, every host takes up a change within seconds.`
 	return cmd
 }
 
@@ -65,7 +68,7 @@ func keepInVault(c *call, keep string, recipients []string) error {
 		}
 		return setVault(c, keep, recipients...)
 	}
-	before, err := c.ledger.Keyring.Vault()
+	before, err := c.ledger.VaultSetting(c.ctx)
 	if err != nil {
 		return err
 	}
@@ -159,6 +162,9 @@ func vaultStatus(c *call) error {
 	if err != nil {
 		return err
 	}
+	if err := c.warnOfVaultSharing(info.Keep); err != nil {
+		return err
+	}
 	state := "off"
 	if info.Keep != record.KeepNothing {
 		state = "on"
@@ -179,6 +185,19 @@ func vaultStatus(c *call) error {
 		if err := c.result(nil, "%s", line); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (c *call) warnOfVaultSharing(keep string) error {
+	sharing, err := c.ledger.TakeUpVault(c.ctx)
+	switch {
+	case err != nil:
+		return err
+	case sharing == ledger.VaultUnshared:
+		c.say("This setting is this host's own, and other hosts may have another. To give it to all, run `%s`.", c.suggest("vault keep "+keep))
+	case sharing != ledger.VaultInStep:
+		c.say("Warning: %v", sharing.Err())
 	}
 	return nil
 }

@@ -103,8 +103,9 @@ func (c *call) keepUnderNewKey(keep string) (path string, err error) {
 	if err == nil {
 		return path, nil
 	}
-	setting, _ := c.ledger.Keyring.Vault() // a damaged one names nobody
-	if slices.Contains(setting.Recipients.Strings(), recipient) {
+	// The setting may have been stored all the same. If that cannot be told, the key stays too.
+	setting, readErr := c.ledger.VaultSetting(c.ctx)
+	if readErr != nil || slices.Contains(setting.Recipients.Strings(), recipient) {
 		return path, err
 	}
 	return "", errors.Join(err, os.Remove(path))

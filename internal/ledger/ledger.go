@@ -46,6 +46,8 @@ type Ledger struct {
 
 	// marksHold is set once the database is known to extend every mark.
 	marksHold atomic.Bool
+	// vaultTakenUp is when the database was last asked for the vault's setting.
+	vaultTakenUp atomic.Pointer[time.Time]
 
 	eventKeysMu sync.Mutex
 	eventKeys   map[format.PublicKey]format.PrivateKey

@@ -54,6 +54,9 @@ func (t *Tenant) Mutate(ctx context.Context, f func(ctx context.Context, tx *Tx)
 	if err := t.ledger.MayWrite(ctx); err != nil {
 		return err
 	}
+	if err := t.ledger.refreshVault(ctx); err != nil {
+		return err
+	}
 	// A crash before the commit leaves neither the changes nor their events.
 	return t.ledger.Store.WriteAlone(ctx, t.name, func(events *store.Tx) error {
 		before := events.Head()

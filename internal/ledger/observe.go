@@ -16,7 +16,7 @@ import (
 // Observe is [Tenant.Record] for a source that watches a session. In one transaction it adds the
 // steps, and makes whichever legal transitions they imply.
 func (t *Tenant) Observe(ctx context.Context, opts record.RunOptions, o record.Observation) error {
-	opts, drafts, err := t.draftForSession(opts, o.Steps)
+	opts, drafts, err := t.draftForSession(ctx, opts, o.Steps)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,11 @@ func (l *Ledger) Migrate(ctx context.Context, url string, opts record.MigrateOpt
 	if err := l.MayWrite(ctx); err != nil {
 		return nil, err
 	}
+	if !l.Keyring.InPostgres() {
+		if err := l.shareVaultForMove(ctx); err != nil {
+			return nil, err
+		}
+	}
 	unlock, err := l.Keyring.Lock(ctx)
 	if err != nil {
 		return nil, err

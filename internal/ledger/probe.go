@@ -20,7 +20,7 @@ func (t *Tenant) Probe(ctx context.Context) error {
 	// All at once, since each needs mending.
 	_, sealErr := l.Keyring.Signers(keyring.Seal)
 	_, checkpointErr := l.Keyring.Signers(keyring.Checkpoint)
-	_, vaultErr := l.Keyring.Vault()
+	_, vaultErr := l.VaultSetting(ctx)
 	if err := errors.Join(l.Store.Rehearse(ctx, t.name), sealErr, checkpointErr, vaultErr); err != nil {
 		return err
 	}

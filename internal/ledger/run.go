@@ -80,6 +80,9 @@ func openRun(tx *store.Tx, opts record.RunOptions, previous uint64) store.Run {
 
 // Add appends steps to a run, all or none. A step that is skipped for its key has the zero Receipt.
 func (t *Tenant) Add(ctx context.Context, run uint64, steps ...record.Step) ([]record.Receipt, error) {
+	if err := t.ledger.refreshVault(ctx); err != nil {
+		return nil, err
+	}
 	drafts, err := t.draftSteps(steps)
 	if err != nil {
 		return nil, err
@@ -125,7 +128,7 @@ type recorded struct {
 // Record adds steps to the session's open run from this source, and opens one if there is none
 // and some step is new. It returns the id of the open run, or 0 if there is still none.
 func (t *Tenant) Record(ctx context.Context, opts record.RunOptions, steps ...record.Step) (uint64, []record.Receipt, error) {
-	opts, drafts, err := t.draftForSession(opts, steps)
+	opts, drafts, err := t.draftForSession(ctx, opts, steps)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -139,12 +142,15 @@ func (t *Tenant) Record(ctx context.Context, opts record.RunOptions, steps ...re
 	return result.Open, result.Receipts, err
 }
 
-func (t *Tenant) draftForSession(opts record.RunOptions, steps []record.Step) (record.RunOptions, []draftStep, error) {
+func (t *Tenant) draftForSession(ctx context.Context, opts record.RunOptions, steps []record.Step) (record.RunOptions, []draftStep, error) {
 	if opts.Session == "" {
 		return opts, nil, errNoSession
 	}
 	opts, err := runDefaults(opts, t.caller)
 	if err != nil {
+		return opts, nil, err
+	}
+	if err := t.ledger.refreshVault(ctx); err != nil {
 		return opts, nil, err
 	}
 	drafts, err := t.draftSteps(steps)

@@ -16,7 +16,7 @@ import (
 func (l *Ledger) SetVault(ctx context.Context, keep string, recipients ...string) error {
 	switch {
 	case keep == record.KeepNothing && len(recipients) == 0:
-		return l.Keyring.SetVault(ctx, vault.Setting{})
+		return l.storeVault(ctx, vault.Setting{})
 	case keep == record.KeepNothing:
 		return errkind.Invalid.Errorf("a vault that keeps nothing takes no recipient")
 	case keep != record.KeepCommands && keep != record.KeepAll:
@@ -28,12 +28,25 @@ func (l *Ledger) SetVault(ctx context.Context, keep string, recipients ...string
 	if err != nil {
 		return errkind.Invalid.Mark(err)
 	}
-	return l.Keyring.SetVault(ctx, vault.Setting{Recipients: parsed, OnlyCommands: keep == record.KeepCommands})
+	return l.storeVault(ctx, vault.Setting{Recipients: parsed, OnlyCommands: keep == record.KeepCommands})
+}
+
+func (l *Ledger) storeVault(ctx context.Context, setting vault.Setting) error {
+	if err := l.CheckOutsideMutate(ctx); err != nil {
+		return err
+	}
+	if err := l.CheckNotMoved(); err != nil {
+		return err
+	}
+	if l.postgres {
+		return l.shareVault(ctx, setting)
+	}
+	return l.Keyring.SetVault(ctx, setting)
 }
 
 // Vault says what the vault keeps, and what it holds of the tenant.
 func (t *Tenant) Vault(ctx context.Context) (record.VaultInfo, error) {
-	setting, err := t.ledger.Keyring.Vault()
+	setting, err := t.ledger.VaultSetting(ctx)
 	if err != nil {
 		return record.VaultInfo{}, err
 	}

@@ -19,7 +19,7 @@ func self(r *request) error {
 }
 
 func (r *request) describe(token record.TokenInfo) (api.Self, error) {
-	setting, err := r.ledger.Keyring.Vault()
+	setting, err := r.ledger.VaultSetting(r.ctx)
 	if err != nil {
 		return api.Self{}, err
 	}

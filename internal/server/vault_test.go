@@ -153,3 +153,17 @@ func TestAReadingOpensWhileTheServerCannotWrite(t *testing.T) {
 	Has(t, s.call(admin, secrets, "").header.Get(api.HeaderWarning), "not%20recorded")
 	Equal(t, len(s.readings()), 1, "the readings")
 }
+
+// Behind a load balancer, a client hears of new recipients from one server and sends to another.
+func TestEachServerKnowsAtOnceOfRecipientsThatAnotherHasNamed(t *testing.T) {
+	s := siteOn(t, SharedPostgres(t).Empty(), nil)
+	asked, sentTo := s.another(nil), s.another(nil)
+	_, recipient := s.keepCommands()
+	Equal(t, fmt.Sprint(as[api.Self](asked.ok("GET /v1/self", "")).CommandVault), "["+recipient+"]", "the recipients")
+
+	step := api.Step{Kind: "tool_call", Encrypted: Must(Must(vault.ParseRecipients([]byte(recipient))).Encrypt(nil))}
+	step.Commitments = map[string]api.Commitment{"command": {Hash: format.Hash{1}, Salt: format.Hash{2}}}
+	steps := api.Steps{Steps: []api.Step{step}, Vault: api.CommandVault([]string{recipient})}
+	sentTo.ok("POST /v1/steps", string(Must(json.Marshal(api.Record{RunOptions: api.RunOptions{Session: "s"}, Steps: steps}))))
+	Equal(t, Must(s.Vault(ctx, "acme")).Steps, 1, "the entries")
+}

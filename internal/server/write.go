@@ -94,11 +94,11 @@ func (r *request) steps(in api.Steps) (*ledger.Tenant, []record.Step, error) {
 	// What comes late cannot be encrypted again, and is taken as it is.
 	if in.Vault != nil && !late {
 		hasCommand := slices.ContainsFunc(steps, vault.HasCommand)
-		setting, err := r.ledger.Keyring.VaultFor(hasCommand || write.OnlyCommandsEncrypted)
+		isCurrent, err := r.hasEncryptedForVault(in.Vault, hasCommand || write.OnlyCommandsEncrypted)
 		if err != nil {
 			return nil, nil, err
 		}
-		if !r.hasEncryptedFor(setting, in.Vault) {
+		if !isCurrent {
 			write.Refusal = errVaultChanged
 		}
 	}

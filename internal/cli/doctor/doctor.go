@@ -238,6 +238,9 @@ func (d *doctor) writable(ctx context.Context, t *ledger.Tenant, target Target) 
 	} else {
 		d.find(OK, "ledger", "tenant %s in %s can be written to", target.Tenant, target.Dir)
 	}
+	if sharing, err := t.Log().Ledger.TakeUpVault(ctx); err == nil && sharing.Err() != nil {
+		d.find(Warning, "vault", "%v", sharing.Err())
+	}
 	d.clock(ctx, t)
 }
 

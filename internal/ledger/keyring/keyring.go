@@ -7,6 +7,7 @@
 //	secret                keys the HMACs in the database
 //	vault-recipients      the age public keys of the vault, while it keeps all content
 //	vault-commands        the same, while it keeps only commands
+//	vault-version         the version of that setting, which the hosts of one PostgreSQL share
 //	postgres              says, by being there, that the database is PostgreSQL
 //	from-backup           says, by being there, that the marks may be old
 //	places.json           where tiles were published, and the buckets that were exported to

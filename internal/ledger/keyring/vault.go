@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/sys/durable"
@@ -19,6 +20,8 @@ const (
 	allFile      = "vault-recipients"
 	commandsFile = "vault-commands"
 )
+
+const vaultVersionFile = "vault-version"
 
 // Vault returns the vault's setting. It is kept here so that nobody with only the database can add a recipient.
 func (k Keyring) Vault() (vault.Setting, error) {
@@ -56,14 +59,64 @@ func (k Keyring) recipientsIn(name string) (vault.Recipients, error) {
 	return recipients, nil
 }
 
-// SetVault replaces the vault's setting. Each file changes durably, and in such an order that
-// a crash at any point leaves the old setting or the new one.
+// VaultVersion returns the version of the newest setting that this host has had from a database, or 0.
+func (k Keyring) VaultVersion() (uint64, error) {
+	text, err := os.ReadFile(k.path(vaultVersionFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	version, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 53)
+	if err != nil {
+		return 0, nil //nolint:nilerr // a file that is damaged or gone is written again from the database
+	}
+	return version, nil
+}
+
+// VaultWithVersion returns the setting and its version as they are at one moment.
+func (k Keyring) VaultWithVersion(ctx context.Context) (vault.Setting, uint64, error) {
+	unlock, err := k.Lock(ctx)
+	if err != nil {
+		return vault.Setting{}, 0, err
+	}
+	defer unlock()
+	version, err := k.VaultVersion()
+	if err != nil {
+		return vault.Setting{}, 0, err
+	}
+	setting, err := k.Vault()
+	return setting, version, err
+}
+
+// AdoptVault is [Keyring.SetVault] for a setting from the database. It does nothing if this host has a later one.
+func (k Keyring) AdoptVault(ctx context.Context, s vault.Setting, version uint64) error {
+	unlock, err := k.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	own, err := k.VaultVersion()
+	if err != nil || own > version {
+		return err
+	}
+	if err := k.writeVault(s); err != nil {
+		return err
+	}
+	// After a crash here, the setting is adopted again.
+	return durable.WriteFile(k.path(vaultVersionFile), fmt.Appendln(nil, version))
+}
+
+// SetVault replaces the vault's setting.
 func (k Keyring) SetVault(ctx context.Context, s vault.Setting) error {
 	unlock, err := k.Lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	return k.writeVault(s)
+}
+
+// writeVault changes each file durably, and in such an order that a crash at any point leaves the old setting or the new one.
+func (k Keyring) writeVault(s vault.Setting) error {
 	if len(s.Recipients) == 0 {
 		if err := k.removeFile(k.path(commandsFile)); err != nil {
 			return err

@@ -30,6 +30,10 @@ func Backup(ctx context.Context, l *ledger.Ledger, dir string, opts record.Backu
 	if err := checkMayBackUp(ctx, l, dir, opts); err != nil {
 		return record.BackedUp{}, err
 	}
+	// A copy is SQLite, and so goes by its key folder alone.
+	if _, err := l.TakeUpVault(ctx); err != nil {
+		return record.BackedUp{}, err
+	}
 	if err := durable.MkdirAll(filepath.Dir(dir)); err != nil {
 		return record.BackedUp{}, err
 	}

@@ -71,6 +71,7 @@ func (s Schedule) Run(ctx context.Context, l *ledger.Ledger, monitor Monitor) {
 	k := &keeper{Schedule: s, scheduler: scheduler{l, monitor}, monitor: monitor, signed: make(chan struct{}, 1)}
 	var jobs sync.WaitGroup
 	jobs.Go(func() { k.watchForRestore(ctx) })
+	jobs.Go(func() { k.keepVaultInStep(ctx) })
 	jobs.Go(func() { k.keepSealed(ctx) })
 	jobs.Go(func() { k.keepSigned(ctx) })
 	jobs.Go(func() { k.keepIndexed(ctx) })
