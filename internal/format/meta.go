@@ -61,7 +61,7 @@ func metaText(v any) ([]byte, error) {
 	case CheckedMeta:
 		return v.text, nil
 	}
-	text, err := json.Marshal(v, floatsWithExponent)
+	text, err := json.Marshal(v, floatsWithExponent, json.Deterministic(true)) // in order, most meta is canonical already
 	if err != nil {
 		return nil, fmt.Errorf("meta cannot be written as JSON: %w", err)
 	}

@@ -76,7 +76,7 @@ func addStep(tx *store.Tx, run *store.Run, step draftStep) (store.Head, error) {
 	step.Run = run.ID
 	step.Index = run.Steps
 	step.Prev = run.Head
-	meta := format.Encode(step.Step)
+	meta := format.EncodeStep(step.Step)
 	if err := format.CheckMetaSize(meta); err != nil {
 		return store.Head{}, errkind.Invalid.Mark(err)
 	}

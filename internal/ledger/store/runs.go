@@ -152,28 +152,45 @@ func (tx *Tx) Run(id uint64) (Run, error) {
 // NewestRun returns a session's newest run from a source and a token, which
 // may be none, or the zero Run.
 func (tx *Tx) NewestRun(source, session, token string) (Run, error) {
-	newest, err := tx.storedRun(runKey{source: source, session: session, token: token})
+	key := runKey{source: source, session: session, token: token}
+	newest, err := tx.storedRun(key)
 	if newest.ID != 0 && newest.Token() != token {
 		return Run{}, errRunChanged(newest.ID)
 	}
-	for _, r := range tx.runs {
-		if r.ID >= newest.ID && r.Source == source && r.Session == session && r.Token() == token {
-			newest = r
-		}
+	if id, isStaged := tx.newestRuns[key]; isStaged && id >= newest.ID {
+		newest = tx.runs[id]
 	}
 	return newest, err
 }
 
 // PutRun stages a run's new state.
-func (tx *Tx) PutRun(r Run) { put(tx, tx.runs, r.ID, r) }
+func (tx *Tx) PutRun(r Run) {
+	put(tx, tx.runs, r.ID, r)
+	key := runKey{source: r.Source, session: r.Session, token: r.Token()}
+	if r.ID > tx.newestRuns[key] {
+		put(tx, tx.newestRuns, key, r.ID)
+	}
+}
 
 func (tx *Tx) saveRuns() error {
 	for _, r := range tx.runs {
-		if err := tx.store.saveRun(tx.sql, tx.tenant, r); err != nil {
+		save := tx.store.saveRun
+		wasRead := r.mac != format.Hash{}
+		if wasRead && r.IsOpen() {
+			save = tx.store.extendRun
+		}
+		if err := save(tx.sql, tx.tenant, r); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// extendRun is saveRun for a stored run that stays open. It names no column of an index, so that none is written.
+func (s *Store) extendRun(w session, tenant string, r Run) error {
+	mac := s.runMAC(tenant, r)
+	return w.exec(`UPDATE deedlog_runs SET last_at = ?, steps = ?, head = ?, peaks = ?, end_reason = ?, mac = ? WHERE tenant = ? AND run = ?`,
+		r.LastAt, r.Steps, r.Head[:], joinHashes(r.Peaks), r.End, mac[:], tenant, r.ID)
 }
 
 func (s *Store) saveRun(w session, tenant string, r Run) error {

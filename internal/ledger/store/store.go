@@ -8,8 +8,6 @@ package store
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -49,8 +47,9 @@ type Store struct {
 	closed  bool
 	busy    sync.WaitGroup
 
-	accountMemory sync.Map // by tenant
-	statements    sync.Map // by query
+	accountMemory sync.Map  // by tenant
+	statements    sync.Map  // by query
+	macs          sync.Pool // of *macState
 	// quickReaders has as many places as SQLite's pool keeps connections. A burst of requests would else open one each.
 	quickReaders chan struct{}
 }
@@ -142,14 +141,4 @@ func (s *Store) Close() error {
 	s.busy.Wait()
 	// SQLite's last connection folds the log into the database, which costs the writer one sync less.
 	return errors.Join(s.guest.Close(), s.reader.Close(), s.backend.close())
-}
-
-// mac authenticates a list of values under the ledger's secret.
-func (s *Store) mac(values ...any) format.Hash {
-	h := hmac.New(sha256.New, s.config.Secret)
-	for _, v := range values {
-		text := fmt.Sprint(v)
-		fmt.Fprintf(h, "%d:%s", len(text), text)
-	}
-	return format.Hash(h.Sum(nil))
 }

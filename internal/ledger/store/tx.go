@@ -23,6 +23,7 @@ type Tx struct {
 
 	state
 	runs          map[uint64]Run
+	newestRuns    map[runKey]uint64 // among runs
 	stepKeys      map[format.Hash]uint64
 	vault         map[uint64][]byte
 	newEntries    map[uint64][]byte     // in place of those that the vault has
@@ -76,6 +77,7 @@ func (s *Store) newTx(tenant string) *Tx {
 		tenant: tenant,
 
 		runs:       map[uint64]Run{},
+		newestRuns: map[runKey]uint64{},
 		stepKeys:   map[format.Hash]uint64{},
 		vault:      map[uint64][]byte{},
 		newEntries: map[uint64][]byte{},
