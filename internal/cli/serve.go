@@ -12,6 +12,7 @@ import (
 	"github.com/deedlog/deedlog/internal/cli/doctor"
 	"github.com/deedlog/deedlog/internal/server"
 	"github.com/deedlog/deedlog/internal/server/signin"
+	"github.com/deedlog/deedlog/internal/sys/heapfloor"
 	"github.com/deedlog/deedlog/internal/sys/hint"
 )
 
@@ -145,6 +146,7 @@ func runServer(c *call, f serveFlags) error {
 		return err
 	}
 	f.Log.Info("listening", "url", url, "ledger", c.ledger.Name())
+	heapfloor.Keep(min(64<<20, uint64(f.MaxMemory)/2))
 	return server.Serve(c.ctx, listener, c.ledger, f.Config)
 }
 
