@@ -17,7 +17,7 @@ func (t *Tenant) Append(ctx context.Context, events ...record.Event) ([]record.R
 	if err != nil {
 		return nil, err
 	}
-	return commit(ctx, t, store.Needs{}, func(tx *store.Tx) ([]record.Receipt, error) {
+	return commit(ctx, t, store.Needs{Size: sizeOfEvents(drafts)}, func(tx *store.Tx) ([]record.Receipt, error) {
 		return stage(tx, drafts), nil
 	})
 }

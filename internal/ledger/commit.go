@@ -8,6 +8,23 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger/store"
 )
 
+// usualEventBytes is what counts as one event towards the size of a group commit.
+const usualEventBytes = 4 << 10
+
+func sizeOfEvents(events []store.Draft) (size int) {
+	for _, e := range events {
+		size += 1 + len(e.Meta)/usualEventBytes
+	}
+	return size
+}
+
+func sizeOfSteps(steps []draftStep) (size int) {
+	for _, s := range steps {
+		size += 1 + len(s.covers) + (len(s.Attrs)+len(s.vaultEntry))/usualEventBytes
+	}
+	return size
+}
+
 // commit runs op in the group commit, for the tenant's caller. With an idempotency key the
 // result is stored as JSON, so T keeps its form across releases.
 func commit[T any](ctx context.Context, t *Tenant, needs store.Needs, op func(*store.Tx) (T, error)) (T, error) {

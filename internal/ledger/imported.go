@@ -47,7 +47,7 @@ func (t *Tenant) FindImported(ctx context.Context, q imported.Keys) (imported.Fo
 func (t *Tenant) seqsOfKeys(ctx context.Context, q imported.Keys) ([]uint64, error) {
 	sender := t.caller.sender()
 	of := format.RunMeta{Source: q.Source, Session: q.Session}
-	return commit(ctx, t, store.Needs{}, func(tx *store.Tx) ([]uint64, error) {
+	return commit(ctx, t, store.Needs{Size: len(q.Keys)}, func(tx *store.Tx) ([]uint64, error) {
 		wanted := make([]store.StepKey, len(q.Keys))
 		for i, key := range q.Keys {
 			wanted[i] = store.StepKey{Key: key}

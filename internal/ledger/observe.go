@@ -53,7 +53,7 @@ func (t *Tenant) Observe(ctx context.Context, opts record.RunOptions, o record.O
 		}
 		return advance(tx, change(o.End), record.SessionStopped)
 	}
-	needs := runNeeds(opts)
+	needs := runNeeds(opts, drafts)
 	needs.State = true
 	_, err = commit(ctx, t, needs, func(tx *store.Tx) (struct{}, error) { return struct{}{}, observe(tx) })
 	return err

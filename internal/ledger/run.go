@@ -37,9 +37,9 @@ func runDefaults(o record.RunOptions, by Caller) (record.RunOptions, error) {
 	))
 }
 
-// runNeeds tells the group commit which run to read ahead.
-func runNeeds(o record.RunOptions) store.Needs {
-	return store.Needs{Source: o.Source, Session: o.Session, Token: format.TokenOf(o.Actor)}
+// runNeeds tells the group commit which run to read ahead, and how much is added to it.
+func runNeeds(o record.RunOptions, steps []draftStep) store.Needs {
+	return store.Needs{Source: o.Source, Session: o.Session, Token: format.TokenOf(o.Actor), Size: sizeOfSteps(steps)}
 }
 
 func newestRun(tx *store.Tx, o record.RunOptions) (store.Run, error) {
@@ -55,7 +55,7 @@ func (t *Tenant) OpenRun(ctx context.Context, opts record.RunOptions) (uint64, e
 	if err != nil {
 		return 0, err
 	}
-	return commit(ctx, t, runNeeds(opts), func(tx *store.Tx) (uint64, error) {
+	return commit(ctx, t, runNeeds(opts, nil), func(tx *store.Tx) (uint64, error) {
 		previous, err := newestRun(tx, opts)
 		if err != nil {
 			return 0, err
@@ -87,7 +87,7 @@ func (t *Tenant) Add(ctx context.Context, run uint64, steps ...record.Step) ([]r
 	if err != nil {
 		return nil, err
 	}
-	return commit(ctx, t, store.Needs{Run: run}, func(tx *store.Tx) ([]record.Receipt, error) {
+	return commit(ctx, t, store.Needs{Run: run, Size: sizeOfSteps(drafts)}, func(tx *store.Tx) ([]record.Receipt, error) {
 		return addToRun(tx, t.caller, run, drafts)
 	})
 }
@@ -132,7 +132,7 @@ func (t *Tenant) Record(ctx context.Context, opts record.RunOptions, steps ...re
 	if err != nil {
 		return 0, nil, err
 	}
-	result, err := commit(ctx, t, runNeeds(opts), func(tx *store.Tx) (recorded, error) {
+	result, err := commit(ctx, t, runNeeds(opts, drafts), func(tx *store.Tx) (recorded, error) {
 		run, receipts, err := addToSession(tx, t.caller, opts, drafts)
 		if !run.IsOpen() {
 			return recorded{Receipts: receipts}, err

@@ -6,6 +6,9 @@ type Needs struct {
 	Run                    uint64 // as for [Tx.Run]
 	Source, Session, Token string // as for [Tx.NewestRun]
 	State                  bool   // the session's [Tx.NewestTransition]
+
+	// Size is the operation's work, counted in events of the usual size. It counts as at least 1.
+	Size int
 }
 
 // readAhead fills what the transaction knows to be stored, for a whole group.

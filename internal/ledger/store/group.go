@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -20,9 +21,9 @@ type request struct {
 // Write runs op under the tenant's lock, and returns once what it staged is
 // durable. If op fails, nothing that it staged is kept.
 //
-// Writes that arrive during a commit share the next one. There is no timer, so
-// a lone writer waits for nothing but the disk. If Write returns ctx's error,
-// op has not run and never will.
+// Writes that arrive during a commit share the next one, as far as they fit. There is
+// no timer, so a lone writer waits for nothing but the disk. If Write returns ctx's
+// error, op has not run and never will.
 func (s *Store) Write(ctx context.Context, tenant string, op func(*Tx) error) error {
 	return s.WriteNeeding(ctx, tenant, Needs{}, op)
 }
@@ -82,7 +83,7 @@ func (s *Store) drain(tenant string) {
 	}
 }
 
-// commitGroup runs in one transaction the requests that wait once the lock is won, and answers them.
+// commitGroup runs in one transaction a group of the requests that wait once the lock is won, and answers them.
 func (s *Store) commitGroup(tenant string) {
 	var group []*request
 	begun := false
@@ -90,7 +91,7 @@ func (s *Store) commitGroup(tenant string) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*lockTimeout)
 	err := s.transact(ctx, tenant, func(tx *Tx) error {
 		begun = true
-		group = s.take(tenant)
+		group = s.take(tenant, maxGroupSize)
 		if err := tx.readAhead(group); err != nil {
 			return err
 		}
@@ -101,7 +102,7 @@ func (s *Store) commitGroup(tenant string) {
 	})
 	cancel()
 	if !begun {
-		group = s.take(tenant) // they all fail with err
+		group = s.take(tenant, math.MaxInt) // they all fail with err
 	}
 	for _, r := range group {
 		if err != nil {
@@ -122,12 +123,25 @@ func (s *Store) pending(tenant string) bool {
 	return false
 }
 
-func (s *Store) take(tenant string) []*request {
+// maxGroupSize bounds the sum of a group's [Needs.Size], and so the time for which one tenant keeps
+// SQLite's writer, or a connection to PostgreSQL, from the others.
+const maxGroupSize = 1024
+
+// take removes the oldest requests that fit into a size. The first is taken whatever its size, since a write is all or nothing.
+func (s *Store) take(tenant string, room int) []*request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	group := s.queues[tenant]
-	s.queues[tenant] = nil
-	return group
+	waiting := s.queues[tenant]
+	n := 0
+	for _, r := range waiting {
+		room -= max(r.needs.Size, 1)
+		if room < 0 && n > 0 {
+			break
+		}
+		n++
+	}
+	s.queues[tenant] = slices.Clone(waiting[n:]) // so that the queue does not keep the group in memory
+	return waiting[:n]
 }
 
 // WriteAlone is like Write, in a transaction of its own and on the caller's

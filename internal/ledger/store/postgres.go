@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/sys/turns"
 )
 
 // poolSize bounds each of a process's pools of connections.
@@ -27,10 +27,11 @@ type postgres struct {
 	// locks has connections of its own, for their holders go on to need a writer.
 	// The holders of outerLocks go on to need one of those.
 	locks, outerLocks *sql.DB
-	turns             sync.Map // by tenant, a channel that keeps its writers from filling the pool
+	tenants           *turns.Turns // keeps one tenant's writers from filling the pool
 
 	reader *sql.DB
-	pooled bool // whether a pooler such as PgBouncer is in between
+	quick  *sql.DB // for the lookups on which writes wait, so that long reads cannot hold those up
+	pooled bool    // whether a pooler such as PgBouncer is in between
 
 	replaced func(context.Context) error // as in [Memory]
 	checked  atomic.Value                // the identity of the database that has passed that
@@ -54,6 +55,12 @@ func parsePostgres(url string) (*pgx.ConnConfig, error) {
 
 func pool(config *pgx.ConnConfig) *sql.DB { return bounded(stdlib.OpenDB(*config)) }
 
+func quickPool(config *pgx.ConnConfig) *sql.DB {
+	db := pool(config)
+	db.SetMaxOpenConns(poolSize / 2)
+	return db
+}
+
 func bounded(db *sql.DB) *sql.DB {
 	db.SetMaxOpenConns(poolSize)
 	db.SetMaxIdleConns(poolSize)
@@ -67,7 +74,10 @@ func connectPostgres(ctx context.Context, config *pgx.ConnConfig) (*postgres, er
 	if err != nil {
 		return nil, err
 	}
-	return &postgres{writers: pool(config), locks: pool(config), outerLocks: pool(config), reader: reader, pooled: pooled}, nil
+	return &postgres{
+		writers: pool(config), locks: pool(config), outerLocks: pool(config), tenants: turns.New(1),
+		reader: reader, quick: quickPool(config), pooled: pooled,
+	}, nil
 }
 
 // OpenPostgres is [Open] for the database at a URL.
@@ -166,5 +176,5 @@ func (p *postgres) upgrade(ctx context.Context, steps []string) error {
 }
 
 func (p *postgres) close() error {
-	return errors.Join(p.reader.Close(), p.writers.Close(), p.locks.Close(), p.outerLocks.Close())
+	return errors.Join(p.reader.Close(), p.quick.Close(), p.writers.Close(), p.locks.Close(), p.outerLocks.Close())
 }

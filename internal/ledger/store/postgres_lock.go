@@ -54,17 +54,14 @@ func (s *pgSession) tryLock(name string) (won bool, err error) {
 // transact locks the tenant, and not its newest row: a writer that waited for that
 // row would go on from a head that is no longer the head.
 func (p *postgres) transact(ctx context.Context, tenant string, f func(session) error, committed func()) error {
-	value, _ := p.turns.LoadOrStore(tenant, make(chan struct{}, 1))
-	turn := value.(chan struct{})
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-time.After(lockTimeout):
-		return errBusy
-	case <-ctx.Done():
-		return ctx.Err()
+	waiting, cancel := context.WithTimeoutCause(ctx, lockTimeout, errBusy)
+	endTurn, err := p.tenants.Take(waiting, tenant)
+	cancel()
+	if err != nil {
+		return err
 	}
-	err := p.transactOnce(ctx, tenant, f, committed)
+	defer endTurn()
+	err = p.transactOnce(ctx, tenant, f, committed)
 	for tries := 0; errors.Is(err, errOtherIdentity) && tries < 3; tries++ {
 		if err := p.recheck(ctx); err != nil {
 			return err

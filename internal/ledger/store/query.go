@@ -80,10 +80,14 @@ func (s *Store) each(ctx context.Context, visit func(row) error, query string, a
 }
 
 // eachOften is each for one of the few quick queries that a server runs for every request. SQLite takes
-// longer to parse such a query than to answer it, so it is kept.
+// longer to parse such a query than to answer it, so it is kept. PostgreSQL has connections for them alone.
 func (s *Store) eachOften(ctx context.Context, visit func(row) error, query string, args ...any) error {
-	if !s.dialect.inProcess {
-		return s.each(ctx, visit, query, args...)
+	if p, isPostgres := s.backend.(*postgres); isPostgres {
+		rows, err := p.quick.QueryContext(ctx, numbered(query), args...)
+		if err != nil {
+			return err
+		}
+		return visitRows(rows, visit)
 	}
 	select {
 	case s.quickReaders <- struct{}{}:

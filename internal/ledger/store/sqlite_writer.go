@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/deedlog/deedlog/internal/sys/filelock"
+	"github.com/deedlog/deedlog/internal/sys/turns"
 )
 
 // A writer is the one connection that writes to SQLite, for all tenants. Only the
@@ -20,7 +21,9 @@ type writer struct {
 	path     string
 	file     fs.FileInfo // that was at path when the store was opened
 	lockPath string
-	turn     chan struct{}
+	turn     *turns.Turns // has one name, for the whole database
+	// tenants lets one transaction of each tenant wait for turn, which therefore goes round the tenants.
+	tenants *turns.Turns
 
 	// The first transaction borrows a connection from this pool of readers. For a process that writes
 	// once, as a hook does, that saves a second reading of the schema and of the same pages.
@@ -47,43 +50,58 @@ func newWriter(path string, readers *sql.DB) (*writer, error) {
 		return nil, err
 	}
 	db.SetMaxIdleConns(0) // so that a connection that is given up is really closed
-	return &writer{db: db, readers: readers, path: path, file: file, lockPath: path + ".lock", turn: make(chan struct{}, 1)}, nil
+	return &writer{db: db, readers: readers, path: path, file: file, lockPath: path + ".lock", turn: turns.New(1), tenants: turns.New(1)}, nil
 }
 
 // lock waits for this goroutine's turn to write. SQLite's own lock is what keeps
 // writers apart; this one spares them its polling, which starves the unlucky.
 func (w *writer) lock(ctx context.Context) (unlock func(), err error) {
-	return w.lockAfter(ctx, func() error { return nil })
+	return w.lockAfter(ctx, allTenants, func() error { return nil })
 }
 
 // lockAfter first does work that needs this process's turn, and that no other process should wait for.
-func (w *writer) lockAfter(ctx context.Context, prepare func() error) (unlock func(), err error) {
+func (w *writer) lockAfter(ctx context.Context, tenant string, prepare func() error) (unlock func(), err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, errBusy)
 	defer cancel()
-	select {
-	case w.turn <- struct{}{}:
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	endTurn, err := w.takeTurn(ctx, tenant)
+	if err != nil {
+		return nil, err
 	}
 	if err := prepare(); err != nil {
-		<-w.turn
+		endTurn()
 		return nil, err
 	}
 	unlockFile, err := filelock.Lock(ctx, w.lockPath)
 	if err != nil {
-		<-w.turn
+		endTurn()
 		return nil, err
 	}
 	return func() {
 		unlockFile()
-		<-w.turn
+		endTurn()
+	}, nil
+}
+
+func (w *writer) takeTurn(ctx context.Context, tenant string) (done func(), err error) {
+	endTenants, err := w.tenants.Take(ctx, tenant)
+	if err != nil {
+		return nil, err
+	}
+	endWriters, err := w.turn.Take(ctx, "")
+	if err != nil {
+		endTenants()
+		return nil, err
+	}
+	return func() {
+		endWriters()
+		endTenants()
 	}, nil
 }
 
 // transact runs f in a transaction under the lock. ctx bounds only the wait for
 // the lock: a transaction that has begun runs to its end.
-func (w *writer) transact(ctx context.Context, _ string, f func(session) error, committed func()) error {
-	unlock, err := w.lockAfter(ctx, w.connect)
+func (w *writer) transact(ctx context.Context, tenant string, f func(session) error, committed func()) error {
+	unlock, err := w.lockAfter(ctx, tenant, w.connect)
 	if err != nil {
 		return err
 	}
