@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,7 +36,8 @@ func (f *anchorFlags) add(cmd *cobra.Command) {
 func (f *anchorFlags) check(c *call) error {
 	changed := c.cmd.Flags().Changed
 	hasChainOptions := f.chainKey != "" || f.chain.Contract != "" || changed("evm-max-fee")
-	isKeyItself := len(f.chainKey) >= 64 && strings.Trim(strings.ToLower(f.chainKey), "x0123456789abcdef") == ""
+	keyName := filepath.Base(f.chainKey) // a settings file puts its folder in front
+	isKeyItself := len(keyName) >= 64 && strings.Trim(strings.ToLower(keyName), "x0123456789abcdef") == ""
 	switch {
 	case (f.tsa == "") != (f.tsaRoot == ""):
 		return errors.New("--tsa and --tsa-root go together: a timestamp counts only under a root that you name")

@@ -15,6 +15,7 @@ type globals struct {
 	dir, db string
 	tenant  string
 	json    bool
+	config  configFlag
 	serverFlags
 	allowHTTP  bool
 	vaultFlags vaultFlags
@@ -42,10 +43,12 @@ func (g *globals) bareRoot() *cobra.Command {
   deedlog trust > trust.json
   deedlog export evidence
   deedlog-verify evidence --trust trust.json`,
+		PersistentPreRunE: g.applyConfig,
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&g.dir, "dir", "", "the ledger's `FOLDER` (default $DEEDLOG_DIR, or deedlog in your data folder)")
 	flags.Var(nonEmpty(&g.db), "db", "the `URL` of the ledger's PostgreSQL database, if it has one (default $DEEDLOG_DB)")
+	flags.Var(nonEmpty(&g.config.path), "config", "the server's settings `FILE`, of which commands other than serve take dir and db")
 	flags.StringVar(&g.tenant, "tenant", "default", "the `TENANT`, which has a chain of its own")
 	flags.BoolVar(&g.json, "json", false, "print JSON: one object, or one a line for a list")
 	_ = root.MarkPersistentFlagDirname("dir") // fails only for an unknown flag

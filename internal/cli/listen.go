@@ -31,6 +31,9 @@ func (f *listenFlags) finish(log *slog.Logger) (err error) {
 	if f.listen == "" {
 		return errors.New("--listen is empty; to listen on every address, write a colon and the port")
 	}
+	if _, _, err := net.SplitHostPort(f.listen); err != nil {
+		return errors.New("--listen must be an address and a port, such as 127.0.0.1:4318, or :4318 for every address")
+	}
 	if f.cert != "" {
 		f.tls, err = renewing(f.cert, f.key, log)
 	}

@@ -29,10 +29,13 @@ func (c *call) warn(warnings []string) {
 // suggest writes a deedlog command for the same ledger and tenant as this one.
 func (c *call) suggest(words string) string {
 	line := "deedlog " + words
-	if c.cmd.Flags().Changed("dir") {
+	if c.config.path != "" {
+		line += " --config " + shellQuote(c.config.path)
+	}
+	if c.isOnCommandLine("dir") {
 		line += " --dir " + shellQuote(c.dir)
 	}
-	if c.cmd.Flags().Changed("db") {
+	if c.isOnCommandLine("db") {
 		line += " --db URL" // which may hold a password
 	}
 	if c.cmd.Flags().Changed("server") {

@@ -3,13 +3,17 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
+	"os"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/deedlog/deedlog/internal/cli/doctor"
+	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/server"
 	"github.com/deedlog/deedlog/internal/server/signin"
 	"github.com/deedlog/deedlog/internal/sys/heapfloor"
@@ -23,6 +27,7 @@ type serveFlags struct {
 	gateways              gatewayFlags
 	memory, level         string
 	publicURL, signInFile string
+	onlyCheck             bool
 }
 
 func (g *globals) serveCommand() *cobra.Command {
@@ -32,6 +37,9 @@ func (g *globals) serveCommand() *cobra.Command {
 		Short: "Serve the ledger over HTTP, to hooks, programs, OpenTelemetry and browsers",
 		Long: `Serve the ledger over HTTP, so that other hosts hold a token and no key. It prints its
 URL, and logs to stderr as JSON. Any number of servers can share one PostgreSQL.
+
+--config names a TOML file with the settings. Each key is the name of a flag, and the table
+[sign-in] may have what the sign-in file has. A flag outranks the file.
 
 The console is at /. People sign in to it with a token, or through the provider that --sign-in
 names. It shows content to investigators if this account has a key of the vault, or
@@ -43,18 +51,25 @@ asks for. That is a second witness, which shows the calls that hooks have missed
 It also signs checkpoints, has the ledger's witnesses cosign each, seals the runs that have
 gone idle, and anchors with the other services that are named. It deploys no contract.`,
 		Example: `  deedlog serve
+  deedlog serve --config /etc/deedlog/serve.toml --check
   deedlog serve --listen :4318 --tls-cert cert.pem --tls-key key.pem --db postgres://deedlog@db/deedlog
   deedlog serve --url https://deedlog.example.com --sign-in sign-in.toml
   deedlog serve --gateway anthropic=https://api.anthropic.com --gateway-key anthropic=anthropic.key`,
 		Args: noArgs,
-		RunE: g.withLedger(func(c *call) error {
-			if err := f.finish(c); err != nil {
-				return usage(err)
+		RunE: g.run(func(c *call) error {
+			if f.onlyCheck {
+				return checkServer(c, f)
 			}
-			return runServer(c, f)
+			return c.opened(func(c *call) error {
+				if err := f.finish(c); err != nil {
+					return usage(c.config.locate(err))
+				}
+				return runServer(c, f)
+			})
 		}),
 	}
 	flags := cmd.Flags()
+	flags.BoolVar(&f.onlyCheck, "check", false, "check the settings and the files that they name, and exit; the ledger is not opened")
 	f.listening.add(cmd, "127.0.0.1:4318")
 	flags.Var(nonEmpty(&f.publicURL), "url", "the `URL` at which people reach the server, such as https://deedlog.example.com")
 	flags.Var(nonEmpty(&f.signInFile), "sign-in", "the TOML `FILE` with the OpenID Connect provider, the roles and the CI repositories")
@@ -102,11 +117,8 @@ func (f *serveFlags) finish(c *call) error {
 			return fmt.Errorf("--url cannot be used: %w", err)
 		}
 	}
-	if f.signInFile != "" {
-		f.SignIn, err = signin.Open(f.signInFile)
-		if err != nil {
-			return err
-		}
+	if err := f.finishSignIn(c.config); err != nil {
+		return err
 	}
 	f.Providers, err = f.gateways.providers(f.Log)
 	if err != nil {
@@ -117,6 +129,42 @@ func (f *serveFlags) finish(c *call) error {
 		return err
 	}
 	f.Anchors, err = f.anchors.services(c, true) // the ledger may get its first witness while the server runs
+	return err
+}
+
+// finishSignIn lets --sign-in outrank the settings file's own table.
+func (f *serveFlags) finishSignIn(config configFlag) (err error) {
+	switch {
+	case f.signInFile != "":
+		f.SignIn, err = signin.Open(f.signInFile)
+	case config.signInTable != "":
+		f.SignIn, err = signin.OpenTable(config.path, config.signInTable)
+	}
+	if err != nil || f.SignIn == nil || f.URL != nil {
+		return err
+	}
+	// An address that cannot be resolved is refused when the server listens.
+	if address, err := net.ResolveTCPAddr("tcp", f.listening.listen); err == nil && !address.IP.IsLoopback() {
+		return errors.New("--sign-in needs --url, the address to which the provider sends people back")
+	}
+	return nil
+}
+
+// checkServer leaves the ledger closed, since opening it may update its tables under a server that runs.
+func checkServer(c *call, f serveFlags) error {
+	if err := f.finish(c); err != nil {
+		return usage(c.config.locate(err))
+	}
+	if c.db != "" {
+		if err := store.CheckPostgresURL(c.db); err != nil {
+			return usage(c.config.locate(fmt.Errorf("--db cannot be used: %w", err)))
+		}
+	}
+	err := c.result(map[string]string{"dir": c.dir, "listen": f.listening.listen},
+		"The settings can be used. They serve the ledger in %s at %s.", c.dir, f.listening.listen)
+	if _, statErr := os.Stat(string(ledger.KeyringIn(c.dir))); errors.Is(statErr, fs.ErrNotExist) {
+		c.say("That folder has no ledger yet. Make one with `%s`.", c.suggest("init"))
+	}
 	return err
 }
 
@@ -131,10 +179,7 @@ func runServer(c *call, f serveFlags) error {
 	defer listener.Close()
 	isOnLoopback := listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	if f.SignIn != nil && f.URL == nil {
-		if !isOnLoopback {
-			return usage(errors.New("--sign-in needs --url, the address to which the provider sends people back"))
-		}
-		f.URL, _ = signin.ParseURL(url) // which is well formed
+		f.URL, _ = signin.ParseURL(url) // which is well formed, and on loopback
 	}
 	if f.TLS == nil && !isOnLoopback {
 		f.Log.Warn("tokens and telemetry cross the network in clear; give --tls-cert and --tls-key, unless a proxy in front has TLS")

@@ -206,16 +206,22 @@ func TestCommandsGiveTheSameThroughAServer(t *testing.T) {
 	}
 }
 
-func TestInstallingHooksForAServerWithTLS(t *testing.T) {
-	t.Parallel()
-	h, ana := newHost(t), laptop(t)
+// writeCertificate writes cert.pem and key.pem for loopback, and returns their paths.
+func (h host) writeCertificate() (cert, key string) {
 	sample := httptest.NewTLSServer(nil)
 	sample.Close()
 	write := func(name, kind string, der []byte) string {
 		return h.Write(name, string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
 	}
-	cert := write("cert.pem", "CERTIFICATE", sample.Certificate().Raw)
-	url := h.Serve("--tls-cert", cert, "--tls-key", write("key.pem", "PRIVATE KEY", Must(x509.MarshalPKCS8PrivateKey(sample.TLS.Certificates[0].PrivateKey)))).URL
+	private := Must(x509.MarshalPKCS8PrivateKey(sample.TLS.Certificates[0].PrivateKey))
+	return write("cert.pem", "CERTIFICATE", sample.Certificate().Raw), write("key.pem", "PRIVATE KEY", private)
+}
+
+func TestInstallingHooksForAServerWithTLS(t *testing.T) {
+	t.Parallel()
+	h, ana := newHost(t), laptop(t)
+	cert, key := h.writeCertificate()
+	url := h.Serve("--tls-cert", cert, "--tls-key", key).URL
 	token := h.Token("--tenant", "acme")
 	const before = "{\n  \"env\": {\n    \"EDITOR\": \"vi\"\n  }\n}\n"
 	path := ana.Write(".claude/settings.json", before)

@@ -53,6 +53,12 @@ func parsePostgres(url string) (*pgx.ConnConfig, error) {
 	return config, nil
 }
 
+// CheckPostgresURL returns the error for a URL that cannot be used. It does not connect.
+func CheckPostgresURL(url string) error {
+	_, err := parsePostgres(url)
+	return err
+}
+
 func pool(config *pgx.ConnConfig) *sql.DB { return bounded(stdlib.OpenDB(*config)) }
 
 func quickPool(config *pgx.ConnConfig) *sql.DB {

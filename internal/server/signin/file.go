@@ -15,7 +15,8 @@ import (
 
 // A File is the operator's file of sign-in settings. It is read whenever it is needed, so a change takes no restart.
 type File struct {
-	path string
+	path  string
+	table string // which has the settings, or "" if the whole file has
 
 	mu       sync.Mutex
 	text     []byte // as last read, even if it could not be used
@@ -23,15 +24,18 @@ type File struct {
 }
 
 // Open reads a file and checks it. It asks no provider.
-func Open(path string) (*File, error) {
-	f := &File{path: path}
+func Open(path string) (*File, error) { return OpenTable(path, "") }
+
+// OpenTable is [Open] for a file that has these settings in one table, beside others.
+func OpenTable(path, table string) (*File, error) {
+	f := &File{path: path, table: table}
 	var err error
 	f.text, err = readSmall(path)
 	if err == nil {
-		f.settings, err = parseSettings(f.text, filepath.Dir(path))
+		f.settings, err = parseSettings(f.text, table, filepath.Dir(path))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the sign-in file %s cannot be used: %w", path, err)
+		return nil, fmt.Errorf("the sign-in settings in %s cannot be used: %w", path, err)
 	}
 	return f, nil
 }
@@ -47,7 +51,7 @@ func (f *File) current(log *slog.Logger) *settings {
 	f.text = text
 	var changed *settings
 	if err == nil {
-		changed, err = parseSettings(text, filepath.Dir(f.path))
+		changed, err = parseSettings(text, f.table, filepath.Dir(f.path))
 	}
 	if err != nil {
 		log.Error("the sign-in file has changed and cannot be used, so its last settings hold", "file", f.path, "error", err)

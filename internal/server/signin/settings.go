@@ -26,13 +26,17 @@ type settings struct {
 
 const defaultTenant = "default"
 
-// parseSettings takes a relative path to be within folder.
-func parseSettings(text []byte, folder string) (*settings, error) {
-	s := new(settings)
-	if err := usertoml.Decode(text, s); err != nil {
-		return nil, err
+// parseSettings reads one table of a file, or all of it for "". It takes a relative path to be within folder.
+func parseSettings(text []byte, table, folder string) (s *settings, err error) {
+	s = new(settings)
+	if table == "" {
+		err = usertoml.Decode(text, s)
+	} else {
+		err = usertoml.DecodeTable(text, table, s)
 	}
 	switch {
+	case err != nil:
+		return nil, err
 	case s.Provider == nil && len(s.Roles) > 0:
 		return nil, errors.New("[[role]] is for those who sign in through a provider, and there is no [provider]")
 	case s.Provider == nil && len(s.Repositories) == 0 && s.GitHub.Issuer == "":

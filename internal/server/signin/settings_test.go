@@ -59,7 +59,7 @@ func FuzzSettings(f *testing.F) {
 		if strings.Contains(strings.ToLower(text), "secret") {
 			t.Skip("it would read some file or variable")
 		}
-		s, err := parseSettings([]byte(text), "")
+		s, err := parseSettings([]byte(text), "", "")
 		if err == nil {
 			Equal(t, s.Roles.firstTenant(identity{Groups: []string{""}}), "", "the tenant of someone with no name")
 		}
