@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/api"
@@ -15,38 +14,7 @@ import (
 	"github.com/deedlog/deedlog/record"
 )
 
-// A tokenCache spares writes a query. It cannot let a revoked token write, because
-// the ledger checks that again under the tenant's lock. A suspended token writes for 10 seconds more at most.
-type tokenCache struct {
-	mu     sync.Mutex
-	since  time.Time
-	tokens map[[sha256.Size]byte]record.TokenInfo
-}
-
-func (c *tokenCache) get(hash [sha256.Size]byte) (record.TokenInfo, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if time.Since(c.since) > 10*time.Second {
-		c.since = time.Now()
-		c.tokens = map[[sha256.Size]byte]record.TokenInfo{}
-	}
-	info, ok := c.tokens[hash]
-	return info, ok
-}
-
-func (c *tokenCache) put(hash [sha256.Size]byte, info record.TokenInfo) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.tokens[hash] = info
-}
-
-func (c *tokenCache) forget(hash [sha256.Size]byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.tokens, hash)
-}
-
-// authorize gives the request its token, and with that its tenant.
+// authorize gives the request its token, and with that its tenant and a place at the gate.
 func (r *request) authorize(route route) error {
 	text, err := r.tokenText()
 	if err != nil {
@@ -56,9 +24,21 @@ func (r *request) authorize(route route) error {
 }
 
 func (r *request) authorizeAs(text string, route route) (err error) {
-	r.token, err = r.authenticate(text, route)
+	hash := sha256.Sum256([]byte(text))
+	cached := r.tokens.get(hash)
+	r.token = cached.TokenInfo // so that the log says whose flood is turned away
+	// The place comes first, so that the gate also bounds the lookups of tokens.
+	if err := r.enter(route.class, cached.Tenant); err != nil {
+		return err
+	}
+	r.token, err = r.authenticate(text, hash, cached, route)
 	if err != nil {
 		return err
+	}
+	if r.holder != r.token.Tenant {
+		if err := r.enter(route.class, r.token.Tenant); err != nil {
+			return err
+		}
 	}
 	if !route.admits(r.token.Scope) {
 		err := errkind.Forbidden.Errorf("this needs a token with the scope %s, and %s has %s", route.scope, r.token.ID, r.token.Scope)
@@ -83,22 +63,33 @@ func (r *request) tokenText() (string, error) {
 	return strings.TrimSpace(text), nil
 }
 
-func (r *request) authenticate(text string, route route) (record.TokenInfo, error) {
-	hash := sha256.Sum256([]byte(text))
-	token, isCached := r.tokens.get(hash)
+func (r *request) authenticate(text string, hash tokenHash, cached cachedToken, route route) (record.TokenInfo, error) {
 	ledgerChecksAgain := route.scope == write && route.class == writing
-	hasLapsed := !token.LapsesAt.IsZero() && !r.ledger.Now().Before(token.LapsesAt)
-	if isCached && ledgerChecksAgain && !hasLapsed {
-		return token, nil
+	if !ledgerChecksAgain {
+		return r.lookUp(r.ctx, text, hash)
 	}
-	ctx, cancel := context.WithTimeout(r.ctx, 10*time.Second)
+	hasLapsed := !cached.LapsesAt.IsZero() && !r.ledger.Now().Before(cached.LapsesAt)
+	if cached.isFresh() && !hasLapsed {
+		return cached.TokenInfo, nil
+	}
+	// A flood's writes share one lookup, which must not end with the request that began it.
+	token, err, _ := r.tokens.lookups.Do(string(hash[:]), func() (any, error) {
+		return r.lookUp(context.WithoutCancel(r.ctx), text, hash)
+	})
+	return token.(record.TokenInfo), err
+}
+
+// lookUp asks the ledger about a token, and notes the answer in the cache.
+func (s *server) lookUp(ctx context.Context, text string, hash tokenHash) (record.TokenInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	token, err := r.ledger.Authenticate(ctx, text)
+	asked := time.Now()
+	token, err := s.ledger.Authenticate(ctx, text)
 	if err != nil {
-		r.tokens.forget(hash)
+		s.tokens.distrust(hash)
 		return record.TokenInfo{}, err
 	}
-	r.tokens.put(hash, token)
+	s.tokens.put(hash, cachedToken{token, asked})
 	return token, nil
 }
 

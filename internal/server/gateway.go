@@ -32,12 +32,7 @@ func relay(r *request) error {
 		return errWebSocket
 	}
 	r.Header.Del("Upgrade") // a client may offer HTTP/2 with any request
-	leave, err := r.gate.enter(relaying)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	defer func() { r.gate.release(r.held) }()
+	defer r.leave()
 	token := gateway.TokenOf(r.Request)
 	if token == "" {
 		return errNoGatewayToken
@@ -74,6 +69,12 @@ func (r *request) prepare(exchange *gateway.Exchange) error {
 	text, err := r.unpacked(raw)
 	if err != nil {
 		return err
+	}
+	if isLarge(text) {
+		if err := r.takeTurn(); err != nil {
+			return err
+		}
+		defer r.giveUpTurn()
 	}
 	return exchange.Prepare(r.tenant, raw, text)
 }

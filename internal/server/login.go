@@ -27,12 +27,10 @@ func (r *request) serveLogin(route route) (err error) {
 	if err != nil {
 		return unreadable(err)
 	}
-	leave, err := r.gate.enter(route.class)
-	if err != nil {
+	defer r.leave()
+	if err := r.enter(route.class, strangers); err != nil {
 		return err
 	}
-	defer leave()
-	defer func() { r.gate.release(r.held) }()
 	var cancel context.CancelFunc
 	r.ctx, cancel = context.WithTimeout(r.ctx, timeouts[route.class])
 	defer cancel()

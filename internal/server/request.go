@@ -24,6 +24,7 @@ import (
 type request struct {
 	*server
 	*http.Request
+	pass
 	ctx context.Context
 	w   http.ResponseWriter
 
@@ -31,8 +32,7 @@ type request struct {
 	token  record.TokenInfo
 	tenant *ledger.Tenant // as the token may use it
 	body   []byte
-	held   int64 // of the gate's memory
-	status int   // 0 until the reply has begun
+	status int // 0 until the reply has begun
 	isGRPC bool
 }
 
@@ -102,12 +102,7 @@ func (r *request) guarded(handle func(*request) error) (err error) {
 }
 
 func (r *request) serve(route route) error {
-	leave, err := r.gate.enter(route.class)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	defer func() { r.gate.release(r.held) }()
+	defer r.leave()
 	if err := r.authorize(route); err != nil {
 		return err
 	}
@@ -121,8 +116,17 @@ func (r *request) serve(route route) error {
 		r.ctx, cancel = context.WithTimeout(r.ctx, timeout)
 		defer cancel()
 	}
+	isRead := route.class == listing || route.class == accounting
+	if isRead || isLarge(r.body) {
+		if err := r.takeTurn(); err != nil {
+			return err
+		}
+	}
 	return route.handle(r)
 }
+
+// isLarge tells a batch, which takes milliseconds to parse, from a hook's step.
+func isLarge(body []byte) bool { return len(body) > 64<<10 }
 
 // run returns the id of the run that the path names.
 func (r *request) run() (uint64, error) {
@@ -153,6 +157,7 @@ func (r *request) unlimitWrites() {
 }
 
 func (r *request) begin(status int) {
+	r.giveUpTurn()
 	r.status = status
 	r.w.Header().Set("X-Content-Type-Options", "nosniff")
 	r.w.Header().Set("Cache-Control", "no-store")

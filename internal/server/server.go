@@ -77,7 +77,7 @@ type server struct {
 
 // newServer returns a server whose console works in the background until ctx ends, and must then be closed.
 func newServer(ctx context.Context, l *ledger.Ledger, config Config) *server {
-	s := &server{Config: config, ledger: l, gate: newGate(config), gateway: gateway.New(config.Providers)}
+	s := &server{Config: config, ledger: l, gate: newGate(config, l.Now), gateway: gateway.New(config.Providers)}
 	s.metrics = newMetrics(s.gate)
 	s.signIn = signin.New(l, signin.Options{URL: config.URL, TLS: config.TLS, File: config.SignIn, Log: config.Log})
 	s.console = console.OfLedger(ctx, l, console.LedgerOptions{Caller: console.SignedIn, Identities: config.Identities, Log: config.Log})

@@ -176,7 +176,7 @@ func (s *site) slowly(start string) (finish func() answer) {
 }
 
 func TestOverloadGets429(t *testing.T) {
-	s := newSite(t, func(c *Config) { c.MaxRequests, c.MaxMemory = 2, 1<<20 })
+	s := newSite(t, func(c *Config) { c.MaxRequests, c.MaxMemory = 3, 1<<20 }) // of which one place is kept for other tenants
 	reader, padding := s.newToken("acme", read), strings.Repeat(" ", 256<<10)
 	// One alone may take more than the limit.
 	large := s.slowly(padding)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"mime"
 	"net/http"
@@ -111,12 +112,21 @@ func (r *request) recordSessions(steps []source.Step) error {
 			session[i] = steps[i].Recordable()
 		}
 		steps = steps[n:]
-		group.Go(func() error {
-			_, _, err := r.tenant.Record(ctx, opts, session...)
-			return err
-		})
+		group.Go(func() error { return r.recordInParts(ctx, opts, session) })
 	}
 	return group.Wait()
+}
+
+// stepsAtOnce bounds the time for which one write of telemetry keeps other tenants from SQLite's writer.
+const stepsAtOnce = 1024
+
+func (r *request) recordInParts(ctx context.Context, opts record.RunOptions, steps []record.Step) error {
+	for part := range slices.Chunk(steps, stepsAtOnce) {
+		if _, _, err := r.tenant.Record(ctx, opts, part...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // countAndText encodes a google.rpc.Status or a partial success, which have one shape.

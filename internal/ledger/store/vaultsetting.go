@@ -26,8 +26,12 @@ type storedVaultSetting struct {
 const selectVaultSetting = `SELECT vault_setting FROM deedlog_ledger`
 
 // VaultSetting returns the setting that the database has.
-func (s *Store) VaultSetting(ctx context.Context) (VaultSetting, error) {
-	return s.scanVaultSetting(s.lookups(ctx)(selectVaultSetting))
+func (s *Store) VaultSetting(ctx context.Context) (setting VaultSetting, err error) {
+	err = s.eachOften(ctx, func(r row) (err error) {
+		setting, err = s.scanVaultSetting(r)
+		return err
+	}, selectVaultSetting)
+	return setting, err
 }
 
 // ChangeVaultSetting gives change the database's setting, and stores what it leaves there if it returns true.
