@@ -27,7 +27,7 @@ type draftStep struct {
 // draftSteps does all the work that needs no lock, above all hashing and
 // encrypting the content.
 func (t *Tenant) draftSteps(steps []record.Step) (drafts []draftStep, err error) {
-	setting, err := t.ledger.vaultFor(steps)
+	setting, err := t.vaultFor(steps)
 	if err != nil {
 		return nil, err
 	}

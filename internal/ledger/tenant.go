@@ -3,6 +3,7 @@ package ledger
 import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/vault"
 )
 
 // A Tenant is one tenant of a ledger, as one caller may use it. It is safe for concurrent use.
@@ -48,6 +49,8 @@ type Request struct {
 	Refusal error
 	// OnlyCommandsEncrypted is the sender's word that what it has encrypted of each step is the command alone.
 	OnlyCommandsEncrypted bool
+	// Vault, if set, is what [Ledger.VaultFor] has just returned for the request's steps.
+	Vault *vault.Setting
 }
 
 // For returns the tenant for the one write of a request.

@@ -54,13 +54,24 @@ func (t *Tenant) Vault(ctx context.Context) (record.VaultInfo, error) {
 	return record.VaultInfo{Keep: setting.Keep(), Recipients: setting.Recipients.Strings(), Steps: steps, Bytes: size}, err
 }
 
+// VaultFor returns the setting under which steps with a command, or without one, would be recorded now.
+func (l *Ledger) VaultFor(ctx context.Context, hasCommand bool) (vault.Setting, error) {
+	if err := l.refreshVault(ctx); err != nil {
+		return vault.Setting{}, err
+	}
+	return l.Keyring.VaultFor(hasCommand)
+}
+
 // vaultFor returns the setting under which some steps are recorded.
-func (l *Ledger) vaultFor(steps []record.Step) (vault.Setting, error) {
+func (t *Tenant) vaultFor(steps []record.Step) (vault.Setting, error) {
+	if t.request.Vault != nil {
+		return *t.request.Vault, nil
+	}
 	hasContent := func(s record.Step) bool { return len(s.Content) > 0 || len(s.Encrypted) > 0 }
 	if !slices.ContainsFunc(steps, hasContent) {
 		return vault.Setting{}, nil
 	}
-	return l.Keyring.VaultFor(slices.ContainsFunc(steps, vault.HasCommand))
+	return t.ledger.Keyring.VaultFor(slices.ContainsFunc(steps, vault.HasCommand))
 }
 
 // vaultEntryOf returns a step's entry or nil, and the content in it as far as the ledger sees that.

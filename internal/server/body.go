@@ -119,6 +119,9 @@ func decode[T any](r *request) (v T, err error) {
 // countValues leaves out what is within an event's meta, which is kept as text. It
 // refuses meta or attrs that would take long to be found too large.
 func countValues(text []byte, limit int) (n int, err error) {
+	if atMost, areFew := fewValues(text); areFew {
+		return atMost, nil
+	}
 	dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
 	for n <= limit {
 		token, err := dec.ReadToken()
@@ -155,6 +158,16 @@ func countValues(text []byte, limit int) (n int, err error) {
 		}
 	}
 	return n, nil
+}
+
+// fewValues spares a hook's step from being parsed twice. Each value but the outermost follows a comma, or is the first
+// in a list or an object.
+func fewValues(text []byte) (atMost int, areFew bool) {
+	if len(text) > 4<<10 {
+		return 0, false
+	}
+	atMost = 1 + bytes.Count(text, []byte(",")) + bytes.Count(text, []byte("[")) + bytes.Count(text, []byte("{"))
+	return atMost, atMost <= 64
 }
 
 func countTokens(text []byte) (n int) {

@@ -22,17 +22,18 @@ import (
 var errVaultChanged = refusal{http.StatusConflict, api.CodeVaultChanged,
 	errors.New("the vault has other recipients now; get them from /v1/self, and encrypt again")}
 
-// hasEncryptedForVault asks the database before it says no, since the client may have heard of a change from another server.
-func (r *request) hasEncryptedForVault(sent []string, hasCommand bool) (bool, error) {
-	setting, err := r.ledger.Keyring.VaultFor(hasCommand)
+// vaultFor returns the setting under which a request is recorded, and whether the client has encrypted for it.
+// It asks the database before it says no, since the client may have heard of a change from another server.
+func (r *request) vaultFor(sent []string, hasCommand bool) (setting vault.Setting, isCurrent bool, err error) {
+	setting, err = r.ledger.VaultFor(r.ctx, hasCommand)
 	if err == nil && r.hasEncryptedFor(setting, sent) {
-		return true, nil
+		return setting, true, nil
 	}
 	if _, err := r.ledger.TakeUpVault(r.ctx); err != nil {
-		return false, err
+		return setting, false, err
 	}
-	setting, err = r.ledger.Keyring.VaultFor(hasCommand)
-	return r.hasEncryptedFor(setting, sent), err
+	setting, err = r.ledger.VaultFor(r.ctx, hasCommand)
+	return setting, r.hasEncryptedFor(setting, sent), err
 }
 
 // hasEncryptedFor reports whether the client, which has sent this list of recipients, has done all that it can for the vault.

@@ -94,10 +94,11 @@ func (r *request) steps(in api.Steps) (*ledger.Tenant, []record.Step, error) {
 	// What comes late cannot be encrypted again, and is taken as it is.
 	if in.Vault != nil && !late {
 		hasCommand := slices.ContainsFunc(steps, vault.HasCommand)
-		isCurrent, err := r.hasEncryptedForVault(in.Vault, hasCommand || write.OnlyCommandsEncrypted)
+		setting, isCurrent, err := r.vaultFor(in.Vault, hasCommand || write.OnlyCommandsEncrypted)
 		if err != nil {
 			return nil, nil, err
 		}
+		write.Vault = &setting
 		if !isCurrent {
 			write.Refusal = errVaultChanged
 		}

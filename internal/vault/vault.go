@@ -27,12 +27,24 @@ const maxContent = 900 << 20
 // Recipients are the public keys to which entries are encrypted.
 type Recipients []age.Recipient
 
+// lastParsed spares a server and its clients from parsing the same list for every step.
+var lastParsed atomic.Pointer[parsedRecipients]
+
+type parsedRecipients struct {
+	file       string
+	recipients Recipients
+}
+
 // ParseRecipients parses a list with one recipient on a line, and comments.
 func ParseRecipients(file []byte) (Recipients, error) {
+	if last := lastParsed.Load(); last != nil && last.file == string(file) {
+		return slices.Clone(last.recipients), nil
+	}
 	text := usertext.Note(file)
 	recipients, err := age.ParseRecipients(strings.NewReader(text))
 	switch {
 	case err == nil:
+		lastParsed.Store(&parsedRecipients{string(file), slices.Clone(recipients)})
 		return recipients, nil
 	case strings.Contains(strings.ToUpper(text), "AGE-SECRET-KEY-"), strings.Contains(text, "PRIVATE KEY"):
 		return nil, errors.New("that is a secret key, which the recorder must not have; give its public key, which starts with age1")
