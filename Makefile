@@ -13,7 +13,7 @@ WASM = ./internal/server/console/wasm
 PROGRAMS = $(CURDIR)/bin/test
 LOG = $(PROGRAMS)/quick.json
 
-.PHONY: test test-python pythons programs page lint lint-python bench faults fuzz
+.PHONY: test test-python pythons programs dist page lint lint-python bench faults fuzz
 
 # The quick tests need only Go. They end with a note of what is left for .ci/run.
 # Four packages run at a time, because the tests often wait for the disk.
@@ -38,6 +38,11 @@ programs:
 	CGO_ENABLED=0 go build -buildvcs=false -o "$(PROGRAMS)/" ./cmd/deedlog ./cmd/deedlog-verify ./cmd/deedlog-rules ./conformance
 	go build -buildvcs=false -o "$(PROGRAMS)/" ./cmd/deedlog-cloud
 
+# VERSION and TARGETS are optional, as in `make dist VERSION=1.2.0 TARGETS=linux/amd64`.
+dist:
+	rm -rf dist
+	CGO_ENABLED=0 go -C release run . -version "$(VERSION)" -targets "$(TARGETS)"
+
 %/node_modules: %/package-lock.json
 	npm ci --prefix $* --ignore-scripts --no-audit --no-fund
 
@@ -55,6 +60,7 @@ lint: $(SDK)/node_modules lint-python
 	$(SDK)/node_modules/.bin/tsc --project $(PLUGIN)
 	$(SDK)/node_modules/.bin/eslint --config $(SDK)/eslint.config.js $(PLUGIN)/deedlog.js
 	for module in . bench; do (cd $$module && go vet ./... && go mod tidy -diff && $(GOLANGCI_LINT) run) || exit; done
+	cd release && go mod tidy -diff && go run -exec "env CGO_ENABLED=0" $(GOLANGCI_LINT_MODULE) run
 	go run -exec "env GOOS=js GOARCH=wasm" $(GOLANGCI_LINT_MODULE) run $(WASM)
 	GOOS=js GOARCH=wasm go vet $(WASM)
 

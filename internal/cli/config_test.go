@@ -93,15 +93,17 @@ func TestCheckingSettingsNamesEachMistake(t *testing.T) {
 	Equal(t, os.IsNotExist(err), true, "no ledger was made")
 }
 
-func TestTheSettingsOfTheManualCanBeUsed(t *testing.T) {
+func TestTheSettingsOfTheManualAndOfThePackageCanBeUsed(t *testing.T) {
 	t.Parallel()
 	h := emptyHost(t)
 	h.writeCertificate()
 	h.Write("anthropic.key", "sk")
 	h.Write("client-secret", "hush")
-	for _, page := range []string{"reference/settings.md"} {
-		example := regexp.MustCompile("(?s)```toml\n(.*?)```").FindSubmatch(Must(os.ReadFile(InCheckout("docs/" + page))))[1]
-		h.Says(0, "The settings can be used", "serve", "--check", "--config", h.Write("serve.toml", string(example)))
+	read := func(name string) string { return string(Must(os.ReadFile(InCheckout(name)))) }
+	firstExample := func(page string) string { return regexp.MustCompile("(?s)```toml\n(.*?)```").FindStringSubmatch(read(page))[1] }
+	packageWithNothingLeftOut := regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(read("release/deb/serve.toml"), "$1")
+	for _, text := range []string{firstExample("docs/reference/settings.md"), firstExample("docs/guides/roll-out.md"), packageWithNothingLeftOut} {
+		h.Says(0, "The settings can be used", "serve", "--check", "--config", h.Write("serve.toml", text))
 	}
 }
 

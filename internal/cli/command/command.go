@@ -89,7 +89,13 @@ func Report(root *cobra.Command, err error) int {
 	return e.code
 }
 
+// released is the version that `make dist` gives the linker.
+var released string
+
 func version() string {
+	if released != "" {
+		return released
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -38,7 +38,7 @@ func find(program string) (string, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return "", errors.New("the program " + program + " is neither beside this one nor on the PATH; " +
-			"`go install ./cmd/...` in a checkout installs it")
+			"copy it from the archive that this one came in, or run `go install ./cmd/...` in a checkout")
 	}
 	return path, nil
 }
