@@ -44,6 +44,7 @@ func TestTheProgramsRunInTheImageWithNothingElse(t *testing.T) {
 	unmade, _ := container.command(serve...).CombinedOutput()
 	has(t, string(unmade), "Run `deedlog init --config /etc/deedlog/serve.toml` to make one")
 	container.recordsAndProves(serve)
+	container.run(append(config.Entrypoint, "demo")...)
 
 	equal(t, fmt.Sprint(config.Volumes), "map[/var/lib/deedlog:{}]", "the volumes")
 	has(t, read(container.path("var/lib/deedlog/ledger/keys/keyring.json")), "deedlog.keyring")

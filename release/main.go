@@ -16,11 +16,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 const allTargets = "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64"
+
+// compressionLevel is below the best, which takes several times as long.
+const compressionLevel = 7
 
 type target struct{ os, arch string }
 
@@ -49,7 +50,7 @@ func run(checkout, out, version, targetList string) error {
 	if err != nil {
 		return err
 	}
-	r := release{checkout: checkout, level: gzip.BestCompression}
+	r := release{checkout: checkout, level: compressionLevel}
 	r.version, r.time, err = identify(checkout, version, os.Getenv("SOURCE_DATE_EPOCH"))
 	if err != nil {
 		return err
