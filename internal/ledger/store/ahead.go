@@ -7,19 +7,27 @@ type Needs struct {
 	Source, Session, Token string // as for [Tx.NewestRun]
 	State                  bool   // the session's [Tx.NewestTransition]
 
-	// Size is the operation's work, counted in events of the usual size. It counts as at least 1.
+	// Size is the operation's work, counted in events of the usual size.
 	Size int
+}
+
+func (n Needs) newestRun() runKey {
+	return runKey{source: n.Source, session: n.Session, token: n.Token}
 }
 
 // readAhead fills what the transaction knows to be stored, for a whole group.
 func (tx *Tx) readAhead(group []*request) error {
+	if tx.joinsStatements(len(group)) {
+		tx.askNewestRuns(group)
+		tx.askTransitions(group)
+	}
 	for _, r := range group {
 		needs := r.needs
 		if needs.Run != 0 {
 			tx.askRun(runKey{id: needs.Run})
 		}
 		if needs.Source != "" {
-			tx.askRun(runKey{source: needs.Source, session: needs.Session, token: needs.Token})
+			tx.askRun(needs.newestRun())
 		}
 		if needs.State {
 			tx.askTransition(needs.Session)

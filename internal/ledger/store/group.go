@@ -18,6 +18,19 @@ type request struct {
 	done  chan struct{}
 }
 
+// size counts the rows that a request reads and writes, of which each costs about as much as an event.
+func (r *request) size() int {
+	size := r.needs.Size
+	hasRun := r.needs.Run != 0 || r.needs.Source != ""
+	hasReply := r.once != format.Hash{}
+	for _, hasRow := range []bool{hasRun, hasReply, r.needs.State} {
+		if hasRow {
+			size++
+		}
+	}
+	return max(size, 1)
+}
+
 // Write runs op under the tenant's lock, and returns once what it staged is
 // durable. If op fails, nothing that it staged is kept.
 //
@@ -123,7 +136,7 @@ func (s *Store) pending(tenant string) bool {
 	return false
 }
 
-// maxGroupSize bounds the sum of a group's [Needs.Size], and so the time for which one tenant keeps
+// maxGroupSize bounds the sum of the sizes of a group's requests, and so the time for which one tenant keeps
 // SQLite's writer, or a connection to PostgreSQL, from the others.
 const maxGroupSize = 1024
 
@@ -134,7 +147,7 @@ func (s *Store) take(tenant string, room int) []*request {
 	waiting := s.queues[tenant]
 	n := 0
 	for _, r := range waiting {
-		room -= max(r.needs.Size, 1)
+		room -= r.size()
 		if room < 0 && n > 0 {
 			break
 		}

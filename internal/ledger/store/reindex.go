@@ -167,7 +167,7 @@ func (m *mending) history() error {
 	}
 	var missing []Transition
 	for _, want := range m.Derived.History {
-		stored, err := scanTransition(m.sql.row(selectHistory+` AND h.seq > 0 AND audit_seq = ?`, m.tenant, want.AuditSeq))
+		stored, err := scanTransition(m.sql.row(m.dialect.selectHistory()+` AND h.seq > 0 AND audit_seq = ?`, m.tenant, want.AuditSeq))
 		if err == nil && stored.Transition == want.Transition {
 			delete(wrong, int64(want.AuditSeq))
 			continue

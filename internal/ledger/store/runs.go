@@ -173,10 +173,13 @@ func (tx *Tx) PutRun(r Run) {
 }
 
 func (tx *Tx) saveRuns() error {
+	if tx.joinsStatements(len(tx.runs)) {
+		return tx.saveRunsTogether()
+	}
 	for _, r := range tx.runs {
 		save := tx.store.saveRun
 		wasRead := r.mac != format.Hash{}
-		if wasRead && r.IsOpen() {
+		if wasRead && r.IsOpen() && tx.store.dialect.inProcess {
 			save = tx.store.extendRun
 		}
 		if err := save(tx.sql, tx.tenant, r); err != nil {
@@ -186,23 +189,31 @@ func (tx *Tx) saveRuns() error {
 	return nil
 }
 
-// extendRun is saveRun for a stored run that stays open. It names no column of an index, so that none is written.
+// extendRun is saveRun for a stored run that stays open. It names no column of an index, so that SQLite writes none.
+// PostgreSQL sees that by itself, and might look for the row of an UPDATE among all of the tenant's.
 func (s *Store) extendRun(w session, tenant string, r Run) error {
 	mac := s.runMAC(tenant, r)
 	return w.exec(`UPDATE deedlog_runs SET last_at = ?, steps = ?, head = ?, peaks = ?, end_reason = ?, mac = ? WHERE tenant = ? AND run = ?`,
 		r.LastAt, r.Steps, r.Head[:], joinHashes(r.Peaks), r.End, mac[:], tenant, r.ID)
 }
 
-func (s *Store) saveRun(w session, tenant string, r Run) error {
+const (
+	insertRun = `INSERT INTO deedlog_runs (tenant, run, source, session, suite, previous, actor, actor_kind, opened_at, last_at,
+		steps, head, peaks, seal_seq, end_reason, mac, token)`
+	orUpdateRun = ` ON CONFLICT (tenant, run) DO UPDATE SET last_at = excluded.last_at, steps = excluded.steps, head = excluded.head,
+		peaks = excluded.peaks, seal_seq = excluded.seal_seq, end_reason = excluded.end_reason, mac = excluded.mac`
+)
+
+func (s *Store) runValues(tenant string, r Run) []any {
 	mac := s.runMAC(tenant, r)
-	return w.exec(`INSERT INTO deedlog_runs (
-		tenant, run, source, session, suite, previous, actor, actor_kind, opened_at, last_at,
-		steps, head, peaks, seal_seq, end_reason, mac, token
-	) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-	ON CONFLICT (tenant, run) DO UPDATE SET last_at = excluded.last_at, steps = excluded.steps, head = excluded.head,
-		peaks = excluded.peaks, seal_seq = excluded.seal_seq, end_reason = excluded.end_reason, mac = excluded.mac`,
+	return []any{
 		tenant, r.ID, r.Source, r.Session, r.Suite, r.Previous, r.Actor, r.ActorKind, r.OpenedAt, r.LastAt,
-		r.Steps, r.Head[:], joinHashes(r.Peaks), r.SealSeq, r.End, mac[:], r.Token())
+		r.Steps, r.Head[:], joinHashes(r.Peaks), r.SealSeq, r.End, mac[:], r.Token(),
+	}
+}
+
+func (s *Store) saveRun(w session, tenant string, r Run) error {
+	return w.exec(insertRun+` VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`+orUpdateRun, s.runValues(tenant, r)...)
 }
 
 // A RunQuery selects runs. A zero field selects all.

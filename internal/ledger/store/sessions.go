@@ -19,10 +19,18 @@ type Transition struct {
 // Sound reports whether a row that was read from the database is what its event says.
 func (t Transition) Sound() bool { return t.PayloadHash() == t.stated }
 
-const selectHistory = `SELECT audit_seq, session, h.seq, event, from_state, to_state, detail, at, coalesce(e.actor, ''), e.payload_hash
-	FROM deedlog_session_history h
-	LEFT JOIN deedlog_events e ON e.tenant = h.tenant AND e.seq = h.audit_seq AND e.action = 'session.' || h.event
-	WHERE h.tenant = ?`
+// selectHistory makes PostgreSQL look each event up. A plan for a join that it has made while
+// the ledger was new goes through all of the tenant's events, for every step of a hook.
+func (d *dialect) selectHistory() string {
+	const history = `SELECT audit_seq, session, h.seq, event, from_state, to_state, detail, at, coalesce(e.actor, ''), e.payload_hash
+		FROM deedlog_session_history h `
+	const itsEvent = `e.tenant = h.tenant AND e.seq = h.audit_seq AND e.action = 'session.' || h.event`
+	if d.inProcess {
+		return history + `LEFT JOIN deedlog_events e ON ` + itsEvent + ` WHERE h.tenant = ?`
+	}
+	return history + `LEFT JOIN LATERAL (SELECT actor, payload_hash FROM deedlog_events e WHERE ` + itsEvent + ` OFFSET 0) AS e ON TRUE
+		WHERE h.tenant = ?`
+}
 
 func scanTransition(source row) (t Transition, err error) {
 	err = source.Scan(&t.AuditSeq, &t.Session, &t.Seq, &t.Event, &t.From, &t.To, &t.Detail, &t.At, &t.Actor, into{&t.stated})
@@ -39,7 +47,7 @@ func (tx *Tx) askTransition(session string) {
 	tx.sql.ask(func(source row) (err error) {
 		tx.storedStates[session], err = scanTransition(source)
 		return err
-	}, selectHistory+newestTransition, tx.tenant, session)
+	}, tx.store.dialect.selectHistory()+newestTransition, tx.tenant, session)
 }
 
 // NewestTransition returns a session's newest transition, staged or stored, or the zero
@@ -68,7 +76,7 @@ func (tx *Tx) History(session string) (history []Transition, err error) {
 		t, err := scanTransition(source)
 		history = append(history, t)
 		return err
-	}, selectHistory+` AND session = ? ORDER BY h.seq`, tx.tenant, session)
+	}, tx.store.dialect.selectHistory()+` AND session = ? ORDER BY h.seq`, tx.tenant, session)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +100,7 @@ func (tx *Tx) Creator(session string) (string, error) {
 			return t.Actor, nil
 		}
 	}
-	t, err := scanTransition(tx.sql.row(selectHistory+` AND session = ? AND h.seq = 1`, tx.tenant, session))
+	t, err := scanTransition(tx.sql.row(tx.store.dialect.selectHistory()+` AND session = ? AND h.seq = 1`, tx.tenant, session))
 	return t.Actor, err
 }
 
@@ -130,7 +138,7 @@ func (s *Store) History(ctx context.Context, tenant, session string, from uint64
 	c.and(session != "", "session = ?", session)
 	seq := pageKey("audit_seq", session != "")
 	return pages(min(from, format.MaxSeq), func(t Transition) uint64 { return t.AuditSeq }, func(from uint64) ([]Transition, error) {
-		return collect(ctx, s, scanTransition, selectHistory+` AND `+seq+` >= ?`+c.sql+` ORDER BY `+seq+onePage,
+		return collect(ctx, s, scanTransition, s.dialect.selectHistory()+` AND `+seq+` >= ?`+c.sql+` ORDER BY `+seq+onePage,
 			append([]any{tenant, from}, c.args...)...)
 	})
 }
