@@ -34,6 +34,9 @@ func (r *request) readBody() error {
 	if r.ContentLength > api.MaxBody {
 		return errBodyTooLarge
 	}
+	if err := r.expect(r.ContentLength * costOfByte); err != nil {
+		return err
+	}
 	return r.readEncoded(http.MaxBytesReader(r.w, r.Body, api.MaxBody), r.Header.Get("Content-Encoding"))
 }
 

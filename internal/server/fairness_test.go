@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/api"
 	. "github.com/deedlog/deedlog/internal/testkit"
@@ -128,4 +129,17 @@ func TestALongTraceIsWrittenInParts(t *testing.T) {
 	OK(t, ExecIn(cmp.Or(s.database, s.dir), `DROP INDEX full_disk`))
 	s.ok("POST /v1/traces", body)
 	Equal(t, s.runs(), fmt.Sprint(stepsAtOnce+1, " open"), "the runs after the retry")
+}
+
+func TestABodyWithNoRoomIsNotAskedFor(t *testing.T) {
+	s := newSite(t, func(c *Config) { c.MaxMemory = 4 << 20 })
+	padding := strings.Repeat(" ", 1<<20)
+	s.stalled(s.token, "POST /v1/events", padding)
+	s.awaitMetric("deedlog_request_memory_bytes", len(padding)*costOfByte-allowance)
+	body := strings.NewReader(padding)
+	patient := &http.Transport{ExpectContinueTimeout: time.Minute}
+	defer patient.CloseIdleConnections()
+	response := Must(patient.RoundTrip(s.request(s.token, "POST /v1/events", body, "Expect", "100-continue")))
+	defer response.Body.Close()
+	Equal(t, [2]int{response.StatusCode, body.Len()}, [2]int{http.StatusTooManyRequests, len(padding)}, "the status, and the bytes not sent")
 }

@@ -105,6 +105,21 @@ func (r *request) reserve(bytes int64) error {
 	return errOverloaded
 }
 
+// expect refuses a request for which there is no room now, before any time is spent on reading it. It reserves nothing.
+func (r *request) expect(bytes int64) error {
+	if counted(bytes) == 0 {
+		return nil
+	}
+	g := r.gate
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.hasMemory(r.holder, 0, counted(bytes)) {
+		return nil
+	}
+	g.noteClaim(r.holder, bytes)
+	return errOverloaded
+}
+
 // hasMemory reports whether a request that has some memory may have more. One that is alone
 // gets any amount, so that every request within the limits can be served at some time.
 func (g *gate) hasMemory(tenant string, own, more int64) bool {
