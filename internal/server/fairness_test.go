@@ -34,6 +34,7 @@ func (s *site) stalled(token, route, start string) {
 // floodsWith has so many stalled requests hold places, and checks that the server takes no more of them.
 func (s *site) floodsWith(token, route string, places int) {
 	s.t.Helper()
+	Equal(s.t, s.call(token, "GET /v1/self", "").status, http.StatusOK, "the status that makes the flood's token known")
 	for n := range places {
 		s.stalled(token, route, " ")
 		s.awaitMetric("deedlog_requests_in_flight", n+1)
