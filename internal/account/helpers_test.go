@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -173,11 +174,19 @@ func outline(a *Account) string {
 
 type example struct{ name, script, want string }
 
-// check also gives the steps to Build in reverse, which must make no difference.
+// check also gives the steps to Build in reverse, which must make no difference. Building their clones must not change them.
 func check(t *testing.T, examples []example) {
 	t.Helper()
 	for _, e := range examples {
 		steps := recorded(parseScript(e.script))
+		var clones []*Step
+		for _, s := range steps {
+			clones = append(clones, s.Clone())
+		}
+		buildAll(clones)
+		if !reflect.DeepEqual(steps, recorded(parseScript(e.script))) {
+			t.Errorf("%s: the steps have changed with their clones", e.name)
+		}
 		slices.Reverse(steps)
 		if got := outline(buildAll(steps)); got != e.want {
 			t.Errorf("%s:\n got %s\nwant %s", e.name, got, e.want)

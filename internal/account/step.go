@@ -77,6 +77,15 @@ type Step struct {
 	above    *Step  // the span from which it inherits
 }
 
+// Clone returns a copy of a parsed step that [Build] can change, so that one reading serves two accounts.
+func (s *Step) Clone() *Step {
+	clone := *s
+	if s.relayed != nil {
+		clone.relayed = new(*s.relayed)
+	}
+	return &clone
+}
+
 // clues are what only the joining needs.
 type clues struct {
 	sourceID, parentID, promptID, requestID, responseID string

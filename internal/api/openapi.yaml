@@ -399,20 +399,69 @@ paths:
         - {$ref: "#/components/parameters/Host"}
         - {$ref: "#/components/parameters/Since"}
         - {$ref: "#/components/parameters/Until"}
-        - {name: tool, in: query, schema: {type: string}, description: "its name or one of its aliases, in any case"}
-        - {name: program, in: query, schema: {type: string}, description: in any case}
-        - {name: path, in: query, schema: {type: string}, description: "a file or a folder, among `paths` or `changed`. A relative path matches whole names anywhere."}
-        - {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
-        - {name: confirmation, in: query, schema: {type: string, enum: [confirmed, client_only, gateway_only, contradicted]}}
-        - {name: unhooked, in: query, schema: {type: boolean}, description: only the calls that ran with no hook to see them}
-        - {name: no_person, in: query, schema: {type: boolean}, description: only the calls whose person is not known}
-        - {name: no_host, in: query, schema: {type: boolean}, description: only the calls whose host is not known}
+        - {$ref: "#/components/parameters/Tool"}
+        - {$ref: "#/components/parameters/Program"}
+        - {$ref: "#/components/parameters/CallPath"}
+        - {$ref: "#/components/parameters/CallOutcome"}
+        - {$ref: "#/components/parameters/Confirmation"}
+        - {$ref: "#/components/parameters/Unhooked"}
+        - {$ref: "#/components/parameters/NoPerson"}
+        - {$ref: "#/components/parameters/NoHost"}
       responses:
         "200":
           description: A page
           content:
             application/json:
               schema: {allOf: [{$ref: "#/components/schemas/Page"}, {properties: {items: {type: array, items: {$ref: "#/components/schemas/Call"}}}}]}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/calls/changed:
+    get:
+      operationId: listChangedCalls
+      summary: Lists the calls that the events after a seq have made or changed
+      description: >-
+        It looks at up to 1,000 events, and does not wait for new ones. To follow the calls, ask again with `after` set to the
+        reply's `upto`. A call replaces any earlier one with which it shares one of its `seqs`.
+      x-scope: read
+      parameters:
+        - {name: after, in: query, schema: {type: integer, minimum: 0, default: 0}, description: "a seq, at most the tenant's size"}
+        - {$ref: "#/components/parameters/Session"}
+        - {$ref: "#/components/parameters/Person"}
+        - {$ref: "#/components/parameters/Own"}
+        - {$ref: "#/components/parameters/Client"}
+        - {$ref: "#/components/parameters/Host"}
+        - {$ref: "#/components/parameters/Since"}
+        - {$ref: "#/components/parameters/Until"}
+        - {$ref: "#/components/parameters/Tool"}
+        - {$ref: "#/components/parameters/Program"}
+        - {$ref: "#/components/parameters/CallPath"}
+        - {$ref: "#/components/parameters/CallOutcome"}
+        - {$ref: "#/components/parameters/Confirmation"}
+        - {$ref: "#/components/parameters/Unhooked"}
+        - {$ref: "#/components/parameters/NoPerson"}
+        - {$ref: "#/components/parameters/NoHost"}
+      responses:
+        "200":
+          description: The calls in order of time, as they were at the event `upto`
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, upto]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/Call"}}
+                  upto: {type: integer, minimum: 0, description: the last event that was looked at}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/size:
+    get:
+      operationId: getSize
+      summary: Gives the seq of the tenant's newest event
+      x-scope: read
+      responses:
+        "200":
+          description: The size
+          content:
+            application/json:
+              schema: {type: object, required: [size], properties: {size: {type: integer, minimum: 0}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/findings:
     get:
@@ -857,6 +906,14 @@ components:
   securitySchemes:
     token: {type: http, scheme: bearer}
   parameters:
+    Tool: {name: tool, in: query, schema: {type: string}, description: "its name or one of its aliases, in any case"}
+    Program: {name: program, in: query, schema: {type: string}, description: in any case}
+    CallPath: {name: path, in: query, schema: {type: string}, description: "a file or a folder, among `paths` or `changed`. A relative path matches whole names anywhere."}
+    CallOutcome: {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
+    Confirmation: {name: confirmation, in: query, schema: {type: string, enum: [confirmed, client_only, gateway_only, contradicted]}}
+    Unhooked: {name: unhooked, in: query, schema: {type: boolean}, description: only the calls that ran with no hook to see them}
+    NoPerson: {name: no_person, in: query, schema: {type: boolean}, description: only the calls whose person is not known}
+    NoHost: {name: no_host, in: query, schema: {type: boolean}, description: only the calls whose host is not known}
     Key:
       name: Idempotency-Key
       in: header

@@ -29,6 +29,7 @@ func (g *globals) callsCommand() *cobra.Command {
 	var filter record.CallFilter
 	var audit auditFlags
 	var limit uint
+	var follow bool
 	var text callTextFlags
 	cmd := &cobra.Command{
 		Use:   "calls",
@@ -38,16 +39,23 @@ func (g *globals) callsCommand() *cobra.Command {
   deedlog calls --path reports --text
   deedlog calls --grep 'rm -rf' --since 7d
   deedlog calls --unhooked --since 30d
+  deedlog calls --follow --since 10m
   deedlog calls --program rm --evidence q2.zip --trust trust.json`,
 		Args:    noArgs,
 		PreRunE: func(*cobra.Command, []string) error { return text.check(audit, g.vaultFlags) },
 		RunE: g.withAccount(&audit, &filter.Session, func(c *call, deeds accountReader) error {
 			c.sayIfStepsAreLost()
-			calls := deeds.Calls(c.ctx, filter)
-			if text.opensVault() {
-				return text.print(c, callListing(filter.Path), calls, limit)
+			plain := callListing(filter.Path)
+			switch {
+			case follow && text.opensVault():
+				return text.follow(c, plain, filter, limit)
+			case follow:
+				out := &liveTable[record.Call]{listing: plain, call: c, limit: limit, id: firstSeqOf}
+				return c.followCalls(filter, out.print)
+			case text.opensVault():
+				return text.print(c, plain, deeds.Calls(c.ctx, filter), limit)
 			}
-			return callListing(filter.Path).print(c, atMost(limit, calls))
+			return plain.print(c, atMost(limit, deeds.Calls(c.ctx, filter)))
 		}),
 	}
 	selectionFlags(cmd, &filter.Selection, "happened")
@@ -67,6 +75,7 @@ func (g *globals) callsCommand() *cobra.Command {
 	text.add(cmd)
 	g.vaultFlags.addIdentity(cmd)
 	audit.add(cmd)
+	addFollowFlag(cmd, &follow, "each call that is new or has changed")
 	return cmd
 }
 

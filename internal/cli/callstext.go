@@ -45,50 +45,90 @@ type callWithText struct {
 }
 
 func (f *callTextFlags) print(c *call, plain listing[record.Call], calls iter.Seq2[record.Call, error], limit uint) error {
-	if !c.mayOpenVault() {
-		return fmt.Errorf("the token %s has the scope %s, and only an admin token opens the vault", c.tokenID, c.remoteInfo.Token.Scope)
-	}
-	identities, err := c.identities()
+	texts, err := f.open(c, plain)
 	if err != nil {
 		return err
 	}
-	if len(identities) == 0 {
-		return c.errNoIdentity()
-	}
-	isSearch := f.grep != ""
-	kind, opts := format.ReadSearch, reading.Options{Identities: identities, Roles: reading.Readable(), Search: reading.NewNeedle(f.grep)}
-	if !isSearch {
-		kind = format.ReadCalls
-		opts.Roles = []string{vault.RoleCommand}
+	if !texts.isSearch {
 		calls = atMost(limit, calls) // so that no more is opened than is shown
 	}
+	return texts.finish(texts.table.print(c, atMost(limit, texts.addTo(calls))))
+}
 
-	var read callsRead
-	opened := withTexts(c, kind, opts, calls, func(call record.Call) []uint64 { return call.Seqs })
-	layout := textLayout{wholeCommands: !isSearch, search: opts.Search, moreWith: "--json", width: c.terminalWidth()}
-	table := listing[callWithText]{
+func (f *callTextFlags) follow(c *call, plain listing[record.Call], filter record.CallFilter, limit uint) error {
+	texts, err := f.open(c, plain)
+	if err != nil {
+		return err
+	}
+	out := &liveTable[callWithText]{listing: texts.table, call: c, limit: limit}
+	out.id = func(call callWithText) uint64 { return firstSeqOf(call.Call) }
+	show := func(calls iter.Seq2[record.Call, error]) error { return out.print(texts.addTo(calls)) }
+	return texts.finish(c.followCalls(filter, show))
+}
+
+// callTexts opens the vault for one listing of calls.
+type callTexts struct {
+	call     *call
+	isSearch bool
+	kind     string
+	opts     reading.Options
+	table    listing[callWithText]
+	read     callsRead
+}
+
+func (f *callTextFlags) open(c *call, plain listing[record.Call]) (*callTexts, error) {
+	if !c.mayOpenVault() {
+		return nil, fmt.Errorf("the token %s has the scope %s, and only an admin token opens the vault", c.tokenID, c.remoteInfo.Token.Scope)
+	}
+	identities, err := c.identities()
+	if err != nil {
+		return nil, err
+	}
+	if len(identities) == 0 {
+		return nil, c.errNoIdentity()
+	}
+	t := &callTexts{call: c, isSearch: f.grep != "", kind: format.ReadSearch}
+	t.opts = reading.Options{Identities: identities, Roles: reading.Readable(), Search: reading.NewNeedle(f.grep)}
+	if !t.isSearch {
+		t.kind = format.ReadCalls
+		t.opts.Roles = []string{vault.RoleCommand}
+	}
+	layout := textLayout{wholeCommands: !t.isSearch, search: t.opts.Search, moreWith: "--json", width: c.terminalWidth()}
+	t.table = listing[callWithText]{
 		none:   plain.none,
 		header: plain.header,
 		row:    func(call callWithText) []any { return plain.row(call.Call) },
 		below:  func(call callWithText) []string { return layout.lines(call.keptText) },
 	}
-	if isSearch {
-		table.none = "such call among those that were searched"
+	if t.isSearch {
+		t.table.none = "such call among those that were searched"
 	}
-	err = table.print(c, atMost(limit, read.shown(opened, isSearch)))
+	return t, nil
+}
+
+// addTo yields the calls that are listed, with their texts.
+func (t *callTexts) addTo(calls iter.Seq2[record.Call, error]) iter.Seq2[callWithText, error] {
+	t.read.reachedEnd = false
+	opened := withTexts(t.call, t.kind, t.opts, calls, func(call record.Call) []uint64 { return call.Seqs })
+	return t.read.shown(opened, t.isSearch)
+}
+
+// finish takes the listing's error, or else says what could not be read.
+func (t *callTexts) finish(err error) error {
+	c := t.call
 	if errors.Is(err, record.ErrNotFound) && c.client != nil {
 		return fmt.Errorf("%w\nThe server may be too old to hand out the vault's entries", err)
 	}
 	if err != nil {
 		return err
 	}
-	if isSearch {
-		c.say("%s", read.searchedText())
+	if t.isSearch {
+		c.say("%s", t.read.searchedText())
 	}
-	if unread := read.Unread(isSearch); unread != "" {
+	if unread := t.read.Unread(t.isSearch); unread != "" {
 		c.say("%s", unread)
 	}
-	return read.failures.err()
+	return t.read.failures.err()
 }
 
 // callsRead counts calls by what the vault had of them.

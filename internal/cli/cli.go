@@ -75,7 +75,7 @@ func (g *globals) root() *cobra.Command {
 	group("Report", g.packageCommand(), r(g.reportCommand()), r(g.oscalCommand()), g.frameworksCommand())
 	group("Keep elsewhere", g.anchorCommand(), g.publishCommand(), g.witnessCommand(), r(g.monitorCommand()))
 	group("Verify", verifycmd.Verify(), verifycmd.Match(), g.confirmCommand(), g.fetchCommand())
-	group("Serve", g.serveCommand(), r(g.tokenCommand()), r(g.spoolCommand()), g.migrateCommand())
+	group("Serve", g.serveCommand(), r(g.tokenCommand()), r(g.spoolCommand()), g.forwardingCommand(), g.migrateCommand())
 	group("Maintain", g.checkCommand(), g.backupCommand(), g.recoverCommand(), g.reindexCommand(),
 		g.keysCommand(), g.vaultCommand(), g.eraseCommand(), g.scrubCommand(), g.holdCommand())
 	return root

@@ -100,7 +100,9 @@ func TestTheSettingsOfTheManualAndOfThePackageCanBeUsed(t *testing.T) {
 	h.Write("anthropic.key", "sk")
 	h.Write("client-secret", "hush")
 	read := func(name string) string { return string(Must(os.ReadFile(InCheckout(name)))) }
-	firstExample := func(page string) string { return regexp.MustCompile("(?s)```toml\n(.*?)```").FindStringSubmatch(read(page))[1] }
+	firstExample := func(page string) string {
+		return regexp.MustCompile("(?s)```toml\n(.*?)```").FindStringSubmatch(read(page))[1]
+	}
 	packageWithNothingLeftOut := regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(read("release/deb/serve.toml"), "$1")
 	for _, text := range []string{firstExample("docs/reference/settings.md"), firstExample("docs/guides/roll-out.md"), packageWithNothingLeftOut} {
 		h.Says(0, "The settings can be used", "serve", "--check", "--config", h.Write("serve.toml", text))

@@ -85,6 +85,7 @@ func TestAnUpgradeLetsTheServersRoleKeepTheIndexAndSignIns(t *testing.T) {
 	h.OK("runs", "--db", owner)
 	Has(t, h.OK("calls", "--db", server), "operator@example.com  Claude Code  Bash  ok")
 	Equal(t, Must(Exec(server, `SELECT FROM deedlog_account_sessions WHERE session = 's1'`)), 1, "the rows of the session in the index")
+	Must(Exec(server, `INSERT INTO deedlog_sinks VALUES ('otlp', ''); UPDATE deedlog_sink_cursors SET turn = 1; DELETE FROM deedlog_sinks`))
 	laptop(t).logIn(h.Serve("--db", server).URL, h.Token("--db", server, "--role", "member"))
 }
 

@@ -16,6 +16,7 @@ import (
 func (g *globals) eventsCommand() *cobra.Command {
 	var filter record.EventFilter
 	var audit auditFlags
+	var follow bool
 	events := listing[record.Entry]{
 		none:   "such event",
 		header: []any{"SEQ", "RECORDED", "ACTOR", "ACTION", "TARGET", "DETAIL"},
@@ -28,7 +29,12 @@ func (g *globals) eventsCommand() *cobra.Command {
 		Use:   "events",
 		Short: "List events",
 		Args:  noArgs,
-		RunE:  g.withSource(&audit, func(c *call) error { return events.print(c, c.events(&filter)) }),
+		RunE: g.withSource(&audit, func(c *call) error {
+			if follow {
+				return c.followEvents(events, filter)
+			}
+			return events.print(c, c.events(&filter))
+		}),
 	}
 	filterFlags(cmd, &filter)
 	cmd.Flags().StringVar(&filter.Action, "action", "", "only the events with this `ACTION`")
@@ -36,6 +42,7 @@ func (g *globals) eventsCommand() *cobra.Command {
 	cmd.Flags().Uint64Var(&filter.FromSeq, "from-seq", 0, "start at this `SEQ`")
 	cmd.Flags().Uint64Var(&filter.ToSeq, "to-seq", 0, "end at this `SEQ`")
 	audit.add(cmd)
+	addFollowFlag(cmd, &follow, "new events")
 	return cmd
 }
 

@@ -25,6 +25,7 @@ type serveFlags struct {
 	listening             listenFlags
 	anchors               anchorFlags
 	gateways              gatewayFlags
+	forwarding            forwardFlags
 	memory, level         string
 	publicURL, signInFile string
 	onlyCheck             bool
@@ -47,6 +48,9 @@ names. It shows content to investigators if this account has a key of the vault,
 
 With --gateway it relays a model's API at /gateway/NAME, and records each call that the model
 asks for. That is a second witness, which shows the calls that hooks have missed.
+
+With --forward-otlp, --forward-splunk or --forward-webhook it sends calls and findings to a SIEM,
+as OCSF events with no content. With --alert-slack it posts grave findings to a channel.
 
 It also signs checkpoints, has the ledger's witnesses cosign each, seals the runs that have
 gone idle, and anchors with the other services that are named. It deploys no contract.`,
@@ -75,6 +79,7 @@ gone idle, and anchors with the other services that are named. It deploys no con
 	flags.Var(nonEmpty(&f.signInFile), "sign-in", "the TOML `FILE` with the OpenID Connect provider, the roles and the CI repositories")
 	g.vaultFlags.addIdentity(cmd)
 	f.gateways.add(cmd)
+	f.forwarding.add(cmd)
 	f.anchors.add(cmd)
 	flags.DurationVar(&f.AnchorInterval, "anchor-every", f.AnchorInterval,
 		"anchor a tenant with new events at the authority or the chain after this `TIME`")
@@ -124,6 +129,9 @@ func (f *serveFlags) finish(c *call) error {
 	if err != nil {
 		return err
 	}
+	if err := f.finishForwarding(c); err != nil {
+		return err
+	}
 	f.Identities, err = c.identities()
 	if err != nil {
 		return err
@@ -140,14 +148,20 @@ func (f *serveFlags) finishSignIn(config configFlag) (err error) {
 	case config.signInTable != "":
 		f.SignIn, err = signin.OpenTable(config.path, config.signInTable)
 	}
-	if err != nil || f.SignIn == nil || f.URL != nil {
-		return err
-	}
-	// An address that cannot be resolved is refused when the server listens.
-	if address, err := net.ResolveTCPAddr("tcp", f.listening.listen); err == nil && !address.IP.IsLoopback() {
+	if err == nil && f.SignIn != nil && f.lacksURL() {
 		return errors.New("--sign-in needs --url, the address to which the provider sends people back")
 	}
-	return nil
+	return err
+}
+
+// lacksURL reports whether other hosts can reach the server, at an address that it does not know.
+func (f *serveFlags) lacksURL() bool {
+	if f.URL != nil {
+		return false
+	}
+	// An address that cannot be resolved is refused when the server listens.
+	address, err := net.ResolveTCPAddr("tcp", f.listening.listen)
+	return err == nil && !address.IP.IsLoopback()
 }
 
 // checkServer leaves the ledger closed, since opening it may update its tables under a server that runs.
@@ -180,6 +194,12 @@ func runServer(c *call, f serveFlags) error {
 	isOnLoopback := listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	if f.SignIn != nil && f.URL == nil {
 		f.URL, _ = signin.ParseURL(url) // which is well formed, and on loopback
+	}
+	if f.Forward.Console == nil && isOnLoopback {
+		f.Forward.Console, _ = signin.ParseURL(url) // which is well formed
+	}
+	if err := f.Forward.Begin(c.ctx, c.ledger, f.Log); err != nil {
+		return err
 	}
 	if f.TLS == nil && !isOnLoopback {
 		f.Log.Warn("tokens and telemetry cross the network in clear; give --tls-cert and --tls-key, unless a proxy in front has TLS")

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/deedlog/deedlog/internal/server/gateway"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
-	"github.com/deedlog/deedlog/internal/sys/usertext"
 )
 
 // gatewayFlags name the model APIs that a server relays.
@@ -48,7 +46,7 @@ func (f gatewayFlags) providers(log *slog.Logger) (all []gateway.Provider, err e
 		if i < 0 {
 			return nil, errors.New("--gateway-key must be NAME=FILE, with the NAME of a --gateway")
 		}
-		all[i].Key, err = readProviderKey(file)
+		all[i].Key, err = readKey(file)
 		if err != nil {
 			return nil, fmt.Errorf("the --gateway-key of %s cannot be used: %w", name, err)
 		}
@@ -56,15 +54,12 @@ func (f gatewayFlags) providers(log *slog.Logger) (all []gateway.Provider, err e
 	return all, nil
 }
 
-func readProviderKey(file string) (string, error) {
-	text, err := os.ReadFile(file)
-	if withPath, hasPath := errors.AsType[*os.PathError](err); hasPath {
-		return "", fmt.Errorf("its file cannot be read: %w", withPath.Err)
-	}
+func readKey(file string) (string, error) {
+	text, err := readSecret(file)
 	if err != nil {
 		return "", err
 	}
-	key := strings.TrimSpace(string(usertext.Decode(text)))
+	key := strings.TrimSpace(text)
 	isOutOfPlace := func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }
 	isAssignment := strings.Contains(strings.TrimRight(key, "="), "=")
 	if key == "" || isAssignment || strings.ContainsFunc(key, isOutOfPlace) {

@@ -25,10 +25,12 @@ type listing[T any] struct {
 	below func(T) []string
 }
 
+const columnGap = 2
+
 func (l listing[T]) print(c *call, items iter.Seq2[T, error]) error {
 	out := bufio.NewWriter(c.cmd.OutOrStdout())
 	rows := &rowWriter{out: out, below: [][]string{nil}} // the header has none
-	table := tabwriter.NewWriter(rows, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(rows, 0, 0, columnGap, ' ', 0)
 	flush := func() error {
 		tableErr := table.Flush()
 		outErr := out.Flush()
@@ -112,6 +114,10 @@ func (l listing[T]) printRow(table *tabwriter.Writer, item T, n int) error {
 }
 
 func writeRow(table *tabwriter.Writer, values []any) {
+	fmt.Fprintln(table, strings.Join(cellsOf(values), "\t"))
+}
+
+func cellsOf(values []any) []string {
 	cells := make([]string, len(values))
 	for i, v := range values {
 		if t, ok := v.(time.Time); ok {
@@ -122,5 +128,5 @@ func writeRow(table *tabwriter.Writer, values []any) {
 		}
 		cells[i] = cmp.Or(usertext.Printable(fmt.Sprint(v)), "-")
 	}
-	fmt.Fprintln(table, strings.Join(cells, "\t"))
+	return cells
 }

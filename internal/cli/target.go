@@ -21,6 +21,7 @@ type target interface {
 	timeline.Lister
 	prover
 
+	Size(context.Context) (uint64, error)
 	Append(context.Context, ...record.Event) ([]record.Receipt, error)
 	// Observe also has a checkpoint signed if the session ends, now or in time.
 	Observe(context.Context, record.RunOptions, record.Observation) error

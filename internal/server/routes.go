@@ -68,8 +68,10 @@ var routes = []route{
 	{"POST /v1/imports/outline", write, listing, outlineImported},
 
 	{"GET /v1/events", read, listing, listEvents},
+	{"GET /v1/size", read, listing, size},
 	{"GET /v1/runs", read, listing, listRuns},
 	{"GET /v1/calls", read, accounting, listCalls},
+	{"GET /v1/calls/changed", read, accounting, listChangedCalls},
 	{"GET /v1/summary", read, accounting, summarize},
 	{"GET /v1/coverage", read, accounting, listCoverage},
 	{"GET /v1/sessions", read, accounting, listSessions},

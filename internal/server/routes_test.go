@@ -41,6 +41,8 @@ var examples = map[string][2]string{
 	"GET /v1/events":              {"/v1/events?from_seq=1"},
 	"GET /v1/runs":                {"/v1/runs?session=s"},
 	"GET /v1/calls":               {"/v1/calls?session=s&outcome=unknown"},
+	"GET /v1/calls/changed":       {"/v1/calls/changed?after=1&session=s"},
+	"GET /v1/size":                {"/v1/size"},
 	"GET /v1/findings":            {"/v1/findings?severity=low"},
 	"GET /v1/reviews":             {"/v1/reviews"},
 	"POST /v1/reviews":            {"/v1/reviews", `{"finding":"own:{step}","note":"seen"}`},

@@ -19,6 +19,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/upkeep"
 	"github.com/deedlog/deedlog/internal/server/console"
+	"github.com/deedlog/deedlog/internal/server/forward"
 	"github.com/deedlog/deedlog/internal/server/gateway"
 	"github.com/deedlog/deedlog/internal/server/signin"
 	"github.com/deedlog/deedlog/internal/vault"
@@ -36,6 +37,8 @@ type Config struct {
 	Identities vault.Identities
 	// Providers are the model APIs that the gateway relays.
 	Providers []gateway.Provider
+	// Forward names the sinks for calls and findings.
+	Forward forward.Config
 
 	upkeep.Schedule
 
@@ -122,6 +125,7 @@ func Serve(ctx context.Context, listener net.Listener, l *ledger.Ledger, config 
 	schedule := config.Schedule
 	monitor := newMonitor(config.Log, s.metrics)
 	background.Go(func() { schedule.Run(ctx, l, monitor) })
+	background.Go(func() { config.Forward.Run(ctx, l, config.Log, s.metrics.set) })
 	background.Go(func() { s.renewLogins(ctx, monitor) })
 
 	failed := make(chan error, 1)

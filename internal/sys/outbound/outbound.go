@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -21,6 +22,11 @@ const maxReply = 1 << 20
 
 // A Service is at an http or https URL. Since a URL may hold a key, only its host is shown.
 type Service struct {
+	// Header is added to each request.
+	Header http.Header
+	// Transport, if set, makes the requests, as with a private certificate authority.
+	Transport http.RoundTripper
+
 	url     *url.URL
 	timeout time.Duration
 }
@@ -33,7 +39,7 @@ func New(text string, timeout time.Duration) (Service, error) {
 	if !isWeb || u.Host == "" {
 		return Service{}, errors.New("its URL must start with http:// or https://, and name a host")
 	}
-	return Service{u, cmp.Or(timeout, Timeout)}, nil
+	return Service{url: u, timeout: cmp.Or(timeout, Timeout)}, nil
 }
 
 // Host returns the service's host and port.
@@ -42,6 +48,7 @@ func (s Service) Host() string { return s.url.Host }
 // A Reply is an answer with any status.
 type Reply struct {
 	Status int
+	Header http.Header
 	Body   []byte
 }
 
@@ -63,7 +70,7 @@ func (s Service) Do(ctx context.Context, path, contentType string, body []byte) 
 		target = target.JoinPath(path)
 	}
 	method := http.MethodGet
-	client := new(http.Client)
+	client := &http.Client{Transport: s.Transport}
 	if body != nil {
 		method = http.MethodPost
 		// A redirect would turn it into a GET.
@@ -77,12 +84,13 @@ func (s Service) Do(ctx context.Context, path, contentType string, body []byte) 
 	if body != nil {
 		request.Header.Set("Content-Type", contentType)
 	}
+	maps.Copy(request.Header, s.Header)
 	response, err := client.Do(request)
 	if err != nil {
 		return Reply{}, plain(ctx, err)
 	}
 	defer response.Body.Close()
-	reply := Reply{Status: response.StatusCode}
+	reply := Reply{Status: response.StatusCode, Header: response.Header}
 	reply.Body, err = io.ReadAll(io.LimitReader(response.Body, maxReply+1))
 	if err == nil && len(reply.Body) > maxReply {
 		return Reply{}, errors.New("its answer is over the limit of 1 MiB")

@@ -20,8 +20,8 @@ type findingList struct {
 	Reviewed *record.Finding
 }
 
-// linkToFinding returns the link to its call, or else to its row in its session.
-func linkToFinding(f record.Finding) string {
+// LinkToFinding returns the link to its call, or else to its row in its session.
+func LinkToFinding(f record.Finding) string {
 	if present.IsAboutCall(f) {
 		return page.Link("call", "seq", f.Seqs[0])
 	}

@@ -42,7 +42,7 @@ func functions() template.FuncMap {
 		"rule":          finding.TitleOf,
 		"rules":         finding.BuiltIn,
 		"outcomes":      func() []string { return account.Outcomes },
-		"findingLink":   linkToFinding,
+		"findingLink":   LinkToFinding,
 		"severityLook":  present.LevelOfSeverity,
 		"spaced":        func(code any) string { return strings.ReplaceAll(fmt.Sprint(code), "_", " ") },
 		"lastName":      present.LastName,
