@@ -31,7 +31,9 @@ func TestOneFileIsEnoughToRunAServer(t *testing.T) {
 		strings.Repeat("[[sign-in.role]]\nrole = 'member'\ngroups = ['all']\n", 40)
 	config := h.Write("etc/serve.toml", settings)
 	Has(t, h.Run("serve", "--config", config, "--check").Stderr, "Make one with `deedlog init --config "+config+"`")
-	h.Says(0, "in "+h.Path("etc/own"), "init", "--config", config)
+	made := h.Run("init", "--config", config)
+	made.Says(t, 0, "in "+h.Path("etc/own"))
+	Has(t, made.Stderr, "--config "+config+", and start the server")
 	token := h.Token("--config", config)
 
 	server := h.Serve("--config", config)
@@ -40,7 +42,8 @@ func TestOneFileIsEnoughToRunAServer(t *testing.T) {
 	Equal(t, strings.Contains(server.Log(), "INFO"), false, "the log has information")
 
 	signInPage := func() string {
-		reply := Must(http.Get(server.URL + "/sign-in"))
+		reply, err := http.Get(server.URL + "/sign-in")
+		OK(t, err)
 		defer reply.Body.Close()
 		return string(Must(io.ReadAll(reply.Body)))
 	}

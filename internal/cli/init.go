@@ -136,6 +136,10 @@ func (c *call) sayAfterInit(keep, keyFile string) {
 	if keyFile != "" {
 		c.sayWhereKeyIs(keyFile)
 	}
+	if c.config.path != "" {
+		c.say("Next: %s, and start the server.", c.suggest("token create --owner NAME --scope admin"))
+		return
+	}
 	if c.db != "" {
 		c.say("Next: %s && %s", c.suggest("token create"), c.suggest("serve"))
 		return

@@ -86,7 +86,8 @@ func (l log) note() string {
 			byMessage[why]++
 		}
 	}
-	note := fmt.Sprintf("\nLeft for .ci/run: the tests of sdk/typescript, bench and release, and %d that are slow or need more than Go:\n", len(left))
+	note := fmt.Sprintf("\nLeft for .ci/run: the tests of sdk/typescript, bench and release, and %d that are slow or need more than Go:\n",
+		len(left))
 	note += table(byNeed)
 	if len(byMessage) > 0 {
 		note += "Skipped on this machine:\n" + table(byMessage)
