@@ -62,7 +62,12 @@ func (f *callTextFlags) follow(c *call, plain listing[record.Call], filter recor
 	}
 	out := &liveTable[callWithText]{listing: texts.table, call: c, limit: limit}
 	out.id = func(call callWithText) uint64 { return firstSeqOf(call.Call) }
-	show := func(calls iter.Seq2[record.Call, error]) error { return out.print(texts.addTo(calls)) }
+	show := func(calls iter.Seq2[record.Call, error]) error {
+		if !texts.isSearch && out.count == 0 {
+			calls = atMost(limit, calls) // so that no more of the past is opened than is shown
+		}
+		return out.print(texts.addTo(calls))
+	}
 	return texts.finish(c.followCalls(filter, show))
 }
 

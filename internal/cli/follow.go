@@ -63,7 +63,8 @@ func (c *call) follow(seq uint64, printAfter func(seq, size uint64) (uint64, err
 
 // endOfFollowing takes an interrupt as the usual way to end.
 func (c *call) endOfFollowing(err error) error {
-	if errors.Is(err, errFollowed) || c.ctx.Err() != nil {
+	isInterrupted := errors.Is(c.ctx.Err(), context.Canceled)
+	if isInterrupted || errors.Is(err, errFollowed) {
 		return nil
 	}
 	return err

@@ -79,6 +79,7 @@ func TestFollowingCalls(t *testing.T) {
 		OK(t, table.cmd.Process.Signal(os.Interrupt))
 		table.ends()
 	}
+	Equal(t, len(listed[record.Call](h, "calls", "--follow", "--text", "--limit", "2")), 2, "the number of calls up to a limit")
 	h.Says(2, "[evidence follow] were all set", "calls", "--follow", "--evidence", "q2.zip")
 }
 

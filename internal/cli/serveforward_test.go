@@ -64,7 +64,8 @@ func TestAServerForwardsToEverySinkAndGoesOnAfterARestart(t *testing.T) {
 	h.runsShell("s", "c1", "terraform destroy -var password=hunter2")
 	var metrics string
 	Eventually(t, "every sink has failed", func() bool {
-		response := Must(http.Get(server.URL + "/metrics"))
+		response, err := http.Get(server.URL + "/metrics")
+		OK(t, err)
 		defer response.Body.Close()
 		metrics = string(Must(io.ReadAll(response.Body)))
 		return len(regexp.MustCompile(`deedlog_forward_(failures_total|lag_seconds)\{sink="\w+"\} ([1-9]|0\.)`).FindAllString(metrics, -1)) == 8
