@@ -39,7 +39,9 @@ func (s *site) floodsWith(token, route string, places int) {
 		s.stalled(token, route, " ")
 		s.awaitMetric("deedlog_requests_in_flight", n+1)
 	}
+	start := time.Now()
 	Equal(s.t, s.call(token, route, oneEvent).status, http.StatusTooManyRequests, "the status of the flood's next request")
+	Equal(s.t, min(time.Since(start), refusalDelay), refusalDelay, "the time until that refusal, up to its delay")
 }
 
 func TestAFloodLeavesPlacesForOtherTenants(t *testing.T) {

@@ -1,12 +1,14 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/sys/turns"
@@ -21,8 +23,9 @@ const strangers = ""
 // A gate turns away what the server has no room for, and keeps room for every tenant.
 // Nothing waits to get in, since a queue would only hold more memory.
 type gate struct {
-	now   func() time.Time
-	heavy *turns.Turns // by class and tenant
+	now     func() time.Time
+	heavy   *turns.Turns // by class and tenant
+	delayed atomic.Int64 // refusals that wait to be sent
 
 	mu     sync.Mutex
 	places [exporting + 1]*share // by class
@@ -179,6 +182,24 @@ func (r *request) giveUpTurn() {
 	if r.endTurn != nil {
 		r.endTurn()
 		r.endTurn = nil
+	}
+}
+
+// The delay of a refusal, and how many may be delayed at once.
+const (
+	refusalDelay = 250 * time.Millisecond
+	maxDelayed   = 4096
+)
+
+// delayRefusal slows a flood down. Its clients would else come back at once, and refusing them would fill the processor's queue.
+func (g *gate) delayRefusal(ctx context.Context) {
+	defer g.delayed.Add(-1)
+	if g.delayed.Add(1) > maxDelayed {
+		return
+	}
+	select {
+	case <-time.After(refusalDelay):
+	case <-ctx.Done():
 	}
 }
 

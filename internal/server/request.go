@@ -45,6 +45,10 @@ func (s *server) observed(pattern string, handle func(*request) error) http.Hand
 		w.Header().Set(api.HeaderRequest, r.id)
 		err := r.guarded(handle)
 		unanswered := err != nil && r.status == 0
+		if unanswered && errors.Is(err, errOverloaded) {
+			r.body = nil // which the gate no longer counts
+			s.gate.delayRefusal(in.Context())
+		}
 		if unanswered && in.Context().Err() != nil && refusalOf(err).status == http.StatusServiceUnavailable {
 			const clientLeft = 499 // as nginx logs it
 			err = refusal{clientLeft, "client-left", errors.New("the client has closed its connection")}
