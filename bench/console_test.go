@@ -25,7 +25,7 @@ func console(b *bench) {
 		"A hook's sample is the median or 99th percentile of 100 processes, and the readers take turns within each of 3 repeats. " +
 		"PostgreSQL has its default settings and shares the cores."
 	postgres := NewPostgres(b)
-	for _, store := range []database{{"SQLite", func() string { return "" }}, {"PostgreSQL", postgres.Empty}} {
+	for _, store := range bothStores(postgres) {
 		few := b.servedTeam(store, pick(100_000, 24*sessionSteps))
 		many := b.servedTeam(store, pick(1_000_000, 48*sessionSteps))
 		b.screens(store, [2]*servedTeam{few, many})

@@ -28,6 +28,14 @@ func (b *bench) site(database string, servers int) *site {
 	return s
 }
 
+// siteKeeping returns a site with one server, whose vault keeps what `deedlog init --keep` is told.
+func (b *bench) siteKeeping(database, keep string) *site {
+	s := &site{home: b.home(b.TempDir(), "DEEDLOG_DB="+database)}
+	s.run("deedlog init --keep " + keep)
+	s.serve()
+	return s
+}
+
 // serve starts one more server.
 func (s *site) serve(flags ...string) {
 	cmd := s.Deedlog(append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
@@ -58,8 +66,8 @@ func (s *site) memory() float64 {
 
 func clients() int { return pick(256, 16) }
 
-// load has each client wait for one write after another. It returns their rate and their 99th percentile.
-func (s *site) load(tenants int, write func(c *client.Client, id int) error) (writes, tail float64) {
+// load has each client wait for one write after another, n in all. It returns their rate and their 99th percentile.
+func (s *site) load(tenants, n int, write func(c *client.Client, id int) error) (writes, tail float64) {
 	var tokens []string
 	for tenant := range tenants {
 		tokens = append(tokens, s.token(tenant))
@@ -68,7 +76,7 @@ func (s *site) load(tenants int, write func(c *client.Client, id int) error) (wr
 	for id := range all {
 		all[id] = Must(client.New(s.urls[id/tenants%len(s.urls)], tokens[id%tenants], client.Options{}))
 	}
-	took := make([]float64, pick(1<<14, 32))
+	took := make([]float64, n)
 	writes = rate(len(took), func() {
 		OK(s.b, spread(len(all), len(took), func(id, i int) (err error) {
 			took[i] = millis(func() { err = write(all[id], id) })
@@ -106,31 +114,16 @@ func server(b *bench) {
 	for _, c := range []struct {
 		row              string
 		servers, tenants int
-		write            func(c *client.Client, id int) error
-	}{
-		{"an event, one tenant", 1, 1, appendEvent}, {"the same through two servers", 2, 1, appendEvent}, {"an event, eight tenants", 1, 8, appendEvent},
-		{"a hook's step, 256 sessions", 1, 1, func(c *client.Client, id int) error { return observeStep(ctx, c, id) }},
-	} {
+	}{{"an event, one tenant", 1, 1}, {"the same through two servers", 2, 1}, {"an event, eight tenants", 1, 8}} {
 		compare(c.row, perSecond, func(store int, database string) float64 {
 			s := b.site(database, c.servers)
 			defer s.close()
-			writes, tail := s.load(c.tenants, c.write)
+			writes, tail := s.load(c.tenants, pick(1<<14, 32), appendEvent)
 			costs.add(c.row, "99th percentile, "+stores[store], ms, tail)
 			costs.add(c.row, "a server's peak memory, "+stores[store], mib, s.memory())
 			return writes
 		})
 	}
-	compare("an event from 256 goroutines, with no HTTP and no key", perSecond, func(_ int, database string) float64 {
-		ledger := Must(deedlog.Open(ctx, b.site(database, 0).Path("ledger"), deedlog.Options{Postgres: database}))
-		defer ledger.Close()
-		n := pick(1<<15, 32)
-		return rate(n, func() {
-			OK(b, spread(clients(), n, func(_, _ int) error {
-				_, err := ledger.Append(ctx, tenant, event)
-				return err
-			}))
-		})
-	})
 	compare("a lone `PreToolUse` hook, median", ms, func(_ int, database string) float64 {
 		s := b.site(database, 1)
 		defer s.close()

@@ -28,7 +28,8 @@ var groups = []struct {
 }{
 	{"peers", peers}, {"programs", programs}, {"verifier", verifier}, {"live", live}, {"scan", scan},
 	{"encodings", encodings}, {"hashes", hashes}, {"signatures", signatures}, {"run", oneRun}, {"trees", trees},
-	{"server", server}, {"gateway", gateway}, {"overload", overload}, {"anchors", anchors},
+	{"server", server}, {"hooks", hooks}, {"fairness", fairness}, {"storage", storage},
+	{"gateway", gateway}, {"overload", overload}, {"anchors", anchors},
 	{"packages", packages}, {"typescript", typescript}, {"erasure", erasure}, {"account", account}, {"vault", vault},
 	{"console", console}, {"scale", scale},
 }
