@@ -142,7 +142,8 @@ func TestABodyWithNoRoomIsNotAskedFor(t *testing.T) {
 	body := strings.NewReader(padding)
 	patient := &http.Transport{ExpectContinueTimeout: time.Minute}
 	defer patient.CloseIdleConnections()
-	response := Must(patient.RoundTrip(s.request(s.token, "POST /v1/events", body, "Expect", "100-continue")))
+	response, err := patient.RoundTrip(s.request(s.token, "POST /v1/events", body, "Expect", "100-continue"))
+	OK(t, err)
 	defer response.Body.Close()
 	Equal(t, [2]int{response.StatusCode, body.Len()}, [2]int{http.StatusTooManyRequests, len(padding)}, "the status, and the bytes not sent")
 }
