@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+	"html"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -65,6 +66,20 @@ func TestTheOverviewGoesBackToTheLatestActivity(t *testing.T) {
 	week := sam.open(t, "./").shows("26 Feb 2026 to 4 Mar 2026, the latest days with any activity", "Tool calls 1")
 	week.follow("Earlier").shows("19 Feb 2026 to 25 Feb 2026", "Nothing happened on these days")
 	week.follow("30 days").shows("3 Feb 2026 to 4 Mar 2026")
+}
+
+func TestALinkForAnotherTenantShowsNoCallOfTheViewers(t *testing.T) {
+	s := newSite(t, nil)
+	call := fmt.Sprint("call?seq=", s.record(s.token, "s", shellCall("c", "ls", "/srv/ours")))
+	sam := s.as("sam", "reviewer")
+	sam.open(t, call+"&tenant=acme").shows("/srv/ours")
+
+	foreign := call + "&tenant=other"
+	signIn := "sign-in?next=" + url.QueryEscape(foreign) + "&tenant=other"
+	refused := sam.ask("GET /"+foreign, nil)
+	Equal(t, refused.status, http.StatusConflict, "the status")
+	Has(t, html.UnescapeString(refused.body), `href="`+signIn+`">Sign in to that tenant`)
+	Equal(t, strings.Contains(refused.body, "/srv/ours"), false, "whether her own tenant's call is shown")
 }
 
 func TestAMemberSeesOnlyWhatTheyDidThemselves(t *testing.T) {

@@ -37,7 +37,7 @@ func TestASinkEndsUpWithTheTrueOutcome(t *testing.T) {
 	isInOrder := launched.Metadata.Sequence < ended.Metadata.Sequence && ended.Metadata.Sequence < confirmed.Metadata.Sequence
 	Equal(t, isInOrder, true, "whether the sequence grows")
 	Equal(t, fmt.Sprint(confirmed.Unmapped.Sources), "[claude-hook claude-transcript]", "the sources")
-	Equal(t, confirmed.Unmapped.URL, fmt.Sprint("https://deedlog.example.com/call?seq=", seq), "the link")
+	Equal(t, confirmed.Unmapped.URL, fmt.Sprint("https://deedlog.example.com/call?seq=", seq, "&tenant=acme"), "the link")
 	Equal(t, len(confirmed.Unmapped.Steps), 3, "the number of steps")
 	for _, step := range append(confirmed.Unmapped.Steps, launched.Unmapped.Steps[0]) {
 		row := Must(f.ledger.Store.Event(t.Context(), "acme", step.Seq))
@@ -80,7 +80,7 @@ func TestFindingsAcrossSessionsAreSentOnce(t *testing.T) {
 	f.record("acme", source.MCP, "m1", toolList("a1 drop"))
 	c := f.start(Webhook(f.endpoint()))
 	f.record("acme", source.MCP, "m2", toolList("a2 drop"))
-	c.sends("Create MCP tool has changed: New")
+	Has(t, c.sends("Create MCP tool has changed: New")[0].Unmapped.URL, "&id=m2&tenant=acme#sought")
 	f.pass(account.SilentAfter - time.Hour)
 	f.tick()
 	c.sends("")

@@ -23,6 +23,8 @@ var (
 	errBusy        = refusal{http.StatusTooManyRequests, "The console is busy", errors.New("try again in a moment")}
 	errUnconfirmed = refusal{http.StatusForbidden, "Do you want to open this?",
 		errors.New("a link on another site has brought you here, and opening this is recorded under your name")}
+	errOtherTenant = refusal{http.StatusConflict, "This is in another tenant",
+		errors.New("the link is for a tenant other than the one to which you are signed in")}
 )
 
 // NotFound answers a browser that asks for a page which no route has.
@@ -73,17 +75,25 @@ func (v *Visit) Explain(err error) string {
 func (v *Visit) refuse(err error) {
 	why := v.refusalOf(err)
 	if why == errSignedOut && v.site.HasSignIn {
-		next := v.Here()
-		if v.Method == http.MethodPost || next == home {
-			next = ""
-		}
-		_ = v.Redirect(Link("sign-in", "next", next)) // it cannot fail
+		_ = v.Redirect(v.linkToSignIn()) // it cannot fail
 		return
 	}
 	v.w.Header().Del("Content-Disposition")
-	data := struct{ Message, Continue string }{Message: v.Explain(err)}
+	data := struct{ Message, Continue, SignIn string }{Message: v.Explain(err)}
 	if why == errUnconfirmed {
 		data.Continue = v.Here()
 	}
+	if why == errOtherTenant && v.site.HasSignIn {
+		data.SignIn = v.linkToSignIn()
+	}
 	_ = v.Render(frameTemplates, Page{Template: "refusal", Title: why.title, Status: why.status, Data: data}) // the browser has left
+}
+
+// linkToSignIn leads back to this page afterwards, in the tenant that its link names.
+func (v *Visit) linkToSignIn() string {
+	next := v.Here()
+	if v.Method == http.MethodPost || next == home {
+		next = ""
+	}
+	return Link("sign-in", "next", next, "tenant", v.Value("tenant"))
 }

@@ -159,6 +159,8 @@ func (v *Visit) authorize(least Role) error {
 		return nil
 	case v.Viewer.Name == "":
 		return errSignedOut
+	case v.Value("tenant") != "" && v.Value("tenant") != v.Viewer.Tenant:
+		return errOtherTenant
 	case v.Viewer.Role == Nobody:
 		return errkind.Forbidden.Errorf("you are signed in as %s, who has no role here; ask whoever runs deedlog for one", v.Viewer.Name)
 	case v.Method == http.MethodPost && v.Viewer.ReadOnly:

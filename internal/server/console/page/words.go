@@ -65,6 +65,19 @@ const home = "./"
 // Link returns the link to a page. pairs are the names and values of its parameters, of which an empty or zero one is left out.
 func Link(name string, pairs ...any) string { return linkTo(name, url.Values{}, pairs) }
 
+// InTenant makes a link open only for a viewer in one tenant. A link from outside the console needs that,
+// since every tenant numbers its events from 1, and a viewer in another would be shown some other call.
+func InTenant(link, tenant string) string {
+	link, fragment, hasFragment := strings.Cut(link, "#")
+	name, query, _ := strings.Cut(link, "?")
+	values, _ := url.ParseQuery(query) // which [Link] has encoded
+	link = linkTo(name, values, []any{"tenant", tenant})
+	if hasFragment {
+		link += "#" + fragment
+	}
+	return link
+}
+
 func linkTo(name string, query url.Values, pairs []any) string {
 	for i := 0; i+1 < len(pairs); i += 2 {
 		key := fmt.Sprint(pairs[i])

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -146,12 +147,12 @@ type Origin struct {
 	Console *url.URL
 }
 
-// Link returns the address of a page of the console, or "" if there is none.
-func (o Origin) Link(page string) string {
+// Link returns the address of one of the tenant's pages in the console, or "" if there is no console.
+func (o Origin) Link(link string) string {
 	if o.Console == nil {
 		return ""
 	}
-	return o.Console.String() + "/" + page
+	return o.Console.String() + "/" + page.InTenant(link, o.Tenant)
 }
 
 // A term is a member of one of OCSF's enumerations.
