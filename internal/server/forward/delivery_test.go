@@ -202,6 +202,44 @@ func TestARecordThatIsRefusedGetsANoticeAndHoldsUpNoOther(t *testing.T) {
 	Has(t, f.log.String(), fmt.Sprintf("tenant=acme seq=%d", first+4))
 }
 
+func TestASinkThatStopsRefusingJustBeforeTheNoticeGetsTheRecord(t *testing.T) {
+	f := newFixture(t)
+	c := f.start(Webhook(f.endpoint()))
+	f.hook(read("c1", "/a"))
+	isBack := false
+	f.answers(func(w http.ResponseWriter, body string) bool {
+		isBack = isBack || strings.Contains(body, `"Refused"`)
+		if !isBack {
+			w.WriteHeader(http.StatusForbidden)
+		}
+		return !isBack
+	})
+	c.catchUp()
+	Has(t, outline(f.events()), "Read Read /a")
+	Equal(t, c.metric("delivered_total")+" "+c.metric("refused_total"), "1 0", "the metrics")
+}
+
+func TestARecordIsNotGivenUpForAFaultThatTheSinkNamesAsItsOwn(t *testing.T) {
+	f := newFixture(t)
+	f.reply = `{"text":"Success","code":0}`
+	c := f.start(Splunk(f.endpoint(), secret))
+	f.hook(read("c1", "/a"))
+	// Of the nodes behind one address, the one that lacks the token happens to get each request with the record.
+	f.answers(func(w http.ResponseWriter, body string) bool {
+		hasRecord := strings.Contains(body, "Read /a")
+		if hasRecord {
+			http.Error(w, `{"text":"Invalid token","code":4}`, http.StatusForbidden)
+		}
+		return hasRecord
+	})
+	c.catchUp()
+	f.answers(nil)
+	f.pass(longestPause)
+	c.catchUp()
+	Has(t, strings.Join(f.take(), ""), "Read /a")
+	Equal(t, c.metric("refused_total"), "0", "the number refused")
+}
+
 func TestWhatIsErasedWhileASinkIsDownIsNotSent(t *testing.T) {
 	f := newFixture(t)
 	c := f.start(Webhook(f.endpoint()))

@@ -81,14 +81,18 @@ func (s *sender) sendSome(ctx context.Context, tenant string, parcels []parcel) 
 	return 1, nil
 }
 
-// sendAlone gives a message up only if the sink refuses it and takes its stand-in. A sink that refuses
-// both has a fault of its own, such as a wrong token, and nothing must be lost to that.
+// sendAlone gives a message up only if the sink refuses it both before and after taking its stand-in.
+// A sink that refuses the stand-in too has a fault of its own, such as a wrong token, and nothing must be lost to that.
 func (s *sender) sendAlone(ctx context.Context, tenant string, seq uint64, m message) error {
 	refusal := s.deliver(ctx, tenant, m.body)
 	if !isRefusal(refusal) {
 		return refusal
 	}
 	if _, err := s.post(ctx, m.standIn()); err != nil {
+		return err
+	}
+	// Such a fault may have ended just before the stand-in came.
+	if err := s.deliver(ctx, tenant, m.body); !isRefusal(err) {
 		return err
 	}
 	s.meter.refused.Inc()
@@ -130,7 +134,7 @@ func (s *sender) post(ctx context.Context, bodies ...[]byte) (dropped int, err e
 	}
 	return 0, &sinkError{
 		error:           errorOf(reply.Status, receipt.cause),
-		mayBeTheMessage: slices.Contains(refusals, reply.Status),
+		mayBeTheMessage: slices.Contains(refusals, reply.Status) && !receipt.isSinksOwn,
 		retryAfter:      retryAfterIn(reply),
 	}
 }

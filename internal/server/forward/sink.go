@@ -71,6 +71,8 @@ type receipt struct {
 	dropped int
 	// cause explains a failure, in words of our own.
 	cause string
+	// isSinksOwn is set if that cause has nothing to do with the messages.
+	isSinksOwn bool
 }
 
 // newSIEM returns a sink for OCSF events, each of which wrap turns into a message.

@@ -37,6 +37,9 @@ func splunkEvent(e *ocsf.Event) []byte {
 	return ocsf.Encode(wrapped)
 }
 
+// splunkWrongFormat is the only code in [splunkCauses] that is about the events.
+const splunkWrongFormat = 6
+
 // splunkCauses are by the code in a reply.
 var splunkCauses = map[int]string{
 	1:  "the token is disabled",
@@ -56,5 +59,6 @@ func readSplunkReply(body []byte) receipt {
 	if json.Unmarshal(body, &reply) != nil || reply.Code == nil {
 		return receipt{isForeign: true}
 	}
-	return receipt{isForeign: *reply.Code != 0, cause: splunkCauses[*reply.Code]}
+	cause, isKnown := splunkCauses[*reply.Code]
+	return receipt{isForeign: *reply.Code != 0, cause: cause, isSinksOwn: isKnown && *reply.Code != splunkWrongFormat}
 }
