@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	vm "github.com/VictoriaMetrics/metrics"
@@ -34,6 +35,8 @@ type courier struct {
 	sender *sender
 	// pauses has one for each tenant that cannot be read, and under wholeSink one for a sink that fails.
 	pauses map[string]pause
+	// failedOn is the tenant in whose turn the sink has last failed.
+	failedOn string
 }
 
 // wholeSink is no tenant's name.
@@ -81,13 +84,20 @@ func (c *courier) round(ctx context.Context) (hasMore bool) {
 		return false
 	}
 	var lag lag
-	for _, cursor := range cursors {
+	for _, cursor := range c.inOrder(cursors) {
 		backlog, tenantHasMore := c.visit(ctx, cursor)
 		lag.add(backlog)
 		hasMore = hasMore || tenantHasMore
 	}
 	c.meter.setLag(lag)
 	return hasMore
+}
+
+// inOrder begins after the tenant in whose turn the sink has failed. Else a record on which the sink always fails,
+// or a flood that uses up its rate limit, would keep all later tenants waiting.
+func (c *courier) inOrder(cursors []store.Cursor) []store.Cursor {
+	next := 1 + slices.IndexFunc(cursors, func(cursor store.Cursor) bool { return cursor.Tenant == c.failedOn })
+	return slices.Concat(cursors[next:], cursors[:next])
 }
 
 // visit gives a tenant its turn if that is due, and returns what is left. hasMore is set if the turn had no room for it all.
@@ -129,6 +139,7 @@ func (c *courier) noteTurn(ctx context.Context, tenant string, err error) {
 	case err == nil || errors.Is(err, store.ErrCursorChanged):
 		delete(c.pauses, tenant)
 	case isSinksFault:
+		c.failedOn = tenant
 		c.fail(ctx, wholeSink, err)
 	default:
 		c.fail(ctx, tenant, err)

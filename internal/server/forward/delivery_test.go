@@ -240,6 +240,20 @@ func TestARecordIsNotGivenUpForAFaultThatTheSinkNamesAsItsOwn(t *testing.T) {
 	Equal(t, c.metric("refused_total"), "0", "the number refused")
 }
 
+func TestATenantOnWhichASinkKeepsFailingHoldsUpNoOther(t *testing.T) {
+	f := newFixture(t)
+	c := f.start(Webhook(f.endpoint()))
+	f.hook(read("c1", "/disliked"))
+	f.record("zeta", "sdk", "s", read("c1", "/plain"))
+	f.refuses(http.StatusNotAcceptable, "disliked")
+	c.sends("")
+	f.pass(longestPause)
+	c.sends("Read Read /plain: Unknown")
+	f.answers(nil)
+	f.pass(longestPause)
+	c.sends("Read Read /disliked: Unknown")
+}
+
 func TestWhatIsErasedWhileASinkIsDownIsNotSent(t *testing.T) {
 	f := newFixture(t)
 	c := f.start(Webhook(f.endpoint()))
