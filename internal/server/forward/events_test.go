@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/deedlog/deedlog/internal/account"
+	"github.com/deedlog/deedlog/internal/server/forward/ocsf"
 	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/record"
@@ -64,6 +65,21 @@ func TestAFindingIsCreatedChangedAndClosed(t *testing.T) {
 	Has(t, body, `"activity_name":"Close"`)
 	Has(t, body, `"reviewed_by":"bo"`)
 	Equal(t, strings.Contains(body, "private"), false, "whether the note is sent")
+}
+
+func TestAFindingThatBecomesGraverIsAnAlertAgain(t *testing.T) {
+	f := newFixture(t)
+	c := f.start(Webhook(f.endpoint()))
+	pushAfter := func(steps ...record.Step) string {
+		f.hook(steps...)
+		c.catchUp()
+		events := f.events()
+		e := events[slices.IndexFunc(events, func(e *ocsf.Event) bool { return e.Message == "Force push" })]
+		return fmt.Sprint(e.ActivityName, " ", e.Severity, " ", e.IsAlert)
+	}
+	Equal(t, pushAfter(shell("c1", "git push -f")), "Create Medium true", "the new finding")
+	Equal(t, pushAfter(record.Ruling{CallID: "c1", By: "lead"}.Step()), "Update Low false", "the finding after a denial")
+	Equal(t, pushAfter(result("c1", "ok")), "Update Medium true", "the finding once the call has run all the same")
 }
 
 func toolList(tool string) record.Step {

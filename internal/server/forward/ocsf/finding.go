@@ -74,6 +74,8 @@ func (o Origin) Finding(before, after *record.Finding) *Event {
 	case before == nil:
 		change = createFinding
 		e.IsAlert = true
+	case finding.Rank(after.Severity) > finding.Rank(before.Severity):
+		e.IsAlert = true
 	}
 	e.setType(detectionFinding, change)
 	e.setStatus(status)
