@@ -145,8 +145,6 @@ func (f *fixture) accountRows(table string) (n int) {
 	return n
 }
 
-var accountTables = []string{"sessions", "links", "blocks", "terms", "cells"}
-
 func TestAnErasureReachesTheIndex(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -159,9 +157,8 @@ func TestAnErasureReachesTheIndex(t *testing.T) {
 	Equal(t, before.Person+" "+before.Outcome, "ana ok", "who made the call, and how it ended")
 
 	Must(f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Person: "lead"}}))
-	for _, table := range accountTables {
-		Equal(t, f.accountRows(table), 0, "the rows in "+table)
-	}
+	Equal(t, f.accountRows("stale"), 0, "the sessions that wait to be built anew")
+	Equal(t, len(all(f.Calls(ctx, "acme", CallFilter{Selection: Selection{Person: "lead"}}))), 0, "the calls that name the approver")
 	after := all(f.Calls(ctx, "acme", CallFilter{}))[0]
 	Equal(t, fmt.Sprint(after.Approval, after.Erased), "<nil> [approval]", "the approval and the mark")
 	Equal(t, fmt.Sprint(Must(f.Session(ctx, "acme", "s")).Erased), "map[approval:1]", "the session's mark")
@@ -172,20 +169,20 @@ func TestWhatWasReadBeforeAnErasureIsNotIndexedAfterIt(t *testing.T) {
 	f := newFixture(t)
 	f.sealedRun(RunOptions{Session: "s"}, Step{Kind: ToolCall, User: "ana"})
 	state := Must(f.engine.Store.AccountState(ctx, "acme"))
-	Must(f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Person: "ana"}}))
+	Must(f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Person: "ana"}, DeferScrub: true}))
 	err := f.engine.Store.ChangeAccount(ctx, "acme", &state, func(tx store.AccountTx) error { return tx.AddLink("s", 1) })
 	Equal(t, errors.Is(err, store.ErrAccountChanged), true, fmt.Sprint("the write is refused, with ", err))
 	Equal(t, f.accountRows("links"), 0, "the rows written")
 }
 
-func TestAListingThatAnErasureCutsShortSaysSo(t *testing.T) {
+func TestAListingThatAReindexCutsShortSaysSo(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.sealedRun(RunOptions{Session: "s"}, Step{Kind: ToolCall, User: "ana"})
 	var last error
 	for _, err := range f.Calls(ctx, "acme", CallFilter{}) {
 		if last = err; err == nil {
-			Must(f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Person: "ana"}}))
+			Must(f.Reindex(ctx, ReindexOptions{}))
 		}
 	}
 	Refused(t, last, "this answer is not whole")

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/deedlog/deedlog/internal/ledger/erase"
+	"github.com/deedlog/deedlog/internal/ledger/retention"
 )
 
 // Erase removes the meta, salts and vault content of the selected events, records
@@ -20,10 +21,10 @@ func (l *Ledger) Erase(ctx context.Context, tenant string, opts EraseOptions) (E
 	return erase.Erase(ctx, t, opts)
 }
 
-// Scrub rewrites the database's files, if an erasure has left bytes in them, and
-// reports whether it had to. Writers wait meanwhile, and fail after 30 seconds:
-// docs/reference/erasure.md says how long it takes. It may renumber the rowids of a table
-// of the caller's that has no INTEGER PRIMARY KEY.
+// Scrub removes from the database's files what erasures have left there, and reports
+// whether there was anything. Writers go on meanwhile. Only the first scrub of a ledger
+// from an earlier release rewrites the database while they wait, and may renumber the
+// rowids of a table of the caller's that has no INTEGER PRIMARY KEY.
 func (l *Ledger) Scrub(ctx context.Context) (scrubbed bool, err error) {
 	return erase.Scrub(ctx, l.engine)
 }
@@ -54,4 +55,33 @@ func (l *Ledger) Holds(ctx context.Context, tenant string) (holds []Hold, err er
 		return nil, err
 	}
 	return erase.Holds(ctx, t)
+}
+
+// SetRetention records how long a tenant keeps content, details and events, and returns the seq of
+// that event. It deletes nothing: a server does, or [Ledger.ApplyRetention].
+func (l *Ledger) SetRetention(ctx context.Context, tenant string, policy Policy) (seq uint64, err error) {
+	t, err := l.tenant(tenant)
+	if err != nil {
+		return 0, err
+	}
+	return retention.Set(ctx, t, policy)
+}
+
+// Retention returns a tenant's policy, and what is due under it.
+func (l *Ledger) Retention(ctx context.Context, tenant string) (Retention, error) {
+	t, err := l.tenant(tenant)
+	if err != nil {
+		return Retention{}, err
+	}
+	return retention.Status(ctx, t)
+}
+
+// ApplyRetention deletes what the tenant's policy no longer keeps and no hold covers. It cannot be
+// undone. Without a policy it does nothing. The result is also valid with an error.
+func (l *Ledger) ApplyRetention(ctx context.Context, tenant string, opts RetentionOptions) (Retained, error) {
+	t, err := l.tenant(tenant)
+	if err != nil {
+		return Retained{}, err
+	}
+	return retention.Apply(ctx, t, opts)
 }

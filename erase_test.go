@@ -3,6 +3,8 @@ package deedlog
 import (
 	"bytes"
 	"context"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -17,6 +19,8 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/erase"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -35,13 +39,33 @@ func (f *fixture) secrets(run *Run) (pieces [][]byte) {
 	return pieces
 }
 
+// traces returns what must be in no file once a run is erased. In PostgreSQL its secrets are in none from
+// the start, and what counts are the keys that open them.
+func (f *fixture) traces(run *Run) (pieces [][]byte) {
+	if f.url == "" {
+		return f.secrets(run)
+	}
+	rows := Must(f.QueryContext(ctx, `SELECT secret FROM deedlog_cabinets WHERE tenant = 'acme'
+		UNION SELECT secret FROM deedlog_account_lockers WHERE locker IN (
+			SELECT locker FROM deedlog_account_cells
+			UNION SELECT locker FROM deedlog_account_sessions JOIN deedlog_runs USING (tenant, session) WHERE run = $1)`, run.ID()))
+	defer rows.Close()
+	for rows.Next() {
+		var key []byte
+		OK(f.t, rows.Scan(&key))
+		pieces = append(pieces, key)
+	}
+	OK(f.t, rows.Err())
+	return pieces
+}
+
 // onDisk counts the pieces that are in some file of the ledger's folder, or of
 // PostgreSQL's tables and indexes.
 func (f *fixture) onDisk(pieces [][]byte) (n int) {
 	var all []byte
 	dir := f.dir
 	if f.url != "" {
-		Must(Exec(f.url, `ANALYZE deedlog_events, deedlog_vault; CHECKPOINT`))
+		Must(Exec(f.url, `ANALYZE; CHECKPOINT`))
 		dir = filepath.Join(f.postgres.Data, "base")
 	}
 	OK(f.t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
@@ -90,12 +114,14 @@ func TestErasedBytesAreInNoFile(t *testing.T) {
 	Must(other.Append(ctx, "beta", event("x")))
 	runs := f.twoRuns(80)
 	Must(runs[0].Seal(ctx, ""))
-	gone, kept := f.secrets(runs[0]), f.secrets(runs[1])
+	Equal(t, Must(f.Summary(ctx, "acme", SummaryOptions{}))[0].Prompts, 160, "the prompts in the index")
+	gone, kept := f.traces(runs[0]), f.secrets(runs[1])
 	before, saved := f.newPath(), f.checkpoint("acme")
 	Must(f.Export(ctx, before, ExportOptions{}))
 	Equal(t, OnPostgres() || len(Must(os.ReadFile(ledger.DatabasePath(f.dir)+"-wal"))) > 100_000, true, "the log is in use")
 	// A few pieces straddle two pages.
 	Equal(t, f.onDisk(gone) > len(gone)*9/10, true, "the search finds them before")
+	gone = append(gone, f.secrets(runs[0])...)
 
 	erased := Must(f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Run: runs[0].ID()}}))
 	Equal(t, [2]uint64{erased.Events, erased.VaultSteps}, [2]uint64{80, 80}, "the erased events and vault entries")
@@ -116,10 +142,141 @@ func TestErasedBytesAreInNoFile(t *testing.T) {
 	Equal(t, f.verified(ExportOptions{}).Ranges["acme"].SealedRuns, 2, "the runs")
 }
 
+// calls returns tool calls whose names are nowhere else.
+func calls(n int) (steps []Step) {
+	for i := range n {
+		steps = append(steps, Step{Kind: ToolCall, Name: "tool-" + rand.Text(), CallID: fmt.Sprint(i), User: "user-" + rand.Text()})
+	}
+	return steps
+}
+
+func namesOf(steps []Step) (names [][]byte) {
+	for _, step := range steps {
+		names = append(names, []byte(step.Name), []byte(step.User))
+	}
+	return names
+}
+
+// rewritten measures what erasures write: the pages of SQLite's file that differ, or the rows of PostgreSQL's tables.
+func (f *fixture) rewritten(erase func()) (n int) {
+	if f.url != "" {
+		var before uint64
+		OK(f.t, f.QueryRowContext(ctx, `SELECT max(xmin::text::bigint) FROM deedlog_account_state`).Scan(&before))
+		erase()
+		OK(f.t, f.QueryRowContext(ctx, `SELECT count(*) FROM (SELECT xmin FROM deedlog_events UNION ALL
+			SELECT xmin FROM deedlog_account_blocks) AS t WHERE xmin::text::bigint > $1`, before).Scan(&n))
+		return n
+	}
+	read := func() (file []byte) {
+		f.closed(func() { file = Must(os.ReadFile(ledger.DatabasePath(f.dir))) })
+		return file
+	}
+	before := read()
+	erase()
+	after := read()
+	const page = 4096
+	for at := 0; at < len(after); at += page {
+		if at >= len(before) || !bytes.Equal(before[at:at+page], after[at:at+page]) {
+			n++
+		}
+	}
+	return n
+}
+
+func TestASmallErasureRewritesLittle(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	small := calls(3)
+	f.sealedRun(RunOptions{Session: "small"}, small...)
+	for i := range 8 {
+		f.sealedRun(RunOptions{Session: fmt.Sprint("other", i)}, slices.Repeat([]Step{{Kind: ToolCall, Name: "Read"}}, 800)...)
+	}
+	Equal(t, Must(f.Summary(ctx, "acme", SummaryOptions{}))[0].ToolCalls, 6403, "the calls before")
+	limit := 60 // of some 1,500 pages
+	if OnPostgres() {
+		limit = 1100 // one locker
+	}
+	rewritten := f.rewritten(func() { f.erase(EraseOptions{Scope: Scope{Session: "small"}}) })
+	Equal(t, 0 < rewritten && rewritten < limit, true, fmt.Sprint(rewritten, " is under ", limit))
+	Equal(t, f.accountRows("sessions"), 9, "the sessions that are still in the index")
+	Equal(t, f.onDisk(namesOf(small)), 0, "the erased names on the disk")
+	Equal(t, f.check(), "verified", "the live ledger")
+}
+
+func TestAnErasureThatIsCutShortIsFinishedByAScrub(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	steps := calls(900)
+	f.sealedRun(RunOptions{Session: "s"}, steps...)
+	Equal(t, len(all(f.Calls(ctx, "acme", CallFilter{}))), 900, "the calls before")
+	OK(t, f.engine.Store.WriteAlone(ctx, "acme", func(tx *store.Tx) error {
+		_, err := tx.Erase("acme", format.Ranges{{2, 901}}, "request")
+		return err
+	}))
+	Equal(t, f.verified(ExportOptions{}).Ranges["acme"].Erased, 400, "the events that the first transaction has cleared")
+
+	Equal(t, Must(f.Scrub(ctx)), true, "the scrub had work")
+	Equal(t, f.verified(ExportOptions{}).Ranges["acme"].Erased, 900, "the erased events")
+	Equal(t, f.onDisk(namesOf(steps)), 0, "the erased names on the disk")
+}
+
+func TestOnlyASignedErasureIsFinished(t *testing.T) {
+	t.Parallel()
+	f := people(t)
+	f.erase(EraseOptions{Scope: Scope{Run: 6}})
+	f.tamper(`UPDATE deedlog_events SET meta = '{"reason":"request","seqs":[[2,8]]}' WHERE action = 'audit.erasure'`)
+	OK(t, f.sql(`INSERT INTO deedlog_erasing VALUES ('acme', 13, 'acme', 0)`))
+	_, err := f.Scrub(ctx)
+	Refused(t, err, "is not the erasure that is under way")
+	Equal(t, Must(f.engine.Log("acme").Event(ctx, 2)).Meta != nil, true, "event 2 has its details")
+}
+
+func TestTheFirstScrubAfterAnUpgradeRewritesAll(t *testing.T) {
+	f := newFixture(t)
+	runs := f.twoRuns(20)
+	gone, later := f.secrets(runs[0]), f.secrets(runs[1])
+	f.tamper(`UPDATE deedlog_ledger SET needs_rewrite = 1`)
+	Equal(t, f.onDisk(gone) > len(gone)/2, true, "the details are in clear")
+
+	f.erase(EraseOptions{Scope: Scope{Run: runs[0].ID()}})
+	Equal(t, f.onDisk(gone), 0, "the erased pieces on the disk")
+	Equal(t, slices.EqualFunc(f.secrets(runs[1]), later, bytes.Equal), true, "the other run is whole")
+	Equal(t, Must(erase.NeedsRewrite(ctx, f.engine)), false, "whether the next scrub rewrites all")
+	later = append(later, f.traces(runs[1])...)
+	f.erase(EraseOptions{Scope: Scope{Run: runs[1].ID()}})
+	Equal(t, f.onDisk(later), 0, "the pieces of the second erasure on the disk")
+	Equal(t, f.check(), "verified", "the live ledger")
+}
+
+// What is left of an erased row in PostgreSQL's files was encrypted under its locker's key, and that under its cabinet's.
+func TestAScrubLeavesNoKeyToAnErasedRow(t *testing.T) {
+	f := postgresFixture(t)
+	f.sealedRun(RunOptions{Session: "s"}, said("a"))
+	f.append("acme", 2500)
+	OK(t, f.sql(`CREATE TABLE remains AS SELECT locked, secret FROM deedlog_events JOIN deedlog_lockers USING (tenant, locker) WHERE seq = 2`))
+	opens := func() bool {
+		var locked, lockerKey, cabinetKey, newLockerKey []byte
+		OK(t, f.QueryRowContext(ctx, `SELECT locked, r.secret, c.secret, k.secret FROM remains r, deedlog_cabinets c, deedlog_lockers k WHERE locker = 0`).
+			Scan(&locked, &lockerKey, &cabinetKey, &newLockerKey))
+		open := func(key, sealed []byte) []byte {
+			if key == nil {
+				return nil
+			}
+			plain, _ := Must(cipher.NewGCMWithRandomNonce(Must(aes.NewCipher(key)))).Open(nil, nil, sealed, nil)
+			return plain
+		}
+		return open(open(cabinetKey, lockerKey), locked) != nil || open(open(cabinetKey, newLockerKey), locked) != nil
+	}
+	Equal(t, opens(), true, "whether the row can be opened before")
+	f.erase(EraseOptions{Scope: Scope{Session: "s"}})
+	Equal(t, opens(), false, "whether it can be opened with the keys that are left")
+	Equal(t, f.check(), "verified", "the check of all other lockers")
+}
+
 func TestAScrubThatWaits(t *testing.T) {
 	f := newFixture(t)
 	run := f.twoRuns(5)[0]
-	gone := f.secrets(run)
+	gone := f.traces(run)
 
 	// A reader in the middle of a query holds on to the old pages.
 	reader := f.open()

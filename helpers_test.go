@@ -181,6 +181,9 @@ func (f *fixture) sql(statement string) error { return ExecIn(cmp.Or(f.url, f.di
 
 // tamper does what someone with the database can: drop the triggers and edit.
 func (f *fixture) tamper(statement string, args ...any) {
+	if f.url != "" {
+		f.openLockers()
+	}
 	f.closed(func() {
 		if f.url != "" {
 			statement = inPostgres.Replace(statement)
@@ -197,6 +200,23 @@ func (f *fixture) tamper(statement string, args ...any) {
 		OK(f.t, db.Close())
 		OK(f.t, os.Rename(copied, ledger.DatabasePath(f.dir)))
 	})
+}
+
+// openLockers puts details and content back in clear, as an earlier release stored them in PostgreSQL.
+func (f *fixture) openLockers() {
+	db := Must(sql.Open("pgx", f.url+"&session_replication_role=replica"))
+	defer db.Close()
+	for _, tenant := range Must(f.Tenants(ctx)) {
+		for row, err := range f.engine.Log(tenant).Events(ctx, store.Query{Span: format.Span{From: 1, To: format.MaxSeq}}) {
+			OK(f.t, err)
+			_, entry, err := f.engine.Store.Secrets(ctx, tenant, row.Seq)
+			OK(f.t, err)
+			const ofLocked = ` WHERE tenant = $1 AND seq = $2 AND locker IS NOT NULL`
+			Must(db.ExecContext(ctx, `UPDATE deedlog_events SET meta = $3, meta_blind = $4, salts = $5, locked = NULL, locker = NULL`+ofLocked,
+				tenant, row.Seq, string(row.Meta), row.MetaBlind[:], row.Salts))
+			Must(db.ExecContext(ctx, `UPDATE deedlog_vault SET entry = $3, locker = NULL`+ofLocked, tenant, row.Seq, entry))
+		}
+	}
 }
 
 // eventOf returns an entry with the members that only its JSON shows.

@@ -17,7 +17,7 @@ import (
 func (f *fixture) backUp() (restore func()) {
 	if f.url != "" {
 		var save, load string
-		for _, table := range strings.Fields("ledger tenants events runs step_keys vault session_history tokens replies") {
+		for _, table := range strings.Fields("ledger tenants events runs step_keys vault session_history tokens replies lockers cabinets expiry pruned pruned_hashes") {
 			save += fmt.Sprintf("CREATE TABLE backup%d_%s AS TABLE deedlog_%[2]s;", f.exports.Load(), table)
 			load += fmt.Sprintf("DELETE FROM deedlog_%[2]s; INSERT INTO deedlog_%[2]s TABLE backup%[1]d_%[2]s;", f.exports.Load(), table)
 		}

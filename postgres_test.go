@@ -234,7 +234,7 @@ func TestAScrubAmongOtherSessions(t *testing.T) {
 	db := Must(sql.Open("pgx", f.url))
 	defer db.Close()
 	run, reader := f.sealedRun(RunOptions{}, said("b")), Must(db.BeginTx(ctx, nil))
-	Must(reader.ExecContext(ctx, `SELECT count(*) FROM deedlog_events`))
+	Must(reader.ExecContext(ctx, `SELECT count(*) FROM deedlog_cabinets`))
 	_, err := f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Run: run.ID()}})
 	Refused(t, err, "still open")
 	f.append("acme", 1)

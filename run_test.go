@@ -48,8 +48,8 @@ func TestContentIsCommittedToAndNotStored(t *testing.T) {
 	content := map[string][]byte{"output": []byte("the secret \xff plan"), "input": []byte("the secret \xff plan")}
 	_, receipts, err := f.Record(ctx, "acme", RunOptions{Session: "s"}, Step{Kind: LLMCall, Content: content})
 	OK(t, err)
-	var meta, salts []byte
-	OK(t, f.QueryRowContext(ctx, `SELECT meta, salts FROM deedlog_events WHERE seq = $1`, receipts[0].Seq).Scan(&meta, &salts))
+	row := Must(f.engine.Log("acme").Event(ctx, receipts[0].Seq))
+	meta, salts := row.Meta, row.Salts
 	var step format.Step
 	OK(t, format.Decode(meta, &step))
 	Equal(t, step.Content["input"], format.Commit(format.Hash(salts[:32]), content["input"]), "the input's commitment")

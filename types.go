@@ -125,6 +125,16 @@ type (
 	Erased = record.Erased
 	// A Hold keeps events from being erased, those recorded later included.
 	Hold = record.Hold
+	// A Policy says how long a tenant keeps content, details and events.
+	Policy = record.Policy
+	// Retention is a tenant's policy, and how far it has been applied.
+	Retention = record.Retention
+	// An Expiry is what a policy means today for content, details or events.
+	Expiry = record.Expiry
+	// RetentionOptions configures one application of a policy.
+	RetentionOptions = record.RetentionOptions
+	// Retained says what applying a policy has done.
+	Retained = record.Retained
 )
 
 type (
@@ -186,6 +196,7 @@ var (
 	ErrIllegalTransition = record.ErrIllegalTransition
 	ErrBadToken          = record.ErrBadToken
 	ErrHeld              = record.ErrHeld
+	ErrPruned            = record.ErrPruned
 	ErrUnscrubbed        = record.ErrUnscrubbed
 )
 

@@ -101,8 +101,8 @@ var storedParts = []struct {
 	{"runs, sessions and the rest", []string{""}},
 }
 
-func (s *site) bytesOf(name string) (total float64) {
-	OK(s.b, filepath.WalkDir(s.Path(name), func(_ string, entry fs.DirEntry, err error) error {
+func (h home) bytesOf(name string) (total float64) {
+	OK(h.b, filepath.WalkDir(h.Path(name), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			total += float64(Must(entry.Info()).Size())
 		}

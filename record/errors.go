@@ -35,6 +35,8 @@ var (
 	ErrBadToken = errors.New("the token is not valid")
 	// ErrHeld is returned for an erasure that a legal hold blocks.
 	ErrHeld = errors.New("a legal hold blocks the erasure")
+	// ErrPruned is returned for events that have left the database for an archive, under the tenant's policy.
+	ErrPruned = errors.New("pruned")
 	// ErrUnscrubbed is returned if an erasure is recorded, and its bytes may still
 	// be in the ledger's files. Ledger.Scrub finishes it.
 	ErrUnscrubbed = errors.New("the erasure is recorded, but the erased bytes may still be in the ledger's files")

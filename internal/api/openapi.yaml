@@ -12,7 +12,7 @@ info:
 
     Events, steps and runs are the record: what each source said. Calls, summaries, sessions and timelines are the
     account: what happened, with each call once. Their routes first bring an index up to date, which can take minutes
-    after a large import. They answer 409 if an erasure or a reindex comes meanwhile, and can then be asked again.
+    after a large import. They answer 409 if a reindex comes meanwhile, and can then be asked again.
 
     The token goes into `Authorization`, or else alone into `Deedlog-Token`, which outranks that.
     With the header `Deedlog-Tenant`, a request is refused unless that is the token's tenant. Each reply has its

@@ -77,7 +77,7 @@ func (g *globals) root() *cobra.Command {
 	group("Verify", verifycmd.Verify(), verifycmd.Match(), g.confirmCommand(), g.fetchCommand())
 	group("Serve", g.serveCommand(), r(g.tokenCommand()), r(g.spoolCommand()), g.forwardingCommand(), g.migrateCommand())
 	group("Maintain", g.checkCommand(), g.backupCommand(), g.recoverCommand(), g.reindexCommand(),
-		g.keysCommand(), g.vaultCommand(), g.eraseCommand(), g.scrubCommand(), g.holdCommand())
+		g.keysCommand(), g.vaultCommand(), g.eraseCommand(), g.scrubCommand(), g.holdCommand(), g.retentionCommand())
 	return root
 }
 

@@ -34,9 +34,7 @@ func (g *globals) eraseCommand() *cobra.Command {
 		Short: "Remove details and content for good, and keep every proof valid",
 		Long: `Remove the details, salts and vault content of the selected events from the ledger's
 files, and record that as an event. It cannot be undone, so try --dry-run first.
-An event must fit every selector that is given.
-
-It ends by rewriting the database, during which writers wait.`,
+An event must fit every selector that is given. Recording goes on meanwhile.`,
 		Example: `  deedlog erase --person ana@example.com --dry-run
   deedlog erase --run 12 --reason leaked-secret
   deedlog erase --older-than 400d --skip-held`,
@@ -69,7 +67,7 @@ It ends by rewriting the database, during which writers wait.`,
 		"a `CODE` that stays in the ledger (default request, or retention for an age)")
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "say what would be erased, and change nothing")
 	flags.BoolVar(&opts.SkipHeld, "skip-held", false, "erase what no legal hold covers, and keep the rest")
-	flags.BoolVar(&opts.DeferScrub, "defer-scrub", false, "leave the rewrite of the database to a later deedlog scrub")
+	flags.BoolVar(&opts.DeferScrub, "defer-scrub", false, "leave the bytes in the database's files to a later deedlog scrub")
 	cmd.MarkFlagsOneRequired("run", "session", "person", "older-than", "before")
 	cmd.MarkFlagsMutuallyExclusive("older-than", "before")
 	return cmd
@@ -78,6 +76,13 @@ It ends by rewriting the database, during which writers wait.`,
 func runErasure(c *call, opts record.EraseOptions) error {
 	if opts.Mentions && opts.Person == "" {
 		return usage(errors.New("--mentions needs --person"))
+	}
+	rewrites, err := erase.NeedsRewrite(c.ctx, c.ledger)
+	if err != nil {
+		return err
+	}
+	if rewrites && !opts.DeferScrub {
+		c.say("%s", firstScrubRewrites)
 	}
 	bar := command.NewBar(c.cmd, "Searching")
 	opts.Progress = bar.Set
@@ -109,7 +114,7 @@ func runErasure(c *call, opts record.EraseOptions) error {
 			c.say("  - %s", what)
 		}
 		if opts.DryRun {
-			c.say("Nothing was changed. Without --dry-run it also rewrites the database, while writers wait.")
+			c.say("Nothing was changed.")
 		}
 	}
 	if opts.DryRun || opts.DeferScrub {
@@ -117,6 +122,8 @@ func runErasure(c *call, opts record.EraseOptions) error {
 	}
 	return err
 }
+
+const firstScrubRewrites = "This ledger has events of an earlier release, so its first erasure rewrites the database while writers wait."
 
 func (c *call) warnUnscrubbed() {
 	if pending, _ := erase.NeedsScrub(c.ctx, c.ledger); pending {
@@ -150,25 +157,42 @@ func erasedText(e record.Erased, tenant string, dryRun bool) string {
 }
 
 func (g *globals) scrubCommand() *cobra.Command {
-	return &cobra.Command{
+	var rewrites bool
+	cmd := &cobra.Command{
 		Use:   "scrub",
-		Short: "Finish erasures by rewriting the database",
-		Long: `Rewrite the database if an erasure has left bytes in its files, as after
-erase --defer-scrub or a crash. Writers wait meanwhile.`,
+		Short: "Finish erasures by removing their bytes from the database's files",
+		Long: `Remove what an erasure has left in the database's files, as after erase --defer-scrub
+or a crash. Recording goes on meanwhile.
+
+A ledger of an earlier release must be rewritten once, while writers wait. Its first
+scrub does that, or --rewrite at a time of your choice.`,
 		Args: noArgs,
-		RunE: g.withLedger(func(c *call) error {
-			scrubbed, err := erase.Scrub(c.ctx, c.ledger)
-			if err != nil {
-				return err
-			}
-			text := "No erasure is waiting for a scrub."
-			if scrubbed {
-				text = "Rewrote the database. The erased bytes are in none of the ledger's files."
-			}
-			if scrubbed && c.db != "" {
-				text = "Rewrote the tables. PostgreSQL's write-ahead log keeps the erased bytes until it is reused."
-			}
-			return c.result(map[string]bool{"scrubbed": scrubbed}, "%s", text)
-		}),
+		RunE: g.withLedger(func(c *call) error { return runScrub(c, rewrites) }),
 	}
+	cmd.Flags().BoolVar(&rewrites, "rewrite", false, "write the whole database anew, which also gives its free space back")
+	return cmd
+}
+
+func runScrub(c *call, rewrites bool) (err error) {
+	scrubbed := true
+	if rewrites {
+		err = erase.Rewrite(c.ctx, c.ledger)
+	} else {
+		scrubbed, err = erase.Scrub(c.ctx, c.ledger)
+	}
+	if err != nil {
+		return err
+	}
+	var text string
+	switch {
+	case !scrubbed:
+		text = "No erasure is waiting for a scrub."
+	case rewrites:
+		text = "Rewrote the database."
+	case c.db != "":
+		text = "Scrubbed the tables. PostgreSQL's write-ahead log keeps the erased bytes until it is reused."
+	default:
+		text = "Scrubbed the database. The erased bytes are in none of the ledger's files."
+	}
+	return c.result(map[string]bool{"scrubbed": scrubbed}, "%s", text)
 }

@@ -282,7 +282,7 @@ func (h hookRun) block(cause error) error {
 
 // whySlow guesses why a hook ran out of time. p is nil if it is still being read.
 func whySlow(p *hook.Payload) string {
-	const lock = "another process may hold the ledger's lock, as a scrub does"
+	const lock = "another process may hold the ledger's lock, as a rewrite does"
 	switch {
 	case p == nil:
 		return "its stdin has not ended, and a payload has the limit of 256 MiB"

@@ -28,6 +28,7 @@ func TestTheManualShowsRealOutput(t *testing.T) {
 		"docs/guides/investigate.md":          ledger,
 		"docs/guides/prove-one-run.md":        ledger,
 		"docs/guides/erase-and-hold.md":       ledger,
+		"docs/guides/keep-and-delete.md":      ledger,
 		"docs/guides/manage-keys.md":          ledger,
 		"docs/guides/back-up-and-restore.md":  ledger,
 		"docs/guides/verify-as-an-auditor.md": `cp "$checkout"/conformance/cases/recorded/package/* .`,

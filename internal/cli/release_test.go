@@ -20,9 +20,13 @@ import (
 	spools "github.com/deedlog/deedlog/internal/api/spool"
 	"github.com/deedlog/deedlog/internal/format"
 	engine "github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/erase"
 	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/fakes"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/internal/testkit/services"
+	"github.com/deedlog/deedlog/internal/testkit/testhost"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -64,6 +68,7 @@ func freezeRelease(t *testing.T, to string) {
 	for _, line := range []string{"erase --session erased", "hold place --session s1", "recover --retire old=new", "keys rotate", "keys add checkpoint ml-dsa-44", "keys add seal ecdsa-p256"} {
 		h.do(line)
 	}
+	h.pruneATenant()
 	h.loseAndRevokeKeys()
 	h.recordThroughServer()
 	h.useTheConsole()
@@ -120,6 +125,40 @@ func (h host) keepACommand() {
 	remote.OK("findings", "review", listed[record.Finding](remote, "findings", "--session", "kept")[0].ID, "--note", "it is generated")
 	server.Stop()
 	OK(h.T, os.Remove(filepath.Join(h.Ledger, "server-url")))
+}
+
+// pruneATenant leaves a pruning with a carried run and a hold that is stated again, its archive, and a policy.
+// The archive is a bucket, so that no signed event has a path of whoever freezes it.
+func (h host) pruneATenant() {
+	past := scratch.Past{Dir: h.Ledger, Tenant: "aged", Days: 400}
+	past.Record(h.T, "old", "ana@example.com", 300)
+	l := Must(engine.Open(h.T.Context(), h.Ledger, engine.Options{Now: func() time.Time { return time.Now().AddDate(0, 0, -400) }}))
+	aged := Must(l.Tenant("aged", engine.Host()))
+	_, _, err := aged.Record(h.T.Context(), record.RunOptions{Session: "long"}, record.Step{Kind: record.Prompt})
+	OK(h.T, err)
+	Must(erase.PlaceHold(h.T.Context(), aged, record.Scope{Person: "bo@example.com"}, "a dispute"))
+	OK(h.T, l.Close())
+
+	testhost.Program(h.T, "deedlog-cloud")
+	server := fakes.S3(h.T)
+	created := Must(http.DefaultClient.Do(Must(http.NewRequestWithContext(h.T.Context(), http.MethodPut, server+"/archive", nil))))
+	OK(h.T, created.Body.Close())
+	h.Host = h.With(append(services.Fence(h.T), "AWS_ENDPOINT_URL_S3="+server)...)
+	for _, line := range []string{
+		"seal --all", "retention set --events 1y --archive s3://archive/deedlog --delete-due", "retention apply", "retention set --details 100y",
+	} {
+		h.do(line + " --tenant aged")
+	}
+	h.do("fetch s3://archive/deedlog pruned")
+}
+
+// prunedGoesOn joins the archive of what a release has pruned to an export of the rest.
+func (h host) prunedGoesOn() {
+	status := listed[record.Retention](h, "retention", "show", "--tenant", "aged")[0]
+	Equal(h.T, fmt.Sprint(status.Policy.Details, status.PrunedTo, status.Holds), "100y305 1", "the policy, the last pruned event and the holds")
+	h.do("export aged --tenant aged")
+	OK(h.T, os.CopyFS(h.Path("aged"), os.DirFS(h.Path("pruned"))))
+	Has(h.T, h.do("verify aged --trust trust.json --json"), `"from_seq":1,`)
 }
 
 func (h host) loseAndRevokeKeys() {
@@ -315,6 +354,25 @@ func (h host) goesOn(url string) {
 	ledger := Must(deedlog.Open(h.T.Context(), h.Ledger, deedlog.Options{Postgres: url}))
 	OK(h.T, ledger.Observe(h.T.Context(), "default", record.RunOptions{Session: "open"}, record.Observation{Steps: []record.Step{{Kind: record.Other}}, End: "exit"}))
 	OK(h.T, ledger.Close())
+	if exists(h.Path("pruned")) {
+		h.prunedGoesOn()
+	}
+	h.erasesWhatItStored(url)
 	h.do("export later --checkpoint checkpoint")
 	h.do("verify later --trust trust.json --checkpoint checkpoint")
+}
+
+// erasesWhatItStored makes the first erasure after the upgrade, which must leave the other details as they were.
+func (h host) erasesWhatItStored(url string) {
+	h.do("hold lift " + fmt.Sprint(listed[record.Hold](h, "hold", "list")[0].ID))
+	others := h.do("events --json --session open")
+	nonce := h.Steps("--session", "s1")[0].Nonce
+	h.do("erase --session s1")
+	Equal(h.T, h.do("events --json --session open"), others, "another session's events")
+	h.do("check")
+	if url != "" {
+		Equal(h.T, Must(Exec(url, `SELECT FROM deedlog_events WHERE meta LIKE '%nonce%'`)), 0, "the steps that are in no locker")
+		return
+	}
+	Equal(h.T, strings.Contains(h.Read("ledger/ledger.db"), nonce), false, "whether the file has an erased step")
 }

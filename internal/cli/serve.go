@@ -28,6 +28,7 @@ type serveFlags struct {
 	forwarding            forwardFlags
 	memory, level         string
 	publicURL, signInFile string
+	ownerDB               string
 	onlyCheck             bool
 }
 
@@ -53,7 +54,8 @@ With --forward-otlp, --forward-splunk or --forward-webhook it sends calls and fi
 as OCSF events with no content. With --alert-slack it posts grave findings to a channel.
 
 It also signs checkpoints, has the ledger's witnesses cosign each, seals the runs that have
-gone idle, and anchors with the other services that are named. It deploys no contract.`,
+gone idle, applies each tenant's retention policy, and anchors with the other services that
+are named. It deploys no contract.`,
 		Example: `  deedlog serve
   deedlog serve --config /etc/deedlog/serve.toml --check
   deedlog serve --listen :4318 --tls-cert cert.pem --tls-key key.pem --db postgres://deedlog@db/deedlog
@@ -83,6 +85,7 @@ gone idle, and anchors with the other services that are named. It deploys no con
 	f.anchors.add(cmd)
 	flags.DurationVar(&f.AnchorInterval, "anchor-every", f.AnchorInterval,
 		"anchor a tenant with new events at the authority or the chain after this `TIME`")
+	flags.Var(nonEmpty(&f.ownerDB), "owner-db", "the `URL` of PostgreSQL as the tables' owner, used only to apply retention policies")
 	flags.Var(nonEmpty(&f.Publish), "publish", "keep the tiles of every tenant in this `PLACE`: a folder, or s3://BUCKET/PREFIX")
 	flags.DurationVar(&f.CheckpointInterval, "checkpoint-every", f.CheckpointInterval,
 		"sign a checkpoint of a tenant with new events after this `TIME`")
@@ -185,6 +188,14 @@ func checkServer(c *call, f serveFlags) error {
 func runServer(c *call, f serveFlags) error {
 	if err := c.ledger.Ping(c.ctx); err != nil {
 		return err
+	}
+	if f.ownerDB != "" {
+		owner, err := openAsOwner(c, f.ownerDB)
+		if err != nil {
+			return usage(fmt.Errorf("--owner-db cannot be used: %w", err))
+		}
+		defer owner.Close()
+		f.Owner = owner
 	}
 	listener, url, err := f.listening.open(c.ctx)
 	if err != nil {

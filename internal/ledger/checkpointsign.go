@@ -195,6 +195,10 @@ func (g Log) verifyAfter(ctx context.Context, mark keyring.Mark, limit uint64, p
 	if err != nil {
 		return mark, err
 	}
+	mark, err = g.pastPruned(ctx, mark)
+	if err != nil {
+		return mark, err
+	}
 	size := mark.Tree.Size()
 	to := max(size, min(head.Seq, limit))
 	tick := Ticker(progress, to-size)

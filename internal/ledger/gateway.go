@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"time"
 
@@ -54,7 +55,7 @@ func (g Gateway) Find(ctx context.Context, keys ...string) (map[string]uint64, e
 	return t.ledger.Store.FindGatewayKeys(ctx, t.name, t.caller.token.Owner, keys)
 }
 
-// SessionOf returns the session of a step that [Gateway.Find] has found, or "" if the ledger has lost that.
+// SessionOf returns the session of a step that [Gateway.Find] has found, or "" if the ledger has lost or pruned that.
 func (g Gateway) SessionOf(ctx context.Context, seq uint64) (string, error) {
 	log := g.tenant.Log()
 	row, err := log.Step(ctx, seq)
@@ -62,6 +63,9 @@ func (g Gateway) SessionOf(ctx context.Context, seq uint64) (string, error) {
 		return "", err
 	}
 	run, err := log.Run(ctx, row.Run())
+	if errors.Is(err, record.ErrPruned) {
+		return "", nil
+	}
 	return run.Session, err
 }
 

@@ -2,12 +2,14 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
+	"github.com/deedlog/deedlog/record"
 )
 
 // A Log is one tenant's history, as the ledger itself reads, verifies and signs it. It has no caller:
@@ -48,7 +50,11 @@ func (g Log) LastSeq(ctx context.Context) (uint64, error) {
 
 // Event returns a stored event, unverified.
 func (g Log) Event(ctx context.Context, seq uint64) (*store.Row, error) {
-	return g.Ledger.Store.Event(ctx, g.Tenant, seq)
+	row, err := g.Ledger.Store.Event(ctx, g.Tenant, seq)
+	if errors.Is(err, record.ErrDamaged) {
+		return row, g.unlessPruned(ctx, "event", seq, err)
+	}
+	return row, err
 }
 
 // Events yields stored events, unverified.
@@ -74,7 +80,7 @@ func (g Log) Run(ctx context.Context, id uint64) (store.Run, error) {
 		return store.Run{}, err
 	}
 	if run.ID == 0 {
-		return store.Run{}, errNoRun(g.Tenant, id)
+		return store.Run{}, g.unlessPruned(ctx, "run", id, errNoRun(g.Tenant, id))
 	}
 	return run, nil
 }

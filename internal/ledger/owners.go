@@ -25,7 +25,7 @@ func (g Log) TokenOwners(ctx context.Context) (filter.Owners, error) {
 }
 
 // AllTokenOwners is TokenOwners with what only the events up to head say: a recovery
-// puts events back, and not the rows of tokens. It reads through the whole tenant.
+// puts events back, and not the rows of tokens.
 func (g Log) AllTokenOwners(ctx context.Context, head uint64) (filter.Owners, error) {
 	owners, err := g.TokenOwners(ctx)
 	if err != nil {

@@ -29,7 +29,7 @@ type Scan struct {
 	Visit func(e *format.Event, tree merkle.Frontier) error
 }
 
-// Scan adds what it finds to findings.
+// Scan adds what it finds to findings. Events that are pruned, even meanwhile, give [record.ErrPruned] and no finding.
 func (g Log) Scan(ctx context.Context, findings *sequence.Findings, s Scan) (sequence.Summary, error) {
 	s.Tenant = g.Tenant
 	checker := sequence.New(s.Config, findings)
@@ -84,17 +84,28 @@ type rowReader struct {
 func (r *rowReader) read(ctx context.Context, g Log) iter.Seq[*format.Event] {
 	return func(yield func(*format.Event) bool) {
 		tree := r.scan.Start
+		next := r.scan.From
 		for row, err := range g.Events(ctx, store.Query{Span: format.Span{From: r.scan.From, To: r.scan.To}}) {
 			if err != nil {
 				r.err = err
 				return
 			}
+			if row.Seq > next {
+				r.err = g.unlessPruned(ctx, "event", next, nil)
+			}
+			if r.err != nil {
+				return
+			}
+			next = row.Seq + 1
 			var nodes []format.Hash
 			tree, nodes = tree.Append(format.LogLeaf(row.Hash))
 			r.check(row, nodes)
 			if !yield(&row.Event) {
 				return
 			}
+		}
+		if next <= r.scan.To {
+			r.err = g.unlessPruned(ctx, "event", next, nil)
 		}
 	}
 }

@@ -188,6 +188,10 @@ func (g Log) HasLost(ctx context.Context, known keyring.Head) (bool, error) {
 	if errors.Is(err, record.ErrDamaged) {
 		return false, nil
 	}
+	if errors.Is(err, record.ErrPruned) {
+		hashes, err := g.Ledger.Store.Hashes(ctx, g.Tenant, format.Span{From: known.Seq, To: known.Seq})
+		return len(hashes) == 1 && hashes[0] != known.Hash, err
+	}
 	if err != nil {
 		return false, err
 	}

@@ -51,6 +51,15 @@ func (m *monitor) WitnessFailed(tenant, warning string) {
 	m.log.Warn(warning, "tenant", tenant)
 }
 
+func (m *monitor) Retained(tenant string, done record.Retained) {
+	if done.Content+done.Details+done.Pruned > 0 {
+		m.log.Info("applied the retention policy", "tenant", tenant, "content", done.Content, "details", done.Details, "pruned", done.Pruned)
+	}
+	for _, warning := range done.Warnings {
+		m.log.Warn(warning, "tenant", tenant)
+	}
+}
+
 // AnchorsMeasured adds a type's gauges once there is something to show.
 func (m *monitor) AnchorsMeasured(tenant string, state record.AnchorState) {
 	m.mu.Lock()

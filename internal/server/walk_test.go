@@ -58,6 +58,7 @@ var pageExamples = map[string][]pageExample{
 	"GET /holds":            {{"admin", ""}, {"admin", "release={hold}"}},
 	"POST /holds":           {{"admin", "person=nobody"}},
 	"POST /holds-release":   {{"admin", "hold={hold}"}},
+	"GET /retention":        {{"admin", ""}},
 	"GET /erasure":          {{"admin", ""}, {"admin", "job={dry run}"}},
 	"POST /erasure":         {{"admin", "person=nobody&reason=request"}},
 	"POST /erasure-confirm": {{"admin", "job={dry run}"}},

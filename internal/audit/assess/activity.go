@@ -23,6 +23,9 @@ type Activity struct {
 	// Withheld and Erased count actions without their meta.
 	Withheld, Erased uint64
 
+	// Policy is the newest retention policy that the period's events state, or nil.
+	Policy *format.RetentionMeta
+
 	Counts
 	SealedRuns, IdleRuns uint64
 	// These count steps.
@@ -56,6 +59,10 @@ func (a *Activity) Record(r *evidence.Record, run *evidence.Run, step *account.S
 	}
 	a.Events++
 	a.lastAt = r.OccurredAt
+	var policy format.RetentionMeta
+	if r.Action == format.ActionRetention && format.DecodeMeta(r.Meta, &policy) == nil {
+		a.Policy = &policy
+	}
 	if strings.HasPrefix(r.Action, "audit.") || strings.HasPrefix(r.Action, "deedlog.") {
 		return false
 	}

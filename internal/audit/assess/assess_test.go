@@ -17,6 +17,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger/erase"
 	"github.com/deedlog/deedlog/internal/ledger/export"
 	"github.com/deedlog/deedlog/internal/ledger/rekey"
+	"github.com/deedlog/deedlog/internal/ledger/retention"
 	"github.com/deedlog/deedlog/internal/source"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/scratch"
@@ -128,6 +129,31 @@ func TestCapabilitiesAreJudgedInTheirPeriod(t *testing.T) {
 				Equal(f.t, o.Status, Gap, o.Key+" in "+nothing)
 			}
 		}
+	})
+}
+
+func TestARetentionPolicyCounts(t *testing.T) {
+	inTime(t, func(f fixture) {
+		f.run("closed", exemplary()...)
+		judged := func(details string) *Assessment {
+			Must(retention.Set(f.t.Context(), f.Tenant, record.Policy{Details: details}))
+			return f.assessed(record.ExportOptions{})
+		}
+		f.shows(judged("5mo"), "retention=gap")
+		f.shows(judged("6mo"), "retention=partial")
+
+		// It is stated again as it is applied, so a later period shows it too.
+		time.Sleep(40 * day)
+		f.run("closed", exemplary()...)
+		Must(retention.Apply(f.t.Context(), f.Tenant, record.RetentionOptions{}))
+		time.Sleep(30 * day)
+		f.shows(f.assessed(record.ExportOptions{Period: "2000-02"}), "retention=partial")
+
+		time.Sleep(200 * day)
+		f.shows(judged("7y"), "retention=satisfied")
+		short := judged("90d")
+		f.shows(short, "retention=partial")
+		Has(f.t, short.Observations[indexOf("retention")].Found, "erases details after 90 days, which is too soon")
 	})
 }
 

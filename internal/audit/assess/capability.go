@@ -99,9 +99,10 @@ var Capabilities = []*Capability{{
 	},
 }, {
 	Key: "retention", Title: "Retention",
-	Claim:  "The ledger still had all the events, with their details, when the newest was as old as the framework asks.",
-	remedy: "Keep the details for that long, and package the period again once it has passed.",
-	judge:  judgeRetention,
+	Claim: "The ledger still had all the events, with their details, when the newest was as old as the framework asks.",
+	remedy: "Set a policy that keeps details for that long, with `deedlog retention set`, " +
+		"and package the period again once it has passed.",
+	judge: judgeRetention,
 }, {
 	Key: "step-records", Title: "Agents' steps",
 	Claim:  "Agents' steps are recorded, each with what was done, when, and through which source.",
@@ -311,37 +312,4 @@ func judgeTimestamps(a *Assessment) (Status, string) {
 		return Partial, found
 	}
 	return Satisfied, found
-}
-
-func judgeRetention(a *Assessment) (Status, string) {
-	kept := a.knownKeptAt()
-	daysSince := func(t time.Time) int { return max(int(kept.Sub(t).Hours()/24), 0) }
-	oldest := daysSince(a.Activity.FirstActionAt)
-	newest := daysSince(a.Activity.LastActionAt)
-	lost := a.Activity.Withheld + a.Activity.Erased
-	const text = "On %s, by the ledger's own dates, the oldest record had been kept for %s and the newest for %s; " +
-		"%d are asked for. Records without their details: %s."
-	found := fmt.Sprintf(text, kept.UTC().Format(time.DateOnly), days(oldest), days(newest),
-		a.Framework.RetentionDays, usertext.Number(lost))
-	switch {
-	case oldest < a.Framework.RetentionDays:
-		return Gap, found
-	case newest < a.Framework.RetentionDays || lost > 0:
-		return Partial, found
-	}
-	return Satisfied, found
-}
-
-// knownKeptAt returns the last moment at which the ledger is known to have had the events.
-// An auditor's copy does not show that it still has them today.
-func (a *Assessment) knownKeptAt() time.Time {
-	if sealed := a.Evidence.Report.Package; sealed != nil {
-		at, _ := format.ParseTimestamp(sealed.At)
-		return at
-	}
-	if a.ByOperator {
-		return a.At
-	}
-	at, _ := format.ParseTimestamp(a.Evidence.Range.LastAt)
-	return at
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
-	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -53,11 +52,14 @@ func erase(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions, conf
 	for errors.Is(err, errReplan) {
 		erased, err = planAndErase(ctx, t, opts, confirmed)
 	}
-	if err != nil || opts.DryRun || opts.DeferScrub {
+	if err != nil || opts.DryRun {
 		return erased, err
 	}
-	// Whatever stops the scrub, the caller must learn that the erasure stands.
-	_, err = Scrub(ctx, log.Ledger)
+	// Whatever stops the rest, the caller must learn that the erasure stands.
+	err = clearRows(ctx, log.Ledger)
+	if err == nil && !opts.DeferScrub {
+		_, err = Scrub(ctx, log.Ledger)
+	}
 	if err != nil && !errors.Is(err, record.ErrUnscrubbed) {
 		err = errUnscrubbed(err)
 	}
@@ -110,8 +112,12 @@ var (
 
 // planAndErase searches without the write lock, so that recording goes on meanwhile.
 func planAndErase(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions, confirmed format.Ranges) (record.Erased, error) {
-	p, err := makePlan(ctx, t, opts, confirmed)
-	if err != nil {
+	p := newPlan(t, opts)
+	p.confirmed = confirmed
+	if err := p.fill(ctx); err != nil {
+		return record.Erased{}, err
+	}
+	if err := p.explain(ctx); err != nil {
 		return record.Erased{}, err
 	}
 	if confirmed != nil && !slices.Equal(p.seqs, confirmed) {
@@ -126,22 +132,29 @@ func planAndErase(ctx context.Context, t *ledger.Tenant, opts record.EraseOption
 	if err := p.people.checkNoRelay(opts.NoRelay); err != nil {
 		return record.Erased{}, err
 	}
-	// A crash leaves both the cleared rows and the event, or neither.
-	err = p.log.Ledger.Store.WriteAlone(ctx, p.RecordedIn, func(tx *store.Tx) error {
-		changed, err := tx.HoldsOrErasuresAfter(p.recordedUpTo)
-		if err != nil {
-			return err
-		}
-		if changed {
-			return errReplan
-		}
-		p.Erasures, err = eraseIn(tx, t, p.seqs, reasonOf(opts))
-		return err
-	})
-	if err != nil {
+	if err := p.record(ctx, t); err != nil {
 		return record.Erased{}, err
 	}
 	return p.Erased, nil
+}
+
+// record appends the whole erasure at once. A crash leaves none of it, or all of it on record and the rows that are left to a scrub.
+func (p *plan) record(ctx context.Context, t *ledger.Tenant) error {
+	return p.log.Ledger.Store.WriteAlone(ctx, p.RecordedIn, func(tx *store.Tx) (err error) {
+		if err := checkNoChangeAfter(tx, p.recordedUpTo); err != nil {
+			return err
+		}
+		p.Erasures, err = eraseIn(tx, t, p.seqs, reasonOf(p.opts))
+		return err
+	})
+}
+
+func checkNoChangeAfter(tx *store.Tx, seq uint64) error {
+	changed, err := tx.HoldsOrErasuresAfter(seq)
+	if err == nil && changed {
+		return errReplan
+	}
+	return err
 }
 
 // eraseIn returns the seqs of the events that record the erasure. Each has its own author.
@@ -157,27 +170,4 @@ func eraseIn(tx *store.Tx, t *ledger.Tenant, seqs format.Ranges, reason string) 
 		erasures = append(erasures, recorded)
 	}
 	return erasures, nil
-}
-
-// Scrub rewrites the database's files, if an erasure has left bytes in them, and reports whether it had to.
-func Scrub(ctx context.Context, l *ledger.Ledger) (scrubbed bool, err error) {
-	if err := l.CheckOutsideMutate(ctx); err != nil {
-		return false, err
-	}
-	pending, err := NeedsScrub(ctx, l)
-	if err != nil || !pending {
-		return false, err
-	}
-	if err := l.Store.Scrub(ctx); err != nil {
-		return false, errUnscrubbed(err)
-	}
-	return true, nil
-}
-
-// NeedsScrub reports whether an erasure is waiting for [Scrub].
-func NeedsScrub(ctx context.Context, l *ledger.Ledger) (bool, error) { return l.Store.Unscrubbed(ctx) }
-
-// errUnscrubbed does not wrap its cause, so that an interruption does not pass for a harmless one.
-func errUnscrubbed(cause error) error {
-	return remedy.Scrub.For(remedy.Reword(cause, "%w: %s", record.ErrUnscrubbed, cause.Error()))
 }

@@ -23,6 +23,8 @@ type holdMeta struct {
 	Session string `json:"session,omitzero"`
 	Person  string `json:"person,omitzero"`
 	Note    string `json:"note,omitzero"`
+	// PlacedAt is set where a hold is stated again, since the event that placed it is about to be pruned.
+	PlacedAt string `json:"placed_at,omitzero"`
 }
 
 // PlaceHold records a legal hold, and returns its id. The zero scope holds the whole tenant.
@@ -113,7 +115,7 @@ func LiftHold(ctx context.Context, t *ledger.Tenant, id uint64, note string) (re
 	if err != nil {
 		return record.Receipt{}, err
 	}
-	i := slices.IndexFunc(holds, func(h record.Hold) bool { return h.ID == id })
+	i := slices.IndexFunc(holds, func(h hold) bool { return h.ID == id })
 	if i < 0 {
 		return record.Receipt{}, remedy.ListHolds.For(errkind.NotFound.Errorf("tenant %s has no hold %d", log.Tenant, id))
 	}

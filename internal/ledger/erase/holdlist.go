@@ -2,6 +2,8 @@ package erase
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,12 +14,23 @@ import (
 )
 
 // Holds lists a tenant's holds, lifted ones too, oldest first.
-func Holds(ctx context.Context, t *ledger.Tenant) ([]record.Hold, error) {
-	return holdsOf(ctx, t.Log())
+func Holds(ctx context.Context, t *ledger.Tenant) (listed []record.Hold, err error) {
+	holds, err := holdsOf(ctx, t.Log())
+	for _, h := range holds {
+		listed = append(listed, h.Hold)
+	}
+	return listed, err
+}
+
+// A hold has the event that states it now, and those that did so earlier.
+type hold struct {
+	record.Hold
+	statedBy *store.Row
+	earlier  []uint64
 }
 
 // holdsOf errs on the side of holding: a damaged event may place a hold, and cannot lift one.
-func holdsOf(ctx context.Context, log ledger.Log) (holds []record.Hold, err error) {
+func holdsOf(ctx context.Context, log ledger.Log) (holds []hold, err error) {
 	rows, err := holdEventsFor(ctx, log)
 	if err != nil {
 		return nil, err
@@ -29,12 +42,15 @@ func holdsOf(ctx context.Context, log ledger.Log) (holds []record.Hold, err erro
 		if !isOurs {
 			continue
 		}
-		if row.Action == store.ActionHold {
+		i, found := inForce[target]
+		isKnown := found && isIntact
+		switch {
+		case row.Action == store.ActionHold && isKnown:
+			holds[i] = hold{holdIn(row, id, isIntact), row, append(holds[i].earlier, holds[i].statedBy.Seq)}
+		case row.Action == store.ActionHold:
 			inForce[strconv.FormatUint(id, 10)] = len(holds)
-			holds = append(holds, holdIn(row, id, isIntact))
-			continue
-		}
-		if i, found := inForce[target]; found && isIntact {
+			holds = append(holds, hold{Hold: holdIn(row, id, isIntact), statedBy: row})
+		case isKnown:
 			holds[i].LiftedBy = row.Seq
 			delete(inForce, target)
 		}
@@ -73,7 +89,11 @@ func identify(row *store.Row, tenant string, isIntact bool) (placed uint64, targ
 	}
 	// The target of a damaged event may be what was changed.
 	isForPredecessor := isByHeir && isIntact
-	return row.Seq, row.TargetID, row.Tenant == tenant && !isForPredecessor
+	placed, err := strconv.ParseUint(row.TargetID, 10, 64)
+	if err != nil || !isIntact {
+		placed = row.Seq
+	}
+	return placed, row.TargetID, row.Tenant == tenant && !isForPredecessor
 }
 
 func holdIn(row *store.Row, id uint64, isIntact bool) record.Hold {
@@ -85,5 +105,32 @@ func holdIn(row *store.Row, id uint64, isIntact bool) record.Hold {
 	}
 	hold.Scope = record.Scope{Run: meta.Run, Session: meta.Session, Person: meta.Person}
 	hold.Note = meta.Note
+	if meta.PlacedAt != "" {
+		hold.PlacedAt = ledger.StoredTime(meta.PlacedAt)
+	}
 	return hold
+}
+
+// holdsStatedIn returns the holds in force whose events a log has: its own, and those on the tenants that it succeeds.
+func holdsStatedIn(ctx context.Context, log ledger.Log) (stated []hold, err error) {
+	retired, err := log.Ledger.Retirements(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tenants := slices.Collect(maps.Keys(retired))
+	if retired[log.Tenant] == nil {
+		tenants = append(tenants, log.Tenant)
+	}
+	for _, tenant := range tenants {
+		holds, err := holdsOf(ctx, log.Ledger.Log(tenant))
+		if err != nil {
+			return nil, err
+		}
+		for _, h := range holds {
+			if h.LiftedBy == 0 && h.statedBy.Tenant == log.Tenant {
+				stated = append(stated, h)
+			}
+		}
+	}
+	return stated, nil
 }

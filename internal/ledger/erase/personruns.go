@@ -2,6 +2,8 @@ package erase
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/format"
@@ -29,35 +31,80 @@ type personRuns struct {
 	unclaimed map[uint64]bool
 }
 
-// findRuns fills in the runs of each person.
-func findRuns(ctx context.Context, log ledger.Log, head uint64, owners filter.Owners, runsOf map[string]personRuns) error {
-	peopleOf := map[uint64]runPeople{}
-	query := store.Query{Span: format.Span{From: 1, To: head}, StepsOnly: true}
-	for row, err := range log.Events(ctx, query) {
+// A reach is the events that a search will look at. Whose a run is depends only on its session,
+// so a small erasure need not read the whole tenant to obey a hold on a person.
+type reach struct {
+	head    uint64
+	run     *store.Run
+	session string
+	isAll   bool
+	span    format.Span // which counts if none of the three is set
+}
+
+// runs returns all runs of the sessions that are within reach, by session.
+func (r reach) runs(ctx context.Context, log ledger.Log) (map[string][]uint64, error) {
+	var sessions []string
+	switch {
+	case r.run != nil:
+		sessions = []string{r.run.Session}
+	case r.session != "":
+		sessions = []string{r.session}
+	case r.isAll:
+		return allRuns(ctx, log)
+	default:
+		touched, err := log.Ledger.Store.SessionsIn(ctx, log.Tenant, r.span)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		step := stepOf(&row.Event)
-		run := peopleOf[row.Run()]
+		for _, t := range touched {
+			sessions = append(sessions, t.Session)
+		}
+	}
+	runs, err := log.Ledger.Store.RunsOf(ctx, log.Tenant, sessions)
+	bySession := map[string][]uint64{}
+	for _, run := range runs {
+		bySession[run.Session] = append(bySession[run.Session], run.ID)
+	}
+	return bySession, err
+}
+
+func allRuns(ctx context.Context, log ledger.Log) (map[string][]uint64, error) {
+	bySession := map[string][]uint64{}
+	for run, err := range log.Ledger.Store.Runs(ctx, log.Tenant, store.RunQuery{}) {
+		if err != nil {
+			return nil, err
+		}
+		bySession[run.Session] = append(bySession[run.Session], run.ID)
+	}
+	return bySession, nil
+}
+
+// findRuns fills in the runs of each person.
+func findRuns(ctx context.Context, log ledger.Log, within reach, owners filter.Owners, runsOf map[string]personRuns) error {
+	sessions, err := within.runs(ctx, log)
+	if err != nil {
+		return err
+	}
+	peopleOf := map[uint64]runPeople{}
+	note := func(row store.StepRow) {
+		step := stepOf(&format.Event{Meta: row.Meta})
+		run := peopleOf[row.Run]
 		run.addSender(row.Actor, owners.OfStep(row.Actor, step))
 		user := filter.Folded(step.User)
 		isApprover := source.UserIsApprover(record.Kind(step.Kind), source.KindOf(filter.WithoutToken(row.Actor)))
 		run.namesUser = run.namesUser || user != "" && !isApprover
-		peopleOf[row.Run()] = run
+		peopleOf[row.Run] = run
 		runs, wanted := runsOf[user]
 		switch {
 		case wanted && isApprover:
-			runs.unclaimed[row.Run()] = true
+			runs.unclaimed[row.Run] = true
 		case wanted:
-			runs.own[row.Run()] = true
+			runs.own[row.Run] = true
 		}
 	}
-	sessions := map[string][]uint64{}
-	for run, err := range log.Ledger.Store.Runs(ctx, log.Tenant, store.RunQuery{}) {
-		if err != nil {
-			return err
-		}
-		sessions[run.Session] = append(sessions[run.Session], run.ID)
+	ids := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(sessions))...)))
+	if err := log.Ledger.Store.StepsOf(ctx, log.Tenant, ids, within.head, note); err != nil {
+		return err
 	}
 	for person, runs := range runsOf {
 		for _, session := range sessions {

@@ -17,6 +17,7 @@ type plan struct {
 	log  ledger.Log
 	opts record.EraseOptions
 	head uint64
+	span format.Span // to search
 	// confirmed, unless it is nil, has the only events that may be taken.
 	confirmed format.Ranges
 	// isForHost is set if the caller may know of other tenants.
@@ -24,10 +25,12 @@ type plan struct {
 	// recordedUpTo is the head of the tenant that records holds and erasures for this one.
 	recordedUpTo uint64
 
-	wanted   *selection
-	holds    map[uint64]*selection // those in force, by id
-	erasures ledger.Erasures
-	people   people
+	wanted *selection
+	holds  map[uint64]*selection // those in force, by id
+	// stating has the events that state a hold in force, and restated those that a later one has taken over from.
+	stating, restated idSet
+	erasures          ledger.Erasures
+	people            people
 
 	seqs     format.Ranges // to erase
 	runs     idSet         // that lose steps
@@ -55,12 +58,12 @@ func (s idSet) add(id uint64) {
 
 func (s idSet) sorted() []uint64 { return slices.Sorted(maps.Keys(s)) }
 
-func makePlan(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions, confirmed format.Ranges) (*plan, error) {
+func newPlan(t *ledger.Tenant, opts record.EraseOptions) *plan {
 	log := t.Log()
-	p := &plan{
+	return &plan{
 		log:         log,
 		opts:        opts,
-		confirmed:   confirmed,
+		span:        format.Span{From: 1, To: format.MaxSeq},
 		isForHost:   t.CheckIsHost() == nil,
 		erasures:    ledger.Erasures{Log: log},
 		people:      newPeople(),
@@ -68,19 +71,35 @@ func makePlan(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions, c
 		blocking:    idSet{},
 		mentionRuns: idSet{},
 	}
+}
+
+// prepare finds what the erasure and the holds select.
+func (p *plan) prepare(ctx context.Context) error {
 	// The heads are read before the holds, so that a hold is either seen or after them.
 	if err := p.readHeads(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	if err := p.lookUpScopes(ctx); err != nil {
-		return nil, err
+	p.span.To = min(p.span.To, p.head)
+	if !p.opts.Before.IsZero() {
+		_, after, err := p.log.Ledger.Store.Bounds(ctx, p.log.Tenant, format.Period{End: p.opts.Before}, p.head)
+		if err != nil {
+			return err
+		}
+		p.span.To = min(p.span.To, after-1)
+	}
+	return p.lookUpScopes(ctx)
+}
+
+func (p *plan) fill(ctx context.Context) error {
+	if err := p.prepare(ctx); err != nil {
+		return err
 	}
 	if err := p.search(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	vaultSteps, _, err := log.Ledger.Store.VaultSize(ctx, log.Tenant, p.seqs)
+	vaultSteps, _, err := p.log.Ledger.Store.VaultSize(ctx, p.log.Tenant, p.seqs)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p.VaultSteps = vaultSteps
 	p.Events = p.seqs.Count()
@@ -88,7 +107,7 @@ func makePlan(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions, c
 	p.Runs = p.runs.sorted()
 	p.Holds = p.blocking.sorted()
 	p.UnnamedRuns = p.people.unnamedRuns()
-	return p, p.explain(ctx)
+	return nil
 }
 
 func (p *plan) readHeads(ctx context.Context) (err error) {
@@ -110,21 +129,24 @@ func (p *plan) readHeads(ctx context.Context) (err error) {
 
 // lookUpScopes finds what the erasure and the holds select. It refuses a run or a session that does not exist.
 func (p *plan) lookUpScopes(ctx context.Context) error {
+	within := reach{head: p.head, session: p.opts.Session, span: p.span, isAll: p.opts.Person != ""}
 	if p.opts.Run != 0 {
-		if _, err := p.log.Run(ctx, p.opts.Run); err != nil {
+		run, err := p.log.Run(ctx, p.opts.Run)
+		if err != nil {
 			return err
 		}
+		within.run = &run
 	}
 	holds, err := holdsOf(ctx, p.log)
 	if err != nil {
 		return err
 	}
-	holds = slices.DeleteFunc(holds, func(h record.Hold) bool { return h.LiftedBy != 0 })
+	holds = slices.DeleteFunc(holds, func(h hold) bool { return h.LiftedBy != 0 })
 	scopes := []record.Scope{p.opts.Scope}
 	for _, h := range holds {
 		scopes = append(scopes, h.Scope)
 	}
-	selected, err := selections(ctx, p.log, p.head, scopes)
+	selected, err := selections(ctx, p.log, within, scopes)
 	if err != nil {
 		return err
 	}
@@ -133,8 +155,8 @@ func (p *plan) lookUpScopes(ctx context.Context) error {
 	for i, h := range holds {
 		p.holds[h.ID] = selected[i+1]
 	}
-	if p.opts.Session == "" {
-		return nil
+	if err := p.lookUpStatements(ctx); err != nil || p.opts.Session == "" {
+		return err
 	}
 	for _, err := range p.log.Events(ctx, store.Query{Span: format.Span{From: 1, To: p.head}, Session: p.opts.Session}) {
 		return err
@@ -142,15 +164,20 @@ func (p *plan) lookUpScopes(ctx context.Context) error {
 	return p.log.ErrUnknownSession(p.opts.Session)
 }
 
-func (p *plan) search(ctx context.Context) error {
-	query := store.Query{Span: format.Span{From: 1, To: p.head}, Run: p.opts.Run, Session: p.opts.Session}
-	if !p.opts.Before.IsZero() {
-		_, after, err := p.log.Ledger.Store.Bounds(ctx, p.log.Tenant, format.Period{End: p.opts.Before}, p.head)
-		if err != nil {
-			return err
+func (p *plan) lookUpStatements(ctx context.Context) error {
+	holds, err := holdsStatedIn(ctx, p.log)
+	p.stating, p.restated = idSet{}, idSet{}
+	for _, h := range holds {
+		p.stating.add(h.statedBy.Seq)
+		for _, seq := range h.earlier {
+			p.restated.add(seq)
 		}
-		query.To = after - 1
 	}
+	return err
+}
+
+func (p *plan) search(ctx context.Context) error {
+	query := store.Query{Span: p.span, Run: p.opts.Run, Session: p.opts.Session}
 	for row, err := range p.log.Events(ctx, query) {
 		if err != nil {
 			return err
@@ -185,7 +212,7 @@ func (p *plan) consider(ctx context.Context, e *format.Event) error {
 	case fit == mentioned && !p.opts.Mentions:
 		p.mentions.Add(e.Seq)
 		p.mentionRuns.add(store.RunOf(e))
-	case p.holds[e.Seq] != nil:
+	case p.stating[e.Seq]:
 		p.holdEvents.Add(e.Seq)
 	case p.noteHolds(e):
 		p.Held++
@@ -217,6 +244,9 @@ func (p *plan) noteAbsentMeta(ctx context.Context, e *format.Event) error {
 
 // noteHolds notes the holds that cover an event, and reports whether there is one.
 func (p *plan) noteHolds(e *format.Event) (isHeld bool) {
+	if e.Action == store.ActionHold && p.restated[e.Seq] {
+		return false // nothing of it is lost
+	}
 	for id, hold := range p.holds {
 		if hold.fit(e) != outside {
 			isHeld = true

@@ -34,8 +34,8 @@ type selection struct {
 	mention     *regexp.Regexp
 }
 
-// selections looks scopes up among the events up to head.
-func selections(ctx context.Context, log ledger.Log, head uint64, scopes []record.Scope) ([]*selection, error) {
+// selections looks scopes up. They are right for the events within reach.
+func selections(ctx context.Context, log ledger.Log, within reach, scopes []record.Scope) ([]*selection, error) {
 	var all []*selection
 	runsOf := map[string]personRuns{} // by person
 	for _, scope := range scopes {
@@ -60,14 +60,14 @@ func selections(ctx context.Context, log ledger.Log, head uint64, scopes []recor
 	if len(runsOf) == 0 {
 		return all, nil
 	}
-	owners, err := log.AllTokenOwners(ctx, head)
+	owners, err := log.AllTokenOwners(ctx, within.head)
 	if err != nil {
 		return nil, err
 	}
 	for _, s := range all {
 		s.owners = owners
 	}
-	return all, findRuns(ctx, log, head, owners, runsOf)
+	return all, findRuns(ctx, log, within, owners, runsOf)
 }
 
 // wholeName matches a name as a word, and an address unless it is part of a longer one.

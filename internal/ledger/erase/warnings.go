@@ -133,12 +133,14 @@ func Unreached() []string {
 		"what other steps' content in the vault says of the same things, which `deedlog calls --grep` finds in calls",
 		"the keyed hashes that keep steps from being imported again: with keys/secret they tie a transcript to its events",
 		"exports, capsules, proofs and disclosures that were made earlier",
+		"what was forwarded to a SIEM or to Slack",
 		"backups and copies of the ledger's folder, and what the disk or a snapshot keeps of deleted data",
 		"the agent's own transcripts, and history that it copied into another session",
 		"the same steps from another sender, which can record again what was erased",
 		"a token's owner in the list of tokens, which ties the owner to each event's actor, and steps that wait in a host's spool",
 		"a person's name and groups, which a server keeps encrypted while their sign-in or a token of their login lasts",
 		"with PostgreSQL, its write-ahead log and that log's archives, and the logs of its server",
+		"with PostgreSQL, the times and keyed hashes by which the steps were listed, until it reuses their space",
 		"tables of your own in the ledger's database",
 	}
 }

@@ -103,6 +103,16 @@ func (b bucketExport) extend(ctx context.Context, log ledger.Log) (record.Export
 	if err != nil {
 		return record.Exported{}, err
 	}
+	pruned, err := log.Pruning(ctx)
+	if err != nil {
+		return record.Exported{}, err
+	}
+	if end == 0 {
+		end = pruned.To
+	}
+	if end < pruned.To {
+		return record.Exported{}, fmt.Errorf("%s ends at event %d, so go on under a new prefix: %w", b.bucket, end, pruned.Refuse("event", end+1))
+	}
 	done := record.Exported{Tenant: log.Tenant, FromSeq: end + 1, ToSeq: end, Versions: map[string]string{}}
 	isBehind, err := lacksAnything(ctx, log, end, endCover)
 	if err != nil || !isBehind {

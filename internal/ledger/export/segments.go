@@ -20,6 +20,8 @@ type spanWriter struct {
 	key   format.PrivateKey
 	cover *ledger.Checkpoint
 	tick  func()
+	// refusesDetails is for an archive that outlasts them.
+	refusesDetails bool
 	// erasedLater counts the events that an erasure after their range names.
 	erasedLater uint64
 }
@@ -100,6 +102,9 @@ func (w *spanWriter) copyEvents(ctx context.Context, to *archive.Writer, span fo
 				return err
 			}
 			w.tick()
+			if w.refusesDetails && e.Meta != nil && !format.KeepsMeta(e.Action) {
+				return errkind.Conflict.Errorf("event %d still has its details, so it is not pruned", e.Seq)
+			}
 			switch {
 			case e.ErasedBy > span.To:
 				w.erasedLater++

@@ -12,15 +12,27 @@ import (
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 // span returns the range to export from a log with head events, and what the
 // user should know about it.
 func (x *export) span(ctx context.Context, log ledger.Log, head uint64) (span format.Span, warnings []string, err error) {
-	if x.period != nil {
-		return x.periodSpan(ctx, log, head)
+	pruned, err := log.Pruning(ctx)
+	if err != nil {
+		return span, nil, err
 	}
-	span = format.Span{From: cmp.Or(x.FromSeq, 1), To: cmp.Or(x.ToSeq, head)}
+	if x.period != nil {
+		return x.periodSpan(ctx, log, head, pruned)
+	}
+	span = format.Span{From: cmp.Or(x.FromSeq, pruned.To+1), To: cmp.Or(x.ToSeq, head)}
+	if first := min(span.From, span.To); first <= pruned.To {
+		return span, nil, pruned.Refuse("event", first)
+	}
+	if x.FromSeq == 0 && pruned.To > 0 {
+		warnings = append(warnings, fmt.Sprintf("Events 1 to %d are pruned, so this archive starts after them. "+
+			"For the whole log, add the segments in %s to its folder.", pruned.To, pruned.Archive))
+	}
 	if span.From > span.To || span.To > head {
 		const text = "tenant %s has events 1 to %d, so it has no range from %d to %d"
 		return span, nil, errkind.Invalid.Errorf(text, log.Tenant, head, span.From, span.To)
@@ -36,8 +48,18 @@ func (x *export) span(ctx context.Context, log ledger.Log, head uint64) (span fo
 func stepsWere(n uint64) string { return usertext.Count(n, "step was", "steps were") }
 
 // periodSpan has one event on each side of the period, where there is one.
-func (x *export) periodSpan(ctx context.Context, log ledger.Log, head uint64) (span format.Span, warnings []string, err error) {
+func (x *export) periodSpan(
+	ctx context.Context, log ledger.Log, head uint64, pruned ledger.Pruning,
+) (span format.Span, warnings []string, err error) {
 	warn := func(text string, args ...any) { warnings = append(warnings, fmt.Sprintf(text, args...)) }
+	if pruned.To > 0 && pruned.LastAt >= format.Timestamp(x.period.Start) {
+		err := fmt.Errorf("the events of tenant %s up to %.10s are %w into %s, and the period %s starts before their end",
+			log.Tenant, pruned.LastAt, record.ErrPruned, pruned.Archive, x.Period)
+		if !x.ForReading {
+			return span, nil, errkind.Conflict.Mark(err)
+		}
+		warn("Some events are left out: %v.", err)
+	}
 	first, after, err := x.ledger.Store.Bounds(ctx, log.Tenant, *x.period, head)
 	if err != nil {
 		return span, nil, err
@@ -58,7 +80,11 @@ func (x *export) periodSpan(ctx context.Context, log ledger.Log, head uint64) (s
 				after, x.Period)
 		}
 	}
-	if first == after {
+	if pruned.To > 0 && first == pruned.To+1 && pruned.LastAt < format.Timestamp(x.period.Start) {
+		warn("The event before the period %s is pruned, so this archive alone cannot show that it holds all of the period. "+
+			"For that, add the last segment in %s to its folder.", x.Period, pruned.Archive)
+	}
+	if first == after && pruned.LastAt < format.Timestamp(x.period.Start) {
 		warn("Nothing was recorded in the period %s.", x.Period)
 	}
 	cameIn, wentOut, err := x.ledger.Store.StepsAcross(ctx, log.Tenant, *x.period)
@@ -69,7 +95,7 @@ func (x *export) periodSpan(ctx context.Context, log ledger.Log, head uint64) (s
 		warn("%s recorded in another period, though the source's own time falls in %s. "+
 			"To hand them over, also export the period in which they were recorded.", stepsWere(wentOut), x.Period)
 	}
-	return format.Span{From: max(first-1, 1), To: min(after, head)}, warnings, err
+	return format.Span{From: max(first-1, pruned.To+1), To: min(after, head)}, warnings, err
 }
 
 func (x *export) errClosedAhead(closing *store.Row) error {

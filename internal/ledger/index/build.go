@@ -41,6 +41,11 @@ func (b builder) rebuildAll(ctx context.Context, touched []store.SessionSeq) err
 	if err != nil {
 		return err
 	}
+	return b.rebuildEach(ctx, stale)
+}
+
+// rebuildEach rebuilds sessions, as many at a time as may be held in memory.
+func (b builder) rebuildEach(ctx context.Context, stale []string) error {
 	runs, err := b.store.RunsOf(ctx, b.name, stale)
 	if err != nil {
 		return err
@@ -126,6 +131,7 @@ func (b builder) entriesOf(group []*loaded) (entries []entry) {
 	deeds := a.DeedsBySession()
 	found := findingsIn(a, group)
 	presences := presenceBlocks(a.Presences)
+	kin := kinOf(group)
 	for _, member := range group {
 		id := member.id
 		e := entry{id: id, linkedAt: member.linkedAt}
@@ -143,12 +149,24 @@ func (b builder) entriesOf(group []*loaded) (entries []entry) {
 			)
 			e.cells = account.CellsOf(marks)
 			e.row = &store.SessionRow{Session: id, FirstSeq: session.FirstSeq, UpTo: b.head}
+			e.row.Kin = kin
 			e.row.Body = encodeSparse(session)
 			e.row.Cells = encodeSparse(e.cells)
 		}
 		entries = append(entries, e)
 	}
 	// Whoever follows a live session asks for its story next.
-	b.memory.stories.Refresh(timeline.Version{Erasures: b.state.Wipes, Seq: b.head}, a)
+	b.memory.stories.Refresh(timeline.Version{Erasures: b.state.Epoch(), Seq: b.head}, a)
 	return entries
+}
+
+// kinOf names a group by the start of one of its sessions, and is 0 for a session that stands alone.
+func kinOf(group []*loaded) (kin uint64) {
+	if len(group) == 1 {
+		return 0
+	}
+	for _, member := range group {
+		kin = max(kin, member.firstSeq)
+	}
+	return kin
 }

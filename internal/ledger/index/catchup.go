@@ -54,8 +54,8 @@ func (x *Index) catchUp(ctx context.Context, rest func(worked time.Duration)) (s
 	if err != nil {
 		return stored, err
 	}
-	x.memory.stories.Expire(stored.Wipes)
-	if x.memory.upTo(stored) == target {
+	x.memory.stories.Expire(stored.Epoch())
+	if x.memory.upTo(stored) == target && !stored.HasStale {
 		return stored, nil
 	}
 	first := target
@@ -75,7 +75,7 @@ func (x *Index) catchUp(ctx context.Context, rest func(worked time.Duration)) (s
 		if x.Progress != nil && first < target {
 			x.Progress(int64(min(state.UpTo, target)-first), int64(target-first))
 		}
-		if state.UpTo >= target {
+		if state.UpTo >= target && !state.HasStale {
 			return state, nil
 		}
 	}
@@ -97,9 +97,12 @@ func (x *Index) advance(ctx context.Context, target uint64) (store.AccountState,
 	if err != nil {
 		return state, err
 	}
-	if rules := rulesOf(b.owners); state.Rules != rules || state.UpTo > b.head {
+	if rules := x.rulesOf(b.owners); state.Rules != rules || state.UpTo > b.head {
 		state.UpTo = 0
 		return state, b.restart(ctx, rules)
+	}
+	if state.HasStale {
+		return state, b.rebuildSomeStale(ctx)
 	}
 	noted := state.UpTo
 	if known := x.memory.upTo(state); known <= b.head {
@@ -117,6 +120,27 @@ func (x *Index) advance(ctx context.Context, target uint64) (store.AccountState,
 		state.UpTo = max(state.UpTo, target) // which is ahead only if the database has lost events meanwhile
 	}
 	return state, nil
+}
+
+func (b builder) rebuildSomeStale(ctx context.Context) error {
+	stale, err := b.store.SomeStale(ctx, b.name)
+	if err != nil {
+		return err
+	}
+	return b.rebuildEach(ctx, stale)
+}
+
+// Forget takes out of the tables what erasures have taken from the events. It reads no other events.
+func (x *Index) Forget(ctx context.Context) error {
+	for {
+		state, err := x.store.AccountState(ctx, x.name)
+		if err != nil || !state.HasStale {
+			return err
+		}
+		if _, err := x.advance(ctx, 0); err != nil && !errors.Is(err, store.ErrAccountChanged) {
+			return err
+		}
+	}
 }
 
 // takeIn rebuilds the sessions that have events in a window. noted is the stored UpTo.
@@ -152,10 +176,10 @@ func (b builder) restart(ctx context.Context, rules string) error {
 }
 
 // layout changes whenever the same account would be stored in another way.
-const layout = 4
+const layout = 5
 
 // rulesOf names all that the account depends on besides the steps. A token can be made a relay after it has sent some.
-func rulesOf(owners filter.Owners) string {
+func (x *Index) rulesOf(owners filter.Owners) string {
 	var relays []string
 	for token, sender := range owners {
 		if sender.Relay {
@@ -163,5 +187,5 @@ func rulesOf(owners filter.Owners) string {
 		}
 	}
 	slices.Sort(relays)
-	return fmt.Sprintf("%d %d %x", account.Rules, layout, hashOf(encode(relays)))
+	return fmt.Sprintf("%d %d %x", account.Rules, layout, x.store.Blind(hashOf(encode(relays))))
 }

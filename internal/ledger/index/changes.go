@@ -113,7 +113,7 @@ func (x *Index) readUpTo(ctx context.Context, seq uint64, read func(loader) erro
 			return err
 		}
 		after, err := x.store.AccountState(ctx, x.name)
-		if err != nil || after.Wipes == before.Wipes {
+		if err != nil || after.Epoch() == before.Epoch() {
 			return err
 		}
 	}

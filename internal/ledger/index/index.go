@@ -59,7 +59,7 @@ func (x *Index) read(ctx context.Context, fromTables func(store.AccountState) er
 	}
 	after, err := x.store.AccountState(ctx, x.name)
 	if err == nil && after.Wipes != before.Wipes {
-		return errkind.Conflict.Errorf("an erasure or a reindex came while the account was read, so this answer is not whole; ask again")
+		return errkind.Conflict.Errorf("a reindex came while the account was read, so this answer is not whole; ask again")
 	}
 	return err
 }

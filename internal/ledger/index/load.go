@@ -26,7 +26,7 @@ func (x *Index) newLoader(ctx context.Context, state store.AccountState) (l load
 	if err != nil {
 		return l, err
 	}
-	l.owners, err = x.ownersAt(ctx, l.head, state.Wipes)
+	l.owners, err = x.ownersAt(ctx, l.head, state.Epoch())
 	return l, err
 }
 

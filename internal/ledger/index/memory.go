@@ -11,7 +11,7 @@ import (
 )
 
 // A memory is what one process knows of a tenant's index. It only saves work, and counts only
-// while the stored state says that nothing has emptied the tables since.
+// while the stored state says that no erasure or reindex has come since.
 type memory struct {
 	// turn keeps the process's other goroutines from building at the same time.
 	turn    chan struct{}
@@ -27,7 +27,7 @@ type memory struct {
 type senders struct {
 	owners filter.Owners
 	head   uint64
-	wipes  int64
+	epoch  int64
 }
 
 func memoryOf(s *store.Store, tenant string) *memory {
@@ -47,7 +47,7 @@ func (m *memory) takeTurn(ctx context.Context) (unlock func(), err error) {
 func (m *memory) upTo(stored store.AccountState) uint64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if stored.Wipes != m.reached.Wipes || stored.Turn < m.reached.Turn {
+	if stored.Epoch() != m.reached.Epoch() || stored.Turn < m.reached.Turn {
 		return 0
 	}
 	return m.reached.UpTo
@@ -60,12 +60,12 @@ func (m *memory) reach(state store.AccountState) {
 }
 
 // ownersAt reads the tokens again only if the events since the last time may have changed them.
-func (x *Index) ownersAt(ctx context.Context, head uint64, wipes int64) (_ filter.Owners, err error) {
+func (x *Index) ownersAt(ctx context.Context, head uint64, epoch int64) (_ filter.Owners, err error) {
 	x.memory.mu.Lock()
 	known := x.memory.senders
 	x.memory.mu.Unlock()
 
-	isStale := known.owners == nil || known.wipes != wipes || head < known.head || head > known.head+windowEvents
+	isStale := known.owners == nil || known.epoch != epoch || head < known.head || head > known.head+windowEvents
 	if !isStale && head > known.head {
 		isStale, err = x.store.HasNewSenders(ctx, x.name, format.Span{From: known.head + 1, To: head})
 		if err != nil {
@@ -81,6 +81,6 @@ func (x *Index) ownersAt(ctx context.Context, head uint64, wipes int64) (_ filte
 
 	x.memory.mu.Lock()
 	defer x.memory.mu.Unlock()
-	x.memory.senders = senders{owners: known.owners, head: head, wipes: wipes}
+	x.memory.senders = senders{owners: known.owners, head: head, epoch: epoch}
 	return known.owners, nil
 }

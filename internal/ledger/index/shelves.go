@@ -7,6 +7,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/account"
 	"github.com/deedlog/deedlog/internal/account/filter"
+	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -34,11 +35,11 @@ const (
 )
 
 // section returns what stands before the day in the table, for the cells of a person.
-func (s shelf) section(person string) string {
+func (s shelf) section(of *store.Store, person string) string {
 	if s != ofOnePerson {
 		return string(s)
 	}
-	return fmt.Sprintf("%s%x ", s, hashOf([]byte(filter.Folded(person))))
+	return fmt.Sprintf("%s%x ", s, of.Blind(hashOf([]byte(filter.Folded(person)))))
 }
 
 // shelfFor returns the smallest shelf that can answer.

@@ -116,7 +116,7 @@ func (x *Index) buildGroup(ctx context.Context, state store.AccountState, sessio
 
 // versionOf rests on the session's row, which is written anew whenever its group has a new event.
 func (x *Index) versionOf(ctx context.Context, state store.AccountState, session string) (timeline.Version, error) {
-	version := timeline.Version{Erasures: state.Wipes}
+	version := timeline.Version{Erasures: state.Epoch()}
 	row, err := x.store.SessionRow(ctx, x.name, session)
 	if row != nil {
 		version.Seq = row.UpTo
@@ -129,7 +129,7 @@ func (x *Index) Revision(ctx context.Context, session string) (string, error) {
 	state, err := x.catchUp(ctx, nil)
 	if isUnwritable(ctx, err) {
 		size, err := x.tenant.Size(ctx)
-		return fmt.Sprint(state.Wipes, "-", size), err
+		return fmt.Sprint(state.Epoch(), "-", size), err
 	}
 	if err != nil {
 		return "", err

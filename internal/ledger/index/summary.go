@@ -87,7 +87,7 @@ func inWhole(unit time.Duration, whole, around counter) counter {
 }
 
 func (x *Index) cellsOn(ctx context.Context, on shelf, opts record.SummaryOptions, sum account.Counter) counter {
-	section := on.section(opts.Person)
+	section := on.section(x.store, opts.Person)
 	return func(since, until time.Time) error {
 		first, after := "", "a" // which sort before and after every day
 		if !since.IsZero() {

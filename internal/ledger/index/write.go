@@ -22,6 +22,8 @@ type writer struct {
 	builder
 	blocks map[string][]store.StoredBlock // by session
 	rows   map[string]store.SessionRow
+	// stale has the sessions that are listed as such, and says of each whether an erasure has reached it.
+	stale map[string]bool
 
 	pending []func(store.AccountTx) error
 	size    int
@@ -42,6 +44,12 @@ func (b builder) newWriter(ctx context.Context, sessions []string) (*writer, err
 	for _, block := range blocks {
 		w.blocks[block.Session] = append(w.blocks[block.Session], block)
 	}
+	if b.state.HasStale {
+		w.stale, err = b.store.StaleAmong(ctx, b.name, sessions)
+		if err != nil {
+			return nil, err
+		}
+	}
 	rows, err := b.store.SessionRows(ctx, b.name, sessions)
 	for _, row := range rows {
 		w.rows[row.Session] = row
@@ -56,6 +64,13 @@ func (w *writer) queue(rows int, change func(store.AccountTx) error) {
 
 // replace writes the entries of one group.
 func (w *writer) replace(ctx context.Context, entries []entry) error {
+	// A member's blocks may have details of the others. Until its row names its kin, an erasure finds it as stale.
+	isGroup := len(entries) > 1
+	if isGroup {
+		for _, e := range entries {
+			w.queue(1, func(tx store.AccountTx) error { return tx.MarkStale(e.id) })
+		}
+	}
 	for _, e := range entries {
 		if err := w.replaceBlocks(ctx, e); err != nil {
 			return err
@@ -68,13 +83,20 @@ func (w *writer) replace(ctx context.Context, entries []entry) error {
 		if err := w.replaceRow(e); err != nil {
 			return err
 		}
+		if _, isStale := w.stale[e.id]; isStale || isGroup {
+			w.queue(1, func(tx store.AccountTx) error { return tx.MarkFresh(e.id) })
+		}
 	}
 	return w.flushIfFull(ctx)
 }
 
-// addLinks leaves out those that were stored before the session's row.
+// addLinks leaves out those that were stored before the session's row. After an erasure it replaces them all.
 func (w *writer) addLinks(ctx context.Context, e entry) error {
 	old, isStored := w.rows[e.id]
+	if isErased := w.stale[e.id]; isErased {
+		w.queue(len(e.linkedAt), func(tx store.AccountTx) error { return tx.DeleteLinks(e.id) })
+		old, isStored = store.SessionRow{}, false
+	}
 	add := func(link int64) error {
 		w.queue(1, func(tx store.AccountTx) error { return tx.AddLink(e.id, link) })
 		return w.flushIfFull(ctx)
@@ -87,7 +109,7 @@ func (w *writer) addLinks(ctx context.Context, e entry) error {
 			return err
 		}
 	}
-	if isStored {
+	if isStored || e.row == nil {
 		return nil
 	}
 	return add(account.SessionLink(e.id).Has)
@@ -124,14 +146,15 @@ func (w *writer) replaceBlocks(ctx context.Context, e entry) error {
 
 func (w *writer) replaceRow(e entry) error {
 	old, isStored := w.rows[e.id]
+	var oldCells []account.Cell
 	if isStored {
-		var cells []account.Cell
-		if err := decode(old.Cells, &cells); err != nil {
+		if err := decode(old.Cells, &oldCells); err != nil {
 			return err
 		}
-		w.changeCells(cells, (*account.Cell).Subtract)
 	}
+	w.changeCells(oldCells, (*account.Cell).Subtract)
 	w.changeCells(e.cells, (*account.Cell).Add)
+	w.noteErased(e, oldCells)
 	switch {
 	case e.row != nil:
 		w.queue(1, func(tx store.AccountTx) error { return tx.PutSession(*e.row) })
@@ -139,6 +162,27 @@ func (w *writer) replaceRow(e entry) error {
 		w.queue(1, func(tx store.AccountTx) error { return tx.DeleteSession(e.id) })
 	}
 	return nil
+}
+
+// noteErased tells the next scrub where the session's old rows were. A day that the session leaves
+// is noted even without an erasure, since a later one would not know of it.
+func (w *writer) noteErased(e entry, oldCells []account.Cell) {
+	isErased := w.stale[e.id]
+	if isErased {
+		w.queue(1, func(tx store.AccountTx) error { return tx.SpendSession(e.id) })
+	}
+	days := map[string]bool{}
+	for _, c := range oldCells {
+		days[c.Day] = true
+	}
+	if !isErased {
+		for _, c := range e.cells {
+			delete(days, c.Day)
+		}
+	}
+	for day := range days {
+		w.queue(1, func(tx store.AccountTx) error { return tx.SpendDay(day) })
+	}
 }
 
 // changeCells applies a session's cells to the pending ones, on every shelf.
@@ -178,7 +222,7 @@ func (w *writer) flush(ctx context.Context) error {
 			}
 		}
 		for place, more := range cells {
-			if err := addToCell(tx, place.shelf, more); err != nil {
+			if err := w.addToCell(tx, place.shelf, more); err != nil {
 				return err
 			}
 		}
@@ -186,11 +230,12 @@ func (w *writer) flush(ctx context.Context) error {
 	})
 }
 
-func addToCell(tx store.AccountTx, on shelf, more *account.Cell) error {
+func (w *writer) addToCell(tx store.AccountTx, on shelf, more *account.Cell) error {
 	if more.IsEmpty() {
 		return nil
 	}
-	return tx.ChangeCell(on.section(more.Who.Person)+more.Day, hashOf(encode(more.CellKey)), func(body []byte) ([]byte, error) {
+	section := on.section(w.store, more.Who.Person)
+	return tx.ChangeCell(section, more.Day, hashOf(encode(more.CellKey)), func(body []byte) ([]byte, error) {
 		cell := account.Cell{CellKey: more.CellKey}
 		if body != nil {
 			_, _, tallies := splitCell(body)

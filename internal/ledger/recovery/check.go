@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -18,13 +19,13 @@ func Check(ctx context.Context, l *ledger.Ledger, opts record.CheckOptions) (*ve
 	if err != nil {
 		return nil, err
 	}
-	report := &verify.Report{Ledger: l.Name(), Findings: []verify.Finding{}, Ranges: map[string]verify.Range{}}
-	var findings sequence.Findings
-	for _, tenant := range tenants {
-		report.Ranges[tenant], err = checkLog(ctx, l.Log(tenant), opts.Progress, &findings)
-		if err != nil {
-			return nil, err
-		}
+	report := &verify.Report{Ledger: l.Name(), Findings: []verify.Finding{}}
+	findings, err := checkLogs(ctx, l, tenants, opts, report)
+	for errors.Is(err, errPrunedMeanwhile) {
+		findings, err = checkLogs(ctx, l, tenants, opts, report)
+	}
+	if err != nil {
+		return nil, err
 	}
 	// Damage comes first. Short of that, old keys are why something is not established.
 	if !findings.Damaged() {
@@ -57,6 +58,20 @@ func Check(ctx context.Context, l *ledger.Ledger, opts record.CheckOptions) (*ve
 		report.Claims.Authenticity = verify.Proven
 	}
 	return report, nil
+}
+
+func checkLogs(
+	ctx context.Context, l *ledger.Ledger, tenants []string, opts record.CheckOptions, report *verify.Report,
+) (findings *sequence.Findings, err error) {
+	findings = new(sequence.Findings)
+	report.Ranges = map[string]verify.Range{}
+	for _, tenant := range tenants {
+		report.Ranges[tenant], err = checkLog(ctx, l.Log(tenant), opts.Progress, findings)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return findings, nil
 }
 
 func tenantsToCheck(ctx context.Context, l *ledger.Ledger, named []string) ([]string, error) {

@@ -27,13 +27,34 @@ type logCheck struct {
 	signed       merkle.Frontier
 	acknowledged keyring.Head
 	reached      uint64
+	pruned       ledger.Pruning
 
 	// The events that have a row in another table.
 	opened, sealed, transitions uint64
 }
 
+// errPrunedMeanwhile says that a check must start again, since its findings may only be of what has left the database.
+var errPrunedMeanwhile = errors.New("events were pruned during the check")
+
 func checkLog(ctx context.Context, log ledger.Log, progress func(done, total int64), findings *sequence.Findings) (verify.Range, error) {
-	c := &logCheck{log: log, findings: findings}
+	pruned, err := log.Pruning(ctx)
+	if err != nil {
+		return verify.Range{}, err
+	}
+	foundBefore := findings.Total()
+	c := &logCheck{log: log, findings: findings, pruned: pruned}
+	checked, err := c.run(ctx, progress)
+	if err == nil && findings.Total() == foundBefore {
+		return checked, nil
+	}
+	if now, _ := log.Pruning(ctx); now.Seq > pruned.Seq {
+		return checked, errPrunedMeanwhile
+	}
+	return checked, err
+}
+
+func (c *logCheck) run(ctx context.Context, progress func(done, total int64)) (verify.Range, error) {
+	log, findings := c.log, c.findings
 	// What is vouched for is read before the head, and the keys to verify with after it, so
 	// that a checkpoint or rotation meanwhile is no alarm.
 	if err := c.readVouchedFor(ctx); err != nil {
@@ -56,14 +77,15 @@ func checkLog(ctx context.Context, log ledger.Log, progress func(done, total int
 		findings.Add(c.finding(sequence.TailTruncated, head.Seq+1, fmt.Sprintf(text, c.reached, head.Seq)))
 	}
 	return verify.Range{
-		FromSeq:     sum.FromSeq,
-		ToSeq:       sum.ToSeq,
-		FirstAt:     sum.FirstAt,
-		LastAt:      sum.LastAt,
-		Withheld:    sum.Withheld,
-		Erased:      sum.Erased,
-		SealedRuns:  sum.SealedRuns,
-		PartialRuns: sum.PartialRuns,
+		StartsMidChain: c.pruned.To > 0,
+		FromSeq:        sum.FromSeq,
+		ToSeq:          sum.ToSeq,
+		FirstAt:        sum.FirstAt,
+		LastAt:         sum.LastAt,
+		Withheld:       sum.Withheld,
+		Erased:         sum.Erased,
+		SealedRuns:     sum.SealedRuns,
+		PartialRuns:    sum.PartialRuns,
 	}, nil
 }
 
@@ -123,7 +145,7 @@ func (c *logCheck) readTrust(ctx context.Context) (*format.Trust, error) {
 }
 
 func (c *logCheck) trustIfItSignedFirst(ctx context.Context, trust *format.Trust) (*format.Trust, error) {
-	first, err := c.log.Event(ctx, 1)
+	first, err := c.log.Event(ctx, c.pruned.To+1)
 	if err != nil {
 		return nil, err
 	}
@@ -137,25 +159,21 @@ func (c *logCheck) trustIfItSignedFirst(ctx context.Context, trust *format.Trust
 
 // scan checks the events up to head, and if they are sound, the tables that are derived from them.
 func (c *logCheck) scan(ctx context.Context, trust *format.Trust, head uint64, progress func(done, total int64)) (sequence.Summary, error) {
-	tick := ledger.Ticker(progress, head)
+	tick := ledger.Ticker(progress, head-min(c.pruned.To, head))
 	foundBefore := c.findings.Total()
 	isSound := func() bool { return c.findings.Total() == foundBefore }
+	start, err := c.scanPruned(ctx)
+	if err != nil || start.Tree.Size() != c.pruned.To {
+		return sequence.Summary{}, err
+	}
 	sum, err := c.log.Scan(ctx, c.findings, ledger.Scan{
-		Config:    sequence.Config{Trust: trust, From: 1},
+		Config:    sequence.Config{Trust: trust, From: c.pruned.To + 1, Prev: &start.Last},
 		To:        head,
-		Start:     merkle.SHA256.Empty(),
+		Start:     start.Tree,
 		WholeMeta: true,
 		Listings:  true,
 		Visit: func(e *format.Event, tree merkle.Frontier) error {
-			isAtMark := e.Seq == c.signed.Size() && tree.Size() == e.Seq
-			if isAtMark && !tree.Equal(c.signed) {
-				const detail = "the events up to here are not those for which a checkpoint was signed"
-				c.findings.AddAfter(e.Seq, c.finding(sequence.LogInconsistent, e.Seq, detail))
-			}
-			if e.Seq == c.acknowledged.Seq && e.Hash != c.acknowledged.Hash && isSound() {
-				const detail = "it is not the event that was recorded here; was the database restored from an old backup?"
-				c.findings.AddAfter(e.Seq, c.finding(sequence.LogInconsistent, e.Seq, detail))
-			}
+			c.compare(e.Seq, e.Hash, tree, isSound)
 			c.count(e)
 			tick()
 			return nil
@@ -165,6 +183,40 @@ func (c *logCheck) scan(ctx context.Context, trust *format.Trust, head uint64, p
 		return sum, err
 	}
 	return sum, c.checkTables(ctx, head)
+}
+
+// scanPruned checks what is left of the pruned events, and returns the mark at their end.
+func (c *logCheck) scanPruned(ctx context.Context) (keyring.Mark, error) {
+	state, err := c.log.Ledger.Store.PruneState(ctx, c.log.Tenant)
+	if err != nil {
+		return keyring.Mark{}, err
+	}
+	if state.PrunedTo > c.pruned.To {
+		c.mismatch(state.PrunedTo, "the tables count this event as pruned, and no signed event says so")
+	}
+	return c.log.ScanPruned(ctx, c.findings, ledger.PrunedScan{
+		Pruning: c.pruned,
+		Reached: func(hash format.Hash, tree merkle.Frontier) {
+			c.compare(tree.Size(), hash, tree, func() bool { return true })
+		},
+		Visit: func(e *format.Event) error {
+			c.count(e)
+			return nil
+		},
+	})
+}
+
+// compare holds an event, and the tree up to it, against what the key folder remembers.
+func (c *logCheck) compare(seq uint64, hash format.Hash, tree merkle.Frontier, isSound func() bool) {
+	isAtMark := seq == c.signed.Size() && tree.Size() == seq
+	if isAtMark && !tree.Equal(c.signed) {
+		const detail = "the events up to here are not those for which a checkpoint was signed"
+		c.findings.AddAfter(seq, c.finding(sequence.LogInconsistent, seq, detail))
+	}
+	if seq == c.acknowledged.Seq && hash != c.acknowledged.Hash && isSound() {
+		const detail = "it is not the event that was recorded here; was the database restored from an old backup?"
+		c.findings.AddAfter(seq, c.finding(sequence.LogInconsistent, seq, detail))
+	}
 }
 
 func (c *logCheck) count(e *format.Event) {
@@ -203,6 +255,9 @@ func (c *logCheck) checkRuns(ctx context.Context, head uint64) error {
 		if err != nil {
 			return err
 		}
+		if !c.pruned.Keeps(run.ID) {
+			continue // which a recovery has yet to drop
+		}
 		if !database.HasValidMAC(c.log.Tenant, run) || !run.Filed() {
 			c.mismatch(run.ID, "the state of this run was changed outside deedlog")
 		}
@@ -224,6 +279,9 @@ func (c *logCheck) checkHistory(ctx context.Context, head uint64) error {
 	for t, err := range c.log.Ledger.Store.History(ctx, c.log.Tenant, "", 0) {
 		if err != nil {
 			return err
+		}
+		if !c.pruned.Keeps(t.AuditSeq) {
+			continue
 		}
 		if !t.Sound() {
 			c.mismatch(t.AuditSeq, "this entry of a session's history is not what its event says")

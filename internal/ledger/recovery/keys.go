@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"context"
+	"errors"
 	"maps"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -9,6 +10,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/record"
 )
 
 // This file brings a key folder from an old backup up to date. It learns public keys only. Their
@@ -65,10 +67,11 @@ func (r *recovery) checkNamesAllTenants(ctx context.Context, ended format.EventK
 			return err
 		}
 		first, err := r.ledger.Log(tenant).Event(ctx, 1)
-		if err != nil {
+		if err != nil && !errors.Is(err, record.ErrPruned) {
 			return err
 		}
-		mayBeNewer := !t.FromBackup && (first.Action == format.ActionSuccession || len(ended.LastSeq) > 1)
+		isSuccessor := err == nil && first.Action == format.ActionSuccession // which is never pruned
+		mayBeNewer := !t.FromBackup && (isSuccessor || len(ended.LastSeq) > 1)
 		if t.Key == ended.Key && ended.LastSeq[tenant] == 0 && !mayBeNewer {
 			const text = "the trust file does not name tenant %s, so it is for one tenant only; give that of the whole ledger"
 			return errkind.Invalid.Errorf(text, tenant)

@@ -26,6 +26,11 @@ func Reindex(ctx context.Context, l *ledger.Ledger, opts record.ReindexOptions) 
 	if err := l.CheckNotMoved(); err != nil {
 		return nil, err
 	}
+	unlock, err := l.ExcludePruning(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	if err := l.Store.RebuildIndexes(ctx); err != nil {
 		return nil, err
 	}
@@ -92,6 +97,9 @@ const reindexSpan = 10_000
 
 // rebuild leaves the mark at the last sound event, also after an error.
 func (p *projection) rebuild(ctx context.Context, progress func(done, total int64)) error {
+	if err := p.rebuildPruned(ctx); err != nil {
+		return err
+	}
 	for {
 		head, err := p.log.Head(ctx)
 		if err != nil {
@@ -115,6 +123,47 @@ func (p *projection) rebuild(ctx context.Context, progress func(done, total int6
 	// What has come meanwhile is read while writers wait, for they change the open runs.
 	return p.mend(ctx, func() (*store.Derived, error) { return p.deriveRest(ctx) })
 }
+
+// rebuildPruned starts the projection where the pruned events end, with what is carried from them.
+// It also carries out a pruning whose event a recovery has put back.
+func (p *projection) rebuildPruned(ctx context.Context) error {
+	database := p.log.Ledger.Store
+	pruned, err := p.log.Pruning(ctx)
+	if err != nil {
+		return err
+	}
+	if pruned.To == 0 {
+		return database.AdoptCut(ctx, p.log.Tenant, pruned.Cut)
+	}
+	trust, err := p.log.Pinned(ctx)
+	if err != nil {
+		return err
+	}
+	p.key.Key = firstKey(trust, p.log.Tenant)
+	d := &store.Derived{Span: format.Span{From: 1, To: pruned.To}}
+	var findings sequence.Findings
+	mark, err := p.log.ScanPruned(ctx, &findings, ledger.PrunedScan{
+		Pruning:  pruned,
+		Misfiled: func(row *store.Row) { d.Misfiled = append(d.Misfiled, row) },
+		Visit:    func(e *format.Event) error { return p.take(e, d) },
+	})
+	if err != nil {
+		return err
+	}
+	if err := ledger.FirstDamage(notReindexed, &findings); err != nil {
+		return err
+	}
+	if err := database.AdoptCut(ctx, p.log.Tenant, pruned.Cut); err != nil {
+		return err
+	}
+	if err := p.mend(ctx, func() (*store.Derived, error) { return d, nil }); err != nil {
+		return err
+	}
+	p.mark = mark
+	return nil
+}
+
+const notReindexed = "it is not reindexed"
 
 func (p *projection) mend(ctx context.Context, derive func() (*store.Derived, error)) error {
 	wrong, err := p.log.Ledger.Store.Mend(ctx, p.log.Tenant, derive)
@@ -141,7 +190,6 @@ func (p *projection) deriveRest(ctx context.Context) (*store.Derived, error) {
 
 // derive verifies the events up to a seq, and moves the projection there.
 func (p *projection) derive(ctx context.Context, to uint64) (*store.Derived, error) {
-	const outcome = "it is not reindexed"
 	d := &store.Derived{Span: format.Span{From: p.mark.Tree.Size() + 1, To: to}}
 	trust, err := p.log.Pinned(ctx)
 	if err != nil {
@@ -155,30 +203,34 @@ func (p *projection) derive(ctx context.Context, to uint64) (*store.Derived, err
 		WholeMeta: true,
 		Misfiled:  func(row *store.Row) { d.Misfiled = append(d.Misfiled, row) },
 		Visit: func(e *format.Event, tree merkle.Frontier) error {
-			if err := ledger.FirstDamage(outcome, &findings); err != nil {
+			if err := ledger.FirstDamage(notReindexed, &findings); err != nil {
 				return err
 			}
 			if e.Seq == 1 {
 				p.key.Key = firstKey(trust, e.Tenant)
 			}
 			p.mark = keyring.Mark{Tree: tree, Last: e.Hash}
-			if !p.add(e, d) {
-				const detail = "it does not say what its action needs"
-				return ledger.Damage(outcome, sequence.Finding{Reason: sequence.MetaMissing, Tenant: e.Tenant, Seq: e.Seq, Detail: detail})
-			}
-			return nil
+			return p.take(e, d)
 		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	return d, ledger.FirstDamage(outcome, &findings)
+	return d, ledger.FirstDamage(notReindexed, &findings)
 }
 
 // firstKey returns the key of a tenant's first event, which has verified.
 func firstKey(trust *format.Trust, tenant string) format.PublicKey {
 	i := slices.IndexFunc(trust.EventKeys, func(k format.EventKey) bool { return !k.EndedBefore(tenant, 1) })
 	return trust.EventKeys[i].Key
+}
+
+func (p *projection) take(e *format.Event, d *store.Derived) error {
+	if p.add(e, d) {
+		return nil
+	}
+	const detail = "it does not say what its action needs"
+	return ledger.Damage(notReindexed, sequence.Finding{Reason: sequence.MetaMissing, Tenant: e.Tenant, Seq: e.Seq, Detail: detail})
 }
 
 // add reports whether the event makes sense where it stands.

@@ -155,6 +155,7 @@ func (r *recovery) warnOfReplay(ctx context.Context, log ledger.Log, replayed ui
 	}
 	restored := head.Seq - replayed
 	var archived uint64
+	var pruned format.PruneMeta
 	seen := map[uint64]bool{}
 	for _, s := range r.segments[log.Tenant] {
 		archived = max(archived, s.To)
@@ -164,10 +165,17 @@ func (r *recovery) warnOfReplay(ctx context.Context, log ledger.Log, replayed ui
 				seen[e.Seq] = true
 				r.warnOfErasure(e, restored, head.Seq)
 			}
+			var meta format.PruneMeta
+			if e.Action == format.ActionPrune && format.DecodeMeta(e.Meta, &meta) == nil && meta.ToSeq > pruned.ToSeq {
+				pruned = meta
+			}
 		}
 		if reader.err != nil {
 			return reader.err
 		}
+	}
+	if pruned.ToSeq > head.Seq {
+		r.warn("Events up to %d of tenant %s were pruned into %s. Give that archive too.", pruned.ToSeq, log.Tenant, pruned.Archive)
 	}
 	if archived > head.Seq {
 		r.warn("The archives reach event %d of tenant %s, and the replay ends at %d. They lack the next event, withhold its details, "+

@@ -32,6 +32,7 @@ func (tx AccountTx) AddBlock(b Block) error {
 	for _, l := range b.Listings {
 		listed = appendNumbers(listed, l.StartAt, int64(l.Seq), int64(len(l.Masks)))
 		for term, mask := range l.Masks {
+			term = tx.blinder.one(term)
 			listed = appendNumbers(listed, term)
 			err := tx.sql.exec(`INSERT INTO deedlog_account_terms (tenant, term, start_at, seq, block, end_at, mask) `+
 				`VALUES (?, ?, ?, ?, ?, ?, ?)`, tx.tenant, term, l.StartAt, l.Seq, b.ID, l.EndAt, mask)
@@ -40,8 +41,12 @@ func (tx AccountTx) AddBlock(b Block) error {
 			}
 		}
 	}
-	return tx.sql.exec(`INSERT INTO deedlog_account_blocks (tenant, block, session, terms, body) VALUES (?, ?, ?, ?, ?)`,
-		tx.tenant, b.ID, b.Session, listed, b.Body)
+	body, locker, err := tx.smith.lock(sessionLocker(b.Session), b.Body)
+	if err != nil {
+		return err
+	}
+	return tx.sql.exec(`INSERT INTO deedlog_account_blocks (tenant, block, session, terms, body, locker) VALUES (?, ?, ?, ?, ?, ?)`,
+		tx.tenant, b.ID, b.Session, listed, body, locker)
 }
 
 const numberSize = 8
@@ -122,11 +127,14 @@ type FoundBlock struct {
 	Body []byte
 }
 
+const ofBlock = ` FROM deedlog_account_blocks b WHERE tenant = ?1 AND block = `
+
 // Blocks returns a page of blocks, in order.
 func (s *Store) Blocks(ctx context.Context, tenant string, q BlockQuery) ([]FoundBlock, error) {
 	// Subqueries, unlike joins, leave a planner with no statistics only one way.
 	// The limit is one too, since PostgreSQL would sort all of a term's rows if it took them for fewer than that.
 	mask := `t.mask`
+	q.Terms = s.blinder().all(q.Terms)
 	args := []any{tenant, q.Terms[0], q.After.StartAt, q.After.Seq, q.After.ID, q.Since, q.Until, q.Limit}
 	for _, term := range q.Terms[1:] {
 		args = append(args, term)
@@ -134,11 +142,14 @@ func (s *Store) Blocks(ctx context.Context, tenant string, q BlockQuery) ([]Foun
 			`WHERE tenant = ?1 AND term = ?%d AND start_at = t.start_at AND seq = t.seq AND block = t.block), 0)`, len(args))
 	}
 	scan := func(r row) (b FoundBlock, err error) {
-		err = r.Scan(&b.StartAt, &b.Seq, &b.ID, &b.Mask, &b.Body)
+		var key []byte
+		err = r.Scan(&b.StartAt, &b.Seq, &b.ID, &b.Mask, &b.Body, &key)
+		b.Body = lockerKey(key).open(b.Body)
 		return b, err
 	}
 	return collect(ctx, s, scan, `SELECT start_at, seq, block, mask,
-			CASE WHEN mask <> 0 THEN (SELECT body FROM deedlog_account_blocks WHERE tenant = ?1 AND block = page.block) END
+			CASE WHEN mask <> 0 THEN (SELECT body`+ofBlock+`page.block) END,
+			CASE WHEN mask <> 0 THEN (SELECT `+keyIn(accountLockers, "b")+ofBlock+`page.block) END
 		FROM (SELECT t.start_at, t.seq, t.block, `+mask+` AS mask FROM deedlog_account_terms t
 			WHERE t.tenant = ?1 AND t.term = ?2 AND (t.start_at, t.seq, t.block) > (?3, ?4, ?5) AND t.end_at >= ?6 AND t.start_at <= ?7
 			ORDER BY t.start_at, t.seq, t.block LIMIT (SELECT CAST(?8 AS BIGINT))) AS page
@@ -149,13 +160,13 @@ func (s *Store) Blocks(ctx context.Context, tenant string, q BlockQuery) ([]Foun
 // It skips from one start to the next, and reads none of the blocks between.
 func (s *Store) FirstAtEachStart(ctx context.Context, tenant string, term int64, fromSeq uint64) ([][]byte, error) {
 	const ofTerm = ` FROM deedlog_account_terms WHERE tenant = ?1 AND term = ?2`
-	bodies, err := collect(ctx, s, scanOne[[]byte], `WITH RECURSIVE starts (start) AS (
+	bodies, err := collect(ctx, s, scanBody, `WITH RECURSIVE starts (start) AS (
 			SELECT (SELECT start_at`+ofTerm+` ORDER BY start_at LIMIT 1)
 			UNION ALL
 			SELECT (SELECT start_at`+ofTerm+` AND start_at > start ORDER BY start_at LIMIT 1) FROM starts WHERE start IS NOT NULL
 		)
-		SELECT (SELECT body FROM deedlog_account_blocks WHERE tenant = ?1 AND block =
-			(SELECT block`+ofTerm+` AND start_at = start AND seq >= ?3 ORDER BY seq LIMIT 1))
-		FROM starts`, tenant, term, fromSeq)
+		SELECT (SELECT body`+ofBlock+`first_block), (SELECT `+keyIn(accountLockers, "b")+ofBlock+`first_block)
+		FROM (SELECT (SELECT block`+ofTerm+` AND start_at = start AND seq >= ?3 ORDER BY seq LIMIT 1) AS first_block FROM starts) AS firsts`,
+		tenant, s.blinder().one(term), fromSeq)
 	return slices.DeleteFunc(bodies, func(body []byte) bool { return body == nil }), err
 }

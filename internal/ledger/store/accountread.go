@@ -16,12 +16,20 @@ type AccountState struct {
 	Rules       string
 	UpTo        uint64
 	Turn, Wipes int64
+	Erasures    int64
+	// HasStale is set if some sessions must be built anew, whatever UpTo says.
+	HasStale bool
 }
+
+// Epoch changes whenever what was read from the index may no longer be shown.
+func (s AccountState) Epoch() int64 { return s.Wipes + s.Erasures }
 
 // AccountState is zero for a tenant that never had an index.
 func (s *Store) AccountState(ctx context.Context, tenant string) (state AccountState, err error) {
-	err = s.lookups(ctx)(`SELECT rules, upto, turn, wipes FROM deedlog_account_state WHERE tenant = ?`, tenant).
-		Scan(&state.Rules, &state.UpTo, &state.Turn, &state.Wipes)
+	err = s.lookups(ctx)(`SELECT rules, upto, turn, wipes, erasures,
+		(SELECT min(session) FROM deedlog_account_stale WHERE tenant = ?1) IS NOT NULL
+		FROM deedlog_account_state WHERE tenant = ?1`, tenant).
+		Scan(&state.Rules, &state.UpTo, &state.Turn, &state.Wipes, &state.Erasures, &state.HasStale)
 	if errors.Is(err, sql.ErrNoRows) {
 		return AccountState{}, nil
 	}
@@ -42,12 +50,18 @@ type SessionRow struct {
 	Session        string
 	FirstSeq, UpTo uint64
 	Body, Cells    []byte
+	// Kin is the same for the sessions that were built together, and 0 for one that was built alone. It is only written.
+	Kin uint64
 }
 
-const selectSessionRows = `SELECT session, first_seq, upto, body, cells FROM deedlog_account_sessions WHERE tenant = ?`
+var selectSessionRows = `SELECT session, first_seq, upto, body, cells, ` + keyIn(accountLockers, "s") +
+	` FROM deedlog_account_sessions s WHERE tenant = ?`
 
 func scanSessionRow(r row) (found SessionRow, err error) {
-	err = r.Scan(&found.Session, &found.FirstSeq, &found.UpTo, &found.Body, &found.Cells)
+	var key []byte
+	err = r.Scan(&found.Session, &found.FirstSeq, &found.UpTo, &found.Body, &found.Cells, &key)
+	found.Body = lockerKey(key).open(found.Body)
+	found.Cells = lockerKey(key).open(found.Cells)
 	return found, err
 }
 
@@ -83,16 +97,26 @@ func (s *Store) SessionsFrom(ctx context.Context, tenant, text string) ([]string
 
 // SessionsLinked returns the sessions that have some of these links, perhaps several times.
 func (s *Store) SessionsLinked(ctx context.Context, tenant string, links []int64) ([]string, error) {
-	return collectByKey(ctx, s, scanOne[string], links, `SELECT session FROM deedlog_account_links WHERE tenant = ? AND link IN %s`, tenant)
+	return collectByKey(ctx, s, scanOne[string], s.blinder().all(links),
+		`SELECT session FROM deedlog_account_links WHERE tenant = ? AND link IN %s`, tenant)
 }
 
 // EachCell visits the bodies of the cells of the days from first up to, and without, after.
 func (s *Store) EachCell(ctx context.Context, tenant, first, after string, visit func(body []byte) error) error {
 	return s.each(ctx, func(r row) error {
-		body, err := scanOne[[]byte](r)
+		body, err := scanBody(r)
 		if err != nil {
 			return err
 		}
 		return visit(body)
-	}, `SELECT body FROM deedlog_account_cells WHERE tenant = ? AND day >= ? AND day < ?`, tenant, first, after)
+	}, selectCells+` AND day >= ? AND day < ?`, tenant, first, after)
+}
+
+var selectCells = `SELECT body, ` + keyIn(accountLockers, "c") + ` FROM deedlog_account_cells c WHERE tenant = ?`
+
+// scanBody scans a body and the key of its locker.
+func scanBody(r row) ([]byte, error) {
+	var body, key []byte
+	err := r.Scan(&body, &key)
+	return lockerKey(key).open(body), err
 }

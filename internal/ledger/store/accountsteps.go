@@ -122,17 +122,21 @@ type StepRow struct {
 func (s *Store) StepsOf(ctx context.Context, tenant string, runs []uint64, upTo uint64, visit func(StepRow)) error {
 	scan := func(r row) error {
 		var step StepRow
-		if err := r.Scan(&step.Seq, &step.Run, &step.ErasedBy, &step.OccurredAt, &step.Actor, &step.Action, &step.Meta); err != nil {
+		var details lockedDetails
+		err := r.Scan(&step.Seq, &step.Run, &step.ErasedBy, &step.OccurredAt, &step.Actor, &step.Action, &step.Meta,
+			&details.locked, &details.key)
+		if err != nil {
 			return err
 		}
+		details.openInto(&step.Meta, new(format.Hash), new([]byte))
 		if step.Seq <= upTo && (format.Subject{Action: step.Action}).IsStep() {
 			visit(step)
 		}
 		return nil
 	}
 	each := func(query string, args ...any) error { return s.each(ctx, scan, query, args...) }
-	return inLists(runs, each, `SELECT seq, run, coalesce(erased_by, 0), occurred_at, actor, action, meta `+
-		`FROM deedlog_events WHERE tenant = ? AND run IS NOT NULL AND run IN %s`, tenant)
+	return inLists(runs, each, `SELECT seq, run, coalesce(erased_by, 0), occurred_at, actor, action, meta, `+selectLocked+
+		` FROM deedlog_events WHERE tenant = ? AND run IS NOT NULL AND run IN %s`, tenant)
 }
 
 // EventsTargeting yields the events whose target is a session, in order.

@@ -6,19 +6,24 @@ import (
 	"errors"
 )
 
-// ErrAccountChanged is returned if another process has changed the index, or an erasure has emptied it,
+// ErrAccountChanged is returned if another process has changed the index, or an erasure has come,
 // since its state was read. What was derived meanwhile may hold erased details, and must be dropped.
 var ErrAccountChanged = errors.New("the index of the account has changed meanwhile")
 
 // accountTables are those that hold what steps say.
 var accountTables = []string{
 	"deedlog_account_sessions", "deedlog_account_links", "deedlog_account_blocks", "deedlog_account_terms", "deedlog_account_cells",
+	"deedlog_account_stale", accountLockers,
 }
 
 // accountKeys has the primary key of each of those.
 var accountKeys = []string{
 	"tenant, session", "tenant, link, session", "tenant, block", "tenant, term, start_at, seq, block", "tenant, day, cell",
+	"tenant, session", "tenant, locker",
 }
+
+// accountLock names the lock of those who change a tenant's index.
+func accountLock(tenant string) string { return tenant + "/account" }
 
 // takeTurn counts a change. It comes first in its transaction, since the row's lock keeps all other changes out.
 func takeTurn(w session, tenant string) (turn int64, err error) {
@@ -48,8 +53,10 @@ func emptyAccount(w session, tenant string) error {
 
 // An AccountTx changes a tenant's index.
 type AccountTx struct {
-	sql    session
-	tenant string
+	sql     session
+	smith   *locksmith
+	blinder blinder
+	tenant  string
 	// blocksAppends is set if writers of events wait for it.
 	blocksAppends bool
 }
@@ -57,7 +64,7 @@ type AccountTx struct {
 // ChangeAccount runs change in a transaction, if the index is still in the state that the caller has read. It
 // then moves that state's turn on. In PostgreSQL no writer of events waits for it.
 func (s *Store) ChangeAccount(ctx context.Context, tenant string, state *AccountState, change func(AccountTx) error) error {
-	return s.transactAside(ctx, tenant+"/account", func(sql session) error {
+	return s.transactAside(ctx, accountLock(tenant), func(sql session) error {
 		turn, err := takeTurn(sql, tenant)
 		if err != nil {
 			return err
@@ -65,7 +72,8 @@ func (s *Store) ChangeAccount(ctx context.Context, tenant string, state *Account
 		if turn != state.Turn+1 {
 			return ErrAccountChanged
 		}
-		return change(AccountTx{sql: sql, tenant: tenant, blocksAppends: s.dialect.inProcess})
+		smith := s.newLocksmith(sql, tenant)
+		return change(AccountTx{sql: sql, smith: smith, blinder: s.blinder(), tenant: tenant, blocksAppends: s.dialect.inProcess})
 	}, func() { state.Turn++ })
 }
 
@@ -109,10 +117,18 @@ func (tx AccountTx) Advance(upTo uint64) error {
 
 // PutSession adds a session's row, or replaces it.
 func (tx AccountTx) PutSession(r SessionRow) error {
-	return tx.sql.exec(`INSERT INTO deedlog_account_sessions (tenant, session, first_seq, upto, body, cells) VALUES (?, ?, ?, ?, ?, ?)
-		ON CONFLICT (tenant, session) DO UPDATE
-		SET first_seq = excluded.first_seq, upto = excluded.upto, body = excluded.body, cells = excluded.cells`,
-		tx.tenant, r.Session, r.FirstSeq, r.UpTo, r.Body, r.Cells)
+	body, locker, err := tx.smith.lock(sessionLocker(r.Session), r.Body)
+	if err != nil {
+		return err
+	}
+	cells, _, err := tx.smith.lock(sessionLocker(r.Session), r.Cells)
+	if err != nil {
+		return err
+	}
+	return tx.sql.exec(`INSERT INTO deedlog_account_sessions (tenant, session, first_seq, upto, body, cells, locker, kin)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, session) DO UPDATE SET first_seq = excluded.first_seq,
+		upto = excluded.upto, body = excluded.body, cells = excluded.cells, locker = excluded.locker, kin = excluded.kin`,
+		tx.tenant, r.Session, r.FirstSeq, r.UpTo, body, cells, locker, orNull(int64(r.Kin)))
 }
 
 // DeleteSession removes a session's row.
@@ -123,13 +139,14 @@ func (tx AccountTx) DeleteSession(session string) error {
 // AddLink notes that a session has a link.
 func (tx AccountTx) AddLink(session string, link int64) error {
 	return tx.sql.exec(`INSERT INTO deedlog_account_links (tenant, link, session) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`,
-		tx.tenant, link, session)
+		tx.tenant, tx.blinder.one(link), session)
 }
 
 // ChangeCell replaces a cell's body by what change makes of it. A nil body stands for no cell.
-func (tx AccountTx) ChangeCell(day string, cell int64, change func(body []byte) ([]byte, error)) error {
-	const where = ` WHERE tenant = ? AND day = ? AND cell = ?`
-	body, err := scanOne[[]byte](tx.sql.row(`SELECT body FROM deedlog_account_cells`+where, tx.tenant, day, cell))
+func (tx AccountTx) ChangeCell(section, day string, cell int64, change func(body []byte) ([]byte, error)) error {
+	const ofCell = ` AND day = ? AND cell = ?`
+	cell = tx.blinder.one(cell)
+	body, err := scanBody(tx.sql.row(selectCells+ofCell, tx.tenant, section+day, cell))
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return err
 	}
@@ -138,8 +155,13 @@ func (tx AccountTx) ChangeCell(day string, cell int64, change func(body []byte) 
 		return err
 	}
 	if body == nil {
-		return tx.sql.exec(`DELETE FROM deedlog_account_cells`+where, tx.tenant, day, cell)
+		return tx.sql.exec(`DELETE FROM deedlog_account_cells WHERE tenant = ?`+ofCell, tx.tenant, section+day, cell)
 	}
-	return tx.sql.exec(`INSERT INTO deedlog_account_cells (tenant, day, cell, body) VALUES (?, ?, ?, ?)
-		ON CONFLICT (tenant, day, cell) DO UPDATE SET body = excluded.body`, tx.tenant, day, cell, body)
+	body, locker, err := tx.smith.lock(cellLocker(day), body)
+	if err != nil {
+		return err
+	}
+	return tx.sql.exec(`INSERT INTO deedlog_account_cells (tenant, day, cell, body, locker) VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT (tenant, day, cell) DO UPDATE SET body = excluded.body, locker = excluded.locker`,
+		tx.tenant, section+day, cell, body, locker)
 }

@@ -5,8 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"iter"
-
-	"github.com/deedlog/deedlog/internal/format"
 )
 
 const (
@@ -66,12 +64,4 @@ func (s *Store) FirstActivity(ctx context.Context, tenant string, seq uint64) (*
 // LastActivity returns the newest event that is no checkpoint and no anchor, or nil.
 func (s *Store) LastActivity(ctx context.Context, tenant string) (*Row, error) {
 	return s.find(ctx, tenant, activityAfter+newest, 0)
-}
-
-// Hashes returns the hashes of the events in a span.
-func (s *Store) Hashes(ctx context.Context, tenant string, span format.Span) ([]format.Hash, error) {
-	return collect(ctx, s, func(r row) (hash format.Hash, err error) {
-		err = r.Scan(into{&hash})
-		return hash, err
-	}, `SELECT hash FROM deedlog_events WHERE tenant = ? AND seq BETWEEN ? AND ? ORDER BY seq`, tenant, span.From, span.To)
 }

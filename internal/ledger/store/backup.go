@@ -35,7 +35,8 @@ func (s *Store) BackUp(ctx context.Context, path string) (left []string, err err
 	if err != nil {
 		return left, explainDiskFault(err)
 	}
-	_, err = to.ExecContext(ctx, `UPDATE deedlog_ledger SET recovering = 2, unscrubbed = 0; PRAGMA journal_mode = WAL`)
+	_, err = to.ExecContext(ctx, `UPDATE deedlog_ledger SET recovering = 2, needs_rewrite = 0;
+		DELETE FROM deedlog_unscrubbed; PRAGMA journal_mode = WAL`)
 	return left, explainDiskFault(err)
 }
 

@@ -84,8 +84,11 @@ func (tx *Tx) extend(last tip, known Head) (merkle.Frontier, error) {
 		if h.Seq == 0 {
 			return true
 		}
-		r := rows[h.Seq]
-		return r != nil && r.Hash == h.Hash
+		if r := rows[h.Seq]; r != nil {
+			return r.Hash == h.Hash
+		}
+		leaf, err := prunedNode(tx.sql.row, tx.tenant, h.Seq, 0)
+		return err == nil && leaf == format.LogLeaf(h.Hash)
 	}
 	if !has(known) {
 		return merkle.Frontier{}, Lacks(tx.tenant, known.Seq, size)
@@ -98,7 +101,7 @@ func (tx *Tx) extend(last tip, known Head) (merkle.Frontier, error) {
 			return last.tree.Peaks()[bits.OnesCount64(end)-1], nil
 		}
 		if rows[end] == nil {
-			return format.Hash{}, errMissing(end)
+			return prunedNode(tx.sql.row, tx.tenant, end, level)
 		}
 		return rows[end].node(level)
 	}

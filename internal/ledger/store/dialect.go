@@ -15,6 +15,7 @@ type dialect struct {
 	text       string // the type of a text column
 	inProcess  bool
 	replicated bool
+	hasLockers bool
 	reindex    string // the statement, up to a table's name
 	// spell rewrites a query's parameters, which are ? or ?1.
 	spell      func(query string) string
@@ -34,6 +35,7 @@ var postgresDialect = &dialect{
 	name:       goose.DialectPostgres,
 	text:       `TEXT COLLATE "C"`, // sorts by bytes, as in SQLite, whatever the server's locale is
 	replicated: true,
+	hasLockers: true,
 	reindex:    "REINDEX TABLE ",
 	spell:      numbered,
 	unreadable: unreadablePostgres,

@@ -33,18 +33,38 @@ type Row struct {
 }
 
 var eventColumns = strings.Fields(`tenant seq occurred_at actor actor_kind action target_kind target_id
-	meta_digest payload_hash prev_hash hash sig nodes run step_time meta meta_blind salts erased_by`)
+	meta_digest payload_hash prev_hash hash sig nodes run step_time meta meta_blind salts erased_by locked locker`)
 
-func (r *Row) values() []any {
-	var meta, blind any
-	if r.Meta != nil {
-		meta, blind = string(r.Meta), r.MetaBlind[:]
+// insertEvents takes the rows as they come. The keys are read first, since nothing can be read during an insert.
+func insertEvents(smith *locksmith, span format.Span, rows iter.Seq[*Row]) error {
+	for seq := span.From; seq <= span.To; seq = detailsLocker(seq).seqs().To + 1 {
+		if err := smith.prepare(detailsLocker(seq)); err != nil {
+			return err
+		}
+	}
+	return smith.sql.insert("deedlog_events", eventColumns, func(yield func([]any) bool) {
+		for r := range rows {
+			if !yield(r.values(smith)) {
+				return
+			}
+		}
+	})
+}
+
+func (r *Row) values(smith *locksmith) []any {
+	var meta, blind, salts, locked, locker any
+	switch {
+	case r.Meta == nil:
+	case smith.isUsed && !format.KeepsMeta(r.Action):
+		locked, locker = smith.lockPrepared(detailsLocker(r.Seq), packDetails(r.Meta, r.MetaBlind, r.Salts))
+	default:
+		meta, blind, salts = string(r.Meta), r.MetaBlind[:], r.Salts
 	}
 	return []any{
 		r.Tenant, int64(r.Seq), r.OccurredAt, r.Actor, r.ActorKind, r.Action, r.TargetKind, r.TargetID,
 		r.KeptDigest[:], r.PayloadHash[:], r.PrevHash[:], r.Hash[:], r.Sig, joinHashes(r.Nodes),
 		orNull(int64(RunOf(&r.Event))), orNull(r.StepTime),
-		meta, blind, r.Salts, orNull(int64(r.ErasedBy)),
+		meta, blind, salts, orNull(int64(r.ErasedBy)), locked, locker,
 	}
 }
 
@@ -154,8 +174,11 @@ func scanNodes(source row) (*Row, error) {
 func tree(query rowSource, tenant string) merkle.Tree {
 	return merkle.Tree{Suite: merkle.SHA256, Node: func(last uint64, level uint) (format.Hash, error) {
 		r, err := scanNodes(query(selectNodes+` AND seq = ?`, tenant, last))
+		if errors.Is(err, sql.ErrNoRows) {
+			return prunedNode(query, tenant, last, level)
+		}
 		if err != nil {
-			return format.Hash{}, missing(err, last)
+			return format.Hash{}, err
 		}
 		return r.node(level)
 	}}
@@ -166,18 +189,20 @@ func (s *Store) Tree(ctx context.Context, tenant string) merkle.Tree {
 	return tree(s.lookups(ctx), tenant)
 }
 
-const selectEvents = selectAnyEvents + `tenant = ?`
+var selectEvents = selectAnyEvents + `tenant = ?`
 
-const selectAnyEvents = `SELECT tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
+var selectAnyEvents = `SELECT tenant, seq, occurred_at, actor, actor_kind, action, target_kind, target_id,
 	meta_digest, payload_hash, prev_hash, hash, sig, nodes, meta, meta_blind, coalesce(erased_by, 0), coalesce(run, 0), salts,
-	coalesce(step_time, '') FROM deedlog_events WHERE `
+	coalesce(step_time, ''), ` + selectLocked + ` FROM deedlog_events WHERE `
 
 func scanEvent(source row) (*Row, error) {
 	r := new(Row)
 	var nodes []byte
+	var details lockedDetails
 	err := source.Scan(&r.Tenant, &r.Seq, &r.OccurredAt, &r.Actor, &r.ActorKind, &r.Action, &r.TargetKind, &r.TargetID,
 		into{&r.KeptDigest}, into{&r.PayloadHash}, into{&r.PrevHash}, into{&r.Hash}, &r.Sig, &nodes,
-		&r.Meta, into{&r.MetaBlind}, &r.ErasedBy, &r.ListedRun, &r.Salts, &r.StepTime)
+		&r.Meta, into{&r.MetaBlind}, &r.ErasedBy, &r.ListedRun, &r.Salts, &r.StepTime, &details.locked, &details.key)
+	details.openInto(&r.Meta, &r.MetaBlind, &r.Salts)
 	r.Nodes = splitHashes(nodes)
 	return r, err
 }

@@ -41,6 +41,7 @@ func (s *Store) MoveTo(ctx context.Context, url string, progress func(done, tota
 		if err := s.copyTables(ctx, tables, to, progress); err != nil {
 			return err
 		}
+		to.queue(`UPDATE deedlog_ledger SET needs_rewrite = 1`) // since the rows are in clear
 		to.queue(`ANALYZE ` + strings.Join(tables, ", "))
 		if err := to.flush(); err != nil {
 			return err
@@ -51,7 +52,20 @@ func (s *Store) MoveTo(ctx context.Context, url string, progress func(done, tota
 	if errors.Is(err, ErrOccupied) && s.hasMovedTo(ctx, url) {
 		err = nil
 	}
-	return left, err
+	if err != nil {
+		return left, err
+	}
+	return left, s.lockMoved(ctx, url)
+}
+
+// lockMoved puts the copied details into lockers while nobody waits for the new database.
+func (s *Store) lockMoved(ctx context.Context, url string) error {
+	moved, err := OpenPostgres(ctx, url, Config{Secret: s.config.Secret})
+	if err != nil {
+		return err
+	}
+	defer moved.Close()
+	return moved.Scrub(ctx, ScrubState{NeedsRewrite: true})
 }
 
 func (s *Store) tables(ctx context.Context) (own, others []string, err error) {

@@ -4,93 +4,104 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/deedlog/deedlog/internal/sys/remedy"
 )
 
-// erasable lists the tables that an erasure changes.
-var erasable = append([]string{"deedlog_events", "deedlog_vault"}, accountTables...)
-
-// scrub rewrites the tables that an erasure changes. The write-ahead log, replicas
-// and backups are the database server's, and are out of its reach.
+// scrub rewrites the tables whose keys are in clear. The write-ahead log, replicas and backups are the
+// database server's, and are out of its reach.
 func (p *postgres) scrub(ctx context.Context) error {
-	unlock, err := p.exclude(ctx, "scrub", false)
+	return p.rewriteTables(ctx, []string{cabinets, accountLockers})
+}
+
+// rewrite takes all tables that an erasure changes.
+func (p *postgres) rewrite(ctx context.Context) error {
+	return p.rewriteTables(ctx, slices.Concat([]string{cabinets, recordLockers, "deedlog_events", "deedlog_vault"}, accountTables))
+}
+
+func (p *postgres) rewriteTables(ctx context.Context, tables []string) error {
+	now, err := scanOne[string](p.writers.QueryRowContext(ctx, `SELECT pg_current_xact_id()::xid::text`))
 	if err != nil {
-		return err
-	}
-	defer unlock()
-	files := `ARRAY[pg_relation_filenode('` + strings.Join(erasable, `'), pg_relation_filenode('`) + `')]`
-	var erasures int64
-	var now, before string
-	err = p.writers.QueryRowContext(ctx, `SELECT unscrubbed, pg_current_xact_id()::xid::text, `+files+`::text FROM deedlog_ledger`).
-		Scan(&erasures, &now, &before)
-	if err != nil || erasures == 0 {
 		return err
 	}
 	if err := p.awaitOlderSnapshots(ctx, now); err != nil {
 		return err
 	}
-	if err := p.rewrite(ctx); err != nil {
-		return err
+	for _, table := range tables {
+		if err := p.rewriteTable(ctx, table); err != nil {
+			return explainNotOwner(err)
+		}
 	}
-	// VACUUM only warns of a table that it may not rewrite.
-	skipped, err := scanOne[bool](p.writers.QueryRowContext(ctx, `SELECT `+files+` && $1::text::oid[]`, before))
-	if err != nil {
-		return err
-	}
-	if skipped {
-		return errNotOwner
-	}
-	// An erasure that came meanwhile stays counted, and a crash before this line leaves all.
-	_, err = p.writers.ExecContext(ctx, `UPDATE deedlog_ledger SET unscrubbed = 0 WHERE unscrubbed = $1`, erasures)
-	return err
+	return nil
 }
 
-var errNotOwner = remedy.GiveOwnerDatabase.For(errors.New("only the role that owns the ledger's tables can rewrite them"))
+// ErrNotOwner refuses to erase as a server's role.
+var ErrNotOwner = errors.New("only the role that owns the ledger's tables can remove anything from them")
 
-// rewrite does not wait long for the tables, since every other query waits behind it.
-func (p *postgres) rewrite(ctx context.Context) error {
-	rewrite := p.vacuum
-	if p.pooled {
-		rewrite = p.cluster
-	}
-	err := rewrite(ctx)
-	if hasState(err, lockNotAvailable) {
-		return errors.New("a transaction that has read the ledger's tables is still open, as in a backup; see pg_stat_activity")
-	}
+var errNotOwner = remedy.GiveOwnerDatabase.For(ErrNotOwner)
+
+func explainNotOwner(err error) error {
 	if hasState(err, insufficientPrivilege) {
 		return errNotOwner
 	}
 	return err
 }
 
-func (p *postgres) vacuum(ctx context.Context) error {
+// tableWait is how long one try waits for a table. Every other query on that table waits behind it.
+const tableWait = `lock_timeout = '40ms'`
+
+func (p *postgres) rewriteTable(ctx context.Context, table string) error {
+	file := func() (uint32, error) {
+		return scanOne[uint32](p.writers.QueryRowContext(ctx, `SELECT pg_relation_filenode('`+table+`')`))
+	}
+	before, err := file()
+	if err != nil {
+		return err
+	}
+	rewrite := p.vacuum
+	if p.pooled {
+		rewrite = p.cluster
+	}
+	deadline := time.Now().Add(scrubPatience)
+	for err = rewrite(ctx, table); hasState(err, lockNotAvailable); err = rewrite(ctx, table) {
+		if time.Now().After(deadline) {
+			return errors.New("a transaction that has read the ledger's tables is still open, as in a backup; see pg_stat_activity")
+		}
+		time.Sleep(40 * time.Millisecond)
+	}
+	if err != nil {
+		return err
+	}
+	// VACUUM only warns of a table that it may not rewrite.
+	after, err := file()
+	if err == nil && after == before {
+		return errNotOwner
+	}
+	return err
+}
+
+func (p *postgres) vacuum(ctx context.Context, table string) error {
 	conn, err := p.writers.Conn(ctx)
 	if err != nil {
 		return err
 	}
 	// The connection is given up, and its setting with it.
 	defer func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }()
-	if _, err := conn.ExecContext(ctx, `SET lock_timeout = '2s'`); err != nil {
+	if _, err := conn.ExecContext(ctx, `SET `+tableWait); err != nil {
 		return err
 	}
-	_, err = conn.ExecContext(ctx, `VACUUM FULL `+strings.Join(erasable, ", "))
+	_, err = conn.ExecContext(ctx, `VACUUM FULL `+table)
 	return err
 }
 
 // cluster is vacuum for a pooler, where a setting holds only within a transaction. VACUUM cannot
 // run in one. CLUSTER can, and also sorts the rows.
-func (p *postgres) cluster(ctx context.Context) error {
-	for _, table := range erasable {
-		// Statements that are sent together are one transaction.
-		_, err := p.writers.ExecContext(ctx, `SET LOCAL lock_timeout = '2s'; CLUSTER `+table+` USING `+table+`_pkey`)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+func (p *postgres) cluster(ctx context.Context, table string) error {
+	// Statements that are sent together are one transaction.
+	_, err := p.writers.ExecContext(ctx, `SET LOCAL `+tableWait+`; CLUSTER `+table+` USING `+table+`_pkey`)
+	return err
 }
 
 // awaitOlderSnapshots waits a moment until nothing can see the database as it was before a
@@ -103,7 +114,7 @@ func (p *postgres) awaitOlderSnapshots(ctx context.Context, transaction string) 
 		UNION ALL SELECT xmin FROM pg_replication_slots
 		UNION ALL SELECT transaction FROM pg_prepared_xacts
 	) AS held (id) WHERE age(id) > age($1::text::xid))`
-	deadline := time.Now().Add(2 * time.Second)
+	deadline := time.Now().Add(scrubPatience)
 	for time.Now().Before(deadline) {
 		held, err := scanOne[bool](p.writers.QueryRowContext(ctx, older, transaction))
 		if err != nil || !held {

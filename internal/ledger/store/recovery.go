@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/deedlog/deedlog/internal/format"
@@ -119,22 +120,18 @@ func (s *Store) Replay(ctx context.Context, tenant string, rows []*Row) error {
 		if rows[0].Seq != head.Seq+1 || rows[0].PrevHash != head.Hash {
 			return fmt.Errorf("tenant %s has changed meanwhile; let one recovery run at a time", tenant)
 		}
-		err = sql.insert("deedlog_events", eventColumns, func(yield func([]any) bool) {
-			for _, r := range rows {
-				r.KeptDigest = r.MetaDigest()
-				if !yield(r.values()) {
-					return
-				}
-			}
-		})
-		if err != nil {
+		for _, r := range rows {
+			r.KeptDigest = r.MetaDigest()
+		}
+		span := format.Span{From: rows[0].Seq, To: rows[len(rows)-1].Seq}
+		if err := insertEvents(s.newLocksmith(sql, tenant), span, slices.Values(rows)); err != nil {
 			return err
 		}
 		for _, r := range rows {
 			if r.Action != format.ActionErasure {
 				continue
 			}
-			if err := repeatErasure(sql, tenant, r, r.Seq); err != nil {
+			if err := s.repeatErasure(sql, tenant, r, r.Seq); err != nil {
 				return err
 			}
 		}
@@ -144,15 +141,21 @@ func (s *Store) Replay(ctx context.Context, tenant string, rows []*Row) error {
 
 // RepeatRetiredErasure does again what one of [Store.RetiredErasures] records, which the caller has verified.
 func (s *Store) RepeatRetiredErasure(ctx context.Context, r *Row) error {
-	return s.exclusively(ctx, func(sql session) error { return repeatErasure(sql, r.TargetID, r, ErasedElsewhere) })
+	return s.exclusively(ctx, func(sql session) error { return s.repeatErasure(sql, r.TargetID, r, ErasedElsewhere) })
 }
 
-func repeatErasure(sql session, tenant string, r *Row, by uint64) error {
+func (s *Store) repeatErasure(sql session, tenant string, r *Row, by uint64) error {
 	listed, err := format.ParseErasure(r.Meta)
 	if err != nil {
 		return err
 	}
-	return erase(sql, tenant, listed.Seqs, by)
+	for cleared := uint64(0); cleared != allCleared; {
+		cleared, err = s.clearSome(sql, tenant, listed.Seqs, cleared, by)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Succeed retires a tenant with the first event of another, also while the store is recovering.

@@ -47,10 +47,11 @@ func ownTables(schema string) []string { return matches(schema, `CREATE TABLE (\
 func ownIndexes(schema string) []string { return matches(schema, `(?s)CREATE INDEX (\w+ ON .*?);`) }
 
 func ownTrigger(schema, name string) string {
-	return matches(schema+"\n", `(?s)(CREATE TRIGGER `+name+` .*?(?:END|\)));\n\n`)[0]
+	versions := matches(schema+"\n", `(?s)(CREATE TRIGGER `+name+` .*?(?:END|\)));\n\n`)
+	return versions[len(versions)-1]
 }
 
-// matches reads the migrations as if none dropped or replaced anything. A test holds them to that.
+// matches reads the migrations as if none dropped a table or an index. A test holds them to that.
 func matches(schema, pattern string) (found []string) {
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(schema, -1) {
 		found = append(found, match[1])
@@ -206,7 +207,7 @@ func (m *mending) events() error {
 	}
 	m.wrong += uint64(len(m.Misfiled))
 	// The CASE is for a step that has been erased since it was read.
-	const refile = `UPDATE deedlog_events SET nodes = ?, run = ?, step_time = CASE WHEN meta IS NOT NULL THEN ? END ` +
+	const refile = `UPDATE deedlog_events SET nodes = ?, run = ?, step_time = CASE WHEN erased_by IS NULL THEN ? END ` +
 		`WHERE tenant = ? AND seq = ?`
 	return m.withoutTrigger("deedlog_events", "deedlog_events_are_fixed", func() error {
 		for _, r := range m.Misfiled {

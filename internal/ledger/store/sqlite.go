@@ -14,6 +14,7 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/deedlog/deedlog/internal/format"
+	"github.com/deedlog/deedlog/internal/ledger/store/cleanpages"
 	"github.com/deedlog/deedlog/internal/sys/durable"
 )
 
@@ -119,11 +120,16 @@ func openSQLite(path, mode string, pragmas ...string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	vfs, err := cleanpages.VFS()
+	if err != nil {
+		return nil, err
+	}
 	busyTimeout := fmt.Sprintf("busy_timeout(%d)", lockTimeout.Milliseconds())
 	options := url.Values{
 		"mode":    {mode},
+		"vfs":     {vfs},
 		"_txlock": {"immediate"},
-		"_pragma": append([]string{busyTimeout, "synchronous(FULL)", "fullfsync(1)"}, pragmas...),
+		"_pragma": append([]string{busyTimeout, "synchronous(FULL)", "fullfsync(1)", "secure_delete(1)"}, pragmas...),
 	}
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
 	return sql.Open("sqlite", uri.String())
@@ -148,51 +154,6 @@ func (w *writer) recheck(context.Context) error {
 	replaced := err == nil && !os.SameFile(now, w.file)
 	if deleted || replaced {
 		return fmt.Errorf("%s was deleted or replaced while this process had it open; start the process again", w.path)
-	}
-	return err
-}
-
-// scrub also empties the write-ahead log. Zeroing what is deleted would not do:
-// SQLite leaves copies behind as it moves rows between pages.
-func (w *writer) scrub(ctx context.Context) error {
-	unlock, err := w.lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	conn, err := w.db.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	// Writers must not wait long for a reader. And if one is in the way, that
-	// shows before the long part.
-	if _, err := conn.ExecContext(ctx, `PRAGMA busy_timeout = 2000`); err != nil {
-		return err
-	}
-	if err := emptyLog(ctx, conn); err != nil {
-		return err
-	}
-	if _, err := conn.ExecContext(ctx, `VACUUM`); err != nil {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		return fmt.Errorf("the database could not be rewritten, which needs free space of twice its size: %w", err)
-	}
-	if err := emptyLog(ctx, conn); err != nil {
-		return err
-	}
-	// A crash before this line leaves the mark, and the next scrub starts again.
-	_, err = conn.ExecContext(ctx, `UPDATE deedlog_ledger SET unscrubbed = 0`)
-	return err
-}
-
-func emptyLog(ctx context.Context, conn *sql.Conn) error {
-	var blocked bool
-	var frames, moved int
-	err := conn.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&blocked, &frames, &moved)
-	if err == nil && blocked {
-		err = errors.New("a program is in the middle of a query on the database, which keeps the old pages in use")
 	}
 	return err
 }

@@ -83,6 +83,8 @@ func (unwritable) upgrade(context.Context, []string) error {
 
 func (unwritable) scrub(context.Context) error { return errUnwritable }
 
+func (unwritable) rewrite(context.Context) error { return errUnwritable }
+
 // close fails if someone else could write after all, for what was read may then be torn.
 func (u unwritable) close() error {
 	now, err := os.Stat(u.path)

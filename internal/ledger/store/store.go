@@ -47,6 +47,7 @@ type Store struct {
 	closed  bool
 	busy    sync.WaitGroup
 
+	blinder       func() blinder
 	accountMemory sync.Map  // by tenant
 	statements    sync.Map  // by query
 	macs          sync.Pool // of *macState
@@ -71,7 +72,9 @@ type backend interface {
 	// recheck calls [Memory.Replaced] if the database may be another than at the last call.
 	recheck(ctx context.Context) error
 	upgrade(ctx context.Context, steps []string) error
+	// scrub removes from the files what the tables no longer have. rewrite does so for all rows of all tables.
 	scrub(ctx context.Context) error
+	rewrite(ctx context.Context) error
 	close() error
 }
 
@@ -110,6 +113,7 @@ func (tx *Tx) Lend(f func(Guest) error) error { return tx.sql.lend(f) }
 func (s *Store) finishOpening(ctx context.Context) error {
 	s.queues = map[string][]*request{}
 	s.quickReaders = make(chan struct{}, 2)
+	s.blinder = sync.OnceValue(s.newBlinder)
 	s.tips = map[string]tip{}
 	s.revoked = map[string]*revocations{}
 	if err := s.upgrade(ctx, migrations()); err != nil {

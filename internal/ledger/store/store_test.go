@@ -101,9 +101,9 @@ func TestTriggersAllowOnlyErasure(t *testing.T) {
 	s, _ := newStore(t)
 	OK(t, s.Write(ctx, "acme", appendOne))
 	exec := s.exec
-	const erase = `UPDATE deedlog_events SET meta = NULL, meta_blind = NULL, salts = NULL, erased_by = 2`
+	const erase = `UPDATE deedlog_events SET meta = NULL, meta_blind = NULL, salts = NULL, locked = NULL, erased_by = 2`
 	Refused(t, exec(`DELETE FROM deedlog_events`), "cannot be deleted")
-	for _, change := range []string{`actor = 'x'`, `sig = hash`, `meta = '{"a":1}'`, `meta = NULL`, `erased_by = 2`} {
+	for _, change := range []string{`actor = 'x'`, `sig = hash`, `meta = '{"a":1}'`, `meta = NULL, locked = NULL`, `erased_by = 2`} {
 		Refused(t, exec(`UPDATE deedlog_events SET `+change), "cannot be changed")
 	}
 	if OnPostgres() {
@@ -145,7 +145,7 @@ func TestAFailedCommitLeavesOneChain(t *testing.T) {
 		s, _ := newStore(t)
 		OK(t, s.Write(ctx, "acme", appendOne))
 		err := s.backend.transact(ctx, "acme", func(sql session) error {
-			tx := &Tx{store: s, sql: sql, tenant: "acme"}
+			tx := &Tx{store: s, sql: sql, smith: s.newLocksmith(sql, "acme"), tenant: "acme"}
 			err := errors.Join(tx.begin(), appendOne(tx), tx.flush(), sql.exec(ending))
 			if pg, ok := sql.(*pgSession); ok {
 				err = errors.Join(err, pg.flush(), pg.raw(func(conn *pgx.Conn) error { return conn.PgConn().Conn().Close() }))

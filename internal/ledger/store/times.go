@@ -7,8 +7,8 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 )
 
-// Bounds returns, among events 1 to last, the first that was recorded at or after
-// a period's start, and the first at or after its end. last+1 stands for none.
+// Bounds returns, among the events up to last that are not pruned, the first that was recorded at or
+// after a period's start, and the first at or after its end. last+1 stands for none.
 func (s *Store) Bounds(ctx context.Context, tenant string, p format.Period, last uint64) (first, after uint64, err error) {
 	first, err = s.firstAtOrAfter(ctx, tenant, p.Start, last)
 	if err != nil {
@@ -20,11 +20,18 @@ func (s *Store) Bounds(ctx context.Context, tenant string, p format.Period, last
 
 // firstAtOrAfter needs no index, because time never decreases along a chain.
 func (s *Store) firstAtOrAfter(ctx context.Context, tenant string, t time.Time, last uint64) (uint64, error) {
-	low, high := uint64(1), last+1
+	state, err := s.PruneState(ctx, tenant)
+	if err != nil {
+		return 0, err
+	}
+	low, high := min(state.PrunedTo, last)+1, last+1
 	for low < high {
 		middle := low + (high-low)/2
 		e, err := s.Event(ctx, tenant, middle)
 		if err != nil {
+			if now, _ := s.PruneState(ctx, tenant); now.PrunedTo >= middle {
+				return s.firstAtOrAfter(ctx, tenant, t, last) // since it has just been pruned
+			}
 			return 0, err
 		}
 		if e.OccurredAt < format.Timestamp(t) {

@@ -17,7 +17,8 @@ const (
 )
 
 // revocation is spelled as in the index deedlog_revocations. Only its event says
-// that a token is revoked, so no edit of a token's row brings it back.
+// that a token is revoked, so no edit of a token's row brings it back. Once that event is
+// pruned, so is the one that made the token, and a row without that one counts as revoked.
 const revocation = `action = 'deedlog.token_revoke'`
 
 // A Token is a credential for the server.
@@ -55,7 +56,9 @@ func (s *Store) JobMAC(values ...any) format.Hash {
 }
 
 const selectTokens = `SELECT id, tenant, owner, scope, hash, created_at, created_by, used_at, mac, origin, role, expires_at, refusal,
-	coalesce((SELECT min(seq) FROM deedlog_events WHERE tenant = t.tenant AND target_id = t.id AND ` + revocation + `), 0),
+	coalesce((SELECT min(seq) FROM deedlog_events WHERE tenant = t.tenant AND target_id = t.id AND ` + revocation + `),
+		(SELECT pruned_to FROM deedlog_pruned WHERE tenant = t.tenant AND pruned_to >= t.created_by
+			AND NOT EXISTS (SELECT 1 FROM deedlog_events WHERE tenant = t.tenant AND seq = t.created_by)), 0),
 	coalesce((SELECT tenant FROM deedlog_events WHERE ` + succession + ` AND target_id = t.tenant LIMIT 1), '')
 	FROM deedlog_tokens t WHERE `
 
@@ -99,8 +102,8 @@ func (s *Store) Tokens(ctx context.Context, tenant string) ([]Token, error) {
 
 // TokenEvents returns the events up to a seq that create tokens or make them relays, in order.
 func (s *Store) TokenEvents(ctx context.Context, tenant string, to uint64) ([]*Row, error) {
-	return collect(ctx, s, scanEvent, selectEvents+` AND seq <= ? AND action IN (?, ?) ORDER BY seq`,
-		tenant, to, format.ActionTokenCreate, format.ActionTokenRelay)
+	return collect(ctx, s, scanEvent, selectEvents+ofAccesses+` AND action IN (?, ?) AND +seq <= ? ORDER BY +seq`,
+		tenant, format.ActionTokenCreate, format.ActionTokenRelay, to)
 }
 
 // Owner returns the owner of a committed token, or "" for no token. A token whose row

@@ -16,10 +16,13 @@ import (
 type Tx struct {
 	store  *Store
 	sql    session
+	smith  *locksmith
 	tenant string
 	stored Tenant // as the transaction found it
 	// recovers is set for the writes that a recovery makes.
 	recovers bool
+	// hasCleared is set once an erasure has had its portion of the transaction.
+	hasCleared bool
 
 	state
 	runs          map[uint64]Run
@@ -108,6 +111,8 @@ func (s *Store) transact(ctx context.Context, tenant string, op func(*Tx) error)
 
 func (tx *Tx) run(sql session, op func(*Tx) error) error {
 	tx.sql = sql
+	tx.smith = tx.store.newLocksmith(sql, tx.tenant)
+	tx.smith.askNewest()
 	if err := tx.begin(); err != nil {
 		return err
 	}
@@ -236,9 +241,9 @@ func (tx *Tx) flush() error {
 			return err
 		}
 	}
-	return tx.sql.insert("deedlog_events", eventColumns, func(yield func([]any) bool) {
+	return insertEvents(tx.smith, format.Span{From: tx.storedSize() + 1, To: tx.head.Seq}, func(yield func(*Row) bool) {
 		for e := range signed(tx.staged) {
-			if !yield(e.values()) {
+			if !yield(&e.Row) {
 				return
 			}
 		}

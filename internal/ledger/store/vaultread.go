@@ -14,12 +14,14 @@ import (
 const entriesAtOnce = 256
 
 // amongSeqs returns a condition on seq, and its one argument.
-func (s *Store) amongSeqs(seqs []uint64) (condition string, list string) {
+func (s *Store) amongSeqs(seqs []uint64) (condition string, list string) { return s.among("seq", seqs) }
+
+func (s *Store) among(column string, seqs []uint64) (condition string, list string) {
 	text, _ := json.Marshal(seqs) // numbers have a form
 	if s.dialect == postgresDialect {
-		return `seq = ANY(ARRAY(SELECT json_array_elements_text(?::json)::bigint))`, string(text)
+		return column + ` = ANY(ARRAY(SELECT json_array_elements_text(?::json)::bigint))`, string(text)
 	}
-	return `seq IN (SELECT value FROM json_each(?))`, string(text)
+	return column + ` IN (SELECT value FROM json_each(?))`, string(text)
 }
 
 // EntrySizes returns the sizes of the vault's entries among seqs, by seq.
@@ -32,7 +34,7 @@ func (s *Store) EntrySizes(ctx context.Context, tenant string, seqs []uint64) (m
 		err := r.Scan(&seq, &size)
 		sizes[seq] = size
 		return err
-	}, `SELECT seq, length(entry) FROM deedlog_vault WHERE tenant = ? AND `+among, tenant, list)
+	}, `SELECT seq, `+entrySize+` FROM deedlog_vault WHERE tenant = ? AND `+among, tenant, list)
 	return sizes, err
 }
 
@@ -71,12 +73,18 @@ func (s *Store) keptSteps(ctx context.Context, tenant string, seqs []uint64) (ma
 	among, list := s.amongSeqs(seqs)
 	// CROSS JOIN makes SQLite start from the entries, which most steps lack.
 	query := `SELECT e.seq, occurred_at, actor, actor_kind, action, target_kind, target_id, payload_hash, prev_hash, hash, sig,
-		meta, meta_blind, salts, CASE WHEN length(entry) <= 65536 THEN entry END
+		meta, meta_blind, salts, CASE WHEN length(entry) <= 65536 THEN entry END,
+		locked, ` + keyIn(recordLockers, "e") + `, ` + keyIn(recordLockers, "v") + `
 		FROM deedlog_vault v CROSS JOIN deedlog_events e WHERE e.tenant = v.tenant AND e.seq = v.seq AND v.tenant = ? AND v.` + among
 	err := s.each(ctx, func(r row) error {
 		k := new(reading.Step)
+		var details lockedDetails
+		var entryKey []byte
 		err := r.Scan(&k.Seq, &k.OccurredAt, &k.Actor, &k.ActorKind, &k.Action, &k.TargetKind, &k.TargetID,
-			into{&k.PayloadHash}, into{&k.PrevHash}, into{&k.Hash}, &k.Sig, &k.Meta, into{&k.MetaBlind}, &k.Salts, &k.Entry)
+			into{&k.PayloadHash}, into{&k.PrevHash}, into{&k.Hash}, &k.Sig, &k.Meta, into{&k.MetaBlind}, &k.Salts, &k.Entry,
+			&details.locked, &details.key, &entryKey)
+		details.openInto(&k.Meta, &k.MetaBlind, &k.Salts)
+		k.Entry = lockerKey(entryKey).open(k.Entry)
 		found[k.Seq] = k
 		return err
 	}, query, tenant, list)

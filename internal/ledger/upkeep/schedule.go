@@ -22,6 +22,8 @@ type Schedule struct {
 	AnchorInterval time.Duration
 	// Publish, if set, is where tiles go, as often as checkpoints are signed.
 	Publish string
+	// Owner, if set, is the same ledger as the role that owns PostgreSQL's tables. It applies the retention policies.
+	Owner *ledger.Ledger
 	// A run is sealed once it has had no step for one of these times.
 	Grace     time.Duration // a trace whose root has come
 	TraceIdle time.Duration // any other trace
@@ -54,6 +56,8 @@ type Monitor interface {
 	AnchorsEnded(kind string)
 	// SilentHostsCounted gives the number of hosts, in all tenants, that are silent and whose finding has no review.
 	SilentHostsCounted(n int)
+	// Retained is called once a tenant's policy has been applied, also with an error.
+	Retained(tenant string, done record.Retained)
 	// BecameStale is called when the ledger starts to refuse events, since it has lost some.
 	BecameStale(err error)
 }
@@ -75,6 +79,7 @@ func (s Schedule) Run(ctx context.Context, l *ledger.Ledger, monitor Monitor) {
 	jobs.Go(func() { k.keepSealed(ctx) })
 	jobs.Go(func() { k.keepSigned(ctx) })
 	jobs.Go(func() { k.keepIndexed(ctx) })
+	jobs.Go(func() { k.keepRetention(ctx) })
 	for _, service := range s.Anchors {
 		jobs.Go(func() { k.keepAnchored(ctx, service) })
 	}

@@ -1,5 +1,5 @@
 // Package upkeep does what a ledger needs from time to time: it seals idle runs, signs checkpoints,
-// anchors them, publishes tiles and updates the index of the account.
+// anchors them, publishes tiles, updates the index of the account and applies retention policies.
 //
 // A server runs the whole [Schedule], and a library may run [SignEvery]. Any number of hosts can do so,
 // and none leads: what one has done, the others find done. A hook has no time of its own, so it
@@ -22,6 +22,8 @@ type job struct {
 	work func(context.Context, *ledger.Tenant) error
 	// atOnce is for how many tenants, if for more than one.
 	atOnce int
+	// withRetired is for a job that is also done for those that are retired.
+	withRetired bool
 }
 
 // A Watcher is told how jobs go. Its methods are called from several goroutines.
@@ -65,7 +67,11 @@ func (s scheduler) round(ctx context.Context, j job) bool {
 			s.watcher.JobFailed(j.name, tenant, err)
 		}
 	}
-	tenants, err := s.ledger.LiveTenants(ctx)
+	list := s.ledger.LiveTenants
+	if j.withRetired {
+		list = s.ledger.Tenants
+	}
+	tenants, err := list(ctx)
 	report("", err)
 	var group errgroup.Group
 	group.SetLimit(max(j.atOnce, 1))

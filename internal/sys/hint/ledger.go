@@ -84,7 +84,9 @@ var ledgerHints = table{
 	remedy.ChooseFewerSteps:        "; choose fewer with --only",
 	remedy.ChooseFewerStepsOrRoles: "; choose fewer steps with --only, or fewer roles with --role",
 
-	remedy.Scrub: "\nRun `deedlog scrub` to finish it",
+	remedy.GiveServerOwner: "; give `deedlog serve` its URL with --owner-db",
+	remedy.ApplyRetention:  "\nIf the clock is right, `deedlog retention apply` does not wait",
+	remedy.Scrub:           "\nRun `deedlog scrub` to finish it",
 	remedy.MarkRelayOrDeny: "\nIf a collector had that token, run `deedlog token relay {1}`. " +
 		"If all those steps are the owner's own, add --no-relay",
 }

@@ -100,4 +100,6 @@ const (
 const (
 	Scrub           Name = "scrub"
 	MarkRelayOrDeny Name = "mark-relay-or-deny"
+	GiveServerOwner Name = "give-server-owner"
+	ApplyRetention  Name = "apply-retention"
 )

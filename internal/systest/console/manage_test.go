@@ -55,11 +55,12 @@ func TestTheManagingScreensOfAnEmptyLedgerSayWhatToDo(t *testing.T) {
 	h := newLedger(t)
 	ui := h.Start(h.Deedlog("ui", "--no-open"))
 	for screen, text := range map[string]string{
-		"evidence": "Nothing is recorded yet",
-		"tokens":   "No token is in use",
-		"holds":    "No hold is in force",
-		"erasure":  "nothing changes until you confirm",
-		"access":   "Nobody has read, exported or changed anything",
+		"evidence":  "Nothing is recorded yet",
+		"tokens":    "No token is in use",
+		"holds":     "No hold is in force",
+		"retention": "No policy is set",
+		"erasure":   "nothing changes until you confirm",
+		"access":    "Nobody has read, exported or changed anything",
 	} {
 		Equal(t, tab.Visit(ui.URL+screen), 200, "the status of "+screen)
 		awaitWork(t, tab)

@@ -20,6 +20,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/internal/testkit/fakes"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/internal/testkit/services"
 	"github.com/deedlog/deedlog/internal/testkit/testhost"
 )
@@ -63,6 +64,7 @@ func TestBuckets(t *testing.T) {
 			Must(s.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("plain")}))
 			t.Run("grows and stays", s.growsAndStays)
 			t.Run("follows the trust file", s.followsTheTrustFile)
+			t.Run("takes what is pruned", s.takesWhatIsPruned)
 			t.Run("resumes", s.resumes)
 			t.Run("is asked in a recovery", s.isAskedInARecovery)
 			t.Run("lies", s.lies)
@@ -291,4 +293,14 @@ func (s store) withAKMSKey(t *testing.T) {
 	}
 	h.OK("export", "s3://locked/kms", "--retain", "1d")
 	Equal(t, len(s.versions(t, "kms/default/seg-000000000001-")), 2, "the files of the first segment, once it is allowed")
+}
+
+func (s store) takesWhatIsPruned(t *testing.T) {
+	t.Parallel()
+	h := s.ledger(t)
+	past := scratch.Past{Dir: h.Path(h.Ledger), Tenant: "default", Days: 40}
+	past.Record(t, "old", "ana", 3)
+	h.OK("retention", "set", "--events", "1mo", "--archive", "s3://plain/pruned", "--delete-due")
+	h.Says(0, "Pruned 5 events", "retention", "apply")
+	Equal(t, h.fetched("s3://plain/pruned", ""), 5, "the last event in the bucket")
 }

@@ -21,6 +21,8 @@ type operation struct {
 	input []string
 	// prepare changes that ledger first, with no fault.
 	prepare func(*host)
+	// settle is called on each copy of that, before anything is watched.
+	settle func(*host)
 	// mends says that `check` may fail until the command has run to its end, and alone that nothing else may have the ledger open.
 	mends, alone bool
 	// broken checks what a failed run has left, before the command is run again.
@@ -41,6 +43,7 @@ var operations = []operation{
 	{name: "checkpoint", args: "checkpoint --json"},
 	{name: "vault-keep", args: "vault keep commands", broken: vaultHasItsKey, done: vaultHasItsKey},
 	{name: "erase", args: "erase --person " + person, done: noTraceIsLeft},
+	{name: "prune", args: "retention apply --tenant " + agedTenant, prepare: addAgedTenant, settle: setPolicy, broken: nothingAgedIsLost, done: agedIsPruned},
 	exporting("export-folder", "export --all-tenants --segment-events 20", "audits/2026/evidence", "default", "other"),
 	exporting("export-into", "export --all-tenants --segment-events 20", "tmp", "default", "other"),
 	exporting("export-zip", "export --all-tenants", "evidence.zip", "default", "other"),

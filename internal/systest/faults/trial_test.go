@@ -33,7 +33,7 @@ func (p point) op() disk.Op {
 func (p point) kind() string { return strings.TrimRight(string(p), "0123456789") }
 
 // varying matches the parts of a file's name that differ from run to run.
-var varying = regexp.MustCompile(`(partial-|event-|checkpoint-|etilqs_|seg-)[\w-]+( \(deleted\))?`)
+var varying = regexp.MustCompile(`(partial-|deedlog-segment-|event-|checkpoint-|etilqs_|seg-)[\w-]+( \(deleted\))?`)
 
 // A trial is one operation on one failing disk.
 type trial struct {
@@ -47,6 +47,9 @@ type trial struct {
 
 func newTrial(t *testing.T, s setting) *trial {
 	h := s.op.host(t)
+	if s.op.settle != nil {
+		s.op.settle(h)
+	}
 	release := func() {}
 	if s.shared {
 		release = h.holdOpen()

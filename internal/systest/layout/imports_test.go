@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/ingest"},
 	{"internal/audit"},
 	{"internal/ledger/upkeep"},
-	{"internal/ledger/recovery"},
+	{"internal/ledger/recovery", "internal/ledger/retention"},
 	{"internal/ledger/erase", "internal/ledger/export", "internal/ledger/workspace"},
 	{"internal/ledger/anchoring", "internal/ledger/index", "internal/ledger/rekey"},
 	{"internal/ledger"},

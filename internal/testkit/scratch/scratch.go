@@ -4,10 +4,13 @@ package scratch
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/deedlog/deedlog/internal/ledger"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/record"
 )
 
 // Ledgers returns a function that gives each input a ledger. One serves a hundred inputs,
@@ -57,4 +60,23 @@ func NewTenant(t testing.TB) *ledger.Tenant {
 func Tenants(f *testing.F) func(*testing.T) *ledger.Tenant {
 	lend := Ledgers(f)
 	return func(t *testing.T) *ledger.Tenant { return Must(lend(t).Tenant("default", ledger.Host())) }
+}
+
+// A Past records in a ledger as it was some days ago, which no program can be made to do.
+// A tenant's time never goes back, so this must come before its other events.
+type Past struct {
+	Dir, URL, Tenant string
+	Days             int
+}
+
+// Record adds one sealed run of a user's prompts.
+func (p Past) Record(t testing.TB, session, user string, steps int) {
+	then := func() time.Time { return time.Now().AddDate(0, 0, -p.Days) }
+	l := Must(ledger.Open(t.Context(), p.Dir, ledger.Options{Postgres: p.URL, Now: then}))
+	defer l.Close()
+	tenant := Must(l.Tenant(p.Tenant, ledger.Host()))
+	prompts := slices.Repeat([]record.Step{{Kind: record.Prompt, User: user}}, steps)
+	run, _, err := tenant.Record(t.Context(), record.RunOptions{Session: session}, prompts...)
+	OK(t, err)
+	Must(tenant.Seal(t.Context(), run, ""))
 }

@@ -33,16 +33,21 @@ func (p *page) ranges(r *verify.Report) {
 			continue
 		}
 		p.item("Tenant %s: events %d to %d%s.", tenant, g.FromSeq, g.ToSeq, dates(g))
-		if r.Verdict != verify.Failed {
-			p.rangeDetails(g)
+		if r.Verdict == verify.Failed {
+			continue
 		}
+		isOfLedger := r.Evidence == ""
+		switch {
+		case g.StartsMidChain && isOfLedger:
+			p.more("Events 1 to %d are pruned, as a signed event says. Their hashes were checked, and their archive was not.", g.FromSeq-1)
+		case g.StartsMidChain:
+			p.more("It starts mid-chain: the events before %d are not here.", g.FromSeq)
+		}
+		p.rangeDetails(g)
 	}
 }
 
 func (p *page) rangeDetails(g verify.Range) {
-	if g.StartsMidChain {
-		p.more("It starts mid-chain: the events before %d are not here.", g.FromSeq)
-	}
 	if g.KeyLostAt != 0 {
 		p.more("Event %d says that the event key was lost. Only the trust file vouches for the key that follows it.", g.KeyLostAt)
 	}

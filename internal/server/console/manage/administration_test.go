@@ -2,6 +2,7 @@ package manage
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -11,9 +12,11 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/erase"
+	"github.com/deedlog/deedlog/internal/ledger/retention"
 	"github.com/deedlog/deedlog/internal/server/console/page"
 	"github.com/deedlog/deedlog/internal/sys/here"
 	. "github.com/deedlog/deedlog/internal/testkit"
+	"github.com/deedlog/deedlog/internal/testkit/scratch"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -109,9 +112,34 @@ func TestOneTenantsAdminDoesNotStopTheOthersWriters(t *testing.T) {
 	f := newFixture(t)
 	f.stranger()
 	f.work(f.host, "ana", "s1", 3)
-	dryRun := f.admin().post("erasure", "person", "ana").shows(200, "deedlog scrub").job()
+	f.work(f.host, "bo", "s2", 2)
+	dryRun := f.admin().post("erasure", "person", "bo").shows(200, "Agents go on meanwhile").job()
+	f.admin().post("erasure-confirm", "job", dryRun).shows(200, "Erased the details of 2 events").lacks("deedlog scrub")
+	Equal(t, Must(erase.NeedsScrub(t.Context(), f.ledger)), false, "whether bytes are left")
+
+	OK(t, ExecIn(f.ledger.Dir(), `UPDATE deedlog_ledger SET needs_rewrite = 1`))
+	dryRun = f.admin().post("erasure", "person", "ana").shows(200, "deedlog scrub").job()
 	f.admin().post("erasure-confirm", "job", dryRun).shows(200, "Erased the details of 3 events", "deedlog scrub")
 	Equal(t, Must(erase.NeedsScrub(t.Context(), f.ledger)), true, "whether the rewrite is left to the operator")
+}
+
+func TestTheRetentionScreen(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	past := scratch.Past{Dir: f.ledger.Dir(), Tenant: "acme", Days: 100}
+	if OnPostgres() {
+		past.URL = f.database
+	}
+	past.Record(t, "old", "ana", 3)
+	f.admin().get("retention").shows(200, "No policy is set")
+
+	archive := filepath.Join(t.TempDir(), "<b>&")
+	Must(retention.Set(t.Context(), f.host, record.Policy{Content: "30d", Events: "2mo", Archive: archive}))
+	f.admin().get("retention").shows(200, "The policy is behind", "30 days", "2 months", "5 events", "Nothing yet", archive)
+	Must(retention.Apply(t.Context(), f.host, record.RetentionOptions{}))
+	f.admin().get("retention").shows(200, "Events 1 to 5").lacks("is behind")
+	says(t, f.admin().standing()[0], present.Good, "The ledger is intact")
+	f.admin().get("access").shows(200, "Erased the details of 3 events")
 }
 
 func TestTheWarningsOfADryRunNameTheFormsFields(t *testing.T) {

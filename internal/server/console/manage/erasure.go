@@ -18,7 +18,9 @@ import (
 type erasure struct {
 	Options record.EraseOptions
 	record.Erased
-	// MayScrub is set if the viewer may have the database rewritten, and IsScrubbed once that is done.
+	// Rewrites is set if the scrub keeps writers waiting, as the first after an upgrade does.
+	Rewrites bool
+	// MayScrub is set if the viewer may have the bytes removed, and IsScrubbed once that is done.
 	MayScrub, IsScrubbed bool
 }
 
@@ -113,12 +115,19 @@ func dryRun(ctx context.Context, t *ledger.Tenant, j *job, opts record.EraseOpti
 	}
 	j.Erasure = &erasure{Options: opts, Erased: found}
 	j.Warnings = append(j.Warnings, inFormsWords(found.Warnings)...)
-	j.Erasure.MayScrub, err = mayScrub(ctx, t)
+	j.Erasure.Rewrites, err = erase.NeedsRewrite(ctx, t.Log().Ledger)
+	if err != nil {
+		return err
+	}
+	j.Erasure.MayScrub = true
+	if j.Erasure.Rewrites {
+		j.Erasure.MayScrub, err = mayRewrite(ctx, t)
+	}
 	return err
 }
 
-// mayScrub is false for a server's admin if there are other tenants, whose writers would have to wait.
-func mayScrub(ctx context.Context, t *ledger.Tenant) (bool, error) {
+// mayRewrite is false for a server's admin if there are other tenants, whose writers would have to wait.
+func mayRewrite(ctx context.Context, t *ledger.Tenant) (bool, error) {
 	if t.CheckIsHost() == nil {
 		return true, nil
 	}
@@ -169,10 +178,10 @@ func (s *Screens) confirmErasure(v visit) error {
 
 // scrub reports whether it has succeeded. The erasure stands either way.
 func (s *Screens) scrub(ctx context.Context, t *ledger.Tenant, j *job) bool {
-	j.begin("Rewriting the database")
+	j.begin("Removing the bytes")
 	_, err := erase.Scrub(ctx, t.Log().Ledger)
 	if err != nil {
-		s.background.log.Error("the database is not rewritten after an erasure", "error", err)
+		s.background.log.Error("the database is not scrubbed after an erasure", "error", err)
 	}
 	return err == nil
 }

@@ -44,6 +44,7 @@ func (s *Screens) Routes() []page.Route {
 		s.route("GET /holds", page.Admin, showHolds),
 		s.route("POST /holds", page.Admin, placeHold),
 		s.route("POST /holds-release", page.Admin, releaseHold),
+		s.route("GET /retention", page.Admin, showRetention),
 		s.route("GET /erasure", page.Admin, s.showErasure),
 		s.route("POST /erasure", page.Admin, s.startDryRun),
 		s.route("POST /erasure-confirm", page.Admin, s.confirmErasure),
