@@ -20,17 +20,19 @@ func markErased(w session, tenant string, sessions []string) error {
 		return err
 	}
 	for _, session := range sessions {
-		err := w.exec(`INSERT INTO deedlog_account_stale (tenant, session, is_erased)
-			SELECT CAST(?1 AS TEXT), CAST(?2 AS TEXT), 1
-			UNION SELECT tenant, session, 1 FROM deedlog_account_sessions WHERE tenant = ?1 AND kin IS NOT NULL
-				AND kin = (SELECT kin FROM deedlog_account_sessions WHERE tenant = ?1 AND session = ?2)
-			ON CONFLICT DO NOTHING`, tenant, session)
-		if err != nil {
+		if err := w.exec(markWithKin, tenant, session); err != nil {
 			return err
 		}
 	}
 	return w.exec(`UPDATE deedlog_account_state SET erasures = erasures + 1 WHERE tenant = ?`, tenant)
 }
+
+// markWithKin needs UNION ALL. For a UNION, SQLite would read all of the tenant's sessions to have them in order.
+const markWithKin = `INSERT INTO deedlog_account_stale (tenant, session, is_erased)
+	SELECT CAST(?1 AS TEXT), CAST(?2 AS TEXT), 1
+	UNION ALL SELECT tenant, session, 1 FROM deedlog_account_sessions WHERE tenant = ?1 AND kin IS NOT NULL
+		AND kin = (SELECT kin FROM deedlog_account_sessions WHERE tenant = ?1 AND session = ?2)
+	ON CONFLICT DO NOTHING`
 
 // TenantsWithStale returns the tenants whose index has stale sessions.
 func (s *Store) TenantsWithStale(ctx context.Context) ([]string, error) {

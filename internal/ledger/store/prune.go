@@ -70,16 +70,19 @@ func (tx *Tx) checkNothingResumed(cut Cut, since uint64) error {
 		start, err := scanOne[uint64](r)
 		isResumed = isResumed || !cut.Keeps(start)
 		return err
-	}, `SELECT run FROM deedlog_events WHERE tenant = ?1 AND seq > ?2 AND +run > 0
-		UNION SELECT audit_seq FROM deedlog_session_history WHERE tenant = ?1 AND seq = 1 AND session IN (
-			SELECT CASE WHEN target_kind = 'session' THEN target_id
-				ELSE (SELECT session FROM deedlog_runs r WHERE r.tenant = ?1 AND r.run = e.run) END
-			FROM deedlog_events e WHERE tenant = ?1 AND seq > ?2)`, tx.tenant, since)
+	}, startsResumed, tx.tenant, since)
 	if err == nil && isResumed {
 		return ErrCutOutdated
 	}
 	return err
 }
+
+// startsResumed needs UNION ALL, as [markWithKin] does.
+const startsResumed = `SELECT run FROM deedlog_events WHERE tenant = ?1 AND seq > ?2 AND +run > 0
+	UNION ALL SELECT audit_seq FROM deedlog_session_history WHERE tenant = ?1 AND seq = 1 AND session IN (
+		SELECT CASE WHEN target_kind = 'session' THEN target_id
+			ELSE (SELECT session FROM deedlog_runs r WHERE r.tenant = ?1 AND r.run = e.run) END
+		FROM deedlog_events e WHERE tenant = ?1 AND seq > ?2)`
 
 // dropEnded deletes the rows of other tables that rest on an event which the cut takes.
 func (s *Store) dropEnded(w session, tenant string, cut Cut) error {

@@ -260,3 +260,16 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 		Equal(t, strings.Contains(plan, index), true, plan)
 	}
 }
+
+// Writers wait for these.
+func TestErasingAndPruningDoNotReadAWholeTenant(t *testing.T) {
+	s, _ := newSQLiteStore(t)
+	for _, query := range []string{markWithKin, startsResumed} {
+		scan := func(r row) (step string, err error) {
+			err = r.Scan(new(int), new(int), new(int), &step)
+			return step, err
+		}
+		plan := strings.Join(Must(collect(ctx, s, scan, `EXPLAIN QUERY PLAN `+query, "acme", 1)), "\n")
+		Equal(t, strings.Contains(plan, "(tenant=?)"), false, plan)
+	}
+}
