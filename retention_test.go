@@ -378,6 +378,25 @@ func TestARetiredTenantFollowsItsSuccessorsPolicy(t *testing.T) {
 	Refused(t, err, "is retired")
 }
 
+func TestAHoldOnARetiredTenantStaysLifted(t *testing.T) {
+	t.Parallel()
+	f := people(t)
+	held := Must(f.PlaceHold(ctx, "acme", Scope{Run: 6}, ""))
+	Must(f.LiftHold(ctx, "acme", Must(f.PlaceHold(ctx, "acme", Scope{Run: 6}, "")), "")) // at a higher seq than the next lifting
+	Must(f.Recover(ctx, RecoverOptions{Retire: map[string]string{"acme": "next"}}))
+	Must(f.SetRetention(ctx, "next", Policy{Events: "1mo", Archive: f.archive()}))
+	f.applyOn("2026-09-01")
+	lifted := Must(f.LiftHold(ctx, "acme", held, ""))
+	Equal(t, f.applyOn("2026-09-01").Details > 0, true, "what the hold has kept is erased")
+
+	for _, day := range []string{"2026-11-01", "2027-01-01"} {
+		f.setClock(day)
+		Equal(t, Must(f.ApplyRetention(ctx, "next", RetentionOptions{})).PrunedTo >= lifted.Seq, true, "the lifting is pruned")
+		Equal(t, Must(f.Holds(ctx, "acme"))[0].LiftedBy, lifted.Seq, "the event that has lifted the hold, on "+day)
+	}
+	Equal(t, f.check(), "verified", "the check")
+}
+
 func TestPruningWhileOthersRecordAndCheck(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -22,6 +22,30 @@ func Holds(ctx context.Context, t *ledger.Tenant) (listed []record.Hold, err err
 	return listed, err
 }
 
+// NewestLift returns a number that changes when one of a tenant's holds is lifted. It is the seq of the newest
+// such event. A successor's seqs count on from the tenant's last, so that they do not pass for the tenant's own.
+func NewestLift(ctx context.Context, log ledger.Log) (uint64, error) {
+	rows, err := holdEventsFor(ctx, log)
+	if err != nil {
+		return 0, err
+	}
+	for _, row := range slices.Backward(rows) {
+		_, _, isOurs := identify(row, log.Tenant, true)
+		if !isOurs || row.Action != store.ActionHoldLift {
+			continue
+		}
+		if row.Tenant == log.Tenant {
+			return row.Seq, nil
+		}
+		head, err := log.Head(ctx)
+		return head.Seq + row.Seq, err
+	}
+	return 0, nil
+}
+
+// IsForRetired reports whether an event that places or lifts a hold does so for a tenant that its own has succeeded.
+func IsForRetired(e *format.Event) bool { return strings.Contains(e.TargetID, "/") }
+
 // A hold has the event that states it now, and those that did so earlier.
 type hold struct {
 	record.Hold

@@ -6,6 +6,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/ledger/erase"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/record"
 )
@@ -70,6 +71,9 @@ func (c *carrier) needs(ctx context.Context, e *format.Event) (bool, error) {
 		return true, nil
 	case format.ActionTokenCreate, format.ActionTokenRelay, store.ActionTokenRevoke:
 		return c.tokens[e.TargetID], nil
+	case store.ActionHoldLift:
+		// A retired tenant is never pruned, so a hold that it placed would be in force again.
+		return erase.IsForRetired(e), nil
 	}
 	return c.erasures[e.Seq], nil
 }

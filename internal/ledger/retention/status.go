@@ -30,7 +30,11 @@ func newSurvey(ctx context.Context, t *ledger.Tenant, p policy) (s *survey, err 
 	if err != nil {
 		return nil, err
 	}
-	s.holds, s.newestLift, err = countHolds(ctx, t)
+	s.holds, err = countHolds(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	s.newestLift, err = erase.NewestLift(ctx, log)
 	if err != nil {
 		return nil, err
 	}
@@ -51,15 +55,14 @@ func newSurvey(ctx context.Context, t *ledger.Tenant, p policy) (s *survey, err 
 	return s, err
 }
 
-func countHolds(ctx context.Context, t *ledger.Tenant) (inForce int, newestLift uint64, err error) {
+func countHolds(ctx context.Context, t *ledger.Tenant) (inForce int, err error) {
 	holds, err := erase.Holds(ctx, t)
 	for _, hold := range holds {
-		newestLift = max(newestLift, hold.LiftedBy)
 		if hold.LiftedBy == 0 {
 			inForce++
 		}
 	}
-	return inForce, newestLift, err
+	return inForce, err
 }
 
 // An Occasion is all that decides what is due. While it stays the same, [Apply] finds nothing new.
@@ -75,7 +78,7 @@ func OccasionOf(ctx context.Context, t *ledger.Tenant) (Occasion, error) {
 	if err != nil || p.seq == 0 {
 		return Occasion{}, err
 	}
-	_, newestLift, err := countHolds(ctx, t)
+	newestLift, err := erase.NewestLift(ctx, t.Log())
 	return Occasion{Policy: p.plain(), day: t.Log().Ledger.Now().UTC().Format(time.DateOnly), newestLift: newestLift}, err
 }
 
