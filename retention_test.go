@@ -397,6 +397,38 @@ func TestAHoldOnARetiredTenantStaysLifted(t *testing.T) {
 	Equal(t, f.check(), "verified", "the check")
 }
 
+func TestNothingHidesAmongPrunedEvents(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	_, token := f.token("ana")
+	Must(f.RevokeToken(ctx, "acme", token.ID))
+	f.busy()
+	f.keepAMonth()
+	for _, table := range []string{"events", "runs", "tokens", "session_history"} {
+		OK(t, f.sql(`CREATE TABLE old_`+table+` AS SELECT * FROM deedlog_`+table+` WHERE tenant = 'acme'`))
+	}
+	f.applyOn("2026-08-01")
+	restore := f.backUp()
+	const firstIsBack = `UPDATE deedlog_pruned SET deleted_to = 0; INSERT INTO deedlog_events SELECT * FROM old_events WHERE seq = 1;`
+	for statement, want := range map[string]string{
+		firstIsBack: "verified", // as after a crash
+		firstIsBack + `UPDATE deedlog_events SET actor = 'x' WHERE seq = 1 AND tenant = 'acme'`: "failed hash-mismatch@1",
+		firstIsBack + `INSERT INTO deedlog_tokens SELECT * FROM old_tokens`:                     "failed index-mismatch@1",
+		`DELETE FROM deedlog_pruned`:                                            "failed index-mismatch",
+		`INSERT INTO deedlog_runs SELECT * FROM old_runs`:                       "failed index-mismatch",
+		`INSERT INTO deedlog_session_history SELECT * FROM old_session_history`: "failed index-mismatch",
+	} {
+		f.tamper(statement)
+		got := f.check()
+		Equal(t, strings.HasPrefix(got, want), true, got+" starts with "+want+", after "+statement)
+		if strings.Contains(want, "index-mismatch") {
+			f.reindexed()
+			Equal(t, f.check(), "verified", "the check after a reindex")
+		}
+		restore()
+	}
+}
+
 func TestPruningWhileOthersRecordAndCheck(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

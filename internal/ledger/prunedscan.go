@@ -103,14 +103,26 @@ func (s *prunedScanner) scanSpan(ctx context.Context, span format.Span) error {
 		switch {
 		case s.Keeps(seq):
 			err = s.checkCarried(ctx, rows[seq], hash, nodes)
-		case rows[seq] != nil && seq <= s.deletedTo:
-			s.add(seq, sequence.IndexMismatch, "the event is pruned, and is back in the database")
+		case rows[seq] != nil:
+			s.checkLeftover(rows[seq], hash)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// checkLeftover takes a row that is pruned and not carried. It may wait to be deleted, and until then listings show it.
+func (s *prunedScanner) checkLeftover(row *store.Row, hash format.Hash) {
+	switch {
+	case row.Seq <= s.deletedTo:
+		s.add(row.Seq, sequence.IndexMismatch, "the event is pruned, and is back in the database")
+	case row.Hash != hash || row.ComputeHash() != hash:
+		s.findings.Add(HashMismatch(&row.Event))
+	case row.Mislisted() && s.Misfiled == nil:
+		s.add(row.Seq, sequence.IndexMismatch, "the event is not listed under its own run and time")
+	}
 }
 
 func (s *prunedScanner) checkCarried(ctx context.Context, row *store.Row, hash format.Hash, nodes []format.Hash) error {

@@ -191,8 +191,11 @@ func (c *logCheck) scanPruned(ctx context.Context) (keyring.Mark, error) {
 	if err != nil {
 		return keyring.Mark{}, err
 	}
-	if state.PrunedTo > c.pruned.To {
+	switch {
+	case state.PrunedTo > c.pruned.To:
 		c.mismatch(state.PrunedTo, "the tables count this event as pruned, and no signed event says so")
+	case state.PrunedTo < c.pruned.To:
+		c.mismatch(c.pruned.To, "this event is pruned, and the tables do not count it so")
 	}
 	return c.log.ScanPruned(ctx, c.findings, ledger.PrunedScan{
 		Pruning: c.pruned,
@@ -245,7 +248,27 @@ func (c *logCheck) checkTables(ctx context.Context, head uint64) error {
 	if err := c.checkRuns(ctx, head); err != nil {
 		return err
 	}
+	if err := c.checkPrunedTokens(ctx); err != nil {
+		return err
+	}
 	return c.checkHistory(ctx, head)
+}
+
+// checkPrunedTokens finds a token that has ended and is back, since its revocation has left the database.
+func (c *logCheck) checkPrunedTokens(ctx context.Context) error {
+	if c.pruned.To == 0 {
+		return nil
+	}
+	tokens, err := c.log.Ledger.Store.Tokens(ctx, c.log.Tenant)
+	if err != nil {
+		return err
+	}
+	for _, token := range tokens {
+		if token.RevokedBy == 0 && !c.pruned.Keeps(token.CreatedBy) {
+			c.mismatch(token.CreatedBy, "the token of this event had ended when it was pruned, and is back in the list of tokens")
+		}
+	}
+	return nil
 }
 
 func (c *logCheck) checkRuns(ctx context.Context, head uint64) error {
@@ -254,9 +277,6 @@ func (c *logCheck) checkRuns(ctx context.Context, head uint64) error {
 	for run, err := range database.Runs(ctx, c.log.Tenant, store.RunQuery{}) {
 		if err != nil {
 			return err
-		}
-		if !c.pruned.Keeps(run.ID) {
-			continue // which a recovery has yet to drop
 		}
 		if !database.HasValidMAC(c.log.Tenant, run) || !run.Filed() {
 			c.mismatch(run.ID, "the state of this run was changed outside deedlog")
@@ -279,9 +299,6 @@ func (c *logCheck) checkHistory(ctx context.Context, head uint64) error {
 	for t, err := range c.log.Ledger.Store.History(ctx, c.log.Tenant, "", 0) {
 		if err != nil {
 			return err
-		}
-		if !c.pruned.Keeps(t.AuditSeq) {
-			continue
 		}
 		if !t.Sound() {
 			c.mismatch(t.AuditSeq, "this entry of a session's history is not what its event says")
