@@ -360,6 +360,23 @@ func TestARecoveryAcrossAPruning(t *testing.T) {
 	Equal(t, restored.listings(), want, "its listings")
 }
 
+func TestARecoveryFinishesAnErasureBeforeItPrunesIt(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.sealedRun(RunOptions{Session: "s"}, said("a"))
+	erasure := Must(f.Erase(ctx, "acme", EraseOptions{Scope: Scope{Session: "s"}})).Erasures[0]
+	OK(t, f.sql(fmt.Sprintf(`INSERT INTO deedlog_erasing VALUES ('acme', %d, 'acme', 0)`, erasure))) // as if it were under way
+	restore := f.backUp()
+	f.keepAMonth()
+	f.applyOn("2026-08-01")
+	rest := f.export(ExportOptions{})
+
+	restore()
+	Equal(t, f.recover(RecoverOptions{Archives: []string{rest, f.archive()}}), "recording acme:whole", "the recovery")
+	Must(f.Scrub(ctx))
+	Equal(t, f.check(), "verified", "the check")
+}
+
 func TestARetiredTenantFollowsItsSuccessorsPolicy(t *testing.T) {
 	t.Parallel()
 	f := people(t)

@@ -39,7 +39,7 @@ func scrub(ctx context.Context, l *ledger.Ledger, rewrites bool) error {
 		return err
 	}
 	defer unlock()
-	if err := clearRows(ctx, l); err != nil {
+	if err := ClearRows(ctx, l); err != nil {
 		return err
 	}
 	// The state is read first, so that it counts no erasure which the rest has missed.
@@ -54,8 +54,8 @@ func scrub(ctx context.Context, l *ledger.Ledger, rewrites bool) error {
 	return l.Store.Scrub(ctx, state)
 }
 
-// clearRows finishes the erasures that are on record.
-func clearRows(ctx context.Context, l *ledger.Ledger) error {
+// ClearRows finishes the erasures that are on record.
+func ClearRows(ctx context.Context, l *ledger.Ledger) error {
 	public, err := l.Keyring.Read()
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/index"
+	"github.com/deedlog/deedlog/internal/ledger/erase"
 	"github.com/deedlog/deedlog/internal/ledger/keyring"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/merkle"
@@ -151,6 +152,10 @@ func (p *projection) rebuildPruned(ctx context.Context) error {
 		return err
 	}
 	if err := ledger.FirstDamage(notReindexed, &findings); err != nil {
+		return err
+	}
+	// A backup may have an erasure under way, whose event the cut takes.
+	if err := erase.ClearRows(ctx, p.log.Ledger); err != nil {
 		return err
 	}
 	if err := database.AdoptCut(ctx, p.log.Tenant, pruned.Cut); err != nil {
