@@ -160,6 +160,10 @@ func erase(ledger *deedlog.Ledger, run *deedlog.Run) {
 	must(ledger.LiftHold(ctx, tenant, hold, ""))
 	erased := must(ledger.Erase(ctx, tenant, opts))
 	fmt.Println("held:", errors.Is(err, deedlog.ErrHeld), "erased:", erased.Events, "scrubbed:", must(ledger.Scrub(ctx)))
+
+	must(ledger.SetRetention(ctx, tenant, deedlog.Policy{Details: "13mo"}))
+	applied := must(ledger.ApplyRetention(ctx, tenant, deedlog.RetentionOptions{}))
+	fmt.Println("details are kept for:", must(ledger.Retention(ctx, tenant)).Policy.Details, "expired:", applied.Details)
 }
 
 func tokens(ledger *deedlog.Ledger) {
@@ -217,11 +221,11 @@ func throughAServer() {
 	fmt.Println("the root has the same errors:", slices.Equal([]error{
 		record.ErrNotFound, record.ErrInvalid, record.ErrForbidden, record.ErrConflict,
 		record.ErrNoLedger, record.ErrStale, record.ErrDamaged, record.ErrSealed,
-		record.ErrIllegalTransition, record.ErrBadToken, record.ErrHeld, record.ErrUnscrubbed,
+		record.ErrIllegalTransition, record.ErrBadToken, record.ErrHeld, record.ErrUnscrubbed, record.ErrPruned,
 	}, []error{
 		deedlog.ErrNotFound, deedlog.ErrInvalid, deedlog.ErrForbidden, deedlog.ErrConflict,
 		deedlog.ErrNoLedger, deedlog.ErrStale, deedlog.ErrDamaged, deedlog.ErrSealed,
-		deedlog.ErrIllegalTransition, deedlog.ErrBadToken, deedlog.ErrHeld, deedlog.ErrUnscrubbed,
+		deedlog.ErrIllegalTransition, deedlog.ErrBadToken, deedlog.ErrHeld, deedlog.ErrUnscrubbed, deedlog.ErrPruned,
 	}))
 }
 
