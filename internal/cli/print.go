@@ -18,6 +18,19 @@ func (c *call) result(v any, text string, args ...any) error {
 	return err
 }
 
+// resultLines is result for several lines.
+func (c *call) resultLines(v any, lines []string) error {
+	if c.json {
+		return command.JSON(c.cmd.OutOrStdout(), v)
+	}
+	for _, line := range lines {
+		if err := c.result(v, "%s", line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (c *call) say(text string, args ...any) { command.Say(c.cmd, text, args...) }
 
 func (c *call) warn(warnings []string) {

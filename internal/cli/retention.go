@@ -133,7 +133,8 @@ func showPolicy(c *call) error {
 	lines := []string{fmt.Sprintf("Tenant %s has no retention policy, so nothing is deleted.", c.tenant)}
 	if status.Policy != (record.Policy{}) {
 		const text = "The retention policy of tenant %s, set on %s and signed in event %d:"
-		lines = []string{fmt.Sprintf(text, status.SetIn, status.SetAt.Format(time.DateOnly), status.Seq), partsText(status)}
+		lines = []string{fmt.Sprintf(text, status.SetIn, status.SetAt.Format("2006-01-02 15:04 UTC"), status.Seq)}
+		lines = append(lines, strings.Split(partsText(status), "\n")...)
 	}
 	if status.Policy.Archive != "" {
 		lines = append(lines, fmt.Sprintf("Older events go to %s.", status.Policy.Archive))
@@ -144,7 +145,7 @@ func showPolicy(c *call) error {
 	if status.Holds > 0 {
 		lines = append(lines, usertext.Count(status.Holds, "legal hold keeps what it covers.", "legal holds keep what they cover."))
 	}
-	return c.result(status, "%s", strings.Join(lines, "\n"))
+	return c.resultLines(status, lines)
 }
 
 func partsText(r record.Retention) string {
@@ -190,7 +191,7 @@ func applyPolicy(c *call) error {
 	if len(lines) == 0 {
 		lines = []string{"There was nothing to delete."}
 	}
-	err = errors.Join(err, c.result(done, "%s", strings.Join(lines, "\n")))
+	err = errors.Join(err, c.resultLines(done, lines))
 	c.warn(done.Warnings)
 	return err
 }

@@ -53,12 +53,8 @@ func (x *export) periodSpan(
 ) (span format.Span, warnings []string, err error) {
 	warn := func(text string, args ...any) { warnings = append(warnings, fmt.Sprintf(text, args...)) }
 	if pruned.To > 0 && pruned.LastAt >= format.Timestamp(x.period.Start) {
-		err := fmt.Errorf("the events of tenant %s up to %.10s are %w into %s, and the period %s starts before their end",
-			log.Tenant, pruned.LastAt, record.ErrPruned, pruned.Archive, x.Period)
-		if !x.ForReading {
-			return span, nil, errkind.Conflict.Mark(err)
-		}
-		warn("Some events are left out: %v.", err)
+		const text = "the period %s is not whole, since the events of tenant %s up to %.10s are %w into %s; choose one that starts later"
+		return span, nil, errkind.Conflict.Errorf(text, x.Period, log.Tenant, pruned.LastAt, record.ErrPruned, pruned.Archive)
 	}
 	first, after, err := x.ledger.Store.Bounds(ctx, log.Tenant, *x.period, head)
 	if err != nil {
@@ -80,11 +76,11 @@ func (x *export) periodSpan(
 				after, x.Period)
 		}
 	}
-	if pruned.To > 0 && first == pruned.To+1 && pruned.LastAt < format.Timestamp(x.period.Start) {
+	if pruned.To > 0 && first == pruned.To+1 {
 		warn("The event before the period %s is pruned, so this archive alone cannot show that it holds all of the period. "+
 			"For that, add the last segment in %s to its folder.", x.Period, pruned.Archive)
 	}
-	if first == after && pruned.LastAt < format.Timestamp(x.period.Start) {
+	if first == after {
 		warn("Nothing was recorded in the period %s.", x.Period)
 	}
 	cameIn, wentOut, err := x.ledger.Store.StepsAcross(ctx, log.Tenant, *x.period)
