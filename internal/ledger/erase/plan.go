@@ -158,10 +158,11 @@ func (p *plan) lookUpScopes(ctx context.Context) error {
 	if err := p.lookUpStatements(ctx); err != nil || p.opts.Session == "" {
 		return err
 	}
-	for _, err := range p.log.Events(ctx, store.Query{Span: format.Span{From: 1, To: p.head}, Session: p.opts.Session}) {
-		return err
+	exists, err := p.log.Ledger.Store.HasSession(ctx, p.log.Tenant, p.opts.Session)
+	if err == nil && !exists {
+		return p.log.ErrUnknownSession(p.opts.Session)
 	}
-	return p.log.ErrUnknownSession(p.opts.Session)
+	return err
 }
 
 func (p *plan) lookUpStatements(ctx context.Context) error {
@@ -177,16 +178,19 @@ func (p *plan) lookUpStatements(ctx context.Context) error {
 }
 
 func (p *plan) search(ctx context.Context) error {
-	query := store.Query{Span: p.span, Run: p.opts.Run, Session: p.opts.Session}
-	for row, err := range p.log.Events(ctx, query) {
-		if err != nil {
+	rows := p.log.Events(ctx, store.Query{Span: p.span, Run: p.opts.Run})
+	if p.opts.Session != "" && p.opts.Run == 0 {
+		rows = p.log.Ledger.Store.SessionEvents(ctx, p.log.Tenant, p.opts.Session)
+	}
+	for row, err := range rows {
+		if err != nil || row.Seq > p.span.To {
 			return err
 		}
 		if err := p.consider(ctx, &row.Event); err != nil {
 			return err
 		}
 		if p.opts.Progress != nil && row.Seq%256 == 0 {
-			p.opts.Progress(int64(row.Seq), int64(query.To))
+			p.opts.Progress(int64(row.Seq), int64(p.span.To))
 		}
 	}
 	return nil

@@ -230,6 +230,35 @@ type Query struct {
 	StepsOnly     bool
 }
 
+const seqsOfSession = `SELECT seq FROM deedlog_events
+		WHERE tenant = ? AND run IN (SELECT run FROM deedlog_runs WHERE tenant = ? AND session = ?)
+	UNION ALL SELECT seq FROM deedlog_events WHERE tenant = ? AND target_kind = 'session' AND target_id = ?`
+
+// SessionEvents yields all events of a session, as [Store.Events] would. It first finds their seqs,
+// so that no planner walks through the whole tenant for them.
+func (s *Store) SessionEvents(ctx context.Context, tenant, session string) iter.Seq2[*Row, error] {
+	return func(yield func(*Row, error) bool) {
+		seqs, err := collect(ctx, s, scanOne[uint64], seqsOfSession, tenant, tenant, session, tenant, session)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		slices.Sort(seqs)
+		for page := range slices.Chunk(seqs, pageSize) {
+			rows, err := s.EventsAmong(ctx, tenant, page)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, r := range rows {
+				if !yield(r, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Events yields the selected events in order.
 func (s *Store) Events(ctx context.Context, tenant string, q Query) iter.Seq2[*Row, error] {
 	var c conditions
@@ -237,10 +266,7 @@ func (s *Store) Events(ctx context.Context, tenant string, q Query) iter.Seq2[*R
 	c.and(q.Actor != "", "(actor = ? OR actor LIKE 'tok-____________/%' AND substr(actor, 1, 4) = 'tok-' AND substr(actor, 18) = ?)",
 		q.Actor, q.Actor)
 	c.and(q.Run != 0, "run = ?", min(q.Run, format.MaxSeq))
-	c.and(q.Session != "", `seq IN (
-		SELECT seq FROM deedlog_events WHERE tenant = ? AND run IN (SELECT run FROM deedlog_runs WHERE tenant = ? AND session = ?)
-		UNION ALL SELECT seq FROM deedlog_events WHERE tenant = ? AND target_kind = 'session' AND target_id = ?)`,
-		tenant, tenant, q.Session, tenant, q.Session)
+	c.and(q.Session != "", `seq IN (`+seqsOfSession+`)`, tenant, tenant, q.Session, tenant, q.Session)
 	c.and(q.Source != "", "(SELECT source FROM deedlog_runs r WHERE r.tenant = ? AND r.run = deedlog_events.run) = ?", tenant, q.Source)
 	c.and(q.StepsOnly, "run IS NOT NULL AND action NOT IN (?, ?)", format.ActionRunOpen, format.ActionRunSeal)
 	return pages(min(q.From, format.MaxSeq), func(r *Row) uint64 { return r.Seq }, func(from uint64) ([]*Row, error) {
