@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/deedlog/deedlog/internal/format"
 	. "github.com/deedlog/deedlog/internal/testkit"
 	"github.com/deedlog/deedlog/verify"
@@ -190,6 +192,23 @@ func TestALossIsNeverTakenForPruning(t *testing.T) {
 	}
 	Equal(t, f.check(), "verified", "the check of the sound ledger")
 	Refused(t, f.sql(`DELETE FROM deedlog_events WHERE seq = 638`), "cannot be deleted")
+}
+
+func TestManySmallRunsArePrunedInSeveralSegments(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	var opening errgroup.Group
+	for range 1001 {
+		opening.Go(func() error {
+			_, err := f.OpenRun(ctx, "acme", RunOptions{})
+			return err
+		})
+	}
+	OK(t, opening.Wait())
+	f.keepAMonth()
+	Equal(t, f.applyOn("2026-08-01").PrunedTo, 1002, "the last pruned event")
+	Equal(t, strings.Count(f.actions(), "audit.prune"), 2, "the prunings")
+	f.whole()
 }
 
 func TestOnlyASignedPolicyIsApplied(t *testing.T) {

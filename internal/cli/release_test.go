@@ -141,7 +141,8 @@ func (h host) pruneATenant() {
 
 	testhost.Program(h.T, "deedlog-cloud")
 	server := fakes.S3(h.T)
-	created := Must(http.DefaultClient.Do(Must(http.NewRequestWithContext(h.T.Context(), http.MethodPut, server+"/archive", nil))))
+	created, err := http.DefaultClient.Do(Must(http.NewRequestWithContext(h.T.Context(), http.MethodPut, server+"/archive", nil)))
+	OK(h.T, err)
 	OK(h.T, created.Body.Close())
 	h.Host = h.With(append(services.Fence(h.T), "AWS_ENDPOINT_URL_S3="+server)...)
 	for _, line := range []string{

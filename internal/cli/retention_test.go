@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -71,7 +72,7 @@ func TestOnlyTheOwnersRoleAppliesAPolicy(t *testing.T) {
 	h := emptyHost(t, "DEEDLOG_DB="+app)
 	h.OK("init", "--db", owner)
 	guide := string(Must(os.ReadFile("../../docs/guides/run-on-postgresql.md")))
-	grants, _, _ := strings.Cut(guide[strings.Index(guide, "GRANT SELECT"):], "```")
+	grants := regexp.MustCompile("GRANT SELECT[^`]*").FindString(guide)
 	Must(Exec(owner, "CREATE ROLE deedlog_server LOGIN;"+grants))
 	scratch.Past{Dir: h.Ledger, URL: app, Tenant: "default", Days: 5}.Record(t, "due", "ana", 3)
 	h.do("retention set --events 2d --archive old --delete-due")

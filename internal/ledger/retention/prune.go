@@ -90,6 +90,10 @@ func (a *application) deleteRows(ctx context.Context) error {
 func (a *application) nextSegment(ctx context.Context, shelf archive.Shelf, due format.Span) (_ format.Span, isShelved bool, err error) {
 	none := format.Span{From: due.From}
 	span := format.Span{From: due.From, To: min(due.From+windowEvents-1, due.To)}
+	span, err = a.log.Ledger.Store.BeforeManyRuns(ctx, a.log.Tenant, span)
+	if err != nil {
+		return none, false, err
+	}
 	shelved, err := shelf.Segments(ctx)
 	if err != nil {
 		return none, false, err

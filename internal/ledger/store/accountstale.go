@@ -16,7 +16,7 @@ func markErased(w session, tenant string, sessions []string) error {
 		return err
 	}
 	// The groups of those that are stale already are not known.
-	if err := w.exec(`UPDATE deedlog_account_stale SET is_erased = 1 WHERE tenant = ? AND is_erased = 0`, tenant); err != nil {
+	if err := w.exec(markCutShort, tenant); err != nil {
 		return err
 	}
 	for _, session := range sessions {
@@ -26,6 +26,8 @@ func markErased(w session, tenant string, sessions []string) error {
 	}
 	return w.exec(`UPDATE deedlog_account_state SET erasures = erasures + 1 WHERE tenant = ?`, tenant)
 }
+
+const markCutShort = `UPDATE deedlog_account_stale SET is_erased = 1 WHERE tenant = ? AND is_erased = 0`
 
 // markWithKin needs UNION ALL. For a UNION, SQLite would read all of the tenant's sessions to have them in order.
 const markWithKin = `INSERT INTO deedlog_account_stale (tenant, session, is_erased)

@@ -186,6 +186,18 @@ func (s *Store) deleteSome(w session, tenant string, cut Cut) error {
 	return w.exec(`UPDATE deedlog_pruned SET deleted_to = ? WHERE tenant = ?`, reached, tenant)
 }
 
+// BeforeManyRuns returns the longest start of a span that opens so few runs that [Tx.Prune] drops them in a moment.
+func (s *Store) BeforeManyRuns(ctx context.Context, tenant string, span format.Span) (format.Span, error) {
+	const many = 1000
+	next, err := scanOne[uint64](s.rows(ctx)(
+		`SELECT run FROM deedlog_runs WHERE tenant = ? AND run BETWEEN ? AND ? ORDER BY run LIMIT 1 OFFSET ?`,
+		tenant, span.From, span.To, many))
+	if errors.Is(err, sql.ErrNoRows) {
+		return span, nil
+	}
+	return format.Span{From: span.From, To: next - 1}, err
+}
+
 // RunGoesOn reports whether a run has an event after a seq.
 func (s *Store) RunGoesOn(ctx context.Context, tenant string, run, after uint64) (bool, error) {
 	return scanOne[bool](s.lookups(ctx)(`SELECT `+lastOfRun+`?2 ORDER BY seq DESC LIMIT 1), 0) > ?3`, tenant, run, after))

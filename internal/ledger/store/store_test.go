@@ -249,7 +249,8 @@ func TestMigrations(t *testing.T) {
 func TestQueriesUseTheirIndexes(t *testing.T) {
 	s, _ := newSQLiteStore(t)
 	for query, index := range map[string]string{
-		selectEvents + newestCheckpoint:                                                                 "deedlog_checkpoints",
+		markCutShort:                    "deedlog_account_cut_short",
+		selectEvents + newestCheckpoint: "deedlog_checkpoints",
 		selectEvents + ` AND seq BETWEEN 1 AND 9 AND run = 2 ORDER BY seq`:                              "deedlog_events_of_run",
 		selectEvents + strings.NewReplacer("= ?", "= 'evm'", "> ?", "> 0").Replace(anchorsAfter+newest): "deedlog_anchors",
 		selectRuns + ` AND session = 'a' AND source = 'b' ORDER BY run DESC`:                            "deedlog_runs_of_session",

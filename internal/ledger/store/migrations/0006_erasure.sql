@@ -73,6 +73,8 @@ CREATE TABLE deedlog_account_stale (
     PRIMARY KEY (tenant, session)
 );
 
+CREATE INDEX deedlog_account_cut_short ON deedlog_account_stale (tenant, is_erased) WHERE is_erased = 0;
+
 ALTER TABLE deedlog_account_state ADD COLUMN erasures BIGINT NOT NULL DEFAULT 0;
 -- Sessions that were built together have one number here. It is NULL for a session that stands alone.
 ALTER TABLE deedlog_account_sessions ADD COLUMN kin BIGINT;
