@@ -297,7 +297,9 @@ func (s store) withAKMSKey(t *testing.T) {
 
 func (s store) takesWhatIsPruned(t *testing.T) {
 	t.Parallel()
-	h := s.ledger(t)
+	h := newHost(t, "AWS_ENDPOINT_URL_S3="+s.url)
+	h.Ledger = "ledger"
+	h.OK("init", "--name", "example")
 	past := scratch.Past{Dir: h.Path(h.Ledger), Tenant: "default", Days: 40}
 	past.Record(t, "old", "ana", 3)
 	h.OK("retention", "set", "--events", "1mo", "--archive", "s3://plain/pruned", "--delete-due")
