@@ -396,6 +396,16 @@ func TestARecoveryFinishesAnErasureBeforeItPrunesIt(t *testing.T) {
 	Equal(t, f.check(), "verified", "the check")
 }
 
+func TestAnotherTenantsDamagedErasureStopsNoReindex(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.busy()
+	f.keepAMonth()
+	f.applyOn("2026-08-01")
+	OK(t, f.sql(`INSERT INTO deedlog_erasing VALUES ('beta', 1, 'beta', 0)`)) // whose event is no erasure
+	Equal(t, f.reindexed(), 0, "the wrong rows")
+}
+
 func TestARetiredTenantFollowsItsSuccessorsPolicy(t *testing.T) {
 	t.Parallel()
 	f := people(t)
@@ -444,13 +454,19 @@ func TestNothingHidesAmongPrunedEvents(t *testing.T) {
 		OK(t, f.sql(`CREATE TABLE old_`+table+` AS SELECT * FROM deedlog_`+table+` WHERE tenant = 'acme'`))
 	}
 	f.applyOn("2026-08-01")
+	f.sealedRun(RunOptions{}, said("live"))
 	restore := f.backUp()
+	const runIsSwapped = `DELETE FROM deedlog_runs WHERE tenant = 'acme';
+		INSERT INTO deedlog_runs SELECT * FROM old_runs WHERE run = (SELECT min(run) FROM old_runs WHERE seal_seq > 0)`
 	const firstIsBack = `UPDATE deedlog_pruned SET deleted_to = 0; INSERT INTO deedlog_events SELECT * FROM old_events WHERE seq = 1;`
 	for statement, want := range map[string]string{
 		firstIsBack: "verified", // as after a crash
-		firstIsBack + `UPDATE deedlog_events SET actor = 'x' WHERE seq = 1 AND tenant = 'acme'`: "failed hash-mismatch@1",
-		firstIsBack + `INSERT INTO deedlog_tokens SELECT * FROM old_tokens`:                     "failed index-mismatch@1",
-		`DELETE FROM deedlog_pruned`:                                            "failed index-mismatch",
+		firstIsBack + `UPDATE deedlog_events SET actor = 'x' WHERE seq = 1 AND tenant = 'acme'`:          "failed hash-mismatch@1",
+		firstIsBack + `INSERT INTO deedlog_tokens SELECT * FROM old_tokens`:                              "failed index-mismatch@1",
+		firstIsBack + `UPDATE deedlog_events SET sig = zeroblob(64) WHERE seq = 1 AND tenant = 'acme'`:   "failed event-sig-invalid@1",
+		firstIsBack + `UPDATE deedlog_events SET nodes = zeroblob(32) WHERE seq = 1 AND tenant = 'acme'`: "failed log-inconsistent@1",
+		runIsSwapped:                 "failed index-mismatch",
+		`DELETE FROM deedlog_pruned`: "failed index-mismatch",
 		`INSERT INTO deedlog_runs SELECT * FROM old_runs`:                       "failed index-mismatch",
 		`INSERT INTO deedlog_session_history SELECT * FROM old_session_history`: "failed index-mismatch",
 	} {

@@ -104,7 +104,7 @@ func (s *prunedScanner) scanSpan(ctx context.Context, span format.Span) error {
 		case s.Keeps(seq):
 			err = s.checkCarried(ctx, rows[seq], hash, nodes)
 		case rows[seq] != nil:
-			s.checkLeftover(rows[seq], hash)
+			s.checkLeftover(rows[seq], hash, nodes)
 		}
 		if err != nil {
 			return err
@@ -114,13 +114,18 @@ func (s *prunedScanner) scanSpan(ctx context.Context, span format.Span) error {
 }
 
 // checkLeftover takes a row that is pruned and not carried. It may wait to be deleted, and until then listings show it.
-func (s *prunedScanner) checkLeftover(row *store.Row, hash format.Hash) {
+func (s *prunedScanner) checkLeftover(row *store.Row, hash format.Hash, nodes []format.Hash) {
 	switch {
 	case row.Seq <= s.deletedTo:
 		s.add(row.Seq, sequence.IndexMismatch, "the event is pruned, and is back in the database")
 	case row.Hash != hash || row.ComputeHash() != hash:
 		s.findings.Add(HashMismatch(&row.Event))
-	case row.Mislisted() && s.Misfiled == nil:
+	case !IsOwn(s.public, row):
+		s.add(row.Seq, sequence.EventSigInvalid, "the ledger's key has not signed it")
+	case s.Misfiled != nil: // which deletes the row
+	case !slices.Equal(nodes, row.Nodes):
+		s.firstBadNodes = cmp.Or(s.firstBadNodes, row.Seq)
+	case row.Mislisted():
 		s.add(row.Seq, sequence.IndexMismatch, "the event is not listed under its own run and time")
 	}
 }

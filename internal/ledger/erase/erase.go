@@ -56,7 +56,7 @@ func erase(ctx context.Context, t *ledger.Tenant, opts record.EraseOptions, conf
 		return erased, err
 	}
 	// Whatever stops the rest, the caller must learn that the erasure stands.
-	err = ClearRows(ctx, log.Ledger)
+	err = ClearRows(ctx, log)
 	if err == nil && !opts.DeferScrub {
 		_, err = Scrub(ctx, log.Ledger)
 	}

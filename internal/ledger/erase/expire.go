@@ -54,7 +54,7 @@ func (x Expiry) Details(ctx context.Context, span format.Span) (erased uint64, e
 	if err != nil {
 		return 0, err
 	}
-	return erased, ClearRows(ctx, x.Tenant.Log().Ledger)
+	return erased, ClearRows(ctx, x.Tenant.Log())
 }
 
 // Content erases that of the steps in a span, and returns how many lost it.

@@ -39,7 +39,7 @@ func scrub(ctx context.Context, l *ledger.Ledger, rewrites bool) error {
 		return err
 	}
 	defer unlock()
-	if err := ClearRows(ctx, l); err != nil {
+	if err := clearRows(ctx, l, ""); err != nil {
 		return err
 	}
 	// The state is read first, so that it counts no erasure which the rest has missed.
@@ -54,13 +54,18 @@ func scrub(ctx context.Context, l *ledger.Ledger, rewrites bool) error {
 	return l.Store.Scrub(ctx, state)
 }
 
-// ClearRows finishes the erasures that are on record.
-func ClearRows(ctx context.Context, l *ledger.Ledger) error {
+// ClearRows finishes a tenant's erasures that are on record. Damage to another tenant does not stop it.
+func ClearRows(ctx context.Context, log ledger.Log) error {
+	return clearRows(ctx, log.Ledger, log.Tenant)
+}
+
+// clearRows does so for all tenants if none is named.
+func clearRows(ctx context.Context, l *ledger.Ledger, tenant string) error {
 	public, err := l.Keyring.Read()
 	if err != nil {
 		return err
 	}
-	return l.Store.FinishErasures(ctx, func(row *store.Row) bool { return ledger.IsOwn(public, row) })
+	return l.Store.FinishErasures(ctx, tenant, func(row *store.Row) bool { return ledger.IsOwn(public, row) })
 }
 
 func clearIndexes(ctx context.Context, l *ledger.Ledger) error {

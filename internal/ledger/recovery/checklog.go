@@ -281,6 +281,9 @@ func (c *logCheck) checkRuns(ctx context.Context, head uint64) error {
 		if !database.HasValidMAC(c.log.Tenant, run) || !run.Filed() {
 			c.mismatch(run.ID, "the state of this run was changed outside deedlog")
 		}
+		if !c.pruned.Keeps(run.ID) {
+			c.mismatch(run.ID, "this run is pruned, and is back in the list of runs")
+		}
 		if run.ID <= head {
 			opened++
 		}
@@ -302,6 +305,9 @@ func (c *logCheck) checkHistory(ctx context.Context, head uint64) error {
 		}
 		if !t.Sound() {
 			c.mismatch(t.AuditSeq, "this entry of a session's history is not what its event says")
+		}
+		if !c.pruned.Keeps(t.AuditSeq) {
+			c.mismatch(t.AuditSeq, "this transition is pruned, and is back in its session's history")
 		}
 		if t.AuditSeq <= head {
 			transitions++

@@ -155,7 +155,7 @@ func (p *projection) rebuildPruned(ctx context.Context) error {
 		return err
 	}
 	// A backup may have an erasure under way, whose event the cut takes.
-	if err := erase.ClearRows(ctx, p.log.Ledger); err != nil {
+	if err := erase.ClearRows(ctx, p.log); err != nil {
 		return err
 	}
 	if err := database.AdoptCut(ctx, p.log.Tenant, pruned.Cut); err != nil {

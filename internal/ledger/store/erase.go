@@ -69,14 +69,16 @@ func (e erasing) erasedBy() uint64 {
 
 // FinishErasures clears the rest of the rows that erasures list, in short transactions. isOwn says whether
 // the ledger has signed an event, so that nobody with only the database can have it erase anything.
-func (s *Store) FinishErasures(ctx context.Context, isOwn func(*Row) bool) error {
+// It takes the erasures that one tenant has recorded or is the subject of, or all if the tenant is "".
+func (s *Store) FinishErasures(ctx context.Context, tenant string, isOwn func(*Row) bool) error {
 	if err := s.hold(ctx); err != nil {
 		return err
 	}
 	defer s.busy.Done()
 	for {
 		var e erasing
-		err := s.rows(ctx)(`SELECT recorded_in, seq, tenant, cleared_to FROM deedlog_erasing ORDER BY recorded_in, seq LIMIT 1`).
+		err := s.rows(ctx)(`SELECT recorded_in, seq, tenant, cleared_to FROM deedlog_erasing
+			WHERE ?1 = '' OR recorded_in = ?1 OR tenant = ?1 ORDER BY recorded_in, seq LIMIT 1`, tenant).
 			Scan(&e.recordedIn, &e.seq, &e.tenant, &e.clearedTo)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
