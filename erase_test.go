@@ -59,13 +59,21 @@ func (f *fixture) traces(run *Run) (pieces [][]byte) {
 	return pieces
 }
 
+// analyzeSchema leaves out the tables of other tests, which share the database.
+const analyzeSchema = `DO $$ DECLARE t text; BEGIN
+	FOR t IN SELECT tablename FROM pg_tables WHERE schemaname = current_schema() LOOP
+		EXECUTE format('ANALYZE %I', t);
+	END LOOP;
+END $$`
+
 // onDisk counts the pieces that are in some file of the ledger's folder, or of
-// PostgreSQL's tables and indexes.
+// PostgreSQL's tables and indexes. Tests share those files, so one that calls it is not parallel.
 func (f *fixture) onDisk(pieces [][]byte) (n int) {
 	var all []byte
 	dir := f.dir
 	if f.url != "" {
-		Must(Exec(f.url, `ANALYZE; CHECKPOINT`))
+		Must(Exec(f.url, analyzeSchema))
+		Must(Exec(f.url, `CHECKPOINT`))
 		dir = filepath.Join(f.postgres.Data, "base")
 	}
 	OK(f.t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
@@ -184,7 +192,6 @@ func (f *fixture) rewritten(erase func()) (n int) {
 }
 
 func TestASmallErasureRewritesLittle(t *testing.T) {
-	t.Parallel()
 	f := newFixture(t)
 	small := calls(3)
 	f.sealedRun(RunOptions{Session: "small"}, small...)
@@ -204,7 +211,6 @@ func TestASmallErasureRewritesLittle(t *testing.T) {
 }
 
 func TestAnErasureThatIsCutShortIsFinishedByAScrub(t *testing.T) {
-	t.Parallel()
 	f := newFixture(t)
 	steps := calls(900)
 	f.sealedRun(RunOptions{Session: "s"}, steps...)

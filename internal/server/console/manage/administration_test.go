@@ -117,7 +117,7 @@ func TestOneTenantsAdminDoesNotStopTheOthersWriters(t *testing.T) {
 	f.admin().post("erasure-confirm", "job", dryRun).shows(200, "Erased the details of 2 events").lacks("deedlog scrub")
 	Equal(t, Must(erase.NeedsScrub(t.Context(), f.ledger)), false, "whether bytes are left")
 
-	OK(t, ExecIn(f.ledger.Dir(), `UPDATE deedlog_ledger SET needs_rewrite = 1`))
+	OK(t, ExecIn(f.database, `UPDATE deedlog_ledger SET needs_rewrite = 1`))
 	dryRun = f.admin().post("erasure", "person", "ana").shows(200, "deedlog scrub").job()
 	f.admin().post("erasure-confirm", "job", dryRun).shows(200, "Erased the details of 3 events", "deedlog scrub")
 	Equal(t, Must(erase.NeedsScrub(t.Context(), f.ledger)), true, "whether the rewrite is left to the operator")
