@@ -115,32 +115,22 @@ func (s *prunedScanner) scanSpan(ctx context.Context, span format.Span) error {
 
 // checkLeftover takes a row that is pruned and not carried. It may wait to be deleted, and until then listings show it.
 func (s *prunedScanner) checkLeftover(row *store.Row, hash format.Hash, nodes []format.Hash) {
-	switch {
-	case row.Seq <= s.deletedTo:
+	if row.Seq <= s.deletedTo {
 		s.add(row.Seq, sequence.IndexMismatch, "the event is pruned, and is back in the database")
-	case row.Hash != hash || row.ComputeHash() != hash:
-		s.findings.Add(HashMismatch(&row.Event))
-	case !IsOwn(s.public, row):
-		s.add(row.Seq, sequence.EventSigInvalid, "the ledger's key has not signed it")
-	case s.Misfiled != nil: // which deletes the row
-	case !slices.Equal(nodes, row.Nodes):
-		s.firstBadNodes = cmp.Or(s.firstBadNodes, row.Seq)
-	case row.Mislisted():
-		s.add(row.Seq, sequence.IndexMismatch, "the event is not listed under its own run and time")
+		return
+	}
+	isAboutToGo := s.Misfiled != nil // since whoever mends the tables deletes it
+	if s.checkSigned(row, hash) && !isAboutToGo {
+		s.checkFiling(row, nodes)
 	}
 }
 
 func (s *prunedScanner) checkCarried(ctx context.Context, row *store.Row, hash format.Hash, nodes []format.Hash) error {
-	seq := s.tree.Size()
-	switch {
-	case row == nil:
-		s.add(seq, sequence.SeqGap, "the event is carried past the pruning, and is missing")
+	if row == nil {
+		s.add(s.tree.Size(), sequence.SeqGap, "the event is carried past the pruning, and is missing")
 		return nil
-	case row.Hash != hash || row.ComputeHash() != hash:
-		s.findings.Add(HashMismatch(&row.Event))
-		return nil
-	case !IsOwn(s.public, row):
-		s.add(seq, sequence.EventSigInvalid, "the ledger's key has not signed it")
+	}
+	if !s.checkSigned(row, hash) {
 		return nil
 	}
 	if row.Meta == nil {
@@ -153,17 +143,32 @@ func (s *prunedScanner) checkCarried(ctx context.Context, row *store.Row, hash f
 			return nil
 		}
 	}
+	s.checkFiling(row, nodes)
+	return s.Visit(&row.Event)
+}
+
+// checkSigned reports whether a row is the event with this hash, as the ledger signed it.
+func (s *prunedScanner) checkSigned(row *store.Row, hash format.Hash) (isSound bool) {
+	switch {
+	case row.Hash != hash || row.ComputeHash() != hash:
+		s.findings.Add(HashMismatch(&row.Event))
+	case !IsOwn(s.public, row):
+		s.add(row.Seq, sequence.EventSigInvalid, "the ledger's key has not signed it")
+	default:
+		return true
+	}
+	return false
+}
+
+func (s *prunedScanner) checkFiling(row *store.Row, nodes []format.Hash) {
 	hasBadNodes := !slices.Equal(nodes, row.Nodes)
 	switch {
 	case !hasBadNodes && !row.Mislisted():
 	case s.Misfiled != nil:
-		row.Nodes = nodes
-		row.StepTime = store.StepTimeOf(&row.Event)
-		s.Misfiled(row)
+		s.Misfiled(refiled(row, nodes))
 	case hasBadNodes:
-		s.firstBadNodes = cmp.Or(s.firstBadNodes, seq)
+		s.firstBadNodes = cmp.Or(s.firstBadNodes, row.Seq)
 	default:
-		s.add(seq, sequence.IndexMismatch, "the event is not listed under its own run and time")
+		s.add(row.Seq, sequence.IndexMismatch, "the event is not listed under its own run and time")
 	}
-	return s.Visit(&row.Event)
 }

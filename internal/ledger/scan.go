@@ -116,14 +116,19 @@ func (r *rowReader) check(row *store.Row, nodes []format.Hash) {
 	isMislisted := (r.scan.Listings || mends) && row.Mislisted()
 	switch {
 	case mends && (hasBadNodes || isMislisted):
-		row.Nodes = nodes
-		row.StepTime = store.StepTimeOf(&row.Event)
-		r.scan.Misfiled(row)
+		r.scan.Misfiled(refiled(row, nodes))
 	case hasBadNodes:
 		r.firstBadNodes = cmp.Or(r.firstBadNodes, row.Seq)
 	case isMislisted:
 		r.firstMislisted = cmp.Or(r.firstMislisted, row.Seq)
 	}
+}
+
+// refiled gives a row the nodes and the listing that it should have.
+func refiled(row *store.Row, nodes []format.Hash) *store.Row {
+	row.Nodes = nodes
+	row.StepTime = store.StepTimeOf(&row.Event)
+	return row
 }
 
 // Ticker returns a function that counts one event, and now and then reports.
