@@ -8,6 +8,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/api"
 	"github.com/deedlog/deedlog/internal/sys/here"
+	"github.com/deedlog/deedlog/internal/sys/wait"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -39,10 +40,8 @@ func LogIn(ctx context.Context, server string, opts Options, show func(link, cod
 	}
 	show(console.String()+"/login?code="+url.QueryEscape(begun.Code), begun.Code)
 	for {
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, time.Second) {
 			return Login{}, ctx.Err()
-		case <-time.After(time.Second):
 		}
 		result, err := post[api.LoginResult](ctx, c, "/v1/logins/token", begun.LoginKey)
 		if err != nil || result.Token != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/deedlog/deedlog/client"
 	"github.com/deedlog/deedlog/internal/ledger/index"
 	"github.com/deedlog/deedlog/internal/sys/lists"
+	"github.com/deedlog/deedlog/internal/sys/wait"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -53,10 +54,8 @@ func (c *call) follow(seq uint64, printAfter func(seq, size uint64) (uint64, err
 		if isAway {
 			rest = followInterval // since the client has waited already
 		}
-		select {
-		case <-c.ctx.Done():
+		if !wait.For(c.ctx, rest) {
 			return nil
-		case <-time.After(rest):
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/sys/wait"
 	"github.com/deedlog/deedlog/internal/verifier/sequence"
 )
 
@@ -123,10 +124,8 @@ func (f *monitorFlags) follow(c *call, m *monitor.Monitor) error {
 				return err
 			}
 		}
-		select {
-		case <-c.ctx.Done():
+		if !wait.For(c.ctx, f.every) {
 			return nil
-		case <-time.After(f.every):
 		}
 	}
 }

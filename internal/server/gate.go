@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/sys/turns"
+	"github.com/deedlog/deedlog/internal/sys/wait"
 )
 
 var errOverloaded = refusal{http.StatusTooManyRequests, "overloaded",
@@ -197,10 +198,7 @@ func (g *gate) delayRefusal(ctx context.Context) {
 	if g.delayed.Add(1) > maxDelayed {
 		return
 	}
-	select {
-	case <-time.After(refusalDelay):
-	case <-ctx.Done():
-	}
+	wait.For(ctx, refusalDelay)
 }
 
 func (g *gate) load() (requests, memory int64) {

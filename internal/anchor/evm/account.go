@@ -15,6 +15,7 @@ import (
 	"github.com/deedlog/deedlog/internal/merkle"
 	"github.com/deedlog/deedlog/internal/sys/remedy"
 	"github.com/deedlog/deedlog/internal/sys/usertext"
+	"github.com/deedlog/deedlog/internal/sys/wait"
 )
 
 // An Account sends transactions. Nothing else should send from it.
@@ -186,10 +187,8 @@ func (n *Node) awaitReceipt(ctx context.Context, hash format.Hash) error {
 func poll(ctx context.Context, try func() error) error {
 	err := try()
 	for pause := 20 * time.Millisecond; err != nil; pause = min(2*pause, 2*time.Second) {
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, pause) {
 			return err
-		case <-time.After(pause):
 		}
 		if next := try(); next == nil || ctx.Err() == nil {
 			err = next

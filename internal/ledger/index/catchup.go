@@ -11,6 +11,7 @@ import (
 	"github.com/deedlog/deedlog/internal/account/filter"
 	"github.com/deedlog/deedlog/internal/format"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/wait"
 )
 
 // windowEvents is how many new events are looked at before the index notes its progress.
@@ -36,10 +37,7 @@ func (x *Index) Update(ctx context.Context) error {
 // UpdateGently is [Index.Update] in a twentieth of the time that passes, so that appends hardly notice.
 func (x *Index) UpdateGently(ctx context.Context) error {
 	_, err := x.catchUp(ctx, func(worked time.Duration) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(19 * worked):
-		}
+		wait.For(ctx, 19*worked)
 	})
 	return err
 }

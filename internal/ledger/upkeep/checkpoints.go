@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/ledger"
+	"github.com/deedlog/deedlog/internal/sys/wait"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -30,9 +31,7 @@ func (k *keeper) keepSigned(ctx context.Context) {
 
 // SignEvery signs a checkpoint for each tenant with new events after every interval, until ctx ends.
 func SignEvery(ctx context.Context, l *ledger.Ledger, interval time.Duration, failed func(error)) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(interval):
+	if wait.For(ctx, interval) {
 		scheduler{l, failures(failed)}.every(ctx, interval, checkpointJob(record.CheckpointOptions{}))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/store"
 	"github.com/deedlog/deedlog/internal/sys/outbound"
+	"github.com/deedlog/deedlog/internal/sys/wait"
 )
 
 const (
@@ -70,7 +71,7 @@ func (c *courier) run(ctx context.Context) {
 			continue
 		}
 		// Long sessions are read again for each new step, which should not take more than a fifth of the time.
-		sleep(ctx, max(c.Interval, min(4*c.reader.worked, longestPause)))
+		wait.For(ctx, max(c.Interval, min(4*c.reader.worked, longestPause)))
 	}
 }
 
@@ -151,14 +152,14 @@ func (c *courier) fail(ctx context.Context, tenant string, err error) {
 		return
 	}
 	length := max(c.Interval, min(2*c.pauses[tenant].length, longestPause))
-	wait := max(length, retryAfterOf(err))
-	c.pauses[tenant] = pause{length, c.ledger.Now().Add(wait)}
+	delay := max(length, retryAfterOf(err))
+	c.pauses[tenant] = pause{length, c.ledger.Now().Add(delay)}
 	c.meter.failures.Inc()
 	log := c.log
 	if tenant != wholeSink {
 		log = log.With("tenant", tenant)
 	}
-	log.Error("forwarding failed, and will be tried again", "in", wait.String(), "error", err)
+	log.Error("forwarding failed, and will be tried again", "in", delay.String(), "error", err)
 }
 
 // takeTurn sends what one window of events has changed, or some of that.
@@ -182,8 +183,8 @@ func (c *courier) takeTurn(ctx context.Context, cursor *store.Cursor, backlog st
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	cursor.BusyUntil = time.Time{}
-	if wait := retryAfterOf(sendErr); wait > 0 {
-		cursor.BusyUntil = c.ledger.Now().Add(wait)
+	if delay := retryAfterOf(sendErr); delay > 0 {
+		cursor.BusyUntil = c.ledger.Now().Add(delay)
 	}
 	saveErr := c.ledger.Store.SaveCursor(ctx, cursor)
 	if sendErr != nil {

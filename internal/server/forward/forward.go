@@ -62,12 +62,3 @@ func (c Config) Run(ctx context.Context, l *ledger.Ledger, log *slog.Logger, met
 	}
 	couriers.Wait()
 }
-
-// sleep reports whether the time has passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
-}

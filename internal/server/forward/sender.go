@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/deedlog/deedlog/internal/sys/outbound"
+	"github.com/deedlog/deedlog/internal/sys/wait"
 )
 
 const (
@@ -116,7 +117,7 @@ func (s *sender) deliver(ctx context.Context, tenant string, bodies ...[]byte) e
 // post makes one request, and returns how many of its messages the sink says it has dropped.
 // No error quotes the reply, which may repeat a secret.
 func (s *sender) post(ctx context.Context, bodies ...[]byte) (dropped int, err error) {
-	if !sleep(ctx, s.gap-time.Since(s.lastSent)) {
+	if !wait.For(ctx, s.gap-time.Since(s.lastSent)) {
 		return 0, ctx.Err()
 	}
 	reply, err := s.service.Do(ctx, "", "application/json", s.pack(bodies))
@@ -152,11 +153,11 @@ func errorOf(status int, cause string) error {
 // retryAfterIn reads the header in both of its forms, seconds and a date.
 func retryAfterIn(reply outbound.Reply) time.Duration {
 	text := reply.Header.Get("Retry-After")
-	var wait time.Duration
+	var delay time.Duration
 	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
-		wait = time.Duration(seconds) * time.Second
+		delay = time.Duration(seconds) * time.Second
 	} else if date, err := http.ParseTime(text); err == nil {
-		wait = time.Until(date)
+		delay = time.Until(date)
 	}
-	return max(0, min(wait, longestRetryAfter))
+	return max(0, min(delay, longestRetryAfter))
 }

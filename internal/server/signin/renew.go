@@ -9,6 +9,7 @@ import (
 
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/store"
+	"github.com/deedlog/deedlog/internal/sys/wait"
 	"github.com/deedlog/deedlog/record"
 )
 
@@ -37,10 +38,7 @@ func (s *Service) Run(ctx context.Context, done func(error)) {
 				done(err)
 			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		wait.For(ctx, time.Second)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/deedlog/deedlog/internal/ledger"
 	"github.com/deedlog/deedlog/internal/ledger/recovery"
 	"github.com/deedlog/deedlog/internal/sys/errkind"
+	"github.com/deedlog/deedlog/internal/sys/wait"
 	"github.com/deedlog/deedlog/record"
 	"github.com/deedlog/deedlog/verify"
 )
@@ -136,10 +137,7 @@ func paced(ctx context.Context, m *meter) func(done, total int64) {
 		if worked <= 0 {
 			return
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(2*worked, longestRest)):
-		}
+		wait.For(ctx, min(2*worked, longestRest))
 		awake = time.Now()
 	}
 }
